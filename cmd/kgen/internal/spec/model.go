@@ -1,0 +1,110 @@
+// Package spec reads YAML specs into a strict typed model.
+//
+// Whatever [Load] returns has been checked: names are safe inside Go and C
+// identifiers, layouts are exact in f32 and expressions are well typed, so
+// later stages need not doubt it.
+package spec
+
+import "go/ast"
+
+// Spec is the content of all the files of one run, with the built-in dtypes
+// and masks. Dtypes does not list the primitives [F32] and [F64].
+type Spec struct {
+	Files   []string
+	Dtypes  []*Dtype
+	Masks   []*Mask
+	Entries []Entry
+}
+
+// Specials says which codes of a dtype are not finite numbers.
+type Specials uint8
+
+// The ways to encode infinities and NaNs.
+const (
+	IEEE    Specials = iota // the highest exponent holds the infinities and NaNs
+	NaNOnly                 // no infinities; all ones is NaN, with either sign
+	FNUZ                    // no infinities; the code of -0 is NaN
+)
+
+var specialsNames = []string{IEEE: "ieee", NaNOnly: "nan-only", FNUZ: "fnuz"}
+
+// String returns the name that a spec uses.
+func (s Specials) String() string { return specialsNames[s] }
+
+// Dtype is a floating-point layout: a sign, then Exponent and Mantissa bits.
+type Dtype struct {
+	Name, Go                 string
+	Exponent, Mantissa, Bias int
+	Specials                 Specials
+	Saturate                 bool // overflow, and ±Inf too, gives the largest finite value
+	Imported                 bool // a built-in seen from a user's specs: not to be emitted again
+	Pos                      Pos
+}
+
+// The primitive dtypes.
+var (
+	F32 = &Dtype{Name: "f32", Go: "float32", Exponent: 8, Mantissa: 23, Bias: 127}
+	F64 = &Dtype{Name: "f64", Go: "float64", Exponent: 11, Mantissa: 52, Bias: 1023}
+)
+
+// Bits returns the size of one value.
+func (d *Dtype) Bits() int { return 1 + d.Exponent + d.Mantissa }
+
+// Narrow reports whether values are stored in fewer bits than the f32 that they are computed in.
+func (d *Dtype) Narrow() bool { return d.Bits() < F32.Bits() }
+
+// Range keeps every Step-th column from From to To, inclusive, in the rows
+// where When holds. Step and When may be nil.
+//
+// The expressions hold only identifiers (row, rows, cols and the mask's
+// parameters), decimal literals, parentheses, unary and binary operators, and
+// calls of min and max.
+type Range struct{ From, To, Step, When ast.Expr }
+
+// Mask keeps, in each row, the union of its ranges.
+type Mask struct {
+	Name, Go string
+	Params   []string
+	Keep     []Range
+	Imported bool // a built-in seen from a user's specs: not to be emitted again
+	Pos      Pos
+}
+
+// Op names an operation.
+type Op string
+
+// The operations that a spec can list.
+const (
+	Softmax       Op = "softmax"
+	SparseSoftmax Op = "sparse-softmax"
+	SpMM          Op = "spmm"
+	SDDMM         Op = "sddmm"
+	Attention     Op = "attention"
+	GAT           Op = "gat"
+)
+
+// Pattern is a storage format (dense, keep, csr, coo, neighbors, blocks) or a mask.
+type Pattern struct {
+	Name string
+	Mask *Mask // nil for a storage format
+}
+
+// Tune holds a spec's explicit choices. The plan chooses where one is nil.
+type Tune struct {
+	Unroll   *int // 1 to 8
+	Prefetch *int // edges ahead, 0 to 64
+	Tile     *int // vectors of a row held in registers, 1 to 12
+	Block    *int // CUDA threads, a multiple of 32 up to 1024
+}
+
+// Entry stands for every combination of its lists. Defaults are filled in and
+// no list repeats a value; a list that does not apply to the op is nil.
+type Entry struct {
+	Op                                     Op
+	Dtypes                                 []*Dtype
+	Outs, Reduces, Combines, Axes, Targets []string
+	Dims                                   []int // 0 is any
+	Patterns                               []Pattern
+	Tune                                   Tune
+	Pos                                    Pos
+}

@@ -1,0 +1,116 @@
+// Package atomicfile writes files so that each appears whole or not at all.
+package atomicfile
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+// draftPrefix starts the name of a file that is still being written. The dot hides it from the Go tool.
+const draftPrefix = ".kgen-partial-"
+
+// A File is a name inside the output folder, and the function that writes its content.
+type File struct {
+	Name  string
+	Write func(io.Writer) error
+}
+
+// Bytes returns the File that holds content.
+func Bytes(name string, content []byte) File {
+	return File{name, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	}}
+}
+
+// Write puts the files in dir, making folders as needed.
+//
+// All of them are on the disk under hidden names before the first takes its real name, so a full
+// disk changes none, and a kill leaves each either old or new. Write also removes the hidden
+// files that a killed process left in dir.
+func Write(dir string, files ...File) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	// The lock keeps a second writer from sweeping away this one's drafts. Where a folder
+	// cannot be locked, the worst outcome is a failed rename, which is reported.
+	if lock := flock.New(dir, flock.SetFlag(os.O_RDONLY)); lock.Lock() == nil {
+		defer lock.Close()
+	}
+	sweep(dir)
+
+	drafts := make([]string, len(files))
+	for i, file := range files {
+		drafts[i] = filepath.Join(dir, draftPrefix+rand.Text())
+		defer os.Remove(drafts[i])
+		if err := writeDraft(drafts[i], dir, file); err != nil {
+			return failure(dir, file, err)
+		}
+	}
+	for i, file := range files {
+		if err := os.Rename(drafts[i], filepath.Join(dir, file.Name)); err != nil {
+			return failure(dir, file, err)
+		}
+	}
+	return nil
+}
+
+// sweep removes the drafts in dir. One that will not go does no harm, so errors are dropped.
+func sweep(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), draftPrefix) {
+			os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+// writeDraft does all that can fail for one file, short of renaming it.
+func writeDraft(draft, dir string, file File) error {
+	if !filepath.IsLocal(file.Name) {
+		return errors.New("the name leads out of the folder")
+	}
+	target := filepath.Join(dir, file.Name)
+	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if old, err := os.Stat(target); err == nil {
+		if !old.Mode().IsRegular() {
+			return errors.New("a folder or a special file has that name")
+		}
+		_ = f.Chmod(old.Mode().Perm()) // some file systems have no permissions to keep
+	}
+	w := bufio.NewWriter(f)
+	if err := file.Write(w); err != nil {
+		return err
+	}
+	if err := w.Flush(); err != nil {
+		return err
+	}
+	if err := f.Sync(); err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+// failure names the file that the user asked for, and not its draft.
+func failure(dir string, file File, err error) error {
+	if onPath, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(filepath.Base(onPath.Path), draftPrefix) {
+		err = onPath.Err
+	}
+	return fmt.Errorf("writing %s: %w", filepath.Join(dir, file.Name), err)
+}

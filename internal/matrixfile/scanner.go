@@ -1,0 +1,172 @@
+package matrixfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+)
+
+const (
+	// maxLineBytes is the size of the scanner's buffer. The format itself allows 1024.
+	maxLineBytes = 256 << 10
+	// maxFillerBytes bounds a run of blank lines and comments, so that an endless one ends.
+	maxFillerBytes = 16 << 20
+	// overread is how far the scan of a number may look past the end of its line.
+	overread = 8
+)
+
+// A scanner walks over lines of words. It keeps whole lines in its buffer, each with its ending,
+// so that a scan along a line needs no other test to stop.
+type scanner struct {
+	source io.Reader
+	buf    []byte
+	pos    int // of the next byte to scan
+	end    int // of the last whole line
+	filled int // of the bytes read
+	line   int // the number of the line at pos
+	eof    bool
+}
+
+func newScanner(source io.Reader) *scanner {
+	return &scanner{source: source, buf: make([]byte, maxLineBytes+overread), line: 1}
+}
+
+func isBlank(c byte) bool   { return c == ' ' || c == '\t' }
+func isNewline(c byte) bool { return c == '\n' || c == '\r' }
+func endsWord(c byte) bool  { return c <= ' ' && (isBlank(c) || isNewline(c)) }
+
+func (s *scanner) errorf(format string, args ...any) error {
+	return fmt.Errorf("line %d: %w", s.line, fmt.Errorf(format, args...))
+}
+
+// nextLine moves to the first word of the next line that has one, or returns io.EOF.
+// With skipComments, what starts with % is no word.
+func (s *scanner) nextLine(skipComments bool) error {
+	skipped := -s.pos
+	for {
+		if s.pos == s.end {
+			if skipped += s.end; skipped > maxFillerBytes {
+				return s.errorf("more than %d MiB of blank lines and comments in a row", maxFillerBytes>>20)
+			}
+			if err := s.fill(); err != nil {
+				return err
+			}
+		}
+		switch c := s.buf[s.pos]; {
+		case c == '\n', c == '\r' && s.buf[s.pos+1] != '\n':
+			s.line++
+			s.pos++
+		case endsWord(c):
+			s.pos++
+		case c == '%' && skipComments:
+			for !isNewline(s.buf[s.pos]) {
+				s.pos++
+			}
+		default:
+			return nil
+		}
+	}
+}
+
+// fill replaces the lines that have been scanned by at least one more, or returns io.EOF.
+func (s *scanner) fill() error {
+	if s.eof {
+		return io.EOF
+	}
+	s.filled = copy(s.buf, s.buf[s.end:s.filled])
+	s.pos = 0
+	for s.filled < maxLineBytes {
+		n, err := s.source.Read(s.buf[s.filled:maxLineBytes])
+		s.filled += n
+		switch {
+		case errors.Is(err, io.EOF):
+			s.buf[s.filled] = '\n' // the last line may have no ending
+			s.end, s.eof = s.filled+1, true
+			return nil
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			return errors.New("the compressed data is cut short")
+		case err != nil:
+			return err
+		}
+	}
+	// The last byte waits for the next round, as it may be the first half of a CRLF.
+	if s.end = bytes.LastIndexAny(s.buf[:s.filled-1], "\r\n") + 1; s.end == 0 {
+		return s.errorf("the line is longer than %d KiB", maxLineBytes>>10)
+	}
+	return nil
+}
+
+// atLineEnd skips blanks, and reports whether the line has nothing left but a comment.
+func (s *scanner) atLineEnd() bool {
+	for isBlank(s.buf[s.pos]) {
+		s.pos++
+	}
+	return isNewline(s.buf[s.pos]) || s.buf[s.pos] == '%'
+}
+
+// word returns the line's next word, or "" if it has no more.
+func (s *scanner) word() string {
+	if s.atLineEnd() {
+		return ""
+	}
+	start := s.pos
+	for !endsWord(s.buf[s.pos]) && s.buf[s.pos] != '%' {
+		s.pos++
+	}
+	return string(s.buf[start:s.pos])
+}
+
+// endLine refuses a word after what should be the line's last.
+func (s *scanner) endLine(last string) error {
+	if s.atLineEnd() {
+		return nil
+	}
+	return s.errorf("unexpected %.40q after %s", s.word(), last)
+}
+
+// integer reads a whole number from low to high, neither of them negative. what names it in messages.
+func (s *scanner) integer(what string, low, high int) (int, error) {
+	if !s.atLineEnd() {
+		n, end := scanDigits(s.buf, s.pos, 0)
+		if end-s.pos <= maxDigits && endsWord(s.buf[end]) && uint64(low) <= n && n <= uint64(high) {
+			s.pos = end
+			return int(n), nil
+		}
+	}
+	word := s.word()
+	v, err := s.parse(what, word) // +1 and 1.0e+00 are whole numbers too
+	switch {
+	case err != nil:
+		return 0, err
+	case !isWhole(v):
+		return 0, s.errorf("%s %.40s is not a whole number", what, word)
+	case v == 0 && low == 1:
+		return 0, s.errorf("%s is 0, and Matrix Market counts from 1", what)
+	case v < float64(low) || v > float64(high):
+		return 0, s.errorf("%s %.40s is outside the range %d to %d", what, word, low, high)
+	}
+	return int(v), nil
+}
+
+// real reads a number, rounded to the nearest float64.
+func (s *scanner) real(what string) (float64, error) {
+	if !s.atLineEnd() {
+		if v, end, ok := scanFloat(s.buf, s.pos); ok && endsWord(s.buf[end]) {
+			s.pos = end
+			return v, nil
+		}
+	}
+	return s.parse(what, s.word())
+}
+
+func (s *scanner) parse(what, word string) (float64, error) {
+	if word == "" {
+		return 0, s.errorf("%s is missing", what)
+	}
+	v, err := parseFloat(word)
+	if err != nil {
+		return 0, s.errorf("%s %.40q %w", what, word, err)
+	}
+	return v, nil
+}

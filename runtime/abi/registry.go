@@ -1,0 +1,146 @@
+package abi
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// NamedDtype is a dtype and its name in the specs.
+type NamedDtype struct {
+	Name  string
+	Dtype Dtype
+}
+
+// Registration only notes a package's static tables, so that it costs a program
+// next to nothing at start-up. The first lookup builds the index.
+var registry struct {
+	sync.Mutex
+	tables [][]Variant
+	dtypes []NamedDtype
+	masks  []*Mask
+	index  atomic.Pointer[index]
+}
+
+type index struct {
+	all   []*Variant
+	byKey map[packedKey][]*Variant
+}
+
+// Register adds variants. Call it from an init function. It panics if a kernel
+// does not have the type that its op names, which is a fault of the program.
+func Register(variants ...Variant) {
+	for i := range variants {
+		if v := &variants[i]; v.Target != CUDA && !v.Op.takes(v.Kernel) {
+			panic(fmt.Sprintf("abi: variant %q: a %T is no kernel for %v", v.Name, v.Kernel, v.Op))
+		}
+	}
+	registry.Lock()
+	defer registry.Unlock()
+	registry.tables = append(registry.tables, variants)
+	registry.index.Store(nil)
+}
+
+func (o Op) takes(kernel any) bool {
+	switch kernel.(type) {
+	case func(*Softmax):
+		return o == OpSoftmax || o == OpSoftmaxGrad
+	case func(*SpMM):
+		return o == OpSpMM
+	case func(*SDDMM):
+		return o == OpSDDMM
+	case func(*Scatter):
+		return o == OpScatter
+	case func(*Tile):
+		return o == OpTile
+	case func(*TileDot):
+		return o == OpTileDot
+	case func(*Online):
+		return o == OpOnline
+	case func(*Reweigh):
+		return o == OpReweigh
+	case func(*Convert):
+		return o == OpConvert
+	}
+	return false
+}
+
+// RegisterDtypes gives dtypes their names, for listings and messages.
+func RegisterDtypes(dtypes ...NamedDtype) {
+	registry.Lock()
+	defer registry.Unlock()
+	registry.dtypes = append(registry.dtypes, dtypes...)
+}
+
+// RegisterMasks makes masks known by name.
+func RegisterMasks(masks ...*Mask) {
+	registry.Lock()
+	defer registry.Unlock()
+	registry.masks = append(registry.masks, masks...)
+}
+
+// Dtypes returns f32, f64 and then the registered dtypes, by name.
+func Dtypes() []NamedDtype {
+	registry.Lock()
+	defer registry.Unlock()
+	narrow := slices.SortedFunc(slices.Values(registry.dtypes), func(a, b NamedDtype) int { return cmp.Compare(a.Name, b.Name) })
+	return append([]NamedDtype{{"f32", F32}, {"f64", F64}}, narrow...)
+}
+
+// Masks returns the registered masks, by name.
+func Masks() []*Mask {
+	registry.Lock()
+	defer registry.Unlock()
+	return slices.SortedFunc(slices.Values(registry.masks), func(a, b *Mask) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// Variants returns every registered variant, by name. The caller must not change them.
+func Variants() []*Variant { return indexed().all }
+
+// Candidates returns the variants of a key in the order of preference: fixed
+// widths first, then by priority, then by name. The caller must not change them.
+func Candidates(key Key) []*Variant { return indexed().byKey[key.packed()] }
+
+func indexed() *index {
+	if ready := registry.index.Load(); ready != nil {
+		return ready
+	}
+	registry.Lock()
+	defer registry.Unlock()
+	fresh := &index{byKey: map[packedKey][]*Variant{}}
+	for _, table := range registry.tables {
+		for i := range table {
+			fresh.all = append(fresh.all, &table[i])
+		}
+	}
+	slices.SortFunc(fresh.all, func(a, b *Variant) int { return cmp.Compare(a.Name, b.Name) })
+	preferred := slices.Clone(fresh.all)
+	slices.SortStableFunc(preferred, func(a, b *Variant) int {
+		return cmp.Or(cmp.Compare(b.Dim, a.Dim), cmp.Compare(b.Priority, a.Priority))
+	})
+	for _, v := range preferred {
+		fresh.byKey[v.packed()] = append(fresh.byKey[v.packed()], v)
+	}
+	registry.index.Store(fresh)
+	return fresh
+}
+
+// packedKey is a Key without padding, which hashes several times faster.
+type packedKey [2]uint64
+
+func (k Key) packed() packedKey {
+	return packedKey{
+		k.In.packed() | uint64(k.Op)<<48 | uint64(k.Target)<<56,
+		k.Out.packed() | uint64(k.Reduce)<<40 | uint64(k.Combine)<<44 | uint64(k.Form)<<48,
+	}
+}
+
+func (d Dtype) packed() uint64 {
+	bits := uint64(d.Exponent) | uint64(d.Mantissa)<<8 | uint64(uint16(d.Bias))<<16 | uint64(d.Specials)<<32
+	if d.Saturate {
+		bits |= 1 << 39
+	}
+	return bits
+}

@@ -1,0 +1,85 @@
+package abi
+
+import "unsafe"
+
+// Scatter holds the arguments of [OpScatter], SpMM by sum on an edge list as it
+// stands. For each e below len(Row), in order,
+//
+//	Dst[Row[e]] += (Alpha·W[e])·X[Col[e]].
+type Scatter struct {
+	Row, Col []int32
+	Width    int
+	Dst      Matrix // of the compute type, which is Out
+	W        Matrix // one weight in each row, of the compute type
+	X        Matrix // of type In
+	Alpha    float64
+	// Far is a hint: X and Dst are too large for the near caches.
+	Far bool
+}
+
+// TileRows is the height of a register tile.
+const TileRows = 4
+
+// Tile holds the arguments of [OpTile], a small matrix product in the compute type:
+//
+//	Dst[i] = Alpha·Σ A[i,k]·B[k] + Beta·Dst[i],  i < Rows, k < Depth.
+//
+// With a Beta of 0 Dst is not read. The [Indexed] form reads B[Col[k]] for B[k].
+type Tile struct {
+	Rows        int // a positive multiple of TileRows
+	Depth       int // at least 1
+	Width       int
+	Dst         Matrix
+	A           Grid
+	B           Matrix
+	Col         []int32
+	Alpha, Beta float64
+}
+
+// TileDot holds the arguments of [OpTileDot], the dot products of TileRows rows
+// with a list of others, in the compute type:
+//
+//	Dst[k·TileRows + i] = X[i]·Y[Col[k]].
+type TileDot struct {
+	Col   []int32 // of even length
+	Width int
+	Dst   unsafe.Pointer
+	X, Y  Matrix
+}
+
+// Lanes is how many rows of attention go through an [Online] kernel side by side.
+const Lanes = 24
+
+// Online holds the arguments of [OpOnline], which takes the next Steps scores of
+// a running softmax. All is of the compute type, in packed rows of Lanes. In each lane,
+//
+//	top = max(Top, Scores),  fade = exp(Top - top)
+//	Scores = exp(Scores - top),  Sum = fade·Sum + Σ Scores,  Out = fade·Out,  Top = top.
+//
+// Top starts as the lowest finite number. A NaN or +Inf among the scores makes Sum NaN.
+type Online struct {
+	Steps    int            // at least 1
+	Depth    int            // may be 0
+	Scores   unsafe.Pointer // Steps rows
+	Out      unsafe.Pointer // Depth rows
+	Top, Sum unsafe.Pointer // one row each
+}
+
+// Reweigh holds the arguments of [OpReweigh], which turns attention's scores into
+// probabilities, and the gradients of those into the gradients of the scores. All
+// is of the compute type, in Rows rows of Width. Element by element,
+//
+//	Scores = exp(min(Scores - Top, 0))·Inverse,  then  Grads = Scores·(Grads - Delta).
+type Reweigh struct {
+	Rows, Width         int
+	Scores, Grads       Matrix
+	Top, Inverse, Delta Matrix
+}
+
+// Convert holds the arguments of [OpConvert]: Dst = Src, in Rows rows of Width.
+// One of In and Out is the other's compute type. The [Add] form computes Dst += Src,
+// where In is the compute type. In the [Transposed] form, where both are, Dst has Width rows of Rows.
+type Convert struct {
+	Rows, Width int
+	Dst, Src    Matrix
+}

@@ -1,0 +1,132 @@
+package abi
+
+import "strings"
+
+// Variant is one kernel and what it is for.
+type Variant struct {
+	// Name is unique in a program. By convention it starts with the package's
+	// import path and a dot.
+	Name string
+	Key
+	// Dim is the only width that the kernel takes, or 0 for any. For a softmax
+	// without the Inner form it is the length of the rows.
+	Dim int
+	// Priority decides among variants that fit a call equally well: the highest
+	// wins, and then the first by name. Built-in variants have 0, and those
+	// generated in other modules 1.
+	Priority int
+	// Baseline keeps the variant out of selection: it runs only when named.
+	Baseline bool
+	// Kernel is the function, of the type that its Op names.
+	Kernel any
+}
+
+// Key is what a call and a variant must agree on. A field that does not apply
+// to the op is zero.
+type Key struct {
+	Op      Op
+	Target  Target
+	Form    Form
+	Reduce  Reduce
+	Combine Combine
+	In, Out Dtype
+}
+
+// Op is a kind of kernel.
+type Op uint8
+
+// The kinds of kernel. The first four do the work of the public ops, and are the
+// ones worth writing by hand. The others are the steps of their special cases.
+const (
+	OpSoftmax     Op = iota + 1 // func(*Softmax), for dense and sparse softmax
+	OpSoftmaxGrad               // func(*Softmax)
+	OpSpMM                      // func(*SpMM)
+	OpSDDMM                     // func(*SDDMM)
+	OpScatter                   // func(*Scatter)
+	OpTile                      // func(*Tile)
+	OpTileDot                   // func(*TileDot)
+	OpOnline                    // func(*Online)
+	OpReweigh                   // func(*Reweigh)
+	OpConvert                   // func(*Convert)
+)
+
+var opNames = []string{"", "softmax", "softmax-grad", "spmm", "sddmm", "scatter", "tile", "tile-dot", "online", "reweigh", "convert"}
+
+func (o Op) String() string { return nameOf(opNames, o) }
+
+// Target is what a kernel needs of the machine.
+type Target uint8
+
+// The targets. Of two that the machine has, selection prefers the later.
+const (
+	Go   Target = iota // any CPU
+	AVX2               // x86-64 with AVX2, FMA and F16C
+	CUDA               // an NVIDIA GPU
+)
+
+func (t Target) String() string { return nameOf([]string{"go", "avx2", "cuda"}, t) }
+
+// Form is a set of features that a kernel has. Each op's arguments say which apply.
+type Form uint16
+
+// The forms.
+const (
+	Inner      Form = 1 << iota // softmax: Width rows side by side
+	Log                         // softmax: log-softmax
+	Keep                        // softmax: reads Keep
+	Bias                        // softmax: reads Bias
+	Stats                       // softmax: works on pieces of rows
+	Arg                         // SpMM by max or min: records the edge that won
+	Select                      // SpMM, SDDMM: takes an element only from the edge that won it
+	Indexed                     // tile: gathers the rows of B
+	Add                         // convert: adds to Dst
+	Transposed                  // convert: swaps rows and columns
+)
+
+// String returns the names of the features, with spaces between them.
+func (f Form) String() string {
+	var set []string
+	for bit, name := range []string{"inner", "log", "keep", "bias", "stats", "arg", "select", "indexed", "add", "transposed"} {
+		if f&(1<<bit) != 0 {
+			set = append(set, name)
+		}
+	}
+	return strings.Join(set, " ")
+}
+
+// Reduce is how SpMM joins the terms of a row.
+type Reduce uint8
+
+// The reductions.
+const (
+	Sum Reduce = iota
+	Mean
+	Max
+	Min
+)
+
+func (r Reduce) String() string { return nameOf([]string{"sum", "mean", "max", "min"}, r) }
+
+// Combine is how SDDMM joins the two ends of an edge.
+type Combine uint8
+
+// The combinations. Rectify is a step of GAT, and no option of the public op.
+const (
+	Dot Combine = iota
+	Plus
+	Minus
+	Times
+	Over
+	Rectify
+)
+
+func (c Combine) String() string {
+	return nameOf([]string{"dot", "add", "sub", "mul", "div", "rectify"}, c)
+}
+
+func nameOf[T ~uint8](names []string, value T) string {
+	if int(value) >= len(names) {
+		return "unknown"
+	}
+	return names[value]
+}

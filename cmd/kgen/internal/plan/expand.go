@@ -1,0 +1,185 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/kgen/kgen/cmd/kgen/internal/spec"
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+// A request is one dtype, result type and width of an entry.
+//
+// A narrow dtype gets kernels of its own where its bytes are the traffic. For the
+// rarer steps the runtime converts, and runs the built-in f32 kernel.
+type request struct {
+	*planner
+	entry            *spec.Entry
+	in, out, compute *spec.Dtype
+	dim              int
+}
+
+func (p *planner) expand(entry *spec.Entry) {
+	expandOp := map[spec.Op]func(request){
+		spec.Softmax: request.softmax, spec.SparseSoftmax: request.sparseSoftmax,
+		spec.SpMM: request.spmm, spec.SDDMM: request.sddmm,
+		spec.Attention: request.attention, spec.GAT: request.gat,
+	}[entry.Op]
+	for _, in := range entry.Dtypes {
+		for _, out := range entry.Outs {
+			r := request{planner: p, entry: entry, in: in, out: in, compute: Compute(in)}
+			if out != "same" {
+				r.out = r.compute
+			}
+			r.conversions()
+			for _, r.dim = range entry.Dims {
+				expandOp(r)
+			}
+		}
+	}
+}
+
+// want adds a kernel that the entry names. It takes the entry's tuning, and a
+// fixed width brings the any-width kernel with it.
+func (r request) want(key abi.Key, in, out *spec.Dtype) {
+	r.add(Variant{Key: key, In: in, Out: out, Dim: r.dim, Pos: r.entry.Pos, asked: r.entry.Tune})
+	r.need(key, in, out, 0)
+}
+
+// need adds a kernel that the entry's special cases or its backward pass run.
+func (r request) need(key abi.Key, in, out *spec.Dtype, dim int) {
+	r.add(Variant{Key: key, In: in, Out: out, Dim: dim, Pos: r.entry.Pos})
+	if dim != 0 {
+		r.need(key, in, out, 0)
+	}
+}
+
+// step adds kernels that exist in the compute types alone.
+func (r request) step(keys ...abi.Key) {
+	for _, key := range keys {
+		if r.in == r.compute {
+			r.need(key, r.in, r.in, 0)
+		}
+	}
+}
+
+func (r request) lists(pattern string) bool {
+	return slices.ContainsFunc(r.entry.Patterns, func(p spec.Pattern) bool { return p.Name == pattern })
+}
+
+func (r request) conversions() {
+	r.need(abi.Key{Op: abi.OpConvert, Form: abi.Add}, r.compute, r.in, 0)
+	r.step(abi.Key{Op: abi.OpConvert, Form: abi.Transposed})
+	if r.in != r.compute {
+		r.need(abi.Key{Op: abi.OpConvert}, r.in, r.compute, 0)
+		r.need(abi.Key{Op: abi.OpConvert}, r.compute, r.in, 0)
+	}
+}
+
+func (r request) softmax() {
+	for _, pattern := range r.entry.Patterns {
+		var keep abi.Form // any other pattern reaches the plain kernel as ranges of columns
+		if pattern.Name == "keep" {
+			keep = abi.Keep
+		}
+		for _, axis := range r.entry.Axes {
+			along, form := r, keep
+			if axis == "inner" {
+				along.dim, form = 0, keep|abi.Inner
+			}
+			along.softmaxForms(form)
+			for _, log := range []abi.Form{0, abi.Log} {
+				r.step(abi.Key{Op: abi.OpSoftmax, Form: form | log | abi.Bias}, abi.Key{Op: abi.OpSoftmax, Form: form | log | abi.Bias | abi.Stats})
+			}
+		}
+	}
+}
+
+// sparseSoftmax shares the dense kernels: one head is a row, and several lie side by side.
+func (r request) sparseSoftmax() {
+	if r.dim != 1 {
+		r.softmaxForms(abi.Inner)
+	}
+	if r.dim <= 1 {
+		r.dim = 0
+		r.softmaxForms(0)
+	}
+}
+
+func (r request) softmaxForms(form abi.Form) {
+	for _, form := range []abi.Form{form, form | abi.Log} {
+		r.want(abi.Key{Op: abi.OpSoftmax, Form: form}, r.in, r.out)
+		r.want(abi.Key{Op: abi.OpSoftmaxGrad, Form: form}, r.out, r.in)
+		r.step(abi.Key{Op: abi.OpSoftmax, Form: form | abi.Stats}, abi.Key{Op: abi.OpSoftmaxGrad, Form: form | abi.Stats})
+	}
+}
+
+var (
+	sum   = abi.Key{Op: abi.OpSpMM}
+	dot   = abi.Key{Op: abi.OpSDDMM}
+	times = abi.Key{Op: abi.OpSDDMM, Combine: abi.Times}
+)
+
+func (r request) spmm() {
+	for reduce := abi.Sum; reduce <= abi.Min; reduce++ {
+		if !slices.Contains(r.entry.Reduces, reduce.String()) {
+			continue
+		}
+		key := abi.Key{Op: abi.OpSpMM, Reduce: reduce}
+		r.want(key, r.in, r.out)
+		if reduce == abi.Mean {
+			key.Reduce = abi.Sum
+		}
+		r.need(key, r.in, r.compute, 0) // the pieces of a hub row stay unrounded
+		if reduce >= abi.Max {
+			key.Form = abi.Arg
+			r.step(key, selecting(sum), selecting(dot), selecting(times))
+		} else {
+			r.products()
+		}
+	}
+}
+
+func (r request) sddmm() {
+	for combine := abi.Dot; combine <= abi.Over; combine++ {
+		if !slices.Contains(r.entry.Combines, combine.String()) {
+			continue
+		}
+		r.want(abi.Key{Op: abi.OpSDDMM, Combine: combine}, r.in, r.compute)
+		if combine == abi.Dot {
+			r.products()
+		} else {
+			r.step(sum, times, abi.Key{Op: abi.OpSDDMM, Combine: abi.Over})
+		}
+	}
+}
+
+// products adds SpMM by sum and SDDMM by dot, each of which is the other's gradient.
+func (r request) products() {
+	r.need(sum, r.out, r.out, r.dim)
+	r.need(sum, r.in, r.compute, 0)
+	r.need(dot, r.in, r.compute, r.dim)
+	r.step(times, abi.Key{Op: abi.OpTile, Form: abi.Indexed}, abi.Key{Op: abi.OpTileDot})
+	if r.lists("coo") {
+		r.step(abi.Key{Op: abi.OpScatter})
+	}
+}
+
+func selecting(key abi.Key) abi.Key {
+	key.Form = abi.Select
+	return key
+}
+
+func (r request) attention() {
+	r.want(dot, r.in, r.compute)
+	r.gat()
+	r.step(abi.Key{Op: abi.OpTile}, abi.Key{Op: abi.OpOnline})
+}
+
+func (r request) gat() {
+	r.want(sum, r.in, r.compute)
+	r.need(dot, r.in, r.compute, r.dim)
+	r.step(abi.Key{Op: abi.OpSoftmax, Form: abi.Stats}, abi.Key{Op: abi.OpSoftmax, Form: abi.Stats | abi.Inner}, abi.Key{Op: abi.OpReweigh})
+	if r.entry.Op == spec.GAT {
+		r.step(abi.Key{Op: abi.OpSDDMM, Combine: abi.Rectify})
+	}
+}

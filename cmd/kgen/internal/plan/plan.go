@@ -1,0 +1,98 @@
+// Package plan turns a spec into the one list of variants from which assembly,
+// wrappers, registration and tests all follow.
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/kgen/kgen/cmd/kgen/internal/spec"
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+// maxVariants bounds the work of one run.
+const maxVariants = 4096
+
+// Plan is what one run generates.
+type Plan struct {
+	Spec *spec.Spec
+	// Variants are the CPU kernels, by op and then by name.
+	Variants []*Variant
+}
+
+// New expands the entries of s. It reports all their errors together.
+func New(s *spec.Spec) (*Plan, error) {
+	p := planner{variants: map[string]*Variant{}}
+	for i := range s.Entries {
+		entry := &s.Entries[i]
+		if slices.Contains(entry.Targets, abi.AVX2.String()) {
+			p.expand(entry)
+		}
+		if len(p.variants) > maxVariants {
+			p.errors.Add(entry.Pos, "this entry and the kernels that it needs bring the run to more than %d variants", maxVariants)
+			break
+		}
+	}
+	if err := p.errors.Err(); err != nil {
+		return nil, err
+	}
+	variants := slices.SortedFunc(maps.Values(p.variants), func(a, b *Variant) int {
+		return cmp.Or(cmp.Compare(a.Op, b.Op), cmp.Compare(a.Name(), b.Name()))
+	})
+	for _, v := range variants {
+		v.chooseTuning()
+	}
+	return &Plan{Spec: s, Variants: variants}, nil
+}
+
+type planner struct {
+	variants map[string]*Variant
+	errors   spec.Errors
+}
+
+// add merges v into the plan. An explicit tuning wins over none.
+func (p *planner) add(v Variant) {
+	v.Target, v.Key.In, v.Key.Out = abi.AVX2, Layout(v.In), Layout(v.Out)
+	known, seen := p.variants[v.Name()]
+	if !seen {
+		p.variants[v.Name()] = &v
+		return
+	}
+	if known.Key != v.Key || known.Dim != v.Dim {
+		p.errors.Add(v.Pos, "two different kernels would be named %s: rename the dtype %s", v.Name(), v.In.Name)
+		return
+	}
+	for _, knob := range []struct {
+		name         string
+		known, asked **int
+	}{
+		{"unroll", &known.asked.Unroll, &v.asked.Unroll},
+		{"prefetch", &known.asked.Prefetch, &v.asked.Prefetch},
+		{"tile", &known.asked.Tile, &v.asked.Tile},
+	} {
+		switch {
+		case *knob.asked == nil:
+		case *knob.known == nil:
+			*knob.known, known.Pos = *knob.asked, v.Pos
+		case **knob.known != **knob.asked:
+			p.errors.Add(v.Pos, "%s gets %s %d here, but %d at %s:%d", v.Name(), knob.name, **knob.asked, **knob.known, known.Pos.File, known.Pos.Line)
+		}
+	}
+}
+
+// Layout returns d as the runtime knows it.
+func Layout(d *spec.Dtype) abi.Dtype {
+	return abi.Dtype{
+		Exponent: uint8(d.Exponent), Mantissa: uint8(d.Mantissa), Bias: int16(d.Bias),
+		Specials: abi.Specials(d.Specials), Saturate: d.Saturate,
+	}
+}
+
+// Compute returns the dtype in which kernels compute on values of d.
+func Compute(d *spec.Dtype) *spec.Dtype {
+	if d.Narrow() {
+		return spec.F32
+	}
+	return d
+}

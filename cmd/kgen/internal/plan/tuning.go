@@ -1,0 +1,26 @@
+package plan
+
+import "github.com/kgen/kgen/runtime/abi"
+
+// chooseTuning fills in what the spec left to the plan.
+func (v *Variant) chooseTuning() {
+	v.Tuning = Tuning{Unroll: 4, Prefetch: 16, Tile: 8}
+	if v.Op == abi.OpSpMM {
+		v.Unroll = 2
+	}
+	switch {
+	case v.Form&(abi.Arg|abi.Select) != 0:
+		v.Tile = 4 // each vector has a second one beside it
+	case v.Dim == 0 && v.In.Bits() == 8:
+		v.Tile = 2 // an any-width kernel has a loop for every size up to Tile, and conversions are long
+	case v.Dim == 0 && (v.In.Narrow() || v.Out.Narrow()):
+		v.Tile = 4
+	}
+	for _, knob := range []struct{ chosen, asked *int }{
+		{&v.Unroll, v.asked.Unroll}, {&v.Prefetch, v.asked.Prefetch}, {&v.Tile, v.asked.Tile},
+	} {
+		if knob.asked != nil {
+			*knob.chosen = *knob.asked
+		}
+	}
+}

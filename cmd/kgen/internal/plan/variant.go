@@ -1,0 +1,91 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kgen/kgen/cmd/kgen/internal/spec"
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+// Variant is one CPU kernel to generate.
+type Variant struct {
+	abi.Key
+	In, Out *spec.Dtype
+	Dim     int // 0 is any
+	Tuning
+	Pos   spec.Pos // of an entry that brought it
+	asked spec.Tune
+}
+
+// Tuning is the shape of a kernel's loops.
+type Tuning struct {
+	Unroll   int // independent chains of work in the innermost loop
+	Prefetch int // edges ahead; 0 is none
+	Tile     int // vectors of a row that stay in registers
+}
+
+// Name returns the kernel's symbol, such as spmm_max_bf16_d64_avx2.
+func (v *Variant) Name() string {
+	words := []string{strings.ReplaceAll(v.Op.String(), "-", "_")}
+	switch v.Op {
+	case abi.OpSpMM:
+		words = append(words, v.Reduce.String())
+	case abi.OpSDDMM:
+		words = append(words, v.Combine.String())
+	}
+	words = append(words, strings.Fields(v.Form.String())...)
+	words = append(words, v.In.Name)
+	if v.Out != v.In {
+		words = append(words, "to", v.Out.Name)
+	}
+	if v.Dim != 0 {
+		words = append(words, fmt.Sprint("d", v.Dim))
+	}
+	return strings.Join(append(words, v.Target.String()), "_")
+}
+
+// Args returns the name of the struct in package abi that the kernel takes.
+func (v *Variant) Args() string {
+	return map[abi.Op]string{
+		abi.OpSoftmax: "Softmax", abi.OpSoftmaxGrad: "Softmax", abi.OpSpMM: "SpMM", abi.OpSDDMM: "SDDMM",
+		abi.OpScatter: "Scatter", abi.OpTile: "Tile", abi.OpTileDot: "TileDot",
+		abi.OpOnline: "Online", abi.OpReweigh: "Reweigh", abi.OpConvert: "Convert",
+	}[v.Op]
+}
+
+// Has reports whether the variant has a form.
+func (v *Variant) Has(form abi.Form) bool { return v.Form&form != 0 }
+
+// Formula says in one line what the kernel computes.
+func (v *Variant) Formula() string {
+	pick := func(form abi.Form, with, without string) string {
+		if v.Has(form) {
+			return with
+		}
+		return without
+	}
+	where := pick(abi.Keep, " over the kept entries", "") + pick(abi.Inner, " of rows that lie side by side", " of each row")
+	won := pick(abi.Select, ", where Arg names the edge", "")
+	switch v.Op {
+	case abi.OpSoftmax:
+		return "Dst = " + pick(abi.Log, "log ", "") + "softmax(Scale·X" + pick(abi.Bias, " + Bias", "") + ")" + where
+	case abi.OpSoftmaxGrad:
+		return "Dst = Scale·" + pick(abi.Log, "(G - exp(X)·Σ G)", "X·(G - Σ X·G)") + where
+	case abi.OpSpMM:
+		return fmt.Sprintf("Dst[r] = Alpha·%v(W[e]·X[Col[e]]) + Beta·Dst[r]", v.Reduce) + pick(abi.Arg, ", and the edges that won", won)
+	case abi.OpSDDMM:
+		return fmt.Sprintf("Dst[e] = Alpha·%v(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]", v.Combine) + won
+	case abi.OpScatter:
+		return "Dst[Row[e]] += Alpha·W[e]·X[Col[e]]"
+	case abi.OpTile:
+		return "Dst = Alpha·A·B" + pick(abi.Indexed, "[Col]", "") + " + Beta·Dst"
+	case abi.OpTileDot:
+		return "Dst[k, i] = X[i]·Y[Col[k]]"
+	case abi.OpOnline:
+		return "one step of a running softmax"
+	case abi.OpReweigh:
+		return "Scores = exp(Scores - Top)·Inverse and Grads = Scores·(Grads - Delta)"
+	}
+	return "Dst " + pick(abi.Add, "+=", "=") + " Src" + pick(abi.Transposed, ", transposed", "")
+}

@@ -1,0 +1,92 @@
+// Package portable has every kernel of package abi in plain Go, for any key. They
+// run where no generated kernel does, and in float64 they are the reference that
+// other kernels are checked against.
+package portable
+
+import (
+	"maps"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+// The map is replaced and never changed, so that a lookup takes no lock.
+var cache struct {
+	sync.Mutex
+	variants atomic.Pointer[map[abi.Key]*abi.Variant]
+}
+
+// Variant returns the portable variant of key, whatever its Target. The caller
+// must not change it.
+func Variant(key abi.Key) *abi.Variant {
+	key.Target = abi.Go
+	if known := cache.variants.Load(); known != nil {
+		if v := (*known)[key]; v != nil {
+			return v
+		}
+	}
+	return remember(key)
+}
+
+func remember(key abi.Key) *abi.Variant {
+	cache.Lock()
+	defer cache.Unlock()
+	variants := map[abi.Key]*abi.Variant{}
+	if known := cache.variants.Load(); known != nil {
+		variants = maps.Clone(*known)
+	}
+	if variants[key] == nil {
+		build := function[float32]
+		if key.In == abi.F64 {
+			build = function[float64]
+		}
+		variants[key] = &abi.Variant{Name: name(key), Key: key, Kernel: build(key)}
+		cache.variants.Store(&variants)
+	}
+	return variants[key]
+}
+
+// Reference returns the kernel of key that computes in float64 throughout. Its
+// operands of type In are as they were, and those of the compute type or of type
+// Out are float64.
+func Reference(key abi.Key) any {
+	key.Out = abi.F64
+	return function[float64](key)
+}
+
+// kernel is a key, made ready for the compute type C.
+type kernel[C float] struct {
+	abi.Key
+	in, out, compute codec[C]
+}
+
+func (k *kernel[C]) has(form abi.Form) bool { return k.Form&form != 0 }
+
+// function returns nil for an unknown op.
+func function[C float](key abi.Key) any {
+	k := &kernel[C]{key, newCodec[C](key.In), newCodec[C](key.Out), newCodec[C](dtypeOf[C]())}
+	return map[abi.Op]any{
+		abi.OpSoftmax: k.softmax, abi.OpSoftmaxGrad: k.softmaxGrad,
+		abi.OpSpMM: k.spmm, abi.OpSDDMM: k.sddmm, abi.OpScatter: k.scatter,
+		abi.OpTile: k.tile, abi.OpTileDot: k.tileDot,
+		abi.OpOnline: k.online, abi.OpReweigh: k.reweigh, abi.OpConvert: k.convert,
+	}[key.Op]
+}
+
+func name(key abi.Key) string {
+	words := []string{strings.ReplaceAll(key.Op.String(), "-", "_")}
+	if key.Op == abi.OpSpMM {
+		words = append(words, key.Reduce.String())
+	}
+	if key.Op == abi.OpSDDMM {
+		words = append(words, key.Combine.String())
+	}
+	words = append(words, key.Form.String(), key.In.String())
+	if key.Out != key.In {
+		words = append(words, "to", key.Out.String())
+	}
+	isBreak := func(r rune) bool { return strings.ContainsRune(" ()", r) }
+	return "go." + strings.Join(strings.FieldsFunc(strings.Join(words, " "), isBreak), "_")
+}

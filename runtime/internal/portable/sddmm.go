@@ -1,0 +1,73 @@
+package portable
+
+import "github.com/kgen/kgen/runtime/abi"
+
+func (k *kernel[C]) sddmm(a *abi.SDDMM) {
+	var xs, ys, zs [stretch]C
+	alpha, beta := C(a.Alpha), C(a.Beta)
+	for e, row := range a.Row {
+		var sum float64
+		for from := 0; from < a.Width; from += stretch {
+			n := min(stretch, a.Width-from)
+			x, y, z := k.in.read(xs[:n], a.X, int(row), from), k.in.read(ys[:n], a.Y, int(a.Col[e]), from), zs[:n]
+			if k.Combine == abi.Dot && !k.has(abi.Select) {
+				sum += dot(x, y)
+				continue
+			}
+			combine(k.Combine, z, x, y)
+			if k.has(abi.Select) {
+				keepWinners(z, span[int32](a.Arg, int(row), from, n), a.Edge[e])
+			}
+			switch k.Combine {
+			case abi.Dot:
+				sum += total(z)
+			case abi.Rectify:
+				rectify(span[C](a.Dst, e, from, n), z, alpha, beta)
+			default:
+				k.compute.blend(z, xs[:], alpha, beta, a.Dst, e, from)
+			}
+		}
+		if k.Combine == abi.Dot {
+			dst, result := at[C](a.Dst.Data, e, k.compute.size), alpha*C(sum)
+			if beta != 0 {
+				result += beta * *dst
+			}
+			*dst = result
+		}
+	}
+}
+
+// combine is the part of a combination that goes element by element.
+func combine[C float](how abi.Combine, z, x, y []C) {
+	x, y = x[:len(z)], y[:len(z)]
+	switch how {
+	case abi.Plus, abi.Rectify:
+		for i := range z {
+			z[i] = x[i] + y[i]
+		}
+	case abi.Minus:
+		for i := range z {
+			z[i] = x[i] - y[i]
+		}
+	case abi.Times, abi.Dot:
+		for i := range z {
+			z[i] = x[i] * y[i]
+		}
+	case abi.Over:
+		for i := range z {
+			z[i] = x[i] / y[i]
+		}
+	}
+}
+
+func rectify[C float](dst, sums []C, slope, beta C) {
+	for i, z := range sums {
+		if beta != 0 {
+			z += beta * dst[i]
+		}
+		if z <= 0 {
+			z *= slope
+		}
+		dst[i] = z
+	}
+}

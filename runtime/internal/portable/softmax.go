@@ -1,0 +1,187 @@
+package portable
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+// A line is the entries of one softmax: a row, or with Inner one lane of a row.
+type line struct {
+	abi.Row
+	lane int
+}
+
+// entry returns the address in g of the line's entry j.
+func (l line) entry(g abi.Grid, j, size int) unsafe.Pointer {
+	return unsafe.Add(g.Data, int(l.Index)*g.Stride+(int(l.First)+j)*g.Step+l.lane*size)
+}
+
+func (k *kernel[C]) eachLine(a *abi.Softmax, visit func(line, abi.Phase)) {
+	phase := abi.Whole
+	if k.has(abi.Stats) {
+		phase = a.Phase
+	}
+	for _, row := range a.Rows {
+		for lane := range a.Width {
+			visit(line{row, lane}, phase)
+		}
+	}
+}
+
+// settle returns the top and sum that the line is to be finished with: those
+// given to the Finish phase, or else those measured, which a Stats kernel records.
+func (k *kernel[C]) settle(a *abi.Softmax, l line, phase abi.Phase, measure func() (top, sum C)) (top, sum C) {
+	if !k.has(abi.Stats) {
+		return measure()
+	}
+	i := int(l.Index)*a.Width + l.lane
+	storedTop, storedSum := at[C](a.Top, i, k.compute.size), at[C](a.Sum, i, k.compute.size)
+	if phase != abi.Finish {
+		*storedTop, *storedSum = measure()
+	}
+	return *storedTop, *storedSum
+}
+
+// leaveOut puts fill where Keep is false, in values that start at the line's entry from.
+func (k *kernel[C]) leaveOut(values []C, fill C, a *abi.Softmax, l line, from int) {
+	if !k.has(abi.Keep) {
+		return
+	}
+	for j := range values {
+		if !*(*bool)(l.entry(a.Keep, from+j, 1)) {
+			values[j] = fill
+		}
+	}
+}
+
+// nothing returns what stands for a probability of 0.
+func (k *kernel[C]) nothing() C {
+	if k.has(abi.Log) {
+		return C(math.Inf(-1))
+	}
+	return 0
+}
+
+func (k *kernel[C]) softmax(a *abi.Softmax) {
+	k.eachLine(a, func(l line, phase abi.Phase) {
+		s := k.scores(a, l)
+		top, sum := k.settle(a, l, phase, func() (C, C) { return k.measure(s) })
+		if phase == abi.Measure || len(s) == 0 {
+			return
+		}
+		switch {
+		case sum == 0:
+			for j := range s {
+				s[j] = k.nothing()
+			}
+		case k.has(abi.Log):
+			logSum := C(math.Log(float64(sum)))
+			for j := range s {
+				s[j] = (s[j] - top) - logSum
+			}
+		case phase == abi.Finish:
+			for j := range s {
+				s[j] = exp(s[j]-top) / sum
+			}
+		default:
+			for j := range s {
+				s[j] /= sum
+			}
+		}
+		k.leaveOut(s, k.nothing(), a, l, 0)
+		k.out.spread(s, l.entry(a.Dst, 0, k.out.size), a.Dst.Step)
+	})
+}
+
+// scores returns Scale·X + Bias in Scratch, with -Inf for the entries left out.
+func (k *kernel[C]) scores(a *abi.Softmax, l line) []C {
+	if l.Count == 0 {
+		return nil
+	}
+	s := unsafe.Slice((*C)(a.Scratch), l.Count)
+	k.in.gather(s, l.entry(a.X, 0, k.in.size), a.X.Step)
+	if scale := C(a.Scale); scale != 1 {
+		for j := range s {
+			s[j] *= scale
+		}
+	}
+	if k.has(abi.Bias) {
+		bias := l.entry(a.Bias, 0, k.compute.size)
+		for j := range s {
+			s[j] += *at[C](bias, j, a.Bias.Step)
+		}
+	}
+	k.leaveOut(s, C(math.Inf(-1)), a, l, 0)
+	return s
+}
+
+// measure returns max s and Σ exp(s - top). Without Log it leaves the powers in s.
+func (k *kernel[C]) measure(s []C) (top, sum C) {
+	top = lowest[C]()
+	for _, score := range s {
+		if score > top {
+			top = score
+		}
+	}
+	var wide float64
+	for j, score := range s {
+		power := math.Exp(float64(score - top))
+		wide += power
+		if !k.has(abi.Log) {
+			s[j] = C(power)
+		}
+	}
+	return top, C(wide)
+}
+
+func (k *kernel[C]) softmaxGrad(a *abi.Softmax) {
+	var xs, gs [stretch]C
+	scale, nothing := C(a.Scale), k.nothing()
+	k.eachLine(a, func(l line, phase abi.Phase) {
+		load := func(from int) (x, g []C) {
+			n := min(stretch, int(l.Count)-from)
+			x, g = xs[:n], gs[:n]
+			k.in.gather(x, l.entry(a.X, from, k.in.size), a.X.Step)
+			k.in.gather(g, l.entry(a.G, from, k.in.size), a.G.Step)
+			k.leaveOut(x, nothing, a, l, from)
+			k.leaveOut(g, 0, a, l, from)
+			return x, g
+		}
+		top, sum := k.settle(a, l, phase, func() (top, sum C) {
+			var wide float64
+			for from := 0; from < int(l.Count); from += stretch {
+				x, g := load(from)
+				for j := 0; j < len(x) && top == 0; j++ {
+					if x[j] != nothing {
+						top = 1
+					}
+				}
+				if k.has(abi.Log) {
+					wide += total(g)
+				} else {
+					wide += dot(x, g)
+				}
+			}
+			return top, C(wide)
+		})
+		for from := 0; from < int(l.Count) && phase != abi.Measure; from += stretch {
+			x, g := load(from)
+			switch {
+			case top == 0:
+				clear(g)
+			case k.has(abi.Log):
+				for j := range g {
+					g[j] = scale * (g[j] - exp(x[j])*sum)
+				}
+			default:
+				for j := range g {
+					g[j] = scale * x[j] * (g[j] - sum)
+				}
+			}
+			k.leaveOut(g, 0, a, l, from)
+			k.out.spread(g, l.entry(a.Dst, from, k.out.size), a.Dst.Step)
+		}
+	})
+}

@@ -1,0 +1,98 @@
+package portable
+
+import (
+	"unsafe"
+
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+func (k *kernel[C]) tile(a *abi.Tile) {
+	var sums, buffer [stretch]C
+	for i := range a.Rows {
+		weights := unsafe.Add(a.A.Data, i*a.A.Stride)
+		for from := 0; from < a.Width; from += stretch {
+			sum := sums[:min(stretch, a.Width-from)]
+			clear(sum)
+			for d := range a.Depth {
+				row := d
+				if k.has(abi.Indexed) {
+					row = int(a.Col[d])
+				}
+				addScaled(sum, *at[C](weights, d, a.A.Step), span[C](a.B, row, from, len(sum)))
+			}
+			k.compute.blend(sum, buffer[:], C(a.Alpha), C(a.Beta), a.Dst, i, from)
+		}
+	}
+}
+
+func (k *kernel[C]) tileDot(a *abi.TileDot) {
+	dst := unsafe.Slice((*C)(a.Dst), len(a.Col)*abi.TileRows)
+	for j, col := range a.Col {
+		for i := range abi.TileRows {
+			var sum float64
+			for from := 0; from < a.Width; from += stretch {
+				n := min(stretch, a.Width-from)
+				sum += dot(span[C](a.X, i, from, n), span[C](a.Y, int(col), from, n))
+			}
+			dst[j*abi.TileRows+i] = C(sum)
+		}
+	}
+}
+
+func (k *kernel[C]) online(a *abi.Online) {
+	scores, out := unsafe.Slice((*[abi.Lanes]C)(a.Scores), a.Steps), [][abi.Lanes]C(nil)
+	if a.Depth > 0 {
+		out = unsafe.Slice((*[abi.Lanes]C)(a.Out), a.Depth)
+	}
+	tops, sums := (*[abi.Lanes]C)(a.Top), (*[abi.Lanes]C)(a.Sum)
+	for lane, before := range tops {
+		top := before
+		for step := range scores {
+			top = max(top, scores[step][lane])
+		}
+		fade := exp(before - top)
+		sum := float64(fade * sums[lane])
+		for step := range scores {
+			power := exp(scores[step][lane] - top)
+			scores[step][lane] = power
+			sum += float64(power)
+		}
+		for d := range out {
+			out[d][lane] *= fade
+		}
+		tops[lane], sums[lane] = top, C(sum)
+	}
+}
+
+func (k *kernel[C]) reweigh(a *abi.Reweigh) {
+	for row := range a.Rows {
+		of := func(m abi.Matrix) []C { return span[C](m, row, 0, a.Width) }
+		scores, grads, top, inverse, delta := of(a.Scores), of(a.Grads), of(a.Top), of(a.Inverse), of(a.Delta)
+		for i := range scores {
+			scores[i] = exp(min(scores[i]-top[i], 0)) * inverse[i]
+			grads[i] = scores[i] * (grads[i] - delta[i])
+		}
+	}
+}
+
+func (k *kernel[C]) convert(a *abi.Convert) {
+	var buffer, sums [stretch]C
+	for row := range a.Rows {
+		for from := 0; from < a.Width; from += stretch {
+			values := k.in.read(buffer[:min(stretch, a.Width-from)], a.Src, row, from)
+			dst, step := unsafe.Pointer(nil), k.out.size
+			if k.has(abi.Transposed) {
+				dst, step = element(a.Dst, from, row, k.out.size), a.Dst.Stride
+			} else {
+				dst = element(a.Dst, row, from, k.out.size)
+			}
+			if k.has(abi.Add) {
+				sum := sums[:len(values)]
+				k.out.gather(sum, dst, step)
+				addScaled(sum, 1, values)
+				values = sum
+			}
+			k.out.spread(values, dst, step)
+		}
+	}
+}

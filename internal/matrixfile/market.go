@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
@@ -30,7 +31,7 @@ func readMarket(file io.Reader, size int64, budget *memory.Budget) (*Matrix, err
 	if err != nil {
 		return nil, err
 	}
-	r := marketReader{scanner: newScanner(transform.NewReader(text, unicode.BOMOverride(transform.Nop))), budget: budget}
+	r := marketReader{scanner: newScanner(decode(text)), budget: budget}
 	if err := r.readBanner(r.scanner); err != nil {
 		return nil, err
 	}
@@ -56,19 +57,32 @@ func decompress(file io.Reader, budget *memory.Budget) (io.Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the gzip header is damaged or cut short: %w", err)
 	}
-	return metered{text, budget}, nil
+	return &metered{source: text, budget: budget}, nil
+}
+
+// decode honours a byte-order mark. Other text goes around the decoder, which copies it twice.
+func decode(text io.Reader) io.Reader {
+	buffered := bufio.NewReader(text)
+	if start, err := buffered.Peek(1); err == nil && start[0] < utf8.RuneSelf {
+		return buffered
+	}
+	return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))
 }
 
 // metered counts decompressed bytes against a budget.
 type metered struct {
-	io.Reader
-	budget *memory.Budget
+	source  io.Reader
+	budget  *memory.Budget
+	refusal error // final, since the bytes that were refused are gone
 }
 
-func (m metered) Read(p []byte) (int, error) {
-	n, err := m.Reader.Read(p)
-	if err := m.budget.Reserve("more decompressed text", n, 1); err != nil {
-		return 0, err
+func (m *metered) Read(p []byte) (int, error) {
+	if m.refusal != nil {
+		return 0, m.refusal
+	}
+	n, err := m.source.Read(p)
+	if m.refusal = m.budget.Reserve("more decompressed text", n, 1); m.refusal != nil {
+		return 0, m.refusal
 	}
 	return n, err
 }
@@ -82,7 +96,7 @@ func (r *marketReader) reserve(fileBytes int64) error {
 	if err := r.budget.Reserve("the declared entries", r.maxEdges, edgeBytes); err != nil {
 		return err
 	}
-	r.backed = int(min(fileBytes/int64(2*r.wordsPerEntry()), maxSize)) // a digit and a blank for each word
+	r.backed = int(min(fileBytes/int64(2*r.wordsPerEntry()), maxEntries)) // a digit and a blank for each word
 	return r.grow()
 }
 
@@ -104,6 +118,9 @@ func (r *marketReader) readEntries() error {
 	sizesLine := r.line
 	row, col := r.firstRow(0), 0
 	for count := 0; ; count++ {
+		if !r.dense {
+			count += r.readPlainEntries(r.entries - count)
+		}
 		err := r.nextLine(true)
 		switch {
 		case err == nil && count == r.entries:
@@ -147,10 +164,8 @@ func (r *marketReader) readEntry(row, col int) error {
 		return err
 	}
 	switch {
-	case r.symmetry == symmetric && row != col:
-		return r.add(col, row, value)
-	case r.symmetry == skewSymmetric && row != col:
-		return r.add(col, row, -value)
+	case r.symmetry != general && row != col:
+		return r.add(col, row, r.symmetry.mirror(value))
 	case r.symmetry == skewSymmetric && value != 0:
 		return r.errorf("the diagonal of a skew-symmetric matrix must be 0, not %v", value)
 	}
@@ -165,7 +180,7 @@ func (r *marketReader) readValue() (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if r.field == integerField && !isWhole(value) || r.field == unsignedField && (!isWhole(value) || value < 0) {
+	if !r.field.allows(value) {
 		return 0, r.errorf("the banner says %s, and the value is %v", fieldNames[r.field], value)
 	}
 	return value, r.endLine("the value")

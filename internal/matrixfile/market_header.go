@@ -26,6 +26,17 @@ const (
 	skewSymmetric
 )
 
+func (f field) allows(value float64) bool {
+	return f < integerField || isWhole(value) && (f != unsignedField || value >= 0)
+}
+
+func (s symmetry) mirror(value float64) float64 {
+	if s == skewSymmetric {
+		return -value
+	}
+	return value
+}
+
 // The words of a banner, in the order of their constants.
 var (
 	layoutNames   = []string{"coordinate", "array"}
@@ -96,15 +107,12 @@ func (h *marketHeader) readSizes(s *scanner) (err error) {
 	if h.dense {
 		err = h.countDense(s)
 	} else {
-		h.entries, err = s.integer("the number of entries", 0, maxSize)
+		h.entries, err = s.integer("the number of entries", 0, maxEntries)
 	}
 	if err != nil {
 		return err
 	}
 	if h.maxEdges = h.entries; h.symmetry != general {
-		if h.entries > maxSize/2 {
-			return s.errorf("%d entries and their mirrors are past the limit of %d", h.entries, maxSize)
-		}
 		h.maxEdges *= 2
 	}
 	return s.endLine("the sizes")
@@ -113,8 +121,8 @@ func (h *marketHeader) readSizes(s *scanner) (err error) {
 // countDense counts the entries of an array, which lists its lower triangle alone if it is
 // symmetric, and that without the diagonal if it is skew-symmetric.
 func (h *marketHeader) countDense(s *scanner) error {
-	if int64(h.rows)*int64(h.cols) > maxSize {
-		return s.errorf("an array of %d × %d is past the limit of %d entries", h.rows, h.cols, maxSize)
+	if int64(h.rows)*int64(h.cols) > maxEntries {
+		return s.errorf("an array of %d × %d is past the limit of %d entries", h.rows, h.cols, maxEntries)
 	}
 	switch h.entries = h.rows * h.cols; h.symmetry {
 	case symmetric:

@@ -10,8 +10,12 @@ import (
 	"github.com/kgen/kgen/internal/memory"
 )
 
-// maxSize bounds each axis and the number of edges, so that indices and offsets fit an int32.
-const maxSize = math.MaxInt32
+const (
+	// maxSize bounds each axis, so that an index fits an int32.
+	maxSize = math.MaxInt32
+	// maxEntries is exact as a float64, and fits an int when doubled. Memory runs out long before.
+	maxEntries = min(1<<52, math.MaxInt/2)
+)
 
 // A Format is a way to store a sparse matrix, under SciPy's name for it.
 type Format string
@@ -35,7 +39,8 @@ type Matrix struct {
 	Coords [][]int32
 	// Indices[Ptr[i]:Ptr[i+1]] are the columns of row i for CSR, the rows of column i for CSC,
 	// and the block columns of block row i for BSR.
-	Ptr, Indices []int32
+	Ptr     []int64
+	Indices []int32
 	// BlockHeight and BlockWidth are set for BSR, whose edges are row-major inside a block.
 	BlockHeight, BlockWidth int
 

@@ -44,8 +44,6 @@ func readNPZ(r io.ReaderAt, size int64, budget *memory.Budget) (*Matrix, error) 
 	switch {
 	case len(data.Shape) != rank:
 		err = fmt.Errorf("data is %v, and %s needs rank %d", data.Header, m.Format, rank)
-	case data.Len() > maxSize:
-		err = fmt.Errorf("data has %d entries, and the limit is %d", data.Len(), maxSize)
 	case m.Format == COO:
 		m.Coords, err = a.coords(m.Shape, data.Len())
 	default:
@@ -168,12 +166,16 @@ func (a archive) compressed(m *Matrix, dataShape []int) (err error) {
 	return nil
 }
 
-func (a archive) ptr(segments, entries int) ([]int32, error) {
-	ptr, err := a.indices("indptr", segments+1, entries+1)
+func (a archive) ptr(segments, entries int) ([]int64, error) {
+	array, err := a.load("indptr", segments+1)
 	if err != nil {
 		return nil, err
 	}
-	if ptr[0] != 0 || int(ptr[segments]) != entries {
+	ptr, err := array.Int64s()
+	if err != nil {
+		return nil, err
+	}
+	if ptr[0] != 0 || ptr[segments] != int64(entries) {
 		return nil, fmt.Errorf("indptr runs from %d to %d, and must run from 0 to the %d entries of data", ptr[0], ptr[segments], entries)
 	}
 	for i := range segments {

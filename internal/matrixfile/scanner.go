@@ -8,10 +8,11 @@ import (
 )
 
 const (
-	// maxLineBytes is the size of the scanner's buffer. The format itself allows 1024.
+	// maxLineBytes is the size of the scanner's buffer.
 	maxLineBytes = 256 << 10
-	// maxFillerBytes bounds a run of blank lines and comments, so that an endless one ends.
-	maxFillerBytes = 16 << 20
+	// A file may take fillerBytes, plus the format's longest line for each line that has words.
+	// That ends an endless run of blanks and comments, however it is spread among the entries.
+	fillerBytes, bytesPerLine = 16 << 20, 1024
 	// overread is how far the scan of a number may look past the end of its line.
 	overread = 8
 )
@@ -20,21 +21,30 @@ const (
 // so that a scan along a line needs no other test to stop.
 type scanner struct {
 	source io.Reader
+	powers *powerTable
 	buf    []byte
-	pos    int // of the next byte to scan
-	end    int // of the last whole line
-	filled int // of the bytes read
-	line   int // the number of the line at pos
+	pos    int   // of the next byte to scan
+	end    int   // of the last whole line
+	filled int   // of the bytes read
+	line   int   // the number of the line at pos
+	credit int64 // the bytes that may still be read
 	eof    bool
 }
 
 func newScanner(source io.Reader) *scanner {
-	return &scanner{source: source, buf: make([]byte, maxLineBytes+overread), line: 1}
+	return &scanner{source: source, powers: powersOfTen(), buf: make([]byte, maxLineBytes+overread), line: 1, credit: fillerBytes}
 }
 
 func isBlank(c byte) bool   { return c == ' ' || c == '\t' }
 func isNewline(c byte) bool { return c == '\n' || c == '\r' }
 func endsWord(c byte) bool  { return c <= ' ' && (isBlank(c) || isNewline(c)) }
+
+func skipBlanks(text []byte, i int) int {
+	for isBlank(text[i]) {
+		i++
+	}
+	return i
+}
 
 func (s *scanner) errorf(format string, args ...any) error {
 	return fmt.Errorf("line %d: %w", s.line, fmt.Errorf(format, args...))
@@ -43,12 +53,8 @@ func (s *scanner) errorf(format string, args ...any) error {
 // nextLine moves to the first word of the next line that has one, or returns io.EOF.
 // With skipComments, what starts with % is no word.
 func (s *scanner) nextLine(skipComments bool) error {
-	skipped := -s.pos
 	for {
 		if s.pos == s.end {
-			if skipped += s.end; skipped > maxFillerBytes {
-				return s.errorf("more than %d MiB of blank lines and comments in a row", maxFillerBytes>>20)
-			}
 			if err := s.fill(); err != nil {
 				return err
 			}
@@ -64,6 +70,7 @@ func (s *scanner) nextLine(skipComments bool) error {
 				s.pos++
 			}
 		default:
+			s.credit += bytesPerLine
 			return nil
 		}
 	}
@@ -73,6 +80,9 @@ func (s *scanner) nextLine(skipComments bool) error {
 func (s *scanner) fill() error {
 	if s.eof {
 		return io.EOF
+	}
+	if s.credit -= int64(s.end); s.credit < 0 {
+		return s.errorf("the file has more than %d MiB of blanks and comments", fillerBytes>>20)
 	}
 	s.filled = copy(s.buf, s.buf[s.end:s.filled])
 	s.pos = 0
@@ -99,9 +109,7 @@ func (s *scanner) fill() error {
 
 // atLineEnd skips blanks, and reports whether the line has nothing left but a comment.
 func (s *scanner) atLineEnd() bool {
-	for isBlank(s.buf[s.pos]) {
-		s.pos++
-	}
+	s.pos = skipBlanks(s.buf, s.pos)
 	return isNewline(s.buf[s.pos]) || s.buf[s.pos] == '%'
 }
 
@@ -127,12 +135,11 @@ func (s *scanner) endLine(last string) error {
 
 // integer reads a whole number from low to high, neither of them negative. what names it in messages.
 func (s *scanner) integer(what string, low, high int) (int, error) {
-	if !s.atLineEnd() {
-		n, end := scanDigits(s.buf, s.pos, 0)
-		if end-s.pos <= maxDigits && endsWord(s.buf[end]) && uint64(low) <= n && n <= uint64(high) {
-			s.pos = end
-			return int(n), nil
-		}
+	start := skipBlanks(s.buf, s.pos)
+	n, end := scanDigits(s.buf, start, 0)
+	if start < end && end-start <= maxDigits && endsWord(s.buf[end]) && uint64(low) <= n && n <= uint64(high) {
+		s.pos = end
+		return int(n), nil
 	}
 	word := s.word()
 	v, err := s.parse(what, word) // +1 and 1.0e+00 are whole numbers too
@@ -151,11 +158,9 @@ func (s *scanner) integer(what string, low, high int) (int, error) {
 
 // real reads a number, rounded to the nearest float64.
 func (s *scanner) real(what string) (float64, error) {
-	if !s.atLineEnd() {
-		if v, end, ok := scanFloat(s.buf, s.pos); ok && endsWord(s.buf[end]) {
-			s.pos = end
-			return v, nil
-		}
+	if v, end, ok := s.powers.scanFloat(s.buf, skipBlanks(s.buf, s.pos)); ok && endsWord(s.buf[end]) {
+		s.pos = end
+		return v, nil
 	}
 	return s.parse(what, s.word())
 }

@@ -1,0 +1,94 @@
+package spec
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const maxNameLength = 32
+
+var (
+	// C++ reserves identifiers with two underscores in a row, which a leading
+	// or trailing one would make once the name is joined to others.
+	namePattern   = regexp.MustCompile(`^[A-Za-z](_?[A-Za-z0-9])*$`)
+	goNamePattern = regexp.MustCompile(`^[A-Z][A-Za-z0-9_]*$`)
+
+	reservedNames = slices.Concat(densePatterns, sparsePatterns, []string{anyDim, "same", "f32", "f64"})
+)
+
+// claim is the definition that a name belongs to.
+type claim struct {
+	what, name string
+	imported   bool
+	pos        Pos
+}
+
+func (c claim) String() string {
+	if c.imported {
+		return fmt.Sprintf("the built-in %s %q", c.what, c.name)
+	}
+	return fmt.Sprintf("the %s %q at %s", c.what, c.name, c.pos)
+}
+
+// declare checks and claims the names of a dtype or mask, and returns its Go
+// name. goName is nil where the spec gives none.
+func (r *reader) declare(owner claim, goName *node) string {
+	if !r.claimName(owner) {
+		return ""
+	}
+	name, at := deriveGoName(owner), owner.pos
+	if goName != nil {
+		if !r.expect(goName, "go", scalar) {
+			return ""
+		}
+		name, at = goName.text, goName.pos
+	}
+	if !goNamePattern.MatchString(name) || len(name) > maxNameLength {
+		r.errs.Add(at, "the Go name %q must be an exported ASCII identifier of at most %d characters", name, maxNameLength)
+		return ""
+	}
+	declared := []string{name}
+	if owner.what == "dtype" {
+		declared = append(declared, "New"+name)
+	}
+	for _, identifier := range declared {
+		if first, taken := r.goNames[identifier]; taken {
+			r.errs.Add(at, "the Go name %s clashes with that of %s; choose another with the key go", identifier, first)
+			break
+		}
+		r.goNames[identifier] = owner
+	}
+	return name
+}
+
+// claimName ignores case and underscores, as identifiers built from a name do.
+func (r *reader) claimName(owner claim) bool {
+	folded := strings.ToLower(strings.ReplaceAll(owner.name, "_", ""))
+	switch first, taken := r.names[folded]; {
+	case !namePattern.MatchString(owner.name) || len(owner.name) > maxNameLength:
+		r.errs.Add(owner.pos, "the %s name %q must start with a letter and have at most %d ASCII letters and digits, with single underscores between them",
+			owner.what, owner.name, maxNameLength)
+	case slices.Contains(reservedNames, folded):
+		r.errs.Add(owner.pos, "the %s name %q clashes with the reserved word %q", owner.what, owner.name, folded)
+	case taken:
+		r.errs.Add(owner.pos, "the %s name %q clashes with %s", owner.what, owner.name, first)
+	default:
+		r.names[folded] = owner
+		return true
+	}
+	return false
+}
+
+// deriveGoName turns the mask block_local into BlockLocal and the dtype e3m4 into E3M4.
+func deriveGoName(owner claim) string {
+	var name strings.Builder
+	for word := range strings.SplitSeq(owner.name, "_") {
+		if owner.what == "dtype" && strings.ContainsAny(word, "0123456789") {
+			word = strings.ToUpper(word)
+		}
+		name.WriteString(strings.ToUpper(word[:1]) + word[1:])
+	}
+	return name.String()
+}

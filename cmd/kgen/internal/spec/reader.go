@@ -1,0 +1,174 @@
+package spec
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+var sectionKeys = []string{"dtypes", "masks", "kernels"}
+
+// reader builds a Spec from nodes. It goes on after a fault, to find the rest.
+type reader struct {
+	spec Spec
+	errs Errors
+
+	names, goNames map[string]claim
+	dtypes         choices[*Dtype]
+	masks          choices[*Mask]
+	combinations   int64
+	incomplete     bool // a file was unreadable, so an unknown name may be its
+}
+
+func newReader() *reader {
+	r := &reader{names: map[string]claim{}, goNames: map[string]claim{}}
+	r.dtypes.add(F32.Name, F32)
+	r.dtypes.add(F64.Name, F64)
+	return r
+}
+
+// choices maps names to values and remembers their order, for messages.
+type choices[T any] struct {
+	names  []string
+	values map[string]T
+}
+
+func (c *choices[T]) add(name string, value T) {
+	if c.values == nil {
+		c.values = map[string]T{}
+	}
+	if _, ok := c.values[name]; !ok {
+		c.names, c.values[name] = append(c.names, name), value
+	}
+}
+
+// read takes all definitions before any entry, so that order does not matter.
+func (r *reader) read(sources []source) (*Spec, error) {
+	var entries []*node
+	for _, src := range sources {
+		roots, fatal := parse(src, &r.errs)
+		if fatal != nil {
+			r.errs.Add(fatal.Pos, "%s", fatal.Message)
+			r.incomplete = true
+			continue
+		}
+		for _, root := range roots {
+			if root.kind == null {
+				continue
+			}
+			sections, _ := r.fields(root, "a spec", sectionKeys)
+			for _, p := range r.section(sections["dtypes"], "dtypes", mapping).pairs {
+				r.dtype(p.key, p.value, src.imported)
+			}
+			for _, p := range r.section(sections["masks"], "masks", mapping).pairs {
+				r.mask(p.key, p.value, src.imported)
+			}
+			if !src.imported {
+				entries = append(entries, r.section(sections["kernels"], "kernels", list).items...)
+			}
+		}
+	}
+	for _, entry := range entries {
+		r.entry(entry)
+	}
+	if err := r.errs.Err(); err != nil {
+		return nil, err
+	}
+	return &r.spec, nil
+}
+
+// section returns n, or an empty node if it is absent, blank or of another kind.
+func (r *reader) section(n *node, what string, want kind) *node {
+	if n == nil || n.kind == null || !r.expect(n, what, want) {
+		return &node{}
+	}
+	return n
+}
+
+func (r *reader) expect(n *node, what string, want kind) bool {
+	if n.kind != want && n.kind != broken {
+		r.errs.Add(n.pos, "%s must be %s, found %s", what, want, n.kind)
+	}
+	return n.kind == want
+}
+
+// fields returns the values of a mapping by key. It reports false if n is no
+// mapping or lacks a required key.
+func (r *reader) fields(n *node, what string, keys []string, required ...string) (map[string]*node, bool) {
+	if !r.expect(n, what, mapping) {
+		return nil, false
+	}
+	values := map[string]*node{}
+	var misspelt []string
+	for _, p := range n.pairs {
+		if slices.Contains(keys, p.key.text) {
+			values[p.key.text] = p.value
+		} else {
+			misspelt = append(misspelt, r.unknown(p.key.pos, "key", p.key.text, keys))
+		}
+	}
+	complete := true
+	for _, key := range required {
+		if values[key] != nil {
+			continue
+		}
+		complete = false
+		if !slices.Contains(misspelt, key) {
+			r.errs.Add(n.pos, "%s needs the key %q", what, key)
+		}
+	}
+	return values, complete
+}
+
+// unknown reports a name that is not among the valid ones, and returns the nearest.
+func (r *reader) unknown(at Pos, what, name string, valid []string) string {
+	if r.errs.full() {
+		return ""
+	}
+	typed := strings.ToLower(name[:min(len(name), maxNameLength)])
+	var nearest string
+	var least int
+	for _, candidate := range valid {
+		if d := levenshtein.ComputeDistance(typed, strings.ToLower(candidate)); nearest == "" || d < least {
+			nearest, least = candidate, d
+		}
+	}
+	r.errs.Add(at, "unknown %s %q; did you mean %q? (valid: %s)", what, name, nearest, strings.Join(valid, ", "))
+	return nearest
+}
+
+// word returns the value of n if it is one of the valid words.
+func (r *reader) word(n *node, what string, valid []string) (string, bool) {
+	if !r.expect(n, what, scalar) {
+		return "", false
+	}
+	if !slices.Contains(valid, n.text) {
+		r.unknown(n.pos, what, n.text, valid)
+		return "", false
+	}
+	return n.text, true
+}
+
+// integer returns the value of n if it is a whole number from low to high.
+func (r *reader) integer(n *node, what string, low, high int) (int, bool) {
+	if !r.expect(n, what, scalar) {
+		return 0, false
+	}
+	value, err := strconv.Atoi(n.text)
+	if err != nil || value < low || value > high {
+		r.errs.Add(n.pos, "%s must be a whole number from %d to %d, found %q", what, low, high, n.text)
+		return 0, false
+	}
+	return value, true
+}
+
+// nonEmpty returns the items of a list that must have some, or a lone value.
+func (r *reader) nonEmpty(n *node, what string) []*node {
+	items := n.oneOrMany()
+	if len(items) == 0 {
+		r.errs.Add(n.pos, "%s must not be an empty list", what)
+	}
+	return items
+}

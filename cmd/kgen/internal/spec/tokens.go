@@ -1,0 +1,174 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/goccy/go-yaml/scanner"
+	"github.com/goccy/go-yaml/token"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The YAML parser takes time or memory quadratic in the nesting, in the keys
+// of a mapping and in the empty values, and copies each key once for every
+// node below it. So the tokens are bounded before it sees them.
+const (
+	maxFileSize  = 256 << 10
+	maxDepth     = 32
+	maxTokens    = 50_000
+	maxKeys      = 1024
+	maxKeyLength = 80
+)
+
+// text is a decoded spec file.
+type text struct {
+	file  string
+	lines []string
+}
+
+func (t *text) at(line, column int) Pos {
+	line = min(max(line, 1), len(t.lines))
+	return Pos{File: t.file, Line: line, Column: max(column, 1), Source: t.lines[line-1]}
+}
+
+func (t *text) pos(tk *token.Token) Pos {
+	if tk == nil || tk.Position == nil {
+		return t.at(1, 1)
+	}
+	return t.at(tk.Position.Line, tk.Position.Column)
+}
+
+func faultAt(at Pos, format string, args ...any) *Error {
+	return &Error{at, fmt.Sprintf(format, args...)}
+}
+
+// decode accepts UTF-8, UTF-16 with a byte-order mark, and any line ending.
+func decode(src source) (*text, *Error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), src.data)
+	if err != nil {
+		return nil, faultAt(Pos{File: src.name}, "%v", err)
+	}
+	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	t := &text{src.name, strings.Split(content, "\n")}
+	if len(src.data) > maxFileSize {
+		return nil, faultAt(t.at(len(t.lines), 1), "the file is larger than %d KiB; split it", maxFileSize>>10)
+	}
+	if before, _, found := strings.Cut(content, "\x00"); found {
+		return nil, faultAt(t.at(strings.Count(before, "\n")+1, 1), "the file holds a NUL byte; save it as UTF-8 text")
+	}
+	return t, nil
+}
+
+// documents returns the tokens of each YAML document. The parser could split
+// them itself, but drops whatever follows an empty document.
+func (t *text) documents() ([]token.Tokens, *Error) {
+	// The scanner drops a tab from a value and from its count of columns.
+	var s scanner.Scanner
+	s.Init(strings.ReplaceAll(strings.Join(t.lines, "\n"), "\t", " ") + "\n")
+	var documents []token.Tokens
+	var current token.Tokens
+	var nest nesting
+	count, directiveLine := 0, 0
+	for {
+		tokens, err := s.Scan()
+		if errors.Is(err, io.EOF) {
+			return append(documents, current), nil
+		}
+		for _, tk := range tokens {
+			if count++; count > maxTokens {
+				return nil, faultAt(t.pos(tk), "the file has more than %d YAML tokens; split it", maxTokens)
+			}
+			switch {
+			case tk.Type == token.CommentType, tk.Position.Line == directiveLine:
+			case tk.Type == token.DirectiveType && strings.HasPrefix(t.pos(tk).Source, "%YAML "):
+				directiveLine = tk.Position.Line
+			case tk.Type == token.DocumentHeaderType, tk.Type == token.DocumentEndType:
+				documents, current, nest = append(documents, current), nil, nesting{}
+			default:
+				if problem := nest.next(tk, t.pos(tk).Source); problem != "" {
+					return nil, faultAt(t.pos(tk), "%s", problem)
+				}
+				current.Add(tk)
+			}
+		}
+		if err != nil {
+			return nil, faultAt(t.at(len(t.lines), 1), "invalid YAML: %v", err)
+		}
+	}
+}
+
+var tooDeep = fmt.Sprintf("YAML is nested more than %d deep", maxDepth)
+
+// nesting follows the collections that are open at each token.
+type nesting struct {
+	blocks   []block
+	brackets int
+	last     *token.Token
+	column   int // where the current block item starts
+}
+
+// block is an indented mapping or sequence.
+type block struct{ column, keys int }
+
+// next takes one token and returns what is wrong with it, if anything.
+func (n *nesting) next(tk *token.Token, line string) string {
+	last := n.last
+	n.last = tk
+	startsLine := last == nil || last.Position.Line != tk.Position.Line
+	if startsLine || last.Type == token.SequenceEntryType {
+		n.column = tk.Position.Column
+	}
+	if startsLine && n.brackets == 0 && strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
+		return "YAML does not allow a tab in indentation; indent with spaces"
+	}
+	switch tk.Type {
+	case token.InvalidType:
+		return "invalid YAML: " + tk.Error
+	case token.TagType:
+		return "YAML reads ! as a tag, which specs do not use; quote an expression that starts with it"
+	case token.MappingKeyType:
+		return "YAML reads ? as a complex key, which specs do not use"
+	case token.SequenceStartType, token.MappingStartType:
+		n.brackets++
+	case token.SequenceEndType, token.MappingEndType:
+		n.brackets = max(n.brackets-1, 0)
+		if startsLine {
+			n.enter(tk.Position.Column)
+		}
+	case token.SequenceEntryType:
+		if n.brackets > 0 {
+			return "YAML reads - as a list item here; close the bracket before it, or quote the expression"
+		}
+		n.enter(tk.Position.Column)
+	case token.MappingValueType:
+		if last != nil && len(last.Value) > maxKeyLength {
+			return fmt.Sprintf("the key is longer than %d characters", maxKeyLength)
+		}
+		if n.brackets > 0 && !startsLine && last.Position.Column != n.column {
+			break // a key between brackets that does not start its line opens no block
+		}
+		b := n.enter(n.column)
+		if b.keys++; b.keys > maxKeys {
+			return fmt.Sprintf("the mapping has more than %d keys", maxKeys)
+		}
+	}
+	// Between brackets, indented keys and brackets describe the same levels.
+	if max(len(n.blocks), n.brackets) > maxDepth {
+		return tooDeep
+	}
+	return ""
+}
+
+// enter closes the blocks to the right of column and returns the one there.
+func (n *nesting) enter(column int) *block {
+	for len(n.blocks) > 0 && n.blocks[len(n.blocks)-1].column > column {
+		n.blocks = n.blocks[:len(n.blocks)-1]
+	}
+	if len(n.blocks) == 0 || n.blocks[len(n.blocks)-1].column < column {
+		n.blocks = append(n.blocks, block{column: column})
+	}
+	return &n.blocks[len(n.blocks)-1]
+}

@@ -131,7 +131,12 @@ func (r *reader) unknown(at Pos, what, name string, valid []string) string {
 	var nearest string
 	var least int
 	for _, candidate := range valid {
-		if d := levenshtein.ComputeDistance(typed, strings.ToLower(candidate)); nearest == "" || d < least {
+		folded := strings.ToLower(candidate)
+		d := 2 * levenshtein.ComputeDistance(typed, folded)
+		if typed != "" && strings.HasPrefix(folded, typed[:1]) {
+			d-- // breaks a tie: the first letter is seldom the wrong one
+		}
+		if nearest == "" || d < least {
 			nearest, least = candidate, d
 		}
 	}

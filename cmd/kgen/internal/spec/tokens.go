@@ -23,6 +23,9 @@ const (
 	maxKeyLength = 80
 )
 
+// The scanner counts a run of < again at each of them, in search of a merge key.
+var longRun = strings.Repeat("<", 256)
+
 // text is a decoded spec file.
 type text struct {
 	file  string
@@ -56,18 +59,34 @@ func decode(src source) (*text, *Error) {
 	if len(src.data) > maxFileSize {
 		return nil, faultAt(t.at(len(t.lines), 1), "the file is larger than %d KiB; split it", maxFileSize>>10)
 	}
-	if before, _, found := strings.Cut(content, "\x00"); found {
-		return nil, faultAt(t.at(strings.Count(before, "\n")+1, 1), "the file holds a NUL byte; save it as UTF-8 text")
+	for i, line := range t.lines {
+		if strings.Contains(line, "\x00") {
+			return nil, faultAt(t.at(i+1, 1), "the file holds a NUL byte; save it as UTF-8 text")
+		}
+		if strings.Contains(line, longRun) {
+			return nil, faultAt(t.at(i+1, 1), "the line has %d or more < in a row", len(longRun))
+		}
 	}
 	return t, nil
+}
+
+// withPlainSpaces keeps every column where it is. The scanner would drop a tab
+// from a value, misplace a value that spaces follow, and take the no-break
+// space of text pasted from a web page for a letter.
+func (t *text) withPlainSpaces() string {
+	blanks := strings.NewReplacer("\t", " ", "\u00a0", " ")
+	var plain strings.Builder
+	for _, line := range t.lines {
+		plain.WriteString(strings.TrimRight(blanks.Replace(line), " ") + "\n")
+	}
+	return plain.String()
 }
 
 // documents returns the tokens of each YAML document. The parser could split
 // them itself, but drops whatever follows an empty document.
 func (t *text) documents() ([]token.Tokens, *Error) {
-	// The scanner drops a tab from a value and from its count of columns.
 	var s scanner.Scanner
-	s.Init(strings.ReplaceAll(strings.Join(t.lines, "\n"), "\t", " ") + "\n")
+	s.Init(t.withPlainSpaces())
 	var documents []token.Tokens
 	var current token.Tokens
 	var nest nesting
@@ -105,7 +124,7 @@ var tooDeep = fmt.Sprintf("YAML is nested more than %d deep", maxDepth)
 // nesting follows the collections that are open at each token.
 type nesting struct {
 	blocks   []block
-	brackets int
+	brackets []int // for each open one, how many blocks enclose it
 	last     *token.Token
 	column   int // where the current block item starts
 }
@@ -121,7 +140,7 @@ func (n *nesting) next(tk *token.Token, line string) string {
 	if startsLine || last.Type == token.SequenceEntryType {
 		n.column = tk.Position.Column
 	}
-	if startsLine && n.brackets == 0 && strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
+	if startsLine && len(n.brackets) == 0 && strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
 		return "YAML does not allow a tab in indentation; indent with spaces"
 	}
 	switch tk.Type {
@@ -132,14 +151,13 @@ func (n *nesting) next(tk *token.Token, line string) string {
 	case token.MappingKeyType:
 		return "YAML reads ? as a complex key, which specs do not use"
 	case token.SequenceStartType, token.MappingStartType:
-		n.brackets++
+		n.brackets = append(n.brackets, len(n.blocks))
 	case token.SequenceEndType, token.MappingEndType:
-		n.brackets = max(n.brackets-1, 0)
-		if startsLine {
-			n.enter(tk.Position.Column)
+		if top := len(n.brackets) - 1; top >= 0 {
+			n.blocks, n.brackets = n.blocks[:n.brackets[top]], n.brackets[:top]
 		}
 	case token.SequenceEntryType:
-		if n.brackets > 0 {
+		if len(n.brackets) > 0 {
 			return "YAML reads - as a list item here; close the bracket before it, or quote the expression"
 		}
 		n.enter(tk.Position.Column)
@@ -147,7 +165,7 @@ func (n *nesting) next(tk *token.Token, line string) string {
 		if last != nil && len(last.Value) > maxKeyLength {
 			return fmt.Sprintf("the key is longer than %d characters", maxKeyLength)
 		}
-		if n.brackets > 0 && !startsLine && last.Position.Column != n.column {
+		if len(n.brackets) > 0 && !startsLine && last.Position.Column != n.column {
 			break // a key between brackets that does not start its line opens no block
 		}
 		b := n.enter(n.column)
@@ -156,7 +174,7 @@ func (n *nesting) next(tk *token.Token, line string) string {
 		}
 	}
 	// Between brackets, indented keys and brackets describe the same levels.
-	if max(len(n.blocks), n.brackets) > maxDepth {
+	if max(len(n.blocks), len(n.brackets)) > maxDepth {
 		return tooDeep
 	}
 	return ""
@@ -164,10 +182,14 @@ func (n *nesting) next(tk *token.Token, line string) string {
 
 // enter closes the blocks to the right of column and returns the one there.
 func (n *nesting) enter(column int) *block {
-	for len(n.blocks) > 0 && n.blocks[len(n.blocks)-1].column > column {
+	outside := 0 // the blocks around the innermost bracket stay open
+	if len(n.brackets) > 0 {
+		outside = n.brackets[len(n.brackets)-1]
+	}
+	for len(n.blocks) > outside && n.blocks[len(n.blocks)-1].column > column {
 		n.blocks = n.blocks[:len(n.blocks)-1]
 	}
-	if len(n.blocks) == 0 || n.blocks[len(n.blocks)-1].column < column {
+	if len(n.blocks) == outside || n.blocks[len(n.blocks)-1].column < column {
 		n.blocks = append(n.blocks, block{column: column})
 	}
 	return &n.blocks[len(n.blocks)-1]

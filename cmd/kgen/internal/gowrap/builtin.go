@@ -1,0 +1,44 @@
+package gowrap
+
+import "github.com/dave/jennifer/jen"
+
+// The files through which the rest of kgen's module knows the built-in package,
+// by their paths from the module's root.
+const (
+	RuntimeFile = "runtime/builtin.go"
+	RunFile     = "cmd/kgen/internal/run/builtin.go"
+)
+
+// BuiltinFiles returns [RuntimeFile] and [RunFile] for the built-in package p.
+func (p Package) BuiltinFiles() (map[string][]byte, error) {
+	return p.render(map[string]*jen.File{RuntimeFile: p.forwardingFile(), RunFile: p.runFile()})
+}
+
+// forwardingFile lets users name the built-in dtypes and masks through package runtime.
+func (p Package) forwardingFile() *jen.File {
+	f := newFile(runtimePath, "runtime")
+	f.Anon(builtinPath)
+	for _, d := range p.dtypes() {
+		document(f, dtypeDoc(d)...)
+		f.Type().Id(d.Go).Op("=").Qual(builtinPath, d.Go)
+		document(f, constructorDoc(d)...)
+		f.Func().Id(constructor(d)).Params(jen.Id("value").Float32()).Id(d.Go).Block(
+			jen.Return(jen.Qual(builtinPath, constructor(d)).Call(jen.Id("value"))))
+	}
+	for _, m := range p.masks() {
+		maskConstructor(f, m).Id("Rule").Block(jen.Return(jen.Qual(builtinPath, m.Go).Call(arguments(m)...)))
+	}
+	return f
+}
+
+// runFile instantiates kgen run for each dtype, which Go cannot do at run time.
+func (p Package) runFile() *jen.File {
+	f := newFile(modulePath+"/cmd/kgen/internal/run", "run")
+	dtypes := jen.Dict{}
+	for _, d := range p.dtypes() {
+		dtypes[jen.Lit(d.Name)] = jen.Id("typed").Types(jen.Qual(runtimePath, d.Go)).Values()
+	}
+	f.Comment("narrow holds the dtypes of the built-in specs, by name.")
+	f.Var().Id("narrow").Op("=").Map(jen.String()).Id("dtype").Values(dtypes)
+	return f
+}

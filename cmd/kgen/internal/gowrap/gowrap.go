@@ -1,0 +1,145 @@
+// Package gowrap emits the Go side of a plan: declarations of the kernels, their
+// registration, the dtypes' types, the masks' constructors, and tests of them all.
+package gowrap
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/kgen/kgen/cmd/kgen/internal/plan"
+	"github.com/kgen/kgen/cmd/kgen/internal/spec"
+)
+
+const (
+	modulePath     = "github.com/kgen/kgen"
+	builtinPath    = modulePath + "/generated"
+	runtimePath    = modulePath + "/runtime"
+	abiPath        = runtimePath + "/abi"
+	kerneltestPath = runtimePath + "/kerneltest"
+
+	builtinPrefix = "kgen."
+)
+
+// AssemblyConstraint is the build constraint of the assembly and of all that names it.
+const AssemblyConstraint = "//go:build amd64 && !purego && !noasm"
+
+// Package is the Go package that a plan becomes.
+type Package struct {
+	Name, ImportPath string
+	Header           string // the first line of every file
+	Plan             *plan.Plan
+}
+
+// Builtin reports whether p is the package that the runtime itself imports.
+func (p Package) Builtin() bool { return p.ImportPath == builtinPath }
+
+// prefix starts the registered name of each of p's variants.
+func (p Package) prefix() string {
+	if p.Builtin() {
+		return builtinPrefix
+	}
+	return p.ImportPath + "."
+}
+
+// Files returns p's Go files by name.
+//
+// The names are the same for every plan. go generate lists a package's files before
+// it runs any command, and fails if one of them is gone when its turn comes.
+func (p Package) Files() (map[string][]byte, error) {
+	if !p.Builtin() && p.prefix() == builtinPrefix {
+		return nil, fmt.Errorf("a package with the import path %s would give its variants the names of the built-in ones; choose another folder", p.ImportPath)
+	}
+	return p.render(map[string]*jen.File{
+		"package.go":        p.packageFile(),
+		"dtypes.go":         p.dtypesFile(),
+		"masks.go":          p.masksFile(),
+		"variants_amd64.go": p.variantsFile(),
+		"package_test.go":   p.testFile(),
+	})
+}
+
+func (p Package) render(files map[string]*jen.File) (map[string][]byte, error) {
+	rendered := map[string][]byte{}
+	for name, file := range files {
+		text := bytes.NewBufferString(p.Header + "\n\n")
+		if err := file.Render(text); err != nil {
+			return nil, fmt.Errorf("generating %s: %w", name, err)
+		}
+		rendered[name] = text.Bytes()
+	}
+	return rendered, nil
+}
+
+func newFile(importPath, name string) *jen.File {
+	f := jen.NewFilePathName(importPath, name)
+	f.ImportNames(map[string]string{abiPath: "abi", builtinPath: "generated", kerneltestPath: "kerneltest", runtimePath: "runtime"})
+	return f
+}
+
+func (p Package) packageFile() *jen.File {
+	f := newFile(p.ImportPath, p.Name)
+	f.PackageComment(fmt.Sprintf("Package %s holds the kernels, dtypes and masks that kgen made from specs.", p.Name))
+	if p.Builtin() {
+		f.PackageComment("Package runtime imports it and forwards its names, so a program does not have to.")
+	} else {
+		f.PackageComment("Importing it is enough for kgen's runtime to select its kernels.")
+	}
+	f.Comment("This fails to compile with a runtime that calls its kernels another way.")
+	f.Const().Id("_").Op("=").Add(fromABI("Version1"))
+	return f
+}
+
+// dtypes returns those that p defines, by name.
+func (p Package) dtypes() []*spec.Dtype {
+	own := slices.DeleteFunc(slices.Clone(p.Plan.Spec.Dtypes), func(d *spec.Dtype) bool { return d.Imported })
+	slices.SortFunc(own, func(a, b *spec.Dtype) int { return cmp.Compare(a.Name, b.Name) })
+	return own
+}
+
+// masks returns those that p defines, by name.
+func (p Package) masks() []*spec.Mask {
+	own := slices.DeleteFunc(slices.Clone(p.Plan.Spec.Masks), func(m *spec.Mask) bool { return m.Imported })
+	slices.SortFunc(own, func(a, b *spec.Mask) int { return cmp.Compare(a.Name, b.Name) })
+	return own
+}
+
+// Exports returns the exported names that p declares, and where the specs define each.
+func (p Package) Exports() map[string]spec.Pos {
+	names := map[string]spec.Pos{}
+	for _, d := range p.dtypes() {
+		names[d.Go], names[constructor(d)] = d.Pos, d.Pos
+	}
+	for _, m := range p.masks() {
+		names[m.Go] = m.Pos
+	}
+	return names
+}
+
+func fromABI(name string) *jen.Statement { return jen.Qual(abiPath, name) }
+
+func field(name string, value jen.Code) jen.Code { return jen.Id(name).Op(":").Add(value) }
+
+// Lists with one item on each line.
+var (
+	valueLines    = jen.Options{Open: "{", Close: "}", Separator: ",", Multi: true}
+	argumentLines = jen.Options{Open: "(", Close: ")", Separator: ",", Multi: true}
+)
+
+// document starts a declaration with a blank line and a comment.
+func document(f *jen.File, lines ...string) {
+	f.Line()
+	for _, line := range lines {
+		f.Comment(line)
+	}
+}
+
+// registerAll emits an init function that passes the items, if any, to a function of package abi.
+func registerAll(f *jen.File, function string, items []jen.Code) {
+	if len(items) > 0 {
+		f.Line().Func().Id("init").Params().Block(fromABI(function).Custom(argumentLines, items...))
+	}
+}

@@ -1,0 +1,92 @@
+package gowrap
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/kgen/kgen/cmd/kgen/internal/plan"
+	"github.com/kgen/kgen/cmd/kgen/internal/spec"
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+const variantTable = "kgenVariants"
+
+func (p Package) variantsFile() *jen.File {
+	f := newFile(p.ImportPath, p.Name)
+	f.HeaderComment(AssemblyConstraint)
+	if len(p.Plan.Variants) == 0 {
+		return f
+	}
+	f.Func().Id("init").Params().Block(fromABI("Register").Call(jen.Id(variantTable).Op("...")))
+
+	dtypes := map[string]*spec.Dtype{}
+	var rows []jen.Code
+	for _, v := range p.Plan.Variants {
+		dtypes[layoutVariable(v.In)], dtypes[layoutVariable(v.Out)] = v.In, v.Out
+		rows = append(rows, p.tableRow(v))
+	}
+	document(f, "The compiler can copy a variable of this package into the table below, but not",
+		"one of another, such as abi.F32. So the table is data, and costs nothing at start-up.")
+	f.Var().DefsFunc(func(g *jen.Group) {
+		for _, name := range slices.Sorted(maps.Keys(dtypes)) {
+			g.Id(name).Op("=").Add(layout(dtypes[name]))
+		}
+	})
+	f.Line().Var().Id(variantTable).Op("=").Index().Add(fromABI("Variant")).Custom(valueLines, rows...)
+
+	for _, v := range p.Plan.Variants {
+		document(f, v.Name()+" computes "+v.Formula()+".", "//", "//go:noescape")
+		f.Func().Id(v.Name()).Params(jen.Id("args").Op("*").Add(fromABI(v.Args())))
+	}
+	return f
+}
+
+// layoutVariable is unique, as the names of two dtypes differ in more than case.
+func layoutVariable(d *spec.Dtype) string { return "kgenLayout" + strings.ToUpper(d.Name) }
+
+func (p Package) tableRow(v *plan.Variant) jen.Code {
+	fields := []jen.Code{field("Name", jen.Lit(p.prefix()+v.Name())), field("Key", key(v))}
+	if v.Dim != 0 {
+		fields = append(fields, field("Dim", jen.Lit(v.Dim)))
+	}
+	if !p.Builtin() {
+		fields = append(fields, field("Priority", jen.Lit(1)))
+	}
+	return jen.Values(append(fields, field("Kernel", jen.Id(v.Name())))...)
+}
+
+var combineNames = []string{abi.Dot: "Dot", abi.Plus: "Plus", abi.Minus: "Minus", abi.Times: "Times", abi.Over: "Over", abi.Rectify: "Rectify"}
+
+func key(v *plan.Variant) jen.Code {
+	fields := []jen.Code{
+		field("Op", fromABI("Op"+opName(v))),
+		field("Target", fromABI(strings.ToUpper(v.Target.String()))),
+	}
+	if v.Form != 0 {
+		var forms []jen.Code
+		for form := range strings.FieldsSeq(v.Form.String()) {
+			forms = append(forms, fromABI(capitalize(form)))
+		}
+		fields = append(fields, field("Form", jen.Union(forms...)))
+	}
+	switch v.Op {
+	case abi.OpSpMM:
+		fields = append(fields, field("Reduce", fromABI(capitalize(v.Reduce.String()))))
+	case abi.OpSDDMM:
+		fields = append(fields, field("Combine", fromABI(combineNames[v.Combine])))
+	}
+	return fromABI("Key").Values(append(fields, field("In", jen.Id(layoutVariable(v.In))), field("Out", jen.Id(layoutVariable(v.Out))))...)
+}
+
+// opName is that of the op's arguments, except where two ops share them.
+func opName(v *plan.Variant) string {
+	if v.Op == abi.OpSoftmaxGrad {
+		return "SoftmaxGrad"
+	}
+	return v.Args()
+}
+
+func capitalize(word string) string { return strings.ToUpper(word[:1]) + word[1:] }

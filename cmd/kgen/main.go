@@ -1,0 +1,110 @@
+// Kgen turns YAML specs into kernels and their Go wrappers, and runs them.
+//
+// Run "kgen --help" for the commands. The exit status is 0 on success, 1 for bad
+// input or a failed check, and 2 for bad usage.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/kgen/kgen/cmd/kgen/internal/spec"
+)
+
+// commandLine lists the commands. Each has a file of its own, a Help method with
+// an example, and a Run method that may take the *kong.Context for its Stdout and Stderr.
+type commandLine struct {
+	Generate generateCommand `cmd:"" help:"Generate a Go package from specs."`
+	Init     initCommand     `cmd:"" help:"Start a package of kernels in your own module."`
+
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// usageError is what a command's Run returns for a wrong command line that the parser cannot see.
+type usageError struct{ error }
+
+// version is set by a release's build: -ldflags "-X main.version=v1.2.3".
+var version string
+
+func main() {
+	os.Exit(execute(os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// execute runs one command line and returns the exit status. --help and --version end the process.
+func execute(args []string, stdout, stderr io.Writer) int {
+	parser := kong.Must(&commandLine{},
+		kong.Name("kgen"),
+		kong.Description("Generate kernels for softmax, sparse products and sparse attention from YAML specs, and run them."),
+		kong.Vars{"version": "kgen " + buildVersion()},
+		kong.Writers(stdout, stderr),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.WithHyphenPrefixedParameters(true), // for --dim -2
+	)
+	err := missingValue(parser.Model, args)
+	var ctx *kong.Context
+	if err == nil {
+		ctx, err = parser.Parse(args)
+	}
+	if err != nil {
+		if failed, ok := errors.AsType[*kong.ParseError](err); ok {
+			ctx = failed.Context
+		}
+		err = usageError{err}
+	} else if err = ctx.Run(); err == nil {
+		return 0
+	}
+
+	if faults, ok := errors.AsType[spec.Errors](err); ok {
+		fmt.Fprintln(stderr, faults) // file:line:column comes first, where editors look for it
+		return exitFailure
+	}
+	fmt.Fprintln(stderr, "kgen:", err)
+	if _, ok := errors.AsType[usageError](err); !ok {
+		return exitFailure
+	}
+	command := "kgen"
+	if ctx != nil && ctx.Selected() != nil {
+		command = ctx.Selected().FullPath()
+	}
+	fmt.Fprintf(stderr, "Run \"%s --help\" for usage.\n", command)
+	return exitUsage
+}
+
+// missingValue refuses "--out --check". As a value may start with a hyphen, kong
+// would take the second flag for the value of the first.
+func missingValue(app *kong.Application, args []string) error {
+	takesValue := map[string]bool{}
+	_ = kong.Visit(app, func(node kong.Visitable, next kong.Next) error { // the visitor has no errors
+		if flag, ok := node.(*kong.Flag); ok && !flag.IsBool() {
+			takesValue["--"+flag.Name] = true
+		}
+		return next(nil)
+	})
+	for i := 1; i < len(args) && args[i-1] != "--"; i++ {
+		if takesValue[args[i-1]] && strings.HasPrefix(args[i], "--") {
+			return fmt.Errorf("%s needs a value, but is followed by %s", args[i-1], args[i])
+		}
+	}
+	return nil
+}
+
+func buildVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -39,7 +39,7 @@ type Error struct {
 
 // Error returns the place and the message, then the source line and a caret.
 func (e Error) Error() string {
-	head := printable(e.Pos.String() + ": " + e.Message)
+	head := printable(e.String() + ": " + e.Message)
 	if e.Source == "" {
 		return head
 	}

@@ -14,10 +14,14 @@ import (
 
 const builtinFolder = "../../../../specs"
 
-// loadText reads content as a user's only spec, s.yaml.
+// loadText reads content as a user's only spec, s.yaml. It hides the built-in
+// kernel files, so that a name added to one cannot clash with a test's.
 func loadText(content string) (*Spec, error) {
 	r := newReader()
-	return r.read(append(r.builtins(nil), source{name: "s.yaml", data: []byte(content)}))
+	core := slices.DeleteFunc(r.builtins(nil), func(src source) bool {
+		return src.name != "<built-in>/dtypes.yaml" && src.name != "<built-in>/masks.yaml"
+	})
+	return r.read(append(core, source{name: "s.yaml", data: []byte(content)}))
 }
 
 func mustLoad(t testing.TB, content string) *Spec {
@@ -140,8 +144,8 @@ func TestAsManyEntriesAsFitAreRead(t *testing.T) {
 
 func TestFolder(t *testing.T) {
 	dir := writeFiles(t, map[string]string{
-		"a.YML":      "kernels: [{op: spmm, dtype: tiny}]",
-		"b.yaml":     "dtypes: {tiny: {exponent: 3, mantissa: 4}}",
+		"a.YML":      "kernels: [{op: spmm, dtype: from_b}]",
+		"b.yaml":     "dtypes: {from_b: {exponent: 3, mantissa: 4}}",
 		".#b.yaml":   "]",
 		"notes.txt":  "]",
 		"sub/c.yaml": "]",
@@ -151,7 +155,7 @@ func TestFolder(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !slices.Equal(s.Files, want) || len(s.Entries) != 1 || s.Entries[0].Dtypes[0].Go != "Tiny" {
+	if !slices.Equal(s.Files, want) || len(s.Entries) != 1 || s.Entries[0].Dtypes[0].Go != "FromB" {
 		t.Errorf("got %+v", s)
 	}
 	for _, path := range []string{t.TempDir(), filepath.Join(dir, "absent.yaml")} {

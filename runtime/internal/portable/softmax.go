@@ -136,23 +136,25 @@ func (k *kernel[C]) measure(s []C) (top, sum C) {
 	return top, C(wide)
 }
 
+// gradOperands returns a stretch of X and of G, in which an entry left out counts for nothing.
+func (k *kernel[C]) gradOperands(xs, gs *[stretch]C, a *abi.Softmax, l line, from int) (x, g []C) {
+	n := min(stretch, int(l.Count)-from)
+	x, g = xs[:n], gs[:n]
+	k.in.gather(x, l.entry(a.X, from, k.in.size), a.X.Step)
+	k.in.gather(g, l.entry(a.G, from, k.in.size), a.G.Step)
+	k.leaveOut(x, k.nothing(), a, l, from)
+	k.leaveOut(g, 0, a, l, from)
+	return x, g
+}
+
 func (k *kernel[C]) softmaxGrad(a *abi.Softmax) {
 	var xs, gs [stretch]C
 	scale, nothing := C(a.Scale), k.nothing()
 	k.eachLine(a, func(l line, phase abi.Phase) {
-		load := func(from int) (x, g []C) {
-			n := min(stretch, int(l.Count)-from)
-			x, g = xs[:n], gs[:n]
-			k.in.gather(x, l.entry(a.X, from, k.in.size), a.X.Step)
-			k.in.gather(g, l.entry(a.G, from, k.in.size), a.G.Step)
-			k.leaveOut(x, nothing, a, l, from)
-			k.leaveOut(g, 0, a, l, from)
-			return x, g
-		}
 		top, sum := k.settle(a, l, phase, func() (top, sum C) {
 			var wide float64
 			for from := 0; from < int(l.Count); from += stretch {
-				x, g := load(from)
+				x, g := k.gradOperands(&xs, &gs, a, l, from)
 				for j := 0; j < len(x) && top == 0; j++ {
 					if x[j] != nothing {
 						top = 1
@@ -167,7 +169,7 @@ func (k *kernel[C]) softmaxGrad(a *abi.Softmax) {
 			return top, C(wide)
 		})
 		for from := 0; from < int(l.Count) && phase != abi.Measure; from += stretch {
-			x, g := load(from)
+			x, g := k.gradOperands(&xs, &gs, a, l, from)
 			switch {
 			case top == 0:
 				clear(g)

@@ -1,0 +1,146 @@
+// Package cases builds seeded inputs for any kernel of package abi: every tail,
+// every freedom that the contract gives the runtime, and the special values.
+package cases
+
+import (
+	"cmp"
+	"iter"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+// Case is one call of a kernel.
+type Case struct {
+	Operands []*Operand
+	// Sums says that errors are measured against Σ|terms|, which is what the op
+	// gives for the absolute values of its operands.
+	Sums bool
+	// Exact says that there is one right result, bit for bit, but for which NaN.
+	Exact bool
+	// Bind returns a pointer to the arguments, and a function that calls kernel on them.
+	Bind func(kernel any, at Binding) (args any, call func())
+}
+
+func bind[A any](c *Case, arguments func(Binding) *A) {
+	c.Bind = func(kernel any, at Binding) (any, func()) {
+		args, run := arguments(at), kernel.(func(*A))
+		return args, func() { run(args) }
+	}
+}
+
+// A shape is the two sizes that a kernel loops over: the adjacent elements of a
+// row, and the entries, edges or steps.
+type shape struct{ width, length int }
+
+type flavour int
+
+const (
+	ordinary  flavour = iota // finite values, in any layout
+	special                  // also NaN, ±Inf, ties and extremes
+	realistic                // a large packed block, with default options
+)
+
+var builders = map[abi.Op]func(*builder){
+	abi.OpSoftmax: (*builder).softmax, abi.OpSoftmaxGrad: (*builder).softmax,
+	abi.OpSpMM: (*builder).spmm, abi.OpSDDMM: (*builder).sddmm, abi.OpScatter: (*builder).scatter,
+	abi.OpTile: (*builder).tile, abi.OpTileDot: (*builder).tileDot,
+	abi.OpOnline: (*builder).online, abi.OpReweigh: (*builder).reweigh, abi.OpConvert: (*builder).convert,
+}
+
+// Knows reports whether there are cases for an op.
+func Knows(op abi.Op) bool { return builders[op] != nil }
+
+// All yields the cases of a variant from small to large, the same ones every time.
+func All(v *abi.Variant) iter.Seq[*Case] {
+	return func(yield func(*Case) bool) {
+		random := rand.New(rand.NewPCG(uint64(v.Op), uint64(v.Dim)))
+		phases := []abi.Phase{abi.Whole}
+		if v.Form&abi.Stats != 0 {
+			phases = append(phases, abi.Measure, abi.Finish)
+		}
+		for _, s := range shapes(v, random) {
+			for _, phase := range phases {
+				// The two flavours of a shape take opposite turns, so that every tail sees both.
+				turn := random.IntN(2) == 0
+				for _, f := range []flavour{ordinary, special} {
+					b := &builder{Variant: v, Case: &Case{}, Rand: random, shape: s, flavour: f, phase: phase, turn: turn == (f == special)}
+					builders[v.Op](b)
+					if !yield(b.Case) {
+						return
+					}
+				}
+			}
+		}
+		if v.Op == abi.OpConvert && v.In != v.Out && v.Form == 0 {
+			b := &builder{Variant: v, Case: &Case{}, Rand: random}
+			b.everyCode()
+			yield(b.Case)
+		}
+	}
+}
+
+// Realistic returns a block of typical work that fits in the near caches, and its dim.
+func Realistic(v *abi.Variant) (c *Case, dim int) {
+	s := shape{width: cmp.Or(v.Dim, 64), length: 16}
+	dim = s.width
+	switch {
+	case dimIsLength(v):
+		dim = cmp.Or(v.Dim, 1024)
+		s = shape{1, dim}
+	case v.Form&abi.Inner != 0:
+		dim = cmp.Or(v.Dim, 8)
+		s.width = dim
+	case v.Op == abi.OpSDDMM || v.Op == abi.OpScatter:
+		s.length = 512
+	case v.Op != abi.OpSpMM:
+		s.length = 64
+	}
+	b := &builder{Variant: v, Case: &Case{}, Rand: rand.New(rand.NewPCG(1, 1)), shape: s, flavour: realistic}
+	builders[v.Op](b)
+	return b.Case, dim
+}
+
+func isSoftmax(v *abi.Variant) bool { return v.Op == abi.OpSoftmax || v.Op == abi.OpSoftmaxGrad }
+
+func dimIsLength(v *abi.Variant) bool { return isSoftmax(v) && v.Form&abi.Inner == 0 }
+
+func upTo(last int, more ...int) []int {
+	sizes := make([]int, last)
+	for i := range sizes {
+		sizes[i] = i + 1
+	}
+	return append(sizes, more...)
+}
+
+func shapes(v *abi.Variant, random *rand.Rand) []shape {
+	var all []shape
+	tails := upTo(70, 96, 100, 127, 128, 129, 135, 200, 257, 1000)
+	switch {
+	case dimIsLength(v) && v.Dim != 0:
+		return slices.Repeat([]shape{{1, v.Dim}}, 16)
+	case dimIsLength(v):
+		for _, length := range slices.Concat([]int{0}, upTo(17), tails, []int{5000, 65536}) {
+			all = append(all, shape{1, length})
+		}
+	default:
+		for _, length := range append(upTo(20, 31, 32, 33, 40, 70, 300), 0) {
+			width := cmp.Or(v.Dim, []int{2, 3, 4, 8, 11, 16, 32}[random.IntN(7)])
+			if length < 10 || width*length < 20_000 {
+				all = append(all, shape{width, length}, shape{cmp.Or(v.Dim, 1), length})
+			}
+		}
+		if v.Dim != 0 {
+			break
+		}
+		for _, width := range tails {
+			all = append(all, shape{width, 1 + random.IntN(6)})
+		}
+		if isSoftmax(v) {
+			all = append(all, shape{3, 5000})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b shape) int { return cmp.Compare(a.width*max(a.length, 1), b.width*max(b.length, 1)) })
+	return all
+}

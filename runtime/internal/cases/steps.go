@@ -1,0 +1,188 @@
+package cases
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+func (b *builder) tile() {
+	rows, depth, dtype := abi.TileRows*choose(b, 3, 1, 1, 2), max(b.length, 1), b.In.Compute()
+	var a, col *Operand
+	if b.oneIn(2) {
+		a = b.input("A", dtype, b.frame(depth, rows), b.uniform)
+		a.Stride, a.Step = 1, a.Stride
+	} else {
+		a = b.input("A", dtype, b.frame(rows, depth), b.uniform)
+		a.Step = 1
+	}
+	nodes := depth
+	if b.has(abi.Indexed) {
+		nodes = b.nodes(depth)
+		col = b.ints("Col", b.indices(depth, nodes))
+	}
+	right := b.input("B", dtype, b.frame(nodes, b.width), b.uniform)
+	alpha, beta := b.alpha(), b.beta()
+	dst := b.destination(dtype, b.frame(rows, b.width), beta)
+	b.Sums = true
+	bind(b.Case, func(at Binding) *abi.Tile {
+		return &abi.Tile{
+			Rows: rows, Depth: depth, Width: b.width, Dst: at.matrix(dst), A: at.grid(a), B: at.matrix(right),
+			Col: at.ints(col), Alpha: at.factor(alpha), Beta: at.factor(beta),
+		}
+	})
+}
+
+func (b *builder) tileDot() {
+	n, dtype := (max(b.length, 1)+1)&^1, b.In.Compute()
+	nodes := b.nodes(n)
+	col := b.ints("Col", b.indices(n, nodes))
+	x := b.input("X", dtype, b.frame(abi.TileRows, b.width), b.uniform)
+	y := b.input("Y", dtype, b.frame(nodes, b.width), b.uniform)
+	dst := b.output("Dst", dtype, frame{n, abi.TileRows, abi.TileRows}, nil)
+	b.Sums = true
+	bind(b.Case, func(at Binding) *abi.TileDot {
+		return &abi.TileDot{Col: at.ints(col), Width: b.width, Dst: at.pointer(dst), X: at.matrix(x), Y: at.matrix(y)}
+	})
+}
+
+func (b *builder) score() float64 { return 8 * b.uniform() }
+
+func (b *builder) online() {
+	steps, depth, dtype := max(b.length, 1), choose(b, b.width, b.width, 0), b.In.Compute()
+	lanes := func(name string, rows int, draw func() float64) *Operand {
+		return b.output(name, dtype, frame{rows, abi.Lanes, abi.Lanes}, draw)
+	}
+	scores, out := lanes("Scores", steps, b.score), lanes("Out", depth, b.uniform)
+	top, sum := lanes("Top", 1, b.score), lanes("Sum", 1, func() float64 { return 1 + b.Float64() })
+	for lane := range abi.Lanes {
+		if b.oneIn(3) {
+			top.set(lane, -Largest(dtype))
+			sum.set(lane, 0)
+		}
+		if b.flavour != special {
+			continue
+		}
+		value, every := choose(b, -inf, -inf, -Largest(dtype), -1000, nan, inf), b.oneIn(2)
+		for step, chosen := 0, b.IntN(steps); step < steps; step++ {
+			if every || step == chosen {
+				scores.set(step*abi.Lanes+lane, value)
+			}
+		}
+		if value < inf {
+			continue
+		}
+		for _, o := range []*Operand{scores, out, top} { // only Sum is specified
+			for i := lane; i < o.Len(); i += abi.Lanes {
+				o.measureAgainst(i, inf)
+			}
+		}
+	}
+	bind(b.Case, func(at Binding) *abi.Online {
+		return &abi.Online{Steps: steps, Depth: depth, Scores: at.pointer(scores), Out: at.pointer(out), Top: at.pointer(top), Sum: at.pointer(sum)}
+	})
+}
+
+func (b *builder) reweigh() {
+	rows, dtype := max(b.length, 1), b.In.Compute()
+	score := func() float64 {
+		if b.flavour == special && b.oneIn(4) {
+			return choose(b, -inf, -Largest(dtype), -1000, 1000)
+		}
+		return b.score()
+	}
+	shared := func() frame { return frame{rows, b.width, choose(b, 0, b.width+b.gap())} }
+	scores := b.output("Scores", dtype, b.frame(rows, b.width), score)
+	grads := b.output("Grads", dtype, b.frame(rows, b.width), b.uniform)
+	top := b.finite("Top", dtype, shared(), func() float64 {
+		if b.flavour == special && b.oneIn(8) {
+			return -Largest(dtype)
+		}
+		return 6 + 2*b.uniform()
+	})
+	inverse := b.finite("Inverse", dtype, shared(), func() float64 {
+		if b.flavour == special && b.oneIn(8) {
+			return choose(b, 0, nan)
+		}
+		return b.Float64()
+	})
+	delta := b.finite("Delta", dtype, shared(), b.uniform)
+	bind(b.Case, func(at Binding) *abi.Reweigh {
+		return &abi.Reweigh{
+			Rows: rows, Width: b.width, Scores: at.matrix(scores), Grads: at.matrix(grads),
+			Top: at.matrix(top), Inverse: at.matrix(inverse), Delta: at.matrix(delta),
+		}
+	})
+}
+
+func (b *builder) convert() {
+	rows := max(b.length, 1)
+	if b.has(abi.Transposed) {
+		rows += choose(b, 0, 0, 7, 16)
+	}
+	f := b.frame(rows, b.width)
+	b.converting(f, b.input("Src", b.In, f, b.score))
+}
+
+func (b *builder) converting(f frame, src *Operand) {
+	var dst *Operand
+	switch {
+	case b.has(abi.Transposed):
+		dst = b.output("Dst", b.Out, b.frame(f.width, f.rows), nil)
+	case b.has(abi.Add):
+		dst = b.output("Dst", b.Out, b.frame(f.rows, f.width), b.score)
+	default:
+		dst = b.output("Dst", b.Out, b.frame(f.rows, f.width), nil)
+	}
+	b.Exact = true
+	bind(b.Case, func(at Binding) *abi.Convert {
+		return &abi.Convert{Rows: f.rows, Width: f.width, Dst: at.matrix(dst), Src: at.matrix(src)}
+	})
+}
+
+// everyCode converts every code of a narrow In, or the hard inputs of a narrow Out.
+func (b *builder) everyCode() {
+	var codes []uint32
+	if b.In.Size() <= 2 {
+		for code := range uint32(1) << (8 * b.In.Size()) {
+			codes = append(codes, code)
+		}
+	} else {
+		codes = Boundaries(b.Out)
+	}
+	width := cmp.Or(b.Dim, 1021)
+	f := frame{(len(codes) + width - 1) / width, width, width}
+	src := b.floats("Src", b.In, f.elements())
+	src.Stride = width
+	for i, code := range codes {
+		src.setBits(i, uint64(code))
+	}
+	b.converting(f, src)
+}
+
+// Ties returns the points halfway between the finite values of a narrow dtype:
+// entry c lies above code c. The last is where the dtype overflows.
+func Ties(d abi.Dtype) []float64 {
+	ties := make([]float64, int(d.Largest())+1)
+	for code := range ties {
+		exponent := max(code>>d.Mantissa, 1) - int(d.Bias)
+		ties[code] = float64(d.Decode(uint16(code))) + math.Ldexp(0.5, exponent-int(d.Mantissa))
+	}
+	return ties
+}
+
+// Boundaries returns the bits of the float32 values that are hard to round to a
+// narrow dtype, in both signs: each of its values, each tie and the neighbours of
+// that, the ends of float32, and NaNs that a careless rounding turns into numbers.
+func Boundaries(d abi.Dtype) []uint32 {
+	all := []uint32{1, 0x007fffff, 0x00800000, 0x7f7fffff, 0x7f800000, 0x7f800001, 0x7f808000, 0x7fc00000, 0x7fffffff}
+	for code, tie := range Ties(d) {
+		bits := math.Float32bits(float32(tie))
+		all = append(all, math.Float32bits(d.Decode(uint16(code))), bits-1, bits, bits+1)
+	}
+	for _, bits := range all {
+		all = append(all, bits|1<<31)
+	}
+	return all
+}

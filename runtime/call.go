@@ -1,0 +1,100 @@
+package runtime
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/cpu"
+	"github.com/kgen/kgen/runtime/internal/op"
+)
+
+// A call gathers the arguments of an op. Calls are pooled, since workers and devices
+// reach them through pointers that would otherwise move each to the heap.
+type call struct {
+	op.Call
+	explain *Choice
+}
+
+var calls = sync.Pool{New: func() any { return new(call) }}
+
+func forward(kind op.Kind, p *Pattern) *call {
+	c := calls.Get().(*call)
+	c.Kind = kind
+	c.over(p)
+	return c
+}
+
+func backward(kind op.Kind, p *Pattern) *call {
+	c := forward(kind, p)
+	c.Backward = true
+	return c
+}
+
+func (c *call) over(p *Pattern) {
+	c.Pattern, c.Repeat, c.Repeated = nil, 1, false
+	if !p.missing() {
+		c.Pattern, c.Repeat, c.Repeated = p.core, p.repeat, p.repeated
+	}
+}
+
+func (c *call) apply(o *Option) {
+	c.Given |= o.which
+	switch o.which {
+	case op.OptWorkers:
+		c.Workers = o.integer
+	case op.OptVariant:
+		c.Variant = o.name
+	case op.OptExplain:
+		c.explain = o.choice
+	case op.OptMask:
+		if c.Kind == op.Softmax {
+			c.over(o.pattern)
+		}
+	case op.OptScale:
+		c.Scale = o.real
+	case op.OptEdgeAxis:
+		c.Axis = o.integer
+	case op.OptReduce:
+		c.Reduce = abi.Reduce(o.integer)
+	case op.OptAlpha:
+		c.Alpha = o.real
+	case op.OptBeta:
+		c.Beta = o.real
+	case op.OptCombine:
+		c.Combine = abi.Combine(o.integer)
+	case op.OptDropout:
+		c.Dropout, c.Seed = o.real, o.seed
+	case op.OptSlope:
+		c.Slope = o.real
+	default:
+		c.Set(o.role, &o.tensor)
+	}
+}
+
+// run checks and runs the call, and gives it back to the pool.
+func (c *call) run(options []Option) error {
+	for i := range options {
+		c.apply(&options[i])
+	}
+	err := c.Check()
+	if err == nil {
+		if device := c.Device(); device != nil {
+			err = device.Run(&c.Call)
+		} else {
+			err = cpu.Run(&c.Call)
+		}
+	}
+	switch {
+	case err != nil && c.Backward:
+		err = fmt.Errorf("%v gradient: %w", c.Kind, err)
+	case err != nil:
+		err = fmt.Errorf("%v: %w", c.Kind, err)
+	case c.explain != nil:
+		*c.explain = Choice{c.Choice.Variant, c.Choice.Target.String(), c.Choice.Reason}
+	}
+	c.Clear()
+	c.explain = nil
+	calls.Put(c)
+	return err
+}

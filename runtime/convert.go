@@ -1,0 +1,77 @@
+package runtime
+
+import (
+	"fmt"
+
+	"github.com/kgen/kgen/runtime/internal/fault"
+	"github.com/kgen/kgen/runtime/internal/op"
+	"github.com/kgen/kgen/runtime/internal/sparse"
+	"github.com/kgen/kgen/runtime/internal/view"
+)
+
+// Convert copies src to dst, which has the same shape and any strides, and may not
+// overlap it. It rounds to nearest even; to or from a narrow dtype it goes by way of float32.
+func Convert[O, T Float](dst Tensor[O], src Tensor[T], opts ...Option) error {
+	c := forward(op.Convert, nil)
+	c.Set(op.Out, dst.view())
+	c.Set(op.X, src.view())
+	return c.run(opts)
+}
+
+// Project moves edge values, [E] or [E,H] or [E,H,D], from one pattern to another of
+// the same shape. Each edge of to gets the sum of the edges of from that have its
+// full coordinates, or 0 if there is none. Between equal lists of edges, Project is a
+// copy. The matching is cached in to, for the last pattern that came as from.
+func Project[O, T Float](dst Tensor[O], to *Pattern, src Tensor[T], from *Pattern, opts ...Option) error {
+	matrix, err := projection(dst.view(), to, src.view(), from, opts)
+	switch {
+	case err != nil:
+		return fmt.Errorf("project: %w", err)
+	case matrix == nil:
+		return Convert(dst, src, opts...)
+	}
+	c := forward(op.SpMM, nil)
+	c.Pattern = matrix
+	for _, v := range [...]*view.View{dst.view(), src.view()} {
+		if v.Rank == 1 {
+			v.Insert(1, 1, v.Type.Size())
+		}
+	}
+	c.Set(op.Out, dst.view())
+	c.Set(op.X, src.view())
+	return c.run(opts)
+}
+
+func projection(dst *view.View, to *Pattern, src *view.View, from *Pattern, opts []Option) (*sparse.Pattern, error) {
+	for i := range opts {
+		if stray := opts[i].which &^ op.Common; stray != 0 {
+			return nil, fault.New(ErrOption, "the option %v does not apply to this op", stray)
+		}
+	}
+	target, err := valuesOf("dst", dst, to)
+	if err != nil {
+		return nil, err
+	}
+	source, err := valuesOf("src", src, from)
+	if err != nil {
+		return nil, err
+	}
+	if dst.Rank != src.Rank {
+		return nil, fault.New(ErrShape, "dst has shape %v, but src has shape %v", dst.Sizes(), src.Sizes())
+	}
+	return target.Projection(source)
+}
+
+// valuesOf checks that v holds edge values of p.
+func valuesOf(name string, v *view.View, p *Pattern) (*sparse.Pattern, error) {
+	core, err := p.spelled()
+	switch {
+	case err != nil:
+		return nil, err
+	case v.Err != nil:
+		return nil, fmt.Errorf("%s: %w", name, v.Err)
+	case v.Rank < 1 || v.Rank > 3 || v.Shape[0] != core.Edges:
+		return nil, fault.New(ErrShape, "%s has shape %v, and must be [E], [E,H] or [E,H,D] for the %d edges of its pattern", name, v.Sizes(), core.Edges)
+	}
+	return core, nil
+}

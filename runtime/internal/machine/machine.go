@@ -1,0 +1,36 @@
+// Package machine knows what this CPU can run, and allocates memory that suits it.
+package machine
+
+import (
+	"os"
+	"unsafe"
+
+	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/fault"
+)
+
+// CacheLine is the alignment of what Allocate returns.
+const CacheLine = 64
+
+var assembly = hasAVX2 && os.Getenv("KGEN_TARGET") != "go"
+
+// Has reports whether this process runs kernels of a CPU target.
+func Has(target abi.Target) bool { return target == abi.Go || target == abi.AVX2 && assembly }
+
+// Allocate returns size zeroed bytes that start on a cache line.
+func Allocate(size int) unsafe.Pointer {
+	memory := make([]byte, size+CacheLine)
+	memory = memory[-uintptr(unsafe.Pointer(&memory[0]))%CacheLine:]
+	preferHugePages(memory)
+	return unsafe.Pointer(&memory[0])
+}
+
+// Fits returns an error if count things of the given size are more than the
+// machine could ever hold. Go ends a program that asks for so much.
+func Fits(what string, count, size int) error {
+	const surely = 1 << 28
+	if count > surely/size && uint64(count) > totalMemory()/uint64(size) {
+		return fault.New(fault.ErrLimit, "%d %s of %d bytes each do not fit in this machine's memory", count, what, size)
+	}
+	return nil
+}

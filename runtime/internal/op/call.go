@@ -1,0 +1,150 @@
+// Package op describes one call of a public op, checks it, and brings its operands
+// to the one form in which every device receives them.
+package op
+
+import (
+	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/sparse"
+	"github.com/kgen/kgen/runtime/internal/view"
+)
+
+// Device runs checked calls. It touches no output before it knows that it can finish.
+type Device interface {
+	Run(*Call) error
+}
+
+// Kind is a public op. Aggregate and Project are forms of SpMM.
+type Kind uint8
+
+// The kinds.
+const (
+	Convert Kind = iota
+	Softmax
+	SparseSoftmax
+	SpMM
+	ReduceEdges
+	SDDMM
+	Attention
+	GAT
+)
+
+func (k Kind) String() string {
+	return [...]string{"convert", "softmax", "sparse-softmax", "spmm", "reduce-edges", "sddmm", "attention", "gat"}[k]
+}
+
+// Operand is the role of a tensor in a call.
+type Operand uint8
+
+// The operands, with the shapes that they have after Check.
+//
+// Convert and the softmaxes keep the caller's shape, and Keep, W (the bias) and DW
+// are broadcast to it: DW is summed over the axes where its stride is 0.
+//
+// In the other ops all operands have rank 4. Rows are [B,N,H,D], where B is the
+// pattern's samples times Repeat. Edge values are [R,E,H,D], where E is the
+// pattern's edges and R is Repeat. R and H are 1, with a stride of 0, where the values
+// are shared; the gradient of such values is summed.
+const (
+	Out       Operand = iota // the result; an input of the backward pass, where that needs it
+	G                        // the gradient of the result
+	X                        // also q; GAT's is [B,M,H,1]; ReduceEdges' is edge values
+	Y                        // also k; GAT's is [B,N,H,1]
+	V                        // attention's and GAT's values
+	W                        // SpMM's weights, or a bias
+	DX                       // the gradients of those four, each absent if not wanted
+	DY                       //
+	DV                       //
+	DW                       //
+	Keep                     // softmax: bool
+	Arg                      // max and min: int32 or int64, like Out; edges count over all repeats
+	Stats                    // [B,M,H,2] of the compute type: the top and the sum, as in abi.Softmax
+	Slopes                   // ALiBi: [H] of f32 or f64
+	Unreached                // Softmax of no elements: the whole of DW, which is then 0
+	Operands
+)
+
+// Call is one call of an op.
+type Call struct {
+	Kind     Kind
+	Backward bool
+	// Pattern is nil in Convert. In Softmax it is the mask over the last two axes,
+	// or nil; a batched one has its samples along axis 0.
+	Pattern *sparse.Pattern
+	// Repeat is how many times the pattern stands in the batch, which is 1 unless Repeated.
+	// SparseSoftmax has Repeat times the pattern's edges along Axis.
+	Repeat   int
+	Repeated bool
+	Axis     int // of a softmax; not negative after Check
+	Views    [Operands]view.View
+	Options
+	Choice Choice
+
+	present uint16 // a bit for each operand that was given
+	device  any
+}
+
+// Options are the values of a call's options. Check fills in the defaults.
+type Options struct {
+	Given                     OptionSet
+	Workers                   int // 0 is GOMAXPROCS
+	Variant                   string
+	Reduce                    abi.Reduce
+	Combine                   abi.Combine
+	Scale, Alpha, Beta, Slope float64
+	Dropout                   float64
+	Seed                      uint64
+}
+
+// Choice is what a device reports of a call, if it has the option Explain.
+type Choice struct {
+	Variant string
+	Target  abi.Target
+	Reason  string
+}
+
+// Set gives the call an operand, unless it is the zero view.
+func (c *Call) Set(role Operand, v *view.View) {
+	if v.Present() {
+		c.Views[role] = *v
+		c.present |= 1 << role
+	}
+}
+
+// Has reports whether the call has an operand.
+func (c *Call) Has(role Operand) bool { return c.present&(1<<role) != 0 }
+
+// With reports whether the call has any of the options.
+func (c *Call) With(options OptionSet) bool { return c.Given&options != 0 }
+
+// Device returns the device that holds the operands of a checked call, or nil for the host.
+func (c *Call) Device() Device {
+	device, _ := c.device.(Device)
+	return device
+}
+
+// Features returns the dtype of the dense inputs.
+func (c *Call) Features() abi.Dtype {
+	for _, role := range [...]Operand{V, X, DX, Out} {
+		if c.Has(role) {
+			return c.Views[role].Type
+		}
+	}
+	return abi.F32
+}
+
+// Result returns Out in a forward call and G in a backward one: the operand that has the result's shape.
+func (c *Call) Result() Operand {
+	if c.Backward {
+		return G
+	}
+	return Out
+}
+
+// Clear makes c the zero Call.
+func (c *Call) Clear() {
+	for role := range c.each {
+		c.Views[role] = view.View{}
+	}
+	c.Kind, c.Backward, c.Pattern, c.Repeat, c.Repeated, c.Axis = 0, false, nil, 0, false, 0
+	c.Options, c.Choice, c.present, c.device = Options{}, Choice{}, 0, nil
+}

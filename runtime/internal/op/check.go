@@ -1,0 +1,170 @@
+package op
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/fault"
+	"github.com/kgen/kgen/runtime/internal/view"
+)
+
+// Check returns the first fault of the call. If there is none, it leaves the
+// operands in their normal form.
+func (c *Call) Check() error {
+	for _, check := range [...]func(*Call) error{
+		(*Call).checkOptions, (*Call).checkOperands, (*Call).checkTypes, (*Call).checkOverlap, (*Call).checkShapes,
+	} {
+		if err := check(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// each yields the operands that the call has.
+func (c *Call) each(yield func(Operand) bool) {
+	for left := c.present; left != 0 && yield(Operand(bits.TrailingZeros16(left))); {
+		left &= left - 1
+	}
+}
+
+// name returns what the public function calls an operand.
+func (c *Call) name(role Operand) string {
+	names := [Operands]string{"dst", "g", "x", "y", "v", "w", "dx", "dy", "dv", "dw", "keep", "arg", "stats", "slopes"}
+	switch c.Kind {
+	case Convert:
+		names[X] = "src"
+	case ReduceEdges:
+		names[X], names[DX] = "w", "dw"
+	case Softmax, SparseSoftmax:
+		names[W], names[DW] = "bias", "the bias's gradient"
+		if c.Backward {
+			names[Out] = "y"
+		}
+	case Attention, GAT:
+		names[X], names[Y], names[W], names[DX], names[DY], names[DW] = "q", "k", "bias", "dq", "dk", "the bias's gradient"
+		if c.Backward {
+			names[Out] = "out"
+		}
+	}
+	return names[role]
+}
+
+// required returns a bit for each operand that the call must have.
+func (c *Call) required() uint16 {
+	roles := uint16(1)<<c.Result() | 1<<X
+	switch c.Kind {
+	case Softmax, SparseSoftmax:
+		if c.Backward {
+			roles = 1<<G | 1<<Out
+		}
+	case SDDMM:
+		roles |= 1 << Y
+	case Attention, GAT:
+		roles |= 1<<Out | 1<<Y | 1<<V
+	}
+	if c.Has(DW) && c.Kind != Softmax {
+		roles |= 1 << W
+	}
+	return roles
+}
+
+func (c *Call) checkOperands() error {
+	if missing := c.required() &^ c.present; missing != 0 {
+		return fault.New(fault.ErrShape, "%s is missing: it is the zero Tensor", c.name(Operand(bits.TrailingZeros16(missing))))
+	}
+	if c.Pattern == nil && (c.Kind >= SparseSoftmax || c.With(OptMask)) {
+		return fault.New(fault.ErrShape, "the pattern is nil")
+	}
+	first := Operand(bits.TrailingZeros16(c.present))
+	for role := range c.each {
+		v := &c.Views[role]
+		if v.Err != nil {
+			return fmt.Errorf("%s: %w", c.name(role), v.Err)
+		}
+		var device any
+		if v.Memory != nil {
+			device = v.Memory.Device()
+		}
+		if role == first {
+			c.device = device
+		} else if device != c.device {
+			return fault.New(fault.ErrDevice, "%s and %s are on different devices", c.name(first), c.name(role))
+		}
+	}
+	return nil
+}
+
+func (c *Call) checkTypes() error {
+	features := c.Features()
+	if c.Kind == Convert || c.Backward && c.Kind <= SparseSoftmax && !c.Has(DX) && !c.Has(DW) {
+		return nil
+	}
+	for role := range c.each {
+		dtype := c.Views[role].Type
+		switch {
+		case role == Keep || role == Arg || role == Slopes || dtype == features.Compute():
+		case role == Stats:
+			return fault.New(fault.ErrShape, "stats is %v, but features of %v need it as %v", dtype, features, features.Compute())
+		case dtype == features:
+		case role == W || role == DW:
+			if c.Kind == Softmax && c.Backward && !c.Has(DX) && dtype.Compute() == features {
+				continue // without dx, nothing states the features' type
+			}
+			fallthrough
+		default:
+			return fault.New(fault.ErrShape, "%s is %v, but the features are %v: each operand has their type or their compute type", c.name(role), dtype, features)
+		}
+	}
+	return nil
+}
+
+// outputs returns a bit for each operand that the call writes.
+func (c *Call) outputs() uint16 {
+	if c.Backward {
+		return 1<<DX | 1<<DY | 1<<DV | 1<<DW
+	}
+	return 1<<Out | 1<<Arg | 1<<Stats
+}
+
+func (c *Call) checkOverlap() error {
+	outputs := c.outputs()
+	for written := range c.each {
+		if outputs&(1<<written) == 0 {
+			continue
+		}
+		if verdict := view.SelfOverlap(&c.Views[written]); verdict != view.Apart {
+			return overlapError(verdict, c.name(written), "itself")
+		}
+		for other := range c.each {
+			if outputs&(1<<other) != 0 && other >= written {
+				continue
+			}
+			verdict := view.Overlap(&c.Views[written], &c.Views[other])
+			if verdict != view.Apart && (!c.mayCoincide(written, other) || !view.Same(&c.Views[written], &c.Views[other])) {
+				return overlapError(verdict, c.name(written), c.name(other))
+			}
+		}
+	}
+	return nil
+}
+
+// mayCoincide reports whether an output may be the very same view as another operand.
+func (c *Call) mayCoincide(written, other Operand) bool {
+	if c.outputs()&(1<<other) != 0 {
+		return c.With(OptAccumulate)
+	}
+	softmax := c.Kind == Softmax || c.Kind == SparseSoftmax
+	return softmax && (written == Out && other == X || written == DX && other <= G)
+}
+
+func overlapError(verdict view.Verdict, written, other string) error {
+	if verdict == view.Undecided {
+		return fault.New(fault.ErrAlias, "%s may overlap %s: their strides are too tangled to tell", written, other)
+	}
+	return fault.New(fault.ErrAlias, "%s overlaps %s", written, other)
+}
+
+// Compute returns the dtype in which a checked call computes.
+func (c *Call) Compute() abi.Dtype { return c.Features().Compute() }

@@ -1,0 +1,109 @@
+package op
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/fault"
+)
+
+// OptionSet has a bit for each option.
+type OptionSet uint32
+
+// The options, in the order of optionNames.
+const (
+	OptWorkers OptionSet = 1 << iota
+	OptVariant
+	OptExplain
+	OptOnce
+	OptAccumulate
+	OptKeep
+	OptMask
+	OptBias
+	OptBiasGrad
+	OptScale
+	OptLog
+	OptEdgeAxis
+	OptReduce
+	OptArg
+	OptAlpha
+	OptBeta
+	OptCombine
+	OptALiBi
+	OptDropout
+	OptStats
+	OptSlope
+)
+
+var optionNames = [...]string{
+	"Workers", "Variant", "Explain", "Once", "Accumulate", "Keep", "Mask", "Bias", "BiasGrad", "Scale", "Log",
+	"EdgeAxis", "Reduce", "Arg", "Alpha", "Beta", "Combine", "ALiBi", "Dropout", "Stats", "Slope",
+}
+
+// String returns the name of the first option in the set.
+func (s OptionSet) String() string { return optionNames[bits.TrailingZeros32(uint32(s))] }
+
+// Common are the options of every op.
+const Common = OptWorkers | OptVariant | OptExplain | OptOnce
+
+var accepted = [...]OptionSet{
+	Convert:       0,
+	Softmax:       OptKeep | OptMask | OptBias | OptScale | OptLog,
+	SparseSoftmax: OptEdgeAxis | OptLog,
+	SpMM:          OptReduce | OptArg | OptAlpha | OptBeta,
+	ReduceEdges:   OptReduce | OptArg | OptAlpha | OptBeta,
+	SDDMM:         OptCombine | OptAlpha | OptBeta,
+	Attention:     OptScale | OptBias | OptALiBi | OptDropout | OptStats,
+	GAT:           OptSlope | OptBias | OptALiBi | OptDropout | OptStats,
+}
+
+func (c *Call) checkOptions() error {
+	allowed := Common | accepted[c.Kind]
+	if c.Backward {
+		allowed |= OptAccumulate
+		if allowed&OptBias != 0 {
+			allowed |= OptBiasGrad
+		}
+	}
+	switch stray := c.Given &^ allowed; {
+	case stray != 0:
+		return fault.New(fault.ErrOption, "the option %v does not apply to this op", stray)
+	case c.With(OptWorkers) && c.Workers < 1:
+		return fault.New(fault.ErrOption, "Workers is %d, and must be at least 1", c.Workers)
+	case c.Reduce > abi.Min:
+		return fault.New(fault.ErrOption, "%d is no reduction", c.Reduce)
+	case c.Combine > abi.Over:
+		return fault.New(fault.ErrOption, "%d is no combination", c.Combine)
+	case c.Has(Arg) && c.Reduce < abi.Max:
+		return fault.New(fault.ErrOption, "Arg needs a reduction by max or min, not by %v", c.Reduce)
+	case !(c.Dropout >= 0 && c.Dropout < 1):
+		return fault.New(fault.ErrOption, "Dropout is %v, and must be at least 0 and below 1", c.Dropout)
+	case math.IsNaN(c.Scale*0 + c.Slope*0):
+		return fault.New(fault.ErrOption, "Scale and Slope must be finite")
+	}
+	if !c.With(OptScale) {
+		c.Scale = 1
+	}
+	if !c.With(OptAlpha) {
+		c.Alpha = 1
+	}
+	if !c.With(OptSlope) {
+		c.Slope = 0.2
+	}
+	return nil
+}
+
+// Dropped reports whether dropout takes out an edge, counted over all repeats, in a head.
+// The hash is SplitMix64's, twice, and is the same on every device.
+func Dropped(probability float64, seed uint64, edge, head int) bool {
+	return uint32(mix(mix(seed+golden*uint64(head+1))+golden*uint64(edge))>>32) < uint32(probability*(1<<32))
+}
+
+const golden = 0x9e3779b97f4a7c15
+
+func mix(z uint64) uint64 {
+	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
+	z = (z ^ z>>27) * 0x94d049bb133111eb
+	return z ^ z>>31
+}

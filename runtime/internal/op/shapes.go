@@ -1,0 +1,130 @@
+package op
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kgen/kgen/runtime/internal/fault"
+	"github.com/kgen/kgen/runtime/internal/view"
+)
+
+func (c *Call) checkShapes() error {
+	switch c.Kind {
+	case Convert:
+		return c.alike(X, Out)
+	case Softmax:
+		return c.softmaxShapes()
+	case SparseSoftmax:
+		return c.sparseSoftmaxShapes()
+	}
+	if err := c.alike(X, DX); err != nil {
+		return err
+	}
+	for role := Y; role <= W; role++ {
+		if err := c.alike(role, role-X+DX); err != nil {
+			return err
+		}
+	}
+	if c.Pattern.Rowless || c.Pattern.Columnless && c.Kind != ReduceEdges {
+		return fault.New(fault.ErrShape, "a pattern of segments has no columns")
+	}
+	return c.productShapes()
+}
+
+// alike checks that the others, where present, have the shape of model.
+func (c *Call) alike(model Operand, others ...Operand) error {
+	want := &c.Views[model]
+	for _, role := range others {
+		if got := &c.Views[role]; c.Has(role) && !slices.Equal(got.Shape[:got.Rank], want.Shape[:want.Rank]) {
+			return fault.New(fault.ErrShape, "%s has shape %v, but %s has shape %v", c.name(role), got.Sizes(), c.name(model), want.Sizes())
+		}
+	}
+	return nil
+}
+
+// softmaxAxis checks what both softmaxes share, and returns the operand that gives the shape.
+func (c *Call) softmaxAxis() (Operand, error) {
+	model := X
+	if c.Backward {
+		model = Out
+	}
+	v := &c.Views[model]
+	axis, ok := v.Axis(c.Axis)
+	if !ok {
+		return model, fault.New(fault.ErrShape, "%s has shape %v, and so no dim %d", c.name(model), v.Sizes(), c.Axis)
+	}
+	c.Axis = axis
+	return model, c.alike(model, Out, G, DX)
+}
+
+func (c *Call) softmaxShapes() error {
+	model, err := c.softmaxAxis()
+	if err != nil {
+		return err
+	}
+	x := &c.Views[model]
+	if c.Has(W) {
+		if err := c.alike(W, DW); err != nil {
+			return err
+		}
+	}
+	for _, role := range [...]Operand{Keep, W, DW} {
+		if !c.Has(role) {
+			continue
+		}
+		v := &c.Views[role]
+		if role == DW && x.Len() == 0 && v.Len() > 0 {
+			// A sum over nothing is 0, but the broadcast view would have no elements to say so.
+			c.Set(Unreached, v)
+		}
+		if v.Broadcast(x.Shape[:x.Rank]); v.Err != nil {
+			return fmt.Errorf("%s: %w", c.name(role), v.Err)
+		}
+	}
+	switch p := c.Pattern; {
+	case p == nil:
+	case p.Columnless || p.Rowless:
+		return fault.New(fault.ErrShape, "a pattern of segments has no columns, and is no mask")
+	case x.Rank < 2 || x.Shape[x.Rank-2] != p.Rows || x.Shape[x.Rank-1] != p.Cols:
+		return fault.New(fault.ErrShape, "%s has shape %v, but the mask over its last two axes is %d by %d", c.name(model), x.Sizes(), p.Rows, p.Cols)
+	case (p.Batched || c.Repeated) && (x.Rank < 3 || x.Shape[0] != p.Samples()*c.Repeat):
+		return fault.New(fault.ErrShape, "%s has shape %v, but the mask has %d samples, which go along a first axis", c.name(model), x.Sizes(), p.Samples()*c.Repeat)
+	}
+	return nil
+}
+
+func (c *Call) sparseSoftmaxShapes() error {
+	model, err := c.softmaxAxis()
+	if err != nil {
+		return err
+	}
+	if c.Pattern.Rowless {
+		return fault.New(fault.ErrShape, "the transpose of segments has no rows")
+	}
+	if got, want := c.Views[model].Shape[c.Axis], c.Repeat*c.Pattern.Edges; got != want {
+		return fault.New(fault.ErrShape, "%s has %d entries along dim %d, the pattern has %d edges", c.name(model), got, c.Axis, want)
+	}
+	return nil
+}
+
+// dims is a short shape that stays on the stack.
+type dims struct {
+	size [view.MaxRank]int
+	rank int
+}
+
+// and appends a size if the axis exists.
+func (d dims) and(exists bool, size int) dims {
+	if exists {
+		d.size[d.rank] = size
+		d.rank++
+	}
+	return d
+}
+
+func (c *Call) expect(role Operand, want dims) error {
+	if v := &c.Views[role]; !slices.Equal(v.Shape[:v.Rank], want.size[:want.rank]) {
+		return fault.New(fault.ErrShape, "%s has shape %v, and must have %v", c.name(role), v.Sizes(), slices.Clone(want.size[:want.rank]))
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+// Package sparse holds patterns, and all that is derived from one and cached in it.
+//
+// A [Leaf] is a matrix in one storage format. A [Pattern] places leaves in the
+// samples of a batch, so batching, padding, block diagonals and transposing only
+// make a new list of places and never touch an index.
+package sparse
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kgen/kgen/runtime/internal/fault"
+)
+
+// Pattern says which (row, column) pairs exist. Its fields never change.
+type Pattern struct {
+	Rows, Cols int // of each sample
+	Batch      int // the number of samples, if Batched
+	Batched    bool
+	Edges      int // of all samples, padding counted
+	// Parts are in the order of their edges, which is also by sample, by Top and by
+	// Left. Those of one sample share no row and no column.
+	Parts []Part
+	// Columnless marks segments, whose edges have rows alone. Their transpose is Rowless.
+	Columnless, Rowless bool
+
+	pools      *pools
+	transpose  lazy[Pattern]
+	schedule   lazy[Schedule]
+	stretches  lazy[[]Stretch]
+	panels     lazy[Panels]
+	bands      lazy[Bands]
+	projection atomic.Pointer[projection]
+	times      atomic.Pointer[Pattern]
+	attached   attachments
+}
+
+// Part is a leaf in its place.
+type Part struct {
+	Leaf              *Leaf
+	Transposed        bool
+	Sample, Top, Left int
+	FirstEdge         int
+}
+
+// Side returns the part's edges, grouped by its rows.
+func (p *Part) Side() *Side { return p.Leaf.Side(p.Transposed) }
+
+// Size returns the rows and columns that the part covers.
+func (p *Part) Size() (rows, cols int) {
+	if p.Transposed {
+		return p.Leaf.Cols, p.Leaf.Rows
+	}
+	return p.Leaf.Rows, p.Leaf.Cols
+}
+
+// Offset returns the position of the part's first row among its columns.
+func (p *Part) Offset() int {
+	if p.Transposed {
+		return -p.Leaf.Offset
+	}
+	return p.Leaf.Offset
+}
+
+// Samples returns the number of samples, which is 1 without a batch.
+func (p *Pattern) Samples() int {
+	if p.Batched {
+		return p.Batch
+	}
+	return 1
+}
+
+// whole returns the pattern that is one leaf.
+func whole(leaf *Leaf) *Pattern {
+	return &Pattern{Rows: leaf.Rows, Cols: leaf.Cols, Edges: leaf.Edges, Parts: []Part{{Leaf: leaf}}}
+}
+
+func checkSize(rows, cols int) error {
+	switch {
+	case rows < 0 || cols < 0:
+		return fault.New(fault.ErrShape, "a pattern cannot have %d rows and %d columns", rows, cols)
+	case rows > math.MaxInt32 || cols > math.MaxInt32:
+		return fault.New(fault.ErrLimit, "%d rows and %d columns are past the limit of %d", rows, cols, math.MaxInt32)
+	}
+	return nil
+}
+
+// Release drops all that was derived from p, its transpose and their leaves. A call
+// that is running keeps what it uses.
+func (p *Pattern) Release() {
+	for _, q := range []*Pattern{p, p.transpose.value.Load()} {
+		if q != nil {
+			q.schedule.drop()
+			q.stretches.drop()
+			q.panels.drop()
+			q.bands.drop()
+			q.projection.Store(nil)
+			q.times.Store(nil)
+			q.attached.release()
+		}
+	}
+	for _, part := range p.Parts {
+		part.Leaf.release()
+	}
+}
+
+// lazy is a value that is built once, on first use, until it is dropped.
+type lazy[T any] struct {
+	value    atomic.Pointer[T]
+	building sync.Mutex
+}
+
+func (l *lazy[T]) get(build func() *T) *T {
+	if value := l.value.Load(); value != nil {
+		return value
+	}
+	l.building.Lock()
+	defer l.building.Unlock()
+	value := l.value.Load()
+	if value == nil {
+		value = build()
+		l.value.Store(value)
+	}
+	return value
+}
+
+func (l *lazy[T]) drop() { l.value.Store(nil) }

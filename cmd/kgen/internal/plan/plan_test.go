@@ -1,0 +1,151 @@
+package plan_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kgen/kgen/cmd/kgen/internal/plan"
+	"github.com/kgen/kgen/cmd/kgen/internal/spec"
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+// planOf plans a spec whose entries start on line 2.
+func planOf(t *testing.T, entries ...string) (*plan.Plan, error) {
+	t.Helper()
+	text := "kernels:\n- " + strings.Join(entries, "\n- ") + `
+dtypes:
+  half: {exponent: 5, mantissa: 10}
+  log_half: {exponent: 6, mantissa: 9}
+`
+	file := filepath.Join(t.TempDir(), "k.yaml")
+	if err := os.WriteFile(file, []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	model, err := spec.Load(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan.New(model)
+}
+
+func variantsOf(t *testing.T, entries ...string) map[string]*plan.Variant {
+	t.Helper()
+	p, err := planOf(t, entries...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	variants := map[string]*plan.Variant{}
+	for _, v := range p.Variants {
+		variants[strings.TrimSuffix(v.Name(), "_avx2")] = v
+	}
+	return variants
+}
+
+func TestEntriesBringTheirKernels(t *testing.T) {
+	for _, c := range []struct{ entry, has, lacks string }{
+		{"{op: spmm, dtype: f32}", "spmm_sum_f32 sddmm_dot_f32", "spmm_max_f32 scatter_f32 spmm_sum_f64"},
+		{"{op: spmm, dtype: f32, pattern: coo}", "scatter_f32", ""},
+		{"{op: spmm, dtype: f32, dim: 24}", "spmm_sum_f32_d24 spmm_sum_f32 sddmm_dot_f32_d24", ""},
+		{"{op: spmm, dtype: f32, reduce: mean}", "spmm_mean_f32 spmm_sum_f32", ""},
+		{"{op: spmm, dtype: f64, reduce: max}", "spmm_max_f64 spmm_max_arg_f64 spmm_sum_select_f64 sddmm_dot_select_f64", "spmm_min_f64"},
+		{"{op: spmm, dtype: bf16}", "spmm_sum_bf16 spmm_sum_bf16_to_f32 convert_bf16_to_f32 convert_f32_to_bf16", "spmm_sum_f32"},
+		{"{op: sddmm, dtype: f32, combine: sub}", "sddmm_sub_f32 spmm_sum_f32", "sddmm_add_f32"},
+		{"{op: softmax, dtype: f32}", "softmax_f32 softmax_inner_f32 softmax_log_f32 softmax_grad_inner_log_f32", "softmax_keep_f32"},
+		{"{op: softmax, dtype: f32, axis: last, pattern: keep}", "softmax_keep_f32 softmax_grad_keep_f32", "softmax_inner_keep_f32"},
+		{"{op: softmax, dtype: f32, pattern: causal, dim: 40}", "softmax_f32_d40 softmax_inner_f32", "softmax_inner_f32_d40"},
+		{"{op: softmax, dtype: f16, out: f32}", "softmax_f16_to_f32 softmax_grad_f32_to_f16", "softmax_f16"},
+		{"{op: sparse-softmax, dtype: f32, dim: 1}", "softmax_f32", "softmax_inner_f32 softmax_f32_d1"},
+		{"{op: sparse-softmax, dtype: f32, dim: 4}", "softmax_inner_f32_d4 softmax_inner_f32", "softmax_f32"},
+		{"{op: attention, dtype: f32}", "tile_f32 online_f32 reweigh_f32 sddmm_dot_f32 spmm_sum_f32", "sddmm_rectify_f32"},
+		{"{op: gat, dtype: f32}", "sddmm_rectify_f32 reweigh_f32 spmm_sum_f32", "online_f32"},
+		{"{op: spmm, dtype: f32, target: cuda}", "", "spmm_sum_f32"},
+	} {
+		variants := variantsOf(t, c.entry)
+		for name := range strings.FieldsSeq(c.has) {
+			if variants[name] == nil {
+				t.Errorf("%s lacks %s", c.entry, name)
+			}
+		}
+		for name := range strings.FieldsSeq(c.lacks) {
+			if variants[name] != nil {
+				t.Errorf("%s brings %s", c.entry, name)
+			}
+		}
+	}
+}
+
+func TestBuiltinPlan(t *testing.T) {
+	model, err := spec.Load("../../../../specs")
+	if err != nil {
+		t.Fatal(err)
+	}
+	describe := func() (lines []string) {
+		p, err := plan.New(model)
+		if err != nil {
+			t.Fatal(err)
+		}
+		widths := map[abi.Key][]int{}
+		for _, v := range p.Variants {
+			widths[v.Key] = append(widths[v.Key], v.Dim)
+			lines = append(lines, fmt.Sprint(v.Name(), v.Key, v.Tuning))
+		}
+		for _, v := range p.Variants {
+			if !slices.Contains(widths[v.Key], 0) {
+				t.Errorf("%s has no any-width kernel beside it", v.Name())
+			}
+			if v.Key.In != plan.Layout(v.In) || v.Key.Out != plan.Layout(v.Out) || v.Args() == "" || v.Unroll < 1 || v.Tile < 1 {
+				t.Errorf("%s is incomplete: %+v", v.Name(), v)
+			}
+		}
+		return lines
+	}
+	forward := describe()
+	slices.Reverse(model.Entries)
+	if len(forward) == 0 || !slices.Equal(forward, describe()) {
+		t.Error("the plan is empty, or depends on the order of the entries")
+	}
+}
+
+func TestExplicitTuningWins(t *testing.T) {
+	const plain = "{op: spmm, dtype: f32, dim: [24, any]}"
+	chosen := variantsOf(t, plain)
+	entries := []string{plain, "{op: spmm, dtype: f32, dim: 24, tune: {prefetch: 0}}", "{op: spmm, dtype: f32, dim: 24, tune: {unroll: 7, prefetch: 0}}"}
+	for range 2 {
+		got := variantsOf(t, entries...)
+		want := chosen["spmm_sum_f32_d24"].Tuning
+		want.Unroll, want.Prefetch = 7, 0
+		if tuning := got["spmm_sum_f32_d24"].Tuning; tuning != want {
+			t.Errorf("the tuning is %+v, want %+v", tuning, want)
+		}
+		for _, name := range []string{"spmm_sum_f32", "sddmm_dot_f32_d24"} {
+			if got[name].Tuning != chosen[name].Tuning {
+				t.Errorf("%s took the tuning of another kernel", name)
+			}
+		}
+		slices.Reverse(entries)
+	}
+}
+
+func TestFaults(t *testing.T) {
+	var dims []string
+	for dim := 1; dim <= 1500; dim++ {
+		dims = append(dims, fmt.Sprint(dim))
+	}
+	wide := "target: avx2, dim: [" + strings.Join(dims, ",") + "]}"
+	for want, entries := range map[string][]string{
+		"gets unroll 3 here, but 2 at":         {"{op: spmm, dtype: f32, tune: {unroll: 2}}", "{op: spmm, dtype: f32, tune: {unroll: 3}}"},
+		"two different kernels would be named": {"{op: softmax, dtype: half}", "{op: softmax, dtype: log_half}"},
+		"more than 4096 variants":              {"{op: spmm, dtype: f32, " + wide, "{op: spmm, dtype: f64, " + wide},
+	} {
+		_, err := planOf(t, entries...)
+		faults, _ := errors.AsType[spec.Errors](err)
+		if len(faults) == 0 || faults[0].Line != 3 || !strings.Contains(faults[0].Message, want) {
+			t.Errorf("got %v, want %q on line 3", err, want)
+		}
+	}
+}

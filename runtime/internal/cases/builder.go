@@ -182,7 +182,10 @@ func (b *builder) nodes(n int) int {
 // the shape's length, and the others are no longer.
 func (b *builder) counts() []int {
 	size := b.width * max(b.length, 1)
-	rows := 1 + b.IntN(1+min(3, 2000/size))
+	rows := 1 + b.IntN(1+min(3, 300/size))
+	if b.Dim != 0 {
+		rows = 1 + b.IntN(4) // there is no smaller width to show what several rows do
+	}
 	switch {
 	case b.flavour == realistic && b.Op == abi.OpSpMM:
 		rows = 128

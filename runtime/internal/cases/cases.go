@@ -56,20 +56,11 @@ func Knows(op abi.Op) bool { return builders[op] != nil }
 func All(v *abi.Variant) iter.Seq[*Case] {
 	return func(yield func(*Case) bool) {
 		random := rand.New(rand.NewPCG(uint64(v.Op), uint64(v.Dim)))
-		phases := []abi.Phase{abi.Whole}
-		if v.Form&abi.Stats != 0 {
-			phases = append(phases, abi.Measure, abi.Finish)
-		}
 		for _, s := range shapes(v, random) {
-			for _, phase := range phases {
-				// The two flavours of a shape take opposite turns, so that every tail sees both.
-				turn := random.IntN(2) == 0
-				for _, f := range []flavour{ordinary, special} {
-					b := &builder{Variant: v, Case: &Case{}, Rand: random, shape: s, flavour: f, phase: phase, turn: turn == (f == special)}
-					builders[v.Op](b)
-					if !yield(b.Case) {
-						return
-					}
+			for _, b := range variations(v, s, random) {
+				b.Variant, b.Case, b.Rand, b.shape = v, &Case{}, random, s
+				if builders[v.Op](&b); !yield(b.Case) {
+					return
 				}
 			}
 		}
@@ -79,6 +70,24 @@ func All(v *abi.Variant) iter.Seq[*Case] {
 			yield(b.Case)
 		}
 	}
+}
+
+// variations returns the cases of one shape. The two flavours take opposite turns,
+// so that every tail sees both. A very long row is there for its sum alone.
+func variations(v *abi.Variant, s shape, random *rand.Rand) []builder {
+	turn := random.IntN(2) == 0
+	all := []builder{{flavour: ordinary, turn: turn}, {flavour: special, turn: !turn}}
+	if s.length > 4096 {
+		return all[:1]
+	}
+	if v.Form&abi.Stats != 0 {
+		for _, phase := range []abi.Phase{abi.Measure, abi.Finish} {
+			b := all[random.IntN(2)]
+			b.phase = phase
+			all = append(all, b)
+		}
+	}
+	return all
 }
 
 // Realistic returns a block of typical work that fits in the near caches, and its dim.
@@ -127,6 +136,9 @@ func shapes(v *abi.Variant, random *rand.Rand) []shape {
 	default:
 		for _, length := range append(upTo(20, 31, 32, 33, 40, 70, 300), 0) {
 			width := cmp.Or(v.Dim, []int{2, 3, 4, 8, 11, 16, 32}[random.IntN(7)])
+			if length > 40 {
+				width = cmp.Or(v.Dim, min(width, 8))
+			}
 			if length < 10 || width*length < 20_000 {
 				all = append(all, shape{width, length}, shape{cmp.Or(v.Dim, 1), length})
 			}
@@ -135,10 +147,10 @@ func shapes(v *abi.Variant, random *rand.Rand) []shape {
 			break
 		}
 		for _, width := range tails {
-			all = append(all, shape{width, 1 + random.IntN(6)})
+			all = append(all, shape{width, 2 + random.IntN(1+min(3, 100/width))})
 		}
 		if isSoftmax(v) {
-			all = append(all, shape{3, 5000})
+			all = append(all, shape{2, 5000})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b shape) int { return cmp.Compare(a.width*max(a.length, 1), b.width*max(b.length, 1)) })

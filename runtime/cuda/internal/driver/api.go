@@ -1,0 +1,131 @@
+package driver
+
+import (
+	"fmt"
+	"unsafe"
+)
+
+// Pointer is an address on the device.
+type Pointer = uint64
+
+// A handle is a context, a module, a function, a stream, an event or a program.
+type handle uintptr
+
+// A status is a CUresult.
+type status int32
+
+// driverAPI is the part of cuda.h in use. The header renames some functions by
+// macro, and a name without its _v2 is an older function with other arguments.
+type driverAPI struct {
+	Init        func(flags uint32) status                                   `symbol:"cuInit"`
+	ErrorName   func(s status, name **byte) status                          `symbol:"cuGetErrorName"`
+	DeviceCount func(count *int32) status                                   `symbol:"cuDeviceGetCount"`
+	Device      func(device *int32, ordinal int32) status                   `symbol:"cuDeviceGet"`
+	DeviceName  func(name *byte, size, device int32) status                 `symbol:"cuDeviceGetName"`
+	Attribute   func(value *int32, which, device int32) status              `symbol:"cuDeviceGetAttribute"`
+	Retain      func(context *handle, device int32) status                  `symbol:"cuDevicePrimaryCtxRetain"`
+	Release     func(device int32) status                                   `symbol:"cuDevicePrimaryCtxRelease_v2"`
+	Push        func(context handle) status                                 `symbol:"cuCtxPushCurrent_v2"`
+	Pop         func(context *handle) status                                `symbol:"cuCtxPopCurrent_v2"`
+	Synchronize func() status                                               `symbol:"cuCtxSynchronize"`
+	MemoryInfo  func(free, total *uintptr) status                           `symbol:"cuMemGetInfo_v2"`
+	Alloc       func(p *Pointer, bytes uintptr) status                      `symbol:"cuMemAlloc_v2"`
+	Free        func(p Pointer) status                                      `symbol:"cuMemFree_v2"`
+	Fill        func(p Pointer, value byte, bytes uintptr) status           `symbol:"cuMemsetD8_v2"`
+	Upload      func(dst Pointer, src unsafe.Pointer, bytes uintptr) status `symbol:"cuMemcpyHtoD_v2"`
+	Download    func(dst unsafe.Pointer, src Pointer, bytes uintptr) status `symbol:"cuMemcpyDtoH_v2"`
+
+	LoadModule   func(module *handle, image *byte) status                  `symbol:"cuModuleLoadData"`
+	UnloadModule func(module handle) status                                `symbol:"cuModuleUnload"`
+	Function     func(function *handle, module handle, name string) status `symbol:"cuModuleGetFunction"`
+
+	Launch func(function handle, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32,
+		stream handle, params unsafe.Pointer, extra *launchExtra) status `symbol:"cuLaunchKernel"`
+
+	CreateEvent  func(event *handle, flags uint32) status              `symbol:"cuEventCreate"`
+	DestroyEvent func(event handle) status                             `symbol:"cuEventDestroy_v2"`
+	RecordEvent  func(event, stream handle) status                     `symbol:"cuEventRecord"`
+	AwaitEvent   func(event handle) status                             `symbol:"cuEventSynchronize"`
+	Elapsed      func(milliseconds *float32, start, end handle) status `symbol:"cuEventElapsedTime_v2,cuEventElapsedTime"`
+}
+
+var libcuda = library[driverAPI]{
+	title: "NVIDIA's driver", variable: "KGEN_CUDA_DRIVER", places: driverPlaces,
+	advice: "install it (in a container, pass the GPU through)",
+}
+
+// The values of CUdevice_attribute in use.
+const (
+	multiprocessorCount = 16
+	capabilityMajor     = 75
+	capabilityMinor     = 76
+)
+
+// launchExtra is the list that gives cuLaunchKernel a kernel's arguments as one
+// buffer. Unlike a list of pointers it has a size, which the driver checks.
+type launchExtra struct {
+	bufferKey uintptr
+	buffer    unsafe.Pointer
+	sizeKey   uintptr
+	size      *uintptr
+	_         uintptr // the end
+}
+
+// The keys of a launchExtra.
+const (
+	launchBuffer     = 1
+	launchBufferSize = 2
+)
+
+const outOfMemory status = 2
+
+const (
+	mismatch = "update the driver, or set KGEN_NVRTC to an NVRTC no newer than the CUDA version that nvidia-smi shows"
+	poisoned = "a kernel failed, and the GPU is unusable until the process restarts; compute-sanitizer shows where"
+)
+
+// remedies says what to do about a status.
+var remedies = map[status]string{
+	outOfMemory: "free tensors, release patterns or use a smaller batch",
+	34:          "this libcuda is the toolkit's stub: take its folder off the library path, and install the driver",
+	35:          mismatch,
+	46:          "another process has the GPU to itself: see nvidia-smi",
+	100:         "there is no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES",
+	200:         mismatch,
+	201:         "the calling thread has no CUDA context",
+	209:         mismatch,
+	218:         mismatch,
+	222:         mismatch,
+	500:         `check the name, and that the kernel is extern "C"`,
+	700:         poisoned,
+	701:         "lower the kernel's block in its spec",
+	702:         poisoned,
+	715:         poisoned,
+	716:         poisoned,
+	719:         poisoned,
+	803:         "the driver's library and its kernel module differ: reboot, or reinstall the driver",
+}
+
+// check returns nil for success, and otherwise an error that says what was being done.
+func (d *driverAPI) check(s status, doing string) error {
+	if s == 0 {
+		return nil
+	}
+	name := fmt.Sprintf("CUDA error %d", s)
+	if text := (*byte)(nil); d.ErrorName(s, &text) == 0 {
+		name = goString(text)
+	}
+	if remedy := remedies[s]; remedy != "" {
+		return failure("%s: %s: %s", doing, name, remedy)
+	}
+	return failure("%s: %s", doing, name)
+}
+
+// goString copies a string that ends in a zero byte.
+func goString(text *byte) string {
+	length := 0
+	for *(*byte)(unsafe.Add(unsafe.Pointer(text), length)) != 0 {
+		length++
+	}
+	return string(unsafe.Slice(text, length))
+}

@@ -80,7 +80,7 @@ func (k *kernel[C]) extreme(best []C, b *spmmBuffers[C], a *abi.SpMM, row abi.Ro
 		w, x := k.term(b.x[:len(best)], a, edge, int(col), from)
 		for i, held := range best {
 			// Nothing beats a NaN, and a NaN beats every number.
-			if term := w * x[i]; j == 0 || (!(sign*term <= sign*held) && held == held) {
+			if term := w * x[i]; j == 0 || sign*term > sign*held || (term != term && held == held) {
 				best[i] = term
 				if winners != nil {
 					winners[i] = a.Edge[edge]

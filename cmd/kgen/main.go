@@ -22,6 +22,8 @@ import (
 type commandLine struct {
 	Generate generateCommand `cmd:"" help:"Generate a Go package from specs."`
 	Init     initCommand     `cmd:"" help:"Start a package of kernels in your own module."`
+	List     listCommand     `cmd:"" help:"List the variants, and which this machine can run."`
+	Run      runCommand      `cmd:"" help:"Run one op on your own files."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }

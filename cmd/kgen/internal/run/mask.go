@@ -1,0 +1,122 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kgen/kgen/runtime"
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+// Masks returns how --pattern spells each mask, as in "window:left=N,right=N".
+func Masks() []string {
+	var spellings []string
+	for _, mask := range abi.Masks() {
+		spellings = append(spellings, spelling(mask))
+	}
+	return spellings
+}
+
+func spelling(mask *abi.Mask) string {
+	if len(mask.Params) == 0 {
+		return mask.Name
+	}
+	return mask.Name + ":" + strings.Join(mask.Params, "=N,") + "=N"
+}
+
+func maskNamed(name string) *abi.Mask {
+	for _, mask := range abi.Masks() {
+		if mask.Name == name {
+			return mask
+		}
+	}
+	return nil
+}
+
+// namedMask parses a source such as "window:left=255,right=0,offset=7".
+func namedMask(source string) (*sample, error) {
+	name, list, _ := strings.Cut(source, ":")
+	rule := runtime.Rule{Mask: maskNamed(name)}
+	if rule.Mask == nil {
+		return nil, usagef("--pattern %s: %q is neither a file nor a mask; the masks are\n  %s", source, name, strings.Join(Masks(), "\n  "))
+	}
+	given, err := parameters(list, slices.Concat(rule.Mask.Params, []string{"rows", "cols", "offset"}))
+	if err != nil {
+		return nil, usagef("--pattern %s: %w", source, err)
+	}
+	for _, param := range rule.Mask.Params {
+		value, found := given[param]
+		if !found {
+			return nil, usagef("--pattern %s: %s is missing from %s", source, param, spelling(rule.Mask))
+		}
+		rule.Params = append(rule.Params, int64(value))
+	}
+
+	s := &sample{source: "the mask " + source, kind: byRule, batch: unknown}
+	s.fit = func(operands size) (err error) {
+		if s.size, err = maskSize(given, operands); err != nil {
+			return usagef("--pattern %s: %w", source, err)
+		}
+		return nil
+	}
+	s.build = func() (*runtime.Pattern, error) { return runtime.NewMask(s.rows, s.cols, given["offset"], rule) }
+	return s, nil
+}
+
+// parameters parses "a=1,b=-2".
+func parameters(list string, valid []string) (map[string]int, error) {
+	given := map[string]int{}
+	for item := range strings.SplitSeq(list, ",") {
+		if strings.TrimSpace(item) == "" {
+			continue
+		}
+		name, text, _ := strings.Cut(item, "=")
+		name = strings.TrimSpace(name)
+		if !slices.Contains(valid, name) {
+			return nil, fmt.Errorf("unknown parameter %q: the parameters are %s", name, strings.Join(valid, ", "))
+		}
+		if _, twice := given[name]; twice {
+			return nil, fmt.Errorf("%s is given twice", name)
+		}
+		value, err := strconv.Atoi(strings.TrimSpace(text))
+		if err != nil {
+			return nil, fmt.Errorf("%s must be an integer of %d bits at most, not %q", name, strconv.IntSize, text)
+		}
+		given[name] = value
+	}
+	return given, nil
+}
+
+// maskSize joins the sizes that the parameters and the operands give.
+func maskSize(given map[string]int, s size) (size, error) {
+	for _, side := range [...]struct {
+		name string
+		size *int
+	}{{"rows", &s.rows}, {"cols", &s.cols}} {
+		switch value, found := given[side.name]; {
+		case !found:
+		case value < 0:
+			return s, fmt.Errorf("%s=%d is negative", side.name, value)
+		case *side.size != unknown && *side.size != value:
+			return s, fmt.Errorf("%s=%d, but the operands need %d", side.name, value, *side.size)
+		default:
+			*side.size = value
+		}
+	}
+	switch {
+	case s.rows == unknown && s.cols == unknown:
+		return s, errors.New("the operands do not give the mask's size: add rows=N, and cols=N unless it is square")
+	case s.rows == unknown:
+		s.rows = s.cols
+	case s.cols == unknown:
+		s.cols = s.rows
+	}
+	if _, found := given["offset"]; !found && s.rows != s.cols {
+		return s, fmt.Errorf("a mask of %d rows and %d columns needs an offset, the position of row 0 among the columns: "+
+			"offset=0 aligns the first row with the first column, and offset=%d the last with the last", s.rows, s.cols, s.cols-s.rows)
+	}
+	return s, nil
+}

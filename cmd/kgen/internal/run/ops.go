@@ -1,0 +1,186 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kgen/kgen/runtime"
+)
+
+// calls holds an op's two passes, bound to their tensors. Each op has a method that fills it.
+type calls[T runtime.Float] struct {
+	*workspace
+	forward, backward pass
+	results           []result[T]
+}
+
+// A result is a tensor that goes to the file of its name.
+type result[T runtime.Float] struct {
+	name   string
+	tensor runtime.Tensor[T]
+}
+
+type options = []runtime.Option
+
+func (c *calls[T]) softmax() {
+	x, y, dim := c.input("x"), c.output("out", c.shape("x")), c.Dim
+	g, dx := c.input("grad"), c.gradient("x")
+	c.both(c.keep(), runtime.Bias(c.input("bias")))
+	c.backward.add(runtime.BiasGrad(c.gradient("bias")))
+	c.forward.call = func(_ *runtime.Pattern, opts options) error { return runtime.Softmax(y, x, dim, opts...) }
+	c.backward.call = func(_ *runtime.Pattern, opts options) error { return runtime.SoftmaxGrad(dx, g, y, dim, opts...) }
+}
+
+func (c *calls[T]) sparseSoftmax() {
+	x, y := c.input("x"), c.output("out", c.shape("x"))
+	g, dx := c.input("grad"), c.gradient("x")
+	if c.sparseGrad() {
+		g = c.projectedGrad()
+	}
+	c.both(runtime.EdgeAxis(c.Dim))
+	c.forward.call = func(p *runtime.Pattern, opts options) error { return runtime.SparseSoftmax(y, p, x, opts...) }
+	c.backward.call = func(p *runtime.Pattern, opts options) error { return runtime.SparseSoftmaxGrad(dx, p, g, y, opts...) }
+}
+
+func (c *calls[T]) spmm() {
+	shape := c.withRows("x")
+	x, w, out := c.input("x"), c.input("w"), c.output("out", shape)
+	g, dx, dw := c.input("grad"), c.gradient("x"), c.gradient("w")
+	if c.W == "" && !c.Unweighted && slices.ContainsFunc(c.samples, (*sample).weighted) {
+		w = onDevice(c.workspace, storedValues[T](c.workspace, c.samples))
+		if c.Grad != "" {
+			dw = c.output("dw", w.Shape())
+		}
+	}
+	c.both(runtime.Reduce(c.Reduce))
+	if c.Grad != "" && (c.Reduce == runtime.Max || c.Reduce == runtime.Min) {
+		c.both(runtime.Arg(blank[int32](c.workspace, "the winning edges", shape)))
+	}
+	c.forward.call = func(p *runtime.Pattern, opts options) error { return runtime.SpMM(out, p, w, x, opts...) }
+	c.backward.call = func(p *runtime.Pattern, opts options) error { return runtime.SpMMGrad(dw, dx, p, g, w, x, opts...) }
+}
+
+func (c *calls[T]) sddmm() {
+	shape := c.withEdges("x")
+	if c.Combine == runtime.Dot && len(shape) > 1 {
+		shape = shape[:len(shape)-1]
+	}
+	x, y, out := c.input("x"), c.input("y"), c.output("out", shape)
+	g, dx, dy := c.input("grad"), c.gradient("x"), c.gradient("y")
+	if c.W != "" {
+		if got := c.shape("w"); !slices.Equal(got, shape) {
+			c.ok(fmt.Errorf("%s: --w has shape %v, but the result that it is added to has %v", c.W, got, shape))
+		}
+		old := rounded[T](c.workspace, "w")
+		c.forward.restore = func() error {
+			out = refilled(c.workspace, out, old)
+			c.results[0].tensor = out
+			return c.err
+		}
+	}
+	c.both(runtime.Combine(c.Combine))
+	c.forward.call = func(p *runtime.Pattern, opts options) error { return runtime.SDDMM(out, p, x, y, opts...) }
+	c.backward.call = func(p *runtime.Pattern, opts options) error { return runtime.SDDMMGrad(dx, dy, p, g, x, y, opts...) }
+}
+
+func (c *calls[T]) attention() {
+	shape := c.withRows("q")
+	if v := c.shape("v"); len(v) > 0 {
+		shape = withSize(shape, len(shape)-1, v[len(v)-1])
+	}
+	c.attend(shape, runtime.Attention[T, T], runtime.AttentionGrad[T, T])
+}
+
+func (c *calls[T]) gat() { c.attend(c.withRows("v"), runtime.GAT[T, T, T], runtime.GATGrad[T, T, T]) }
+
+// attend binds what attention and GAT share, which is all but the score.
+func (c *calls[T]) attend(
+	shape []int,
+	forward func(dst runtime.Tensor[T], p *runtime.Pattern, q, k, v runtime.Tensor[T], opts ...runtime.Option) error,
+	backward func(dq, dk, dv runtime.Tensor[T], p *runtime.Pattern, g, out, q, k, v runtime.Tensor[T], opts ...runtime.Option) error,
+) {
+	q, k, v, out := c.input("q"), c.input("k"), c.input("v"), c.output("out", shape)
+	g, dq, dk, dv := c.input("grad"), c.gradient("q"), c.gradient("k"), c.gradient("v")
+	c.both(runtime.Bias(c.input("bias")))
+	c.backward.add(runtime.BiasGrad(c.gradient("bias")))
+	if c.Dtype == "f64" {
+		c.both(slopesAndStats[float64](c.workspace, shape))
+	} else {
+		c.both(slopesAndStats[float32](c.workspace, shape))
+	}
+	c.forward.call = func(p *runtime.Pattern, opts options) error { return forward(out, p, q, k, v, opts...) }
+	c.backward.call = func(p *runtime.Pattern, opts options) error { return backward(dq, dk, dv, p, g, out, q, k, v, opts...) }
+}
+
+// slopesAndStats returns the options whose tensors have the compute type C.
+func slopesAndStats[C float32 | float64](w *workspace, result []int) (slopes, stats runtime.Option) {
+	if w.ALiBi != "" {
+		slopes = runtime.ALiBi(onDevice(w, rounded[C](w, "alibi")))
+	}
+	if w.Grad != "" {
+		stats = runtime.Stats(blank[C](w, "the rows' statistics", withSize(result, len(result)-1, 2)))
+	}
+	return slopes, stats
+}
+
+func (c *calls[T]) both(opts ...runtime.Option) {
+	c.forward.add(opts...)
+	c.backward.add(opts...)
+}
+
+// input returns the array of a flag, or the zero Tensor if the flag is not given.
+func (c *calls[T]) input(flag string) runtime.Tensor[T] {
+	if c.arrays[flag] == nil {
+		return runtime.Tensor[T]{}
+	}
+	return onDevice(c.workspace, rounded[T](c.workspace, flag))
+}
+
+func (c *calls[T]) output(name string, shape []int) runtime.Tensor[T] {
+	tensor := blank[T](c.workspace, name+".npy", shape)
+	c.results = append(c.results, result[T]{name, tensor})
+	return tensor
+}
+
+// gradient returns the output for the gradient of a flag's array, or the zero Tensor if there is none to compute.
+func (c *calls[T]) gradient(flag string) runtime.Tensor[T] {
+	if c.Grad == "" || c.arrays[flag] == nil {
+		return runtime.Tensor[T]{}
+	}
+	return c.output("d"+flag, c.shape(flag))
+}
+
+func (c *calls[T]) keep() runtime.Option {
+	array := c.arrays["keep"]
+	if array == nil {
+		return runtime.Option{}
+	}
+	values, err := array.Bools()
+	c.ok(err)
+	keep := onHost[bool](c.workspace, "--keep", array.Shape...)
+	copy(keep.Data(), values)
+	return runtime.Keep(onDevice(c.workspace, keep))
+}
+
+// projectedGrad brings the values of a sparse --grad to the edges of the pattern.
+func (c *calls[T]) projectedGrad() runtime.Tensor[T] {
+	source, edges := c.readMatrix("grad", c.Grad), c.pattern.Edges()
+	switch {
+	case c.err != nil:
+	case !source.weighted():
+		c.ok(fmt.Errorf("%s: a gradient needs values, and this file has only a pattern", c.Grad))
+	case product(c.shape("x")...) != edges:
+		c.ok(fmt.Errorf("%s: a sparse gradient has one value for each of the pattern's %d edges, but --x has shape %v", c.Grad, edges, c.shape("x")))
+	}
+	from := c.firstBuild([]*sample{source})
+	if c.err != nil || !c.reserve("the projection of "+c.Grad, edges+from.Edges(), bytesPerMatch) {
+		return runtime.Tensor[T]{}
+	}
+	values, g := storedValues[T](c.workspace, []*sample{source}), onHost[T](c.workspace, "--grad", c.shape("x")...)
+	if c.err == nil {
+		if err := runtime.Project(g.Reshape(edges), c.pattern, values, from); err != nil {
+			c.ok(fmt.Errorf("%s: %w", c.Grad, err))
+		}
+	}
+	return onDevice(c.workspace, g)
+}

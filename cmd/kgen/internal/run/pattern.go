@@ -1,0 +1,222 @@
+package run
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kgen/kgen/internal/matrixfile"
+	"github.com/kgen/kgen/internal/npy"
+	"github.com/kgen/kgen/runtime"
+)
+
+// What a pattern takes beyond the file's arrays: its own copy of them, and what ops derive from that.
+const (
+	bytesPerRow         = 40
+	bytesPerRuleRow     = 64
+	bytesPerGroupedEdge = 8  // an edge that comes grouped by row
+	bytesPerSortedEdge  = 32 // one that has to be sorted, or transposed
+	bytesPerMatch       = 40 // an edge on either side of a projection
+)
+
+// A kind is how a sample gives its edges.
+type kind uint8
+
+const (
+	unordered kind = iota
+	byRow
+	table // by row too, and with no number of columns
+	byRule
+)
+
+// A sample is what one --pattern names.
+type sample struct {
+	source string
+	kind   kind
+	size
+	// batch is the number of samples in a file that is itself a batch, and otherwise unknown.
+	batch int
+	// indexed counts the edges that have an index of their own, which those of a rule have not.
+	indexed int
+	// matrix is set for a file that may have values.
+	matrix *matrixfile.Matrix
+
+	// fit, if set, takes the sizes that the source leaves open from those of the operands.
+	fit   func(operands size) error
+	build func() (*runtime.Pattern, error)
+	// edges is known after the first build.
+	edges int
+}
+
+func (s *sample) weighted() bool { return s.matrix != nil && s.matrix.Weighted() }
+
+func (w *workspace) readPattern() {
+	if w.Ptr != "" {
+		w.samples = append(w.samples, w.segments())
+	}
+	for _, source := range w.Patterns {
+		if w.err == nil {
+			w.samples = append(w.samples, w.readSample(source))
+		}
+	}
+	if w.err != nil || len(w.samples) == 0 {
+		return
+	}
+	operands, widest := w.operandSize(), 0
+	for _, s := range w.samples {
+		if s.fit != nil {
+			w.ok(s.fit(operands))
+		}
+		widest = max(widest, s.cols)
+	}
+	for _, s := range w.samples {
+		if s.kind == table && operands.cols == unknown {
+			s.cols = widest // the samples of a batch have one size
+		}
+	}
+	w.pattern = w.firstBuild(w.samples)
+}
+
+func (w *workspace) readSample(source string) *sample {
+	isArray := strings.EqualFold(filepath.Ext(source), ".npy")
+	switch {
+	case matrixfile.Recognizes(source) || !isArray && looksLikeFile(source):
+		return w.readMatrix("pattern", source)
+	case w.PoolDim != nil:
+		w.ok(usagef("--pool-dim needs an .npz or .mtx file as the pattern, not %s", source))
+	case !isArray:
+		s, err := namedMask(source)
+		w.ok(err)
+		return s
+	default:
+		if array := w.readArray("pattern", source); w.err == nil {
+			return w.maskOrTable(source, array)
+		}
+	}
+	return nil
+}
+
+// looksLikeFile tells a path with an unknown ending from the name of a mask, right or misspelt.
+func looksLikeFile(source string) bool {
+	name, _, _ := strings.Cut(source, ":")
+	if maskNamed(name) != nil {
+		return false
+	}
+	_, err := os.Stat(source)
+	return err == nil || strings.ContainsAny(name, `./\`)
+}
+
+func (w *workspace) segments() *sample {
+	array := w.arrays["ptr"]
+	if len(array.Shape) != 1 {
+		w.ok(fmt.Errorf("%s: --ptr must have one axis, and is %v", w.Ptr, array.Header))
+		return nil
+	}
+	ptr, err := array.Int64s()
+	w.ok(err)
+	return &sample{
+		source: w.Ptr, size: size{rows: len(ptr)}, batch: unknown, kind: byRow,
+		build: func() (*runtime.Pattern, error) { return runtime.NewSegments(ptr) },
+	}
+}
+
+func (w *workspace) maskOrTable(path string, array *npy.Array) *sample {
+	shape := array.Shape
+	if len(shape) != 2 && len(shape) != 3 || array.Type.Kind != npy.Bool && !array.Type.IsInteger() {
+		w.ok(fmt.Errorf("%s is %v, but a pattern is a boolean mask, [M,N] or [B,M,N], or an integer table, [T,K] or [B,T,K]", path, array.Header))
+		return nil
+	}
+	s := &sample{source: path, size: size{shape[len(shape)-2], shape[len(shape)-1]}, batch: unknown, kind: byRow}
+	if len(shape) == 3 {
+		s.batch = shape[0]
+	}
+	if array.Type.Kind == npy.Bool {
+		keep, err := array.Bools()
+		w.ok(err)
+		for _, kept := range keep {
+			if kept {
+				s.indexed++
+			}
+		}
+		s.build = func() (*runtime.Pattern, error) { return runtime.FromMask(runtime.View(keep, shape...)) }
+		return s
+	}
+
+	var neighbors []int32
+	s.kind, s.indexed = table, array.Len()
+	s.fit = func(operands size) (err error) {
+		s.cols = operands.cols
+		last := math.MaxInt32 - 1
+		if s.cols != unknown {
+			last = min(last, s.cols-1)
+		}
+		if neighbors, err = array.Int32sIn(-1, int32(last)); s.cols == unknown {
+			s.cols = 0
+			if len(neighbors) > 0 {
+				s.cols = int(slices.Max(neighbors)) + 1
+			}
+		}
+		return err
+	}
+	s.build = func() (*runtime.Pattern, error) {
+		return runtime.NewNeighbors(s.cols, runtime.View(neighbors, shape...))
+	}
+	return s
+}
+
+// firstBuild is build, after reserving memory for the pattern and its caches.
+func (w *workspace) firstBuild(samples []*sample) *runtime.Pattern {
+	// Backward reads the transpose, except in a softmax.
+	transposed := w.Transpose || w.Grad != "" && w.Op > SparseSoftmax
+	for _, s := range samples {
+		if w.err != nil {
+			return nil
+		}
+		perRow, perEdge := bytesPerRow, bytesPerSortedEdge
+		if s.kind == byRule {
+			perRow = bytesPerRuleRow
+		}
+		if s.kind != unordered && !transposed {
+			perEdge = bytesPerGroupedEdge
+		}
+		w.reserve("the rows of "+s.source, product(max(1, s.batch), max(1, s.rows)), perRow)
+		w.reserve("the edges of "+s.source, s.indexed, perEdge)
+		if transposed || s.matrix != nil && s.matrix.Format == matrixfile.CSC {
+			w.reserve("the columns of "+s.source, product(max(1, s.batch), s.cols), perRow)
+		}
+	}
+	if w.err != nil {
+		return nil
+	}
+	w.progress.begin("building the pattern", 0)
+	p, err := w.build(samples)
+	w.ok(err)
+	return p
+}
+
+// build returns the pattern of the samples, from their index arrays.
+func (w *workspace) build(samples []*sample) (p *runtime.Pattern, err error) {
+	parts := make([]*runtime.Pattern, len(samples))
+	for i, s := range samples {
+		if p, err = s.build(); err != nil {
+			return nil, fmt.Errorf("%s: %w", s.source, err)
+		}
+		if first := parts[0]; i > 0 && (p.Rows() != first.Rows() || p.Cols() != first.Cols()) {
+			return nil, fmt.Errorf("%s is %d by %d, but %s is %d by %d: the samples of a batch have one size",
+				s.source, p.Rows(), p.Cols(), samples[0].source, first.Rows(), first.Cols())
+		}
+		parts[i], s.edges = p, p.Edges()
+	}
+	if len(parts) > 1 {
+		if p, err = runtime.Batch(parts...); err != nil {
+			return nil, err
+		}
+	}
+	if w.Transpose {
+		p = p.T()
+	}
+	return p, nil
+}

@@ -1,0 +1,111 @@
+package run
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/kgen/kgen/internal/atomicfile"
+	"github.com/kgen/kgen/internal/npy"
+)
+
+// A Report says what ran. Its JSON form is what --json prints.
+type Report struct {
+	Forward  *Step `json:"forward"`
+	Backward *Step `json:"backward,omitempty"`
+
+	previews []string
+}
+
+// A Step is the choice and the times of one pass.
+type Step struct {
+	Variant     string  `json:"variant"`
+	Target      string  `json:"target"`
+	Nanoseconds []int64 `json:"ns"`
+
+	reason string
+}
+
+// String returns the report for people: the first values of results that went to no file, what ran and why, and any times.
+func (r *Report) String() string {
+	var text strings.Builder
+	for _, preview := range r.previews {
+		text.WriteString(preview)
+	}
+	for i, step := range []*Step{r.Forward, r.Backward} {
+		if step == nil {
+			continue
+		}
+		fmt.Fprintf(&text, "%s: %s on %s\n  %s\n", passNames[i], step.Variant, step.Target, step.reason)
+		if ns := slices.Sorted(slices.Values(step.Nanoseconds)); len(ns) > 0 {
+			median := (ns[(len(ns)-1)/2] + ns[len(ns)/2]) / 2
+			fmt.Fprintf(&text, "  median %v, fastest %v of %d\n", time.Duration(median), time.Duration(ns[0]), len(ns))
+		}
+	}
+	return text.String()
+}
+
+const previewRows, previewColumns = 4, 6
+
+// previews returns the shape and the top left corner of each result, whose rows run along its last axis.
+func (c *calls[T]) previews() []string {
+	var previews []string
+	for _, r := range c.results {
+		shape, data := r.tensor.Shape(), fetch(c.workspace, r.name, r.tensor)
+		var text strings.Builder
+		fmt.Fprintf(&text, "%s: %s%v\n", r.name, c.Dtype, shape)
+		width := 1
+		if len(shape) > 0 {
+			width = shape[len(shape)-1]
+		}
+		for row := 0; row*width < len(data); row++ {
+			if row == previewRows {
+				fmt.Fprintf(&text, "%12s\n", "...")
+				break
+			}
+			values := make([]float64, min(width, previewColumns))
+			convert(c.workspace, values, data[row*width:][:len(values)])
+			for _, value := range values {
+				fmt.Fprintf(&text, " %11.6g", value)
+			}
+			if width > len(values) {
+				text.WriteString(" ...")
+			}
+			text.WriteByte('\n')
+		}
+		previews = append(previews, text.String())
+	}
+	return previews
+}
+
+func (c *calls[T]) save() {
+	c.progress.begin("writing "+c.Out, 0)
+	var files []atomicfile.File
+	for _, r := range c.results {
+		write := c.writer(r.name, r.tensor.Shape(), fetch(c.workspace, r.name, r.tensor))
+		files = append(files, atomicfile.File{Name: r.name + ".npy", Write: write})
+	}
+	if c.err == nil {
+		c.ok(atomicfile.Write(c.Out, files...))
+	}
+}
+
+// writer returns the function that writes data as a .npy file, widened if NumPy lacks its type.
+func (c *calls[T]) writer(name string, shape []int, data []T) func(io.Writer) error {
+	switch data := any(data).(type) {
+	case []float32:
+		return func(w io.Writer) error { return npy.Write(w, shape, data) }
+	case []float64:
+		return func(w io.Writer) error { return npy.Write(w, shape, data) }
+	}
+	if c.Dtype == "f16" {
+		bits := unsafe.Slice((*uint16)(unsafe.Pointer(unsafe.SliceData(data))), len(data))
+		return func(w io.Writer) error { return npy.WriteFloat16(w, shape, bits) }
+	}
+	wide := onHost[float32](c.workspace, name+".npy as f32", len(data)).Data()
+	convert(c.workspace, wide, data)
+	return func(w io.Writer) error { return npy.Write(w, shape, wide) }
+}

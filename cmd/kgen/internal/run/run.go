@@ -1,0 +1,117 @@
+// Package run applies one op, and its gradient, to arrays and patterns in files.
+// It reaches the kernels through the public API alone, as any other program would.
+package run
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/kgen/kgen/internal/memory"
+	"github.com/kgen/kgen/runtime"
+	"github.com/kgen/kgen/runtime/cuda"
+)
+
+// Op is one of the six ops.
+type Op uint8
+
+// The ops.
+const (
+	Softmax Op = iota
+	SparseSoftmax
+	SpMM
+	SDDMM
+	Attention
+	GAT
+)
+
+// A Job is one run. An empty path stands for an operand that is not given.
+type Job struct {
+	Op Op
+	// The paths of the operands, and of the result's gradient.
+	X, Y, Q, K, V, W, Bias, Keep, ALiBi, Grad string
+
+	// Patterns are files or masks by name, one for each sample. Ptr is a file of segments in their place.
+	Patterns  []string
+	Ptr       string
+	PoolDim   *int
+	Transpose bool
+
+	// Dim is the axis of a softmax, or the axis that runs over the edges.
+	Dim        int
+	Unweighted bool
+	Reduce     runtime.Reduction
+	Combine    runtime.Combination
+	// Options go to the forward and the backward call as they are.
+	Options []runtime.Option
+
+	Dtype   string // empty for the type of X or Q
+	CUDA    bool
+	Once    bool
+	Variant string
+	// Repeat is the number of timed calls that follow the first call.
+	Repeat int
+	// MaxMemory is in bytes, or 0 for the memory available.
+	MaxMemory int64
+
+	// Out is the folder for the results. If it is empty, the report holds their first values.
+	Out string
+	// Terminal shows the progress of long work, unless it is nil.
+	Terminal io.Writer
+}
+
+// A UsageError is a fault of the command line itself, and not of a file that it names.
+type UsageError struct{ error }
+
+func usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
+
+// Run does the job. After an error no file has been changed.
+func (job Job) Run() (*Report, error) {
+	w := &workspace{Job: job, budget: memory.NewBudget(job.MaxMemory), progress: showProgress(job.Terminal)}
+	defer w.progress.stop()
+
+	var computeIn dtype
+	if w.Dtype != "" {
+		computeIn, w.err = dtypeNamed(w.Dtype)
+	}
+	if w.CUDA && w.err == nil {
+		if w.gpu, w.err = cuda.Open(0); w.err == nil {
+			defer w.gpu.Close()
+		}
+	}
+	w.readOperands()
+	if w.err == nil && computeIn == nil {
+		w.Dtype = w.defaultDtype()
+		computeIn, w.err = dtypeNamed(w.Dtype)
+	}
+	if w.err != nil {
+		return nil, w.err
+	}
+	return computeIn.run(w)
+}
+
+func (typed[T]) run(w *workspace) (*Report, error) {
+	w.readPattern()
+	if w.err != nil {
+		return nil, w.err
+	}
+	c := &calls[T]{workspace: w}
+	[...]func(){
+		Softmax: c.softmax, SparseSoftmax: c.sparseSoftmax, SpMM: c.spmm, SDDMM: c.sddmm, Attention: c.attention, GAT: c.gat,
+	}[w.Op]()
+	if w.err != nil {
+		return nil, w.err
+	}
+	report, err := w.measure(c.forward, c.backward)
+	if err != nil {
+		return nil, w.withFiles(err)
+	}
+	if w.Out == "" {
+		report.previews = c.previews()
+	} else {
+		c.save()
+	}
+	if w.err != nil {
+		return nil, w.err
+	}
+	return report, nil
+}

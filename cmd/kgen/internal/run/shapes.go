@@ -1,0 +1,73 @@
+package run
+
+import "slices"
+
+// The functions here work out sizes from operands that nothing has checked yet.
+// For a wrong operand they return some shape, and leave the message to the op.
+
+// unknown is a size that nothing gives.
+const unknown = -1
+
+// size is the rows and columns of one sample.
+type size struct{ rows, cols int }
+
+// rowAxis returns the axis of N in [N,D], [N,H,D], [B,N,D] or [B,N,H,D].
+func (w *workspace) rowAxis() int {
+	if w.batched() || max(len(w.shape("x")), len(w.shape("v"))) == 4 {
+		return 1
+	}
+	return 0
+}
+
+func (w *workspace) batched() bool {
+	return len(w.samples) > 1 || slices.ContainsFunc(w.samples, func(s *sample) bool { return s.batch != unknown })
+}
+
+// operandSize returns the size that the operands ask of the pattern, before it is transposed.
+func (w *workspace) operandSize() size {
+	along := func(flag string, axis int) int {
+		if shape := w.shape(flag); 0 <= axis && axis < len(shape) {
+			return shape[axis]
+		}
+		return unknown
+	}
+	asked, axis := size{unknown, unknown}, w.rowAxis()
+	switch w.Op {
+	case Softmax:
+		rank := len(w.shape("x"))
+		asked = size{along("x", rank-2), along("x", rank-1)}
+	case SpMM:
+		asked = size{along("grad", axis), along("x", axis)}
+	case SDDMM:
+		asked = size{along("x", axis), along("y", axis)}
+	case Attention, GAT:
+		asked = size{along("q", axis), along("k", axis)}
+	}
+	if w.Transpose {
+		return size{asked.cols, asked.rows}
+	}
+	return asked
+}
+
+// withRows returns the shape of a flag's array with the pattern's rows in place of its own.
+func (w *workspace) withRows(flag string) []int {
+	return withSize(w.shape(flag), w.rowAxis(), w.pattern.Rows())
+}
+
+// withEdges returns the shape of a flag's array with the edges of the whole batch in place of its samples and rows.
+func (w *workspace) withEdges(flag string) []int {
+	shape, edges := w.shape(flag), w.pattern.Edges()
+	if !w.batched() && w.rowAxis() == 1 {
+		edges = product(shape[0], edges)
+	}
+	return append([]int{edges}, shape[min(len(shape), w.rowAxis()+1):]...)
+}
+
+// withSize returns a copy of shape with another size along an axis, if it has that axis.
+func withSize(shape []int, axis, size int) []int {
+	shape = slices.Clone(shape)
+	if 0 <= axis && axis < len(shape) {
+		shape[axis] = size
+	}
+	return shape
+}

@@ -1,0 +1,106 @@
+// What the parts of the stand-in know of each other.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+
+#pragma GCC visibility push(default)
+#include <cuda.h>
+#pragma GCC visibility pop
+
+#include "contract.h"
+
+#define EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace standin {
+
+// NaN as f16, bf16, f32 and f64, and a huge index.
+constexpr uint64_t garbage = 0x7ff57ff57ff57ff5;
+
+inline void fill_with_garbage(void* start, size_t bytes) {
+  auto* halves = static_cast<uint16_t*>(start);
+  for (size_t i = 0; i < bytes / 2; i++) halves[i] = uint16_t(garbage);
+}
+
+inline long setting(const char* variable, long otherwise) {
+  const char* text = getenv(variable);
+  return text && *text ? atol(text) : otherwise;
+}
+
+struct Range {
+  uintptr_t start = 0, bytes = 0;
+  bool holds(uintptr_t address, size_t size) const { return address - start < bytes && size <= start + bytes - address; }
+};
+
+// What the compiler gives the driver: this header, then a shared object.
+struct Image {
+  static constexpr uint64_t signature = 0x6e69646e617473;
+  uint64_t magic, bytes;
+  int chip;  // 90 for sm_90
+  bool ptx;  // runs on later chips too
+};
+
+// Device memory (memory.cc). Each allocation has granules of its own in one arena,
+// with an empty one on each side, and an address is not given out again until the arena has gone round.
+namespace memory {
+
+constexpr int granule_bits = 20;
+constexpr size_t arena_bytes = size_t{1} << 39;
+extern Range arena;
+// For each granule, the end of the allocation that it is part of, or 0.
+extern uintptr_t ends[arena_bytes >> granule_bits];
+
+inline bool allocated(uintptr_t address, size_t bytes) {
+  if (address - arena.start >= arena.bytes) return false;
+  uintptr_t end = ends[(address - arena.start) >> granule_bits];
+  return address < end && bytes <= end - address;
+}
+
+size_t capacity();
+size_t available();
+CUresult allocate(CUdeviceptr* address, size_t bytes, CUcontext owner);
+CUresult release(CUdeviceptr address);
+void release_all(CUcontext owner);
+// The allocation that starts at or before an address, if any.
+Range before(uintptr_t address);
+
+// Device memory is protected while no Access to it lives, so the host cannot use a device pointer.
+class Access {
+ public:
+  Access();  // to all of it
+  Access(uintptr_t address, size_t bytes);
+  ~Access();
+
+ private:
+  Range pages_;
+};
+
+}  // namespace memory
+
+// A grid to run (grid.cc).
+struct Launch {
+  const char* name;
+  const Kernel* kernel;
+  uint3 grid, block;
+  const void* arguments;
+  Range module, shared;
+};
+
+CUresult run(const Launch&);
+
+// Ends the launch under way, and says why on standard error.
+[[noreturn]] __attribute__((format(printf, 2, 3), cold)) void fail(CUresult, const char* format, ...);
+
+// What the checks of each access (checks.cc) know of the thread that runs.
+struct Running {
+  unsigned thread;
+  Range stack, module, shared;
+  // A clock ticks at each barrier. What happened before the last one that two threads shared is ordered.
+  uint64_t clock = 1, block_barrier, warp_barrier[max_threads / 32];
+};
+extern Running running;
+
+void watch_shared_memory(Range);
+
+}  // namespace standin

@@ -182,6 +182,9 @@ func (w *workspace) firstBuild(samples []*sample) *runtime.Pattern {
 		if s.kind != unordered && !transposed {
 			perEdge = bytesPerGroupedEdge
 		}
+		if w.Once { // each call builds a pattern beside the first
+			perRow, perEdge = perRow+bytesPerRow, perEdge+bytesPerGroupedEdge
+		}
 		w.reserve("the rows of "+s.source, product(max(1, s.batch), max(1, s.rows)), perRow)
 		w.reserve("the edges of "+s.source, s.indexed, perEdge)
 		if transposed || s.matrix != nil && s.matrix.Format == matrixfile.CSC {

@@ -5,6 +5,7 @@ package run
 import (
 	"fmt"
 	"io"
+	"runtime/debug"
 
 	"github.com/kgen/kgen/internal/memory"
 	"github.com/kgen/kgen/runtime"
@@ -68,6 +69,10 @@ func usagef(format string, args ...any) error { return UsageError{fmt.Errorf(for
 func (job Job) Run() (*Report, error) {
 	w := &workspace{Job: job, budget: memory.NewBudget(job.MaxMemory), progress: showProgress(job.Terminal)}
 	defer w.progress.stop()
+	if job.MaxMemory > 0 {
+		// The budget cannot count the patterns that --once discards, so the collector must keep up with them.
+		defer debug.SetMemoryLimit(debug.SetMemoryLimit(job.MaxMemory))
+	}
 
 	var computeIn dtype
 	if w.Dtype != "" {

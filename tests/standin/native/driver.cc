@@ -74,7 +74,8 @@ template <class Call> CUresult in_context(Call call) {
 template <class Use> CUresult with_memory(CUdeviceptr address, size_t bytes, Use use) {
   return in_context([&] {
     if (!memory::allocated(address, bytes)) return CUDA_ERROR_INVALID_VALUE;
-    memory::Access access(address, bytes);
+    memory::Access access({address, bytes});
+    if (!access) return CUDA_ERROR_OUT_OF_MEMORY;
     use(reinterpret_cast<void*>(address));
     return CUDA_SUCCESS;
   });

@@ -179,7 +179,8 @@ CUresult run(const Launch& asked) {
   warp_count = (size + 31) / 32;
   for (unsigned i = 0; i < size; i++) threads[i].index = unravel(i, blockDim);
 
-  memory::Access access;
+  memory::Access access(memory::everything());
+  if (!access) return CUDA_ERROR_OUT_OF_MEMORY;
   for (uint64_t left = uint64_t{gridDim.x} * gridDim.y * gridDim.z; left > 0 && outcome == CUDA_SUCCESS; left--) {
     blockIdx = unravel(left - 1, gridDim);
     run_block(size);

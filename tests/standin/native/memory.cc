@@ -1,5 +1,6 @@
 // Device memory.
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <map>
@@ -13,7 +14,7 @@ uintptr_t ends[arena_bytes >> granule_bits];
 
 namespace {
 
-constexpr size_t granule = size_t{1} << granule_bits, granules = arena_bytes >> granule_bits, page = 4096;
+constexpr size_t granule = size_t{1} << granule_bits, page = 4096;
 
 struct Allocation {
   size_t bytes;
@@ -32,6 +33,7 @@ void* reserve(uintptr_t address, size_t bytes) {
 
 // Returns the first of count free granules that have a free one on each side, or 0.
 size_t find_granules(size_t count) {
+  size_t granules = arena.bytes / granule;
   for (size_t tried = 0, run = 0; tried < 2 * granules; tried++) {
     size_t at = (next_granule + tried) % granules;
     run = ends[at] || at == 0 ? 0 : run + 1;
@@ -52,17 +54,21 @@ size_t available() { return capacity() - std::min(used, capacity()); }
 CUresult allocate(CUdeviceptr* address, size_t bytes, CUcontext owner) {
   if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
   if (!arena.bytes) {
-    void* start = reserve(0, arena_bytes);
+    rlimit addresses;  // under ulimit -v, leave most of them to the program
+    getrlimit(RLIMIT_AS, &addresses);
+    size_t size = std::min(arena_bytes, addresses.rlim_cur / 8 / granule * granule);
+    void* start = reserve(0, size);
     if (start == MAP_FAILED) return CUDA_ERROR_OUT_OF_MEMORY;
-    arena = {reinterpret_cast<uintptr_t>(start), arena_bytes};
+    arena = {reinterpret_cast<uintptr_t>(start), size};
   }
   size_t first = bytes <= available() ? find_granules(granules_for(bytes)) : 0;
   if (!first) return CUDA_ERROR_OUT_OF_MEMORY;
   *address = arena.start + first * granule;
+  Access access({*address, bytes});
+  if (!access) return CUDA_ERROR_OUT_OF_MEMORY;
   allocations[*address] = {bytes, owner};
   used += bytes;
   mark(*address, bytes, *address + bytes);
-  Access access(*address, bytes);
   fill_with_garbage(reinterpret_cast<void*>(*address), bytes + 1);
   return CUDA_SUCCESS;
 }
@@ -92,15 +98,14 @@ Range before(uintptr_t address) {
   return {after->first, after->second.bytes};
 }
 
-Access::Access() {
-  if (allocations.empty()) return;
+Range everything() {
+  if (allocations.empty()) return {};
   uintptr_t start = allocations.begin()->first;
-  pages_ = {start, allocations.rbegin()->first + allocations.rbegin()->second.bytes - start};
-  mprotect(reinterpret_cast<void*>(pages_.start), pages_.bytes, PROT_READ | PROT_WRITE);
+  return {start, allocations.rbegin()->first + allocations.rbegin()->second.bytes - start};
 }
 
-Access::Access(uintptr_t address, size_t bytes) : pages_{address - address % page, bytes + address % page} {
-  mprotect(reinterpret_cast<void*>(pages_.start), pages_.bytes, PROT_READ | PROT_WRITE);
+Access::Access(Range range) : pages_{range.start - range.start % page, range.bytes + range.start % page} {
+  granted_ = mprotect(reinterpret_cast<void*>(pages_.start), pages_.bytes, PROT_READ | PROT_WRITE) == 0;
 }
 
 Access::~Access() { mprotect(reinterpret_cast<void*>(pages_.start), pages_.bytes, PROT_NONE); }

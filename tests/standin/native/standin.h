@@ -64,16 +64,20 @@ CUresult release(CUdeviceptr address);
 void release_all(CUcontext owner);
 // The allocation that starts at or before an address, if any.
 Range before(uintptr_t address);
+// From the first allocation to the end of the last.
+Range everything();
 
 // Device memory is protected while no Access to it lives, so the host cannot use a device pointer.
 class Access {
  public:
-  Access();  // to all of it
-  Access(uintptr_t address, size_t bytes);
+  explicit Access(Range);
   ~Access();
+  // False if a limit on the process refuses so much memory.
+  explicit operator bool() const { return granted_; }
 
  private:
   Range pages_;
+  bool granted_;
 };
 
 }  // namespace memory

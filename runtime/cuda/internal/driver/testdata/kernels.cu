@@ -7,7 +7,7 @@ struct Arguments {
 #ifndef STEP
 #define STEP 1
 #endif
-constexpr unsigned all = ~0u;
+constexpr unsigned whole_warp = ~0u;
 
 KERNEL __launch_bounds__(2 * 128) increment(Arguments a) {
   long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x;
@@ -27,7 +27,7 @@ KERNEL sum(Arguments a) {
   long long first = (long long)blockIdx.x * blockDim.x, i = first + threadIdx.x;
   if (i / 32 * 32 >= a.n) return;
   double x = i < a.n ? i : 0;
-  for (int flip = 16; flip > 0; flip /= 2) x += __shfl_xor_sync(all, x, flip);
+  for (int flip = 16; flip > 0; flip /= 2) x += __shfl_xor_sync(whole_warp, x, flip);
   if (threadIdx.x % 32 == 0) partial[threadIdx.x / 32] = x;
   __syncthreads();
   if (threadIdx.x < blockDim.x / 32 && first + 32 * threadIdx.x < a.n) atomicAdd(a.data, int(partial[threadIdx.x]));
@@ -37,11 +37,11 @@ KERNEL sum(Arguments a) {
 KERNEL meet(Arguments a) {
   static __shared__ int board[32];
   int lane = threadIdx.x, *out = a.data + lane;
-  out[0] = __shfl_sync(all, lane, 11, 8);
-  out[32] = __shfl_up_sync(all, lane, 3, 16);
-  out[64] = __shfl_down_sync(all, float(lane), 3, 8);
-  out[96] = __shfl_xor_sync(all, (long long)lane << 32, 5) >> 32;
-  out[128] = __ballot_sync(all, lane % 8 == 0);
+  out[0] = __shfl_sync(whole_warp, lane, 11, 8);
+  out[32] = __shfl_up_sync(whole_warp, lane, 3, 16);
+  out[64] = __shfl_down_sync(whole_warp, float(lane), 3, 8);
+  out[96] = __shfl_xor_sync(whole_warp, (long long)lane << 32, 5) >> 32;
+  out[128] = __ballot_sync(whole_warp, lane % 8 == 0);
   unsigned group = 0xffu << (lane & 24);
   int total = 0;
   for (int round = 0; round <= lane / 8; round++) total += __shfl_sync(group, lane, round, 8);
@@ -87,7 +87,7 @@ KERNEL write_too_early(Arguments a) {
 }
 
 KERNEL shuffle_alone(Arguments a) {
-  if (threadIdx.x < a.n) a.data[0] = __shfl_sync(all, 1, 0);
+  if (threadIdx.x < a.n) a.data[0] = __shfl_sync(whole_warp, 1, 0);
   __syncthreads();
 }
 

@@ -1,0 +1,127 @@
+package driver
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// lacking ends a test for want of a part of NVIDIA's toolkit, which CI must have.
+func lacking(t *testing.T, err error) {
+	t.Helper()
+	if os.Getenv("CI") != "" && runtime.GOOS == "linux" && runtime.GOARCH == "amd64" {
+		t.Fatal(err)
+	}
+	t.Skip(err)
+}
+
+// inToolkit returns the path of a file in CUDA_HOME.
+func inToolkit(t *testing.T, name string) string {
+	path := filepath.Join(os.Getenv("CUDA_HOME"), "targets", "x86_64-linux", name)
+	if _, err := os.Stat(path); err != nil {
+		lacking(t, err)
+	}
+	return path
+}
+
+func TestMissingLibraries(t *testing.T) {
+	if unsupported != nil {
+		_, err := Open(0)
+		wantError(t, err, runtime.GOOS)
+		return
+	}
+	absent := filepath.Join(t.TempDir(), "absent")
+	t.Setenv("KGEN_CUDA_DRIVER", absent)
+	t.Setenv("KGEN_NVRTC", absent)
+	_, err := Open(0)
+	wantError(t, err, "driver", "KGEN_CUDA_DRIVER="+absent)
+	_, _, err = Compile(kernels, 9, 0)
+	wantError(t, err, "KGEN_NVRTC="+absent)
+
+	nowhere := library[nvrtcAPI]{advice: libnvrtc.advice, variable: libnvrtc.variable, places: func() []string { return []string{absent} }}
+	_, err = nowhere.find("")
+	wantError(t, err, "install the CUDA toolkit", "KGEN_NVRTC")
+}
+
+// The toolkit's stub has every symbol of the real driver, and every call fails.
+func TestNVIDIAsStub(t *testing.T) {
+	stub := inToolkit(t, "lib/stubs/libcuda.so")
+	t.Setenv("KGEN_CUDA_DRIVER", stub)
+	_, err := Open(0)
+	wantError(t, err, "toolkit's stub")
+	t.Setenv("KGEN_NVRTC", stub)
+	_, _, err = Compile(kernels, 9, 0)
+	wantError(t, err, "lacks nvrtcVersion")
+}
+
+func TestRealNVRTC(t *testing.T) {
+	t.Setenv("KGEN_NVRTC", "")
+	if _, err := libnvrtc.load(); err != nil {
+		lacking(t, err)
+	}
+	cubin, log, err := Compile(kernels, 9, 0, "--ptxas-options=-v")
+	if err != nil || !bytes.HasPrefix(cubin, []byte("\x7fELF")) || !strings.Contains(log, "'increment' for 'sm_90'") {
+		t.Errorf("sm_90 gave %.8q, %v and the log %s", cubin, err, log)
+	}
+	ptx, _, err := Compile(kernels, 99, 0)
+	if err != nil || !bytes.Contains(ptx, []byte(".entry increment")) || !bytes.HasSuffix(ptx, []byte{0}) {
+		t.Errorf("an unknown chip gave %.80q, %v", ptx, err)
+	}
+	_, _, err = Compile("\n\nint x = y;", 8, 0)
+	wantError(t, err, "NVRTC_ERROR_COMPILATION", "kernel.cu(3)")
+	_, _, err = Compile(kernels, 8, 0, "--no-such-option")
+	wantError(t, err, "NVRTC_ERROR_INVALID_OPTION")
+}
+
+func TestFunctionsMatchTheHeaders(t *testing.T) {
+	for header, api := range map[string]reflect.Type{"cuda.h": reflect.TypeFor[driverAPI](), "nvrtc.h": reflect.TypeFor[nvrtcAPI]()} {
+		text, err := os.ReadFile(inToolkit(t, "include/"+header))
+		must(t, err)
+		for field := range api.Fields() {
+			symbols := strings.Split(field.Tag.Get("symbol"), ",")
+			name := strings.TrimSuffix(symbols[0], "_v2")
+			current := name
+			if renamed := regexp.MustCompile(`#define ` + name + `\s.*?(cu\w+_v\d)`).FindSubmatch(text); renamed != nil {
+				current = string(renamed[1])
+			}
+			if current != symbols[0] && current != symbols[len(symbols)-1] {
+				t.Errorf("%s calls %s %s, and not %v", header, name, current, symbols)
+			}
+			declared := regexp.MustCompile(`(?m)^(?:CUresult CUDAAPI |nvrtcResult |const char \*)` + name + `\(([^)]*)\)`).FindSubmatch(text)
+			if declared == nil {
+				t.Errorf("%s does not declare %s", header, name)
+				continue
+			}
+			var want, got []int
+			for parameter := range strings.SplitSeq(string(declared[1]), ",") {
+				if parameter != "void" {
+					want = append(want, sizeOf(parameter))
+				}
+			}
+			for parameter := range field.Type.Ins() {
+				got = append(got, int(min(parameter.Size(), 8))) // a string goes as a pointer
+			}
+			if !reflect.DeepEqual(got, want) {
+				t.Errorf("the parameters of %s take %v bytes in %s, and %v in Go", name, want, header, got)
+			}
+		}
+	}
+}
+
+// sizeOf returns the bytes of a C parameter: what is no char, int or enum is a pointer, a size or a handle.
+func sizeOf(parameter string) int {
+	switch {
+	case strings.Contains(parameter, "*"):
+		return 8
+	case strings.Contains(parameter, "char "):
+		return 1
+	case regexp.MustCompile(`\b(int|CUdevice|CUdevice_attribute|CUresult|nvrtcResult) `).MatchString(parameter):
+		return 4
+	}
+	return 8
+}

@@ -17,7 +17,7 @@ type Variant struct {
 	Priority int
 	// Baseline keeps the variant out of selection: it runs only when named.
 	Baseline bool
-	// Kernel is the function, of the type that its Op names.
+	// Kernel is the function, of the type that its Op names, or for the target CUDA a *[CUDAKernel].
 	Kernel any
 }
 
@@ -48,9 +48,20 @@ const (
 	OpOnline                    // func(*Online)
 	OpReweigh                   // func(*Reweigh)
 	OpConvert                   // func(*Convert)
+
+	// These exist only as a [CUDAKernel].
+	OpSparseSoftmax
+	OpSparseSoftmaxGrad
+	OpAttention
+	OpAttentionGrad
+	OpGAT
+	OpGATGrad
 )
 
-var opNames = []string{"", "softmax", "softmax-grad", "spmm", "sddmm", "scatter", "tile", "tile-dot", "online", "reweigh", "convert"}
+var opNames = []string{
+	"", "softmax", "softmax-grad", "spmm", "sddmm", "scatter", "tile", "tile-dot", "online", "reweigh", "convert",
+	"sparse-softmax", "sparse-softmax-grad", "attention", "attention-grad", "gat", "gat-grad",
+}
 
 func (o Op) String() string { return nameOf(opNames, o) }
 

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kgen/kgen/cmd/kgen/internal/cuda"
 	"github.com/kgen/kgen/cmd/kgen/internal/gowrap"
 	"github.com/kgen/kgen/cmd/kgen/internal/output"
 	"github.com/kgen/kgen/cmd/kgen/internal/plan"
@@ -64,6 +65,13 @@ func Build(dir string, specs ...string) (*Result, error) {
 	}
 	for name, body := range assembly {
 		r.files[name] = fmt.Appendf(nil, "%s\n\n%s\n\n%s", pkg.Header, gowrap.AssemblyConstraint, body)
+	}
+	sources, err := cuda.Render(pkg.Plan.CUDA)
+	if err != nil {
+		return nil, err
+	}
+	for name, body := range sources {
+		r.files["cuda/"+name] = fmt.Appendf(nil, "%s\n\n%s", pkg.Header, body)
 	}
 	return r, nil
 }

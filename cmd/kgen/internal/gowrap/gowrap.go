@@ -59,6 +59,7 @@ func (p Package) Files() (map[string][]byte, error) {
 		"masks.go":          p.masksFile(),
 		"variants_amd64.go": p.variantsFile(),
 		"package_test.go":   p.testFile(),
+		"cuda/variants.go":  p.cudaFile(),
 	})
 }
 

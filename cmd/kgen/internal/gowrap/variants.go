@@ -1,6 +1,7 @@
 package gowrap
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -20,13 +21,23 @@ func (p Package) variantsFile() *jen.File {
 	if len(p.Plan.Variants) == 0 {
 		return f
 	}
+	p.declareTable(f, p.Plan.Variants, func(v *plan.Variant) jen.Code { return jen.Id(v.Name()) })
+	for _, v := range p.Plan.Variants {
+		document(f, v.Name()+" computes "+v.Formula()+".", "//", "//go:noescape")
+		f.Func().Id(v.Name()).Params(jen.Id("args").Op("*").Add(fromABI(v.Args())))
+	}
+	return f
+}
+
+// declareTable emits the variants, each with its kernel, and their registration.
+func (p Package) declareTable(f *jen.File, variants []*plan.Variant, kernel func(*plan.Variant) jen.Code) {
 	f.Func().Id("init").Params().Block(fromABI("Register").Call(jen.Id(variantTable).Op("...")))
 
 	dtypes := map[string]*spec.Dtype{}
 	var rows []jen.Code
-	for _, v := range p.Plan.Variants {
+	for _, v := range variants {
 		dtypes[layoutVariable(v.In)], dtypes[layoutVariable(v.Out)] = v.In, v.Out
-		rows = append(rows, p.tableRow(v))
+		rows = append(rows, p.tableRow(v, kernel(v)))
 	}
 	document(f, "The compiler can copy a variable of this package into the table below, but not",
 		"one of another, such as abi.F32. So the table is data, and costs nothing at start-up.")
@@ -36,18 +47,12 @@ func (p Package) variantsFile() *jen.File {
 		}
 	})
 	f.Line().Var().Id(variantTable).Op("=").Index().Add(fromABI("Variant")).Custom(valueLines, rows...)
-
-	for _, v := range p.Plan.Variants {
-		document(f, v.Name()+" computes "+v.Formula()+".", "//", "//go:noescape")
-		f.Func().Id(v.Name()).Params(jen.Id("args").Op("*").Add(fromABI(v.Args())))
-	}
-	return f
 }
 
 // layoutVariable is unique, as the names of two dtypes differ in more than case.
 func layoutVariable(d *spec.Dtype) string { return "kgenLayout" + strings.ToUpper(d.Name) }
 
-func (p Package) tableRow(v *plan.Variant) jen.Code {
+func (p Package) tableRow(v *plan.Variant, kernel jen.Code) jen.Code {
 	fields := []jen.Code{field("Name", jen.Lit(p.prefix()+v.Name())), field("Key", key(v))}
 	if v.Dim != 0 {
 		fields = append(fields, field("Dim", jen.Lit(v.Dim)))
@@ -55,7 +60,7 @@ func (p Package) tableRow(v *plan.Variant) jen.Code {
 	if !p.Builtin() {
 		fields = append(fields, field("Priority", jen.Lit(1)))
 	}
-	return jen.Values(append(fields, field("Kernel", jen.Id(v.Name())))...)
+	return jen.Values(append(fields, field("Kernel", kernel))...)
 }
 
 var combineNames = []string{abi.Dot: "Dot", abi.Plus: "Plus", abi.Minus: "Minus", abi.Times: "Times", abi.Over: "Over", abi.Rectify: "Rectify"}
@@ -81,12 +86,14 @@ func key(v *plan.Variant) jen.Code {
 	return fromABI("Key").Values(append(fields, field("In", jen.Id(layoutVariable(v.In))), field("Out", jen.Id(layoutVariable(v.Out))))...)
 }
 
-// opName is that of the op's arguments, except where two ops share them.
-func opName(v *plan.Variant) string {
-	if v.Op == abi.OpSoftmaxGrad {
-		return "SoftmaxGrad"
+// opName spells an op as its constant does.
+func opName(v *plan.Variant) (name string) {
+	for word := range strings.SplitSeq(v.Op.String(), "-") {
+		name += cmp.Or(acronyms[word], capitalize(word))
 	}
-	return v.Args()
+	return name
 }
+
+var acronyms = map[string]string{"spmm": "SpMM", "sddmm": "SDDMM", "gat": "GAT"}
 
 func capitalize(word string) string { return strings.ToUpper(word[:1]) + word[1:] }

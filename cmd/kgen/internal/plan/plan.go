@@ -19,6 +19,8 @@ type Plan struct {
 	Spec *spec.Spec
 	// Variants are the CPU kernels, by op and then by name.
 	Variants []*Variant
+	// CUDA are the GPU kernels, in the same order.
+	CUDA []*Variant
 }
 
 // New expands the entries of s. It reports all their errors together.
@@ -28,6 +30,9 @@ func New(s *spec.Spec) (*Plan, error) {
 		entry := &s.Entries[i]
 		if slices.Contains(entry.Targets, abi.AVX2.String()) {
 			p.expand(entry)
+		}
+		if slices.Contains(entry.Targets, abi.CUDA.String()) {
+			p.expandCUDA(entry)
 		}
 		if len(p.variants) > maxVariants {
 			p.errors.Add(entry.Pos, "this entry and the kernels that it needs bring the run to more than %d variants", maxVariants)
@@ -40,10 +45,17 @@ func New(s *spec.Spec) (*Plan, error) {
 	variants := slices.SortedFunc(maps.Values(p.variants), func(a, b *Variant) int {
 		return cmp.Or(cmp.Compare(a.Op, b.Op), cmp.Compare(a.Name(), b.Name()))
 	})
+	plan := &Plan{Spec: s}
 	for _, v := range variants {
-		v.chooseTuning()
+		if v.Target == abi.CUDA {
+			v.chooseCUDATuning()
+			plan.CUDA = append(plan.CUDA, v)
+		} else {
+			v.chooseTuning()
+			plan.Variants = append(plan.Variants, v)
+		}
 	}
-	return &Plan{Spec: s, Variants: variants}, nil
+	return plan, nil
 }
 
 type planner struct {
@@ -53,7 +65,10 @@ type planner struct {
 
 // add merges v into the plan. An explicit tuning wins over none.
 func (p *planner) add(v Variant) {
-	v.Target, v.Key.In, v.Key.Out = abi.AVX2, Layout(v.In), Layout(v.Out)
+	if v.Target != abi.CUDA {
+		v.Target, v.asked.Block = abi.AVX2, nil
+	}
+	v.Key.In, v.Key.Out = Layout(v.In), Layout(v.Out)
 	known, seen := p.variants[v.Name()]
 	if !seen {
 		p.variants[v.Name()] = &v
@@ -70,6 +85,7 @@ func (p *planner) add(v Variant) {
 		{"unroll", &known.asked.Unroll, &v.asked.Unroll},
 		{"prefetch", &known.asked.Prefetch, &v.asked.Prefetch},
 		{"tile", &known.asked.Tile, &v.asked.Tile},
+		{"block", &known.asked.Block, &v.asked.Block},
 	} {
 		switch {
 		case *knob.asked == nil:

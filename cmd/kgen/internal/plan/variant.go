@@ -8,7 +8,7 @@ import (
 	"github.com/kgen/kgen/runtime/abi"
 )
 
-// Variant is one CPU kernel to generate.
+// Variant is one kernel to generate.
 type Variant struct {
 	abi.Key
 	In, Out *spec.Dtype
@@ -23,17 +23,24 @@ type Tuning struct {
 	Unroll   int // independent chains of work in the innermost loop
 	Prefetch int // edges ahead; 0 is none
 	Tile     int // vectors of a row that stay in registers
+	Block    int // CUDA threads
+}
+
+// Operation returns how the kernel's name starts, such as spmm_max.
+func (v *Variant) Operation() string {
+	name := strings.ReplaceAll(v.Op.String(), "-", "_")
+	switch v.Op {
+	case abi.OpSpMM:
+		return name + "_" + v.Reduce.String()
+	case abi.OpSDDMM:
+		return name + "_" + v.Combine.String()
+	}
+	return name
 }
 
 // Name returns the kernel's symbol, such as spmm_max_bf16_d64_avx2.
 func (v *Variant) Name() string {
-	words := []string{strings.ReplaceAll(v.Op.String(), "-", "_")}
-	switch v.Op {
-	case abi.OpSpMM:
-		words = append(words, v.Reduce.String())
-	case abi.OpSDDMM:
-		words = append(words, v.Combine.String())
-	}
+	words := []string{v.Operation()}
 	words = append(words, strings.Fields(v.Form.String())...)
 	words = append(words, v.In.Name)
 	if v.Out != v.In {

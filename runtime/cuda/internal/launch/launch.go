@@ -1,22 +1,181 @@
 // Package launch runs checked calls on a GPU.
+//
+// A call is first planned, as a list of launches with their arguments. Planning
+// picks the variants and uploads what the pattern lacks, and touches no operand.
+// Then the kernels are loaded, launched in order, and waited for once.
 package launch
 
 import (
+	"cmp"
+	"sync"
+	"unsafe"
+
+	_ "github.com/kgen/kgen/generated/cuda" // the built-in variants
+	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/cuda/internal/driver"
 	"github.com/kgen/kgen/runtime/internal/fault"
 	"github.com/kgen/kgen/runtime/internal/op"
+	"github.com/kgen/kgen/runtime/internal/view"
 )
 
 // Launcher runs calls in one context. It is safe for concurrent use.
-type Launcher struct{ context *driver.Context }
+type Launcher struct {
+	context *driver.Context
+
+	// Calls take turns, as they would on the one stream anyway, and so share the scratch memory.
+	turn        sync.Mutex
+	scratch     driver.Pointer
+	scratchSize int
+	functions   map[*abi.CUDAKernel]*driver.Function
+	residents   map[*resident]struct{}
+}
 
 // New returns a launcher that holds no device memory yet.
-func New(context *driver.Context) *Launcher { return &Launcher{context} }
+func New(context *driver.Context) *Launcher {
+	return &Launcher{context: context, functions: map[*abi.CUDAKernel]*driver.Function{}, residents: map[*resident]struct{}{}}
+}
 
 // Run does a checked call, and returns when it has finished.
 func (l *Launcher) Run(call *op.Call) error {
-	return fault.New(fault.ErrDevice, "no CUDA variant of %v is registered", call.Kind)
+	l.turn.Lock()
+	defer l.turn.Unlock()
+	return l.context.Do(func(s *driver.Session) error {
+		j := l.plan(call, s)
+		if j.err == nil && j.scratchUsed > l.scratchSize {
+			if err := l.resizeScratch(s, j.scratchUsed); err != nil {
+				return err
+			}
+			j = l.plan(call, s)
+		}
+		if j.err != nil {
+			return j.err
+		}
+		if call.With(op.OptExplain) {
+			call.Choice = j.explain()
+		}
+		return l.execute(s, j.steps)
+	})
 }
 
 // Close frees the device memory that the launcher holds.
-func (l *Launcher) Close() error { return nil }
+func (l *Launcher) Close() error {
+	l.turn.Lock()
+	defer l.turn.Unlock()
+	return l.context.Do(func(s *driver.Session) error {
+		err := l.resizeScratch(s, 0)
+		for r := range l.residents {
+			err = cmp.Or(err, r.free(s))
+		}
+		return err
+	})
+}
+
+func (l *Launcher) resizeScratch(s *driver.Session, bytes int) (err error) {
+	if l.scratchSize > 0 {
+		err = s.Free(l.scratch)
+	}
+	if l.scratch, l.scratchSize = 0, 0; err != nil {
+		return err
+	}
+	if l.scratch, err = s.Alloc(bytes); err == nil {
+		l.scratchSize = bytes
+	}
+	return err
+}
+
+// A step is one launch.
+type step struct {
+	kernel         *abi.CUDAKernel
+	args           unsafe.Pointer
+	size           int
+	threads, block int
+}
+
+// blocksPerProcessor bounds a grid. Its threads then take several tasks each.
+const blocksPerProcessor = 1024
+
+func (l *Launcher) execute(s *driver.Session, steps []step) (err error) {
+	for _, step := range steps {
+		if k := step.kernel; l.functions[k] == nil {
+			if l.functions[k], err = s.Function(k.Source, k.Entry, k.Options...); err != nil {
+				return err
+			}
+		}
+	}
+	for _, step := range steps {
+		blocks := min(divideUp(step.threads, step.block), blocksPerProcessor*l.context.Multiprocessors())
+		if err = s.Launch(l.functions[step.kernel], [3]int{blocks, 1, 1}, [3]int{step.block, 1, 1}, 0, step.args, step.size); err != nil {
+			break
+		}
+	}
+	return cmp.Or(err, s.Synchronize())
+}
+
+// A job is the plan of one call. After an error its methods go on harmlessly, and the first error stands.
+type job struct {
+	*op.Call
+	launcher    *Launcher
+	session     *driver.Session
+	dtype       abi.Dtype // of the features
+	steps       []step
+	scratchUsed int
+	main        *abi.Variant // the one to report
+	err         error
+}
+
+func (l *Launcher) plan(call *op.Call, s *driver.Session) *job {
+	j := &job{Call: call, launcher: l, session: s, dtype: call.Features()}
+	switch call.Kind {
+	case op.Convert:
+		j.convert()
+	case op.Softmax:
+		j.softmax()
+	case op.SparseSoftmax:
+		j.sparseSoftmax()
+	case op.SpMM, op.ReduceEdges:
+		j.spmm()
+	case op.SDDMM:
+		j.sddmm()
+	case op.Attention, op.GAT:
+		j.attention()
+	}
+	if j.With(op.OptVariant) && (j.main == nil || j.main.Name != j.Variant) {
+		j.fail(fault.New(fault.ErrOption, "this call on a GPU cannot use the variant %q", j.Variant))
+	}
+	return j
+}
+
+func (j *job) fail(err error) { j.err = cmp.Or(j.err, err) }
+
+// launch adds a step, unless it has no threads. It keeps a copy of args.
+func launch[Args any](j *job, k *abi.CUDAKernel, args Args, threads, block int) {
+	if threads > 0 {
+		j.steps = append(j.steps, step{k, unsafe.Pointer(&args), int(unsafe.Sizeof(args)), threads, block})
+	}
+}
+
+// beta is what the old values of an output are multiplied by.
+func (j *job) beta() float64 {
+	switch {
+	case !j.Backward:
+		return j.Beta
+	case j.With(op.OptAccumulate):
+		return 1
+	}
+	return 0
+}
+
+// temporary returns a row-major view of scratch memory.
+func (j *job) temporary(dtype abi.Dtype, shape ...int) *view.View {
+	const alignment = 256
+	v := view.Packed(dtype, shape)
+	j.fail(v.Err)
+	v.Memory, v.Offset = scratchMemory(j.launcher.scratch), j.scratchUsed
+	j.scratchUsed += divideUp(v.Extent(), alignment) * alignment
+	return &v
+}
+
+type scratchMemory driver.Pointer
+
+func (m scratchMemory) Address() uint64 { return uint64(m) }
+func (m scratchMemory) Device() any     { return nil }

@@ -1,0 +1,106 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kgen/kgen/cmd/kgen/internal/spec"
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+// On a GPU, a branch that all threads take alike costs next to nothing, and each variant
+// costs a compilation. So result types, axes, patterns and options share their kernels.
+var (
+	largest     = abi.Key{Op: abi.OpSpMM, Reduce: abi.Max}
+	elementwise = abi.Key{Op: abi.OpSDDMM, Combine: abi.Plus}
+)
+
+// cudaKernels returns the kernels that an entry names, and those that its backward pass runs.
+func cudaKernels(entry *spec.Entry) (named, needed []abi.Key) {
+	either := func(values []string, first []string, ofFirst, ofRest abi.Key) (keys []abi.Key) {
+		for _, value := range values {
+			if slices.Contains(first, value) {
+				keys = append(keys, ofFirst)
+			} else {
+				keys = append(keys, ofRest)
+			}
+		}
+		return keys
+	}
+	switch entry.Op {
+	case spec.Softmax:
+		return []abi.Key{{Op: abi.OpSoftmax}}, []abi.Key{{Op: abi.OpSoftmaxGrad}}
+	case spec.SparseSoftmax:
+		return []abi.Key{{Op: abi.OpSparseSoftmax}}, []abi.Key{{Op: abi.OpSparseSoftmaxGrad}}
+	case spec.SpMM:
+		return either(entry.Reduces, []string{abi.Sum.String(), abi.Mean.String()}, sum, largest), []abi.Key{sum, dot, elementwise}
+	case spec.SDDMM:
+		return either(entry.Combines, []string{abi.Dot.String()}, dot, elementwise), []abi.Key{sum}
+	case spec.Attention:
+		return []abi.Key{{Op: abi.OpAttention}}, []abi.Key{{Op: abi.OpAttentionGrad}}
+	}
+	return []abi.Key{{Op: abi.OpGAT}}, []abi.Key{{Op: abi.OpGATGrad}}
+}
+
+func (p *planner) expandCUDA(entry *spec.Entry) {
+	named, needed := cudaKernels(entry)
+	tune := spec.Tune{Unroll: entry.Tune.Unroll, Block: entry.Tune.Block}
+	for _, dtype := range entry.Dtypes {
+		add := func(key abi.Key, dim int, asked spec.Tune) {
+			key.Target = abi.CUDA
+			p.add(Variant{Key: key, In: dtype, Out: dtype, Dim: dim, Pos: entry.Pos, asked: asked})
+		}
+		for _, key := range slices.Concat(named, needed, []abi.Key{{Op: abi.OpConvert}}) {
+			add(key, 0, spec.Tune{})
+		}
+		for _, key := range named {
+			for _, dim := range entry.Dims {
+				add(key, dim, tune)
+			}
+		}
+	}
+}
+
+// chooseCUDATuning fills in what the spec left to the plan.
+func (v *Variant) chooseCUDATuning() {
+	v.Tuning = Tuning{Unroll: 4, Block: 128}
+	switch v.Op {
+	case abi.OpSoftmax, abi.OpSoftmaxGrad:
+		// 32 registers of a row in each thread, and so rows of 16,384 f32 in a block.
+		v.Unroll, v.Block = 8*spec.F32.Bits()/Compute(v.In).Bits(), 512
+		if v.Op == abi.OpSoftmaxGrad {
+			v.Unroll /= 2
+		}
+	case abi.OpSparseSoftmax, abi.OpSparseSoftmaxGrad, abi.OpAttention, abi.OpGAT:
+		v.Unroll = 2
+	case abi.OpSDDMM:
+		if v.Combine != abi.Dot {
+			v.Unroll = 1
+		}
+	}
+	if v.asked.Unroll != nil {
+		v.Unroll = *v.asked.Unroll
+	}
+	if v.asked.Block != nil {
+		v.Block = *v.asked.Block
+	}
+	if v.Held() != 0 && v.In.Narrow() {
+		v.Unroll += v.Unroll % 2 // a pack has 8 entries
+	}
+}
+
+// Held returns how many entries of a row a thread of a dense softmax on a GPU holds, and 0 for other ops.
+func (v *Variant) Held() int {
+	if v.Op == abi.OpSoftmax || v.Op == abi.OpSoftmaxGrad {
+		return 4 * v.Unroll
+	}
+	return 0
+}
+
+// Family names the CUDA file that holds the variant, without its extension.
+func (v *Variant) Family() string {
+	if v.Op == abi.OpGAT || v.Op == abi.OpGATGrad {
+		return abi.OpAttention.String()
+	}
+	return strings.ReplaceAll(strings.TrimSuffix(v.Op.String(), "-grad"), "-", "_")
+}

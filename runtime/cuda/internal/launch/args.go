@@ -1,0 +1,106 @@
+package launch
+
+import "github.com/kgen/kgen/runtime/cuda/internal/driver"
+
+// These mirror templates/arguments.cuh, which says what they mean. A test holds the two together.
+
+type tensor struct {
+	data       driver.Pointer
+	size, step int64
+	stride     [8]int64
+}
+
+type axes struct {
+	count, rank int64
+	size        [8]int64
+}
+
+type span struct {
+	first                int64
+	from, count, step, _ int32
+}
+
+type part struct {
+	col, edge, originalRows, original    driver.Pointer
+	firstEdge, offset, sample, top, left int64
+}
+
+type piece struct {
+	first                  int64
+	span                   driver.Pointer
+	part, row, count, slot int32
+}
+
+type pattern struct {
+	parts, pieces         driver.Pointer
+	count, repeats, edges int64
+}
+
+type phase int64
+
+const (
+	phasePieces phase = iota
+	phaseMerge
+	phaseFinish
+)
+
+type convertArgs struct {
+	dst, x        tensor
+	axes          axes
+	terms, packed int64
+	beta          float64
+}
+
+type softmaxArgs struct {
+	dst, x, g, bias, keep, maskRow, maskCol  tensor
+	maskRows, spans, partial                 driver.Pointer
+	axes                                     axes
+	length, pieces, log, packed, lanes, side int64
+	phase                                    phase
+	scale, beta                              float64
+}
+
+type sparseSoftmaxArgs struct {
+	dst, x, g, partial tensor
+	pattern            pattern
+	axes               axes
+	log, lanes, side   int64
+	phase              phase
+	beta               float64
+}
+
+type spmmArgs struct {
+	dst, w, x, y, arg, degree, colDegree, partial, partialArg tensor
+	pattern                                                   pattern
+	heads, width, byEdge, packed, reduce, combine             int64
+	phase                                                     phase
+	alpha, beta                                               float64
+}
+
+type sddmmArgs struct {
+	dst, x, y, arg, degree                                     tensor
+	pattern                                                    pattern
+	heads, dstHeads, dstRepeats, width, packed, lanes, combine int64
+	alpha, beta                                                float64
+}
+
+type pass int64
+
+const (
+	passDelta pass = iota
+	passQueries
+	passKeys
+	passBias
+)
+
+type attentionArgs struct {
+	dst, dv, q, k, v, g, out, bias, slopes     tensor
+	stats, delta, partial, secondPartial       tensor
+	pattern                                    pattern
+	heads, group, keyWidth, valueWidth         int64
+	tiles, dstHeads, dstRepeats, packed, lanes int64
+	seed, dropBelow                            uint64
+	pass                                       pass
+	phase                                      phase
+	scale, slope, boost, beta                  float64
+}

@@ -1,0 +1,95 @@
+package launch
+
+import (
+	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/op"
+)
+
+// attention also plans GAT.
+func (j *job) attention() {
+	args, forward, backward := j.attentionOperands(), abi.OpAttention, abi.OpAttentionGrad
+	if j.Kind == op.GAT {
+		forward, backward = abi.OpGAT, abi.OpGATGrad
+	}
+	rows := j.balanced(j.Pattern, args.heads)
+	if !j.Backward {
+		width := int(args.valueWidth)
+		if j.Kind == op.Attention && args.keyWidth != args.valueWidth {
+			width = anyWidth
+		}
+		args.dst = j.rows(op.Out)
+		j.attend(j.kernel(abi.Key{Op: forward}, width), args, rows, args.valueWidth, 2)
+		return
+	}
+	if !j.Has(op.DX) && !j.Has(op.DY) && !j.Has(op.DV) && !j.Has(op.DW) {
+		return
+	}
+
+	g := &j.Views[op.G]
+	if !j.Has(op.Stats) {
+		args.stats = rowsOf(j.temporary(j.Compute(), g.Shape[0], g.Shape[1], g.Shape[2], 2))
+		measuring := args
+		measuring.valueWidth = 0
+		j.attend(j.kernel(abi.Key{Op: forward}, anyWidth), measuring, rows, 0, 2)
+	}
+	args.delta = rowsOf(j.temporary(j.Compute(), g.Shape[0], g.Shape[1], g.Shape[2], 1))
+	j.attentionGradients(j.kernel(abi.Key{Op: backward}, anyWidth), args, rows)
+}
+
+func (j *job) attentionGradients(k *abi.CUDAKernel, common attentionArgs, rows schedule) {
+	args := common
+	args.pass = passDelta
+	j.attend(k, args, rows, 0, 0)
+	if args = common; j.Has(op.DX) {
+		args.pass, args.dst = passQueries, j.rows(op.DX)
+		j.attend(k, args, rows, args.keyWidth, 0)
+	}
+	if args = common; j.Has(op.DY) || j.Has(op.DV) {
+		args.pass, args.dst, args.dv = passKeys, j.rows(op.DY), j.rows(op.DV)
+		args.dstHeads, _ = j.sizes(op.V)
+		j.attend(k, args, j.balanced(j.Pattern.T(), args.dstHeads), args.keyWidth, args.valueWidth)
+	}
+	if args = common; j.Has(op.DW) {
+		args.pass, args.dst, args.pattern, args.tiles = passBias, j.rows(op.DW), j.edgeWriting(rows), 1
+		args.dstRepeats, args.dstHeads = int64(j.Views[op.DW].Shape[0]), int64(j.Views[op.DW].Shape[2])
+		launch(j, k, args, int(args.dstRepeats*args.pattern.count*args.dstHeads*args.lanes), blockOf(k))
+	}
+}
+
+// attend launches a pass that sums over rows, and again to merge the pieces of hubs, which
+// leave two partial results of the given widths.
+func (j *job) attend(k *abi.CUDAKernel, args attentionArgs, rows schedule, width, secondWidth int64) {
+	args.partial = rowsOf(j.temporary(j.Compute(), j.Repeat, rows.slots, int(args.dstHeads), int(width)))
+	args.secondPartial = rowsOf(j.temporary(j.Compute(), j.Repeat, rows.slots, int(args.dstHeads), int(secondWidth)))
+	if args.pass == passKeys {
+		width = max(width, secondWidth)
+	}
+	args.tiles = max(1, divideUp(j.accesses(width, args.packed), args.lanes))
+	for phase, pieces := range rows.summing() {
+		args.phase, args.pattern = phase, pieces
+		launch(j, k, args, int(pieces.tasks(args.dstHeads)*args.tiles*args.lanes), blockOf(k))
+	}
+}
+
+// attentionOperands returns what all the launches of a call have in common.
+func (j *job) attentionOperands() attentionArgs {
+	slopes := &j.Views[op.Slopes]
+	args := attentionArgs{
+		q: j.rows(op.X), k: j.rows(op.Y), v: j.rows(op.V), g: j.rows(op.G), out: j.rows(op.Out), bias: j.rows(op.W), stats: j.rows(op.Stats),
+		slopes:     tensor{data: slopes.Address(), size: int64(slopes.Type.Size()), step: int64(slopes.Stride[0])},
+		dstRepeats: int64(j.Repeat), seed: j.Seed, dropBelow: uint64(j.Dropout * (1 << 32)),
+		scale: j.Scale, slope: j.Slope, boost: 1 / (1 - j.Dropout), beta: j.beta(),
+	}
+	args.heads, args.keyWidth = j.sizes(op.X)
+	shared, valueWidth := j.sizes(op.V)
+	args.dstHeads, args.group, args.valueWidth = args.heads, args.heads/max(1, shared), valueWidth
+
+	packed := j.gatherable(valueWidth, args.v, args.g) && inPacks(j.dtype, valueWidth, args.out, j.rows(op.DV)) &&
+		(!j.Backward || j.gatherable(valueWidth, args.out))
+	if j.Kind == op.Attention {
+		packed = packed && j.gatherable(args.keyWidth, args.q, args.k) && inPacks(j.dtype, args.keyWidth, j.rows(op.DX), j.rows(op.DY))
+	}
+	args.packed = flag(packed)
+	args.lanes = lanesFor(j.accesses(max(args.keyWidth, valueWidth), args.packed))
+	return args
+}

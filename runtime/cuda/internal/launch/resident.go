@@ -1,0 +1,153 @@
+package launch
+
+import (
+	"cmp"
+	"iter"
+	"runtime"
+	"unsafe"
+
+	"github.com/kgen/kgen/runtime/cuda/internal/driver"
+	"github.com/kgen/kgen/runtime/internal/machine"
+	"github.com/kgen/kgen/runtime/internal/sparse"
+)
+
+// A resident is what a device holds of a pattern. Each table is uploaded when a call first
+// needs it, and all are freed when the pattern is released or collected. So a resident
+// must not point to its pattern.
+type resident struct {
+	launcher    *Launcher
+	allocations []driver.Pointer
+	cleanup     runtime.Cleanup
+
+	parts               *parts
+	schedules           map[int64]schedule // by the longest piece
+	degrees             driver.Pointer
+	maskRows, maskSpans driver.Pointer
+}
+
+func (j *job) resident(p *sparse.Pattern) *resident {
+	const bytesOfRow = 2 * int(unsafe.Sizeof(piece{}))
+	attached, err := p.Attach(j.launcher, func() (sparse.Attachment, error) {
+		if err := machine.Fits("rows", p.Samples()*p.Rows, bytesOfRow); err != nil {
+			return nil, err
+		}
+		r := &resident{launcher: j.launcher, schedules: map[int64]schedule{}}
+		r.cleanup = runtime.AddCleanup(p, (*resident).Release, r)
+		j.launcher.residents[r] = struct{}{}
+		return r, nil
+	})
+	if j.fail(err); j.err != nil {
+		return nil
+	}
+	return attached.(*resident)
+}
+
+// Release waits for the call that is running, which may use r.
+func (r *resident) Release() {
+	r.launcher.turn.Lock()
+	defer r.launcher.turn.Unlock()
+	if _, live := r.launcher.residents[r]; live {
+		_ = r.launcher.context.Do(r.free) // freeing fails only in a broken context, and the next call reports that
+	}
+}
+
+func (r *resident) free(s *driver.Session) (err error) {
+	r.cleanup.Stop()
+	delete(r.launcher.residents, r)
+	for _, p := range r.allocations {
+		err = cmp.Or(err, s.Free(p))
+	}
+	return err
+}
+
+// upload copies items to memory that r owns. It returns 0 for none, and after an error.
+func upload[T any](j *job, r *resident, items []T) driver.Pointer {
+	if len(items) == 0 || j.err != nil {
+		return 0
+	}
+	bytes := len(items) * int(unsafe.Sizeof(items[0]))
+	p, err := j.session.Alloc(bytes)
+	if err == nil {
+		r.allocations = append(r.allocations, p)
+		err = j.session.Upload(p, unsafe.Pointer(&items[0]), bytes)
+	}
+	if j.fail(err); err != nil {
+		return 0
+	}
+	return p
+}
+
+// A row is one of a sample, and where a part covers it, row number within of that part's side.
+type row struct {
+	sample, index int
+	part, within  int
+	side          *sparse.Side // nil if no part does
+}
+
+func (r row) count() int64 {
+	if r.side == nil {
+		return 0
+	}
+	return int64(r.side.Count(r.within))
+}
+
+// everyRow yields the rows of all samples in order.
+func everyRow(p *sparse.Pattern) iter.Seq[row] {
+	return func(yield func(row) bool) {
+		next, reached := row{part: -1}, 0 // the last part that has begun ends at reached
+		var side *sparse.Side
+		for flat := range p.Samples() * p.Rows {
+			next.sample, next.index, next.within = flat/p.Rows, flat%p.Rows, next.within+1
+			for ; next.part+1 < len(p.Parts) && p.Parts[next.part+1].Sample*p.Rows+p.Parts[next.part+1].Top <= flat; next.part++ {
+				part := &p.Parts[next.part+1]
+				rows, _ := part.Size()
+				side, reached, next.within = part.Side(), flat+rows, 0
+			}
+			if next.side = nil; flat < reached {
+				next.side = side
+			}
+			if !yield(next) {
+				return
+			}
+		}
+	}
+}
+
+// degrees returns the number of edges in each row.
+func (j *job) degrees(p *sparse.Pattern) tensor {
+	r := j.resident(p)
+	if r == nil {
+		return tensor{}
+	}
+	if r.degrees == 0 {
+		counts := make([]int64, 0, p.Samples()*p.Rows)
+		for row := range everyRow(p) {
+			counts = append(counts, row.count())
+		}
+		r.degrees = upload(j, r, counts)
+	}
+	const size = 8
+	return tensor{data: r.degrees, size: size, stride: [8]int64{flag(p.Batched) * int64(p.Rows) * size, size}}
+}
+
+// mask returns the distinct columns of each row as spans, and where each row's start.
+func (j *job) mask(p *sparse.Pattern) (rows, spans driver.Pointer) {
+	r := j.resident(p)
+	if r == nil {
+		return 0, 0
+	}
+	if r.maskRows == 0 {
+		starts, all := make([]int64, 1, p.Samples()*p.Rows+1), []span(nil)
+		for row := range everyRow(p) {
+			if row.side != nil {
+				for _, s := range row.side.Spans().Row(row.within) {
+					all = append(all, span{from: s.From + int32(p.Parts[row.part].Left), count: s.Count, step: s.Step})
+				}
+			}
+			starts = append(starts, int64(len(all)))
+		}
+		r.maskSpans = upload(j, r, all)
+		r.maskRows = upload(j, r, starts)
+	}
+	return r.maskRows, r.maskSpans
+}

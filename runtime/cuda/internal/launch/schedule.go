@@ -1,0 +1,139 @@
+package launch
+
+import (
+	"iter"
+	"math/bits"
+	"slices"
+	"unsafe"
+
+	"github.com/kgen/kgen/runtime/cuda/internal/driver"
+	"github.com/kgen/kgen/runtime/internal/op"
+	"github.com/kgen/kgen/runtime/internal/sparse"
+)
+
+// A schedule is a pattern's rows, with the hubs among them cut in pieces. Its patterns are ranges of one table.
+type schedule struct {
+	ofHubs      pattern // the pieces of hubs,
+	rows        pattern // those and the whole rows,
+	withPadding pattern // and then the padding too
+	hubs        pattern
+	slots       int
+}
+
+// tasks returns how many there are with one for each head of each piece in each repeat.
+func (p pattern) tasks(heads int64) int64 { return p.repeats * p.count * heads }
+
+// summing yields the two launches of a sum over each row.
+func (s schedule) summing() iter.Seq2[phase, pattern] {
+	return func(yield func(phase, pattern) bool) { _ = yield(phasePieces, s.rows) && yield(phaseMerge, s.hubs) }
+}
+
+// edgeWriting returns the pieces for a kernel that writes edge values. Padding adds nothing to a gradient.
+func (j *job) edgeWriting(s schedule) pattern {
+	if j.With(op.OptAccumulate) {
+		return s.rows
+	}
+	return s.withPadding
+}
+
+const (
+	shortestCut = 256
+	longestCut  = 1 << 30
+	// enoughTasks fills any GPU. It is no property of the one at hand, lest the bits depend on that.
+	enoughTasks = 16384
+)
+
+// balanced cuts rows only as far as sharing out the work needs, which also
+// bounds the memory of the partial results.
+func (j *job) balanced(p *sparse.Pattern, heads int64) schedule {
+	share := float64(p.Edges) * float64(j.Repeat) * float64(heads) / enoughTasks
+	return j.schedule(p, powerAbove(int64(min(max(share, shortestCut), longestCut))))
+}
+
+// schedule returns that of p in which a piece has limit edges at most.
+func (j *job) schedule(p *sparse.Pattern, limit int64) schedule {
+	r := j.resident(p)
+	if r != nil && r.parts == nil {
+		r.parts = j.uploadParts(r, p)
+	}
+	if j.err != nil {
+		return schedule{}
+	}
+	limit = min(limit, r.parts.longest) // all that cut nothing are the same
+	s, known := r.schedules[limit]
+	if !known {
+		if s = j.uploadSchedule(r, p, limit); j.err == nil {
+			r.schedules[limit] = s
+		}
+	}
+	for _, pieces := range []*pattern{&s.ofHubs, &s.rows, &s.withPadding, &s.hubs} {
+		pieces.repeats = int64(j.Repeat)
+	}
+	return s
+}
+
+func (j *job) uploadSchedule(r *resident, p *sparse.Pattern, limit int64) schedule {
+	var table, hubs []piece
+	// The threads of a warp finish together if their rows are about as long. Within
+	// a class the rows keep their order, and with it the columns that neighbours share.
+	var byLength [33][]piece
+	for row := range everyRow(p) {
+		if count := row.count(); count <= limit {
+			class := bits.LeadingZeros32(uint32(count))
+			byLength[class] = append(byLength[class], r.parts.pieceOf(row, 0, count))
+			continue
+		}
+		hub := piece{first: int64(len(table)), part: int32(row.part), row: int32(row.index), slot: -1}
+		for done := int64(0); done < row.count(); done += limit {
+			next := r.parts.pieceOf(row, done, min(limit, row.count()-done))
+			next.slot = int32(len(table))
+			table = append(table, next)
+			hub.count++
+		}
+		hubs = append(hubs, hub)
+	}
+	slots := len(table)
+	table = append(table, slices.Concat(byLength[:]...)...)
+	rows := len(table)
+	table = appendPadding(table, p)
+
+	base := upload(j, r, append(table, hubs...))
+	of := func(first, count int) pattern {
+		return pattern{parts: r.parts.table, pieces: base + driver.Pointer(first)*pieceSize, count: int64(count), edges: int64(p.Edges)}
+	}
+	return schedule{ofHubs: of(0, slots), rows: of(0, rows), withPadding: of(0, len(table)), hubs: of(len(table), len(hubs)), slots: slots}
+}
+
+const (
+	pieceSize = driver.Pointer(unsafe.Sizeof(piece{}))
+	spanSize  = driver.Pointer(unsafe.Sizeof(span{}))
+)
+
+// pieceOf returns count edges of a row, after the first skip.
+func (all *parts) pieceOf(r row, skip, count int64) piece {
+	if r.side == nil {
+		return piece{part: int32(len(all.spans) + r.sample), row: int32(r.index), slot: -1}
+	}
+	p := piece{first: r.side.Ptr[r.within] + skip, part: int32(r.part), row: int32(r.index), count: int32(count), slot: -1}
+	if rule := r.side.Rule; rule != nil && count > 0 {
+		held := rule.Ptr[r.within]
+		for ; skip >= int64(rule.All[held].Count); held++ {
+			skip -= int64(rule.All[held].Count)
+		}
+		p.span = all.spans[r.part] + driver.Pointer(held)*spanSize
+	}
+	return p
+}
+
+func appendPadding(table []piece, p *sparse.Pattern) []piece {
+	const cut = 64
+	part := int32(len(p.Parts) + p.Samples())
+	for _, own := range p.Parts {
+		count := len(own.Leaf.Padding)
+		for first := 0; first < count; first += cut {
+			table = append(table, piece{first: int64(first), part: part, row: -1, count: int32(min(cut, count-first)), slot: -1})
+		}
+		part += int32(flag(count > 0))
+	}
+	return table
+}

@@ -1,0 +1,17 @@
+// ---- The variants ----
+//
+// -DKGEN_ONLY -DKGEN_name compiles one of them alone.
+{{range .Dtypes}}
+{{- if .Narrow}}
+typedef Narrow<unsigned {{eq .Bits 8 | ternary "char" "short"}}, {{.Exponent}}, {{.Mantissa}}, {{.Bias}}, {{.Specials.String | upper | replace "-" "_"}}, {{.Saturate}}> dtype_{{.Name}};
+{{- else}}
+typedef Primitive<{{eq .Bits 32 | ternary "float" "double"}}> dtype_{{.Name}};
+{{- end}}
+{{- end}}
+{{range .Variants}}
+#if !defined(KGEN_ONLY) || defined(KGEN_{{.Name}})
+extern "C" __global__ void __launch_bounds__({{.Block}}, {{div 512 .Block | max 1}}) {{.Name}}(const {{camelcase $.Family}}Args args) {
+    {{.Operation}}<Variant<dtype_{{.In.Name}}, {{.Dim}}, {{.Unroll}}>>(args);
+}
+#endif
+{{end -}}

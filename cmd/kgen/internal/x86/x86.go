@@ -1,10 +1,87 @@
 // Package x86 emits the plan's variants as Go assembly for amd64.
+//
+// There is one emitter for each op, and dtype, width and form are its parameters.
+// Emitters speak to the layers in the packages vector and scalar, and name no instruction.
 package x86
 
-import "github.com/kgen/kgen/cmd/kgen/internal/plan"
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/mmcloughlin/avo/ir"
+	"github.com/mmcloughlin/avo/printer"
+
+	"github.com/kgen/kgen/cmd/kgen/internal/plan"
+	"github.com/kgen/kgen/cmd/kgen/internal/spec"
+	"github.com/kgen/kgen/cmd/kgen/internal/x86/scalar"
+	"github.com/kgen/kgen/cmd/kgen/internal/x86/vector"
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+var emitters = map[abi.Op]struct {
+	args any
+	emit func(*kernel)
+}{
+	abi.OpSoftmax:     {abi.Softmax{}, softmax},
+	abi.OpSoftmaxGrad: {abi.Softmax{}, softmaxGrad},
+	abi.OpSpMM:        {abi.SpMM{}, spmm},
+	abi.OpSDDMM:       {abi.SDDMM{}, sddmm},
+	abi.OpScatter:     {abi.Scatter{}, scatter},
+	abi.OpTile:        {abi.Tile{}, tile},
+	abi.OpTileDot:     {abi.TileDot{}, tileDot},
+	abi.OpOnline:      {abi.Online{}, online},
+	abi.OpReweigh:     {abi.Reweigh{}, reweigh},
+	abi.OpConvert:     {abi.Convert{}, convert},
+}
 
 // Assemble returns one assembly file, without its header and build constraint,
 // that defines the given variants under their names.
 func Assemble(variants []*plan.Variant) ([]byte, error) {
-	return nil, nil
+	var pool vector.Pool
+	var faults spec.Errors
+	file := &ir.File{Includes: []string{"textflag.h"}}
+	for _, variant := range variants {
+		fn, err := compile(variant, &pool)
+		if err != nil {
+			faults.Add(variant.Pos, "cannot build %s: %v", variant.Name(), err)
+			continue
+		}
+		file.AddSection(fn)
+	}
+	if err := faults.Err(); err != nil {
+		return nil, err
+	}
+	for _, constant := range pool.Globals() {
+		file.AddSection(constant)
+	}
+	text, err := printer.NewGoAsm(printer.Config{Name: "kgen"}).Print(file)
+	_, text, _ = bytes.Cut(text, []byte("\n\n")) // avo's header
+	for _, variant := range variants {
+		stub := "// func " + variant.Name() + "(args *"
+		text = bytes.Replace(text, []byte(stub+"struct{})"), fmt.Appendf(nil, "%sabi.%s)", stub, variant.Args()), 1)
+	}
+	return text, err
+}
+
+// compile takes the tuning as an upper bound, and lowers it until the kernel fits the registers.
+func compile(variant *plan.Variant, pool *vector.Pool) (*ir.Function, error) {
+	emitter, tuning := emitters[variant.Op], variant.Tuning
+	for {
+		f := scalar.Begin(variant.Name(), variant.Formula(), reflect.TypeOf(emitter.args))
+		emitter.emit(&kernel{
+			Vectors: vector.New(f, variant.Key.In.Compute(), pool),
+			Key:     variant.Key, Tuning: tuning, dim: variant.Dim,
+		})
+		fn, err := f.End()
+		switch {
+		case !errors.Is(err, scalar.ErrRegisters) || tuning.Unroll == 1 && tuning.Tile == 1:
+			return fn, err
+		case tuning.Unroll > 1:
+			tuning.Unroll--
+		default:
+			tuning.Unroll, tuning.Tile = variant.Unroll, tuning.Tile-1
+		}
+	}
 }

@@ -1,0 +1,45 @@
+package x86
+
+import (
+	"github.com/kgen/kgen/cmd/kgen/internal/x86/vector"
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+// convert emits Dst = Src or Dst += Src. The conversion itself is the layer's load and store.
+func convert(k *kernel) {
+	if k.has(abi.Transposed) {
+		transpose(k)
+		return
+	}
+	k.Count("rows", k.Arg("Rows"), 1, func(i integer) {
+		dst, src := k.row("Dst", i, k.Out), k.row("Src", i, k.In)
+		k.Each(vector.Walk{Name: "elements", Count: k.width(), Unroll: 2}, func(at chunk) {
+			values := at.Load(src)
+			if k.has(abi.Add) {
+				values = k.Add(values, at.Load(dst))
+			}
+			at.Store(dst, values)
+		})
+	})
+}
+
+// transpose goes square by square. One that the last row cuts reads that row again, to no effect.
+func transpose(k *kernel) {
+	k.Each(vector.Walk{Name: "down", Count: k.Arg("Rows"), Unroll: 1}, func(down chunk) {
+		k.Each(vector.Walk{Name: "across", Count: k.width(), Unroll: 1}, func(across chunk) {
+			var square vec
+			src := k.row("Src", down.Start(), k.Compute)
+			for i := range k.Lanes {
+				square = append(square, k.Keep(across.Load(src))...)
+				k.If(k.Less(constant(i+1), down.LastLanes()), func() { k.Advance(src.Start, k.Arg("Src.Stride")) })
+			}
+			dst := k.row("Dst", across.Start(), k.Compute)
+			for i, column := range k.Transpose(square) {
+				k.If(k.Less(constant(i), across.LastLanes()), func() {
+					down.Store(dst, vec{column})
+					k.Advance(dst.Start, k.Arg("Dst.Stride"))
+				})
+			}
+		})
+	})
+}

@@ -1,0 +1,109 @@
+package x86
+
+import (
+	"unsafe"
+
+	"github.com/kgen/kgen/cmd/kgen/internal/plan"
+	"github.com/kgen/kgen/cmd/kgen/internal/x86/scalar"
+	"github.com/kgen/kgen/cmd/kgen/internal/x86/vector"
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+type (
+	integer = scalar.Int
+	vec     = vector.Vec
+	chunk   = vector.Chunk
+)
+
+var constant = scalar.Const
+
+// A kernel is the variant that is being emitted. Its methods read the parts of the
+// arguments that several ops share.
+type kernel struct {
+	*vector.Vectors
+	abi.Key
+	plan.Tuning
+	dim int
+}
+
+func (k *kernel) has(form abi.Form) bool { return k.Form&form != 0 }
+
+func (k *kernel) width() integer {
+	if k.dim != 0 {
+		return constant(k.dim)
+	}
+	return k.Arg("Width")
+}
+
+// row returns a row of the abi.Matrix with the given name.
+func (k *kernel) row(matrix string, index integer, dtype abi.Dtype) vector.Row {
+	return vector.Row{Start: k.Hold(k.Plus(k.Times(index, k.Arg(matrix+".Stride")), k.Arg(matrix+".Data"))), Type: dtype}
+}
+
+// packed returns the elements of the compute type that an argument points to.
+func (k *kernel) packed(pointer string) vector.Row {
+	return vector.Row{Start: k.Var(k.Arg(pointer)), Type: k.Compute}
+}
+
+// element returns the address of an element of the compute type or of a list.
+func (k *kernel) element(start, index integer, size int) integer {
+	return k.Pointer(k.Address(start, index, size))
+}
+
+// A listedRow is an abi.Row. Its fields are read where they are used, which saves registers.
+type listedRow struct {
+	k       *kernel
+	pointer integer
+}
+
+func (r listedRow) index() integer { return r.k.Int32(r.pointer, constant(0)) }
+func (r listedRow) first() integer { return r.k.Int32(r.pointer, constant(1)) }
+func (r listedRow) count() integer { return r.k.Int32(r.pointer, constant(2)) }
+
+// eachRow emits body for each of the argument Rows.
+func (k *kernel) eachRow(body func(listedRow)) {
+	size := constant(int(unsafe.Sizeof(abi.Row{})))
+	row := k.Var(k.Arg("Rows.data"))
+	end := k.Park(k.Plus(k.Times(k.Arg("Rows.len"), size), row))
+	k.DoWhile("rows", k.Less(row, end), func() {
+		body(listedRow{k, row})
+		k.Advance(row, size)
+	})
+}
+
+// A blend finishes results as Alpha·result + Beta·Dst.
+type blend struct {
+	*kernel
+	alpha, beta vec
+}
+
+func (k *kernel) blend() blend {
+	return blend{k, k.Stash(k.Number("Alpha")), k.Stash(k.Number("Beta"))}
+}
+
+// plusOld adds Beta·Dst to a variable, and with a Beta of 0 does not read Dst.
+func (b blend) plusOld(result vec, at chunk, dst vector.Row) {
+	b.If(b.Nonzero("Beta"), func() {
+		beta := b.Keep(b.beta)
+		for i, single := range at.Singles {
+			b.AddProduct(result[i:i+1], beta, single.Load(dst))
+		}
+	})
+}
+
+func (b blend) finish(result vec, at chunk, dst vector.Row) vec {
+	result = b.Mul(result, b.alpha)
+	b.plusOld(result, at, dst)
+	return result
+}
+
+// lookahead returns the condition that the hint Far is set, and that Col has an
+// entry a number of edges past the index that e holds.
+func (k *kernel) lookahead(e integer, edges int) scalar.Condition {
+	if k.Prefetch == 0 {
+		return k.Is(constant(0), 1)
+	}
+	limit := k.Var(constant(0))
+	k.If(k.Hint("Far"), func() { k.Set(limit, k.Minus(k.Arg("Col.len"), constant(edges))) })
+	return k.Less(e, k.Park(limit))
+}

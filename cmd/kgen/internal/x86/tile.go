@@ -1,0 +1,69 @@
+package x86
+
+import (
+	"github.com/kgen/kgen/cmd/kgen/internal/x86/vector"
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+// tileVectors is the width of a register tile: 4·3 sums, 3 vectors of B and one of A fill the registers.
+const tileVectors = 3
+
+// tile emits Dst = Alpha·A·B + Beta·Dst. Each load from B serves TileRows rows.
+func tile(k *kernel) {
+	blend := k.blend()
+	k.Cut(k.width(), tileVectors).Each(func(at chunk) {
+		k.Count("tiles", k.Arg("Rows"), abi.TileRows, func(top integer) {
+			for i, sums := range tileSums(k, at, top) {
+				dst := k.row("Dst", k.Plus(top, constant(i)), k.Compute)
+				at.Store(dst, blend.finish(sums, at, dst))
+			}
+		})
+	})
+}
+
+// tileSums returns a strip of A·B for the rows from top on.
+func tileSums(k *kernel, at chunk, top integer) (sums [abi.TileRows]vec) {
+	var offsets [abi.TileRows]integer
+	for i := range sums {
+		sums[i] = k.Zeros(at.Vectors)
+		if i > 0 {
+			offsets[i] = k.Times(k.Arg("A.Stride"), constant(i))
+		}
+	}
+	a, b := k.row("A", top, k.Compute).Start, k.packed("B.Data")
+	k.Count("depth", k.Arg("Depth"), 1, func(depth integer) {
+		row := b
+		if k.has(abi.Indexed) {
+			row.Start = k.Plus(k.Times(k.Int32(k.Arg("Col.data"), depth), k.Arg("B.Stride")), b.Start)
+		}
+		strip := k.Keep(at.Load(row))
+		for i, sum := range sums {
+			k.AddProduct(sum, k.Splat(a, offsets[i]), strip)
+		}
+		k.Advance(a, k.Arg("A.Step"))
+		if !k.has(abi.Indexed) {
+			k.Advance(b.Start, k.Arg("B.Stride"))
+		}
+	})
+	return sums
+}
+
+// tileDot emits the dot products of TileRows rows of X with two rows of Y at a time.
+func tileDot(k *kernel) {
+	var x [abi.TileRows]vector.Row
+	for i := range x {
+		x[i] = k.row("X", constant(i), k.Compute)
+	}
+	k.Count("pairs", k.Arg("Col.len"), 2, func(pair integer) {
+		y := func(j int) vector.Row { return k.row("Y", k.Int32After(k.Arg("Col.data"), pair, j), k.Compute) }
+		first, second, sums := y(0), y(1), k.Zeros(2*abi.TileRows)
+		k.Each(vector.Walk{Name: "width", Count: k.width(), Unroll: 1}, func(at chunk) {
+			both := k.Keep(append(at.Load(first), at.Load(second)...))
+			for i, row := range x {
+				k.AddProduct(vec{sums[i], sums[abi.TileRows+i]}, at.Load(row), both)
+			}
+		})
+		dots := k.Sums(sums)
+		k.Whole(k.Times(pair, constant(abi.TileRows)), len(dots)).Store(k.packed("Dst"), dots)
+	})
+}

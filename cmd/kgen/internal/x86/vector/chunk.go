@@ -1,0 +1,150 @@
+package vector
+
+import (
+	"slices"
+
+	"github.com/mmcloughlin/avo/operand"
+
+	"github.com/kgen/kgen/cmd/kgen/internal/x86/scalar"
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+// Row is adjacent elements in memory.
+type Row struct {
+	Start scalar.Int
+	Type  abi.Dtype
+}
+
+// The element types that are not floats. Their lanes hold them as unsigned integers.
+var (
+	Bool  = abi.Dtype{Mantissa: 7}
+	Int32 = abi.Dtype{Mantissa: 31}
+)
+
+// Chunk is some adjacent vectors at the same place in every row. The last may be
+// cut short, and then no byte past the cut is touched.
+type Chunk struct {
+	v       *Vectors
+	Vectors int
+	at      scalar.Int // in elements,
+	skip    int        // and this many more
+	tail    *tail
+}
+
+// A tail is a vector of which only the first count lanes exist, from 1 to all.
+type tail struct {
+	count scalar.Int
+	mask  Vec
+}
+
+// Whole returns a chunk of whole vectors that starts at an element.
+func (v *Vectors) Whole(at scalar.Int, vectors int) Chunk {
+	return Chunk{v: v, Vectors: vectors, at: at}
+}
+
+// Partial returns a chunk whose last vector has count lanes.
+func (v *Vectors) Partial(at scalar.Int, vectors int, count scalar.Int) Chunk {
+	c := v.Whole(at, vectors)
+	if count != scalar.Const(v.Lanes) {
+		c.tail = &tail{count, v.firstLanes(count)}
+	}
+	return c
+}
+
+// Uncut returns c with a whole last vector, for rows that have room for it.
+func (c Chunk) Uncut() Chunk {
+	c.tail = nil
+	return c
+}
+
+// Moved returns c, a number of elements further on.
+func (c Chunk) Moved(by scalar.Int) Chunk {
+	c.at = c.v.Hold(c.v.Plus(c.at, by))
+	return c
+}
+
+// Start returns the index of c's first element.
+func (c Chunk) Start() scalar.Int { return c.v.Plus(c.at, scalar.Const(c.skip)) }
+
+// LastLanes returns the number of lanes in c's last vector.
+func (c Chunk) LastLanes() scalar.Int {
+	if c.tail == nil {
+		return scalar.Const(c.v.Lanes)
+	}
+	return c.tail.count
+}
+
+// Singles yields each vector of c as a chunk of its own. A body that goes through
+// them needs the registers for one vector's work, not for all.
+func (c Chunk) Singles(yield func(int, Chunk) bool) {
+	for i := range c.Vectors {
+		single := c
+		single.Vectors, single.skip = 1, c.skip+i*c.v.Lanes
+		if i < c.Vectors-1 {
+			single.tail = nil
+		}
+		if !yield(i, single) {
+			return
+		}
+	}
+}
+
+func (c Chunk) place(row Row) operand.Mem {
+	return c.v.Address(row.Start, c.at, row.Type.Size()).Offset(c.skip * row.Type.Size())
+}
+
+// Load returns c's elements of a row, in the compute type. Lanes past the cut are 0.
+// The result may still be in memory: use it before the row or c's place changes.
+func (c Chunk) Load(row Row) Vec {
+	var loaded Vec
+	for _, single := range c.Singles {
+		loaded = append(loaded, c.v.widen(row.Type, single.read(row)))
+	}
+	return loaded
+}
+
+// Store rounds x to a row's type, and writes it to c's elements.
+func (c Chunk) Store(row Row, x Vec) {
+	for i, single := range c.Singles {
+		single.write(row, c.v.narrow(row.Type, x.at(i)))
+	}
+}
+
+// Stream is Store past the caches, for a row that is whole aligned vectors. End a
+// run of them with [Vectors.Fence].
+func (c Chunk) Stream(row Row, x Vec) {
+	for i, single := range c.Uncut().Singles {
+		switch stored := c.v.narrow(row.Type, x.at(i)); row.Type.Size() * c.v.Lanes {
+		case Bytes:
+			c.v.Asm.VMOVNTPS(stored, single.place(row))
+		case Bytes / 2:
+			c.v.Asm.VMOVNTPS(stored.AsX(), single.place(row))
+		default:
+			single.write(row, stored)
+		}
+	}
+}
+
+// Fence makes what was streamed visible to other cores.
+func (v *Vectors) Fence() { v.Asm.SFENCE() }
+
+// Pad returns x with fill in the lanes past the cut.
+func (c Chunk) Pad(x, fill Vec) Vec {
+	if c.tail == nil {
+		return x
+	}
+	last := len(x) - 1
+	return slices.Concat(x[:last], c.v.Where(c.tail.mask, x[last:], fill))
+}
+
+// Prefetch asks for the cache lines of c's elements of a row. It never faults.
+func (c Chunk) Prefetch(row Row) {
+	const line = 64
+	place, size := c.place(row), c.Vectors*c.v.Lanes*row.Type.Size()
+	for offset := 0; offset < size; offset += line {
+		c.v.Asm.PREFETCHT0(place.Offset(offset))
+	}
+	if c.tail != nil && c.Vectors > 1 { // rows of such a width do not start on a line
+		c.v.Asm.PREFETCHT0(place.Offset(size - c.v.Lanes*row.Type.Size()))
+	}
+}

@@ -1,0 +1,147 @@
+package vector
+
+import (
+	"math/bits"
+
+	"github.com/kgen/kgen/cmd/kgen/internal/x86/scalar"
+)
+
+// Walk is a pass over rows of one length.
+type Walk struct {
+	Name   string // of the loop, in the assembly
+	Count  scalar.Int
+	Unroll int // vectors at a time
+	// Padded, if not 0, says that the rows go on to a multiple of this many vectors, and have no tail.
+	Padded int
+	// Sum, if set, is a variable that the body adds to. The walk sets it aside now and then,
+	// so that no lane sums more than a few dozen terms in a row.
+	Sum Vec
+}
+
+// Each emits body for all chunks of a walk: unrolled, then vector by vector, then the tail.
+func (v *Vectors) Each(w Walk, body func(at Chunk)) {
+	least := max(1, w.Padded)
+	w.Unroll = max(least, w.Unroll/least*least)
+	group := w.Unroll * v.Lanes
+	count, known := w.Count.Known()
+	if known && count <= group {
+		v.rest(scalar.Const(0), count, w.Padded, body)
+		return
+	}
+	at := v.Var(scalar.Const(0))
+	loop := func(name string, vectors int, while scalar.Condition, after func()) {
+		v.While(name, while, func() {
+			body(v.Whole(at, vectors))
+			v.Advance(at, scalar.Const(vectors*v.Lanes))
+			after()
+		})
+	}
+	fits := func(vectors int) scalar.Condition {
+		return v.AtMost(at, v.Minus(w.Count, scalar.Const(vectors*v.Lanes)))
+	}
+	v.blocked(w.Sum, at, group, func(setAside func()) { loop(w.Name, w.Unroll, fits(w.Unroll), setAside) })
+	switch {
+	case known:
+		v.rest(scalar.Const(count/group*group), count%group, w.Padded, body)
+	case w.Padded > 0:
+		loop(w.Name+"_rest", least, v.Less(at, w.Count), func() {})
+	default:
+		if w.Unroll > 1 {
+			loop(w.Name+"_rest", 1, fits(1), func() {})
+		}
+		v.If(v.Less(at, w.Count), func() { body(v.Partial(at, 1, v.Minus(w.Count, at))) })
+	}
+}
+
+// rest emits body for a known number of elements.
+func (v *Vectors) rest(at scalar.Int, count, padded int, body func(Chunk)) {
+	switch vectors := (count + v.Lanes - 1) / v.Lanes; {
+	case count == 0:
+	case padded > 0:
+		body(v.Whole(at, vectors))
+	default:
+		body(v.Partial(at, vectors, scalar.Const(count-(vectors-1)*v.Lanes)))
+	}
+}
+
+// blocked runs a loop that advances at by group, and moves sum into a total every 32 rounds or so.
+func (v *Vectors) blocked(sum Vec, at scalar.Int, group int, loop func(setAside func())) {
+	if sum == nil {
+		loop(func() {})
+		return
+	}
+	total := v.Stash(v.Zeros(len(sum)))
+	size := 1 << bits.Len(uint(group-1))
+	loop(func() {
+		v.If(v.HasBits(at, 31*size).Not(), func() {
+			v.Assign(total, v.Add(total, sum))
+			v.Assign(sum, v.Zeros(1))
+		})
+	})
+	v.Join(Sum, sum, total)
+}
+
+// Strips is a width cut into pieces that stay in registers: full ones of Tile
+// vectors, and a last one of what is left. Cutting is done once, outside the loops.
+type Strips struct {
+	v          *Vectors
+	tile       int
+	full, left scalar.Int // elements in the full strips, and after them
+	tail       *tail
+}
+
+// Cut returns the strips of a width.
+func (v *Vectors) Cut(width scalar.Int, tile int) Strips {
+	s, strip := Strips{v: v, tile: tile}, tile*v.Lanes
+	if n, ok := width.Known(); ok {
+		s.full, s.left = scalar.Const(n/strip*strip), scalar.Const(n%strip)
+		return s
+	}
+	left := v.Var(width)
+	if strip&(strip-1) == 0 {
+		left = v.And(left, strip-1)
+	} else {
+		v.While("cut", v.AtMost(scalar.Const(strip), left), func() { v.Advance(left, scalar.Const(-strip)) })
+	}
+	lanes := v.Plus(v.And(v.Minus(left, scalar.Const(1)), v.Lanes-1), scalar.Const(1))
+	s.full, s.left, s.tail = v.Park(v.Minus(width, left)), v.Park(left), &tail{v.Park(lanes), v.Stash(v.firstLanes(lanes))}
+	return s
+}
+
+// Each emits body for every strip.
+func (s Strips) Each(body func(at Chunk)) {
+	s.Full(body)
+	s.Last(func(last Chunk) {
+		if last.Vectors > 0 {
+			body(last)
+		}
+	})
+}
+
+// Full emits body for the full strips.
+func (s Strips) Full(body func(at Chunk)) {
+	v, strip := s.v, s.tile*s.v.Lanes
+	if n, ok := s.full.Known(); ok && n <= strip {
+		v.rest(scalar.Const(0), n, 0, body)
+		return
+	}
+	at := v.Var(scalar.Const(0))
+	v.While("strips", v.Less(at, s.full), func() {
+		body(v.Whole(at, s.tile))
+		v.Advance(at, scalar.Const(strip))
+	})
+}
+
+// Last emits body once for each size that the last strip can have, from 0 vectors up.
+func (s Strips) Last(body func(last Chunk)) {
+	v := s.v
+	switch n, known := s.left.Known(); {
+	case known && n == 0:
+		body(v.Whole(s.full, 0))
+	case known:
+		v.rest(s.full, n, 0, body)
+	default:
+		at := v.Hold(s.full)
+		v.Switch(s.left, v.Lanes, 0, s.tile, func(vectors int) { body(Chunk{v: v, Vectors: vectors, at: at, tail: s.tail}) })
+	}
+}

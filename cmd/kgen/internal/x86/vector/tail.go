@@ -1,0 +1,98 @@
+package vector
+
+import (
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/kgen/kgen/cmd/kgen/internal/x86/scalar"
+)
+
+// AVX2 has no masked move for elements under 32 bits, and its masked store takes
+// some 40 cycles on AMD's Zen 1 to 3. So a tail moves in pieces of 4, 2 and 1 lanes,
+// one for each bit of its count. Rows come sorted by length, which makes those
+// branches predictable.
+
+// read returns the bytes of a chunk of one vector, as they are in memory.
+func (c Chunk) read(row Row) operand.Op {
+	v, size := c.v, row.Type.Size()
+	switch {
+	case c.tail == nil:
+		return c.place(row)
+	case size == v.Compute.Size() && c.tail.count == scalar.Const(v.Lanes/2):
+		half := v.Asm.YMM()
+		v.Asm.VMOVUPS(c.place(row), half.AsX())
+		return half
+	case size == v.Compute.Size():
+		return v.emit(three(v.Asm.VMASKMOVPS), c.place(row), v.register(c.tail.mask[0]))
+	}
+	start, bytes := v.Pointer(c.place(row)), v.register(v.Zeros(1)[0]).AsX()
+	for lanes := 1; lanes <= v.Lanes; lanes *= 2 {
+		v.If(v.HasBits(c.tail.count, lanes), func() {
+			if lanes > 1 && lanes < v.Lanes {
+				v.Asm.VPSLLDQ(operand.U8(lanes*size), bytes, bytes)
+			}
+			var before scalar.Int
+			if 2*lanes < v.Lanes {
+				before = v.And(c.tail.count, -2*lanes)
+			}
+			v.insertLow(bytes, v.Address(start, before, size), lanes*size)
+		})
+	}
+	return bytes
+}
+
+func (v *Vectors) insertLow(to reg.Register, from operand.Mem, bytes int) {
+	if bytes == 16 {
+		v.Asm.VMOVUPS(from, to)
+		return
+	}
+	insert := map[int]func(lane, from, rest, to operand.Op){1: v.Asm.VPINSRB, 2: v.Asm.VPINSRW, 4: v.Asm.VPINSRD, 8: v.Asm.VPINSRQ}
+	insert[bytes](operand.U8(0), from, to, to)
+}
+
+// write stores the low bytes of x as a chunk of one vector.
+func (c Chunk) write(row Row, x reg.VecVirtual) {
+	v, size := c.v, row.Type.Size()
+	if c.tail == nil {
+		v.storeLow(c.place(row), x, v.Lanes*size)
+		return
+	}
+	cursor, rest := v.Pointer(c.place(row)), v.fresh(x)
+	for lanes := v.Lanes; lanes >= 1; lanes /= 2 {
+		v.If(v.HasBits(c.tail.count, lanes), func() {
+			bytes := lanes * size
+			v.storeLow(v.Address(cursor, scalar.Const(0), 1), rest, bytes)
+			switch count, known := c.tail.count.Known(); {
+			case lanes == v.Lanes || lanes == 1 || known && count%lanes == 0:
+				return
+			case bytes == 16:
+				v.Asm.VEXTRACTF128(operand.U8(1), rest, rest.AsX())
+			default:
+				v.Asm.VPSRLDQ(operand.U8(bytes), rest.AsX(), rest.AsX())
+			}
+			v.Advance(cursor, scalar.Const(bytes))
+		})
+	}
+}
+
+func (v *Vectors) storeLow(to operand.Mem, x reg.VecVirtual, bytes int) {
+	switch bytes {
+	case 32:
+		v.Asm.VMOVUPS(x.AsY(), to)
+	case 16:
+		v.Asm.VMOVUPS(x.AsX(), to)
+	case 8:
+		v.Asm.VMOVSD(x.AsX(), to)
+	case 4:
+		v.Asm.VMOVSS(x.AsX(), to)
+	case 2:
+		v.Asm.VPEXTRW(operand.U8(0), x.AsX(), to)
+	default:
+		v.Asm.VPEXTRB(operand.U8(0), x.AsX(), to)
+	}
+}
+
+// StoreFirst writes the first lane of x to the element at an address.
+func (v *Vectors) StoreFirst(address scalar.Int, x Vec) {
+	v.storeLow(v.Address(address, scalar.Const(0), 1), v.register(x[0]), v.Compute.Size())
+}

@@ -168,3 +168,6 @@ func overlapError(verdict view.Verdict, written, other string) error {
 
 // Compute returns the dtype in which a checked call computes.
 func (c *Call) Compute() abi.Dtype { return c.Features().Compute() }
+
+// Writes reports whether an operand is an output of the call.
+func (c *Call) Writes(role Operand) bool { return c.outputs()&(1<<role) != 0 }

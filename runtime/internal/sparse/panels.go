@@ -1,7 +1,141 @@
 package sparse
 
-// Panels is a pattern's rows in groups of a register tile's height.
-type Panels struct{}
+import (
+	"math"
+
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+// Panels is all rows of a pattern, a register tile's height at a time. Where the rows of a
+// panel have most of their columns in common it is a small dense matrix, and a kernel
+// loads each of those columns once for all of them.
+type Panels struct {
+	// All is empty unless most edges lie in tiled panels.
+	All []Panel
+}
+
+// Panel is up to abi.TileRows rows of one part, or of none.
+type Panel struct {
+	Part              *Part
+	Side              *Side
+	Sample, Top, Rows int
+	// A tiled panel has Depth distinct columns, and any other a Depth of 0. They are Col, and
+	// the panel's i-th edge is in Col[Slot[i]]. A rule has neither: its columns run on from From.
+	Depth, From int
+	Col         []int32
+	Slot        []uint16
+}
+
+// Ptr returns the positions in Side at which the panel's rows start, and the last one ends.
+func (p *Panel) Ptr() []int64 { return p.Side.Ptr[p.Top-p.Part.Top:][:p.Rows+1] }
+
+const (
+	// A tile also multiplies its holes, and has to be packed. Below this fill, edge by edge is faster.
+	leastFill = 0.55
+	// Over fewer columns, the work around a tile outweighs it.
+	leastDepth = 12
+)
+
+// Panels returns the pattern's panels.
+func (p *Pattern) Panels() *Panels {
+	return p.panels.get(func() *Panels {
+		if p.Edges < leastDepth/2*p.Samples()*p.Rows || p.Cols > p.Edges {
+			return &Panels{}
+		}
+		var t tiler
+		p.cover(t.add)
+		if t.tooLong || 2*t.tiledEdges < p.Edges {
+			return &Panels{}
+		}
+		return &Panels{t.all}
+	})
+}
+
+type tiler struct {
+	all        []Panel
+	tiledEdges int
+	tooLong    bool
+	// For each column, the row that last had it, counted over all panels, and its slot there.
+	seenIn []int
+	slotOf []uint16
+}
+
+func (t *tiler) add(part *Part, sample, top, rows int) {
+	var side *Side
+	aligned := math.MaxInt
+	if part != nil {
+		side = part.Side()
+		height := part.Leaf.blockHeight
+		if part.Transposed {
+			height = part.Leaf.blockWidth
+		}
+		if height >= abi.TileRows-1 {
+			aligned = height
+		}
+	}
+	for row := 0; row < rows; {
+		panel := Panel{Part: part, Side: side, Sample: sample, Top: top + row, Rows: min(abi.TileRows, rows-row, aligned-row%aligned)}
+		if part != nil {
+			t.tile(&panel)
+		}
+		t.all, row = append(t.all, panel), row+panel.Rows
+	}
+}
+
+func (t *tiler) tile(p *Panel) {
+	ptr := p.Ptr()
+	edges := int(ptr[p.Rows] - ptr[0])
+	if t.tooLong = t.tooLong || edges > math.MaxUint16; t.tooLong || edges == 0 {
+		return
+	}
+	deepest := int(float64(edges) / (leastFill * abi.TileRows))
+	tiled := *p
+	if p.Side.Rule != nil {
+		tiled.From, tiled.Depth = hull(p.Side.Rule, p.Top-p.Part.Top, p.Rows)
+	} else {
+		tiled.Col, tiled.Slot = t.union(p, ptr, deepest)
+		tiled.Depth = len(tiled.Col)
+	}
+	if leastDepth <= tiled.Depth && tiled.Depth <= deepest {
+		*p, t.tiledEdges = tiled, t.tiledEdges+edges
+	}
+}
+
+// hull returns the range from the first column of some rows to their last.
+func hull(spans *Spans, top, rows int) (from, count int) {
+	from, end := math.MaxInt, 0
+	for row := top; row < top+rows; row++ {
+		if row := spans.Row(row); len(row) > 0 {
+			from, end = min(from, int(row[0].From)), max(end, row[len(row)-1].Last()+1)
+		}
+	}
+	if end == 0 {
+		return 0, 0
+	}
+	return from, end - from
+}
+
+// union returns a panel's distinct columns and each edge's slot among them, or nothing if
+// there are more than deepest or a row has one twice.
+func (t *tiler) union(p *Panel, ptr []int64, deepest int) (cols []int32, slots []uint16) {
+	if _, size := p.Part.Size(); len(t.seenIn) < size {
+		t.seenIn, t.slotOf = make([]int, size), make([]uint16, size)
+	}
+	firstRow := 1 + len(t.all)*abi.TileRows
+	cols, slots = make([]int32, 0, deepest), make([]uint16, 0, ptr[p.Rows]-ptr[0])
+	for row := range p.Rows {
+		for _, col := range p.Side.Col[ptr[row]:ptr[row+1]] {
+			switch seen := t.seenIn[col]; {
+			case seen == firstRow+row || seen < firstRow && len(cols) == deepest:
+				return nil, nil
+			case seen < firstRow:
+				t.slotOf[col], cols = uint16(len(cols)), append(cols, col)
+			}
+			t.seenIn[col], slots = firstRow+row, append(slots, t.slotOf[col])
+		}
+	}
+	return cols, slots
+}
 
 // Bands is a pattern's rows in groups for attention's tiles.
 type Bands struct{}

@@ -39,16 +39,9 @@ type Block struct {
 	Begin, Edges int // the positions in Side
 	// Piece numbers the pieces of all hubs in the wave, and is -1 in other blocks.
 	Piece int
-	// stream is the columns in the order of Rows, and then those of the blocks that follow.
-	stream []int32
-}
-
-// Stream returns the block's columns in the order of its Rows, and maybe those that follow.
-func (b *Block) Stream(buffer *[BlockSize]int32) []int32 {
-	if b.Edges == 0 || b.stream != nil {
-		return b.stream
-	}
-	return b.Side.ColumnsAt(b.Begin, buffer[:b.Edges])
+	// Stream is the columns in the order of Rows, and then those of the blocks that follow.
+	// A rule has none, and its Rows are in their own order.
+	Stream []int32
 }
 
 // Schedule returns the pattern's schedule.
@@ -107,10 +100,10 @@ func (s *scheduler) add(part *Part, sample, top, rows int) {
 		block.Edges, block.Rows = int(side.Ptr[end])-block.Begin, s.takeRows(end-row)
 		sortRows(block.Rows, side.Ptr[row:end+1], side.Rule == nil)
 		if stream != nil {
-			block.stream = stream[block.Begin:]
+			block.Stream = stream[block.Begin:]
 			at, cols := 0, side.Col[block.Begin:]
 			for _, r := range block.Rows {
-				at += copy(block.stream[at:], cols[r.First:r.First+r.Count])
+				at += copy(block.Stream[at:], cols[r.First:r.First+r.Count])
 			}
 		}
 		s.wave.Blocks = append(s.wave.Blocks, block)
@@ -128,7 +121,7 @@ func (s *scheduler) addHub(block Block, edges int) {
 		block.Edges, block.Piece, block.Rows = min(edges, PieceEdges), s.pieces, s.takeRows(1)
 		block.Rows[0].Count = int32(block.Edges)
 		if block.Side.Col != nil {
-			block.stream = block.Side.Col[block.Begin:]
+			block.Stream = block.Side.Col[block.Begin:]
 		}
 		s.wave.Blocks = append(s.wave.Blocks, block)
 		block.Begin += PieceEdges

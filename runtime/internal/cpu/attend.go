@@ -1,0 +1,5 @@
+package cpu
+
+type attender[C float] struct{}
+
+func (a *attender[C]) run(*job) {}

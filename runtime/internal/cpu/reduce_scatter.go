@@ -1,0 +1,89 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/op"
+	"github.com/kgen/kgen/runtime/internal/sparse"
+)
+
+// scatterTasks is a reducer while it walks an edge list as it stands. Each task owns a
+// range of rows and picks their edges from the whole list, so a row adds its edges in
+// their order however many tasks there are.
+type scatterTasks[C float] reducer[C]
+
+// maxOwners bounds the tasks, since each reads the whole list.
+const maxOwners = 8
+
+// plainSum reports whether the reduction is a sum of gathered rows and nothing more.
+func (r *reducer[C]) plainSum() bool {
+	return r.by == abi.Sum && !r.fromEdges && !r.winners.present() && r.pattern.Edges > 0
+}
+
+// runScattered runs the reduction without grouping the edges, if it was asked to and may.
+func (r *reducer[C]) runScattered() bool {
+	p := r.pattern
+	if !r.With(op.OptOnce) || !r.allows(abi.OpScatter) || !r.plainSum() || r.beta != 0 && r.beta != 1 || !r.dst.adjacent(r.compute) {
+		return false
+	}
+	for i := range p.Parts {
+		if part := &p.Parts[i]; !part.Leaf.Ungrouped() || part.Leaf.LongestRow(part.Transposed) > sparse.PieceEdges {
+			return false
+		}
+	}
+	r.whole = r.nearest(abi.Key{Op: abi.OpScatter, In: r.x.dtype, Out: r.compute}, 0)
+	r.chose(r.whole, "walks the edge list as it stands, by gather and scatter-add")
+	r.pack(&r.x, r.whole.In)
+	if r.beta == 0 {
+		zeros := r.everywhere(zero, r.dst.size)
+		r.copyArray(&r.dst, &zeros)
+	}
+	lists := r.Repeat * len(p.Parts)
+	r.owners, r.far = min(ceilDiv(r.headcount(r.work()), lists), maxOwners), r.x.far() || r.dst.far()
+	r.parallel((*scatterTasks[C])(r), lists*r.owners, r.work())
+	return true
+}
+
+func (s *scatterTasks[C]) do(w *worker, task int) {
+	owner, list := task%s.owners, task/s.owners
+	repeat, part := list/len(s.pattern.Parts), &s.pattern.Parts[list%len(s.pattern.Parts)]
+	allRows, allCols := part.Leaf.List().Row, part.Leaf.List().Col
+	if part.Transposed {
+		allRows, allCols = allCols, allRows
+	}
+	height, _ := part.Size()
+	from, to := int32(int64(height)*int64(owner)/int64(s.owners)), int32(int64(height)*int64(owner+1)/int64(s.owners))
+	const batch = sparse.BlockSize
+	ownRows, ownCols, numbers := (*[batch]int32)(w.take(4*batch)), (*[batch]int32)(w.take(4*batch)), (*[batch]int64)(w.take(8*batch))
+	for begin, before := 0, w.mark; begin < len(allRows); begin, w.mark = begin+batch, before {
+		end := min(begin+batch, len(allRows))
+		row, col, edges := allRows[begin:end], allCols[begin:end], edgeList{first: part.FirstEdge + begin}
+		if s.owners > 1 {
+			count := 0
+			for i, r := range row { // no branch: which way it went would be a coin toss
+				ownRows[count%batch], ownCols[count%batch], numbers[count%batch] = r, col[i], int64(i)
+				count += int(uint32((r-to)&^(r-from)) >> 31)
+			}
+			row, col, edges.numbers = ownRows[:count], ownCols[:count], numbers[:count]
+		}
+		if len(row) > 0 {
+			s.add(w, part, repeat, row, col, edges)
+		}
+	}
+}
+
+func (s *scatterTasks[C]) add(w *worker, part *sparse.Part, repeat int, row, col []int32, edges edgeList) {
+	sample := repeat*s.pattern.Samples() + part.Sample
+	weights := (*reducer[C])(s).weights(w, repeat, edges, len(row))
+	for head := range s.dst.size[heads] {
+		for column := 0; column < s.dst.size[width]; column += directColumns {
+			w.scatter = abi.Scatter{
+				Row: row, Col: col, Width: min(directColumns, s.dst.size[width]-column), Alpha: s.alpha, Far: s.far,
+				Dst: s.dst.matrix(sample, part.Top, head, column), X: s.x.matrix(sample, part.Left, head, column),
+				W: abi.Matrix{Data: unsafe.Add(weights.data, head*weights.step), Stride: weights.stride},
+			}
+			s.whole.Kernel.(func(*abi.Scatter))(&w.scatter)
+		}
+	}
+}

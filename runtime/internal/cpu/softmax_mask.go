@@ -1,0 +1,159 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/sparse"
+)
+
+// A mask's coordinates ride in offsets as if they were operands, with a stride of 1 along their axes.
+const (
+	slotSample = slots + iota
+	slotRow
+	slotCol
+)
+
+// masking is a dense softmax's mask, turned so that a line is one of its rows.
+type masking struct {
+	mask *sparse.Pattern
+	// crossing says that the lines cross the mask's plane, so each is kept or left out whole.
+	crossing bool
+	// sampled says that the entries of a line are the mask's samples.
+	sampled bool
+	blank   plane
+}
+
+// eachOtherAxis sets up the mask, and visits the axes other than the softmax's own.
+func (s *denseSoftmax[C]) eachOtherAxis(visit func(i int, a axis)) {
+	rank := s.Views[s.roles[slotX]].Rank
+	rowAxis, colAxis := rank-2, rank-1
+	if s.mask = s.Pattern; s.mask != nil {
+		s.crossing, s.sampled = s.Axis < rowAxis, s.mask.Batched && s.Axis == 0
+		s.blank = s.uniform(s.nothing(), s.dtype[slotDst])
+		if s.Axis == rowAxis {
+			s.mask, rowAxis, colAxis = s.mask.T(), colAxis, rowAxis
+		}
+	}
+	for i := range rank {
+		a := s.axis(i)
+		switch {
+		case i == s.Axis:
+			continue
+		case s.mask == nil:
+		case i == rowAxis:
+			a.stride[slotRow] = 1
+		case i == colAxis:
+			a.stride[slotCol] = 1
+		case i == 0 && s.mask.Batched:
+			a.stride[slotSample] = 1
+		}
+		visit(i, a)
+	}
+}
+
+// spansOf returns the columns of a mask's row, counted from left.
+func spansOf(mask *sparse.Pattern, sample, row int) (spans []sparse.Span, left int) {
+	part := mask.PartAt(sample, row)
+	if part == nil {
+		return nil, 0
+	}
+	return part.Side().Spans().Row(row - part.Top), part.Left
+}
+
+// kept returns which of a line's entries from start on the mask keeps, counted from start:
+// a range, or if they are scattered an index of count entries.
+func (m *masking) kept(w *worker, o *offsets, start, entries int) (first, count int, index []int64) {
+	holds := func(sample int) bool {
+		spans, left := spansOf(m.mask, sample, o[slotRow])
+		return sparse.Rank(spans, o[slotCol]-left) != sparse.Rank(spans, o[slotCol]-left+1)
+	}
+	switch {
+	case m.sampled:
+		index = take[int64](&w.arena, entries)[:0]
+		for i := range entries {
+			if holds(start + i) {
+				index = append(index, int64(i))
+			}
+		}
+		return 0, len(index), index
+	case m.crossing && holds(o[slotSample]):
+		return 0, entries, nil
+	case m.crossing:
+		return 0, 0, nil
+	}
+	spans, left := spansOf(m.mask, o[slotSample], o[slotRow])
+	if start -= left; len(spans) == 0 {
+		return 0, 0, nil
+	}
+	if span := spans[0]; len(spans) == 1 && span.Step == 1 {
+		from, to := max(int(span.From)-start, 0), min(span.Last()+1-start, entries)
+		if from >= to {
+			return 0, 0, nil
+		}
+		return from, to - from, nil
+	}
+	index = take[int64](&w.arena, entries)[:0]
+	for _, span := range spans {
+		for i, end := span.Below(start), span.Below(start+entries); i < end; i++ {
+			index = append(index, int64(span.At(i)-start))
+		}
+	}
+	return 0, len(index), index
+}
+
+// runMasked gives the kernel only what the mask keeps. Ranges of operands that it can take
+// where they lie go in one call; anything else is gathered line by line.
+func (s *denseSoftmax[C]) runMasked(w *worker, t *softmaxTile, o offsets, start int) {
+	together := t.stats == nil
+	for slot, data := range t.data {
+		together = together && (data == nil || s.direct(s.whole, slot))
+	}
+	ranges := t.rows[:0]
+	for line := range t.lines {
+		before := w.mark
+		first, count, index := s.kept(w, &o, start, t.entries)
+		if together && index == nil {
+			ranges = append(ranges, abi.Row{Index: int32(line), First: int32(first), Count: int32(count)})
+			s.blankAround(w, t, line, first, count)
+		} else {
+			s.runGathered(w, t, line, first, count, index)
+		}
+		w.mark = before
+		o.advance(&s.lineStride, 1)
+	}
+	if t.rows = ranges; len(ranges) > 0 {
+		s.runTile(w, t)
+	}
+}
+
+func (s *denseSoftmax[C]) runGathered(w *worker, t *softmaxTile, line, first, count int, index []int64) {
+	kept := *t
+	kept.lines, kept.entries, kept.index, kept.rows = 1, count, index, take[abi.Row](&w.arena, 1)
+	kept.rows[0] = abi.Row{Count: int32(count)}
+	for slot, data := range t.data {
+		if data != nil {
+			kept.data[slot] = unsafe.Add(data, line*s.lineStride[slot]+first*s.entryStride[slot])
+		}
+	}
+	staged := s.runTile(w, &kept)
+	if index != nil {
+		count = 0 // the result is still in scratch, so all of the line can be blanked
+	}
+	s.blankAround(w, t, line, first, count)
+	s.commitTile(w, &kept, staged)
+}
+
+// blankAround writes the result of the entries that lie outside a range of a line.
+func (s *denseSoftmax[C]) blankAround(w *worker, t *softmaxTile, line, first, count int) {
+	if s.accumulate || t.phase == abi.Measure {
+		return
+	}
+	step := s.entryStride[slotDst]
+	for _, gap := range [...][2]int{{0, first}, {first + count, t.entries}} {
+		if gap[0] < gap[1] {
+			data := unsafe.Add(t.data[slotDst], line*s.lineStride[slotDst]+gap[0]*step)
+			w.copyBits(plane{data: data, dtype: s.dtype[slotDst], step: step}, s.blank, 1, gap[1]-gap[0])
+		}
+	}
+}

@@ -128,7 +128,7 @@ def events_us(call: Callable[[], Tensor], repeat: int) -> float:
         call()
         end.record()
     torch.cuda.synchronize()
-    return 1e3 * statistics.median(start.elapsed_time(end) for start, end in events)
+    return 1e3 * statistics.median(float(start.elapsed_time(end)) for start, end in events)
 
 
 def save(stem: Path, tensor: Tensor) -> Path:

@@ -7,7 +7,7 @@
 #define __constant__
 #define __grid_constant__
 #define __restrict__
-#define __forceinline__ inline
+#define __forceinline__ inline __attribute__((always_inline))
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 // Blocks run one after another on one thread, so a module's thread-local segment is its shared memory.

@@ -90,9 +90,10 @@ func passes(filter string, values ...string) bool {
 
 func (c listCommand) checkFilters() error {
 	var ops []string
-	for op := abi.OpSoftmax; op <= abi.OpConvert; op++ {
-		ops = append(ops, op.String())
+	for _, v := range abi.Variants() {
+		ops = append(ops, v.Op.String())
 	}
+	ops = slices.Compact(slices.Sorted(slices.Values(ops)))
 	check := func(flag, value string, valid ...string) error {
 		if passes(value, valid...) {
 			return nil

@@ -195,3 +195,17 @@ func TestCloseAmongGoroutines(t *testing.T) {
 	succeeds(t, d.Close())
 	finished.Wait()
 }
+
+// Wrap takes a shape on trust, so a shape that is too long makes a generated kernel write out of bounds.
+func TestAWriteOutOfBoundsIsAnError(t *testing.T) {
+	standin.Only(t)
+	d := openDevice(t, 0)
+	x, short := uploaded(t, d, 7, 7, 7, 7), uploaded(t, d, 0, 0, 0)
+	succeeds(t, runtime.Softmax(x, x, 0))
+	holds(t, x, 0.25, 0.25, 0.25, 0.25)
+	start, err := cuda.Pointer(short)
+	succeeds(t, err)
+	long, err := cuda.Wrap[float32](d, start, 4)
+	succeeds(t, err)
+	failsWith(t, runtime.Softmax(long, x, 0), runtime.ErrDevice, "ILLEGAL_ADDRESS")
+}

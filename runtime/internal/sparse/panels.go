@@ -136,6 +136,3 @@ func (t *tiler) union(p *Panel, ptr []int64, deepest int) (cols []int32, slots [
 	}
 	return cols, slots
 }
-
-// Bands is a pattern's rows in groups for attention's tiles.
-type Bands struct{}

@@ -24,8 +24,6 @@ func (s Span) Below(col int) int {
 type Spans struct {
 	Ptr []int64 // row r has All[Ptr[r]:Ptr[r+1]]
 	All []Span
-	// Ordered says that the side holds its columns just so: ascending, and each once.
-	Ordered bool
 }
 
 // Row returns the spans of a row.
@@ -81,7 +79,7 @@ func (s *Side) Spans() *Spans {
 		return s.Rule
 	}
 	return s.spans.get(func() *Spans {
-		spans := &Spans{Ptr: make([]int64, len(s.Ptr)), Ordered: true}
+		spans := &Spans{Ptr: make([]int64, len(s.Ptr))}
 		var sorted []int32
 		var row []Span
 		for r := range len(s.Ptr) - 1 {
@@ -89,7 +87,7 @@ func (s *Side) Spans() *Spans {
 			if !ascending(cols) {
 				sorted = append(sorted[:0], cols...)
 				slices.Sort(sorted)
-				cols, spans.Ordered = slices.Compact(sorted), false
+				cols = slices.Compact(sorted)
 			}
 			for row = row[:0]; len(cols) > 0; {
 				run := 1
@@ -117,7 +115,7 @@ func ascending(cols []int32) bool {
 // ruleSide collects a side from the spans of each row in turn.
 func ruleSide(rows int, spansOf func(row int) ([]Span, error)) (*Side, error) {
 	offsets := make([]int64, 2*(rows+1))
-	side := &Side{Ptr: offsets[:rows+1], Rule: &Spans{Ptr: offsets[rows+1:], All: make([]Span, 0, rows), Ordered: true}}
+	side := &Side{Ptr: offsets[:rows+1], Rule: &Spans{Ptr: offsets[rows+1:], All: make([]Span, 0, rows)}}
 	for row := range rows {
 		spans, err := spansOf(row)
 		if err != nil {

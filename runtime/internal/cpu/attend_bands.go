@@ -1,0 +1,187 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/op"
+	"github.com/kgen/kgen/runtime/internal/sparse"
+)
+
+// A bandSweep goes through a pattern's tiles with small matrix products. All is transposed,
+// with one of a strip's rows in each lane:
+//
+//	scores[col][lane] = other[col]·own[lane],  result[d][lane] += Σ other[col][d]·weight[col][lane]
+//
+// So softmax needs no sum across lanes, and the columns' operands are used as they lie.
+type bandSweep[C float] struct {
+	*attender[C]
+	all            []sparse.Band
+	product, weigh *abi.Variant
+	ownHeads       int
+}
+
+// A strip is the state of abi.Lanes rows. Each slice is rows of abi.Lanes.
+type strip[C float] struct {
+	top, rows    int // within the pattern
+	own, results [2][]C
+	stats        []C // forward: the running top and sum; backward by rows: rowStats
+}
+
+// A bandTask is one band in one of the own operands' heads.
+type bandTask[C float] struct {
+	*bandSweep[C]
+	*sparse.Band
+	w              *worker
+	repeat, sample int
+	head           int // of the queries
+	strips         [sparse.BandStrips]strip[C]
+	others         [2]plane // the chunk's operands
+	stats          []C      // backward by columns: the chunk's rowStats, spread over the lanes
+	scores, grads  []C
+	// careful goes edge by edge in cut tiles. A hole has a weight of 0, but 0·NaN is NaN.
+	careful, cut bool
+}
+
+func (s *bandSweep[C]) run(a *attender[C]) bool {
+	if a.Kind != op.Attention || a.forced != nil && a.forced.Op != abi.OpTile && a.forced.Op != abi.OpOnline {
+		return false
+	}
+	if s.all = a.pattern.Bands().All; len(s.all) == 0 {
+		return false
+	}
+	key := abi.Key{Op: abi.OpTile, In: a.compute, Out: a.compute}
+	s.attender, s.product, s.ownHeads = a, a.kernel(key, 0), a.own[0].size[heads]
+	a.chose(s.product, "the pattern has dense tiles, which are small matrix products; the empty ones are skipped")
+	if key.Op = abi.OpOnline; a.backward {
+		key.Op = abi.OpReweigh
+	}
+	s.weigh = a.kernel(key, 0)
+	a.parallel(s, a.Repeat*s.ownHeads*len(s.all), a.work())
+	*s = bandSweep[C]{}
+	return true
+}
+
+// padded rounds a size up to whole register tiles. What the padding computes is never used.
+func padded(size int) int { return ceilDiv(size, abi.TileRows) * abi.TileRows }
+
+func (s *bandSweep[C]) do(w *worker, task int) {
+	t := bandTask[C]{bandSweep: s, w: w, Band: &s.all[task%len(s.all)]}
+	task /= len(s.all)
+	ownHead := task % s.ownHeads
+	t.repeat = task / s.ownHeads
+	t.sample = t.repeat*s.pattern.Samples() + t.Sample
+	const steps = sparse.ChunkColumns + abi.TileRows
+	t.scores, t.grads, t.stats = take[C](&w.arena, steps*abi.Lanes), take[C](&w.arena, steps*abi.Lanes), take[C](&w.arena, 3*steps*abi.Lanes)
+	for i := range t.others {
+		t.others[i] = w.plane(s.compute, steps, padded(s.other[i].size[width]))
+	}
+	strips := t.strips[:ceilDiv(t.Rows, abi.Lanes)]
+	for before := w.mark; ; t.careful, w.mark = true, before {
+		for i := range strips {
+			t.open(&strips[i], i, ownHead)
+		}
+		sharing := s.heads / s.ownHeads
+		for t.head = ownHead * sharing; t.head < (ownHead+1)*sharing; t.head++ {
+			for i := range t.Chunks {
+				t.runChunk(&t.Chunks[i])
+			}
+		}
+		if t.careful || !t.cut || allFinite(strips) {
+			break
+		}
+	}
+	for i := range strips {
+		t.close(&strips[i], ownHead)
+	}
+}
+
+func allFinite[C float](strips []strip[C]) bool {
+	for i := range strips {
+		if !finite(strips[i].results[0]) || !finite(strips[i].results[1]) {
+			return false
+		}
+	}
+	return true
+}
+
+// lanes returns rows of abi.Lanes as the plane of the strip's rows that they are the transpose of.
+func (t *bandTask[C]) lanes(values []C) plane {
+	return packedPlane(pointer(values), t.compute, abi.Lanes).transposed()
+}
+
+func (t *bandTask[C]) zeros(rows int) []C {
+	values := take[C](&t.w.arena, rows*abi.Lanes)
+	clear(values)
+	return values
+}
+
+func (t *bandTask[C]) open(s *strip[C], index, ownHead int) {
+	*s = strip[C]{top: t.Top + index*abi.Lanes, rows: min(abi.Lanes, t.Rows-index*abi.Lanes), stats: t.zeros(3)}
+	for i := range s.own {
+		if own := &t.own[i]; own.present() {
+			s.own[i] = t.zeros(own.size[width])
+			t.w.move(t.lanes(s.own[i]), t.w.stage(own.plane(t.sample, s.top, ownHead, 0), t.compute, s.rows, own.size[width]), s.rows, own.size[width])
+		}
+		if t.results[i].present() {
+			s.results[i] = t.zeros(t.results[i].size[width] + abi.TileRows)[:t.results[i].size[width]*abi.Lanes]
+		}
+	}
+	switch {
+	case !t.backward && t.compute == abi.F64:
+		lowest := -math.MaxFloat64
+		fill(s.stats[:abi.Lanes], C(lowest))
+	case !t.backward:
+		fill(s.stats[:abi.Lanes], -math.MaxFloat32)
+	case !t.byColumn:
+		t.w.move(t.lanes(s.stats), t.rowStats.plane(t.sample, s.top, ownHead, 0), s.rows, 3)
+	}
+}
+
+func (t *bandTask[C]) close(s *strip[C], ownHead int) {
+	if !t.backward {
+		if t.attender.stats.present() {
+			t.w.move(t.attender.stats.plane(t.sample, s.top, ownHead, 0), t.lanes(s.stats), s.rows, 2)
+		}
+		var inverses [abi.Lanes]C
+		for lane := range inverses {
+			inverses[lane] = inverse(s.stats[abi.Lanes+lane])
+		}
+		for out := s.results[1]; len(out) >= abi.Lanes; out = out[abi.Lanes:] {
+			for lane := range inverses {
+				out[lane] *= inverses[lane]
+			}
+		}
+	}
+	for i, result := range s.results {
+		if columns := t.results[i].size[width]; result != nil {
+			rows := t.w.stage(t.lanes(result), t.compute, s.rows, columns)
+			t.w.transfer(t.results[i].plane(t.sample, s.top, ownHead, 0), rows, s.rows, columns, t.beta != 0)
+		}
+	}
+}
+
+func (t *bandTask[C]) runChunk(chunk *sparse.Chunk) {
+	first, count := t.Part.Left+int(chunk.From), int(chunk.Count)
+	for i := range t.other {
+		if other := &t.other[i]; i == 0 || t.backward || t.results[1].present() {
+			t.w.move(t.others[i], other.plane(t.sample, first, t.headOf(other, t.head), 0), count, other.size[width])
+		}
+	}
+	for step := 0; step < count && t.byColumn; step++ {
+		for i, stat := range rowOf[C](&t.rowStats, t.sample, first+step, t.head) {
+			lanes := (*[abi.Lanes]C)(t.stats[(3*step+i)*abi.Lanes:])
+			for lane := 0; lane < abi.Lanes; lane += 4 {
+				*(*[4]C)(lanes[lane:]) = [4]C{stat, stat, stat, stat}
+			}
+		}
+	}
+	for i, own := range chunk.Tiles {
+		if own.Count > 0 {
+			before := t.w.mark
+			t.cut = t.cut || own.Cut
+			(&tile[C]{t, &t.strips[i], int(chunk.From) + int(own.Skip), int(own.Skip), int(own.Count), own.Cut}).run()
+			t.w.mark = before
+		}
+	}
+}

@@ -1,0 +1,248 @@
+package cpu
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/op"
+	"github.com/kgen/kgen/runtime/internal/sparse"
+)
+
+// An edgeSweep runs SDDMM, softmax and SpMM on one block of the schedule after another. The
+// block's scores, [edges][heads], never leave the cache.
+type edgeSweep[C float] struct {
+	*attender[C]
+	dots           [2]edgeProduct
+	sums           [2]edgeSum[C]
+	softmax, weigh *abi.Variant
+	headsEach      int // in one task
+	wave           *sparse.Wave
+	firstRepeat    int
+	pieceStats     array // forward: the top and the sum of each piece of a hub
+}
+
+// An edgeProduct is an SDDMM kernel and its operands, packed for it.
+type edgeProduct struct {
+	kernel     *abi.Variant
+	own, other array
+}
+
+// An edgeSum is an SpMM kernel (whole) and its operands. The reducer joins its hubs.
+type edgeSum[C float] = reducer[C]
+
+// fewBlocks is the number of blocks below which each group of heads is a task of its own.
+const fewBlocks = 32
+
+func (s *edgeSweep[C]) run(a *attender[C]) {
+	s.attender = a
+	schedule := a.pattern.Schedule()
+	if s.headsEach = a.heads; a.Kind == op.Attention && len(schedule.Waves[0].Blocks)*a.Repeat < fewBlocks {
+		s.headsEach = a.heads / a.k.size[heads]
+	}
+	s.prepare(schedule)
+	together := a.Repeat
+	if schedule.Pieces > 0 {
+		together = 1
+	}
+	work := a.work() / (a.Repeat / together * len(schedule.Waves))
+	for s.firstRepeat = 0; s.firstRepeat < a.Repeat; s.firstRepeat += together {
+		for i := range schedule.Waves {
+			s.wave = &schedule.Waves[i]
+			a.parallel(s, together*len(s.wave.Blocks)*(a.heads/s.headsEach), work)
+			s.joinHubs()
+		}
+	}
+	*s = edgeSweep[C]{}
+}
+
+func (s *edgeSweep[C]) prepare(schedule *sparse.Schedule) {
+	for i, result := range s.results {
+		if !result.present() {
+			continue
+		}
+		sum := &s.sums[i]
+		sum.job, sum.reduction = s.job, reduction{pattern: s.pattern, dst: result, x: s.other[i], alpha: 1, beta: s.beta}
+		key := abi.Key{Op: abi.OpSpMM, In: sum.x.dtype, Out: s.compute}
+		if i == 0 && s.Kind == op.GAT { // its terms are the scores' gradients themselves
+			sum.whole = s.kernel(abi.Key{Op: abi.OpSpMM, In: s.compute, Out: s.compute}, s.heads)
+		} else {
+			sum.whole = s.nearest(key, result.size[width])
+			s.pack(&sum.x, sum.whole.In)
+		}
+		sum.partial = s.scratchArray(s.compute, [4]int{1, schedule.Pieces, result.size[heads], result.size[width]})
+		s.chose(sum.whole, "takes scores, softmax and sum for one cached block of edges at a time")
+	}
+	for i := range s.dots {
+		dot := &s.dots[i]
+		if dot.own, dot.other = s.own[i], s.other[i]; !dot.own.present() {
+			continue
+		}
+		key := abi.Key{Op: abi.OpSDDMM, In: dot.own.dtype, Out: s.compute}
+		columns := dot.own.size[width]
+		if i == 0 && s.Kind == op.GAT { // with the heads as the width
+			key.Combine, columns = abi.Rectify, s.heads
+			for _, end := range [...]*array{&dot.own, &dot.other} {
+				end.size[heads], end.size[width], end.stride[heads], end.stride[width] = 1, s.heads, 0, end.stride[heads]
+				if s.heads == 1 {
+					end.stride[width] = end.dtype.Size()
+				}
+			}
+		}
+		if dot.other.dtype != key.In {
+			key.In = s.compute
+		}
+		dot.kernel = s.nearest(key, columns)
+		s.chose(dot.kernel, "takes the scores of one cached block of edges at a time")
+		s.pack(&dot.own, dot.kernel.In)
+		s.pack(&dot.other, dot.kernel.In)
+	}
+	key := abi.Key{Op: abi.OpSoftmax, Form: abi.Stats, In: s.compute, Out: s.compute}
+	switch {
+	case s.backward:
+		s.weigh = s.kernel(abi.Key{Op: abi.OpReweigh, In: s.compute, Out: s.compute}, 0)
+	case s.headsEach > 1:
+		key.Form |= abi.Inner
+		fallthrough
+	default:
+		s.softmax, s.pieceStats = s.kernel(key, 0), s.scratchArray(s.compute, [4]int{1, schedule.Pieces, s.heads, 2})
+	}
+}
+
+// An edgeBlock is a block, opened for some heads.
+type edgeBlock struct {
+	*sparse.Block
+	repeat, sample, left int
+	firstHead            int
+	edges                edgeList
+	row, col             []int32 // of each edge: within the block, and within the part
+}
+
+func (s *edgeSweep[C]) do(w *worker, task int) {
+	groups := s.heads / s.headsEach
+	b := edgeBlock{firstHead: task % groups * s.headsEach}
+	task /= groups
+	b.Block, b.repeat = &s.wave.Blocks[task%len(s.wave.Blocks)], s.firstRepeat+task/len(s.wave.Blocks)
+	if b.sample = b.repeat*s.pattern.Samples() + b.Sample; b.Edges > 0 {
+		b.left, b.row, b.col = b.Part.Left, rowsOf(w, b.Block), b.Side.ColumnsAt(b.Begin, take[int32](&w.arena, b.Edges))
+		if s.bias.present() || s.Dropout > 0 {
+			b.edges = w.edgesOf(b.Part, b.Side, b.Begin, b.Edges)
+		}
+	}
+	weights := s.scores(w, &b, s.Slope)
+	if s.backward {
+		gradients := s.gradients(w, &b, weights)
+		s.sum(w, &b, 0, gradients)
+	} else {
+		s.normalize(w, &b, weights)
+	}
+	s.drop(&b, weights)
+	s.sum(w, &b, 1, weights)
+}
+
+// normalize turns a block's scores into probabilities, and stores its rows' stats.
+func (s *edgeSweep[C]) normalize(w *worker, b *edgeBlock, scores []C) {
+	count := len(b.Rows) * s.headsEach
+	stats, grid := take[C](&w.arena, 2*count), abi.Grid{Data: pointer(scores), Step: s.headsEach * s.compute.Size()}
+	w.softmax = abi.Softmax{
+		Rows: b.Rows, Width: s.headsEach, Dst: grid, X: grid, Scale: 1,
+		Scratch: w.take(64 * (sparse.PieceEdges + 1)), Top: pointer(stats), Sum: pointer(stats[count:]),
+	}
+	s.softmax.Kernel.(func(*abi.Softmax))(&w.softmax)
+	target, sample, top := &s.stats, b.sample, b.Top
+	if b.Piece >= 0 {
+		target, sample, top = &s.pieceStats, 0, b.Piece
+	}
+	for which := 0; which < 2 && target.present(); which++ {
+		dst := target.plane(sample, top, b.firstHead, which)
+		dst.step = target.stride[heads]
+		w.move(dst, packedPlane(pointer(stats[which*count:]), s.compute, s.headsEach), len(b.Rows), s.headsEach)
+	}
+}
+
+// drop applies dropout to a value of each edge and head.
+func (s *edgeSweep[C]) drop(b *edgeBlock, values []C) {
+	for e := 0; e < b.Edges && s.Dropout > 0; e++ {
+		for h := range s.headsEach {
+			values[e*s.headsEach+h] *= s.dropout(b.repeat, b.edges.at(e), b.firstHead+h)
+		}
+	}
+}
+
+// sum writes one of the sweep's results for a block.
+func (s *edgeSweep[C]) sum(w *worker, b *edgeBlock, which int, weights []C) {
+	sum := &s.sums[which]
+	if !sum.dst.present() {
+		return
+	}
+	target, sample, top, beta := &sum.dst, b.sample, b.Top, s.beta
+	if b.Piece >= 0 {
+		target, sample, top, beta = &sum.partial, 0, b.Piece, 0
+	}
+	size, kernel, a := s.compute.Size(), sum.whole.Kernel.(func(*abi.SpMM)), &w.spmm
+	if which == 0 && s.Kind == op.GAT {
+		dst := target.plane(sample, top, 0, 0)
+		dst.step = target.stride[heads]
+		result := w.draft(dst, s.compute, len(b.Rows), s.heads, beta != 0)
+		*a = abi.SpMM{
+			Rows: b.Rows, Col: positions(w, b.Block), Width: s.heads, Dst: result.matrix(), Alpha: 1, Beta: beta,
+			W: abi.Matrix{Data: s.address(one)}, X: abi.Matrix{Data: pointer(weights), Stride: s.heads * size},
+		}
+		kernel(a)
+		w.commit(&result)
+		return
+	}
+	*a = abi.SpMM{Rows: b.Rows, Col: w.stream(b.Block), Width: target.size[width], Alpha: 1, Far: sum.x.far()}
+	if which == 0 {
+		a.Alpha = s.Scale
+	}
+	sharing := s.heads / target.size[heads]
+	for first, before := 0, w.mark; first < s.headsEach; first, w.mark = first+sharing, before {
+		result := w.draft(target.plane(sample, top, s.headOf(target, b.firstHead+first), 0), s.compute, len(b.Rows), a.Width, beta != 0)
+		a.Dst, a.Beta = result.matrix(), beta
+		for h := first; h < first+sharing; h, a.Beta = h+1, 1 {
+			a.W = abi.Matrix{Data: unsafe.Add(pointer(weights), min(h, len(weights))*size), Stride: s.headsEach * size}
+			a.X = sum.x.matrix(b.sample, b.left, s.headOf(&sum.x, b.firstHead+h), 0)
+			kernel(a)
+		}
+		w.commit(&result)
+	}
+}
+
+// joinHubs sums the pieces of the wave's hubs.
+func (s *edgeSweep[C]) joinHubs() {
+	if !s.backward {
+		s.parallel((*pieceWeights[C])(s), len(s.wave.Hubs), 8*(s.sums[1].partial.count()+s.pieceStats.count()))
+	}
+	for i := range s.sums {
+		if sum := &s.sums[i]; sum.dst.present() {
+			sum.wave, sum.firstRepeat = s.wave, s.firstRepeat
+			s.parallel((*hubTasks[C])(sum), len(s.wave.Hubs), 8*sum.partial.count())
+		}
+	}
+}
+
+// pieceWeights is an edgeSweep while it scales the result of each piece, which is a softmax
+// of its own, by the piece's share of its hub: Σ exp over the piece, by Σ exp over the hub.
+type pieceWeights[C float] edgeSweep[C]
+
+func (s *pieceWeights[C]) do(w *worker, task int) {
+	hub := &s.wave.Hubs[task]
+	b, joined := &s.wave.Blocks[hub.Block], take[C](&w.arena, 2*hub.Pieces)
+	for head := range s.heads {
+		for piece := range hub.Pieces {
+			copy(joined[2*piece:], rowOf[C](&s.pieceStats, 0, b.Piece+piece, head))
+		}
+		joinStats(joined, 1, 1, false)
+		for which := 0; which < 2 && s.stats.present(); which++ {
+			*elementOf[C](&s.stats, s.firstRepeat*s.pattern.Samples()+b.Sample, b.Top, head, which) = joined[which]
+		}
+		for piece := 0; piece < hub.Pieces && s.results[1].present(); piece++ {
+			own, partial := rowOf[C](&s.pieceStats, 0, b.Piece+piece, head), rowOf[C](&s.sums[1].partial, 0, b.Piece+piece, head)
+			share := own[1] * C(math.Exp(float64(own[0])-float64(joined[0]))) * inverse(joined[1])
+			for i := range partial {
+				partial[i] *= share
+			}
+		}
+	}
+}

@@ -33,7 +33,7 @@ cd "$root"
 export CGO_ENABLED=0 GOOS=linux
 go build -trimpath -ldflags=-s -o "$pack/kgen" ./cmd/kgen
 # A test needs a GPU if it imports the stand-in.
-packages=$(go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./runtime/... | awk '/tests\/standin/ { print $1 }')
+packages=$(go list -f '{{.TestImports}} {{.XTestImports}}|{{.ImportPath}}' ./... | awk -F'|' '$1 ~ /tests\/standin/ { print $2 }')
 for package in $packages; do
 	folder=${package#"$(go list -m)"/}
 	go test -c -trimpath -ldflags=-s -o "$pack/$folder/suite.test" "$package"

@@ -1,0 +1,49 @@
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+DIST      ?= dist
+PYTHON    ?= python3
+
+.PHONY: help generate test test-portable test-race lint bench compare peers dist
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "%-14s %s\n", $$1, $$2}'
+
+generate: ## rebuild generated/ from specs/
+	go generate ./...
+
+test: ## run the tests
+	go test ./...
+
+test-portable: ## run the runtime's tests with assembly off
+	go test -tags noasm ./runtime ./runtime/internal/...
+
+test-race: ## run the runtime's tests under the race detector
+	go test -race -short ./runtime ./runtime/internal/cpu ./runtime/internal/sparse
+
+lint: ## run go vet, golangci-lint, ruff and mypy
+	go vet ./...
+	golangci-lint run ./...
+	ruff check tests
+	mypy --strict --ignore-missing-imports tests/gpu tests/peers
+
+bench: ## time the public ops, in a form for benchstat
+	go test -run '^$$' -bench . ./tests/bench
+
+compare: ## race the generated kernels against hand-written ones
+	go run ./cmd/kgen compare
+
+peers: ## race PyTorch, pyg-lib and PyG; needs GRAPHS=folder (docs/performance.md)
+	$(PYTHON) tests/peers/race.py --graphs $(GRAPHS)
+
+dist: ## build a release archive for each platform
+	@set -e; for platform in $(PLATFORMS); do \
+		name=kgen-$(VERSION)-$${platform%/*}-$${platform#*/}; \
+		mkdir -p $(DIST)/$$name/examples/data; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} \
+			go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $(DIST)/$$name/ ./cmd/kgen; \
+		cp -R README.md LICENSE docs $(DIST)/$$name/; \
+		cp examples/data/graph.mtx examples/data/features.npy $(DIST)/$$name/examples/data/; \
+		tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name; \
+		rm -r $(DIST)/$$name; \
+		echo $(DIST)/$$name.tar.gz; \
+	done

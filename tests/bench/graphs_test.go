@@ -1,0 +1,110 @@
+package bench
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/kgen/kgen/runtime"
+)
+
+func BenchmarkSpMM(b *testing.B) {
+	eachGraph(b, "dim", []int{7, 16, 64, 100, 128, 256}, func(b *testing.B, p *runtime.Pattern, dim int) {
+		y, w, x := zeros(p.Rows(), dim), normal(p.Edges()), normal(p.Cols(), dim)
+		loop(b, p.Edges(), "edge", func() error { return runtime.SpMM(y, p, w, x) })
+	})
+}
+
+func BenchmarkSDDMM(b *testing.B) {
+	eachGraph(b, "dim", []int{16, 20, 64, 128}, func(b *testing.B, p *runtime.Pattern, dim int) {
+		dots, x, y := zeros(p.Edges()), normal(p.Rows(), dim), normal(p.Cols(), dim)
+		loop(b, p.Edges(), "edge", func() error { return runtime.SDDMM(dots, p, x, y) })
+	})
+}
+
+func BenchmarkSparseSoftmax(b *testing.B) {
+	eachGraph(b, "heads", []int{1, 4, 8}, func(b *testing.B, p *runtime.Pattern, heads int) {
+		y, x := zeros(p.Edges(), heads), normal(p.Edges(), heads)
+		loop(b, p.Edges(), "edge", func() error { return runtime.SparseSoftmax(y, p, x) })
+	})
+}
+
+func BenchmarkSparseSoftmaxGrad(b *testing.B) {
+	eachGraph(b, "heads", []int{1, 8}, func(b *testing.B, p *runtime.Pattern, heads int) {
+		dx, g, y := zeros(p.Edges(), heads), normal(p.Edges(), heads), normal(p.Edges(), heads)
+		loop(b, p.Edges(), "edge", func() error { return runtime.SparseSoftmaxGrad(dx, p, g, y) })
+	})
+}
+
+func BenchmarkGAT(b *testing.B) {
+	eachGraph(b, "heads", []int{1, 4, 8}, func(b *testing.B, p *runtime.Pattern, heads int) {
+		n := p.Rows()
+		out, q, k, v := zeros(n, heads, 64/heads), normal(n, heads), normal(n, heads), normal(n, heads, 64/heads)
+		loop(b, p.Edges(), "edge", func() error { return runtime.GAT(out, p, q, k, v) })
+	})
+}
+
+// BenchmarkDensity shows where register tiles take over.
+func BenchmarkDensity(b *testing.B) {
+	const n, dim = 1024, 128
+	for _, density := range []float64{0.02, 0.1, 0.3, 0.5, 0.7, 0.9} {
+		keep, random := runtime.Make[bool](n, n), rand.New(rand.NewPCG(4, 5))
+		for i := range keep.Data() {
+			keep.Data()[i] = random.Float64() < density
+		}
+		p := must(runtime.FromMask(keep))
+		y, w, x := zeros(n, dim), normal(p.Edges()), normal(n, dim)
+		b.Run(fmt.Sprint("op=spmm/density=", density), func(b *testing.B) {
+			loop(b, p.Edges(), "edge", func() error { return runtime.SpMM(y, p, w, x) })
+		})
+		b.Run(fmt.Sprint("op=sddmm/density=", density), func(b *testing.B) {
+			loop(b, p.Edges(), "edge", func() error { return runtime.SDDMM(w, p, x, x) })
+		})
+	}
+}
+
+// BenchmarkBuild times a pattern from shuffled edges, alone and up to its first result.
+func BenchmarkBuild(b *testing.B) {
+	const nodes = 170_000
+	row, col := powerLaw(nodes, 7)
+	rand.New(rand.NewPCG(6, 7)).Shuffle(len(row), func(i, j int) { row[i], row[j], col[i], col[j] = row[j], row[i], col[j], col[i] })
+	build := func(dim int, opts ...runtime.Option) func(*testing.B) {
+		return func(b *testing.B) {
+			y, x := zeros(nodes, dim), normal(nodes, dim)
+			loop(b, len(row), "edge", func() error { return runtime.Aggregate(y, must(runtime.NewCOO(nodes, nodes, row, col)), x, opts...) })
+		}
+	}
+	b.Run("until=checked", build(0))
+	b.Run("until=scheduled", build(1, runtime.Workers(1)))
+	b.Run("until=multiplied", build(32))
+	b.Run("until=once", build(32, runtime.Once()))
+}
+
+// BenchmarkTinyCall is nearly all overhead: the kernels take a few nanoseconds.
+func BenchmarkTinyCall(b *testing.B) {
+	p := must(runtime.NewCSR(2, 2, []int{0, 1, 2}, []int{1, 0}))
+	y, w, x, dots := zeros(2, 8), normal(2), normal(2, 8), zeros(2)
+	for _, op := range []struct {
+		name string
+		call func() error
+	}{
+		{"softmax", func() error { return runtime.Softmax(y, x, -1) }},
+		{"sparse-softmax", func() error { return runtime.SparseSoftmax(dots, p, w) }},
+		{"spmm", func() error { return runtime.SpMM(y, p, w, x) }},
+		{"sddmm", func() error { return runtime.SDDMM(dots, p, x, x) }},
+	} {
+		b.Run("op="+op.name, func(b *testing.B) { loop(b, 0, "", op.call) })
+	}
+}
+
+// BenchmarkManyCallers has 16 goroutines for each core call at once.
+func BenchmarkManyCallers(b *testing.B) {
+	p := graphs[0].pattern()
+	w, x := normal(p.Edges()), normal(p.Cols(), 64)
+	b.SetParallelism(16)
+	b.RunParallel(func(pb *testing.PB) {
+		for y := zeros(p.Rows(), 64); pb.Next(); {
+			_ = runtime.SpMM(y, p, w, x)
+		}
+	})
+}

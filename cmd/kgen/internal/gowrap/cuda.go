@@ -43,7 +43,7 @@ func cudaKernel(v *plan.Variant) jen.Code {
 	fields := []jen.Code{
 		field("Source", jen.Id(sourceVariable(v))),
 		field("Entry", jen.Lit(v.Name())),
-		field("Options", jen.Index().String().Values(jen.Lit("-DKGEN_ONLY"), jen.Lit("-DKGEN_"+v.Name()))),
+		field("Options", jen.Index().String().Values(jen.Lit("--std=c++17"), jen.Lit("-DKGEN_ONLY"), jen.Lit("-DKGEN_"+v.Name()))),
 		field("Block", jen.Lit(v.Block)),
 	}
 	if v.Held() != 0 {

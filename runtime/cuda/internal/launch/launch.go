@@ -26,13 +26,12 @@ type Launcher struct {
 	turn        sync.Mutex
 	scratch     driver.Pointer
 	scratchSize int
-	functions   map[*abi.CUDAKernel]*driver.Function
 	residents   map[*resident]struct{}
 }
 
 // New returns a launcher that holds no device memory yet.
 func New(context *driver.Context) *Launcher {
-	return &Launcher{context: context, functions: map[*abi.CUDAKernel]*driver.Function{}, residents: map[*resident]struct{}{}}
+	return &Launcher{context: context, residents: map[*resident]struct{}{}}
 }
 
 // Run does a checked call, and returns when it has finished.
@@ -95,16 +94,15 @@ type step struct {
 const blocksPerProcessor = 1024
 
 func (l *Launcher) execute(s *driver.Session, steps []step) (err error) {
-	for _, step := range steps {
-		if k := step.kernel; l.functions[k] == nil {
-			if l.functions[k], err = s.Function(k.Source, k.Entry, k.Options...); err != nil {
-				return err
-			}
+	functions := make([]*driver.Function, len(steps))
+	for i, step := range steps {
+		if functions[i], err = s.Function(step.kernel.Source, step.kernel.Entry, step.kernel.Options...); err != nil {
+			return err
 		}
 	}
-	for _, step := range steps {
+	for i, step := range steps {
 		blocks := min(divideUp(step.threads, step.block), blocksPerProcessor*l.context.Multiprocessors())
-		if err = s.Launch(l.functions[step.kernel], [3]int{blocks, 1, 1}, [3]int{step.block, 1, 1}, 0, step.args, step.size); err != nil {
+		if err = s.Launch(functions[i], [3]int{blocks, 1, 1}, [3]int{step.block, 1, 1}, 0, step.args, step.size); err != nil {
 			break
 		}
 	}

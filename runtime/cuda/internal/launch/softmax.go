@@ -14,18 +14,30 @@ func (j *job) softmax() {
 		return
 	}
 	// The bias's gradient comes first, since dx may overwrite g or y.
-	y := &j.Views[op.Out]
+	y, dw := &j.Views[op.Out], &j.Views[op.DW]
 	switch unreached := &j.Views[op.Unreached]; {
 	case j.Has(op.Unreached):
 		j.sum(unreached, unreached, 0, 0, j.beta())
-	case j.Has(op.DW) && y.Len() > 0:
+	case !j.Has(op.DW) || y.Len() == 0:
+	case !broadcast(dw) && (dw.Type == j.dtype || dw.Type == j.Compute()):
+		j.denseRows(abi.OpSoftmaxGrad, dw, y, 1, j.beta())
+	default:
 		unsummed := j.temporary(j.Compute(), y.Sizes()...)
 		j.denseRows(abi.OpSoftmaxGrad, unsummed, y, 1, 0)
-		j.fold(j.Views[op.DW], *unsummed)
+		j.fold(*dw, *unsummed)
 	}
 	if j.Has(op.DX) {
 		j.denseRows(abi.OpSoftmaxGrad, &j.Views[op.DX], y, j.Scale, j.beta())
 	}
+}
+
+func broadcast(v *view.View) bool {
+	for axis, size := range v.Shape[:v.Rank] {
+		if size > 1 && v.Stride[axis] == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (j *job) denseRows(kind abi.Op, dst, x *view.View, scale, beta float64) {

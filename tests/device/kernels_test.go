@@ -1,0 +1,131 @@
+package device
+
+import (
+	"cmp"
+	"strings"
+	"testing"
+
+	"github.com/kgen/kgen/runtime"
+	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/tests/device/own"
+	_ "github.com/kgen/kgen/tests/device/own/cuda"
+)
+
+var (
+	reductions   = []runtime.Reduction{runtime.Sum, runtime.Mean, runtime.Max, runtime.Min}
+	combinations = []runtime.Combination{runtime.Dot, runtime.Add, runtime.Sub, runtime.Mul, runtime.Div}
+)
+
+// exercise makes calls that select v, for features of type T and the other operands of type O.
+func exercise[C float32 | float64, O, T runtime.Float](t *trial, v *abi.Variant, p namedPattern) {
+	width := cmp.Or(v.Dim, 40)
+	switch v.Op {
+	case abi.OpConvert:
+		convertCalls[O, T](t, 3, width)
+		convertCalls[T, O](t, 3, width)
+		convertCalls[float64, T](t, width)
+		convertCalls[T, float64](t, width)
+		convertCalls[T, runtime.F16](t, width)
+	case abi.OpSoftmax, abi.OpSoftmaxGrad:
+		softmaxCalls[O, O](t, normal[T], []int{3, 2, cmp.Or(v.Dim, 600)}, -1, nil)
+	case abi.OpSparseSoftmax, abi.OpSparseSoftmaxGrad:
+		sparseSoftmaxCalls[O](t, normal[T], p, cmp.Or(v.Dim, 3))
+	case abi.OpSpMM:
+		if v.In == (own.E6M9{}).Dtype() { // its entry brings SpMM only as a gradient
+			sddmmCalls[O](t, normal[T], p, 1, 24, runtime.Dot)
+		} else {
+			spmmCalls[O, O](t, normal[T], p, 1, width, reductions[v.Reduce:v.Reduce+2]...)
+		}
+	case abi.OpSDDMM:
+		sddmmCalls[O](t, normal[T], p, 1, width, [][]runtime.Combination{combinations[:1], combinations[1:]}[v.Combine]...)
+	case abi.OpAttention, abi.OpAttentionGrad:
+		attentionCalls[C, O, O, T](t, p, 2, 1, cmp.Or(v.Dim, 8), cmp.Or(v.Dim, 16))
+	case abi.OpGAT, abi.OpGATGrad:
+		gatCalls[C, O, O, T](t, p, 2, cmp.Or(v.Dim, 16))
+	}
+}
+
+type exerciser func(*trial, *abi.Variant, namedPattern)
+
+// bothTypes has results and weights of the features' type, and then of the compute type.
+func bothTypes[T runtime.Float]() []exerciser {
+	return []exerciser{exercise[float32, T, T], exercise[float32, float32, T]}
+}
+
+func TestEveryVariant(t *testing.T) {
+	exercisers := map[string][]exerciser{
+		"f32": {exercise[float32, float32, float32]}, "f64": {exercise[float64, float64, float64]},
+		"f16": bothTypes[runtime.F16](), "bf16": bothTypes[runtime.BF16](), "e4m3": bothTypes[runtime.E4M3](), "e5m2": bothTypes[runtime.E5M2](),
+		"e4m3fnuz": bothTypes[own.E4M3FNUZ](), "e6m9": bothTypes[own.E6M9](),
+	}
+	gpu, hubs := open(t), patterns(t)[0]
+	for _, v := range abi.Variants() {
+		if v.Target != abi.CUDA || v.Baseline {
+			continue
+		}
+		t.Run(v.Name[strings.LastIndex(v.Name, ".")+1:], func(t *testing.T) {
+			trials := newTrial(t, gpu)
+			for i, exercise := range exercisers[v.In.String()] {
+				for _, layout := range []layout{packed, shifted}[:2-i] {
+					trials.sub(label(i, layout), layout, func(t *trial) { exercise(t, v, hubs) })
+				}
+			}
+			if !trials.ran[v.Name] {
+				t.Errorf("the calls selected only %v", trials.ran)
+			}
+		})
+	}
+}
+
+func TestEveryPattern(t *testing.T) {
+	type F = float32
+	trials := newTrial(t, open(t))
+	for i, p := range patterns(t) {
+		for _, layout := range []layout{packed, shifted + layout(i%2)} {
+			sub := func(op string, test func(*trial)) { trials.sub(label(op, p.name, layout), layout, test) }
+			sub("sparse softmax", func(t *trial) { sparseSoftmaxCalls[F](t, spoilt[F], p, 1+i%3) })
+			sub("spmm", func(t *trial) { spmmCalls[F, F](t, normal[F], p, 2, 4, reductions...) })
+			sub("ties and NaN", func(t *trial) { spmmCalls[F, F](t, spoilt[F], p, 1, 4, reductions...) })
+			sub("sddmm", func(t *trial) { sddmmCalls[F](t, spoilt[F], p, 2, 12, combinations...) })
+			sub("attention", func(t *trial) { attentionCalls[F, F, F, F](t, p, 4, 2, 4, 8) })
+			sub("gat", func(t *trial) { gatCalls[F, F, F, F](t, p, 2, 4) })
+			shape := p.rows(p.Cols())
+			for dim := range shape {
+				sub(label("mask along", dim), func(t *trial) { softmaxCalls[F, F](t, spoilt[F], shape, dim, p.Pattern) })
+			}
+		}
+	}
+}
+
+func TestEveryWidth(t *testing.T) {
+	type F = float32
+	trials, all := newTrial(t, open(t)), patterns(t)
+	for _, width := range []int{0, 1, 3, 33, 128, 260} {
+		for _, p := range all[1:3] {
+			trials.sub(label(width, p.name), packed, func(t *trial) {
+				sparseSoftmaxCalls[F](t, normal[F], p, width)
+				spmmCalls[F, F](t, normal[F], p, 1, width, runtime.Mean, runtime.Min)
+				sddmmCalls[F](t, normal[F], p, 1, width, runtime.Dot, runtime.Mul)
+			})
+			trials.sub(label(width, p.name, "attention"), packed, func(t *trial) {
+				attentionCalls[F, F, F, F](t, p, 1, 1, width, 4)
+				attentionCalls[F, F, F, F](t, p, 1, 1, 4, width)
+				gatCalls[F, F, F, F](t, p, 1, width)
+			})
+		}
+	}
+}
+
+// The shapes need teams within a warp, across warps and side by side, and rows in several pieces.
+func TestSoftmaxAlongEveryAxis(t *testing.T) {
+	trials := newTrial(t, open(t))
+	for _, shape := range [][]int{{1}, {0, 3}, {5, 4}, {3, 2, 1, 5, 2, 2, 3, 2}, {2, 2052}, {700, 35}, {17_000}} {
+		for dim := range shape {
+			for _, layout := range []layout{packed, shifted + layout(dim%2)} {
+				trials.sub(label(shape, dim, layout), layout, func(t *trial) {
+					softmaxCalls[float32, float32](t, normal[float32], shape, dim, nil)
+				})
+			}
+		}
+	}
+}

@@ -1,0 +1,3 @@
+package own
+
+//go:generate go run ../../../cmd/kgen/internal/bootstrap kernels.yaml .

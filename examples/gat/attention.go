@@ -1,0 +1,73 @@
+package main
+
+import (
+	"errors"
+	"math/rand/v2"
+
+	"github.com/kgen/kgen/examples/internal/train"
+	"github.com/kgen/kgen/runtime"
+)
+
+// An attention is a layer in which each head of a node takes a weighted mean of its neighbours:
+//
+//	out[i] = Σ softmax(LeakyReLU(q[i] + k[j]))·z[j],  q[i] = aq·z[i],  k[j] = ak·z[j]
+type attention struct {
+	graph *runtime.Pattern
+	// star has one edge from each node to a single column, so that an SDDMM takes the dot
+	// product of every node with the same vector, head by head.
+	star   *runtime.Pattern
+	heads  int
+	aq, ak *train.Param
+
+	z, dz, out   train.Matrix
+	q, k, dq, dk runtime.Tensor[float32]
+	// With the same options, the backward pass drops the same weights and reuses the softmax's sums.
+	dropout, stats runtime.Option
+}
+
+func newAttention(graph *runtime.Pattern, heads, width int, random *rand.Rand) (*attention, error) {
+	nodes := graph.Rows()
+	perUnit := func() train.Matrix { return train.NewMatrix(nodes, heads*width) }
+	perHead := func() runtime.Tensor[float32] { return runtime.Make[float32](nodes, heads) }
+	star, err := runtime.NewNeighbors(1, runtime.Make[int32](nodes, 1))
+	return &attention{
+		graph: graph, star: star, heads: heads,
+		aq: train.NewParam(heads, width, weightDecay, random),
+		ak: train.NewParam(heads, width, weightDecay, random),
+		z:  perUnit(), dz: perUnit(), out: perUnit(),
+		q: perHead(), k: perHead(), dq: perHead(), dk: perHead(),
+		stats: runtime.Stats(runtime.Make[float32](nodes, heads, 2)),
+	}, err
+}
+
+// forward computes out from z.
+func (a *attention) forward(noise *rand.Rand) error {
+	a.dropout = runtime.Option{}
+	if noise != nil {
+		a.dropout = runtime.Dropout(dropoutRate, noise.Uint64())
+	}
+	z := a.z.Heads(a.heads)
+	return errors.Join(
+		runtime.SDDMM(a.q, a.star, z, oneRow(a.aq.Value)),
+		runtime.SDDMM(a.k, a.star, z, oneRow(a.ak.Value)),
+		runtime.GAT(a.out.Heads(a.heads), a.graph, a.q, a.k, z, a.dropout, a.stats),
+	)
+}
+
+// backward computes dz and the gradients of aq and ak from g, the gradient of out.
+func (a *attention) backward(g train.Matrix) error {
+	clear(a.aq.Grad.Data)
+	clear(a.ak.Grad.Data)
+	z, dz := a.z.Heads(a.heads), a.dz.Heads(a.heads)
+	return errors.Join(
+		runtime.GATGrad(a.dq, a.dk, dz, a.graph, g.Heads(a.heads), a.out.Heads(a.heads), a.q, a.k, z, a.dropout, a.stats),
+		// z also reaches out by way of q and of k.
+		runtime.SDDMMGrad(dz, oneRow(a.aq.Grad), a.star, a.dq, z, oneRow(a.aq.Value), runtime.Accumulate()),
+		runtime.SDDMMGrad(dz, oneRow(a.ak.Grad), a.star, a.dk, z, oneRow(a.ak.Value), runtime.Accumulate()),
+	)
+}
+
+// oneRow returns a vector for each head as [1, heads, width].
+func oneRow(vectors train.Matrix) runtime.Tensor[float32] {
+	return runtime.View(vectors.Data, 1, vectors.Rows, vectors.Cols)
+}

@@ -1,0 +1,101 @@
+// Gat trains the graph attention network of Veličković et al. (2018) to classify nodes.
+//
+//	go run ./examples/gat [-data DIR] [-seed N]
+//
+// With no flag it trains on a small made-up graph. DIR holds a graph of N nodes, such as Cora:
+//
+//	edges.mtx.gz     N by N, Matrix Market; directions, repeats and values are ignored
+//	features.mtx.gz  N by F, Matrix Market; in a pattern file each entry is 1
+//	labels.npy       N integers: the class of each node, from 0
+//	split.npy        N integers: 1 to train, 2 to validate, 3 to test, 0 for none of these
+//
+// The last line is the test accuracy of the epoch with the least validation loss.
+package main
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+
+	"github.com/kgen/kgen/examples/internal/train"
+	"github.com/kgen/kgen/runtime"
+)
+
+// The paper's hyperparameters for Cora.
+const (
+	hiddenHeads = 8
+	headWidth   = 8
+	hiddenUnits = hiddenHeads * headWidth
+	dropoutRate = 0.6 // of each layer's input, and of the attention weights
+	weightDecay = 5e-4
+)
+
+var recipe = train.Recipe{NewModel: newGAT, LearningRate: 0.005, Epochs: 1000, Patience: 100}
+
+func main() { recipe.Main() }
+
+// A gat computes attend₂(ELU(attend₁(X·W₁))·W₂ᵀ), with dropout on the input of each layer.
+type gat struct {
+	*train.Data
+	w1, w2           *train.Param
+	attend1, attend2 *attention
+	drop1, drop2     train.Dropout
+
+	x                          []float32 // the edge values of X, after dropout
+	activated, hidden, dHidden train.Matrix
+}
+
+func newGAT(data *train.Data, random *rand.Rand) (train.Model, error) {
+	perNode := func() train.Matrix { return train.NewMatrix(data.Nodes(), hiddenUnits) }
+	attend1, err1 := newAttention(data.Graph, hiddenHeads, headWidth, random)
+	attend2, err2 := newAttention(data.Graph, 1, data.Classes, random)
+	return &gat{
+		Data: data, attend1: attend1, attend2: attend2,
+		w1:    train.NewParam(data.Features.Cols(), hiddenUnits, weightDecay, random),
+		w2:    train.NewParam(data.Classes, hiddenUnits, weightDecay, random),
+		drop1: train.Dropout{Rate: dropoutRate}, drop2: train.Dropout{Rate: dropoutRate},
+		x:         make([]float32, len(data.Values)),
+		activated: perNode(), hidden: perNode(), dHidden: perNode(),
+	}, errors.Join(err1, err2)
+}
+
+func (m *gat) Params() []*train.Param {
+	return []*train.Param{m.w1, m.attend1.aq, m.attend1.ak, m.w2, m.attend2.aq, m.attend2.ak}
+}
+
+func (m *gat) Forward(noise *rand.Rand) (train.Matrix, error) {
+	m.drop1.Forward(m.x, m.Values, noise)
+	err := errors.Join(
+		runtime.SpMM(m.attend1.z.Tensor(), m.Features, runtime.View(m.x), m.w1.Value.Tensor()),
+		m.attend1.forward(noise),
+	)
+	for i, h := range m.attend1.out.Data {
+		m.activated.Data[i] = elu(h)
+	}
+
+	m.drop2.Forward(m.hidden.Data, m.activated.Data, noise)
+	train.Linear(m.attend2.z, m.hidden, m.w2)
+	return m.attend2.out, errors.Join(err, m.attend2.forward(noise))
+}
+
+func (m *gat) Backward(g train.Matrix) error {
+	err := m.attend2.backward(g)
+	train.LinearGrad(m.dHidden, m.attend2.dz, m.hidden, m.w2)
+	m.drop2.Backward(m.dHidden.Data)
+
+	for i, y := range m.activated.Data {
+		m.dHidden.Data[i] *= min(y+1, 1) // below 0, the slope of ELU is exp(x) = y + 1
+	}
+	var unwanted runtime.Tensor[float32] // X is not learnt
+	return errors.Join(err,
+		m.attend1.backward(m.dHidden),
+		runtime.SpMMGrad(unwanted, m.w1.Grad.Tensor(), m.Features, m.attend1.dz.Tensor(), runtime.View(m.x), m.w1.Value.Tensor()),
+	)
+}
+
+func elu(x float32) float32 {
+	if x > 0 {
+		return x
+	}
+	return float32(math.Exp(float64(x)) - 1)
+}

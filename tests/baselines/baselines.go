@@ -1,0 +1,32 @@
+// Package baselines holds the hand-written kernels that "kgen compare" races against
+// the generated ones: idiomatic Go and AVX2 assembly for float32 softmax, SpMM and
+// SDDMM, and a CUDA softmax. They share no code with the generator or the runtime.
+package baselines
+
+import (
+	"unsafe"
+
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+func init() {
+	register("softmax_go", abi.Key{Op: abi.OpSoftmax}, 0, softmaxGo)
+	register("softmax_heads_go", abi.Key{Op: abi.OpSoftmax, Form: abi.Inner}, 0, softmaxHeadsGo)
+	register("spmm_go", abi.Key{Op: abi.OpSpMM}, 0, spmmGo)
+	register("sddmm_go", abi.Key{Op: abi.OpSDDMM}, 0, sddmmGo)
+}
+
+func register(name string, key abi.Key, dim int, kernel any) {
+	key.In, key.Out = abi.F32, abi.F32
+	abi.Register(abi.Variant{Name: "baselines." + name, Key: key, Dim: dim, Baseline: true, Kernel: kernel})
+}
+
+// rowOf returns row i of a matrix.
+func rowOf(m abi.Matrix, i int32, width int) []float32 {
+	return unsafe.Slice((*float32)(unsafe.Add(m.Data, int(i)*m.Stride)), width)
+}
+
+// entries returns n adjacent elements of a row, from its entry j on.
+func entries(g abi.Grid, row abi.Row, j, n int) []float32 {
+	return unsafe.Slice((*float32)(unsafe.Add(g.Data, int(row.Index)*g.Stride+(int(row.First)+j)*g.Step)), n)
+}

@@ -1,6 +1,8 @@
 // Package device tests the CUDA kernels against the CPU's: on the stand-in, or with KGEN_TEST_GPU on a card.
 package device
 
+//go:generate go run ../../cmd/kgen/internal/bootstrap own/kernels.yaml own
+
 import (
 	"fmt"
 	"hash/crc32"
@@ -61,23 +63,16 @@ type trial struct {
 
 type buffer interface {
 	compare(t *trial, call string)
-	free(t *trial)
 }
 
-// sub runs a subtest with operands and a seed of its own.
-func (t *trial) sub(name string, layout layout, test func(*trial)) {
-	t.Run(name, func(inner *testing.T) {
-		seed := uint64(crc32.ChecksumIEEE([]byte(inner.Name())))
-		own := &trial{T: inner, gpu: t.gpu, random: rand.New(rand.NewPCG(seed, 1)), layout: layout, ran: t.ran}
-		test(own)
-		for _, b := range own.buffers {
-			b.free(own)
-		}
-	})
+func newTrial(t *testing.T, layout layout) *trial {
+	seed := uint64(crc32.ChecksumIEEE([]byte(t.Name())))
+	return &trial{T: t, gpu: open(t), random: rand.New(rand.NewPCG(seed, 1)), layout: layout, ran: map[string]bool{}}
 }
 
-func newTrial(t *testing.T, gpu *cuda.Device) *trial {
-	return &trial{T: t, gpu: gpu, random: rand.New(rand.NewPCG(1, 1)), ran: map[string]bool{}}
+// try runs a trial as a subtest.
+func try(t *testing.T, name string, layout layout, test func(*trial)) {
+	t.Run(name, func(t *testing.T) { test(newTrial(t, layout)) })
 }
 
 // both makes a call on each side. Then the buffers of its operands, with their gaps, must agree: that
@@ -168,8 +163,6 @@ func (o *operand[T]) upload(t *trial) {
 	must(t.T, err)
 }
 
-func (o *operand[T]) free(t *trial) { must(t.T, cuda.Free(o.buffers[onDevice])) }
-
 func drawn[T runtime.Float](t *trial, shape []int, draw func() float64) *operand[T] {
 	return filled(t, shape, func(buffer runtime.Tensor[T]) {
 		values := runtime.Make[float64](buffer.Shape()...)
@@ -231,7 +224,7 @@ func (o *operand[T]) compare(t *trial, call string) {
 			t.Fatalf("%s: operand %d of shape %v has %v at %d, but the CPU has %v", call, o.number, o.shape, g, i, w)
 		}
 	}
-	o.free(t)
+	must(t.T, cuda.Free(o.buffers[onDevice]))
 	o.upload(t)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/tests/device/own"
 	_ "github.com/kgen/kgen/tests/device/own/cuda"
+	"github.com/kgen/kgen/tests/standin"
 )
 
 var (
@@ -58,20 +59,24 @@ func TestEveryVariant(t *testing.T) {
 		"f16": bothTypes[runtime.F16](), "bf16": bothTypes[runtime.BF16](), "e4m3": bothTypes[runtime.E4M3](), "e5m2": bothTypes[runtime.E5M2](),
 		"e4m3fnuz": bothTypes[own.E4M3FNUZ](), "e6m9": bothTypes[own.E6M9](),
 	}
-	gpu, hubs := open(t), patterns(t)[0]
+	standin.Use(t)
+	hubs := patterns(t)[0]
 	for _, v := range abi.Variants() {
 		if v.Target != abi.CUDA || v.Baseline {
 			continue
 		}
 		t.Run(v.Name[strings.LastIndex(v.Name, ".")+1:], func(t *testing.T) {
-			trials := newTrial(t, gpu)
+			ran := map[string]bool{}
 			for i, exercise := range exercisers[v.In.String()] {
 				for _, layout := range []layout{packed, shifted}[:2-i] {
-					trials.sub(label(i, layout), layout, func(t *trial) { exercise(t, v, hubs) })
+					try(t, label(i, layout), layout, func(t *trial) {
+						t.ran = ran
+						exercise(t, v, hubs)
+					})
 				}
 			}
-			if !trials.ran[v.Name] {
-				t.Errorf("the calls selected only %v", trials.ran)
+			if !ran[v.Name] {
+				t.Errorf("the calls selected only %v", ran)
 			}
 		})
 	}
@@ -79,10 +84,9 @@ func TestEveryVariant(t *testing.T) {
 
 func TestEveryPattern(t *testing.T) {
 	type F = float32
-	trials := newTrial(t, open(t))
 	for i, p := range patterns(t) {
 		for _, layout := range []layout{packed, shifted + layout(i%2)} {
-			sub := func(op string, test func(*trial)) { trials.sub(label(op, p.name, layout), layout, test) }
+			sub := func(op string, test func(*trial)) { try(t, label(op, p.name, layout), layout, test) }
 			sub("sparse softmax", func(t *trial) { sparseSoftmaxCalls[F](t, spoilt[F], p, 1+i%3) })
 			sub("spmm", func(t *trial) { spmmCalls[F, F](t, normal[F], p, 2, 4, reductions...) })
 			sub("ties and NaN", func(t *trial) { spmmCalls[F, F](t, spoilt[F], p, 1, 4, reductions...) })
@@ -99,15 +103,15 @@ func TestEveryPattern(t *testing.T) {
 
 func TestEveryWidth(t *testing.T) {
 	type F = float32
-	trials, all := newTrial(t, open(t)), patterns(t)
+	all := patterns(t)
 	for _, width := range []int{0, 1, 3, 33, 128, 260} {
 		for _, p := range all[1:3] {
-			trials.sub(label(width, p.name), packed, func(t *trial) {
+			try(t, label(width, p.name), packed, func(t *trial) {
 				sparseSoftmaxCalls[F](t, normal[F], p, width)
 				spmmCalls[F, F](t, normal[F], p, 1, width, runtime.Mean, runtime.Min)
 				sddmmCalls[F](t, normal[F], p, 1, width, runtime.Dot, runtime.Mul)
 			})
-			trials.sub(label(width, p.name, "attention"), packed, func(t *trial) {
+			try(t, label(width, p.name, "attention"), packed, func(t *trial) {
 				attentionCalls[F, F, F, F](t, p, 1, 1, width, 4)
 				attentionCalls[F, F, F, F](t, p, 1, 1, 4, width)
 				gatCalls[F, F, F, F](t, p, 1, width)
@@ -118,11 +122,10 @@ func TestEveryWidth(t *testing.T) {
 
 // The shapes need teams within a warp, across warps and side by side, and rows in several pieces.
 func TestSoftmaxAlongEveryAxis(t *testing.T) {
-	trials := newTrial(t, open(t))
 	for _, shape := range [][]int{{1}, {0, 3}, {5, 4}, {3, 2, 1, 5, 2, 2, 3, 2}, {2, 2052}, {700, 35}, {17_000}} {
 		for dim := range shape {
 			for _, layout := range []layout{packed, shifted + layout(dim%2)} {
-				trials.sub(label(shape, dim, layout), layout, func(t *trial) {
+				try(t, label(shape, dim, layout), layout, func(t *trial) {
 					softmaxCalls[float32, float32](t, normal[float32], shape, dim, nil)
 				})
 			}

@@ -117,7 +117,7 @@ func TestAVariantRunsWhenNamed(t *testing.T) {
 
 // Goroutines share the scratch memory and a pattern, which they also release under each other's feet.
 func TestConcurrentCallsGiveTheSameBits(t *testing.T) {
-	trials, p := newTrial(t, open(t)), patterns(t)[0]
+	trials, p := newTrial(t, packed), patterns(t)[0]
 	var running sync.WaitGroup
 	for width := 1; width <= 4; width++ {
 		x, y := normal[float32](trials, p.cols(width)...).on(onDevice), normal[float32](trials, p.rows(width)...).on(onDevice)
@@ -141,7 +141,9 @@ func TestConcurrentCallsGiveTheSameBits(t *testing.T) {
 	running.Wait()
 }
 
+// On one multiprocessor the grid is smaller than the work, and its threads go round again.
 func TestManySamplesAndLongRows(t *testing.T) {
+	t.Setenv("KGEN_STANDIN_MULTIPROCESSORS", "1")
 	gpu := open(t)
 	const count = 300_000
 	tenths := upload(t, gpu, slices.Repeat([]float32{0.1}, count), count, 1, 1, 1)
@@ -149,15 +151,22 @@ func TestManySamplesAndLongRows(t *testing.T) {
 	must(t, err)
 	out := upload(t, gpu, make([]float32, count), count, 1, 1, 1)
 	must(t, runtime.Attention(out, one, tenths, tenths, tenths))
-	if wrong := slices.IndexFunc(download(t, out), func(v float32) bool { return v != 0.1 }); wrong >= 0 {
-		t.Errorf("sample %d is wrong", wrong)
+	expect := func(op string, want float32) {
+		if wrong := slices.IndexFunc(download(t, out), func(v float32) bool { return v != want }); wrong >= 0 {
+			t.Errorf("%s: element %d is not %v", op, wrong, want)
+		}
 	}
+	expect("attention", 0.1)
+	must(t, runtime.Softmax(out.Reshape(-1, 2), tenths.Reshape(-1, 2), 1))
+	expect("softmax", 0.5)
+	must(t, runtime.Aggregate(out, one, tenths))
+	expect("spmm", 0.1)
 
 	long, err := runtime.NewMask(1, count, count-1, runtime.Causal())
 	must(t, err)
 	mean := upload(t, gpu, []float32{0}, 1, 1)
 	must(t, runtime.Aggregate(mean, long, tenths.Reshape(count, 1), runtime.Reduce(runtime.Mean)))
-	if got := download(t, mean)[0]; math.Abs(float64(got)-0.1) > 1e-6 { // one long sum is off by 3e-4
+	if got := download(t, mean)[0]; math.Abs(float64(got)-0.1) > 1e-6 {
 		t.Errorf("the mean of tenths is %v", got)
 	}
 }

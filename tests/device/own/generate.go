@@ -1,3 +1,0 @@
-package own
-
-//go:generate go run ../../../cmd/kgen/internal/bootstrap kernels.yaml .

@@ -30,7 +30,8 @@ const (
 	weightDecay = 5e-4
 )
 
-var recipe = train.Recipe{NewModel: newGAT, LearningRate: 0.005, Epochs: 1000, Patience: 100}
+// The paper sets no number of epochs. On Cora the validation loss is nearly flat by 400.
+var recipe = train.Recipe{NewModel: newGAT, LearningRate: 0.005, Epochs: 400, Patience: 100}
 
 func main() { recipe.Main() }
 

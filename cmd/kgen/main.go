@@ -24,6 +24,7 @@ type commandLine struct {
 	Init     initCommand     `cmd:"" help:"Start a package of kernels in your own module."`
 	List     listCommand     `cmd:"" help:"List the variants, and which this machine can run."`
 	Run      runCommand      `cmd:"" help:"Run one op on your own files."`
+	Compare  compareCommand  `cmd:"" help:"Check hand-written kernels, and time them against the generated ones."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }

@@ -4,16 +4,22 @@
 package baselines
 
 import (
+	_ "embed" // for the CUDA source
 	"unsafe"
 
 	"github.com/kgen/kgen/runtime/abi"
 )
+
+//go:embed softmax.cu
+var softmaxSource string
 
 func init() {
 	register("softmax_go", abi.Key{Op: abi.OpSoftmax}, 0, softmaxGo)
 	register("softmax_heads_go", abi.Key{Op: abi.OpSoftmax, Form: abi.Inner}, 0, softmaxHeadsGo)
 	register("spmm_go", abi.Key{Op: abi.OpSpMM}, 0, spmmGo)
 	register("sddmm_go", abi.Key{Op: abi.OpSDDMM}, 0, sddmmGo)
+	register("softmax_cuda", abi.Key{Op: abi.OpSoftmax, Target: abi.CUDA}, 0,
+		&abi.CUDAKernel{Source: softmaxSource, Entry: "softmax", Block: 512, Held: 32})
 }
 
 func register(name string, key abi.Key, dim int, kernel any) {

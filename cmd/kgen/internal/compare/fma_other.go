@@ -1,0 +1,5 @@
+//go:build !amd64 || purego || noasm
+
+package compare
+
+func fmaLoop() (spin func(), fmas int) { return nil, 0 }

@@ -1,0 +1,261 @@
+package harness
+
+import (
+	"encoding/gob"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kgen/kgen/runtime"
+	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/kerneltest"
+)
+
+// portable is the name under which [runtime.Variant] takes the portable kernels.
+const portable = "go"
+
+type harness struct {
+	Request
+	emit func(Event)
+	avx2 bool
+}
+
+// errRestart ends a process whose GPU context a wrong kernel may have ruined.
+var errRestart = errors.New("a GPU kernel failed")
+
+// Main serves the request that [RequestVariable] names.
+func Main() error {
+	h := harness{avx2: hasAVX2(), emit: func(e Event) {
+		line, _ := json.Marshal(e) // every number in an event is finite
+		fmt.Printf("%s%s\n", Marker, line)
+	}}
+	file, err := os.Open(os.Getenv(RequestVariable))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := gob.NewDecoder(file).Decode(&h.Request); err != nil {
+		return err
+	}
+	if err := h.checkDtypes(); err != nil {
+		h.emit(Event{Outcome: &Outcome{Error: err.Error(), Usage: true}})
+		return nil
+	}
+	var outcome Outcome
+	if err := h.run(); errors.Is(err, errRestart) {
+		return nil
+	} else if err != nil {
+		outcome.Error = err.Error()
+	}
+	h.emit(Event{Outcome: &outcome})
+	return nil
+}
+
+func hasAVX2() bool {
+	var choice runtime.Choice
+	x := runtime.Make[float32](8)
+	return runtime.Softmax(x, x, 0, runtime.Explain(&choice)) == nil && choice.Target == abi.AVX2.String()
+}
+
+func (h *harness) checkDtypes() error {
+	var names []string
+	for _, d := range abi.Dtypes() {
+		names = append(names, d.Name)
+	}
+	for _, name := range h.Dtypes {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("unknown dtype %q: the dtypes are %s", name, strings.Join(names, ", "))
+		}
+	}
+	return nil
+}
+
+func (h *harness) run() error {
+	if h.NoGPU == "" {
+		if err := openGPU(); err != nil {
+			h.NoGPU = err.Error()
+		}
+	}
+	heats := h.plan()
+	var checked []*abi.Variant
+	for _, heat := range heats {
+		for _, v := range heat.kernels {
+			if v.Name == portable || slices.Contains(checked, v) || h.faulty(v) {
+				continue
+			}
+			checked = append(checked, v)
+			if err := h.check(v); err != nil {
+				return err
+			}
+		}
+	}
+	for i, heat := range heats {
+		if err := h.race(heat, fmt.Sprintf("timing %d of %d: %s %s", i+1, len(heats), heat.name(), heat.shape())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A heat is a workload and the kernels that fit it, the generated one first.
+type heat struct {
+	workload
+	kernels []*abi.Variant
+}
+
+// plan gives each hand-written kernel its heats. One that has none is checked, and reported as skipped.
+func (h *harness) plan() []*heat {
+	var heats []*heat
+	graphs := defaultGraphs()
+	if h.Graph != nil {
+		graphs = []*Graph{h.Graph}
+	}
+	for _, v := range abi.Variants() {
+		if h.generated(v) || h.faulty(v) || !passes(h.Dtypes, v.In.String()) {
+			continue
+		}
+		all := h.workloads(v, graphs)
+		if len(all) == 0 && (len(h.Ops) > 0 || timeable(v.Key)) {
+			continue // a filter leaves it out
+		}
+		if obstacle := h.obstacle(v); obstacle != "" {
+			h.emit(Event{Skipped: &Remark{v.Name, obstacle}})
+			continue
+		}
+		if len(all) == 0 {
+			h.checkOnly(v)
+		}
+		for _, w := range all {
+			at := slices.IndexFunc(heats, func(other *heat) bool { return other.workload == w })
+			if at < 0 {
+				at, heats = len(heats), append(heats, &heat{w, []*abi.Variant{h.rival(w)}})
+			}
+			heats[at].kernels = append(heats[at].kernels, v)
+		}
+	}
+	slices.SortStableFunc(heats, func(a, b *heat) int { return a.compare(b.workload) })
+	return heats
+}
+
+func passes(filter []string, name string) bool {
+	return len(filter) == 0 || slices.Contains(filter, name)
+}
+
+func (h *harness) generated(v *abi.Variant) bool {
+	return strings.HasPrefix(v.Name, "kgen.") || slices.Contains(h.Generated, v.Name)
+}
+
+func (h *harness) faulty(v *abi.Variant) bool { return slices.Contains(h.Faulty, v.Name) }
+
+func (h *harness) obstacle(v *abi.Variant) string {
+	switch {
+	case v.Target == abi.CUDA:
+		return h.NoGPU
+	case v.Target == abi.AVX2 && !h.avx2:
+		return "assembly is off, or this CPU lacks AVX2"
+	}
+	return ""
+}
+
+// rival returns the generated kernel that selection prefers, or else the portable one.
+func (h *harness) rival(w workload) *abi.Variant {
+	key := w.key
+	if key.Target != abi.CUDA && h.avx2 {
+		key.Target = abi.AVX2
+	}
+	for _, v := range abi.Candidates(key) {
+		if h.generated(v) && (v.Dim == 0 || v.Dim == w.dim()) {
+			return v
+		}
+	}
+	return &abi.Variant{Name: portable}
+}
+
+func (h *harness) step(kernel, progress string) { h.emit(Event{Step: &Step{kernel, progress}}) }
+
+// condemn reports a wrong kernel, which then runs no more.
+func (h *harness) condemn(v *abi.Variant, cause error) error {
+	h.Faulty = append(h.Faulty, v.Name)
+	h.emit(Event{Fault: &Remark{v.Name, strings.TrimPrefix(cause.Error(), v.Name+": ")}})
+	if v.Target == abi.CUDA {
+		return errRestart
+	}
+	return nil
+}
+
+func (h *harness) check(v *abi.Variant) (err error) {
+	h.step(v.Name, "checking "+v.Name)
+	if v.Target == abi.CUDA {
+		err = checkOnGPU(v)
+	} else {
+		_, err = kerneltest.Verify(v)
+	}
+	if err != nil {
+		return h.condemn(v, err)
+	}
+	return nil
+}
+
+func (h *harness) checkOnly(v *abi.Variant) {
+	if v.Target == abi.CUDA {
+		h.emit(Event{Skipped: &Remark{v.Name, "there is no workload for its kind, so it is neither checked nor timed"}})
+	} else if h.check(v) == nil && !h.faulty(v) {
+		h.emit(Event{Skipped: &Remark{v.Name, "it is right, but there is no workload for its kind"}})
+	}
+}
+
+// race times the kernels of a heat that give the right result on it.
+func (h *harness) race(heat *heat, progress string) error {
+	if !slices.ContainsFunc(heat.kernels[1:], func(v *abi.Variant) bool { return !h.faulty(v) }) {
+		return nil
+	}
+	if need := heat.memory(); need > float64(h.Memory) {
+		return fmt.Errorf("%s on %s needs %.1f GiB of memory, and %.1f are available: choose with --op and --width", heat.name(), heat.shape(), need/(1<<30), float64(h.Memory)/(1<<30))
+	}
+	h.step("", progress)
+	t, err := newTrial(heat.workload, false)
+	if err != nil {
+		return fmt.Errorf("%s on %s: %w", heat.name(), heat.shape(), err)
+	}
+	defer t.release()
+	race, entered := Race{Work: heat.describe()}, []*abi.Variant{}
+	for i, v := range heat.kernels {
+		if i > 0 && h.faulty(heat.kernels[0]) && !h.faulty(v) {
+			h.emit(Event{Skipped: &Remark{v.Name, "its rival " + heat.kernels[0].Name + " is wrong"}})
+			continue
+		}
+		if h.faulty(v) {
+			continue
+		}
+		h.step(v.Name, progress)
+		largest, err := t.judge(v.Name)
+		switch {
+		case errors.Is(err, runtime.ErrOption): // the call takes another kind of kernel on this shape
+			h.emit(Event{Skipped: &Remark{v.Name, fmt.Sprintf("on %s, %v", heat.shape(), err)}})
+			if i == 0 {
+				return nil
+			}
+		case err != nil:
+			if err := h.condemn(v, fmt.Errorf("%s on %s: %w", heat.name(), heat.shape(), err)); err != nil {
+				return err
+			}
+		default:
+			entered, race.Entrants = append(entered, v), append(race.Entrants, Entrant{Name: v.Name, Target: v.Target.String(), Error: largest})
+		}
+	}
+	if len(entered) < 2 {
+		return nil
+	}
+	err = interleave(race.Entrants, h.Rounds, h.Sample, func(i, calls int) (time.Duration, error) {
+		h.step(entered[i].Name, progress)
+		return t.time(entered[i].Name, calls)
+	})
+	if err == nil {
+		h.emit(Event{Race: &race})
+	}
+	return err
+}

@@ -174,7 +174,9 @@ func (j *job) scratchArray(dtype abi.Dtype, size [4]int) array {
 	for axis := width; axis >= samples; axis-- {
 		a.stride[axis], stride = stride, stride*size[axis]
 	}
-	if a.data = j.take(stride); stride == 0 {
+	if j.rehearsing {
+		a.data, j.needed = unsafe.Pointer(&nowhere), j.needed+float64(size[0])*float64(size[1])*float64(size[2])*float64(size[3]*dtype.Size())
+	} else if a.data = j.take(stride); stride == 0 {
 		a.stride = [4]int{width: dtype.Size()}
 	}
 	return a

@@ -26,6 +26,7 @@ type job struct {
 	compute abi.Dtype
 	copier  copier
 	padder  padder
+	needed  float64 // the bytes of whole arrays that a rehearsal asked for
 }
 
 // engines holds a job and one of each engine. An engine is a field, so that handing it to the workers allocates nothing.
@@ -56,11 +57,8 @@ func run[C float](pool *sync.Pool, call *op.Call, compute abi.Dtype) error {
 	e := pool.Get().(*engines[C])
 	e.Call, e.compute = call, compute
 	err := e.force(call.Variant, call.With(op.OptVariant))
-	if err == nil && e.forced != nil {
-		// A rehearsal selects all kernels and runs none, so a refusal comes before any output.
-		e.rehearsing = true
-		e.dispatch()
-		e.rehearsing, err = false, e.checkForced()
+	if err == nil && (e.asked != "" || vast(call)) {
+		err = e.rehearse()
 	}
 	if err == nil {
 		annotateRaces(call)

@@ -33,6 +33,9 @@ func (r *reducer[C]) runScattered() bool {
 		}
 	}
 	r.whole = r.nearest(abi.Key{Op: abi.OpScatter, In: r.x.dtype, Out: r.compute}, 0)
+	if r.whole.In != r.x.dtype && p.Cols > p.Edges { // widening all of x would cost more than a sort
+		return false
+	}
 	r.chose(r.whole, "walks the edge list as it stands, by gather and scatter-add")
 	r.pack(&r.x, r.whole.In)
 	if r.beta == 0 {

@@ -14,6 +14,7 @@ import (
 
 // A selector finds the kernels of a call, and remembers enough to explain them.
 type selector struct {
+	asked        string // the name of one kernel, registered or portable
 	forced       *abi.Variant
 	portableOnly bool
 	forcedFits   atomic.Bool
@@ -26,6 +27,9 @@ type selector struct {
 // force starts a call, which may name its variant.
 func (s *selector) force(name string, given bool) error {
 	*s = selector{portableOnly: name == "go" || strings.HasPrefix(name, "go.")}
+	if name != "go" {
+		s.asked = name
+	}
 	if !given || s.portableOnly {
 		return nil
 	}
@@ -49,12 +53,12 @@ func (s *selector) force(name string, given bool) error {
 
 func (s *selector) checkForced() error {
 	switch {
-	case s.forcedFits.Load():
+	case s.asked == "" || s.forcedFits.Load():
 		return nil
 	case s.main == nil:
-		return fault.New(fault.ErrOption, "the variant %s does not fit this call, which has nothing to compute", s.forced.Name)
+		return fault.New(fault.ErrOption, "the variant %s does not fit this call, which has nothing to compute", s.asked)
 	}
-	return fault.New(fault.ErrOption, "the variant %s does not fit this call, which would run %s", s.forced.Name, s.main.Name)
+	return fault.New(fault.ErrOption, "the variant %s does not fit this call, which would run %s", s.asked, s.main.Name)
 }
 
 // allows reports whether a call may take a special path with a kernel of the given op.
@@ -97,7 +101,11 @@ func (s *selector) portable(key abi.Key) *abi.Variant {
 	if !s.ranPortable.Load() {
 		s.ranPortable.Store(true)
 	}
-	return portable.Variant(key)
+	v := portable.Variant(key)
+	if v.Name == s.asked {
+		s.forcedFits.Store(true)
+	}
+	return v
 }
 
 // nearest is kernel for an engine that can stage: before it turns to portable code, it
@@ -121,9 +129,12 @@ func (s *selector) nearest(key abi.Key, width int) *abi.Variant {
 
 // chose notes the kernel that does the main work: the first one, or the forced one.
 func (s *selector) chose(v *abi.Variant, reason string) {
-	if s.main == nil || v == s.forced {
-		s.main, s.reason = v, reason
+	if v.Name == s.asked {
+		s.forcedFits.Store(true)
+	} else if s.main != nil && v != s.forced {
+		return
 	}
+	s.main, s.reason = v, reason
 }
 
 func (s *selector) explain() op.Choice {

@@ -1,6 +1,12 @@
 package sparse
 
-import "github.com/kgen/kgen/runtime/abi"
+import (
+	"cmp"
+	"unsafe"
+
+	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/machine"
+)
 
 const (
 	// BlockSize bounds the rows plus edges of a block, and so the time in one kernel call.
@@ -54,6 +60,15 @@ func (p *Pattern) Schedule() *Schedule {
 		s.endWave()
 		return &s.Schedule
 	})
+}
+
+// ScheduleFits returns an error if the machine could never hold the schedule. Empty rows and
+// the edges of a rule take no memory before that.
+func (p *Pattern) ScheduleFits() error {
+	const row = 8 + unsafe.Sizeof(abi.Row{}) // with its offset
+	return cmp.Or(
+		machine.Fits("rows", p.Samples()*p.Rows, int(row)),
+		machine.Fits("blocks of edges", p.Edges/BlockSize, int(unsafe.Sizeof(Block{}))))
 }
 
 type scheduler struct {

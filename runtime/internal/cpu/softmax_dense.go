@@ -58,7 +58,8 @@ func (s *denseSoftmax[C]) layOut() {
 	s.eachOtherAxis(func(_ int, a axis) { s.outer.add(a) })
 	s.outer.merge()
 	beside := s.outer.innermost()
-	short := entries.size*s.compute.Size() <= shortRow && beside.size >= 16 && s.forced == nil && s.key.Form&abi.Keep == 0
+	short := entries.size*s.compute.Size() <= shortRow && beside.size >= 16 && s.key.Form&abi.Keep == 0
+	short = short && (s.forced == nil || s.forced.Form&abi.Inner != 0)
 	if s.mask != nil || !short && !s.sideBySide(entries, beside) {
 		s.layOutRows(entries, s.outer.pop())
 		return

@@ -86,6 +86,8 @@ func (c *call) run(options []Option) error {
 		}
 	}
 	switch {
+	case err != nil && c.Projecting:
+		err = fmt.Errorf("project: %w", err)
 	case err != nil && c.Backward:
 		err = fmt.Errorf("%v gradient: %w", c.Kind, err)
 	case err != nil:

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/kgen/kgen/runtime/internal/fault"
 	"github.com/kgen/kgen/runtime/internal/op"
@@ -24,14 +25,13 @@ func Convert[O, T Float](dst Tensor[O], src Tensor[T], opts ...Option) error {
 // copy. The matching is cached in to, for the last pattern that came as from.
 func Project[O, T Float](dst Tensor[O], to *Pattern, src Tensor[T], from *Pattern, opts ...Option) error {
 	matrix, err := projection(dst.view(), to, src.view(), from, opts)
-	switch {
-	case err != nil:
+	if err != nil {
 		return fmt.Errorf("project: %w", err)
-	case matrix == nil:
-		return Convert(dst, src, opts...)
 	}
-	c := forward(op.SpMM, nil)
-	c.Pattern = matrix
+	c := forward(op.Convert, nil)
+	if c.Projecting = true; matrix != nil {
+		c.Kind, c.Pattern = op.SpMM, matrix
+	}
 	for _, v := range [...]*view.View{dst.view(), src.view()} {
 		if v.Rank == 1 {
 			v.Insert(1, 1, v.Type.Size())
@@ -56,7 +56,7 @@ func projection(dst *view.View, to *Pattern, src *view.View, from *Pattern, opts
 	if err != nil {
 		return nil, err
 	}
-	if dst.Rank != src.Rank {
+	if !slices.Equal(dst.Shape[1:dst.Rank], src.Shape[1:src.Rank]) {
 		return nil, fault.New(ErrShape, "dst has shape %v, but src has shape %v", dst.Sizes(), src.Sizes())
 	}
 	return target.Projection(source)

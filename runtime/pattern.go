@@ -63,7 +63,7 @@ func (p *Pattern) Samples() (count int, batched bool) {
 // Indices returns the row and column of each edge within its sample. Both are -1
 // for padding, and the column is -1 in segments. They are nil if they would not fit in memory.
 func (p *Pattern) Indices() (row, col []int32) {
-	if p = p.or(); machine.Fits("edges", p.Edges(), 8) != nil {
+	if p = p.or(); p.repeat == 0 || machine.Fits("edges", p.Edges(), 8) != nil {
 		return nil, nil
 	}
 	oneRow, oneCol := p.core.Indices()

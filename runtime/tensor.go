@@ -109,7 +109,8 @@ func (t Tensor[T]) Data() []T {
 	if v.Data == nil {
 		return nil
 	}
-	return unsafe.Slice((*T)(v.Data), v.Extent()/v.Type.Size())
+	var element T // not v.Type: Go lets a tensor be converted to one of another type
+	return unsafe.Slice((*T)(v.Data), v.Extent()/int(unsafe.Sizeof(element)))
 }
 
 // Reshape returns the same elements, in row-major order, in another shape. One size

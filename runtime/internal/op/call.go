@@ -67,6 +67,8 @@ const (
 type Call struct {
 	Kind     Kind
 	Backward bool
+	// Projecting marks the Convert or the SpMM that does the work of Project.
+	Projecting bool
 	// Pattern is nil in Convert. In Softmax it is the mask over the last two axes,
 	// or nil; a batched one has its samples along axis 0.
 	Pattern *sparse.Pattern
@@ -146,5 +148,5 @@ func (c *Call) Clear() {
 		c.Views[role] = view.View{}
 	}
 	c.Kind, c.Backward, c.Pattern, c.Repeat, c.Repeated, c.Axis = 0, false, nil, 0, false, 0
-	c.Options, c.Choice, c.present, c.device = Options{}, Choice{}, 0, nil
+	c.Options, c.Choice, c.Projecting, c.present, c.device = Options{}, Choice{}, false, 0, nil
 }

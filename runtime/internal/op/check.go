@@ -33,8 +33,10 @@ func (c *Call) each(yield func(Operand) bool) {
 func (c *Call) name(role Operand) string {
 	names := [Operands]string{"dst", "g", "x", "y", "v", "w", "dx", "dy", "dv", "dw", "keep", "arg", "stats", "slopes"}
 	switch c.Kind {
-	case Convert:
-		names[X] = "src"
+	case Convert, SpMM:
+		if c.Kind == Convert || c.Projecting {
+			names[X] = "src"
+		}
 	case ReduceEdges:
 		names[X], names[DX] = "w", "dw"
 	case Softmax, SparseSoftmax:
@@ -83,6 +85,9 @@ func (c *Call) checkOperands() error {
 		if v.Err != nil {
 			return fmt.Errorf("%s: %w", c.name(role), v.Err)
 		}
+		if !role.admits(v.Type) {
+			return fault.New(fault.ErrShape, "%s was converted from a tensor of another type", c.name(role))
+		}
 		var device any
 		if v.Memory != nil {
 			device = v.Memory.Device()
@@ -96,9 +101,20 @@ func (c *Call) checkOperands() error {
 	return nil
 }
 
+// admits repeats the public functions' type constraints, which a conversion between tensor types gets around.
+func (role Operand) admits(dtype abi.Dtype) bool {
+	switch role {
+	case Keep:
+		return dtype == view.Bool
+	case Arg:
+		return dtype == view.Int32 || dtype == view.Int64
+	}
+	return dtype.Exponent != 0
+}
+
 func (c *Call) checkTypes() error {
 	features := c.Features()
-	if c.Kind == Convert || c.Backward && c.Kind <= SparseSoftmax && !c.Has(DX) && !c.Has(DW) {
+	if c.Kind == Convert && !c.Projecting || c.Backward && c.Kind <= SparseSoftmax && !c.Has(DX) && !c.Has(DW) {
 		return nil
 	}
 	for role := range c.each {

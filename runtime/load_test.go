@@ -121,7 +121,8 @@ func TestOperandsPastTwoBillionElements(t *testing.T) {
 	if raceEnabled || testing.Short() || strconv.IntSize < 64 {
 		t.Skip("maps 4 GB, of which it touches a few pages")
 	}
-	const width, last = 64, 1<<26 + 2 // the last row starts past 2^32 elements
+	const width = 64
+	last := 1<<26 + 2 // the last row starts past 2^32 elements
 	rows := last + 1
 	region, err := guard.New(rows * width)
 	if err != nil {

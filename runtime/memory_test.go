@@ -126,7 +126,7 @@ func TestProductsNeverHoldEdgesTimesWidth(t *testing.T) {
 	const n, edges, width = 512, 1 << 16, 256 // edges × width is 64 MB
 	row, col := make([]int, edges), make([]int, edges)
 	for e := range row {
-		row[e], col[e] = e*31%n, e*e/7%n
+		row[e], col[e] = e*31%n, (e/7+e/n*5)%n
 	}
 	x, y, dx, dy, w, dw := noise(n, width), noise(n, width), noise(n, width), noise(n, width), noise(edges), noise(edges)
 	g := noise(width).Broadcast(edges, width)

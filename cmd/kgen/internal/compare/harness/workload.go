@@ -38,7 +38,8 @@ const denseElements = 1 << 18
 func timeable(key abi.Key) bool { return len(opsOf(key)) > 0 }
 
 func opsOf(key abi.Key) []string {
-	if key.Out != key.In && key.Out != key.In.Compute() || key.Form&(abi.Stats|abi.Select) != 0 || key.Combine == abi.Rectify {
+	const forms = abi.Inner | abi.Log | abi.Keep | abi.Bias | abi.Arg
+	if key.Out != key.In && key.Out != key.In.Compute() || key.Form&^forms != 0 || key.Combine == abi.Rectify {
 		return nil
 	}
 	switch key.Op {

@@ -2,6 +2,7 @@ VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo de
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST      ?= dist
 PYTHON    ?= python3
+PYG_PYTHON ?= $(PYTHON)
 
 .PHONY: help generate test test-portable test-race lint bench compare peers dist
 
@@ -33,7 +34,7 @@ compare: ## race the generated kernels against hand-written ones
 	go run ./cmd/kgen compare
 
 peers: ## race PyTorch, pyg-lib and PyG; needs GRAPHS=folder (docs/performance.md)
-	$(PYTHON) tests/peers/race.py --graphs $(GRAPHS)
+	$(PYTHON) tests/peers/measure.py --graphs $(GRAPHS) --pyg-python $(PYG_PYTHON) $(ARGS)
 
 dist: ## build a release archive for each platform
 	@set -e; for platform in $(PLATFORMS); do \

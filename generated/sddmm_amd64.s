@@ -27,43 +27,46 @@ TEXT ·sddmm_add_f32_avx2(SB), NOSPLIT, $128-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+31, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+7, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x02, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+31, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+7, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
 
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_2
-	MOVQ  24(AX), DX
-	MOVL  64(DX)(CX*4), DX
-	IMULQ 96(AX), DX
-	ADDQ  88(AX), DX
-	MOVQ  $+0, BX
-	CMPQ  BX, 72(SP)
+	MOVL  64(BX)(CX*4), R8
+	IMULQ DI, R8
+	ADDQ  SI, R8
+	MOVQ  $+0, R9
+	CMPQ  R9, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	ADDQ       $+32, BX
-	CMPQ       BX, 72(SP)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	ADDQ       $+32, R9
+	CMPQ       R9, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), BX
+	MOVQ 72(SP), R9
 	CMPQ 80(SP), $+16
 	JGT  else
 	CMPQ 80(SP), $+8
@@ -73,14 +76,14 @@ strips_done:
 	JMP  endif_5
 
 else_3:
-	PREFETCHT0 (DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
 
 endif_5:
 	JMP endif_4
 
 else_2:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 32(DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 32(R8)(R9*4)
 
 endif_4:
 	JMP endif_3
@@ -88,68 +91,66 @@ endif_4:
 else:
 	CMPQ       80(SP), $+24
 	JGT        else_4
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
 	JMP        endif_6
 
 else_4:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	PREFETCHT0 96(DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	PREFETCHT0 96(R8)(R9*4)
 
 endif_6:
 endif_3:
 endif_2:
-	MOVQ  (AX), DX
-	MOVL  (DX)(CX*4), DX
-	IMULQ 80(AX), DX
-	ADDQ  72(AX), DX
-	MOVQ  24(AX), BX
-	MOVL  (BX)(CX*4), BX
-	IMULQ 96(AX), BX
-	ADDQ  88(AX), BX
-	MOVQ  CX, SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  (DX)(CX*4), R8
+	IMULQ 80(AX), R8
+	ADDQ  72(AX), R8
+	MOVL  (BX)(CX*4), R9
+	IMULQ DI, R9
+	ADDQ  SI, R9
+	MOVQ  CX, R10
+	IMULQ 64(AX), R10
+	ADDQ  56(AX), R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (BX)(DI*4), Y0
-	VADDPS      (DX)(DI*4), Y0, Y0
-	VMOVUPS     32(BX)(DI*4), Y1
-	VADDPS      32(DX)(DI*4), Y1, Y1
-	VMOVUPS     64(BX)(DI*4), Y2
-	VADDPS      64(DX)(DI*4), Y2, Y2
-	VMOVUPS     96(BX)(DI*4), Y3
-	VADDPS      96(DX)(DI*4), Y3, Y3
+	VMOVUPS     (R9)(R11*4), Y0
+	VADDPS      (R8)(R11*4), Y0, Y0
+	VMOVUPS     32(R9)(R11*4), Y1
+	VADDPS      32(R8)(R11*4), Y1, Y1
+	VMOVUPS     64(R9)(R11*4), Y2
+	VADDPS      64(R8)(R11*4), Y2, Y2
+	VMOVUPS     96(R9)(R11*4), Y3
+	VADDPS      96(R8)(R11*4), Y3, Y3
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_7
 	VMOVUPS     32(SP), Y4
-	VFMADD231PS (SI)(DI*4), Y4, Y0
-	VFMADD231PS 32(SI)(DI*4), Y4, Y1
-	VFMADD231PS 64(SI)(DI*4), Y4, Y2
-	VFMADD231PS 96(SI)(DI*4), Y4, Y3
+	VFMADD231PS (R10)(R11*4), Y4, Y0
+	VFMADD231PS 32(R10)(R11*4), Y4, Y1
+	VFMADD231PS 64(R10)(R11*4), Y4, Y2
+	VFMADD231PS 96(R10)(R11*4), Y4, Y3
 
 endif_7:
-	VMOVUPS Y0, (SI)(DI*4)
-	VMOVUPS Y1, 32(SI)(DI*4)
-	VMOVUPS Y2, 64(SI)(DI*4)
-	VMOVUPS Y3, 96(SI)(DI*4)
-	ADDQ    $+32, DI
-	CMPQ    DI, 72(SP)
+	VMOVUPS Y0, (R10)(R11*4)
+	VMOVUPS Y1, 32(R10)(R11*4)
+	VMOVUPS Y2, 64(R10)(R11*4)
+	VMOVUPS Y3, 96(R10)(R11*4)
+	ADDQ    $+32, R11
+	CMPQ    R11, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), DI
+	MOVQ 72(SP), R11
 	CMPQ 80(SP), $+16
 	JGT  else_5
 	CMPQ 80(SP), $+8
@@ -160,43 +161,43 @@ strips_done_2:
 
 else_7:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (DX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (BX)(DI*4), Y1, Y1
+	VMASKMOVPS  (R9)(R11*4), Y1, Y1
 	VADDPS      Y1, Y0, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_11
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (SI)(DI*4), Y2, Y2
+	VMASKMOVPS  (R10)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_11:
-	LEAQ    (SI)(DI*4), R8
+	LEAQ    (R10)(R11*4), R12
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_12
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_12:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_13
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_13:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_14
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (R12)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+8, R12
 
 endif_14:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_15
-	VMOVSS X0, (R8)
+	VMOVSS X0, (R12)
 
 endif_15:
 endif_10:
@@ -204,49 +205,49 @@ endif_10:
 
 else_6:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(DX)(DI*4), Y0, Y0
+	VMASKMOVPS  32(R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(BX)(DI*4), Y1, Y1
-	VMOVUPS     (BX)(DI*4), Y2
-	VADDPS      (DX)(DI*4), Y2, Y2
+	VMASKMOVPS  32(R9)(R11*4), Y1, Y1
+	VMOVUPS     (R9)(R11*4), Y2
+	VADDPS      (R8)(R11*4), Y2, Y2
 	VADDPS      Y0, Y1, Y0
 	VMOVUPS     (SP), Y1
 	VMULPS      Y1, Y2, Y2
 	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_16
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (SI)(DI*4), Y1, Y2
+	VFMADD231PS (R10)(R11*4), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(SI)(DI*4), Y3, Y3
+	VMASKMOVPS  32(R10)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y1, Y0
 
 endif_16:
-	VMOVUPS Y2, (SI)(DI*4)
-	LEAQ    32(SI)(DI*4), R8
+	VMOVUPS Y2, (R10)(R11*4)
+	LEAQ    32(R10)(R11*4), R12
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_17
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_17:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_18
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_18:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_19
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (R12)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+8, R12
 
 endif_19:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_20
-	VMOVSS X0, (R8)
+	VMOVSS X0, (R12)
 
 endif_20:
 endif_9:
@@ -256,113 +257,113 @@ else_5:
 	CMPQ        80(SP), $+24
 	JGT         else_8
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(DX)(DI*4), Y0, Y0
+	VMASKMOVPS  64(R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(BX)(DI*4), Y1, Y1
-	VMOVUPS     (BX)(DI*4), Y2
-	VADDPS      (DX)(DI*4), Y2, Y2
-	VMOVUPS     32(BX)(DI*4), Y3
-	VADDPS      32(DX)(DI*4), Y3, Y3
+	VMASKMOVPS  64(R9)(R11*4), Y1, Y1
+	VMOVUPS     (R9)(R11*4), Y2
+	VADDPS      (R8)(R11*4), Y2, Y2
+	VMOVUPS     32(R9)(R11*4), Y3
+	VADDPS      32(R8)(R11*4), Y3, Y3
 	VADDPS      Y0, Y1, Y0
 	VMOVUPS     (SP), Y1
 	VMULPS      Y1, Y2, Y2
 	VMULPS      Y1, Y3, Y3
 	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_22
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (SI)(DI*4), Y1, Y2
-	VFMADD231PS 32(SI)(DI*4), Y1, Y3
+	VFMADD231PS (R10)(R11*4), Y1, Y2
+	VFMADD231PS 32(R10)(R11*4), Y1, Y3
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(SI)(DI*4), Y4, Y4
+	VMASKMOVPS  64(R10)(R11*4), Y4, Y4
 	VFMADD231PS Y4, Y1, Y0
 
 endif_22:
-	VMOVUPS Y2, (SI)(DI*4)
-	VMOVUPS Y3, 32(SI)(DI*4)
-	LEAQ    64(SI)(DI*4), R8
+	VMOVUPS Y2, (R10)(R11*4)
+	VMOVUPS Y3, 32(R10)(R11*4)
+	LEAQ    64(R10)(R11*4), R12
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_23
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_23:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_24
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_24:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_25
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (R12)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+8, R12
 
 endif_25:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_26
-	VMOVSS X0, (R8)
+	VMOVSS X0, (R12)
 
 endif_26:
 	JMP endif_21
 
 else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(DX)(DI*4), Y0, Y0
+	VMASKMOVPS  96(R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(BX)(DI*4), Y1, Y1
-	VMOVUPS     (BX)(DI*4), Y2
-	VADDPS      (DX)(DI*4), Y2, Y2
-	VMOVUPS     32(BX)(DI*4), Y3
-	VADDPS      32(DX)(DI*4), Y3, Y3
-	VMOVUPS     64(BX)(DI*4), Y4
-	VADDPS      64(DX)(DI*4), Y4, Y4
+	VMASKMOVPS  96(R9)(R11*4), Y1, Y1
+	VMOVUPS     (R9)(R11*4), Y2
+	VADDPS      (R8)(R11*4), Y2, Y2
+	VMOVUPS     32(R9)(R11*4), Y3
+	VADDPS      32(R8)(R11*4), Y3, Y3
+	VMOVUPS     64(R9)(R11*4), Y4
+	VADDPS      64(R8)(R11*4), Y4, Y4
 	VADDPS      Y0, Y1, Y0
 	VMOVUPS     (SP), Y1
 	VMULPS      Y1, Y2, Y2
 	VMULPS      Y1, Y3, Y3
 	VMULPS      Y1, Y4, Y4
 	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), DX
-	ADDQ        DX, DX
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_27
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (SI)(DI*4), Y1, Y2
-	VFMADD231PS 32(SI)(DI*4), Y1, Y3
-	VFMADD231PS 64(SI)(DI*4), Y1, Y4
+	VFMADD231PS (R10)(R11*4), Y1, Y2
+	VFMADD231PS 32(R10)(R11*4), Y1, Y3
+	VFMADD231PS 64(R10)(R11*4), Y1, Y4
 	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(SI)(DI*4), Y5, Y5
+	VMASKMOVPS  96(R10)(R11*4), Y5, Y5
 	VFMADD231PS Y5, Y1, Y0
 
 endif_27:
-	VMOVUPS Y2, (SI)(DI*4)
-	VMOVUPS Y3, 32(SI)(DI*4)
-	VMOVUPS Y4, 64(SI)(DI*4)
-	LEAQ    96(SI)(DI*4), DX
+	VMOVUPS Y2, (R10)(R11*4)
+	VMOVUPS Y3, 32(R10)(R11*4)
+	VMOVUPS Y4, 64(R10)(R11*4)
+	LEAQ    96(R10)(R11*4), R8
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_28
-	VMOVUPS Y0, (DX)
+	VMOVUPS Y0, (R8)
 
 endif_28:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_29
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+16, R8
 
 endif_29:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_30
-	VMOVSD  X0, (DX)
+	VMOVSD  X0, (R8)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DX
+	ADDQ    $+8, R8
 
 endif_30:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_31
-	VMOVSS X0, (DX)
+	VMOVSS X0, (R8)
 
 endif_31:
 endif_21:
@@ -392,43 +393,46 @@ TEXT ·sddmm_add_f64_avx2(SB), NOSPLIT, $128-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+15, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+3, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x03, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+15, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+3, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x03, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
 
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_2
-	MOVQ  24(AX), DX
-	MOVL  64(DX)(CX*4), DX
-	IMULQ 96(AX), DX
-	ADDQ  88(AX), DX
-	MOVQ  $+0, BX
-	CMPQ  BX, 72(SP)
+	MOVL  64(BX)(CX*4), R8
+	IMULQ DI, R8
+	ADDQ  SI, R8
+	MOVQ  $+0, R9
+	CMPQ  R9, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	ADDQ       $+16, BX
-	CMPQ       BX, 72(SP)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	ADDQ       $+16, R9
+	CMPQ       R9, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), BX
+	MOVQ 72(SP), R9
 	CMPQ 80(SP), $+8
 	JGT  else
 	CMPQ 80(SP), $+4
@@ -438,14 +442,14 @@ strips_done:
 	JMP  endif_5
 
 else_3:
-	PREFETCHT0 (DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
 
 endif_5:
 	JMP endif_4
 
 else_2:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 32(DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 32(R8)(R9*8)
 
 endif_4:
 	JMP endif_3
@@ -453,68 +457,66 @@ endif_4:
 else:
 	CMPQ       80(SP), $+12
 	JGT        else_4
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
 	JMP        endif_6
 
 else_4:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	PREFETCHT0 96(DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	PREFETCHT0 96(R8)(R9*8)
 
 endif_6:
 endif_3:
 endif_2:
-	MOVQ  (AX), DX
-	MOVL  (DX)(CX*4), DX
-	IMULQ 80(AX), DX
-	ADDQ  72(AX), DX
-	MOVQ  24(AX), BX
-	MOVL  (BX)(CX*4), BX
-	IMULQ 96(AX), BX
-	ADDQ  88(AX), BX
-	MOVQ  CX, SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  (DX)(CX*4), R8
+	IMULQ 80(AX), R8
+	ADDQ  72(AX), R8
+	MOVL  (BX)(CX*4), R9
+	IMULQ DI, R9
+	ADDQ  SI, R9
+	MOVQ  CX, R10
+	IMULQ 64(AX), R10
+	ADDQ  56(AX), R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (BX)(DI*8), Y0
-	VADDPD      (DX)(DI*8), Y0, Y0
-	VMOVUPS     32(BX)(DI*8), Y1
-	VADDPD      32(DX)(DI*8), Y1, Y1
-	VMOVUPS     64(BX)(DI*8), Y2
-	VADDPD      64(DX)(DI*8), Y2, Y2
-	VMOVUPS     96(BX)(DI*8), Y3
-	VADDPD      96(DX)(DI*8), Y3, Y3
+	VMOVUPS     (R9)(R11*8), Y0
+	VADDPD      (R8)(R11*8), Y0, Y0
+	VMOVUPS     32(R9)(R11*8), Y1
+	VADDPD      32(R8)(R11*8), Y1, Y1
+	VMOVUPS     64(R9)(R11*8), Y2
+	VADDPD      64(R8)(R11*8), Y2, Y2
+	VMOVUPS     96(R9)(R11*8), Y3
+	VADDPD      96(R8)(R11*8), Y3, Y3
 	VMOVUPS     (SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_7
 	VMOVUPS     32(SP), Y4
-	VFMADD231PD (SI)(DI*8), Y4, Y0
-	VFMADD231PD 32(SI)(DI*8), Y4, Y1
-	VFMADD231PD 64(SI)(DI*8), Y4, Y2
-	VFMADD231PD 96(SI)(DI*8), Y4, Y3
+	VFMADD231PD (R10)(R11*8), Y4, Y0
+	VFMADD231PD 32(R10)(R11*8), Y4, Y1
+	VFMADD231PD 64(R10)(R11*8), Y4, Y2
+	VFMADD231PD 96(R10)(R11*8), Y4, Y3
 
 endif_7:
-	VMOVUPS Y0, (SI)(DI*8)
-	VMOVUPS Y1, 32(SI)(DI*8)
-	VMOVUPS Y2, 64(SI)(DI*8)
-	VMOVUPS Y3, 96(SI)(DI*8)
-	ADDQ    $+16, DI
-	CMPQ    DI, 72(SP)
+	VMOVUPS Y0, (R10)(R11*8)
+	VMOVUPS Y1, 32(R10)(R11*8)
+	VMOVUPS Y2, 64(R10)(R11*8)
+	VMOVUPS Y3, 96(R10)(R11*8)
+	ADDQ    $+16, R11
+	CMPQ    R11, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), DI
+	MOVQ 72(SP), R11
 	CMPQ 80(SP), $+8
 	JGT  else_5
 	CMPQ 80(SP), $+4
@@ -525,36 +527,36 @@ strips_done_2:
 
 else_7:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (DX)(DI*8), Y0, Y0
+	VMASKMOVPS  (R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (BX)(DI*8), Y1, Y1
+	VMASKMOVPS  (R9)(R11*8), Y1, Y1
 	VADDPD      Y1, Y0, Y0
 	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_11
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (SI)(DI*8), Y2, Y2
+	VMASKMOVPS  (R10)(R11*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_11:
-	LEAQ    (SI)(DI*8), R8
+	LEAQ    (R10)(R11*8), R12
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_12
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_12:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_13
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_13:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_14
-	VMOVSD X0, (R8)
+	VMOVSD X0, (R12)
 
 endif_14:
 endif_10:
@@ -562,42 +564,42 @@ endif_10:
 
 else_6:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(DX)(DI*8), Y0, Y0
+	VMASKMOVPS  32(R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(BX)(DI*8), Y1, Y1
-	VMOVUPS     (BX)(DI*8), Y2
-	VADDPD      (DX)(DI*8), Y2, Y2
+	VMASKMOVPS  32(R9)(R11*8), Y1, Y1
+	VMOVUPS     (R9)(R11*8), Y2
+	VADDPD      (R8)(R11*8), Y2, Y2
 	VADDPD      Y0, Y1, Y0
 	VMOVUPS     (SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_15
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SI)(DI*8), Y1, Y2
+	VFMADD231PD (R10)(R11*8), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(SI)(DI*8), Y3, Y3
+	VMASKMOVPS  32(R10)(R11*8), Y3, Y3
 	VFMADD231PD Y3, Y1, Y0
 
 endif_15:
-	VMOVUPS Y2, (SI)(DI*8)
-	LEAQ    32(SI)(DI*8), R8
+	VMOVUPS Y2, (R10)(R11*8)
+	LEAQ    32(R10)(R11*8), R12
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_16
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_16:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_17
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_17:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_18
-	VMOVSD X0, (R8)
+	VMOVSD X0, (R12)
 
 endif_18:
 endif_9:
@@ -607,99 +609,99 @@ else_5:
 	CMPQ        80(SP), $+12
 	JGT         else_8
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(DX)(DI*8), Y0, Y0
+	VMASKMOVPS  64(R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(BX)(DI*8), Y1, Y1
-	VMOVUPS     (BX)(DI*8), Y2
-	VADDPD      (DX)(DI*8), Y2, Y2
-	VMOVUPS     32(BX)(DI*8), Y3
-	VADDPD      32(DX)(DI*8), Y3, Y3
+	VMASKMOVPS  64(R9)(R11*8), Y1, Y1
+	VMOVUPS     (R9)(R11*8), Y2
+	VADDPD      (R8)(R11*8), Y2, Y2
+	VMOVUPS     32(R9)(R11*8), Y3
+	VADDPD      32(R8)(R11*8), Y3, Y3
 	VADDPD      Y0, Y1, Y0
 	VMOVUPS     (SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y3, Y3
 	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_20
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SI)(DI*8), Y1, Y2
-	VFMADD231PD 32(SI)(DI*8), Y1, Y3
+	VFMADD231PD (R10)(R11*8), Y1, Y2
+	VFMADD231PD 32(R10)(R11*8), Y1, Y3
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(SI)(DI*8), Y4, Y4
+	VMASKMOVPS  64(R10)(R11*8), Y4, Y4
 	VFMADD231PD Y4, Y1, Y0
 
 endif_20:
-	VMOVUPS Y2, (SI)(DI*8)
-	VMOVUPS Y3, 32(SI)(DI*8)
-	LEAQ    64(SI)(DI*8), R8
+	VMOVUPS Y2, (R10)(R11*8)
+	VMOVUPS Y3, 32(R10)(R11*8)
+	LEAQ    64(R10)(R11*8), R12
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_21
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_21:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_22
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_22:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_23
-	VMOVSD X0, (R8)
+	VMOVSD X0, (R12)
 
 endif_23:
 	JMP endif_19
 
 else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(DX)(DI*8), Y0, Y0
+	VMASKMOVPS  96(R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(BX)(DI*8), Y1, Y1
-	VMOVUPS     (BX)(DI*8), Y2
-	VADDPD      (DX)(DI*8), Y2, Y2
-	VMOVUPS     32(BX)(DI*8), Y3
-	VADDPD      32(DX)(DI*8), Y3, Y3
-	VMOVUPS     64(BX)(DI*8), Y4
-	VADDPD      64(DX)(DI*8), Y4, Y4
+	VMASKMOVPS  96(R9)(R11*8), Y1, Y1
+	VMOVUPS     (R9)(R11*8), Y2
+	VADDPD      (R8)(R11*8), Y2, Y2
+	VMOVUPS     32(R9)(R11*8), Y3
+	VADDPD      32(R8)(R11*8), Y3, Y3
+	VMOVUPS     64(R9)(R11*8), Y4
+	VADDPD      64(R8)(R11*8), Y4, Y4
 	VADDPD      Y0, Y1, Y0
 	VMOVUPS     (SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y3, Y3
 	VMULPD      Y1, Y4, Y4
 	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), DX
-	ADDQ        DX, DX
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_24
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SI)(DI*8), Y1, Y2
-	VFMADD231PD 32(SI)(DI*8), Y1, Y3
-	VFMADD231PD 64(SI)(DI*8), Y1, Y4
+	VFMADD231PD (R10)(R11*8), Y1, Y2
+	VFMADD231PD 32(R10)(R11*8), Y1, Y3
+	VFMADD231PD 64(R10)(R11*8), Y1, Y4
 	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(SI)(DI*8), Y5, Y5
+	VMASKMOVPS  96(R10)(R11*8), Y5, Y5
 	VFMADD231PD Y5, Y1, Y0
 
 endif_24:
-	VMOVUPS Y2, (SI)(DI*8)
-	VMOVUPS Y3, 32(SI)(DI*8)
-	VMOVUPS Y4, 64(SI)(DI*8)
-	LEAQ    96(SI)(DI*8), DX
+	VMOVUPS Y2, (R10)(R11*8)
+	VMOVUPS Y3, 32(R10)(R11*8)
+	VMOVUPS Y4, 64(R10)(R11*8)
+	LEAQ    96(R10)(R11*8), R8
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_25
-	VMOVUPS Y0, (DX)
+	VMOVUPS Y0, (R8)
 
 endif_25:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_26
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+16, R8
 
 endif_26:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_27
-	VMOVSD X0, (DX)
+	VMOVSD X0, (R8)
 
 endif_27:
 endif_19:
@@ -733,43 +735,46 @@ TEXT ·sddmm_div_f32_avx2(SB), NOSPLIT, $128-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+31, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+7, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x02, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+31, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+7, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
 
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_2
-	MOVQ  24(AX), DX
-	MOVL  64(DX)(CX*4), DX
-	IMULQ 96(AX), DX
-	ADDQ  88(AX), DX
-	MOVQ  $+0, BX
-	CMPQ  BX, 72(SP)
+	MOVL  64(BX)(CX*4), R8
+	IMULQ DI, R8
+	ADDQ  SI, R8
+	MOVQ  $+0, R9
+	CMPQ  R9, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	ADDQ       $+32, BX
-	CMPQ       BX, 72(SP)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	ADDQ       $+32, R9
+	CMPQ       R9, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), BX
+	MOVQ 72(SP), R9
 	CMPQ 80(SP), $+16
 	JGT  else
 	CMPQ 80(SP), $+8
@@ -779,14 +784,14 @@ strips_done:
 	JMP  endif_5
 
 else_3:
-	PREFETCHT0 (DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
 
 endif_5:
 	JMP endif_4
 
 else_2:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 32(DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 32(R8)(R9*4)
 
 endif_4:
 	JMP endif_3
@@ -794,68 +799,66 @@ endif_4:
 else:
 	CMPQ       80(SP), $+24
 	JGT        else_4
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
 	JMP        endif_6
 
 else_4:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	PREFETCHT0 96(DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	PREFETCHT0 96(R8)(R9*4)
 
 endif_6:
 endif_3:
 endif_2:
-	MOVQ  (AX), DX
-	MOVL  (DX)(CX*4), DX
-	IMULQ 80(AX), DX
-	ADDQ  72(AX), DX
-	MOVQ  24(AX), BX
-	MOVL  (BX)(CX*4), BX
-	IMULQ 96(AX), BX
-	ADDQ  88(AX), BX
-	MOVQ  CX, SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  (DX)(CX*4), R8
+	IMULQ 80(AX), R8
+	ADDQ  72(AX), R8
+	MOVL  (BX)(CX*4), R9
+	IMULQ DI, R9
+	ADDQ  SI, R9
+	MOVQ  CX, R10
+	IMULQ 64(AX), R10
+	ADDQ  56(AX), R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (DX)(DI*4), Y0
-	VDIVPS      (BX)(DI*4), Y0, Y0
-	VMOVUPS     32(DX)(DI*4), Y1
-	VDIVPS      32(BX)(DI*4), Y1, Y1
-	VMOVUPS     64(DX)(DI*4), Y2
-	VDIVPS      64(BX)(DI*4), Y2, Y2
-	VMOVUPS     96(DX)(DI*4), Y3
-	VDIVPS      96(BX)(DI*4), Y3, Y3
+	VMOVUPS     (R8)(R11*4), Y0
+	VDIVPS      (R9)(R11*4), Y0, Y0
+	VMOVUPS     32(R8)(R11*4), Y1
+	VDIVPS      32(R9)(R11*4), Y1, Y1
+	VMOVUPS     64(R8)(R11*4), Y2
+	VDIVPS      64(R9)(R11*4), Y2, Y2
+	VMOVUPS     96(R8)(R11*4), Y3
+	VDIVPS      96(R9)(R11*4), Y3, Y3
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_7
 	VMOVUPS     32(SP), Y4
-	VFMADD231PS (SI)(DI*4), Y4, Y0
-	VFMADD231PS 32(SI)(DI*4), Y4, Y1
-	VFMADD231PS 64(SI)(DI*4), Y4, Y2
-	VFMADD231PS 96(SI)(DI*4), Y4, Y3
+	VFMADD231PS (R10)(R11*4), Y4, Y0
+	VFMADD231PS 32(R10)(R11*4), Y4, Y1
+	VFMADD231PS 64(R10)(R11*4), Y4, Y2
+	VFMADD231PS 96(R10)(R11*4), Y4, Y3
 
 endif_7:
-	VMOVUPS Y0, (SI)(DI*4)
-	VMOVUPS Y1, 32(SI)(DI*4)
-	VMOVUPS Y2, 64(SI)(DI*4)
-	VMOVUPS Y3, 96(SI)(DI*4)
-	ADDQ    $+32, DI
-	CMPQ    DI, 72(SP)
+	VMOVUPS Y0, (R10)(R11*4)
+	VMOVUPS Y1, 32(R10)(R11*4)
+	VMOVUPS Y2, 64(R10)(R11*4)
+	VMOVUPS Y3, 96(R10)(R11*4)
+	ADDQ    $+32, R11
+	CMPQ    R11, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), DI
+	MOVQ 72(SP), R11
 	CMPQ 80(SP), $+16
 	JGT  else_5
 	CMPQ 80(SP), $+8
@@ -866,43 +869,43 @@ strips_done_2:
 
 else_7:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (DX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (BX)(DI*4), Y1, Y1
+	VMASKMOVPS  (R9)(R11*4), Y1, Y1
 	VDIVPS      Y1, Y0, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_11
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (SI)(DI*4), Y2, Y2
+	VMASKMOVPS  (R10)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_11:
-	LEAQ    (SI)(DI*4), R8
+	LEAQ    (R10)(R11*4), R12
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_12
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_12:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_13
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_13:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_14
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (R12)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+8, R12
 
 endif_14:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_15
-	VMOVSS X0, (R8)
+	VMOVSS X0, (R12)
 
 endif_15:
 endif_10:
@@ -910,49 +913,49 @@ endif_10:
 
 else_6:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(DX)(DI*4), Y0, Y0
+	VMASKMOVPS  32(R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(BX)(DI*4), Y1, Y1
-	VMOVUPS     (DX)(DI*4), Y2
-	VDIVPS      (BX)(DI*4), Y2, Y2
+	VMASKMOVPS  32(R9)(R11*4), Y1, Y1
+	VMOVUPS     (R8)(R11*4), Y2
+	VDIVPS      (R9)(R11*4), Y2, Y2
 	VDIVPS      Y1, Y0, Y0
 	VMOVUPS     (SP), Y1
 	VMULPS      Y1, Y2, Y2
 	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_16
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (SI)(DI*4), Y1, Y2
+	VFMADD231PS (R10)(R11*4), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(SI)(DI*4), Y3, Y3
+	VMASKMOVPS  32(R10)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y1, Y0
 
 endif_16:
-	VMOVUPS Y2, (SI)(DI*4)
-	LEAQ    32(SI)(DI*4), R8
+	VMOVUPS Y2, (R10)(R11*4)
+	LEAQ    32(R10)(R11*4), R12
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_17
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_17:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_18
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_18:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_19
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (R12)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+8, R12
 
 endif_19:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_20
-	VMOVSS X0, (R8)
+	VMOVSS X0, (R12)
 
 endif_20:
 endif_9:
@@ -962,113 +965,113 @@ else_5:
 	CMPQ        80(SP), $+24
 	JGT         else_8
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(DX)(DI*4), Y0, Y0
+	VMASKMOVPS  64(R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(BX)(DI*4), Y1, Y1
-	VMOVUPS     (DX)(DI*4), Y2
-	VDIVPS      (BX)(DI*4), Y2, Y2
-	VMOVUPS     32(DX)(DI*4), Y3
-	VDIVPS      32(BX)(DI*4), Y3, Y3
+	VMASKMOVPS  64(R9)(R11*4), Y1, Y1
+	VMOVUPS     (R8)(R11*4), Y2
+	VDIVPS      (R9)(R11*4), Y2, Y2
+	VMOVUPS     32(R8)(R11*4), Y3
+	VDIVPS      32(R9)(R11*4), Y3, Y3
 	VDIVPS      Y1, Y0, Y0
 	VMOVUPS     (SP), Y1
 	VMULPS      Y1, Y2, Y2
 	VMULPS      Y1, Y3, Y3
 	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_22
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (SI)(DI*4), Y1, Y2
-	VFMADD231PS 32(SI)(DI*4), Y1, Y3
+	VFMADD231PS (R10)(R11*4), Y1, Y2
+	VFMADD231PS 32(R10)(R11*4), Y1, Y3
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(SI)(DI*4), Y4, Y4
+	VMASKMOVPS  64(R10)(R11*4), Y4, Y4
 	VFMADD231PS Y4, Y1, Y0
 
 endif_22:
-	VMOVUPS Y2, (SI)(DI*4)
-	VMOVUPS Y3, 32(SI)(DI*4)
-	LEAQ    64(SI)(DI*4), R8
+	VMOVUPS Y2, (R10)(R11*4)
+	VMOVUPS Y3, 32(R10)(R11*4)
+	LEAQ    64(R10)(R11*4), R12
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_23
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_23:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_24
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_24:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_25
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (R12)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+8, R12
 
 endif_25:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_26
-	VMOVSS X0, (R8)
+	VMOVSS X0, (R12)
 
 endif_26:
 	JMP endif_21
 
 else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(DX)(DI*4), Y0, Y0
+	VMASKMOVPS  96(R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(BX)(DI*4), Y1, Y1
-	VMOVUPS     (DX)(DI*4), Y2
-	VDIVPS      (BX)(DI*4), Y2, Y2
-	VMOVUPS     32(DX)(DI*4), Y3
-	VDIVPS      32(BX)(DI*4), Y3, Y3
-	VMOVUPS     64(DX)(DI*4), Y4
-	VDIVPS      64(BX)(DI*4), Y4, Y4
+	VMASKMOVPS  96(R9)(R11*4), Y1, Y1
+	VMOVUPS     (R8)(R11*4), Y2
+	VDIVPS      (R9)(R11*4), Y2, Y2
+	VMOVUPS     32(R8)(R11*4), Y3
+	VDIVPS      32(R9)(R11*4), Y3, Y3
+	VMOVUPS     64(R8)(R11*4), Y4
+	VDIVPS      64(R9)(R11*4), Y4, Y4
 	VDIVPS      Y1, Y0, Y0
 	VMOVUPS     (SP), Y1
 	VMULPS      Y1, Y2, Y2
 	VMULPS      Y1, Y3, Y3
 	VMULPS      Y1, Y4, Y4
 	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), DX
-	ADDQ        DX, DX
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_27
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (SI)(DI*4), Y1, Y2
-	VFMADD231PS 32(SI)(DI*4), Y1, Y3
-	VFMADD231PS 64(SI)(DI*4), Y1, Y4
+	VFMADD231PS (R10)(R11*4), Y1, Y2
+	VFMADD231PS 32(R10)(R11*4), Y1, Y3
+	VFMADD231PS 64(R10)(R11*4), Y1, Y4
 	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(SI)(DI*4), Y5, Y5
+	VMASKMOVPS  96(R10)(R11*4), Y5, Y5
 	VFMADD231PS Y5, Y1, Y0
 
 endif_27:
-	VMOVUPS Y2, (SI)(DI*4)
-	VMOVUPS Y3, 32(SI)(DI*4)
-	VMOVUPS Y4, 64(SI)(DI*4)
-	LEAQ    96(SI)(DI*4), DX
+	VMOVUPS Y2, (R10)(R11*4)
+	VMOVUPS Y3, 32(R10)(R11*4)
+	VMOVUPS Y4, 64(R10)(R11*4)
+	LEAQ    96(R10)(R11*4), R8
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_28
-	VMOVUPS Y0, (DX)
+	VMOVUPS Y0, (R8)
 
 endif_28:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_29
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+16, R8
 
 endif_29:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_30
-	VMOVSD  X0, (DX)
+	VMOVSD  X0, (R8)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DX
+	ADDQ    $+8, R8
 
 endif_30:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_31
-	VMOVSS X0, (DX)
+	VMOVSS X0, (R8)
 
 endif_31:
 endif_21:
@@ -1098,43 +1101,46 @@ TEXT ·sddmm_div_f64_avx2(SB), NOSPLIT, $128-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+15, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+3, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x03, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+15, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+3, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x03, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
 
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_2
-	MOVQ  24(AX), DX
-	MOVL  64(DX)(CX*4), DX
-	IMULQ 96(AX), DX
-	ADDQ  88(AX), DX
-	MOVQ  $+0, BX
-	CMPQ  BX, 72(SP)
+	MOVL  64(BX)(CX*4), R8
+	IMULQ DI, R8
+	ADDQ  SI, R8
+	MOVQ  $+0, R9
+	CMPQ  R9, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	ADDQ       $+16, BX
-	CMPQ       BX, 72(SP)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	ADDQ       $+16, R9
+	CMPQ       R9, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), BX
+	MOVQ 72(SP), R9
 	CMPQ 80(SP), $+8
 	JGT  else
 	CMPQ 80(SP), $+4
@@ -1144,14 +1150,14 @@ strips_done:
 	JMP  endif_5
 
 else_3:
-	PREFETCHT0 (DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
 
 endif_5:
 	JMP endif_4
 
 else_2:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 32(DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 32(R8)(R9*8)
 
 endif_4:
 	JMP endif_3
@@ -1159,68 +1165,66 @@ endif_4:
 else:
 	CMPQ       80(SP), $+12
 	JGT        else_4
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
 	JMP        endif_6
 
 else_4:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	PREFETCHT0 96(DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	PREFETCHT0 96(R8)(R9*8)
 
 endif_6:
 endif_3:
 endif_2:
-	MOVQ  (AX), DX
-	MOVL  (DX)(CX*4), DX
-	IMULQ 80(AX), DX
-	ADDQ  72(AX), DX
-	MOVQ  24(AX), BX
-	MOVL  (BX)(CX*4), BX
-	IMULQ 96(AX), BX
-	ADDQ  88(AX), BX
-	MOVQ  CX, SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  (DX)(CX*4), R8
+	IMULQ 80(AX), R8
+	ADDQ  72(AX), R8
+	MOVL  (BX)(CX*4), R9
+	IMULQ DI, R9
+	ADDQ  SI, R9
+	MOVQ  CX, R10
+	IMULQ 64(AX), R10
+	ADDQ  56(AX), R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (DX)(DI*8), Y0
-	VDIVPD      (BX)(DI*8), Y0, Y0
-	VMOVUPS     32(DX)(DI*8), Y1
-	VDIVPD      32(BX)(DI*8), Y1, Y1
-	VMOVUPS     64(DX)(DI*8), Y2
-	VDIVPD      64(BX)(DI*8), Y2, Y2
-	VMOVUPS     96(DX)(DI*8), Y3
-	VDIVPD      96(BX)(DI*8), Y3, Y3
+	VMOVUPS     (R8)(R11*8), Y0
+	VDIVPD      (R9)(R11*8), Y0, Y0
+	VMOVUPS     32(R8)(R11*8), Y1
+	VDIVPD      32(R9)(R11*8), Y1, Y1
+	VMOVUPS     64(R8)(R11*8), Y2
+	VDIVPD      64(R9)(R11*8), Y2, Y2
+	VMOVUPS     96(R8)(R11*8), Y3
+	VDIVPD      96(R9)(R11*8), Y3, Y3
 	VMOVUPS     (SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_7
 	VMOVUPS     32(SP), Y4
-	VFMADD231PD (SI)(DI*8), Y4, Y0
-	VFMADD231PD 32(SI)(DI*8), Y4, Y1
-	VFMADD231PD 64(SI)(DI*8), Y4, Y2
-	VFMADD231PD 96(SI)(DI*8), Y4, Y3
+	VFMADD231PD (R10)(R11*8), Y4, Y0
+	VFMADD231PD 32(R10)(R11*8), Y4, Y1
+	VFMADD231PD 64(R10)(R11*8), Y4, Y2
+	VFMADD231PD 96(R10)(R11*8), Y4, Y3
 
 endif_7:
-	VMOVUPS Y0, (SI)(DI*8)
-	VMOVUPS Y1, 32(SI)(DI*8)
-	VMOVUPS Y2, 64(SI)(DI*8)
-	VMOVUPS Y3, 96(SI)(DI*8)
-	ADDQ    $+16, DI
-	CMPQ    DI, 72(SP)
+	VMOVUPS Y0, (R10)(R11*8)
+	VMOVUPS Y1, 32(R10)(R11*8)
+	VMOVUPS Y2, 64(R10)(R11*8)
+	VMOVUPS Y3, 96(R10)(R11*8)
+	ADDQ    $+16, R11
+	CMPQ    R11, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), DI
+	MOVQ 72(SP), R11
 	CMPQ 80(SP), $+8
 	JGT  else_5
 	CMPQ 80(SP), $+4
@@ -1231,36 +1235,36 @@ strips_done_2:
 
 else_7:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (DX)(DI*8), Y0, Y0
+	VMASKMOVPS  (R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (BX)(DI*8), Y1, Y1
+	VMASKMOVPS  (R9)(R11*8), Y1, Y1
 	VDIVPD      Y1, Y0, Y0
 	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_11
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (SI)(DI*8), Y2, Y2
+	VMASKMOVPS  (R10)(R11*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_11:
-	LEAQ    (SI)(DI*8), R8
+	LEAQ    (R10)(R11*8), R12
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_12
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_12:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_13
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_13:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_14
-	VMOVSD X0, (R8)
+	VMOVSD X0, (R12)
 
 endif_14:
 endif_10:
@@ -1268,42 +1272,42 @@ endif_10:
 
 else_6:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(DX)(DI*8), Y0, Y0
+	VMASKMOVPS  32(R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(BX)(DI*8), Y1, Y1
-	VMOVUPS     (DX)(DI*8), Y2
-	VDIVPD      (BX)(DI*8), Y2, Y2
+	VMASKMOVPS  32(R9)(R11*8), Y1, Y1
+	VMOVUPS     (R8)(R11*8), Y2
+	VDIVPD      (R9)(R11*8), Y2, Y2
 	VDIVPD      Y1, Y0, Y0
 	VMOVUPS     (SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_15
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SI)(DI*8), Y1, Y2
+	VFMADD231PD (R10)(R11*8), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(SI)(DI*8), Y3, Y3
+	VMASKMOVPS  32(R10)(R11*8), Y3, Y3
 	VFMADD231PD Y3, Y1, Y0
 
 endif_15:
-	VMOVUPS Y2, (SI)(DI*8)
-	LEAQ    32(SI)(DI*8), R8
+	VMOVUPS Y2, (R10)(R11*8)
+	LEAQ    32(R10)(R11*8), R12
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_16
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_16:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_17
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_17:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_18
-	VMOVSD X0, (R8)
+	VMOVSD X0, (R12)
 
 endif_18:
 endif_9:
@@ -1313,99 +1317,99 @@ else_5:
 	CMPQ        80(SP), $+12
 	JGT         else_8
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(DX)(DI*8), Y0, Y0
+	VMASKMOVPS  64(R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(BX)(DI*8), Y1, Y1
-	VMOVUPS     (DX)(DI*8), Y2
-	VDIVPD      (BX)(DI*8), Y2, Y2
-	VMOVUPS     32(DX)(DI*8), Y3
-	VDIVPD      32(BX)(DI*8), Y3, Y3
+	VMASKMOVPS  64(R9)(R11*8), Y1, Y1
+	VMOVUPS     (R8)(R11*8), Y2
+	VDIVPD      (R9)(R11*8), Y2, Y2
+	VMOVUPS     32(R8)(R11*8), Y3
+	VDIVPD      32(R9)(R11*8), Y3, Y3
 	VDIVPD      Y1, Y0, Y0
 	VMOVUPS     (SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y3, Y3
 	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_20
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SI)(DI*8), Y1, Y2
-	VFMADD231PD 32(SI)(DI*8), Y1, Y3
+	VFMADD231PD (R10)(R11*8), Y1, Y2
+	VFMADD231PD 32(R10)(R11*8), Y1, Y3
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(SI)(DI*8), Y4, Y4
+	VMASKMOVPS  64(R10)(R11*8), Y4, Y4
 	VFMADD231PD Y4, Y1, Y0
 
 endif_20:
-	VMOVUPS Y2, (SI)(DI*8)
-	VMOVUPS Y3, 32(SI)(DI*8)
-	LEAQ    64(SI)(DI*8), R8
+	VMOVUPS Y2, (R10)(R11*8)
+	VMOVUPS Y3, 32(R10)(R11*8)
+	LEAQ    64(R10)(R11*8), R12
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_21
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_21:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_22
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_22:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_23
-	VMOVSD X0, (R8)
+	VMOVSD X0, (R12)
 
 endif_23:
 	JMP endif_19
 
 else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(DX)(DI*8), Y0, Y0
+	VMASKMOVPS  96(R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(BX)(DI*8), Y1, Y1
-	VMOVUPS     (DX)(DI*8), Y2
-	VDIVPD      (BX)(DI*8), Y2, Y2
-	VMOVUPS     32(DX)(DI*8), Y3
-	VDIVPD      32(BX)(DI*8), Y3, Y3
-	VMOVUPS     64(DX)(DI*8), Y4
-	VDIVPD      64(BX)(DI*8), Y4, Y4
+	VMASKMOVPS  96(R9)(R11*8), Y1, Y1
+	VMOVUPS     (R8)(R11*8), Y2
+	VDIVPD      (R9)(R11*8), Y2, Y2
+	VMOVUPS     32(R8)(R11*8), Y3
+	VDIVPD      32(R9)(R11*8), Y3, Y3
+	VMOVUPS     64(R8)(R11*8), Y4
+	VDIVPD      64(R9)(R11*8), Y4, Y4
 	VDIVPD      Y1, Y0, Y0
 	VMOVUPS     (SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y3, Y3
 	VMULPD      Y1, Y4, Y4
 	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), DX
-	ADDQ        DX, DX
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_24
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SI)(DI*8), Y1, Y2
-	VFMADD231PD 32(SI)(DI*8), Y1, Y3
-	VFMADD231PD 64(SI)(DI*8), Y1, Y4
+	VFMADD231PD (R10)(R11*8), Y1, Y2
+	VFMADD231PD 32(R10)(R11*8), Y1, Y3
+	VFMADD231PD 64(R10)(R11*8), Y1, Y4
 	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(SI)(DI*8), Y5, Y5
+	VMASKMOVPS  96(R10)(R11*8), Y5, Y5
 	VFMADD231PD Y5, Y1, Y0
 
 endif_24:
-	VMOVUPS Y2, (SI)(DI*8)
-	VMOVUPS Y3, 32(SI)(DI*8)
-	VMOVUPS Y4, 64(SI)(DI*8)
-	LEAQ    96(SI)(DI*8), DX
+	VMOVUPS Y2, (R10)(R11*8)
+	VMOVUPS Y3, 32(R10)(R11*8)
+	VMOVUPS Y4, 64(R10)(R11*8)
+	LEAQ    96(R10)(R11*8), R8
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_25
-	VMOVUPS Y0, (DX)
+	VMOVUPS Y0, (R8)
 
 endif_25:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_26
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+16, R8
 
 endif_26:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_27
-	VMOVSD X0, (DX)
+	VMOVSD X0, (R8)
 
 endif_27:
 endif_19:
@@ -1439,36 +1443,40 @@ TEXT ·sddmm_dot_bf16_to_f32_avx2(SB), $2264-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+31, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+7, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x02, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+31, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+7, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
-	LEAQ    191(SP), DX
-	ANDQ    $-64, DX
-	MOVQ    DX, 2240(SP)
+	LEAQ    191(SP), R8
+	ANDQ    $-64, R8
+	MOVQ    R8, 2240(SP)
 
 batches:
 	MOVQ    CX, 2248(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2256(SP)
-	MOVQ    2240(SP), DX
-	MOVQ    72(SP), BX
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2256(SP)
+	MOVQ    2240(SP), R8
+	MOVQ    72(SP), R9
 	CMPQ    80(SP), $+16
 	JGT     else
 	CMPQ    80(SP), $+8
@@ -1479,65 +1487,62 @@ batches:
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_5
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (SI)(DI*2)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*2)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
 endif_5:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_2
 
 strips_2:
-	VPMOVZXWD   (SI)(R8*2), Y2
+	VPMOVZXWD   (R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (DI)(R8*2), Y3
+	VPMOVZXWD   (R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(SI)(R8*2), Y2
+	VPMOVZXWD   16(R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(DI)(R8*2), Y3
+	VPMOVZXWD   16(R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(SI)(R8*2), Y2
+	VPMOVZXWD   32(R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(DI)(R8*2), Y3
+	VPMOVZXWD   32(R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(SI)(R8*2), Y2
+	VPMOVZXWD   48(R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(DI)(R8*2), Y3
+	VPMOVZXWD   48(R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_2
 
 strips_done_2:
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $+32, DX
+	VMOVUPS Y0, (R8)
+	ADDQ    $+32, R8
 	ADDQ    $+1, CX
 	CMPQ    CX, 2256(SP)
 	JLT     edges
@@ -1547,128 +1552,125 @@ else_3:
 edges_2:
 	CMPQ  CX, 64(SP)
 	JGE   endif_6
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_3
 
 strips_3:
-	PREFETCHT0 (SI)(DI*2)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*2)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_3
 
 strips_done_3:
-	PREFETCHT0 (SI)(BX*2)
+	PREFETCHT0 (R10)(R9*2)
 
 endif_6:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_4
 
 strips_4:
-	VPMOVZXWD   (SI)(R8*2), Y2
+	VPMOVZXWD   (R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (DI)(R8*2), Y3
+	VPMOVZXWD   (R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(SI)(R8*2), Y2
+	VPMOVZXWD   16(R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(DI)(R8*2), Y3
+	VPMOVZXWD   16(R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(SI)(R8*2), Y2
+	VPMOVZXWD   32(R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(DI)(R8*2), Y3
+	VPMOVZXWD   32(R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(SI)(R8*2), Y2
+	VPMOVZXWD   48(R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(DI)(R8*2), Y3
+	VPMOVZXWD   48(R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_4
 
 strips_done_4:
-	LEAQ    (SI)(BX*2), SI
+	LEAQ    (R10)(R9*2), R10
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 88(SP)
 	JEQ     endif_7
-	MOVQ    88(SP), R8
-	ANDQ    $-2, R8
-	VPINSRW $0x00, (SI)(R8*2), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-2, R12
+	VPINSRW $0x00, (R10)(R12*2), X2, X2
 
 endif_7:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R8
-	ANDQ    $-4, R8
-	VPINSRD $0x00, (SI)(R8*2), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X2, X2
 
 endif_8:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (SI), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_9:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_10
-	VMOVUPS (SI), X2
+	VMOVUPS (R10), X2
 
 endif_10:
 	VPMOVZXWD X2, Y2
 	VPSLLD    $0x10, Y2, Y2
-	LEAQ      (DI)(BX*2), SI
+	LEAQ      (R11)(R9*2), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_11
-	MOVQ      88(SP), DI
-	ANDQ      $-2, DI
-	VPINSRW   $0x00, (SI)(DI*2), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X3, X3
 
 endif_11:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), DI
-	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X3, X3
 
 endif_12:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_13:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_14
-	VMOVUPS (SI), X3
+	VMOVUPS (R10), X3
 
 endif_14:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_2
@@ -1680,134 +1682,131 @@ else_2:
 edges_3:
 	CMPQ  CX, 64(SP)
 	JGE   endif_15
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_5
 
 strips_5:
-	PREFETCHT0 (SI)(DI*2)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*2)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_5
 
 strips_done_5:
-	PREFETCHT0 (SI)(BX*2)
-	PREFETCHT0 16(SI)(BX*2)
+	PREFETCHT0 (R10)(R9*2)
+	PREFETCHT0 16(R10)(R9*2)
 
 endif_15:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_6
 
 strips_6:
-	VPMOVZXWD   (SI)(R8*2), Y2
+	VPMOVZXWD   (R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (DI)(R8*2), Y3
+	VPMOVZXWD   (R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(SI)(R8*2), Y2
+	VPMOVZXWD   16(R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(DI)(R8*2), Y3
+	VPMOVZXWD   16(R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(SI)(R8*2), Y2
+	VPMOVZXWD   32(R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(DI)(R8*2), Y3
+	VPMOVZXWD   32(R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(SI)(R8*2), Y2
+	VPMOVZXWD   48(R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(DI)(R8*2), Y3
+	VPMOVZXWD   48(R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_6
 
 strips_done_6:
-	VPMOVZXWD   (SI)(BX*2), Y2
+	VPMOVZXWD   (R10)(R9*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (DI)(BX*2), Y3
+	VPMOVZXWD   (R11)(R9*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(SI)(BX*2), SI
+	LEAQ        16(R10)(R9*2), R10
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_16
-	MOVQ        88(SP), R8
-	ANDQ        $-2, R8
-	VPINSRW     $0x00, (SI)(R8*2), X2, X2
+	MOVQ        88(SP), R12
+	ANDQ        $-2, R12
+	VPINSRW     $0x00, (R10)(R12*2), X2, X2
 
 endif_16:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R8
-	ANDQ    $-4, R8
-	VPINSRD $0x00, (SI)(R8*2), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X2, X2
 
 endif_17:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_18
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (SI), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_18:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_19
-	VMOVUPS (SI), X2
+	VMOVUPS (R10), X2
 
 endif_19:
 	VPMOVZXWD X2, Y2
 	VPSLLD    $0x10, Y2, Y2
-	LEAQ      16(DI)(BX*2), SI
+	LEAQ      16(R11)(R9*2), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_20
-	MOVQ      88(SP), DI
-	ANDQ      $-2, DI
-	VPINSRW   $0x00, (SI)(DI*2), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X3, X3
 
 endif_20:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_21
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), DI
-	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X3, X3
 
 endif_21:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_22
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_22:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_23
-	VMOVUPS (SI), X3
+	VMOVUPS (R10), X3
 
 endif_23:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_3
@@ -1822,139 +1821,136 @@ else:
 edges_4:
 	CMPQ  CX, 64(SP)
 	JGE   endif_25
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_7
 
 strips_7:
-	PREFETCHT0 (SI)(DI*2)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*2)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_7
 
 strips_done_7:
-	PREFETCHT0 (SI)(BX*2)
-	PREFETCHT0 32(SI)(BX*2)
+	PREFETCHT0 (R10)(R9*2)
+	PREFETCHT0 32(R10)(R9*2)
 
 endif_25:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_8
 
 strips_8:
-	VPMOVZXWD   (SI)(R8*2), Y2
+	VPMOVZXWD   (R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (DI)(R8*2), Y3
+	VPMOVZXWD   (R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(SI)(R8*2), Y2
+	VPMOVZXWD   16(R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(DI)(R8*2), Y3
+	VPMOVZXWD   16(R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(SI)(R8*2), Y2
+	VPMOVZXWD   32(R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(DI)(R8*2), Y3
+	VPMOVZXWD   32(R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(SI)(R8*2), Y2
+	VPMOVZXWD   48(R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(DI)(R8*2), Y3
+	VPMOVZXWD   48(R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_8
 
 strips_done_8:
-	VPMOVZXWD   (SI)(BX*2), Y2
+	VPMOVZXWD   (R10)(R9*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (DI)(BX*2), Y3
+	VPMOVZXWD   (R11)(R9*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(SI)(BX*2), Y2
+	VPMOVZXWD   16(R10)(R9*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(DI)(BX*2), Y3
+	VPMOVZXWD   16(R11)(R9*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	LEAQ        32(SI)(BX*2), SI
+	LEAQ        32(R10)(R9*2), R10
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_26
-	MOVQ        88(SP), R8
-	ANDQ        $-2, R8
-	VPINSRW     $0x00, (SI)(R8*2), X2, X2
+	MOVQ        88(SP), R12
+	ANDQ        $-2, R12
+	VPINSRW     $0x00, (R10)(R12*2), X2, X2
 
 endif_26:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_27
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R8
-	ANDQ    $-4, R8
-	VPINSRD $0x00, (SI)(R8*2), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X2, X2
 
 endif_27:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (SI), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_28:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_29
-	VMOVUPS (SI), X2
+	VMOVUPS (R10), X2
 
 endif_29:
 	VPMOVZXWD X2, Y2
 	VPSLLD    $0x10, Y2, Y2
-	LEAQ      32(DI)(BX*2), SI
+	LEAQ      32(R11)(R9*2), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_30
-	MOVQ      88(SP), DI
-	ANDQ      $-2, DI
-	VPINSRW   $0x00, (SI)(DI*2), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X3, X3
 
 endif_30:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_31
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), DI
-	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X3, X3
 
 endif_31:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_32
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_32:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_33
-	VMOVUPS (SI), X3
+	VMOVUPS (R10), X3
 
 endif_33:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_4
@@ -1964,186 +1960,183 @@ else_4:
 edges_5:
 	CMPQ  CX, 64(SP)
 	JGE   endif_34
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_9
 
 strips_9:
-	PREFETCHT0 (SI)(DI*2)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*2)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_9
 
 strips_done_9:
-	PREFETCHT0 (SI)(BX*2)
-	PREFETCHT0 48(SI)(BX*2)
+	PREFETCHT0 (R10)(R9*2)
+	PREFETCHT0 48(R10)(R9*2)
 
 endif_34:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_10
 
 strips_10:
-	VPMOVZXWD   (SI)(R8*2), Y2
+	VPMOVZXWD   (R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (DI)(R8*2), Y3
+	VPMOVZXWD   (R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(SI)(R8*2), Y2
+	VPMOVZXWD   16(R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(DI)(R8*2), Y3
+	VPMOVZXWD   16(R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(SI)(R8*2), Y2
+	VPMOVZXWD   32(R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(DI)(R8*2), Y3
+	VPMOVZXWD   32(R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(SI)(R8*2), Y2
+	VPMOVZXWD   48(R10)(R12*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(DI)(R8*2), Y3
+	VPMOVZXWD   48(R11)(R12*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_10
 
 strips_done_10:
-	VPMOVZXWD   (SI)(BX*2), Y2
+	VPMOVZXWD   (R10)(R9*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (DI)(BX*2), Y3
+	VPMOVZXWD   (R11)(R9*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(SI)(BX*2), Y2
+	VPMOVZXWD   16(R10)(R9*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(DI)(BX*2), Y3
+	VPMOVZXWD   16(R11)(R9*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(SI)(BX*2), Y2
+	VPMOVZXWD   32(R10)(R9*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(DI)(BX*2), Y3
+	VPMOVZXWD   32(R11)(R9*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        48(SI)(BX*2), SI
+	LEAQ        48(R10)(R9*2), R10
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_35
-	MOVQ        88(SP), R8
-	ANDQ        $-2, R8
-	VPINSRW     $0x00, (SI)(R8*2), X2, X2
+	MOVQ        88(SP), R12
+	ANDQ        $-2, R12
+	VPINSRW     $0x00, (R10)(R12*2), X2, X2
 
 endif_35:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_36
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R8
-	ANDQ    $-4, R8
-	VPINSRD $0x00, (SI)(R8*2), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X2, X2
 
 endif_36:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_37
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (SI), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_37:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_38
-	VMOVUPS (SI), X2
+	VMOVUPS (R10), X2
 
 endif_38:
 	VPMOVZXWD X2, Y2
 	VPSLLD    $0x10, Y2, Y2
-	LEAQ      48(DI)(BX*2), SI
+	LEAQ      48(R11)(R9*2), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_39
-	MOVQ      88(SP), DI
-	ANDQ      $-2, DI
-	VPINSRW   $0x00, (SI)(DI*2), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X3, X3
 
 endif_39:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_40
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), DI
-	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X3, X3
 
 endif_40:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_41
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_41:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_42
-	VMOVUPS (SI), X3
+	VMOVUPS (R10), X3
 
 endif_42:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_5
 
 endif_24:
 endif_2:
-	MOVQ 2240(SP), DX
-	MOVQ 56(AX), BX
-	MOVQ 2248(SP), SI
-	LEAQ (BX)(SI*4), BX
-	MOVQ CX, SI
-	SUBQ 2248(SP), SI
-	MOVQ $+0, DI
-	MOVQ SI, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+	MOVQ 2240(SP), R8
+	MOVQ 56(AX), R9
+	MOVQ 2248(SP), R10
+	LEAQ (R9)(R10*4), R9
+	MOVQ CX, R10
+	SUBQ 2248(SP), R10
+	MOVQ $+0, R11
+	MOVQ R10, R12
+	ADDQ $-8, R12
+	CMPQ R11, R12
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(DX), Y2
-	VMOVUPS     160(DX), Y3
+	VMOVUPS     128(R8), Y2
+	VMOVUPS     160(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(DX), Y3
-	VMOVUPS     224(DX), Y4
+	VMOVUPS     192(R8), Y3
+	VMOVUPS     224(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -2159,51 +2152,51 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_43
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (BX)(DI*4), Y1, Y0
+	VFMADD231PS (R9)(R11*4), Y1, Y0
 
 endif_43:
-	VMOVUPS Y0, (BX)(DI*4)
-	ADDQ    $+256, DX
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R9)(R11*4)
+	ADDQ    $+256, R8
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R11, R10
 	JGE         endif_44
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x02, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(DX), Y3
-	VMOVUPS     160(DX), Y4
+	VMOVUPS     128(R8), Y3
+	VMOVUPS     160(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(DX), Y4
-	VMOVUPS     224(DX), Y5
+	VMOVUPS     192(R8), Y4
+	VMOVUPS     224(R8), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -2219,40 +2212,40 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_45
 	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R9)(R11*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_45:
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, SI
+	LEAQ    (R9)(R11*4), R9
+	TESTQ   $+8, R10
 	JEQ     endif_46
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (R9)
 
 endif_46:
-	TESTQ        $+4, SI
+	TESTQ        $+4, R10
 	JEQ          endif_47
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R9
 
 endif_47:
-	TESTQ   $+2, SI
+	TESTQ   $+2, R10
 	JEQ     endif_48
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (R9)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, R9
 
 endif_48:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R10
 	JEQ    endif_49
-	VMOVSS X1, (BX)
+	VMOVSS X1, (R9)
 
 endif_49:
-	ADDQ $+256, DX
+	ADDQ $+256, R8
 
 endif_44:
 	CMPQ CX, 8(AX)
@@ -2283,142 +2276,143 @@ TEXT ·sddmm_dot_bf16_to_f32_d128_avx2(SB), $2208-8
 
 endif:
 	MOVQ DX, 64(SP)
-	LEAQ 135(SP), DX
-	ANDQ $-64, DX
-	MOVQ DX, 2184(SP)
+	MOVQ (AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 88(AX), SI
+	MOVQ 96(AX), DI
+	LEAQ 135(SP), R8
+	ANDQ $-64, R8
+	MOVQ R8, 2184(SP)
 
 batches:
 	MOVQ    CX, 2192(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2200(SP)
-	MOVQ    2184(SP), DX
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2200(SP)
+	MOVQ    2184(SP), R8
 
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_2
-	MOVQ  24(AX), BX
-	MOVL  64(BX)(CX*4), BX
-	IMULQ 96(AX), BX
-	ADDQ  88(AX), BX
-	MOVQ  $+0, SI
-	CMPQ  SI, $+128
+	MOVL  64(BX)(CX*4), R9
+	IMULQ DI, R9
+	ADDQ  SI, R9
+	MOVQ  $+0, R10
+	CMPQ  R10, $+128
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (BX)(SI*2)
-	PREFETCHT0 64(BX)(SI*2)
-	ADDQ       $+64, SI
-	CMPQ       SI, $+128
+	PREFETCHT0 (R9)(R10*2)
+	PREFETCHT0 64(R9)(R10*2)
+	ADDQ       $+64, R10
+	CMPQ       R10, $+128
 	JLT        strips
 
 strips_done:
 endif_2:
-	MOVQ   (AX), BX
-	MOVL   (BX)(CX*4), BX
-	IMULQ  80(AX), BX
-	ADDQ   72(AX), BX
-	MOVQ   24(AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  96(AX), SI
-	ADDQ   88(AX), SI
+	MOVL   (DX)(CX*4), R9
+	IMULQ  80(AX), R9
+	ADDQ   72(AX), R9
+	MOVL   (BX)(CX*4), R10
+	IMULQ  DI, R10
+	ADDQ   SI, R10
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, DI
-	CMPQ   DI, $+128
+	MOVQ   $+0, R11
+	CMPQ   R11, $+128
 	JGE    strips_done_2
 
 strips_2:
-	VPMOVZXWD   (BX)(DI*2), Y2
+	VPMOVZXWD   (R9)(R11*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (SI)(DI*2), Y3
+	VPMOVZXWD   (R10)(R11*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(BX)(DI*2), Y2
+	VPMOVZXWD   16(R9)(R11*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(SI)(DI*2), Y3
+	VPMOVZXWD   16(R10)(R11*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(BX)(DI*2), Y2
+	VPMOVZXWD   32(R9)(R11*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(SI)(DI*2), Y3
+	VPMOVZXWD   32(R10)(R11*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(BX)(DI*2), Y2
+	VPMOVZXWD   48(R9)(R11*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(SI)(DI*2), Y3
+	VPMOVZXWD   48(R10)(R11*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   64(BX)(DI*2), Y2
+	VPMOVZXWD   64(R9)(R11*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   64(SI)(DI*2), Y3
+	VPMOVZXWD   64(R10)(R11*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   80(BX)(DI*2), Y2
+	VPMOVZXWD   80(R9)(R11*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   80(SI)(DI*2), Y3
+	VPMOVZXWD   80(R10)(R11*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   96(BX)(DI*2), Y2
+	VPMOVZXWD   96(R9)(R11*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   96(SI)(DI*2), Y3
+	VPMOVZXWD   96(R10)(R11*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   112(BX)(DI*2), Y2
+	VPMOVZXWD   112(R9)(R11*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   112(SI)(DI*2), Y3
+	VPMOVZXWD   112(R10)(R11*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+64, DI
-	CMPQ        DI, $+128
+	ADDQ        $+64, R11
+	CMPQ        R11, $+128
 	JLT         strips_2
 
 strips_done_2:
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $+32, DX
+	VMOVUPS Y0, (R8)
+	ADDQ    $+32, R8
 	ADDQ    $+1, CX
 	CMPQ    CX, 2200(SP)
 	JLT     edges
-	MOVQ    2184(SP), DX
-	MOVQ    56(AX), BX
-	MOVQ    2192(SP), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVQ    CX, SI
-	SUBQ    2192(SP), SI
-	MOVQ    $+0, DI
-	MOVQ    SI, R8
-	ADDQ    $-8, R8
-	CMPQ    DI, R8
+	MOVQ    2184(SP), R8
+	MOVQ    56(AX), R9
+	MOVQ    2192(SP), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    CX, R10
+	SUBQ    2192(SP), R10
+	MOVQ    $+0, R11
+	MOVQ    R10, R12
+	ADDQ    $-8, R12
+	CMPQ    R11, R12
 	JGT     sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(DX), Y2
-	VMOVUPS     160(DX), Y3
+	VMOVUPS     128(R8), Y2
+	VMOVUPS     160(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(DX), Y3
-	VMOVUPS     224(DX), Y4
+	VMOVUPS     192(R8), Y3
+	VMOVUPS     224(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -2434,51 +2428,51 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (BX)(DI*4), Y1, Y0
+	VFMADD231PS (R9)(R11*4), Y1, Y0
 
 endif_3:
-	VMOVUPS Y0, (BX)(DI*4)
-	ADDQ    $+256, DX
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R9)(R11*4)
+	ADDQ    $+256, R8
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R11, R10
 	JGE         endif_4
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x02, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(DX), Y3
-	VMOVUPS     160(DX), Y4
+	VMOVUPS     128(R8), Y3
+	VMOVUPS     160(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(DX), Y4
-	VMOVUPS     224(DX), Y5
+	VMOVUPS     192(R8), Y4
+	VMOVUPS     224(R8), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -2494,40 +2488,40 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_5
 	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R9)(R11*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_5:
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, SI
+	LEAQ    (R9)(R11*4), R9
+	TESTQ   $+8, R10
 	JEQ     endif_6
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (R9)
 
 endif_6:
-	TESTQ        $+4, SI
+	TESTQ        $+4, R10
 	JEQ          endif_7
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R9
 
 endif_7:
-	TESTQ   $+2, SI
+	TESTQ   $+2, R10
 	JEQ     endif_8
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (R9)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, R9
 
 endif_8:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R10
 	JEQ    endif_9
-	VMOVSS X1, (BX)
+	VMOVSS X1, (R9)
 
 endif_9:
-	ADDQ $+256, DX
+	ADDQ $+256, R8
 
 endif_4:
 	CMPQ CX, 8(AX)
@@ -2558,123 +2552,124 @@ TEXT ·sddmm_dot_bf16_to_f32_d64_avx2(SB), $2208-8
 
 endif:
 	MOVQ DX, 64(SP)
-	LEAQ 135(SP), DX
-	ANDQ $-64, DX
-	MOVQ DX, 2184(SP)
+	MOVQ (AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 88(AX), SI
+	MOVQ 96(AX), DI
+	LEAQ 135(SP), R8
+	ANDQ $-64, R8
+	MOVQ R8, 2184(SP)
 
 batches:
 	MOVQ    CX, 2192(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2200(SP)
-	MOVQ    2184(SP), DX
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2200(SP)
+	MOVQ    2184(SP), R8
 
 edges:
 	CMPQ       CX, 64(SP)
 	JGE        endif_2
-	MOVQ       24(AX), BX
-	MOVL       64(BX)(CX*4), BX
-	IMULQ      96(AX), BX
-	ADDQ       88(AX), BX
-	PREFETCHT0 (BX)
-	PREFETCHT0 64(BX)
+	MOVL       64(BX)(CX*4), R9
+	IMULQ      DI, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
 
 endif_2:
-	MOVQ        (AX), BX
-	MOVL        (BX)(CX*4), BX
-	IMULQ       80(AX), BX
-	ADDQ        72(AX), BX
-	MOVQ        24(AX), SI
-	MOVL        (SI)(CX*4), SI
-	IMULQ       96(AX), SI
-	ADDQ        88(AX), SI
+	MOVL        (DX)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        72(AX), R9
+	MOVL        (BX)(CX*4), R10
+	IMULQ       DI, R10
+	ADDQ        SI, R10
 	VXORPS      X0, X0, X0
 	VXORPS      X1, X1, X1
-	VPMOVZXWD   (BX), Y2
+	VPMOVZXWD   (R9), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (SI), Y3
+	VPMOVZXWD   (R10), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(BX), Y2
+	VPMOVZXWD   16(R9), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(SI), Y3
+	VPMOVZXWD   16(R10), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(BX), Y2
+	VPMOVZXWD   32(R9), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(SI), Y3
+	VPMOVZXWD   32(R10), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(BX), Y2
+	VPMOVZXWD   48(R9), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(SI), Y3
+	VPMOVZXWD   48(R10), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   64(BX), Y2
+	VPMOVZXWD   64(R9), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   64(SI), Y3
+	VPMOVZXWD   64(R10), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   80(BX), Y2
+	VPMOVZXWD   80(R9), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   80(SI), Y3
+	VPMOVZXWD   80(R10), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   96(BX), Y2
+	VPMOVZXWD   96(R9), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   96(SI), Y3
+	VPMOVZXWD   96(R10), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   112(BX), Y2
+	VPMOVZXWD   112(R9), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   112(SI), Y3
+	VPMOVZXWD   112(R10), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2200(SP)
 	JLT         edges
-	MOVQ        2184(SP), DX
-	MOVQ        56(AX), BX
-	MOVQ        2192(SP), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVQ        CX, SI
-	SUBQ        2192(SP), SI
-	MOVQ        $+0, DI
-	MOVQ        SI, R8
-	ADDQ        $-8, R8
-	CMPQ        DI, R8
+	MOVQ        2184(SP), R8
+	MOVQ        56(AX), R9
+	MOVQ        2192(SP), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        CX, R10
+	SUBQ        2192(SP), R10
+	MOVQ        $+0, R11
+	MOVQ        R10, R12
+	ADDQ        $-8, R12
+	CMPQ        R11, R12
 	JGT         sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(DX), Y2
-	VMOVUPS     160(DX), Y3
+	VMOVUPS     128(R8), Y2
+	VMOVUPS     160(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(DX), Y3
-	VMOVUPS     224(DX), Y4
+	VMOVUPS     192(R8), Y3
+	VMOVUPS     224(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -2690,51 +2685,51 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (BX)(DI*4), Y1, Y0
+	VFMADD231PS (R9)(R11*4), Y1, Y0
 
 endif_3:
-	VMOVUPS Y0, (BX)(DI*4)
-	ADDQ    $+256, DX
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R9)(R11*4)
+	ADDQ    $+256, R8
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R11, R10
 	JGE         endif_4
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x02, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(DX), Y3
-	VMOVUPS     160(DX), Y4
+	VMOVUPS     128(R8), Y3
+	VMOVUPS     160(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(DX), Y4
-	VMOVUPS     224(DX), Y5
+	VMOVUPS     192(R8), Y4
+	VMOVUPS     224(R8), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -2750,40 +2745,40 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_5
 	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R9)(R11*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_5:
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, SI
+	LEAQ    (R9)(R11*4), R9
+	TESTQ   $+8, R10
 	JEQ     endif_6
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (R9)
 
 endif_6:
-	TESTQ        $+4, SI
+	TESTQ        $+4, R10
 	JEQ          endif_7
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R9
 
 endif_7:
-	TESTQ   $+2, SI
+	TESTQ   $+2, R10
 	JEQ     endif_8
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (R9)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, R9
 
 endif_8:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R10
 	JEQ    endif_9
-	VMOVSS X1, (BX)
+	VMOVSS X1, (R9)
 
 endif_9:
-	ADDQ $+256, DX
+	ADDQ $+256, R8
 
 endif_4:
 	CMPQ CX, 8(AX)
@@ -2814,36 +2809,40 @@ TEXT ·sddmm_dot_e4m3_to_f32_avx2(SB), $2264-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+15, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+7, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x02, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+15, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+7, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
-	LEAQ    191(SP), DX
-	ANDQ    $-64, DX
-	MOVQ    DX, 2240(SP)
+	LEAQ    191(SP), R8
+	ANDQ    $-64, R8
+	MOVQ    R8, 2240(SP)
 
 batches:
 	MOVQ    CX, 2248(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2256(SP)
-	MOVQ    2240(SP), DX
-	MOVQ    72(SP), BX
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2256(SP)
+	MOVQ    2240(SP), R8
+	MOVQ    72(SP), R9
 	CMPQ    80(SP), $+8
 	JGT     else
 	CMPQ    80(SP), $+0
@@ -2852,38 +2851,35 @@ batches:
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_4
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (SI)(DI*1)
-	ADDQ       $+16, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*1)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
 endif_4:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_2
 
 strips_2:
-	VPMOVSXBD   (SI)(R8*1), Y2
+	VPMOVSXBD   (R10)(R12*1), Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
 	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
@@ -2895,7 +2891,7 @@ strips_2:
 	VORPS       Y3, Y4, Y3
 	VANDPS      sign_80000000<>+0(SB), Y2, Y2
 	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   (DI)(R8*1), Y3
+	VPMOVSXBD   (R11)(R12*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
 	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
@@ -2908,7 +2904,7 @@ strips_2:
 	VANDPS      sign_80000000<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVSXBD   8(SI)(R8*1), Y2
+	VPMOVSXBD   8(R10)(R12*1), Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
 	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
@@ -2920,7 +2916,7 @@ strips_2:
 	VORPS       Y3, Y4, Y3
 	VANDPS      sign_80000000<>+0(SB), Y2, Y2
 	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   8(DI)(R8*1), Y3
+	VPMOVSXBD   8(R11)(R12*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
 	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
@@ -2933,14 +2929,14 @@ strips_2:
 	VANDPS      sign_80000000<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+16, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_2
 
 strips_done_2:
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $+32, DX
+	VMOVUPS Y0, (R8)
+	ADDQ    $+32, R8
 	ADDQ    $+1, CX
 	CMPQ    CX, 2256(SP)
 	JLT     edges
@@ -2950,40 +2946,37 @@ else_2:
 edges_2:
 	CMPQ  CX, 64(SP)
 	JGE   endif_5
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_3
 
 strips_3:
-	PREFETCHT0 (SI)(DI*1)
-	ADDQ       $+16, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*1)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_3
 
 strips_done_3:
-	PREFETCHT0 (SI)(BX*1)
+	PREFETCHT0 (R10)(R9*1)
 
 endif_5:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_4
 
 strips_4:
-	VPMOVSXBD   (SI)(R8*1), Y2
+	VPMOVSXBD   (R10)(R12*1), Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
 	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
@@ -2995,7 +2988,7 @@ strips_4:
 	VORPS       Y3, Y4, Y3
 	VANDPS      sign_80000000<>+0(SB), Y2, Y2
 	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   (DI)(R8*1), Y3
+	VPMOVSXBD   (R11)(R12*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
 	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
@@ -3008,7 +3001,7 @@ strips_4:
 	VANDPS      sign_80000000<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVSXBD   8(SI)(R8*1), Y2
+	VPMOVSXBD   8(R10)(R12*1), Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
 	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
@@ -3020,7 +3013,7 @@ strips_4:
 	VORPS       Y3, Y4, Y3
 	VANDPS      sign_80000000<>+0(SB), Y2, Y2
 	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   8(DI)(R8*1), Y3
+	VPMOVSXBD   8(R11)(R12*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
 	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
@@ -3033,37 +3026,37 @@ strips_4:
 	VANDPS      sign_80000000<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+16, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_4
 
 strips_done_4:
-	LEAQ    (SI)(BX*1), SI
+	LEAQ    (R10)(R9*1), R10
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 88(SP)
 	JEQ     endif_6
-	MOVQ    88(SP), R8
-	ANDQ    $-2, R8
-	VPINSRB $0x00, (SI)(R8*1), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-2, R12
+	VPINSRB $0x00, (R10)(R12*1), X2, X2
 
 endif_6:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_7
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    88(SP), R8
-	ANDQ    $-4, R8
-	VPINSRW $0x00, (SI)(R8*1), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRW $0x00, (R10)(R12*1), X2, X2
 
 endif_7:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (SI), X2, X2
+	VPINSRD $0x00, (R10), X2, X2
 
 endif_8:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_9
-	VPINSRQ $0x00, (SI), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_9:
 	VPMOVSXBD X2, Y2
@@ -3078,32 +3071,32 @@ endif_9:
 	VORPS     Y3, Y4, Y3
 	VANDPS    sign_80000000<>+0(SB), Y2, Y2
 	VORPS     Y2, Y3, Y2
-	LEAQ      (DI)(BX*1), SI
+	LEAQ      (R11)(R9*1), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_10
-	MOVQ      88(SP), DI
-	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X3, X3
 
 endif_10:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_11
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    88(SP), DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X3, X3
 
 endif_11:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (SI), X3, X3
+	VPINSRD $0x00, (R10), X3, X3
 
 endif_12:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_13
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_13:
 	VPMOVSXBD   X3, Y3
@@ -3120,8 +3113,8 @@ endif_13:
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_2
@@ -3133,41 +3126,38 @@ else:
 edges_3:
 	CMPQ  CX, 64(SP)
 	JGE   endif_14
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_5
 
 strips_5:
-	PREFETCHT0 (SI)(DI*1)
-	ADDQ       $+16, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*1)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_5
 
 strips_done_5:
-	PREFETCHT0 (SI)(BX*1)
-	PREFETCHT0 8(SI)(BX*1)
+	PREFETCHT0 (R10)(R9*1)
+	PREFETCHT0 8(R10)(R9*1)
 
 endif_14:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_6
 
 strips_6:
-	VPMOVSXBD   (SI)(R8*1), Y2
+	VPMOVSXBD   (R10)(R12*1), Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
 	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
@@ -3179,7 +3169,7 @@ strips_6:
 	VORPS       Y3, Y4, Y3
 	VANDPS      sign_80000000<>+0(SB), Y2, Y2
 	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   (DI)(R8*1), Y3
+	VPMOVSXBD   (R11)(R12*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
 	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
@@ -3192,7 +3182,7 @@ strips_6:
 	VANDPS      sign_80000000<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVSXBD   8(SI)(R8*1), Y2
+	VPMOVSXBD   8(R10)(R12*1), Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
 	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
@@ -3204,7 +3194,7 @@ strips_6:
 	VORPS       Y3, Y4, Y3
 	VANDPS      sign_80000000<>+0(SB), Y2, Y2
 	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   8(DI)(R8*1), Y3
+	VPMOVSXBD   8(R11)(R12*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
 	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
@@ -3217,12 +3207,12 @@ strips_6:
 	VANDPS      sign_80000000<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+16, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_6
 
 strips_done_6:
-	VPMOVSXBD   (SI)(BX*1), Y2
+	VPMOVSXBD   (R10)(R9*1), Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
 	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
@@ -3234,7 +3224,7 @@ strips_done_6:
 	VORPS       Y3, Y4, Y3
 	VANDPS      sign_80000000<>+0(SB), Y2, Y2
 	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   (DI)(BX*1), Y3
+	VPMOVSXBD   (R11)(R9*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
 	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
@@ -3247,32 +3237,32 @@ strips_done_6:
 	VANDPS      sign_80000000<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        8(SI)(BX*1), SI
+	LEAQ        8(R10)(R9*1), R10
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_15
-	MOVQ        88(SP), R8
-	ANDQ        $-2, R8
-	VPINSRB     $0x00, (SI)(R8*1), X2, X2
+	MOVQ        88(SP), R12
+	ANDQ        $-2, R12
+	VPINSRB     $0x00, (R10)(R12*1), X2, X2
 
 endif_15:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_16
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    88(SP), R8
-	ANDQ    $-4, R8
-	VPINSRW $0x00, (SI)(R8*1), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRW $0x00, (R10)(R12*1), X2, X2
 
 endif_16:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (SI), X2, X2
+	VPINSRD $0x00, (R10), X2, X2
 
 endif_17:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_18
-	VPINSRQ $0x00, (SI), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_18:
 	VPMOVSXBD X2, Y2
@@ -3287,32 +3277,32 @@ endif_18:
 	VORPS     Y3, Y4, Y3
 	VANDPS    sign_80000000<>+0(SB), Y2, Y2
 	VORPS     Y2, Y3, Y2
-	LEAQ      8(DI)(BX*1), SI
+	LEAQ      8(R11)(R9*1), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_19
-	MOVQ      88(SP), DI
-	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X3, X3
 
 endif_19:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_20
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    88(SP), DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X3, X3
 
 endif_20:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_21
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (SI), X3, X3
+	VPINSRD $0x00, (R10), X3, X3
 
 endif_21:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_22
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_22:
 	VPMOVSXBD   X3, Y3
@@ -3329,49 +3319,49 @@ endif_22:
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_3
 
 endif_2:
-	MOVQ 2240(SP), DX
-	MOVQ 56(AX), BX
-	MOVQ 2248(SP), SI
-	LEAQ (BX)(SI*4), BX
-	MOVQ CX, SI
-	SUBQ 2248(SP), SI
-	MOVQ $+0, DI
-	MOVQ SI, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+	MOVQ 2240(SP), R8
+	MOVQ 56(AX), R9
+	MOVQ 2248(SP), R10
+	LEAQ (R9)(R10*4), R9
+	MOVQ CX, R10
+	SUBQ 2248(SP), R10
+	MOVQ $+0, R11
+	MOVQ R10, R12
+	ADDQ $-8, R12
+	CMPQ R11, R12
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(DX), Y2
-	VMOVUPS     160(DX), Y3
+	VMOVUPS     128(R8), Y2
+	VMOVUPS     160(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(DX), Y3
-	VMOVUPS     224(DX), Y4
+	VMOVUPS     192(R8), Y3
+	VMOVUPS     224(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -3387,51 +3377,51 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_23
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (BX)(DI*4), Y1, Y0
+	VFMADD231PS (R9)(R11*4), Y1, Y0
 
 endif_23:
-	VMOVUPS Y0, (BX)(DI*4)
-	ADDQ    $+256, DX
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R9)(R11*4)
+	ADDQ    $+256, R8
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R11, R10
 	JGE         endif_24
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x02, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(DX), Y3
-	VMOVUPS     160(DX), Y4
+	VMOVUPS     128(R8), Y3
+	VMOVUPS     160(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(DX), Y4
-	VMOVUPS     224(DX), Y5
+	VMOVUPS     192(R8), Y4
+	VMOVUPS     224(R8), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -3447,40 +3437,40 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_25
 	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R9)(R11*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_25:
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, SI
+	LEAQ    (R9)(R11*4), R9
+	TESTQ   $+8, R10
 	JEQ     endif_26
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (R9)
 
 endif_26:
-	TESTQ        $+4, SI
+	TESTQ        $+4, R10
 	JEQ          endif_27
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R9
 
 endif_27:
-	TESTQ   $+2, SI
+	TESTQ   $+2, R10
 	JEQ     endif_28
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (R9)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, R9
 
 endif_28:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R10
 	JEQ    endif_29
-	VMOVSS X1, (BX)
+	VMOVSS X1, (R9)
 
 endif_29:
-	ADDQ $+256, DX
+	ADDQ $+256, R8
 
 endif_24:
 	CMPQ CX, 8(AX)
@@ -3511,36 +3501,40 @@ TEXT ·sddmm_dot_e5m2_to_f32_avx2(SB), $2264-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+15, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+7, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x02, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+15, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+7, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
-	LEAQ    191(SP), DX
-	ANDQ    $-64, DX
-	MOVQ    DX, 2240(SP)
+	LEAQ    191(SP), R8
+	ANDQ    $-64, R8
+	MOVQ    R8, 2240(SP)
 
 batches:
 	MOVQ    CX, 2248(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2256(SP)
-	MOVQ    2240(SP), DX
-	MOVQ    72(SP), BX
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2256(SP)
+	MOVQ    2240(SP), R8
+	MOVQ    72(SP), R9
 	CMPQ    80(SP), $+8
 	JGT     else
 	CMPQ    80(SP), $+0
@@ -3549,59 +3543,56 @@ batches:
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_4
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (SI)(DI*1)
-	ADDQ       $+16, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*1)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
 endif_4:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_2
 
 strips_2:
-	VPMOVZXBW   (SI)(R8*1), X2
+	VPMOVZXBW   (R10)(R12*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   (DI)(R8*1), X3
+	VPMOVZXBW   (R11)(R12*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXBW   8(SI)(R8*1), X2
+	VPMOVZXBW   8(R10)(R12*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   8(DI)(R8*1), X3
+	VPMOVZXBW   8(R11)(R12*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+16, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_2
 
 strips_done_2:
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $+32, DX
+	VMOVUPS Y0, (R8)
+	ADDQ    $+32, R8
 	ADDQ    $+1, CX
 	CMPQ    CX, 2256(SP)
 	JLT     edges
@@ -3611,115 +3602,112 @@ else_2:
 edges_2:
 	CMPQ  CX, 64(SP)
 	JGE   endif_5
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_3
 
 strips_3:
-	PREFETCHT0 (SI)(DI*1)
-	ADDQ       $+16, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*1)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_3
 
 strips_done_3:
-	PREFETCHT0 (SI)(BX*1)
+	PREFETCHT0 (R10)(R9*1)
 
 endif_5:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_4
 
 strips_4:
-	VPMOVZXBW   (SI)(R8*1), X2
+	VPMOVZXBW   (R10)(R12*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   (DI)(R8*1), X3
+	VPMOVZXBW   (R11)(R12*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXBW   8(SI)(R8*1), X2
+	VPMOVZXBW   8(R10)(R12*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   8(DI)(R8*1), X3
+	VPMOVZXBW   8(R11)(R12*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+16, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_4
 
 strips_done_4:
-	LEAQ    (SI)(BX*1), SI
+	LEAQ    (R10)(R9*1), R10
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 88(SP)
 	JEQ     endif_6
-	MOVQ    88(SP), R8
-	ANDQ    $-2, R8
-	VPINSRB $0x00, (SI)(R8*1), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-2, R12
+	VPINSRB $0x00, (R10)(R12*1), X2, X2
 
 endif_6:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_7
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    88(SP), R8
-	ANDQ    $-4, R8
-	VPINSRW $0x00, (SI)(R8*1), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRW $0x00, (R10)(R12*1), X2, X2
 
 endif_7:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (SI), X2, X2
+	VPINSRD $0x00, (R10), X2, X2
 
 endif_8:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_9
-	VPINSRQ $0x00, (SI), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_9:
 	VPMOVZXBW X2, X2
 	VPSLLW    $0x08, X2, X2
 	VCVTPH2PS X2, Y2
-	LEAQ      (DI)(BX*1), SI
+	LEAQ      (R11)(R9*1), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_10
-	MOVQ      88(SP), DI
-	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X3, X3
 
 endif_10:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_11
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    88(SP), DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X3, X3
 
 endif_11:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (SI), X3, X3
+	VPINSRD $0x00, (R10), X3, X3
 
 endif_12:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_13
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_13:
 	VPMOVZXBW   X3, X3
@@ -3727,8 +3715,8 @@ endif_13:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_2
@@ -3740,123 +3728,120 @@ else:
 edges_3:
 	CMPQ  CX, 64(SP)
 	JGE   endif_14
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_5
 
 strips_5:
-	PREFETCHT0 (SI)(DI*1)
-	ADDQ       $+16, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*1)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_5
 
 strips_done_5:
-	PREFETCHT0 (SI)(BX*1)
-	PREFETCHT0 8(SI)(BX*1)
+	PREFETCHT0 (R10)(R9*1)
+	PREFETCHT0 8(R10)(R9*1)
 
 endif_14:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_6
 
 strips_6:
-	VPMOVZXBW   (SI)(R8*1), X2
+	VPMOVZXBW   (R10)(R12*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   (DI)(R8*1), X3
+	VPMOVZXBW   (R11)(R12*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXBW   8(SI)(R8*1), X2
+	VPMOVZXBW   8(R10)(R12*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   8(DI)(R8*1), X3
+	VPMOVZXBW   8(R11)(R12*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+16, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_6
 
 strips_done_6:
-	VPMOVZXBW   (SI)(BX*1), X2
+	VPMOVZXBW   (R10)(R9*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   (DI)(BX*1), X3
+	VPMOVZXBW   (R11)(R9*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        8(SI)(BX*1), SI
+	LEAQ        8(R10)(R9*1), R10
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_15
-	MOVQ        88(SP), R8
-	ANDQ        $-2, R8
-	VPINSRB     $0x00, (SI)(R8*1), X2, X2
+	MOVQ        88(SP), R12
+	ANDQ        $-2, R12
+	VPINSRB     $0x00, (R10)(R12*1), X2, X2
 
 endif_15:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_16
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    88(SP), R8
-	ANDQ    $-4, R8
-	VPINSRW $0x00, (SI)(R8*1), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRW $0x00, (R10)(R12*1), X2, X2
 
 endif_16:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (SI), X2, X2
+	VPINSRD $0x00, (R10), X2, X2
 
 endif_17:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_18
-	VPINSRQ $0x00, (SI), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_18:
 	VPMOVZXBW X2, X2
 	VPSLLW    $0x08, X2, X2
 	VCVTPH2PS X2, Y2
-	LEAQ      8(DI)(BX*1), SI
+	LEAQ      8(R11)(R9*1), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_19
-	MOVQ      88(SP), DI
-	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X3, X3
 
 endif_19:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_20
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    88(SP), DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X3, X3
 
 endif_20:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_21
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (SI), X3, X3
+	VPINSRD $0x00, (R10), X3, X3
 
 endif_21:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_22
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_22:
 	VPMOVZXBW   X3, X3
@@ -3864,49 +3849,49 @@ endif_22:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_3
 
 endif_2:
-	MOVQ 2240(SP), DX
-	MOVQ 56(AX), BX
-	MOVQ 2248(SP), SI
-	LEAQ (BX)(SI*4), BX
-	MOVQ CX, SI
-	SUBQ 2248(SP), SI
-	MOVQ $+0, DI
-	MOVQ SI, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+	MOVQ 2240(SP), R8
+	MOVQ 56(AX), R9
+	MOVQ 2248(SP), R10
+	LEAQ (R9)(R10*4), R9
+	MOVQ CX, R10
+	SUBQ 2248(SP), R10
+	MOVQ $+0, R11
+	MOVQ R10, R12
+	ADDQ $-8, R12
+	CMPQ R11, R12
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(DX), Y2
-	VMOVUPS     160(DX), Y3
+	VMOVUPS     128(R8), Y2
+	VMOVUPS     160(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(DX), Y3
-	VMOVUPS     224(DX), Y4
+	VMOVUPS     192(R8), Y3
+	VMOVUPS     224(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -3922,51 +3907,51 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_23
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (BX)(DI*4), Y1, Y0
+	VFMADD231PS (R9)(R11*4), Y1, Y0
 
 endif_23:
-	VMOVUPS Y0, (BX)(DI*4)
-	ADDQ    $+256, DX
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R9)(R11*4)
+	ADDQ    $+256, R8
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R11, R10
 	JGE         endif_24
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x02, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(DX), Y3
-	VMOVUPS     160(DX), Y4
+	VMOVUPS     128(R8), Y3
+	VMOVUPS     160(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(DX), Y4
-	VMOVUPS     224(DX), Y5
+	VMOVUPS     192(R8), Y4
+	VMOVUPS     224(R8), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -3982,40 +3967,40 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_25
 	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R9)(R11*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_25:
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, SI
+	LEAQ    (R9)(R11*4), R9
+	TESTQ   $+8, R10
 	JEQ     endif_26
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (R9)
 
 endif_26:
-	TESTQ        $+4, SI
+	TESTQ        $+4, R10
 	JEQ          endif_27
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R9
 
 endif_27:
-	TESTQ   $+2, SI
+	TESTQ   $+2, R10
 	JEQ     endif_28
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (R9)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, R9
 
 endif_28:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R10
 	JEQ    endif_29
-	VMOVSS X1, (BX)
+	VMOVSS X1, (R9)
 
 endif_29:
-	ADDQ $+256, DX
+	ADDQ $+256, R8
 
 endif_24:
 	CMPQ CX, 8(AX)
@@ -4046,36 +4031,40 @@ TEXT ·sddmm_dot_f16_to_f32_avx2(SB), $2264-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+31, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+7, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x02, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+31, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+7, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
-	LEAQ    191(SP), DX
-	ANDQ    $-64, DX
-	MOVQ    DX, 2240(SP)
+	LEAQ    191(SP), R8
+	ANDQ    $-64, R8
+	MOVQ    R8, 2240(SP)
 
 batches:
 	MOVQ    CX, 2248(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2256(SP)
-	MOVQ    2240(SP), DX
-	MOVQ    72(SP), BX
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2256(SP)
+	MOVQ    2240(SP), R8
+	MOVQ    72(SP), R9
 	CMPQ    80(SP), $+16
 	JGT     else
 	CMPQ    80(SP), $+8
@@ -4086,57 +4075,54 @@ batches:
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_5
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (SI)(DI*2)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*2)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
 endif_5:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_2
 
 strips_2:
-	VCVTPH2PS   (SI)(R8*2), Y2
-	VCVTPH2PS   (DI)(R8*2), Y3
+	VCVTPH2PS   (R10)(R12*2), Y2
+	VCVTPH2PS   (R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(SI)(R8*2), Y2
-	VCVTPH2PS   16(DI)(R8*2), Y3
+	VCVTPH2PS   16(R10)(R12*2), Y2
+	VCVTPH2PS   16(R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(SI)(R8*2), Y2
-	VCVTPH2PS   32(DI)(R8*2), Y3
+	VCVTPH2PS   32(R10)(R12*2), Y2
+	VCVTPH2PS   32(R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(SI)(R8*2), Y2
-	VCVTPH2PS   48(DI)(R8*2), Y3
+	VCVTPH2PS   48(R10)(R12*2), Y2
+	VCVTPH2PS   48(R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_2
 
 strips_done_2:
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $+32, DX
+	VMOVUPS Y0, (R8)
+	ADDQ    $+32, R8
 	ADDQ    $+1, CX
 	CMPQ    CX, 2256(SP)
 	JLT     edges
@@ -4146,118 +4132,115 @@ else_3:
 edges_2:
 	CMPQ  CX, 64(SP)
 	JGE   endif_6
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_3
 
 strips_3:
-	PREFETCHT0 (SI)(DI*2)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*2)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_3
 
 strips_done_3:
-	PREFETCHT0 (SI)(BX*2)
+	PREFETCHT0 (R10)(R9*2)
 
 endif_6:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_4
 
 strips_4:
-	VCVTPH2PS   (SI)(R8*2), Y2
-	VCVTPH2PS   (DI)(R8*2), Y3
+	VCVTPH2PS   (R10)(R12*2), Y2
+	VCVTPH2PS   (R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(SI)(R8*2), Y2
-	VCVTPH2PS   16(DI)(R8*2), Y3
+	VCVTPH2PS   16(R10)(R12*2), Y2
+	VCVTPH2PS   16(R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(SI)(R8*2), Y2
-	VCVTPH2PS   32(DI)(R8*2), Y3
+	VCVTPH2PS   32(R10)(R12*2), Y2
+	VCVTPH2PS   32(R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(SI)(R8*2), Y2
-	VCVTPH2PS   48(DI)(R8*2), Y3
+	VCVTPH2PS   48(R10)(R12*2), Y2
+	VCVTPH2PS   48(R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_4
 
 strips_done_4:
-	LEAQ    (SI)(BX*2), SI
+	LEAQ    (R10)(R9*2), R10
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 88(SP)
 	JEQ     endif_7
-	MOVQ    88(SP), R8
-	ANDQ    $-2, R8
-	VPINSRW $0x00, (SI)(R8*2), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-2, R12
+	VPINSRW $0x00, (R10)(R12*2), X2, X2
 
 endif_7:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R8
-	ANDQ    $-4, R8
-	VPINSRD $0x00, (SI)(R8*2), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X2, X2
 
 endif_8:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (SI), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_9:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_10
-	VMOVUPS (SI), X2
+	VMOVUPS (R10), X2
 
 endif_10:
 	VCVTPH2PS X2, Y2
-	LEAQ      (DI)(BX*2), SI
+	LEAQ      (R11)(R9*2), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_11
-	MOVQ      88(SP), DI
-	ANDQ      $-2, DI
-	VPINSRW   $0x00, (SI)(DI*2), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X3, X3
 
 endif_11:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), DI
-	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X3, X3
 
 endif_12:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_13:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_14
-	VMOVUPS (SI), X3
+	VMOVUPS (R10), X3
 
 endif_14:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_2
@@ -4269,122 +4252,119 @@ else_2:
 edges_3:
 	CMPQ  CX, 64(SP)
 	JGE   endif_15
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_5
 
 strips_5:
-	PREFETCHT0 (SI)(DI*2)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*2)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_5
 
 strips_done_5:
-	PREFETCHT0 (SI)(BX*2)
-	PREFETCHT0 16(SI)(BX*2)
+	PREFETCHT0 (R10)(R9*2)
+	PREFETCHT0 16(R10)(R9*2)
 
 endif_15:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_6
 
 strips_6:
-	VCVTPH2PS   (SI)(R8*2), Y2
-	VCVTPH2PS   (DI)(R8*2), Y3
+	VCVTPH2PS   (R10)(R12*2), Y2
+	VCVTPH2PS   (R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(SI)(R8*2), Y2
-	VCVTPH2PS   16(DI)(R8*2), Y3
+	VCVTPH2PS   16(R10)(R12*2), Y2
+	VCVTPH2PS   16(R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(SI)(R8*2), Y2
-	VCVTPH2PS   32(DI)(R8*2), Y3
+	VCVTPH2PS   32(R10)(R12*2), Y2
+	VCVTPH2PS   32(R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(SI)(R8*2), Y2
-	VCVTPH2PS   48(DI)(R8*2), Y3
+	VCVTPH2PS   48(R10)(R12*2), Y2
+	VCVTPH2PS   48(R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_6
 
 strips_done_6:
-	VCVTPH2PS   (SI)(BX*2), Y2
-	VCVTPH2PS   (DI)(BX*2), Y3
+	VCVTPH2PS   (R10)(R9*2), Y2
+	VCVTPH2PS   (R11)(R9*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(SI)(BX*2), SI
+	LEAQ        16(R10)(R9*2), R10
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_16
-	MOVQ        88(SP), R8
-	ANDQ        $-2, R8
-	VPINSRW     $0x00, (SI)(R8*2), X2, X2
+	MOVQ        88(SP), R12
+	ANDQ        $-2, R12
+	VPINSRW     $0x00, (R10)(R12*2), X2, X2
 
 endif_16:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R8
-	ANDQ    $-4, R8
-	VPINSRD $0x00, (SI)(R8*2), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X2, X2
 
 endif_17:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_18
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (SI), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_18:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_19
-	VMOVUPS (SI), X2
+	VMOVUPS (R10), X2
 
 endif_19:
 	VCVTPH2PS X2, Y2
-	LEAQ      16(DI)(BX*2), SI
+	LEAQ      16(R11)(R9*2), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_20
-	MOVQ      88(SP), DI
-	ANDQ      $-2, DI
-	VPINSRW   $0x00, (SI)(DI*2), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X3, X3
 
 endif_20:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_21
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), DI
-	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X3, X3
 
 endif_21:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_22
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_22:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_23
-	VMOVUPS (SI), X3
+	VMOVUPS (R10), X3
 
 endif_23:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_3
@@ -4399,125 +4379,122 @@ else:
 edges_4:
 	CMPQ  CX, 64(SP)
 	JGE   endif_25
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_7
 
 strips_7:
-	PREFETCHT0 (SI)(DI*2)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*2)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_7
 
 strips_done_7:
-	PREFETCHT0 (SI)(BX*2)
-	PREFETCHT0 32(SI)(BX*2)
+	PREFETCHT0 (R10)(R9*2)
+	PREFETCHT0 32(R10)(R9*2)
 
 endif_25:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_8
 
 strips_8:
-	VCVTPH2PS   (SI)(R8*2), Y2
-	VCVTPH2PS   (DI)(R8*2), Y3
+	VCVTPH2PS   (R10)(R12*2), Y2
+	VCVTPH2PS   (R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(SI)(R8*2), Y2
-	VCVTPH2PS   16(DI)(R8*2), Y3
+	VCVTPH2PS   16(R10)(R12*2), Y2
+	VCVTPH2PS   16(R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(SI)(R8*2), Y2
-	VCVTPH2PS   32(DI)(R8*2), Y3
+	VCVTPH2PS   32(R10)(R12*2), Y2
+	VCVTPH2PS   32(R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(SI)(R8*2), Y2
-	VCVTPH2PS   48(DI)(R8*2), Y3
+	VCVTPH2PS   48(R10)(R12*2), Y2
+	VCVTPH2PS   48(R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_8
 
 strips_done_8:
-	VCVTPH2PS   (SI)(BX*2), Y2
-	VCVTPH2PS   (DI)(BX*2), Y3
+	VCVTPH2PS   (R10)(R9*2), Y2
+	VCVTPH2PS   (R11)(R9*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(SI)(BX*2), Y2
-	VCVTPH2PS   16(DI)(BX*2), Y3
+	VCVTPH2PS   16(R10)(R9*2), Y2
+	VCVTPH2PS   16(R11)(R9*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	LEAQ        32(SI)(BX*2), SI
+	LEAQ        32(R10)(R9*2), R10
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_26
-	MOVQ        88(SP), R8
-	ANDQ        $-2, R8
-	VPINSRW     $0x00, (SI)(R8*2), X2, X2
+	MOVQ        88(SP), R12
+	ANDQ        $-2, R12
+	VPINSRW     $0x00, (R10)(R12*2), X2, X2
 
 endif_26:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_27
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R8
-	ANDQ    $-4, R8
-	VPINSRD $0x00, (SI)(R8*2), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X2, X2
 
 endif_27:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (SI), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_28:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_29
-	VMOVUPS (SI), X2
+	VMOVUPS (R10), X2
 
 endif_29:
 	VCVTPH2PS X2, Y2
-	LEAQ      32(DI)(BX*2), SI
+	LEAQ      32(R11)(R9*2), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_30
-	MOVQ      88(SP), DI
-	ANDQ      $-2, DI
-	VPINSRW   $0x00, (SI)(DI*2), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X3, X3
 
 endif_30:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_31
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), DI
-	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X3, X3
 
 endif_31:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_32
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_32:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_33
-	VMOVUPS (SI), X3
+	VMOVUPS (R10), X3
 
 endif_33:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_4
@@ -4527,170 +4504,167 @@ else_4:
 edges_5:
 	CMPQ  CX, 64(SP)
 	JGE   endif_34
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_9
 
 strips_9:
-	PREFETCHT0 (SI)(DI*2)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*2)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_9
 
 strips_done_9:
-	PREFETCHT0 (SI)(BX*2)
-	PREFETCHT0 48(SI)(BX*2)
+	PREFETCHT0 (R10)(R9*2)
+	PREFETCHT0 48(R10)(R9*2)
 
 endif_34:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_10
 
 strips_10:
-	VCVTPH2PS   (SI)(R8*2), Y2
-	VCVTPH2PS   (DI)(R8*2), Y3
+	VCVTPH2PS   (R10)(R12*2), Y2
+	VCVTPH2PS   (R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(SI)(R8*2), Y2
-	VCVTPH2PS   16(DI)(R8*2), Y3
+	VCVTPH2PS   16(R10)(R12*2), Y2
+	VCVTPH2PS   16(R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(SI)(R8*2), Y2
-	VCVTPH2PS   32(DI)(R8*2), Y3
+	VCVTPH2PS   32(R10)(R12*2), Y2
+	VCVTPH2PS   32(R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(SI)(R8*2), Y2
-	VCVTPH2PS   48(DI)(R8*2), Y3
+	VCVTPH2PS   48(R10)(R12*2), Y2
+	VCVTPH2PS   48(R11)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_10
 
 strips_done_10:
-	VCVTPH2PS   (SI)(BX*2), Y2
-	VCVTPH2PS   (DI)(BX*2), Y3
+	VCVTPH2PS   (R10)(R9*2), Y2
+	VCVTPH2PS   (R11)(R9*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(SI)(BX*2), Y2
-	VCVTPH2PS   16(DI)(BX*2), Y3
+	VCVTPH2PS   16(R10)(R9*2), Y2
+	VCVTPH2PS   16(R11)(R9*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(SI)(BX*2), Y2
-	VCVTPH2PS   32(DI)(BX*2), Y3
+	VCVTPH2PS   32(R10)(R9*2), Y2
+	VCVTPH2PS   32(R11)(R9*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        48(SI)(BX*2), SI
+	LEAQ        48(R10)(R9*2), R10
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_35
-	MOVQ        88(SP), R8
-	ANDQ        $-2, R8
-	VPINSRW     $0x00, (SI)(R8*2), X2, X2
+	MOVQ        88(SP), R12
+	ANDQ        $-2, R12
+	VPINSRW     $0x00, (R10)(R12*2), X2, X2
 
 endif_35:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_36
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R8
-	ANDQ    $-4, R8
-	VPINSRD $0x00, (SI)(R8*2), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X2, X2
 
 endif_36:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_37
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (SI), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_37:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_38
-	VMOVUPS (SI), X2
+	VMOVUPS (R10), X2
 
 endif_38:
 	VCVTPH2PS X2, Y2
-	LEAQ      48(DI)(BX*2), SI
+	LEAQ      48(R11)(R9*2), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_39
-	MOVQ      88(SP), DI
-	ANDQ      $-2, DI
-	VPINSRW   $0x00, (SI)(DI*2), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X3, X3
 
 endif_39:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_40
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), DI
-	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X3, X3
 
 endif_40:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_41
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_41:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_42
-	VMOVUPS (SI), X3
+	VMOVUPS (R10), X3
 
 endif_42:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_5
 
 endif_24:
 endif_2:
-	MOVQ 2240(SP), DX
-	MOVQ 56(AX), BX
-	MOVQ 2248(SP), SI
-	LEAQ (BX)(SI*4), BX
-	MOVQ CX, SI
-	SUBQ 2248(SP), SI
-	MOVQ $+0, DI
-	MOVQ SI, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+	MOVQ 2240(SP), R8
+	MOVQ 56(AX), R9
+	MOVQ 2248(SP), R10
+	LEAQ (R9)(R10*4), R9
+	MOVQ CX, R10
+	SUBQ 2248(SP), R10
+	MOVQ $+0, R11
+	MOVQ R10, R12
+	ADDQ $-8, R12
+	CMPQ R11, R12
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(DX), Y2
-	VMOVUPS     160(DX), Y3
+	VMOVUPS     128(R8), Y2
+	VMOVUPS     160(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(DX), Y3
-	VMOVUPS     224(DX), Y4
+	VMOVUPS     192(R8), Y3
+	VMOVUPS     224(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -4706,51 +4680,51 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_43
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (BX)(DI*4), Y1, Y0
+	VFMADD231PS (R9)(R11*4), Y1, Y0
 
 endif_43:
-	VMOVUPS Y0, (BX)(DI*4)
-	ADDQ    $+256, DX
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R9)(R11*4)
+	ADDQ    $+256, R8
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R11, R10
 	JGE         endif_44
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x02, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(DX), Y3
-	VMOVUPS     160(DX), Y4
+	VMOVUPS     128(R8), Y3
+	VMOVUPS     160(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(DX), Y4
-	VMOVUPS     224(DX), Y5
+	VMOVUPS     192(R8), Y4
+	VMOVUPS     224(R8), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -4766,40 +4740,40 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_45
 	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R9)(R11*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_45:
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, SI
+	LEAQ    (R9)(R11*4), R9
+	TESTQ   $+8, R10
 	JEQ     endif_46
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (R9)
 
 endif_46:
-	TESTQ        $+4, SI
+	TESTQ        $+4, R10
 	JEQ          endif_47
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R9
 
 endif_47:
-	TESTQ   $+2, SI
+	TESTQ   $+2, R10
 	JEQ     endif_48
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (R9)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, R9
 
 endif_48:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R10
 	JEQ    endif_49
-	VMOVSS X1, (BX)
+	VMOVSS X1, (R9)
 
 endif_49:
-	ADDQ $+256, DX
+	ADDQ $+256, R8
 
 endif_44:
 	CMPQ CX, 8(AX)
@@ -4830,126 +4804,127 @@ TEXT ·sddmm_dot_f16_to_f32_d128_avx2(SB), $2208-8
 
 endif:
 	MOVQ DX, 64(SP)
-	LEAQ 135(SP), DX
-	ANDQ $-64, DX
-	MOVQ DX, 2184(SP)
+	MOVQ (AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 88(AX), SI
+	MOVQ 96(AX), DI
+	LEAQ 135(SP), R8
+	ANDQ $-64, R8
+	MOVQ R8, 2184(SP)
 
 batches:
 	MOVQ    CX, 2192(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2200(SP)
-	MOVQ    2184(SP), DX
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2200(SP)
+	MOVQ    2184(SP), R8
 
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_2
-	MOVQ  24(AX), BX
-	MOVL  64(BX)(CX*4), BX
-	IMULQ 96(AX), BX
-	ADDQ  88(AX), BX
-	MOVQ  $+0, SI
-	CMPQ  SI, $+128
+	MOVL  64(BX)(CX*4), R9
+	IMULQ DI, R9
+	ADDQ  SI, R9
+	MOVQ  $+0, R10
+	CMPQ  R10, $+128
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (BX)(SI*2)
-	PREFETCHT0 64(BX)(SI*2)
-	ADDQ       $+64, SI
-	CMPQ       SI, $+128
+	PREFETCHT0 (R9)(R10*2)
+	PREFETCHT0 64(R9)(R10*2)
+	ADDQ       $+64, R10
+	CMPQ       R10, $+128
 	JLT        strips
 
 strips_done:
 endif_2:
-	MOVQ   (AX), BX
-	MOVL   (BX)(CX*4), BX
-	IMULQ  80(AX), BX
-	ADDQ   72(AX), BX
-	MOVQ   24(AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  96(AX), SI
-	ADDQ   88(AX), SI
+	MOVL   (DX)(CX*4), R9
+	IMULQ  80(AX), R9
+	ADDQ   72(AX), R9
+	MOVL   (BX)(CX*4), R10
+	IMULQ  DI, R10
+	ADDQ   SI, R10
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, DI
-	CMPQ   DI, $+128
+	MOVQ   $+0, R11
+	CMPQ   R11, $+128
 	JGE    strips_done_2
 
 strips_2:
-	VCVTPH2PS   (BX)(DI*2), Y2
-	VCVTPH2PS   (SI)(DI*2), Y3
+	VCVTPH2PS   (R9)(R11*2), Y2
+	VCVTPH2PS   (R10)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(BX)(DI*2), Y2
-	VCVTPH2PS   16(SI)(DI*2), Y3
+	VCVTPH2PS   16(R9)(R11*2), Y2
+	VCVTPH2PS   16(R10)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(BX)(DI*2), Y2
-	VCVTPH2PS   32(SI)(DI*2), Y3
+	VCVTPH2PS   32(R9)(R11*2), Y2
+	VCVTPH2PS   32(R10)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(BX)(DI*2), Y2
-	VCVTPH2PS   48(SI)(DI*2), Y3
+	VCVTPH2PS   48(R9)(R11*2), Y2
+	VCVTPH2PS   48(R10)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   64(BX)(DI*2), Y2
-	VCVTPH2PS   64(SI)(DI*2), Y3
+	VCVTPH2PS   64(R9)(R11*2), Y2
+	VCVTPH2PS   64(R10)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   80(BX)(DI*2), Y2
-	VCVTPH2PS   80(SI)(DI*2), Y3
+	VCVTPH2PS   80(R9)(R11*2), Y2
+	VCVTPH2PS   80(R10)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   96(BX)(DI*2), Y2
-	VCVTPH2PS   96(SI)(DI*2), Y3
+	VCVTPH2PS   96(R9)(R11*2), Y2
+	VCVTPH2PS   96(R10)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   112(BX)(DI*2), Y2
-	VCVTPH2PS   112(SI)(DI*2), Y3
+	VCVTPH2PS   112(R9)(R11*2), Y2
+	VCVTPH2PS   112(R10)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+64, DI
-	CMPQ        DI, $+128
+	ADDQ        $+64, R11
+	CMPQ        R11, $+128
 	JLT         strips_2
 
 strips_done_2:
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $+32, DX
+	VMOVUPS Y0, (R8)
+	ADDQ    $+32, R8
 	ADDQ    $+1, CX
 	CMPQ    CX, 2200(SP)
 	JLT     edges
-	MOVQ    2184(SP), DX
-	MOVQ    56(AX), BX
-	MOVQ    2192(SP), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVQ    CX, SI
-	SUBQ    2192(SP), SI
-	MOVQ    $+0, DI
-	MOVQ    SI, R8
-	ADDQ    $-8, R8
-	CMPQ    DI, R8
+	MOVQ    2184(SP), R8
+	MOVQ    56(AX), R9
+	MOVQ    2192(SP), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    CX, R10
+	SUBQ    2192(SP), R10
+	MOVQ    $+0, R11
+	MOVQ    R10, R12
+	ADDQ    $-8, R12
+	CMPQ    R11, R12
 	JGT     sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(DX), Y2
-	VMOVUPS     160(DX), Y3
+	VMOVUPS     128(R8), Y2
+	VMOVUPS     160(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(DX), Y3
-	VMOVUPS     224(DX), Y4
+	VMOVUPS     192(R8), Y3
+	VMOVUPS     224(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -4965,51 +4940,51 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (BX)(DI*4), Y1, Y0
+	VFMADD231PS (R9)(R11*4), Y1, Y0
 
 endif_3:
-	VMOVUPS Y0, (BX)(DI*4)
-	ADDQ    $+256, DX
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R9)(R11*4)
+	ADDQ    $+256, R8
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R11, R10
 	JGE         endif_4
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x02, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(DX), Y3
-	VMOVUPS     160(DX), Y4
+	VMOVUPS     128(R8), Y3
+	VMOVUPS     160(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(DX), Y4
-	VMOVUPS     224(DX), Y5
+	VMOVUPS     192(R8), Y4
+	VMOVUPS     224(R8), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -5025,40 +5000,40 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_5
 	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R9)(R11*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_5:
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, SI
+	LEAQ    (R9)(R11*4), R9
+	TESTQ   $+8, R10
 	JEQ     endif_6
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (R9)
 
 endif_6:
-	TESTQ        $+4, SI
+	TESTQ        $+4, R10
 	JEQ          endif_7
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R9
 
 endif_7:
-	TESTQ   $+2, SI
+	TESTQ   $+2, R10
 	JEQ     endif_8
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (R9)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, R9
 
 endif_8:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R10
 	JEQ    endif_9
-	VMOVSS X1, (BX)
+	VMOVSS X1, (R9)
 
 endif_9:
-	ADDQ $+256, DX
+	ADDQ $+256, R8
 
 endif_4:
 	CMPQ CX, 8(AX)
@@ -5089,107 +5064,108 @@ TEXT ·sddmm_dot_f16_to_f32_d64_avx2(SB), $2208-8
 
 endif:
 	MOVQ DX, 64(SP)
-	LEAQ 135(SP), DX
-	ANDQ $-64, DX
-	MOVQ DX, 2184(SP)
+	MOVQ (AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 88(AX), SI
+	MOVQ 96(AX), DI
+	LEAQ 135(SP), R8
+	ANDQ $-64, R8
+	MOVQ R8, 2184(SP)
 
 batches:
 	MOVQ    CX, 2192(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2200(SP)
-	MOVQ    2184(SP), DX
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2200(SP)
+	MOVQ    2184(SP), R8
 
 edges:
 	CMPQ       CX, 64(SP)
 	JGE        endif_2
-	MOVQ       24(AX), BX
-	MOVL       64(BX)(CX*4), BX
-	IMULQ      96(AX), BX
-	ADDQ       88(AX), BX
-	PREFETCHT0 (BX)
-	PREFETCHT0 64(BX)
+	MOVL       64(BX)(CX*4), R9
+	IMULQ      DI, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
 
 endif_2:
-	MOVQ        (AX), BX
-	MOVL        (BX)(CX*4), BX
-	IMULQ       80(AX), BX
-	ADDQ        72(AX), BX
-	MOVQ        24(AX), SI
-	MOVL        (SI)(CX*4), SI
-	IMULQ       96(AX), SI
-	ADDQ        88(AX), SI
+	MOVL        (DX)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        72(AX), R9
+	MOVL        (BX)(CX*4), R10
+	IMULQ       DI, R10
+	ADDQ        SI, R10
 	VXORPS      X0, X0, X0
 	VXORPS      X1, X1, X1
-	VCVTPH2PS   (BX), Y2
-	VCVTPH2PS   (SI), Y3
+	VCVTPH2PS   (R9), Y2
+	VCVTPH2PS   (R10), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(BX), Y2
-	VCVTPH2PS   16(SI), Y3
+	VCVTPH2PS   16(R9), Y2
+	VCVTPH2PS   16(R10), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(BX), Y2
-	VCVTPH2PS   32(SI), Y3
+	VCVTPH2PS   32(R9), Y2
+	VCVTPH2PS   32(R10), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(BX), Y2
-	VCVTPH2PS   48(SI), Y3
+	VCVTPH2PS   48(R9), Y2
+	VCVTPH2PS   48(R10), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   64(BX), Y2
-	VCVTPH2PS   64(SI), Y3
+	VCVTPH2PS   64(R9), Y2
+	VCVTPH2PS   64(R10), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   80(BX), Y2
-	VCVTPH2PS   80(SI), Y3
+	VCVTPH2PS   80(R9), Y2
+	VCVTPH2PS   80(R10), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   96(BX), Y2
-	VCVTPH2PS   96(SI), Y3
+	VCVTPH2PS   96(R9), Y2
+	VCVTPH2PS   96(R10), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   112(BX), Y2
-	VCVTPH2PS   112(SI), Y3
+	VCVTPH2PS   112(R9), Y2
+	VCVTPH2PS   112(R10), Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2200(SP)
 	JLT         edges
-	MOVQ        2184(SP), DX
-	MOVQ        56(AX), BX
-	MOVQ        2192(SP), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVQ        CX, SI
-	SUBQ        2192(SP), SI
-	MOVQ        $+0, DI
-	MOVQ        SI, R8
-	ADDQ        $-8, R8
-	CMPQ        DI, R8
+	MOVQ        2184(SP), R8
+	MOVQ        56(AX), R9
+	MOVQ        2192(SP), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        CX, R10
+	SUBQ        2192(SP), R10
+	MOVQ        $+0, R11
+	MOVQ        R10, R12
+	ADDQ        $-8, R12
+	CMPQ        R11, R12
 	JGT         sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(DX), Y2
-	VMOVUPS     160(DX), Y3
+	VMOVUPS     128(R8), Y2
+	VMOVUPS     160(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(DX), Y3
-	VMOVUPS     224(DX), Y4
+	VMOVUPS     192(R8), Y3
+	VMOVUPS     224(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -5205,51 +5181,51 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (BX)(DI*4), Y1, Y0
+	VFMADD231PS (R9)(R11*4), Y1, Y0
 
 endif_3:
-	VMOVUPS Y0, (BX)(DI*4)
-	ADDQ    $+256, DX
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R9)(R11*4)
+	ADDQ    $+256, R8
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R11, R10
 	JGE         endif_4
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x02, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(DX), Y3
-	VMOVUPS     160(DX), Y4
+	VMOVUPS     128(R8), Y3
+	VMOVUPS     160(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(DX), Y4
-	VMOVUPS     224(DX), Y5
+	VMOVUPS     192(R8), Y4
+	VMOVUPS     224(R8), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -5265,40 +5241,40 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_5
 	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R9)(R11*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_5:
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, SI
+	LEAQ    (R9)(R11*4), R9
+	TESTQ   $+8, R10
 	JEQ     endif_6
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (R9)
 
 endif_6:
-	TESTQ        $+4, SI
+	TESTQ        $+4, R10
 	JEQ          endif_7
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R9
 
 endif_7:
-	TESTQ   $+2, SI
+	TESTQ   $+2, R10
 	JEQ     endif_8
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (R9)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, R9
 
 endif_8:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R10
 	JEQ    endif_9
-	VMOVSS X1, (BX)
+	VMOVSS X1, (R9)
 
 endif_9:
-	ADDQ $+256, DX
+	ADDQ $+256, R8
 
 endif_4:
 	CMPQ CX, 8(AX)
@@ -5329,36 +5305,40 @@ TEXT ·sddmm_dot_f32_avx2(SB), $2264-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+63, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+7, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x02, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+63, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+7, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
-	LEAQ    191(SP), DX
-	ANDQ    $-64, DX
-	MOVQ    DX, 2240(SP)
+	LEAQ    191(SP), R8
+	ANDQ    $-64, R8
+	MOVQ    R8, 2240(SP)
 
 batches:
 	MOVQ    CX, 2248(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2256(SP)
-	MOVQ    2240(SP), DX
-	MOVQ    72(SP), BX
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2256(SP)
+	MOVQ    2240(SP), R8
+	MOVQ    72(SP), R9
 	CMPQ    80(SP), $+32
 	JGT     else
 	CMPQ    80(SP), $+16
@@ -5371,64 +5351,61 @@ batches:
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_6
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (SI)(DI*4)
-	PREFETCHT0 64(SI)(DI*4)
-	PREFETCHT0 128(SI)(DI*4)
-	PREFETCHT0 192(SI)(DI*4)
-	ADDQ       $+64, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	ADDQ       $+64, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
 endif_6:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_2
 
 strips_2:
-	VMOVUPS     (DI)(R8*4), Y2
-	VFMADD231PS (SI)(R8*4), Y2, Y0
-	VMOVUPS     32(DI)(R8*4), Y2
-	VFMADD231PS 32(SI)(R8*4), Y2, Y1
-	VMOVUPS     64(DI)(R8*4), Y2
-	VFMADD231PS 64(SI)(R8*4), Y2, Y0
-	VMOVUPS     96(DI)(R8*4), Y2
-	VFMADD231PS 96(SI)(R8*4), Y2, Y1
-	VMOVUPS     128(DI)(R8*4), Y2
-	VFMADD231PS 128(SI)(R8*4), Y2, Y0
-	VMOVUPS     160(DI)(R8*4), Y2
-	VFMADD231PS 160(SI)(R8*4), Y2, Y1
-	VMOVUPS     192(DI)(R8*4), Y2
-	VFMADD231PS 192(SI)(R8*4), Y2, Y0
-	VMOVUPS     224(DI)(R8*4), Y2
-	VFMADD231PS 224(SI)(R8*4), Y2, Y1
-	ADDQ        $+64, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*4), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y0
+	VMOVUPS     32(R11)(R12*4), Y2
+	VFMADD231PS 32(R10)(R12*4), Y2, Y1
+	VMOVUPS     64(R11)(R12*4), Y2
+	VFMADD231PS 64(R10)(R12*4), Y2, Y0
+	VMOVUPS     96(R11)(R12*4), Y2
+	VFMADD231PS 96(R10)(R12*4), Y2, Y1
+	VMOVUPS     128(R11)(R12*4), Y2
+	VFMADD231PS 128(R10)(R12*4), Y2, Y0
+	VMOVUPS     160(R11)(R12*4), Y2
+	VFMADD231PS 160(R10)(R12*4), Y2, Y1
+	VMOVUPS     192(R11)(R12*4), Y2
+	VFMADD231PS 192(R10)(R12*4), Y2, Y0
+	VMOVUPS     224(R11)(R12*4), Y2
+	VFMADD231PS 224(R10)(R12*4), Y2, Y1
+	ADDQ        $+64, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_2
 
 strips_done_2:
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $+32, DX
+	VMOVUPS Y0, (R8)
+	ADDQ    $+32, R8
 	ADDQ    $+1, CX
 	CMPQ    CX, 2256(SP)
 	JLT     edges
@@ -5438,71 +5415,68 @@ else_4:
 edges_2:
 	CMPQ  CX, 64(SP)
 	JGE   endif_7
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_3
 
 strips_3:
-	PREFETCHT0 (SI)(DI*4)
-	PREFETCHT0 64(SI)(DI*4)
-	PREFETCHT0 128(SI)(DI*4)
-	PREFETCHT0 192(SI)(DI*4)
-	ADDQ       $+64, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	ADDQ       $+64, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_3
 
 strips_done_3:
-	PREFETCHT0 (SI)(BX*4)
+	PREFETCHT0 (R10)(R9*4)
 
 endif_7:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_4
 
 strips_4:
-	VMOVUPS     (DI)(R8*4), Y2
-	VFMADD231PS (SI)(R8*4), Y2, Y0
-	VMOVUPS     32(DI)(R8*4), Y2
-	VFMADD231PS 32(SI)(R8*4), Y2, Y1
-	VMOVUPS     64(DI)(R8*4), Y2
-	VFMADD231PS 64(SI)(R8*4), Y2, Y0
-	VMOVUPS     96(DI)(R8*4), Y2
-	VFMADD231PS 96(SI)(R8*4), Y2, Y1
-	VMOVUPS     128(DI)(R8*4), Y2
-	VFMADD231PS 128(SI)(R8*4), Y2, Y0
-	VMOVUPS     160(DI)(R8*4), Y2
-	VFMADD231PS 160(SI)(R8*4), Y2, Y1
-	VMOVUPS     192(DI)(R8*4), Y2
-	VFMADD231PS 192(SI)(R8*4), Y2, Y0
-	VMOVUPS     224(DI)(R8*4), Y2
-	VFMADD231PS 224(SI)(R8*4), Y2, Y1
-	ADDQ        $+64, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*4), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y0
+	VMOVUPS     32(R11)(R12*4), Y2
+	VFMADD231PS 32(R10)(R12*4), Y2, Y1
+	VMOVUPS     64(R11)(R12*4), Y2
+	VFMADD231PS 64(R10)(R12*4), Y2, Y0
+	VMOVUPS     96(R11)(R12*4), Y2
+	VFMADD231PS 96(R10)(R12*4), Y2, Y1
+	VMOVUPS     128(R11)(R12*4), Y2
+	VFMADD231PS 128(R10)(R12*4), Y2, Y0
+	VMOVUPS     160(R11)(R12*4), Y2
+	VFMADD231PS 160(R10)(R12*4), Y2, Y1
+	VMOVUPS     192(R11)(R12*4), Y2
+	VFMADD231PS 192(R10)(R12*4), Y2, Y0
+	VMOVUPS     224(R11)(R12*4), Y2
+	VFMADD231PS 224(R10)(R12*4), Y2, Y1
+	ADDQ        $+64, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_4
 
 strips_done_4:
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (SI)(BX*4), Y2, Y2
+	VMASKMOVPS  (R10)(R9*4), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  (DI)(BX*4), Y3, Y3
+	VMASKMOVPS  (R11)(R9*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_2
@@ -5514,74 +5488,71 @@ else_3:
 edges_3:
 	CMPQ  CX, 64(SP)
 	JGE   endif_8
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_5
 
 strips_5:
-	PREFETCHT0 (SI)(DI*4)
-	PREFETCHT0 64(SI)(DI*4)
-	PREFETCHT0 128(SI)(DI*4)
-	PREFETCHT0 192(SI)(DI*4)
-	ADDQ       $+64, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	ADDQ       $+64, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_5
 
 strips_done_5:
-	PREFETCHT0 (SI)(BX*4)
-	PREFETCHT0 32(SI)(BX*4)
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 32(R10)(R9*4)
 
 endif_8:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_6
 
 strips_6:
-	VMOVUPS     (DI)(R8*4), Y2
-	VFMADD231PS (SI)(R8*4), Y2, Y0
-	VMOVUPS     32(DI)(R8*4), Y2
-	VFMADD231PS 32(SI)(R8*4), Y2, Y1
-	VMOVUPS     64(DI)(R8*4), Y2
-	VFMADD231PS 64(SI)(R8*4), Y2, Y0
-	VMOVUPS     96(DI)(R8*4), Y2
-	VFMADD231PS 96(SI)(R8*4), Y2, Y1
-	VMOVUPS     128(DI)(R8*4), Y2
-	VFMADD231PS 128(SI)(R8*4), Y2, Y0
-	VMOVUPS     160(DI)(R8*4), Y2
-	VFMADD231PS 160(SI)(R8*4), Y2, Y1
-	VMOVUPS     192(DI)(R8*4), Y2
-	VFMADD231PS 192(SI)(R8*4), Y2, Y0
-	VMOVUPS     224(DI)(R8*4), Y2
-	VFMADD231PS 224(SI)(R8*4), Y2, Y1
-	ADDQ        $+64, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*4), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y0
+	VMOVUPS     32(R11)(R12*4), Y2
+	VFMADD231PS 32(R10)(R12*4), Y2, Y1
+	VMOVUPS     64(R11)(R12*4), Y2
+	VFMADD231PS 64(R10)(R12*4), Y2, Y0
+	VMOVUPS     96(R11)(R12*4), Y2
+	VFMADD231PS 96(R10)(R12*4), Y2, Y1
+	VMOVUPS     128(R11)(R12*4), Y2
+	VFMADD231PS 128(R10)(R12*4), Y2, Y0
+	VMOVUPS     160(R11)(R12*4), Y2
+	VFMADD231PS 160(R10)(R12*4), Y2, Y1
+	VMOVUPS     192(R11)(R12*4), Y2
+	VFMADD231PS 192(R10)(R12*4), Y2, Y0
+	VMOVUPS     224(R11)(R12*4), Y2
+	VFMADD231PS 224(R10)(R12*4), Y2, Y1
+	ADDQ        $+64, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_6
 
 strips_done_6:
-	VMOVUPS     (DI)(BX*4), Y2
-	VFMADD231PS (SI)(BX*4), Y2, Y0
+	VMOVUPS     (R11)(R9*4), Y2
+	VFMADD231PS (R10)(R9*4), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  32(SI)(BX*4), Y2, Y2
+	VMASKMOVPS  32(R10)(R9*4), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
+	VMASKMOVPS  32(R11)(R9*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_3
@@ -5596,77 +5567,74 @@ else_2:
 edges_4:
 	CMPQ  CX, 64(SP)
 	JGE   endif_10
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_7
 
 strips_7:
-	PREFETCHT0 (SI)(DI*4)
-	PREFETCHT0 64(SI)(DI*4)
-	PREFETCHT0 128(SI)(DI*4)
-	PREFETCHT0 192(SI)(DI*4)
-	ADDQ       $+64, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	ADDQ       $+64, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_7
 
 strips_done_7:
-	PREFETCHT0 (SI)(BX*4)
-	PREFETCHT0 64(SI)(BX*4)
-	PREFETCHT0 64(SI)(BX*4)
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 64(R10)(R9*4)
+	PREFETCHT0 64(R10)(R9*4)
 
 endif_10:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_8
 
 strips_8:
-	VMOVUPS     (DI)(R8*4), Y2
-	VFMADD231PS (SI)(R8*4), Y2, Y0
-	VMOVUPS     32(DI)(R8*4), Y2
-	VFMADD231PS 32(SI)(R8*4), Y2, Y1
-	VMOVUPS     64(DI)(R8*4), Y2
-	VFMADD231PS 64(SI)(R8*4), Y2, Y0
-	VMOVUPS     96(DI)(R8*4), Y2
-	VFMADD231PS 96(SI)(R8*4), Y2, Y1
-	VMOVUPS     128(DI)(R8*4), Y2
-	VFMADD231PS 128(SI)(R8*4), Y2, Y0
-	VMOVUPS     160(DI)(R8*4), Y2
-	VFMADD231PS 160(SI)(R8*4), Y2, Y1
-	VMOVUPS     192(DI)(R8*4), Y2
-	VFMADD231PS 192(SI)(R8*4), Y2, Y0
-	VMOVUPS     224(DI)(R8*4), Y2
-	VFMADD231PS 224(SI)(R8*4), Y2, Y1
-	ADDQ        $+64, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*4), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y0
+	VMOVUPS     32(R11)(R12*4), Y2
+	VFMADD231PS 32(R10)(R12*4), Y2, Y1
+	VMOVUPS     64(R11)(R12*4), Y2
+	VFMADD231PS 64(R10)(R12*4), Y2, Y0
+	VMOVUPS     96(R11)(R12*4), Y2
+	VFMADD231PS 96(R10)(R12*4), Y2, Y1
+	VMOVUPS     128(R11)(R12*4), Y2
+	VFMADD231PS 128(R10)(R12*4), Y2, Y0
+	VMOVUPS     160(R11)(R12*4), Y2
+	VFMADD231PS 160(R10)(R12*4), Y2, Y1
+	VMOVUPS     192(R11)(R12*4), Y2
+	VFMADD231PS 192(R10)(R12*4), Y2, Y0
+	VMOVUPS     224(R11)(R12*4), Y2
+	VFMADD231PS 224(R10)(R12*4), Y2, Y1
+	ADDQ        $+64, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_8
 
 strips_done_8:
-	VMOVUPS     (DI)(BX*4), Y2
-	VFMADD231PS (SI)(BX*4), Y2, Y0
-	VMOVUPS     32(DI)(BX*4), Y2
-	VFMADD231PS 32(SI)(BX*4), Y2, Y1
+	VMOVUPS     (R11)(R9*4), Y2
+	VFMADD231PS (R10)(R9*4), Y2, Y0
+	VMOVUPS     32(R11)(R9*4), Y2
+	VFMADD231PS 32(R10)(R9*4), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  64(SI)(BX*4), Y2, Y2
+	VMASKMOVPS  64(R10)(R9*4), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  64(DI)(BX*4), Y3, Y3
+	VMASKMOVPS  64(R11)(R9*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_4
@@ -5676,79 +5644,76 @@ else_5:
 edges_5:
 	CMPQ  CX, 64(SP)
 	JGE   endif_11
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_9
 
 strips_9:
-	PREFETCHT0 (SI)(DI*4)
-	PREFETCHT0 64(SI)(DI*4)
-	PREFETCHT0 128(SI)(DI*4)
-	PREFETCHT0 192(SI)(DI*4)
-	ADDQ       $+64, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	ADDQ       $+64, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_9
 
 strips_done_9:
-	PREFETCHT0 (SI)(BX*4)
-	PREFETCHT0 64(SI)(BX*4)
-	PREFETCHT0 96(SI)(BX*4)
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 64(R10)(R9*4)
+	PREFETCHT0 96(R10)(R9*4)
 
 endif_11:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_10
 
 strips_10:
-	VMOVUPS     (DI)(R8*4), Y2
-	VFMADD231PS (SI)(R8*4), Y2, Y0
-	VMOVUPS     32(DI)(R8*4), Y2
-	VFMADD231PS 32(SI)(R8*4), Y2, Y1
-	VMOVUPS     64(DI)(R8*4), Y2
-	VFMADD231PS 64(SI)(R8*4), Y2, Y0
-	VMOVUPS     96(DI)(R8*4), Y2
-	VFMADD231PS 96(SI)(R8*4), Y2, Y1
-	VMOVUPS     128(DI)(R8*4), Y2
-	VFMADD231PS 128(SI)(R8*4), Y2, Y0
-	VMOVUPS     160(DI)(R8*4), Y2
-	VFMADD231PS 160(SI)(R8*4), Y2, Y1
-	VMOVUPS     192(DI)(R8*4), Y2
-	VFMADD231PS 192(SI)(R8*4), Y2, Y0
-	VMOVUPS     224(DI)(R8*4), Y2
-	VFMADD231PS 224(SI)(R8*4), Y2, Y1
-	ADDQ        $+64, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*4), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y0
+	VMOVUPS     32(R11)(R12*4), Y2
+	VFMADD231PS 32(R10)(R12*4), Y2, Y1
+	VMOVUPS     64(R11)(R12*4), Y2
+	VFMADD231PS 64(R10)(R12*4), Y2, Y0
+	VMOVUPS     96(R11)(R12*4), Y2
+	VFMADD231PS 96(R10)(R12*4), Y2, Y1
+	VMOVUPS     128(R11)(R12*4), Y2
+	VFMADD231PS 128(R10)(R12*4), Y2, Y0
+	VMOVUPS     160(R11)(R12*4), Y2
+	VFMADD231PS 160(R10)(R12*4), Y2, Y1
+	VMOVUPS     192(R11)(R12*4), Y2
+	VFMADD231PS 192(R10)(R12*4), Y2, Y0
+	VMOVUPS     224(R11)(R12*4), Y2
+	VFMADD231PS 224(R10)(R12*4), Y2, Y1
+	ADDQ        $+64, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_10
 
 strips_done_10:
-	VMOVUPS     (DI)(BX*4), Y2
-	VFMADD231PS (SI)(BX*4), Y2, Y0
-	VMOVUPS     32(DI)(BX*4), Y2
-	VFMADD231PS 32(SI)(BX*4), Y2, Y1
-	VMOVUPS     64(DI)(BX*4), Y2
-	VFMADD231PS 64(SI)(BX*4), Y2, Y0
+	VMOVUPS     (R11)(R9*4), Y2
+	VFMADD231PS (R10)(R9*4), Y2, Y0
+	VMOVUPS     32(R11)(R9*4), Y2
+	VFMADD231PS 32(R10)(R9*4), Y2, Y1
+	VMOVUPS     64(R11)(R9*4), Y2
+	VFMADD231PS 64(R10)(R9*4), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  96(SI)(BX*4), Y2, Y2
+	VMASKMOVPS  96(R10)(R9*4), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  96(DI)(BX*4), Y3, Y3
+	VMASKMOVPS  96(R11)(R9*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_5
@@ -5766,82 +5731,79 @@ else:
 edges_6:
 	CMPQ  CX, 64(SP)
 	JGE   endif_14
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_11
 
 strips_11:
-	PREFETCHT0 (SI)(DI*4)
-	PREFETCHT0 64(SI)(DI*4)
-	PREFETCHT0 128(SI)(DI*4)
-	PREFETCHT0 192(SI)(DI*4)
-	ADDQ       $+64, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	ADDQ       $+64, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_11
 
 strips_done_11:
-	PREFETCHT0 (SI)(BX*4)
-	PREFETCHT0 64(SI)(BX*4)
-	PREFETCHT0 128(SI)(BX*4)
-	PREFETCHT0 128(SI)(BX*4)
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 64(R10)(R9*4)
+	PREFETCHT0 128(R10)(R9*4)
+	PREFETCHT0 128(R10)(R9*4)
 
 endif_14:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_12
 
 strips_12:
-	VMOVUPS     (DI)(R8*4), Y2
-	VFMADD231PS (SI)(R8*4), Y2, Y0
-	VMOVUPS     32(DI)(R8*4), Y2
-	VFMADD231PS 32(SI)(R8*4), Y2, Y1
-	VMOVUPS     64(DI)(R8*4), Y2
-	VFMADD231PS 64(SI)(R8*4), Y2, Y0
-	VMOVUPS     96(DI)(R8*4), Y2
-	VFMADD231PS 96(SI)(R8*4), Y2, Y1
-	VMOVUPS     128(DI)(R8*4), Y2
-	VFMADD231PS 128(SI)(R8*4), Y2, Y0
-	VMOVUPS     160(DI)(R8*4), Y2
-	VFMADD231PS 160(SI)(R8*4), Y2, Y1
-	VMOVUPS     192(DI)(R8*4), Y2
-	VFMADD231PS 192(SI)(R8*4), Y2, Y0
-	VMOVUPS     224(DI)(R8*4), Y2
-	VFMADD231PS 224(SI)(R8*4), Y2, Y1
-	ADDQ        $+64, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*4), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y0
+	VMOVUPS     32(R11)(R12*4), Y2
+	VFMADD231PS 32(R10)(R12*4), Y2, Y1
+	VMOVUPS     64(R11)(R12*4), Y2
+	VFMADD231PS 64(R10)(R12*4), Y2, Y0
+	VMOVUPS     96(R11)(R12*4), Y2
+	VFMADD231PS 96(R10)(R12*4), Y2, Y1
+	VMOVUPS     128(R11)(R12*4), Y2
+	VFMADD231PS 128(R10)(R12*4), Y2, Y0
+	VMOVUPS     160(R11)(R12*4), Y2
+	VFMADD231PS 160(R10)(R12*4), Y2, Y1
+	VMOVUPS     192(R11)(R12*4), Y2
+	VFMADD231PS 192(R10)(R12*4), Y2, Y0
+	VMOVUPS     224(R11)(R12*4), Y2
+	VFMADD231PS 224(R10)(R12*4), Y2, Y1
+	ADDQ        $+64, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_12
 
 strips_done_12:
-	VMOVUPS     (DI)(BX*4), Y2
-	VFMADD231PS (SI)(BX*4), Y2, Y0
-	VMOVUPS     32(DI)(BX*4), Y2
-	VFMADD231PS 32(SI)(BX*4), Y2, Y1
-	VMOVUPS     64(DI)(BX*4), Y2
-	VFMADD231PS 64(SI)(BX*4), Y2, Y0
-	VMOVUPS     96(DI)(BX*4), Y2
-	VFMADD231PS 96(SI)(BX*4), Y2, Y1
+	VMOVUPS     (R11)(R9*4), Y2
+	VFMADD231PS (R10)(R9*4), Y2, Y0
+	VMOVUPS     32(R11)(R9*4), Y2
+	VFMADD231PS 32(R10)(R9*4), Y2, Y1
+	VMOVUPS     64(R11)(R9*4), Y2
+	VFMADD231PS 64(R10)(R9*4), Y2, Y0
+	VMOVUPS     96(R11)(R9*4), Y2
+	VFMADD231PS 96(R10)(R9*4), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  128(SI)(BX*4), Y2, Y2
+	VMASKMOVPS  128(R10)(R9*4), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  128(DI)(BX*4), Y3, Y3
+	VMASKMOVPS  128(R11)(R9*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_6
@@ -5851,84 +5813,81 @@ else_7:
 edges_7:
 	CMPQ  CX, 64(SP)
 	JGE   endif_15
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_13
 
 strips_13:
-	PREFETCHT0 (SI)(DI*4)
-	PREFETCHT0 64(SI)(DI*4)
-	PREFETCHT0 128(SI)(DI*4)
-	PREFETCHT0 192(SI)(DI*4)
-	ADDQ       $+64, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	ADDQ       $+64, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_13
 
 strips_done_13:
-	PREFETCHT0 (SI)(BX*4)
-	PREFETCHT0 64(SI)(BX*4)
-	PREFETCHT0 128(SI)(BX*4)
-	PREFETCHT0 160(SI)(BX*4)
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 64(R10)(R9*4)
+	PREFETCHT0 128(R10)(R9*4)
+	PREFETCHT0 160(R10)(R9*4)
 
 endif_15:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_14
 
 strips_14:
-	VMOVUPS     (DI)(R8*4), Y2
-	VFMADD231PS (SI)(R8*4), Y2, Y0
-	VMOVUPS     32(DI)(R8*4), Y2
-	VFMADD231PS 32(SI)(R8*4), Y2, Y1
-	VMOVUPS     64(DI)(R8*4), Y2
-	VFMADD231PS 64(SI)(R8*4), Y2, Y0
-	VMOVUPS     96(DI)(R8*4), Y2
-	VFMADD231PS 96(SI)(R8*4), Y2, Y1
-	VMOVUPS     128(DI)(R8*4), Y2
-	VFMADD231PS 128(SI)(R8*4), Y2, Y0
-	VMOVUPS     160(DI)(R8*4), Y2
-	VFMADD231PS 160(SI)(R8*4), Y2, Y1
-	VMOVUPS     192(DI)(R8*4), Y2
-	VFMADD231PS 192(SI)(R8*4), Y2, Y0
-	VMOVUPS     224(DI)(R8*4), Y2
-	VFMADD231PS 224(SI)(R8*4), Y2, Y1
-	ADDQ        $+64, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*4), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y0
+	VMOVUPS     32(R11)(R12*4), Y2
+	VFMADD231PS 32(R10)(R12*4), Y2, Y1
+	VMOVUPS     64(R11)(R12*4), Y2
+	VFMADD231PS 64(R10)(R12*4), Y2, Y0
+	VMOVUPS     96(R11)(R12*4), Y2
+	VFMADD231PS 96(R10)(R12*4), Y2, Y1
+	VMOVUPS     128(R11)(R12*4), Y2
+	VFMADD231PS 128(R10)(R12*4), Y2, Y0
+	VMOVUPS     160(R11)(R12*4), Y2
+	VFMADD231PS 160(R10)(R12*4), Y2, Y1
+	VMOVUPS     192(R11)(R12*4), Y2
+	VFMADD231PS 192(R10)(R12*4), Y2, Y0
+	VMOVUPS     224(R11)(R12*4), Y2
+	VFMADD231PS 224(R10)(R12*4), Y2, Y1
+	ADDQ        $+64, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_14
 
 strips_done_14:
-	VMOVUPS     (DI)(BX*4), Y2
-	VFMADD231PS (SI)(BX*4), Y2, Y0
-	VMOVUPS     32(DI)(BX*4), Y2
-	VFMADD231PS 32(SI)(BX*4), Y2, Y1
-	VMOVUPS     64(DI)(BX*4), Y2
-	VFMADD231PS 64(SI)(BX*4), Y2, Y0
-	VMOVUPS     96(DI)(BX*4), Y2
-	VFMADD231PS 96(SI)(BX*4), Y2, Y1
-	VMOVUPS     128(DI)(BX*4), Y2
-	VFMADD231PS 128(SI)(BX*4), Y2, Y0
+	VMOVUPS     (R11)(R9*4), Y2
+	VFMADD231PS (R10)(R9*4), Y2, Y0
+	VMOVUPS     32(R11)(R9*4), Y2
+	VFMADD231PS 32(R10)(R9*4), Y2, Y1
+	VMOVUPS     64(R11)(R9*4), Y2
+	VFMADD231PS 64(R10)(R9*4), Y2, Y0
+	VMOVUPS     96(R11)(R9*4), Y2
+	VFMADD231PS 96(R10)(R9*4), Y2, Y1
+	VMOVUPS     128(R11)(R9*4), Y2
+	VFMADD231PS 128(R10)(R9*4), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  160(SI)(BX*4), Y2, Y2
+	VMASKMOVPS  160(R10)(R9*4), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  160(DI)(BX*4), Y3, Y3
+	VMASKMOVPS  160(R11)(R9*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_7
@@ -5943,87 +5902,84 @@ else_6:
 edges_8:
 	CMPQ  CX, 64(SP)
 	JGE   endif_17
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_15
 
 strips_15:
-	PREFETCHT0 (SI)(DI*4)
-	PREFETCHT0 64(SI)(DI*4)
-	PREFETCHT0 128(SI)(DI*4)
-	PREFETCHT0 192(SI)(DI*4)
-	ADDQ       $+64, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	ADDQ       $+64, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_15
 
 strips_done_15:
-	PREFETCHT0 (SI)(BX*4)
-	PREFETCHT0 64(SI)(BX*4)
-	PREFETCHT0 128(SI)(BX*4)
-	PREFETCHT0 192(SI)(BX*4)
-	PREFETCHT0 192(SI)(BX*4)
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 64(R10)(R9*4)
+	PREFETCHT0 128(R10)(R9*4)
+	PREFETCHT0 192(R10)(R9*4)
+	PREFETCHT0 192(R10)(R9*4)
 
 endif_17:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_16
 
 strips_16:
-	VMOVUPS     (DI)(R8*4), Y2
-	VFMADD231PS (SI)(R8*4), Y2, Y0
-	VMOVUPS     32(DI)(R8*4), Y2
-	VFMADD231PS 32(SI)(R8*4), Y2, Y1
-	VMOVUPS     64(DI)(R8*4), Y2
-	VFMADD231PS 64(SI)(R8*4), Y2, Y0
-	VMOVUPS     96(DI)(R8*4), Y2
-	VFMADD231PS 96(SI)(R8*4), Y2, Y1
-	VMOVUPS     128(DI)(R8*4), Y2
-	VFMADD231PS 128(SI)(R8*4), Y2, Y0
-	VMOVUPS     160(DI)(R8*4), Y2
-	VFMADD231PS 160(SI)(R8*4), Y2, Y1
-	VMOVUPS     192(DI)(R8*4), Y2
-	VFMADD231PS 192(SI)(R8*4), Y2, Y0
-	VMOVUPS     224(DI)(R8*4), Y2
-	VFMADD231PS 224(SI)(R8*4), Y2, Y1
-	ADDQ        $+64, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*4), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y0
+	VMOVUPS     32(R11)(R12*4), Y2
+	VFMADD231PS 32(R10)(R12*4), Y2, Y1
+	VMOVUPS     64(R11)(R12*4), Y2
+	VFMADD231PS 64(R10)(R12*4), Y2, Y0
+	VMOVUPS     96(R11)(R12*4), Y2
+	VFMADD231PS 96(R10)(R12*4), Y2, Y1
+	VMOVUPS     128(R11)(R12*4), Y2
+	VFMADD231PS 128(R10)(R12*4), Y2, Y0
+	VMOVUPS     160(R11)(R12*4), Y2
+	VFMADD231PS 160(R10)(R12*4), Y2, Y1
+	VMOVUPS     192(R11)(R12*4), Y2
+	VFMADD231PS 192(R10)(R12*4), Y2, Y0
+	VMOVUPS     224(R11)(R12*4), Y2
+	VFMADD231PS 224(R10)(R12*4), Y2, Y1
+	ADDQ        $+64, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_16
 
 strips_done_16:
-	VMOVUPS     (DI)(BX*4), Y2
-	VFMADD231PS (SI)(BX*4), Y2, Y0
-	VMOVUPS     32(DI)(BX*4), Y2
-	VFMADD231PS 32(SI)(BX*4), Y2, Y1
-	VMOVUPS     64(DI)(BX*4), Y2
-	VFMADD231PS 64(SI)(BX*4), Y2, Y0
-	VMOVUPS     96(DI)(BX*4), Y2
-	VFMADD231PS 96(SI)(BX*4), Y2, Y1
-	VMOVUPS     128(DI)(BX*4), Y2
-	VFMADD231PS 128(SI)(BX*4), Y2, Y0
-	VMOVUPS     160(DI)(BX*4), Y2
-	VFMADD231PS 160(SI)(BX*4), Y2, Y1
+	VMOVUPS     (R11)(R9*4), Y2
+	VFMADD231PS (R10)(R9*4), Y2, Y0
+	VMOVUPS     32(R11)(R9*4), Y2
+	VFMADD231PS 32(R10)(R9*4), Y2, Y1
+	VMOVUPS     64(R11)(R9*4), Y2
+	VFMADD231PS 64(R10)(R9*4), Y2, Y0
+	VMOVUPS     96(R11)(R9*4), Y2
+	VFMADD231PS 96(R10)(R9*4), Y2, Y1
+	VMOVUPS     128(R11)(R9*4), Y2
+	VFMADD231PS 128(R10)(R9*4), Y2, Y0
+	VMOVUPS     160(R11)(R9*4), Y2
+	VFMADD231PS 160(R10)(R9*4), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  192(SI)(BX*4), Y2, Y2
+	VMASKMOVPS  192(R10)(R9*4), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  192(DI)(BX*4), Y3, Y3
+	VMASKMOVPS  192(R11)(R9*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_8
@@ -6033,89 +5989,86 @@ else_8:
 edges_9:
 	CMPQ  CX, 64(SP)
 	JGE   endif_18
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_17
 
 strips_17:
-	PREFETCHT0 (SI)(DI*4)
-	PREFETCHT0 64(SI)(DI*4)
-	PREFETCHT0 128(SI)(DI*4)
-	PREFETCHT0 192(SI)(DI*4)
-	ADDQ       $+64, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	ADDQ       $+64, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_17
 
 strips_done_17:
-	PREFETCHT0 (SI)(BX*4)
-	PREFETCHT0 64(SI)(BX*4)
-	PREFETCHT0 128(SI)(BX*4)
-	PREFETCHT0 192(SI)(BX*4)
-	PREFETCHT0 224(SI)(BX*4)
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 64(R10)(R9*4)
+	PREFETCHT0 128(R10)(R9*4)
+	PREFETCHT0 192(R10)(R9*4)
+	PREFETCHT0 224(R10)(R9*4)
 
 endif_18:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_18
 
 strips_18:
-	VMOVUPS     (DI)(R8*4), Y2
-	VFMADD231PS (SI)(R8*4), Y2, Y0
-	VMOVUPS     32(DI)(R8*4), Y2
-	VFMADD231PS 32(SI)(R8*4), Y2, Y1
-	VMOVUPS     64(DI)(R8*4), Y2
-	VFMADD231PS 64(SI)(R8*4), Y2, Y0
-	VMOVUPS     96(DI)(R8*4), Y2
-	VFMADD231PS 96(SI)(R8*4), Y2, Y1
-	VMOVUPS     128(DI)(R8*4), Y2
-	VFMADD231PS 128(SI)(R8*4), Y2, Y0
-	VMOVUPS     160(DI)(R8*4), Y2
-	VFMADD231PS 160(SI)(R8*4), Y2, Y1
-	VMOVUPS     192(DI)(R8*4), Y2
-	VFMADD231PS 192(SI)(R8*4), Y2, Y0
-	VMOVUPS     224(DI)(R8*4), Y2
-	VFMADD231PS 224(SI)(R8*4), Y2, Y1
-	ADDQ        $+64, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*4), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y0
+	VMOVUPS     32(R11)(R12*4), Y2
+	VFMADD231PS 32(R10)(R12*4), Y2, Y1
+	VMOVUPS     64(R11)(R12*4), Y2
+	VFMADD231PS 64(R10)(R12*4), Y2, Y0
+	VMOVUPS     96(R11)(R12*4), Y2
+	VFMADD231PS 96(R10)(R12*4), Y2, Y1
+	VMOVUPS     128(R11)(R12*4), Y2
+	VFMADD231PS 128(R10)(R12*4), Y2, Y0
+	VMOVUPS     160(R11)(R12*4), Y2
+	VFMADD231PS 160(R10)(R12*4), Y2, Y1
+	VMOVUPS     192(R11)(R12*4), Y2
+	VFMADD231PS 192(R10)(R12*4), Y2, Y0
+	VMOVUPS     224(R11)(R12*4), Y2
+	VFMADD231PS 224(R10)(R12*4), Y2, Y1
+	ADDQ        $+64, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_18
 
 strips_done_18:
-	VMOVUPS     (DI)(BX*4), Y2
-	VFMADD231PS (SI)(BX*4), Y2, Y0
-	VMOVUPS     32(DI)(BX*4), Y2
-	VFMADD231PS 32(SI)(BX*4), Y2, Y1
-	VMOVUPS     64(DI)(BX*4), Y2
-	VFMADD231PS 64(SI)(BX*4), Y2, Y0
-	VMOVUPS     96(DI)(BX*4), Y2
-	VFMADD231PS 96(SI)(BX*4), Y2, Y1
-	VMOVUPS     128(DI)(BX*4), Y2
-	VFMADD231PS 128(SI)(BX*4), Y2, Y0
-	VMOVUPS     160(DI)(BX*4), Y2
-	VFMADD231PS 160(SI)(BX*4), Y2, Y1
-	VMOVUPS     192(DI)(BX*4), Y2
-	VFMADD231PS 192(SI)(BX*4), Y2, Y0
+	VMOVUPS     (R11)(R9*4), Y2
+	VFMADD231PS (R10)(R9*4), Y2, Y0
+	VMOVUPS     32(R11)(R9*4), Y2
+	VFMADD231PS 32(R10)(R9*4), Y2, Y1
+	VMOVUPS     64(R11)(R9*4), Y2
+	VFMADD231PS 64(R10)(R9*4), Y2, Y0
+	VMOVUPS     96(R11)(R9*4), Y2
+	VFMADD231PS 96(R10)(R9*4), Y2, Y1
+	VMOVUPS     128(R11)(R9*4), Y2
+	VFMADD231PS 128(R10)(R9*4), Y2, Y0
+	VMOVUPS     160(R11)(R9*4), Y2
+	VFMADD231PS 160(R10)(R9*4), Y2, Y1
+	VMOVUPS     192(R11)(R9*4), Y2
+	VFMADD231PS 192(R10)(R9*4), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  224(SI)(BX*4), Y2, Y2
+	VMASKMOVPS  224(R10)(R9*4), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  224(DI)(BX*4), Y3, Y3
+	VMASKMOVPS  224(R11)(R9*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_9
@@ -6123,42 +6076,42 @@ strips_done_18:
 endif_16:
 endif_12:
 endif_2:
-	MOVQ 2240(SP), DX
-	MOVQ 56(AX), BX
-	MOVQ 2248(SP), SI
-	LEAQ (BX)(SI*4), BX
-	MOVQ CX, SI
-	SUBQ 2248(SP), SI
-	MOVQ $+0, DI
-	MOVQ SI, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+	MOVQ 2240(SP), R8
+	MOVQ 56(AX), R9
+	MOVQ 2248(SP), R10
+	LEAQ (R9)(R10*4), R9
+	MOVQ CX, R10
+	SUBQ 2248(SP), R10
+	MOVQ $+0, R11
+	MOVQ R10, R12
+	ADDQ $-8, R12
+	CMPQ R11, R12
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(DX), Y2
-	VMOVUPS     160(DX), Y3
+	VMOVUPS     128(R8), Y2
+	VMOVUPS     160(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(DX), Y3
-	VMOVUPS     224(DX), Y4
+	VMOVUPS     192(R8), Y3
+	VMOVUPS     224(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -6174,51 +6127,51 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_19
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (BX)(DI*4), Y1, Y0
+	VFMADD231PS (R9)(R11*4), Y1, Y0
 
 endif_19:
-	VMOVUPS Y0, (BX)(DI*4)
-	ADDQ    $+256, DX
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R9)(R11*4)
+	ADDQ    $+256, R8
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R11, R10
 	JGE         endif_20
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x02, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(DX), Y3
-	VMOVUPS     160(DX), Y4
+	VMOVUPS     128(R8), Y3
+	VMOVUPS     160(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(DX), Y4
-	VMOVUPS     224(DX), Y5
+	VMOVUPS     192(R8), Y4
+	VMOVUPS     224(R8), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -6234,40 +6187,40 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_21
 	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R9)(R11*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_21:
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, SI
+	LEAQ    (R9)(R11*4), R9
+	TESTQ   $+8, R10
 	JEQ     endif_22
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (R9)
 
 endif_22:
-	TESTQ        $+4, SI
+	TESTQ        $+4, R10
 	JEQ          endif_23
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R9
 
 endif_23:
-	TESTQ   $+2, SI
+	TESTQ   $+2, R10
 	JEQ     endif_24
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (R9)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, R9
 
 endif_24:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R10
 	JEQ    endif_25
-	VMOVSS X1, (BX)
+	VMOVSS X1, (R9)
 
 endif_25:
-	ADDQ $+256, DX
+	ADDQ $+256, R8
 
 endif_20:
 	CMPQ CX, 8(AX)
@@ -6298,120 +6251,121 @@ TEXT ·sddmm_dot_f32_d128_avx2(SB), $2208-8
 
 endif:
 	MOVQ DX, 64(SP)
-	LEAQ 135(SP), DX
-	ANDQ $-64, DX
-	MOVQ DX, 2184(SP)
+	MOVQ (AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 88(AX), SI
+	MOVQ 96(AX), DI
+	LEAQ 135(SP), R8
+	ANDQ $-64, R8
+	MOVQ R8, 2184(SP)
 
 batches:
 	MOVQ    CX, 2192(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2200(SP)
-	MOVQ    2184(SP), DX
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2200(SP)
+	MOVQ    2184(SP), R8
 
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_2
-	MOVQ  24(AX), BX
-	MOVL  64(BX)(CX*4), BX
-	IMULQ 96(AX), BX
-	ADDQ  88(AX), BX
-	MOVQ  $+0, SI
-	CMPQ  SI, $+128
+	MOVL  64(BX)(CX*4), R9
+	IMULQ DI, R9
+	ADDQ  SI, R9
+	MOVQ  $+0, R10
+	CMPQ  R10, $+128
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (BX)(SI*4)
-	PREFETCHT0 64(BX)(SI*4)
-	PREFETCHT0 128(BX)(SI*4)
-	PREFETCHT0 192(BX)(SI*4)
-	ADDQ       $+64, SI
-	CMPQ       SI, $+128
+	PREFETCHT0 (R9)(R10*4)
+	PREFETCHT0 64(R9)(R10*4)
+	PREFETCHT0 128(R9)(R10*4)
+	PREFETCHT0 192(R9)(R10*4)
+	ADDQ       $+64, R10
+	CMPQ       R10, $+128
 	JLT        strips
 
 strips_done:
 endif_2:
-	MOVQ   (AX), BX
-	MOVL   (BX)(CX*4), BX
-	IMULQ  80(AX), BX
-	ADDQ   72(AX), BX
-	MOVQ   24(AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  96(AX), SI
-	ADDQ   88(AX), SI
+	MOVL   (DX)(CX*4), R9
+	IMULQ  80(AX), R9
+	ADDQ   72(AX), R9
+	MOVL   (BX)(CX*4), R10
+	IMULQ  DI, R10
+	ADDQ   SI, R10
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, DI
-	CMPQ   DI, $+128
+	MOVQ   $+0, R11
+	CMPQ   R11, $+128
 	JGE    strips_done_2
 
 strips_2:
-	VMOVUPS     (SI)(DI*4), Y2
-	VFMADD231PS (BX)(DI*4), Y2, Y0
-	VMOVUPS     32(SI)(DI*4), Y2
-	VFMADD231PS 32(BX)(DI*4), Y2, Y1
-	VMOVUPS     64(SI)(DI*4), Y2
-	VFMADD231PS 64(BX)(DI*4), Y2, Y0
-	VMOVUPS     96(SI)(DI*4), Y2
-	VFMADD231PS 96(BX)(DI*4), Y2, Y1
-	VMOVUPS     128(SI)(DI*4), Y2
-	VFMADD231PS 128(BX)(DI*4), Y2, Y0
-	VMOVUPS     160(SI)(DI*4), Y2
-	VFMADD231PS 160(BX)(DI*4), Y2, Y1
-	VMOVUPS     192(SI)(DI*4), Y2
-	VFMADD231PS 192(BX)(DI*4), Y2, Y0
-	VMOVUPS     224(SI)(DI*4), Y2
-	VFMADD231PS 224(BX)(DI*4), Y2, Y1
-	ADDQ        $+64, DI
-	CMPQ        DI, $+128
+	VMOVUPS     (R10)(R11*4), Y2
+	VFMADD231PS (R9)(R11*4), Y2, Y0
+	VMOVUPS     32(R10)(R11*4), Y2
+	VFMADD231PS 32(R9)(R11*4), Y2, Y1
+	VMOVUPS     64(R10)(R11*4), Y2
+	VFMADD231PS 64(R9)(R11*4), Y2, Y0
+	VMOVUPS     96(R10)(R11*4), Y2
+	VFMADD231PS 96(R9)(R11*4), Y2, Y1
+	VMOVUPS     128(R10)(R11*4), Y2
+	VFMADD231PS 128(R9)(R11*4), Y2, Y0
+	VMOVUPS     160(R10)(R11*4), Y2
+	VFMADD231PS 160(R9)(R11*4), Y2, Y1
+	VMOVUPS     192(R10)(R11*4), Y2
+	VFMADD231PS 192(R9)(R11*4), Y2, Y0
+	VMOVUPS     224(R10)(R11*4), Y2
+	VFMADD231PS 224(R9)(R11*4), Y2, Y1
+	ADDQ        $+64, R11
+	CMPQ        R11, $+128
 	JLT         strips_2
 
 strips_done_2:
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $+32, DX
+	VMOVUPS Y0, (R8)
+	ADDQ    $+32, R8
 	ADDQ    $+1, CX
 	CMPQ    CX, 2200(SP)
 	JLT     edges
-	MOVQ    2184(SP), DX
-	MOVQ    56(AX), BX
-	MOVQ    2192(SP), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVQ    CX, SI
-	SUBQ    2192(SP), SI
-	MOVQ    $+0, DI
-	MOVQ    SI, R8
-	ADDQ    $-8, R8
-	CMPQ    DI, R8
+	MOVQ    2184(SP), R8
+	MOVQ    56(AX), R9
+	MOVQ    2192(SP), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    CX, R10
+	SUBQ    2192(SP), R10
+	MOVQ    $+0, R11
+	MOVQ    R10, R12
+	ADDQ    $-8, R12
+	CMPQ    R11, R12
 	JGT     sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(DX), Y2
-	VMOVUPS     160(DX), Y3
+	VMOVUPS     128(R8), Y2
+	VMOVUPS     160(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(DX), Y3
-	VMOVUPS     224(DX), Y4
+	VMOVUPS     192(R8), Y3
+	VMOVUPS     224(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -6427,51 +6381,51 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (BX)(DI*4), Y1, Y0
+	VFMADD231PS (R9)(R11*4), Y1, Y0
 
 endif_3:
-	VMOVUPS Y0, (BX)(DI*4)
-	ADDQ    $+256, DX
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R9)(R11*4)
+	ADDQ    $+256, R8
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R11, R10
 	JGE         endif_4
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x02, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(DX), Y3
-	VMOVUPS     160(DX), Y4
+	VMOVUPS     128(R8), Y3
+	VMOVUPS     160(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(DX), Y4
-	VMOVUPS     224(DX), Y5
+	VMOVUPS     192(R8), Y4
+	VMOVUPS     224(R8), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -6487,40 +6441,40 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_5
 	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R9)(R11*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_5:
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, SI
+	LEAQ    (R9)(R11*4), R9
+	TESTQ   $+8, R10
 	JEQ     endif_6
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (R9)
 
 endif_6:
-	TESTQ        $+4, SI
+	TESTQ        $+4, R10
 	JEQ          endif_7
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R9
 
 endif_7:
-	TESTQ   $+2, SI
+	TESTQ   $+2, R10
 	JEQ     endif_8
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (R9)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, R9
 
 endif_8:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R10
 	JEQ    endif_9
-	VMOVSS X1, (BX)
+	VMOVSS X1, (R9)
 
 endif_9:
-	ADDQ $+256, DX
+	ADDQ $+256, R8
 
 endif_4:
 	CMPQ CX, 8(AX)
@@ -6551,86 +6505,87 @@ TEXT ·sddmm_dot_f32_d16_avx2(SB), $2208-8
 
 endif:
 	MOVQ DX, 64(SP)
-	LEAQ 135(SP), DX
-	ANDQ $-64, DX
-	MOVQ DX, 2184(SP)
+	MOVQ (AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 88(AX), SI
+	MOVQ 96(AX), DI
+	LEAQ 135(SP), R8
+	ANDQ $-64, R8
+	MOVQ R8, 2184(SP)
 
 batches:
 	MOVQ    CX, 2192(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2200(SP)
-	MOVQ    2184(SP), DX
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2200(SP)
+	MOVQ    2184(SP), R8
 
 edges:
 	CMPQ       CX, 64(SP)
 	JGE        endif_2
-	MOVQ       24(AX), BX
-	MOVL       64(BX)(CX*4), BX
-	IMULQ      96(AX), BX
-	ADDQ       88(AX), BX
-	PREFETCHT0 (BX)
+	MOVL       64(BX)(CX*4), R9
+	IMULQ      DI, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
 
 endif_2:
-	MOVQ        (AX), BX
-	MOVL        (BX)(CX*4), BX
-	IMULQ       80(AX), BX
-	ADDQ        72(AX), BX
-	MOVQ        24(AX), SI
-	MOVL        (SI)(CX*4), SI
-	IMULQ       96(AX), SI
-	ADDQ        88(AX), SI
+	MOVL        (DX)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        72(AX), R9
+	MOVL        (BX)(CX*4), R10
+	IMULQ       DI, R10
+	ADDQ        SI, R10
 	VXORPS      X0, X0, X0
 	VXORPS      X1, X1, X1
-	VMOVUPS     (SI), Y2
-	VFMADD231PS (BX), Y2, Y0
-	VMOVUPS     32(SI), Y2
-	VFMADD231PS 32(BX), Y2, Y1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R9), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R9), Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2200(SP)
 	JLT         edges
-	MOVQ        2184(SP), DX
-	MOVQ        56(AX), BX
-	MOVQ        2192(SP), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVQ        CX, SI
-	SUBQ        2192(SP), SI
-	MOVQ        $+0, DI
-	MOVQ        SI, R8
-	ADDQ        $-8, R8
-	CMPQ        DI, R8
+	MOVQ        2184(SP), R8
+	MOVQ        56(AX), R9
+	MOVQ        2192(SP), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        CX, R10
+	SUBQ        2192(SP), R10
+	MOVQ        $+0, R11
+	MOVQ        R10, R12
+	ADDQ        $-8, R12
+	CMPQ        R11, R12
 	JGT         sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(DX), Y2
-	VMOVUPS     160(DX), Y3
+	VMOVUPS     128(R8), Y2
+	VMOVUPS     160(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(DX), Y3
-	VMOVUPS     224(DX), Y4
+	VMOVUPS     192(R8), Y3
+	VMOVUPS     224(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -6646,51 +6601,51 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (BX)(DI*4), Y1, Y0
+	VFMADD231PS (R9)(R11*4), Y1, Y0
 
 endif_3:
-	VMOVUPS Y0, (BX)(DI*4)
-	ADDQ    $+256, DX
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R9)(R11*4)
+	ADDQ    $+256, R8
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R11, R10
 	JGE         endif_4
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x02, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(DX), Y3
-	VMOVUPS     160(DX), Y4
+	VMOVUPS     128(R8), Y3
+	VMOVUPS     160(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(DX), Y4
-	VMOVUPS     224(DX), Y5
+	VMOVUPS     192(R8), Y4
+	VMOVUPS     224(R8), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -6706,40 +6661,40 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_5
 	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R9)(R11*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_5:
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, SI
+	LEAQ    (R9)(R11*4), R9
+	TESTQ   $+8, R10
 	JEQ     endif_6
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (R9)
 
 endif_6:
-	TESTQ        $+4, SI
+	TESTQ        $+4, R10
 	JEQ          endif_7
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R9
 
 endif_7:
-	TESTQ   $+2, SI
+	TESTQ   $+2, R10
 	JEQ     endif_8
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (R9)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, R9
 
 endif_8:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R10
 	JEQ    endif_9
-	VMOVSS X1, (BX)
+	VMOVSS X1, (R9)
 
 endif_9:
-	ADDQ $+256, DX
+	ADDQ $+256, R8
 
 endif_4:
 	CMPQ CX, 8(AX)
@@ -6770,91 +6725,92 @@ TEXT ·sddmm_dot_f32_d32_avx2(SB), $2208-8
 
 endif:
 	MOVQ DX, 64(SP)
-	LEAQ 135(SP), DX
-	ANDQ $-64, DX
-	MOVQ DX, 2184(SP)
+	MOVQ (AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 88(AX), SI
+	MOVQ 96(AX), DI
+	LEAQ 135(SP), R8
+	ANDQ $-64, R8
+	MOVQ R8, 2184(SP)
 
 batches:
 	MOVQ    CX, 2192(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2200(SP)
-	MOVQ    2184(SP), DX
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2200(SP)
+	MOVQ    2184(SP), R8
 
 edges:
 	CMPQ       CX, 64(SP)
 	JGE        endif_2
-	MOVQ       24(AX), BX
-	MOVL       64(BX)(CX*4), BX
-	IMULQ      96(AX), BX
-	ADDQ       88(AX), BX
-	PREFETCHT0 (BX)
-	PREFETCHT0 64(BX)
+	MOVL       64(BX)(CX*4), R9
+	IMULQ      DI, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
 
 endif_2:
-	MOVQ        (AX), BX
-	MOVL        (BX)(CX*4), BX
-	IMULQ       80(AX), BX
-	ADDQ        72(AX), BX
-	MOVQ        24(AX), SI
-	MOVL        (SI)(CX*4), SI
-	IMULQ       96(AX), SI
-	ADDQ        88(AX), SI
+	MOVL        (DX)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        72(AX), R9
+	MOVL        (BX)(CX*4), R10
+	IMULQ       DI, R10
+	ADDQ        SI, R10
 	VXORPS      X0, X0, X0
 	VXORPS      X1, X1, X1
-	VMOVUPS     (SI), Y2
-	VFMADD231PS (BX), Y2, Y0
-	VMOVUPS     32(SI), Y2
-	VFMADD231PS 32(BX), Y2, Y1
-	VMOVUPS     64(SI), Y2
-	VFMADD231PS 64(BX), Y2, Y0
-	VMOVUPS     96(SI), Y2
-	VFMADD231PS 96(BX), Y2, Y1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R9), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R9), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R9), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R9), Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2200(SP)
 	JLT         edges
-	MOVQ        2184(SP), DX
-	MOVQ        56(AX), BX
-	MOVQ        2192(SP), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVQ        CX, SI
-	SUBQ        2192(SP), SI
-	MOVQ        $+0, DI
-	MOVQ        SI, R8
-	ADDQ        $-8, R8
-	CMPQ        DI, R8
+	MOVQ        2184(SP), R8
+	MOVQ        56(AX), R9
+	MOVQ        2192(SP), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        CX, R10
+	SUBQ        2192(SP), R10
+	MOVQ        $+0, R11
+	MOVQ        R10, R12
+	ADDQ        $-8, R12
+	CMPQ        R11, R12
 	JGT         sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(DX), Y2
-	VMOVUPS     160(DX), Y3
+	VMOVUPS     128(R8), Y2
+	VMOVUPS     160(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(DX), Y3
-	VMOVUPS     224(DX), Y4
+	VMOVUPS     192(R8), Y3
+	VMOVUPS     224(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -6870,51 +6826,51 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (BX)(DI*4), Y1, Y0
+	VFMADD231PS (R9)(R11*4), Y1, Y0
 
 endif_3:
-	VMOVUPS Y0, (BX)(DI*4)
-	ADDQ    $+256, DX
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R9)(R11*4)
+	ADDQ    $+256, R8
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R11, R10
 	JGE         endif_4
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x02, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(DX), Y3
-	VMOVUPS     160(DX), Y4
+	VMOVUPS     128(R8), Y3
+	VMOVUPS     160(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(DX), Y4
-	VMOVUPS     224(DX), Y5
+	VMOVUPS     192(R8), Y4
+	VMOVUPS     224(R8), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -6930,40 +6886,40 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_5
 	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R9)(R11*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_5:
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, SI
+	LEAQ    (R9)(R11*4), R9
+	TESTQ   $+8, R10
 	JEQ     endif_6
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (R9)
 
 endif_6:
-	TESTQ        $+4, SI
+	TESTQ        $+4, R10
 	JEQ          endif_7
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R9
 
 endif_7:
-	TESTQ   $+2, SI
+	TESTQ   $+2, R10
 	JEQ     endif_8
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (R9)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, R9
 
 endif_8:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R10
 	JEQ    endif_9
-	VMOVSS X1, (BX)
+	VMOVSS X1, (R9)
 
 endif_9:
-	ADDQ $+256, DX
+	ADDQ $+256, R8
 
 endif_4:
 	CMPQ CX, 8(AX)
@@ -6994,101 +6950,102 @@ TEXT ·sddmm_dot_f32_d64_avx2(SB), $2208-8
 
 endif:
 	MOVQ DX, 64(SP)
-	LEAQ 135(SP), DX
-	ANDQ $-64, DX
-	MOVQ DX, 2184(SP)
+	MOVQ (AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 88(AX), SI
+	MOVQ 96(AX), DI
+	LEAQ 135(SP), R8
+	ANDQ $-64, R8
+	MOVQ R8, 2184(SP)
 
 batches:
 	MOVQ    CX, 2192(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2200(SP)
-	MOVQ    2184(SP), DX
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2200(SP)
+	MOVQ    2184(SP), R8
 
 edges:
 	CMPQ       CX, 64(SP)
 	JGE        endif_2
-	MOVQ       24(AX), BX
-	MOVL       64(BX)(CX*4), BX
-	IMULQ      96(AX), BX
-	ADDQ       88(AX), BX
-	PREFETCHT0 (BX)
-	PREFETCHT0 64(BX)
-	PREFETCHT0 128(BX)
-	PREFETCHT0 192(BX)
+	MOVL       64(BX)(CX*4), R9
+	IMULQ      DI, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 
 endif_2:
-	MOVQ        (AX), BX
-	MOVL        (BX)(CX*4), BX
-	IMULQ       80(AX), BX
-	ADDQ        72(AX), BX
-	MOVQ        24(AX), SI
-	MOVL        (SI)(CX*4), SI
-	IMULQ       96(AX), SI
-	ADDQ        88(AX), SI
+	MOVL        (DX)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        72(AX), R9
+	MOVL        (BX)(CX*4), R10
+	IMULQ       DI, R10
+	ADDQ        SI, R10
 	VXORPS      X0, X0, X0
 	VXORPS      X1, X1, X1
-	VMOVUPS     (SI), Y2
-	VFMADD231PS (BX), Y2, Y0
-	VMOVUPS     32(SI), Y2
-	VFMADD231PS 32(BX), Y2, Y1
-	VMOVUPS     64(SI), Y2
-	VFMADD231PS 64(BX), Y2, Y0
-	VMOVUPS     96(SI), Y2
-	VFMADD231PS 96(BX), Y2, Y1
-	VMOVUPS     128(SI), Y2
-	VFMADD231PS 128(BX), Y2, Y0
-	VMOVUPS     160(SI), Y2
-	VFMADD231PS 160(BX), Y2, Y1
-	VMOVUPS     192(SI), Y2
-	VFMADD231PS 192(BX), Y2, Y0
-	VMOVUPS     224(SI), Y2
-	VFMADD231PS 224(BX), Y2, Y1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R9), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R9), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R9), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R9), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PS 128(R9), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PS 160(R9), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PS 192(R9), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PS 224(R9), Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2200(SP)
 	JLT         edges
-	MOVQ        2184(SP), DX
-	MOVQ        56(AX), BX
-	MOVQ        2192(SP), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVQ        CX, SI
-	SUBQ        2192(SP), SI
-	MOVQ        $+0, DI
-	MOVQ        SI, R8
-	ADDQ        $-8, R8
-	CMPQ        DI, R8
+	MOVQ        2184(SP), R8
+	MOVQ        56(AX), R9
+	MOVQ        2192(SP), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        CX, R10
+	SUBQ        2192(SP), R10
+	MOVQ        $+0, R11
+	MOVQ        R10, R12
+	ADDQ        $-8, R12
+	CMPQ        R11, R12
 	JGT         sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(DX), Y2
-	VMOVUPS     160(DX), Y3
+	VMOVUPS     128(R8), Y2
+	VMOVUPS     160(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(DX), Y3
-	VMOVUPS     224(DX), Y4
+	VMOVUPS     192(R8), Y3
+	VMOVUPS     224(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -7104,51 +7061,51 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (BX)(DI*4), Y1, Y0
+	VFMADD231PS (R9)(R11*4), Y1, Y0
 
 endif_3:
-	VMOVUPS Y0, (BX)(DI*4)
-	ADDQ    $+256, DX
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R9)(R11*4)
+	ADDQ    $+256, R8
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R11, R10
 	JGE         endif_4
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x02, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(DX), Y3
-	VMOVUPS     160(DX), Y4
+	VMOVUPS     128(R8), Y3
+	VMOVUPS     160(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(DX), Y4
-	VMOVUPS     224(DX), Y5
+	VMOVUPS     192(R8), Y4
+	VMOVUPS     224(R8), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -7164,40 +7121,40 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_5
 	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R9)(R11*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_5:
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, SI
+	LEAQ    (R9)(R11*4), R9
+	TESTQ   $+8, R10
 	JEQ     endif_6
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (R9)
 
 endif_6:
-	TESTQ        $+4, SI
+	TESTQ        $+4, R10
 	JEQ          endif_7
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R9
 
 endif_7:
-	TESTQ   $+2, SI
+	TESTQ   $+2, R10
 	JEQ     endif_8
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (R9)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, R9
 
 endif_8:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R10
 	JEQ    endif_9
-	VMOVSS X1, (BX)
+	VMOVSS X1, (R9)
 
 endif_9:
-	ADDQ $+256, DX
+	ADDQ $+256, R8
 
 endif_4:
 	CMPQ CX, 8(AX)
@@ -7228,84 +7185,85 @@ TEXT ·sddmm_dot_f32_d8_avx2(SB), $2208-8
 
 endif:
 	MOVQ DX, 64(SP)
-	LEAQ 135(SP), DX
-	ANDQ $-64, DX
-	MOVQ DX, 2184(SP)
+	MOVQ (AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 88(AX), SI
+	MOVQ 96(AX), DI
+	LEAQ 135(SP), R8
+	ANDQ $-64, R8
+	MOVQ R8, 2184(SP)
 
 batches:
 	MOVQ    CX, 2192(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2200(SP)
-	MOVQ    2184(SP), DX
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2200(SP)
+	MOVQ    2184(SP), R8
 
 edges:
 	CMPQ       CX, 64(SP)
 	JGE        endif_2
-	MOVQ       24(AX), BX
-	MOVL       64(BX)(CX*4), BX
-	IMULQ      96(AX), BX
-	ADDQ       88(AX), BX
-	PREFETCHT0 (BX)
+	MOVL       64(BX)(CX*4), R9
+	IMULQ      DI, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
 
 endif_2:
-	MOVQ        (AX), BX
-	MOVL        (BX)(CX*4), BX
-	IMULQ       80(AX), BX
-	ADDQ        72(AX), BX
-	MOVQ        24(AX), SI
-	MOVL        (SI)(CX*4), SI
-	IMULQ       96(AX), SI
-	ADDQ        88(AX), SI
+	MOVL        (DX)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        72(AX), R9
+	MOVL        (BX)(CX*4), R10
+	IMULQ       DI, R10
+	ADDQ        SI, R10
 	VXORPS      X0, X0, X0
 	VXORPS      X1, X1, X1
-	VMOVUPS     (SI), Y2
-	VFMADD231PS (BX), Y2, Y0
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R9), Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2200(SP)
 	JLT         edges
-	MOVQ        2184(SP), DX
-	MOVQ        56(AX), BX
-	MOVQ        2192(SP), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVQ        CX, SI
-	SUBQ        2192(SP), SI
-	MOVQ        $+0, DI
-	MOVQ        SI, R8
-	ADDQ        $-8, R8
-	CMPQ        DI, R8
+	MOVQ        2184(SP), R8
+	MOVQ        56(AX), R9
+	MOVQ        2192(SP), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        CX, R10
+	SUBQ        2192(SP), R10
+	MOVQ        $+0, R11
+	MOVQ        R10, R12
+	ADDQ        $-8, R12
+	CMPQ        R11, R12
 	JGT         sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(DX), Y2
-	VMOVUPS     160(DX), Y3
+	VMOVUPS     128(R8), Y2
+	VMOVUPS     160(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(DX), Y3
-	VMOVUPS     224(DX), Y4
+	VMOVUPS     192(R8), Y3
+	VMOVUPS     224(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -7321,51 +7279,51 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (BX)(DI*4), Y1, Y0
+	VFMADD231PS (R9)(R11*4), Y1, Y0
 
 endif_3:
-	VMOVUPS Y0, (BX)(DI*4)
-	ADDQ    $+256, DX
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R9)(R11*4)
+	ADDQ    $+256, R8
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R11, R10
 	JGE         endif_4
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x02, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(DX), Y3
-	VMOVUPS     160(DX), Y4
+	VMOVUPS     128(R8), Y3
+	VMOVUPS     160(R8), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(DX), Y4
-	VMOVUPS     224(DX), Y5
+	VMOVUPS     192(R8), Y4
+	VMOVUPS     224(R8), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -7381,40 +7339,40 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_5
 	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R9)(R11*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_5:
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, SI
+	LEAQ    (R9)(R11*4), R9
+	TESTQ   $+8, R10
 	JEQ     endif_6
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (R9)
 
 endif_6:
-	TESTQ        $+4, SI
+	TESTQ        $+4, R10
 	JEQ          endif_7
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R9
 
 endif_7:
-	TESTQ   $+2, SI
+	TESTQ   $+2, R10
 	JEQ     endif_8
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (R9)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, R9
 
 endif_8:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R10
 	JEQ    endif_9
-	VMOVSS X1, (BX)
+	VMOVSS X1, (R9)
 
 endif_9:
-	ADDQ $+256, DX
+	ADDQ $+256, R8
 
 endif_4:
 	CMPQ CX, 8(AX)
@@ -7441,36 +7399,40 @@ TEXT ·sddmm_dot_f64_avx2(SB), $2264-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+31, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+3, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x03, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+31, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+3, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x03, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
-	LEAQ    191(SP), DX
-	ANDQ    $-64, DX
-	MOVQ    DX, 2240(SP)
+	LEAQ    191(SP), R8
+	ANDQ    $-64, R8
+	MOVQ    R8, 2240(SP)
 
 batches:
 	MOVQ    CX, 2248(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2256(SP)
-	MOVQ    2240(SP), DX
-	MOVQ    72(SP), BX
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2256(SP)
+	MOVQ    2240(SP), R8
+	MOVQ    72(SP), R9
 	CMPQ    80(SP), $+16
 	JGT     else
 	CMPQ    80(SP), $+8
@@ -7483,64 +7445,61 @@ batches:
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_6
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (SI)(DI*8)
-	PREFETCHT0 64(SI)(DI*8)
-	PREFETCHT0 128(SI)(DI*8)
-	PREFETCHT0 192(SI)(DI*8)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
 endif_6:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_2
 
 strips_2:
-	VMOVUPS     (DI)(R8*8), Y2
-	VFMADD231PD (SI)(R8*8), Y2, Y0
-	VMOVUPS     32(DI)(R8*8), Y2
-	VFMADD231PD 32(SI)(R8*8), Y2, Y1
-	VMOVUPS     64(DI)(R8*8), Y2
-	VFMADD231PD 64(SI)(R8*8), Y2, Y0
-	VMOVUPS     96(DI)(R8*8), Y2
-	VFMADD231PD 96(SI)(R8*8), Y2, Y1
-	VMOVUPS     128(DI)(R8*8), Y2
-	VFMADD231PD 128(SI)(R8*8), Y2, Y0
-	VMOVUPS     160(DI)(R8*8), Y2
-	VFMADD231PD 160(SI)(R8*8), Y2, Y1
-	VMOVUPS     192(DI)(R8*8), Y2
-	VFMADD231PD 192(SI)(R8*8), Y2, Y0
-	VMOVUPS     224(DI)(R8*8), Y2
-	VFMADD231PD 224(SI)(R8*8), Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*8), Y2
+	VFMADD231PD (R10)(R12*8), Y2, Y0
+	VMOVUPS     32(R11)(R12*8), Y2
+	VFMADD231PD 32(R10)(R12*8), Y2, Y1
+	VMOVUPS     64(R11)(R12*8), Y2
+	VFMADD231PD 64(R10)(R12*8), Y2, Y0
+	VMOVUPS     96(R11)(R12*8), Y2
+	VFMADD231PD 96(R10)(R12*8), Y2, Y1
+	VMOVUPS     128(R11)(R12*8), Y2
+	VFMADD231PD 128(R10)(R12*8), Y2, Y0
+	VMOVUPS     160(R11)(R12*8), Y2
+	VFMADD231PD 160(R10)(R12*8), Y2, Y1
+	VMOVUPS     192(R11)(R12*8), Y2
+	VFMADD231PD 192(R10)(R12*8), Y2, Y0
+	VMOVUPS     224(R11)(R12*8), Y2
+	VFMADD231PD 224(R10)(R12*8), Y2, Y1
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_2
 
 strips_done_2:
 	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $+32, DX
+	VMOVUPS Y0, (R8)
+	ADDQ    $+32, R8
 	ADDQ    $+1, CX
 	CMPQ    CX, 2256(SP)
 	JLT     edges
@@ -7550,71 +7509,68 @@ else_4:
 edges_2:
 	CMPQ  CX, 64(SP)
 	JGE   endif_7
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_3
 
 strips_3:
-	PREFETCHT0 (SI)(DI*8)
-	PREFETCHT0 64(SI)(DI*8)
-	PREFETCHT0 128(SI)(DI*8)
-	PREFETCHT0 192(SI)(DI*8)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_3
 
 strips_done_3:
-	PREFETCHT0 (SI)(BX*8)
+	PREFETCHT0 (R10)(R9*8)
 
 endif_7:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_4
 
 strips_4:
-	VMOVUPS     (DI)(R8*8), Y2
-	VFMADD231PD (SI)(R8*8), Y2, Y0
-	VMOVUPS     32(DI)(R8*8), Y2
-	VFMADD231PD 32(SI)(R8*8), Y2, Y1
-	VMOVUPS     64(DI)(R8*8), Y2
-	VFMADD231PD 64(SI)(R8*8), Y2, Y0
-	VMOVUPS     96(DI)(R8*8), Y2
-	VFMADD231PD 96(SI)(R8*8), Y2, Y1
-	VMOVUPS     128(DI)(R8*8), Y2
-	VFMADD231PD 128(SI)(R8*8), Y2, Y0
-	VMOVUPS     160(DI)(R8*8), Y2
-	VFMADD231PD 160(SI)(R8*8), Y2, Y1
-	VMOVUPS     192(DI)(R8*8), Y2
-	VFMADD231PD 192(SI)(R8*8), Y2, Y0
-	VMOVUPS     224(DI)(R8*8), Y2
-	VFMADD231PD 224(SI)(R8*8), Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*8), Y2
+	VFMADD231PD (R10)(R12*8), Y2, Y0
+	VMOVUPS     32(R11)(R12*8), Y2
+	VFMADD231PD 32(R10)(R12*8), Y2, Y1
+	VMOVUPS     64(R11)(R12*8), Y2
+	VFMADD231PD 64(R10)(R12*8), Y2, Y0
+	VMOVUPS     96(R11)(R12*8), Y2
+	VFMADD231PD 96(R10)(R12*8), Y2, Y1
+	VMOVUPS     128(R11)(R12*8), Y2
+	VFMADD231PD 128(R10)(R12*8), Y2, Y0
+	VMOVUPS     160(R11)(R12*8), Y2
+	VFMADD231PD 160(R10)(R12*8), Y2, Y1
+	VMOVUPS     192(R11)(R12*8), Y2
+	VFMADD231PD 192(R10)(R12*8), Y2, Y0
+	VMOVUPS     224(R11)(R12*8), Y2
+	VFMADD231PD 224(R10)(R12*8), Y2, Y1
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_4
 
 strips_done_4:
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (SI)(BX*8), Y2, Y2
+	VMASKMOVPS  (R10)(R9*8), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  (DI)(BX*8), Y3, Y3
+	VMASKMOVPS  (R11)(R9*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_2
@@ -7626,74 +7582,71 @@ else_3:
 edges_3:
 	CMPQ  CX, 64(SP)
 	JGE   endif_8
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_5
 
 strips_5:
-	PREFETCHT0 (SI)(DI*8)
-	PREFETCHT0 64(SI)(DI*8)
-	PREFETCHT0 128(SI)(DI*8)
-	PREFETCHT0 192(SI)(DI*8)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_5
 
 strips_done_5:
-	PREFETCHT0 (SI)(BX*8)
-	PREFETCHT0 32(SI)(BX*8)
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 32(R10)(R9*8)
 
 endif_8:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_6
 
 strips_6:
-	VMOVUPS     (DI)(R8*8), Y2
-	VFMADD231PD (SI)(R8*8), Y2, Y0
-	VMOVUPS     32(DI)(R8*8), Y2
-	VFMADD231PD 32(SI)(R8*8), Y2, Y1
-	VMOVUPS     64(DI)(R8*8), Y2
-	VFMADD231PD 64(SI)(R8*8), Y2, Y0
-	VMOVUPS     96(DI)(R8*8), Y2
-	VFMADD231PD 96(SI)(R8*8), Y2, Y1
-	VMOVUPS     128(DI)(R8*8), Y2
-	VFMADD231PD 128(SI)(R8*8), Y2, Y0
-	VMOVUPS     160(DI)(R8*8), Y2
-	VFMADD231PD 160(SI)(R8*8), Y2, Y1
-	VMOVUPS     192(DI)(R8*8), Y2
-	VFMADD231PD 192(SI)(R8*8), Y2, Y0
-	VMOVUPS     224(DI)(R8*8), Y2
-	VFMADD231PD 224(SI)(R8*8), Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*8), Y2
+	VFMADD231PD (R10)(R12*8), Y2, Y0
+	VMOVUPS     32(R11)(R12*8), Y2
+	VFMADD231PD 32(R10)(R12*8), Y2, Y1
+	VMOVUPS     64(R11)(R12*8), Y2
+	VFMADD231PD 64(R10)(R12*8), Y2, Y0
+	VMOVUPS     96(R11)(R12*8), Y2
+	VFMADD231PD 96(R10)(R12*8), Y2, Y1
+	VMOVUPS     128(R11)(R12*8), Y2
+	VFMADD231PD 128(R10)(R12*8), Y2, Y0
+	VMOVUPS     160(R11)(R12*8), Y2
+	VFMADD231PD 160(R10)(R12*8), Y2, Y1
+	VMOVUPS     192(R11)(R12*8), Y2
+	VFMADD231PD 192(R10)(R12*8), Y2, Y0
+	VMOVUPS     224(R11)(R12*8), Y2
+	VFMADD231PD 224(R10)(R12*8), Y2, Y1
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_6
 
 strips_done_6:
-	VMOVUPS     (DI)(BX*8), Y2
-	VFMADD231PD (SI)(BX*8), Y2, Y0
+	VMOVUPS     (R11)(R9*8), Y2
+	VFMADD231PD (R10)(R9*8), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  32(SI)(BX*8), Y2, Y2
+	VMASKMOVPS  32(R10)(R9*8), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
+	VMASKMOVPS  32(R11)(R9*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_3
@@ -7708,77 +7661,74 @@ else_2:
 edges_4:
 	CMPQ  CX, 64(SP)
 	JGE   endif_10
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_7
 
 strips_7:
-	PREFETCHT0 (SI)(DI*8)
-	PREFETCHT0 64(SI)(DI*8)
-	PREFETCHT0 128(SI)(DI*8)
-	PREFETCHT0 192(SI)(DI*8)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_7
 
 strips_done_7:
-	PREFETCHT0 (SI)(BX*8)
-	PREFETCHT0 64(SI)(BX*8)
-	PREFETCHT0 64(SI)(BX*8)
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 64(R10)(R9*8)
+	PREFETCHT0 64(R10)(R9*8)
 
 endif_10:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_8
 
 strips_8:
-	VMOVUPS     (DI)(R8*8), Y2
-	VFMADD231PD (SI)(R8*8), Y2, Y0
-	VMOVUPS     32(DI)(R8*8), Y2
-	VFMADD231PD 32(SI)(R8*8), Y2, Y1
-	VMOVUPS     64(DI)(R8*8), Y2
-	VFMADD231PD 64(SI)(R8*8), Y2, Y0
-	VMOVUPS     96(DI)(R8*8), Y2
-	VFMADD231PD 96(SI)(R8*8), Y2, Y1
-	VMOVUPS     128(DI)(R8*8), Y2
-	VFMADD231PD 128(SI)(R8*8), Y2, Y0
-	VMOVUPS     160(DI)(R8*8), Y2
-	VFMADD231PD 160(SI)(R8*8), Y2, Y1
-	VMOVUPS     192(DI)(R8*8), Y2
-	VFMADD231PD 192(SI)(R8*8), Y2, Y0
-	VMOVUPS     224(DI)(R8*8), Y2
-	VFMADD231PD 224(SI)(R8*8), Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*8), Y2
+	VFMADD231PD (R10)(R12*8), Y2, Y0
+	VMOVUPS     32(R11)(R12*8), Y2
+	VFMADD231PD 32(R10)(R12*8), Y2, Y1
+	VMOVUPS     64(R11)(R12*8), Y2
+	VFMADD231PD 64(R10)(R12*8), Y2, Y0
+	VMOVUPS     96(R11)(R12*8), Y2
+	VFMADD231PD 96(R10)(R12*8), Y2, Y1
+	VMOVUPS     128(R11)(R12*8), Y2
+	VFMADD231PD 128(R10)(R12*8), Y2, Y0
+	VMOVUPS     160(R11)(R12*8), Y2
+	VFMADD231PD 160(R10)(R12*8), Y2, Y1
+	VMOVUPS     192(R11)(R12*8), Y2
+	VFMADD231PD 192(R10)(R12*8), Y2, Y0
+	VMOVUPS     224(R11)(R12*8), Y2
+	VFMADD231PD 224(R10)(R12*8), Y2, Y1
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_8
 
 strips_done_8:
-	VMOVUPS     (DI)(BX*8), Y2
-	VFMADD231PD (SI)(BX*8), Y2, Y0
-	VMOVUPS     32(DI)(BX*8), Y2
-	VFMADD231PD 32(SI)(BX*8), Y2, Y1
+	VMOVUPS     (R11)(R9*8), Y2
+	VFMADD231PD (R10)(R9*8), Y2, Y0
+	VMOVUPS     32(R11)(R9*8), Y2
+	VFMADD231PD 32(R10)(R9*8), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  64(SI)(BX*8), Y2, Y2
+	VMASKMOVPS  64(R10)(R9*8), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  64(DI)(BX*8), Y3, Y3
+	VMASKMOVPS  64(R11)(R9*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_4
@@ -7788,79 +7738,76 @@ else_5:
 edges_5:
 	CMPQ  CX, 64(SP)
 	JGE   endif_11
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_9
 
 strips_9:
-	PREFETCHT0 (SI)(DI*8)
-	PREFETCHT0 64(SI)(DI*8)
-	PREFETCHT0 128(SI)(DI*8)
-	PREFETCHT0 192(SI)(DI*8)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_9
 
 strips_done_9:
-	PREFETCHT0 (SI)(BX*8)
-	PREFETCHT0 64(SI)(BX*8)
-	PREFETCHT0 96(SI)(BX*8)
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 64(R10)(R9*8)
+	PREFETCHT0 96(R10)(R9*8)
 
 endif_11:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_10
 
 strips_10:
-	VMOVUPS     (DI)(R8*8), Y2
-	VFMADD231PD (SI)(R8*8), Y2, Y0
-	VMOVUPS     32(DI)(R8*8), Y2
-	VFMADD231PD 32(SI)(R8*8), Y2, Y1
-	VMOVUPS     64(DI)(R8*8), Y2
-	VFMADD231PD 64(SI)(R8*8), Y2, Y0
-	VMOVUPS     96(DI)(R8*8), Y2
-	VFMADD231PD 96(SI)(R8*8), Y2, Y1
-	VMOVUPS     128(DI)(R8*8), Y2
-	VFMADD231PD 128(SI)(R8*8), Y2, Y0
-	VMOVUPS     160(DI)(R8*8), Y2
-	VFMADD231PD 160(SI)(R8*8), Y2, Y1
-	VMOVUPS     192(DI)(R8*8), Y2
-	VFMADD231PD 192(SI)(R8*8), Y2, Y0
-	VMOVUPS     224(DI)(R8*8), Y2
-	VFMADD231PD 224(SI)(R8*8), Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*8), Y2
+	VFMADD231PD (R10)(R12*8), Y2, Y0
+	VMOVUPS     32(R11)(R12*8), Y2
+	VFMADD231PD 32(R10)(R12*8), Y2, Y1
+	VMOVUPS     64(R11)(R12*8), Y2
+	VFMADD231PD 64(R10)(R12*8), Y2, Y0
+	VMOVUPS     96(R11)(R12*8), Y2
+	VFMADD231PD 96(R10)(R12*8), Y2, Y1
+	VMOVUPS     128(R11)(R12*8), Y2
+	VFMADD231PD 128(R10)(R12*8), Y2, Y0
+	VMOVUPS     160(R11)(R12*8), Y2
+	VFMADD231PD 160(R10)(R12*8), Y2, Y1
+	VMOVUPS     192(R11)(R12*8), Y2
+	VFMADD231PD 192(R10)(R12*8), Y2, Y0
+	VMOVUPS     224(R11)(R12*8), Y2
+	VFMADD231PD 224(R10)(R12*8), Y2, Y1
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_10
 
 strips_done_10:
-	VMOVUPS     (DI)(BX*8), Y2
-	VFMADD231PD (SI)(BX*8), Y2, Y0
-	VMOVUPS     32(DI)(BX*8), Y2
-	VFMADD231PD 32(SI)(BX*8), Y2, Y1
-	VMOVUPS     64(DI)(BX*8), Y2
-	VFMADD231PD 64(SI)(BX*8), Y2, Y0
+	VMOVUPS     (R11)(R9*8), Y2
+	VFMADD231PD (R10)(R9*8), Y2, Y0
+	VMOVUPS     32(R11)(R9*8), Y2
+	VFMADD231PD 32(R10)(R9*8), Y2, Y1
+	VMOVUPS     64(R11)(R9*8), Y2
+	VFMADD231PD 64(R10)(R9*8), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  96(SI)(BX*8), Y2, Y2
+	VMASKMOVPS  96(R10)(R9*8), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  96(DI)(BX*8), Y3, Y3
+	VMASKMOVPS  96(R11)(R9*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_5
@@ -7878,82 +7825,79 @@ else:
 edges_6:
 	CMPQ  CX, 64(SP)
 	JGE   endif_14
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_11
 
 strips_11:
-	PREFETCHT0 (SI)(DI*8)
-	PREFETCHT0 64(SI)(DI*8)
-	PREFETCHT0 128(SI)(DI*8)
-	PREFETCHT0 192(SI)(DI*8)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_11
 
 strips_done_11:
-	PREFETCHT0 (SI)(BX*8)
-	PREFETCHT0 64(SI)(BX*8)
-	PREFETCHT0 128(SI)(BX*8)
-	PREFETCHT0 128(SI)(BX*8)
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 64(R10)(R9*8)
+	PREFETCHT0 128(R10)(R9*8)
+	PREFETCHT0 128(R10)(R9*8)
 
 endif_14:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_12
 
 strips_12:
-	VMOVUPS     (DI)(R8*8), Y2
-	VFMADD231PD (SI)(R8*8), Y2, Y0
-	VMOVUPS     32(DI)(R8*8), Y2
-	VFMADD231PD 32(SI)(R8*8), Y2, Y1
-	VMOVUPS     64(DI)(R8*8), Y2
-	VFMADD231PD 64(SI)(R8*8), Y2, Y0
-	VMOVUPS     96(DI)(R8*8), Y2
-	VFMADD231PD 96(SI)(R8*8), Y2, Y1
-	VMOVUPS     128(DI)(R8*8), Y2
-	VFMADD231PD 128(SI)(R8*8), Y2, Y0
-	VMOVUPS     160(DI)(R8*8), Y2
-	VFMADD231PD 160(SI)(R8*8), Y2, Y1
-	VMOVUPS     192(DI)(R8*8), Y2
-	VFMADD231PD 192(SI)(R8*8), Y2, Y0
-	VMOVUPS     224(DI)(R8*8), Y2
-	VFMADD231PD 224(SI)(R8*8), Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*8), Y2
+	VFMADD231PD (R10)(R12*8), Y2, Y0
+	VMOVUPS     32(R11)(R12*8), Y2
+	VFMADD231PD 32(R10)(R12*8), Y2, Y1
+	VMOVUPS     64(R11)(R12*8), Y2
+	VFMADD231PD 64(R10)(R12*8), Y2, Y0
+	VMOVUPS     96(R11)(R12*8), Y2
+	VFMADD231PD 96(R10)(R12*8), Y2, Y1
+	VMOVUPS     128(R11)(R12*8), Y2
+	VFMADD231PD 128(R10)(R12*8), Y2, Y0
+	VMOVUPS     160(R11)(R12*8), Y2
+	VFMADD231PD 160(R10)(R12*8), Y2, Y1
+	VMOVUPS     192(R11)(R12*8), Y2
+	VFMADD231PD 192(R10)(R12*8), Y2, Y0
+	VMOVUPS     224(R11)(R12*8), Y2
+	VFMADD231PD 224(R10)(R12*8), Y2, Y1
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_12
 
 strips_done_12:
-	VMOVUPS     (DI)(BX*8), Y2
-	VFMADD231PD (SI)(BX*8), Y2, Y0
-	VMOVUPS     32(DI)(BX*8), Y2
-	VFMADD231PD 32(SI)(BX*8), Y2, Y1
-	VMOVUPS     64(DI)(BX*8), Y2
-	VFMADD231PD 64(SI)(BX*8), Y2, Y0
-	VMOVUPS     96(DI)(BX*8), Y2
-	VFMADD231PD 96(SI)(BX*8), Y2, Y1
+	VMOVUPS     (R11)(R9*8), Y2
+	VFMADD231PD (R10)(R9*8), Y2, Y0
+	VMOVUPS     32(R11)(R9*8), Y2
+	VFMADD231PD 32(R10)(R9*8), Y2, Y1
+	VMOVUPS     64(R11)(R9*8), Y2
+	VFMADD231PD 64(R10)(R9*8), Y2, Y0
+	VMOVUPS     96(R11)(R9*8), Y2
+	VFMADD231PD 96(R10)(R9*8), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  128(SI)(BX*8), Y2, Y2
+	VMASKMOVPS  128(R10)(R9*8), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  128(DI)(BX*8), Y3, Y3
+	VMASKMOVPS  128(R11)(R9*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_6
@@ -7963,84 +7907,81 @@ else_7:
 edges_7:
 	CMPQ  CX, 64(SP)
 	JGE   endif_15
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_13
 
 strips_13:
-	PREFETCHT0 (SI)(DI*8)
-	PREFETCHT0 64(SI)(DI*8)
-	PREFETCHT0 128(SI)(DI*8)
-	PREFETCHT0 192(SI)(DI*8)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_13
 
 strips_done_13:
-	PREFETCHT0 (SI)(BX*8)
-	PREFETCHT0 64(SI)(BX*8)
-	PREFETCHT0 128(SI)(BX*8)
-	PREFETCHT0 160(SI)(BX*8)
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 64(R10)(R9*8)
+	PREFETCHT0 128(R10)(R9*8)
+	PREFETCHT0 160(R10)(R9*8)
 
 endif_15:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_14
 
 strips_14:
-	VMOVUPS     (DI)(R8*8), Y2
-	VFMADD231PD (SI)(R8*8), Y2, Y0
-	VMOVUPS     32(DI)(R8*8), Y2
-	VFMADD231PD 32(SI)(R8*8), Y2, Y1
-	VMOVUPS     64(DI)(R8*8), Y2
-	VFMADD231PD 64(SI)(R8*8), Y2, Y0
-	VMOVUPS     96(DI)(R8*8), Y2
-	VFMADD231PD 96(SI)(R8*8), Y2, Y1
-	VMOVUPS     128(DI)(R8*8), Y2
-	VFMADD231PD 128(SI)(R8*8), Y2, Y0
-	VMOVUPS     160(DI)(R8*8), Y2
-	VFMADD231PD 160(SI)(R8*8), Y2, Y1
-	VMOVUPS     192(DI)(R8*8), Y2
-	VFMADD231PD 192(SI)(R8*8), Y2, Y0
-	VMOVUPS     224(DI)(R8*8), Y2
-	VFMADD231PD 224(SI)(R8*8), Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*8), Y2
+	VFMADD231PD (R10)(R12*8), Y2, Y0
+	VMOVUPS     32(R11)(R12*8), Y2
+	VFMADD231PD 32(R10)(R12*8), Y2, Y1
+	VMOVUPS     64(R11)(R12*8), Y2
+	VFMADD231PD 64(R10)(R12*8), Y2, Y0
+	VMOVUPS     96(R11)(R12*8), Y2
+	VFMADD231PD 96(R10)(R12*8), Y2, Y1
+	VMOVUPS     128(R11)(R12*8), Y2
+	VFMADD231PD 128(R10)(R12*8), Y2, Y0
+	VMOVUPS     160(R11)(R12*8), Y2
+	VFMADD231PD 160(R10)(R12*8), Y2, Y1
+	VMOVUPS     192(R11)(R12*8), Y2
+	VFMADD231PD 192(R10)(R12*8), Y2, Y0
+	VMOVUPS     224(R11)(R12*8), Y2
+	VFMADD231PD 224(R10)(R12*8), Y2, Y1
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_14
 
 strips_done_14:
-	VMOVUPS     (DI)(BX*8), Y2
-	VFMADD231PD (SI)(BX*8), Y2, Y0
-	VMOVUPS     32(DI)(BX*8), Y2
-	VFMADD231PD 32(SI)(BX*8), Y2, Y1
-	VMOVUPS     64(DI)(BX*8), Y2
-	VFMADD231PD 64(SI)(BX*8), Y2, Y0
-	VMOVUPS     96(DI)(BX*8), Y2
-	VFMADD231PD 96(SI)(BX*8), Y2, Y1
-	VMOVUPS     128(DI)(BX*8), Y2
-	VFMADD231PD 128(SI)(BX*8), Y2, Y0
+	VMOVUPS     (R11)(R9*8), Y2
+	VFMADD231PD (R10)(R9*8), Y2, Y0
+	VMOVUPS     32(R11)(R9*8), Y2
+	VFMADD231PD 32(R10)(R9*8), Y2, Y1
+	VMOVUPS     64(R11)(R9*8), Y2
+	VFMADD231PD 64(R10)(R9*8), Y2, Y0
+	VMOVUPS     96(R11)(R9*8), Y2
+	VFMADD231PD 96(R10)(R9*8), Y2, Y1
+	VMOVUPS     128(R11)(R9*8), Y2
+	VFMADD231PD 128(R10)(R9*8), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  160(SI)(BX*8), Y2, Y2
+	VMASKMOVPS  160(R10)(R9*8), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  160(DI)(BX*8), Y3, Y3
+	VMASKMOVPS  160(R11)(R9*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_7
@@ -8055,87 +7996,84 @@ else_6:
 edges_8:
 	CMPQ  CX, 64(SP)
 	JGE   endif_17
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_15
 
 strips_15:
-	PREFETCHT0 (SI)(DI*8)
-	PREFETCHT0 64(SI)(DI*8)
-	PREFETCHT0 128(SI)(DI*8)
-	PREFETCHT0 192(SI)(DI*8)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_15
 
 strips_done_15:
-	PREFETCHT0 (SI)(BX*8)
-	PREFETCHT0 64(SI)(BX*8)
-	PREFETCHT0 128(SI)(BX*8)
-	PREFETCHT0 192(SI)(BX*8)
-	PREFETCHT0 192(SI)(BX*8)
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 64(R10)(R9*8)
+	PREFETCHT0 128(R10)(R9*8)
+	PREFETCHT0 192(R10)(R9*8)
+	PREFETCHT0 192(R10)(R9*8)
 
 endif_17:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_16
 
 strips_16:
-	VMOVUPS     (DI)(R8*8), Y2
-	VFMADD231PD (SI)(R8*8), Y2, Y0
-	VMOVUPS     32(DI)(R8*8), Y2
-	VFMADD231PD 32(SI)(R8*8), Y2, Y1
-	VMOVUPS     64(DI)(R8*8), Y2
-	VFMADD231PD 64(SI)(R8*8), Y2, Y0
-	VMOVUPS     96(DI)(R8*8), Y2
-	VFMADD231PD 96(SI)(R8*8), Y2, Y1
-	VMOVUPS     128(DI)(R8*8), Y2
-	VFMADD231PD 128(SI)(R8*8), Y2, Y0
-	VMOVUPS     160(DI)(R8*8), Y2
-	VFMADD231PD 160(SI)(R8*8), Y2, Y1
-	VMOVUPS     192(DI)(R8*8), Y2
-	VFMADD231PD 192(SI)(R8*8), Y2, Y0
-	VMOVUPS     224(DI)(R8*8), Y2
-	VFMADD231PD 224(SI)(R8*8), Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*8), Y2
+	VFMADD231PD (R10)(R12*8), Y2, Y0
+	VMOVUPS     32(R11)(R12*8), Y2
+	VFMADD231PD 32(R10)(R12*8), Y2, Y1
+	VMOVUPS     64(R11)(R12*8), Y2
+	VFMADD231PD 64(R10)(R12*8), Y2, Y0
+	VMOVUPS     96(R11)(R12*8), Y2
+	VFMADD231PD 96(R10)(R12*8), Y2, Y1
+	VMOVUPS     128(R11)(R12*8), Y2
+	VFMADD231PD 128(R10)(R12*8), Y2, Y0
+	VMOVUPS     160(R11)(R12*8), Y2
+	VFMADD231PD 160(R10)(R12*8), Y2, Y1
+	VMOVUPS     192(R11)(R12*8), Y2
+	VFMADD231PD 192(R10)(R12*8), Y2, Y0
+	VMOVUPS     224(R11)(R12*8), Y2
+	VFMADD231PD 224(R10)(R12*8), Y2, Y1
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_16
 
 strips_done_16:
-	VMOVUPS     (DI)(BX*8), Y2
-	VFMADD231PD (SI)(BX*8), Y2, Y0
-	VMOVUPS     32(DI)(BX*8), Y2
-	VFMADD231PD 32(SI)(BX*8), Y2, Y1
-	VMOVUPS     64(DI)(BX*8), Y2
-	VFMADD231PD 64(SI)(BX*8), Y2, Y0
-	VMOVUPS     96(DI)(BX*8), Y2
-	VFMADD231PD 96(SI)(BX*8), Y2, Y1
-	VMOVUPS     128(DI)(BX*8), Y2
-	VFMADD231PD 128(SI)(BX*8), Y2, Y0
-	VMOVUPS     160(DI)(BX*8), Y2
-	VFMADD231PD 160(SI)(BX*8), Y2, Y1
+	VMOVUPS     (R11)(R9*8), Y2
+	VFMADD231PD (R10)(R9*8), Y2, Y0
+	VMOVUPS     32(R11)(R9*8), Y2
+	VFMADD231PD 32(R10)(R9*8), Y2, Y1
+	VMOVUPS     64(R11)(R9*8), Y2
+	VFMADD231PD 64(R10)(R9*8), Y2, Y0
+	VMOVUPS     96(R11)(R9*8), Y2
+	VFMADD231PD 96(R10)(R9*8), Y2, Y1
+	VMOVUPS     128(R11)(R9*8), Y2
+	VFMADD231PD 128(R10)(R9*8), Y2, Y0
+	VMOVUPS     160(R11)(R9*8), Y2
+	VFMADD231PD 160(R10)(R9*8), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  192(SI)(BX*8), Y2, Y2
+	VMASKMOVPS  192(R10)(R9*8), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  192(DI)(BX*8), Y3, Y3
+	VMASKMOVPS  192(R11)(R9*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_8
@@ -8145,89 +8083,86 @@ else_8:
 edges_9:
 	CMPQ  CX, 64(SP)
 	JGE   endif_18
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  SI, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_17
 
 strips_17:
-	PREFETCHT0 (SI)(DI*8)
-	PREFETCHT0 64(SI)(DI*8)
-	PREFETCHT0 128(SI)(DI*8)
-	PREFETCHT0 192(SI)(DI*8)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips_17
 
 strips_done_17:
-	PREFETCHT0 (SI)(BX*8)
-	PREFETCHT0 64(SI)(BX*8)
-	PREFETCHT0 128(SI)(BX*8)
-	PREFETCHT0 192(SI)(BX*8)
-	PREFETCHT0 224(SI)(BX*8)
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 64(R10)(R9*8)
+	PREFETCHT0 128(R10)(R9*8)
+	PREFETCHT0 192(R10)(R9*8)
+	PREFETCHT0 224(R10)(R9*8)
 
 endif_18:
-	MOVQ   (AX), SI
-	MOVL   (SI)(CX*4), SI
-	IMULQ  80(AX), SI
-	ADDQ   72(AX), SI
-	MOVQ   24(AX), DI
-	MOVL   (DI)(CX*4), DI
-	IMULQ  96(AX), DI
-	ADDQ   88(AX), DI
+	MOVL   (DX)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   72(AX), R10
+	MOVL   (BX)(CX*4), R11
+	IMULQ  DI, R11
+	ADDQ   SI, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R8
-	CMPQ   R8, 72(SP)
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
 	JGE    strips_done_18
 
 strips_18:
-	VMOVUPS     (DI)(R8*8), Y2
-	VFMADD231PD (SI)(R8*8), Y2, Y0
-	VMOVUPS     32(DI)(R8*8), Y2
-	VFMADD231PD 32(SI)(R8*8), Y2, Y1
-	VMOVUPS     64(DI)(R8*8), Y2
-	VFMADD231PD 64(SI)(R8*8), Y2, Y0
-	VMOVUPS     96(DI)(R8*8), Y2
-	VFMADD231PD 96(SI)(R8*8), Y2, Y1
-	VMOVUPS     128(DI)(R8*8), Y2
-	VFMADD231PD 128(SI)(R8*8), Y2, Y0
-	VMOVUPS     160(DI)(R8*8), Y2
-	VFMADD231PD 160(SI)(R8*8), Y2, Y1
-	VMOVUPS     192(DI)(R8*8), Y2
-	VFMADD231PD 192(SI)(R8*8), Y2, Y0
-	VMOVUPS     224(DI)(R8*8), Y2
-	VFMADD231PD 224(SI)(R8*8), Y2, Y1
-	ADDQ        $+32, R8
-	CMPQ        R8, 72(SP)
+	VMOVUPS     (R11)(R12*8), Y2
+	VFMADD231PD (R10)(R12*8), Y2, Y0
+	VMOVUPS     32(R11)(R12*8), Y2
+	VFMADD231PD 32(R10)(R12*8), Y2, Y1
+	VMOVUPS     64(R11)(R12*8), Y2
+	VFMADD231PD 64(R10)(R12*8), Y2, Y0
+	VMOVUPS     96(R11)(R12*8), Y2
+	VFMADD231PD 96(R10)(R12*8), Y2, Y1
+	VMOVUPS     128(R11)(R12*8), Y2
+	VFMADD231PD 128(R10)(R12*8), Y2, Y0
+	VMOVUPS     160(R11)(R12*8), Y2
+	VFMADD231PD 160(R10)(R12*8), Y2, Y1
+	VMOVUPS     192(R11)(R12*8), Y2
+	VFMADD231PD 192(R10)(R12*8), Y2, Y0
+	VMOVUPS     224(R11)(R12*8), Y2
+	VFMADD231PD 224(R10)(R12*8), Y2, Y1
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
 	JLT         strips_18
 
 strips_done_18:
-	VMOVUPS     (DI)(BX*8), Y2
-	VFMADD231PD (SI)(BX*8), Y2, Y0
-	VMOVUPS     32(DI)(BX*8), Y2
-	VFMADD231PD 32(SI)(BX*8), Y2, Y1
-	VMOVUPS     64(DI)(BX*8), Y2
-	VFMADD231PD 64(SI)(BX*8), Y2, Y0
-	VMOVUPS     96(DI)(BX*8), Y2
-	VFMADD231PD 96(SI)(BX*8), Y2, Y1
-	VMOVUPS     128(DI)(BX*8), Y2
-	VFMADD231PD 128(SI)(BX*8), Y2, Y0
-	VMOVUPS     160(DI)(BX*8), Y2
-	VFMADD231PD 160(SI)(BX*8), Y2, Y1
-	VMOVUPS     192(DI)(BX*8), Y2
-	VFMADD231PD 192(SI)(BX*8), Y2, Y0
+	VMOVUPS     (R11)(R9*8), Y2
+	VFMADD231PD (R10)(R9*8), Y2, Y0
+	VMOVUPS     32(R11)(R9*8), Y2
+	VFMADD231PD 32(R10)(R9*8), Y2, Y1
+	VMOVUPS     64(R11)(R9*8), Y2
+	VFMADD231PD 64(R10)(R9*8), Y2, Y0
+	VMOVUPS     96(R11)(R9*8), Y2
+	VFMADD231PD 96(R10)(R9*8), Y2, Y1
+	VMOVUPS     128(R11)(R9*8), Y2
+	VFMADD231PD 128(R10)(R9*8), Y2, Y0
+	VMOVUPS     160(R11)(R9*8), Y2
+	VFMADD231PD 160(R10)(R9*8), Y2, Y1
+	VMOVUPS     192(R11)(R9*8), Y2
+	VFMADD231PD 192(R10)(R9*8), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  224(SI)(BX*8), Y2, Y2
+	VMASKMOVPS  224(R10)(R9*8), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  224(DI)(BX*8), Y3, Y3
+	VMASKMOVPS  224(R11)(R9*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $+32, DX
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, R8
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_9
@@ -8235,26 +8170,26 @@ strips_done_18:
 endif_16:
 endif_12:
 endif_2:
-	MOVQ 2240(SP), DX
-	MOVQ 56(AX), BX
-	MOVQ 2248(SP), SI
-	LEAQ (BX)(SI*8), BX
-	MOVQ CX, SI
-	SUBQ 2248(SP), SI
-	MOVQ $+0, DI
-	MOVQ SI, R8
-	ADDQ $-4, R8
-	CMPQ DI, R8
+	MOVQ 2240(SP), R8
+	MOVQ 56(AX), R9
+	MOVQ 2248(SP), R10
+	LEAQ (R9)(R10*8), R9
+	MOVQ CX, R10
+	SUBQ 2248(SP), R10
+	MOVQ $+0, R11
+	MOVQ R10, R12
+	ADDQ $-4, R12
+	CMPQ R11, R12
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VUNPCKLPD   Y1, Y0, Y2
 	VUNPCKHPD   Y1, Y0, Y0
 	VADDPD      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VUNPCKLPD   Y2, Y1, Y3
 	VUNPCKHPD   Y2, Y1, Y1
 	VADDPD      Y1, Y3, Y1
@@ -8262,35 +8197,35 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPD      Y0, Y2, Y0
 	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_19
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (BX)(DI*8), Y1, Y0
+	VFMADD231PD (R9)(R11*8), Y1, Y0
 
 endif_19:
-	VMOVUPS Y0, (BX)(DI*8)
-	ADDQ    $+128, DX
-	ADDQ    $+4, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R9)(R11*8)
+	ADDQ    $+128, R8
+	ADDQ    $+4, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R11, R10
 	JGE         endif_20
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x03, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x03, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VUNPCKLPD   Y2, Y1, Y3
 	VUNPCKHPD   Y2, Y1, Y1
 	VADDPD      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VUNPCKLPD   Y3, Y2, Y4
 	VUNPCKHPD   Y3, Y2, Y2
 	VADDPD      Y2, Y4, Y2
@@ -8298,33 +8233,33 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPD      Y1, Y3, Y1
 	VMULPD      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_21
 	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*8), Y0, Y0
+	VMASKMOVPS  (R9)(R11*8), Y0, Y0
 	VFMADD231PD Y0, Y2, Y1
 
 endif_21:
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, SI
+	LEAQ    (R9)(R11*8), R9
+	TESTQ   $+4, R10
 	JEQ     endif_22
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (R9)
 
 endif_22:
-	TESTQ        $+2, SI
+	TESTQ        $+2, R10
 	JEQ          endif_23
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R9
 
 endif_23:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R10
 	JEQ    endif_24
-	VMOVSD X1, (BX)
+	VMOVSD X1, (R9)
 
 endif_24:
-	ADDQ $+128, DX
+	ADDQ $+128, R8
 
 endif_20:
 	CMPQ CX, 8(AX)
@@ -9747,43 +9682,46 @@ TEXT ·sddmm_mul_f32_avx2(SB), NOSPLIT, $128-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+31, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+7, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x02, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+31, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+7, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
 
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_2
-	MOVQ  24(AX), DX
-	MOVL  64(DX)(CX*4), DX
-	IMULQ 96(AX), DX
-	ADDQ  88(AX), DX
-	MOVQ  $+0, BX
-	CMPQ  BX, 72(SP)
+	MOVL  64(BX)(CX*4), R8
+	IMULQ DI, R8
+	ADDQ  SI, R8
+	MOVQ  $+0, R9
+	CMPQ  R9, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	ADDQ       $+32, BX
-	CMPQ       BX, 72(SP)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	ADDQ       $+32, R9
+	CMPQ       R9, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), BX
+	MOVQ 72(SP), R9
 	CMPQ 80(SP), $+16
 	JGT  else
 	CMPQ 80(SP), $+8
@@ -9793,14 +9731,14 @@ strips_done:
 	JMP  endif_5
 
 else_3:
-	PREFETCHT0 (DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
 
 endif_5:
 	JMP endif_4
 
 else_2:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 32(DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 32(R8)(R9*4)
 
 endif_4:
 	JMP endif_3
@@ -9808,68 +9746,66 @@ endif_4:
 else:
 	CMPQ       80(SP), $+24
 	JGT        else_4
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
 	JMP        endif_6
 
 else_4:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	PREFETCHT0 96(DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	PREFETCHT0 96(R8)(R9*4)
 
 endif_6:
 endif_3:
 endif_2:
-	MOVQ  (AX), DX
-	MOVL  (DX)(CX*4), DX
-	IMULQ 80(AX), DX
-	ADDQ  72(AX), DX
-	MOVQ  24(AX), BX
-	MOVL  (BX)(CX*4), BX
-	IMULQ 96(AX), BX
-	ADDQ  88(AX), BX
-	MOVQ  CX, SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  (DX)(CX*4), R8
+	IMULQ 80(AX), R8
+	ADDQ  72(AX), R8
+	MOVL  (BX)(CX*4), R9
+	IMULQ DI, R9
+	ADDQ  SI, R9
+	MOVQ  CX, R10
+	IMULQ 64(AX), R10
+	ADDQ  56(AX), R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (BX)(DI*4), Y0
-	VMULPS      (DX)(DI*4), Y0, Y0
-	VMOVUPS     32(BX)(DI*4), Y1
-	VMULPS      32(DX)(DI*4), Y1, Y1
-	VMOVUPS     64(BX)(DI*4), Y2
-	VMULPS      64(DX)(DI*4), Y2, Y2
-	VMOVUPS     96(BX)(DI*4), Y3
-	VMULPS      96(DX)(DI*4), Y3, Y3
+	VMOVUPS     (R9)(R11*4), Y0
+	VMULPS      (R8)(R11*4), Y0, Y0
+	VMOVUPS     32(R9)(R11*4), Y1
+	VMULPS      32(R8)(R11*4), Y1, Y1
+	VMOVUPS     64(R9)(R11*4), Y2
+	VMULPS      64(R8)(R11*4), Y2, Y2
+	VMOVUPS     96(R9)(R11*4), Y3
+	VMULPS      96(R8)(R11*4), Y3, Y3
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_7
 	VMOVUPS     32(SP), Y4
-	VFMADD231PS (SI)(DI*4), Y4, Y0
-	VFMADD231PS 32(SI)(DI*4), Y4, Y1
-	VFMADD231PS 64(SI)(DI*4), Y4, Y2
-	VFMADD231PS 96(SI)(DI*4), Y4, Y3
+	VFMADD231PS (R10)(R11*4), Y4, Y0
+	VFMADD231PS 32(R10)(R11*4), Y4, Y1
+	VFMADD231PS 64(R10)(R11*4), Y4, Y2
+	VFMADD231PS 96(R10)(R11*4), Y4, Y3
 
 endif_7:
-	VMOVUPS Y0, (SI)(DI*4)
-	VMOVUPS Y1, 32(SI)(DI*4)
-	VMOVUPS Y2, 64(SI)(DI*4)
-	VMOVUPS Y3, 96(SI)(DI*4)
-	ADDQ    $+32, DI
-	CMPQ    DI, 72(SP)
+	VMOVUPS Y0, (R10)(R11*4)
+	VMOVUPS Y1, 32(R10)(R11*4)
+	VMOVUPS Y2, 64(R10)(R11*4)
+	VMOVUPS Y3, 96(R10)(R11*4)
+	ADDQ    $+32, R11
+	CMPQ    R11, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), DI
+	MOVQ 72(SP), R11
 	CMPQ 80(SP), $+16
 	JGT  else_5
 	CMPQ 80(SP), $+8
@@ -9880,43 +9816,43 @@ strips_done_2:
 
 else_7:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (DX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (BX)(DI*4), Y1, Y1
+	VMASKMOVPS  (R9)(R11*4), Y1, Y1
 	VMULPS      Y1, Y0, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_11
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (SI)(DI*4), Y2, Y2
+	VMASKMOVPS  (R10)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_11:
-	LEAQ    (SI)(DI*4), R8
+	LEAQ    (R10)(R11*4), R12
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_12
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_12:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_13
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_13:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_14
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (R12)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+8, R12
 
 endif_14:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_15
-	VMOVSS X0, (R8)
+	VMOVSS X0, (R12)
 
 endif_15:
 endif_10:
@@ -9924,49 +9860,49 @@ endif_10:
 
 else_6:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(DX)(DI*4), Y0, Y0
+	VMASKMOVPS  32(R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(BX)(DI*4), Y1, Y1
-	VMOVUPS     (BX)(DI*4), Y2
-	VMULPS      (DX)(DI*4), Y2, Y2
+	VMASKMOVPS  32(R9)(R11*4), Y1, Y1
+	VMOVUPS     (R9)(R11*4), Y2
+	VMULPS      (R8)(R11*4), Y2, Y2
 	VMULPS      Y0, Y1, Y0
 	VMOVUPS     (SP), Y1
 	VMULPS      Y1, Y2, Y2
 	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_16
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (SI)(DI*4), Y1, Y2
+	VFMADD231PS (R10)(R11*4), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(SI)(DI*4), Y3, Y3
+	VMASKMOVPS  32(R10)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y1, Y0
 
 endif_16:
-	VMOVUPS Y2, (SI)(DI*4)
-	LEAQ    32(SI)(DI*4), R8
+	VMOVUPS Y2, (R10)(R11*4)
+	LEAQ    32(R10)(R11*4), R12
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_17
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_17:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_18
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_18:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_19
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (R12)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+8, R12
 
 endif_19:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_20
-	VMOVSS X0, (R8)
+	VMOVSS X0, (R12)
 
 endif_20:
 endif_9:
@@ -9976,113 +9912,113 @@ else_5:
 	CMPQ        80(SP), $+24
 	JGT         else_8
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(DX)(DI*4), Y0, Y0
+	VMASKMOVPS  64(R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(BX)(DI*4), Y1, Y1
-	VMOVUPS     (BX)(DI*4), Y2
-	VMULPS      (DX)(DI*4), Y2, Y2
-	VMOVUPS     32(BX)(DI*4), Y3
-	VMULPS      32(DX)(DI*4), Y3, Y3
+	VMASKMOVPS  64(R9)(R11*4), Y1, Y1
+	VMOVUPS     (R9)(R11*4), Y2
+	VMULPS      (R8)(R11*4), Y2, Y2
+	VMOVUPS     32(R9)(R11*4), Y3
+	VMULPS      32(R8)(R11*4), Y3, Y3
 	VMULPS      Y0, Y1, Y0
 	VMOVUPS     (SP), Y1
 	VMULPS      Y1, Y2, Y2
 	VMULPS      Y1, Y3, Y3
 	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_22
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (SI)(DI*4), Y1, Y2
-	VFMADD231PS 32(SI)(DI*4), Y1, Y3
+	VFMADD231PS (R10)(R11*4), Y1, Y2
+	VFMADD231PS 32(R10)(R11*4), Y1, Y3
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(SI)(DI*4), Y4, Y4
+	VMASKMOVPS  64(R10)(R11*4), Y4, Y4
 	VFMADD231PS Y4, Y1, Y0
 
 endif_22:
-	VMOVUPS Y2, (SI)(DI*4)
-	VMOVUPS Y3, 32(SI)(DI*4)
-	LEAQ    64(SI)(DI*4), R8
+	VMOVUPS Y2, (R10)(R11*4)
+	VMOVUPS Y3, 32(R10)(R11*4)
+	LEAQ    64(R10)(R11*4), R12
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_23
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_23:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_24
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_24:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_25
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (R12)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+8, R12
 
 endif_25:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_26
-	VMOVSS X0, (R8)
+	VMOVSS X0, (R12)
 
 endif_26:
 	JMP endif_21
 
 else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(DX)(DI*4), Y0, Y0
+	VMASKMOVPS  96(R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(BX)(DI*4), Y1, Y1
-	VMOVUPS     (BX)(DI*4), Y2
-	VMULPS      (DX)(DI*4), Y2, Y2
-	VMOVUPS     32(BX)(DI*4), Y3
-	VMULPS      32(DX)(DI*4), Y3, Y3
-	VMOVUPS     64(BX)(DI*4), Y4
-	VMULPS      64(DX)(DI*4), Y4, Y4
+	VMASKMOVPS  96(R9)(R11*4), Y1, Y1
+	VMOVUPS     (R9)(R11*4), Y2
+	VMULPS      (R8)(R11*4), Y2, Y2
+	VMOVUPS     32(R9)(R11*4), Y3
+	VMULPS      32(R8)(R11*4), Y3, Y3
+	VMOVUPS     64(R9)(R11*4), Y4
+	VMULPS      64(R8)(R11*4), Y4, Y4
 	VMULPS      Y0, Y1, Y0
 	VMOVUPS     (SP), Y1
 	VMULPS      Y1, Y2, Y2
 	VMULPS      Y1, Y3, Y3
 	VMULPS      Y1, Y4, Y4
 	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), DX
-	ADDQ        DX, DX
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_27
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (SI)(DI*4), Y1, Y2
-	VFMADD231PS 32(SI)(DI*4), Y1, Y3
-	VFMADD231PS 64(SI)(DI*4), Y1, Y4
+	VFMADD231PS (R10)(R11*4), Y1, Y2
+	VFMADD231PS 32(R10)(R11*4), Y1, Y3
+	VFMADD231PS 64(R10)(R11*4), Y1, Y4
 	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(SI)(DI*4), Y5, Y5
+	VMASKMOVPS  96(R10)(R11*4), Y5, Y5
 	VFMADD231PS Y5, Y1, Y0
 
 endif_27:
-	VMOVUPS Y2, (SI)(DI*4)
-	VMOVUPS Y3, 32(SI)(DI*4)
-	VMOVUPS Y4, 64(SI)(DI*4)
-	LEAQ    96(SI)(DI*4), DX
+	VMOVUPS Y2, (R10)(R11*4)
+	VMOVUPS Y3, 32(R10)(R11*4)
+	VMOVUPS Y4, 64(R10)(R11*4)
+	LEAQ    96(R10)(R11*4), R8
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_28
-	VMOVUPS Y0, (DX)
+	VMOVUPS Y0, (R8)
 
 endif_28:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_29
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+16, R8
 
 endif_29:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_30
-	VMOVSD  X0, (DX)
+	VMOVSD  X0, (R8)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DX
+	ADDQ    $+8, R8
 
 endif_30:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_31
-	VMOVSS X0, (DX)
+	VMOVSS X0, (R8)
 
 endif_31:
 endif_21:
@@ -10112,43 +10048,46 @@ TEXT ·sddmm_mul_f64_avx2(SB), NOSPLIT, $128-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+15, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+3, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x03, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+15, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+3, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x03, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
 
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_2
-	MOVQ  24(AX), DX
-	MOVL  64(DX)(CX*4), DX
-	IMULQ 96(AX), DX
-	ADDQ  88(AX), DX
-	MOVQ  $+0, BX
-	CMPQ  BX, 72(SP)
+	MOVL  64(BX)(CX*4), R8
+	IMULQ DI, R8
+	ADDQ  SI, R8
+	MOVQ  $+0, R9
+	CMPQ  R9, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	ADDQ       $+16, BX
-	CMPQ       BX, 72(SP)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	ADDQ       $+16, R9
+	CMPQ       R9, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), BX
+	MOVQ 72(SP), R9
 	CMPQ 80(SP), $+8
 	JGT  else
 	CMPQ 80(SP), $+4
@@ -10158,14 +10097,14 @@ strips_done:
 	JMP  endif_5
 
 else_3:
-	PREFETCHT0 (DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
 
 endif_5:
 	JMP endif_4
 
 else_2:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 32(DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 32(R8)(R9*8)
 
 endif_4:
 	JMP endif_3
@@ -10173,68 +10112,66 @@ endif_4:
 else:
 	CMPQ       80(SP), $+12
 	JGT        else_4
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
 	JMP        endif_6
 
 else_4:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	PREFETCHT0 96(DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	PREFETCHT0 96(R8)(R9*8)
 
 endif_6:
 endif_3:
 endif_2:
-	MOVQ  (AX), DX
-	MOVL  (DX)(CX*4), DX
-	IMULQ 80(AX), DX
-	ADDQ  72(AX), DX
-	MOVQ  24(AX), BX
-	MOVL  (BX)(CX*4), BX
-	IMULQ 96(AX), BX
-	ADDQ  88(AX), BX
-	MOVQ  CX, SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  (DX)(CX*4), R8
+	IMULQ 80(AX), R8
+	ADDQ  72(AX), R8
+	MOVL  (BX)(CX*4), R9
+	IMULQ DI, R9
+	ADDQ  SI, R9
+	MOVQ  CX, R10
+	IMULQ 64(AX), R10
+	ADDQ  56(AX), R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (BX)(DI*8), Y0
-	VMULPD      (DX)(DI*8), Y0, Y0
-	VMOVUPS     32(BX)(DI*8), Y1
-	VMULPD      32(DX)(DI*8), Y1, Y1
-	VMOVUPS     64(BX)(DI*8), Y2
-	VMULPD      64(DX)(DI*8), Y2, Y2
-	VMOVUPS     96(BX)(DI*8), Y3
-	VMULPD      96(DX)(DI*8), Y3, Y3
+	VMOVUPS     (R9)(R11*8), Y0
+	VMULPD      (R8)(R11*8), Y0, Y0
+	VMOVUPS     32(R9)(R11*8), Y1
+	VMULPD      32(R8)(R11*8), Y1, Y1
+	VMOVUPS     64(R9)(R11*8), Y2
+	VMULPD      64(R8)(R11*8), Y2, Y2
+	VMOVUPS     96(R9)(R11*8), Y3
+	VMULPD      96(R8)(R11*8), Y3, Y3
 	VMOVUPS     (SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_7
 	VMOVUPS     32(SP), Y4
-	VFMADD231PD (SI)(DI*8), Y4, Y0
-	VFMADD231PD 32(SI)(DI*8), Y4, Y1
-	VFMADD231PD 64(SI)(DI*8), Y4, Y2
-	VFMADD231PD 96(SI)(DI*8), Y4, Y3
+	VFMADD231PD (R10)(R11*8), Y4, Y0
+	VFMADD231PD 32(R10)(R11*8), Y4, Y1
+	VFMADD231PD 64(R10)(R11*8), Y4, Y2
+	VFMADD231PD 96(R10)(R11*8), Y4, Y3
 
 endif_7:
-	VMOVUPS Y0, (SI)(DI*8)
-	VMOVUPS Y1, 32(SI)(DI*8)
-	VMOVUPS Y2, 64(SI)(DI*8)
-	VMOVUPS Y3, 96(SI)(DI*8)
-	ADDQ    $+16, DI
-	CMPQ    DI, 72(SP)
+	VMOVUPS Y0, (R10)(R11*8)
+	VMOVUPS Y1, 32(R10)(R11*8)
+	VMOVUPS Y2, 64(R10)(R11*8)
+	VMOVUPS Y3, 96(R10)(R11*8)
+	ADDQ    $+16, R11
+	CMPQ    R11, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), DI
+	MOVQ 72(SP), R11
 	CMPQ 80(SP), $+8
 	JGT  else_5
 	CMPQ 80(SP), $+4
@@ -10245,36 +10182,36 @@ strips_done_2:
 
 else_7:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (DX)(DI*8), Y0, Y0
+	VMASKMOVPS  (R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (BX)(DI*8), Y1, Y1
+	VMASKMOVPS  (R9)(R11*8), Y1, Y1
 	VMULPD      Y1, Y0, Y0
 	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_11
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (SI)(DI*8), Y2, Y2
+	VMASKMOVPS  (R10)(R11*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_11:
-	LEAQ    (SI)(DI*8), R8
+	LEAQ    (R10)(R11*8), R12
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_12
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_12:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_13
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_13:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_14
-	VMOVSD X0, (R8)
+	VMOVSD X0, (R12)
 
 endif_14:
 endif_10:
@@ -10282,42 +10219,42 @@ endif_10:
 
 else_6:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(DX)(DI*8), Y0, Y0
+	VMASKMOVPS  32(R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(BX)(DI*8), Y1, Y1
-	VMOVUPS     (BX)(DI*8), Y2
-	VMULPD      (DX)(DI*8), Y2, Y2
+	VMASKMOVPS  32(R9)(R11*8), Y1, Y1
+	VMOVUPS     (R9)(R11*8), Y2
+	VMULPD      (R8)(R11*8), Y2, Y2
 	VMULPD      Y0, Y1, Y0
 	VMOVUPS     (SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_15
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SI)(DI*8), Y1, Y2
+	VFMADD231PD (R10)(R11*8), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(SI)(DI*8), Y3, Y3
+	VMASKMOVPS  32(R10)(R11*8), Y3, Y3
 	VFMADD231PD Y3, Y1, Y0
 
 endif_15:
-	VMOVUPS Y2, (SI)(DI*8)
-	LEAQ    32(SI)(DI*8), R8
+	VMOVUPS Y2, (R10)(R11*8)
+	LEAQ    32(R10)(R11*8), R12
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_16
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_16:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_17
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_17:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_18
-	VMOVSD X0, (R8)
+	VMOVSD X0, (R12)
 
 endif_18:
 endif_9:
@@ -10327,99 +10264,99 @@ else_5:
 	CMPQ        80(SP), $+12
 	JGT         else_8
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(DX)(DI*8), Y0, Y0
+	VMASKMOVPS  64(R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(BX)(DI*8), Y1, Y1
-	VMOVUPS     (BX)(DI*8), Y2
-	VMULPD      (DX)(DI*8), Y2, Y2
-	VMOVUPS     32(BX)(DI*8), Y3
-	VMULPD      32(DX)(DI*8), Y3, Y3
+	VMASKMOVPS  64(R9)(R11*8), Y1, Y1
+	VMOVUPS     (R9)(R11*8), Y2
+	VMULPD      (R8)(R11*8), Y2, Y2
+	VMOVUPS     32(R9)(R11*8), Y3
+	VMULPD      32(R8)(R11*8), Y3, Y3
 	VMULPD      Y0, Y1, Y0
 	VMOVUPS     (SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y3, Y3
 	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_20
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SI)(DI*8), Y1, Y2
-	VFMADD231PD 32(SI)(DI*8), Y1, Y3
+	VFMADD231PD (R10)(R11*8), Y1, Y2
+	VFMADD231PD 32(R10)(R11*8), Y1, Y3
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(SI)(DI*8), Y4, Y4
+	VMASKMOVPS  64(R10)(R11*8), Y4, Y4
 	VFMADD231PD Y4, Y1, Y0
 
 endif_20:
-	VMOVUPS Y2, (SI)(DI*8)
-	VMOVUPS Y3, 32(SI)(DI*8)
-	LEAQ    64(SI)(DI*8), R8
+	VMOVUPS Y2, (R10)(R11*8)
+	VMOVUPS Y3, 32(R10)(R11*8)
+	LEAQ    64(R10)(R11*8), R12
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_21
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_21:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_22
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_22:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_23
-	VMOVSD X0, (R8)
+	VMOVSD X0, (R12)
 
 endif_23:
 	JMP endif_19
 
 else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(DX)(DI*8), Y0, Y0
+	VMASKMOVPS  96(R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(BX)(DI*8), Y1, Y1
-	VMOVUPS     (BX)(DI*8), Y2
-	VMULPD      (DX)(DI*8), Y2, Y2
-	VMOVUPS     32(BX)(DI*8), Y3
-	VMULPD      32(DX)(DI*8), Y3, Y3
-	VMOVUPS     64(BX)(DI*8), Y4
-	VMULPD      64(DX)(DI*8), Y4, Y4
+	VMASKMOVPS  96(R9)(R11*8), Y1, Y1
+	VMOVUPS     (R9)(R11*8), Y2
+	VMULPD      (R8)(R11*8), Y2, Y2
+	VMOVUPS     32(R9)(R11*8), Y3
+	VMULPD      32(R8)(R11*8), Y3, Y3
+	VMOVUPS     64(R9)(R11*8), Y4
+	VMULPD      64(R8)(R11*8), Y4, Y4
 	VMULPD      Y0, Y1, Y0
 	VMOVUPS     (SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y3, Y3
 	VMULPD      Y1, Y4, Y4
 	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), DX
-	ADDQ        DX, DX
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_24
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SI)(DI*8), Y1, Y2
-	VFMADD231PD 32(SI)(DI*8), Y1, Y3
-	VFMADD231PD 64(SI)(DI*8), Y1, Y4
+	VFMADD231PD (R10)(R11*8), Y1, Y2
+	VFMADD231PD 32(R10)(R11*8), Y1, Y3
+	VFMADD231PD 64(R10)(R11*8), Y1, Y4
 	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(SI)(DI*8), Y5, Y5
+	VMASKMOVPS  96(R10)(R11*8), Y5, Y5
 	VFMADD231PD Y5, Y1, Y0
 
 endif_24:
-	VMOVUPS Y2, (SI)(DI*8)
-	VMOVUPS Y3, 32(SI)(DI*8)
-	VMOVUPS Y4, 64(SI)(DI*8)
-	LEAQ    96(SI)(DI*8), DX
+	VMOVUPS Y2, (R10)(R11*8)
+	VMOVUPS Y3, 32(R10)(R11*8)
+	VMOVUPS Y4, 64(R10)(R11*8)
+	LEAQ    96(R10)(R11*8), R8
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_25
-	VMOVUPS Y0, (DX)
+	VMOVUPS Y0, (R8)
 
 endif_25:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_26
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+16, R8
 
 endif_26:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_27
-	VMOVSD X0, (DX)
+	VMOVSD X0, (R8)
 
 endif_27:
 endif_19:
@@ -11328,43 +11265,46 @@ TEXT ·sddmm_rectify_f32_avx2(SB), NOSPLIT, $128-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+31, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+7, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x02, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+31, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+7, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
 
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_2
-	MOVQ  24(AX), DX
-	MOVL  64(DX)(CX*4), DX
-	IMULQ 96(AX), DX
-	ADDQ  88(AX), DX
-	MOVQ  $+0, BX
-	CMPQ  BX, 72(SP)
+	MOVL  64(BX)(CX*4), R8
+	IMULQ DI, R8
+	ADDQ  SI, R8
+	MOVQ  $+0, R9
+	CMPQ  R9, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	ADDQ       $+32, BX
-	CMPQ       BX, 72(SP)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	ADDQ       $+32, R9
+	CMPQ       R9, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), BX
+	MOVQ 72(SP), R9
 	CMPQ 80(SP), $+16
 	JGT  else
 	CMPQ 80(SP), $+8
@@ -11374,14 +11314,14 @@ strips_done:
 	JMP  endif_5
 
 else_3:
-	PREFETCHT0 (DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
 
 endif_5:
 	JMP endif_4
 
 else_2:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 32(DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 32(R8)(R9*4)
 
 endif_4:
 	JMP endif_3
@@ -11389,51 +11329,49 @@ endif_4:
 else:
 	CMPQ       80(SP), $+24
 	JGT        else_4
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
 	JMP        endif_6
 
 else_4:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	PREFETCHT0 96(DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	PREFETCHT0 96(R8)(R9*4)
 
 endif_6:
 endif_3:
 endif_2:
-	MOVQ  (AX), DX
-	MOVL  (DX)(CX*4), DX
-	IMULQ 80(AX), DX
-	ADDQ  72(AX), DX
-	MOVQ  24(AX), BX
-	MOVL  (BX)(CX*4), BX
-	IMULQ 96(AX), BX
-	ADDQ  88(AX), BX
-	MOVQ  CX, SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  (DX)(CX*4), R8
+	IMULQ 80(AX), R8
+	ADDQ  72(AX), R8
+	MOVL  (BX)(CX*4), R9
+	IMULQ DI, R9
+	ADDQ  SI, R9
+	MOVQ  CX, R10
+	IMULQ 64(AX), R10
+	ADDQ  56(AX), R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (BX)(DI*4), Y0
-	VADDPS      (DX)(DI*4), Y0, Y0
-	VMOVUPS     32(BX)(DI*4), Y1
-	VADDPS      32(DX)(DI*4), Y1, Y1
-	VMOVUPS     64(BX)(DI*4), Y2
-	VADDPS      64(DX)(DI*4), Y2, Y2
-	VMOVUPS     96(BX)(DI*4), Y3
-	VADDPS      96(DX)(DI*4), Y3, Y3
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	VMOVUPS     (R9)(R11*4), Y0
+	VADDPS      (R8)(R11*4), Y0, Y0
+	VMOVUPS     32(R9)(R11*4), Y1
+	VADDPS      32(R8)(R11*4), Y1, Y1
+	VMOVUPS     64(R9)(R11*4), Y2
+	VADDPS      64(R8)(R11*4), Y2, Y2
+	VMOVUPS     96(R9)(R11*4), Y3
+	VADDPS      96(R8)(R11*4), Y3, Y3
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_7
 	VMOVUPS     32(SP), Y4
-	VFMADD231PS (SI)(DI*4), Y4, Y0
-	VFMADD231PS 32(SI)(DI*4), Y4, Y1
-	VFMADD231PS 64(SI)(DI*4), Y4, Y2
-	VFMADD231PS 96(SI)(DI*4), Y4, Y3
+	VFMADD231PS (R10)(R11*4), Y4, Y0
+	VFMADD231PS 32(R10)(R11*4), Y4, Y1
+	VFMADD231PS 64(R10)(R11*4), Y4, Y2
+	VFMADD231PS 96(R10)(R11*4), Y4, Y3
 
 endif_7:
 	VMOVUPS   zero_00000000<>+0(SB), Y4
@@ -11450,16 +11388,16 @@ endif_7:
 	VBLENDVPS Y6, Y1, Y10, Y1
 	VBLENDVPS Y7, Y2, Y11, Y2
 	VBLENDVPS Y4, Y3, Y8, Y3
-	VMOVUPS   Y0, (SI)(DI*4)
-	VMOVUPS   Y1, 32(SI)(DI*4)
-	VMOVUPS   Y2, 64(SI)(DI*4)
-	VMOVUPS   Y3, 96(SI)(DI*4)
-	ADDQ      $+32, DI
-	CMPQ      DI, 72(SP)
+	VMOVUPS   Y0, (R10)(R11*4)
+	VMOVUPS   Y1, 32(R10)(R11*4)
+	VMOVUPS   Y2, 64(R10)(R11*4)
+	VMOVUPS   Y3, 96(R10)(R11*4)
+	ADDQ      $+32, R11
+	CMPQ      R11, 72(SP)
 	JLT       strips_2
 
 strips_done_2:
-	MOVQ 72(SP), DI
+	MOVQ 72(SP), R11
 	CMPQ 80(SP), $+16
 	JGT  else_5
 	CMPQ 80(SP), $+8
@@ -11470,45 +11408,45 @@ strips_done_2:
 
 else_7:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (DX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (BX)(DI*4), Y1, Y1
+	VMASKMOVPS  (R9)(R11*4), Y1, Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_11
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (SI)(DI*4), Y2, Y2
+	VMASKMOVPS  (R10)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_11:
 	VCMPPS    $0x1e, zero_00000000<>+0(SB), Y0, Y1
 	VMULPS    (SP), Y0, Y2
 	VBLENDVPS Y1, Y0, Y2, Y0
-	LEAQ      (SI)(DI*4), R8
+	LEAQ      (R10)(R11*4), R12
 	TESTQ     $+8, 88(SP)
 	JEQ       endif_12
-	VMOVUPS   Y0, (R8)
+	VMOVUPS   Y0, (R12)
 
 endif_12:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_13
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_13:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_14
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (R12)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+8, R12
 
 endif_14:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_15
-	VMOVSS X0, (R8)
+	VMOVSS X0, (R12)
 
 endif_15:
 endif_10:
@@ -11516,19 +11454,19 @@ endif_10:
 
 else_6:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(DX)(DI*4), Y0, Y0
+	VMASKMOVPS  32(R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(BX)(DI*4), Y1, Y1
-	VMOVUPS     (BX)(DI*4), Y2
-	VADDPS      (DX)(DI*4), Y2, Y2
+	VMASKMOVPS  32(R9)(R11*4), Y1, Y1
+	VMOVUPS     (R9)(R11*4), Y2
+	VADDPS      (R8)(R11*4), Y2, Y2
 	VADDPS      Y0, Y1, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_16
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (SI)(DI*4), Y1, Y2
+	VFMADD231PS (R10)(R11*4), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(SI)(DI*4), Y3, Y3
+	VMASKMOVPS  32(R10)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y1, Y0
 
 endif_16:
@@ -11540,30 +11478,30 @@ endif_16:
 	VMULPS    Y4, Y0, Y4
 	VBLENDVPS Y3, Y2, Y5, Y2
 	VBLENDVPS Y1, Y0, Y4, Y0
-	VMOVUPS   Y2, (SI)(DI*4)
-	LEAQ      32(SI)(DI*4), R8
+	VMOVUPS   Y2, (R10)(R11*4)
+	LEAQ      32(R10)(R11*4), R12
 	TESTQ     $+8, 88(SP)
 	JEQ       endif_17
-	VMOVUPS   Y0, (R8)
+	VMOVUPS   Y0, (R12)
 
 endif_17:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_18
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_18:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_19
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (R12)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+8, R12
 
 endif_19:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_20
-	VMOVSS X0, (R8)
+	VMOVSS X0, (R12)
 
 endif_20:
 endif_9:
@@ -11573,22 +11511,22 @@ else_5:
 	CMPQ        80(SP), $+24
 	JGT         else_8
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(DX)(DI*4), Y0, Y0
+	VMASKMOVPS  64(R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(BX)(DI*4), Y1, Y1
-	VMOVUPS     (BX)(DI*4), Y2
-	VADDPS      (DX)(DI*4), Y2, Y2
-	VMOVUPS     32(BX)(DI*4), Y3
-	VADDPS      32(DX)(DI*4), Y3, Y3
+	VMASKMOVPS  64(R9)(R11*4), Y1, Y1
+	VMOVUPS     (R9)(R11*4), Y2
+	VADDPS      (R8)(R11*4), Y2, Y2
+	VMOVUPS     32(R9)(R11*4), Y3
+	VADDPS      32(R8)(R11*4), Y3, Y3
 	VADDPS      Y0, Y1, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_22
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (SI)(DI*4), Y1, Y2
-	VFMADD231PS 32(SI)(DI*4), Y1, Y3
+	VFMADD231PS (R10)(R11*4), Y1, Y2
+	VFMADD231PS 32(R10)(R11*4), Y1, Y3
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(SI)(DI*4), Y4, Y4
+	VMASKMOVPS  64(R10)(R11*4), Y4, Y4
 	VFMADD231PS Y4, Y1, Y0
 
 endif_22:
@@ -11603,56 +11541,56 @@ endif_22:
 	VBLENDVPS Y4, Y2, Y7, Y2
 	VBLENDVPS Y5, Y3, Y8, Y3
 	VBLENDVPS Y1, Y0, Y6, Y0
-	VMOVUPS   Y2, (SI)(DI*4)
-	VMOVUPS   Y3, 32(SI)(DI*4)
-	LEAQ      64(SI)(DI*4), R8
+	VMOVUPS   Y2, (R10)(R11*4)
+	VMOVUPS   Y3, 32(R10)(R11*4)
+	LEAQ      64(R10)(R11*4), R12
 	TESTQ     $+8, 88(SP)
 	JEQ       endif_23
-	VMOVUPS   Y0, (R8)
+	VMOVUPS   Y0, (R12)
 
 endif_23:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_24
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_24:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_25
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (R12)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+8, R12
 
 endif_25:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_26
-	VMOVSS X0, (R8)
+	VMOVSS X0, (R12)
 
 endif_26:
 	JMP endif_21
 
 else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(DX)(DI*4), Y0, Y0
+	VMASKMOVPS  96(R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(BX)(DI*4), Y1, Y1
-	VMOVUPS     (BX)(DI*4), Y2
-	VADDPS      (DX)(DI*4), Y2, Y2
-	VMOVUPS     32(BX)(DI*4), Y3
-	VADDPS      32(DX)(DI*4), Y3, Y3
-	VMOVUPS     64(BX)(DI*4), Y4
-	VADDPS      64(DX)(DI*4), Y4, Y4
+	VMASKMOVPS  96(R9)(R11*4), Y1, Y1
+	VMOVUPS     (R9)(R11*4), Y2
+	VADDPS      (R8)(R11*4), Y2, Y2
+	VMOVUPS     32(R9)(R11*4), Y3
+	VADDPS      32(R8)(R11*4), Y3, Y3
+	VMOVUPS     64(R9)(R11*4), Y4
+	VADDPS      64(R8)(R11*4), Y4, Y4
 	VADDPS      Y0, Y1, Y0
-	MOVQ        112(AX), DX
-	ADDQ        DX, DX
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_27
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (SI)(DI*4), Y1, Y2
-	VFMADD231PS 32(SI)(DI*4), Y1, Y3
-	VFMADD231PS 64(SI)(DI*4), Y1, Y4
+	VFMADD231PS (R10)(R11*4), Y1, Y2
+	VFMADD231PS 32(R10)(R11*4), Y1, Y3
+	VFMADD231PS 64(R10)(R11*4), Y1, Y4
 	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(SI)(DI*4), Y5, Y5
+	VMASKMOVPS  96(R10)(R11*4), Y5, Y5
 	VFMADD231PS Y5, Y1, Y0
 
 endif_27:
@@ -11670,32 +11608,32 @@ endif_27:
 	VBLENDVPS Y6, Y3, Y10, Y3
 	VBLENDVPS Y7, Y4, Y11, Y4
 	VBLENDVPS Y1, Y0, Y8, Y0
-	VMOVUPS   Y2, (SI)(DI*4)
-	VMOVUPS   Y3, 32(SI)(DI*4)
-	VMOVUPS   Y4, 64(SI)(DI*4)
-	LEAQ      96(SI)(DI*4), DX
+	VMOVUPS   Y2, (R10)(R11*4)
+	VMOVUPS   Y3, 32(R10)(R11*4)
+	VMOVUPS   Y4, 64(R10)(R11*4)
+	LEAQ      96(R10)(R11*4), R8
 	TESTQ     $+8, 88(SP)
 	JEQ       endif_28
-	VMOVUPS   Y0, (DX)
+	VMOVUPS   Y0, (R8)
 
 endif_28:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_29
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+16, R8
 
 endif_29:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_30
-	VMOVSD  X0, (DX)
+	VMOVSD  X0, (R8)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DX
+	ADDQ    $+8, R8
 
 endif_30:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_31
-	VMOVSS X0, (DX)
+	VMOVSS X0, (R8)
 
 endif_31:
 endif_21:
@@ -11725,43 +11663,46 @@ TEXT ·sddmm_rectify_f64_avx2(SB), NOSPLIT, $128-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+15, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+3, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x03, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+15, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+3, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x03, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
 
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_2
-	MOVQ  24(AX), DX
-	MOVL  64(DX)(CX*4), DX
-	IMULQ 96(AX), DX
-	ADDQ  88(AX), DX
-	MOVQ  $+0, BX
-	CMPQ  BX, 72(SP)
+	MOVL  64(BX)(CX*4), R8
+	IMULQ DI, R8
+	ADDQ  SI, R8
+	MOVQ  $+0, R9
+	CMPQ  R9, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	ADDQ       $+16, BX
-	CMPQ       BX, 72(SP)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	ADDQ       $+16, R9
+	CMPQ       R9, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), BX
+	MOVQ 72(SP), R9
 	CMPQ 80(SP), $+8
 	JGT  else
 	CMPQ 80(SP), $+4
@@ -11771,14 +11712,14 @@ strips_done:
 	JMP  endif_5
 
 else_3:
-	PREFETCHT0 (DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
 
 endif_5:
 	JMP endif_4
 
 else_2:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 32(DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 32(R8)(R9*8)
 
 endif_4:
 	JMP endif_3
@@ -11786,51 +11727,49 @@ endif_4:
 else:
 	CMPQ       80(SP), $+12
 	JGT        else_4
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
 	JMP        endif_6
 
 else_4:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	PREFETCHT0 96(DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	PREFETCHT0 96(R8)(R9*8)
 
 endif_6:
 endif_3:
 endif_2:
-	MOVQ  (AX), DX
-	MOVL  (DX)(CX*4), DX
-	IMULQ 80(AX), DX
-	ADDQ  72(AX), DX
-	MOVQ  24(AX), BX
-	MOVL  (BX)(CX*4), BX
-	IMULQ 96(AX), BX
-	ADDQ  88(AX), BX
-	MOVQ  CX, SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  (DX)(CX*4), R8
+	IMULQ 80(AX), R8
+	ADDQ  72(AX), R8
+	MOVL  (BX)(CX*4), R9
+	IMULQ DI, R9
+	ADDQ  SI, R9
+	MOVQ  CX, R10
+	IMULQ 64(AX), R10
+	ADDQ  56(AX), R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (BX)(DI*8), Y0
-	VADDPD      (DX)(DI*8), Y0, Y0
-	VMOVUPS     32(BX)(DI*8), Y1
-	VADDPD      32(DX)(DI*8), Y1, Y1
-	VMOVUPS     64(BX)(DI*8), Y2
-	VADDPD      64(DX)(DI*8), Y2, Y2
-	VMOVUPS     96(BX)(DI*8), Y3
-	VADDPD      96(DX)(DI*8), Y3, Y3
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	VMOVUPS     (R9)(R11*8), Y0
+	VADDPD      (R8)(R11*8), Y0, Y0
+	VMOVUPS     32(R9)(R11*8), Y1
+	VADDPD      32(R8)(R11*8), Y1, Y1
+	VMOVUPS     64(R9)(R11*8), Y2
+	VADDPD      64(R8)(R11*8), Y2, Y2
+	VMOVUPS     96(R9)(R11*8), Y3
+	VADDPD      96(R8)(R11*8), Y3, Y3
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_7
 	VMOVUPS     32(SP), Y4
-	VFMADD231PD (SI)(DI*8), Y4, Y0
-	VFMADD231PD 32(SI)(DI*8), Y4, Y1
-	VFMADD231PD 64(SI)(DI*8), Y4, Y2
-	VFMADD231PD 96(SI)(DI*8), Y4, Y3
+	VFMADD231PD (R10)(R11*8), Y4, Y0
+	VFMADD231PD 32(R10)(R11*8), Y4, Y1
+	VFMADD231PD 64(R10)(R11*8), Y4, Y2
+	VFMADD231PD 96(R10)(R11*8), Y4, Y3
 
 endif_7:
 	VMOVUPS   zero_0000000000000000<>+0(SB), Y4
@@ -11847,16 +11786,16 @@ endif_7:
 	VBLENDVPS Y6, Y1, Y10, Y1
 	VBLENDVPS Y7, Y2, Y11, Y2
 	VBLENDVPS Y4, Y3, Y8, Y3
-	VMOVUPS   Y0, (SI)(DI*8)
-	VMOVUPS   Y1, 32(SI)(DI*8)
-	VMOVUPS   Y2, 64(SI)(DI*8)
-	VMOVUPS   Y3, 96(SI)(DI*8)
-	ADDQ      $+16, DI
-	CMPQ      DI, 72(SP)
+	VMOVUPS   Y0, (R10)(R11*8)
+	VMOVUPS   Y1, 32(R10)(R11*8)
+	VMOVUPS   Y2, 64(R10)(R11*8)
+	VMOVUPS   Y3, 96(R10)(R11*8)
+	ADDQ      $+16, R11
+	CMPQ      R11, 72(SP)
 	JLT       strips_2
 
 strips_done_2:
-	MOVQ 72(SP), DI
+	MOVQ 72(SP), R11
 	CMPQ 80(SP), $+8
 	JGT  else_5
 	CMPQ 80(SP), $+4
@@ -11867,38 +11806,38 @@ strips_done_2:
 
 else_7:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (DX)(DI*8), Y0, Y0
+	VMASKMOVPS  (R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (BX)(DI*8), Y1, Y1
+	VMASKMOVPS  (R9)(R11*8), Y1, Y1
 	VADDPD      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_11
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (SI)(DI*8), Y2, Y2
+	VMASKMOVPS  (R10)(R11*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_11:
 	VCMPPD    $0x1e, zero_0000000000000000<>+0(SB), Y0, Y1
 	VMULPD    (SP), Y0, Y2
 	VBLENDVPS Y1, Y0, Y2, Y0
-	LEAQ      (SI)(DI*8), R8
+	LEAQ      (R10)(R11*8), R12
 	TESTQ     $+4, 88(SP)
 	JEQ       endif_12
-	VMOVUPS   Y0, (R8)
+	VMOVUPS   Y0, (R12)
 
 endif_12:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_13
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_13:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_14
-	VMOVSD X0, (R8)
+	VMOVSD X0, (R12)
 
 endif_14:
 endif_10:
@@ -11906,19 +11845,19 @@ endif_10:
 
 else_6:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(DX)(DI*8), Y0, Y0
+	VMASKMOVPS  32(R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(BX)(DI*8), Y1, Y1
-	VMOVUPS     (BX)(DI*8), Y2
-	VADDPD      (DX)(DI*8), Y2, Y2
+	VMASKMOVPS  32(R9)(R11*8), Y1, Y1
+	VMOVUPS     (R9)(R11*8), Y2
+	VADDPD      (R8)(R11*8), Y2, Y2
 	VADDPD      Y0, Y1, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_15
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SI)(DI*8), Y1, Y2
+	VFMADD231PD (R10)(R11*8), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(SI)(DI*8), Y3, Y3
+	VMASKMOVPS  32(R10)(R11*8), Y3, Y3
 	VFMADD231PD Y3, Y1, Y0
 
 endif_15:
@@ -11930,23 +11869,23 @@ endif_15:
 	VMULPD    Y4, Y0, Y4
 	VBLENDVPS Y3, Y2, Y5, Y2
 	VBLENDVPS Y1, Y0, Y4, Y0
-	VMOVUPS   Y2, (SI)(DI*8)
-	LEAQ      32(SI)(DI*8), R8
+	VMOVUPS   Y2, (R10)(R11*8)
+	LEAQ      32(R10)(R11*8), R12
 	TESTQ     $+4, 88(SP)
 	JEQ       endif_16
-	VMOVUPS   Y0, (R8)
+	VMOVUPS   Y0, (R12)
 
 endif_16:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_17
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_17:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_18
-	VMOVSD X0, (R8)
+	VMOVSD X0, (R12)
 
 endif_18:
 endif_9:
@@ -11956,22 +11895,22 @@ else_5:
 	CMPQ        80(SP), $+12
 	JGT         else_8
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(DX)(DI*8), Y0, Y0
+	VMASKMOVPS  64(R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(BX)(DI*8), Y1, Y1
-	VMOVUPS     (BX)(DI*8), Y2
-	VADDPD      (DX)(DI*8), Y2, Y2
-	VMOVUPS     32(BX)(DI*8), Y3
-	VADDPD      32(DX)(DI*8), Y3, Y3
+	VMASKMOVPS  64(R9)(R11*8), Y1, Y1
+	VMOVUPS     (R9)(R11*8), Y2
+	VADDPD      (R8)(R11*8), Y2, Y2
+	VMOVUPS     32(R9)(R11*8), Y3
+	VADDPD      32(R8)(R11*8), Y3, Y3
 	VADDPD      Y0, Y1, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_20
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SI)(DI*8), Y1, Y2
-	VFMADD231PD 32(SI)(DI*8), Y1, Y3
+	VFMADD231PD (R10)(R11*8), Y1, Y2
+	VFMADD231PD 32(R10)(R11*8), Y1, Y3
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(SI)(DI*8), Y4, Y4
+	VMASKMOVPS  64(R10)(R11*8), Y4, Y4
 	VFMADD231PD Y4, Y1, Y0
 
 endif_20:
@@ -11986,49 +11925,49 @@ endif_20:
 	VBLENDVPS Y4, Y2, Y7, Y2
 	VBLENDVPS Y5, Y3, Y8, Y3
 	VBLENDVPS Y1, Y0, Y6, Y0
-	VMOVUPS   Y2, (SI)(DI*8)
-	VMOVUPS   Y3, 32(SI)(DI*8)
-	LEAQ      64(SI)(DI*8), R8
+	VMOVUPS   Y2, (R10)(R11*8)
+	VMOVUPS   Y3, 32(R10)(R11*8)
+	LEAQ      64(R10)(R11*8), R12
 	TESTQ     $+4, 88(SP)
 	JEQ       endif_21
-	VMOVUPS   Y0, (R8)
+	VMOVUPS   Y0, (R12)
 
 endif_21:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_22
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_22:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_23
-	VMOVSD X0, (R8)
+	VMOVSD X0, (R12)
 
 endif_23:
 	JMP endif_19
 
 else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(DX)(DI*8), Y0, Y0
+	VMASKMOVPS  96(R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(BX)(DI*8), Y1, Y1
-	VMOVUPS     (BX)(DI*8), Y2
-	VADDPD      (DX)(DI*8), Y2, Y2
-	VMOVUPS     32(BX)(DI*8), Y3
-	VADDPD      32(DX)(DI*8), Y3, Y3
-	VMOVUPS     64(BX)(DI*8), Y4
-	VADDPD      64(DX)(DI*8), Y4, Y4
+	VMASKMOVPS  96(R9)(R11*8), Y1, Y1
+	VMOVUPS     (R9)(R11*8), Y2
+	VADDPD      (R8)(R11*8), Y2, Y2
+	VMOVUPS     32(R9)(R11*8), Y3
+	VADDPD      32(R8)(R11*8), Y3, Y3
+	VMOVUPS     64(R9)(R11*8), Y4
+	VADDPD      64(R8)(R11*8), Y4, Y4
 	VADDPD      Y0, Y1, Y0
-	MOVQ        112(AX), DX
-	ADDQ        DX, DX
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_24
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SI)(DI*8), Y1, Y2
-	VFMADD231PD 32(SI)(DI*8), Y1, Y3
-	VFMADD231PD 64(SI)(DI*8), Y1, Y4
+	VFMADD231PD (R10)(R11*8), Y1, Y2
+	VFMADD231PD 32(R10)(R11*8), Y1, Y3
+	VFMADD231PD 64(R10)(R11*8), Y1, Y4
 	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(SI)(DI*8), Y5, Y5
+	VMASKMOVPS  96(R10)(R11*8), Y5, Y5
 	VFMADD231PD Y5, Y1, Y0
 
 endif_24:
@@ -12046,25 +11985,25 @@ endif_24:
 	VBLENDVPS Y6, Y3, Y10, Y3
 	VBLENDVPS Y7, Y4, Y11, Y4
 	VBLENDVPS Y1, Y0, Y8, Y0
-	VMOVUPS   Y2, (SI)(DI*8)
-	VMOVUPS   Y3, 32(SI)(DI*8)
-	VMOVUPS   Y4, 64(SI)(DI*8)
-	LEAQ      96(SI)(DI*8), DX
+	VMOVUPS   Y2, (R10)(R11*8)
+	VMOVUPS   Y3, 32(R10)(R11*8)
+	VMOVUPS   Y4, 64(R10)(R11*8)
+	LEAQ      96(R10)(R11*8), R8
 	TESTQ     $+4, 88(SP)
 	JEQ       endif_25
-	VMOVUPS   Y0, (DX)
+	VMOVUPS   Y0, (R8)
 
 endif_25:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_26
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+16, R8
 
 endif_26:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_27
-	VMOVSD X0, (DX)
+	VMOVSD X0, (R8)
 
 endif_27:
 endif_19:
@@ -12098,43 +12037,46 @@ TEXT ·sddmm_sub_f32_avx2(SB), NOSPLIT, $128-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+31, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+7, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x02, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+31, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+7, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
 
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_2
-	MOVQ  24(AX), DX
-	MOVL  64(DX)(CX*4), DX
-	IMULQ 96(AX), DX
-	ADDQ  88(AX), DX
-	MOVQ  $+0, BX
-	CMPQ  BX, 72(SP)
+	MOVL  64(BX)(CX*4), R8
+	IMULQ DI, R8
+	ADDQ  SI, R8
+	MOVQ  $+0, R9
+	CMPQ  R9, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	ADDQ       $+32, BX
-	CMPQ       BX, 72(SP)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	ADDQ       $+32, R9
+	CMPQ       R9, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), BX
+	MOVQ 72(SP), R9
 	CMPQ 80(SP), $+16
 	JGT  else
 	CMPQ 80(SP), $+8
@@ -12144,14 +12086,14 @@ strips_done:
 	JMP  endif_5
 
 else_3:
-	PREFETCHT0 (DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
 
 endif_5:
 	JMP endif_4
 
 else_2:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 32(DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 32(R8)(R9*4)
 
 endif_4:
 	JMP endif_3
@@ -12159,68 +12101,66 @@ endif_4:
 else:
 	CMPQ       80(SP), $+24
 	JGT        else_4
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
 	JMP        endif_6
 
 else_4:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	PREFETCHT0 96(DX)(BX*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	PREFETCHT0 96(R8)(R9*4)
 
 endif_6:
 endif_3:
 endif_2:
-	MOVQ  (AX), DX
-	MOVL  (DX)(CX*4), DX
-	IMULQ 80(AX), DX
-	ADDQ  72(AX), DX
-	MOVQ  24(AX), BX
-	MOVL  (BX)(CX*4), BX
-	IMULQ 96(AX), BX
-	ADDQ  88(AX), BX
-	MOVQ  CX, SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  (DX)(CX*4), R8
+	IMULQ 80(AX), R8
+	ADDQ  72(AX), R8
+	MOVL  (BX)(CX*4), R9
+	IMULQ DI, R9
+	ADDQ  SI, R9
+	MOVQ  CX, R10
+	IMULQ 64(AX), R10
+	ADDQ  56(AX), R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (DX)(DI*4), Y0
-	VSUBPS      (BX)(DI*4), Y0, Y0
-	VMOVUPS     32(DX)(DI*4), Y1
-	VSUBPS      32(BX)(DI*4), Y1, Y1
-	VMOVUPS     64(DX)(DI*4), Y2
-	VSUBPS      64(BX)(DI*4), Y2, Y2
-	VMOVUPS     96(DX)(DI*4), Y3
-	VSUBPS      96(BX)(DI*4), Y3, Y3
+	VMOVUPS     (R8)(R11*4), Y0
+	VSUBPS      (R9)(R11*4), Y0, Y0
+	VMOVUPS     32(R8)(R11*4), Y1
+	VSUBPS      32(R9)(R11*4), Y1, Y1
+	VMOVUPS     64(R8)(R11*4), Y2
+	VSUBPS      64(R9)(R11*4), Y2, Y2
+	VMOVUPS     96(R8)(R11*4), Y3
+	VSUBPS      96(R9)(R11*4), Y3, Y3
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_7
 	VMOVUPS     32(SP), Y4
-	VFMADD231PS (SI)(DI*4), Y4, Y0
-	VFMADD231PS 32(SI)(DI*4), Y4, Y1
-	VFMADD231PS 64(SI)(DI*4), Y4, Y2
-	VFMADD231PS 96(SI)(DI*4), Y4, Y3
+	VFMADD231PS (R10)(R11*4), Y4, Y0
+	VFMADD231PS 32(R10)(R11*4), Y4, Y1
+	VFMADD231PS 64(R10)(R11*4), Y4, Y2
+	VFMADD231PS 96(R10)(R11*4), Y4, Y3
 
 endif_7:
-	VMOVUPS Y0, (SI)(DI*4)
-	VMOVUPS Y1, 32(SI)(DI*4)
-	VMOVUPS Y2, 64(SI)(DI*4)
-	VMOVUPS Y3, 96(SI)(DI*4)
-	ADDQ    $+32, DI
-	CMPQ    DI, 72(SP)
+	VMOVUPS Y0, (R10)(R11*4)
+	VMOVUPS Y1, 32(R10)(R11*4)
+	VMOVUPS Y2, 64(R10)(R11*4)
+	VMOVUPS Y3, 96(R10)(R11*4)
+	ADDQ    $+32, R11
+	CMPQ    R11, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), DI
+	MOVQ 72(SP), R11
 	CMPQ 80(SP), $+16
 	JGT  else_5
 	CMPQ 80(SP), $+8
@@ -12231,43 +12171,43 @@ strips_done_2:
 
 else_7:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (DX)(DI*4), Y0, Y0
+	VMASKMOVPS  (R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (BX)(DI*4), Y1, Y1
+	VMASKMOVPS  (R9)(R11*4), Y1, Y1
 	VSUBPS      Y1, Y0, Y0
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_11
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (SI)(DI*4), Y2, Y2
+	VMASKMOVPS  (R10)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_11:
-	LEAQ    (SI)(DI*4), R8
+	LEAQ    (R10)(R11*4), R12
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_12
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_12:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_13
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_13:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_14
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (R12)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+8, R12
 
 endif_14:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_15
-	VMOVSS X0, (R8)
+	VMOVSS X0, (R12)
 
 endif_15:
 endif_10:
@@ -12275,49 +12215,49 @@ endif_10:
 
 else_6:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(DX)(DI*4), Y0, Y0
+	VMASKMOVPS  32(R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(BX)(DI*4), Y1, Y1
-	VMOVUPS     (DX)(DI*4), Y2
-	VSUBPS      (BX)(DI*4), Y2, Y2
+	VMASKMOVPS  32(R9)(R11*4), Y1, Y1
+	VMOVUPS     (R8)(R11*4), Y2
+	VSUBPS      (R9)(R11*4), Y2, Y2
 	VSUBPS      Y1, Y0, Y0
 	VMOVUPS     (SP), Y1
 	VMULPS      Y1, Y2, Y2
 	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_16
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (SI)(DI*4), Y1, Y2
+	VFMADD231PS (R10)(R11*4), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(SI)(DI*4), Y3, Y3
+	VMASKMOVPS  32(R10)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y1, Y0
 
 endif_16:
-	VMOVUPS Y2, (SI)(DI*4)
-	LEAQ    32(SI)(DI*4), R8
+	VMOVUPS Y2, (R10)(R11*4)
+	LEAQ    32(R10)(R11*4), R12
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_17
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_17:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_18
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_18:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_19
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (R12)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+8, R12
 
 endif_19:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_20
-	VMOVSS X0, (R8)
+	VMOVSS X0, (R12)
 
 endif_20:
 endif_9:
@@ -12327,113 +12267,113 @@ else_5:
 	CMPQ        80(SP), $+24
 	JGT         else_8
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(DX)(DI*4), Y0, Y0
+	VMASKMOVPS  64(R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(BX)(DI*4), Y1, Y1
-	VMOVUPS     (DX)(DI*4), Y2
-	VSUBPS      (BX)(DI*4), Y2, Y2
-	VMOVUPS     32(DX)(DI*4), Y3
-	VSUBPS      32(BX)(DI*4), Y3, Y3
+	VMASKMOVPS  64(R9)(R11*4), Y1, Y1
+	VMOVUPS     (R8)(R11*4), Y2
+	VSUBPS      (R9)(R11*4), Y2, Y2
+	VMOVUPS     32(R8)(R11*4), Y3
+	VSUBPS      32(R9)(R11*4), Y3, Y3
 	VSUBPS      Y1, Y0, Y0
 	VMOVUPS     (SP), Y1
 	VMULPS      Y1, Y2, Y2
 	VMULPS      Y1, Y3, Y3
 	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_22
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (SI)(DI*4), Y1, Y2
-	VFMADD231PS 32(SI)(DI*4), Y1, Y3
+	VFMADD231PS (R10)(R11*4), Y1, Y2
+	VFMADD231PS 32(R10)(R11*4), Y1, Y3
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(SI)(DI*4), Y4, Y4
+	VMASKMOVPS  64(R10)(R11*4), Y4, Y4
 	VFMADD231PS Y4, Y1, Y0
 
 endif_22:
-	VMOVUPS Y2, (SI)(DI*4)
-	VMOVUPS Y3, 32(SI)(DI*4)
-	LEAQ    64(SI)(DI*4), R8
+	VMOVUPS Y2, (R10)(R11*4)
+	VMOVUPS Y3, 32(R10)(R11*4)
+	LEAQ    64(R10)(R11*4), R12
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_23
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_23:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_24
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_24:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_25
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (R12)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+8, R12
 
 endif_25:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_26
-	VMOVSS X0, (R8)
+	VMOVSS X0, (R12)
 
 endif_26:
 	JMP endif_21
 
 else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(DX)(DI*4), Y0, Y0
+	VMASKMOVPS  96(R8)(R11*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(BX)(DI*4), Y1, Y1
-	VMOVUPS     (DX)(DI*4), Y2
-	VSUBPS      (BX)(DI*4), Y2, Y2
-	VMOVUPS     32(DX)(DI*4), Y3
-	VSUBPS      32(BX)(DI*4), Y3, Y3
-	VMOVUPS     64(DX)(DI*4), Y4
-	VSUBPS      64(BX)(DI*4), Y4, Y4
+	VMASKMOVPS  96(R9)(R11*4), Y1, Y1
+	VMOVUPS     (R8)(R11*4), Y2
+	VSUBPS      (R9)(R11*4), Y2, Y2
+	VMOVUPS     32(R8)(R11*4), Y3
+	VSUBPS      32(R9)(R11*4), Y3, Y3
+	VMOVUPS     64(R8)(R11*4), Y4
+	VSUBPS      64(R9)(R11*4), Y4, Y4
 	VSUBPS      Y1, Y0, Y0
 	VMOVUPS     (SP), Y1
 	VMULPS      Y1, Y2, Y2
 	VMULPS      Y1, Y3, Y3
 	VMULPS      Y1, Y4, Y4
 	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), DX
-	ADDQ        DX, DX
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_27
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (SI)(DI*4), Y1, Y2
-	VFMADD231PS 32(SI)(DI*4), Y1, Y3
-	VFMADD231PS 64(SI)(DI*4), Y1, Y4
+	VFMADD231PS (R10)(R11*4), Y1, Y2
+	VFMADD231PS 32(R10)(R11*4), Y1, Y3
+	VFMADD231PS 64(R10)(R11*4), Y1, Y4
 	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(SI)(DI*4), Y5, Y5
+	VMASKMOVPS  96(R10)(R11*4), Y5, Y5
 	VFMADD231PS Y5, Y1, Y0
 
 endif_27:
-	VMOVUPS Y2, (SI)(DI*4)
-	VMOVUPS Y3, 32(SI)(DI*4)
-	VMOVUPS Y4, 64(SI)(DI*4)
-	LEAQ    96(SI)(DI*4), DX
+	VMOVUPS Y2, (R10)(R11*4)
+	VMOVUPS Y3, 32(R10)(R11*4)
+	VMOVUPS Y4, 64(R10)(R11*4)
+	LEAQ    96(R10)(R11*4), R8
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_28
-	VMOVUPS Y0, (DX)
+	VMOVUPS Y0, (R8)
 
 endif_28:
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_29
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+16, R8
 
 endif_29:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_30
-	VMOVSD  X0, (DX)
+	VMOVSD  X0, (R8)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DX
+	ADDQ    $+8, R8
 
 endif_30:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_31
-	VMOVSS X0, (DX)
+	VMOVSS X0, (R8)
 
 endif_31:
 endif_21:
@@ -12463,43 +12403,46 @@ TEXT ·sddmm_sub_f64_avx2(SB), NOSPLIT, $128-8
 
 endif:
 	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+15, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+3, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x03, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    88(AX), SI
+	MOVQ    96(AX), DI
+	MOVQ    48(AX), R8
+	ANDQ    $+15, R8
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+3, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x03, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
 
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_2
-	MOVQ  24(AX), DX
-	MOVL  64(DX)(CX*4), DX
-	IMULQ 96(AX), DX
-	ADDQ  88(AX), DX
-	MOVQ  $+0, BX
-	CMPQ  BX, 72(SP)
+	MOVL  64(BX)(CX*4), R8
+	IMULQ DI, R8
+	ADDQ  SI, R8
+	MOVQ  $+0, R9
+	CMPQ  R9, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	ADDQ       $+16, BX
-	CMPQ       BX, 72(SP)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	ADDQ       $+16, R9
+	CMPQ       R9, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), BX
+	MOVQ 72(SP), R9
 	CMPQ 80(SP), $+8
 	JGT  else
 	CMPQ 80(SP), $+4
@@ -12509,14 +12452,14 @@ strips_done:
 	JMP  endif_5
 
 else_3:
-	PREFETCHT0 (DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
 
 endif_5:
 	JMP endif_4
 
 else_2:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 32(DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 32(R8)(R9*8)
 
 endif_4:
 	JMP endif_3
@@ -12524,68 +12467,66 @@ endif_4:
 else:
 	CMPQ       80(SP), $+12
 	JGT        else_4
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
 	JMP        endif_6
 
 else_4:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	PREFETCHT0 96(DX)(BX*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	PREFETCHT0 96(R8)(R9*8)
 
 endif_6:
 endif_3:
 endif_2:
-	MOVQ  (AX), DX
-	MOVL  (DX)(CX*4), DX
-	IMULQ 80(AX), DX
-	ADDQ  72(AX), DX
-	MOVQ  24(AX), BX
-	MOVL  (BX)(CX*4), BX
-	IMULQ 96(AX), BX
-	ADDQ  88(AX), BX
-	MOVQ  CX, SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  (DX)(CX*4), R8
+	IMULQ 80(AX), R8
+	ADDQ  72(AX), R8
+	MOVL  (BX)(CX*4), R9
+	IMULQ DI, R9
+	ADDQ  SI, R9
+	MOVQ  CX, R10
+	IMULQ 64(AX), R10
+	ADDQ  56(AX), R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (DX)(DI*8), Y0
-	VSUBPD      (BX)(DI*8), Y0, Y0
-	VMOVUPS     32(DX)(DI*8), Y1
-	VSUBPD      32(BX)(DI*8), Y1, Y1
-	VMOVUPS     64(DX)(DI*8), Y2
-	VSUBPD      64(BX)(DI*8), Y2, Y2
-	VMOVUPS     96(DX)(DI*8), Y3
-	VSUBPD      96(BX)(DI*8), Y3, Y3
+	VMOVUPS     (R8)(R11*8), Y0
+	VSUBPD      (R9)(R11*8), Y0, Y0
+	VMOVUPS     32(R8)(R11*8), Y1
+	VSUBPD      32(R9)(R11*8), Y1, Y1
+	VMOVUPS     64(R8)(R11*8), Y2
+	VSUBPD      64(R9)(R11*8), Y2, Y2
+	VMOVUPS     96(R8)(R11*8), Y3
+	VSUBPD      96(R9)(R11*8), Y3, Y3
 	VMOVUPS     (SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_7
 	VMOVUPS     32(SP), Y4
-	VFMADD231PD (SI)(DI*8), Y4, Y0
-	VFMADD231PD 32(SI)(DI*8), Y4, Y1
-	VFMADD231PD 64(SI)(DI*8), Y4, Y2
-	VFMADD231PD 96(SI)(DI*8), Y4, Y3
+	VFMADD231PD (R10)(R11*8), Y4, Y0
+	VFMADD231PD 32(R10)(R11*8), Y4, Y1
+	VFMADD231PD 64(R10)(R11*8), Y4, Y2
+	VFMADD231PD 96(R10)(R11*8), Y4, Y3
 
 endif_7:
-	VMOVUPS Y0, (SI)(DI*8)
-	VMOVUPS Y1, 32(SI)(DI*8)
-	VMOVUPS Y2, 64(SI)(DI*8)
-	VMOVUPS Y3, 96(SI)(DI*8)
-	ADDQ    $+16, DI
-	CMPQ    DI, 72(SP)
+	VMOVUPS Y0, (R10)(R11*8)
+	VMOVUPS Y1, 32(R10)(R11*8)
+	VMOVUPS Y2, 64(R10)(R11*8)
+	VMOVUPS Y3, 96(R10)(R11*8)
+	ADDQ    $+16, R11
+	CMPQ    R11, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), DI
+	MOVQ 72(SP), R11
 	CMPQ 80(SP), $+8
 	JGT  else_5
 	CMPQ 80(SP), $+4
@@ -12596,36 +12537,36 @@ strips_done_2:
 
 else_7:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (DX)(DI*8), Y0, Y0
+	VMASKMOVPS  (R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (BX)(DI*8), Y1, Y1
+	VMASKMOVPS  (R9)(R11*8), Y1, Y1
 	VSUBPD      Y1, Y0, Y0
 	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_11
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (SI)(DI*8), Y2, Y2
+	VMASKMOVPS  (R10)(R11*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_11:
-	LEAQ    (SI)(DI*8), R8
+	LEAQ    (R10)(R11*8), R12
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_12
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_12:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_13
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_13:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_14
-	VMOVSD X0, (R8)
+	VMOVSD X0, (R12)
 
 endif_14:
 endif_10:
@@ -12633,42 +12574,42 @@ endif_10:
 
 else_6:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(DX)(DI*8), Y0, Y0
+	VMASKMOVPS  32(R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(BX)(DI*8), Y1, Y1
-	VMOVUPS     (DX)(DI*8), Y2
-	VSUBPD      (BX)(DI*8), Y2, Y2
+	VMASKMOVPS  32(R9)(R11*8), Y1, Y1
+	VMOVUPS     (R8)(R11*8), Y2
+	VSUBPD      (R9)(R11*8), Y2, Y2
 	VSUBPD      Y1, Y0, Y0
 	VMOVUPS     (SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_15
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SI)(DI*8), Y1, Y2
+	VFMADD231PD (R10)(R11*8), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(SI)(DI*8), Y3, Y3
+	VMASKMOVPS  32(R10)(R11*8), Y3, Y3
 	VFMADD231PD Y3, Y1, Y0
 
 endif_15:
-	VMOVUPS Y2, (SI)(DI*8)
-	LEAQ    32(SI)(DI*8), R8
+	VMOVUPS Y2, (R10)(R11*8)
+	LEAQ    32(R10)(R11*8), R12
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_16
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_16:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_17
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_17:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_18
-	VMOVSD X0, (R8)
+	VMOVSD X0, (R12)
 
 endif_18:
 endif_9:
@@ -12678,99 +12619,99 @@ else_5:
 	CMPQ        80(SP), $+12
 	JGT         else_8
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(DX)(DI*8), Y0, Y0
+	VMASKMOVPS  64(R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(BX)(DI*8), Y1, Y1
-	VMOVUPS     (DX)(DI*8), Y2
-	VSUBPD      (BX)(DI*8), Y2, Y2
-	VMOVUPS     32(DX)(DI*8), Y3
-	VSUBPD      32(BX)(DI*8), Y3, Y3
+	VMASKMOVPS  64(R9)(R11*8), Y1, Y1
+	VMOVUPS     (R8)(R11*8), Y2
+	VSUBPD      (R9)(R11*8), Y2, Y2
+	VMOVUPS     32(R8)(R11*8), Y3
+	VSUBPD      32(R9)(R11*8), Y3, Y3
 	VSUBPD      Y1, Y0, Y0
 	VMOVUPS     (SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y3, Y3
 	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_20
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SI)(DI*8), Y1, Y2
-	VFMADD231PD 32(SI)(DI*8), Y1, Y3
+	VFMADD231PD (R10)(R11*8), Y1, Y2
+	VFMADD231PD 32(R10)(R11*8), Y1, Y3
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(SI)(DI*8), Y4, Y4
+	VMASKMOVPS  64(R10)(R11*8), Y4, Y4
 	VFMADD231PD Y4, Y1, Y0
 
 endif_20:
-	VMOVUPS Y2, (SI)(DI*8)
-	VMOVUPS Y3, 32(SI)(DI*8)
-	LEAQ    64(SI)(DI*8), R8
+	VMOVUPS Y2, (R10)(R11*8)
+	VMOVUPS Y3, 32(R10)(R11*8)
+	LEAQ    64(R10)(R11*8), R12
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_21
-	VMOVUPS Y0, (R8)
+	VMOVUPS Y0, (R12)
 
 endif_21:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_22
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (R12)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+16, R12
 
 endif_22:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_23
-	VMOVSD X0, (R8)
+	VMOVSD X0, (R12)
 
 endif_23:
 	JMP endif_19
 
 else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(DX)(DI*8), Y0, Y0
+	VMASKMOVPS  96(R8)(R11*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(BX)(DI*8), Y1, Y1
-	VMOVUPS     (DX)(DI*8), Y2
-	VSUBPD      (BX)(DI*8), Y2, Y2
-	VMOVUPS     32(DX)(DI*8), Y3
-	VSUBPD      32(BX)(DI*8), Y3, Y3
-	VMOVUPS     64(DX)(DI*8), Y4
-	VSUBPD      64(BX)(DI*8), Y4, Y4
+	VMASKMOVPS  96(R9)(R11*8), Y1, Y1
+	VMOVUPS     (R8)(R11*8), Y2
+	VSUBPD      (R9)(R11*8), Y2, Y2
+	VMOVUPS     32(R8)(R11*8), Y3
+	VSUBPD      32(R9)(R11*8), Y3, Y3
+	VMOVUPS     64(R8)(R11*8), Y4
+	VSUBPD      64(R9)(R11*8), Y4, Y4
 	VSUBPD      Y1, Y0, Y0
 	VMOVUPS     (SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y3, Y3
 	VMULPD      Y1, Y4, Y4
 	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), DX
-	ADDQ        DX, DX
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_24
 	VMOVUPS     32(SP), Y1
-	VFMADD231PD (SI)(DI*8), Y1, Y2
-	VFMADD231PD 32(SI)(DI*8), Y1, Y3
-	VFMADD231PD 64(SI)(DI*8), Y1, Y4
+	VFMADD231PD (R10)(R11*8), Y1, Y2
+	VFMADD231PD 32(R10)(R11*8), Y1, Y3
+	VFMADD231PD 64(R10)(R11*8), Y1, Y4
 	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(SI)(DI*8), Y5, Y5
+	VMASKMOVPS  96(R10)(R11*8), Y5, Y5
 	VFMADD231PD Y5, Y1, Y0
 
 endif_24:
-	VMOVUPS Y2, (SI)(DI*8)
-	VMOVUPS Y3, 32(SI)(DI*8)
-	VMOVUPS Y4, 64(SI)(DI*8)
-	LEAQ    96(SI)(DI*8), DX
+	VMOVUPS Y2, (R10)(R11*8)
+	VMOVUPS Y3, 32(R10)(R11*8)
+	VMOVUPS Y4, 64(R10)(R11*8)
+	LEAQ    96(R10)(R11*8), R8
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_25
-	VMOVUPS Y0, (DX)
+	VMOVUPS Y0, (R8)
 
 endif_25:
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_26
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+16, R8
 
 endif_26:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_27
-	VMOVSD X0, (DX)
+	VMOVSD X0, (R8)
 
 endif_27:
 endif_19:

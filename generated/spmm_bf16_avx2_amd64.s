@@ -9,11 +9,11 @@
 TEXT ·spmm_max_bf16_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -33,29 +33,32 @@ TEXT ·spmm_max_bf16_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -63,94 +66,94 @@ strips:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_2
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_3
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
 
 endif_3:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y5
+	VPMOVZXWD    16(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R9)(DI*2), Y5
+	VPMOVZXWD    32(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VPMOVZXWD    48(R9)(DI*2), Y5
+	VPMOVZXWD    48(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y4
 	VMAXPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y4
-	VPMOVZXWD   (R8)(DI*2), Y5
+	VPMOVZXWD   (R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R8)(DI*2), Y5
+	VPMOVZXWD   16(R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R8)(DI*2), Y5
+	VPMOVZXWD   32(R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y2
-	VPMOVZXWD   48(R8)(DI*2), Y5
+	VPMOVZXWD   48(R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_4:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
@@ -161,7 +164,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R8)(DI*2)
+	VMOVUPS      X5, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VPSRLD       $0x10, Y1, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -171,7 +174,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R8)(DI*2)
+	VMOVUPS      X5, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -181,7 +184,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R8)(DI*2)
+	VMOVUPS      X5, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -191,7 +194,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 48(R8)(DI*2)
+	VMOVUPS      X5, 48(R11)(R10*2)
 	JMP          endif_5
 
 else:
@@ -204,7 +207,7 @@ else:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X4
 	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R8)(DI*2)
+	VMOVNTPS     X4, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -214,7 +217,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -224,7 +227,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R8)(DI*2)
+	VMOVNTPS     X1, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -234,15 +237,15 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R8)(DI*2)
+	VMOVNTPS     X1, 48(R11)(R10*2)
 
 endif_5:
-	ADDQ $+32, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -253,59 +256,59 @@ strips_done:
 
 else_4:
 	VXORPS  X0, X0, X0
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_9
 	VMOVUPS inf_ff800000<>+0(SB), Y0
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_10
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
 
 endif_10:
-	VBROADCASTSS (R8), Y1
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	LEAQ         (R9)(DI*2), R9
+	VBROADCASTSS (R11), Y1
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	LEAQ         (R12)(R10*2), R12
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X2, X2
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X2, X2
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X2, X2
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X2, X2
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R9), X2, X2
+	VPINSRQ $0x00, (R12), X2, X2
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R9), X2
+	VMOVUPS (R12), X2
 
 endif_14:
 	VPMOVZXWD X2, Y2
@@ -314,47 +317,47 @@ endif_14:
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y0, Y1, Y0
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_2
 
 edges_done_2:
 endif_9:
-	MOVL    (SI), R8
-	IMULQ   64(AX), R8
-	ADDQ    56(AX), R8
+	MOVL    (R9), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
 	VMULPS  (SP), Y0, Y0
-	MOVQ    112(AX), R9
-	ADDQ    R9, R9
+	MOVQ    120(AX), R12
+	ADDQ    R12, R12
 	JEQ     endif_15
 	VMOVUPS 32(SP), Y1
-	LEAQ    (R8)(DI*2), R9
+	LEAQ    (R11)(R10*2), R12
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_16
-	MOVQ    80(SP), R10
-	ANDQ    $-2, R10
-	VPINSRW $0x00, (R9)(R10*2), X2, X2
+	MOVQ    80(SP), R13
+	ANDQ    $-2, R13
+	VPINSRW $0x00, (R12)(R13*2), X2, X2
 
 endif_16:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X2, X2
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X2, X2
 
 endif_17:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_18
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R9), X2, X2
+	VPINSRQ $0x00, (R12), X2, X2
 
 endif_18:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_19
-	VMOVUPS (R9), X2
+	VMOVUPS (R12), X2
 
 endif_19:
 	VPMOVZXWD   X2, Y2
@@ -362,7 +365,7 @@ endif_19:
 	VFMADD231PS Y2, Y1, Y0
 
 endif_15:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
@@ -373,29 +376,29 @@ endif_15:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (R8)(DI*2), R9
+	LEAQ         (R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_21
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 
 endif_21:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_22
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (R12)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_22:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_23
-	VMOVSS  X2, (R9)
+	VMOVSS  X2, (R12)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_23:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_24
-	VPEXTRW $0x00, X2, (R9)
+	VPEXTRW $0x00, X2, (R12)
 
 endif_24:
 	JMP endif_20
@@ -410,7 +413,7 @@ else_5:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, (R8)(DI*2)
+	VMOVNTPS     X1, (R11)(R10*2)
 
 endif_20:
 endif_8:
@@ -419,67 +422,67 @@ endif_8:
 else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_25
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_26
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 16(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 16(R12)(R10*2)
 
 endif_26:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y3
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y3
 	VPSLLD       $0x10, Y3, Y3
 	VMULPS       Y3, Y2, Y3
 	VMAXPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R9)(DI*2), R9
+	LEAQ         16(R12)(R10*2), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_27
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X3, X3
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
 endif_27:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X3, X3
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
 endif_28:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R9), X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_29:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_30
-	VMOVUPS (R9), X3
+	VMOVUPS (R12), X3
 
 endif_30:
 	VPMOVZXWD X3, Y3
@@ -488,52 +491,52 @@ endif_30:
 	VMAXPS    Y1, Y2, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VORPS     Y1, Y2, Y1
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_3
 
 edges_done_3:
 endif_25:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_31
 	VMOVUPS     32(SP), Y2
-	VPMOVZXWD   (R8)(DI*2), Y3
+	VPMOVZXWD   (R11)(R10*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R8)(DI*2), R9
+	LEAQ        16(R11)(R10*2), R12
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_32
-	MOVQ        80(SP), R10
-	ANDQ        $-2, R10
-	VPINSRW     $0x00, (R9)(R10*2), X3, X3
+	MOVQ        80(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R12)(R13*2), X3, X3
 
 endif_32:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_33
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X3, X3
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
 endif_33:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_34
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R9), X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_34:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_35
-	VMOVUPS (R9), X3
+	VMOVUPS (R12), X3
 
 endif_35:
 	VPMOVZXWD   X3, Y3
@@ -541,7 +544,7 @@ endif_35:
 	VFMADD231PS Y3, Y2, Y1
 
 endif_31:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_6
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VPSRLD       $0x10, Y0, Y3
@@ -552,7 +555,7 @@ endif_31:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
-	VMOVUPS      X3, (R8)(DI*2)
+	VMOVUPS      X3, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y2
 	VPSRLD       $0x10, Y1, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -562,29 +565,29 @@ endif_31:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
-	LEAQ         16(R8)(DI*2), R9
+	LEAQ         16(R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_37
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R12)
 
 endif_37:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (R12)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_38:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_39
-	VMOVSS  X3, (R9)
+	VMOVSS  X3, (R12)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_39:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_40
-	VPEXTRW $0x00, X3, (R9)
+	VPEXTRW $0x00, X3, (R12)
 
 endif_40:
 	JMP endif_36
@@ -599,7 +602,7 @@ else_6:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
-	VMOVNTPS     X2, (R8)(DI*2)
+	VMOVNTPS     X2, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -609,7 +612,7 @@ else_6:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 
 endif_36:
 endif_7:
@@ -621,74 +624,74 @@ else_2:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_42
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_43
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 32(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 32(R12)(R10*2)
 
 endif_43:
-	VBROADCASTSS (R8), Y3
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y4
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y4
+	VPMOVZXWD    16(R12)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R9)(DI*2), R9
+	LEAQ         32(R12)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_44
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X4, X4
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
 endif_44:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_45
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X4, X4
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_45:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_46
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R9), X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_46:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_47
-	VMOVUPS (R9), X4
+	VMOVUPS (R12), X4
 
 endif_47:
 	VPMOVZXWD X4, Y4
@@ -697,56 +700,56 @@ endif_47:
 	VMAXPS    Y2, Y3, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VORPS     Y2, Y3, Y2
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_4
 
 edges_done_4:
 endif_42:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_48
 	VMOVUPS     32(SP), Y3
-	VPMOVZXWD   (R8)(DI*2), Y4
+	VPMOVZXWD   (R11)(R10*2), Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
-	VPMOVZXWD   16(R8)(DI*2), Y4
+	VPMOVZXWD   16(R11)(R10*2), Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y1
-	LEAQ        32(R8)(DI*2), R9
+	LEAQ        32(R11)(R10*2), R12
 	VXORPS      X4, X4, X4
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_49
-	MOVQ        80(SP), R10
-	ANDQ        $-2, R10
-	VPINSRW     $0x00, (R9)(R10*2), X4, X4
+	MOVQ        80(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R12)(R13*2), X4, X4
 
 endif_49:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_50
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X4, X4
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_50:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_51
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R9), X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_51:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_52
-	VMOVUPS (R9), X4
+	VMOVUPS (R12), X4
 
 endif_52:
 	VPMOVZXWD   X4, Y4
@@ -754,7 +757,7 @@ endif_52:
 	VFMADD231PS Y4, Y3, Y2
 
 endif_48:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_8
 	VCMPPS       $0x03, Y0, Y0, Y3
 	VPSRLD       $0x10, Y0, Y4
@@ -765,7 +768,7 @@ endif_48:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, (R8)(DI*2)
+	VMOVUPS      X4, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y3
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -775,7 +778,7 @@ endif_48:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 16(R8)(DI*2)
+	VMOVUPS      X4, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y3
 	VPSRLD       $0x10, Y2, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -785,29 +788,29 @@ endif_48:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	LEAQ         32(R8)(DI*2), R9
+	LEAQ         32(R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_54
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R12)
 
 endif_54:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_55
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, (R12)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSS  X4, (R9)
+	VMOVSS  X4, (R12)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_56:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_57
-	VPEXTRW $0x00, X4, (R9)
+	VPEXTRW $0x00, X4, (R12)
 
 endif_57:
 	JMP endif_53
@@ -822,7 +825,7 @@ else_8:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X3
 	VPACKUSDW    X3, X0, X3
-	VMOVNTPS     X3, (R8)(DI*2)
+	VMOVNTPS     X3, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -832,7 +835,7 @@ else_8:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -842,7 +845,7 @@ else_8:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R8)(DI*2)
+	VMOVNTPS     X1, 32(R11)(R10*2)
 
 endif_53:
 	JMP endif_41
@@ -852,81 +855,81 @@ else_7:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_58
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_59
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 48(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 48(R12)(R10*2)
 
 endif_59:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y5
+	VPMOVZXWD    16(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R9)(DI*2), Y5
+	VPMOVZXWD    32(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R9)(DI*2), R9
+	LEAQ         48(R12)(R10*2), R12
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_60
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X5, X5
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X5, X5
 
 endif_60:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_61
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X5, X5
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_61:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_62
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R9), X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_62:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_63
-	VMOVUPS (R9), X5
+	VMOVUPS (R12), X5
 
 endif_63:
 	VPMOVZXWD X5, Y5
@@ -935,60 +938,60 @@ endif_63:
 	VMAXPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y3, Y4, Y3
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_5
 
 edges_done_5:
 endif_58:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_64
 	VMOVUPS     32(SP), Y4
-	VPMOVZXWD   (R8)(DI*2), Y5
+	VPMOVZXWD   (R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R8)(DI*2), Y5
+	VPMOVZXWD   16(R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R8)(DI*2), Y5
+	VPMOVZXWD   32(R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y2
-	LEAQ        48(R8)(DI*2), R9
+	LEAQ        48(R11)(R10*2), R12
 	VXORPS      X5, X5, X5
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_65
-	MOVQ        80(SP), R10
-	ANDQ        $-2, R10
-	VPINSRW     $0x00, (R9)(R10*2), X5, X5
+	MOVQ        80(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R12)(R13*2), X5, X5
 
 endif_65:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_66
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X5, X5
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_66:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_67
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R9), X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_67:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_68
-	VMOVUPS (R9), X5
+	VMOVUPS (R12), X5
 
 endif_68:
 	VPMOVZXWD   X5, Y5
@@ -996,7 +999,7 @@ endif_68:
 	VFMADD231PS Y5, Y4, Y3
 
 endif_64:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_9
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
@@ -1007,7 +1010,7 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R8)(DI*2)
+	VMOVUPS      X5, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VPSRLD       $0x10, Y1, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -1017,7 +1020,7 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R8)(DI*2)
+	VMOVUPS      X5, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -1027,7 +1030,7 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R8)(DI*2)
+	VMOVUPS      X5, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -1037,29 +1040,29 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	LEAQ         48(R8)(DI*2), R9
+	LEAQ         48(R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_70
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, (R12)
 
 endif_70:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_71
-	VMOVSD  X5, (R9)
+	VMOVSD  X5, (R12)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_71:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_72
-	VMOVSS  X5, (R9)
+	VMOVSS  X5, (R12)
 	VPSRLDQ $0x04, X5, X5
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_72:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_73
-	VPEXTRW $0x00, X5, (R9)
+	VPEXTRW $0x00, X5, (R12)
 
 endif_73:
 	JMP endif_69
@@ -1074,7 +1077,7 @@ else_9:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X4
 	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R8)(DI*2)
+	VMOVNTPS     X4, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -1084,7 +1087,7 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -1094,7 +1097,7 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R8)(DI*2)
+	VMOVNTPS     X1, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -1104,15 +1107,15 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R8)(DI*2)
+	VMOVNTPS     X1, 48(R11)(R10*2)
 
 endif_69:
 endif_41:
 endif_6:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_74
 	SFENCE
 
@@ -1125,11 +1128,11 @@ endif_74:
 TEXT ·spmm_max_bf16_to_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -1149,29 +1152,32 @@ TEXT ·spmm_max_bf16_to_f32_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -1179,106 +1185,106 @@ strips:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_2
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_3
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
 
 endif_3:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y5
+	VPMOVZXWD    16(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R9)(DI*2), Y5
+	VPMOVZXWD    32(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VPMOVZXWD    48(R9)(DI*2), Y5
+	VPMOVZXWD    48(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y4
 	VMAXPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R8)(DI*4), Y4, Y0
-	VFMADD231PS 32(R8)(DI*4), Y4, Y1
-	VFMADD231PS 64(R8)(DI*4), Y4, Y2
-	VFMADD231PS 96(R8)(DI*4), Y4, Y3
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	VFMADD231PS 96(R11)(R10*4), Y4, Y3
 
 endif_4:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
 
 endif_5:
-	ADDQ $+32, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -1289,59 +1295,59 @@ strips_done:
 
 else_4:
 	VXORPS  X0, X0, X0
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_9
 	VMOVUPS inf_ff800000<>+0(SB), Y0
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_10
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
 
 endif_10:
-	VBROADCASTSS (R8), Y1
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	LEAQ         (R9)(DI*2), R9
+	VBROADCASTSS (R11), Y1
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	LEAQ         (R12)(R10*2), R12
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X2, X2
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X2, X2
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X2, X2
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X2, X2
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R9), X2, X2
+	VPINSRQ $0x00, (R12), X2, X2
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R9), X2
+	VMOVUPS (R12), X2
 
 endif_14:
 	VPMOVZXWD X2, Y2
@@ -1350,58 +1356,58 @@ endif_14:
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y0, Y1, Y0
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_2
 
 edges_done_2:
 endif_9:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_15
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*4), Y2, Y2
+	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_15:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_5
-	LEAQ    (R8)(DI*4), R9
+	LEAQ    (R11)(R10*4), R12
 	VMOVAPS Y0, Y1
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_17
-	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, (R12)
 
 endif_17:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_18
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R12)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_19:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_20
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R12)
 
 endif_20:
 	JMP endif_16
 
 else_5:
-	VMOVNTPS Y0, (R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
 
 endif_16:
 endif_8:
@@ -1410,67 +1416,67 @@ endif_8:
 else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_21
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_22
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 16(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 16(R12)(R10*2)
 
 endif_22:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y3
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y3
 	VPSLLD       $0x10, Y3, Y3
 	VMULPS       Y3, Y2, Y3
 	VMAXPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R9)(DI*2), R9
+	LEAQ         16(R12)(R10*2), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_23
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X3, X3
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X3, X3
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
 endif_24:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R9), X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_25:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_26
-	VMOVUPS (R9), X3
+	VMOVUPS (R12), X3
 
 endif_26:
 	VPMOVZXWD X3, Y3
@@ -1479,63 +1485,63 @@ endif_26:
 	VMAXPS    Y1, Y2, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VORPS     Y1, Y2, Y1
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_3
 
 edges_done_3:
 endif_21:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_27
 	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R8)(DI*4), Y2, Y0
+	VFMADD231PS (R11)(R10*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*4), Y3, Y3
+	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_27:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
-	VMOVUPS Y0, (R8)(DI*4)
-	LEAQ    32(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	LEAQ    32(R11)(R10*4), R12
 	VMOVAPS Y1, Y2
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_29
-	VMOVUPS Y2, (R9)
+	VMOVUPS Y2, (R12)
 
 endif_29:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (R12)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X2, (R9)
+	VMOVSS X2, (R12)
 
 endif_32:
 	JMP endif_28
 
 else_6:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
 
 endif_28:
 endif_7:
@@ -1547,74 +1553,74 @@ else_2:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_34
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_35
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 32(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 32(R12)(R10*2)
 
 endif_35:
-	VBROADCASTSS (R8), Y3
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y4
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y4
+	VPMOVZXWD    16(R12)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R9)(DI*2), R9
+	LEAQ         32(R12)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_36
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X4, X4
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
 endif_36:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_37
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X4, X4
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_37:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R9), X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_38:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_39
-	VMOVUPS (R9), X4
+	VMOVUPS (R12), X4
 
 endif_39:
 	VPMOVZXWD X4, Y4
@@ -1623,67 +1629,67 @@ endif_39:
 	VMAXPS    Y2, Y3, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VORPS     Y2, Y3, Y2
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_4
 
 edges_done_4:
 endif_34:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_40
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R8)(DI*4), Y3, Y0
-	VFMADD231PS 32(R8)(DI*4), Y3, Y1
+	VFMADD231PS (R11)(R10*4), Y3, Y0
+	VFMADD231PS 32(R11)(R10*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R8)(DI*4), Y4, Y4
+	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
 
 endif_40:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_8
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	LEAQ    64(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	LEAQ    64(R11)(R10*4), R12
 	VMOVAPS Y2, Y3
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_42
-	VMOVUPS Y3, (R9)
+	VMOVUPS Y3, (R12)
 
 endif_42:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_43
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R12)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_43:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_44
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (R12)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_44:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_45
-	VMOVSS X3, (R9)
+	VMOVSS X3, (R12)
 
 endif_45:
 	JMP endif_41
 
 else_8:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
 
 endif_41:
 	JMP endif_33
@@ -1693,81 +1699,81 @@ else_7:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_46
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_47
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 48(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 48(R12)(R10*2)
 
 endif_47:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y5
+	VPMOVZXWD    16(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R9)(DI*2), Y5
+	VPMOVZXWD    32(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R9)(DI*2), R9
+	LEAQ         48(R12)(R10*2), R12
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_48
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X5, X5
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X5, X5
 
 endif_48:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_49
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X5, X5
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_49:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_50
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R9), X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_50:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_51
-	VMOVUPS (R9), X5
+	VMOVUPS (R12), X5
 
 endif_51:
 	VPMOVZXWD X5, Y5
@@ -1776,79 +1782,79 @@ endif_51:
 	VMAXPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y3, Y4, Y3
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_5
 
 edges_done_5:
 endif_46:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_52
 	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R8)(DI*4), Y4, Y0
-	VFMADD231PS 32(R8)(DI*4), Y4, Y1
-	VFMADD231PS 64(R8)(DI*4), Y4, Y2
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R8)(DI*4), Y5, Y5
+	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_52:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	LEAQ    96(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	LEAQ    96(R11)(R10*4), R12
 	VMOVAPS Y3, Y4
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_54
-	VMOVUPS Y4, (R9)
+	VMOVUPS Y4, (R12)
 
 endif_54:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R12)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, (R12)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_56:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_57
-	VMOVSS X4, (R9)
+	VMOVSS X4, (R12)
 
 endif_57:
 	JMP endif_53
 
 else_9:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
 
 endif_53:
 endif_33:
 endif_6:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_58
 	SFENCE
 
@@ -1861,11 +1867,11 @@ endif_58:
 TEXT ·spmm_mean_bf16_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -1885,29 +1891,32 @@ TEXT ·spmm_mean_bf16_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -1915,85 +1924,85 @@ strips:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
 
 endif_2:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y5
+	VPMOVZXWD    16(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R9)(DI*2), Y5
+	VPMOVZXWD    32(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y2
-	VPMOVZXWD    48(R9)(DI*2), Y5
+	VPMOVZXWD    48(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X4, X4, X4
-	VCVTSI2SSQ   R8, X4, X4
+	VCVTSI2SSQ   R11, X4, X4
 	VBROADCASTSS X4, Y4
 	VDIVPS       Y4, Y0, Y0
 	VDIVPS       Y4, Y1, Y1
 	VDIVPS       Y4, Y2, Y2
 	VDIVPS       Y4, Y3, Y3
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_3
 	VMOVUPS      32(SP), Y4
-	VPMOVZXWD    (R8)(DI*2), Y5
+	VPMOVZXWD    (R11)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R8)(DI*2), Y5
+	VPMOVZXWD    16(R11)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R8)(DI*2), Y5
+	VPMOVZXWD    32(R11)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y2
-	VPMOVZXWD    48(R8)(DI*2), Y5
+	VPMOVZXWD    48(R11)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
 
 endif_3:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
@@ -2004,7 +2013,7 @@ endif_3:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R8)(DI*2)
+	VMOVUPS      X5, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VPSRLD       $0x10, Y1, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -2014,7 +2023,7 @@ endif_3:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R8)(DI*2)
+	VMOVUPS      X5, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -2024,7 +2033,7 @@ endif_3:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R8)(DI*2)
+	VMOVUPS      X5, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -2034,7 +2043,7 @@ endif_3:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 48(R8)(DI*2)
+	VMOVUPS      X5, 48(R11)(R10*2)
 	JMP          endif_4
 
 else:
@@ -2047,7 +2056,7 @@ else:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X4
 	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R8)(DI*2)
+	VMOVNTPS     X4, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -2057,7 +2066,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -2067,7 +2076,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R8)(DI*2)
+	VMOVNTPS     X1, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -2077,15 +2086,15 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R8)(DI*2)
+	VMOVNTPS     X1, 48(R11)(R10*2)
 
 endif_4:
-	ADDQ $+32, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -2097,204 +2106,204 @@ strips_done:
 else_4:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	MOVQ   BX, R9
-	ADDQ   $-2, R9
-	CMPQ   DX, R9
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_8
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*2)
-	MOVL       68(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
 
 endif_8:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	LEAQ         (R10)(DI*2), R10
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_9
-	MOVQ         80(SP), R11
-	ANDQ         $-2, R11
-	VPINSRW      $0x00, (R10)(R11*2), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_9:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_10
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_10:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_11
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_11:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_12
-	VMOVUPS (R10), X3
+	VMOVUPS (R13), X3
 
 endif_12:
 	VPMOVZXWD    X3, Y3
 	VPSLLD       $0x10, Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         80(AX), R8
-	VBROADCASTSS (R8), Y2
-	MOVL         4(CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	LEAQ         (R10)(DI*2), R10
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y2
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_13
-	MOVQ         80(SP), R11
-	ANDQ         $-2, R11
-	VPINSRW      $0x00, (R10)(R11*2), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_13:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_14
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_14:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_15
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_15:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_16
-	VMOVUPS (R10), X3
+	VMOVUPS (R13), X3
 
 endif_16:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        80(AX), R8
-	ADDQ        $+2, DX
-	CMPQ        DX, R9
+	ADDQ        BX, R11
+	ADDQ        $+2, DI
+	CMPQ        DI, R12
 	JLE         edge_groups
 
 edge_groups_done:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_17
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
 
 endif_17:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	LEAQ         (R9)(DI*2), R9
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	LEAQ         (R12)(R10*2), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_18
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X3, X3
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X3, X3
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
 endif_19:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_20
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R9), X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_20:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_21
-	VMOVUPS (R9), X3
+	VMOVUPS (R12), X3
 
 endif_21:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_2
 
 edges_done_2:
 	VADDPS       Y1, Y0, Y0
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X1, X1, X1
-	VCVTSI2SSQ   R8, X1, X1
+	VCVTSI2SSQ   R11, X1, X1
 	VBROADCASTSS X1, Y1
 	VDIVPS       Y1, Y0, Y0
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMULPS       (SP), Y0, Y0
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_22
 	VMOVUPS      32(SP), Y1
-	LEAQ         (R8)(DI*2), R9
+	LEAQ         (R11)(R10*2), R12
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_23
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X2, X2
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X2, X2
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X2, X2
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X2, X2
 
 endif_24:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R9), X2, X2
+	VPINSRQ $0x00, (R12), X2, X2
 
 endif_25:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_26
-	VMOVUPS (R9), X2
+	VMOVUPS (R12), X2
 
 endif_26:
 	VPMOVZXWD   X2, Y2
@@ -2302,7 +2311,7 @@ endif_26:
 	VFMADD231PS Y2, Y1, Y0
 
 endif_22:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
@@ -2313,29 +2322,29 @@ endif_22:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (R8)(DI*2), R9
+	LEAQ         (R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_28
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 
 endif_28:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (R12)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_29:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_30
-	VMOVSS  X2, (R9)
+	VMOVSS  X2, (R12)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_30:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_31
-	VPEXTRW $0x00, X2, (R9)
+	VPEXTRW $0x00, X2, (R12)
 
 endif_31:
 	JMP endif_27
@@ -2350,7 +2359,7 @@ else_5:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, (R8)(DI*2)
+	VMOVNTPS     X1, (R11)(R10*2)
 
 endif_27:
 endif_7:
@@ -2361,223 +2370,223 @@ else_3:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	MOVQ   BX, R9
-	ADDQ   $-2, R9
-	CMPQ   DX, R9
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done_2
 
 edge_groups_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_32
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*2)
-	PREFETCHT0 16(R10)(DI*2)
-	MOVL       68(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*2)
-	PREFETCHT0 16(R10)(DI*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	PREFETCHT0 16(R13)(R10*2)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	PREFETCHT0 16(R13)(R10*2)
 
 endif_32:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	VPMOVZXWD    (R10)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R10)(DI*2), R10
+	LEAQ         16(R13)(R10*2), R13
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_33
-	MOVQ         80(SP), R11
-	ANDQ         $-2, R11
-	VPINSRW      $0x00, (R10)(R11*2), X5, X5
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X5, X5
 
 endif_33:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_34
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_34:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_35
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R10), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_35:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_36
-	VMOVUPS (R10), X5
+	VMOVUPS (R13), X5
 
 endif_36:
 	VPMOVZXWD    X5, Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         80(AX), R8
-	VBROADCASTSS (R8), Y4
-	MOVL         4(CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	VPMOVZXWD    (R10)(DI*2), Y5
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y4
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         16(R10)(DI*2), R10
+	LEAQ         16(R13)(R10*2), R13
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_37
-	MOVQ         80(SP), R11
-	ANDQ         $-2, R11
-	VPINSRW      $0x00, (R10)(R11*2), X5, X5
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X5, X5
 
 endif_37:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_38
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_38:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_39
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R10), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_39:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_40
-	VMOVUPS (R10), X5
+	VMOVUPS (R13), X5
 
 endif_40:
 	VPMOVZXWD   X5, Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
-	ADDQ        80(AX), R8
-	ADDQ        $+2, DX
-	CMPQ        DX, R9
+	ADDQ        BX, R11
+	ADDQ        $+2, DI
+	CMPQ        DI, R12
 	JLE         edge_groups_2
 
 edge_groups_done_2:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_41
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 16(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 16(R12)(R10*2)
 
 endif_41:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R9)(DI*2), R9
+	LEAQ         16(R12)(R10*2), R12
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_42
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X5, X5
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X5, X5
 
 endif_42:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_43
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X5, X5
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_43:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_44
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R9), X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_44:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_45
-	VMOVUPS (R9), X5
+	VMOVUPS (R12), X5
 
 endif_45:
 	VPMOVZXWD   X5, Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y1
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_3
 
 edges_done_3:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y3, Y1, Y1
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X2, X2, X2
-	VCVTSI2SSQ   R8, X2, X2
+	VCVTSI2SSQ   R11, X2, X2
 	VBROADCASTSS X2, Y2
 	VDIVPS       Y2, Y0, Y0
 	VDIVPS       Y2, Y1, Y1
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_46
 	VMOVUPS      32(SP), Y2
-	VPMOVZXWD    (R8)(DI*2), Y3
+	VPMOVZXWD    (R11)(R10*2), Y3
 	VPSLLD       $0x10, Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	LEAQ         16(R8)(DI*2), R9
+	LEAQ         16(R11)(R10*2), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_47
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X3, X3
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
 endif_47:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_48
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X3, X3
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
 endif_48:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_49
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R9), X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_49:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_50
-	VMOVUPS (R9), X3
+	VMOVUPS (R12), X3
 
 endif_50:
 	VPMOVZXWD   X3, Y3
@@ -2585,7 +2594,7 @@ endif_50:
 	VFMADD231PS Y3, Y2, Y1
 
 endif_46:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_6
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VPSRLD       $0x10, Y0, Y3
@@ -2596,7 +2605,7 @@ endif_46:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
-	VMOVUPS      X3, (R8)(DI*2)
+	VMOVUPS      X3, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y2
 	VPSRLD       $0x10, Y1, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -2606,29 +2615,29 @@ endif_46:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
-	LEAQ         16(R8)(DI*2), R9
+	LEAQ         16(R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_52
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R12)
 
 endif_52:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_53
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (R12)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_53:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_54
-	VMOVSS  X3, (R9)
+	VMOVSS  X3, (R12)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_54:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_55
-	VPEXTRW $0x00, X3, (R9)
+	VPEXTRW $0x00, X3, (R12)
 
 endif_55:
 	JMP endif_51
@@ -2643,7 +2652,7 @@ else_6:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
-	VMOVNTPS     X2, (R8)(DI*2)
+	VMOVNTPS     X2, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -2653,7 +2662,7 @@ else_6:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 
 endif_51:
 endif_6:
@@ -2665,126 +2674,126 @@ else_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_57
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 32(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 32(R12)(R10*2)
 
 endif_57:
-	VBROADCASTSS (R8), Y3
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y4
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y4
+	VPMOVZXWD    16(R12)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y1
-	LEAQ         32(R9)(DI*2), R9
+	LEAQ         32(R12)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_58
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X4, X4
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
 endif_58:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_59
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X4, X4
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_59:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_60
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R9), X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_60:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_61
-	VMOVUPS (R9), X4
+	VMOVUPS (R12), X4
 
 endif_61:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_4
 
 edges_done_4:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X3, X3, X3
-	VCVTSI2SSQ   R8, X3, X3
+	VCVTSI2SSQ   R11, X3, X3
 	VBROADCASTSS X3, Y3
 	VDIVPS       Y3, Y0, Y0
 	VDIVPS       Y3, Y1, Y1
 	VDIVPS       Y3, Y2, Y2
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_62
 	VMOVUPS      32(SP), Y3
-	VPMOVZXWD    (R8)(DI*2), Y4
+	VPMOVZXWD    (R11)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y0
-	VPMOVZXWD    16(R8)(DI*2), Y4
+	VPMOVZXWD    16(R11)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y1
-	LEAQ         32(R8)(DI*2), R9
+	LEAQ         32(R11)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_63
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X4, X4
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
 endif_63:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_64
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X4, X4
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_64:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_65
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R9), X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_65:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_66
-	VMOVUPS (R9), X4
+	VMOVUPS (R12), X4
 
 endif_66:
 	VPMOVZXWD   X4, Y4
@@ -2792,7 +2801,7 @@ endif_66:
 	VFMADD231PS Y4, Y3, Y2
 
 endif_62:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_8
 	VCMPPS       $0x03, Y0, Y0, Y3
 	VPSRLD       $0x10, Y0, Y4
@@ -2803,7 +2812,7 @@ endif_62:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, (R8)(DI*2)
+	VMOVUPS      X4, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y3
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -2813,7 +2822,7 @@ endif_62:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 16(R8)(DI*2)
+	VMOVUPS      X4, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y3
 	VPSRLD       $0x10, Y2, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -2823,29 +2832,29 @@ endif_62:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	LEAQ         32(R8)(DI*2), R9
+	LEAQ         32(R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_68
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R12)
 
 endif_68:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_69
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, (R12)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_69:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_70
-	VMOVSS  X4, (R9)
+	VMOVSS  X4, (R12)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_70:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_71
-	VPEXTRW $0x00, X4, (R9)
+	VPEXTRW $0x00, X4, (R12)
 
 endif_71:
 	JMP endif_67
@@ -2860,7 +2869,7 @@ else_8:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X3
 	VPACKUSDW    X3, X0, X3
-	VMOVNTPS     X3, (R8)(DI*2)
+	VMOVNTPS     X3, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -2870,7 +2879,7 @@ else_8:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -2880,7 +2889,7 @@ else_8:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R8)(DI*2)
+	VMOVNTPS     X1, 32(R11)(R10*2)
 
 endif_67:
 	JMP endif_56
@@ -2890,134 +2899,134 @@ else_7:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_72
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 48(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 48(R12)(R10*2)
 
 endif_72:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y5
+	VPMOVZXWD    16(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R9)(DI*2), Y5
+	VPMOVZXWD    32(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         48(R9)(DI*2), R9
+	LEAQ         48(R12)(R10*2), R12
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_73
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X5, X5
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X5, X5
 
 endif_73:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_74
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X5, X5
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_74:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_75
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R9), X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_75:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_76
-	VMOVUPS (R9), X5
+	VMOVUPS (R12), X5
 
 endif_76:
 	VPMOVZXWD   X5, Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_5
 
 edges_done_5:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X4, X4, X4
-	VCVTSI2SSQ   R8, X4, X4
+	VCVTSI2SSQ   R11, X4, X4
 	VBROADCASTSS X4, Y4
 	VDIVPS       Y4, Y0, Y0
 	VDIVPS       Y4, Y1, Y1
 	VDIVPS       Y4, Y2, Y2
 	VDIVPS       Y4, Y3, Y3
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_77
 	VMOVUPS      32(SP), Y4
-	VPMOVZXWD    (R8)(DI*2), Y5
+	VPMOVZXWD    (R11)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R8)(DI*2), Y5
+	VPMOVZXWD    16(R11)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R8)(DI*2), Y5
+	VPMOVZXWD    32(R11)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         48(R8)(DI*2), R9
+	LEAQ         48(R11)(R10*2), R12
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_78
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X5, X5
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X5, X5
 
 endif_78:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_79
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X5, X5
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_79:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_80
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R9), X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_80:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_81
-	VMOVUPS (R9), X5
+	VMOVUPS (R12), X5
 
 endif_81:
 	VPMOVZXWD   X5, Y5
@@ -3025,7 +3034,7 @@ endif_81:
 	VFMADD231PS Y5, Y4, Y3
 
 endif_77:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_9
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
@@ -3036,7 +3045,7 @@ endif_77:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R8)(DI*2)
+	VMOVUPS      X5, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VPSRLD       $0x10, Y1, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -3046,7 +3055,7 @@ endif_77:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R8)(DI*2)
+	VMOVUPS      X5, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -3056,7 +3065,7 @@ endif_77:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R8)(DI*2)
+	VMOVUPS      X5, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -3066,29 +3075,29 @@ endif_77:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	LEAQ         48(R8)(DI*2), R9
+	LEAQ         48(R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_83
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, (R12)
 
 endif_83:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_84
-	VMOVSD  X5, (R9)
+	VMOVSD  X5, (R12)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_84:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_85
-	VMOVSS  X5, (R9)
+	VMOVSS  X5, (R12)
 	VPSRLDQ $0x04, X5, X5
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_85:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_86
-	VPEXTRW $0x00, X5, (R9)
+	VPEXTRW $0x00, X5, (R12)
 
 endif_86:
 	JMP endif_82
@@ -3103,7 +3112,7 @@ else_9:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X4
 	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R8)(DI*2)
+	VMOVNTPS     X4, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -3113,7 +3122,7 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -3123,7 +3132,7 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R8)(DI*2)
+	VMOVNTPS     X1, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -3133,15 +3142,15 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R8)(DI*2)
+	VMOVNTPS     X1, 48(R11)(R10*2)
 
 endif_82:
 endif_56:
 endif_5:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_87
 	SFENCE
 
@@ -3154,11 +3163,11 @@ endif_87:
 TEXT ·spmm_min_bf16_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -3178,29 +3187,32 @@ TEXT ·spmm_min_bf16_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -3208,94 +3220,94 @@ strips:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_2
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_3
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
 
 endif_3:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y5
+	VPMOVZXWD    16(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R9)(DI*2), Y5
+	VPMOVZXWD    32(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VPMOVZXWD    48(R9)(DI*2), Y5
+	VPMOVZXWD    48(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y4
 	VMINPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y4
-	VPMOVZXWD   (R8)(DI*2), Y5
+	VPMOVZXWD   (R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R8)(DI*2), Y5
+	VPMOVZXWD   16(R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R8)(DI*2), Y5
+	VPMOVZXWD   32(R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y2
-	VPMOVZXWD   48(R8)(DI*2), Y5
+	VPMOVZXWD   48(R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_4:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
@@ -3306,7 +3318,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R8)(DI*2)
+	VMOVUPS      X5, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VPSRLD       $0x10, Y1, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -3316,7 +3328,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R8)(DI*2)
+	VMOVUPS      X5, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -3326,7 +3338,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R8)(DI*2)
+	VMOVUPS      X5, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -3336,7 +3348,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 48(R8)(DI*2)
+	VMOVUPS      X5, 48(R11)(R10*2)
 	JMP          endif_5
 
 else:
@@ -3349,7 +3361,7 @@ else:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X4
 	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R8)(DI*2)
+	VMOVNTPS     X4, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -3359,7 +3371,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -3369,7 +3381,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R8)(DI*2)
+	VMOVNTPS     X1, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -3379,15 +3391,15 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R8)(DI*2)
+	VMOVNTPS     X1, 48(R11)(R10*2)
 
 endif_5:
-	ADDQ $+32, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -3398,59 +3410,59 @@ strips_done:
 
 else_4:
 	VXORPS  X0, X0, X0
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_9
 	VMOVUPS inf_7f800000<>+0(SB), Y0
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_10
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
 
 endif_10:
-	VBROADCASTSS (R8), Y1
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	LEAQ         (R9)(DI*2), R9
+	VBROADCASTSS (R11), Y1
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	LEAQ         (R12)(R10*2), R12
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X2, X2
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X2, X2
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X2, X2
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X2, X2
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R9), X2, X2
+	VPINSRQ $0x00, (R12), X2, X2
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R9), X2
+	VMOVUPS (R12), X2
 
 endif_14:
 	VPMOVZXWD X2, Y2
@@ -3459,47 +3471,47 @@ endif_14:
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y0, Y1, Y0
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_2
 
 edges_done_2:
 endif_9:
-	MOVL    (SI), R8
-	IMULQ   64(AX), R8
-	ADDQ    56(AX), R8
+	MOVL    (R9), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
 	VMULPS  (SP), Y0, Y0
-	MOVQ    112(AX), R9
-	ADDQ    R9, R9
+	MOVQ    120(AX), R12
+	ADDQ    R12, R12
 	JEQ     endif_15
 	VMOVUPS 32(SP), Y1
-	LEAQ    (R8)(DI*2), R9
+	LEAQ    (R11)(R10*2), R12
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_16
-	MOVQ    80(SP), R10
-	ANDQ    $-2, R10
-	VPINSRW $0x00, (R9)(R10*2), X2, X2
+	MOVQ    80(SP), R13
+	ANDQ    $-2, R13
+	VPINSRW $0x00, (R12)(R13*2), X2, X2
 
 endif_16:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X2, X2
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X2, X2
 
 endif_17:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_18
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R9), X2, X2
+	VPINSRQ $0x00, (R12), X2, X2
 
 endif_18:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_19
-	VMOVUPS (R9), X2
+	VMOVUPS (R12), X2
 
 endif_19:
 	VPMOVZXWD   X2, Y2
@@ -3507,7 +3519,7 @@ endif_19:
 	VFMADD231PS Y2, Y1, Y0
 
 endif_15:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
@@ -3518,29 +3530,29 @@ endif_15:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (R8)(DI*2), R9
+	LEAQ         (R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_21
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 
 endif_21:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_22
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (R12)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_22:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_23
-	VMOVSS  X2, (R9)
+	VMOVSS  X2, (R12)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_23:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_24
-	VPEXTRW $0x00, X2, (R9)
+	VPEXTRW $0x00, X2, (R12)
 
 endif_24:
 	JMP endif_20
@@ -3555,7 +3567,7 @@ else_5:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, (R8)(DI*2)
+	VMOVNTPS     X1, (R11)(R10*2)
 
 endif_20:
 endif_8:
@@ -3564,67 +3576,67 @@ endif_8:
 else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_25
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_26
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 16(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 16(R12)(R10*2)
 
 endif_26:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y3
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y3
 	VPSLLD       $0x10, Y3, Y3
 	VMULPS       Y3, Y2, Y3
 	VMINPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R9)(DI*2), R9
+	LEAQ         16(R12)(R10*2), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_27
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X3, X3
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
 endif_27:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X3, X3
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
 endif_28:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R9), X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_29:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_30
-	VMOVUPS (R9), X3
+	VMOVUPS (R12), X3
 
 endif_30:
 	VPMOVZXWD X3, Y3
@@ -3633,52 +3645,52 @@ endif_30:
 	VMINPS    Y1, Y2, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VORPS     Y1, Y2, Y1
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_3
 
 edges_done_3:
 endif_25:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_31
 	VMOVUPS     32(SP), Y2
-	VPMOVZXWD   (R8)(DI*2), Y3
+	VPMOVZXWD   (R11)(R10*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R8)(DI*2), R9
+	LEAQ        16(R11)(R10*2), R12
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_32
-	MOVQ        80(SP), R10
-	ANDQ        $-2, R10
-	VPINSRW     $0x00, (R9)(R10*2), X3, X3
+	MOVQ        80(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R12)(R13*2), X3, X3
 
 endif_32:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_33
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X3, X3
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
 endif_33:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_34
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R9), X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_34:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_35
-	VMOVUPS (R9), X3
+	VMOVUPS (R12), X3
 
 endif_35:
 	VPMOVZXWD   X3, Y3
@@ -3686,7 +3698,7 @@ endif_35:
 	VFMADD231PS Y3, Y2, Y1
 
 endif_31:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_6
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VPSRLD       $0x10, Y0, Y3
@@ -3697,7 +3709,7 @@ endif_31:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
-	VMOVUPS      X3, (R8)(DI*2)
+	VMOVUPS      X3, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y2
 	VPSRLD       $0x10, Y1, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -3707,29 +3719,29 @@ endif_31:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
-	LEAQ         16(R8)(DI*2), R9
+	LEAQ         16(R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_37
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R12)
 
 endif_37:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (R12)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_38:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_39
-	VMOVSS  X3, (R9)
+	VMOVSS  X3, (R12)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_39:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_40
-	VPEXTRW $0x00, X3, (R9)
+	VPEXTRW $0x00, X3, (R12)
 
 endif_40:
 	JMP endif_36
@@ -3744,7 +3756,7 @@ else_6:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
-	VMOVNTPS     X2, (R8)(DI*2)
+	VMOVNTPS     X2, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -3754,7 +3766,7 @@ else_6:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 
 endif_36:
 endif_7:
@@ -3766,74 +3778,74 @@ else_2:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_42
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_43
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 32(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 32(R12)(R10*2)
 
 endif_43:
-	VBROADCASTSS (R8), Y3
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y4
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y4
+	VPMOVZXWD    16(R12)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R9)(DI*2), R9
+	LEAQ         32(R12)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_44
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X4, X4
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
 endif_44:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_45
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X4, X4
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_45:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_46
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R9), X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_46:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_47
-	VMOVUPS (R9), X4
+	VMOVUPS (R12), X4
 
 endif_47:
 	VPMOVZXWD X4, Y4
@@ -3842,56 +3854,56 @@ endif_47:
 	VMINPS    Y2, Y3, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VORPS     Y2, Y3, Y2
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_4
 
 edges_done_4:
 endif_42:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_48
 	VMOVUPS     32(SP), Y3
-	VPMOVZXWD   (R8)(DI*2), Y4
+	VPMOVZXWD   (R11)(R10*2), Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
-	VPMOVZXWD   16(R8)(DI*2), Y4
+	VPMOVZXWD   16(R11)(R10*2), Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y1
-	LEAQ        32(R8)(DI*2), R9
+	LEAQ        32(R11)(R10*2), R12
 	VXORPS      X4, X4, X4
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_49
-	MOVQ        80(SP), R10
-	ANDQ        $-2, R10
-	VPINSRW     $0x00, (R9)(R10*2), X4, X4
+	MOVQ        80(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R12)(R13*2), X4, X4
 
 endif_49:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_50
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X4, X4
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_50:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_51
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R9), X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_51:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_52
-	VMOVUPS (R9), X4
+	VMOVUPS (R12), X4
 
 endif_52:
 	VPMOVZXWD   X4, Y4
@@ -3899,7 +3911,7 @@ endif_52:
 	VFMADD231PS Y4, Y3, Y2
 
 endif_48:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_8
 	VCMPPS       $0x03, Y0, Y0, Y3
 	VPSRLD       $0x10, Y0, Y4
@@ -3910,7 +3922,7 @@ endif_48:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, (R8)(DI*2)
+	VMOVUPS      X4, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y3
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -3920,7 +3932,7 @@ endif_48:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 16(R8)(DI*2)
+	VMOVUPS      X4, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y3
 	VPSRLD       $0x10, Y2, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -3930,29 +3942,29 @@ endif_48:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	LEAQ         32(R8)(DI*2), R9
+	LEAQ         32(R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_54
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R12)
 
 endif_54:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_55
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, (R12)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSS  X4, (R9)
+	VMOVSS  X4, (R12)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_56:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_57
-	VPEXTRW $0x00, X4, (R9)
+	VPEXTRW $0x00, X4, (R12)
 
 endif_57:
 	JMP endif_53
@@ -3967,7 +3979,7 @@ else_8:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X3
 	VPACKUSDW    X3, X0, X3
-	VMOVNTPS     X3, (R8)(DI*2)
+	VMOVNTPS     X3, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -3977,7 +3989,7 @@ else_8:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -3987,7 +3999,7 @@ else_8:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R8)(DI*2)
+	VMOVNTPS     X1, 32(R11)(R10*2)
 
 endif_53:
 	JMP endif_41
@@ -3997,81 +4009,81 @@ else_7:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_58
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_59
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 48(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 48(R12)(R10*2)
 
 endif_59:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y5
+	VPMOVZXWD    16(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R9)(DI*2), Y5
+	VPMOVZXWD    32(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R9)(DI*2), R9
+	LEAQ         48(R12)(R10*2), R12
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_60
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X5, X5
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X5, X5
 
 endif_60:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_61
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X5, X5
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_61:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_62
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R9), X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_62:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_63
-	VMOVUPS (R9), X5
+	VMOVUPS (R12), X5
 
 endif_63:
 	VPMOVZXWD X5, Y5
@@ -4080,60 +4092,60 @@ endif_63:
 	VMINPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y3, Y4, Y3
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_5
 
 edges_done_5:
 endif_58:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_64
 	VMOVUPS     32(SP), Y4
-	VPMOVZXWD   (R8)(DI*2), Y5
+	VPMOVZXWD   (R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R8)(DI*2), Y5
+	VPMOVZXWD   16(R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R8)(DI*2), Y5
+	VPMOVZXWD   32(R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y2
-	LEAQ        48(R8)(DI*2), R9
+	LEAQ        48(R11)(R10*2), R12
 	VXORPS      X5, X5, X5
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_65
-	MOVQ        80(SP), R10
-	ANDQ        $-2, R10
-	VPINSRW     $0x00, (R9)(R10*2), X5, X5
+	MOVQ        80(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R12)(R13*2), X5, X5
 
 endif_65:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_66
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X5, X5
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_66:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_67
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R9), X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_67:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_68
-	VMOVUPS (R9), X5
+	VMOVUPS (R12), X5
 
 endif_68:
 	VPMOVZXWD   X5, Y5
@@ -4141,7 +4153,7 @@ endif_68:
 	VFMADD231PS Y5, Y4, Y3
 
 endif_64:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_9
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
@@ -4152,7 +4164,7 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R8)(DI*2)
+	VMOVUPS      X5, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VPSRLD       $0x10, Y1, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -4162,7 +4174,7 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R8)(DI*2)
+	VMOVUPS      X5, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -4172,7 +4184,7 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R8)(DI*2)
+	VMOVUPS      X5, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -4182,29 +4194,29 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	LEAQ         48(R8)(DI*2), R9
+	LEAQ         48(R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_70
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, (R12)
 
 endif_70:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_71
-	VMOVSD  X5, (R9)
+	VMOVSD  X5, (R12)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_71:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_72
-	VMOVSS  X5, (R9)
+	VMOVSS  X5, (R12)
 	VPSRLDQ $0x04, X5, X5
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_72:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_73
-	VPEXTRW $0x00, X5, (R9)
+	VPEXTRW $0x00, X5, (R12)
 
 endif_73:
 	JMP endif_69
@@ -4219,7 +4231,7 @@ else_9:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X4
 	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R8)(DI*2)
+	VMOVNTPS     X4, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -4229,7 +4241,7 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -4239,7 +4251,7 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R8)(DI*2)
+	VMOVNTPS     X1, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -4249,15 +4261,15 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R8)(DI*2)
+	VMOVNTPS     X1, 48(R11)(R10*2)
 
 endif_69:
 endif_41:
 endif_6:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_74
 	SFENCE
 
@@ -4270,11 +4282,11 @@ endif_74:
 TEXT ·spmm_min_bf16_to_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -4294,29 +4306,32 @@ TEXT ·spmm_min_bf16_to_f32_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -4324,106 +4339,106 @@ strips:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_2
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_3
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
 
 endif_3:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y5
+	VPMOVZXWD    16(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R9)(DI*2), Y5
+	VPMOVZXWD    32(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VPMOVZXWD    48(R9)(DI*2), Y5
+	VPMOVZXWD    48(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y4
 	VMINPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R8)(DI*4), Y4, Y0
-	VFMADD231PS 32(R8)(DI*4), Y4, Y1
-	VFMADD231PS 64(R8)(DI*4), Y4, Y2
-	VFMADD231PS 96(R8)(DI*4), Y4, Y3
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	VFMADD231PS 96(R11)(R10*4), Y4, Y3
 
 endif_4:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
 
 endif_5:
-	ADDQ $+32, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -4434,59 +4449,59 @@ strips_done:
 
 else_4:
 	VXORPS  X0, X0, X0
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_9
 	VMOVUPS inf_7f800000<>+0(SB), Y0
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_10
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
 
 endif_10:
-	VBROADCASTSS (R8), Y1
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	LEAQ         (R9)(DI*2), R9
+	VBROADCASTSS (R11), Y1
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	LEAQ         (R12)(R10*2), R12
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X2, X2
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X2, X2
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X2, X2
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X2, X2
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R9), X2, X2
+	VPINSRQ $0x00, (R12), X2, X2
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R9), X2
+	VMOVUPS (R12), X2
 
 endif_14:
 	VPMOVZXWD X2, Y2
@@ -4495,58 +4510,58 @@ endif_14:
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y0, Y1, Y0
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_2
 
 edges_done_2:
 endif_9:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_15
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*4), Y2, Y2
+	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_15:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_5
-	LEAQ    (R8)(DI*4), R9
+	LEAQ    (R11)(R10*4), R12
 	VMOVAPS Y0, Y1
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_17
-	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, (R12)
 
 endif_17:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_18
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R12)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_19:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_20
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R12)
 
 endif_20:
 	JMP endif_16
 
 else_5:
-	VMOVNTPS Y0, (R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
 
 endif_16:
 endif_8:
@@ -4555,67 +4570,67 @@ endif_8:
 else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_21
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_22
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 16(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 16(R12)(R10*2)
 
 endif_22:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y3
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y3
 	VPSLLD       $0x10, Y3, Y3
 	VMULPS       Y3, Y2, Y3
 	VMINPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R9)(DI*2), R9
+	LEAQ         16(R12)(R10*2), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_23
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X3, X3
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X3, X3
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
 endif_24:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R9), X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_25:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_26
-	VMOVUPS (R9), X3
+	VMOVUPS (R12), X3
 
 endif_26:
 	VPMOVZXWD X3, Y3
@@ -4624,63 +4639,63 @@ endif_26:
 	VMINPS    Y1, Y2, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VORPS     Y1, Y2, Y1
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_3
 
 edges_done_3:
 endif_21:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_27
 	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R8)(DI*4), Y2, Y0
+	VFMADD231PS (R11)(R10*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*4), Y3, Y3
+	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_27:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
-	VMOVUPS Y0, (R8)(DI*4)
-	LEAQ    32(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	LEAQ    32(R11)(R10*4), R12
 	VMOVAPS Y1, Y2
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_29
-	VMOVUPS Y2, (R9)
+	VMOVUPS Y2, (R12)
 
 endif_29:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (R12)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X2, (R9)
+	VMOVSS X2, (R12)
 
 endif_32:
 	JMP endif_28
 
 else_6:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
 
 endif_28:
 endif_7:
@@ -4692,74 +4707,74 @@ else_2:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_34
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_35
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 32(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 32(R12)(R10*2)
 
 endif_35:
-	VBROADCASTSS (R8), Y3
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y4
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y4
+	VPMOVZXWD    16(R12)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R9)(DI*2), R9
+	LEAQ         32(R12)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_36
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X4, X4
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
 endif_36:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_37
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X4, X4
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_37:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R9), X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_38:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_39
-	VMOVUPS (R9), X4
+	VMOVUPS (R12), X4
 
 endif_39:
 	VPMOVZXWD X4, Y4
@@ -4768,67 +4783,67 @@ endif_39:
 	VMINPS    Y2, Y3, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VORPS     Y2, Y3, Y2
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_4
 
 edges_done_4:
 endif_34:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_40
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R8)(DI*4), Y3, Y0
-	VFMADD231PS 32(R8)(DI*4), Y3, Y1
+	VFMADD231PS (R11)(R10*4), Y3, Y0
+	VFMADD231PS 32(R11)(R10*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R8)(DI*4), Y4, Y4
+	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
 
 endif_40:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_8
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	LEAQ    64(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	LEAQ    64(R11)(R10*4), R12
 	VMOVAPS Y2, Y3
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_42
-	VMOVUPS Y3, (R9)
+	VMOVUPS Y3, (R12)
 
 endif_42:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_43
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R12)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_43:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_44
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (R12)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_44:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_45
-	VMOVSS X3, (R9)
+	VMOVSS X3, (R12)
 
 endif_45:
 	JMP endif_41
 
 else_8:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
 
 endif_41:
 	JMP endif_33
@@ -4838,81 +4853,81 @@ else_7:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_46
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_47
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 48(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 48(R12)(R10*2)
 
 endif_47:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y5
+	VPMOVZXWD    16(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R9)(DI*2), Y5
+	VPMOVZXWD    32(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R9)(DI*2), R9
+	LEAQ         48(R12)(R10*2), R12
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_48
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X5, X5
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X5, X5
 
 endif_48:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_49
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X5, X5
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_49:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_50
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R9), X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_50:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_51
-	VMOVUPS (R9), X5
+	VMOVUPS (R12), X5
 
 endif_51:
 	VPMOVZXWD X5, Y5
@@ -4921,79 +4936,79 @@ endif_51:
 	VMINPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y3, Y4, Y3
-	ADDQ      80(AX), R8
-	ADDQ      $+1, DX
-	CMPQ      DX, BX
+	ADDQ      BX, R11
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
 	JLT       edges_5
 
 edges_done_5:
 endif_46:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_52
 	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R8)(DI*4), Y4, Y0
-	VFMADD231PS 32(R8)(DI*4), Y4, Y1
-	VFMADD231PS 64(R8)(DI*4), Y4, Y2
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R8)(DI*4), Y5, Y5
+	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_52:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	LEAQ    96(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	LEAQ    96(R11)(R10*4), R12
 	VMOVAPS Y3, Y4
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_54
-	VMOVUPS Y4, (R9)
+	VMOVUPS Y4, (R12)
 
 endif_54:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R12)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, (R12)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_56:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_57
-	VMOVSS X4, (R9)
+	VMOVSS X4, (R12)
 
 endif_57:
 	JMP endif_53
 
 else_9:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
 
 endif_53:
 endif_33:
 endif_6:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_58
 	SFENCE
 
@@ -5006,11 +5021,11 @@ endif_58:
 TEXT ·spmm_sum_bf16_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -5030,29 +5045,32 @@ TEXT ·spmm_sum_bf16_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -5060,74 +5078,74 @@ strips:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
 
 endif_2:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y5
+	VPMOVZXWD    16(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R9)(DI*2), Y5
+	VPMOVZXWD    32(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y2
-	VPMOVZXWD    48(R9)(DI*2), Y5
+	VPMOVZXWD    48(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y4
-	VPMOVZXWD   (R8)(DI*2), Y5
+	VPMOVZXWD   (R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R8)(DI*2), Y5
+	VPMOVZXWD   16(R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R8)(DI*2), Y5
+	VPMOVZXWD   32(R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y2
-	VPMOVZXWD   48(R8)(DI*2), Y5
+	VPMOVZXWD   48(R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_3:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
@@ -5138,7 +5156,7 @@ endif_3:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R8)(DI*2)
+	VMOVUPS      X5, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VPSRLD       $0x10, Y1, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -5148,7 +5166,7 @@ endif_3:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R8)(DI*2)
+	VMOVUPS      X5, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -5158,7 +5176,7 @@ endif_3:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R8)(DI*2)
+	VMOVUPS      X5, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -5168,7 +5186,7 @@ endif_3:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 48(R8)(DI*2)
+	VMOVUPS      X5, 48(R11)(R10*2)
 	JMP          endif_4
 
 else:
@@ -5181,7 +5199,7 @@ else:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X4
 	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R8)(DI*2)
+	VMOVNTPS     X4, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -5191,7 +5209,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -5201,7 +5219,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R8)(DI*2)
+	VMOVNTPS     X1, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -5211,15 +5229,15 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R8)(DI*2)
+	VMOVNTPS     X1, 48(R11)(R10*2)
 
 endif_4:
-	ADDQ $+32, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -5231,196 +5249,196 @@ strips_done:
 else_4:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	MOVQ   BX, R9
-	ADDQ   $-2, R9
-	CMPQ   DX, R9
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_8
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*2)
-	MOVL       68(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
 
 endif_8:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	LEAQ         (R10)(DI*2), R10
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_9
-	MOVQ         80(SP), R11
-	ANDQ         $-2, R11
-	VPINSRW      $0x00, (R10)(R11*2), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_9:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_10
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_10:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_11
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_11:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_12
-	VMOVUPS (R10), X3
+	VMOVUPS (R13), X3
 
 endif_12:
 	VPMOVZXWD    X3, Y3
 	VPSLLD       $0x10, Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         80(AX), R8
-	VBROADCASTSS (R8), Y2
-	MOVL         4(CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	LEAQ         (R10)(DI*2), R10
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y2
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_13
-	MOVQ         80(SP), R11
-	ANDQ         $-2, R11
-	VPINSRW      $0x00, (R10)(R11*2), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_13:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_14
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_14:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_15
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_15:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_16
-	VMOVUPS (R10), X3
+	VMOVUPS (R13), X3
 
 endif_16:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        80(AX), R8
-	ADDQ        $+2, DX
-	CMPQ        DX, R9
+	ADDQ        BX, R11
+	ADDQ        $+2, DI
+	CMPQ        DI, R12
 	JLE         edge_groups
 
 edge_groups_done:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_17
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
 
 endif_17:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	LEAQ         (R9)(DI*2), R9
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	LEAQ         (R12)(R10*2), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_18
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X3, X3
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X3, X3
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
 endif_19:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_20
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R9), X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_20:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_21
-	VMOVUPS (R9), X3
+	VMOVUPS (R12), X3
 
 endif_21:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_2
 
 edges_done_2:
 	VADDPS  Y1, Y0, Y0
-	MOVL    (SI), R8
-	IMULQ   64(AX), R8
-	ADDQ    56(AX), R8
+	MOVL    (R9), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
 	VMULPS  (SP), Y0, Y0
-	MOVQ    112(AX), R9
-	ADDQ    R9, R9
+	MOVQ    120(AX), R12
+	ADDQ    R12, R12
 	JEQ     endif_22
 	VMOVUPS 32(SP), Y1
-	LEAQ    (R8)(DI*2), R9
+	LEAQ    (R11)(R10*2), R12
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_23
-	MOVQ    80(SP), R10
-	ANDQ    $-2, R10
-	VPINSRW $0x00, (R9)(R10*2), X2, X2
+	MOVQ    80(SP), R13
+	ANDQ    $-2, R13
+	VPINSRW $0x00, (R12)(R13*2), X2, X2
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X2, X2
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X2, X2
 
 endif_24:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R9), X2, X2
+	VPINSRQ $0x00, (R12), X2, X2
 
 endif_25:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_26
-	VMOVUPS (R9), X2
+	VMOVUPS (R12), X2
 
 endif_26:
 	VPMOVZXWD   X2, Y2
@@ -5428,7 +5446,7 @@ endif_26:
 	VFMADD231PS Y2, Y1, Y0
 
 endif_22:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
@@ -5439,29 +5457,29 @@ endif_22:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (R8)(DI*2), R9
+	LEAQ         (R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_28
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 
 endif_28:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (R12)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_29:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_30
-	VMOVSS  X2, (R9)
+	VMOVSS  X2, (R12)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_30:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_31
-	VPEXTRW $0x00, X2, (R9)
+	VPEXTRW $0x00, X2, (R12)
 
 endif_31:
 	JMP endif_27
@@ -5476,7 +5494,7 @@ else_5:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, (R8)(DI*2)
+	VMOVNTPS     X1, (R11)(R10*2)
 
 endif_27:
 endif_7:
@@ -5487,214 +5505,214 @@ else_3:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	MOVQ   BX, R9
-	ADDQ   $-2, R9
-	CMPQ   DX, R9
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done_2
 
 edge_groups_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_32
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*2)
-	PREFETCHT0 16(R10)(DI*2)
-	MOVL       68(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*2)
-	PREFETCHT0 16(R10)(DI*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	PREFETCHT0 16(R13)(R10*2)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	PREFETCHT0 16(R13)(R10*2)
 
 endif_32:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	VPMOVZXWD    (R10)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R10)(DI*2), R10
+	LEAQ         16(R13)(R10*2), R13
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_33
-	MOVQ         80(SP), R11
-	ANDQ         $-2, R11
-	VPINSRW      $0x00, (R10)(R11*2), X5, X5
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X5, X5
 
 endif_33:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_34
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_34:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_35
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R10), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_35:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_36
-	VMOVUPS (R10), X5
+	VMOVUPS (R13), X5
 
 endif_36:
 	VPMOVZXWD    X5, Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         80(AX), R8
-	VBROADCASTSS (R8), Y4
-	MOVL         4(CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	VPMOVZXWD    (R10)(DI*2), Y5
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y4
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         16(R10)(DI*2), R10
+	LEAQ         16(R13)(R10*2), R13
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_37
-	MOVQ         80(SP), R11
-	ANDQ         $-2, R11
-	VPINSRW      $0x00, (R10)(R11*2), X5, X5
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X5, X5
 
 endif_37:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_38
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_38:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_39
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R10), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_39:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_40
-	VMOVUPS (R10), X5
+	VMOVUPS (R13), X5
 
 endif_40:
 	VPMOVZXWD   X5, Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
-	ADDQ        80(AX), R8
-	ADDQ        $+2, DX
-	CMPQ        DX, R9
+	ADDQ        BX, R11
+	ADDQ        $+2, DI
+	CMPQ        DI, R12
 	JLE         edge_groups_2
 
 edge_groups_done_2:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_41
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 16(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 16(R12)(R10*2)
 
 endif_41:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R9)(DI*2), R9
+	LEAQ         16(R12)(R10*2), R12
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_42
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X5, X5
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X5, X5
 
 endif_42:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_43
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X5, X5
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_43:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_44
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R9), X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_44:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_45
-	VMOVUPS (R9), X5
+	VMOVUPS (R12), X5
 
 endif_45:
 	VPMOVZXWD   X5, Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y1
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_3
 
 edges_done_3:
 	VADDPS      Y2, Y0, Y0
 	VADDPS      Y3, Y1, Y1
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_46
 	VMOVUPS     32(SP), Y2
-	VPMOVZXWD   (R8)(DI*2), Y3
+	VPMOVZXWD   (R11)(R10*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R8)(DI*2), R9
+	LEAQ        16(R11)(R10*2), R12
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_47
-	MOVQ        80(SP), R10
-	ANDQ        $-2, R10
-	VPINSRW     $0x00, (R9)(R10*2), X3, X3
+	MOVQ        80(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R12)(R13*2), X3, X3
 
 endif_47:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_48
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X3, X3
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
 endif_48:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_49
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R9), X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_49:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_50
-	VMOVUPS (R9), X3
+	VMOVUPS (R12), X3
 
 endif_50:
 	VPMOVZXWD   X3, Y3
@@ -5702,7 +5720,7 @@ endif_50:
 	VFMADD231PS Y3, Y2, Y1
 
 endif_46:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_6
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VPSRLD       $0x10, Y0, Y3
@@ -5713,7 +5731,7 @@ endif_46:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
-	VMOVUPS      X3, (R8)(DI*2)
+	VMOVUPS      X3, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y2
 	VPSRLD       $0x10, Y1, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -5723,29 +5741,29 @@ endif_46:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
-	LEAQ         16(R8)(DI*2), R9
+	LEAQ         16(R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_52
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R12)
 
 endif_52:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_53
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (R12)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_53:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_54
-	VMOVSS  X3, (R9)
+	VMOVSS  X3, (R12)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_54:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_55
-	VPEXTRW $0x00, X3, (R9)
+	VPEXTRW $0x00, X3, (R12)
 
 endif_55:
 	JMP endif_51
@@ -5760,7 +5778,7 @@ else_6:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
-	VMOVNTPS     X2, (R8)(DI*2)
+	VMOVNTPS     X2, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -5770,7 +5788,7 @@ else_6:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 
 endif_51:
 endif_6:
@@ -5782,116 +5800,116 @@ else_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_57
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 32(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 32(R12)(R10*2)
 
 endif_57:
-	VBROADCASTSS (R8), Y3
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y4
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y4
+	VPMOVZXWD    16(R12)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y1
-	LEAQ         32(R9)(DI*2), R9
+	LEAQ         32(R12)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_58
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X4, X4
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
 endif_58:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_59
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X4, X4
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_59:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_60
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R9), X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_60:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_61
-	VMOVUPS (R9), X4
+	VMOVUPS (R12), X4
 
 endif_61:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_4
 
 edges_done_4:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_62
 	VMOVUPS     32(SP), Y3
-	VPMOVZXWD   (R8)(DI*2), Y4
+	VPMOVZXWD   (R11)(R10*2), Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
-	VPMOVZXWD   16(R8)(DI*2), Y4
+	VPMOVZXWD   16(R11)(R10*2), Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y1
-	LEAQ        32(R8)(DI*2), R9
+	LEAQ        32(R11)(R10*2), R12
 	VXORPS      X4, X4, X4
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_63
-	MOVQ        80(SP), R10
-	ANDQ        $-2, R10
-	VPINSRW     $0x00, (R9)(R10*2), X4, X4
+	MOVQ        80(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R12)(R13*2), X4, X4
 
 endif_63:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_64
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X4, X4
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_64:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_65
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R9), X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_65:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_66
-	VMOVUPS (R9), X4
+	VMOVUPS (R12), X4
 
 endif_66:
 	VPMOVZXWD   X4, Y4
@@ -5899,7 +5917,7 @@ endif_66:
 	VFMADD231PS Y4, Y3, Y2
 
 endif_62:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_8
 	VCMPPS       $0x03, Y0, Y0, Y3
 	VPSRLD       $0x10, Y0, Y4
@@ -5910,7 +5928,7 @@ endif_62:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, (R8)(DI*2)
+	VMOVUPS      X4, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y3
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -5920,7 +5938,7 @@ endif_62:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 16(R8)(DI*2)
+	VMOVUPS      X4, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y3
 	VPSRLD       $0x10, Y2, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -5930,29 +5948,29 @@ endif_62:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	LEAQ         32(R8)(DI*2), R9
+	LEAQ         32(R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_68
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R12)
 
 endif_68:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_69
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, (R12)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_69:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_70
-	VMOVSS  X4, (R9)
+	VMOVSS  X4, (R12)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_70:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_71
-	VPEXTRW $0x00, X4, (R9)
+	VPEXTRW $0x00, X4, (R12)
 
 endif_71:
 	JMP endif_67
@@ -5967,7 +5985,7 @@ else_8:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X3
 	VPACKUSDW    X3, X0, X3
-	VMOVNTPS     X3, (R8)(DI*2)
+	VMOVNTPS     X3, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -5977,7 +5995,7 @@ else_8:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -5987,7 +6005,7 @@ else_8:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R8)(DI*2)
+	VMOVNTPS     X1, 32(R11)(R10*2)
 
 endif_67:
 	JMP endif_56
@@ -5997,123 +6015,123 @@ else_7:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_72
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 48(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 48(R12)(R10*2)
 
 endif_72:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y5
+	VPMOVZXWD    16(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R9)(DI*2), Y5
+	VPMOVZXWD    32(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         48(R9)(DI*2), R9
+	LEAQ         48(R12)(R10*2), R12
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_73
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X5, X5
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X5, X5
 
 endif_73:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_74
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X5, X5
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_74:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_75
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R9), X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_75:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_76
-	VMOVUPS (R9), X5
+	VMOVUPS (R12), X5
 
 endif_76:
 	VPMOVZXWD   X5, Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_5
 
 edges_done_5:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_77
 	VMOVUPS     32(SP), Y4
-	VPMOVZXWD   (R8)(DI*2), Y5
+	VPMOVZXWD   (R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R8)(DI*2), Y5
+	VPMOVZXWD   16(R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R8)(DI*2), Y5
+	VPMOVZXWD   32(R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y2
-	LEAQ        48(R8)(DI*2), R9
+	LEAQ        48(R11)(R10*2), R12
 	VXORPS      X5, X5, X5
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_78
-	MOVQ        80(SP), R10
-	ANDQ        $-2, R10
-	VPINSRW     $0x00, (R9)(R10*2), X5, X5
+	MOVQ        80(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R12)(R13*2), X5, X5
 
 endif_78:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_79
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X5, X5
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_79:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_80
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R9), X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_80:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_81
-	VMOVUPS (R9), X5
+	VMOVUPS (R12), X5
 
 endif_81:
 	VPMOVZXWD   X5, Y5
@@ -6121,7 +6139,7 @@ endif_81:
 	VFMADD231PS Y5, Y4, Y3
 
 endif_77:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_9
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
@@ -6132,7 +6150,7 @@ endif_77:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R8)(DI*2)
+	VMOVUPS      X5, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VPSRLD       $0x10, Y1, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -6142,7 +6160,7 @@ endif_77:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R8)(DI*2)
+	VMOVUPS      X5, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -6152,7 +6170,7 @@ endif_77:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R8)(DI*2)
+	VMOVUPS      X5, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -6162,29 +6180,29 @@ endif_77:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	LEAQ         48(R8)(DI*2), R9
+	LEAQ         48(R11)(R10*2), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_83
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, (R12)
 
 endif_83:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_84
-	VMOVSD  X5, (R9)
+	VMOVSD  X5, (R12)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_84:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_85
-	VMOVSS  X5, (R9)
+	VMOVSS  X5, (R12)
 	VPSRLDQ $0x04, X5, X5
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_85:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_86
-	VPEXTRW $0x00, X5, (R9)
+	VPEXTRW $0x00, X5, (R12)
 
 endif_86:
 	JMP endif_82
@@ -6199,7 +6217,7 @@ else_9:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X4
 	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R8)(DI*2)
+	VMOVNTPS     X4, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -6209,7 +6227,7 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6219,7 +6237,7 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R8)(DI*2)
+	VMOVNTPS     X1, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6229,15 +6247,15 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R8)(DI*2)
+	VMOVNTPS     X1, 48(R11)(R10*2)
 
 endif_82:
 endif_56:
 endif_5:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_87
 	SFENCE
 
@@ -6250,37 +6268,40 @@ endif_87:
 TEXT ·spmm_sum_bf16_d128_avx2(SB), NOSPLIT, $80-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 64(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 72(SP)
+	MOVQ   R9, 64(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 72(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, $+128
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, $+128
 	JGE  strips_done
 
 strips:
@@ -6292,63 +6313,63 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DX, 64(SP)
+	CMPQ       DI, 64(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 64(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 64(R12)(R10*2)
 
 endif_2:
-	VBROADCASTSS (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y9
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y9
+	VPMOVZXWD    16(R12)(R10*2), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y1
-	VPMOVZXWD    32(R9)(DI*2), Y9
+	VPMOVZXWD    32(R12)(R10*2), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y2
-	VPMOVZXWD    48(R9)(DI*2), Y9
+	VPMOVZXWD    48(R12)(R10*2), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y3
-	VPMOVZXWD    64(R9)(DI*2), Y9
+	VPMOVZXWD    64(R12)(R10*2), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y4
-	VPMOVZXWD    80(R9)(DI*2), Y9
+	VPMOVZXWD    80(R12)(R10*2), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y5
-	VPMOVZXWD    96(R9)(DI*2), Y9
+	VPMOVZXWD    96(R12)(R10*2), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y6
-	VPMOVZXWD    112(R9)(DI*2), Y9
+	VPMOVZXWD    112(R12)(R10*2), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -6358,37 +6379,37 @@ edges_done:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y8
-	VPMOVZXWD   (R8)(DI*2), Y9
+	VPMOVZXWD   (R11)(R10*2), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y0
-	VPMOVZXWD   16(R8)(DI*2), Y9
+	VPMOVZXWD   16(R11)(R10*2), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y1
-	VPMOVZXWD   32(R8)(DI*2), Y9
+	VPMOVZXWD   32(R11)(R10*2), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y2
-	VPMOVZXWD   48(R8)(DI*2), Y9
+	VPMOVZXWD   48(R11)(R10*2), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y3
-	VPMOVZXWD   64(R8)(DI*2), Y9
+	VPMOVZXWD   64(R11)(R10*2), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y4
-	VPMOVZXWD   80(R8)(DI*2), Y9
+	VPMOVZXWD   80(R11)(R10*2), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y5
-	VPMOVZXWD   96(R8)(DI*2), Y9
+	VPMOVZXWD   96(R11)(R10*2), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y6
-	VPMOVZXWD   112(R8)(DI*2), Y9
+	VPMOVZXWD   112(R11)(R10*2), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y7
 
 endif_3:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else
 	VCMPPS       $0x03, Y0, Y0, Y8
 	VPSRLD       $0x10, Y0, Y9
@@ -6399,7 +6420,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, (R8)(DI*2)
+	VMOVUPS      X9, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y8
 	VPSRLD       $0x10, Y1, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6409,7 +6430,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 16(R8)(DI*2)
+	VMOVUPS      X9, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y8
 	VPSRLD       $0x10, Y2, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6419,7 +6440,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 32(R8)(DI*2)
+	VMOVUPS      X9, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y8
 	VPSRLD       $0x10, Y3, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6429,7 +6450,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 48(R8)(DI*2)
+	VMOVUPS      X9, 48(R11)(R10*2)
 	VCMPPS       $0x03, Y4, Y4, Y8
 	VPSRLD       $0x10, Y4, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6439,7 +6460,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 64(R8)(DI*2)
+	VMOVUPS      X9, 64(R11)(R10*2)
 	VCMPPS       $0x03, Y5, Y5, Y8
 	VPSRLD       $0x10, Y5, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6449,7 +6470,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 80(R8)(DI*2)
+	VMOVUPS      X9, 80(R11)(R10*2)
 	VCMPPS       $0x03, Y6, Y6, Y8
 	VPSRLD       $0x10, Y6, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6459,7 +6480,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 96(R8)(DI*2)
+	VMOVUPS      X9, 96(R11)(R10*2)
 	VCMPPS       $0x03, Y7, Y7, Y8
 	VPSRLD       $0x10, Y7, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6469,7 +6490,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 112(R8)(DI*2)
+	VMOVUPS      X9, 112(R11)(R10*2)
 	JMP          endif_4
 
 else:
@@ -6482,7 +6503,7 @@ else:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X8
 	VPACKUSDW    X8, X0, X8
-	VMOVNTPS     X8, (R8)(DI*2)
+	VMOVNTPS     X8, (R11)(R10*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y8
 	VANDPS       bit_00000001<>+0(SB), Y8, Y8
@@ -6492,7 +6513,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R8)(DI*2)
+	VMOVNTPS     X1, 16(R11)(R10*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6502,7 +6523,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R8)(DI*2)
+	VMOVNTPS     X1, 32(R11)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6512,7 +6533,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R8)(DI*2)
+	VMOVNTPS     X1, 48(R11)(R10*2)
 	VCMPPS       $0x03, Y4, Y4, Y0
 	VPSRLD       $0x10, Y4, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6522,7 +6543,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 64(R8)(DI*2)
+	VMOVNTPS     X1, 64(R11)(R10*2)
 	VCMPPS       $0x03, Y5, Y5, Y0
 	VPSRLD       $0x10, Y5, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6532,7 +6553,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 80(R8)(DI*2)
+	VMOVNTPS     X1, 80(R11)(R10*2)
 	VCMPPS       $0x03, Y6, Y6, Y0
 	VPSRLD       $0x10, Y6, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6542,7 +6563,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 96(R8)(DI*2)
+	VMOVNTPS     X1, 96(R11)(R10*2)
 	VCMPPS       $0x03, Y7, Y7, Y0
 	VPSRLD       $0x10, Y7, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6552,18 +6573,18 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 112(R8)(DI*2)
+	VMOVNTPS     X1, 112(R11)(R10*2)
 
 endif_4:
-	ADDQ $+64, DI
-	CMPQ DI, $+128
+	ADDQ $+64, R10
+	CMPQ R10, $+128
 	JLT  strips
 
 strips_done:
-	ADDQ $+12, SI
-	CMPQ SI, 72(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 72(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_5
 	SFENCE
 
@@ -6576,35 +6597,38 @@ endif_5:
 TEXT ·spmm_sum_bf16_d64_avx2(SB), NOSPLIT, $80-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 64(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 72(SP)
+	MOVQ   R9, 64(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 72(SP)
 
 rows:
-	MOVL   8(SI), DI
-	ADDQ   DI, BX
+	MOVL   8(R9), R10
+	ADDQ   R10, R8
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6613,63 +6637,63 @@ rows:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(SI), DI
-	MOVQ   BX, R8
-	SUBQ   DI, R8
-	MOVQ   R8, DX
-	MOVL   4(SI), DI
-	IMULQ  80(AX), DI
-	ADDQ   72(AX), DI
-	CMPQ   DX, BX
+	MOVL   8(R9), R10
+	MOVQ   R8, R11
+	SUBQ   R10, R11
+	MOVQ   R11, DI
+	MOVL   4(R9), R10
+	IMULQ  BX, R10
+	ADDQ   80(AX), R10
+	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DX, 64(SP)
+	CMPQ       DI, 64(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R8
-	IMULQ      96(AX), R8
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R8)
-	PREFETCHT0 64(R8)
+	MOVL       64(SI)(DI*4), R11
+	IMULQ      DX, R11
+	ADDQ       CX, R11
+	PREFETCHT0 (R11)
+	PREFETCHT0 64(R11)
 
 endif_2:
-	VBROADCASTSS (DI), Y8
-	MOVL         (CX)(DX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
-	VPMOVZXWD    (R8), Y9
+	VBROADCASTSS (R10), Y8
+	MOVL         (SI)(DI*4), R11
+	IMULQ        DX, R11
+	ADDQ         CX, R11
+	VPMOVZXWD    (R11), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y0
-	VPMOVZXWD    16(R8), Y9
+	VPMOVZXWD    16(R11), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y1
-	VPMOVZXWD    32(R8), Y9
+	VPMOVZXWD    32(R11), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y2
-	VPMOVZXWD    48(R8), Y9
+	VPMOVZXWD    48(R11), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y3
-	VPMOVZXWD    64(R8), Y9
+	VPMOVZXWD    64(R11), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y4
-	VPMOVZXWD    80(R8), Y9
+	VPMOVZXWD    80(R11), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y5
-	VPMOVZXWD    96(R8), Y9
+	VPMOVZXWD    96(R11), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y6
-	VPMOVZXWD    112(R8), Y9
+	VPMOVZXWD    112(R11), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         80(AX), DI
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R10
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (SI), DI
-	IMULQ       64(AX), DI
-	ADDQ        56(AX), DI
+	MOVL        (R9), R10
+	IMULQ       72(AX), R10
+	ADDQ        64(AX), R10
 	VMOVUPS     (SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -6679,37 +6703,37 @@ edges_done:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y8
-	VPMOVZXWD   (DI), Y9
+	VPMOVZXWD   (R10), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y0
-	VPMOVZXWD   16(DI), Y9
+	VPMOVZXWD   16(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y1
-	VPMOVZXWD   32(DI), Y9
+	VPMOVZXWD   32(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y2
-	VPMOVZXWD   48(DI), Y9
+	VPMOVZXWD   48(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y3
-	VPMOVZXWD   64(DI), Y9
+	VPMOVZXWD   64(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y4
-	VPMOVZXWD   80(DI), Y9
+	VPMOVZXWD   80(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y5
-	VPMOVZXWD   96(DI), Y9
+	VPMOVZXWD   96(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y6
-	VPMOVZXWD   112(DI), Y9
+	VPMOVZXWD   112(R10), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y7
 
 endif_3:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else
 	VCMPPS       $0x03, Y0, Y0, Y8
 	VPSRLD       $0x10, Y0, Y9
@@ -6720,7 +6744,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, (DI)
+	VMOVUPS      X9, (R10)
 	VCMPPS       $0x03, Y1, Y1, Y8
 	VPSRLD       $0x10, Y1, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6730,7 +6754,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 16(DI)
+	VMOVUPS      X9, 16(R10)
 	VCMPPS       $0x03, Y2, Y2, Y8
 	VPSRLD       $0x10, Y2, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6740,7 +6764,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 32(DI)
+	VMOVUPS      X9, 32(R10)
 	VCMPPS       $0x03, Y3, Y3, Y8
 	VPSRLD       $0x10, Y3, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6750,7 +6774,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 48(DI)
+	VMOVUPS      X9, 48(R10)
 	VCMPPS       $0x03, Y4, Y4, Y8
 	VPSRLD       $0x10, Y4, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6760,7 +6784,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 64(DI)
+	VMOVUPS      X9, 64(R10)
 	VCMPPS       $0x03, Y5, Y5, Y8
 	VPSRLD       $0x10, Y5, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6770,7 +6794,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 80(DI)
+	VMOVUPS      X9, 80(R10)
 	VCMPPS       $0x03, Y6, Y6, Y8
 	VPSRLD       $0x10, Y6, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6780,7 +6804,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 96(DI)
+	VMOVUPS      X9, 96(R10)
 	VCMPPS       $0x03, Y7, Y7, Y8
 	VPSRLD       $0x10, Y7, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6790,7 +6814,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 112(DI)
+	VMOVUPS      X9, 112(R10)
 	JMP          endif_4
 
 else:
@@ -6803,7 +6827,7 @@ else:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X8
 	VPACKUSDW    X8, X0, X8
-	VMOVNTPS     X8, (DI)
+	VMOVNTPS     X8, (R10)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y8
 	VANDPS       bit_00000001<>+0(SB), Y8, Y8
@@ -6813,7 +6837,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(DI)
+	VMOVNTPS     X1, 16(R10)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6823,7 +6847,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(DI)
+	VMOVNTPS     X1, 32(R10)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6833,7 +6857,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(DI)
+	VMOVNTPS     X1, 48(R10)
 	VCMPPS       $0x03, Y4, Y4, Y0
 	VPSRLD       $0x10, Y4, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6843,7 +6867,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 64(DI)
+	VMOVNTPS     X1, 64(R10)
 	VCMPPS       $0x03, Y5, Y5, Y0
 	VPSRLD       $0x10, Y5, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6853,7 +6877,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 80(DI)
+	VMOVNTPS     X1, 80(R10)
 	VCMPPS       $0x03, Y6, Y6, Y0
 	VPSRLD       $0x10, Y6, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6863,7 +6887,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 96(DI)
+	VMOVNTPS     X1, 96(R10)
 	VCMPPS       $0x03, Y7, Y7, Y0
 	VPSRLD       $0x10, Y7, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6873,13 +6897,13 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 112(DI)
+	VMOVNTPS     X1, 112(R10)
 
 endif_4:
-	ADDQ $+12, SI
-	CMPQ SI, 72(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 72(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_5
 	SFENCE
 
@@ -6892,11 +6916,11 @@ endif_5:
 TEXT ·spmm_sum_bf16_to_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -6916,29 +6940,32 @@ TEXT ·spmm_sum_bf16_to_f32_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -6946,86 +6973,86 @@ strips:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
 
 endif_2:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y5
+	VPMOVZXWD    16(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R9)(DI*2), Y5
+	VPMOVZXWD    32(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y2
-	VPMOVZXWD    48(R9)(DI*2), Y5
+	VPMOVZXWD    48(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R8)(DI*4), Y4, Y0
-	VFMADD231PS 32(R8)(DI*4), Y4, Y1
-	VFMADD231PS 64(R8)(DI*4), Y4, Y2
-	VFMADD231PS 96(R8)(DI*4), Y4, Y3
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	VFMADD231PS 96(R11)(R10*4), Y4, Y3
 
 endif_3:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
 
 endif_4:
-	ADDQ $+32, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -7037,207 +7064,207 @@ strips_done:
 else_4:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	MOVQ   BX, R9
-	ADDQ   $-2, R9
-	CMPQ   DX, R9
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_8
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*2)
-	MOVL       68(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
 
 endif_8:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	LEAQ         (R10)(DI*2), R10
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_9
-	MOVQ         80(SP), R11
-	ANDQ         $-2, R11
-	VPINSRW      $0x00, (R10)(R11*2), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_9:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_10
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_10:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_11
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_11:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_12
-	VMOVUPS (R10), X3
+	VMOVUPS (R13), X3
 
 endif_12:
 	VPMOVZXWD    X3, Y3
 	VPSLLD       $0x10, Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         80(AX), R8
-	VBROADCASTSS (R8), Y2
-	MOVL         4(CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	LEAQ         (R10)(DI*2), R10
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y2
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_13
-	MOVQ         80(SP), R11
-	ANDQ         $-2, R11
-	VPINSRW      $0x00, (R10)(R11*2), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_13:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_14
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_14:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_15
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_15:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_16
-	VMOVUPS (R10), X3
+	VMOVUPS (R13), X3
 
 endif_16:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        80(AX), R8
-	ADDQ        $+2, DX
-	CMPQ        DX, R9
+	ADDQ        BX, R11
+	ADDQ        $+2, DI
+	CMPQ        DI, R12
 	JLE         edge_groups
 
 edge_groups_done:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_17
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
 
 endif_17:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	LEAQ         (R9)(DI*2), R9
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	LEAQ         (R12)(R10*2), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_18
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X3, X3
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X3, X3
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
 endif_19:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_20
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R9), X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_20:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_21
-	VMOVUPS (R9), X3
+	VMOVUPS (R12), X3
 
 endif_21:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_2
 
 edges_done_2:
 	VADDPS      Y1, Y0, Y0
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_22
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*4), Y2, Y2
+	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_22:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_5
-	LEAQ    (R8)(DI*4), R9
+	LEAQ    (R11)(R10*4), R12
 	VMOVAPS Y0, Y1
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_24
-	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, (R12)
 
 endif_24:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_25
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_25:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_26
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R12)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_26:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_27
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R12)
 
 endif_27:
 	JMP endif_23
 
 else_5:
-	VMOVNTPS Y0, (R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
 
 endif_23:
 endif_7:
@@ -7248,225 +7275,225 @@ else_3:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	MOVQ   BX, R9
-	ADDQ   $-2, R9
-	CMPQ   DX, R9
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done_2
 
 edge_groups_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_28
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*2)
-	PREFETCHT0 16(R10)(DI*2)
-	MOVL       68(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*2)
-	PREFETCHT0 16(R10)(DI*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	PREFETCHT0 16(R13)(R10*2)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	PREFETCHT0 16(R13)(R10*2)
 
 endif_28:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	VPMOVZXWD    (R10)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R10)(DI*2), R10
+	LEAQ         16(R13)(R10*2), R13
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_29
-	MOVQ         80(SP), R11
-	ANDQ         $-2, R11
-	VPINSRW      $0x00, (R10)(R11*2), X5, X5
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X5, X5
 
 endif_29:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_30
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_30:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_31
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R10), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_31:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_32
-	VMOVUPS (R10), X5
+	VMOVUPS (R13), X5
 
 endif_32:
 	VPMOVZXWD    X5, Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         80(AX), R8
-	VBROADCASTSS (R8), Y4
-	MOVL         4(CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	VPMOVZXWD    (R10)(DI*2), Y5
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y4
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         16(R10)(DI*2), R10
+	LEAQ         16(R13)(R10*2), R13
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_33
-	MOVQ         80(SP), R11
-	ANDQ         $-2, R11
-	VPINSRW      $0x00, (R10)(R11*2), X5, X5
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X5, X5
 
 endif_33:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_34
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_34:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_35
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R10), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_35:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_36
-	VMOVUPS (R10), X5
+	VMOVUPS (R13), X5
 
 endif_36:
 	VPMOVZXWD   X5, Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
-	ADDQ        80(AX), R8
-	ADDQ        $+2, DX
-	CMPQ        DX, R9
+	ADDQ        BX, R11
+	ADDQ        $+2, DI
+	CMPQ        DI, R12
 	JLE         edge_groups_2
 
 edge_groups_done_2:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_37
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 16(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 16(R12)(R10*2)
 
 endif_37:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R9)(DI*2), R9
+	LEAQ         16(R12)(R10*2), R12
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_38
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X5, X5
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X5, X5
 
 endif_38:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_39
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X5, X5
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_39:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_40
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R9), X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_40:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_41
-	VMOVUPS (R9), X5
+	VMOVUPS (R12), X5
 
 endif_41:
 	VPMOVZXWD   X5, Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y1
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_3
 
 edges_done_3:
 	VADDPS      Y2, Y0, Y0
 	VADDPS      Y3, Y1, Y1
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_42
 	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R8)(DI*4), Y2, Y0
+	VFMADD231PS (R11)(R10*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*4), Y3, Y3
+	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_42:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
-	VMOVUPS Y0, (R8)(DI*4)
-	LEAQ    32(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	LEAQ    32(R11)(R10*4), R12
 	VMOVAPS Y1, Y2
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_44
-	VMOVUPS Y2, (R9)
+	VMOVUPS Y2, (R12)
 
 endif_44:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_45
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_45:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_46
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (R12)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSS X2, (R9)
+	VMOVSS X2, (R12)
 
 endif_47:
 	JMP endif_43
 
 else_6:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
 
 endif_43:
 endif_6:
@@ -7478,127 +7505,127 @@ else_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_49
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 32(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 32(R12)(R10*2)
 
 endif_49:
-	VBROADCASTSS (R8), Y3
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y4
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y4
+	VPMOVZXWD    16(R12)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y1
-	LEAQ         32(R9)(DI*2), R9
+	LEAQ         32(R12)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_50
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X4, X4
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
 endif_50:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_51
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X4, X4
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_51:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_52
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R9), X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_52:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_53
-	VMOVUPS (R9), X4
+	VMOVUPS (R12), X4
 
 endif_53:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_4
 
 edges_done_4:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_54
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R8)(DI*4), Y3, Y0
-	VFMADD231PS 32(R8)(DI*4), Y3, Y1
+	VFMADD231PS (R11)(R10*4), Y3, Y0
+	VFMADD231PS 32(R11)(R10*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R8)(DI*4), Y4, Y4
+	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
 
 endif_54:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_8
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	LEAQ    64(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	LEAQ    64(R11)(R10*4), R12
 	VMOVAPS Y2, Y3
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_56
-	VMOVUPS Y3, (R9)
+	VMOVUPS Y3, (R12)
 
 endif_56:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_57
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R12)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_57:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_58
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (R12)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_58:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_59
-	VMOVSS X3, (R9)
+	VMOVSS X3, (R12)
 
 endif_59:
 	JMP endif_55
 
 else_8:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
 
 endif_55:
 	JMP endif_48
@@ -7608,142 +7635,142 @@ else_7:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_60
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*2)
-	PREFETCHT0 48(R9)(DI*2)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+	PREFETCHT0 48(R12)(R10*2)
 
 endif_60:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXWD    (R9)(DI*2), Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R9)(DI*2), Y5
+	VPMOVZXWD    16(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R9)(DI*2), Y5
+	VPMOVZXWD    32(R12)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         48(R9)(DI*2), R9
+	LEAQ         48(R12)(R10*2), R12
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_61
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRW      $0x00, (R9)(R10*2), X5, X5
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X5, X5
 
 endif_61:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_62
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X5, X5
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_62:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_63
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R9), X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_63:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_64
-	VMOVUPS (R9), X5
+	VMOVUPS (R12), X5
 
 endif_64:
 	VPMOVZXWD   X5, Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_5
 
 edges_done_5:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_65
 	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R8)(DI*4), Y4, Y0
-	VFMADD231PS 32(R8)(DI*4), Y4, Y1
-	VFMADD231PS 64(R8)(DI*4), Y4, Y2
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R8)(DI*4), Y5, Y5
+	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_65:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	LEAQ    96(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	LEAQ    96(R11)(R10*4), R12
 	VMOVAPS Y3, Y4
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_67
-	VMOVUPS Y4, (R9)
+	VMOVUPS Y4, (R12)
 
 endif_67:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_68
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R12)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_68:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_69
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, (R12)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_69:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_70
-	VMOVSS X4, (R9)
+	VMOVSS X4, (R12)
 
 endif_70:
 	JMP endif_66
 
 else_9:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
 
 endif_66:
 endif_48:
 endif_5:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_71
 	SFENCE
 

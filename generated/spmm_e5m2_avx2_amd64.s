@@ -9,11 +9,11 @@
 TEXT ·spmm_sum_e5m2_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -33,92 +33,95 @@ TEXT ·spmm_sum_e5m2_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*1)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*1)
 
 endif_2:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXBW    (R9)(DI*1), X3
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXBW    (R12)(R10*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	VPMOVZXBW    8(R9)(DI*1), X3
+	VPMOVZXBW    8(R12)(R10*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y2
-	VPMOVZXBW   (R8)(DI*1), X3
+	VPMOVZXBW   (R11)(R10*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXBW   8(R8)(DI*1), X3
+	VPMOVZXBW   8(R11)(R10*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_3:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else
 	VMOVUPS      sign_80000000<>+0(SB), Y2
 	VANDNPS      Y0, Y2, Y2
@@ -142,7 +145,7 @@ endif_3:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
-	VMOVSD       X3, (R8)(DI*1)
+	VMOVSD       X3, (R11)(R10*1)
 	VMOVUPS      sign_80000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
 	VPSUBD       rebias_38000000<>+0(SB), Y2, Y3
@@ -165,7 +168,7 @@ endif_3:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
-	VMOVSD       X3, 8(R8)(DI*1)
+	VMOVSD       X3, 8(R11)(R10*1)
 	JMP          endif_4
 
 else:
@@ -191,7 +194,7 @@ else:
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
 	VPACKUSWB    X2, X2, X2
-	VMOVSD       X2, (R8)(DI*1)
+	VMOVSD       X2, (R11)(R10*1)
 	VMOVUPS      sign_80000000<>+0(SB), Y0
 	VANDNPS      Y1, Y0, Y0
 	VPSUBD       rebias_38000000<>+0(SB), Y0, Y2
@@ -214,15 +217,15 @@ else:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, 8(R8)(DI*1)
+	VMOVSD       X1, 8(R11)(R10*1)
 
 endif_4:
-	ADDQ $+16, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+16, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+8
 	JGT  else_2
 	CMPQ 72(SP), $+0
@@ -231,101 +234,101 @@ strips_done:
 
 else_3:
 	VXORPS X0, X0, X0
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_7
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*1)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*1)
 
 endif_7:
-	VBROADCASTSS (R8), Y1
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	LEAQ         (R9)(DI*1), R9
+	VBROADCASTSS (R11), Y1
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	LEAQ         (R12)(R10*1), R12
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_8
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRB      $0x00, (R9)(R10*1), X2, X2
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRB      $0x00, (R12)(R13*1), X2, X2
 
 endif_8:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRW $0x00, (R9)(R10*1), X2, X2
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRW $0x00, (R12)(R13*1), X2, X2
 
 endif_9:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_10
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (R9), X2, X2
+	VPINSRD $0x00, (R12), X2, X2
 
 endif_10:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_11
-	VPINSRQ $0x00, (R9), X2, X2
+	VPINSRQ $0x00, (R12), X2, X2
 
 endif_11:
 	VPMOVZXBW   X2, X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
 	VFMADD231PS Y2, Y1, Y0
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_2
 
 edges_done_2:
-	MOVL    (SI), R8
-	IMULQ   64(AX), R8
-	ADDQ    56(AX), R8
+	MOVL    (R9), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
 	VMULPS  (SP), Y0, Y0
-	MOVQ    112(AX), R9
-	ADDQ    R9, R9
+	MOVQ    120(AX), R12
+	ADDQ    R12, R12
 	JEQ     endif_12
 	VMOVUPS 32(SP), Y1
-	LEAQ    (R8)(DI*1), R9
+	LEAQ    (R11)(R10*1), R12
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_13
-	MOVQ    80(SP), R10
-	ANDQ    $-2, R10
-	VPINSRB $0x00, (R9)(R10*1), X2, X2
+	MOVQ    80(SP), R13
+	ANDQ    $-2, R13
+	VPINSRB $0x00, (R12)(R13*1), X2, X2
 
 endif_13:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_14
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRW $0x00, (R9)(R10*1), X2, X2
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRW $0x00, (R12)(R13*1), X2, X2
 
 endif_14:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_15
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (R9), X2, X2
+	VPINSRD $0x00, (R12), X2, X2
 
 endif_15:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_16
-	VPINSRQ $0x00, (R9), X2, X2
+	VPINSRQ $0x00, (R12), X2, X2
 
 endif_16:
 	VPMOVZXBW   X2, X2
@@ -334,7 +337,7 @@ endif_16:
 	VFMADD231PS Y2, Y1, Y0
 
 endif_12:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_4
 	VMOVUPS      sign_80000000<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y1
@@ -358,29 +361,29 @@ endif_12:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
-	LEAQ         (R8)(DI*1), R9
+	LEAQ         (R11)(R10*1), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_18
-	VMOVSD       X2, (R9)
+	VMOVSD       X2, (R12)
 
 endif_18:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_19
-	VMOVSS  X2, (R9)
+	VMOVSS  X2, (R12)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_19:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_20
-	VPEXTRW $0x00, X2, (R9)
+	VPEXTRW $0x00, X2, (R12)
 	VPSRLDQ $0x02, X2, X2
-	ADDQ    $+2, R9
+	ADDQ    $+2, R12
 
 endif_20:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_21
-	VPEXTRB $0x00, X2, (R9)
+	VPEXTRB $0x00, X2, (R12)
 
 endif_21:
 	JMP endif_17
@@ -408,7 +411,7 @@ else_4:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, (R8)(DI*1)
+	VMOVSD       X1, (R11)(R10*1)
 
 endif_17:
 endif_6:
@@ -417,112 +420,112 @@ endif_6:
 else_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_22
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*1)
-	PREFETCHT0 8(R9)(DI*1)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*1)
+	PREFETCHT0 8(R12)(R10*1)
 
 endif_22:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXBW    (R9)(DI*1), X3
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXBW    (R12)(R10*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	LEAQ         8(R9)(DI*1), R9
+	LEAQ         8(R12)(R10*1), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_23
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRB      $0x00, (R9)(R10*1), X3, X3
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRB      $0x00, (R12)(R13*1), X3, X3
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRW $0x00, (R9)(R10*1), X3, X3
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRW $0x00, (R12)(R13*1), X3, X3
 
 endif_24:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R9), X3, X3
+	VPINSRD $0x00, (R12), X3, X3
 
 endif_25:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_26
-	VPINSRQ $0x00, (R9), X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_26:
 	VPMOVZXBW   X3, X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_3
 
 edges_done_3:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_27
 	VMOVUPS     32(SP), Y2
-	VPMOVZXBW   (R8)(DI*1), X3
+	VPMOVZXBW   (R11)(R10*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        8(R8)(DI*1), R9
+	LEAQ        8(R11)(R10*1), R12
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_28
-	MOVQ        80(SP), R10
-	ANDQ        $-2, R10
-	VPINSRB     $0x00, (R9)(R10*1), X3, X3
+	MOVQ        80(SP), R13
+	ANDQ        $-2, R13
+	VPINSRB     $0x00, (R12)(R13*1), X3, X3
 
 endif_28:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_29
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRW $0x00, (R9)(R10*1), X3, X3
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRW $0x00, (R12)(R13*1), X3, X3
 
 endif_29:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_30
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R9), X3, X3
+	VPINSRD $0x00, (R12), X3, X3
 
 endif_30:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_31
-	VPINSRQ $0x00, (R9), X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_31:
 	VPMOVZXBW   X3, X3
@@ -531,7 +534,7 @@ endif_31:
 	VFMADD231PS Y3, Y2, Y1
 
 endif_27:
-	CMPB         161(AX), $0x00
+	CMPB         169(AX), $0x00
 	JNE          else_5
 	VMOVUPS      sign_80000000<>+0(SB), Y2
 	VANDNPS      Y0, Y2, Y2
@@ -555,7 +558,7 @@ endif_27:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
-	VMOVSD       X3, (R8)(DI*1)
+	VMOVSD       X3, (R11)(R10*1)
 	VMOVUPS      sign_80000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
 	VPSUBD       rebias_38000000<>+0(SB), Y2, Y3
@@ -578,29 +581,29 @@ endif_27:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
-	LEAQ         8(R8)(DI*1), R9
+	LEAQ         8(R11)(R10*1), R12
 	TESTQ        $+8, 80(SP)
 	JEQ          endif_33
-	VMOVSD       X3, (R9)
+	VMOVSD       X3, (R12)
 
 endif_33:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_34
-	VMOVSS  X3, (R9)
+	VMOVSS  X3, (R12)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R9
+	ADDQ    $+4, R12
 
 endif_34:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_35
-	VPEXTRW $0x00, X3, (R9)
+	VPEXTRW $0x00, X3, (R12)
 	VPSRLDQ $0x02, X3, X3
-	ADDQ    $+2, R9
+	ADDQ    $+2, R12
 
 endif_35:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_36
-	VPEXTRB $0x00, X3, (R9)
+	VPEXTRB $0x00, X3, (R12)
 
 endif_36:
 	JMP endif_32
@@ -628,7 +631,7 @@ else_5:
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
 	VPACKUSWB    X2, X2, X2
-	VMOVSD       X2, (R8)(DI*1)
+	VMOVSD       X2, (R11)(R10*1)
 	VMOVUPS      sign_80000000<>+0(SB), Y0
 	VANDNPS      Y1, Y0, Y0
 	VPSUBD       rebias_38000000<>+0(SB), Y0, Y2
@@ -651,14 +654,14 @@ else_5:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, 8(R8)(DI*1)
+	VMOVSD       X1, 8(R11)(R10*1)
 
 endif_32:
 endif_5:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_37
 	SFENCE
 
@@ -671,11 +674,11 @@ endif_37:
 TEXT ·spmm_sum_e5m2_to_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -695,102 +698,105 @@ TEXT ·spmm_sum_e5m2_to_f32_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*1)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*1)
 
 endif_2:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXBW    (R9)(DI*1), X3
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXBW    (R12)(R10*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	VPMOVZXBW    8(R9)(DI*1), X3
+	VPMOVZXBW    8(R12)(R10*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R8)(DI*4), Y2, Y0
-	VFMADD231PS 32(R8)(DI*4), Y2, Y1
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
 
 endif_3:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
 
 endif_4:
-	ADDQ $+16, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+16, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+8
 	JGT  else_2
 	CMPQ 72(SP), $+0
@@ -799,112 +805,112 @@ strips_done:
 
 else_3:
 	VXORPS X0, X0, X0
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_7
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*1)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*1)
 
 endif_7:
-	VBROADCASTSS (R8), Y1
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	LEAQ         (R9)(DI*1), R9
+	VBROADCASTSS (R11), Y1
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	LEAQ         (R12)(R10*1), R12
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_8
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRB      $0x00, (R9)(R10*1), X2, X2
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRB      $0x00, (R12)(R13*1), X2, X2
 
 endif_8:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRW $0x00, (R9)(R10*1), X2, X2
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRW $0x00, (R12)(R13*1), X2, X2
 
 endif_9:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_10
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (R9), X2, X2
+	VPINSRD $0x00, (R12), X2, X2
 
 endif_10:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_11
-	VPINSRQ $0x00, (R9), X2, X2
+	VPINSRQ $0x00, (R12), X2, X2
 
 endif_11:
 	VPMOVZXBW   X2, X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
 	VFMADD231PS Y2, Y1, Y0
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_2
 
 edges_done_2:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_12
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*4), Y2, Y2
+	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_12:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_4
-	LEAQ    (R8)(DI*4), R9
+	LEAQ    (R11)(R10*4), R12
 	VMOVAPS Y0, Y1
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, (R12)
 
 endif_14:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_15
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_15:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_16
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R12)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_16:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_17
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R12)
 
 endif_17:
 	JMP endif_13
 
 else_4:
-	VMOVNTPS Y0, (R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
 
 endif_13:
 endif_6:
@@ -913,129 +919,129 @@ endif_6:
 else_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_18
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*1)
-	PREFETCHT0 8(R9)(DI*1)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*1)
+	PREFETCHT0 8(R12)(R10*1)
 
 endif_18:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VPMOVZXBW    (R9)(DI*1), X3
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXBW    (R12)(R10*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	LEAQ         8(R9)(DI*1), R9
+	LEAQ         8(R12)(R10*1), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_19
-	MOVQ         80(SP), R10
-	ANDQ         $-2, R10
-	VPINSRB      $0x00, (R9)(R10*1), X3, X3
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRB      $0x00, (R12)(R13*1), X3, X3
 
 endif_19:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_20
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    80(SP), R10
-	ANDQ    $-4, R10
-	VPINSRW $0x00, (R9)(R10*1), X3, X3
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRW $0x00, (R12)(R13*1), X3, X3
 
 endif_20:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_21
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R9), X3, X3
+	VPINSRD $0x00, (R12), X3, X3
 
 endif_21:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_22
-	VPINSRQ $0x00, (R9), X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_22:
 	VPMOVZXBW   X3, X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        80(AX), R8
-	ADDQ        $+1, DX
-	CMPQ        DX, BX
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
 	JLT         edges_3
 
 edges_done_3:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_23
 	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R8)(DI*4), Y2, Y0
+	VFMADD231PS (R11)(R10*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*4), Y3, Y3
+	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_23:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_5
-	VMOVUPS Y0, (R8)(DI*4)
-	LEAQ    32(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	LEAQ    32(R11)(R10*4), R12
 	VMOVAPS Y1, Y2
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_25
-	VMOVUPS Y2, (R9)
+	VMOVUPS Y2, (R12)
 
 endif_25:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_26
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_26:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_27
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (R12)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_27:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_28
-	VMOVSS X2, (R9)
+	VMOVSS X2, (R12)
 
 endif_28:
 	JMP endif_24
 
 else_5:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
 
 endif_24:
 endif_5:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_29
 	SFENCE
 

@@ -9,11 +9,11 @@
 TEXT ·spmm_max_arg_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -37,7 +37,7 @@ TEXT ·spmm_max_arg_f32_avx2(SB), NOSPLIT, $136-8
 	MOVQ         $+0, DX
 	MOVQ         $+0, BX
 	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	CMPB         168(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), DI
 	ADDQ         $-17, DI
@@ -75,7 +75,7 @@ strips:
 	VMOVUPS      inf_ff800000<>+0(SB), Y2
 	VMOVUPS      inf_ff800000<>+0(SB), Y3
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
@@ -86,11 +86,11 @@ strips:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done
@@ -99,16 +99,16 @@ edges:
 	CMPQ       DX, 120(SP)
 	JGE        endif_3
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*4)
 	PREFETCHT0 64(R10)(DI*4)
 
 endif_3:
 	VBROADCASTSS (R8), Y8
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y9
 	VMULPS       (R10)(DI*4), Y8, Y10
 	VCMPPS       $0x03, Y0, Y0, Y11
@@ -146,7 +146,7 @@ endif_3:
 	VMAXPS       Y3, Y8, Y3
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges
@@ -154,21 +154,21 @@ endif_3:
 edges_done:
 endif_2:
 	MOVL        (SI), R8
-	IMULQ       128(AX), R8
-	ADDQ        120(AX), R8
+	IMULQ       136(AX), R8
+	ADDQ        128(AX), R8
 	VMOVUPS     Y4, (R8)(DI*4)
 	VMOVUPS     Y5, 32(R8)(DI*4)
 	VMOVUPS     Y6, 64(R8)(DI*4)
 	VMOVUPS     Y7, 96(R8)(DI*4)
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y4
@@ -178,7 +178,7 @@ endif_2:
 	VFMADD231PS 96(R8)(DI*4), Y4, Y3
 
 endif_4:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y0, (R8)(DI*4)
 	VMOVUPS Y1, 32(R8)(DI*4)
@@ -215,7 +215,7 @@ else_4:
 	JEQ          endif_9
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y2
 	VMOVAPS      Y2, Y1
 	MOVL         8(SI), R8
@@ -223,11 +223,11 @@ else_4:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_2
@@ -236,15 +236,15 @@ edges_2:
 	CMPQ       DX, 120(SP)
 	JGE        endif_10
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*4)
 
 endif_10:
 	VBROADCASTSS (R8), Y2
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y3
 	VMOVUPS      88(SP), Y4
 	VMASKMOVPS   (R10)(DI*4), Y4, Y4
@@ -257,7 +257,7 @@ endif_10:
 	VMAXPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y0, Y2, Y0
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_2
@@ -265,8 +265,8 @@ endif_10:
 edges_done_2:
 endif_9:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	LEAQ    (R8)(DI*4), R8
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_11
@@ -293,10 +293,10 @@ endif_13:
 
 endif_14:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_15
 	VMOVUPS     32(SP), Y1
@@ -305,7 +305,7 @@ endif_14:
 	VFMADD231PS Y2, Y1, Y0
 
 endif_15:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_5
 	LEAQ    (R8)(DI*4), R9
 	VMOVAPS Y0, Y1
@@ -353,7 +353,7 @@ else_3:
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
 	VMOVUPS      inf_ff800000<>+0(SB), Y1
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y4
 	VMOVAPS      Y4, Y2
 	VMOVAPS      Y4, Y3
@@ -362,11 +362,11 @@ else_3:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_3
@@ -375,16 +375,16 @@ edges_3:
 	CMPQ       DX, 120(SP)
 	JGE        endif_22
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*4)
 	PREFETCHT0 32(R10)(DI*4)
 
 endif_22:
 	VBROADCASTSS (R8), Y4
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y5
 	VMULPS       (R10)(DI*4), Y4, Y6
 	VCMPPS       $0x03, Y0, Y0, Y7
@@ -406,7 +406,7 @@ endif_22:
 	VMAXPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_3
@@ -414,8 +414,8 @@ endif_22:
 edges_done_3:
 endif_21:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	VMOVUPS Y2, (R8)(DI*4)
 	LEAQ    32(R8)(DI*4), R8
 	TESTQ   $+8, 80(SP)
@@ -443,12 +443,12 @@ endif_25:
 
 endif_26:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_27
 	VMOVUPS     32(SP), Y2
@@ -458,7 +458,7 @@ endif_26:
 	VFMADD231PS Y3, Y2, Y1
 
 endif_27:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
 	VMOVUPS Y0, (R8)(DI*4)
 	LEAQ    32(R8)(DI*4), R9
@@ -513,7 +513,7 @@ else_2:
 	VMOVUPS      inf_ff800000<>+0(SB), Y1
 	VMOVUPS      inf_ff800000<>+0(SB), Y2
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y6
 	VMOVAPS      Y6, Y3
 	VMOVAPS      Y6, Y4
@@ -523,11 +523,11 @@ else_2:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_4
@@ -536,8 +536,8 @@ edges_4:
 	CMPQ       DX, 120(SP)
 	JGE        endif_35
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*4)
 	PREFETCHT0 64(R10)(DI*4)
 	PREFETCHT0 64(R10)(DI*4)
@@ -545,8 +545,8 @@ edges_4:
 endif_35:
 	VBROADCASTSS (R8), Y6
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y7
 	VMULPS       (R10)(DI*4), Y6, Y8
 	VCMPPS       $0x03, Y0, Y0, Y9
@@ -577,7 +577,7 @@ endif_35:
 	VMAXPS       Y2, Y6, Y2
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_4
@@ -585,8 +585,8 @@ endif_35:
 edges_done_4:
 endif_34:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	VMOVUPS Y3, (R8)(DI*4)
 	VMOVUPS Y4, 32(R8)(DI*4)
 	LEAQ    64(R8)(DI*4), R8
@@ -615,13 +615,13 @@ endif_38:
 
 endif_39:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_40
 	VMOVUPS     32(SP), Y3
@@ -632,7 +632,7 @@ endif_39:
 	VFMADD231PS Y4, Y3, Y2
 
 endif_40:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R8)(DI*4)
 	VMOVUPS Y1, 32(R8)(DI*4)
@@ -689,7 +689,7 @@ else_7:
 	VMOVUPS      inf_ff800000<>+0(SB), Y2
 	VMOVUPS      inf_ff800000<>+0(SB), Y3
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
@@ -700,11 +700,11 @@ else_7:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_5
@@ -713,8 +713,8 @@ edges_5:
 	CMPQ       DX, 120(SP)
 	JGE        endif_47
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*4)
 	PREFETCHT0 64(R10)(DI*4)
 	PREFETCHT0 96(R10)(DI*4)
@@ -722,8 +722,8 @@ edges_5:
 endif_47:
 	VBROADCASTSS (R8), Y8
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y9
 	VMULPS       (R10)(DI*4), Y8, Y10
 	VCMPPS       $0x03, Y0, Y0, Y11
@@ -763,7 +763,7 @@ endif_47:
 	VMAXPS       Y3, Y8, Y3
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_5
@@ -771,8 +771,8 @@ endif_47:
 edges_done_5:
 endif_46:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	VMOVUPS Y4, (R8)(DI*4)
 	VMOVUPS Y5, 32(R8)(DI*4)
 	VMOVUPS Y6, 64(R8)(DI*4)
@@ -802,14 +802,14 @@ endif_50:
 
 endif_51:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_52
 	VMOVUPS     32(SP), Y4
@@ -821,7 +821,7 @@ endif_51:
 	VFMADD231PS Y5, Y4, Y3
 
 endif_52:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y0, (R8)(DI*4)
 	VMOVUPS Y1, 32(R8)(DI*4)
@@ -866,7 +866,7 @@ endif_6:
 	ADDQ $+12, SI
 	CMPQ SI, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_58
 	SFENCE
 
@@ -879,11 +879,11 @@ endif_58:
 TEXT ·spmm_max_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -903,29 +903,32 @@ TEXT ·spmm_max_f32_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -937,8 +940,8 @@ strips:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_2
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
@@ -948,74 +951,74 @@ strips:
 	VMOVUPS inf_ff800000<>+0(SB), Y5
 	VMOVUPS inf_ff800000<>+0(SB), Y6
 	VMOVUPS inf_ff800000<>+0(SB), Y7
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_3
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
 
 endif_3:
-	VBROADCASTSS (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y8, Y9
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y8, Y9
 	VMAXPS       Y0, Y9, Y0
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPS       32(R9)(DI*4), Y8, Y9
+	VMULPS       32(R12)(R10*4), Y8, Y9
 	VMAXPS       Y1, Y9, Y1
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPS       64(R9)(DI*4), Y8, Y9
+	VMULPS       64(R12)(R10*4), Y8, Y9
 	VMAXPS       Y2, Y9, Y2
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPS       96(R9)(DI*4), Y8, Y9
+	VMULPS       96(R12)(R10*4), Y8, Y9
 	VMAXPS       Y3, Y9, Y3
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPS       128(R9)(DI*4), Y8, Y9
+	VMULPS       128(R12)(R10*4), Y8, Y9
 	VMAXPS       Y4, Y9, Y4
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPS       160(R9)(DI*4), Y8, Y9
+	VMULPS       160(R12)(R10*4), Y8, Y9
 	VMAXPS       Y5, Y9, Y5
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPS       192(R9)(DI*4), Y8, Y9
+	VMULPS       192(R12)(R10*4), Y8, Y9
 	VMAXPS       Y6, Y9, Y6
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
-	VMULPS       224(R9)(DI*4), Y8, Y8
+	VMULPS       224(R12)(R10*4), Y8, Y8
 	VMAXPS       Y7, Y8, Y7
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -1025,49 +1028,49 @@ endif_2:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R8)(DI*4), Y8, Y0
-	VFMADD231PS 32(R8)(DI*4), Y8, Y1
-	VFMADD231PS 64(R8)(DI*4), Y8, Y2
-	VFMADD231PS 96(R8)(DI*4), Y8, Y3
-	VFMADD231PS 128(R8)(DI*4), Y8, Y4
-	VFMADD231PS 160(R8)(DI*4), Y8, Y5
-	VFMADD231PS 192(R8)(DI*4), Y8, Y6
-	VFMADD231PS 224(R8)(DI*4), Y8, Y7
+	VFMADD231PS (R11)(R10*4), Y8, Y0
+	VFMADD231PS 32(R11)(R10*4), Y8, Y1
+	VFMADD231PS 64(R11)(R10*4), Y8, Y2
+	VFMADD231PS 96(R11)(R10*4), Y8, Y3
+	VFMADD231PS 128(R11)(R10*4), Y8, Y4
+	VFMADD231PS 160(R11)(R10*4), Y8, Y5
+	VFMADD231PS 192(R11)(R10*4), Y8, Y6
+	VFMADD231PS 224(R11)(R10*4), Y8, Y7
 
 endif_4:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	VMOVUPS Y5, 160(R8)(DI*4)
-	VMOVUPS Y6, 192(R8)(DI*4)
-	VMOVUPS Y7, 224(R8)(DI*4)
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	VMOVUPS Y7, 224(R11)(R10*4)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
-	VMOVNTPS Y6, 192(R8)(DI*4)
-	VMOVNTPS Y7, 224(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
 
 endif_5:
-	ADDQ $+64, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+64, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+32
 	JGT  else_2
 	CMPQ 72(SP), $+16
@@ -1080,91 +1083,91 @@ strips_done:
 
 else_5:
 	VXORPS  X0, X0, X0
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_10
 	VMOVUPS inf_ff800000<>+0(SB), Y0
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_11
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
 
 endif_11:
-	VBROADCASTSS (R8), Y1
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
+	VBROADCASTSS (R11), Y1
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
 	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R9)(DI*4), Y2, Y2
+	VMASKMOVPS   (R12)(R10*4), Y2, Y2
 	VMULPS       Y2, Y1, Y1
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y0, Y1, Y0
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 endif_10:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_12
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*4), Y2, Y2
+	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_12:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R8)(DI*4), R9
+	LEAQ    (R11)(R10*4), R12
 	VMOVAPS Y0, Y1
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, (R12)
 
 endif_14:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_15
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_15:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_16
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R12)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_16:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_17
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R12)
 
 endif_17:
 	JMP endif_13
 
 else_6:
-	VMOVNTPS Y0, (R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
 
 endif_13:
 endif_9:
@@ -1173,102 +1176,102 @@ endif_9:
 else_4:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_18
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_19
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 32(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 32(R12)(R10*4)
 
 endif_19:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y2, Y3
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y2, Y3
 	VMAXPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R9)(DI*4), Y3, Y3
+	VMASKMOVPS   32(R12)(R10*4), Y3, Y3
 	VMULPS       Y3, Y2, Y2
 	VMAXPS       Y1, Y2, Y1
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y1, Y2, Y1
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_18:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_20
 	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R8)(DI*4), Y2, Y0
+	VFMADD231PS (R11)(R10*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*4), Y3, Y3
+	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_20:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R8)(DI*4)
-	LEAQ    32(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	LEAQ    32(R11)(R10*4), R12
 	VMOVAPS Y1, Y2
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_22
-	VMOVUPS Y2, (R9)
+	VMOVUPS Y2, (R12)
 
 endif_22:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_23
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (R12)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_24:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_25
-	VMOVSS X2, (R9)
+	VMOVSS X2, (R12)
 
 endif_25:
 	JMP endif_21
 
 else_7:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
 
 endif_21:
 endif_8:
@@ -1280,112 +1283,112 @@ else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_27
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_28
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
 
 endif_28:
-	VBROADCASTSS (R8), Y3
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y3, Y4
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y3, Y4
 	VMAXPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VMULPS       32(R9)(DI*4), Y3, Y4
+	VMULPS       32(R12)(R10*4), Y3, Y4
 	VMAXPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R9)(DI*4), Y4, Y4
+	VMASKMOVPS   64(R12)(R10*4), Y4, Y4
 	VMULPS       Y4, Y3, Y3
 	VMAXPS       Y2, Y3, Y2
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y2, Y3, Y2
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
 endif_27:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_29
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R8)(DI*4), Y3, Y0
-	VFMADD231PS 32(R8)(DI*4), Y3, Y1
+	VFMADD231PS (R11)(R10*4), Y3, Y0
+	VFMADD231PS 32(R11)(R10*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R8)(DI*4), Y4, Y4
+	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
 
 endif_29:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	LEAQ    64(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	LEAQ    64(R11)(R10*4), R12
 	VMOVAPS Y2, Y3
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_31
-	VMOVUPS Y3, (R9)
+	VMOVUPS Y3, (R12)
 
 endif_31:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_32
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R12)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_32:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_33
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (R12)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_33:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_34
-	VMOVSS X3, (R9)
+	VMOVSS X3, (R12)
 
 endif_34:
 	JMP endif_30
 
 else_9:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
 
 endif_30:
 	JMP endif_26
@@ -1395,121 +1398,121 @@ else_8:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_35
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_36
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 96(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 96(R12)(R10*4)
 
 endif_36:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y4, Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VMULPS       32(R9)(DI*4), Y4, Y5
+	VMULPS       32(R12)(R10*4), Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VMULPS       64(R9)(DI*4), Y4, Y5
+	VMULPS       64(R12)(R10*4), Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R9)(DI*4), Y5, Y5
+	VMASKMOVPS   96(R12)(R10*4), Y5, Y5
 	VMULPS       Y5, Y4, Y4
 	VMAXPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
 endif_35:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_37
 	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R8)(DI*4), Y4, Y0
-	VFMADD231PS 32(R8)(DI*4), Y4, Y1
-	VFMADD231PS 64(R8)(DI*4), Y4, Y2
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R8)(DI*4), Y5, Y5
+	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_37:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_10
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	LEAQ    96(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	LEAQ    96(R11)(R10*4), R12
 	VMOVAPS Y3, Y4
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_39
-	VMOVUPS Y4, (R9)
+	VMOVUPS Y4, (R12)
 
 endif_39:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_40
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R12)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_40:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_41
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, (R12)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_41:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_42
-	VMOVSS X4, (R9)
+	VMOVSS X4, (R12)
 
 endif_42:
 	JMP endif_38
 
 else_10:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
 
 endif_38:
 endif_26:
@@ -1526,131 +1529,131 @@ else_2:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_45
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
 	VMOVUPS inf_ff800000<>+0(SB), Y4
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_6
 
 edges_6:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_46
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
 
 endif_46:
-	VBROADCASTSS (R8), Y5
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y5, Y6
+	VBROADCASTSS (R11), Y5
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y5, Y6
 	VMAXPS       Y0, Y6, Y0
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
-	VMULPS       32(R9)(DI*4), Y5, Y6
+	VMULPS       32(R12)(R10*4), Y5, Y6
 	VMAXPS       Y1, Y6, Y1
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y1, Y6, Y1
-	VMULPS       64(R9)(DI*4), Y5, Y6
+	VMULPS       64(R12)(R10*4), Y5, Y6
 	VMAXPS       Y2, Y6, Y2
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	VMULPS       96(R9)(DI*4), Y5, Y6
+	VMULPS       96(R12)(R10*4), Y5, Y6
 	VMAXPS       Y3, Y6, Y3
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y3, Y6, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R9)(DI*4), Y6, Y6
+	VMASKMOVPS   128(R12)(R10*4), Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VMAXPS       Y4, Y5, Y4
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y4, Y5, Y4
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
 endif_45:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y5
 	VMULPS      Y5, Y0, Y0
 	VMULPS      Y5, Y1, Y1
 	VMULPS      Y5, Y2, Y2
 	VMULPS      Y5, Y3, Y3
 	VMULPS      Y5, Y4, Y4
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_47
 	VMOVUPS     32(SP), Y5
-	VFMADD231PS (R8)(DI*4), Y5, Y0
-	VFMADD231PS 32(R8)(DI*4), Y5, Y1
-	VFMADD231PS 64(R8)(DI*4), Y5, Y2
-	VFMADD231PS 96(R8)(DI*4), Y5, Y3
+	VFMADD231PS (R11)(R10*4), Y5, Y0
+	VFMADD231PS 32(R11)(R10*4), Y5, Y1
+	VFMADD231PS 64(R11)(R10*4), Y5, Y2
+	VFMADD231PS 96(R11)(R10*4), Y5, Y3
 	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R8)(DI*4), Y6, Y6
+	VMASKMOVPS  128(R11)(R10*4), Y6, Y6
 	VFMADD231PS Y6, Y5, Y4
 
 endif_47:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_13
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	LEAQ    128(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	LEAQ    128(R11)(R10*4), R12
 	VMOVAPS Y4, Y5
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_49
-	VMOVUPS Y5, (R9)
+	VMOVUPS Y5, (R12)
 
 endif_49:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_50
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, (R12)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_50:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_51
-	VMOVSD  X5, (R9)
+	VMOVSD  X5, (R12)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_51:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_52
-	VMOVSS X5, (R9)
+	VMOVSS X5, (R12)
 
 endif_52:
 	JMP endif_48
 
 else_13:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
 
 endif_48:
 	JMP endif_44
@@ -1662,8 +1665,8 @@ else_12:
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_53
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
@@ -1671,68 +1674,68 @@ else_12:
 	VMOVUPS inf_ff800000<>+0(SB), Y3
 	VMOVUPS inf_ff800000<>+0(SB), Y4
 	VMOVUPS inf_ff800000<>+0(SB), Y5
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_7
 
 edges_7:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_54
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 160(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 160(R12)(R10*4)
 
 endif_54:
-	VBROADCASTSS (R8), Y6
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y6, Y7
+	VBROADCASTSS (R11), Y6
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y6, Y7
 	VMAXPS       Y0, Y7, Y0
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y0, Y7, Y0
-	VMULPS       32(R9)(DI*4), Y6, Y7
+	VMULPS       32(R12)(R10*4), Y6, Y7
 	VMAXPS       Y1, Y7, Y1
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y1, Y7, Y1
-	VMULPS       64(R9)(DI*4), Y6, Y7
+	VMULPS       64(R12)(R10*4), Y6, Y7
 	VMAXPS       Y2, Y7, Y2
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y2, Y7, Y2
-	VMULPS       96(R9)(DI*4), Y6, Y7
+	VMULPS       96(R12)(R10*4), Y6, Y7
 	VMAXPS       Y3, Y7, Y3
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y3, Y7, Y3
-	VMULPS       128(R9)(DI*4), Y6, Y7
+	VMULPS       128(R12)(R10*4), Y6, Y7
 	VMAXPS       Y4, Y7, Y4
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y4, Y7, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R9)(DI*4), Y7, Y7
+	VMASKMOVPS   160(R12)(R10*4), Y7, Y7
 	VMULPS       Y7, Y6, Y6
 	VMAXPS       Y5, Y6, Y5
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y5, Y6, Y5
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
 endif_53:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y6
 	VMULPS      Y6, Y0, Y0
 	VMULPS      Y6, Y1, Y1
@@ -1740,62 +1743,62 @@ endif_53:
 	VMULPS      Y6, Y3, Y3
 	VMULPS      Y6, Y4, Y4
 	VMULPS      Y6, Y5, Y5
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_55
 	VMOVUPS     32(SP), Y6
-	VFMADD231PS (R8)(DI*4), Y6, Y0
-	VFMADD231PS 32(R8)(DI*4), Y6, Y1
-	VFMADD231PS 64(R8)(DI*4), Y6, Y2
-	VFMADD231PS 96(R8)(DI*4), Y6, Y3
-	VFMADD231PS 128(R8)(DI*4), Y6, Y4
+	VFMADD231PS (R11)(R10*4), Y6, Y0
+	VFMADD231PS 32(R11)(R10*4), Y6, Y1
+	VFMADD231PS 64(R11)(R10*4), Y6, Y2
+	VFMADD231PS 96(R11)(R10*4), Y6, Y3
+	VFMADD231PS 128(R11)(R10*4), Y6, Y4
 	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R8)(DI*4), Y7, Y7
+	VMASKMOVPS  160(R11)(R10*4), Y7, Y7
 	VFMADD231PS Y7, Y6, Y5
 
 endif_55:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_14
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	LEAQ    160(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	LEAQ    160(R11)(R10*4), R12
 	VMOVAPS Y5, Y6
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_57
-	VMOVUPS Y6, (R9)
+	VMOVUPS Y6, (R12)
 
 endif_57:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_58
-	VMOVUPS      X6, (R9)
+	VMOVUPS      X6, (R12)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_58:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_59
-	VMOVSD  X6, (R9)
+	VMOVSD  X6, (R12)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_59:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_60
-	VMOVSS X6, (R9)
+	VMOVSS X6, (R12)
 
 endif_60:
 	JMP endif_56
 
 else_14:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
 
 endif_56:
 endif_44:
@@ -1811,8 +1814,8 @@ else_11:
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_62
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
@@ -1821,73 +1824,73 @@ else_11:
 	VMOVUPS inf_ff800000<>+0(SB), Y4
 	VMOVUPS inf_ff800000<>+0(SB), Y5
 	VMOVUPS inf_ff800000<>+0(SB), Y6
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_8
 
 edges_8:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_63
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
 
 endif_63:
-	VBROADCASTSS (R8), Y7
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y7, Y8
+	VBROADCASTSS (R11), Y7
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y7, Y8
 	VMAXPS       Y0, Y8, Y0
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPS       32(R9)(DI*4), Y7, Y8
+	VMULPS       32(R12)(R10*4), Y7, Y8
 	VMAXPS       Y1, Y8, Y1
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
-	VMULPS       64(R9)(DI*4), Y7, Y8
+	VMULPS       64(R12)(R10*4), Y7, Y8
 	VMAXPS       Y2, Y8, Y2
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y2, Y8, Y2
-	VMULPS       96(R9)(DI*4), Y7, Y8
+	VMULPS       96(R12)(R10*4), Y7, Y8
 	VMAXPS       Y3, Y8, Y3
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	VMULPS       128(R9)(DI*4), Y7, Y8
+	VMULPS       128(R12)(R10*4), Y7, Y8
 	VMAXPS       Y4, Y8, Y4
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y4, Y8, Y4
-	VMULPS       160(R9)(DI*4), Y7, Y8
+	VMULPS       160(R12)(R10*4), Y7, Y8
 	VMAXPS       Y5, Y8, Y5
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y5, Y8, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R9)(DI*4), Y8, Y8
+	VMASKMOVPS   192(R12)(R10*4), Y8, Y8
 	VMULPS       Y8, Y7, Y7
 	VMAXPS       Y6, Y7, Y6
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y6, Y7, Y6
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
 endif_62:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y7
 	VMULPS      Y7, Y0, Y0
 	VMULPS      Y7, Y1, Y1
@@ -1896,65 +1899,65 @@ endif_62:
 	VMULPS      Y7, Y4, Y4
 	VMULPS      Y7, Y5, Y5
 	VMULPS      Y7, Y6, Y6
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_64
 	VMOVUPS     32(SP), Y7
-	VFMADD231PS (R8)(DI*4), Y7, Y0
-	VFMADD231PS 32(R8)(DI*4), Y7, Y1
-	VFMADD231PS 64(R8)(DI*4), Y7, Y2
-	VFMADD231PS 96(R8)(DI*4), Y7, Y3
-	VFMADD231PS 128(R8)(DI*4), Y7, Y4
-	VFMADD231PS 160(R8)(DI*4), Y7, Y5
+	VFMADD231PS (R11)(R10*4), Y7, Y0
+	VFMADD231PS 32(R11)(R10*4), Y7, Y1
+	VFMADD231PS 64(R11)(R10*4), Y7, Y2
+	VFMADD231PS 96(R11)(R10*4), Y7, Y3
+	VFMADD231PS 128(R11)(R10*4), Y7, Y4
+	VFMADD231PS 160(R11)(R10*4), Y7, Y5
 	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R8)(DI*4), Y8, Y8
+	VMASKMOVPS  192(R11)(R10*4), Y8, Y8
 	VFMADD231PS Y8, Y7, Y6
 
 endif_64:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_16
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	VMOVUPS Y5, 160(R8)(DI*4)
-	LEAQ    192(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	LEAQ    192(R11)(R10*4), R12
 	VMOVAPS Y6, Y7
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_66
-	VMOVUPS Y7, (R9)
+	VMOVUPS Y7, (R12)
 
 endif_66:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_67
-	VMOVUPS      X7, (R9)
+	VMOVUPS      X7, (R12)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_67:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_68
-	VMOVSD  X7, (R9)
+	VMOVSD  X7, (R12)
 	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_68:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_69
-	VMOVSS X7, (R9)
+	VMOVSS X7, (R12)
 
 endif_69:
 	JMP endif_65
 
 else_16:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
-	VMOVNTPS Y6, 192(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
 
 endif_65:
 	JMP endif_61
@@ -1968,8 +1971,8 @@ else_15:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_70
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
@@ -1979,77 +1982,77 @@ else_15:
 	VMOVUPS inf_ff800000<>+0(SB), Y5
 	VMOVUPS inf_ff800000<>+0(SB), Y6
 	VMOVUPS inf_ff800000<>+0(SB), Y7
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_9
 
 edges_9:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_71
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
-	PREFETCHT0 224(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
+	PREFETCHT0 224(R12)(R10*4)
 
 endif_71:
-	VBROADCASTSS (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y8, Y9
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y8, Y9
 	VMAXPS       Y0, Y9, Y0
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPS       32(R9)(DI*4), Y8, Y9
+	VMULPS       32(R12)(R10*4), Y8, Y9
 	VMAXPS       Y1, Y9, Y1
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPS       64(R9)(DI*4), Y8, Y9
+	VMULPS       64(R12)(R10*4), Y8, Y9
 	VMAXPS       Y2, Y9, Y2
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPS       96(R9)(DI*4), Y8, Y9
+	VMULPS       96(R12)(R10*4), Y8, Y9
 	VMAXPS       Y3, Y9, Y3
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPS       128(R9)(DI*4), Y8, Y9
+	VMULPS       128(R12)(R10*4), Y8, Y9
 	VMAXPS       Y4, Y9, Y4
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPS       160(R9)(DI*4), Y8, Y9
+	VMULPS       160(R12)(R10*4), Y8, Y9
 	VMAXPS       Y5, Y9, Y5
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPS       192(R9)(DI*4), Y8, Y9
+	VMULPS       192(R12)(R10*4), Y8, Y9
 	VMAXPS       Y6, Y9, Y6
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R9)(DI*4), Y9, Y9
+	VMASKMOVPS   224(R12)(R10*4), Y9, Y9
 	VMULPS       Y9, Y8, Y8
 	VMAXPS       Y7, Y8, Y7
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
 endif_70:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -2059,77 +2062,77 @@ endif_70:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_72
 	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R8)(DI*4), Y8, Y0
-	VFMADD231PS 32(R8)(DI*4), Y8, Y1
-	VFMADD231PS 64(R8)(DI*4), Y8, Y2
-	VFMADD231PS 96(R8)(DI*4), Y8, Y3
-	VFMADD231PS 128(R8)(DI*4), Y8, Y4
-	VFMADD231PS 160(R8)(DI*4), Y8, Y5
-	VFMADD231PS 192(R8)(DI*4), Y8, Y6
+	VFMADD231PS (R11)(R10*4), Y8, Y0
+	VFMADD231PS 32(R11)(R10*4), Y8, Y1
+	VFMADD231PS 64(R11)(R10*4), Y8, Y2
+	VFMADD231PS 96(R11)(R10*4), Y8, Y3
+	VFMADD231PS 128(R11)(R10*4), Y8, Y4
+	VFMADD231PS 160(R11)(R10*4), Y8, Y5
+	VFMADD231PS 192(R11)(R10*4), Y8, Y6
 	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R8)(DI*4), Y9, Y9
+	VMASKMOVPS  224(R11)(R10*4), Y9, Y9
 	VFMADD231PS Y9, Y8, Y7
 
 endif_72:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_17
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	VMOVUPS Y5, 160(R8)(DI*4)
-	VMOVUPS Y6, 192(R8)(DI*4)
-	LEAQ    224(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	LEAQ    224(R11)(R10*4), R12
 	VMOVAPS Y7, Y8
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_74
-	VMOVUPS Y8, (R9)
+	VMOVUPS Y8, (R12)
 
 endif_74:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_75
-	VMOVUPS      X8, (R9)
+	VMOVUPS      X8, (R12)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_75:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_76
-	VMOVSD  X8, (R9)
+	VMOVSD  X8, (R12)
 	VPSRLDQ $0x08, X8, X8
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_76:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_77
-	VMOVSS X8, (R9)
+	VMOVSS X8, (R12)
 
 endif_77:
 	JMP endif_73
 
 else_17:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
-	VMOVNTPS Y6, 192(R8)(DI*4)
-	VMOVNTPS Y7, 224(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
 
 endif_73:
 endif_61:
 endif_43:
 endif_6:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_78
 	SFENCE
 
@@ -2142,11 +2145,11 @@ endif_78:
 TEXT ·spmm_mean_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -2166,29 +2169,32 @@ TEXT ·spmm_mean_f32_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -2200,52 +2206,52 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
 
 endif_2:
-	VBROADCASTSS (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y8, Y0
-	VFMADD231PS  32(R9)(DI*4), Y8, Y1
-	VFMADD231PS  64(R9)(DI*4), Y8, Y2
-	VFMADD231PS  96(R9)(DI*4), Y8, Y3
-	VFMADD231PS  128(R9)(DI*4), Y8, Y4
-	VFMADD231PS  160(R9)(DI*4), Y8, Y5
-	VFMADD231PS  192(R9)(DI*4), Y8, Y6
-	VFMADD231PS  224(R9)(DI*4), Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y8, Y0
+	VFMADD231PS  32(R12)(R10*4), Y8, Y1
+	VFMADD231PS  64(R12)(R10*4), Y8, Y2
+	VFMADD231PS  96(R12)(R10*4), Y8, Y3
+	VFMADD231PS  128(R12)(R10*4), Y8, Y4
+	VFMADD231PS  160(R12)(R10*4), Y8, Y5
+	VFMADD231PS  192(R12)(R10*4), Y8, Y6
+	VFMADD231PS  224(R12)(R10*4), Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X8, X8, X8
-	VCVTSI2SSQ   R8, X8, X8
+	VCVTSI2SSQ   R11, X8, X8
 	VBROADCASTSS X8, Y8
 	VDIVPS       Y8, Y0, Y0
 	VDIVPS       Y8, Y1, Y1
@@ -2255,9 +2261,9 @@ edges_done:
 	VDIVPS       Y8, Y5, Y5
 	VDIVPS       Y8, Y6, Y6
 	VDIVPS       Y8, Y7, Y7
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -2267,49 +2273,49 @@ edges_done:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_3
 	VMOVUPS      32(SP), Y8
-	VFMADD231PS  (R8)(DI*4), Y8, Y0
-	VFMADD231PS  32(R8)(DI*4), Y8, Y1
-	VFMADD231PS  64(R8)(DI*4), Y8, Y2
-	VFMADD231PS  96(R8)(DI*4), Y8, Y3
-	VFMADD231PS  128(R8)(DI*4), Y8, Y4
-	VFMADD231PS  160(R8)(DI*4), Y8, Y5
-	VFMADD231PS  192(R8)(DI*4), Y8, Y6
-	VFMADD231PS  224(R8)(DI*4), Y8, Y7
+	VFMADD231PS  (R11)(R10*4), Y8, Y0
+	VFMADD231PS  32(R11)(R10*4), Y8, Y1
+	VFMADD231PS  64(R11)(R10*4), Y8, Y2
+	VFMADD231PS  96(R11)(R10*4), Y8, Y3
+	VFMADD231PS  128(R11)(R10*4), Y8, Y4
+	VFMADD231PS  160(R11)(R10*4), Y8, Y5
+	VFMADD231PS  192(R11)(R10*4), Y8, Y6
+	VFMADD231PS  224(R11)(R10*4), Y8, Y7
 
 endif_3:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	VMOVUPS Y5, 160(R8)(DI*4)
-	VMOVUPS Y6, 192(R8)(DI*4)
-	VMOVUPS Y7, 224(R8)(DI*4)
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	VMOVUPS Y7, 224(R11)(R10*4)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
-	VMOVNTPS Y6, 192(R8)(DI*4)
-	VMOVNTPS Y7, 224(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
 
 endif_4:
-	ADDQ $+64, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+64, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+32
 	JGT  else_2
 	CMPQ 72(SP), $+16
@@ -2323,131 +2329,131 @@ strips_done:
 else_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	MOVQ   BX, R9
-	ADDQ   $-2, R9
-	CMPQ   DX, R9
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_9
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	MOVL       68(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
 
 endif_9:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R10)(DI*4), Y3, Y3
+	VMASKMOVPS   (R13)(R10*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         80(AX), R8
-	VBROADCASTSS (R8), Y2
-	MOVL         4(CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y2
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R10)(DI*4), Y3, Y3
+	VMASKMOVPS   (R13)(R10*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         80(AX), R8
-	ADDQ         $+2, DX
-	CMPQ         DX, R9
+	ADDQ         BX, R11
+	ADDQ         $+2, DI
+	CMPQ         DI, R12
 	JLE          edge_groups
 
 edge_groups_done:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_10
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
 
 endif_10:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R9)(DI*4), Y3, Y3
+	VMASKMOVPS   (R12)(R10*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 	VADDPS       Y1, Y0, Y0
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X1, X1, X1
-	VCVTSI2SSQ   R8, X1, X1
+	VCVTSI2SSQ   R11, X1, X1
 	VBROADCASTSS X1, Y1
 	VDIVPS       Y1, Y0, Y0
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMULPS       (SP), Y0, Y0
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_11
 	VMOVUPS      32(SP), Y1
 	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R8)(DI*4), Y2, Y2
+	VMASKMOVPS   (R11)(R10*4), Y2, Y2
 	VFMADD231PS  Y2, Y1, Y0
 
 endif_11:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R8)(DI*4), R9
+	LEAQ    (R11)(R10*4), R12
 	VMOVAPS Y0, Y1
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_13
-	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, (R12)
 
 endif_13:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_14:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_15
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R12)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_15:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_16
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R12)
 
 endif_16:
 	JMP endif_12
 
 else_6:
-	VMOVNTPS Y0, (R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
 
 endif_12:
 endif_8:
@@ -2458,144 +2464,144 @@ else_4:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	MOVQ   BX, R9
-	ADDQ   $-2, R9
-	CMPQ   DX, R9
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done_2
 
 edge_groups_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_17
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 32(R10)(DI*4)
-	MOVL       68(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 32(R10)(DI*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 32(R13)(R10*4)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 32(R13)(R10*4)
 
 endif_17:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	VFMADD231PS  (R10)(DI*4), Y4, Y0
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R10*4), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R10)(DI*4), Y5, Y5
+	VMASKMOVPS   32(R13)(R10*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         80(AX), R8
-	VBROADCASTSS (R8), Y4
-	MOVL         4(CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	VFMADD231PS  (R10)(DI*4), Y4, Y2
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y4
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R10*4), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R10)(DI*4), Y5, Y5
+	VMASKMOVPS   32(R13)(R10*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+2, DX
-	CMPQ         DX, R9
+	ADDQ         BX, R11
+	ADDQ         $+2, DI
+	CMPQ         DI, R12
 	JLE          edge_groups_2
 
 edge_groups_done_2:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_18
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 32(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 32(R12)(R10*4)
 
 endif_18:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y4, Y0
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R9)(DI*4), Y5, Y5
+	VMASKMOVPS   32(R12)(R10*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y3, Y1, Y1
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X2, X2, X2
-	VCVTSI2SSQ   R8, X2, X2
+	VCVTSI2SSQ   R11, X2, X2
 	VBROADCASTSS X2, Y2
 	VDIVPS       Y2, Y0, Y0
 	VDIVPS       Y2, Y1, Y1
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_19
 	VMOVUPS      32(SP), Y2
-	VFMADD231PS  (R8)(DI*4), Y2, Y0
+	VFMADD231PS  (R11)(R10*4), Y2, Y0
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R8)(DI*4), Y3, Y3
+	VMASKMOVPS   32(R11)(R10*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y1
 
 endif_19:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R8)(DI*4)
-	LEAQ    32(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	LEAQ    32(R11)(R10*4), R12
 	VMOVAPS Y1, Y2
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_21
-	VMOVUPS Y2, (R9)
+	VMOVUPS Y2, (R12)
 
 endif_21:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_22
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_22:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_23
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (R12)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_23:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_24
-	VMOVSS X2, (R9)
+	VMOVSS X2, (R12)
 
 endif_24:
 	JMP endif_20
 
 else_7:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
 
 endif_20:
 endif_7:
@@ -2607,106 +2613,106 @@ else_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_26
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
 
 endif_26:
-	VBROADCASTSS (R8), Y3
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y3, Y0
-	VFMADD231PS  32(R9)(DI*4), Y3, Y1
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y3, Y0
+	VFMADD231PS  32(R12)(R10*4), Y3, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R9)(DI*4), Y4, Y4
+	VMASKMOVPS   64(R12)(R10*4), Y4, Y4
 	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X3, X3, X3
-	VCVTSI2SSQ   R8, X3, X3
+	VCVTSI2SSQ   R11, X3, X3
 	VBROADCASTSS X3, Y3
 	VDIVPS       Y3, Y0, Y0
 	VDIVPS       Y3, Y1, Y1
 	VDIVPS       Y3, Y2, Y2
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_27
 	VMOVUPS      32(SP), Y3
-	VFMADD231PS  (R8)(DI*4), Y3, Y0
-	VFMADD231PS  32(R8)(DI*4), Y3, Y1
+	VFMADD231PS  (R11)(R10*4), Y3, Y0
+	VFMADD231PS  32(R11)(R10*4), Y3, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R8)(DI*4), Y4, Y4
+	VMASKMOVPS   64(R11)(R10*4), Y4, Y4
 	VFMADD231PS  Y4, Y3, Y2
 
 endif_27:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	LEAQ    64(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	LEAQ    64(R11)(R10*4), R12
 	VMOVAPS Y2, Y3
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_29
-	VMOVUPS Y3, (R9)
+	VMOVUPS Y3, (R12)
 
 endif_29:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R12)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (R12)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X3, (R9)
+	VMOVSS X3, (R12)
 
 endif_32:
 	JMP endif_28
 
 else_9:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
 
 endif_28:
 	JMP endif_25
@@ -2716,112 +2722,112 @@ else_8:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_33
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 96(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 96(R12)(R10*4)
 
 endif_33:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y4, Y0
-	VFMADD231PS  32(R9)(DI*4), Y4, Y1
-	VFMADD231PS  64(R9)(DI*4), Y4, Y2
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y4, Y0
+	VFMADD231PS  32(R12)(R10*4), Y4, Y1
+	VFMADD231PS  64(R12)(R10*4), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R9)(DI*4), Y5, Y5
+	VMASKMOVPS   96(R12)(R10*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X4, X4, X4
-	VCVTSI2SSQ   R8, X4, X4
+	VCVTSI2SSQ   R11, X4, X4
 	VBROADCASTSS X4, Y4
 	VDIVPS       Y4, Y0, Y0
 	VDIVPS       Y4, Y1, Y1
 	VDIVPS       Y4, Y2, Y2
 	VDIVPS       Y4, Y3, Y3
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_34
 	VMOVUPS      32(SP), Y4
-	VFMADD231PS  (R8)(DI*4), Y4, Y0
-	VFMADD231PS  32(R8)(DI*4), Y4, Y1
-	VFMADD231PS  64(R8)(DI*4), Y4, Y2
+	VFMADD231PS  (R11)(R10*4), Y4, Y0
+	VFMADD231PS  32(R11)(R10*4), Y4, Y1
+	VFMADD231PS  64(R11)(R10*4), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R8)(DI*4), Y5, Y5
+	VMASKMOVPS   96(R11)(R10*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
 
 endif_34:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_10
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	LEAQ    96(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	LEAQ    96(R11)(R10*4), R12
 	VMOVAPS Y3, Y4
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_36
-	VMOVUPS Y4, (R9)
+	VMOVUPS Y4, (R12)
 
 endif_36:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_37
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R12)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_37:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_38
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, (R12)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_38:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_39
-	VMOVSS X4, (R9)
+	VMOVSS X4, (R12)
 
 endif_39:
 	JMP endif_35
 
 else_10:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
 
 endif_35:
 endif_25:
@@ -2838,119 +2844,119 @@ else_2:
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_6
 
 edges_6:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_42
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
 
 endif_42:
-	VBROADCASTSS (R8), Y5
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y5, Y0
-	VFMADD231PS  32(R9)(DI*4), Y5, Y1
-	VFMADD231PS  64(R9)(DI*4), Y5, Y2
-	VFMADD231PS  96(R9)(DI*4), Y5, Y3
+	VBROADCASTSS (R11), Y5
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y5, Y0
+	VFMADD231PS  32(R12)(R10*4), Y5, Y1
+	VFMADD231PS  64(R12)(R10*4), Y5, Y2
+	VFMADD231PS  96(R12)(R10*4), Y5, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R9)(DI*4), Y6, Y6
+	VMASKMOVPS   128(R12)(R10*4), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y4
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X5, X5, X5
-	VCVTSI2SSQ   R8, X5, X5
+	VCVTSI2SSQ   R11, X5, X5
 	VBROADCASTSS X5, Y5
 	VDIVPS       Y5, Y0, Y0
 	VDIVPS       Y5, Y1, Y1
 	VDIVPS       Y5, Y2, Y2
 	VDIVPS       Y5, Y3, Y3
 	VDIVPS       Y5, Y4, Y4
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y5
 	VMULPS       Y5, Y0, Y0
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y5, Y2, Y2
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y5, Y4, Y4
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_43
 	VMOVUPS      32(SP), Y5
-	VFMADD231PS  (R8)(DI*4), Y5, Y0
-	VFMADD231PS  32(R8)(DI*4), Y5, Y1
-	VFMADD231PS  64(R8)(DI*4), Y5, Y2
-	VFMADD231PS  96(R8)(DI*4), Y5, Y3
+	VFMADD231PS  (R11)(R10*4), Y5, Y0
+	VFMADD231PS  32(R11)(R10*4), Y5, Y1
+	VFMADD231PS  64(R11)(R10*4), Y5, Y2
+	VFMADD231PS  96(R11)(R10*4), Y5, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R8)(DI*4), Y6, Y6
+	VMASKMOVPS   128(R11)(R10*4), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y4
 
 endif_43:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_13
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	LEAQ    128(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	LEAQ    128(R11)(R10*4), R12
 	VMOVAPS Y4, Y5
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_45
-	VMOVUPS Y5, (R9)
+	VMOVUPS Y5, (R12)
 
 endif_45:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_46
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, (R12)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_46:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_47
-	VMOVSD  X5, (R9)
+	VMOVSD  X5, (R12)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_47:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_48
-	VMOVSS X5, (R9)
+	VMOVSS X5, (R12)
 
 endif_48:
 	JMP endif_44
 
 else_13:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
 
 endif_44:
 	JMP endif_41
@@ -2962,52 +2968,52 @@ else_12:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_7
 
 edges_7:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_49
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 160(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 160(R12)(R10*4)
 
 endif_49:
-	VBROADCASTSS (R8), Y6
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y6, Y0
-	VFMADD231PS  32(R9)(DI*4), Y6, Y1
-	VFMADD231PS  64(R9)(DI*4), Y6, Y2
-	VFMADD231PS  96(R9)(DI*4), Y6, Y3
-	VFMADD231PS  128(R9)(DI*4), Y6, Y4
+	VBROADCASTSS (R11), Y6
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y6, Y0
+	VFMADD231PS  32(R12)(R10*4), Y6, Y1
+	VFMADD231PS  64(R12)(R10*4), Y6, Y2
+	VFMADD231PS  96(R12)(R10*4), Y6, Y3
+	VFMADD231PS  128(R12)(R10*4), Y6, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R9)(DI*4), Y7, Y7
+	VMASKMOVPS   160(R12)(R10*4), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y5
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X6, X6, X6
-	VCVTSI2SSQ   R8, X6, X6
+	VCVTSI2SSQ   R11, X6, X6
 	VBROADCASTSS X6, Y6
 	VDIVPS       Y6, Y0, Y0
 	VDIVPS       Y6, Y1, Y1
@@ -3015,9 +3021,9 @@ edges_done_7:
 	VDIVPS       Y6, Y3, Y3
 	VDIVPS       Y6, Y4, Y4
 	VDIVPS       Y6, Y5, Y5
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
@@ -3025,62 +3031,62 @@ edges_done_7:
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_50
 	VMOVUPS      32(SP), Y6
-	VFMADD231PS  (R8)(DI*4), Y6, Y0
-	VFMADD231PS  32(R8)(DI*4), Y6, Y1
-	VFMADD231PS  64(R8)(DI*4), Y6, Y2
-	VFMADD231PS  96(R8)(DI*4), Y6, Y3
-	VFMADD231PS  128(R8)(DI*4), Y6, Y4
+	VFMADD231PS  (R11)(R10*4), Y6, Y0
+	VFMADD231PS  32(R11)(R10*4), Y6, Y1
+	VFMADD231PS  64(R11)(R10*4), Y6, Y2
+	VFMADD231PS  96(R11)(R10*4), Y6, Y3
+	VFMADD231PS  128(R11)(R10*4), Y6, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R8)(DI*4), Y7, Y7
+	VMASKMOVPS   160(R11)(R10*4), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y5
 
 endif_50:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_14
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	LEAQ    160(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	LEAQ    160(R11)(R10*4), R12
 	VMOVAPS Y5, Y6
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_52
-	VMOVUPS Y6, (R9)
+	VMOVUPS Y6, (R12)
 
 endif_52:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_53
-	VMOVUPS      X6, (R9)
+	VMOVUPS      X6, (R12)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_53:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_54
-	VMOVSD  X6, (R9)
+	VMOVSD  X6, (R12)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_54:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_55
-	VMOVSS X6, (R9)
+	VMOVSS X6, (R12)
 
 endif_55:
 	JMP endif_51
 
 else_14:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
 
 endif_51:
 endif_41:
@@ -3096,54 +3102,54 @@ else_11:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_8
 
 edges_8:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_57
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
 
 endif_57:
-	VBROADCASTSS (R8), Y7
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y7, Y0
-	VFMADD231PS  32(R9)(DI*4), Y7, Y1
-	VFMADD231PS  64(R9)(DI*4), Y7, Y2
-	VFMADD231PS  96(R9)(DI*4), Y7, Y3
-	VFMADD231PS  128(R9)(DI*4), Y7, Y4
-	VFMADD231PS  160(R9)(DI*4), Y7, Y5
+	VBROADCASTSS (R11), Y7
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y7, Y0
+	VFMADD231PS  32(R12)(R10*4), Y7, Y1
+	VFMADD231PS  64(R12)(R10*4), Y7, Y2
+	VFMADD231PS  96(R12)(R10*4), Y7, Y3
+	VFMADD231PS  128(R12)(R10*4), Y7, Y4
+	VFMADD231PS  160(R12)(R10*4), Y7, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R9)(DI*4), Y8, Y8
+	VMASKMOVPS   192(R12)(R10*4), Y8, Y8
 	VFMADD231PS  Y8, Y7, Y6
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X7, X7, X7
-	VCVTSI2SSQ   R8, X7, X7
+	VCVTSI2SSQ   R11, X7, X7
 	VBROADCASTSS X7, Y7
 	VDIVPS       Y7, Y0, Y0
 	VDIVPS       Y7, Y1, Y1
@@ -3152,9 +3158,9 @@ edges_done_8:
 	VDIVPS       Y7, Y4, Y4
 	VDIVPS       Y7, Y5, Y5
 	VDIVPS       Y7, Y6, Y6
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y7
 	VMULPS       Y7, Y0, Y0
 	VMULPS       Y7, Y1, Y1
@@ -3163,65 +3169,65 @@ edges_done_8:
 	VMULPS       Y7, Y4, Y4
 	VMULPS       Y7, Y5, Y5
 	VMULPS       Y7, Y6, Y6
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_58
 	VMOVUPS      32(SP), Y7
-	VFMADD231PS  (R8)(DI*4), Y7, Y0
-	VFMADD231PS  32(R8)(DI*4), Y7, Y1
-	VFMADD231PS  64(R8)(DI*4), Y7, Y2
-	VFMADD231PS  96(R8)(DI*4), Y7, Y3
-	VFMADD231PS  128(R8)(DI*4), Y7, Y4
-	VFMADD231PS  160(R8)(DI*4), Y7, Y5
+	VFMADD231PS  (R11)(R10*4), Y7, Y0
+	VFMADD231PS  32(R11)(R10*4), Y7, Y1
+	VFMADD231PS  64(R11)(R10*4), Y7, Y2
+	VFMADD231PS  96(R11)(R10*4), Y7, Y3
+	VFMADD231PS  128(R11)(R10*4), Y7, Y4
+	VFMADD231PS  160(R11)(R10*4), Y7, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R8)(DI*4), Y8, Y8
+	VMASKMOVPS   192(R11)(R10*4), Y8, Y8
 	VFMADD231PS  Y8, Y7, Y6
 
 endif_58:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_16
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	VMOVUPS Y5, 160(R8)(DI*4)
-	LEAQ    192(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	LEAQ    192(R11)(R10*4), R12
 	VMOVAPS Y6, Y7
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_60
-	VMOVUPS Y7, (R9)
+	VMOVUPS Y7, (R12)
 
 endif_60:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_61
-	VMOVUPS      X7, (R9)
+	VMOVUPS      X7, (R12)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_61:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_62
-	VMOVSD  X7, (R9)
+	VMOVSD  X7, (R12)
 	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_62:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_63
-	VMOVSS X7, (R9)
+	VMOVSS X7, (R12)
 
 endif_63:
 	JMP endif_59
 
 else_16:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
-	VMOVNTPS Y6, 192(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
 
 endif_59:
 	JMP endif_56
@@ -3235,55 +3241,55 @@ else_15:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_9
 
 edges_9:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_64
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
-	PREFETCHT0 224(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
+	PREFETCHT0 224(R12)(R10*4)
 
 endif_64:
-	VBROADCASTSS (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y8, Y0
-	VFMADD231PS  32(R9)(DI*4), Y8, Y1
-	VFMADD231PS  64(R9)(DI*4), Y8, Y2
-	VFMADD231PS  96(R9)(DI*4), Y8, Y3
-	VFMADD231PS  128(R9)(DI*4), Y8, Y4
-	VFMADD231PS  160(R9)(DI*4), Y8, Y5
-	VFMADD231PS  192(R9)(DI*4), Y8, Y6
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y8, Y0
+	VFMADD231PS  32(R12)(R10*4), Y8, Y1
+	VFMADD231PS  64(R12)(R10*4), Y8, Y2
+	VFMADD231PS  96(R12)(R10*4), Y8, Y3
+	VFMADD231PS  128(R12)(R10*4), Y8, Y4
+	VFMADD231PS  160(R12)(R10*4), Y8, Y5
+	VFMADD231PS  192(R12)(R10*4), Y8, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R9)(DI*4), Y9, Y9
+	VMASKMOVPS   224(R12)(R10*4), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X8, X8, X8
-	VCVTSI2SSQ   R8, X8, X8
+	VCVTSI2SSQ   R11, X8, X8
 	VBROADCASTSS X8, Y8
 	VDIVPS       Y8, Y0, Y0
 	VDIVPS       Y8, Y1, Y1
@@ -3293,9 +3299,9 @@ edges_done_9:
 	VDIVPS       Y8, Y5, Y5
 	VDIVPS       Y8, Y6, Y6
 	VDIVPS       Y8, Y7, Y7
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -3305,77 +3311,77 @@ edges_done_9:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_65
 	VMOVUPS      32(SP), Y8
-	VFMADD231PS  (R8)(DI*4), Y8, Y0
-	VFMADD231PS  32(R8)(DI*4), Y8, Y1
-	VFMADD231PS  64(R8)(DI*4), Y8, Y2
-	VFMADD231PS  96(R8)(DI*4), Y8, Y3
-	VFMADD231PS  128(R8)(DI*4), Y8, Y4
-	VFMADD231PS  160(R8)(DI*4), Y8, Y5
-	VFMADD231PS  192(R8)(DI*4), Y8, Y6
+	VFMADD231PS  (R11)(R10*4), Y8, Y0
+	VFMADD231PS  32(R11)(R10*4), Y8, Y1
+	VFMADD231PS  64(R11)(R10*4), Y8, Y2
+	VFMADD231PS  96(R11)(R10*4), Y8, Y3
+	VFMADD231PS  128(R11)(R10*4), Y8, Y4
+	VFMADD231PS  160(R11)(R10*4), Y8, Y5
+	VFMADD231PS  192(R11)(R10*4), Y8, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R8)(DI*4), Y9, Y9
+	VMASKMOVPS   224(R11)(R10*4), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
 
 endif_65:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_17
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	VMOVUPS Y5, 160(R8)(DI*4)
-	VMOVUPS Y6, 192(R8)(DI*4)
-	LEAQ    224(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	LEAQ    224(R11)(R10*4), R12
 	VMOVAPS Y7, Y8
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_67
-	VMOVUPS Y8, (R9)
+	VMOVUPS Y8, (R12)
 
 endif_67:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_68
-	VMOVUPS      X8, (R9)
+	VMOVUPS      X8, (R12)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_68:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_69
-	VMOVSD  X8, (R9)
+	VMOVSD  X8, (R12)
 	VPSRLDQ $0x08, X8, X8
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_69:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_70
-	VMOVSS X8, (R9)
+	VMOVSS X8, (R12)
 
 endif_70:
 	JMP endif_66
 
 else_17:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
-	VMOVNTPS Y6, 192(R8)(DI*4)
-	VMOVNTPS Y7, 224(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
 
 endif_66:
 endif_56:
 endif_40:
 endif_5:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_71
 	SFENCE
 
@@ -3388,11 +3394,11 @@ endif_71:
 TEXT ·spmm_min_arg_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -3416,7 +3422,7 @@ TEXT ·spmm_min_arg_f32_avx2(SB), NOSPLIT, $136-8
 	MOVQ         $+0, DX
 	MOVQ         $+0, BX
 	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	CMPB         168(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), DI
 	ADDQ         $-17, DI
@@ -3454,7 +3460,7 @@ strips:
 	VMOVUPS      inf_7f800000<>+0(SB), Y2
 	VMOVUPS      inf_7f800000<>+0(SB), Y3
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
@@ -3465,11 +3471,11 @@ strips:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done
@@ -3478,16 +3484,16 @@ edges:
 	CMPQ       DX, 120(SP)
 	JGE        endif_3
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*4)
 	PREFETCHT0 64(R10)(DI*4)
 
 endif_3:
 	VBROADCASTSS (R8), Y8
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y9
 	VMULPS       (R10)(DI*4), Y8, Y10
 	VCMPPS       $0x03, Y0, Y0, Y11
@@ -3525,7 +3531,7 @@ endif_3:
 	VMINPS       Y3, Y8, Y3
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges
@@ -3533,21 +3539,21 @@ endif_3:
 edges_done:
 endif_2:
 	MOVL        (SI), R8
-	IMULQ       128(AX), R8
-	ADDQ        120(AX), R8
+	IMULQ       136(AX), R8
+	ADDQ        128(AX), R8
 	VMOVUPS     Y4, (R8)(DI*4)
 	VMOVUPS     Y5, 32(R8)(DI*4)
 	VMOVUPS     Y6, 64(R8)(DI*4)
 	VMOVUPS     Y7, 96(R8)(DI*4)
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y4
@@ -3557,7 +3563,7 @@ endif_2:
 	VFMADD231PS 96(R8)(DI*4), Y4, Y3
 
 endif_4:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y0, (R8)(DI*4)
 	VMOVUPS Y1, 32(R8)(DI*4)
@@ -3594,7 +3600,7 @@ else_4:
 	JEQ          endif_9
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y2
 	VMOVAPS      Y2, Y1
 	MOVL         8(SI), R8
@@ -3602,11 +3608,11 @@ else_4:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_2
@@ -3615,15 +3621,15 @@ edges_2:
 	CMPQ       DX, 120(SP)
 	JGE        endif_10
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*4)
 
 endif_10:
 	VBROADCASTSS (R8), Y2
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y3
 	VMOVUPS      88(SP), Y4
 	VMASKMOVPS   (R10)(DI*4), Y4, Y4
@@ -3636,7 +3642,7 @@ endif_10:
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y0, Y2, Y0
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_2
@@ -3644,8 +3650,8 @@ endif_10:
 edges_done_2:
 endif_9:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	LEAQ    (R8)(DI*4), R8
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_11
@@ -3672,10 +3678,10 @@ endif_13:
 
 endif_14:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_15
 	VMOVUPS     32(SP), Y1
@@ -3684,7 +3690,7 @@ endif_14:
 	VFMADD231PS Y2, Y1, Y0
 
 endif_15:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_5
 	LEAQ    (R8)(DI*4), R9
 	VMOVAPS Y0, Y1
@@ -3732,7 +3738,7 @@ else_3:
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
 	VMOVUPS      inf_7f800000<>+0(SB), Y1
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y4
 	VMOVAPS      Y4, Y2
 	VMOVAPS      Y4, Y3
@@ -3741,11 +3747,11 @@ else_3:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_3
@@ -3754,16 +3760,16 @@ edges_3:
 	CMPQ       DX, 120(SP)
 	JGE        endif_22
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*4)
 	PREFETCHT0 32(R10)(DI*4)
 
 endif_22:
 	VBROADCASTSS (R8), Y4
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y5
 	VMULPS       (R10)(DI*4), Y4, Y6
 	VCMPPS       $0x03, Y0, Y0, Y7
@@ -3785,7 +3791,7 @@ endif_22:
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_3
@@ -3793,8 +3799,8 @@ endif_22:
 edges_done_3:
 endif_21:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	VMOVUPS Y2, (R8)(DI*4)
 	LEAQ    32(R8)(DI*4), R8
 	TESTQ   $+8, 80(SP)
@@ -3822,12 +3828,12 @@ endif_25:
 
 endif_26:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_27
 	VMOVUPS     32(SP), Y2
@@ -3837,7 +3843,7 @@ endif_26:
 	VFMADD231PS Y3, Y2, Y1
 
 endif_27:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
 	VMOVUPS Y0, (R8)(DI*4)
 	LEAQ    32(R8)(DI*4), R9
@@ -3892,7 +3898,7 @@ else_2:
 	VMOVUPS      inf_7f800000<>+0(SB), Y1
 	VMOVUPS      inf_7f800000<>+0(SB), Y2
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y6
 	VMOVAPS      Y6, Y3
 	VMOVAPS      Y6, Y4
@@ -3902,11 +3908,11 @@ else_2:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_4
@@ -3915,8 +3921,8 @@ edges_4:
 	CMPQ       DX, 120(SP)
 	JGE        endif_35
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*4)
 	PREFETCHT0 64(R10)(DI*4)
 	PREFETCHT0 64(R10)(DI*4)
@@ -3924,8 +3930,8 @@ edges_4:
 endif_35:
 	VBROADCASTSS (R8), Y6
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y7
 	VMULPS       (R10)(DI*4), Y6, Y8
 	VCMPPS       $0x03, Y0, Y0, Y9
@@ -3956,7 +3962,7 @@ endif_35:
 	VMINPS       Y2, Y6, Y2
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_4
@@ -3964,8 +3970,8 @@ endif_35:
 edges_done_4:
 endif_34:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	VMOVUPS Y3, (R8)(DI*4)
 	VMOVUPS Y4, 32(R8)(DI*4)
 	LEAQ    64(R8)(DI*4), R8
@@ -3994,13 +4000,13 @@ endif_38:
 
 endif_39:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_40
 	VMOVUPS     32(SP), Y3
@@ -4011,7 +4017,7 @@ endif_39:
 	VFMADD231PS Y4, Y3, Y2
 
 endif_40:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R8)(DI*4)
 	VMOVUPS Y1, 32(R8)(DI*4)
@@ -4068,7 +4074,7 @@ else_7:
 	VMOVUPS      inf_7f800000<>+0(SB), Y2
 	VMOVUPS      inf_7f800000<>+0(SB), Y3
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
@@ -4079,11 +4085,11 @@ else_7:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_5
@@ -4092,8 +4098,8 @@ edges_5:
 	CMPQ       DX, 120(SP)
 	JGE        endif_47
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*4)
 	PREFETCHT0 64(R10)(DI*4)
 	PREFETCHT0 96(R10)(DI*4)
@@ -4101,8 +4107,8 @@ edges_5:
 endif_47:
 	VBROADCASTSS (R8), Y8
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y9
 	VMULPS       (R10)(DI*4), Y8, Y10
 	VCMPPS       $0x03, Y0, Y0, Y11
@@ -4142,7 +4148,7 @@ endif_47:
 	VMINPS       Y3, Y8, Y3
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_5
@@ -4150,8 +4156,8 @@ endif_47:
 edges_done_5:
 endif_46:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	VMOVUPS Y4, (R8)(DI*4)
 	VMOVUPS Y5, 32(R8)(DI*4)
 	VMOVUPS Y6, 64(R8)(DI*4)
@@ -4181,14 +4187,14 @@ endif_50:
 
 endif_51:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_52
 	VMOVUPS     32(SP), Y4
@@ -4200,7 +4206,7 @@ endif_51:
 	VFMADD231PS Y5, Y4, Y3
 
 endif_52:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y0, (R8)(DI*4)
 	VMOVUPS Y1, 32(R8)(DI*4)
@@ -4245,7 +4251,7 @@ endif_6:
 	ADDQ $+12, SI
 	CMPQ SI, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_58
 	SFENCE
 
@@ -4258,11 +4264,11 @@ endif_58:
 TEXT ·spmm_min_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -4282,29 +4288,32 @@ TEXT ·spmm_min_f32_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -4316,8 +4325,8 @@ strips:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_2
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
@@ -4327,74 +4336,74 @@ strips:
 	VMOVUPS inf_7f800000<>+0(SB), Y5
 	VMOVUPS inf_7f800000<>+0(SB), Y6
 	VMOVUPS inf_7f800000<>+0(SB), Y7
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_3
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
 
 endif_3:
-	VBROADCASTSS (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y8, Y9
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y8, Y9
 	VMINPS       Y0, Y9, Y0
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPS       32(R9)(DI*4), Y8, Y9
+	VMULPS       32(R12)(R10*4), Y8, Y9
 	VMINPS       Y1, Y9, Y1
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPS       64(R9)(DI*4), Y8, Y9
+	VMULPS       64(R12)(R10*4), Y8, Y9
 	VMINPS       Y2, Y9, Y2
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPS       96(R9)(DI*4), Y8, Y9
+	VMULPS       96(R12)(R10*4), Y8, Y9
 	VMINPS       Y3, Y9, Y3
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPS       128(R9)(DI*4), Y8, Y9
+	VMULPS       128(R12)(R10*4), Y8, Y9
 	VMINPS       Y4, Y9, Y4
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPS       160(R9)(DI*4), Y8, Y9
+	VMULPS       160(R12)(R10*4), Y8, Y9
 	VMINPS       Y5, Y9, Y5
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPS       192(R9)(DI*4), Y8, Y9
+	VMULPS       192(R12)(R10*4), Y8, Y9
 	VMINPS       Y6, Y9, Y6
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
-	VMULPS       224(R9)(DI*4), Y8, Y8
+	VMULPS       224(R12)(R10*4), Y8, Y8
 	VMINPS       Y7, Y8, Y7
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -4404,49 +4413,49 @@ endif_2:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R8)(DI*4), Y8, Y0
-	VFMADD231PS 32(R8)(DI*4), Y8, Y1
-	VFMADD231PS 64(R8)(DI*4), Y8, Y2
-	VFMADD231PS 96(R8)(DI*4), Y8, Y3
-	VFMADD231PS 128(R8)(DI*4), Y8, Y4
-	VFMADD231PS 160(R8)(DI*4), Y8, Y5
-	VFMADD231PS 192(R8)(DI*4), Y8, Y6
-	VFMADD231PS 224(R8)(DI*4), Y8, Y7
+	VFMADD231PS (R11)(R10*4), Y8, Y0
+	VFMADD231PS 32(R11)(R10*4), Y8, Y1
+	VFMADD231PS 64(R11)(R10*4), Y8, Y2
+	VFMADD231PS 96(R11)(R10*4), Y8, Y3
+	VFMADD231PS 128(R11)(R10*4), Y8, Y4
+	VFMADD231PS 160(R11)(R10*4), Y8, Y5
+	VFMADD231PS 192(R11)(R10*4), Y8, Y6
+	VFMADD231PS 224(R11)(R10*4), Y8, Y7
 
 endif_4:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	VMOVUPS Y5, 160(R8)(DI*4)
-	VMOVUPS Y6, 192(R8)(DI*4)
-	VMOVUPS Y7, 224(R8)(DI*4)
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	VMOVUPS Y7, 224(R11)(R10*4)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
-	VMOVNTPS Y6, 192(R8)(DI*4)
-	VMOVNTPS Y7, 224(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
 
 endif_5:
-	ADDQ $+64, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+64, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+32
 	JGT  else_2
 	CMPQ 72(SP), $+16
@@ -4459,91 +4468,91 @@ strips_done:
 
 else_5:
 	VXORPS  X0, X0, X0
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_10
 	VMOVUPS inf_7f800000<>+0(SB), Y0
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_11
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
 
 endif_11:
-	VBROADCASTSS (R8), Y1
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
+	VBROADCASTSS (R11), Y1
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
 	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R9)(DI*4), Y2, Y2
+	VMASKMOVPS   (R12)(R10*4), Y2, Y2
 	VMULPS       Y2, Y1, Y1
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y0, Y1, Y0
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 endif_10:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_12
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*4), Y2, Y2
+	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_12:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R8)(DI*4), R9
+	LEAQ    (R11)(R10*4), R12
 	VMOVAPS Y0, Y1
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, (R12)
 
 endif_14:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_15
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_15:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_16
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R12)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_16:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_17
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R12)
 
 endif_17:
 	JMP endif_13
 
 else_6:
-	VMOVNTPS Y0, (R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
 
 endif_13:
 endif_9:
@@ -4552,102 +4561,102 @@ endif_9:
 else_4:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_18
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_19
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 32(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 32(R12)(R10*4)
 
 endif_19:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y2, Y3
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y2, Y3
 	VMINPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R9)(DI*4), Y3, Y3
+	VMASKMOVPS   32(R12)(R10*4), Y3, Y3
 	VMULPS       Y3, Y2, Y2
 	VMINPS       Y1, Y2, Y1
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y1, Y2, Y1
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_18:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_20
 	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R8)(DI*4), Y2, Y0
+	VFMADD231PS (R11)(R10*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*4), Y3, Y3
+	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_20:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R8)(DI*4)
-	LEAQ    32(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	LEAQ    32(R11)(R10*4), R12
 	VMOVAPS Y1, Y2
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_22
-	VMOVUPS Y2, (R9)
+	VMOVUPS Y2, (R12)
 
 endif_22:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_23
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (R12)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_24:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_25
-	VMOVSS X2, (R9)
+	VMOVSS X2, (R12)
 
 endif_25:
 	JMP endif_21
 
 else_7:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
 
 endif_21:
 endif_8:
@@ -4659,112 +4668,112 @@ else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_27
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_28
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
 
 endif_28:
-	VBROADCASTSS (R8), Y3
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y3, Y4
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y3, Y4
 	VMINPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VMULPS       32(R9)(DI*4), Y3, Y4
+	VMULPS       32(R12)(R10*4), Y3, Y4
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R9)(DI*4), Y4, Y4
+	VMASKMOVPS   64(R12)(R10*4), Y4, Y4
 	VMULPS       Y4, Y3, Y3
 	VMINPS       Y2, Y3, Y2
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y2, Y3, Y2
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
 endif_27:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_29
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R8)(DI*4), Y3, Y0
-	VFMADD231PS 32(R8)(DI*4), Y3, Y1
+	VFMADD231PS (R11)(R10*4), Y3, Y0
+	VFMADD231PS 32(R11)(R10*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R8)(DI*4), Y4, Y4
+	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
 
 endif_29:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	LEAQ    64(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	LEAQ    64(R11)(R10*4), R12
 	VMOVAPS Y2, Y3
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_31
-	VMOVUPS Y3, (R9)
+	VMOVUPS Y3, (R12)
 
 endif_31:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_32
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R12)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_32:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_33
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (R12)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_33:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_34
-	VMOVSS X3, (R9)
+	VMOVSS X3, (R12)
 
 endif_34:
 	JMP endif_30
 
 else_9:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
 
 endif_30:
 	JMP endif_26
@@ -4774,121 +4783,121 @@ else_8:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_35
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_36
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 96(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 96(R12)(R10*4)
 
 endif_36:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y4, Y5
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VMULPS       32(R9)(DI*4), Y4, Y5
+	VMULPS       32(R12)(R10*4), Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VMULPS       64(R9)(DI*4), Y4, Y5
+	VMULPS       64(R12)(R10*4), Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R9)(DI*4), Y5, Y5
+	VMASKMOVPS   96(R12)(R10*4), Y5, Y5
 	VMULPS       Y5, Y4, Y4
 	VMINPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
 endif_35:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_37
 	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R8)(DI*4), Y4, Y0
-	VFMADD231PS 32(R8)(DI*4), Y4, Y1
-	VFMADD231PS 64(R8)(DI*4), Y4, Y2
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R8)(DI*4), Y5, Y5
+	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_37:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_10
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	LEAQ    96(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	LEAQ    96(R11)(R10*4), R12
 	VMOVAPS Y3, Y4
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_39
-	VMOVUPS Y4, (R9)
+	VMOVUPS Y4, (R12)
 
 endif_39:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_40
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R12)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_40:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_41
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, (R12)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_41:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_42
-	VMOVSS X4, (R9)
+	VMOVSS X4, (R12)
 
 endif_42:
 	JMP endif_38
 
 else_10:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
 
 endif_38:
 endif_26:
@@ -4905,131 +4914,131 @@ else_2:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_45
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
 	VMOVUPS inf_7f800000<>+0(SB), Y4
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_6
 
 edges_6:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_46
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
 
 endif_46:
-	VBROADCASTSS (R8), Y5
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y5, Y6
+	VBROADCASTSS (R11), Y5
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y5, Y6
 	VMINPS       Y0, Y6, Y0
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
-	VMULPS       32(R9)(DI*4), Y5, Y6
+	VMULPS       32(R12)(R10*4), Y5, Y6
 	VMINPS       Y1, Y6, Y1
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y1, Y6, Y1
-	VMULPS       64(R9)(DI*4), Y5, Y6
+	VMULPS       64(R12)(R10*4), Y5, Y6
 	VMINPS       Y2, Y6, Y2
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	VMULPS       96(R9)(DI*4), Y5, Y6
+	VMULPS       96(R12)(R10*4), Y5, Y6
 	VMINPS       Y3, Y6, Y3
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y3, Y6, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R9)(DI*4), Y6, Y6
+	VMASKMOVPS   128(R12)(R10*4), Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VMINPS       Y4, Y5, Y4
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y4, Y5, Y4
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
 endif_45:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y5
 	VMULPS      Y5, Y0, Y0
 	VMULPS      Y5, Y1, Y1
 	VMULPS      Y5, Y2, Y2
 	VMULPS      Y5, Y3, Y3
 	VMULPS      Y5, Y4, Y4
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_47
 	VMOVUPS     32(SP), Y5
-	VFMADD231PS (R8)(DI*4), Y5, Y0
-	VFMADD231PS 32(R8)(DI*4), Y5, Y1
-	VFMADD231PS 64(R8)(DI*4), Y5, Y2
-	VFMADD231PS 96(R8)(DI*4), Y5, Y3
+	VFMADD231PS (R11)(R10*4), Y5, Y0
+	VFMADD231PS 32(R11)(R10*4), Y5, Y1
+	VFMADD231PS 64(R11)(R10*4), Y5, Y2
+	VFMADD231PS 96(R11)(R10*4), Y5, Y3
 	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R8)(DI*4), Y6, Y6
+	VMASKMOVPS  128(R11)(R10*4), Y6, Y6
 	VFMADD231PS Y6, Y5, Y4
 
 endif_47:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_13
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	LEAQ    128(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	LEAQ    128(R11)(R10*4), R12
 	VMOVAPS Y4, Y5
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_49
-	VMOVUPS Y5, (R9)
+	VMOVUPS Y5, (R12)
 
 endif_49:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_50
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, (R12)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_50:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_51
-	VMOVSD  X5, (R9)
+	VMOVSD  X5, (R12)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_51:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_52
-	VMOVSS X5, (R9)
+	VMOVSS X5, (R12)
 
 endif_52:
 	JMP endif_48
 
 else_13:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
 
 endif_48:
 	JMP endif_44
@@ -5041,8 +5050,8 @@ else_12:
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_53
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
@@ -5050,68 +5059,68 @@ else_12:
 	VMOVUPS inf_7f800000<>+0(SB), Y3
 	VMOVUPS inf_7f800000<>+0(SB), Y4
 	VMOVUPS inf_7f800000<>+0(SB), Y5
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_7
 
 edges_7:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_54
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 160(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 160(R12)(R10*4)
 
 endif_54:
-	VBROADCASTSS (R8), Y6
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y6, Y7
+	VBROADCASTSS (R11), Y6
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y6, Y7
 	VMINPS       Y0, Y7, Y0
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y0, Y7, Y0
-	VMULPS       32(R9)(DI*4), Y6, Y7
+	VMULPS       32(R12)(R10*4), Y6, Y7
 	VMINPS       Y1, Y7, Y1
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y1, Y7, Y1
-	VMULPS       64(R9)(DI*4), Y6, Y7
+	VMULPS       64(R12)(R10*4), Y6, Y7
 	VMINPS       Y2, Y7, Y2
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y2, Y7, Y2
-	VMULPS       96(R9)(DI*4), Y6, Y7
+	VMULPS       96(R12)(R10*4), Y6, Y7
 	VMINPS       Y3, Y7, Y3
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y3, Y7, Y3
-	VMULPS       128(R9)(DI*4), Y6, Y7
+	VMULPS       128(R12)(R10*4), Y6, Y7
 	VMINPS       Y4, Y7, Y4
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y4, Y7, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R9)(DI*4), Y7, Y7
+	VMASKMOVPS   160(R12)(R10*4), Y7, Y7
 	VMULPS       Y7, Y6, Y6
 	VMINPS       Y5, Y6, Y5
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y5, Y6, Y5
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
 endif_53:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y6
 	VMULPS      Y6, Y0, Y0
 	VMULPS      Y6, Y1, Y1
@@ -5119,62 +5128,62 @@ endif_53:
 	VMULPS      Y6, Y3, Y3
 	VMULPS      Y6, Y4, Y4
 	VMULPS      Y6, Y5, Y5
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_55
 	VMOVUPS     32(SP), Y6
-	VFMADD231PS (R8)(DI*4), Y6, Y0
-	VFMADD231PS 32(R8)(DI*4), Y6, Y1
-	VFMADD231PS 64(R8)(DI*4), Y6, Y2
-	VFMADD231PS 96(R8)(DI*4), Y6, Y3
-	VFMADD231PS 128(R8)(DI*4), Y6, Y4
+	VFMADD231PS (R11)(R10*4), Y6, Y0
+	VFMADD231PS 32(R11)(R10*4), Y6, Y1
+	VFMADD231PS 64(R11)(R10*4), Y6, Y2
+	VFMADD231PS 96(R11)(R10*4), Y6, Y3
+	VFMADD231PS 128(R11)(R10*4), Y6, Y4
 	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R8)(DI*4), Y7, Y7
+	VMASKMOVPS  160(R11)(R10*4), Y7, Y7
 	VFMADD231PS Y7, Y6, Y5
 
 endif_55:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_14
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	LEAQ    160(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	LEAQ    160(R11)(R10*4), R12
 	VMOVAPS Y5, Y6
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_57
-	VMOVUPS Y6, (R9)
+	VMOVUPS Y6, (R12)
 
 endif_57:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_58
-	VMOVUPS      X6, (R9)
+	VMOVUPS      X6, (R12)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_58:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_59
-	VMOVSD  X6, (R9)
+	VMOVSD  X6, (R12)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_59:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_60
-	VMOVSS X6, (R9)
+	VMOVSS X6, (R12)
 
 endif_60:
 	JMP endif_56
 
 else_14:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
 
 endif_56:
 endif_44:
@@ -5190,8 +5199,8 @@ else_11:
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_62
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
@@ -5200,73 +5209,73 @@ else_11:
 	VMOVUPS inf_7f800000<>+0(SB), Y4
 	VMOVUPS inf_7f800000<>+0(SB), Y5
 	VMOVUPS inf_7f800000<>+0(SB), Y6
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_8
 
 edges_8:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_63
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
 
 endif_63:
-	VBROADCASTSS (R8), Y7
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y7, Y8
+	VBROADCASTSS (R11), Y7
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y7, Y8
 	VMINPS       Y0, Y8, Y0
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPS       32(R9)(DI*4), Y7, Y8
+	VMULPS       32(R12)(R10*4), Y7, Y8
 	VMINPS       Y1, Y8, Y1
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
-	VMULPS       64(R9)(DI*4), Y7, Y8
+	VMULPS       64(R12)(R10*4), Y7, Y8
 	VMINPS       Y2, Y8, Y2
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y2, Y8, Y2
-	VMULPS       96(R9)(DI*4), Y7, Y8
+	VMULPS       96(R12)(R10*4), Y7, Y8
 	VMINPS       Y3, Y8, Y3
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	VMULPS       128(R9)(DI*4), Y7, Y8
+	VMULPS       128(R12)(R10*4), Y7, Y8
 	VMINPS       Y4, Y8, Y4
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y4, Y8, Y4
-	VMULPS       160(R9)(DI*4), Y7, Y8
+	VMULPS       160(R12)(R10*4), Y7, Y8
 	VMINPS       Y5, Y8, Y5
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y5, Y8, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R9)(DI*4), Y8, Y8
+	VMASKMOVPS   192(R12)(R10*4), Y8, Y8
 	VMULPS       Y8, Y7, Y7
 	VMINPS       Y6, Y7, Y6
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y6, Y7, Y6
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
 endif_62:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y7
 	VMULPS      Y7, Y0, Y0
 	VMULPS      Y7, Y1, Y1
@@ -5275,65 +5284,65 @@ endif_62:
 	VMULPS      Y7, Y4, Y4
 	VMULPS      Y7, Y5, Y5
 	VMULPS      Y7, Y6, Y6
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_64
 	VMOVUPS     32(SP), Y7
-	VFMADD231PS (R8)(DI*4), Y7, Y0
-	VFMADD231PS 32(R8)(DI*4), Y7, Y1
-	VFMADD231PS 64(R8)(DI*4), Y7, Y2
-	VFMADD231PS 96(R8)(DI*4), Y7, Y3
-	VFMADD231PS 128(R8)(DI*4), Y7, Y4
-	VFMADD231PS 160(R8)(DI*4), Y7, Y5
+	VFMADD231PS (R11)(R10*4), Y7, Y0
+	VFMADD231PS 32(R11)(R10*4), Y7, Y1
+	VFMADD231PS 64(R11)(R10*4), Y7, Y2
+	VFMADD231PS 96(R11)(R10*4), Y7, Y3
+	VFMADD231PS 128(R11)(R10*4), Y7, Y4
+	VFMADD231PS 160(R11)(R10*4), Y7, Y5
 	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R8)(DI*4), Y8, Y8
+	VMASKMOVPS  192(R11)(R10*4), Y8, Y8
 	VFMADD231PS Y8, Y7, Y6
 
 endif_64:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_16
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	VMOVUPS Y5, 160(R8)(DI*4)
-	LEAQ    192(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	LEAQ    192(R11)(R10*4), R12
 	VMOVAPS Y6, Y7
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_66
-	VMOVUPS Y7, (R9)
+	VMOVUPS Y7, (R12)
 
 endif_66:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_67
-	VMOVUPS      X7, (R9)
+	VMOVUPS      X7, (R12)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_67:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_68
-	VMOVSD  X7, (R9)
+	VMOVSD  X7, (R12)
 	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_68:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_69
-	VMOVSS X7, (R9)
+	VMOVSS X7, (R12)
 
 endif_69:
 	JMP endif_65
 
 else_16:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
-	VMOVNTPS Y6, 192(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
 
 endif_65:
 	JMP endif_61
@@ -5347,8 +5356,8 @@ else_15:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_70
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
@@ -5358,77 +5367,77 @@ else_15:
 	VMOVUPS inf_7f800000<>+0(SB), Y5
 	VMOVUPS inf_7f800000<>+0(SB), Y6
 	VMOVUPS inf_7f800000<>+0(SB), Y7
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_9
 
 edges_9:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_71
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
-	PREFETCHT0 224(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
+	PREFETCHT0 224(R12)(R10*4)
 
 endif_71:
-	VBROADCASTSS (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPS       (R9)(DI*4), Y8, Y9
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12)(R10*4), Y8, Y9
 	VMINPS       Y0, Y9, Y0
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPS       32(R9)(DI*4), Y8, Y9
+	VMULPS       32(R12)(R10*4), Y8, Y9
 	VMINPS       Y1, Y9, Y1
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPS       64(R9)(DI*4), Y8, Y9
+	VMULPS       64(R12)(R10*4), Y8, Y9
 	VMINPS       Y2, Y9, Y2
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPS       96(R9)(DI*4), Y8, Y9
+	VMULPS       96(R12)(R10*4), Y8, Y9
 	VMINPS       Y3, Y9, Y3
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPS       128(R9)(DI*4), Y8, Y9
+	VMULPS       128(R12)(R10*4), Y8, Y9
 	VMINPS       Y4, Y9, Y4
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPS       160(R9)(DI*4), Y8, Y9
+	VMULPS       160(R12)(R10*4), Y8, Y9
 	VMINPS       Y5, Y9, Y5
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPS       192(R9)(DI*4), Y8, Y9
+	VMULPS       192(R12)(R10*4), Y8, Y9
 	VMINPS       Y6, Y9, Y6
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R9)(DI*4), Y9, Y9
+	VMASKMOVPS   224(R12)(R10*4), Y9, Y9
 	VMULPS       Y9, Y8, Y8
 	VMINPS       Y7, Y8, Y7
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
 endif_70:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -5438,77 +5447,77 @@ endif_70:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_72
 	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R8)(DI*4), Y8, Y0
-	VFMADD231PS 32(R8)(DI*4), Y8, Y1
-	VFMADD231PS 64(R8)(DI*4), Y8, Y2
-	VFMADD231PS 96(R8)(DI*4), Y8, Y3
-	VFMADD231PS 128(R8)(DI*4), Y8, Y4
-	VFMADD231PS 160(R8)(DI*4), Y8, Y5
-	VFMADD231PS 192(R8)(DI*4), Y8, Y6
+	VFMADD231PS (R11)(R10*4), Y8, Y0
+	VFMADD231PS 32(R11)(R10*4), Y8, Y1
+	VFMADD231PS 64(R11)(R10*4), Y8, Y2
+	VFMADD231PS 96(R11)(R10*4), Y8, Y3
+	VFMADD231PS 128(R11)(R10*4), Y8, Y4
+	VFMADD231PS 160(R11)(R10*4), Y8, Y5
+	VFMADD231PS 192(R11)(R10*4), Y8, Y6
 	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R8)(DI*4), Y9, Y9
+	VMASKMOVPS  224(R11)(R10*4), Y9, Y9
 	VFMADD231PS Y9, Y8, Y7
 
 endif_72:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_17
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	VMOVUPS Y5, 160(R8)(DI*4)
-	VMOVUPS Y6, 192(R8)(DI*4)
-	LEAQ    224(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	LEAQ    224(R11)(R10*4), R12
 	VMOVAPS Y7, Y8
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_74
-	VMOVUPS Y8, (R9)
+	VMOVUPS Y8, (R12)
 
 endif_74:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_75
-	VMOVUPS      X8, (R9)
+	VMOVUPS      X8, (R12)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_75:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_76
-	VMOVSD  X8, (R9)
+	VMOVSD  X8, (R12)
 	VPSRLDQ $0x08, X8, X8
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_76:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_77
-	VMOVSS X8, (R9)
+	VMOVSS X8, (R12)
 
 endif_77:
 	JMP endif_73
 
 else_17:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
-	VMOVNTPS Y6, 192(R8)(DI*4)
-	VMOVNTPS Y7, 224(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
 
 endif_73:
 endif_61:
 endif_43:
 endif_6:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_78
 	SFENCE
 
@@ -5521,11 +5530,11 @@ endif_78:
 TEXT ·spmm_sum_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -5545,29 +5554,32 @@ TEXT ·spmm_sum_f32_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -5579,49 +5591,49 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
 
 endif_2:
-	VBROADCASTSS (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y8, Y0
-	VFMADD231PS  32(R9)(DI*4), Y8, Y1
-	VFMADD231PS  64(R9)(DI*4), Y8, Y2
-	VFMADD231PS  96(R9)(DI*4), Y8, Y3
-	VFMADD231PS  128(R9)(DI*4), Y8, Y4
-	VFMADD231PS  160(R9)(DI*4), Y8, Y5
-	VFMADD231PS  192(R9)(DI*4), Y8, Y6
-	VFMADD231PS  224(R9)(DI*4), Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y8, Y0
+	VFMADD231PS  32(R12)(R10*4), Y8, Y1
+	VFMADD231PS  64(R12)(R10*4), Y8, Y2
+	VFMADD231PS  96(R12)(R10*4), Y8, Y3
+	VFMADD231PS  128(R12)(R10*4), Y8, Y4
+	VFMADD231PS  160(R12)(R10*4), Y8, Y5
+	VFMADD231PS  192(R12)(R10*4), Y8, Y6
+	VFMADD231PS  224(R12)(R10*4), Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -5631,49 +5643,49 @@ edges_done:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R8)(DI*4), Y8, Y0
-	VFMADD231PS 32(R8)(DI*4), Y8, Y1
-	VFMADD231PS 64(R8)(DI*4), Y8, Y2
-	VFMADD231PS 96(R8)(DI*4), Y8, Y3
-	VFMADD231PS 128(R8)(DI*4), Y8, Y4
-	VFMADD231PS 160(R8)(DI*4), Y8, Y5
-	VFMADD231PS 192(R8)(DI*4), Y8, Y6
-	VFMADD231PS 224(R8)(DI*4), Y8, Y7
+	VFMADD231PS (R11)(R10*4), Y8, Y0
+	VFMADD231PS 32(R11)(R10*4), Y8, Y1
+	VFMADD231PS 64(R11)(R10*4), Y8, Y2
+	VFMADD231PS 96(R11)(R10*4), Y8, Y3
+	VFMADD231PS 128(R11)(R10*4), Y8, Y4
+	VFMADD231PS 160(R11)(R10*4), Y8, Y5
+	VFMADD231PS 192(R11)(R10*4), Y8, Y6
+	VFMADD231PS 224(R11)(R10*4), Y8, Y7
 
 endif_3:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	VMOVUPS Y5, 160(R8)(DI*4)
-	VMOVUPS Y6, 192(R8)(DI*4)
-	VMOVUPS Y7, 224(R8)(DI*4)
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	VMOVUPS Y7, 224(R11)(R10*4)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
-	VMOVNTPS Y6, 192(R8)(DI*4)
-	VMOVNTPS Y7, 224(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
 
 endif_4:
-	ADDQ $+64, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+64, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+32
 	JGT  else_2
 	CMPQ 72(SP), $+16
@@ -5687,123 +5699,123 @@ strips_done:
 else_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	MOVQ   BX, R9
-	ADDQ   $-2, R9
-	CMPQ   DX, R9
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_9
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	MOVL       68(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
 
 endif_9:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R10)(DI*4), Y3, Y3
+	VMASKMOVPS   (R13)(R10*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         80(AX), R8
-	VBROADCASTSS (R8), Y2
-	MOVL         4(CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y2
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R10)(DI*4), Y3, Y3
+	VMASKMOVPS   (R13)(R10*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         80(AX), R8
-	ADDQ         $+2, DX
-	CMPQ         DX, R9
+	ADDQ         BX, R11
+	ADDQ         $+2, DI
+	CMPQ         DI, R12
 	JLE          edge_groups
 
 edge_groups_done:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_10
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
 
 endif_10:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R9)(DI*4), Y3, Y3
+	VMASKMOVPS   (R12)(R10*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 	VADDPS      Y1, Y0, Y0
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_11
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*4), Y2, Y2
+	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_11:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R8)(DI*4), R9
+	LEAQ    (R11)(R10*4), R12
 	VMOVAPS Y0, Y1
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_13
-	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, (R12)
 
 endif_13:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_14:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_15
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R12)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_15:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_16
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R12)
 
 endif_16:
 	JMP endif_12
 
 else_6:
-	VMOVNTPS Y0, (R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
 
 endif_12:
 endif_8:
@@ -5814,135 +5826,135 @@ else_4:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	MOVQ   BX, R9
-	ADDQ   $-2, R9
-	CMPQ   DX, R9
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done_2
 
 edge_groups_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_17
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 32(R10)(DI*4)
-	MOVL       68(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 32(R10)(DI*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 32(R13)(R10*4)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 32(R13)(R10*4)
 
 endif_17:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	VFMADD231PS  (R10)(DI*4), Y4, Y0
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R10*4), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R10)(DI*4), Y5, Y5
+	VMASKMOVPS   32(R13)(R10*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         80(AX), R8
-	VBROADCASTSS (R8), Y4
-	MOVL         4(CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	VFMADD231PS  (R10)(DI*4), Y4, Y2
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y4
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R10*4), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R10)(DI*4), Y5, Y5
+	VMASKMOVPS   32(R13)(R10*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+2, DX
-	CMPQ         DX, R9
+	ADDQ         BX, R11
+	ADDQ         $+2, DI
+	CMPQ         DI, R12
 	JLE          edge_groups_2
 
 edge_groups_done_2:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_18
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 32(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 32(R12)(R10*4)
 
 endif_18:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y4, Y0
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R9)(DI*4), Y5, Y5
+	VMASKMOVPS   32(R12)(R10*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 	VADDPS      Y2, Y0, Y0
 	VADDPS      Y3, Y1, Y1
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_19
 	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R8)(DI*4), Y2, Y0
+	VFMADD231PS (R11)(R10*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*4), Y3, Y3
+	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_19:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R8)(DI*4)
-	LEAQ    32(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	LEAQ    32(R11)(R10*4), R12
 	VMOVAPS Y1, Y2
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_21
-	VMOVUPS Y2, (R9)
+	VMOVUPS Y2, (R12)
 
 endif_21:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_22
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_22:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_23
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (R12)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_23:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_24
-	VMOVSS X2, (R9)
+	VMOVSS X2, (R12)
 
 endif_24:
 	JMP endif_20
 
 else_7:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
 
 endif_20:
 endif_7:
@@ -5954,96 +5966,96 @@ else_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_26
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
 
 endif_26:
-	VBROADCASTSS (R8), Y3
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y3, Y0
-	VFMADD231PS  32(R9)(DI*4), Y3, Y1
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y3, Y0
+	VFMADD231PS  32(R12)(R10*4), Y3, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R9)(DI*4), Y4, Y4
+	VMASKMOVPS   64(R12)(R10*4), Y4, Y4
 	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_27
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R8)(DI*4), Y3, Y0
-	VFMADD231PS 32(R8)(DI*4), Y3, Y1
+	VFMADD231PS (R11)(R10*4), Y3, Y0
+	VFMADD231PS 32(R11)(R10*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R8)(DI*4), Y4, Y4
+	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
 
 endif_27:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	LEAQ    64(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	LEAQ    64(R11)(R10*4), R12
 	VMOVAPS Y2, Y3
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_29
-	VMOVUPS Y3, (R9)
+	VMOVUPS Y3, (R12)
 
 endif_29:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R12)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (R12)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X3, (R9)
+	VMOVSS X3, (R12)
 
 endif_32:
 	JMP endif_28
 
 else_9:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
 
 endif_28:
 	JMP endif_25
@@ -6053,101 +6065,101 @@ else_8:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_33
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 96(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 96(R12)(R10*4)
 
 endif_33:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y4, Y0
-	VFMADD231PS  32(R9)(DI*4), Y4, Y1
-	VFMADD231PS  64(R9)(DI*4), Y4, Y2
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y4, Y0
+	VFMADD231PS  32(R12)(R10*4), Y4, Y1
+	VFMADD231PS  64(R12)(R10*4), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R9)(DI*4), Y5, Y5
+	VMASKMOVPS   96(R12)(R10*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_34
 	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R8)(DI*4), Y4, Y0
-	VFMADD231PS 32(R8)(DI*4), Y4, Y1
-	VFMADD231PS 64(R8)(DI*4), Y4, Y2
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R8)(DI*4), Y5, Y5
+	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_34:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_10
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	LEAQ    96(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	LEAQ    96(R11)(R10*4), R12
 	VMOVAPS Y3, Y4
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_36
-	VMOVUPS Y4, (R9)
+	VMOVUPS Y4, (R12)
 
 endif_36:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_37
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R12)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_37:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_38
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, (R12)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_38:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_39
-	VMOVSS X4, (R9)
+	VMOVSS X4, (R12)
 
 endif_39:
 	JMP endif_35
 
 else_10:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
 
 endif_35:
 endif_25:
@@ -6164,107 +6176,107 @@ else_2:
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_6
 
 edges_6:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_42
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
 
 endif_42:
-	VBROADCASTSS (R8), Y5
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y5, Y0
-	VFMADD231PS  32(R9)(DI*4), Y5, Y1
-	VFMADD231PS  64(R9)(DI*4), Y5, Y2
-	VFMADD231PS  96(R9)(DI*4), Y5, Y3
+	VBROADCASTSS (R11), Y5
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y5, Y0
+	VFMADD231PS  32(R12)(R10*4), Y5, Y1
+	VFMADD231PS  64(R12)(R10*4), Y5, Y2
+	VFMADD231PS  96(R12)(R10*4), Y5, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R9)(DI*4), Y6, Y6
+	VMASKMOVPS   128(R12)(R10*4), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y4
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y5
 	VMULPS      Y5, Y0, Y0
 	VMULPS      Y5, Y1, Y1
 	VMULPS      Y5, Y2, Y2
 	VMULPS      Y5, Y3, Y3
 	VMULPS      Y5, Y4, Y4
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_43
 	VMOVUPS     32(SP), Y5
-	VFMADD231PS (R8)(DI*4), Y5, Y0
-	VFMADD231PS 32(R8)(DI*4), Y5, Y1
-	VFMADD231PS 64(R8)(DI*4), Y5, Y2
-	VFMADD231PS 96(R8)(DI*4), Y5, Y3
+	VFMADD231PS (R11)(R10*4), Y5, Y0
+	VFMADD231PS 32(R11)(R10*4), Y5, Y1
+	VFMADD231PS 64(R11)(R10*4), Y5, Y2
+	VFMADD231PS 96(R11)(R10*4), Y5, Y3
 	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R8)(DI*4), Y6, Y6
+	VMASKMOVPS  128(R11)(R10*4), Y6, Y6
 	VFMADD231PS Y6, Y5, Y4
 
 endif_43:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_13
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	LEAQ    128(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	LEAQ    128(R11)(R10*4), R12
 	VMOVAPS Y4, Y5
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_45
-	VMOVUPS Y5, (R9)
+	VMOVUPS Y5, (R12)
 
 endif_45:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_46
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, (R12)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_46:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_47
-	VMOVSD  X5, (R9)
+	VMOVSD  X5, (R12)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_47:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_48
-	VMOVSS X5, (R9)
+	VMOVSS X5, (R12)
 
 endif_48:
 	JMP endif_44
 
 else_13:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
 
 endif_44:
 	JMP endif_41
@@ -6276,49 +6288,49 @@ else_12:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_7
 
 edges_7:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_49
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 160(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 160(R12)(R10*4)
 
 endif_49:
-	VBROADCASTSS (R8), Y6
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y6, Y0
-	VFMADD231PS  32(R9)(DI*4), Y6, Y1
-	VFMADD231PS  64(R9)(DI*4), Y6, Y2
-	VFMADD231PS  96(R9)(DI*4), Y6, Y3
-	VFMADD231PS  128(R9)(DI*4), Y6, Y4
+	VBROADCASTSS (R11), Y6
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y6, Y0
+	VFMADD231PS  32(R12)(R10*4), Y6, Y1
+	VFMADD231PS  64(R12)(R10*4), Y6, Y2
+	VFMADD231PS  96(R12)(R10*4), Y6, Y3
+	VFMADD231PS  128(R12)(R10*4), Y6, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R9)(DI*4), Y7, Y7
+	VMASKMOVPS   160(R12)(R10*4), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y5
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y6
 	VMULPS      Y6, Y0, Y0
 	VMULPS      Y6, Y1, Y1
@@ -6326,62 +6338,62 @@ edges_done_7:
 	VMULPS      Y6, Y3, Y3
 	VMULPS      Y6, Y4, Y4
 	VMULPS      Y6, Y5, Y5
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_50
 	VMOVUPS     32(SP), Y6
-	VFMADD231PS (R8)(DI*4), Y6, Y0
-	VFMADD231PS 32(R8)(DI*4), Y6, Y1
-	VFMADD231PS 64(R8)(DI*4), Y6, Y2
-	VFMADD231PS 96(R8)(DI*4), Y6, Y3
-	VFMADD231PS 128(R8)(DI*4), Y6, Y4
+	VFMADD231PS (R11)(R10*4), Y6, Y0
+	VFMADD231PS 32(R11)(R10*4), Y6, Y1
+	VFMADD231PS 64(R11)(R10*4), Y6, Y2
+	VFMADD231PS 96(R11)(R10*4), Y6, Y3
+	VFMADD231PS 128(R11)(R10*4), Y6, Y4
 	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R8)(DI*4), Y7, Y7
+	VMASKMOVPS  160(R11)(R10*4), Y7, Y7
 	VFMADD231PS Y7, Y6, Y5
 
 endif_50:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_14
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	LEAQ    160(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	LEAQ    160(R11)(R10*4), R12
 	VMOVAPS Y5, Y6
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_52
-	VMOVUPS Y6, (R9)
+	VMOVUPS Y6, (R12)
 
 endif_52:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_53
-	VMOVUPS      X6, (R9)
+	VMOVUPS      X6, (R12)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_53:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_54
-	VMOVSD  X6, (R9)
+	VMOVSD  X6, (R12)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_54:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_55
-	VMOVSS X6, (R9)
+	VMOVSS X6, (R12)
 
 endif_55:
 	JMP endif_51
 
 else_14:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
 
 endif_51:
 endif_41:
@@ -6397,51 +6409,51 @@ else_11:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_8
 
 edges_8:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_57
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
 
 endif_57:
-	VBROADCASTSS (R8), Y7
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y7, Y0
-	VFMADD231PS  32(R9)(DI*4), Y7, Y1
-	VFMADD231PS  64(R9)(DI*4), Y7, Y2
-	VFMADD231PS  96(R9)(DI*4), Y7, Y3
-	VFMADD231PS  128(R9)(DI*4), Y7, Y4
-	VFMADD231PS  160(R9)(DI*4), Y7, Y5
+	VBROADCASTSS (R11), Y7
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y7, Y0
+	VFMADD231PS  32(R12)(R10*4), Y7, Y1
+	VFMADD231PS  64(R12)(R10*4), Y7, Y2
+	VFMADD231PS  96(R12)(R10*4), Y7, Y3
+	VFMADD231PS  128(R12)(R10*4), Y7, Y4
+	VFMADD231PS  160(R12)(R10*4), Y7, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R9)(DI*4), Y8, Y8
+	VMASKMOVPS   192(R12)(R10*4), Y8, Y8
 	VFMADD231PS  Y8, Y7, Y6
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y7
 	VMULPS      Y7, Y0, Y0
 	VMULPS      Y7, Y1, Y1
@@ -6450,65 +6462,65 @@ edges_done_8:
 	VMULPS      Y7, Y4, Y4
 	VMULPS      Y7, Y5, Y5
 	VMULPS      Y7, Y6, Y6
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_58
 	VMOVUPS     32(SP), Y7
-	VFMADD231PS (R8)(DI*4), Y7, Y0
-	VFMADD231PS 32(R8)(DI*4), Y7, Y1
-	VFMADD231PS 64(R8)(DI*4), Y7, Y2
-	VFMADD231PS 96(R8)(DI*4), Y7, Y3
-	VFMADD231PS 128(R8)(DI*4), Y7, Y4
-	VFMADD231PS 160(R8)(DI*4), Y7, Y5
+	VFMADD231PS (R11)(R10*4), Y7, Y0
+	VFMADD231PS 32(R11)(R10*4), Y7, Y1
+	VFMADD231PS 64(R11)(R10*4), Y7, Y2
+	VFMADD231PS 96(R11)(R10*4), Y7, Y3
+	VFMADD231PS 128(R11)(R10*4), Y7, Y4
+	VFMADD231PS 160(R11)(R10*4), Y7, Y5
 	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R8)(DI*4), Y8, Y8
+	VMASKMOVPS  192(R11)(R10*4), Y8, Y8
 	VFMADD231PS Y8, Y7, Y6
 
 endif_58:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_16
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	VMOVUPS Y5, 160(R8)(DI*4)
-	LEAQ    192(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	LEAQ    192(R11)(R10*4), R12
 	VMOVAPS Y6, Y7
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_60
-	VMOVUPS Y7, (R9)
+	VMOVUPS Y7, (R12)
 
 endif_60:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_61
-	VMOVUPS      X7, (R9)
+	VMOVUPS      X7, (R12)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_61:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_62
-	VMOVSD  X7, (R9)
+	VMOVSD  X7, (R12)
 	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_62:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_63
-	VMOVSS X7, (R9)
+	VMOVSS X7, (R12)
 
 endif_63:
 	JMP endif_59
 
 else_16:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
-	VMOVNTPS Y6, 192(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
 
 endif_59:
 	JMP endif_56
@@ -6522,52 +6534,52 @@ else_15:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_9
 
 edges_9:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_64
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
-	PREFETCHT0 224(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
+	PREFETCHT0 224(R12)(R10*4)
 
 endif_64:
-	VBROADCASTSS (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y8, Y0
-	VFMADD231PS  32(R9)(DI*4), Y8, Y1
-	VFMADD231PS  64(R9)(DI*4), Y8, Y2
-	VFMADD231PS  96(R9)(DI*4), Y8, Y3
-	VFMADD231PS  128(R9)(DI*4), Y8, Y4
-	VFMADD231PS  160(R9)(DI*4), Y8, Y5
-	VFMADD231PS  192(R9)(DI*4), Y8, Y6
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y8, Y0
+	VFMADD231PS  32(R12)(R10*4), Y8, Y1
+	VFMADD231PS  64(R12)(R10*4), Y8, Y2
+	VFMADD231PS  96(R12)(R10*4), Y8, Y3
+	VFMADD231PS  128(R12)(R10*4), Y8, Y4
+	VFMADD231PS  160(R12)(R10*4), Y8, Y5
+	VFMADD231PS  192(R12)(R10*4), Y8, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R9)(DI*4), Y9, Y9
+	VMASKMOVPS   224(R12)(R10*4), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -6577,77 +6589,77 @@ edges_done_9:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_65
 	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R8)(DI*4), Y8, Y0
-	VFMADD231PS 32(R8)(DI*4), Y8, Y1
-	VFMADD231PS 64(R8)(DI*4), Y8, Y2
-	VFMADD231PS 96(R8)(DI*4), Y8, Y3
-	VFMADD231PS 128(R8)(DI*4), Y8, Y4
-	VFMADD231PS 160(R8)(DI*4), Y8, Y5
-	VFMADD231PS 192(R8)(DI*4), Y8, Y6
+	VFMADD231PS (R11)(R10*4), Y8, Y0
+	VFMADD231PS 32(R11)(R10*4), Y8, Y1
+	VFMADD231PS 64(R11)(R10*4), Y8, Y2
+	VFMADD231PS 96(R11)(R10*4), Y8, Y3
+	VFMADD231PS 128(R11)(R10*4), Y8, Y4
+	VFMADD231PS 160(R11)(R10*4), Y8, Y5
+	VFMADD231PS 192(R11)(R10*4), Y8, Y6
 	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R8)(DI*4), Y9, Y9
+	VMASKMOVPS  224(R11)(R10*4), Y9, Y9
 	VFMADD231PS Y9, Y8, Y7
 
 endif_65:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_17
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	VMOVUPS Y5, 160(R8)(DI*4)
-	VMOVUPS Y6, 192(R8)(DI*4)
-	LEAQ    224(R8)(DI*4), R9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	LEAQ    224(R11)(R10*4), R12
 	VMOVAPS Y7, Y8
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_67
-	VMOVUPS Y8, (R9)
+	VMOVUPS Y8, (R12)
 
 endif_67:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_68
-	VMOVUPS      X8, (R9)
+	VMOVUPS      X8, (R12)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_68:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_69
-	VMOVSD  X8, (R9)
+	VMOVSD  X8, (R12)
 	VPSRLDQ $0x08, X8, X8
-	ADDQ    $+8, R9
+	ADDQ    $+8, R12
 
 endif_69:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_70
-	VMOVSS X8, (R9)
+	VMOVSS X8, (R12)
 
 endif_70:
 	JMP endif_66
 
 else_17:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
-	VMOVNTPS Y6, 192(R8)(DI*4)
-	VMOVNTPS Y7, 224(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
 
 endif_66:
 endif_56:
 endif_40:
 endif_5:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_71
 	SFENCE
 
@@ -6660,37 +6672,40 @@ endif_71:
 TEXT ·spmm_sum_f32_d128_avx2(SB), NOSPLIT, $80-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 64(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 72(SP)
+	MOVQ   R9, 64(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 72(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, $+128
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, $+128
 	JGE  strips_done
 
 strips:
@@ -6702,49 +6717,49 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DX, 64(SP)
+	CMPQ       DI, 64(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*4)
-	PREFETCHT0 64(R9)(DI*4)
-	PREFETCHT0 128(R9)(DI*4)
-	PREFETCHT0 192(R9)(DI*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
 
 endif_2:
-	VBROADCASTSS (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9)(DI*4), Y8, Y0
-	VFMADD231PS  32(R9)(DI*4), Y8, Y1
-	VFMADD231PS  64(R9)(DI*4), Y8, Y2
-	VFMADD231PS  96(R9)(DI*4), Y8, Y3
-	VFMADD231PS  128(R9)(DI*4), Y8, Y4
-	VFMADD231PS  160(R9)(DI*4), Y8, Y5
-	VFMADD231PS  192(R9)(DI*4), Y8, Y6
-	VFMADD231PS  224(R9)(DI*4), Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y8, Y0
+	VFMADD231PS  32(R12)(R10*4), Y8, Y1
+	VFMADD231PS  64(R12)(R10*4), Y8, Y2
+	VFMADD231PS  96(R12)(R10*4), Y8, Y3
+	VFMADD231PS  128(R12)(R10*4), Y8, Y4
+	VFMADD231PS  160(R12)(R10*4), Y8, Y5
+	VFMADD231PS  192(R12)(R10*4), Y8, Y6
+	VFMADD231PS  224(R12)(R10*4), Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -6754,52 +6769,52 @@ edges_done:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R8)(DI*4), Y8, Y0
-	VFMADD231PS 32(R8)(DI*4), Y8, Y1
-	VFMADD231PS 64(R8)(DI*4), Y8, Y2
-	VFMADD231PS 96(R8)(DI*4), Y8, Y3
-	VFMADD231PS 128(R8)(DI*4), Y8, Y4
-	VFMADD231PS 160(R8)(DI*4), Y8, Y5
-	VFMADD231PS 192(R8)(DI*4), Y8, Y6
-	VFMADD231PS 224(R8)(DI*4), Y8, Y7
+	VFMADD231PS (R11)(R10*4), Y8, Y0
+	VFMADD231PS 32(R11)(R10*4), Y8, Y1
+	VFMADD231PS 64(R11)(R10*4), Y8, Y2
+	VFMADD231PS 96(R11)(R10*4), Y8, Y3
+	VFMADD231PS 128(R11)(R10*4), Y8, Y4
+	VFMADD231PS 160(R11)(R10*4), Y8, Y5
+	VFMADD231PS 192(R11)(R10*4), Y8, Y6
+	VFMADD231PS 224(R11)(R10*4), Y8, Y7
 
 endif_3:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
-	VMOVUPS Y4, 128(R8)(DI*4)
-	VMOVUPS Y5, 160(R8)(DI*4)
-	VMOVUPS Y6, 192(R8)(DI*4)
-	VMOVUPS Y7, 224(R8)(DI*4)
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	VMOVUPS Y7, 224(R11)(R10*4)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
-	VMOVNTPS Y4, 128(R8)(DI*4)
-	VMOVNTPS Y5, 160(R8)(DI*4)
-	VMOVNTPS Y6, 192(R8)(DI*4)
-	VMOVNTPS Y7, 224(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
 
 endif_4:
-	ADDQ $+64, DI
-	CMPQ DI, $+128
+	ADDQ $+64, R10
+	CMPQ R10, $+128
 	JLT  strips
 
 strips_done:
-	ADDQ $+12, SI
-	CMPQ SI, 72(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 72(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_5
 	SFENCE
 
@@ -6812,138 +6827,141 @@ endif_5:
 TEXT ·spmm_sum_f32_d16_avx2(SB), NOSPLIT, $80-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 64(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 72(SP)
+	MOVQ   R9, 64(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 72(SP)
 
 rows:
-	MOVL   8(SI), DI
-	ADDQ   DI, BX
+	MOVL   8(R9), R10
+	ADDQ   R10, R8
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), DI
-	MOVQ   BX, R8
-	SUBQ   DI, R8
-	MOVQ   R8, DX
-	MOVL   4(SI), DI
-	IMULQ  80(AX), DI
-	ADDQ   72(AX), DI
-	MOVQ   BX, R8
-	ADDQ   $-2, R8
-	CMPQ   DX, R8
+	MOVL   8(R9), R10
+	MOVQ   R8, R11
+	SUBQ   R10, R11
+	MOVQ   R11, DI
+	MOVL   4(R9), R10
+	IMULQ  BX, R10
+	ADDQ   80(AX), R10
+	MOVQ   R8, R11
+	ADDQ   $-2, R11
+	CMPQ   DI, R11
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DX, 64(SP)
+	CMPQ       DI, 64(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)
-	MOVL       68(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	MOVL       68(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
 
 endif_2:
-	VBROADCASTSS (DI), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9), Y4, Y0
-	VFMADD231PS  32(R9), Y4, Y1
-	ADDQ         80(AX), DI
-	VBROADCASTSS (DI), Y4
-	MOVL         4(CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9), Y4, Y2
-	VFMADD231PS  32(R9), Y4, Y3
-	ADDQ         80(AX), DI
-	ADDQ         $+2, DX
-	CMPQ         DX, R8
+	VBROADCASTSS (R10), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12), Y4, Y0
+	VFMADD231PS  32(R12), Y4, Y1
+	ADDQ         BX, R10
+	VBROADCASTSS (R10), Y4
+	MOVL         4(SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12), Y4, Y2
+	VFMADD231PS  32(R12), Y4, Y3
+	ADDQ         BX, R10
+	ADDQ         $+2, DI
+	CMPQ         DI, R11
 	JLE          edge_groups
 
 edge_groups_done:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done
 
 edges:
-	CMPQ       DX, 64(SP)
+	CMPQ       DI, 64(SP)
 	JGE        endif_3
-	MOVL       64(CX)(DX*4), R8
-	IMULQ      96(AX), R8
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R8)
+	MOVL       64(SI)(DI*4), R11
+	IMULQ      DX, R11
+	ADDQ       CX, R11
+	PREFETCHT0 (R11)
 
 endif_3:
-	VBROADCASTSS (DI), Y4
-	MOVL         (CX)(DX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
-	VFMADD231PS  (R8), Y4, Y0
-	VFMADD231PS  32(R8), Y4, Y1
-	ADDQ         80(AX), DI
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	VBROADCASTSS (R10), Y4
+	MOVL         (SI)(DI*4), R11
+	IMULQ        DX, R11
+	ADDQ         CX, R11
+	VFMADD231PS  (R11), Y4, Y0
+	VFMADD231PS  32(R11), Y4, Y1
+	ADDQ         BX, R10
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 	VADDPS      Y2, Y0, Y0
 	VADDPS      Y3, Y1, Y1
-	MOVL        (SI), DI
-	IMULQ       64(AX), DI
-	ADDQ        56(AX), DI
+	MOVL        (R9), R10
+	IMULQ       72(AX), R10
+	ADDQ        64(AX), R10
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y2
-	VFMADD231PS (DI), Y2, Y0
-	VFMADD231PS 32(DI), Y2, Y1
+	VFMADD231PS (R10), Y2, Y0
+	VFMADD231PS 32(R10), Y2, Y1
 
 endif_4:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (DI)
-	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (DI)
-	VMOVNTPS Y1, 32(DI)
+	VMOVNTPS Y0, (R10)
+	VMOVNTPS Y1, 32(R10)
 
 endif_5:
-	ADDQ $+12, SI
-	CMPQ SI, 72(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 72(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_6
 	SFENCE
 
@@ -6956,110 +6974,113 @@ endif_6:
 TEXT ·spmm_sum_f32_d32_avx2(SB), NOSPLIT, $80-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 64(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 72(SP)
+	MOVQ   R9, 64(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 72(SP)
 
 rows:
-	MOVL   8(SI), DI
-	ADDQ   DI, BX
+	MOVL   8(R9), R10
+	ADDQ   R10, R8
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), DI
-	MOVQ   BX, R8
-	SUBQ   DI, R8
-	MOVQ   R8, DX
-	MOVL   4(SI), DI
-	IMULQ  80(AX), DI
-	ADDQ   72(AX), DI
-	CMPQ   DX, BX
+	MOVL   8(R9), R10
+	MOVQ   R8, R11
+	SUBQ   R10, R11
+	MOVQ   R11, DI
+	MOVL   4(R9), R10
+	IMULQ  BX, R10
+	ADDQ   80(AX), R10
+	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DX, 64(SP)
+	CMPQ       DI, 64(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R8
-	IMULQ      96(AX), R8
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R8)
-	PREFETCHT0 64(R8)
+	MOVL       64(SI)(DI*4), R11
+	IMULQ      DX, R11
+	ADDQ       CX, R11
+	PREFETCHT0 (R11)
+	PREFETCHT0 64(R11)
 
 endif_2:
-	VBROADCASTSS (DI), Y4
-	MOVL         (CX)(DX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
-	VFMADD231PS  (R8), Y4, Y0
-	VFMADD231PS  32(R8), Y4, Y1
-	VFMADD231PS  64(R8), Y4, Y2
-	VFMADD231PS  96(R8), Y4, Y3
-	ADDQ         80(AX), DI
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	VBROADCASTSS (R10), Y4
+	MOVL         (SI)(DI*4), R11
+	IMULQ        DX, R11
+	ADDQ         CX, R11
+	VFMADD231PS  (R11), Y4, Y0
+	VFMADD231PS  32(R11), Y4, Y1
+	VFMADD231PS  64(R11), Y4, Y2
+	VFMADD231PS  96(R11), Y4, Y3
+	ADDQ         BX, R10
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (SI), DI
-	IMULQ       64(AX), DI
-	ADDQ        56(AX), DI
+	MOVL        (R9), R10
+	IMULQ       72(AX), R10
+	ADDQ        64(AX), R10
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y4
-	VFMADD231PS (DI), Y4, Y0
-	VFMADD231PS 32(DI), Y4, Y1
-	VFMADD231PS 64(DI), Y4, Y2
-	VFMADD231PS 96(DI), Y4, Y3
+	VFMADD231PS (R10), Y4, Y0
+	VFMADD231PS 32(R10), Y4, Y1
+	VFMADD231PS 64(R10), Y4, Y2
+	VFMADD231PS 96(R10), Y4, Y3
 
 endif_3:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (DI)
-	VMOVUPS Y1, 32(DI)
-	VMOVUPS Y2, 64(DI)
-	VMOVUPS Y3, 96(DI)
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	VMOVUPS Y2, 64(R10)
+	VMOVUPS Y3, 96(R10)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (DI)
-	VMOVNTPS Y1, 32(DI)
-	VMOVNTPS Y2, 64(DI)
-	VMOVNTPS Y3, 96(DI)
+	VMOVNTPS Y0, (R10)
+	VMOVNTPS Y1, 32(R10)
+	VMOVNTPS Y2, 64(R10)
+	VMOVNTPS Y3, 96(R10)
 
 endif_4:
-	ADDQ $+12, SI
-	CMPQ SI, 72(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 72(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_5
 	SFENCE
 
@@ -7072,35 +7093,38 @@ endif_5:
 TEXT ·spmm_sum_f32_d64_avx2(SB), NOSPLIT, $80-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 64(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 72(SP)
+	MOVQ   R9, 64(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 72(SP)
 
 rows:
-	MOVL   8(SI), DI
-	ADDQ   DI, BX
+	MOVL   8(R9), R10
+	ADDQ   R10, R8
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -7109,49 +7133,49 @@ rows:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(SI), DI
-	MOVQ   BX, R8
-	SUBQ   DI, R8
-	MOVQ   R8, DX
-	MOVL   4(SI), DI
-	IMULQ  80(AX), DI
-	ADDQ   72(AX), DI
-	CMPQ   DX, BX
+	MOVL   8(R9), R10
+	MOVQ   R8, R11
+	SUBQ   R10, R11
+	MOVQ   R11, DI
+	MOVL   4(R9), R10
+	IMULQ  BX, R10
+	ADDQ   80(AX), R10
+	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DX, 64(SP)
+	CMPQ       DI, 64(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R8
-	IMULQ      96(AX), R8
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R8)
-	PREFETCHT0 64(R8)
-	PREFETCHT0 128(R8)
-	PREFETCHT0 192(R8)
+	MOVL       64(SI)(DI*4), R11
+	IMULQ      DX, R11
+	ADDQ       CX, R11
+	PREFETCHT0 (R11)
+	PREFETCHT0 64(R11)
+	PREFETCHT0 128(R11)
+	PREFETCHT0 192(R11)
 
 endif_2:
-	VBROADCASTSS (DI), Y8
-	MOVL         (CX)(DX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
-	VFMADD231PS  (R8), Y8, Y0
-	VFMADD231PS  32(R8), Y8, Y1
-	VFMADD231PS  64(R8), Y8, Y2
-	VFMADD231PS  96(R8), Y8, Y3
-	VFMADD231PS  128(R8), Y8, Y4
-	VFMADD231PS  160(R8), Y8, Y5
-	VFMADD231PS  192(R8), Y8, Y6
-	VFMADD231PS  224(R8), Y8, Y7
-	ADDQ         80(AX), DI
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	VBROADCASTSS (R10), Y8
+	MOVL         (SI)(DI*4), R11
+	IMULQ        DX, R11
+	ADDQ         CX, R11
+	VFMADD231PS  (R11), Y8, Y0
+	VFMADD231PS  32(R11), Y8, Y1
+	VFMADD231PS  64(R11), Y8, Y2
+	VFMADD231PS  96(R11), Y8, Y3
+	VFMADD231PS  128(R11), Y8, Y4
+	VFMADD231PS  160(R11), Y8, Y5
+	VFMADD231PS  192(R11), Y8, Y6
+	VFMADD231PS  224(R11), Y8, Y7
+	ADDQ         BX, R10
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (SI), DI
-	IMULQ       64(AX), DI
-	ADDQ        56(AX), DI
+	MOVL        (R9), R10
+	IMULQ       72(AX), R10
+	ADDQ        64(AX), R10
 	VMOVUPS     (SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -7161,47 +7185,47 @@ edges_done:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y8
-	VFMADD231PS (DI), Y8, Y0
-	VFMADD231PS 32(DI), Y8, Y1
-	VFMADD231PS 64(DI), Y8, Y2
-	VFMADD231PS 96(DI), Y8, Y3
-	VFMADD231PS 128(DI), Y8, Y4
-	VFMADD231PS 160(DI), Y8, Y5
-	VFMADD231PS 192(DI), Y8, Y6
-	VFMADD231PS 224(DI), Y8, Y7
+	VFMADD231PS (R10), Y8, Y0
+	VFMADD231PS 32(R10), Y8, Y1
+	VFMADD231PS 64(R10), Y8, Y2
+	VFMADD231PS 96(R10), Y8, Y3
+	VFMADD231PS 128(R10), Y8, Y4
+	VFMADD231PS 160(R10), Y8, Y5
+	VFMADD231PS 192(R10), Y8, Y6
+	VFMADD231PS 224(R10), Y8, Y7
 
 endif_3:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (DI)
-	VMOVUPS Y1, 32(DI)
-	VMOVUPS Y2, 64(DI)
-	VMOVUPS Y3, 96(DI)
-	VMOVUPS Y4, 128(DI)
-	VMOVUPS Y5, 160(DI)
-	VMOVUPS Y6, 192(DI)
-	VMOVUPS Y7, 224(DI)
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	VMOVUPS Y2, 64(R10)
+	VMOVUPS Y3, 96(R10)
+	VMOVUPS Y4, 128(R10)
+	VMOVUPS Y5, 160(R10)
+	VMOVUPS Y6, 192(R10)
+	VMOVUPS Y7, 224(R10)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (DI)
-	VMOVNTPS Y1, 32(DI)
-	VMOVNTPS Y2, 64(DI)
-	VMOVNTPS Y3, 96(DI)
-	VMOVNTPS Y4, 128(DI)
-	VMOVNTPS Y5, 160(DI)
-	VMOVNTPS Y6, 192(DI)
-	VMOVNTPS Y7, 224(DI)
+	VMOVNTPS Y0, (R10)
+	VMOVNTPS Y1, 32(R10)
+	VMOVNTPS Y2, 64(R10)
+	VMOVNTPS Y3, 96(R10)
+	VMOVNTPS Y4, 128(R10)
+	VMOVNTPS Y5, 160(R10)
+	VMOVNTPS Y6, 192(R10)
+	VMOVNTPS Y7, 224(R10)
 
 endif_4:
-	ADDQ $+12, SI
-	CMPQ SI, 72(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 72(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_5
 	SFENCE
 
@@ -7214,131 +7238,2085 @@ endif_5:
 TEXT ·spmm_sum_f32_d8_avx2(SB), NOSPLIT, $80-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 64(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 72(SP)
+	MOVQ   R9, 64(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 72(SP)
 
 rows:
-	MOVL   8(SI), DI
-	ADDQ   DI, BX
+	MOVL   8(R9), R10
+	ADDQ   R10, R8
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(SI), DI
-	MOVQ   BX, R8
-	SUBQ   DI, R8
-	MOVQ   R8, DX
-	MOVL   4(SI), DI
-	IMULQ  80(AX), DI
-	ADDQ   72(AX), DI
-	MOVQ   BX, R8
-	ADDQ   $-2, R8
-	CMPQ   DX, R8
+	MOVL   8(R9), R10
+	MOVQ   R8, R11
+	SUBQ   R10, R11
+	MOVQ   R11, DI
+	MOVL   4(R9), R10
+	IMULQ  BX, R10
+	ADDQ   80(AX), R10
+	MOVQ   R8, R11
+	ADDQ   $-2, R11
+	CMPQ   DI, R11
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DX, 64(SP)
+	CMPQ       DI, 64(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)
-	MOVL       68(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	MOVL       68(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
 
 endif_2:
-	VBROADCASTSS (DI), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9), Y2, Y0
-	ADDQ         80(AX), DI
-	VBROADCASTSS (DI), Y2
-	MOVL         4(CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PS  (R9), Y2, Y1
-	ADDQ         80(AX), DI
-	ADDQ         $+2, DX
-	CMPQ         DX, R8
+	VBROADCASTSS (R10), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12), Y2, Y0
+	ADDQ         BX, R10
+	VBROADCASTSS (R10), Y2
+	MOVL         4(SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12), Y2, Y1
+	ADDQ         BX, R10
+	ADDQ         $+2, DI
+	CMPQ         DI, R11
 	JLE          edge_groups
 
 edge_groups_done:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done
 
 edges:
-	CMPQ       DX, 64(SP)
+	CMPQ       DI, 64(SP)
 	JGE        endif_3
-	MOVL       64(CX)(DX*4), R8
-	IMULQ      96(AX), R8
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R8)
+	MOVL       64(SI)(DI*4), R11
+	IMULQ      DX, R11
+	ADDQ       CX, R11
+	PREFETCHT0 (R11)
 
 endif_3:
-	VBROADCASTSS (DI), Y2
-	MOVL         (CX)(DX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
-	VFMADD231PS  (R8), Y2, Y0
-	ADDQ         80(AX), DI
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	VBROADCASTSS (R10), Y2
+	MOVL         (SI)(DI*4), R11
+	IMULQ        DX, R11
+	ADDQ         CX, R11
+	VFMADD231PS  (R11), Y2, Y0
+	ADDQ         BX, R10
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 	VADDPS      Y1, Y0, Y0
-	MOVL        (SI), DI
-	IMULQ       64(AX), DI
-	ADDQ        56(AX), DI
+	MOVL        (R9), R10
+	IMULQ       72(AX), R10
+	ADDQ        64(AX), R10
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y1
-	VFMADD231PS (DI), Y1, Y0
+	VFMADD231PS (R10), Y1, Y0
 
 endif_4:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (DI)
+	VMOVUPS Y0, (R10)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (DI)
+	VMOVNTPS Y0, (R10)
 
 endif_5:
-	ADDQ $+12, SI
-	CMPQ SI, 72(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 72(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_6
 	SFENCE
 
 endif_6:
+	VZEROUPPER
+	RET
+
+// func spmm_sum_heads_f32_d16_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·spmm_sum_heads_f32_d16_avx2(SB), NOSPLIT, $136-8
+	// Dst[r] = Alpha·sum(W[e, head]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      Y0, 32(SP)
+	MOVQ         48(AX), CX
+	ANDQ         $+63, CX
+	MOVQ         CX, DX
+	ADDQ         $-1, DX
+	ANDQ         $+7, DX
+	ADDQ         $+1, DX
+	MOVQ         48(AX), BX
+	SUBQ         CX, BX
+	MOVQ         BX, 64(SP)
+	MOVQ         CX, 72(SP)
+	MOVQ         DX, 80(SP)
+	LEAQ         ones_then_zeros<>+32(SB), CX
+	SHLQ         $0x02, DX
+	SUBQ         DX, CX
+	VMOVUPS      (CX), Y0
+	VMOVUPS      Y0, 88(SP)
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
+
+endif:
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
+
+rows:
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
+	JGE  strips_done
+
+strips:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x04, R12
+	LEAQ   (R11)(R12*4), R11
+	CMPQ   DI, R8
+	JGE    edges_done
+
+edges:
+	CMPQ       DI, 120(SP)
+	JGE        endif_2
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
+
+endif_2:
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y8, Y0
+	VFMADD231PS  32(R12)(R10*4), Y8, Y1
+	VBROADCASTSS 4(R11), Y8
+	VFMADD231PS  64(R12)(R10*4), Y8, Y2
+	VFMADD231PS  96(R12)(R10*4), Y8, Y3
+	VBROADCASTSS 8(R11), Y8
+	VFMADD231PS  128(R12)(R10*4), Y8, Y4
+	VFMADD231PS  160(R12)(R10*4), Y8, Y5
+	VBROADCASTSS 12(R11), Y8
+	VFMADD231PS  192(R12)(R10*4), Y8, Y6
+	VFMADD231PS  224(R12)(R10*4), Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	VMULPS      Y8, Y3, Y3
+	VMULPS      Y8, Y4, Y4
+	VMULPS      Y8, Y5, Y5
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y8, Y7, Y7
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_3
+	VMOVUPS     32(SP), Y8
+	VFMADD231PS (R11)(R10*4), Y8, Y0
+	VFMADD231PS 32(R11)(R10*4), Y8, Y1
+	VFMADD231PS 64(R11)(R10*4), Y8, Y2
+	VFMADD231PS 96(R11)(R10*4), Y8, Y3
+	VFMADD231PS 128(R11)(R10*4), Y8, Y4
+	VFMADD231PS 160(R11)(R10*4), Y8, Y5
+	VFMADD231PS 192(R11)(R10*4), Y8, Y6
+	VFMADD231PS 224(R11)(R10*4), Y8, Y7
+
+endif_3:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	VMOVUPS Y7, 224(R11)(R10*4)
+	JMP     endif_4
+
+else:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
+
+endif_4:
+	ADDQ $+64, R10
+	CMPQ R10, 64(SP)
+	JLT  strips
+
+strips_done:
+	MOVQ 64(SP), R10
+	CMPQ 72(SP), $+32
+	JGT  else_2
+	CMPQ 72(SP), $+16
+	JGT  else_3
+	CMPQ 72(SP), $+8
+	JGT  else_4
+	CMPQ 72(SP), $+0
+	JGT  else_5
+	JMP  endif_8
+
+else_5:
+endif_8:
+	JMP endif_7
+
+else_4:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x04, R12
+	LEAQ   (R11)(R12*4), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
+	JGT    edge_groups_done
+
+edge_groups:
+	CMPQ       DI, 120(SP)
+	JGE        endif_9
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+
+endif_9:
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R10*4), Y4, Y0
+	VFMADD231PS  32(R13)(R10*4), Y4, Y1
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y4
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R10*4), Y4, Y2
+	VFMADD231PS  32(R13)(R10*4), Y4, Y3
+	ADDQ         BX, R11
+	ADDQ         $+2, DI
+	CMPQ         DI, R12
+	JLE          edge_groups
+
+edge_groups_done:
+	CMPQ DI, R8
+	JGE  edges_done_2
+
+edges_2:
+	CMPQ       DI, 120(SP)
+	JGE        endif_10
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+
+endif_10:
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y4, Y0
+	VFMADD231PS  32(R12)(R10*4), Y4, Y1
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_2
+
+edges_done_2:
+	VADDPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y1
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_11
+	VMOVUPS     32(SP), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+
+endif_11:
+	CMPB    169(AX), $0x00
+	JNE     else_6
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	JMP     endif_12
+
+else_6:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+
+endif_12:
+endif_7:
+	JMP endif_6
+
+else_3:
+	CMPQ 72(SP), $+24
+	JGT  else_7
+	JMP  endif_13
+
+else_7:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x04, R12
+	LEAQ   (R11)(R12*4), R11
+	CMPQ   DI, R8
+	JGE    edges_done_3
+
+edges_3:
+	CMPQ       DI, 120(SP)
+	JGE        endif_14
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+
+endif_14:
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y4, Y0
+	VFMADD231PS  32(R12)(R10*4), Y4, Y1
+	VBROADCASTSS 4(R11), Y4
+	VFMADD231PS  64(R12)(R10*4), Y4, Y2
+	VFMADD231PS  96(R12)(R10*4), Y4, Y3
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
+
+edges_done_3:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y4
+	VMULPS      Y4, Y0, Y0
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y4, Y3, Y3
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_15
+	VMOVUPS     32(SP), Y4
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	VFMADD231PS 96(R11)(R10*4), Y4, Y3
+
+endif_15:
+	CMPB    169(AX), $0x00
+	JNE     else_8
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	JMP     endif_16
+
+else_8:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+
+endif_16:
+endif_13:
+endif_6:
+	JMP endif_5
+
+else_2:
+	CMPQ 72(SP), $+48
+	JGT  else_9
+	CMPQ 72(SP), $+40
+	JGT  else_10
+	JMP  endif_18
+
+else_10:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x04, R12
+	LEAQ   (R11)(R12*4), R11
+	CMPQ   DI, R8
+	JGE    edges_done_4
+
+edges_4:
+	CMPQ       DI, 120(SP)
+	JGE        endif_19
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+
+endif_19:
+	VBROADCASTSS (R11), Y6
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y6, Y0
+	VFMADD231PS  32(R12)(R10*4), Y6, Y1
+	VBROADCASTSS 4(R11), Y6
+	VFMADD231PS  64(R12)(R10*4), Y6, Y2
+	VFMADD231PS  96(R12)(R10*4), Y6, Y3
+	VBROADCASTSS 8(R11), Y6
+	VFMADD231PS  128(R12)(R10*4), Y6, Y4
+	VFMADD231PS  160(R12)(R10*4), Y6, Y5
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
+
+edges_done_4:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y6
+	VMULPS      Y6, Y0, Y0
+	VMULPS      Y6, Y1, Y1
+	VMULPS      Y6, Y2, Y2
+	VMULPS      Y6, Y3, Y3
+	VMULPS      Y6, Y4, Y4
+	VMULPS      Y6, Y5, Y5
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_20
+	VMOVUPS     32(SP), Y6
+	VFMADD231PS (R11)(R10*4), Y6, Y0
+	VFMADD231PS 32(R11)(R10*4), Y6, Y1
+	VFMADD231PS 64(R11)(R10*4), Y6, Y2
+	VFMADD231PS 96(R11)(R10*4), Y6, Y3
+	VFMADD231PS 128(R11)(R10*4), Y6, Y4
+	VFMADD231PS 160(R11)(R10*4), Y6, Y5
+
+endif_20:
+	CMPB    169(AX), $0x00
+	JNE     else_11
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	JMP     endif_21
+
+else_11:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+
+endif_21:
+endif_18:
+	JMP endif_17
+
+else_9:
+	CMPQ 72(SP), $+56
+	JGT  else_12
+	JMP  endif_22
+
+else_12:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x04, R12
+	LEAQ   (R11)(R12*4), R11
+	CMPQ   DI, R8
+	JGE    edges_done_5
+
+edges_5:
+	CMPQ       DI, 120(SP)
+	JGE        endif_23
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
+
+endif_23:
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y8, Y0
+	VFMADD231PS  32(R12)(R10*4), Y8, Y1
+	VBROADCASTSS 4(R11), Y8
+	VFMADD231PS  64(R12)(R10*4), Y8, Y2
+	VFMADD231PS  96(R12)(R10*4), Y8, Y3
+	VBROADCASTSS 8(R11), Y8
+	VFMADD231PS  128(R12)(R10*4), Y8, Y4
+	VFMADD231PS  160(R12)(R10*4), Y8, Y5
+	VBROADCASTSS 12(R11), Y8
+	VFMADD231PS  192(R12)(R10*4), Y8, Y6
+	VFMADD231PS  224(R12)(R10*4), Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_5
+
+edges_done_5:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	VMULPS      Y8, Y3, Y3
+	VMULPS      Y8, Y4, Y4
+	VMULPS      Y8, Y5, Y5
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y8, Y7, Y7
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_24
+	VMOVUPS     32(SP), Y8
+	VFMADD231PS (R11)(R10*4), Y8, Y0
+	VFMADD231PS 32(R11)(R10*4), Y8, Y1
+	VFMADD231PS 64(R11)(R10*4), Y8, Y2
+	VFMADD231PS 96(R11)(R10*4), Y8, Y3
+	VFMADD231PS 128(R11)(R10*4), Y8, Y4
+	VFMADD231PS 160(R11)(R10*4), Y8, Y5
+	VFMADD231PS 192(R11)(R10*4), Y8, Y6
+	VFMADD231PS 224(R11)(R10*4), Y8, Y7
+
+endif_24:
+	CMPB    169(AX), $0x00
+	JNE     else_13
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	VMOVUPS Y7, 224(R11)(R10*4)
+	JMP     endif_25
+
+else_13:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
+
+endif_25:
+endif_22:
+endif_17:
+endif_5:
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_26
+	SFENCE
+
+endif_26:
+	VZEROUPPER
+	RET
+
+// func spmm_sum_heads_f32_d32_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·spmm_sum_heads_f32_d32_avx2(SB), NOSPLIT, $136-8
+	// Dst[r] = Alpha·sum(W[e, head]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      Y0, 32(SP)
+	MOVQ         48(AX), CX
+	ANDQ         $+63, CX
+	MOVQ         CX, DX
+	ADDQ         $-1, DX
+	ANDQ         $+7, DX
+	ADDQ         $+1, DX
+	MOVQ         48(AX), BX
+	SUBQ         CX, BX
+	MOVQ         BX, 64(SP)
+	MOVQ         CX, 72(SP)
+	MOVQ         DX, 80(SP)
+	LEAQ         ones_then_zeros<>+32(SB), CX
+	SHLQ         $0x02, DX
+	SUBQ         DX, CX
+	VMOVUPS      (CX), Y0
+	VMOVUPS      Y0, 88(SP)
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
+
+endif:
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
+
+rows:
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
+	JGE  strips_done
+
+strips:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x05, R12
+	LEAQ   (R11)(R12*4), R11
+	CMPQ   DI, R8
+	JGE    edges_done
+
+edges:
+	CMPQ       DI, 120(SP)
+	JGE        endif_2
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
+
+endif_2:
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y8, Y0
+	VFMADD231PS  32(R12)(R10*4), Y8, Y1
+	VFMADD231PS  64(R12)(R10*4), Y8, Y2
+	VFMADD231PS  96(R12)(R10*4), Y8, Y3
+	VBROADCASTSS 4(R11), Y8
+	VFMADD231PS  128(R12)(R10*4), Y8, Y4
+	VFMADD231PS  160(R12)(R10*4), Y8, Y5
+	VFMADD231PS  192(R12)(R10*4), Y8, Y6
+	VFMADD231PS  224(R12)(R10*4), Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	VMULPS      Y8, Y3, Y3
+	VMULPS      Y8, Y4, Y4
+	VMULPS      Y8, Y5, Y5
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y8, Y7, Y7
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_3
+	VMOVUPS     32(SP), Y8
+	VFMADD231PS (R11)(R10*4), Y8, Y0
+	VFMADD231PS 32(R11)(R10*4), Y8, Y1
+	VFMADD231PS 64(R11)(R10*4), Y8, Y2
+	VFMADD231PS 96(R11)(R10*4), Y8, Y3
+	VFMADD231PS 128(R11)(R10*4), Y8, Y4
+	VFMADD231PS 160(R11)(R10*4), Y8, Y5
+	VFMADD231PS 192(R11)(R10*4), Y8, Y6
+	VFMADD231PS 224(R11)(R10*4), Y8, Y7
+
+endif_3:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	VMOVUPS Y7, 224(R11)(R10*4)
+	JMP     endif_4
+
+else:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
+
+endif_4:
+	ADDQ $+64, R10
+	CMPQ R10, 64(SP)
+	JLT  strips
+
+strips_done:
+	MOVQ 64(SP), R10
+	CMPQ 72(SP), $+32
+	JGT  else_2
+	CMPQ 72(SP), $+16
+	JGT  else_3
+	CMPQ 72(SP), $+8
+	JGT  else_4
+	CMPQ 72(SP), $+0
+	JGT  else_5
+	JMP  endif_8
+
+else_5:
+endif_8:
+	JMP endif_7
+
+else_4:
+endif_7:
+	JMP endif_6
+
+else_3:
+	CMPQ 72(SP), $+24
+	JGT  else_6
+	JMP  endif_9
+
+else_6:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x05, R12
+	LEAQ   (R11)(R12*4), R11
+	CMPQ   DI, R8
+	JGE    edges_done_2
+
+edges_2:
+	CMPQ       DI, 120(SP)
+	JGE        endif_10
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+
+endif_10:
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y4, Y0
+	VFMADD231PS  32(R12)(R10*4), Y4, Y1
+	VFMADD231PS  64(R12)(R10*4), Y4, Y2
+	VFMADD231PS  96(R12)(R10*4), Y4, Y3
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_2
+
+edges_done_2:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y4
+	VMULPS      Y4, Y0, Y0
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y4, Y3, Y3
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_11
+	VMOVUPS     32(SP), Y4
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	VFMADD231PS 96(R11)(R10*4), Y4, Y3
+
+endif_11:
+	CMPB    169(AX), $0x00
+	JNE     else_7
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	JMP     endif_12
+
+else_7:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+
+endif_12:
+endif_9:
+endif_6:
+	JMP endif_5
+
+else_2:
+	CMPQ 72(SP), $+48
+	JGT  else_8
+	CMPQ 72(SP), $+40
+	JGT  else_9
+	JMP  endif_14
+
+else_9:
+endif_14:
+	JMP endif_13
+
+else_8:
+	CMPQ 72(SP), $+56
+	JGT  else_10
+	JMP  endif_15
+
+else_10:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x05, R12
+	LEAQ   (R11)(R12*4), R11
+	CMPQ   DI, R8
+	JGE    edges_done_3
+
+edges_3:
+	CMPQ       DI, 120(SP)
+	JGE        endif_16
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
+
+endif_16:
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y8, Y0
+	VFMADD231PS  32(R12)(R10*4), Y8, Y1
+	VFMADD231PS  64(R12)(R10*4), Y8, Y2
+	VFMADD231PS  96(R12)(R10*4), Y8, Y3
+	VBROADCASTSS 4(R11), Y8
+	VFMADD231PS  128(R12)(R10*4), Y8, Y4
+	VFMADD231PS  160(R12)(R10*4), Y8, Y5
+	VFMADD231PS  192(R12)(R10*4), Y8, Y6
+	VFMADD231PS  224(R12)(R10*4), Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
+
+edges_done_3:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	VMULPS      Y8, Y3, Y3
+	VMULPS      Y8, Y4, Y4
+	VMULPS      Y8, Y5, Y5
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y8, Y7, Y7
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_17
+	VMOVUPS     32(SP), Y8
+	VFMADD231PS (R11)(R10*4), Y8, Y0
+	VFMADD231PS 32(R11)(R10*4), Y8, Y1
+	VFMADD231PS 64(R11)(R10*4), Y8, Y2
+	VFMADD231PS 96(R11)(R10*4), Y8, Y3
+	VFMADD231PS 128(R11)(R10*4), Y8, Y4
+	VFMADD231PS 160(R11)(R10*4), Y8, Y5
+	VFMADD231PS 192(R11)(R10*4), Y8, Y6
+	VFMADD231PS 224(R11)(R10*4), Y8, Y7
+
+endif_17:
+	CMPB    169(AX), $0x00
+	JNE     else_11
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	VMOVUPS Y7, 224(R11)(R10*4)
+	JMP     endif_18
+
+else_11:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
+
+endif_18:
+endif_15:
+endif_13:
+endif_5:
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_19
+	SFENCE
+
+endif_19:
+	VZEROUPPER
+	RET
+
+// func spmm_sum_heads_f32_d8_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·spmm_sum_heads_f32_d8_avx2(SB), NOSPLIT, $136-8
+	// Dst[r] = Alpha·sum(W[e, head]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      Y0, 32(SP)
+	MOVQ         48(AX), CX
+	ANDQ         $+63, CX
+	MOVQ         CX, DX
+	ADDQ         $-1, DX
+	ANDQ         $+7, DX
+	ADDQ         $+1, DX
+	MOVQ         48(AX), BX
+	SUBQ         CX, BX
+	MOVQ         BX, 64(SP)
+	MOVQ         CX, 72(SP)
+	MOVQ         DX, 80(SP)
+	LEAQ         ones_then_zeros<>+32(SB), CX
+	SHLQ         $0x02, DX
+	SUBQ         DX, CX
+	VMOVUPS      (CX), Y0
+	VMOVUPS      Y0, 88(SP)
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
+
+endif:
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
+
+rows:
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
+	JGE  strips_done
+
+strips:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x03, R12
+	LEAQ   (R11)(R12*4), R11
+	CMPQ   DI, R8
+	JGE    edges_done
+
+edges:
+	CMPQ       DI, 120(SP)
+	JGE        endif_2
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
+
+endif_2:
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y8, Y0
+	VBROADCASTSS 4(R11), Y8
+	VFMADD231PS  32(R12)(R10*4), Y8, Y1
+	VBROADCASTSS 8(R11), Y8
+	VFMADD231PS  64(R12)(R10*4), Y8, Y2
+	VBROADCASTSS 12(R11), Y8
+	VFMADD231PS  96(R12)(R10*4), Y8, Y3
+	VBROADCASTSS 16(R11), Y8
+	VFMADD231PS  128(R12)(R10*4), Y8, Y4
+	VBROADCASTSS 20(R11), Y8
+	VFMADD231PS  160(R12)(R10*4), Y8, Y5
+	VBROADCASTSS 24(R11), Y8
+	VFMADD231PS  192(R12)(R10*4), Y8, Y6
+	VBROADCASTSS 28(R11), Y8
+	VFMADD231PS  224(R12)(R10*4), Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	VMULPS      Y8, Y3, Y3
+	VMULPS      Y8, Y4, Y4
+	VMULPS      Y8, Y5, Y5
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y8, Y7, Y7
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_3
+	VMOVUPS     32(SP), Y8
+	VFMADD231PS (R11)(R10*4), Y8, Y0
+	VFMADD231PS 32(R11)(R10*4), Y8, Y1
+	VFMADD231PS 64(R11)(R10*4), Y8, Y2
+	VFMADD231PS 96(R11)(R10*4), Y8, Y3
+	VFMADD231PS 128(R11)(R10*4), Y8, Y4
+	VFMADD231PS 160(R11)(R10*4), Y8, Y5
+	VFMADD231PS 192(R11)(R10*4), Y8, Y6
+	VFMADD231PS 224(R11)(R10*4), Y8, Y7
+
+endif_3:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	VMOVUPS Y7, 224(R11)(R10*4)
+	JMP     endif_4
+
+else:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
+
+endif_4:
+	ADDQ $+64, R10
+	CMPQ R10, 64(SP)
+	JLT  strips
+
+strips_done:
+	MOVQ 64(SP), R10
+	CMPQ 72(SP), $+32
+	JGT  else_2
+	CMPQ 72(SP), $+16
+	JGT  else_3
+	CMPQ 72(SP), $+8
+	JGT  else_4
+	CMPQ 72(SP), $+0
+	JGT  else_5
+	JMP  endif_8
+
+else_5:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x03, R12
+	LEAQ   (R11)(R12*4), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
+	JGT    edge_groups_done
+
+edge_groups:
+	CMPQ       DI, 120(SP)
+	JGE        endif_9
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+
+endif_9:
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R10*4), Y2, Y0
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y2
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R10*4), Y2, Y1
+	ADDQ         BX, R11
+	ADDQ         $+2, DI
+	CMPQ         DI, R12
+	JLE          edge_groups
+
+edge_groups_done:
+	CMPQ DI, R8
+	JGE  edges_done_2
+
+edges_2:
+	CMPQ       DI, 120(SP)
+	JGE        endif_10
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+
+endif_10:
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y2, Y0
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_2
+
+edges_done_2:
+	VADDPS      Y1, Y0, Y0
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMULPS      (SP), Y0, Y0
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_11
+	VMOVUPS     32(SP), Y1
+	VFMADD231PS (R11)(R10*4), Y1, Y0
+
+endif_11:
+	CMPB    169(AX), $0x00
+	JNE     else_6
+	VMOVUPS Y0, (R11)(R10*4)
+	JMP     endif_12
+
+else_6:
+	VMOVNTPS Y0, (R11)(R10*4)
+
+endif_12:
+endif_8:
+	JMP endif_7
+
+else_4:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x03, R12
+	LEAQ   (R11)(R12*4), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
+	JGT    edge_groups_done_2
+
+edge_groups_2:
+	CMPQ       DI, 120(SP)
+	JGE        endif_13
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+
+endif_13:
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R10*4), Y4, Y0
+	VBROADCASTSS 4(R11), Y4
+	VFMADD231PS  32(R13)(R10*4), Y4, Y1
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y4
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R10*4), Y4, Y2
+	VBROADCASTSS 4(R11), Y4
+	VFMADD231PS  32(R13)(R10*4), Y4, Y3
+	ADDQ         BX, R11
+	ADDQ         $+2, DI
+	CMPQ         DI, R12
+	JLE          edge_groups_2
+
+edge_groups_done_2:
+	CMPQ DI, R8
+	JGE  edges_done_3
+
+edges_3:
+	CMPQ       DI, 120(SP)
+	JGE        endif_14
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+
+endif_14:
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y4, Y0
+	VBROADCASTSS 4(R11), Y4
+	VFMADD231PS  32(R12)(R10*4), Y4, Y1
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
+
+edges_done_3:
+	VADDPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y1
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_15
+	VMOVUPS     32(SP), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+
+endif_15:
+	CMPB    169(AX), $0x00
+	JNE     else_7
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	JMP     endif_16
+
+else_7:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+
+endif_16:
+endif_7:
+	JMP endif_6
+
+else_3:
+	CMPQ   72(SP), $+24
+	JGT    else_8
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x03, R12
+	LEAQ   (R11)(R12*4), R11
+	CMPQ   DI, R8
+	JGE    edges_done_4
+
+edges_4:
+	CMPQ       DI, 120(SP)
+	JGE        endif_18
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+
+endif_18:
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y3, Y0
+	VBROADCASTSS 4(R11), Y3
+	VFMADD231PS  32(R12)(R10*4), Y3, Y1
+	VBROADCASTSS 8(R11), Y3
+	VFMADD231PS  64(R12)(R10*4), Y3, Y2
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
+
+edges_done_4:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y3
+	VMULPS      Y3, Y0, Y0
+	VMULPS      Y3, Y1, Y1
+	VMULPS      Y3, Y2, Y2
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_19
+	VMOVUPS     32(SP), Y3
+	VFMADD231PS (R11)(R10*4), Y3, Y0
+	VFMADD231PS 32(R11)(R10*4), Y3, Y1
+	VFMADD231PS 64(R11)(R10*4), Y3, Y2
+
+endif_19:
+	CMPB    169(AX), $0x00
+	JNE     else_9
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	JMP     endif_20
+
+else_9:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+
+endif_20:
+	JMP endif_17
+
+else_8:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x03, R12
+	LEAQ   (R11)(R12*4), R11
+	CMPQ   DI, R8
+	JGE    edges_done_5
+
+edges_5:
+	CMPQ       DI, 120(SP)
+	JGE        endif_21
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+
+endif_21:
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y4, Y0
+	VBROADCASTSS 4(R11), Y4
+	VFMADD231PS  32(R12)(R10*4), Y4, Y1
+	VBROADCASTSS 8(R11), Y4
+	VFMADD231PS  64(R12)(R10*4), Y4, Y2
+	VBROADCASTSS 12(R11), Y4
+	VFMADD231PS  96(R12)(R10*4), Y4, Y3
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_5
+
+edges_done_5:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y4
+	VMULPS      Y4, Y0, Y0
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y4, Y3, Y3
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_22
+	VMOVUPS     32(SP), Y4
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	VFMADD231PS 96(R11)(R10*4), Y4, Y3
+
+endif_22:
+	CMPB    169(AX), $0x00
+	JNE     else_10
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	JMP     endif_23
+
+else_10:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+
+endif_23:
+endif_17:
+endif_6:
+	JMP endif_5
+
+else_2:
+	CMPQ   72(SP), $+48
+	JGT    else_11
+	CMPQ   72(SP), $+40
+	JGT    else_12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x03, R12
+	LEAQ   (R11)(R12*4), R11
+	CMPQ   DI, R8
+	JGE    edges_done_6
+
+edges_6:
+	CMPQ       DI, 120(SP)
+	JGE        endif_26
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+
+endif_26:
+	VBROADCASTSS (R11), Y5
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y5, Y0
+	VBROADCASTSS 4(R11), Y5
+	VFMADD231PS  32(R12)(R10*4), Y5, Y1
+	VBROADCASTSS 8(R11), Y5
+	VFMADD231PS  64(R12)(R10*4), Y5, Y2
+	VBROADCASTSS 12(R11), Y5
+	VFMADD231PS  96(R12)(R10*4), Y5, Y3
+	VBROADCASTSS 16(R11), Y5
+	VFMADD231PS  128(R12)(R10*4), Y5, Y4
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_6
+
+edges_done_6:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y5
+	VMULPS      Y5, Y0, Y0
+	VMULPS      Y5, Y1, Y1
+	VMULPS      Y5, Y2, Y2
+	VMULPS      Y5, Y3, Y3
+	VMULPS      Y5, Y4, Y4
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_27
+	VMOVUPS     32(SP), Y5
+	VFMADD231PS (R11)(R10*4), Y5, Y0
+	VFMADD231PS 32(R11)(R10*4), Y5, Y1
+	VFMADD231PS 64(R11)(R10*4), Y5, Y2
+	VFMADD231PS 96(R11)(R10*4), Y5, Y3
+	VFMADD231PS 128(R11)(R10*4), Y5, Y4
+
+endif_27:
+	CMPB    169(AX), $0x00
+	JNE     else_13
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	JMP     endif_28
+
+else_13:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+
+endif_28:
+	JMP endif_25
+
+else_12:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x03, R12
+	LEAQ   (R11)(R12*4), R11
+	CMPQ   DI, R8
+	JGE    edges_done_7
+
+edges_7:
+	CMPQ       DI, 120(SP)
+	JGE        endif_29
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+
+endif_29:
+	VBROADCASTSS (R11), Y6
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y6, Y0
+	VBROADCASTSS 4(R11), Y6
+	VFMADD231PS  32(R12)(R10*4), Y6, Y1
+	VBROADCASTSS 8(R11), Y6
+	VFMADD231PS  64(R12)(R10*4), Y6, Y2
+	VBROADCASTSS 12(R11), Y6
+	VFMADD231PS  96(R12)(R10*4), Y6, Y3
+	VBROADCASTSS 16(R11), Y6
+	VFMADD231PS  128(R12)(R10*4), Y6, Y4
+	VBROADCASTSS 20(R11), Y6
+	VFMADD231PS  160(R12)(R10*4), Y6, Y5
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_7
+
+edges_done_7:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y6
+	VMULPS      Y6, Y0, Y0
+	VMULPS      Y6, Y1, Y1
+	VMULPS      Y6, Y2, Y2
+	VMULPS      Y6, Y3, Y3
+	VMULPS      Y6, Y4, Y4
+	VMULPS      Y6, Y5, Y5
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_30
+	VMOVUPS     32(SP), Y6
+	VFMADD231PS (R11)(R10*4), Y6, Y0
+	VFMADD231PS 32(R11)(R10*4), Y6, Y1
+	VFMADD231PS 64(R11)(R10*4), Y6, Y2
+	VFMADD231PS 96(R11)(R10*4), Y6, Y3
+	VFMADD231PS 128(R11)(R10*4), Y6, Y4
+	VFMADD231PS 160(R11)(R10*4), Y6, Y5
+
+endif_30:
+	CMPB    169(AX), $0x00
+	JNE     else_14
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	JMP     endif_31
+
+else_14:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+
+endif_31:
+endif_25:
+	JMP endif_24
+
+else_11:
+	CMPQ   72(SP), $+56
+	JGT    else_15
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x03, R12
+	LEAQ   (R11)(R12*4), R11
+	CMPQ   DI, R8
+	JGE    edges_done_8
+
+edges_8:
+	CMPQ       DI, 120(SP)
+	JGE        endif_33
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
+
+endif_33:
+	VBROADCASTSS (R11), Y7
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y7, Y0
+	VBROADCASTSS 4(R11), Y7
+	VFMADD231PS  32(R12)(R10*4), Y7, Y1
+	VBROADCASTSS 8(R11), Y7
+	VFMADD231PS  64(R12)(R10*4), Y7, Y2
+	VBROADCASTSS 12(R11), Y7
+	VFMADD231PS  96(R12)(R10*4), Y7, Y3
+	VBROADCASTSS 16(R11), Y7
+	VFMADD231PS  128(R12)(R10*4), Y7, Y4
+	VBROADCASTSS 20(R11), Y7
+	VFMADD231PS  160(R12)(R10*4), Y7, Y5
+	VBROADCASTSS 24(R11), Y7
+	VFMADD231PS  192(R12)(R10*4), Y7, Y6
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_8
+
+edges_done_8:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y7
+	VMULPS      Y7, Y0, Y0
+	VMULPS      Y7, Y1, Y1
+	VMULPS      Y7, Y2, Y2
+	VMULPS      Y7, Y3, Y3
+	VMULPS      Y7, Y4, Y4
+	VMULPS      Y7, Y5, Y5
+	VMULPS      Y7, Y6, Y6
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_34
+	VMOVUPS     32(SP), Y7
+	VFMADD231PS (R11)(R10*4), Y7, Y0
+	VFMADD231PS 32(R11)(R10*4), Y7, Y1
+	VFMADD231PS 64(R11)(R10*4), Y7, Y2
+	VFMADD231PS 96(R11)(R10*4), Y7, Y3
+	VFMADD231PS 128(R11)(R10*4), Y7, Y4
+	VFMADD231PS 160(R11)(R10*4), Y7, Y5
+	VFMADD231PS 192(R11)(R10*4), Y7, Y6
+
+endif_34:
+	CMPB    169(AX), $0x00
+	JNE     else_16
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	JMP     endif_35
+
+else_16:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+
+endif_35:
+	JMP endif_32
+
+else_15:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R10, R12
+	SHRQ   $0x03, R12
+	LEAQ   (R11)(R12*4), R11
+	CMPQ   DI, R8
+	JGE    edges_done_9
+
+edges_9:
+	CMPQ       DI, 120(SP)
+	JGE        endif_36
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
+
+endif_36:
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y8, Y0
+	VBROADCASTSS 4(R11), Y8
+	VFMADD231PS  32(R12)(R10*4), Y8, Y1
+	VBROADCASTSS 8(R11), Y8
+	VFMADD231PS  64(R12)(R10*4), Y8, Y2
+	VBROADCASTSS 12(R11), Y8
+	VFMADD231PS  96(R12)(R10*4), Y8, Y3
+	VBROADCASTSS 16(R11), Y8
+	VFMADD231PS  128(R12)(R10*4), Y8, Y4
+	VBROADCASTSS 20(R11), Y8
+	VFMADD231PS  160(R12)(R10*4), Y8, Y5
+	VBROADCASTSS 24(R11), Y8
+	VFMADD231PS  192(R12)(R10*4), Y8, Y6
+	VBROADCASTSS 28(R11), Y8
+	VFMADD231PS  224(R12)(R10*4), Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_9
+
+edges_done_9:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     (SP), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	VMULPS      Y8, Y3, Y3
+	VMULPS      Y8, Y4, Y4
+	VMULPS      Y8, Y5, Y5
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y8, Y7, Y7
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_37
+	VMOVUPS     32(SP), Y8
+	VFMADD231PS (R11)(R10*4), Y8, Y0
+	VFMADD231PS 32(R11)(R10*4), Y8, Y1
+	VFMADD231PS 64(R11)(R10*4), Y8, Y2
+	VFMADD231PS 96(R11)(R10*4), Y8, Y3
+	VFMADD231PS 128(R11)(R10*4), Y8, Y4
+	VFMADD231PS 160(R11)(R10*4), Y8, Y5
+	VFMADD231PS 192(R11)(R10*4), Y8, Y6
+	VFMADD231PS 224(R11)(R10*4), Y8, Y7
+
+endif_37:
+	CMPB    169(AX), $0x00
+	JNE     else_17
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	VMOVUPS Y7, 224(R11)(R10*4)
+	JMP     endif_38
+
+else_17:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
+
+endif_38:
+endif_32:
+endif_24:
+endif_5:
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_39
+	SFENCE
+
+endif_39:
 	VZEROUPPER
 	RET
 
@@ -7347,11 +9325,11 @@ endif_6:
 TEXT ·spmm_sum_select_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r], where Arg names the edge
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 120(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
@@ -7375,7 +9353,7 @@ TEXT ·spmm_sum_select_f32_avx2(SB), NOSPLIT, $136-8
 	MOVQ         $+0, DX
 	MOVQ         $+0, BX
 	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	CMPB         168(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), DI
 	ADDQ         $-17, DI
@@ -7406,11 +9384,11 @@ strips:
 	SUBQ   R8, R9
 	MOVQ   R9, DX
 	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
 	MOVL   4(SI), R9
 	SUBQ   DX, R9
-	MOVQ   136(AX), R10
+	MOVQ   144(AX), R10
 	LEAQ   (R10)(R9*4), R9
 	CMPQ   DX, BX
 	JGE    edges_done
@@ -7419,20 +9397,20 @@ edges:
 	CMPQ       DX, 120(SP)
 	JGE        endif_2
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*4)
 	PREFETCHT0 64(R10)(DI*4)
 
 endif_2:
 	VBROADCASTSS (R8), Y4
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y5
 	MOVL         (CX)(DX*4), R11
-	IMULQ        128(AX), R11
-	ADDQ         120(AX), R11
+	IMULQ        136(AX), R11
+	ADDQ         128(AX), R11
 	VPCMPEQD     (R11)(DI*4), Y5, Y6
 	VMULPS       (R10)(DI*4), Y4, Y7
 	VANDPS       Y7, Y6, Y6
@@ -7449,21 +9427,21 @@ endif_2:
 	VMULPS       96(R10)(DI*4), Y4, Y4
 	VANDPS       Y4, Y5, Y4
 	VADDPS       Y3, Y4, Y3
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges
 
 edges_done:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y4
@@ -7473,7 +9451,7 @@ edges_done:
 	VFMADD231PS 96(R8)(DI*4), Y4, Y3
 
 endif_3:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y0, (R8)(DI*4)
 	VMOVUPS Y1, 32(R8)(DI*4)
@@ -7509,11 +9487,11 @@ else_4:
 	SUBQ   R8, R9
 	MOVQ   R9, DX
 	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
 	MOVL   4(SI), R9
 	SUBQ   DX, R9
-	MOVQ   136(AX), R10
+	MOVQ   144(AX), R10
 	LEAQ   (R10)(R9*4), R9
 	CMPQ   DX, BX
 	JGE    edges_done_2
@@ -7522,19 +9500,19 @@ edges_2:
 	CMPQ       DX, 120(SP)
 	JGE        endif_8
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*4)
 
 endif_8:
 	VBROADCASTSS (R8), Y1
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y2
 	MOVL         (CX)(DX*4), R11
-	IMULQ        128(AX), R11
-	ADDQ         120(AX), R11
+	IMULQ        136(AX), R11
+	ADDQ         128(AX), R11
 	VMOVUPS      88(SP), Y3
 	VMASKMOVPS   (R11)(DI*4), Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
@@ -7543,17 +9521,17 @@ endif_8:
 	VMULPS       Y3, Y1, Y1
 	VANDPS       Y1, Y2, Y1
 	VADDPS       Y0, Y1, Y0
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_2
 
 edges_done_2:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_9
 	VMOVUPS     32(SP), Y1
@@ -7562,7 +9540,7 @@ edges_done_2:
 	VFMADD231PS Y2, Y1, Y0
 
 endif_9:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_5
 	LEAQ    (R8)(DI*4), R9
 	VMOVAPS Y0, Y1
@@ -7607,11 +9585,11 @@ else_3:
 	SUBQ   R8, R9
 	MOVQ   R9, DX
 	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
 	MOVL   4(SI), R9
 	SUBQ   DX, R9
-	MOVQ   136(AX), R10
+	MOVQ   144(AX), R10
 	LEAQ   (R10)(R9*4), R9
 	CMPQ   DX, BX
 	JGE    edges_done_3
@@ -7620,20 +9598,20 @@ edges_3:
 	CMPQ       DX, 120(SP)
 	JGE        endif_15
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*4)
 	PREFETCHT0 32(R10)(DI*4)
 
 endif_15:
 	VBROADCASTSS (R8), Y2
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y3
 	MOVL         (CX)(DX*4), R11
-	IMULQ        128(AX), R11
-	ADDQ         120(AX), R11
+	IMULQ        136(AX), R11
+	ADDQ         128(AX), R11
 	VPCMPEQD     (R11)(DI*4), Y3, Y4
 	VMULPS       (R10)(DI*4), Y2, Y5
 	VANDPS       Y5, Y4, Y4
@@ -7646,19 +9624,19 @@ endif_15:
 	VMULPS       Y4, Y2, Y2
 	VANDPS       Y2, Y3, Y2
 	VADDPS       Y1, Y2, Y1
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_3
 
 edges_done_3:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_16
 	VMOVUPS     32(SP), Y2
@@ -7668,7 +9646,7 @@ edges_done_3:
 	VFMADD231PS Y3, Y2, Y1
 
 endif_16:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
 	VMOVUPS Y0, (R8)(DI*4)
 	LEAQ    32(R8)(DI*4), R9
@@ -7718,11 +9696,11 @@ else_2:
 	SUBQ   R8, R9
 	MOVQ   R9, DX
 	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
 	MOVL   4(SI), R9
 	SUBQ   DX, R9
-	MOVQ   136(AX), R10
+	MOVQ   144(AX), R10
 	LEAQ   (R10)(R9*4), R9
 	CMPQ   DX, BX
 	JGE    edges_done_4
@@ -7731,8 +9709,8 @@ edges_4:
 	CMPQ       DX, 120(SP)
 	JGE        endif_23
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*4)
 	PREFETCHT0 64(R10)(DI*4)
 	PREFETCHT0 64(R10)(DI*4)
@@ -7740,12 +9718,12 @@ edges_4:
 endif_23:
 	VBROADCASTSS (R8), Y3
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y4
 	MOVL         (CX)(DX*4), R11
-	IMULQ        128(AX), R11
-	ADDQ         120(AX), R11
+	IMULQ        136(AX), R11
+	ADDQ         128(AX), R11
 	VPCMPEQD     (R11)(DI*4), Y4, Y5
 	VMULPS       (R10)(DI*4), Y3, Y6
 	VANDPS       Y6, Y5, Y5
@@ -7762,20 +9740,20 @@ endif_23:
 	VMULPS       Y5, Y3, Y3
 	VANDPS       Y3, Y4, Y3
 	VADDPS       Y2, Y3, Y2
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_4
 
 edges_done_4:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_24
 	VMOVUPS     32(SP), Y3
@@ -7786,7 +9764,7 @@ edges_done_4:
 	VFMADD231PS Y4, Y3, Y2
 
 endif_24:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R8)(DI*4)
 	VMOVUPS Y1, 32(R8)(DI*4)
@@ -7836,11 +9814,11 @@ else_7:
 	SUBQ   R8, R9
 	MOVQ   R9, DX
 	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
 	MOVL   4(SI), R9
 	SUBQ   DX, R9
-	MOVQ   136(AX), R10
+	MOVQ   144(AX), R10
 	LEAQ   (R10)(R9*4), R9
 	CMPQ   DX, BX
 	JGE    edges_done_5
@@ -7849,8 +9827,8 @@ edges_5:
 	CMPQ       DX, 120(SP)
 	JGE        endif_30
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*4)
 	PREFETCHT0 64(R10)(DI*4)
 	PREFETCHT0 96(R10)(DI*4)
@@ -7858,12 +9836,12 @@ edges_5:
 endif_30:
 	VBROADCASTSS (R8), Y4
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y5
 	MOVL         (CX)(DX*4), R11
-	IMULQ        128(AX), R11
-	ADDQ         120(AX), R11
+	IMULQ        136(AX), R11
+	ADDQ         128(AX), R11
 	VPCMPEQD     (R11)(DI*4), Y5, Y6
 	VMULPS       (R10)(DI*4), Y4, Y7
 	VANDPS       Y7, Y6, Y6
@@ -7884,21 +9862,21 @@ endif_30:
 	VMULPS       Y6, Y4, Y4
 	VANDPS       Y4, Y5, Y4
 	VADDPS       Y3, Y4, Y3
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_5
 
 edges_done_5:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_31
 	VMOVUPS     32(SP), Y4
@@ -7910,7 +9888,7 @@ edges_done_5:
 	VFMADD231PS Y5, Y4, Y3
 
 endif_31:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y0, (R8)(DI*4)
 	VMOVUPS Y1, 32(R8)(DI*4)
@@ -7955,7 +9933,7 @@ endif_5:
 	ADDQ $+12, SI
 	CMPQ SI, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_37
 	SFENCE
 

@@ -9,9 +9,9 @@
 TEXT ·spmm_max_arg_f64_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
 	ANDQ         $+15, CX
@@ -33,7 +33,7 @@ TEXT ·spmm_max_arg_f64_avx2(SB), NOSPLIT, $136-8
 	MOVQ         $+0, DX
 	MOVQ         $+0, BX
 	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	CMPB         168(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), DI
 	ADDQ         $-17, DI
@@ -71,7 +71,7 @@ strips:
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y2
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y3
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y8
 	VPSRLQ       $0x20, Y8, Y8
 	VMOVAPS      Y8, Y4
@@ -83,11 +83,11 @@ strips:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done
@@ -96,16 +96,16 @@ edges:
 	CMPQ       DX, 120(SP)
 	JGE        endif_3
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*8)
 	PREFETCHT0 64(R10)(DI*8)
 
 endif_3:
 	VBROADCASTSD (R8), Y8
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y9
 	VPSRLQ       $0x20, Y9, Y9
 	VMULPD       (R10)(DI*8), Y8, Y10
@@ -144,7 +144,7 @@ endif_3:
 	VMAXPD       Y3, Y8, Y3
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges
@@ -152,8 +152,8 @@ endif_3:
 edges_done:
 endif_2:
 	MOVL        (SI), R8
-	IMULQ       128(AX), R8
-	ADDQ        120(AX), R8
+	IMULQ       136(AX), R8
+	ADDQ        128(AX), R8
 	VSHUFPS     $0x08, Y4, Y4, Y4
 	VPERMPD     $0x08, Y4, Y4
 	VMOVUPS     X4, (R8)(DI*4)
@@ -167,14 +167,14 @@ endif_2:
 	VPERMPD     $0x08, Y4, Y4
 	VMOVUPS     X4, 48(R8)(DI*4)
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y4
@@ -184,7 +184,7 @@ endif_2:
 	VFMADD231PD 96(R8)(DI*8), Y4, Y3
 
 endif_4:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y0, (R8)(DI*8)
 	VMOVUPS Y1, 32(R8)(DI*8)
@@ -221,7 +221,7 @@ else_4:
 	JEQ          endif_9
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y2
 	VPSRLQ       $0x20, Y2, Y2
 	VMOVAPS      Y2, Y1
@@ -230,11 +230,11 @@ else_4:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_2
@@ -243,15 +243,15 @@ edges_2:
 	CMPQ       DX, 120(SP)
 	JGE        endif_10
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*8)
 
 endif_10:
 	VBROADCASTSD (R8), Y2
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y3
 	VPSRLQ       $0x20, Y3, Y3
 	VMOVUPS      88(SP), Y4
@@ -265,7 +265,7 @@ endif_10:
 	VMAXPD       Y0, Y2, Y0
 	VCMPPD       $0x03, Y2, Y2, Y2
 	VORPS        Y0, Y2, Y0
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_2
@@ -273,8 +273,8 @@ endif_10:
 edges_done_2:
 endif_9:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	VSHUFPS $0x08, Y1, Y1, Y1
 	VPERMPD $0x08, Y1, Y1
 	LEAQ    (R8)(DI*4), R8
@@ -296,10 +296,10 @@ endif_12:
 
 endif_13:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_14
 	VMOVUPS     32(SP), Y1
@@ -308,7 +308,7 @@ endif_13:
 	VFMADD231PD Y2, Y1, Y0
 
 endif_14:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_5
 	LEAQ    (R8)(DI*8), R9
 	VMOVAPS Y0, Y1
@@ -349,7 +349,7 @@ else_3:
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y4
 	VPSRLQ       $0x20, Y4, Y4
 	VMOVAPS      Y4, Y2
@@ -359,11 +359,11 @@ else_3:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_3
@@ -372,16 +372,16 @@ edges_3:
 	CMPQ       DX, 120(SP)
 	JGE        endif_20
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*8)
 	PREFETCHT0 32(R10)(DI*8)
 
 endif_20:
 	VBROADCASTSD (R8), Y4
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y5
 	VPSRLQ       $0x20, Y5, Y5
 	VMULPD       (R10)(DI*8), Y4, Y6
@@ -404,7 +404,7 @@ endif_20:
 	VMAXPD       Y1, Y4, Y1
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_3
@@ -412,8 +412,8 @@ endif_20:
 edges_done_3:
 endif_19:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	VSHUFPS $0x08, Y2, Y2, Y2
 	VPERMPD $0x08, Y2, Y2
 	VMOVUPS X2, (R8)(DI*4)
@@ -438,12 +438,12 @@ endif_22:
 
 endif_23:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_24
 	VMOVUPS     32(SP), Y2
@@ -453,7 +453,7 @@ endif_23:
 	VFMADD231PD Y3, Y2, Y1
 
 endif_24:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
 	VMOVUPS Y0, (R8)(DI*8)
 	LEAQ    32(R8)(DI*8), R9
@@ -501,7 +501,7 @@ else_2:
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y2
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y6
 	VPSRLQ       $0x20, Y6, Y6
 	VMOVAPS      Y6, Y3
@@ -512,11 +512,11 @@ else_2:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_4
@@ -525,8 +525,8 @@ edges_4:
 	CMPQ       DX, 120(SP)
 	JGE        endif_31
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*8)
 	PREFETCHT0 64(R10)(DI*8)
 	PREFETCHT0 64(R10)(DI*8)
@@ -534,8 +534,8 @@ edges_4:
 endif_31:
 	VBROADCASTSD (R8), Y6
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y7
 	VPSRLQ       $0x20, Y7, Y7
 	VMULPD       (R10)(DI*8), Y6, Y8
@@ -567,7 +567,7 @@ endif_31:
 	VMAXPD       Y2, Y6, Y2
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_4
@@ -575,8 +575,8 @@ endif_31:
 edges_done_4:
 endif_30:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	VSHUFPS $0x08, Y3, Y3, Y3
 	VPERMPD $0x08, Y3, Y3
 	VMOVUPS X3, (R8)(DI*4)
@@ -604,13 +604,13 @@ endif_33:
 
 endif_34:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_35
 	VMOVUPS     32(SP), Y3
@@ -621,7 +621,7 @@ endif_34:
 	VFMADD231PD Y4, Y3, Y2
 
 endif_35:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R8)(DI*8)
 	VMOVUPS Y1, 32(R8)(DI*8)
@@ -671,7 +671,7 @@ else_7:
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y2
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y3
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y8
 	VPSRLQ       $0x20, Y8, Y8
 	VMOVAPS      Y8, Y4
@@ -683,11 +683,11 @@ else_7:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_5
@@ -696,8 +696,8 @@ edges_5:
 	CMPQ       DX, 120(SP)
 	JGE        endif_41
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*8)
 	PREFETCHT0 64(R10)(DI*8)
 	PREFETCHT0 96(R10)(DI*8)
@@ -705,8 +705,8 @@ edges_5:
 endif_41:
 	VBROADCASTSD (R8), Y8
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y9
 	VPSRLQ       $0x20, Y9, Y9
 	VMULPD       (R10)(DI*8), Y8, Y10
@@ -747,7 +747,7 @@ endif_41:
 	VMAXPD       Y3, Y8, Y3
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_5
@@ -755,8 +755,8 @@ endif_41:
 edges_done_5:
 endif_40:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	VSHUFPS $0x08, Y4, Y4, Y4
 	VPERMPD $0x08, Y4, Y4
 	VMOVUPS X4, (R8)(DI*4)
@@ -787,14 +787,14 @@ endif_43:
 
 endif_44:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_45
 	VMOVUPS     32(SP), Y4
@@ -806,7 +806,7 @@ endif_44:
 	VFMADD231PD Y5, Y4, Y3
 
 endif_45:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y0, (R8)(DI*8)
 	VMOVUPS Y1, 32(R8)(DI*8)
@@ -844,7 +844,7 @@ endif_6:
 	ADDQ $+12, SI
 	CMPQ SI, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_50
 	SFENCE
 
@@ -857,9 +857,9 @@ endif_50:
 TEXT ·spmm_max_f64_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
 	ANDQ         $+31, CX
@@ -877,29 +877,32 @@ TEXT ·spmm_max_f64_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -911,8 +914,8 @@ strips:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_2
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
@@ -922,74 +925,74 @@ strips:
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y6
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y7
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_3
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
 
 endif_3:
-	VBROADCASTSD (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y8, Y9
+	VBROADCASTSD (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y8, Y9
 	VMAXPD       Y0, Y9, Y0
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPD       32(R9)(DI*8), Y8, Y9
+	VMULPD       32(R12)(R10*8), Y8, Y9
 	VMAXPD       Y1, Y9, Y1
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPD       64(R9)(DI*8), Y8, Y9
+	VMULPD       64(R12)(R10*8), Y8, Y9
 	VMAXPD       Y2, Y9, Y2
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPD       96(R9)(DI*8), Y8, Y9
+	VMULPD       96(R12)(R10*8), Y8, Y9
 	VMAXPD       Y3, Y9, Y3
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPD       128(R9)(DI*8), Y8, Y9
+	VMULPD       128(R12)(R10*8), Y8, Y9
 	VMAXPD       Y4, Y9, Y4
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPD       160(R9)(DI*8), Y8, Y9
+	VMULPD       160(R12)(R10*8), Y8, Y9
 	VMAXPD       Y5, Y9, Y5
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPD       192(R9)(DI*8), Y8, Y9
+	VMULPD       192(R12)(R10*8), Y8, Y9
 	VMAXPD       Y6, Y9, Y6
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
-	VMULPD       224(R9)(DI*8), Y8, Y8
+	VMULPD       224(R12)(R10*8), Y8, Y8
 	VMAXPD       Y7, Y8, Y7
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
@@ -999,49 +1002,49 @@ endif_2:
 	VMULPD      Y8, Y5, Y5
 	VMULPD      Y8, Y6, Y6
 	VMULPD      Y8, Y7, Y7
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y8
-	VFMADD231PD (R8)(DI*8), Y8, Y0
-	VFMADD231PD 32(R8)(DI*8), Y8, Y1
-	VFMADD231PD 64(R8)(DI*8), Y8, Y2
-	VFMADD231PD 96(R8)(DI*8), Y8, Y3
-	VFMADD231PD 128(R8)(DI*8), Y8, Y4
-	VFMADD231PD 160(R8)(DI*8), Y8, Y5
-	VFMADD231PD 192(R8)(DI*8), Y8, Y6
-	VFMADD231PD 224(R8)(DI*8), Y8, Y7
+	VFMADD231PD (R11)(R10*8), Y8, Y0
+	VFMADD231PD 32(R11)(R10*8), Y8, Y1
+	VFMADD231PD 64(R11)(R10*8), Y8, Y2
+	VFMADD231PD 96(R11)(R10*8), Y8, Y3
+	VFMADD231PD 128(R11)(R10*8), Y8, Y4
+	VFMADD231PD 160(R11)(R10*8), Y8, Y5
+	VFMADD231PD 192(R11)(R10*8), Y8, Y6
+	VFMADD231PD 224(R11)(R10*8), Y8, Y7
 
 endif_4:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	VMOVUPS Y5, 160(R8)(DI*8)
-	VMOVUPS Y6, 192(R8)(DI*8)
-	VMOVUPS Y7, 224(R8)(DI*8)
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	VMOVUPS Y5, 160(R11)(R10*8)
+	VMOVUPS Y6, 192(R11)(R10*8)
+	VMOVUPS Y7, 224(R11)(R10*8)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
-	VMOVNTPS Y6, 192(R8)(DI*8)
-	VMOVNTPS Y7, 224(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
+	VMOVNTPS Y6, 192(R11)(R10*8)
+	VMOVNTPS Y7, 224(R11)(R10*8)
 
 endif_5:
-	ADDQ $+32, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -1054,84 +1057,84 @@ strips_done:
 
 else_5:
 	VXORPS  X0, X0, X0
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_10
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_11
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
 
 endif_11:
-	VBROADCASTSD (R8), Y1
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
+	VBROADCASTSD (R11), Y1
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
 	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R9)(DI*8), Y2, Y2
+	VMASKMOVPS   (R12)(R10*8), Y2, Y2
 	VMULPD       Y2, Y1, Y1
 	VMAXPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y0, Y1, Y0
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 endif_10:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_12
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*8), Y2, Y2
+	VMASKMOVPS  (R11)(R10*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_12:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R8)(DI*8), R9
+	LEAQ    (R11)(R10*8), R12
 	VMOVAPS Y0, Y1
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_14
-	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, (R12)
 
 endif_14:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_15
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_15:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_16
-	VMOVSD X1, (R9)
+	VMOVSD X1, (R12)
 
 endif_16:
 	JMP endif_13
 
 else_6:
-	VMOVNTPS Y0, (R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
 
 endif_13:
 endif_9:
@@ -1140,95 +1143,95 @@ endif_9:
 else_4:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_17
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_18
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 32(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 32(R12)(R10*8)
 
 endif_18:
-	VBROADCASTSD (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y2, Y3
+	VBROADCASTSD (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y2, Y3
 	VMAXPD       Y0, Y3, Y0
 	VCMPPD       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R9)(DI*8), Y3, Y3
+	VMASKMOVPS   32(R12)(R10*8), Y3, Y3
 	VMULPD       Y3, Y2, Y2
 	VMAXPD       Y1, Y2, Y1
 	VCMPPD       $0x03, Y2, Y2, Y2
 	VORPS        Y1, Y2, Y1
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_17:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_19
 	VMOVUPS     32(SP), Y2
-	VFMADD231PD (R8)(DI*8), Y2, Y0
+	VFMADD231PD (R11)(R10*8), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*8), Y3, Y3
+	VMASKMOVPS  32(R11)(R10*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 
 endif_19:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R8)(DI*8)
-	LEAQ    32(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	LEAQ    32(R11)(R10*8), R12
 	VMOVAPS Y1, Y2
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_21
-	VMOVUPS Y2, (R9)
+	VMOVUPS Y2, (R12)
 
 endif_21:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_22
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_22:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_23
-	VMOVSD X2, (R9)
+	VMOVSD X2, (R12)
 
 endif_23:
 	JMP endif_20
 
 else_7:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
 
 endif_20:
 endif_8:
@@ -1240,105 +1243,105 @@ else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_25
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_26
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
 
 endif_26:
-	VBROADCASTSD (R8), Y3
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y3, Y4
+	VBROADCASTSD (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y3, Y4
 	VMAXPD       Y0, Y4, Y0
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VMULPD       32(R9)(DI*8), Y3, Y4
+	VMULPD       32(R12)(R10*8), Y3, Y4
 	VMAXPD       Y1, Y4, Y1
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R9)(DI*8), Y4, Y4
+	VMASKMOVPS   64(R12)(R10*8), Y4, Y4
 	VMULPD       Y4, Y3, Y3
 	VMAXPD       Y2, Y3, Y2
 	VCMPPD       $0x03, Y3, Y3, Y3
 	VORPS        Y2, Y3, Y2
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
 endif_25:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_27
 	VMOVUPS     32(SP), Y3
-	VFMADD231PD (R8)(DI*8), Y3, Y0
-	VFMADD231PD 32(R8)(DI*8), Y3, Y1
+	VFMADD231PD (R11)(R10*8), Y3, Y0
+	VFMADD231PD 32(R11)(R10*8), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R8)(DI*8), Y4, Y4
+	VMASKMOVPS  64(R11)(R10*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y2
 
 endif_27:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	LEAQ    64(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	LEAQ    64(R11)(R10*8), R12
 	VMOVAPS Y2, Y3
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
-	VMOVUPS Y3, (R9)
+	VMOVUPS Y3, (R12)
 
 endif_29:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R12)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_30:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_31
-	VMOVSD X3, (R9)
+	VMOVSD X3, (R12)
 
 endif_31:
 	JMP endif_28
 
 else_9:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
 
 endif_28:
 	JMP endif_24
@@ -1348,114 +1351,114 @@ else_8:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_32
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y3
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_33
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 96(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 96(R12)(R10*8)
 
 endif_33:
-	VBROADCASTSD (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y4, Y5
+	VBROADCASTSD (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y4, Y5
 	VMAXPD       Y0, Y5, Y0
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VMULPD       32(R9)(DI*8), Y4, Y5
+	VMULPD       32(R12)(R10*8), Y4, Y5
 	VMAXPD       Y1, Y5, Y1
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VMULPD       64(R9)(DI*8), Y4, Y5
+	VMULPD       64(R12)(R10*8), Y4, Y5
 	VMAXPD       Y2, Y5, Y2
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R9)(DI*8), Y5, Y5
+	VMASKMOVPS   96(R12)(R10*8), Y5, Y5
 	VMULPD       Y5, Y4, Y4
 	VMAXPD       Y3, Y4, Y3
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
 endif_32:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_34
 	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R8)(DI*8), Y4, Y0
-	VFMADD231PD 32(R8)(DI*8), Y4, Y1
-	VFMADD231PD 64(R8)(DI*8), Y4, Y2
+	VFMADD231PD (R11)(R10*8), Y4, Y0
+	VFMADD231PD 32(R11)(R10*8), Y4, Y1
+	VFMADD231PD 64(R11)(R10*8), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R8)(DI*8), Y5, Y5
+	VMASKMOVPS  96(R11)(R10*8), Y5, Y5
 	VFMADD231PD Y5, Y4, Y3
 
 endif_34:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_10
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	LEAQ    96(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	LEAQ    96(R11)(R10*8), R12
 	VMOVAPS Y3, Y4
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_36
-	VMOVUPS Y4, (R9)
+	VMOVUPS Y4, (R12)
 
 endif_36:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_37
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R12)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_37:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_38
-	VMOVSD X4, (R9)
+	VMOVSD X4, (R12)
 
 endif_38:
 	JMP endif_35
 
 else_10:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
 
 endif_35:
 endif_24:
@@ -1472,124 +1475,124 @@ else_2:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_41
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y3
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y4
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_6
 
 edges_6:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_42
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
 
 endif_42:
-	VBROADCASTSD (R8), Y5
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y5, Y6
+	VBROADCASTSD (R11), Y5
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y5, Y6
 	VMAXPD       Y0, Y6, Y0
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
-	VMULPD       32(R9)(DI*8), Y5, Y6
+	VMULPD       32(R12)(R10*8), Y5, Y6
 	VMAXPD       Y1, Y6, Y1
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y1, Y6, Y1
-	VMULPD       64(R9)(DI*8), Y5, Y6
+	VMULPD       64(R12)(R10*8), Y5, Y6
 	VMAXPD       Y2, Y6, Y2
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	VMULPD       96(R9)(DI*8), Y5, Y6
+	VMULPD       96(R12)(R10*8), Y5, Y6
 	VMAXPD       Y3, Y6, Y3
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y3, Y6, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R9)(DI*8), Y6, Y6
+	VMASKMOVPS   128(R12)(R10*8), Y6, Y6
 	VMULPD       Y6, Y5, Y5
 	VMAXPD       Y4, Y5, Y4
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y4, Y5, Y4
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
 endif_41:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y5
 	VMULPD      Y5, Y0, Y0
 	VMULPD      Y5, Y1, Y1
 	VMULPD      Y5, Y2, Y2
 	VMULPD      Y5, Y3, Y3
 	VMULPD      Y5, Y4, Y4
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_43
 	VMOVUPS     32(SP), Y5
-	VFMADD231PD (R8)(DI*8), Y5, Y0
-	VFMADD231PD 32(R8)(DI*8), Y5, Y1
-	VFMADD231PD 64(R8)(DI*8), Y5, Y2
-	VFMADD231PD 96(R8)(DI*8), Y5, Y3
+	VFMADD231PD (R11)(R10*8), Y5, Y0
+	VFMADD231PD 32(R11)(R10*8), Y5, Y1
+	VFMADD231PD 64(R11)(R10*8), Y5, Y2
+	VFMADD231PD 96(R11)(R10*8), Y5, Y3
 	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R8)(DI*8), Y6, Y6
+	VMASKMOVPS  128(R11)(R10*8), Y6, Y6
 	VFMADD231PD Y6, Y5, Y4
 
 endif_43:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_13
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	LEAQ    128(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	LEAQ    128(R11)(R10*8), R12
 	VMOVAPS Y4, Y5
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_45
-	VMOVUPS Y5, (R9)
+	VMOVUPS Y5, (R12)
 
 endif_45:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_46
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, (R12)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSD X5, (R9)
+	VMOVSD X5, (R12)
 
 endif_47:
 	JMP endif_44
 
 else_13:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
 
 endif_44:
 	JMP endif_40
@@ -1601,8 +1604,8 @@ else_12:
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_48
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
@@ -1610,68 +1613,68 @@ else_12:
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y3
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y4
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y5
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_7
 
 edges_7:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_49
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 160(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 160(R12)(R10*8)
 
 endif_49:
-	VBROADCASTSD (R8), Y6
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y6, Y7
+	VBROADCASTSD (R11), Y6
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y6, Y7
 	VMAXPD       Y0, Y7, Y0
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y0, Y7, Y0
-	VMULPD       32(R9)(DI*8), Y6, Y7
+	VMULPD       32(R12)(R10*8), Y6, Y7
 	VMAXPD       Y1, Y7, Y1
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y1, Y7, Y1
-	VMULPD       64(R9)(DI*8), Y6, Y7
+	VMULPD       64(R12)(R10*8), Y6, Y7
 	VMAXPD       Y2, Y7, Y2
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y2, Y7, Y2
-	VMULPD       96(R9)(DI*8), Y6, Y7
+	VMULPD       96(R12)(R10*8), Y6, Y7
 	VMAXPD       Y3, Y7, Y3
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y3, Y7, Y3
-	VMULPD       128(R9)(DI*8), Y6, Y7
+	VMULPD       128(R12)(R10*8), Y6, Y7
 	VMAXPD       Y4, Y7, Y4
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y4, Y7, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R9)(DI*8), Y7, Y7
+	VMASKMOVPS   160(R12)(R10*8), Y7, Y7
 	VMULPD       Y7, Y6, Y6
 	VMAXPD       Y5, Y6, Y5
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y5, Y6, Y5
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
 endif_48:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y6
 	VMULPD      Y6, Y0, Y0
 	VMULPD      Y6, Y1, Y1
@@ -1679,55 +1682,55 @@ endif_48:
 	VMULPD      Y6, Y3, Y3
 	VMULPD      Y6, Y4, Y4
 	VMULPD      Y6, Y5, Y5
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_50
 	VMOVUPS     32(SP), Y6
-	VFMADD231PD (R8)(DI*8), Y6, Y0
-	VFMADD231PD 32(R8)(DI*8), Y6, Y1
-	VFMADD231PD 64(R8)(DI*8), Y6, Y2
-	VFMADD231PD 96(R8)(DI*8), Y6, Y3
-	VFMADD231PD 128(R8)(DI*8), Y6, Y4
+	VFMADD231PD (R11)(R10*8), Y6, Y0
+	VFMADD231PD 32(R11)(R10*8), Y6, Y1
+	VFMADD231PD 64(R11)(R10*8), Y6, Y2
+	VFMADD231PD 96(R11)(R10*8), Y6, Y3
+	VFMADD231PD 128(R11)(R10*8), Y6, Y4
 	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R8)(DI*8), Y7, Y7
+	VMASKMOVPS  160(R11)(R10*8), Y7, Y7
 	VFMADD231PD Y7, Y6, Y5
 
 endif_50:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_14
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	LEAQ    160(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	LEAQ    160(R11)(R10*8), R12
 	VMOVAPS Y5, Y6
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_52
-	VMOVUPS Y6, (R9)
+	VMOVUPS Y6, (R12)
 
 endif_52:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_53
-	VMOVUPS      X6, (R9)
+	VMOVUPS      X6, (R12)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_53:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_54
-	VMOVSD X6, (R9)
+	VMOVSD X6, (R12)
 
 endif_54:
 	JMP endif_51
 
 else_14:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
 
 endif_51:
 endif_40:
@@ -1743,8 +1746,8 @@ else_11:
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_56
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
@@ -1753,73 +1756,73 @@ else_11:
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y4
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y6
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_8
 
 edges_8:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_57
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
 
 endif_57:
-	VBROADCASTSD (R8), Y7
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y7, Y8
+	VBROADCASTSD (R11), Y7
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y7, Y8
 	VMAXPD       Y0, Y8, Y0
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPD       32(R9)(DI*8), Y7, Y8
+	VMULPD       32(R12)(R10*8), Y7, Y8
 	VMAXPD       Y1, Y8, Y1
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
-	VMULPD       64(R9)(DI*8), Y7, Y8
+	VMULPD       64(R12)(R10*8), Y7, Y8
 	VMAXPD       Y2, Y8, Y2
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y2, Y8, Y2
-	VMULPD       96(R9)(DI*8), Y7, Y8
+	VMULPD       96(R12)(R10*8), Y7, Y8
 	VMAXPD       Y3, Y8, Y3
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	VMULPD       128(R9)(DI*8), Y7, Y8
+	VMULPD       128(R12)(R10*8), Y7, Y8
 	VMAXPD       Y4, Y8, Y4
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y4, Y8, Y4
-	VMULPD       160(R9)(DI*8), Y7, Y8
+	VMULPD       160(R12)(R10*8), Y7, Y8
 	VMAXPD       Y5, Y8, Y5
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y5, Y8, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R9)(DI*8), Y8, Y8
+	VMASKMOVPS   192(R12)(R10*8), Y8, Y8
 	VMULPD       Y8, Y7, Y7
 	VMAXPD       Y6, Y7, Y6
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y6, Y7, Y6
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
 endif_56:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y7
 	VMULPD      Y7, Y0, Y0
 	VMULPD      Y7, Y1, Y1
@@ -1828,58 +1831,58 @@ endif_56:
 	VMULPD      Y7, Y4, Y4
 	VMULPD      Y7, Y5, Y5
 	VMULPD      Y7, Y6, Y6
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_58
 	VMOVUPS     32(SP), Y7
-	VFMADD231PD (R8)(DI*8), Y7, Y0
-	VFMADD231PD 32(R8)(DI*8), Y7, Y1
-	VFMADD231PD 64(R8)(DI*8), Y7, Y2
-	VFMADD231PD 96(R8)(DI*8), Y7, Y3
-	VFMADD231PD 128(R8)(DI*8), Y7, Y4
-	VFMADD231PD 160(R8)(DI*8), Y7, Y5
+	VFMADD231PD (R11)(R10*8), Y7, Y0
+	VFMADD231PD 32(R11)(R10*8), Y7, Y1
+	VFMADD231PD 64(R11)(R10*8), Y7, Y2
+	VFMADD231PD 96(R11)(R10*8), Y7, Y3
+	VFMADD231PD 128(R11)(R10*8), Y7, Y4
+	VFMADD231PD 160(R11)(R10*8), Y7, Y5
 	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R8)(DI*8), Y8, Y8
+	VMASKMOVPS  192(R11)(R10*8), Y8, Y8
 	VFMADD231PD Y8, Y7, Y6
 
 endif_58:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_16
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	VMOVUPS Y5, 160(R8)(DI*8)
-	LEAQ    192(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	VMOVUPS Y5, 160(R11)(R10*8)
+	LEAQ    192(R11)(R10*8), R12
 	VMOVAPS Y6, Y7
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_60
-	VMOVUPS Y7, (R9)
+	VMOVUPS Y7, (R12)
 
 endif_60:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_61
-	VMOVUPS      X7, (R9)
+	VMOVUPS      X7, (R12)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_61:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_62
-	VMOVSD X7, (R9)
+	VMOVSD X7, (R12)
 
 endif_62:
 	JMP endif_59
 
 else_16:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
-	VMOVNTPS Y6, 192(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
+	VMOVNTPS Y6, 192(R11)(R10*8)
 
 endif_59:
 	JMP endif_55
@@ -1893,8 +1896,8 @@ else_15:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_63
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
@@ -1904,77 +1907,77 @@ else_15:
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y6
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y7
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_9
 
 edges_9:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_64
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
-	PREFETCHT0 224(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
+	PREFETCHT0 224(R12)(R10*8)
 
 endif_64:
-	VBROADCASTSD (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y8, Y9
+	VBROADCASTSD (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y8, Y9
 	VMAXPD       Y0, Y9, Y0
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPD       32(R9)(DI*8), Y8, Y9
+	VMULPD       32(R12)(R10*8), Y8, Y9
 	VMAXPD       Y1, Y9, Y1
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPD       64(R9)(DI*8), Y8, Y9
+	VMULPD       64(R12)(R10*8), Y8, Y9
 	VMAXPD       Y2, Y9, Y2
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPD       96(R9)(DI*8), Y8, Y9
+	VMULPD       96(R12)(R10*8), Y8, Y9
 	VMAXPD       Y3, Y9, Y3
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPD       128(R9)(DI*8), Y8, Y9
+	VMULPD       128(R12)(R10*8), Y8, Y9
 	VMAXPD       Y4, Y9, Y4
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPD       160(R9)(DI*8), Y8, Y9
+	VMULPD       160(R12)(R10*8), Y8, Y9
 	VMAXPD       Y5, Y9, Y5
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPD       192(R9)(DI*8), Y8, Y9
+	VMULPD       192(R12)(R10*8), Y8, Y9
 	VMAXPD       Y6, Y9, Y6
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R9)(DI*8), Y9, Y9
+	VMASKMOVPS   224(R12)(R10*8), Y9, Y9
 	VMULPD       Y9, Y8, Y8
 	VMAXPD       Y7, Y8, Y7
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
 endif_63:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
@@ -1984,70 +1987,70 @@ endif_63:
 	VMULPD      Y8, Y5, Y5
 	VMULPD      Y8, Y6, Y6
 	VMULPD      Y8, Y7, Y7
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_65
 	VMOVUPS     32(SP), Y8
-	VFMADD231PD (R8)(DI*8), Y8, Y0
-	VFMADD231PD 32(R8)(DI*8), Y8, Y1
-	VFMADD231PD 64(R8)(DI*8), Y8, Y2
-	VFMADD231PD 96(R8)(DI*8), Y8, Y3
-	VFMADD231PD 128(R8)(DI*8), Y8, Y4
-	VFMADD231PD 160(R8)(DI*8), Y8, Y5
-	VFMADD231PD 192(R8)(DI*8), Y8, Y6
+	VFMADD231PD (R11)(R10*8), Y8, Y0
+	VFMADD231PD 32(R11)(R10*8), Y8, Y1
+	VFMADD231PD 64(R11)(R10*8), Y8, Y2
+	VFMADD231PD 96(R11)(R10*8), Y8, Y3
+	VFMADD231PD 128(R11)(R10*8), Y8, Y4
+	VFMADD231PD 160(R11)(R10*8), Y8, Y5
+	VFMADD231PD 192(R11)(R10*8), Y8, Y6
 	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R8)(DI*8), Y9, Y9
+	VMASKMOVPS  224(R11)(R10*8), Y9, Y9
 	VFMADD231PD Y9, Y8, Y7
 
 endif_65:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_17
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	VMOVUPS Y5, 160(R8)(DI*8)
-	VMOVUPS Y6, 192(R8)(DI*8)
-	LEAQ    224(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	VMOVUPS Y5, 160(R11)(R10*8)
+	VMOVUPS Y6, 192(R11)(R10*8)
+	LEAQ    224(R11)(R10*8), R12
 	VMOVAPS Y7, Y8
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_67
-	VMOVUPS Y8, (R9)
+	VMOVUPS Y8, (R12)
 
 endif_67:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_68
-	VMOVUPS      X8, (R9)
+	VMOVUPS      X8, (R12)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_68:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_69
-	VMOVSD X8, (R9)
+	VMOVSD X8, (R12)
 
 endif_69:
 	JMP endif_66
 
 else_17:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
-	VMOVNTPS Y6, 192(R8)(DI*8)
-	VMOVNTPS Y7, 224(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
+	VMOVNTPS Y6, 192(R11)(R10*8)
+	VMOVNTPS Y7, 224(R11)(R10*8)
 
 endif_66:
 endif_55:
 endif_39:
 endif_6:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_70
 	SFENCE
 
@@ -2060,9 +2063,9 @@ endif_70:
 TEXT ·spmm_mean_f64_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
 	ANDQ         $+31, CX
@@ -2080,29 +2083,32 @@ TEXT ·spmm_mean_f64_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -2114,52 +2120,52 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
 
 endif_2:
-	VBROADCASTSD (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y8, Y0
-	VFMADD231PD  32(R9)(DI*8), Y8, Y1
-	VFMADD231PD  64(R9)(DI*8), Y8, Y2
-	VFMADD231PD  96(R9)(DI*8), Y8, Y3
-	VFMADD231PD  128(R9)(DI*8), Y8, Y4
-	VFMADD231PD  160(R9)(DI*8), Y8, Y5
-	VFMADD231PD  192(R9)(DI*8), Y8, Y6
-	VFMADD231PD  224(R9)(DI*8), Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	VBROADCASTSD (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y8, Y0
+	VFMADD231PD  32(R12)(R10*8), Y8, Y1
+	VFMADD231PD  64(R12)(R10*8), Y8, Y2
+	VFMADD231PD  96(R12)(R10*8), Y8, Y3
+	VFMADD231PD  128(R12)(R10*8), Y8, Y4
+	VFMADD231PD  160(R12)(R10*8), Y8, Y5
+	VFMADD231PD  192(R12)(R10*8), Y8, Y6
+	VFMADD231PD  224(R12)(R10*8), Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X8, X8, X8
-	VCVTSI2SDQ   R8, X8, X8
+	VCVTSI2SDQ   R11, X8, X8
 	VBROADCASTSD X8, Y8
 	VDIVPD       Y8, Y0, Y0
 	VDIVPD       Y8, Y1, Y1
@@ -2169,9 +2175,9 @@ edges_done:
 	VDIVPD       Y8, Y5, Y5
 	VDIVPD       Y8, Y6, Y6
 	VDIVPD       Y8, Y7, Y7
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -2181,49 +2187,49 @@ edges_done:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_3
 	VMOVUPS      32(SP), Y8
-	VFMADD231PD  (R8)(DI*8), Y8, Y0
-	VFMADD231PD  32(R8)(DI*8), Y8, Y1
-	VFMADD231PD  64(R8)(DI*8), Y8, Y2
-	VFMADD231PD  96(R8)(DI*8), Y8, Y3
-	VFMADD231PD  128(R8)(DI*8), Y8, Y4
-	VFMADD231PD  160(R8)(DI*8), Y8, Y5
-	VFMADD231PD  192(R8)(DI*8), Y8, Y6
-	VFMADD231PD  224(R8)(DI*8), Y8, Y7
+	VFMADD231PD  (R11)(R10*8), Y8, Y0
+	VFMADD231PD  32(R11)(R10*8), Y8, Y1
+	VFMADD231PD  64(R11)(R10*8), Y8, Y2
+	VFMADD231PD  96(R11)(R10*8), Y8, Y3
+	VFMADD231PD  128(R11)(R10*8), Y8, Y4
+	VFMADD231PD  160(R11)(R10*8), Y8, Y5
+	VFMADD231PD  192(R11)(R10*8), Y8, Y6
+	VFMADD231PD  224(R11)(R10*8), Y8, Y7
 
 endif_3:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	VMOVUPS Y5, 160(R8)(DI*8)
-	VMOVUPS Y6, 192(R8)(DI*8)
-	VMOVUPS Y7, 224(R8)(DI*8)
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	VMOVUPS Y5, 160(R11)(R10*8)
+	VMOVUPS Y6, 192(R11)(R10*8)
+	VMOVUPS Y7, 224(R11)(R10*8)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
-	VMOVNTPS Y6, 192(R8)(DI*8)
-	VMOVNTPS Y7, 224(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
+	VMOVNTPS Y6, 192(R11)(R10*8)
+	VMOVNTPS Y7, 224(R11)(R10*8)
 
 endif_4:
-	ADDQ $+32, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -2237,124 +2243,124 @@ strips_done:
 else_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	MOVQ   BX, R9
-	ADDQ   $-2, R9
-	CMPQ   DX, R9
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_9
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	MOVL       68(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
 
 endif_9:
-	VBROADCASTSD (R8), Y2
-	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	VBROADCASTSD (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R10)(DI*8), Y3, Y3
+	VMASKMOVPS   (R13)(R10*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
-	ADDQ         80(AX), R8
-	VBROADCASTSD (R8), Y2
-	MOVL         4(CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	ADDQ         BX, R11
+	VBROADCASTSD (R11), Y2
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R10)(DI*8), Y3, Y3
+	VMASKMOVPS   (R13)(R10*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         80(AX), R8
-	ADDQ         $+2, DX
-	CMPQ         DX, R9
+	ADDQ         BX, R11
+	ADDQ         $+2, DI
+	CMPQ         DI, R12
 	JLE          edge_groups
 
 edge_groups_done:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_10
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
 
 endif_10:
-	VBROADCASTSD (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
+	VBROADCASTSD (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R9)(DI*8), Y3, Y3
+	VMASKMOVPS   (R12)(R10*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 	VADDPD       Y1, Y0, Y0
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X1, X1, X1
-	VCVTSI2SDQ   R8, X1, X1
+	VCVTSI2SDQ   R11, X1, X1
 	VBROADCASTSD X1, Y1
 	VDIVPD       Y1, Y0, Y0
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMULPD       (SP), Y0, Y0
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_11
 	VMOVUPS      32(SP), Y1
 	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R8)(DI*8), Y2, Y2
+	VMASKMOVPS   (R11)(R10*8), Y2, Y2
 	VFMADD231PD  Y2, Y1, Y0
 
 endif_11:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R8)(DI*8), R9
+	LEAQ    (R11)(R10*8), R12
 	VMOVAPS Y0, Y1
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
-	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, (R12)
 
 endif_13:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_14:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_15
-	VMOVSD X1, (R9)
+	VMOVSD X1, (R12)
 
 endif_15:
 	JMP endif_12
 
 else_6:
-	VMOVNTPS Y0, (R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
 
 endif_12:
 endif_8:
@@ -2365,137 +2371,137 @@ else_4:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	MOVQ   BX, R9
-	ADDQ   $-2, R9
-	CMPQ   DX, R9
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done_2
 
 edge_groups_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_16
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 32(R10)(DI*8)
-	MOVL       68(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 32(R10)(DI*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 32(R13)(R10*8)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 32(R13)(R10*8)
 
 endif_16:
-	VBROADCASTSD (R8), Y4
-	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	VFMADD231PD  (R10)(DI*8), Y4, Y0
+	VBROADCASTSD (R11), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R10*8), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R10)(DI*8), Y5, Y5
+	VMASKMOVPS   32(R13)(R10*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y1
-	ADDQ         80(AX), R8
-	VBROADCASTSD (R8), Y4
-	MOVL         4(CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	VFMADD231PD  (R10)(DI*8), Y4, Y2
+	ADDQ         BX, R11
+	VBROADCASTSD (R11), Y4
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R10*8), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R10)(DI*8), Y5, Y5
+	VMASKMOVPS   32(R13)(R10*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+2, DX
-	CMPQ         DX, R9
+	ADDQ         BX, R11
+	ADDQ         $+2, DI
+	CMPQ         DI, R12
 	JLE          edge_groups_2
 
 edge_groups_done_2:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_17
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 32(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 32(R12)(R10*8)
 
 endif_17:
-	VBROADCASTSD (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y4, Y0
+	VBROADCASTSD (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R9)(DI*8), Y5, Y5
+	VMASKMOVPS   32(R12)(R10*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y1
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X2, X2, X2
-	VCVTSI2SDQ   R8, X2, X2
+	VCVTSI2SDQ   R11, X2, X2
 	VBROADCASTSD X2, Y2
 	VDIVPD       Y2, Y0, Y0
 	VDIVPD       Y2, Y1, Y1
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_18
 	VMOVUPS      32(SP), Y2
-	VFMADD231PD  (R8)(DI*8), Y2, Y0
+	VFMADD231PD  (R11)(R10*8), Y2, Y0
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R8)(DI*8), Y3, Y3
+	VMASKMOVPS   32(R11)(R10*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y1
 
 endif_18:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R8)(DI*8)
-	LEAQ    32(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	LEAQ    32(R11)(R10*8), R12
 	VMOVAPS Y1, Y2
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_20
-	VMOVUPS Y2, (R9)
+	VMOVUPS Y2, (R12)
 
 endif_20:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_21
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_21:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_22
-	VMOVSD X2, (R9)
+	VMOVSD X2, (R12)
 
 endif_22:
 	JMP endif_19
 
 else_7:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
 
 endif_19:
 endif_7:
@@ -2507,99 +2513,99 @@ else_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_24
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
 
 endif_24:
-	VBROADCASTSD (R8), Y3
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y3, Y0
-	VFMADD231PD  32(R9)(DI*8), Y3, Y1
+	VBROADCASTSD (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y3, Y0
+	VFMADD231PD  32(R12)(R10*8), Y3, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R9)(DI*8), Y4, Y4
+	VMASKMOVPS   64(R12)(R10*8), Y4, Y4
 	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X3, X3, X3
-	VCVTSI2SDQ   R8, X3, X3
+	VCVTSI2SDQ   R11, X3, X3
 	VBROADCASTSD X3, Y3
 	VDIVPD       Y3, Y0, Y0
 	VDIVPD       Y3, Y1, Y1
 	VDIVPD       Y3, Y2, Y2
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y3
 	VMULPD       Y3, Y0, Y0
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_25
 	VMOVUPS      32(SP), Y3
-	VFMADD231PD  (R8)(DI*8), Y3, Y0
-	VFMADD231PD  32(R8)(DI*8), Y3, Y1
+	VFMADD231PD  (R11)(R10*8), Y3, Y0
+	VFMADD231PD  32(R11)(R10*8), Y3, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R8)(DI*8), Y4, Y4
+	VMASKMOVPS   64(R11)(R10*8), Y4, Y4
 	VFMADD231PD  Y4, Y3, Y2
 
 endif_25:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	LEAQ    64(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	LEAQ    64(R11)(R10*8), R12
 	VMOVAPS Y2, Y3
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_27
-	VMOVUPS Y3, (R9)
+	VMOVUPS Y3, (R12)
 
 endif_27:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_28
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R12)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_28:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_29
-	VMOVSD X3, (R9)
+	VMOVSD X3, (R12)
 
 endif_29:
 	JMP endif_26
 
 else_9:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
 
 endif_26:
 	JMP endif_23
@@ -2609,105 +2615,105 @@ else_8:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_30
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 96(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 96(R12)(R10*8)
 
 endif_30:
-	VBROADCASTSD (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y4, Y0
-	VFMADD231PD  32(R9)(DI*8), Y4, Y1
-	VFMADD231PD  64(R9)(DI*8), Y4, Y2
+	VBROADCASTSD (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y4, Y0
+	VFMADD231PD  32(R12)(R10*8), Y4, Y1
+	VFMADD231PD  64(R12)(R10*8), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R9)(DI*8), Y5, Y5
+	VMASKMOVPS   96(R12)(R10*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X4, X4, X4
-	VCVTSI2SDQ   R8, X4, X4
+	VCVTSI2SDQ   R11, X4, X4
 	VBROADCASTSD X4, Y4
 	VDIVPD       Y4, Y0, Y0
 	VDIVPD       Y4, Y1, Y1
 	VDIVPD       Y4, Y2, Y2
 	VDIVPD       Y4, Y3, Y3
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_31
 	VMOVUPS      32(SP), Y4
-	VFMADD231PD  (R8)(DI*8), Y4, Y0
-	VFMADD231PD  32(R8)(DI*8), Y4, Y1
-	VFMADD231PD  64(R8)(DI*8), Y4, Y2
+	VFMADD231PD  (R11)(R10*8), Y4, Y0
+	VFMADD231PD  32(R11)(R10*8), Y4, Y1
+	VFMADD231PD  64(R11)(R10*8), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R8)(DI*8), Y5, Y5
+	VMASKMOVPS   96(R11)(R10*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y3
 
 endif_31:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_10
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	LEAQ    96(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	LEAQ    96(R11)(R10*8), R12
 	VMOVAPS Y3, Y4
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_33
-	VMOVUPS Y4, (R9)
+	VMOVUPS Y4, (R12)
 
 endif_33:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_34
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R12)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_34:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_35
-	VMOVSD X4, (R9)
+	VMOVSD X4, (R12)
 
 endif_35:
 	JMP endif_32
 
 else_10:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
 
 endif_32:
 endif_23:
@@ -2724,112 +2730,112 @@ else_2:
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_6
 
 edges_6:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_38
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
 
 endif_38:
-	VBROADCASTSD (R8), Y5
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y5, Y0
-	VFMADD231PD  32(R9)(DI*8), Y5, Y1
-	VFMADD231PD  64(R9)(DI*8), Y5, Y2
-	VFMADD231PD  96(R9)(DI*8), Y5, Y3
+	VBROADCASTSD (R11), Y5
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y5, Y0
+	VFMADD231PD  32(R12)(R10*8), Y5, Y1
+	VFMADD231PD  64(R12)(R10*8), Y5, Y2
+	VFMADD231PD  96(R12)(R10*8), Y5, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R9)(DI*8), Y6, Y6
+	VMASKMOVPS   128(R12)(R10*8), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y4
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X5, X5, X5
-	VCVTSI2SDQ   R8, X5, X5
+	VCVTSI2SDQ   R11, X5, X5
 	VBROADCASTSD X5, Y5
 	VDIVPD       Y5, Y0, Y0
 	VDIVPD       Y5, Y1, Y1
 	VDIVPD       Y5, Y2, Y2
 	VDIVPD       Y5, Y3, Y3
 	VDIVPD       Y5, Y4, Y4
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y5
 	VMULPD       Y5, Y0, Y0
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y5, Y2, Y2
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y5, Y4, Y4
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_39
 	VMOVUPS      32(SP), Y5
-	VFMADD231PD  (R8)(DI*8), Y5, Y0
-	VFMADD231PD  32(R8)(DI*8), Y5, Y1
-	VFMADD231PD  64(R8)(DI*8), Y5, Y2
-	VFMADD231PD  96(R8)(DI*8), Y5, Y3
+	VFMADD231PD  (R11)(R10*8), Y5, Y0
+	VFMADD231PD  32(R11)(R10*8), Y5, Y1
+	VFMADD231PD  64(R11)(R10*8), Y5, Y2
+	VFMADD231PD  96(R11)(R10*8), Y5, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R8)(DI*8), Y6, Y6
+	VMASKMOVPS   128(R11)(R10*8), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y4
 
 endif_39:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_13
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	LEAQ    128(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	LEAQ    128(R11)(R10*8), R12
 	VMOVAPS Y4, Y5
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_41
-	VMOVUPS Y5, (R9)
+	VMOVUPS Y5, (R12)
 
 endif_41:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_42
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, (R12)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_42:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_43
-	VMOVSD X5, (R9)
+	VMOVSD X5, (R12)
 
 endif_43:
 	JMP endif_40
 
 else_13:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
 
 endif_40:
 	JMP endif_37
@@ -2841,52 +2847,52 @@ else_12:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_7
 
 edges_7:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_44
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 160(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 160(R12)(R10*8)
 
 endif_44:
-	VBROADCASTSD (R8), Y6
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y6, Y0
-	VFMADD231PD  32(R9)(DI*8), Y6, Y1
-	VFMADD231PD  64(R9)(DI*8), Y6, Y2
-	VFMADD231PD  96(R9)(DI*8), Y6, Y3
-	VFMADD231PD  128(R9)(DI*8), Y6, Y4
+	VBROADCASTSD (R11), Y6
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y6, Y0
+	VFMADD231PD  32(R12)(R10*8), Y6, Y1
+	VFMADD231PD  64(R12)(R10*8), Y6, Y2
+	VFMADD231PD  96(R12)(R10*8), Y6, Y3
+	VFMADD231PD  128(R12)(R10*8), Y6, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R9)(DI*8), Y7, Y7
+	VMASKMOVPS   160(R12)(R10*8), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y5
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X6, X6, X6
-	VCVTSI2SDQ   R8, X6, X6
+	VCVTSI2SDQ   R11, X6, X6
 	VBROADCASTSD X6, Y6
 	VDIVPD       Y6, Y0, Y0
 	VDIVPD       Y6, Y1, Y1
@@ -2894,9 +2900,9 @@ edges_done_7:
 	VDIVPD       Y6, Y3, Y3
 	VDIVPD       Y6, Y4, Y4
 	VDIVPD       Y6, Y5, Y5
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -2904,55 +2910,55 @@ edges_done_7:
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_45
 	VMOVUPS      32(SP), Y6
-	VFMADD231PD  (R8)(DI*8), Y6, Y0
-	VFMADD231PD  32(R8)(DI*8), Y6, Y1
-	VFMADD231PD  64(R8)(DI*8), Y6, Y2
-	VFMADD231PD  96(R8)(DI*8), Y6, Y3
-	VFMADD231PD  128(R8)(DI*8), Y6, Y4
+	VFMADD231PD  (R11)(R10*8), Y6, Y0
+	VFMADD231PD  32(R11)(R10*8), Y6, Y1
+	VFMADD231PD  64(R11)(R10*8), Y6, Y2
+	VFMADD231PD  96(R11)(R10*8), Y6, Y3
+	VFMADD231PD  128(R11)(R10*8), Y6, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R8)(DI*8), Y7, Y7
+	VMASKMOVPS   160(R11)(R10*8), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y5
 
 endif_45:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_14
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	LEAQ    160(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	LEAQ    160(R11)(R10*8), R12
 	VMOVAPS Y5, Y6
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_47
-	VMOVUPS Y6, (R9)
+	VMOVUPS Y6, (R12)
 
 endif_47:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_48
-	VMOVUPS      X6, (R9)
+	VMOVUPS      X6, (R12)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_48:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_49
-	VMOVSD X6, (R9)
+	VMOVSD X6, (R12)
 
 endif_49:
 	JMP endif_46
 
 else_14:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
 
 endif_46:
 endif_37:
@@ -2968,54 +2974,54 @@ else_11:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_8
 
 edges_8:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_51
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
 
 endif_51:
-	VBROADCASTSD (R8), Y7
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y7, Y0
-	VFMADD231PD  32(R9)(DI*8), Y7, Y1
-	VFMADD231PD  64(R9)(DI*8), Y7, Y2
-	VFMADD231PD  96(R9)(DI*8), Y7, Y3
-	VFMADD231PD  128(R9)(DI*8), Y7, Y4
-	VFMADD231PD  160(R9)(DI*8), Y7, Y5
+	VBROADCASTSD (R11), Y7
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y7, Y0
+	VFMADD231PD  32(R12)(R10*8), Y7, Y1
+	VFMADD231PD  64(R12)(R10*8), Y7, Y2
+	VFMADD231PD  96(R12)(R10*8), Y7, Y3
+	VFMADD231PD  128(R12)(R10*8), Y7, Y4
+	VFMADD231PD  160(R12)(R10*8), Y7, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R9)(DI*8), Y8, Y8
+	VMASKMOVPS   192(R12)(R10*8), Y8, Y8
 	VFMADD231PD  Y8, Y7, Y6
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X7, X7, X7
-	VCVTSI2SDQ   R8, X7, X7
+	VCVTSI2SDQ   R11, X7, X7
 	VBROADCASTSD X7, Y7
 	VDIVPD       Y7, Y0, Y0
 	VDIVPD       Y7, Y1, Y1
@@ -3024,9 +3030,9 @@ edges_done_8:
 	VDIVPD       Y7, Y4, Y4
 	VDIVPD       Y7, Y5, Y5
 	VDIVPD       Y7, Y6, Y6
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y7
 	VMULPD       Y7, Y0, Y0
 	VMULPD       Y7, Y1, Y1
@@ -3035,58 +3041,58 @@ edges_done_8:
 	VMULPD       Y7, Y4, Y4
 	VMULPD       Y7, Y5, Y5
 	VMULPD       Y7, Y6, Y6
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_52
 	VMOVUPS      32(SP), Y7
-	VFMADD231PD  (R8)(DI*8), Y7, Y0
-	VFMADD231PD  32(R8)(DI*8), Y7, Y1
-	VFMADD231PD  64(R8)(DI*8), Y7, Y2
-	VFMADD231PD  96(R8)(DI*8), Y7, Y3
-	VFMADD231PD  128(R8)(DI*8), Y7, Y4
-	VFMADD231PD  160(R8)(DI*8), Y7, Y5
+	VFMADD231PD  (R11)(R10*8), Y7, Y0
+	VFMADD231PD  32(R11)(R10*8), Y7, Y1
+	VFMADD231PD  64(R11)(R10*8), Y7, Y2
+	VFMADD231PD  96(R11)(R10*8), Y7, Y3
+	VFMADD231PD  128(R11)(R10*8), Y7, Y4
+	VFMADD231PD  160(R11)(R10*8), Y7, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R8)(DI*8), Y8, Y8
+	VMASKMOVPS   192(R11)(R10*8), Y8, Y8
 	VFMADD231PD  Y8, Y7, Y6
 
 endif_52:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_16
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	VMOVUPS Y5, 160(R8)(DI*8)
-	LEAQ    192(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	VMOVUPS Y5, 160(R11)(R10*8)
+	LEAQ    192(R11)(R10*8), R12
 	VMOVAPS Y6, Y7
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_54
-	VMOVUPS Y7, (R9)
+	VMOVUPS Y7, (R12)
 
 endif_54:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X7, (R9)
+	VMOVUPS      X7, (R12)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_55:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_56
-	VMOVSD X7, (R9)
+	VMOVSD X7, (R12)
 
 endif_56:
 	JMP endif_53
 
 else_16:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
-	VMOVNTPS Y6, 192(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
+	VMOVNTPS Y6, 192(R11)(R10*8)
 
 endif_53:
 	JMP endif_50
@@ -3100,55 +3106,55 @@ else_15:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_9
 
 edges_9:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_57
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
-	PREFETCHT0 224(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
+	PREFETCHT0 224(R12)(R10*8)
 
 endif_57:
-	VBROADCASTSD (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y8, Y0
-	VFMADD231PD  32(R9)(DI*8), Y8, Y1
-	VFMADD231PD  64(R9)(DI*8), Y8, Y2
-	VFMADD231PD  96(R9)(DI*8), Y8, Y3
-	VFMADD231PD  128(R9)(DI*8), Y8, Y4
-	VFMADD231PD  160(R9)(DI*8), Y8, Y5
-	VFMADD231PD  192(R9)(DI*8), Y8, Y6
+	VBROADCASTSD (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y8, Y0
+	VFMADD231PD  32(R12)(R10*8), Y8, Y1
+	VFMADD231PD  64(R12)(R10*8), Y8, Y2
+	VFMADD231PD  96(R12)(R10*8), Y8, Y3
+	VFMADD231PD  128(R12)(R10*8), Y8, Y4
+	VFMADD231PD  160(R12)(R10*8), Y8, Y5
+	VFMADD231PD  192(R12)(R10*8), Y8, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R9)(DI*8), Y9, Y9
+	VMASKMOVPS   224(R12)(R10*8), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-	MOVL         8(SI), R8
-	MOVQ         $+1, R9
-	CMPQ         R8, R9
-	CMOVQLT      R9, R8
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X8, X8, X8
-	VCVTSI2SDQ   R8, X8, X8
+	VCVTSI2SDQ   R11, X8, X8
 	VBROADCASTSD X8, Y8
 	VDIVPD       Y8, Y0, Y0
 	VDIVPD       Y8, Y1, Y1
@@ -3158,9 +3164,9 @@ edges_done_9:
 	VDIVPD       Y8, Y5, Y5
 	VDIVPD       Y8, Y6, Y6
 	VDIVPD       Y8, Y7, Y7
-	MOVL         (SI), R8
-	IMULQ        64(AX), R8
-	ADDQ         56(AX), R8
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      (SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -3170,70 +3176,70 @@ edges_done_9:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_58
 	VMOVUPS      32(SP), Y8
-	VFMADD231PD  (R8)(DI*8), Y8, Y0
-	VFMADD231PD  32(R8)(DI*8), Y8, Y1
-	VFMADD231PD  64(R8)(DI*8), Y8, Y2
-	VFMADD231PD  96(R8)(DI*8), Y8, Y3
-	VFMADD231PD  128(R8)(DI*8), Y8, Y4
-	VFMADD231PD  160(R8)(DI*8), Y8, Y5
-	VFMADD231PD  192(R8)(DI*8), Y8, Y6
+	VFMADD231PD  (R11)(R10*8), Y8, Y0
+	VFMADD231PD  32(R11)(R10*8), Y8, Y1
+	VFMADD231PD  64(R11)(R10*8), Y8, Y2
+	VFMADD231PD  96(R11)(R10*8), Y8, Y3
+	VFMADD231PD  128(R11)(R10*8), Y8, Y4
+	VFMADD231PD  160(R11)(R10*8), Y8, Y5
+	VFMADD231PD  192(R11)(R10*8), Y8, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R8)(DI*8), Y9, Y9
+	VMASKMOVPS   224(R11)(R10*8), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y7
 
 endif_58:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_17
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	VMOVUPS Y5, 160(R8)(DI*8)
-	VMOVUPS Y6, 192(R8)(DI*8)
-	LEAQ    224(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	VMOVUPS Y5, 160(R11)(R10*8)
+	VMOVUPS Y6, 192(R11)(R10*8)
+	LEAQ    224(R11)(R10*8), R12
 	VMOVAPS Y7, Y8
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_60
-	VMOVUPS Y8, (R9)
+	VMOVUPS Y8, (R12)
 
 endif_60:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_61
-	VMOVUPS      X8, (R9)
+	VMOVUPS      X8, (R12)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_61:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_62
-	VMOVSD X8, (R9)
+	VMOVSD X8, (R12)
 
 endif_62:
 	JMP endif_59
 
 else_17:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
-	VMOVNTPS Y6, 192(R8)(DI*8)
-	VMOVNTPS Y7, 224(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
+	VMOVNTPS Y6, 192(R11)(R10*8)
+	VMOVNTPS Y7, 224(R11)(R10*8)
 
 endif_59:
 endif_50:
 endif_36:
 endif_5:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_63
 	SFENCE
 
@@ -3246,9 +3252,9 @@ endif_63:
 TEXT ·spmm_min_arg_f64_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
 	ANDQ         $+15, CX
@@ -3270,7 +3276,7 @@ TEXT ·spmm_min_arg_f64_avx2(SB), NOSPLIT, $136-8
 	MOVQ         $+0, DX
 	MOVQ         $+0, BX
 	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	CMPB         168(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), DI
 	ADDQ         $-17, DI
@@ -3308,7 +3314,7 @@ strips:
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y2
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y3
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y8
 	VPSRLQ       $0x20, Y8, Y8
 	VMOVAPS      Y8, Y4
@@ -3320,11 +3326,11 @@ strips:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done
@@ -3333,16 +3339,16 @@ edges:
 	CMPQ       DX, 120(SP)
 	JGE        endif_3
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*8)
 	PREFETCHT0 64(R10)(DI*8)
 
 endif_3:
 	VBROADCASTSD (R8), Y8
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y9
 	VPSRLQ       $0x20, Y9, Y9
 	VMULPD       (R10)(DI*8), Y8, Y10
@@ -3381,7 +3387,7 @@ endif_3:
 	VMINPD       Y3, Y8, Y3
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges
@@ -3389,8 +3395,8 @@ endif_3:
 edges_done:
 endif_2:
 	MOVL        (SI), R8
-	IMULQ       128(AX), R8
-	ADDQ        120(AX), R8
+	IMULQ       136(AX), R8
+	ADDQ        128(AX), R8
 	VSHUFPS     $0x08, Y4, Y4, Y4
 	VPERMPD     $0x08, Y4, Y4
 	VMOVUPS     X4, (R8)(DI*4)
@@ -3404,14 +3410,14 @@ endif_2:
 	VPERMPD     $0x08, Y4, Y4
 	VMOVUPS     X4, 48(R8)(DI*4)
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y4
@@ -3421,7 +3427,7 @@ endif_2:
 	VFMADD231PD 96(R8)(DI*8), Y4, Y3
 
 endif_4:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y0, (R8)(DI*8)
 	VMOVUPS Y1, 32(R8)(DI*8)
@@ -3458,7 +3464,7 @@ else_4:
 	JEQ          endif_9
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y2
 	VPSRLQ       $0x20, Y2, Y2
 	VMOVAPS      Y2, Y1
@@ -3467,11 +3473,11 @@ else_4:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_2
@@ -3480,15 +3486,15 @@ edges_2:
 	CMPQ       DX, 120(SP)
 	JGE        endif_10
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*8)
 
 endif_10:
 	VBROADCASTSD (R8), Y2
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y3
 	VPSRLQ       $0x20, Y3, Y3
 	VMOVUPS      88(SP), Y4
@@ -3502,7 +3508,7 @@ endif_10:
 	VMINPD       Y0, Y2, Y0
 	VCMPPD       $0x03, Y2, Y2, Y2
 	VORPS        Y0, Y2, Y0
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_2
@@ -3510,8 +3516,8 @@ endif_10:
 edges_done_2:
 endif_9:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	VSHUFPS $0x08, Y1, Y1, Y1
 	VPERMPD $0x08, Y1, Y1
 	LEAQ    (R8)(DI*4), R8
@@ -3533,10 +3539,10 @@ endif_12:
 
 endif_13:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_14
 	VMOVUPS     32(SP), Y1
@@ -3545,7 +3551,7 @@ endif_13:
 	VFMADD231PD Y2, Y1, Y0
 
 endif_14:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_5
 	LEAQ    (R8)(DI*8), R9
 	VMOVAPS Y0, Y1
@@ -3586,7 +3592,7 @@ else_3:
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y4
 	VPSRLQ       $0x20, Y4, Y4
 	VMOVAPS      Y4, Y2
@@ -3596,11 +3602,11 @@ else_3:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_3
@@ -3609,16 +3615,16 @@ edges_3:
 	CMPQ       DX, 120(SP)
 	JGE        endif_20
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*8)
 	PREFETCHT0 32(R10)(DI*8)
 
 endif_20:
 	VBROADCASTSD (R8), Y4
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y5
 	VPSRLQ       $0x20, Y5, Y5
 	VMULPD       (R10)(DI*8), Y4, Y6
@@ -3641,7 +3647,7 @@ endif_20:
 	VMINPD       Y1, Y4, Y1
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_3
@@ -3649,8 +3655,8 @@ endif_20:
 edges_done_3:
 endif_19:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	VSHUFPS $0x08, Y2, Y2, Y2
 	VPERMPD $0x08, Y2, Y2
 	VMOVUPS X2, (R8)(DI*4)
@@ -3675,12 +3681,12 @@ endif_22:
 
 endif_23:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_24
 	VMOVUPS     32(SP), Y2
@@ -3690,7 +3696,7 @@ endif_23:
 	VFMADD231PD Y3, Y2, Y1
 
 endif_24:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
 	VMOVUPS Y0, (R8)(DI*8)
 	LEAQ    32(R8)(DI*8), R9
@@ -3738,7 +3744,7 @@ else_2:
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y2
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y6
 	VPSRLQ       $0x20, Y6, Y6
 	VMOVAPS      Y6, Y3
@@ -3749,11 +3755,11 @@ else_2:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_4
@@ -3762,8 +3768,8 @@ edges_4:
 	CMPQ       DX, 120(SP)
 	JGE        endif_31
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*8)
 	PREFETCHT0 64(R10)(DI*8)
 	PREFETCHT0 64(R10)(DI*8)
@@ -3771,8 +3777,8 @@ edges_4:
 endif_31:
 	VBROADCASTSD (R8), Y6
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y7
 	VPSRLQ       $0x20, Y7, Y7
 	VMULPD       (R10)(DI*8), Y6, Y8
@@ -3804,7 +3810,7 @@ endif_31:
 	VMINPD       Y2, Y6, Y2
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_4
@@ -3812,8 +3818,8 @@ endif_31:
 edges_done_4:
 endif_30:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	VSHUFPS $0x08, Y3, Y3, Y3
 	VPERMPD $0x08, Y3, Y3
 	VMOVUPS X3, (R8)(DI*4)
@@ -3841,13 +3847,13 @@ endif_33:
 
 endif_34:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_35
 	VMOVUPS     32(SP), Y3
@@ -3858,7 +3864,7 @@ endif_34:
 	VFMADD231PD Y4, Y3, Y2
 
 endif_35:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R8)(DI*8)
 	VMOVUPS Y1, 32(R8)(DI*8)
@@ -3908,7 +3914,7 @@ else_7:
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y2
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y3
 	MOVL         4(SI), R8
-	MOVQ         136(AX), R9
+	MOVQ         144(AX), R9
 	VPBROADCASTD (R9)(R8*4), Y8
 	VPSRLQ       $0x20, Y8, Y8
 	VMOVAPS      Y8, Y4
@@ -3920,11 +3926,11 @@ else_7:
 	SUBQ         R8, R9
 	MOVQ         R9, DX
 	MOVL         4(SI), R8
-	IMULQ        80(AX), R8
-	ADDQ         72(AX), R8
+	IMULQ        88(AX), R8
+	ADDQ         80(AX), R8
 	MOVL         4(SI), R9
 	SUBQ         DX, R9
-	MOVQ         136(AX), R10
+	MOVQ         144(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	CMPQ         DX, BX
 	JGE          edges_done_5
@@ -3933,8 +3939,8 @@ edges_5:
 	CMPQ       DX, 120(SP)
 	JGE        endif_41
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*8)
 	PREFETCHT0 64(R10)(DI*8)
 	PREFETCHT0 96(R10)(DI*8)
@@ -3942,8 +3948,8 @@ edges_5:
 endif_41:
 	VBROADCASTSD (R8), Y8
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y9
 	VPSRLQ       $0x20, Y9, Y9
 	VMULPD       (R10)(DI*8), Y8, Y10
@@ -3984,7 +3990,7 @@ endif_41:
 	VMINPD       Y3, Y8, Y3
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges_5
@@ -3992,8 +3998,8 @@ endif_41:
 edges_done_5:
 endif_40:
 	MOVL    (SI), R8
-	IMULQ   128(AX), R8
-	ADDQ    120(AX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
 	VSHUFPS $0x08, Y4, Y4, Y4
 	VPERMPD $0x08, Y4, Y4
 	VMOVUPS X4, (R8)(DI*4)
@@ -4024,14 +4030,14 @@ endif_43:
 
 endif_44:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_45
 	VMOVUPS     32(SP), Y4
@@ -4043,7 +4049,7 @@ endif_44:
 	VFMADD231PD Y5, Y4, Y3
 
 endif_45:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y0, (R8)(DI*8)
 	VMOVUPS Y1, 32(R8)(DI*8)
@@ -4081,7 +4087,7 @@ endif_6:
 	ADDQ $+12, SI
 	CMPQ SI, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_50
 	SFENCE
 
@@ -4094,9 +4100,9 @@ endif_50:
 TEXT ·spmm_min_f64_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
 	ANDQ         $+31, CX
@@ -4114,29 +4120,32 @@ TEXT ·spmm_min_f64_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -4148,8 +4157,8 @@ strips:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_2
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
@@ -4159,74 +4168,74 @@ strips:
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y6
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y7
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_3
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
 
 endif_3:
-	VBROADCASTSD (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y8, Y9
+	VBROADCASTSD (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y8, Y9
 	VMINPD       Y0, Y9, Y0
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPD       32(R9)(DI*8), Y8, Y9
+	VMULPD       32(R12)(R10*8), Y8, Y9
 	VMINPD       Y1, Y9, Y1
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPD       64(R9)(DI*8), Y8, Y9
+	VMULPD       64(R12)(R10*8), Y8, Y9
 	VMINPD       Y2, Y9, Y2
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPD       96(R9)(DI*8), Y8, Y9
+	VMULPD       96(R12)(R10*8), Y8, Y9
 	VMINPD       Y3, Y9, Y3
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPD       128(R9)(DI*8), Y8, Y9
+	VMULPD       128(R12)(R10*8), Y8, Y9
 	VMINPD       Y4, Y9, Y4
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPD       160(R9)(DI*8), Y8, Y9
+	VMULPD       160(R12)(R10*8), Y8, Y9
 	VMINPD       Y5, Y9, Y5
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPD       192(R9)(DI*8), Y8, Y9
+	VMULPD       192(R12)(R10*8), Y8, Y9
 	VMINPD       Y6, Y9, Y6
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
-	VMULPD       224(R9)(DI*8), Y8, Y8
+	VMULPD       224(R12)(R10*8), Y8, Y8
 	VMINPD       Y7, Y8, Y7
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
@@ -4236,49 +4245,49 @@ endif_2:
 	VMULPD      Y8, Y5, Y5
 	VMULPD      Y8, Y6, Y6
 	VMULPD      Y8, Y7, Y7
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y8
-	VFMADD231PD (R8)(DI*8), Y8, Y0
-	VFMADD231PD 32(R8)(DI*8), Y8, Y1
-	VFMADD231PD 64(R8)(DI*8), Y8, Y2
-	VFMADD231PD 96(R8)(DI*8), Y8, Y3
-	VFMADD231PD 128(R8)(DI*8), Y8, Y4
-	VFMADD231PD 160(R8)(DI*8), Y8, Y5
-	VFMADD231PD 192(R8)(DI*8), Y8, Y6
-	VFMADD231PD 224(R8)(DI*8), Y8, Y7
+	VFMADD231PD (R11)(R10*8), Y8, Y0
+	VFMADD231PD 32(R11)(R10*8), Y8, Y1
+	VFMADD231PD 64(R11)(R10*8), Y8, Y2
+	VFMADD231PD 96(R11)(R10*8), Y8, Y3
+	VFMADD231PD 128(R11)(R10*8), Y8, Y4
+	VFMADD231PD 160(R11)(R10*8), Y8, Y5
+	VFMADD231PD 192(R11)(R10*8), Y8, Y6
+	VFMADD231PD 224(R11)(R10*8), Y8, Y7
 
 endif_4:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	VMOVUPS Y5, 160(R8)(DI*8)
-	VMOVUPS Y6, 192(R8)(DI*8)
-	VMOVUPS Y7, 224(R8)(DI*8)
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	VMOVUPS Y5, 160(R11)(R10*8)
+	VMOVUPS Y6, 192(R11)(R10*8)
+	VMOVUPS Y7, 224(R11)(R10*8)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
-	VMOVNTPS Y6, 192(R8)(DI*8)
-	VMOVNTPS Y7, 224(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
+	VMOVNTPS Y6, 192(R11)(R10*8)
+	VMOVNTPS Y7, 224(R11)(R10*8)
 
 endif_5:
-	ADDQ $+32, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -4291,84 +4300,84 @@ strips_done:
 
 else_5:
 	VXORPS  X0, X0, X0
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_10
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_11
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
 
 endif_11:
-	VBROADCASTSD (R8), Y1
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
+	VBROADCASTSD (R11), Y1
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
 	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R9)(DI*8), Y2, Y2
+	VMASKMOVPS   (R12)(R10*8), Y2, Y2
 	VMULPD       Y2, Y1, Y1
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y0, Y1, Y0
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 endif_10:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_12
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*8), Y2, Y2
+	VMASKMOVPS  (R11)(R10*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_12:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R8)(DI*8), R9
+	LEAQ    (R11)(R10*8), R12
 	VMOVAPS Y0, Y1
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_14
-	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, (R12)
 
 endif_14:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_15
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_15:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_16
-	VMOVSD X1, (R9)
+	VMOVSD X1, (R12)
 
 endif_16:
 	JMP endif_13
 
 else_6:
-	VMOVNTPS Y0, (R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
 
 endif_13:
 endif_9:
@@ -4377,95 +4386,95 @@ endif_9:
 else_4:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_17
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_18
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 32(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 32(R12)(R10*8)
 
 endif_18:
-	VBROADCASTSD (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y2, Y3
+	VBROADCASTSD (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y2, Y3
 	VMINPD       Y0, Y3, Y0
 	VCMPPD       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R9)(DI*8), Y3, Y3
+	VMASKMOVPS   32(R12)(R10*8), Y3, Y3
 	VMULPD       Y3, Y2, Y2
 	VMINPD       Y1, Y2, Y1
 	VCMPPD       $0x03, Y2, Y2, Y2
 	VORPS        Y1, Y2, Y1
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_17:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_19
 	VMOVUPS     32(SP), Y2
-	VFMADD231PD (R8)(DI*8), Y2, Y0
+	VFMADD231PD (R11)(R10*8), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*8), Y3, Y3
+	VMASKMOVPS  32(R11)(R10*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 
 endif_19:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R8)(DI*8)
-	LEAQ    32(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	LEAQ    32(R11)(R10*8), R12
 	VMOVAPS Y1, Y2
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_21
-	VMOVUPS Y2, (R9)
+	VMOVUPS Y2, (R12)
 
 endif_21:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_22
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_22:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_23
-	VMOVSD X2, (R9)
+	VMOVSD X2, (R12)
 
 endif_23:
 	JMP endif_20
 
 else_7:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
 
 endif_20:
 endif_8:
@@ -4477,105 +4486,105 @@ else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_25
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_26
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
 
 endif_26:
-	VBROADCASTSD (R8), Y3
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y3, Y4
+	VBROADCASTSD (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y3, Y4
 	VMINPD       Y0, Y4, Y0
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VMULPD       32(R9)(DI*8), Y3, Y4
+	VMULPD       32(R12)(R10*8), Y3, Y4
 	VMINPD       Y1, Y4, Y1
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R9)(DI*8), Y4, Y4
+	VMASKMOVPS   64(R12)(R10*8), Y4, Y4
 	VMULPD       Y4, Y3, Y3
 	VMINPD       Y2, Y3, Y2
 	VCMPPD       $0x03, Y3, Y3, Y3
 	VORPS        Y2, Y3, Y2
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
 endif_25:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_27
 	VMOVUPS     32(SP), Y3
-	VFMADD231PD (R8)(DI*8), Y3, Y0
-	VFMADD231PD 32(R8)(DI*8), Y3, Y1
+	VFMADD231PD (R11)(R10*8), Y3, Y0
+	VFMADD231PD 32(R11)(R10*8), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R8)(DI*8), Y4, Y4
+	VMASKMOVPS  64(R11)(R10*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y2
 
 endif_27:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	LEAQ    64(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	LEAQ    64(R11)(R10*8), R12
 	VMOVAPS Y2, Y3
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
-	VMOVUPS Y3, (R9)
+	VMOVUPS Y3, (R12)
 
 endif_29:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R12)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_30:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_31
-	VMOVSD X3, (R9)
+	VMOVSD X3, (R12)
 
 endif_31:
 	JMP endif_28
 
 else_9:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
 
 endif_28:
 	JMP endif_24
@@ -4585,114 +4594,114 @@ else_8:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_32
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y3
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_33
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 96(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 96(R12)(R10*8)
 
 endif_33:
-	VBROADCASTSD (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y4, Y5
+	VBROADCASTSD (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y4, Y5
 	VMINPD       Y0, Y5, Y0
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VMULPD       32(R9)(DI*8), Y4, Y5
+	VMULPD       32(R12)(R10*8), Y4, Y5
 	VMINPD       Y1, Y5, Y1
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VMULPD       64(R9)(DI*8), Y4, Y5
+	VMULPD       64(R12)(R10*8), Y4, Y5
 	VMINPD       Y2, Y5, Y2
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R9)(DI*8), Y5, Y5
+	VMASKMOVPS   96(R12)(R10*8), Y5, Y5
 	VMULPD       Y5, Y4, Y4
 	VMINPD       Y3, Y4, Y3
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
 endif_32:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_34
 	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R8)(DI*8), Y4, Y0
-	VFMADD231PD 32(R8)(DI*8), Y4, Y1
-	VFMADD231PD 64(R8)(DI*8), Y4, Y2
+	VFMADD231PD (R11)(R10*8), Y4, Y0
+	VFMADD231PD 32(R11)(R10*8), Y4, Y1
+	VFMADD231PD 64(R11)(R10*8), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R8)(DI*8), Y5, Y5
+	VMASKMOVPS  96(R11)(R10*8), Y5, Y5
 	VFMADD231PD Y5, Y4, Y3
 
 endif_34:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_10
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	LEAQ    96(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	LEAQ    96(R11)(R10*8), R12
 	VMOVAPS Y3, Y4
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_36
-	VMOVUPS Y4, (R9)
+	VMOVUPS Y4, (R12)
 
 endif_36:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_37
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R12)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_37:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_38
-	VMOVSD X4, (R9)
+	VMOVSD X4, (R12)
 
 endif_38:
 	JMP endif_35
 
 else_10:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
 
 endif_35:
 endif_24:
@@ -4709,124 +4718,124 @@ else_2:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_41
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y3
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y4
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_6
 
 edges_6:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_42
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
 
 endif_42:
-	VBROADCASTSD (R8), Y5
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y5, Y6
+	VBROADCASTSD (R11), Y5
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y5, Y6
 	VMINPD       Y0, Y6, Y0
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
-	VMULPD       32(R9)(DI*8), Y5, Y6
+	VMULPD       32(R12)(R10*8), Y5, Y6
 	VMINPD       Y1, Y6, Y1
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y1, Y6, Y1
-	VMULPD       64(R9)(DI*8), Y5, Y6
+	VMULPD       64(R12)(R10*8), Y5, Y6
 	VMINPD       Y2, Y6, Y2
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	VMULPD       96(R9)(DI*8), Y5, Y6
+	VMULPD       96(R12)(R10*8), Y5, Y6
 	VMINPD       Y3, Y6, Y3
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y3, Y6, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R9)(DI*8), Y6, Y6
+	VMASKMOVPS   128(R12)(R10*8), Y6, Y6
 	VMULPD       Y6, Y5, Y5
 	VMINPD       Y4, Y5, Y4
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y4, Y5, Y4
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
 endif_41:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y5
 	VMULPD      Y5, Y0, Y0
 	VMULPD      Y5, Y1, Y1
 	VMULPD      Y5, Y2, Y2
 	VMULPD      Y5, Y3, Y3
 	VMULPD      Y5, Y4, Y4
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_43
 	VMOVUPS     32(SP), Y5
-	VFMADD231PD (R8)(DI*8), Y5, Y0
-	VFMADD231PD 32(R8)(DI*8), Y5, Y1
-	VFMADD231PD 64(R8)(DI*8), Y5, Y2
-	VFMADD231PD 96(R8)(DI*8), Y5, Y3
+	VFMADD231PD (R11)(R10*8), Y5, Y0
+	VFMADD231PD 32(R11)(R10*8), Y5, Y1
+	VFMADD231PD 64(R11)(R10*8), Y5, Y2
+	VFMADD231PD 96(R11)(R10*8), Y5, Y3
 	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R8)(DI*8), Y6, Y6
+	VMASKMOVPS  128(R11)(R10*8), Y6, Y6
 	VFMADD231PD Y6, Y5, Y4
 
 endif_43:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_13
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	LEAQ    128(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	LEAQ    128(R11)(R10*8), R12
 	VMOVAPS Y4, Y5
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_45
-	VMOVUPS Y5, (R9)
+	VMOVUPS Y5, (R12)
 
 endif_45:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_46
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, (R12)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSD X5, (R9)
+	VMOVSD X5, (R12)
 
 endif_47:
 	JMP endif_44
 
 else_13:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
 
 endif_44:
 	JMP endif_40
@@ -4838,8 +4847,8 @@ else_12:
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_48
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
@@ -4847,68 +4856,68 @@ else_12:
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y3
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y4
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y5
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_7
 
 edges_7:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_49
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 160(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 160(R12)(R10*8)
 
 endif_49:
-	VBROADCASTSD (R8), Y6
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y6, Y7
+	VBROADCASTSD (R11), Y6
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y6, Y7
 	VMINPD       Y0, Y7, Y0
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y0, Y7, Y0
-	VMULPD       32(R9)(DI*8), Y6, Y7
+	VMULPD       32(R12)(R10*8), Y6, Y7
 	VMINPD       Y1, Y7, Y1
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y1, Y7, Y1
-	VMULPD       64(R9)(DI*8), Y6, Y7
+	VMULPD       64(R12)(R10*8), Y6, Y7
 	VMINPD       Y2, Y7, Y2
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y2, Y7, Y2
-	VMULPD       96(R9)(DI*8), Y6, Y7
+	VMULPD       96(R12)(R10*8), Y6, Y7
 	VMINPD       Y3, Y7, Y3
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y3, Y7, Y3
-	VMULPD       128(R9)(DI*8), Y6, Y7
+	VMULPD       128(R12)(R10*8), Y6, Y7
 	VMINPD       Y4, Y7, Y4
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y4, Y7, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R9)(DI*8), Y7, Y7
+	VMASKMOVPS   160(R12)(R10*8), Y7, Y7
 	VMULPD       Y7, Y6, Y6
 	VMINPD       Y5, Y6, Y5
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y5, Y6, Y5
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
 endif_48:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y6
 	VMULPD      Y6, Y0, Y0
 	VMULPD      Y6, Y1, Y1
@@ -4916,55 +4925,55 @@ endif_48:
 	VMULPD      Y6, Y3, Y3
 	VMULPD      Y6, Y4, Y4
 	VMULPD      Y6, Y5, Y5
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_50
 	VMOVUPS     32(SP), Y6
-	VFMADD231PD (R8)(DI*8), Y6, Y0
-	VFMADD231PD 32(R8)(DI*8), Y6, Y1
-	VFMADD231PD 64(R8)(DI*8), Y6, Y2
-	VFMADD231PD 96(R8)(DI*8), Y6, Y3
-	VFMADD231PD 128(R8)(DI*8), Y6, Y4
+	VFMADD231PD (R11)(R10*8), Y6, Y0
+	VFMADD231PD 32(R11)(R10*8), Y6, Y1
+	VFMADD231PD 64(R11)(R10*8), Y6, Y2
+	VFMADD231PD 96(R11)(R10*8), Y6, Y3
+	VFMADD231PD 128(R11)(R10*8), Y6, Y4
 	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R8)(DI*8), Y7, Y7
+	VMASKMOVPS  160(R11)(R10*8), Y7, Y7
 	VFMADD231PD Y7, Y6, Y5
 
 endif_50:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_14
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	LEAQ    160(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	LEAQ    160(R11)(R10*8), R12
 	VMOVAPS Y5, Y6
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_52
-	VMOVUPS Y6, (R9)
+	VMOVUPS Y6, (R12)
 
 endif_52:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_53
-	VMOVUPS      X6, (R9)
+	VMOVUPS      X6, (R12)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_53:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_54
-	VMOVSD X6, (R9)
+	VMOVSD X6, (R12)
 
 endif_54:
 	JMP endif_51
 
 else_14:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
 
 endif_51:
 endif_40:
@@ -4980,8 +4989,8 @@ else_11:
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_56
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
@@ -4990,73 +4999,73 @@ else_11:
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y4
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y6
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_8
 
 edges_8:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_57
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
 
 endif_57:
-	VBROADCASTSD (R8), Y7
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y7, Y8
+	VBROADCASTSD (R11), Y7
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y7, Y8
 	VMINPD       Y0, Y8, Y0
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPD       32(R9)(DI*8), Y7, Y8
+	VMULPD       32(R12)(R10*8), Y7, Y8
 	VMINPD       Y1, Y8, Y1
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
-	VMULPD       64(R9)(DI*8), Y7, Y8
+	VMULPD       64(R12)(R10*8), Y7, Y8
 	VMINPD       Y2, Y8, Y2
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y2, Y8, Y2
-	VMULPD       96(R9)(DI*8), Y7, Y8
+	VMULPD       96(R12)(R10*8), Y7, Y8
 	VMINPD       Y3, Y8, Y3
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	VMULPD       128(R9)(DI*8), Y7, Y8
+	VMULPD       128(R12)(R10*8), Y7, Y8
 	VMINPD       Y4, Y8, Y4
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y4, Y8, Y4
-	VMULPD       160(R9)(DI*8), Y7, Y8
+	VMULPD       160(R12)(R10*8), Y7, Y8
 	VMINPD       Y5, Y8, Y5
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y5, Y8, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R9)(DI*8), Y8, Y8
+	VMASKMOVPS   192(R12)(R10*8), Y8, Y8
 	VMULPD       Y8, Y7, Y7
 	VMINPD       Y6, Y7, Y6
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y6, Y7, Y6
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
 endif_56:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y7
 	VMULPD      Y7, Y0, Y0
 	VMULPD      Y7, Y1, Y1
@@ -5065,58 +5074,58 @@ endif_56:
 	VMULPD      Y7, Y4, Y4
 	VMULPD      Y7, Y5, Y5
 	VMULPD      Y7, Y6, Y6
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_58
 	VMOVUPS     32(SP), Y7
-	VFMADD231PD (R8)(DI*8), Y7, Y0
-	VFMADD231PD 32(R8)(DI*8), Y7, Y1
-	VFMADD231PD 64(R8)(DI*8), Y7, Y2
-	VFMADD231PD 96(R8)(DI*8), Y7, Y3
-	VFMADD231PD 128(R8)(DI*8), Y7, Y4
-	VFMADD231PD 160(R8)(DI*8), Y7, Y5
+	VFMADD231PD (R11)(R10*8), Y7, Y0
+	VFMADD231PD 32(R11)(R10*8), Y7, Y1
+	VFMADD231PD 64(R11)(R10*8), Y7, Y2
+	VFMADD231PD 96(R11)(R10*8), Y7, Y3
+	VFMADD231PD 128(R11)(R10*8), Y7, Y4
+	VFMADD231PD 160(R11)(R10*8), Y7, Y5
 	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R8)(DI*8), Y8, Y8
+	VMASKMOVPS  192(R11)(R10*8), Y8, Y8
 	VFMADD231PD Y8, Y7, Y6
 
 endif_58:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_16
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	VMOVUPS Y5, 160(R8)(DI*8)
-	LEAQ    192(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	VMOVUPS Y5, 160(R11)(R10*8)
+	LEAQ    192(R11)(R10*8), R12
 	VMOVAPS Y6, Y7
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_60
-	VMOVUPS Y7, (R9)
+	VMOVUPS Y7, (R12)
 
 endif_60:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_61
-	VMOVUPS      X7, (R9)
+	VMOVUPS      X7, (R12)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_61:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_62
-	VMOVSD X7, (R9)
+	VMOVSD X7, (R12)
 
 endif_62:
 	JMP endif_59
 
 else_16:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
-	VMOVNTPS Y6, 192(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
+	VMOVNTPS Y6, 192(R11)(R10*8)
 
 endif_59:
 	JMP endif_55
@@ -5130,8 +5139,8 @@ else_15:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(SI), R8
-	CMPQ    R8, $+0
+	MOVL    8(R9), R11
+	CMPQ    R11, $+0
 	JEQ     endif_63
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
@@ -5141,77 +5150,77 @@ else_15:
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y6
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y7
-	MOVL    8(SI), R8
-	MOVQ    BX, R9
-	SUBQ    R8, R9
-	MOVQ    R9, DX
-	MOVL    4(SI), R8
-	IMULQ   80(AX), R8
-	ADDQ    72(AX), R8
-	CMPQ    DX, BX
+	MOVL    8(R9), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R9), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
 	JGE     edges_done_9
 
 edges_9:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_64
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
-	PREFETCHT0 224(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
+	PREFETCHT0 224(R12)(R10*8)
 
 endif_64:
-	VBROADCASTSD (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VMULPD       (R9)(DI*8), Y8, Y9
+	VBROADCASTSD (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPD       (R12)(R10*8), Y8, Y9
 	VMINPD       Y0, Y9, Y0
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPD       32(R9)(DI*8), Y8, Y9
+	VMULPD       32(R12)(R10*8), Y8, Y9
 	VMINPD       Y1, Y9, Y1
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPD       64(R9)(DI*8), Y8, Y9
+	VMULPD       64(R12)(R10*8), Y8, Y9
 	VMINPD       Y2, Y9, Y2
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPD       96(R9)(DI*8), Y8, Y9
+	VMULPD       96(R12)(R10*8), Y8, Y9
 	VMINPD       Y3, Y9, Y3
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPD       128(R9)(DI*8), Y8, Y9
+	VMULPD       128(R12)(R10*8), Y8, Y9
 	VMINPD       Y4, Y9, Y4
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPD       160(R9)(DI*8), Y8, Y9
+	VMULPD       160(R12)(R10*8), Y8, Y9
 	VMINPD       Y5, Y9, Y5
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPD       192(R9)(DI*8), Y8, Y9
+	VMULPD       192(R12)(R10*8), Y8, Y9
 	VMINPD       Y6, Y9, Y6
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R9)(DI*8), Y9, Y9
+	VMASKMOVPS   224(R12)(R10*8), Y9, Y9
 	VMULPD       Y9, Y8, Y8
 	VMINPD       Y7, Y8, Y7
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
 endif_63:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
@@ -5221,70 +5230,70 @@ endif_63:
 	VMULPD      Y8, Y5, Y5
 	VMULPD      Y8, Y6, Y6
 	VMULPD      Y8, Y7, Y7
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_65
 	VMOVUPS     32(SP), Y8
-	VFMADD231PD (R8)(DI*8), Y8, Y0
-	VFMADD231PD 32(R8)(DI*8), Y8, Y1
-	VFMADD231PD 64(R8)(DI*8), Y8, Y2
-	VFMADD231PD 96(R8)(DI*8), Y8, Y3
-	VFMADD231PD 128(R8)(DI*8), Y8, Y4
-	VFMADD231PD 160(R8)(DI*8), Y8, Y5
-	VFMADD231PD 192(R8)(DI*8), Y8, Y6
+	VFMADD231PD (R11)(R10*8), Y8, Y0
+	VFMADD231PD 32(R11)(R10*8), Y8, Y1
+	VFMADD231PD 64(R11)(R10*8), Y8, Y2
+	VFMADD231PD 96(R11)(R10*8), Y8, Y3
+	VFMADD231PD 128(R11)(R10*8), Y8, Y4
+	VFMADD231PD 160(R11)(R10*8), Y8, Y5
+	VFMADD231PD 192(R11)(R10*8), Y8, Y6
 	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R8)(DI*8), Y9, Y9
+	VMASKMOVPS  224(R11)(R10*8), Y9, Y9
 	VFMADD231PD Y9, Y8, Y7
 
 endif_65:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_17
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	VMOVUPS Y5, 160(R8)(DI*8)
-	VMOVUPS Y6, 192(R8)(DI*8)
-	LEAQ    224(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	VMOVUPS Y5, 160(R11)(R10*8)
+	VMOVUPS Y6, 192(R11)(R10*8)
+	LEAQ    224(R11)(R10*8), R12
 	VMOVAPS Y7, Y8
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_67
-	VMOVUPS Y8, (R9)
+	VMOVUPS Y8, (R12)
 
 endif_67:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_68
-	VMOVUPS      X8, (R9)
+	VMOVUPS      X8, (R12)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_68:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_69
-	VMOVSD X8, (R9)
+	VMOVSD X8, (R12)
 
 endif_69:
 	JMP endif_66
 
 else_17:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
-	VMOVNTPS Y6, 192(R8)(DI*8)
-	VMOVNTPS Y7, 224(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
+	VMOVNTPS Y6, 192(R11)(R10*8)
+	VMOVNTPS Y7, 224(R11)(R10*8)
 
 endif_66:
 endif_55:
 endif_39:
 endif_6:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_70
 	SFENCE
 
@@ -5297,9 +5306,9 @@ endif_70:
 TEXT ·spmm_sum_f64_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
 	ANDQ         $+31, CX
@@ -5317,29 +5326,32 @@ TEXT ·spmm_sum_f64_avx2(SB), NOSPLIT, $136-8
 	SUBQ         DX, CX
 	VMOVUPS      (CX), Y0
 	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -5351,49 +5363,49 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
 
 endif_2:
-	VBROADCASTSD (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y8, Y0
-	VFMADD231PD  32(R9)(DI*8), Y8, Y1
-	VFMADD231PD  64(R9)(DI*8), Y8, Y2
-	VFMADD231PD  96(R9)(DI*8), Y8, Y3
-	VFMADD231PD  128(R9)(DI*8), Y8, Y4
-	VFMADD231PD  160(R9)(DI*8), Y8, Y5
-	VFMADD231PD  192(R9)(DI*8), Y8, Y6
-	VFMADD231PD  224(R9)(DI*8), Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	VBROADCASTSD (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y8, Y0
+	VFMADD231PD  32(R12)(R10*8), Y8, Y1
+	VFMADD231PD  64(R12)(R10*8), Y8, Y2
+	VFMADD231PD  96(R12)(R10*8), Y8, Y3
+	VFMADD231PD  128(R12)(R10*8), Y8, Y4
+	VFMADD231PD  160(R12)(R10*8), Y8, Y5
+	VFMADD231PD  192(R12)(R10*8), Y8, Y6
+	VFMADD231PD  224(R12)(R10*8), Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
@@ -5403,49 +5415,49 @@ edges_done:
 	VMULPD      Y8, Y5, Y5
 	VMULPD      Y8, Y6, Y6
 	VMULPD      Y8, Y7, Y7
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y8
-	VFMADD231PD (R8)(DI*8), Y8, Y0
-	VFMADD231PD 32(R8)(DI*8), Y8, Y1
-	VFMADD231PD 64(R8)(DI*8), Y8, Y2
-	VFMADD231PD 96(R8)(DI*8), Y8, Y3
-	VFMADD231PD 128(R8)(DI*8), Y8, Y4
-	VFMADD231PD 160(R8)(DI*8), Y8, Y5
-	VFMADD231PD 192(R8)(DI*8), Y8, Y6
-	VFMADD231PD 224(R8)(DI*8), Y8, Y7
+	VFMADD231PD (R11)(R10*8), Y8, Y0
+	VFMADD231PD 32(R11)(R10*8), Y8, Y1
+	VFMADD231PD 64(R11)(R10*8), Y8, Y2
+	VFMADD231PD 96(R11)(R10*8), Y8, Y3
+	VFMADD231PD 128(R11)(R10*8), Y8, Y4
+	VFMADD231PD 160(R11)(R10*8), Y8, Y5
+	VFMADD231PD 192(R11)(R10*8), Y8, Y6
+	VFMADD231PD 224(R11)(R10*8), Y8, Y7
 
 endif_3:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	VMOVUPS Y5, 160(R8)(DI*8)
-	VMOVUPS Y6, 192(R8)(DI*8)
-	VMOVUPS Y7, 224(R8)(DI*8)
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	VMOVUPS Y5, 160(R11)(R10*8)
+	VMOVUPS Y6, 192(R11)(R10*8)
+	VMOVUPS Y7, 224(R11)(R10*8)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
-	VMOVNTPS Y6, 192(R8)(DI*8)
-	VMOVNTPS Y7, 224(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
+	VMOVNTPS Y6, 192(R11)(R10*8)
+	VMOVNTPS Y7, 224(R11)(R10*8)
 
 endif_4:
-	ADDQ $+32, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -5459,116 +5471,116 @@ strips_done:
 else_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	MOVQ   BX, R9
-	ADDQ   $-2, R9
-	CMPQ   DX, R9
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_9
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	MOVL       68(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
 
 endif_9:
-	VBROADCASTSD (R8), Y2
-	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	VBROADCASTSD (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R10)(DI*8), Y3, Y3
+	VMASKMOVPS   (R13)(R10*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
-	ADDQ         80(AX), R8
-	VBROADCASTSD (R8), Y2
-	MOVL         4(CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	ADDQ         BX, R11
+	VBROADCASTSD (R11), Y2
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R10)(DI*8), Y3, Y3
+	VMASKMOVPS   (R13)(R10*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         80(AX), R8
-	ADDQ         $+2, DX
-	CMPQ         DX, R9
+	ADDQ         BX, R11
+	ADDQ         $+2, DI
+	CMPQ         DI, R12
 	JLE          edge_groups
 
 edge_groups_done:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_10
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
 
 endif_10:
-	VBROADCASTSD (R8), Y2
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
+	VBROADCASTSD (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R9)(DI*8), Y3, Y3
+	VMASKMOVPS   (R12)(R10*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 	VADDPD      Y1, Y0, Y0
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_11
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*8), Y2, Y2
+	VMASKMOVPS  (R11)(R10*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_11:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R8)(DI*8), R9
+	LEAQ    (R11)(R10*8), R12
 	VMOVAPS Y0, Y1
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
-	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, (R12)
 
 endif_13:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_14:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_15
-	VMOVSD X1, (R9)
+	VMOVSD X1, (R12)
 
 endif_15:
 	JMP endif_12
 
 else_6:
-	VMOVNTPS Y0, (R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
 
 endif_12:
 endif_8:
@@ -5579,128 +5591,128 @@ else_4:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	MOVQ   BX, R9
-	ADDQ   $-2, R9
-	CMPQ   DX, R9
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done_2
 
 edge_groups_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_16
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 32(R10)(DI*8)
-	MOVL       68(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 32(R10)(DI*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 32(R13)(R10*8)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 32(R13)(R10*8)
 
 endif_16:
-	VBROADCASTSD (R8), Y4
-	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	VFMADD231PD  (R10)(DI*8), Y4, Y0
+	VBROADCASTSD (R11), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R10*8), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R10)(DI*8), Y5, Y5
+	VMASKMOVPS   32(R13)(R10*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y1
-	ADDQ         80(AX), R8
-	VBROADCASTSD (R8), Y4
-	MOVL         4(CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
-	VFMADD231PD  (R10)(DI*8), Y4, Y2
+	ADDQ         BX, R11
+	VBROADCASTSD (R11), Y4
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R10*8), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R10)(DI*8), Y5, Y5
+	VMASKMOVPS   32(R13)(R10*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+2, DX
-	CMPQ         DX, R9
+	ADDQ         BX, R11
+	ADDQ         $+2, DI
+	CMPQ         DI, R12
 	JLE          edge_groups_2
 
 edge_groups_done_2:
-	CMPQ DX, BX
+	CMPQ DI, R8
 	JGE  edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_17
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 32(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 32(R12)(R10*8)
 
 endif_17:
-	VBROADCASTSD (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y4, Y0
+	VBROADCASTSD (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R9)(DI*8), Y5, Y5
+	VMASKMOVPS   32(R12)(R10*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y1
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 	VADDPD      Y2, Y0, Y0
 	VADDPD      Y3, Y1, Y1
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_18
 	VMOVUPS     32(SP), Y2
-	VFMADD231PD (R8)(DI*8), Y2, Y0
+	VFMADD231PD (R11)(R10*8), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*8), Y3, Y3
+	VMASKMOVPS  32(R11)(R10*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 
 endif_18:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R8)(DI*8)
-	LEAQ    32(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	LEAQ    32(R11)(R10*8), R12
 	VMOVAPS Y1, Y2
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_20
-	VMOVUPS Y2, (R9)
+	VMOVUPS Y2, (R12)
 
 endif_20:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_21
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (R12)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_21:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_22
-	VMOVSD X2, (R9)
+	VMOVSD X2, (R12)
 
 endif_22:
 	JMP endif_19
 
 else_7:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
 
 endif_19:
 endif_7:
@@ -5712,89 +5724,89 @@ else_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_24
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
 
 endif_24:
-	VBROADCASTSD (R8), Y3
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y3, Y0
-	VFMADD231PD  32(R9)(DI*8), Y3, Y1
+	VBROADCASTSD (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y3, Y0
+	VFMADD231PD  32(R12)(R10*8), Y3, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R9)(DI*8), Y4, Y4
+	VMASKMOVPS   64(R12)(R10*8), Y4, Y4
 	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_25
 	VMOVUPS     32(SP), Y3
-	VFMADD231PD (R8)(DI*8), Y3, Y0
-	VFMADD231PD 32(R8)(DI*8), Y3, Y1
+	VFMADD231PD (R11)(R10*8), Y3, Y0
+	VFMADD231PD 32(R11)(R10*8), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R8)(DI*8), Y4, Y4
+	VMASKMOVPS  64(R11)(R10*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y2
 
 endif_25:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	LEAQ    64(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	LEAQ    64(R11)(R10*8), R12
 	VMOVAPS Y2, Y3
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_27
-	VMOVUPS Y3, (R9)
+	VMOVUPS Y3, (R12)
 
 endif_27:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_28
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R12)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_28:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_29
-	VMOVSD X3, (R9)
+	VMOVSD X3, (R12)
 
 endif_29:
 	JMP endif_26
 
 else_9:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
 
 endif_26:
 	JMP endif_23
@@ -5804,94 +5816,94 @@ else_8:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_30
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 96(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 96(R12)(R10*8)
 
 endif_30:
-	VBROADCASTSD (R8), Y4
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y4, Y0
-	VFMADD231PD  32(R9)(DI*8), Y4, Y1
-	VFMADD231PD  64(R9)(DI*8), Y4, Y2
+	VBROADCASTSD (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y4, Y0
+	VFMADD231PD  32(R12)(R10*8), Y4, Y1
+	VFMADD231PD  64(R12)(R10*8), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R9)(DI*8), Y5, Y5
+	VMASKMOVPS   96(R12)(R10*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_31
 	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R8)(DI*8), Y4, Y0
-	VFMADD231PD 32(R8)(DI*8), Y4, Y1
-	VFMADD231PD 64(R8)(DI*8), Y4, Y2
+	VFMADD231PD (R11)(R10*8), Y4, Y0
+	VFMADD231PD 32(R11)(R10*8), Y4, Y1
+	VFMADD231PD 64(R11)(R10*8), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R8)(DI*8), Y5, Y5
+	VMASKMOVPS  96(R11)(R10*8), Y5, Y5
 	VFMADD231PD Y5, Y4, Y3
 
 endif_31:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_10
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	LEAQ    96(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	LEAQ    96(R11)(R10*8), R12
 	VMOVAPS Y3, Y4
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_33
-	VMOVUPS Y4, (R9)
+	VMOVUPS Y4, (R12)
 
 endif_33:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_34
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R12)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_34:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_35
-	VMOVSD X4, (R9)
+	VMOVSD X4, (R12)
 
 endif_35:
 	JMP endif_32
 
 else_10:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
 
 endif_32:
 endif_23:
@@ -5908,100 +5920,100 @@ else_2:
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_6
 
 edges_6:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_38
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
 
 endif_38:
-	VBROADCASTSD (R8), Y5
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y5, Y0
-	VFMADD231PD  32(R9)(DI*8), Y5, Y1
-	VFMADD231PD  64(R9)(DI*8), Y5, Y2
-	VFMADD231PD  96(R9)(DI*8), Y5, Y3
+	VBROADCASTSD (R11), Y5
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y5, Y0
+	VFMADD231PD  32(R12)(R10*8), Y5, Y1
+	VFMADD231PD  64(R12)(R10*8), Y5, Y2
+	VFMADD231PD  96(R12)(R10*8), Y5, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R9)(DI*8), Y6, Y6
+	VMASKMOVPS   128(R12)(R10*8), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y4
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y5
 	VMULPD      Y5, Y0, Y0
 	VMULPD      Y5, Y1, Y1
 	VMULPD      Y5, Y2, Y2
 	VMULPD      Y5, Y3, Y3
 	VMULPD      Y5, Y4, Y4
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_39
 	VMOVUPS     32(SP), Y5
-	VFMADD231PD (R8)(DI*8), Y5, Y0
-	VFMADD231PD 32(R8)(DI*8), Y5, Y1
-	VFMADD231PD 64(R8)(DI*8), Y5, Y2
-	VFMADD231PD 96(R8)(DI*8), Y5, Y3
+	VFMADD231PD (R11)(R10*8), Y5, Y0
+	VFMADD231PD 32(R11)(R10*8), Y5, Y1
+	VFMADD231PD 64(R11)(R10*8), Y5, Y2
+	VFMADD231PD 96(R11)(R10*8), Y5, Y3
 	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R8)(DI*8), Y6, Y6
+	VMASKMOVPS  128(R11)(R10*8), Y6, Y6
 	VFMADD231PD Y6, Y5, Y4
 
 endif_39:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_13
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	LEAQ    128(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	LEAQ    128(R11)(R10*8), R12
 	VMOVAPS Y4, Y5
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_41
-	VMOVUPS Y5, (R9)
+	VMOVUPS Y5, (R12)
 
 endif_41:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_42
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, (R12)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_42:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_43
-	VMOVSD X5, (R9)
+	VMOVSD X5, (R12)
 
 endif_43:
 	JMP endif_40
 
 else_13:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
 
 endif_40:
 	JMP endif_37
@@ -6013,49 +6025,49 @@ else_12:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_7
 
 edges_7:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_44
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 160(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 160(R12)(R10*8)
 
 endif_44:
-	VBROADCASTSD (R8), Y6
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y6, Y0
-	VFMADD231PD  32(R9)(DI*8), Y6, Y1
-	VFMADD231PD  64(R9)(DI*8), Y6, Y2
-	VFMADD231PD  96(R9)(DI*8), Y6, Y3
-	VFMADD231PD  128(R9)(DI*8), Y6, Y4
+	VBROADCASTSD (R11), Y6
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y6, Y0
+	VFMADD231PD  32(R12)(R10*8), Y6, Y1
+	VFMADD231PD  64(R12)(R10*8), Y6, Y2
+	VFMADD231PD  96(R12)(R10*8), Y6, Y3
+	VFMADD231PD  128(R12)(R10*8), Y6, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R9)(DI*8), Y7, Y7
+	VMASKMOVPS   160(R12)(R10*8), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y5
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y6
 	VMULPD      Y6, Y0, Y0
 	VMULPD      Y6, Y1, Y1
@@ -6063,55 +6075,55 @@ edges_done_7:
 	VMULPD      Y6, Y3, Y3
 	VMULPD      Y6, Y4, Y4
 	VMULPD      Y6, Y5, Y5
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_45
 	VMOVUPS     32(SP), Y6
-	VFMADD231PD (R8)(DI*8), Y6, Y0
-	VFMADD231PD 32(R8)(DI*8), Y6, Y1
-	VFMADD231PD 64(R8)(DI*8), Y6, Y2
-	VFMADD231PD 96(R8)(DI*8), Y6, Y3
-	VFMADD231PD 128(R8)(DI*8), Y6, Y4
+	VFMADD231PD (R11)(R10*8), Y6, Y0
+	VFMADD231PD 32(R11)(R10*8), Y6, Y1
+	VFMADD231PD 64(R11)(R10*8), Y6, Y2
+	VFMADD231PD 96(R11)(R10*8), Y6, Y3
+	VFMADD231PD 128(R11)(R10*8), Y6, Y4
 	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R8)(DI*8), Y7, Y7
+	VMASKMOVPS  160(R11)(R10*8), Y7, Y7
 	VFMADD231PD Y7, Y6, Y5
 
 endif_45:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_14
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	LEAQ    160(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	LEAQ    160(R11)(R10*8), R12
 	VMOVAPS Y5, Y6
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_47
-	VMOVUPS Y6, (R9)
+	VMOVUPS Y6, (R12)
 
 endif_47:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_48
-	VMOVUPS      X6, (R9)
+	VMOVUPS      X6, (R12)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_48:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_49
-	VMOVSD X6, (R9)
+	VMOVSD X6, (R12)
 
 endif_49:
 	JMP endif_46
 
 else_14:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
 
 endif_46:
 endif_37:
@@ -6127,51 +6139,51 @@ else_11:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_8
 
 edges_8:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_51
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
 
 endif_51:
-	VBROADCASTSD (R8), Y7
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y7, Y0
-	VFMADD231PD  32(R9)(DI*8), Y7, Y1
-	VFMADD231PD  64(R9)(DI*8), Y7, Y2
-	VFMADD231PD  96(R9)(DI*8), Y7, Y3
-	VFMADD231PD  128(R9)(DI*8), Y7, Y4
-	VFMADD231PD  160(R9)(DI*8), Y7, Y5
+	VBROADCASTSD (R11), Y7
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y7, Y0
+	VFMADD231PD  32(R12)(R10*8), Y7, Y1
+	VFMADD231PD  64(R12)(R10*8), Y7, Y2
+	VFMADD231PD  96(R12)(R10*8), Y7, Y3
+	VFMADD231PD  128(R12)(R10*8), Y7, Y4
+	VFMADD231PD  160(R12)(R10*8), Y7, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R9)(DI*8), Y8, Y8
+	VMASKMOVPS   192(R12)(R10*8), Y8, Y8
 	VFMADD231PD  Y8, Y7, Y6
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y7
 	VMULPD      Y7, Y0, Y0
 	VMULPD      Y7, Y1, Y1
@@ -6180,58 +6192,58 @@ edges_done_8:
 	VMULPD      Y7, Y4, Y4
 	VMULPD      Y7, Y5, Y5
 	VMULPD      Y7, Y6, Y6
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_52
 	VMOVUPS     32(SP), Y7
-	VFMADD231PD (R8)(DI*8), Y7, Y0
-	VFMADD231PD 32(R8)(DI*8), Y7, Y1
-	VFMADD231PD 64(R8)(DI*8), Y7, Y2
-	VFMADD231PD 96(R8)(DI*8), Y7, Y3
-	VFMADD231PD 128(R8)(DI*8), Y7, Y4
-	VFMADD231PD 160(R8)(DI*8), Y7, Y5
+	VFMADD231PD (R11)(R10*8), Y7, Y0
+	VFMADD231PD 32(R11)(R10*8), Y7, Y1
+	VFMADD231PD 64(R11)(R10*8), Y7, Y2
+	VFMADD231PD 96(R11)(R10*8), Y7, Y3
+	VFMADD231PD 128(R11)(R10*8), Y7, Y4
+	VFMADD231PD 160(R11)(R10*8), Y7, Y5
 	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R8)(DI*8), Y8, Y8
+	VMASKMOVPS  192(R11)(R10*8), Y8, Y8
 	VFMADD231PD Y8, Y7, Y6
 
 endif_52:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_16
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	VMOVUPS Y5, 160(R8)(DI*8)
-	LEAQ    192(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	VMOVUPS Y5, 160(R11)(R10*8)
+	LEAQ    192(R11)(R10*8), R12
 	VMOVAPS Y6, Y7
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_54
-	VMOVUPS Y7, (R9)
+	VMOVUPS Y7, (R12)
 
 endif_54:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X7, (R9)
+	VMOVUPS      X7, (R12)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_55:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_56
-	VMOVSD X7, (R9)
+	VMOVSD X7, (R12)
 
 endif_56:
 	JMP endif_53
 
 else_16:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
-	VMOVNTPS Y6, 192(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
+	VMOVNTPS Y6, 192(R11)(R10*8)
 
 endif_53:
 	JMP endif_50
@@ -6245,52 +6257,52 @@ else_15:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
 	JGE    edges_done_9
 
 edges_9:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_57
-	MOVL       64(CX)(DX*4), R9
-	IMULQ      96(AX), R9
-	ADDQ       88(AX), R9
-	PREFETCHT0 (R9)(DI*8)
-	PREFETCHT0 64(R9)(DI*8)
-	PREFETCHT0 128(R9)(DI*8)
-	PREFETCHT0 192(R9)(DI*8)
-	PREFETCHT0 224(R9)(DI*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
+	PREFETCHT0 224(R12)(R10*8)
 
 endif_57:
-	VBROADCASTSD (R8), Y8
-	MOVL         (CX)(DX*4), R9
-	IMULQ        96(AX), R9
-	ADDQ         88(AX), R9
-	VFMADD231PD  (R9)(DI*8), Y8, Y0
-	VFMADD231PD  32(R9)(DI*8), Y8, Y1
-	VFMADD231PD  64(R9)(DI*8), Y8, Y2
-	VFMADD231PD  96(R9)(DI*8), Y8, Y3
-	VFMADD231PD  128(R9)(DI*8), Y8, Y4
-	VFMADD231PD  160(R9)(DI*8), Y8, Y5
-	VFMADD231PD  192(R9)(DI*8), Y8, Y6
+	VBROADCASTSD (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y8, Y0
+	VFMADD231PD  32(R12)(R10*8), Y8, Y1
+	VFMADD231PD  64(R12)(R10*8), Y8, Y2
+	VFMADD231PD  96(R12)(R10*8), Y8, Y3
+	VFMADD231PD  128(R12)(R10*8), Y8, Y4
+	VFMADD231PD  160(R12)(R10*8), Y8, Y5
+	VFMADD231PD  192(R12)(R10*8), Y8, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R9)(DI*8), Y9, Y9
+	VMASKMOVPS   224(R12)(R10*8), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y7
-	ADDQ         80(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     (SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
@@ -6300,70 +6312,70 @@ edges_done_9:
 	VMULPD      Y8, Y5, Y5
 	VMULPD      Y8, Y6, Y6
 	VMULPD      Y8, Y7, Y7
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_58
 	VMOVUPS     32(SP), Y8
-	VFMADD231PD (R8)(DI*8), Y8, Y0
-	VFMADD231PD 32(R8)(DI*8), Y8, Y1
-	VFMADD231PD 64(R8)(DI*8), Y8, Y2
-	VFMADD231PD 96(R8)(DI*8), Y8, Y3
-	VFMADD231PD 128(R8)(DI*8), Y8, Y4
-	VFMADD231PD 160(R8)(DI*8), Y8, Y5
-	VFMADD231PD 192(R8)(DI*8), Y8, Y6
+	VFMADD231PD (R11)(R10*8), Y8, Y0
+	VFMADD231PD 32(R11)(R10*8), Y8, Y1
+	VFMADD231PD 64(R11)(R10*8), Y8, Y2
+	VFMADD231PD 96(R11)(R10*8), Y8, Y3
+	VFMADD231PD 128(R11)(R10*8), Y8, Y4
+	VFMADD231PD 160(R11)(R10*8), Y8, Y5
+	VFMADD231PD 192(R11)(R10*8), Y8, Y6
 	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R8)(DI*8), Y9, Y9
+	VMASKMOVPS  224(R11)(R10*8), Y9, Y9
 	VFMADD231PD Y9, Y8, Y7
 
 endif_58:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_17
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
-	VMOVUPS Y4, 128(R8)(DI*8)
-	VMOVUPS Y5, 160(R8)(DI*8)
-	VMOVUPS Y6, 192(R8)(DI*8)
-	LEAQ    224(R8)(DI*8), R9
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	VMOVUPS Y5, 160(R11)(R10*8)
+	VMOVUPS Y6, 192(R11)(R10*8)
+	LEAQ    224(R11)(R10*8), R12
 	VMOVAPS Y7, Y8
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_60
-	VMOVUPS Y8, (R9)
+	VMOVUPS Y8, (R12)
 
 endif_60:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_61
-	VMOVUPS      X8, (R9)
+	VMOVUPS      X8, (R12)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R9
+	ADDQ         $+16, R12
 
 endif_61:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_62
-	VMOVSD X8, (R9)
+	VMOVSD X8, (R12)
 
 endif_62:
 	JMP endif_59
 
 else_17:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
-	VMOVNTPS Y4, 128(R8)(DI*8)
-	VMOVNTPS Y5, 160(R8)(DI*8)
-	VMOVNTPS Y6, 192(R8)(DI*8)
-	VMOVNTPS Y7, 224(R8)(DI*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
+	VMOVNTPS Y6, 192(R11)(R10*8)
+	VMOVNTPS Y7, 224(R11)(R10*8)
 
 endif_59:
 endif_50:
 endif_36:
 endif_5:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_63
 	SFENCE
 
@@ -6376,9 +6388,9 @@ endif_63:
 TEXT ·spmm_sum_select_f64_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r], where Arg names the edge
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
+	VMOVUPS      Y0, (SP)
+	VBROADCASTSD 120(AX), Y0
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
 	ANDQ         $+15, CX
@@ -6400,7 +6412,7 @@ TEXT ·spmm_sum_select_f64_avx2(SB), NOSPLIT, $136-8
 	MOVQ         $+0, DX
 	MOVQ         $+0, BX
 	MOVQ         $+0, SI
-	CMPB         160(AX), $0x00
+	CMPB         168(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), DI
 	ADDQ         $-17, DI
@@ -6431,11 +6443,11 @@ strips:
 	SUBQ   R8, R9
 	MOVQ   R9, DX
 	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
 	MOVL   4(SI), R9
 	SUBQ   DX, R9
-	MOVQ   136(AX), R10
+	MOVQ   144(AX), R10
 	LEAQ   (R10)(R9*4), R9
 	CMPQ   DX, BX
 	JGE    edges_done
@@ -6444,21 +6456,21 @@ edges:
 	CMPQ       DX, 120(SP)
 	JGE        endif_2
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*8)
 	PREFETCHT0 64(R10)(DI*8)
 
 endif_2:
 	VBROADCASTSD (R8), Y4
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y5
 	VPSRLQ       $0x20, Y5, Y5
 	MOVL         (CX)(DX*4), R11
-	IMULQ        128(AX), R11
-	ADDQ         120(AX), R11
+	IMULQ        136(AX), R11
+	ADDQ         128(AX), R11
 	VPMOVZXDQ    (R11)(DI*4), Y6
 	VPCMPEQQ     Y6, Y5, Y6
 	VMULPD       (R10)(DI*8), Y4, Y7
@@ -6479,21 +6491,21 @@ endif_2:
 	VMULPD       96(R10)(DI*8), Y4, Y4
 	VANDPS       Y4, Y5, Y4
 	VADDPD       Y3, Y4, Y3
-	ADDQ         80(AX), R8
+	ADDQ         88(AX), R8
 	ADDQ         $+1, DX
 	CMPQ         DX, BX
 	JLT          edges
 
 edges_done:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y4
@@ -6503,7 +6515,7 @@ edges_done:
 	VFMADD231PD 96(R8)(DI*8), Y4, Y3
 
 endif_3:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y0, (R8)(DI*8)
 	VMOVUPS Y1, 32(R8)(DI*8)
@@ -6539,11 +6551,11 @@ else_4:
 	SUBQ   R8, R9
 	MOVQ   R9, DX
 	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
 	MOVL   4(SI), R9
 	SUBQ   DX, R9
-	MOVQ   136(AX), R10
+	MOVQ   144(AX), R10
 	LEAQ   (R10)(R9*4), R9
 	CMPQ   DX, BX
 	JGE    edges_done_2
@@ -6552,20 +6564,20 @@ edges_2:
 	CMPQ       DX, 120(SP)
 	JGE        endif_8
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*8)
 
 endif_8:
 	VBROADCASTSD (R8), Y1
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y2
 	VPSRLQ       $0x20, Y2, Y2
 	MOVL         (CX)(DX*4), R11
-	IMULQ        128(AX), R11
-	ADDQ         120(AX), R11
+	IMULQ        136(AX), R11
+	ADDQ         128(AX), R11
 	LEAQ         (R11)(DI*4), R11
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
@@ -6593,17 +6605,17 @@ endif_11:
 	VMULPD     Y3, Y1, Y1
 	VANDPS     Y1, Y2, Y1
 	VADDPD     Y0, Y1, Y0
-	ADDQ       80(AX), R8
+	ADDQ       88(AX), R8
 	ADDQ       $+1, DX
 	CMPQ       DX, BX
 	JLT        edges_2
 
 edges_done_2:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_12
 	VMOVUPS     32(SP), Y1
@@ -6612,7 +6624,7 @@ edges_done_2:
 	VFMADD231PD Y2, Y1, Y0
 
 endif_12:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_5
 	LEAQ    (R8)(DI*8), R9
 	VMOVAPS Y0, Y1
@@ -6650,11 +6662,11 @@ else_3:
 	SUBQ   R8, R9
 	MOVQ   R9, DX
 	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
 	MOVL   4(SI), R9
 	SUBQ   DX, R9
-	MOVQ   136(AX), R10
+	MOVQ   144(AX), R10
 	LEAQ   (R10)(R9*4), R9
 	CMPQ   DX, BX
 	JGE    edges_done_3
@@ -6663,21 +6675,21 @@ edges_3:
 	CMPQ       DX, 120(SP)
 	JGE        endif_17
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*8)
 	PREFETCHT0 32(R10)(DI*8)
 
 endif_17:
 	VBROADCASTSD (R8), Y2
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y3
 	VPSRLQ       $0x20, Y3, Y3
 	MOVL         (CX)(DX*4), R11
-	IMULQ        128(AX), R11
-	ADDQ         120(AX), R11
+	IMULQ        136(AX), R11
+	ADDQ         128(AX), R11
 	VPMOVZXDQ    (R11)(DI*4), Y4
 	VPCMPEQQ     Y4, Y3, Y4
 	VMULPD       (R10)(DI*8), Y2, Y5
@@ -6710,19 +6722,19 @@ endif_20:
 	VMULPD     Y4, Y2, Y2
 	VANDPS     Y2, Y3, Y2
 	VADDPD     Y1, Y2, Y1
-	ADDQ       80(AX), R8
+	ADDQ       88(AX), R8
 	ADDQ       $+1, DX
 	CMPQ       DX, BX
 	JLT        edges_3
 
 edges_done_3:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_21
 	VMOVUPS     32(SP), Y2
@@ -6732,7 +6744,7 @@ edges_done_3:
 	VFMADD231PD Y3, Y2, Y1
 
 endif_21:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_6
 	VMOVUPS Y0, (R8)(DI*8)
 	LEAQ    32(R8)(DI*8), R9
@@ -6775,11 +6787,11 @@ else_2:
 	SUBQ   R8, R9
 	MOVQ   R9, DX
 	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
 	MOVL   4(SI), R9
 	SUBQ   DX, R9
-	MOVQ   136(AX), R10
+	MOVQ   144(AX), R10
 	LEAQ   (R10)(R9*4), R9
 	CMPQ   DX, BX
 	JGE    edges_done_4
@@ -6788,8 +6800,8 @@ edges_4:
 	CMPQ       DX, 120(SP)
 	JGE        endif_27
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*8)
 	PREFETCHT0 64(R10)(DI*8)
 	PREFETCHT0 64(R10)(DI*8)
@@ -6797,13 +6809,13 @@ edges_4:
 endif_27:
 	VBROADCASTSD (R8), Y3
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y4
 	VPSRLQ       $0x20, Y4, Y4
 	MOVL         (CX)(DX*4), R11
-	IMULQ        128(AX), R11
-	ADDQ         120(AX), R11
+	IMULQ        136(AX), R11
+	ADDQ         128(AX), R11
 	VPMOVZXDQ    (R11)(DI*4), Y5
 	VPCMPEQQ     Y5, Y4, Y5
 	VMULPD       (R10)(DI*8), Y3, Y6
@@ -6841,20 +6853,20 @@ endif_30:
 	VMULPD     Y5, Y3, Y3
 	VANDPS     Y3, Y4, Y3
 	VADDPD     Y2, Y3, Y2
-	ADDQ       80(AX), R8
+	ADDQ       88(AX), R8
 	ADDQ       $+1, DX
 	CMPQ       DX, BX
 	JLT        edges_4
 
 edges_done_4:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_31
 	VMOVUPS     32(SP), Y3
@@ -6865,7 +6877,7 @@ edges_done_4:
 	VFMADD231PD Y4, Y3, Y2
 
 endif_31:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R8)(DI*8)
 	VMOVUPS Y1, 32(R8)(DI*8)
@@ -6908,11 +6920,11 @@ else_7:
 	SUBQ   R8, R9
 	MOVQ   R9, DX
 	MOVL   4(SI), R8
-	IMULQ  80(AX), R8
-	ADDQ   72(AX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
 	MOVL   4(SI), R9
 	SUBQ   DX, R9
-	MOVQ   136(AX), R10
+	MOVQ   144(AX), R10
 	LEAQ   (R10)(R9*4), R9
 	CMPQ   DX, BX
 	JGE    edges_done_5
@@ -6921,8 +6933,8 @@ edges_5:
 	CMPQ       DX, 120(SP)
 	JGE        endif_36
 	MOVL       64(CX)(DX*4), R10
-	IMULQ      96(AX), R10
-	ADDQ       88(AX), R10
+	IMULQ      104(AX), R10
+	ADDQ       96(AX), R10
 	PREFETCHT0 (R10)(DI*8)
 	PREFETCHT0 64(R10)(DI*8)
 	PREFETCHT0 96(R10)(DI*8)
@@ -6930,13 +6942,13 @@ edges_5:
 endif_36:
 	VBROADCASTSD (R8), Y4
 	MOVL         (CX)(DX*4), R10
-	IMULQ        96(AX), R10
-	ADDQ         88(AX), R10
+	IMULQ        104(AX), R10
+	ADDQ         96(AX), R10
 	VPBROADCASTD (R9)(DX*4), Y5
 	VPSRLQ       $0x20, Y5, Y5
 	MOVL         (CX)(DX*4), R11
-	IMULQ        128(AX), R11
-	ADDQ         120(AX), R11
+	IMULQ        136(AX), R11
+	ADDQ         128(AX), R11
 	VPMOVZXDQ    (R11)(DI*4), Y6
 	VPCMPEQQ     Y6, Y5, Y6
 	VMULPD       (R10)(DI*8), Y4, Y7
@@ -6979,21 +6991,21 @@ endif_39:
 	VMULPD     Y6, Y4, Y4
 	VANDPS     Y4, Y5, Y4
 	VADDPD     Y3, Y4, Y3
-	ADDQ       80(AX), R8
+	ADDQ       88(AX), R8
 	ADDQ       $+1, DX
 	CMPQ       DX, BX
 	JLT        edges_5
 
 edges_done_5:
 	MOVL        (SI), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
+	IMULQ       72(AX), R8
+	ADDQ        64(AX), R8
 	VMOVUPS     (SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R9
+	MOVQ        120(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_40
 	VMOVUPS     32(SP), Y4
@@ -7005,7 +7017,7 @@ edges_done_5:
 	VFMADD231PD Y5, Y4, Y3
 
 endif_40:
-	CMPB    161(AX), $0x00
+	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y0, (R8)(DI*8)
 	VMOVUPS Y1, 32(R8)(DI*8)
@@ -7043,7 +7055,7 @@ endif_5:
 	ADDQ $+12, SI
 	CMPQ SI, 128(SP)
 	JLT  rows
-	CMPB 161(AX), $0x00
+	CMPB 169(AX), $0x00
 	JEQ  endif_45
 	SFENCE
 

@@ -17,38 +17,40 @@ TEXT ·tile_f32_avx2(SB), NOSPLIT, $120-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
-	MOVQ         16(AX), CX
-	MOVQ         $+24, DX
-	CMPQ         DX, CX
+	MOVQ         56(AX), CX
+	MOVQ         72(AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         $+24, SI
+	CMPQ         SI, BX
 	JGT          cut_done
 
 cut:
-	ADDQ $-24, CX
-	MOVQ $+24, DX
-	CMPQ DX, CX
+	ADDQ $-24, BX
+	MOVQ $+24, SI
+	CMPQ SI, BX
 	JLE  cut
 
 cut_done:
-	MOVQ    CX, DX
-	ADDQ    $-1, DX
-	ANDQ    $+7, DX
-	ADDQ    $+1, DX
-	MOVQ    16(AX), BX
-	SUBQ    CX, BX
-	MOVQ    BX, 64(SP)
-	MOVQ    CX, 72(SP)
-	MOVQ    DX, 80(SP)
-	LEAQ    ones_then_zeros<>+32(SB), CX
-	SHLQ    $0x02, DX
-	SUBQ    DX, CX
-	VMOVUPS (CX), Y0
+	MOVQ    BX, SI
+	ADDQ    $-1, SI
+	ANDQ    $+7, SI
+	ADDQ    $+1, SI
+	MOVQ    16(AX), DI
+	SUBQ    BX, DI
+	MOVQ    DI, 64(SP)
+	MOVQ    BX, 72(SP)
+	MOVQ    SI, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	SHLQ    $0x02, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y0
 	VMOVUPS Y0, 88(SP)
-	MOVQ    $+0, CX
-	CMPQ    CX, 64(SP)
+	MOVQ    $+0, BX
+	CMPQ    BX, 64(SP)
 	JGE     strips_done
 
 strips:
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles:
 	VXORPS X0, X0, X0
@@ -57,137 +59,137 @@ tiles:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
+	MOVQ   48(AX), DI
+	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth:
-	VMOVUPS      (R9)(CX*4), Y12
-	VMOVUPS      32(R9)(CX*4), Y13
-	VMOVUPS      64(R9)(CX*4), Y14
-	VBROADCASTSS (R8), Y15
+	VMOVUPS      (R11)(BX*4), Y12
+	VMOVUPS      32(R11)(BX*4), Y13
+	VMOVUPS      64(R11)(BX*4), Y14
+	VBROADCASTSS (R10), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y1
 	VFMADD231PS  Y14, Y15, Y2
-	VBROADCASTSS (R8)(BX*1), Y15
+	VBROADCASTSS (R10)(DI*1), Y15
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y5
-	VBROADCASTSS (R8)(SI*1), Y15
+	VBROADCASTSS (R10)(R8*1), Y15
 	VFMADD231PS  Y12, Y15, Y6
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y8
-	VBROADCASTSS (R8)(DI*1), Y15
+	VBROADCASTSS (R10)(R9*1), Y15
 	VFMADD231PS  Y12, Y15, Y9
 	VFMADD231PS  Y13, Y15, Y10
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         56(AX), R8
-	ADDQ         72(AX), R9
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      (SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif
 	VMOVUPS      32(SP), Y12
-	VFMADD231PS  (BX)(CX*4), Y12, Y0
-	VFMADD231PS  32(BX)(CX*4), Y12, Y1
-	VFMADD231PS  64(BX)(CX*4), Y12, Y2
+	VFMADD231PS  (DI)(BX*4), Y12, Y0
+	VFMADD231PS  32(DI)(BX*4), Y12, Y1
+	VFMADD231PS  64(DI)(BX*4), Y12, Y2
 
 endif:
-	VMOVUPS     Y0, (BX)(CX*4)
-	VMOVUPS     Y1, 32(BX)(CX*4)
-	VMOVUPS     Y2, 64(BX)(CX*4)
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	VMOVUPS     Y0, (DI)(BX*4)
+	VMOVUPS     Y1, 32(DI)(BX*4)
+	VMOVUPS     Y2, 64(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_2
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (BX)(CX*4), Y3, Y1
-	VFMADD231PS 32(BX)(CX*4), Y3, Y2
-	VFMADD231PS 64(BX)(CX*4), Y3, Y0
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
+	VFMADD231PS 64(DI)(BX*4), Y3, Y0
 
 endif_2:
-	VMOVUPS     Y1, (BX)(CX*4)
-	VMOVUPS     Y2, 32(BX)(CX*4)
-	VMOVUPS     Y0, 64(BX)(CX*4)
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	VMOVUPS     Y1, (DI)(BX*4)
+	VMOVUPS     Y2, 32(DI)(BX*4)
+	VMOVUPS     Y0, 64(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (BX)(CX*4), Y3, Y1
-	VFMADD231PS 32(BX)(CX*4), Y3, Y2
-	VFMADD231PS 64(BX)(CX*4), Y3, Y0
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
+	VFMADD231PS 64(DI)(BX*4), Y3, Y0
 
 endif_3:
-	VMOVUPS     Y1, (BX)(CX*4)
-	VMOVUPS     Y2, 32(BX)(CX*4)
-	VMOVUPS     Y0, 64(BX)(CX*4)
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	VMOVUPS     Y1, (DI)(BX*4)
+	VMOVUPS     Y2, 32(DI)(BX*4)
+	VMOVUPS     Y0, 64(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (BX)(CX*4), Y3, Y1
-	VFMADD231PS 32(BX)(CX*4), Y3, Y2
-	VFMADD231PS 64(BX)(CX*4), Y3, Y0
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
+	VFMADD231PS 64(DI)(BX*4), Y3, Y0
 
 endif_4:
-	VMOVUPS Y1, (BX)(CX*4)
-	VMOVUPS Y2, 32(BX)(CX*4)
-	VMOVUPS Y0, 64(BX)(CX*4)
-	ADDQ    $+4, DX
-	CMPQ    DX, (AX)
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
+	VMOVUPS Y0, 64(DI)(BX*4)
+	ADDQ    $+4, SI
+	CMPQ    SI, (AX)
 	JLT     tiles
-	ADDQ    $+24, CX
-	CMPQ    CX, 64(SP)
+	ADDQ    $+24, BX
+	CMPQ    BX, 64(SP)
 	JLT     strips
 
 strips_done:
-	MOVQ 64(SP), CX
+	MOVQ 64(SP), BX
 	CMPQ 72(SP), $+8
 	JGT  else
 	CMPQ 72(SP), $+0
@@ -195,198 +197,198 @@ strips_done:
 	JMP  endif_6
 
 else_2:
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
-	VXORPS X2, X2, X2
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
-	VXORPS X3, X3, X3
 	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	SHLQ   $0x00, DI
+	VXORPS X2, X2, X2
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth_2:
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R9)(CX*4), Y4, Y4
-	VBROADCASTSS (R8), Y5
+	VMASKMOVPS   (R11)(BX*4), Y4, Y4
+	VBROADCASTSS (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (R8)(BX*1), Y5
+	VBROADCASTSS (R10)(DI*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (R8)(SI*1), Y5
+	VBROADCASTSS (R10)(R8*1), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (R8)(DI*1), Y5
+	VBROADCASTSS (R10)(R9*1), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         56(AX), R8
-	ADDQ         72(AX), R9
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth_2
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMULPS       (SP), Y0, Y0
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_7
 	VMOVUPS      32(SP), Y4
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   (BX)(CX*4), Y5, Y5
+	VMASKMOVPS   (DI)(BX*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
 
 endif_7:
-	LEAQ    (BX)(CX*4), BX
+	LEAQ    (DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_8
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_8:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_9
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_9:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_10
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_10:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_11
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_11:
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPS      (SP), Y1, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_12
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  (BX)(CX*4), Y4, Y4
+	VMASKMOVPS  (DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y1, Y0
 
 endif_12:
-	LEAQ    (BX)(CX*4), BX
+	LEAQ    (DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_13
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_13:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_14:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_15
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_15:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_16
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_16:
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPS      (SP), Y2, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_17
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (BX)(CX*4), Y2, Y2
+	VMASKMOVPS  (DI)(BX*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_17:
-	LEAQ    (BX)(CX*4), BX
+	LEAQ    (DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_18
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_18:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_19
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_19:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_20
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_20:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_21
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_21:
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPS      (SP), Y3, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_22
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (BX)(CX*4), Y2, Y2
+	VMASKMOVPS  (DI)(BX*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_22:
-	LEAQ    (BX)(CX*4), BX
+	LEAQ    (DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_23
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_23:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_24
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_24:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_25
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_25:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_26
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_26:
-	ADDQ $+4, DX
-	CMPQ DX, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_2
 
 endif_6:
@@ -395,228 +397,228 @@ endif_6:
 else:
 	CMPQ 72(SP), $+16
 	JGT  else_3
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
+	MOVQ   48(AX), DI
+	SHLQ   $0x00, DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth_3:
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   32(R9)(CX*4), Y8, Y8
-	VMOVUPS      (R9)(CX*4), Y9
-	VBROADCASTSS (R8), Y10
+	VMASKMOVPS   32(R11)(BX*4), Y8, Y8
+	VMOVUPS      (R11)(BX*4), Y9
+	VBROADCASTSS (R10), Y10
 	VFMADD231PS  Y9, Y10, Y0
 	VFMADD231PS  Y8, Y10, Y1
-	VBROADCASTSS (R8)(BX*1), Y10
+	VBROADCASTSS (R10)(DI*1), Y10
 	VFMADD231PS  Y9, Y10, Y2
 	VFMADD231PS  Y8, Y10, Y3
-	VBROADCASTSS (R8)(SI*1), Y10
+	VBROADCASTSS (R10)(R8*1), Y10
 	VFMADD231PS  Y9, Y10, Y4
 	VFMADD231PS  Y8, Y10, Y5
-	VBROADCASTSS (R8)(DI*1), Y10
+	VBROADCASTSS (R10)(R9*1), Y10
 	VFMADD231PS  Y9, Y10, Y6
 	VFMADD231PS  Y8, Y10, Y7
-	ADDQ         56(AX), R8
-	ADDQ         72(AX), R9
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth_3
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      (SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_28
 	VMOVUPS      32(SP), Y8
-	VFMADD231PS  (BX)(CX*4), Y8, Y0
+	VFMADD231PS  (DI)(BX*4), Y8, Y0
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   32(BX)(CX*4), Y9, Y9
+	VMASKMOVPS   32(DI)(BX*4), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y1
 
 endif_28:
-	VMOVUPS Y0, (BX)(CX*4)
-	LEAQ    32(BX)(CX*4), BX
+	VMOVUPS Y0, (DI)(BX*4)
+	LEAQ    32(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_29
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (DI)
 
 endif_29:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (DI)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X1, (BX)
+	VMOVSS X1, (DI)
 
 endif_32:
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y2, Y1
 	VMULPS      Y0, Y3, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_33
 	VMOVUPS     32(SP), Y2
-	VFMADD231PS (BX)(CX*4), Y2, Y1
+	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(BX)(CX*4), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
 endif_33:
-	VMOVUPS Y1, (BX)(CX*4)
-	LEAQ    32(BX)(CX*4), BX
+	VMOVUPS Y1, (DI)(BX*4)
+	LEAQ    32(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_34
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_34:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_35
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_35:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_36
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_36:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_37
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_37:
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y4, Y1
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_38
 	VMOVUPS     32(SP), Y2
-	VFMADD231PS (BX)(CX*4), Y2, Y1
+	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(BX)(CX*4), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
 endif_38:
-	VMOVUPS Y1, (BX)(CX*4)
-	LEAQ    32(BX)(CX*4), BX
+	VMOVUPS Y1, (DI)(BX*4)
+	LEAQ    32(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_39
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_39:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_40
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_40:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_41
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_41:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_42
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_42:
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_43
 	VMOVUPS     32(SP), Y2
-	VFMADD231PS (BX)(CX*4), Y2, Y1
+	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(BX)(CX*4), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
 endif_43:
-	VMOVUPS Y1, (BX)(CX*4)
-	LEAQ    32(BX)(CX*4), BX
+	VMOVUPS Y1, (DI)(BX*4)
+	LEAQ    32(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_44
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_44:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_45
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_45:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_46
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_47:
-	ADDQ $+4, DX
-	CMPQ DX, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_3
 	JMP  endif_27
 
 else_3:
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles_4:
 	VXORPS X0, X0, X0
@@ -625,235 +627,235 @@ tiles_4:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
+	MOVQ   48(AX), DI
+	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth_4:
 	VMOVUPS      88(SP), Y12
-	VMASKMOVPS   64(R9)(CX*4), Y12, Y12
-	VMOVUPS      (R9)(CX*4), Y13
-	VMOVUPS      32(R9)(CX*4), Y14
-	VBROADCASTSS (R8), Y15
+	VMASKMOVPS   64(R11)(BX*4), Y12, Y12
+	VMOVUPS      (R11)(BX*4), Y13
+	VMOVUPS      32(R11)(BX*4), Y14
+	VBROADCASTSS (R10), Y15
 	VFMADD231PS  Y13, Y15, Y0
 	VFMADD231PS  Y14, Y15, Y1
 	VFMADD231PS  Y12, Y15, Y2
-	VBROADCASTSS (R8)(BX*1), Y15
+	VBROADCASTSS (R10)(DI*1), Y15
 	VFMADD231PS  Y13, Y15, Y3
 	VFMADD231PS  Y14, Y15, Y4
 	VFMADD231PS  Y12, Y15, Y5
-	VBROADCASTSS (R8)(SI*1), Y15
+	VBROADCASTSS (R10)(R8*1), Y15
 	VFMADD231PS  Y13, Y15, Y6
 	VFMADD231PS  Y14, Y15, Y7
 	VFMADD231PS  Y12, Y15, Y8
-	VBROADCASTSS (R8)(DI*1), Y15
+	VBROADCASTSS (R10)(R9*1), Y15
 	VFMADD231PS  Y13, Y15, Y9
 	VFMADD231PS  Y14, Y15, Y10
 	VFMADD231PS  Y12, Y15, Y11
-	ADDQ         56(AX), R8
-	ADDQ         72(AX), R9
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth_4
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      (SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_48
 	VMOVUPS      32(SP), Y12
-	VFMADD231PS  (BX)(CX*4), Y12, Y0
-	VFMADD231PS  32(BX)(CX*4), Y12, Y1
+	VFMADD231PS  (DI)(BX*4), Y12, Y0
+	VFMADD231PS  32(DI)(BX*4), Y12, Y1
 	VMOVUPS      88(SP), Y13
-	VMASKMOVPS   64(BX)(CX*4), Y13, Y13
+	VMASKMOVPS   64(DI)(BX*4), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y2
 
 endif_48:
-	VMOVUPS Y0, (BX)(CX*4)
-	VMOVUPS Y1, 32(BX)(CX*4)
-	LEAQ    64(BX)(CX*4), BX
+	VMOVUPS Y0, (DI)(BX*4)
+	VMOVUPS Y1, 32(DI)(BX*4)
+	LEAQ    64(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_49
-	VMOVUPS Y2, (BX)
+	VMOVUPS Y2, (DI)
 
 endif_49:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_50
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_50:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_51
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (DI)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_51:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_52
-	VMOVSS X2, (BX)
+	VMOVSS X2, (DI)
 
 endif_52:
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_53
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (BX)(CX*4), Y3, Y1
-	VFMADD231PS 32(BX)(CX*4), Y3, Y2
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(BX)(CX*4), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
 endif_53:
-	VMOVUPS Y1, (BX)(CX*4)
-	VMOVUPS Y2, 32(BX)(CX*4)
-	LEAQ    64(BX)(CX*4), BX
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
+	LEAQ    64(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_54
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_54:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_56:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_57
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_57:
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_58
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (BX)(CX*4), Y3, Y1
-	VFMADD231PS 32(BX)(CX*4), Y3, Y2
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(BX)(CX*4), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
 endif_58:
-	VMOVUPS Y1, (BX)(CX*4)
-	VMOVUPS Y2, 32(BX)(CX*4)
-	LEAQ    64(BX)(CX*4), BX
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
+	LEAQ    64(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_59
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_59:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_60
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_60:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_61
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_61:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_62
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_62:
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_63
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (BX)(CX*4), Y3, Y1
-	VFMADD231PS 32(BX)(CX*4), Y3, Y2
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(BX)(CX*4), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
 endif_63:
-	VMOVUPS Y1, (BX)(CX*4)
-	VMOVUPS Y2, 32(BX)(CX*4)
-	LEAQ    64(BX)(CX*4), BX
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
+	LEAQ    64(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_64
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_64:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_65
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_65:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_66
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_66:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_67
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_67:
-	ADDQ $+4, DX
-	CMPQ DX, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_4
 
 endif_27:
@@ -870,38 +872,40 @@ TEXT ·tile_f64_avx2(SB), NOSPLIT, $120-8
 	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
 	VMOVUPS      Y0, 32(SP)
-	MOVQ         16(AX), CX
-	MOVQ         $+12, DX
-	CMPQ         DX, CX
+	MOVQ         56(AX), CX
+	MOVQ         72(AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         $+12, SI
+	CMPQ         SI, BX
 	JGT          cut_done
 
 cut:
-	ADDQ $-12, CX
-	MOVQ $+12, DX
-	CMPQ DX, CX
+	ADDQ $-12, BX
+	MOVQ $+12, SI
+	CMPQ SI, BX
 	JLE  cut
 
 cut_done:
-	MOVQ    CX, DX
-	ADDQ    $-1, DX
-	ANDQ    $+3, DX
-	ADDQ    $+1, DX
-	MOVQ    16(AX), BX
-	SUBQ    CX, BX
-	MOVQ    BX, 64(SP)
-	MOVQ    CX, 72(SP)
-	MOVQ    DX, 80(SP)
-	LEAQ    ones_then_zeros<>+32(SB), CX
-	SHLQ    $0x03, DX
-	SUBQ    DX, CX
-	VMOVUPS (CX), Y0
+	MOVQ    BX, SI
+	ADDQ    $-1, SI
+	ANDQ    $+3, SI
+	ADDQ    $+1, SI
+	MOVQ    16(AX), DI
+	SUBQ    BX, DI
+	MOVQ    DI, 64(SP)
+	MOVQ    BX, 72(SP)
+	MOVQ    SI, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	SHLQ    $0x03, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y0
 	VMOVUPS Y0, 88(SP)
-	MOVQ    $+0, CX
-	CMPQ    CX, 64(SP)
+	MOVQ    $+0, BX
+	CMPQ    BX, 64(SP)
 	JGE     strips_done
 
 strips:
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles:
 	VXORPS X0, X0, X0
@@ -910,137 +914,137 @@ tiles:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
+	MOVQ   48(AX), DI
+	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth:
-	VMOVUPS      (R9)(CX*8), Y12
-	VMOVUPS      32(R9)(CX*8), Y13
-	VMOVUPS      64(R9)(CX*8), Y14
-	VBROADCASTSD (R8), Y15
+	VMOVUPS      (R11)(BX*8), Y12
+	VMOVUPS      32(R11)(BX*8), Y13
+	VMOVUPS      64(R11)(BX*8), Y14
+	VBROADCASTSD (R10), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y1
 	VFMADD231PD  Y14, Y15, Y2
-	VBROADCASTSD (R8)(BX*1), Y15
+	VBROADCASTSD (R10)(DI*1), Y15
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y5
-	VBROADCASTSD (R8)(SI*1), Y15
+	VBROADCASTSD (R10)(R8*1), Y15
 	VFMADD231PD  Y12, Y15, Y6
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y8
-	VBROADCASTSD (R8)(DI*1), Y15
+	VBROADCASTSD (R10)(R9*1), Y15
 	VFMADD231PD  Y12, Y15, Y9
 	VFMADD231PD  Y13, Y15, Y10
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         56(AX), R8
-	ADDQ         72(AX), R9
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      (SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif
 	VMOVUPS      32(SP), Y12
-	VFMADD231PD  (BX)(CX*8), Y12, Y0
-	VFMADD231PD  32(BX)(CX*8), Y12, Y1
-	VFMADD231PD  64(BX)(CX*8), Y12, Y2
+	VFMADD231PD  (DI)(BX*8), Y12, Y0
+	VFMADD231PD  32(DI)(BX*8), Y12, Y1
+	VFMADD231PD  64(DI)(BX*8), Y12, Y2
 
 endif:
-	VMOVUPS     Y0, (BX)(CX*8)
-	VMOVUPS     Y1, 32(BX)(CX*8)
-	VMOVUPS     Y2, 64(BX)(CX*8)
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	VMOVUPS     Y0, (DI)(BX*8)
+	VMOVUPS     Y1, 32(DI)(BX*8)
+	VMOVUPS     Y2, 64(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_2
 	VMOVUPS     32(SP), Y3
-	VFMADD231PD (BX)(CX*8), Y3, Y1
-	VFMADD231PD 32(BX)(CX*8), Y3, Y2
-	VFMADD231PD 64(BX)(CX*8), Y3, Y0
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
+	VFMADD231PD 64(DI)(BX*8), Y3, Y0
 
 endif_2:
-	VMOVUPS     Y1, (BX)(CX*8)
-	VMOVUPS     Y2, 32(BX)(CX*8)
-	VMOVUPS     Y0, 64(BX)(CX*8)
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	VMOVUPS     Y1, (DI)(BX*8)
+	VMOVUPS     Y2, 32(DI)(BX*8)
+	VMOVUPS     Y0, 64(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y3
-	VFMADD231PD (BX)(CX*8), Y3, Y1
-	VFMADD231PD 32(BX)(CX*8), Y3, Y2
-	VFMADD231PD 64(BX)(CX*8), Y3, Y0
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
+	VFMADD231PD 64(DI)(BX*8), Y3, Y0
 
 endif_3:
-	VMOVUPS     Y1, (BX)(CX*8)
-	VMOVUPS     Y2, 32(BX)(CX*8)
-	VMOVUPS     Y0, 64(BX)(CX*8)
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	VMOVUPS     Y1, (DI)(BX*8)
+	VMOVUPS     Y2, 32(DI)(BX*8)
+	VMOVUPS     Y0, 64(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y3
-	VFMADD231PD (BX)(CX*8), Y3, Y1
-	VFMADD231PD 32(BX)(CX*8), Y3, Y2
-	VFMADD231PD 64(BX)(CX*8), Y3, Y0
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
+	VFMADD231PD 64(DI)(BX*8), Y3, Y0
 
 endif_4:
-	VMOVUPS Y1, (BX)(CX*8)
-	VMOVUPS Y2, 32(BX)(CX*8)
-	VMOVUPS Y0, 64(BX)(CX*8)
-	ADDQ    $+4, DX
-	CMPQ    DX, (AX)
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
+	VMOVUPS Y0, 64(DI)(BX*8)
+	ADDQ    $+4, SI
+	CMPQ    SI, (AX)
 	JLT     tiles
-	ADDQ    $+12, CX
-	CMPQ    CX, 64(SP)
+	ADDQ    $+12, BX
+	CMPQ    BX, 64(SP)
 	JLT     strips
 
 strips_done:
-	MOVQ 64(SP), CX
+	MOVQ 64(SP), BX
 	CMPQ 72(SP), $+4
 	JGT  else
 	CMPQ 72(SP), $+0
@@ -1048,170 +1052,170 @@ strips_done:
 	JMP  endif_6
 
 else_2:
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
-	VXORPS X2, X2, X2
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
-	VXORPS X3, X3, X3
 	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	SHLQ   $0x00, DI
+	VXORPS X2, X2, X2
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth_2:
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R9)(CX*8), Y4, Y4
-	VBROADCASTSD (R8), Y5
+	VMASKMOVPS   (R11)(BX*8), Y4, Y4
+	VBROADCASTSD (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD (R8)(BX*1), Y5
+	VBROADCASTSD (R10)(DI*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (R8)(SI*1), Y5
+	VBROADCASTSD (R10)(R8*1), Y5
 	VFMADD231PD  Y4, Y5, Y2
-	VBROADCASTSD (R8)(DI*1), Y5
+	VBROADCASTSD (R10)(R9*1), Y5
 	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         56(AX), R8
-	ADDQ         72(AX), R9
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth_2
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMULPD       (SP), Y0, Y0
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_7
 	VMOVUPS      32(SP), Y4
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   (BX)(CX*8), Y5, Y5
+	VMASKMOVPS   (DI)(BX*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y0
 
 endif_7:
-	LEAQ    (BX)(CX*8), BX
+	LEAQ    (DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_8
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_8:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_9
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_9:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_10
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_10:
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPD      (SP), Y1, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_11
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  (BX)(CX*8), Y4, Y4
+	VMASKMOVPS  (DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y1, Y0
 
 endif_11:
-	LEAQ    (BX)(CX*8), BX
+	LEAQ    (DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_12
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_12:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_13
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_13:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_14
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_14:
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPD      (SP), Y2, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_15
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (BX)(CX*8), Y2, Y2
+	VMASKMOVPS  (DI)(BX*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_15:
-	LEAQ    (BX)(CX*8), BX
+	LEAQ    (DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_16
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_16:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_17
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_17:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_18
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_18:
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPD      (SP), Y3, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_19
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (BX)(CX*8), Y2, Y2
+	VMASKMOVPS  (DI)(BX*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_19:
-	LEAQ    (BX)(CX*8), BX
+	LEAQ    (DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_20
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_20:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_21
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_21:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_22
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_22:
-	ADDQ $+4, DX
-	CMPQ DX, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_2
 
 endif_6:
@@ -1220,200 +1224,200 @@ endif_6:
 else:
 	CMPQ 72(SP), $+8
 	JGT  else_3
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
+	MOVQ   48(AX), DI
+	SHLQ   $0x00, DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth_3:
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   32(R9)(CX*8), Y8, Y8
-	VMOVUPS      (R9)(CX*8), Y9
-	VBROADCASTSD (R8), Y10
+	VMASKMOVPS   32(R11)(BX*8), Y8, Y8
+	VMOVUPS      (R11)(BX*8), Y9
+	VBROADCASTSD (R10), Y10
 	VFMADD231PD  Y9, Y10, Y0
 	VFMADD231PD  Y8, Y10, Y1
-	VBROADCASTSD (R8)(BX*1), Y10
+	VBROADCASTSD (R10)(DI*1), Y10
 	VFMADD231PD  Y9, Y10, Y2
 	VFMADD231PD  Y8, Y10, Y3
-	VBROADCASTSD (R8)(SI*1), Y10
+	VBROADCASTSD (R10)(R8*1), Y10
 	VFMADD231PD  Y9, Y10, Y4
 	VFMADD231PD  Y8, Y10, Y5
-	VBROADCASTSD (R8)(DI*1), Y10
+	VBROADCASTSD (R10)(R9*1), Y10
 	VFMADD231PD  Y9, Y10, Y6
 	VFMADD231PD  Y8, Y10, Y7
-	ADDQ         56(AX), R8
-	ADDQ         72(AX), R9
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth_3
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      (SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_24
 	VMOVUPS      32(SP), Y8
-	VFMADD231PD  (BX)(CX*8), Y8, Y0
+	VFMADD231PD  (DI)(BX*8), Y8, Y0
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   32(BX)(CX*8), Y9, Y9
+	VMASKMOVPS   32(DI)(BX*8), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y1
 
 endif_24:
-	VMOVUPS Y0, (BX)(CX*8)
-	LEAQ    32(BX)(CX*8), BX
+	VMOVUPS Y0, (DI)(BX*8)
+	LEAQ    32(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (DI)
 
 endif_25:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_26
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_26:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_27
-	VMOVSD X1, (BX)
+	VMOVSD X1, (DI)
 
 endif_27:
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y2, Y1
 	VMULPD      Y0, Y3, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_28
 	VMOVUPS     32(SP), Y2
-	VFMADD231PD (BX)(CX*8), Y2, Y1
+	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(BX)(CX*8), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
 endif_28:
-	VMOVUPS Y1, (BX)(CX*8)
-	LEAQ    32(BX)(CX*8), BX
+	VMOVUPS Y1, (DI)(BX*8)
+	LEAQ    32(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_29:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_30:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_31
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_31:
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y4, Y1
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_32
 	VMOVUPS     32(SP), Y2
-	VFMADD231PD (BX)(CX*8), Y2, Y1
+	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(BX)(CX*8), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
 endif_32:
-	VMOVUPS Y1, (BX)(CX*8)
-	LEAQ    32(BX)(CX*8), BX
+	VMOVUPS Y1, (DI)(BX*8)
+	LEAQ    32(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_33
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_33:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_34
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_34:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_35
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_35:
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_36
 	VMOVUPS     32(SP), Y2
-	VFMADD231PD (BX)(CX*8), Y2, Y1
+	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(BX)(CX*8), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
 endif_36:
-	VMOVUPS Y1, (BX)(CX*8)
-	LEAQ    32(BX)(CX*8), BX
+	VMOVUPS Y1, (DI)(BX*8)
+	LEAQ    32(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_37
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_37:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_38
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_38:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_39
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_39:
-	ADDQ $+4, DX
-	CMPQ DX, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_3
 	JMP  endif_23
 
 else_3:
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles_4:
 	VXORPS X0, X0, X0
@@ -1422,207 +1426,207 @@ tiles_4:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
+	MOVQ   48(AX), DI
+	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth_4:
 	VMOVUPS      88(SP), Y12
-	VMASKMOVPS   64(R9)(CX*8), Y12, Y12
-	VMOVUPS      (R9)(CX*8), Y13
-	VMOVUPS      32(R9)(CX*8), Y14
-	VBROADCASTSD (R8), Y15
+	VMASKMOVPS   64(R11)(BX*8), Y12, Y12
+	VMOVUPS      (R11)(BX*8), Y13
+	VMOVUPS      32(R11)(BX*8), Y14
+	VBROADCASTSD (R10), Y15
 	VFMADD231PD  Y13, Y15, Y0
 	VFMADD231PD  Y14, Y15, Y1
 	VFMADD231PD  Y12, Y15, Y2
-	VBROADCASTSD (R8)(BX*1), Y15
+	VBROADCASTSD (R10)(DI*1), Y15
 	VFMADD231PD  Y13, Y15, Y3
 	VFMADD231PD  Y14, Y15, Y4
 	VFMADD231PD  Y12, Y15, Y5
-	VBROADCASTSD (R8)(SI*1), Y15
+	VBROADCASTSD (R10)(R8*1), Y15
 	VFMADD231PD  Y13, Y15, Y6
 	VFMADD231PD  Y14, Y15, Y7
 	VFMADD231PD  Y12, Y15, Y8
-	VBROADCASTSD (R8)(DI*1), Y15
+	VBROADCASTSD (R10)(R9*1), Y15
 	VFMADD231PD  Y13, Y15, Y9
 	VFMADD231PD  Y14, Y15, Y10
 	VFMADD231PD  Y12, Y15, Y11
-	ADDQ         56(AX), R8
-	ADDQ         72(AX), R9
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth_4
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      (SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_40
 	VMOVUPS      32(SP), Y12
-	VFMADD231PD  (BX)(CX*8), Y12, Y0
-	VFMADD231PD  32(BX)(CX*8), Y12, Y1
+	VFMADD231PD  (DI)(BX*8), Y12, Y0
+	VFMADD231PD  32(DI)(BX*8), Y12, Y1
 	VMOVUPS      88(SP), Y13
-	VMASKMOVPS   64(BX)(CX*8), Y13, Y13
+	VMASKMOVPS   64(DI)(BX*8), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y2
 
 endif_40:
-	VMOVUPS Y0, (BX)(CX*8)
-	VMOVUPS Y1, 32(BX)(CX*8)
-	LEAQ    64(BX)(CX*8), BX
+	VMOVUPS Y0, (DI)(BX*8)
+	VMOVUPS Y1, 32(DI)(BX*8)
+	LEAQ    64(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_41
-	VMOVUPS Y2, (BX)
+	VMOVUPS Y2, (DI)
 
 endif_41:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_42
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_42:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_43
-	VMOVSD X2, (BX)
+	VMOVSD X2, (DI)
 
 endif_43:
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_44
 	VMOVUPS     32(SP), Y3
-	VFMADD231PD (BX)(CX*8), Y3, Y1
-	VFMADD231PD 32(BX)(CX*8), Y3, Y2
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(BX)(CX*8), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
 endif_44:
-	VMOVUPS Y1, (BX)(CX*8)
-	VMOVUPS Y2, 32(BX)(CX*8)
-	LEAQ    64(BX)(CX*8), BX
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
+	LEAQ    64(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_45
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_45:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_46
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_47:
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_48
 	VMOVUPS     32(SP), Y3
-	VFMADD231PD (BX)(CX*8), Y3, Y1
-	VFMADD231PD 32(BX)(CX*8), Y3, Y2
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(BX)(CX*8), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
 endif_48:
-	VMOVUPS Y1, (BX)(CX*8)
-	VMOVUPS Y2, 32(BX)(CX*8)
-	LEAQ    64(BX)(CX*8), BX
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
+	LEAQ    64(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_49
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_49:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_50
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_50:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_51
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_51:
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_52
 	VMOVUPS     32(SP), Y3
-	VFMADD231PD (BX)(CX*8), Y3, Y1
-	VFMADD231PD 32(BX)(CX*8), Y3, Y2
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(BX)(CX*8), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
 endif_52:
-	VMOVUPS Y1, (BX)(CX*8)
-	VMOVUPS Y2, 32(BX)(CX*8)
-	LEAQ    64(BX)(CX*8), BX
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
+	LEAQ    64(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_53
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_53:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_54
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_54:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_55
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_55:
-	ADDQ $+4, DX
-	CMPQ DX, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_4
 
 endif_23:
@@ -1631,7 +1635,7 @@ endif_5:
 	RET
 
 // func tile_indexed_f32_avx2(args *abi.Tile)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·tile_indexed_f32_avx2(SB), NOSPLIT, $120-8
 	// Dst = Alpha·A·B[Col] + Beta·Dst
 	MOVQ         args+0(FP), AX
@@ -1643,38 +1647,40 @@ TEXT ·tile_indexed_f32_avx2(SB), NOSPLIT, $120-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      Y0, 32(SP)
-	MOVQ         16(AX), CX
-	MOVQ         $+24, DX
-	CMPQ         DX, CX
+	MOVQ         56(AX), CX
+	MOVQ         72(AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         $+24, SI
+	CMPQ         SI, BX
 	JGT          cut_done
 
 cut:
-	ADDQ $-24, CX
-	MOVQ $+24, DX
-	CMPQ DX, CX
+	ADDQ $-24, BX
+	MOVQ $+24, SI
+	CMPQ SI, BX
 	JLE  cut
 
 cut_done:
-	MOVQ    CX, DX
-	ADDQ    $-1, DX
-	ANDQ    $+7, DX
-	ADDQ    $+1, DX
-	MOVQ    16(AX), BX
-	SUBQ    CX, BX
-	MOVQ    BX, 64(SP)
-	MOVQ    CX, 72(SP)
-	MOVQ    DX, 80(SP)
-	LEAQ    ones_then_zeros<>+32(SB), CX
-	SHLQ    $0x02, DX
-	SUBQ    DX, CX
-	VMOVUPS (CX), Y0
+	MOVQ    BX, SI
+	ADDQ    $-1, SI
+	ANDQ    $+7, SI
+	ADDQ    $+1, SI
+	MOVQ    16(AX), DI
+	SUBQ    BX, DI
+	MOVQ    DI, 64(SP)
+	MOVQ    BX, 72(SP)
+	MOVQ    SI, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	SHLQ    $0x02, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y0
 	VMOVUPS Y0, 88(SP)
-	MOVQ    $+0, CX
-	CMPQ    CX, 64(SP)
+	MOVQ    $+0, BX
+	CMPQ    BX, 64(SP)
 	JGE     strips_done
 
 strips:
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles:
 	VXORPS X0, X0, X0
@@ -1683,140 +1689,141 @@ tiles:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
+	MOVQ   48(AX), DI
+	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth:
-	MOVQ         80(AX), R11
-	MOVL         (R11)(R10*4), R11
-	IMULQ        72(AX), R11
-	ADDQ         R9, R11
-	VMOVUPS      (R11)(CX*4), Y12
-	VMOVUPS      32(R11)(CX*4), Y13
-	VMOVUPS      64(R11)(CX*4), Y14
-	VBROADCASTSS (R8), Y15
+	MOVQ         80(AX), R13
+	MOVL         (R13)(R12*4), R13
+	IMULQ        DX, R13
+	ADDQ         R11, R13
+	PREFETCHT0   160(R13)(BX*4)
+	VMOVUPS      (R13)(BX*4), Y12
+	VMOVUPS      32(R13)(BX*4), Y13
+	VMOVUPS      64(R13)(BX*4), Y14
+	VBROADCASTSS (R10), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y1
 	VFMADD231PS  Y14, Y15, Y2
-	VBROADCASTSS (R8)(BX*1), Y15
+	VBROADCASTSS (R10)(DI*1), Y15
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y5
-	VBROADCASTSS (R8)(SI*1), Y15
+	VBROADCASTSS (R10)(R8*1), Y15
 	VFMADD231PS  Y12, Y15, Y6
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y8
-	VBROADCASTSS (R8)(DI*1), Y15
+	VBROADCASTSS (R10)(R9*1), Y15
 	VFMADD231PS  Y12, Y15, Y9
 	VFMADD231PS  Y13, Y15, Y10
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         56(AX), R8
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      (SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif
 	VMOVUPS      32(SP), Y12
-	VFMADD231PS  (BX)(CX*4), Y12, Y0
-	VFMADD231PS  32(BX)(CX*4), Y12, Y1
-	VFMADD231PS  64(BX)(CX*4), Y12, Y2
+	VFMADD231PS  (DI)(BX*4), Y12, Y0
+	VFMADD231PS  32(DI)(BX*4), Y12, Y1
+	VFMADD231PS  64(DI)(BX*4), Y12, Y2
 
 endif:
-	VMOVUPS     Y0, (BX)(CX*4)
-	VMOVUPS     Y1, 32(BX)(CX*4)
-	VMOVUPS     Y2, 64(BX)(CX*4)
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	VMOVUPS     Y0, (DI)(BX*4)
+	VMOVUPS     Y1, 32(DI)(BX*4)
+	VMOVUPS     Y2, 64(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_2
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (BX)(CX*4), Y3, Y1
-	VFMADD231PS 32(BX)(CX*4), Y3, Y2
-	VFMADD231PS 64(BX)(CX*4), Y3, Y0
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
+	VFMADD231PS 64(DI)(BX*4), Y3, Y0
 
 endif_2:
-	VMOVUPS     Y1, (BX)(CX*4)
-	VMOVUPS     Y2, 32(BX)(CX*4)
-	VMOVUPS     Y0, 64(BX)(CX*4)
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	VMOVUPS     Y1, (DI)(BX*4)
+	VMOVUPS     Y2, 32(DI)(BX*4)
+	VMOVUPS     Y0, 64(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (BX)(CX*4), Y3, Y1
-	VFMADD231PS 32(BX)(CX*4), Y3, Y2
-	VFMADD231PS 64(BX)(CX*4), Y3, Y0
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
+	VFMADD231PS 64(DI)(BX*4), Y3, Y0
 
 endif_3:
-	VMOVUPS     Y1, (BX)(CX*4)
-	VMOVUPS     Y2, 32(BX)(CX*4)
-	VMOVUPS     Y0, 64(BX)(CX*4)
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	VMOVUPS     Y1, (DI)(BX*4)
+	VMOVUPS     Y2, 32(DI)(BX*4)
+	VMOVUPS     Y0, 64(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (BX)(CX*4), Y3, Y1
-	VFMADD231PS 32(BX)(CX*4), Y3, Y2
-	VFMADD231PS 64(BX)(CX*4), Y3, Y0
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
+	VFMADD231PS 64(DI)(BX*4), Y3, Y0
 
 endif_4:
-	VMOVUPS Y1, (BX)(CX*4)
-	VMOVUPS Y2, 32(BX)(CX*4)
-	VMOVUPS Y0, 64(BX)(CX*4)
-	ADDQ    $+4, DX
-	CMPQ    DX, (AX)
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
+	VMOVUPS Y0, 64(DI)(BX*4)
+	ADDQ    $+4, SI
+	CMPQ    SI, (AX)
 	JLT     tiles
-	ADDQ    $+24, CX
-	CMPQ    CX, 64(SP)
+	ADDQ    $+24, BX
+	CMPQ    BX, 64(SP)
 	JLT     strips
 
 strips_done:
-	MOVQ 64(SP), CX
+	MOVQ 64(SP), BX
 	CMPQ 72(SP), $+8
 	JGT  else
 	CMPQ 72(SP), $+0
@@ -1824,201 +1831,202 @@ strips_done:
 	JMP  endif_6
 
 else_2:
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
-	VXORPS X2, X2, X2
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
-	VXORPS X3, X3, X3
 	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	SHLQ   $0x00, DI
+	VXORPS X2, X2, X2
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth_2:
-	MOVQ         80(AX), R11
-	MOVL         (R11)(R10*4), R11
-	IMULQ        72(AX), R11
-	ADDQ         R9, R11
+	MOVQ         80(AX), R13
+	MOVL         (R13)(R12*4), R13
+	IMULQ        DX, R13
+	ADDQ         R11, R13
+	PREFETCHT0   160(R13)(BX*4)
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R11)(CX*4), Y4, Y4
-	VBROADCASTSS (R8), Y5
+	VMASKMOVPS   (R13)(BX*4), Y4, Y4
+	VBROADCASTSS (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (R8)(BX*1), Y5
+	VBROADCASTSS (R10)(DI*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (R8)(SI*1), Y5
+	VBROADCASTSS (R10)(R8*1), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (R8)(DI*1), Y5
+	VBROADCASTSS (R10)(R9*1), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         56(AX), R8
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth_2
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMULPS       (SP), Y0, Y0
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_7
 	VMOVUPS      32(SP), Y4
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   (BX)(CX*4), Y5, Y5
+	VMASKMOVPS   (DI)(BX*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
 
 endif_7:
-	LEAQ    (BX)(CX*4), BX
+	LEAQ    (DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_8
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_8:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_9
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_9:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_10
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_10:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_11
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_11:
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPS      (SP), Y1, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_12
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  (BX)(CX*4), Y4, Y4
+	VMASKMOVPS  (DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y1, Y0
 
 endif_12:
-	LEAQ    (BX)(CX*4), BX
+	LEAQ    (DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_13
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_13:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_14:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_15
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_15:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_16
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_16:
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPS      (SP), Y2, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_17
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (BX)(CX*4), Y2, Y2
+	VMASKMOVPS  (DI)(BX*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_17:
-	LEAQ    (BX)(CX*4), BX
+	LEAQ    (DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_18
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_18:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_19
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_19:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_20
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_20:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_21
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_21:
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPS      (SP), Y3, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_22
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (BX)(CX*4), Y2, Y2
+	VMASKMOVPS  (DI)(BX*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_22:
-	LEAQ    (BX)(CX*4), BX
+	LEAQ    (DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_23
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_23:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_24
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_24:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_25
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_25:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_26
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_26:
-	ADDQ $+4, DX
-	CMPQ DX, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_2
 
 endif_6:
@@ -2027,231 +2035,232 @@ endif_6:
 else:
 	CMPQ 72(SP), $+16
 	JGT  else_3
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
+	MOVQ   48(AX), DI
+	SHLQ   $0x00, DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth_3:
-	MOVQ         80(AX), R11
-	MOVL         (R11)(R10*4), R11
-	IMULQ        72(AX), R11
-	ADDQ         R9, R11
+	MOVQ         80(AX), R13
+	MOVL         (R13)(R12*4), R13
+	IMULQ        DX, R13
+	ADDQ         R11, R13
+	PREFETCHT0   160(R13)(BX*4)
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   32(R11)(CX*4), Y8, Y8
-	VMOVUPS      (R11)(CX*4), Y9
-	VBROADCASTSS (R8), Y10
+	VMASKMOVPS   32(R13)(BX*4), Y8, Y8
+	VMOVUPS      (R13)(BX*4), Y9
+	VBROADCASTSS (R10), Y10
 	VFMADD231PS  Y9, Y10, Y0
 	VFMADD231PS  Y8, Y10, Y1
-	VBROADCASTSS (R8)(BX*1), Y10
+	VBROADCASTSS (R10)(DI*1), Y10
 	VFMADD231PS  Y9, Y10, Y2
 	VFMADD231PS  Y8, Y10, Y3
-	VBROADCASTSS (R8)(SI*1), Y10
+	VBROADCASTSS (R10)(R8*1), Y10
 	VFMADD231PS  Y9, Y10, Y4
 	VFMADD231PS  Y8, Y10, Y5
-	VBROADCASTSS (R8)(DI*1), Y10
+	VBROADCASTSS (R10)(R9*1), Y10
 	VFMADD231PS  Y9, Y10, Y6
 	VFMADD231PS  Y8, Y10, Y7
-	ADDQ         56(AX), R8
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth_3
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      (SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_28
 	VMOVUPS      32(SP), Y8
-	VFMADD231PS  (BX)(CX*4), Y8, Y0
+	VFMADD231PS  (DI)(BX*4), Y8, Y0
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   32(BX)(CX*4), Y9, Y9
+	VMASKMOVPS   32(DI)(BX*4), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y1
 
 endif_28:
-	VMOVUPS Y0, (BX)(CX*4)
-	LEAQ    32(BX)(CX*4), BX
+	VMOVUPS Y0, (DI)(BX*4)
+	LEAQ    32(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_29
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (DI)
 
 endif_29:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (DI)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X1, (BX)
+	VMOVSS X1, (DI)
 
 endif_32:
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y2, Y1
 	VMULPS      Y0, Y3, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_33
 	VMOVUPS     32(SP), Y2
-	VFMADD231PS (BX)(CX*4), Y2, Y1
+	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(BX)(CX*4), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
 endif_33:
-	VMOVUPS Y1, (BX)(CX*4)
-	LEAQ    32(BX)(CX*4), BX
+	VMOVUPS Y1, (DI)(BX*4)
+	LEAQ    32(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_34
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_34:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_35
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_35:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_36
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_36:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_37
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_37:
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y4, Y1
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_38
 	VMOVUPS     32(SP), Y2
-	VFMADD231PS (BX)(CX*4), Y2, Y1
+	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(BX)(CX*4), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
 endif_38:
-	VMOVUPS Y1, (BX)(CX*4)
-	LEAQ    32(BX)(CX*4), BX
+	VMOVUPS Y1, (DI)(BX*4)
+	LEAQ    32(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_39
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_39:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_40
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_40:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_41
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_41:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_42
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_42:
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_43
 	VMOVUPS     32(SP), Y2
-	VFMADD231PS (BX)(CX*4), Y2, Y1
+	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(BX)(CX*4), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
 endif_43:
-	VMOVUPS Y1, (BX)(CX*4)
-	LEAQ    32(BX)(CX*4), BX
+	VMOVUPS Y1, (DI)(BX*4)
+	LEAQ    32(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_44
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_44:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_45
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_45:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_46
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_47:
-	ADDQ $+4, DX
-	CMPQ DX, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_3
 	JMP  endif_27
 
 else_3:
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles_4:
 	VXORPS X0, X0, X0
@@ -2260,238 +2269,239 @@ tiles_4:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
+	MOVQ   48(AX), DI
+	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth_4:
-	MOVQ         80(AX), R11
-	MOVL         (R11)(R10*4), R11
-	IMULQ        72(AX), R11
-	ADDQ         R9, R11
+	MOVQ         80(AX), R13
+	MOVL         (R13)(R12*4), R13
+	IMULQ        DX, R13
+	ADDQ         R11, R13
+	PREFETCHT0   160(R13)(BX*4)
 	VMOVUPS      88(SP), Y12
-	VMASKMOVPS   64(R11)(CX*4), Y12, Y12
-	VMOVUPS      (R11)(CX*4), Y13
-	VMOVUPS      32(R11)(CX*4), Y14
-	VBROADCASTSS (R8), Y15
+	VMASKMOVPS   64(R13)(BX*4), Y12, Y12
+	VMOVUPS      (R13)(BX*4), Y13
+	VMOVUPS      32(R13)(BX*4), Y14
+	VBROADCASTSS (R10), Y15
 	VFMADD231PS  Y13, Y15, Y0
 	VFMADD231PS  Y14, Y15, Y1
 	VFMADD231PS  Y12, Y15, Y2
-	VBROADCASTSS (R8)(BX*1), Y15
+	VBROADCASTSS (R10)(DI*1), Y15
 	VFMADD231PS  Y13, Y15, Y3
 	VFMADD231PS  Y14, Y15, Y4
 	VFMADD231PS  Y12, Y15, Y5
-	VBROADCASTSS (R8)(SI*1), Y15
+	VBROADCASTSS (R10)(R8*1), Y15
 	VFMADD231PS  Y13, Y15, Y6
 	VFMADD231PS  Y14, Y15, Y7
 	VFMADD231PS  Y12, Y15, Y8
-	VBROADCASTSS (R8)(DI*1), Y15
+	VBROADCASTSS (R10)(R9*1), Y15
 	VFMADD231PS  Y13, Y15, Y9
 	VFMADD231PS  Y14, Y15, Y10
 	VFMADD231PS  Y12, Y15, Y11
-	ADDQ         56(AX), R8
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth_4
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      (SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_48
 	VMOVUPS      32(SP), Y12
-	VFMADD231PS  (BX)(CX*4), Y12, Y0
-	VFMADD231PS  32(BX)(CX*4), Y12, Y1
+	VFMADD231PS  (DI)(BX*4), Y12, Y0
+	VFMADD231PS  32(DI)(BX*4), Y12, Y1
 	VMOVUPS      88(SP), Y13
-	VMASKMOVPS   64(BX)(CX*4), Y13, Y13
+	VMASKMOVPS   64(DI)(BX*4), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y2
 
 endif_48:
-	VMOVUPS Y0, (BX)(CX*4)
-	VMOVUPS Y1, 32(BX)(CX*4)
-	LEAQ    64(BX)(CX*4), BX
+	VMOVUPS Y0, (DI)(BX*4)
+	VMOVUPS Y1, 32(DI)(BX*4)
+	LEAQ    64(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_49
-	VMOVUPS Y2, (BX)
+	VMOVUPS Y2, (DI)
 
 endif_49:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_50
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_50:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_51
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (DI)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_51:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_52
-	VMOVSS X2, (BX)
+	VMOVSS X2, (DI)
 
 endif_52:
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_53
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (BX)(CX*4), Y3, Y1
-	VFMADD231PS 32(BX)(CX*4), Y3, Y2
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(BX)(CX*4), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
 endif_53:
-	VMOVUPS Y1, (BX)(CX*4)
-	VMOVUPS Y2, 32(BX)(CX*4)
-	LEAQ    64(BX)(CX*4), BX
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
+	LEAQ    64(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_54
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_54:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_56:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_57
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_57:
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_58
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (BX)(CX*4), Y3, Y1
-	VFMADD231PS 32(BX)(CX*4), Y3, Y2
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(BX)(CX*4), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
 endif_58:
-	VMOVUPS Y1, (BX)(CX*4)
-	VMOVUPS Y2, 32(BX)(CX*4)
-	LEAQ    64(BX)(CX*4), BX
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
+	LEAQ    64(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_59
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_59:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_60
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_60:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_61
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_61:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_62
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_62:
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_63
 	VMOVUPS     32(SP), Y3
-	VFMADD231PS (BX)(CX*4), Y3, Y1
-	VFMADD231PS 32(BX)(CX*4), Y3, Y2
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(BX)(CX*4), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
 endif_63:
-	VMOVUPS Y1, (BX)(CX*4)
-	VMOVUPS Y2, 32(BX)(CX*4)
-	LEAQ    64(BX)(CX*4), BX
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
+	LEAQ    64(DI)(BX*4), DI
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_64
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_64:
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_65
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_65:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_66
-	VMOVSD  X0, (BX)
+	VMOVSD  X0, (DI)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, BX
+	ADDQ    $+8, DI
 
 endif_66:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_67
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DI)
 
 endif_67:
-	ADDQ $+4, DX
-	CMPQ DX, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_4
 
 endif_27:
@@ -2500,7 +2510,7 @@ endif_5:
 	RET
 
 // func tile_indexed_f64_avx2(args *abi.Tile)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·tile_indexed_f64_avx2(SB), NOSPLIT, $120-8
 	// Dst = Alpha·A·B[Col] + Beta·Dst
 	MOVQ         args+0(FP), AX
@@ -2508,38 +2518,40 @@ TEXT ·tile_indexed_f64_avx2(SB), NOSPLIT, $120-8
 	VMOVUPS      Y0, (SP)
 	VBROADCASTSD 112(AX), Y0
 	VMOVUPS      Y0, 32(SP)
-	MOVQ         16(AX), CX
-	MOVQ         $+12, DX
-	CMPQ         DX, CX
+	MOVQ         56(AX), CX
+	MOVQ         72(AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         $+12, SI
+	CMPQ         SI, BX
 	JGT          cut_done
 
 cut:
-	ADDQ $-12, CX
-	MOVQ $+12, DX
-	CMPQ DX, CX
+	ADDQ $-12, BX
+	MOVQ $+12, SI
+	CMPQ SI, BX
 	JLE  cut
 
 cut_done:
-	MOVQ    CX, DX
-	ADDQ    $-1, DX
-	ANDQ    $+3, DX
-	ADDQ    $+1, DX
-	MOVQ    16(AX), BX
-	SUBQ    CX, BX
-	MOVQ    BX, 64(SP)
-	MOVQ    CX, 72(SP)
-	MOVQ    DX, 80(SP)
-	LEAQ    ones_then_zeros<>+32(SB), CX
-	SHLQ    $0x03, DX
-	SUBQ    DX, CX
-	VMOVUPS (CX), Y0
+	MOVQ    BX, SI
+	ADDQ    $-1, SI
+	ANDQ    $+3, SI
+	ADDQ    $+1, SI
+	MOVQ    16(AX), DI
+	SUBQ    BX, DI
+	MOVQ    DI, 64(SP)
+	MOVQ    BX, 72(SP)
+	MOVQ    SI, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	SHLQ    $0x03, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y0
 	VMOVUPS Y0, 88(SP)
-	MOVQ    $+0, CX
-	CMPQ    CX, 64(SP)
+	MOVQ    $+0, BX
+	CMPQ    BX, 64(SP)
 	JGE     strips_done
 
 strips:
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles:
 	VXORPS X0, X0, X0
@@ -2548,140 +2560,141 @@ tiles:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
+	MOVQ   48(AX), DI
+	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth:
-	MOVQ         80(AX), R11
-	MOVL         (R11)(R10*4), R11
-	IMULQ        72(AX), R11
-	ADDQ         R9, R11
-	VMOVUPS      (R11)(CX*8), Y12
-	VMOVUPS      32(R11)(CX*8), Y13
-	VMOVUPS      64(R11)(CX*8), Y14
-	VBROADCASTSD (R8), Y15
+	MOVQ         80(AX), R13
+	MOVL         (R13)(R12*4), R13
+	IMULQ        DX, R13
+	ADDQ         R11, R13
+	PREFETCHT0   160(R13)(BX*8)
+	VMOVUPS      (R13)(BX*8), Y12
+	VMOVUPS      32(R13)(BX*8), Y13
+	VMOVUPS      64(R13)(BX*8), Y14
+	VBROADCASTSD (R10), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y1
 	VFMADD231PD  Y14, Y15, Y2
-	VBROADCASTSD (R8)(BX*1), Y15
+	VBROADCASTSD (R10)(DI*1), Y15
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y5
-	VBROADCASTSD (R8)(SI*1), Y15
+	VBROADCASTSD (R10)(R8*1), Y15
 	VFMADD231PD  Y12, Y15, Y6
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y8
-	VBROADCASTSD (R8)(DI*1), Y15
+	VBROADCASTSD (R10)(R9*1), Y15
 	VFMADD231PD  Y12, Y15, Y9
 	VFMADD231PD  Y13, Y15, Y10
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         56(AX), R8
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      (SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif
 	VMOVUPS      32(SP), Y12
-	VFMADD231PD  (BX)(CX*8), Y12, Y0
-	VFMADD231PD  32(BX)(CX*8), Y12, Y1
-	VFMADD231PD  64(BX)(CX*8), Y12, Y2
+	VFMADD231PD  (DI)(BX*8), Y12, Y0
+	VFMADD231PD  32(DI)(BX*8), Y12, Y1
+	VFMADD231PD  64(DI)(BX*8), Y12, Y2
 
 endif:
-	VMOVUPS     Y0, (BX)(CX*8)
-	VMOVUPS     Y1, 32(BX)(CX*8)
-	VMOVUPS     Y2, 64(BX)(CX*8)
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	VMOVUPS     Y0, (DI)(BX*8)
+	VMOVUPS     Y1, 32(DI)(BX*8)
+	VMOVUPS     Y2, 64(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_2
 	VMOVUPS     32(SP), Y3
-	VFMADD231PD (BX)(CX*8), Y3, Y1
-	VFMADD231PD 32(BX)(CX*8), Y3, Y2
-	VFMADD231PD 64(BX)(CX*8), Y3, Y0
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
+	VFMADD231PD 64(DI)(BX*8), Y3, Y0
 
 endif_2:
-	VMOVUPS     Y1, (BX)(CX*8)
-	VMOVUPS     Y2, 32(BX)(CX*8)
-	VMOVUPS     Y0, 64(BX)(CX*8)
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	VMOVUPS     Y1, (DI)(BX*8)
+	VMOVUPS     Y2, 32(DI)(BX*8)
+	VMOVUPS     Y0, 64(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_3
 	VMOVUPS     32(SP), Y3
-	VFMADD231PD (BX)(CX*8), Y3, Y1
-	VFMADD231PD 32(BX)(CX*8), Y3, Y2
-	VFMADD231PD 64(BX)(CX*8), Y3, Y0
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
+	VFMADD231PD 64(DI)(BX*8), Y3, Y0
 
 endif_3:
-	VMOVUPS     Y1, (BX)(CX*8)
-	VMOVUPS     Y2, 32(BX)(CX*8)
-	VMOVUPS     Y0, 64(BX)(CX*8)
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	VMOVUPS     Y1, (DI)(BX*8)
+	VMOVUPS     Y2, 32(DI)(BX*8)
+	VMOVUPS     Y0, 64(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_4
 	VMOVUPS     32(SP), Y3
-	VFMADD231PD (BX)(CX*8), Y3, Y1
-	VFMADD231PD 32(BX)(CX*8), Y3, Y2
-	VFMADD231PD 64(BX)(CX*8), Y3, Y0
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
+	VFMADD231PD 64(DI)(BX*8), Y3, Y0
 
 endif_4:
-	VMOVUPS Y1, (BX)(CX*8)
-	VMOVUPS Y2, 32(BX)(CX*8)
-	VMOVUPS Y0, 64(BX)(CX*8)
-	ADDQ    $+4, DX
-	CMPQ    DX, (AX)
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
+	VMOVUPS Y0, 64(DI)(BX*8)
+	ADDQ    $+4, SI
+	CMPQ    SI, (AX)
 	JLT     tiles
-	ADDQ    $+12, CX
-	CMPQ    CX, 64(SP)
+	ADDQ    $+12, BX
+	CMPQ    BX, 64(SP)
 	JLT     strips
 
 strips_done:
-	MOVQ 64(SP), CX
+	MOVQ 64(SP), BX
 	CMPQ 72(SP), $+4
 	JGT  else
 	CMPQ 72(SP), $+0
@@ -2689,173 +2702,174 @@ strips_done:
 	JMP  endif_6
 
 else_2:
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
-	VXORPS X2, X2, X2
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
-	VXORPS X3, X3, X3
 	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	SHLQ   $0x00, DI
+	VXORPS X2, X2, X2
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth_2:
-	MOVQ         80(AX), R11
-	MOVL         (R11)(R10*4), R11
-	IMULQ        72(AX), R11
-	ADDQ         R9, R11
+	MOVQ         80(AX), R13
+	MOVL         (R13)(R12*4), R13
+	IMULQ        DX, R13
+	ADDQ         R11, R13
+	PREFETCHT0   160(R13)(BX*8)
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R11)(CX*8), Y4, Y4
-	VBROADCASTSD (R8), Y5
+	VMASKMOVPS   (R13)(BX*8), Y4, Y4
+	VBROADCASTSD (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD (R8)(BX*1), Y5
+	VBROADCASTSD (R10)(DI*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (R8)(SI*1), Y5
+	VBROADCASTSD (R10)(R8*1), Y5
 	VFMADD231PD  Y4, Y5, Y2
-	VBROADCASTSD (R8)(DI*1), Y5
+	VBROADCASTSD (R10)(R9*1), Y5
 	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         56(AX), R8
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth_2
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMULPD       (SP), Y0, Y0
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_7
 	VMOVUPS      32(SP), Y4
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   (BX)(CX*8), Y5, Y5
+	VMASKMOVPS   (DI)(BX*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y0
 
 endif_7:
-	LEAQ    (BX)(CX*8), BX
+	LEAQ    (DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_8
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_8:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_9
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_9:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_10
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_10:
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPD      (SP), Y1, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_11
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  (BX)(CX*8), Y4, Y4
+	VMASKMOVPS  (DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y1, Y0
 
 endif_11:
-	LEAQ    (BX)(CX*8), BX
+	LEAQ    (DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_12
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_12:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_13
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_13:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_14
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_14:
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPD      (SP), Y2, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_15
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (BX)(CX*8), Y2, Y2
+	VMASKMOVPS  (DI)(BX*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_15:
-	LEAQ    (BX)(CX*8), BX
+	LEAQ    (DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_16
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_16:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_17
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_17:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_18
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_18:
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPD      (SP), Y3, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_19
 	VMOVUPS     32(SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (BX)(CX*8), Y2, Y2
+	VMASKMOVPS  (DI)(BX*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_19:
-	LEAQ    (BX)(CX*8), BX
+	LEAQ    (DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_20
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_20:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_21
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_21:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_22
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_22:
-	ADDQ $+4, DX
-	CMPQ DX, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_2
 
 endif_6:
@@ -2864,203 +2878,204 @@ endif_6:
 else:
 	CMPQ 72(SP), $+8
 	JGT  else_3
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
+	MOVQ   48(AX), DI
+	SHLQ   $0x00, DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth_3:
-	MOVQ         80(AX), R11
-	MOVL         (R11)(R10*4), R11
-	IMULQ        72(AX), R11
-	ADDQ         R9, R11
+	MOVQ         80(AX), R13
+	MOVL         (R13)(R12*4), R13
+	IMULQ        DX, R13
+	ADDQ         R11, R13
+	PREFETCHT0   160(R13)(BX*8)
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   32(R11)(CX*8), Y8, Y8
-	VMOVUPS      (R11)(CX*8), Y9
-	VBROADCASTSD (R8), Y10
+	VMASKMOVPS   32(R13)(BX*8), Y8, Y8
+	VMOVUPS      (R13)(BX*8), Y9
+	VBROADCASTSD (R10), Y10
 	VFMADD231PD  Y9, Y10, Y0
 	VFMADD231PD  Y8, Y10, Y1
-	VBROADCASTSD (R8)(BX*1), Y10
+	VBROADCASTSD (R10)(DI*1), Y10
 	VFMADD231PD  Y9, Y10, Y2
 	VFMADD231PD  Y8, Y10, Y3
-	VBROADCASTSD (R8)(SI*1), Y10
+	VBROADCASTSD (R10)(R8*1), Y10
 	VFMADD231PD  Y9, Y10, Y4
 	VFMADD231PD  Y8, Y10, Y5
-	VBROADCASTSD (R8)(DI*1), Y10
+	VBROADCASTSD (R10)(R9*1), Y10
 	VFMADD231PD  Y9, Y10, Y6
 	VFMADD231PD  Y8, Y10, Y7
-	ADDQ         56(AX), R8
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth_3
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      (SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_24
 	VMOVUPS      32(SP), Y8
-	VFMADD231PD  (BX)(CX*8), Y8, Y0
+	VFMADD231PD  (DI)(BX*8), Y8, Y0
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   32(BX)(CX*8), Y9, Y9
+	VMASKMOVPS   32(DI)(BX*8), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y1
 
 endif_24:
-	VMOVUPS Y0, (BX)(CX*8)
-	LEAQ    32(BX)(CX*8), BX
+	VMOVUPS Y0, (DI)(BX*8)
+	LEAQ    32(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (DI)
 
 endif_25:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_26
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_26:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_27
-	VMOVSD X1, (BX)
+	VMOVSD X1, (DI)
 
 endif_27:
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y2, Y1
 	VMULPD      Y0, Y3, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_28
 	VMOVUPS     32(SP), Y2
-	VFMADD231PD (BX)(CX*8), Y2, Y1
+	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(BX)(CX*8), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
 endif_28:
-	VMOVUPS Y1, (BX)(CX*8)
-	LEAQ    32(BX)(CX*8), BX
+	VMOVUPS Y1, (DI)(BX*8)
+	LEAQ    32(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_29:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_30:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_31
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_31:
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y4, Y1
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_32
 	VMOVUPS     32(SP), Y2
-	VFMADD231PD (BX)(CX*8), Y2, Y1
+	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(BX)(CX*8), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
 endif_32:
-	VMOVUPS Y1, (BX)(CX*8)
-	LEAQ    32(BX)(CX*8), BX
+	VMOVUPS Y1, (DI)(BX*8)
+	LEAQ    32(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_33
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_33:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_34
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_34:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_35
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_35:
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_36
 	VMOVUPS     32(SP), Y2
-	VFMADD231PD (BX)(CX*8), Y2, Y1
+	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(BX)(CX*8), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
 endif_36:
-	VMOVUPS Y1, (BX)(CX*8)
-	LEAQ    32(BX)(CX*8), BX
+	VMOVUPS Y1, (DI)(BX*8)
+	LEAQ    32(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_37
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_37:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_38
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_38:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_39
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_39:
-	ADDQ $+4, DX
-	CMPQ DX, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_3
 	JMP  endif_23
 
 else_3:
-	MOVQ $+0, DX
+	MOVQ $+0, SI
 
 tiles_4:
 	VXORPS X0, X0, X0
@@ -3069,210 +3084,211 @@ tiles_4:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), BX
-	SHLQ   $0x00, BX
+	MOVQ   48(AX), DI
+	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), SI
-	SHLQ   $0x01, SI
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), DI
-	IMUL3Q $+3, DI, DI
-	MOVQ   DX, R8
-	IMULQ  48(AX), R8
-	ADDQ   40(AX), R8
-	MOVQ   64(AX), R9
-	MOVQ   $+0, R10
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   $+0, R12
 
 depth_4:
-	MOVQ         80(AX), R11
-	MOVL         (R11)(R10*4), R11
-	IMULQ        72(AX), R11
-	ADDQ         R9, R11
+	MOVQ         80(AX), R13
+	MOVL         (R13)(R12*4), R13
+	IMULQ        DX, R13
+	ADDQ         R11, R13
+	PREFETCHT0   160(R13)(BX*8)
 	VMOVUPS      88(SP), Y12
-	VMASKMOVPS   64(R11)(CX*8), Y12, Y12
-	VMOVUPS      (R11)(CX*8), Y13
-	VMOVUPS      32(R11)(CX*8), Y14
-	VBROADCASTSD (R8), Y15
+	VMASKMOVPS   64(R13)(BX*8), Y12, Y12
+	VMOVUPS      (R13)(BX*8), Y13
+	VMOVUPS      32(R13)(BX*8), Y14
+	VBROADCASTSD (R10), Y15
 	VFMADD231PD  Y13, Y15, Y0
 	VFMADD231PD  Y14, Y15, Y1
 	VFMADD231PD  Y12, Y15, Y2
-	VBROADCASTSD (R8)(BX*1), Y15
+	VBROADCASTSD (R10)(DI*1), Y15
 	VFMADD231PD  Y13, Y15, Y3
 	VFMADD231PD  Y14, Y15, Y4
 	VFMADD231PD  Y12, Y15, Y5
-	VBROADCASTSD (R8)(SI*1), Y15
+	VBROADCASTSD (R10)(R8*1), Y15
 	VFMADD231PD  Y13, Y15, Y6
 	VFMADD231PD  Y14, Y15, Y7
 	VFMADD231PD  Y12, Y15, Y8
-	VBROADCASTSD (R8)(DI*1), Y15
+	VBROADCASTSD (R10)(R9*1), Y15
 	VFMADD231PD  Y13, Y15, Y9
 	VFMADD231PD  Y14, Y15, Y10
 	VFMADD231PD  Y12, Y15, Y11
-	ADDQ         56(AX), R8
-	ADDQ         $+1, R10
-	CMPQ         R10, 8(AX)
+	ADDQ         CX, R10
+	ADDQ         $+1, R12
+	CMPQ         R12, 8(AX)
 	JLT          depth_4
-	MOVQ         DX, BX
-	IMULQ        32(AX), BX
-	ADDQ         24(AX), BX
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      (SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
-	MOVQ         112(AX), SI
-	ADDQ         SI, SI
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_40
 	VMOVUPS      32(SP), Y12
-	VFMADD231PD  (BX)(CX*8), Y12, Y0
-	VFMADD231PD  32(BX)(CX*8), Y12, Y1
+	VFMADD231PD  (DI)(BX*8), Y12, Y0
+	VFMADD231PD  32(DI)(BX*8), Y12, Y1
 	VMOVUPS      88(SP), Y13
-	VMASKMOVPS   64(BX)(CX*8), Y13, Y13
+	VMASKMOVPS   64(DI)(BX*8), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y2
 
 endif_40:
-	VMOVUPS Y0, (BX)(CX*8)
-	VMOVUPS Y1, 32(BX)(CX*8)
-	LEAQ    64(BX)(CX*8), BX
+	VMOVUPS Y0, (DI)(BX*8)
+	VMOVUPS Y1, 32(DI)(BX*8)
+	LEAQ    64(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_41
-	VMOVUPS Y2, (BX)
+	VMOVUPS Y2, (DI)
 
 endif_41:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_42
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_42:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_43
-	VMOVSD X2, (BX)
+	VMOVSD X2, (DI)
 
 endif_43:
-	MOVQ        DX, BX
-	ADDQ        $+1, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_44
 	VMOVUPS     32(SP), Y3
-	VFMADD231PD (BX)(CX*8), Y3, Y1
-	VFMADD231PD 32(BX)(CX*8), Y3, Y2
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(BX)(CX*8), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
 endif_44:
-	VMOVUPS Y1, (BX)(CX*8)
-	VMOVUPS Y2, 32(BX)(CX*8)
-	LEAQ    64(BX)(CX*8), BX
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
+	LEAQ    64(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_45
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_45:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_46
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_47:
-	MOVQ        DX, BX
-	ADDQ        $+2, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_48
 	VMOVUPS     32(SP), Y3
-	VFMADD231PD (BX)(CX*8), Y3, Y1
-	VFMADD231PD 32(BX)(CX*8), Y3, Y2
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(BX)(CX*8), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
 endif_48:
-	VMOVUPS Y1, (BX)(CX*8)
-	VMOVUPS Y2, 32(BX)(CX*8)
-	LEAQ    64(BX)(CX*8), BX
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
+	LEAQ    64(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_49
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_49:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_50
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_50:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_51
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_51:
-	MOVQ        DX, BX
-	ADDQ        $+3, BX
-	IMULQ       32(AX), BX
-	ADDQ        24(AX), BX
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     (SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
-	MOVQ        112(AX), SI
-	ADDQ        SI, SI
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_52
 	VMOVUPS     32(SP), Y3
-	VFMADD231PD (BX)(CX*8), Y3, Y1
-	VFMADD231PD 32(BX)(CX*8), Y3, Y2
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(BX)(CX*8), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
 endif_52:
-	VMOVUPS Y1, (BX)(CX*8)
-	VMOVUPS Y2, 32(BX)(CX*8)
-	LEAQ    64(BX)(CX*8), BX
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
+	LEAQ    64(DI)(BX*8), DI
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_53
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DI)
 
 endif_53:
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_54
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, DI
 
 endif_54:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_55
-	VMOVSD X0, (BX)
+	VMOVSD X0, (DI)
 
 endif_55:
-	ADDQ $+4, DX
-	CMPQ DX, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_4
 
 endif_23:

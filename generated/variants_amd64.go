@@ -189,6 +189,9 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.spmm_sum_f32_d64_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Sum, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 64, Kernel: spmm_sum_f32_d64_avx2},
 	{Name: "kgen.spmm_sum_f32_d8_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Sum, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 8, Kernel: spmm_sum_f32_d8_avx2},
 	{Name: "kgen.spmm_sum_f64_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Sum, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: spmm_sum_f64_avx2},
+	{Name: "kgen.spmm_sum_heads_f32_d16_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Form: abi.Heads, Reduce: abi.Sum, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 16, Kernel: spmm_sum_heads_f32_d16_avx2},
+	{Name: "kgen.spmm_sum_heads_f32_d32_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Form: abi.Heads, Reduce: abi.Sum, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 32, Kernel: spmm_sum_heads_f32_d32_avx2},
+	{Name: "kgen.spmm_sum_heads_f32_d8_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Form: abi.Heads, Reduce: abi.Sum, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 8, Kernel: spmm_sum_heads_f32_d8_avx2},
 	{Name: "kgen.spmm_sum_select_f32_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Form: abi.Select, Reduce: abi.Sum, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: spmm_sum_select_f32_avx2},
 	{Name: "kgen.spmm_sum_select_f64_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Form: abi.Select, Reduce: abi.Sum, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: spmm_sum_select_f64_avx2},
 	{Name: "kgen.sddmm_add_f32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Plus, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: sddmm_add_f32_avx2},
@@ -1084,6 +1087,21 @@ func spmm_sum_f32_d8_avx2(args *abi.SpMM)
 //
 //go:noescape
 func spmm_sum_f64_avx2(args *abi.SpMM)
+
+// spmm_sum_heads_f32_d16_avx2 computes Dst[r] = Alpha·sum(W[e, head]·X[Col[e]]) + Beta·Dst[r].
+//
+//go:noescape
+func spmm_sum_heads_f32_d16_avx2(args *abi.SpMM)
+
+// spmm_sum_heads_f32_d32_avx2 computes Dst[r] = Alpha·sum(W[e, head]·X[Col[e]]) + Beta·Dst[r].
+//
+//go:noescape
+func spmm_sum_heads_f32_d32_avx2(args *abi.SpMM)
+
+// spmm_sum_heads_f32_d8_avx2 computes Dst[r] = Alpha·sum(W[e, head]·X[Col[e]]) + Beta·Dst[r].
+//
+//go:noescape
+func spmm_sum_heads_f32_d8_avx2(args *abi.SpMM)
 
 // spmm_sum_select_f32_avx2 computes Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r], where Arg names the edge.
 //

@@ -82,11 +82,13 @@ const (
 //
 // The [Arg] form also sets each element of Arg[Index] to the Edge[First+j] that
 // won it, or to -1 in an empty row. The [Select] form reads an element of X[c] as 0,
-// and its term too, unless that element of Arg[c] is Edge[First+j].
+// and its term too, unless that element of Arg[c] is Edge[First+j]. In the [Heads]
+// form, Width is a multiple of HeadWidth, and each head has its own weight in a row of W.
 type SpMM struct {
 	Rows        []Row
 	Col         []int32 // may go on past what the rows take, with the columns to come
 	Width       int
+	HeadWidth   int
 	Dst         Matrix // of type Out
 	W           Matrix // one weight in each row, of the compute type
 	X           Matrix // of type In

@@ -9,7 +9,8 @@ type Variant struct {
 	Name string
 	Key
 	// Dim is the only width that the kernel takes, or 0 for any. For a softmax
-	// without the Inner form it is the length of the rows.
+	// without the Inner form it is the length of the rows, and with the Heads form
+	// the width of one head.
 	Dim int
 	// Priority decides among variants that fit a call equally well: the highest
 	// wins, and then the first by name. Built-in variants have 0, and those
@@ -89,6 +90,7 @@ const (
 	Stats                       // softmax: works on pieces of rows
 	Arg                         // SpMM by max or min: records the edge that won
 	Select                      // SpMM, SDDMM: takes an element only from the edge that won it
+	Heads                       // SpMM by sum: has a weight for each head in the width
 	Indexed                     // tile: gathers the rows of B
 	Add                         // convert: adds to Dst
 	Transposed                  // convert: swaps rows and columns
@@ -97,7 +99,7 @@ const (
 // String returns the names of the features, with spaces between them.
 func (f Form) String() string {
 	var set []string
-	for bit, name := range []string{"inner", "log", "keep", "bias", "stats", "arg", "select", "indexed", "add", "transposed"} {
+	for bit, name := range []string{"inner", "log", "keep", "bias", "stats", "arg", "select", "heads", "indexed", "add", "transposed"} {
 		if f&(1<<bit) != 0 {
 			set = append(set, name)
 		}

@@ -6,9 +6,9 @@ import (
 	"github.com/kgen/kgen/runtime/abi"
 )
 
-// weights returns one weight for each of n edges: packed, far apart, or all one.
-func (b *builder) weights(n int, draw func() float64) *Operand {
-	return b.input("W", b.In.Compute(), frame{n, 1, choose(b, 1, 1, 0, 3)}, draw)
+// weights returns the weights of n edges, one for each head: packed, far apart, or alike for all edges.
+func (b *builder) weights(n, heads int, draw func() float64) *Operand {
+	return b.input("W", b.In.Compute(), frame{n, heads, heads * choose(b, 1, 1, 0, 3)}, draw)
 }
 
 // edgeNumbers returns n different numbers in no order. They need all of an int32,
@@ -53,6 +53,10 @@ func (b *builder) winners(x *Operand, edgesOf [][]int32) *Operand {
 }
 
 func (b *builder) spmm() {
+	headWidth := b.width
+	if b.has(abi.Heads) {
+		b.width *= 1 + b.IntN(max(2, 160/headWidth))
+	}
 	rows := b.block(b.counts(), true)
 	last := rows[len(rows)-1]
 	rowList, edges := b.rowList(rows), int(last.First+last.Count)
@@ -69,7 +73,7 @@ func (b *builder) spmm() {
 	}
 	nodes := b.nodes(len(taken))
 	cols := b.indices(len(taken), nodes)
-	col, w := b.withLookahead(cols, nodes), b.weights(edges, draw)
+	col, w := b.withLookahead(cols, nodes), b.weights(edges, b.width/headWidth, draw)
 	x := b.input("X", b.In, b.frame(nodes, b.width), draw)
 
 	alpha, beta := b.alpha(), b.beta()
@@ -100,7 +104,7 @@ func (b *builder) spmm() {
 	bind(b.Case, func(at Binding) *abi.SpMM {
 		return &abi.SpMM{
 			Rows: at.rows(rowList), Col: at.ints(col), Width: b.width, Dst: at.matrix(dst), W: at.matrix(w), X: at.matrix(x),
-			Alpha: at.factor(alpha), Beta: at.factor(beta), Arg: at.matrix(arg), Edge: at.ints(edge),
+			HeadWidth: headWidth, Alpha: at.factor(alpha), Beta: at.factor(beta), Arg: at.matrix(arg), Edge: at.ints(edge),
 			Far: at.Hints, Stream: at.Hints && streams,
 		}
 	})
@@ -158,7 +162,7 @@ func (b *builder) scatter() {
 	nodes := b.nodes(edges)
 	rows := b.indices(edges, nodes)
 	row, col := b.ints("Row", rows), b.ints("Col", b.indices(edges, nodes))
-	w, x := b.weights(edges, b.uniform), b.input("X", b.In, b.frame(nodes, b.width), b.uniform)
+	w, x := b.weights(edges, 1, b.uniform), b.input("X", b.In, b.frame(nodes, b.width), b.uniform)
 	dst := b.output("Dst", b.In.Compute(), b.frame(nodes, b.width), b.uniform, rows...)
 	alpha := b.alpha()
 	b.Sums = true

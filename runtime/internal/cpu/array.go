@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/machine"
 	"github.com/kgen/kgen/runtime/internal/op"
 	"github.com/kgen/kgen/runtime/internal/sparse"
 )
@@ -57,6 +58,14 @@ func (a *array) far() bool {
 	return a.size[rows]*min(a.stride[rows], a.size[heads]*a.size[width]*a.dtype.Size()) > nearCaches
 }
 
+// streams reports whether a kernel should write the array, as dtype, around the caches: it
+// is whole cache lines, and so large that it would push all else out.
+func (a *array) streams(dtype abi.Dtype) bool {
+	const large = 12 << 20
+	bits := int(uintptr(a.data)) | a.stride[samples] | a.stride[rows] | a.stride[heads] | a.size[width]*a.stride[width]
+	return a.count()*dtype.Size() > large && bits%machine.CacheLine == 0 && a.adjacent(dtype)
+}
+
 func (a *array) at(sample, row, head, column int) unsafe.Pointer {
 	return unsafe.Add(a.data, sample*a.stride[samples]+row*a.stride[rows]+head*a.stride[heads]+column*a.stride[width])
 }
@@ -84,10 +93,14 @@ func (a *array) edgeHeads(repeat int, e edgeList) plane {
 	return p
 }
 
+func joinable(a *array) bool {
+	return a.size[heads] <= 1 || a.stride[heads] == a.size[width]*a.stride[width]
+}
+
 // joinHeads makes heads and width one axis in all the arrays, if their strides allow it in all.
 func joinHeads(arrays ...*array) {
 	for _, a := range arrays {
-		if a.present() && a.size[heads] > 1 && a.stride[heads] != a.size[width]*a.stride[width] {
+		if a.present() && !joinable(a) {
 			return
 		}
 	}

@@ -137,12 +137,13 @@ func (a *attender[C]) headOf(operand *array, head int) int {
 	return head / (a.heads / operand.size[heads])
 }
 
-// dropout returns the factor for an edge's weight in a head.
-func (a *attender[C]) dropout(repeat, edge, head int) C {
-	if op.Dropped(a.Dropout, a.Seed, repeat*a.pattern.Edges+edge, head) {
-		return 0
+// dropOut applies dropout to count values, step apart, of some edges in one head.
+func (a *attender[C]) dropOut(values []C, step, count int, edges edgeList, repeat, head int) {
+	coin, factors := op.NewCoin(a.Dropout, a.Seed, head), [2]C{C(1 / (1 - a.Dropout)), 0}
+	edges.first += repeat * a.pattern.Edges
+	for i := range count {
+		values[i*step] *= factors[coin.Dropped(edges.at(i))&1]
 	}
-	return C(1 / (1 - a.Dropout))
 }
 
 // distance returns what ALiBi multiplies by its slope, for a row and a column of a part.

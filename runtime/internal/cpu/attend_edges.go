@@ -67,10 +67,15 @@ func (s *edgeSweep[C]) prepare(schedule *sparse.Schedule) {
 		if i == 0 && s.Kind == op.GAT { // its terms are the scores' gradients themselves
 			sum.whole = s.kernel(abi.Key{Op: abi.OpSpMM, In: s.compute, Out: s.compute}, s.heads)
 		} else {
-			sum.whole = s.nearest(key, result.size[width])
+			if s.headsEach == result.size[heads] && s.headsEach == s.heads {
+				sum.whole, sum.headWidth = s.allHeads(&sum.dst, &sum.x)
+			}
+			if sum.whole == nil {
+				sum.whole = s.nearest(key, result.size[width])
+			}
 			s.pack(&sum.x, sum.whole.In)
 		}
-		sum.partial = s.scratchArray(s.compute, [4]int{1, schedule.Pieces, result.size[heads], result.size[width]})
+		sum.partial = s.scratchArray(s.compute, [4]int{1, schedule.Pieces, sum.dst.size[heads], sum.dst.size[width]})
 		s.chose(sum.whole, "takes scores, softmax and sum for one cached block of edges at a time")
 	}
 	for i := range s.dots {
@@ -162,10 +167,8 @@ func (s *edgeSweep[C]) normalize(w *worker, b *edgeBlock, scores []C) {
 
 // drop applies dropout to a value of each edge and head.
 func (s *edgeSweep[C]) drop(b *edgeBlock, values []C) {
-	for e := 0; e < b.Edges && s.Dropout > 0; e++ {
-		for h := range s.headsEach {
-			values[e*s.headsEach+h] *= s.dropout(b.repeat, b.edges.at(e), b.firstHead+h)
-		}
+	for h := 0; h < s.headsEach && b.Edges > 0 && s.Dropout > 0; h++ {
+		s.dropOut(values[h:], s.headsEach, b.Edges, b.edges, b.repeat, b.firstHead+h)
 	}
 }
 
@@ -192,12 +195,17 @@ func (s *edgeSweep[C]) sum(w *worker, b *edgeBlock, which int, weights []C) {
 		w.commit(&result)
 		return
 	}
-	*a = abi.SpMM{Rows: b.Rows, Col: w.stream(b.Block), Width: target.size[width], Alpha: 1, Far: sum.x.far()}
+	*a = abi.SpMM{Rows: b.Rows, Col: w.stream(b.Block), Width: target.size[width], HeadWidth: sum.headWidth, Alpha: 1, Far: sum.x.far()}
 	if which == 0 {
 		a.Alpha = s.Scale
 	}
-	sharing := s.heads / target.size[heads]
-	for first, before := 0, w.mark; first < s.headsEach; first, w.mark = first+sharing, before {
+	a.Stream = b.Piece < 0 && beta == 0 && target.streams(s.compute)
+	passes, sharing := s.headsEach, s.heads/target.size[heads]
+	if sum.headWidth > 0 {
+		passes, sharing = 1, 1
+	}
+	a.Stream = a.Stream && sharing == 1
+	for first, before := 0, w.mark; first < passes; first, w.mark = first+sharing, before {
 		result := w.draft(target.plane(sample, top, s.headOf(target, b.firstHead+first), 0), s.compute, len(b.Rows), a.Width, beta != 0)
 		a.Dst, a.Beta = result.matrix(), beta
 		for h := first; h < first+sharing; h, a.Beta = h+1, 1 {
@@ -238,7 +246,8 @@ func (s *pieceWeights[C]) do(w *worker, task int) {
 			*elementOf[C](&s.stats, s.firstRepeat*s.pattern.Samples()+b.Sample, b.Top, head, which) = joined[which]
 		}
 		for piece := 0; piece < hub.Pieces && s.results[1].present(); piece++ {
-			own, partial := rowOf[C](&s.pieceStats, 0, b.Piece+piece, head), rowOf[C](&s.sums[1].partial, 0, b.Piece+piece, head)
+			own, columns := rowOf[C](&s.pieceStats, 0, b.Piece+piece, head), s.results[1].size[width]
+			partial := unsafe.Slice(elementOf[C](&s.sums[1].partial, 0, b.Piece+piece, 0, 0), s.heads*columns)[head*columns:][:columns]
 			share := own[1] * C(math.Exp(float64(own[0])-float64(joined[0]))) * inverse(joined[1])
 			for i := range partial {
 				partial[i] *= share

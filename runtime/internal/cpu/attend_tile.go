@@ -176,9 +176,6 @@ func (t *tile[C]) drop(values []C) {
 		return
 	}
 	for run := range t.runs {
-		edges := t.edges(run)
-		for i := range int(run.Count) {
-			values[run.slot(i)] *= t.dropout(t.repeat, edges.at(i), t.head)
-		}
+		t.dropOut(values[run.slot(0):], int(run.Step)*abi.Lanes, int(run.Count), t.edges(run), t.repeat, t.head)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"unsafe"
 
 	"github.com/kgen/kgen/runtime/abi"
-	"github.com/kgen/kgen/runtime/internal/machine"
 	"github.com/kgen/kgen/runtime/internal/sparse"
 	"github.com/kgen/kgen/runtime/internal/view"
 )
@@ -36,6 +35,7 @@ type reducer[C float] struct {
 	reduction
 	whole, pieces *abi.Variant
 	columns       int // of the width, in one kernel call
+	headWidth     int // if the kernel takes all heads at once
 	far, stream   bool
 
 	wave        *sparse.Wave
@@ -44,6 +44,7 @@ type reducer[C float] struct {
 	partial, partialArg array
 
 	panels *sparse.Panels
+	cells  []sparse.CellBlock
 	owners int
 }
 
@@ -51,8 +52,6 @@ const (
 	// These bound the time in one kernel call, and the scratch of a task.
 	directColumns = 512
 	stagedColumns = 64
-	// A result past this size would push all else out of the caches, and is written around them.
-	streamBytes = 24 << 20
 )
 
 func (r *reducer[C]) run(j *job, what *reduction) {
@@ -63,7 +62,7 @@ func (r *reducer[C]) run(j *job, what *reduction) {
 	if !r.w.present() || r.w.size[heads] == 1 {
 		joinHeads(&r.dst, &r.x, &r.arg, &r.winners, &r.factors[0].array, &r.factors[1].array, &r.factors[2].array)
 	}
-	if !r.runScattered() && !r.runPanels() {
+	if !r.runScattered() && !r.runPanels() && !r.runCells() {
 		r.runBlocks()
 	}
 	*r = reducer[C]{}
@@ -107,13 +106,20 @@ func (r *reducer[C]) runBlocks() {
 
 // prepare selects the kernels, and packs what they gather from.
 func (r *reducer[C]) prepare(schedule *sparse.Schedule) {
+	if r.w.present() && r.w.stride[heads] == r.w.dtype.Size() && r.key() == (abi.Key{Op: abi.OpSpMM, In: r.x.dtype, Out: r.dst.dtype}) {
+		r.whole, r.headWidth = r.allHeads(&r.dst, &r.x)
+	}
 	columns := r.dst.size[width]
-	r.whole = r.nearest(r.key(), columns)
+	if r.whole == nil {
+		r.whole = r.nearest(r.key(), columns)
+	}
 	r.chose(r.whole, "sums each row in registers, in an order that keeps branches predictable")
 	if r.columns = directColumns; r.fromEdges || !r.dst.adjacent(r.whole.Out) {
 		r.columns = stagedColumns
 	}
-	r.columns = max(r.columns, r.whole.Dim)
+	if r.columns = max(r.columns, r.whole.Dim); r.headWidth > 0 {
+		r.columns = columns
+	}
 	if schedule.Pieces > 0 {
 		key, size := r.whole.Key, [4]int{1, schedule.Pieces, r.dst.size[heads], columns}
 		if key.Out = r.compute; key.Reduce == abi.Mean {
@@ -134,9 +140,22 @@ func (r *reducer[C]) prepare(schedule *sparse.Schedule) {
 		r.pack(&r.x, r.whole.In)
 		r.far = r.x.far()
 	}
-	d := &r.dst
-	aligned := (int(uintptr(d.data))|d.stride[samples]|d.stride[rows]|d.stride[heads]|columns*d.stride[width])%machine.CacheLine == 0
-	r.stream = r.beta == 0 && aligned && d.adjacent(r.whole.Out) && d.count()*d.dtype.Size() > streamBytes
+	r.stream = r.beta == 0 && r.dst.streams(r.whole.Out)
+}
+
+// allHeads returns a kernel that sums all heads of x into dst in one pass, and their width,
+// if there is one for them. It then joins the heads of both.
+func (j *job) allHeads(dst, x *array) (*abi.Variant, int) {
+	count, each := x.size[heads], x.size[width]
+	if count < 2 || count != dst.size[heads] || count*each > directColumns || !joinable(dst) || !joinable(x) {
+		return nil, 0
+	}
+	v := j.find(abi.Key{Op: abi.OpSpMM, Form: abi.Heads, In: x.dtype, Out: j.compute}, each)
+	if v == nil || j.forced != nil && v != j.forced {
+		return nil, 0
+	}
+	joinHeads(dst, x)
+	return v, each
 }
 
 // weights returns the weights of some edges, with the heads as columns.
@@ -160,18 +179,18 @@ func (r *reducer[C]) do(w *worker, task int) {
 	var edges edgeList
 	if b.Edges > 0 {
 		left = b.Part.Left
-		if r.w.present() || r.fromEdges || r.whole.Form != 0 {
+		if r.w.present() || r.fromEdges || r.arg.present() || r.winners.present() {
 			edges = w.edgesOf(b.Part, b.Side, b.Begin, b.Edges)
 		}
 	}
 	weights, a := r.weights(w, repeat, edges, b.Edges), &w.spmm
-	*a = abi.SpMM{Rows: b.Rows, Alpha: r.alpha, Beta: r.beta, Far: r.far, Stream: r.stream}
+	*a = abi.SpMM{Rows: b.Rows, HeadWidth: r.headWidth, Alpha: r.alpha, Beta: r.beta, Far: r.far, Stream: r.stream}
 	if r.fromEdges {
 		a.Col = positions(w, b)
 	} else {
 		a.Col = w.stream(b)
 	}
-	if r.whole.Form != 0 {
+	if r.arg.present() || r.winners.present() {
 		a.Edge = w.labels(edges, b.Edges, repeat*r.pattern.Edges)
 	}
 	kernel, dst, arg, dstSample, top := r.whole, &r.dst, &r.arg, sample, b.Top

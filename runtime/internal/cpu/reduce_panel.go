@@ -23,37 +23,84 @@ func (r *reducer[C]) runPanels() bool {
 	r.pieces = r.kernel(abi.Key{Op: abi.OpSpMM, In: r.compute, Out: r.compute}, 0)
 	r.chose(r.whole, tiledReason)
 	r.pack(&r.x, r.compute)
-	r.parallel((*panelTasks[C])(r), r.Repeat*len(r.panels.All), r.work())
+	r.parallel((*panelTasks[C])(r), r.Repeat*ceilDiv(len(r.panels.All), panelsTogether), r.work())
 	return true
 }
 
+const (
+	// Neighbouring panels take turns at their next few columns. Those are mostly the
+	// same, and then come from the first cache.
+	panelsTogether = 8
+	turnBytes      = 20 << 10
+)
+
+// A panelSum is a panel on its way to its result.
+type panelSum[C float] struct {
+	panel
+	sample     int
+	weights    plane
+	tile, sums []C
+}
+
 func (r *panelTasks[C]) do(w *worker, task int) {
-	repeat, p := task/len(r.panels.All), w.openPanel(&r.panels.All[task%len(r.panels.All)])
-	sample, holes := repeat*r.pattern.Samples()+p.Sample, p.count < p.Rows*p.Depth
-	weights, tile := (*reducer[C])(r).weights(w, repeat, p.edges, p.count), take[C](&w.arena, abi.TileRows*p.Depth)
-	if p.count < len(tile) {
-		clear(tile)
-	}
-	before := w.mark
-	for head := range r.dst.size[heads] {
-		headWeights := abi.Matrix{Data: unsafe.Add(weights.data, head*weights.step), Stride: weights.stride}
-		if p.Depth > 0 && (head == 0 || weights.step != 0) {
-			spread(tile, &p, headWeights)
-		}
-		for column := 0; column < r.dst.size[width]; column, w.mark = column+directColumns, before {
-			columns := min(directColumns, r.dst.size[width]-column)
-			x, sums := r.x.matrix(sample, p.left(), head, column), take[C](&w.arena, abi.TileRows*columns)
-			result := packedPlane(pointer(sums), r.compute, columns)
-			if p.Depth > 0 {
-				r.multiply(w, &p, tile, x, result, columns)
-			}
-			// A hole is a weight of 0, and 0·NaN is NaN. So a result that is not finite may be wrong.
-			if p.Depth == 0 || holes && !finite(sums) {
-				r.edgeByEdge(w, &p, headWeights, x, result, columns)
-			}
-			r.finish(w, r.dst.plane(sample, p.Top, head, column), result, p.Rows, columns)
+	groups := ceilDiv(len(r.panels.All), panelsTogether)
+	repeat, all := task/groups, r.panels.All[task%groups*panelsTogether:]
+	var room [panelsTogether]panelSum[C]
+	group, deepest := room[:min(len(all), panelsTogether)], 0
+	for i := range group {
+		p := &group[i]
+		p.panel = w.openPanel(&all[i])
+		p.sample, deepest = repeat*r.pattern.Samples()+p.Sample, max(deepest, p.Depth)
+		p.weights = (*reducer[C])(r).weights(w, repeat, p.edges, p.count)
+		p.tile, p.sums = take[C](&w.arena, abi.TileRows*p.Depth), take[C](&w.arena, abi.TileRows*min(r.dst.size[width], directColumns/4))
+		if p.count < len(p.tile) {
+			clear(p.tile)
 		}
 	}
+	for head, before := 0, w.mark; head < r.dst.size[heads]; head++ {
+		for i := range group {
+			if p := &group[i]; p.Depth > 0 && (head == 0 || p.weights.step != 0) {
+				spread(p.tile, &p.panel, p.weightsOf(head))
+			}
+		}
+		for column := 0; column < r.dst.size[width]; column, w.mark = column+directColumns/4, before {
+			columns := min(directColumns/4, r.dst.size[width]-column)
+			turn := turnBytes / (columns * r.compute.Size())
+			for done := 0; done < deepest; done += turn {
+				for i := range group {
+					r.multiply(w, &group[i], done, turn, head, column, columns)
+				}
+			}
+			for i := range group {
+				r.complete(w, &group[i], head, column, columns)
+			}
+		}
+	}
+}
+
+func (p *panelSum[C]) weightsOf(head int) abi.Matrix {
+	return abi.Matrix{Data: unsafe.Add(p.weights.data, head*p.weights.step), Stride: p.weights.stride}
+}
+
+// multiply adds the terms of count of the panel's columns, after those that are done, to its sums.
+func (r *panelTasks[C]) multiply(w *worker, p *panelSum[C], done, count, head, column, columns int) {
+	if count = min(count, p.Depth-done); count <= 0 {
+		return
+	}
+	size, a := r.compute.Size(), &w.tile
+	a.Rows, a.Depth, a.Width, a.Alpha, a.Beta = abi.TileRows, count, columns, r.alpha, float64(min(done, 1))
+	a.Dst, a.A = abi.Matrix{Data: pointer(p.sums), Stride: columns * size}, abi.Grid{Data: pointer(p.tile[done:]), Stride: p.Depth * size, Step: size}
+	a.B, a.Col = r.x.matrix(p.sample, p.left(), head, column), p.col[done:done+count]
+	r.whole.Kernel.(func(*abi.Tile))(a)
+}
+
+func (r *panelTasks[C]) complete(w *worker, p *panelSum[C], head, column, columns int) {
+	result := packedPlane(pointer(p.sums), r.compute, columns)
+	// A hole is a weight of 0, and 0·NaN is NaN. So a result that is not finite may be wrong.
+	if p.Depth == 0 || p.count < p.Rows*p.Depth && !finite(p.sums[:p.Rows*columns]) {
+		r.edgeByEdge(w, &p.panel, p.weightsOf(head), r.x.matrix(p.sample, p.left(), head, column), result, columns)
+	}
+	(*reducer[C])(r).finish(w, r.dst.plane(p.sample, p.Top, head, column), result, p.Rows, columns)
 }
 
 // spread puts each edge's weight in its place in the tile.
@@ -63,16 +110,6 @@ func spread[C float](tile []C, p *panel, weights abi.Matrix) {
 		for i, slot := range p.slot[first:p.starts[row+1]] {
 			slots[slot] = *(*C)(unsafe.Add(weights.Data, (first+i)*weights.Stride))
 		}
-	}
-}
-
-func (r *panelTasks[C]) multiply(w *worker, p *panel, tile []C, x abi.Matrix, result plane, columns int) {
-	size, a := r.compute.Size(), &w.tile
-	*a = abi.Tile{Rows: abi.TileRows, Width: columns, Dst: result.matrix(), B: x, Alpha: r.alpha}
-	for done := 0; done < p.Depth; done, a.Beta = done+a.Depth, 1 {
-		a.Depth = min(sparse.PieceEdges, p.Depth-done)
-		a.A, a.Col = abi.Grid{Data: pointer(tile[done:]), Stride: p.Depth * size, Step: size}, p.col[done:done+a.Depth]
-		r.whole.Kernel.(func(*abi.Tile))(a)
 	}
 }
 
@@ -86,18 +123,4 @@ func (r *panelTasks[C]) edgeByEdge(w *worker, p *panel, weights, x abi.Matrix, r
 			r.pieces.Kernel.(func(*abi.SpMM))(a)
 		}
 	}
-}
-
-// finish writes result + beta·dst to dst.
-func (r *panelTasks[C]) finish(w *worker, dst, result plane, rows, columns int) {
-	if r.beta != 0 {
-		old := w.stage(dst, r.compute, rows, columns)
-		for row := range rows {
-			sums := unsafe.Slice((*C)(result.row(row)), columns)
-			for i, value := range unsafe.Slice((*C)(old.row(row)), columns) {
-				sums[i] += C(r.beta) * value
-			}
-		}
-	}
-	w.move(dst, result, rows, columns)
 }

@@ -13,8 +13,12 @@ import (
 // their order however many tasks there are.
 type scatterTasks[C float] reducer[C]
 
-// maxOwners bounds the tasks, since each reads the whole list.
-const maxOwners = 8
+const (
+	// maxOwners bounds the tasks, since each reads the whole list.
+	maxOwners = 8
+	// The sum of a hub is set aside after every batch of edges, to keep it blocked. That pays for only so many.
+	maxHubs = 128
+)
 
 // plainSum reports whether the reduction is a sum of gathered rows and nothing more.
 func (r *reducer[C]) plainSum() bool {
@@ -28,12 +32,13 @@ func (r *reducer[C]) runScattered() bool {
 		return false
 	}
 	for i := range p.Parts {
-		if part := &p.Parts[i]; !part.Leaf.Ungrouped() || part.Leaf.LongestRow(part.Transposed) > sparse.PieceEdges {
+		if part := &p.Parts[i]; !part.Leaf.Ungrouped() || len(part.Leaf.Hubs(part.Transposed)) > maxHubs {
 			return false
 		}
 	}
 	r.whole = r.nearest(abi.Key{Op: abi.OpScatter, In: r.x.dtype, Out: r.compute}, 0)
 	if r.whole.In != r.x.dtype && p.Cols > p.Edges { // widening all of x would cost more than a sort
+		r.whole = nil
 		return false
 	}
 	r.chose(r.whole, "walks the edge list as it stands, by gather and scatter-add")
@@ -57,8 +62,18 @@ func (s *scatterTasks[C]) do(w *worker, task int) {
 	}
 	height, _ := part.Size()
 	from, to := int32(int64(height)*int64(owner)/int64(s.owners)), int32(int64(height)*int64(owner+1)/int64(s.owners))
-	const batch = sparse.BlockSize
+	const batch = sparse.PieceEdges
 	ownRows, ownCols, numbers := (*[batch]int32)(w.take(4*batch)), (*[batch]int32)(w.take(4*batch)), (*[batch]int64)(w.take(8*batch))
+	sample, hubs := repeat*s.pattern.Samples()+part.Sample, part.Leaf.Hubs(part.Transposed)
+	totals := take[float64](&w.arena, len(hubs)*s.dst.size[heads]*s.dst.size[width])
+	clear(totals)
+	eachHubRow := func(visit func(sums []C, totals []float64)) {
+		for i, hub := range hubs {
+			for head := 0; head < s.dst.size[heads] && from <= hub && hub < to; head++ {
+				visit(rowOf[C](&s.dst, sample, part.Top+int(hub), head), totals[(i*s.dst.size[heads]+head)*s.dst.size[width]:])
+			}
+		}
+	}
 	for begin, before := 0, w.mark; begin < len(allRows); begin, w.mark = begin+batch, before {
 		end := min(begin+batch, len(allRows))
 		row, col, edges := allRows[begin:end], allCols[begin:end], edgeList{first: part.FirstEdge + begin}
@@ -73,7 +88,17 @@ func (s *scatterTasks[C]) do(w *worker, task int) {
 		if len(row) > 0 {
 			s.add(w, part, repeat, row, col, edges)
 		}
+		eachHubRow(func(sums []C, totals []float64) {
+			for i, sum := range sums {
+				sums[i], totals[i] = 0, totals[i]+float64(sum)
+			}
+		})
 	}
+	eachHubRow(func(sums []C, totals []float64) {
+		for i := range sums {
+			sums[i] = C(totals[i])
+		}
+	})
 }
 
 func (s *scatterTasks[C]) add(w *worker, part *sparse.Part, repeat int, row, col []int32, edges edgeList) {

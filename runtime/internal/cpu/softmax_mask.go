@@ -52,37 +52,50 @@ func (s *denseSoftmax[C]) eachOtherAxis(visit func(i int, a axis)) {
 	}
 }
 
-// spansOf returns the columns of a mask's row, counted from left.
-func spansOf(mask *sparse.Pattern, sample, row int) (spans []sparse.Span, left int) {
-	part := mask.PartAt(sample, row)
-	if part == nil {
-		return nil, 0
+// A maskCursor is a place in a mask. It remembers the part that it is in.
+type maskCursor struct {
+	*masking
+	sample, row, col int
+	part             *sparse.Part
+	partRows         int
+	spans            *sparse.Spans
+}
+
+// spansOf returns the columns of the cursor's row in a sample, counted from left.
+func (m *maskCursor) spansOf(sample int) (spans []sparse.Span, left int) {
+	if p := m.part; p == nil || p.Sample != sample || uint(m.row-p.Top) >= uint(m.partRows) {
+		if m.part = m.mask.PartAt(sample, m.row); m.part == nil {
+			return nil, 0
+		}
+		m.partRows, _ = m.part.Size()
+		m.spans = m.part.Side().Spans()
 	}
-	return part.Side().Spans().Row(row - part.Top), part.Left
+	return m.spans.Row(m.row - m.part.Top), m.part.Left
+}
+
+func (m *maskCursor) holds(sample int) bool {
+	spans, left := m.spansOf(sample)
+	return sparse.Rank(spans, m.col-left) != sparse.Rank(spans, m.col-left+1)
 }
 
 // kept returns which of a line's entries from start on the mask keeps, counted from start:
 // a range, or if they are scattered an index of count entries.
-func (m *masking) kept(w *worker, o *offsets, start, entries int) (first, count int, index []int64) {
-	holds := func(sample int) bool {
-		spans, left := spansOf(m.mask, sample, o[slotRow])
-		return sparse.Rank(spans, o[slotCol]-left) != sparse.Rank(spans, o[slotCol]-left+1)
-	}
+func (m *maskCursor) kept(w *worker, start, entries int) (first, count int, index []int64) {
 	switch {
 	case m.sampled:
 		index = take[int64](&w.arena, entries)[:0]
 		for i := range entries {
-			if holds(start + i) {
+			if m.holds(start + i) {
 				index = append(index, int64(i))
 			}
 		}
 		return 0, len(index), index
-	case m.crossing && holds(o[slotSample]):
+	case m.crossing && m.holds(m.sample):
 		return 0, entries, nil
 	case m.crossing:
 		return 0, 0, nil
 	}
-	spans, left := spansOf(m.mask, o[slotSample], o[slotRow])
+	spans, left := m.spansOf(m.sample)
 	if start -= left; len(spans) == 0 {
 		return 0, 0, nil
 	}
@@ -109,21 +122,20 @@ func (s *denseSoftmax[C]) runMasked(w *worker, t *softmaxTile, o offsets, start 
 	for slot, data := range t.data {
 		together = together && (data == nil || s.direct(s.whole, slot))
 	}
-	ranges := t.rows[:0]
-	for line := range t.lines {
-		before := w.mark
-		first, count, index := s.kept(w, &o, start, t.entries)
-		if together && index == nil {
+	ranges, at := t.rows[:0], maskCursor{masking: &s.masking}
+	for line, before := 0, w.mark; line < t.lines; line, w.mark = line+1, before {
+		at.sample, at.row, at.col = o[slotSample]+line*s.lineStride[slotSample], o[slotRow]+line*s.lineStride[slotRow], o[slotCol]+line*s.lineStride[slotCol]
+		if first, count, index := at.kept(w, start, t.entries); together && index == nil {
 			ranges = append(ranges, abi.Row{Index: int32(line), First: int32(first), Count: int32(count)})
-			s.blankAround(w, t, line, first, count)
 		} else {
 			s.runGathered(w, t, line, first, count, index)
 		}
-		w.mark = before
-		o.advance(&s.lineStride, 1)
 	}
 	if t.rows = ranges; len(ranges) > 0 {
 		s.runTile(w, t)
+	}
+	for _, row := range ranges {
+		s.blankAround(w, t, int(row.Index), int(row.First), int(row.Count))
 	}
 }
 
@@ -149,11 +161,16 @@ func (s *denseSoftmax[C]) blankAround(w *worker, t *softmaxTile, line, first, co
 	if s.accumulate || t.phase == abi.Measure {
 		return
 	}
-	step := s.entryStride[slotDst]
-	for _, gap := range [...][2]int{{0, first}, {first + count, t.entries}} {
-		if gap[0] < gap[1] {
-			data := unsafe.Add(t.data[slotDst], line*s.lineStride[slotDst]+gap[0]*step)
-			w.copyBits(plane{data: data, dtype: s.dtype[slotDst], step: step}, s.blank, 1, gap[1]-gap[0])
+	step, start := s.entryStride[slotDst], unsafe.Add(t.data[slotDst], line*s.lineStride[slotDst])
+	blank := func(from, to int) {
+		switch {
+		case from == to:
+		case step == s.dtype[slotDst].Size() && s.nothing() == zero:
+			clear(unsafe.Slice((*byte)(unsafe.Add(start, from*step)), (to-from)*step))
+		default:
+			w.copyBits(plane{data: unsafe.Add(start, from*step), dtype: s.dtype[slotDst], step: step}, s.blank, 1, to-from)
 		}
 	}
+	blank(0, first)
+	blank(first+count, t.entries)
 }

@@ -94,10 +94,18 @@ func (c *Call) checkOptions() error {
 	return nil
 }
 
-// Dropped reports whether dropout takes out an edge, counted over all repeats, in a head.
-// The hash is SplitMix64's, twice, and is the same on every device.
-func Dropped(probability float64, seed uint64, edge, head int) bool {
-	return uint32(mix(mix(seed+golden*uint64(head+1))+golden*uint64(edge))>>32) < uint32(probability*(1<<32))
+// A Coin decides which edges dropout takes out of one head. The hash is SplitMix64's,
+// twice, and is the same on every device.
+type Coin struct{ key, threshold uint64 }
+
+// NewCoin returns the coin of a head.
+func NewCoin(probability float64, seed uint64, head int) Coin {
+	return Coin{mix(seed + golden*uint64(head+1)), uint64(probability * (1 << 32))}
+}
+
+// Dropped returns 1 if an edge, counted over all repeats, is taken out, and else 0.
+func (c Coin) Dropped(edge int) int {
+	return int((mix(c.key+golden*uint64(edge))>>32 - c.threshold) >> 63)
 }
 
 const golden = 0x9e3779b97f4a7c15

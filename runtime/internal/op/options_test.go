@@ -18,12 +18,12 @@ func TestDropoutIsFairAndIndependent(t *testing.T) {
 		counts := map[string]float64{}
 		for i := range draws {
 			seed, edge, head := uint64(i%4), i/16, i/4%4
-			if !Dropped(p, seed, edge, head) {
+			if !dropped(p, seed, edge, head) {
 				continue
 			}
 			for with, also := range map[string]bool{
-				"itself": true, "the next seed": Dropped(p, seed+1, edge, head),
-				"the next edge": Dropped(p, seed, edge+1, head), "the next head": Dropped(p, seed, edge, head+1),
+				"itself": true, "the next seed": dropped(p, seed+1, edge, head),
+				"the next edge": dropped(p, seed, edge+1, head), "the next head": dropped(p, seed, edge, head+1),
 			} {
 				if also {
 					counts[with]++
@@ -36,4 +36,8 @@ func TestDropoutIsFairAndIndependent(t *testing.T) {
 			}
 		}
 	}
+}
+
+func dropped(p float64, seed uint64, edge, head int) bool {
+	return NewCoin(p, seed, head).Dropped(edge) == 1
 }

@@ -29,6 +29,13 @@ func (k *kernel[C]) spmm(a *abi.SpMM) {
 // term returns the two factors of an edge's term, for len(buffer) elements starting at from.
 func (k *kernel[C]) term(buffer []C, a *abi.SpMM, edge, col, from int) (w C, x []C) {
 	w, x = *at[C](a.W.Data, edge, a.W.Stride), k.in.read(buffer, a.X, col, from)
+	if k.has(abi.Heads) {
+		weights := span[C](a.W, edge, 0, a.Width/a.HeadWidth)
+		for i := range buffer {
+			buffer[i] = weights[(from+i)/a.HeadWidth] * x[i]
+		}
+		return 1, buffer
+	}
 	if !k.has(abi.Select) {
 		return w, x
 	}

@@ -19,7 +19,7 @@ type Leaf struct {
 	givenSide *Side
 	list      lazy[List]
 	sides     [2]lazy[Side]
-	longest   [2]lazy[int]
+	hubs      [2]lazy[[]int32]
 }
 
 // List is the real edges in the order of their numbers.
@@ -78,20 +78,23 @@ func (l *Leaf) Side(transposed bool) *Side {
 	})
 }
 
-// LongestRow returns the most edges that a row of an ungrouped leaf has, without grouping it.
-func (l *Leaf) LongestRow(transposed bool) int {
-	cache, rows, index := &l.longest[0], l.Rows, l.givenList.Row
+// Hubs returns the rows of an ungrouped leaf that have more than PieceEdges edges, without grouping it.
+func (l *Leaf) Hubs(transposed bool) []int32 {
+	cache, rows, index := &l.hubs[0], l.Rows, l.givenList.Row
 	if transposed {
-		cache, rows, index = &l.longest[1], l.Cols, l.givenList.Col
+		cache, rows, index = &l.hubs[1], l.Cols, l.givenList.Col
 	}
-	return *cache.get(func() *int {
-		counts := make([]uint16, rows+1)
+	return *cache.get(func() *[]int32 {
+		var hubs []int32
+		counts := make([]uint16, rows)
 		for _, row := range index {
-			if counts[row]++; counts[row] == 0 {
-				return new(len(index))
+			if count := counts[row]; count <= PieceEdges {
+				if counts[row] = count + 1; count == PieceEdges {
+					hubs = append(hubs, row)
+				}
 			}
 		}
-		return new(int(slices.Max(counts)))
+		return &hubs
 	})
 }
 

@@ -2,6 +2,7 @@ package sparse
 
 import (
 	"math"
+	"slices"
 
 	"github.com/kgen/kgen/runtime/abi"
 )
@@ -31,7 +32,7 @@ func (p *Panel) Ptr() []int64 { return p.Side.Ptr[p.Top-p.Part.Top:][:p.Rows+1] 
 
 const (
 	// A tile also multiplies its holes, and has to be packed. Below this fill, edge by edge is faster.
-	leastFill = 0.55
+	leastFill = 0.8
 	// Over fewer columns, the work around a tile outweighs it.
 	leastDepth = 12
 )
@@ -132,6 +133,15 @@ func (t *tiler) union(p *Panel, ptr []int64, deepest int) (cols []int32, slots [
 				t.slotOf[col], cols = uint16(len(cols)), append(cols, col)
 			}
 			t.seenIn[col], slots = firstRow+row, append(slots, t.slotOf[col])
+		}
+	}
+	if !slices.IsSorted(cols) { // so that neighbouring panels meet a column at about the same time
+		slices.Sort(cols)
+		for slot, col := range cols {
+			t.slotOf[col] = uint16(slot)
+		}
+		for i, col := range p.Side.Col[ptr[0]:ptr[p.Rows]] {
+			slots[i] = t.slotOf[col]
 		}
 	}
 	return cols, slots

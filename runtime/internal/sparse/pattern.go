@@ -30,6 +30,7 @@ type Pattern struct {
 	schedule   lazy[Schedule]
 	stretches  lazy[[]Stretch]
 	panels     lazy[Panels]
+	cells      lazy[Cells]
 	bands      lazy[Bands]
 	projection atomic.Pointer[projection]
 	times      atomic.Pointer[Pattern]
@@ -94,6 +95,7 @@ func (p *Pattern) Release() {
 			q.schedule.drop()
 			q.stretches.drop()
 			q.panels.drop()
+			q.cells.drop()
 			q.bands.drop()
 			q.projection.Store(nil)
 			q.times.Store(nil)

@@ -157,10 +157,18 @@ func (r request) sddmm() {
 func (r request) products() {
 	r.need(sum, r.out, r.out, r.dim)
 	r.need(sum, r.in, r.compute, 0)
+	r.narrowHeads()
 	r.need(dot, r.in, r.compute, r.dim)
 	r.step(times, abi.Key{Op: abi.OpTile, Form: abi.Indexed}, abi.Key{Op: abi.OpTileDot})
 	if r.lists("coo") {
 		r.step(abi.Key{Op: abi.OpScatter})
+	}
+}
+
+// narrowHeads adds an SpMM that takes all heads in one pass, if a head is only a few vectors.
+func (r request) narrowHeads() {
+	if size := r.dim * r.compute.Bits() / 8; size == 32 || size == 64 || size == 128 {
+		r.add(Variant{Key: abi.Key{Op: abi.OpSpMM, Form: abi.Heads}, In: r.in, Out: r.compute, Dim: r.dim, Pos: r.entry.Pos})
 	}
 }
 
@@ -177,6 +185,7 @@ func (r request) attention() {
 
 func (r request) gat() {
 	r.want(sum, r.in, r.compute)
+	r.narrowHeads()
 	r.need(dot, r.in, r.compute, r.dim)
 	r.step(abi.Key{Op: abi.OpSoftmax, Form: abi.Stats}, abi.Key{Op: abi.OpSoftmax, Form: abi.Stats | abi.Inner}, abi.Key{Op: abi.OpReweigh})
 	if r.entry.Op == spec.GAT {

@@ -80,7 +80,7 @@ func (v *Variant) Formula() string {
 	case abi.OpSoftmaxGrad:
 		return "Dst = Scale·" + pick(abi.Log, "(G - exp(X)·Σ G)", "X·(G - Σ X·G)") + where
 	case abi.OpSpMM:
-		return fmt.Sprintf("Dst[r] = Alpha·%v(W[e]·X[Col[e]]) + Beta·Dst[r]", v.Reduce) + pick(abi.Arg, ", and the edges that won", won)
+		return fmt.Sprintf("Dst[r] = Alpha·%v(%s·X[Col[e]]) + Beta·Dst[r]", v.Reduce, pick(abi.Heads, "W[e, head]", "W[e]")) + pick(abi.Arg, ", and the edges that won", won)
 	case abi.OpSDDMM:
 		return fmt.Sprintf("Dst[e] = Alpha·%v(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]", v.Combine) + won
 	case abi.OpScatter:

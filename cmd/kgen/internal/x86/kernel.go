@@ -23,21 +23,40 @@ type kernel struct {
 	*vector.Vectors
 	abi.Key
 	plan.Tuning
-	dim int
+	dim    int
+	pinned map[string]integer
 }
 
 func (k *kernel) has(form abi.Form) bool { return k.Form&form != 0 }
 
 func (k *kernel) width() integer {
-	if k.dim != 0 {
+	if k.dim != 0 && !k.has(abi.Heads) {
 		return constant(k.dim)
 	}
 	return k.Arg("Width")
 }
 
+// pin moves arguments that an inner loop reads into registers. The loops that gather are
+// bound by loads. The forms with an Arg have no registers to spare.
+func (k *kernel) pin(arguments ...string) {
+	k.pinned = map[string]integer{}
+	for _, name := range arguments {
+		if !k.has(abi.Arg | abi.Select) {
+			k.pinned[name] = k.Var(k.Arg(name))
+		}
+	}
+}
+
+func (k *kernel) arg(name string) integer {
+	if register, ok := k.pinned[name]; ok {
+		return register
+	}
+	return k.Arg(name)
+}
+
 // row returns a row of the abi.Matrix with the given name.
 func (k *kernel) row(matrix string, index integer, dtype abi.Dtype) vector.Row {
-	return vector.Row{Start: k.Hold(k.Plus(k.Times(index, k.Arg(matrix+".Stride")), k.Arg(matrix+".Data"))), Type: dtype}
+	return vector.Row{Start: k.Hold(k.Plus(k.Times(index, k.arg(matrix+".Stride")), k.arg(matrix+".Data"))), Type: dtype}
 }
 
 // packed returns the elements of the compute type that an argument points to.

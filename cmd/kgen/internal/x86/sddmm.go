@@ -11,6 +11,7 @@ import (
 func sddmm(k *kernel) {
 	s := sampler{blend: k.blend(), e: k.Var(constant(0))}
 	s.mayPrefetch = k.lookahead(s.e, k.Prefetch)
+	k.pin("Row.data", "Col.data", "Y.Data", "Y.Stride")
 	if k.Combine == abi.Dot {
 		s.strips = k.Cut(k.width(), k.Tile)
 		s.dots()
@@ -37,15 +38,15 @@ type ends struct {
 // ends returns those of edge e, and prefetches a later edge's column through strips.
 func (s sampler) ends(strips func(body func(chunk))) ends {
 	s.If(s.mayPrefetch, func() {
-		later := s.row("Y", s.Int32After(s.Arg("Col.data"), s.e, s.Prefetch), s.In)
+		later := s.row("Y", s.Int32After(s.arg("Col.data"), s.e, s.Prefetch), s.In)
 		strips(func(at chunk) { at.Prefetch(later) })
 	})
-	row := s.Int32(s.Arg("Row.data"), s.e)
+	row := s.Int32(s.arg("Row.data"), s.e)
 	var both ends
 	if s.has(abi.Select) {
 		both.winners, both.edge = s.row("Arg", row, vector.Int32), s.SplatInt32(s.Arg("Edge.data"), s.e)
 	}
-	both.x, both.y = s.row("X", row, s.In), s.row("Y", s.Int32(s.Arg("Col.data"), s.e), s.In)
+	both.x, both.y = s.row("X", row, s.In), s.row("Y", s.Int32(s.arg("Col.data"), s.e), s.In)
 	return both
 }
 

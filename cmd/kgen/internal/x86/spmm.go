@@ -10,12 +10,18 @@ import (
 // result stays in registers while the row's edges go by, and is written once.
 func spmm(k *kernel) {
 	blend, strips := k.blend(), k.Cut(k.width(), k.Tile)
+	k.pin("X.Data", "X.Stride", "W.Stride")
 	g := gather{kernel: k, col: k.Var(k.Arg("Col.data")), e: k.Var(constant(0)), end: k.Var(constant(0))}
 	g.mayPrefetch = k.lookahead(g.e, k.Prefetch+k.Unroll-1)
 	k.eachRow(func(row listedRow) {
 		g.listedRow = row
 		k.Advance(g.end, row.count())
 		strips.Each(func(at chunk) {
+			if k.has(abi.Heads) { // a strip is whole heads
+				if at = at.Uncut(); at.Vectors*k.Lanes%k.dim != 0 {
+					return
+				}
+			}
 			var result vec
 			if k.Reduce >= abi.Max {
 				result = g.extreme(at)
@@ -43,6 +49,7 @@ type gather struct {
 
 // A term is one edge's part in a row.
 type term struct {
+	weights      integer // their address
 	weight, edge vec
 	x, winners   vector.Row
 }
@@ -51,6 +58,9 @@ type term struct {
 func (g gather) eachEdge(at chunk, chains int, body func(chain int, t term)) {
 	g.Set(g.e, g.Minus(g.end, g.count()))
 	weight := g.row("W", g.first(), g.Compute).Start
+	if g.has(abi.Heads) {
+		weight = g.element(weight, g.Over(at.Start(), g.dim), g.Compute.Size())
+	}
 	var edges integer // Edge, moved so that e indexes it
 	if g.has(abi.Arg | abi.Select) {
 		edges = g.element(g.Arg("Edge.data"), g.Minus(g.first(), g.e), 4)
@@ -64,7 +74,7 @@ func (g gather) eachEdge(at chunk, chains int, body func(chain int, t term)) {
 				}
 			})
 			for chain := range chains {
-				t := term{weight: g.Splat(weight, constant(0)), x: g.row("X", column(chain), g.In)}
+				t := term{weights: weight, weight: g.Splat(weight, constant(0)), x: g.row("X", column(chain), g.In)}
 				if g.has(abi.Arg | abi.Select) {
 					t.edge = g.SplatInt32(edges, g.e)
 				}
@@ -72,7 +82,7 @@ func (g gather) eachEdge(at chunk, chains int, body func(chain int, t term)) {
 					t.winners = g.row("Arg", column(chain), vector.Int32)
 				}
 				body(chain, t)
-				g.Advance(weight, g.Arg("W.Stride"))
+				g.Advance(weight, g.arg("W.Stride"))
 			}
 			g.Advance(g.e, constant(chains))
 		}
@@ -93,6 +103,9 @@ func (g gather) sum(at chunk) vec {
 	g.eachEdge(at, chains, func(chain int, t term) {
 		for i, single := range at.Singles {
 			sum := sums[chain*at.Vectors+i:][:1]
+			if column := i * g.Lanes; g.has(abi.Heads) && column > 0 && column%g.dim == 0 {
+				t.weight = g.Splat(t.weights, constant(column/g.dim*g.Compute.Size()))
+			}
 			if g.has(abi.Select) {
 				won := g.SameInteger(t.edge, single.Load(t.winners))
 				g.Join(vector.Sum, sum, g.Only(won, g.Mul(t.weight, single.Load(t.x))))

@@ -11,6 +11,7 @@ const tileVectors = 3
 // tile emits Dst = Alpha·A·B + Beta·Dst. Each load from B serves TileRows rows.
 func tile(k *kernel) {
 	blend := k.blend()
+	k.pin("A.Step", "B.Stride")
 	k.Cut(k.width(), tileVectors).Each(func(at chunk) {
 		k.Count("tiles", k.Arg("Rows"), abi.TileRows, func(top integer) {
 			for i, sums := range tileSums(k, at, top) {
@@ -34,15 +35,18 @@ func tileSums(k *kernel, at chunk, top integer) (sums [abi.TileRows]vec) {
 	k.Count("depth", k.Arg("Depth"), 1, func(depth integer) {
 		row := b
 		if k.has(abi.Indexed) {
-			row.Start = k.Plus(k.Times(k.Int32(k.Arg("Col.data"), depth), k.Arg("B.Stride")), b.Start)
+			row.Start = k.Plus(k.Times(k.Int32(k.Arg("Col.data"), depth), k.arg("B.Stride")), b.Start)
+		}
+		if k.has(abi.Indexed) { // the hardware cannot guess the next strip of scattered rows
+			k.Whole(at.Start(), 1).PrefetchAhead(row, (tileVectors+2)*vector.Bytes)
 		}
 		strip := k.Keep(at.Load(row))
 		for i, sum := range sums {
 			k.AddProduct(sum, k.Splat(a, offsets[i]), strip)
 		}
-		k.Advance(a, k.Arg("A.Step"))
+		k.Advance(a, k.arg("A.Step"))
 		if !k.has(abi.Indexed) {
-			k.Advance(b.Start, k.Arg("B.Stride"))
+			k.Advance(b.Start, k.arg("B.Stride"))
 		}
 	})
 	return sums

@@ -123,6 +123,16 @@ func (f *Function) Times(a, b Int) Int {
 	return product
 }
 
+// Over returns x divided by a power of two, for an x that is not negative.
+func (f *Function) Over(x Int, power int) Int {
+	if x.op == nil {
+		return Const(x.value / power)
+	}
+	quotient := f.Var(x)
+	f.Asm.SHRQ(operand.U8(bits.TrailingZeros(uint(power))), quotient.op)
+	return quotient
+}
+
 // And returns the bits that x shares with mask.
 func (f *Function) And(x Int, mask int) Int {
 	if x.op == nil {

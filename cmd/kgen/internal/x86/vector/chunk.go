@@ -137,6 +137,9 @@ func (c Chunk) Pad(x, fill Vec) Vec {
 	return slices.Concat(x[:last], c.v.Where(c.tail.mask, x[last:], fill))
 }
 
+// PrefetchAhead asks for the one cache line that lies some bytes past c's first element.
+func (c Chunk) PrefetchAhead(row Row, bytes int) { c.v.Asm.PREFETCHT0(c.place(row).Offset(bytes)) }
+
 // Prefetch asks for the cache lines of c's elements of a row. It never faults.
 func (c Chunk) Prefetch(row Row) {
 	const line = 64

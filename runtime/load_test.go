@@ -193,6 +193,25 @@ func TestHubs(t *testing.T) {
 	})
 }
 
+// Long rows that are too sparse for tiles have a path of their own.
+func TestLongRows(t *testing.T) {
+	trials(t, 30, 0, func(t *trial) {
+		rows, cols, share := 40+t.IntN(60), 260+t.IntN(140), pick(t, 0.12, 0.25)
+		var edges []edge
+		for i := range rows * cols {
+			if t.chance(share) {
+				edges = append(edges, at(i/cols, i%cols))
+			}
+		}
+		row, col := indicesOf(edges)
+		p, err := runtime.NewCOO(rows, cols, row, col)
+		g := t.graphOf("long rows", rows, cols, edges, p, err)
+		f := t.frame(either(t.chance(0.3), g.transposed(), g))
+		f.heads, f.width = min(f.heads, 2), pick(t, 32, 33, 64, 70)
+		t.verify(t.spmm(f))
+	})
+}
+
 func TestHubsInSeveralWaves(t *testing.T) {
 	if raceEnabled || testing.Short() {
 		t.Skip("takes half a million edges")

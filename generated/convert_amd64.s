@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func convert_add_f32_avx2(args *abi.Convert)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·convert_add_f32_avx2(SB), NOSPLIT, $0-8
 	// Dst += Src
 	MOVQ args+0(FP), AX
@@ -18,75 +18,83 @@ rows:
 	MOVQ  CX, BX
 	IMULQ 40(AX), BX
 	ADDQ  32(AX), BX
-	MOVQ  $+0, SI
-	MOVQ  8(AX), DI
-	ADDQ  $-16, DI
-	CMPQ  SI, DI
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-16, R8
+	CMPQ  DI, R8
 	JGT   elements_done
 
 elements:
-	VMOVUPS (DX)(SI*4), Y0
-	VADDPS  (BX)(SI*4), Y0, Y0
-	VMOVUPS 32(DX)(SI*4), Y1
-	VADDPS  32(BX)(SI*4), Y1, Y1
-	VMOVUPS Y0, (DX)(SI*4)
-	VMOVUPS Y1, 32(DX)(SI*4)
-	ADDQ    $+16, SI
-	CMPQ    SI, DI
-	JLE     elements
+	PREFETCHT0 (SI)(DI*4)
+	VMOVUPS    (DX)(DI*4), Y0
+	VADDPS     (BX)(DI*4), Y0, Y0
+	VMOVUPS    32(DX)(DI*4), Y1
+	VADDPS     32(BX)(DI*4), Y1, Y1
+	VMOVUPS    Y0, (DX)(DI*4)
+	VMOVUPS    Y1, 32(DX)(DI*4)
+	ADDQ       $+16, DI
+	CMPQ       DI, R8
+	JLE        elements
 
 elements_done:
-	MOVQ 8(AX), DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
+	MOVQ 8(AX), R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
 	JGT  elements_rest_done
 
 elements_rest:
-	VMOVUPS (DX)(SI*4), Y0
-	VADDPS  (BX)(SI*4), Y0, Y0
-	VMOVUPS Y0, (DX)(SI*4)
-	ADDQ    $+8, SI
-	CMPQ    SI, DI
-	JLE     elements_rest
+	PREFETCHT0 (SI)(DI*4)
+	VMOVUPS    (DX)(DI*4), Y0
+	VADDPS     (BX)(DI*4), Y0, Y0
+	VMOVUPS    Y0, (DX)(DI*4)
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
+	JLE        elements_rest
 
 elements_rest_done:
-	CMPQ       SI, 8(AX)
+	CMPQ       DI, 8(AX)
 	JGE        endif
-	MOVQ       8(AX), DI
-	SUBQ       SI, DI
-	LEAQ       ones_then_zeros<>+32(SB), R8
-	MOVQ       DI, R9
-	SHLQ       $0x02, R9
-	SUBQ       R9, R8
-	VMOVUPS    (R8), Y0
-	VMASKMOVPS (BX)(SI*4), Y0, Y1
-	VMASKMOVPS (DX)(SI*4), Y0, Y0
+	MOVQ       8(AX), R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y0
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (BX)(DI*4), Y0, Y1
+	VMASKMOVPS (DX)(DI*4), Y0, Y0
 	VADDPS     Y0, Y1, Y0
-	LEAQ       (DX)(SI*4), DX
-	TESTQ      $+8, DI
-	JEQ        endif_2
-	VMOVUPS    Y0, (DX)
+	CMPQ       R8, $+8
+	JNE        else
+	VMOVUPS    Y0, (DX)(DI*4)
+	JMP        endif_2
 
-endif_2:
-	TESTQ        $+4, DI
+else:
+	TESTQ        $+4, R8
 	JEQ          endif_3
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (DX)(DI*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+4, DI
 
 endif_3:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_4
-	VMOVSD  X0, (DX)
+	VMOVSD  X0, (DX)(DI*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DX
+	ADDQ    $+2, DI
 
 endif_4:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    endif_5
-	VMOVSS X0, (DX)
+	VMOVSS X0, (DX)(DI*4)
 
 endif_5:
+endif_2:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
@@ -95,7 +103,7 @@ endif:
 	RET
 
 // func convert_add_f32_to_bf16_avx2(args *abi.Convert)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·convert_add_f32_to_bf16_avx2(SB), NOSPLIT, $0-8
 	// Dst += Src
 	MOVQ args+0(FP), AX
@@ -108,19 +116,24 @@ rows:
 	MOVQ  CX, BX
 	IMULQ 40(AX), BX
 	ADDQ  32(AX), BX
-	MOVQ  $+0, SI
-	MOVQ  8(AX), DI
-	ADDQ  $-16, DI
-	CMPQ  SI, DI
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-16, R8
+	CMPQ  DI, R8
 	JGT   elements_done
 
 elements:
-	VPMOVZXWD    (DX)(SI*2), Y0
+	PREFETCHT0   (SI)(DI*4)
+	VPMOVZXWD    (DX)(DI*2), Y0
 	VPSLLD       $0x10, Y0, Y0
-	VPMOVZXWD    16(DX)(SI*2), Y1
+	VPMOVZXWD    16(DX)(DI*2), Y1
 	VPSLLD       $0x10, Y1, Y1
-	VADDPS       (BX)(SI*4), Y0, Y0
-	VADDPS       32(BX)(SI*4), Y1, Y1
+	VADDPS       (BX)(DI*4), Y0, Y0
+	VADDPS       32(BX)(DI*4), Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VPSRLD       $0x10, Y0, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -130,7 +143,7 @@ elements:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
-	VMOVUPS      X2, (DX)(SI*2)
+	VMOVUPS      X2, (DX)(DI*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -140,21 +153,22 @@ elements:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVUPS      X1, 16(DX)(SI*2)
-	ADDQ         $+16, SI
-	CMPQ         SI, DI
+	VMOVUPS      X1, 16(DX)(DI*2)
+	ADDQ         $+16, DI
+	CMPQ         DI, R8
 	JLE          elements
 
 elements_done:
-	MOVQ 8(AX), DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
+	MOVQ 8(AX), R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
 	JGT  elements_rest_done
 
 elements_rest:
-	VPMOVZXWD    (DX)(SI*2), Y0
+	PREFETCHT0   (SI)(DI*4)
+	VPMOVZXWD    (DX)(DI*2), Y0
 	VPSLLD       $0x10, Y0, Y0
-	VADDPS       (BX)(SI*4), Y0, Y0
+	VADDPS       (BX)(DI*4), Y0, Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -164,46 +178,47 @@ elements_rest:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVUPS      X1, (DX)(SI*2)
-	ADDQ         $+8, SI
-	CMPQ         SI, DI
+	VMOVUPS      X1, (DX)(DI*2)
+	ADDQ         $+8, DI
+	CMPQ         DI, R8
 	JLE          elements_rest
 
 elements_rest_done:
-	CMPQ       SI, 8(AX)
+	CMPQ       DI, 8(AX)
 	JGE        endif
-	MOVQ       8(AX), DI
-	SUBQ       SI, DI
-	LEAQ       ones_then_zeros<>+32(SB), R8
-	MOVQ       DI, R9
-	SHLQ       $0x02, R9
-	SUBQ       R9, R8
-	VMOVUPS    (R8), Y0
-	VMASKMOVPS (BX)(SI*4), Y0, Y0
-	LEAQ       (DX)(SI*2), BX
+	MOVQ       8(AX), R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y0
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (BX)(DI*4), Y0, Y0
+	LEAQ       (DX)(DI*2), BX
 	VXORPS     X1, X1, X1
-	TESTQ      $+1, DI
+	TESTQ      $+1, R8
 	JEQ        endif_2
-	MOVQ       DI, R8
-	ANDQ       $-2, R8
-	VPINSRW    $0x00, (BX)(R8*2), X1, X1
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRW    $0x00, (BX)(SI*2), X1, X1
 
 endif_2:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_3
 	VPSLLDQ $0x04, X1, X1
-	MOVQ    DI, R8
-	ANDQ    $-4, R8
-	VPINSRD $0x00, (BX)(R8*2), X1, X1
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRD $0x00, (BX)(SI*2), X1, X1
 
 endif_3:
-	TESTQ   $+4, DI
+	TESTQ   $+4, R8
 	JEQ     endif_4
 	VPSLLDQ $0x08, X1, X1
 	VPINSRQ $0x00, (BX), X1, X1
 
 endif_4:
-	TESTQ   $+8, DI
+	TESTQ   $+8, R8
 	JEQ     endif_5
 	VMOVUPS (BX), X1
 
@@ -220,31 +235,32 @@ endif_5:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	LEAQ         (DX)(SI*2), DX
-	TESTQ        $+8, DI
-	JEQ          endif_6
-	VMOVUPS      X1, (DX)
+	CMPQ         R8, $+8
+	JNE          else
+	VMOVUPS      X1, (DX)(DI*2)
+	JMP          endif_6
 
-endif_6:
-	TESTQ   $+4, DI
+else:
+	TESTQ   $+4, R8
 	JEQ     endif_7
-	VMOVSD  X1, (DX)
+	VMOVSD  X1, (DX)(DI*2)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, DX
+	ADDQ    $+4, DI
 
 endif_7:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_8
-	VMOVSS  X1, (DX)
+	VMOVSS  X1, (DX)(DI*2)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, DX
+	ADDQ    $+2, DI
 
 endif_8:
-	TESTQ   $+1, DI
+	TESTQ   $+1, R8
 	JEQ     endif_9
-	VPEXTRW $0x00, X1, (DX)
+	VPEXTRW $0x00, X1, (DX)(DI*2)
 
 endif_9:
+endif_6:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
@@ -253,7 +269,7 @@ endif:
 	RET
 
 // func convert_add_f32_to_e4m3_avx2(args *abi.Convert)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·convert_add_f32_to_e4m3_avx2(SB), NOSPLIT, $0-8
 	// Dst += Src
 	MOVQ args+0(FP), AX
@@ -266,14 +282,19 @@ rows:
 	MOVQ  CX, BX
 	IMULQ 40(AX), BX
 	ADDQ  32(AX), BX
-	MOVQ  $+0, SI
-	MOVQ  8(AX), DI
-	ADDQ  $-16, DI
-	CMPQ  SI, DI
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-16, R8
+	CMPQ  DI, R8
 	JGT   elements_done
 
 elements:
-	VPMOVSXBD    (DX)(SI*1), Y0
+	PREFETCHT0   (SI)(DI*4)
+	VPMOVSXBD    (DX)(DI*1), Y0
 	VANDPS       magnitude_0000007f<>+0(SB), Y0, Y1
 	VPSLLD       $0x14, Y1, Y2
 	VPADDD       rebias_3c000000<>+0(SB), Y2, Y2
@@ -285,7 +306,7 @@ elements:
 	VORPS        Y1, Y2, Y1
 	VANDPS       sign_80000000<>+0(SB), Y0, Y0
 	VORPS        Y0, Y1, Y0
-	VPMOVSXBD    8(DX)(SI*1), Y1
+	VPMOVSXBD    8(DX)(DI*1), Y1
 	VANDPS       magnitude_0000007f<>+0(SB), Y1, Y2
 	VPSLLD       $0x14, Y2, Y3
 	VPADDD       rebias_3c000000<>+0(SB), Y3, Y3
@@ -297,8 +318,8 @@ elements:
 	VORPS        Y2, Y3, Y2
 	VANDPS       sign_80000000<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
-	VADDPS       (BX)(SI*4), Y0, Y0
-	VADDPS       32(BX)(SI*4), Y1, Y1
+	VADDPS       (BX)(DI*4), Y0, Y0
+	VADDPS       32(BX)(DI*4), Y1, Y1
 	VMOVUPS      sign_80000000<>+0(SB), Y2
 	VANDNPS      Y0, Y2, Y2
 	VPSUBD       rebias_3c000000<>+0(SB), Y2, Y3
@@ -321,7 +342,7 @@ elements:
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
 	VPACKUSWB    X2, X2, X2
-	VMOVSD       X2, (DX)(SI*1)
+	VMOVSD       X2, (DX)(DI*1)
 	VMOVUPS      sign_80000000<>+0(SB), Y0
 	VANDNPS      Y1, Y0, Y0
 	VPSUBD       rebias_3c000000<>+0(SB), Y0, Y2
@@ -344,19 +365,20 @@ elements:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, 8(DX)(SI*1)
-	ADDQ         $+16, SI
-	CMPQ         SI, DI
+	VMOVSD       X1, 8(DX)(DI*1)
+	ADDQ         $+16, DI
+	CMPQ         DI, R8
 	JLE          elements
 
 elements_done:
-	MOVQ 8(AX), DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
+	MOVQ 8(AX), R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
 	JGT  elements_rest_done
 
 elements_rest:
-	VPMOVSXBD    (DX)(SI*1), Y0
+	PREFETCHT0   (SI)(DI*4)
+	VPMOVSXBD    (DX)(DI*1), Y0
 	VANDPS       magnitude_0000007f<>+0(SB), Y0, Y1
 	VPSLLD       $0x14, Y1, Y2
 	VPADDD       rebias_3c000000<>+0(SB), Y2, Y2
@@ -368,7 +390,7 @@ elements_rest:
 	VORPS        Y1, Y2, Y1
 	VANDPS       sign_80000000<>+0(SB), Y0, Y0
 	VORPS        Y0, Y1, Y0
-	VADDPS       (BX)(SI*4), Y0, Y0
+	VADDPS       (BX)(DI*4), Y0, Y0
 	VMOVUPS      sign_80000000<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y1
 	VPSUBD       rebias_3c000000<>+0(SB), Y1, Y2
@@ -391,46 +413,47 @@ elements_rest:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, (DX)(SI*1)
-	ADDQ         $+8, SI
-	CMPQ         SI, DI
+	VMOVSD       X1, (DX)(DI*1)
+	ADDQ         $+8, DI
+	CMPQ         DI, R8
 	JLE          elements_rest
 
 elements_rest_done:
-	CMPQ       SI, 8(AX)
+	CMPQ       DI, 8(AX)
 	JGE        endif
-	MOVQ       8(AX), DI
-	SUBQ       SI, DI
-	LEAQ       ones_then_zeros<>+32(SB), R8
-	MOVQ       DI, R9
-	SHLQ       $0x02, R9
-	SUBQ       R9, R8
-	VMOVUPS    (R8), Y0
-	VMASKMOVPS (BX)(SI*4), Y0, Y0
-	LEAQ       (DX)(SI*1), BX
+	MOVQ       8(AX), R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y0
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (BX)(DI*4), Y0, Y0
+	LEAQ       (DX)(DI*1), BX
 	VXORPS     X1, X1, X1
-	TESTQ      $+1, DI
+	TESTQ      $+1, R8
 	JEQ        endif_2
-	MOVQ       DI, R8
-	ANDQ       $-2, R8
-	VPINSRB    $0x00, (BX)(R8*1), X1, X1
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X1, X1
 
 endif_2:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_3
 	VPSLLDQ $0x02, X1, X1
-	MOVQ    DI, R8
-	ANDQ    $-4, R8
-	VPINSRW $0x00, (BX)(R8*1), X1, X1
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRW $0x00, (BX)(SI*1), X1, X1
 
 endif_3:
-	TESTQ   $+4, DI
+	TESTQ   $+4, R8
 	JEQ     endif_4
 	VPSLLDQ $0x04, X1, X1
 	VPINSRD $0x00, (BX), X1, X1
 
 endif_4:
-	TESTQ   $+8, DI
+	TESTQ   $+8, R8
 	JEQ     endif_5
 	VPINSRQ $0x00, (BX), X1, X1
 
@@ -470,31 +493,32 @@ endif_5:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	LEAQ         (DX)(SI*1), DX
-	TESTQ        $+8, DI
-	JEQ          endif_6
-	VMOVSD       X1, (DX)
+	CMPQ         R8, $+8
+	JNE          else
+	VMOVSD       X1, (DX)(DI*1)
+	JMP          endif_6
 
-endif_6:
-	TESTQ   $+4, DI
+else:
+	TESTQ   $+4, R8
 	JEQ     endif_7
-	VMOVSS  X1, (DX)
+	VMOVSS  X1, (DX)(DI*1)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, DX
+	ADDQ    $+4, DI
 
 endif_7:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_8
-	VPEXTRW $0x00, X1, (DX)
+	VPEXTRW $0x00, X1, (DX)(DI*1)
 	VPSRLDQ $0x02, X1, X1
-	ADDQ    $+2, DX
+	ADDQ    $+2, DI
 
 endif_8:
-	TESTQ   $+1, DI
+	TESTQ   $+1, R8
 	JEQ     endif_9
-	VPEXTRB $0x00, X1, (DX)
+	VPEXTRB $0x00, X1, (DX)(DI*1)
 
 endif_9:
+endif_6:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
@@ -503,7 +527,7 @@ endif:
 	RET
 
 // func convert_add_f32_to_e5m2_avx2(args *abi.Convert)
-// Requires: AVX, AVX2, F16C
+// Requires: AVX, AVX2, F16C, MMX+
 TEXT ·convert_add_f32_to_e5m2_avx2(SB), NOSPLIT, $0-8
 	// Dst += Src
 	MOVQ args+0(FP), AX
@@ -516,21 +540,26 @@ rows:
 	MOVQ  CX, BX
 	IMULQ 40(AX), BX
 	ADDQ  32(AX), BX
-	MOVQ  $+0, SI
-	MOVQ  8(AX), DI
-	ADDQ  $-16, DI
-	CMPQ  SI, DI
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-16, R8
+	CMPQ  DI, R8
 	JGT   elements_done
 
 elements:
-	VPMOVZXBW    (DX)(SI*1), X0
+	PREFETCHT0   (SI)(DI*4)
+	VPMOVZXBW    (DX)(DI*1), X0
 	VPSLLW       $0x08, X0, X0
 	VCVTPH2PS    X0, Y0
-	VPMOVZXBW    8(DX)(SI*1), X1
+	VPMOVZXBW    8(DX)(DI*1), X1
 	VPSLLW       $0x08, X1, X1
 	VCVTPH2PS    X1, Y1
-	VADDPS       (BX)(SI*4), Y0, Y0
-	VADDPS       32(BX)(SI*4), Y1, Y1
+	VADDPS       (BX)(DI*4), Y0, Y0
+	VADDPS       32(BX)(DI*4), Y1, Y1
 	VMOVUPS      sign_80000000<>+0(SB), Y2
 	VANDNPS      Y0, Y2, Y2
 	VPSUBD       rebias_38000000<>+0(SB), Y2, Y3
@@ -553,7 +582,7 @@ elements:
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
 	VPACKUSWB    X2, X2, X2
-	VMOVSD       X2, (DX)(SI*1)
+	VMOVSD       X2, (DX)(DI*1)
 	VMOVUPS      sign_80000000<>+0(SB), Y0
 	VANDNPS      Y1, Y0, Y0
 	VPSUBD       rebias_38000000<>+0(SB), Y0, Y2
@@ -576,22 +605,23 @@ elements:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, 8(DX)(SI*1)
-	ADDQ         $+16, SI
-	CMPQ         SI, DI
+	VMOVSD       X1, 8(DX)(DI*1)
+	ADDQ         $+16, DI
+	CMPQ         DI, R8
 	JLE          elements
 
 elements_done:
-	MOVQ 8(AX), DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
+	MOVQ 8(AX), R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
 	JGT  elements_rest_done
 
 elements_rest:
-	VPMOVZXBW    (DX)(SI*1), X0
+	PREFETCHT0   (SI)(DI*4)
+	VPMOVZXBW    (DX)(DI*1), X0
 	VPSLLW       $0x08, X0, X0
 	VCVTPH2PS    X0, Y0
-	VADDPS       (BX)(SI*4), Y0, Y0
+	VADDPS       (BX)(DI*4), Y0, Y0
 	VMOVUPS      sign_80000000<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y1
 	VPSUBD       rebias_38000000<>+0(SB), Y1, Y2
@@ -614,46 +644,47 @@ elements_rest:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, (DX)(SI*1)
-	ADDQ         $+8, SI
-	CMPQ         SI, DI
+	VMOVSD       X1, (DX)(DI*1)
+	ADDQ         $+8, DI
+	CMPQ         DI, R8
 	JLE          elements_rest
 
 elements_rest_done:
-	CMPQ       SI, 8(AX)
+	CMPQ       DI, 8(AX)
 	JGE        endif
-	MOVQ       8(AX), DI
-	SUBQ       SI, DI
-	LEAQ       ones_then_zeros<>+32(SB), R8
-	MOVQ       DI, R9
-	SHLQ       $0x02, R9
-	SUBQ       R9, R8
-	VMOVUPS    (R8), Y0
-	VMASKMOVPS (BX)(SI*4), Y0, Y0
-	LEAQ       (DX)(SI*1), BX
+	MOVQ       8(AX), R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y0
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (BX)(DI*4), Y0, Y0
+	LEAQ       (DX)(DI*1), BX
 	VXORPS     X1, X1, X1
-	TESTQ      $+1, DI
+	TESTQ      $+1, R8
 	JEQ        endif_2
-	MOVQ       DI, R8
-	ANDQ       $-2, R8
-	VPINSRB    $0x00, (BX)(R8*1), X1, X1
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X1, X1
 
 endif_2:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_3
 	VPSLLDQ $0x02, X1, X1
-	MOVQ    DI, R8
-	ANDQ    $-4, R8
-	VPINSRW $0x00, (BX)(R8*1), X1, X1
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRW $0x00, (BX)(SI*1), X1, X1
 
 endif_3:
-	TESTQ   $+4, DI
+	TESTQ   $+4, R8
 	JEQ     endif_4
 	VPSLLDQ $0x04, X1, X1
 	VPINSRD $0x00, (BX), X1, X1
 
 endif_4:
-	TESTQ   $+8, DI
+	TESTQ   $+8, R8
 	JEQ     endif_5
 	VPINSRQ $0x00, (BX), X1, X1
 
@@ -684,31 +715,32 @@ endif_5:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	LEAQ         (DX)(SI*1), DX
-	TESTQ        $+8, DI
-	JEQ          endif_6
-	VMOVSD       X1, (DX)
+	CMPQ         R8, $+8
+	JNE          else
+	VMOVSD       X1, (DX)(DI*1)
+	JMP          endif_6
 
-endif_6:
-	TESTQ   $+4, DI
+else:
+	TESTQ   $+4, R8
 	JEQ     endif_7
-	VMOVSS  X1, (DX)
+	VMOVSS  X1, (DX)(DI*1)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, DX
+	ADDQ    $+4, DI
 
 endif_7:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_8
-	VPEXTRW $0x00, X1, (DX)
+	VPEXTRW $0x00, X1, (DX)(DI*1)
 	VPSRLDQ $0x02, X1, X1
-	ADDQ    $+2, DX
+	ADDQ    $+2, DI
 
 endif_8:
-	TESTQ   $+1, DI
+	TESTQ   $+1, R8
 	JEQ     endif_9
-	VPEXTRB $0x00, X1, (DX)
+	VPEXTRB $0x00, X1, (DX)(DI*1)
 
 endif_9:
+endif_6:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
@@ -717,7 +749,7 @@ endif:
 	RET
 
 // func convert_add_f32_to_f16_avx2(args *abi.Convert)
-// Requires: AVX, F16C
+// Requires: AVX, F16C, MMX+
 TEXT ·convert_add_f32_to_f16_avx2(SB), NOSPLIT, $0-8
 	// Dst += Src
 	MOVQ args+0(FP), AX
@@ -730,75 +762,82 @@ rows:
 	MOVQ  CX, BX
 	IMULQ 40(AX), BX
 	ADDQ  32(AX), BX
-	MOVQ  $+0, SI
-	MOVQ  8(AX), DI
-	ADDQ  $-16, DI
-	CMPQ  SI, DI
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-16, R8
+	CMPQ  DI, R8
 	JGT   elements_done
 
 elements:
-	VCVTPH2PS (DX)(SI*2), Y0
-	VCVTPH2PS 16(DX)(SI*2), Y1
-	VADDPS    (BX)(SI*4), Y0, Y0
-	VADDPS    32(BX)(SI*4), Y1, Y1
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVUPS   X0, (DX)(SI*2)
-	VCVTPS2PH $0x00, Y1, X0
-	VMOVUPS   X0, 16(DX)(SI*2)
-	ADDQ      $+16, SI
-	CMPQ      SI, DI
-	JLE       elements
+	PREFETCHT0 (SI)(DI*4)
+	VCVTPH2PS  (DX)(DI*2), Y0
+	VCVTPH2PS  16(DX)(DI*2), Y1
+	VADDPS     (BX)(DI*4), Y0, Y0
+	VADDPS     32(BX)(DI*4), Y1, Y1
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, (DX)(DI*2)
+	VCVTPS2PH  $0x00, Y1, X0
+	VMOVUPS    X0, 16(DX)(DI*2)
+	ADDQ       $+16, DI
+	CMPQ       DI, R8
+	JLE        elements
 
 elements_done:
-	MOVQ 8(AX), DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
+	MOVQ 8(AX), R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
 	JGT  elements_rest_done
 
 elements_rest:
-	VCVTPH2PS (DX)(SI*2), Y0
-	VADDPS    (BX)(SI*4), Y0, Y0
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVUPS   X0, (DX)(SI*2)
-	ADDQ      $+8, SI
-	CMPQ      SI, DI
-	JLE       elements_rest
+	PREFETCHT0 (SI)(DI*4)
+	VCVTPH2PS  (DX)(DI*2), Y0
+	VADDPS     (BX)(DI*4), Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, (DX)(DI*2)
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
+	JLE        elements_rest
 
 elements_rest_done:
-	CMPQ       SI, 8(AX)
+	CMPQ       DI, 8(AX)
 	JGE        endif
-	MOVQ       8(AX), DI
-	SUBQ       SI, DI
-	LEAQ       ones_then_zeros<>+32(SB), R8
-	MOVQ       DI, R9
-	SHLQ       $0x02, R9
-	SUBQ       R9, R8
-	VMOVUPS    (R8), Y0
-	VMASKMOVPS (BX)(SI*4), Y0, Y0
-	LEAQ       (DX)(SI*2), BX
+	MOVQ       8(AX), R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y0
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (BX)(DI*4), Y0, Y0
+	LEAQ       (DX)(DI*2), BX
 	VXORPS     X1, X1, X1
-	TESTQ      $+1, DI
+	TESTQ      $+1, R8
 	JEQ        endif_2
-	MOVQ       DI, R8
-	ANDQ       $-2, R8
-	VPINSRW    $0x00, (BX)(R8*2), X1, X1
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRW    $0x00, (BX)(SI*2), X1, X1
 
 endif_2:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_3
 	VPSLLDQ $0x04, X1, X1
-	MOVQ    DI, R8
-	ANDQ    $-4, R8
-	VPINSRD $0x00, (BX)(R8*2), X1, X1
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRD $0x00, (BX)(SI*2), X1, X1
 
 endif_3:
-	TESTQ   $+4, DI
+	TESTQ   $+4, R8
 	JEQ     endif_4
 	VPSLLDQ $0x08, X1, X1
 	VPINSRQ $0x00, (BX), X1, X1
 
 endif_4:
-	TESTQ   $+8, DI
+	TESTQ   $+8, R8
 	JEQ     endif_5
 	VMOVUPS (BX), X1
 
@@ -806,31 +845,32 @@ endif_5:
 	VCVTPH2PS X1, Y1
 	VADDPS    Y1, Y0, Y0
 	VCVTPS2PH $0x00, Y0, X0
-	LEAQ      (DX)(SI*2), DX
-	TESTQ     $+8, DI
-	JEQ       endif_6
-	VMOVUPS   X0, (DX)
+	CMPQ      R8, $+8
+	JNE       else
+	VMOVUPS   X0, (DX)(DI*2)
+	JMP       endif_6
 
-endif_6:
-	TESTQ   $+4, DI
+else:
+	TESTQ   $+4, R8
 	JEQ     endif_7
-	VMOVSD  X0, (DX)
+	VMOVSD  X0, (DX)(DI*2)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DX
+	ADDQ    $+4, DI
 
 endif_7:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_8
-	VMOVSS  X0, (DX)
+	VMOVSS  X0, (DX)(DI*2)
 	VPSRLDQ $0x04, X0, X0
-	ADDQ    $+4, DX
+	ADDQ    $+2, DI
 
 endif_8:
-	TESTQ   $+1, DI
+	TESTQ   $+1, R8
 	JEQ     endif_9
-	VPEXTRW $0x00, X0, (DX)
+	VPEXTRW $0x00, X0, (DX)(DI*2)
 
 endif_9:
+endif_6:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
@@ -839,7 +879,7 @@ endif:
 	RET
 
 // func convert_add_f64_avx2(args *abi.Convert)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·convert_add_f64_avx2(SB), NOSPLIT, $0-8
 	// Dst += Src
 	MOVQ args+0(FP), AX
@@ -852,68 +892,76 @@ rows:
 	MOVQ  CX, BX
 	IMULQ 40(AX), BX
 	ADDQ  32(AX), BX
-	MOVQ  $+0, SI
-	MOVQ  8(AX), DI
-	ADDQ  $-8, DI
-	CMPQ  SI, DI
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-8, R8
+	CMPQ  DI, R8
 	JGT   elements_done
 
 elements:
-	VMOVUPS (DX)(SI*8), Y0
-	VADDPD  (BX)(SI*8), Y0, Y0
-	VMOVUPS 32(DX)(SI*8), Y1
-	VADDPD  32(BX)(SI*8), Y1, Y1
-	VMOVUPS Y0, (DX)(SI*8)
-	VMOVUPS Y1, 32(DX)(SI*8)
-	ADDQ    $+8, SI
-	CMPQ    SI, DI
-	JLE     elements
+	PREFETCHT0 (SI)(DI*8)
+	VMOVUPS    (DX)(DI*8), Y0
+	VADDPD     (BX)(DI*8), Y0, Y0
+	VMOVUPS    32(DX)(DI*8), Y1
+	VADDPD     32(BX)(DI*8), Y1, Y1
+	VMOVUPS    Y0, (DX)(DI*8)
+	VMOVUPS    Y1, 32(DX)(DI*8)
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
+	JLE        elements
 
 elements_done:
-	MOVQ 8(AX), DI
-	ADDQ $-4, DI
-	CMPQ SI, DI
+	MOVQ 8(AX), R8
+	ADDQ $-4, R8
+	CMPQ DI, R8
 	JGT  elements_rest_done
 
 elements_rest:
-	VMOVUPS (DX)(SI*8), Y0
-	VADDPD  (BX)(SI*8), Y0, Y0
-	VMOVUPS Y0, (DX)(SI*8)
-	ADDQ    $+4, SI
-	CMPQ    SI, DI
-	JLE     elements_rest
+	PREFETCHT0 (SI)(DI*8)
+	VMOVUPS    (DX)(DI*8), Y0
+	VADDPD     (BX)(DI*8), Y0, Y0
+	VMOVUPS    Y0, (DX)(DI*8)
+	ADDQ       $+4, DI
+	CMPQ       DI, R8
+	JLE        elements_rest
 
 elements_rest_done:
-	CMPQ       SI, 8(AX)
+	CMPQ       DI, 8(AX)
 	JGE        endif
-	MOVQ       8(AX), DI
-	SUBQ       SI, DI
-	LEAQ       ones_then_zeros<>+32(SB), R8
-	MOVQ       DI, R9
-	SHLQ       $0x03, R9
-	SUBQ       R9, R8
-	VMOVUPS    (R8), Y0
-	VMASKMOVPS (BX)(SI*8), Y0, Y1
-	VMASKMOVPS (DX)(SI*8), Y0, Y0
+	MOVQ       8(AX), R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x03, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y0
+	PREFETCHT0 (SI)(DI*8)
+	VMASKMOVPS (BX)(DI*8), Y0, Y1
+	VMASKMOVPS (DX)(DI*8), Y0, Y0
 	VADDPD     Y0, Y1, Y0
-	LEAQ       (DX)(SI*8), DX
-	TESTQ      $+4, DI
-	JEQ        endif_2
-	VMOVUPS    Y0, (DX)
+	CMPQ       R8, $+4
+	JNE        else
+	VMOVUPS    Y0, (DX)(DI*8)
+	JMP        endif_2
 
-endif_2:
-	TESTQ        $+2, DI
+else:
+	TESTQ        $+2, R8
 	JEQ          endif_3
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (DX)(DI*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+2, DI
 
 endif_3:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    endif_4
-	VMOVSD X0, (DX)
+	VMOVSD X0, (DX)(DI*8)
 
 endif_4:
+endif_2:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
@@ -922,7 +970,7 @@ endif:
 	RET
 
 // func convert_bf16_to_f32_avx2(args *abi.Convert)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·convert_bf16_to_f32_avx2(SB), NOSPLIT, $0-8
 	// Dst = Src
 	MOVQ args+0(FP), AX
@@ -935,102 +983,110 @@ rows:
 	MOVQ  CX, BX
 	IMULQ 40(AX), BX
 	ADDQ  32(AX), BX
-	MOVQ  $+0, SI
-	MOVQ  8(AX), DI
-	ADDQ  $-16, DI
-	CMPQ  SI, DI
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-16, R8
+	CMPQ  DI, R8
 	JGT   elements_done
 
 elements:
-	VPMOVZXWD (BX)(SI*2), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD 16(BX)(SI*2), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMOVUPS   Y0, (DX)(SI*4)
-	VMOVUPS   Y1, 32(DX)(SI*4)
-	ADDQ      $+16, SI
-	CMPQ      SI, DI
-	JLE       elements
+	PREFETCHT0 (SI)(DI*2)
+	VPMOVZXWD  (BX)(DI*2), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  16(BX)(DI*2), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMOVUPS    Y0, (DX)(DI*4)
+	VMOVUPS    Y1, 32(DX)(DI*4)
+	ADDQ       $+16, DI
+	CMPQ       DI, R8
+	JLE        elements
 
 elements_done:
-	MOVQ 8(AX), DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
+	MOVQ 8(AX), R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
 	JGT  elements_rest_done
 
 elements_rest:
-	VPMOVZXWD (BX)(SI*2), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VMOVUPS   Y0, (DX)(SI*4)
-	ADDQ      $+8, SI
-	CMPQ      SI, DI
-	JLE       elements_rest
+	PREFETCHT0 (SI)(DI*2)
+	VPMOVZXWD  (BX)(DI*2), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VMOVUPS    Y0, (DX)(DI*4)
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
+	JLE        elements_rest
 
 elements_rest_done:
-	CMPQ    SI, 8(AX)
-	JGE     endif
-	MOVQ    8(AX), DI
-	SUBQ    SI, DI
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	MOVQ    DI, R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
-	LEAQ    (BX)(SI*2), BX
-	VXORPS  X0, X0, X0
-	TESTQ   $+1, DI
-	JEQ     endif_2
-	MOVQ    DI, R8
-	ANDQ    $-2, R8
-	VPINSRW $0x00, (BX)(R8*2), X0, X0
+	CMPQ       DI, 8(AX)
+	JGE        endif
+	MOVQ       8(AX), R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y0
+	PREFETCHT0 (SI)(DI*2)
+	LEAQ       (BX)(DI*2), BX
+	VXORPS     X0, X0, X0
+	TESTQ      $+1, R8
+	JEQ        endif_2
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRW    $0x00, (BX)(SI*2), X0, X0
 
 endif_2:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_3
 	VPSLLDQ $0x04, X0, X0
-	MOVQ    DI, R8
-	ANDQ    $-4, R8
-	VPINSRD $0x00, (BX)(R8*2), X0, X0
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRD $0x00, (BX)(SI*2), X0, X0
 
 endif_3:
-	TESTQ   $+4, DI
+	TESTQ   $+4, R8
 	JEQ     endif_4
 	VPSLLDQ $0x08, X0, X0
 	VPINSRQ $0x00, (BX), X0, X0
 
 endif_4:
-	TESTQ   $+8, DI
+	TESTQ   $+8, R8
 	JEQ     endif_5
 	VMOVUPS (BX), X0
 
 endif_5:
 	VPMOVZXWD X0, Y0
 	VPSLLD    $0x10, Y0, Y0
-	LEAQ      (DX)(SI*4), DX
-	TESTQ     $+8, DI
-	JEQ       endif_6
-	VMOVUPS   Y0, (DX)
+	CMPQ      R8, $+8
+	JNE       else
+	VMOVUPS   Y0, (DX)(DI*4)
+	JMP       endif_6
 
-endif_6:
-	TESTQ        $+4, DI
+else:
+	TESTQ        $+4, R8
 	JEQ          endif_7
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (DX)(DI*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+4, DI
 
 endif_7:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_8
-	VMOVSD  X0, (DX)
+	VMOVSD  X0, (DX)(DI*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DX
+	ADDQ    $+2, DI
 
 endif_8:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    endif_9
-	VMOVSS X0, (DX)
+	VMOVSS X0, (DX)(DI*4)
 
 endif_9:
+endif_6:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
@@ -1039,7 +1095,7 @@ endif:
 	RET
 
 // func convert_e4m3_to_f32_avx2(args *abi.Convert)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·convert_e4m3_to_f32_avx2(SB), NOSPLIT, $0-8
 	// Dst = Src
 	MOVQ args+0(FP), AX
@@ -1052,101 +1108,108 @@ rows:
 	MOVQ  CX, BX
 	IMULQ 40(AX), BX
 	ADDQ  32(AX), BX
-	MOVQ  $+0, SI
-	MOVQ  8(AX), DI
-	ADDQ  $-16, DI
-	CMPQ  SI, DI
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-16, R8
+	CMPQ  DI, R8
 	JGT   elements_done
 
 elements:
-	VPMOVSXBD (BX)(SI*1), Y0
-	VANDPS    magnitude_0000007f<>+0(SB), Y0, Y1
-	VPSLLD    $0x14, Y1, Y2
-	VPADDD    rebias_3c000000<>+0(SB), Y2, Y2
-	VCVTDQ2PS Y1, Y3
-	VMULPS    least_3b000000<>+0(SB), Y3, Y3
-	VPCMPGTD  subnormal_00000007<>+0(SB), Y1, Y4
-	VBLENDVPS Y4, Y2, Y3, Y2
-	VPCMPGTD  largest_0000007e<>+0(SB), Y1, Y1
-	VORPS     Y1, Y2, Y1
-	VANDPS    sign_80000000<>+0(SB), Y0, Y0
-	VORPS     Y0, Y1, Y0
-	VPMOVSXBD 8(BX)(SI*1), Y1
-	VANDPS    magnitude_0000007f<>+0(SB), Y1, Y2
-	VPSLLD    $0x14, Y2, Y3
-	VPADDD    rebias_3c000000<>+0(SB), Y3, Y3
-	VCVTDQ2PS Y2, Y4
-	VMULPS    least_3b000000<>+0(SB), Y4, Y4
-	VPCMPGTD  subnormal_00000007<>+0(SB), Y2, Y5
-	VBLENDVPS Y5, Y3, Y4, Y3
-	VPCMPGTD  largest_0000007e<>+0(SB), Y2, Y2
-	VORPS     Y2, Y3, Y2
-	VANDPS    sign_80000000<>+0(SB), Y1, Y1
-	VORPS     Y1, Y2, Y1
-	VMOVUPS   Y0, (DX)(SI*4)
-	VMOVUPS   Y1, 32(DX)(SI*4)
-	ADDQ      $+16, SI
-	CMPQ      SI, DI
-	JLE       elements
+	PREFETCHT0 (SI)(DI*1)
+	VPMOVSXBD  (BX)(DI*1), Y0
+	VANDPS     magnitude_0000007f<>+0(SB), Y0, Y1
+	VPSLLD     $0x14, Y1, Y2
+	VPADDD     rebias_3c000000<>+0(SB), Y2, Y2
+	VCVTDQ2PS  Y1, Y3
+	VMULPS     least_3b000000<>+0(SB), Y3, Y3
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y1, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VPCMPGTD   largest_0000007e<>+0(SB), Y1, Y1
+	VORPS      Y1, Y2, Y1
+	VANDPS     sign_80000000<>+0(SB), Y0, Y0
+	VORPS      Y0, Y1, Y0
+	VPMOVSXBD  8(BX)(DI*1), Y1
+	VANDPS     magnitude_0000007f<>+0(SB), Y1, Y2
+	VPSLLD     $0x14, Y2, Y3
+	VPADDD     rebias_3c000000<>+0(SB), Y3, Y3
+	VCVTDQ2PS  Y2, Y4
+	VMULPS     least_3b000000<>+0(SB), Y4, Y4
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y2, Y5
+	VBLENDVPS  Y5, Y3, Y4, Y3
+	VPCMPGTD   largest_0000007e<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VANDPS     sign_80000000<>+0(SB), Y1, Y1
+	VORPS      Y1, Y2, Y1
+	VMOVUPS    Y0, (DX)(DI*4)
+	VMOVUPS    Y1, 32(DX)(DI*4)
+	ADDQ       $+16, DI
+	CMPQ       DI, R8
+	JLE        elements
 
 elements_done:
-	MOVQ 8(AX), DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
+	MOVQ 8(AX), R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
 	JGT  elements_rest_done
 
 elements_rest:
-	VPMOVSXBD (BX)(SI*1), Y0
-	VANDPS    magnitude_0000007f<>+0(SB), Y0, Y1
-	VPSLLD    $0x14, Y1, Y2
-	VPADDD    rebias_3c000000<>+0(SB), Y2, Y2
-	VCVTDQ2PS Y1, Y3
-	VMULPS    least_3b000000<>+0(SB), Y3, Y3
-	VPCMPGTD  subnormal_00000007<>+0(SB), Y1, Y4
-	VBLENDVPS Y4, Y2, Y3, Y2
-	VPCMPGTD  largest_0000007e<>+0(SB), Y1, Y1
-	VORPS     Y1, Y2, Y1
-	VANDPS    sign_80000000<>+0(SB), Y0, Y0
-	VORPS     Y0, Y1, Y0
-	VMOVUPS   Y0, (DX)(SI*4)
-	ADDQ      $+8, SI
-	CMPQ      SI, DI
-	JLE       elements_rest
+	PREFETCHT0 (SI)(DI*1)
+	VPMOVSXBD  (BX)(DI*1), Y0
+	VANDPS     magnitude_0000007f<>+0(SB), Y0, Y1
+	VPSLLD     $0x14, Y1, Y2
+	VPADDD     rebias_3c000000<>+0(SB), Y2, Y2
+	VCVTDQ2PS  Y1, Y3
+	VMULPS     least_3b000000<>+0(SB), Y3, Y3
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y1, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VPCMPGTD   largest_0000007e<>+0(SB), Y1, Y1
+	VORPS      Y1, Y2, Y1
+	VANDPS     sign_80000000<>+0(SB), Y0, Y0
+	VORPS      Y0, Y1, Y0
+	VMOVUPS    Y0, (DX)(DI*4)
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
+	JLE        elements_rest
 
 elements_rest_done:
-	CMPQ    SI, 8(AX)
-	JGE     endif
-	MOVQ    8(AX), DI
-	SUBQ    SI, DI
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	MOVQ    DI, R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
-	LEAQ    (BX)(SI*1), BX
-	VXORPS  X0, X0, X0
-	TESTQ   $+1, DI
-	JEQ     endif_2
-	MOVQ    DI, R8
-	ANDQ    $-2, R8
-	VPINSRB $0x00, (BX)(R8*1), X0, X0
+	CMPQ       DI, 8(AX)
+	JGE        endif
+	MOVQ       8(AX), R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y0
+	PREFETCHT0 (SI)(DI*1)
+	LEAQ       (BX)(DI*1), BX
+	VXORPS     X0, X0, X0
+	TESTQ      $+1, R8
+	JEQ        endif_2
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X0, X0
 
 endif_2:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_3
 	VPSLLDQ $0x02, X0, X0
-	MOVQ    DI, R8
-	ANDQ    $-4, R8
-	VPINSRW $0x00, (BX)(R8*1), X0, X0
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRW $0x00, (BX)(SI*1), X0, X0
 
 endif_3:
-	TESTQ   $+4, DI
+	TESTQ   $+4, R8
 	JEQ     endif_4
 	VPSLLDQ $0x04, X0, X0
 	VPINSRD $0x00, (BX), X0, X0
 
 endif_4:
-	TESTQ   $+8, DI
+	TESTQ   $+8, R8
 	JEQ     endif_5
 	VPINSRQ $0x00, (BX), X0, X0
 
@@ -1163,31 +1226,32 @@ endif_5:
 	VORPS     Y1, Y2, Y1
 	VANDPS    sign_80000000<>+0(SB), Y0, Y0
 	VORPS     Y0, Y1, Y0
-	LEAQ      (DX)(SI*4), DX
-	TESTQ     $+8, DI
-	JEQ       endif_6
-	VMOVUPS   Y0, (DX)
+	CMPQ      R8, $+8
+	JNE       else
+	VMOVUPS   Y0, (DX)(DI*4)
+	JMP       endif_6
 
-endif_6:
-	TESTQ        $+4, DI
+else:
+	TESTQ        $+4, R8
 	JEQ          endif_7
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (DX)(DI*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+4, DI
 
 endif_7:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_8
-	VMOVSD  X0, (DX)
+	VMOVSD  X0, (DX)(DI*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DX
+	ADDQ    $+2, DI
 
 endif_8:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    endif_9
-	VMOVSS X0, (DX)
+	VMOVSS X0, (DX)(DI*4)
 
 endif_9:
+endif_6:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
@@ -1196,7 +1260,7 @@ endif:
 	RET
 
 // func convert_e5m2_to_f32_avx2(args *abi.Convert)
-// Requires: AVX, F16C
+// Requires: AVX, F16C, MMX+
 TEXT ·convert_e5m2_to_f32_avx2(SB), NOSPLIT, $0-8
 	// Dst = Src
 	MOVQ args+0(FP), AX
@@ -1209,74 +1273,81 @@ rows:
 	MOVQ  CX, BX
 	IMULQ 40(AX), BX
 	ADDQ  32(AX), BX
-	MOVQ  $+0, SI
-	MOVQ  8(AX), DI
-	ADDQ  $-16, DI
-	CMPQ  SI, DI
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-16, R8
+	CMPQ  DI, R8
 	JGT   elements_done
 
 elements:
-	VPMOVZXBW (BX)(SI*1), X0
-	VPSLLW    $0x08, X0, X0
-	VCVTPH2PS X0, Y0
-	VPMOVZXBW 8(BX)(SI*1), X1
-	VPSLLW    $0x08, X1, X1
-	VCVTPH2PS X1, Y1
-	VMOVUPS   Y0, (DX)(SI*4)
-	VMOVUPS   Y1, 32(DX)(SI*4)
-	ADDQ      $+16, SI
-	CMPQ      SI, DI
-	JLE       elements
+	PREFETCHT0 (SI)(DI*1)
+	VPMOVZXBW  (BX)(DI*1), X0
+	VPSLLW     $0x08, X0, X0
+	VCVTPH2PS  X0, Y0
+	VPMOVZXBW  8(BX)(DI*1), X1
+	VPSLLW     $0x08, X1, X1
+	VCVTPH2PS  X1, Y1
+	VMOVUPS    Y0, (DX)(DI*4)
+	VMOVUPS    Y1, 32(DX)(DI*4)
+	ADDQ       $+16, DI
+	CMPQ       DI, R8
+	JLE        elements
 
 elements_done:
-	MOVQ 8(AX), DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
+	MOVQ 8(AX), R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
 	JGT  elements_rest_done
 
 elements_rest:
-	VPMOVZXBW (BX)(SI*1), X0
-	VPSLLW    $0x08, X0, X0
-	VCVTPH2PS X0, Y0
-	VMOVUPS   Y0, (DX)(SI*4)
-	ADDQ      $+8, SI
-	CMPQ      SI, DI
-	JLE       elements_rest
+	PREFETCHT0 (SI)(DI*1)
+	VPMOVZXBW  (BX)(DI*1), X0
+	VPSLLW     $0x08, X0, X0
+	VCVTPH2PS  X0, Y0
+	VMOVUPS    Y0, (DX)(DI*4)
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
+	JLE        elements_rest
 
 elements_rest_done:
-	CMPQ    SI, 8(AX)
-	JGE     endif
-	MOVQ    8(AX), DI
-	SUBQ    SI, DI
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	MOVQ    DI, R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
-	LEAQ    (BX)(SI*1), BX
-	VXORPS  X0, X0, X0
-	TESTQ   $+1, DI
-	JEQ     endif_2
-	MOVQ    DI, R8
-	ANDQ    $-2, R8
-	VPINSRB $0x00, (BX)(R8*1), X0, X0
+	CMPQ       DI, 8(AX)
+	JGE        endif
+	MOVQ       8(AX), R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y0
+	PREFETCHT0 (SI)(DI*1)
+	LEAQ       (BX)(DI*1), BX
+	VXORPS     X0, X0, X0
+	TESTQ      $+1, R8
+	JEQ        endif_2
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X0, X0
 
 endif_2:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_3
 	VPSLLDQ $0x02, X0, X0
-	MOVQ    DI, R8
-	ANDQ    $-4, R8
-	VPINSRW $0x00, (BX)(R8*1), X0, X0
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRW $0x00, (BX)(SI*1), X0, X0
 
 endif_3:
-	TESTQ   $+4, DI
+	TESTQ   $+4, R8
 	JEQ     endif_4
 	VPSLLDQ $0x04, X0, X0
 	VPINSRD $0x00, (BX), X0, X0
 
 endif_4:
-	TESTQ   $+8, DI
+	TESTQ   $+8, R8
 	JEQ     endif_5
 	VPINSRQ $0x00, (BX), X0, X0
 
@@ -1284,31 +1355,32 @@ endif_5:
 	VPMOVZXBW X0, X0
 	VPSLLW    $0x08, X0, X0
 	VCVTPH2PS X0, Y0
-	LEAQ      (DX)(SI*4), DX
-	TESTQ     $+8, DI
-	JEQ       endif_6
-	VMOVUPS   Y0, (DX)
+	CMPQ      R8, $+8
+	JNE       else
+	VMOVUPS   Y0, (DX)(DI*4)
+	JMP       endif_6
 
-endif_6:
-	TESTQ        $+4, DI
+else:
+	TESTQ        $+4, R8
 	JEQ          endif_7
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (DX)(DI*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+4, DI
 
 endif_7:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_8
-	VMOVSD  X0, (DX)
+	VMOVSD  X0, (DX)(DI*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DX
+	ADDQ    $+2, DI
 
 endif_8:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    endif_9
-	VMOVSS X0, (DX)
+	VMOVSS X0, (DX)(DI*4)
 
 endif_9:
+endif_6:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
@@ -1317,7 +1389,7 @@ endif:
 	RET
 
 // func convert_f16_to_f32_avx2(args *abi.Convert)
-// Requires: AVX, F16C
+// Requires: AVX, F16C, MMX+
 TEXT ·convert_f16_to_f32_avx2(SB), NOSPLIT, $0-8
 	// Dst = Src
 	MOVQ args+0(FP), AX
@@ -1330,98 +1402,199 @@ rows:
 	MOVQ  CX, BX
 	IMULQ 40(AX), BX
 	ADDQ  32(AX), BX
-	MOVQ  $+0, SI
-	MOVQ  8(AX), DI
-	ADDQ  $-16, DI
-	CMPQ  SI, DI
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-16, R8
+	CMPQ  DI, R8
 	JGT   elements_done
 
 elements:
-	VCVTPH2PS (BX)(SI*2), Y0
-	VCVTPH2PS 16(BX)(SI*2), Y1
-	VMOVUPS   Y0, (DX)(SI*4)
-	VMOVUPS   Y1, 32(DX)(SI*4)
-	ADDQ      $+16, SI
-	CMPQ      SI, DI
-	JLE       elements
+	PREFETCHT0 (SI)(DI*2)
+	VCVTPH2PS  (BX)(DI*2), Y0
+	VCVTPH2PS  16(BX)(DI*2), Y1
+	VMOVUPS    Y0, (DX)(DI*4)
+	VMOVUPS    Y1, 32(DX)(DI*4)
+	ADDQ       $+16, DI
+	CMPQ       DI, R8
+	JLE        elements
 
 elements_done:
-	MOVQ 8(AX), DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
+	MOVQ 8(AX), R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
 	JGT  elements_rest_done
 
 elements_rest:
-	VCVTPH2PS (BX)(SI*2), Y0
-	VMOVUPS   Y0, (DX)(SI*4)
-	ADDQ      $+8, SI
-	CMPQ      SI, DI
-	JLE       elements_rest
+	PREFETCHT0 (SI)(DI*2)
+	VCVTPH2PS  (BX)(DI*2), Y0
+	VMOVUPS    Y0, (DX)(DI*4)
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
+	JLE        elements_rest
 
 elements_rest_done:
-	CMPQ    SI, 8(AX)
-	JGE     endif
-	MOVQ    8(AX), DI
-	SUBQ    SI, DI
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	MOVQ    DI, R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
-	LEAQ    (BX)(SI*2), BX
-	VXORPS  X0, X0, X0
-	TESTQ   $+1, DI
-	JEQ     endif_2
-	MOVQ    DI, R8
-	ANDQ    $-2, R8
-	VPINSRW $0x00, (BX)(R8*2), X0, X0
+	CMPQ       DI, 8(AX)
+	JGE        endif
+	MOVQ       8(AX), R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y0
+	PREFETCHT0 (SI)(DI*2)
+	LEAQ       (BX)(DI*2), BX
+	VXORPS     X0, X0, X0
+	TESTQ      $+1, R8
+	JEQ        endif_2
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRW    $0x00, (BX)(SI*2), X0, X0
 
 endif_2:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_3
 	VPSLLDQ $0x04, X0, X0
-	MOVQ    DI, R8
-	ANDQ    $-4, R8
-	VPINSRD $0x00, (BX)(R8*2), X0, X0
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRD $0x00, (BX)(SI*2), X0, X0
 
 endif_3:
-	TESTQ   $+4, DI
+	TESTQ   $+4, R8
 	JEQ     endif_4
 	VPSLLDQ $0x08, X0, X0
 	VPINSRQ $0x00, (BX), X0, X0
 
 endif_4:
-	TESTQ   $+8, DI
+	TESTQ   $+8, R8
 	JEQ     endif_5
 	VMOVUPS (BX), X0
 
 endif_5:
 	VCVTPH2PS X0, Y0
-	LEAQ      (DX)(SI*4), DX
-	TESTQ     $+8, DI
-	JEQ       endif_6
-	VMOVUPS   Y0, (DX)
+	CMPQ      R8, $+8
+	JNE       else
+	VMOVUPS   Y0, (DX)(DI*4)
+	JMP       endif_6
 
-endif_6:
-	TESTQ        $+4, DI
+else:
+	TESTQ        $+4, R8
 	JEQ          endif_7
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (DX)(DI*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+4, DI
 
 endif_7:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_8
-	VMOVSD  X0, (DX)
+	VMOVSD  X0, (DX)(DI*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DX
+	ADDQ    $+2, DI
 
 endif_8:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    endif_9
-	VMOVSS X0, (DX)
+	VMOVSS X0, (DX)(DI*4)
 
 endif_9:
+endif_6:
+endif:
+	ADDQ $+1, CX
+	CMPQ CX, (AX)
+	JLT  rows
+	VZEROUPPER
+	RET
+
+// func convert_f32_avx2(args *abi.Convert)
+// Requires: AVX, MMX+
+TEXT ·convert_f32_avx2(SB), NOSPLIT, $0-8
+	// Dst = Src
+	MOVQ args+0(FP), AX
+	MOVQ $+0, CX
+
+rows:
+	MOVQ  CX, DX
+	IMULQ 24(AX), DX
+	ADDQ  16(AX), DX
+	MOVQ  CX, BX
+	IMULQ 40(AX), BX
+	ADDQ  32(AX), BX
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-16, R8
+	CMPQ  DI, R8
+	JGT   elements_done
+
+elements:
+	PREFETCHT0 (SI)(DI*4)
+	VMOVUPS    (BX)(DI*4), Y0
+	VMOVUPS    Y0, (DX)(DI*4)
+	VMOVUPS    32(BX)(DI*4), Y0
+	VMOVUPS    Y0, 32(DX)(DI*4)
+	ADDQ       $+16, DI
+	CMPQ       DI, R8
+	JLE        elements
+
+elements_done:
+	MOVQ 8(AX), R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  elements_rest_done
+
+elements_rest:
+	PREFETCHT0 (SI)(DI*4)
+	VMOVUPS    (BX)(DI*4), Y0
+	VMOVUPS    Y0, (DX)(DI*4)
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
+	JLE        elements_rest
+
+elements_rest_done:
+	CMPQ       DI, 8(AX)
+	JGE        endif
+	MOVQ       8(AX), R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y0
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (BX)(DI*4), Y0, Y0
+	CMPQ       R8, $+8
+	JNE        else
+	VMOVUPS    Y0, (DX)(DI*4)
+	JMP        endif_2
+
+else:
+	TESTQ        $+4, R8
+	JEQ          endif_3
+	VMOVUPS      X0, (DX)(DI*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, DI
+
+endif_3:
+	TESTQ   $+2, R8
+	JEQ     endif_4
+	VMOVSD  X0, (DX)(DI*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, DI
+
+endif_4:
+	TESTQ  $+1, R8
+	JEQ    endif_5
+	VMOVSS X0, (DX)(DI*4)
+
+endif_5:
+endif_2:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
@@ -1430,7 +1603,7 @@ endif:
 	RET
 
 // func convert_f32_to_bf16_avx2(args *abi.Convert)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·convert_f32_to_bf16_avx2(SB), NOSPLIT, $0-8
 	// Dst = Src
 	MOVQ args+0(FP), AX
@@ -1443,14 +1616,19 @@ rows:
 	MOVQ  CX, BX
 	IMULQ 40(AX), BX
 	ADDQ  32(AX), BX
-	MOVQ  $+0, SI
-	MOVQ  8(AX), DI
-	ADDQ  $-16, DI
-	CMPQ  SI, DI
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-16, R8
+	CMPQ  DI, R8
 	JGT   elements_done
 
 elements:
-	VMOVUPS      (BX)(SI*4), Y0
+	PREFETCHT0   (SI)(DI*4)
+	VMOVUPS      (BX)(DI*4), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -1460,8 +1638,8 @@ elements:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVUPS      X1, (DX)(SI*2)
-	VMOVUPS      32(BX)(SI*4), Y0
+	VMOVUPS      X1, (DX)(DI*2)
+	VMOVUPS      32(BX)(DI*4), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -1471,19 +1649,20 @@ elements:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVUPS      X1, 16(DX)(SI*2)
-	ADDQ         $+16, SI
-	CMPQ         SI, DI
+	VMOVUPS      X1, 16(DX)(DI*2)
+	ADDQ         $+16, DI
+	CMPQ         DI, R8
 	JLE          elements
 
 elements_done:
-	MOVQ 8(AX), DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
+	MOVQ 8(AX), R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
 	JGT  elements_rest_done
 
 elements_rest:
-	VMOVUPS      (BX)(SI*4), Y0
+	PREFETCHT0   (SI)(DI*4)
+	VMOVUPS      (BX)(DI*4), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -1493,22 +1672,23 @@ elements_rest:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVUPS      X1, (DX)(SI*2)
-	ADDQ         $+8, SI
-	CMPQ         SI, DI
+	VMOVUPS      X1, (DX)(DI*2)
+	ADDQ         $+8, DI
+	CMPQ         DI, R8
 	JLE          elements_rest
 
 elements_rest_done:
-	CMPQ         SI, 8(AX)
+	CMPQ         DI, 8(AX)
 	JGE          endif
-	MOVQ         8(AX), DI
-	SUBQ         SI, DI
-	LEAQ         ones_then_zeros<>+32(SB), R8
-	MOVQ         DI, R9
-	SHLQ         $0x02, R9
-	SUBQ         R9, R8
-	VMOVUPS      (R8), Y0
-	VMASKMOVPS   (BX)(SI*4), Y0, Y0
+	MOVQ         8(AX), R8
+	SUBQ         DI, R8
+	LEAQ         ones_then_zeros<>+32(SB), R9
+	MOVQ         R8, R10
+	SHLQ         $0x02, R10
+	SUBQ         R10, R9
+	VMOVUPS      (R9), Y0
+	PREFETCHT0   (SI)(DI*4)
+	VMASKMOVPS   (BX)(DI*4), Y0, Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -1518,31 +1698,32 @@ elements_rest_done:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	LEAQ         (DX)(SI*2), DX
-	TESTQ        $+8, DI
-	JEQ          endif_2
-	VMOVUPS      X1, (DX)
+	CMPQ         R8, $+8
+	JNE          else
+	VMOVUPS      X1, (DX)(DI*2)
+	JMP          endif_2
 
-endif_2:
-	TESTQ   $+4, DI
+else:
+	TESTQ   $+4, R8
 	JEQ     endif_3
-	VMOVSD  X1, (DX)
+	VMOVSD  X1, (DX)(DI*2)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, DX
+	ADDQ    $+4, DI
 
 endif_3:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_4
-	VMOVSS  X1, (DX)
+	VMOVSS  X1, (DX)(DI*2)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, DX
+	ADDQ    $+2, DI
 
 endif_4:
-	TESTQ   $+1, DI
+	TESTQ   $+1, R8
 	JEQ     endif_5
-	VPEXTRW $0x00, X1, (DX)
+	VPEXTRW $0x00, X1, (DX)(DI*2)
 
 endif_5:
+endif_2:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
@@ -1551,7 +1732,7 @@ endif:
 	RET
 
 // func convert_f32_to_e4m3_avx2(args *abi.Convert)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·convert_f32_to_e4m3_avx2(SB), NOSPLIT, $0-8
 	// Dst = Src
 	MOVQ args+0(FP), AX
@@ -1564,14 +1745,19 @@ rows:
 	MOVQ  CX, BX
 	IMULQ 40(AX), BX
 	ADDQ  32(AX), BX
-	MOVQ  $+0, SI
-	MOVQ  8(AX), DI
-	ADDQ  $-16, DI
-	CMPQ  SI, DI
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-16, R8
+	CMPQ  DI, R8
 	JGT   elements_done
 
 elements:
-	VMOVUPS      (BX)(SI*4), Y0
+	PREFETCHT0   (SI)(DI*4)
+	VMOVUPS      (BX)(DI*4), Y0
 	VMOVUPS      sign_80000000<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y1
 	VPSUBD       rebias_3c000000<>+0(SB), Y1, Y2
@@ -1594,8 +1780,8 @@ elements:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, (DX)(SI*1)
-	VMOVUPS      32(BX)(SI*4), Y0
+	VMOVSD       X1, (DX)(DI*1)
+	VMOVUPS      32(BX)(DI*4), Y0
 	VMOVUPS      sign_80000000<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y1
 	VPSUBD       rebias_3c000000<>+0(SB), Y1, Y2
@@ -1618,19 +1804,20 @@ elements:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, 8(DX)(SI*1)
-	ADDQ         $+16, SI
-	CMPQ         SI, DI
+	VMOVSD       X1, 8(DX)(DI*1)
+	ADDQ         $+16, DI
+	CMPQ         DI, R8
 	JLE          elements
 
 elements_done:
-	MOVQ 8(AX), DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
+	MOVQ 8(AX), R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
 	JGT  elements_rest_done
 
 elements_rest:
-	VMOVUPS      (BX)(SI*4), Y0
+	PREFETCHT0   (SI)(DI*4)
+	VMOVUPS      (BX)(DI*4), Y0
 	VMOVUPS      sign_80000000<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y1
 	VPSUBD       rebias_3c000000<>+0(SB), Y1, Y2
@@ -1653,22 +1840,23 @@ elements_rest:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, (DX)(SI*1)
-	ADDQ         $+8, SI
-	CMPQ         SI, DI
+	VMOVSD       X1, (DX)(DI*1)
+	ADDQ         $+8, DI
+	CMPQ         DI, R8
 	JLE          elements_rest
 
 elements_rest_done:
-	CMPQ         SI, 8(AX)
+	CMPQ         DI, 8(AX)
 	JGE          endif
-	MOVQ         8(AX), DI
-	SUBQ         SI, DI
-	LEAQ         ones_then_zeros<>+32(SB), R8
-	MOVQ         DI, R9
-	SHLQ         $0x02, R9
-	SUBQ         R9, R8
-	VMOVUPS      (R8), Y0
-	VMASKMOVPS   (BX)(SI*4), Y0, Y0
+	MOVQ         8(AX), R8
+	SUBQ         DI, R8
+	LEAQ         ones_then_zeros<>+32(SB), R9
+	MOVQ         R8, R10
+	SHLQ         $0x02, R10
+	SUBQ         R10, R9
+	VMOVUPS      (R9), Y0
+	PREFETCHT0   (SI)(DI*4)
+	VMASKMOVPS   (BX)(DI*4), Y0, Y0
 	VMOVUPS      sign_80000000<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y1
 	VPSUBD       rebias_3c000000<>+0(SB), Y1, Y2
@@ -1691,31 +1879,32 @@ elements_rest_done:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	LEAQ         (DX)(SI*1), DX
-	TESTQ        $+8, DI
-	JEQ          endif_2
-	VMOVSD       X1, (DX)
+	CMPQ         R8, $+8
+	JNE          else
+	VMOVSD       X1, (DX)(DI*1)
+	JMP          endif_2
 
-endif_2:
-	TESTQ   $+4, DI
+else:
+	TESTQ   $+4, R8
 	JEQ     endif_3
-	VMOVSS  X1, (DX)
+	VMOVSS  X1, (DX)(DI*1)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, DX
+	ADDQ    $+4, DI
 
 endif_3:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_4
-	VPEXTRW $0x00, X1, (DX)
+	VPEXTRW $0x00, X1, (DX)(DI*1)
 	VPSRLDQ $0x02, X1, X1
-	ADDQ    $+2, DX
+	ADDQ    $+2, DI
 
 endif_4:
-	TESTQ   $+1, DI
+	TESTQ   $+1, R8
 	JEQ     endif_5
-	VPEXTRB $0x00, X1, (DX)
+	VPEXTRB $0x00, X1, (DX)(DI*1)
 
 endif_5:
+endif_2:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
@@ -1724,7 +1913,7 @@ endif:
 	RET
 
 // func convert_f32_to_e5m2_avx2(args *abi.Convert)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·convert_f32_to_e5m2_avx2(SB), NOSPLIT, $0-8
 	// Dst = Src
 	MOVQ args+0(FP), AX
@@ -1737,14 +1926,19 @@ rows:
 	MOVQ  CX, BX
 	IMULQ 40(AX), BX
 	ADDQ  32(AX), BX
-	MOVQ  $+0, SI
-	MOVQ  8(AX), DI
-	ADDQ  $-16, DI
-	CMPQ  SI, DI
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-16, R8
+	CMPQ  DI, R8
 	JGT   elements_done
 
 elements:
-	VMOVUPS      (BX)(SI*4), Y0
+	PREFETCHT0   (SI)(DI*4)
+	VMOVUPS      (BX)(DI*4), Y0
 	VMOVUPS      sign_80000000<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y1
 	VPSUBD       rebias_38000000<>+0(SB), Y1, Y2
@@ -1767,8 +1961,8 @@ elements:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, (DX)(SI*1)
-	VMOVUPS      32(BX)(SI*4), Y0
+	VMOVSD       X1, (DX)(DI*1)
+	VMOVUPS      32(BX)(DI*4), Y0
 	VMOVUPS      sign_80000000<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y1
 	VPSUBD       rebias_38000000<>+0(SB), Y1, Y2
@@ -1791,19 +1985,20 @@ elements:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, 8(DX)(SI*1)
-	ADDQ         $+16, SI
-	CMPQ         SI, DI
+	VMOVSD       X1, 8(DX)(DI*1)
+	ADDQ         $+16, DI
+	CMPQ         DI, R8
 	JLE          elements
 
 elements_done:
-	MOVQ 8(AX), DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
+	MOVQ 8(AX), R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
 	JGT  elements_rest_done
 
 elements_rest:
-	VMOVUPS      (BX)(SI*4), Y0
+	PREFETCHT0   (SI)(DI*4)
+	VMOVUPS      (BX)(DI*4), Y0
 	VMOVUPS      sign_80000000<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y1
 	VPSUBD       rebias_38000000<>+0(SB), Y1, Y2
@@ -1826,22 +2021,23 @@ elements_rest:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, (DX)(SI*1)
-	ADDQ         $+8, SI
-	CMPQ         SI, DI
+	VMOVSD       X1, (DX)(DI*1)
+	ADDQ         $+8, DI
+	CMPQ         DI, R8
 	JLE          elements_rest
 
 elements_rest_done:
-	CMPQ         SI, 8(AX)
+	CMPQ         DI, 8(AX)
 	JGE          endif
-	MOVQ         8(AX), DI
-	SUBQ         SI, DI
-	LEAQ         ones_then_zeros<>+32(SB), R8
-	MOVQ         DI, R9
-	SHLQ         $0x02, R9
-	SUBQ         R9, R8
-	VMOVUPS      (R8), Y0
-	VMASKMOVPS   (BX)(SI*4), Y0, Y0
+	MOVQ         8(AX), R8
+	SUBQ         DI, R8
+	LEAQ         ones_then_zeros<>+32(SB), R9
+	MOVQ         R8, R10
+	SHLQ         $0x02, R10
+	SUBQ         R10, R9
+	VMOVUPS      (R9), Y0
+	PREFETCHT0   (SI)(DI*4)
+	VMASKMOVPS   (BX)(DI*4), Y0, Y0
 	VMOVUPS      sign_80000000<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y1
 	VPSUBD       rebias_38000000<>+0(SB), Y1, Y2
@@ -1864,31 +2060,32 @@ elements_rest_done:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	LEAQ         (DX)(SI*1), DX
-	TESTQ        $+8, DI
-	JEQ          endif_2
-	VMOVSD       X1, (DX)
+	CMPQ         R8, $+8
+	JNE          else
+	VMOVSD       X1, (DX)(DI*1)
+	JMP          endif_2
 
-endif_2:
-	TESTQ   $+4, DI
+else:
+	TESTQ   $+4, R8
 	JEQ     endif_3
-	VMOVSS  X1, (DX)
+	VMOVSS  X1, (DX)(DI*1)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, DX
+	ADDQ    $+4, DI
 
 endif_3:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_4
-	VPEXTRW $0x00, X1, (DX)
+	VPEXTRW $0x00, X1, (DX)(DI*1)
 	VPSRLDQ $0x02, X1, X1
-	ADDQ    $+2, DX
+	ADDQ    $+2, DI
 
 endif_4:
-	TESTQ   $+1, DI
+	TESTQ   $+1, R8
 	JEQ     endif_5
-	VPEXTRB $0x00, X1, (DX)
+	VPEXTRB $0x00, X1, (DX)(DI*1)
 
 endif_5:
+endif_2:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
@@ -1897,7 +2094,7 @@ endif:
 	RET
 
 // func convert_f32_to_f16_avx2(args *abi.Convert)
-// Requires: AVX, F16C
+// Requires: AVX, F16C, MMX+
 TEXT ·convert_f32_to_f16_avx2(SB), NOSPLIT, $0-8
 	// Dst = Src
 	MOVQ args+0(FP), AX
@@ -1910,74 +2107,168 @@ rows:
 	MOVQ  CX, BX
 	IMULQ 40(AX), BX
 	ADDQ  32(AX), BX
-	MOVQ  $+0, SI
-	MOVQ  8(AX), DI
-	ADDQ  $-16, DI
-	CMPQ  SI, DI
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-16, R8
+	CMPQ  DI, R8
 	JGT   elements_done
 
 elements:
-	VMOVUPS   (BX)(SI*4), Y0
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVUPS   X0, (DX)(SI*2)
-	VMOVUPS   32(BX)(SI*4), Y0
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVUPS   X0, 16(DX)(SI*2)
-	ADDQ      $+16, SI
-	CMPQ      SI, DI
-	JLE       elements
+	PREFETCHT0 (SI)(DI*4)
+	VMOVUPS    (BX)(DI*4), Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, (DX)(DI*2)
+	VMOVUPS    32(BX)(DI*4), Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, 16(DX)(DI*2)
+	ADDQ       $+16, DI
+	CMPQ       DI, R8
+	JLE        elements
 
 elements_done:
-	MOVQ 8(AX), DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
+	MOVQ 8(AX), R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
 	JGT  elements_rest_done
 
 elements_rest:
-	VMOVUPS   (BX)(SI*4), Y0
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVUPS   X0, (DX)(SI*2)
-	ADDQ      $+8, SI
-	CMPQ      SI, DI
-	JLE       elements_rest
+	PREFETCHT0 (SI)(DI*4)
+	VMOVUPS    (BX)(DI*4), Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, (DX)(DI*2)
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
+	JLE        elements_rest
 
 elements_rest_done:
-	CMPQ       SI, 8(AX)
+	CMPQ       DI, 8(AX)
 	JGE        endif
-	MOVQ       8(AX), DI
-	SUBQ       SI, DI
-	LEAQ       ones_then_zeros<>+32(SB), R8
-	MOVQ       DI, R9
-	SHLQ       $0x02, R9
-	SUBQ       R9, R8
-	VMOVUPS    (R8), Y0
-	VMASKMOVPS (BX)(SI*4), Y0, Y0
+	MOVQ       8(AX), R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y0
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (BX)(DI*4), Y0, Y0
 	VCVTPS2PH  $0x00, Y0, X0
-	LEAQ       (DX)(SI*2), DX
-	TESTQ      $+8, DI
-	JEQ        endif_2
-	VMOVUPS    X0, (DX)
+	CMPQ       R8, $+8
+	JNE        else
+	VMOVUPS    X0, (DX)(DI*2)
+	JMP        endif_2
 
-endif_2:
-	TESTQ   $+4, DI
+else:
+	TESTQ   $+4, R8
 	JEQ     endif_3
-	VMOVSD  X0, (DX)
+	VMOVSD  X0, (DX)(DI*2)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DX
+	ADDQ    $+4, DI
 
 endif_3:
-	TESTQ   $+2, DI
+	TESTQ   $+2, R8
 	JEQ     endif_4
-	VMOVSS  X0, (DX)
+	VMOVSS  X0, (DX)(DI*2)
 	VPSRLDQ $0x04, X0, X0
-	ADDQ    $+4, DX
+	ADDQ    $+2, DI
 
 endif_4:
-	TESTQ   $+1, DI
+	TESTQ   $+1, R8
 	JEQ     endif_5
-	VPEXTRW $0x00, X0, (DX)
+	VPEXTRW $0x00, X0, (DX)(DI*2)
 
 endif_5:
+endif_2:
+endif:
+	ADDQ $+1, CX
+	CMPQ CX, (AX)
+	JLT  rows
+	VZEROUPPER
+	RET
+
+// func convert_f64_avx2(args *abi.Convert)
+// Requires: AVX, MMX+
+TEXT ·convert_f64_avx2(SB), NOSPLIT, $0-8
+	// Dst = Src
+	MOVQ args+0(FP), AX
+	MOVQ $+0, CX
+
+rows:
+	MOVQ  CX, DX
+	IMULQ 24(AX), DX
+	ADDQ  16(AX), DX
+	MOVQ  CX, BX
+	IMULQ 40(AX), BX
+	ADDQ  32(AX), BX
+	MOVQ  CX, SI
+	ADDQ  $+8, SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVQ  $+0, DI
+	MOVQ  8(AX), R8
+	ADDQ  $-8, R8
+	CMPQ  DI, R8
+	JGT   elements_done
+
+elements:
+	PREFETCHT0 (SI)(DI*8)
+	VMOVUPS    (BX)(DI*8), Y0
+	VMOVUPS    Y0, (DX)(DI*8)
+	VMOVUPS    32(BX)(DI*8), Y0
+	VMOVUPS    Y0, 32(DX)(DI*8)
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
+	JLE        elements
+
+elements_done:
+	MOVQ 8(AX), R8
+	ADDQ $-4, R8
+	CMPQ DI, R8
+	JGT  elements_rest_done
+
+elements_rest:
+	PREFETCHT0 (SI)(DI*8)
+	VMOVUPS    (BX)(DI*8), Y0
+	VMOVUPS    Y0, (DX)(DI*8)
+	ADDQ       $+4, DI
+	CMPQ       DI, R8
+	JLE        elements_rest
+
+elements_rest_done:
+	CMPQ       DI, 8(AX)
+	JGE        endif
+	MOVQ       8(AX), R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x03, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y0
+	PREFETCHT0 (SI)(DI*8)
+	VMASKMOVPS (BX)(DI*8), Y0, Y0
+	CMPQ       R8, $+4
+	JNE        else
+	VMOVUPS    Y0, (DX)(DI*8)
+	JMP        endif_2
+
+else:
+	TESTQ        $+2, R8
+	JEQ          endif_3
+	VMOVUPS      X0, (DX)(DI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, DI
+
+endif_3:
+	TESTQ  $+1, R8
+	JEQ    endif_4
+	VMOVSD X0, (DX)(DI*8)
+
+endif_4:
+endif_2:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
@@ -2311,213 +2602,229 @@ endif_18:
 	VPERM2F128 $0x31, Y3, Y1, Y1
 	VPERM2F128 $0x20, Y4, Y0, Y3
 	VPERM2F128 $0x31, Y4, Y0, Y0
-	LEAQ       (DI)(CX*4), R8
-	TESTQ      $+8, DX
-	JEQ        endif_19
-	VMOVUPS    Y6, (R8)
+	CMPQ       DX, $+8
+	JNE        else
+	VMOVUPS    Y6, (DI)(CX*4)
+	JMP        endif_19
 
-endif_19:
+else:
+	MOVQ         CX, R8
 	TESTQ        $+4, DX
 	JEQ          endif_20
-	VMOVUPS      X6, (R8)
+	VMOVUPS      X6, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_20:
 	TESTQ   $+2, DX
 	JEQ     endif_21
-	VMOVSD  X6, (R8)
+	VMOVSD  X6, (DI)(R8*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_21:
 	TESTQ  $+1, DX
 	JEQ    endif_22
-	VMOVSS X6, (R8)
+	VMOVSS X6, (DI)(R8*4)
 
 endif_22:
+endif_19:
 	ADDQ    24(AX), DI
-	LEAQ    (DI)(CX*4), R8
-	TESTQ   $+8, DX
-	JEQ     endif_23
-	VMOVUPS Y7, (R8)
+	CMPQ    DX, $+8
+	JNE     else_2
+	VMOVUPS Y7, (DI)(CX*4)
+	JMP     endif_23
 
-endif_23:
+else_2:
+	MOVQ         CX, R8
 	TESTQ        $+4, DX
 	JEQ          endif_24
-	VMOVUPS      X7, (R8)
+	VMOVUPS      X7, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_24:
 	TESTQ   $+2, DX
 	JEQ     endif_25
-	VMOVSD  X7, (R8)
+	VMOVSD  X7, (DI)(R8*4)
 	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_25:
 	TESTQ  $+1, DX
 	JEQ    endif_26
-	VMOVSS X7, (R8)
+	VMOVSS X7, (DI)(R8*4)
 
 endif_26:
+endif_23:
 	ADDQ    24(AX), DI
-	LEAQ    (DI)(CX*4), R8
-	TESTQ   $+8, DX
-	JEQ     endif_27
-	VMOVUPS Y8, (R8)
+	CMPQ    DX, $+8
+	JNE     else_3
+	VMOVUPS Y8, (DI)(CX*4)
+	JMP     endif_27
 
-endif_27:
+else_3:
+	MOVQ         CX, R8
 	TESTQ        $+4, DX
 	JEQ          endif_28
-	VMOVUPS      X8, (R8)
+	VMOVUPS      X8, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_28:
 	TESTQ   $+2, DX
 	JEQ     endif_29
-	VMOVSD  X8, (R8)
+	VMOVSD  X8, (DI)(R8*4)
 	VPSRLDQ $0x08, X8, X8
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_29:
 	TESTQ  $+1, DX
 	JEQ    endif_30
-	VMOVSS X8, (R8)
+	VMOVSS X8, (DI)(R8*4)
 
 endif_30:
+endif_27:
 	ADDQ    24(AX), DI
-	LEAQ    (DI)(CX*4), R8
-	TESTQ   $+8, DX
-	JEQ     endif_31
-	VMOVUPS Y3, (R8)
+	CMPQ    DX, $+8
+	JNE     else_4
+	VMOVUPS Y3, (DI)(CX*4)
+	JMP     endif_31
 
-endif_31:
+else_4:
+	MOVQ         CX, R8
 	TESTQ        $+4, DX
 	JEQ          endif_32
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_32:
 	TESTQ   $+2, DX
 	JEQ     endif_33
-	VMOVSD  X3, (R8)
+	VMOVSD  X3, (DI)(R8*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_33:
 	TESTQ  $+1, DX
 	JEQ    endif_34
-	VMOVSS X3, (R8)
+	VMOVSS X3, (DI)(R8*4)
 
 endif_34:
+endif_31:
 	ADDQ    24(AX), DI
-	LEAQ    (DI)(CX*4), R8
-	TESTQ   $+8, DX
-	JEQ     endif_35
-	VMOVUPS Y2, (R8)
+	CMPQ    DX, $+8
+	JNE     else_5
+	VMOVUPS Y2, (DI)(CX*4)
+	JMP     endif_35
 
-endif_35:
+else_5:
+	MOVQ         CX, R8
 	TESTQ        $+4, DX
 	JEQ          endif_36
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_36:
 	TESTQ   $+2, DX
 	JEQ     endif_37
-	VMOVSD  X2, (R8)
+	VMOVSD  X2, (DI)(R8*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_37:
 	TESTQ  $+1, DX
 	JEQ    endif_38
-	VMOVSS X2, (R8)
+	VMOVSS X2, (DI)(R8*4)
 
 endif_38:
+endif_35:
 	ADDQ    24(AX), DI
-	LEAQ    (DI)(CX*4), R8
-	TESTQ   $+8, DX
-	JEQ     endif_39
-	VMOVUPS Y5, (R8)
+	CMPQ    DX, $+8
+	JNE     else_6
+	VMOVUPS Y5, (DI)(CX*4)
+	JMP     endif_39
 
-endif_39:
+else_6:
+	MOVQ         CX, R8
 	TESTQ        $+4, DX
 	JEQ          endif_40
-	VMOVUPS      X5, (R8)
+	VMOVUPS      X5, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_40:
 	TESTQ   $+2, DX
 	JEQ     endif_41
-	VMOVSD  X5, (R8)
+	VMOVSD  X5, (DI)(R8*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_41:
 	TESTQ  $+1, DX
 	JEQ    endif_42
-	VMOVSS X5, (R8)
+	VMOVSS X5, (DI)(R8*4)
 
 endif_42:
+endif_39:
 	ADDQ    24(AX), DI
-	LEAQ    (DI)(CX*4), R8
-	TESTQ   $+8, DX
-	JEQ     endif_43
-	VMOVUPS Y1, (R8)
+	CMPQ    DX, $+8
+	JNE     else_7
+	VMOVUPS Y1, (DI)(CX*4)
+	JMP     endif_43
 
-endif_43:
+else_7:
+	MOVQ         CX, R8
 	TESTQ        $+4, DX
 	JEQ          endif_44
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_44:
 	TESTQ   $+2, DX
 	JEQ     endif_45
-	VMOVSD  X1, (R8)
+	VMOVSD  X1, (DI)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_45:
 	TESTQ  $+1, DX
 	JEQ    endif_46
-	VMOVSS X1, (R8)
+	VMOVSS X1, (DI)(R8*4)
 
 endif_46:
+endif_43:
 	ADDQ    24(AX), DI
-	LEAQ    (DI)(CX*4), R8
-	TESTQ   $+8, DX
-	JEQ     endif_47
-	VMOVUPS Y0, (R8)
+	CMPQ    DX, $+8
+	JNE     else_8
+	VMOVUPS Y0, (DI)(CX*4)
+	JMP     endif_47
 
-endif_47:
+else_8:
+	MOVQ         CX, R8
 	TESTQ        $+4, DX
 	JEQ          endif_48
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_48:
 	TESTQ   $+2, DX
 	JEQ     endif_49
-	VMOVSD  X0, (R8)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_49:
 	TESTQ  $+1, DX
 	JEQ    endif_50
-	VMOVSS X0, (R8)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_50:
+endif_47:
 	ADDQ 24(AX), DI
 	ADDQ $+8, BX
 	CMPQ BX, SI
@@ -2629,248 +2936,263 @@ endif_59:
 	MOVQ       $+0, DI
 	CMPQ       DI, SI
 	JGE        endif_60
-	LEAQ       (BX)(CX*4), DI
-	TESTQ      $+8, DX
-	JEQ        endif_61
-	VMOVUPS    Y5, (DI)
+	CMPQ       DX, $+8
+	JNE        else_9
+	VMOVUPS    Y5, (BX)(CX*4)
+	JMP        endif_61
 
-endif_61:
+else_9:
+	MOVQ         CX, DI
 	TESTQ        $+4, DX
 	JEQ          endif_62
-	VMOVUPS      X5, (DI)
+	VMOVUPS      X5, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, DI
+	ADDQ         $+4, DI
 
 endif_62:
 	TESTQ   $+2, DX
 	JEQ     endif_63
-	VMOVSD  X5, (DI)
+	VMOVSD  X5, (BX)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, DI
+	ADDQ    $+2, DI
 
 endif_63:
 	TESTQ  $+1, DX
 	JEQ    endif_64
-	VMOVSS X5, (DI)
+	VMOVSS X5, (BX)(DI*4)
 
 endif_64:
+endif_61:
 	ADDQ 24(AX), BX
 
 endif_60:
 	MOVQ    $+1, DI
 	CMPQ    DI, SI
 	JGE     endif_65
-	LEAQ    (BX)(CX*4), DI
-	TESTQ   $+8, DX
-	JEQ     endif_66
-	VMOVUPS Y7, (DI)
+	CMPQ    DX, $+8
+	JNE     else_10
+	VMOVUPS Y7, (BX)(CX*4)
+	JMP     endif_66
 
-endif_66:
+else_10:
+	MOVQ         CX, DI
 	TESTQ        $+4, DX
 	JEQ          endif_67
-	VMOVUPS      X7, (DI)
+	VMOVUPS      X7, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, DI
+	ADDQ         $+4, DI
 
 endif_67:
 	TESTQ   $+2, DX
 	JEQ     endif_68
-	VMOVSD  X7, (DI)
+	VMOVSD  X7, (BX)(DI*4)
 	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+8, DI
+	ADDQ    $+2, DI
 
 endif_68:
 	TESTQ  $+1, DX
 	JEQ    endif_69
-	VMOVSS X7, (DI)
+	VMOVSS X7, (BX)(DI*4)
 
 endif_69:
+endif_66:
 	ADDQ 24(AX), BX
 
 endif_65:
 	MOVQ    $+2, DI
 	CMPQ    DI, SI
 	JGE     endif_70
-	LEAQ    (BX)(CX*4), DI
-	TESTQ   $+8, DX
-	JEQ     endif_71
-	VMOVUPS Y8, (DI)
+	CMPQ    DX, $+8
+	JNE     else_11
+	VMOVUPS Y8, (BX)(CX*4)
+	JMP     endif_71
 
-endif_71:
+else_11:
+	MOVQ         CX, DI
 	TESTQ        $+4, DX
 	JEQ          endif_72
-	VMOVUPS      X8, (DI)
+	VMOVUPS      X8, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, DI
+	ADDQ         $+4, DI
 
 endif_72:
 	TESTQ   $+2, DX
 	JEQ     endif_73
-	VMOVSD  X8, (DI)
+	VMOVSD  X8, (BX)(DI*4)
 	VPSRLDQ $0x08, X8, X8
-	ADDQ    $+8, DI
+	ADDQ    $+2, DI
 
 endif_73:
 	TESTQ  $+1, DX
 	JEQ    endif_74
-	VMOVSS X8, (DI)
+	VMOVSS X8, (BX)(DI*4)
 
 endif_74:
+endif_71:
 	ADDQ 24(AX), BX
 
 endif_70:
 	MOVQ    $+3, DI
 	CMPQ    DI, SI
 	JGE     endif_75
-	LEAQ    (BX)(CX*4), DI
-	TESTQ   $+8, DX
-	JEQ     endif_76
-	VMOVUPS Y4, (DI)
+	CMPQ    DX, $+8
+	JNE     else_12
+	VMOVUPS Y4, (BX)(CX*4)
+	JMP     endif_76
 
-endif_76:
+else_12:
+	MOVQ         CX, DI
 	TESTQ        $+4, DX
 	JEQ          endif_77
-	VMOVUPS      X4, (DI)
+	VMOVUPS      X4, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, DI
+	ADDQ         $+4, DI
 
 endif_77:
 	TESTQ   $+2, DX
 	JEQ     endif_78
-	VMOVSD  X4, (DI)
+	VMOVSD  X4, (BX)(DI*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, DI
+	ADDQ    $+2, DI
 
 endif_78:
 	TESTQ  $+1, DX
 	JEQ    endif_79
-	VMOVSS X4, (DI)
+	VMOVSS X4, (BX)(DI*4)
 
 endif_79:
+endif_76:
 	ADDQ 24(AX), BX
 
 endif_75:
 	MOVQ    $+4, DI
 	CMPQ    DI, SI
 	JGE     endif_80
-	LEAQ    (BX)(CX*4), DI
-	TESTQ   $+8, DX
-	JEQ     endif_81
-	VMOVUPS Y3, (DI)
+	CMPQ    DX, $+8
+	JNE     else_13
+	VMOVUPS Y3, (BX)(CX*4)
+	JMP     endif_81
 
-endif_81:
+else_13:
+	MOVQ         CX, DI
 	TESTQ        $+4, DX
 	JEQ          endif_82
-	VMOVUPS      X3, (DI)
+	VMOVUPS      X3, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, DI
+	ADDQ         $+4, DI
 
 endif_82:
 	TESTQ   $+2, DX
 	JEQ     endif_83
-	VMOVSD  X3, (DI)
+	VMOVSD  X3, (BX)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, DI
+	ADDQ    $+2, DI
 
 endif_83:
 	TESTQ  $+1, DX
 	JEQ    endif_84
-	VMOVSS X3, (DI)
+	VMOVSS X3, (BX)(DI*4)
 
 endif_84:
+endif_81:
 	ADDQ 24(AX), BX
 
 endif_80:
 	MOVQ    $+5, DI
 	CMPQ    DI, SI
 	JGE     endif_85
-	LEAQ    (BX)(CX*4), DI
-	TESTQ   $+8, DX
-	JEQ     endif_86
-	VMOVUPS Y6, (DI)
+	CMPQ    DX, $+8
+	JNE     else_14
+	VMOVUPS Y6, (BX)(CX*4)
+	JMP     endif_86
 
-endif_86:
+else_14:
+	MOVQ         CX, DI
 	TESTQ        $+4, DX
 	JEQ          endif_87
-	VMOVUPS      X6, (DI)
+	VMOVUPS      X6, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, DI
+	ADDQ         $+4, DI
 
 endif_87:
 	TESTQ   $+2, DX
 	JEQ     endif_88
-	VMOVSD  X6, (DI)
+	VMOVSD  X6, (BX)(DI*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, DI
+	ADDQ    $+2, DI
 
 endif_88:
 	TESTQ  $+1, DX
 	JEQ    endif_89
-	VMOVSS X6, (DI)
+	VMOVSS X6, (BX)(DI*4)
 
 endif_89:
+endif_86:
 	ADDQ 24(AX), BX
 
 endif_85:
 	MOVQ    $+6, DI
 	CMPQ    DI, SI
 	JGE     endif_90
-	LEAQ    (BX)(CX*4), DI
-	TESTQ   $+8, DX
-	JEQ     endif_91
-	VMOVUPS Y2, (DI)
+	CMPQ    DX, $+8
+	JNE     else_15
+	VMOVUPS Y2, (BX)(CX*4)
+	JMP     endif_91
 
-endif_91:
+else_15:
+	MOVQ         CX, DI
 	TESTQ        $+4, DX
 	JEQ          endif_92
-	VMOVUPS      X2, (DI)
+	VMOVUPS      X2, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, DI
+	ADDQ         $+4, DI
 
 endif_92:
 	TESTQ   $+2, DX
 	JEQ     endif_93
-	VMOVSD  X2, (DI)
+	VMOVSD  X2, (BX)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, DI
+	ADDQ    $+2, DI
 
 endif_93:
 	TESTQ  $+1, DX
 	JEQ    endif_94
-	VMOVSS X2, (DI)
+	VMOVSS X2, (BX)(DI*4)
 
 endif_94:
+endif_91:
 	ADDQ 24(AX), BX
 
 endif_90:
 	MOVQ    $+7, DI
 	CMPQ    DI, SI
 	JGE     endif_95
-	LEAQ    (BX)(CX*4), CX
-	TESTQ   $+8, DX
-	JEQ     endif_96
-	VMOVUPS Y0, (CX)
+	CMPQ    DX, $+8
+	JNE     else_16
+	VMOVUPS Y0, (BX)(CX*4)
+	JMP     endif_96
 
-endif_96:
+else_16:
 	TESTQ        $+4, DX
 	JEQ          endif_97
-	VMOVUPS      X0, (CX)
+	VMOVUPS      X0, (BX)(CX*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, CX
+	ADDQ         $+4, CX
 
 endif_97:
 	TESTQ   $+2, DX
 	JEQ     endif_98
-	VMOVSD  X0, (CX)
+	VMOVSD  X0, (BX)(CX*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, CX
+	ADDQ    $+2, CX
 
 endif_98:
 	TESTQ  $+1, DX
 	JEQ    endif_99
-	VMOVSS X0, (CX)
+	VMOVSS X0, (BX)(CX*4)
 
 endif_99:
+endif_96:
 	ADDQ 24(AX), BX
 
 endif_95:
@@ -3053,81 +3375,89 @@ endif_10:
 	VPERM2F128 $0x31, Y1, Y4, Y1
 	VPERM2F128 $0x20, Y2, Y0, Y4
 	VPERM2F128 $0x31, Y2, Y0, Y0
-	LEAQ       (DI)(CX*8), R8
-	TESTQ      $+4, DX
-	JEQ        endif_11
-	VMOVUPS    Y3, (R8)
+	CMPQ       DX, $+4
+	JNE        else
+	VMOVUPS    Y3, (DI)(CX*8)
+	JMP        endif_11
 
-endif_11:
+else:
+	MOVQ         CX, R8
 	TESTQ        $+2, DX
 	JEQ          endif_12
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_12:
 	TESTQ  $+1, DX
 	JEQ    endif_13
-	VMOVSD X3, (R8)
+	VMOVSD X3, (DI)(R8*8)
 
 endif_13:
+endif_11:
 	ADDQ    24(AX), DI
-	LEAQ    (DI)(CX*8), R8
-	TESTQ   $+4, DX
-	JEQ     endif_14
-	VMOVUPS Y4, (R8)
+	CMPQ    DX, $+4
+	JNE     else_2
+	VMOVUPS Y4, (DI)(CX*8)
+	JMP     endif_14
 
-endif_14:
+else_2:
+	MOVQ         CX, R8
 	TESTQ        $+2, DX
 	JEQ          endif_15
-	VMOVUPS      X4, (R8)
+	VMOVUPS      X4, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_15:
 	TESTQ  $+1, DX
 	JEQ    endif_16
-	VMOVSD X4, (R8)
+	VMOVSD X4, (DI)(R8*8)
 
 endif_16:
+endif_14:
 	ADDQ    24(AX), DI
-	LEAQ    (DI)(CX*8), R8
-	TESTQ   $+4, DX
-	JEQ     endif_17
-	VMOVUPS Y1, (R8)
+	CMPQ    DX, $+4
+	JNE     else_3
+	VMOVUPS Y1, (DI)(CX*8)
+	JMP     endif_17
 
-endif_17:
+else_3:
+	MOVQ         CX, R8
 	TESTQ        $+2, DX
 	JEQ          endif_18
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_18:
 	TESTQ  $+1, DX
 	JEQ    endif_19
-	VMOVSD X1, (R8)
+	VMOVSD X1, (DI)(R8*8)
 
 endif_19:
+endif_17:
 	ADDQ    24(AX), DI
-	LEAQ    (DI)(CX*8), R8
-	TESTQ   $+4, DX
-	JEQ     endif_20
-	VMOVUPS Y0, (R8)
+	CMPQ    DX, $+4
+	JNE     else_4
+	VMOVUPS Y0, (DI)(CX*8)
+	JMP     endif_20
 
-endif_20:
+else_4:
+	MOVQ         CX, R8
 	TESTQ        $+2, DX
 	JEQ          endif_21
-	VMOVUPS      X0, (R8)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_21:
 	TESTQ  $+1, DX
 	JEQ    endif_22
-	VMOVSD X0, (R8)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_22:
+endif_20:
 	ADDQ 24(AX), DI
 	ADDQ $+4, BX
 	CMPQ BX, SI
@@ -3187,96 +3517,103 @@ endif_27:
 	MOVQ       $+0, DI
 	CMPQ       DI, SI
 	JGE        endif_28
-	LEAQ       (BX)(CX*8), DI
-	TESTQ      $+4, DX
-	JEQ        endif_29
-	VMOVUPS    Y3, (DI)
+	CMPQ       DX, $+4
+	JNE        else_5
+	VMOVUPS    Y3, (BX)(CX*8)
+	JMP        endif_29
 
-endif_29:
+else_5:
+	MOVQ         CX, DI
 	TESTQ        $+2, DX
 	JEQ          endif_30
-	VMOVUPS      X3, (DI)
+	VMOVUPS      X3, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, DI
+	ADDQ         $+2, DI
 
 endif_30:
 	TESTQ  $+1, DX
 	JEQ    endif_31
-	VMOVSD X3, (DI)
+	VMOVSD X3, (BX)(DI*8)
 
 endif_31:
+endif_29:
 	ADDQ 24(AX), BX
 
 endif_28:
 	MOVQ    $+1, DI
 	CMPQ    DI, SI
 	JGE     endif_32
-	LEAQ    (BX)(CX*8), DI
-	TESTQ   $+4, DX
-	JEQ     endif_33
-	VMOVUPS Y4, (DI)
+	CMPQ    DX, $+4
+	JNE     else_6
+	VMOVUPS Y4, (BX)(CX*8)
+	JMP     endif_33
 
-endif_33:
+else_6:
+	MOVQ         CX, DI
 	TESTQ        $+2, DX
 	JEQ          endif_34
-	VMOVUPS      X4, (DI)
+	VMOVUPS      X4, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, DI
+	ADDQ         $+2, DI
 
 endif_34:
 	TESTQ  $+1, DX
 	JEQ    endif_35
-	VMOVSD X4, (DI)
+	VMOVSD X4, (BX)(DI*8)
 
 endif_35:
+endif_33:
 	ADDQ 24(AX), BX
 
 endif_32:
 	MOVQ    $+2, DI
 	CMPQ    DI, SI
 	JGE     endif_36
-	LEAQ    (BX)(CX*8), DI
-	TESTQ   $+4, DX
-	JEQ     endif_37
-	VMOVUPS Y2, (DI)
+	CMPQ    DX, $+4
+	JNE     else_7
+	VMOVUPS Y2, (BX)(CX*8)
+	JMP     endif_37
 
-endif_37:
+else_7:
+	MOVQ         CX, DI
 	TESTQ        $+2, DX
 	JEQ          endif_38
-	VMOVUPS      X2, (DI)
+	VMOVUPS      X2, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, DI
+	ADDQ         $+2, DI
 
 endif_38:
 	TESTQ  $+1, DX
 	JEQ    endif_39
-	VMOVSD X2, (DI)
+	VMOVSD X2, (BX)(DI*8)
 
 endif_39:
+endif_37:
 	ADDQ 24(AX), BX
 
 endif_36:
 	MOVQ    $+3, DI
 	CMPQ    DI, SI
 	JGE     endif_40
-	LEAQ    (BX)(CX*8), CX
-	TESTQ   $+4, DX
-	JEQ     endif_41
-	VMOVUPS Y0, (CX)
+	CMPQ    DX, $+4
+	JNE     else_8
+	VMOVUPS Y0, (BX)(CX*8)
+	JMP     endif_41
 
-endif_41:
+else_8:
 	TESTQ        $+2, DX
 	JEQ          endif_42
-	VMOVUPS      X0, (CX)
+	VMOVUPS      X0, (BX)(CX*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, CX
+	ADDQ         $+2, CX
 
 endif_42:
 	TESTQ  $+1, DX
 	JEQ    endif_43
-	VMOVSD X0, (CX)
+	VMOVSD X0, (BX)(CX*8)
 
 endif_43:
+endif_41:
 	ADDQ 24(AX), BX
 
 endif_40:

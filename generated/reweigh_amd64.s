@@ -186,61 +186,64 @@ weights_rest_done:
 	VMULPS      Y2, Y3, Y1
 	VMASKMOVPS  (DI)(R9*4), Y0, Y2
 	VMULPS      Y2, Y1, Y1
-	LEAQ        (DX)(R9*4), DX
-	VMOVAPS     Y1, Y2
-	TESTQ       $+8, R10
-	JEQ         endif_2
-	VMOVUPS     Y2, (DX)
+	CMPQ        R10, $+8
+	JNE         else
+	VMOVUPS     Y1, (DX)(R9*4)
+	JMP         endif_2
 
-endif_2:
+else:
+	VMOVAPS      Y1, Y2
+	MOVQ         R9, SI
 	TESTQ        $+4, R10
 	JEQ          endif_3
-	VMOVUPS      X2, (DX)
+	VMOVUPS      X2, (DX)(SI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, DX
+	ADDQ         $+4, SI
 
 endif_3:
 	TESTQ   $+2, R10
 	JEQ     endif_4
-	VMOVSD  X2, (DX)
+	VMOVSD  X2, (DX)(SI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, DX
+	ADDQ    $+2, SI
 
 endif_4:
 	TESTQ  $+1, R10
 	JEQ    endif_5
-	VMOVSS X2, (DX)
+	VMOVSS X2, (DX)(SI*4)
 
 endif_5:
+endif_2:
 	VMASKMOVPS (BX)(R9*4), Y0, Y2
 	VMASKMOVPS (R8)(R9*4), Y0, Y0
 	VSUBPS     Y0, Y2, Y0
 	VMULPS     Y0, Y1, Y0
-	LEAQ       (BX)(R9*4), DX
-	TESTQ      $+8, R10
-	JEQ        endif_6
-	VMOVUPS    Y0, (DX)
+	CMPQ       R10, $+8
+	JNE        else_2
+	VMOVUPS    Y0, (BX)(R9*4)
+	JMP        endif_6
 
-endif_6:
+else_2:
 	TESTQ        $+4, R10
 	JEQ          endif_7
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+4, R9
 
 endif_7:
 	TESTQ   $+2, R10
 	JEQ     endif_8
-	VMOVSD  X0, (DX)
+	VMOVSD  X0, (BX)(R9*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DX
+	ADDQ    $+2, R9
 
 endif_8:
 	TESTQ  $+1, R10
 	JEQ    endif_9
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)(R9*4)
 
 endif_9:
+endif_6:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
@@ -466,47 +469,50 @@ weights_rest_done:
 	VMULPD      Y2, Y3, Y1
 	VMASKMOVPS  (DI)(R9*8), Y0, Y2
 	VMULPD      Y2, Y1, Y1
-	LEAQ        (DX)(R9*8), DX
-	VMOVAPS     Y1, Y2
-	TESTQ       $+4, R10
-	JEQ         endif_2
-	VMOVUPS     Y2, (DX)
+	CMPQ        R10, $+4
+	JNE         else
+	VMOVUPS     Y1, (DX)(R9*8)
+	JMP         endif_2
 
-endif_2:
+else:
+	VMOVAPS      Y1, Y2
+	MOVQ         R9, SI
 	TESTQ        $+2, R10
 	JEQ          endif_3
-	VMOVUPS      X2, (DX)
+	VMOVUPS      X2, (DX)(SI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, DX
+	ADDQ         $+2, SI
 
 endif_3:
 	TESTQ  $+1, R10
 	JEQ    endif_4
-	VMOVSD X2, (DX)
+	VMOVSD X2, (DX)(SI*8)
 
 endif_4:
+endif_2:
 	VMASKMOVPS (BX)(R9*8), Y0, Y2
 	VMASKMOVPS (R8)(R9*8), Y0, Y0
 	VSUBPD     Y0, Y2, Y0
 	VMULPD     Y0, Y1, Y0
-	LEAQ       (BX)(R9*8), DX
-	TESTQ      $+4, R10
-	JEQ        endif_5
-	VMOVUPS    Y0, (DX)
+	CMPQ       R10, $+4
+	JNE        else_2
+	VMOVUPS    Y0, (BX)(R9*8)
+	JMP        endif_5
 
-endif_5:
+else_2:
 	TESTQ        $+2, R10
 	JEQ          endif_6
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)(R9*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
+	ADDQ         $+2, R9
 
 endif_6:
 	TESTQ  $+1, R10
 	JEQ    endif_7
-	VMOVSD X0, (DX)
+	VMOVSD X0, (BX)(R9*8)
 
 endif_7:
+endif_5:
 endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)

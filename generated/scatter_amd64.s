@@ -6,65 +6,73 @@
 
 // func scatter_f32_avx2(args *abi.Scatter)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·scatter_f32_avx2(SB), NOSPLIT, $64-8
+TEXT ·scatter_f32_avx2(SB), NOSPLIT, $56-8
 	// Dst[Row[e]] += Alpha·W[e]·X[Col[e]]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         24(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         112(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-16, DI
-	MOVQ         DI, SI
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    24(AX), DX
+	MOVQ    $+0, BX
+	MOVQ    $+0, SI
+	CMPB    112(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), DI
+	ADDQ    $-16, DI
+	MOVQ    DI, SI
 
 endif:
-	MOVQ SI, 56(SP)
-
 edges:
-	CMPQ  BX, 56(SP)
+	CMPQ  BX, SI
 	JGE   endif_2
-	MOVL  64(CX)(BX*4), SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVL  64(DX)(BX*4), DI
-	IMULQ 96(AX), DI
-	ADDQ  88(AX), DI
-	MOVQ  $+0, R8
-	CMPQ  R8, (SP)
+	MOVL  64(CX)(BX*4), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  64(DX)(BX*4), R8
+	IMULQ 96(AX), R8
+	ADDQ  88(AX), R8
+	MOVQ  $+0, R9
+	CMPQ  R9, (SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (SI)(R8*4)
-	PREFETCHT0 64(SI)(R8*4)
-	PREFETCHT0 (DI)(R8*4)
-	PREFETCHT0 64(DI)(R8*4)
-	ADDQ       $+32, R8
-	CMPQ       R8, (SP)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 64(DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	ADDQ       $+32, R9
+	CMPQ       R9, (SP)
 	JLT        strips
 
 strips_done:
-	MOVQ (SP), R8
+	MOVQ (SP), R9
 	CMPQ 8(SP), $+16
 	JGT  else
 	CMPQ 8(SP), $+8
@@ -74,17 +82,17 @@ strips_done:
 	JMP  endif_5
 
 else_3:
-	PREFETCHT0 (SI)(R8*4)
-	PREFETCHT0 (DI)(R8*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
 
 endif_5:
 	JMP endif_4
 
 else_2:
-	PREFETCHT0 (SI)(R8*4)
-	PREFETCHT0 32(SI)(R8*4)
-	PREFETCHT0 (DI)(R8*4)
-	PREFETCHT0 32(DI)(R8*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 32(DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 32(R8)(R9*4)
 
 endif_4:
 	JMP endif_3
@@ -92,59 +100,59 @@ endif_4:
 else:
 	CMPQ       8(SP), $+24
 	JGT        else_4
-	PREFETCHT0 (SI)(R8*4)
-	PREFETCHT0 64(SI)(R8*4)
-	PREFETCHT0 64(SI)(R8*4)
-	PREFETCHT0 (DI)(R8*4)
-	PREFETCHT0 64(DI)(R8*4)
-	PREFETCHT0 64(DI)(R8*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 64(DI)(R9*4)
+	PREFETCHT0 64(DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
 	JMP        endif_6
 
 else_4:
-	PREFETCHT0 (SI)(R8*4)
-	PREFETCHT0 64(SI)(R8*4)
-	PREFETCHT0 96(SI)(R8*4)
-	PREFETCHT0 (DI)(R8*4)
-	PREFETCHT0 64(DI)(R8*4)
-	PREFETCHT0 96(DI)(R8*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 64(DI)(R9*4)
+	PREFETCHT0 96(DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	PREFETCHT0 64(R8)(R9*4)
+	PREFETCHT0 96(R8)(R9*4)
 
 endif_6:
 endif_3:
 endif_2:
-	MOVQ         BX, SI
-	IMULQ        80(AX), SI
-	ADDQ         72(AX), SI
-	VBROADCASTSS (SI), Y1
+	MOVQ         BX, DI
+	IMULQ        80(AX), DI
+	ADDQ         72(AX), DI
+	VBROADCASTSS (DI), Y1
 	VMULPS       Y1, Y0, Y1
-	MOVL         (CX)(BX*4), SI
-	IMULQ        64(AX), SI
-	ADDQ         56(AX), SI
-	MOVL         (DX)(BX*4), DI
-	IMULQ        96(AX), DI
-	ADDQ         88(AX), DI
-	MOVQ         $+0, R8
-	CMPQ         R8, (SP)
+	MOVL         (CX)(BX*4), DI
+	IMULQ        64(AX), DI
+	ADDQ         56(AX), DI
+	MOVL         (DX)(BX*4), R8
+	IMULQ        96(AX), R8
+	ADDQ         88(AX), R8
+	MOVQ         $+0, R9
+	CMPQ         R9, (SP)
 	JGE          strips_done_2
 
 strips_2:
-	VMOVUPS     (SI)(R8*4), Y2
-	VMOVUPS     32(SI)(R8*4), Y3
-	VMOVUPS     64(SI)(R8*4), Y4
-	VMOVUPS     96(SI)(R8*4), Y5
-	VFMADD231PS (DI)(R8*4), Y1, Y2
-	VFMADD231PS 32(DI)(R8*4), Y1, Y3
-	VFMADD231PS 64(DI)(R8*4), Y1, Y4
-	VFMADD231PS 96(DI)(R8*4), Y1, Y5
-	VMOVUPS     Y2, (SI)(R8*4)
-	VMOVUPS     Y3, 32(SI)(R8*4)
-	VMOVUPS     Y4, 64(SI)(R8*4)
-	VMOVUPS     Y5, 96(SI)(R8*4)
-	ADDQ        $+32, R8
-	CMPQ        R8, (SP)
+	VMOVUPS     (DI)(R9*4), Y2
+	VMOVUPS     32(DI)(R9*4), Y3
+	VMOVUPS     64(DI)(R9*4), Y4
+	VMOVUPS     96(DI)(R9*4), Y5
+	VFMADD231PS (R8)(R9*4), Y1, Y2
+	VFMADD231PS 32(R8)(R9*4), Y1, Y3
+	VFMADD231PS 64(R8)(R9*4), Y1, Y4
+	VFMADD231PS 96(R8)(R9*4), Y1, Y5
+	VMOVUPS     Y2, (DI)(R9*4)
+	VMOVUPS     Y3, 32(DI)(R9*4)
+	VMOVUPS     Y4, 64(DI)(R9*4)
+	VMOVUPS     Y5, 96(DI)(R9*4)
+	ADDQ        $+32, R9
+	CMPQ        R9, (SP)
 	JLT         strips_2
 
 strips_done_2:
-	MOVQ (SP), R8
+	MOVQ (SP), R9
 	CMPQ 8(SP), $+16
 	JGT  else_5
 	CMPQ 8(SP), $+8
@@ -155,156 +163,163 @@ strips_done_2:
 
 else_7:
 	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  (SI)(R8*4), Y2, Y2
+	VMASKMOVPS  (DI)(R9*4), Y2, Y2
 	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  (DI)(R8*4), Y3, Y3
+	VMASKMOVPS  (R8)(R9*4), Y3, Y3
 	VFMADD231PS Y3, Y1, Y2
-	LEAQ        (SI)(R8*4), R9
-	TESTQ       $+8, 16(SP)
-	JEQ         endif_10
-	VMOVUPS     Y2, (R9)
+	CMPQ        16(SP), $+8
+	JNE         else_8
+	VMOVUPS     Y2, (DI)(R9*4)
+	JMP         endif_10
 
-endif_10:
+else_8:
+	MOVQ         R9, R10
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_11
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R10
 
 endif_11:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_12
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (DI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R10
 
 endif_12:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_13
-	VMOVSS X2, (R9)
+	VMOVSS X2, (DI)(R10*4)
 
 endif_13:
+endif_10:
 endif_9:
 	JMP endif_8
 
 else_6:
 	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  32(SI)(R8*4), Y2, Y2
+	VMASKMOVPS  32(DI)(R9*4), Y2, Y2
 	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  32(DI)(R8*4), Y3, Y3
-	VMOVUPS     (SI)(R8*4), Y4
-	VFMADD231PS (DI)(R8*4), Y1, Y4
+	VMASKMOVPS  32(R8)(R9*4), Y3, Y3
+	VMOVUPS     (DI)(R9*4), Y4
+	VFMADD231PS (R8)(R9*4), Y1, Y4
 	VFMADD231PS Y3, Y1, Y2
-	VMOVUPS     Y4, (SI)(R8*4)
-	LEAQ        32(SI)(R8*4), R9
-	TESTQ       $+8, 16(SP)
-	JEQ         endif_14
-	VMOVUPS     Y2, (R9)
+	VMOVUPS     Y4, (DI)(R9*4)
+	CMPQ        16(SP), $+8
+	JNE         else_9
+	VMOVUPS     Y2, 32(DI)(R9*4)
+	JMP         endif_14
 
-endif_14:
+else_9:
+	MOVQ         R9, R10
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_15
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(DI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R10
 
 endif_15:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_16
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, 32(DI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R10
 
 endif_16:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_17
-	VMOVSS X2, (R9)
+	VMOVSS X2, 32(DI)(R10*4)
 
 endif_17:
+endif_14:
 endif_8:
 	JMP endif_7
 
 else_5:
 	CMPQ        8(SP), $+24
-	JGT         else_8
+	JGT         else_10
 	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  64(SI)(R8*4), Y2, Y2
+	VMASKMOVPS  64(DI)(R9*4), Y2, Y2
 	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  64(DI)(R8*4), Y3, Y3
-	VMOVUPS     (SI)(R8*4), Y4
-	VMOVUPS     32(SI)(R8*4), Y5
-	VFMADD231PS (DI)(R8*4), Y1, Y4
-	VFMADD231PS 32(DI)(R8*4), Y1, Y5
+	VMASKMOVPS  64(R8)(R9*4), Y3, Y3
+	VMOVUPS     (DI)(R9*4), Y4
+	VMOVUPS     32(DI)(R9*4), Y5
+	VFMADD231PS (R8)(R9*4), Y1, Y4
+	VFMADD231PS 32(R8)(R9*4), Y1, Y5
 	VFMADD231PS Y3, Y1, Y2
-	VMOVUPS     Y4, (SI)(R8*4)
-	VMOVUPS     Y5, 32(SI)(R8*4)
-	LEAQ        64(SI)(R8*4), R9
-	TESTQ       $+8, 16(SP)
-	JEQ         endif_19
-	VMOVUPS     Y2, (R9)
+	VMOVUPS     Y4, (DI)(R9*4)
+	VMOVUPS     Y5, 32(DI)(R9*4)
+	CMPQ        16(SP), $+8
+	JNE         else_11
+	VMOVUPS     Y2, 64(DI)(R9*4)
+	JMP         endif_19
 
-endif_19:
+else_11:
+	MOVQ         R9, R10
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_20
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 64(DI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R10
 
 endif_20:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_21
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, 64(DI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R10
 
 endif_21:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_22
-	VMOVSS X2, (R9)
+	VMOVSS X2, 64(DI)(R10*4)
 
 endif_22:
+endif_19:
 	JMP endif_18
 
-else_8:
+else_10:
 	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  96(SI)(R8*4), Y2, Y2
+	VMASKMOVPS  96(DI)(R9*4), Y2, Y2
 	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  96(DI)(R8*4), Y3, Y3
-	VMOVUPS     (SI)(R8*4), Y4
-	VMOVUPS     32(SI)(R8*4), Y5
-	VMOVUPS     64(SI)(R8*4), Y6
-	VFMADD231PS (DI)(R8*4), Y1, Y4
-	VFMADD231PS 32(DI)(R8*4), Y1, Y5
-	VFMADD231PS 64(DI)(R8*4), Y1, Y6
+	VMASKMOVPS  96(R8)(R9*4), Y3, Y3
+	VMOVUPS     (DI)(R9*4), Y4
+	VMOVUPS     32(DI)(R9*4), Y5
+	VMOVUPS     64(DI)(R9*4), Y6
+	VFMADD231PS (R8)(R9*4), Y1, Y4
+	VFMADD231PS 32(R8)(R9*4), Y1, Y5
+	VFMADD231PS 64(R8)(R9*4), Y1, Y6
 	VFMADD231PS Y3, Y1, Y2
-	VMOVUPS     Y4, (SI)(R8*4)
-	VMOVUPS     Y5, 32(SI)(R8*4)
-	VMOVUPS     Y6, 64(SI)(R8*4)
-	LEAQ        96(SI)(R8*4), SI
-	TESTQ       $+8, 16(SP)
-	JEQ         endif_23
-	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y4, (DI)(R9*4)
+	VMOVUPS     Y5, 32(DI)(R9*4)
+	VMOVUPS     Y6, 64(DI)(R9*4)
+	CMPQ        16(SP), $+8
+	JNE         else_12
+	VMOVUPS     Y2, 96(DI)(R9*4)
+	JMP         endif_23
 
-endif_23:
+else_12:
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_24
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 96(DI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, R9
 
 endif_24:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_25
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, 96(DI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, R9
 
 endif_25:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_26
-	VMOVSS X2, (SI)
+	VMOVSS X2, 96(DI)(R9*4)
 
 endif_26:
+endif_23:
 endif_18:
 endif_7:
 	ADDQ $+1, BX
@@ -315,63 +330,71 @@ endif_7:
 
 // func scatter_f64_avx2(args *abi.Scatter)
 // Requires: AVX, FMA3, MMX+
-TEXT ·scatter_f64_avx2(SB), NOSPLIT, $64-8
+TEXT ·scatter_f64_avx2(SB), NOSPLIT, $56-8
 	// Dst[Row[e]] += Alpha·W[e]·X[Col[e]]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
 	MOVQ         48(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         24(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         112(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-16, DI
-	MOVQ         DI, SI
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    24(AX), DX
+	MOVQ    $+0, BX
+	MOVQ    $+0, SI
+	CMPB    112(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), DI
+	ADDQ    $-16, DI
+	MOVQ    DI, SI
 
 endif:
-	MOVQ SI, 56(SP)
-
 edges:
-	CMPQ  BX, 56(SP)
+	CMPQ  BX, SI
 	JGE   endif_2
-	MOVL  64(CX)(BX*4), SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVL  64(DX)(BX*4), DI
-	IMULQ 96(AX), DI
-	ADDQ  88(AX), DI
-	MOVQ  $+0, R8
-	CMPQ  R8, (SP)
+	MOVL  64(CX)(BX*4), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  64(DX)(BX*4), R8
+	IMULQ 96(AX), R8
+	ADDQ  88(AX), R8
+	MOVQ  $+0, R9
+	CMPQ  R9, (SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (SI)(R8*8)
-	PREFETCHT0 64(SI)(R8*8)
-	PREFETCHT0 (DI)(R8*8)
-	PREFETCHT0 64(DI)(R8*8)
-	ADDQ       $+16, R8
-	CMPQ       R8, (SP)
+	PREFETCHT0 (DI)(R9*8)
+	PREFETCHT0 64(DI)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	ADDQ       $+16, R9
+	CMPQ       R9, (SP)
 	JLT        strips
 
 strips_done:
-	MOVQ (SP), R8
+	MOVQ (SP), R9
 	CMPQ 8(SP), $+8
 	JGT  else
 	CMPQ 8(SP), $+4
@@ -381,17 +404,17 @@ strips_done:
 	JMP  endif_5
 
 else_3:
-	PREFETCHT0 (SI)(R8*8)
-	PREFETCHT0 (DI)(R8*8)
+	PREFETCHT0 (DI)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
 
 endif_5:
 	JMP endif_4
 
 else_2:
-	PREFETCHT0 (SI)(R8*8)
-	PREFETCHT0 32(SI)(R8*8)
-	PREFETCHT0 (DI)(R8*8)
-	PREFETCHT0 32(DI)(R8*8)
+	PREFETCHT0 (DI)(R9*8)
+	PREFETCHT0 32(DI)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 32(R8)(R9*8)
 
 endif_4:
 	JMP endif_3
@@ -399,59 +422,59 @@ endif_4:
 else:
 	CMPQ       8(SP), $+12
 	JGT        else_4
-	PREFETCHT0 (SI)(R8*8)
-	PREFETCHT0 64(SI)(R8*8)
-	PREFETCHT0 64(SI)(R8*8)
-	PREFETCHT0 (DI)(R8*8)
-	PREFETCHT0 64(DI)(R8*8)
-	PREFETCHT0 64(DI)(R8*8)
+	PREFETCHT0 (DI)(R9*8)
+	PREFETCHT0 64(DI)(R9*8)
+	PREFETCHT0 64(DI)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
 	JMP        endif_6
 
 else_4:
-	PREFETCHT0 (SI)(R8*8)
-	PREFETCHT0 64(SI)(R8*8)
-	PREFETCHT0 96(SI)(R8*8)
-	PREFETCHT0 (DI)(R8*8)
-	PREFETCHT0 64(DI)(R8*8)
-	PREFETCHT0 96(DI)(R8*8)
+	PREFETCHT0 (DI)(R9*8)
+	PREFETCHT0 64(DI)(R9*8)
+	PREFETCHT0 96(DI)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	PREFETCHT0 96(R8)(R9*8)
 
 endif_6:
 endif_3:
 endif_2:
-	MOVQ         BX, SI
-	IMULQ        80(AX), SI
-	ADDQ         72(AX), SI
-	VBROADCASTSD (SI), Y1
+	MOVQ         BX, DI
+	IMULQ        80(AX), DI
+	ADDQ         72(AX), DI
+	VBROADCASTSD (DI), Y1
 	VMULPD       Y1, Y0, Y1
-	MOVL         (CX)(BX*4), SI
-	IMULQ        64(AX), SI
-	ADDQ         56(AX), SI
-	MOVL         (DX)(BX*4), DI
-	IMULQ        96(AX), DI
-	ADDQ         88(AX), DI
-	MOVQ         $+0, R8
-	CMPQ         R8, (SP)
+	MOVL         (CX)(BX*4), DI
+	IMULQ        64(AX), DI
+	ADDQ         56(AX), DI
+	MOVL         (DX)(BX*4), R8
+	IMULQ        96(AX), R8
+	ADDQ         88(AX), R8
+	MOVQ         $+0, R9
+	CMPQ         R9, (SP)
 	JGE          strips_done_2
 
 strips_2:
-	VMOVUPS     (SI)(R8*8), Y2
-	VMOVUPS     32(SI)(R8*8), Y3
-	VMOVUPS     64(SI)(R8*8), Y4
-	VMOVUPS     96(SI)(R8*8), Y5
-	VFMADD231PD (DI)(R8*8), Y1, Y2
-	VFMADD231PD 32(DI)(R8*8), Y1, Y3
-	VFMADD231PD 64(DI)(R8*8), Y1, Y4
-	VFMADD231PD 96(DI)(R8*8), Y1, Y5
-	VMOVUPS     Y2, (SI)(R8*8)
-	VMOVUPS     Y3, 32(SI)(R8*8)
-	VMOVUPS     Y4, 64(SI)(R8*8)
-	VMOVUPS     Y5, 96(SI)(R8*8)
-	ADDQ        $+16, R8
-	CMPQ        R8, (SP)
+	VMOVUPS     (DI)(R9*8), Y2
+	VMOVUPS     32(DI)(R9*8), Y3
+	VMOVUPS     64(DI)(R9*8), Y4
+	VMOVUPS     96(DI)(R9*8), Y5
+	VFMADD231PD (R8)(R9*8), Y1, Y2
+	VFMADD231PD 32(R8)(R9*8), Y1, Y3
+	VFMADD231PD 64(R8)(R9*8), Y1, Y4
+	VFMADD231PD 96(R8)(R9*8), Y1, Y5
+	VMOVUPS     Y2, (DI)(R9*8)
+	VMOVUPS     Y3, 32(DI)(R9*8)
+	VMOVUPS     Y4, 64(DI)(R9*8)
+	VMOVUPS     Y5, 96(DI)(R9*8)
+	ADDQ        $+16, R9
+	CMPQ        R9, (SP)
 	JLT         strips_2
 
 strips_done_2:
-	MOVQ (SP), R8
+	MOVQ (SP), R9
 	CMPQ 8(SP), $+8
 	JGT  else_5
 	CMPQ 8(SP), $+4
@@ -462,128 +485,135 @@ strips_done_2:
 
 else_7:
 	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  (SI)(R8*8), Y2, Y2
+	VMASKMOVPS  (DI)(R9*8), Y2, Y2
 	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  (DI)(R8*8), Y3, Y3
+	VMASKMOVPS  (R8)(R9*8), Y3, Y3
 	VFMADD231PD Y3, Y1, Y2
-	LEAQ        (SI)(R8*8), R9
-	TESTQ       $+4, 16(SP)
-	JEQ         endif_10
-	VMOVUPS     Y2, (R9)
+	CMPQ        16(SP), $+4
+	JNE         else_8
+	VMOVUPS     Y2, (DI)(R9*8)
+	JMP         endif_10
 
-endif_10:
+else_8:
+	MOVQ         R9, R10
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_11
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (DI)(R10*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R10
 
 endif_11:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_12
-	VMOVSD X2, (R9)
+	VMOVSD X2, (DI)(R10*8)
 
 endif_12:
+endif_10:
 endif_9:
 	JMP endif_8
 
 else_6:
 	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  32(SI)(R8*8), Y2, Y2
+	VMASKMOVPS  32(DI)(R9*8), Y2, Y2
 	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  32(DI)(R8*8), Y3, Y3
-	VMOVUPS     (SI)(R8*8), Y4
-	VFMADD231PD (DI)(R8*8), Y1, Y4
+	VMASKMOVPS  32(R8)(R9*8), Y3, Y3
+	VMOVUPS     (DI)(R9*8), Y4
+	VFMADD231PD (R8)(R9*8), Y1, Y4
 	VFMADD231PD Y3, Y1, Y2
-	VMOVUPS     Y4, (SI)(R8*8)
-	LEAQ        32(SI)(R8*8), R9
-	TESTQ       $+4, 16(SP)
-	JEQ         endif_13
-	VMOVUPS     Y2, (R9)
+	VMOVUPS     Y4, (DI)(R9*8)
+	CMPQ        16(SP), $+4
+	JNE         else_9
+	VMOVUPS     Y2, 32(DI)(R9*8)
+	JMP         endif_13
 
-endif_13:
+else_9:
+	MOVQ         R9, R10
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_14
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(DI)(R10*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R10
 
 endif_14:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_15
-	VMOVSD X2, (R9)
+	VMOVSD X2, 32(DI)(R10*8)
 
 endif_15:
+endif_13:
 endif_8:
 	JMP endif_7
 
 else_5:
 	CMPQ        8(SP), $+12
-	JGT         else_8
+	JGT         else_10
 	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  64(SI)(R8*8), Y2, Y2
+	VMASKMOVPS  64(DI)(R9*8), Y2, Y2
 	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  64(DI)(R8*8), Y3, Y3
-	VMOVUPS     (SI)(R8*8), Y4
-	VMOVUPS     32(SI)(R8*8), Y5
-	VFMADD231PD (DI)(R8*8), Y1, Y4
-	VFMADD231PD 32(DI)(R8*8), Y1, Y5
+	VMASKMOVPS  64(R8)(R9*8), Y3, Y3
+	VMOVUPS     (DI)(R9*8), Y4
+	VMOVUPS     32(DI)(R9*8), Y5
+	VFMADD231PD (R8)(R9*8), Y1, Y4
+	VFMADD231PD 32(R8)(R9*8), Y1, Y5
 	VFMADD231PD Y3, Y1, Y2
-	VMOVUPS     Y4, (SI)(R8*8)
-	VMOVUPS     Y5, 32(SI)(R8*8)
-	LEAQ        64(SI)(R8*8), R9
-	TESTQ       $+4, 16(SP)
-	JEQ         endif_17
-	VMOVUPS     Y2, (R9)
+	VMOVUPS     Y4, (DI)(R9*8)
+	VMOVUPS     Y5, 32(DI)(R9*8)
+	CMPQ        16(SP), $+4
+	JNE         else_11
+	VMOVUPS     Y2, 64(DI)(R9*8)
+	JMP         endif_17
 
-endif_17:
+else_11:
+	MOVQ         R9, R10
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 64(DI)(R10*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R10
 
 endif_18:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_19
-	VMOVSD X2, (R9)
+	VMOVSD X2, 64(DI)(R10*8)
 
 endif_19:
+endif_17:
 	JMP endif_16
 
-else_8:
+else_10:
 	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  96(SI)(R8*8), Y2, Y2
+	VMASKMOVPS  96(DI)(R9*8), Y2, Y2
 	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  96(DI)(R8*8), Y3, Y3
-	VMOVUPS     (SI)(R8*8), Y4
-	VMOVUPS     32(SI)(R8*8), Y5
-	VMOVUPS     64(SI)(R8*8), Y6
-	VFMADD231PD (DI)(R8*8), Y1, Y4
-	VFMADD231PD 32(DI)(R8*8), Y1, Y5
-	VFMADD231PD 64(DI)(R8*8), Y1, Y6
+	VMASKMOVPS  96(R8)(R9*8), Y3, Y3
+	VMOVUPS     (DI)(R9*8), Y4
+	VMOVUPS     32(DI)(R9*8), Y5
+	VMOVUPS     64(DI)(R9*8), Y6
+	VFMADD231PD (R8)(R9*8), Y1, Y4
+	VFMADD231PD 32(R8)(R9*8), Y1, Y5
+	VFMADD231PD 64(R8)(R9*8), Y1, Y6
 	VFMADD231PD Y3, Y1, Y2
-	VMOVUPS     Y4, (SI)(R8*8)
-	VMOVUPS     Y5, 32(SI)(R8*8)
-	VMOVUPS     Y6, 64(SI)(R8*8)
-	LEAQ        96(SI)(R8*8), SI
-	TESTQ       $+4, 16(SP)
-	JEQ         endif_20
-	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y4, (DI)(R9*8)
+	VMOVUPS     Y5, 32(DI)(R9*8)
+	VMOVUPS     Y6, 64(DI)(R9*8)
+	CMPQ        16(SP), $+4
+	JNE         else_12
+	VMOVUPS     Y2, 96(DI)(R9*8)
+	JMP         endif_20
 
-endif_20:
+else_12:
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_21
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 96(DI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, R9
 
 endif_21:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_22
-	VMOVSD X2, (SI)
+	VMOVSD X2, 96(DI)(R9*8)
 
 endif_22:
+endif_20:
 endif_16:
 endif_7:
 	ADDQ $+1, BX

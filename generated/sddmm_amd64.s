@@ -12,365 +12,334 @@ TEXT ·sddmm_add_f32_avx2(SB), NOSPLIT, $128-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+31, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+7, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-16, R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+7, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
+	MOVQ    72(SP), R9
+	CMPQ    80(SP), $+8
+	JGT     else
+	CMPQ    80(SP), $+0
+	JGT     else_2
 
 edges:
 	CMPQ  CX, 64(SP)
-	JGE   endif_2
-	MOVL  64(BX)(CX*4), R8
-	IMULQ DI, R8
-	ADDQ  SI, R8
-	MOVQ  $+0, R9
-	CMPQ  R9, 72(SP)
+	JGE   endif_4
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	ADDQ       $+32, R9
-	CMPQ       R9, 72(SP)
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), R9
-	CMPQ 80(SP), $+16
-	JGT  else
-	CMPQ 80(SP), $+8
-	JGT  else_2
-	CMPQ 80(SP), $+0
-	JGT  else_3
-	JMP  endif_5
-
-else_3:
-	PREFETCHT0 (R8)(R9*4)
-
-endif_5:
-	JMP endif_4
-
-else_2:
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 32(R8)(R9*4)
-
 endif_4:
-	JMP endif_3
-
-else:
-	CMPQ       80(SP), $+24
-	JGT        else_4
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	JMP        endif_6
-
-else_4:
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	PREFETCHT0 96(R8)(R9*4)
-
-endif_6:
-endif_3:
-endif_2:
-	MOVL  (DX)(CX*4), R8
-	IMULQ 80(AX), R8
-	ADDQ  72(AX), R8
-	MOVL  (BX)(CX*4), R9
-	IMULQ DI, R9
-	ADDQ  SI, R9
-	MOVQ  CX, R10
-	IMULQ 64(AX), R10
-	ADDQ  56(AX), R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (R9)(R11*4), Y0
-	VADDPS      (R8)(R11*4), Y0, Y0
-	VMOVUPS     32(R9)(R11*4), Y1
-	VADDPS      32(R8)(R11*4), Y1, Y1
-	VMOVUPS     64(R9)(R11*4), Y2
-	VADDPS      64(R8)(R11*4), Y2, Y2
-	VMOVUPS     96(R9)(R11*4), Y3
-	VADDPS      96(R8)(R11*4), Y3, Y3
-	VMOVUPS     (SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_7
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R10)(R11*4), Y4, Y0
-	VFMADD231PS 32(R10)(R11*4), Y4, Y1
-	VFMADD231PS 64(R10)(R11*4), Y4, Y2
-	VFMADD231PS 96(R10)(R11*4), Y4, Y3
+	VMOVUPS     (R11)(R13*4), Y0
+	VADDPS      (R10)(R13*4), Y0, Y0
+	VMOVUPS     32(R11)(R13*4), Y1
+	VADDPS      32(R10)(R13*4), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_5
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
 
-endif_7:
-	VMOVUPS Y0, (R10)(R11*4)
-	VMOVUPS Y1, 32(R10)(R11*4)
-	VMOVUPS Y2, 64(R10)(R11*4)
-	VMOVUPS Y3, 96(R10)(R11*4)
-	ADDQ    $+32, R11
-	CMPQ    R11, 72(SP)
+endif_5:
+	VMOVUPS Y0, (R12)(R13*4)
+	VMOVUPS Y1, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), R11
-	CMPQ 80(SP), $+16
-	JGT  else_5
-	CMPQ 80(SP), $+8
-	JGT  else_6
-	CMPQ 80(SP), $+0
-	JGT  else_7
-	JMP  endif_10
-
-else_7:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R9)(R11*4), Y1, Y1
-	VADDPS      Y1, Y0, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R10)(R11*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_11:
-	LEAQ    (R10)(R11*4), R12
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_12
-	VMOVUPS Y0, (R12)
-
-endif_12:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_13
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_13:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_14
-	VMOVSD  X0, (R12)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R12
-
-endif_14:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_15
-	VMOVSS X0, (R12)
-
-endif_15:
-endif_10:
-	JMP endif_9
-
-else_6:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R9)(R11*4), Y1, Y1
-	VMOVUPS     (R9)(R11*4), Y2
-	VADDPS      (R8)(R11*4), Y2, Y2
-	VADDPS      Y0, Y1, Y0
-	VMOVUPS     (SP), Y1
-	VMULPS      Y1, Y2, Y2
-	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_16
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10)(R11*4), Y1, Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R10)(R11*4), Y3, Y3
-	VFMADD231PS Y3, Y1, Y0
-
-endif_16:
-	VMOVUPS Y2, (R10)(R11*4)
-	LEAQ    32(R10)(R11*4), R12
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_17
-	VMOVUPS Y0, (R12)
-
-endif_17:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_18
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_18:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_19
-	VMOVSD  X0, (R12)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R12
-
-endif_19:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_20
-	VMOVSS X0, (R12)
-
-endif_20:
-endif_9:
-	JMP endif_8
-
-else_5:
-	CMPQ        80(SP), $+24
-	JGT         else_8
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(R9)(R11*4), Y1, Y1
-	VMOVUPS     (R9)(R11*4), Y2
-	VADDPS      (R8)(R11*4), Y2, Y2
-	VMOVUPS     32(R9)(R11*4), Y3
-	VADDPS      32(R8)(R11*4), Y3, Y3
-	VADDPS      Y0, Y1, Y0
-	VMOVUPS     (SP), Y1
-	VMULPS      Y1, Y2, Y2
-	VMULPS      Y1, Y3, Y3
-	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_22
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10)(R11*4), Y1, Y2
-	VFMADD231PS 32(R10)(R11*4), Y1, Y3
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R10)(R11*4), Y4, Y4
-	VFMADD231PS Y4, Y1, Y0
-
-endif_22:
-	VMOVUPS Y2, (R10)(R11*4)
-	VMOVUPS Y3, 32(R10)(R11*4)
-	LEAQ    64(R10)(R11*4), R12
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_23
-	VMOVUPS Y0, (R12)
-
-endif_23:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_24
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_24:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_25
-	VMOVSD  X0, (R12)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R12
-
-endif_25:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_26
-	VMOVSS X0, (R12)
-
-endif_26:
-	JMP endif_21
-
-else_8:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(R9)(R11*4), Y1, Y1
-	VMOVUPS     (R9)(R11*4), Y2
-	VADDPS      (R8)(R11*4), Y2, Y2
-	VMOVUPS     32(R9)(R11*4), Y3
-	VADDPS      32(R8)(R11*4), Y3, Y3
-	VMOVUPS     64(R9)(R11*4), Y4
-	VADDPS      64(R8)(R11*4), Y4, Y4
-	VADDPS      Y0, Y1, Y0
-	VMOVUPS     (SP), Y1
-	VMULPS      Y1, Y2, Y2
-	VMULPS      Y1, Y3, Y3
-	VMULPS      Y1, Y4, Y4
-	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_27
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10)(R11*4), Y1, Y2
-	VFMADD231PS 32(R10)(R11*4), Y1, Y3
-	VFMADD231PS 64(R10)(R11*4), Y1, Y4
-	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(R10)(R11*4), Y5, Y5
-	VFMADD231PS Y5, Y1, Y0
-
-endif_27:
-	VMOVUPS Y2, (R10)(R11*4)
-	VMOVUPS Y3, 32(R10)(R11*4)
-	VMOVUPS Y4, 64(R10)(R11*4)
-	LEAQ    96(R10)(R11*4), R8
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_28
-	VMOVUPS Y0, (R8)
-
-endif_28:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_29
-	VMOVUPS      X0, (R8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
-
-endif_29:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_30
-	VMOVSD  X0, (R8)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
-
-endif_30:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_31
-	VMOVSS X0, (R8)
-
-endif_31:
-endif_21:
-endif_8:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges
+	JMP  endif_3
+
+else_2:
+edges_2:
+	CMPQ  CX, 64(SP)
+	JGE   endif_6
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_3
+
+strips_3:
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_3
+
+strips_done_3:
+	PREFETCHT0 (R10)(R9*4)
+
+endif_6:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_4
+
+strips_4:
+	VMOVUPS     (R11)(R13*4), Y0
+	VADDPS      (R10)(R13*4), Y0, Y0
+	VMOVUPS     32(R11)(R13*4), Y1
+	VADDPS      32(R10)(R13*4), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_7
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
+
+endif_7:
+	VMOVUPS Y0, (R12)(R13*4)
+	VMOVUPS Y1, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_4
+
+strips_done_4:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10)(R9*4), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11)(R9*4), Y1, Y1
+	VADDPS      Y1, Y0, Y0
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_8
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R9*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_8:
+	CMPQ    88(SP), $+8
+	JNE     else_3
+	VMOVUPS Y0, (R12)(R9*4)
+	JMP     endif_9
+
+else_3:
+	MOVQ         R9, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_10
+	VMOVUPS      X0, (R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_10:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_11
+	VMOVSD  X0, (R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_11:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_12
+	VMOVSS X0, (R12)(R10*4)
+
+endif_12:
+endif_9:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_13
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_5
+
+strips_5:
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_5
+
+strips_done_5:
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 32(R10)(R9*4)
+
+endif_13:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_6
+
+strips_6:
+	VMOVUPS     (R11)(R13*4), Y0
+	VADDPS      (R10)(R13*4), Y0, Y0
+	VMOVUPS     32(R11)(R13*4), Y1
+	VADDPS      32(R10)(R13*4), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_14
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
+
+endif_14:
+	VMOVUPS Y0, (R12)(R13*4)
+	VMOVUPS Y1, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_6
+
+strips_done_6:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10)(R9*4), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11)(R9*4), Y1, Y1
+	VMOVUPS     (R11)(R9*4), Y2
+	VADDPS      (R10)(R9*4), Y2, Y2
+	VADDPS      Y0, Y1, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPS      Y1, Y2, Y2
+	VMULPS      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_15
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R12)(R9*4), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12)(R9*4), Y3, Y3
+	VFMADD231PS Y3, Y1, Y0
+
+endif_15:
+	VMOVUPS Y2, (R12)(R9*4)
+	CMPQ    88(SP), $+8
+	JNE     else_4
+	VMOVUPS Y0, 32(R12)(R9*4)
+	JMP     endif_16
+
+else_4:
+	MOVQ         R9, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_17
+	VMOVUPS      X0, 32(R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_17:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_18
+	VMOVSD  X0, 32(R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_18:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_19
+	VMOVSS X0, 32(R12)(R10*4)
+
+endif_19:
+endif_16:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_3
+
+endif_2:
 	VZEROUPPER
 	RET
 
@@ -380,335 +349,318 @@ TEXT ·sddmm_add_f64_avx2(SB), NOSPLIT, $128-8
 	// Dst[e] = Alpha·add(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 112(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-20, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+15, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+3, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x03, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+7, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-8, R9
+	MOVQ $+7, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+3, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x03, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
+	MOVQ    72(SP), R9
+	CMPQ    80(SP), $+4
+	JGT     else
+	CMPQ    80(SP), $+0
+	JGT     else_2
 
 edges:
 	CMPQ  CX, 64(SP)
-	JGE   endif_2
-	MOVL  64(BX)(CX*4), R8
-	IMULQ DI, R8
-	ADDQ  SI, R8
-	MOVQ  $+0, R9
-	CMPQ  R9, 72(SP)
+	JGE   endif_4
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	ADDQ       $+16, R9
-	CMPQ       R9, 72(SP)
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), R9
-	CMPQ 80(SP), $+8
-	JGT  else
-	CMPQ 80(SP), $+4
-	JGT  else_2
-	CMPQ 80(SP), $+0
-	JGT  else_3
-	JMP  endif_5
-
-else_3:
-	PREFETCHT0 (R8)(R9*8)
-
-endif_5:
-	JMP endif_4
-
-else_2:
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 32(R8)(R9*8)
-
 endif_4:
-	JMP endif_3
-
-else:
-	CMPQ       80(SP), $+12
-	JGT        else_4
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	JMP        endif_6
-
-else_4:
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	PREFETCHT0 96(R8)(R9*8)
-
-endif_6:
-endif_3:
-endif_2:
-	MOVL  (DX)(CX*4), R8
-	IMULQ 80(AX), R8
-	ADDQ  72(AX), R8
-	MOVL  (BX)(CX*4), R9
-	IMULQ DI, R9
-	ADDQ  SI, R9
-	MOVQ  CX, R10
-	IMULQ 64(AX), R10
-	ADDQ  56(AX), R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (R9)(R11*8), Y0
-	VADDPD      (R8)(R11*8), Y0, Y0
-	VMOVUPS     32(R9)(R11*8), Y1
-	VADDPD      32(R8)(R11*8), Y1, Y1
-	VMOVUPS     64(R9)(R11*8), Y2
-	VADDPD      64(R8)(R11*8), Y2, Y2
-	VMOVUPS     96(R9)(R11*8), Y3
-	VADDPD      96(R8)(R11*8), Y3, Y3
-	VMOVUPS     (SP), Y4
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y1, Y1
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_7
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R10)(R11*8), Y4, Y0
-	VFMADD231PD 32(R10)(R11*8), Y4, Y1
-	VFMADD231PD 64(R10)(R11*8), Y4, Y2
-	VFMADD231PD 96(R10)(R11*8), Y4, Y3
+	VMOVUPS     (R11)(R13*8), Y0
+	VADDPD      (R10)(R13*8), Y0, Y0
+	VMOVUPS     32(R11)(R13*8), Y1
+	VADDPD      32(R10)(R13*8), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPD      Y2, Y0, Y0
+	VMULPD      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_5
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
 
-endif_7:
-	VMOVUPS Y0, (R10)(R11*8)
-	VMOVUPS Y1, 32(R10)(R11*8)
-	VMOVUPS Y2, 64(R10)(R11*8)
-	VMOVUPS Y3, 96(R10)(R11*8)
-	ADDQ    $+16, R11
-	CMPQ    R11, 72(SP)
+endif_5:
+	VMOVUPS Y0, (R12)(R13*8)
+	VMOVUPS Y1, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), R11
-	CMPQ 80(SP), $+8
-	JGT  else_5
-	CMPQ 80(SP), $+4
-	JGT  else_6
-	CMPQ 80(SP), $+0
-	JGT  else_7
-	JMP  endif_10
-
-else_7:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R9)(R11*8), Y1, Y1
-	VADDPD      Y1, Y0, Y0
-	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R10)(R11*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_11:
-	LEAQ    (R10)(R11*8), R12
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_12
-	VMOVUPS Y0, (R12)
-
-endif_12:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_13
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_13:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_14
-	VMOVSD X0, (R12)
-
-endif_14:
-endif_10:
-	JMP endif_9
-
-else_6:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R9)(R11*8), Y1, Y1
-	VMOVUPS     (R9)(R11*8), Y2
-	VADDPD      (R8)(R11*8), Y2, Y2
-	VADDPD      Y0, Y1, Y0
-	VMOVUPS     (SP), Y1
-	VMULPD      Y1, Y2, Y2
-	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_15
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R10)(R11*8), Y1, Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R10)(R11*8), Y3, Y3
-	VFMADD231PD Y3, Y1, Y0
-
-endif_15:
-	VMOVUPS Y2, (R10)(R11*8)
-	LEAQ    32(R10)(R11*8), R12
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_16
-	VMOVUPS Y0, (R12)
-
-endif_16:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_17
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_17:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_18
-	VMOVSD X0, (R12)
-
-endif_18:
-endif_9:
-	JMP endif_8
-
-else_5:
-	CMPQ        80(SP), $+12
-	JGT         else_8
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(R9)(R11*8), Y1, Y1
-	VMOVUPS     (R9)(R11*8), Y2
-	VADDPD      (R8)(R11*8), Y2, Y2
-	VMOVUPS     32(R9)(R11*8), Y3
-	VADDPD      32(R8)(R11*8), Y3, Y3
-	VADDPD      Y0, Y1, Y0
-	VMOVUPS     (SP), Y1
-	VMULPD      Y1, Y2, Y2
-	VMULPD      Y1, Y3, Y3
-	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_20
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R10)(R11*8), Y1, Y2
-	VFMADD231PD 32(R10)(R11*8), Y1, Y3
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R10)(R11*8), Y4, Y4
-	VFMADD231PD Y4, Y1, Y0
-
-endif_20:
-	VMOVUPS Y2, (R10)(R11*8)
-	VMOVUPS Y3, 32(R10)(R11*8)
-	LEAQ    64(R10)(R11*8), R12
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_21
-	VMOVUPS Y0, (R12)
-
-endif_21:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_22
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_22:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_23
-	VMOVSD X0, (R12)
-
-endif_23:
-	JMP endif_19
-
-else_8:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(R9)(R11*8), Y1, Y1
-	VMOVUPS     (R9)(R11*8), Y2
-	VADDPD      (R8)(R11*8), Y2, Y2
-	VMOVUPS     32(R9)(R11*8), Y3
-	VADDPD      32(R8)(R11*8), Y3, Y3
-	VMOVUPS     64(R9)(R11*8), Y4
-	VADDPD      64(R8)(R11*8), Y4, Y4
-	VADDPD      Y0, Y1, Y0
-	VMOVUPS     (SP), Y1
-	VMULPD      Y1, Y2, Y2
-	VMULPD      Y1, Y3, Y3
-	VMULPD      Y1, Y4, Y4
-	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_24
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R10)(R11*8), Y1, Y2
-	VFMADD231PD 32(R10)(R11*8), Y1, Y3
-	VFMADD231PD 64(R10)(R11*8), Y1, Y4
-	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(R10)(R11*8), Y5, Y5
-	VFMADD231PD Y5, Y1, Y0
-
-endif_24:
-	VMOVUPS Y2, (R10)(R11*8)
-	VMOVUPS Y3, 32(R10)(R11*8)
-	VMOVUPS Y4, 64(R10)(R11*8)
-	LEAQ    96(R10)(R11*8), R8
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_25
-	VMOVUPS Y0, (R8)
-
-endif_25:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_26
-	VMOVUPS      X0, (R8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
-
-endif_26:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_27
-	VMOVSD X0, (R8)
-
-endif_27:
-endif_19:
-endif_8:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges
+	JMP  endif_3
+
+else_2:
+edges_2:
+	CMPQ  CX, 64(SP)
+	JGE   endif_6
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_3
+
+strips_3:
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_3
+
+strips_done_3:
+	PREFETCHT0 (R10)(R9*8)
+
+endif_6:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_4
+
+strips_4:
+	VMOVUPS     (R11)(R13*8), Y0
+	VADDPD      (R10)(R13*8), Y0, Y0
+	VMOVUPS     32(R11)(R13*8), Y1
+	VADDPD      32(R10)(R13*8), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPD      Y2, Y0, Y0
+	VMULPD      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_7
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
+
+endif_7:
+	VMOVUPS Y0, (R12)(R13*8)
+	VMOVUPS Y1, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_4
+
+strips_done_4:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10)(R9*8), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11)(R9*8), Y1, Y1
+	VADDPD      Y1, Y0, Y0
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_8
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R9*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_8:
+	CMPQ    88(SP), $+4
+	JNE     else_3
+	VMOVUPS Y0, (R12)(R9*8)
+	JMP     endif_9
+
+else_3:
+	MOVQ         R9, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_10
+	VMOVUPS      X0, (R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_10:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_11
+	VMOVSD X0, (R12)(R10*8)
+
+endif_11:
+endif_9:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_12
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_5
+
+strips_5:
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_5
+
+strips_done_5:
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 32(R10)(R9*8)
+
+endif_12:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_6
+
+strips_6:
+	VMOVUPS     (R11)(R13*8), Y0
+	VADDPD      (R10)(R13*8), Y0, Y0
+	VMOVUPS     32(R11)(R13*8), Y1
+	VADDPD      32(R10)(R13*8), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPD      Y2, Y0, Y0
+	VMULPD      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_13
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
+
+endif_13:
+	VMOVUPS Y0, (R12)(R13*8)
+	VMOVUPS Y1, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_6
+
+strips_done_6:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10)(R9*8), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11)(R9*8), Y1, Y1
+	VMOVUPS     (R11)(R9*8), Y2
+	VADDPD      (R10)(R9*8), Y2, Y2
+	VADDPD      Y0, Y1, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPD      Y1, Y2, Y2
+	VMULPD      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_14
+	VMOVUPS     (SP), Y1
+	VFMADD231PD (R12)(R9*8), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12)(R9*8), Y3, Y3
+	VFMADD231PD Y3, Y1, Y0
+
+endif_14:
+	VMOVUPS Y2, (R12)(R9*8)
+	CMPQ    88(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, 32(R12)(R9*8)
+	JMP     endif_15
+
+else_4:
+	MOVQ         R9, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_16
+	VMOVUPS      X0, 32(R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_16:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_17
+	VMOVSD X0, 32(R12)(R10*8)
+
+endif_17:
+endif_15:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_3
+
+endif_2:
 	VZEROUPPER
 	RET
 
@@ -720,365 +672,334 @@ TEXT ·sddmm_div_f32_avx2(SB), NOSPLIT, $128-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+31, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+7, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-16, R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+7, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
+	MOVQ    72(SP), R9
+	CMPQ    80(SP), $+8
+	JGT     else
+	CMPQ    80(SP), $+0
+	JGT     else_2
 
 edges:
 	CMPQ  CX, 64(SP)
-	JGE   endif_2
-	MOVL  64(BX)(CX*4), R8
-	IMULQ DI, R8
-	ADDQ  SI, R8
-	MOVQ  $+0, R9
-	CMPQ  R9, 72(SP)
+	JGE   endif_4
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	ADDQ       $+32, R9
-	CMPQ       R9, 72(SP)
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), R9
-	CMPQ 80(SP), $+16
-	JGT  else
-	CMPQ 80(SP), $+8
-	JGT  else_2
-	CMPQ 80(SP), $+0
-	JGT  else_3
-	JMP  endif_5
-
-else_3:
-	PREFETCHT0 (R8)(R9*4)
-
-endif_5:
-	JMP endif_4
-
-else_2:
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 32(R8)(R9*4)
-
 endif_4:
-	JMP endif_3
-
-else:
-	CMPQ       80(SP), $+24
-	JGT        else_4
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	JMP        endif_6
-
-else_4:
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	PREFETCHT0 96(R8)(R9*4)
-
-endif_6:
-endif_3:
-endif_2:
-	MOVL  (DX)(CX*4), R8
-	IMULQ 80(AX), R8
-	ADDQ  72(AX), R8
-	MOVL  (BX)(CX*4), R9
-	IMULQ DI, R9
-	ADDQ  SI, R9
-	MOVQ  CX, R10
-	IMULQ 64(AX), R10
-	ADDQ  56(AX), R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (R8)(R11*4), Y0
-	VDIVPS      (R9)(R11*4), Y0, Y0
-	VMOVUPS     32(R8)(R11*4), Y1
-	VDIVPS      32(R9)(R11*4), Y1, Y1
-	VMOVUPS     64(R8)(R11*4), Y2
-	VDIVPS      64(R9)(R11*4), Y2, Y2
-	VMOVUPS     96(R8)(R11*4), Y3
-	VDIVPS      96(R9)(R11*4), Y3, Y3
-	VMOVUPS     (SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_7
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R10)(R11*4), Y4, Y0
-	VFMADD231PS 32(R10)(R11*4), Y4, Y1
-	VFMADD231PS 64(R10)(R11*4), Y4, Y2
-	VFMADD231PS 96(R10)(R11*4), Y4, Y3
+	VMOVUPS     (R10)(R13*4), Y0
+	VDIVPS      (R11)(R13*4), Y0, Y0
+	VMOVUPS     32(R10)(R13*4), Y1
+	VDIVPS      32(R11)(R13*4), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_5
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
 
-endif_7:
-	VMOVUPS Y0, (R10)(R11*4)
-	VMOVUPS Y1, 32(R10)(R11*4)
-	VMOVUPS Y2, 64(R10)(R11*4)
-	VMOVUPS Y3, 96(R10)(R11*4)
-	ADDQ    $+32, R11
-	CMPQ    R11, 72(SP)
+endif_5:
+	VMOVUPS Y0, (R12)(R13*4)
+	VMOVUPS Y1, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), R11
-	CMPQ 80(SP), $+16
-	JGT  else_5
-	CMPQ 80(SP), $+8
-	JGT  else_6
-	CMPQ 80(SP), $+0
-	JGT  else_7
-	JMP  endif_10
-
-else_7:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R9)(R11*4), Y1, Y1
-	VDIVPS      Y1, Y0, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R10)(R11*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_11:
-	LEAQ    (R10)(R11*4), R12
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_12
-	VMOVUPS Y0, (R12)
-
-endif_12:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_13
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_13:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_14
-	VMOVSD  X0, (R12)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R12
-
-endif_14:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_15
-	VMOVSS X0, (R12)
-
-endif_15:
-endif_10:
-	JMP endif_9
-
-else_6:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R9)(R11*4), Y1, Y1
-	VMOVUPS     (R8)(R11*4), Y2
-	VDIVPS      (R9)(R11*4), Y2, Y2
-	VDIVPS      Y1, Y0, Y0
-	VMOVUPS     (SP), Y1
-	VMULPS      Y1, Y2, Y2
-	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_16
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10)(R11*4), Y1, Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R10)(R11*4), Y3, Y3
-	VFMADD231PS Y3, Y1, Y0
-
-endif_16:
-	VMOVUPS Y2, (R10)(R11*4)
-	LEAQ    32(R10)(R11*4), R12
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_17
-	VMOVUPS Y0, (R12)
-
-endif_17:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_18
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_18:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_19
-	VMOVSD  X0, (R12)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R12
-
-endif_19:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_20
-	VMOVSS X0, (R12)
-
-endif_20:
-endif_9:
-	JMP endif_8
-
-else_5:
-	CMPQ        80(SP), $+24
-	JGT         else_8
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(R9)(R11*4), Y1, Y1
-	VMOVUPS     (R8)(R11*4), Y2
-	VDIVPS      (R9)(R11*4), Y2, Y2
-	VMOVUPS     32(R8)(R11*4), Y3
-	VDIVPS      32(R9)(R11*4), Y3, Y3
-	VDIVPS      Y1, Y0, Y0
-	VMOVUPS     (SP), Y1
-	VMULPS      Y1, Y2, Y2
-	VMULPS      Y1, Y3, Y3
-	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_22
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10)(R11*4), Y1, Y2
-	VFMADD231PS 32(R10)(R11*4), Y1, Y3
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R10)(R11*4), Y4, Y4
-	VFMADD231PS Y4, Y1, Y0
-
-endif_22:
-	VMOVUPS Y2, (R10)(R11*4)
-	VMOVUPS Y3, 32(R10)(R11*4)
-	LEAQ    64(R10)(R11*4), R12
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_23
-	VMOVUPS Y0, (R12)
-
-endif_23:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_24
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_24:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_25
-	VMOVSD  X0, (R12)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R12
-
-endif_25:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_26
-	VMOVSS X0, (R12)
-
-endif_26:
-	JMP endif_21
-
-else_8:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(R9)(R11*4), Y1, Y1
-	VMOVUPS     (R8)(R11*4), Y2
-	VDIVPS      (R9)(R11*4), Y2, Y2
-	VMOVUPS     32(R8)(R11*4), Y3
-	VDIVPS      32(R9)(R11*4), Y3, Y3
-	VMOVUPS     64(R8)(R11*4), Y4
-	VDIVPS      64(R9)(R11*4), Y4, Y4
-	VDIVPS      Y1, Y0, Y0
-	VMOVUPS     (SP), Y1
-	VMULPS      Y1, Y2, Y2
-	VMULPS      Y1, Y3, Y3
-	VMULPS      Y1, Y4, Y4
-	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_27
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10)(R11*4), Y1, Y2
-	VFMADD231PS 32(R10)(R11*4), Y1, Y3
-	VFMADD231PS 64(R10)(R11*4), Y1, Y4
-	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(R10)(R11*4), Y5, Y5
-	VFMADD231PS Y5, Y1, Y0
-
-endif_27:
-	VMOVUPS Y2, (R10)(R11*4)
-	VMOVUPS Y3, 32(R10)(R11*4)
-	VMOVUPS Y4, 64(R10)(R11*4)
-	LEAQ    96(R10)(R11*4), R8
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_28
-	VMOVUPS Y0, (R8)
-
-endif_28:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_29
-	VMOVUPS      X0, (R8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
-
-endif_29:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_30
-	VMOVSD  X0, (R8)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
-
-endif_30:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_31
-	VMOVSS X0, (R8)
-
-endif_31:
-endif_21:
-endif_8:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges
+	JMP  endif_3
+
+else_2:
+edges_2:
+	CMPQ  CX, 64(SP)
+	JGE   endif_6
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_3
+
+strips_3:
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_3
+
+strips_done_3:
+	PREFETCHT0 (R10)(R9*4)
+
+endif_6:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_4
+
+strips_4:
+	VMOVUPS     (R10)(R13*4), Y0
+	VDIVPS      (R11)(R13*4), Y0, Y0
+	VMOVUPS     32(R10)(R13*4), Y1
+	VDIVPS      32(R11)(R13*4), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_7
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
+
+endif_7:
+	VMOVUPS Y0, (R12)(R13*4)
+	VMOVUPS Y1, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_4
+
+strips_done_4:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10)(R9*4), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11)(R9*4), Y1, Y1
+	VDIVPS      Y1, Y0, Y0
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_8
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R9*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_8:
+	CMPQ    88(SP), $+8
+	JNE     else_3
+	VMOVUPS Y0, (R12)(R9*4)
+	JMP     endif_9
+
+else_3:
+	MOVQ         R9, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_10
+	VMOVUPS      X0, (R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_10:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_11
+	VMOVSD  X0, (R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_11:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_12
+	VMOVSS X0, (R12)(R10*4)
+
+endif_12:
+endif_9:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_13
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_5
+
+strips_5:
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_5
+
+strips_done_5:
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 32(R10)(R9*4)
+
+endif_13:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_6
+
+strips_6:
+	VMOVUPS     (R10)(R13*4), Y0
+	VDIVPS      (R11)(R13*4), Y0, Y0
+	VMOVUPS     32(R10)(R13*4), Y1
+	VDIVPS      32(R11)(R13*4), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_14
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
+
+endif_14:
+	VMOVUPS Y0, (R12)(R13*4)
+	VMOVUPS Y1, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_6
+
+strips_done_6:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10)(R9*4), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11)(R9*4), Y1, Y1
+	VMOVUPS     (R10)(R9*4), Y2
+	VDIVPS      (R11)(R9*4), Y2, Y2
+	VDIVPS      Y1, Y0, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPS      Y1, Y2, Y2
+	VMULPS      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_15
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R12)(R9*4), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12)(R9*4), Y3, Y3
+	VFMADD231PS Y3, Y1, Y0
+
+endif_15:
+	VMOVUPS Y2, (R12)(R9*4)
+	CMPQ    88(SP), $+8
+	JNE     else_4
+	VMOVUPS Y0, 32(R12)(R9*4)
+	JMP     endif_16
+
+else_4:
+	MOVQ         R9, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_17
+	VMOVUPS      X0, 32(R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_17:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_18
+	VMOVSD  X0, 32(R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_18:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_19
+	VMOVSS X0, 32(R12)(R10*4)
+
+endif_19:
+endif_16:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_3
+
+endif_2:
 	VZEROUPPER
 	RET
 
@@ -1088,335 +1009,318 @@ TEXT ·sddmm_div_f64_avx2(SB), NOSPLIT, $128-8
 	// Dst[e] = Alpha·div(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 112(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-20, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+15, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+3, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x03, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+7, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-8, R9
+	MOVQ $+7, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+3, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x03, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
+	MOVQ    72(SP), R9
+	CMPQ    80(SP), $+4
+	JGT     else
+	CMPQ    80(SP), $+0
+	JGT     else_2
 
 edges:
 	CMPQ  CX, 64(SP)
-	JGE   endif_2
-	MOVL  64(BX)(CX*4), R8
-	IMULQ DI, R8
-	ADDQ  SI, R8
-	MOVQ  $+0, R9
-	CMPQ  R9, 72(SP)
+	JGE   endif_4
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	ADDQ       $+16, R9
-	CMPQ       R9, 72(SP)
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), R9
-	CMPQ 80(SP), $+8
-	JGT  else
-	CMPQ 80(SP), $+4
-	JGT  else_2
-	CMPQ 80(SP), $+0
-	JGT  else_3
-	JMP  endif_5
-
-else_3:
-	PREFETCHT0 (R8)(R9*8)
-
-endif_5:
-	JMP endif_4
-
-else_2:
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 32(R8)(R9*8)
-
 endif_4:
-	JMP endif_3
-
-else:
-	CMPQ       80(SP), $+12
-	JGT        else_4
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	JMP        endif_6
-
-else_4:
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	PREFETCHT0 96(R8)(R9*8)
-
-endif_6:
-endif_3:
-endif_2:
-	MOVL  (DX)(CX*4), R8
-	IMULQ 80(AX), R8
-	ADDQ  72(AX), R8
-	MOVL  (BX)(CX*4), R9
-	IMULQ DI, R9
-	ADDQ  SI, R9
-	MOVQ  CX, R10
-	IMULQ 64(AX), R10
-	ADDQ  56(AX), R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (R8)(R11*8), Y0
-	VDIVPD      (R9)(R11*8), Y0, Y0
-	VMOVUPS     32(R8)(R11*8), Y1
-	VDIVPD      32(R9)(R11*8), Y1, Y1
-	VMOVUPS     64(R8)(R11*8), Y2
-	VDIVPD      64(R9)(R11*8), Y2, Y2
-	VMOVUPS     96(R8)(R11*8), Y3
-	VDIVPD      96(R9)(R11*8), Y3, Y3
-	VMOVUPS     (SP), Y4
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y1, Y1
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_7
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R10)(R11*8), Y4, Y0
-	VFMADD231PD 32(R10)(R11*8), Y4, Y1
-	VFMADD231PD 64(R10)(R11*8), Y4, Y2
-	VFMADD231PD 96(R10)(R11*8), Y4, Y3
+	VMOVUPS     (R10)(R13*8), Y0
+	VDIVPD      (R11)(R13*8), Y0, Y0
+	VMOVUPS     32(R10)(R13*8), Y1
+	VDIVPD      32(R11)(R13*8), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPD      Y2, Y0, Y0
+	VMULPD      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_5
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
 
-endif_7:
-	VMOVUPS Y0, (R10)(R11*8)
-	VMOVUPS Y1, 32(R10)(R11*8)
-	VMOVUPS Y2, 64(R10)(R11*8)
-	VMOVUPS Y3, 96(R10)(R11*8)
-	ADDQ    $+16, R11
-	CMPQ    R11, 72(SP)
+endif_5:
+	VMOVUPS Y0, (R12)(R13*8)
+	VMOVUPS Y1, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), R11
-	CMPQ 80(SP), $+8
-	JGT  else_5
-	CMPQ 80(SP), $+4
-	JGT  else_6
-	CMPQ 80(SP), $+0
-	JGT  else_7
-	JMP  endif_10
-
-else_7:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R9)(R11*8), Y1, Y1
-	VDIVPD      Y1, Y0, Y0
-	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R10)(R11*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_11:
-	LEAQ    (R10)(R11*8), R12
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_12
-	VMOVUPS Y0, (R12)
-
-endif_12:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_13
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_13:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_14
-	VMOVSD X0, (R12)
-
-endif_14:
-endif_10:
-	JMP endif_9
-
-else_6:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R9)(R11*8), Y1, Y1
-	VMOVUPS     (R8)(R11*8), Y2
-	VDIVPD      (R9)(R11*8), Y2, Y2
-	VDIVPD      Y1, Y0, Y0
-	VMOVUPS     (SP), Y1
-	VMULPD      Y1, Y2, Y2
-	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_15
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R10)(R11*8), Y1, Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R10)(R11*8), Y3, Y3
-	VFMADD231PD Y3, Y1, Y0
-
-endif_15:
-	VMOVUPS Y2, (R10)(R11*8)
-	LEAQ    32(R10)(R11*8), R12
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_16
-	VMOVUPS Y0, (R12)
-
-endif_16:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_17
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_17:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_18
-	VMOVSD X0, (R12)
-
-endif_18:
-endif_9:
-	JMP endif_8
-
-else_5:
-	CMPQ        80(SP), $+12
-	JGT         else_8
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(R9)(R11*8), Y1, Y1
-	VMOVUPS     (R8)(R11*8), Y2
-	VDIVPD      (R9)(R11*8), Y2, Y2
-	VMOVUPS     32(R8)(R11*8), Y3
-	VDIVPD      32(R9)(R11*8), Y3, Y3
-	VDIVPD      Y1, Y0, Y0
-	VMOVUPS     (SP), Y1
-	VMULPD      Y1, Y2, Y2
-	VMULPD      Y1, Y3, Y3
-	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_20
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R10)(R11*8), Y1, Y2
-	VFMADD231PD 32(R10)(R11*8), Y1, Y3
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R10)(R11*8), Y4, Y4
-	VFMADD231PD Y4, Y1, Y0
-
-endif_20:
-	VMOVUPS Y2, (R10)(R11*8)
-	VMOVUPS Y3, 32(R10)(R11*8)
-	LEAQ    64(R10)(R11*8), R12
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_21
-	VMOVUPS Y0, (R12)
-
-endif_21:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_22
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_22:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_23
-	VMOVSD X0, (R12)
-
-endif_23:
-	JMP endif_19
-
-else_8:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(R9)(R11*8), Y1, Y1
-	VMOVUPS     (R8)(R11*8), Y2
-	VDIVPD      (R9)(R11*8), Y2, Y2
-	VMOVUPS     32(R8)(R11*8), Y3
-	VDIVPD      32(R9)(R11*8), Y3, Y3
-	VMOVUPS     64(R8)(R11*8), Y4
-	VDIVPD      64(R9)(R11*8), Y4, Y4
-	VDIVPD      Y1, Y0, Y0
-	VMOVUPS     (SP), Y1
-	VMULPD      Y1, Y2, Y2
-	VMULPD      Y1, Y3, Y3
-	VMULPD      Y1, Y4, Y4
-	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_24
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R10)(R11*8), Y1, Y2
-	VFMADD231PD 32(R10)(R11*8), Y1, Y3
-	VFMADD231PD 64(R10)(R11*8), Y1, Y4
-	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(R10)(R11*8), Y5, Y5
-	VFMADD231PD Y5, Y1, Y0
-
-endif_24:
-	VMOVUPS Y2, (R10)(R11*8)
-	VMOVUPS Y3, 32(R10)(R11*8)
-	VMOVUPS Y4, 64(R10)(R11*8)
-	LEAQ    96(R10)(R11*8), R8
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_25
-	VMOVUPS Y0, (R8)
-
-endif_25:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_26
-	VMOVUPS      X0, (R8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
-
-endif_26:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_27
-	VMOVSD X0, (R8)
-
-endif_27:
-endif_19:
-endif_8:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges
+	JMP  endif_3
+
+else_2:
+edges_2:
+	CMPQ  CX, 64(SP)
+	JGE   endif_6
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_3
+
+strips_3:
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_3
+
+strips_done_3:
+	PREFETCHT0 (R10)(R9*8)
+
+endif_6:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_4
+
+strips_4:
+	VMOVUPS     (R10)(R13*8), Y0
+	VDIVPD      (R11)(R13*8), Y0, Y0
+	VMOVUPS     32(R10)(R13*8), Y1
+	VDIVPD      32(R11)(R13*8), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPD      Y2, Y0, Y0
+	VMULPD      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_7
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
+
+endif_7:
+	VMOVUPS Y0, (R12)(R13*8)
+	VMOVUPS Y1, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_4
+
+strips_done_4:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10)(R9*8), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11)(R9*8), Y1, Y1
+	VDIVPD      Y1, Y0, Y0
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_8
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R9*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_8:
+	CMPQ    88(SP), $+4
+	JNE     else_3
+	VMOVUPS Y0, (R12)(R9*8)
+	JMP     endif_9
+
+else_3:
+	MOVQ         R9, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_10
+	VMOVUPS      X0, (R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_10:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_11
+	VMOVSD X0, (R12)(R10*8)
+
+endif_11:
+endif_9:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_12
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_5
+
+strips_5:
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_5
+
+strips_done_5:
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 32(R10)(R9*8)
+
+endif_12:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_6
+
+strips_6:
+	VMOVUPS     (R10)(R13*8), Y0
+	VDIVPD      (R11)(R13*8), Y0, Y0
+	VMOVUPS     32(R10)(R13*8), Y1
+	VDIVPD      32(R11)(R13*8), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPD      Y2, Y0, Y0
+	VMULPD      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_13
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
+
+endif_13:
+	VMOVUPS Y0, (R12)(R13*8)
+	VMOVUPS Y1, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_6
+
+strips_done_6:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10)(R9*8), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11)(R9*8), Y1, Y1
+	VMOVUPS     (R10)(R9*8), Y2
+	VDIVPD      (R11)(R9*8), Y2, Y2
+	VDIVPD      Y1, Y0, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPD      Y1, Y2, Y2
+	VMULPD      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_14
+	VMOVUPS     (SP), Y1
+	VFMADD231PD (R12)(R9*8), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12)(R9*8), Y3, Y3
+	VFMADD231PD Y3, Y1, Y0
+
+endif_14:
+	VMOVUPS Y2, (R12)(R9*8)
+	CMPQ    88(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, 32(R12)(R9*8)
+	JMP     endif_15
+
+else_4:
+	MOVQ         R9, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_16
+	VMOVUPS      X0, 32(R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_16:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_17
+	VMOVSD X0, 32(R12)(R10*8)
+
+endif_17:
+endif_15:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_3
+
+endif_2:
 	VZEROUPPER
 	RET
 
@@ -1428,55 +1332,68 @@ TEXT ·sddmm_dot_bf16_to_f32_avx2(SB), $2264-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+31, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+7, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+31, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-32, R9
+	MOVQ $+31, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+7, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
-	LEAQ    191(SP), R8
-	ANDQ    $-64, R8
-	MOVQ    R8, 2240(SP)
+	LEAQ    191(SP), R9
+	ANDQ    $-64, R9
+	MOVQ    R9, 2240(SP)
+	CMPQ    CX, 8(AX)
+	JGE     batches_done
 
 batches:
 	MOVQ    CX, 2248(SP)
-	MOVQ    CX, R8
-	ADDQ    $+64, R8
-	MOVQ    8(AX), R9
-	CMPQ    R8, R9
-	CMOVQGT R9, R8
-	MOVQ    R8, 2256(SP)
-	MOVQ    2240(SP), R8
-	MOVQ    72(SP), R9
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2256(SP)
+	MOVQ    2240(SP), R9
+	MOVQ    72(SP), R10
 	CMPQ    80(SP), $+16
 	JGT     else
 	CMPQ    80(SP), $+8
@@ -1487,62 +1404,62 @@ batches:
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_5
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R10)(R11*2)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*2)
+	ADDQ       $+32, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips
 
 strips_done:
 endif_5:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_2
 
 strips_2:
-	VPMOVZXWD   (R10)(R12*2), Y2
+	VPMOVZXWD   (R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R11)(R12*2), Y3
+	VPMOVZXWD   (R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R10)(R12*2), Y2
+	VPMOVZXWD   16(R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R11)(R12*2), Y3
+	VPMOVZXWD   16(R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R10)(R12*2), Y2
+	VPMOVZXWD   32(R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R11)(R12*2), Y3
+	VPMOVZXWD   32(R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(R10)(R12*2), Y2
+	VPMOVZXWD   48(R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(R11)(R12*2), Y3
+	VPMOVZXWD   48(R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+32, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_2
 
 strips_done_2:
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
 	ADDQ    $+1, CX
 	CMPQ    CX, 2256(SP)
 	JLT     edges
@@ -1552,125 +1469,125 @@ else_3:
 edges_2:
 	CMPQ  CX, 64(SP)
 	JGE   endif_6
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_3
 
 strips_3:
-	PREFETCHT0 (R10)(R11*2)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*2)
+	ADDQ       $+32, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_3
 
 strips_done_3:
-	PREFETCHT0 (R10)(R9*2)
+	PREFETCHT0 (R11)(R10*2)
 
 endif_6:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_4
 
 strips_4:
-	VPMOVZXWD   (R10)(R12*2), Y2
+	VPMOVZXWD   (R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R11)(R12*2), Y3
+	VPMOVZXWD   (R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R10)(R12*2), Y2
+	VPMOVZXWD   16(R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R11)(R12*2), Y3
+	VPMOVZXWD   16(R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R10)(R12*2), Y2
+	VPMOVZXWD   32(R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R11)(R12*2), Y3
+	VPMOVZXWD   32(R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(R10)(R12*2), Y2
+	VPMOVZXWD   48(R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(R11)(R12*2), Y3
+	VPMOVZXWD   48(R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+32, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_4
 
 strips_done_4:
-	LEAQ    (R10)(R9*2), R10
+	LEAQ    (R11)(R10*2), R11
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 88(SP)
 	JEQ     endif_7
-	MOVQ    88(SP), R12
-	ANDQ    $-2, R12
-	VPINSRW $0x00, (R10)(R12*2), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-2, R13
+	VPINSRW $0x00, (R11)(R13*2), X2, X2
 
 endif_7:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R10)(R12*2), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R11)(R13*2), X2, X2
 
 endif_8:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R10), X2, X2
+	VPINSRQ $0x00, (R11), X2, X2
 
 endif_9:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_10
-	VMOVUPS (R10), X2
+	VMOVUPS (R11), X2
 
 endif_10:
 	VPMOVZXWD X2, Y2
 	VPSLLD    $0x10, Y2, Y2
-	LEAQ      (R11)(R9*2), R10
+	LEAQ      (R12)(R10*2), R11
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_11
-	MOVQ      88(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X3, X3
+	MOVQ      88(SP), R12
+	ANDQ      $-2, R12
+	VPINSRW   $0x00, (R11)(R12*2), X3, X3
 
 endif_11:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R11)(R12*2), X3, X3
 
 endif_12:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_13:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_14
-	VMOVUPS (R10), X3
+	VMOVUPS (R11), X3
 
 endif_14:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_2
@@ -1682,131 +1599,131 @@ else_2:
 edges_3:
 	CMPQ  CX, 64(SP)
 	JGE   endif_15
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_5
 
 strips_5:
-	PREFETCHT0 (R10)(R11*2)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*2)
+	ADDQ       $+32, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_5
 
 strips_done_5:
-	PREFETCHT0 (R10)(R9*2)
-	PREFETCHT0 16(R10)(R9*2)
+	PREFETCHT0 (R11)(R10*2)
+	PREFETCHT0 16(R11)(R10*2)
 
 endif_15:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_6
 
 strips_6:
-	VPMOVZXWD   (R10)(R12*2), Y2
+	VPMOVZXWD   (R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R11)(R12*2), Y3
+	VPMOVZXWD   (R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R10)(R12*2), Y2
+	VPMOVZXWD   16(R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R11)(R12*2), Y3
+	VPMOVZXWD   16(R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R10)(R12*2), Y2
+	VPMOVZXWD   32(R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R11)(R12*2), Y3
+	VPMOVZXWD   32(R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(R10)(R12*2), Y2
+	VPMOVZXWD   48(R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(R11)(R12*2), Y3
+	VPMOVZXWD   48(R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+32, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_6
 
 strips_done_6:
-	VPMOVZXWD   (R10)(R9*2), Y2
+	VPMOVZXWD   (R11)(R10*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R11)(R9*2), Y3
+	VPMOVZXWD   (R12)(R10*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R10)(R9*2), R10
+	LEAQ        16(R11)(R10*2), R11
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_16
-	MOVQ        88(SP), R12
-	ANDQ        $-2, R12
-	VPINSRW     $0x00, (R10)(R12*2), X2, X2
+	MOVQ        88(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R11)(R13*2), X2, X2
 
 endif_16:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R10)(R12*2), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R11)(R13*2), X2, X2
 
 endif_17:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_18
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R10), X2, X2
+	VPINSRQ $0x00, (R11), X2, X2
 
 endif_18:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_19
-	VMOVUPS (R10), X2
+	VMOVUPS (R11), X2
 
 endif_19:
 	VPMOVZXWD X2, Y2
 	VPSLLD    $0x10, Y2, Y2
-	LEAQ      16(R11)(R9*2), R10
+	LEAQ      16(R12)(R10*2), R11
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_20
-	MOVQ      88(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X3, X3
+	MOVQ      88(SP), R12
+	ANDQ      $-2, R12
+	VPINSRW   $0x00, (R11)(R12*2), X3, X3
 
 endif_20:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_21
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R11)(R12*2), X3, X3
 
 endif_21:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_22
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_22:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_23
-	VMOVUPS (R10), X3
+	VMOVUPS (R11), X3
 
 endif_23:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_3
@@ -1821,136 +1738,136 @@ else:
 edges_4:
 	CMPQ  CX, 64(SP)
 	JGE   endif_25
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_7
 
 strips_7:
-	PREFETCHT0 (R10)(R11*2)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*2)
+	ADDQ       $+32, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_7
 
 strips_done_7:
-	PREFETCHT0 (R10)(R9*2)
-	PREFETCHT0 32(R10)(R9*2)
+	PREFETCHT0 (R11)(R10*2)
+	PREFETCHT0 32(R11)(R10*2)
 
 endif_25:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_8
 
 strips_8:
-	VPMOVZXWD   (R10)(R12*2), Y2
+	VPMOVZXWD   (R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R11)(R12*2), Y3
+	VPMOVZXWD   (R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R10)(R12*2), Y2
+	VPMOVZXWD   16(R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R11)(R12*2), Y3
+	VPMOVZXWD   16(R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R10)(R12*2), Y2
+	VPMOVZXWD   32(R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R11)(R12*2), Y3
+	VPMOVZXWD   32(R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(R10)(R12*2), Y2
+	VPMOVZXWD   48(R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(R11)(R12*2), Y3
+	VPMOVZXWD   48(R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+32, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_8
 
 strips_done_8:
-	VPMOVZXWD   (R10)(R9*2), Y2
+	VPMOVZXWD   (R11)(R10*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R11)(R9*2), Y3
+	VPMOVZXWD   (R12)(R10*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R10)(R9*2), Y2
+	VPMOVZXWD   16(R11)(R10*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R11)(R9*2), Y3
+	VPMOVZXWD   16(R12)(R10*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	LEAQ        32(R10)(R9*2), R10
+	LEAQ        32(R11)(R10*2), R11
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_26
-	MOVQ        88(SP), R12
-	ANDQ        $-2, R12
-	VPINSRW     $0x00, (R10)(R12*2), X2, X2
+	MOVQ        88(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R11)(R13*2), X2, X2
 
 endif_26:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_27
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R10)(R12*2), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R11)(R13*2), X2, X2
 
 endif_27:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R10), X2, X2
+	VPINSRQ $0x00, (R11), X2, X2
 
 endif_28:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_29
-	VMOVUPS (R10), X2
+	VMOVUPS (R11), X2
 
 endif_29:
 	VPMOVZXWD X2, Y2
 	VPSLLD    $0x10, Y2, Y2
-	LEAQ      32(R11)(R9*2), R10
+	LEAQ      32(R12)(R10*2), R11
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_30
-	MOVQ      88(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X3, X3
+	MOVQ      88(SP), R12
+	ANDQ      $-2, R12
+	VPINSRW   $0x00, (R11)(R12*2), X3, X3
 
 endif_30:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_31
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R11)(R12*2), X3, X3
 
 endif_31:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_32
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_32:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_33
-	VMOVUPS (R10), X3
+	VMOVUPS (R11), X3
 
 endif_33:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_4
@@ -1960,183 +1877,183 @@ else_4:
 edges_5:
 	CMPQ  CX, 64(SP)
 	JGE   endif_34
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_9
 
 strips_9:
-	PREFETCHT0 (R10)(R11*2)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*2)
+	ADDQ       $+32, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_9
 
 strips_done_9:
-	PREFETCHT0 (R10)(R9*2)
-	PREFETCHT0 48(R10)(R9*2)
+	PREFETCHT0 (R11)(R10*2)
+	PREFETCHT0 48(R11)(R10*2)
 
 endif_34:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_10
 
 strips_10:
-	VPMOVZXWD   (R10)(R12*2), Y2
+	VPMOVZXWD   (R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R11)(R12*2), Y3
+	VPMOVZXWD   (R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R10)(R12*2), Y2
+	VPMOVZXWD   16(R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R11)(R12*2), Y3
+	VPMOVZXWD   16(R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R10)(R12*2), Y2
+	VPMOVZXWD   32(R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R11)(R12*2), Y3
+	VPMOVZXWD   32(R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(R10)(R12*2), Y2
+	VPMOVZXWD   48(R11)(R13*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(R11)(R12*2), Y3
+	VPMOVZXWD   48(R12)(R13*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+32, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_10
 
 strips_done_10:
-	VPMOVZXWD   (R10)(R9*2), Y2
+	VPMOVZXWD   (R11)(R10*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R11)(R9*2), Y3
+	VPMOVZXWD   (R12)(R10*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R10)(R9*2), Y2
+	VPMOVZXWD   16(R11)(R10*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R11)(R9*2), Y3
+	VPMOVZXWD   16(R12)(R10*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R10)(R9*2), Y2
+	VPMOVZXWD   32(R11)(R10*2), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R11)(R9*2), Y3
+	VPMOVZXWD   32(R12)(R10*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        48(R10)(R9*2), R10
+	LEAQ        48(R11)(R10*2), R11
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_35
-	MOVQ        88(SP), R12
-	ANDQ        $-2, R12
-	VPINSRW     $0x00, (R10)(R12*2), X2, X2
+	MOVQ        88(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R11)(R13*2), X2, X2
 
 endif_35:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_36
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R10)(R12*2), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R11)(R13*2), X2, X2
 
 endif_36:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_37
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R10), X2, X2
+	VPINSRQ $0x00, (R11), X2, X2
 
 endif_37:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_38
-	VMOVUPS (R10), X2
+	VMOVUPS (R11), X2
 
 endif_38:
 	VPMOVZXWD X2, Y2
 	VPSLLD    $0x10, Y2, Y2
-	LEAQ      48(R11)(R9*2), R10
+	LEAQ      48(R12)(R10*2), R11
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_39
-	MOVQ      88(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X3, X3
+	MOVQ      88(SP), R12
+	ANDQ      $-2, R12
+	VPINSRW   $0x00, (R11)(R12*2), X3, X3
 
 endif_39:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_40
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R11)(R12*2), X3, X3
 
 endif_40:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_41
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_41:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_42
-	VMOVUPS (R10), X3
+	VMOVUPS (R11), X3
 
 endif_42:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_5
 
 endif_24:
 endif_2:
-	MOVQ 2240(SP), R8
-	MOVQ 56(AX), R9
-	MOVQ 2248(SP), R10
-	LEAQ (R9)(R10*4), R9
-	MOVQ CX, R10
-	SUBQ 2248(SP), R10
-	MOVQ $+0, R11
-	MOVQ R10, R12
-	ADDQ $-8, R12
-	CMPQ R11, R12
+	MOVQ 2240(SP), R9
+	MOVQ 56(AX), R10
+	MOVQ 2248(SP), R11
+	LEAQ (R10)(R11*4), R10
+	MOVQ CX, R11
+	SUBQ 2248(SP), R11
+	MOVQ $+0, R12
+	MOVQ R11, R13
+	ADDQ $-8, R13
+	CMPQ R12, R13
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (R8), Y0
-	VMOVUPS     32(R8), Y1
+	VMOVUPS     (R9), Y0
+	VMOVUPS     32(R9), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R8), Y1
-	VMOVUPS     96(R8), Y2
+	VMOVUPS     64(R9), Y1
+	VMOVUPS     96(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R8), Y2
-	VMOVUPS     160(R8), Y3
+	VMOVUPS     128(R9), Y2
+	VMOVUPS     160(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R8), Y3
-	VMOVUPS     224(R8), Y4
+	VMOVUPS     192(R9), Y3
+	VMOVUPS     224(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -2151,52 +2068,52 @@ sums:
 	VPERM2F128  $0x20, Y1, Y0, Y2
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_43
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R9)(R11*4), Y1, Y0
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R10)(R12*4), Y1, Y0
 
 endif_43:
-	VMOVUPS Y0, (R9)(R11*4)
-	ADDQ    $+256, R8
-	ADDQ    $+8, R11
-	CMPQ    R11, R12
+	VMOVUPS Y0, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
 	JLE     sums
 
 sums_done:
-	CMPQ        R11, R10
+	CMPQ        R12, R11
 	JGE         endif_44
-	SUBQ        R11, R10
-	LEAQ        ones_then_zeros<>+32(SB), R12
-	MOVQ        R10, R13
-	SHLQ        $0x02, R13
-	SUBQ        R13, R12
-	VMOVUPS     (R12), Y0
-	VMOVUPS     (R8), Y1
-	VMOVUPS     32(R8), Y2
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y0
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(R8), Y2
-	VMOVUPS     96(R8), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(R8), Y3
-	VMOVUPS     160(R8), Y4
+	VMOVUPS     128(R9), Y3
+	VMOVUPS     160(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(R8), Y4
-	VMOVUPS     224(R8), Y5
+	VMOVUPS     192(R9), Y4
+	VMOVUPS     224(R9), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -2211,45 +2128,48 @@ sums_done:
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
+	VMULPS      32(SP), Y1, Y1
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_45
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (R9)(R11*4), Y0, Y0
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_45:
-	LEAQ    (R9)(R11*4), R9
-	TESTQ   $+8, R10
-	JEQ     endif_46
-	VMOVUPS Y1, (R9)
+	CMPQ    R11, $+8
+	JNE     else_5
+	VMOVUPS Y1, (R10)(R12*4)
+	JMP     endif_46
 
-endif_46:
-	TESTQ        $+4, R10
+else_5:
+	TESTQ        $+4, R11
 	JEQ          endif_47
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R12
 
 endif_47:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R11
 	JEQ     endif_48
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R12
 
 endif_48:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_49
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R10)(R12*4)
 
 endif_49:
-	ADDQ $+256, R8
+endif_46:
+	ADDQ $+256, R9
 
 endif_44:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
@@ -2261,158 +2181,184 @@ TEXT ·sddmm_dot_bf16_to_f32_d128_avx2(SB), $2208-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ DX, 64(SP)
-	MOVQ (AX), DX
-	MOVQ 24(AX), BX
-	MOVQ 88(AX), SI
-	MOVQ 96(AX), DI
-	LEAQ 135(SP), R8
-	ANDQ $-64, R8
-	MOVQ R8, 2184(SP)
+	MOVQ R9, 64(SP)
+	LEAQ 135(SP), R9
+	ANDQ $-64, R9
+	MOVQ R9, 2184(SP)
+	CMPQ CX, 8(AX)
+	JGE  batches_done
 
 batches:
 	MOVQ    CX, 2192(SP)
-	MOVQ    CX, R8
-	ADDQ    $+64, R8
-	MOVQ    8(AX), R9
-	CMPQ    R8, R9
-	CMOVQGT R9, R8
-	MOVQ    R8, 2200(SP)
-	MOVQ    2184(SP), R8
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2200(SP)
+	MOVQ    2184(SP), R9
 
 edges:
-	CMPQ  CX, 64(SP)
-	JGE   endif_2
-	MOVL  64(BX)(CX*4), R9
-	IMULQ DI, R9
-	ADDQ  SI, R9
-	MOVQ  $+0, R10
-	CMPQ  R10, $+128
-	JGE   strips_done
+	CMPQ       CX, 64(SP)
+	JGE        endif_2
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
 
-strips:
-	PREFETCHT0 (R9)(R10*2)
-	PREFETCHT0 64(R9)(R10*2)
-	ADDQ       $+64, R10
-	CMPQ       R10, $+128
-	JLT        strips
-
-strips_done:
 endif_2:
-	MOVL   (DX)(CX*4), R9
-	IMULQ  80(AX), R9
-	ADDQ   72(AX), R9
-	MOVL   (BX)(CX*4), R10
-	IMULQ  DI, R10
-	ADDQ   SI, R10
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R11
-	CMPQ   R11, $+128
-	JGE    strips_done_2
-
-strips_2:
-	VPMOVZXWD   (R9)(R11*2), Y2
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VPMOVZXWD   (R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R10)(R11*2), Y3
+	VPMOVZXWD   (R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R9)(R11*2), Y2
+	VPMOVZXWD   16(R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R10)(R11*2), Y3
+	VPMOVZXWD   16(R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R9)(R11*2), Y2
+	VPMOVZXWD   32(R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R10)(R11*2), Y3
+	VPMOVZXWD   32(R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(R9)(R11*2), Y2
+	VPMOVZXWD   48(R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(R10)(R11*2), Y3
+	VPMOVZXWD   48(R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   64(R9)(R11*2), Y2
+	VPMOVZXWD   64(R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   64(R10)(R11*2), Y3
+	VPMOVZXWD   64(R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   80(R9)(R11*2), Y2
+	VPMOVZXWD   80(R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   80(R10)(R11*2), Y3
+	VPMOVZXWD   80(R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   96(R9)(R11*2), Y2
+	VPMOVZXWD   96(R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   96(R10)(R11*2), Y3
+	VPMOVZXWD   96(R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   112(R9)(R11*2), Y2
+	VPMOVZXWD   112(R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   112(R10)(R11*2), Y3
+	VPMOVZXWD   112(R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+64, R11
-	CMPQ        R11, $+128
-	JLT         strips_2
-
-strips_done_2:
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+1, CX
-	CMPQ    CX, 2200(SP)
-	JLT     edges
-	MOVQ    2184(SP), R8
-	MOVQ    56(AX), R9
-	MOVQ    2192(SP), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    CX, R10
-	SUBQ    2192(SP), R10
-	MOVQ    $+0, R11
-	MOVQ    R10, R12
-	ADDQ    $-8, R12
-	CMPQ    R11, R12
-	JGT     sums_done
+	VPMOVZXWD   128(R10), Y2
+	VPSLLD      $0x10, Y2, Y2
+	VPMOVZXWD   128(R11), Y3
+	VPSLLD      $0x10, Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	VPMOVZXWD   144(R10), Y2
+	VPSLLD      $0x10, Y2, Y2
+	VPMOVZXWD   144(R11), Y3
+	VPSLLD      $0x10, Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+	VPMOVZXWD   160(R10), Y2
+	VPSLLD      $0x10, Y2, Y2
+	VPMOVZXWD   160(R11), Y3
+	VPSLLD      $0x10, Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	VPMOVZXWD   176(R10), Y2
+	VPSLLD      $0x10, Y2, Y2
+	VPMOVZXWD   176(R11), Y3
+	VPSLLD      $0x10, Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+	VPMOVZXWD   192(R10), Y2
+	VPSLLD      $0x10, Y2, Y2
+	VPMOVZXWD   192(R11), Y3
+	VPSLLD      $0x10, Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	VPMOVZXWD   208(R10), Y2
+	VPSLLD      $0x10, Y2, Y2
+	VPMOVZXWD   208(R11), Y3
+	VPSLLD      $0x10, Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+	VPMOVZXWD   224(R10), Y2
+	VPSLLD      $0x10, Y2, Y2
+	VPMOVZXWD   224(R11), Y3
+	VPSLLD      $0x10, Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	VPMOVZXWD   240(R10), Y2
+	VPSLLD      $0x10, Y2, Y2
+	VPMOVZXWD   240(R11), Y3
+	VPSLLD      $0x10, Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2200(SP)
+	JLT         edges
+	MOVQ        2184(SP), R9
+	MOVQ        56(AX), R10
+	MOVQ        2192(SP), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        CX, R11
+	SUBQ        2192(SP), R11
+	MOVQ        $+0, R12
+	MOVQ        R11, R13
+	ADDQ        $-8, R13
+	CMPQ        R12, R13
+	JGT         sums_done
 
 sums:
-	VMOVUPS     (R8), Y0
-	VMOVUPS     32(R8), Y1
+	VMOVUPS     (R9), Y0
+	VMOVUPS     32(R9), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R8), Y1
-	VMOVUPS     96(R8), Y2
+	VMOVUPS     64(R9), Y1
+	VMOVUPS     96(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R8), Y2
-	VMOVUPS     160(R8), Y3
+	VMOVUPS     128(R9), Y2
+	VMOVUPS     160(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R8), Y3
-	VMOVUPS     224(R8), Y4
+	VMOVUPS     192(R9), Y3
+	VMOVUPS     224(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -2427,52 +2373,52 @@ sums:
 	VPERM2F128  $0x20, Y1, Y0, Y2
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R9)(R11*4), Y1, Y0
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R10)(R12*4), Y1, Y0
 
 endif_3:
-	VMOVUPS Y0, (R9)(R11*4)
-	ADDQ    $+256, R8
-	ADDQ    $+8, R11
-	CMPQ    R11, R12
+	VMOVUPS Y0, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
 	JLE     sums
 
 sums_done:
-	CMPQ        R11, R10
+	CMPQ        R12, R11
 	JGE         endif_4
-	SUBQ        R11, R10
-	LEAQ        ones_then_zeros<>+32(SB), R12
-	MOVQ        R10, R13
-	SHLQ        $0x02, R13
-	SUBQ        R13, R12
-	VMOVUPS     (R12), Y0
-	VMOVUPS     (R8), Y1
-	VMOVUPS     32(R8), Y2
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y0
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(R8), Y2
-	VMOVUPS     96(R8), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(R8), Y3
-	VMOVUPS     160(R8), Y4
+	VMOVUPS     128(R9), Y3
+	VMOVUPS     160(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(R8), Y4
-	VMOVUPS     224(R8), Y5
+	VMOVUPS     192(R9), Y4
+	VMOVUPS     224(R9), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -2487,45 +2433,48 @@ sums_done:
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
+	VMULPS      32(SP), Y1, Y1
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_5
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (R9)(R11*4), Y0, Y0
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_5:
-	LEAQ    (R9)(R11*4), R9
-	TESTQ   $+8, R10
-	JEQ     endif_6
-	VMOVUPS Y1, (R9)
+	CMPQ    R11, $+8
+	JNE     else
+	VMOVUPS Y1, (R10)(R12*4)
+	JMP     endif_6
 
-endif_6:
-	TESTQ        $+4, R10
+else:
+	TESTQ        $+4, R11
 	JEQ          endif_7
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R12
 
 endif_7:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R11
 	JEQ     endif_8
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R12
 
 endif_8:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_9
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R10)(R12*4)
 
 endif_9:
-	ADDQ $+256, R8
+endif_6:
+	ADDQ $+256, R9
 
 endif_4:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
@@ -2537,139 +2486,142 @@ TEXT ·sddmm_dot_bf16_to_f32_d64_avx2(SB), $2208-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ DX, 64(SP)
-	MOVQ (AX), DX
-	MOVQ 24(AX), BX
-	MOVQ 88(AX), SI
-	MOVQ 96(AX), DI
-	LEAQ 135(SP), R8
-	ANDQ $-64, R8
-	MOVQ R8, 2184(SP)
+	MOVQ R9, 64(SP)
+	LEAQ 135(SP), R9
+	ANDQ $-64, R9
+	MOVQ R9, 2184(SP)
+	CMPQ CX, 8(AX)
+	JGE  batches_done
 
 batches:
 	MOVQ    CX, 2192(SP)
-	MOVQ    CX, R8
-	ADDQ    $+64, R8
-	MOVQ    8(AX), R9
-	CMPQ    R8, R9
-	CMOVQGT R9, R8
-	MOVQ    R8, 2200(SP)
-	MOVQ    2184(SP), R8
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2200(SP)
+	MOVQ    2184(SP), R9
 
 edges:
 	CMPQ       CX, 64(SP)
 	JGE        endif_2
-	MOVL       64(BX)(CX*4), R9
-	IMULQ      DI, R9
-	ADDQ       SI, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
 
 endif_2:
-	MOVL        (DX)(CX*4), R9
-	IMULQ       80(AX), R9
-	ADDQ        72(AX), R9
-	MOVL        (BX)(CX*4), R10
-	IMULQ       DI, R10
-	ADDQ        SI, R10
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
 	VXORPS      X0, X0, X0
 	VXORPS      X1, X1, X1
-	VPMOVZXWD   (R9), Y2
+	VPMOVZXWD   (R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R10), Y3
+	VPMOVZXWD   (R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R9), Y2
+	VPMOVZXWD   16(R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R10), Y3
+	VPMOVZXWD   16(R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R9), Y2
+	VPMOVZXWD   32(R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R10), Y3
+	VPMOVZXWD   32(R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(R9), Y2
+	VPMOVZXWD   48(R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(R10), Y3
+	VPMOVZXWD   48(R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   64(R9), Y2
+	VPMOVZXWD   64(R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   64(R10), Y3
+	VPMOVZXWD   64(R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   80(R9), Y2
+	VPMOVZXWD   80(R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   80(R10), Y3
+	VPMOVZXWD   80(R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   96(R9), Y2
+	VPMOVZXWD   96(R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   96(R10), Y3
+	VPMOVZXWD   96(R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   112(R9), Y2
+	VPMOVZXWD   112(R10), Y2
 	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   112(R10), Y3
+	VPMOVZXWD   112(R11), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2200(SP)
 	JLT         edges
-	MOVQ        2184(SP), R8
-	MOVQ        56(AX), R9
-	MOVQ        2192(SP), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        CX, R10
-	SUBQ        2192(SP), R10
-	MOVQ        $+0, R11
-	MOVQ        R10, R12
-	ADDQ        $-8, R12
-	CMPQ        R11, R12
+	MOVQ        2184(SP), R9
+	MOVQ        56(AX), R10
+	MOVQ        2192(SP), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        CX, R11
+	SUBQ        2192(SP), R11
+	MOVQ        $+0, R12
+	MOVQ        R11, R13
+	ADDQ        $-8, R13
+	CMPQ        R12, R13
 	JGT         sums_done
 
 sums:
-	VMOVUPS     (R8), Y0
-	VMOVUPS     32(R8), Y1
+	VMOVUPS     (R9), Y0
+	VMOVUPS     32(R9), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R8), Y1
-	VMOVUPS     96(R8), Y2
+	VMOVUPS     64(R9), Y1
+	VMOVUPS     96(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R8), Y2
-	VMOVUPS     160(R8), Y3
+	VMOVUPS     128(R9), Y2
+	VMOVUPS     160(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R8), Y3
-	VMOVUPS     224(R8), Y4
+	VMOVUPS     192(R9), Y3
+	VMOVUPS     224(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -2684,52 +2636,52 @@ sums:
 	VPERM2F128  $0x20, Y1, Y0, Y2
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R9)(R11*4), Y1, Y0
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R10)(R12*4), Y1, Y0
 
 endif_3:
-	VMOVUPS Y0, (R9)(R11*4)
-	ADDQ    $+256, R8
-	ADDQ    $+8, R11
-	CMPQ    R11, R12
+	VMOVUPS Y0, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
 	JLE     sums
 
 sums_done:
-	CMPQ        R11, R10
+	CMPQ        R12, R11
 	JGE         endif_4
-	SUBQ        R11, R10
-	LEAQ        ones_then_zeros<>+32(SB), R12
-	MOVQ        R10, R13
-	SHLQ        $0x02, R13
-	SUBQ        R13, R12
-	VMOVUPS     (R12), Y0
-	VMOVUPS     (R8), Y1
-	VMOVUPS     32(R8), Y2
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y0
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(R8), Y2
-	VMOVUPS     96(R8), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(R8), Y3
-	VMOVUPS     160(R8), Y4
+	VMOVUPS     128(R9), Y3
+	VMOVUPS     160(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(R8), Y4
-	VMOVUPS     224(R8), Y5
+	VMOVUPS     192(R9), Y4
+	VMOVUPS     224(R9), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -2744,45 +2696,48 @@ sums_done:
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
+	VMULPS      32(SP), Y1, Y1
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_5
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (R9)(R11*4), Y0, Y0
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_5:
-	LEAQ    (R9)(R11*4), R9
-	TESTQ   $+8, R10
-	JEQ     endif_6
-	VMOVUPS Y1, (R9)
+	CMPQ    R11, $+8
+	JNE     else
+	VMOVUPS Y1, (R10)(R12*4)
+	JMP     endif_6
 
-endif_6:
-	TESTQ        $+4, R10
+else:
+	TESTQ        $+4, R11
 	JEQ          endif_7
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R12
 
 endif_7:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R11
 	JEQ     endif_8
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R12
 
 endif_8:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_9
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R10)(R12*4)
 
 endif_9:
-	ADDQ $+256, R8
+endif_6:
+	ADDQ $+256, R9
 
 endif_4:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
@@ -2794,55 +2749,68 @@ TEXT ·sddmm_dot_e4m3_to_f32_avx2(SB), $2264-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+15, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+7, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-16, R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+7, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
-	LEAQ    191(SP), R8
-	ANDQ    $-64, R8
-	MOVQ    R8, 2240(SP)
+	LEAQ    191(SP), R9
+	ANDQ    $-64, R9
+	MOVQ    R9, 2240(SP)
+	CMPQ    CX, 8(AX)
+	JGE     batches_done
 
 batches:
 	MOVQ    CX, 2248(SP)
-	MOVQ    CX, R8
-	ADDQ    $+64, R8
-	MOVQ    8(AX), R9
-	CMPQ    R8, R9
-	CMOVQGT R9, R8
-	MOVQ    R8, 2256(SP)
-	MOVQ    2240(SP), R8
-	MOVQ    72(SP), R9
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2256(SP)
+	MOVQ    2240(SP), R9
+	MOVQ    72(SP), R10
 	CMPQ    80(SP), $+8
 	JGT     else
 	CMPQ    80(SP), $+0
@@ -2851,35 +2819,35 @@ batches:
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_4
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R10)(R11*1)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*1)
+	ADDQ       $+16, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips
 
 strips_done:
 endif_4:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_2
 
 strips_2:
-	VPMOVSXBD   (R10)(R12*1), Y2
+	VPMOVSXBD   (R11)(R13*1), Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
 	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
@@ -2891,7 +2859,7 @@ strips_2:
 	VORPS       Y3, Y4, Y3
 	VANDPS      sign_80000000<>+0(SB), Y2, Y2
 	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   (R11)(R12*1), Y3
+	VPMOVSXBD   (R12)(R13*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
 	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
@@ -2904,7 +2872,7 @@ strips_2:
 	VANDPS      sign_80000000<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVSXBD   8(R10)(R12*1), Y2
+	VPMOVSXBD   8(R11)(R13*1), Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
 	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
@@ -2916,7 +2884,7 @@ strips_2:
 	VORPS       Y3, Y4, Y3
 	VANDPS      sign_80000000<>+0(SB), Y2, Y2
 	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   8(R11)(R12*1), Y3
+	VPMOVSXBD   8(R12)(R13*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
 	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
@@ -2929,14 +2897,14 @@ strips_2:
 	VANDPS      sign_80000000<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+16, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_2
 
 strips_done_2:
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
 	ADDQ    $+1, CX
 	CMPQ    CX, 2256(SP)
 	JLT     edges
@@ -2946,37 +2914,37 @@ else_2:
 edges_2:
 	CMPQ  CX, 64(SP)
 	JGE   endif_5
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_3
 
 strips_3:
-	PREFETCHT0 (R10)(R11*1)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*1)
+	ADDQ       $+16, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_3
 
 strips_done_3:
-	PREFETCHT0 (R10)(R9*1)
+	PREFETCHT0 (R11)(R10*1)
 
 endif_5:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_4
 
 strips_4:
-	VPMOVSXBD   (R10)(R12*1), Y2
+	VPMOVSXBD   (R11)(R13*1), Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
 	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
@@ -2988,7 +2956,7 @@ strips_4:
 	VORPS       Y3, Y4, Y3
 	VANDPS      sign_80000000<>+0(SB), Y2, Y2
 	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   (R11)(R12*1), Y3
+	VPMOVSXBD   (R12)(R13*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
 	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
@@ -3001,7 +2969,7 @@ strips_4:
 	VANDPS      sign_80000000<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVSXBD   8(R10)(R12*1), Y2
+	VPMOVSXBD   8(R11)(R13*1), Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
 	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
@@ -3013,7 +2981,7 @@ strips_4:
 	VORPS       Y3, Y4, Y3
 	VANDPS      sign_80000000<>+0(SB), Y2, Y2
 	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   8(R11)(R12*1), Y3
+	VPMOVSXBD   8(R12)(R13*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
 	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
@@ -3026,37 +2994,37 @@ strips_4:
 	VANDPS      sign_80000000<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+16, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_4
 
 strips_done_4:
-	LEAQ    (R10)(R9*1), R10
+	LEAQ    (R11)(R10*1), R11
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 88(SP)
 	JEQ     endif_6
-	MOVQ    88(SP), R12
-	ANDQ    $-2, R12
-	VPINSRB $0x00, (R10)(R12*1), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-2, R13
+	VPINSRB $0x00, (R11)(R13*1), X2, X2
 
 endif_6:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_7
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R10)(R12*1), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRW $0x00, (R11)(R13*1), X2, X2
 
 endif_7:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (R10), X2, X2
+	VPINSRD $0x00, (R11), X2, X2
 
 endif_8:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_9
-	VPINSRQ $0x00, (R10), X2, X2
+	VPINSRQ $0x00, (R11), X2, X2
 
 endif_9:
 	VPMOVSXBD X2, Y2
@@ -3071,32 +3039,32 @@ endif_9:
 	VORPS     Y3, Y4, Y3
 	VANDPS    sign_80000000<>+0(SB), Y2, Y2
 	VORPS     Y2, Y3, Y2
-	LEAQ      (R11)(R9*1), R10
+	LEAQ      (R12)(R10*1), R11
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_10
-	MOVQ      88(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X3, X3
+	MOVQ      88(SP), R12
+	ANDQ      $-2, R12
+	VPINSRB   $0x00, (R11)(R12*1), X3, X3
 
 endif_10:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_11
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    88(SP), R11
-	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRW $0x00, (R11)(R12*1), X3, X3
 
 endif_11:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R10), X3, X3
+	VPINSRD $0x00, (R11), X3, X3
 
 endif_12:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_13
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_13:
 	VPMOVSXBD   X3, Y3
@@ -3113,8 +3081,8 @@ endif_13:
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_2
@@ -3126,38 +3094,38 @@ else:
 edges_3:
 	CMPQ  CX, 64(SP)
 	JGE   endif_14
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_5
 
 strips_5:
-	PREFETCHT0 (R10)(R11*1)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*1)
+	ADDQ       $+16, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_5
 
 strips_done_5:
-	PREFETCHT0 (R10)(R9*1)
-	PREFETCHT0 8(R10)(R9*1)
+	PREFETCHT0 (R11)(R10*1)
+	PREFETCHT0 8(R11)(R10*1)
 
 endif_14:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_6
 
 strips_6:
-	VPMOVSXBD   (R10)(R12*1), Y2
+	VPMOVSXBD   (R11)(R13*1), Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
 	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
@@ -3169,7 +3137,7 @@ strips_6:
 	VORPS       Y3, Y4, Y3
 	VANDPS      sign_80000000<>+0(SB), Y2, Y2
 	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   (R11)(R12*1), Y3
+	VPMOVSXBD   (R12)(R13*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
 	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
@@ -3182,7 +3150,7 @@ strips_6:
 	VANDPS      sign_80000000<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVSXBD   8(R10)(R12*1), Y2
+	VPMOVSXBD   8(R11)(R13*1), Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
 	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
@@ -3194,7 +3162,7 @@ strips_6:
 	VORPS       Y3, Y4, Y3
 	VANDPS      sign_80000000<>+0(SB), Y2, Y2
 	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   8(R11)(R12*1), Y3
+	VPMOVSXBD   8(R12)(R13*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
 	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
@@ -3207,12 +3175,12 @@ strips_6:
 	VANDPS      sign_80000000<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+16, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_6
 
 strips_done_6:
-	VPMOVSXBD   (R10)(R9*1), Y2
+	VPMOVSXBD   (R11)(R10*1), Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
 	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
@@ -3224,7 +3192,7 @@ strips_done_6:
 	VORPS       Y3, Y4, Y3
 	VANDPS      sign_80000000<>+0(SB), Y2, Y2
 	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   (R11)(R9*1), Y3
+	VPMOVSXBD   (R12)(R10*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
 	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
@@ -3237,32 +3205,32 @@ strips_done_6:
 	VANDPS      sign_80000000<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        8(R10)(R9*1), R10
+	LEAQ        8(R11)(R10*1), R11
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_15
-	MOVQ        88(SP), R12
-	ANDQ        $-2, R12
-	VPINSRB     $0x00, (R10)(R12*1), X2, X2
+	MOVQ        88(SP), R13
+	ANDQ        $-2, R13
+	VPINSRB     $0x00, (R11)(R13*1), X2, X2
 
 endif_15:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_16
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R10)(R12*1), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRW $0x00, (R11)(R13*1), X2, X2
 
 endif_16:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (R10), X2, X2
+	VPINSRD $0x00, (R11), X2, X2
 
 endif_17:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_18
-	VPINSRQ $0x00, (R10), X2, X2
+	VPINSRQ $0x00, (R11), X2, X2
 
 endif_18:
 	VPMOVSXBD X2, Y2
@@ -3277,32 +3245,32 @@ endif_18:
 	VORPS     Y3, Y4, Y3
 	VANDPS    sign_80000000<>+0(SB), Y2, Y2
 	VORPS     Y2, Y3, Y2
-	LEAQ      8(R11)(R9*1), R10
+	LEAQ      8(R12)(R10*1), R11
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_19
-	MOVQ      88(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X3, X3
+	MOVQ      88(SP), R12
+	ANDQ      $-2, R12
+	VPINSRB   $0x00, (R11)(R12*1), X3, X3
 
 endif_19:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_20
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    88(SP), R11
-	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRW $0x00, (R11)(R12*1), X3, X3
 
 endif_20:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_21
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R10), X3, X3
+	VPINSRD $0x00, (R11), X3, X3
 
 endif_21:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_22
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_22:
 	VPMOVSXBD   X3, Y3
@@ -3319,49 +3287,49 @@ endif_22:
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_3
 
 endif_2:
-	MOVQ 2240(SP), R8
-	MOVQ 56(AX), R9
-	MOVQ 2248(SP), R10
-	LEAQ (R9)(R10*4), R9
-	MOVQ CX, R10
-	SUBQ 2248(SP), R10
-	MOVQ $+0, R11
-	MOVQ R10, R12
-	ADDQ $-8, R12
-	CMPQ R11, R12
+	MOVQ 2240(SP), R9
+	MOVQ 56(AX), R10
+	MOVQ 2248(SP), R11
+	LEAQ (R10)(R11*4), R10
+	MOVQ CX, R11
+	SUBQ 2248(SP), R11
+	MOVQ $+0, R12
+	MOVQ R11, R13
+	ADDQ $-8, R13
+	CMPQ R12, R13
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (R8), Y0
-	VMOVUPS     32(R8), Y1
+	VMOVUPS     (R9), Y0
+	VMOVUPS     32(R9), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R8), Y1
-	VMOVUPS     96(R8), Y2
+	VMOVUPS     64(R9), Y1
+	VMOVUPS     96(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R8), Y2
-	VMOVUPS     160(R8), Y3
+	VMOVUPS     128(R9), Y2
+	VMOVUPS     160(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R8), Y3
-	VMOVUPS     224(R8), Y4
+	VMOVUPS     192(R9), Y3
+	VMOVUPS     224(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -3376,52 +3344,52 @@ sums:
 	VPERM2F128  $0x20, Y1, Y0, Y2
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_23
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R9)(R11*4), Y1, Y0
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R10)(R12*4), Y1, Y0
 
 endif_23:
-	VMOVUPS Y0, (R9)(R11*4)
-	ADDQ    $+256, R8
-	ADDQ    $+8, R11
-	CMPQ    R11, R12
+	VMOVUPS Y0, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
 	JLE     sums
 
 sums_done:
-	CMPQ        R11, R10
+	CMPQ        R12, R11
 	JGE         endif_24
-	SUBQ        R11, R10
-	LEAQ        ones_then_zeros<>+32(SB), R12
-	MOVQ        R10, R13
-	SHLQ        $0x02, R13
-	SUBQ        R13, R12
-	VMOVUPS     (R12), Y0
-	VMOVUPS     (R8), Y1
-	VMOVUPS     32(R8), Y2
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y0
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(R8), Y2
-	VMOVUPS     96(R8), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(R8), Y3
-	VMOVUPS     160(R8), Y4
+	VMOVUPS     128(R9), Y3
+	VMOVUPS     160(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(R8), Y4
-	VMOVUPS     224(R8), Y5
+	VMOVUPS     192(R9), Y4
+	VMOVUPS     224(R9), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -3436,45 +3404,48 @@ sums_done:
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
+	VMULPS      32(SP), Y1, Y1
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_25
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (R9)(R11*4), Y0, Y0
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_25:
-	LEAQ    (R9)(R11*4), R9
-	TESTQ   $+8, R10
-	JEQ     endif_26
-	VMOVUPS Y1, (R9)
+	CMPQ    R11, $+8
+	JNE     else_3
+	VMOVUPS Y1, (R10)(R12*4)
+	JMP     endif_26
 
-endif_26:
-	TESTQ        $+4, R10
+else_3:
+	TESTQ        $+4, R11
 	JEQ          endif_27
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R12
 
 endif_27:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R11
 	JEQ     endif_28
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R12
 
 endif_28:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_29
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R10)(R12*4)
 
 endif_29:
-	ADDQ $+256, R8
+endif_26:
+	ADDQ $+256, R9
 
 endif_24:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
@@ -3486,55 +3457,68 @@ TEXT ·sddmm_dot_e5m2_to_f32_avx2(SB), $2264-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+15, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+7, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-16, R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+7, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
-	LEAQ    191(SP), R8
-	ANDQ    $-64, R8
-	MOVQ    R8, 2240(SP)
+	LEAQ    191(SP), R9
+	ANDQ    $-64, R9
+	MOVQ    R9, 2240(SP)
+	CMPQ    CX, 8(AX)
+	JGE     batches_done
 
 batches:
 	MOVQ    CX, 2248(SP)
-	MOVQ    CX, R8
-	ADDQ    $+64, R8
-	MOVQ    8(AX), R9
-	CMPQ    R8, R9
-	CMOVQGT R9, R8
-	MOVQ    R8, 2256(SP)
-	MOVQ    2240(SP), R8
-	MOVQ    72(SP), R9
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2256(SP)
+	MOVQ    2240(SP), R9
+	MOVQ    72(SP), R10
 	CMPQ    80(SP), $+8
 	JGT     else
 	CMPQ    80(SP), $+0
@@ -3543,56 +3527,56 @@ batches:
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_4
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R10)(R11*1)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*1)
+	ADDQ       $+16, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips
 
 strips_done:
 endif_4:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_2
 
 strips_2:
-	VPMOVZXBW   (R10)(R12*1), X2
+	VPMOVZXBW   (R11)(R13*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   (R11)(R12*1), X3
+	VPMOVZXBW   (R12)(R13*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXBW   8(R10)(R12*1), X2
+	VPMOVZXBW   8(R11)(R13*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   8(R11)(R12*1), X3
+	VPMOVZXBW   8(R12)(R13*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+16, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_2
 
 strips_done_2:
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
 	ADDQ    $+1, CX
 	CMPQ    CX, 2256(SP)
 	JLT     edges
@@ -3602,112 +3586,112 @@ else_2:
 edges_2:
 	CMPQ  CX, 64(SP)
 	JGE   endif_5
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_3
 
 strips_3:
-	PREFETCHT0 (R10)(R11*1)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*1)
+	ADDQ       $+16, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_3
 
 strips_done_3:
-	PREFETCHT0 (R10)(R9*1)
+	PREFETCHT0 (R11)(R10*1)
 
 endif_5:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_4
 
 strips_4:
-	VPMOVZXBW   (R10)(R12*1), X2
+	VPMOVZXBW   (R11)(R13*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   (R11)(R12*1), X3
+	VPMOVZXBW   (R12)(R13*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXBW   8(R10)(R12*1), X2
+	VPMOVZXBW   8(R11)(R13*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   8(R11)(R12*1), X3
+	VPMOVZXBW   8(R12)(R13*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+16, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_4
 
 strips_done_4:
-	LEAQ    (R10)(R9*1), R10
+	LEAQ    (R11)(R10*1), R11
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 88(SP)
 	JEQ     endif_6
-	MOVQ    88(SP), R12
-	ANDQ    $-2, R12
-	VPINSRB $0x00, (R10)(R12*1), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-2, R13
+	VPINSRB $0x00, (R11)(R13*1), X2, X2
 
 endif_6:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_7
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R10)(R12*1), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRW $0x00, (R11)(R13*1), X2, X2
 
 endif_7:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (R10), X2, X2
+	VPINSRD $0x00, (R11), X2, X2
 
 endif_8:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_9
-	VPINSRQ $0x00, (R10), X2, X2
+	VPINSRQ $0x00, (R11), X2, X2
 
 endif_9:
 	VPMOVZXBW X2, X2
 	VPSLLW    $0x08, X2, X2
 	VCVTPH2PS X2, Y2
-	LEAQ      (R11)(R9*1), R10
+	LEAQ      (R12)(R10*1), R11
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_10
-	MOVQ      88(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X3, X3
+	MOVQ      88(SP), R12
+	ANDQ      $-2, R12
+	VPINSRB   $0x00, (R11)(R12*1), X3, X3
 
 endif_10:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_11
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    88(SP), R11
-	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRW $0x00, (R11)(R12*1), X3, X3
 
 endif_11:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R10), X3, X3
+	VPINSRD $0x00, (R11), X3, X3
 
 endif_12:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_13
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_13:
 	VPMOVZXBW   X3, X3
@@ -3715,8 +3699,8 @@ endif_13:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_2
@@ -3728,120 +3712,120 @@ else:
 edges_3:
 	CMPQ  CX, 64(SP)
 	JGE   endif_14
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_5
 
 strips_5:
-	PREFETCHT0 (R10)(R11*1)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*1)
+	ADDQ       $+16, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_5
 
 strips_done_5:
-	PREFETCHT0 (R10)(R9*1)
-	PREFETCHT0 8(R10)(R9*1)
+	PREFETCHT0 (R11)(R10*1)
+	PREFETCHT0 8(R11)(R10*1)
 
 endif_14:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_6
 
 strips_6:
-	VPMOVZXBW   (R10)(R12*1), X2
+	VPMOVZXBW   (R11)(R13*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   (R11)(R12*1), X3
+	VPMOVZXBW   (R12)(R13*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXBW   8(R10)(R12*1), X2
+	VPMOVZXBW   8(R11)(R13*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   8(R11)(R12*1), X3
+	VPMOVZXBW   8(R12)(R13*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+16, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_6
 
 strips_done_6:
-	VPMOVZXBW   (R10)(R9*1), X2
+	VPMOVZXBW   (R11)(R10*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   (R11)(R9*1), X3
+	VPMOVZXBW   (R12)(R10*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        8(R10)(R9*1), R10
+	LEAQ        8(R11)(R10*1), R11
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_15
-	MOVQ        88(SP), R12
-	ANDQ        $-2, R12
-	VPINSRB     $0x00, (R10)(R12*1), X2, X2
+	MOVQ        88(SP), R13
+	ANDQ        $-2, R13
+	VPINSRB     $0x00, (R11)(R13*1), X2, X2
 
 endif_15:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_16
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R10)(R12*1), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRW $0x00, (R11)(R13*1), X2, X2
 
 endif_16:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (R10), X2, X2
+	VPINSRD $0x00, (R11), X2, X2
 
 endif_17:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_18
-	VPINSRQ $0x00, (R10), X2, X2
+	VPINSRQ $0x00, (R11), X2, X2
 
 endif_18:
 	VPMOVZXBW X2, X2
 	VPSLLW    $0x08, X2, X2
 	VCVTPH2PS X2, Y2
-	LEAQ      8(R11)(R9*1), R10
+	LEAQ      8(R12)(R10*1), R11
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_19
-	MOVQ      88(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X3, X3
+	MOVQ      88(SP), R12
+	ANDQ      $-2, R12
+	VPINSRB   $0x00, (R11)(R12*1), X3, X3
 
 endif_19:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_20
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    88(SP), R11
-	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRW $0x00, (R11)(R12*1), X3, X3
 
 endif_20:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_21
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R10), X3, X3
+	VPINSRD $0x00, (R11), X3, X3
 
 endif_21:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_22
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_22:
 	VPMOVZXBW   X3, X3
@@ -3849,49 +3833,49 @@ endif_22:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_3
 
 endif_2:
-	MOVQ 2240(SP), R8
-	MOVQ 56(AX), R9
-	MOVQ 2248(SP), R10
-	LEAQ (R9)(R10*4), R9
-	MOVQ CX, R10
-	SUBQ 2248(SP), R10
-	MOVQ $+0, R11
-	MOVQ R10, R12
-	ADDQ $-8, R12
-	CMPQ R11, R12
+	MOVQ 2240(SP), R9
+	MOVQ 56(AX), R10
+	MOVQ 2248(SP), R11
+	LEAQ (R10)(R11*4), R10
+	MOVQ CX, R11
+	SUBQ 2248(SP), R11
+	MOVQ $+0, R12
+	MOVQ R11, R13
+	ADDQ $-8, R13
+	CMPQ R12, R13
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (R8), Y0
-	VMOVUPS     32(R8), Y1
+	VMOVUPS     (R9), Y0
+	VMOVUPS     32(R9), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R8), Y1
-	VMOVUPS     96(R8), Y2
+	VMOVUPS     64(R9), Y1
+	VMOVUPS     96(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R8), Y2
-	VMOVUPS     160(R8), Y3
+	VMOVUPS     128(R9), Y2
+	VMOVUPS     160(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R8), Y3
-	VMOVUPS     224(R8), Y4
+	VMOVUPS     192(R9), Y3
+	VMOVUPS     224(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -3906,52 +3890,52 @@ sums:
 	VPERM2F128  $0x20, Y1, Y0, Y2
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_23
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R9)(R11*4), Y1, Y0
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R10)(R12*4), Y1, Y0
 
 endif_23:
-	VMOVUPS Y0, (R9)(R11*4)
-	ADDQ    $+256, R8
-	ADDQ    $+8, R11
-	CMPQ    R11, R12
+	VMOVUPS Y0, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
 	JLE     sums
 
 sums_done:
-	CMPQ        R11, R10
+	CMPQ        R12, R11
 	JGE         endif_24
-	SUBQ        R11, R10
-	LEAQ        ones_then_zeros<>+32(SB), R12
-	MOVQ        R10, R13
-	SHLQ        $0x02, R13
-	SUBQ        R13, R12
-	VMOVUPS     (R12), Y0
-	VMOVUPS     (R8), Y1
-	VMOVUPS     32(R8), Y2
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y0
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(R8), Y2
-	VMOVUPS     96(R8), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(R8), Y3
-	VMOVUPS     160(R8), Y4
+	VMOVUPS     128(R9), Y3
+	VMOVUPS     160(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(R8), Y4
-	VMOVUPS     224(R8), Y5
+	VMOVUPS     192(R9), Y4
+	VMOVUPS     224(R9), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -3966,45 +3950,48 @@ sums_done:
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
+	VMULPS      32(SP), Y1, Y1
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_25
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (R9)(R11*4), Y0, Y0
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_25:
-	LEAQ    (R9)(R11*4), R9
-	TESTQ   $+8, R10
-	JEQ     endif_26
-	VMOVUPS Y1, (R9)
+	CMPQ    R11, $+8
+	JNE     else_3
+	VMOVUPS Y1, (R10)(R12*4)
+	JMP     endif_26
 
-endif_26:
-	TESTQ        $+4, R10
+else_3:
+	TESTQ        $+4, R11
 	JEQ          endif_27
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R12
 
 endif_27:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R11
 	JEQ     endif_28
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R12
 
 endif_28:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_29
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R10)(R12*4)
 
 endif_29:
-	ADDQ $+256, R8
+endif_26:
+	ADDQ $+256, R9
 
 endif_24:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
@@ -4016,55 +4003,68 @@ TEXT ·sddmm_dot_f16_to_f32_avx2(SB), $2264-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+31, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+7, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+31, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-32, R9
+	MOVQ $+31, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+7, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
-	LEAQ    191(SP), R8
-	ANDQ    $-64, R8
-	MOVQ    R8, 2240(SP)
+	LEAQ    191(SP), R9
+	ANDQ    $-64, R9
+	MOVQ    R9, 2240(SP)
+	CMPQ    CX, 8(AX)
+	JGE     batches_done
 
 batches:
 	MOVQ    CX, 2248(SP)
-	MOVQ    CX, R8
-	ADDQ    $+64, R8
-	MOVQ    8(AX), R9
-	CMPQ    R8, R9
-	CMOVQGT R9, R8
-	MOVQ    R8, 2256(SP)
-	MOVQ    2240(SP), R8
-	MOVQ    72(SP), R9
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2256(SP)
+	MOVQ    2240(SP), R9
+	MOVQ    72(SP), R10
 	CMPQ    80(SP), $+16
 	JGT     else
 	CMPQ    80(SP), $+8
@@ -4075,54 +4075,54 @@ batches:
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_5
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R10)(R11*2)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*2)
+	ADDQ       $+32, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips
 
 strips_done:
 endif_5:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_2
 
 strips_2:
-	VCVTPH2PS   (R10)(R12*2), Y2
-	VCVTPH2PS   (R11)(R12*2), Y3
+	VCVTPH2PS   (R11)(R13*2), Y2
+	VCVTPH2PS   (R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R10)(R12*2), Y2
-	VCVTPH2PS   16(R11)(R12*2), Y3
+	VCVTPH2PS   16(R11)(R13*2), Y2
+	VCVTPH2PS   16(R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(R10)(R12*2), Y2
-	VCVTPH2PS   32(R11)(R12*2), Y3
+	VCVTPH2PS   32(R11)(R13*2), Y2
+	VCVTPH2PS   32(R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(R10)(R12*2), Y2
-	VCVTPH2PS   48(R11)(R12*2), Y3
+	VCVTPH2PS   48(R11)(R13*2), Y2
+	VCVTPH2PS   48(R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+32, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_2
 
 strips_done_2:
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
 	ADDQ    $+1, CX
 	CMPQ    CX, 2256(SP)
 	JLT     edges
@@ -4132,115 +4132,115 @@ else_3:
 edges_2:
 	CMPQ  CX, 64(SP)
 	JGE   endif_6
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_3
 
 strips_3:
-	PREFETCHT0 (R10)(R11*2)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*2)
+	ADDQ       $+32, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_3
 
 strips_done_3:
-	PREFETCHT0 (R10)(R9*2)
+	PREFETCHT0 (R11)(R10*2)
 
 endif_6:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_4
 
 strips_4:
-	VCVTPH2PS   (R10)(R12*2), Y2
-	VCVTPH2PS   (R11)(R12*2), Y3
+	VCVTPH2PS   (R11)(R13*2), Y2
+	VCVTPH2PS   (R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R10)(R12*2), Y2
-	VCVTPH2PS   16(R11)(R12*2), Y3
+	VCVTPH2PS   16(R11)(R13*2), Y2
+	VCVTPH2PS   16(R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(R10)(R12*2), Y2
-	VCVTPH2PS   32(R11)(R12*2), Y3
+	VCVTPH2PS   32(R11)(R13*2), Y2
+	VCVTPH2PS   32(R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(R10)(R12*2), Y2
-	VCVTPH2PS   48(R11)(R12*2), Y3
+	VCVTPH2PS   48(R11)(R13*2), Y2
+	VCVTPH2PS   48(R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+32, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_4
 
 strips_done_4:
-	LEAQ    (R10)(R9*2), R10
+	LEAQ    (R11)(R10*2), R11
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 88(SP)
 	JEQ     endif_7
-	MOVQ    88(SP), R12
-	ANDQ    $-2, R12
-	VPINSRW $0x00, (R10)(R12*2), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-2, R13
+	VPINSRW $0x00, (R11)(R13*2), X2, X2
 
 endif_7:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R10)(R12*2), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R11)(R13*2), X2, X2
 
 endif_8:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R10), X2, X2
+	VPINSRQ $0x00, (R11), X2, X2
 
 endif_9:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_10
-	VMOVUPS (R10), X2
+	VMOVUPS (R11), X2
 
 endif_10:
 	VCVTPH2PS X2, Y2
-	LEAQ      (R11)(R9*2), R10
+	LEAQ      (R12)(R10*2), R11
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_11
-	MOVQ      88(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X3, X3
+	MOVQ      88(SP), R12
+	ANDQ      $-2, R12
+	VPINSRW   $0x00, (R11)(R12*2), X3, X3
 
 endif_11:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R11)(R12*2), X3, X3
 
 endif_12:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_13:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_14
-	VMOVUPS (R10), X3
+	VMOVUPS (R11), X3
 
 endif_14:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_2
@@ -4252,119 +4252,119 @@ else_2:
 edges_3:
 	CMPQ  CX, 64(SP)
 	JGE   endif_15
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_5
 
 strips_5:
-	PREFETCHT0 (R10)(R11*2)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*2)
+	ADDQ       $+32, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_5
 
 strips_done_5:
-	PREFETCHT0 (R10)(R9*2)
-	PREFETCHT0 16(R10)(R9*2)
+	PREFETCHT0 (R11)(R10*2)
+	PREFETCHT0 16(R11)(R10*2)
 
 endif_15:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_6
 
 strips_6:
-	VCVTPH2PS   (R10)(R12*2), Y2
-	VCVTPH2PS   (R11)(R12*2), Y3
+	VCVTPH2PS   (R11)(R13*2), Y2
+	VCVTPH2PS   (R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R10)(R12*2), Y2
-	VCVTPH2PS   16(R11)(R12*2), Y3
+	VCVTPH2PS   16(R11)(R13*2), Y2
+	VCVTPH2PS   16(R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(R10)(R12*2), Y2
-	VCVTPH2PS   32(R11)(R12*2), Y3
+	VCVTPH2PS   32(R11)(R13*2), Y2
+	VCVTPH2PS   32(R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(R10)(R12*2), Y2
-	VCVTPH2PS   48(R11)(R12*2), Y3
+	VCVTPH2PS   48(R11)(R13*2), Y2
+	VCVTPH2PS   48(R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+32, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_6
 
 strips_done_6:
-	VCVTPH2PS   (R10)(R9*2), Y2
-	VCVTPH2PS   (R11)(R9*2), Y3
+	VCVTPH2PS   (R11)(R10*2), Y2
+	VCVTPH2PS   (R12)(R10*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R10)(R9*2), R10
+	LEAQ        16(R11)(R10*2), R11
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_16
-	MOVQ        88(SP), R12
-	ANDQ        $-2, R12
-	VPINSRW     $0x00, (R10)(R12*2), X2, X2
+	MOVQ        88(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R11)(R13*2), X2, X2
 
 endif_16:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R10)(R12*2), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R11)(R13*2), X2, X2
 
 endif_17:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_18
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R10), X2, X2
+	VPINSRQ $0x00, (R11), X2, X2
 
 endif_18:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_19
-	VMOVUPS (R10), X2
+	VMOVUPS (R11), X2
 
 endif_19:
 	VCVTPH2PS X2, Y2
-	LEAQ      16(R11)(R9*2), R10
+	LEAQ      16(R12)(R10*2), R11
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_20
-	MOVQ      88(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X3, X3
+	MOVQ      88(SP), R12
+	ANDQ      $-2, R12
+	VPINSRW   $0x00, (R11)(R12*2), X3, X3
 
 endif_20:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_21
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R11)(R12*2), X3, X3
 
 endif_21:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_22
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_22:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_23
-	VMOVUPS (R10), X3
+	VMOVUPS (R11), X3
 
 endif_23:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_3
@@ -4379,122 +4379,122 @@ else:
 edges_4:
 	CMPQ  CX, 64(SP)
 	JGE   endif_25
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_7
 
 strips_7:
-	PREFETCHT0 (R10)(R11*2)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*2)
+	ADDQ       $+32, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_7
 
 strips_done_7:
-	PREFETCHT0 (R10)(R9*2)
-	PREFETCHT0 32(R10)(R9*2)
+	PREFETCHT0 (R11)(R10*2)
+	PREFETCHT0 32(R11)(R10*2)
 
 endif_25:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_8
 
 strips_8:
-	VCVTPH2PS   (R10)(R12*2), Y2
-	VCVTPH2PS   (R11)(R12*2), Y3
+	VCVTPH2PS   (R11)(R13*2), Y2
+	VCVTPH2PS   (R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R10)(R12*2), Y2
-	VCVTPH2PS   16(R11)(R12*2), Y3
+	VCVTPH2PS   16(R11)(R13*2), Y2
+	VCVTPH2PS   16(R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(R10)(R12*2), Y2
-	VCVTPH2PS   32(R11)(R12*2), Y3
+	VCVTPH2PS   32(R11)(R13*2), Y2
+	VCVTPH2PS   32(R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(R10)(R12*2), Y2
-	VCVTPH2PS   48(R11)(R12*2), Y3
+	VCVTPH2PS   48(R11)(R13*2), Y2
+	VCVTPH2PS   48(R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+32, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_8
 
 strips_done_8:
-	VCVTPH2PS   (R10)(R9*2), Y2
-	VCVTPH2PS   (R11)(R9*2), Y3
+	VCVTPH2PS   (R11)(R10*2), Y2
+	VCVTPH2PS   (R12)(R10*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R10)(R9*2), Y2
-	VCVTPH2PS   16(R11)(R9*2), Y3
+	VCVTPH2PS   16(R11)(R10*2), Y2
+	VCVTPH2PS   16(R12)(R10*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	LEAQ        32(R10)(R9*2), R10
+	LEAQ        32(R11)(R10*2), R11
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_26
-	MOVQ        88(SP), R12
-	ANDQ        $-2, R12
-	VPINSRW     $0x00, (R10)(R12*2), X2, X2
+	MOVQ        88(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R11)(R13*2), X2, X2
 
 endif_26:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_27
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R10)(R12*2), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R11)(R13*2), X2, X2
 
 endif_27:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R10), X2, X2
+	VPINSRQ $0x00, (R11), X2, X2
 
 endif_28:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_29
-	VMOVUPS (R10), X2
+	VMOVUPS (R11), X2
 
 endif_29:
 	VCVTPH2PS X2, Y2
-	LEAQ      32(R11)(R9*2), R10
+	LEAQ      32(R12)(R10*2), R11
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_30
-	MOVQ      88(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X3, X3
+	MOVQ      88(SP), R12
+	ANDQ      $-2, R12
+	VPINSRW   $0x00, (R11)(R12*2), X3, X3
 
 endif_30:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_31
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R11)(R12*2), X3, X3
 
 endif_31:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_32
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_32:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_33
-	VMOVUPS (R10), X3
+	VMOVUPS (R11), X3
 
 endif_33:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_4
@@ -4504,167 +4504,167 @@ else_4:
 edges_5:
 	CMPQ  CX, 64(SP)
 	JGE   endif_34
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_9
 
 strips_9:
-	PREFETCHT0 (R10)(R11*2)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*2)
+	ADDQ       $+32, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_9
 
 strips_done_9:
-	PREFETCHT0 (R10)(R9*2)
-	PREFETCHT0 48(R10)(R9*2)
+	PREFETCHT0 (R11)(R10*2)
+	PREFETCHT0 48(R11)(R10*2)
 
 endif_34:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_10
 
 strips_10:
-	VCVTPH2PS   (R10)(R12*2), Y2
-	VCVTPH2PS   (R11)(R12*2), Y3
+	VCVTPH2PS   (R11)(R13*2), Y2
+	VCVTPH2PS   (R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R10)(R12*2), Y2
-	VCVTPH2PS   16(R11)(R12*2), Y3
+	VCVTPH2PS   16(R11)(R13*2), Y2
+	VCVTPH2PS   16(R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(R10)(R12*2), Y2
-	VCVTPH2PS   32(R11)(R12*2), Y3
+	VCVTPH2PS   32(R11)(R13*2), Y2
+	VCVTPH2PS   32(R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(R10)(R12*2), Y2
-	VCVTPH2PS   48(R11)(R12*2), Y3
+	VCVTPH2PS   48(R11)(R13*2), Y2
+	VCVTPH2PS   48(R12)(R13*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	ADDQ        $+32, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_10
 
 strips_done_10:
-	VCVTPH2PS   (R10)(R9*2), Y2
-	VCVTPH2PS   (R11)(R9*2), Y3
+	VCVTPH2PS   (R11)(R10*2), Y2
+	VCVTPH2PS   (R12)(R10*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R10)(R9*2), Y2
-	VCVTPH2PS   16(R11)(R9*2), Y3
+	VCVTPH2PS   16(R11)(R10*2), Y2
+	VCVTPH2PS   16(R12)(R10*2), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(R10)(R9*2), Y2
-	VCVTPH2PS   32(R11)(R9*2), Y3
+	VCVTPH2PS   32(R11)(R10*2), Y2
+	VCVTPH2PS   32(R12)(R10*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        48(R10)(R9*2), R10
+	LEAQ        48(R11)(R10*2), R11
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_35
-	MOVQ        88(SP), R12
-	ANDQ        $-2, R12
-	VPINSRW     $0x00, (R10)(R12*2), X2, X2
+	MOVQ        88(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R11)(R13*2), X2, X2
 
 endif_35:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_36
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R10)(R12*2), X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R11)(R13*2), X2, X2
 
 endif_36:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_37
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R10), X2, X2
+	VPINSRQ $0x00, (R11), X2, X2
 
 endif_37:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_38
-	VMOVUPS (R10), X2
+	VMOVUPS (R11), X2
 
 endif_38:
 	VCVTPH2PS X2, Y2
-	LEAQ      48(R11)(R9*2), R10
+	LEAQ      48(R12)(R10*2), R11
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_39
-	MOVQ      88(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X3, X3
+	MOVQ      88(SP), R12
+	ANDQ      $-2, R12
+	VPINSRW   $0x00, (R11)(R12*2), X3, X3
 
 endif_39:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_40
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R11)(R12*2), X3, X3
 
 endif_40:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_41
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_41:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_42
-	VMOVUPS (R10), X3
+	VMOVUPS (R11), X3
 
 endif_42:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_5
 
 endif_24:
 endif_2:
-	MOVQ 2240(SP), R8
-	MOVQ 56(AX), R9
-	MOVQ 2248(SP), R10
-	LEAQ (R9)(R10*4), R9
-	MOVQ CX, R10
-	SUBQ 2248(SP), R10
-	MOVQ $+0, R11
-	MOVQ R10, R12
-	ADDQ $-8, R12
-	CMPQ R11, R12
+	MOVQ 2240(SP), R9
+	MOVQ 56(AX), R10
+	MOVQ 2248(SP), R11
+	LEAQ (R10)(R11*4), R10
+	MOVQ CX, R11
+	SUBQ 2248(SP), R11
+	MOVQ $+0, R12
+	MOVQ R11, R13
+	ADDQ $-8, R13
+	CMPQ R12, R13
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (R8), Y0
-	VMOVUPS     32(R8), Y1
+	VMOVUPS     (R9), Y0
+	VMOVUPS     32(R9), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R8), Y1
-	VMOVUPS     96(R8), Y2
+	VMOVUPS     64(R9), Y1
+	VMOVUPS     96(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R8), Y2
-	VMOVUPS     160(R8), Y3
+	VMOVUPS     128(R9), Y2
+	VMOVUPS     160(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R8), Y3
-	VMOVUPS     224(R8), Y4
+	VMOVUPS     192(R9), Y3
+	VMOVUPS     224(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -4679,52 +4679,52 @@ sums:
 	VPERM2F128  $0x20, Y1, Y0, Y2
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_43
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R9)(R11*4), Y1, Y0
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R10)(R12*4), Y1, Y0
 
 endif_43:
-	VMOVUPS Y0, (R9)(R11*4)
-	ADDQ    $+256, R8
-	ADDQ    $+8, R11
-	CMPQ    R11, R12
+	VMOVUPS Y0, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
 	JLE     sums
 
 sums_done:
-	CMPQ        R11, R10
+	CMPQ        R12, R11
 	JGE         endif_44
-	SUBQ        R11, R10
-	LEAQ        ones_then_zeros<>+32(SB), R12
-	MOVQ        R10, R13
-	SHLQ        $0x02, R13
-	SUBQ        R13, R12
-	VMOVUPS     (R12), Y0
-	VMOVUPS     (R8), Y1
-	VMOVUPS     32(R8), Y2
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y0
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(R8), Y2
-	VMOVUPS     96(R8), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(R8), Y3
-	VMOVUPS     160(R8), Y4
+	VMOVUPS     128(R9), Y3
+	VMOVUPS     160(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(R8), Y4
-	VMOVUPS     224(R8), Y5
+	VMOVUPS     192(R9), Y4
+	VMOVUPS     224(R9), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -4739,45 +4739,48 @@ sums_done:
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
+	VMULPS      32(SP), Y1, Y1
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_45
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (R9)(R11*4), Y0, Y0
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_45:
-	LEAQ    (R9)(R11*4), R9
-	TESTQ   $+8, R10
-	JEQ     endif_46
-	VMOVUPS Y1, (R9)
+	CMPQ    R11, $+8
+	JNE     else_5
+	VMOVUPS Y1, (R10)(R12*4)
+	JMP     endif_46
 
-endif_46:
-	TESTQ        $+4, R10
+else_5:
+	TESTQ        $+4, R11
 	JEQ          endif_47
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R12
 
 endif_47:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R11
 	JEQ     endif_48
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R12
 
 endif_48:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_49
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R10)(R12*4)
 
 endif_49:
-	ADDQ $+256, R8
+endif_46:
+	ADDQ $+256, R9
 
 endif_44:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
@@ -4789,142 +4792,152 @@ TEXT ·sddmm_dot_f16_to_f32_d128_avx2(SB), $2208-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ DX, 64(SP)
-	MOVQ (AX), DX
-	MOVQ 24(AX), BX
-	MOVQ 88(AX), SI
-	MOVQ 96(AX), DI
-	LEAQ 135(SP), R8
-	ANDQ $-64, R8
-	MOVQ R8, 2184(SP)
+	MOVQ R9, 64(SP)
+	LEAQ 135(SP), R9
+	ANDQ $-64, R9
+	MOVQ R9, 2184(SP)
+	CMPQ CX, 8(AX)
+	JGE  batches_done
 
 batches:
 	MOVQ    CX, 2192(SP)
-	MOVQ    CX, R8
-	ADDQ    $+64, R8
-	MOVQ    8(AX), R9
-	CMPQ    R8, R9
-	CMOVQGT R9, R8
-	MOVQ    R8, 2200(SP)
-	MOVQ    2184(SP), R8
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2200(SP)
+	MOVQ    2184(SP), R9
 
 edges:
-	CMPQ  CX, 64(SP)
-	JGE   endif_2
-	MOVL  64(BX)(CX*4), R9
-	IMULQ DI, R9
-	ADDQ  SI, R9
-	MOVQ  $+0, R10
-	CMPQ  R10, $+128
-	JGE   strips_done
+	CMPQ       CX, 64(SP)
+	JGE        endif_2
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
 
-strips:
-	PREFETCHT0 (R9)(R10*2)
-	PREFETCHT0 64(R9)(R10*2)
-	ADDQ       $+64, R10
-	CMPQ       R10, $+128
-	JLT        strips
-
-strips_done:
 endif_2:
-	MOVL   (DX)(CX*4), R9
-	IMULQ  80(AX), R9
-	ADDQ   72(AX), R9
-	MOVL   (BX)(CX*4), R10
-	IMULQ  DI, R10
-	ADDQ   SI, R10
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R11
-	CMPQ   R11, $+128
-	JGE    strips_done_2
-
-strips_2:
-	VCVTPH2PS   (R9)(R11*2), Y2
-	VCVTPH2PS   (R10)(R11*2), Y3
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VCVTPH2PS   (R10), Y2
+	VCVTPH2PS   (R11), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R9)(R11*2), Y2
-	VCVTPH2PS   16(R10)(R11*2), Y3
+	VCVTPH2PS   16(R10), Y2
+	VCVTPH2PS   16(R11), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(R9)(R11*2), Y2
-	VCVTPH2PS   32(R10)(R11*2), Y3
+	VCVTPH2PS   32(R10), Y2
+	VCVTPH2PS   32(R11), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(R9)(R11*2), Y2
-	VCVTPH2PS   48(R10)(R11*2), Y3
+	VCVTPH2PS   48(R10), Y2
+	VCVTPH2PS   48(R11), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   64(R9)(R11*2), Y2
-	VCVTPH2PS   64(R10)(R11*2), Y3
+	VCVTPH2PS   64(R10), Y2
+	VCVTPH2PS   64(R11), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   80(R9)(R11*2), Y2
-	VCVTPH2PS   80(R10)(R11*2), Y3
+	VCVTPH2PS   80(R10), Y2
+	VCVTPH2PS   80(R11), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   96(R9)(R11*2), Y2
-	VCVTPH2PS   96(R10)(R11*2), Y3
+	VCVTPH2PS   96(R10), Y2
+	VCVTPH2PS   96(R11), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   112(R9)(R11*2), Y2
-	VCVTPH2PS   112(R10)(R11*2), Y3
+	VCVTPH2PS   112(R10), Y2
+	VCVTPH2PS   112(R11), Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+64, R11
-	CMPQ        R11, $+128
-	JLT         strips_2
-
-strips_done_2:
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+1, CX
-	CMPQ    CX, 2200(SP)
-	JLT     edges
-	MOVQ    2184(SP), R8
-	MOVQ    56(AX), R9
-	MOVQ    2192(SP), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    CX, R10
-	SUBQ    2192(SP), R10
-	MOVQ    $+0, R11
-	MOVQ    R10, R12
-	ADDQ    $-8, R12
-	CMPQ    R11, R12
-	JGT     sums_done
+	VCVTPH2PS   128(R10), Y2
+	VCVTPH2PS   128(R11), Y3
+	VFMADD231PS Y3, Y2, Y0
+	VCVTPH2PS   144(R10), Y2
+	VCVTPH2PS   144(R11), Y3
+	VFMADD231PS Y3, Y2, Y1
+	VCVTPH2PS   160(R10), Y2
+	VCVTPH2PS   160(R11), Y3
+	VFMADD231PS Y3, Y2, Y0
+	VCVTPH2PS   176(R10), Y2
+	VCVTPH2PS   176(R11), Y3
+	VFMADD231PS Y3, Y2, Y1
+	VCVTPH2PS   192(R10), Y2
+	VCVTPH2PS   192(R11), Y3
+	VFMADD231PS Y3, Y2, Y0
+	VCVTPH2PS   208(R10), Y2
+	VCVTPH2PS   208(R11), Y3
+	VFMADD231PS Y3, Y2, Y1
+	VCVTPH2PS   224(R10), Y2
+	VCVTPH2PS   224(R11), Y3
+	VFMADD231PS Y3, Y2, Y0
+	VCVTPH2PS   240(R10), Y2
+	VCVTPH2PS   240(R11), Y3
+	VFMADD231PS Y3, Y2, Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2200(SP)
+	JLT         edges
+	MOVQ        2184(SP), R9
+	MOVQ        56(AX), R10
+	MOVQ        2192(SP), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        CX, R11
+	SUBQ        2192(SP), R11
+	MOVQ        $+0, R12
+	MOVQ        R11, R13
+	ADDQ        $-8, R13
+	CMPQ        R12, R13
+	JGT         sums_done
 
 sums:
-	VMOVUPS     (R8), Y0
-	VMOVUPS     32(R8), Y1
+	VMOVUPS     (R9), Y0
+	VMOVUPS     32(R9), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R8), Y1
-	VMOVUPS     96(R8), Y2
+	VMOVUPS     64(R9), Y1
+	VMOVUPS     96(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R8), Y2
-	VMOVUPS     160(R8), Y3
+	VMOVUPS     128(R9), Y2
+	VMOVUPS     160(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R8), Y3
-	VMOVUPS     224(R8), Y4
+	VMOVUPS     192(R9), Y3
+	VMOVUPS     224(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -4939,52 +4952,52 @@ sums:
 	VPERM2F128  $0x20, Y1, Y0, Y2
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R9)(R11*4), Y1, Y0
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R10)(R12*4), Y1, Y0
 
 endif_3:
-	VMOVUPS Y0, (R9)(R11*4)
-	ADDQ    $+256, R8
-	ADDQ    $+8, R11
-	CMPQ    R11, R12
+	VMOVUPS Y0, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
 	JLE     sums
 
 sums_done:
-	CMPQ        R11, R10
+	CMPQ        R12, R11
 	JGE         endif_4
-	SUBQ        R11, R10
-	LEAQ        ones_then_zeros<>+32(SB), R12
-	MOVQ        R10, R13
-	SHLQ        $0x02, R13
-	SUBQ        R13, R12
-	VMOVUPS     (R12), Y0
-	VMOVUPS     (R8), Y1
-	VMOVUPS     32(R8), Y2
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y0
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(R8), Y2
-	VMOVUPS     96(R8), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(R8), Y3
-	VMOVUPS     160(R8), Y4
+	VMOVUPS     128(R9), Y3
+	VMOVUPS     160(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(R8), Y4
-	VMOVUPS     224(R8), Y5
+	VMOVUPS     192(R9), Y4
+	VMOVUPS     224(R9), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -4999,45 +5012,48 @@ sums_done:
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
+	VMULPS      32(SP), Y1, Y1
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_5
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (R9)(R11*4), Y0, Y0
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_5:
-	LEAQ    (R9)(R11*4), R9
-	TESTQ   $+8, R10
-	JEQ     endif_6
-	VMOVUPS Y1, (R9)
+	CMPQ    R11, $+8
+	JNE     else
+	VMOVUPS Y1, (R10)(R12*4)
+	JMP     endif_6
 
-endif_6:
-	TESTQ        $+4, R10
+else:
+	TESTQ        $+4, R11
 	JEQ          endif_7
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R12
 
 endif_7:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R11
 	JEQ     endif_8
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R12
 
 endif_8:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_9
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R10)(R12*4)
 
 endif_9:
-	ADDQ $+256, R8
+endif_6:
+	ADDQ $+256, R9
 
 endif_4:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
@@ -5049,123 +5065,126 @@ TEXT ·sddmm_dot_f16_to_f32_d64_avx2(SB), $2208-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ DX, 64(SP)
-	MOVQ (AX), DX
-	MOVQ 24(AX), BX
-	MOVQ 88(AX), SI
-	MOVQ 96(AX), DI
-	LEAQ 135(SP), R8
-	ANDQ $-64, R8
-	MOVQ R8, 2184(SP)
+	MOVQ R9, 64(SP)
+	LEAQ 135(SP), R9
+	ANDQ $-64, R9
+	MOVQ R9, 2184(SP)
+	CMPQ CX, 8(AX)
+	JGE  batches_done
 
 batches:
 	MOVQ    CX, 2192(SP)
-	MOVQ    CX, R8
-	ADDQ    $+64, R8
-	MOVQ    8(AX), R9
-	CMPQ    R8, R9
-	CMOVQGT R9, R8
-	MOVQ    R8, 2200(SP)
-	MOVQ    2184(SP), R8
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2200(SP)
+	MOVQ    2184(SP), R9
 
 edges:
 	CMPQ       CX, 64(SP)
 	JGE        endif_2
-	MOVL       64(BX)(CX*4), R9
-	IMULQ      DI, R9
-	ADDQ       SI, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
 
 endif_2:
-	MOVL        (DX)(CX*4), R9
-	IMULQ       80(AX), R9
-	ADDQ        72(AX), R9
-	MOVL        (BX)(CX*4), R10
-	IMULQ       DI, R10
-	ADDQ        SI, R10
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
 	VXORPS      X0, X0, X0
 	VXORPS      X1, X1, X1
-	VCVTPH2PS   (R9), Y2
-	VCVTPH2PS   (R10), Y3
+	VCVTPH2PS   (R10), Y2
+	VCVTPH2PS   (R11), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R9), Y2
-	VCVTPH2PS   16(R10), Y3
+	VCVTPH2PS   16(R10), Y2
+	VCVTPH2PS   16(R11), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(R9), Y2
-	VCVTPH2PS   32(R10), Y3
+	VCVTPH2PS   32(R10), Y2
+	VCVTPH2PS   32(R11), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(R9), Y2
-	VCVTPH2PS   48(R10), Y3
+	VCVTPH2PS   48(R10), Y2
+	VCVTPH2PS   48(R11), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   64(R9), Y2
-	VCVTPH2PS   64(R10), Y3
+	VCVTPH2PS   64(R10), Y2
+	VCVTPH2PS   64(R11), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   80(R9), Y2
-	VCVTPH2PS   80(R10), Y3
+	VCVTPH2PS   80(R10), Y2
+	VCVTPH2PS   80(R11), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   96(R9), Y2
-	VCVTPH2PS   96(R10), Y3
+	VCVTPH2PS   96(R10), Y2
+	VCVTPH2PS   96(R11), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   112(R9), Y2
-	VCVTPH2PS   112(R10), Y3
+	VCVTPH2PS   112(R10), Y2
+	VCVTPH2PS   112(R11), Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2200(SP)
 	JLT         edges
-	MOVQ        2184(SP), R8
-	MOVQ        56(AX), R9
-	MOVQ        2192(SP), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        CX, R10
-	SUBQ        2192(SP), R10
-	MOVQ        $+0, R11
-	MOVQ        R10, R12
-	ADDQ        $-8, R12
-	CMPQ        R11, R12
+	MOVQ        2184(SP), R9
+	MOVQ        56(AX), R10
+	MOVQ        2192(SP), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        CX, R11
+	SUBQ        2192(SP), R11
+	MOVQ        $+0, R12
+	MOVQ        R11, R13
+	ADDQ        $-8, R13
+	CMPQ        R12, R13
 	JGT         sums_done
 
 sums:
-	VMOVUPS     (R8), Y0
-	VMOVUPS     32(R8), Y1
+	VMOVUPS     (R9), Y0
+	VMOVUPS     32(R9), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R8), Y1
-	VMOVUPS     96(R8), Y2
+	VMOVUPS     64(R9), Y1
+	VMOVUPS     96(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R8), Y2
-	VMOVUPS     160(R8), Y3
+	VMOVUPS     128(R9), Y2
+	VMOVUPS     160(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R8), Y3
-	VMOVUPS     224(R8), Y4
+	VMOVUPS     192(R9), Y3
+	VMOVUPS     224(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -5180,52 +5199,52 @@ sums:
 	VPERM2F128  $0x20, Y1, Y0, Y2
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R9)(R11*4), Y1, Y0
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R10)(R12*4), Y1, Y0
 
 endif_3:
-	VMOVUPS Y0, (R9)(R11*4)
-	ADDQ    $+256, R8
-	ADDQ    $+8, R11
-	CMPQ    R11, R12
+	VMOVUPS Y0, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
 	JLE     sums
 
 sums_done:
-	CMPQ        R11, R10
+	CMPQ        R12, R11
 	JGE         endif_4
-	SUBQ        R11, R10
-	LEAQ        ones_then_zeros<>+32(SB), R12
-	MOVQ        R10, R13
-	SHLQ        $0x02, R13
-	SUBQ        R13, R12
-	VMOVUPS     (R12), Y0
-	VMOVUPS     (R8), Y1
-	VMOVUPS     32(R8), Y2
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y0
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(R8), Y2
-	VMOVUPS     96(R8), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(R8), Y3
-	VMOVUPS     160(R8), Y4
+	VMOVUPS     128(R9), Y3
+	VMOVUPS     160(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(R8), Y4
-	VMOVUPS     224(R8), Y5
+	VMOVUPS     192(R9), Y4
+	VMOVUPS     224(R9), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -5240,45 +5259,48 @@ sums_done:
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
+	VMULPS      32(SP), Y1, Y1
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_5
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (R9)(R11*4), Y0, Y0
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_5:
-	LEAQ    (R9)(R11*4), R9
-	TESTQ   $+8, R10
-	JEQ     endif_6
-	VMOVUPS Y1, (R9)
+	CMPQ    R11, $+8
+	JNE     else
+	VMOVUPS Y1, (R10)(R12*4)
+	JMP     endif_6
 
-endif_6:
-	TESTQ        $+4, R10
+else:
+	TESTQ        $+4, R11
 	JEQ          endif_7
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R12
 
 endif_7:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R11
 	JEQ     endif_8
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R12
 
 endif_8:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_9
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R10)(R12*4)
 
 endif_9:
-	ADDQ $+256, R8
+endif_6:
+	ADDQ $+256, R9
 
 endif_4:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
@@ -5290,828 +5312,2017 @@ TEXT ·sddmm_dot_f32_avx2(SB), $2264-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+63, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+7, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+127, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-128, R9
+	MOVQ $+127, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+7, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
-	LEAQ    191(SP), R8
-	ANDQ    $-64, R8
-	MOVQ    R8, 2240(SP)
+	LEAQ    191(SP), R9
+	ANDQ    $-64, R9
+	MOVQ    R9, 2240(SP)
+	CMPQ    CX, 8(AX)
+	JGE     batches_done
 
 batches:
 	MOVQ    CX, 2248(SP)
-	MOVQ    CX, R8
-	ADDQ    $+64, R8
-	MOVQ    8(AX), R9
-	CMPQ    R8, R9
-	CMOVQGT R9, R8
-	MOVQ    R8, 2256(SP)
-	MOVQ    2240(SP), R8
-	MOVQ    72(SP), R9
-	CMPQ    80(SP), $+32
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2256(SP)
+	MOVQ    2240(SP), R9
+	MOVQ    72(SP), R10
+	CMPQ    80(SP), $+64
 	JGT     else
-	CMPQ    80(SP), $+16
+	CMPQ    80(SP), $+32
 	JGT     else_2
-	CMPQ    80(SP), $+8
+	CMPQ    80(SP), $+16
 	JGT     else_3
-	CMPQ    80(SP), $+0
+	CMPQ    80(SP), $+8
 	JGT     else_4
+	CMPQ    80(SP), $+0
+	JGT     else_5
 
 edges:
 	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_7
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R10)(R11*4)
-	PREFETCHT0 64(R10)(R11*4)
-	PREFETCHT0 128(R10)(R11*4)
-	PREFETCHT0 192(R10)(R11*4)
-	ADDQ       $+64, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips
 
 strips_done:
-endif_6:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_7:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_2
 
 strips_2:
-	VMOVUPS     (R11)(R12*4), Y2
-	VFMADD231PS (R10)(R12*4), Y2, Y0
-	VMOVUPS     32(R11)(R12*4), Y2
-	VFMADD231PS 32(R10)(R12*4), Y2, Y1
-	VMOVUPS     64(R11)(R12*4), Y2
-	VFMADD231PS 64(R10)(R12*4), Y2, Y0
-	VMOVUPS     96(R11)(R12*4), Y2
-	VFMADD231PS 96(R10)(R12*4), Y2, Y1
-	VMOVUPS     128(R11)(R12*4), Y2
-	VFMADD231PS 128(R10)(R12*4), Y2, Y0
-	VMOVUPS     160(R11)(R12*4), Y2
-	VFMADD231PS 160(R10)(R12*4), Y2, Y1
-	VMOVUPS     192(R11)(R12*4), Y2
-	VFMADD231PS 192(R10)(R12*4), Y2, Y0
-	VMOVUPS     224(R11)(R12*4), Y2
-	VFMADD231PS 224(R10)(R12*4), Y2, Y1
-	ADDQ        $+64, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_2
 
 strips_done_2:
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
 	ADDQ    $+1, CX
 	CMPQ    CX, 2256(SP)
 	JLT     edges
-	JMP     endif_5
+	JMP     endif_6
 
-else_4:
+else_5:
 edges_2:
 	CMPQ  CX, 64(SP)
-	JGE   endif_7
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_8
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_3
 
 strips_3:
-	PREFETCHT0 (R10)(R11*4)
-	PREFETCHT0 64(R10)(R11*4)
-	PREFETCHT0 128(R10)(R11*4)
-	PREFETCHT0 192(R10)(R11*4)
-	ADDQ       $+64, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_3
 
 strips_done_3:
-	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 (R11)(R10*4)
 
-endif_7:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_8:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_4
 
 strips_4:
-	VMOVUPS     (R11)(R12*4), Y2
-	VFMADD231PS (R10)(R12*4), Y2, Y0
-	VMOVUPS     32(R11)(R12*4), Y2
-	VFMADD231PS 32(R10)(R12*4), Y2, Y1
-	VMOVUPS     64(R11)(R12*4), Y2
-	VFMADD231PS 64(R10)(R12*4), Y2, Y0
-	VMOVUPS     96(R11)(R12*4), Y2
-	VFMADD231PS 96(R10)(R12*4), Y2, Y1
-	VMOVUPS     128(R11)(R12*4), Y2
-	VFMADD231PS 128(R10)(R12*4), Y2, Y0
-	VMOVUPS     160(R11)(R12*4), Y2
-	VFMADD231PS 160(R10)(R12*4), Y2, Y1
-	VMOVUPS     192(R11)(R12*4), Y2
-	VFMADD231PS 192(R10)(R12*4), Y2, Y0
-	VMOVUPS     224(R11)(R12*4), Y2
-	VFMADD231PS 224(R10)(R12*4), Y2, Y1
-	ADDQ        $+64, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_4
 
 strips_done_4:
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R10)(R9*4), Y2, Y2
+	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  (R11)(R9*4), Y3, Y3
+	VMASKMOVPS  (R12)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_2
+
+endif_6:
+	JMP endif_5
+
+else_4:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_9
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_5
+
+strips_5:
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_5
+
+strips_done_5:
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 32(R11)(R10*4)
+
+endif_9:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_6
+
+strips_6:
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_6
+
+strips_done_6:
+	VMOVUPS     (R12)(R10*4), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  32(R11)(R10*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12)(R10*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_3
 
 endif_5:
 	JMP endif_4
 
 else_3:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_8
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R10)(R11*4)
-	PREFETCHT0 64(R10)(R11*4)
-	PREFETCHT0 128(R10)(R11*4)
-	PREFETCHT0 192(R10)(R11*4)
-	ADDQ       $+64, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 32(R10)(R9*4)
-
-endif_8:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
-	JGE    strips_done_6
-
-strips_6:
-	VMOVUPS     (R11)(R12*4), Y2
-	VFMADD231PS (R10)(R12*4), Y2, Y0
-	VMOVUPS     32(R11)(R12*4), Y2
-	VFMADD231PS 32(R10)(R12*4), Y2, Y1
-	VMOVUPS     64(R11)(R12*4), Y2
-	VFMADD231PS 64(R10)(R12*4), Y2, Y0
-	VMOVUPS     96(R11)(R12*4), Y2
-	VFMADD231PS 96(R10)(R12*4), Y2, Y1
-	VMOVUPS     128(R11)(R12*4), Y2
-	VFMADD231PS 128(R10)(R12*4), Y2, Y0
-	VMOVUPS     160(R11)(R12*4), Y2
-	VFMADD231PS 160(R10)(R12*4), Y2, Y1
-	VMOVUPS     192(R11)(R12*4), Y2
-	VFMADD231PS 192(R10)(R12*4), Y2, Y0
-	VMOVUPS     224(R11)(R12*4), Y2
-	VFMADD231PS 224(R10)(R12*4), Y2, Y1
-	ADDQ        $+64, R12
-	CMPQ        R12, 72(SP)
-	JLT         strips_6
-
-strips_done_6:
-	VMOVUPS     (R11)(R9*4), Y2
-	VFMADD231PS (R10)(R9*4), Y2, Y0
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  32(R10)(R9*4), Y2, Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R11)(R9*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
-	ADDQ        $+1, CX
-	CMPQ        CX, 2256(SP)
-	JLT         edges_3
-
-endif_4:
-	JMP endif_3
-
-else_2:
 	CMPQ 80(SP), $+24
-	JGT  else_5
+	JGT  else_6
 
 edges_4:
 	CMPQ  CX, 64(SP)
-	JGE   endif_10
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_11
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_7
 
 strips_7:
-	PREFETCHT0 (R10)(R11*4)
-	PREFETCHT0 64(R10)(R11*4)
-	PREFETCHT0 128(R10)(R11*4)
-	PREFETCHT0 192(R10)(R11*4)
-	ADDQ       $+64, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_7
 
 strips_done_7:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 64(R10)(R9*4)
-	PREFETCHT0 64(R10)(R9*4)
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
 
-endif_10:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_11:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_8
 
 strips_8:
-	VMOVUPS     (R11)(R12*4), Y2
-	VFMADD231PS (R10)(R12*4), Y2, Y0
-	VMOVUPS     32(R11)(R12*4), Y2
-	VFMADD231PS 32(R10)(R12*4), Y2, Y1
-	VMOVUPS     64(R11)(R12*4), Y2
-	VFMADD231PS 64(R10)(R12*4), Y2, Y0
-	VMOVUPS     96(R11)(R12*4), Y2
-	VFMADD231PS 96(R10)(R12*4), Y2, Y1
-	VMOVUPS     128(R11)(R12*4), Y2
-	VFMADD231PS 128(R10)(R12*4), Y2, Y0
-	VMOVUPS     160(R11)(R12*4), Y2
-	VFMADD231PS 160(R10)(R12*4), Y2, Y1
-	VMOVUPS     192(R11)(R12*4), Y2
-	VFMADD231PS 192(R10)(R12*4), Y2, Y0
-	VMOVUPS     224(R11)(R12*4), Y2
-	VFMADD231PS 224(R10)(R12*4), Y2, Y1
-	ADDQ        $+64, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_8
 
 strips_done_8:
-	VMOVUPS     (R11)(R9*4), Y2
-	VFMADD231PS (R10)(R9*4), Y2, Y0
-	VMOVUPS     32(R11)(R9*4), Y2
-	VFMADD231PS 32(R10)(R9*4), Y2, Y1
+	VMOVUPS     (R12)(R10*4), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     32(R12)(R10*4), Y2
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  64(R10)(R9*4), Y2, Y2
+	VMASKMOVPS  64(R11)(R10*4), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  64(R11)(R9*4), Y3, Y3
+	VMASKMOVPS  64(R12)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_4
-	JMP         endif_9
+	JMP         endif_10
 
-else_5:
+else_6:
 edges_5:
 	CMPQ  CX, 64(SP)
-	JGE   endif_11
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_12
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_9
 
 strips_9:
-	PREFETCHT0 (R10)(R11*4)
-	PREFETCHT0 64(R10)(R11*4)
-	PREFETCHT0 128(R10)(R11*4)
-	PREFETCHT0 192(R10)(R11*4)
-	ADDQ       $+64, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_9
 
 strips_done_9:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 64(R10)(R9*4)
-	PREFETCHT0 96(R10)(R9*4)
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 96(R11)(R10*4)
 
-endif_11:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_12:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_10
 
 strips_10:
-	VMOVUPS     (R11)(R12*4), Y2
-	VFMADD231PS (R10)(R12*4), Y2, Y0
-	VMOVUPS     32(R11)(R12*4), Y2
-	VFMADD231PS 32(R10)(R12*4), Y2, Y1
-	VMOVUPS     64(R11)(R12*4), Y2
-	VFMADD231PS 64(R10)(R12*4), Y2, Y0
-	VMOVUPS     96(R11)(R12*4), Y2
-	VFMADD231PS 96(R10)(R12*4), Y2, Y1
-	VMOVUPS     128(R11)(R12*4), Y2
-	VFMADD231PS 128(R10)(R12*4), Y2, Y0
-	VMOVUPS     160(R11)(R12*4), Y2
-	VFMADD231PS 160(R10)(R12*4), Y2, Y1
-	VMOVUPS     192(R11)(R12*4), Y2
-	VFMADD231PS 192(R10)(R12*4), Y2, Y0
-	VMOVUPS     224(R11)(R12*4), Y2
-	VFMADD231PS 224(R10)(R12*4), Y2, Y1
-	ADDQ        $+64, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_10
 
 strips_done_10:
-	VMOVUPS     (R11)(R9*4), Y2
-	VFMADD231PS (R10)(R9*4), Y2, Y0
-	VMOVUPS     32(R11)(R9*4), Y2
-	VFMADD231PS 32(R10)(R9*4), Y2, Y1
-	VMOVUPS     64(R11)(R9*4), Y2
-	VFMADD231PS 64(R10)(R9*4), Y2, Y0
+	VMOVUPS     (R12)(R10*4), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     32(R12)(R10*4), Y2
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+	VMOVUPS     64(R12)(R10*4), Y2
+	VFMADD231PS 64(R11)(R10*4), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  96(R10)(R9*4), Y2, Y2
+	VMASKMOVPS  96(R11)(R10*4), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  96(R11)(R9*4), Y3, Y3
+	VMASKMOVPS  96(R12)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_5
 
-endif_9:
-endif_3:
-	JMP endif_2
+endif_10:
+endif_4:
+	JMP endif_3
 
-else:
+else_2:
 	CMPQ 80(SP), $+48
-	JGT  else_6
-	CMPQ 80(SP), $+40
 	JGT  else_7
+	CMPQ 80(SP), $+40
+	JGT  else_8
 
 edges_6:
 	CMPQ  CX, 64(SP)
-	JGE   endif_14
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_15
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_11
 
 strips_11:
-	PREFETCHT0 (R10)(R11*4)
-	PREFETCHT0 64(R10)(R11*4)
-	PREFETCHT0 128(R10)(R11*4)
-	PREFETCHT0 192(R10)(R11*4)
-	ADDQ       $+64, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_11
 
 strips_done_11:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 64(R10)(R9*4)
-	PREFETCHT0 128(R10)(R9*4)
-	PREFETCHT0 128(R10)(R9*4)
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 128(R11)(R10*4)
+	PREFETCHT0 128(R11)(R10*4)
 
-endif_14:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_15:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_12
 
 strips_12:
-	VMOVUPS     (R11)(R12*4), Y2
-	VFMADD231PS (R10)(R12*4), Y2, Y0
-	VMOVUPS     32(R11)(R12*4), Y2
-	VFMADD231PS 32(R10)(R12*4), Y2, Y1
-	VMOVUPS     64(R11)(R12*4), Y2
-	VFMADD231PS 64(R10)(R12*4), Y2, Y0
-	VMOVUPS     96(R11)(R12*4), Y2
-	VFMADD231PS 96(R10)(R12*4), Y2, Y1
-	VMOVUPS     128(R11)(R12*4), Y2
-	VFMADD231PS 128(R10)(R12*4), Y2, Y0
-	VMOVUPS     160(R11)(R12*4), Y2
-	VFMADD231PS 160(R10)(R12*4), Y2, Y1
-	VMOVUPS     192(R11)(R12*4), Y2
-	VFMADD231PS 192(R10)(R12*4), Y2, Y0
-	VMOVUPS     224(R11)(R12*4), Y2
-	VFMADD231PS 224(R10)(R12*4), Y2, Y1
-	ADDQ        $+64, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_12
 
 strips_done_12:
-	VMOVUPS     (R11)(R9*4), Y2
-	VFMADD231PS (R10)(R9*4), Y2, Y0
-	VMOVUPS     32(R11)(R9*4), Y2
-	VFMADD231PS 32(R10)(R9*4), Y2, Y1
-	VMOVUPS     64(R11)(R9*4), Y2
-	VFMADD231PS 64(R10)(R9*4), Y2, Y0
-	VMOVUPS     96(R11)(R9*4), Y2
-	VFMADD231PS 96(R10)(R9*4), Y2, Y1
+	VMOVUPS     (R12)(R10*4), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     32(R12)(R10*4), Y2
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+	VMOVUPS     64(R12)(R10*4), Y2
+	VFMADD231PS 64(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(R12)(R10*4), Y2
+	VFMADD231PS 96(R11)(R10*4), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  128(R10)(R9*4), Y2, Y2
+	VMASKMOVPS  128(R11)(R10*4), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  128(R11)(R9*4), Y3, Y3
+	VMASKMOVPS  128(R12)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_6
-	JMP         endif_13
+	JMP         endif_14
 
-else_7:
+else_8:
 edges_7:
 	CMPQ  CX, 64(SP)
-	JGE   endif_15
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_16
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_13
 
 strips_13:
-	PREFETCHT0 (R10)(R11*4)
-	PREFETCHT0 64(R10)(R11*4)
-	PREFETCHT0 128(R10)(R11*4)
-	PREFETCHT0 192(R10)(R11*4)
-	ADDQ       $+64, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_13
 
 strips_done_13:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 64(R10)(R9*4)
-	PREFETCHT0 128(R10)(R9*4)
-	PREFETCHT0 160(R10)(R9*4)
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 128(R11)(R10*4)
+	PREFETCHT0 160(R11)(R10*4)
 
-endif_15:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_16:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_14
 
 strips_14:
-	VMOVUPS     (R11)(R12*4), Y2
-	VFMADD231PS (R10)(R12*4), Y2, Y0
-	VMOVUPS     32(R11)(R12*4), Y2
-	VFMADD231PS 32(R10)(R12*4), Y2, Y1
-	VMOVUPS     64(R11)(R12*4), Y2
-	VFMADD231PS 64(R10)(R12*4), Y2, Y0
-	VMOVUPS     96(R11)(R12*4), Y2
-	VFMADD231PS 96(R10)(R12*4), Y2, Y1
-	VMOVUPS     128(R11)(R12*4), Y2
-	VFMADD231PS 128(R10)(R12*4), Y2, Y0
-	VMOVUPS     160(R11)(R12*4), Y2
-	VFMADD231PS 160(R10)(R12*4), Y2, Y1
-	VMOVUPS     192(R11)(R12*4), Y2
-	VFMADD231PS 192(R10)(R12*4), Y2, Y0
-	VMOVUPS     224(R11)(R12*4), Y2
-	VFMADD231PS 224(R10)(R12*4), Y2, Y1
-	ADDQ        $+64, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_14
 
 strips_done_14:
-	VMOVUPS     (R11)(R9*4), Y2
-	VFMADD231PS (R10)(R9*4), Y2, Y0
-	VMOVUPS     32(R11)(R9*4), Y2
-	VFMADD231PS 32(R10)(R9*4), Y2, Y1
-	VMOVUPS     64(R11)(R9*4), Y2
-	VFMADD231PS 64(R10)(R9*4), Y2, Y0
-	VMOVUPS     96(R11)(R9*4), Y2
-	VFMADD231PS 96(R10)(R9*4), Y2, Y1
-	VMOVUPS     128(R11)(R9*4), Y2
-	VFMADD231PS 128(R10)(R9*4), Y2, Y0
+	VMOVUPS     (R12)(R10*4), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     32(R12)(R10*4), Y2
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+	VMOVUPS     64(R12)(R10*4), Y2
+	VFMADD231PS 64(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(R12)(R10*4), Y2
+	VFMADD231PS 96(R11)(R10*4), Y2, Y1
+	VMOVUPS     128(R12)(R10*4), Y2
+	VFMADD231PS 128(R11)(R10*4), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  160(R10)(R9*4), Y2, Y2
+	VMASKMOVPS  160(R11)(R10*4), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  160(R11)(R9*4), Y3, Y3
+	VMASKMOVPS  160(R12)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_7
 
-endif_13:
-	JMP endif_12
+endif_14:
+	JMP endif_13
 
-else_6:
+else_7:
 	CMPQ 80(SP), $+56
-	JGT  else_8
+	JGT  else_9
 
 edges_8:
 	CMPQ  CX, 64(SP)
-	JGE   endif_17
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_18
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_15
 
 strips_15:
-	PREFETCHT0 (R10)(R11*4)
-	PREFETCHT0 64(R10)(R11*4)
-	PREFETCHT0 128(R10)(R11*4)
-	PREFETCHT0 192(R10)(R11*4)
-	ADDQ       $+64, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_15
 
 strips_done_15:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 64(R10)(R9*4)
-	PREFETCHT0 128(R10)(R9*4)
-	PREFETCHT0 192(R10)(R9*4)
-	PREFETCHT0 192(R10)(R9*4)
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 128(R11)(R10*4)
+	PREFETCHT0 192(R11)(R10*4)
+	PREFETCHT0 192(R11)(R10*4)
 
-endif_17:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_18:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_16
 
 strips_16:
-	VMOVUPS     (R11)(R12*4), Y2
-	VFMADD231PS (R10)(R12*4), Y2, Y0
-	VMOVUPS     32(R11)(R12*4), Y2
-	VFMADD231PS 32(R10)(R12*4), Y2, Y1
-	VMOVUPS     64(R11)(R12*4), Y2
-	VFMADD231PS 64(R10)(R12*4), Y2, Y0
-	VMOVUPS     96(R11)(R12*4), Y2
-	VFMADD231PS 96(R10)(R12*4), Y2, Y1
-	VMOVUPS     128(R11)(R12*4), Y2
-	VFMADD231PS 128(R10)(R12*4), Y2, Y0
-	VMOVUPS     160(R11)(R12*4), Y2
-	VFMADD231PS 160(R10)(R12*4), Y2, Y1
-	VMOVUPS     192(R11)(R12*4), Y2
-	VFMADD231PS 192(R10)(R12*4), Y2, Y0
-	VMOVUPS     224(R11)(R12*4), Y2
-	VFMADD231PS 224(R10)(R12*4), Y2, Y1
-	ADDQ        $+64, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_16
 
 strips_done_16:
-	VMOVUPS     (R11)(R9*4), Y2
-	VFMADD231PS (R10)(R9*4), Y2, Y0
-	VMOVUPS     32(R11)(R9*4), Y2
-	VFMADD231PS 32(R10)(R9*4), Y2, Y1
-	VMOVUPS     64(R11)(R9*4), Y2
-	VFMADD231PS 64(R10)(R9*4), Y2, Y0
-	VMOVUPS     96(R11)(R9*4), Y2
-	VFMADD231PS 96(R10)(R9*4), Y2, Y1
-	VMOVUPS     128(R11)(R9*4), Y2
-	VFMADD231PS 128(R10)(R9*4), Y2, Y0
-	VMOVUPS     160(R11)(R9*4), Y2
-	VFMADD231PS 160(R10)(R9*4), Y2, Y1
+	VMOVUPS     (R12)(R10*4), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     32(R12)(R10*4), Y2
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+	VMOVUPS     64(R12)(R10*4), Y2
+	VFMADD231PS 64(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(R12)(R10*4), Y2
+	VFMADD231PS 96(R11)(R10*4), Y2, Y1
+	VMOVUPS     128(R12)(R10*4), Y2
+	VFMADD231PS 128(R11)(R10*4), Y2, Y0
+	VMOVUPS     160(R12)(R10*4), Y2
+	VFMADD231PS 160(R11)(R10*4), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  192(R10)(R9*4), Y2, Y2
+	VMASKMOVPS  192(R11)(R10*4), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  192(R11)(R9*4), Y3, Y3
+	VMASKMOVPS  192(R12)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_8
-	JMP         endif_16
+	JMP         endif_17
 
-else_8:
+else_9:
 edges_9:
 	CMPQ  CX, 64(SP)
-	JGE   endif_18
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_19
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_17
 
 strips_17:
-	PREFETCHT0 (R10)(R11*4)
-	PREFETCHT0 64(R10)(R11*4)
-	PREFETCHT0 128(R10)(R11*4)
-	PREFETCHT0 192(R10)(R11*4)
-	ADDQ       $+64, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_17
 
 strips_done_17:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 64(R10)(R9*4)
-	PREFETCHT0 128(R10)(R9*4)
-	PREFETCHT0 192(R10)(R9*4)
-	PREFETCHT0 224(R10)(R9*4)
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 128(R11)(R10*4)
+	PREFETCHT0 192(R11)(R10*4)
+	PREFETCHT0 224(R11)(R10*4)
 
-endif_18:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_19:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_18
 
 strips_18:
-	VMOVUPS     (R11)(R12*4), Y2
-	VFMADD231PS (R10)(R12*4), Y2, Y0
-	VMOVUPS     32(R11)(R12*4), Y2
-	VFMADD231PS 32(R10)(R12*4), Y2, Y1
-	VMOVUPS     64(R11)(R12*4), Y2
-	VFMADD231PS 64(R10)(R12*4), Y2, Y0
-	VMOVUPS     96(R11)(R12*4), Y2
-	VFMADD231PS 96(R10)(R12*4), Y2, Y1
-	VMOVUPS     128(R11)(R12*4), Y2
-	VFMADD231PS 128(R10)(R12*4), Y2, Y0
-	VMOVUPS     160(R11)(R12*4), Y2
-	VFMADD231PS 160(R10)(R12*4), Y2, Y1
-	VMOVUPS     192(R11)(R12*4), Y2
-	VFMADD231PS 192(R10)(R12*4), Y2, Y0
-	VMOVUPS     224(R11)(R12*4), Y2
-	VFMADD231PS 224(R10)(R12*4), Y2, Y1
-	ADDQ        $+64, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_18
 
 strips_done_18:
-	VMOVUPS     (R11)(R9*4), Y2
-	VFMADD231PS (R10)(R9*4), Y2, Y0
-	VMOVUPS     32(R11)(R9*4), Y2
-	VFMADD231PS 32(R10)(R9*4), Y2, Y1
-	VMOVUPS     64(R11)(R9*4), Y2
-	VFMADD231PS 64(R10)(R9*4), Y2, Y0
-	VMOVUPS     96(R11)(R9*4), Y2
-	VFMADD231PS 96(R10)(R9*4), Y2, Y1
-	VMOVUPS     128(R11)(R9*4), Y2
-	VFMADD231PS 128(R10)(R9*4), Y2, Y0
-	VMOVUPS     160(R11)(R9*4), Y2
-	VFMADD231PS 160(R10)(R9*4), Y2, Y1
-	VMOVUPS     192(R11)(R9*4), Y2
-	VFMADD231PS 192(R10)(R9*4), Y2, Y0
+	VMOVUPS     (R12)(R10*4), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     32(R12)(R10*4), Y2
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+	VMOVUPS     64(R12)(R10*4), Y2
+	VFMADD231PS 64(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(R12)(R10*4), Y2
+	VFMADD231PS 96(R11)(R10*4), Y2, Y1
+	VMOVUPS     128(R12)(R10*4), Y2
+	VFMADD231PS 128(R11)(R10*4), Y2, Y0
+	VMOVUPS     160(R12)(R10*4), Y2
+	VFMADD231PS 160(R11)(R10*4), Y2, Y1
+	VMOVUPS     192(R12)(R10*4), Y2
+	VFMADD231PS 192(R11)(R10*4), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  224(R10)(R9*4), Y2, Y2
+	VMASKMOVPS  224(R11)(R10*4), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  224(R11)(R9*4), Y3, Y3
+	VMASKMOVPS  224(R12)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_9
 
-endif_16:
-endif_12:
+endif_17:
+endif_13:
+endif_3:
+	JMP endif_2
+
+else:
+	CMPQ 80(SP), $+96
+	JGT  else_10
+	CMPQ 80(SP), $+80
+	JGT  else_11
+	CMPQ 80(SP), $+72
+	JGT  else_12
+
+edges_10:
+	CMPQ  CX, 64(SP)
+	JGE   endif_23
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_19
+
+strips_19:
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_19
+
+strips_done_19:
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 128(R11)(R10*4)
+	PREFETCHT0 192(R11)(R10*4)
+	PREFETCHT0 256(R11)(R10*4)
+	PREFETCHT0 256(R11)(R10*4)
+
+endif_23:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_20
+
+strips_20:
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_20
+
+strips_done_20:
+	VMOVUPS     (R12)(R10*4), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     32(R12)(R10*4), Y2
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+	VMOVUPS     64(R12)(R10*4), Y2
+	VFMADD231PS 64(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(R12)(R10*4), Y2
+	VFMADD231PS 96(R11)(R10*4), Y2, Y1
+	VMOVUPS     128(R12)(R10*4), Y2
+	VFMADD231PS 128(R11)(R10*4), Y2, Y0
+	VMOVUPS     160(R12)(R10*4), Y2
+	VFMADD231PS 160(R11)(R10*4), Y2, Y1
+	VMOVUPS     192(R12)(R10*4), Y2
+	VFMADD231PS 192(R11)(R10*4), Y2, Y0
+	VMOVUPS     224(R12)(R10*4), Y2
+	VFMADD231PS 224(R11)(R10*4), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  256(R11)(R10*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  256(R12)(R10*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_10
+	JMP         endif_22
+
+else_12:
+edges_11:
+	CMPQ  CX, 64(SP)
+	JGE   endif_24
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_21
+
+strips_21:
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_21
+
+strips_done_21:
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 128(R11)(R10*4)
+	PREFETCHT0 192(R11)(R10*4)
+	PREFETCHT0 256(R11)(R10*4)
+	PREFETCHT0 288(R11)(R10*4)
+
+endif_24:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_22
+
+strips_22:
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_22
+
+strips_done_22:
+	VMOVUPS     (R12)(R10*4), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     32(R12)(R10*4), Y2
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+	VMOVUPS     64(R12)(R10*4), Y2
+	VFMADD231PS 64(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(R12)(R10*4), Y2
+	VFMADD231PS 96(R11)(R10*4), Y2, Y1
+	VMOVUPS     128(R12)(R10*4), Y2
+	VFMADD231PS 128(R11)(R10*4), Y2, Y0
+	VMOVUPS     160(R12)(R10*4), Y2
+	VFMADD231PS 160(R11)(R10*4), Y2, Y1
+	VMOVUPS     192(R12)(R10*4), Y2
+	VFMADD231PS 192(R11)(R10*4), Y2, Y0
+	VMOVUPS     224(R12)(R10*4), Y2
+	VFMADD231PS 224(R11)(R10*4), Y2, Y1
+	VMOVUPS     256(R12)(R10*4), Y2
+	VFMADD231PS 256(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  288(R11)(R10*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  288(R12)(R10*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_11
+
+endif_22:
+	JMP endif_21
+
+else_11:
+	CMPQ 80(SP), $+88
+	JGT  else_13
+
+edges_12:
+	CMPQ  CX, 64(SP)
+	JGE   endif_26
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_23
+
+strips_23:
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_23
+
+strips_done_23:
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 128(R11)(R10*4)
+	PREFETCHT0 192(R11)(R10*4)
+	PREFETCHT0 256(R11)(R10*4)
+	PREFETCHT0 320(R11)(R10*4)
+	PREFETCHT0 320(R11)(R10*4)
+
+endif_26:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_24
+
+strips_24:
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_24
+
+strips_done_24:
+	VMOVUPS     (R12)(R10*4), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     32(R12)(R10*4), Y2
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+	VMOVUPS     64(R12)(R10*4), Y2
+	VFMADD231PS 64(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(R12)(R10*4), Y2
+	VFMADD231PS 96(R11)(R10*4), Y2, Y1
+	VMOVUPS     128(R12)(R10*4), Y2
+	VFMADD231PS 128(R11)(R10*4), Y2, Y0
+	VMOVUPS     160(R12)(R10*4), Y2
+	VFMADD231PS 160(R11)(R10*4), Y2, Y1
+	VMOVUPS     192(R12)(R10*4), Y2
+	VFMADD231PS 192(R11)(R10*4), Y2, Y0
+	VMOVUPS     224(R12)(R10*4), Y2
+	VFMADD231PS 224(R11)(R10*4), Y2, Y1
+	VMOVUPS     256(R12)(R10*4), Y2
+	VFMADD231PS 256(R11)(R10*4), Y2, Y0
+	VMOVUPS     288(R12)(R10*4), Y2
+	VFMADD231PS 288(R11)(R10*4), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  320(R11)(R10*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  320(R12)(R10*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_12
+	JMP         endif_25
+
+else_13:
+edges_13:
+	CMPQ  CX, 64(SP)
+	JGE   endif_27
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_25
+
+strips_25:
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_25
+
+strips_done_25:
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 128(R11)(R10*4)
+	PREFETCHT0 192(R11)(R10*4)
+	PREFETCHT0 256(R11)(R10*4)
+	PREFETCHT0 320(R11)(R10*4)
+	PREFETCHT0 352(R11)(R10*4)
+
+endif_27:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_26
+
+strips_26:
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_26
+
+strips_done_26:
+	VMOVUPS     (R12)(R10*4), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     32(R12)(R10*4), Y2
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+	VMOVUPS     64(R12)(R10*4), Y2
+	VFMADD231PS 64(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(R12)(R10*4), Y2
+	VFMADD231PS 96(R11)(R10*4), Y2, Y1
+	VMOVUPS     128(R12)(R10*4), Y2
+	VFMADD231PS 128(R11)(R10*4), Y2, Y0
+	VMOVUPS     160(R12)(R10*4), Y2
+	VFMADD231PS 160(R11)(R10*4), Y2, Y1
+	VMOVUPS     192(R12)(R10*4), Y2
+	VFMADD231PS 192(R11)(R10*4), Y2, Y0
+	VMOVUPS     224(R12)(R10*4), Y2
+	VFMADD231PS 224(R11)(R10*4), Y2, Y1
+	VMOVUPS     256(R12)(R10*4), Y2
+	VFMADD231PS 256(R11)(R10*4), Y2, Y0
+	VMOVUPS     288(R12)(R10*4), Y2
+	VFMADD231PS 288(R11)(R10*4), Y2, Y1
+	VMOVUPS     320(R12)(R10*4), Y2
+	VFMADD231PS 320(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  352(R11)(R10*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  352(R12)(R10*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_13
+
+endif_25:
+endif_21:
+	JMP endif_20
+
+else_10:
+	CMPQ 80(SP), $+112
+	JGT  else_14
+	CMPQ 80(SP), $+104
+	JGT  else_15
+
+edges_14:
+	CMPQ  CX, 64(SP)
+	JGE   endif_30
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_27
+
+strips_27:
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_27
+
+strips_done_27:
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 128(R11)(R10*4)
+	PREFETCHT0 192(R11)(R10*4)
+	PREFETCHT0 256(R11)(R10*4)
+	PREFETCHT0 320(R11)(R10*4)
+	PREFETCHT0 384(R11)(R10*4)
+	PREFETCHT0 384(R11)(R10*4)
+
+endif_30:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_28
+
+strips_28:
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_28
+
+strips_done_28:
+	VMOVUPS     (R12)(R10*4), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     32(R12)(R10*4), Y2
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+	VMOVUPS     64(R12)(R10*4), Y2
+	VFMADD231PS 64(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(R12)(R10*4), Y2
+	VFMADD231PS 96(R11)(R10*4), Y2, Y1
+	VMOVUPS     128(R12)(R10*4), Y2
+	VFMADD231PS 128(R11)(R10*4), Y2, Y0
+	VMOVUPS     160(R12)(R10*4), Y2
+	VFMADD231PS 160(R11)(R10*4), Y2, Y1
+	VMOVUPS     192(R12)(R10*4), Y2
+	VFMADD231PS 192(R11)(R10*4), Y2, Y0
+	VMOVUPS     224(R12)(R10*4), Y2
+	VFMADD231PS 224(R11)(R10*4), Y2, Y1
+	VMOVUPS     256(R12)(R10*4), Y2
+	VFMADD231PS 256(R11)(R10*4), Y2, Y0
+	VMOVUPS     288(R12)(R10*4), Y2
+	VFMADD231PS 288(R11)(R10*4), Y2, Y1
+	VMOVUPS     320(R12)(R10*4), Y2
+	VFMADD231PS 320(R11)(R10*4), Y2, Y0
+	VMOVUPS     352(R12)(R10*4), Y2
+	VFMADD231PS 352(R11)(R10*4), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  384(R11)(R10*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  384(R12)(R10*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_14
+	JMP         endif_29
+
+else_15:
+edges_15:
+	CMPQ  CX, 64(SP)
+	JGE   endif_31
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_29
+
+strips_29:
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_29
+
+strips_done_29:
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 128(R11)(R10*4)
+	PREFETCHT0 192(R11)(R10*4)
+	PREFETCHT0 256(R11)(R10*4)
+	PREFETCHT0 320(R11)(R10*4)
+	PREFETCHT0 384(R11)(R10*4)
+	PREFETCHT0 416(R11)(R10*4)
+
+endif_31:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_30
+
+strips_30:
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_30
+
+strips_done_30:
+	VMOVUPS     (R12)(R10*4), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     32(R12)(R10*4), Y2
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+	VMOVUPS     64(R12)(R10*4), Y2
+	VFMADD231PS 64(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(R12)(R10*4), Y2
+	VFMADD231PS 96(R11)(R10*4), Y2, Y1
+	VMOVUPS     128(R12)(R10*4), Y2
+	VFMADD231PS 128(R11)(R10*4), Y2, Y0
+	VMOVUPS     160(R12)(R10*4), Y2
+	VFMADD231PS 160(R11)(R10*4), Y2, Y1
+	VMOVUPS     192(R12)(R10*4), Y2
+	VFMADD231PS 192(R11)(R10*4), Y2, Y0
+	VMOVUPS     224(R12)(R10*4), Y2
+	VFMADD231PS 224(R11)(R10*4), Y2, Y1
+	VMOVUPS     256(R12)(R10*4), Y2
+	VFMADD231PS 256(R11)(R10*4), Y2, Y0
+	VMOVUPS     288(R12)(R10*4), Y2
+	VFMADD231PS 288(R11)(R10*4), Y2, Y1
+	VMOVUPS     320(R12)(R10*4), Y2
+	VFMADD231PS 320(R11)(R10*4), Y2, Y0
+	VMOVUPS     352(R12)(R10*4), Y2
+	VFMADD231PS 352(R11)(R10*4), Y2, Y1
+	VMOVUPS     384(R12)(R10*4), Y2
+	VFMADD231PS 384(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  416(R11)(R10*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  416(R12)(R10*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_15
+
+endif_29:
+	JMP endif_28
+
+else_14:
+	CMPQ 80(SP), $+120
+	JGT  else_16
+
+edges_16:
+	CMPQ  CX, 64(SP)
+	JGE   endif_33
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_31
+
+strips_31:
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_31
+
+strips_done_31:
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 128(R11)(R10*4)
+	PREFETCHT0 192(R11)(R10*4)
+	PREFETCHT0 256(R11)(R10*4)
+	PREFETCHT0 320(R11)(R10*4)
+	PREFETCHT0 384(R11)(R10*4)
+	PREFETCHT0 448(R11)(R10*4)
+	PREFETCHT0 448(R11)(R10*4)
+
+endif_33:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_32
+
+strips_32:
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_32
+
+strips_done_32:
+	VMOVUPS     (R12)(R10*4), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     32(R12)(R10*4), Y2
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+	VMOVUPS     64(R12)(R10*4), Y2
+	VFMADD231PS 64(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(R12)(R10*4), Y2
+	VFMADD231PS 96(R11)(R10*4), Y2, Y1
+	VMOVUPS     128(R12)(R10*4), Y2
+	VFMADD231PS 128(R11)(R10*4), Y2, Y0
+	VMOVUPS     160(R12)(R10*4), Y2
+	VFMADD231PS 160(R11)(R10*4), Y2, Y1
+	VMOVUPS     192(R12)(R10*4), Y2
+	VFMADD231PS 192(R11)(R10*4), Y2, Y0
+	VMOVUPS     224(R12)(R10*4), Y2
+	VFMADD231PS 224(R11)(R10*4), Y2, Y1
+	VMOVUPS     256(R12)(R10*4), Y2
+	VFMADD231PS 256(R11)(R10*4), Y2, Y0
+	VMOVUPS     288(R12)(R10*4), Y2
+	VFMADD231PS 288(R11)(R10*4), Y2, Y1
+	VMOVUPS     320(R12)(R10*4), Y2
+	VFMADD231PS 320(R11)(R10*4), Y2, Y0
+	VMOVUPS     352(R12)(R10*4), Y2
+	VFMADD231PS 352(R11)(R10*4), Y2, Y1
+	VMOVUPS     384(R12)(R10*4), Y2
+	VFMADD231PS 384(R11)(R10*4), Y2, Y0
+	VMOVUPS     416(R12)(R10*4), Y2
+	VFMADD231PS 416(R11)(R10*4), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  448(R11)(R10*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  448(R12)(R10*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_16
+	JMP         endif_32
+
+else_16:
+edges_17:
+	CMPQ  CX, 64(SP)
+	JGE   endif_34
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_33
+
+strips_33:
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	PREFETCHT0 128(R11)(R12*4)
+	PREFETCHT0 192(R11)(R12*4)
+	PREFETCHT0 256(R11)(R12*4)
+	PREFETCHT0 320(R11)(R12*4)
+	PREFETCHT0 384(R11)(R12*4)
+	PREFETCHT0 448(R11)(R12*4)
+	ADDQ       $+128, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_33
+
+strips_done_33:
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 128(R11)(R10*4)
+	PREFETCHT0 192(R11)(R10*4)
+	PREFETCHT0 256(R11)(R10*4)
+	PREFETCHT0 320(R11)(R10*4)
+	PREFETCHT0 384(R11)(R10*4)
+	PREFETCHT0 448(R11)(R10*4)
+	PREFETCHT0 480(R11)(R10*4)
+
+endif_34:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_34
+
+strips_34:
+	VMOVUPS     (R12)(R13*4), Y2
+	VFMADD231PS (R11)(R13*4), Y2, Y0
+	VMOVUPS     32(R12)(R13*4), Y2
+	VFMADD231PS 32(R11)(R13*4), Y2, Y1
+	VMOVUPS     64(R12)(R13*4), Y2
+	VFMADD231PS 64(R11)(R13*4), Y2, Y0
+	VMOVUPS     96(R12)(R13*4), Y2
+	VFMADD231PS 96(R11)(R13*4), Y2, Y1
+	VMOVUPS     128(R12)(R13*4), Y2
+	VFMADD231PS 128(R11)(R13*4), Y2, Y0
+	VMOVUPS     160(R12)(R13*4), Y2
+	VFMADD231PS 160(R11)(R13*4), Y2, Y1
+	VMOVUPS     192(R12)(R13*4), Y2
+	VFMADD231PS 192(R11)(R13*4), Y2, Y0
+	VMOVUPS     224(R12)(R13*4), Y2
+	VFMADD231PS 224(R11)(R13*4), Y2, Y1
+	VMOVUPS     256(R12)(R13*4), Y2
+	VFMADD231PS 256(R11)(R13*4), Y2, Y0
+	VMOVUPS     288(R12)(R13*4), Y2
+	VFMADD231PS 288(R11)(R13*4), Y2, Y1
+	VMOVUPS     320(R12)(R13*4), Y2
+	VFMADD231PS 320(R11)(R13*4), Y2, Y0
+	VMOVUPS     352(R12)(R13*4), Y2
+	VFMADD231PS 352(R11)(R13*4), Y2, Y1
+	VMOVUPS     384(R12)(R13*4), Y2
+	VFMADD231PS 384(R11)(R13*4), Y2, Y0
+	VMOVUPS     416(R12)(R13*4), Y2
+	VFMADD231PS 416(R11)(R13*4), Y2, Y1
+	VMOVUPS     448(R12)(R13*4), Y2
+	VFMADD231PS 448(R11)(R13*4), Y2, Y0
+	VMOVUPS     480(R12)(R13*4), Y2
+	VFMADD231PS 480(R11)(R13*4), Y2, Y1
+	ADDQ        $+128, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_34
+
+strips_done_34:
+	VMOVUPS     (R12)(R10*4), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     32(R12)(R10*4), Y2
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+	VMOVUPS     64(R12)(R10*4), Y2
+	VFMADD231PS 64(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(R12)(R10*4), Y2
+	VFMADD231PS 96(R11)(R10*4), Y2, Y1
+	VMOVUPS     128(R12)(R10*4), Y2
+	VFMADD231PS 128(R11)(R10*4), Y2, Y0
+	VMOVUPS     160(R12)(R10*4), Y2
+	VFMADD231PS 160(R11)(R10*4), Y2, Y1
+	VMOVUPS     192(R12)(R10*4), Y2
+	VFMADD231PS 192(R11)(R10*4), Y2, Y0
+	VMOVUPS     224(R12)(R10*4), Y2
+	VFMADD231PS 224(R11)(R10*4), Y2, Y1
+	VMOVUPS     256(R12)(R10*4), Y2
+	VFMADD231PS 256(R11)(R10*4), Y2, Y0
+	VMOVUPS     288(R12)(R10*4), Y2
+	VFMADD231PS 288(R11)(R10*4), Y2, Y1
+	VMOVUPS     320(R12)(R10*4), Y2
+	VFMADD231PS 320(R11)(R10*4), Y2, Y0
+	VMOVUPS     352(R12)(R10*4), Y2
+	VFMADD231PS 352(R11)(R10*4), Y2, Y1
+	VMOVUPS     384(R12)(R10*4), Y2
+	VFMADD231PS 384(R11)(R10*4), Y2, Y0
+	VMOVUPS     416(R12)(R10*4), Y2
+	VFMADD231PS 416(R11)(R10*4), Y2, Y1
+	VMOVUPS     448(R12)(R10*4), Y2
+	VFMADD231PS 448(R11)(R10*4), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  480(R11)(R10*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  480(R12)(R10*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_17
+
+endif_32:
+endif_28:
+endif_20:
 endif_2:
-	MOVQ 2240(SP), R8
-	MOVQ 56(AX), R9
-	MOVQ 2248(SP), R10
-	LEAQ (R9)(R10*4), R9
-	MOVQ CX, R10
-	SUBQ 2248(SP), R10
-	MOVQ $+0, R11
-	MOVQ R10, R12
-	ADDQ $-8, R12
-	CMPQ R11, R12
+	MOVQ 2240(SP), R9
+	MOVQ 56(AX), R10
+	MOVQ 2248(SP), R11
+	LEAQ (R10)(R11*4), R10
+	MOVQ CX, R11
+	SUBQ 2248(SP), R11
+	MOVQ $+0, R12
+	MOVQ R11, R13
+	ADDQ $-8, R13
+	CMPQ R12, R13
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (R8), Y0
-	VMOVUPS     32(R8), Y1
+	VMOVUPS     (R9), Y0
+	VMOVUPS     32(R9), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R8), Y1
-	VMOVUPS     96(R8), Y2
+	VMOVUPS     64(R9), Y1
+	VMOVUPS     96(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R8), Y2
-	VMOVUPS     160(R8), Y3
+	VMOVUPS     128(R9), Y2
+	VMOVUPS     160(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R8), Y3
-	VMOVUPS     224(R8), Y4
+	VMOVUPS     192(R9), Y3
+	VMOVUPS     224(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -6126,52 +7337,52 @@ sums:
 	VPERM2F128  $0x20, Y1, Y0, Y2
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_19
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R9)(R11*4), Y1, Y0
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_35
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R10)(R12*4), Y1, Y0
 
-endif_19:
-	VMOVUPS Y0, (R9)(R11*4)
-	ADDQ    $+256, R8
-	ADDQ    $+8, R11
-	CMPQ    R11, R12
+endif_35:
+	VMOVUPS Y0, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
 	JLE     sums
 
 sums_done:
-	CMPQ        R11, R10
-	JGE         endif_20
-	SUBQ        R11, R10
-	LEAQ        ones_then_zeros<>+32(SB), R12
-	MOVQ        R10, R13
-	SHLQ        $0x02, R13
-	SUBQ        R13, R12
-	VMOVUPS     (R12), Y0
-	VMOVUPS     (R8), Y1
-	VMOVUPS     32(R8), Y2
+	CMPQ        R12, R11
+	JGE         endif_36
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y0
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(R8), Y2
-	VMOVUPS     96(R8), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(R8), Y3
-	VMOVUPS     160(R8), Y4
+	VMOVUPS     128(R9), Y3
+	VMOVUPS     160(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(R8), Y4
-	VMOVUPS     224(R8), Y5
+	VMOVUPS     192(R9), Y4
+	VMOVUPS     224(R9), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -6186,45 +7397,48 @@ sums_done:
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_21
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (R9)(R11*4), Y0, Y0
+	VMULPS      32(SP), Y1, Y1
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_37
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
-endif_21:
-	LEAQ    (R9)(R11*4), R9
-	TESTQ   $+8, R10
-	JEQ     endif_22
-	VMOVUPS Y1, (R9)
+endif_37:
+	CMPQ    R11, $+8
+	JNE     else_17
+	VMOVUPS Y1, (R10)(R12*4)
+	JMP     endif_38
 
-endif_22:
-	TESTQ        $+4, R10
-	JEQ          endif_23
-	VMOVUPS      X1, (R9)
+else_17:
+	TESTQ        $+4, R11
+	JEQ          endif_39
+	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R12
 
-endif_23:
-	TESTQ   $+2, R10
-	JEQ     endif_24
-	VMOVSD  X1, (R9)
+endif_39:
+	TESTQ   $+2, R11
+	JEQ     endif_40
+	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R12
 
-endif_24:
-	TESTQ  $+1, R10
-	JEQ    endif_25
-	VMOVSS X1, (R9)
+endif_40:
+	TESTQ  $+1, R11
+	JEQ    endif_41
+	VMOVSS X1, (R10)(R12*4)
 
-endif_25:
-	ADDQ $+256, R8
+endif_41:
+endif_38:
+	ADDQ $+256, R9
 
-endif_20:
+endif_36:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
@@ -6236,136 +7450,140 @@ TEXT ·sddmm_dot_f32_d128_avx2(SB), $2208-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ DX, 64(SP)
-	MOVQ (AX), DX
-	MOVQ 24(AX), BX
-	MOVQ 88(AX), SI
-	MOVQ 96(AX), DI
-	LEAQ 135(SP), R8
-	ANDQ $-64, R8
-	MOVQ R8, 2184(SP)
+	MOVQ R9, 64(SP)
+	LEAQ 135(SP), R9
+	ANDQ $-64, R9
+	MOVQ R9, 2184(SP)
+	CMPQ CX, 8(AX)
+	JGE  batches_done
 
 batches:
 	MOVQ    CX, 2192(SP)
-	MOVQ    CX, R8
-	ADDQ    $+64, R8
-	MOVQ    8(AX), R9
-	CMPQ    R8, R9
-	CMOVQGT R9, R8
-	MOVQ    R8, 2200(SP)
-	MOVQ    2184(SP), R8
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2200(SP)
+	MOVQ    2184(SP), R9
 
 edges:
-	CMPQ  CX, 64(SP)
-	JGE   endif_2
-	MOVL  64(BX)(CX*4), R9
-	IMULQ DI, R9
-	ADDQ  SI, R9
-	MOVQ  $+0, R10
-	CMPQ  R10, $+128
-	JGE   strips_done
+	CMPQ       CX, 64(SP)
+	JGE        endif_2
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
+	PREFETCHT0 384(R10)
+	PREFETCHT0 448(R10)
 
-strips:
-	PREFETCHT0 (R9)(R10*4)
-	PREFETCHT0 64(R9)(R10*4)
-	PREFETCHT0 128(R9)(R10*4)
-	PREFETCHT0 192(R9)(R10*4)
-	ADDQ       $+64, R10
-	CMPQ       R10, $+128
-	JLT        strips
-
-strips_done:
 endif_2:
-	MOVL   (DX)(CX*4), R9
-	IMULQ  80(AX), R9
-	ADDQ   72(AX), R9
-	MOVL   (BX)(CX*4), R10
-	IMULQ  DI, R10
-	ADDQ   SI, R10
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R11
-	CMPQ   R11, $+128
-	JGE    strips_done_2
-
-strips_2:
-	VMOVUPS     (R10)(R11*4), Y2
-	VFMADD231PS (R9)(R11*4), Y2, Y0
-	VMOVUPS     32(R10)(R11*4), Y2
-	VFMADD231PS 32(R9)(R11*4), Y2, Y1
-	VMOVUPS     64(R10)(R11*4), Y2
-	VFMADD231PS 64(R9)(R11*4), Y2, Y0
-	VMOVUPS     96(R10)(R11*4), Y2
-	VFMADD231PS 96(R9)(R11*4), Y2, Y1
-	VMOVUPS     128(R10)(R11*4), Y2
-	VFMADD231PS 128(R9)(R11*4), Y2, Y0
-	VMOVUPS     160(R10)(R11*4), Y2
-	VFMADD231PS 160(R9)(R11*4), Y2, Y1
-	VMOVUPS     192(R10)(R11*4), Y2
-	VFMADD231PS 192(R9)(R11*4), Y2, Y0
-	VMOVUPS     224(R10)(R11*4), Y2
-	VFMADD231PS 224(R9)(R11*4), Y2, Y1
-	ADDQ        $+64, R11
-	CMPQ        R11, $+128
-	JLT         strips_2
-
-strips_done_2:
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+1, CX
-	CMPQ    CX, 2200(SP)
-	JLT     edges
-	MOVQ    2184(SP), R8
-	MOVQ    56(AX), R9
-	MOVQ    2192(SP), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    CX, R10
-	SUBQ    2192(SP), R10
-	MOVQ    $+0, R11
-	MOVQ    R10, R12
-	ADDQ    $-8, R12
-	CMPQ    R11, R12
-	JGT     sums_done
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R11), Y2
+	VFMADD231PS (R10), Y2, Y0
+	VMOVUPS     32(R11), Y2
+	VFMADD231PS 32(R10), Y2, Y1
+	VMOVUPS     64(R11), Y2
+	VFMADD231PS 64(R10), Y2, Y0
+	VMOVUPS     96(R11), Y2
+	VFMADD231PS 96(R10), Y2, Y1
+	VMOVUPS     128(R11), Y2
+	VFMADD231PS 128(R10), Y2, Y0
+	VMOVUPS     160(R11), Y2
+	VFMADD231PS 160(R10), Y2, Y1
+	VMOVUPS     192(R11), Y2
+	VFMADD231PS 192(R10), Y2, Y0
+	VMOVUPS     224(R11), Y2
+	VFMADD231PS 224(R10), Y2, Y1
+	VMOVUPS     256(R11), Y2
+	VFMADD231PS 256(R10), Y2, Y0
+	VMOVUPS     288(R11), Y2
+	VFMADD231PS 288(R10), Y2, Y1
+	VMOVUPS     320(R11), Y2
+	VFMADD231PS 320(R10), Y2, Y0
+	VMOVUPS     352(R11), Y2
+	VFMADD231PS 352(R10), Y2, Y1
+	VMOVUPS     384(R11), Y2
+	VFMADD231PS 384(R10), Y2, Y0
+	VMOVUPS     416(R11), Y2
+	VFMADD231PS 416(R10), Y2, Y1
+	VMOVUPS     448(R11), Y2
+	VFMADD231PS 448(R10), Y2, Y0
+	VMOVUPS     480(R11), Y2
+	VFMADD231PS 480(R10), Y2, Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2200(SP)
+	JLT         edges
+	MOVQ        2184(SP), R9
+	MOVQ        56(AX), R10
+	MOVQ        2192(SP), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        CX, R11
+	SUBQ        2192(SP), R11
+	MOVQ        $+0, R12
+	MOVQ        R11, R13
+	ADDQ        $-8, R13
+	CMPQ        R12, R13
+	JGT         sums_done
 
 sums:
-	VMOVUPS     (R8), Y0
-	VMOVUPS     32(R8), Y1
+	VMOVUPS     (R9), Y0
+	VMOVUPS     32(R9), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R8), Y1
-	VMOVUPS     96(R8), Y2
+	VMOVUPS     64(R9), Y1
+	VMOVUPS     96(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R8), Y2
-	VMOVUPS     160(R8), Y3
+	VMOVUPS     128(R9), Y2
+	VMOVUPS     160(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R8), Y3
-	VMOVUPS     224(R8), Y4
+	VMOVUPS     192(R9), Y3
+	VMOVUPS     224(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -6380,52 +7598,52 @@ sums:
 	VPERM2F128  $0x20, Y1, Y0, Y2
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R9)(R11*4), Y1, Y0
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R10)(R12*4), Y1, Y0
 
 endif_3:
-	VMOVUPS Y0, (R9)(R11*4)
-	ADDQ    $+256, R8
-	ADDQ    $+8, R11
-	CMPQ    R11, R12
+	VMOVUPS Y0, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
 	JLE     sums
 
 sums_done:
-	CMPQ        R11, R10
+	CMPQ        R12, R11
 	JGE         endif_4
-	SUBQ        R11, R10
-	LEAQ        ones_then_zeros<>+32(SB), R12
-	MOVQ        R10, R13
-	SHLQ        $0x02, R13
-	SUBQ        R13, R12
-	VMOVUPS     (R12), Y0
-	VMOVUPS     (R8), Y1
-	VMOVUPS     32(R8), Y2
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y0
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(R8), Y2
-	VMOVUPS     96(R8), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(R8), Y3
-	VMOVUPS     160(R8), Y4
+	VMOVUPS     128(R9), Y3
+	VMOVUPS     160(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(R8), Y4
-	VMOVUPS     224(R8), Y5
+	VMOVUPS     192(R9), Y4
+	VMOVUPS     224(R9), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -6440,212 +7658,334 @@ sums_done:
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
+	VMULPS      32(SP), Y1, Y1
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_5
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (R9)(R11*4), Y0, Y0
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_5:
-	LEAQ    (R9)(R11*4), R9
-	TESTQ   $+8, R10
-	JEQ     endif_6
-	VMOVUPS Y1, (R9)
+	CMPQ    R11, $+8
+	JNE     else
+	VMOVUPS Y1, (R10)(R12*4)
+	JMP     endif_6
 
-endif_6:
-	TESTQ        $+4, R10
+else:
+	TESTQ        $+4, R11
 	JEQ          endif_7
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R12
 
 endif_7:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R11
 	JEQ     endif_8
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R12
 
 endif_8:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_9
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R10)(R12*4)
 
 endif_9:
-	ADDQ $+256, R8
+endif_6:
+	ADDQ $+256, R9
 
 endif_4:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
 // func sddmm_dot_f32_d16_avx2(args *abi.SDDMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·sddmm_dot_f32_d16_avx2(SB), $2208-8
+TEXT ·sddmm_dot_f32_d16_avx2(SB), $2184-8
 	// Dst[e] = Alpha·dot(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ DX, 64(SP)
-	MOVQ (AX), DX
-	MOVQ 24(AX), BX
-	MOVQ 88(AX), SI
-	MOVQ 96(AX), DI
-	LEAQ 135(SP), R8
-	ANDQ $-64, R8
-	MOVQ R8, 2184(SP)
+	MOVQ R9, 32(SP)
+	MOVQ 8(AX), R9
+	ADDQ $-8, R9
+	MOVQ R9, 40(SP)
+	CMPQ CX, 40(SP)
+	JGT  groups_done
 
-batches:
-	MOVQ    CX, 2192(SP)
-	MOVQ    CX, R8
-	ADDQ    $+64, R8
-	MOVQ    8(AX), R9
-	CMPQ    R8, R9
-	CMOVQGT R9, R8
-	MOVQ    R8, 2200(SP)
-	MOVQ    2184(SP), R8
-
-edges:
-	CMPQ       CX, 64(SP)
+groups:
+	CMPQ       CX, 32(SP)
 	JGE        endif_2
-	MOVL       64(BX)(CX*4), R9
-	IMULQ      DI, R9
-	ADDQ       SI, R9
+	MOVL       64(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+	MOVL       68(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+	MOVL       72(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+	MOVL       76(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
 	PREFETCHT0 (R9)
 
 endif_2:
-	MOVL        (DX)(CX*4), R9
+	MOVL        (DI)(CX*4), R9
 	IMULQ       80(AX), R9
-	ADDQ        72(AX), R9
-	MOVL        (BX)(CX*4), R10
-	IMULQ       DI, R10
-	ADDQ        SI, R10
-	VXORPS      X0, X0, X0
+	ADDQ        R8, R9
+	MOVL        (DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
 	VXORPS      X1, X1, X1
 	VMOVUPS     (R10), Y2
-	VFMADD231PS (R9), Y2, Y0
+	VFMADD231PS (R9), Y2, Y1
 	VMOVUPS     32(R10), Y2
 	VFMADD231PS 32(R9), Y2, Y1
-	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
-	ADDQ        $+1, CX
-	CMPQ        CX, 2200(SP)
-	JLT         edges
-	MOVQ        2184(SP), R8
+	MOVL        4(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        4(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X2, X2, X2
+	VMOVUPS     (R10), Y3
+	VFMADD231PS (R9), Y3, Y2
+	VMOVUPS     32(R10), Y3
+	VFMADD231PS 32(R9), Y3, Y2
+	MOVL        8(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        8(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X3, X3, X3
+	VMOVUPS     (R10), Y4
+	VFMADD231PS (R9), Y4, Y3
+	VMOVUPS     32(R10), Y4
+	VFMADD231PS 32(R9), Y4, Y3
+	MOVL        12(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        12(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X4, X4, X4
+	VMOVUPS     (R10), Y5
+	VFMADD231PS (R9), Y5, Y4
+	VMOVUPS     32(R10), Y5
+	VFMADD231PS 32(R9), Y5, Y4
+	CMPQ        CX, 32(SP)
+	JGE         endif_3
+	MOVL        80(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	MOVL        84(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	MOVL        88(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	MOVL        92(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+
+endif_3:
+	MOVL        16(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        16(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X5, X5, X5
+	VMOVUPS     (R10), Y6
+	VFMADD231PS (R9), Y6, Y5
+	VMOVUPS     32(R10), Y6
+	VFMADD231PS 32(R9), Y6, Y5
+	MOVL        20(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        20(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X6, X6, X6
+	VMOVUPS     (R10), Y7
+	VFMADD231PS (R9), Y7, Y6
+	VMOVUPS     32(R10), Y7
+	VFMADD231PS 32(R9), Y7, Y6
+	MOVL        24(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        24(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X7, X7, X7
+	VMOVUPS     (R10), Y8
+	VFMADD231PS (R9), Y8, Y7
+	VMOVUPS     32(R10), Y8
+	VFMADD231PS 32(R9), Y8, Y7
+	MOVL        28(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        28(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X8, X8, X8
+	VMOVUPS     (R10), Y9
+	VFMADD231PS (R9), Y9, Y8
+	VMOVUPS     32(R10), Y9
+	VFMADD231PS 32(R9), Y9, Y8
 	MOVQ        56(AX), R9
-	MOVQ        2192(SP), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        CX, R10
-	SUBQ        2192(SP), R10
-	MOVQ        $+0, R11
-	MOVQ        R10, R12
-	ADDQ        $-8, R12
-	CMPQ        R11, R12
+	VMOVSLDUP   Y2, Y9
+	VBLENDPS    $0xaa, Y9, Y1, Y9
+	VMOVSHDUP   Y1, Y1
+	VBLENDPS    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y9, Y1
+	VMOVSLDUP   Y4, Y2
+	VBLENDPS    $0xaa, Y2, Y3, Y2
+	VMOVSHDUP   Y3, Y3
+	VBLENDPS    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y2, Y2
+	VMOVSLDUP   Y6, Y3
+	VBLENDPS    $0xaa, Y3, Y5, Y3
+	VMOVSHDUP   Y5, Y4
+	VBLENDPS    $0xaa, Y6, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSLDUP   Y8, Y4
+	VBLENDPS    $0xaa, Y4, Y7, Y4
+	VMOVSHDUP   Y7, Y5
+	VBLENDPS    $0xaa, Y8, Y5, Y5
+	VADDPS      Y5, Y4, Y4
+	VUNPCKLPD   Y2, Y1, Y5
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y5, Y1
+	VUNPCKLPD   Y4, Y3, Y2
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y2, Y2
+	VPERM2F128  $0x20, Y2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMULPS      Y0, Y1, Y1
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_4
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R9)(CX*4), Y2, Y1
+
+endif_4:
+	VMOVUPS Y1, (R9)(CX*4)
+	ADDQ    $+8, CX
+	CMPQ    CX, 40(SP)
+	JLE     groups
+
+groups_done:
+	LEAQ 111(SP), R9
+	ANDQ $-64, R9
+	MOVQ R9, 2160(SP)
+	CMPQ CX, 8(AX)
+	JGE  batches_done
+
+batches:
+	MOVQ    CX, 2168(SP)
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2176(SP)
+	MOVQ    2160(SP), R9
+
+edges:
+	CMPQ       CX, 32(SP)
+	JGE        endif_5
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+
+endif_5:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R11), Y2
+	VFMADD231PS (R10), Y2, Y1
+	VMOVUPS     32(R11), Y2
+	VFMADD231PS 32(R10), Y2, Y1
+	VMOVUPS     Y1, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2176(SP)
+	JLT         edges
+	MOVQ        2160(SP), R9
+	MOVQ        56(AX), R10
+	MOVQ        2168(SP), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        CX, R11
+	SUBQ        2168(SP), R11
+	MOVQ        $+0, R12
+	MOVQ        R11, R13
+	ADDQ        $-8, R13
+	CMPQ        R12, R13
 	JGT         sums_done
 
 sums:
-	VMOVUPS     (R8), Y0
-	VMOVUPS     32(R8), Y1
-	VMOVSLDUP   Y1, Y2
-	VBLENDPS    $0xaa, Y2, Y0, Y2
-	VMOVSHDUP   Y0, Y0
-	VBLENDPS    $0xaa, Y1, Y0, Y0
-	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R8), Y1
-	VMOVUPS     96(R8), Y2
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R8), Y2
-	VMOVUPS     160(R8), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R8), Y3
-	VMOVUPS     224(R8), Y4
+	VMOVUPS     128(R9), Y3
+	VMOVUPS     160(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VUNPCKLPD   Y1, Y0, Y4
-	VUNPCKHPD   Y1, Y0, Y0
-	VADDPS      Y0, Y4, Y0
-	VUNPCKLPD   Y3, Y2, Y1
-	VUNPCKHPD   Y3, Y2, Y2
-	VADDPS      Y2, Y1, Y1
-	VPERM2F128  $0x20, Y1, Y0, Y2
-	VPERM2F128  $0x31, Y1, Y0, Y0
-	VADDPS      Y0, Y2, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R9)(R11*4), Y1, Y0
-
-endif_3:
-	VMOVUPS Y0, (R9)(R11*4)
-	ADDQ    $+256, R8
-	ADDQ    $+8, R11
-	CMPQ    R11, R12
-	JLE     sums
-
-sums_done:
-	CMPQ        R11, R10
-	JGE         endif_4
-	SUBQ        R11, R10
-	LEAQ        ones_then_zeros<>+32(SB), R12
-	MOVQ        R10, R13
-	SHLQ        $0x02, R13
-	SUBQ        R13, R12
-	VMOVUPS     (R12), Y0
-	VMOVUPS     (R8), Y1
-	VMOVUPS     32(R8), Y2
-	VMOVSLDUP   Y2, Y3
-	VBLENDPS    $0xaa, Y3, Y1, Y3
-	VMOVSHDUP   Y1, Y1
-	VBLENDPS    $0xaa, Y2, Y1, Y1
-	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(R8), Y2
-	VMOVUPS     96(R8), Y3
-	VMOVSLDUP   Y3, Y4
-	VBLENDPS    $0xaa, Y4, Y2, Y4
-	VMOVSHDUP   Y2, Y2
-	VBLENDPS    $0xaa, Y3, Y2, Y2
-	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(R8), Y3
-	VMOVUPS     160(R8), Y4
-	VMOVSLDUP   Y4, Y5
-	VBLENDPS    $0xaa, Y5, Y3, Y5
-	VMOVSHDUP   Y3, Y3
-	VBLENDPS    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(R8), Y4
-	VMOVUPS     224(R8), Y5
+	VMOVUPS     192(R9), Y4
+	VMOVUPS     224(R9), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -6660,217 +8000,447 @@ sums_done:
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_5
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (R9)(R11*4), Y0, Y0
-	VFMADD231PS Y0, Y2, Y1
-
-endif_5:
-	LEAQ    (R9)(R11*4), R9
-	TESTQ   $+8, R10
-	JEQ     endif_6
-	VMOVUPS Y1, (R9)
+	VMULPS      Y0, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_6
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y1
 
 endif_6:
-	TESTQ        $+4, R10
-	JEQ          endif_7
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	VMOVUPS Y1, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
+	JLE     sums
 
-endif_7:
-	TESTQ   $+2, R10
-	JEQ     endif_8
-	VMOVSD  X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+sums_done:
+	CMPQ        R12, R11
+	JGE         endif_7
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y1
+	VMOVUPS     (R9), Y2
+	VMOVUPS     32(R9), Y3
+	VMOVSLDUP   Y3, Y4
+	VBLENDPS    $0xaa, Y4, Y2, Y4
+	VMOVSHDUP   Y2, Y2
+	VBLENDPS    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(R9), Y3
+	VMOVUPS     96(R9), Y4
+	VMOVSLDUP   Y4, Y5
+	VBLENDPS    $0xaa, Y5, Y3, Y5
+	VMOVSHDUP   Y3, Y3
+	VBLENDPS    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     128(R9), Y4
+	VMOVUPS     160(R9), Y5
+	VMOVSLDUP   Y5, Y6
+	VBLENDPS    $0xaa, Y6, Y4, Y6
+	VMOVSHDUP   Y4, Y4
+	VBLENDPS    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     192(R9), Y5
+	VMOVUPS     224(R9), Y6
+	VMOVSLDUP   Y6, Y7
+	VBLENDPS    $0xaa, Y7, Y5, Y7
+	VMOVSHDUP   Y5, Y5
+	VBLENDPS    $0xaa, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y3, Y2, Y6
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y6, Y2
+	VUNPCKLPD   Y5, Y4, Y3
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERM2F128  $0x20, Y3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMULPS      Y0, Y2, Y2
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_8
+	VMOVUPS     (SP), Y3
+	VMASKMOVPS  (R10)(R12*4), Y1, Y1
+	VFMADD231PS Y1, Y3, Y2
 
 endif_8:
-	TESTQ  $+1, R10
-	JEQ    endif_9
-	VMOVSS X1, (R9)
+	CMPQ    R11, $+8
+	JNE     else
+	VMOVUPS Y2, (R10)(R12*4)
+	JMP     endif_9
 
+else:
+	TESTQ        $+4, R11
+	JEQ          endif_10
+	VMOVUPS      X2, (R10)(R12*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R12
+
+endif_10:
+	TESTQ   $+2, R11
+	JEQ     endif_11
+	VMOVSD  X2, (R10)(R12*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R12
+
+endif_11:
+	TESTQ  $+1, R11
+	JEQ    endif_12
+	VMOVSS X2, (R10)(R12*4)
+
+endif_12:
 endif_9:
-	ADDQ $+256, R8
+	ADDQ $+256, R9
 
-endif_4:
+endif_7:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
 // func sddmm_dot_f32_d32_avx2(args *abi.SDDMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·sddmm_dot_f32_d32_avx2(SB), $2208-8
+TEXT ·sddmm_dot_f32_d32_avx2(SB), $2184-8
 	// Dst[e] = Alpha·dot(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ DX, 64(SP)
-	MOVQ (AX), DX
-	MOVQ 24(AX), BX
-	MOVQ 88(AX), SI
-	MOVQ 96(AX), DI
-	LEAQ 135(SP), R8
-	ANDQ $-64, R8
-	MOVQ R8, 2184(SP)
+	MOVQ R9, 32(SP)
+	MOVQ 8(AX), R9
+	ADDQ $-8, R9
+	MOVQ R9, 40(SP)
+	CMPQ CX, 40(SP)
+	JGT  groups_done
 
-batches:
-	MOVQ    CX, 2192(SP)
-	MOVQ    CX, R8
-	ADDQ    $+64, R8
-	MOVQ    8(AX), R9
-	CMPQ    R8, R9
-	CMOVQGT R9, R8
-	MOVQ    R8, 2200(SP)
-	MOVQ    2184(SP), R8
-
-edges:
-	CMPQ       CX, 64(SP)
+groups:
+	CMPQ       CX, 32(SP)
 	JGE        endif_2
-	MOVL       64(BX)(CX*4), R9
-	IMULQ      DI, R9
-	ADDQ       SI, R9
+	MOVL       64(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	MOVL       68(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
 
 endif_2:
-	MOVL        (DX)(CX*4), R9
+	MOVL        (DI)(CX*4), R9
 	IMULQ       80(AX), R9
-	ADDQ        72(AX), R9
-	MOVL        (BX)(CX*4), R10
-	IMULQ       DI, R10
-	ADDQ        SI, R10
-	VXORPS      X0, X0, X0
+	ADDQ        R8, R9
+	MOVL        (DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
 	VXORPS      X1, X1, X1
 	VMOVUPS     (R10), Y2
-	VFMADD231PS (R9), Y2, Y0
+	VFMADD231PS (R9), Y2, Y1
 	VMOVUPS     32(R10), Y2
 	VFMADD231PS 32(R9), Y2, Y1
 	VMOVUPS     64(R10), Y2
-	VFMADD231PS 64(R9), Y2, Y0
+	VFMADD231PS 64(R9), Y2, Y1
 	VMOVUPS     96(R10), Y2
 	VFMADD231PS 96(R9), Y2, Y1
-	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
-	ADDQ        $+1, CX
-	CMPQ        CX, 2200(SP)
-	JLT         edges
-	MOVQ        2184(SP), R8
+	MOVL        4(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        4(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X2, X2, X2
+	VMOVUPS     (R10), Y3
+	VFMADD231PS (R9), Y3, Y2
+	VMOVUPS     32(R10), Y3
+	VFMADD231PS 32(R9), Y3, Y2
+	VMOVUPS     64(R10), Y3
+	VFMADD231PS 64(R9), Y3, Y2
+	VMOVUPS     96(R10), Y3
+	VFMADD231PS 96(R9), Y3, Y2
+	CMPQ        CX, 32(SP)
+	JGE         endif_3
+	MOVL        72(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	PREFETCHT0  64(R9)
+	MOVL        76(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	PREFETCHT0  64(R9)
+
+endif_3:
+	MOVL        8(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        8(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X3, X3, X3
+	VMOVUPS     (R10), Y4
+	VFMADD231PS (R9), Y4, Y3
+	VMOVUPS     32(R10), Y4
+	VFMADD231PS 32(R9), Y4, Y3
+	VMOVUPS     64(R10), Y4
+	VFMADD231PS 64(R9), Y4, Y3
+	VMOVUPS     96(R10), Y4
+	VFMADD231PS 96(R9), Y4, Y3
+	MOVL        12(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        12(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X4, X4, X4
+	VMOVUPS     (R10), Y5
+	VFMADD231PS (R9), Y5, Y4
+	VMOVUPS     32(R10), Y5
+	VFMADD231PS 32(R9), Y5, Y4
+	VMOVUPS     64(R10), Y5
+	VFMADD231PS 64(R9), Y5, Y4
+	VMOVUPS     96(R10), Y5
+	VFMADD231PS 96(R9), Y5, Y4
+	CMPQ        CX, 32(SP)
+	JGE         endif_4
+	MOVL        80(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	PREFETCHT0  64(R9)
+	MOVL        84(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	PREFETCHT0  64(R9)
+
+endif_4:
+	MOVL        16(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        16(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X5, X5, X5
+	VMOVUPS     (R10), Y6
+	VFMADD231PS (R9), Y6, Y5
+	VMOVUPS     32(R10), Y6
+	VFMADD231PS 32(R9), Y6, Y5
+	VMOVUPS     64(R10), Y6
+	VFMADD231PS 64(R9), Y6, Y5
+	VMOVUPS     96(R10), Y6
+	VFMADD231PS 96(R9), Y6, Y5
+	MOVL        20(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        20(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X6, X6, X6
+	VMOVUPS     (R10), Y7
+	VFMADD231PS (R9), Y7, Y6
+	VMOVUPS     32(R10), Y7
+	VFMADD231PS 32(R9), Y7, Y6
+	VMOVUPS     64(R10), Y7
+	VFMADD231PS 64(R9), Y7, Y6
+	VMOVUPS     96(R10), Y7
+	VFMADD231PS 96(R9), Y7, Y6
+	CMPQ        CX, 32(SP)
+	JGE         endif_5
+	MOVL        88(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	PREFETCHT0  64(R9)
+	MOVL        92(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	PREFETCHT0  64(R9)
+
+endif_5:
+	MOVL        24(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        24(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X7, X7, X7
+	VMOVUPS     (R10), Y8
+	VFMADD231PS (R9), Y8, Y7
+	VMOVUPS     32(R10), Y8
+	VFMADD231PS 32(R9), Y8, Y7
+	VMOVUPS     64(R10), Y8
+	VFMADD231PS 64(R9), Y8, Y7
+	VMOVUPS     96(R10), Y8
+	VFMADD231PS 96(R9), Y8, Y7
+	MOVL        28(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        28(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X8, X8, X8
+	VMOVUPS     (R10), Y9
+	VFMADD231PS (R9), Y9, Y8
+	VMOVUPS     32(R10), Y9
+	VFMADD231PS 32(R9), Y9, Y8
+	VMOVUPS     64(R10), Y9
+	VFMADD231PS 64(R9), Y9, Y8
+	VMOVUPS     96(R10), Y9
+	VFMADD231PS 96(R9), Y9, Y8
 	MOVQ        56(AX), R9
-	MOVQ        2192(SP), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        CX, R10
-	SUBQ        2192(SP), R10
-	MOVQ        $+0, R11
-	MOVQ        R10, R12
-	ADDQ        $-8, R12
-	CMPQ        R11, R12
+	VMOVSLDUP   Y2, Y9
+	VBLENDPS    $0xaa, Y9, Y1, Y9
+	VMOVSHDUP   Y1, Y1
+	VBLENDPS    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y9, Y1
+	VMOVSLDUP   Y4, Y2
+	VBLENDPS    $0xaa, Y2, Y3, Y2
+	VMOVSHDUP   Y3, Y3
+	VBLENDPS    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y2, Y2
+	VMOVSLDUP   Y6, Y3
+	VBLENDPS    $0xaa, Y3, Y5, Y3
+	VMOVSHDUP   Y5, Y4
+	VBLENDPS    $0xaa, Y6, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSLDUP   Y8, Y4
+	VBLENDPS    $0xaa, Y4, Y7, Y4
+	VMOVSHDUP   Y7, Y5
+	VBLENDPS    $0xaa, Y8, Y5, Y5
+	VADDPS      Y5, Y4, Y4
+	VUNPCKLPD   Y2, Y1, Y5
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y5, Y1
+	VUNPCKLPD   Y4, Y3, Y2
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y2, Y2
+	VPERM2F128  $0x20, Y2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMULPS      Y0, Y1, Y1
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_6
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R9)(CX*4), Y2, Y1
+
+endif_6:
+	VMOVUPS Y1, (R9)(CX*4)
+	ADDQ    $+8, CX
+	CMPQ    CX, 40(SP)
+	JLE     groups
+
+groups_done:
+	LEAQ 111(SP), R9
+	ANDQ $-64, R9
+	MOVQ R9, 2160(SP)
+	CMPQ CX, 8(AX)
+	JGE  batches_done
+
+batches:
+	MOVQ    CX, 2168(SP)
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2176(SP)
+	MOVQ    2160(SP), R9
+
+edges:
+	CMPQ       CX, 32(SP)
+	JGE        endif_7
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+
+endif_7:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R11), Y2
+	VFMADD231PS (R10), Y2, Y1
+	VMOVUPS     32(R11), Y2
+	VFMADD231PS 32(R10), Y2, Y1
+	VMOVUPS     64(R11), Y2
+	VFMADD231PS 64(R10), Y2, Y1
+	VMOVUPS     96(R11), Y2
+	VFMADD231PS 96(R10), Y2, Y1
+	VMOVUPS     Y1, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2176(SP)
+	JLT         edges
+	MOVQ        2160(SP), R9
+	MOVQ        56(AX), R10
+	MOVQ        2168(SP), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        CX, R11
+	SUBQ        2168(SP), R11
+	MOVQ        $+0, R12
+	MOVQ        R11, R13
+	ADDQ        $-8, R13
+	CMPQ        R12, R13
 	JGT         sums_done
 
 sums:
-	VMOVUPS     (R8), Y0
-	VMOVUPS     32(R8), Y1
-	VMOVSLDUP   Y1, Y2
-	VBLENDPS    $0xaa, Y2, Y0, Y2
-	VMOVSHDUP   Y0, Y0
-	VBLENDPS    $0xaa, Y1, Y0, Y0
-	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R8), Y1
-	VMOVUPS     96(R8), Y2
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R8), Y2
-	VMOVUPS     160(R8), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R8), Y3
-	VMOVUPS     224(R8), Y4
+	VMOVUPS     128(R9), Y3
+	VMOVUPS     160(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VUNPCKLPD   Y1, Y0, Y4
-	VUNPCKHPD   Y1, Y0, Y0
-	VADDPS      Y0, Y4, Y0
-	VUNPCKLPD   Y3, Y2, Y1
-	VUNPCKHPD   Y3, Y2, Y2
-	VADDPS      Y2, Y1, Y1
-	VPERM2F128  $0x20, Y1, Y0, Y2
-	VPERM2F128  $0x31, Y1, Y0, Y0
-	VADDPS      Y0, Y2, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R9)(R11*4), Y1, Y0
-
-endif_3:
-	VMOVUPS Y0, (R9)(R11*4)
-	ADDQ    $+256, R8
-	ADDQ    $+8, R11
-	CMPQ    R11, R12
-	JLE     sums
-
-sums_done:
-	CMPQ        R11, R10
-	JGE         endif_4
-	SUBQ        R11, R10
-	LEAQ        ones_then_zeros<>+32(SB), R12
-	MOVQ        R10, R13
-	SHLQ        $0x02, R13
-	SUBQ        R13, R12
-	VMOVUPS     (R12), Y0
-	VMOVUPS     (R8), Y1
-	VMOVUPS     32(R8), Y2
-	VMOVSLDUP   Y2, Y3
-	VBLENDPS    $0xaa, Y3, Y1, Y3
-	VMOVSHDUP   Y1, Y1
-	VBLENDPS    $0xaa, Y2, Y1, Y1
-	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(R8), Y2
-	VMOVUPS     96(R8), Y3
-	VMOVSLDUP   Y3, Y4
-	VBLENDPS    $0xaa, Y4, Y2, Y4
-	VMOVSHDUP   Y2, Y2
-	VBLENDPS    $0xaa, Y3, Y2, Y2
-	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(R8), Y3
-	VMOVUPS     160(R8), Y4
-	VMOVSLDUP   Y4, Y5
-	VBLENDPS    $0xaa, Y5, Y3, Y5
-	VMOVSHDUP   Y3, Y3
-	VBLENDPS    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(R8), Y4
-	VMOVUPS     224(R8), Y5
+	VMOVUPS     192(R9), Y4
+	VMOVUPS     224(R9), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -6885,227 +8455,571 @@ sums_done:
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_5
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (R9)(R11*4), Y0, Y0
-	VFMADD231PS Y0, Y2, Y1
-
-endif_5:
-	LEAQ    (R9)(R11*4), R9
-	TESTQ   $+8, R10
-	JEQ     endif_6
-	VMOVUPS Y1, (R9)
-
-endif_6:
-	TESTQ        $+4, R10
-	JEQ          endif_7
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
-
-endif_7:
-	TESTQ   $+2, R10
-	JEQ     endif_8
-	VMOVSD  X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	VMULPS      Y0, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_8
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y1
 
 endif_8:
-	TESTQ  $+1, R10
-	JEQ    endif_9
-	VMOVSS X1, (R9)
+	VMOVUPS Y1, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
+	JLE     sums
+
+sums_done:
+	CMPQ        R12, R11
+	JGE         endif_9
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y1
+	VMOVUPS     (R9), Y2
+	VMOVUPS     32(R9), Y3
+	VMOVSLDUP   Y3, Y4
+	VBLENDPS    $0xaa, Y4, Y2, Y4
+	VMOVSHDUP   Y2, Y2
+	VBLENDPS    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(R9), Y3
+	VMOVUPS     96(R9), Y4
+	VMOVSLDUP   Y4, Y5
+	VBLENDPS    $0xaa, Y5, Y3, Y5
+	VMOVSHDUP   Y3, Y3
+	VBLENDPS    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     128(R9), Y4
+	VMOVUPS     160(R9), Y5
+	VMOVSLDUP   Y5, Y6
+	VBLENDPS    $0xaa, Y6, Y4, Y6
+	VMOVSHDUP   Y4, Y4
+	VBLENDPS    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     192(R9), Y5
+	VMOVUPS     224(R9), Y6
+	VMOVSLDUP   Y6, Y7
+	VBLENDPS    $0xaa, Y7, Y5, Y7
+	VMOVSHDUP   Y5, Y5
+	VBLENDPS    $0xaa, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y3, Y2, Y6
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y6, Y2
+	VUNPCKLPD   Y5, Y4, Y3
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERM2F128  $0x20, Y3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMULPS      Y0, Y2, Y2
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_10
+	VMOVUPS     (SP), Y3
+	VMASKMOVPS  (R10)(R12*4), Y1, Y1
+	VFMADD231PS Y1, Y3, Y2
+
+endif_10:
+	CMPQ    R11, $+8
+	JNE     else
+	VMOVUPS Y2, (R10)(R12*4)
+	JMP     endif_11
+
+else:
+	TESTQ        $+4, R11
+	JEQ          endif_12
+	VMOVUPS      X2, (R10)(R12*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R12
+
+endif_12:
+	TESTQ   $+2, R11
+	JEQ     endif_13
+	VMOVSD  X2, (R10)(R12*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R12
+
+endif_13:
+	TESTQ  $+1, R11
+	JEQ    endif_14
+	VMOVSS X2, (R10)(R12*4)
+
+endif_14:
+endif_11:
+	ADDQ $+256, R9
 
 endif_9:
-	ADDQ $+256, R8
-
-endif_4:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
 // func sddmm_dot_f32_d64_avx2(args *abi.SDDMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·sddmm_dot_f32_d64_avx2(SB), $2208-8
+TEXT ·sddmm_dot_f32_d64_avx2(SB), $2184-8
 	// Dst[e] = Alpha·dot(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ DX, 64(SP)
-	MOVQ (AX), DX
-	MOVQ 24(AX), BX
-	MOVQ 88(AX), SI
-	MOVQ 96(AX), DI
-	LEAQ 135(SP), R8
-	ANDQ $-64, R8
-	MOVQ R8, 2184(SP)
+	MOVQ R9, 32(SP)
+	MOVQ 8(AX), R9
+	ADDQ $-8, R9
+	MOVQ R9, 40(SP)
+	CMPQ CX, 40(SP)
+	JGT  groups_done
 
-batches:
-	MOVQ    CX, 2192(SP)
-	MOVQ    CX, R8
-	ADDQ    $+64, R8
-	MOVQ    8(AX), R9
-	CMPQ    R8, R9
-	CMOVQGT R9, R8
-	MOVQ    R8, 2200(SP)
-	MOVQ    2184(SP), R8
-
-edges:
-	CMPQ       CX, 64(SP)
+groups:
+	CMPQ       CX, 32(SP)
 	JGE        endif_2
-	MOVL       64(BX)(CX*4), R9
-	IMULQ      DI, R9
-	ADDQ       SI, R9
+	MOVL       64(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
 	PREFETCHT0 128(R9)
 	PREFETCHT0 192(R9)
 
 endif_2:
-	MOVL        (DX)(CX*4), R9
+	MOVL        (DI)(CX*4), R9
 	IMULQ       80(AX), R9
-	ADDQ        72(AX), R9
-	MOVL        (BX)(CX*4), R10
-	IMULQ       DI, R10
-	ADDQ        SI, R10
-	VXORPS      X0, X0, X0
+	ADDQ        R8, R9
+	MOVL        (DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
 	VXORPS      X1, X1, X1
-	VMOVUPS     (R10), Y2
-	VFMADD231PS (R9), Y2, Y0
-	VMOVUPS     32(R10), Y2
-	VFMADD231PS 32(R9), Y2, Y1
-	VMOVUPS     64(R10), Y2
-	VFMADD231PS 64(R9), Y2, Y0
-	VMOVUPS     96(R10), Y2
-	VFMADD231PS 96(R9), Y2, Y1
-	VMOVUPS     128(R10), Y2
-	VFMADD231PS 128(R9), Y2, Y0
-	VMOVUPS     160(R10), Y2
-	VFMADD231PS 160(R9), Y2, Y1
-	VMOVUPS     192(R10), Y2
-	VFMADD231PS 192(R9), Y2, Y0
-	VMOVUPS     224(R10), Y2
-	VFMADD231PS 224(R9), Y2, Y1
-	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
-	ADDQ        $+1, CX
-	CMPQ        CX, 2200(SP)
-	JLT         edges
-	MOVQ        2184(SP), R8
+	VXORPS      X2, X2, X2
+	VMOVUPS     (R10), Y3
+	VFMADD231PS (R9), Y3, Y1
+	VMOVUPS     32(R10), Y3
+	VFMADD231PS 32(R9), Y3, Y2
+	VMOVUPS     64(R10), Y3
+	VFMADD231PS 64(R9), Y3, Y1
+	VMOVUPS     96(R10), Y3
+	VFMADD231PS 96(R9), Y3, Y2
+	VMOVUPS     128(R10), Y3
+	VFMADD231PS 128(R9), Y3, Y1
+	VMOVUPS     160(R10), Y3
+	VFMADD231PS 160(R9), Y3, Y2
+	VMOVUPS     192(R10), Y3
+	VFMADD231PS 192(R9), Y3, Y1
+	VMOVUPS     224(R10), Y3
+	VFMADD231PS 224(R9), Y3, Y2
+	VADDPS      Y2, Y1, Y1
+	CMPQ        CX, 32(SP)
+	JGE         endif_3
+	MOVL        68(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	PREFETCHT0  64(R9)
+	PREFETCHT0  128(R9)
+	PREFETCHT0  192(R9)
+
+endif_3:
+	MOVL        4(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        4(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X2, X2, X2
+	VXORPS      X3, X3, X3
+	VMOVUPS     (R10), Y4
+	VFMADD231PS (R9), Y4, Y2
+	VMOVUPS     32(R10), Y4
+	VFMADD231PS 32(R9), Y4, Y3
+	VMOVUPS     64(R10), Y4
+	VFMADD231PS 64(R9), Y4, Y2
+	VMOVUPS     96(R10), Y4
+	VFMADD231PS 96(R9), Y4, Y3
+	VMOVUPS     128(R10), Y4
+	VFMADD231PS 128(R9), Y4, Y2
+	VMOVUPS     160(R10), Y4
+	VFMADD231PS 160(R9), Y4, Y3
+	VMOVUPS     192(R10), Y4
+	VFMADD231PS 192(R9), Y4, Y2
+	VMOVUPS     224(R10), Y4
+	VFMADD231PS 224(R9), Y4, Y3
+	VADDPS      Y3, Y2, Y2
+	CMPQ        CX, 32(SP)
+	JGE         endif_4
+	MOVL        72(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	PREFETCHT0  64(R9)
+	PREFETCHT0  128(R9)
+	PREFETCHT0  192(R9)
+
+endif_4:
+	MOVL        8(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        8(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X3, X3, X3
+	VXORPS      X4, X4, X4
+	VMOVUPS     (R10), Y5
+	VFMADD231PS (R9), Y5, Y3
+	VMOVUPS     32(R10), Y5
+	VFMADD231PS 32(R9), Y5, Y4
+	VMOVUPS     64(R10), Y5
+	VFMADD231PS 64(R9), Y5, Y3
+	VMOVUPS     96(R10), Y5
+	VFMADD231PS 96(R9), Y5, Y4
+	VMOVUPS     128(R10), Y5
+	VFMADD231PS 128(R9), Y5, Y3
+	VMOVUPS     160(R10), Y5
+	VFMADD231PS 160(R9), Y5, Y4
+	VMOVUPS     192(R10), Y5
+	VFMADD231PS 192(R9), Y5, Y3
+	VMOVUPS     224(R10), Y5
+	VFMADD231PS 224(R9), Y5, Y4
+	VADDPS      Y4, Y3, Y3
+	CMPQ        CX, 32(SP)
+	JGE         endif_5
+	MOVL        76(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	PREFETCHT0  64(R9)
+	PREFETCHT0  128(R9)
+	PREFETCHT0  192(R9)
+
+endif_5:
+	MOVL        12(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        12(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X4, X4, X4
+	VXORPS      X5, X5, X5
+	VMOVUPS     (R10), Y6
+	VFMADD231PS (R9), Y6, Y4
+	VMOVUPS     32(R10), Y6
+	VFMADD231PS 32(R9), Y6, Y5
+	VMOVUPS     64(R10), Y6
+	VFMADD231PS 64(R9), Y6, Y4
+	VMOVUPS     96(R10), Y6
+	VFMADD231PS 96(R9), Y6, Y5
+	VMOVUPS     128(R10), Y6
+	VFMADD231PS 128(R9), Y6, Y4
+	VMOVUPS     160(R10), Y6
+	VFMADD231PS 160(R9), Y6, Y5
+	VMOVUPS     192(R10), Y6
+	VFMADD231PS 192(R9), Y6, Y4
+	VMOVUPS     224(R10), Y6
+	VFMADD231PS 224(R9), Y6, Y5
+	VADDPS      Y5, Y4, Y4
+	CMPQ        CX, 32(SP)
+	JGE         endif_6
+	MOVL        80(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	PREFETCHT0  64(R9)
+	PREFETCHT0  128(R9)
+	PREFETCHT0  192(R9)
+
+endif_6:
+	MOVL        16(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        16(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X5, X5, X5
+	VXORPS      X6, X6, X6
+	VMOVUPS     (R10), Y7
+	VFMADD231PS (R9), Y7, Y5
+	VMOVUPS     32(R10), Y7
+	VFMADD231PS 32(R9), Y7, Y6
+	VMOVUPS     64(R10), Y7
+	VFMADD231PS 64(R9), Y7, Y5
+	VMOVUPS     96(R10), Y7
+	VFMADD231PS 96(R9), Y7, Y6
+	VMOVUPS     128(R10), Y7
+	VFMADD231PS 128(R9), Y7, Y5
+	VMOVUPS     160(R10), Y7
+	VFMADD231PS 160(R9), Y7, Y6
+	VMOVUPS     192(R10), Y7
+	VFMADD231PS 192(R9), Y7, Y5
+	VMOVUPS     224(R10), Y7
+	VFMADD231PS 224(R9), Y7, Y6
+	VADDPS      Y6, Y5, Y5
+	CMPQ        CX, 32(SP)
+	JGE         endif_7
+	MOVL        84(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	PREFETCHT0  64(R9)
+	PREFETCHT0  128(R9)
+	PREFETCHT0  192(R9)
+
+endif_7:
+	MOVL        20(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        20(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X6, X6, X6
+	VXORPS      X7, X7, X7
+	VMOVUPS     (R10), Y8
+	VFMADD231PS (R9), Y8, Y6
+	VMOVUPS     32(R10), Y8
+	VFMADD231PS 32(R9), Y8, Y7
+	VMOVUPS     64(R10), Y8
+	VFMADD231PS 64(R9), Y8, Y6
+	VMOVUPS     96(R10), Y8
+	VFMADD231PS 96(R9), Y8, Y7
+	VMOVUPS     128(R10), Y8
+	VFMADD231PS 128(R9), Y8, Y6
+	VMOVUPS     160(R10), Y8
+	VFMADD231PS 160(R9), Y8, Y7
+	VMOVUPS     192(R10), Y8
+	VFMADD231PS 192(R9), Y8, Y6
+	VMOVUPS     224(R10), Y8
+	VFMADD231PS 224(R9), Y8, Y7
+	VADDPS      Y7, Y6, Y6
+	CMPQ        CX, 32(SP)
+	JGE         endif_8
+	MOVL        88(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	PREFETCHT0  64(R9)
+	PREFETCHT0  128(R9)
+	PREFETCHT0  192(R9)
+
+endif_8:
+	MOVL        24(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        24(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X7, X7, X7
+	VXORPS      X8, X8, X8
+	VMOVUPS     (R10), Y9
+	VFMADD231PS (R9), Y9, Y7
+	VMOVUPS     32(R10), Y9
+	VFMADD231PS 32(R9), Y9, Y8
+	VMOVUPS     64(R10), Y9
+	VFMADD231PS 64(R9), Y9, Y7
+	VMOVUPS     96(R10), Y9
+	VFMADD231PS 96(R9), Y9, Y8
+	VMOVUPS     128(R10), Y9
+	VFMADD231PS 128(R9), Y9, Y7
+	VMOVUPS     160(R10), Y9
+	VFMADD231PS 160(R9), Y9, Y8
+	VMOVUPS     192(R10), Y9
+	VFMADD231PS 192(R9), Y9, Y7
+	VMOVUPS     224(R10), Y9
+	VFMADD231PS 224(R9), Y9, Y8
+	VADDPS      Y8, Y7, Y7
+	CMPQ        CX, 32(SP)
+	JGE         endif_9
+	MOVL        92(DX)(CX*4), R9
+	IMULQ       SI, R9
+	ADDQ        BX, R9
+	PREFETCHT0  (R9)
+	PREFETCHT0  64(R9)
+	PREFETCHT0  128(R9)
+	PREFETCHT0  192(R9)
+
+endif_9:
+	MOVL        28(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        28(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X8, X8, X8
+	VXORPS      X9, X9, X9
+	VMOVUPS     (R10), Y10
+	VFMADD231PS (R9), Y10, Y8
+	VMOVUPS     32(R10), Y10
+	VFMADD231PS 32(R9), Y10, Y9
+	VMOVUPS     64(R10), Y10
+	VFMADD231PS 64(R9), Y10, Y8
+	VMOVUPS     96(R10), Y10
+	VFMADD231PS 96(R9), Y10, Y9
+	VMOVUPS     128(R10), Y10
+	VFMADD231PS 128(R9), Y10, Y8
+	VMOVUPS     160(R10), Y10
+	VFMADD231PS 160(R9), Y10, Y9
+	VMOVUPS     192(R10), Y10
+	VFMADD231PS 192(R9), Y10, Y8
+	VMOVUPS     224(R10), Y10
+	VFMADD231PS 224(R9), Y10, Y9
+	VADDPS      Y9, Y8, Y8
 	MOVQ        56(AX), R9
-	MOVQ        2192(SP), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        CX, R10
-	SUBQ        2192(SP), R10
-	MOVQ        $+0, R11
-	MOVQ        R10, R12
-	ADDQ        $-8, R12
-	CMPQ        R11, R12
+	VMOVSLDUP   Y2, Y9
+	VBLENDPS    $0xaa, Y9, Y1, Y9
+	VMOVSHDUP   Y1, Y1
+	VBLENDPS    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y9, Y1
+	VMOVSLDUP   Y4, Y2
+	VBLENDPS    $0xaa, Y2, Y3, Y2
+	VMOVSHDUP   Y3, Y3
+	VBLENDPS    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y2, Y2
+	VMOVSLDUP   Y6, Y3
+	VBLENDPS    $0xaa, Y3, Y5, Y3
+	VMOVSHDUP   Y5, Y4
+	VBLENDPS    $0xaa, Y6, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSLDUP   Y8, Y4
+	VBLENDPS    $0xaa, Y4, Y7, Y4
+	VMOVSHDUP   Y7, Y5
+	VBLENDPS    $0xaa, Y8, Y5, Y5
+	VADDPS      Y5, Y4, Y4
+	VUNPCKLPD   Y2, Y1, Y5
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y5, Y1
+	VUNPCKLPD   Y4, Y3, Y2
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y2, Y2
+	VPERM2F128  $0x20, Y2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMULPS      Y0, Y1, Y1
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_10
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R9)(CX*4), Y2, Y1
+
+endif_10:
+	VMOVUPS Y1, (R9)(CX*4)
+	ADDQ    $+8, CX
+	CMPQ    CX, 40(SP)
+	JLE     groups
+
+groups_done:
+	LEAQ 111(SP), R9
+	ANDQ $-64, R9
+	MOVQ R9, 2160(SP)
+	CMPQ CX, 8(AX)
+	JGE  batches_done
+
+batches:
+	MOVQ    CX, 2168(SP)
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2176(SP)
+	MOVQ    2160(SP), R9
+
+edges:
+	CMPQ       CX, 32(SP)
+	JGE        endif_11
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+
+endif_11:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X1, X1, X1
+	VXORPS      X2, X2, X2
+	VMOVUPS     (R11), Y3
+	VFMADD231PS (R10), Y3, Y1
+	VMOVUPS     32(R11), Y3
+	VFMADD231PS 32(R10), Y3, Y2
+	VMOVUPS     64(R11), Y3
+	VFMADD231PS 64(R10), Y3, Y1
+	VMOVUPS     96(R11), Y3
+	VFMADD231PS 96(R10), Y3, Y2
+	VMOVUPS     128(R11), Y3
+	VFMADD231PS 128(R10), Y3, Y1
+	VMOVUPS     160(R11), Y3
+	VFMADD231PS 160(R10), Y3, Y2
+	VMOVUPS     192(R11), Y3
+	VFMADD231PS 192(R10), Y3, Y1
+	VMOVUPS     224(R11), Y3
+	VFMADD231PS 224(R10), Y3, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVUPS     Y1, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2176(SP)
+	JLT         edges
+	MOVQ        2160(SP), R9
+	MOVQ        56(AX), R10
+	MOVQ        2168(SP), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        CX, R11
+	SUBQ        2168(SP), R11
+	MOVQ        $+0, R12
+	MOVQ        R11, R13
+	ADDQ        $-8, R13
+	CMPQ        R12, R13
 	JGT         sums_done
 
 sums:
-	VMOVUPS     (R8), Y0
-	VMOVUPS     32(R8), Y1
-	VMOVSLDUP   Y1, Y2
-	VBLENDPS    $0xaa, Y2, Y0, Y2
-	VMOVSHDUP   Y0, Y0
-	VBLENDPS    $0xaa, Y1, Y0, Y0
-	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R8), Y1
-	VMOVUPS     96(R8), Y2
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R8), Y2
-	VMOVUPS     160(R8), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R8), Y3
-	VMOVUPS     224(R8), Y4
+	VMOVUPS     128(R9), Y3
+	VMOVUPS     160(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VUNPCKLPD   Y1, Y0, Y4
-	VUNPCKHPD   Y1, Y0, Y0
-	VADDPS      Y0, Y4, Y0
-	VUNPCKLPD   Y3, Y2, Y1
-	VUNPCKHPD   Y3, Y2, Y2
-	VADDPS      Y2, Y1, Y1
-	VPERM2F128  $0x20, Y1, Y0, Y2
-	VPERM2F128  $0x31, Y1, Y0, Y0
-	VADDPS      Y0, Y2, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R9)(R11*4), Y1, Y0
-
-endif_3:
-	VMOVUPS Y0, (R9)(R11*4)
-	ADDQ    $+256, R8
-	ADDQ    $+8, R11
-	CMPQ    R11, R12
-	JLE     sums
-
-sums_done:
-	CMPQ        R11, R10
-	JGE         endif_4
-	SUBQ        R11, R10
-	LEAQ        ones_then_zeros<>+32(SB), R12
-	MOVQ        R10, R13
-	SHLQ        $0x02, R13
-	SUBQ        R13, R12
-	VMOVUPS     (R12), Y0
-	VMOVUPS     (R8), Y1
-	VMOVUPS     32(R8), Y2
-	VMOVSLDUP   Y2, Y3
-	VBLENDPS    $0xaa, Y3, Y1, Y3
-	VMOVSHDUP   Y1, Y1
-	VBLENDPS    $0xaa, Y2, Y1, Y1
-	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(R8), Y2
-	VMOVUPS     96(R8), Y3
-	VMOVSLDUP   Y3, Y4
-	VBLENDPS    $0xaa, Y4, Y2, Y4
-	VMOVSHDUP   Y2, Y2
-	VBLENDPS    $0xaa, Y3, Y2, Y2
-	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(R8), Y3
-	VMOVUPS     160(R8), Y4
-	VMOVSLDUP   Y4, Y5
-	VBLENDPS    $0xaa, Y5, Y3, Y5
-	VMOVSHDUP   Y3, Y3
-	VBLENDPS    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(R8), Y4
-	VMOVUPS     224(R8), Y5
+	VMOVUPS     192(R9), Y4
+	VMOVUPS     224(R9), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -7120,210 +9034,372 @@ sums_done:
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_5
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (R9)(R11*4), Y0, Y0
-	VFMADD231PS Y0, Y2, Y1
+	VMULPS      Y0, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_12
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y1
 
-endif_5:
-	LEAQ    (R9)(R11*4), R9
-	TESTQ   $+8, R10
-	JEQ     endif_6
-	VMOVUPS Y1, (R9)
+endif_12:
+	VMOVUPS Y1, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
+	JLE     sums
 
-endif_6:
-	TESTQ        $+4, R10
-	JEQ          endif_7
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+sums_done:
+	CMPQ        R12, R11
+	JGE         endif_13
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y1
+	VMOVUPS     (R9), Y2
+	VMOVUPS     32(R9), Y3
+	VMOVSLDUP   Y3, Y4
+	VBLENDPS    $0xaa, Y4, Y2, Y4
+	VMOVSHDUP   Y2, Y2
+	VBLENDPS    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(R9), Y3
+	VMOVUPS     96(R9), Y4
+	VMOVSLDUP   Y4, Y5
+	VBLENDPS    $0xaa, Y5, Y3, Y5
+	VMOVSHDUP   Y3, Y3
+	VBLENDPS    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     128(R9), Y4
+	VMOVUPS     160(R9), Y5
+	VMOVSLDUP   Y5, Y6
+	VBLENDPS    $0xaa, Y6, Y4, Y6
+	VMOVSHDUP   Y4, Y4
+	VBLENDPS    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     192(R9), Y5
+	VMOVUPS     224(R9), Y6
+	VMOVSLDUP   Y6, Y7
+	VBLENDPS    $0xaa, Y7, Y5, Y7
+	VMOVSHDUP   Y5, Y5
+	VBLENDPS    $0xaa, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y3, Y2, Y6
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y6, Y2
+	VUNPCKLPD   Y5, Y4, Y3
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERM2F128  $0x20, Y3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMULPS      Y0, Y2, Y2
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_14
+	VMOVUPS     (SP), Y3
+	VMASKMOVPS  (R10)(R12*4), Y1, Y1
+	VFMADD231PS Y1, Y3, Y2
 
-endif_7:
-	TESTQ   $+2, R10
-	JEQ     endif_8
-	VMOVSD  X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+endif_14:
+	CMPQ    R11, $+8
+	JNE     else
+	VMOVUPS Y2, (R10)(R12*4)
+	JMP     endif_15
 
-endif_8:
-	TESTQ  $+1, R10
-	JEQ    endif_9
-	VMOVSS X1, (R9)
+else:
+	TESTQ        $+4, R11
+	JEQ          endif_16
+	VMOVUPS      X2, (R10)(R12*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R12
 
-endif_9:
-	ADDQ $+256, R8
+endif_16:
+	TESTQ   $+2, R11
+	JEQ     endif_17
+	VMOVSD  X2, (R10)(R12*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R12
 
-endif_4:
+endif_17:
+	TESTQ  $+1, R11
+	JEQ    endif_18
+	VMOVSS X2, (R10)(R12*4)
+
+endif_18:
+endif_15:
+	ADDQ $+256, R9
+
+endif_13:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
 // func sddmm_dot_f32_d8_avx2(args *abi.SDDMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·sddmm_dot_f32_d8_avx2(SB), $2208-8
+TEXT ·sddmm_dot_f32_d8_avx2(SB), $2184-8
 	// Dst[e] = Alpha·dot(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ DX, 64(SP)
-	MOVQ (AX), DX
-	MOVQ 24(AX), BX
-	MOVQ 88(AX), SI
-	MOVQ 96(AX), DI
-	LEAQ 135(SP), R8
-	ANDQ $-64, R8
-	MOVQ R8, 2184(SP)
+	MOVQ R9, 32(SP)
+	MOVQ 8(AX), R9
+	ADDQ $-8, R9
+	MOVQ R9, 40(SP)
+	CMPQ CX, 40(SP)
+	JGT  groups_done
 
-batches:
-	MOVQ    CX, 2192(SP)
-	MOVQ    CX, R8
-	ADDQ    $+64, R8
-	MOVQ    8(AX), R9
-	CMPQ    R8, R9
-	CMOVQGT R9, R8
-	MOVQ    R8, 2200(SP)
-	MOVQ    2184(SP), R8
-
-edges:
-	CMPQ       CX, 64(SP)
+groups:
+	CMPQ       CX, 32(SP)
 	JGE        endif_2
-	MOVL       64(BX)(CX*4), R9
-	IMULQ      DI, R9
-	ADDQ       SI, R9
+	MOVL       64(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+	MOVL       68(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+	MOVL       72(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+	MOVL       76(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+	MOVL       80(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+	MOVL       84(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+	MOVL       88(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+	MOVL       92(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
 	PREFETCHT0 (R9)
 
 endif_2:
-	MOVL        (DX)(CX*4), R9
+	MOVL        (DI)(CX*4), R9
 	IMULQ       80(AX), R9
-	ADDQ        72(AX), R9
-	MOVL        (BX)(CX*4), R10
-	IMULQ       DI, R10
-	ADDQ        SI, R10
-	VXORPS      X0, X0, X0
+	ADDQ        R8, R9
+	MOVL        (DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
 	VXORPS      X1, X1, X1
 	VMOVUPS     (R10), Y2
-	VFMADD231PS (R9), Y2, Y0
-	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
-	ADDQ        $+1, CX
-	CMPQ        CX, 2200(SP)
-	JLT         edges
-	MOVQ        2184(SP), R8
+	VFMADD231PS (R9), Y2, Y1
+	MOVL        4(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        4(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X2, X2, X2
+	VMOVUPS     (R10), Y3
+	VFMADD231PS (R9), Y3, Y2
+	MOVL        8(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        8(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X3, X3, X3
+	VMOVUPS     (R10), Y4
+	VFMADD231PS (R9), Y4, Y3
+	MOVL        12(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        12(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X4, X4, X4
+	VMOVUPS     (R10), Y5
+	VFMADD231PS (R9), Y5, Y4
+	MOVL        16(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        16(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X5, X5, X5
+	VMOVUPS     (R10), Y6
+	VFMADD231PS (R9), Y6, Y5
+	MOVL        20(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        20(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X6, X6, X6
+	VMOVUPS     (R10), Y7
+	VFMADD231PS (R9), Y7, Y6
+	MOVL        24(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        24(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X7, X7, X7
+	VMOVUPS     (R10), Y8
+	VFMADD231PS (R9), Y8, Y7
+	MOVL        28(DI)(CX*4), R9
+	IMULQ       80(AX), R9
+	ADDQ        R8, R9
+	MOVL        28(DX)(CX*4), R10
+	IMULQ       SI, R10
+	ADDQ        BX, R10
+	VXORPS      X8, X8, X8
+	VMOVUPS     (R10), Y9
+	VFMADD231PS (R9), Y9, Y8
 	MOVQ        56(AX), R9
-	MOVQ        2192(SP), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        CX, R10
-	SUBQ        2192(SP), R10
-	MOVQ        $+0, R11
-	MOVQ        R10, R12
-	ADDQ        $-8, R12
-	CMPQ        R11, R12
+	VMOVSLDUP   Y2, Y9
+	VBLENDPS    $0xaa, Y9, Y1, Y9
+	VMOVSHDUP   Y1, Y1
+	VBLENDPS    $0xaa, Y2, Y1, Y1
+	VADDPS      Y1, Y9, Y1
+	VMOVSLDUP   Y4, Y2
+	VBLENDPS    $0xaa, Y2, Y3, Y2
+	VMOVSHDUP   Y3, Y3
+	VBLENDPS    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y2, Y2
+	VMOVSLDUP   Y6, Y3
+	VBLENDPS    $0xaa, Y3, Y5, Y3
+	VMOVSHDUP   Y5, Y4
+	VBLENDPS    $0xaa, Y6, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSLDUP   Y8, Y4
+	VBLENDPS    $0xaa, Y4, Y7, Y4
+	VMOVSHDUP   Y7, Y5
+	VBLENDPS    $0xaa, Y8, Y5, Y5
+	VADDPS      Y5, Y4, Y4
+	VUNPCKLPD   Y2, Y1, Y5
+	VUNPCKHPD   Y2, Y1, Y1
+	VADDPS      Y1, Y5, Y1
+	VUNPCKLPD   Y4, Y3, Y2
+	VUNPCKHPD   Y4, Y3, Y3
+	VADDPS      Y3, Y2, Y2
+	VPERM2F128  $0x20, Y2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VMULPS      Y0, Y1, Y1
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_3
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R9)(CX*4), Y2, Y1
+
+endif_3:
+	VMOVUPS Y1, (R9)(CX*4)
+	ADDQ    $+8, CX
+	CMPQ    CX, 40(SP)
+	JLE     groups
+
+groups_done:
+	LEAQ 111(SP), R9
+	ANDQ $-64, R9
+	MOVQ R9, 2160(SP)
+	CMPQ CX, 8(AX)
+	JGE  batches_done
+
+batches:
+	MOVQ    CX, 2168(SP)
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2176(SP)
+	MOVQ    2160(SP), R9
+
+edges:
+	CMPQ       CX, 32(SP)
+	JGE        endif_4
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+
+endif_4:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R11), Y2
+	VFMADD231PS (R10), Y2, Y1
+	VMOVUPS     Y1, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2176(SP)
+	JLT         edges
+	MOVQ        2160(SP), R9
+	MOVQ        56(AX), R10
+	MOVQ        2168(SP), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        CX, R11
+	SUBQ        2168(SP), R11
+	MOVQ        $+0, R12
+	MOVQ        R11, R13
+	ADDQ        $-8, R13
+	CMPQ        R12, R13
 	JGT         sums_done
 
 sums:
-	VMOVUPS     (R8), Y0
-	VMOVUPS     32(R8), Y1
-	VMOVSLDUP   Y1, Y2
-	VBLENDPS    $0xaa, Y2, Y0, Y2
-	VMOVSHDUP   Y0, Y0
-	VBLENDPS    $0xaa, Y1, Y0, Y0
-	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R8), Y1
-	VMOVUPS     96(R8), Y2
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R8), Y2
-	VMOVUPS     160(R8), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R8), Y3
-	VMOVUPS     224(R8), Y4
+	VMOVUPS     128(R9), Y3
+	VMOVUPS     160(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VUNPCKLPD   Y1, Y0, Y4
-	VUNPCKHPD   Y1, Y0, Y0
-	VADDPS      Y0, Y4, Y0
-	VUNPCKLPD   Y3, Y2, Y1
-	VUNPCKHPD   Y3, Y2, Y2
-	VADDPS      Y2, Y1, Y1
-	VPERM2F128  $0x20, Y1, Y0, Y2
-	VPERM2F128  $0x31, Y1, Y0, Y0
-	VADDPS      Y0, Y2, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R9)(R11*4), Y1, Y0
-
-endif_3:
-	VMOVUPS Y0, (R9)(R11*4)
-	ADDQ    $+256, R8
-	ADDQ    $+8, R11
-	CMPQ    R11, R12
-	JLE     sums
-
-sums_done:
-	CMPQ        R11, R10
-	JGE         endif_4
-	SUBQ        R11, R10
-	LEAQ        ones_then_zeros<>+32(SB), R12
-	MOVQ        R10, R13
-	SHLQ        $0x02, R13
-	SUBQ        R13, R12
-	VMOVUPS     (R12), Y0
-	VMOVUPS     (R8), Y1
-	VMOVUPS     32(R8), Y2
-	VMOVSLDUP   Y2, Y3
-	VBLENDPS    $0xaa, Y3, Y1, Y3
-	VMOVSHDUP   Y1, Y1
-	VBLENDPS    $0xaa, Y2, Y1, Y1
-	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(R8), Y2
-	VMOVUPS     96(R8), Y3
-	VMOVSLDUP   Y3, Y4
-	VBLENDPS    $0xaa, Y4, Y2, Y4
-	VMOVSHDUP   Y2, Y2
-	VBLENDPS    $0xaa, Y3, Y2, Y2
-	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(R8), Y3
-	VMOVUPS     160(R8), Y4
-	VMOVSLDUP   Y4, Y5
-	VBLENDPS    $0xaa, Y5, Y3, Y5
-	VMOVSHDUP   Y3, Y3
-	VBLENDPS    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(R8), Y4
-	VMOVUPS     224(R8), Y5
+	VMOVUPS     192(R9), Y4
+	VMOVUPS     224(R9), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -7338,45 +9414,108 @@ sums_done:
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
+	VMULPS      Y0, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_5
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (R9)(R11*4), Y0, Y0
-	VFMADD231PS Y0, Y2, Y1
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y1
 
 endif_5:
-	LEAQ    (R9)(R11*4), R9
-	TESTQ   $+8, R10
-	JEQ     endif_6
-	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
+	JLE     sums
 
-endif_6:
-	TESTQ        $+4, R10
-	JEQ          endif_7
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+sums_done:
+	CMPQ        R12, R11
+	JGE         endif_6
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y1
+	VMOVUPS     (R9), Y2
+	VMOVUPS     32(R9), Y3
+	VMOVSLDUP   Y3, Y4
+	VBLENDPS    $0xaa, Y4, Y2, Y4
+	VMOVSHDUP   Y2, Y2
+	VBLENDPS    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(R9), Y3
+	VMOVUPS     96(R9), Y4
+	VMOVSLDUP   Y4, Y5
+	VBLENDPS    $0xaa, Y5, Y3, Y5
+	VMOVSHDUP   Y3, Y3
+	VBLENDPS    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     128(R9), Y4
+	VMOVUPS     160(R9), Y5
+	VMOVSLDUP   Y5, Y6
+	VBLENDPS    $0xaa, Y6, Y4, Y6
+	VMOVSHDUP   Y4, Y4
+	VBLENDPS    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     192(R9), Y5
+	VMOVUPS     224(R9), Y6
+	VMOVSLDUP   Y6, Y7
+	VBLENDPS    $0xaa, Y7, Y5, Y7
+	VMOVSHDUP   Y5, Y5
+	VBLENDPS    $0xaa, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y3, Y2, Y6
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y6, Y2
+	VUNPCKLPD   Y5, Y4, Y3
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERM2F128  $0x20, Y3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMULPS      Y0, Y2, Y2
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_7
+	VMOVUPS     (SP), Y3
+	VMASKMOVPS  (R10)(R12*4), Y1, Y1
+	VFMADD231PS Y1, Y3, Y2
 
 endif_7:
-	TESTQ   $+2, R10
-	JEQ     endif_8
-	VMOVSD  X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	CMPQ    R11, $+8
+	JNE     else
+	VMOVUPS Y2, (R10)(R12*4)
+	JMP     endif_8
 
-endif_8:
-	TESTQ  $+1, R10
-	JEQ    endif_9
-	VMOVSS X1, (R9)
+else:
+	TESTQ        $+4, R11
+	JEQ          endif_9
+	VMOVUPS      X2, (R10)(R12*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R12
 
 endif_9:
-	ADDQ $+256, R8
+	TESTQ   $+2, R11
+	JEQ     endif_10
+	VMOVSD  X2, (R10)(R12*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R12
 
-endif_4:
+endif_10:
+	TESTQ  $+1, R11
+	JEQ    endif_11
+	VMOVSS X2, (R10)(R12*4)
+
+endif_11:
+endif_8:
+	ADDQ $+256, R9
+
+endif_6:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
@@ -7386,884 +9525,2076 @@ TEXT ·sddmm_dot_f64_avx2(SB), $2264-8
 	// Dst[e] = Alpha·dot(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 112(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-20, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+31, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+3, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x03, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+63, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-64, R9
+	MOVQ $+63, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+3, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x03, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
-	LEAQ    191(SP), R8
-	ANDQ    $-64, R8
-	MOVQ    R8, 2240(SP)
+	LEAQ    191(SP), R9
+	ANDQ    $-64, R9
+	MOVQ    R9, 2240(SP)
+	CMPQ    CX, 8(AX)
+	JGE     batches_done
 
 batches:
 	MOVQ    CX, 2248(SP)
-	MOVQ    CX, R8
-	ADDQ    $+64, R8
-	MOVQ    8(AX), R9
-	CMPQ    R8, R9
-	CMOVQGT R9, R8
-	MOVQ    R8, 2256(SP)
-	MOVQ    2240(SP), R8
-	MOVQ    72(SP), R9
-	CMPQ    80(SP), $+16
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2256(SP)
+	MOVQ    2240(SP), R9
+	MOVQ    72(SP), R10
+	CMPQ    80(SP), $+32
 	JGT     else
-	CMPQ    80(SP), $+8
+	CMPQ    80(SP), $+16
 	JGT     else_2
-	CMPQ    80(SP), $+4
+	CMPQ    80(SP), $+8
 	JGT     else_3
-	CMPQ    80(SP), $+0
+	CMPQ    80(SP), $+4
 	JGT     else_4
+	CMPQ    80(SP), $+0
+	JGT     else_5
 
 edges:
 	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_7
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R10)(R11*8)
-	PREFETCHT0 64(R10)(R11*8)
-	PREFETCHT0 128(R10)(R11*8)
-	PREFETCHT0 192(R10)(R11*8)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips
 
 strips_done:
-endif_6:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_7:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_2
 
 strips_2:
-	VMOVUPS     (R11)(R12*8), Y2
-	VFMADD231PD (R10)(R12*8), Y2, Y0
-	VMOVUPS     32(R11)(R12*8), Y2
-	VFMADD231PD 32(R10)(R12*8), Y2, Y1
-	VMOVUPS     64(R11)(R12*8), Y2
-	VFMADD231PD 64(R10)(R12*8), Y2, Y0
-	VMOVUPS     96(R11)(R12*8), Y2
-	VFMADD231PD 96(R10)(R12*8), Y2, Y1
-	VMOVUPS     128(R11)(R12*8), Y2
-	VFMADD231PD 128(R10)(R12*8), Y2, Y0
-	VMOVUPS     160(R11)(R12*8), Y2
-	VFMADD231PD 160(R10)(R12*8), Y2, Y1
-	VMOVUPS     192(R11)(R12*8), Y2
-	VFMADD231PD 192(R10)(R12*8), Y2, Y0
-	VMOVUPS     224(R11)(R12*8), Y2
-	VFMADD231PD 224(R10)(R12*8), Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_2
 
 strips_done_2:
 	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
 	ADDQ    $+1, CX
 	CMPQ    CX, 2256(SP)
 	JLT     edges
-	JMP     endif_5
+	JMP     endif_6
 
-else_4:
+else_5:
 edges_2:
 	CMPQ  CX, 64(SP)
-	JGE   endif_7
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_8
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_3
 
 strips_3:
-	PREFETCHT0 (R10)(R11*8)
-	PREFETCHT0 64(R10)(R11*8)
-	PREFETCHT0 128(R10)(R11*8)
-	PREFETCHT0 192(R10)(R11*8)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_3
 
 strips_done_3:
-	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 (R11)(R10*8)
 
-endif_7:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_8:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_4
 
 strips_4:
-	VMOVUPS     (R11)(R12*8), Y2
-	VFMADD231PD (R10)(R12*8), Y2, Y0
-	VMOVUPS     32(R11)(R12*8), Y2
-	VFMADD231PD 32(R10)(R12*8), Y2, Y1
-	VMOVUPS     64(R11)(R12*8), Y2
-	VFMADD231PD 64(R10)(R12*8), Y2, Y0
-	VMOVUPS     96(R11)(R12*8), Y2
-	VFMADD231PD 96(R10)(R12*8), Y2, Y1
-	VMOVUPS     128(R11)(R12*8), Y2
-	VFMADD231PD 128(R10)(R12*8), Y2, Y0
-	VMOVUPS     160(R11)(R12*8), Y2
-	VFMADD231PD 160(R10)(R12*8), Y2, Y1
-	VMOVUPS     192(R11)(R12*8), Y2
-	VFMADD231PD 192(R10)(R12*8), Y2, Y0
-	VMOVUPS     224(R11)(R12*8), Y2
-	VFMADD231PD 224(R10)(R12*8), Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_4
 
 strips_done_4:
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R10)(R9*8), Y2, Y2
+	VMASKMOVPS  (R11)(R10*8), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  (R11)(R9*8), Y3, Y3
+	VMASKMOVPS  (R12)(R10*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_2
+
+endif_6:
+	JMP endif_5
+
+else_4:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_9
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_5
+
+strips_5:
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_5
+
+strips_done_5:
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 32(R11)(R10*8)
+
+endif_9:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_6
+
+strips_6:
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_6
+
+strips_done_6:
+	VMOVUPS     (R12)(R10*8), Y2
+	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  32(R11)(R10*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12)(R10*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
+	VADDPD      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_3
 
 endif_5:
 	JMP endif_4
 
 else_3:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_8
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R10)(R11*8)
-	PREFETCHT0 64(R10)(R11*8)
-	PREFETCHT0 128(R10)(R11*8)
-	PREFETCHT0 192(R10)(R11*8)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 32(R10)(R9*8)
-
-endif_8:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
-	JGE    strips_done_6
-
-strips_6:
-	VMOVUPS     (R11)(R12*8), Y2
-	VFMADD231PD (R10)(R12*8), Y2, Y0
-	VMOVUPS     32(R11)(R12*8), Y2
-	VFMADD231PD 32(R10)(R12*8), Y2, Y1
-	VMOVUPS     64(R11)(R12*8), Y2
-	VFMADD231PD 64(R10)(R12*8), Y2, Y0
-	VMOVUPS     96(R11)(R12*8), Y2
-	VFMADD231PD 96(R10)(R12*8), Y2, Y1
-	VMOVUPS     128(R11)(R12*8), Y2
-	VFMADD231PD 128(R10)(R12*8), Y2, Y0
-	VMOVUPS     160(R11)(R12*8), Y2
-	VFMADD231PD 160(R10)(R12*8), Y2, Y1
-	VMOVUPS     192(R11)(R12*8), Y2
-	VFMADD231PD 192(R10)(R12*8), Y2, Y0
-	VMOVUPS     224(R11)(R12*8), Y2
-	VFMADD231PD 224(R10)(R12*8), Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
-	JLT         strips_6
-
-strips_done_6:
-	VMOVUPS     (R11)(R9*8), Y2
-	VFMADD231PD (R10)(R9*8), Y2, Y0
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  32(R10)(R9*8), Y2, Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R11)(R9*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y1
-	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
-	ADDQ        $+1, CX
-	CMPQ        CX, 2256(SP)
-	JLT         edges_3
-
-endif_4:
-	JMP endif_3
-
-else_2:
 	CMPQ 80(SP), $+12
-	JGT  else_5
+	JGT  else_6
 
 edges_4:
 	CMPQ  CX, 64(SP)
-	JGE   endif_10
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_11
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_7
 
 strips_7:
-	PREFETCHT0 (R10)(R11*8)
-	PREFETCHT0 64(R10)(R11*8)
-	PREFETCHT0 128(R10)(R11*8)
-	PREFETCHT0 192(R10)(R11*8)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_7
 
 strips_done_7:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 64(R10)(R9*8)
-	PREFETCHT0 64(R10)(R9*8)
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
 
-endif_10:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_11:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_8
 
 strips_8:
-	VMOVUPS     (R11)(R12*8), Y2
-	VFMADD231PD (R10)(R12*8), Y2, Y0
-	VMOVUPS     32(R11)(R12*8), Y2
-	VFMADD231PD 32(R10)(R12*8), Y2, Y1
-	VMOVUPS     64(R11)(R12*8), Y2
-	VFMADD231PD 64(R10)(R12*8), Y2, Y0
-	VMOVUPS     96(R11)(R12*8), Y2
-	VFMADD231PD 96(R10)(R12*8), Y2, Y1
-	VMOVUPS     128(R11)(R12*8), Y2
-	VFMADD231PD 128(R10)(R12*8), Y2, Y0
-	VMOVUPS     160(R11)(R12*8), Y2
-	VFMADD231PD 160(R10)(R12*8), Y2, Y1
-	VMOVUPS     192(R11)(R12*8), Y2
-	VFMADD231PD 192(R10)(R12*8), Y2, Y0
-	VMOVUPS     224(R11)(R12*8), Y2
-	VFMADD231PD 224(R10)(R12*8), Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_8
 
 strips_done_8:
-	VMOVUPS     (R11)(R9*8), Y2
-	VFMADD231PD (R10)(R9*8), Y2, Y0
-	VMOVUPS     32(R11)(R9*8), Y2
-	VFMADD231PD 32(R10)(R9*8), Y2, Y1
+	VMOVUPS     (R12)(R10*8), Y2
+	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     32(R12)(R10*8), Y2
+	VFMADD231PD 32(R11)(R10*8), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  64(R10)(R9*8), Y2, Y2
+	VMASKMOVPS  64(R11)(R10*8), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  64(R11)(R9*8), Y3, Y3
+	VMASKMOVPS  64(R12)(R10*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_4
-	JMP         endif_9
+	JMP         endif_10
 
-else_5:
+else_6:
 edges_5:
 	CMPQ  CX, 64(SP)
-	JGE   endif_11
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_12
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_9
 
 strips_9:
-	PREFETCHT0 (R10)(R11*8)
-	PREFETCHT0 64(R10)(R11*8)
-	PREFETCHT0 128(R10)(R11*8)
-	PREFETCHT0 192(R10)(R11*8)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_9
 
 strips_done_9:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 64(R10)(R9*8)
-	PREFETCHT0 96(R10)(R9*8)
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 96(R11)(R10*8)
 
-endif_11:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_12:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_10
 
 strips_10:
-	VMOVUPS     (R11)(R12*8), Y2
-	VFMADD231PD (R10)(R12*8), Y2, Y0
-	VMOVUPS     32(R11)(R12*8), Y2
-	VFMADD231PD 32(R10)(R12*8), Y2, Y1
-	VMOVUPS     64(R11)(R12*8), Y2
-	VFMADD231PD 64(R10)(R12*8), Y2, Y0
-	VMOVUPS     96(R11)(R12*8), Y2
-	VFMADD231PD 96(R10)(R12*8), Y2, Y1
-	VMOVUPS     128(R11)(R12*8), Y2
-	VFMADD231PD 128(R10)(R12*8), Y2, Y0
-	VMOVUPS     160(R11)(R12*8), Y2
-	VFMADD231PD 160(R10)(R12*8), Y2, Y1
-	VMOVUPS     192(R11)(R12*8), Y2
-	VFMADD231PD 192(R10)(R12*8), Y2, Y0
-	VMOVUPS     224(R11)(R12*8), Y2
-	VFMADD231PD 224(R10)(R12*8), Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_10
 
 strips_done_10:
-	VMOVUPS     (R11)(R9*8), Y2
-	VFMADD231PD (R10)(R9*8), Y2, Y0
-	VMOVUPS     32(R11)(R9*8), Y2
-	VFMADD231PD 32(R10)(R9*8), Y2, Y1
-	VMOVUPS     64(R11)(R9*8), Y2
-	VFMADD231PD 64(R10)(R9*8), Y2, Y0
+	VMOVUPS     (R12)(R10*8), Y2
+	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     32(R12)(R10*8), Y2
+	VFMADD231PD 32(R11)(R10*8), Y2, Y1
+	VMOVUPS     64(R12)(R10*8), Y2
+	VFMADD231PD 64(R11)(R10*8), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  96(R10)(R9*8), Y2, Y2
+	VMASKMOVPS  96(R11)(R10*8), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  96(R11)(R9*8), Y3, Y3
+	VMASKMOVPS  96(R12)(R10*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_5
 
-endif_9:
-endif_3:
-	JMP endif_2
+endif_10:
+endif_4:
+	JMP endif_3
 
-else:
+else_2:
 	CMPQ 80(SP), $+24
-	JGT  else_6
-	CMPQ 80(SP), $+20
 	JGT  else_7
+	CMPQ 80(SP), $+20
+	JGT  else_8
 
 edges_6:
 	CMPQ  CX, 64(SP)
-	JGE   endif_14
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_15
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_11
 
 strips_11:
-	PREFETCHT0 (R10)(R11*8)
-	PREFETCHT0 64(R10)(R11*8)
-	PREFETCHT0 128(R10)(R11*8)
-	PREFETCHT0 192(R10)(R11*8)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_11
 
 strips_done_11:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 64(R10)(R9*8)
-	PREFETCHT0 128(R10)(R9*8)
-	PREFETCHT0 128(R10)(R9*8)
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 128(R11)(R10*8)
+	PREFETCHT0 128(R11)(R10*8)
 
-endif_14:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_15:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_12
 
 strips_12:
-	VMOVUPS     (R11)(R12*8), Y2
-	VFMADD231PD (R10)(R12*8), Y2, Y0
-	VMOVUPS     32(R11)(R12*8), Y2
-	VFMADD231PD 32(R10)(R12*8), Y2, Y1
-	VMOVUPS     64(R11)(R12*8), Y2
-	VFMADD231PD 64(R10)(R12*8), Y2, Y0
-	VMOVUPS     96(R11)(R12*8), Y2
-	VFMADD231PD 96(R10)(R12*8), Y2, Y1
-	VMOVUPS     128(R11)(R12*8), Y2
-	VFMADD231PD 128(R10)(R12*8), Y2, Y0
-	VMOVUPS     160(R11)(R12*8), Y2
-	VFMADD231PD 160(R10)(R12*8), Y2, Y1
-	VMOVUPS     192(R11)(R12*8), Y2
-	VFMADD231PD 192(R10)(R12*8), Y2, Y0
-	VMOVUPS     224(R11)(R12*8), Y2
-	VFMADD231PD 224(R10)(R12*8), Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_12
 
 strips_done_12:
-	VMOVUPS     (R11)(R9*8), Y2
-	VFMADD231PD (R10)(R9*8), Y2, Y0
-	VMOVUPS     32(R11)(R9*8), Y2
-	VFMADD231PD 32(R10)(R9*8), Y2, Y1
-	VMOVUPS     64(R11)(R9*8), Y2
-	VFMADD231PD 64(R10)(R9*8), Y2, Y0
-	VMOVUPS     96(R11)(R9*8), Y2
-	VFMADD231PD 96(R10)(R9*8), Y2, Y1
+	VMOVUPS     (R12)(R10*8), Y2
+	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     32(R12)(R10*8), Y2
+	VFMADD231PD 32(R11)(R10*8), Y2, Y1
+	VMOVUPS     64(R12)(R10*8), Y2
+	VFMADD231PD 64(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(R12)(R10*8), Y2
+	VFMADD231PD 96(R11)(R10*8), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  128(R10)(R9*8), Y2, Y2
+	VMASKMOVPS  128(R11)(R10*8), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  128(R11)(R9*8), Y3, Y3
+	VMASKMOVPS  128(R12)(R10*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_6
-	JMP         endif_13
+	JMP         endif_14
 
-else_7:
+else_8:
 edges_7:
 	CMPQ  CX, 64(SP)
-	JGE   endif_15
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_16
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_13
 
 strips_13:
-	PREFETCHT0 (R10)(R11*8)
-	PREFETCHT0 64(R10)(R11*8)
-	PREFETCHT0 128(R10)(R11*8)
-	PREFETCHT0 192(R10)(R11*8)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_13
 
 strips_done_13:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 64(R10)(R9*8)
-	PREFETCHT0 128(R10)(R9*8)
-	PREFETCHT0 160(R10)(R9*8)
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 128(R11)(R10*8)
+	PREFETCHT0 160(R11)(R10*8)
 
-endif_15:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_16:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_14
 
 strips_14:
-	VMOVUPS     (R11)(R12*8), Y2
-	VFMADD231PD (R10)(R12*8), Y2, Y0
-	VMOVUPS     32(R11)(R12*8), Y2
-	VFMADD231PD 32(R10)(R12*8), Y2, Y1
-	VMOVUPS     64(R11)(R12*8), Y2
-	VFMADD231PD 64(R10)(R12*8), Y2, Y0
-	VMOVUPS     96(R11)(R12*8), Y2
-	VFMADD231PD 96(R10)(R12*8), Y2, Y1
-	VMOVUPS     128(R11)(R12*8), Y2
-	VFMADD231PD 128(R10)(R12*8), Y2, Y0
-	VMOVUPS     160(R11)(R12*8), Y2
-	VFMADD231PD 160(R10)(R12*8), Y2, Y1
-	VMOVUPS     192(R11)(R12*8), Y2
-	VFMADD231PD 192(R10)(R12*8), Y2, Y0
-	VMOVUPS     224(R11)(R12*8), Y2
-	VFMADD231PD 224(R10)(R12*8), Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_14
 
 strips_done_14:
-	VMOVUPS     (R11)(R9*8), Y2
-	VFMADD231PD (R10)(R9*8), Y2, Y0
-	VMOVUPS     32(R11)(R9*8), Y2
-	VFMADD231PD 32(R10)(R9*8), Y2, Y1
-	VMOVUPS     64(R11)(R9*8), Y2
-	VFMADD231PD 64(R10)(R9*8), Y2, Y0
-	VMOVUPS     96(R11)(R9*8), Y2
-	VFMADD231PD 96(R10)(R9*8), Y2, Y1
-	VMOVUPS     128(R11)(R9*8), Y2
-	VFMADD231PD 128(R10)(R9*8), Y2, Y0
+	VMOVUPS     (R12)(R10*8), Y2
+	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     32(R12)(R10*8), Y2
+	VFMADD231PD 32(R11)(R10*8), Y2, Y1
+	VMOVUPS     64(R12)(R10*8), Y2
+	VFMADD231PD 64(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(R12)(R10*8), Y2
+	VFMADD231PD 96(R11)(R10*8), Y2, Y1
+	VMOVUPS     128(R12)(R10*8), Y2
+	VFMADD231PD 128(R11)(R10*8), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  160(R10)(R9*8), Y2, Y2
+	VMASKMOVPS  160(R11)(R10*8), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  160(R11)(R9*8), Y3, Y3
+	VMASKMOVPS  160(R12)(R10*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_7
 
-endif_13:
-	JMP endif_12
+endif_14:
+	JMP endif_13
 
-else_6:
+else_7:
 	CMPQ 80(SP), $+28
-	JGT  else_8
+	JGT  else_9
 
 edges_8:
 	CMPQ  CX, 64(SP)
-	JGE   endif_17
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_18
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_15
 
 strips_15:
-	PREFETCHT0 (R10)(R11*8)
-	PREFETCHT0 64(R10)(R11*8)
-	PREFETCHT0 128(R10)(R11*8)
-	PREFETCHT0 192(R10)(R11*8)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_15
 
 strips_done_15:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 64(R10)(R9*8)
-	PREFETCHT0 128(R10)(R9*8)
-	PREFETCHT0 192(R10)(R9*8)
-	PREFETCHT0 192(R10)(R9*8)
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 128(R11)(R10*8)
+	PREFETCHT0 192(R11)(R10*8)
+	PREFETCHT0 192(R11)(R10*8)
 
-endif_17:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_18:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_16
 
 strips_16:
-	VMOVUPS     (R11)(R12*8), Y2
-	VFMADD231PD (R10)(R12*8), Y2, Y0
-	VMOVUPS     32(R11)(R12*8), Y2
-	VFMADD231PD 32(R10)(R12*8), Y2, Y1
-	VMOVUPS     64(R11)(R12*8), Y2
-	VFMADD231PD 64(R10)(R12*8), Y2, Y0
-	VMOVUPS     96(R11)(R12*8), Y2
-	VFMADD231PD 96(R10)(R12*8), Y2, Y1
-	VMOVUPS     128(R11)(R12*8), Y2
-	VFMADD231PD 128(R10)(R12*8), Y2, Y0
-	VMOVUPS     160(R11)(R12*8), Y2
-	VFMADD231PD 160(R10)(R12*8), Y2, Y1
-	VMOVUPS     192(R11)(R12*8), Y2
-	VFMADD231PD 192(R10)(R12*8), Y2, Y0
-	VMOVUPS     224(R11)(R12*8), Y2
-	VFMADD231PD 224(R10)(R12*8), Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_16
 
 strips_done_16:
-	VMOVUPS     (R11)(R9*8), Y2
-	VFMADD231PD (R10)(R9*8), Y2, Y0
-	VMOVUPS     32(R11)(R9*8), Y2
-	VFMADD231PD 32(R10)(R9*8), Y2, Y1
-	VMOVUPS     64(R11)(R9*8), Y2
-	VFMADD231PD 64(R10)(R9*8), Y2, Y0
-	VMOVUPS     96(R11)(R9*8), Y2
-	VFMADD231PD 96(R10)(R9*8), Y2, Y1
-	VMOVUPS     128(R11)(R9*8), Y2
-	VFMADD231PD 128(R10)(R9*8), Y2, Y0
-	VMOVUPS     160(R11)(R9*8), Y2
-	VFMADD231PD 160(R10)(R9*8), Y2, Y1
+	VMOVUPS     (R12)(R10*8), Y2
+	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     32(R12)(R10*8), Y2
+	VFMADD231PD 32(R11)(R10*8), Y2, Y1
+	VMOVUPS     64(R12)(R10*8), Y2
+	VFMADD231PD 64(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(R12)(R10*8), Y2
+	VFMADD231PD 96(R11)(R10*8), Y2, Y1
+	VMOVUPS     128(R12)(R10*8), Y2
+	VFMADD231PD 128(R11)(R10*8), Y2, Y0
+	VMOVUPS     160(R12)(R10*8), Y2
+	VFMADD231PD 160(R11)(R10*8), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  192(R10)(R9*8), Y2, Y2
+	VMASKMOVPS  192(R11)(R10*8), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  192(R11)(R9*8), Y3, Y3
+	VMASKMOVPS  192(R12)(R10*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_8
-	JMP         endif_16
+	JMP         endif_17
 
-else_8:
+else_9:
 edges_9:
 	CMPQ  CX, 64(SP)
-	JGE   endif_18
-	MOVL  64(BX)(CX*4), R10
-	IMULQ DI, R10
-	ADDQ  SI, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	JGE   endif_19
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_17
 
 strips_17:
-	PREFETCHT0 (R10)(R11*8)
-	PREFETCHT0 64(R10)(R11*8)
-	PREFETCHT0 128(R10)(R11*8)
-	PREFETCHT0 192(R10)(R11*8)
-	ADDQ       $+32, R11
-	CMPQ       R11, 72(SP)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_17
 
 strips_done_17:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 64(R10)(R9*8)
-	PREFETCHT0 128(R10)(R9*8)
-	PREFETCHT0 192(R10)(R9*8)
-	PREFETCHT0 224(R10)(R9*8)
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 128(R11)(R10*8)
+	PREFETCHT0 192(R11)(R10*8)
+	PREFETCHT0 224(R11)(R10*8)
 
-endif_18:
-	MOVL   (DX)(CX*4), R10
-	IMULQ  80(AX), R10
-	ADDQ   72(AX), R10
-	MOVL   (BX)(CX*4), R11
-	IMULQ  DI, R11
-	ADDQ   SI, R11
+endif_19:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R12
-	CMPQ   R12, 72(SP)
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
 	JGE    strips_done_18
 
 strips_18:
-	VMOVUPS     (R11)(R12*8), Y2
-	VFMADD231PD (R10)(R12*8), Y2, Y0
-	VMOVUPS     32(R11)(R12*8), Y2
-	VFMADD231PD 32(R10)(R12*8), Y2, Y1
-	VMOVUPS     64(R11)(R12*8), Y2
-	VFMADD231PD 64(R10)(R12*8), Y2, Y0
-	VMOVUPS     96(R11)(R12*8), Y2
-	VFMADD231PD 96(R10)(R12*8), Y2, Y1
-	VMOVUPS     128(R11)(R12*8), Y2
-	VFMADD231PD 128(R10)(R12*8), Y2, Y0
-	VMOVUPS     160(R11)(R12*8), Y2
-	VFMADD231PD 160(R10)(R12*8), Y2, Y1
-	VMOVUPS     192(R11)(R12*8), Y2
-	VFMADD231PD 192(R10)(R12*8), Y2, Y0
-	VMOVUPS     224(R11)(R12*8), Y2
-	VFMADD231PD 224(R10)(R12*8), Y2, Y1
-	ADDQ        $+32, R12
-	CMPQ        R12, 72(SP)
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
 	JLT         strips_18
 
 strips_done_18:
-	VMOVUPS     (R11)(R9*8), Y2
-	VFMADD231PD (R10)(R9*8), Y2, Y0
-	VMOVUPS     32(R11)(R9*8), Y2
-	VFMADD231PD 32(R10)(R9*8), Y2, Y1
-	VMOVUPS     64(R11)(R9*8), Y2
-	VFMADD231PD 64(R10)(R9*8), Y2, Y0
-	VMOVUPS     96(R11)(R9*8), Y2
-	VFMADD231PD 96(R10)(R9*8), Y2, Y1
-	VMOVUPS     128(R11)(R9*8), Y2
-	VFMADD231PD 128(R10)(R9*8), Y2, Y0
-	VMOVUPS     160(R11)(R9*8), Y2
-	VFMADD231PD 160(R10)(R9*8), Y2, Y1
-	VMOVUPS     192(R11)(R9*8), Y2
-	VFMADD231PD 192(R10)(R9*8), Y2, Y0
+	VMOVUPS     (R12)(R10*8), Y2
+	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     32(R12)(R10*8), Y2
+	VFMADD231PD 32(R11)(R10*8), Y2, Y1
+	VMOVUPS     64(R12)(R10*8), Y2
+	VFMADD231PD 64(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(R12)(R10*8), Y2
+	VFMADD231PD 96(R11)(R10*8), Y2, Y1
+	VMOVUPS     128(R12)(R10*8), Y2
+	VFMADD231PD 128(R11)(R10*8), Y2, Y0
+	VMOVUPS     160(R12)(R10*8), Y2
+	VFMADD231PD 160(R11)(R10*8), Y2, Y1
+	VMOVUPS     192(R12)(R10*8), Y2
+	VFMADD231PD 192(R11)(R10*8), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  224(R10)(R9*8), Y2, Y2
+	VMASKMOVPS  224(R11)(R10*8), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  224(R11)(R9*8), Y3, Y3
+	VMASKMOVPS  224(R12)(R10*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (R8)
-	ADDQ        $+32, R8
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_9
 
-endif_16:
-endif_12:
+endif_17:
+endif_13:
+endif_3:
+	JMP endif_2
+
+else:
+	CMPQ 80(SP), $+48
+	JGT  else_10
+	CMPQ 80(SP), $+40
+	JGT  else_11
+	CMPQ 80(SP), $+36
+	JGT  else_12
+
+edges_10:
+	CMPQ  CX, 64(SP)
+	JGE   endif_23
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_19
+
+strips_19:
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_19
+
+strips_done_19:
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 128(R11)(R10*8)
+	PREFETCHT0 192(R11)(R10*8)
+	PREFETCHT0 256(R11)(R10*8)
+	PREFETCHT0 256(R11)(R10*8)
+
+endif_23:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_20
+
+strips_20:
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_20
+
+strips_done_20:
+	VMOVUPS     (R12)(R10*8), Y2
+	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     32(R12)(R10*8), Y2
+	VFMADD231PD 32(R11)(R10*8), Y2, Y1
+	VMOVUPS     64(R12)(R10*8), Y2
+	VFMADD231PD 64(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(R12)(R10*8), Y2
+	VFMADD231PD 96(R11)(R10*8), Y2, Y1
+	VMOVUPS     128(R12)(R10*8), Y2
+	VFMADD231PD 128(R11)(R10*8), Y2, Y0
+	VMOVUPS     160(R12)(R10*8), Y2
+	VFMADD231PD 160(R11)(R10*8), Y2, Y1
+	VMOVUPS     192(R12)(R10*8), Y2
+	VFMADD231PD 192(R11)(R10*8), Y2, Y0
+	VMOVUPS     224(R12)(R10*8), Y2
+	VFMADD231PD 224(R11)(R10*8), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  256(R11)(R10*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  256(R12)(R10*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+	VADDPD      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_10
+	JMP         endif_22
+
+else_12:
+edges_11:
+	CMPQ  CX, 64(SP)
+	JGE   endif_24
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_21
+
+strips_21:
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_21
+
+strips_done_21:
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 128(R11)(R10*8)
+	PREFETCHT0 192(R11)(R10*8)
+	PREFETCHT0 256(R11)(R10*8)
+	PREFETCHT0 288(R11)(R10*8)
+
+endif_24:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_22
+
+strips_22:
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_22
+
+strips_done_22:
+	VMOVUPS     (R12)(R10*8), Y2
+	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     32(R12)(R10*8), Y2
+	VFMADD231PD 32(R11)(R10*8), Y2, Y1
+	VMOVUPS     64(R12)(R10*8), Y2
+	VFMADD231PD 64(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(R12)(R10*8), Y2
+	VFMADD231PD 96(R11)(R10*8), Y2, Y1
+	VMOVUPS     128(R12)(R10*8), Y2
+	VFMADD231PD 128(R11)(R10*8), Y2, Y0
+	VMOVUPS     160(R12)(R10*8), Y2
+	VFMADD231PD 160(R11)(R10*8), Y2, Y1
+	VMOVUPS     192(R12)(R10*8), Y2
+	VFMADD231PD 192(R11)(R10*8), Y2, Y0
+	VMOVUPS     224(R12)(R10*8), Y2
+	VFMADD231PD 224(R11)(R10*8), Y2, Y1
+	VMOVUPS     256(R12)(R10*8), Y2
+	VFMADD231PD 256(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  288(R11)(R10*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  288(R12)(R10*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
+	VADDPD      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_11
+
+endif_22:
+	JMP endif_21
+
+else_11:
+	CMPQ 80(SP), $+44
+	JGT  else_13
+
+edges_12:
+	CMPQ  CX, 64(SP)
+	JGE   endif_26
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_23
+
+strips_23:
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_23
+
+strips_done_23:
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 128(R11)(R10*8)
+	PREFETCHT0 192(R11)(R10*8)
+	PREFETCHT0 256(R11)(R10*8)
+	PREFETCHT0 320(R11)(R10*8)
+	PREFETCHT0 320(R11)(R10*8)
+
+endif_26:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_24
+
+strips_24:
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_24
+
+strips_done_24:
+	VMOVUPS     (R12)(R10*8), Y2
+	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     32(R12)(R10*8), Y2
+	VFMADD231PD 32(R11)(R10*8), Y2, Y1
+	VMOVUPS     64(R12)(R10*8), Y2
+	VFMADD231PD 64(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(R12)(R10*8), Y2
+	VFMADD231PD 96(R11)(R10*8), Y2, Y1
+	VMOVUPS     128(R12)(R10*8), Y2
+	VFMADD231PD 128(R11)(R10*8), Y2, Y0
+	VMOVUPS     160(R12)(R10*8), Y2
+	VFMADD231PD 160(R11)(R10*8), Y2, Y1
+	VMOVUPS     192(R12)(R10*8), Y2
+	VFMADD231PD 192(R11)(R10*8), Y2, Y0
+	VMOVUPS     224(R12)(R10*8), Y2
+	VFMADD231PD 224(R11)(R10*8), Y2, Y1
+	VMOVUPS     256(R12)(R10*8), Y2
+	VFMADD231PD 256(R11)(R10*8), Y2, Y0
+	VMOVUPS     288(R12)(R10*8), Y2
+	VFMADD231PD 288(R11)(R10*8), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  320(R11)(R10*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  320(R12)(R10*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+	VADDPD      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_12
+	JMP         endif_25
+
+else_13:
+edges_13:
+	CMPQ  CX, 64(SP)
+	JGE   endif_27
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_25
+
+strips_25:
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_25
+
+strips_done_25:
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 128(R11)(R10*8)
+	PREFETCHT0 192(R11)(R10*8)
+	PREFETCHT0 256(R11)(R10*8)
+	PREFETCHT0 320(R11)(R10*8)
+	PREFETCHT0 352(R11)(R10*8)
+
+endif_27:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_26
+
+strips_26:
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_26
+
+strips_done_26:
+	VMOVUPS     (R12)(R10*8), Y2
+	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     32(R12)(R10*8), Y2
+	VFMADD231PD 32(R11)(R10*8), Y2, Y1
+	VMOVUPS     64(R12)(R10*8), Y2
+	VFMADD231PD 64(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(R12)(R10*8), Y2
+	VFMADD231PD 96(R11)(R10*8), Y2, Y1
+	VMOVUPS     128(R12)(R10*8), Y2
+	VFMADD231PD 128(R11)(R10*8), Y2, Y0
+	VMOVUPS     160(R12)(R10*8), Y2
+	VFMADD231PD 160(R11)(R10*8), Y2, Y1
+	VMOVUPS     192(R12)(R10*8), Y2
+	VFMADD231PD 192(R11)(R10*8), Y2, Y0
+	VMOVUPS     224(R12)(R10*8), Y2
+	VFMADD231PD 224(R11)(R10*8), Y2, Y1
+	VMOVUPS     256(R12)(R10*8), Y2
+	VFMADD231PD 256(R11)(R10*8), Y2, Y0
+	VMOVUPS     288(R12)(R10*8), Y2
+	VFMADD231PD 288(R11)(R10*8), Y2, Y1
+	VMOVUPS     320(R12)(R10*8), Y2
+	VFMADD231PD 320(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  352(R11)(R10*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  352(R12)(R10*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
+	VADDPD      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_13
+
+endif_25:
+endif_21:
+	JMP endif_20
+
+else_10:
+	CMPQ 80(SP), $+56
+	JGT  else_14
+	CMPQ 80(SP), $+52
+	JGT  else_15
+
+edges_14:
+	CMPQ  CX, 64(SP)
+	JGE   endif_30
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_27
+
+strips_27:
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_27
+
+strips_done_27:
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 128(R11)(R10*8)
+	PREFETCHT0 192(R11)(R10*8)
+	PREFETCHT0 256(R11)(R10*8)
+	PREFETCHT0 320(R11)(R10*8)
+	PREFETCHT0 384(R11)(R10*8)
+	PREFETCHT0 384(R11)(R10*8)
+
+endif_30:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_28
+
+strips_28:
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_28
+
+strips_done_28:
+	VMOVUPS     (R12)(R10*8), Y2
+	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     32(R12)(R10*8), Y2
+	VFMADD231PD 32(R11)(R10*8), Y2, Y1
+	VMOVUPS     64(R12)(R10*8), Y2
+	VFMADD231PD 64(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(R12)(R10*8), Y2
+	VFMADD231PD 96(R11)(R10*8), Y2, Y1
+	VMOVUPS     128(R12)(R10*8), Y2
+	VFMADD231PD 128(R11)(R10*8), Y2, Y0
+	VMOVUPS     160(R12)(R10*8), Y2
+	VFMADD231PD 160(R11)(R10*8), Y2, Y1
+	VMOVUPS     192(R12)(R10*8), Y2
+	VFMADD231PD 192(R11)(R10*8), Y2, Y0
+	VMOVUPS     224(R12)(R10*8), Y2
+	VFMADD231PD 224(R11)(R10*8), Y2, Y1
+	VMOVUPS     256(R12)(R10*8), Y2
+	VFMADD231PD 256(R11)(R10*8), Y2, Y0
+	VMOVUPS     288(R12)(R10*8), Y2
+	VFMADD231PD 288(R11)(R10*8), Y2, Y1
+	VMOVUPS     320(R12)(R10*8), Y2
+	VFMADD231PD 320(R11)(R10*8), Y2, Y0
+	VMOVUPS     352(R12)(R10*8), Y2
+	VFMADD231PD 352(R11)(R10*8), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  384(R11)(R10*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  384(R12)(R10*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+	VADDPD      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_14
+	JMP         endif_29
+
+else_15:
+edges_15:
+	CMPQ  CX, 64(SP)
+	JGE   endif_31
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_29
+
+strips_29:
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_29
+
+strips_done_29:
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 128(R11)(R10*8)
+	PREFETCHT0 192(R11)(R10*8)
+	PREFETCHT0 256(R11)(R10*8)
+	PREFETCHT0 320(R11)(R10*8)
+	PREFETCHT0 384(R11)(R10*8)
+	PREFETCHT0 416(R11)(R10*8)
+
+endif_31:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_30
+
+strips_30:
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_30
+
+strips_done_30:
+	VMOVUPS     (R12)(R10*8), Y2
+	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     32(R12)(R10*8), Y2
+	VFMADD231PD 32(R11)(R10*8), Y2, Y1
+	VMOVUPS     64(R12)(R10*8), Y2
+	VFMADD231PD 64(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(R12)(R10*8), Y2
+	VFMADD231PD 96(R11)(R10*8), Y2, Y1
+	VMOVUPS     128(R12)(R10*8), Y2
+	VFMADD231PD 128(R11)(R10*8), Y2, Y0
+	VMOVUPS     160(R12)(R10*8), Y2
+	VFMADD231PD 160(R11)(R10*8), Y2, Y1
+	VMOVUPS     192(R12)(R10*8), Y2
+	VFMADD231PD 192(R11)(R10*8), Y2, Y0
+	VMOVUPS     224(R12)(R10*8), Y2
+	VFMADD231PD 224(R11)(R10*8), Y2, Y1
+	VMOVUPS     256(R12)(R10*8), Y2
+	VFMADD231PD 256(R11)(R10*8), Y2, Y0
+	VMOVUPS     288(R12)(R10*8), Y2
+	VFMADD231PD 288(R11)(R10*8), Y2, Y1
+	VMOVUPS     320(R12)(R10*8), Y2
+	VFMADD231PD 320(R11)(R10*8), Y2, Y0
+	VMOVUPS     352(R12)(R10*8), Y2
+	VFMADD231PD 352(R11)(R10*8), Y2, Y1
+	VMOVUPS     384(R12)(R10*8), Y2
+	VFMADD231PD 384(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  416(R11)(R10*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  416(R12)(R10*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
+	VADDPD      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_15
+
+endif_29:
+	JMP endif_28
+
+else_14:
+	CMPQ 80(SP), $+60
+	JGT  else_16
+
+edges_16:
+	CMPQ  CX, 64(SP)
+	JGE   endif_33
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_31
+
+strips_31:
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_31
+
+strips_done_31:
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 128(R11)(R10*8)
+	PREFETCHT0 192(R11)(R10*8)
+	PREFETCHT0 256(R11)(R10*8)
+	PREFETCHT0 320(R11)(R10*8)
+	PREFETCHT0 384(R11)(R10*8)
+	PREFETCHT0 448(R11)(R10*8)
+	PREFETCHT0 448(R11)(R10*8)
+
+endif_33:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_32
+
+strips_32:
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_32
+
+strips_done_32:
+	VMOVUPS     (R12)(R10*8), Y2
+	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     32(R12)(R10*8), Y2
+	VFMADD231PD 32(R11)(R10*8), Y2, Y1
+	VMOVUPS     64(R12)(R10*8), Y2
+	VFMADD231PD 64(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(R12)(R10*8), Y2
+	VFMADD231PD 96(R11)(R10*8), Y2, Y1
+	VMOVUPS     128(R12)(R10*8), Y2
+	VFMADD231PD 128(R11)(R10*8), Y2, Y0
+	VMOVUPS     160(R12)(R10*8), Y2
+	VFMADD231PD 160(R11)(R10*8), Y2, Y1
+	VMOVUPS     192(R12)(R10*8), Y2
+	VFMADD231PD 192(R11)(R10*8), Y2, Y0
+	VMOVUPS     224(R12)(R10*8), Y2
+	VFMADD231PD 224(R11)(R10*8), Y2, Y1
+	VMOVUPS     256(R12)(R10*8), Y2
+	VFMADD231PD 256(R11)(R10*8), Y2, Y0
+	VMOVUPS     288(R12)(R10*8), Y2
+	VFMADD231PD 288(R11)(R10*8), Y2, Y1
+	VMOVUPS     320(R12)(R10*8), Y2
+	VFMADD231PD 320(R11)(R10*8), Y2, Y0
+	VMOVUPS     352(R12)(R10*8), Y2
+	VFMADD231PD 352(R11)(R10*8), Y2, Y1
+	VMOVUPS     384(R12)(R10*8), Y2
+	VFMADD231PD 384(R11)(R10*8), Y2, Y0
+	VMOVUPS     416(R12)(R10*8), Y2
+	VFMADD231PD 416(R11)(R10*8), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  448(R11)(R10*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  448(R12)(R10*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+	VADDPD      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_16
+	JMP         endif_32
+
+else_16:
+edges_17:
+	CMPQ  CX, 64(SP)
+	JGE   endif_34
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
+	JGE   strips_done_33
+
+strips_33:
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	PREFETCHT0 128(R11)(R12*8)
+	PREFETCHT0 192(R11)(R12*8)
+	PREFETCHT0 256(R11)(R12*8)
+	PREFETCHT0 320(R11)(R12*8)
+	PREFETCHT0 384(R11)(R12*8)
+	PREFETCHT0 448(R11)(R12*8)
+	ADDQ       $+64, R12
+	CMPQ       R12, 72(SP)
+	JLT        strips_33
+
+strips_done_33:
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 128(R11)(R10*8)
+	PREFETCHT0 192(R11)(R10*8)
+	PREFETCHT0 256(R11)(R10*8)
+	PREFETCHT0 320(R11)(R10*8)
+	PREFETCHT0 384(R11)(R10*8)
+	PREFETCHT0 448(R11)(R10*8)
+	PREFETCHT0 480(R11)(R10*8)
+
+endif_34:
+	MOVL   (DI)(CX*4), R11
+	IMULQ  80(AX), R11
+	ADDQ   R8, R11
+	MOVL   (DX)(CX*4), R12
+	IMULQ  SI, R12
+	ADDQ   BX, R12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R13
+	CMPQ   R13, 72(SP)
+	JGE    strips_done_34
+
+strips_34:
+	VMOVUPS     (R12)(R13*8), Y2
+	VFMADD231PD (R11)(R13*8), Y2, Y0
+	VMOVUPS     32(R12)(R13*8), Y2
+	VFMADD231PD 32(R11)(R13*8), Y2, Y1
+	VMOVUPS     64(R12)(R13*8), Y2
+	VFMADD231PD 64(R11)(R13*8), Y2, Y0
+	VMOVUPS     96(R12)(R13*8), Y2
+	VFMADD231PD 96(R11)(R13*8), Y2, Y1
+	VMOVUPS     128(R12)(R13*8), Y2
+	VFMADD231PD 128(R11)(R13*8), Y2, Y0
+	VMOVUPS     160(R12)(R13*8), Y2
+	VFMADD231PD 160(R11)(R13*8), Y2, Y1
+	VMOVUPS     192(R12)(R13*8), Y2
+	VFMADD231PD 192(R11)(R13*8), Y2, Y0
+	VMOVUPS     224(R12)(R13*8), Y2
+	VFMADD231PD 224(R11)(R13*8), Y2, Y1
+	VMOVUPS     256(R12)(R13*8), Y2
+	VFMADD231PD 256(R11)(R13*8), Y2, Y0
+	VMOVUPS     288(R12)(R13*8), Y2
+	VFMADD231PD 288(R11)(R13*8), Y2, Y1
+	VMOVUPS     320(R12)(R13*8), Y2
+	VFMADD231PD 320(R11)(R13*8), Y2, Y0
+	VMOVUPS     352(R12)(R13*8), Y2
+	VFMADD231PD 352(R11)(R13*8), Y2, Y1
+	VMOVUPS     384(R12)(R13*8), Y2
+	VFMADD231PD 384(R11)(R13*8), Y2, Y0
+	VMOVUPS     416(R12)(R13*8), Y2
+	VFMADD231PD 416(R11)(R13*8), Y2, Y1
+	VMOVUPS     448(R12)(R13*8), Y2
+	VFMADD231PD 448(R11)(R13*8), Y2, Y0
+	VMOVUPS     480(R12)(R13*8), Y2
+	VFMADD231PD 480(R11)(R13*8), Y2, Y1
+	ADDQ        $+64, R13
+	CMPQ        R13, 72(SP)
+	JLT         strips_34
+
+strips_done_34:
+	VMOVUPS     (R12)(R10*8), Y2
+	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     32(R12)(R10*8), Y2
+	VFMADD231PD 32(R11)(R10*8), Y2, Y1
+	VMOVUPS     64(R12)(R10*8), Y2
+	VFMADD231PD 64(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(R12)(R10*8), Y2
+	VFMADD231PD 96(R11)(R10*8), Y2, Y1
+	VMOVUPS     128(R12)(R10*8), Y2
+	VFMADD231PD 128(R11)(R10*8), Y2, Y0
+	VMOVUPS     160(R12)(R10*8), Y2
+	VFMADD231PD 160(R11)(R10*8), Y2, Y1
+	VMOVUPS     192(R12)(R10*8), Y2
+	VFMADD231PD 192(R11)(R10*8), Y2, Y0
+	VMOVUPS     224(R12)(R10*8), Y2
+	VFMADD231PD 224(R11)(R10*8), Y2, Y1
+	VMOVUPS     256(R12)(R10*8), Y2
+	VFMADD231PD 256(R11)(R10*8), Y2, Y0
+	VMOVUPS     288(R12)(R10*8), Y2
+	VFMADD231PD 288(R11)(R10*8), Y2, Y1
+	VMOVUPS     320(R12)(R10*8), Y2
+	VFMADD231PD 320(R11)(R10*8), Y2, Y0
+	VMOVUPS     352(R12)(R10*8), Y2
+	VFMADD231PD 352(R11)(R10*8), Y2, Y1
+	VMOVUPS     384(R12)(R10*8), Y2
+	VFMADD231PD 384(R11)(R10*8), Y2, Y0
+	VMOVUPS     416(R12)(R10*8), Y2
+	VFMADD231PD 416(R11)(R10*8), Y2, Y1
+	VMOVUPS     448(R12)(R10*8), Y2
+	VFMADD231PD 448(R11)(R10*8), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  480(R11)(R10*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  480(R12)(R10*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
+	VADDPD      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges_17
+
+endif_32:
+endif_28:
+endif_20:
 endif_2:
-	MOVQ 2240(SP), R8
-	MOVQ 56(AX), R9
-	MOVQ 2248(SP), R10
-	LEAQ (R9)(R10*8), R9
-	MOVQ CX, R10
-	SUBQ 2248(SP), R10
-	MOVQ $+0, R11
-	MOVQ R10, R12
-	ADDQ $-4, R12
-	CMPQ R11, R12
+	MOVQ 2240(SP), R9
+	MOVQ 56(AX), R10
+	MOVQ 2248(SP), R11
+	LEAQ (R10)(R11*8), R10
+	MOVQ CX, R11
+	SUBQ 2248(SP), R11
+	MOVQ $+0, R12
+	MOVQ R11, R13
+	ADDQ $-4, R13
+	CMPQ R12, R13
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (R8), Y0
-	VMOVUPS     32(R8), Y1
+	VMOVUPS     (R9), Y0
+	VMOVUPS     32(R9), Y1
 	VUNPCKLPD   Y1, Y0, Y2
 	VUNPCKHPD   Y1, Y0, Y0
 	VADDPD      Y0, Y2, Y0
-	VMOVUPS     64(R8), Y1
-	VMOVUPS     96(R8), Y2
+	VMOVUPS     64(R9), Y1
+	VMOVUPS     96(R9), Y2
 	VUNPCKLPD   Y2, Y1, Y3
 	VUNPCKHPD   Y2, Y1, Y1
 	VADDPD      Y1, Y3, Y1
 	VPERM2F128  $0x20, Y1, Y0, Y2
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPD      Y0, Y2, Y0
-	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_19
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R9)(R11*8), Y1, Y0
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_35
+	VMOVUPS     (SP), Y1
+	VFMADD231PD (R10)(R12*8), Y1, Y0
 
-endif_19:
-	VMOVUPS Y0, (R9)(R11*8)
-	ADDQ    $+128, R8
-	ADDQ    $+4, R11
-	CMPQ    R11, R12
+endif_35:
+	VMOVUPS Y0, (R10)(R12*8)
+	ADDQ    $+128, R9
+	ADDQ    $+4, R12
+	CMPQ    R12, R13
 	JLE     sums
 
 sums_done:
-	CMPQ        R11, R10
-	JGE         endif_20
-	SUBQ        R11, R10
-	LEAQ        ones_then_zeros<>+32(SB), R12
-	MOVQ        R10, R13
-	SHLQ        $0x03, R13
-	SUBQ        R13, R12
-	VMOVUPS     (R12), Y0
-	VMOVUPS     (R8), Y1
-	VMOVUPS     32(R8), Y2
+	CMPQ        R12, R11
+	JGE         endif_36
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x03, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y0
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VUNPCKLPD   Y2, Y1, Y3
 	VUNPCKHPD   Y2, Y1, Y1
 	VADDPD      Y1, Y3, Y1
-	VMOVUPS     64(R8), Y2
-	VMOVUPS     96(R8), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VUNPCKLPD   Y3, Y2, Y4
 	VUNPCKHPD   Y3, Y2, Y2
 	VADDPD      Y2, Y4, Y2
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPD      Y1, Y3, Y1
-	VMULPD      (SP), Y1, Y1
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_21
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (R9)(R11*8), Y0, Y0
+	VMULPD      32(SP), Y1, Y1
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_37
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10)(R12*8), Y0, Y0
 	VFMADD231PD Y0, Y2, Y1
 
-endif_21:
-	LEAQ    (R9)(R11*8), R9
-	TESTQ   $+4, R10
-	JEQ     endif_22
-	VMOVUPS Y1, (R9)
+endif_37:
+	CMPQ    R11, $+4
+	JNE     else_17
+	VMOVUPS Y1, (R10)(R12*8)
+	JMP     endif_38
 
-endif_22:
-	TESTQ        $+2, R10
-	JEQ          endif_23
-	VMOVUPS      X1, (R9)
+else_17:
+	TESTQ        $+2, R11
+	JEQ          endif_39
+	VMOVUPS      X1, (R10)(R12*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+2, R12
 
-endif_23:
-	TESTQ  $+1, R10
-	JEQ    endif_24
-	VMOVSD X1, (R9)
+endif_39:
+	TESTQ  $+1, R11
+	JEQ    endif_40
+	VMOVSD X1, (R10)(R12*8)
 
-endif_24:
-	ADDQ $+128, R8
+endif_40:
+endif_38:
+	ADDQ $+128, R9
 
-endif_20:
+endif_36:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
@@ -8275,51 +11606,68 @@ TEXT ·sddmm_dot_select_f32_avx2(SB), $2264-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+31, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+7, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x02, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+31, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-32, R9
+	MOVQ $+31, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+7, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
-	LEAQ    191(SP), DX
-	ANDQ    $-64, DX
-	MOVQ    DX, 2240(SP)
+	LEAQ    191(SP), R9
+	ANDQ    $-64, R9
+	MOVQ    R9, 2240(SP)
+	CMPQ    CX, 8(AX)
+	JGE     batches_done
 
 batches:
 	MOVQ    CX, 2248(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2256(SP)
-	MOVQ    2240(SP), DX
-	MOVQ    72(SP), BX
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2256(SP)
+	MOVQ    2240(SP), R9
+	MOVQ    72(SP), R10
 	CMPQ    80(SP), $+16
 	JGT     else
 	CMPQ    80(SP), $+8
@@ -8330,71 +11678,68 @@ batches:
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_5
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (SI)(DI*4)
-	PREFETCHT0 64(SI)(DI*4)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	ADDQ       $+32, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips
 
 strips_done:
 endif_5:
-	MOVQ         (AX), SI
-	MOVL         (SI)(CX*4), SI
-	MOVQ         SI, DI
-	IMULQ        128(AX), DI
-	ADDQ         120(AX), DI
-	MOVQ         136(AX), R8
-	VPBROADCASTD (R8)(CX*4), Y0
-	IMULQ        80(AX), SI
-	ADDQ         72(AX), SI
-	MOVQ         24(AX), R8
-	MOVL         (R8)(CX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
+	MOVL         (DI)(CX*4), R11
+	MOVQ         R11, R12
+	IMULQ        128(AX), R12
+	ADDQ         120(AX), R12
+	MOVQ         136(AX), R13
+	VPBROADCASTD (R13)(CX*4), Y0
+	IMULQ        80(AX), R11
+	ADDQ         R8, R11
+	MOVL         (DX)(CX*4), R13
+	IMULQ        SI, R13
+	ADDQ         BX, R13
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R9
-	CMPQ         R9, 72(SP)
+	MOVQ         $+0, R14
+	CMPQ         R14, 72(SP)
 	JGE          strips_done_2
 
 strips_2:
-	VMOVUPS  (R8)(R9*4), Y3
-	VMULPS   (SI)(R9*4), Y3, Y3
-	VPCMPEQD (DI)(R9*4), Y0, Y4
+	VMOVUPS  (R13)(R14*4), Y3
+	VMULPS   (R11)(R14*4), Y3, Y3
+	VPCMPEQD (R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y1, Y3, Y1
-	VMOVUPS  32(R8)(R9*4), Y3
-	VMULPS   32(SI)(R9*4), Y3, Y3
-	VPCMPEQD 32(DI)(R9*4), Y0, Y4
+	VMOVUPS  32(R13)(R14*4), Y3
+	VMULPS   32(R11)(R14*4), Y3, Y3
+	VPCMPEQD 32(R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y2, Y3, Y2
-	VMOVUPS  64(R8)(R9*4), Y3
-	VMULPS   64(SI)(R9*4), Y3, Y3
-	VPCMPEQD 64(DI)(R9*4), Y0, Y4
+	VMOVUPS  64(R13)(R14*4), Y3
+	VMULPS   64(R11)(R14*4), Y3, Y3
+	VPCMPEQD 64(R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y1, Y3, Y1
-	VMOVUPS  96(R8)(R9*4), Y3
-	VMULPS   96(SI)(R9*4), Y3, Y3
-	VPCMPEQD 96(DI)(R9*4), Y0, Y4
+	VMOVUPS  96(R13)(R14*4), Y3
+	VMULPS   96(R11)(R14*4), Y3, Y3
+	VPCMPEQD 96(R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y2, Y3, Y2
-	ADDQ     $+32, R9
-	CMPQ     R9, 72(SP)
+	ADDQ     $+32, R14
+	CMPQ     R14, 72(SP)
 	JLT      strips_2
 
 strips_done_2:
 	VADDPS  Y2, Y1, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $+32, DX
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
 	ADDQ    $+1, CX
 	CMPQ    CX, 2256(SP)
 	JLT     edges
@@ -8404,83 +11749,80 @@ else_3:
 edges_2:
 	CMPQ  CX, 64(SP)
 	JGE   endif_6
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_3
 
 strips_3:
-	PREFETCHT0 (SI)(DI*4)
-	PREFETCHT0 64(SI)(DI*4)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	ADDQ       $+32, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_3
 
 strips_done_3:
-	PREFETCHT0 (SI)(BX*4)
+	PREFETCHT0 (R11)(R10*4)
 
 endif_6:
-	MOVQ         (AX), SI
-	MOVL         (SI)(CX*4), SI
-	MOVQ         SI, DI
-	IMULQ        128(AX), DI
-	ADDQ         120(AX), DI
-	MOVQ         136(AX), R8
-	VPBROADCASTD (R8)(CX*4), Y0
-	IMULQ        80(AX), SI
-	ADDQ         72(AX), SI
-	MOVQ         24(AX), R8
-	MOVL         (R8)(CX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
+	MOVL         (DI)(CX*4), R11
+	MOVQ         R11, R12
+	IMULQ        128(AX), R12
+	ADDQ         120(AX), R12
+	MOVQ         136(AX), R13
+	VPBROADCASTD (R13)(CX*4), Y0
+	IMULQ        80(AX), R11
+	ADDQ         R8, R11
+	MOVL         (DX)(CX*4), R13
+	IMULQ        SI, R13
+	ADDQ         BX, R13
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R9
-	CMPQ         R9, 72(SP)
+	MOVQ         $+0, R14
+	CMPQ         R14, 72(SP)
 	JGE          strips_done_4
 
 strips_4:
-	VMOVUPS  (R8)(R9*4), Y3
-	VMULPS   (SI)(R9*4), Y3, Y3
-	VPCMPEQD (DI)(R9*4), Y0, Y4
+	VMOVUPS  (R13)(R14*4), Y3
+	VMULPS   (R11)(R14*4), Y3, Y3
+	VPCMPEQD (R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y1, Y3, Y1
-	VMOVUPS  32(R8)(R9*4), Y3
-	VMULPS   32(SI)(R9*4), Y3, Y3
-	VPCMPEQD 32(DI)(R9*4), Y0, Y4
+	VMOVUPS  32(R13)(R14*4), Y3
+	VMULPS   32(R11)(R14*4), Y3, Y3
+	VPCMPEQD 32(R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y2, Y3, Y2
-	VMOVUPS  64(R8)(R9*4), Y3
-	VMULPS   64(SI)(R9*4), Y3, Y3
-	VPCMPEQD 64(DI)(R9*4), Y0, Y4
+	VMOVUPS  64(R13)(R14*4), Y3
+	VMULPS   64(R11)(R14*4), Y3, Y3
+	VPCMPEQD 64(R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y1, Y3, Y1
-	VMOVUPS  96(R8)(R9*4), Y3
-	VMULPS   96(SI)(R9*4), Y3, Y3
-	VPCMPEQD 96(DI)(R9*4), Y0, Y4
+	VMOVUPS  96(R13)(R14*4), Y3
+	VMULPS   96(R11)(R14*4), Y3, Y3
+	VPCMPEQD 96(R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y2, Y3, Y2
-	ADDQ     $+32, R9
-	CMPQ     R9, 72(SP)
+	ADDQ     $+32, R14
+	CMPQ     R14, 72(SP)
 	JLT      strips_4
 
 strips_done_4:
 	VMOVUPS    96(SP), Y3
-	VMASKMOVPS (SI)(BX*4), Y3, Y3
+	VMASKMOVPS (R11)(R10*4), Y3, Y3
 	VMOVUPS    96(SP), Y4
-	VMASKMOVPS (R8)(BX*4), Y4, Y4
+	VMASKMOVPS (R13)(R10*4), Y4, Y4
 	VMULPS     Y4, Y3, Y3
 	VMOVUPS    96(SP), Y4
-	VMASKMOVPS (DI)(BX*4), Y4, Y4
+	VMASKMOVPS (R12)(R10*4), Y4, Y4
 	VPCMPEQD   Y4, Y0, Y0
 	VANDPS     Y3, Y0, Y0
 	VADDPS     Y1, Y0, Y1
 	VADDPS     Y2, Y1, Y0
-	VMOVUPS    Y0, (DX)
-	ADDQ       $+32, DX
+	VMOVUPS    Y0, (R9)
+	ADDQ       $+32, R9
 	ADDQ       $+1, CX
 	CMPQ       CX, 2256(SP)
 	JLT        edges_2
@@ -8492,89 +11834,86 @@ else_2:
 edges_3:
 	CMPQ  CX, 64(SP)
 	JGE   endif_7
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_5
 
 strips_5:
-	PREFETCHT0 (SI)(DI*4)
-	PREFETCHT0 64(SI)(DI*4)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	ADDQ       $+32, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_5
 
 strips_done_5:
-	PREFETCHT0 (SI)(BX*4)
-	PREFETCHT0 32(SI)(BX*4)
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 32(R11)(R10*4)
 
 endif_7:
-	MOVQ         (AX), SI
-	MOVL         (SI)(CX*4), SI
-	MOVQ         SI, DI
-	IMULQ        128(AX), DI
-	ADDQ         120(AX), DI
-	MOVQ         136(AX), R8
-	VPBROADCASTD (R8)(CX*4), Y0
-	IMULQ        80(AX), SI
-	ADDQ         72(AX), SI
-	MOVQ         24(AX), R8
-	MOVL         (R8)(CX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
+	MOVL         (DI)(CX*4), R11
+	MOVQ         R11, R12
+	IMULQ        128(AX), R12
+	ADDQ         120(AX), R12
+	MOVQ         136(AX), R13
+	VPBROADCASTD (R13)(CX*4), Y0
+	IMULQ        80(AX), R11
+	ADDQ         R8, R11
+	MOVL         (DX)(CX*4), R13
+	IMULQ        SI, R13
+	ADDQ         BX, R13
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R9
-	CMPQ         R9, 72(SP)
+	MOVQ         $+0, R14
+	CMPQ         R14, 72(SP)
 	JGE          strips_done_6
 
 strips_6:
-	VMOVUPS  (R8)(R9*4), Y3
-	VMULPS   (SI)(R9*4), Y3, Y3
-	VPCMPEQD (DI)(R9*4), Y0, Y4
+	VMOVUPS  (R13)(R14*4), Y3
+	VMULPS   (R11)(R14*4), Y3, Y3
+	VPCMPEQD (R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y1, Y3, Y1
-	VMOVUPS  32(R8)(R9*4), Y3
-	VMULPS   32(SI)(R9*4), Y3, Y3
-	VPCMPEQD 32(DI)(R9*4), Y0, Y4
+	VMOVUPS  32(R13)(R14*4), Y3
+	VMULPS   32(R11)(R14*4), Y3, Y3
+	VPCMPEQD 32(R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y2, Y3, Y2
-	VMOVUPS  64(R8)(R9*4), Y3
-	VMULPS   64(SI)(R9*4), Y3, Y3
-	VPCMPEQD 64(DI)(R9*4), Y0, Y4
+	VMOVUPS  64(R13)(R14*4), Y3
+	VMULPS   64(R11)(R14*4), Y3, Y3
+	VPCMPEQD 64(R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y1, Y3, Y1
-	VMOVUPS  96(R8)(R9*4), Y3
-	VMULPS   96(SI)(R9*4), Y3, Y3
-	VPCMPEQD 96(DI)(R9*4), Y0, Y4
+	VMOVUPS  96(R13)(R14*4), Y3
+	VMULPS   96(R11)(R14*4), Y3, Y3
+	VPCMPEQD 96(R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y2, Y3, Y2
-	ADDQ     $+32, R9
-	CMPQ     R9, 72(SP)
+	ADDQ     $+32, R14
+	CMPQ     R14, 72(SP)
 	JLT      strips_6
 
 strips_done_6:
-	VMOVUPS    (R8)(BX*4), Y3
-	VMULPS     (SI)(BX*4), Y3, Y3
-	VPCMPEQD   (DI)(BX*4), Y0, Y4
+	VMOVUPS    (R13)(R10*4), Y3
+	VMULPS     (R11)(R10*4), Y3, Y3
+	VPCMPEQD   (R12)(R10*4), Y0, Y4
 	VANDPS     Y3, Y4, Y3
 	VADDPS     Y1, Y3, Y1
 	VMOVUPS    96(SP), Y3
-	VMASKMOVPS 32(SI)(BX*4), Y3, Y3
+	VMASKMOVPS 32(R11)(R10*4), Y3, Y3
 	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 32(R8)(BX*4), Y4, Y4
+	VMASKMOVPS 32(R13)(R10*4), Y4, Y4
 	VMULPS     Y4, Y3, Y3
 	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 32(DI)(BX*4), Y4, Y4
+	VMASKMOVPS 32(R12)(R10*4), Y4, Y4
 	VPCMPEQD   Y4, Y0, Y0
 	VANDPS     Y3, Y0, Y0
 	VADDPS     Y2, Y0, Y2
 	VADDPS     Y2, Y1, Y0
-	VMOVUPS    Y0, (DX)
-	ADDQ       $+32, DX
+	VMOVUPS    Y0, (R9)
+	ADDQ       $+32, R9
 	ADDQ       $+1, CX
 	CMPQ       CX, 2256(SP)
 	JLT        edges_3
@@ -8589,95 +11928,92 @@ else:
 edges_4:
 	CMPQ  CX, 64(SP)
 	JGE   endif_9
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_7
 
 strips_7:
-	PREFETCHT0 (SI)(DI*4)
-	PREFETCHT0 64(SI)(DI*4)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	ADDQ       $+32, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_7
 
 strips_done_7:
-	PREFETCHT0 (SI)(BX*4)
-	PREFETCHT0 64(SI)(BX*4)
-	PREFETCHT0 64(SI)(BX*4)
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
 
 endif_9:
-	MOVQ         (AX), SI
-	MOVL         (SI)(CX*4), SI
-	MOVQ         SI, DI
-	IMULQ        128(AX), DI
-	ADDQ         120(AX), DI
-	MOVQ         136(AX), R8
-	VPBROADCASTD (R8)(CX*4), Y0
-	IMULQ        80(AX), SI
-	ADDQ         72(AX), SI
-	MOVQ         24(AX), R8
-	MOVL         (R8)(CX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
+	MOVL         (DI)(CX*4), R11
+	MOVQ         R11, R12
+	IMULQ        128(AX), R12
+	ADDQ         120(AX), R12
+	MOVQ         136(AX), R13
+	VPBROADCASTD (R13)(CX*4), Y0
+	IMULQ        80(AX), R11
+	ADDQ         R8, R11
+	MOVL         (DX)(CX*4), R13
+	IMULQ        SI, R13
+	ADDQ         BX, R13
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R9
-	CMPQ         R9, 72(SP)
+	MOVQ         $+0, R14
+	CMPQ         R14, 72(SP)
 	JGE          strips_done_8
 
 strips_8:
-	VMOVUPS  (R8)(R9*4), Y3
-	VMULPS   (SI)(R9*4), Y3, Y3
-	VPCMPEQD (DI)(R9*4), Y0, Y4
+	VMOVUPS  (R13)(R14*4), Y3
+	VMULPS   (R11)(R14*4), Y3, Y3
+	VPCMPEQD (R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y1, Y3, Y1
-	VMOVUPS  32(R8)(R9*4), Y3
-	VMULPS   32(SI)(R9*4), Y3, Y3
-	VPCMPEQD 32(DI)(R9*4), Y0, Y4
+	VMOVUPS  32(R13)(R14*4), Y3
+	VMULPS   32(R11)(R14*4), Y3, Y3
+	VPCMPEQD 32(R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y2, Y3, Y2
-	VMOVUPS  64(R8)(R9*4), Y3
-	VMULPS   64(SI)(R9*4), Y3, Y3
-	VPCMPEQD 64(DI)(R9*4), Y0, Y4
+	VMOVUPS  64(R13)(R14*4), Y3
+	VMULPS   64(R11)(R14*4), Y3, Y3
+	VPCMPEQD 64(R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y1, Y3, Y1
-	VMOVUPS  96(R8)(R9*4), Y3
-	VMULPS   96(SI)(R9*4), Y3, Y3
-	VPCMPEQD 96(DI)(R9*4), Y0, Y4
+	VMOVUPS  96(R13)(R14*4), Y3
+	VMULPS   96(R11)(R14*4), Y3, Y3
+	VPCMPEQD 96(R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y2, Y3, Y2
-	ADDQ     $+32, R9
-	CMPQ     R9, 72(SP)
+	ADDQ     $+32, R14
+	CMPQ     R14, 72(SP)
 	JLT      strips_8
 
 strips_done_8:
-	VMOVUPS    (R8)(BX*4), Y3
-	VMULPS     (SI)(BX*4), Y3, Y3
-	VPCMPEQD   (DI)(BX*4), Y0, Y4
+	VMOVUPS    (R13)(R10*4), Y3
+	VMULPS     (R11)(R10*4), Y3, Y3
+	VPCMPEQD   (R12)(R10*4), Y0, Y4
 	VANDPS     Y3, Y4, Y3
 	VADDPS     Y1, Y3, Y1
-	VMOVUPS    32(R8)(BX*4), Y3
-	VMULPS     32(SI)(BX*4), Y3, Y3
-	VPCMPEQD   32(DI)(BX*4), Y0, Y4
+	VMOVUPS    32(R13)(R10*4), Y3
+	VMULPS     32(R11)(R10*4), Y3, Y3
+	VPCMPEQD   32(R12)(R10*4), Y0, Y4
 	VANDPS     Y3, Y4, Y3
 	VADDPS     Y2, Y3, Y2
 	VMOVUPS    96(SP), Y3
-	VMASKMOVPS 64(SI)(BX*4), Y3, Y3
+	VMASKMOVPS 64(R11)(R10*4), Y3, Y3
 	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 64(R8)(BX*4), Y4, Y4
+	VMASKMOVPS 64(R13)(R10*4), Y4, Y4
 	VMULPS     Y4, Y3, Y3
 	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 64(DI)(BX*4), Y4, Y4
+	VMASKMOVPS 64(R12)(R10*4), Y4, Y4
 	VPCMPEQD   Y4, Y0, Y0
 	VANDPS     Y3, Y0, Y0
 	VADDPS     Y1, Y0, Y1
 	VADDPS     Y2, Y1, Y0
-	VMOVUPS    Y0, (DX)
-	ADDQ       $+32, DX
+	VMOVUPS    Y0, (R9)
+	ADDQ       $+32, R9
 	ADDQ       $+1, CX
 	CMPQ       CX, 2256(SP)
 	JLT        edges_4
@@ -8687,142 +12023,139 @@ else_4:
 edges_5:
 	CMPQ  CX, 64(SP)
 	JGE   endif_10
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_9
 
 strips_9:
-	PREFETCHT0 (SI)(DI*4)
-	PREFETCHT0 64(SI)(DI*4)
-	ADDQ       $+32, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	ADDQ       $+32, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_9
 
 strips_done_9:
-	PREFETCHT0 (SI)(BX*4)
-	PREFETCHT0 64(SI)(BX*4)
-	PREFETCHT0 96(SI)(BX*4)
+	PREFETCHT0 (R11)(R10*4)
+	PREFETCHT0 64(R11)(R10*4)
+	PREFETCHT0 96(R11)(R10*4)
 
 endif_10:
-	MOVQ         (AX), SI
-	MOVL         (SI)(CX*4), SI
-	MOVQ         SI, DI
-	IMULQ        128(AX), DI
-	ADDQ         120(AX), DI
-	MOVQ         136(AX), R8
-	VPBROADCASTD (R8)(CX*4), Y0
-	IMULQ        80(AX), SI
-	ADDQ         72(AX), SI
-	MOVQ         24(AX), R8
-	MOVL         (R8)(CX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
+	MOVL         (DI)(CX*4), R11
+	MOVQ         R11, R12
+	IMULQ        128(AX), R12
+	ADDQ         120(AX), R12
+	MOVQ         136(AX), R13
+	VPBROADCASTD (R13)(CX*4), Y0
+	IMULQ        80(AX), R11
+	ADDQ         R8, R11
+	MOVL         (DX)(CX*4), R13
+	IMULQ        SI, R13
+	ADDQ         BX, R13
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R9
-	CMPQ         R9, 72(SP)
+	MOVQ         $+0, R14
+	CMPQ         R14, 72(SP)
 	JGE          strips_done_10
 
 strips_10:
-	VMOVUPS  (R8)(R9*4), Y3
-	VMULPS   (SI)(R9*4), Y3, Y3
-	VPCMPEQD (DI)(R9*4), Y0, Y4
+	VMOVUPS  (R13)(R14*4), Y3
+	VMULPS   (R11)(R14*4), Y3, Y3
+	VPCMPEQD (R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y1, Y3, Y1
-	VMOVUPS  32(R8)(R9*4), Y3
-	VMULPS   32(SI)(R9*4), Y3, Y3
-	VPCMPEQD 32(DI)(R9*4), Y0, Y4
+	VMOVUPS  32(R13)(R14*4), Y3
+	VMULPS   32(R11)(R14*4), Y3, Y3
+	VPCMPEQD 32(R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y2, Y3, Y2
-	VMOVUPS  64(R8)(R9*4), Y3
-	VMULPS   64(SI)(R9*4), Y3, Y3
-	VPCMPEQD 64(DI)(R9*4), Y0, Y4
+	VMOVUPS  64(R13)(R14*4), Y3
+	VMULPS   64(R11)(R14*4), Y3, Y3
+	VPCMPEQD 64(R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y1, Y3, Y1
-	VMOVUPS  96(R8)(R9*4), Y3
-	VMULPS   96(SI)(R9*4), Y3, Y3
-	VPCMPEQD 96(DI)(R9*4), Y0, Y4
+	VMOVUPS  96(R13)(R14*4), Y3
+	VMULPS   96(R11)(R14*4), Y3, Y3
+	VPCMPEQD 96(R12)(R14*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y2, Y3, Y2
-	ADDQ     $+32, R9
-	CMPQ     R9, 72(SP)
+	ADDQ     $+32, R14
+	CMPQ     R14, 72(SP)
 	JLT      strips_10
 
 strips_done_10:
-	VMOVUPS    (R8)(BX*4), Y3
-	VMULPS     (SI)(BX*4), Y3, Y3
-	VPCMPEQD   (DI)(BX*4), Y0, Y4
+	VMOVUPS    (R13)(R10*4), Y3
+	VMULPS     (R11)(R10*4), Y3, Y3
+	VPCMPEQD   (R12)(R10*4), Y0, Y4
 	VANDPS     Y3, Y4, Y3
 	VADDPS     Y1, Y3, Y1
-	VMOVUPS    32(R8)(BX*4), Y3
-	VMULPS     32(SI)(BX*4), Y3, Y3
-	VPCMPEQD   32(DI)(BX*4), Y0, Y4
+	VMOVUPS    32(R13)(R10*4), Y3
+	VMULPS     32(R11)(R10*4), Y3, Y3
+	VPCMPEQD   32(R12)(R10*4), Y0, Y4
 	VANDPS     Y3, Y4, Y3
 	VADDPS     Y2, Y3, Y2
-	VMOVUPS    64(R8)(BX*4), Y3
-	VMULPS     64(SI)(BX*4), Y3, Y3
-	VPCMPEQD   64(DI)(BX*4), Y0, Y4
+	VMOVUPS    64(R13)(R10*4), Y3
+	VMULPS     64(R11)(R10*4), Y3, Y3
+	VPCMPEQD   64(R12)(R10*4), Y0, Y4
 	VANDPS     Y3, Y4, Y3
 	VADDPS     Y1, Y3, Y1
 	VMOVUPS    96(SP), Y3
-	VMASKMOVPS 96(SI)(BX*4), Y3, Y3
+	VMASKMOVPS 96(R11)(R10*4), Y3, Y3
 	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 96(R8)(BX*4), Y4, Y4
+	VMASKMOVPS 96(R13)(R10*4), Y4, Y4
 	VMULPS     Y4, Y3, Y3
 	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 96(DI)(BX*4), Y4, Y4
+	VMASKMOVPS 96(R12)(R10*4), Y4, Y4
 	VPCMPEQD   Y4, Y0, Y0
 	VANDPS     Y3, Y0, Y0
 	VADDPS     Y2, Y0, Y2
 	VADDPS     Y2, Y1, Y0
-	VMOVUPS    Y0, (DX)
-	ADDQ       $+32, DX
+	VMOVUPS    Y0, (R9)
+	ADDQ       $+32, R9
 	ADDQ       $+1, CX
 	CMPQ       CX, 2256(SP)
 	JLT        edges_5
 
 endif_8:
 endif_2:
-	MOVQ 2240(SP), DX
-	MOVQ 56(AX), BX
-	MOVQ 2248(SP), SI
-	LEAQ (BX)(SI*4), BX
-	MOVQ CX, SI
-	SUBQ 2248(SP), SI
-	MOVQ $+0, DI
-	MOVQ SI, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+	MOVQ 2240(SP), R9
+	MOVQ 56(AX), R10
+	MOVQ 2248(SP), R11
+	LEAQ (R10)(R11*4), R10
+	MOVQ CX, R11
+	SUBQ 2248(SP), R11
+	MOVQ $+0, R12
+	MOVQ R11, R13
+	ADDQ $-8, R13
+	CMPQ R12, R13
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R9), Y0
+	VMOVUPS     32(R9), Y1
 	VMOVSLDUP   Y1, Y2
 	VBLENDPS    $0xaa, Y2, Y0, Y2
 	VMOVSHDUP   Y0, Y0
 	VBLENDPS    $0xaa, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R9), Y1
+	VMOVUPS     96(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(DX), Y2
-	VMOVUPS     160(DX), Y3
+	VMOVUPS     128(R9), Y2
+	VMOVUPS     160(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(DX), Y3
-	VMOVUPS     224(DX), Y4
+	VMOVUPS     192(R9), Y3
+	VMOVUPS     224(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
@@ -8837,52 +12170,52 @@ sums:
 	VPERM2F128  $0x20, Y1, Y0, Y2
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPS      Y0, Y2, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (BX)(DI*4), Y1, Y0
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R10)(R12*4), Y1, Y0
 
 endif_11:
-	VMOVUPS Y0, (BX)(DI*4)
-	ADDQ    $+256, DX
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R12, R11
 	JGE         endif_12
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x02, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y0
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
 	VBLENDPS    $0xaa, Y3, Y1, Y3
 	VMOVSHDUP   Y1, Y1
 	VBLENDPS    $0xaa, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VMOVSLDUP   Y3, Y4
 	VBLENDPS    $0xaa, Y4, Y2, Y4
 	VMOVSHDUP   Y2, Y2
 	VBLENDPS    $0xaa, Y3, Y2, Y2
 	VADDPS      Y2, Y4, Y2
-	VMOVUPS     128(DX), Y3
-	VMOVUPS     160(DX), Y4
+	VMOVUPS     128(R9), Y3
+	VMOVUPS     160(R9), Y4
 	VMOVSLDUP   Y4, Y5
 	VBLENDPS    $0xaa, Y5, Y3, Y5
 	VMOVSHDUP   Y3, Y3
 	VBLENDPS    $0xaa, Y4, Y3, Y3
 	VADDPS      Y3, Y5, Y3
-	VMOVUPS     192(DX), Y4
-	VMOVUPS     224(DX), Y5
+	VMOVUPS     192(R9), Y4
+	VMOVUPS     224(R9), Y5
 	VMOVSLDUP   Y5, Y6
 	VBLENDPS    $0xaa, Y6, Y4, Y6
 	VMOVSHDUP   Y4, Y4
@@ -8897,45 +12230,48 @@ sums_done:
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	VMULPS      32(SP), Y1, Y1
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_13
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*4), Y0, Y0
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
 endif_13:
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, SI
-	JEQ     endif_14
-	VMOVUPS Y1, (BX)
+	CMPQ    R11, $+8
+	JNE     else_5
+	VMOVUPS Y1, (R10)(R12*4)
+	JMP     endif_14
 
-endif_14:
-	TESTQ        $+4, SI
+else_5:
+	TESTQ        $+4, R11
 	JEQ          endif_15
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R12
 
 endif_15:
-	TESTQ   $+2, SI
+	TESTQ   $+2, R11
 	JEQ     endif_16
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R12
 
 endif_16:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R11
 	JEQ    endif_17
-	VMOVSS X1, (BX)
+	VMOVSS X1, (R10)(R12*4)
 
 endif_17:
-	ADDQ $+256, DX
+endif_14:
+	ADDQ $+256, R9
 
 endif_12:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
@@ -8945,49 +12281,66 @@ TEXT ·sddmm_dot_select_f64_avx2(SB), $2264-8
 	// Dst[e] = Alpha·dot(X[Row[e]], Y[Col[e]]) + Beta·Dst[e], where Arg names the edge
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 112(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-20, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+15, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+3, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x03, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-16, R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+3, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x03, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
-	LEAQ    191(SP), DX
-	ANDQ    $-64, DX
-	MOVQ    DX, 2240(SP)
+	LEAQ    191(SP), R9
+	ANDQ    $-64, R9
+	MOVQ    R9, 2240(SP)
+	CMPQ    CX, 8(AX)
+	JGE     batches_done
 
 batches:
 	MOVQ    CX, 2248(SP)
-	MOVQ    CX, DX
-	ADDQ    $+64, DX
-	MOVQ    8(AX), BX
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, 2256(SP)
-	MOVQ    2240(SP), DX
-	MOVQ    72(SP), BX
+	MOVQ    CX, R9
+	ADDQ    $+64, R9
+	MOVQ    8(AX), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    R9, 2256(SP)
+	MOVQ    2240(SP), R9
+	MOVQ    72(SP), R10
 	CMPQ    80(SP), $+8
 	JGT     else
 	CMPQ    80(SP), $+4
@@ -8998,76 +12351,73 @@ batches:
 edges:
 	CMPQ  CX, 64(SP)
 	JGE   endif_5
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (SI)(DI*8)
-	PREFETCHT0 64(SI)(DI*8)
-	ADDQ       $+16, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	ADDQ       $+16, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips
 
 strips_done:
 endif_5:
-	MOVQ         (AX), SI
-	MOVL         (SI)(CX*4), SI
-	MOVQ         SI, DI
-	IMULQ        128(AX), DI
-	ADDQ         120(AX), DI
-	MOVQ         136(AX), R8
-	VPBROADCASTD (R8)(CX*4), Y0
+	MOVL         (DI)(CX*4), R11
+	MOVQ         R11, R12
+	IMULQ        128(AX), R12
+	ADDQ         120(AX), R12
+	MOVQ         136(AX), R13
+	VPBROADCASTD (R13)(CX*4), Y0
 	VPSRLQ       $0x20, Y0, Y0
-	IMULQ        80(AX), SI
-	ADDQ         72(AX), SI
-	MOVQ         24(AX), R8
-	MOVL         (R8)(CX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
+	IMULQ        80(AX), R11
+	ADDQ         R8, R11
+	MOVL         (DX)(CX*4), R13
+	IMULQ        SI, R13
+	ADDQ         BX, R13
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R9
-	CMPQ         R9, 72(SP)
+	MOVQ         $+0, R14
+	CMPQ         R14, 72(SP)
 	JGE          strips_done_2
 
 strips_2:
-	VMOVUPS   (R8)(R9*8), Y3
-	VMULPD    (SI)(R9*8), Y3, Y3
-	VPMOVZXDQ (DI)(R9*4), Y4
+	VMOVUPS   (R13)(R14*8), Y3
+	VMULPD    (R11)(R14*8), Y3, Y3
+	VPMOVZXDQ (R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y1, Y3, Y1
-	VMOVUPS   32(R8)(R9*8), Y3
-	VMULPD    32(SI)(R9*8), Y3, Y3
-	VPMOVZXDQ 16(DI)(R9*4), Y4
+	VMOVUPS   32(R13)(R14*8), Y3
+	VMULPD    32(R11)(R14*8), Y3, Y3
+	VPMOVZXDQ 16(R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y2, Y3, Y2
-	VMOVUPS   64(R8)(R9*8), Y3
-	VMULPD    64(SI)(R9*8), Y3, Y3
-	VPMOVZXDQ 32(DI)(R9*4), Y4
+	VMOVUPS   64(R13)(R14*8), Y3
+	VMULPD    64(R11)(R14*8), Y3, Y3
+	VPMOVZXDQ 32(R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y1, Y3, Y1
-	VMOVUPS   96(R8)(R9*8), Y3
-	VMULPD    96(SI)(R9*8), Y3, Y3
-	VPMOVZXDQ 48(DI)(R9*4), Y4
+	VMOVUPS   96(R13)(R14*8), Y3
+	VMULPD    96(R11)(R14*8), Y3, Y3
+	VPMOVZXDQ 48(R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y2, Y3, Y2
-	ADDQ      $+16, R9
-	CMPQ      R9, 72(SP)
+	ADDQ      $+16, R14
+	CMPQ      R14, 72(SP)
 	JLT       strips_2
 
 strips_done_2:
 	VADDPD  Y2, Y1, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $+32, DX
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
 	ADDQ    $+1, CX
 	CMPQ    CX, 2256(SP)
 	JLT     edges
@@ -9077,98 +12427,95 @@ else_3:
 edges_2:
 	CMPQ  CX, 64(SP)
 	JGE   endif_6
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_3
 
 strips_3:
-	PREFETCHT0 (SI)(DI*8)
-	PREFETCHT0 64(SI)(DI*8)
-	ADDQ       $+16, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	ADDQ       $+16, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_3
 
 strips_done_3:
-	PREFETCHT0 (SI)(BX*8)
+	PREFETCHT0 (R11)(R10*8)
 
 endif_6:
-	MOVQ         (AX), SI
-	MOVL         (SI)(CX*4), SI
-	MOVQ         SI, DI
-	IMULQ        128(AX), DI
-	ADDQ         120(AX), DI
-	MOVQ         136(AX), R8
-	VPBROADCASTD (R8)(CX*4), Y0
+	MOVL         (DI)(CX*4), R11
+	MOVQ         R11, R12
+	IMULQ        128(AX), R12
+	ADDQ         120(AX), R12
+	MOVQ         136(AX), R13
+	VPBROADCASTD (R13)(CX*4), Y0
 	VPSRLQ       $0x20, Y0, Y0
-	IMULQ        80(AX), SI
-	ADDQ         72(AX), SI
-	MOVQ         24(AX), R8
-	MOVL         (R8)(CX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
+	IMULQ        80(AX), R11
+	ADDQ         R8, R11
+	MOVL         (DX)(CX*4), R13
+	IMULQ        SI, R13
+	ADDQ         BX, R13
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R9
-	CMPQ         R9, 72(SP)
+	MOVQ         $+0, R14
+	CMPQ         R14, 72(SP)
 	JGE          strips_done_4
 
 strips_4:
-	VMOVUPS   (R8)(R9*8), Y3
-	VMULPD    (SI)(R9*8), Y3, Y3
-	VPMOVZXDQ (DI)(R9*4), Y4
+	VMOVUPS   (R13)(R14*8), Y3
+	VMULPD    (R11)(R14*8), Y3, Y3
+	VPMOVZXDQ (R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y1, Y3, Y1
-	VMOVUPS   32(R8)(R9*8), Y3
-	VMULPD    32(SI)(R9*8), Y3, Y3
-	VPMOVZXDQ 16(DI)(R9*4), Y4
+	VMOVUPS   32(R13)(R14*8), Y3
+	VMULPD    32(R11)(R14*8), Y3, Y3
+	VPMOVZXDQ 16(R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y2, Y3, Y2
-	VMOVUPS   64(R8)(R9*8), Y3
-	VMULPD    64(SI)(R9*8), Y3, Y3
-	VPMOVZXDQ 32(DI)(R9*4), Y4
+	VMOVUPS   64(R13)(R14*8), Y3
+	VMULPD    64(R11)(R14*8), Y3, Y3
+	VPMOVZXDQ 32(R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y1, Y3, Y1
-	VMOVUPS   96(R8)(R9*8), Y3
-	VMULPD    96(SI)(R9*8), Y3, Y3
-	VPMOVZXDQ 48(DI)(R9*4), Y4
+	VMOVUPS   96(R13)(R14*8), Y3
+	VMULPD    96(R11)(R14*8), Y3, Y3
+	VPMOVZXDQ 48(R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y2, Y3, Y2
-	ADDQ      $+16, R9
-	CMPQ      R9, 72(SP)
+	ADDQ      $+16, R14
+	CMPQ      R14, 72(SP)
 	JLT       strips_4
 
 strips_done_4:
 	VMOVUPS    96(SP), Y3
-	VMASKMOVPS (SI)(BX*8), Y3, Y3
+	VMASKMOVPS (R11)(R10*8), Y3, Y3
 	VMOVUPS    96(SP), Y4
-	VMASKMOVPS (R8)(BX*8), Y4, Y4
+	VMASKMOVPS (R13)(R10*8), Y4, Y4
 	VMULPD     Y4, Y3, Y3
-	LEAQ       (DI)(BX*4), SI
+	LEAQ       (R12)(R10*4), R11
 	VXORPS     X4, X4, X4
 	TESTQ      $+1, 88(SP)
 	JEQ        endif_7
-	MOVQ       88(SP), DI
-	ANDQ       $-2, DI
-	VPINSRD    $0x00, (SI)(DI*4), X4, X4
+	MOVQ       88(SP), R12
+	ANDQ       $-2, R12
+	VPINSRD    $0x00, (R11)(R12*4), X4, X4
 
 endif_7:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (SI), X4, X4
+	VPINSRQ $0x00, (R11), X4, X4
 
 endif_8:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_9
-	VMOVUPS (SI), X4
+	VMOVUPS (R11), X4
 
 endif_9:
 	VPMOVZXDQ X4, Y4
@@ -9176,8 +12523,8 @@ endif_9:
 	VANDPS    Y3, Y0, Y0
 	VADDPD    Y1, Y0, Y1
 	VADDPD    Y2, Y1, Y0
-	VMOVUPS   Y0, (DX)
-	ADDQ      $+32, DX
+	VMOVUPS   Y0, (R9)
+	ADDQ      $+32, R9
 	ADDQ      $+1, CX
 	CMPQ      CX, 2256(SP)
 	JLT       edges_2
@@ -9189,105 +12536,102 @@ else_2:
 edges_3:
 	CMPQ  CX, 64(SP)
 	JGE   endif_10
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_5
 
 strips_5:
-	PREFETCHT0 (SI)(DI*8)
-	PREFETCHT0 64(SI)(DI*8)
-	ADDQ       $+16, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	ADDQ       $+16, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_5
 
 strips_done_5:
-	PREFETCHT0 (SI)(BX*8)
-	PREFETCHT0 32(SI)(BX*8)
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 32(R11)(R10*8)
 
 endif_10:
-	MOVQ         (AX), SI
-	MOVL         (SI)(CX*4), SI
-	MOVQ         SI, DI
-	IMULQ        128(AX), DI
-	ADDQ         120(AX), DI
-	MOVQ         136(AX), R8
-	VPBROADCASTD (R8)(CX*4), Y0
+	MOVL         (DI)(CX*4), R11
+	MOVQ         R11, R12
+	IMULQ        128(AX), R12
+	ADDQ         120(AX), R12
+	MOVQ         136(AX), R13
+	VPBROADCASTD (R13)(CX*4), Y0
 	VPSRLQ       $0x20, Y0, Y0
-	IMULQ        80(AX), SI
-	ADDQ         72(AX), SI
-	MOVQ         24(AX), R8
-	MOVL         (R8)(CX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
+	IMULQ        80(AX), R11
+	ADDQ         R8, R11
+	MOVL         (DX)(CX*4), R13
+	IMULQ        SI, R13
+	ADDQ         BX, R13
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R9
-	CMPQ         R9, 72(SP)
+	MOVQ         $+0, R14
+	CMPQ         R14, 72(SP)
 	JGE          strips_done_6
 
 strips_6:
-	VMOVUPS   (R8)(R9*8), Y3
-	VMULPD    (SI)(R9*8), Y3, Y3
-	VPMOVZXDQ (DI)(R9*4), Y4
+	VMOVUPS   (R13)(R14*8), Y3
+	VMULPD    (R11)(R14*8), Y3, Y3
+	VPMOVZXDQ (R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y1, Y3, Y1
-	VMOVUPS   32(R8)(R9*8), Y3
-	VMULPD    32(SI)(R9*8), Y3, Y3
-	VPMOVZXDQ 16(DI)(R9*4), Y4
+	VMOVUPS   32(R13)(R14*8), Y3
+	VMULPD    32(R11)(R14*8), Y3, Y3
+	VPMOVZXDQ 16(R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y2, Y3, Y2
-	VMOVUPS   64(R8)(R9*8), Y3
-	VMULPD    64(SI)(R9*8), Y3, Y3
-	VPMOVZXDQ 32(DI)(R9*4), Y4
+	VMOVUPS   64(R13)(R14*8), Y3
+	VMULPD    64(R11)(R14*8), Y3, Y3
+	VPMOVZXDQ 32(R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y1, Y3, Y1
-	VMOVUPS   96(R8)(R9*8), Y3
-	VMULPD    96(SI)(R9*8), Y3, Y3
-	VPMOVZXDQ 48(DI)(R9*4), Y4
+	VMOVUPS   96(R13)(R14*8), Y3
+	VMULPD    96(R11)(R14*8), Y3, Y3
+	VPMOVZXDQ 48(R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y2, Y3, Y2
-	ADDQ      $+16, R9
-	CMPQ      R9, 72(SP)
+	ADDQ      $+16, R14
+	CMPQ      R14, 72(SP)
 	JLT       strips_6
 
 strips_done_6:
-	VMOVUPS    (R8)(BX*8), Y3
-	VMULPD     (SI)(BX*8), Y3, Y3
-	VPMOVZXDQ  (DI)(BX*4), Y4
+	VMOVUPS    (R13)(R10*8), Y3
+	VMULPD     (R11)(R10*8), Y3, Y3
+	VPMOVZXDQ  (R12)(R10*4), Y4
 	VPCMPEQQ   Y4, Y0, Y4
 	VANDPS     Y3, Y4, Y3
 	VADDPD     Y1, Y3, Y1
 	VMOVUPS    96(SP), Y3
-	VMASKMOVPS 32(SI)(BX*8), Y3, Y3
+	VMASKMOVPS 32(R11)(R10*8), Y3, Y3
 	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 32(R8)(BX*8), Y4, Y4
+	VMASKMOVPS 32(R13)(R10*8), Y4, Y4
 	VMULPD     Y4, Y3, Y3
-	LEAQ       16(DI)(BX*4), SI
+	LEAQ       16(R12)(R10*4), R11
 	VXORPS     X4, X4, X4
 	TESTQ      $+1, 88(SP)
 	JEQ        endif_11
-	MOVQ       88(SP), DI
-	ANDQ       $-2, DI
-	VPINSRD    $0x00, (SI)(DI*4), X4, X4
+	MOVQ       88(SP), R12
+	ANDQ       $-2, R12
+	VPINSRD    $0x00, (R11)(R12*4), X4, X4
 
 endif_11:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (SI), X4, X4
+	VPINSRQ $0x00, (R11), X4, X4
 
 endif_12:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_13
-	VMOVUPS (SI), X4
+	VMOVUPS (R11), X4
 
 endif_13:
 	VPMOVZXDQ X4, Y4
@@ -9295,8 +12639,8 @@ endif_13:
 	VANDPS    Y3, Y0, Y0
 	VADDPD    Y2, Y0, Y2
 	VADDPD    Y2, Y1, Y0
-	VMOVUPS   Y0, (DX)
-	ADDQ      $+32, DX
+	VMOVUPS   Y0, (R9)
+	ADDQ      $+32, R9
 	ADDQ      $+1, CX
 	CMPQ      CX, 2256(SP)
 	JLT       edges_3
@@ -9311,112 +12655,109 @@ else:
 edges_4:
 	CMPQ  CX, 64(SP)
 	JGE   endif_15
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_7
 
 strips_7:
-	PREFETCHT0 (SI)(DI*8)
-	PREFETCHT0 64(SI)(DI*8)
-	ADDQ       $+16, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	ADDQ       $+16, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_7
 
 strips_done_7:
-	PREFETCHT0 (SI)(BX*8)
-	PREFETCHT0 64(SI)(BX*8)
-	PREFETCHT0 64(SI)(BX*8)
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
 
 endif_15:
-	MOVQ         (AX), SI
-	MOVL         (SI)(CX*4), SI
-	MOVQ         SI, DI
-	IMULQ        128(AX), DI
-	ADDQ         120(AX), DI
-	MOVQ         136(AX), R8
-	VPBROADCASTD (R8)(CX*4), Y0
+	MOVL         (DI)(CX*4), R11
+	MOVQ         R11, R12
+	IMULQ        128(AX), R12
+	ADDQ         120(AX), R12
+	MOVQ         136(AX), R13
+	VPBROADCASTD (R13)(CX*4), Y0
 	VPSRLQ       $0x20, Y0, Y0
-	IMULQ        80(AX), SI
-	ADDQ         72(AX), SI
-	MOVQ         24(AX), R8
-	MOVL         (R8)(CX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
+	IMULQ        80(AX), R11
+	ADDQ         R8, R11
+	MOVL         (DX)(CX*4), R13
+	IMULQ        SI, R13
+	ADDQ         BX, R13
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R9
-	CMPQ         R9, 72(SP)
+	MOVQ         $+0, R14
+	CMPQ         R14, 72(SP)
 	JGE          strips_done_8
 
 strips_8:
-	VMOVUPS   (R8)(R9*8), Y3
-	VMULPD    (SI)(R9*8), Y3, Y3
-	VPMOVZXDQ (DI)(R9*4), Y4
+	VMOVUPS   (R13)(R14*8), Y3
+	VMULPD    (R11)(R14*8), Y3, Y3
+	VPMOVZXDQ (R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y1, Y3, Y1
-	VMOVUPS   32(R8)(R9*8), Y3
-	VMULPD    32(SI)(R9*8), Y3, Y3
-	VPMOVZXDQ 16(DI)(R9*4), Y4
+	VMOVUPS   32(R13)(R14*8), Y3
+	VMULPD    32(R11)(R14*8), Y3, Y3
+	VPMOVZXDQ 16(R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y2, Y3, Y2
-	VMOVUPS   64(R8)(R9*8), Y3
-	VMULPD    64(SI)(R9*8), Y3, Y3
-	VPMOVZXDQ 32(DI)(R9*4), Y4
+	VMOVUPS   64(R13)(R14*8), Y3
+	VMULPD    64(R11)(R14*8), Y3, Y3
+	VPMOVZXDQ 32(R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y1, Y3, Y1
-	VMOVUPS   96(R8)(R9*8), Y3
-	VMULPD    96(SI)(R9*8), Y3, Y3
-	VPMOVZXDQ 48(DI)(R9*4), Y4
+	VMOVUPS   96(R13)(R14*8), Y3
+	VMULPD    96(R11)(R14*8), Y3, Y3
+	VPMOVZXDQ 48(R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y2, Y3, Y2
-	ADDQ      $+16, R9
-	CMPQ      R9, 72(SP)
+	ADDQ      $+16, R14
+	CMPQ      R14, 72(SP)
 	JLT       strips_8
 
 strips_done_8:
-	VMOVUPS    (R8)(BX*8), Y3
-	VMULPD     (SI)(BX*8), Y3, Y3
-	VPMOVZXDQ  (DI)(BX*4), Y4
+	VMOVUPS    (R13)(R10*8), Y3
+	VMULPD     (R11)(R10*8), Y3, Y3
+	VPMOVZXDQ  (R12)(R10*4), Y4
 	VPCMPEQQ   Y4, Y0, Y4
 	VANDPS     Y3, Y4, Y3
 	VADDPD     Y1, Y3, Y1
-	VMOVUPS    32(R8)(BX*8), Y3
-	VMULPD     32(SI)(BX*8), Y3, Y3
-	VPMOVZXDQ  16(DI)(BX*4), Y4
+	VMOVUPS    32(R13)(R10*8), Y3
+	VMULPD     32(R11)(R10*8), Y3, Y3
+	VPMOVZXDQ  16(R12)(R10*4), Y4
 	VPCMPEQQ   Y4, Y0, Y4
 	VANDPS     Y3, Y4, Y3
 	VADDPD     Y2, Y3, Y2
 	VMOVUPS    96(SP), Y3
-	VMASKMOVPS 64(SI)(BX*8), Y3, Y3
+	VMASKMOVPS 64(R11)(R10*8), Y3, Y3
 	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 64(R8)(BX*8), Y4, Y4
+	VMASKMOVPS 64(R13)(R10*8), Y4, Y4
 	VMULPD     Y4, Y3, Y3
-	LEAQ       32(DI)(BX*4), SI
+	LEAQ       32(R12)(R10*4), R11
 	VXORPS     X4, X4, X4
 	TESTQ      $+1, 88(SP)
 	JEQ        endif_16
-	MOVQ       88(SP), DI
-	ANDQ       $-2, DI
-	VPINSRD    $0x00, (SI)(DI*4), X4, X4
+	MOVQ       88(SP), R12
+	ANDQ       $-2, R12
+	VPINSRD    $0x00, (R11)(R12*4), X4, X4
 
 endif_16:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (SI), X4, X4
+	VPINSRQ $0x00, (R11), X4, X4
 
 endif_17:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_18
-	VMOVUPS (SI), X4
+	VMOVUPS (R11), X4
 
 endif_18:
 	VPMOVZXDQ X4, Y4
@@ -9424,8 +12765,8 @@ endif_18:
 	VANDPS    Y3, Y0, Y0
 	VADDPD    Y1, Y0, Y1
 	VADDPD    Y2, Y1, Y0
-	VMOVUPS   Y0, (DX)
-	ADDQ      $+32, DX
+	VMOVUPS   Y0, (R9)
+	ADDQ      $+32, R9
 	ADDQ      $+1, CX
 	CMPQ      CX, 2256(SP)
 	JLT       edges_4
@@ -9435,118 +12776,115 @@ else_4:
 edges_5:
 	CMPQ  CX, 64(SP)
 	JGE   endif_19
-	MOVQ  24(AX), SI
-	MOVL  64(SI)(CX*4), SI
-	IMULQ 96(AX), SI
-	ADDQ  88(AX), SI
-	MOVQ  $+0, DI
-	CMPQ  DI, 72(SP)
+	MOVL  64(DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  $+0, R12
+	CMPQ  R12, 72(SP)
 	JGE   strips_done_9
 
 strips_9:
-	PREFETCHT0 (SI)(DI*8)
-	PREFETCHT0 64(SI)(DI*8)
-	ADDQ       $+16, DI
-	CMPQ       DI, 72(SP)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	ADDQ       $+16, R12
+	CMPQ       R12, 72(SP)
 	JLT        strips_9
 
 strips_done_9:
-	PREFETCHT0 (SI)(BX*8)
-	PREFETCHT0 64(SI)(BX*8)
-	PREFETCHT0 96(SI)(BX*8)
+	PREFETCHT0 (R11)(R10*8)
+	PREFETCHT0 64(R11)(R10*8)
+	PREFETCHT0 96(R11)(R10*8)
 
 endif_19:
-	MOVQ         (AX), SI
-	MOVL         (SI)(CX*4), SI
-	MOVQ         SI, DI
-	IMULQ        128(AX), DI
-	ADDQ         120(AX), DI
-	MOVQ         136(AX), R8
-	VPBROADCASTD (R8)(CX*4), Y0
+	MOVL         (DI)(CX*4), R11
+	MOVQ         R11, R12
+	IMULQ        128(AX), R12
+	ADDQ         120(AX), R12
+	MOVQ         136(AX), R13
+	VPBROADCASTD (R13)(CX*4), Y0
 	VPSRLQ       $0x20, Y0, Y0
-	IMULQ        80(AX), SI
-	ADDQ         72(AX), SI
-	MOVQ         24(AX), R8
-	MOVL         (R8)(CX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
+	IMULQ        80(AX), R11
+	ADDQ         R8, R11
+	MOVL         (DX)(CX*4), R13
+	IMULQ        SI, R13
+	ADDQ         BX, R13
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R9
-	CMPQ         R9, 72(SP)
+	MOVQ         $+0, R14
+	CMPQ         R14, 72(SP)
 	JGE          strips_done_10
 
 strips_10:
-	VMOVUPS   (R8)(R9*8), Y3
-	VMULPD    (SI)(R9*8), Y3, Y3
-	VPMOVZXDQ (DI)(R9*4), Y4
+	VMOVUPS   (R13)(R14*8), Y3
+	VMULPD    (R11)(R14*8), Y3, Y3
+	VPMOVZXDQ (R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y1, Y3, Y1
-	VMOVUPS   32(R8)(R9*8), Y3
-	VMULPD    32(SI)(R9*8), Y3, Y3
-	VPMOVZXDQ 16(DI)(R9*4), Y4
+	VMOVUPS   32(R13)(R14*8), Y3
+	VMULPD    32(R11)(R14*8), Y3, Y3
+	VPMOVZXDQ 16(R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y2, Y3, Y2
-	VMOVUPS   64(R8)(R9*8), Y3
-	VMULPD    64(SI)(R9*8), Y3, Y3
-	VPMOVZXDQ 32(DI)(R9*4), Y4
+	VMOVUPS   64(R13)(R14*8), Y3
+	VMULPD    64(R11)(R14*8), Y3, Y3
+	VPMOVZXDQ 32(R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y1, Y3, Y1
-	VMOVUPS   96(R8)(R9*8), Y3
-	VMULPD    96(SI)(R9*8), Y3, Y3
-	VPMOVZXDQ 48(DI)(R9*4), Y4
+	VMOVUPS   96(R13)(R14*8), Y3
+	VMULPD    96(R11)(R14*8), Y3, Y3
+	VPMOVZXDQ 48(R12)(R14*4), Y4
 	VPCMPEQQ  Y4, Y0, Y4
 	VANDPS    Y3, Y4, Y3
 	VADDPD    Y2, Y3, Y2
-	ADDQ      $+16, R9
-	CMPQ      R9, 72(SP)
+	ADDQ      $+16, R14
+	CMPQ      R14, 72(SP)
 	JLT       strips_10
 
 strips_done_10:
-	VMOVUPS    (R8)(BX*8), Y3
-	VMULPD     (SI)(BX*8), Y3, Y3
-	VPMOVZXDQ  (DI)(BX*4), Y4
+	VMOVUPS    (R13)(R10*8), Y3
+	VMULPD     (R11)(R10*8), Y3, Y3
+	VPMOVZXDQ  (R12)(R10*4), Y4
 	VPCMPEQQ   Y4, Y0, Y4
 	VANDPS     Y3, Y4, Y3
 	VADDPD     Y1, Y3, Y1
-	VMOVUPS    32(R8)(BX*8), Y3
-	VMULPD     32(SI)(BX*8), Y3, Y3
-	VPMOVZXDQ  16(DI)(BX*4), Y4
+	VMOVUPS    32(R13)(R10*8), Y3
+	VMULPD     32(R11)(R10*8), Y3, Y3
+	VPMOVZXDQ  16(R12)(R10*4), Y4
 	VPCMPEQQ   Y4, Y0, Y4
 	VANDPS     Y3, Y4, Y3
 	VADDPD     Y2, Y3, Y2
-	VMOVUPS    64(R8)(BX*8), Y3
-	VMULPD     64(SI)(BX*8), Y3, Y3
-	VPMOVZXDQ  32(DI)(BX*4), Y4
+	VMOVUPS    64(R13)(R10*8), Y3
+	VMULPD     64(R11)(R10*8), Y3, Y3
+	VPMOVZXDQ  32(R12)(R10*4), Y4
 	VPCMPEQQ   Y4, Y0, Y4
 	VANDPS     Y3, Y4, Y3
 	VADDPD     Y1, Y3, Y1
 	VMOVUPS    96(SP), Y3
-	VMASKMOVPS 96(SI)(BX*8), Y3, Y3
+	VMASKMOVPS 96(R11)(R10*8), Y3, Y3
 	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 96(R8)(BX*8), Y4, Y4
+	VMASKMOVPS 96(R13)(R10*8), Y4, Y4
 	VMULPD     Y4, Y3, Y3
-	LEAQ       48(DI)(BX*4), SI
+	LEAQ       48(R12)(R10*4), R11
 	VXORPS     X4, X4, X4
 	TESTQ      $+1, 88(SP)
 	JEQ        endif_20
-	MOVQ       88(SP), DI
-	ANDQ       $-2, DI
-	VPINSRD    $0x00, (SI)(DI*4), X4, X4
+	MOVQ       88(SP), R12
+	ANDQ       $-2, R12
+	VPINSRD    $0x00, (R11)(R12*4), X4, X4
 
 endif_20:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_21
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (SI), X4, X4
+	VPINSRQ $0x00, (R11), X4, X4
 
 endif_21:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_22
-	VMOVUPS (SI), X4
+	VMOVUPS (R11), X4
 
 endif_22:
 	VPMOVZXDQ X4, Y4
@@ -9554,108 +12892,111 @@ endif_22:
 	VANDPS    Y3, Y0, Y0
 	VADDPD    Y2, Y0, Y2
 	VADDPD    Y2, Y1, Y0
-	VMOVUPS   Y0, (DX)
-	ADDQ      $+32, DX
+	VMOVUPS   Y0, (R9)
+	ADDQ      $+32, R9
 	ADDQ      $+1, CX
 	CMPQ      CX, 2256(SP)
 	JLT       edges_5
 
 endif_14:
 endif_2:
-	MOVQ 2240(SP), DX
-	MOVQ 56(AX), BX
-	MOVQ 2248(SP), SI
-	LEAQ (BX)(SI*8), BX
-	MOVQ CX, SI
-	SUBQ 2248(SP), SI
-	MOVQ $+0, DI
-	MOVQ SI, R8
-	ADDQ $-4, R8
-	CMPQ DI, R8
+	MOVQ 2240(SP), R9
+	MOVQ 56(AX), R10
+	MOVQ 2248(SP), R11
+	LEAQ (R10)(R11*8), R10
+	MOVQ CX, R11
+	SUBQ 2248(SP), R11
+	MOVQ $+0, R12
+	MOVQ R11, R13
+	ADDQ $-4, R13
+	CMPQ R12, R13
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y1
+	VMOVUPS     (R9), Y0
+	VMOVUPS     32(R9), Y1
 	VUNPCKLPD   Y1, Y0, Y2
 	VUNPCKHPD   Y1, Y0, Y0
 	VADDPD      Y0, Y2, Y0
-	VMOVUPS     64(DX), Y1
-	VMOVUPS     96(DX), Y2
+	VMOVUPS     64(R9), Y1
+	VMOVUPS     96(R9), Y2
 	VUNPCKLPD   Y2, Y1, Y3
 	VUNPCKHPD   Y2, Y1, Y1
 	VADDPD      Y1, Y3, Y1
 	VPERM2F128  $0x20, Y1, Y0, Y2
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPD      Y0, Y2, Y0
-	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_23
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (BX)(DI*8), Y1, Y0
+	VMOVUPS     (SP), Y1
+	VFMADD231PD (R10)(R12*8), Y1, Y0
 
 endif_23:
-	VMOVUPS Y0, (BX)(DI*8)
-	ADDQ    $+128, DX
-	ADDQ    $+4, DI
-	CMPQ    DI, R8
+	VMOVUPS Y0, (R10)(R12*8)
+	ADDQ    $+128, R9
+	ADDQ    $+4, R12
+	CMPQ    R12, R13
 	JLE     sums
 
 sums_done:
-	CMPQ        DI, SI
+	CMPQ        R12, R11
 	JGE         endif_24
-	SUBQ        DI, SI
-	LEAQ        ones_then_zeros<>+32(SB), R8
-	MOVQ        SI, R9
-	SHLQ        $0x03, R9
-	SUBQ        R9, R8
-	VMOVUPS     (R8), Y0
-	VMOVUPS     (DX), Y1
-	VMOVUPS     32(DX), Y2
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x03, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y0
+	VMOVUPS     (R9), Y1
+	VMOVUPS     32(R9), Y2
 	VUNPCKLPD   Y2, Y1, Y3
 	VUNPCKHPD   Y2, Y1, Y1
 	VADDPD      Y1, Y3, Y1
-	VMOVUPS     64(DX), Y2
-	VMOVUPS     96(DX), Y3
+	VMOVUPS     64(R9), Y2
+	VMOVUPS     96(R9), Y3
 	VUNPCKLPD   Y3, Y2, Y4
 	VUNPCKHPD   Y3, Y2, Y2
 	VADDPD      Y2, Y4, Y2
 	VPERM2F128  $0x20, Y2, Y1, Y3
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPD      Y1, Y3, Y1
-	VMULPD      (SP), Y1, Y1
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	VMULPD      32(SP), Y1, Y1
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_25
-	VMOVUPS     32(SP), Y2
-	VMASKMOVPS  (BX)(DI*8), Y0, Y0
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10)(R12*8), Y0, Y0
 	VFMADD231PD Y0, Y2, Y1
 
 endif_25:
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, SI
-	JEQ     endif_26
-	VMOVUPS Y1, (BX)
+	CMPQ    R11, $+4
+	JNE     else_5
+	VMOVUPS Y1, (R10)(R12*8)
+	JMP     endif_26
 
-endif_26:
-	TESTQ        $+2, SI
+else_5:
+	TESTQ        $+2, R11
 	JEQ          endif_27
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (R10)(R12*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R12
 
 endif_27:
-	TESTQ  $+1, SI
+	TESTQ  $+1, R11
 	JEQ    endif_28
-	VMOVSD X1, (BX)
+	VMOVSD X1, (R10)(R12*8)
 
 endif_28:
-	ADDQ $+128, DX
+endif_26:
+	ADDQ $+128, R9
 
 endif_24:
 	CMPQ CX, 8(AX)
 	JLT  batches
+
+batches_done:
 	VZEROUPPER
 	RET
 
@@ -9667,365 +13008,334 @@ TEXT ·sddmm_mul_f32_avx2(SB), NOSPLIT, $128-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+31, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+7, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-16, R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+7, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
+	MOVQ    72(SP), R9
+	CMPQ    80(SP), $+8
+	JGT     else
+	CMPQ    80(SP), $+0
+	JGT     else_2
 
 edges:
 	CMPQ  CX, 64(SP)
-	JGE   endif_2
-	MOVL  64(BX)(CX*4), R8
-	IMULQ DI, R8
-	ADDQ  SI, R8
-	MOVQ  $+0, R9
-	CMPQ  R9, 72(SP)
+	JGE   endif_4
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	ADDQ       $+32, R9
-	CMPQ       R9, 72(SP)
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), R9
-	CMPQ 80(SP), $+16
-	JGT  else
-	CMPQ 80(SP), $+8
-	JGT  else_2
-	CMPQ 80(SP), $+0
-	JGT  else_3
-	JMP  endif_5
-
-else_3:
-	PREFETCHT0 (R8)(R9*4)
-
-endif_5:
-	JMP endif_4
-
-else_2:
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 32(R8)(R9*4)
-
 endif_4:
-	JMP endif_3
-
-else:
-	CMPQ       80(SP), $+24
-	JGT        else_4
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	JMP        endif_6
-
-else_4:
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	PREFETCHT0 96(R8)(R9*4)
-
-endif_6:
-endif_3:
-endif_2:
-	MOVL  (DX)(CX*4), R8
-	IMULQ 80(AX), R8
-	ADDQ  72(AX), R8
-	MOVL  (BX)(CX*4), R9
-	IMULQ DI, R9
-	ADDQ  SI, R9
-	MOVQ  CX, R10
-	IMULQ 64(AX), R10
-	ADDQ  56(AX), R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (R9)(R11*4), Y0
-	VMULPS      (R8)(R11*4), Y0, Y0
-	VMOVUPS     32(R9)(R11*4), Y1
-	VMULPS      32(R8)(R11*4), Y1, Y1
-	VMOVUPS     64(R9)(R11*4), Y2
-	VMULPS      64(R8)(R11*4), Y2, Y2
-	VMOVUPS     96(R9)(R11*4), Y3
-	VMULPS      96(R8)(R11*4), Y3, Y3
-	VMOVUPS     (SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_7
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R10)(R11*4), Y4, Y0
-	VFMADD231PS 32(R10)(R11*4), Y4, Y1
-	VFMADD231PS 64(R10)(R11*4), Y4, Y2
-	VFMADD231PS 96(R10)(R11*4), Y4, Y3
+	VMOVUPS     (R11)(R13*4), Y0
+	VMULPS      (R10)(R13*4), Y0, Y0
+	VMOVUPS     32(R11)(R13*4), Y1
+	VMULPS      32(R10)(R13*4), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_5
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
 
-endif_7:
-	VMOVUPS Y0, (R10)(R11*4)
-	VMOVUPS Y1, 32(R10)(R11*4)
-	VMOVUPS Y2, 64(R10)(R11*4)
-	VMOVUPS Y3, 96(R10)(R11*4)
-	ADDQ    $+32, R11
-	CMPQ    R11, 72(SP)
+endif_5:
+	VMOVUPS Y0, (R12)(R13*4)
+	VMOVUPS Y1, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), R11
-	CMPQ 80(SP), $+16
-	JGT  else_5
-	CMPQ 80(SP), $+8
-	JGT  else_6
-	CMPQ 80(SP), $+0
-	JGT  else_7
-	JMP  endif_10
-
-else_7:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R9)(R11*4), Y1, Y1
-	VMULPS      Y1, Y0, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R10)(R11*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_11:
-	LEAQ    (R10)(R11*4), R12
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_12
-	VMOVUPS Y0, (R12)
-
-endif_12:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_13
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_13:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_14
-	VMOVSD  X0, (R12)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R12
-
-endif_14:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_15
-	VMOVSS X0, (R12)
-
-endif_15:
-endif_10:
-	JMP endif_9
-
-else_6:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R9)(R11*4), Y1, Y1
-	VMOVUPS     (R9)(R11*4), Y2
-	VMULPS      (R8)(R11*4), Y2, Y2
-	VMULPS      Y0, Y1, Y0
-	VMOVUPS     (SP), Y1
-	VMULPS      Y1, Y2, Y2
-	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_16
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10)(R11*4), Y1, Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R10)(R11*4), Y3, Y3
-	VFMADD231PS Y3, Y1, Y0
-
-endif_16:
-	VMOVUPS Y2, (R10)(R11*4)
-	LEAQ    32(R10)(R11*4), R12
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_17
-	VMOVUPS Y0, (R12)
-
-endif_17:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_18
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_18:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_19
-	VMOVSD  X0, (R12)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R12
-
-endif_19:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_20
-	VMOVSS X0, (R12)
-
-endif_20:
-endif_9:
-	JMP endif_8
-
-else_5:
-	CMPQ        80(SP), $+24
-	JGT         else_8
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(R9)(R11*4), Y1, Y1
-	VMOVUPS     (R9)(R11*4), Y2
-	VMULPS      (R8)(R11*4), Y2, Y2
-	VMOVUPS     32(R9)(R11*4), Y3
-	VMULPS      32(R8)(R11*4), Y3, Y3
-	VMULPS      Y0, Y1, Y0
-	VMOVUPS     (SP), Y1
-	VMULPS      Y1, Y2, Y2
-	VMULPS      Y1, Y3, Y3
-	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_22
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10)(R11*4), Y1, Y2
-	VFMADD231PS 32(R10)(R11*4), Y1, Y3
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R10)(R11*4), Y4, Y4
-	VFMADD231PS Y4, Y1, Y0
-
-endif_22:
-	VMOVUPS Y2, (R10)(R11*4)
-	VMOVUPS Y3, 32(R10)(R11*4)
-	LEAQ    64(R10)(R11*4), R12
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_23
-	VMOVUPS Y0, (R12)
-
-endif_23:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_24
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_24:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_25
-	VMOVSD  X0, (R12)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R12
-
-endif_25:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_26
-	VMOVSS X0, (R12)
-
-endif_26:
-	JMP endif_21
-
-else_8:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(R9)(R11*4), Y1, Y1
-	VMOVUPS     (R9)(R11*4), Y2
-	VMULPS      (R8)(R11*4), Y2, Y2
-	VMOVUPS     32(R9)(R11*4), Y3
-	VMULPS      32(R8)(R11*4), Y3, Y3
-	VMOVUPS     64(R9)(R11*4), Y4
-	VMULPS      64(R8)(R11*4), Y4, Y4
-	VMULPS      Y0, Y1, Y0
-	VMOVUPS     (SP), Y1
-	VMULPS      Y1, Y2, Y2
-	VMULPS      Y1, Y3, Y3
-	VMULPS      Y1, Y4, Y4
-	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_27
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10)(R11*4), Y1, Y2
-	VFMADD231PS 32(R10)(R11*4), Y1, Y3
-	VFMADD231PS 64(R10)(R11*4), Y1, Y4
-	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(R10)(R11*4), Y5, Y5
-	VFMADD231PS Y5, Y1, Y0
-
-endif_27:
-	VMOVUPS Y2, (R10)(R11*4)
-	VMOVUPS Y3, 32(R10)(R11*4)
-	VMOVUPS Y4, 64(R10)(R11*4)
-	LEAQ    96(R10)(R11*4), R8
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_28
-	VMOVUPS Y0, (R8)
-
-endif_28:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_29
-	VMOVUPS      X0, (R8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
-
-endif_29:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_30
-	VMOVSD  X0, (R8)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
-
-endif_30:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_31
-	VMOVSS X0, (R8)
-
-endif_31:
-endif_21:
-endif_8:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges
+	JMP  endif_3
+
+else_2:
+edges_2:
+	CMPQ  CX, 64(SP)
+	JGE   endif_6
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_3
+
+strips_3:
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_3
+
+strips_done_3:
+	PREFETCHT0 (R10)(R9*4)
+
+endif_6:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_4
+
+strips_4:
+	VMOVUPS     (R11)(R13*4), Y0
+	VMULPS      (R10)(R13*4), Y0, Y0
+	VMOVUPS     32(R11)(R13*4), Y1
+	VMULPS      32(R10)(R13*4), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_7
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
+
+endif_7:
+	VMOVUPS Y0, (R12)(R13*4)
+	VMOVUPS Y1, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_4
+
+strips_done_4:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10)(R9*4), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11)(R9*4), Y1, Y1
+	VMULPS      Y1, Y0, Y0
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_8
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R9*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_8:
+	CMPQ    88(SP), $+8
+	JNE     else_3
+	VMOVUPS Y0, (R12)(R9*4)
+	JMP     endif_9
+
+else_3:
+	MOVQ         R9, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_10
+	VMOVUPS      X0, (R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_10:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_11
+	VMOVSD  X0, (R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_11:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_12
+	VMOVSS X0, (R12)(R10*4)
+
+endif_12:
+endif_9:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_13
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_5
+
+strips_5:
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_5
+
+strips_done_5:
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 32(R10)(R9*4)
+
+endif_13:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_6
+
+strips_6:
+	VMOVUPS     (R11)(R13*4), Y0
+	VMULPS      (R10)(R13*4), Y0, Y0
+	VMOVUPS     32(R11)(R13*4), Y1
+	VMULPS      32(R10)(R13*4), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_14
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
+
+endif_14:
+	VMOVUPS Y0, (R12)(R13*4)
+	VMOVUPS Y1, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_6
+
+strips_done_6:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10)(R9*4), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11)(R9*4), Y1, Y1
+	VMOVUPS     (R11)(R9*4), Y2
+	VMULPS      (R10)(R9*4), Y2, Y2
+	VMULPS      Y0, Y1, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPS      Y1, Y2, Y2
+	VMULPS      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_15
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R12)(R9*4), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12)(R9*4), Y3, Y3
+	VFMADD231PS Y3, Y1, Y0
+
+endif_15:
+	VMOVUPS Y2, (R12)(R9*4)
+	CMPQ    88(SP), $+8
+	JNE     else_4
+	VMOVUPS Y0, 32(R12)(R9*4)
+	JMP     endif_16
+
+else_4:
+	MOVQ         R9, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_17
+	VMOVUPS      X0, 32(R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_17:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_18
+	VMOVSD  X0, 32(R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_18:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_19
+	VMOVSS X0, 32(R12)(R10*4)
+
+endif_19:
+endif_16:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_3
+
+endif_2:
 	VZEROUPPER
 	RET
 
@@ -10035,335 +13345,318 @@ TEXT ·sddmm_mul_f64_avx2(SB), NOSPLIT, $128-8
 	// Dst[e] = Alpha·mul(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 112(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-20, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+15, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+3, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x03, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+7, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-8, R9
+	MOVQ $+7, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+3, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x03, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
+	MOVQ    72(SP), R9
+	CMPQ    80(SP), $+4
+	JGT     else
+	CMPQ    80(SP), $+0
+	JGT     else_2
 
 edges:
 	CMPQ  CX, 64(SP)
-	JGE   endif_2
-	MOVL  64(BX)(CX*4), R8
-	IMULQ DI, R8
-	ADDQ  SI, R8
-	MOVQ  $+0, R9
-	CMPQ  R9, 72(SP)
+	JGE   endif_4
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	ADDQ       $+16, R9
-	CMPQ       R9, 72(SP)
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), R9
-	CMPQ 80(SP), $+8
-	JGT  else
-	CMPQ 80(SP), $+4
-	JGT  else_2
-	CMPQ 80(SP), $+0
-	JGT  else_3
-	JMP  endif_5
-
-else_3:
-	PREFETCHT0 (R8)(R9*8)
-
-endif_5:
-	JMP endif_4
-
-else_2:
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 32(R8)(R9*8)
-
 endif_4:
-	JMP endif_3
-
-else:
-	CMPQ       80(SP), $+12
-	JGT        else_4
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	JMP        endif_6
-
-else_4:
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	PREFETCHT0 96(R8)(R9*8)
-
-endif_6:
-endif_3:
-endif_2:
-	MOVL  (DX)(CX*4), R8
-	IMULQ 80(AX), R8
-	ADDQ  72(AX), R8
-	MOVL  (BX)(CX*4), R9
-	IMULQ DI, R9
-	ADDQ  SI, R9
-	MOVQ  CX, R10
-	IMULQ 64(AX), R10
-	ADDQ  56(AX), R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (R9)(R11*8), Y0
-	VMULPD      (R8)(R11*8), Y0, Y0
-	VMOVUPS     32(R9)(R11*8), Y1
-	VMULPD      32(R8)(R11*8), Y1, Y1
-	VMOVUPS     64(R9)(R11*8), Y2
-	VMULPD      64(R8)(R11*8), Y2, Y2
-	VMOVUPS     96(R9)(R11*8), Y3
-	VMULPD      96(R8)(R11*8), Y3, Y3
-	VMOVUPS     (SP), Y4
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y1, Y1
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_7
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R10)(R11*8), Y4, Y0
-	VFMADD231PD 32(R10)(R11*8), Y4, Y1
-	VFMADD231PD 64(R10)(R11*8), Y4, Y2
-	VFMADD231PD 96(R10)(R11*8), Y4, Y3
+	VMOVUPS     (R11)(R13*8), Y0
+	VMULPD      (R10)(R13*8), Y0, Y0
+	VMOVUPS     32(R11)(R13*8), Y1
+	VMULPD      32(R10)(R13*8), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPD      Y2, Y0, Y0
+	VMULPD      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_5
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
 
-endif_7:
-	VMOVUPS Y0, (R10)(R11*8)
-	VMOVUPS Y1, 32(R10)(R11*8)
-	VMOVUPS Y2, 64(R10)(R11*8)
-	VMOVUPS Y3, 96(R10)(R11*8)
-	ADDQ    $+16, R11
-	CMPQ    R11, 72(SP)
+endif_5:
+	VMOVUPS Y0, (R12)(R13*8)
+	VMOVUPS Y1, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), R11
-	CMPQ 80(SP), $+8
-	JGT  else_5
-	CMPQ 80(SP), $+4
-	JGT  else_6
-	CMPQ 80(SP), $+0
-	JGT  else_7
-	JMP  endif_10
-
-else_7:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R9)(R11*8), Y1, Y1
-	VMULPD      Y1, Y0, Y0
-	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R10)(R11*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_11:
-	LEAQ    (R10)(R11*8), R12
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_12
-	VMOVUPS Y0, (R12)
-
-endif_12:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_13
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_13:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_14
-	VMOVSD X0, (R12)
-
-endif_14:
-endif_10:
-	JMP endif_9
-
-else_6:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R9)(R11*8), Y1, Y1
-	VMOVUPS     (R9)(R11*8), Y2
-	VMULPD      (R8)(R11*8), Y2, Y2
-	VMULPD      Y0, Y1, Y0
-	VMOVUPS     (SP), Y1
-	VMULPD      Y1, Y2, Y2
-	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_15
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R10)(R11*8), Y1, Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R10)(R11*8), Y3, Y3
-	VFMADD231PD Y3, Y1, Y0
-
-endif_15:
-	VMOVUPS Y2, (R10)(R11*8)
-	LEAQ    32(R10)(R11*8), R12
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_16
-	VMOVUPS Y0, (R12)
-
-endif_16:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_17
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_17:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_18
-	VMOVSD X0, (R12)
-
-endif_18:
-endif_9:
-	JMP endif_8
-
-else_5:
-	CMPQ        80(SP), $+12
-	JGT         else_8
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(R9)(R11*8), Y1, Y1
-	VMOVUPS     (R9)(R11*8), Y2
-	VMULPD      (R8)(R11*8), Y2, Y2
-	VMOVUPS     32(R9)(R11*8), Y3
-	VMULPD      32(R8)(R11*8), Y3, Y3
-	VMULPD      Y0, Y1, Y0
-	VMOVUPS     (SP), Y1
-	VMULPD      Y1, Y2, Y2
-	VMULPD      Y1, Y3, Y3
-	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_20
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R10)(R11*8), Y1, Y2
-	VFMADD231PD 32(R10)(R11*8), Y1, Y3
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R10)(R11*8), Y4, Y4
-	VFMADD231PD Y4, Y1, Y0
-
-endif_20:
-	VMOVUPS Y2, (R10)(R11*8)
-	VMOVUPS Y3, 32(R10)(R11*8)
-	LEAQ    64(R10)(R11*8), R12
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_21
-	VMOVUPS Y0, (R12)
-
-endif_21:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_22
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_22:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_23
-	VMOVSD X0, (R12)
-
-endif_23:
-	JMP endif_19
-
-else_8:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(R9)(R11*8), Y1, Y1
-	VMOVUPS     (R9)(R11*8), Y2
-	VMULPD      (R8)(R11*8), Y2, Y2
-	VMOVUPS     32(R9)(R11*8), Y3
-	VMULPD      32(R8)(R11*8), Y3, Y3
-	VMOVUPS     64(R9)(R11*8), Y4
-	VMULPD      64(R8)(R11*8), Y4, Y4
-	VMULPD      Y0, Y1, Y0
-	VMOVUPS     (SP), Y1
-	VMULPD      Y1, Y2, Y2
-	VMULPD      Y1, Y3, Y3
-	VMULPD      Y1, Y4, Y4
-	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_24
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R10)(R11*8), Y1, Y2
-	VFMADD231PD 32(R10)(R11*8), Y1, Y3
-	VFMADD231PD 64(R10)(R11*8), Y1, Y4
-	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(R10)(R11*8), Y5, Y5
-	VFMADD231PD Y5, Y1, Y0
-
-endif_24:
-	VMOVUPS Y2, (R10)(R11*8)
-	VMOVUPS Y3, 32(R10)(R11*8)
-	VMOVUPS Y4, 64(R10)(R11*8)
-	LEAQ    96(R10)(R11*8), R8
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_25
-	VMOVUPS Y0, (R8)
-
-endif_25:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_26
-	VMOVUPS      X0, (R8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
-
-endif_26:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_27
-	VMOVSD X0, (R8)
-
-endif_27:
-endif_19:
-endif_8:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges
+	JMP  endif_3
+
+else_2:
+edges_2:
+	CMPQ  CX, 64(SP)
+	JGE   endif_6
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_3
+
+strips_3:
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_3
+
+strips_done_3:
+	PREFETCHT0 (R10)(R9*8)
+
+endif_6:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_4
+
+strips_4:
+	VMOVUPS     (R11)(R13*8), Y0
+	VMULPD      (R10)(R13*8), Y0, Y0
+	VMOVUPS     32(R11)(R13*8), Y1
+	VMULPD      32(R10)(R13*8), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPD      Y2, Y0, Y0
+	VMULPD      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_7
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
+
+endif_7:
+	VMOVUPS Y0, (R12)(R13*8)
+	VMOVUPS Y1, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_4
+
+strips_done_4:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10)(R9*8), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11)(R9*8), Y1, Y1
+	VMULPD      Y1, Y0, Y0
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_8
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R9*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_8:
+	CMPQ    88(SP), $+4
+	JNE     else_3
+	VMOVUPS Y0, (R12)(R9*8)
+	JMP     endif_9
+
+else_3:
+	MOVQ         R9, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_10
+	VMOVUPS      X0, (R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_10:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_11
+	VMOVSD X0, (R12)(R10*8)
+
+endif_11:
+endif_9:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_12
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_5
+
+strips_5:
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_5
+
+strips_done_5:
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 32(R10)(R9*8)
+
+endif_12:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_6
+
+strips_6:
+	VMOVUPS     (R11)(R13*8), Y0
+	VMULPD      (R10)(R13*8), Y0, Y0
+	VMOVUPS     32(R11)(R13*8), Y1
+	VMULPD      32(R10)(R13*8), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPD      Y2, Y0, Y0
+	VMULPD      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_13
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
+
+endif_13:
+	VMOVUPS Y0, (R12)(R13*8)
+	VMOVUPS Y1, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_6
+
+strips_done_6:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10)(R9*8), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11)(R9*8), Y1, Y1
+	VMOVUPS     (R11)(R9*8), Y2
+	VMULPD      (R10)(R9*8), Y2, Y2
+	VMULPD      Y0, Y1, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPD      Y1, Y2, Y2
+	VMULPD      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_14
+	VMOVUPS     (SP), Y1
+	VFMADD231PD (R12)(R9*8), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12)(R9*8), Y3, Y3
+	VFMADD231PD Y3, Y1, Y0
+
+endif_14:
+	VMOVUPS Y2, (R12)(R9*8)
+	CMPQ    88(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, 32(R12)(R9*8)
+	JMP     endif_15
+
+else_4:
+	MOVQ         R9, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_16
+	VMOVUPS      X0, 32(R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_16:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_17
+	VMOVSD X0, 32(R12)(R10*8)
+
+endif_17:
+endif_15:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_3
+
+endif_2:
 	VZEROUPPER
 	RET
 
@@ -10375,405 +13668,370 @@ TEXT ·sddmm_mul_select_f32_avx2(SB), NOSPLIT, $128-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         $+0, R8
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R9
+	ADDQ         $-24, R9
+	MOVQ         R9, R8
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+31, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+7, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x02, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ R8, 64(SP)
+	MOVQ 48(AX), R8
+	MOVQ $+15, R9
+	CMPQ R9, R8
+	JGE  cut_done
+
+cut:
+	ADDQ $-16, R8
+	MOVQ $+15, R9
+	CMPQ R9, R8
+	JLT  cut
+
+cut_done:
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+7, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
+	MOVQ    72(SP), R8
+	CMPQ    80(SP), $+8
+	JGT     else
+	CMPQ    80(SP), $+0
+	JGT     else_2
 
 edges:
 	CMPQ  CX, 64(SP)
-	JGE   endif_2
-	MOVQ  24(AX), DX
-	MOVL  64(DX)(CX*4), DX
-	IMULQ 96(AX), DX
-	ADDQ  88(AX), DX
-	MOVQ  $+0, BX
-	CMPQ  BX, 72(SP)
+	JGE   endif_4
+	MOVL  64(DX)(CX*4), R9
+	IMULQ SI, R9
+	ADDQ  BX, R9
+	MOVQ  $+0, R10
+	CMPQ  R10, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	ADDQ       $+32, BX
-	CMPQ       BX, 72(SP)
+	PREFETCHT0 (R9)(R10*4)
+	ADDQ       $+16, R10
+	CMPQ       R10, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), BX
-	CMPQ 80(SP), $+16
-	JGT  else
-	CMPQ 80(SP), $+8
-	JGT  else_2
-	CMPQ 80(SP), $+0
-	JGT  else_3
-	JMP  endif_5
-
-else_3:
-	PREFETCHT0 (DX)(BX*4)
-
-endif_5:
-	JMP endif_4
-
-else_2:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 32(DX)(BX*4)
-
 endif_4:
-	JMP endif_3
-
-else:
-	CMPQ       80(SP), $+24
-	JGT        else_4
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	JMP        endif_6
-
-else_4:
-	PREFETCHT0 (DX)(BX*4)
-	PREFETCHT0 64(DX)(BX*4)
-	PREFETCHT0 96(DX)(BX*4)
-
-endif_6:
-endif_3:
-endif_2:
-	MOVQ         (AX), DX
-	MOVL         (DX)(CX*4), DX
-	MOVQ         DX, BX
-	IMULQ        128(AX), BX
-	ADDQ         120(AX), BX
-	MOVQ         136(AX), SI
-	VPBROADCASTD (SI)(CX*4), Y0
-	IMULQ        80(AX), DX
-	ADDQ         72(AX), DX
-	MOVQ         24(AX), SI
-	MOVL         (SI)(CX*4), SI
-	IMULQ        96(AX), SI
-	ADDQ         88(AX), SI
-	MOVQ         CX, DI
-	IMULQ        64(AX), DI
-	ADDQ         56(AX), DI
-	MOVQ         $+0, R8
-	CMPQ         R8, 72(SP)
+	MOVL         (DI)(CX*4), R9
+	MOVQ         R9, R10
+	IMULQ        128(AX), R10
+	ADDQ         120(AX), R10
+	MOVQ         136(AX), R11
+	VPBROADCASTD (R11)(CX*4), Y0
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	MOVL         (DX)(CX*4), R11
+	IMULQ        SI, R11
+	ADDQ         BX, R11
+	MOVQ         CX, R12
+	IMULQ        64(AX), R12
+	ADDQ         56(AX), R12
+	MOVQ         $+0, R13
+	CMPQ         R13, 72(SP)
 	JGE          strips_done_2
 
 strips_2:
-	VMOVUPS     (SI)(R8*4), Y1
-	VMULPS      (DX)(R8*4), Y1, Y1
-	VMOVUPS     32(SI)(R8*4), Y2
-	VMULPS      32(DX)(R8*4), Y2, Y2
-	VMOVUPS     64(SI)(R8*4), Y3
-	VMULPS      64(DX)(R8*4), Y3, Y3
-	VMOVUPS     96(SI)(R8*4), Y4
-	VMULPS      96(DX)(R8*4), Y4, Y4
-	VPCMPEQD    (BX)(R8*4), Y0, Y5
-	VPCMPEQD    32(BX)(R8*4), Y0, Y6
-	VPCMPEQD    64(BX)(R8*4), Y0, Y7
-	VPCMPEQD    96(BX)(R8*4), Y0, Y8
-	VANDPS      Y1, Y5, Y1
-	VANDPS      Y2, Y6, Y2
-	VANDPS      Y3, Y7, Y3
-	VANDPS      Y4, Y8, Y4
-	VMOVUPS     (SP), Y5
-	VMULPS      Y5, Y1, Y1
-	VMULPS      Y5, Y2, Y2
-	VMULPS      Y5, Y3, Y3
-	VMULPS      Y5, Y4, Y4
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_7
-	VMOVUPS     32(SP), Y5
-	VFMADD231PS (DI)(R8*4), Y5, Y1
-	VFMADD231PS 32(DI)(R8*4), Y5, Y2
-	VFMADD231PS 64(DI)(R8*4), Y5, Y3
-	VFMADD231PS 96(DI)(R8*4), Y5, Y4
+	VMOVUPS     (R11)(R13*4), Y1
+	VMULPS      (R9)(R13*4), Y1, Y1
+	VMOVUPS     32(R11)(R13*4), Y2
+	VMULPS      32(R9)(R13*4), Y2, Y2
+	VPCMPEQD    (R10)(R13*4), Y0, Y3
+	VPCMPEQD    32(R10)(R13*4), Y0, Y4
+	VANDPS      Y1, Y3, Y1
+	VANDPS      Y2, Y4, Y2
+	VMOVUPS     32(SP), Y3
+	VMULPS      Y3, Y1, Y1
+	VMULPS      Y3, Y2, Y2
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_5
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R13*4), Y3, Y1
+	VFMADD231PS 32(R12)(R13*4), Y3, Y2
 
-endif_7:
-	VMOVUPS Y1, (DI)(R8*4)
-	VMOVUPS Y2, 32(DI)(R8*4)
-	VMOVUPS Y3, 64(DI)(R8*4)
-	VMOVUPS Y4, 96(DI)(R8*4)
-	ADDQ    $+32, R8
-	CMPQ    R8, 72(SP)
+endif_5:
+	VMOVUPS Y1, (R12)(R13*4)
+	VMOVUPS Y2, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), R8
-	CMPQ 80(SP), $+16
-	JGT  else_5
-	CMPQ 80(SP), $+8
-	JGT  else_6
-	CMPQ 80(SP), $+0
-	JGT  else_7
-	JMP  endif_10
-
-else_7:
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (DX)(R8*4), Y1, Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (SI)(R8*4), Y2, Y2
-	VMULPS      Y2, Y1, Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (BX)(R8*4), Y2, Y2
-	VPCMPEQD    Y2, Y0, Y2
-	VANDPS      Y1, Y2, Y1
-	VMULPS      (SP), Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_11
-	VMOVUPS     32(SP), Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  (DI)(R8*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-
-endif_11:
-	LEAQ    (DI)(R8*4), R9
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_12
-	VMOVUPS Y1, (R9)
-
-endif_12:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_13
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
-
-endif_13:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_14
-	VMOVSD  X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
-
-endif_14:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_15
-	VMOVSS X1, (R9)
-
-endif_15:
-endif_10:
-	JMP endif_9
-
-else_6:
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(DX)(R8*4), Y1, Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  32(SI)(R8*4), Y2, Y2
-	VMOVUPS     (SI)(R8*4), Y3
-	VMULPS      (DX)(R8*4), Y3, Y3
-	VMULPS      Y1, Y2, Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  32(BX)(R8*4), Y2, Y2
-	VPCMPEQD    (BX)(R8*4), Y0, Y4
-	VPCMPEQD    Y2, Y0, Y2
-	VANDPS      Y3, Y4, Y3
-	VANDPS      Y1, Y2, Y1
-	VMOVUPS     (SP), Y2
-	VMULPS      Y2, Y3, Y3
-	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_16
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (DI)(R8*4), Y2, Y3
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  32(DI)(R8*4), Y4, Y4
-	VFMADD231PS Y4, Y2, Y1
-
-endif_16:
-	VMOVUPS Y3, (DI)(R8*4)
-	LEAQ    32(DI)(R8*4), R9
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_17
-	VMOVUPS Y1, (R9)
-
-endif_17:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_18
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
-
-endif_18:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_19
-	VMOVSD  X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
-
-endif_19:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_20
-	VMOVSS X1, (R9)
-
-endif_20:
-endif_9:
-	JMP endif_8
-
-else_5:
-	CMPQ        80(SP), $+24
-	JGT         else_8
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(DX)(R8*4), Y1, Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  64(SI)(R8*4), Y2, Y2
-	VMOVUPS     (SI)(R8*4), Y3
-	VMULPS      (DX)(R8*4), Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
-	VMULPS      32(DX)(R8*4), Y4, Y4
-	VMULPS      Y1, Y2, Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  64(BX)(R8*4), Y2, Y2
-	VPCMPEQD    (BX)(R8*4), Y0, Y5
-	VPCMPEQD    32(BX)(R8*4), Y0, Y6
-	VPCMPEQD    Y2, Y0, Y2
-	VANDPS      Y3, Y5, Y3
-	VANDPS      Y4, Y6, Y4
-	VANDPS      Y1, Y2, Y1
-	VMOVUPS     (SP), Y2
-	VMULPS      Y2, Y3, Y3
-	VMULPS      Y2, Y4, Y4
-	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_22
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (DI)(R8*4), Y2, Y3
-	VFMADD231PS 32(DI)(R8*4), Y2, Y4
-	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  64(DI)(R8*4), Y5, Y5
-	VFMADD231PS Y5, Y2, Y1
-
-endif_22:
-	VMOVUPS Y3, (DI)(R8*4)
-	VMOVUPS Y4, 32(DI)(R8*4)
-	LEAQ    64(DI)(R8*4), R9
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_23
-	VMOVUPS Y1, (R9)
-
-endif_23:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_24
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
-
-endif_24:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_25
-	VMOVSD  X1, (R9)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
-
-endif_25:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_26
-	VMOVSS X1, (R9)
-
-endif_26:
-	JMP endif_21
-
-else_8:
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(DX)(R8*4), Y1, Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  96(SI)(R8*4), Y2, Y2
-	VMOVUPS     (SI)(R8*4), Y3
-	VMULPS      (DX)(R8*4), Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
-	VMULPS      32(DX)(R8*4), Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
-	VMULPS      64(DX)(R8*4), Y5, Y5
-	VMULPS      Y1, Y2, Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  96(BX)(R8*4), Y2, Y2
-	VPCMPEQD    (BX)(R8*4), Y0, Y6
-	VPCMPEQD    32(BX)(R8*4), Y0, Y7
-	VPCMPEQD    64(BX)(R8*4), Y0, Y8
-	VPCMPEQD    Y2, Y0, Y0
-	VANDPS      Y3, Y6, Y2
-	VANDPS      Y4, Y7, Y3
-	VANDPS      Y5, Y8, Y4
-	VANDPS      Y1, Y0, Y0
-	VMOVUPS     (SP), Y1
-	VMULPS      Y1, Y2, Y2
-	VMULPS      Y1, Y3, Y3
-	VMULPS      Y1, Y4, Y4
-	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), DX
-	ADDQ        DX, DX
-	JEQ         endif_27
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (DI)(R8*4), Y1, Y2
-	VFMADD231PS 32(DI)(R8*4), Y1, Y3
-	VFMADD231PS 64(DI)(R8*4), Y1, Y4
-	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(DI)(R8*4), Y5, Y5
-	VFMADD231PS Y5, Y1, Y0
-
-endif_27:
-	VMOVUPS Y2, (DI)(R8*4)
-	VMOVUPS Y3, 32(DI)(R8*4)
-	VMOVUPS Y4, 64(DI)(R8*4)
-	LEAQ    96(DI)(R8*4), DX
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_28
-	VMOVUPS Y0, (DX)
-
-endif_28:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_29
-	VMOVUPS      X0, (DX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
-
-endif_29:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_30
-	VMOVSD  X0, (DX)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DX
-
-endif_30:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_31
-	VMOVSS X0, (DX)
-
-endif_31:
-endif_21:
-endif_8:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges
+	JMP  endif_3
+
+else_2:
+edges_2:
+	CMPQ  CX, 64(SP)
+	JGE   endif_6
+	MOVL  64(DX)(CX*4), R9
+	IMULQ SI, R9
+	ADDQ  BX, R9
+	MOVQ  $+0, R10
+	CMPQ  R10, 72(SP)
+	JGE   strips_done_3
+
+strips_3:
+	PREFETCHT0 (R9)(R10*4)
+	ADDQ       $+16, R10
+	CMPQ       R10, 72(SP)
+	JLT        strips_3
+
+strips_done_3:
+	PREFETCHT0 (R9)(R8*4)
+
+endif_6:
+	MOVL         (DI)(CX*4), R9
+	MOVQ         R9, R10
+	IMULQ        128(AX), R10
+	ADDQ         120(AX), R10
+	MOVQ         136(AX), R11
+	VPBROADCASTD (R11)(CX*4), Y0
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	MOVL         (DX)(CX*4), R11
+	IMULQ        SI, R11
+	ADDQ         BX, R11
+	MOVQ         CX, R12
+	IMULQ        64(AX), R12
+	ADDQ         56(AX), R12
+	MOVQ         $+0, R13
+	CMPQ         R13, 72(SP)
+	JGE          strips_done_4
+
+strips_4:
+	VMOVUPS     (R11)(R13*4), Y1
+	VMULPS      (R9)(R13*4), Y1, Y1
+	VMOVUPS     32(R11)(R13*4), Y2
+	VMULPS      32(R9)(R13*4), Y2, Y2
+	VPCMPEQD    (R10)(R13*4), Y0, Y3
+	VPCMPEQD    32(R10)(R13*4), Y0, Y4
+	VANDPS      Y1, Y3, Y1
+	VANDPS      Y2, Y4, Y2
+	VMOVUPS     32(SP), Y3
+	VMULPS      Y3, Y1, Y1
+	VMULPS      Y3, Y2, Y2
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_7
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R13*4), Y3, Y1
+	VFMADD231PS 32(R12)(R13*4), Y3, Y2
+
+endif_7:
+	VMOVUPS Y1, (R12)(R13*4)
+	VMOVUPS Y2, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_4
+
+strips_done_4:
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R9)(R8*4), Y1, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R11)(R8*4), Y2, Y2
+	VMULPS      Y2, Y1, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R10)(R8*4), Y2, Y2
+	VPCMPEQD    Y2, Y0, Y0
+	VANDPS      Y1, Y0, Y0
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_8
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R8*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_8:
+	CMPQ    88(SP), $+8
+	JNE     else_3
+	VMOVUPS Y0, (R12)(R8*4)
+	JMP     endif_9
+
+else_3:
+	MOVQ         R8, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_10
+	VMOVUPS      X0, (R12)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_10:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_11
+	VMOVSD  X0, (R12)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_11:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_12
+	VMOVSS X0, (R12)(R9*4)
+
+endif_12:
+endif_9:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_13
+	MOVL  64(DX)(CX*4), R9
+	IMULQ SI, R9
+	ADDQ  BX, R9
+	MOVQ  $+0, R10
+	CMPQ  R10, 72(SP)
+	JGE   strips_done_5
+
+strips_5:
+	PREFETCHT0 (R9)(R10*4)
+	ADDQ       $+16, R10
+	CMPQ       R10, 72(SP)
+	JLT        strips_5
+
+strips_done_5:
+	PREFETCHT0 (R9)(R8*4)
+	PREFETCHT0 32(R9)(R8*4)
+
+endif_13:
+	MOVL         (DI)(CX*4), R9
+	MOVQ         R9, R10
+	IMULQ        128(AX), R10
+	ADDQ         120(AX), R10
+	MOVQ         136(AX), R11
+	VPBROADCASTD (R11)(CX*4), Y0
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	MOVL         (DX)(CX*4), R11
+	IMULQ        SI, R11
+	ADDQ         BX, R11
+	MOVQ         CX, R12
+	IMULQ        64(AX), R12
+	ADDQ         56(AX), R12
+	MOVQ         $+0, R13
+	CMPQ         R13, 72(SP)
+	JGE          strips_done_6
+
+strips_6:
+	VMOVUPS     (R11)(R13*4), Y1
+	VMULPS      (R9)(R13*4), Y1, Y1
+	VMOVUPS     32(R11)(R13*4), Y2
+	VMULPS      32(R9)(R13*4), Y2, Y2
+	VPCMPEQD    (R10)(R13*4), Y0, Y3
+	VPCMPEQD    32(R10)(R13*4), Y0, Y4
+	VANDPS      Y1, Y3, Y1
+	VANDPS      Y2, Y4, Y2
+	VMOVUPS     32(SP), Y3
+	VMULPS      Y3, Y1, Y1
+	VMULPS      Y3, Y2, Y2
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_14
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R13*4), Y3, Y1
+	VFMADD231PS 32(R12)(R13*4), Y3, Y2
+
+endif_14:
+	VMOVUPS Y1, (R12)(R13*4)
+	VMOVUPS Y2, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_6
+
+strips_done_6:
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R9)(R8*4), Y1, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  32(R11)(R8*4), Y2, Y2
+	VMOVUPS     (R11)(R8*4), Y3
+	VMULPS      (R9)(R8*4), Y3, Y3
+	VMULPS      Y1, Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  32(R10)(R8*4), Y2, Y2
+	VPCMPEQD    (R10)(R8*4), Y0, Y4
+	VPCMPEQD    Y2, Y0, Y0
+	VANDPS      Y3, Y4, Y2
+	VANDPS      Y1, Y0, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPS      Y1, Y2, Y2
+	VMULPS      Y1, Y0, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_15
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R12)(R8*4), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12)(R8*4), Y3, Y3
+	VFMADD231PS Y3, Y1, Y0
+
+endif_15:
+	VMOVUPS Y2, (R12)(R8*4)
+	CMPQ    88(SP), $+8
+	JNE     else_4
+	VMOVUPS Y0, 32(R12)(R8*4)
+	JMP     endif_16
+
+else_4:
+	MOVQ         R8, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_17
+	VMOVUPS      X0, 32(R12)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_17:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_18
+	VMOVSD  X0, 32(R12)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_18:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_19
+	VMOVSS X0, 32(R12)(R9*4)
+
+endif_19:
+endif_16:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_3
+
+endif_2:
 	VZEROUPPER
 	RET
 
@@ -10783,462 +14041,402 @@ TEXT ·sddmm_mul_select_f64_avx2(SB), NOSPLIT, $128-8
 	// Dst[e] = Alpha·mul(X[Row[e]], Y[Col[e]]) + Beta·Dst[e], where Arg names the edge
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 112(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         $+0, R8
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R9
+	ADDQ         $-20, R9
+	MOVQ         R9, R8
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    48(AX), DX
-	ANDQ    $+15, DX
-	MOVQ    DX, BX
-	ADDQ    $-1, BX
-	ANDQ    $+3, BX
-	ADDQ    $+1, BX
-	MOVQ    48(AX), SI
-	SUBQ    DX, SI
-	MOVQ    SI, 72(SP)
-	MOVQ    DX, 80(SP)
-	MOVQ    BX, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), DX
-	SHLQ    $0x03, BX
-	SUBQ    BX, DX
-	VMOVUPS (DX), Y0
+	MOVQ R8, 64(SP)
+	MOVQ 48(AX), R8
+	MOVQ $+7, R9
+	CMPQ R9, R8
+	JGE  cut_done
+
+cut:
+	ADDQ $-8, R8
+	MOVQ $+7, R9
+	CMPQ R9, R8
+	JLT  cut
+
+cut_done:
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+3, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x03, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
+	MOVQ    72(SP), R8
+	CMPQ    80(SP), $+4
+	JGT     else
+	CMPQ    80(SP), $+0
+	JGT     else_2
 
 edges:
 	CMPQ  CX, 64(SP)
-	JGE   endif_2
-	MOVQ  24(AX), DX
-	MOVL  64(DX)(CX*4), DX
-	IMULQ 96(AX), DX
-	ADDQ  88(AX), DX
-	MOVQ  $+0, BX
-	CMPQ  BX, 72(SP)
+	JGE   endif_4
+	MOVL  64(DX)(CX*4), R9
+	IMULQ SI, R9
+	ADDQ  BX, R9
+	MOVQ  $+0, R10
+	CMPQ  R10, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	ADDQ       $+16, BX
-	CMPQ       BX, 72(SP)
+	PREFETCHT0 (R9)(R10*8)
+	ADDQ       $+8, R10
+	CMPQ       R10, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), BX
-	CMPQ 80(SP), $+8
-	JGT  else
-	CMPQ 80(SP), $+4
-	JGT  else_2
-	CMPQ 80(SP), $+0
-	JGT  else_3
-	JMP  endif_5
-
-else_3:
-	PREFETCHT0 (DX)(BX*8)
-
-endif_5:
-	JMP endif_4
-
-else_2:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 32(DX)(BX*8)
-
 endif_4:
-	JMP endif_3
-
-else:
-	CMPQ       80(SP), $+12
-	JGT        else_4
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	JMP        endif_6
-
-else_4:
-	PREFETCHT0 (DX)(BX*8)
-	PREFETCHT0 64(DX)(BX*8)
-	PREFETCHT0 96(DX)(BX*8)
-
-endif_6:
-endif_3:
-endif_2:
-	MOVQ         (AX), DX
-	MOVL         (DX)(CX*4), DX
-	MOVQ         DX, BX
-	IMULQ        128(AX), BX
-	ADDQ         120(AX), BX
-	MOVQ         136(AX), SI
-	VPBROADCASTD (SI)(CX*4), Y0
+	MOVL         (DI)(CX*4), R9
+	MOVQ         R9, R10
+	IMULQ        128(AX), R10
+	ADDQ         120(AX), R10
+	MOVQ         136(AX), R11
+	VPBROADCASTD (R11)(CX*4), Y0
 	VPSRLQ       $0x20, Y0, Y0
-	IMULQ        80(AX), DX
-	ADDQ         72(AX), DX
-	MOVQ         24(AX), SI
-	MOVL         (SI)(CX*4), SI
-	IMULQ        96(AX), SI
-	ADDQ         88(AX), SI
-	MOVQ         CX, DI
-	IMULQ        64(AX), DI
-	ADDQ         56(AX), DI
-	MOVQ         $+0, R8
-	CMPQ         R8, 72(SP)
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	MOVL         (DX)(CX*4), R11
+	IMULQ        SI, R11
+	ADDQ         BX, R11
+	MOVQ         CX, R12
+	IMULQ        64(AX), R12
+	ADDQ         56(AX), R12
+	MOVQ         $+0, R13
+	CMPQ         R13, 72(SP)
 	JGE          strips_done_2
 
 strips_2:
-	VMOVUPS     (SI)(R8*8), Y1
-	VMULPD      (DX)(R8*8), Y1, Y1
-	VMOVUPS     32(SI)(R8*8), Y2
-	VMULPD      32(DX)(R8*8), Y2, Y2
-	VMOVUPS     64(SI)(R8*8), Y3
-	VMULPD      64(DX)(R8*8), Y3, Y3
-	VMOVUPS     96(SI)(R8*8), Y4
-	VMULPD      96(DX)(R8*8), Y4, Y4
-	VPMOVZXDQ   (BX)(R8*4), Y5
-	VPMOVZXDQ   16(BX)(R8*4), Y6
-	VPMOVZXDQ   32(BX)(R8*4), Y7
-	VPMOVZXDQ   48(BX)(R8*4), Y8
-	VPCMPEQQ    Y5, Y0, Y5
-	VPCMPEQQ    Y6, Y0, Y6
-	VPCMPEQQ    Y7, Y0, Y7
-	VPCMPEQQ    Y8, Y0, Y8
-	VANDPS      Y1, Y5, Y1
-	VANDPS      Y2, Y6, Y2
-	VANDPS      Y3, Y7, Y3
-	VANDPS      Y4, Y8, Y4
-	VMOVUPS     (SP), Y5
-	VMULPD      Y5, Y1, Y1
-	VMULPD      Y5, Y2, Y2
-	VMULPD      Y5, Y3, Y3
-	VMULPD      Y5, Y4, Y4
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_7
-	VMOVUPS     32(SP), Y5
-	VFMADD231PD (DI)(R8*8), Y5, Y1
-	VFMADD231PD 32(DI)(R8*8), Y5, Y2
-	VFMADD231PD 64(DI)(R8*8), Y5, Y3
-	VFMADD231PD 96(DI)(R8*8), Y5, Y4
+	VMOVUPS     (R11)(R13*8), Y1
+	VMULPD      (R9)(R13*8), Y1, Y1
+	VMOVUPS     32(R11)(R13*8), Y2
+	VMULPD      32(R9)(R13*8), Y2, Y2
+	VPMOVZXDQ   (R10)(R13*4), Y3
+	VPMOVZXDQ   16(R10)(R13*4), Y4
+	VPCMPEQQ    Y3, Y0, Y3
+	VPCMPEQQ    Y4, Y0, Y4
+	VANDPS      Y1, Y3, Y1
+	VANDPS      Y2, Y4, Y2
+	VMOVUPS     32(SP), Y3
+	VMULPD      Y3, Y1, Y1
+	VMULPD      Y3, Y2, Y2
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_5
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R12)(R13*8), Y3, Y1
+	VFMADD231PD 32(R12)(R13*8), Y3, Y2
 
-endif_7:
-	VMOVUPS Y1, (DI)(R8*8)
-	VMOVUPS Y2, 32(DI)(R8*8)
-	VMOVUPS Y3, 64(DI)(R8*8)
-	VMOVUPS Y4, 96(DI)(R8*8)
-	ADDQ    $+16, R8
-	CMPQ    R8, 72(SP)
+endif_5:
+	VMOVUPS Y1, (R12)(R13*8)
+	VMOVUPS Y2, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), R8
-	CMPQ 80(SP), $+8
-	JGT  else_5
-	CMPQ 80(SP), $+4
-	JGT  else_6
-	CMPQ 80(SP), $+0
-	JGT  else_7
-	JMP  endif_10
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+	JMP  endif_3
 
-else_7:
+else_2:
+edges_2:
+	CMPQ  CX, 64(SP)
+	JGE   endif_6
+	MOVL  64(DX)(CX*4), R9
+	IMULQ SI, R9
+	ADDQ  BX, R9
+	MOVQ  $+0, R10
+	CMPQ  R10, 72(SP)
+	JGE   strips_done_3
+
+strips_3:
+	PREFETCHT0 (R9)(R10*8)
+	ADDQ       $+8, R10
+	CMPQ       R10, 72(SP)
+	JLT        strips_3
+
+strips_done_3:
+	PREFETCHT0 (R9)(R8*8)
+
+endif_6:
+	MOVL         (DI)(CX*4), R9
+	MOVQ         R9, R10
+	IMULQ        128(AX), R10
+	ADDQ         120(AX), R10
+	MOVQ         136(AX), R11
+	VPBROADCASTD (R11)(CX*4), Y0
+	VPSRLQ       $0x20, Y0, Y0
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	MOVL         (DX)(CX*4), R11
+	IMULQ        SI, R11
+	ADDQ         BX, R11
+	MOVQ         CX, R12
+	IMULQ        64(AX), R12
+	ADDQ         56(AX), R12
+	MOVQ         $+0, R13
+	CMPQ         R13, 72(SP)
+	JGE          strips_done_4
+
+strips_4:
+	VMOVUPS     (R11)(R13*8), Y1
+	VMULPD      (R9)(R13*8), Y1, Y1
+	VMOVUPS     32(R11)(R13*8), Y2
+	VMULPD      32(R9)(R13*8), Y2, Y2
+	VPMOVZXDQ   (R10)(R13*4), Y3
+	VPMOVZXDQ   16(R10)(R13*4), Y4
+	VPCMPEQQ    Y3, Y0, Y3
+	VPCMPEQQ    Y4, Y0, Y4
+	VANDPS      Y1, Y3, Y1
+	VANDPS      Y2, Y4, Y2
+	VMOVUPS     32(SP), Y3
+	VMULPD      Y3, Y1, Y1
+	VMULPD      Y3, Y2, Y2
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_7
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R12)(R13*8), Y3, Y1
+	VFMADD231PD 32(R12)(R13*8), Y3, Y2
+
+endif_7:
+	VMOVUPS Y1, (R12)(R13*8)
+	VMOVUPS Y2, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_4
+
+strips_done_4:
 	VMOVUPS    96(SP), Y1
-	VMASKMOVPS (DX)(R8*8), Y1, Y1
+	VMASKMOVPS (R9)(R8*8), Y1, Y1
 	VMOVUPS    96(SP), Y2
-	VMASKMOVPS (SI)(R8*8), Y2, Y2
+	VMASKMOVPS (R11)(R8*8), Y2, Y2
 	VMULPD     Y2, Y1, Y1
-	LEAQ       (BX)(R8*4), R9
+	LEAQ       (R10)(R8*4), R9
 	VXORPS     X2, X2, X2
 	TESTQ      $+1, 88(SP)
-	JEQ        endif_11
+	JEQ        endif_8
 	MOVQ       88(SP), R10
 	ANDQ       $-2, R10
 	VPINSRD    $0x00, (R9)(R10*4), X2, X2
 
-endif_11:
+endif_8:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_12
+	JEQ     endif_9
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R9), X2, X2
 
-endif_12:
+endif_9:
 	TESTQ   $+4, 88(SP)
-	JEQ     endif_13
+	JEQ     endif_10
 	VMOVUPS (R9), X2
 
-endif_13:
+endif_10:
 	VPMOVZXDQ   X2, Y2
-	VPCMPEQQ    Y2, Y0, Y2
-	VANDPS      Y1, Y2, Y1
-	VMULPD      (SP), Y1, Y1
+	VPCMPEQQ    Y2, Y0, Y0
+	VANDPS      Y1, Y0, Y0
+	VMULPD      32(SP), Y0, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_14
-	VMOVUPS     32(SP), Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  (DI)(R8*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y1
+	JEQ         endif_11
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R8*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_11:
+	CMPQ    88(SP), $+4
+	JNE     else_3
+	VMOVUPS Y0, (R12)(R8*8)
+	JMP     endif_12
+
+else_3:
+	MOVQ         R8, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_13
+	VMOVUPS      X0, (R12)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_13:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_14
+	VMOVSD X0, (R12)(R9*8)
 
 endif_14:
-	LEAQ    (DI)(R8*8), R9
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_15
-	VMOVUPS Y1, (R9)
+endif_12:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_15
+	MOVL  64(DX)(CX*4), R9
+	IMULQ SI, R9
+	ADDQ  BX, R9
+	MOVQ  $+0, R10
+	CMPQ  R10, 72(SP)
+	JGE   strips_done_5
+
+strips_5:
+	PREFETCHT0 (R9)(R10*8)
+	ADDQ       $+8, R10
+	CMPQ       R10, 72(SP)
+	JLT        strips_5
+
+strips_done_5:
+	PREFETCHT0 (R9)(R8*8)
+	PREFETCHT0 32(R9)(R8*8)
 
 endif_15:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_16
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	MOVL         (DI)(CX*4), R9
+	MOVQ         R9, R10
+	IMULQ        128(AX), R10
+	ADDQ         120(AX), R10
+	MOVQ         136(AX), R11
+	VPBROADCASTD (R11)(CX*4), Y0
+	VPSRLQ       $0x20, Y0, Y0
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	MOVL         (DX)(CX*4), R11
+	IMULQ        SI, R11
+	ADDQ         BX, R11
+	MOVQ         CX, R12
+	IMULQ        64(AX), R12
+	ADDQ         56(AX), R12
+	MOVQ         $+0, R13
+	CMPQ         R13, 72(SP)
+	JGE          strips_done_6
+
+strips_6:
+	VMOVUPS     (R11)(R13*8), Y1
+	VMULPD      (R9)(R13*8), Y1, Y1
+	VMOVUPS     32(R11)(R13*8), Y2
+	VMULPD      32(R9)(R13*8), Y2, Y2
+	VPMOVZXDQ   (R10)(R13*4), Y3
+	VPMOVZXDQ   16(R10)(R13*4), Y4
+	VPCMPEQQ    Y3, Y0, Y3
+	VPCMPEQQ    Y4, Y0, Y4
+	VANDPS      Y1, Y3, Y1
+	VANDPS      Y2, Y4, Y2
+	VMOVUPS     32(SP), Y3
+	VMULPD      Y3, Y1, Y1
+	VMULPD      Y3, Y2, Y2
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_16
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R12)(R13*8), Y3, Y1
+	VFMADD231PD 32(R12)(R13*8), Y3, Y2
 
 endif_16:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_17
-	VMOVSD X1, (R9)
+	VMOVUPS Y1, (R12)(R13*8)
+	VMOVUPS Y2, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_6
 
-endif_17:
-endif_10:
-	JMP endif_9
-
-else_6:
+strips_done_6:
 	VMOVUPS    96(SP), Y1
-	VMASKMOVPS 32(DX)(R8*8), Y1, Y1
+	VMASKMOVPS 32(R9)(R8*8), Y1, Y1
 	VMOVUPS    96(SP), Y2
-	VMASKMOVPS 32(SI)(R8*8), Y2, Y2
-	VMOVUPS    (SI)(R8*8), Y3
-	VMULPD     (DX)(R8*8), Y3, Y3
+	VMASKMOVPS 32(R11)(R8*8), Y2, Y2
+	VMOVUPS    (R11)(R8*8), Y3
+	VMULPD     (R9)(R8*8), Y3, Y3
 	VMULPD     Y1, Y2, Y1
-	VPMOVZXDQ  (BX)(R8*4), Y2
-	LEAQ       16(BX)(R8*4), R9
+	VPMOVZXDQ  (R10)(R8*4), Y2
+	LEAQ       16(R10)(R8*4), R9
 	VXORPS     X4, X4, X4
 	TESTQ      $+1, 88(SP)
-	JEQ        endif_18
+	JEQ        endif_17
 	MOVQ       88(SP), R10
 	ANDQ       $-2, R10
 	VPINSRD    $0x00, (R9)(R10*4), X4, X4
 
-endif_18:
+endif_17:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_19
+	JEQ     endif_18
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R9), X4, X4
 
-endif_19:
+endif_18:
 	TESTQ   $+4, 88(SP)
-	JEQ     endif_20
+	JEQ     endif_19
 	VMOVUPS (R9), X4
 
-endif_20:
+endif_19:
 	VPMOVZXDQ   X4, Y4
 	VPCMPEQQ    Y2, Y0, Y2
-	VPCMPEQQ    Y4, Y0, Y4
+	VPCMPEQQ    Y4, Y0, Y0
 	VANDPS      Y3, Y2, Y2
-	VANDPS      Y1, Y4, Y1
-	VMOVUPS     (SP), Y3
-	VMULPD      Y3, Y2, Y2
-	VMULPD      Y3, Y1, Y1
+	VANDPS      Y1, Y0, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPD      Y1, Y2, Y2
+	VMULPD      Y1, Y0, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_21
-	VMOVUPS     32(SP), Y3
-	VFMADD231PD (DI)(R8*8), Y3, Y2
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  32(DI)(R8*8), Y4, Y4
-	VFMADD231PD Y4, Y3, Y1
+	JEQ         endif_20
+	VMOVUPS     (SP), Y1
+	VFMADD231PD (R12)(R8*8), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12)(R8*8), Y3, Y3
+	VFMADD231PD Y3, Y1, Y0
 
-endif_21:
-	VMOVUPS Y2, (DI)(R8*8)
-	LEAQ    32(DI)(R8*8), R9
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_22
-	VMOVUPS Y1, (R9)
+endif_20:
+	VMOVUPS Y2, (R12)(R8*8)
+	CMPQ    88(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, 32(R12)(R8*8)
+	JMP     endif_21
+
+else_4:
+	MOVQ         R8, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_22
+	VMOVUPS      X0, 32(R12)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
 
 endif_22:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_23
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_23
+	VMOVSD X0, 32(R12)(R9*8)
 
 endif_23:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_24
-	VMOVSD X1, (R9)
-
-endif_24:
-endif_9:
-	JMP endif_8
-
-else_5:
-	CMPQ       80(SP), $+12
-	JGT        else_8
-	VMOVUPS    96(SP), Y1
-	VMASKMOVPS 64(DX)(R8*8), Y1, Y1
-	VMOVUPS    96(SP), Y2
-	VMASKMOVPS 64(SI)(R8*8), Y2, Y2
-	VMOVUPS    (SI)(R8*8), Y3
-	VMULPD     (DX)(R8*8), Y3, Y3
-	VMOVUPS    32(SI)(R8*8), Y4
-	VMULPD     32(DX)(R8*8), Y4, Y4
-	VMULPD     Y1, Y2, Y1
-	VPMOVZXDQ  (BX)(R8*4), Y2
-	VPMOVZXDQ  16(BX)(R8*4), Y5
-	LEAQ       32(BX)(R8*4), R9
-	VXORPS     X6, X6, X6
-	TESTQ      $+1, 88(SP)
-	JEQ        endif_26
-	MOVQ       88(SP), R10
-	ANDQ       $-2, R10
-	VPINSRD    $0x00, (R9)(R10*4), X6, X6
-
-endif_26:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_27
-	VPSLLDQ $0x08, X6, X6
-	VPINSRQ $0x00, (R9), X6, X6
-
-endif_27:
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_28
-	VMOVUPS (R9), X6
-
-endif_28:
-	VPMOVZXDQ   X6, Y6
-	VPCMPEQQ    Y2, Y0, Y2
-	VPCMPEQQ    Y5, Y0, Y5
-	VPCMPEQQ    Y6, Y0, Y6
-	VANDPS      Y3, Y2, Y2
-	VANDPS      Y4, Y5, Y3
-	VANDPS      Y1, Y6, Y1
-	VMOVUPS     (SP), Y4
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
-	VMULPD      Y4, Y1, Y1
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_29
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (DI)(R8*8), Y4, Y2
-	VFMADD231PD 32(DI)(R8*8), Y4, Y3
-	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  64(DI)(R8*8), Y5, Y5
-	VFMADD231PD Y5, Y4, Y1
-
-endif_29:
-	VMOVUPS Y2, (DI)(R8*8)
-	VMOVUPS Y3, 32(DI)(R8*8)
-	LEAQ    64(DI)(R8*8), R9
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_30
-	VMOVUPS Y1, (R9)
-
-endif_30:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_31
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
-
-endif_31:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_32
-	VMOVSD X1, (R9)
-
-endif_32:
-	JMP endif_25
-
-else_8:
-	VMOVUPS    96(SP), Y1
-	VMASKMOVPS 96(DX)(R8*8), Y1, Y1
-	VMOVUPS    96(SP), Y2
-	VMASKMOVPS 96(SI)(R8*8), Y2, Y2
-	VMOVUPS    (SI)(R8*8), Y3
-	VMULPD     (DX)(R8*8), Y3, Y3
-	VMOVUPS    32(SI)(R8*8), Y4
-	VMULPD     32(DX)(R8*8), Y4, Y4
-	VMOVUPS    64(SI)(R8*8), Y5
-	VMULPD     64(DX)(R8*8), Y5, Y5
-	VMULPD     Y1, Y2, Y1
-	VPMOVZXDQ  (BX)(R8*4), Y2
-	VPMOVZXDQ  16(BX)(R8*4), Y6
-	VPMOVZXDQ  32(BX)(R8*4), Y7
-	LEAQ       48(BX)(R8*4), DX
-	VXORPS     X8, X8, X8
-	TESTQ      $+1, 88(SP)
-	JEQ        endif_33
-	MOVQ       88(SP), BX
-	ANDQ       $-2, BX
-	VPINSRD    $0x00, (DX)(BX*4), X8, X8
-
-endif_33:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_34
-	VPSLLDQ $0x08, X8, X8
-	VPINSRQ $0x00, (DX), X8, X8
-
-endif_34:
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_35
-	VMOVUPS (DX), X8
-
-endif_35:
-	VPMOVZXDQ   X8, Y8
-	VPCMPEQQ    Y2, Y0, Y2
-	VPCMPEQQ    Y6, Y0, Y6
-	VPCMPEQQ    Y7, Y0, Y7
-	VPCMPEQQ    Y8, Y0, Y0
-	VANDPS      Y3, Y2, Y2
-	VANDPS      Y4, Y6, Y3
-	VANDPS      Y5, Y7, Y4
-	VANDPS      Y1, Y0, Y0
-	VMOVUPS     (SP), Y1
-	VMULPD      Y1, Y2, Y2
-	VMULPD      Y1, Y3, Y3
-	VMULPD      Y1, Y4, Y4
-	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), DX
-	ADDQ        DX, DX
-	JEQ         endif_36
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (DI)(R8*8), Y1, Y2
-	VFMADD231PD 32(DI)(R8*8), Y1, Y3
-	VFMADD231PD 64(DI)(R8*8), Y1, Y4
-	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(DI)(R8*8), Y5, Y5
-	VFMADD231PD Y5, Y1, Y0
-
-endif_36:
-	VMOVUPS Y2, (DI)(R8*8)
-	VMOVUPS Y3, 32(DI)(R8*8)
-	VMOVUPS Y4, 64(DI)(R8*8)
-	LEAQ    96(DI)(R8*8), DX
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_37
-	VMOVUPS Y0, (DX)
-
-endif_37:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_38
-	VMOVUPS      X0, (DX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DX
-
-endif_38:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_39
-	VMOVSD X0, (DX)
-
-endif_39:
-endif_25:
-endif_8:
+endif_21:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
-	JLT  edges
+	JLT  edges_3
+
+endif_2:
 	VZEROUPPER
 	RET
 
@@ -11250,397 +14448,356 @@ TEXT ·sddmm_rectify_f32_avx2(SB), NOSPLIT, $128-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+31, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+7, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-16, R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+7, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
+	MOVQ    72(SP), R9
+	CMPQ    80(SP), $+8
+	JGT     else
+	CMPQ    80(SP), $+0
+	JGT     else_2
 
 edges:
 	CMPQ  CX, 64(SP)
-	JGE   endif_2
-	MOVL  64(BX)(CX*4), R8
-	IMULQ DI, R8
-	ADDQ  SI, R8
-	MOVQ  $+0, R9
-	CMPQ  R9, 72(SP)
+	JGE   endif_4
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	ADDQ       $+32, R9
-	CMPQ       R9, 72(SP)
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), R9
-	CMPQ 80(SP), $+16
-	JGT  else
-	CMPQ 80(SP), $+8
-	JGT  else_2
-	CMPQ 80(SP), $+0
-	JGT  else_3
-	JMP  endif_5
-
-else_3:
-	PREFETCHT0 (R8)(R9*4)
-
-endif_5:
-	JMP endif_4
-
-else_2:
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 32(R8)(R9*4)
-
 endif_4:
-	JMP endif_3
-
-else:
-	CMPQ       80(SP), $+24
-	JGT        else_4
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	JMP        endif_6
-
-else_4:
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	PREFETCHT0 96(R8)(R9*4)
-
-endif_6:
-endif_3:
-endif_2:
-	MOVL  (DX)(CX*4), R8
-	IMULQ 80(AX), R8
-	ADDQ  72(AX), R8
-	MOVL  (BX)(CX*4), R9
-	IMULQ DI, R9
-	ADDQ  SI, R9
-	MOVQ  CX, R10
-	IMULQ 64(AX), R10
-	ADDQ  56(AX), R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (R9)(R11*4), Y0
-	VADDPS      (R8)(R11*4), Y0, Y0
-	VMOVUPS     32(R9)(R11*4), Y1
-	VADDPS      32(R8)(R11*4), Y1, Y1
-	VMOVUPS     64(R9)(R11*4), Y2
-	VADDPS      64(R8)(R11*4), Y2, Y2
-	VMOVUPS     96(R9)(R11*4), Y3
-	VADDPS      96(R8)(R11*4), Y3, Y3
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_7
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R10)(R11*4), Y4, Y0
-	VFMADD231PS 32(R10)(R11*4), Y4, Y1
-	VFMADD231PS 64(R10)(R11*4), Y4, Y2
-	VFMADD231PS 96(R10)(R11*4), Y4, Y3
+	VMOVUPS     (R11)(R13*4), Y0
+	VADDPS      (R10)(R13*4), Y0, Y0
+	VMOVUPS     32(R11)(R13*4), Y1
+	VADDPS      32(R10)(R13*4), Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_5
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
 
-endif_7:
-	VMOVUPS   zero_00000000<>+0(SB), Y4
-	VCMPPS    $0x1e, Y4, Y0, Y5
-	VCMPPS    $0x1e, Y4, Y1, Y6
-	VCMPPS    $0x1e, Y4, Y2, Y7
-	VCMPPS    $0x1e, Y4, Y3, Y4
-	VMOVUPS   (SP), Y8
-	VMULPS    Y8, Y0, Y9
-	VMULPS    Y8, Y1, Y10
-	VMULPS    Y8, Y2, Y11
-	VMULPS    Y8, Y3, Y8
-	VBLENDVPS Y5, Y0, Y9, Y0
-	VBLENDVPS Y6, Y1, Y10, Y1
-	VBLENDVPS Y7, Y2, Y11, Y2
-	VBLENDVPS Y4, Y3, Y8, Y3
-	VMOVUPS   Y0, (R10)(R11*4)
-	VMOVUPS   Y1, 32(R10)(R11*4)
-	VMOVUPS   Y2, 64(R10)(R11*4)
-	VMOVUPS   Y3, 96(R10)(R11*4)
-	ADDQ      $+32, R11
-	CMPQ      R11, 72(SP)
+endif_5:
+	VMOVUPS   zero_00000000<>+0(SB), Y2
+	VCMPPS    $0x1e, Y2, Y0, Y3
+	VCMPPS    $0x1e, Y2, Y1, Y2
+	VMOVUPS   32(SP), Y4
+	VMULPS    Y4, Y0, Y5
+	VMULPS    Y4, Y1, Y4
+	VBLENDVPS Y3, Y0, Y5, Y0
+	VBLENDVPS Y2, Y1, Y4, Y1
+	VMOVUPS   Y0, (R12)(R13*4)
+	VMOVUPS   Y1, 32(R12)(R13*4)
+	ADDQ      $+16, R13
+	CMPQ      R13, 72(SP)
 	JLT       strips_2
 
 strips_done_2:
-	MOVQ 72(SP), R11
-	CMPQ 80(SP), $+16
-	JGT  else_5
-	CMPQ 80(SP), $+8
-	JGT  else_6
-	CMPQ 80(SP), $+0
-	JGT  else_7
-	JMP  endif_10
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+	JMP  endif_3
 
-else_7:
+else_2:
+edges_2:
+	CMPQ  CX, 64(SP)
+	JGE   endif_6
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_3
+
+strips_3:
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_3
+
+strips_done_3:
+	PREFETCHT0 (R10)(R9*4)
+
+endif_6:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_4
+
+strips_4:
+	VMOVUPS     (R11)(R13*4), Y0
+	VADDPS      (R10)(R13*4), Y0, Y0
+	VMOVUPS     32(R11)(R13*4), Y1
+	VADDPS      32(R10)(R13*4), Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_7
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
+
+endif_7:
+	VMOVUPS   zero_00000000<>+0(SB), Y2
+	VCMPPS    $0x1e, Y2, Y0, Y3
+	VCMPPS    $0x1e, Y2, Y1, Y2
+	VMOVUPS   32(SP), Y4
+	VMULPS    Y4, Y0, Y5
+	VMULPS    Y4, Y1, Y4
+	VBLENDVPS Y3, Y0, Y5, Y0
+	VBLENDVPS Y2, Y1, Y4, Y1
+	VMOVUPS   Y0, (R12)(R13*4)
+	VMOVUPS   Y1, 32(R12)(R13*4)
+	ADDQ      $+16, R13
+	CMPQ      R13, 72(SP)
+	JLT       strips_4
+
+strips_done_4:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R8)(R11*4), Y0, Y0
+	VMASKMOVPS  (R10)(R9*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R9)(R11*4), Y1, Y1
+	VMASKMOVPS  (R11)(R9*4), Y1, Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_8
+	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R10)(R11*4), Y2, Y2
+	VMASKMOVPS  (R12)(R9*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_11:
+endif_8:
 	VCMPPS    $0x1e, zero_00000000<>+0(SB), Y0, Y1
-	VMULPS    (SP), Y0, Y2
+	VMULPS    32(SP), Y0, Y2
 	VBLENDVPS Y1, Y0, Y2, Y0
-	LEAQ      (R10)(R11*4), R12
-	TESTQ     $+8, 88(SP)
-	JEQ       endif_12
-	VMOVUPS   Y0, (R12)
+	CMPQ      88(SP), $+8
+	JNE       else_3
+	VMOVUPS   Y0, (R12)(R9*4)
+	JMP       endif_9
+
+else_3:
+	MOVQ         R9, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_10
+	VMOVUPS      X0, (R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_10:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_11
+	VMOVSD  X0, (R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_11:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_12
+	VMOVSS X0, (R12)(R10*4)
 
 endif_12:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_13
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
+endif_9:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_13
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_5
+
+strips_5:
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_5
+
+strips_done_5:
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 32(R10)(R9*4)
 
 endif_13:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_14
-	VMOVSD  X0, (R12)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R12
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_6
+
+strips_6:
+	VMOVUPS     (R11)(R13*4), Y0
+	VADDPS      (R10)(R13*4), Y0, Y0
+	VMOVUPS     32(R11)(R13*4), Y1
+	VADDPS      32(R10)(R13*4), Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_14
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
 
 endif_14:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_15
-	VMOVSS X0, (R12)
+	VMOVUPS   zero_00000000<>+0(SB), Y2
+	VCMPPS    $0x1e, Y2, Y0, Y3
+	VCMPPS    $0x1e, Y2, Y1, Y2
+	VMOVUPS   32(SP), Y4
+	VMULPS    Y4, Y0, Y5
+	VMULPS    Y4, Y1, Y4
+	VBLENDVPS Y3, Y0, Y5, Y0
+	VBLENDVPS Y2, Y1, Y4, Y1
+	VMOVUPS   Y0, (R12)(R13*4)
+	VMOVUPS   Y1, 32(R12)(R13*4)
+	ADDQ      $+16, R13
+	CMPQ      R13, 72(SP)
+	JLT       strips_6
 
-endif_15:
-endif_10:
-	JMP endif_9
-
-else_6:
+strips_done_6:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R8)(R11*4), Y0, Y0
+	VMASKMOVPS  32(R10)(R9*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R9)(R11*4), Y1, Y1
-	VMOVUPS     (R9)(R11*4), Y2
-	VADDPS      (R8)(R11*4), Y2, Y2
+	VMASKMOVPS  32(R11)(R9*4), Y1, Y1
+	VMOVUPS     (R11)(R9*4), Y2
+	VADDPS      (R10)(R9*4), Y2, Y2
 	VADDPS      Y0, Y1, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_16
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10)(R11*4), Y1, Y2
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_15
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R12)(R9*4), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R10)(R11*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R9*4), Y3, Y3
 	VFMADD231PS Y3, Y1, Y0
 
-endif_16:
+endif_15:
 	VMOVUPS   zero_00000000<>+0(SB), Y1
 	VCMPPS    $0x1e, Y1, Y2, Y3
 	VCMPPS    $0x1e, Y1, Y0, Y1
-	VMOVUPS   (SP), Y4
+	VMOVUPS   32(SP), Y4
 	VMULPS    Y4, Y2, Y5
 	VMULPS    Y4, Y0, Y4
 	VBLENDVPS Y3, Y2, Y5, Y2
 	VBLENDVPS Y1, Y0, Y4, Y0
-	VMOVUPS   Y2, (R10)(R11*4)
-	LEAQ      32(R10)(R11*4), R12
-	TESTQ     $+8, 88(SP)
-	JEQ       endif_17
-	VMOVUPS   Y0, (R12)
+	VMOVUPS   Y2, (R12)(R9*4)
+	CMPQ      88(SP), $+8
+	JNE       else_4
+	VMOVUPS   Y0, 32(R12)(R9*4)
+	JMP       endif_16
+
+else_4:
+	MOVQ         R9, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_17
+	VMOVUPS      X0, 32(R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
 
 endif_17:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_18
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_18
+	VMOVSD  X0, 32(R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
 
 endif_18:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_19
-	VMOVSD  X0, (R12)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R12
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_19
+	VMOVSS X0, 32(R12)(R10*4)
 
 endif_19:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_20
-	VMOVSS X0, (R12)
-
-endif_20:
-endif_9:
-	JMP endif_8
-
-else_5:
-	CMPQ        80(SP), $+24
-	JGT         else_8
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(R9)(R11*4), Y1, Y1
-	VMOVUPS     (R9)(R11*4), Y2
-	VADDPS      (R8)(R11*4), Y2, Y2
-	VMOVUPS     32(R9)(R11*4), Y3
-	VADDPS      32(R8)(R11*4), Y3, Y3
-	VADDPS      Y0, Y1, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_22
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10)(R11*4), Y1, Y2
-	VFMADD231PS 32(R10)(R11*4), Y1, Y3
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R10)(R11*4), Y4, Y4
-	VFMADD231PS Y4, Y1, Y0
-
-endif_22:
-	VMOVUPS   zero_00000000<>+0(SB), Y1
-	VCMPPS    $0x1e, Y1, Y2, Y4
-	VCMPPS    $0x1e, Y1, Y3, Y5
-	VCMPPS    $0x1e, Y1, Y0, Y1
-	VMOVUPS   (SP), Y6
-	VMULPS    Y6, Y2, Y7
-	VMULPS    Y6, Y3, Y8
-	VMULPS    Y6, Y0, Y6
-	VBLENDVPS Y4, Y2, Y7, Y2
-	VBLENDVPS Y5, Y3, Y8, Y3
-	VBLENDVPS Y1, Y0, Y6, Y0
-	VMOVUPS   Y2, (R10)(R11*4)
-	VMOVUPS   Y3, 32(R10)(R11*4)
-	LEAQ      64(R10)(R11*4), R12
-	TESTQ     $+8, 88(SP)
-	JEQ       endif_23
-	VMOVUPS   Y0, (R12)
-
-endif_23:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_24
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_24:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_25
-	VMOVSD  X0, (R12)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R12
-
-endif_25:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_26
-	VMOVSS X0, (R12)
-
-endif_26:
-	JMP endif_21
-
-else_8:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(R9)(R11*4), Y1, Y1
-	VMOVUPS     (R9)(R11*4), Y2
-	VADDPS      (R8)(R11*4), Y2, Y2
-	VMOVUPS     32(R9)(R11*4), Y3
-	VADDPS      32(R8)(R11*4), Y3, Y3
-	VMOVUPS     64(R9)(R11*4), Y4
-	VADDPS      64(R8)(R11*4), Y4, Y4
-	VADDPS      Y0, Y1, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_27
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10)(R11*4), Y1, Y2
-	VFMADD231PS 32(R10)(R11*4), Y1, Y3
-	VFMADD231PS 64(R10)(R11*4), Y1, Y4
-	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(R10)(R11*4), Y5, Y5
-	VFMADD231PS Y5, Y1, Y0
-
-endif_27:
-	VMOVUPS   zero_00000000<>+0(SB), Y1
-	VCMPPS    $0x1e, Y1, Y2, Y5
-	VCMPPS    $0x1e, Y1, Y3, Y6
-	VCMPPS    $0x1e, Y1, Y4, Y7
-	VCMPPS    $0x1e, Y1, Y0, Y1
-	VMOVUPS   (SP), Y8
-	VMULPS    Y8, Y2, Y9
-	VMULPS    Y8, Y3, Y10
-	VMULPS    Y8, Y4, Y11
-	VMULPS    Y8, Y0, Y8
-	VBLENDVPS Y5, Y2, Y9, Y2
-	VBLENDVPS Y6, Y3, Y10, Y3
-	VBLENDVPS Y7, Y4, Y11, Y4
-	VBLENDVPS Y1, Y0, Y8, Y0
-	VMOVUPS   Y2, (R10)(R11*4)
-	VMOVUPS   Y3, 32(R10)(R11*4)
-	VMOVUPS   Y4, 64(R10)(R11*4)
-	LEAQ      96(R10)(R11*4), R8
-	TESTQ     $+8, 88(SP)
-	JEQ       endif_28
-	VMOVUPS   Y0, (R8)
-
-endif_28:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_29
-	VMOVUPS      X0, (R8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
-
-endif_29:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_30
-	VMOVSD  X0, (R8)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
-
-endif_30:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_31
-	VMOVSS X0, (R8)
-
-endif_31:
-endif_21:
-endif_8:
+endif_16:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
-	JLT  edges
+	JLT  edges_3
+
+endif_2:
 	VZEROUPPER
 	RET
 
@@ -11650,367 +14807,340 @@ TEXT ·sddmm_rectify_f64_avx2(SB), NOSPLIT, $128-8
 	// Dst[e] = Alpha·rectify(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 112(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-20, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+15, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+3, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x03, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+7, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-8, R9
+	MOVQ $+7, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+3, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x03, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
+	MOVQ    72(SP), R9
+	CMPQ    80(SP), $+4
+	JGT     else
+	CMPQ    80(SP), $+0
+	JGT     else_2
 
 edges:
 	CMPQ  CX, 64(SP)
-	JGE   endif_2
-	MOVL  64(BX)(CX*4), R8
-	IMULQ DI, R8
-	ADDQ  SI, R8
-	MOVQ  $+0, R9
-	CMPQ  R9, 72(SP)
+	JGE   endif_4
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	ADDQ       $+16, R9
-	CMPQ       R9, 72(SP)
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), R9
-	CMPQ 80(SP), $+8
-	JGT  else
-	CMPQ 80(SP), $+4
-	JGT  else_2
-	CMPQ 80(SP), $+0
-	JGT  else_3
-	JMP  endif_5
-
-else_3:
-	PREFETCHT0 (R8)(R9*8)
-
-endif_5:
-	JMP endif_4
-
-else_2:
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 32(R8)(R9*8)
-
 endif_4:
-	JMP endif_3
-
-else:
-	CMPQ       80(SP), $+12
-	JGT        else_4
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	JMP        endif_6
-
-else_4:
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	PREFETCHT0 96(R8)(R9*8)
-
-endif_6:
-endif_3:
-endif_2:
-	MOVL  (DX)(CX*4), R8
-	IMULQ 80(AX), R8
-	ADDQ  72(AX), R8
-	MOVL  (BX)(CX*4), R9
-	IMULQ DI, R9
-	ADDQ  SI, R9
-	MOVQ  CX, R10
-	IMULQ 64(AX), R10
-	ADDQ  56(AX), R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (R9)(R11*8), Y0
-	VADDPD      (R8)(R11*8), Y0, Y0
-	VMOVUPS     32(R9)(R11*8), Y1
-	VADDPD      32(R8)(R11*8), Y1, Y1
-	VMOVUPS     64(R9)(R11*8), Y2
-	VADDPD      64(R8)(R11*8), Y2, Y2
-	VMOVUPS     96(R9)(R11*8), Y3
-	VADDPD      96(R8)(R11*8), Y3, Y3
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_7
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R10)(R11*8), Y4, Y0
-	VFMADD231PD 32(R10)(R11*8), Y4, Y1
-	VFMADD231PD 64(R10)(R11*8), Y4, Y2
-	VFMADD231PD 96(R10)(R11*8), Y4, Y3
+	VMOVUPS     (R11)(R13*8), Y0
+	VADDPD      (R10)(R13*8), Y0, Y0
+	VMOVUPS     32(R11)(R13*8), Y1
+	VADDPD      32(R10)(R13*8), Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_5
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
 
-endif_7:
-	VMOVUPS   zero_0000000000000000<>+0(SB), Y4
-	VCMPPD    $0x1e, Y4, Y0, Y5
-	VCMPPD    $0x1e, Y4, Y1, Y6
-	VCMPPD    $0x1e, Y4, Y2, Y7
-	VCMPPD    $0x1e, Y4, Y3, Y4
-	VMOVUPS   (SP), Y8
-	VMULPD    Y8, Y0, Y9
-	VMULPD    Y8, Y1, Y10
-	VMULPD    Y8, Y2, Y11
-	VMULPD    Y8, Y3, Y8
-	VBLENDVPS Y5, Y0, Y9, Y0
-	VBLENDVPS Y6, Y1, Y10, Y1
-	VBLENDVPS Y7, Y2, Y11, Y2
-	VBLENDVPS Y4, Y3, Y8, Y3
-	VMOVUPS   Y0, (R10)(R11*8)
-	VMOVUPS   Y1, 32(R10)(R11*8)
-	VMOVUPS   Y2, 64(R10)(R11*8)
-	VMOVUPS   Y3, 96(R10)(R11*8)
-	ADDQ      $+16, R11
-	CMPQ      R11, 72(SP)
+endif_5:
+	VMOVUPS   zero_0000000000000000<>+0(SB), Y2
+	VCMPPD    $0x1e, Y2, Y0, Y3
+	VCMPPD    $0x1e, Y2, Y1, Y2
+	VMOVUPS   32(SP), Y4
+	VMULPD    Y4, Y0, Y5
+	VMULPD    Y4, Y1, Y4
+	VBLENDVPS Y3, Y0, Y5, Y0
+	VBLENDVPS Y2, Y1, Y4, Y1
+	VMOVUPS   Y0, (R12)(R13*8)
+	VMOVUPS   Y1, 32(R12)(R13*8)
+	ADDQ      $+8, R13
+	CMPQ      R13, 72(SP)
 	JLT       strips_2
 
 strips_done_2:
-	MOVQ 72(SP), R11
-	CMPQ 80(SP), $+8
-	JGT  else_5
-	CMPQ 80(SP), $+4
-	JGT  else_6
-	CMPQ 80(SP), $+0
-	JGT  else_7
-	JMP  endif_10
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+	JMP  endif_3
 
-else_7:
+else_2:
+edges_2:
+	CMPQ  CX, 64(SP)
+	JGE   endif_6
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_3
+
+strips_3:
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_3
+
+strips_done_3:
+	PREFETCHT0 (R10)(R9*8)
+
+endif_6:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_4
+
+strips_4:
+	VMOVUPS     (R11)(R13*8), Y0
+	VADDPD      (R10)(R13*8), Y0, Y0
+	VMOVUPS     32(R11)(R13*8), Y1
+	VADDPD      32(R10)(R13*8), Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_7
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
+
+endif_7:
+	VMOVUPS   zero_0000000000000000<>+0(SB), Y2
+	VCMPPD    $0x1e, Y2, Y0, Y3
+	VCMPPD    $0x1e, Y2, Y1, Y2
+	VMOVUPS   32(SP), Y4
+	VMULPD    Y4, Y0, Y5
+	VMULPD    Y4, Y1, Y4
+	VBLENDVPS Y3, Y0, Y5, Y0
+	VBLENDVPS Y2, Y1, Y4, Y1
+	VMOVUPS   Y0, (R12)(R13*8)
+	VMOVUPS   Y1, 32(R12)(R13*8)
+	ADDQ      $+8, R13
+	CMPQ      R13, 72(SP)
+	JLT       strips_4
+
+strips_done_4:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R8)(R11*8), Y0, Y0
+	VMASKMOVPS  (R10)(R9*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R9)(R11*8), Y1, Y1
+	VMASKMOVPS  (R11)(R9*8), Y1, Y1
 	VADDPD      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_8
+	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R10)(R11*8), Y2, Y2
+	VMASKMOVPS  (R12)(R9*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
-endif_11:
+endif_8:
 	VCMPPD    $0x1e, zero_0000000000000000<>+0(SB), Y0, Y1
-	VMULPD    (SP), Y0, Y2
+	VMULPD    32(SP), Y0, Y2
 	VBLENDVPS Y1, Y0, Y2, Y0
-	LEAQ      (R10)(R11*8), R12
-	TESTQ     $+4, 88(SP)
-	JEQ       endif_12
-	VMOVUPS   Y0, (R12)
+	CMPQ      88(SP), $+4
+	JNE       else_3
+	VMOVUPS   Y0, (R12)(R9*8)
+	JMP       endif_9
+
+else_3:
+	MOVQ         R9, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_10
+	VMOVUPS      X0, (R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_10:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_11
+	VMOVSD X0, (R12)(R10*8)
+
+endif_11:
+endif_9:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_12
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_5
+
+strips_5:
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_5
+
+strips_done_5:
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 32(R10)(R9*8)
 
 endif_12:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_13
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_6
+
+strips_6:
+	VMOVUPS     (R11)(R13*8), Y0
+	VADDPD      (R10)(R13*8), Y0, Y0
+	VMOVUPS     32(R11)(R13*8), Y1
+	VADDPD      32(R10)(R13*8), Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_13
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
 
 endif_13:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_14
-	VMOVSD X0, (R12)
+	VMOVUPS   zero_0000000000000000<>+0(SB), Y2
+	VCMPPD    $0x1e, Y2, Y0, Y3
+	VCMPPD    $0x1e, Y2, Y1, Y2
+	VMOVUPS   32(SP), Y4
+	VMULPD    Y4, Y0, Y5
+	VMULPD    Y4, Y1, Y4
+	VBLENDVPS Y3, Y0, Y5, Y0
+	VBLENDVPS Y2, Y1, Y4, Y1
+	VMOVUPS   Y0, (R12)(R13*8)
+	VMOVUPS   Y1, 32(R12)(R13*8)
+	ADDQ      $+8, R13
+	CMPQ      R13, 72(SP)
+	JLT       strips_6
 
-endif_14:
-endif_10:
-	JMP endif_9
-
-else_6:
+strips_done_6:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R8)(R11*8), Y0, Y0
+	VMASKMOVPS  32(R10)(R9*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R9)(R11*8), Y1, Y1
-	VMOVUPS     (R9)(R11*8), Y2
-	VADDPD      (R8)(R11*8), Y2, Y2
+	VMASKMOVPS  32(R11)(R9*8), Y1, Y1
+	VMOVUPS     (R11)(R9*8), Y2
+	VADDPD      (R10)(R9*8), Y2, Y2
 	VADDPD      Y0, Y1, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_15
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R10)(R11*8), Y1, Y2
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_14
+	VMOVUPS     (SP), Y1
+	VFMADD231PD (R12)(R9*8), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R10)(R11*8), Y3, Y3
+	VMASKMOVPS  32(R12)(R9*8), Y3, Y3
 	VFMADD231PD Y3, Y1, Y0
 
-endif_15:
+endif_14:
 	VMOVUPS   zero_0000000000000000<>+0(SB), Y1
 	VCMPPD    $0x1e, Y1, Y2, Y3
 	VCMPPD    $0x1e, Y1, Y0, Y1
-	VMOVUPS   (SP), Y4
+	VMOVUPS   32(SP), Y4
 	VMULPD    Y4, Y2, Y5
 	VMULPD    Y4, Y0, Y4
 	VBLENDVPS Y3, Y2, Y5, Y2
 	VBLENDVPS Y1, Y0, Y4, Y0
-	VMOVUPS   Y2, (R10)(R11*8)
-	LEAQ      32(R10)(R11*8), R12
-	TESTQ     $+4, 88(SP)
-	JEQ       endif_16
-	VMOVUPS   Y0, (R12)
+	VMOVUPS   Y2, (R12)(R9*8)
+	CMPQ      88(SP), $+4
+	JNE       else_4
+	VMOVUPS   Y0, 32(R12)(R9*8)
+	JMP       endif_15
+
+else_4:
+	MOVQ         R9, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_16
+	VMOVUPS      X0, 32(R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
 
 endif_16:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_17
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_17
+	VMOVSD X0, 32(R12)(R10*8)
 
 endif_17:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_18
-	VMOVSD X0, (R12)
-
-endif_18:
-endif_9:
-	JMP endif_8
-
-else_5:
-	CMPQ        80(SP), $+12
-	JGT         else_8
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(R9)(R11*8), Y1, Y1
-	VMOVUPS     (R9)(R11*8), Y2
-	VADDPD      (R8)(R11*8), Y2, Y2
-	VMOVUPS     32(R9)(R11*8), Y3
-	VADDPD      32(R8)(R11*8), Y3, Y3
-	VADDPD      Y0, Y1, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_20
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R10)(R11*8), Y1, Y2
-	VFMADD231PD 32(R10)(R11*8), Y1, Y3
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R10)(R11*8), Y4, Y4
-	VFMADD231PD Y4, Y1, Y0
-
-endif_20:
-	VMOVUPS   zero_0000000000000000<>+0(SB), Y1
-	VCMPPD    $0x1e, Y1, Y2, Y4
-	VCMPPD    $0x1e, Y1, Y3, Y5
-	VCMPPD    $0x1e, Y1, Y0, Y1
-	VMOVUPS   (SP), Y6
-	VMULPD    Y6, Y2, Y7
-	VMULPD    Y6, Y3, Y8
-	VMULPD    Y6, Y0, Y6
-	VBLENDVPS Y4, Y2, Y7, Y2
-	VBLENDVPS Y5, Y3, Y8, Y3
-	VBLENDVPS Y1, Y0, Y6, Y0
-	VMOVUPS   Y2, (R10)(R11*8)
-	VMOVUPS   Y3, 32(R10)(R11*8)
-	LEAQ      64(R10)(R11*8), R12
-	TESTQ     $+4, 88(SP)
-	JEQ       endif_21
-	VMOVUPS   Y0, (R12)
-
-endif_21:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_22
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_22:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_23
-	VMOVSD X0, (R12)
-
-endif_23:
-	JMP endif_19
-
-else_8:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(R9)(R11*8), Y1, Y1
-	VMOVUPS     (R9)(R11*8), Y2
-	VADDPD      (R8)(R11*8), Y2, Y2
-	VMOVUPS     32(R9)(R11*8), Y3
-	VADDPD      32(R8)(R11*8), Y3, Y3
-	VMOVUPS     64(R9)(R11*8), Y4
-	VADDPD      64(R8)(R11*8), Y4, Y4
-	VADDPD      Y0, Y1, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_24
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R10)(R11*8), Y1, Y2
-	VFMADD231PD 32(R10)(R11*8), Y1, Y3
-	VFMADD231PD 64(R10)(R11*8), Y1, Y4
-	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(R10)(R11*8), Y5, Y5
-	VFMADD231PD Y5, Y1, Y0
-
-endif_24:
-	VMOVUPS   zero_0000000000000000<>+0(SB), Y1
-	VCMPPD    $0x1e, Y1, Y2, Y5
-	VCMPPD    $0x1e, Y1, Y3, Y6
-	VCMPPD    $0x1e, Y1, Y4, Y7
-	VCMPPD    $0x1e, Y1, Y0, Y1
-	VMOVUPS   (SP), Y8
-	VMULPD    Y8, Y2, Y9
-	VMULPD    Y8, Y3, Y10
-	VMULPD    Y8, Y4, Y11
-	VMULPD    Y8, Y0, Y8
-	VBLENDVPS Y5, Y2, Y9, Y2
-	VBLENDVPS Y6, Y3, Y10, Y3
-	VBLENDVPS Y7, Y4, Y11, Y4
-	VBLENDVPS Y1, Y0, Y8, Y0
-	VMOVUPS   Y2, (R10)(R11*8)
-	VMOVUPS   Y3, 32(R10)(R11*8)
-	VMOVUPS   Y4, 64(R10)(R11*8)
-	LEAQ      96(R10)(R11*8), R8
-	TESTQ     $+4, 88(SP)
-	JEQ       endif_25
-	VMOVUPS   Y0, (R8)
-
-endif_25:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_26
-	VMOVUPS      X0, (R8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
-
-endif_26:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_27
-	VMOVSD X0, (R8)
-
-endif_27:
-endif_19:
-endif_8:
+endif_15:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
-	JLT  edges
+	JLT  edges_3
+
+endif_2:
 	VZEROUPPER
 	RET
 
@@ -12022,365 +15152,334 @@ TEXT ·sddmm_sub_f32_avx2(SB), NOSPLIT, $128-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-24, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+31, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+7, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-16, R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+7, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
+	MOVQ    72(SP), R9
+	CMPQ    80(SP), $+8
+	JGT     else
+	CMPQ    80(SP), $+0
+	JGT     else_2
 
 edges:
 	CMPQ  CX, 64(SP)
-	JGE   endif_2
-	MOVL  64(BX)(CX*4), R8
-	IMULQ DI, R8
-	ADDQ  SI, R8
-	MOVQ  $+0, R9
-	CMPQ  R9, 72(SP)
+	JGE   endif_4
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	ADDQ       $+32, R9
-	CMPQ       R9, 72(SP)
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), R9
-	CMPQ 80(SP), $+16
-	JGT  else
-	CMPQ 80(SP), $+8
-	JGT  else_2
-	CMPQ 80(SP), $+0
-	JGT  else_3
-	JMP  endif_5
-
-else_3:
-	PREFETCHT0 (R8)(R9*4)
-
-endif_5:
-	JMP endif_4
-
-else_2:
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 32(R8)(R9*4)
-
 endif_4:
-	JMP endif_3
-
-else:
-	CMPQ       80(SP), $+24
-	JGT        else_4
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	JMP        endif_6
-
-else_4:
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	PREFETCHT0 96(R8)(R9*4)
-
-endif_6:
-endif_3:
-endif_2:
-	MOVL  (DX)(CX*4), R8
-	IMULQ 80(AX), R8
-	ADDQ  72(AX), R8
-	MOVL  (BX)(CX*4), R9
-	IMULQ DI, R9
-	ADDQ  SI, R9
-	MOVQ  CX, R10
-	IMULQ 64(AX), R10
-	ADDQ  56(AX), R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (R8)(R11*4), Y0
-	VSUBPS      (R9)(R11*4), Y0, Y0
-	VMOVUPS     32(R8)(R11*4), Y1
-	VSUBPS      32(R9)(R11*4), Y1, Y1
-	VMOVUPS     64(R8)(R11*4), Y2
-	VSUBPS      64(R9)(R11*4), Y2, Y2
-	VMOVUPS     96(R8)(R11*4), Y3
-	VSUBPS      96(R9)(R11*4), Y3, Y3
-	VMOVUPS     (SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_7
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R10)(R11*4), Y4, Y0
-	VFMADD231PS 32(R10)(R11*4), Y4, Y1
-	VFMADD231PS 64(R10)(R11*4), Y4, Y2
-	VFMADD231PS 96(R10)(R11*4), Y4, Y3
+	VMOVUPS     (R10)(R13*4), Y0
+	VSUBPS      (R11)(R13*4), Y0, Y0
+	VMOVUPS     32(R10)(R13*4), Y1
+	VSUBPS      32(R11)(R13*4), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_5
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
 
-endif_7:
-	VMOVUPS Y0, (R10)(R11*4)
-	VMOVUPS Y1, 32(R10)(R11*4)
-	VMOVUPS Y2, 64(R10)(R11*4)
-	VMOVUPS Y3, 96(R10)(R11*4)
-	ADDQ    $+32, R11
-	CMPQ    R11, 72(SP)
+endif_5:
+	VMOVUPS Y0, (R12)(R13*4)
+	VMOVUPS Y1, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), R11
-	CMPQ 80(SP), $+16
-	JGT  else_5
-	CMPQ 80(SP), $+8
-	JGT  else_6
-	CMPQ 80(SP), $+0
-	JGT  else_7
-	JMP  endif_10
-
-else_7:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R9)(R11*4), Y1, Y1
-	VSUBPS      Y1, Y0, Y0
-	VMULPS      (SP), Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R10)(R11*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_11:
-	LEAQ    (R10)(R11*4), R12
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_12
-	VMOVUPS Y0, (R12)
-
-endif_12:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_13
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_13:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_14
-	VMOVSD  X0, (R12)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R12
-
-endif_14:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_15
-	VMOVSS X0, (R12)
-
-endif_15:
-endif_10:
-	JMP endif_9
-
-else_6:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R9)(R11*4), Y1, Y1
-	VMOVUPS     (R8)(R11*4), Y2
-	VSUBPS      (R9)(R11*4), Y2, Y2
-	VSUBPS      Y1, Y0, Y0
-	VMOVUPS     (SP), Y1
-	VMULPS      Y1, Y2, Y2
-	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_16
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10)(R11*4), Y1, Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R10)(R11*4), Y3, Y3
-	VFMADD231PS Y3, Y1, Y0
-
-endif_16:
-	VMOVUPS Y2, (R10)(R11*4)
-	LEAQ    32(R10)(R11*4), R12
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_17
-	VMOVUPS Y0, (R12)
-
-endif_17:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_18
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_18:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_19
-	VMOVSD  X0, (R12)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R12
-
-endif_19:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_20
-	VMOVSS X0, (R12)
-
-endif_20:
-endif_9:
-	JMP endif_8
-
-else_5:
-	CMPQ        80(SP), $+24
-	JGT         else_8
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(R9)(R11*4), Y1, Y1
-	VMOVUPS     (R8)(R11*4), Y2
-	VSUBPS      (R9)(R11*4), Y2, Y2
-	VMOVUPS     32(R8)(R11*4), Y3
-	VSUBPS      32(R9)(R11*4), Y3, Y3
-	VSUBPS      Y1, Y0, Y0
-	VMOVUPS     (SP), Y1
-	VMULPS      Y1, Y2, Y2
-	VMULPS      Y1, Y3, Y3
-	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_22
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10)(R11*4), Y1, Y2
-	VFMADD231PS 32(R10)(R11*4), Y1, Y3
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R10)(R11*4), Y4, Y4
-	VFMADD231PS Y4, Y1, Y0
-
-endif_22:
-	VMOVUPS Y2, (R10)(R11*4)
-	VMOVUPS Y3, 32(R10)(R11*4)
-	LEAQ    64(R10)(R11*4), R12
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_23
-	VMOVUPS Y0, (R12)
-
-endif_23:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_24
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_24:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_25
-	VMOVSD  X0, (R12)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R12
-
-endif_25:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_26
-	VMOVSS X0, (R12)
-
-endif_26:
-	JMP endif_21
-
-else_8:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(R8)(R11*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(R9)(R11*4), Y1, Y1
-	VMOVUPS     (R8)(R11*4), Y2
-	VSUBPS      (R9)(R11*4), Y2, Y2
-	VMOVUPS     32(R8)(R11*4), Y3
-	VSUBPS      32(R9)(R11*4), Y3, Y3
-	VMOVUPS     64(R8)(R11*4), Y4
-	VSUBPS      64(R9)(R11*4), Y4, Y4
-	VSUBPS      Y1, Y0, Y0
-	VMOVUPS     (SP), Y1
-	VMULPS      Y1, Y2, Y2
-	VMULPS      Y1, Y3, Y3
-	VMULPS      Y1, Y4, Y4
-	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_27
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10)(R11*4), Y1, Y2
-	VFMADD231PS 32(R10)(R11*4), Y1, Y3
-	VFMADD231PS 64(R10)(R11*4), Y1, Y4
-	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(R10)(R11*4), Y5, Y5
-	VFMADD231PS Y5, Y1, Y0
-
-endif_27:
-	VMOVUPS Y2, (R10)(R11*4)
-	VMOVUPS Y3, 32(R10)(R11*4)
-	VMOVUPS Y4, 64(R10)(R11*4)
-	LEAQ    96(R10)(R11*4), R8
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_28
-	VMOVUPS Y0, (R8)
-
-endif_28:
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_29
-	VMOVUPS      X0, (R8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
-
-endif_29:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_30
-	VMOVSD  X0, (R8)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, R8
-
-endif_30:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_31
-	VMOVSS X0, (R8)
-
-endif_31:
-endif_21:
-endif_8:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges
+	JMP  endif_3
+
+else_2:
+edges_2:
+	CMPQ  CX, 64(SP)
+	JGE   endif_6
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_3
+
+strips_3:
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_3
+
+strips_done_3:
+	PREFETCHT0 (R10)(R9*4)
+
+endif_6:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_4
+
+strips_4:
+	VMOVUPS     (R10)(R13*4), Y0
+	VSUBPS      (R11)(R13*4), Y0, Y0
+	VMOVUPS     32(R10)(R13*4), Y1
+	VSUBPS      32(R11)(R13*4), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_7
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
+
+endif_7:
+	VMOVUPS Y0, (R12)(R13*4)
+	VMOVUPS Y1, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_4
+
+strips_done_4:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10)(R9*4), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11)(R9*4), Y1, Y1
+	VSUBPS      Y1, Y0, Y0
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_8
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R9*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_8:
+	CMPQ    88(SP), $+8
+	JNE     else_3
+	VMOVUPS Y0, (R12)(R9*4)
+	JMP     endif_9
+
+else_3:
+	MOVQ         R9, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_10
+	VMOVUPS      X0, (R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_10:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_11
+	VMOVSD  X0, (R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_11:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_12
+	VMOVSS X0, (R12)(R10*4)
+
+endif_12:
+endif_9:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_13
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_5
+
+strips_5:
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_5
+
+strips_done_5:
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 32(R10)(R9*4)
+
+endif_13:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_6
+
+strips_6:
+	VMOVUPS     (R10)(R13*4), Y0
+	VSUBPS      (R11)(R13*4), Y0, Y0
+	VMOVUPS     32(R10)(R13*4), Y1
+	VSUBPS      32(R11)(R13*4), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_14
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
+
+endif_14:
+	VMOVUPS Y0, (R12)(R13*4)
+	VMOVUPS Y1, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_6
+
+strips_done_6:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10)(R9*4), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11)(R9*4), Y1, Y1
+	VMOVUPS     (R10)(R9*4), Y2
+	VSUBPS      (R11)(R9*4), Y2, Y2
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPS      Y1, Y2, Y2
+	VMULPS      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_15
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R12)(R9*4), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12)(R9*4), Y3, Y3
+	VFMADD231PS Y3, Y1, Y0
+
+endif_15:
+	VMOVUPS Y2, (R12)(R9*4)
+	CMPQ    88(SP), $+8
+	JNE     else_4
+	VMOVUPS Y0, 32(R12)(R9*4)
+	JMP     endif_16
+
+else_4:
+	MOVQ         R9, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_17
+	VMOVUPS      X0, 32(R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_17:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_18
+	VMOVSD  X0, 32(R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_18:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_19
+	VMOVSS X0, 32(R12)(R10*4)
+
+endif_19:
+endif_16:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_3
+
+endif_2:
 	VZEROUPPER
 	RET
 
@@ -12390,335 +15489,318 @@ TEXT ·sddmm_sub_f64_avx2(SB), NOSPLIT, $128-8
 	// Dst[e] = Alpha·sub(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 112(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
-	MOVQ         $+0, DX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         $+0, R9
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), BX
-	ADDQ         $-16, BX
-	MOVQ         BX, DX
+	MOVQ         32(AX), R10
+	ADDQ         $-20, R10
+	MOVQ         R10, R9
 
 endif:
-	MOVQ    DX, 64(SP)
-	MOVQ    (AX), DX
-	MOVQ    24(AX), BX
-	MOVQ    88(AX), SI
-	MOVQ    96(AX), DI
-	MOVQ    48(AX), R8
-	ANDQ    $+15, R8
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+3, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x03, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
+	MOVQ R9, 64(SP)
+	MOVQ 48(AX), R9
+	MOVQ $+7, R10
+	CMPQ R10, R9
+	JGE  cut_done
+
+cut:
+	ADDQ $-8, R9
+	MOVQ $+7, R10
+	CMPQ R10, R9
+	JLT  cut
+
+cut_done:
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+3, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, 72(SP)
+	MOVQ    R9, 80(SP)
+	MOVQ    R10, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x03, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
+	MOVQ    72(SP), R9
+	CMPQ    80(SP), $+4
+	JGT     else
+	CMPQ    80(SP), $+0
+	JGT     else_2
 
 edges:
 	CMPQ  CX, 64(SP)
-	JGE   endif_2
-	MOVL  64(BX)(CX*4), R8
-	IMULQ DI, R8
-	ADDQ  SI, R8
-	MOVQ  $+0, R9
-	CMPQ  R9, 72(SP)
+	JGE   endif_4
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	ADDQ       $+16, R9
-	CMPQ       R9, 72(SP)
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
 	JLT        strips
 
 strips_done:
-	MOVQ 72(SP), R9
-	CMPQ 80(SP), $+8
-	JGT  else
-	CMPQ 80(SP), $+4
-	JGT  else_2
-	CMPQ 80(SP), $+0
-	JGT  else_3
-	JMP  endif_5
-
-else_3:
-	PREFETCHT0 (R8)(R9*8)
-
-endif_5:
-	JMP endif_4
-
-else_2:
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 32(R8)(R9*8)
-
 endif_4:
-	JMP endif_3
-
-else:
-	CMPQ       80(SP), $+12
-	JGT        else_4
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	JMP        endif_6
-
-else_4:
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	PREFETCHT0 96(R8)(R9*8)
-
-endif_6:
-endif_3:
-endif_2:
-	MOVL  (DX)(CX*4), R8
-	IMULQ 80(AX), R8
-	ADDQ  72(AX), R8
-	MOVL  (BX)(CX*4), R9
-	IMULQ DI, R9
-	ADDQ  SI, R9
-	MOVQ  CX, R10
-	IMULQ 64(AX), R10
-	ADDQ  56(AX), R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
 	JGE   strips_done_2
 
 strips_2:
-	VMOVUPS     (R8)(R11*8), Y0
-	VSUBPD      (R9)(R11*8), Y0, Y0
-	VMOVUPS     32(R8)(R11*8), Y1
-	VSUBPD      32(R9)(R11*8), Y1, Y1
-	VMOVUPS     64(R8)(R11*8), Y2
-	VSUBPD      64(R9)(R11*8), Y2, Y2
-	VMOVUPS     96(R8)(R11*8), Y3
-	VSUBPD      96(R9)(R11*8), Y3, Y3
-	VMOVUPS     (SP), Y4
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y1, Y1
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_7
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R10)(R11*8), Y4, Y0
-	VFMADD231PD 32(R10)(R11*8), Y4, Y1
-	VFMADD231PD 64(R10)(R11*8), Y4, Y2
-	VFMADD231PD 96(R10)(R11*8), Y4, Y3
+	VMOVUPS     (R10)(R13*8), Y0
+	VSUBPD      (R11)(R13*8), Y0, Y0
+	VMOVUPS     32(R10)(R13*8), Y1
+	VSUBPD      32(R11)(R13*8), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPD      Y2, Y0, Y0
+	VMULPD      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_5
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
 
-endif_7:
-	VMOVUPS Y0, (R10)(R11*8)
-	VMOVUPS Y1, 32(R10)(R11*8)
-	VMOVUPS Y2, 64(R10)(R11*8)
-	VMOVUPS Y3, 96(R10)(R11*8)
-	ADDQ    $+16, R11
-	CMPQ    R11, 72(SP)
+endif_5:
+	VMOVUPS Y0, (R12)(R13*8)
+	VMOVUPS Y1, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
 	JLT     strips_2
 
 strips_done_2:
-	MOVQ 72(SP), R11
-	CMPQ 80(SP), $+8
-	JGT  else_5
-	CMPQ 80(SP), $+4
-	JGT  else_6
-	CMPQ 80(SP), $+0
-	JGT  else_7
-	JMP  endif_10
-
-else_7:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R9)(R11*8), Y1, Y1
-	VSUBPD      Y1, Y0, Y0
-	VMULPD      (SP), Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R10)(R11*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_11:
-	LEAQ    (R10)(R11*8), R12
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_12
-	VMOVUPS Y0, (R12)
-
-endif_12:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_13
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_13:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_14
-	VMOVSD X0, (R12)
-
-endif_14:
-endif_10:
-	JMP endif_9
-
-else_6:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R9)(R11*8), Y1, Y1
-	VMOVUPS     (R8)(R11*8), Y2
-	VSUBPD      (R9)(R11*8), Y2, Y2
-	VSUBPD      Y1, Y0, Y0
-	VMOVUPS     (SP), Y1
-	VMULPD      Y1, Y2, Y2
-	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_15
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R10)(R11*8), Y1, Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R10)(R11*8), Y3, Y3
-	VFMADD231PD Y3, Y1, Y0
-
-endif_15:
-	VMOVUPS Y2, (R10)(R11*8)
-	LEAQ    32(R10)(R11*8), R12
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_16
-	VMOVUPS Y0, (R12)
-
-endif_16:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_17
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_17:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_18
-	VMOVSD X0, (R12)
-
-endif_18:
-endif_9:
-	JMP endif_8
-
-else_5:
-	CMPQ        80(SP), $+12
-	JGT         else_8
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  64(R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  64(R9)(R11*8), Y1, Y1
-	VMOVUPS     (R8)(R11*8), Y2
-	VSUBPD      (R9)(R11*8), Y2, Y2
-	VMOVUPS     32(R8)(R11*8), Y3
-	VSUBPD      32(R9)(R11*8), Y3, Y3
-	VSUBPD      Y1, Y0, Y0
-	VMOVUPS     (SP), Y1
-	VMULPD      Y1, Y2, Y2
-	VMULPD      Y1, Y3, Y3
-	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_20
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R10)(R11*8), Y1, Y2
-	VFMADD231PD 32(R10)(R11*8), Y1, Y3
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R10)(R11*8), Y4, Y4
-	VFMADD231PD Y4, Y1, Y0
-
-endif_20:
-	VMOVUPS Y2, (R10)(R11*8)
-	VMOVUPS Y3, 32(R10)(R11*8)
-	LEAQ    64(R10)(R11*8), R12
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_21
-	VMOVUPS Y0, (R12)
-
-endif_21:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_22
-	VMOVUPS      X0, (R12)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R12
-
-endif_22:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_23
-	VMOVSD X0, (R12)
-
-endif_23:
-	JMP endif_19
-
-else_8:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  96(R8)(R11*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  96(R9)(R11*8), Y1, Y1
-	VMOVUPS     (R8)(R11*8), Y2
-	VSUBPD      (R9)(R11*8), Y2, Y2
-	VMOVUPS     32(R8)(R11*8), Y3
-	VSUBPD      32(R9)(R11*8), Y3, Y3
-	VMOVUPS     64(R8)(R11*8), Y4
-	VSUBPD      64(R9)(R11*8), Y4, Y4
-	VSUBPD      Y1, Y0, Y0
-	VMOVUPS     (SP), Y1
-	VMULPD      Y1, Y2, Y2
-	VMULPD      Y1, Y3, Y3
-	VMULPD      Y1, Y4, Y4
-	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_24
-	VMOVUPS     32(SP), Y1
-	VFMADD231PD (R10)(R11*8), Y1, Y2
-	VFMADD231PD 32(R10)(R11*8), Y1, Y3
-	VFMADD231PD 64(R10)(R11*8), Y1, Y4
-	VMOVUPS     96(SP), Y5
-	VMASKMOVPS  96(R10)(R11*8), Y5, Y5
-	VFMADD231PD Y5, Y1, Y0
-
-endif_24:
-	VMOVUPS Y2, (R10)(R11*8)
-	VMOVUPS Y3, 32(R10)(R11*8)
-	VMOVUPS Y4, 64(R10)(R11*8)
-	LEAQ    96(R10)(R11*8), R8
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_25
-	VMOVUPS Y0, (R8)
-
-endif_25:
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_26
-	VMOVUPS      X0, (R8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, R8
-
-endif_26:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_27
-	VMOVSD X0, (R8)
-
-endif_27:
-endif_19:
-endif_8:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges
+	JMP  endif_3
+
+else_2:
+edges_2:
+	CMPQ  CX, 64(SP)
+	JGE   endif_6
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_3
+
+strips_3:
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_3
+
+strips_done_3:
+	PREFETCHT0 (R10)(R9*8)
+
+endif_6:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_4
+
+strips_4:
+	VMOVUPS     (R10)(R13*8), Y0
+	VSUBPD      (R11)(R13*8), Y0, Y0
+	VMOVUPS     32(R10)(R13*8), Y1
+	VSUBPD      32(R11)(R13*8), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPD      Y2, Y0, Y0
+	VMULPD      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_7
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
+
+endif_7:
+	VMOVUPS Y0, (R12)(R13*8)
+	VMOVUPS Y1, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_4
+
+strips_done_4:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10)(R9*8), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11)(R9*8), Y1, Y1
+	VSUBPD      Y1, Y0, Y0
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_8
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R9*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_8:
+	CMPQ    88(SP), $+4
+	JNE     else_3
+	VMOVUPS Y0, (R12)(R9*8)
+	JMP     endif_9
+
+else_3:
+	MOVQ         R9, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_10
+	VMOVUPS      X0, (R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_10:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_11
+	VMOVSD X0, (R12)(R10*8)
+
+endif_11:
+endif_9:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_12
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done_5
+
+strips_5:
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips_5
+
+strips_done_5:
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 32(R10)(R9*8)
+
+endif_12:
+	MOVL  (DI)(CX*4), R10
+	IMULQ 80(AX), R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_6
+
+strips_6:
+	VMOVUPS     (R10)(R13*8), Y0
+	VSUBPD      (R11)(R13*8), Y0, Y0
+	VMOVUPS     32(R10)(R13*8), Y1
+	VSUBPD      32(R11)(R13*8), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPD      Y2, Y0, Y0
+	VMULPD      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_13
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
+
+endif_13:
+	VMOVUPS Y0, (R12)(R13*8)
+	VMOVUPS Y1, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_6
+
+strips_done_6:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10)(R9*8), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11)(R9*8), Y1, Y1
+	VMOVUPS     (R10)(R9*8), Y2
+	VSUBPD      (R11)(R9*8), Y2, Y2
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPD      Y1, Y2, Y2
+	VMULPD      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_14
+	VMOVUPS     (SP), Y1
+	VFMADD231PD (R12)(R9*8), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12)(R9*8), Y3, Y3
+	VFMADD231PD Y3, Y1, Y0
+
+endif_14:
+	VMOVUPS Y2, (R12)(R9*8)
+	CMPQ    88(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, 32(R12)(R9*8)
+	JMP     endif_15
+
+else_4:
+	MOVQ         R9, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_16
+	VMOVUPS      X0, 32(R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_16:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_17
+	VMOVSD X0, 32(R12)(R10*8)
+
+endif_17:
+endif_15:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_3
+
+endif_2:
 	VZEROUPPER
 	RET
 

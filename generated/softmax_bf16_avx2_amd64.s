@@ -34,7 +34,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -43,39 +42,40 @@ else_2:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*2)
 	LEAQ       (BX), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRW    $0x00, (BX)(SI*2), X3, X3
+	VPINSRW    $0x00, (BX)(SI*2), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X2, X2
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRD $0x00, (BX)(SI*2), X3, X3
+	VPINSRD $0x00, (BX)(SI*2), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (BX), X3, X3
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VMOVUPS (BX), X3
+	VMOVUPS (BX), X2
 
 endif_6:
-	VPMOVZXWD  X3, Y3
-	VPSLLD     $0x10, Y3, Y3
-	VMULPS     Y0, Y3, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y3, Y4, Y1
-	VMAXPS     Y2, Y1, Y2
+	VPMOVZXWD  X2, Y2
+	VPSLLD     $0x10, Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
@@ -84,26 +84,24 @@ endif_6:
 	VMAXPS     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
 	VSUBPS      Y2, Y1, Y1
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
 	VMAXPS      Y1, Y2, Y1
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
 	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y2, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x17, Y2, Y2
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y4, Y1
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y4, Y1
-	VMOVUPS     exp_3c07d408<>+0(SB), Y4
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y4
-	VMULPS      Y2, Y4, Y1
-	VADDPS      Y3, Y1, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y2
-	VADDPS      Y2, Y3, Y2
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y3, Y1
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS     exp_3c07d408<>+0(SB), Y3
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y3
+	VMULPS      Y2, Y3, Y1
+	VPERM2F128  $0x01, Y1, Y1, Y2
+	VADDPS      Y2, Y1, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y3
 	VADDPS      Y3, Y2, Y2
 	VSHUFPS     $0xb1, Y2, Y2, Y3
@@ -131,37 +129,39 @@ endif_6:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (BX), BX
-	TESTQ        $+8, DX
-	JEQ          endif_7
+	CMPQ         DX, $+8
+	JNE          else_3
 	VMOVUPS      X2, (BX)
+	JMP          endif_7
 
-endif_7:
+else_3:
+	MOVQ    $+0, SI
 	TESTQ   $+4, DX
 	JEQ     endif_8
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(SI*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+4, SI
 
 endif_8:
 	TESTQ   $+2, DX
 	JEQ     endif_9
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(SI*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+2, SI
 
 endif_9:
 	TESTQ   $+1, DX
 	JEQ     endif_10
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(SI*2)
 
 endif_10:
+endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_3
+	JGT     else_4
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -171,7 +171,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -179,97 +178,96 @@ else:
 	LEAQ       (SI)(DI*2), SI
 	MOVQ       168(AX), DI
 	PREFETCHT0 (SI)(DI*2)
-	VPMOVZXWD  (SI), Y3
-	VPSLLD     $0x10, Y3, Y3
+	VPMOVZXWD  (SI), Y2
+	VPSLLD     $0x10, Y2, Y2
 	LEAQ       16(SI), SI
-	VXORPS     X4, X4, X4
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, BX
 	JEQ        endif_12
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRW    $0x00, (SI)(DI*2), X4, X4
+	VPINSRW    $0x00, (SI)(DI*2), X3, X3
 
 endif_12:
 	TESTQ   $+2, BX
 	JEQ     endif_13
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X4, X4
+	VPINSRD $0x00, (SI)(DI*2), X3, X3
 
 endif_13:
 	TESTQ   $+4, BX
 	JEQ     endif_14
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (SI), X4, X4
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (SI), X3, X3
 
 endif_14:
 	TESTQ   $+8, BX
 	JEQ     endif_15
-	VMOVUPS (SI), X4
+	VMOVUPS (SI), X3
 
 endif_15:
-	VPMOVZXWD  X4, Y4
-	VPSLLD     $0x10, Y4, Y4
+	VPMOVZXWD  X3, Y3
+	VPSLLD     $0x10, Y3, Y3
+	VMULPS     Y0, Y2, Y2
 	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y4, Y5, Y1
-	VMAXPS     Y1, Y3, Y4
-	VMAXPS     Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y1
+	VMAXPS     Y1, Y2, Y3
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y3, Y4, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0xb1, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
 
 	// sum = Σ exp(s - top)
-	VXORPS      X4, X4, X4
-	VSUBPS      Y2, Y3, Y3
-	VSUBPS      Y2, Y1, Y1
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
-	VMAXPS      Y3, Y2, Y3
-	VMAXPS      Y1, Y2, Y1
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
+	VSUBPS      Y3, Y2, Y2
+	VSUBPS      Y3, Y1, Y1
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      Y2, Y3, Y2
+	VMAXPS      Y1, Y3, Y1
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y5
+	VFMADD231PS Y5, Y2, Y3
+	VFMADD231PS Y5, Y1, Y4
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y6
-	VFMADD231PS Y6, Y3, Y2
-	VFMADD231PS Y6, Y1, Y5
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
-	VSUBPS      Y6, Y2, Y7
-	VSUBPS      Y6, Y5, Y6
-	VPSLLD      $0x17, Y2, Y2
-	VPSLLD      $0x17, Y5, Y5
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y8
-	VFMADD231PS Y8, Y7, Y3
-	VFMADD231PS Y8, Y6, Y1
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y8
-	VFMADD231PS Y8, Y7, Y3
-	VFMADD231PS Y8, Y6, Y1
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y6
+	VSUBPS      Y5, Y3, Y6
+	VSUBPS      Y5, Y4, Y5
+	VPSLLD      $0x17, Y3, Y3
+	VPSLLD      $0x17, Y4, Y4
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y2
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y2
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y5
+	VMOVUPS     exp_3c07d408<>+0(SB), Y6
 	VMOVUPS     exp_3c07d408<>+0(SB), Y7
-	VMOVUPS     exp_3c07d408<>+0(SB), Y8
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3efffee2<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3f800000<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMULPS      Y2, Y7, Y1
-	VMULPS      Y5, Y8, Y2
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3efffee2<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f800000<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMULPS      Y3, Y6, Y1
+	VMULPS      Y4, Y7, Y2
 	VADDPS      Y2, Y1, Y3
-	VADDPS      Y4, Y3, Y4
-	VPERM2F128  $0x01, Y4, Y4, Y3
-	VADDPS      Y3, Y4, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0xb1, Y3, Y3, Y4
@@ -308,34 +306,36 @@ endif_15:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         16(SI), SI
-	TESTQ        $+8, BX
-	JEQ          endif_16
-	VMOVUPS      X2, (SI)
+	CMPQ         BX, $+8
+	JNE          else_5
+	VMOVUPS      X2, 16(SI)
+	JMP          endif_16
 
-endif_16:
+else_5:
+	MOVQ    $+0, DI
 	TESTQ   $+4, BX
 	JEQ     endif_17
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, 16(SI)(DI*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+4, DI
 
 endif_17:
 	TESTQ   $+2, BX
 	JEQ     endif_18
-	VMOVSS  X2, (SI)
+	VMOVSS  X2, 16(SI)(DI*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, SI
+	ADDQ    $+2, DI
 
 endif_18:
 	TESTQ   $+1, BX
 	JEQ     endif_19
-	VPEXTRW $0x00, X2, (SI)
+	VPEXTRW $0x00, X2, 16(SI)(DI*2)
 
 endif_19:
+endif_16:
 	JMP endif_11
 
-else_3:
+else_4:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -447,17 +447,17 @@ endif_20:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*2), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*2), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*2), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -469,15 +469,15 @@ endif_20:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*2)
 	PREFETCHT0  (SI)(R10*2)
-	PREFETCHT0  (DI)(R10*2)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -545,10 +545,10 @@ exps:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*4)
-	VMOVUPS     Y4, 32(BX)(R8*4)
-	VMOVUPS     Y5, 64(BX)(R8*4)
-	VMOVUPS     Y6, 96(BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
+	VMOVUPS     Y6, 96(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
@@ -574,9 +574,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*2)
 	PREFETCHT0  (SI)(R9*2)
-	PREFETCHT0  (DI)(R9*2)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -593,7 +593,7 @@ exps_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
 	CMPQ        R8, DX
@@ -714,31 +714,32 @@ results_rest_done:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (BX)(DI*2), BX
-	TESTQ        $+8, DX
-	JEQ          endif_27
-	VMOVUPS      X2, (BX)
+	CMPQ         DX, $+8
+	JNE          else_6
+	VMOVUPS      X2, (BX)(DI*2)
+	JMP          endif_27
 
-endif_27:
+else_6:
 	TESTQ   $+4, DX
 	JEQ     endif_28
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(DI*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+4, DI
 
 endif_28:
 	TESTQ   $+2, DX
 	JEQ     endif_29
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(DI*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+2, DI
 
 endif_29:
 	TESTQ   $+1, DX
 	JEQ     endif_30
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(DI*2)
 
 endif_30:
+endif_27:
 endif_26:
 endif_11:
 endif:
@@ -757,26 +758,36 @@ TEXT ·softmax_inner_bf16_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -824,19 +835,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -876,70 +885,15 @@ exps:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y3, Y1, Y2
@@ -1067,21 +1021,21 @@ endif_6:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -1135,9 +1089,9 @@ exps_2:
 	VMULPS      Y6, Y10, Y3
 	VMULPS      Y7, Y11, Y4
 	VMULPS      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*4)
-	VMOVUPS     Y4, 32(SI)(R8*4)
-	VMOVUPS     Y5, 64(SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
@@ -1146,11 +1100,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -1167,13 +1121,13 @@ exps_rest_2:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y2, Y1, Y1
@@ -1203,31 +1157,33 @@ results_2:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y2, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
-	LEAQ         (SI)(DX*2), R8
-	TESTQ        $+8, 16(SP)
-	JEQ          endif_7
-	VMOVUPS      X3, (R8)
+	CMPQ         16(SP), $+8
+	JNE          else_3
+	VMOVUPS      X3, (SI)(DX*2)
+	JMP          endif_7
 
-endif_7:
+else_3:
+	MOVQ    DX, R8
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_8
-	VMOVSD  X3, (R8)
+	VMOVSD  X3, (SI)(R8*2)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R8
+	ADDQ    $+4, R8
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSS  X3, (R8)
+	VMOVSS  X3, (SI)(R8*2)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R8
+	ADDQ    $+2, R8
 
 endif_9:
 	TESTQ   $+1, 16(SP)
 	JEQ     endif_10
-	VPEXTRW $0x00, X3, (R8)
+	VPEXTRW $0x00, X3, (SI)(R8*2)
 
 endif_10:
+endif_7:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -1310,19 +1266,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -1362,70 +1316,15 @@ exps_3:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y3, Y1, Y2
@@ -1468,31 +1367,33 @@ results_3:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	LEAQ         16(SI)(DX*2), R8
-	TESTQ        $+8, 16(SP)
-	JEQ          endif_15
-	VMOVUPS      X4, (R8)
+	CMPQ         16(SP), $+8
+	JNE          else_4
+	VMOVUPS      X4, 16(SI)(DX*2)
+	JMP          endif_15
 
-endif_15:
+else_4:
+	MOVQ    DX, R8
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_16
-	VMOVSD  X4, (R8)
+	VMOVSD  X4, 16(SI)(R8*2)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R8
+	ADDQ    $+4, R8
 
 endif_16:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_17
-	VMOVSS  X4, (R8)
+	VMOVSS  X4, 16(SI)(R8*2)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R8
+	ADDQ    $+2, R8
 
 endif_17:
 	TESTQ   $+1, 16(SP)
 	JEQ     endif_18
-	VPEXTRW $0x00, X4, (R8)
+	VPEXTRW $0x00, X4, 16(SI)(R8*2)
 
 endif_18:
+endif_15:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -1516,26 +1417,36 @@ TEXT ·softmax_inner_log_bf16_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -1583,19 +1494,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -1638,115 +1547,52 @@ exps:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -1871,21 +1717,21 @@ endif_6:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -1947,11 +1793,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -1970,10 +1816,10 @@ exps_rest_2:
 	VMULPS      Y4, Y5, Y3
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y3
 	VMAXPS      Y2, Y3, Y2
@@ -2022,31 +1868,33 @@ results_2:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y3, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	LEAQ         (SI)(DX*2), R8
-	TESTQ        $+8, 16(SP)
-	JEQ          endif_7
-	VMOVUPS      X4, (R8)
+	CMPQ         16(SP), $+8
+	JNE          else_3
+	VMOVUPS      X4, (SI)(DX*2)
+	JMP          endif_7
 
-endif_7:
+else_3:
+	MOVQ    DX, R8
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_8
-	VMOVSD  X4, (R8)
+	VMOVSD  X4, (SI)(R8*2)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R8
+	ADDQ    $+4, R8
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSS  X4, (R8)
+	VMOVSS  X4, (SI)(R8*2)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R8
+	ADDQ    $+2, R8
 
 endif_9:
 	TESTQ   $+1, 16(SP)
 	JEQ     endif_10
-	VPEXTRW $0x00, X4, (R8)
+	VPEXTRW $0x00, X4, (SI)(R8*2)
 
 endif_10:
+endif_7:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -2129,19 +1977,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -2184,115 +2030,52 @@ exps_3:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -2332,31 +2115,33 @@ results_3:
 	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
-	LEAQ         16(SI)(DX*2), R8
-	TESTQ        $+8, 16(SP)
-	JEQ          endif_15
-	VMOVUPS      X6, (R8)
+	CMPQ         16(SP), $+8
+	JNE          else_4
+	VMOVUPS      X6, 16(SI)(DX*2)
+	JMP          endif_15
 
-endif_15:
+else_4:
+	MOVQ    DX, R8
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_16
-	VMOVSD  X6, (R8)
+	VMOVSD  X6, 16(SI)(R8*2)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R8
+	ADDQ    $+4, R8
 
 endif_16:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_17
-	VMOVSS  X6, (R8)
+	VMOVSS  X6, 16(SI)(R8*2)
 	VPSRLDQ $0x04, X6, X6
-	ADDQ    $+4, R8
+	ADDQ    $+2, R8
 
 endif_17:
 	TESTQ   $+1, 16(SP)
 	JEQ     endif_18
-	VPEXTRW $0x00, X6, (R8)
+	VPEXTRW $0x00, X6, 16(SI)(R8*2)
 
 endif_18:
+endif_15:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -2401,7 +2186,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -2410,39 +2194,40 @@ else_2:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*2)
 	LEAQ       (BX), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRW    $0x00, (BX)(SI*2), X3, X3
+	VPINSRW    $0x00, (BX)(SI*2), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X2, X2
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRD $0x00, (BX)(SI*2), X3, X3
+	VPINSRD $0x00, (BX)(SI*2), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (BX), X3, X3
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VMOVUPS (BX), X3
+	VMOVUPS (BX), X2
 
 endif_6:
-	VPMOVZXWD  X3, Y3
-	VPSLLD     $0x10, Y3, Y3
-	VMULPS     Y0, Y3, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y3, Y4, Y1
-	VMAXPS     Y2, Y1, Y2
+	VPMOVZXWD  X2, Y2
+	VPSLLD     $0x10, Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
@@ -2451,24 +2236,22 @@ endif_6:
 	VMAXPS     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPS      Y2, Y1, Y4
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y5, Y6
-	VPSLLD      $0x17, Y5, Y5
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS     exp_3c07d408<>+0(SB), Y6
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3efffee2<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
-	VMULPS      Y5, Y6, Y4
-	VADDPS      Y3, Y4, Y3
+	VSUBPS      Y2, Y1, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
@@ -2516,37 +2299,39 @@ endif_6:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (BX), BX
-	TESTQ        $+8, DX
-	JEQ          endif_7
+	CMPQ         DX, $+8
+	JNE          else_3
 	VMOVUPS      X2, (BX)
+	JMP          endif_7
 
-endif_7:
+else_3:
+	MOVQ    $+0, SI
 	TESTQ   $+4, DX
 	JEQ     endif_8
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(SI*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+4, SI
 
 endif_8:
 	TESTQ   $+2, DX
 	JEQ     endif_9
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(SI*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+2, SI
 
 endif_9:
 	TESTQ   $+1, DX
 	JEQ     endif_10
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(SI*2)
 
 endif_10:
+endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_3
+	JGT     else_4
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -2556,7 +2341,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -2564,95 +2348,94 @@ else:
 	LEAQ       (SI)(DI*2), SI
 	MOVQ       168(AX), DI
 	PREFETCHT0 (SI)(DI*2)
-	VPMOVZXWD  (SI), Y3
-	VPSLLD     $0x10, Y3, Y3
+	VPMOVZXWD  (SI), Y2
+	VPSLLD     $0x10, Y2, Y2
 	LEAQ       16(SI), SI
-	VXORPS     X4, X4, X4
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, BX
 	JEQ        endif_12
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRW    $0x00, (SI)(DI*2), X4, X4
+	VPINSRW    $0x00, (SI)(DI*2), X3, X3
 
 endif_12:
 	TESTQ   $+2, BX
 	JEQ     endif_13
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X4, X4
+	VPINSRD $0x00, (SI)(DI*2), X3, X3
 
 endif_13:
 	TESTQ   $+4, BX
 	JEQ     endif_14
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (SI), X4, X4
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (SI), X3, X3
 
 endif_14:
 	TESTQ   $+8, BX
 	JEQ     endif_15
-	VMOVUPS (SI), X4
+	VMOVUPS (SI), X3
 
 endif_15:
-	VPMOVZXWD  X4, Y4
-	VPSLLD     $0x10, Y4, Y4
+	VPMOVZXWD  X3, Y3
+	VPSLLD     $0x10, Y3, Y3
+	VMULPS     Y0, Y2, Y2
 	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y4, Y5, Y1
-	VMAXPS     Y1, Y3, Y4
-	VMAXPS     Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y1
+	VMAXPS     Y1, Y2, Y3
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y3, Y4, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0xb1, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
 
 	// sum = Σ exp(s - top)
-	VXORPS      X4, X4, X4
-	VSUBPS      Y2, Y3, Y5
-	VSUBPS      Y2, Y1, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
+	VSUBPS      Y3, Y2, Y4
+	VSUBPS      Y3, Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y8
+	VFMADD231PS Y8, Y4, Y6
+	VFMADD231PS Y8, Y5, Y7
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
+	VSUBPS      Y8, Y6, Y9
+	VSUBPS      Y8, Y7, Y8
+	VPSLLD      $0x17, Y6, Y6
 	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y8
+	VMOVUPS     exp_3c07d408<>+0(SB), Y9
 	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3efffee2<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f800000<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMULPS      Y6, Y9, Y4
 	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y6, Y5, Y5
-	VADDPS      Y4, Y5, Y4
+	VADDPS      Y5, Y4, Y4
 	VPERM2F128  $0x01, Y4, Y4, Y5
 	VADDPS      Y5, Y4, Y4
 	VSHUFPS     $0x4e, Y4, Y4, Y5
@@ -2689,9 +2472,9 @@ endif_15:
 	LEAQ         (SI)(DI*2), SI
 	MOVQ         168(AX), DI
 	PREFETCHT0   (SI)(DI*2)
-	VSUBPS       Y2, Y3, Y3
-	VSUBPS       Y2, Y1, Y1
-	VSUBPS       Y4, Y3, Y2
+	VSUBPS       Y3, Y2, Y2
+	VSUBPS       Y3, Y1, Y1
+	VSUBPS       Y4, Y2, Y2
 	VSUBPS       Y4, Y1, Y1
 	VCMPPS       $0x03, Y2, Y2, Y3
 	VPSRLD       $0x10, Y2, Y4
@@ -2712,34 +2495,36 @@ endif_15:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         16(SI), SI
-	TESTQ        $+8, BX
-	JEQ          endif_16
-	VMOVUPS      X2, (SI)
+	CMPQ         BX, $+8
+	JNE          else_5
+	VMOVUPS      X2, 16(SI)
+	JMP          endif_16
 
-endif_16:
+else_5:
+	MOVQ    $+0, DI
 	TESTQ   $+4, BX
 	JEQ     endif_17
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, 16(SI)(DI*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+4, DI
 
 endif_17:
 	TESTQ   $+2, BX
 	JEQ     endif_18
-	VMOVSS  X2, (SI)
+	VMOVSS  X2, 16(SI)(DI*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, SI
+	ADDQ    $+2, DI
 
 endif_18:
 	TESTQ   $+1, BX
 	JEQ     endif_19
-	VPEXTRW $0x00, X2, (SI)
+	VPEXTRW $0x00, X2, 16(SI)(DI*2)
 
 endif_19:
+endif_16:
 	JMP endif_11
 
-else_3:
+else_4:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -2851,17 +2636,17 @@ endif_20:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*2), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*2), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*2), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -2873,15 +2658,15 @@ endif_20:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*2)
 	PREFETCHT0  (SI)(R10*2)
-	PREFETCHT0  (DI)(R10*2)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -2974,9 +2759,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*2)
 	PREFETCHT0  (SI)(R9*2)
-	PREFETCHT0  (DI)(R9*2)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -3142,31 +2927,32 @@ results_rest_done:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (BX)(DI*2), BX
-	TESTQ        $+8, DX
-	JEQ          endif_27
-	VMOVUPS      X2, (BX)
+	CMPQ         DX, $+8
+	JNE          else_6
+	VMOVUPS      X2, (BX)(DI*2)
+	JMP          endif_27
 
-endif_27:
+else_6:
 	TESTQ   $+4, DX
 	JEQ     endif_28
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(DI*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+4, DI
 
 endif_28:
 	TESTQ   $+2, DX
 	JEQ     endif_29
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(DI*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+2, DI
 
 endif_29:
 	TESTQ   $+1, DX
 	JEQ     endif_30
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(DI*2)
 
 endif_30:
+endif_27:
 endif_26:
 endif_11:
 endif:

@@ -34,7 +34,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -43,49 +42,50 @@ else_2:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*1)
 	LEAQ       (BX), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X3, X3
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X3, X3
+	VPINSRW $0x00, (BX)(SI*1), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (BX), X3, X3
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VPINSRQ $0x00, (BX), X3, X3
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_6:
-	VPMOVSXBD  X3, Y3
-	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
-	VPSLLD     $0x14, Y4, Y5
-	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
-	VCVTDQ2PS  Y4, Y6
-	VMULPS     least_3b000000<>+0(SB), Y6, Y6
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y4, Y7
-	VBLENDVPS  Y7, Y5, Y6, Y5
-	VPCMPGTD   largest_0000007e<>+0(SB), Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VANDPS     sign_80000000<>+0(SB), Y3, Y3
+	VPMOVSXBD  X2, Y2
+	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD     $0x14, Y3, Y4
+	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y3, Y5
+	VMULPS     least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS  Y6, Y4, Y5, Y4
+	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
 	VORPS      Y3, Y4, Y3
-	VMULPS     Y0, Y3, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y3, Y4, Y1
-	VMAXPS     Y2, Y1, Y2
+	VANDPS     sign_80000000<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
@@ -94,26 +94,24 @@ endif_6:
 	VMAXPS     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
 	VSUBPS      Y2, Y1, Y1
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
 	VMAXPS      Y1, Y2, Y1
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
 	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y2, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x17, Y2, Y2
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y4, Y1
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y4, Y1
-	VMOVUPS     exp_3c07d408<>+0(SB), Y4
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y4
-	VMULPS      Y2, Y4, Y1
-	VADDPS      Y3, Y1, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y2
-	VADDPS      Y2, Y3, Y2
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y3, Y1
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS     exp_3c07d408<>+0(SB), Y3
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y3
+	VMULPS      Y2, Y3, Y1
+	VPERM2F128  $0x01, Y1, Y1, Y2
+	VADDPS      Y2, Y1, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y3
 	VADDPS      Y3, Y2, Y2
 	VSHUFPS     $0xb1, Y2, Y2, Y3
@@ -154,37 +152,39 @@ endif_6:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
-	LEAQ         (BX), BX
-	TESTQ        $+8, DX
-	JEQ          endif_7
+	CMPQ         DX, $+8
+	JNE          else_3
 	VMOVSD       X2, (BX)
+	JMP          endif_7
 
-endif_7:
+else_3:
+	MOVQ    $+0, SI
 	TESTQ   $+4, DX
 	JEQ     endif_8
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(SI*1)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+4, SI
 
 endif_8:
 	TESTQ   $+2, DX
 	JEQ     endif_9
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(SI*1)
 	VPSRLDQ $0x02, X2, X2
-	ADDQ    $+2, BX
+	ADDQ    $+2, SI
 
 endif_9:
 	TESTQ   $+1, DX
 	JEQ     endif_10
-	VPEXTRB $0x00, X2, (BX)
+	VPEXTRB $0x00, X2, (BX)(SI*1)
 
 endif_10:
+endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_3
+	JGT     else_4
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -194,7 +194,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -202,7 +201,47 @@ else:
 	LEAQ       (SI)(DI*1), SI
 	MOVQ       168(AX), DI
 	PREFETCHT0 (SI)(DI*1)
-	VPMOVSXBD  (SI), Y3
+	VPMOVSXBD  (SI), Y2
+	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD     $0x14, Y3, Y4
+	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y3, Y5
+	VMULPS     least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS  Y6, Y4, Y5, Y4
+	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
+	VORPS      Y3, Y4, Y3
+	VANDPS     sign_80000000<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
+	LEAQ       8(SI), SI
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, BX
+	JEQ        endif_12
+	MOVQ       BX, DI
+	ANDQ       $-2, DI
+	VPINSRB    $0x00, (SI)(DI*1), X3, X3
+
+endif_12:
+	TESTQ   $+2, BX
+	JEQ     endif_13
+	VPSLLDQ $0x02, X3, X3
+	MOVQ    BX, DI
+	ANDQ    $-4, DI
+	VPINSRW $0x00, (SI)(DI*1), X3, X3
+
+endif_13:
+	TESTQ   $+4, BX
+	JEQ     endif_14
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (SI), X3, X3
+
+endif_14:
+	TESTQ   $+8, BX
+	JEQ     endif_15
+	VPINSRQ $0x00, (SI), X3, X3
+
+endif_15:
+	VPMOVSXBD  X3, Y3
 	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD     $0x14, Y4, Y5
 	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
@@ -214,105 +253,64 @@ else:
 	VORPS      Y4, Y5, Y4
 	VANDPS     sign_80000000<>+0(SB), Y3, Y3
 	VORPS      Y3, Y4, Y3
-	LEAQ       8(SI), SI
-	VXORPS     X4, X4, X4
-	TESTQ      $+1, BX
-	JEQ        endif_12
-	MOVQ       BX, DI
-	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X4, X4
-
-endif_12:
-	TESTQ   $+2, BX
-	JEQ     endif_13
-	VPSLLDQ $0x02, X4, X4
-	MOVQ    BX, DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X4, X4
-
-endif_13:
-	TESTQ   $+4, BX
-	JEQ     endif_14
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (SI), X4, X4
-
-endif_14:
-	TESTQ   $+8, BX
-	JEQ     endif_15
-	VPINSRQ $0x00, (SI), X4, X4
-
-endif_15:
-	VPMOVSXBD  X4, Y4
-	VANDPS     magnitude_0000007f<>+0(SB), Y4, Y5
-	VPSLLD     $0x14, Y5, Y6
-	VPADDD     rebias_3c000000<>+0(SB), Y6, Y6
-	VCVTDQ2PS  Y5, Y7
-	VMULPS     least_3b000000<>+0(SB), Y7, Y7
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y5, Y8
-	VBLENDVPS  Y8, Y6, Y7, Y6
-	VPCMPGTD   largest_0000007e<>+0(SB), Y5, Y5
-	VORPS      Y5, Y6, Y5
-	VANDPS     sign_80000000<>+0(SB), Y4, Y4
-	VORPS      Y4, Y5, Y4
+	VMULPS     Y0, Y2, Y2
 	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y4, Y5, Y1
-	VMAXPS     Y1, Y3, Y4
-	VMAXPS     Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y1
+	VMAXPS     Y1, Y2, Y3
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y3, Y4, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0xb1, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
 
 	// sum = Σ exp(s - top)
-	VXORPS      X4, X4, X4
-	VSUBPS      Y2, Y3, Y3
-	VSUBPS      Y2, Y1, Y1
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
-	VMAXPS      Y3, Y2, Y3
-	VMAXPS      Y1, Y2, Y1
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
+	VSUBPS      Y3, Y2, Y2
+	VSUBPS      Y3, Y1, Y1
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      Y2, Y3, Y2
+	VMAXPS      Y1, Y3, Y1
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y5
+	VFMADD231PS Y5, Y2, Y3
+	VFMADD231PS Y5, Y1, Y4
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y6
-	VFMADD231PS Y6, Y3, Y2
-	VFMADD231PS Y6, Y1, Y5
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
-	VSUBPS      Y6, Y2, Y7
-	VSUBPS      Y6, Y5, Y6
-	VPSLLD      $0x17, Y2, Y2
-	VPSLLD      $0x17, Y5, Y5
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y8
-	VFMADD231PS Y8, Y7, Y3
-	VFMADD231PS Y8, Y6, Y1
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y8
-	VFMADD231PS Y8, Y7, Y3
-	VFMADD231PS Y8, Y6, Y1
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y6
+	VSUBPS      Y5, Y3, Y6
+	VSUBPS      Y5, Y4, Y5
+	VPSLLD      $0x17, Y3, Y3
+	VPSLLD      $0x17, Y4, Y4
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y2
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y2
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y5
+	VMOVUPS     exp_3c07d408<>+0(SB), Y6
 	VMOVUPS     exp_3c07d408<>+0(SB), Y7
-	VMOVUPS     exp_3c07d408<>+0(SB), Y8
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3efffee2<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3f800000<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMULPS      Y2, Y7, Y1
-	VMULPS      Y5, Y8, Y2
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3efffee2<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f800000<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMULPS      Y3, Y6, Y1
+	VMULPS      Y4, Y7, Y2
 	VADDPS      Y2, Y1, Y3
-	VADDPS      Y4, Y3, Y4
-	VPERM2F128  $0x01, Y4, Y4, Y3
-	VADDPS      Y3, Y4, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0xb1, Y3, Y3, Y4
@@ -377,34 +375,36 @@ endif_15:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
-	LEAQ         8(SI), SI
-	TESTQ        $+8, BX
-	JEQ          endif_16
-	VMOVSD       X2, (SI)
+	CMPQ         BX, $+8
+	JNE          else_5
+	VMOVSD       X2, 8(SI)
+	JMP          endif_16
 
-endif_16:
+else_5:
+	MOVQ    $+0, DI
 	TESTQ   $+4, BX
 	JEQ     endif_17
-	VMOVSS  X2, (SI)
+	VMOVSS  X2, 8(SI)(DI*1)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, SI
+	ADDQ    $+4, DI
 
 endif_17:
 	TESTQ   $+2, BX
 	JEQ     endif_18
-	VPEXTRW $0x00, X2, (SI)
+	VPEXTRW $0x00, X2, 8(SI)(DI*1)
 	VPSRLDQ $0x02, X2, X2
-	ADDQ    $+2, SI
+	ADDQ    $+2, DI
 
 endif_18:
 	TESTQ   $+1, BX
 	JEQ     endif_19
-	VPEXTRB $0x00, X2, (SI)
+	VPEXTRB $0x00, X2, 8(SI)(DI*1)
 
 endif_19:
+endif_16:
 	JMP endif_11
 
-else_3:
+else_4:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -576,17 +576,17 @@ endif_20:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*1), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*1), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*1), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -598,15 +598,15 @@ endif_20:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*1)
 	PREFETCHT0  (SI)(R10*1)
-	PREFETCHT0  (DI)(R10*1)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -674,10 +674,10 @@ exps:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*4)
-	VMOVUPS     Y4, 32(BX)(R8*4)
-	VMOVUPS     Y5, 64(BX)(R8*4)
-	VMOVUPS     Y6, 96(BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
+	VMOVUPS     Y6, 96(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
@@ -703,9 +703,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*1)
 	PREFETCHT0  (SI)(R9*1)
-	PREFETCHT0  (DI)(R9*1)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -722,7 +722,7 @@ exps_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
 	CMPQ        R8, DX
@@ -921,31 +921,32 @@ results_rest_done:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
-	LEAQ         (BX)(DI*1), BX
-	TESTQ        $+8, DX
-	JEQ          endif_27
-	VMOVSD       X2, (BX)
+	CMPQ         DX, $+8
+	JNE          else_6
+	VMOVSD       X2, (BX)(DI*1)
+	JMP          endif_27
 
-endif_27:
+else_6:
 	TESTQ   $+4, DX
 	JEQ     endif_28
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(DI*1)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+4, DI
 
 endif_28:
 	TESTQ   $+2, DX
 	JEQ     endif_29
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(DI*1)
 	VPSRLDQ $0x02, X2, X2
-	ADDQ    $+2, BX
+	ADDQ    $+2, DI
 
 endif_29:
 	TESTQ   $+1, DX
 	JEQ     endif_30
-	VPEXTRB $0x00, X2, (BX)
+	VPEXTRB $0x00, X2, (BX)(DI*1)
 
 endif_30:
+endif_27:
 endif_26:
 endif_11:
 endif:
@@ -985,7 +986,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -994,49 +994,50 @@ else_2:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*1)
 	LEAQ       (BX), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X3, X3
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X3, X3
+	VPINSRW $0x00, (BX)(SI*1), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (BX), X3, X3
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VPINSRQ $0x00, (BX), X3, X3
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_6:
-	VPMOVSXBD  X3, Y3
-	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
-	VPSLLD     $0x14, Y4, Y5
-	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
-	VCVTDQ2PS  Y4, Y6
-	VMULPS     least_3b000000<>+0(SB), Y6, Y6
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y4, Y7
-	VBLENDVPS  Y7, Y5, Y6, Y5
-	VPCMPGTD   largest_0000007e<>+0(SB), Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VANDPS     sign_80000000<>+0(SB), Y3, Y3
+	VPMOVSXBD  X2, Y2
+	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD     $0x14, Y3, Y4
+	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y3, Y5
+	VMULPS     least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS  Y6, Y4, Y5, Y4
+	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
 	VORPS      Y3, Y4, Y3
-	VMULPS     Y0, Y3, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y3, Y4, Y1
-	VMAXPS     Y2, Y1, Y2
+	VANDPS     sign_80000000<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
@@ -1045,24 +1046,22 @@ endif_6:
 	VMAXPS     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPS      Y2, Y1, Y4
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y5, Y6
-	VPSLLD      $0x17, Y5, Y5
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS     exp_3c07d408<>+0(SB), Y6
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3efffee2<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
-	VMULPS      Y5, Y6, Y4
-	VADDPS      Y3, Y4, Y3
+	VSUBPS      Y2, Y1, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
@@ -1123,37 +1122,39 @@ endif_6:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
-	LEAQ         (BX), BX
-	TESTQ        $+8, DX
-	JEQ          endif_7
+	CMPQ         DX, $+8
+	JNE          else_3
 	VMOVSD       X2, (BX)
+	JMP          endif_7
 
-endif_7:
+else_3:
+	MOVQ    $+0, SI
 	TESTQ   $+4, DX
 	JEQ     endif_8
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(SI*1)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+4, SI
 
 endif_8:
 	TESTQ   $+2, DX
 	JEQ     endif_9
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(SI*1)
 	VPSRLDQ $0x02, X2, X2
-	ADDQ    $+2, BX
+	ADDQ    $+2, SI
 
 endif_9:
 	TESTQ   $+1, DX
 	JEQ     endif_10
-	VPEXTRB $0x00, X2, (BX)
+	VPEXTRB $0x00, X2, (BX)(SI*1)
 
 endif_10:
+endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_3
+	JGT     else_4
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -1163,7 +1164,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -1171,7 +1171,47 @@ else:
 	LEAQ       (SI)(DI*1), SI
 	MOVQ       168(AX), DI
 	PREFETCHT0 (SI)(DI*1)
-	VPMOVSXBD  (SI), Y3
+	VPMOVSXBD  (SI), Y2
+	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD     $0x14, Y3, Y4
+	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y3, Y5
+	VMULPS     least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS  Y6, Y4, Y5, Y4
+	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
+	VORPS      Y3, Y4, Y3
+	VANDPS     sign_80000000<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
+	LEAQ       8(SI), SI
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, BX
+	JEQ        endif_12
+	MOVQ       BX, DI
+	ANDQ       $-2, DI
+	VPINSRB    $0x00, (SI)(DI*1), X3, X3
+
+endif_12:
+	TESTQ   $+2, BX
+	JEQ     endif_13
+	VPSLLDQ $0x02, X3, X3
+	MOVQ    BX, DI
+	ANDQ    $-4, DI
+	VPINSRW $0x00, (SI)(DI*1), X3, X3
+
+endif_13:
+	TESTQ   $+4, BX
+	JEQ     endif_14
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (SI), X3, X3
+
+endif_14:
+	TESTQ   $+8, BX
+	JEQ     endif_15
+	VPINSRQ $0x00, (SI), X3, X3
+
+endif_15:
+	VPMOVSXBD  X3, Y3
 	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD     $0x14, Y4, Y5
 	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
@@ -1183,103 +1223,62 @@ else:
 	VORPS      Y4, Y5, Y4
 	VANDPS     sign_80000000<>+0(SB), Y3, Y3
 	VORPS      Y3, Y4, Y3
-	LEAQ       8(SI), SI
-	VXORPS     X4, X4, X4
-	TESTQ      $+1, BX
-	JEQ        endif_12
-	MOVQ       BX, DI
-	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X4, X4
-
-endif_12:
-	TESTQ   $+2, BX
-	JEQ     endif_13
-	VPSLLDQ $0x02, X4, X4
-	MOVQ    BX, DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X4, X4
-
-endif_13:
-	TESTQ   $+4, BX
-	JEQ     endif_14
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (SI), X4, X4
-
-endif_14:
-	TESTQ   $+8, BX
-	JEQ     endif_15
-	VPINSRQ $0x00, (SI), X4, X4
-
-endif_15:
-	VPMOVSXBD  X4, Y4
-	VANDPS     magnitude_0000007f<>+0(SB), Y4, Y5
-	VPSLLD     $0x14, Y5, Y6
-	VPADDD     rebias_3c000000<>+0(SB), Y6, Y6
-	VCVTDQ2PS  Y5, Y7
-	VMULPS     least_3b000000<>+0(SB), Y7, Y7
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y5, Y8
-	VBLENDVPS  Y8, Y6, Y7, Y6
-	VPCMPGTD   largest_0000007e<>+0(SB), Y5, Y5
-	VORPS      Y5, Y6, Y5
-	VANDPS     sign_80000000<>+0(SB), Y4, Y4
-	VORPS      Y4, Y5, Y4
+	VMULPS     Y0, Y2, Y2
 	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y4, Y5, Y1
-	VMAXPS     Y1, Y3, Y4
-	VMAXPS     Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y1
+	VMAXPS     Y1, Y2, Y3
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y3, Y4, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0xb1, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
 
 	// sum = Σ exp(s - top)
-	VXORPS      X4, X4, X4
-	VSUBPS      Y2, Y3, Y5
-	VSUBPS      Y2, Y1, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
+	VSUBPS      Y3, Y2, Y4
+	VSUBPS      Y3, Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y8
+	VFMADD231PS Y8, Y4, Y6
+	VFMADD231PS Y8, Y5, Y7
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
+	VSUBPS      Y8, Y6, Y9
+	VSUBPS      Y8, Y7, Y8
+	VPSLLD      $0x17, Y6, Y6
 	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y8
+	VMOVUPS     exp_3c07d408<>+0(SB), Y9
 	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3efffee2<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f800000<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMULPS      Y6, Y9, Y4
 	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y6, Y5, Y5
-	VADDPS      Y4, Y5, Y4
+	VADDPS      Y5, Y4, Y4
 	VPERM2F128  $0x01, Y4, Y4, Y5
 	VADDPS      Y5, Y4, Y4
 	VSHUFPS     $0x4e, Y4, Y4, Y5
@@ -1316,9 +1315,9 @@ endif_15:
 	LEAQ         (SI)(DI*1), SI
 	MOVQ         168(AX), DI
 	PREFETCHT0   (SI)(DI*1)
-	VSUBPS       Y2, Y3, Y3
-	VSUBPS       Y2, Y1, Y1
-	VSUBPS       Y4, Y3, Y2
+	VSUBPS       Y3, Y2, Y2
+	VSUBPS       Y3, Y1, Y1
+	VSUBPS       Y4, Y2, Y2
 	VSUBPS       Y4, Y1, Y1
 	VMOVUPS      sign_80000000<>+0(SB), Y3
 	VANDNPS      Y2, Y3, Y3
@@ -1365,34 +1364,36 @@ endif_15:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
-	LEAQ         8(SI), SI
-	TESTQ        $+8, BX
-	JEQ          endif_16
-	VMOVSD       X2, (SI)
+	CMPQ         BX, $+8
+	JNE          else_5
+	VMOVSD       X2, 8(SI)
+	JMP          endif_16
 
-endif_16:
+else_5:
+	MOVQ    $+0, DI
 	TESTQ   $+4, BX
 	JEQ     endif_17
-	VMOVSS  X2, (SI)
+	VMOVSS  X2, 8(SI)(DI*1)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, SI
+	ADDQ    $+4, DI
 
 endif_17:
 	TESTQ   $+2, BX
 	JEQ     endif_18
-	VPEXTRW $0x00, X2, (SI)
+	VPEXTRW $0x00, X2, 8(SI)(DI*1)
 	VPSRLDQ $0x02, X2, X2
-	ADDQ    $+2, SI
+	ADDQ    $+2, DI
 
 endif_18:
 	TESTQ   $+1, BX
 	JEQ     endif_19
-	VPEXTRB $0x00, X2, (SI)
+	VPEXTRB $0x00, X2, 8(SI)(DI*1)
 
 endif_19:
+endif_16:
 	JMP endif_11
 
-else_3:
+else_4:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -1564,17 +1565,17 @@ endif_20:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*1), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*1), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*1), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -1586,15 +1587,15 @@ endif_20:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*1)
 	PREFETCHT0  (SI)(R10*1)
-	PREFETCHT0  (DI)(R10*1)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -1687,9 +1688,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*1)
 	PREFETCHT0  (SI)(R9*1)
-	PREFETCHT0  (DI)(R9*1)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -1933,31 +1934,32 @@ results_rest_done:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
-	LEAQ         (BX)(DI*1), BX
-	TESTQ        $+8, DX
-	JEQ          endif_27
-	VMOVSD       X2, (BX)
+	CMPQ         DX, $+8
+	JNE          else_6
+	VMOVSD       X2, (BX)(DI*1)
+	JMP          endif_27
 
-endif_27:
+else_6:
 	TESTQ   $+4, DX
 	JEQ     endif_28
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(DI*1)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+4, DI
 
 endif_28:
 	TESTQ   $+2, DX
 	JEQ     endif_29
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(DI*1)
 	VPSRLDQ $0x02, X2, X2
-	ADDQ    $+2, BX
+	ADDQ    $+2, DI
 
 endif_29:
 	TESTQ   $+1, DX
 	JEQ     endif_30
-	VPEXTRB $0x00, X2, (BX)
+	VPEXTRB $0x00, X2, (BX)(DI*1)
 
 endif_30:
+endif_27:
 endif_26:
 endif_11:
 endif:

@@ -34,7 +34,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -47,13 +46,14 @@ else_2:
 	LEAQ       (SI)(DI*4), SI
 	MOVQ       168(AX), DI
 	PREFETCHT0 (BX)(DI*4)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPS     Y0, Y3, Y3
-	VMASKMOVPS (SI), Y1, Y4
-	VADDPS     Y4, Y3, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y3, Y4, Y1
-	VMAXPS     Y2, Y1, Y2
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPS     Y0, Y2, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VADDPS     Y3, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
@@ -62,26 +62,24 @@ else_2:
 	VMAXPS     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
 	VSUBPS      Y2, Y1, Y1
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
 	VMAXPS      Y1, Y2, Y1
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
 	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y2, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x17, Y2, Y2
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y4, Y1
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y4, Y1
-	VMOVUPS     exp_3c07d408<>+0(SB), Y4
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y4
-	VMULPS      Y2, Y4, Y1
-	VADDPS      Y3, Y1, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y2
-	VADDPS      Y2, Y3, Y2
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y3, Y1
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS     exp_3c07d408<>+0(SB), Y3
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y3
+	VMULPS      Y2, Y3, Y1
+	VPERM2F128  $0x01, Y1, Y1, Y2
+	VADDPS      Y2, Y1, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y3
 	VADDPS      Y3, Y2, Y2
 	VSHUFPS     $0xb1, Y2, Y2, Y3
@@ -100,37 +98,39 @@ else_2:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*4)
 	VMULPS     Y2, Y1, Y1
-	LEAQ       (BX), BX
-	TESTQ      $+8, DX
-	JEQ        endif_3
+	CMPQ       DX, $+8
+	JNE        else_3
 	VMOVUPS    Y1, (BX)
+	JMP        endif_3
 
-endif_3:
+else_3:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_4
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_4:
 	TESTQ   $+2, DX
 	JEQ     endif_5
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_5:
 	TESTQ  $+1, DX
 	JEQ    endif_6
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_6:
+endif_3:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_3
+	JGT     else_4
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -140,7 +140,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -153,67 +152,66 @@ else:
 	LEAQ       (DI)(R8*4), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPS     (SI), Y0, Y4
-	VMULPS     Y3, Y0, Y3
-	VMASKMOVPS 32(DI), Y1, Y5
-	VADDPS     (DI), Y4, Y4
-	VADDPS     Y5, Y3, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y3, Y5, Y1
-	VMAXPS     Y1, Y4, Y3
-	VMAXPS     Y2, Y3, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VMAXPS     Y3, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VMAXPS     Y3, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VMAXPS     Y3, Y2, Y2
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPS     (SI), Y0, Y3
+	VMULPS     Y2, Y0, Y2
+	VMASKMOVPS 32(DI), Y1, Y4
+	VADDPS     (DI), Y3, Y3
+	VADDPS     Y4, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
+	VMAXPS     Y1, Y3, Y2
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y2, Y4, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VMAXPS     Y4, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y4
+	VMAXPS     Y4, Y2, Y2
+	VSHUFPS    $0xb1, Y2, Y2, Y4
+	VMAXPS     Y4, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPS      Y2, Y4, Y4
+	VSUBPS      Y2, Y3, Y3
 	VSUBPS      Y2, Y1, Y1
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
-	VMAXPS      Y4, Y2, Y4
+	VMAXPS      Y3, Y2, Y3
 	VMAXPS      Y1, Y2, Y1
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y5
+	VFMADD231PS Y5, Y3, Y2
+	VFMADD231PS Y5, Y1, Y4
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y6
-	VFMADD231PS Y6, Y4, Y2
-	VFMADD231PS Y6, Y1, Y5
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
-	VSUBPS      Y6, Y2, Y7
-	VSUBPS      Y6, Y5, Y6
+	VSUBPS      Y5, Y2, Y6
+	VSUBPS      Y5, Y4, Y5
 	VPSLLD      $0x17, Y2, Y2
-	VPSLLD      $0x17, Y5, Y5
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y8
-	VFMADD231PS Y8, Y7, Y4
-	VFMADD231PS Y8, Y6, Y1
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y8
-	VFMADD231PS Y8, Y7, Y4
-	VFMADD231PS Y8, Y6, Y1
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y6
+	VPSLLD      $0x17, Y4, Y4
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y3
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y3
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y5
+	VMOVUPS     exp_3c07d408<>+0(SB), Y6
 	VMOVUPS     exp_3c07d408<>+0(SB), Y7
-	VMOVUPS     exp_3c07d408<>+0(SB), Y8
-	VFMADD213PS Y6, Y4, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y6
-	VFMADD213PS Y6, Y4, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3efffee2<>+0(SB), Y6
-	VFMADD213PS Y6, Y4, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y6
-	VFMADD213PS Y6, Y4, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3f800000<>+0(SB), Y6
-	VFMADD213PS Y6, Y4, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMULPS      Y2, Y7, Y1
-	VMULPS      Y5, Y8, Y2
-	VADDPS      Y2, Y1, Y4
-	VADDPS      Y3, Y4, Y3
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3efffee2<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f800000<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMULPS      Y2, Y6, Y1
+	VMULPS      Y4, Y7, Y2
+	VADDPS      Y2, Y1, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
@@ -236,34 +234,36 @@ else:
 	VMULPS     Y3, Y1, Y1
 	VMULPS     Y3, Y2, Y2
 	VMOVUPS    Y1, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+8, BX
-	JEQ        endif_8
-	VMOVUPS    Y2, (SI)
+	CMPQ       BX, $+8
+	JNE        else_5
+	VMOVUPS    Y2, 32(SI)
+	JMP        endif_8
 
-endif_8:
+else_5:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_9
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_9:
 	TESTQ   $+2, BX
 	JEQ     endif_10
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_10:
 	TESTQ  $+1, BX
 	JEQ    endif_11
-	VMOVSS X2, (SI)
+	VMOVSS X2, 32(SI)(DI*4)
 
 endif_11:
+endif_8:
 	JMP endif_7
 
-else_3:
+else_4:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -347,17 +347,17 @@ endif_12:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -369,17 +369,17 @@ endif_12:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -447,10 +447,10 @@ exps:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*4)
-	VMOVUPS     Y4, 32(BX)(R8*4)
-	VMOVUPS     Y5, 64(BX)(R8*4)
-	VMOVUPS     Y6, 96(BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
+	VMOVUPS     Y6, 96(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
@@ -476,9 +476,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -495,7 +495,7 @@ exps_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
 	CMPQ        R8, DX
@@ -562,31 +562,32 @@ results_rest_done:
 	SUBQ    R9, R8
 	VMOVUPS (R8), Y2
 	VMULPS  (SI)(DI*4), Y1, Y1
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, DX
-	JEQ     endif_15
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+8
+	JNE     else_6
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_15
 
-endif_15:
+else_6:
 	TESTQ        $+4, DX
 	JEQ          endif_16
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
 endif_16:
 	TESTQ   $+2, DX
 	JEQ     endif_17
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
 endif_17:
 	TESTQ  $+1, DX
 	JEQ    endif_18
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(DI*4)
 
 endif_18:
+endif_15:
 endif_14:
 endif_7:
 endif:
@@ -654,7 +655,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
 	MOVL         (CX), BX
 	IMULQ        64(AX), BX
 	ADDQ         56(AX), BX
@@ -667,13 +667,14 @@ else_2:
 	LEAQ         (SI)(DI*4), SI
 	MOVQ         168(AX), DI
 	PREFETCHT0   (BX)(DI*4)
-	VMASKMOVPS   (BX), Y1, Y3
-	VMULPS       Y0, Y3, Y3
-	VMASKMOVPS   (SI), Y1, Y4
-	VADDPS       Y4, Y3, Y3
-	VMOVUPS      inf_ff800000<>+0(SB), Y4
-	VBLENDVPS    Y1, Y3, Y4, Y1
-	VMAXPS       Y2, Y1, Y2
+	VMASKMOVPS   (BX), Y1, Y2
+	VMULPS       Y0, Y2, Y2
+	VMASKMOVPS   (SI), Y1, Y3
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      inf_ff800000<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -694,26 +695,24 @@ else_5:
 
 endif_5:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
 	VSUBPS       Y2, Y1, Y1
 	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y2
 	VFMADD231PS  log2e_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS       exp_magic_4b40007f<>+0(SB), Y2, Y4
+	VSUBPS       exp_magic_4b40007f<>+0(SB), Y2, Y3
 	VPSLLD       $0x17, Y2, Y2
-	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y4, Y1
-	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y4, Y1
-	VMOVUPS      exp_3c07d408<>+0(SB), Y4
-	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3e2aad36<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3efffee2<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3f800000<>+0(SB), Y1, Y4
-	VMULPS       Y2, Y4, Y1
-	VADDPS       Y3, Y1, Y3
-	VPERM2F128   $0x01, Y3, Y3, Y2
-	VADDPS       Y2, Y3, Y2
+	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y3, Y1
+	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      exp_3c07d408<>+0(SB), Y3
+	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3e2aad36<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3efffee2<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3f800000<>+0(SB), Y1, Y3
+	VMULPS       Y2, Y3, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
 	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
@@ -747,38 +746,40 @@ endif_6:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*4)
 	VMULPS     Y2, Y1, Y1
-	LEAQ       (BX), BX
-	TESTQ      $+8, DX
-	JEQ        endif_8
+	CMPQ       DX, $+8
+	JNE        else_7
 	VMOVUPS    Y1, (BX)
+	JMP        endif_8
 
-endif_8:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_9
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_9:
 	TESTQ   $+2, DX
 	JEQ     endif_10
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_10:
 	TESTQ  $+1, DX
 	JEQ    endif_11
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_11:
+endif_8:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_7
+	JGT     else_8
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -788,7 +789,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
 	MOVL         (CX), SI
 	IMULQ        64(AX), SI
 	ADDQ         56(AX), SI
@@ -801,79 +801,78 @@ else:
 	LEAQ         (DI)(R8*4), DI
 	MOVQ         168(AX), R8
 	PREFETCHT0   (SI)(R8*4)
-	VMASKMOVPS   32(SI), Y1, Y3
-	VMULPS       (SI), Y0, Y4
-	VMULPS       Y3, Y0, Y3
-	VMASKMOVPS   32(DI), Y1, Y5
-	VADDPS       (DI), Y4, Y4
-	VADDPS       Y5, Y3, Y3
-	VMOVUPS      inf_ff800000<>+0(SB), Y5
-	VBLENDVPS    Y1, Y3, Y5, Y1
-	VMAXPS       Y1, Y4, Y3
-	VMAXPS       Y2, Y3, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y3
-	VMAXPS       Y3, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VMAXPS       Y3, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y3
-	VMAXPS       Y3, Y2, Y2
+	VMASKMOVPS   32(SI), Y1, Y2
+	VMULPS       (SI), Y0, Y3
+	VMULPS       Y2, Y0, Y2
+	VMASKMOVPS   32(DI), Y1, Y4
+	VADDPS       (DI), Y3, Y3
+	VADDPS       Y4, Y2, Y2
+	VMOVUPS      inf_ff800000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y2, Y4, Y1
+	VMAXPS       Y1, Y3, Y2
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS       Y2, Y4, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y4
+	VMAXPS       Y4, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y4
+	VMAXPS       Y4, Y2, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y4
+	VMAXPS       Y4, Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSS (SI), Y3
-	VMOVAPS      Y3, Y2
+	JNE          else_9
+	VBROADCASTSS (SI), Y4
+	VMOVAPS      Y4, Y2
 	JMP          endif_13
 
-else_8:
+else_9:
 	VMOVSS X2, (SI)
 
 endif_13:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPS       Y2, Y4, Y4
+	VSUBPS       Y2, Y3, Y3
 	VSUBPS       Y2, Y1, Y1
 	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y2
-	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y3, Y2, Y3
 	VMAXPS       Y1, Y2, Y1
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y2
+	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y4
+	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y5
+	VFMADD231PS  Y5, Y3, Y2
+	VFMADD231PS  Y5, Y1, Y4
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y5
-	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y6
-	VFMADD231PS  Y6, Y4, Y2
-	VFMADD231PS  Y6, Y1, Y5
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y6
-	VSUBPS       Y6, Y2, Y7
-	VSUBPS       Y6, Y5, Y6
+	VSUBPS       Y5, Y2, Y6
+	VSUBPS       Y5, Y4, Y5
 	VPSLLD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y5, Y5
-	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y8
-	VFMADD231PS  Y8, Y7, Y4
-	VFMADD231PS  Y8, Y6, Y1
-	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y8
-	VFMADD231PS  Y8, Y7, Y4
-	VFMADD231PS  Y8, Y6, Y1
-	VMOVUPS      exp_3d2b9d56<>+0(SB), Y6
+	VPSLLD       $0x17, Y4, Y4
+	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VFMADD231PS  Y7, Y5, Y1
+	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VFMADD231PS  Y7, Y5, Y1
+	VMOVUPS      exp_3d2b9d56<>+0(SB), Y5
+	VMOVUPS      exp_3c07d408<>+0(SB), Y6
 	VMOVUPS      exp_3c07d408<>+0(SB), Y7
-	VMOVUPS      exp_3c07d408<>+0(SB), Y8
-	VFMADD213PS  Y6, Y4, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3e2aad36<>+0(SB), Y6
-	VFMADD213PS  Y6, Y4, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3efffee2<>+0(SB), Y6
-	VFMADD213PS  Y6, Y4, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3f7ffffb<>+0(SB), Y6
-	VFMADD213PS  Y6, Y4, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3f800000<>+0(SB), Y6
-	VFMADD213PS  Y6, Y4, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMULPS       Y2, Y7, Y1
-	VMULPS       Y5, Y8, Y2
-	VADDPS       Y2, Y1, Y4
-	VADDPS       Y3, Y4, Y3
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3e2aad36<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3efffee2<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3f7ffffb<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMULPS       Y2, Y6, Y1
+	VMULPS       Y4, Y7, Y2
+	VADDPS       Y2, Y1, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -884,12 +883,12 @@ endif_13:
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSS (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_14
 
-else_9:
+else_10:
 	VMOVSS X3, (SI)
 
 endif_14:
@@ -911,35 +910,37 @@ endif_14:
 	VMULPS     Y3, Y1, Y1
 	VMULPS     Y3, Y2, Y2
 	VMOVUPS    Y1, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+8, BX
-	JEQ        endif_16
-	VMOVUPS    Y2, (SI)
+	CMPQ       BX, $+8
+	JNE        else_11
+	VMOVUPS    Y2, 32(SI)
+	JMP        endif_16
 
-endif_16:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_17
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_17:
 	TESTQ   $+2, BX
 	JEQ     endif_18
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_18:
 	TESTQ  $+1, BX
 	JEQ    endif_19
-	VMOVSS X2, (SI)
+	VMOVSS X2, 32(SI)(DI*4)
 
 endif_19:
+endif_16:
 endif_15:
 	JMP endif_12
 
-else_7:
+else_8:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -1024,28 +1025,28 @@ endif_20:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSS (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_21
 
-else_10:
+else_12:
 	VMOVSS X1, (BX)
 
 endif_21:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -1057,17 +1058,17 @@ endif_21:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -1135,10 +1136,10 @@ exps:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*4)
-	VMOVUPS     Y4, 32(BX)(R8*4)
-	VMOVUPS     Y5, 64(BX)(R8*4)
-	VMOVUPS     Y6, 96(BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
+	VMOVUPS     Y6, 96(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
@@ -1164,9 +1165,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -1183,7 +1184,7 @@ exps_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
 	CMPQ        R8, DX
@@ -1200,12 +1201,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSS (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_23
 
-else_11:
+else_13:
 	VMOVSS X1, (BX)
 
 endif_23:
@@ -1265,31 +1266,32 @@ results_rest_done:
 	SUBQ    R9, R8
 	VMOVUPS (R8), Y2
 	VMULPS  (SI)(DI*4), Y1, Y1
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, DX
-	JEQ     endif_26
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+8
+	JNE     else_14
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_26
 
-endif_26:
+else_14:
 	TESTQ        $+4, DX
 	JEQ          endif_27
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
 endif_27:
 	TESTQ   $+2, DX
 	JEQ     endif_28
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
 endif_28:
 	TESTQ  $+1, DX
 	JEQ    endif_29
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(DI*4)
 
 endif_29:
+endif_26:
 endif_25:
 endif_24:
 endif_12:
@@ -1302,27 +1304,45 @@ endif:
 
 // func softmax_f32_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_f32_avx2(SB), NOSPLIT, $40-8
+TEXT ·softmax_f32_avx2(SB), $2416-8
 	// Dst = softmax(Scale·X) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+	MOVQ         DX, 2120(SP)
 
 rows:
 	MOVL 8(CX), DX
-	CMPQ DX, $+8
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
 	JGT  else
-	CMPQ DX, $+0
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else
+	CMPQ DX, $+128
+	JGT  else
+	CMPQ DX, $+8
 	JGT  else_2
-	JMP  endif_2
+	CMPQ DX, $+0
+	JGT  else_3
+	JMP  endif_3
 
-else_2:
+else_3:
 	LEAQ    ones_then_zeros<>+32(SB), BX
 	MOVQ    DX, SI
 	SHLQ    $0x02, SI
@@ -1330,7 +1350,632 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMOVUPS    inf_ff800000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y5
+	VMAXPS     Y2, Y5, Y6
+	VMAXPS     Y3, Y5, Y7
+	VMAXPS     Y4, Y5, Y8
+	VMAXPS     Y1, Y5, Y5
+	VUNPCKHPS  Y7, Y6, Y9
+	VUNPCKLPS  Y7, Y6, Y6
+	VMAXPS     Y9, Y6, Y6
+	VUNPCKHPS  Y5, Y8, Y7
+	VUNPCKLPS  Y5, Y8, Y5
+	VMAXPS     Y7, Y5, Y5
+	VUNPCKHPD  Y5, Y6, Y7
+	VUNPCKLPD  Y5, Y6, Y5
+	VMAXPS     Y7, Y5, Y5
+	VPERM2F128 $0x01, Y5, Y5, Y6
+	VMAXPS     Y6, Y5, Y5
+	VSHUFPS    $0x00, Y5, Y5, Y6
+	VSHUFPS    $0x55, Y5, Y5, Y7
+	VSHUFPS    $0xaa, Y5, Y5, Y8
+	VSHUFPS    $0xff, Y5, Y5, Y5
+
+	// sum = Σ exp(s - top)
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y7, Y3, Y3
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y5, Y1, Y1
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMAXPS      Y1, Y5, Y1
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y2, Y5
+	VFMADD231PS Y9, Y3, Y6
+	VFMADD231PS Y9, Y4, Y7
+	VFMADD231PS Y9, Y1, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y2
+	VFMADD231PS Y13, Y11, Y3
+	VFMADD231PS Y13, Y12, Y4
+	VFMADD231PS Y13, Y9, Y1
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y2
+	VFMADD231PS Y13, Y11, Y3
+	VFMADD231PS Y13, Y12, Y4
+	VFMADD231PS Y13, Y9, Y1
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y2, Y10
+	VFMADD213PS Y9, Y3, Y11
+	VFMADD213PS Y9, Y4, Y12
+	VFMADD213PS Y9, Y1, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y2, Y10
+	VFMADD213PS Y9, Y3, Y11
+	VFMADD213PS Y9, Y4, Y12
+	VFMADD213PS Y9, Y1, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y2, Y10
+	VFMADD213PS Y9, Y3, Y11
+	VFMADD213PS Y9, Y4, Y12
+	VFMADD213PS Y9, Y1, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y2, Y10
+	VFMADD213PS Y9, Y3, Y11
+	VFMADD213PS Y9, Y4, Y12
+	VFMADD213PS Y9, Y1, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y2, Y10
+	VFMADD213PS Y9, Y3, Y11
+	VFMADD213PS Y9, Y4, Y12
+	VFMADD213PS Y9, Y1, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VUNPCKHPS   Y2, Y1, Y5
+	VUNPCKLPS   Y2, Y1, Y6
+	VADDPS      Y5, Y6, Y5
+	VUNPCKHPS   Y4, Y3, Y6
+	VUNPCKLPS   Y4, Y3, Y7
+	VADDPS      Y6, Y7, Y6
+	VUNPCKHPD   Y6, Y5, Y7
+	VUNPCKLPD   Y6, Y5, Y5
+	VADDPS      Y7, Y5, Y5
+	VPERM2F128  $0x01, Y5, Y5, Y6
+	VADDPS      Y6, Y5, Y5
+	VSHUFPS     $0x00, Y5, Y5, Y6
+	VSHUFPS     $0x55, Y5, Y5, Y7
+	VSHUFPS     $0xaa, Y5, Y5, Y8
+	VSHUFPS     $0xff, Y5, Y5, Y5
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS    one_3f800000<>+0(SB), Y9
+	VMAXPS     Y6, Y9, Y6
+	VMAXPS     Y7, Y9, Y7
+	VMAXPS     Y8, Y9, Y8
+	VMAXPS     Y5, Y9, Y5
+	VMOVUPS    one_3f800000<>+0(SB), Y9
+	VDIVPS     Y6, Y9, Y6
+	VDIVPS     Y7, Y9, Y7
+	VDIVPS     Y8, Y9, Y8
+	VDIVPS     Y5, Y9, Y5
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	VMULPS     Y6, Y1, Y1
+	VMULPS     Y7, Y2, Y2
+	VMULPS     Y8, Y3, Y3
+	VMULPS     Y5, Y4, Y4
+	CMPQ       DX, $+8
+	JNE        else_4
+	VMOVUPS    Y1, (BX)
+	VMOVUPS    Y2, (SI)
+	VMOVUPS    Y3, (DI)
+	VMOVUPS    Y4, (R8)
+	JMP        endif_4
+
+else_4:
+	MOVQ         $+0, R9
+	TESTQ        $+4, DX
+	JEQ          endif_5
+	VMOVUPS      X1, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+4, R9
+
+endif_5:
+	TESTQ   $+2, DX
+	JEQ     endif_6
+	VMOVSD  X1, (BX)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (SI)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+2, R9
+
+endif_6:
+	TESTQ  $+1, DX
+	JEQ    endif_7
+	VMOVSS X1, (BX)(R9*4)
+	VMOVSS X2, (SI)(R9*4)
+	VMOVSS X3, (DI)(R9*4)
+	VMOVSS X4, (R8)(R9*4)
+
+endif_7:
+endif_4:
+endif_3:
+	JMP endif_2
+
+else_2:
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y2
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y3
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y4
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    2112(SP), R9
+	MOVQ    $+0, R10
+	MOVQ    DX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     scores_done
+
+scores:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMOVUPS    (BX)(R10*4), Y5
+	VMOVUPS    (SI)(R10*4), Y6
+	VMOVUPS    (DI)(R10*4), Y7
+	VMOVUPS    (R8)(R10*4), Y8
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VMULPS     Y0, Y7, Y7
+	VMULPS     Y0, Y8, Y8
+	VMOVUPS    Y5, (R9)
+	VMOVUPS    Y6, 32(R9)
+	VMOVUPS    Y7, 64(R9)
+	VMOVUPS    Y8, 96(R9)
+	VMAXPS     Y1, Y5, Y1
+	VMAXPS     Y2, Y6, Y2
+	VMAXPS     Y3, Y7, Y3
+	VMAXPS     Y4, Y8, Y4
+	ADDQ       $+128, R9
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        scores
+
+scores_done:
+	CMPQ       R10, DX
+	JGE        endif_8
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y5
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	VMASKMOVPS (BX)(R10*4), Y5, Y6
+	VMASKMOVPS (SI)(R10*4), Y5, Y7
+	VMASKMOVPS (DI)(R10*4), Y5, Y8
+	VMASKMOVPS (R8)(R10*4), Y5, Y9
+	VMULPS     Y0, Y6, Y6
+	VMULPS     Y0, Y7, Y7
+	VMULPS     Y0, Y8, Y8
+	VMULPS     Y0, Y9, Y9
+	VMOVUPS    inf_ff800000<>+0(SB), Y10
+	VBLENDVPS  Y5, Y6, Y10, Y6
+	VBLENDVPS  Y5, Y7, Y10, Y7
+	VBLENDVPS  Y5, Y8, Y10, Y8
+	VBLENDVPS  Y5, Y9, Y10, Y5
+	VMOVUPS    Y6, (R9)
+	VMOVUPS    Y7, 32(R9)
+	VMOVUPS    Y8, 64(R9)
+	VMOVUPS    Y5, 96(R9)
+	VMAXPS     Y1, Y6, Y1
+	VMAXPS     Y2, Y7, Y2
+	VMAXPS     Y3, Y8, Y3
+	VMAXPS     Y4, Y5, Y4
+	ADDQ       $+128, R9
+
+endif_8:
+	VUNPCKHPS  Y2, Y1, Y5
+	VUNPCKLPS  Y2, Y1, Y1
+	VMAXPS     Y5, Y1, Y1
+	VUNPCKHPS  Y4, Y3, Y2
+	VUNPCKLPS  Y4, Y3, Y3
+	VMAXPS     Y2, Y3, Y2
+	VUNPCKHPD  Y2, Y1, Y3
+	VUNPCKLPD  Y2, Y1, Y1
+	VMAXPS     Y3, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VMAXPS     Y2, Y1, Y1
+	VSHUFPS    $0x00, Y1, Y1, Y2
+	VSHUFPS    $0x55, Y1, Y1, Y3
+	VSHUFPS    $0xaa, Y1, Y1, Y4
+	VSHUFPS    $0xff, Y1, Y1, Y1
+	VMOVUPS    Y2, 2128(SP)
+	VMOVUPS    Y3, 2160(SP)
+	VMOVUPS    Y4, 2192(SP)
+	VMOVUPS    Y1, 2224(SP)
+
+	// sum = Σ exp(s - top)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2256(SP)
+	VMOVUPS Y2, 2288(SP)
+	VMOVUPS Y3, 2320(SP)
+	VMOVUPS Y4, 2352(SP)
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	MOVQ    2112(SP), SI
+	MOVQ    $+0, DI
+	CMPQ    DI, BX
+	JGE     exps_done
+
+exps:
+	VMOVUPS     (SI)(DI*4), Y1
+	VSUBPS      2128(SP), Y1, Y1
+	VMOVUPS     32(SI)(DI*4), Y2
+	VSUBPS      2160(SP), Y2, Y2
+	VMOVUPS     64(SI)(DI*4), Y3
+	VSUBPS      2192(SP), Y3, Y3
+	VMOVUPS     96(SI)(DI*4), Y4
+	VSUBPS      2224(SP), Y4, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y1, Y5
+	VFMADD231PS Y9, Y2, Y6
+	VFMADD231PS Y9, Y3, Y7
+	VFMADD231PS Y9, Y4, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMOVUPS     Y1, (SI)(DI*4)
+	VMOVUPS     Y2, 32(SI)(DI*4)
+	VMOVUPS     Y3, 64(SI)(DI*4)
+	VMOVUPS     Y4, 96(SI)(DI*4)
+	VADDPS      2256(SP), Y1, Y1
+	VMOVUPS     Y1, 2256(SP)
+	VADDPS      2288(SP), Y2, Y1
+	VMOVUPS     Y1, 2288(SP)
+	VADDPS      2320(SP), Y3, Y1
+	VMOVUPS     Y1, 2320(SP)
+	VADDPS      2352(SP), Y4, Y1
+	VMOVUPS     Y1, 2352(SP)
+	ADDQ        $+32, DI
+	CMPQ        DI, BX
+	JLT         exps
+
+exps_done:
+	VMOVUPS    2256(SP), Y1
+	VMOVUPS    2288(SP), Y2
+	VMOVUPS    2320(SP), Y3
+	VMOVUPS    2352(SP), Y4
+	VUNPCKHPS  Y2, Y1, Y5
+	VUNPCKLPS  Y2, Y1, Y1
+	VADDPS     Y5, Y1, Y1
+	VUNPCKHPS  Y4, Y3, Y2
+	VUNPCKLPS  Y4, Y3, Y3
+	VADDPS     Y2, Y3, Y2
+	VUNPCKHPD  Y2, Y1, Y3
+	VUNPCKLPD  Y2, Y1, Y1
+	VADDPS     Y3, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0x00, Y1, Y1, Y2
+	VSHUFPS    $0x55, Y1, Y1, Y3
+	VSHUFPS    $0xaa, Y1, Y1, Y4
+	VSHUFPS    $0xff, Y1, Y1, Y1
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VMAXPS  Y2, Y5, Y2
+	VMAXPS  Y3, Y5, Y3
+	VMAXPS  Y4, Y5, Y4
+	VMAXPS  Y1, Y5, Y1
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VDIVPS  Y2, Y5, Y2
+	VDIVPS  Y3, Y5, Y3
+	VDIVPS  Y4, Y5, Y4
+	VDIVPS  Y1, Y5, Y1
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    16(CX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    28(CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   40(AX), R8
+	ADDQ    32(AX), R8
+	MOVL    40(CX), R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    2112(SP), R9
+	MOVQ    $+0, R10
+	MOVQ    DX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     results_done
+
+results:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMULPS     (R9), Y2, Y5
+	VMULPS     32(R9), Y3, Y6
+	VMULPS     64(R9), Y4, Y7
+	VMULPS     96(R9), Y1, Y8
+	VMOVUPS    Y5, (BX)(R10*4)
+	VMOVUPS    Y6, (SI)(R10*4)
+	VMOVUPS    Y7, (DI)(R10*4)
+	VMOVUPS    Y8, (R8)(R10*4)
+	ADDQ       $+128, R9
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        results
+
+results_done:
+	CMPQ       R10, DX
+	JGE        endif_9
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y5
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMULPS     (R9), Y2, Y2
+	VMULPS     32(R9), Y3, Y3
+	VMULPS     64(R9), Y4, Y4
+	VMULPS     96(R9), Y1, Y1
+	CMPQ       R11, $+8
+	JNE        else_5
+	VMOVUPS    Y2, (BX)(R10*4)
+	VMOVUPS    Y3, (SI)(R10*4)
+	VMOVUPS    Y4, (DI)(R10*4)
+	VMOVUPS    Y1, (R8)(R10*4)
+	JMP        endif_10
+
+else_5:
+	TESTQ        $+4, R11
+	JEQ          endif_11
+	VMOVUPS      X2, (BX)(R10*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R10*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R10*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R10*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R10
+
+endif_11:
+	TESTQ   $+2, R11
+	JEQ     endif_12
+	VMOVSD  X2, (BX)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R10*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R10*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R10*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R10
+
+endif_12:
+	TESTQ  $+1, R11
+	JEQ    endif_13
+	VMOVSS X2, (BX)(R10*4)
+	VMOVSS X3, (SI)(R10*4)
+	VMOVSS X4, (DI)(R10*4)
+	VMOVSS X1, (R8)(R10*4)
+
+endif_13:
+endif_10:
+	ADDQ $+128, R9
+
+endif_9:
+endif_2:
+	ADDQ $+36, CX
+	JMP  endif
+
+else:
+	CMPQ DX, $+8
+	JGT  else_6
+	CMPQ DX, $+0
+	JGT  else_7
+	JMP  endif_15
+
+else_7:
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	MOVQ    DX, SI
+	SHLQ    $0x02, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -1338,11 +1983,12 @@ else_2:
 	LEAQ       (BX)(SI*4), BX
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*4)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPS     Y0, Y3, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y3, Y4, Y1
-	VMAXPS     Y2, Y1, Y2
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
@@ -1351,26 +1997,24 @@ else_2:
 	VMAXPS     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
 	VSUBPS      Y2, Y1, Y1
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
 	VMAXPS      Y1, Y2, Y1
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
 	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y2, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x17, Y2, Y2
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y4, Y1
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y4, Y1
-	VMOVUPS     exp_3c07d408<>+0(SB), Y4
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y4
-	VMULPS      Y2, Y4, Y1
-	VADDPS      Y3, Y1, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y2
-	VADDPS      Y2, Y3, Y2
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y3, Y1
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS     exp_3c07d408<>+0(SB), Y3
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y3
+	VMULPS      Y2, Y3, Y1
+	VPERM2F128  $0x01, Y1, Y1, Y2
+	VADDPS      Y2, Y1, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y3
 	VADDPS      Y3, Y2, Y2
 	VSHUFPS     $0xb1, Y2, Y2, Y3
@@ -1389,37 +2033,39 @@ else_2:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*4)
 	VMULPS     Y2, Y1, Y1
-	LEAQ       (BX), BX
-	TESTQ      $+8, DX
-	JEQ        endif_3
+	CMPQ       DX, $+8
+	JNE        else_8
 	VMOVUPS    Y1, (BX)
+	JMP        endif_16
 
-endif_3:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
-	JEQ          endif_4
-	VMOVUPS      X1, (BX)
+	JEQ          endif_17
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
-endif_4:
+endif_17:
 	TESTQ   $+2, DX
-	JEQ     endif_5
-	VMOVSD  X1, (BX)
+	JEQ     endif_18
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
-endif_5:
+endif_18:
 	TESTQ  $+1, DX
-	JEQ    endif_6
-	VMOVSS X1, (BX)
+	JEQ    endif_19
+	VMOVSS X1, (BX)(SI*4)
 
-endif_6:
-endif_2:
-	JMP endif
+endif_19:
+endif_16:
+endif_15:
+	JMP endif_14
 
-else:
+else_6:
 	CMPQ    DX, $+16
-	JGT     else_3
+	JGT     else_9
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -1429,7 +2075,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -1437,64 +2082,63 @@ else:
 	LEAQ       (SI)(DI*4), SI
 	MOVQ       168(AX), DI
 	PREFETCHT0 (SI)(DI*4)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPS     (SI), Y0, Y4
-	VMULPS     Y3, Y0, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y3, Y5, Y1
-	VMAXPS     Y1, Y4, Y3
-	VMAXPS     Y2, Y3, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VMAXPS     Y3, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VMAXPS     Y3, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VMAXPS     Y3, Y2, Y2
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPS     (SI), Y0, Y3
+	VMULPS     Y2, Y0, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
+	VMAXPS     Y1, Y3, Y2
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y2, Y4, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VMAXPS     Y4, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y4
+	VMAXPS     Y4, Y2, Y2
+	VSHUFPS    $0xb1, Y2, Y2, Y4
+	VMAXPS     Y4, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPS      Y2, Y4, Y4
+	VSUBPS      Y2, Y3, Y3
 	VSUBPS      Y2, Y1, Y1
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
-	VMAXPS      Y4, Y2, Y4
+	VMAXPS      Y3, Y2, Y3
 	VMAXPS      Y1, Y2, Y1
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y5
+	VFMADD231PS Y5, Y3, Y2
+	VFMADD231PS Y5, Y1, Y4
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y6
-	VFMADD231PS Y6, Y4, Y2
-	VFMADD231PS Y6, Y1, Y5
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
-	VSUBPS      Y6, Y2, Y7
-	VSUBPS      Y6, Y5, Y6
+	VSUBPS      Y5, Y2, Y6
+	VSUBPS      Y5, Y4, Y5
 	VPSLLD      $0x17, Y2, Y2
-	VPSLLD      $0x17, Y5, Y5
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y8
-	VFMADD231PS Y8, Y7, Y4
-	VFMADD231PS Y8, Y6, Y1
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y8
-	VFMADD231PS Y8, Y7, Y4
-	VFMADD231PS Y8, Y6, Y1
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y6
+	VPSLLD      $0x17, Y4, Y4
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y3
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y3
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y5
+	VMOVUPS     exp_3c07d408<>+0(SB), Y6
 	VMOVUPS     exp_3c07d408<>+0(SB), Y7
-	VMOVUPS     exp_3c07d408<>+0(SB), Y8
-	VFMADD213PS Y6, Y4, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y6
-	VFMADD213PS Y6, Y4, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3efffee2<>+0(SB), Y6
-	VFMADD213PS Y6, Y4, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y6
-	VFMADD213PS Y6, Y4, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3f800000<>+0(SB), Y6
-	VFMADD213PS Y6, Y4, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMULPS      Y2, Y7, Y1
-	VMULPS      Y5, Y8, Y2
-	VADDPS      Y2, Y1, Y4
-	VADDPS      Y3, Y4, Y3
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3efffee2<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f800000<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMULPS      Y2, Y6, Y1
+	VMULPS      Y4, Y7, Y2
+	VADDPS      Y2, Y1, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
@@ -1517,34 +2161,36 @@ else:
 	VMULPS     Y3, Y1, Y1
 	VMULPS     Y3, Y2, Y2
 	VMOVUPS    Y1, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+8, BX
-	JEQ        endif_8
-	VMOVUPS    Y2, (SI)
+	CMPQ       BX, $+8
+	JNE        else_10
+	VMOVUPS    Y2, 32(SI)
+	JMP        endif_21
 
-endif_8:
+else_10:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
-	JEQ          endif_9
-	VMOVUPS      X2, (SI)
+	JEQ          endif_22
+	VMOVUPS      X2, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
-endif_9:
+endif_22:
 	TESTQ   $+2, BX
-	JEQ     endif_10
-	VMOVSD  X2, (SI)
+	JEQ     endif_23
+	VMOVSD  X2, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
-endif_10:
+endif_23:
 	TESTQ  $+1, BX
-	JEQ    endif_11
-	VMOVSS X2, (SI)
+	JEQ    endif_24
+	VMOVSS X2, 32(SI)(DI*4)
 
-endif_11:
-	JMP endif_7
+endif_24:
+endif_21:
+	JMP endif_20
 
-else_3:
+else_9:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -1557,9 +2203,9 @@ else_3:
 	MOVQ    DX, R8
 	ADDQ    $-32, R8
 	CMPQ    DI, R8
-	JGT     scores_done
+	JGT     scores_done_2
 
-scores:
+scores_2:
 	VMULPS  (BX)(DI*4), Y0, Y2
 	VMULPS  32(BX)(DI*4), Y0, Y3
 	VMULPS  64(BX)(DI*4), Y0, Y4
@@ -1574,9 +2220,9 @@ scores:
 	VMAXPS  Y1, Y2, Y1
 	ADDQ    $+32, DI
 	CMPQ    DI, R8
-	JLE     scores
+	JLE     scores_2
 
-scores_done:
+scores_done_2:
 	MOVQ DX, R8
 	ADDQ $-8, R8
 	CMPQ DI, R8
@@ -1592,7 +2238,7 @@ scores_rest:
 
 scores_rest_done:
 	CMPQ       DI, DX
-	JGE        endif_12
+	JGE        endif_25
 	MOVQ       DX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
@@ -1606,7 +2252,7 @@ scores_rest_done:
 	VMOVUPS    Y2, (SI)(DI*4)
 	VMAXPS     Y1, Y2, Y1
 
-endif_12:
+endif_25:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VMAXPS     Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
@@ -1616,39 +2262,39 @@ endif_12:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VMOVUPS Y3, 2384(SP)
 	MOVQ    DX, R9
 	ADDQ    $-32, R9
 	CMPQ    R8, R9
-	JGT     exps_done
+	JGT     exps_done_2
 
-exps:
+exps_2:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -1716,28 +2362,28 @@ exps:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*4)
-	VMOVUPS     Y4, 32(BX)(R8*4)
-	VMOVUPS     Y5, 64(BX)(R8*4)
-	VMOVUPS     Y6, 96(BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
+	VMOVUPS     Y6, 96(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, R8
 	TESTQ       $+992, R8
-	JNE         endif_13
-	VADDPS      8(SP), Y2, Y3
-	VMOVUPS     Y3, 8(SP)
+	JNE         endif_26
+	VADDPS      2384(SP), Y2, Y3
+	VMOVUPS     Y3, 2384(SP)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
-endif_13:
+endif_26:
 	CMPQ R8, R9
-	JLE  exps
+	JLE  exps_2
 
-exps_done:
-	VMOVUPS 8(SP), Y3
+exps_done_2:
+	VMOVUPS 2384(SP), Y3
 	VADDPS  Y2, Y3, Y2
 	CMPQ    R8, DX
 	JGE     exps_rest_done
@@ -1745,9 +2391,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -1764,7 +2410,7 @@ exps_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
 	CMPQ        R8, DX
@@ -1793,9 +2439,9 @@ exps_rest_done:
 	MOVQ    DX, R8
 	ADDQ    $-32, R8
 	CMPQ    DI, R8
-	JGT     results_done
+	JGT     results_done_2
 
-results:
+results_2:
 	VMULPS  (SI)(DI*4), Y1, Y2
 	VMULPS  32(SI)(DI*4), Y1, Y3
 	VMULPS  64(SI)(DI*4), Y1, Y4
@@ -1806,9 +2452,9 @@ results:
 	VMOVUPS Y5, 96(BX)(DI*4)
 	ADDQ    $+32, DI
 	CMPQ    DI, R8
-	JLE     results
+	JLE     results_2
 
-results_done:
+results_done_2:
 	MOVQ DX, R8
 	ADDQ $-8, R8
 	CMPQ DI, R8
@@ -1823,7 +2469,7 @@ results_rest:
 
 results_rest_done:
 	CMPQ    DI, DX
-	JGE     endif_14
+	JGE     endif_27
 	SUBQ    DI, DX
 	LEAQ    ones_then_zeros<>+32(SB), R8
 	MOVQ    DX, R9
@@ -1831,36 +2477,38 @@ results_rest_done:
 	SUBQ    R9, R8
 	VMOVUPS (R8), Y2
 	VMULPS  (SI)(DI*4), Y1, Y1
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, DX
-	JEQ     endif_15
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+8
+	JNE     else_11
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_28
 
-endif_15:
+else_11:
 	TESTQ        $+4, DX
-	JEQ          endif_16
-	VMOVUPS      X1, (BX)
+	JEQ          endif_29
+	VMOVUPS      X1, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
-endif_16:
+endif_29:
 	TESTQ   $+2, DX
-	JEQ     endif_17
-	VMOVSD  X1, (BX)
+	JEQ     endif_30
+	VMOVSD  X1, (BX)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
-endif_17:
+endif_30:
 	TESTQ  $+1, DX
-	JEQ    endif_18
-	VMOVSS X1, (BX)
+	JEQ    endif_31
+	VMOVSS X1, (BX)(DI*4)
 
-endif_18:
+endif_31:
+endif_28:
+endif_27:
+endif_20:
 endif_14:
-endif_7:
 endif:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
+	CMPQ CX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET
@@ -1874,26 +2522,36 @@ TEXT ·softmax_inner_bias_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -1946,19 +2604,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -1998,70 +2654,15 @@ exps:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y3, Y1, Y2
@@ -2153,21 +2754,21 @@ scores_2:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -2221,9 +2822,9 @@ exps_2:
 	VMULPS      Y6, Y10, Y3
 	VMULPS      Y7, Y11, Y4
 	VMULPS      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*4)
-	VMOVUPS     Y4, 32(SI)(R8*4)
-	VMOVUPS     Y5, 64(SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
@@ -2232,11 +2833,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -2253,13 +2854,13 @@ exps_rest_2:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y2, Y1, Y1
@@ -2280,31 +2881,33 @@ results_2:
 	ADDQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*4)
 	VMULPS     (DI), Y1, Y2
-	LEAQ       (SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_3
-	VMOVUPS    Y2, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_3
+	VMOVUPS    Y2, (SI)(DX*4)
+	JMP        endif_3
 
-endif_3:
+else_3:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_4
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (SI)(R8*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_4:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_5
-	VMOVSD  X2, (R8)
+	VMOVSD  X2, (SI)(R8*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_5:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_6
-	VMOVSS X2, (R8)
+	VMOVSS X2, (SI)(R8*4)
 
 endif_6:
+endif_3:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -2368,19 +2971,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -2420,70 +3021,15 @@ exps_3:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y3, Y1, Y2
@@ -2508,31 +3054,33 @@ results_3:
 	VMULPS     (DI), Y2, Y3
 	VMULPS     32(DI), Y1, Y4
 	VMOVUPS    Y3, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_7
-	VMOVUPS    Y4, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_4
+	VMOVUPS    Y4, 32(SI)(DX*4)
+	JMP        endif_7
 
-endif_7:
+else_4:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X4, (R8)
+	VMOVUPS      X4, 32(SI)(R8*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSD  X4, (R8)
+	VMOVSD  X4, 32(SI)(R8*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSS X4, (R8)
+	VMOVSS X4, 32(SI)(R8*4)
 
 endif_10:
+endif_7:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -2556,26 +3104,36 @@ TEXT ·softmax_inner_bias_stats_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -2643,19 +3201,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -2695,70 +3251,15 @@ exps:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -2879,50 +3380,52 @@ scores_done_2:
 	JMP        endif_6
 
 else_5:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_7
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*4)
+	JMP     endif_7
 
-endif_7:
+else_6:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, (SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSS X2, (SI)
+	VMOVSS X2, (SI)(DI*4)
 
 endif_10:
+endif_7:
 endif_6:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -2976,9 +3479,9 @@ exps_2:
 	VMULPS      Y6, Y10, Y3
 	VMULPS      Y7, Y11, Y4
 	VMULPS      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*4)
-	VMOVUPS     Y4, 32(SI)(R8*4)
-	VMOVUPS     Y5, 64(SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
@@ -2987,11 +3490,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -3008,51 +3511,53 @@ exps_rest_2:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS (SI)(DX*4), Y1, Y1
 	VMOVAPS    Y1, Y2
 	JMP        endif_11
 
-else_6:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y2, Y1
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_12
-	VMOVUPS Y1, (SI)
+else_7:
+	CMPQ    16(SP), $+8
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*4)
+	JMP     endif_12
 
-endif_12:
+else_8:
+	VMOVAPS      Y2, Y1
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_13
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_13:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_14
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, (SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_14:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_15
-	VMOVSS X1, (SI)
+	VMOVSS X1, (SI)(DI*4)
 
 endif_15:
+endif_12:
 endif_11:
 	CMPQ 192(AX), $+1
 	JEQ  endif_16
@@ -3077,31 +3582,33 @@ results_2:
 	ADDQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*4)
 	VMULPS     (DI), Y1, Y2
-	LEAQ       (SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_17
-	VMOVUPS    Y2, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_9
+	VMOVUPS    Y2, (SI)(DX*4)
+	JMP        endif_17
 
-endif_17:
+else_9:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (SI)(R8*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
-	VMOVSD  X2, (R8)
+	VMOVSD  X2, (SI)(R8*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_19:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_20
-	VMOVSS X2, (R8)
+	VMOVSS X2, (SI)(R8*4)
 
 endif_20:
+endif_17:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -3168,58 +3675,58 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*4), Y3, Y3
 	VMOVUPS    (SI)(DX*4), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_21
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_22
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*4)
+	JMP     endif_22
 
-endif_22:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_23
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_23:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_24
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_24:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_25
-	VMOVSS X3, (SI)
+	VMOVSS X3, 32(SI)(DI*4)
 
 endif_25:
+endif_22:
 endif_21:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -3259,110 +3766,57 @@ exps_3:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS 32(SI)(DX*4), Y1, Y1
 	VMOVUPS    (SI)(DX*4), Y3
 	VMOVAPS    Y1, Y4
 	JMP        endif_26
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y4, Y1
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_27
-	VMOVUPS Y1, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*4)
+	JMP     endif_27
 
-endif_27:
+else_13:
+	VMOVAPS      Y4, Y1
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_28:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_29
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_29:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_30
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_30:
+endif_27:
 endif_26:
 	CMPQ 192(AX), $+1
 	JEQ  endif_31
@@ -3391,31 +3845,33 @@ results_3:
 	VMULPS     (DI), Y2, Y3
 	VMULPS     32(DI), Y1, Y4
 	VMOVUPS    Y3, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_32
-	VMOVUPS    Y4, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_14
+	VMOVUPS    Y4, 32(SI)(DX*4)
+	JMP        endif_32
 
-endif_32:
+else_14:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_33
-	VMOVUPS      X4, (R8)
+	VMOVUPS      X4, 32(SI)(R8*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_33:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_34
-	VMOVSD  X4, (R8)
+	VMOVSD  X4, 32(SI)(R8*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_34:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_35
-	VMOVSS X4, (R8)
+	VMOVSS X4, 32(SI)(R8*4)
 
 endif_35:
+endif_32:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -3440,26 +3896,36 @@ TEXT ·softmax_inner_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -3503,19 +3969,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -3555,70 +4019,15 @@ exps:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y3, Y1, Y2
@@ -3700,21 +4109,21 @@ scores_2:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -3768,9 +4177,9 @@ exps_2:
 	VMULPS      Y6, Y10, Y3
 	VMULPS      Y7, Y11, Y4
 	VMULPS      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*4)
-	VMOVUPS     Y4, 32(SI)(R8*4)
-	VMOVUPS     Y5, 64(SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
@@ -3779,11 +4188,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -3800,13 +4209,13 @@ exps_rest_2:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y2, Y1, Y1
@@ -3827,31 +4236,33 @@ results_2:
 	ADDQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*4)
 	VMULPS     (DI), Y1, Y2
-	LEAQ       (SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_3
-	VMOVUPS    Y2, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_3
+	VMOVUPS    Y2, (SI)(DX*4)
+	JMP        endif_3
 
-endif_3:
+else_3:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_4
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (SI)(R8*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_4:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_5
-	VMOVSD  X2, (R8)
+	VMOVSD  X2, (SI)(R8*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_5:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_6
-	VMOVSS X2, (R8)
+	VMOVSS X2, (SI)(R8*4)
 
 endif_6:
+endif_3:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -3904,19 +4315,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -3956,70 +4365,15 @@ exps_3:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y3, Y1, Y2
@@ -4044,31 +4398,33 @@ results_3:
 	VMULPS     (DI), Y2, Y3
 	VMULPS     32(DI), Y1, Y4
 	VMOVUPS    Y3, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_7
-	VMOVUPS    Y4, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_4
+	VMOVUPS    Y4, 32(SI)(DX*4)
+	JMP        endif_7
 
-endif_7:
+else_4:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X4, (R8)
+	VMOVUPS      X4, 32(SI)(R8*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSD  X4, (R8)
+	VMOVSD  X4, 32(SI)(R8*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSS X4, (R8)
+	VMOVSS X4, 32(SI)(R8*4)
 
 endif_10:
+endif_7:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -4085,19 +4441,1202 @@ endif:
 
 // func softmax_inner_f32_d4_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_inner_f32_d4_avx2(SB), NOSPLIT, $8-8
+TEXT ·softmax_inner_f32_d4_avx2(SB), $2424-8
 	// Dst = softmax(Scale·X) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	MOVQ         48(AX), CX
+	ADDQ         $-16, CX
+	MOVQ         72(AX), DX
+	ADDQ         $-16, DX
+	ORQ          DX, CX
+	CMPQ         CX, $+0
+	JNE          else
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+	MOVQ         DX, 2120(SP)
 
 rows:
+	MOVL 8(CX), DX
+	SHLQ $0x02, DX
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
+	JGT  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else_2
+	CMPQ DX, $+128
+	JGT  else_2
+	CMPQ DX, $+8
+	JGT  else_3
+	CMPQ DX, $+0
+	JGT  else_4
+	JMP  endif_4
+
+else_4:
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	MOVQ    DX, SI
+	SHLQ    $0x02, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMOVUPS    inf_ff800000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y5
+	VMAXPS     Y2, Y5, Y6
+	VMAXPS     Y3, Y5, Y7
+	VMAXPS     Y4, Y5, Y8
+	VMAXPS     Y1, Y5, Y5
+	VPERM2F128 $0x01, Y6, Y6, Y9
+	VPERM2F128 $0x01, Y7, Y7, Y10
+	VPERM2F128 $0x01, Y8, Y8, Y11
+	VPERM2F128 $0x01, Y5, Y5, Y12
+	VMAXPS     Y9, Y6, Y6
+	VMAXPS     Y10, Y7, Y7
+	VMAXPS     Y11, Y8, Y8
+	VMAXPS     Y12, Y5, Y5
+
+	// sum = Σ exp(s - top)
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y7, Y3, Y3
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y5, Y1, Y1
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMAXPS      Y1, Y5, Y1
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y2, Y5
+	VFMADD231PS Y9, Y3, Y6
+	VFMADD231PS Y9, Y4, Y7
+	VFMADD231PS Y9, Y1, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y2
+	VFMADD231PS Y13, Y11, Y3
+	VFMADD231PS Y13, Y12, Y4
+	VFMADD231PS Y13, Y9, Y1
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y2
+	VFMADD231PS Y13, Y11, Y3
+	VFMADD231PS Y13, Y12, Y4
+	VFMADD231PS Y13, Y9, Y1
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y2, Y10
+	VFMADD213PS Y9, Y3, Y11
+	VFMADD213PS Y9, Y4, Y12
+	VFMADD213PS Y9, Y1, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y2, Y10
+	VFMADD213PS Y9, Y3, Y11
+	VFMADD213PS Y9, Y4, Y12
+	VFMADD213PS Y9, Y1, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y2, Y10
+	VFMADD213PS Y9, Y3, Y11
+	VFMADD213PS Y9, Y4, Y12
+	VFMADD213PS Y9, Y1, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y2, Y10
+	VFMADD213PS Y9, Y3, Y11
+	VFMADD213PS Y9, Y4, Y12
+	VFMADD213PS Y9, Y1, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y2, Y10
+	VFMADD213PS Y9, Y3, Y11
+	VFMADD213PS Y9, Y4, Y12
+	VFMADD213PS Y9, Y1, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VPERM2F128  $0x01, Y1, Y1, Y5
+	VPERM2F128  $0x01, Y2, Y2, Y6
+	VPERM2F128  $0x01, Y3, Y3, Y7
+	VPERM2F128  $0x01, Y4, Y4, Y8
+	VADDPS      Y5, Y1, Y5
+	VADDPS      Y6, Y2, Y6
+	VADDPS      Y7, Y3, Y7
+	VADDPS      Y8, Y4, Y8
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS    one_3f800000<>+0(SB), Y9
+	VMAXPS     Y5, Y9, Y5
+	VMAXPS     Y6, Y9, Y6
+	VMAXPS     Y7, Y9, Y7
+	VMAXPS     Y8, Y9, Y8
+	VMOVUPS    one_3f800000<>+0(SB), Y9
+	VDIVPS     Y5, Y9, Y5
+	VDIVPS     Y6, Y9, Y6
+	VDIVPS     Y7, Y9, Y7
+	VDIVPS     Y8, Y9, Y8
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	VMULPS     Y5, Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	CMPQ       DX, $+8
+	JNE        else_5
+	VMOVUPS    Y1, (BX)
+	VMOVUPS    Y2, (SI)
+	VMOVUPS    Y3, (DI)
+	VMOVUPS    Y4, (R8)
+	JMP        endif_5
+
+else_5:
+	MOVQ         $+0, R9
+	TESTQ        $+4, DX
+	JEQ          endif_6
+	VMOVUPS      X1, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+4, R9
+
+endif_6:
+	TESTQ   $+2, DX
+	JEQ     endif_7
+	VMOVSD  X1, (BX)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (SI)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+2, R9
+
+endif_7:
+	TESTQ  $+1, DX
+	JEQ    endif_8
+	VMOVSS X1, (BX)(R9*4)
+	VMOVSS X2, (SI)(R9*4)
+	VMOVSS X3, (DI)(R9*4)
+	VMOVSS X4, (R8)(R9*4)
+
+endif_8:
+endif_5:
+endif_4:
+	JMP endif_3
+
+else_3:
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y2
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y3
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y4
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x02, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    2112(SP), R9
+	MOVQ    $+0, R10
+	MOVQ    DX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     scores_done
+
+scores:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMOVUPS    (BX)(R10*4), Y5
+	VMOVUPS    (SI)(R10*4), Y6
+	VMOVUPS    (DI)(R10*4), Y7
+	VMOVUPS    (R8)(R10*4), Y8
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VMULPS     Y0, Y7, Y7
+	VMULPS     Y0, Y8, Y8
+	VMOVUPS    Y5, (R9)
+	VMOVUPS    Y6, 32(R9)
+	VMOVUPS    Y7, 64(R9)
+	VMOVUPS    Y8, 96(R9)
+	VMAXPS     Y1, Y5, Y1
+	VMAXPS     Y2, Y6, Y2
+	VMAXPS     Y3, Y7, Y3
+	VMAXPS     Y4, Y8, Y4
+	ADDQ       $+128, R9
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        scores
+
+scores_done:
+	CMPQ       R10, DX
+	JGE        endif_9
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y5
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	VMASKMOVPS (BX)(R10*4), Y5, Y6
+	VMASKMOVPS (SI)(R10*4), Y5, Y7
+	VMASKMOVPS (DI)(R10*4), Y5, Y8
+	VMASKMOVPS (R8)(R10*4), Y5, Y9
+	VMULPS     Y0, Y6, Y6
+	VMULPS     Y0, Y7, Y7
+	VMULPS     Y0, Y8, Y8
+	VMULPS     Y0, Y9, Y9
+	VMOVUPS    inf_ff800000<>+0(SB), Y10
+	VBLENDVPS  Y5, Y6, Y10, Y6
+	VBLENDVPS  Y5, Y7, Y10, Y7
+	VBLENDVPS  Y5, Y8, Y10, Y8
+	VBLENDVPS  Y5, Y9, Y10, Y5
+	VMOVUPS    Y6, (R9)
+	VMOVUPS    Y7, 32(R9)
+	VMOVUPS    Y8, 64(R9)
+	VMOVUPS    Y5, 96(R9)
+	VMAXPS     Y1, Y6, Y1
+	VMAXPS     Y2, Y7, Y2
+	VMAXPS     Y3, Y8, Y3
+	VMAXPS     Y4, Y5, Y4
+	ADDQ       $+128, R9
+
+endif_9:
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VMAXPS     Y5, Y1, Y1
+	VMAXPS     Y6, Y2, Y2
+	VMAXPS     Y7, Y3, Y3
+	VMAXPS     Y8, Y4, Y4
+	VMOVUPS    Y1, 2128(SP)
+	VMOVUPS    Y2, 2160(SP)
+	VMOVUPS    Y3, 2192(SP)
+	VMOVUPS    Y4, 2224(SP)
+
+	// sum = Σ exp(s - top)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2256(SP)
+	VMOVUPS Y2, 2288(SP)
+	VMOVUPS Y3, 2320(SP)
+	VMOVUPS Y4, 2352(SP)
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	MOVQ    2112(SP), SI
+	MOVQ    $+0, DI
+	CMPQ    DI, BX
+	JGE     exps_done
+
+exps:
+	VMOVUPS     (SI)(DI*4), Y1
+	VSUBPS      2128(SP), Y1, Y1
+	VMOVUPS     32(SI)(DI*4), Y2
+	VSUBPS      2160(SP), Y2, Y2
+	VMOVUPS     64(SI)(DI*4), Y3
+	VSUBPS      2192(SP), Y3, Y3
+	VMOVUPS     96(SI)(DI*4), Y4
+	VSUBPS      2224(SP), Y4, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y1, Y5
+	VFMADD231PS Y9, Y2, Y6
+	VFMADD231PS Y9, Y3, Y7
+	VFMADD231PS Y9, Y4, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMOVUPS     Y1, (SI)(DI*4)
+	VMOVUPS     Y2, 32(SI)(DI*4)
+	VMOVUPS     Y3, 64(SI)(DI*4)
+	VMOVUPS     Y4, 96(SI)(DI*4)
+	VADDPS      2256(SP), Y1, Y1
+	VMOVUPS     Y1, 2256(SP)
+	VADDPS      2288(SP), Y2, Y1
+	VMOVUPS     Y1, 2288(SP)
+	VADDPS      2320(SP), Y3, Y1
+	VMOVUPS     Y1, 2320(SP)
+	VADDPS      2352(SP), Y4, Y1
+	VMOVUPS     Y1, 2352(SP)
+	ADDQ        $+32, DI
+	CMPQ        DI, BX
+	JLT         exps
+
+exps_done:
+	VMOVUPS    2256(SP), Y1
+	VMOVUPS    2288(SP), Y2
+	VMOVUPS    2320(SP), Y3
+	VMOVUPS    2352(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VADDPS     Y5, Y1, Y1
+	VADDPS     Y6, Y2, Y2
+	VADDPS     Y7, Y3, Y3
+	VADDPS     Y8, Y4, Y4
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VMAXPS  Y1, Y5, Y1
+	VMAXPS  Y2, Y5, Y2
+	VMAXPS  Y3, Y5, Y3
+	VMAXPS  Y4, Y5, Y4
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VDIVPS  Y1, Y5, Y1
+	VDIVPS  Y2, Y5, Y2
+	VDIVPS  Y3, Y5, Y3
+	VDIVPS  Y4, Y5, Y4
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   40(AX), R8
+	ADDQ    32(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x02, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    2112(SP), R9
+	MOVQ    $+0, R10
+	MOVQ    DX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     results_done
+
+results:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMULPS     (R9), Y1, Y5
+	VMULPS     32(R9), Y2, Y6
+	VMULPS     64(R9), Y3, Y7
+	VMULPS     96(R9), Y4, Y8
+	VMOVUPS    Y5, (BX)(R10*4)
+	VMOVUPS    Y6, (SI)(R10*4)
+	VMOVUPS    Y7, (DI)(R10*4)
+	VMOVUPS    Y8, (R8)(R10*4)
+	ADDQ       $+128, R9
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        results
+
+results_done:
+	CMPQ       R10, DX
+	JGE        endif_10
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y5
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMULPS     (R9), Y1, Y1
+	VMULPS     32(R9), Y2, Y2
+	VMULPS     64(R9), Y3, Y3
+	VMULPS     96(R9), Y4, Y4
+	CMPQ       R11, $+8
+	JNE        else_6
+	VMOVUPS    Y1, (BX)(R10*4)
+	VMOVUPS    Y2, (SI)(R10*4)
+	VMOVUPS    Y3, (DI)(R10*4)
+	VMOVUPS    Y4, (R8)(R10*4)
+	JMP        endif_11
+
+else_6:
+	TESTQ        $+4, R11
+	JEQ          endif_12
+	VMOVUPS      X1, (BX)(R10*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (SI)(R10*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R10*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R10*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+4, R10
+
+endif_12:
+	TESTQ   $+2, R11
+	JEQ     endif_13
+	VMOVSD  X1, (BX)(R10*4)
+	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (SI)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R10*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R10*4)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+2, R10
+
+endif_13:
+	TESTQ  $+1, R11
+	JEQ    endif_14
+	VMOVSS X1, (BX)(R10*4)
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+
+endif_14:
+endif_11:
+	ADDQ $+128, R9
+
+endif_10:
+endif_3:
+	ADDQ $+36, CX
+	JMP  endif_2
+
+else_2:
+	CMPQ DX, $+8
+	JGT  else_7
+	CMPQ DX, $+0
+	JGT  else_8
+	JMP  endif_16
+
+else_8:
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	MOVQ    DX, SI
+	SHLQ    $0x02, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       168(AX), SI
+	PREFETCHT0 (BX)(SI*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VMAXPS     Y3, Y2, Y2
+
+	// sum = Σ exp(s - top)
+	VSUBPS      Y2, Y1, Y1
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
+	VMAXPS      Y1, Y2, Y1
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y2, Y3
+	VPSLLD      $0x17, Y2, Y2
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y3, Y1
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS     exp_3c07d408<>+0(SB), Y3
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y3
+	VMULPS      Y2, Y3, Y1
+	VPERM2F128  $0x01, Y1, Y1, Y2
+	VADDPS      Y2, Y1, Y2
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS    one_3f800000<>+0(SB), Y3
+	VMAXPS     Y2, Y3, Y2
+	VMOVUPS    one_3f800000<>+0(SB), Y3
+	VDIVPS     Y2, Y3, Y2
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       168(AX), SI
+	PREFETCHT0 (BX)(SI*4)
+	VMULPS     Y2, Y1, Y1
+	CMPQ       DX, $+8
+	JNE        else_9
+	VMOVUPS    Y1, (BX)
+	JMP        endif_17
+
+else_9:
+	MOVQ         $+0, SI
+	TESTQ        $+4, DX
+	JEQ          endif_18
+	VMOVUPS      X1, (BX)(SI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, SI
+
+endif_18:
+	TESTQ   $+2, DX
+	JEQ     endif_19
+	VMOVSD  X1, (BX)(SI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, SI
+
+endif_19:
+	TESTQ  $+1, DX
+	JEQ    endif_20
+	VMOVSS X1, (BX)(SI*4)
+
+endif_20:
+endif_17:
+endif_16:
+	JMP endif_15
+
+else_7:
+	CMPQ    DX, $+16
+	JGT     else_10
+	MOVQ    DX, BX
+	ADDQ    $-8, BX
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPS     (SI), Y0, Y3
+	VMULPS     Y2, Y0, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
+	VMAXPS     Y1, Y3, Y2
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y2, Y4, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VMAXPS     Y4, Y2, Y2
+
+	// sum = Σ exp(s - top)
+	VSUBPS      Y2, Y3, Y3
+	VSUBPS      Y2, Y1, Y1
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
+	VMAXPS      Y3, Y2, Y3
+	VMAXPS      Y1, Y2, Y1
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y5
+	VFMADD231PS Y5, Y3, Y2
+	VFMADD231PS Y5, Y1, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VSUBPS      Y5, Y2, Y6
+	VSUBPS      Y5, Y4, Y5
+	VPSLLD      $0x17, Y2, Y2
+	VPSLLD      $0x17, Y4, Y4
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y3
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y3
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y5
+	VMOVUPS     exp_3c07d408<>+0(SB), Y6
+	VMOVUPS     exp_3c07d408<>+0(SB), Y7
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3efffee2<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f800000<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMULPS      Y2, Y6, Y1
+	VMULPS      Y4, Y7, Y2
+	VADDPS      Y2, Y1, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS    one_3f800000<>+0(SB), Y4
+	VMAXPS     Y3, Y4, Y3
+	VMOVUPS    one_3f800000<>+0(SB), Y4
+	VDIVPS     Y3, Y4, Y3
+	MOVL       (CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*4)
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    Y1, (SI)
+	CMPQ       BX, $+8
+	JNE        else_11
+	VMOVUPS    Y2, 32(SI)
+	JMP        endif_22
+
+else_11:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_23
+	VMOVUPS      X2, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, DI
+
+endif_23:
+	TESTQ   $+2, BX
+	JEQ     endif_24
+	VMOVSD  X2, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, DI
+
+endif_24:
+	TESTQ  $+1, BX
+	JEQ    endif_25
+	VMOVSS X2, 32(SI)(DI*4)
+
+endif_25:
+endif_22:
+	JMP endif_21
+
+else_10:
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVQ    160(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
+	JGT     scores_done_2
+
+scores_2:
+	VMULPS  (BX)(DI*4), Y0, Y2
+	VMULPS  32(BX)(DI*4), Y0, Y3
+	VMULPS  64(BX)(DI*4), Y0, Y4
+	VMULPS  96(BX)(DI*4), Y0, Y5
+	VMOVUPS Y2, (SI)(DI*4)
+	VMOVUPS Y3, 32(SI)(DI*4)
+	VMOVUPS Y4, 64(SI)(DI*4)
+	VMOVUPS Y5, 96(SI)(DI*4)
+	VMAXPS  Y4, Y2, Y2
+	VMAXPS  Y5, Y3, Y3
+	VMAXPS  Y3, Y2, Y2
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
+	JLE     scores_2
+
+scores_done_2:
+	MOVQ DX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  scores_rest_done
+
+scores_rest:
+	VMULPS  (BX)(DI*4), Y0, Y2
+	VMOVUPS Y2, (SI)(DI*4)
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     scores_rest
+
+scores_rest_done:
+	CMPQ       DI, DX
+	JGE        endif_26
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (BX)(DI*4), Y2, Y3
+	VMULPS     Y0, Y3, Y3
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y2, Y3, Y4, Y2
+	VMOVUPS    Y2, (SI)(DI*4)
+	VMAXPS     Y1, Y2, Y1
+
+endif_26:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VMAXPS     Y2, Y1, Y1
+
+	// sum = Σ exp(s - top)
+	VXORPS  X2, X2, X2
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	VXORPS  X3, X3, X3
+	VMOVUPS Y3, 2384(SP)
+	MOVQ    DX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     exps_done_2
+
+exps_2:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  64(SI)(R10*4)
+	VMOVUPS     (DI)(R8*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     32(DI)(R8*4), Y4
+	VSUBPS      Y1, Y4, Y4
+	VMOVUPS     64(DI)(R8*4), Y5
+	VSUBPS      Y1, Y5, Y5
+	VMOVUPS     96(DI)(R8*4), Y6
+	VSUBPS      Y1, Y6, Y6
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
+	VMAXPS      Y3, Y7, Y3
+	VMAXPS      Y4, Y7, Y4
+	VMAXPS      Y5, Y7, Y5
+	VMAXPS      Y6, Y7, Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS Y11, Y3, Y7
+	VFMADD231PS Y11, Y4, Y8
+	VFMADD231PS Y11, Y5, Y9
+	VFMADD231PS Y11, Y6, Y10
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS      Y11, Y7, Y12
+	VSUBPS      Y11, Y8, Y13
+	VSUBPS      Y11, Y9, Y14
+	VSUBPS      Y11, Y10, Y11
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VPSLLD      $0x17, Y10, Y10
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VMOVUPS     exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f800000<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      Y10, Y15, Y6
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
+	VMOVUPS     Y6, 96(DI)(R8*4)
+	VADDPS      Y5, Y3, Y3
+	VADDPS      Y6, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+32, R8
+	TESTQ       $+992, R8
+	JNE         endif_27
+	VADDPS      2384(SP), Y2, Y3
+	VMOVUPS     Y3, 2384(SP)
+	VXORPS      X3, X3, X3
+	VMOVAPS     Y3, Y2
+
+endif_27:
+	CMPQ R8, R9
+	JLE  exps_2
+
+exps_done_2:
+	VMOVUPS 2384(SP), Y3
+	VADDPS  Y2, Y3, Y2
+	CMPQ    R8, DX
+	JGE     exps_rest_done
+
+exps_rest:
+	MOVQ        R8, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
+	PREFETCHT0  (SI)(R9*4)
+	VMOVUPS     (DI)(R8*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+	VMOVUPS     Y3, (DI)(R8*4)
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+8, R8
+	CMPQ        R8, DX
+	JLT         exps_rest
+
+exps_rest_done:
+	VPERM2F128 $0x01, Y2, Y2, Y1
+	VADDPS     Y1, Y2, Y1
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS one_3f800000<>+0(SB), Y2
+	VMAXPS  Y1, Y2, Y1
+	VMOVUPS one_3f800000<>+0(SB), Y2
+	VDIVPS  Y1, Y2, Y1
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVQ    160(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
+	JGT     results_done_2
+
+results_2:
+	VMULPS  (SI)(DI*4), Y1, Y2
+	VMULPS  32(SI)(DI*4), Y1, Y3
+	VMULPS  64(SI)(DI*4), Y1, Y4
+	VMULPS  96(SI)(DI*4), Y1, Y5
+	VMOVUPS Y2, (BX)(DI*4)
+	VMOVUPS Y3, 32(BX)(DI*4)
+	VMOVUPS Y4, 64(BX)(DI*4)
+	VMOVUPS Y5, 96(BX)(DI*4)
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
+	JLE     results_2
+
+results_done_2:
+	MOVQ DX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  results_rest_done
+
+results_rest:
+	VMULPS  (SI)(DI*4), Y1, Y2
+	VMOVUPS Y2, (BX)(DI*4)
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     results_rest
+
+results_rest_done:
+	CMPQ    DI, DX
+	JGE     endif_28
+	SUBQ    DI, DX
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	MOVQ    DX, R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y2
+	VMULPS  (SI)(DI*4), Y1, Y1
+	CMPQ    DX, $+8
+	JNE     else_12
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_29
+
+else_12:
+	TESTQ        $+4, DX
+	JEQ          endif_30
+	VMOVUPS      X1, (BX)(DI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, DI
+
+endif_30:
+	TESTQ   $+2, DX
+	JEQ     endif_31
+	VMOVSD  X1, (BX)(DI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, DI
+
+endif_31:
+	TESTQ  $+1, DX
+	JEQ    endif_32
+	VMOVSS X1, (BX)(DI*4)
+
+endif_32:
+endif_29:
+endif_28:
+endif_21:
+endif_15:
+endif_2:
+	ADDQ $+12, CX
+	CMPQ CX, 2120(SP)
+	JLT  rows
+	JMP  endif
+
+else:
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	IMUL3Q $+12, DX, DX
+	ADDQ   CX, DX
+	MOVQ   DX, 2416(SP)
+
+rows_2:
 	MOVL 8(CX), DX
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
@@ -4111,9 +5650,9 @@ rows:
 	MOVQ    160(AX), SI
 	MOVQ    DX, DI
 	CMPQ    DI, $+0
-	JEQ     scores_done
+	JEQ     scores_done_3
 
-scores:
+scores_3:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	VMOVUPS    (BX), X2
@@ -4127,28 +5666,28 @@ scores:
 	ADDQ       $+32, SI
 	ADDQ       $-1, DI
 	CMPQ       DI, $+0
-	JNE        scores
+	JNE        scores_3
 
-scores_done:
+scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), BX
-	MOVQ   DX, SI
-	SHLQ   $0x03, SI
+	MOVQ   DX, BX
+	SHLQ   $0x03, BX
+	MOVQ   160(AX), SI
 	MOVQ   $+0, DI
-	MOVQ   SI, R8
+	MOVQ   BX, R8
 	ADDQ   $-32, R8
 	CMPQ   DI, R8
-	JGT    exps_done
+	JGT    exps_done_3
 
-exps:
-	VMOVUPS     (BX)(DI*4), Y3
+exps_3:
+	VMOVUPS     (SI)(DI*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(DI*4), Y4
+	VMOVUPS     32(SI)(DI*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(DI*4), Y5
+	VMOVUPS     64(SI)(DI*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(DI*4), Y6
+	VMOVUPS     96(SI)(DI*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -4216,24 +5755,24 @@ exps:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(DI*4)
-	VMOVUPS     Y4, 32(BX)(DI*4)
-	VMOVUPS     Y5, 64(BX)(DI*4)
-	VMOVUPS     Y6, 96(BX)(DI*4)
+	VMOVUPS     Y3, (SI)(DI*4)
+	VMOVUPS     Y4, 32(SI)(DI*4)
+	VMOVUPS     Y5, 64(SI)(DI*4)
+	VMOVUPS     Y6, 96(SI)(DI*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, DI
 	CMPQ        DI, R8
-	JLE         exps
+	JLE         exps_3
 
-exps_done:
-	CMPQ DI, SI
-	JGE  exps_rest_done
+exps_done_3:
+	CMPQ DI, BX
+	JGE  exps_rest_done_2
 
-exps_rest:
-	VMOVUPS     (BX)(DI*4), Y3
+exps_rest_2:
+	VMOVUPS     (SI)(DI*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -4250,13 +5789,13 @@ exps_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(DI*4)
+	VMOVUPS     Y3, (SI)(DI*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, DI
-	CMPQ        DI, SI
-	JLT         exps_rest
+	CMPQ        DI, BX
+	JLT         exps_rest_2
 
-exps_rest_done:
+exps_rest_done_2:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y2, Y1, Y1
@@ -4270,42 +5809,1181 @@ exps_rest_done:
 	ADDQ    SI, BX
 	MOVQ    160(AX), SI
 	CMPQ    DX, $+0
-	JEQ     results_done
+	JEQ     results_done_3
 
-results:
-	MOVQ       168(AX), DI
-	PREFETCHT0 (BX)(DI*4)
-	VMULPS     (SI), Y1, Y2
-	LEAQ       (BX), DI
-	VMOVUPS    X2, (DI)
-	ADDQ       48(AX), BX
-	ADDQ       $+32, SI
-	ADDQ       $-1, DX
-	CMPQ       DX, $+0
-	JNE        results
+results_3:
+	MOVQ         168(AX), DI
+	PREFETCHT0   (BX)(DI*4)
+	VMULPS       (SI), Y1, Y2
+	VMOVUPS      X2, (BX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         48(AX), BX
+	ADDQ         $+32, SI
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          results_3
 
-results_done:
+results_done_3:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
-	JLT  rows
+	CMPQ CX, 2416(SP)
+	JLT  rows_2
+
+endif:
 	VZEROUPPER
 	RET
 
 // func softmax_inner_f32_d8_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_inner_f32_d8_avx2(SB), NOSPLIT, $8-8
+TEXT ·softmax_inner_f32_d8_avx2(SB), $2424-8
 	// Dst = softmax(Scale·X) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	MOVQ         48(AX), CX
+	ADDQ         $-32, CX
+	MOVQ         72(AX), DX
+	ADDQ         $-32, DX
+	ORQ          DX, CX
+	CMPQ         CX, $+0
+	JNE          else
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+	MOVQ         DX, 2120(SP)
 
 rows:
+	MOVL 8(CX), DX
+	SHLQ $0x03, DX
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
+	JGT  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else_2
+	CMPQ DX, $+128
+	JGT  else_2
+	CMPQ DX, $+8
+	JGT  else_3
+	CMPQ DX, $+0
+	JGT  else_4
+	JMP  endif_4
+
+else_4:
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	MOVQ    DX, SI
+	SHLQ    $0x02, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x03, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMOVUPS    inf_ff800000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y5
+	VMAXPS     Y2, Y5, Y6
+	VMAXPS     Y3, Y5, Y7
+	VMAXPS     Y4, Y5, Y8
+	VMAXPS     Y1, Y5, Y5
+
+	// sum = Σ exp(s - top)
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y7, Y3, Y3
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y5, Y1, Y1
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMAXPS      Y1, Y5, Y1
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y2, Y5
+	VFMADD231PS Y9, Y3, Y6
+	VFMADD231PS Y9, Y4, Y7
+	VFMADD231PS Y9, Y1, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y2
+	VFMADD231PS Y13, Y11, Y3
+	VFMADD231PS Y13, Y12, Y4
+	VFMADD231PS Y13, Y9, Y1
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y2
+	VFMADD231PS Y13, Y11, Y3
+	VFMADD231PS Y13, Y12, Y4
+	VFMADD231PS Y13, Y9, Y1
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y2, Y10
+	VFMADD213PS Y9, Y3, Y11
+	VFMADD213PS Y9, Y4, Y12
+	VFMADD213PS Y9, Y1, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y2, Y10
+	VFMADD213PS Y9, Y3, Y11
+	VFMADD213PS Y9, Y4, Y12
+	VFMADD213PS Y9, Y1, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y2, Y10
+	VFMADD213PS Y9, Y3, Y11
+	VFMADD213PS Y9, Y4, Y12
+	VFMADD213PS Y9, Y1, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y2, Y10
+	VFMADD213PS Y9, Y3, Y11
+	VFMADD213PS Y9, Y4, Y12
+	VFMADD213PS Y9, Y1, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y2, Y10
+	VFMADD213PS Y9, Y3, Y11
+	VFMADD213PS Y9, Y4, Y12
+	VFMADD213PS Y9, Y1, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS    one_3f800000<>+0(SB), Y5
+	VMAXPS     Y1, Y5, Y6
+	VMAXPS     Y2, Y5, Y7
+	VMAXPS     Y3, Y5, Y8
+	VMAXPS     Y4, Y5, Y5
+	VMOVUPS    one_3f800000<>+0(SB), Y9
+	VDIVPS     Y6, Y9, Y6
+	VDIVPS     Y7, Y9, Y7
+	VDIVPS     Y8, Y9, Y8
+	VDIVPS     Y5, Y9, Y5
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x03, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	VMULPS     Y6, Y1, Y1
+	VMULPS     Y7, Y2, Y2
+	VMULPS     Y8, Y3, Y3
+	VMULPS     Y5, Y4, Y4
+	CMPQ       DX, $+8
+	JNE        else_5
+	VMOVUPS    Y1, (BX)
+	VMOVUPS    Y2, (SI)
+	VMOVUPS    Y3, (DI)
+	VMOVUPS    Y4, (R8)
+	JMP        endif_5
+
+else_5:
+	MOVQ         $+0, R9
+	TESTQ        $+4, DX
+	JEQ          endif_6
+	VMOVUPS      X1, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+4, R9
+
+endif_6:
+	TESTQ   $+2, DX
+	JEQ     endif_7
+	VMOVSD  X1, (BX)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (SI)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+2, R9
+
+endif_7:
+	TESTQ  $+1, DX
+	JEQ    endif_8
+	VMOVSS X1, (BX)(R9*4)
+	VMOVSS X2, (SI)(R9*4)
+	VMOVSS X3, (DI)(R9*4)
+	VMOVSS X4, (R8)(R9*4)
+
+endif_8:
+endif_5:
+endif_4:
+	JMP endif_3
+
+else_3:
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y2
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y3
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y4
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    2112(SP), R9
+	MOVQ    $+0, R10
+	MOVQ    DX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     scores_done
+
+scores:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMOVUPS    (BX)(R10*4), Y5
+	VMOVUPS    (SI)(R10*4), Y6
+	VMOVUPS    (DI)(R10*4), Y7
+	VMOVUPS    (R8)(R10*4), Y8
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VMULPS     Y0, Y7, Y7
+	VMULPS     Y0, Y8, Y8
+	VMOVUPS    Y5, (R9)
+	VMOVUPS    Y6, 32(R9)
+	VMOVUPS    Y7, 64(R9)
+	VMOVUPS    Y8, 96(R9)
+	VMAXPS     Y1, Y5, Y1
+	VMAXPS     Y2, Y6, Y2
+	VMAXPS     Y3, Y7, Y3
+	VMAXPS     Y4, Y8, Y4
+	ADDQ       $+128, R9
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        scores
+
+scores_done:
+	CMPQ       R10, DX
+	JGE        endif_9
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y5
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	VMASKMOVPS (BX)(R10*4), Y5, Y6
+	VMASKMOVPS (SI)(R10*4), Y5, Y7
+	VMASKMOVPS (DI)(R10*4), Y5, Y8
+	VMASKMOVPS (R8)(R10*4), Y5, Y9
+	VMULPS     Y0, Y6, Y6
+	VMULPS     Y0, Y7, Y7
+	VMULPS     Y0, Y8, Y8
+	VMULPS     Y0, Y9, Y9
+	VMOVUPS    inf_ff800000<>+0(SB), Y10
+	VBLENDVPS  Y5, Y6, Y10, Y6
+	VBLENDVPS  Y5, Y7, Y10, Y7
+	VBLENDVPS  Y5, Y8, Y10, Y8
+	VBLENDVPS  Y5, Y9, Y10, Y5
+	VMOVUPS    Y6, (R9)
+	VMOVUPS    Y7, 32(R9)
+	VMOVUPS    Y8, 64(R9)
+	VMOVUPS    Y5, 96(R9)
+	VMAXPS     Y1, Y6, Y1
+	VMAXPS     Y2, Y7, Y2
+	VMAXPS     Y3, Y8, Y3
+	VMAXPS     Y4, Y5, Y4
+	ADDQ       $+128, R9
+
+endif_9:
+	VMOVUPS Y1, 2128(SP)
+	VMOVUPS Y2, 2160(SP)
+	VMOVUPS Y3, 2192(SP)
+	VMOVUPS Y4, 2224(SP)
+
+	// sum = Σ exp(s - top)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2256(SP)
+	VMOVUPS Y2, 2288(SP)
+	VMOVUPS Y3, 2320(SP)
+	VMOVUPS Y4, 2352(SP)
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	MOVQ    2112(SP), SI
+	MOVQ    $+0, DI
+	CMPQ    DI, BX
+	JGE     exps_done
+
+exps:
+	VMOVUPS     (SI)(DI*4), Y1
+	VSUBPS      2128(SP), Y1, Y1
+	VMOVUPS     32(SI)(DI*4), Y2
+	VSUBPS      2160(SP), Y2, Y2
+	VMOVUPS     64(SI)(DI*4), Y3
+	VSUBPS      2192(SP), Y3, Y3
+	VMOVUPS     96(SI)(DI*4), Y4
+	VSUBPS      2224(SP), Y4, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y1, Y5
+	VFMADD231PS Y9, Y2, Y6
+	VFMADD231PS Y9, Y3, Y7
+	VFMADD231PS Y9, Y4, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMOVUPS     Y1, (SI)(DI*4)
+	VMOVUPS     Y2, 32(SI)(DI*4)
+	VMOVUPS     Y3, 64(SI)(DI*4)
+	VMOVUPS     Y4, 96(SI)(DI*4)
+	VADDPS      2256(SP), Y1, Y1
+	VMOVUPS     Y1, 2256(SP)
+	VADDPS      2288(SP), Y2, Y1
+	VMOVUPS     Y1, 2288(SP)
+	VADDPS      2320(SP), Y3, Y1
+	VMOVUPS     Y1, 2320(SP)
+	VADDPS      2352(SP), Y4, Y1
+	VMOVUPS     Y1, 2352(SP)
+	ADDQ        $+32, DI
+	CMPQ        DI, BX
+	JLT         exps
+
+exps_done:
+	VMOVUPS 2256(SP), Y1
+	VMOVUPS 2288(SP), Y2
+	VMOVUPS 2320(SP), Y3
+	VMOVUPS 2352(SP), Y4
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VMAXPS  Y1, Y5, Y1
+	VMAXPS  Y2, Y5, Y2
+	VMAXPS  Y3, Y5, Y3
+	VMAXPS  Y4, Y5, Y4
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VDIVPS  Y1, Y5, Y1
+	VDIVPS  Y2, Y5, Y2
+	VDIVPS  Y3, Y5, Y3
+	VDIVPS  Y4, Y5, Y4
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   40(AX), R8
+	ADDQ    32(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    2112(SP), R9
+	MOVQ    $+0, R10
+	MOVQ    DX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     results_done
+
+results:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMULPS     (R9), Y1, Y5
+	VMULPS     32(R9), Y2, Y6
+	VMULPS     64(R9), Y3, Y7
+	VMULPS     96(R9), Y4, Y8
+	VMOVUPS    Y5, (BX)(R10*4)
+	VMOVUPS    Y6, (SI)(R10*4)
+	VMOVUPS    Y7, (DI)(R10*4)
+	VMOVUPS    Y8, (R8)(R10*4)
+	ADDQ       $+128, R9
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        results
+
+results_done:
+	CMPQ       R10, DX
+	JGE        endif_10
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y5
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMULPS     (R9), Y1, Y1
+	VMULPS     32(R9), Y2, Y2
+	VMULPS     64(R9), Y3, Y3
+	VMULPS     96(R9), Y4, Y4
+	CMPQ       R11, $+8
+	JNE        else_6
+	VMOVUPS    Y1, (BX)(R10*4)
+	VMOVUPS    Y2, (SI)(R10*4)
+	VMOVUPS    Y3, (DI)(R10*4)
+	VMOVUPS    Y4, (R8)(R10*4)
+	JMP        endif_11
+
+else_6:
+	TESTQ        $+4, R11
+	JEQ          endif_12
+	VMOVUPS      X1, (BX)(R10*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (SI)(R10*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R10*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R10*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+4, R10
+
+endif_12:
+	TESTQ   $+2, R11
+	JEQ     endif_13
+	VMOVSD  X1, (BX)(R10*4)
+	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (SI)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R10*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R10*4)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+2, R10
+
+endif_13:
+	TESTQ  $+1, R11
+	JEQ    endif_14
+	VMOVSS X1, (BX)(R10*4)
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+
+endif_14:
+endif_11:
+	ADDQ $+128, R9
+
+endif_10:
+endif_3:
+	ADDQ $+36, CX
+	JMP  endif_2
+
+else_2:
+	CMPQ DX, $+8
+	JGT  else_7
+	CMPQ DX, $+0
+	JGT  else_8
+	JMP  endif_16
+
+else_8:
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	MOVQ    DX, SI
+	SHLQ    $0x02, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x03, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       168(AX), SI
+	PREFETCHT0 (BX)(SI*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
+
+	// sum = Σ exp(s - top)
+	VSUBPS      Y2, Y1, Y1
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
+	VMAXPS      Y1, Y2, Y1
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y2, Y3
+	VPSLLD      $0x17, Y2, Y2
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y3, Y1
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS     exp_3c07d408<>+0(SB), Y3
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y3
+	VMULPS      Y2, Y3, Y1
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS    one_3f800000<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
+	VMOVUPS    one_3f800000<>+0(SB), Y3
+	VDIVPS     Y2, Y3, Y2
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x03, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       168(AX), SI
+	PREFETCHT0 (BX)(SI*4)
+	VMULPS     Y2, Y1, Y1
+	CMPQ       DX, $+8
+	JNE        else_9
+	VMOVUPS    Y1, (BX)
+	JMP        endif_17
+
+else_9:
+	MOVQ         $+0, SI
+	TESTQ        $+4, DX
+	JEQ          endif_18
+	VMOVUPS      X1, (BX)(SI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, SI
+
+endif_18:
+	TESTQ   $+2, DX
+	JEQ     endif_19
+	VMOVSD  X1, (BX)(SI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, SI
+
+endif_19:
+	TESTQ  $+1, DX
+	JEQ    endif_20
+	VMOVSS X1, (BX)(SI*4)
+
+endif_20:
+endif_17:
+endif_16:
+	JMP endif_15
+
+else_7:
+	CMPQ    DX, $+16
+	JGT     else_10
+	MOVQ    DX, BX
+	ADDQ    $-8, BX
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPS     (SI), Y0, Y3
+	VMULPS     Y2, Y0, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
+	VMAXPS     Y1, Y3, Y2
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y2, Y4, Y2
+
+	// sum = Σ exp(s - top)
+	VSUBPS      Y2, Y3, Y3
+	VSUBPS      Y2, Y1, Y1
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
+	VMAXPS      Y3, Y2, Y3
+	VMAXPS      Y1, Y2, Y1
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y5
+	VFMADD231PS Y5, Y3, Y2
+	VFMADD231PS Y5, Y1, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VSUBPS      Y5, Y2, Y6
+	VSUBPS      Y5, Y4, Y5
+	VPSLLD      $0x17, Y2, Y2
+	VPSLLD      $0x17, Y4, Y4
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y3
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y3
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y5
+	VMOVUPS     exp_3c07d408<>+0(SB), Y6
+	VMOVUPS     exp_3c07d408<>+0(SB), Y7
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3efffee2<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f800000<>+0(SB), Y5
+	VFMADD213PS Y5, Y3, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMULPS      Y2, Y6, Y1
+	VMULPS      Y4, Y7, Y2
+	VADDPS      Y2, Y1, Y3
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS    one_3f800000<>+0(SB), Y4
+	VMAXPS     Y3, Y4, Y3
+	VMOVUPS    one_3f800000<>+0(SB), Y4
+	VDIVPS     Y3, Y4, Y3
+	MOVL       (CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*4)
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    Y1, (SI)
+	CMPQ       BX, $+8
+	JNE        else_11
+	VMOVUPS    Y2, 32(SI)
+	JMP        endif_22
+
+else_11:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_23
+	VMOVUPS      X2, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, DI
+
+endif_23:
+	TESTQ   $+2, BX
+	JEQ     endif_24
+	VMOVSD  X2, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, DI
+
+endif_24:
+	TESTQ  $+1, BX
+	JEQ    endif_25
+	VMOVSS X2, 32(SI)(DI*4)
+
+endif_25:
+endif_22:
+	JMP endif_21
+
+else_10:
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVQ    160(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
+	JGT     scores_done_2
+
+scores_2:
+	VMULPS  (BX)(DI*4), Y0, Y2
+	VMULPS  32(BX)(DI*4), Y0, Y3
+	VMULPS  64(BX)(DI*4), Y0, Y4
+	VMULPS  96(BX)(DI*4), Y0, Y5
+	VMOVUPS Y2, (SI)(DI*4)
+	VMOVUPS Y3, 32(SI)(DI*4)
+	VMOVUPS Y4, 64(SI)(DI*4)
+	VMOVUPS Y5, 96(SI)(DI*4)
+	VMAXPS  Y4, Y2, Y2
+	VMAXPS  Y5, Y3, Y3
+	VMAXPS  Y3, Y2, Y2
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
+	JLE     scores_2
+
+scores_done_2:
+	MOVQ DX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  scores_rest_done
+
+scores_rest:
+	VMULPS  (BX)(DI*4), Y0, Y2
+	VMOVUPS Y2, (SI)(DI*4)
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     scores_rest
+
+scores_rest_done:
+	CMPQ       DI, DX
+	JGE        endif_26
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (BX)(DI*4), Y2, Y3
+	VMULPS     Y0, Y3, Y3
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y2, Y3, Y4, Y2
+	VMOVUPS    Y2, (SI)(DI*4)
+	VMAXPS     Y1, Y2, Y1
+
+endif_26:
+	// sum = Σ exp(s - top)
+	VXORPS  X2, X2, X2
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	VXORPS  X3, X3, X3
+	VMOVUPS Y3, 2384(SP)
+	MOVQ    DX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     exps_done_2
+
+exps_2:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  64(SI)(R10*4)
+	VMOVUPS     (DI)(R8*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     32(DI)(R8*4), Y4
+	VSUBPS      Y1, Y4, Y4
+	VMOVUPS     64(DI)(R8*4), Y5
+	VSUBPS      Y1, Y5, Y5
+	VMOVUPS     96(DI)(R8*4), Y6
+	VSUBPS      Y1, Y6, Y6
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
+	VMAXPS      Y3, Y7, Y3
+	VMAXPS      Y4, Y7, Y4
+	VMAXPS      Y5, Y7, Y5
+	VMAXPS      Y6, Y7, Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS Y11, Y3, Y7
+	VFMADD231PS Y11, Y4, Y8
+	VFMADD231PS Y11, Y5, Y9
+	VFMADD231PS Y11, Y6, Y10
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS      Y11, Y7, Y12
+	VSUBPS      Y11, Y8, Y13
+	VSUBPS      Y11, Y9, Y14
+	VSUBPS      Y11, Y10, Y11
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VPSLLD      $0x17, Y10, Y10
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VMOVUPS     exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f800000<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      Y10, Y15, Y6
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
+	VMOVUPS     Y6, 96(DI)(R8*4)
+	VADDPS      Y5, Y3, Y3
+	VADDPS      Y6, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+32, R8
+	TESTQ       $+992, R8
+	JNE         endif_27
+	VADDPS      2384(SP), Y2, Y3
+	VMOVUPS     Y3, 2384(SP)
+	VXORPS      X3, X3, X3
+	VMOVAPS     Y3, Y2
+
+endif_27:
+	CMPQ R8, R9
+	JLE  exps_2
+
+exps_done_2:
+	VMOVUPS 2384(SP), Y3
+	VADDPS  Y2, Y3, Y2
+	CMPQ    R8, DX
+	JGE     exps_rest_done
+
+exps_rest:
+	MOVQ        R8, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
+	PREFETCHT0  (SI)(R9*4)
+	VMOVUPS     (DI)(R8*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+	VMOVUPS     Y3, (DI)(R8*4)
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+8, R8
+	CMPQ        R8, DX
+	JLT         exps_rest
+
+exps_rest_done:
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS one_3f800000<>+0(SB), Y1
+	VMAXPS  Y2, Y1, Y1
+	VMOVUPS one_3f800000<>+0(SB), Y2
+	VDIVPS  Y1, Y2, Y1
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVQ    160(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
+	JGT     results_done_2
+
+results_2:
+	VMULPS  (SI)(DI*4), Y1, Y2
+	VMULPS  32(SI)(DI*4), Y1, Y3
+	VMULPS  64(SI)(DI*4), Y1, Y4
+	VMULPS  96(SI)(DI*4), Y1, Y5
+	VMOVUPS Y2, (BX)(DI*4)
+	VMOVUPS Y3, 32(BX)(DI*4)
+	VMOVUPS Y4, 64(BX)(DI*4)
+	VMOVUPS Y5, 96(BX)(DI*4)
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
+	JLE     results_2
+
+results_done_2:
+	MOVQ DX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  results_rest_done
+
+results_rest:
+	VMULPS  (SI)(DI*4), Y1, Y2
+	VMOVUPS Y2, (BX)(DI*4)
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     results_rest
+
+results_rest_done:
+	CMPQ    DI, DX
+	JGE     endif_28
+	SUBQ    DI, DX
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	MOVQ    DX, R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y2
+	VMULPS  (SI)(DI*4), Y1, Y1
+	CMPQ    DX, $+8
+	JNE     else_12
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_29
+
+else_12:
+	TESTQ        $+4, DX
+	JEQ          endif_30
+	VMOVUPS      X1, (BX)(DI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, DI
+
+endif_30:
+	TESTQ   $+2, DX
+	JEQ     endif_31
+	VMOVSD  X1, (BX)(DI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, DI
+
+endif_31:
+	TESTQ  $+1, DX
+	JEQ    endif_32
+	VMOVSS X1, (BX)(DI*4)
+
+endif_32:
+endif_29:
+endif_28:
+endif_21:
+endif_15:
+endif_2:
+	ADDQ $+12, CX
+	CMPQ CX, 2120(SP)
+	JLT  rows
+	JMP  endif
+
+else:
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	IMUL3Q $+12, DX, DX
+	ADDQ   CX, DX
+	MOVQ   DX, 2416(SP)
+
+rows_2:
 	MOVL 8(CX), DX
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
@@ -4319,9 +6997,9 @@ rows:
 	MOVQ    160(AX), SI
 	MOVQ    DX, DI
 	CMPQ    DI, $+0
-	JEQ     scores_done
+	JEQ     scores_done_3
 
-scores:
+scores_3:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	VMULPS     (BX), Y0, Y2
@@ -4331,28 +7009,28 @@ scores:
 	ADDQ       $+32, SI
 	ADDQ       $-1, DI
 	CMPQ       DI, $+0
-	JNE        scores
+	JNE        scores_3
 
-scores_done:
+scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), BX
-	MOVQ   DX, SI
-	SHLQ   $0x03, SI
+	MOVQ   DX, BX
+	SHLQ   $0x03, BX
+	MOVQ   160(AX), SI
 	MOVQ   $+0, DI
-	MOVQ   SI, R8
+	MOVQ   BX, R8
 	ADDQ   $-32, R8
 	CMPQ   DI, R8
-	JGT    exps_done
+	JGT    exps_done_3
 
-exps:
-	VMOVUPS     (BX)(DI*4), Y3
+exps_3:
+	VMOVUPS     (SI)(DI*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(DI*4), Y4
+	VMOVUPS     32(SI)(DI*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(DI*4), Y5
+	VMOVUPS     64(SI)(DI*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(DI*4), Y6
+	VMOVUPS     96(SI)(DI*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -4420,24 +7098,24 @@ exps:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(DI*4)
-	VMOVUPS     Y4, 32(BX)(DI*4)
-	VMOVUPS     Y5, 64(BX)(DI*4)
-	VMOVUPS     Y6, 96(BX)(DI*4)
+	VMOVUPS     Y3, (SI)(DI*4)
+	VMOVUPS     Y4, 32(SI)(DI*4)
+	VMOVUPS     Y5, 64(SI)(DI*4)
+	VMOVUPS     Y6, 96(SI)(DI*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, DI
 	CMPQ        DI, R8
-	JLE         exps
+	JLE         exps_3
 
-exps_done:
-	CMPQ DI, SI
-	JGE  exps_rest_done
+exps_done_3:
+	CMPQ DI, BX
+	JGE  exps_rest_done_2
 
-exps_rest:
-	VMOVUPS     (BX)(DI*4), Y3
+exps_rest_2:
+	VMOVUPS     (SI)(DI*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -4454,13 +7132,13 @@ exps_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(DI*4)
+	VMOVUPS     Y3, (SI)(DI*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, DI
-	CMPQ        DI, SI
-	JLT         exps_rest
+	CMPQ        DI, BX
+	JLT         exps_rest_2
 
-exps_rest_done:
+exps_rest_done_2:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y2, Y1, Y1
@@ -4474,9 +7152,9 @@ exps_rest_done:
 	ADDQ    SI, BX
 	MOVQ    160(AX), SI
 	CMPQ    DX, $+0
-	JEQ     results_done
+	JEQ     results_done_3
 
-results:
+results_3:
 	MOVQ       168(AX), DI
 	PREFETCHT0 (BX)(DI*4)
 	VMULPS     (SI), Y1, Y2
@@ -4485,12 +7163,14 @@ results:
 	ADDQ       $+32, SI
 	ADDQ       $-1, DX
 	CMPQ       DX, $+0
-	JNE        results
+	JNE        results_3
 
-results_done:
+results_done_3:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
-	JLT  rows
+	CMPQ CX, 2416(SP)
+	JLT  rows_2
+
+endif:
 	VZEROUPPER
 	RET
 
@@ -4503,26 +7183,36 @@ TEXT ·softmax_inner_keep_bias_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -4590,19 +7280,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -4642,70 +7330,15 @@ exps:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y3, Y1, Y2
@@ -4881,21 +7514,21 @@ endif_7:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -4949,9 +7582,9 @@ exps_2:
 	VMULPS      Y6, Y10, Y3
 	VMULPS      Y7, Y11, Y4
 	VMULPS      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*4)
-	VMOVUPS     Y4, 32(SI)(R8*4)
-	VMOVUPS     Y5, 64(SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
@@ -4960,11 +7593,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -4981,13 +7614,13 @@ exps_rest_2:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y2, Y1, Y1
@@ -5012,31 +7645,33 @@ results_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	VMULPS     (DI), Y2, Y1
-	LEAQ       (SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_9
-	VMOVUPS    Y1, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_5
+	VMOVUPS    Y1, (SI)(DX*4)
+	JMP        endif_9
 
-endif_9:
+else_5:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_10
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_10:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_11
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (SI)(R9*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_11:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_12
-	VMOVSS X1, (R9)
+	VMOVSS X1, (SI)(R9*4)
 
 endif_12:
+endif_9:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -5098,31 +7733,33 @@ endif_16:
 	VXORPS    X4, X4, X4
 	VPCMPEQD  Y4, Y3, Y3
 	VBLENDVPS Y3, zero_00000000<>+0(SB), Y1, Y1
-	LEAQ      (SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_17
-	VMOVUPS   Y1, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_6
+	VMOVUPS   Y1, (SI)(DX*4)
+	JMP       endif_17
 
-endif_17:
+else_6:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (SI)(R9*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_19:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_20
-	VMOVSS X1, (R9)
+	VMOVSS X1, (SI)(R9*4)
 
 endif_20:
+endif_17:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -5228,19 +7865,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -5280,70 +7915,15 @@ exps_3:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y3, Y1, Y2
@@ -5355,7 +7935,7 @@ exps_rest_done_3:
 	VCMPPS  $0x03, Y1, Y1, Y1
 	VORPS   Y1, Y2, Y1
 	VTESTPS Y1, Y1
-	JNE     else_5
+	JNE     else_7
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -5374,31 +7954,33 @@ results_3:
 	VMULPS     (DI), Y4, Y1
 	VMULPS     32(DI), Y3, Y2
 	VMOVUPS    Y1, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_26
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_8
+	VMOVUPS    Y2, 32(SI)(DX*4)
+	JMP        endif_26
 
-endif_26:
+else_8:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_27
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_27:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_28
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_28:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_29
-	VMOVSS X2, (R9)
+	VMOVSS X2, 32(SI)(R9*4)
 
 endif_29:
+endif_26:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -5408,7 +7990,7 @@ endif_29:
 results_done_3:
 	JMP endif_25
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -5466,31 +8048,33 @@ endif_33:
 	VBLENDVPS Y5, Y7, Y1, Y1
 	VBLENDVPS Y6, Y7, Y2, Y2
 	VMOVUPS   Y1, (SI)(DX*4)
-	LEAQ      32(SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_34
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_9
+	VMOVUPS   Y2, 32(SI)(DX*4)
+	JMP       endif_34
 
-endif_34:
+else_9:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_35
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_35:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_36
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_36:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_37
-	VMOVSS X2, (R9)
+	VMOVSS X2, 32(SI)(R9*4)
 
 endif_37:
+endif_34:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -5516,26 +8100,36 @@ TEXT ·softmax_inner_keep_bias_stats_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -5618,19 +8212,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -5670,70 +8262,15 @@ exps:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -5938,50 +8475,52 @@ scores_done_2:
 	JMP        endif_11
 
 else_6:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_12
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_7
+	VMOVUPS Y1, (SI)(DX*4)
+	JMP     endif_12
 
-endif_12:
+else_7:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_13
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_13:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_14
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, (SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_14:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_15
-	VMOVSS X2, (SI)
+	VMOVSS X2, (SI)(DI*4)
 
 endif_15:
+endif_12:
 endif_11:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -6035,9 +8574,9 @@ exps_2:
 	VMULPS      Y6, Y10, Y3
 	VMULPS      Y7, Y11, Y4
 	VMULPS      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*4)
-	VMOVUPS     Y4, 32(SI)(R8*4)
-	VMOVUPS     Y5, 64(SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
@@ -6046,11 +8585,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -6067,51 +8606,53 @@ exps_rest_2:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_8
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS (SI)(DX*4), Y1, Y1
 	VMOVAPS    Y1, Y2
 	JMP        endif_16
 
-else_7:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y2, Y1
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_17
-	VMOVUPS Y1, (SI)
+else_8:
+	CMPQ    16(SP), $+8
+	JNE     else_9
+	VMOVUPS Y2, (SI)(DX*4)
+	JMP     endif_17
 
-endif_17:
+else_9:
+	VMOVAPS      Y2, Y1
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, (SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_19:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_20
-	VMOVSS X1, (SI)
+	VMOVSS X1, (SI)(DI*4)
 
 endif_20:
+endif_17:
 endif_16:
 	CMPQ 192(AX), $+1
 	JEQ  endif_21
@@ -6123,7 +8664,7 @@ endif_16:
 	VDIVPS  Y1, Y2, Y2
 	VCMPPS  $0x03, Y1, Y1, Y1
 	VTESTPS Y1, Y1
-	JNE     else_8
+	JNE     else_10
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -6140,31 +8681,33 @@ results_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	VMULPS     (DI), Y2, Y1
-	LEAQ       (SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_23
-	VMOVUPS    Y1, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_11
+	VMOVUPS    Y1, (SI)(DX*4)
+	JMP        endif_23
 
-endif_23:
+else_11:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_24
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_24:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_25
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (SI)(R9*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_25:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_26
-	VMOVSS X1, (R9)
+	VMOVSS X1, (SI)(R9*4)
 
 endif_26:
+endif_23:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -6174,7 +8717,7 @@ endif_26:
 results_done_2:
 	JMP endif_22
 
-else_8:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -6226,31 +8769,33 @@ endif_30:
 	VXORPS    X4, X4, X4
 	VPCMPEQD  Y4, Y3, Y3
 	VBLENDVPS Y3, zero_00000000<>+0(SB), Y1, Y1
-	LEAQ      (SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_31
-	VMOVUPS   Y1, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_12
+	VMOVUPS   Y1, (SI)(DX*4)
+	JMP       endif_31
 
-endif_31:
+else_12:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_32
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_32:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_33
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (SI)(R9*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_33:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_34
-	VMOVSS X1, (R9)
+	VMOVSS X1, (SI)(R9*4)
 
 endif_34:
+endif_31:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -6359,58 +8904,58 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_9
+	JNE        else_13
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*4), Y3, Y3
 	VMOVUPS    (SI)(DX*4), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_39
 
-else_9:
+else_13:
 	VMOVUPS Y1, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_40
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_14
+	VMOVUPS Y2, 32(SI)(DX*4)
+	JMP     endif_40
 
-endif_40:
+else_14:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_41
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_41:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_42
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_42:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_43
-	VMOVSS X3, (SI)
+	VMOVSS X3, 32(SI)(DI*4)
 
 endif_43:
+endif_40:
 endif_39:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -6450,110 +8995,57 @@ exps_3:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_10
+	JNE        else_15
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS 32(SI)(DX*4), Y1, Y1
 	VMOVUPS    (SI)(DX*4), Y3
 	VMOVAPS    Y1, Y4
 	JMP        endif_44
 
-else_10:
+else_15:
 	VMOVUPS Y3, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y4, Y1
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_45
-	VMOVUPS Y1, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_16
+	VMOVUPS Y4, 32(SI)(DX*4)
+	JMP     endif_45
 
-endif_45:
+else_16:
+	VMOVAPS      Y4, Y1
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_46
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_46:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_47
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_47:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_48
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_48:
+endif_45:
 endif_44:
 	CMPQ 192(AX), $+1
 	JEQ  endif_49
@@ -6569,7 +9061,7 @@ endif_44:
 	VCMPPS  $0x03, Y1, Y1, Y1
 	VORPS   Y1, Y2, Y1
 	VTESTPS Y1, Y1
-	JNE     else_11
+	JNE     else_17
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -6588,31 +9080,33 @@ results_3:
 	VMULPS     (DI), Y4, Y1
 	VMULPS     32(DI), Y3, Y2
 	VMOVUPS    Y1, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_51
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_18
+	VMOVUPS    Y2, 32(SI)(DX*4)
+	JMP        endif_51
 
-endif_51:
+else_18:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_52
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_52:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_53
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_53:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_54
-	VMOVSS X2, (R9)
+	VMOVSS X2, 32(SI)(R9*4)
 
 endif_54:
+endif_51:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -6622,7 +9116,7 @@ endif_54:
 results_done_3:
 	JMP endif_50
 
-else_11:
+else_17:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -6680,31 +9174,33 @@ endif_58:
 	VBLENDVPS Y5, Y7, Y1, Y1
 	VBLENDVPS Y6, Y7, Y2, Y2
 	VMOVUPS   Y1, (SI)(DX*4)
-	LEAQ      32(SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_59
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_19
+	VMOVUPS   Y2, 32(SI)(DX*4)
+	JMP       endif_59
 
-endif_59:
+else_19:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_60
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_60:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_61
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_61:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_62
-	VMOVSS X2, (R9)
+	VMOVSS X2, 32(SI)(R9*4)
 
 endif_62:
+endif_59:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -6731,26 +9227,36 @@ TEXT ·softmax_inner_keep_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -6809,19 +9315,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -6861,70 +9365,15 @@ exps:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y3, Y1, Y2
@@ -7090,21 +9539,21 @@ endif_7:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -7158,9 +9607,9 @@ exps_2:
 	VMULPS      Y6, Y10, Y3
 	VMULPS      Y7, Y11, Y4
 	VMULPS      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*4)
-	VMOVUPS     Y4, 32(SI)(R8*4)
-	VMOVUPS     Y5, 64(SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
@@ -7169,11 +9618,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -7190,13 +9639,13 @@ exps_rest_2:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y2, Y1, Y1
@@ -7221,31 +9670,33 @@ results_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	VMULPS     (DI), Y2, Y1
-	LEAQ       (SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_9
-	VMOVUPS    Y1, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_5
+	VMOVUPS    Y1, (SI)(DX*4)
+	JMP        endif_9
 
-endif_9:
+else_5:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_10
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_10:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_11
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (SI)(R9*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_11:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_12
-	VMOVSS X1, (R9)
+	VMOVSS X1, (SI)(R9*4)
 
 endif_12:
+endif_9:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -7307,31 +9758,33 @@ endif_16:
 	VXORPS    X4, X4, X4
 	VPCMPEQD  Y4, Y3, Y3
 	VBLENDVPS Y3, zero_00000000<>+0(SB), Y1, Y1
-	LEAQ      (SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_17
-	VMOVUPS   Y1, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_6
+	VMOVUPS   Y1, (SI)(DX*4)
+	JMP       endif_17
 
-endif_17:
+else_6:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (SI)(R9*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_19:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_20
-	VMOVSS X1, (R9)
+	VMOVSS X1, (SI)(R9*4)
 
 endif_20:
+endif_17:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -7426,19 +9879,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -7478,70 +9929,15 @@ exps_3:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y3, Y1, Y2
@@ -7553,7 +9949,7 @@ exps_rest_done_3:
 	VCMPPS  $0x03, Y1, Y1, Y1
 	VORPS   Y1, Y2, Y1
 	VTESTPS Y1, Y1
-	JNE     else_5
+	JNE     else_7
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -7572,31 +9968,33 @@ results_3:
 	VMULPS     (DI), Y4, Y1
 	VMULPS     32(DI), Y3, Y2
 	VMOVUPS    Y1, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_26
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_8
+	VMOVUPS    Y2, 32(SI)(DX*4)
+	JMP        endif_26
 
-endif_26:
+else_8:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_27
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_27:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_28
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_28:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_29
-	VMOVSS X2, (R9)
+	VMOVSS X2, 32(SI)(R9*4)
 
 endif_29:
+endif_26:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -7606,7 +10004,7 @@ endif_29:
 results_done_3:
 	JMP endif_25
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -7664,31 +10062,33 @@ endif_33:
 	VBLENDVPS Y5, Y7, Y1, Y1
 	VBLENDVPS Y6, Y7, Y2, Y2
 	VMOVUPS   Y1, (SI)(DX*4)
-	LEAQ      32(SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_34
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_9
+	VMOVUPS   Y2, 32(SI)(DX*4)
+	JMP       endif_34
 
-endif_34:
+else_9:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_35
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_35:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_36
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_36:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_37
-	VMOVSS X2, (R9)
+	VMOVSS X2, 32(SI)(R9*4)
 
 endif_37:
+endif_34:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -7714,26 +10114,36 @@ TEXT ·softmax_inner_keep_stats_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -7807,19 +10217,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -7859,70 +10267,15 @@ exps:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -8117,50 +10470,52 @@ scores_done_2:
 	JMP        endif_11
 
 else_6:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_12
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_7
+	VMOVUPS Y1, (SI)(DX*4)
+	JMP     endif_12
 
-endif_12:
+else_7:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_13
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_13:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_14
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, (SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_14:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_15
-	VMOVSS X2, (SI)
+	VMOVSS X2, (SI)(DI*4)
 
 endif_15:
+endif_12:
 endif_11:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -8214,9 +10569,9 @@ exps_2:
 	VMULPS      Y6, Y10, Y3
 	VMULPS      Y7, Y11, Y4
 	VMULPS      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*4)
-	VMOVUPS     Y4, 32(SI)(R8*4)
-	VMOVUPS     Y5, 64(SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
@@ -8225,11 +10580,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -8246,51 +10601,53 @@ exps_rest_2:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_8
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS (SI)(DX*4), Y1, Y1
 	VMOVAPS    Y1, Y2
 	JMP        endif_16
 
-else_7:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y2, Y1
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_17
-	VMOVUPS Y1, (SI)
+else_8:
+	CMPQ    16(SP), $+8
+	JNE     else_9
+	VMOVUPS Y2, (SI)(DX*4)
+	JMP     endif_17
 
-endif_17:
+else_9:
+	VMOVAPS      Y2, Y1
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, (SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_19:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_20
-	VMOVSS X1, (SI)
+	VMOVSS X1, (SI)(DI*4)
 
 endif_20:
+endif_17:
 endif_16:
 	CMPQ 192(AX), $+1
 	JEQ  endif_21
@@ -8302,7 +10659,7 @@ endif_16:
 	VDIVPS  Y1, Y2, Y2
 	VCMPPS  $0x03, Y1, Y1, Y1
 	VTESTPS Y1, Y1
-	JNE     else_8
+	JNE     else_10
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -8319,31 +10676,33 @@ results_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	VMULPS     (DI), Y2, Y1
-	LEAQ       (SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_23
-	VMOVUPS    Y1, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_11
+	VMOVUPS    Y1, (SI)(DX*4)
+	JMP        endif_23
 
-endif_23:
+else_11:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_24
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_24:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_25
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (SI)(R9*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_25:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_26
-	VMOVSS X1, (R9)
+	VMOVSS X1, (SI)(R9*4)
 
 endif_26:
+endif_23:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -8353,7 +10712,7 @@ endif_26:
 results_done_2:
 	JMP endif_22
 
-else_8:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -8405,31 +10764,33 @@ endif_30:
 	VXORPS    X4, X4, X4
 	VPCMPEQD  Y4, Y3, Y3
 	VBLENDVPS Y3, zero_00000000<>+0(SB), Y1, Y1
-	LEAQ      (SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_31
-	VMOVUPS   Y1, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_12
+	VMOVUPS   Y1, (SI)(DX*4)
+	JMP       endif_31
 
-endif_31:
+else_12:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_32
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_32:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_33
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (SI)(R9*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_33:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_34
-	VMOVSS X1, (R9)
+	VMOVSS X1, (SI)(R9*4)
 
 endif_34:
+endif_31:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -8527,58 +10888,58 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_9
+	JNE        else_13
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*4), Y3, Y3
 	VMOVUPS    (SI)(DX*4), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_39
 
-else_9:
+else_13:
 	VMOVUPS Y1, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_40
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_14
+	VMOVUPS Y2, 32(SI)(DX*4)
+	JMP     endif_40
 
-endif_40:
+else_14:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_41
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_41:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_42
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_42:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_43
-	VMOVSS X3, (SI)
+	VMOVSS X3, 32(SI)(DI*4)
 
 endif_43:
+endif_40:
 endif_39:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -8618,110 +10979,57 @@ exps_3:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_10
+	JNE        else_15
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS 32(SI)(DX*4), Y1, Y1
 	VMOVUPS    (SI)(DX*4), Y3
 	VMOVAPS    Y1, Y4
 	JMP        endif_44
 
-else_10:
+else_15:
 	VMOVUPS Y3, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y4, Y1
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_45
-	VMOVUPS Y1, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_16
+	VMOVUPS Y4, 32(SI)(DX*4)
+	JMP     endif_45
 
-endif_45:
+else_16:
+	VMOVAPS      Y4, Y1
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_46
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_46:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_47
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_47:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_48
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_48:
+endif_45:
 endif_44:
 	CMPQ 192(AX), $+1
 	JEQ  endif_49
@@ -8737,7 +11045,7 @@ endif_44:
 	VCMPPS  $0x03, Y1, Y1, Y1
 	VORPS   Y1, Y2, Y1
 	VTESTPS Y1, Y1
-	JNE     else_11
+	JNE     else_17
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -8756,31 +11064,33 @@ results_3:
 	VMULPS     (DI), Y4, Y1
 	VMULPS     32(DI), Y3, Y2
 	VMOVUPS    Y1, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_51
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_18
+	VMOVUPS    Y2, 32(SI)(DX*4)
+	JMP        endif_51
 
-endif_51:
+else_18:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_52
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_52:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_53
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_53:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_54
-	VMOVSS X2, (R9)
+	VMOVSS X2, 32(SI)(R9*4)
 
 endif_54:
+endif_51:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -8790,7 +11100,7 @@ endif_54:
 results_done_3:
 	JMP endif_50
 
-else_11:
+else_17:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -8848,31 +11158,33 @@ endif_58:
 	VBLENDVPS Y5, Y7, Y1, Y1
 	VBLENDVPS Y6, Y7, Y2, Y2
 	VMOVUPS   Y1, (SI)(DX*4)
-	LEAQ      32(SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_59
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_19
+	VMOVUPS   Y2, 32(SI)(DX*4)
+	JMP       endif_59
 
-endif_59:
+else_19:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_60
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_60:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_61
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_61:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_62
-	VMOVSS X2, (R9)
+	VMOVSS X2, 32(SI)(R9*4)
 
 endif_62:
+endif_59:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -8899,26 +11211,36 @@ TEXT ·softmax_inner_log_bias_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -8971,19 +11293,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -9026,115 +11346,52 @@ exps:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -9223,21 +11480,21 @@ scores_2:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -9299,11 +11556,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -9322,10 +11579,10 @@ exps_rest_2:
 	VMULPS      Y4, Y5, Y3
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y3
 	VMAXPS      Y2, Y3, Y2
@@ -9365,31 +11622,33 @@ results_2:
 	VMOVUPS    (DI), Y3
 	VSUBPS     Y1, Y3, Y3
 	VSUBPS     Y2, Y3, Y3
-	LEAQ       (SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_3
-	VMOVUPS    Y3, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_3
+	VMOVUPS    Y3, (SI)(DX*4)
+	JMP        endif_3
 
-endif_3:
+else_3:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_4
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (SI)(R8*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_4:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_5
-	VMOVSD  X3, (R8)
+	VMOVSD  X3, (SI)(R8*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_5:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_6
-	VMOVSS X3, (R8)
+	VMOVSS X3, (SI)(R8*4)
 
 endif_6:
+endif_3:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -9453,19 +11712,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -9508,115 +11765,52 @@ exps_3:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -9638,31 +11832,33 @@ results_3:
 	VSUBPS     Y3, Y5, Y5
 	VSUBPS     Y4, Y6, Y6
 	VMOVUPS    Y5, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_7
-	VMOVUPS    Y6, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_4
+	VMOVUPS    Y6, 32(SI)(DX*4)
+	JMP        endif_7
 
-endif_7:
+else_4:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X6, (R8)
+	VMOVUPS      X6, 32(SI)(R8*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSD  X6, (R8)
+	VMOVSD  X6, 32(SI)(R8*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSS X6, (R8)
+	VMOVSS X6, 32(SI)(R8*4)
 
 endif_10:
+endif_7:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -9686,26 +11882,36 @@ TEXT ·softmax_inner_log_bias_stats_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -9773,19 +11979,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -9828,63 +12032,10 @@ exps:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -9907,54 +12058,44 @@ endif_2:
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -10054,50 +12195,52 @@ scores_done_2:
 	JMP        endif_6
 
 else_5:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_7
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*4)
+	JMP     endif_7
 
-endif_7:
+else_6:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, (SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSS X2, (SI)
+	VMOVSS X2, (SI)(DI*4)
 
 endif_10:
+endif_7:
 endif_6:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -10159,11 +12302,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -10182,48 +12325,50 @@ exps_rest_2:
 	VMULPS      Y4, Y5, Y3
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_11
 
-else_6:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_12
-	VMOVUPS Y3, (SI)
+else_7:
+	CMPQ    16(SP), $+8
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*4)
+	JMP     endif_12
 
-endif_12:
+else_8:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_13
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_13:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_14
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, (SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_14:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_15
-	VMOVSS X3, (SI)
+	VMOVSS X3, (SI)(DI*4)
 
 endif_15:
+endif_12:
 endif_11:
 	CMPQ 192(AX), $+1
 	JEQ  endif_16
@@ -10267,31 +12412,33 @@ results_2:
 	VMOVUPS    (DI), Y3
 	VSUBPS     Y1, Y3, Y3
 	VSUBPS     Y2, Y3, Y3
-	LEAQ       (SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_17
-	VMOVUPS    Y3, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_9
+	VMOVUPS    Y3, (SI)(DX*4)
+	JMP        endif_17
 
-endif_17:
+else_9:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (SI)(R8*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
-	VMOVSD  X3, (R8)
+	VMOVSD  X3, (SI)(R8*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_19:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_20
-	VMOVSS X3, (R8)
+	VMOVSS X3, (SI)(R8*4)
 
 endif_20:
+endif_17:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -10358,58 +12505,58 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*4), Y3, Y3
 	VMOVUPS    (SI)(DX*4), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_21
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_22
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*4)
+	JMP     endif_22
 
-endif_22:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_23
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_23:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_24
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_24:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_25
-	VMOVSS X3, (SI)
+	VMOVSS X3, 32(SI)(DI*4)
 
 endif_25:
+endif_22:
 endif_21:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -10452,103 +12599,52 @@ exps_3:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_26
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_27
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*4)
+	JMP     endif_27
 
-endif_27:
+else_13:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_28:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_29
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_29:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_30
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_30:
+endif_27:
 endif_26:
 	CMPQ 192(AX), $+1
 	JEQ  endif_31
@@ -10557,54 +12653,44 @@ endif_26:
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -10626,31 +12712,33 @@ results_3:
 	VSUBPS     Y3, Y5, Y5
 	VSUBPS     Y4, Y6, Y6
 	VMOVUPS    Y5, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_32
-	VMOVUPS    Y6, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_14
+	VMOVUPS    Y6, 32(SI)(DX*4)
+	JMP        endif_32
 
-endif_32:
+else_14:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_33
-	VMOVUPS      X6, (R8)
+	VMOVUPS      X6, 32(SI)(R8*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_33:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_34
-	VMOVSD  X6, (R8)
+	VMOVSD  X6, 32(SI)(R8*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_34:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_35
-	VMOVSS X6, (R8)
+	VMOVSS X6, 32(SI)(R8*4)
 
 endif_35:
+endif_32:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -10675,26 +12763,36 @@ TEXT ·softmax_inner_log_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -10738,19 +12836,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -10793,115 +12889,52 @@ exps:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -10980,21 +13013,21 @@ scores_2:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -11056,11 +13089,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -11079,10 +13112,10 @@ exps_rest_2:
 	VMULPS      Y4, Y5, Y3
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y3
 	VMAXPS      Y2, Y3, Y2
@@ -11122,31 +13155,33 @@ results_2:
 	VMOVUPS    (DI), Y3
 	VSUBPS     Y1, Y3, Y3
 	VSUBPS     Y2, Y3, Y3
-	LEAQ       (SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_3
-	VMOVUPS    Y3, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_3
+	VMOVUPS    Y3, (SI)(DX*4)
+	JMP        endif_3
 
-endif_3:
+else_3:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_4
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (SI)(R8*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_4:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_5
-	VMOVSD  X3, (R8)
+	VMOVSD  X3, (SI)(R8*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_5:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_6
-	VMOVSS X3, (R8)
+	VMOVSS X3, (SI)(R8*4)
 
 endif_6:
+endif_3:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -11199,19 +13234,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -11254,115 +13287,52 @@ exps_3:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -11384,31 +13354,33 @@ results_3:
 	VSUBPS     Y3, Y5, Y5
 	VSUBPS     Y4, Y6, Y6
 	VMOVUPS    Y5, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_7
-	VMOVUPS    Y6, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_4
+	VMOVUPS    Y6, 32(SI)(DX*4)
+	JMP        endif_7
 
-endif_7:
+else_4:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X6, (R8)
+	VMOVUPS      X6, 32(SI)(R8*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSD  X6, (R8)
+	VMOVSD  X6, 32(SI)(R8*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSS X6, (R8)
+	VMOVSS X6, 32(SI)(R8*4)
 
 endif_10:
+endif_7:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -11425,19 +13397,1445 @@ endif:
 
 // func softmax_inner_log_f32_d4_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_inner_log_f32_d4_avx2(SB), NOSPLIT, $8-8
+TEXT ·softmax_inner_log_f32_d4_avx2(SB), $2936-8
 	// Dst = log softmax(Scale·X) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	MOVQ         48(AX), CX
+	ADDQ         $-16, CX
+	MOVQ         72(AX), DX
+	ADDQ         $-16, DX
+	ORQ          DX, CX
+	CMPQ         CX, $+0
+	JNE          else
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+	MOVQ         DX, 2120(SP)
 
 rows:
+	MOVL 8(CX), DX
+	SHLQ $0x02, DX
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
+	JGT  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else_2
+	CMPQ DX, $+128
+	JGT  else_2
+	CMPQ DX, $+8
+	JGT  else_3
+	CMPQ DX, $+0
+	JGT  else_4
+	JMP  endif_4
+
+else_4:
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	MOVQ    DX, SI
+	SHLQ    $0x02, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMOVUPS    inf_ff800000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    Y2, 2128(SP)
+	VMOVUPS    Y3, 2160(SP)
+	VMOVUPS    Y4, 2192(SP)
+	VMOVUPS    Y1, 2224(SP)
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y5
+	VMAXPS     Y2, Y5, Y2
+	VMAXPS     Y3, Y5, Y3
+	VMAXPS     Y4, Y5, Y4
+	VMAXPS     Y1, Y5, Y1
+	VPERM2F128 $0x01, Y2, Y2, Y5
+	VPERM2F128 $0x01, Y3, Y3, Y6
+	VPERM2F128 $0x01, Y4, Y4, Y7
+	VPERM2F128 $0x01, Y1, Y1, Y8
+	VMAXPS     Y5, Y2, Y2
+	VMAXPS     Y6, Y3, Y3
+	VMAXPS     Y7, Y4, Y4
+	VMAXPS     Y8, Y1, Y1
+	VMOVUPS    Y2, 2256(SP)
+	VMOVUPS    Y3, 2288(SP)
+	VMOVUPS    Y4, 2320(SP)
+	VMOVUPS    Y1, 2352(SP)
+
+	// sum = Σ exp(s - top)
+	VMOVUPS     2128(SP), Y1
+	VSUBPS      2256(SP), Y1, Y1
+	VMOVUPS     2160(SP), Y2
+	VSUBPS      2288(SP), Y2, Y2
+	VMOVUPS     2192(SP), Y3
+	VSUBPS      2320(SP), Y3, Y3
+	VMOVUPS     2224(SP), Y4
+	VSUBPS      2352(SP), Y4, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y1, Y5
+	VFMADD231PS Y9, Y2, Y6
+	VFMADD231PS Y9, Y3, Y7
+	VFMADD231PS Y9, Y4, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VPERM2F128  $0x01, Y1, Y1, Y5
+	VPERM2F128  $0x01, Y2, Y2, Y6
+	VPERM2F128  $0x01, Y3, Y3, Y7
+	VPERM2F128  $0x01, Y4, Y4, Y8
+	VADDPS      Y5, Y1, Y1
+	VADDPS      Y6, Y2, Y2
+	VADDPS      Y7, Y3, Y3
+	VADDPS      Y8, Y4, Y4
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS     one_3f800000<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y1, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y1, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y1, Y1, Y1
+	VORPS       Y1, Y6, Y1
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y2, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y2, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y2, Y2, Y2
+	VORPS       Y2, Y6, Y2
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
+	VMOVUPS     Y1, 2384(SP)
+	VMOVUPS     Y2, 2416(SP)
+	VMOVUPS     Y3, 2448(SP)
+	VMOVUPS     Y4, 2480(SP)
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x02, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        12(CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        16(CX), DI
+	SHLQ        $0x02, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        24(CX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        28(CX), R8
+	SHLQ        $0x02, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        36(CX), R8
+	IMULQ       40(AX), R8
+	ADDQ        32(AX), R8
+	MOVL        40(CX), R9
+	SHLQ        $0x02, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
+	PREFETCHT0  (SI)(R9*4)
+	PREFETCHT0  (DI)(R9*4)
+	PREFETCHT0  (R8)(R9*4)
+	VMOVUPS     2128(SP), Y1
+	VSUBPS      2256(SP), Y1, Y1
+	VMOVUPS     2160(SP), Y2
+	VSUBPS      2288(SP), Y2, Y2
+	VMOVUPS     2192(SP), Y3
+	VSUBPS      2320(SP), Y3, Y3
+	VMOVUPS     2224(SP), Y4
+	VSUBPS      2352(SP), Y4, Y4
+	VSUBPS      2384(SP), Y1, Y1
+	VSUBPS      2416(SP), Y2, Y2
+	VSUBPS      2448(SP), Y3, Y3
+	VSUBPS      2480(SP), Y4, Y4
+	CMPQ        DX, $+8
+	JNE         else_5
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y3, (DI)
+	VMOVUPS     Y4, (R8)
+	JMP         endif_5
+
+else_5:
+	MOVQ         $+0, R9
+	TESTQ        $+4, DX
+	JEQ          endif_6
+	VMOVUPS      X1, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+4, R9
+
+endif_6:
+	TESTQ   $+2, DX
+	JEQ     endif_7
+	VMOVSD  X1, (BX)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (SI)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+2, R9
+
+endif_7:
+	TESTQ  $+1, DX
+	JEQ    endif_8
+	VMOVSS X1, (BX)(R9*4)
+	VMOVSS X2, (SI)(R9*4)
+	VMOVSS X3, (DI)(R9*4)
+	VMOVSS X4, (R8)(R9*4)
+
+endif_8:
+endif_5:
+endif_4:
+	JMP endif_3
+
+else_3:
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y2
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y3
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y4
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x02, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    2112(SP), R9
+	MOVQ    $+0, R10
+	MOVQ    DX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     scores_done
+
+scores:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMOVUPS    (BX)(R10*4), Y5
+	VMOVUPS    (SI)(R10*4), Y6
+	VMOVUPS    (DI)(R10*4), Y7
+	VMOVUPS    (R8)(R10*4), Y8
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VMULPS     Y0, Y7, Y7
+	VMULPS     Y0, Y8, Y8
+	VMOVUPS    Y5, (R9)
+	VMOVUPS    Y6, 32(R9)
+	VMOVUPS    Y7, 64(R9)
+	VMOVUPS    Y8, 96(R9)
+	VMAXPS     Y1, Y5, Y1
+	VMAXPS     Y2, Y6, Y2
+	VMAXPS     Y3, Y7, Y3
+	VMAXPS     Y4, Y8, Y4
+	ADDQ       $+128, R9
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        scores
+
+scores_done:
+	CMPQ       R10, DX
+	JGE        endif_9
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y5
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	VMASKMOVPS (BX)(R10*4), Y5, Y6
+	VMASKMOVPS (SI)(R10*4), Y5, Y7
+	VMASKMOVPS (DI)(R10*4), Y5, Y8
+	VMASKMOVPS (R8)(R10*4), Y5, Y9
+	VMULPS     Y0, Y6, Y6
+	VMULPS     Y0, Y7, Y7
+	VMULPS     Y0, Y8, Y8
+	VMULPS     Y0, Y9, Y9
+	VMOVUPS    inf_ff800000<>+0(SB), Y10
+	VBLENDVPS  Y5, Y6, Y10, Y6
+	VBLENDVPS  Y5, Y7, Y10, Y7
+	VBLENDVPS  Y5, Y8, Y10, Y8
+	VBLENDVPS  Y5, Y9, Y10, Y5
+	VMOVUPS    Y6, (R9)
+	VMOVUPS    Y7, 32(R9)
+	VMOVUPS    Y8, 64(R9)
+	VMOVUPS    Y5, 96(R9)
+	VMAXPS     Y1, Y6, Y1
+	VMAXPS     Y2, Y7, Y2
+	VMAXPS     Y3, Y8, Y3
+	VMAXPS     Y4, Y5, Y4
+	ADDQ       $+128, R9
+
+endif_9:
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VMAXPS     Y5, Y1, Y1
+	VMAXPS     Y6, Y2, Y2
+	VMAXPS     Y7, Y3, Y3
+	VMAXPS     Y8, Y4, Y4
+	VMOVUPS    Y1, 2512(SP)
+	VMOVUPS    Y2, 2544(SP)
+	VMOVUPS    Y3, 2576(SP)
+	VMOVUPS    Y4, 2608(SP)
+
+	// sum = Σ exp(s - top)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2640(SP)
+	VMOVUPS Y2, 2672(SP)
+	VMOVUPS Y3, 2704(SP)
+	VMOVUPS Y4, 2736(SP)
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	MOVQ    2112(SP), SI
+	MOVQ    $+0, DI
+	CMPQ    DI, BX
+	JGE     exps_done
+
+exps:
+	VMOVUPS     (SI)(DI*4), Y1
+	VSUBPS      2512(SP), Y1, Y1
+	VMOVUPS     32(SI)(DI*4), Y2
+	VSUBPS      2544(SP), Y2, Y2
+	VMOVUPS     64(SI)(DI*4), Y3
+	VSUBPS      2576(SP), Y3, Y3
+	VMOVUPS     96(SI)(DI*4), Y4
+	VSUBPS      2608(SP), Y4, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y1, Y5
+	VFMADD231PS Y9, Y2, Y6
+	VFMADD231PS Y9, Y3, Y7
+	VFMADD231PS Y9, Y4, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VADDPS      2640(SP), Y1, Y1
+	VMOVUPS     Y1, 2640(SP)
+	VADDPS      2672(SP), Y2, Y1
+	VMOVUPS     Y1, 2672(SP)
+	VADDPS      2704(SP), Y3, Y1
+	VMOVUPS     Y1, 2704(SP)
+	VADDPS      2736(SP), Y4, Y1
+	VMOVUPS     Y1, 2736(SP)
+	ADDQ        $+32, DI
+	CMPQ        DI, BX
+	JLT         exps
+
+exps_done:
+	VMOVUPS    2640(SP), Y1
+	VMOVUPS    2672(SP), Y2
+	VMOVUPS    2704(SP), Y3
+	VMOVUPS    2736(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VADDPS     Y5, Y1, Y1
+	VADDPS     Y6, Y2, Y2
+	VADDPS     Y7, Y3, Y3
+	VADDPS     Y8, Y4, Y4
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS     one_3f800000<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y1, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y1, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y1, Y1, Y1
+	VORPS       Y1, Y6, Y1
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y2, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y2, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y2, Y2, Y2
+	VORPS       Y2, Y6, Y2
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
+	VMOVUPS     Y1, 2768(SP)
+	VMOVUPS     Y2, 2800(SP)
+	VMOVUPS     Y3, 2832(SP)
+	VMOVUPS     Y4, 2864(SP)
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x02, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        12(CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        16(CX), DI
+	SHLQ        $0x02, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        24(CX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        28(CX), R8
+	SHLQ        $0x02, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        36(CX), R8
+	IMULQ       40(AX), R8
+	ADDQ        32(AX), R8
+	MOVL        40(CX), R9
+	SHLQ        $0x02, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        2112(SP), R9
+	MOVQ        $+0, R10
+	MOVQ        DX, R11
+	ADDQ        $-8, R11
+	CMPQ        R10, R11
+	JGT         results_done
+
+results:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMOVUPS    (R9), Y1
+	VSUBPS     2512(SP), Y1, Y1
+	VMOVUPS    32(R9), Y2
+	VSUBPS     2544(SP), Y2, Y2
+	VMOVUPS    64(R9), Y3
+	VSUBPS     2576(SP), Y3, Y3
+	VMOVUPS    96(R9), Y4
+	VSUBPS     2608(SP), Y4, Y4
+	VSUBPS     2768(SP), Y1, Y1
+	VSUBPS     2800(SP), Y2, Y2
+	VSUBPS     2832(SP), Y3, Y3
+	VSUBPS     2864(SP), Y4, Y4
+	VMOVUPS    Y1, (BX)(R10*4)
+	VMOVUPS    Y2, (SI)(R10*4)
+	VMOVUPS    Y3, (DI)(R10*4)
+	VMOVUPS    Y4, (R8)(R10*4)
+	ADDQ       $+128, R9
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        results
+
+results_done:
+	CMPQ       R10, DX
+	JGE        endif_10
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMOVUPS    (R9), Y1
+	VSUBPS     2512(SP), Y1, Y1
+	VMOVUPS    32(R9), Y2
+	VSUBPS     2544(SP), Y2, Y2
+	VMOVUPS    64(R9), Y3
+	VSUBPS     2576(SP), Y3, Y3
+	VMOVUPS    96(R9), Y4
+	VSUBPS     2608(SP), Y4, Y4
+	VSUBPS     2768(SP), Y1, Y1
+	VSUBPS     2800(SP), Y2, Y2
+	VSUBPS     2832(SP), Y3, Y3
+	VSUBPS     2864(SP), Y4, Y4
+	CMPQ       R11, $+8
+	JNE        else_6
+	VMOVUPS    Y1, (BX)(R10*4)
+	VMOVUPS    Y2, (SI)(R10*4)
+	VMOVUPS    Y3, (DI)(R10*4)
+	VMOVUPS    Y4, (R8)(R10*4)
+	JMP        endif_11
+
+else_6:
+	TESTQ        $+4, R11
+	JEQ          endif_12
+	VMOVUPS      X1, (BX)(R10*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (SI)(R10*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R10*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R10*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+4, R10
+
+endif_12:
+	TESTQ   $+2, R11
+	JEQ     endif_13
+	VMOVSD  X1, (BX)(R10*4)
+	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (SI)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R10*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R10*4)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+2, R10
+
+endif_13:
+	TESTQ  $+1, R11
+	JEQ    endif_14
+	VMOVSS X1, (BX)(R10*4)
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+
+endif_14:
+endif_11:
+	ADDQ $+128, R9
+
+endif_10:
+endif_3:
+	ADDQ $+36, CX
+	JMP  endif_2
+
+else_2:
+	CMPQ DX, $+8
+	JGT  else_7
+	CMPQ DX, $+0
+	JGT  else_8
+	JMP  endif_16
+
+else_8:
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	MOVQ    DX, SI
+	SHLQ    $0x02, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       168(AX), SI
+	PREFETCHT0 (BX)(SI*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VMAXPS     Y3, Y2, Y2
+
+	// sum = Σ exp(s - top)
+	VSUBPS      Y2, Y1, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS     one_3f800000<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y4
+	VPSRLD      $0x17, Y4, Y4
+	VPSLLD      $0x17, Y4, Y5
+	VPSUBD      Y5, Y3, Y5
+	VORPS       log_magic_4b000000<>+0(SB), Y4, Y4
+	VSUBPS      log_magic_4b000000<>+0(SB), Y4, Y4
+	VSUBPS      one_3f800000<>+0(SB), Y5, Y6
+	VADDPS      one_3f800000<>+0(SB), Y5, Y5
+	VDIVPS      Y5, Y6, Y5
+	VMULPS      Y5, Y5, Y6
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y7
+	VFMADD213PS atanh_3e924925<>+0(SB), Y6, Y7
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y6, Y7
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y6, Y7
+	VFMADD213PS atanh_40000000<>+0(SB), Y6, Y7
+	VMULPS      Y7, Y5, Y5
+	VFMADD231PS ln2_3f317218<>+0(SB), Y4, Y5
+	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y5, Y3
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x02, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVQ        168(AX), SI
+	PREFETCHT0  (BX)(SI*4)
+	VSUBPS      Y2, Y1, Y1
+	VSUBPS      Y3, Y1, Y1
+	CMPQ        DX, $+8
+	JNE         else_9
+	VMOVUPS     Y1, (BX)
+	JMP         endif_17
+
+else_9:
+	MOVQ         $+0, SI
+	TESTQ        $+4, DX
+	JEQ          endif_18
+	VMOVUPS      X1, (BX)(SI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, SI
+
+endif_18:
+	TESTQ   $+2, DX
+	JEQ     endif_19
+	VMOVSD  X1, (BX)(SI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, SI
+
+endif_19:
+	TESTQ  $+1, DX
+	JEQ    endif_20
+	VMOVSS X1, (BX)(SI*4)
+
+endif_20:
+endif_17:
+endif_16:
+	JMP endif_15
+
+else_7:
+	CMPQ    DX, $+16
+	JGT     else_10
+	MOVQ    DX, BX
+	ADDQ    $-8, BX
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPS     (SI), Y0, Y3
+	VMULPS     Y2, Y0, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
+	VMAXPS     Y1, Y3, Y2
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y2, Y4, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VMAXPS     Y4, Y2, Y2
+
+	// sum = Σ exp(s - top)
+	VSUBPS      Y2, Y3, Y4
+	VSUBPS      Y2, Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y8
+	VFMADD231PS Y8, Y4, Y6
+	VFMADD231PS Y8, Y5, Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VSUBPS      Y8, Y6, Y9
+	VSUBPS      Y8, Y7, Y8
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y8
+	VMOVUPS     exp_3c07d408<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3efffee2<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f800000<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMULPS      Y6, Y9, Y4
+	VMULPS      Y7, Y10, Y5
+	VADDPS      Y5, Y4, Y4
+	VPERM2F128  $0x01, Y4, Y4, Y5
+	VADDPS      Y5, Y4, Y4
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS     one_3f800000<>+0(SB), Y5
+	VMAXPS      Y4, Y5, Y4
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
+	MOVL        (CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(CX), DI
+	SHLQ        $0x02, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVQ        168(AX), DI
+	PREFETCHT0  (SI)(DI*4)
+	VSUBPS      Y2, Y3, Y3
+	VSUBPS      Y2, Y1, Y1
+	VSUBPS      Y4, Y3, Y2
+	VSUBPS      Y4, Y1, Y1
+	VMOVUPS     Y2, (SI)
+	CMPQ        BX, $+8
+	JNE         else_11
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_22
+
+else_11:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_23
+	VMOVUPS      X1, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, DI
+
+endif_23:
+	TESTQ   $+2, BX
+	JEQ     endif_24
+	VMOVSD  X1, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, DI
+
+endif_24:
+	TESTQ  $+1, BX
+	JEQ    endif_25
+	VMOVSS X1, 32(SI)(DI*4)
+
+endif_25:
+endif_22:
+	JMP endif_21
+
+else_10:
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVQ    160(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
+	JGT     scores_done_2
+
+scores_2:
+	VMULPS  (BX)(DI*4), Y0, Y2
+	VMULPS  32(BX)(DI*4), Y0, Y3
+	VMULPS  64(BX)(DI*4), Y0, Y4
+	VMULPS  96(BX)(DI*4), Y0, Y5
+	VMOVUPS Y2, (SI)(DI*4)
+	VMOVUPS Y3, 32(SI)(DI*4)
+	VMOVUPS Y4, 64(SI)(DI*4)
+	VMOVUPS Y5, 96(SI)(DI*4)
+	VMAXPS  Y4, Y2, Y2
+	VMAXPS  Y5, Y3, Y3
+	VMAXPS  Y3, Y2, Y2
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
+	JLE     scores_2
+
+scores_done_2:
+	MOVQ DX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  scores_rest_done
+
+scores_rest:
+	VMULPS  (BX)(DI*4), Y0, Y2
+	VMOVUPS Y2, (SI)(DI*4)
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     scores_rest
+
+scores_rest_done:
+	CMPQ       DI, DX
+	JGE        endif_26
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (BX)(DI*4), Y2, Y3
+	VMULPS     Y0, Y3, Y3
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y2, Y3, Y4, Y2
+	VMOVUPS    Y2, (SI)(DI*4)
+	VMAXPS     Y1, Y2, Y1
+
+endif_26:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VMAXPS     Y2, Y1, Y1
+
+	// sum = Σ exp(s - top)
+	VXORPS  X2, X2, X2
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	VXORPS  X3, X3, X3
+	VMOVUPS Y3, 2896(SP)
+	MOVQ    DX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     exps_done_2
+
+exps_2:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  64(SI)(R10*4)
+	VMOVUPS     (DI)(R8*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     32(DI)(R8*4), Y4
+	VSUBPS      Y1, Y4, Y4
+	VMOVUPS     64(DI)(R8*4), Y5
+	VSUBPS      Y1, Y5, Y5
+	VMOVUPS     96(DI)(R8*4), Y6
+	VSUBPS      Y1, Y6, Y6
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
+	VMAXPS      Y3, Y7, Y3
+	VMAXPS      Y4, Y7, Y4
+	VMAXPS      Y5, Y7, Y5
+	VMAXPS      Y6, Y7, Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS Y11, Y3, Y7
+	VFMADD231PS Y11, Y4, Y8
+	VFMADD231PS Y11, Y5, Y9
+	VFMADD231PS Y11, Y6, Y10
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS      Y11, Y7, Y12
+	VSUBPS      Y11, Y8, Y13
+	VSUBPS      Y11, Y9, Y14
+	VSUBPS      Y11, Y10, Y11
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VPSLLD      $0x17, Y10, Y10
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VMOVUPS     exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f800000<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      Y10, Y15, Y6
+	VADDPS      Y5, Y3, Y3
+	VADDPS      Y6, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+32, R8
+	TESTQ       $+992, R8
+	JNE         endif_27
+	VADDPS      2896(SP), Y2, Y3
+	VMOVUPS     Y3, 2896(SP)
+	VXORPS      X3, X3, X3
+	VMOVAPS     Y3, Y2
+
+endif_27:
+	CMPQ R8, R9
+	JLE  exps_2
+
+exps_done_2:
+	VMOVUPS 2896(SP), Y3
+	VADDPS  Y2, Y3, Y2
+	CMPQ    R8, DX
+	JGE     exps_rest_done
+
+exps_rest:
+	MOVQ        R8, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
+	PREFETCHT0  (SI)(R9*4)
+	VMOVUPS     (DI)(R8*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+8, R8
+	CMPQ        R8, DX
+	JLT         exps_rest
+
+exps_rest_done:
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS     one_3f800000<>+0(SB), Y3
+	VMAXPS      Y2, Y3, Y2
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y2, Y3
+	VPSRLD      $0x17, Y3, Y3
+	VPSLLD      $0x17, Y3, Y4
+	VPSUBD      Y4, Y2, Y4
+	VORPS       log_magic_4b000000<>+0(SB), Y3, Y3
+	VSUBPS      log_magic_4b000000<>+0(SB), Y3, Y3
+	VSUBPS      one_3f800000<>+0(SB), Y4, Y5
+	VADDPS      one_3f800000<>+0(SB), Y4, Y4
+	VDIVPS      Y4, Y5, Y4
+	VMULPS      Y4, Y4, Y5
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y6
+	VFMADD213PS atanh_3e924925<>+0(SB), Y5, Y6
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y5, Y6
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y5, Y6
+	VFMADD213PS atanh_40000000<>+0(SB), Y5, Y6
+	VMULPS      Y6, Y4, Y4
+	VFMADD231PS ln2_3f317218<>+0(SB), Y3, Y4
+	VCMPPS      $0x03, Y2, Y2, Y2
+	VORPS       Y2, Y4, Y2
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x02, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVQ        160(AX), SI
+	MOVQ        $+0, DI
+	MOVQ        DX, R8
+	ADDQ        $-32, R8
+	CMPQ        DI, R8
+	JGT         results_done_2
+
+results_2:
+	VMOVUPS (SI)(DI*4), Y3
+	VSUBPS  Y1, Y3, Y3
+	VMOVUPS 32(SI)(DI*4), Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS 64(SI)(DI*4), Y5
+	VSUBPS  Y1, Y5, Y5
+	VMOVUPS 96(SI)(DI*4), Y6
+	VSUBPS  Y1, Y6, Y6
+	VSUBPS  Y2, Y3, Y3
+	VSUBPS  Y2, Y4, Y4
+	VSUBPS  Y2, Y5, Y5
+	VSUBPS  Y2, Y6, Y6
+	VMOVUPS Y3, (BX)(DI*4)
+	VMOVUPS Y4, 32(BX)(DI*4)
+	VMOVUPS Y5, 64(BX)(DI*4)
+	VMOVUPS Y6, 96(BX)(DI*4)
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
+	JLE     results_2
+
+results_done_2:
+	MOVQ DX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  results_rest_done
+
+results_rest:
+	VMOVUPS (SI)(DI*4), Y3
+	VSUBPS  Y1, Y3, Y3
+	VSUBPS  Y2, Y3, Y3
+	VMOVUPS Y3, (BX)(DI*4)
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     results_rest
+
+results_rest_done:
+	CMPQ    DI, DX
+	JGE     endif_28
+	SUBQ    DI, DX
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	MOVQ    DX, R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y3
+	VMOVUPS (SI)(DI*4), Y3
+	VSUBPS  Y1, Y3, Y1
+	VSUBPS  Y2, Y1, Y1
+	CMPQ    DX, $+8
+	JNE     else_12
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_29
+
+else_12:
+	TESTQ        $+4, DX
+	JEQ          endif_30
+	VMOVUPS      X1, (BX)(DI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, DI
+
+endif_30:
+	TESTQ   $+2, DX
+	JEQ     endif_31
+	VMOVSD  X1, (BX)(DI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, DI
+
+endif_31:
+	TESTQ  $+1, DX
+	JEQ    endif_32
+	VMOVSS X1, (BX)(DI*4)
+
+endif_32:
+endif_29:
+endif_28:
+endif_21:
+endif_15:
+endif_2:
+	ADDQ $+12, CX
+	CMPQ CX, 2120(SP)
+	JLT  rows
+	JMP  endif
+
+else:
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	IMUL3Q $+12, DX, DX
+	ADDQ   CX, DX
+	MOVQ   DX, 2928(SP)
+
+rows_2:
 	MOVL 8(CX), DX
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
@@ -11451,9 +14849,9 @@ rows:
 	MOVQ    160(AX), SI
 	MOVQ    DX, DI
 	CMPQ    DI, $+0
-	JEQ     scores_done
+	JEQ     scores_done_3
 
-scores:
+scores_3:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	VMOVUPS    (BX), X2
@@ -11467,28 +14865,28 @@ scores:
 	ADDQ       $+32, SI
 	ADDQ       $-1, DI
 	CMPQ       DI, $+0
-	JNE        scores
+	JNE        scores_3
 
-scores_done:
+scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), BX
-	MOVQ   DX, SI
-	SHLQ   $0x03, SI
+	MOVQ   DX, BX
+	SHLQ   $0x03, BX
+	MOVQ   160(AX), SI
 	MOVQ   $+0, DI
-	MOVQ   SI, R8
+	MOVQ   BX, R8
 	ADDQ   $-32, R8
 	CMPQ   DI, R8
-	JGT    exps_done
+	JGT    exps_done_3
 
-exps:
-	VMOVUPS     (BX)(DI*4), Y3
+exps_3:
+	VMOVUPS     (SI)(DI*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(DI*4), Y4
+	VMOVUPS     32(SI)(DI*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(DI*4), Y5
+	VMOVUPS     64(SI)(DI*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(DI*4), Y6
+	VMOVUPS     96(SI)(DI*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -11562,14 +14960,14 @@ exps:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, DI
 	CMPQ        DI, R8
-	JLE         exps
+	JLE         exps_3
 
-exps_done:
-	CMPQ DI, SI
-	JGE  exps_rest_done
+exps_done_3:
+	CMPQ DI, BX
+	JGE  exps_rest_done_2
 
-exps_rest:
-	VMOVUPS     (BX)(DI*4), Y3
+exps_rest_2:
+	VMOVUPS     (SI)(DI*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -11588,10 +14986,10 @@ exps_rest:
 	VMULPS      Y4, Y5, Y3
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, DI
-	CMPQ        DI, SI
-	JLT         exps_rest
+	CMPQ        DI, BX
+	JLT         exps_rest_2
 
-exps_rest_done:
+exps_rest_done_2:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y3
 	VMAXPS      Y2, Y3, Y2
@@ -11622,44 +15020,1426 @@ exps_rest_done:
 	ADDQ        SI, BX
 	MOVQ        160(AX), SI
 	CMPQ        DX, $+0
-	JEQ         results_done
+	JEQ         results_done_3
 
-results:
-	MOVQ       168(AX), DI
-	PREFETCHT0 (BX)(DI*4)
-	VMOVUPS    (SI), Y3
-	VSUBPS     Y1, Y3, Y3
-	VSUBPS     Y2, Y3, Y3
-	LEAQ       (BX), DI
-	VMOVUPS    X3, (DI)
-	ADDQ       48(AX), BX
-	ADDQ       $+32, SI
-	ADDQ       $-1, DX
-	CMPQ       DX, $+0
-	JNE        results
+results_3:
+	MOVQ         168(AX), DI
+	PREFETCHT0   (BX)(DI*4)
+	VMOVUPS      (SI), Y3
+	VSUBPS       Y1, Y3, Y3
+	VSUBPS       Y2, Y3, Y3
+	VMOVUPS      X3, (BX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         48(AX), BX
+	ADDQ         $+32, SI
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          results_3
 
-results_done:
+results_done_3:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
-	JLT  rows
+	CMPQ CX, 2928(SP)
+	JLT  rows_2
+
+endif:
 	VZEROUPPER
 	RET
 
 // func softmax_inner_log_f32_d8_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_inner_log_f32_d8_avx2(SB), NOSPLIT, $8-8
+TEXT ·softmax_inner_log_f32_d8_avx2(SB), $2936-8
 	// Dst = log softmax(Scale·X) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	MOVQ         48(AX), CX
+	ADDQ         $-32, CX
+	MOVQ         72(AX), DX
+	ADDQ         $-32, DX
+	ORQ          DX, CX
+	CMPQ         CX, $+0
+	JNE          else
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+	MOVQ         DX, 2120(SP)
 
 rows:
+	MOVL 8(CX), DX
+	SHLQ $0x03, DX
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
+	JGT  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else_2
+	CMPQ DX, $+128
+	JGT  else_2
+	CMPQ DX, $+8
+	JGT  else_3
+	CMPQ DX, $+0
+	JGT  else_4
+	JMP  endif_4
+
+else_4:
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	MOVQ    DX, SI
+	SHLQ    $0x02, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x03, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMOVUPS    inf_ff800000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    Y2, 2128(SP)
+	VMOVUPS    Y3, 2160(SP)
+	VMOVUPS    Y4, 2192(SP)
+	VMOVUPS    Y1, 2224(SP)
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y5
+	VMAXPS     Y2, Y5, Y2
+	VMAXPS     Y3, Y5, Y3
+	VMAXPS     Y4, Y5, Y4
+	VMAXPS     Y1, Y5, Y1
+	VMOVUPS    Y2, 2256(SP)
+	VMOVUPS    Y3, 2288(SP)
+	VMOVUPS    Y4, 2320(SP)
+	VMOVUPS    Y1, 2352(SP)
+
+	// sum = Σ exp(s - top)
+	VMOVUPS     2128(SP), Y1
+	VSUBPS      2256(SP), Y1, Y1
+	VMOVUPS     2160(SP), Y2
+	VSUBPS      2288(SP), Y2, Y2
+	VMOVUPS     2192(SP), Y3
+	VSUBPS      2320(SP), Y3, Y3
+	VMOVUPS     2224(SP), Y4
+	VSUBPS      2352(SP), Y4, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y1, Y5
+	VFMADD231PS Y9, Y2, Y6
+	VFMADD231PS Y9, Y3, Y7
+	VFMADD231PS Y9, Y4, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS     one_3f800000<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y1, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y1, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y1, Y1, Y1
+	VORPS       Y1, Y6, Y1
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y2, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y2, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y2, Y2, Y2
+	VORPS       Y2, Y6, Y2
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
+	VMOVUPS     Y1, 2384(SP)
+	VMOVUPS     Y2, 2416(SP)
+	VMOVUPS     Y3, 2448(SP)
+	VMOVUPS     Y4, 2480(SP)
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x03, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        12(CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        16(CX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        24(CX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        28(CX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        36(CX), R8
+	IMULQ       40(AX), R8
+	ADDQ        32(AX), R8
+	MOVL        40(CX), R9
+	SHLQ        $0x03, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
+	PREFETCHT0  (SI)(R9*4)
+	PREFETCHT0  (DI)(R9*4)
+	PREFETCHT0  (R8)(R9*4)
+	VMOVUPS     2128(SP), Y1
+	VSUBPS      2256(SP), Y1, Y1
+	VMOVUPS     2160(SP), Y2
+	VSUBPS      2288(SP), Y2, Y2
+	VMOVUPS     2192(SP), Y3
+	VSUBPS      2320(SP), Y3, Y3
+	VMOVUPS     2224(SP), Y4
+	VSUBPS      2352(SP), Y4, Y4
+	VSUBPS      2384(SP), Y1, Y1
+	VSUBPS      2416(SP), Y2, Y2
+	VSUBPS      2448(SP), Y3, Y3
+	VSUBPS      2480(SP), Y4, Y4
+	CMPQ        DX, $+8
+	JNE         else_5
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y3, (DI)
+	VMOVUPS     Y4, (R8)
+	JMP         endif_5
+
+else_5:
+	MOVQ         $+0, R9
+	TESTQ        $+4, DX
+	JEQ          endif_6
+	VMOVUPS      X1, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+4, R9
+
+endif_6:
+	TESTQ   $+2, DX
+	JEQ     endif_7
+	VMOVSD  X1, (BX)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (SI)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+2, R9
+
+endif_7:
+	TESTQ  $+1, DX
+	JEQ    endif_8
+	VMOVSS X1, (BX)(R9*4)
+	VMOVSS X2, (SI)(R9*4)
+	VMOVSS X3, (DI)(R9*4)
+	VMOVSS X4, (R8)(R9*4)
+
+endif_8:
+endif_5:
+endif_4:
+	JMP endif_3
+
+else_3:
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y2
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y3
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y4
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    2112(SP), R9
+	MOVQ    $+0, R10
+	MOVQ    DX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     scores_done
+
+scores:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMOVUPS    (BX)(R10*4), Y5
+	VMOVUPS    (SI)(R10*4), Y6
+	VMOVUPS    (DI)(R10*4), Y7
+	VMOVUPS    (R8)(R10*4), Y8
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VMULPS     Y0, Y7, Y7
+	VMULPS     Y0, Y8, Y8
+	VMOVUPS    Y5, (R9)
+	VMOVUPS    Y6, 32(R9)
+	VMOVUPS    Y7, 64(R9)
+	VMOVUPS    Y8, 96(R9)
+	VMAXPS     Y1, Y5, Y1
+	VMAXPS     Y2, Y6, Y2
+	VMAXPS     Y3, Y7, Y3
+	VMAXPS     Y4, Y8, Y4
+	ADDQ       $+128, R9
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        scores
+
+scores_done:
+	CMPQ       R10, DX
+	JGE        endif_9
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y5
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	VMASKMOVPS (BX)(R10*4), Y5, Y6
+	VMASKMOVPS (SI)(R10*4), Y5, Y7
+	VMASKMOVPS (DI)(R10*4), Y5, Y8
+	VMASKMOVPS (R8)(R10*4), Y5, Y9
+	VMULPS     Y0, Y6, Y6
+	VMULPS     Y0, Y7, Y7
+	VMULPS     Y0, Y8, Y8
+	VMULPS     Y0, Y9, Y9
+	VMOVUPS    inf_ff800000<>+0(SB), Y10
+	VBLENDVPS  Y5, Y6, Y10, Y6
+	VBLENDVPS  Y5, Y7, Y10, Y7
+	VBLENDVPS  Y5, Y8, Y10, Y8
+	VBLENDVPS  Y5, Y9, Y10, Y5
+	VMOVUPS    Y6, (R9)
+	VMOVUPS    Y7, 32(R9)
+	VMOVUPS    Y8, 64(R9)
+	VMOVUPS    Y5, 96(R9)
+	VMAXPS     Y1, Y6, Y1
+	VMAXPS     Y2, Y7, Y2
+	VMAXPS     Y3, Y8, Y3
+	VMAXPS     Y4, Y5, Y4
+	ADDQ       $+128, R9
+
+endif_9:
+	VMOVUPS Y1, 2512(SP)
+	VMOVUPS Y2, 2544(SP)
+	VMOVUPS Y3, 2576(SP)
+	VMOVUPS Y4, 2608(SP)
+
+	// sum = Σ exp(s - top)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2640(SP)
+	VMOVUPS Y2, 2672(SP)
+	VMOVUPS Y3, 2704(SP)
+	VMOVUPS Y4, 2736(SP)
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	MOVQ    2112(SP), SI
+	MOVQ    $+0, DI
+	CMPQ    DI, BX
+	JGE     exps_done
+
+exps:
+	VMOVUPS     (SI)(DI*4), Y1
+	VSUBPS      2512(SP), Y1, Y1
+	VMOVUPS     32(SI)(DI*4), Y2
+	VSUBPS      2544(SP), Y2, Y2
+	VMOVUPS     64(SI)(DI*4), Y3
+	VSUBPS      2576(SP), Y3, Y3
+	VMOVUPS     96(SI)(DI*4), Y4
+	VSUBPS      2608(SP), Y4, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y1, Y5
+	VFMADD231PS Y9, Y2, Y6
+	VFMADD231PS Y9, Y3, Y7
+	VFMADD231PS Y9, Y4, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VADDPS      2640(SP), Y1, Y1
+	VMOVUPS     Y1, 2640(SP)
+	VADDPS      2672(SP), Y2, Y1
+	VMOVUPS     Y1, 2672(SP)
+	VADDPS      2704(SP), Y3, Y1
+	VMOVUPS     Y1, 2704(SP)
+	VADDPS      2736(SP), Y4, Y1
+	VMOVUPS     Y1, 2736(SP)
+	ADDQ        $+32, DI
+	CMPQ        DI, BX
+	JLT         exps
+
+exps_done:
+	VMOVUPS 2640(SP), Y1
+	VMOVUPS 2672(SP), Y2
+	VMOVUPS 2704(SP), Y3
+	VMOVUPS 2736(SP), Y4
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS     one_3f800000<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y1, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y1, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y1, Y1, Y1
+	VORPS       Y1, Y6, Y1
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y2, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y2, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y2, Y2, Y2
+	VORPS       Y2, Y6, Y2
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
+	VMOVUPS     Y1, 2768(SP)
+	VMOVUPS     Y2, 2800(SP)
+	VMOVUPS     Y3, 2832(SP)
+	VMOVUPS     Y4, 2864(SP)
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x03, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        12(CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        16(CX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        24(CX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        28(CX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        36(CX), R8
+	IMULQ       40(AX), R8
+	ADDQ        32(AX), R8
+	MOVL        40(CX), R9
+	SHLQ        $0x03, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        2112(SP), R9
+	MOVQ        $+0, R10
+	MOVQ        DX, R11
+	ADDQ        $-8, R11
+	CMPQ        R10, R11
+	JGT         results_done
+
+results:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMOVUPS    (R9), Y1
+	VSUBPS     2512(SP), Y1, Y1
+	VMOVUPS    32(R9), Y2
+	VSUBPS     2544(SP), Y2, Y2
+	VMOVUPS    64(R9), Y3
+	VSUBPS     2576(SP), Y3, Y3
+	VMOVUPS    96(R9), Y4
+	VSUBPS     2608(SP), Y4, Y4
+	VSUBPS     2768(SP), Y1, Y1
+	VSUBPS     2800(SP), Y2, Y2
+	VSUBPS     2832(SP), Y3, Y3
+	VSUBPS     2864(SP), Y4, Y4
+	VMOVUPS    Y1, (BX)(R10*4)
+	VMOVUPS    Y2, (SI)(R10*4)
+	VMOVUPS    Y3, (DI)(R10*4)
+	VMOVUPS    Y4, (R8)(R10*4)
+	ADDQ       $+128, R9
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        results
+
+results_done:
+	CMPQ       R10, DX
+	JGE        endif_10
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMOVUPS    (R9), Y1
+	VSUBPS     2512(SP), Y1, Y1
+	VMOVUPS    32(R9), Y2
+	VSUBPS     2544(SP), Y2, Y2
+	VMOVUPS    64(R9), Y3
+	VSUBPS     2576(SP), Y3, Y3
+	VMOVUPS    96(R9), Y4
+	VSUBPS     2608(SP), Y4, Y4
+	VSUBPS     2768(SP), Y1, Y1
+	VSUBPS     2800(SP), Y2, Y2
+	VSUBPS     2832(SP), Y3, Y3
+	VSUBPS     2864(SP), Y4, Y4
+	CMPQ       R11, $+8
+	JNE        else_6
+	VMOVUPS    Y1, (BX)(R10*4)
+	VMOVUPS    Y2, (SI)(R10*4)
+	VMOVUPS    Y3, (DI)(R10*4)
+	VMOVUPS    Y4, (R8)(R10*4)
+	JMP        endif_11
+
+else_6:
+	TESTQ        $+4, R11
+	JEQ          endif_12
+	VMOVUPS      X1, (BX)(R10*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (SI)(R10*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R10*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R10*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+4, R10
+
+endif_12:
+	TESTQ   $+2, R11
+	JEQ     endif_13
+	VMOVSD  X1, (BX)(R10*4)
+	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (SI)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R10*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R10*4)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+2, R10
+
+endif_13:
+	TESTQ  $+1, R11
+	JEQ    endif_14
+	VMOVSS X1, (BX)(R10*4)
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+
+endif_14:
+endif_11:
+	ADDQ $+128, R9
+
+endif_10:
+endif_3:
+	ADDQ $+36, CX
+	JMP  endif_2
+
+else_2:
+	CMPQ DX, $+8
+	JGT  else_7
+	CMPQ DX, $+0
+	JGT  else_8
+	JMP  endif_16
+
+else_8:
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	MOVQ    DX, SI
+	SHLQ    $0x02, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x03, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       168(AX), SI
+	PREFETCHT0 (BX)(SI*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
+
+	// sum = Σ exp(s - top)
+	VSUBPS      Y2, Y1, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS     one_3f800000<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y4
+	VPSRLD      $0x17, Y4, Y4
+	VPSLLD      $0x17, Y4, Y5
+	VPSUBD      Y5, Y3, Y5
+	VORPS       log_magic_4b000000<>+0(SB), Y4, Y4
+	VSUBPS      log_magic_4b000000<>+0(SB), Y4, Y4
+	VSUBPS      one_3f800000<>+0(SB), Y5, Y6
+	VADDPS      one_3f800000<>+0(SB), Y5, Y5
+	VDIVPS      Y5, Y6, Y5
+	VMULPS      Y5, Y5, Y6
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y7
+	VFMADD213PS atanh_3e924925<>+0(SB), Y6, Y7
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y6, Y7
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y6, Y7
+	VFMADD213PS atanh_40000000<>+0(SB), Y6, Y7
+	VMULPS      Y7, Y5, Y5
+	VFMADD231PS ln2_3f317218<>+0(SB), Y4, Y5
+	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y5, Y3
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x03, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVQ        168(AX), SI
+	PREFETCHT0  (BX)(SI*4)
+	VSUBPS      Y2, Y1, Y1
+	VSUBPS      Y3, Y1, Y1
+	CMPQ        DX, $+8
+	JNE         else_9
+	VMOVUPS     Y1, (BX)
+	JMP         endif_17
+
+else_9:
+	MOVQ         $+0, SI
+	TESTQ        $+4, DX
+	JEQ          endif_18
+	VMOVUPS      X1, (BX)(SI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, SI
+
+endif_18:
+	TESTQ   $+2, DX
+	JEQ     endif_19
+	VMOVSD  X1, (BX)(SI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, SI
+
+endif_19:
+	TESTQ  $+1, DX
+	JEQ    endif_20
+	VMOVSS X1, (BX)(SI*4)
+
+endif_20:
+endif_17:
+endif_16:
+	JMP endif_15
+
+else_7:
+	CMPQ    DX, $+16
+	JGT     else_10
+	MOVQ    DX, BX
+	ADDQ    $-8, BX
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPS     (SI), Y0, Y3
+	VMULPS     Y2, Y0, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
+	VMAXPS     Y1, Y3, Y2
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y2, Y4, Y2
+
+	// sum = Σ exp(s - top)
+	VSUBPS      Y2, Y3, Y4
+	VSUBPS      Y2, Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y8
+	VFMADD231PS Y8, Y4, Y6
+	VFMADD231PS Y8, Y5, Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VSUBPS      Y8, Y6, Y9
+	VSUBPS      Y8, Y7, Y8
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y8
+	VMOVUPS     exp_3c07d408<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3efffee2<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f800000<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMULPS      Y6, Y9, Y4
+	VMULPS      Y7, Y10, Y5
+	VADDPS      Y5, Y4, Y4
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS     one_3f800000<>+0(SB), Y5
+	VMAXPS      Y4, Y5, Y4
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
+	MOVL        (CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(CX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVQ        168(AX), DI
+	PREFETCHT0  (SI)(DI*4)
+	VSUBPS      Y2, Y3, Y3
+	VSUBPS      Y2, Y1, Y1
+	VSUBPS      Y4, Y3, Y2
+	VSUBPS      Y4, Y1, Y1
+	VMOVUPS     Y2, (SI)
+	CMPQ        BX, $+8
+	JNE         else_11
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_22
+
+else_11:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_23
+	VMOVUPS      X1, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, DI
+
+endif_23:
+	TESTQ   $+2, BX
+	JEQ     endif_24
+	VMOVSD  X1, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, DI
+
+endif_24:
+	TESTQ  $+1, BX
+	JEQ    endif_25
+	VMOVSS X1, 32(SI)(DI*4)
+
+endif_25:
+endif_22:
+	JMP endif_21
+
+else_10:
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVQ    160(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
+	JGT     scores_done_2
+
+scores_2:
+	VMULPS  (BX)(DI*4), Y0, Y2
+	VMULPS  32(BX)(DI*4), Y0, Y3
+	VMULPS  64(BX)(DI*4), Y0, Y4
+	VMULPS  96(BX)(DI*4), Y0, Y5
+	VMOVUPS Y2, (SI)(DI*4)
+	VMOVUPS Y3, 32(SI)(DI*4)
+	VMOVUPS Y4, 64(SI)(DI*4)
+	VMOVUPS Y5, 96(SI)(DI*4)
+	VMAXPS  Y4, Y2, Y2
+	VMAXPS  Y5, Y3, Y3
+	VMAXPS  Y3, Y2, Y2
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
+	JLE     scores_2
+
+scores_done_2:
+	MOVQ DX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  scores_rest_done
+
+scores_rest:
+	VMULPS  (BX)(DI*4), Y0, Y2
+	VMOVUPS Y2, (SI)(DI*4)
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     scores_rest
+
+scores_rest_done:
+	CMPQ       DI, DX
+	JGE        endif_26
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (BX)(DI*4), Y2, Y3
+	VMULPS     Y0, Y3, Y3
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y2, Y3, Y4, Y2
+	VMOVUPS    Y2, (SI)(DI*4)
+	VMAXPS     Y1, Y2, Y1
+
+endif_26:
+	// sum = Σ exp(s - top)
+	VXORPS  X2, X2, X2
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	VXORPS  X3, X3, X3
+	VMOVUPS Y3, 2896(SP)
+	MOVQ    DX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     exps_done_2
+
+exps_2:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  64(SI)(R10*4)
+	VMOVUPS     (DI)(R8*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     32(DI)(R8*4), Y4
+	VSUBPS      Y1, Y4, Y4
+	VMOVUPS     64(DI)(R8*4), Y5
+	VSUBPS      Y1, Y5, Y5
+	VMOVUPS     96(DI)(R8*4), Y6
+	VSUBPS      Y1, Y6, Y6
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
+	VMAXPS      Y3, Y7, Y3
+	VMAXPS      Y4, Y7, Y4
+	VMAXPS      Y5, Y7, Y5
+	VMAXPS      Y6, Y7, Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS Y11, Y3, Y7
+	VFMADD231PS Y11, Y4, Y8
+	VFMADD231PS Y11, Y5, Y9
+	VFMADD231PS Y11, Y6, Y10
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS      Y11, Y7, Y12
+	VSUBPS      Y11, Y8, Y13
+	VSUBPS      Y11, Y9, Y14
+	VSUBPS      Y11, Y10, Y11
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VPSLLD      $0x17, Y10, Y10
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VMOVUPS     exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f800000<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      Y10, Y15, Y6
+	VADDPS      Y5, Y3, Y3
+	VADDPS      Y6, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+32, R8
+	TESTQ       $+992, R8
+	JNE         endif_27
+	VADDPS      2896(SP), Y2, Y3
+	VMOVUPS     Y3, 2896(SP)
+	VXORPS      X3, X3, X3
+	VMOVAPS     Y3, Y2
+
+endif_27:
+	CMPQ R8, R9
+	JLE  exps_2
+
+exps_done_2:
+	VMOVUPS 2896(SP), Y3
+	VADDPS  Y2, Y3, Y2
+	CMPQ    R8, DX
+	JGE     exps_rest_done
+
+exps_rest:
+	MOVQ        R8, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
+	PREFETCHT0  (SI)(R9*4)
+	VMOVUPS     (DI)(R8*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+8, R8
+	CMPQ        R8, DX
+	JLT         exps_rest
+
+exps_rest_done:
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS     one_3f800000<>+0(SB), Y3
+	VMAXPS      Y2, Y3, Y2
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y2, Y3
+	VPSRLD      $0x17, Y3, Y3
+	VPSLLD      $0x17, Y3, Y4
+	VPSUBD      Y4, Y2, Y4
+	VORPS       log_magic_4b000000<>+0(SB), Y3, Y3
+	VSUBPS      log_magic_4b000000<>+0(SB), Y3, Y3
+	VSUBPS      one_3f800000<>+0(SB), Y4, Y5
+	VADDPS      one_3f800000<>+0(SB), Y4, Y4
+	VDIVPS      Y4, Y5, Y4
+	VMULPS      Y4, Y4, Y5
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y6
+	VFMADD213PS atanh_3e924925<>+0(SB), Y5, Y6
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y5, Y6
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y5, Y6
+	VFMADD213PS atanh_40000000<>+0(SB), Y5, Y6
+	VMULPS      Y6, Y4, Y4
+	VFMADD231PS ln2_3f317218<>+0(SB), Y3, Y4
+	VCMPPS      $0x03, Y2, Y2, Y2
+	VORPS       Y2, Y4, Y2
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x03, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVQ        160(AX), SI
+	MOVQ        $+0, DI
+	MOVQ        DX, R8
+	ADDQ        $-32, R8
+	CMPQ        DI, R8
+	JGT         results_done_2
+
+results_2:
+	VMOVUPS (SI)(DI*4), Y3
+	VSUBPS  Y1, Y3, Y3
+	VMOVUPS 32(SI)(DI*4), Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS 64(SI)(DI*4), Y5
+	VSUBPS  Y1, Y5, Y5
+	VMOVUPS 96(SI)(DI*4), Y6
+	VSUBPS  Y1, Y6, Y6
+	VSUBPS  Y2, Y3, Y3
+	VSUBPS  Y2, Y4, Y4
+	VSUBPS  Y2, Y5, Y5
+	VSUBPS  Y2, Y6, Y6
+	VMOVUPS Y3, (BX)(DI*4)
+	VMOVUPS Y4, 32(BX)(DI*4)
+	VMOVUPS Y5, 64(BX)(DI*4)
+	VMOVUPS Y6, 96(BX)(DI*4)
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
+	JLE     results_2
+
+results_done_2:
+	MOVQ DX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  results_rest_done
+
+results_rest:
+	VMOVUPS (SI)(DI*4), Y3
+	VSUBPS  Y1, Y3, Y3
+	VSUBPS  Y2, Y3, Y3
+	VMOVUPS Y3, (BX)(DI*4)
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     results_rest
+
+results_rest_done:
+	CMPQ    DI, DX
+	JGE     endif_28
+	SUBQ    DI, DX
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	MOVQ    DX, R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y3
+	VMOVUPS (SI)(DI*4), Y3
+	VSUBPS  Y1, Y3, Y1
+	VSUBPS  Y2, Y1, Y1
+	CMPQ    DX, $+8
+	JNE     else_12
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_29
+
+else_12:
+	TESTQ        $+4, DX
+	JEQ          endif_30
+	VMOVUPS      X1, (BX)(DI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, DI
+
+endif_30:
+	TESTQ   $+2, DX
+	JEQ     endif_31
+	VMOVSD  X1, (BX)(DI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, DI
+
+endif_31:
+	TESTQ  $+1, DX
+	JEQ    endif_32
+	VMOVSS X1, (BX)(DI*4)
+
+endif_32:
+endif_29:
+endif_28:
+endif_21:
+endif_15:
+endif_2:
+	ADDQ $+12, CX
+	CMPQ CX, 2120(SP)
+	JLT  rows
+	JMP  endif
+
+else:
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	IMUL3Q $+12, DX, DX
+	ADDQ   CX, DX
+	MOVQ   DX, 2928(SP)
+
+rows_2:
 	MOVL 8(CX), DX
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
@@ -11673,9 +16453,9 @@ rows:
 	MOVQ    160(AX), SI
 	MOVQ    DX, DI
 	CMPQ    DI, $+0
-	JEQ     scores_done
+	JEQ     scores_done_3
 
-scores:
+scores_3:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	VMULPS     (BX), Y0, Y2
@@ -11685,28 +16465,28 @@ scores:
 	ADDQ       $+32, SI
 	ADDQ       $-1, DI
 	CMPQ       DI, $+0
-	JNE        scores
+	JNE        scores_3
 
-scores_done:
+scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), BX
-	MOVQ   DX, SI
-	SHLQ   $0x03, SI
+	MOVQ   DX, BX
+	SHLQ   $0x03, BX
+	MOVQ   160(AX), SI
 	MOVQ   $+0, DI
-	MOVQ   SI, R8
+	MOVQ   BX, R8
 	ADDQ   $-32, R8
 	CMPQ   DI, R8
-	JGT    exps_done
+	JGT    exps_done_3
 
-exps:
-	VMOVUPS     (BX)(DI*4), Y3
+exps_3:
+	VMOVUPS     (SI)(DI*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(DI*4), Y4
+	VMOVUPS     32(SI)(DI*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(DI*4), Y5
+	VMOVUPS     64(SI)(DI*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(DI*4), Y6
+	VMOVUPS     96(SI)(DI*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -11780,14 +16560,14 @@ exps:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, DI
 	CMPQ        DI, R8
-	JLE         exps
+	JLE         exps_3
 
-exps_done:
-	CMPQ DI, SI
-	JGE  exps_rest_done
+exps_done_3:
+	CMPQ DI, BX
+	JGE  exps_rest_done_2
 
-exps_rest:
-	VMOVUPS     (BX)(DI*4), Y3
+exps_rest_2:
+	VMOVUPS     (SI)(DI*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -11806,10 +16586,10 @@ exps_rest:
 	VMULPS      Y4, Y5, Y3
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, DI
-	CMPQ        DI, SI
-	JLT         exps_rest
+	CMPQ        DI, BX
+	JLT         exps_rest_2
 
-exps_rest_done:
+exps_rest_done_2:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y3
 	VMAXPS      Y2, Y3, Y2
@@ -11840,9 +16620,9 @@ exps_rest_done:
 	ADDQ        SI, BX
 	MOVQ        160(AX), SI
 	CMPQ        DX, $+0
-	JEQ         results_done
+	JEQ         results_done_3
 
-results:
+results_3:
 	MOVQ       168(AX), DI
 	PREFETCHT0 (BX)(DI*4)
 	VMOVUPS    (SI), Y3
@@ -11853,12 +16633,14 @@ results:
 	ADDQ       $+32, SI
 	ADDQ       $-1, DX
 	CMPQ       DX, $+0
-	JNE        results
+	JNE        results_3
 
-results_done:
+results_done_3:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
-	JLT  rows
+	CMPQ CX, 2928(SP)
+	JLT  rows_2
+
+endif:
 	VZEROUPPER
 	RET
 
@@ -11871,26 +16653,36 @@ TEXT ·softmax_inner_log_keep_bias_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -11958,19 +16750,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -12013,115 +16803,52 @@ exps:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y6
+	VPSRLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y6, Y7
+	VPSUBD      Y7, Y4, Y7
+	VORPS       log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      one_3f800000<>+0(SB), Y7, Y8
+	VADDPS      one_3f800000<>+0(SB), Y7, Y7
+	VDIVPS      Y7, Y8, Y7
+	VMULPS      Y7, Y7, Y8
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y9
+	VFMADD213PS atanh_3e924925<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_40000000<>+0(SB), Y8, Y9
+	VMULPS      Y9, Y7, Y7
+	VFMADD231PS ln2_3f317218<>+0(SB), Y6, Y7
 	VCMPPS      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
@@ -12298,21 +17025,21 @@ endif_7:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -12374,11 +17101,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -12397,10 +17124,10 @@ exps_rest_2:
 	VMULPS      Y4, Y5, Y3
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y3
 	VMAXPS      Y2, Y3, Y2
@@ -12444,31 +17171,33 @@ results_2:
 	VMOVUPS    (DI), Y2
 	VSUBPS     Y1, Y2, Y2
 	VSUBPS     Y3, Y2, Y2
-	LEAQ       (SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_9
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_5
+	VMOVUPS    Y2, (SI)(DX*4)
+	JMP        endif_9
 
-endif_9:
+else_5:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_10
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_10:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_11
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_11:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_12
-	VMOVSS X2, (R9)
+	VMOVSS X2, (SI)(R9*4)
 
 endif_12:
+endif_9:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -12532,31 +17261,33 @@ endif_16:
 	VXORPS    X5, X5, X5
 	VPCMPEQD  Y5, Y4, Y4
 	VBLENDVPS Y4, inf_ff800000<>+0(SB), Y2, Y2
-	LEAQ      (SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_17
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_6
+	VMOVUPS   Y2, (SI)(DX*4)
+	JMP       endif_17
 
-endif_17:
+else_6:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_19:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_20
-	VMOVSS X2, (R9)
+	VMOVSS X2, (SI)(R9*4)
 
 endif_20:
+endif_17:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -12662,19 +17393,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -12717,120 +17446,57 @@ exps_3:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y6
+	VPSRLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y6, Y7
+	VPSUBD      Y7, Y4, Y7
+	VORPS       log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      one_3f800000<>+0(SB), Y7, Y8
+	VADDPS      one_3f800000<>+0(SB), Y7, Y7
+	VDIVPS      Y7, Y8, Y7
+	VMULPS      Y7, Y7, Y8
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y9
+	VFMADD213PS atanh_3e924925<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_40000000<>+0(SB), Y8, Y9
+	VMULPS      Y9, Y7, Y7
+	VFMADD231PS ln2_3f317218<>+0(SB), Y6, Y7
 	VCMPPS      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
 	VTESTPS     Y3, Y3
-	JNE         else_5
+	JNE         else_7
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -12853,31 +17519,33 @@ results_3:
 	VSUBPS     Y5, Y3, Y3
 	VSUBPS     Y6, Y4, Y4
 	VMOVUPS    Y3, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_26
-	VMOVUPS    Y4, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_8
+	VMOVUPS    Y4, 32(SI)(DX*4)
+	JMP        endif_26
 
-endif_26:
+else_8:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_27
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_27:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_28
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_28:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_29
-	VMOVSS X4, (R9)
+	VMOVSS X4, 32(SI)(R9*4)
 
 endif_29:
+endif_26:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -12887,7 +17555,7 @@ endif_29:
 results_done_3:
 	JMP endif_25
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -12949,31 +17617,33 @@ endif_33:
 	VBLENDVPS Y7, Y9, Y3, Y3
 	VBLENDVPS Y8, Y9, Y4, Y4
 	VMOVUPS   Y3, (SI)(DX*4)
-	LEAQ      32(SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_34
-	VMOVUPS   Y4, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_9
+	VMOVUPS   Y4, 32(SI)(DX*4)
+	JMP       endif_34
 
-endif_34:
+else_9:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_35
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_35:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_36
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_36:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_37
-	VMOVSS X4, (R9)
+	VMOVSS X4, 32(SI)(R9*4)
 
 endif_37:
+endif_34:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -12999,26 +17669,36 @@ TEXT ·softmax_inner_log_keep_bias_stats_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -13101,19 +17781,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -13156,63 +17834,10 @@ exps:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -13235,54 +17860,44 @@ endif_2:
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y6
+	VPSRLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y6, Y7
+	VPSUBD      Y7, Y4, Y7
+	VORPS       log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      one_3f800000<>+0(SB), Y7, Y8
+	VADDPS      one_3f800000<>+0(SB), Y7, Y7
+	VDIVPS      Y7, Y8, Y7
+	VMULPS      Y7, Y7, Y8
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y9
+	VFMADD213PS atanh_3e924925<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_40000000<>+0(SB), Y8, Y9
+	VMULPS      Y9, Y7, Y7
+	VFMADD231PS ln2_3f317218<>+0(SB), Y6, Y7
 	VCMPPS      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
@@ -13470,50 +18085,52 @@ scores_done_2:
 	JMP        endif_11
 
 else_6:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_12
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_7
+	VMOVUPS Y1, (SI)(DX*4)
+	JMP     endif_12
 
-endif_12:
+else_7:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_13
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_13:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_14
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, (SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_14:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_15
-	VMOVSS X2, (SI)
+	VMOVSS X2, (SI)(DI*4)
 
 endif_15:
+endif_12:
 endif_11:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -13575,11 +18192,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -13598,48 +18215,50 @@ exps_rest_2:
 	VMULPS      Y4, Y5, Y3
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_8
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_16
 
-else_7:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_17
-	VMOVUPS Y3, (SI)
+else_8:
+	CMPQ    16(SP), $+8
+	JNE     else_9
+	VMOVUPS Y2, (SI)(DX*4)
+	JMP     endif_17
 
-endif_17:
+else_9:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, (SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_19:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_20
-	VMOVSS X3, (SI)
+	VMOVSS X3, (SI)(DI*4)
 
 endif_20:
+endif_17:
 endif_16:
 	CMPQ 192(AX), $+1
 	JEQ  endif_21
@@ -13668,7 +18287,7 @@ endif_16:
 	VORPS       Y3, Y4, Y3
 	VCMPPS      $0x03, Y2, Y2, Y2
 	VTESTPS     Y2, Y2
-	JNE         else_8
+	JNE         else_10
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -13687,31 +18306,33 @@ results_2:
 	VMOVUPS    (DI), Y2
 	VSUBPS     Y1, Y2, Y2
 	VSUBPS     Y3, Y2, Y2
-	LEAQ       (SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_23
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_11
+	VMOVUPS    Y2, (SI)(DX*4)
+	JMP        endif_23
 
-endif_23:
+else_11:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_24
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_24:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_25
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_25:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_26
-	VMOVSS X2, (R9)
+	VMOVSS X2, (SI)(R9*4)
 
 endif_26:
+endif_23:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -13721,7 +18342,7 @@ endif_26:
 results_done_2:
 	JMP endif_22
 
-else_8:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -13775,31 +18396,33 @@ endif_30:
 	VXORPS    X5, X5, X5
 	VPCMPEQD  Y5, Y4, Y4
 	VBLENDVPS Y4, inf_ff800000<>+0(SB), Y2, Y2
-	LEAQ      (SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_31
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_12
+	VMOVUPS   Y2, (SI)(DX*4)
+	JMP       endif_31
 
-endif_31:
+else_12:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_32
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_32:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_33
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_33:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_34
-	VMOVSS X2, (R9)
+	VMOVSS X2, (SI)(R9*4)
 
 endif_34:
+endif_31:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -13908,58 +18531,58 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_9
+	JNE        else_13
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*4), Y3, Y3
 	VMOVUPS    (SI)(DX*4), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_39
 
-else_9:
+else_13:
 	VMOVUPS Y1, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_40
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_14
+	VMOVUPS Y2, 32(SI)(DX*4)
+	JMP     endif_40
 
-endif_40:
+else_14:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_41
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_41:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_42
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_42:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_43
-	VMOVSS X3, (SI)
+	VMOVSS X3, 32(SI)(DI*4)
 
 endif_43:
+endif_40:
 endif_39:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -14002,103 +18625,52 @@ exps_3:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_10
+	JNE        else_15
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_44
 
-else_10:
+else_15:
 	VMOVUPS Y3, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_45
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_16
+	VMOVUPS Y4, 32(SI)(DX*4)
+	JMP     endif_45
 
-endif_45:
+else_16:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_46
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_46:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_47
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_47:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_48
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_48:
+endif_45:
 endif_44:
 	CMPQ 192(AX), $+1
 	JEQ  endif_49
@@ -14107,59 +18679,49 @@ endif_44:
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y6
+	VPSRLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y6, Y7
+	VPSUBD      Y7, Y4, Y7
+	VORPS       log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      one_3f800000<>+0(SB), Y7, Y8
+	VADDPS      one_3f800000<>+0(SB), Y7, Y7
+	VDIVPS      Y7, Y8, Y7
+	VMULPS      Y7, Y7, Y8
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y9
+	VFMADD213PS atanh_3e924925<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_40000000<>+0(SB), Y8, Y9
+	VMULPS      Y9, Y7, Y7
+	VFMADD231PS ln2_3f317218<>+0(SB), Y6, Y7
 	VCMPPS      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
 	VTESTPS     Y3, Y3
-	JNE         else_11
+	JNE         else_17
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -14182,31 +18744,33 @@ results_3:
 	VSUBPS     Y5, Y3, Y3
 	VSUBPS     Y6, Y4, Y4
 	VMOVUPS    Y3, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_51
-	VMOVUPS    Y4, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_18
+	VMOVUPS    Y4, 32(SI)(DX*4)
+	JMP        endif_51
 
-endif_51:
+else_18:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_52
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_52:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_53
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_53:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_54
-	VMOVSS X4, (R9)
+	VMOVSS X4, 32(SI)(R9*4)
 
 endif_54:
+endif_51:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -14216,7 +18780,7 @@ endif_54:
 results_done_3:
 	JMP endif_50
 
-else_11:
+else_17:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -14278,31 +18842,33 @@ endif_58:
 	VBLENDVPS Y7, Y9, Y3, Y3
 	VBLENDVPS Y8, Y9, Y4, Y4
 	VMOVUPS   Y3, (SI)(DX*4)
-	LEAQ      32(SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_59
-	VMOVUPS   Y4, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_19
+	VMOVUPS   Y4, 32(SI)(DX*4)
+	JMP       endif_59
 
-endif_59:
+else_19:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_60
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_60:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_61
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_61:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_62
-	VMOVSS X4, (R9)
+	VMOVSS X4, 32(SI)(R9*4)
 
 endif_62:
+endif_59:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -14329,26 +18895,36 @@ TEXT ·softmax_inner_log_keep_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -14407,19 +18983,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -14462,115 +19036,52 @@ exps:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y6
+	VPSRLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y6, Y7
+	VPSUBD      Y7, Y4, Y7
+	VORPS       log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      one_3f800000<>+0(SB), Y7, Y8
+	VADDPS      one_3f800000<>+0(SB), Y7, Y7
+	VDIVPS      Y7, Y8, Y7
+	VMULPS      Y7, Y7, Y8
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y9
+	VFMADD213PS atanh_3e924925<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_40000000<>+0(SB), Y8, Y9
+	VMULPS      Y9, Y7, Y7
+	VFMADD231PS ln2_3f317218<>+0(SB), Y6, Y7
 	VCMPPS      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
@@ -14737,21 +19248,21 @@ endif_7:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -14813,11 +19324,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -14836,10 +19347,10 @@ exps_rest_2:
 	VMULPS      Y4, Y5, Y3
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y3
 	VMAXPS      Y2, Y3, Y2
@@ -14883,31 +19394,33 @@ results_2:
 	VMOVUPS    (DI), Y2
 	VSUBPS     Y1, Y2, Y2
 	VSUBPS     Y3, Y2, Y2
-	LEAQ       (SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_9
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_5
+	VMOVUPS    Y2, (SI)(DX*4)
+	JMP        endif_9
 
-endif_9:
+else_5:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_10
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_10:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_11
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_11:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_12
-	VMOVSS X2, (R9)
+	VMOVSS X2, (SI)(R9*4)
 
 endif_12:
+endif_9:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -14971,31 +19484,33 @@ endif_16:
 	VXORPS    X5, X5, X5
 	VPCMPEQD  Y5, Y4, Y4
 	VBLENDVPS Y4, inf_ff800000<>+0(SB), Y2, Y2
-	LEAQ      (SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_17
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_6
+	VMOVUPS   Y2, (SI)(DX*4)
+	JMP       endif_17
 
-endif_17:
+else_6:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_19:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_20
-	VMOVSS X2, (R9)
+	VMOVSS X2, (SI)(R9*4)
 
 endif_20:
+endif_17:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -15090,19 +19605,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -15145,120 +19658,57 @@ exps_3:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y6
+	VPSRLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y6, Y7
+	VPSUBD      Y7, Y4, Y7
+	VORPS       log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      one_3f800000<>+0(SB), Y7, Y8
+	VADDPS      one_3f800000<>+0(SB), Y7, Y7
+	VDIVPS      Y7, Y8, Y7
+	VMULPS      Y7, Y7, Y8
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y9
+	VFMADD213PS atanh_3e924925<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_40000000<>+0(SB), Y8, Y9
+	VMULPS      Y9, Y7, Y7
+	VFMADD231PS ln2_3f317218<>+0(SB), Y6, Y7
 	VCMPPS      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
 	VTESTPS     Y3, Y3
-	JNE         else_5
+	JNE         else_7
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -15281,31 +19731,33 @@ results_3:
 	VSUBPS     Y5, Y3, Y3
 	VSUBPS     Y6, Y4, Y4
 	VMOVUPS    Y3, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_26
-	VMOVUPS    Y4, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_8
+	VMOVUPS    Y4, 32(SI)(DX*4)
+	JMP        endif_26
 
-endif_26:
+else_8:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_27
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_27:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_28
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_28:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_29
-	VMOVSS X4, (R9)
+	VMOVSS X4, 32(SI)(R9*4)
 
 endif_29:
+endif_26:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -15315,7 +19767,7 @@ endif_29:
 results_done_3:
 	JMP endif_25
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -15377,31 +19829,33 @@ endif_33:
 	VBLENDVPS Y7, Y9, Y3, Y3
 	VBLENDVPS Y8, Y9, Y4, Y4
 	VMOVUPS   Y3, (SI)(DX*4)
-	LEAQ      32(SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_34
-	VMOVUPS   Y4, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_9
+	VMOVUPS   Y4, 32(SI)(DX*4)
+	JMP       endif_34
 
-endif_34:
+else_9:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_35
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_35:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_36
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_36:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_37
-	VMOVSS X4, (R9)
+	VMOVSS X4, 32(SI)(R9*4)
 
 endif_37:
+endif_34:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -15427,26 +19881,36 @@ TEXT ·softmax_inner_log_keep_stats_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -15520,19 +19984,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -15575,63 +20037,10 @@ exps:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -15654,54 +20063,44 @@ endif_2:
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y6
+	VPSRLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y6, Y7
+	VPSUBD      Y7, Y4, Y7
+	VORPS       log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      one_3f800000<>+0(SB), Y7, Y8
+	VADDPS      one_3f800000<>+0(SB), Y7, Y7
+	VDIVPS      Y7, Y8, Y7
+	VMULPS      Y7, Y7, Y8
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y9
+	VFMADD213PS atanh_3e924925<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_40000000<>+0(SB), Y8, Y9
+	VMULPS      Y9, Y7, Y7
+	VFMADD231PS ln2_3f317218<>+0(SB), Y6, Y7
 	VCMPPS      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
@@ -15879,50 +20278,52 @@ scores_done_2:
 	JMP        endif_11
 
 else_6:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_12
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_7
+	VMOVUPS Y1, (SI)(DX*4)
+	JMP     endif_12
 
-endif_12:
+else_7:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_13
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_13:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_14
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, (SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_14:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_15
-	VMOVSS X2, (SI)
+	VMOVSS X2, (SI)(DI*4)
 
 endif_15:
+endif_12:
 endif_11:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -15984,11 +20385,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -16007,48 +20408,50 @@ exps_rest_2:
 	VMULPS      Y4, Y5, Y3
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_8
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_16
 
-else_7:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_17
-	VMOVUPS Y3, (SI)
+else_8:
+	CMPQ    16(SP), $+8
+	JNE     else_9
+	VMOVUPS Y2, (SI)(DX*4)
+	JMP     endif_17
 
-endif_17:
+else_9:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, (SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_19:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_20
-	VMOVSS X3, (SI)
+	VMOVSS X3, (SI)(DI*4)
 
 endif_20:
+endif_17:
 endif_16:
 	CMPQ 192(AX), $+1
 	JEQ  endif_21
@@ -16077,7 +20480,7 @@ endif_16:
 	VORPS       Y3, Y4, Y3
 	VCMPPS      $0x03, Y2, Y2, Y2
 	VTESTPS     Y2, Y2
-	JNE         else_8
+	JNE         else_10
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -16096,31 +20499,33 @@ results_2:
 	VMOVUPS    (DI), Y2
 	VSUBPS     Y1, Y2, Y2
 	VSUBPS     Y3, Y2, Y2
-	LEAQ       (SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_23
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_11
+	VMOVUPS    Y2, (SI)(DX*4)
+	JMP        endif_23
 
-endif_23:
+else_11:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_24
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_24:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_25
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_25:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_26
-	VMOVSS X2, (R9)
+	VMOVSS X2, (SI)(R9*4)
 
 endif_26:
+endif_23:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -16130,7 +20535,7 @@ endif_26:
 results_done_2:
 	JMP endif_22
 
-else_8:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -16184,31 +20589,33 @@ endif_30:
 	VXORPS    X5, X5, X5
 	VPCMPEQD  Y5, Y4, Y4
 	VBLENDVPS Y4, inf_ff800000<>+0(SB), Y2, Y2
-	LEAQ      (SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_31
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_12
+	VMOVUPS   Y2, (SI)(DX*4)
+	JMP       endif_31
 
-endif_31:
+else_12:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_32
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_32:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_33
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, (SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_33:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_34
-	VMOVSS X2, (R9)
+	VMOVSS X2, (SI)(R9*4)
 
 endif_34:
+endif_31:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -16306,58 +20713,58 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_9
+	JNE        else_13
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*4), Y3, Y3
 	VMOVUPS    (SI)(DX*4), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_39
 
-else_9:
+else_13:
 	VMOVUPS Y1, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_40
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_14
+	VMOVUPS Y2, 32(SI)(DX*4)
+	JMP     endif_40
 
-endif_40:
+else_14:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_41
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_41:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_42
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_42:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_43
-	VMOVSS X3, (SI)
+	VMOVSS X3, 32(SI)(DI*4)
 
 endif_43:
+endif_40:
 endif_39:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -16400,103 +20807,52 @@ exps_3:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_10
+	JNE        else_15
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_44
 
-else_10:
+else_15:
 	VMOVUPS Y3, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_45
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_16
+	VMOVUPS Y4, 32(SI)(DX*4)
+	JMP     endif_45
 
-endif_45:
+else_16:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_46
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_46:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_47
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_47:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_48
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_48:
+endif_45:
 endif_44:
 	CMPQ 192(AX), $+1
 	JEQ  endif_49
@@ -16505,59 +20861,49 @@ endif_44:
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y6
+	VPSRLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y6, Y7
+	VPSUBD      Y7, Y4, Y7
+	VORPS       log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      log_magic_4b000000<>+0(SB), Y6, Y6
+	VSUBPS      one_3f800000<>+0(SB), Y7, Y8
+	VADDPS      one_3f800000<>+0(SB), Y7, Y7
+	VDIVPS      Y7, Y8, Y7
+	VMULPS      Y7, Y7, Y8
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y9
+	VFMADD213PS atanh_3e924925<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y8, Y9
+	VFMADD213PS atanh_40000000<>+0(SB), Y8, Y9
+	VMULPS      Y9, Y7, Y7
+	VFMADD231PS ln2_3f317218<>+0(SB), Y6, Y7
 	VCMPPS      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
 	VTESTPS     Y3, Y3
-	JNE         else_11
+	JNE         else_17
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -16580,31 +20926,33 @@ results_3:
 	VSUBPS     Y5, Y3, Y3
 	VSUBPS     Y6, Y4, Y4
 	VMOVUPS    Y3, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_51
-	VMOVUPS    Y4, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_18
+	VMOVUPS    Y4, 32(SI)(DX*4)
+	JMP        endif_51
 
-endif_51:
+else_18:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_52
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_52:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_53
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_53:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_54
-	VMOVSS X4, (R9)
+	VMOVSS X4, 32(SI)(R9*4)
 
 endif_54:
+endif_51:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -16614,7 +20962,7 @@ endif_54:
 results_done_3:
 	JMP endif_50
 
-else_11:
+else_17:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -16676,31 +21024,33 @@ endif_58:
 	VBLENDVPS Y7, Y9, Y3, Y3
 	VBLENDVPS Y8, Y9, Y4, Y4
 	VMOVUPS   Y3, (SI)(DX*4)
-	LEAQ      32(SI)(DX*4), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_59
-	VMOVUPS   Y4, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_19
+	VMOVUPS   Y4, 32(SI)(DX*4)
+	JMP       endif_59
 
-endif_59:
+else_19:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_60
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_60:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_61
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_61:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_62
-	VMOVSS X4, (R9)
+	VMOVSS X4, 32(SI)(R9*4)
 
 endif_62:
+endif_59:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -16727,26 +21077,36 @@ TEXT ·softmax_inner_log_stats_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -16805,19 +21165,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -16860,63 +21218,10 @@ exps:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -16939,54 +21244,44 @@ endif_2:
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -17076,50 +21371,52 @@ scores_done_2:
 	JMP        endif_6
 
 else_5:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_7
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*4)
+	JMP     endif_7
 
-endif_7:
+else_6:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, (SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSS X2, (SI)
+	VMOVSS X2, (SI)(DI*4)
 
 endif_10:
+endif_7:
 endif_6:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -17181,11 +21478,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -17204,48 +21501,50 @@ exps_rest_2:
 	VMULPS      Y4, Y5, Y3
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_11
 
-else_6:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_12
-	VMOVUPS Y3, (SI)
+else_7:
+	CMPQ    16(SP), $+8
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*4)
+	JMP     endif_12
 
-endif_12:
+else_8:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_13
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_13:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_14
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, (SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_14:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_15
-	VMOVSS X3, (SI)
+	VMOVSS X3, (SI)(DI*4)
 
 endif_15:
+endif_12:
 endif_11:
 	CMPQ 192(AX), $+1
 	JEQ  endif_16
@@ -17289,31 +21588,33 @@ results_2:
 	VMOVUPS    (DI), Y3
 	VSUBPS     Y1, Y3, Y3
 	VSUBPS     Y2, Y3, Y3
-	LEAQ       (SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_17
-	VMOVUPS    Y3, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_9
+	VMOVUPS    Y3, (SI)(DX*4)
+	JMP        endif_17
 
-endif_17:
+else_9:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (SI)(R8*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
-	VMOVSD  X3, (R8)
+	VMOVSD  X3, (SI)(R8*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_19:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_20
-	VMOVSS X3, (R8)
+	VMOVSS X3, (SI)(R8*4)
 
 endif_20:
+endif_17:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -17369,58 +21670,58 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*4), Y3, Y3
 	VMOVUPS    (SI)(DX*4), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_21
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_22
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*4)
+	JMP     endif_22
 
-endif_22:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_23
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_23:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_24
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_24:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_25
-	VMOVSS X3, (SI)
+	VMOVSS X3, 32(SI)(DI*4)
 
 endif_25:
+endif_22:
 endif_21:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -17463,103 +21764,52 @@ exps_3:
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_26
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_27
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*4)
+	JMP     endif_27
 
-endif_27:
+else_13:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_28:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_29
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_29:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_30
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_30:
+endif_27:
 endif_26:
 	CMPQ 192(AX), $+1
 	JEQ  endif_31
@@ -17568,54 +21818,44 @@ endif_26:
 	VMOVUPS     one_3f800000<>+0(SB), Y5
 	VMAXPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3f3504f3<>+0(SB), Y5
-	VPSUBD      Y5, Y3, Y6
-	VPSUBD      Y5, Y4, Y5
-	VPSRLD      $0x17, Y6, Y6
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
 	VPSRLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y7
-	VPSLLD      $0x17, Y5, Y8
-	VPSUBD      Y7, Y3, Y7
-	VPSUBD      Y8, Y4, Y8
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4b000000<>+0(SB), Y9
-	VSUBPS      Y9, Y6, Y6
-	VSUBPS      Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VMOVUPS     one_3f800000<>+0(SB), Y11
-	VADDPS      Y11, Y7, Y7
-	VADDPS      Y11, Y8, Y8
-	VDIVPS      Y7, Y10, Y7
-	VDIVPS      Y8, Y9, Y8
-	VMULPS      Y7, Y7, Y9
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     atanh_3e924925<>+0(SB), Y11
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y12
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y13
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3ecccccd<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_3f2aaaab<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMOVUPS     atanh_40000000<>+0(SB), Y11
-	VFMADD213PS Y11, Y9, Y12
-	VFMADD213PS Y11, Y10, Y13
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMOVUPS     ln2_3f317218<>+0(SB), Y9
-	VFMADD231PS Y9, Y6, Y7
-	VFMADD231PS Y9, Y5, Y8
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -17637,31 +21877,33 @@ results_3:
 	VSUBPS     Y3, Y5, Y5
 	VSUBPS     Y4, Y6, Y6
 	VMOVUPS    Y5, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_32
-	VMOVUPS    Y6, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_14
+	VMOVUPS    Y6, 32(SI)(DX*4)
+	JMP        endif_32
 
-endif_32:
+else_14:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_33
-	VMOVUPS      X6, (R8)
+	VMOVUPS      X6, 32(SI)(R8*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_33:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_34
-	VMOVSD  X6, (R8)
+	VMOVSD  X6, 32(SI)(R8*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_34:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_35
-	VMOVSS X6, (R8)
+	VMOVSS X6, 32(SI)(R8*4)
 
 endif_35:
+endif_32:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -17686,26 +21928,36 @@ TEXT ·softmax_inner_stats_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -17764,19 +22016,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -17816,70 +22066,15 @@ exps:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -17990,50 +22185,52 @@ scores_done_2:
 	JMP        endif_6
 
 else_5:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_7
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*4)
+	JMP     endif_7
 
-endif_7:
+else_6:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, (SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSS X2, (SI)
+	VMOVSS X2, (SI)(DI*4)
 
 endif_10:
+endif_7:
 endif_6:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-24, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
@@ -18087,9 +22284,9 @@ exps_2:
 	VMULPS      Y6, Y10, Y3
 	VMULPS      Y7, Y11, Y4
 	VMULPS      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*4)
-	VMOVUPS     Y4, 32(SI)(R8*4)
-	VMOVUPS     Y5, 64(SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
@@ -18098,11 +22295,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*4), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -18119,51 +22316,53 @@ exps_rest_2:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS (SI)(DX*4), Y1, Y1
 	VMOVAPS    Y1, Y2
 	JMP        endif_11
 
-else_6:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y2, Y1
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_12
-	VMOVUPS Y1, (SI)
+else_7:
+	CMPQ    16(SP), $+8
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*4)
+	JMP     endif_12
 
-endif_12:
+else_8:
+	VMOVAPS      Y2, Y1
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_13
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_13:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_14
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, (SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_14:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_15
-	VMOVSS X1, (SI)
+	VMOVSS X1, (SI)(DI*4)
 
 endif_15:
+endif_12:
 endif_11:
 	CMPQ 192(AX), $+1
 	JEQ  endif_16
@@ -18188,31 +22387,33 @@ results_2:
 	ADDQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*4)
 	VMULPS     (DI), Y1, Y2
-	LEAQ       (SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_17
-	VMOVUPS    Y2, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_9
+	VMOVUPS    Y2, (SI)(DX*4)
+	JMP        endif_17
 
-endif_17:
+else_9:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (SI)(R8*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
-	VMOVSD  X2, (R8)
+	VMOVSD  X2, (SI)(R8*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_19:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_20
-	VMOVSS X2, (R8)
+	VMOVSS X2, (SI)(R8*4)
 
 endif_20:
+endif_17:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -18268,58 +22469,58 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*4), Y3, Y3
 	VMOVUPS    (SI)(DX*4), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_21
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_22
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*4)
+	JMP     endif_22
 
-endif_22:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_23
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_23:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_24
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_24:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_25
-	VMOVSS X3, (SI)
+	VMOVSS X3, 32(SI)(DI*4)
 
 endif_25:
+endif_22:
 endif_21:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x04, DI
+	MOVQ   BX, SI
+	SHLQ   $0x04, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     (DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
+	VMOVUPS     32(DI)(R8*4), Y6
 	VSUBPS      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y5, Y7, Y5
@@ -18359,110 +22560,57 @@ exps_3:
 	VFMADD213PS Y9, Y6, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
+	VMOVUPS     Y5, (DI)(R8*4)
+	VMOVUPS     Y6, 32(DI)(R8*4)
 	VADDPS      Y3, Y5, Y3
 	VADDPS      Y4, Y6, Y4
 	ADDQ        $+16, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*4), Y6
-	VSUBPS      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*4)
-	VMOVUPS     Y6, 32(SI)(R8*4)
-	VADDPS      Y3, Y5, Y3
-	VADDPS      Y4, Y6, Y4
-	ADDQ        $+16, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS 32(SI)(DX*4), Y1, Y1
 	VMOVUPS    (SI)(DX*4), Y3
 	VMOVAPS    Y1, Y4
 	JMP        endif_26
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y4, Y1
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_27
-	VMOVUPS Y1, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*4)
+	JMP     endif_27
 
-endif_27:
+else_13:
+	VMOVAPS      Y4, Y1
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_28:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_29
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_29:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_30
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_30:
+endif_27:
 endif_26:
 	CMPQ 192(AX), $+1
 	JEQ  endif_31
@@ -18491,31 +22639,33 @@ results_3:
 	VMULPS     (DI), Y2, Y3
 	VMULPS     32(DI), Y1, Y4
 	VMOVUPS    Y3, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R8
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_32
-	VMOVUPS    Y4, (R8)
+	CMPQ       16(SP), $+8
+	JNE        else_14
+	VMOVUPS    Y4, 32(SI)(DX*4)
+	JMP        endif_32
 
-endif_32:
+else_14:
+	MOVQ         DX, R8
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_33
-	VMOVUPS      X4, (R8)
+	VMOVUPS      X4, 32(SI)(R8*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R8
+	ADDQ         $+4, R8
 
 endif_33:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_34
-	VMOVSD  X4, (R8)
+	VMOVSD  X4, 32(SI)(R8*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R8
+	ADDQ    $+2, R8
 
 endif_34:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_35
-	VMOVSS X4, (R8)
+	VMOVSS X4, 32(SI)(R8*4)
 
 endif_35:
+endif_32:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -18561,7 +22711,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -18579,43 +22728,44 @@ else_2:
 	LEAQ       (DI)(R8*1), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPS     Y0, Y3, Y3
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPS     Y0, Y2, Y2
 	VMASKMOVPS (SI), Y1, Y1
-	VADDPS     Y1, Y3, Y1
+	VADDPS     Y1, Y2, Y1
 	LEAQ       (DI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X3, X3
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X3, X3
+	VPINSRW $0x00, (BX)(SI*1), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (BX), X3, X3
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VPINSRQ $0x00, (BX), X3, X3
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_6:
-	VPMOVZXBD  X3, Y3
-	VXORPS     X4, X4, X4
-	VPCMPEQD   Y4, Y3, Y3
-	VBLENDVPS  Y3, inf_ff800000<>+0(SB), Y1, Y1
-	VMAXPS     Y2, Y1, Y2
+	VPMOVZXBD  X2, Y2
+	VXORPS     X3, X3, X3
+	VPCMPEQD   Y3, Y2, Y2
+	VBLENDVPS  Y2, inf_ff800000<>+0(SB), Y1, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
@@ -18624,26 +22774,24 @@ endif_6:
 	VMAXPS     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
 	VSUBPS      Y2, Y1, Y1
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
 	VMAXPS      Y1, Y2, Y1
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
 	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y2, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x17, Y2, Y2
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y4, Y1
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y4, Y1
-	VMOVUPS     exp_3c07d408<>+0(SB), Y4
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y4
-	VMULPS      Y2, Y4, Y1
-	VADDPS      Y3, Y1, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y2
-	VADDPS      Y2, Y3, Y2
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y3, Y1
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS     exp_3c07d408<>+0(SB), Y3
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y3
+	VMULPS      Y2, Y3, Y1
+	VPERM2F128  $0x01, Y1, Y1, Y2
+	VADDPS      Y2, Y1, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y3
 	VADDPS      Y3, Y2, Y2
 	VSHUFPS     $0xb1, Y2, Y2, Y3
@@ -18665,31 +22813,33 @@ endif_6:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*4)
 	VMULPS     Y3, Y1, Y2
-	LEAQ       (BX), BX
-	TESTQ      $+8, DX
-	JEQ        endif_8
+	CMPQ       DX, $+8
+	JNE        else_4
 	VMOVUPS    Y2, (BX)
+	JMP        endif_8
 
-endif_8:
+else_4:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_9
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_9:
 	TESTQ   $+2, DX
 	JEQ     endif_10
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(SI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_10:
 	TESTQ  $+1, DX
 	JEQ    endif_11
-	VMOVSS X2, (BX)
+	VMOVSS X2, (BX)(SI*4)
 
 endif_11:
+endif_8:
 	JMP endif_7
 
 else_3:
@@ -18737,38 +22887,40 @@ endif_15:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_00000000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+8, DX
-	JEQ       endif_16
+	CMPQ      DX, $+8
+	JNE       else_5
 	VMOVUPS   Y1, (BX)
+	JMP       endif_16
 
-endif_16:
+else_5:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_17
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_17:
 	TESTQ   $+2, DX
 	JEQ     endif_18
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_18:
 	TESTQ  $+1, DX
 	JEQ    endif_19
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_19:
+endif_16:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_4
+	JGT     else_6
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -18778,7 +22930,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -18796,103 +22947,102 @@ else:
 	LEAQ       (R8)(R9*1), R8
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPS     (SI), Y0, Y4
-	VMULPS     Y3, Y0, Y3
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPS     (SI), Y0, Y3
+	VMULPS     Y2, Y0, Y2
 	VMASKMOVPS 32(DI), Y1, Y1
-	VADDPS     (DI), Y4, Y4
-	VADDPS     Y1, Y3, Y1
-	VPMOVZXBD  (R8), Y3
+	VADDPS     (DI), Y3, Y3
+	VADDPS     Y1, Y2, Y1
+	VPMOVZXBD  (R8), Y2
 	LEAQ       8(R8), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_21
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_21:
 	TESTQ   $+2, BX
 	JEQ     endif_22
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X5, X5
+	VPINSRW $0x00, (SI)(DI*1), X4, X4
 
 endif_22:
 	TESTQ   $+4, BX
 	JEQ     endif_23
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (SI), X5, X5
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_23:
 	TESTQ   $+8, BX
 	JEQ     endif_24
-	VPINSRQ $0x00, (SI), X5, X5
+	VPINSRQ $0x00, (SI), X4, X4
 
 endif_24:
-	VPMOVZXBD  X5, Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQD   Y6, Y3, Y3
-	VPCMPEQD   Y6, Y5, Y5
-	VMOVUPS    inf_ff800000<>+0(SB), Y6
-	VBLENDVPS  Y3, Y6, Y4, Y3
-	VBLENDVPS  Y5, Y6, Y1, Y1
-	VMAXPS     Y1, Y3, Y4
-	VMAXPS     Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
+	VPMOVZXBD  X4, Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQD   Y5, Y2, Y2
+	VPCMPEQD   Y5, Y4, Y4
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VBLENDVPS  Y2, Y5, Y3, Y2
+	VBLENDVPS  Y4, Y5, Y1, Y1
+	VMAXPS     Y1, Y2, Y3
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y3, Y4, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0xb1, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
 
 	// sum = Σ exp(s - top)
-	VXORPS      X4, X4, X4
-	VSUBPS      Y2, Y3, Y3
-	VSUBPS      Y2, Y1, Y1
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
-	VMAXPS      Y3, Y2, Y3
-	VMAXPS      Y1, Y2, Y1
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
+	VSUBPS      Y3, Y2, Y2
+	VSUBPS      Y3, Y1, Y1
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      Y2, Y3, Y2
+	VMAXPS      Y1, Y3, Y1
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y5
+	VFMADD231PS Y5, Y2, Y3
+	VFMADD231PS Y5, Y1, Y4
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y6
-	VFMADD231PS Y6, Y3, Y2
-	VFMADD231PS Y6, Y1, Y5
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
-	VSUBPS      Y6, Y2, Y7
-	VSUBPS      Y6, Y5, Y6
-	VPSLLD      $0x17, Y2, Y2
-	VPSLLD      $0x17, Y5, Y5
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y8
-	VFMADD231PS Y8, Y7, Y3
-	VFMADD231PS Y8, Y6, Y1
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y8
-	VFMADD231PS Y8, Y7, Y3
-	VFMADD231PS Y8, Y6, Y1
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y6
+	VSUBPS      Y5, Y3, Y6
+	VSUBPS      Y5, Y4, Y5
+	VPSLLD      $0x17, Y3, Y3
+	VPSLLD      $0x17, Y4, Y4
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y2
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y2
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y5
+	VMOVUPS     exp_3c07d408<>+0(SB), Y6
 	VMOVUPS     exp_3c07d408<>+0(SB), Y7
-	VMOVUPS     exp_3c07d408<>+0(SB), Y8
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3efffee2<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3f800000<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMULPS      Y2, Y7, Y1
-	VMULPS      Y5, Y8, Y2
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3efffee2<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f800000<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMULPS      Y3, Y6, Y1
+	VMULPS      Y4, Y7, Y2
 	VADDPS      Y2, Y1, Y3
-	VADDPS      Y4, Y3, Y4
-	VPERM2F128  $0x01, Y4, Y4, Y3
-	VADDPS      Y3, Y4, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0xb1, Y3, Y3, Y4
@@ -18905,7 +23055,7 @@ endif_24:
 	VDIVPS     Y3, Y4, Y4
 	VCMPPS     $0x03, Y3, Y3, Y3
 	VTESTPS    Y3, Y3
-	JNE        else_5
+	JNE        else_7
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -18916,34 +23066,36 @@ endif_24:
 	VMULPS     Y4, Y1, Y3
 	VMULPS     Y4, Y2, Y5
 	VMOVUPS    Y3, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+8, BX
-	JEQ        endif_26
-	VMOVUPS    Y5, (SI)
+	CMPQ       BX, $+8
+	JNE        else_8
+	VMOVUPS    Y5, 32(SI)
+	JMP        endif_26
 
-endif_26:
+else_8:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_27
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_27:
 	TESTQ   $+2, BX
 	JEQ     endif_28
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_28:
 	TESTQ  $+1, BX
 	JEQ    endif_29
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_29:
+endif_26:
 	JMP endif_25
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -18994,35 +23146,37 @@ endif_33:
 	VBLENDVPS Y3, Y5, Y1, Y1
 	VBLENDVPS Y4, Y5, Y2, Y2
 	VMOVUPS   Y1, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+8, BX
-	JEQ       endif_34
-	VMOVUPS   Y2, (SI)
+	CMPQ      BX, $+8
+	JNE       else_9
+	VMOVUPS   Y2, 32(SI)
+	JMP       endif_34
 
-endif_34:
+else_9:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_35
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_35:
 	TESTQ   $+2, BX
 	JEQ     endif_36
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_36:
 	TESTQ  $+1, BX
 	JEQ    endif_37
-	VMOVSS X2, (SI)
+	VMOVSS X2, 32(SI)(DI*4)
 
 endif_37:
+endif_34:
 endif_25:
 	JMP endif_20
 
-else_4:
+else_6:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -19160,17 +23314,17 @@ endif_38:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -19182,17 +23336,17 @@ endif_38:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -19260,10 +23414,10 @@ exps:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*4)
-	VMOVUPS     Y4, 32(BX)(R8*4)
-	VMOVUPS     Y5, 64(BX)(R8*4)
-	VMOVUPS     Y6, 96(BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
+	VMOVUPS     Y6, 96(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
@@ -19289,9 +23443,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -19308,7 +23462,7 @@ exps_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
 	CMPQ        R8, DX
@@ -19329,7 +23483,7 @@ exps_rest_done:
 	VDIVPS  Y1, Y2, Y2
 	VCMPPS  $0x03, Y1, Y1, Y1
 	VTESTPS Y1, Y1
-	JNE     else_6
+	JNE     else_10
 	MOVL    (CX), BX
 	IMULQ   40(AX), BX
 	ADDQ    32(AX), BX
@@ -19379,35 +23533,36 @@ results_rest_done:
 	SUBQ    R10, R9
 	VMOVUPS (R9), Y1
 	VMULPS  (SI)(DI*4), Y2, Y1
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, R8
-	JEQ     endif_46
-	VMOVUPS Y1, (BX)
+	CMPQ    R8, $+8
+	JNE     else_11
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_46
 
-endif_46:
+else_11:
 	TESTQ        $+4, R8
 	JEQ          endif_47
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
 endif_47:
 	TESTQ   $+2, R8
 	JEQ     endif_48
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
 endif_48:
 	TESTQ  $+1, R8
 	JEQ    endif_49
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(DI*4)
 
 endif_49:
+endif_46:
 endif_45:
 	JMP endif_44
 
-else_6:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -19479,31 +23634,32 @@ endif_54:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_00000000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*4), BX
-	TESTQ     $+8, DX
-	JEQ       endif_55
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+8
+	JNE       else_12
+	VMOVUPS   Y1, (BX)(R8*4)
+	JMP       endif_55
 
-endif_55:
+else_12:
 	TESTQ        $+4, DX
 	JEQ          endif_56
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R8
 
 endif_56:
 	TESTQ   $+2, DX
 	JEQ     endif_57
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R8
 
 endif_57:
 	TESTQ  $+1, DX
 	JEQ    endif_58
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(R8*4)
 
 endif_58:
+endif_55:
 endif_50:
 endif_44:
 endif_20:
@@ -19572,7 +23728,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -19590,43 +23745,44 @@ else_2:
 	LEAQ       (DI)(R8*1), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPS     Y0, Y3, Y3
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPS     Y0, Y2, Y2
 	VMASKMOVPS (SI), Y1, Y1
-	VADDPS     Y1, Y3, Y1
+	VADDPS     Y1, Y2, Y1
 	LEAQ       (DI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X3, X3
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X3, X3
+	VPINSRW $0x00, (BX)(SI*1), X2, X2
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (BX), X3, X3
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_7:
 	TESTQ   $+8, DX
 	JEQ     endif_8
-	VPINSRQ $0x00, (BX), X3, X3
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_8:
-	VPMOVZXBD    X3, Y3
-	VXORPS       X4, X4, X4
-	VPCMPEQD     Y4, Y3, Y3
-	VBLENDVPS    Y3, inf_ff800000<>+0(SB), Y1, Y1
-	VMAXPS       Y2, Y1, Y2
+	VPMOVZXBD    X2, Y2
+	VXORPS       X3, X3, X3
+	VPCMPEQD     Y3, Y2, Y2
+	VBLENDVPS    Y2, inf_ff800000<>+0(SB), Y1, Y1
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -19647,26 +23803,24 @@ else_5:
 
 endif_9:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
 	VSUBPS       Y2, Y1, Y1
 	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y2
 	VFMADD231PS  log2e_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS       exp_magic_4b40007f<>+0(SB), Y2, Y4
+	VSUBPS       exp_magic_4b40007f<>+0(SB), Y2, Y3
 	VPSLLD       $0x17, Y2, Y2
-	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y4, Y1
-	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y4, Y1
-	VMOVUPS      exp_3c07d408<>+0(SB), Y4
-	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3e2aad36<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3efffee2<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3f800000<>+0(SB), Y1, Y4
-	VMULPS       Y2, Y4, Y1
-	VADDPS       Y3, Y1, Y3
-	VPERM2F128   $0x01, Y3, Y3, Y2
-	VADDPS       Y2, Y3, Y2
+	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y3, Y1
+	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      exp_3c07d408<>+0(SB), Y3
+	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3e2aad36<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3efffee2<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3f800000<>+0(SB), Y1, Y3
+	VMULPS       Y2, Y3, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
 	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
@@ -19703,31 +23857,33 @@ endif_10:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*4)
 	VMULPS     Y3, Y1, Y2
-	LEAQ       (BX), BX
-	TESTQ      $+8, DX
-	JEQ        endif_13
+	CMPQ       DX, $+8
+	JNE        else_8
 	VMOVUPS    Y2, (BX)
+	JMP        endif_13
 
-endif_13:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_14
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_14:
 	TESTQ   $+2, DX
 	JEQ     endif_15
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(SI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_15:
 	TESTQ  $+1, DX
 	JEQ    endif_16
-	VMOVSS X2, (BX)
+	VMOVSS X2, (BX)(SI*4)
 
 endif_16:
+endif_13:
 	JMP endif_12
 
 else_7:
@@ -19775,31 +23931,33 @@ endif_20:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_00000000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+8, DX
-	JEQ       endif_21
+	CMPQ      DX, $+8
+	JNE       else_9
 	VMOVUPS   Y1, (BX)
+	JMP       endif_21
 
-endif_21:
+else_9:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_22
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_22:
 	TESTQ   $+2, DX
 	JEQ     endif_23
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_23:
 	TESTQ  $+1, DX
 	JEQ    endif_24
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_24:
+endif_21:
 endif_12:
 endif_11:
 endif_2:
@@ -19807,7 +23965,7 @@ endif_2:
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_8
+	JGT     else_10
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -19817,7 +23975,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -19835,115 +23992,114 @@ else:
 	LEAQ       (R8)(R9*1), R8
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPS     (SI), Y0, Y4
-	VMULPS     Y3, Y0, Y3
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPS     (SI), Y0, Y3
+	VMULPS     Y2, Y0, Y2
 	VMASKMOVPS 32(DI), Y1, Y1
-	VADDPS     (DI), Y4, Y4
-	VADDPS     Y1, Y3, Y1
-	VPMOVZXBD  (R8), Y3
+	VADDPS     (DI), Y3, Y3
+	VADDPS     Y1, Y2, Y1
+	VPMOVZXBD  (R8), Y2
 	LEAQ       8(R8), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_26
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_26:
 	TESTQ   $+2, BX
 	JEQ     endif_27
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X5, X5
+	VPINSRW $0x00, (SI)(DI*1), X4, X4
 
 endif_27:
 	TESTQ   $+4, BX
 	JEQ     endif_28
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (SI), X5, X5
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_28:
 	TESTQ   $+8, BX
 	JEQ     endif_29
-	VPINSRQ $0x00, (SI), X5, X5
+	VPINSRQ $0x00, (SI), X4, X4
 
 endif_29:
-	VPMOVZXBD    X5, Y5
-	VXORPS       X6, X6, X6
-	VPCMPEQD     Y6, Y3, Y3
-	VPCMPEQD     Y6, Y5, Y5
-	VMOVUPS      inf_ff800000<>+0(SB), Y6
-	VBLENDVPS    Y3, Y6, Y4, Y3
-	VBLENDVPS    Y5, Y6, Y1, Y1
-	VMAXPS       Y1, Y3, Y4
-	VMAXPS       Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VMAXPS       Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VMAXPS       Y4, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y4
-	VMAXPS       Y4, Y2, Y2
+	VPMOVZXBD    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQD     Y5, Y2, Y2
+	VPCMPEQD     Y5, Y4, Y4
+	VMOVUPS      inf_ff800000<>+0(SB), Y5
+	VBLENDVPS    Y2, Y5, Y3, Y2
+	VBLENDVPS    Y4, Y5, Y1, Y1
+	VMAXPS       Y1, Y2, Y3
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
+	VSHUFPS      $0xb1, Y3, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_11
 	VBROADCASTSS (SI), Y4
-	VMOVAPS      Y4, Y2
+	VMOVAPS      Y4, Y3
 	JMP          endif_30
 
-else_9:
-	VMOVSS X2, (SI)
+else_11:
+	VMOVSS X3, (SI)
 
 endif_30:
 	// sum = Σ exp(s - top)
-	VXORPS       X4, X4, X4
-	VSUBPS       Y2, Y3, Y3
-	VSUBPS       Y2, Y1, Y1
-	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y2
-	VMAXPS       Y3, Y2, Y3
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y2
+	VSUBPS       Y3, Y2, Y2
+	VSUBPS       Y3, Y1, Y1
+	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMAXPS       Y1, Y3, Y1
+	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y3
+	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y4
+	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y5
+	VFMADD231PS  Y5, Y2, Y3
+	VFMADD231PS  Y5, Y1, Y4
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y5
-	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y6
-	VFMADD231PS  Y6, Y3, Y2
-	VFMADD231PS  Y6, Y1, Y5
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y6
-	VSUBPS       Y6, Y2, Y7
-	VSUBPS       Y6, Y5, Y6
-	VPSLLD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y5, Y5
-	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y8
-	VFMADD231PS  Y8, Y7, Y3
-	VFMADD231PS  Y8, Y6, Y1
-	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y8
-	VFMADD231PS  Y8, Y7, Y3
-	VFMADD231PS  Y8, Y6, Y1
-	VMOVUPS      exp_3d2b9d56<>+0(SB), Y6
+	VSUBPS       Y5, Y3, Y6
+	VSUBPS       Y5, Y4, Y5
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VFMADD231PS  Y7, Y5, Y1
+	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VFMADD231PS  Y7, Y5, Y1
+	VMOVUPS      exp_3d2b9d56<>+0(SB), Y5
+	VMOVUPS      exp_3c07d408<>+0(SB), Y6
 	VMOVUPS      exp_3c07d408<>+0(SB), Y7
-	VMOVUPS      exp_3c07d408<>+0(SB), Y8
-	VFMADD213PS  Y6, Y3, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3e2aad36<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3efffee2<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3f7ffffb<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3f800000<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMULPS       Y2, Y7, Y1
-	VMULPS       Y5, Y8, Y2
+	VFMADD213PS  Y5, Y2, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3e2aad36<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3efffee2<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3f7ffffb<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMULPS       Y3, Y6, Y1
+	VMULPS       Y4, Y7, Y2
 	VADDPS       Y2, Y1, Y3
-	VADDPS       Y4, Y3, Y4
-	VPERM2F128   $0x01, Y4, Y4, Y3
-	VADDPS       Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0xb1, Y3, Y3, Y4
@@ -19952,12 +24108,12 @@ endif_30:
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSS (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_31
 
-else_10:
+else_12:
 	VMOVSS X3, (SI)
 
 endif_31:
@@ -19971,7 +24127,7 @@ endif_31:
 	VDIVPS     Y3, Y4, Y4
 	VCMPPS     $0x03, Y3, Y3, Y3
 	VTESTPS    Y3, Y3
-	JNE        else_11
+	JNE        else_13
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -19982,34 +24138,36 @@ endif_31:
 	VMULPS     Y4, Y1, Y3
 	VMULPS     Y4, Y2, Y5
 	VMOVUPS    Y3, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+8, BX
-	JEQ        endif_34
-	VMOVUPS    Y5, (SI)
+	CMPQ       BX, $+8
+	JNE        else_14
+	VMOVUPS    Y5, 32(SI)
+	JMP        endif_34
 
-endif_34:
+else_14:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_35
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_35:
 	TESTQ   $+2, BX
 	JEQ     endif_36
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_36:
 	TESTQ  $+1, BX
 	JEQ    endif_37
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_37:
+endif_34:
 	JMP endif_33
 
-else_11:
+else_13:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -20060,36 +24218,38 @@ endif_41:
 	VBLENDVPS Y3, Y5, Y1, Y1
 	VBLENDVPS Y4, Y5, Y2, Y2
 	VMOVUPS   Y1, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+8, BX
-	JEQ       endif_42
-	VMOVUPS   Y2, (SI)
+	CMPQ      BX, $+8
+	JNE       else_15
+	VMOVUPS   Y2, 32(SI)
+	JMP       endif_42
 
-endif_42:
+else_15:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_43
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_43:
 	TESTQ   $+2, BX
 	JEQ     endif_44
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_44:
 	TESTQ  $+1, BX
 	JEQ    endif_45
-	VMOVSS X2, (SI)
+	VMOVSS X2, 32(SI)(DI*4)
 
 endif_45:
+endif_42:
 endif_33:
 endif_32:
 	JMP endif_25
 
-else_8:
+else_10:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -20228,28 +24388,28 @@ endif_46:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_12
+	JNE          else_16
 	VBROADCASTSS (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_51
 
-else_12:
+else_16:
 	VMOVSS X1, (BX)
 
 endif_51:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -20261,17 +24421,17 @@ endif_51:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -20339,10 +24499,10 @@ exps:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*4)
-	VMOVUPS     Y4, 32(BX)(R8*4)
-	VMOVUPS     Y5, 64(BX)(R8*4)
-	VMOVUPS     Y6, 96(BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
+	VMOVUPS     Y6, 96(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
@@ -20368,9 +24528,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -20387,7 +24547,7 @@ exps_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
 	CMPQ        R8, DX
@@ -20404,12 +24564,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_13
+	JNE          else_17
 	VBROADCASTSS (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_53
 
-else_13:
+else_17:
 	VMOVSS X1, (BX)
 
 endif_53:
@@ -20423,7 +24583,7 @@ endif_53:
 	VDIVPS  Y1, Y2, Y2
 	VCMPPS  $0x03, Y1, Y1, Y1
 	VTESTPS Y1, Y1
-	JNE     else_14
+	JNE     else_18
 	MOVL    (CX), BX
 	IMULQ   40(AX), BX
 	ADDQ    32(AX), BX
@@ -20473,35 +24633,36 @@ results_rest_done:
 	SUBQ    R10, R9
 	VMOVUPS (R9), Y1
 	VMULPS  (SI)(DI*4), Y2, Y1
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, R8
-	JEQ     endif_57
-	VMOVUPS Y1, (BX)
+	CMPQ    R8, $+8
+	JNE     else_19
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_57
 
-endif_57:
+else_19:
 	TESTQ        $+4, R8
 	JEQ          endif_58
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
 endif_58:
 	TESTQ   $+2, R8
 	JEQ     endif_59
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
 endif_59:
 	TESTQ  $+1, R8
 	JEQ    endif_60
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(DI*4)
 
 endif_60:
+endif_57:
 endif_56:
 	JMP endif_55
 
-else_14:
+else_18:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -20573,31 +24734,32 @@ endif_65:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_00000000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*4), BX
-	TESTQ     $+8, DX
-	JEQ       endif_66
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+8
+	JNE       else_20
+	VMOVUPS   Y1, (BX)(R8*4)
+	JMP       endif_66
 
-endif_66:
+else_20:
 	TESTQ        $+4, DX
 	JEQ          endif_67
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R8
 
 endif_67:
 	TESTQ   $+2, DX
 	JEQ     endif_68
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R8
 
 endif_68:
 	TESTQ  $+1, DX
 	JEQ    endif_69
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(R8*4)
 
 endif_69:
+endif_66:
 endif_61:
 endif_55:
 endif_54:
@@ -20639,7 +24801,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -20655,38 +24816,39 @@ else_2:
 	VMASKMOVPS (BX), Y1, Y1
 	VMULPS     Y0, Y1, Y1
 	LEAQ       (SI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X3, X3
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X3, X3
+	VPINSRW $0x00, (BX)(SI*1), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (BX), X3, X3
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VPINSRQ $0x00, (BX), X3, X3
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_6:
-	VPMOVZXBD  X3, Y3
-	VXORPS     X4, X4, X4
-	VPCMPEQD   Y4, Y3, Y3
-	VBLENDVPS  Y3, inf_ff800000<>+0(SB), Y1, Y1
-	VMAXPS     Y2, Y1, Y2
+	VPMOVZXBD  X2, Y2
+	VXORPS     X3, X3, X3
+	VPCMPEQD   Y3, Y2, Y2
+	VBLENDVPS  Y2, inf_ff800000<>+0(SB), Y1, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
@@ -20695,26 +24857,24 @@ endif_6:
 	VMAXPS     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
 	VSUBPS      Y2, Y1, Y1
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
 	VMAXPS      Y1, Y2, Y1
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
 	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y2, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x17, Y2, Y2
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y4, Y1
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y4, Y1
-	VMOVUPS     exp_3c07d408<>+0(SB), Y4
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y4
-	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y4
-	VMULPS      Y2, Y4, Y1
-	VADDPS      Y3, Y1, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y2
-	VADDPS      Y2, Y3, Y2
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y3, Y1
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS     exp_3c07d408<>+0(SB), Y3
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y3
+	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y3
+	VMULPS      Y2, Y3, Y1
+	VPERM2F128  $0x01, Y1, Y1, Y2
+	VADDPS      Y2, Y1, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y3
 	VADDPS      Y3, Y2, Y2
 	VSHUFPS     $0xb1, Y2, Y2, Y3
@@ -20736,31 +24896,33 @@ endif_6:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*4)
 	VMULPS     Y3, Y1, Y2
-	LEAQ       (BX), BX
-	TESTQ      $+8, DX
-	JEQ        endif_8
+	CMPQ       DX, $+8
+	JNE        else_4
 	VMOVUPS    Y2, (BX)
+	JMP        endif_8
 
-endif_8:
+else_4:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_9
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_9:
 	TESTQ   $+2, DX
 	JEQ     endif_10
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(SI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_10:
 	TESTQ  $+1, DX
 	JEQ    endif_11
-	VMOVSS X2, (BX)
+	VMOVSS X2, (BX)(SI*4)
 
 endif_11:
+endif_8:
 	JMP endif_7
 
 else_3:
@@ -20808,38 +24970,40 @@ endif_15:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_00000000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+8, DX
-	JEQ       endif_16
+	CMPQ      DX, $+8
+	JNE       else_5
 	VMOVUPS   Y1, (BX)
+	JMP       endif_16
 
-endif_16:
+else_5:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_17
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_17:
 	TESTQ   $+2, DX
 	JEQ     endif_18
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_18:
 	TESTQ  $+1, DX
 	JEQ    endif_19
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_19:
+endif_16:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_4
+	JGT     else_6
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -20849,7 +25013,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -20863,99 +25026,98 @@ else:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*4)
 	VMASKMOVPS 32(SI), Y1, Y1
-	VMULPS     (SI), Y0, Y3
+	VMULPS     (SI), Y0, Y2
 	VMULPS     Y1, Y0, Y1
-	VPMOVZXBD  (DI), Y4
+	VPMOVZXBD  (DI), Y3
 	LEAQ       8(DI), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_21
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_21:
 	TESTQ   $+2, BX
 	JEQ     endif_22
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X5, X5
+	VPINSRW $0x00, (SI)(DI*1), X4, X4
 
 endif_22:
 	TESTQ   $+4, BX
 	JEQ     endif_23
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (SI), X5, X5
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_23:
 	TESTQ   $+8, BX
 	JEQ     endif_24
-	VPINSRQ $0x00, (SI), X5, X5
+	VPINSRQ $0x00, (SI), X4, X4
 
 endif_24:
-	VPMOVZXBD  X5, Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQD   Y6, Y4, Y4
-	VPCMPEQD   Y6, Y5, Y5
-	VMOVUPS    inf_ff800000<>+0(SB), Y6
-	VBLENDVPS  Y4, Y6, Y3, Y3
-	VBLENDVPS  Y5, Y6, Y1, Y1
-	VMAXPS     Y1, Y3, Y4
-	VMAXPS     Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
+	VPMOVZXBD  X4, Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQD   Y5, Y3, Y3
+	VPCMPEQD   Y5, Y4, Y4
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y5, Y2, Y2
+	VBLENDVPS  Y4, Y5, Y1, Y1
+	VMAXPS     Y1, Y2, Y3
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y3, Y4, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0xb1, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
 
 	// sum = Σ exp(s - top)
-	VXORPS      X4, X4, X4
-	VSUBPS      Y2, Y3, Y3
-	VSUBPS      Y2, Y1, Y1
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y2
-	VMAXPS      Y3, Y2, Y3
-	VMAXPS      Y1, Y2, Y1
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y2
+	VSUBPS      Y3, Y2, Y2
+	VSUBPS      Y3, Y1, Y1
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      Y2, Y3, Y2
+	VMAXPS      Y1, Y3, Y1
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y5
+	VFMADD231PS Y5, Y2, Y3
+	VFMADD231PS Y5, Y1, Y4
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y6
-	VFMADD231PS Y6, Y3, Y2
-	VFMADD231PS Y6, Y1, Y5
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
-	VSUBPS      Y6, Y2, Y7
-	VSUBPS      Y6, Y5, Y6
-	VPSLLD      $0x17, Y2, Y2
-	VPSLLD      $0x17, Y5, Y5
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y8
-	VFMADD231PS Y8, Y7, Y3
-	VFMADD231PS Y8, Y6, Y1
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y8
-	VFMADD231PS Y8, Y7, Y3
-	VFMADD231PS Y8, Y6, Y1
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y6
+	VSUBPS      Y5, Y3, Y6
+	VSUBPS      Y5, Y4, Y5
+	VPSLLD      $0x17, Y3, Y3
+	VPSLLD      $0x17, Y4, Y4
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y2
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y7
+	VFMADD231PS Y7, Y6, Y2
+	VFMADD231PS Y7, Y5, Y1
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y5
+	VMOVUPS     exp_3c07d408<>+0(SB), Y6
 	VMOVUPS     exp_3c07d408<>+0(SB), Y7
-	VMOVUPS     exp_3c07d408<>+0(SB), Y8
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3efffee2<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMOVUPS     exp_3f800000<>+0(SB), Y6
-	VFMADD213PS Y6, Y3, Y7
-	VFMADD213PS Y6, Y1, Y8
-	VMULPS      Y2, Y7, Y1
-	VMULPS      Y5, Y8, Y2
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3efffee2<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMOVUPS     exp_3f800000<>+0(SB), Y5
+	VFMADD213PS Y5, Y2, Y6
+	VFMADD213PS Y5, Y1, Y7
+	VMULPS      Y3, Y6, Y1
+	VMULPS      Y4, Y7, Y2
 	VADDPS      Y2, Y1, Y3
-	VADDPS      Y4, Y3, Y4
-	VPERM2F128  $0x01, Y4, Y4, Y3
-	VADDPS      Y3, Y4, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0xb1, Y3, Y3, Y4
@@ -20968,7 +25130,7 @@ endif_24:
 	VDIVPS     Y3, Y4, Y4
 	VCMPPS     $0x03, Y3, Y3, Y3
 	VTESTPS    Y3, Y3
-	JNE        else_5
+	JNE        else_7
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -20979,34 +25141,36 @@ endif_24:
 	VMULPS     Y4, Y1, Y3
 	VMULPS     Y4, Y2, Y5
 	VMOVUPS    Y3, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+8, BX
-	JEQ        endif_26
-	VMOVUPS    Y5, (SI)
+	CMPQ       BX, $+8
+	JNE        else_8
+	VMOVUPS    Y5, 32(SI)
+	JMP        endif_26
 
-endif_26:
+else_8:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_27
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_27:
 	TESTQ   $+2, BX
 	JEQ     endif_28
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_28:
 	TESTQ  $+1, BX
 	JEQ    endif_29
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_29:
+endif_26:
 	JMP endif_25
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -21057,35 +25221,37 @@ endif_33:
 	VBLENDVPS Y3, Y5, Y1, Y1
 	VBLENDVPS Y4, Y5, Y2, Y2
 	VMOVUPS   Y1, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+8, BX
-	JEQ       endif_34
-	VMOVUPS   Y2, (SI)
+	CMPQ      BX, $+8
+	JNE       else_9
+	VMOVUPS   Y2, 32(SI)
+	JMP       endif_34
 
-endif_34:
+else_9:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_35
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_35:
 	TESTQ   $+2, BX
 	JEQ     endif_36
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_36:
 	TESTQ  $+1, BX
 	JEQ    endif_37
-	VMOVSS X2, (SI)
+	VMOVSS X2, 32(SI)(DI*4)
 
 endif_37:
+endif_34:
 endif_25:
 	JMP endif_20
 
-else_4:
+else_6:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -21211,17 +25377,17 @@ endif_38:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -21233,17 +25399,17 @@ endif_38:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -21311,10 +25477,10 @@ exps:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*4)
-	VMOVUPS     Y4, 32(BX)(R8*4)
-	VMOVUPS     Y5, 64(BX)(R8*4)
-	VMOVUPS     Y6, 96(BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
+	VMOVUPS     Y6, 96(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
@@ -21340,9 +25506,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -21359,7 +25525,7 @@ exps_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
 	CMPQ        R8, DX
@@ -21380,7 +25546,7 @@ exps_rest_done:
 	VDIVPS  Y1, Y2, Y2
 	VCMPPS  $0x03, Y1, Y1, Y1
 	VTESTPS Y1, Y1
-	JNE     else_6
+	JNE     else_10
 	MOVL    (CX), BX
 	IMULQ   40(AX), BX
 	ADDQ    32(AX), BX
@@ -21430,35 +25596,36 @@ results_rest_done:
 	SUBQ    R10, R9
 	VMOVUPS (R9), Y1
 	VMULPS  (SI)(DI*4), Y2, Y1
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, R8
-	JEQ     endif_46
-	VMOVUPS Y1, (BX)
+	CMPQ    R8, $+8
+	JNE     else_11
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_46
 
-endif_46:
+else_11:
 	TESTQ        $+4, R8
 	JEQ          endif_47
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
 endif_47:
 	TESTQ   $+2, R8
 	JEQ     endif_48
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
 endif_48:
 	TESTQ  $+1, R8
 	JEQ    endif_49
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(DI*4)
 
 endif_49:
+endif_46:
 endif_45:
 	JMP endif_44
 
-else_6:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -21530,31 +25697,32 @@ endif_54:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_00000000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*4), BX
-	TESTQ     $+8, DX
-	JEQ       endif_55
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+8
+	JNE       else_12
+	VMOVUPS   Y1, (BX)(R8*4)
+	JMP       endif_55
 
-endif_55:
+else_12:
 	TESTQ        $+4, DX
 	JEQ          endif_56
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R8
 
 endif_56:
 	TESTQ   $+2, DX
 	JEQ     endif_57
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R8
 
 endif_57:
 	TESTQ  $+1, DX
 	JEQ    endif_58
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(R8*4)
 
 endif_58:
+endif_55:
 endif_50:
 endif_44:
 endif_20:
@@ -21623,7 +25791,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -21639,38 +25806,39 @@ else_2:
 	VMASKMOVPS (BX), Y1, Y1
 	VMULPS     Y0, Y1, Y1
 	LEAQ       (SI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X3, X3
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X3, X3
+	VPINSRW $0x00, (BX)(SI*1), X2, X2
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (BX), X3, X3
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_7:
 	TESTQ   $+8, DX
 	JEQ     endif_8
-	VPINSRQ $0x00, (BX), X3, X3
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_8:
-	VPMOVZXBD    X3, Y3
-	VXORPS       X4, X4, X4
-	VPCMPEQD     Y4, Y3, Y3
-	VBLENDVPS    Y3, inf_ff800000<>+0(SB), Y1, Y1
-	VMAXPS       Y2, Y1, Y2
+	VPMOVZXBD    X2, Y2
+	VXORPS       X3, X3, X3
+	VPCMPEQD     Y3, Y2, Y2
+	VBLENDVPS    Y2, inf_ff800000<>+0(SB), Y1, Y1
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -21691,26 +25859,24 @@ else_5:
 
 endif_9:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
 	VSUBPS       Y2, Y1, Y1
 	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y2
 	VFMADD231PS  log2e_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS       exp_magic_4b40007f<>+0(SB), Y2, Y4
+	VSUBPS       exp_magic_4b40007f<>+0(SB), Y2, Y3
 	VPSLLD       $0x17, Y2, Y2
-	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y4, Y1
-	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y4, Y1
-	VMOVUPS      exp_3c07d408<>+0(SB), Y4
-	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3e2aad36<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3efffee2<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3f800000<>+0(SB), Y1, Y4
-	VMULPS       Y2, Y4, Y1
-	VADDPS       Y3, Y1, Y3
-	VPERM2F128   $0x01, Y3, Y3, Y2
-	VADDPS       Y2, Y3, Y2
+	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y3, Y1
+	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      exp_3c07d408<>+0(SB), Y3
+	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3e2aad36<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3efffee2<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3f800000<>+0(SB), Y1, Y3
+	VMULPS       Y2, Y3, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
 	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
@@ -21747,31 +25913,33 @@ endif_10:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*4)
 	VMULPS     Y3, Y1, Y2
-	LEAQ       (BX), BX
-	TESTQ      $+8, DX
-	JEQ        endif_13
+	CMPQ       DX, $+8
+	JNE        else_8
 	VMOVUPS    Y2, (BX)
+	JMP        endif_13
 
-endif_13:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_14
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_14:
 	TESTQ   $+2, DX
 	JEQ     endif_15
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(SI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_15:
 	TESTQ  $+1, DX
 	JEQ    endif_16
-	VMOVSS X2, (BX)
+	VMOVSS X2, (BX)(SI*4)
 
 endif_16:
+endif_13:
 	JMP endif_12
 
 else_7:
@@ -21819,31 +25987,33 @@ endif_20:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_00000000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+8, DX
-	JEQ       endif_21
+	CMPQ      DX, $+8
+	JNE       else_9
 	VMOVUPS   Y1, (BX)
+	JMP       endif_21
 
-endif_21:
+else_9:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_22
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_22:
 	TESTQ   $+2, DX
 	JEQ     endif_23
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_23:
 	TESTQ  $+1, DX
 	JEQ    endif_24
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_24:
+endif_21:
 endif_12:
 endif_11:
 endif_2:
@@ -21851,7 +26021,7 @@ endif_2:
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_8
+	JGT     else_10
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -21861,7 +26031,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -21875,111 +26044,110 @@ else:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*4)
 	VMASKMOVPS 32(SI), Y1, Y1
-	VMULPS     (SI), Y0, Y3
+	VMULPS     (SI), Y0, Y2
 	VMULPS     Y1, Y0, Y1
-	VPMOVZXBD  (DI), Y4
+	VPMOVZXBD  (DI), Y3
 	LEAQ       8(DI), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_26
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_26:
 	TESTQ   $+2, BX
 	JEQ     endif_27
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X5, X5
+	VPINSRW $0x00, (SI)(DI*1), X4, X4
 
 endif_27:
 	TESTQ   $+4, BX
 	JEQ     endif_28
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (SI), X5, X5
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_28:
 	TESTQ   $+8, BX
 	JEQ     endif_29
-	VPINSRQ $0x00, (SI), X5, X5
+	VPINSRQ $0x00, (SI), X4, X4
 
 endif_29:
-	VPMOVZXBD    X5, Y5
-	VXORPS       X6, X6, X6
-	VPCMPEQD     Y6, Y4, Y4
-	VPCMPEQD     Y6, Y5, Y5
-	VMOVUPS      inf_ff800000<>+0(SB), Y6
-	VBLENDVPS    Y4, Y6, Y3, Y3
-	VBLENDVPS    Y5, Y6, Y1, Y1
-	VMAXPS       Y1, Y3, Y4
-	VMAXPS       Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VMAXPS       Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VMAXPS       Y4, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y4
-	VMAXPS       Y4, Y2, Y2
+	VPMOVZXBD    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQD     Y5, Y3, Y3
+	VPCMPEQD     Y5, Y4, Y4
+	VMOVUPS      inf_ff800000<>+0(SB), Y5
+	VBLENDVPS    Y3, Y5, Y2, Y2
+	VBLENDVPS    Y4, Y5, Y1, Y1
+	VMAXPS       Y1, Y2, Y3
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
+	VSHUFPS      $0xb1, Y3, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_11
 	VBROADCASTSS (SI), Y4
-	VMOVAPS      Y4, Y2
+	VMOVAPS      Y4, Y3
 	JMP          endif_30
 
-else_9:
-	VMOVSS X2, (SI)
+else_11:
+	VMOVSS X3, (SI)
 
 endif_30:
 	// sum = Σ exp(s - top)
-	VXORPS       X4, X4, X4
-	VSUBPS       Y2, Y3, Y3
-	VSUBPS       Y2, Y1, Y1
-	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y2
-	VMAXPS       Y3, Y2, Y3
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y2
+	VSUBPS       Y3, Y2, Y2
+	VSUBPS       Y3, Y1, Y1
+	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMAXPS       Y1, Y3, Y1
+	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y3
+	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y4
+	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y5
+	VFMADD231PS  Y5, Y2, Y3
+	VFMADD231PS  Y5, Y1, Y4
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y5
-	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y6
-	VFMADD231PS  Y6, Y3, Y2
-	VFMADD231PS  Y6, Y1, Y5
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y6
-	VSUBPS       Y6, Y2, Y7
-	VSUBPS       Y6, Y5, Y6
-	VPSLLD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y5, Y5
-	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y8
-	VFMADD231PS  Y8, Y7, Y3
-	VFMADD231PS  Y8, Y6, Y1
-	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y8
-	VFMADD231PS  Y8, Y7, Y3
-	VFMADD231PS  Y8, Y6, Y1
-	VMOVUPS      exp_3d2b9d56<>+0(SB), Y6
+	VSUBPS       Y5, Y3, Y6
+	VSUBPS       Y5, Y4, Y5
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VFMADD231PS  Y7, Y5, Y1
+	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VFMADD231PS  Y7, Y5, Y1
+	VMOVUPS      exp_3d2b9d56<>+0(SB), Y5
+	VMOVUPS      exp_3c07d408<>+0(SB), Y6
 	VMOVUPS      exp_3c07d408<>+0(SB), Y7
-	VMOVUPS      exp_3c07d408<>+0(SB), Y8
-	VFMADD213PS  Y6, Y3, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3e2aad36<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3efffee2<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3f7ffffb<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3f800000<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMULPS       Y2, Y7, Y1
-	VMULPS       Y5, Y8, Y2
+	VFMADD213PS  Y5, Y2, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3e2aad36<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3efffee2<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3f7ffffb<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMULPS       Y3, Y6, Y1
+	VMULPS       Y4, Y7, Y2
 	VADDPS       Y2, Y1, Y3
-	VADDPS       Y4, Y3, Y4
-	VPERM2F128   $0x01, Y4, Y4, Y3
-	VADDPS       Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0xb1, Y3, Y3, Y4
@@ -21988,12 +26156,12 @@ endif_30:
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSS (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_31
 
-else_10:
+else_12:
 	VMOVSS X3, (SI)
 
 endif_31:
@@ -22007,7 +26175,7 @@ endif_31:
 	VDIVPS     Y3, Y4, Y4
 	VCMPPS     $0x03, Y3, Y3, Y3
 	VTESTPS    Y3, Y3
-	JNE        else_11
+	JNE        else_13
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -22018,34 +26186,36 @@ endif_31:
 	VMULPS     Y4, Y1, Y3
 	VMULPS     Y4, Y2, Y5
 	VMOVUPS    Y3, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+8, BX
-	JEQ        endif_34
-	VMOVUPS    Y5, (SI)
+	CMPQ       BX, $+8
+	JNE        else_14
+	VMOVUPS    Y5, 32(SI)
+	JMP        endif_34
 
-endif_34:
+else_14:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_35
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_35:
 	TESTQ   $+2, BX
 	JEQ     endif_36
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_36:
 	TESTQ  $+1, BX
 	JEQ    endif_37
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_37:
+endif_34:
 	JMP endif_33
 
-else_11:
+else_13:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -22096,36 +26266,38 @@ endif_41:
 	VBLENDVPS Y3, Y5, Y1, Y1
 	VBLENDVPS Y4, Y5, Y2, Y2
 	VMOVUPS   Y1, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+8, BX
-	JEQ       endif_42
-	VMOVUPS   Y2, (SI)
+	CMPQ      BX, $+8
+	JNE       else_15
+	VMOVUPS   Y2, 32(SI)
+	JMP       endif_42
 
-endif_42:
+else_15:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_43
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_43:
 	TESTQ   $+2, BX
 	JEQ     endif_44
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_44:
 	TESTQ  $+1, BX
 	JEQ    endif_45
-	VMOVSS X2, (SI)
+	VMOVSS X2, 32(SI)(DI*4)
 
 endif_45:
+endif_42:
 endif_33:
 endif_32:
 	JMP endif_25
 
-else_8:
+else_10:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -22252,28 +26424,28 @@ endif_46:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_12
+	JNE          else_16
 	VBROADCASTSS (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_51
 
-else_12:
+else_16:
 	VMOVSS X1, (BX)
 
 endif_51:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -22285,17 +26457,17 @@ endif_51:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -22363,10 +26535,10 @@ exps:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*4)
-	VMOVUPS     Y4, 32(BX)(R8*4)
-	VMOVUPS     Y5, 64(BX)(R8*4)
-	VMOVUPS     Y6, 96(BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
+	VMOVUPS     Y6, 96(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
@@ -22392,9 +26564,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -22411,7 +26583,7 @@ exps_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
 	CMPQ        R8, DX
@@ -22428,12 +26600,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_13
+	JNE          else_17
 	VBROADCASTSS (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_53
 
-else_13:
+else_17:
 	VMOVSS X1, (BX)
 
 endif_53:
@@ -22447,7 +26619,7 @@ endif_53:
 	VDIVPS  Y1, Y2, Y2
 	VCMPPS  $0x03, Y1, Y1, Y1
 	VTESTPS Y1, Y1
-	JNE     else_14
+	JNE     else_18
 	MOVL    (CX), BX
 	IMULQ   40(AX), BX
 	ADDQ    32(AX), BX
@@ -22497,35 +26669,36 @@ results_rest_done:
 	SUBQ    R10, R9
 	VMOVUPS (R9), Y1
 	VMULPS  (SI)(DI*4), Y2, Y1
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, R8
-	JEQ     endif_57
-	VMOVUPS Y1, (BX)
+	CMPQ    R8, $+8
+	JNE     else_19
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_57
 
-endif_57:
+else_19:
 	TESTQ        $+4, R8
 	JEQ          endif_58
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
 endif_58:
 	TESTQ   $+2, R8
 	JEQ     endif_59
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
 endif_59:
 	TESTQ  $+1, R8
 	JEQ    endif_60
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(DI*4)
 
 endif_60:
+endif_57:
 endif_56:
 	JMP endif_55
 
-else_14:
+else_18:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -22597,31 +26770,32 @@ endif_65:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_00000000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*4), BX
-	TESTQ     $+8, DX
-	JEQ       endif_66
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+8
+	JNE       else_20
+	VMOVUPS   Y1, (BX)(R8*4)
+	JMP       endif_66
 
-endif_66:
+else_20:
 	TESTQ        $+4, DX
 	JEQ          endif_67
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R8
 
 endif_67:
 	TESTQ   $+2, DX
 	JEQ     endif_68
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R8
 
 endif_68:
 	TESTQ  $+1, DX
 	JEQ    endif_69
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(R8*4)
 
 endif_69:
+endif_66:
 endif_61:
 endif_55:
 endif_54:
@@ -22663,7 +26837,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -22676,13 +26849,14 @@ else_2:
 	LEAQ       (SI)(DI*4), SI
 	MOVQ       168(AX), DI
 	PREFETCHT0 (BX)(DI*4)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPS     Y0, Y3, Y3
-	VMASKMOVPS (SI), Y1, Y4
-	VADDPS     Y4, Y3, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y3, Y4, Y1
-	VMAXPS     Y2, Y1, Y2
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPS     Y0, Y2, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VADDPS     Y3, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
@@ -22691,24 +26865,22 @@ else_2:
 	VMAXPS     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPS      Y2, Y1, Y4
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y5, Y6
-	VPSLLD      $0x17, Y5, Y5
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS     exp_3c07d408<>+0(SB), Y6
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3efffee2<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
-	VMULPS      Y5, Y6, Y4
-	VADDPS      Y3, Y4, Y3
+	VSUBPS      Y2, Y1, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
@@ -22747,37 +26919,39 @@ else_2:
 	PREFETCHT0  (BX)(SI*4)
 	VSUBPS      Y2, Y1, Y1
 	VSUBPS      Y3, Y1, Y1
-	LEAQ        (BX), BX
-	TESTQ       $+8, DX
-	JEQ         endif_3
+	CMPQ        DX, $+8
+	JNE         else_3
 	VMOVUPS     Y1, (BX)
+	JMP         endif_3
 
-endif_3:
+else_3:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_4
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_4:
 	TESTQ   $+2, DX
 	JEQ     endif_5
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_5:
 	TESTQ  $+1, DX
 	JEQ    endif_6
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_6:
+endif_3:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_3
+	JGT     else_4
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -22787,7 +26961,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -22800,81 +26973,80 @@ else:
 	LEAQ       (DI)(R8*4), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPS     (SI), Y0, Y4
-	VMULPS     Y3, Y0, Y3
-	VMASKMOVPS 32(DI), Y1, Y5
-	VADDPS     (DI), Y4, Y4
-	VADDPS     Y5, Y3, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y3, Y5, Y1
-	VMAXPS     Y1, Y4, Y3
-	VMAXPS     Y2, Y3, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VMAXPS     Y3, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VMAXPS     Y3, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VMAXPS     Y3, Y2, Y2
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPS     (SI), Y0, Y3
+	VMULPS     Y2, Y0, Y2
+	VMASKMOVPS 32(DI), Y1, Y4
+	VADDPS     (DI), Y3, Y3
+	VADDPS     Y4, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
+	VMAXPS     Y1, Y3, Y2
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y2, Y4, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VMAXPS     Y4, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y4
+	VMAXPS     Y4, Y2, Y2
+	VSHUFPS    $0xb1, Y2, Y2, Y4
+	VMAXPS     Y4, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPS      Y2, Y4, Y5
-	VSUBPS      Y2, Y1, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
+	VSUBPS      Y2, Y3, Y4
+	VSUBPS      Y2, Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y8
+	VFMADD231PS Y8, Y4, Y6
+	VFMADD231PS Y8, Y5, Y7
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
+	VSUBPS      Y8, Y6, Y9
+	VSUBPS      Y8, Y7, Y8
+	VPSLLD      $0x17, Y6, Y6
 	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y8
+	VMOVUPS     exp_3c07d408<>+0(SB), Y9
 	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3efffee2<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f800000<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMULPS      Y6, Y9, Y4
 	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y6, Y5, Y5
-	VADDPS      Y3, Y5, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y5
-	VADDPS      Y5, Y3, Y3
-	VSHUFPS     $0x4e, Y3, Y3, Y5
-	VADDPS      Y5, Y3, Y3
-	VSHUFPS     $0xb1, Y3, Y3, Y5
-	VADDPS      Y5, Y3, Y3
+	VADDPS      Y5, Y4, Y4
+	VPERM2F128  $0x01, Y4, Y4, Y5
+	VADDPS      Y5, Y4, Y4
+	VSHUFPS     $0x4e, Y4, Y4, Y5
+	VADDPS      Y5, Y4, Y4
+	VSHUFPS     $0xb1, Y4, Y4, Y5
+	VADDPS      Y5, Y4, Y4
 
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y5
-	VMAXPS      Y3, Y5, Y3
-	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
+	VMAXPS      Y4, Y5, Y4
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
 	VPSRLD      $0x17, Y5, Y5
 	VPSLLD      $0x17, Y5, Y6
-	VPSUBD      Y6, Y3, Y6
+	VPSUBD      Y6, Y4, Y6
 	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
 	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
 	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
@@ -22888,8 +27060,8 @@ else:
 	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
 	VMULPS      Y8, Y6, Y6
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
-	VCMPPS      $0x03, Y3, Y3, Y3
-	VORPS       Y3, Y6, Y3
+	VCMPPS      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -22897,39 +27069,41 @@ else:
 	LEAQ        (SI)(DI*4), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*4)
-	VSUBPS      Y2, Y4, Y4
+	VSUBPS      Y2, Y3, Y3
 	VSUBPS      Y2, Y1, Y1
-	VSUBPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y1, Y1
+	VSUBPS      Y4, Y3, Y2
+	VSUBPS      Y4, Y1, Y1
 	VMOVUPS     Y2, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+8, BX
-	JEQ         endif_8
-	VMOVUPS     Y1, (SI)
+	CMPQ        BX, $+8
+	JNE         else_5
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_8
 
-endif_8:
+else_5:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_9
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_9:
 	TESTQ   $+2, BX
 	JEQ     endif_10
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_10:
 	TESTQ  $+1, BX
 	JEQ    endif_11
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_11:
+endif_8:
 	JMP endif_7
 
-else_3:
+else_4:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -23013,17 +27187,17 @@ endif_12:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -23035,17 +27209,17 @@ endif_12:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -23138,9 +27312,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -23252,31 +27426,32 @@ results_rest_done:
 	VMOVUPS (SI)(DI*4), Y3
 	VSUBPS  Y1, Y3, Y1
 	VSUBPS  Y2, Y1, Y1
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, DX
-	JEQ     endif_15
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+8
+	JNE     else_6
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_15
 
-endif_15:
+else_6:
 	TESTQ        $+4, DX
 	JEQ          endif_16
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
 endif_16:
 	TESTQ   $+2, DX
 	JEQ     endif_17
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
 endif_17:
 	TESTQ  $+1, DX
 	JEQ    endif_18
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(DI*4)
 
 endif_18:
+endif_15:
 endif_14:
 endif_7:
 endif:
@@ -23344,7 +27519,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
 	MOVL         (CX), BX
 	IMULQ        64(AX), BX
 	ADDQ         56(AX), BX
@@ -23357,13 +27531,14 @@ else_2:
 	LEAQ         (SI)(DI*4), SI
 	MOVQ         168(AX), DI
 	PREFETCHT0   (BX)(DI*4)
-	VMASKMOVPS   (BX), Y1, Y3
-	VMULPS       Y0, Y3, Y3
-	VMASKMOVPS   (SI), Y1, Y4
-	VADDPS       Y4, Y3, Y3
-	VMOVUPS      inf_ff800000<>+0(SB), Y4
-	VBLENDVPS    Y1, Y3, Y4, Y1
-	VMAXPS       Y2, Y1, Y2
+	VMASKMOVPS   (BX), Y1, Y2
+	VMULPS       Y0, Y2, Y2
+	VMASKMOVPS   (SI), Y1, Y3
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      inf_ff800000<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -23384,24 +27559,22 @@ else_5:
 
 endif_5:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPS       Y2, Y1, Y4
-	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y5
-	VFMADD231PS  log2e_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       exp_magic_4b40007f<>+0(SB), Y5, Y6
-	VPSLLD       $0x17, Y5, Y5
-	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS      exp_3c07d408<>+0(SB), Y6
-	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3e2aad36<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3efffee2<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3f800000<>+0(SB), Y4, Y6
-	VMULPS       Y5, Y6, Y4
-	VADDPS       Y3, Y4, Y3
+	VSUBPS       Y2, Y1, Y3
+	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS  log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS      exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS       Y4, Y5, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -23455,38 +27628,40 @@ endif_6:
 	PREFETCHT0  (BX)(SI*4)
 	VSUBPS      Y2, Y1, Y1
 	VSUBPS      Y3, Y1, Y1
-	LEAQ        (BX), BX
-	TESTQ       $+8, DX
-	JEQ         endif_8
+	CMPQ        DX, $+8
+	JNE         else_7
 	VMOVUPS     Y1, (BX)
+	JMP         endif_8
 
-endif_8:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_9
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_9:
 	TESTQ   $+2, DX
 	JEQ     endif_10
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_10:
 	TESTQ  $+1, DX
 	JEQ    endif_11
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_11:
+endif_8:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_7
+	JGT     else_8
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -23496,7 +27671,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
 	MOVL         (CX), SI
 	IMULQ        64(AX), SI
 	ADDQ         56(AX), SI
@@ -23509,96 +27683,95 @@ else:
 	LEAQ         (DI)(R8*4), DI
 	MOVQ         168(AX), R8
 	PREFETCHT0   (SI)(R8*4)
-	VMASKMOVPS   32(SI), Y1, Y3
-	VMULPS       (SI), Y0, Y4
-	VMULPS       Y3, Y0, Y3
-	VMASKMOVPS   32(DI), Y1, Y5
-	VADDPS       (DI), Y4, Y4
-	VADDPS       Y5, Y3, Y3
-	VMOVUPS      inf_ff800000<>+0(SB), Y5
-	VBLENDVPS    Y1, Y3, Y5, Y1
-	VMAXPS       Y1, Y4, Y3
-	VMAXPS       Y2, Y3, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y3
-	VMAXPS       Y3, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VMAXPS       Y3, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y3
-	VMAXPS       Y3, Y2, Y2
+	VMASKMOVPS   32(SI), Y1, Y2
+	VMULPS       (SI), Y0, Y3
+	VMULPS       Y2, Y0, Y2
+	VMASKMOVPS   32(DI), Y1, Y4
+	VADDPS       (DI), Y3, Y3
+	VADDPS       Y4, Y2, Y2
+	VMOVUPS      inf_ff800000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y2, Y4, Y1
+	VMAXPS       Y1, Y3, Y2
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS       Y2, Y4, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y4
+	VMAXPS       Y4, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y4
+	VMAXPS       Y4, Y2, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y4
+	VMAXPS       Y4, Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSS (SI), Y3
-	VMOVAPS      Y3, Y2
+	JNE          else_9
+	VBROADCASTSS (SI), Y4
+	VMOVAPS      Y4, Y2
 	JMP          endif_13
 
-else_8:
+else_9:
 	VMOVSS X2, (SI)
 
 endif_13:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPS       Y2, Y4, Y5
-	VSUBPS       Y2, Y1, Y6
-	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS       Y5, Y7, Y5
-	VMAXPS       Y6, Y7, Y6
+	VSUBPS       Y2, Y3, Y4
+	VSUBPS       Y2, Y1, Y5
+	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y6
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y8
+	VFMADD231PS  Y8, Y4, Y6
+	VFMADD231PS  Y8, Y5, Y7
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS  Y9, Y5, Y7
-	VFMADD231PS  Y9, Y6, Y8
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS       Y9, Y7, Y10
-	VSUBPS       Y9, Y8, Y9
+	VSUBPS       Y8, Y6, Y9
+	VSUBPS       Y8, Y7, Y8
+	VPSLLD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y7, Y7
-	VPSLLD       $0x17, Y8, Y8
-	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS  Y11, Y10, Y5
-	VFMADD231PS  Y11, Y9, Y6
-	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS  Y11, Y10, Y5
-	VFMADD231PS  Y11, Y9, Y6
-	VMOVUPS      exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y10
+	VFMADD231PS  Y10, Y9, Y4
+	VFMADD231PS  Y10, Y8, Y5
+	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y10
+	VFMADD231PS  Y10, Y9, Y4
+	VFMADD231PS  Y10, Y8, Y5
+	VMOVUPS      exp_3d2b9d56<>+0(SB), Y8
+	VMOVUPS      exp_3c07d408<>+0(SB), Y9
 	VMOVUPS      exp_3c07d408<>+0(SB), Y10
-	VMOVUPS      exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3f800000<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3e2aad36<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3efffee2<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3f7ffffb<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3f800000<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMULPS       Y6, Y9, Y4
 	VMULPS       Y7, Y10, Y5
-	VMULPS       Y8, Y11, Y6
-	VADDPS       Y6, Y5, Y5
-	VADDPS       Y3, Y5, Y3
-	VPERM2F128   $0x01, Y3, Y3, Y5
-	VADDPS       Y5, Y3, Y3
-	VSHUFPS      $0x4e, Y3, Y3, Y5
-	VADDPS       Y5, Y3, Y3
-	VSHUFPS      $0xb1, Y3, Y3, Y5
-	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y5
+	VADDPS       Y5, Y4, Y4
+	VSHUFPS      $0x4e, Y4, Y4, Y5
+	VADDPS       Y5, Y4, Y4
+	VSHUFPS      $0xb1, Y4, Y4, Y5
+	VADDPS       Y5, Y4, Y4
 	MOVL         (CX), SI
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSS (SI), Y5
-	VMOVAPS      Y5, Y3
+	VMOVAPS      Y5, Y4
 	JMP          endif_14
 
-else_9:
-	VMOVSS X3, (SI)
+else_10:
+	VMOVSS X4, (SI)
 
 endif_14:
 	CMPQ 192(AX), $+1
@@ -23606,11 +27779,11 @@ endif_14:
 
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y5
-	VMAXPS      Y3, Y5, Y3
-	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
+	VMAXPS      Y4, Y5, Y4
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
 	VPSRLD      $0x17, Y5, Y5
 	VPSLLD      $0x17, Y5, Y6
-	VPSUBD      Y6, Y3, Y6
+	VPSUBD      Y6, Y4, Y6
 	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
 	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
 	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
@@ -23624,8 +27797,8 @@ endif_14:
 	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
 	VMULPS      Y8, Y6, Y6
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
-	VCMPPS      $0x03, Y3, Y3, Y3
-	VORPS       Y3, Y6, Y3
+	VCMPPS      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -23633,40 +27806,42 @@ endif_14:
 	LEAQ        (SI)(DI*4), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*4)
-	VSUBPS      Y2, Y4, Y4
+	VSUBPS      Y2, Y3, Y3
 	VSUBPS      Y2, Y1, Y1
-	VSUBPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y1, Y1
+	VSUBPS      Y4, Y3, Y2
+	VSUBPS      Y4, Y1, Y1
 	VMOVUPS     Y2, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+8, BX
-	JEQ         endif_16
-	VMOVUPS     Y1, (SI)
+	CMPQ        BX, $+8
+	JNE         else_11
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_16
 
-endif_16:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_17
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_17:
 	TESTQ   $+2, BX
 	JEQ     endif_18
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_18:
 	TESTQ  $+1, BX
 	JEQ    endif_19
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_19:
+endif_16:
 endif_15:
 	JMP endif_12
 
-else_7:
+else_8:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -23751,28 +27926,28 @@ endif_20:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSS (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_21
 
-else_10:
+else_12:
 	VMOVSS X1, (BX)
 
 endif_21:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -23784,17 +27959,17 @@ endif_21:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -23887,9 +28062,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -23922,12 +28097,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_23
 
-else_11:
+else_13:
 	VMOVSS X2, (BX)
 
 endif_23:
@@ -24016,31 +28191,32 @@ results_rest_done:
 	VMOVUPS (SI)(DI*4), Y3
 	VSUBPS  Y1, Y3, Y1
 	VSUBPS  Y2, Y1, Y1
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, DX
-	JEQ     endif_26
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+8
+	JNE     else_14
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_26
 
-endif_26:
+else_14:
 	TESTQ        $+4, DX
 	JEQ          endif_27
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
 endif_27:
 	TESTQ   $+2, DX
 	JEQ     endif_28
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
 endif_28:
 	TESTQ  $+1, DX
 	JEQ    endif_29
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(DI*4)
 
 endif_29:
+endif_26:
 endif_25:
 endif_24:
 endif_12:
@@ -24053,27 +28229,45 @@ endif:
 
 // func softmax_log_f32_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_log_f32_avx2(SB), NOSPLIT, $40-8
+TEXT ·softmax_log_f32_avx2(SB), $2928-8
 	// Dst = log softmax(Scale·X) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+	MOVQ         DX, 2120(SP)
 
 rows:
 	MOVL 8(CX), DX
-	CMPQ DX, $+8
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
 	JGT  else
-	CMPQ DX, $+0
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else
+	CMPQ DX, $+128
+	JGT  else
+	CMPQ DX, $+8
 	JGT  else_2
-	JMP  endif_2
+	CMPQ DX, $+0
+	JGT  else_3
+	JMP  endif_3
 
-else_2:
+else_3:
 	LEAQ    ones_then_zeros<>+32(SB), BX
 	MOVQ    DX, SI
 	SHLQ    $0x02, SI
@@ -24081,7 +28275,814 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMOVUPS    inf_ff800000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    Y2, 2128(SP)
+	VMOVUPS    Y3, 2160(SP)
+	VMOVUPS    Y4, 2192(SP)
+	VMOVUPS    Y1, 2224(SP)
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y5
+	VMAXPS     Y2, Y5, Y2
+	VMAXPS     Y3, Y5, Y3
+	VMAXPS     Y4, Y5, Y4
+	VMAXPS     Y1, Y5, Y1
+	VUNPCKHPS  Y3, Y2, Y5
+	VUNPCKLPS  Y3, Y2, Y2
+	VMAXPS     Y5, Y2, Y2
+	VUNPCKHPS  Y1, Y4, Y3
+	VUNPCKLPS  Y1, Y4, Y1
+	VMAXPS     Y3, Y1, Y1
+	VUNPCKHPD  Y1, Y2, Y3
+	VUNPCKLPD  Y1, Y2, Y1
+	VMAXPS     Y3, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VMAXPS     Y2, Y1, Y1
+	VSHUFPS    $0x00, Y1, Y1, Y2
+	VSHUFPS    $0x55, Y1, Y1, Y3
+	VSHUFPS    $0xaa, Y1, Y1, Y4
+	VSHUFPS    $0xff, Y1, Y1, Y1
+	VMOVUPS    Y2, 2256(SP)
+	VMOVUPS    Y3, 2288(SP)
+	VMOVUPS    Y4, 2320(SP)
+	VMOVUPS    Y1, 2352(SP)
+
+	// sum = Σ exp(s - top)
+	VMOVUPS     2128(SP), Y1
+	VSUBPS      2256(SP), Y1, Y1
+	VMOVUPS     2160(SP), Y2
+	VSUBPS      2288(SP), Y2, Y2
+	VMOVUPS     2192(SP), Y3
+	VSUBPS      2320(SP), Y3, Y3
+	VMOVUPS     2224(SP), Y4
+	VSUBPS      2352(SP), Y4, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y1, Y5
+	VFMADD231PS Y9, Y2, Y6
+	VFMADD231PS Y9, Y3, Y7
+	VFMADD231PS Y9, Y4, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VUNPCKHPS   Y2, Y1, Y5
+	VUNPCKLPS   Y2, Y1, Y1
+	VADDPS      Y5, Y1, Y1
+	VUNPCKHPS   Y4, Y3, Y2
+	VUNPCKLPS   Y4, Y3, Y3
+	VADDPS      Y2, Y3, Y2
+	VUNPCKHPD   Y2, Y1, Y3
+	VUNPCKLPD   Y2, Y1, Y1
+	VADDPS      Y3, Y1, Y1
+	VPERM2F128  $0x01, Y1, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VSHUFPS     $0x00, Y1, Y1, Y2
+	VSHUFPS     $0x55, Y1, Y1, Y3
+	VSHUFPS     $0xaa, Y1, Y1, Y4
+	VSHUFPS     $0xff, Y1, Y1, Y1
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS     one_3f800000<>+0(SB), Y5
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMAXPS      Y1, Y5, Y1
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y2, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y2, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y2, Y2, Y2
+	VORPS       Y2, Y6, Y2
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y1, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y1, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y1, Y1, Y1
+	VORPS       Y1, Y6, Y1
+	VMOVUPS     Y2, 2384(SP)
+	VMOVUPS     Y3, 2416(SP)
+	VMOVUPS     Y4, 2448(SP)
+	VMOVUPS     Y1, 2480(SP)
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        12(CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        16(CX), DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        24(CX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        28(CX), R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        36(CX), R8
+	IMULQ       40(AX), R8
+	ADDQ        32(AX), R8
+	MOVL        40(CX), R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
+	PREFETCHT0  (SI)(R9*4)
+	PREFETCHT0  (DI)(R9*4)
+	PREFETCHT0  (R8)(R9*4)
+	VMOVUPS     2128(SP), Y1
+	VSUBPS      2256(SP), Y1, Y1
+	VMOVUPS     2160(SP), Y2
+	VSUBPS      2288(SP), Y2, Y2
+	VMOVUPS     2192(SP), Y3
+	VSUBPS      2320(SP), Y3, Y3
+	VMOVUPS     2224(SP), Y4
+	VSUBPS      2352(SP), Y4, Y4
+	VSUBPS      2384(SP), Y1, Y1
+	VSUBPS      2416(SP), Y2, Y2
+	VSUBPS      2448(SP), Y3, Y3
+	VSUBPS      2480(SP), Y4, Y4
+	CMPQ        DX, $+8
+	JNE         else_4
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y3, (DI)
+	VMOVUPS     Y4, (R8)
+	JMP         endif_4
+
+else_4:
+	MOVQ         $+0, R9
+	TESTQ        $+4, DX
+	JEQ          endif_5
+	VMOVUPS      X1, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+4, R9
+
+endif_5:
+	TESTQ   $+2, DX
+	JEQ     endif_6
+	VMOVSD  X1, (BX)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (SI)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+2, R9
+
+endif_6:
+	TESTQ  $+1, DX
+	JEQ    endif_7
+	VMOVSS X1, (BX)(R9*4)
+	VMOVSS X2, (SI)(R9*4)
+	VMOVSS X3, (DI)(R9*4)
+	VMOVSS X4, (R8)(R9*4)
+
+endif_7:
+endif_4:
+endif_3:
+	JMP endif_2
+
+else_2:
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y2
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y3
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y4
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    2112(SP), R9
+	MOVQ    $+0, R10
+	MOVQ    DX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     scores_done
+
+scores:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMOVUPS    (BX)(R10*4), Y5
+	VMOVUPS    (SI)(R10*4), Y6
+	VMOVUPS    (DI)(R10*4), Y7
+	VMOVUPS    (R8)(R10*4), Y8
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VMULPS     Y0, Y7, Y7
+	VMULPS     Y0, Y8, Y8
+	VMOVUPS    Y5, (R9)
+	VMOVUPS    Y6, 32(R9)
+	VMOVUPS    Y7, 64(R9)
+	VMOVUPS    Y8, 96(R9)
+	VMAXPS     Y1, Y5, Y1
+	VMAXPS     Y2, Y6, Y2
+	VMAXPS     Y3, Y7, Y3
+	VMAXPS     Y4, Y8, Y4
+	ADDQ       $+128, R9
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        scores
+
+scores_done:
+	CMPQ       R10, DX
+	JGE        endif_8
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y5
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	VMASKMOVPS (BX)(R10*4), Y5, Y6
+	VMASKMOVPS (SI)(R10*4), Y5, Y7
+	VMASKMOVPS (DI)(R10*4), Y5, Y8
+	VMASKMOVPS (R8)(R10*4), Y5, Y9
+	VMULPS     Y0, Y6, Y6
+	VMULPS     Y0, Y7, Y7
+	VMULPS     Y0, Y8, Y8
+	VMULPS     Y0, Y9, Y9
+	VMOVUPS    inf_ff800000<>+0(SB), Y10
+	VBLENDVPS  Y5, Y6, Y10, Y6
+	VBLENDVPS  Y5, Y7, Y10, Y7
+	VBLENDVPS  Y5, Y8, Y10, Y8
+	VBLENDVPS  Y5, Y9, Y10, Y5
+	VMOVUPS    Y6, (R9)
+	VMOVUPS    Y7, 32(R9)
+	VMOVUPS    Y8, 64(R9)
+	VMOVUPS    Y5, 96(R9)
+	VMAXPS     Y1, Y6, Y1
+	VMAXPS     Y2, Y7, Y2
+	VMAXPS     Y3, Y8, Y3
+	VMAXPS     Y4, Y5, Y4
+	ADDQ       $+128, R9
+
+endif_8:
+	VUNPCKHPS  Y2, Y1, Y5
+	VUNPCKLPS  Y2, Y1, Y1
+	VMAXPS     Y5, Y1, Y1
+	VUNPCKHPS  Y4, Y3, Y2
+	VUNPCKLPS  Y4, Y3, Y3
+	VMAXPS     Y2, Y3, Y2
+	VUNPCKHPD  Y2, Y1, Y3
+	VUNPCKLPD  Y2, Y1, Y1
+	VMAXPS     Y3, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VMAXPS     Y2, Y1, Y1
+	VSHUFPS    $0x00, Y1, Y1, Y2
+	VSHUFPS    $0x55, Y1, Y1, Y3
+	VSHUFPS    $0xaa, Y1, Y1, Y4
+	VSHUFPS    $0xff, Y1, Y1, Y1
+	VMOVUPS    Y2, 2512(SP)
+	VMOVUPS    Y3, 2544(SP)
+	VMOVUPS    Y4, 2576(SP)
+	VMOVUPS    Y1, 2608(SP)
+
+	// sum = Σ exp(s - top)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2640(SP)
+	VMOVUPS Y2, 2672(SP)
+	VMOVUPS Y3, 2704(SP)
+	VMOVUPS Y4, 2736(SP)
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	MOVQ    2112(SP), SI
+	MOVQ    $+0, DI
+	CMPQ    DI, BX
+	JGE     exps_done
+
+exps:
+	VMOVUPS     (SI)(DI*4), Y1
+	VSUBPS      2512(SP), Y1, Y1
+	VMOVUPS     32(SI)(DI*4), Y2
+	VSUBPS      2544(SP), Y2, Y2
+	VMOVUPS     64(SI)(DI*4), Y3
+	VSUBPS      2576(SP), Y3, Y3
+	VMOVUPS     96(SI)(DI*4), Y4
+	VSUBPS      2608(SP), Y4, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y1, Y5
+	VFMADD231PS Y9, Y2, Y6
+	VFMADD231PS Y9, Y3, Y7
+	VFMADD231PS Y9, Y4, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VADDPS      2640(SP), Y1, Y1
+	VMOVUPS     Y1, 2640(SP)
+	VADDPS      2672(SP), Y2, Y1
+	VMOVUPS     Y1, 2672(SP)
+	VADDPS      2704(SP), Y3, Y1
+	VMOVUPS     Y1, 2704(SP)
+	VADDPS      2736(SP), Y4, Y1
+	VMOVUPS     Y1, 2736(SP)
+	ADDQ        $+32, DI
+	CMPQ        DI, BX
+	JLT         exps
+
+exps_done:
+	VMOVUPS    2640(SP), Y1
+	VMOVUPS    2672(SP), Y2
+	VMOVUPS    2704(SP), Y3
+	VMOVUPS    2736(SP), Y4
+	VUNPCKHPS  Y2, Y1, Y5
+	VUNPCKLPS  Y2, Y1, Y1
+	VADDPS     Y5, Y1, Y1
+	VUNPCKHPS  Y4, Y3, Y2
+	VUNPCKLPS  Y4, Y3, Y3
+	VADDPS     Y2, Y3, Y2
+	VUNPCKHPD  Y2, Y1, Y3
+	VUNPCKLPD  Y2, Y1, Y1
+	VADDPS     Y3, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0x00, Y1, Y1, Y2
+	VSHUFPS    $0x55, Y1, Y1, Y3
+	VSHUFPS    $0xaa, Y1, Y1, Y4
+	VSHUFPS    $0xff, Y1, Y1, Y1
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS     one_3f800000<>+0(SB), Y5
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMAXPS      Y1, Y5, Y1
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y2, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y2, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y2, Y2, Y2
+	VORPS       Y2, Y6, Y2
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y3, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y4, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y1, Y5
+	VPSRLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y5, Y6
+	VPSUBD      Y6, Y1, Y6
+	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
+	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
+	VADDPS      one_3f800000<>+0(SB), Y6, Y6
+	VDIVPS      Y6, Y7, Y6
+	VMULPS      Y6, Y6, Y7
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y8
+	VFMADD213PS atanh_3e924925<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y7, Y8
+	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
+	VMULPS      Y8, Y6, Y6
+	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
+	VCMPPS      $0x03, Y1, Y1, Y1
+	VORPS       Y1, Y6, Y1
+	VMOVUPS     Y2, 2768(SP)
+	VMOVUPS     Y3, 2800(SP)
+	VMOVUPS     Y4, 2832(SP)
+	VMOVUPS     Y1, 2864(SP)
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        12(CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        16(CX), DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        24(CX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        28(CX), R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        36(CX), R8
+	IMULQ       40(AX), R8
+	ADDQ        32(AX), R8
+	MOVL        40(CX), R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        2112(SP), R9
+	MOVQ        $+0, R10
+	MOVQ        DX, R11
+	ADDQ        $-8, R11
+	CMPQ        R10, R11
+	JGT         results_done
+
+results:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMOVUPS    (R9), Y1
+	VSUBPS     2512(SP), Y1, Y1
+	VMOVUPS    32(R9), Y2
+	VSUBPS     2544(SP), Y2, Y2
+	VMOVUPS    64(R9), Y3
+	VSUBPS     2576(SP), Y3, Y3
+	VMOVUPS    96(R9), Y4
+	VSUBPS     2608(SP), Y4, Y4
+	VSUBPS     2768(SP), Y1, Y1
+	VSUBPS     2800(SP), Y2, Y2
+	VSUBPS     2832(SP), Y3, Y3
+	VSUBPS     2864(SP), Y4, Y4
+	VMOVUPS    Y1, (BX)(R10*4)
+	VMOVUPS    Y2, (SI)(R10*4)
+	VMOVUPS    Y3, (DI)(R10*4)
+	VMOVUPS    Y4, (R8)(R10*4)
+	ADDQ       $+128, R9
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        results
+
+results_done:
+	CMPQ       R10, DX
+	JGE        endif_9
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*4)
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	VMOVUPS    (R9), Y1
+	VSUBPS     2512(SP), Y1, Y1
+	VMOVUPS    32(R9), Y2
+	VSUBPS     2544(SP), Y2, Y2
+	VMOVUPS    64(R9), Y3
+	VSUBPS     2576(SP), Y3, Y3
+	VMOVUPS    96(R9), Y4
+	VSUBPS     2608(SP), Y4, Y4
+	VSUBPS     2768(SP), Y1, Y1
+	VSUBPS     2800(SP), Y2, Y2
+	VSUBPS     2832(SP), Y3, Y3
+	VSUBPS     2864(SP), Y4, Y4
+	CMPQ       R11, $+8
+	JNE        else_5
+	VMOVUPS    Y1, (BX)(R10*4)
+	VMOVUPS    Y2, (SI)(R10*4)
+	VMOVUPS    Y3, (DI)(R10*4)
+	VMOVUPS    Y4, (R8)(R10*4)
+	JMP        endif_10
+
+else_5:
+	TESTQ        $+4, R11
+	JEQ          endif_11
+	VMOVUPS      X1, (BX)(R10*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (SI)(R10*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R10*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R10*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+4, R10
+
+endif_11:
+	TESTQ   $+2, R11
+	JEQ     endif_12
+	VMOVSD  X1, (BX)(R10*4)
+	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (SI)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R10*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R10*4)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+2, R10
+
+endif_12:
+	TESTQ  $+1, R11
+	JEQ    endif_13
+	VMOVSS X1, (BX)(R10*4)
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+
+endif_13:
+endif_10:
+	ADDQ $+128, R9
+
+endif_9:
+endif_2:
+	ADDQ $+36, CX
+	JMP  endif
+
+else:
+	CMPQ DX, $+8
+	JGT  else_6
+	CMPQ DX, $+0
+	JGT  else_7
+	JMP  endif_15
+
+else_7:
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	MOVQ    DX, SI
+	SHLQ    $0x02, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -24089,11 +29090,12 @@ else_2:
 	LEAQ       (BX)(SI*4), BX
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*4)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPS     Y0, Y3, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y3, Y4, Y1
-	VMAXPS     Y2, Y1, Y2
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
@@ -24102,24 +29104,22 @@ else_2:
 	VMAXPS     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPS      Y2, Y1, Y4
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y5, Y6
-	VPSLLD      $0x17, Y5, Y5
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS     exp_3c07d408<>+0(SB), Y6
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3efffee2<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
-	VMULPS      Y5, Y6, Y4
-	VADDPS      Y3, Y4, Y3
+	VSUBPS      Y2, Y1, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
@@ -24158,37 +29158,39 @@ else_2:
 	PREFETCHT0  (BX)(SI*4)
 	VSUBPS      Y2, Y1, Y1
 	VSUBPS      Y3, Y1, Y1
-	LEAQ        (BX), BX
-	TESTQ       $+8, DX
-	JEQ         endif_3
+	CMPQ        DX, $+8
+	JNE         else_8
 	VMOVUPS     Y1, (BX)
+	JMP         endif_16
 
-endif_3:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
-	JEQ          endif_4
-	VMOVUPS      X1, (BX)
+	JEQ          endif_17
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
-endif_4:
+endif_17:
 	TESTQ   $+2, DX
-	JEQ     endif_5
-	VMOVSD  X1, (BX)
+	JEQ     endif_18
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
-endif_5:
+endif_18:
 	TESTQ  $+1, DX
-	JEQ    endif_6
-	VMOVSS X1, (BX)
+	JEQ    endif_19
+	VMOVSS X1, (BX)(SI*4)
 
-endif_6:
-endif_2:
-	JMP endif
+endif_19:
+endif_16:
+endif_15:
+	JMP endif_14
 
-else:
+else_6:
 	CMPQ    DX, $+16
-	JGT     else_3
+	JGT     else_9
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -24198,7 +29200,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -24206,78 +29207,77 @@ else:
 	LEAQ       (SI)(DI*4), SI
 	MOVQ       168(AX), DI
 	PREFETCHT0 (SI)(DI*4)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPS     (SI), Y0, Y4
-	VMULPS     Y3, Y0, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y3, Y5, Y1
-	VMAXPS     Y1, Y4, Y3
-	VMAXPS     Y2, Y3, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VMAXPS     Y3, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VMAXPS     Y3, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VMAXPS     Y3, Y2, Y2
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPS     (SI), Y0, Y3
+	VMULPS     Y2, Y0, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
+	VMAXPS     Y1, Y3, Y2
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y2, Y4, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VMAXPS     Y4, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y4
+	VMAXPS     Y4, Y2, Y2
+	VSHUFPS    $0xb1, Y2, Y2, Y4
+	VMAXPS     Y4, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPS      Y2, Y4, Y5
-	VSUBPS      Y2, Y1, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
+	VSUBPS      Y2, Y3, Y4
+	VSUBPS      Y2, Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y8
+	VFMADD231PS Y8, Y4, Y6
+	VFMADD231PS Y8, Y5, Y7
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
+	VSUBPS      Y8, Y6, Y9
+	VSUBPS      Y8, Y7, Y8
+	VPSLLD      $0x17, Y6, Y6
 	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y8
+	VMOVUPS     exp_3c07d408<>+0(SB), Y9
 	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3efffee2<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f800000<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMULPS      Y6, Y9, Y4
 	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y6, Y5, Y5
-	VADDPS      Y3, Y5, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y5
-	VADDPS      Y5, Y3, Y3
-	VSHUFPS     $0x4e, Y3, Y3, Y5
-	VADDPS      Y5, Y3, Y3
-	VSHUFPS     $0xb1, Y3, Y3, Y5
-	VADDPS      Y5, Y3, Y3
+	VADDPS      Y5, Y4, Y4
+	VPERM2F128  $0x01, Y4, Y4, Y5
+	VADDPS      Y5, Y4, Y4
+	VSHUFPS     $0x4e, Y4, Y4, Y5
+	VADDPS      Y5, Y4, Y4
+	VSHUFPS     $0xb1, Y4, Y4, Y5
+	VADDPS      Y5, Y4, Y4
 
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y5
-	VMAXPS      Y3, Y5, Y3
-	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
+	VMAXPS      Y4, Y5, Y4
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
 	VPSRLD      $0x17, Y5, Y5
 	VPSLLD      $0x17, Y5, Y6
-	VPSUBD      Y6, Y3, Y6
+	VPSUBD      Y6, Y4, Y6
 	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
 	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
 	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
@@ -24291,8 +29291,8 @@ else:
 	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
 	VMULPS      Y8, Y6, Y6
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
-	VCMPPS      $0x03, Y3, Y3, Y3
-	VORPS       Y3, Y6, Y3
+	VCMPPS      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -24300,39 +29300,41 @@ else:
 	LEAQ        (SI)(DI*4), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*4)
-	VSUBPS      Y2, Y4, Y4
+	VSUBPS      Y2, Y3, Y3
 	VSUBPS      Y2, Y1, Y1
-	VSUBPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y1, Y1
+	VSUBPS      Y4, Y3, Y2
+	VSUBPS      Y4, Y1, Y1
 	VMOVUPS     Y2, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+8, BX
-	JEQ         endif_8
-	VMOVUPS     Y1, (SI)
+	CMPQ        BX, $+8
+	JNE         else_10
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_21
 
-endif_8:
+else_10:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
-	JEQ          endif_9
-	VMOVUPS      X1, (SI)
+	JEQ          endif_22
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
-endif_9:
+endif_22:
 	TESTQ   $+2, BX
-	JEQ     endif_10
-	VMOVSD  X1, (SI)
+	JEQ     endif_23
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
-endif_10:
+endif_23:
 	TESTQ  $+1, BX
-	JEQ    endif_11
-	VMOVSS X1, (SI)
+	JEQ    endif_24
+	VMOVSS X1, 32(SI)(DI*4)
 
-endif_11:
-	JMP endif_7
+endif_24:
+endif_21:
+	JMP endif_20
 
-else_3:
+else_9:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -24345,9 +29347,9 @@ else_3:
 	MOVQ    DX, R8
 	ADDQ    $-32, R8
 	CMPQ    DI, R8
-	JGT     scores_done
+	JGT     scores_done_2
 
-scores:
+scores_2:
 	VMULPS  (BX)(DI*4), Y0, Y2
 	VMULPS  32(BX)(DI*4), Y0, Y3
 	VMULPS  64(BX)(DI*4), Y0, Y4
@@ -24362,9 +29364,9 @@ scores:
 	VMAXPS  Y1, Y2, Y1
 	ADDQ    $+32, DI
 	CMPQ    DI, R8
-	JLE     scores
+	JLE     scores_2
 
-scores_done:
+scores_done_2:
 	MOVQ DX, R8
 	ADDQ $-8, R8
 	CMPQ DI, R8
@@ -24380,7 +29382,7 @@ scores_rest:
 
 scores_rest_done:
 	CMPQ       DI, DX
-	JGE        endif_12
+	JGE        endif_25
 	MOVQ       DX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
@@ -24394,7 +29396,7 @@ scores_rest_done:
 	VMOVUPS    Y2, (SI)(DI*4)
 	VMAXPS     Y1, Y2, Y1
 
-endif_12:
+endif_25:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VMAXPS     Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
@@ -24404,39 +29406,39 @@ endif_12:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VMOVUPS Y3, 2896(SP)
 	MOVQ    DX, R9
 	ADDQ    $-32, R9
 	CMPQ    R8, R9
-	JGT     exps_done
+	JGT     exps_done_2
 
-exps:
+exps_2:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -24510,18 +29512,18 @@ exps:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, R8
 	TESTQ       $+992, R8
-	JNE         endif_13
-	VADDPS      8(SP), Y2, Y3
-	VMOVUPS     Y3, 8(SP)
+	JNE         endif_26
+	VADDPS      2896(SP), Y2, Y3
+	VMOVUPS     Y3, 2896(SP)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
-endif_13:
+endif_26:
 	CMPQ R8, R9
-	JLE  exps
+	JLE  exps_2
 
-exps_done:
-	VMOVUPS 8(SP), Y3
+exps_done_2:
+	VMOVUPS 2896(SP), Y3
 	VADDPS  Y2, Y3, Y2
 	CMPQ    R8, DX
 	JGE     exps_rest_done
@@ -24529,9 +29531,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -24593,9 +29595,9 @@ exps_rest_done:
 	MOVQ        DX, R8
 	ADDQ        $-32, R8
 	CMPQ        DI, R8
-	JGT         results_done
+	JGT         results_done_2
 
-results:
+results_2:
 	VMOVUPS (SI)(DI*4), Y3
 	VSUBPS  Y1, Y3, Y3
 	VMOVUPS 32(SI)(DI*4), Y4
@@ -24614,9 +29616,9 @@ results:
 	VMOVUPS Y6, 96(BX)(DI*4)
 	ADDQ    $+32, DI
 	CMPQ    DI, R8
-	JLE     results
+	JLE     results_2
 
-results_done:
+results_done_2:
 	MOVQ DX, R8
 	ADDQ $-8, R8
 	CMPQ DI, R8
@@ -24633,7 +29635,7 @@ results_rest:
 
 results_rest_done:
 	CMPQ    DI, DX
-	JGE     endif_14
+	JGE     endif_27
 	SUBQ    DI, DX
 	LEAQ    ones_then_zeros<>+32(SB), R8
 	MOVQ    DX, R9
@@ -24643,36 +29645,38 @@ results_rest_done:
 	VMOVUPS (SI)(DI*4), Y3
 	VSUBPS  Y1, Y3, Y1
 	VSUBPS  Y2, Y1, Y1
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, DX
-	JEQ     endif_15
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+8
+	JNE     else_11
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_28
 
-endif_15:
+else_11:
 	TESTQ        $+4, DX
-	JEQ          endif_16
-	VMOVUPS      X1, (BX)
+	JEQ          endif_29
+	VMOVUPS      X1, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
-endif_16:
+endif_29:
 	TESTQ   $+2, DX
-	JEQ     endif_17
-	VMOVSD  X1, (BX)
+	JEQ     endif_30
+	VMOVSD  X1, (BX)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
-endif_17:
+endif_30:
 	TESTQ  $+1, DX
-	JEQ    endif_18
-	VMOVSS X1, (BX)
+	JEQ    endif_31
+	VMOVSS X1, (BX)(DI*4)
 
-endif_18:
+endif_31:
+endif_28:
+endif_27:
+endif_20:
 endif_14:
-endif_7:
 endif:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
+	CMPQ CX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET
@@ -24707,7 +29711,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -24725,43 +29728,44 @@ else_2:
 	LEAQ       (DI)(R8*1), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPS     Y0, Y3, Y3
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPS     Y0, Y2, Y2
 	VMASKMOVPS (SI), Y1, Y1
-	VADDPS     Y1, Y3, Y1
+	VADDPS     Y1, Y2, Y1
 	LEAQ       (DI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X3, X3
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X3, X3
+	VPINSRW $0x00, (BX)(SI*1), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (BX), X3, X3
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VPINSRQ $0x00, (BX), X3, X3
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_6:
-	VPMOVZXBD  X3, Y3
-	VXORPS     X4, X4, X4
-	VPCMPEQD   Y4, Y3, Y3
-	VBLENDVPS  Y3, inf_ff800000<>+0(SB), Y1, Y1
-	VMAXPS     Y2, Y1, Y2
+	VPMOVZXBD  X2, Y2
+	VXORPS     X3, X3, X3
+	VPCMPEQD   Y3, Y2, Y2
+	VBLENDVPS  Y2, inf_ff800000<>+0(SB), Y1, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
@@ -24770,24 +29774,22 @@ endif_6:
 	VMAXPS     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPS      Y2, Y1, Y4
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y5, Y6
-	VPSLLD      $0x17, Y5, Y5
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS     exp_3c07d408<>+0(SB), Y6
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3efffee2<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
-	VMULPS      Y5, Y6, Y4
-	VADDPS      Y3, Y4, Y3
+	VSUBPS      Y2, Y1, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
@@ -24829,31 +29831,33 @@ endif_6:
 	PREFETCHT0  (BX)(SI*4)
 	VSUBPS      Y2, Y1, Y3
 	VSUBPS      Y4, Y3, Y3
-	LEAQ        (BX), BX
-	TESTQ       $+8, DX
-	JEQ         endif_8
+	CMPQ        DX, $+8
+	JNE         else_4
 	VMOVUPS     Y3, (BX)
+	JMP         endif_8
 
-endif_8:
+else_4:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_9
-	VMOVUPS      X3, (BX)
+	VMOVUPS      X3, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_9:
 	TESTQ   $+2, DX
 	JEQ     endif_10
-	VMOVSD  X3, (BX)
+	VMOVSD  X3, (BX)(SI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_10:
 	TESTQ  $+1, DX
 	JEQ    endif_11
-	VMOVSS X3, (BX)
+	VMOVSS X3, (BX)(SI*4)
 
 endif_11:
+endif_8:
 	JMP endif_7
 
 else_3:
@@ -24902,38 +29906,40 @@ endif_15:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_ff800000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+8, DX
-	JEQ       endif_16
+	CMPQ      DX, $+8
+	JNE       else_5
 	VMOVUPS   Y1, (BX)
+	JMP       endif_16
 
-endif_16:
+else_5:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_17
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_17:
 	TESTQ   $+2, DX
 	JEQ     endif_18
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_18:
 	TESTQ  $+1, DX
 	JEQ    endif_19
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_19:
+endif_16:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_4
+	JGT     else_6
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -24943,7 +29949,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -24961,101 +29966,100 @@ else:
 	LEAQ       (R8)(R9*1), R8
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPS     (SI), Y0, Y4
-	VMULPS     Y3, Y0, Y3
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPS     (SI), Y0, Y3
+	VMULPS     Y2, Y0, Y2
 	VMASKMOVPS 32(DI), Y1, Y1
-	VADDPS     (DI), Y4, Y4
-	VADDPS     Y1, Y3, Y1
-	VPMOVZXBD  (R8), Y3
+	VADDPS     (DI), Y3, Y3
+	VADDPS     Y1, Y2, Y1
+	VPMOVZXBD  (R8), Y2
 	LEAQ       8(R8), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_21
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_21:
 	TESTQ   $+2, BX
 	JEQ     endif_22
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X5, X5
+	VPINSRW $0x00, (SI)(DI*1), X4, X4
 
 endif_22:
 	TESTQ   $+4, BX
 	JEQ     endif_23
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (SI), X5, X5
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_23:
 	TESTQ   $+8, BX
 	JEQ     endif_24
-	VPINSRQ $0x00, (SI), X5, X5
+	VPINSRQ $0x00, (SI), X4, X4
 
 endif_24:
-	VPMOVZXBD  X5, Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQD   Y6, Y3, Y3
-	VPCMPEQD   Y6, Y5, Y5
-	VMOVUPS    inf_ff800000<>+0(SB), Y6
-	VBLENDVPS  Y3, Y6, Y4, Y3
-	VBLENDVPS  Y5, Y6, Y1, Y1
-	VMAXPS     Y1, Y3, Y4
-	VMAXPS     Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
+	VPMOVZXBD  X4, Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQD   Y5, Y2, Y2
+	VPCMPEQD   Y5, Y4, Y4
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VBLENDVPS  Y2, Y5, Y3, Y2
+	VBLENDVPS  Y4, Y5, Y1, Y1
+	VMAXPS     Y1, Y2, Y3
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y3, Y4, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0xb1, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
 
 	// sum = Σ exp(s - top)
-	VXORPS      X4, X4, X4
-	VSUBPS      Y2, Y3, Y5
-	VSUBPS      Y2, Y1, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
+	VSUBPS      Y3, Y2, Y4
+	VSUBPS      Y3, Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y8
+	VFMADD231PS Y8, Y4, Y6
+	VFMADD231PS Y8, Y5, Y7
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
+	VSUBPS      Y8, Y6, Y9
+	VSUBPS      Y8, Y7, Y8
+	VPSLLD      $0x17, Y6, Y6
 	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y8
+	VMOVUPS     exp_3c07d408<>+0(SB), Y9
 	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3efffee2<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f800000<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMULPS      Y6, Y9, Y4
 	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y6, Y5, Y5
-	VADDPS      Y4, Y5, Y4
+	VADDPS      Y5, Y4, Y4
 	VPERM2F128  $0x01, Y4, Y4, Y5
 	VADDPS      Y5, Y4, Y4
 	VSHUFPS     $0x4e, Y4, Y4, Y5
@@ -25087,7 +30091,7 @@ endif_24:
 	VORPS       Y5, Y6, Y5
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VTESTPS     Y4, Y4
-	JNE         else_5
+	JNE         else_7
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -25095,39 +30099,41 @@ endif_24:
 	LEAQ        (SI)(DI*4), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*4)
-	VSUBPS      Y2, Y3, Y4
-	VSUBPS      Y2, Y1, Y6
+	VSUBPS      Y3, Y2, Y4
+	VSUBPS      Y3, Y1, Y6
 	VSUBPS      Y5, Y4, Y4
 	VSUBPS      Y5, Y6, Y6
 	VMOVUPS     Y4, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+8, BX
-	JEQ         endif_26
-	VMOVUPS     Y6, (SI)
+	CMPQ        BX, $+8
+	JNE         else_8
+	VMOVUPS     Y6, 32(SI)
+	JMP         endif_26
 
-endif_26:
+else_8:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_27
-	VMOVUPS      X6, (SI)
+	VMOVUPS      X6, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_27:
 	TESTQ   $+2, BX
 	JEQ     endif_28
-	VMOVSD  X6, (SI)
+	VMOVSD  X6, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_28:
 	TESTQ  $+1, BX
 	JEQ    endif_29
-	VMOVSS X6, (SI)
+	VMOVSS X6, 32(SI)(DI*4)
 
 endif_29:
+endif_26:
 	JMP endif_25
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -25139,9 +30145,9 @@ else_5:
 	ADDQ      128(AX), DI
 	MOVL      4(CX), R8
 	LEAQ      (DI)(R8*1), DI
-	VSUBPS    Y2, Y3, Y3
-	VSUBPS    Y2, Y1, Y1
-	VSUBPS    Y5, Y3, Y2
+	VSUBPS    Y3, Y2, Y2
+	VSUBPS    Y3, Y1, Y1
+	VSUBPS    Y5, Y2, Y2
 	VSUBPS    Y5, Y1, Y1
 	VPMOVZXBD (DI), Y3
 	LEAQ      8(DI), DI
@@ -25180,35 +30186,37 @@ endif_33:
 	VBLENDVPS Y3, Y5, Y2, Y2
 	VBLENDVPS Y4, Y5, Y1, Y1
 	VMOVUPS   Y2, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+8, BX
-	JEQ       endif_34
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+8
+	JNE       else_9
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_34
 
-endif_34:
+else_9:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_35
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_35:
 	TESTQ   $+2, BX
 	JEQ     endif_36
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_36:
 	TESTQ  $+1, BX
 	JEQ    endif_37
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_37:
+endif_34:
 endif_25:
 	JMP endif_20
 
-else_4:
+else_6:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -25346,17 +30354,17 @@ endif_38:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -25368,17 +30376,17 @@ endif_38:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -25471,9 +30479,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -25527,7 +30535,7 @@ exps_rest_done:
 	VORPS       Y3, Y4, Y3
 	VCMPPS      $0x03, Y2, Y2, Y2
 	VTESTPS     Y2, Y2
-	JNE         else_6
+	JNE         else_10
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -25589,35 +30597,36 @@ results_rest_done:
 	VMOVUPS (SI)(DI*4), Y2
 	VSUBPS  Y1, Y2, Y2
 	VSUBPS  Y3, Y2, Y2
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, R8
-	JEQ     endif_46
-	VMOVUPS Y2, (BX)
+	CMPQ    R8, $+8
+	JNE     else_11
+	VMOVUPS Y2, (BX)(DI*4)
+	JMP     endif_46
 
-endif_46:
+else_11:
 	TESTQ        $+4, R8
 	JEQ          endif_47
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
 endif_47:
 	TESTQ   $+2, R8
 	JEQ     endif_48
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
 endif_48:
 	TESTQ  $+1, R8
 	JEQ    endif_49
-	VMOVSS X2, (BX)
+	VMOVSS X2, (BX)(DI*4)
 
 endif_49:
+endif_46:
 endif_45:
 	JMP endif_44
 
-else_6:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -25693,31 +30702,32 @@ endif_54:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_ff800000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*4), BX
-	TESTQ     $+8, DX
-	JEQ       endif_55
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+8
+	JNE       else_12
+	VMOVUPS   Y1, (BX)(R8*4)
+	JMP       endif_55
 
-endif_55:
+else_12:
 	TESTQ        $+4, DX
 	JEQ          endif_56
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R8
 
 endif_56:
 	TESTQ   $+2, DX
 	JEQ     endif_57
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R8
 
 endif_57:
 	TESTQ  $+1, DX
 	JEQ    endif_58
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(R8*4)
 
 endif_58:
+endif_55:
 endif_50:
 endif_44:
 endif_20:
@@ -25786,7 +30796,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -25804,43 +30813,44 @@ else_2:
 	LEAQ       (DI)(R8*1), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPS     Y0, Y3, Y3
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPS     Y0, Y2, Y2
 	VMASKMOVPS (SI), Y1, Y1
-	VADDPS     Y1, Y3, Y1
+	VADDPS     Y1, Y2, Y1
 	LEAQ       (DI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X3, X3
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X3, X3
+	VPINSRW $0x00, (BX)(SI*1), X2, X2
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (BX), X3, X3
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_7:
 	TESTQ   $+8, DX
 	JEQ     endif_8
-	VPINSRQ $0x00, (BX), X3, X3
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_8:
-	VPMOVZXBD    X3, Y3
-	VXORPS       X4, X4, X4
-	VPCMPEQD     Y4, Y3, Y3
-	VBLENDVPS    Y3, inf_ff800000<>+0(SB), Y1, Y1
-	VMAXPS       Y2, Y1, Y2
+	VPMOVZXBD    X2, Y2
+	VXORPS       X3, X3, X3
+	VPCMPEQD     Y3, Y2, Y2
+	VBLENDVPS    Y2, inf_ff800000<>+0(SB), Y1, Y1
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -25861,24 +30871,22 @@ else_5:
 
 endif_9:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPS       Y2, Y1, Y4
-	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y5
-	VFMADD231PS  log2e_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       exp_magic_4b40007f<>+0(SB), Y5, Y6
-	VPSLLD       $0x17, Y5, Y5
-	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS      exp_3c07d408<>+0(SB), Y6
-	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3e2aad36<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3efffee2<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3f800000<>+0(SB), Y4, Y6
-	VMULPS       Y5, Y6, Y4
-	VADDPS       Y3, Y4, Y3
+	VSUBPS       Y2, Y1, Y3
+	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS  log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS      exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS       Y4, Y5, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -25935,31 +30943,33 @@ endif_10:
 	PREFETCHT0  (BX)(SI*4)
 	VSUBPS      Y2, Y1, Y3
 	VSUBPS      Y4, Y3, Y3
-	LEAQ        (BX), BX
-	TESTQ       $+8, DX
-	JEQ         endif_13
+	CMPQ        DX, $+8
+	JNE         else_8
 	VMOVUPS     Y3, (BX)
+	JMP         endif_13
 
-endif_13:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_14
-	VMOVUPS      X3, (BX)
+	VMOVUPS      X3, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_14:
 	TESTQ   $+2, DX
 	JEQ     endif_15
-	VMOVSD  X3, (BX)
+	VMOVSD  X3, (BX)(SI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_15:
 	TESTQ  $+1, DX
 	JEQ    endif_16
-	VMOVSS X3, (BX)
+	VMOVSS X3, (BX)(SI*4)
 
 endif_16:
+endif_13:
 	JMP endif_12
 
 else_7:
@@ -26008,31 +31018,33 @@ endif_20:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_ff800000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+8, DX
-	JEQ       endif_21
+	CMPQ      DX, $+8
+	JNE       else_9
 	VMOVUPS   Y1, (BX)
+	JMP       endif_21
 
-endif_21:
+else_9:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_22
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_22:
 	TESTQ   $+2, DX
 	JEQ     endif_23
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_23:
 	TESTQ  $+1, DX
 	JEQ    endif_24
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_24:
+endif_21:
 endif_12:
 endif_11:
 endif_2:
@@ -26040,7 +31052,7 @@ endif_2:
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_8
+	JGT     else_10
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -26050,7 +31062,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -26068,113 +31079,112 @@ else:
 	LEAQ       (R8)(R9*1), R8
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPS     (SI), Y0, Y4
-	VMULPS     Y3, Y0, Y3
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPS     (SI), Y0, Y3
+	VMULPS     Y2, Y0, Y2
 	VMASKMOVPS 32(DI), Y1, Y1
-	VADDPS     (DI), Y4, Y4
-	VADDPS     Y1, Y3, Y1
-	VPMOVZXBD  (R8), Y3
+	VADDPS     (DI), Y3, Y3
+	VADDPS     Y1, Y2, Y1
+	VPMOVZXBD  (R8), Y2
 	LEAQ       8(R8), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_26
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_26:
 	TESTQ   $+2, BX
 	JEQ     endif_27
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X5, X5
+	VPINSRW $0x00, (SI)(DI*1), X4, X4
 
 endif_27:
 	TESTQ   $+4, BX
 	JEQ     endif_28
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (SI), X5, X5
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_28:
 	TESTQ   $+8, BX
 	JEQ     endif_29
-	VPINSRQ $0x00, (SI), X5, X5
+	VPINSRQ $0x00, (SI), X4, X4
 
 endif_29:
-	VPMOVZXBD    X5, Y5
-	VXORPS       X6, X6, X6
-	VPCMPEQD     Y6, Y3, Y3
-	VPCMPEQD     Y6, Y5, Y5
-	VMOVUPS      inf_ff800000<>+0(SB), Y6
-	VBLENDVPS    Y3, Y6, Y4, Y3
-	VBLENDVPS    Y5, Y6, Y1, Y1
-	VMAXPS       Y1, Y3, Y4
-	VMAXPS       Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VMAXPS       Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VMAXPS       Y4, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y4
-	VMAXPS       Y4, Y2, Y2
+	VPMOVZXBD    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQD     Y5, Y2, Y2
+	VPCMPEQD     Y5, Y4, Y4
+	VMOVUPS      inf_ff800000<>+0(SB), Y5
+	VBLENDVPS    Y2, Y5, Y3, Y2
+	VBLENDVPS    Y4, Y5, Y1, Y1
+	VMAXPS       Y1, Y2, Y3
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
+	VSHUFPS      $0xb1, Y3, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_11
 	VBROADCASTSS (SI), Y4
-	VMOVAPS      Y4, Y2
+	VMOVAPS      Y4, Y3
 	JMP          endif_30
 
-else_9:
-	VMOVSS X2, (SI)
+else_11:
+	VMOVSS X3, (SI)
 
 endif_30:
 	// sum = Σ exp(s - top)
-	VXORPS       X4, X4, X4
-	VSUBPS       Y2, Y3, Y5
-	VSUBPS       Y2, Y1, Y6
-	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS       Y5, Y7, Y5
-	VMAXPS       Y6, Y7, Y6
+	VSUBPS       Y3, Y2, Y4
+	VSUBPS       Y3, Y1, Y5
+	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y6
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y8
+	VFMADD231PS  Y8, Y4, Y6
+	VFMADD231PS  Y8, Y5, Y7
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS  Y9, Y5, Y7
-	VFMADD231PS  Y9, Y6, Y8
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS       Y9, Y7, Y10
-	VSUBPS       Y9, Y8, Y9
+	VSUBPS       Y8, Y6, Y9
+	VSUBPS       Y8, Y7, Y8
+	VPSLLD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y7, Y7
-	VPSLLD       $0x17, Y8, Y8
-	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS  Y11, Y10, Y5
-	VFMADD231PS  Y11, Y9, Y6
-	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS  Y11, Y10, Y5
-	VFMADD231PS  Y11, Y9, Y6
-	VMOVUPS      exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y10
+	VFMADD231PS  Y10, Y9, Y4
+	VFMADD231PS  Y10, Y8, Y5
+	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y10
+	VFMADD231PS  Y10, Y9, Y4
+	VFMADD231PS  Y10, Y8, Y5
+	VMOVUPS      exp_3d2b9d56<>+0(SB), Y8
+	VMOVUPS      exp_3c07d408<>+0(SB), Y9
 	VMOVUPS      exp_3c07d408<>+0(SB), Y10
-	VMOVUPS      exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3f800000<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3e2aad36<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3efffee2<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3f7ffffb<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3f800000<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMULPS       Y6, Y9, Y4
 	VMULPS       Y7, Y10, Y5
-	VMULPS       Y8, Y11, Y6
-	VADDPS       Y6, Y5, Y5
-	VADDPS       Y4, Y5, Y4
+	VADDPS       Y5, Y4, Y4
 	VPERM2F128   $0x01, Y4, Y4, Y5
 	VADDPS       Y5, Y4, Y4
 	VSHUFPS      $0x4e, Y4, Y4, Y5
@@ -26185,12 +31195,12 @@ endif_30:
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSS (SI), Y5
 	VMOVAPS      Y5, Y4
 	JMP          endif_31
 
-else_10:
+else_12:
 	VMOVSS X4, (SI)
 
 endif_31:
@@ -26221,7 +31231,7 @@ endif_31:
 	VORPS       Y5, Y6, Y5
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VTESTPS     Y4, Y4
-	JNE         else_11
+	JNE         else_13
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -26229,39 +31239,41 @@ endif_31:
 	LEAQ        (SI)(DI*4), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*4)
-	VSUBPS      Y2, Y3, Y4
-	VSUBPS      Y2, Y1, Y6
+	VSUBPS      Y3, Y2, Y4
+	VSUBPS      Y3, Y1, Y6
 	VSUBPS      Y5, Y4, Y4
 	VSUBPS      Y5, Y6, Y6
 	VMOVUPS     Y4, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+8, BX
-	JEQ         endif_34
-	VMOVUPS     Y6, (SI)
+	CMPQ        BX, $+8
+	JNE         else_14
+	VMOVUPS     Y6, 32(SI)
+	JMP         endif_34
 
-endif_34:
+else_14:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_35
-	VMOVUPS      X6, (SI)
+	VMOVUPS      X6, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_35:
 	TESTQ   $+2, BX
 	JEQ     endif_36
-	VMOVSD  X6, (SI)
+	VMOVSD  X6, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_36:
 	TESTQ  $+1, BX
 	JEQ    endif_37
-	VMOVSS X6, (SI)
+	VMOVSS X6, 32(SI)(DI*4)
 
 endif_37:
+endif_34:
 	JMP endif_33
 
-else_11:
+else_13:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -26273,9 +31285,9 @@ else_11:
 	ADDQ      128(AX), DI
 	MOVL      4(CX), R8
 	LEAQ      (DI)(R8*1), DI
-	VSUBPS    Y2, Y3, Y3
-	VSUBPS    Y2, Y1, Y1
-	VSUBPS    Y5, Y3, Y2
+	VSUBPS    Y3, Y2, Y2
+	VSUBPS    Y3, Y1, Y1
+	VSUBPS    Y5, Y2, Y2
 	VSUBPS    Y5, Y1, Y1
 	VPMOVZXBD (DI), Y3
 	LEAQ      8(DI), DI
@@ -26314,36 +31326,38 @@ endif_41:
 	VBLENDVPS Y3, Y5, Y2, Y2
 	VBLENDVPS Y4, Y5, Y1, Y1
 	VMOVUPS   Y2, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+8, BX
-	JEQ       endif_42
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+8
+	JNE       else_15
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_42
 
-endif_42:
+else_15:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_43
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_43:
 	TESTQ   $+2, BX
 	JEQ     endif_44
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_44:
 	TESTQ  $+1, BX
 	JEQ    endif_45
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_45:
+endif_42:
 endif_33:
 endif_32:
 	JMP endif_25
 
-else_8:
+else_10:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -26482,28 +31496,28 @@ endif_46:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_12
+	JNE          else_16
 	VBROADCASTSS (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_51
 
-else_12:
+else_16:
 	VMOVSS X1, (BX)
 
 endif_51:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -26515,17 +31529,17 @@ endif_51:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -26618,9 +31632,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -26653,12 +31667,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_13
+	JNE          else_17
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_53
 
-else_13:
+else_17:
 	VMOVSS X2, (BX)
 
 endif_53:
@@ -26689,7 +31703,7 @@ endif_53:
 	VORPS       Y3, Y4, Y3
 	VCMPPS      $0x03, Y2, Y2, Y2
 	VTESTPS     Y2, Y2
-	JNE         else_14
+	JNE         else_18
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -26751,35 +31765,36 @@ results_rest_done:
 	VMOVUPS (SI)(DI*4), Y2
 	VSUBPS  Y1, Y2, Y2
 	VSUBPS  Y3, Y2, Y2
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, R8
-	JEQ     endif_57
-	VMOVUPS Y2, (BX)
+	CMPQ    R8, $+8
+	JNE     else_19
+	VMOVUPS Y2, (BX)(DI*4)
+	JMP     endif_57
 
-endif_57:
+else_19:
 	TESTQ        $+4, R8
 	JEQ          endif_58
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
 endif_58:
 	TESTQ   $+2, R8
 	JEQ     endif_59
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
 endif_59:
 	TESTQ  $+1, R8
 	JEQ    endif_60
-	VMOVSS X2, (BX)
+	VMOVSS X2, (BX)(DI*4)
 
 endif_60:
+endif_57:
 endif_56:
 	JMP endif_55
 
-else_14:
+else_18:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -26855,31 +31870,32 @@ endif_65:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_ff800000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*4), BX
-	TESTQ     $+8, DX
-	JEQ       endif_66
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+8
+	JNE       else_20
+	VMOVUPS   Y1, (BX)(R8*4)
+	JMP       endif_66
 
-endif_66:
+else_20:
 	TESTQ        $+4, DX
 	JEQ          endif_67
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R8
 
 endif_67:
 	TESTQ   $+2, DX
 	JEQ     endif_68
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R8
 
 endif_68:
 	TESTQ  $+1, DX
 	JEQ    endif_69
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(R8*4)
 
 endif_69:
+endif_66:
 endif_61:
 endif_55:
 endif_54:
@@ -26921,7 +31937,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -26937,38 +31952,39 @@ else_2:
 	VMASKMOVPS (BX), Y1, Y1
 	VMULPS     Y0, Y1, Y1
 	LEAQ       (SI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X3, X3
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X3, X3
+	VPINSRW $0x00, (BX)(SI*1), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (BX), X3, X3
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VPINSRQ $0x00, (BX), X3, X3
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_6:
-	VPMOVZXBD  X3, Y3
-	VXORPS     X4, X4, X4
-	VPCMPEQD   Y4, Y3, Y3
-	VBLENDVPS  Y3, inf_ff800000<>+0(SB), Y1, Y1
-	VMAXPS     Y2, Y1, Y2
+	VPMOVZXBD  X2, Y2
+	VXORPS     X3, X3, X3
+	VPCMPEQD   Y3, Y2, Y2
+	VBLENDVPS  Y2, inf_ff800000<>+0(SB), Y1, Y1
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
@@ -26977,24 +31993,22 @@ endif_6:
 	VMAXPS     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPS      Y2, Y1, Y4
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y5, Y6
-	VPSLLD      $0x17, Y5, Y5
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS     exp_3c07d408<>+0(SB), Y6
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3efffee2<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
-	VMULPS      Y5, Y6, Y4
-	VADDPS      Y3, Y4, Y3
+	VSUBPS      Y2, Y1, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
@@ -27036,31 +32050,33 @@ endif_6:
 	PREFETCHT0  (BX)(SI*4)
 	VSUBPS      Y2, Y1, Y3
 	VSUBPS      Y4, Y3, Y3
-	LEAQ        (BX), BX
-	TESTQ       $+8, DX
-	JEQ         endif_8
+	CMPQ        DX, $+8
+	JNE         else_4
 	VMOVUPS     Y3, (BX)
+	JMP         endif_8
 
-endif_8:
+else_4:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_9
-	VMOVUPS      X3, (BX)
+	VMOVUPS      X3, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_9:
 	TESTQ   $+2, DX
 	JEQ     endif_10
-	VMOVSD  X3, (BX)
+	VMOVSD  X3, (BX)(SI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_10:
 	TESTQ  $+1, DX
 	JEQ    endif_11
-	VMOVSS X3, (BX)
+	VMOVSS X3, (BX)(SI*4)
 
 endif_11:
+endif_8:
 	JMP endif_7
 
 else_3:
@@ -27109,38 +32125,40 @@ endif_15:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_ff800000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+8, DX
-	JEQ       endif_16
+	CMPQ      DX, $+8
+	JNE       else_5
 	VMOVUPS   Y1, (BX)
+	JMP       endif_16
 
-endif_16:
+else_5:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_17
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_17:
 	TESTQ   $+2, DX
 	JEQ     endif_18
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_18:
 	TESTQ  $+1, DX
 	JEQ    endif_19
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_19:
+endif_16:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_4
+	JGT     else_6
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -27150,7 +32168,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -27164,97 +32181,96 @@ else:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*4)
 	VMASKMOVPS 32(SI), Y1, Y1
-	VMULPS     (SI), Y0, Y3
+	VMULPS     (SI), Y0, Y2
 	VMULPS     Y1, Y0, Y1
-	VPMOVZXBD  (DI), Y4
+	VPMOVZXBD  (DI), Y3
 	LEAQ       8(DI), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_21
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_21:
 	TESTQ   $+2, BX
 	JEQ     endif_22
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X5, X5
+	VPINSRW $0x00, (SI)(DI*1), X4, X4
 
 endif_22:
 	TESTQ   $+4, BX
 	JEQ     endif_23
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (SI), X5, X5
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_23:
 	TESTQ   $+8, BX
 	JEQ     endif_24
-	VPINSRQ $0x00, (SI), X5, X5
+	VPINSRQ $0x00, (SI), X4, X4
 
 endif_24:
-	VPMOVZXBD  X5, Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQD   Y6, Y4, Y4
-	VPCMPEQD   Y6, Y5, Y5
-	VMOVUPS    inf_ff800000<>+0(SB), Y6
-	VBLENDVPS  Y4, Y6, Y3, Y3
-	VBLENDVPS  Y5, Y6, Y1, Y1
-	VMAXPS     Y1, Y3, Y4
-	VMAXPS     Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y4
-	VMAXPS     Y4, Y2, Y2
+	VPMOVZXBD  X4, Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQD   Y5, Y3, Y3
+	VPCMPEQD   Y5, Y4, Y4
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y5, Y2, Y2
+	VBLENDVPS  Y4, Y5, Y1, Y1
+	VMAXPS     Y1, Y2, Y3
+	VMOVUPS    lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS     Y3, Y4, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
+	VSHUFPS    $0xb1, Y3, Y3, Y4
+	VMAXPS     Y4, Y3, Y3
 
 	// sum = Σ exp(s - top)
-	VXORPS      X4, X4, X4
-	VSUBPS      Y2, Y3, Y5
-	VSUBPS      Y2, Y1, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
+	VSUBPS      Y3, Y2, Y4
+	VSUBPS      Y3, Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y8
+	VFMADD231PS Y8, Y4, Y6
+	VFMADD231PS Y8, Y5, Y7
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
+	VSUBPS      Y8, Y6, Y9
+	VSUBPS      Y8, Y7, Y8
+	VPSLLD      $0x17, Y6, Y6
 	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y8
+	VMOVUPS     exp_3c07d408<>+0(SB), Y9
 	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3efffee2<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMOVUPS     exp_3f800000<>+0(SB), Y8
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y8, Y5, Y10
+	VMULPS      Y6, Y9, Y4
 	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VADDPS      Y6, Y5, Y5
-	VADDPS      Y4, Y5, Y4
+	VADDPS      Y5, Y4, Y4
 	VPERM2F128  $0x01, Y4, Y4, Y5
 	VADDPS      Y5, Y4, Y4
 	VSHUFPS     $0x4e, Y4, Y4, Y5
@@ -27286,7 +32302,7 @@ endif_24:
 	VORPS       Y5, Y6, Y5
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VTESTPS     Y4, Y4
-	JNE         else_5
+	JNE         else_7
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -27294,39 +32310,41 @@ endif_24:
 	LEAQ        (SI)(DI*4), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*4)
-	VSUBPS      Y2, Y3, Y4
-	VSUBPS      Y2, Y1, Y6
+	VSUBPS      Y3, Y2, Y4
+	VSUBPS      Y3, Y1, Y6
 	VSUBPS      Y5, Y4, Y4
 	VSUBPS      Y5, Y6, Y6
 	VMOVUPS     Y4, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+8, BX
-	JEQ         endif_26
-	VMOVUPS     Y6, (SI)
+	CMPQ        BX, $+8
+	JNE         else_8
+	VMOVUPS     Y6, 32(SI)
+	JMP         endif_26
 
-endif_26:
+else_8:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_27
-	VMOVUPS      X6, (SI)
+	VMOVUPS      X6, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_27:
 	TESTQ   $+2, BX
 	JEQ     endif_28
-	VMOVSD  X6, (SI)
+	VMOVSD  X6, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_28:
 	TESTQ  $+1, BX
 	JEQ    endif_29
-	VMOVSS X6, (SI)
+	VMOVSS X6, 32(SI)(DI*4)
 
 endif_29:
+endif_26:
 	JMP endif_25
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -27338,9 +32356,9 @@ else_5:
 	ADDQ      128(AX), DI
 	MOVL      4(CX), R8
 	LEAQ      (DI)(R8*1), DI
-	VSUBPS    Y2, Y3, Y3
-	VSUBPS    Y2, Y1, Y1
-	VSUBPS    Y5, Y3, Y2
+	VSUBPS    Y3, Y2, Y2
+	VSUBPS    Y3, Y1, Y1
+	VSUBPS    Y5, Y2, Y2
 	VSUBPS    Y5, Y1, Y1
 	VPMOVZXBD (DI), Y3
 	LEAQ      8(DI), DI
@@ -27379,35 +32397,37 @@ endif_33:
 	VBLENDVPS Y3, Y5, Y2, Y2
 	VBLENDVPS Y4, Y5, Y1, Y1
 	VMOVUPS   Y2, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+8, BX
-	JEQ       endif_34
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+8
+	JNE       else_9
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_34
 
-endif_34:
+else_9:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_35
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_35:
 	TESTQ   $+2, BX
 	JEQ     endif_36
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_36:
 	TESTQ  $+1, BX
 	JEQ    endif_37
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_37:
+endif_34:
 endif_25:
 	JMP endif_20
 
-else_4:
+else_6:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -27533,17 +32553,17 @@ endif_38:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -27555,17 +32575,17 @@ endif_38:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -27658,9 +32678,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -27714,7 +32734,7 @@ exps_rest_done:
 	VORPS       Y3, Y4, Y3
 	VCMPPS      $0x03, Y2, Y2, Y2
 	VTESTPS     Y2, Y2
-	JNE         else_6
+	JNE         else_10
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -27776,35 +32796,36 @@ results_rest_done:
 	VMOVUPS (SI)(DI*4), Y2
 	VSUBPS  Y1, Y2, Y2
 	VSUBPS  Y3, Y2, Y2
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, R8
-	JEQ     endif_46
-	VMOVUPS Y2, (BX)
+	CMPQ    R8, $+8
+	JNE     else_11
+	VMOVUPS Y2, (BX)(DI*4)
+	JMP     endif_46
 
-endif_46:
+else_11:
 	TESTQ        $+4, R8
 	JEQ          endif_47
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
 endif_47:
 	TESTQ   $+2, R8
 	JEQ     endif_48
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
 endif_48:
 	TESTQ  $+1, R8
 	JEQ    endif_49
-	VMOVSS X2, (BX)
+	VMOVSS X2, (BX)(DI*4)
 
 endif_49:
+endif_46:
 endif_45:
 	JMP endif_44
 
-else_6:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -27880,31 +32901,32 @@ endif_54:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_ff800000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*4), BX
-	TESTQ     $+8, DX
-	JEQ       endif_55
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+8
+	JNE       else_12
+	VMOVUPS   Y1, (BX)(R8*4)
+	JMP       endif_55
 
-endif_55:
+else_12:
 	TESTQ        $+4, DX
 	JEQ          endif_56
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R8
 
 endif_56:
 	TESTQ   $+2, DX
 	JEQ     endif_57
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R8
 
 endif_57:
 	TESTQ  $+1, DX
 	JEQ    endif_58
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(R8*4)
 
 endif_58:
+endif_55:
 endif_50:
 endif_44:
 endif_20:
@@ -27973,7 +32995,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -27989,38 +33010,39 @@ else_2:
 	VMASKMOVPS (BX), Y1, Y1
 	VMULPS     Y0, Y1, Y1
 	LEAQ       (SI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X3, X3
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X3, X3
+	VPINSRW $0x00, (BX)(SI*1), X2, X2
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (BX), X3, X3
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_7:
 	TESTQ   $+8, DX
 	JEQ     endif_8
-	VPINSRQ $0x00, (BX), X3, X3
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_8:
-	VPMOVZXBD    X3, Y3
-	VXORPS       X4, X4, X4
-	VPCMPEQD     Y4, Y3, Y3
-	VBLENDVPS    Y3, inf_ff800000<>+0(SB), Y1, Y1
-	VMAXPS       Y2, Y1, Y2
+	VPMOVZXBD    X2, Y2
+	VXORPS       X3, X3, X3
+	VPCMPEQD     Y3, Y2, Y2
+	VBLENDVPS    Y2, inf_ff800000<>+0(SB), Y1, Y1
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -28041,24 +33063,22 @@ else_5:
 
 endif_9:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPS       Y2, Y1, Y4
-	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y5
-	VFMADD231PS  log2e_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       exp_magic_4b40007f<>+0(SB), Y5, Y6
-	VPSLLD       $0x17, Y5, Y5
-	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS      exp_3c07d408<>+0(SB), Y6
-	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3e2aad36<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3efffee2<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3f800000<>+0(SB), Y4, Y6
-	VMULPS       Y5, Y6, Y4
-	VADDPS       Y3, Y4, Y3
+	VSUBPS       Y2, Y1, Y3
+	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS  log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS      exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS       Y4, Y5, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -28115,31 +33135,33 @@ endif_10:
 	PREFETCHT0  (BX)(SI*4)
 	VSUBPS      Y2, Y1, Y3
 	VSUBPS      Y4, Y3, Y3
-	LEAQ        (BX), BX
-	TESTQ       $+8, DX
-	JEQ         endif_13
+	CMPQ        DX, $+8
+	JNE         else_8
 	VMOVUPS     Y3, (BX)
+	JMP         endif_13
 
-endif_13:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_14
-	VMOVUPS      X3, (BX)
+	VMOVUPS      X3, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_14:
 	TESTQ   $+2, DX
 	JEQ     endif_15
-	VMOVSD  X3, (BX)
+	VMOVSD  X3, (BX)(SI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_15:
 	TESTQ  $+1, DX
 	JEQ    endif_16
-	VMOVSS X3, (BX)
+	VMOVSS X3, (BX)(SI*4)
 
 endif_16:
+endif_13:
 	JMP endif_12
 
 else_7:
@@ -28188,31 +33210,33 @@ endif_20:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_ff800000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+8, DX
-	JEQ       endif_21
+	CMPQ      DX, $+8
+	JNE       else_9
 	VMOVUPS   Y1, (BX)
+	JMP       endif_21
 
-endif_21:
+else_9:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_22
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_22:
 	TESTQ   $+2, DX
 	JEQ     endif_23
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_23:
 	TESTQ  $+1, DX
 	JEQ    endif_24
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_24:
+endif_21:
 endif_12:
 endif_11:
 endif_2:
@@ -28220,7 +33244,7 @@ endif_2:
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_8
+	JGT     else_10
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -28230,7 +33254,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ff7fffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -28244,109 +33267,108 @@ else:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*4)
 	VMASKMOVPS 32(SI), Y1, Y1
-	VMULPS     (SI), Y0, Y3
+	VMULPS     (SI), Y0, Y2
 	VMULPS     Y1, Y0, Y1
-	VPMOVZXBD  (DI), Y4
+	VPMOVZXBD  (DI), Y3
 	LEAQ       8(DI), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_26
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_26:
 	TESTQ   $+2, BX
 	JEQ     endif_27
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X5, X5
+	VPINSRW $0x00, (SI)(DI*1), X4, X4
 
 endif_27:
 	TESTQ   $+4, BX
 	JEQ     endif_28
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (SI), X5, X5
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_28:
 	TESTQ   $+8, BX
 	JEQ     endif_29
-	VPINSRQ $0x00, (SI), X5, X5
+	VPINSRQ $0x00, (SI), X4, X4
 
 endif_29:
-	VPMOVZXBD    X5, Y5
-	VXORPS       X6, X6, X6
-	VPCMPEQD     Y6, Y4, Y4
-	VPCMPEQD     Y6, Y5, Y5
-	VMOVUPS      inf_ff800000<>+0(SB), Y6
-	VBLENDVPS    Y4, Y6, Y3, Y3
-	VBLENDVPS    Y5, Y6, Y1, Y1
-	VMAXPS       Y1, Y3, Y4
-	VMAXPS       Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VMAXPS       Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VMAXPS       Y4, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y4
-	VMAXPS       Y4, Y2, Y2
+	VPMOVZXBD    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQD     Y5, Y3, Y3
+	VPCMPEQD     Y5, Y4, Y4
+	VMOVUPS      inf_ff800000<>+0(SB), Y5
+	VBLENDVPS    Y3, Y5, Y2, Y2
+	VBLENDVPS    Y4, Y5, Y1, Y1
+	VMAXPS       Y1, Y2, Y3
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
+	VSHUFPS      $0xb1, Y3, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_11
 	VBROADCASTSS (SI), Y4
-	VMOVAPS      Y4, Y2
+	VMOVAPS      Y4, Y3
 	JMP          endif_30
 
-else_9:
-	VMOVSS X2, (SI)
+else_11:
+	VMOVSS X3, (SI)
 
 endif_30:
 	// sum = Σ exp(s - top)
-	VXORPS       X4, X4, X4
-	VSUBPS       Y2, Y3, Y5
-	VSUBPS       Y2, Y1, Y6
-	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS       Y5, Y7, Y5
-	VMAXPS       Y6, Y7, Y6
+	VSUBPS       Y3, Y2, Y4
+	VSUBPS       Y3, Y1, Y5
+	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y6
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y8
+	VFMADD231PS  Y8, Y4, Y6
+	VFMADD231PS  Y8, Y5, Y7
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS  Y9, Y5, Y7
-	VFMADD231PS  Y9, Y6, Y8
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS       Y9, Y7, Y10
-	VSUBPS       Y9, Y8, Y9
+	VSUBPS       Y8, Y6, Y9
+	VSUBPS       Y8, Y7, Y8
+	VPSLLD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y7, Y7
-	VPSLLD       $0x17, Y8, Y8
-	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS  Y11, Y10, Y5
-	VFMADD231PS  Y11, Y9, Y6
-	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS  Y11, Y10, Y5
-	VFMADD231PS  Y11, Y9, Y6
-	VMOVUPS      exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y10
+	VFMADD231PS  Y10, Y9, Y4
+	VFMADD231PS  Y10, Y8, Y5
+	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y10
+	VFMADD231PS  Y10, Y9, Y4
+	VFMADD231PS  Y10, Y8, Y5
+	VMOVUPS      exp_3d2b9d56<>+0(SB), Y8
+	VMOVUPS      exp_3c07d408<>+0(SB), Y9
 	VMOVUPS      exp_3c07d408<>+0(SB), Y10
-	VMOVUPS      exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3f800000<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3e2aad36<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3efffee2<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3f7ffffb<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3f800000<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMULPS       Y6, Y9, Y4
 	VMULPS       Y7, Y10, Y5
-	VMULPS       Y8, Y11, Y6
-	VADDPS       Y6, Y5, Y5
-	VADDPS       Y4, Y5, Y4
+	VADDPS       Y5, Y4, Y4
 	VPERM2F128   $0x01, Y4, Y4, Y5
 	VADDPS       Y5, Y4, Y4
 	VSHUFPS      $0x4e, Y4, Y4, Y5
@@ -28357,12 +33379,12 @@ endif_30:
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSS (SI), Y5
 	VMOVAPS      Y5, Y4
 	JMP          endif_31
 
-else_10:
+else_12:
 	VMOVSS X4, (SI)
 
 endif_31:
@@ -28393,7 +33415,7 @@ endif_31:
 	VORPS       Y5, Y6, Y5
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VTESTPS     Y4, Y4
-	JNE         else_11
+	JNE         else_13
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -28401,39 +33423,41 @@ endif_31:
 	LEAQ        (SI)(DI*4), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*4)
-	VSUBPS      Y2, Y3, Y4
-	VSUBPS      Y2, Y1, Y6
+	VSUBPS      Y3, Y2, Y4
+	VSUBPS      Y3, Y1, Y6
 	VSUBPS      Y5, Y4, Y4
 	VSUBPS      Y5, Y6, Y6
 	VMOVUPS     Y4, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+8, BX
-	JEQ         endif_34
-	VMOVUPS     Y6, (SI)
+	CMPQ        BX, $+8
+	JNE         else_14
+	VMOVUPS     Y6, 32(SI)
+	JMP         endif_34
 
-endif_34:
+else_14:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_35
-	VMOVUPS      X6, (SI)
+	VMOVUPS      X6, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_35:
 	TESTQ   $+2, BX
 	JEQ     endif_36
-	VMOVSD  X6, (SI)
+	VMOVSD  X6, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_36:
 	TESTQ  $+1, BX
 	JEQ    endif_37
-	VMOVSS X6, (SI)
+	VMOVSS X6, 32(SI)(DI*4)
 
 endif_37:
+endif_34:
 	JMP endif_33
 
-else_11:
+else_13:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -28445,9 +33469,9 @@ else_11:
 	ADDQ      128(AX), DI
 	MOVL      4(CX), R8
 	LEAQ      (DI)(R8*1), DI
-	VSUBPS    Y2, Y3, Y3
-	VSUBPS    Y2, Y1, Y1
-	VSUBPS    Y5, Y3, Y2
+	VSUBPS    Y3, Y2, Y2
+	VSUBPS    Y3, Y1, Y1
+	VSUBPS    Y5, Y2, Y2
 	VSUBPS    Y5, Y1, Y1
 	VPMOVZXBD (DI), Y3
 	LEAQ      8(DI), DI
@@ -28486,36 +33510,38 @@ endif_41:
 	VBLENDVPS Y3, Y5, Y2, Y2
 	VBLENDVPS Y4, Y5, Y1, Y1
 	VMOVUPS   Y2, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+8, BX
-	JEQ       endif_42
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+8
+	JNE       else_15
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_42
 
-endif_42:
+else_15:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_43
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_43:
 	TESTQ   $+2, BX
 	JEQ     endif_44
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_44:
 	TESTQ  $+1, BX
 	JEQ    endif_45
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_45:
+endif_42:
 endif_33:
 endif_32:
 	JMP endif_25
 
-else_8:
+else_10:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -28642,28 +33668,28 @@ endif_46:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_12
+	JNE          else_16
 	VBROADCASTSS (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_51
 
-else_12:
+else_16:
 	VMOVSS X1, (BX)
 
 endif_51:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -28675,17 +33701,17 @@ endif_51:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -28778,9 +33804,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -28813,12 +33839,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_13
+	JNE          else_17
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_53
 
-else_13:
+else_17:
 	VMOVSS X2, (BX)
 
 endif_53:
@@ -28849,7 +33875,7 @@ endif_53:
 	VORPS       Y3, Y4, Y3
 	VCMPPS      $0x03, Y2, Y2, Y2
 	VTESTPS     Y2, Y2
-	JNE         else_14
+	JNE         else_18
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -28911,35 +33937,36 @@ results_rest_done:
 	VMOVUPS (SI)(DI*4), Y2
 	VSUBPS  Y1, Y2, Y2
 	VSUBPS  Y3, Y2, Y2
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, R8
-	JEQ     endif_57
-	VMOVUPS Y2, (BX)
+	CMPQ    R8, $+8
+	JNE     else_19
+	VMOVUPS Y2, (BX)(DI*4)
+	JMP     endif_57
 
-endif_57:
+else_19:
 	TESTQ        $+4, R8
 	JEQ          endif_58
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
 endif_58:
 	TESTQ   $+2, R8
 	JEQ     endif_59
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
 endif_59:
 	TESTQ  $+1, R8
 	JEQ    endif_60
-	VMOVSS X2, (BX)
+	VMOVSS X2, (BX)(DI*4)
 
 endif_60:
+endif_57:
 endif_56:
 	JMP endif_55
 
-else_14:
+else_18:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -29015,31 +34042,32 @@ endif_65:
 	VXORPS    X3, X3, X3
 	VPCMPEQD  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_ff800000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*4), BX
-	TESTQ     $+8, DX
-	JEQ       endif_66
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+8
+	JNE       else_20
+	VMOVUPS   Y1, (BX)(R8*4)
+	JMP       endif_66
 
-endif_66:
+else_20:
 	TESTQ        $+4, DX
 	JEQ          endif_67
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R8
 
 endif_67:
 	TESTQ   $+2, DX
 	JEQ     endif_68
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R8
 
 endif_68:
 	TESTQ  $+1, DX
 	JEQ    endif_69
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(R8*4)
 
 endif_69:
+endif_66:
 endif_61:
 endif_55:
 endif_54:
@@ -29109,7 +34137,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
 	MOVL         (CX), BX
 	IMULQ        64(AX), BX
 	ADDQ         56(AX), BX
@@ -29117,11 +34144,12 @@ else_2:
 	LEAQ         (BX)(SI*4), BX
 	MOVQ         168(AX), SI
 	PREFETCHT0   (BX)(SI*4)
-	VMASKMOVPS   (BX), Y1, Y3
-	VMULPS       Y0, Y3, Y3
-	VMOVUPS      inf_ff800000<>+0(SB), Y4
-	VBLENDVPS    Y1, Y3, Y4, Y1
-	VMAXPS       Y2, Y1, Y2
+	VMASKMOVPS   (BX), Y1, Y2
+	VMULPS       Y0, Y2, Y2
+	VMOVUPS      inf_ff800000<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -29142,24 +34170,22 @@ else_5:
 
 endif_5:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPS       Y2, Y1, Y4
-	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y5
-	VFMADD231PS  log2e_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       exp_magic_4b40007f<>+0(SB), Y5, Y6
-	VPSLLD       $0x17, Y5, Y5
-	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS      exp_3c07d408<>+0(SB), Y6
-	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3e2aad36<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3efffee2<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y4, Y6
-	VFMADD213PS  exp_3f800000<>+0(SB), Y4, Y6
-	VMULPS       Y5, Y6, Y4
-	VADDPS       Y3, Y4, Y3
+	VSUBPS       Y2, Y1, Y3
+	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS  log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS      exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS       Y4, Y5, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -29213,38 +34239,40 @@ endif_6:
 	PREFETCHT0  (BX)(SI*4)
 	VSUBPS      Y2, Y1, Y1
 	VSUBPS      Y3, Y1, Y1
-	LEAQ        (BX), BX
-	TESTQ       $+8, DX
-	JEQ         endif_8
+	CMPQ        DX, $+8
+	JNE         else_7
 	VMOVUPS     Y1, (BX)
+	JMP         endif_8
 
-endif_8:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_9
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_9:
 	TESTQ   $+2, DX
 	JEQ     endif_10
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_10:
 	TESTQ  $+1, DX
 	JEQ    endif_11
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_11:
+endif_8:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_7
+	JGT     else_8
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -29254,7 +34282,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
 	MOVL         (CX), SI
 	IMULQ        64(AX), SI
 	ADDQ         56(AX), SI
@@ -29262,93 +34289,92 @@ else:
 	LEAQ         (SI)(DI*4), SI
 	MOVQ         168(AX), DI
 	PREFETCHT0   (SI)(DI*4)
-	VMASKMOVPS   32(SI), Y1, Y3
-	VMULPS       (SI), Y0, Y4
-	VMULPS       Y3, Y0, Y3
-	VMOVUPS      inf_ff800000<>+0(SB), Y5
-	VBLENDVPS    Y1, Y3, Y5, Y1
-	VMAXPS       Y1, Y4, Y3
-	VMAXPS       Y2, Y3, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y3
-	VMAXPS       Y3, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VMAXPS       Y3, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y3
-	VMAXPS       Y3, Y2, Y2
+	VMASKMOVPS   32(SI), Y1, Y2
+	VMULPS       (SI), Y0, Y3
+	VMULPS       Y2, Y0, Y2
+	VMOVUPS      inf_ff800000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y2, Y4, Y1
+	VMAXPS       Y1, Y3, Y2
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS       Y2, Y4, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y4
+	VMAXPS       Y4, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y4
+	VMAXPS       Y4, Y2, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y4
+	VMAXPS       Y4, Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSS (SI), Y3
-	VMOVAPS      Y3, Y2
+	JNE          else_9
+	VBROADCASTSS (SI), Y4
+	VMOVAPS      Y4, Y2
 	JMP          endif_13
 
-else_8:
+else_9:
 	VMOVSS X2, (SI)
 
 endif_13:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPS       Y2, Y4, Y5
-	VSUBPS       Y2, Y1, Y6
-	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS       Y5, Y7, Y5
-	VMAXPS       Y6, Y7, Y6
+	VSUBPS       Y2, Y3, Y4
+	VSUBPS       Y2, Y1, Y5
+	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y6
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y8
+	VFMADD231PS  Y8, Y4, Y6
+	VFMADD231PS  Y8, Y5, Y7
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS  Y9, Y5, Y7
-	VFMADD231PS  Y9, Y6, Y8
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS       Y9, Y7, Y10
-	VSUBPS       Y9, Y8, Y9
+	VSUBPS       Y8, Y6, Y9
+	VSUBPS       Y8, Y7, Y8
+	VPSLLD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y7, Y7
-	VPSLLD       $0x17, Y8, Y8
-	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS  Y11, Y10, Y5
-	VFMADD231PS  Y11, Y9, Y6
-	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS  Y11, Y10, Y5
-	VFMADD231PS  Y11, Y9, Y6
-	VMOVUPS      exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y10
+	VFMADD231PS  Y10, Y9, Y4
+	VFMADD231PS  Y10, Y8, Y5
+	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y10
+	VFMADD231PS  Y10, Y9, Y4
+	VFMADD231PS  Y10, Y8, Y5
+	VMOVUPS      exp_3d2b9d56<>+0(SB), Y8
+	VMOVUPS      exp_3c07d408<>+0(SB), Y9
 	VMOVUPS      exp_3c07d408<>+0(SB), Y10
-	VMOVUPS      exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3f800000<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3e2aad36<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3efffee2<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3f7ffffb<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMOVUPS      exp_3f800000<>+0(SB), Y8
+	VFMADD213PS  Y8, Y4, Y9
+	VFMADD213PS  Y8, Y5, Y10
+	VMULPS       Y6, Y9, Y4
 	VMULPS       Y7, Y10, Y5
-	VMULPS       Y8, Y11, Y6
-	VADDPS       Y6, Y5, Y5
-	VADDPS       Y3, Y5, Y3
-	VPERM2F128   $0x01, Y3, Y3, Y5
-	VADDPS       Y5, Y3, Y3
-	VSHUFPS      $0x4e, Y3, Y3, Y5
-	VADDPS       Y5, Y3, Y3
-	VSHUFPS      $0xb1, Y3, Y3, Y5
-	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y5
+	VADDPS       Y5, Y4, Y4
+	VSHUFPS      $0x4e, Y4, Y4, Y5
+	VADDPS       Y5, Y4, Y4
+	VSHUFPS      $0xb1, Y4, Y4, Y5
+	VADDPS       Y5, Y4, Y4
 	MOVL         (CX), SI
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSS (SI), Y5
-	VMOVAPS      Y5, Y3
+	VMOVAPS      Y5, Y4
 	JMP          endif_14
 
-else_9:
-	VMOVSS X3, (SI)
+else_10:
+	VMOVSS X4, (SI)
 
 endif_14:
 	CMPQ 192(AX), $+1
@@ -29356,11 +34382,11 @@ endif_14:
 
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y5
-	VMAXPS      Y3, Y5, Y3
-	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y3, Y5
+	VMAXPS      Y4, Y5, Y4
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y4, Y5
 	VPSRLD      $0x17, Y5, Y5
 	VPSLLD      $0x17, Y5, Y6
-	VPSUBD      Y6, Y3, Y6
+	VPSUBD      Y6, Y4, Y6
 	VORPS       log_magic_4b000000<>+0(SB), Y5, Y5
 	VSUBPS      log_magic_4b000000<>+0(SB), Y5, Y5
 	VSUBPS      one_3f800000<>+0(SB), Y6, Y7
@@ -29374,8 +34400,8 @@ endif_14:
 	VFMADD213PS atanh_40000000<>+0(SB), Y7, Y8
 	VMULPS      Y8, Y6, Y6
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
-	VCMPPS      $0x03, Y3, Y3, Y3
-	VORPS       Y3, Y6, Y3
+	VCMPPS      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -29383,40 +34409,42 @@ endif_14:
 	LEAQ        (SI)(DI*4), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*4)
-	VSUBPS      Y2, Y4, Y4
+	VSUBPS      Y2, Y3, Y3
 	VSUBPS      Y2, Y1, Y1
-	VSUBPS      Y3, Y4, Y2
-	VSUBPS      Y3, Y1, Y1
+	VSUBPS      Y4, Y3, Y2
+	VSUBPS      Y4, Y1, Y1
 	VMOVUPS     Y2, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+8, BX
-	JEQ         endif_16
-	VMOVUPS     Y1, (SI)
+	CMPQ        BX, $+8
+	JNE         else_11
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_16
 
-endif_16:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_17
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_17:
 	TESTQ   $+2, BX
 	JEQ     endif_18
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_18:
 	TESTQ  $+1, BX
 	JEQ    endif_19
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_19:
+endif_16:
 endif_15:
 	JMP endif_12
 
-else_7:
+else_8:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -29489,28 +34517,28 @@ endif_20:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSS (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_21
 
-else_10:
+else_12:
 	VMOVSS X1, (BX)
 
 endif_21:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -29522,17 +34550,17 @@ endif_21:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -29625,9 +34653,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -29660,12 +34688,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_23
 
-else_11:
+else_13:
 	VMOVSS X2, (BX)
 
 endif_23:
@@ -29754,31 +34782,32 @@ results_rest_done:
 	VMOVUPS (SI)(DI*4), Y3
 	VSUBPS  Y1, Y3, Y1
 	VSUBPS  Y2, Y1, Y1
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, DX
-	JEQ     endif_26
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+8
+	JNE     else_14
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_26
 
-endif_26:
+else_14:
 	TESTQ        $+4, DX
 	JEQ          endif_27
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
 endif_27:
 	TESTQ   $+2, DX
 	JEQ     endif_28
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
 endif_28:
 	TESTQ  $+1, DX
 	JEQ    endif_29
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(DI*4)
 
 endif_29:
+endif_26:
 endif_25:
 endif_24:
 endif_12:
@@ -29847,7 +34876,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
 	MOVL         (CX), BX
 	IMULQ        64(AX), BX
 	ADDQ         56(AX), BX
@@ -29855,11 +34883,12 @@ else_2:
 	LEAQ         (BX)(SI*4), BX
 	MOVQ         168(AX), SI
 	PREFETCHT0   (BX)(SI*4)
-	VMASKMOVPS   (BX), Y1, Y3
-	VMULPS       Y0, Y3, Y3
-	VMOVUPS      inf_ff800000<>+0(SB), Y4
-	VBLENDVPS    Y1, Y3, Y4, Y1
-	VMAXPS       Y2, Y1, Y2
+	VMASKMOVPS   (BX), Y1, Y2
+	VMULPS       Y0, Y2, Y2
+	VMOVUPS      inf_ff800000<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -29880,26 +34909,24 @@ else_5:
 
 endif_5:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
 	VSUBPS       Y2, Y1, Y1
 	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y2
 	VFMADD231PS  log2e_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS       exp_magic_4b40007f<>+0(SB), Y2, Y4
+	VSUBPS       exp_magic_4b40007f<>+0(SB), Y2, Y3
 	VPSLLD       $0x17, Y2, Y2
-	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y4, Y1
-	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y4, Y1
-	VMOVUPS      exp_3c07d408<>+0(SB), Y4
-	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3e2aad36<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3efffee2<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y1, Y4
-	VFMADD213PS  exp_3f800000<>+0(SB), Y1, Y4
-	VMULPS       Y2, Y4, Y1
-	VADDPS       Y3, Y1, Y3
-	VPERM2F128   $0x01, Y3, Y3, Y2
-	VADDPS       Y2, Y3, Y2
+	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y3, Y1
+	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      exp_3c07d408<>+0(SB), Y3
+	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3e2aad36<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3efffee2<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y1, Y3
+	VFMADD213PS  exp_3f800000<>+0(SB), Y1, Y3
+	VMULPS       Y2, Y3, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
 	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
@@ -29933,38 +34960,40 @@ endif_6:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*4)
 	VMULPS     Y2, Y1, Y1
-	LEAQ       (BX), BX
-	TESTQ      $+8, DX
-	JEQ        endif_8
+	CMPQ       DX, $+8
+	JNE        else_7
 	VMOVUPS    Y1, (BX)
+	JMP        endif_8
 
-endif_8:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_9
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_9:
 	TESTQ   $+2, DX
 	JEQ     endif_10
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_10:
 	TESTQ  $+1, DX
 	JEQ    endif_11
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_11:
+endif_8:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+16
-	JGT     else_7
+	JGT     else_8
 	MOVQ    DX, BX
 	ADDQ    $-8, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -29974,7 +35003,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ff7fffff<>+0(SB), Y2
 	MOVL         (CX), SI
 	IMULQ        64(AX), SI
 	ADDQ         56(AX), SI
@@ -29982,76 +35010,75 @@ else:
 	LEAQ         (SI)(DI*4), SI
 	MOVQ         168(AX), DI
 	PREFETCHT0   (SI)(DI*4)
-	VMASKMOVPS   32(SI), Y1, Y3
-	VMULPS       (SI), Y0, Y4
-	VMULPS       Y3, Y0, Y3
-	VMOVUPS      inf_ff800000<>+0(SB), Y5
-	VBLENDVPS    Y1, Y3, Y5, Y1
-	VMAXPS       Y1, Y4, Y3
-	VMAXPS       Y2, Y3, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y3
-	VMAXPS       Y3, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VMAXPS       Y3, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y3
-	VMAXPS       Y3, Y2, Y2
+	VMASKMOVPS   32(SI), Y1, Y2
+	VMULPS       (SI), Y0, Y3
+	VMULPS       Y2, Y0, Y2
+	VMOVUPS      inf_ff800000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y2, Y4, Y1
+	VMAXPS       Y1, Y3, Y2
+	VMOVUPS      lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS       Y2, Y4, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y4
+	VMAXPS       Y4, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y4
+	VMAXPS       Y4, Y2, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y4
+	VMAXPS       Y4, Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSS (SI), Y3
-	VMOVAPS      Y3, Y2
+	JNE          else_9
+	VBROADCASTSS (SI), Y4
+	VMOVAPS      Y4, Y2
 	JMP          endif_13
 
-else_8:
+else_9:
 	VMOVSS X2, (SI)
 
 endif_13:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPS       Y2, Y4, Y4
+	VSUBPS       Y2, Y3, Y3
 	VSUBPS       Y2, Y1, Y1
 	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y2
-	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y3, Y2, Y3
 	VMAXPS       Y1, Y2, Y1
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y2
+	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y4
+	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y5
+	VFMADD231PS  Y5, Y3, Y2
+	VFMADD231PS  Y5, Y1, Y4
 	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y5
-	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y6
-	VFMADD231PS  Y6, Y4, Y2
-	VFMADD231PS  Y6, Y1, Y5
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y6
-	VSUBPS       Y6, Y2, Y7
-	VSUBPS       Y6, Y5, Y6
+	VSUBPS       Y5, Y2, Y6
+	VSUBPS       Y5, Y4, Y5
 	VPSLLD       $0x17, Y2, Y2
-	VPSLLD       $0x17, Y5, Y5
-	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y8
-	VFMADD231PS  Y8, Y7, Y4
-	VFMADD231PS  Y8, Y6, Y1
-	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y8
-	VFMADD231PS  Y8, Y7, Y4
-	VFMADD231PS  Y8, Y6, Y1
-	VMOVUPS      exp_3d2b9d56<>+0(SB), Y6
+	VPSLLD       $0x17, Y4, Y4
+	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VFMADD231PS  Y7, Y5, Y1
+	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VFMADD231PS  Y7, Y5, Y1
+	VMOVUPS      exp_3d2b9d56<>+0(SB), Y5
+	VMOVUPS      exp_3c07d408<>+0(SB), Y6
 	VMOVUPS      exp_3c07d408<>+0(SB), Y7
-	VMOVUPS      exp_3c07d408<>+0(SB), Y8
-	VFMADD213PS  Y6, Y4, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3e2aad36<>+0(SB), Y6
-	VFMADD213PS  Y6, Y4, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3efffee2<>+0(SB), Y6
-	VFMADD213PS  Y6, Y4, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3f7ffffb<>+0(SB), Y6
-	VFMADD213PS  Y6, Y4, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMOVUPS      exp_3f800000<>+0(SB), Y6
-	VFMADD213PS  Y6, Y4, Y7
-	VFMADD213PS  Y6, Y1, Y8
-	VMULPS       Y2, Y7, Y1
-	VMULPS       Y5, Y8, Y2
-	VADDPS       Y2, Y1, Y4
-	VADDPS       Y3, Y4, Y3
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3e2aad36<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3efffee2<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3f7ffffb<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMOVUPS      exp_3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y5, Y1, Y7
+	VMULPS       Y2, Y6, Y1
+	VMULPS       Y4, Y7, Y2
+	VADDPS       Y2, Y1, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -30062,12 +35089,12 @@ endif_13:
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSS (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_14
 
-else_9:
+else_10:
 	VMOVSS X3, (SI)
 
 endif_14:
@@ -30089,35 +35116,37 @@ endif_14:
 	VMULPS     Y3, Y1, Y1
 	VMULPS     Y3, Y2, Y2
 	VMOVUPS    Y1, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+8, BX
-	JEQ        endif_16
-	VMOVUPS    Y2, (SI)
+	CMPQ       BX, $+8
+	JNE        else_11
+	VMOVUPS    Y2, 32(SI)
+	JMP        endif_16
 
-endif_16:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_17
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_17:
 	TESTQ   $+2, BX
 	JEQ     endif_18
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_18:
 	TESTQ  $+1, BX
 	JEQ    endif_19
-	VMOVSS X2, (SI)
+	VMOVSS X2, 32(SI)(DI*4)
 
 endif_19:
+endif_16:
 endif_15:
 	JMP endif_12
 
-else_7:
+else_8:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -30190,28 +35219,28 @@ endif_20:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSS (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_21
 
-else_10:
+else_12:
 	VMOVSS X1, (BX)
 
 endif_21:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -30223,17 +35252,17 @@ endif_21:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	PREFETCHT0  (SI)(R10*4)
 	PREFETCHT0  64(SI)(R10*4)
-	PREFETCHT0  (DI)(R10*4)
-	PREFETCHT0  64(DI)(R10*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     32(DI)(R8*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*4), Y5
+	VMOVUPS     64(DI)(R8*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*4), Y6
+	VMOVUPS     96(DI)(R8*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -30301,10 +35330,10 @@ exps:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*4)
-	VMOVUPS     Y4, 32(BX)(R8*4)
-	VMOVUPS     Y5, 64(BX)(R8*4)
-	VMOVUPS     Y6, 96(BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y4, 32(DI)(R8*4)
+	VMOVUPS     Y5, 64(DI)(R8*4)
+	VMOVUPS     Y6, 96(DI)(R8*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
@@ -30330,9 +35359,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     (DI)(R8*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -30349,7 +35378,7 @@ exps_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*4)
+	VMOVUPS     Y3, (DI)(R8*4)
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R8
 	CMPQ        R8, DX
@@ -30366,12 +35395,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSS (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_23
 
-else_11:
+else_13:
 	VMOVSS X1, (BX)
 
 endif_23:
@@ -30431,31 +35460,32 @@ results_rest_done:
 	SUBQ    R9, R8
 	VMOVUPS (R8), Y2
 	VMULPS  (SI)(DI*4), Y1, Y1
-	LEAQ    (BX)(DI*4), BX
-	TESTQ   $+8, DX
-	JEQ     endif_26
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+8
+	JNE     else_14
+	VMOVUPS Y1, (BX)(DI*4)
+	JMP     endif_26
 
-endif_26:
+else_14:
 	TESTQ        $+4, DX
 	JEQ          endif_27
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, DI
 
 endif_27:
 	TESTQ   $+2, DX
 	JEQ     endif_28
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, DI
 
 endif_28:
 	TESTQ  $+1, DX
 	JEQ    endif_29
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(DI*4)
 
 endif_29:
+endif_26:
 endif_25:
 endif_24:
 endif_12:

@@ -32,7 +32,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -45,45 +44,44 @@ else_2:
 	LEAQ       (SI)(DI*8), SI
 	MOVQ       168(AX), DI
 	PREFETCHT0 (BX)(DI*8)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPD     Y0, Y3, Y3
-	VMASKMOVPS (SI), Y1, Y4
-	VADDPD     Y4, Y3, Y3
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y3, Y4, Y1
-	VMAXPD     Y2, Y1, Y2
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPD     Y0, Y2, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VADDPD     Y3, Y2, Y2
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
 	VSUBPD      Y2, Y1, Y1
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y2
 	VMAXPD      Y1, Y2, Y1
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y2
 	VFMADD231PD log2e_3ff71547652b82fe<>+0(SB), Y1, Y2
-	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y2, Y4
+	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y2, Y3
 	VPSLLQ      $0x34, Y2, Y2
-	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y4, Y1
-	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y4, Y1
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y4
-	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VMULPD      Y2, Y4, Y1
-	VADDPD      Y3, Y1, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y2
-	VADDPD      Y2, Y3, Y2
+	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y3, Y1
+	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y3, Y1
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y3
+	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VMULPD      Y2, Y3, Y1
+	VPERM2F128  $0x01, Y1, Y1, Y2
+	VADDPD      Y2, Y1, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y3
 	VADDPD      Y3, Y2, Y2
 
@@ -100,30 +98,32 @@ else_2:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*8)
 	VMULPD     Y2, Y1, Y1
-	LEAQ       (BX), BX
-	TESTQ      $+4, DX
-	JEQ        endif_3
+	CMPQ       DX, $+4
+	JNE        else_3
 	VMOVUPS    Y1, (BX)
+	JMP        endif_3
 
-endif_3:
+else_3:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_4
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_4:
 	TESTQ  $+1, DX
 	JEQ    endif_5
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_5:
+endif_3:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+8
-	JGT     else_3
+	JGT     else_4
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -133,7 +133,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -146,83 +145,82 @@ else:
 	LEAQ       (DI)(R8*8), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*8)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPD     (SI), Y0, Y4
-	VMULPD     Y3, Y0, Y3
-	VMASKMOVPS 32(DI), Y1, Y5
-	VADDPD     (DI), Y4, Y4
-	VADDPD     Y5, Y3, Y3
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y3, Y5, Y1
-	VMAXPD     Y1, Y4, Y3
-	VMAXPD     Y2, Y3, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VMAXPD     Y3, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VMAXPD     Y3, Y2, Y2
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPD     (SI), Y0, Y3
+	VMULPD     Y2, Y0, Y2
+	VMASKMOVPS 32(DI), Y1, Y4
+	VADDPD     (DI), Y3, Y3
+	VADDPD     Y4, Y2, Y2
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
+	VMAXPD     Y1, Y3, Y2
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD     Y2, Y4, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VMAXPD     Y4, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y4
+	VMAXPD     Y4, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPD      Y2, Y4, Y4
+	VSUBPD      Y2, Y3, Y3
 	VSUBPD      Y2, Y1, Y1
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y2
-	VMAXPD      Y4, Y2, Y4
+	VMAXPD      Y3, Y2, Y3
 	VMAXPD      Y1, Y2, Y1
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y2
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y5
+	VFMADD231PD Y5, Y3, Y2
+	VFMADD231PD Y5, Y1, Y4
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y6
-	VFMADD231PD Y6, Y4, Y2
-	VFMADD231PD Y6, Y1, Y5
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y6
-	VSUBPD      Y6, Y2, Y7
-	VSUBPD      Y6, Y5, Y6
+	VSUBPD      Y5, Y2, Y6
+	VSUBPD      Y5, Y4, Y5
 	VPSLLQ      $0x34, Y2, Y2
-	VPSLLQ      $0x34, Y5, Y5
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y8
-	VFMADD231PD Y8, Y7, Y4
-	VFMADD231PD Y8, Y6, Y1
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y8
-	VFMADD231PD Y8, Y7, Y4
-	VFMADD231PD Y8, Y6, Y1
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y6
+	VPSLLQ      $0x34, Y4, Y4
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y7
+	VFMADD231PD Y7, Y6, Y3
+	VFMADD231PD Y7, Y5, Y1
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y7
+	VFMADD231PD Y7, Y6, Y3
+	VFMADD231PD Y7, Y5, Y1
+	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y5
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y6
 	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y7
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y8
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMULPD      Y2, Y7, Y1
-	VMULPD      Y5, Y8, Y2
-	VADDPD      Y2, Y1, Y4
-	VADDPD      Y3, Y4, Y3
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMULPD      Y2, Y6, Y1
+	VMULPD      Y4, Y7, Y2
+	VADDPD      Y2, Y1, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPD      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
@@ -243,27 +241,29 @@ else:
 	VMULPD     Y3, Y1, Y1
 	VMULPD     Y3, Y2, Y2
 	VMOVUPS    Y1, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+4, BX
-	JEQ        endif_7
-	VMOVUPS    Y2, (SI)
+	CMPQ       BX, $+4
+	JNE        else_5
+	VMOVUPS    Y2, 32(SI)
+	JMP        endif_7
 
-endif_7:
+else_5:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_8
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_8:
 	TESTQ  $+1, BX
 	JEQ    endif_9
-	VMOVSD X2, (SI)
+	VMOVSD X2, 32(SI)(DI*8)
 
 endif_9:
+endif_7:
 	JMP endif_6
 
-else_3:
+else_4:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -345,17 +345,17 @@ endif_10:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -367,17 +367,17 @@ endif_10:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -475,10 +475,10 @@ exps:
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
 	VMULPD      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*8)
-	VMOVUPS     Y4, 32(BX)(R8*8)
-	VMOVUPS     Y5, 64(BX)(R8*8)
-	VMOVUPS     Y6, 96(BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
+	VMOVUPS     Y6, 96(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y6, Y4, Y4
 	VADDPD      Y4, Y3, Y3
@@ -504,9 +504,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -529,7 +529,7 @@ exps_rest:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
 	CMPQ        R8, DX
@@ -594,24 +594,25 @@ results_rest_done:
 	SUBQ    R9, R8
 	VMOVUPS (R8), Y2
 	VMULPD  (SI)(DI*8), Y1, Y1
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, DX
-	JEQ     endif_13
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+4
+	JNE     else_6
+	VMOVUPS Y1, (BX)(DI*8)
+	JMP     endif_13
 
-endif_13:
+else_6:
 	TESTQ        $+2, DX
 	JEQ          endif_14
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
 endif_14:
 	TESTQ  $+1, DX
 	JEQ    endif_15
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(DI*8)
 
 endif_15:
+endif_13:
 endif_12:
 endif_6:
 endif:
@@ -677,7 +678,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL         (CX), BX
 	IMULQ        64(AX), BX
 	ADDQ         56(AX), BX
@@ -690,13 +690,14 @@ else_2:
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         168(AX), DI
 	PREFETCHT0   (BX)(DI*8)
-	VMASKMOVPS   (BX), Y1, Y3
-	VMULPD       Y0, Y3, Y3
-	VMASKMOVPS   (SI), Y1, Y4
-	VADDPD       Y4, Y3, Y3
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y4
-	VBLENDVPS    Y1, Y3, Y4, Y1
-	VMAXPD       Y2, Y1, Y2
+	VMASKMOVPS   (BX), Y1, Y2
+	VMULPD       Y0, Y2, Y2
+	VMASKMOVPS   (SI), Y1, Y3
+	VADDPD       Y3, Y2, Y2
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -715,32 +716,30 @@ else_5:
 
 endif_5:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
 	VSUBPD       Y2, Y1, Y1
 	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y2
 	VFMADD231PD  log2e_3ff71547652b82fe<>+0(SB), Y1, Y2
-	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y2, Y4
+	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y2, Y3
 	VPSLLQ       $0x34, Y2, Y2
-	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y4, Y1
-	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y4, Y1
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y4
-	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VMULPD       Y2, Y4, Y1
-	VADDPD       Y3, Y1, Y3
-	VPERM2F128   $0x01, Y3, Y3, Y2
-	VADDPD       Y2, Y3, Y2
+	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y3, Y1
+	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y3, Y1
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y3
+	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VMULPD       Y2, Y3, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPD       Y2, Y1, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
 	VADDPD       Y3, Y2, Y2
 	MOVL         (CX), BX
@@ -772,31 +771,33 @@ endif_6:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*8)
 	VMULPD     Y2, Y1, Y1
-	LEAQ       (BX), BX
-	TESTQ      $+4, DX
-	JEQ        endif_8
+	CMPQ       DX, $+4
+	JNE        else_7
 	VMOVUPS    Y1, (BX)
+	JMP        endif_8
 
-endif_8:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_9
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_9:
 	TESTQ  $+1, DX
 	JEQ    endif_10
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_10:
+endif_8:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+8
-	JGT     else_7
+	JGT     else_8
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -806,7 +807,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL         (CX), SI
 	IMULQ        64(AX), SI
 	ADDQ         56(AX), SI
@@ -819,95 +819,94 @@ else:
 	LEAQ         (DI)(R8*8), DI
 	MOVQ         168(AX), R8
 	PREFETCHT0   (SI)(R8*8)
-	VMASKMOVPS   32(SI), Y1, Y3
-	VMULPD       (SI), Y0, Y4
-	VMULPD       Y3, Y0, Y3
-	VMASKMOVPS   32(DI), Y1, Y5
-	VADDPD       (DI), Y4, Y4
-	VADDPD       Y5, Y3, Y3
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
-	VBLENDVPS    Y1, Y3, Y5, Y1
-	VMAXPD       Y1, Y4, Y3
-	VMAXPD       Y2, Y3, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y3
-	VMAXPD       Y3, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VMAXPD       Y3, Y2, Y2
+	VMASKMOVPS   32(SI), Y1, Y2
+	VMULPD       (SI), Y0, Y3
+	VMULPD       Y2, Y0, Y2
+	VMASKMOVPS   32(DI), Y1, Y4
+	VADDPD       (DI), Y3, Y3
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y2, Y4, Y1
+	VMAXPD       Y1, Y3, Y2
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD       Y2, Y4, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y4
+	VMAXPD       Y4, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y4
+	VMAXPD       Y4, Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSD (SI), Y3
-	VMOVAPS      Y3, Y2
+	JNE          else_9
+	VBROADCASTSD (SI), Y4
+	VMOVAPS      Y4, Y2
 	JMP          endif_12
 
-else_8:
+else_9:
 	VMOVSD X2, (SI)
 
 endif_12:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPD       Y2, Y4, Y4
+	VSUBPD       Y2, Y3, Y3
 	VSUBPD       Y2, Y1, Y1
 	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y2
-	VMAXPD       Y4, Y2, Y4
+	VMAXPD       Y3, Y2, Y3
 	VMAXPD       Y1, Y2, Y1
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y2
+	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y4
+	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y5
+	VFMADD231PD  Y5, Y3, Y2
+	VFMADD231PD  Y5, Y1, Y4
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y5
-	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y6
-	VFMADD231PD  Y6, Y4, Y2
-	VFMADD231PD  Y6, Y1, Y5
-	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y6
-	VSUBPD       Y6, Y2, Y7
-	VSUBPD       Y6, Y5, Y6
+	VSUBPD       Y5, Y2, Y6
+	VSUBPD       Y5, Y4, Y5
 	VPSLLQ       $0x34, Y2, Y2
-	VPSLLQ       $0x34, Y5, Y5
-	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y8
-	VFMADD231PD  Y8, Y7, Y4
-	VFMADD231PD  Y8, Y6, Y1
-	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y8
-	VFMADD231PD  Y8, Y7, Y4
-	VFMADD231PD  Y8, Y6, Y1
-	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y6
+	VPSLLQ       $0x34, Y4, Y4
+	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VFMADD231PD  Y7, Y5, Y1
+	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VFMADD231PD  Y7, Y5, Y1
+	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y5
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y6
 	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y7
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y8
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMULPD       Y2, Y7, Y1
-	VMULPD       Y5, Y8, Y2
-	VADDPD       Y2, Y1, Y4
-	VADDPD       Y3, Y4, Y3
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMULPD       Y2, Y6, Y1
+	VMULPD       Y4, Y7, Y2
+	VADDPD       Y2, Y1, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -916,12 +915,12 @@ endif_12:
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSD (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_13
 
-else_9:
+else_10:
 	VMOVSD X3, (SI)
 
 endif_13:
@@ -943,28 +942,30 @@ endif_13:
 	VMULPD     Y3, Y1, Y1
 	VMULPD     Y3, Y2, Y2
 	VMOVUPS    Y1, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+4, BX
-	JEQ        endif_15
-	VMOVUPS    Y2, (SI)
+	CMPQ       BX, $+4
+	JNE        else_11
+	VMOVUPS    Y2, 32(SI)
+	JMP        endif_15
 
-endif_15:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_16
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_16:
 	TESTQ  $+1, BX
 	JEQ    endif_17
-	VMOVSD X2, (SI)
+	VMOVSD X2, 32(SI)(DI*8)
 
 endif_17:
+endif_15:
 endif_14:
 	JMP endif_11
 
-else_7:
+else_8:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -1047,28 +1048,28 @@ endif_18:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSD (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_19
 
-else_10:
+else_12:
 	VMOVSD X1, (BX)
 
 endif_19:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -1080,17 +1081,17 @@ endif_19:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -1188,10 +1189,10 @@ exps:
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
 	VMULPD      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*8)
-	VMOVUPS     Y4, 32(BX)(R8*8)
-	VMOVUPS     Y5, 64(BX)(R8*8)
-	VMOVUPS     Y6, 96(BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
+	VMOVUPS     Y6, 96(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y6, Y4, Y4
 	VADDPD      Y4, Y3, Y3
@@ -1217,9 +1218,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -1242,7 +1243,7 @@ exps_rest:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
 	CMPQ        R8, DX
@@ -1257,12 +1258,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSD (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_21
 
-else_11:
+else_13:
 	VMOVSD X1, (BX)
 
 endif_21:
@@ -1322,24 +1323,25 @@ results_rest_done:
 	SUBQ    R9, R8
 	VMOVUPS (R8), Y2
 	VMULPD  (SI)(DI*8), Y1, Y1
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, DX
-	JEQ     endif_24
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+4
+	JNE     else_14
+	VMOVUPS Y1, (BX)(DI*8)
+	JMP     endif_24
 
-endif_24:
+else_14:
 	TESTQ        $+2, DX
 	JEQ          endif_25
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
 endif_25:
 	TESTQ  $+1, DX
 	JEQ    endif_26
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(DI*8)
 
 endif_26:
+endif_24:
 endif_23:
 endif_22:
 endif_11:
@@ -1352,25 +1354,43 @@ endif:
 
 // func softmax_f64_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_f64_avx2(SB), NOSPLIT, $40-8
+TEXT ·softmax_f64_avx2(SB), $2416-8
 	// Dst = softmax(Scale·X) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+	MOVQ         DX, 2120(SP)
 
 rows:
 	MOVL 8(CX), DX
-	CMPQ DX, $+4
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
 	JGT  else
-	CMPQ DX, $+0
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else
+	CMPQ DX, $+64
+	JGT  else
+	CMPQ DX, $+4
 	JGT  else_2
-	JMP  endif_2
+	CMPQ DX, $+0
+	JGT  else_3
+	JMP  endif_3
 
-else_2:
+else_3:
 	LEAQ    ones_then_zeros<>+32(SB), BX
 	MOVQ    DX, SI
 	SHLQ    $0x03, SI
@@ -1378,7 +1398,670 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*8), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	VMULPD     Y0, Y2, Y2
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y5, Y5
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y5
+	VMAXPD     Y2, Y5, Y6
+	VMAXPD     Y3, Y5, Y7
+	VMAXPD     Y4, Y5, Y8
+	VMAXPD     Y1, Y5, Y5
+	VPERM2F128 $0x01, Y6, Y6, Y9
+	VPERM2F128 $0x01, Y7, Y7, Y10
+	VPERM2F128 $0x01, Y8, Y8, Y11
+	VPERM2F128 $0x01, Y5, Y5, Y12
+	VMAXPD     Y9, Y6, Y6
+	VMAXPD     Y10, Y7, Y7
+	VMAXPD     Y11, Y8, Y8
+	VMAXPD     Y12, Y5, Y5
+	VSHUFPS    $0x4e, Y6, Y6, Y9
+	VSHUFPS    $0x4e, Y7, Y7, Y10
+	VSHUFPS    $0x4e, Y8, Y8, Y11
+	VSHUFPS    $0x4e, Y5, Y5, Y12
+	VMAXPD     Y9, Y6, Y6
+	VMAXPD     Y10, Y7, Y7
+	VMAXPD     Y11, Y8, Y8
+	VMAXPD     Y12, Y5, Y5
+
+	// sum = Σ exp(s - top)
+	VSUBPD      Y6, Y2, Y2
+	VSUBPD      Y7, Y3, Y3
+	VSUBPD      Y8, Y4, Y4
+	VSUBPD      Y5, Y1, Y1
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
+	VMAXPD      Y2, Y5, Y2
+	VMAXPD      Y3, Y5, Y3
+	VMAXPD      Y4, Y5, Y4
+	VMAXPD      Y1, Y5, Y1
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y6
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
+	VFMADD231PD Y9, Y2, Y5
+	VFMADD231PD Y9, Y3, Y6
+	VFMADD231PD Y9, Y4, Y7
+	VFMADD231PD Y9, Y1, Y8
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
+	VSUBPD      Y9, Y5, Y10
+	VSUBPD      Y9, Y6, Y11
+	VSUBPD      Y9, Y7, Y12
+	VSUBPD      Y9, Y8, Y9
+	VPSLLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y7, Y7
+	VPSLLQ      $0x34, Y8, Y8
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y13
+	VFMADD231PD Y13, Y10, Y2
+	VFMADD231PD Y13, Y11, Y3
+	VFMADD231PD Y13, Y12, Y4
+	VFMADD231PD Y13, Y9, Y1
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y13
+	VFMADD231PD Y13, Y10, Y2
+	VFMADD231PD Y13, Y11, Y3
+	VFMADD231PD Y13, Y12, Y4
+	VFMADD231PD Y13, Y9, Y1
+	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y12
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y13
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y11
+	VFMADD213PD Y9, Y4, Y12
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y11
+	VFMADD213PD Y9, Y4, Y12
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y11
+	VFMADD213PD Y9, Y4, Y12
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y11
+	VFMADD213PD Y9, Y4, Y12
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y11
+	VFMADD213PD Y9, Y4, Y12
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y11
+	VFMADD213PD Y9, Y4, Y12
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y11
+	VFMADD213PD Y9, Y4, Y12
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y11
+	VFMADD213PD Y9, Y4, Y12
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y11
+	VFMADD213PD Y9, Y4, Y12
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y11
+	VFMADD213PD Y9, Y4, Y12
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
+	VFMADD213PD Y9, Y2, Y10
+	VFMADD213PD Y9, Y3, Y11
+	VFMADD213PD Y9, Y4, Y12
+	VFMADD213PD Y9, Y1, Y13
+	VMULPD      Y5, Y10, Y1
+	VMULPD      Y6, Y11, Y2
+	VMULPD      Y7, Y12, Y3
+	VMULPD      Y8, Y13, Y4
+	VPERM2F128  $0x01, Y1, Y1, Y5
+	VPERM2F128  $0x01, Y2, Y2, Y6
+	VPERM2F128  $0x01, Y3, Y3, Y7
+	VPERM2F128  $0x01, Y4, Y4, Y8
+	VADDPD      Y5, Y1, Y5
+	VADDPD      Y6, Y2, Y6
+	VADDPD      Y7, Y3, Y7
+	VADDPD      Y8, Y4, Y8
+	VSHUFPS     $0x4e, Y5, Y5, Y9
+	VSHUFPS     $0x4e, Y6, Y6, Y10
+	VSHUFPS     $0x4e, Y7, Y7, Y11
+	VSHUFPS     $0x4e, Y8, Y8, Y12
+	VADDPD      Y9, Y5, Y5
+	VADDPD      Y10, Y6, Y6
+	VADDPD      Y11, Y7, Y7
+	VADDPD      Y12, Y8, Y8
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS    one_3ff0000000000000<>+0(SB), Y9
+	VMAXPD     Y5, Y9, Y5
+	VMAXPD     Y6, Y9, Y6
+	VMAXPD     Y7, Y9, Y7
+	VMAXPD     Y8, Y9, Y8
+	VMOVUPS    one_3ff0000000000000<>+0(SB), Y9
+	VDIVPD     Y5, Y9, Y5
+	VDIVPD     Y6, Y9, Y6
+	VDIVPD     Y7, Y9, Y7
+	VDIVPD     Y8, Y9, Y8
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*8), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
+	VMULPD     Y5, Y1, Y1
+	VMULPD     Y6, Y2, Y2
+	VMULPD     Y7, Y3, Y3
+	VMULPD     Y8, Y4, Y4
+	CMPQ       DX, $+4
+	JNE        else_4
+	VMOVUPS    Y1, (BX)
+	VMOVUPS    Y2, (SI)
+	VMOVUPS    Y3, (DI)
+	VMOVUPS    Y4, (R8)
+	JMP        endif_4
+
+else_4:
+	MOVQ         $+0, R9
+	TESTQ        $+2, DX
+	JEQ          endif_5
+	VMOVUPS      X1, (BX)(R9*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (SI)(R9*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R9*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+2, R9
+
+endif_5:
+	TESTQ  $+1, DX
+	JEQ    endif_6
+	VMOVSD X1, (BX)(R9*8)
+	VMOVSD X2, (SI)(R9*8)
+	VMOVSD X3, (DI)(R9*8)
+	VMOVSD X4, (R8)(R9*8)
+
+endif_6:
+endif_4:
+endif_3:
+	JMP endif_2
+
+else_2:
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
+	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y2
+	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y3
+	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y4
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	LEAQ    (R8)(R9*8), R8
+	MOVQ    2112(SP), R9
+	MOVQ    $+0, R10
+	MOVQ    DX, R11
+	ADDQ    $-4, R11
+	CMPQ    R10, R11
+	JGT     scores_done
+
+scores:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*8)
+	PREFETCHT0 (SI)(R12*8)
+	PREFETCHT0 (DI)(R12*8)
+	PREFETCHT0 (R8)(R12*8)
+	VMOVUPS    (BX)(R10*8), Y5
+	VMOVUPS    (SI)(R10*8), Y6
+	VMOVUPS    (DI)(R10*8), Y7
+	VMOVUPS    (R8)(R10*8), Y8
+	VMULPD     Y0, Y5, Y5
+	VMULPD     Y0, Y6, Y6
+	VMULPD     Y0, Y7, Y7
+	VMULPD     Y0, Y8, Y8
+	VMOVUPS    Y5, (R9)
+	VMOVUPS    Y6, 32(R9)
+	VMOVUPS    Y7, 64(R9)
+	VMOVUPS    Y8, 96(R9)
+	VMAXPD     Y1, Y5, Y1
+	VMAXPD     Y2, Y6, Y2
+	VMAXPD     Y3, Y7, Y3
+	VMAXPD     Y4, Y8, Y4
+	ADDQ       $+128, R9
+	ADDQ       $+4, R10
+	CMPQ       R10, R11
+	JLE        scores
+
+scores_done:
+	CMPQ       R10, DX
+	JGE        endif_7
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x03, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y5
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*8)
+	PREFETCHT0 (SI)(R11*8)
+	PREFETCHT0 (DI)(R11*8)
+	PREFETCHT0 (R8)(R11*8)
+	VMASKMOVPS (BX)(R10*8), Y5, Y6
+	VMASKMOVPS (SI)(R10*8), Y5, Y7
+	VMASKMOVPS (DI)(R10*8), Y5, Y8
+	VMASKMOVPS (R8)(R10*8), Y5, Y9
+	VMULPD     Y0, Y6, Y6
+	VMULPD     Y0, Y7, Y7
+	VMULPD     Y0, Y8, Y8
+	VMULPD     Y0, Y9, Y9
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y10
+	VBLENDVPS  Y5, Y6, Y10, Y6
+	VBLENDVPS  Y5, Y7, Y10, Y7
+	VBLENDVPS  Y5, Y8, Y10, Y8
+	VBLENDVPS  Y5, Y9, Y10, Y5
+	VMOVUPS    Y6, (R9)
+	VMOVUPS    Y7, 32(R9)
+	VMOVUPS    Y8, 64(R9)
+	VMOVUPS    Y5, 96(R9)
+	VMAXPD     Y1, Y6, Y1
+	VMAXPD     Y2, Y7, Y2
+	VMAXPD     Y3, Y8, Y3
+	VMAXPD     Y4, Y5, Y4
+	ADDQ       $+128, R9
+
+endif_7:
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VMAXPD     Y5, Y1, Y1
+	VMAXPD     Y6, Y2, Y2
+	VMAXPD     Y7, Y3, Y3
+	VMAXPD     Y8, Y4, Y4
+	VSHUFPS    $0x4e, Y1, Y1, Y5
+	VSHUFPS    $0x4e, Y2, Y2, Y6
+	VSHUFPS    $0x4e, Y3, Y3, Y7
+	VSHUFPS    $0x4e, Y4, Y4, Y8
+	VMAXPD     Y5, Y1, Y1
+	VMAXPD     Y6, Y2, Y2
+	VMAXPD     Y7, Y3, Y3
+	VMAXPD     Y8, Y4, Y4
+	VMOVUPS    Y1, 2128(SP)
+	VMOVUPS    Y2, 2160(SP)
+	VMOVUPS    Y3, 2192(SP)
+	VMOVUPS    Y4, 2224(SP)
+
+	// sum = Σ exp(s - top)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2256(SP)
+	VMOVUPS Y2, 2288(SP)
+	VMOVUPS Y3, 2320(SP)
+	VMOVUPS Y4, 2352(SP)
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	MOVQ    2112(SP), SI
+	MOVQ    $+0, DI
+	CMPQ    DI, BX
+	JGE     exps_done
+
+exps:
+	VMOVUPS     (SI)(DI*8), Y1
+	VSUBPD      2128(SP), Y1, Y1
+	VMOVUPS     32(SI)(DI*8), Y2
+	VSUBPD      2160(SP), Y2, Y2
+	VMOVUPS     64(SI)(DI*8), Y3
+	VSUBPD      2192(SP), Y3, Y3
+	VMOVUPS     96(SI)(DI*8), Y4
+	VSUBPD      2224(SP), Y4, Y4
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
+	VMAXPD      Y1, Y5, Y1
+	VMAXPD      Y2, Y5, Y2
+	VMAXPD      Y3, Y5, Y3
+	VMAXPD      Y4, Y5, Y4
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y6
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
+	VFMADD231PD Y9, Y1, Y5
+	VFMADD231PD Y9, Y2, Y6
+	VFMADD231PD Y9, Y3, Y7
+	VFMADD231PD Y9, Y4, Y8
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
+	VSUBPD      Y9, Y5, Y10
+	VSUBPD      Y9, Y6, Y11
+	VSUBPD      Y9, Y7, Y12
+	VSUBPD      Y9, Y8, Y9
+	VPSLLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y7, Y7
+	VPSLLQ      $0x34, Y8, Y8
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y13
+	VFMADD231PD Y13, Y10, Y1
+	VFMADD231PD Y13, Y11, Y2
+	VFMADD231PD Y13, Y12, Y3
+	VFMADD231PD Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y13
+	VFMADD231PD Y13, Y10, Y1
+	VFMADD231PD Y13, Y11, Y2
+	VFMADD231PD Y13, Y12, Y3
+	VFMADD231PD Y13, Y9, Y4
+	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y12
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y13
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMULPD      Y5, Y10, Y1
+	VMULPD      Y6, Y11, Y2
+	VMULPD      Y7, Y12, Y3
+	VMULPD      Y8, Y13, Y4
+	VMOVUPS     Y1, (SI)(DI*8)
+	VMOVUPS     Y2, 32(SI)(DI*8)
+	VMOVUPS     Y3, 64(SI)(DI*8)
+	VMOVUPS     Y4, 96(SI)(DI*8)
+	VADDPD      2256(SP), Y1, Y1
+	VMOVUPS     Y1, 2256(SP)
+	VADDPD      2288(SP), Y2, Y1
+	VMOVUPS     Y1, 2288(SP)
+	VADDPD      2320(SP), Y3, Y1
+	VMOVUPS     Y1, 2320(SP)
+	VADDPD      2352(SP), Y4, Y1
+	VMOVUPS     Y1, 2352(SP)
+	ADDQ        $+16, DI
+	CMPQ        DI, BX
+	JLT         exps
+
+exps_done:
+	VMOVUPS    2256(SP), Y1
+	VMOVUPS    2288(SP), Y2
+	VMOVUPS    2320(SP), Y3
+	VMOVUPS    2352(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y8, Y4, Y4
+	VSHUFPS    $0x4e, Y1, Y1, Y5
+	VSHUFPS    $0x4e, Y2, Y2, Y6
+	VSHUFPS    $0x4e, Y3, Y3, Y7
+	VSHUFPS    $0x4e, Y4, Y4, Y8
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y8, Y4, Y4
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
+	VMAXPD  Y1, Y5, Y1
+	VMAXPD  Y2, Y5, Y2
+	VMAXPD  Y3, Y5, Y3
+	VMAXPD  Y4, Y5, Y4
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
+	VDIVPD  Y1, Y5, Y1
+	VDIVPD  Y2, Y5, Y2
+	VDIVPD  Y3, Y5, Y3
+	VDIVPD  Y4, Y5, Y4
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVL    12(CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    16(CX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVL    24(CX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    28(CX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVL    36(CX), R8
+	IMULQ   40(AX), R8
+	ADDQ    32(AX), R8
+	MOVL    40(CX), R9
+	LEAQ    (R8)(R9*8), R8
+	MOVQ    2112(SP), R9
+	MOVQ    $+0, R10
+	MOVQ    DX, R11
+	ADDQ    $-4, R11
+	CMPQ    R10, R11
+	JGT     results_done
+
+results:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*8)
+	PREFETCHT0 (SI)(R12*8)
+	PREFETCHT0 (DI)(R12*8)
+	PREFETCHT0 (R8)(R12*8)
+	VMULPD     (R9), Y1, Y5
+	VMULPD     32(R9), Y2, Y6
+	VMULPD     64(R9), Y3, Y7
+	VMULPD     96(R9), Y4, Y8
+	VMOVUPS    Y5, (BX)(R10*8)
+	VMOVUPS    Y6, (SI)(R10*8)
+	VMOVUPS    Y7, (DI)(R10*8)
+	VMOVUPS    Y8, (R8)(R10*8)
+	ADDQ       $+128, R9
+	ADDQ       $+4, R10
+	CMPQ       R10, R11
+	JLE        results
+
+results_done:
+	CMPQ       R10, DX
+	JGE        endif_8
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x03, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y5
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*8)
+	PREFETCHT0 (SI)(R12*8)
+	PREFETCHT0 (DI)(R12*8)
+	PREFETCHT0 (R8)(R12*8)
+	VMULPD     (R9), Y1, Y1
+	VMULPD     32(R9), Y2, Y2
+	VMULPD     64(R9), Y3, Y3
+	VMULPD     96(R9), Y4, Y4
+	CMPQ       R11, $+4
+	JNE        else_5
+	VMOVUPS    Y1, (BX)(R10*8)
+	VMOVUPS    Y2, (SI)(R10*8)
+	VMOVUPS    Y3, (DI)(R10*8)
+	VMOVUPS    Y4, (R8)(R10*8)
+	JMP        endif_9
+
+else_5:
+	TESTQ        $+2, R11
+	JEQ          endif_10
+	VMOVUPS      X1, (BX)(R10*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (SI)(R10*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R10*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R10*8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+2, R10
+
+endif_10:
+	TESTQ  $+1, R11
+	JEQ    endif_11
+	VMOVSD X1, (BX)(R10*8)
+	VMOVSD X2, (SI)(R10*8)
+	VMOVSD X3, (DI)(R10*8)
+	VMOVSD X4, (R8)(R10*8)
+
+endif_11:
+endif_9:
+	ADDQ $+128, R9
+
+endif_8:
+endif_2:
+	ADDQ $+36, CX
+	JMP  endif
+
+else:
+	CMPQ DX, $+4
+	JGT  else_6
+	CMPQ DX, $+0
+	JGT  else_7
+	JMP  endif_13
+
+else_7:
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	MOVQ    DX, SI
+	SHLQ    $0x03, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -1386,43 +2069,42 @@ else_2:
 	LEAQ       (BX)(SI*8), BX
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*8)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPD     Y0, Y3, Y3
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y3, Y4, Y1
-	VMAXPD     Y2, Y1, Y2
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPD     Y0, Y2, Y2
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
 	VSUBPD      Y2, Y1, Y1
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y2
 	VMAXPD      Y1, Y2, Y1
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y2
 	VFMADD231PD log2e_3ff71547652b82fe<>+0(SB), Y1, Y2
-	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y2, Y4
+	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y2, Y3
 	VPSLLQ      $0x34, Y2, Y2
-	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y4, Y1
-	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y4, Y1
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y4
-	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VMULPD      Y2, Y4, Y1
-	VADDPD      Y3, Y1, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y2
-	VADDPD      Y2, Y3, Y2
+	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y3, Y1
+	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y3, Y1
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y3
+	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VMULPD      Y2, Y3, Y1
+	VPERM2F128  $0x01, Y1, Y1, Y2
+	VADDPD      Y2, Y1, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y3
 	VADDPD      Y3, Y2, Y2
 
@@ -1439,30 +2121,32 @@ else_2:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*8)
 	VMULPD     Y2, Y1, Y1
-	LEAQ       (BX), BX
-	TESTQ      $+4, DX
-	JEQ        endif_3
+	CMPQ       DX, $+4
+	JNE        else_8
 	VMOVUPS    Y1, (BX)
+	JMP        endif_14
 
-endif_3:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
-	JEQ          endif_4
-	VMOVUPS      X1, (BX)
+	JEQ          endif_15
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
-endif_4:
+endif_15:
 	TESTQ  $+1, DX
-	JEQ    endif_5
-	VMOVSD X1, (BX)
+	JEQ    endif_16
+	VMOVSD X1, (BX)(SI*8)
 
-endif_5:
-endif_2:
-	JMP endif
+endif_16:
+endif_14:
+endif_13:
+	JMP endif_12
 
-else:
+else_6:
 	CMPQ    DX, $+8
-	JGT     else_3
+	JGT     else_9
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -1472,7 +2156,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -1480,80 +2163,79 @@ else:
 	LEAQ       (SI)(DI*8), SI
 	MOVQ       168(AX), DI
 	PREFETCHT0 (SI)(DI*8)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPD     (SI), Y0, Y4
-	VMULPD     Y3, Y0, Y3
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y3, Y5, Y1
-	VMAXPD     Y1, Y4, Y3
-	VMAXPD     Y2, Y3, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VMAXPD     Y3, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VMAXPD     Y3, Y2, Y2
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPD     (SI), Y0, Y3
+	VMULPD     Y2, Y0, Y2
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
+	VMAXPD     Y1, Y3, Y2
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD     Y2, Y4, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VMAXPD     Y4, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y4
+	VMAXPD     Y4, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPD      Y2, Y4, Y4
+	VSUBPD      Y2, Y3, Y3
 	VSUBPD      Y2, Y1, Y1
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y2
-	VMAXPD      Y4, Y2, Y4
+	VMAXPD      Y3, Y2, Y3
 	VMAXPD      Y1, Y2, Y1
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y2
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y5
+	VFMADD231PD Y5, Y3, Y2
+	VFMADD231PD Y5, Y1, Y4
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y6
-	VFMADD231PD Y6, Y4, Y2
-	VFMADD231PD Y6, Y1, Y5
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y6
-	VSUBPD      Y6, Y2, Y7
-	VSUBPD      Y6, Y5, Y6
+	VSUBPD      Y5, Y2, Y6
+	VSUBPD      Y5, Y4, Y5
 	VPSLLQ      $0x34, Y2, Y2
-	VPSLLQ      $0x34, Y5, Y5
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y8
-	VFMADD231PD Y8, Y7, Y4
-	VFMADD231PD Y8, Y6, Y1
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y8
-	VFMADD231PD Y8, Y7, Y4
-	VFMADD231PD Y8, Y6, Y1
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y6
+	VPSLLQ      $0x34, Y4, Y4
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y7
+	VFMADD231PD Y7, Y6, Y3
+	VFMADD231PD Y7, Y5, Y1
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y7
+	VFMADD231PD Y7, Y6, Y3
+	VFMADD231PD Y7, Y5, Y1
+	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y5
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y6
 	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y7
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y8
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD Y6, Y4, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMULPD      Y2, Y7, Y1
-	VMULPD      Y5, Y8, Y2
-	VADDPD      Y2, Y1, Y4
-	VADDPD      Y3, Y4, Y3
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD Y5, Y3, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMULPD      Y2, Y6, Y1
+	VMULPD      Y4, Y7, Y2
+	VADDPD      Y2, Y1, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPD      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
@@ -1574,27 +2256,29 @@ else:
 	VMULPD     Y3, Y1, Y1
 	VMULPD     Y3, Y2, Y2
 	VMOVUPS    Y1, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+4, BX
-	JEQ        endif_7
-	VMOVUPS    Y2, (SI)
+	CMPQ       BX, $+4
+	JNE        else_10
+	VMOVUPS    Y2, 32(SI)
+	JMP        endif_18
 
-endif_7:
+else_10:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
-	JEQ          endif_8
-	VMOVUPS      X2, (SI)
+	JEQ          endif_19
+	VMOVUPS      X2, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
-endif_8:
+endif_19:
 	TESTQ  $+1, BX
-	JEQ    endif_9
-	VMOVSD X2, (SI)
+	JEQ    endif_20
+	VMOVSD X2, 32(SI)(DI*8)
 
-endif_9:
-	JMP endif_6
+endif_20:
+endif_18:
+	JMP endif_17
 
-else_3:
+else_9:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -1607,9 +2291,9 @@ else_3:
 	MOVQ    DX, R8
 	ADDQ    $-16, R8
 	CMPQ    DI, R8
-	JGT     scores_done
+	JGT     scores_done_2
 
-scores:
+scores_2:
 	VMULPD  (BX)(DI*8), Y0, Y2
 	VMULPD  32(BX)(DI*8), Y0, Y3
 	VMULPD  64(BX)(DI*8), Y0, Y4
@@ -1624,9 +2308,9 @@ scores:
 	VMAXPD  Y1, Y2, Y1
 	ADDQ    $+16, DI
 	CMPQ    DI, R8
-	JLE     scores
+	JLE     scores_2
 
-scores_done:
+scores_done_2:
 	MOVQ DX, R8
 	ADDQ $-4, R8
 	CMPQ DI, R8
@@ -1642,7 +2326,7 @@ scores_rest:
 
 scores_rest_done:
 	CMPQ       DI, DX
-	JGE        endif_10
+	JGE        endif_21
 	MOVQ       DX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
@@ -1656,7 +2340,7 @@ scores_rest_done:
 	VMOVUPS    Y2, (SI)(DI*8)
 	VMAXPD     Y1, Y2, Y1
 
-endif_10:
+endif_21:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VMAXPD     Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
@@ -1664,39 +2348,39 @@ endif_10:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VMOVUPS Y3, 2384(SP)
 	MOVQ    DX, R9
 	ADDQ    $-16, R9
 	CMPQ    R8, R9
-	JGT     exps_done
+	JGT     exps_done_2
 
-exps:
+exps_2:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -1794,28 +2478,28 @@ exps:
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
 	VMULPD      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*8)
-	VMOVUPS     Y4, 32(BX)(R8*8)
-	VMOVUPS     Y5, 64(BX)(R8*8)
-	VMOVUPS     Y6, 96(BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
+	VMOVUPS     Y6, 96(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y6, Y4, Y4
 	VADDPD      Y4, Y3, Y3
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+16, R8
 	TESTQ       $+496, R8
-	JNE         endif_11
-	VADDPD      8(SP), Y2, Y3
-	VMOVUPS     Y3, 8(SP)
+	JNE         endif_22
+	VADDPD      2384(SP), Y2, Y3
+	VMOVUPS     Y3, 2384(SP)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
-endif_11:
+endif_22:
 	CMPQ R8, R9
-	JLE  exps
+	JLE  exps_2
 
-exps_done:
-	VMOVUPS 8(SP), Y3
+exps_done_2:
+	VMOVUPS 2384(SP), Y3
 	VADDPD  Y2, Y3, Y2
 	CMPQ    R8, DX
 	JGE     exps_rest_done
@@ -1823,9 +2507,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -1848,7 +2532,7 @@ exps_rest:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
 	CMPQ        R8, DX
@@ -1875,9 +2559,9 @@ exps_rest_done:
 	MOVQ    DX, R8
 	ADDQ    $-16, R8
 	CMPQ    DI, R8
-	JGT     results_done
+	JGT     results_done_2
 
-results:
+results_2:
 	VMULPD  (SI)(DI*8), Y1, Y2
 	VMULPD  32(SI)(DI*8), Y1, Y3
 	VMULPD  64(SI)(DI*8), Y1, Y4
@@ -1888,9 +2572,9 @@ results:
 	VMOVUPS Y5, 96(BX)(DI*8)
 	ADDQ    $+16, DI
 	CMPQ    DI, R8
-	JLE     results
+	JLE     results_2
 
-results_done:
+results_done_2:
 	MOVQ DX, R8
 	ADDQ $-4, R8
 	CMPQ DI, R8
@@ -1905,7 +2589,7 @@ results_rest:
 
 results_rest_done:
 	CMPQ    DI, DX
-	JGE     endif_12
+	JGE     endif_23
 	SUBQ    DI, DX
 	LEAQ    ones_then_zeros<>+32(SB), R8
 	MOVQ    DX, R9
@@ -1913,29 +2597,31 @@ results_rest_done:
 	SUBQ    R9, R8
 	VMOVUPS (R8), Y2
 	VMULPD  (SI)(DI*8), Y1, Y1
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, DX
-	JEQ     endif_13
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+4
+	JNE     else_11
+	VMOVUPS Y1, (BX)(DI*8)
+	JMP     endif_24
 
-endif_13:
+else_11:
 	TESTQ        $+2, DX
-	JEQ          endif_14
-	VMOVUPS      X1, (BX)
+	JEQ          endif_25
+	VMOVUPS      X1, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
-endif_14:
+endif_25:
 	TESTQ  $+1, DX
-	JEQ    endif_15
-	VMOVSD X1, (BX)
+	JEQ    endif_26
+	VMOVSD X1, (BX)(DI*8)
 
-endif_15:
+endif_26:
+endif_24:
+endif_23:
+endif_17:
 endif_12:
-endif_6:
 endif:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
+	CMPQ CX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET
@@ -1947,26 +2633,36 @@ TEXT ·softmax_inner_bias_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -2019,19 +2715,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -2089,88 +2783,15 @@ exps:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3ff0000000000000<>+0(SB), Y1
 	VMAXPD  Y3, Y1, Y2
@@ -2262,21 +2883,21 @@ scores_2:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -2354,9 +2975,9 @@ exps_2:
 	VMULPD      Y6, Y10, Y3
 	VMULPD      Y7, Y11, Y4
 	VMULPD      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*8)
-	VMOVUPS     Y4, 32(SI)(R8*8)
-	VMOVUPS     Y5, 64(SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y4, Y3, Y3
 	VADDPD      Y2, Y3, Y2
@@ -2365,11 +2986,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -2392,13 +3013,13 @@ exps_rest_2:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3ff0000000000000<>+0(SB), Y1
 	VMAXPD  Y2, Y1, Y1
@@ -2419,24 +3040,26 @@ results_2:
 	ADDQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*8)
 	VMULPD     (DI), Y1, Y2
-	LEAQ       (SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_3
-	VMOVUPS    Y2, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_3
+	VMOVUPS    Y2, (SI)(DX*8)
+	JMP        endif_3
 
-endif_3:
+else_3:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_4
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (SI)(R8*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_4:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_5
-	VMOVSD X2, (R8)
+	VMOVSD X2, (SI)(R8*8)
 
 endif_5:
+endif_3:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -2500,19 +3123,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -2570,88 +3191,15 @@ exps_3:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3ff0000000000000<>+0(SB), Y1
 	VMAXPD  Y3, Y1, Y2
@@ -2676,24 +3224,26 @@ results_3:
 	VMULPD     (DI), Y2, Y3
 	VMULPD     32(DI), Y1, Y4
 	VMOVUPS    Y3, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_6
-	VMOVUPS    Y4, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_4
+	VMOVUPS    Y4, 32(SI)(DX*8)
+	JMP        endif_6
 
-endif_6:
+else_4:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_7
-	VMOVUPS      X4, (R8)
+	VMOVUPS      X4, 32(SI)(R8*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_7:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_8
-	VMOVSD X4, (R8)
+	VMOVSD X4, 32(SI)(R8*8)
 
 endif_8:
+endif_6:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -2715,26 +3265,36 @@ TEXT ·softmax_inner_bias_stats_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -2802,19 +3362,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -2872,88 +3430,15 @@ exps:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -3074,43 +3559,45 @@ scores_done_2:
 	JMP        endif_6
 
 else_5:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_7
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*8)
+	JMP     endif_7
 
-endif_7:
+else_6:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_8:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_9
-	VMOVSD X2, (SI)
+	VMOVSD X2, (SI)(DI*8)
 
 endif_9:
+endif_7:
 endif_6:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -3188,9 +3675,9 @@ exps_2:
 	VMULPD      Y6, Y10, Y3
 	VMULPD      Y7, Y11, Y4
 	VMULPD      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*8)
-	VMOVUPS     Y4, 32(SI)(R8*8)
-	VMOVUPS     Y5, 64(SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y4, Y3, Y3
 	VADDPD      Y2, Y3, Y2
@@ -3199,11 +3686,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -3226,44 +3713,46 @@ exps_rest_2:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS (SI)(DX*8), Y1, Y1
 	VMOVAPS    Y1, Y2
 	JMP        endif_10
 
-else_6:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y2, Y1
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_11
-	VMOVUPS Y1, (SI)
+else_7:
+	CMPQ    16(SP), $+4
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*8)
+	JMP     endif_11
 
-endif_11:
+else_8:
+	VMOVAPS      Y2, Y1
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_12
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_12:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_13
-	VMOVSD X1, (SI)
+	VMOVSD X1, (SI)(DI*8)
 
 endif_13:
+endif_11:
 endif_10:
 	CMPQ 192(AX), $+1
 	JEQ  endif_14
@@ -3288,24 +3777,26 @@ results_2:
 	ADDQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*8)
 	VMULPD     (DI), Y1, Y2
-	LEAQ       (SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_15
-	VMOVUPS    Y2, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_9
+	VMOVUPS    Y2, (SI)(DX*8)
+	JMP        endif_15
 
-endif_15:
+else_9:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_16
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (SI)(R8*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_16:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_17
-	VMOVSD X2, (R8)
+	VMOVSD X2, (SI)(R8*8)
 
 endif_17:
+endif_15:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -3372,51 +3863,51 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*8), Y3, Y3
 	VMOVUPS    (SI)(DX*8), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_18
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_19
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*8)
+	JMP     endif_19
 
-endif_19:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_20
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_20:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_21
-	VMOVSD X3, (SI)
+	VMOVSD X3, 32(SI)(DI*8)
 
 endif_21:
+endif_19:
 endif_18:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -3474,121 +3965,50 @@ exps_3:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS 32(SI)(DX*8), Y1, Y1
 	VMOVUPS    (SI)(DX*8), Y3
 	VMOVAPS    Y1, Y4
 	JMP        endif_22
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y4, Y1
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_23
-	VMOVUPS Y1, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*8)
+	JMP     endif_23
 
-endif_23:
+else_13:
+	VMOVAPS      Y4, Y1
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_24
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_24:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_25
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_25:
+endif_23:
 endif_22:
 	CMPQ 192(AX), $+1
 	JEQ  endif_26
@@ -3617,24 +4037,26 @@ results_3:
 	VMULPD     (DI), Y2, Y3
 	VMULPD     32(DI), Y1, Y4
 	VMOVUPS    Y3, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_27
-	VMOVUPS    Y4, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_14
+	VMOVUPS    Y4, 32(SI)(DX*8)
+	JMP        endif_27
 
-endif_27:
+else_14:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X4, (R8)
+	VMOVUPS      X4, 32(SI)(R8*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_28:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_29
-	VMOVSD X4, (R8)
+	VMOVSD X4, 32(SI)(R8*8)
 
 endif_29:
+endif_27:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -3657,26 +4079,36 @@ TEXT ·softmax_inner_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -3720,19 +4152,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -3790,88 +4220,15 @@ exps:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3ff0000000000000<>+0(SB), Y1
 	VMAXPD  Y3, Y1, Y2
@@ -3953,21 +4310,21 @@ scores_2:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -4045,9 +4402,9 @@ exps_2:
 	VMULPD      Y6, Y10, Y3
 	VMULPD      Y7, Y11, Y4
 	VMULPD      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*8)
-	VMOVUPS     Y4, 32(SI)(R8*8)
-	VMOVUPS     Y5, 64(SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y4, Y3, Y3
 	VADDPD      Y2, Y3, Y2
@@ -4056,11 +4413,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -4083,13 +4440,13 @@ exps_rest_2:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3ff0000000000000<>+0(SB), Y1
 	VMAXPD  Y2, Y1, Y1
@@ -4110,24 +4467,26 @@ results_2:
 	ADDQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*8)
 	VMULPD     (DI), Y1, Y2
-	LEAQ       (SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_3
-	VMOVUPS    Y2, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_3
+	VMOVUPS    Y2, (SI)(DX*8)
+	JMP        endif_3
 
-endif_3:
+else_3:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_4
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (SI)(R8*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_4:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_5
-	VMOVSD X2, (R8)
+	VMOVSD X2, (SI)(R8*8)
 
 endif_5:
+endif_3:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -4180,19 +4539,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -4250,88 +4607,15 @@ exps_3:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3ff0000000000000<>+0(SB), Y1
 	VMAXPD  Y3, Y1, Y2
@@ -4356,24 +4640,26 @@ results_3:
 	VMULPD     (DI), Y2, Y3
 	VMULPD     32(DI), Y1, Y4
 	VMOVUPS    Y3, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_6
-	VMOVUPS    Y4, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_4
+	VMOVUPS    Y4, 32(SI)(DX*8)
+	JMP        endif_6
 
-endif_6:
+else_4:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_7
-	VMOVUPS      X4, (R8)
+	VMOVUPS      X4, 32(SI)(R8*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_7:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_8
-	VMOVSD X4, (R8)
+	VMOVSD X4, 32(SI)(R8*8)
 
 endif_8:
+endif_6:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -4395,26 +4681,36 @@ TEXT ·softmax_inner_keep_bias_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -4482,19 +4778,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -4552,88 +4846,15 @@ exps:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3ff0000000000000<>+0(SB), Y1
 	VMAXPD  Y3, Y1, Y2
@@ -4801,21 +5022,21 @@ endif_6:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -4893,9 +5114,9 @@ exps_2:
 	VMULPD      Y6, Y10, Y3
 	VMULPD      Y7, Y11, Y4
 	VMULPD      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*8)
-	VMOVUPS     Y4, 32(SI)(R8*8)
-	VMOVUPS     Y5, 64(SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y4, Y3, Y3
 	VADDPD      Y2, Y3, Y2
@@ -4904,11 +5125,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -4931,13 +5152,13 @@ exps_rest_2:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3ff0000000000000<>+0(SB), Y1
 	VMAXPD  Y2, Y1, Y1
@@ -4962,24 +5183,26 @@ results_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	VMULPD     (DI), Y2, Y1
-	LEAQ       (SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_8
-	VMOVUPS    Y1, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_5
+	VMOVUPS    Y1, (SI)(DX*8)
+	JMP        endif_8
 
-endif_8:
+else_5:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_9
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSD X1, (R9)
+	VMOVSD X1, (SI)(R9*8)
 
 endif_10:
+endif_8:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -5033,24 +5256,26 @@ endif_13:
 	VXORPS    X4, X4, X4
 	VPCMPEQQ  Y4, Y3, Y3
 	VBLENDVPS Y3, zero_0000000000000000<>+0(SB), Y1, Y1
-	LEAQ      (SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_14
-	VMOVUPS   Y1, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_6
+	VMOVUPS   Y1, (SI)(DX*8)
+	JMP       endif_14
 
-endif_14:
+else_6:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_15
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_15:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_16
-	VMOVSD X1, (R9)
+	VMOVSD X1, (SI)(R9*8)
 
 endif_16:
+endif_14:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -5148,19 +5373,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -5218,88 +5441,15 @@ exps_3:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3ff0000000000000<>+0(SB), Y1
 	VMAXPD  Y3, Y1, Y2
@@ -5311,7 +5461,7 @@ exps_rest_done_3:
 	VCMPPD  $0x03, Y1, Y1, Y1
 	VORPS   Y1, Y2, Y1
 	VTESTPS Y1, Y1
-	JNE     else_5
+	JNE     else_7
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -5330,24 +5480,26 @@ results_3:
 	VMULPD     (DI), Y4, Y1
 	VMULPD     32(DI), Y3, Y2
 	VMOVUPS    Y1, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_21
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_8
+	VMOVUPS    Y2, 32(SI)(DX*8)
+	JMP        endif_21
 
-endif_21:
+else_8:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_22
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_22:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_23
-	VMOVSD X2, (R9)
+	VMOVSD X2, 32(SI)(R9*8)
 
 endif_23:
+endif_21:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -5357,7 +5509,7 @@ endif_23:
 results_done_3:
 	JMP endif_20
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -5407,24 +5559,26 @@ endif_26:
 	VBLENDVPS Y5, Y7, Y1, Y1
 	VBLENDVPS Y6, Y7, Y2, Y2
 	VMOVUPS   Y1, (SI)(DX*8)
-	LEAQ      32(SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_27
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_9
+	VMOVUPS   Y2, 32(SI)(DX*8)
+	JMP       endif_27
 
-endif_27:
+else_9:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_28:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_29
-	VMOVSD X2, (R9)
+	VMOVSD X2, 32(SI)(R9*8)
 
 endif_29:
+endif_27:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -5448,26 +5602,36 @@ TEXT ·softmax_inner_keep_bias_stats_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -5550,19 +5714,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -5620,88 +5782,15 @@ exps:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -5898,43 +5987,45 @@ scores_done_2:
 	JMP        endif_10
 
 else_6:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_11
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_7
+	VMOVUPS Y1, (SI)(DX*8)
+	JMP     endif_11
 
-endif_11:
+else_7:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_12
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_12:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_13
-	VMOVSD X2, (SI)
+	VMOVSD X2, (SI)(DI*8)
 
 endif_13:
+endif_11:
 endif_10:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -6012,9 +6103,9 @@ exps_2:
 	VMULPD      Y6, Y10, Y3
 	VMULPD      Y7, Y11, Y4
 	VMULPD      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*8)
-	VMOVUPS     Y4, 32(SI)(R8*8)
-	VMOVUPS     Y5, 64(SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y4, Y3, Y3
 	VADDPD      Y2, Y3, Y2
@@ -6023,11 +6114,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -6050,44 +6141,46 @@ exps_rest_2:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_8
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS (SI)(DX*8), Y1, Y1
 	VMOVAPS    Y1, Y2
 	JMP        endif_14
 
-else_7:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y2, Y1
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_15
-	VMOVUPS Y1, (SI)
+else_8:
+	CMPQ    16(SP), $+4
+	JNE     else_9
+	VMOVUPS Y2, (SI)(DX*8)
+	JMP     endif_15
 
-endif_15:
+else_9:
+	VMOVAPS      Y2, Y1
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_16
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_16:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_17
-	VMOVSD X1, (SI)
+	VMOVSD X1, (SI)(DI*8)
 
 endif_17:
+endif_15:
 endif_14:
 	CMPQ 192(AX), $+1
 	JEQ  endif_18
@@ -6099,7 +6192,7 @@ endif_14:
 	VDIVPD  Y1, Y2, Y2
 	VCMPPD  $0x03, Y1, Y1, Y1
 	VTESTPS Y1, Y1
-	JNE     else_8
+	JNE     else_10
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -6116,24 +6209,26 @@ results_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	VMULPD     (DI), Y2, Y1
-	LEAQ       (SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_20
-	VMOVUPS    Y1, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_11
+	VMOVUPS    Y1, (SI)(DX*8)
+	JMP        endif_20
 
-endif_20:
+else_11:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_21
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_21:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_22
-	VMOVSD X1, (R9)
+	VMOVSD X1, (SI)(R9*8)
 
 endif_22:
+endif_20:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -6143,7 +6238,7 @@ endif_22:
 results_done_2:
 	JMP endif_19
 
-else_8:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -6187,24 +6282,26 @@ endif_25:
 	VXORPS    X4, X4, X4
 	VPCMPEQQ  Y4, Y3, Y3
 	VBLENDVPS Y3, zero_0000000000000000<>+0(SB), Y1, Y1
-	LEAQ      (SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_26
-	VMOVUPS   Y1, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_12
+	VMOVUPS   Y1, (SI)(DX*8)
+	JMP       endif_26
 
-endif_26:
+else_12:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_27
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_27:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_28
-	VMOVSD X1, (R9)
+	VMOVSD X1, (SI)(R9*8)
 
 endif_28:
+endif_26:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -6305,51 +6402,51 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_9
+	JNE        else_13
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*8), Y3, Y3
 	VMOVUPS    (SI)(DX*8), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_32
 
-else_9:
+else_13:
 	VMOVUPS Y1, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_33
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_14
+	VMOVUPS Y2, 32(SI)(DX*8)
+	JMP     endif_33
 
-endif_33:
+else_14:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_34
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_34:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_35
-	VMOVSD X3, (SI)
+	VMOVSD X3, 32(SI)(DI*8)
 
 endif_35:
+endif_33:
 endif_32:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -6407,121 +6504,50 @@ exps_3:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_10
+	JNE        else_15
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS 32(SI)(DX*8), Y1, Y1
 	VMOVUPS    (SI)(DX*8), Y3
 	VMOVAPS    Y1, Y4
 	JMP        endif_36
 
-else_10:
+else_15:
 	VMOVUPS Y3, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y4, Y1
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_37
-	VMOVUPS Y1, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_16
+	VMOVUPS Y4, 32(SI)(DX*8)
+	JMP     endif_37
 
-endif_37:
+else_16:
+	VMOVAPS      Y4, Y1
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_38
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_38:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_39
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_39:
+endif_37:
 endif_36:
 	CMPQ 192(AX), $+1
 	JEQ  endif_40
@@ -6537,7 +6563,7 @@ endif_36:
 	VCMPPD  $0x03, Y1, Y1, Y1
 	VORPS   Y1, Y2, Y1
 	VTESTPS Y1, Y1
-	JNE     else_11
+	JNE     else_17
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -6556,24 +6582,26 @@ results_3:
 	VMULPD     (DI), Y4, Y1
 	VMULPD     32(DI), Y3, Y2
 	VMOVUPS    Y1, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_42
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_18
+	VMOVUPS    Y2, 32(SI)(DX*8)
+	JMP        endif_42
 
-endif_42:
+else_18:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_43
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_43:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_44
-	VMOVSD X2, (R9)
+	VMOVSD X2, 32(SI)(R9*8)
 
 endif_44:
+endif_42:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -6583,7 +6611,7 @@ endif_44:
 results_done_3:
 	JMP endif_41
 
-else_11:
+else_17:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -6633,24 +6661,26 @@ endif_47:
 	VBLENDVPS Y5, Y7, Y1, Y1
 	VBLENDVPS Y6, Y7, Y2, Y2
 	VMOVUPS   Y1, (SI)(DX*8)
-	LEAQ      32(SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_48
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_19
+	VMOVUPS   Y2, 32(SI)(DX*8)
+	JMP       endif_48
 
-endif_48:
+else_19:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_49
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_49:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_50
-	VMOVSD X2, (R9)
+	VMOVSD X2, 32(SI)(R9*8)
 
 endif_50:
+endif_48:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -6675,26 +6705,36 @@ TEXT ·softmax_inner_keep_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -6753,19 +6793,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -6823,88 +6861,15 @@ exps:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3ff0000000000000<>+0(SB), Y1
 	VMAXPD  Y3, Y1, Y2
@@ -7062,21 +7027,21 @@ endif_6:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -7154,9 +7119,9 @@ exps_2:
 	VMULPD      Y6, Y10, Y3
 	VMULPD      Y7, Y11, Y4
 	VMULPD      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*8)
-	VMOVUPS     Y4, 32(SI)(R8*8)
-	VMOVUPS     Y5, 64(SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y4, Y3, Y3
 	VADDPD      Y2, Y3, Y2
@@ -7165,11 +7130,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -7192,13 +7157,13 @@ exps_rest_2:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3ff0000000000000<>+0(SB), Y1
 	VMAXPD  Y2, Y1, Y1
@@ -7223,24 +7188,26 @@ results_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	VMULPD     (DI), Y2, Y1
-	LEAQ       (SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_8
-	VMOVUPS    Y1, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_5
+	VMOVUPS    Y1, (SI)(DX*8)
+	JMP        endif_8
 
-endif_8:
+else_5:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_9
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSD X1, (R9)
+	VMOVSD X1, (SI)(R9*8)
 
 endif_10:
+endif_8:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -7294,24 +7261,26 @@ endif_13:
 	VXORPS    X4, X4, X4
 	VPCMPEQQ  Y4, Y3, Y3
 	VBLENDVPS Y3, zero_0000000000000000<>+0(SB), Y1, Y1
-	LEAQ      (SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_14
-	VMOVUPS   Y1, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_6
+	VMOVUPS   Y1, (SI)(DX*8)
+	JMP       endif_14
 
-endif_14:
+else_6:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_15
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_15:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_16
-	VMOVSD X1, (R9)
+	VMOVSD X1, (SI)(R9*8)
 
 endif_16:
+endif_14:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -7398,19 +7367,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -7468,88 +7435,15 @@ exps_3:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3ff0000000000000<>+0(SB), Y1
 	VMAXPD  Y3, Y1, Y2
@@ -7561,7 +7455,7 @@ exps_rest_done_3:
 	VCMPPD  $0x03, Y1, Y1, Y1
 	VORPS   Y1, Y2, Y1
 	VTESTPS Y1, Y1
-	JNE     else_5
+	JNE     else_7
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -7580,24 +7474,26 @@ results_3:
 	VMULPD     (DI), Y4, Y1
 	VMULPD     32(DI), Y3, Y2
 	VMOVUPS    Y1, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_21
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_8
+	VMOVUPS    Y2, 32(SI)(DX*8)
+	JMP        endif_21
 
-endif_21:
+else_8:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_22
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_22:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_23
-	VMOVSD X2, (R9)
+	VMOVSD X2, 32(SI)(R9*8)
 
 endif_23:
+endif_21:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -7607,7 +7503,7 @@ endif_23:
 results_done_3:
 	JMP endif_20
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -7657,24 +7553,26 @@ endif_26:
 	VBLENDVPS Y5, Y7, Y1, Y1
 	VBLENDVPS Y6, Y7, Y2, Y2
 	VMOVUPS   Y1, (SI)(DX*8)
-	LEAQ      32(SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_27
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_9
+	VMOVUPS   Y2, 32(SI)(DX*8)
+	JMP       endif_27
 
-endif_27:
+else_9:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_28:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_29
-	VMOVSD X2, (R9)
+	VMOVSD X2, 32(SI)(R9*8)
 
 endif_29:
+endif_27:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -7698,26 +7596,36 @@ TEXT ·softmax_inner_keep_stats_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -7791,19 +7699,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -7861,88 +7767,15 @@ exps:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -8129,43 +7962,45 @@ scores_done_2:
 	JMP        endif_10
 
 else_6:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_11
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_7
+	VMOVUPS Y1, (SI)(DX*8)
+	JMP     endif_11
 
-endif_11:
+else_7:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_12
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_12:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_13
-	VMOVSD X2, (SI)
+	VMOVSD X2, (SI)(DI*8)
 
 endif_13:
+endif_11:
 endif_10:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -8243,9 +8078,9 @@ exps_2:
 	VMULPD      Y6, Y10, Y3
 	VMULPD      Y7, Y11, Y4
 	VMULPD      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*8)
-	VMOVUPS     Y4, 32(SI)(R8*8)
-	VMOVUPS     Y5, 64(SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y4, Y3, Y3
 	VADDPD      Y2, Y3, Y2
@@ -8254,11 +8089,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -8281,44 +8116,46 @@ exps_rest_2:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_8
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS (SI)(DX*8), Y1, Y1
 	VMOVAPS    Y1, Y2
 	JMP        endif_14
 
-else_7:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y2, Y1
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_15
-	VMOVUPS Y1, (SI)
+else_8:
+	CMPQ    16(SP), $+4
+	JNE     else_9
+	VMOVUPS Y2, (SI)(DX*8)
+	JMP     endif_15
 
-endif_15:
+else_9:
+	VMOVAPS      Y2, Y1
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_16
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_16:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_17
-	VMOVSD X1, (SI)
+	VMOVSD X1, (SI)(DI*8)
 
 endif_17:
+endif_15:
 endif_14:
 	CMPQ 192(AX), $+1
 	JEQ  endif_18
@@ -8330,7 +8167,7 @@ endif_14:
 	VDIVPD  Y1, Y2, Y2
 	VCMPPD  $0x03, Y1, Y1, Y1
 	VTESTPS Y1, Y1
-	JNE     else_8
+	JNE     else_10
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -8347,24 +8184,26 @@ results_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	VMULPD     (DI), Y2, Y1
-	LEAQ       (SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_20
-	VMOVUPS    Y1, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_11
+	VMOVUPS    Y1, (SI)(DX*8)
+	JMP        endif_20
 
-endif_20:
+else_11:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_21
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_21:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_22
-	VMOVSD X1, (R9)
+	VMOVSD X1, (SI)(R9*8)
 
 endif_22:
+endif_20:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -8374,7 +8213,7 @@ endif_22:
 results_done_2:
 	JMP endif_19
 
-else_8:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -8418,24 +8257,26 @@ endif_25:
 	VXORPS    X4, X4, X4
 	VPCMPEQQ  Y4, Y3, Y3
 	VBLENDVPS Y3, zero_0000000000000000<>+0(SB), Y1, Y1
-	LEAQ      (SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_26
-	VMOVUPS   Y1, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_12
+	VMOVUPS   Y1, (SI)(DX*8)
+	JMP       endif_26
 
-endif_26:
+else_12:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_27
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_27:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_28
-	VMOVSD X1, (R9)
+	VMOVSD X1, (SI)(R9*8)
 
 endif_28:
+endif_26:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -8525,51 +8366,51 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_9
+	JNE        else_13
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*8), Y3, Y3
 	VMOVUPS    (SI)(DX*8), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_32
 
-else_9:
+else_13:
 	VMOVUPS Y1, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_33
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_14
+	VMOVUPS Y2, 32(SI)(DX*8)
+	JMP     endif_33
 
-endif_33:
+else_14:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_34
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_34:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_35
-	VMOVSD X3, (SI)
+	VMOVSD X3, 32(SI)(DI*8)
 
 endif_35:
+endif_33:
 endif_32:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -8627,121 +8468,50 @@ exps_3:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_10
+	JNE        else_15
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS 32(SI)(DX*8), Y1, Y1
 	VMOVUPS    (SI)(DX*8), Y3
 	VMOVAPS    Y1, Y4
 	JMP        endif_36
 
-else_10:
+else_15:
 	VMOVUPS Y3, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y4, Y1
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_37
-	VMOVUPS Y1, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_16
+	VMOVUPS Y4, 32(SI)(DX*8)
+	JMP     endif_37
 
-endif_37:
+else_16:
+	VMOVAPS      Y4, Y1
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_38
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_38:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_39
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_39:
+endif_37:
 endif_36:
 	CMPQ 192(AX), $+1
 	JEQ  endif_40
@@ -8757,7 +8527,7 @@ endif_36:
 	VCMPPD  $0x03, Y1, Y1, Y1
 	VORPS   Y1, Y2, Y1
 	VTESTPS Y1, Y1
-	JNE     else_11
+	JNE     else_17
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -8776,24 +8546,26 @@ results_3:
 	VMULPD     (DI), Y4, Y1
 	VMULPD     32(DI), Y3, Y2
 	VMOVUPS    Y1, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_42
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_18
+	VMOVUPS    Y2, 32(SI)(DX*8)
+	JMP        endif_42
 
-endif_42:
+else_18:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_43
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_43:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_44
-	VMOVSD X2, (R9)
+	VMOVSD X2, 32(SI)(R9*8)
 
 endif_44:
+endif_42:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -8803,7 +8575,7 @@ endif_44:
 results_done_3:
 	JMP endif_41
 
-else_11:
+else_17:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -8853,24 +8625,26 @@ endif_47:
 	VBLENDVPS Y5, Y7, Y1, Y1
 	VBLENDVPS Y6, Y7, Y2, Y2
 	VMOVUPS   Y1, (SI)(DX*8)
-	LEAQ      32(SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_48
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_19
+	VMOVUPS   Y2, 32(SI)(DX*8)
+	JMP       endif_48
 
-endif_48:
+else_19:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_49
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_49:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_50
-	VMOVSD X2, (R9)
+	VMOVSD X2, 32(SI)(R9*8)
 
 endif_50:
+endif_48:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -8895,26 +8669,36 @@ TEXT ·softmax_inner_log_bias_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -8967,19 +8751,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -9040,151 +8822,64 @@ exps:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y4, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -9273,21 +8968,21 @@ scores_2:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -9373,11 +9068,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -9402,10 +9097,10 @@ exps_rest_2:
 	VMULPD      Y4, Y5, Y3
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y3
 	VMAXPD      Y2, Y3, Y2
@@ -9451,24 +9146,26 @@ results_2:
 	VMOVUPS    (DI), Y3
 	VSUBPD     Y1, Y3, Y3
 	VSUBPD     Y2, Y3, Y3
-	LEAQ       (SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_3
-	VMOVUPS    Y3, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_3
+	VMOVUPS    Y3, (SI)(DX*8)
+	JMP        endif_3
 
-endif_3:
+else_3:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_4
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (SI)(R8*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_4:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_5
-	VMOVSD X3, (R8)
+	VMOVSD X3, (SI)(R8*8)
 
 endif_5:
+endif_3:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -9532,19 +9229,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -9605,151 +9300,64 @@ exps_3:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y4, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -9771,24 +9379,26 @@ results_3:
 	VSUBPD     Y3, Y5, Y5
 	VSUBPD     Y4, Y6, Y6
 	VMOVUPS    Y5, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_6
-	VMOVUPS    Y6, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_4
+	VMOVUPS    Y6, 32(SI)(DX*8)
+	JMP        endif_6
 
-endif_6:
+else_4:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_7
-	VMOVUPS      X6, (R8)
+	VMOVUPS      X6, 32(SI)(R8*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_7:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_8
-	VMOVSD X6, (R8)
+	VMOVSD X6, 32(SI)(R8*8)
 
 endif_8:
+endif_6:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -9810,26 +9420,36 @@ TEXT ·softmax_inner_log_bias_stats_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -9897,19 +9517,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -9970,81 +9588,10 @@ exps:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -10067,72 +9614,56 @@ endif_2:
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y4, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -10232,43 +9763,45 @@ scores_done_2:
 	JMP        endif_6
 
 else_5:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_7
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*8)
+	JMP     endif_7
 
-endif_7:
+else_6:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_8:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_9
-	VMOVSD X2, (SI)
+	VMOVSD X2, (SI)(DI*8)
 
 endif_9:
+endif_7:
 endif_6:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -10354,11 +9887,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -10383,41 +9916,43 @@ exps_rest_2:
 	VMULPD      Y4, Y5, Y3
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_10
 
-else_6:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_11
-	VMOVUPS Y3, (SI)
+else_7:
+	CMPQ    16(SP), $+4
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*8)
+	JMP     endif_11
 
-endif_11:
+else_8:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_12
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_12:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_13
-	VMOVSD X3, (SI)
+	VMOVSD X3, (SI)(DI*8)
 
 endif_13:
+endif_11:
 endif_10:
 	CMPQ 192(AX), $+1
 	JEQ  endif_14
@@ -10467,24 +10002,26 @@ results_2:
 	VMOVUPS    (DI), Y3
 	VSUBPD     Y1, Y3, Y3
 	VSUBPD     Y2, Y3, Y3
-	LEAQ       (SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_15
-	VMOVUPS    Y3, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_9
+	VMOVUPS    Y3, (SI)(DX*8)
+	JMP        endif_15
 
-endif_15:
+else_9:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_16
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (SI)(R8*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_16:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_17
-	VMOVSD X3, (R8)
+	VMOVSD X3, (SI)(R8*8)
 
 endif_17:
+endif_15:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -10551,51 +10088,51 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*8), Y3, Y3
 	VMOVUPS    (SI)(DX*8), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_18
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_19
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*8)
+	JMP     endif_19
 
-endif_19:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_20
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_20:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_21
-	VMOVSD X3, (SI)
+	VMOVSD X3, 32(SI)(DI*8)
 
 endif_21:
+endif_19:
 endif_18:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -10656,114 +10193,45 @@ exps_3:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_22
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_23
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*8)
+	JMP     endif_23
 
-endif_23:
+else_13:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_24
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_24:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_25
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_25:
+endif_23:
 endif_22:
 	CMPQ 192(AX), $+1
 	JEQ  endif_26
@@ -10772,72 +10240,56 @@ endif_22:
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y4, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -10859,24 +10311,26 @@ results_3:
 	VSUBPD     Y3, Y5, Y5
 	VSUBPD     Y4, Y6, Y6
 	VMOVUPS    Y5, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_27
-	VMOVUPS    Y6, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_14
+	VMOVUPS    Y6, 32(SI)(DX*8)
+	JMP        endif_27
 
-endif_27:
+else_14:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X6, (R8)
+	VMOVUPS      X6, 32(SI)(R8*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_28:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_29
-	VMOVSD X6, (R8)
+	VMOVSD X6, 32(SI)(R8*8)
 
 endif_29:
+endif_27:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -10899,26 +10353,36 @@ TEXT ·softmax_inner_log_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -10962,19 +10426,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -11035,151 +10497,64 @@ exps:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y4, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -11258,21 +10633,21 @@ scores_2:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -11358,11 +10733,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -11387,10 +10762,10 @@ exps_rest_2:
 	VMULPD      Y4, Y5, Y3
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y3
 	VMAXPD      Y2, Y3, Y2
@@ -11436,24 +10811,26 @@ results_2:
 	VMOVUPS    (DI), Y3
 	VSUBPD     Y1, Y3, Y3
 	VSUBPD     Y2, Y3, Y3
-	LEAQ       (SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_3
-	VMOVUPS    Y3, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_3
+	VMOVUPS    Y3, (SI)(DX*8)
+	JMP        endif_3
 
-endif_3:
+else_3:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_4
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (SI)(R8*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_4:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_5
-	VMOVSD X3, (R8)
+	VMOVSD X3, (SI)(R8*8)
 
 endif_5:
+endif_3:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -11506,19 +10883,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -11579,151 +10954,64 @@ exps_3:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y4, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -11745,24 +11033,26 @@ results_3:
 	VSUBPD     Y3, Y5, Y5
 	VSUBPD     Y4, Y6, Y6
 	VMOVUPS    Y5, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_6
-	VMOVUPS    Y6, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_4
+	VMOVUPS    Y6, 32(SI)(DX*8)
+	JMP        endif_6
 
-endif_6:
+else_4:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_7
-	VMOVUPS      X6, (R8)
+	VMOVUPS      X6, 32(SI)(R8*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_7:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_8
-	VMOVSD X6, (R8)
+	VMOVSD X6, 32(SI)(R8*8)
 
 endif_8:
+endif_6:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -11784,26 +11074,36 @@ TEXT ·softmax_inner_log_keep_bias_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -11871,19 +11171,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -11944,151 +11242,64 @@ exps:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y6
+	VPSRLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y6, Y7
+	VPSUBQ      Y7, Y4, Y7
+	VORPS       log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y7, Y8
+	VADDPD      one_3ff0000000000000<>+0(SB), Y7, Y7
+	VDIVPD      Y7, Y8, Y7
+	VMULPD      Y7, Y7, Y8
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y9
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y8, Y9
+	VMULPD      Y9, Y7, Y7
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y6, Y7
 	VCMPPD      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
@@ -12257,21 +11468,21 @@ endif_6:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -12357,11 +11568,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -12386,10 +11597,10 @@ exps_rest_2:
 	VMULPD      Y4, Y5, Y3
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y3
 	VMAXPD      Y2, Y3, Y2
@@ -12439,24 +11650,26 @@ results_2:
 	VMOVUPS    (DI), Y2
 	VSUBPD     Y1, Y2, Y2
 	VSUBPD     Y3, Y2, Y2
-	LEAQ       (SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_8
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_5
+	VMOVUPS    Y2, (SI)(DX*8)
+	JMP        endif_8
 
-endif_8:
+else_5:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_9
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSD X2, (R9)
+	VMOVSD X2, (SI)(R9*8)
 
 endif_10:
+endif_8:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -12512,24 +11725,26 @@ endif_13:
 	VXORPS    X5, X5, X5
 	VPCMPEQQ  Y5, Y4, Y4
 	VBLENDVPS Y4, inf_fff0000000000000<>+0(SB), Y2, Y2
-	LEAQ      (SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_14
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_6
+	VMOVUPS   Y2, (SI)(DX*8)
+	JMP       endif_14
 
-endif_14:
+else_6:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_15
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_15:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_16
-	VMOVSD X2, (R9)
+	VMOVSD X2, (SI)(R9*8)
 
 endif_16:
+endif_14:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -12627,19 +11842,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -12700,156 +11913,69 @@ exps_3:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y6
+	VPSRLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y6, Y7
+	VPSUBQ      Y7, Y4, Y7
+	VORPS       log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y7, Y8
+	VADDPD      one_3ff0000000000000<>+0(SB), Y7, Y7
+	VDIVPD      Y7, Y8, Y7
+	VMULPD      Y7, Y7, Y8
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y9
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y8, Y9
+	VMULPD      Y9, Y7, Y7
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y6, Y7
 	VCMPPD      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
 	VTESTPS     Y3, Y3
-	JNE         else_5
+	JNE         else_7
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -12872,24 +11998,26 @@ results_3:
 	VSUBPD     Y5, Y3, Y3
 	VSUBPD     Y6, Y4, Y4
 	VMOVUPS    Y3, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_21
-	VMOVUPS    Y4, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_8
+	VMOVUPS    Y4, 32(SI)(DX*8)
+	JMP        endif_21
 
-endif_21:
+else_8:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_22
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_22:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_23
-	VMOVSD X4, (R9)
+	VMOVSD X4, 32(SI)(R9*8)
 
 endif_23:
+endif_21:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -12899,7 +12027,7 @@ endif_23:
 results_done_3:
 	JMP endif_20
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -12953,24 +12081,26 @@ endif_26:
 	VBLENDVPS Y7, Y9, Y3, Y3
 	VBLENDVPS Y8, Y9, Y4, Y4
 	VMOVUPS   Y3, (SI)(DX*8)
-	LEAQ      32(SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_27
-	VMOVUPS   Y4, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_9
+	VMOVUPS   Y4, 32(SI)(DX*8)
+	JMP       endif_27
 
-endif_27:
+else_9:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_28:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_29
-	VMOVSD X4, (R9)
+	VMOVSD X4, 32(SI)(R9*8)
 
 endif_29:
+endif_27:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -12994,26 +12124,36 @@ TEXT ·softmax_inner_log_keep_bias_stats_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -13096,19 +12236,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -13169,81 +12307,10 @@ exps:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -13266,72 +12333,56 @@ endif_2:
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y6
+	VPSRLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y6, Y7
+	VPSUBQ      Y7, Y4, Y7
+	VORPS       log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y7, Y8
+	VADDPD      one_3ff0000000000000<>+0(SB), Y7, Y7
+	VDIVPD      Y7, Y8, Y7
+	VMULPD      Y7, Y7, Y8
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y9
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y8, Y9
+	VMULPD      Y9, Y7, Y7
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y6, Y7
 	VCMPPD      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
@@ -13511,43 +12562,45 @@ scores_done_2:
 	JMP        endif_10
 
 else_6:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_11
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_7
+	VMOVUPS Y1, (SI)(DX*8)
+	JMP     endif_11
 
-endif_11:
+else_7:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_12
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_12:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_13
-	VMOVSD X2, (SI)
+	VMOVSD X2, (SI)(DI*8)
 
 endif_13:
+endif_11:
 endif_10:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -13633,11 +12686,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -13662,41 +12715,43 @@ exps_rest_2:
 	VMULPD      Y4, Y5, Y3
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_8
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_14
 
-else_7:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_15
-	VMOVUPS Y3, (SI)
+else_8:
+	CMPQ    16(SP), $+4
+	JNE     else_9
+	VMOVUPS Y2, (SI)(DX*8)
+	JMP     endif_15
 
-endif_15:
+else_9:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_16
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_16:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_17
-	VMOVSD X3, (SI)
+	VMOVSD X3, (SI)(DI*8)
 
 endif_17:
+endif_15:
 endif_14:
 	CMPQ 192(AX), $+1
 	JEQ  endif_18
@@ -13731,7 +12786,7 @@ endif_14:
 	VORPS       Y3, Y4, Y3
 	VCMPPD      $0x03, Y2, Y2, Y2
 	VTESTPS     Y2, Y2
-	JNE         else_8
+	JNE         else_10
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -13750,24 +12805,26 @@ results_2:
 	VMOVUPS    (DI), Y2
 	VSUBPD     Y1, Y2, Y2
 	VSUBPD     Y3, Y2, Y2
-	LEAQ       (SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_20
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_11
+	VMOVUPS    Y2, (SI)(DX*8)
+	JMP        endif_20
 
-endif_20:
+else_11:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_21
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_21:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_22
-	VMOVSD X2, (R9)
+	VMOVSD X2, (SI)(R9*8)
 
 endif_22:
+endif_20:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -13777,7 +12834,7 @@ endif_22:
 results_done_2:
 	JMP endif_19
 
-else_8:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -13823,24 +12880,26 @@ endif_25:
 	VXORPS    X5, X5, X5
 	VPCMPEQQ  Y5, Y4, Y4
 	VBLENDVPS Y4, inf_fff0000000000000<>+0(SB), Y2, Y2
-	LEAQ      (SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_26
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_12
+	VMOVUPS   Y2, (SI)(DX*8)
+	JMP       endif_26
 
-endif_26:
+else_12:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_27
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_27:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_28
-	VMOVSD X2, (R9)
+	VMOVSD X2, (SI)(R9*8)
 
 endif_28:
+endif_26:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -13941,51 +13000,51 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_9
+	JNE        else_13
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*8), Y3, Y3
 	VMOVUPS    (SI)(DX*8), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_32
 
-else_9:
+else_13:
 	VMOVUPS Y1, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_33
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_14
+	VMOVUPS Y2, 32(SI)(DX*8)
+	JMP     endif_33
 
-endif_33:
+else_14:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_34
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_34:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_35
-	VMOVSD X3, (SI)
+	VMOVSD X3, 32(SI)(DI*8)
 
 endif_35:
+endif_33:
 endif_32:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -14046,114 +13105,45 @@ exps_3:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_10
+	JNE        else_15
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_36
 
-else_10:
+else_15:
 	VMOVUPS Y3, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_37
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_16
+	VMOVUPS Y4, 32(SI)(DX*8)
+	JMP     endif_37
 
-endif_37:
+else_16:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_38
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_38:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_39
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_39:
+endif_37:
 endif_36:
 	CMPQ 192(AX), $+1
 	JEQ  endif_40
@@ -14162,77 +13152,61 @@ endif_36:
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y6
+	VPSRLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y6, Y7
+	VPSUBQ      Y7, Y4, Y7
+	VORPS       log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y7, Y8
+	VADDPD      one_3ff0000000000000<>+0(SB), Y7, Y7
+	VDIVPD      Y7, Y8, Y7
+	VMULPD      Y7, Y7, Y8
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y9
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y8, Y9
+	VMULPD      Y9, Y7, Y7
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y6, Y7
 	VCMPPD      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
 	VTESTPS     Y3, Y3
-	JNE         else_11
+	JNE         else_17
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -14255,24 +13229,26 @@ results_3:
 	VSUBPD     Y5, Y3, Y3
 	VSUBPD     Y6, Y4, Y4
 	VMOVUPS    Y3, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_42
-	VMOVUPS    Y4, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_18
+	VMOVUPS    Y4, 32(SI)(DX*8)
+	JMP        endif_42
 
-endif_42:
+else_18:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_43
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_43:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_44
-	VMOVSD X4, (R9)
+	VMOVSD X4, 32(SI)(R9*8)
 
 endif_44:
+endif_42:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -14282,7 +13258,7 @@ endif_44:
 results_done_3:
 	JMP endif_41
 
-else_11:
+else_17:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -14336,24 +13312,26 @@ endif_47:
 	VBLENDVPS Y7, Y9, Y3, Y3
 	VBLENDVPS Y8, Y9, Y4, Y4
 	VMOVUPS   Y3, (SI)(DX*8)
-	LEAQ      32(SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_48
-	VMOVUPS   Y4, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_19
+	VMOVUPS   Y4, 32(SI)(DX*8)
+	JMP       endif_48
 
-endif_48:
+else_19:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_49
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_49:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_50
-	VMOVSD X4, (R9)
+	VMOVSD X4, 32(SI)(R9*8)
 
 endif_50:
+endif_48:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -14378,26 +13356,36 @@ TEXT ·softmax_inner_log_keep_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -14456,19 +13444,17 @@ scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -14529,151 +13515,64 @@ exps:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y6
+	VPSRLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y6, Y7
+	VPSUBQ      Y7, Y4, Y7
+	VORPS       log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y7, Y8
+	VADDPD      one_3ff0000000000000<>+0(SB), Y7, Y7
+	VDIVPD      Y7, Y8, Y7
+	VMULPD      Y7, Y7, Y8
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y9
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y8, Y9
+	VMULPD      Y9, Y7, Y7
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y6, Y7
 	VCMPPD      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
@@ -14832,21 +13731,21 @@ endif_6:
 scores_done_2:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -14932,11 +13831,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -14961,10 +13860,10 @@ exps_rest_2:
 	VMULPD      Y4, Y5, Y3
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y3
 	VMAXPD      Y2, Y3, Y2
@@ -15014,24 +13913,26 @@ results_2:
 	VMOVUPS    (DI), Y2
 	VSUBPD     Y1, Y2, Y2
 	VSUBPD     Y3, Y2, Y2
-	LEAQ       (SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_8
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_5
+	VMOVUPS    Y2, (SI)(DX*8)
+	JMP        endif_8
 
-endif_8:
+else_5:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_9
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSD X2, (R9)
+	VMOVSD X2, (SI)(R9*8)
 
 endif_10:
+endif_8:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -15087,24 +13988,26 @@ endif_13:
 	VXORPS    X5, X5, X5
 	VPCMPEQQ  Y5, Y4, Y4
 	VBLENDVPS Y4, inf_fff0000000000000<>+0(SB), Y2, Y2
-	LEAQ      (SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_14
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_6
+	VMOVUPS   Y2, (SI)(DX*8)
+	JMP       endif_14
 
-endif_14:
+else_6:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_15
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_15:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_16
-	VMOVSD X2, (R9)
+	VMOVSD X2, (SI)(R9*8)
 
 endif_16:
+endif_14:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -15191,19 +14094,17 @@ scores_done_3:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -15264,156 +14165,69 @@ exps_3:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y6
+	VPSRLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y6, Y7
+	VPSUBQ      Y7, Y4, Y7
+	VORPS       log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y7, Y8
+	VADDPD      one_3ff0000000000000<>+0(SB), Y7, Y7
+	VDIVPD      Y7, Y8, Y7
+	VMULPD      Y7, Y7, Y8
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y9
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y8, Y9
+	VMULPD      Y9, Y7, Y7
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y6, Y7
 	VCMPPD      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
 	VTESTPS     Y3, Y3
-	JNE         else_5
+	JNE         else_7
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -15436,24 +14250,26 @@ results_3:
 	VSUBPD     Y5, Y3, Y3
 	VSUBPD     Y6, Y4, Y4
 	VMOVUPS    Y3, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_21
-	VMOVUPS    Y4, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_8
+	VMOVUPS    Y4, 32(SI)(DX*8)
+	JMP        endif_21
 
-endif_21:
+else_8:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_22
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_22:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_23
-	VMOVSD X4, (R9)
+	VMOVSD X4, 32(SI)(R9*8)
 
 endif_23:
+endif_21:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -15463,7 +14279,7 @@ endif_23:
 results_done_3:
 	JMP endif_20
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -15517,24 +14333,26 @@ endif_26:
 	VBLENDVPS Y7, Y9, Y3, Y3
 	VBLENDVPS Y8, Y9, Y4, Y4
 	VMOVUPS   Y3, (SI)(DX*8)
-	LEAQ      32(SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_27
-	VMOVUPS   Y4, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_9
+	VMOVUPS   Y4, 32(SI)(DX*8)
+	JMP       endif_27
 
-endif_27:
+else_9:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_28:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_29
-	VMOVSD X4, (R9)
+	VMOVSD X4, 32(SI)(R9*8)
 
 endif_29:
+endif_27:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -15558,26 +14376,36 @@ TEXT ·softmax_inner_log_keep_stats_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -15651,19 +14479,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -15724,81 +14550,10 @@ exps:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -15821,72 +14576,56 @@ endif_2:
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y6
+	VPSRLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y6, Y7
+	VPSUBQ      Y7, Y4, Y7
+	VORPS       log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y7, Y8
+	VADDPD      one_3ff0000000000000<>+0(SB), Y7, Y7
+	VDIVPD      Y7, Y8, Y7
+	VMULPD      Y7, Y7, Y8
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y9
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y8, Y9
+	VMULPD      Y9, Y7, Y7
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y6, Y7
 	VCMPPD      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
@@ -16056,43 +14795,45 @@ scores_done_2:
 	JMP        endif_10
 
 else_6:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_11
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_7
+	VMOVUPS Y1, (SI)(DX*8)
+	JMP     endif_11
 
-endif_11:
+else_7:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_12
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_12:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_13
-	VMOVSD X2, (SI)
+	VMOVSD X2, (SI)(DI*8)
 
 endif_13:
+endif_11:
 endif_10:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -16178,11 +14919,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -16207,41 +14948,43 @@ exps_rest_2:
 	VMULPD      Y4, Y5, Y3
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_8
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_14
 
-else_7:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_15
-	VMOVUPS Y3, (SI)
+else_8:
+	CMPQ    16(SP), $+4
+	JNE     else_9
+	VMOVUPS Y2, (SI)(DX*8)
+	JMP     endif_15
 
-endif_15:
+else_9:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_16
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_16:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_17
-	VMOVSD X3, (SI)
+	VMOVSD X3, (SI)(DI*8)
 
 endif_17:
+endif_15:
 endif_14:
 	CMPQ 192(AX), $+1
 	JEQ  endif_18
@@ -16276,7 +15019,7 @@ endif_14:
 	VORPS       Y3, Y4, Y3
 	VCMPPD      $0x03, Y2, Y2, Y2
 	VTESTPS     Y2, Y2
-	JNE         else_8
+	JNE         else_10
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -16295,24 +15038,26 @@ results_2:
 	VMOVUPS    (DI), Y2
 	VSUBPD     Y1, Y2, Y2
 	VSUBPD     Y3, Y2, Y2
-	LEAQ       (SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_20
-	VMOVUPS    Y2, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_11
+	VMOVUPS    Y2, (SI)(DX*8)
+	JMP        endif_20
 
-endif_20:
+else_11:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_21
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_21:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_22
-	VMOVSD X2, (R9)
+	VMOVSD X2, (SI)(R9*8)
 
 endif_22:
+endif_20:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, R8
@@ -16322,7 +15067,7 @@ endif_22:
 results_done_2:
 	JMP endif_19
 
-else_8:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -16368,24 +15113,26 @@ endif_25:
 	VXORPS    X5, X5, X5
 	VPCMPEQQ  Y5, Y4, Y4
 	VBLENDVPS Y4, inf_fff0000000000000<>+0(SB), Y2, Y2
-	LEAQ      (SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_26
-	VMOVUPS   Y2, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_12
+	VMOVUPS   Y2, (SI)(DX*8)
+	JMP       endif_26
 
-endif_26:
+else_12:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_27
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_27:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_28
-	VMOVSD X2, (R9)
+	VMOVSD X2, (SI)(R9*8)
 
 endif_28:
+endif_26:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+32, R8
@@ -16475,51 +15222,51 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_9
+	JNE        else_13
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*8), Y3, Y3
 	VMOVUPS    (SI)(DX*8), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_32
 
-else_9:
+else_13:
 	VMOVUPS Y1, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_33
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_14
+	VMOVUPS Y2, 32(SI)(DX*8)
+	JMP     endif_33
 
-endif_33:
+else_14:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_34
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_34:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_35
-	VMOVSD X3, (SI)
+	VMOVSD X3, 32(SI)(DI*8)
 
 endif_35:
+endif_33:
 endif_32:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -16580,114 +15327,45 @@ exps_3:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_10
+	JNE        else_15
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_36
 
-else_10:
+else_15:
 	VMOVUPS Y3, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_37
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_16
+	VMOVUPS Y4, 32(SI)(DX*8)
+	JMP     endif_37
 
-endif_37:
+else_16:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_38
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_38:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_39
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_39:
+endif_37:
 endif_36:
 	CMPQ 192(AX), $+1
 	JEQ  endif_40
@@ -16696,77 +15374,61 @@ endif_36:
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y5
+	VORPS       Y5, Y6, Y5
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y6
+	VPSRLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y6, Y7
+	VPSUBQ      Y7, Y4, Y7
+	VORPS       log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y7, Y8
+	VADDPD      one_3ff0000000000000<>+0(SB), Y7, Y7
+	VDIVPD      Y7, Y8, Y7
+	VMULPD      Y7, Y7, Y8
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y9
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y8, Y9
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y8, Y9
+	VMULPD      Y9, Y7, Y7
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y6, Y7
 	VCMPPD      $0x03, Y4, Y4, Y6
-	VORPS       Y5, Y7, Y5
-	VORPS       Y6, Y8, Y6
+	VORPS       Y6, Y7, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y3, Y3
 	VTESTPS     Y3, Y3
-	JNE         else_11
+	JNE         else_17
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -16789,24 +15451,26 @@ results_3:
 	VSUBPD     Y5, Y3, Y3
 	VSUBPD     Y6, Y4, Y4
 	VMOVUPS    Y3, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_42
-	VMOVUPS    Y4, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_18
+	VMOVUPS    Y4, 32(SI)(DX*8)
+	JMP        endif_42
 
-endif_42:
+else_18:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_43
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_43:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_44
-	VMOVSD X4, (R9)
+	VMOVSD X4, 32(SI)(R9*8)
 
 endif_44:
+endif_42:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, R8
@@ -16816,7 +15480,7 @@ endif_44:
 results_done_3:
 	JMP endif_41
 
-else_11:
+else_17:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), SI
 	IMULQ 40(AX), SI
@@ -16870,24 +15534,26 @@ endif_47:
 	VBLENDVPS Y7, Y9, Y3, Y3
 	VBLENDVPS Y8, Y9, Y4, Y4
 	VMOVUPS   Y3, (SI)(DX*8)
-	LEAQ      32(SI)(DX*8), R9
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_48
-	VMOVUPS   Y4, (R9)
+	CMPQ      16(SP), $+4
+	JNE       else_19
+	VMOVUPS   Y4, 32(SI)(DX*8)
+	JMP       endif_48
 
-endif_48:
+else_19:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_49
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_49:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_50
-	VMOVSD X4, (R9)
+	VMOVSD X4, 32(SI)(R9*8)
 
 endif_50:
+endif_48:
 	ADDQ 48(AX), SI
 	ADDQ 144(AX), DI
 	ADDQ $+64, R8
@@ -16912,26 +15578,36 @@ TEXT ·softmax_inner_log_stats_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -16990,19 +15666,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -17063,81 +15737,10 @@ exps:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -17160,72 +15763,56 @@ endif_2:
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y4, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -17315,43 +15902,45 @@ scores_done_2:
 	JMP        endif_6
 
 else_5:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_7
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*8)
+	JMP     endif_7
 
-endif_7:
+else_6:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_8:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_9
-	VMOVSD X2, (SI)
+	VMOVSD X2, (SI)(DI*8)
 
 endif_9:
+endif_7:
 endif_6:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -17437,11 +16026,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -17466,41 +16055,43 @@ exps_rest_2:
 	VMULPD      Y4, Y5, Y3
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_10
 
-else_6:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_11
-	VMOVUPS Y3, (SI)
+else_7:
+	CMPQ    16(SP), $+4
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*8)
+	JMP     endif_11
 
-endif_11:
+else_8:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_12
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_12:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_13
-	VMOVSD X3, (SI)
+	VMOVSD X3, (SI)(DI*8)
 
 endif_13:
+endif_11:
 endif_10:
 	CMPQ 192(AX), $+1
 	JEQ  endif_14
@@ -17550,24 +16141,26 @@ results_2:
 	VMOVUPS    (DI), Y3
 	VSUBPD     Y1, Y3, Y3
 	VSUBPD     Y2, Y3, Y3
-	LEAQ       (SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_15
-	VMOVUPS    Y3, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_9
+	VMOVUPS    Y3, (SI)(DX*8)
+	JMP        endif_15
 
-endif_15:
+else_9:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_16
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, (SI)(R8*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_16:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_17
-	VMOVSD X3, (R8)
+	VMOVSD X3, (SI)(R8*8)
 
 endif_17:
+endif_15:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -17623,51 +16216,51 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*8), Y3, Y3
 	VMOVUPS    (SI)(DX*8), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_18
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_19
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*8)
+	JMP     endif_19
 
-endif_19:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_20
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_20:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_21
-	VMOVSD X3, (SI)
+	VMOVSD X3, 32(SI)(DI*8)
 
 endif_21:
+endif_19:
 endif_18:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -17728,114 +16321,45 @@ exps_3:
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_22
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_23
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*8)
+	JMP     endif_23
 
-endif_23:
+else_13:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_24
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_24:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_25
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_25:
+endif_23:
 endif_22:
 	CMPQ 192(AX), $+1
 	JEQ  endif_26
@@ -17844,72 +16368,56 @@ endif_22:
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y3
 	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y5
-	VPSUBQ      Y5, Y3, Y6
-	VPSUBQ      Y5, Y4, Y5
-	VPSRLQ      $0x34, Y6, Y6
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
 	VPSRLQ      $0x34, Y5, Y5
-	VPSLLQ      $0x34, Y6, Y7
-	VPSLLQ      $0x34, Y5, Y8
-	VPSUBQ      Y7, Y3, Y7
-	VPSUBQ      Y8, Y4, Y8
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VORPS       Y9, Y6, Y6
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     log_magic_4330000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y6, Y6
-	VSUBPD      Y9, Y5, Y5
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VMOVUPS     one_3ff0000000000000<>+0(SB), Y11
-	VADDPD      Y11, Y7, Y7
-	VADDPD      Y11, Y8, Y8
-	VDIVPD      Y7, Y10, Y7
-	VDIVPD      Y8, Y9, Y8
-	VMULPD      Y7, Y7, Y9
-	VMULPD      Y8, Y8, Y10
-	VMOVUPS     atanh_3fbaf286bca1af28<>+0(SB), Y11
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y12
-	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y13
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMOVUPS     atanh_4000000000000000<>+0(SB), Y11
-	VFMADD213PD Y11, Y9, Y12
-	VFMADD213PD Y11, Y10, Y13
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMOVUPS     ln2_3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD Y9, Y6, Y7
-	VFMADD231PD Y9, Y5, Y8
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y4, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y4, Y4, Y4
-	VORPS       Y3, Y7, Y3
-	VORPS       Y4, Y8, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -17931,24 +16439,26 @@ results_3:
 	VSUBPD     Y3, Y5, Y5
 	VSUBPD     Y4, Y6, Y6
 	VMOVUPS    Y5, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_27
-	VMOVUPS    Y6, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_14
+	VMOVUPS    Y6, 32(SI)(DX*8)
+	JMP        endif_27
 
-endif_27:
+else_14:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X6, (R8)
+	VMOVUPS      X6, 32(SI)(R8*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_28:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_29
-	VMOVSD X6, (R8)
+	VMOVSD X6, 32(SI)(R8*8)
 
 endif_29:
+endif_27:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -17971,26 +16481,36 @@ TEXT ·softmax_inner_stats_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -18049,19 +16569,17 @@ endif:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done
+	CMPQ   R8, SI
+	JGE    exps_done
 
 exps:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -18119,88 +16637,15 @@ exps:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps
+	CMPQ        R8, SI
+	JLT         exps
 
 exps_done:
-	CMPQ R8, DI
-	JGE  exps_rest_done
-
-exps_rest:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest
-
-exps_rest_done:
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -18311,43 +16756,45 @@ scores_done_2:
 	JMP        endif_6
 
 else_5:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y1, Y2
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_7
-	VMOVUPS Y2, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*8)
+	JMP     endif_7
 
-endif_7:
+else_6:
+	VMOVAPS      Y1, Y2
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_8:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_9
-	VMOVSD X2, (SI)
+	VMOVSD X2, (SI)(DI*8)
 
 endif_9:
+endif_7:
 endif_6:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x02, DI
+	MOVQ   BX, SI
+	SHLQ   $0x02, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
+	MOVQ   SI, R9
 	ADDQ   $-12, R9
 	CMPQ   R8, R9
 	JGT    exps_done_2
 
 exps_2:
-	VMOVUPS     (SI)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(SI)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(SI)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
@@ -18425,9 +16872,9 @@ exps_2:
 	VMULPD      Y6, Y10, Y3
 	VMULPD      Y7, Y11, Y4
 	VMULPD      Y8, Y12, Y5
-	VMOVUPS     Y3, (SI)(R8*8)
-	VMOVUPS     Y4, 32(SI)(R8*8)
-	VMOVUPS     Y5, 64(SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y4, Y3, Y3
 	VADDPD      Y2, Y3, Y2
@@ -18436,11 +16883,11 @@ exps_2:
 	JLE         exps_2
 
 exps_done_2:
-	CMPQ R8, DI
-	JGE  exps_rest_done_2
+	CMPQ R8, SI
+	JGE  exps_rest_done
 
-exps_rest_2:
-	VMOVUPS     (SI)(R8*8), Y3
+exps_rest:
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -18463,44 +16910,46 @@ exps_rest_2:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_2
+	CMPQ        R8, SI
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS (SI)(DX*8), Y1, Y1
 	VMOVAPS    Y1, Y2
 	JMP        endif_10
 
-else_6:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y2, Y1
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_11
-	VMOVUPS Y1, (SI)
+else_7:
+	CMPQ    16(SP), $+4
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*8)
+	JMP     endif_11
 
-endif_11:
+else_8:
+	VMOVAPS      Y2, Y1
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_12
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_12:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_13
-	VMOVSD X1, (SI)
+	VMOVSD X1, (SI)(DI*8)
 
 endif_13:
+endif_11:
 endif_10:
 	CMPQ 192(AX), $+1
 	JEQ  endif_14
@@ -18525,24 +16974,26 @@ results_2:
 	ADDQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*8)
 	VMULPD     (DI), Y1, Y2
-	LEAQ       (SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_15
-	VMOVUPS    Y2, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_9
+	VMOVUPS    Y2, (SI)(DX*8)
+	JMP        endif_15
 
-endif_15:
+else_9:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_16
-	VMOVUPS      X2, (R8)
+	VMOVUPS      X2, (SI)(R8*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_16:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_17
-	VMOVSD X2, (R8)
+	VMOVSD X2, (SI)(R8*8)
 
 endif_17:
+endif_15:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -18598,51 +17049,51 @@ scores_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS 32(SI)(DX*8), Y3, Y3
 	VMOVUPS    (SI)(DX*8), Y1
 	VMOVAPS    Y3, Y2
 	JMP        endif_18
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_19
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*8)
+	JMP     endif_19
 
-endif_19:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_20
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_20:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_21
-	VMOVSD X3, (SI)
+	VMOVSD X3, 32(SI)(DI*8)
 
 endif_21:
+endif_19:
 endif_18:
 	// sum = Σ exp(s - top)
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVQ   160(AX), SI
-	MOVQ   BX, DI
-	SHLQ   $0x03, DI
+	MOVQ   BX, SI
+	SHLQ   $0x03, SI
+	MOVQ   160(AX), DI
 	MOVQ   $+0, R8
-	MOVQ   DI, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    exps_done_3
+	CMPQ   R8, SI
+	JGE    exps_done_3
 
 exps_3:
-	VMOVUPS     (SI)(R8*8), Y5
+	VMOVUPS     (DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
+	VMOVUPS     32(DI)(R8*8), Y6
 	VSUBPD      Y2, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y5, Y7, Y5
@@ -18700,121 +17151,50 @@ exps_3:
 	VFMADD213PD Y9, Y6, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
+	VMOVUPS     Y5, (DI)(R8*8)
+	VMOVUPS     Y6, 32(DI)(R8*8)
 	VADDPD      Y3, Y5, Y3
 	VADDPD      Y4, Y6, Y4
 	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         exps_3
+	CMPQ        R8, SI
+	JLT         exps_3
 
 exps_done_3:
-	CMPQ R8, DI
-	JGE  exps_rest_done_3
-
-exps_rest_3:
-	VMOVUPS     (SI)(R8*8), Y5
-	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     32(SI)(R8*8), Y6
-	VSUBPD      Y2, Y6, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
-	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VMOVUPS     Y5, (SI)(R8*8)
-	VMOVUPS     Y6, 32(SI)(R8*8)
-	VADDPD      Y3, Y5, Y3
-	VADDPD      Y4, Y6, Y4
-	ADDQ        $+8, R8
-	CMPQ        R8, DI
-	JLT         exps_rest_3
-
-exps_rest_done_3:
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y1
 	VMASKMOVPS 32(SI)(DX*8), Y1, Y1
 	VMOVUPS    (SI)(DX*8), Y3
 	VMOVAPS    Y1, Y4
 	JMP        endif_22
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y4, Y1
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_23
-	VMOVUPS Y1, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*8)
+	JMP     endif_23
 
-endif_23:
+else_13:
+	VMOVAPS      Y4, Y1
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_24
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_24:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_25
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_25:
+endif_23:
 endif_22:
 	CMPQ 192(AX), $+1
 	JEQ  endif_26
@@ -18843,24 +17223,26 @@ results_3:
 	VMULPD     (DI), Y2, Y3
 	VMULPD     32(DI), Y1, Y4
 	VMOVUPS    Y3, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R8
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_27
-	VMOVUPS    Y4, (R8)
+	CMPQ       16(SP), $+4
+	JNE        else_14
+	VMOVUPS    Y4, 32(SI)(DX*8)
+	JMP        endif_27
 
-endif_27:
+else_14:
+	MOVQ         DX, R8
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X4, (R8)
+	VMOVUPS      X4, 32(SI)(R8*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R8
+	ADDQ         $+2, R8
 
 endif_28:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_29
-	VMOVSD X4, (R8)
+	VMOVSD X4, 32(SI)(R8*8)
 
 endif_29:
+endif_27:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -18904,7 +17286,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -18922,67 +17303,66 @@ else_2:
 	LEAQ       (DI)(R8*1), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*8)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPD     Y0, Y3, Y3
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPD     Y0, Y2, Y2
 	VMASKMOVPS (SI), Y1, Y1
-	VADDPD     Y1, Y3, Y1
+	VADDPD     Y1, Y2, Y1
 	LEAQ       (DI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X3, X3
-	VPINSRW $0x00, (BX), X3, X3
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (BX), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPINSRD $0x00, (BX), X3, X3
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_5:
-	VPMOVZXBQ  X3, Y3
-	VXORPS     X4, X4, X4
-	VPCMPEQQ   Y4, Y3, Y3
-	VBLENDVPS  Y3, inf_fff0000000000000<>+0(SB), Y1, Y1
-	VMAXPD     Y2, Y1, Y2
+	VPMOVZXBQ  X2, Y2
+	VXORPS     X3, X3, X3
+	VPCMPEQQ   Y3, Y2, Y2
+	VBLENDVPS  Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
 	VSUBPD      Y2, Y1, Y1
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y2
 	VMAXPD      Y1, Y2, Y1
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y2
 	VFMADD231PD log2e_3ff71547652b82fe<>+0(SB), Y1, Y2
-	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y2, Y4
+	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y2, Y3
 	VPSLLQ      $0x34, Y2, Y2
-	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y4, Y1
-	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y4, Y1
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y4
-	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VMULPD      Y2, Y4, Y1
-	VADDPD      Y3, Y1, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y2
-	VADDPD      Y2, Y3, Y2
+	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y3, Y1
+	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y3, Y1
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y3
+	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VMULPD      Y2, Y3, Y1
+	VPERM2F128  $0x01, Y1, Y1, Y2
+	VADDPD      Y2, Y1, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y3
 	VADDPD      Y3, Y2, Y2
 
@@ -19002,24 +17382,26 @@ endif_5:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*8)
 	VMULPD     Y3, Y1, Y2
-	LEAQ       (BX), BX
-	TESTQ      $+4, DX
-	JEQ        endif_7
+	CMPQ       DX, $+4
+	JNE        else_4
 	VMOVUPS    Y2, (BX)
+	JMP        endif_7
 
-endif_7:
+else_4:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_8
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_8:
 	TESTQ  $+1, DX
 	JEQ    endif_9
-	VMOVSD X2, (BX)
+	VMOVSD X2, (BX)(SI*8)
 
 endif_9:
+endif_7:
 	JMP endif_6
 
 else_3:
@@ -19059,31 +17441,33 @@ endif_12:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_0000000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+4, DX
-	JEQ       endif_13
+	CMPQ      DX, $+4
+	JNE       else_5
 	VMOVUPS   Y1, (BX)
+	JMP       endif_13
 
-endif_13:
+else_5:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_14
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_14:
 	TESTQ  $+1, DX
 	JEQ    endif_15
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_15:
+endif_13:
 endif_6:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+8
-	JGT     else_4
+	JGT     else_6
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -19093,7 +17477,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -19111,111 +17494,110 @@ else:
 	LEAQ       (R8)(R9*1), R8
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPD     (SI), Y0, Y4
-	VMULPD     Y3, Y0, Y3
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPD     (SI), Y0, Y3
+	VMULPD     Y2, Y0, Y2
 	VMASKMOVPS 32(DI), Y1, Y1
-	VADDPD     (DI), Y4, Y4
-	VADDPD     Y1, Y3, Y1
-	VPMOVZXBQ  (R8), Y3
+	VADDPD     (DI), Y3, Y3
+	VADDPD     Y1, Y2, Y1
+	VPMOVZXBQ  (R8), Y2
 	LEAQ       4(R8), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_17
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_17:
 	TESTQ   $+2, BX
 	JEQ     endif_18
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (SI), X5, X5
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (SI), X4, X4
 
 endif_18:
 	TESTQ   $+4, BX
 	JEQ     endif_19
-	VPINSRD $0x00, (SI), X5, X5
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_19:
-	VPMOVZXBQ  X5, Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQQ   Y6, Y3, Y3
-	VPCMPEQQ   Y6, Y5, Y5
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y6
-	VBLENDVPS  Y3, Y6, Y4, Y3
-	VBLENDVPS  Y5, Y6, Y1, Y1
-	VMAXPD     Y1, Y3, Y4
-	VMAXPD     Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VMAXPD     Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VMAXPD     Y4, Y2, Y2
+	VPMOVZXBQ  X4, Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQQ   Y5, Y2, Y2
+	VPCMPEQQ   Y5, Y4, Y4
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
+	VBLENDVPS  Y2, Y5, Y3, Y2
+	VBLENDVPS  Y4, Y5, Y1, Y1
+	VMAXPD     Y1, Y2, Y3
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD     Y3, Y4, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VMAXPD     Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VMAXPD     Y4, Y3, Y3
 
 	// sum = Σ exp(s - top)
-	VXORPS      X4, X4, X4
-	VSUBPD      Y2, Y3, Y3
-	VSUBPD      Y2, Y1, Y1
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y2
-	VMAXPD      Y3, Y2, Y3
-	VMAXPD      Y1, Y2, Y1
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y2
+	VSUBPD      Y3, Y2, Y2
+	VSUBPD      Y3, Y1, Y1
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
+	VMAXPD      Y2, Y3, Y2
+	VMAXPD      Y1, Y3, Y1
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y3
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y5
+	VFMADD231PD Y5, Y2, Y3
+	VFMADD231PD Y5, Y1, Y4
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y6
-	VFMADD231PD Y6, Y3, Y2
-	VFMADD231PD Y6, Y1, Y5
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y6
-	VSUBPD      Y6, Y2, Y7
-	VSUBPD      Y6, Y5, Y6
-	VPSLLQ      $0x34, Y2, Y2
-	VPSLLQ      $0x34, Y5, Y5
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y8
-	VFMADD231PD Y8, Y7, Y3
-	VFMADD231PD Y8, Y6, Y1
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y8
-	VFMADD231PD Y8, Y7, Y3
-	VFMADD231PD Y8, Y6, Y1
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y6
+	VSUBPD      Y5, Y3, Y6
+	VSUBPD      Y5, Y4, Y5
+	VPSLLQ      $0x34, Y3, Y3
+	VPSLLQ      $0x34, Y4, Y4
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y7
+	VFMADD231PD Y7, Y6, Y2
+	VFMADD231PD Y7, Y5, Y1
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y7
+	VFMADD231PD Y7, Y6, Y2
+	VFMADD231PD Y7, Y5, Y1
+	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y5
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y6
 	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y7
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y8
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMULPD      Y2, Y7, Y1
-	VMULPD      Y5, Y8, Y2
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMULPD      Y3, Y6, Y1
+	VMULPD      Y4, Y7, Y2
 	VADDPD      Y2, Y1, Y3
-	VADDPD      Y4, Y3, Y4
-	VPERM2F128  $0x01, Y4, Y4, Y3
-	VADDPD      Y3, Y4, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VADDPD      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
 	VADDPD      Y4, Y3, Y3
 
@@ -19226,7 +17608,7 @@ endif_19:
 	VDIVPD     Y3, Y4, Y4
 	VCMPPD     $0x03, Y3, Y3, Y3
 	VTESTPS    Y3, Y3
-	JNE        else_5
+	JNE        else_7
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -19237,27 +17619,29 @@ endif_19:
 	VMULPD     Y4, Y1, Y3
 	VMULPD     Y4, Y2, Y5
 	VMOVUPS    Y3, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+4, BX
-	JEQ        endif_21
-	VMOVUPS    Y5, (SI)
+	CMPQ       BX, $+4
+	JNE        else_8
+	VMOVUPS    Y5, 32(SI)
+	JMP        endif_21
 
-endif_21:
+else_8:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_22
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_22:
 	TESTQ  $+1, BX
 	JEQ    endif_23
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_23:
+endif_21:
 	JMP endif_20
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -19300,28 +17684,30 @@ endif_26:
 	VBLENDVPS Y3, Y5, Y1, Y1
 	VBLENDVPS Y4, Y5, Y2, Y2
 	VMOVUPS   Y1, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+4, BX
-	JEQ       endif_27
-	VMOVUPS   Y2, (SI)
+	CMPQ      BX, $+4
+	JNE       else_9
+	VMOVUPS   Y2, 32(SI)
+	JMP       endif_27
 
-endif_27:
+else_9:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_28
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_28:
 	TESTQ  $+1, BX
 	JEQ    endif_29
-	VMOVSD X2, (SI)
+	VMOVSD X2, 32(SI)(DI*8)
 
 endif_29:
+endif_27:
 endif_20:
 	JMP endif_16
 
-else_4:
+else_6:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -19449,17 +17835,17 @@ endif_30:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -19471,17 +17857,17 @@ endif_30:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -19579,10 +17965,10 @@ exps:
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
 	VMULPD      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*8)
-	VMOVUPS     Y4, 32(BX)(R8*8)
-	VMOVUPS     Y5, 64(BX)(R8*8)
-	VMOVUPS     Y6, 96(BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
+	VMOVUPS     Y6, 96(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y6, Y4, Y4
 	VADDPD      Y4, Y3, Y3
@@ -19608,9 +17994,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -19633,7 +18019,7 @@ exps_rest:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
 	CMPQ        R8, DX
@@ -19652,7 +18038,7 @@ exps_rest_done:
 	VDIVPD  Y1, Y2, Y2
 	VCMPPD  $0x03, Y1, Y1, Y1
 	VTESTPS Y1, Y1
-	JNE     else_6
+	JNE     else_10
 	MOVL    (CX), BX
 	IMULQ   40(AX), BX
 	ADDQ    32(AX), BX
@@ -19702,28 +18088,29 @@ results_rest_done:
 	SUBQ    R10, R9
 	VMOVUPS (R9), Y1
 	VMULPD  (SI)(DI*8), Y2, Y1
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, R8
-	JEQ     endif_37
-	VMOVUPS Y1, (BX)
+	CMPQ    R8, $+4
+	JNE     else_11
+	VMOVUPS Y1, (BX)(DI*8)
+	JMP     endif_37
 
-endif_37:
+else_11:
 	TESTQ        $+2, R8
 	JEQ          endif_38
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
 endif_38:
 	TESTQ  $+1, R8
 	JEQ    endif_39
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(DI*8)
 
 endif_39:
+endif_37:
 endif_36:
 	JMP endif_35
 
-else_6:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -19787,24 +18174,25 @@ endif_43:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_0000000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*8), BX
-	TESTQ     $+4, DX
-	JEQ       endif_44
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+4
+	JNE       else_12
+	VMOVUPS   Y1, (BX)(R8*8)
+	JMP       endif_44
 
-endif_44:
+else_12:
 	TESTQ        $+2, DX
 	JEQ          endif_45
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R8
 
 endif_45:
 	TESTQ  $+1, DX
 	JEQ    endif_46
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(R8*8)
 
 endif_46:
+endif_44:
 endif_40:
 endif_35:
 endif_16:
@@ -19871,7 +18259,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -19889,35 +18276,36 @@ else_2:
 	LEAQ       (DI)(R8*1), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*8)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPD     Y0, Y3, Y3
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPD     Y0, Y2, Y2
 	VMASKMOVPS (SI), Y1, Y1
-	VADDPD     Y1, Y3, Y1
+	VADDPD     Y1, Y2, Y1
 	LEAQ       (DI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X3, X3
-	VPINSRW $0x00, (BX), X3, X3
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (BX), X2, X2
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPINSRD $0x00, (BX), X3, X3
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_7:
-	VPMOVZXBQ    X3, Y3
-	VXORPS       X4, X4, X4
-	VPCMPEQQ     Y4, Y3, Y3
-	VBLENDVPS    Y3, inf_fff0000000000000<>+0(SB), Y1, Y1
-	VMAXPD       Y2, Y1, Y2
+	VPMOVZXBQ    X2, Y2
+	VXORPS       X3, X3, X3
+	VPCMPEQQ     Y3, Y2, Y2
+	VBLENDVPS    Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -19936,32 +18324,30 @@ else_5:
 
 endif_8:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
 	VSUBPD       Y2, Y1, Y1
 	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y2
 	VFMADD231PD  log2e_3ff71547652b82fe<>+0(SB), Y1, Y2
-	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y2, Y4
+	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y2, Y3
 	VPSLLQ       $0x34, Y2, Y2
-	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y4, Y1
-	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y4, Y1
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y4
-	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VMULPD       Y2, Y4, Y1
-	VADDPD       Y3, Y1, Y3
-	VPERM2F128   $0x01, Y3, Y3, Y2
-	VADDPD       Y2, Y3, Y2
+	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y3, Y1
+	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y3, Y1
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y3
+	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VMULPD       Y2, Y3, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPD       Y2, Y1, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
 	VADDPD       Y3, Y2, Y2
 	MOVL         (CX), BX
@@ -19996,24 +18382,26 @@ endif_9:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*8)
 	VMULPD     Y3, Y1, Y2
-	LEAQ       (BX), BX
-	TESTQ      $+4, DX
-	JEQ        endif_12
+	CMPQ       DX, $+4
+	JNE        else_8
 	VMOVUPS    Y2, (BX)
+	JMP        endif_12
 
-endif_12:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_13
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_13:
 	TESTQ  $+1, DX
 	JEQ    endif_14
-	VMOVSD X2, (BX)
+	VMOVSD X2, (BX)(SI*8)
 
 endif_14:
+endif_12:
 	JMP endif_11
 
 else_7:
@@ -20053,24 +18441,26 @@ endif_17:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_0000000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+4, DX
-	JEQ       endif_18
+	CMPQ      DX, $+4
+	JNE       else_9
 	VMOVUPS   Y1, (BX)
+	JMP       endif_18
 
-endif_18:
+else_9:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_19
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_19:
 	TESTQ  $+1, DX
 	JEQ    endif_20
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_20:
+endif_18:
 endif_11:
 endif_10:
 endif_2:
@@ -20078,7 +18468,7 @@ endif_2:
 
 else:
 	CMPQ    DX, $+8
-	JGT     else_8
+	JGT     else_10
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -20088,7 +18478,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -20106,135 +18495,134 @@ else:
 	LEAQ       (R8)(R9*1), R8
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPD     (SI), Y0, Y4
-	VMULPD     Y3, Y0, Y3
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPD     (SI), Y0, Y3
+	VMULPD     Y2, Y0, Y2
 	VMASKMOVPS 32(DI), Y1, Y1
-	VADDPD     (DI), Y4, Y4
-	VADDPD     Y1, Y3, Y1
-	VPMOVZXBQ  (R8), Y3
+	VADDPD     (DI), Y3, Y3
+	VADDPD     Y1, Y2, Y1
+	VPMOVZXBQ  (R8), Y2
 	LEAQ       4(R8), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_22
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_22:
 	TESTQ   $+2, BX
 	JEQ     endif_23
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (SI), X5, X5
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (SI), X4, X4
 
 endif_23:
 	TESTQ   $+4, BX
 	JEQ     endif_24
-	VPINSRD $0x00, (SI), X5, X5
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_24:
-	VPMOVZXBQ    X5, Y5
-	VXORPS       X6, X6, X6
-	VPCMPEQQ     Y6, Y3, Y3
-	VPCMPEQQ     Y6, Y5, Y5
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y6
-	VBLENDVPS    Y3, Y6, Y4, Y3
-	VBLENDVPS    Y5, Y6, Y1, Y1
-	VMAXPD       Y1, Y3, Y4
-	VMAXPD       Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VMAXPD       Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VMAXPD       Y4, Y2, Y2
+	VPMOVZXBQ    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQQ     Y5, Y2, Y2
+	VPCMPEQQ     Y5, Y4, Y4
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
+	VBLENDVPS    Y2, Y5, Y3, Y2
+	VBLENDVPS    Y4, Y5, Y1, Y1
+	VMAXPD       Y1, Y2, Y3
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VMAXPD       Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VMAXPD       Y4, Y3, Y3
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_11
 	VBROADCASTSD (SI), Y4
-	VMOVAPS      Y4, Y2
+	VMOVAPS      Y4, Y3
 	JMP          endif_25
 
-else_9:
-	VMOVSD X2, (SI)
+else_11:
+	VMOVSD X3, (SI)
 
 endif_25:
 	// sum = Σ exp(s - top)
-	VXORPS       X4, X4, X4
-	VSUBPD       Y2, Y3, Y3
-	VSUBPD       Y2, Y1, Y1
-	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y2
-	VMAXPD       Y3, Y2, Y3
-	VMAXPD       Y1, Y2, Y1
-	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y2
+	VSUBPD       Y3, Y2, Y2
+	VSUBPD       Y3, Y1, Y1
+	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMAXPD       Y1, Y3, Y1
+	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y3
+	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y4
+	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y5
+	VFMADD231PD  Y5, Y2, Y3
+	VFMADD231PD  Y5, Y1, Y4
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y5
-	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y6
-	VFMADD231PD  Y6, Y3, Y2
-	VFMADD231PD  Y6, Y1, Y5
-	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y6
-	VSUBPD       Y6, Y2, Y7
-	VSUBPD       Y6, Y5, Y6
-	VPSLLQ       $0x34, Y2, Y2
-	VPSLLQ       $0x34, Y5, Y5
-	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y8
-	VFMADD231PD  Y8, Y7, Y3
-	VFMADD231PD  Y8, Y6, Y1
-	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y8
-	VFMADD231PD  Y8, Y7, Y3
-	VFMADD231PD  Y8, Y6, Y1
-	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y6
+	VSUBPD       Y5, Y3, Y6
+	VSUBPD       Y5, Y4, Y5
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y4, Y4
+	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	VFMADD231PD  Y7, Y5, Y1
+	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	VFMADD231PD  Y7, Y5, Y1
+	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y5
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y6
 	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y7
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y8
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMULPD       Y2, Y7, Y1
-	VMULPD       Y5, Y8, Y2
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMULPD       Y3, Y6, Y1
+	VMULPD       Y4, Y7, Y2
 	VADDPD       Y2, Y1, Y3
-	VADDPD       Y4, Y3, Y4
-	VPERM2F128   $0x01, Y4, Y4, Y3
-	VADDPD       Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VADDPD       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	MOVL         (CX), SI
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSD (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_26
 
-else_10:
+else_12:
 	VMOVSD X3, (SI)
 
 endif_26:
@@ -20248,7 +18636,7 @@ endif_26:
 	VDIVPD     Y3, Y4, Y4
 	VCMPPD     $0x03, Y3, Y3, Y3
 	VTESTPS    Y3, Y3
-	JNE        else_11
+	JNE        else_13
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -20259,27 +18647,29 @@ endif_26:
 	VMULPD     Y4, Y1, Y3
 	VMULPD     Y4, Y2, Y5
 	VMOVUPS    Y3, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+4, BX
-	JEQ        endif_29
-	VMOVUPS    Y5, (SI)
+	CMPQ       BX, $+4
+	JNE        else_14
+	VMOVUPS    Y5, 32(SI)
+	JMP        endif_29
 
-endif_29:
+else_14:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_30
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_30:
 	TESTQ  $+1, BX
 	JEQ    endif_31
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_31:
+endif_29:
 	JMP endif_28
 
-else_11:
+else_13:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -20322,29 +18712,31 @@ endif_34:
 	VBLENDVPS Y3, Y5, Y1, Y1
 	VBLENDVPS Y4, Y5, Y2, Y2
 	VMOVUPS   Y1, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+4, BX
-	JEQ       endif_35
-	VMOVUPS   Y2, (SI)
+	CMPQ      BX, $+4
+	JNE       else_15
+	VMOVUPS   Y2, 32(SI)
+	JMP       endif_35
 
-endif_35:
+else_15:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_36
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_36:
 	TESTQ  $+1, BX
 	JEQ    endif_37
-	VMOVSD X2, (SI)
+	VMOVSD X2, 32(SI)(DI*8)
 
 endif_37:
+endif_35:
 endif_28:
 endif_27:
 	JMP endif_21
 
-else_8:
+else_10:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -20473,28 +18865,28 @@ endif_38:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_12
+	JNE          else_16
 	VBROADCASTSD (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_42
 
-else_12:
+else_16:
 	VMOVSD X1, (BX)
 
 endif_42:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -20506,17 +18898,17 @@ endif_42:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -20614,10 +19006,10 @@ exps:
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
 	VMULPD      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*8)
-	VMOVUPS     Y4, 32(BX)(R8*8)
-	VMOVUPS     Y5, 64(BX)(R8*8)
-	VMOVUPS     Y6, 96(BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
+	VMOVUPS     Y6, 96(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y6, Y4, Y4
 	VADDPD      Y4, Y3, Y3
@@ -20643,9 +19035,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -20668,7 +19060,7 @@ exps_rest:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
 	CMPQ        R8, DX
@@ -20683,12 +19075,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_13
+	JNE          else_17
 	VBROADCASTSD (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_44
 
-else_13:
+else_17:
 	VMOVSD X1, (BX)
 
 endif_44:
@@ -20702,7 +19094,7 @@ endif_44:
 	VDIVPD  Y1, Y2, Y2
 	VCMPPD  $0x03, Y1, Y1, Y1
 	VTESTPS Y1, Y1
-	JNE     else_14
+	JNE     else_18
 	MOVL    (CX), BX
 	IMULQ   40(AX), BX
 	ADDQ    32(AX), BX
@@ -20752,28 +19144,29 @@ results_rest_done:
 	SUBQ    R10, R9
 	VMOVUPS (R9), Y1
 	VMULPD  (SI)(DI*8), Y2, Y1
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, R8
-	JEQ     endif_48
-	VMOVUPS Y1, (BX)
+	CMPQ    R8, $+4
+	JNE     else_19
+	VMOVUPS Y1, (BX)(DI*8)
+	JMP     endif_48
 
-endif_48:
+else_19:
 	TESTQ        $+2, R8
 	JEQ          endif_49
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
 endif_49:
 	TESTQ  $+1, R8
 	JEQ    endif_50
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(DI*8)
 
 endif_50:
+endif_48:
 endif_47:
 	JMP endif_46
 
-else_14:
+else_18:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -20837,24 +19230,25 @@ endif_54:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_0000000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*8), BX
-	TESTQ     $+4, DX
-	JEQ       endif_55
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+4
+	JNE       else_20
+	VMOVUPS   Y1, (BX)(R8*8)
+	JMP       endif_55
 
-endif_55:
+else_20:
 	TESTQ        $+2, DX
 	JEQ          endif_56
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R8
 
 endif_56:
 	TESTQ  $+1, DX
 	JEQ    endif_57
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(R8*8)
 
 endif_57:
+endif_55:
 endif_51:
 endif_46:
 endif_45:
@@ -20894,7 +19288,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -20910,62 +19303,61 @@ else_2:
 	VMASKMOVPS (BX), Y1, Y1
 	VMULPD     Y0, Y1, Y1
 	LEAQ       (SI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X3, X3
-	VPINSRW $0x00, (BX), X3, X3
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (BX), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPINSRD $0x00, (BX), X3, X3
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_5:
-	VPMOVZXBQ  X3, Y3
-	VXORPS     X4, X4, X4
-	VPCMPEQQ   Y4, Y3, Y3
-	VBLENDVPS  Y3, inf_fff0000000000000<>+0(SB), Y1, Y1
-	VMAXPD     Y2, Y1, Y2
+	VPMOVZXBQ  X2, Y2
+	VXORPS     X3, X3, X3
+	VPCMPEQQ   Y3, Y2, Y2
+	VBLENDVPS  Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
 	VSUBPD      Y2, Y1, Y1
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y2
 	VMAXPD      Y1, Y2, Y1
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y2
 	VFMADD231PD log2e_3ff71547652b82fe<>+0(SB), Y1, Y2
-	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y2, Y4
+	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y2, Y3
 	VPSLLQ      $0x34, Y2, Y2
-	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y4, Y1
-	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y4, Y1
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y4
-	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VMULPD      Y2, Y4, Y1
-	VADDPD      Y3, Y1, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y2
-	VADDPD      Y2, Y3, Y2
+	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y3, Y1
+	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y3, Y1
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y3
+	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VMULPD      Y2, Y3, Y1
+	VPERM2F128  $0x01, Y1, Y1, Y2
+	VADDPD      Y2, Y1, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y3
 	VADDPD      Y3, Y2, Y2
 
@@ -20985,24 +19377,26 @@ endif_5:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*8)
 	VMULPD     Y3, Y1, Y2
-	LEAQ       (BX), BX
-	TESTQ      $+4, DX
-	JEQ        endif_7
+	CMPQ       DX, $+4
+	JNE        else_4
 	VMOVUPS    Y2, (BX)
+	JMP        endif_7
 
-endif_7:
+else_4:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_8
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_8:
 	TESTQ  $+1, DX
 	JEQ    endif_9
-	VMOVSD X2, (BX)
+	VMOVSD X2, (BX)(SI*8)
 
 endif_9:
+endif_7:
 	JMP endif_6
 
 else_3:
@@ -21042,31 +19436,33 @@ endif_12:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_0000000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+4, DX
-	JEQ       endif_13
+	CMPQ      DX, $+4
+	JNE       else_5
 	VMOVUPS   Y1, (BX)
+	JMP       endif_13
 
-endif_13:
+else_5:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_14
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_14:
 	TESTQ  $+1, DX
 	JEQ    endif_15
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_15:
+endif_13:
 endif_6:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+8
-	JGT     else_4
+	JGT     else_6
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -21076,7 +19472,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -21090,107 +19485,106 @@ else:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*8)
 	VMASKMOVPS 32(SI), Y1, Y1
-	VMULPD     (SI), Y0, Y3
+	VMULPD     (SI), Y0, Y2
 	VMULPD     Y1, Y0, Y1
-	VPMOVZXBQ  (DI), Y4
+	VPMOVZXBQ  (DI), Y3
 	LEAQ       4(DI), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_17
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_17:
 	TESTQ   $+2, BX
 	JEQ     endif_18
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (SI), X5, X5
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (SI), X4, X4
 
 endif_18:
 	TESTQ   $+4, BX
 	JEQ     endif_19
-	VPINSRD $0x00, (SI), X5, X5
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_19:
-	VPMOVZXBQ  X5, Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQQ   Y6, Y4, Y4
-	VPCMPEQQ   Y6, Y5, Y5
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y6
-	VBLENDVPS  Y4, Y6, Y3, Y3
-	VBLENDVPS  Y5, Y6, Y1, Y1
-	VMAXPD     Y1, Y3, Y4
-	VMAXPD     Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VMAXPD     Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VMAXPD     Y4, Y2, Y2
+	VPMOVZXBQ  X4, Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQQ   Y5, Y3, Y3
+	VPCMPEQQ   Y5, Y4, Y4
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y5, Y2, Y2
+	VBLENDVPS  Y4, Y5, Y1, Y1
+	VMAXPD     Y1, Y2, Y3
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD     Y3, Y4, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VMAXPD     Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VMAXPD     Y4, Y3, Y3
 
 	// sum = Σ exp(s - top)
-	VXORPS      X4, X4, X4
-	VSUBPD      Y2, Y3, Y3
-	VSUBPD      Y2, Y1, Y1
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y2
-	VMAXPD      Y3, Y2, Y3
-	VMAXPD      Y1, Y2, Y1
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y2
+	VSUBPD      Y3, Y2, Y2
+	VSUBPD      Y3, Y1, Y1
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
+	VMAXPD      Y2, Y3, Y2
+	VMAXPD      Y1, Y3, Y1
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y3
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y5
+	VFMADD231PD Y5, Y2, Y3
+	VFMADD231PD Y5, Y1, Y4
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y6
-	VFMADD231PD Y6, Y3, Y2
-	VFMADD231PD Y6, Y1, Y5
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y6
-	VSUBPD      Y6, Y2, Y7
-	VSUBPD      Y6, Y5, Y6
-	VPSLLQ      $0x34, Y2, Y2
-	VPSLLQ      $0x34, Y5, Y5
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y8
-	VFMADD231PD Y8, Y7, Y3
-	VFMADD231PD Y8, Y6, Y1
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y8
-	VFMADD231PD Y8, Y7, Y3
-	VFMADD231PD Y8, Y6, Y1
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y6
+	VSUBPD      Y5, Y3, Y6
+	VSUBPD      Y5, Y4, Y5
+	VPSLLQ      $0x34, Y3, Y3
+	VPSLLQ      $0x34, Y4, Y4
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y7
+	VFMADD231PD Y7, Y6, Y2
+	VFMADD231PD Y7, Y5, Y1
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y7
+	VFMADD231PD Y7, Y6, Y2
+	VFMADD231PD Y7, Y5, Y1
+	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y5
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y6
 	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y7
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y8
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD Y6, Y3, Y7
-	VFMADD213PD Y6, Y1, Y8
-	VMULPD      Y2, Y7, Y1
-	VMULPD      Y5, Y8, Y2
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y1, Y7
+	VMULPD      Y3, Y6, Y1
+	VMULPD      Y4, Y7, Y2
 	VADDPD      Y2, Y1, Y3
-	VADDPD      Y4, Y3, Y4
-	VPERM2F128  $0x01, Y4, Y4, Y3
-	VADDPD      Y3, Y4, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VADDPD      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
 	VADDPD      Y4, Y3, Y3
 
@@ -21201,7 +19595,7 @@ endif_19:
 	VDIVPD     Y3, Y4, Y4
 	VCMPPD     $0x03, Y3, Y3, Y3
 	VTESTPS    Y3, Y3
-	JNE        else_5
+	JNE        else_7
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -21212,27 +19606,29 @@ endif_19:
 	VMULPD     Y4, Y1, Y3
 	VMULPD     Y4, Y2, Y5
 	VMOVUPS    Y3, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+4, BX
-	JEQ        endif_21
-	VMOVUPS    Y5, (SI)
+	CMPQ       BX, $+4
+	JNE        else_8
+	VMOVUPS    Y5, 32(SI)
+	JMP        endif_21
 
-endif_21:
+else_8:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_22
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_22:
 	TESTQ  $+1, BX
 	JEQ    endif_23
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_23:
+endif_21:
 	JMP endif_20
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -21275,28 +19671,30 @@ endif_26:
 	VBLENDVPS Y3, Y5, Y1, Y1
 	VBLENDVPS Y4, Y5, Y2, Y2
 	VMOVUPS   Y1, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+4, BX
-	JEQ       endif_27
-	VMOVUPS   Y2, (SI)
+	CMPQ      BX, $+4
+	JNE       else_9
+	VMOVUPS   Y2, 32(SI)
+	JMP       endif_27
 
-endif_27:
+else_9:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_28
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_28:
 	TESTQ  $+1, BX
 	JEQ    endif_29
-	VMOVSD X2, (SI)
+	VMOVSD X2, 32(SI)(DI*8)
 
 endif_29:
+endif_27:
 endif_20:
 	JMP endif_16
 
-else_4:
+else_6:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -21412,17 +19810,17 @@ endif_30:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -21434,17 +19832,17 @@ endif_30:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -21542,10 +19940,10 @@ exps:
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
 	VMULPD      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*8)
-	VMOVUPS     Y4, 32(BX)(R8*8)
-	VMOVUPS     Y5, 64(BX)(R8*8)
-	VMOVUPS     Y6, 96(BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
+	VMOVUPS     Y6, 96(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y6, Y4, Y4
 	VADDPD      Y4, Y3, Y3
@@ -21571,9 +19969,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -21596,7 +19994,7 @@ exps_rest:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
 	CMPQ        R8, DX
@@ -21615,7 +20013,7 @@ exps_rest_done:
 	VDIVPD  Y1, Y2, Y2
 	VCMPPD  $0x03, Y1, Y1, Y1
 	VTESTPS Y1, Y1
-	JNE     else_6
+	JNE     else_10
 	MOVL    (CX), BX
 	IMULQ   40(AX), BX
 	ADDQ    32(AX), BX
@@ -21665,28 +20063,29 @@ results_rest_done:
 	SUBQ    R10, R9
 	VMOVUPS (R9), Y1
 	VMULPD  (SI)(DI*8), Y2, Y1
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, R8
-	JEQ     endif_37
-	VMOVUPS Y1, (BX)
+	CMPQ    R8, $+4
+	JNE     else_11
+	VMOVUPS Y1, (BX)(DI*8)
+	JMP     endif_37
 
-endif_37:
+else_11:
 	TESTQ        $+2, R8
 	JEQ          endif_38
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
 endif_38:
 	TESTQ  $+1, R8
 	JEQ    endif_39
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(DI*8)
 
 endif_39:
+endif_37:
 endif_36:
 	JMP endif_35
 
-else_6:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -21750,24 +20149,25 @@ endif_43:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_0000000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*8), BX
-	TESTQ     $+4, DX
-	JEQ       endif_44
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+4
+	JNE       else_12
+	VMOVUPS   Y1, (BX)(R8*8)
+	JMP       endif_44
 
-endif_44:
+else_12:
 	TESTQ        $+2, DX
 	JEQ          endif_45
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R8
 
 endif_45:
 	TESTQ  $+1, DX
 	JEQ    endif_46
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(R8*8)
 
 endif_46:
+endif_44:
 endif_40:
 endif_35:
 endif_16:
@@ -21834,7 +20234,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -21850,30 +20249,31 @@ else_2:
 	VMASKMOVPS (BX), Y1, Y1
 	VMULPD     Y0, Y1, Y1
 	LEAQ       (SI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X3, X3
-	VPINSRW $0x00, (BX), X3, X3
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (BX), X2, X2
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPINSRD $0x00, (BX), X3, X3
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_7:
-	VPMOVZXBQ    X3, Y3
-	VXORPS       X4, X4, X4
-	VPCMPEQQ     Y4, Y3, Y3
-	VBLENDVPS    Y3, inf_fff0000000000000<>+0(SB), Y1, Y1
-	VMAXPD       Y2, Y1, Y2
+	VPMOVZXBQ    X2, Y2
+	VXORPS       X3, X3, X3
+	VPCMPEQQ     Y3, Y2, Y2
+	VBLENDVPS    Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -21892,32 +20292,30 @@ else_5:
 
 endif_8:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
 	VSUBPD       Y2, Y1, Y1
 	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y2
 	VFMADD231PD  log2e_3ff71547652b82fe<>+0(SB), Y1, Y2
-	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y2, Y4
+	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y2, Y3
 	VPSLLQ       $0x34, Y2, Y2
-	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y4, Y1
-	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y4, Y1
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y4
-	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VMULPD       Y2, Y4, Y1
-	VADDPD       Y3, Y1, Y3
-	VPERM2F128   $0x01, Y3, Y3, Y2
-	VADDPD       Y2, Y3, Y2
+	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y3, Y1
+	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y3, Y1
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y3
+	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VMULPD       Y2, Y3, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPD       Y2, Y1, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
 	VADDPD       Y3, Y2, Y2
 	MOVL         (CX), BX
@@ -21952,24 +20350,26 @@ endif_9:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*8)
 	VMULPD     Y3, Y1, Y2
-	LEAQ       (BX), BX
-	TESTQ      $+4, DX
-	JEQ        endif_12
+	CMPQ       DX, $+4
+	JNE        else_8
 	VMOVUPS    Y2, (BX)
+	JMP        endif_12
 
-endif_12:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_13
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_13:
 	TESTQ  $+1, DX
 	JEQ    endif_14
-	VMOVSD X2, (BX)
+	VMOVSD X2, (BX)(SI*8)
 
 endif_14:
+endif_12:
 	JMP endif_11
 
 else_7:
@@ -22009,24 +20409,26 @@ endif_17:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_0000000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+4, DX
-	JEQ       endif_18
+	CMPQ      DX, $+4
+	JNE       else_9
 	VMOVUPS   Y1, (BX)
+	JMP       endif_18
 
-endif_18:
+else_9:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_19
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_19:
 	TESTQ  $+1, DX
 	JEQ    endif_20
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_20:
+endif_18:
 endif_11:
 endif_10:
 endif_2:
@@ -22034,7 +20436,7 @@ endif_2:
 
 else:
 	CMPQ    DX, $+8
-	JGT     else_8
+	JGT     else_10
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -22044,7 +20446,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -22058,131 +20459,130 @@ else:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*8)
 	VMASKMOVPS 32(SI), Y1, Y1
-	VMULPD     (SI), Y0, Y3
+	VMULPD     (SI), Y0, Y2
 	VMULPD     Y1, Y0, Y1
-	VPMOVZXBQ  (DI), Y4
+	VPMOVZXBQ  (DI), Y3
 	LEAQ       4(DI), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_22
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_22:
 	TESTQ   $+2, BX
 	JEQ     endif_23
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (SI), X5, X5
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (SI), X4, X4
 
 endif_23:
 	TESTQ   $+4, BX
 	JEQ     endif_24
-	VPINSRD $0x00, (SI), X5, X5
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_24:
-	VPMOVZXBQ    X5, Y5
-	VXORPS       X6, X6, X6
-	VPCMPEQQ     Y6, Y4, Y4
-	VPCMPEQQ     Y6, Y5, Y5
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y6
-	VBLENDVPS    Y4, Y6, Y3, Y3
-	VBLENDVPS    Y5, Y6, Y1, Y1
-	VMAXPD       Y1, Y3, Y4
-	VMAXPD       Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VMAXPD       Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VMAXPD       Y4, Y2, Y2
+	VPMOVZXBQ    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQQ     Y5, Y3, Y3
+	VPCMPEQQ     Y5, Y4, Y4
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
+	VBLENDVPS    Y3, Y5, Y2, Y2
+	VBLENDVPS    Y4, Y5, Y1, Y1
+	VMAXPD       Y1, Y2, Y3
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VMAXPD       Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VMAXPD       Y4, Y3, Y3
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_11
 	VBROADCASTSD (SI), Y4
-	VMOVAPS      Y4, Y2
+	VMOVAPS      Y4, Y3
 	JMP          endif_25
 
-else_9:
-	VMOVSD X2, (SI)
+else_11:
+	VMOVSD X3, (SI)
 
 endif_25:
 	// sum = Σ exp(s - top)
-	VXORPS       X4, X4, X4
-	VSUBPD       Y2, Y3, Y3
-	VSUBPD       Y2, Y1, Y1
-	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y2
-	VMAXPD       Y3, Y2, Y3
-	VMAXPD       Y1, Y2, Y1
-	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y2
+	VSUBPD       Y3, Y2, Y2
+	VSUBPD       Y3, Y1, Y1
+	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMAXPD       Y1, Y3, Y1
+	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y3
+	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y4
+	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y5
+	VFMADD231PD  Y5, Y2, Y3
+	VFMADD231PD  Y5, Y1, Y4
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y5
-	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y6
-	VFMADD231PD  Y6, Y3, Y2
-	VFMADD231PD  Y6, Y1, Y5
-	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y6
-	VSUBPD       Y6, Y2, Y7
-	VSUBPD       Y6, Y5, Y6
-	VPSLLQ       $0x34, Y2, Y2
-	VPSLLQ       $0x34, Y5, Y5
-	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y8
-	VFMADD231PD  Y8, Y7, Y3
-	VFMADD231PD  Y8, Y6, Y1
-	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y8
-	VFMADD231PD  Y8, Y7, Y3
-	VFMADD231PD  Y8, Y6, Y1
-	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y6
+	VSUBPD       Y5, Y3, Y6
+	VSUBPD       Y5, Y4, Y5
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y4, Y4
+	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	VFMADD231PD  Y7, Y5, Y1
+	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	VFMADD231PD  Y7, Y5, Y1
+	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y5
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y6
 	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y7
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y8
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMULPD       Y2, Y7, Y1
-	VMULPD       Y5, Y8, Y2
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD  Y5, Y2, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMULPD       Y3, Y6, Y1
+	VMULPD       Y4, Y7, Y2
 	VADDPD       Y2, Y1, Y3
-	VADDPD       Y4, Y3, Y4
-	VPERM2F128   $0x01, Y4, Y4, Y3
-	VADDPD       Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VADDPD       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	MOVL         (CX), SI
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSD (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_26
 
-else_10:
+else_12:
 	VMOVSD X3, (SI)
 
 endif_26:
@@ -22196,7 +20596,7 @@ endif_26:
 	VDIVPD     Y3, Y4, Y4
 	VCMPPD     $0x03, Y3, Y3, Y3
 	VTESTPS    Y3, Y3
-	JNE        else_11
+	JNE        else_13
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -22207,27 +20607,29 @@ endif_26:
 	VMULPD     Y4, Y1, Y3
 	VMULPD     Y4, Y2, Y5
 	VMOVUPS    Y3, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+4, BX
-	JEQ        endif_29
-	VMOVUPS    Y5, (SI)
+	CMPQ       BX, $+4
+	JNE        else_14
+	VMOVUPS    Y5, 32(SI)
+	JMP        endif_29
 
-endif_29:
+else_14:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_30
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_30:
 	TESTQ  $+1, BX
 	JEQ    endif_31
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_31:
+endif_29:
 	JMP endif_28
 
-else_11:
+else_13:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -22270,29 +20672,31 @@ endif_34:
 	VBLENDVPS Y3, Y5, Y1, Y1
 	VBLENDVPS Y4, Y5, Y2, Y2
 	VMOVUPS   Y1, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+4, BX
-	JEQ       endif_35
-	VMOVUPS   Y2, (SI)
+	CMPQ      BX, $+4
+	JNE       else_15
+	VMOVUPS   Y2, 32(SI)
+	JMP       endif_35
 
-endif_35:
+else_15:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_36
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_36:
 	TESTQ  $+1, BX
 	JEQ    endif_37
-	VMOVSD X2, (SI)
+	VMOVSD X2, 32(SI)(DI*8)
 
 endif_37:
+endif_35:
 endif_28:
 endif_27:
 	JMP endif_21
 
-else_8:
+else_10:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -22409,28 +20813,28 @@ endif_38:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_12
+	JNE          else_16
 	VBROADCASTSD (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_42
 
-else_12:
+else_16:
 	VMOVSD X1, (BX)
 
 endif_42:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -22442,17 +20846,17 @@ endif_42:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -22550,10 +20954,10 @@ exps:
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
 	VMULPD      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*8)
-	VMOVUPS     Y4, 32(BX)(R8*8)
-	VMOVUPS     Y5, 64(BX)(R8*8)
-	VMOVUPS     Y6, 96(BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
+	VMOVUPS     Y6, 96(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y6, Y4, Y4
 	VADDPD      Y4, Y3, Y3
@@ -22579,9 +20983,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -22604,7 +21008,7 @@ exps_rest:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
 	CMPQ        R8, DX
@@ -22619,12 +21023,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_13
+	JNE          else_17
 	VBROADCASTSD (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_44
 
-else_13:
+else_17:
 	VMOVSD X1, (BX)
 
 endif_44:
@@ -22638,7 +21042,7 @@ endif_44:
 	VDIVPD  Y1, Y2, Y2
 	VCMPPD  $0x03, Y1, Y1, Y1
 	VTESTPS Y1, Y1
-	JNE     else_14
+	JNE     else_18
 	MOVL    (CX), BX
 	IMULQ   40(AX), BX
 	ADDQ    32(AX), BX
@@ -22688,28 +21092,29 @@ results_rest_done:
 	SUBQ    R10, R9
 	VMOVUPS (R9), Y1
 	VMULPD  (SI)(DI*8), Y2, Y1
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, R8
-	JEQ     endif_48
-	VMOVUPS Y1, (BX)
+	CMPQ    R8, $+4
+	JNE     else_19
+	VMOVUPS Y1, (BX)(DI*8)
+	JMP     endif_48
 
-endif_48:
+else_19:
 	TESTQ        $+2, R8
 	JEQ          endif_49
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
 endif_49:
 	TESTQ  $+1, R8
 	JEQ    endif_50
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(DI*8)
 
 endif_50:
+endif_48:
 endif_47:
 	JMP endif_46
 
-else_14:
+else_18:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -22773,24 +21178,25 @@ endif_54:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, zero_0000000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*8), BX
-	TESTQ     $+4, DX
-	JEQ       endif_55
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+4
+	JNE       else_20
+	VMOVUPS   Y1, (BX)(R8*8)
+	JMP       endif_55
 
-endif_55:
+else_20:
 	TESTQ        $+2, DX
 	JEQ          endif_56
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R8
 
 endif_56:
 	TESTQ  $+1, DX
 	JEQ    endif_57
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(R8*8)
 
 endif_57:
+endif_55:
 endif_51:
 endif_46:
 endif_45:
@@ -22830,7 +21236,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -22843,43 +21248,42 @@ else_2:
 	LEAQ       (SI)(DI*8), SI
 	MOVQ       168(AX), DI
 	PREFETCHT0 (BX)(DI*8)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPD     Y0, Y3, Y3
-	VMASKMOVPS (SI), Y1, Y4
-	VADDPD     Y4, Y3, Y3
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y3, Y4, Y1
-	VMAXPD     Y2, Y1, Y2
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPD     Y0, Y2, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VADDPD     Y3, Y2, Y2
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPD      Y2, Y1, Y4
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
-	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
-	VFMADD231PD log2e_3ff71547652b82fe<>+0(SB), Y4, Y5
-	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y5, Y6
-	VPSLLQ      $0x34, Y5, Y5
-	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y6, Y4
-	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y6, Y4
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y6
-	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VMULPD      Y5, Y6, Y4
-	VADDPD      Y3, Y4, Y3
+	VSUBPD      Y2, Y1, Y3
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
+	VMAXPD      Y3, Y4, Y3
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
+	VFMADD231PD log2e_3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y4, Y5
+	VPSLLQ      $0x34, Y4, Y4
+	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y5, Y3
+	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y5
+	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VMULPD      Y4, Y5, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPD      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
@@ -22922,30 +21326,32 @@ else_2:
 	PREFETCHT0  (BX)(SI*8)
 	VSUBPD      Y2, Y1, Y1
 	VSUBPD      Y3, Y1, Y1
-	LEAQ        (BX), BX
-	TESTQ       $+4, DX
-	JEQ         endif_3
+	CMPQ        DX, $+4
+	JNE         else_3
 	VMOVUPS     Y1, (BX)
+	JMP         endif_3
 
-endif_3:
+else_3:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_4
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_4:
 	TESTQ  $+1, DX
 	JEQ    endif_5
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_5:
+endif_3:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+8
-	JGT     else_3
+	JGT     else_4
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -22955,7 +21361,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -22968,95 +21373,94 @@ else:
 	LEAQ       (DI)(R8*8), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*8)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPD     (SI), Y0, Y4
-	VMULPD     Y3, Y0, Y3
-	VMASKMOVPS 32(DI), Y1, Y5
-	VADDPD     (DI), Y4, Y4
-	VADDPD     Y5, Y3, Y3
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y3, Y5, Y1
-	VMAXPD     Y1, Y4, Y3
-	VMAXPD     Y2, Y3, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VMAXPD     Y3, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VMAXPD     Y3, Y2, Y2
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPD     (SI), Y0, Y3
+	VMULPD     Y2, Y0, Y2
+	VMASKMOVPS 32(DI), Y1, Y4
+	VADDPD     (DI), Y3, Y3
+	VADDPD     Y4, Y2, Y2
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
+	VMAXPD     Y1, Y3, Y2
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD     Y2, Y4, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VMAXPD     Y4, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y4
+	VMAXPD     Y4, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPD      Y2, Y4, Y5
-	VSUBPD      Y2, Y1, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
+	VSUBPD      Y2, Y3, Y4
+	VSUBPD      Y2, Y1, Y5
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
+	VMAXPD      Y4, Y6, Y4
+	VMAXPD      Y5, Y6, Y5
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y6
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y8
+	VFMADD231PD Y8, Y4, Y6
+	VFMADD231PD Y8, Y5, Y7
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
+	VSUBPD      Y8, Y6, Y9
+	VSUBPD      Y8, Y7, Y8
+	VPSLLQ      $0x34, Y6, Y6
 	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y10
+	VFMADD231PD Y10, Y9, Y4
+	VFMADD231PD Y10, Y8, Y5
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y10
+	VFMADD231PD Y10, Y9, Y4
+	VFMADD231PD Y10, Y8, Y5
+	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y8
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y9
 	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMULPD      Y6, Y9, Y4
 	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y6, Y5, Y5
-	VADDPD      Y3, Y5, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y5
-	VADDPD      Y5, Y3, Y3
-	VSHUFPS     $0x4e, Y3, Y3, Y5
-	VADDPD      Y5, Y3, Y3
+	VADDPD      Y5, Y4, Y4
+	VPERM2F128  $0x01, Y4, Y4, Y5
+	VADDPD      Y5, Y4, Y4
+	VSHUFPS     $0x4e, Y4, Y4, Y5
+	VADDPD      Y5, Y4, Y4
 
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
-	VMAXPD      Y3, Y5, Y3
-	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
+	VMAXPD      Y4, Y5, Y4
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y5
 	VPSRLQ      $0x34, Y5, Y5
 	VPSLLQ      $0x34, Y5, Y6
-	VPSUBQ      Y6, Y3, Y6
+	VPSUBQ      Y6, Y4, Y6
 	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
 	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
 	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
@@ -23076,8 +21480,8 @@ else:
 	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
 	VMULPD      Y8, Y6, Y6
 	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
-	VCMPPD      $0x03, Y3, Y3, Y3
-	VORPS       Y3, Y6, Y3
+	VCMPPD      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -23085,32 +21489,34 @@ else:
 	LEAQ        (SI)(DI*8), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*8)
-	VSUBPD      Y2, Y4, Y4
+	VSUBPD      Y2, Y3, Y3
 	VSUBPD      Y2, Y1, Y1
-	VSUBPD      Y3, Y4, Y2
-	VSUBPD      Y3, Y1, Y1
+	VSUBPD      Y4, Y3, Y2
+	VSUBPD      Y4, Y1, Y1
 	VMOVUPS     Y2, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+4, BX
-	JEQ         endif_7
-	VMOVUPS     Y1, (SI)
+	CMPQ        BX, $+4
+	JNE         else_5
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_7
 
-endif_7:
+else_5:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_8
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_8:
 	TESTQ  $+1, BX
 	JEQ    endif_9
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_9:
+endif_7:
 	JMP endif_6
 
-else_3:
+else_4:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -23192,17 +21598,17 @@ endif_10:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -23214,17 +21620,17 @@ endif_10:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -23347,9 +21753,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -23471,24 +21877,25 @@ results_rest_done:
 	VMOVUPS (SI)(DI*8), Y3
 	VSUBPD  Y1, Y3, Y1
 	VSUBPD  Y2, Y1, Y1
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, DX
-	JEQ     endif_13
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+4
+	JNE     else_6
+	VMOVUPS Y1, (BX)(DI*8)
+	JMP     endif_13
 
-endif_13:
+else_6:
 	TESTQ        $+2, DX
 	JEQ          endif_14
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
 endif_14:
 	TESTQ  $+1, DX
 	JEQ    endif_15
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(DI*8)
 
 endif_15:
+endif_13:
 endif_12:
 endif_6:
 endif:
@@ -23554,7 +21961,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL         (CX), BX
 	IMULQ        64(AX), BX
 	ADDQ         56(AX), BX
@@ -23567,13 +21973,14 @@ else_2:
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         168(AX), DI
 	PREFETCHT0   (BX)(DI*8)
-	VMASKMOVPS   (BX), Y1, Y3
-	VMULPD       Y0, Y3, Y3
-	VMASKMOVPS   (SI), Y1, Y4
-	VADDPD       Y4, Y3, Y3
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y4
-	VBLENDVPS    Y1, Y3, Y4, Y1
-	VMAXPD       Y2, Y1, Y2
+	VMASKMOVPS   (BX), Y1, Y2
+	VMULPD       Y0, Y2, Y2
+	VMASKMOVPS   (SI), Y1, Y3
+	VADDPD       Y3, Y2, Y2
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -23592,30 +21999,28 @@ else_5:
 
 endif_5:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPD       Y2, Y1, Y4
-	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y5
-	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y5
-	VFMADD231PD  log2e_3ff71547652b82fe<>+0(SB), Y4, Y5
-	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y5, Y6
-	VPSLLQ       $0x34, Y5, Y5
-	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y6, Y4
-	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y6, Y4
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y6
-	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VMULPD       Y5, Y6, Y4
-	VADDPD       Y3, Y4, Y3
+	VSUBPD       Y2, Y1, Y3
+	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y4
+	VFMADD231PD  log2e_3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y4, Y5
+	VPSLLQ       $0x34, Y4, Y4
+	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y5, Y3
+	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y5, Y3
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y5
+	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VMULPD       Y4, Y5, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -23673,31 +22078,33 @@ endif_6:
 	PREFETCHT0  (BX)(SI*8)
 	VSUBPD      Y2, Y1, Y1
 	VSUBPD      Y3, Y1, Y1
-	LEAQ        (BX), BX
-	TESTQ       $+4, DX
-	JEQ         endif_8
+	CMPQ        DX, $+4
+	JNE         else_7
 	VMOVUPS     Y1, (BX)
+	JMP         endif_8
 
-endif_8:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_9
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_9:
 	TESTQ  $+1, DX
 	JEQ    endif_10
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_10:
+endif_8:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+8
-	JGT     else_7
+	JGT     else_8
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -23707,7 +22114,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL         (CX), SI
 	IMULQ        64(AX), SI
 	ADDQ         56(AX), SI
@@ -23720,110 +22126,109 @@ else:
 	LEAQ         (DI)(R8*8), DI
 	MOVQ         168(AX), R8
 	PREFETCHT0   (SI)(R8*8)
-	VMASKMOVPS   32(SI), Y1, Y3
-	VMULPD       (SI), Y0, Y4
-	VMULPD       Y3, Y0, Y3
-	VMASKMOVPS   32(DI), Y1, Y5
-	VADDPD       (DI), Y4, Y4
-	VADDPD       Y5, Y3, Y3
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
-	VBLENDVPS    Y1, Y3, Y5, Y1
-	VMAXPD       Y1, Y4, Y3
-	VMAXPD       Y2, Y3, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y3
-	VMAXPD       Y3, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VMAXPD       Y3, Y2, Y2
+	VMASKMOVPS   32(SI), Y1, Y2
+	VMULPD       (SI), Y0, Y3
+	VMULPD       Y2, Y0, Y2
+	VMASKMOVPS   32(DI), Y1, Y4
+	VADDPD       (DI), Y3, Y3
+	VADDPD       Y4, Y2, Y2
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y2, Y4, Y1
+	VMAXPD       Y1, Y3, Y2
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD       Y2, Y4, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y4
+	VMAXPD       Y4, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y4
+	VMAXPD       Y4, Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSD (SI), Y3
-	VMOVAPS      Y3, Y2
+	JNE          else_9
+	VBROADCASTSD (SI), Y4
+	VMOVAPS      Y4, Y2
 	JMP          endif_12
 
-else_8:
+else_9:
 	VMOVSD X2, (SI)
 
 endif_12:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPD       Y2, Y4, Y5
-	VSUBPD       Y2, Y1, Y6
-	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD       Y5, Y7, Y5
-	VMAXPD       Y6, Y7, Y6
+	VSUBPD       Y2, Y3, Y4
+	VSUBPD       Y2, Y1, Y5
+	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y6
+	VMAXPD       Y4, Y6, Y4
+	VMAXPD       Y5, Y6, Y5
+	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y6
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y8
+	VFMADD231PD  Y8, Y4, Y6
+	VFMADD231PD  Y8, Y5, Y7
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD  Y9, Y5, Y7
-	VFMADD231PD  Y9, Y6, Y8
-	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD       Y9, Y7, Y10
-	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y8, Y6, Y9
+	VSUBPD       Y8, Y7, Y8
+	VPSLLQ       $0x34, Y6, Y6
 	VPSLLQ       $0x34, Y7, Y7
-	VPSLLQ       $0x34, Y8, Y8
-	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD  Y11, Y10, Y5
-	VFMADD231PD  Y11, Y9, Y6
-	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD  Y11, Y10, Y5
-	VFMADD231PD  Y11, Y9, Y6
-	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y9
+	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y10
+	VFMADD231PD  Y10, Y9, Y4
+	VFMADD231PD  Y10, Y8, Y5
+	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y10
+	VFMADD231PD  Y10, Y9, Y4
+	VFMADD231PD  Y10, Y8, Y5
+	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y8
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y9
 	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMULPD       Y6, Y9, Y4
 	VMULPD       Y7, Y10, Y5
-	VMULPD       Y8, Y11, Y6
-	VADDPD       Y6, Y5, Y5
-	VADDPD       Y3, Y5, Y3
-	VPERM2F128   $0x01, Y3, Y3, Y5
-	VADDPD       Y5, Y3, Y3
-	VSHUFPS      $0x4e, Y3, Y3, Y5
-	VADDPD       Y5, Y3, Y3
+	VADDPD       Y5, Y4, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y5
+	VADDPD       Y5, Y4, Y4
+	VSHUFPS      $0x4e, Y4, Y4, Y5
+	VADDPD       Y5, Y4, Y4
 	MOVL         (CX), SI
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSD (SI), Y5
-	VMOVAPS      Y5, Y3
+	VMOVAPS      Y5, Y4
 	JMP          endif_13
 
-else_9:
-	VMOVSD X3, (SI)
+else_10:
+	VMOVSD X4, (SI)
 
 endif_13:
 	CMPQ 192(AX), $+1
@@ -23831,11 +22236,11 @@ endif_13:
 
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
-	VMAXPD      Y3, Y5, Y3
-	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
+	VMAXPD      Y4, Y5, Y4
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y5
 	VPSRLQ      $0x34, Y5, Y5
 	VPSLLQ      $0x34, Y5, Y6
-	VPSUBQ      Y6, Y3, Y6
+	VPSUBQ      Y6, Y4, Y6
 	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
 	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
 	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
@@ -23855,8 +22260,8 @@ endif_13:
 	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
 	VMULPD      Y8, Y6, Y6
 	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
-	VCMPPD      $0x03, Y3, Y3, Y3
-	VORPS       Y3, Y6, Y3
+	VCMPPD      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -23864,33 +22269,35 @@ endif_13:
 	LEAQ        (SI)(DI*8), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*8)
-	VSUBPD      Y2, Y4, Y4
+	VSUBPD      Y2, Y3, Y3
 	VSUBPD      Y2, Y1, Y1
-	VSUBPD      Y3, Y4, Y2
-	VSUBPD      Y3, Y1, Y1
+	VSUBPD      Y4, Y3, Y2
+	VSUBPD      Y4, Y1, Y1
 	VMOVUPS     Y2, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+4, BX
-	JEQ         endif_15
-	VMOVUPS     Y1, (SI)
+	CMPQ        BX, $+4
+	JNE         else_11
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_15
 
-endif_15:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_16
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_16:
 	TESTQ  $+1, BX
 	JEQ    endif_17
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_17:
+endif_15:
 endif_14:
 	JMP endif_11
 
-else_7:
+else_8:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -23973,28 +22380,28 @@ endif_18:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSD (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_19
 
-else_10:
+else_12:
 	VMOVSD X1, (BX)
 
 endif_19:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -24006,17 +22413,17 @@ endif_19:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -24139,9 +22546,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -24178,12 +22585,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_21
 
-else_11:
+else_13:
 	VMOVSD X2, (BX)
 
 endif_21:
@@ -24278,24 +22685,25 @@ results_rest_done:
 	VMOVUPS (SI)(DI*8), Y3
 	VSUBPD  Y1, Y3, Y1
 	VSUBPD  Y2, Y1, Y1
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, DX
-	JEQ     endif_24
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+4
+	JNE     else_14
+	VMOVUPS Y1, (BX)(DI*8)
+	JMP     endif_24
 
-endif_24:
+else_14:
 	TESTQ        $+2, DX
 	JEQ          endif_25
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
 endif_25:
 	TESTQ  $+1, DX
 	JEQ    endif_26
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(DI*8)
 
 endif_26:
+endif_24:
 endif_23:
 endif_22:
 endif_11:
@@ -24308,25 +22716,43 @@ endif:
 
 // func softmax_log_f64_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_log_f64_avx2(SB), NOSPLIT, $40-8
+TEXT ·softmax_log_f64_avx2(SB), $2928-8
 	// Dst = log softmax(Scale·X) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+	MOVQ         DX, 2120(SP)
 
 rows:
 	MOVL 8(CX), DX
-	CMPQ DX, $+4
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
 	JGT  else
-	CMPQ DX, $+0
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else
+	CMPQ DX, $+64
+	JGT  else
+	CMPQ DX, $+4
 	JGT  else_2
-	JMP  endif_2
+	CMPQ DX, $+0
+	JGT  else_3
+	JMP  endif_3
 
-else_2:
+else_3:
 	LEAQ    ones_then_zeros<>+32(SB), BX
 	MOVQ    DX, SI
 	SHLQ    $0x03, SI
@@ -24334,7 +22760,900 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*8), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	VMULPD     Y0, Y2, Y2
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y5, Y5
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    Y2, 2128(SP)
+	VMOVUPS    Y3, 2160(SP)
+	VMOVUPS    Y4, 2192(SP)
+	VMOVUPS    Y1, 2224(SP)
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y5
+	VMAXPD     Y2, Y5, Y2
+	VMAXPD     Y3, Y5, Y3
+	VMAXPD     Y4, Y5, Y4
+	VMAXPD     Y1, Y5, Y1
+	VPERM2F128 $0x01, Y2, Y2, Y5
+	VPERM2F128 $0x01, Y3, Y3, Y6
+	VPERM2F128 $0x01, Y4, Y4, Y7
+	VPERM2F128 $0x01, Y1, Y1, Y8
+	VMAXPD     Y5, Y2, Y2
+	VMAXPD     Y6, Y3, Y3
+	VMAXPD     Y7, Y4, Y4
+	VMAXPD     Y8, Y1, Y1
+	VSHUFPS    $0x4e, Y2, Y2, Y5
+	VSHUFPS    $0x4e, Y3, Y3, Y6
+	VSHUFPS    $0x4e, Y4, Y4, Y7
+	VSHUFPS    $0x4e, Y1, Y1, Y8
+	VMAXPD     Y5, Y2, Y2
+	VMAXPD     Y6, Y3, Y3
+	VMAXPD     Y7, Y4, Y4
+	VMAXPD     Y8, Y1, Y1
+	VMOVUPS    Y2, 2256(SP)
+	VMOVUPS    Y3, 2288(SP)
+	VMOVUPS    Y4, 2320(SP)
+	VMOVUPS    Y1, 2352(SP)
+
+	// sum = Σ exp(s - top)
+	VMOVUPS     2128(SP), Y1
+	VSUBPD      2256(SP), Y1, Y1
+	VMOVUPS     2160(SP), Y2
+	VSUBPD      2288(SP), Y2, Y2
+	VMOVUPS     2192(SP), Y3
+	VSUBPD      2320(SP), Y3, Y3
+	VMOVUPS     2224(SP), Y4
+	VSUBPD      2352(SP), Y4, Y4
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
+	VMAXPD      Y1, Y5, Y1
+	VMAXPD      Y2, Y5, Y2
+	VMAXPD      Y3, Y5, Y3
+	VMAXPD      Y4, Y5, Y4
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y6
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
+	VFMADD231PD Y9, Y1, Y5
+	VFMADD231PD Y9, Y2, Y6
+	VFMADD231PD Y9, Y3, Y7
+	VFMADD231PD Y9, Y4, Y8
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
+	VSUBPD      Y9, Y5, Y10
+	VSUBPD      Y9, Y6, Y11
+	VSUBPD      Y9, Y7, Y12
+	VSUBPD      Y9, Y8, Y9
+	VPSLLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y7, Y7
+	VPSLLQ      $0x34, Y8, Y8
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y13
+	VFMADD231PD Y13, Y10, Y1
+	VFMADD231PD Y13, Y11, Y2
+	VFMADD231PD Y13, Y12, Y3
+	VFMADD231PD Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y13
+	VFMADD231PD Y13, Y10, Y1
+	VFMADD231PD Y13, Y11, Y2
+	VFMADD231PD Y13, Y12, Y3
+	VFMADD231PD Y13, Y9, Y4
+	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y12
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y13
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMULPD      Y5, Y10, Y1
+	VMULPD      Y6, Y11, Y2
+	VMULPD      Y7, Y12, Y3
+	VMULPD      Y8, Y13, Y4
+	VPERM2F128  $0x01, Y1, Y1, Y5
+	VPERM2F128  $0x01, Y2, Y2, Y6
+	VPERM2F128  $0x01, Y3, Y3, Y7
+	VPERM2F128  $0x01, Y4, Y4, Y8
+	VADDPD      Y5, Y1, Y1
+	VADDPD      Y6, Y2, Y2
+	VADDPD      Y7, Y3, Y3
+	VADDPD      Y8, Y4, Y4
+	VSHUFPS     $0x4e, Y1, Y1, Y5
+	VSHUFPS     $0x4e, Y2, Y2, Y6
+	VSHUFPS     $0x4e, Y3, Y3, Y7
+	VSHUFPS     $0x4e, Y4, Y4, Y8
+	VADDPD      Y5, Y1, Y1
+	VADDPD      Y6, Y2, Y2
+	VADDPD      Y7, Y3, Y3
+	VADDPD      Y8, Y4, Y4
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
+	VMAXPD      Y1, Y5, Y1
+	VMAXPD      Y2, Y5, Y2
+	VMAXPD      Y3, Y5, Y3
+	VMAXPD      Y4, Y5, Y4
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y1, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y1, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
+	VCMPPD      $0x03, Y1, Y1, Y1
+	VORPS       Y1, Y6, Y1
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y2, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y2, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
+	VCMPPD      $0x03, Y2, Y2, Y2
+	VORPS       Y2, Y6, Y2
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
+	VCMPPD      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y4, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
+	VCMPPD      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
+	VMOVUPS     Y1, 2384(SP)
+	VMOVUPS     Y2, 2416(SP)
+	VMOVUPS     Y3, 2448(SP)
+	VMOVUPS     Y4, 2480(SP)
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	LEAQ        (BX)(SI*8), BX
+	MOVL        12(CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        16(CX), DI
+	LEAQ        (SI)(DI*8), SI
+	MOVL        24(CX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        28(CX), R8
+	LEAQ        (DI)(R8*8), DI
+	MOVL        36(CX), R8
+	IMULQ       40(AX), R8
+	ADDQ        32(AX), R8
+	MOVL        40(CX), R9
+	LEAQ        (R8)(R9*8), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
+	PREFETCHT0  (SI)(R9*8)
+	PREFETCHT0  (DI)(R9*8)
+	PREFETCHT0  (R8)(R9*8)
+	VMOVUPS     2128(SP), Y1
+	VSUBPD      2256(SP), Y1, Y1
+	VMOVUPS     2160(SP), Y2
+	VSUBPD      2288(SP), Y2, Y2
+	VMOVUPS     2192(SP), Y3
+	VSUBPD      2320(SP), Y3, Y3
+	VMOVUPS     2224(SP), Y4
+	VSUBPD      2352(SP), Y4, Y4
+	VSUBPD      2384(SP), Y1, Y1
+	VSUBPD      2416(SP), Y2, Y2
+	VSUBPD      2448(SP), Y3, Y3
+	VSUBPD      2480(SP), Y4, Y4
+	CMPQ        DX, $+4
+	JNE         else_4
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y3, (DI)
+	VMOVUPS     Y4, (R8)
+	JMP         endif_4
+
+else_4:
+	MOVQ         $+0, R9
+	TESTQ        $+2, DX
+	JEQ          endif_5
+	VMOVUPS      X1, (BX)(R9*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (SI)(R9*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R9*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+2, R9
+
+endif_5:
+	TESTQ  $+1, DX
+	JEQ    endif_6
+	VMOVSD X1, (BX)(R9*8)
+	VMOVSD X2, (SI)(R9*8)
+	VMOVSD X3, (DI)(R9*8)
+	VMOVSD X4, (R8)(R9*8)
+
+endif_6:
+endif_4:
+endif_3:
+	JMP endif_2
+
+else_2:
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
+	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y2
+	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y3
+	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y4
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	LEAQ    (R8)(R9*8), R8
+	MOVQ    2112(SP), R9
+	MOVQ    $+0, R10
+	MOVQ    DX, R11
+	ADDQ    $-4, R11
+	CMPQ    R10, R11
+	JGT     scores_done
+
+scores:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*8)
+	PREFETCHT0 (SI)(R12*8)
+	PREFETCHT0 (DI)(R12*8)
+	PREFETCHT0 (R8)(R12*8)
+	VMOVUPS    (BX)(R10*8), Y5
+	VMOVUPS    (SI)(R10*8), Y6
+	VMOVUPS    (DI)(R10*8), Y7
+	VMOVUPS    (R8)(R10*8), Y8
+	VMULPD     Y0, Y5, Y5
+	VMULPD     Y0, Y6, Y6
+	VMULPD     Y0, Y7, Y7
+	VMULPD     Y0, Y8, Y8
+	VMOVUPS    Y5, (R9)
+	VMOVUPS    Y6, 32(R9)
+	VMOVUPS    Y7, 64(R9)
+	VMOVUPS    Y8, 96(R9)
+	VMAXPD     Y1, Y5, Y1
+	VMAXPD     Y2, Y6, Y2
+	VMAXPD     Y3, Y7, Y3
+	VMAXPD     Y4, Y8, Y4
+	ADDQ       $+128, R9
+	ADDQ       $+4, R10
+	CMPQ       R10, R11
+	JLE        scores
+
+scores_done:
+	CMPQ       R10, DX
+	JGE        endif_7
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x03, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y5
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*8)
+	PREFETCHT0 (SI)(R11*8)
+	PREFETCHT0 (DI)(R11*8)
+	PREFETCHT0 (R8)(R11*8)
+	VMASKMOVPS (BX)(R10*8), Y5, Y6
+	VMASKMOVPS (SI)(R10*8), Y5, Y7
+	VMASKMOVPS (DI)(R10*8), Y5, Y8
+	VMASKMOVPS (R8)(R10*8), Y5, Y9
+	VMULPD     Y0, Y6, Y6
+	VMULPD     Y0, Y7, Y7
+	VMULPD     Y0, Y8, Y8
+	VMULPD     Y0, Y9, Y9
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y10
+	VBLENDVPS  Y5, Y6, Y10, Y6
+	VBLENDVPS  Y5, Y7, Y10, Y7
+	VBLENDVPS  Y5, Y8, Y10, Y8
+	VBLENDVPS  Y5, Y9, Y10, Y5
+	VMOVUPS    Y6, (R9)
+	VMOVUPS    Y7, 32(R9)
+	VMOVUPS    Y8, 64(R9)
+	VMOVUPS    Y5, 96(R9)
+	VMAXPD     Y1, Y6, Y1
+	VMAXPD     Y2, Y7, Y2
+	VMAXPD     Y3, Y8, Y3
+	VMAXPD     Y4, Y5, Y4
+	ADDQ       $+128, R9
+
+endif_7:
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VMAXPD     Y5, Y1, Y1
+	VMAXPD     Y6, Y2, Y2
+	VMAXPD     Y7, Y3, Y3
+	VMAXPD     Y8, Y4, Y4
+	VSHUFPS    $0x4e, Y1, Y1, Y5
+	VSHUFPS    $0x4e, Y2, Y2, Y6
+	VSHUFPS    $0x4e, Y3, Y3, Y7
+	VSHUFPS    $0x4e, Y4, Y4, Y8
+	VMAXPD     Y5, Y1, Y1
+	VMAXPD     Y6, Y2, Y2
+	VMAXPD     Y7, Y3, Y3
+	VMAXPD     Y8, Y4, Y4
+	VMOVUPS    Y1, 2512(SP)
+	VMOVUPS    Y2, 2544(SP)
+	VMOVUPS    Y3, 2576(SP)
+	VMOVUPS    Y4, 2608(SP)
+
+	// sum = Σ exp(s - top)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2640(SP)
+	VMOVUPS Y2, 2672(SP)
+	VMOVUPS Y3, 2704(SP)
+	VMOVUPS Y4, 2736(SP)
+	MOVQ    DX, BX
+	SHLQ    $0x02, BX
+	MOVQ    2112(SP), SI
+	MOVQ    $+0, DI
+	CMPQ    DI, BX
+	JGE     exps_done
+
+exps:
+	VMOVUPS     (SI)(DI*8), Y1
+	VSUBPD      2512(SP), Y1, Y1
+	VMOVUPS     32(SI)(DI*8), Y2
+	VSUBPD      2544(SP), Y2, Y2
+	VMOVUPS     64(SI)(DI*8), Y3
+	VSUBPD      2576(SP), Y3, Y3
+	VMOVUPS     96(SI)(DI*8), Y4
+	VSUBPD      2608(SP), Y4, Y4
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
+	VMAXPD      Y1, Y5, Y1
+	VMAXPD      Y2, Y5, Y2
+	VMAXPD      Y3, Y5, Y3
+	VMAXPD      Y4, Y5, Y4
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y6
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
+	VFMADD231PD Y9, Y1, Y5
+	VFMADD231PD Y9, Y2, Y6
+	VFMADD231PD Y9, Y3, Y7
+	VFMADD231PD Y9, Y4, Y8
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
+	VSUBPD      Y9, Y5, Y10
+	VSUBPD      Y9, Y6, Y11
+	VSUBPD      Y9, Y7, Y12
+	VSUBPD      Y9, Y8, Y9
+	VPSLLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y7, Y7
+	VPSLLQ      $0x34, Y8, Y8
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y13
+	VFMADD231PD Y13, Y10, Y1
+	VFMADD231PD Y13, Y11, Y2
+	VFMADD231PD Y13, Y12, Y3
+	VFMADD231PD Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y13
+	VFMADD231PD Y13, Y10, Y1
+	VFMADD231PD Y13, Y11, Y2
+	VFMADD231PD Y13, Y12, Y3
+	VFMADD231PD Y13, Y9, Y4
+	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y12
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y13
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMULPD      Y5, Y10, Y1
+	VMULPD      Y6, Y11, Y2
+	VMULPD      Y7, Y12, Y3
+	VMULPD      Y8, Y13, Y4
+	VADDPD      2640(SP), Y1, Y1
+	VMOVUPS     Y1, 2640(SP)
+	VADDPD      2672(SP), Y2, Y1
+	VMOVUPS     Y1, 2672(SP)
+	VADDPD      2704(SP), Y3, Y1
+	VMOVUPS     Y1, 2704(SP)
+	VADDPD      2736(SP), Y4, Y1
+	VMOVUPS     Y1, 2736(SP)
+	ADDQ        $+16, DI
+	CMPQ        DI, BX
+	JLT         exps
+
+exps_done:
+	VMOVUPS    2640(SP), Y1
+	VMOVUPS    2672(SP), Y2
+	VMOVUPS    2704(SP), Y3
+	VMOVUPS    2736(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y8, Y4, Y4
+	VSHUFPS    $0x4e, Y1, Y1, Y5
+	VSHUFPS    $0x4e, Y2, Y2, Y6
+	VSHUFPS    $0x4e, Y3, Y3, Y7
+	VSHUFPS    $0x4e, Y4, Y4, Y8
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y8, Y4, Y4
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
+	VMAXPD      Y1, Y5, Y1
+	VMAXPD      Y2, Y5, Y2
+	VMAXPD      Y3, Y5, Y3
+	VMAXPD      Y4, Y5, Y4
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y1, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y1, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
+	VCMPPD      $0x03, Y1, Y1, Y1
+	VORPS       Y1, Y6, Y1
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y2, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y2, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
+	VCMPPD      $0x03, Y2, Y2, Y2
+	VORPS       Y2, Y6, Y2
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y3, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
+	VCMPPD      $0x03, Y3, Y3, Y3
+	VORPS       Y3, Y6, Y3
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y5
+	VPSRLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y6
+	VPSUBQ      Y6, Y4, Y6
+	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
+	VADDPD      one_3ff0000000000000<>+0(SB), Y6, Y6
+	VDIVPD      Y6, Y7, Y6
+	VMULPD      Y6, Y6, Y7
+	VMOVUPS     atanh_3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD atanh_3fbaf286bca1af28<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc1111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fc745d1745d1746<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd2492492492492<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_3fe5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
+	VMULPD      Y8, Y6, Y6
+	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
+	VCMPPD      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
+	VMOVUPS     Y1, 2768(SP)
+	VMOVUPS     Y2, 2800(SP)
+	VMOVUPS     Y3, 2832(SP)
+	VMOVUPS     Y4, 2864(SP)
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	LEAQ        (BX)(SI*8), BX
+	MOVL        12(CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        16(CX), DI
+	LEAQ        (SI)(DI*8), SI
+	MOVL        24(CX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        28(CX), R8
+	LEAQ        (DI)(R8*8), DI
+	MOVL        36(CX), R8
+	IMULQ       40(AX), R8
+	ADDQ        32(AX), R8
+	MOVL        40(CX), R9
+	LEAQ        (R8)(R9*8), R8
+	MOVQ        2112(SP), R9
+	MOVQ        $+0, R10
+	MOVQ        DX, R11
+	ADDQ        $-4, R11
+	CMPQ        R10, R11
+	JGT         results_done
+
+results:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*8)
+	PREFETCHT0 (SI)(R12*8)
+	PREFETCHT0 (DI)(R12*8)
+	PREFETCHT0 (R8)(R12*8)
+	VMOVUPS    (R9), Y1
+	VSUBPD     2512(SP), Y1, Y1
+	VMOVUPS    32(R9), Y2
+	VSUBPD     2544(SP), Y2, Y2
+	VMOVUPS    64(R9), Y3
+	VSUBPD     2576(SP), Y3, Y3
+	VMOVUPS    96(R9), Y4
+	VSUBPD     2608(SP), Y4, Y4
+	VSUBPD     2768(SP), Y1, Y1
+	VSUBPD     2800(SP), Y2, Y2
+	VSUBPD     2832(SP), Y3, Y3
+	VSUBPD     2864(SP), Y4, Y4
+	VMOVUPS    Y1, (BX)(R10*8)
+	VMOVUPS    Y2, (SI)(R10*8)
+	VMOVUPS    Y3, (DI)(R10*8)
+	VMOVUPS    Y4, (R8)(R10*8)
+	ADDQ       $+128, R9
+	ADDQ       $+4, R10
+	CMPQ       R10, R11
+	JLE        results
+
+results_done:
+	CMPQ       R10, DX
+	JGE        endif_8
+	MOVQ       DX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x03, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (BX)(R12*8)
+	PREFETCHT0 (SI)(R12*8)
+	PREFETCHT0 (DI)(R12*8)
+	PREFETCHT0 (R8)(R12*8)
+	VMOVUPS    (R9), Y1
+	VSUBPD     2512(SP), Y1, Y1
+	VMOVUPS    32(R9), Y2
+	VSUBPD     2544(SP), Y2, Y2
+	VMOVUPS    64(R9), Y3
+	VSUBPD     2576(SP), Y3, Y3
+	VMOVUPS    96(R9), Y4
+	VSUBPD     2608(SP), Y4, Y4
+	VSUBPD     2768(SP), Y1, Y1
+	VSUBPD     2800(SP), Y2, Y2
+	VSUBPD     2832(SP), Y3, Y3
+	VSUBPD     2864(SP), Y4, Y4
+	CMPQ       R11, $+4
+	JNE        else_5
+	VMOVUPS    Y1, (BX)(R10*8)
+	VMOVUPS    Y2, (SI)(R10*8)
+	VMOVUPS    Y3, (DI)(R10*8)
+	VMOVUPS    Y4, (R8)(R10*8)
+	JMP        endif_9
+
+else_5:
+	TESTQ        $+2, R11
+	JEQ          endif_10
+	VMOVUPS      X1, (BX)(R10*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (SI)(R10*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R10*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R10*8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+2, R10
+
+endif_10:
+	TESTQ  $+1, R11
+	JEQ    endif_11
+	VMOVSD X1, (BX)(R10*8)
+	VMOVSD X2, (SI)(R10*8)
+	VMOVSD X3, (DI)(R10*8)
+	VMOVSD X4, (R8)(R10*8)
+
+endif_11:
+endif_9:
+	ADDQ $+128, R9
+
+endif_8:
+endif_2:
+	ADDQ $+36, CX
+	JMP  endif
+
+else:
+	CMPQ DX, $+4
+	JGT  else_6
+	CMPQ DX, $+0
+	JGT  else_7
+	JMP  endif_13
+
+else_7:
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	MOVQ    DX, SI
+	SHLQ    $0x03, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y1
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -24342,41 +23661,40 @@ else_2:
 	LEAQ       (BX)(SI*8), BX
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*8)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPD     Y0, Y3, Y3
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y3, Y4, Y1
-	VMAXPD     Y2, Y1, Y2
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPD     Y0, Y2, Y2
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPD      Y2, Y1, Y4
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
-	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
-	VFMADD231PD log2e_3ff71547652b82fe<>+0(SB), Y4, Y5
-	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y5, Y6
-	VPSLLQ      $0x34, Y5, Y5
-	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y6, Y4
-	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y6, Y4
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y6
-	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VMULPD      Y5, Y6, Y4
-	VADDPD      Y3, Y4, Y3
+	VSUBPD      Y2, Y1, Y3
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
+	VMAXPD      Y3, Y4, Y3
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
+	VFMADD231PD log2e_3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y4, Y5
+	VPSLLQ      $0x34, Y4, Y4
+	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y5, Y3
+	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y5
+	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VMULPD      Y4, Y5, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPD      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
@@ -24419,30 +23737,32 @@ else_2:
 	PREFETCHT0  (BX)(SI*8)
 	VSUBPD      Y2, Y1, Y1
 	VSUBPD      Y3, Y1, Y1
-	LEAQ        (BX), BX
-	TESTQ       $+4, DX
-	JEQ         endif_3
+	CMPQ        DX, $+4
+	JNE         else_8
 	VMOVUPS     Y1, (BX)
+	JMP         endif_14
 
-endif_3:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
-	JEQ          endif_4
-	VMOVUPS      X1, (BX)
+	JEQ          endif_15
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
-endif_4:
+endif_15:
 	TESTQ  $+1, DX
-	JEQ    endif_5
-	VMOVSD X1, (BX)
+	JEQ    endif_16
+	VMOVSD X1, (BX)(SI*8)
 
-endif_5:
-endif_2:
-	JMP endif
+endif_16:
+endif_14:
+endif_13:
+	JMP endif_12
 
-else:
+else_6:
 	CMPQ    DX, $+8
-	JGT     else_3
+	JGT     else_9
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -24452,7 +23772,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -24460,92 +23779,91 @@ else:
 	LEAQ       (SI)(DI*8), SI
 	MOVQ       168(AX), DI
 	PREFETCHT0 (SI)(DI*8)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPD     (SI), Y0, Y4
-	VMULPD     Y3, Y0, Y3
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y3, Y5, Y1
-	VMAXPD     Y1, Y4, Y3
-	VMAXPD     Y2, Y3, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VMAXPD     Y3, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VMAXPD     Y3, Y2, Y2
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPD     (SI), Y0, Y3
+	VMULPD     Y2, Y0, Y2
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
+	VMAXPD     Y1, Y3, Y2
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD     Y2, Y4, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VMAXPD     Y4, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y4
+	VMAXPD     Y4, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPD      Y2, Y4, Y5
-	VSUBPD      Y2, Y1, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
+	VSUBPD      Y2, Y3, Y4
+	VSUBPD      Y2, Y1, Y5
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
+	VMAXPD      Y4, Y6, Y4
+	VMAXPD      Y5, Y6, Y5
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y6
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y8
+	VFMADD231PD Y8, Y4, Y6
+	VFMADD231PD Y8, Y5, Y7
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
+	VSUBPD      Y8, Y6, Y9
+	VSUBPD      Y8, Y7, Y8
+	VPSLLQ      $0x34, Y6, Y6
 	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y10
+	VFMADD231PD Y10, Y9, Y4
+	VFMADD231PD Y10, Y8, Y5
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y10
+	VFMADD231PD Y10, Y9, Y4
+	VFMADD231PD Y10, Y8, Y5
+	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y8
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y9
 	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMULPD      Y6, Y9, Y4
 	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y6, Y5, Y5
-	VADDPD      Y3, Y5, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y5
-	VADDPD      Y5, Y3, Y3
-	VSHUFPS     $0x4e, Y3, Y3, Y5
-	VADDPD      Y5, Y3, Y3
+	VADDPD      Y5, Y4, Y4
+	VPERM2F128  $0x01, Y4, Y4, Y5
+	VADDPD      Y5, Y4, Y4
+	VSHUFPS     $0x4e, Y4, Y4, Y5
+	VADDPD      Y5, Y4, Y4
 
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
-	VMAXPD      Y3, Y5, Y3
-	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
+	VMAXPD      Y4, Y5, Y4
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y5
 	VPSRLQ      $0x34, Y5, Y5
 	VPSLLQ      $0x34, Y5, Y6
-	VPSUBQ      Y6, Y3, Y6
+	VPSUBQ      Y6, Y4, Y6
 	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
 	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
 	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
@@ -24565,8 +23883,8 @@ else:
 	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
 	VMULPD      Y8, Y6, Y6
 	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
-	VCMPPD      $0x03, Y3, Y3, Y3
-	VORPS       Y3, Y6, Y3
+	VCMPPD      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -24574,32 +23892,34 @@ else:
 	LEAQ        (SI)(DI*8), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*8)
-	VSUBPD      Y2, Y4, Y4
+	VSUBPD      Y2, Y3, Y3
 	VSUBPD      Y2, Y1, Y1
-	VSUBPD      Y3, Y4, Y2
-	VSUBPD      Y3, Y1, Y1
+	VSUBPD      Y4, Y3, Y2
+	VSUBPD      Y4, Y1, Y1
 	VMOVUPS     Y2, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+4, BX
-	JEQ         endif_7
-	VMOVUPS     Y1, (SI)
+	CMPQ        BX, $+4
+	JNE         else_10
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_18
 
-endif_7:
+else_10:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
-	JEQ          endif_8
-	VMOVUPS      X1, (SI)
+	JEQ          endif_19
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
-endif_8:
+endif_19:
 	TESTQ  $+1, BX
-	JEQ    endif_9
-	VMOVSD X1, (SI)
+	JEQ    endif_20
+	VMOVSD X1, 32(SI)(DI*8)
 
-endif_9:
-	JMP endif_6
+endif_20:
+endif_18:
+	JMP endif_17
 
-else_3:
+else_9:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -24612,9 +23932,9 @@ else_3:
 	MOVQ    DX, R8
 	ADDQ    $-16, R8
 	CMPQ    DI, R8
-	JGT     scores_done
+	JGT     scores_done_2
 
-scores:
+scores_2:
 	VMULPD  (BX)(DI*8), Y0, Y2
 	VMULPD  32(BX)(DI*8), Y0, Y3
 	VMULPD  64(BX)(DI*8), Y0, Y4
@@ -24629,9 +23949,9 @@ scores:
 	VMAXPD  Y1, Y2, Y1
 	ADDQ    $+16, DI
 	CMPQ    DI, R8
-	JLE     scores
+	JLE     scores_2
 
-scores_done:
+scores_done_2:
 	MOVQ DX, R8
 	ADDQ $-4, R8
 	CMPQ DI, R8
@@ -24647,7 +23967,7 @@ scores_rest:
 
 scores_rest_done:
 	CMPQ       DI, DX
-	JGE        endif_10
+	JGE        endif_21
 	MOVQ       DX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
@@ -24661,7 +23981,7 @@ scores_rest_done:
 	VMOVUPS    Y2, (SI)(DI*8)
 	VMAXPD     Y1, Y2, Y1
 
-endif_10:
+endif_21:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VMAXPD     Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
@@ -24669,39 +23989,39 @@ endif_10:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VMOVUPS Y3, 2896(SP)
 	MOVQ    DX, R9
 	ADDQ    $-16, R9
 	CMPQ    R8, R9
-	JGT     exps_done
+	JGT     exps_done_2
 
-exps:
+exps_2:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -24805,18 +24125,18 @@ exps:
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+16, R8
 	TESTQ       $+496, R8
-	JNE         endif_11
-	VADDPD      8(SP), Y2, Y3
-	VMOVUPS     Y3, 8(SP)
+	JNE         endif_22
+	VADDPD      2896(SP), Y2, Y3
+	VMOVUPS     Y3, 2896(SP)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
-endif_11:
+endif_22:
 	CMPQ R8, R9
-	JLE  exps
+	JLE  exps_2
 
-exps_done:
-	VMOVUPS 8(SP), Y3
+exps_done_2:
+	VMOVUPS 2896(SP), Y3
 	VADDPD  Y2, Y3, Y2
 	CMPQ    R8, DX
 	JGE     exps_rest_done
@@ -24824,9 +24144,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -24898,9 +24218,9 @@ exps_rest_done:
 	MOVQ        DX, R8
 	ADDQ        $-16, R8
 	CMPQ        DI, R8
-	JGT         results_done
+	JGT         results_done_2
 
-results:
+results_2:
 	VMOVUPS (SI)(DI*8), Y3
 	VSUBPD  Y1, Y3, Y3
 	VMOVUPS 32(SI)(DI*8), Y4
@@ -24919,9 +24239,9 @@ results:
 	VMOVUPS Y6, 96(BX)(DI*8)
 	ADDQ    $+16, DI
 	CMPQ    DI, R8
-	JLE     results
+	JLE     results_2
 
-results_done:
+results_done_2:
 	MOVQ DX, R8
 	ADDQ $-4, R8
 	CMPQ DI, R8
@@ -24938,7 +24258,7 @@ results_rest:
 
 results_rest_done:
 	CMPQ    DI, DX
-	JGE     endif_12
+	JGE     endif_23
 	SUBQ    DI, DX
 	LEAQ    ones_then_zeros<>+32(SB), R8
 	MOVQ    DX, R9
@@ -24948,29 +24268,31 @@ results_rest_done:
 	VMOVUPS (SI)(DI*8), Y3
 	VSUBPD  Y1, Y3, Y1
 	VSUBPD  Y2, Y1, Y1
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, DX
-	JEQ     endif_13
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+4
+	JNE     else_11
+	VMOVUPS Y1, (BX)(DI*8)
+	JMP     endif_24
 
-endif_13:
+else_11:
 	TESTQ        $+2, DX
-	JEQ          endif_14
-	VMOVUPS      X1, (BX)
+	JEQ          endif_25
+	VMOVUPS      X1, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
-endif_14:
+endif_25:
 	TESTQ  $+1, DX
-	JEQ    endif_15
-	VMOVSD X1, (BX)
+	JEQ    endif_26
+	VMOVSD X1, (BX)(DI*8)
 
-endif_15:
+endif_26:
+endif_24:
+endif_23:
+endif_17:
 endif_12:
-endif_6:
 endif:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
+	CMPQ CX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET
@@ -25003,7 +24325,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -25021,65 +24342,64 @@ else_2:
 	LEAQ       (DI)(R8*1), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*8)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPD     Y0, Y3, Y3
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPD     Y0, Y2, Y2
 	VMASKMOVPS (SI), Y1, Y1
-	VADDPD     Y1, Y3, Y1
+	VADDPD     Y1, Y2, Y1
 	LEAQ       (DI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X3, X3
-	VPINSRW $0x00, (BX), X3, X3
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (BX), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPINSRD $0x00, (BX), X3, X3
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_5:
-	VPMOVZXBQ  X3, Y3
-	VXORPS     X4, X4, X4
-	VPCMPEQQ   Y4, Y3, Y3
-	VBLENDVPS  Y3, inf_fff0000000000000<>+0(SB), Y1, Y1
-	VMAXPD     Y2, Y1, Y2
+	VPMOVZXBQ  X2, Y2
+	VXORPS     X3, X3, X3
+	VPCMPEQQ   Y3, Y2, Y2
+	VBLENDVPS  Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPD      Y2, Y1, Y4
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
-	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
-	VFMADD231PD log2e_3ff71547652b82fe<>+0(SB), Y4, Y5
-	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y5, Y6
-	VPSLLQ      $0x34, Y5, Y5
-	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y6, Y4
-	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y6, Y4
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y6
-	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VMULPD      Y5, Y6, Y4
-	VADDPD      Y3, Y4, Y3
+	VSUBPD      Y2, Y1, Y3
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
+	VMAXPD      Y3, Y4, Y3
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
+	VFMADD231PD log2e_3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y4, Y5
+	VPSLLQ      $0x34, Y4, Y4
+	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y5, Y3
+	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y5
+	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VMULPD      Y4, Y5, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPD      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
@@ -25125,24 +24445,26 @@ endif_5:
 	PREFETCHT0  (BX)(SI*8)
 	VSUBPD      Y2, Y1, Y3
 	VSUBPD      Y4, Y3, Y3
-	LEAQ        (BX), BX
-	TESTQ       $+4, DX
-	JEQ         endif_7
+	CMPQ        DX, $+4
+	JNE         else_4
 	VMOVUPS     Y3, (BX)
+	JMP         endif_7
 
-endif_7:
+else_4:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_8
-	VMOVUPS      X3, (BX)
+	VMOVUPS      X3, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_8:
 	TESTQ  $+1, DX
 	JEQ    endif_9
-	VMOVSD X3, (BX)
+	VMOVSD X3, (BX)(SI*8)
 
 endif_9:
+endif_7:
 	JMP endif_6
 
 else_3:
@@ -25183,31 +24505,33 @@ endif_12:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+4, DX
-	JEQ       endif_13
+	CMPQ      DX, $+4
+	JNE       else_5
 	VMOVUPS   Y1, (BX)
+	JMP       endif_13
 
-endif_13:
+else_5:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_14
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_14:
 	TESTQ  $+1, DX
 	JEQ    endif_15
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_15:
+endif_13:
 endif_6:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+8
-	JGT     else_4
+	JGT     else_6
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -25217,7 +24541,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -25235,109 +24558,108 @@ else:
 	LEAQ       (R8)(R9*1), R8
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPD     (SI), Y0, Y4
-	VMULPD     Y3, Y0, Y3
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPD     (SI), Y0, Y3
+	VMULPD     Y2, Y0, Y2
 	VMASKMOVPS 32(DI), Y1, Y1
-	VADDPD     (DI), Y4, Y4
-	VADDPD     Y1, Y3, Y1
-	VPMOVZXBQ  (R8), Y3
+	VADDPD     (DI), Y3, Y3
+	VADDPD     Y1, Y2, Y1
+	VPMOVZXBQ  (R8), Y2
 	LEAQ       4(R8), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_17
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_17:
 	TESTQ   $+2, BX
 	JEQ     endif_18
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (SI), X5, X5
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (SI), X4, X4
 
 endif_18:
 	TESTQ   $+4, BX
 	JEQ     endif_19
-	VPINSRD $0x00, (SI), X5, X5
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_19:
-	VPMOVZXBQ  X5, Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQQ   Y6, Y3, Y3
-	VPCMPEQQ   Y6, Y5, Y5
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y6
-	VBLENDVPS  Y3, Y6, Y4, Y3
-	VBLENDVPS  Y5, Y6, Y1, Y1
-	VMAXPD     Y1, Y3, Y4
-	VMAXPD     Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VMAXPD     Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VMAXPD     Y4, Y2, Y2
+	VPMOVZXBQ  X4, Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQQ   Y5, Y2, Y2
+	VPCMPEQQ   Y5, Y4, Y4
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
+	VBLENDVPS  Y2, Y5, Y3, Y2
+	VBLENDVPS  Y4, Y5, Y1, Y1
+	VMAXPD     Y1, Y2, Y3
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD     Y3, Y4, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VMAXPD     Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VMAXPD     Y4, Y3, Y3
 
 	// sum = Σ exp(s - top)
-	VXORPS      X4, X4, X4
-	VSUBPD      Y2, Y3, Y5
-	VSUBPD      Y2, Y1, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
+	VSUBPD      Y3, Y2, Y4
+	VSUBPD      Y3, Y1, Y5
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
+	VMAXPD      Y4, Y6, Y4
+	VMAXPD      Y5, Y6, Y5
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y6
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y8
+	VFMADD231PD Y8, Y4, Y6
+	VFMADD231PD Y8, Y5, Y7
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
+	VSUBPD      Y8, Y6, Y9
+	VSUBPD      Y8, Y7, Y8
+	VPSLLQ      $0x34, Y6, Y6
 	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y10
+	VFMADD231PD Y10, Y9, Y4
+	VFMADD231PD Y10, Y8, Y5
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y10
+	VFMADD231PD Y10, Y9, Y4
+	VFMADD231PD Y10, Y8, Y5
+	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y8
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y9
 	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMULPD      Y6, Y9, Y4
 	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y6, Y5, Y5
-	VADDPD      Y4, Y5, Y4
+	VADDPD      Y5, Y4, Y4
 	VPERM2F128  $0x01, Y4, Y4, Y5
 	VADDPD      Y5, Y4, Y4
 	VSHUFPS     $0x4e, Y4, Y4, Y5
@@ -25373,7 +24695,7 @@ endif_19:
 	VORPS       Y5, Y6, Y5
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VTESTPS     Y4, Y4
-	JNE         else_5
+	JNE         else_7
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -25381,32 +24703,34 @@ endif_19:
 	LEAQ        (SI)(DI*8), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*8)
-	VSUBPD      Y2, Y3, Y4
-	VSUBPD      Y2, Y1, Y6
+	VSUBPD      Y3, Y2, Y4
+	VSUBPD      Y3, Y1, Y6
 	VSUBPD      Y5, Y4, Y4
 	VSUBPD      Y5, Y6, Y6
 	VMOVUPS     Y4, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+4, BX
-	JEQ         endif_21
-	VMOVUPS     Y6, (SI)
+	CMPQ        BX, $+4
+	JNE         else_8
+	VMOVUPS     Y6, 32(SI)
+	JMP         endif_21
 
-endif_21:
+else_8:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_22
-	VMOVUPS      X6, (SI)
+	VMOVUPS      X6, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_22:
 	TESTQ  $+1, BX
 	JEQ    endif_23
-	VMOVSD X6, (SI)
+	VMOVSD X6, 32(SI)(DI*8)
 
 endif_23:
+endif_21:
 	JMP endif_20
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -25418,9 +24742,9 @@ else_5:
 	ADDQ      128(AX), DI
 	MOVL      4(CX), R8
 	LEAQ      (DI)(R8*1), DI
-	VSUBPD    Y2, Y3, Y3
-	VSUBPD    Y2, Y1, Y1
-	VSUBPD    Y5, Y3, Y2
+	VSUBPD    Y3, Y2, Y2
+	VSUBPD    Y3, Y1, Y1
+	VSUBPD    Y5, Y2, Y2
 	VSUBPD    Y5, Y1, Y1
 	VPMOVZXBQ (DI), Y3
 	LEAQ      4(DI), DI
@@ -25451,28 +24775,30 @@ endif_26:
 	VBLENDVPS Y3, Y5, Y2, Y2
 	VBLENDVPS Y4, Y5, Y1, Y1
 	VMOVUPS   Y2, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+4, BX
-	JEQ       endif_27
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+4
+	JNE       else_9
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_27
 
-endif_27:
+else_9:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_28
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_28:
 	TESTQ  $+1, BX
 	JEQ    endif_29
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_29:
+endif_27:
 endif_20:
 	JMP endif_16
 
-else_4:
+else_6:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -25600,17 +24926,17 @@ endif_30:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -25622,17 +24948,17 @@ endif_30:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -25755,9 +25081,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -25821,7 +25147,7 @@ exps_rest_done:
 	VORPS       Y3, Y4, Y3
 	VCMPPD      $0x03, Y2, Y2, Y2
 	VTESTPS     Y2, Y2
-	JNE         else_6
+	JNE         else_10
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -25883,28 +25209,29 @@ results_rest_done:
 	VMOVUPS (SI)(DI*8), Y2
 	VSUBPD  Y1, Y2, Y2
 	VSUBPD  Y3, Y2, Y2
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, R8
-	JEQ     endif_37
-	VMOVUPS Y2, (BX)
+	CMPQ    R8, $+4
+	JNE     else_11
+	VMOVUPS Y2, (BX)(DI*8)
+	JMP     endif_37
 
-endif_37:
+else_11:
 	TESTQ        $+2, R8
 	JEQ          endif_38
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
 endif_38:
 	TESTQ  $+1, R8
 	JEQ    endif_39
-	VMOVSD X2, (BX)
+	VMOVSD X2, (BX)(DI*8)
 
 endif_39:
+endif_37:
 endif_36:
 	JMP endif_35
 
-else_6:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -25972,24 +25299,25 @@ endif_43:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*8), BX
-	TESTQ     $+4, DX
-	JEQ       endif_44
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+4
+	JNE       else_12
+	VMOVUPS   Y1, (BX)(R8*8)
+	JMP       endif_44
 
-endif_44:
+else_12:
 	TESTQ        $+2, DX
 	JEQ          endif_45
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R8
 
 endif_45:
 	TESTQ  $+1, DX
 	JEQ    endif_46
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(R8*8)
 
 endif_46:
+endif_44:
 endif_40:
 endif_35:
 endif_16:
@@ -26056,7 +25384,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -26074,35 +25401,36 @@ else_2:
 	LEAQ       (DI)(R8*1), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*8)
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPD     Y0, Y3, Y3
+	VMASKMOVPS (BX), Y1, Y2
+	VMULPD     Y0, Y2, Y2
 	VMASKMOVPS (SI), Y1, Y1
-	VADDPD     Y1, Y3, Y1
+	VADDPD     Y1, Y2, Y1
 	LEAQ       (DI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X3, X3
-	VPINSRW $0x00, (BX), X3, X3
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (BX), X2, X2
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPINSRD $0x00, (BX), X3, X3
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_7:
-	VPMOVZXBQ    X3, Y3
-	VXORPS       X4, X4, X4
-	VPCMPEQQ     Y4, Y3, Y3
-	VBLENDVPS    Y3, inf_fff0000000000000<>+0(SB), Y1, Y1
-	VMAXPD       Y2, Y1, Y2
+	VPMOVZXBQ    X2, Y2
+	VXORPS       X3, X3, X3
+	VPCMPEQQ     Y3, Y2, Y2
+	VBLENDVPS    Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -26121,30 +25449,28 @@ else_5:
 
 endif_8:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPD       Y2, Y1, Y4
-	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y5
-	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y5
-	VFMADD231PD  log2e_3ff71547652b82fe<>+0(SB), Y4, Y5
-	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y5, Y6
-	VPSLLQ       $0x34, Y5, Y5
-	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y6, Y4
-	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y6, Y4
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y6
-	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VMULPD       Y5, Y6, Y4
-	VADDPD       Y3, Y4, Y3
+	VSUBPD       Y2, Y1, Y3
+	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y4
+	VFMADD231PD  log2e_3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y4, Y5
+	VPSLLQ       $0x34, Y4, Y4
+	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y5, Y3
+	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y5, Y3
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y5
+	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VMULPD       Y4, Y5, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -26205,24 +25531,26 @@ endif_9:
 	PREFETCHT0  (BX)(SI*8)
 	VSUBPD      Y2, Y1, Y3
 	VSUBPD      Y4, Y3, Y3
-	LEAQ        (BX), BX
-	TESTQ       $+4, DX
-	JEQ         endif_12
+	CMPQ        DX, $+4
+	JNE         else_8
 	VMOVUPS     Y3, (BX)
+	JMP         endif_12
 
-endif_12:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_13
-	VMOVUPS      X3, (BX)
+	VMOVUPS      X3, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_13:
 	TESTQ  $+1, DX
 	JEQ    endif_14
-	VMOVSD X3, (BX)
+	VMOVSD X3, (BX)(SI*8)
 
 endif_14:
+endif_12:
 	JMP endif_11
 
 else_7:
@@ -26263,24 +25591,26 @@ endif_17:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+4, DX
-	JEQ       endif_18
+	CMPQ      DX, $+4
+	JNE       else_9
 	VMOVUPS   Y1, (BX)
+	JMP       endif_18
 
-endif_18:
+else_9:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_19
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_19:
 	TESTQ  $+1, DX
 	JEQ    endif_20
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_20:
+endif_18:
 endif_11:
 endif_10:
 endif_2:
@@ -26288,7 +25618,7 @@ endif_2:
 
 else:
 	CMPQ    DX, $+8
-	JGT     else_8
+	JGT     else_10
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -26298,7 +25628,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -26316,121 +25645,120 @@ else:
 	LEAQ       (R8)(R9*1), R8
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMULPD     (SI), Y0, Y4
-	VMULPD     Y3, Y0, Y3
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMULPD     (SI), Y0, Y3
+	VMULPD     Y2, Y0, Y2
 	VMASKMOVPS 32(DI), Y1, Y1
-	VADDPD     (DI), Y4, Y4
-	VADDPD     Y1, Y3, Y1
-	VPMOVZXBQ  (R8), Y3
+	VADDPD     (DI), Y3, Y3
+	VADDPD     Y1, Y2, Y1
+	VPMOVZXBQ  (R8), Y2
 	LEAQ       4(R8), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_22
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_22:
 	TESTQ   $+2, BX
 	JEQ     endif_23
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (SI), X5, X5
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (SI), X4, X4
 
 endif_23:
 	TESTQ   $+4, BX
 	JEQ     endif_24
-	VPINSRD $0x00, (SI), X5, X5
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_24:
-	VPMOVZXBQ    X5, Y5
-	VXORPS       X6, X6, X6
-	VPCMPEQQ     Y6, Y3, Y3
-	VPCMPEQQ     Y6, Y5, Y5
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y6
-	VBLENDVPS    Y3, Y6, Y4, Y3
-	VBLENDVPS    Y5, Y6, Y1, Y1
-	VMAXPD       Y1, Y3, Y4
-	VMAXPD       Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VMAXPD       Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VMAXPD       Y4, Y2, Y2
+	VPMOVZXBQ    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQQ     Y5, Y2, Y2
+	VPCMPEQQ     Y5, Y4, Y4
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
+	VBLENDVPS    Y2, Y5, Y3, Y2
+	VBLENDVPS    Y4, Y5, Y1, Y1
+	VMAXPD       Y1, Y2, Y3
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VMAXPD       Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VMAXPD       Y4, Y3, Y3
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_11
 	VBROADCASTSD (SI), Y4
-	VMOVAPS      Y4, Y2
+	VMOVAPS      Y4, Y3
 	JMP          endif_25
 
-else_9:
-	VMOVSD X2, (SI)
+else_11:
+	VMOVSD X3, (SI)
 
 endif_25:
 	// sum = Σ exp(s - top)
-	VXORPS       X4, X4, X4
-	VSUBPD       Y2, Y3, Y5
-	VSUBPD       Y2, Y1, Y6
-	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD       Y5, Y7, Y5
-	VMAXPD       Y6, Y7, Y6
+	VSUBPD       Y3, Y2, Y4
+	VSUBPD       Y3, Y1, Y5
+	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y6
+	VMAXPD       Y4, Y6, Y4
+	VMAXPD       Y5, Y6, Y5
+	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y6
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y8
+	VFMADD231PD  Y8, Y4, Y6
+	VFMADD231PD  Y8, Y5, Y7
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD  Y9, Y5, Y7
-	VFMADD231PD  Y9, Y6, Y8
-	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD       Y9, Y7, Y10
-	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y8, Y6, Y9
+	VSUBPD       Y8, Y7, Y8
+	VPSLLQ       $0x34, Y6, Y6
 	VPSLLQ       $0x34, Y7, Y7
-	VPSLLQ       $0x34, Y8, Y8
-	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD  Y11, Y10, Y5
-	VFMADD231PD  Y11, Y9, Y6
-	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD  Y11, Y10, Y5
-	VFMADD231PD  Y11, Y9, Y6
-	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y9
+	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y10
+	VFMADD231PD  Y10, Y9, Y4
+	VFMADD231PD  Y10, Y8, Y5
+	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y10
+	VFMADD231PD  Y10, Y9, Y4
+	VFMADD231PD  Y10, Y8, Y5
+	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y8
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y9
 	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMULPD       Y6, Y9, Y4
 	VMULPD       Y7, Y10, Y5
-	VMULPD       Y8, Y11, Y6
-	VADDPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
+	VADDPD       Y5, Y4, Y4
 	VPERM2F128   $0x01, Y4, Y4, Y5
 	VADDPD       Y5, Y4, Y4
 	VSHUFPS      $0x4e, Y4, Y4, Y5
@@ -26439,12 +25767,12 @@ endif_25:
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSD (SI), Y5
 	VMOVAPS      Y5, Y4
 	JMP          endif_26
 
-else_10:
+else_12:
 	VMOVSD X4, (SI)
 
 endif_26:
@@ -26481,7 +25809,7 @@ endif_26:
 	VORPS       Y5, Y6, Y5
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VTESTPS     Y4, Y4
-	JNE         else_11
+	JNE         else_13
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -26489,32 +25817,34 @@ endif_26:
 	LEAQ        (SI)(DI*8), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*8)
-	VSUBPD      Y2, Y3, Y4
-	VSUBPD      Y2, Y1, Y6
+	VSUBPD      Y3, Y2, Y4
+	VSUBPD      Y3, Y1, Y6
 	VSUBPD      Y5, Y4, Y4
 	VSUBPD      Y5, Y6, Y6
 	VMOVUPS     Y4, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+4, BX
-	JEQ         endif_29
-	VMOVUPS     Y6, (SI)
+	CMPQ        BX, $+4
+	JNE         else_14
+	VMOVUPS     Y6, 32(SI)
+	JMP         endif_29
 
-endif_29:
+else_14:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_30
-	VMOVUPS      X6, (SI)
+	VMOVUPS      X6, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_30:
 	TESTQ  $+1, BX
 	JEQ    endif_31
-	VMOVSD X6, (SI)
+	VMOVSD X6, 32(SI)(DI*8)
 
 endif_31:
+endif_29:
 	JMP endif_28
 
-else_11:
+else_13:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -26526,9 +25856,9 @@ else_11:
 	ADDQ      128(AX), DI
 	MOVL      4(CX), R8
 	LEAQ      (DI)(R8*1), DI
-	VSUBPD    Y2, Y3, Y3
-	VSUBPD    Y2, Y1, Y1
-	VSUBPD    Y5, Y3, Y2
+	VSUBPD    Y3, Y2, Y2
+	VSUBPD    Y3, Y1, Y1
+	VSUBPD    Y5, Y2, Y2
 	VSUBPD    Y5, Y1, Y1
 	VPMOVZXBQ (DI), Y3
 	LEAQ      4(DI), DI
@@ -26559,29 +25889,31 @@ endif_34:
 	VBLENDVPS Y3, Y5, Y2, Y2
 	VBLENDVPS Y4, Y5, Y1, Y1
 	VMOVUPS   Y2, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+4, BX
-	JEQ       endif_35
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+4
+	JNE       else_15
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_35
 
-endif_35:
+else_15:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_36
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_36:
 	TESTQ  $+1, BX
 	JEQ    endif_37
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_37:
+endif_35:
 endif_28:
 endif_27:
 	JMP endif_21
 
-else_8:
+else_10:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -26710,28 +26042,28 @@ endif_38:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_12
+	JNE          else_16
 	VBROADCASTSD (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_42
 
-else_12:
+else_16:
 	VMOVSD X1, (BX)
 
 endif_42:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -26743,17 +26075,17 @@ endif_42:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -26876,9 +26208,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -26915,12 +26247,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_13
+	JNE          else_17
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_44
 
-else_13:
+else_17:
 	VMOVSD X2, (BX)
 
 endif_44:
@@ -26957,7 +26289,7 @@ endif_44:
 	VORPS       Y3, Y4, Y3
 	VCMPPD      $0x03, Y2, Y2, Y2
 	VTESTPS     Y2, Y2
-	JNE         else_14
+	JNE         else_18
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -27019,28 +26351,29 @@ results_rest_done:
 	VMOVUPS (SI)(DI*8), Y2
 	VSUBPD  Y1, Y2, Y2
 	VSUBPD  Y3, Y2, Y2
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, R8
-	JEQ     endif_48
-	VMOVUPS Y2, (BX)
+	CMPQ    R8, $+4
+	JNE     else_19
+	VMOVUPS Y2, (BX)(DI*8)
+	JMP     endif_48
 
-endif_48:
+else_19:
 	TESTQ        $+2, R8
 	JEQ          endif_49
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
 endif_49:
 	TESTQ  $+1, R8
 	JEQ    endif_50
-	VMOVSD X2, (BX)
+	VMOVSD X2, (BX)(DI*8)
 
 endif_50:
+endif_48:
 endif_47:
 	JMP endif_46
 
-else_14:
+else_18:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -27108,24 +26441,25 @@ endif_54:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*8), BX
-	TESTQ     $+4, DX
-	JEQ       endif_55
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+4
+	JNE       else_20
+	VMOVUPS   Y1, (BX)(R8*8)
+	JMP       endif_55
 
-endif_55:
+else_20:
 	TESTQ        $+2, DX
 	JEQ          endif_56
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R8
 
 endif_56:
 	TESTQ  $+1, DX
 	JEQ    endif_57
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(R8*8)
 
 endif_57:
+endif_55:
 endif_51:
 endif_46:
 endif_45:
@@ -27165,7 +26499,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -27181,60 +26514,59 @@ else_2:
 	VMASKMOVPS (BX), Y1, Y1
 	VMULPD     Y0, Y1, Y1
 	LEAQ       (SI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X3, X3
-	VPINSRW $0x00, (BX), X3, X3
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (BX), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPINSRD $0x00, (BX), X3, X3
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_5:
-	VPMOVZXBQ  X3, Y3
-	VXORPS     X4, X4, X4
-	VPCMPEQQ   Y4, Y3, Y3
-	VBLENDVPS  Y3, inf_fff0000000000000<>+0(SB), Y1, Y1
-	VMAXPD     Y2, Y1, Y2
+	VPMOVZXBQ  X2, Y2
+	VXORPS     X3, X3, X3
+	VPCMPEQQ   Y3, Y2, Y2
+	VBLENDVPS  Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD     Y1, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VMAXPD     Y3, Y2, Y2
 
 	// sum = Σ exp(s - top)
-	VXORPS      X3, X3, X3
-	VSUBPD      Y2, Y1, Y4
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
-	VMAXPD      Y4, Y5, Y4
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
-	VFMADD231PD log2e_3ff71547652b82fe<>+0(SB), Y4, Y5
-	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y5, Y6
-	VPSLLQ      $0x34, Y5, Y5
-	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y6, Y4
-	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y6, Y4
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y6
-	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VMULPD      Y5, Y6, Y4
-	VADDPD      Y3, Y4, Y3
+	VSUBPD      Y2, Y1, Y3
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
+	VMAXPD      Y3, Y4, Y3
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
+	VFMADD231PD log2e_3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y4, Y5
+	VPSLLQ      $0x34, Y4, Y4
+	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y5, Y3
+	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y5
+	VFMADD213PD exp_3e928afb9124152f<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3ec71df49544c216<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3efa019973915dda<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3f2a01a01115b7f8<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3f56c16c18567149<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3f8111111112fa2f<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3fa555555555015e<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3fc55555555554b3<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3fe000000000000b<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VMULPD      Y4, Y5, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPD      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
@@ -27280,24 +26612,26 @@ endif_5:
 	PREFETCHT0  (BX)(SI*8)
 	VSUBPD      Y2, Y1, Y3
 	VSUBPD      Y4, Y3, Y3
-	LEAQ        (BX), BX
-	TESTQ       $+4, DX
-	JEQ         endif_7
+	CMPQ        DX, $+4
+	JNE         else_4
 	VMOVUPS     Y3, (BX)
+	JMP         endif_7
 
-endif_7:
+else_4:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_8
-	VMOVUPS      X3, (BX)
+	VMOVUPS      X3, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_8:
 	TESTQ  $+1, DX
 	JEQ    endif_9
-	VMOVSD X3, (BX)
+	VMOVSD X3, (BX)(SI*8)
 
 endif_9:
+endif_7:
 	JMP endif_6
 
 else_3:
@@ -27338,31 +26672,33 @@ endif_12:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+4, DX
-	JEQ       endif_13
+	CMPQ      DX, $+4
+	JNE       else_5
 	VMOVUPS   Y1, (BX)
+	JMP       endif_13
 
-endif_13:
+else_5:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_14
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_14:
 	TESTQ  $+1, DX
 	JEQ    endif_15
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_15:
+endif_13:
 endif_6:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+8
-	JGT     else_4
+	JGT     else_6
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -27372,7 +26708,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -27386,105 +26721,104 @@ else:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*8)
 	VMASKMOVPS 32(SI), Y1, Y1
-	VMULPD     (SI), Y0, Y3
+	VMULPD     (SI), Y0, Y2
 	VMULPD     Y1, Y0, Y1
-	VPMOVZXBQ  (DI), Y4
+	VPMOVZXBQ  (DI), Y3
 	LEAQ       4(DI), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_17
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_17:
 	TESTQ   $+2, BX
 	JEQ     endif_18
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (SI), X5, X5
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (SI), X4, X4
 
 endif_18:
 	TESTQ   $+4, BX
 	JEQ     endif_19
-	VPINSRD $0x00, (SI), X5, X5
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_19:
-	VPMOVZXBQ  X5, Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQQ   Y6, Y4, Y4
-	VPCMPEQQ   Y6, Y5, Y5
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y6
-	VBLENDVPS  Y4, Y6, Y3, Y3
-	VBLENDVPS  Y5, Y6, Y1, Y1
-	VMAXPD     Y1, Y3, Y4
-	VMAXPD     Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VMAXPD     Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VMAXPD     Y4, Y2, Y2
+	VPMOVZXBQ  X4, Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQQ   Y5, Y3, Y3
+	VPCMPEQQ   Y5, Y4, Y4
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y5, Y2, Y2
+	VBLENDVPS  Y4, Y5, Y1, Y1
+	VMAXPD     Y1, Y2, Y3
+	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD     Y3, Y4, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VMAXPD     Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VMAXPD     Y4, Y3, Y3
 
 	// sum = Σ exp(s - top)
-	VXORPS      X4, X4, X4
-	VSUBPD      Y2, Y3, Y5
-	VSUBPD      Y2, Y1, Y6
-	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD      Y5, Y7, Y5
-	VMAXPD      Y6, Y7, Y6
+	VSUBPD      Y3, Y2, Y4
+	VSUBPD      Y3, Y1, Y5
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
+	VMAXPD      Y4, Y6, Y4
+	VMAXPD      Y5, Y6, Y5
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y6
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y8
+	VFMADD231PD Y8, Y4, Y6
+	VFMADD231PD Y8, Y5, Y7
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD Y9, Y5, Y7
-	VFMADD231PD Y9, Y6, Y8
-	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD      Y9, Y7, Y10
-	VSUBPD      Y9, Y8, Y9
+	VSUBPD      Y8, Y6, Y9
+	VSUBPD      Y8, Y7, Y8
+	VPSLLQ      $0x34, Y6, Y6
 	VPSLLQ      $0x34, Y7, Y7
-	VPSLLQ      $0x34, Y8, Y8
-	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD Y11, Y10, Y5
-	VFMADD231PD Y11, Y9, Y6
-	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y10
+	VFMADD231PD Y10, Y9, Y4
+	VFMADD231PD Y10, Y8, Y5
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y10
+	VFMADD231PD Y10, Y9, Y4
+	VFMADD231PD Y10, Y8, Y5
+	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y8
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y9
 	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
-	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD Y9, Y5, Y10
-	VFMADD213PD Y9, Y6, Y11
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y8, Y5, Y10
+	VMULPD      Y6, Y9, Y4
 	VMULPD      Y7, Y10, Y5
-	VMULPD      Y8, Y11, Y6
-	VADDPD      Y6, Y5, Y5
-	VADDPD      Y4, Y5, Y4
+	VADDPD      Y5, Y4, Y4
 	VPERM2F128  $0x01, Y4, Y4, Y5
 	VADDPD      Y5, Y4, Y4
 	VSHUFPS     $0x4e, Y4, Y4, Y5
@@ -27520,7 +26854,7 @@ endif_19:
 	VORPS       Y5, Y6, Y5
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VTESTPS     Y4, Y4
-	JNE         else_5
+	JNE         else_7
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -27528,32 +26862,34 @@ endif_19:
 	LEAQ        (SI)(DI*8), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*8)
-	VSUBPD      Y2, Y3, Y4
-	VSUBPD      Y2, Y1, Y6
+	VSUBPD      Y3, Y2, Y4
+	VSUBPD      Y3, Y1, Y6
 	VSUBPD      Y5, Y4, Y4
 	VSUBPD      Y5, Y6, Y6
 	VMOVUPS     Y4, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+4, BX
-	JEQ         endif_21
-	VMOVUPS     Y6, (SI)
+	CMPQ        BX, $+4
+	JNE         else_8
+	VMOVUPS     Y6, 32(SI)
+	JMP         endif_21
 
-endif_21:
+else_8:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_22
-	VMOVUPS      X6, (SI)
+	VMOVUPS      X6, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_22:
 	TESTQ  $+1, BX
 	JEQ    endif_23
-	VMOVSD X6, (SI)
+	VMOVSD X6, 32(SI)(DI*8)
 
 endif_23:
+endif_21:
 	JMP endif_20
 
-else_5:
+else_7:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -27565,9 +26901,9 @@ else_5:
 	ADDQ      128(AX), DI
 	MOVL      4(CX), R8
 	LEAQ      (DI)(R8*1), DI
-	VSUBPD    Y2, Y3, Y3
-	VSUBPD    Y2, Y1, Y1
-	VSUBPD    Y5, Y3, Y2
+	VSUBPD    Y3, Y2, Y2
+	VSUBPD    Y3, Y1, Y1
+	VSUBPD    Y5, Y2, Y2
 	VSUBPD    Y5, Y1, Y1
 	VPMOVZXBQ (DI), Y3
 	LEAQ      4(DI), DI
@@ -27598,28 +26934,30 @@ endif_26:
 	VBLENDVPS Y3, Y5, Y2, Y2
 	VBLENDVPS Y4, Y5, Y1, Y1
 	VMOVUPS   Y2, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+4, BX
-	JEQ       endif_27
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+4
+	JNE       else_9
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_27
 
-endif_27:
+else_9:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_28
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_28:
 	TESTQ  $+1, BX
 	JEQ    endif_29
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_29:
+endif_27:
 endif_20:
 	JMP endif_16
 
-else_4:
+else_6:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -27735,17 +27073,17 @@ endif_30:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -27757,17 +27095,17 @@ endif_30:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -27890,9 +27228,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -27956,7 +27294,7 @@ exps_rest_done:
 	VORPS       Y3, Y4, Y3
 	VCMPPD      $0x03, Y2, Y2, Y2
 	VTESTPS     Y2, Y2
-	JNE         else_6
+	JNE         else_10
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -28018,28 +27356,29 @@ results_rest_done:
 	VMOVUPS (SI)(DI*8), Y2
 	VSUBPD  Y1, Y2, Y2
 	VSUBPD  Y3, Y2, Y2
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, R8
-	JEQ     endif_37
-	VMOVUPS Y2, (BX)
+	CMPQ    R8, $+4
+	JNE     else_11
+	VMOVUPS Y2, (BX)(DI*8)
+	JMP     endif_37
 
-endif_37:
+else_11:
 	TESTQ        $+2, R8
 	JEQ          endif_38
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
 endif_38:
 	TESTQ  $+1, R8
 	JEQ    endif_39
-	VMOVSD X2, (BX)
+	VMOVSD X2, (BX)(DI*8)
 
 endif_39:
+endif_37:
 endif_36:
 	JMP endif_35
 
-else_6:
+else_10:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -28107,24 +27446,25 @@ endif_43:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*8), BX
-	TESTQ     $+4, DX
-	JEQ       endif_44
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+4
+	JNE       else_12
+	VMOVUPS   Y1, (BX)(R8*8)
+	JMP       endif_44
 
-endif_44:
+else_12:
 	TESTQ        $+2, DX
 	JEQ          endif_45
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R8
 
 endif_45:
 	TESTQ  $+1, DX
 	JEQ    endif_46
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(R8*8)
 
 endif_46:
+endif_44:
 endif_40:
 endif_35:
 endif_16:
@@ -28191,7 +27531,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -28207,30 +27546,31 @@ else_2:
 	VMASKMOVPS (BX), Y1, Y1
 	VMULPD     Y0, Y1, Y1
 	LEAQ       (SI), BX
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X3, X3
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X3, X3
-	VPINSRW $0x00, (BX), X3, X3
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (BX), X2, X2
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPINSRD $0x00, (BX), X3, X3
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_7:
-	VPMOVZXBQ    X3, Y3
-	VXORPS       X4, X4, X4
-	VPCMPEQQ     Y4, Y3, Y3
-	VBLENDVPS    Y3, inf_fff0000000000000<>+0(SB), Y1, Y1
-	VMAXPD       Y2, Y1, Y2
+	VPMOVZXBQ    X2, Y2
+	VXORPS       X3, X3, X3
+	VPCMPEQQ     Y3, Y2, Y2
+	VBLENDVPS    Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -28249,30 +27589,28 @@ else_5:
 
 endif_8:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPD       Y2, Y1, Y4
-	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y5
-	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y5
-	VFMADD231PD  log2e_3ff71547652b82fe<>+0(SB), Y4, Y5
-	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y5, Y6
-	VPSLLQ       $0x34, Y5, Y5
-	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y6, Y4
-	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y6, Y4
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y6
-	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VMULPD       Y5, Y6, Y4
-	VADDPD       Y3, Y4, Y3
+	VSUBPD       Y2, Y1, Y3
+	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y4
+	VFMADD231PD  log2e_3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y4, Y5
+	VPSLLQ       $0x34, Y4, Y4
+	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y5, Y3
+	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y5, Y3
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y5
+	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VMULPD       Y4, Y5, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -28333,24 +27671,26 @@ endif_9:
 	PREFETCHT0  (BX)(SI*8)
 	VSUBPD      Y2, Y1, Y3
 	VSUBPD      Y4, Y3, Y3
-	LEAQ        (BX), BX
-	TESTQ       $+4, DX
-	JEQ         endif_12
+	CMPQ        DX, $+4
+	JNE         else_8
 	VMOVUPS     Y3, (BX)
+	JMP         endif_12
 
-endif_12:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_13
-	VMOVUPS      X3, (BX)
+	VMOVUPS      X3, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_13:
 	TESTQ  $+1, DX
 	JEQ    endif_14
-	VMOVSD X3, (BX)
+	VMOVSD X3, (BX)(SI*8)
 
 endif_14:
+endif_12:
 	JMP endif_11
 
 else_7:
@@ -28391,24 +27731,26 @@ endif_17:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+4, DX
-	JEQ       endif_18
+	CMPQ      DX, $+4
+	JNE       else_9
 	VMOVUPS   Y1, (BX)
+	JMP       endif_18
 
-endif_18:
+else_9:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_19
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_19:
 	TESTQ  $+1, DX
 	JEQ    endif_20
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_20:
+endif_18:
 endif_11:
 endif_10:
 endif_2:
@@ -28416,7 +27758,7 @@ endif_2:
 
 else:
 	CMPQ    DX, $+8
-	JGT     else_8
+	JGT     else_10
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -28426,7 +27768,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -28440,117 +27781,116 @@ else:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*8)
 	VMASKMOVPS 32(SI), Y1, Y1
-	VMULPD     (SI), Y0, Y3
+	VMULPD     (SI), Y0, Y2
 	VMULPD     Y1, Y0, Y1
-	VPMOVZXBQ  (DI), Y4
+	VPMOVZXBQ  (DI), Y3
 	LEAQ       4(DI), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_22
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X5, X5
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
 endif_22:
 	TESTQ   $+2, BX
 	JEQ     endif_23
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (SI), X5, X5
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (SI), X4, X4
 
 endif_23:
 	TESTQ   $+4, BX
 	JEQ     endif_24
-	VPINSRD $0x00, (SI), X5, X5
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_24:
-	VPMOVZXBQ    X5, Y5
-	VXORPS       X6, X6, X6
-	VPCMPEQQ     Y6, Y4, Y4
-	VPCMPEQQ     Y6, Y5, Y5
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y6
-	VBLENDVPS    Y4, Y6, Y3, Y3
-	VBLENDVPS    Y5, Y6, Y1, Y1
-	VMAXPD       Y1, Y3, Y4
-	VMAXPD       Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VMAXPD       Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VMAXPD       Y4, Y2, Y2
+	VPMOVZXBQ    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQQ     Y5, Y3, Y3
+	VPCMPEQQ     Y5, Y4, Y4
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
+	VBLENDVPS    Y3, Y5, Y2, Y2
+	VBLENDVPS    Y4, Y5, Y1, Y1
+	VMAXPD       Y1, Y2, Y3
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VMAXPD       Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VMAXPD       Y4, Y3, Y3
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_11
 	VBROADCASTSD (SI), Y4
-	VMOVAPS      Y4, Y2
+	VMOVAPS      Y4, Y3
 	JMP          endif_25
 
-else_9:
-	VMOVSD X2, (SI)
+else_11:
+	VMOVSD X3, (SI)
 
 endif_25:
 	// sum = Σ exp(s - top)
-	VXORPS       X4, X4, X4
-	VSUBPD       Y2, Y3, Y5
-	VSUBPD       Y2, Y1, Y6
-	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD       Y5, Y7, Y5
-	VMAXPD       Y6, Y7, Y6
+	VSUBPD       Y3, Y2, Y4
+	VSUBPD       Y3, Y1, Y5
+	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y6
+	VMAXPD       Y4, Y6, Y4
+	VMAXPD       Y5, Y6, Y5
+	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y6
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y8
+	VFMADD231PD  Y8, Y4, Y6
+	VFMADD231PD  Y8, Y5, Y7
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD  Y9, Y5, Y7
-	VFMADD231PD  Y9, Y6, Y8
-	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD       Y9, Y7, Y10
-	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y8, Y6, Y9
+	VSUBPD       Y8, Y7, Y8
+	VPSLLQ       $0x34, Y6, Y6
 	VPSLLQ       $0x34, Y7, Y7
-	VPSLLQ       $0x34, Y8, Y8
-	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD  Y11, Y10, Y5
-	VFMADD231PD  Y11, Y9, Y6
-	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD  Y11, Y10, Y5
-	VFMADD231PD  Y11, Y9, Y6
-	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y9
+	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y10
+	VFMADD231PD  Y10, Y9, Y4
+	VFMADD231PD  Y10, Y8, Y5
+	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y10
+	VFMADD231PD  Y10, Y9, Y4
+	VFMADD231PD  Y10, Y8, Y5
+	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y8
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y9
 	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMULPD       Y6, Y9, Y4
 	VMULPD       Y7, Y10, Y5
-	VMULPD       Y8, Y11, Y6
-	VADDPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
+	VADDPD       Y5, Y4, Y4
 	VPERM2F128   $0x01, Y4, Y4, Y5
 	VADDPD       Y5, Y4, Y4
 	VSHUFPS      $0x4e, Y4, Y4, Y5
@@ -28559,12 +27899,12 @@ endif_25:
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSD (SI), Y5
 	VMOVAPS      Y5, Y4
 	JMP          endif_26
 
-else_10:
+else_12:
 	VMOVSD X4, (SI)
 
 endif_26:
@@ -28601,7 +27941,7 @@ endif_26:
 	VORPS       Y5, Y6, Y5
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VTESTPS     Y4, Y4
-	JNE         else_11
+	JNE         else_13
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -28609,32 +27949,34 @@ endif_26:
 	LEAQ        (SI)(DI*8), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*8)
-	VSUBPD      Y2, Y3, Y4
-	VSUBPD      Y2, Y1, Y6
+	VSUBPD      Y3, Y2, Y4
+	VSUBPD      Y3, Y1, Y6
 	VSUBPD      Y5, Y4, Y4
 	VSUBPD      Y5, Y6, Y6
 	VMOVUPS     Y4, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+4, BX
-	JEQ         endif_29
-	VMOVUPS     Y6, (SI)
+	CMPQ        BX, $+4
+	JNE         else_14
+	VMOVUPS     Y6, 32(SI)
+	JMP         endif_29
 
-endif_29:
+else_14:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_30
-	VMOVUPS      X6, (SI)
+	VMOVUPS      X6, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_30:
 	TESTQ  $+1, BX
 	JEQ    endif_31
-	VMOVSD X6, (SI)
+	VMOVSD X6, 32(SI)(DI*8)
 
 endif_31:
+endif_29:
 	JMP endif_28
 
-else_11:
+else_13:
 	// A NaN must not spread to the entries that are left out.
 	MOVL      (CX), SI
 	IMULQ     40(AX), SI
@@ -28646,9 +27988,9 @@ else_11:
 	ADDQ      128(AX), DI
 	MOVL      4(CX), R8
 	LEAQ      (DI)(R8*1), DI
-	VSUBPD    Y2, Y3, Y3
-	VSUBPD    Y2, Y1, Y1
-	VSUBPD    Y5, Y3, Y2
+	VSUBPD    Y3, Y2, Y2
+	VSUBPD    Y3, Y1, Y1
+	VSUBPD    Y5, Y2, Y2
 	VSUBPD    Y5, Y1, Y1
 	VPMOVZXBQ (DI), Y3
 	LEAQ      4(DI), DI
@@ -28679,29 +28021,31 @@ endif_34:
 	VBLENDVPS Y3, Y5, Y2, Y2
 	VBLENDVPS Y4, Y5, Y1, Y1
 	VMOVUPS   Y2, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+4, BX
-	JEQ       endif_35
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+4
+	JNE       else_15
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_35
 
-endif_35:
+else_15:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_36
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_36:
 	TESTQ  $+1, BX
 	JEQ    endif_37
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_37:
+endif_35:
 endif_28:
 endif_27:
 	JMP endif_21
 
-else_8:
+else_10:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -28818,28 +28162,28 @@ endif_38:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_12
+	JNE          else_16
 	VBROADCASTSD (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_42
 
-else_12:
+else_16:
 	VMOVSD X1, (BX)
 
 endif_42:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -28851,17 +28195,17 @@ endif_42:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -28984,9 +28328,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -29023,12 +28367,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_13
+	JNE          else_17
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_44
 
-else_13:
+else_17:
 	VMOVSD X2, (BX)
 
 endif_44:
@@ -29065,7 +28409,7 @@ endif_44:
 	VORPS       Y3, Y4, Y3
 	VCMPPD      $0x03, Y2, Y2, Y2
 	VTESTPS     Y2, Y2
-	JNE         else_14
+	JNE         else_18
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -29127,28 +28471,29 @@ results_rest_done:
 	VMOVUPS (SI)(DI*8), Y2
 	VSUBPD  Y1, Y2, Y2
 	VSUBPD  Y3, Y2, Y2
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, R8
-	JEQ     endif_48
-	VMOVUPS Y2, (BX)
+	CMPQ    R8, $+4
+	JNE     else_19
+	VMOVUPS Y2, (BX)(DI*8)
+	JMP     endif_48
 
-endif_48:
+else_19:
 	TESTQ        $+2, R8
 	JEQ          endif_49
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
 endif_49:
 	TESTQ  $+1, R8
 	JEQ    endif_50
-	VMOVSD X2, (BX)
+	VMOVSD X2, (BX)(DI*8)
 
 endif_50:
+endif_48:
 endif_47:
 	JMP endif_46
 
-else_14:
+else_18:
 	// A NaN must not spread to the entries that are left out.
 	MOVL  (CX), BX
 	IMULQ 40(AX), BX
@@ -29216,24 +28561,25 @@ endif_54:
 	VXORPS    X3, X3, X3
 	VPCMPEQQ  Y3, Y2, Y2
 	VBLENDVPS Y2, inf_fff0000000000000<>+0(SB), Y1, Y1
-	LEAQ      (BX)(R8*8), BX
-	TESTQ     $+4, DX
-	JEQ       endif_55
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+4
+	JNE       else_20
+	VMOVUPS   Y1, (BX)(R8*8)
+	JMP       endif_55
 
-endif_55:
+else_20:
 	TESTQ        $+2, DX
 	JEQ          endif_56
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R8
 
 endif_56:
 	TESTQ  $+1, DX
 	JEQ    endif_57
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(R8*8)
 
 endif_57:
+endif_55:
 endif_51:
 endif_46:
 endif_45:
@@ -29301,7 +28647,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL         (CX), BX
 	IMULQ        64(AX), BX
 	ADDQ         56(AX), BX
@@ -29309,11 +28654,12 @@ else_2:
 	LEAQ         (BX)(SI*8), BX
 	MOVQ         168(AX), SI
 	PREFETCHT0   (BX)(SI*8)
-	VMASKMOVPS   (BX), Y1, Y3
-	VMULPD       Y0, Y3, Y3
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y4
-	VBLENDVPS    Y1, Y3, Y4, Y1
-	VMAXPD       Y2, Y1, Y2
+	VMASKMOVPS   (BX), Y1, Y2
+	VMULPD       Y0, Y2, Y2
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -29332,30 +28678,28 @@ else_5:
 
 endif_5:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPD       Y2, Y1, Y4
-	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y5
-	VMAXPD       Y4, Y5, Y4
-	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y5
-	VFMADD231PD  log2e_3ff71547652b82fe<>+0(SB), Y4, Y5
-	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y5, Y6
-	VPSLLQ       $0x34, Y5, Y5
-	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y6, Y4
-	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y6, Y4
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y6
-	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y4, Y6
-	VMULPD       Y5, Y6, Y4
-	VADDPD       Y3, Y4, Y3
+	VSUBPD       Y2, Y1, Y3
+	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y4
+	VFMADD231PD  log2e_3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y4, Y5
+	VPSLLQ       $0x34, Y4, Y4
+	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y5, Y3
+	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y5, Y3
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y5
+	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y3, Y5
+	VMULPD       Y4, Y5, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -29413,31 +28757,33 @@ endif_6:
 	PREFETCHT0  (BX)(SI*8)
 	VSUBPD      Y2, Y1, Y1
 	VSUBPD      Y3, Y1, Y1
-	LEAQ        (BX), BX
-	TESTQ       $+4, DX
-	JEQ         endif_8
+	CMPQ        DX, $+4
+	JNE         else_7
 	VMOVUPS     Y1, (BX)
+	JMP         endif_8
 
-endif_8:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_9
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_9:
 	TESTQ  $+1, DX
 	JEQ    endif_10
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_10:
+endif_8:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+8
-	JGT     else_7
+	JGT     else_8
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -29447,7 +28793,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL         (CX), SI
 	IMULQ        64(AX), SI
 	ADDQ         56(AX), SI
@@ -29455,107 +28800,106 @@ else:
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         168(AX), DI
 	PREFETCHT0   (SI)(DI*8)
-	VMASKMOVPS   32(SI), Y1, Y3
-	VMULPD       (SI), Y0, Y4
-	VMULPD       Y3, Y0, Y3
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
-	VBLENDVPS    Y1, Y3, Y5, Y1
-	VMAXPD       Y1, Y4, Y3
-	VMAXPD       Y2, Y3, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y3
-	VMAXPD       Y3, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VMAXPD       Y3, Y2, Y2
+	VMASKMOVPS   32(SI), Y1, Y2
+	VMULPD       (SI), Y0, Y3
+	VMULPD       Y2, Y0, Y2
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y2, Y4, Y1
+	VMAXPD       Y1, Y3, Y2
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD       Y2, Y4, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y4
+	VMAXPD       Y4, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y4
+	VMAXPD       Y4, Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSD (SI), Y3
-	VMOVAPS      Y3, Y2
+	JNE          else_9
+	VBROADCASTSD (SI), Y4
+	VMOVAPS      Y4, Y2
 	JMP          endif_12
 
-else_8:
+else_9:
 	VMOVSD X2, (SI)
 
 endif_12:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPD       Y2, Y4, Y5
-	VSUBPD       Y2, Y1, Y6
-	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y7
-	VMAXPD       Y5, Y7, Y5
-	VMAXPD       Y6, Y7, Y6
+	VSUBPD       Y2, Y3, Y4
+	VSUBPD       Y2, Y1, Y5
+	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y6
+	VMAXPD       Y4, Y6, Y4
+	VMAXPD       Y5, Y6, Y5
+	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y6
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y8
+	VFMADD231PD  Y8, Y4, Y6
+	VFMADD231PD  Y8, Y5, Y7
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y8
-	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y9
-	VFMADD231PD  Y9, Y5, Y7
-	VFMADD231PD  Y9, Y6, Y8
-	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y9
-	VSUBPD       Y9, Y7, Y10
-	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y8, Y6, Y9
+	VSUBPD       Y8, Y7, Y8
+	VPSLLQ       $0x34, Y6, Y6
 	VPSLLQ       $0x34, Y7, Y7
-	VPSLLQ       $0x34, Y8, Y8
-	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y11
-	VFMADD231PD  Y11, Y10, Y5
-	VFMADD231PD  Y11, Y9, Y6
-	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y11
-	VFMADD231PD  Y11, Y10, Y5
-	VFMADD231PD  Y11, Y9, Y6
-	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y9
+	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y10
+	VFMADD231PD  Y10, Y9, Y4
+	VFMADD231PD  Y10, Y8, Y5
+	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y10
+	VFMADD231PD  Y10, Y9, Y4
+	VFMADD231PD  Y10, Y8, Y5
+	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y8
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y9
 	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y10
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y11
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y9
-	VFMADD213PD  Y9, Y5, Y10
-	VFMADD213PD  Y9, Y6, Y11
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD  Y8, Y4, Y9
+	VFMADD213PD  Y8, Y5, Y10
+	VMULPD       Y6, Y9, Y4
 	VMULPD       Y7, Y10, Y5
-	VMULPD       Y8, Y11, Y6
-	VADDPD       Y6, Y5, Y5
-	VADDPD       Y3, Y5, Y3
-	VPERM2F128   $0x01, Y3, Y3, Y5
-	VADDPD       Y5, Y3, Y3
-	VSHUFPS      $0x4e, Y3, Y3, Y5
-	VADDPD       Y5, Y3, Y3
+	VADDPD       Y5, Y4, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y5
+	VADDPD       Y5, Y4, Y4
+	VSHUFPS      $0x4e, Y4, Y4, Y5
+	VADDPD       Y5, Y4, Y4
 	MOVL         (CX), SI
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSD (SI), Y5
-	VMOVAPS      Y5, Y3
+	VMOVAPS      Y5, Y4
 	JMP          endif_13
 
-else_9:
-	VMOVSD X3, (SI)
+else_10:
+	VMOVSD X4, (SI)
 
 endif_13:
 	CMPQ 192(AX), $+1
@@ -29563,11 +28907,11 @@ endif_13:
 
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3ff0000000000000<>+0(SB), Y5
-	VMAXPD      Y3, Y5, Y3
-	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y3, Y5
+	VMAXPD      Y4, Y5, Y4
+	VPSUBQ      sqrt_half_3fe6a09e667f3bcd<>+0(SB), Y4, Y5
 	VPSRLQ      $0x34, Y5, Y5
 	VPSLLQ      $0x34, Y5, Y6
-	VPSUBQ      Y6, Y3, Y6
+	VPSUBQ      Y6, Y4, Y6
 	VORPS       log_magic_4330000000000000<>+0(SB), Y5, Y5
 	VSUBPD      log_magic_4330000000000000<>+0(SB), Y5, Y5
 	VSUBPD      one_3ff0000000000000<>+0(SB), Y6, Y7
@@ -29587,8 +28931,8 @@ endif_13:
 	VFMADD213PD atanh_4000000000000000<>+0(SB), Y7, Y8
 	VMULPD      Y8, Y6, Y6
 	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
-	VCMPPD      $0x03, Y3, Y3, Y3
-	VORPS       Y3, Y6, Y3
+	VCMPPD      $0x03, Y4, Y4, Y4
+	VORPS       Y4, Y6, Y4
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -29596,33 +28940,35 @@ endif_13:
 	LEAQ        (SI)(DI*8), SI
 	MOVQ        168(AX), DI
 	PREFETCHT0  (SI)(DI*8)
-	VSUBPD      Y2, Y4, Y4
+	VSUBPD      Y2, Y3, Y3
 	VSUBPD      Y2, Y1, Y1
-	VSUBPD      Y3, Y4, Y2
-	VSUBPD      Y3, Y1, Y1
+	VSUBPD      Y4, Y3, Y2
+	VSUBPD      Y4, Y1, Y1
 	VMOVUPS     Y2, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+4, BX
-	JEQ         endif_15
-	VMOVUPS     Y1, (SI)
+	CMPQ        BX, $+4
+	JNE         else_11
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_15
 
-endif_15:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_16
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_16:
 	TESTQ  $+1, BX
 	JEQ    endif_17
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_17:
+endif_15:
 endif_14:
 	JMP endif_11
 
-else_7:
+else_8:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -29693,28 +29039,28 @@ endif_18:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSD (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_19
 
-else_10:
+else_12:
 	VMOVSD X1, (BX)
 
 endif_19:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -29726,17 +29072,17 @@ endif_19:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -29859,9 +29205,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -29898,12 +29244,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_21
 
-else_11:
+else_13:
 	VMOVSD X2, (BX)
 
 endif_21:
@@ -29998,24 +29344,25 @@ results_rest_done:
 	VMOVUPS (SI)(DI*8), Y3
 	VSUBPD  Y1, Y3, Y1
 	VSUBPD  Y2, Y1, Y1
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, DX
-	JEQ     endif_24
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+4
+	JNE     else_14
+	VMOVUPS Y1, (BX)(DI*8)
+	JMP     endif_24
 
-endif_24:
+else_14:
 	TESTQ        $+2, DX
 	JEQ          endif_25
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
 endif_25:
 	TESTQ  $+1, DX
 	JEQ    endif_26
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(DI*8)
 
 endif_26:
+endif_24:
 endif_23:
 endif_22:
 endif_11:
@@ -30082,7 +29429,6 @@ else_2:
 	VMOVUPS (BX), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL         (CX), BX
 	IMULQ        64(AX), BX
 	ADDQ         56(AX), BX
@@ -30090,11 +29436,12 @@ else_2:
 	LEAQ         (BX)(SI*8), BX
 	MOVQ         168(AX), SI
 	PREFETCHT0   (BX)(SI*8)
-	VMASKMOVPS   (BX), Y1, Y3
-	VMULPD       Y0, Y3, Y3
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y4
-	VBLENDVPS    Y1, Y3, Y4, Y1
-	VMAXPD       Y2, Y1, Y2
+	VMASKMOVPS   (BX), Y1, Y2
+	VMULPD       Y0, Y2, Y2
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMAXPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -30113,32 +29460,30 @@ else_5:
 
 endif_5:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
 	VSUBPD       Y2, Y1, Y1
 	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y2
 	VFMADD231PD  log2e_3ff71547652b82fe<>+0(SB), Y1, Y2
-	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y2, Y4
+	VSUBPD       exp_magic_43380000000003ff<>+0(SB), Y2, Y3
 	VPSLLQ       $0x34, Y2, Y2
-	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y4, Y1
-	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y4, Y1
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y4
-	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y4
-	VMULPD       Y2, Y4, Y1
-	VADDPD       Y3, Y1, Y3
-	VPERM2F128   $0x01, Y3, Y3, Y2
-	VADDPD       Y2, Y3, Y2
+	VFMADD231PD  minus_ln2_high_bfe62e4000000000<>+0(SB), Y3, Y1
+	VFMADD231PD  minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y3, Y1
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y3
+	VFMADD213PD  exp_3e928afb9124152f<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3ec71df49544c216<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3efa019973915dda<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3f2a01a01115b7f8<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3f56c16c18567149<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3f8111111112fa2f<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3fa555555555015e<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3fc55555555554b3<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3fe000000000000b<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  exp_3ff0000000000000<>+0(SB), Y1, Y3
+	VMULPD       Y2, Y3, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPD       Y2, Y1, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
 	VADDPD       Y3, Y2, Y2
 	MOVL         (CX), BX
@@ -30170,31 +29515,33 @@ endif_6:
 	MOVQ       168(AX), SI
 	PREFETCHT0 (BX)(SI*8)
 	VMULPD     Y2, Y1, Y1
-	LEAQ       (BX), BX
-	TESTQ      $+4, DX
-	JEQ        endif_8
+	CMPQ       DX, $+4
+	JNE        else_7
 	VMOVUPS    Y1, (BX)
+	JMP        endif_8
 
-endif_8:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_9
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_9:
 	TESTQ  $+1, DX
 	JEQ    endif_10
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_10:
+endif_8:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ    DX, $+8
-	JGT     else_7
+	JGT     else_8
 	MOVQ    DX, BX
 	ADDQ    $-4, BX
 	LEAQ    ones_then_zeros<>+32(SB), SI
@@ -30204,7 +29551,6 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y2
 	MOVL         (CX), SI
 	IMULQ        64(AX), SI
 	ADDQ         56(AX), SI
@@ -30212,92 +29558,91 @@ else:
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         168(AX), DI
 	PREFETCHT0   (SI)(DI*8)
-	VMASKMOVPS   32(SI), Y1, Y3
-	VMULPD       (SI), Y0, Y4
-	VMULPD       Y3, Y0, Y3
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
-	VBLENDVPS    Y1, Y3, Y5, Y1
-	VMAXPD       Y1, Y4, Y3
-	VMAXPD       Y2, Y3, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y3
-	VMAXPD       Y3, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VMAXPD       Y3, Y2, Y2
+	VMASKMOVPS   32(SI), Y1, Y2
+	VMULPD       (SI), Y0, Y3
+	VMULPD       Y2, Y0, Y2
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y2, Y4, Y1
+	VMAXPD       Y1, Y3, Y2
+	VMOVUPS      lowest_ffefffffffffffff<>+0(SB), Y4
+	VMAXPD       Y2, Y4, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y4
+	VMAXPD       Y4, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y4
+	VMAXPD       Y4, Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSD (SI), Y3
-	VMOVAPS      Y3, Y2
+	JNE          else_9
+	VBROADCASTSD (SI), Y4
+	VMOVAPS      Y4, Y2
 	JMP          endif_12
 
-else_8:
+else_9:
 	VMOVSD X2, (SI)
 
 endif_12:
 	// sum = Σ exp(s - top)
-	VXORPS       X3, X3, X3
-	VSUBPD       Y2, Y4, Y4
+	VSUBPD       Y2, Y3, Y3
 	VSUBPD       Y2, Y1, Y1
 	VMOVUPS      exp_floor_c08628b76e3a7b61<>+0(SB), Y2
-	VMAXPD       Y4, Y2, Y4
+	VMAXPD       Y3, Y2, Y3
 	VMAXPD       Y1, Y2, Y1
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y2
+	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y4
+	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y5
+	VFMADD231PD  Y5, Y3, Y2
+	VFMADD231PD  Y5, Y1, Y4
 	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y5
-	VMOVUPS      log2e_3ff71547652b82fe<>+0(SB), Y6
-	VFMADD231PD  Y6, Y4, Y2
-	VFMADD231PD  Y6, Y1, Y5
-	VMOVUPS      exp_magic_43380000000003ff<>+0(SB), Y6
-	VSUBPD       Y6, Y2, Y7
-	VSUBPD       Y6, Y5, Y6
+	VSUBPD       Y5, Y2, Y6
+	VSUBPD       Y5, Y4, Y5
 	VPSLLQ       $0x34, Y2, Y2
-	VPSLLQ       $0x34, Y5, Y5
-	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y8
-	VFMADD231PD  Y8, Y7, Y4
-	VFMADD231PD  Y8, Y6, Y1
-	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y8
-	VFMADD231PD  Y8, Y7, Y4
-	VFMADD231PD  Y8, Y6, Y1
-	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y6
+	VPSLLQ       $0x34, Y4, Y4
+	VMOVUPS      minus_ln2_high_bfe62e4000000000<>+0(SB), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VFMADD231PD  Y7, Y5, Y1
+	VMOVUPS      minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VFMADD231PD  Y7, Y5, Y1
+	VMOVUPS      exp_3e928afb9124152f<>+0(SB), Y5
+	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y6
 	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y7
-	VMOVUPS      exp_3e5ad593e1192ecc<>+0(SB), Y8
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y6
-	VFMADD213PD  Y6, Y4, Y7
-	VFMADD213PD  Y6, Y1, Y8
-	VMULPD       Y2, Y7, Y1
-	VMULPD       Y5, Y8, Y2
-	VADDPD       Y2, Y1, Y4
-	VADDPD       Y3, Y4, Y3
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3ec71df49544c216<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3efa019973915dda<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3f2a01a01115b7f8<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3f56c16c18567149<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3f8111111112fa2f<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3fa555555555015e<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3fc55555555554b3<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3fe000000000000b<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMOVUPS      exp_3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD  Y5, Y3, Y6
+	VFMADD213PD  Y5, Y1, Y7
+	VMULPD       Y2, Y6, Y1
+	VMULPD       Y4, Y7, Y2
+	VADDPD       Y2, Y1, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -30306,12 +29651,12 @@ endif_12:
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSD (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_13
 
-else_9:
+else_10:
 	VMOVSD X3, (SI)
 
 endif_13:
@@ -30333,28 +29678,30 @@ endif_13:
 	VMULPD     Y3, Y1, Y1
 	VMULPD     Y3, Y2, Y2
 	VMOVUPS    Y1, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+4, BX
-	JEQ        endif_15
-	VMOVUPS    Y2, (SI)
+	CMPQ       BX, $+4
+	JNE        else_11
+	VMOVUPS    Y2, 32(SI)
+	JMP        endif_15
 
-endif_15:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_16
-	VMOVUPS      X2, (SI)
+	VMOVUPS      X2, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_16:
 	TESTQ  $+1, BX
 	JEQ    endif_17
-	VMOVSD X2, (SI)
+	VMOVSD X2, 32(SI)(DI*8)
 
 endif_17:
+endif_15:
 endif_14:
 	JMP endif_11
 
-else_7:
+else_8:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (CX), BX
@@ -30425,28 +29772,28 @@ endif_18:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSD (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_19
 
-else_10:
+else_12:
 	VMOVSD X1, (BX)
 
 endif_19:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVQ    160(AX), BX
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), DI
 	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
@@ -30458,17 +29805,17 @@ endif_19:
 exps:
 	MOVQ        R8, R10
 	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	PREFETCHT0  (SI)(R10*8)
 	PREFETCHT0  64(SI)(R10*8)
-	PREFETCHT0  (DI)(R10*8)
-	PREFETCHT0  64(DI)(R10*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(BX)(R8*8), Y4
+	VMOVUPS     32(DI)(R8*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(BX)(R8*8), Y5
+	VMOVUPS     64(DI)(R8*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(BX)(R8*8), Y6
+	VMOVUPS     96(DI)(R8*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -30566,10 +29913,10 @@ exps:
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
 	VMULPD      Y10, Y15, Y6
-	VMOVUPS     Y3, (BX)(R8*8)
-	VMOVUPS     Y4, 32(BX)(R8*8)
-	VMOVUPS     Y5, 64(BX)(R8*8)
-	VMOVUPS     Y6, 96(BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y4, 32(DI)(R8*8)
+	VMOVUPS     Y5, 64(DI)(R8*8)
+	VMOVUPS     Y6, 96(DI)(R8*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y6, Y4, Y4
 	VADDPD      Y4, Y3, Y3
@@ -30595,9 +29942,9 @@ exps_done:
 exps_rest:
 	MOVQ        R8, R9
 	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMOVUPS     (BX)(R8*8), Y3
+	VMOVUPS     (DI)(R8*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -30620,7 +29967,7 @@ exps_rest:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (BX)(R8*8)
+	VMOVUPS     Y3, (DI)(R8*8)
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R8
 	CMPQ        R8, DX
@@ -30635,12 +29982,12 @@ exps_rest_done:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSD (BX), Y2
 	VMOVAPS      Y2, Y1
 	JMP          endif_21
 
-else_11:
+else_13:
 	VMOVSD X1, (BX)
 
 endif_21:
@@ -30700,24 +30047,25 @@ results_rest_done:
 	SUBQ    R9, R8
 	VMOVUPS (R8), Y2
 	VMULPD  (SI)(DI*8), Y1, Y1
-	LEAQ    (BX)(DI*8), BX
-	TESTQ   $+4, DX
-	JEQ     endif_24
-	VMOVUPS Y1, (BX)
+	CMPQ    DX, $+4
+	JNE     else_14
+	VMOVUPS Y1, (BX)(DI*8)
+	JMP     endif_24
 
-endif_24:
+else_14:
 	TESTQ        $+2, DX
 	JEQ          endif_25
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, DI
 
 endif_25:
 	TESTQ  $+1, DX
 	JEQ    endif_26
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(DI*8)
 
 endif_26:
+endif_24:
 endif_23:
 endif_22:
 endif_11:

@@ -32,8 +32,6 @@ else_2:
 	SHLQ       $0x02, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -44,95 +42,86 @@ else_2:
 	ADDQ       80(AX), SI
 	MOVL       4(CX), DI
 	LEAQ       (SI)(DI*2), SI
-	MOVL       (CX), DI
-	IMULQ      40(AX), DI
-	ADDQ       32(AX), DI
-	MOVL       4(CX), R8
-	LEAQ       (DI)(R8*2), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (DI)(R8*2)
-	PREFETCHT0 (BX)(R8*2)
-	PREFETCHT0 (SI)(R8*2)
+	MOVQ       168(AX), DI
+	PREFETCHT0 (BX)(DI*2)
+	PREFETCHT0 (SI)(DI*2)
 	LEAQ       (BX), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
-	VPINSRW    $0x00, (BX)(DI*2), X4, X4
+	VPINSRW    $0x00, (BX)(DI*2), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X2, X2
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
-	VPINSRD $0x00, (BX)(DI*2), X4, X4
+	VPINSRD $0x00, (BX)(DI*2), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (BX), X4, X4
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VMOVUPS (BX), X4
+	VMOVUPS (BX), X2
 
 endif_6:
-	VPMOVZXWD X4, Y4
-	VPSLLD    $0x10, Y4, Y4
+	VPMOVZXWD X2, Y2
+	VPSLLD    $0x10, Y2, Y2
 	LEAQ      (SI), BX
-	VXORPS    X5, X5, X5
+	VXORPS    X3, X3, X3
 	TESTQ     $+1, DX
 	JEQ       endif_7
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRW   $0x00, (BX)(SI*2), X5, X5
+	VPINSRW   $0x00, (BX)(SI*2), X3, X3
 
 endif_7:
 	TESTQ   $+2, DX
 	JEQ     endif_8
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRD $0x00, (BX)(SI*2), X5, X5
+	VPINSRD $0x00, (BX)(SI*2), X3, X3
 
 endif_8:
 	TESTQ   $+4, DX
 	JEQ     endif_9
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (BX), X5, X5
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (BX), X3, X3
 
 endif_9:
 	TESTQ   $+8, DX
 	JEQ     endif_10
-	VMOVUPS (BX), X5
+	VMOVUPS (BX), X3
 
 endif_10:
-	VPMOVZXWD  X5, Y5
-	VPSLLD     $0x10, Y5, Y5
-	VMULPS     Y5, Y4, Y5
-	VADDPS     Y3, Y5, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y4, Y5, Y1
+	VPMOVZXWD  X3, Y3
+	VPSLLD     $0x10, Y3, Y3
+	VMULPS     Y3, Y2, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y1, Y1
-	VORPS      Y2, Y1, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y1
-	VORPS      Y1, Y2, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y3, Y3, Y2
 	VADDPS     Y2, Y3, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -148,6 +137,8 @@ endif_10:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*2), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*2)
 	LEAQ       (DI), DI
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
@@ -221,37 +212,39 @@ endif_18:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (BX), BX
-	TESTQ        $+8, DX
-	JEQ          endif_19
+	CMPQ         DX, $+8
+	JNE          else_3
 	VMOVUPS      X2, (BX)
+	JMP          endif_19
 
-endif_19:
+else_3:
+	MOVQ    $+0, SI
 	TESTQ   $+4, DX
 	JEQ     endif_20
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(SI*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+4, SI
 
 endif_20:
 	TESTQ   $+2, DX
 	JEQ     endif_21
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(SI*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+2, SI
 
 endif_21:
 	TESTQ   $+1, DX
 	JEQ     endif_22
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(SI*2)
 
 endif_22:
+endif_19:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+16
-	JGT        else_3
+	JGT        else_4
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -259,8 +252,6 @@ else:
 	SHLQ       $0x02, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -271,104 +262,95 @@ else:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*2), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*2), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	PREFETCHT0 (DI)(R9*2)
-	VPMOVZXWD  (SI), Y4
-	VPSLLD     $0x10, Y4, Y4
+	MOVQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*2)
+	PREFETCHT0 (DI)(R8*2)
+	VPMOVZXWD  (SI), Y2
+	VPSLLD     $0x10, Y2, Y2
 	LEAQ       16(SI), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, BX
 	JEQ        endif_24
 	MOVQ       BX, R8
 	ANDQ       $-2, R8
-	VPINSRW    $0x00, (SI)(R8*2), X5, X5
+	VPINSRW    $0x00, (SI)(R8*2), X3, X3
 
 endif_24:
 	TESTQ   $+2, BX
 	JEQ     endif_25
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    BX, R8
 	ANDQ    $-4, R8
-	VPINSRD $0x00, (SI)(R8*2), X5, X5
+	VPINSRD $0x00, (SI)(R8*2), X3, X3
 
 endif_25:
 	TESTQ   $+4, BX
 	JEQ     endif_26
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (SI), X5, X5
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (SI), X3, X3
 
 endif_26:
 	TESTQ   $+8, BX
 	JEQ     endif_27
-	VMOVUPS (SI), X5
+	VMOVUPS (SI), X3
 
 endif_27:
-	VPMOVZXWD X5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VPMOVZXWD (DI), Y6
-	VPSLLD    $0x10, Y6, Y6
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPMOVZXWD (DI), Y4
+	VPSLLD    $0x10, Y4, Y4
 	LEAQ      16(DI), SI
-	VXORPS    X7, X7, X7
+	VXORPS    X5, X5, X5
 	TESTQ     $+1, BX
 	JEQ       endif_28
 	MOVQ      BX, DI
 	ANDQ      $-2, DI
-	VPINSRW   $0x00, (SI)(DI*2), X7, X7
+	VPINSRW   $0x00, (SI)(DI*2), X5, X5
 
 endif_28:
 	TESTQ   $+2, BX
 	JEQ     endif_29
-	VPSLLDQ $0x04, X7, X7
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X7, X7
+	VPINSRD $0x00, (SI)(DI*2), X5, X5
 
 endif_29:
 	TESTQ   $+4, BX
 	JEQ     endif_30
-	VPSLLDQ $0x08, X7, X7
-	VPINSRQ $0x00, (SI), X7, X7
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (SI), X5, X5
 
 endif_30:
 	TESTQ   $+8, BX
 	JEQ     endif_31
-	VMOVUPS (SI), X7
+	VMOVUPS (SI), X5
 
 endif_31:
-	VPMOVZXWD  X7, Y7
-	VPSLLD     $0x10, Y7, Y7
-	VMULPS     Y6, Y4, Y6
-	VMULPS     Y7, Y5, Y7
-	VADDPS     Y7, Y6, Y6
-	VADDPS     Y3, Y6, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y5, Y6, Y1
+	VPMOVZXWD  X5, Y5
+	VPSLLD     $0x10, Y5, Y5
+	VMULPS     Y4, Y2, Y4
+	VMULPS     Y5, Y3, Y5
+	VADDPS     Y5, Y4, Y4
 	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      Y1, Y4, Y1
-	VORPS      Y2, Y1, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y1
+	VBLENDVPS  Y1, Y3, Y5, Y1
+	VMOVUPS    zero_00000000<>+0(SB), Y3
+	VCMPPS     $0x04, Y3, Y2, Y2
+	VCMPPS     $0x04, Y3, Y1, Y1
 	VORPS      Y1, Y2, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y3, Y3, Y2
-	VADDPS     Y2, Y3, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VPERM2F128 $0x01, Y4, Y4, Y2
+	VADDPS     Y2, Y4, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -384,6 +366,8 @@ endif_31:
 	ADDQ       80(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*2), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
 	VPMOVZXWD  (R8), Y3
 	VPSLLD     $0x10, Y3, Y3
 	LEAQ       16(R8), R8
@@ -475,34 +459,36 @@ endif_39:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         16(SI), SI
-	TESTQ        $+8, BX
-	JEQ          endif_40
-	VMOVUPS      X2, (SI)
+	CMPQ         BX, $+8
+	JNE          else_5
+	VMOVUPS      X2, 16(SI)
+	JMP          endif_40
 
-endif_40:
+else_5:
+	MOVQ    $+0, DI
 	TESTQ   $+4, BX
 	JEQ     endif_41
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, 16(SI)(DI*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+4, DI
 
 endif_41:
 	TESTQ   $+2, BX
 	JEQ     endif_42
-	VMOVSS  X2, (SI)
+	VMOVSS  X2, 16(SI)(DI*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, SI
+	ADDQ    $+2, DI
 
 endif_42:
 	TESTQ   $+1, BX
 	JEQ     endif_43
-	VPEXTRW $0x00, X2, (SI)
+	VPEXTRW $0x00, X2, 16(SI)(DI*2)
 
 endif_43:
+endif_40:
 	JMP endif_23
 
-else_3:
+else_4:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -515,40 +501,34 @@ else_3:
 	ADDQ    80(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*2), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*2), DI
-	MOVQ    $+0, R8
+	MOVQ    $+0, DI
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*2)
-	PREFETCHT0 (BX)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	VPMOVZXWD  (BX)(R8*2), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	PREFETCHT0 (SI)(R9*2)
+	VPMOVZXWD  (BX)(DI*2), Y3
 	VPSLLD     $0x10, Y3, Y3
-	VPMOVZXWD  16(BX)(R8*2), Y4
+	VPMOVZXWD  16(BX)(DI*2), Y4
 	VPSLLD     $0x10, Y4, Y4
-	VPMOVZXWD  32(BX)(R8*2), Y5
+	VPMOVZXWD  32(BX)(DI*2), Y5
 	VPSLLD     $0x10, Y5, Y5
-	VPMOVZXWD  48(BX)(R8*2), Y6
+	VPMOVZXWD  48(BX)(DI*2), Y6
 	VPSLLD     $0x10, Y6, Y6
-	VPMOVZXWD  (SI)(R8*2), Y7
+	VPMOVZXWD  (SI)(DI*2), Y7
 	VPSLLD     $0x10, Y7, Y7
-	VPMOVZXWD  16(SI)(R8*2), Y8
+	VPMOVZXWD  16(SI)(DI*2), Y8
 	VPSLLD     $0x10, Y8, Y8
-	VPMOVZXWD  32(SI)(R8*2), Y9
+	VPMOVZXWD  32(SI)(DI*2), Y9
 	VPSLLD     $0x10, Y9, Y9
-	VPMOVZXWD  48(SI)(R8*2), Y10
+	VPMOVZXWD  48(SI)(DI*2), Y10
 	VPSLLD     $0x10, Y10, Y10
 	VMULPS     Y7, Y3, Y7
 	VMULPS     Y8, Y4, Y8
@@ -567,8 +547,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
+	ADDQ       $+32, DI
+	TESTQ      $+992, DI
 	JNE        endif_44
 	VADDPS     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -576,104 +556,102 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_44:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPS  Y2, Y3, Y2
-	MOVQ    DX, R9
-	ADDQ    $-8, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*2)
-	PREFETCHT0 (BX)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	VPMOVZXWD  (BX)(R8*2), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	PREFETCHT0 (SI)(R9*2)
+	VPMOVZXWD  (BX)(DI*2), Y3
 	VPSLLD     $0x10, Y3, Y3
-	VPMOVZXWD  (SI)(R8*2), Y4
+	VPMOVZXWD  (SI)(DI*2), Y4
 	VPSLLD     $0x10, Y4, Y4
 	VMULPS     Y4, Y3, Y4
 	VADDPS     Y2, Y4, Y2
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
+	CMPQ       DI, DX
 	JGE        endif_45
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y3
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*2)
-	PREFETCHT0 (BX)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	LEAQ       (BX)(R8*2), BX
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	PREFETCHT0 (SI)(R9*2)
+	LEAQ       (BX)(DI*2), BX
 	VXORPS     X4, X4, X4
-	TESTQ      $+1, R9
+	TESTQ      $+1, R8
 	JEQ        endif_46
-	MOVQ       R9, DI
-	ANDQ       $-2, DI
-	VPINSRW    $0x00, (BX)(DI*2), X4, X4
+	MOVQ       R8, R9
+	ANDQ       $-2, R9
+	VPINSRW    $0x00, (BX)(R9*2), X4, X4
 
 endif_46:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_47
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    R9, DI
-	ANDQ    $-4, DI
-	VPINSRD $0x00, (BX)(DI*2), X4, X4
+	MOVQ    R8, R9
+	ANDQ    $-4, R9
+	VPINSRD $0x00, (BX)(R9*2), X4, X4
 
 endif_47:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_48
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (BX), X4, X4
 
 endif_48:
-	TESTQ   $+8, R9
+	TESTQ   $+8, R8
 	JEQ     endif_49
 	VMOVUPS (BX), X4
 
 endif_49:
 	VPMOVZXWD X4, Y4
 	VPSLLD    $0x10, Y4, Y4
-	LEAQ      (SI)(R8*2), BX
+	LEAQ      (SI)(DI*2), BX
 	VXORPS    X5, X5, X5
-	TESTQ     $+1, R9
+	TESTQ     $+1, R8
 	JEQ       endif_50
-	MOVQ      R9, SI
+	MOVQ      R8, SI
 	ANDQ      $-2, SI
 	VPINSRW   $0x00, (BX)(SI*2), X5, X5
 
 endif_50:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_51
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    R9, SI
+	MOVQ    R8, SI
 	ANDQ    $-4, SI
 	VPINSRD $0x00, (BX)(SI*2), X5, X5
 
 endif_51:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_52
 	VPSLLDQ $0x08, X5, X5
 	VPINSRQ $0x00, (BX), X5, X5
 
 endif_52:
-	TESTQ   $+8, R9
+	TESTQ   $+8, R8
 	JEQ     endif_53
 	VMOVUPS (BX), X5
 
@@ -694,14 +672,13 @@ endif_45:
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -724,6 +701,9 @@ endif_45:
 	JGT        gradients_done
 
 gradients:
+	MOVQ         R8, R10
+	ADDQ         168(AX), R10
+	PREFETCHT0   (BX)(R10*2)
 	VPMOVZXWD    (DI)(R8*2), Y3
 	VPSLLD       $0x10, Y3, Y3
 	VPMOVZXWD    16(DI)(R8*2), Y4
@@ -807,6 +787,9 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
+	MOVQ         R8, R10
+	ADDQ         168(AX), R10
+	PREFETCHT0   (BX)(R10*2)
 	VPMOVZXWD    (DI)(R8*2), Y3
 	VPSLLD       $0x10, Y3, Y3
 	VSUBPS       Y2, Y3, Y3
@@ -830,21 +813,24 @@ gradients_rest:
 	JLE          gradients_rest
 
 gradients_rest_done:
-	CMPQ    R8, DX
-	JGE     endif_54
-	SUBQ    R8, DX
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	MOVQ    DX, R10
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y3
-	LEAQ    (DI)(R8*2), DI
-	VXORPS  X3, X3, X3
-	TESTQ   $+1, DX
-	JEQ     endif_55
-	MOVQ    DX, R9
-	ANDQ    $-2, R9
-	VPINSRW $0x00, (DI)(R9*2), X3, X3
+	CMPQ       R8, DX
+	JGE        endif_54
+	SUBQ       R8, DX
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       DX, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	LEAQ       (DI)(R8*2), DI
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, DX
+	JEQ        endif_55
+	MOVQ       DX, R9
+	ANDQ       $-2, R9
+	VPINSRW    $0x00, (DI)(R9*2), X3, X3
 
 endif_55:
 	TESTQ   $+2, DX
@@ -911,31 +897,32 @@ endif_62:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (BX)(R8*2), BX
-	TESTQ        $+8, DX
-	JEQ          endif_63
-	VMOVUPS      X2, (BX)
+	CMPQ         DX, $+8
+	JNE          else_6
+	VMOVUPS      X2, (BX)(R8*2)
+	JMP          endif_63
 
-endif_63:
+else_6:
 	TESTQ   $+4, DX
 	JEQ     endif_64
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(R8*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+4, R8
 
 endif_64:
 	TESTQ   $+2, DX
 	JEQ     endif_65
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(R8*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+2, R8
 
 endif_65:
 	TESTQ   $+1, DX
 	JEQ     endif_66
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(R8*2)
 
 endif_66:
+endif_63:
 endif_54:
 endif_23:
 endif:
@@ -954,26 +941,36 @@ TEXT ·softmax_grad_inner_bf16_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -998,22 +995,15 @@ strips:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	PREFETCHT0 (DI)(R10*2)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	PREFETCHT0 (DI)(R9*2)
 	VPMOVZXWD  (SI)(DX*2), Y5
 	VPSLLD     $0x10, Y5, Y5
 	VPMOVZXWD  16(SI)(DX*2), Y6
@@ -1031,17 +1021,13 @@ sums:
 	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums
 
 sums_done:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -1067,6 +1053,9 @@ sums_done:
 	JEQ     gradients_done
 
 gradients:
+	MOVQ         DX, R9
+	ADDQ         168(AX), R9
+	PREFETCHT0   (SI)(R9*2)
 	VPMOVZXWD    (R8)(DX*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VPMOVZXWD    16(R8)(DX*2), Y6
@@ -1139,78 +1128,71 @@ else_2:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	PREFETCHT0 (DI)(R10*2)
-	LEAQ       (SI)(DX*2), R10
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	PREFETCHT0 (DI)(R9*2)
+	LEAQ       (SI)(DX*2), R9
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_3
-	MOVQ       16(SP), R11
-	ANDQ       $-2, R11
-	VPINSRW    $0x00, (R10)(R11*2), X3, X3
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X3, X3
 
 endif_3:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_4
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X3, X3
 
 endif_4:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_5
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R9), X3, X3
 
 endif_5:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_6
-	VMOVUPS (R10), X3
+	VMOVUPS (R9), X3
 
 endif_6:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
-	LEAQ      (DI)(DX*2), R10
+	LEAQ      (DI)(DX*2), R9
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_7
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X4, X4
+	MOVQ      16(SP), R10
+	ANDQ      $-2, R10
+	VPINSRW   $0x00, (R9)(R10*2), X4, X4
 
 endif_7:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X4, X4
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X4, X4
 
 endif_8:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R10), X4, X4
+	VPINSRQ $0x00, (R9), X4, X4
 
 endif_9:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_10
-	VMOVUPS (R10), X4
+	VMOVUPS (R9), X4
 
 endif_10:
 	VPMOVZXWD X4, Y4
@@ -1222,15 +1204,13 @@ endif_10:
 	VBLENDVPS Y4, Y3, Y5, Y3
 	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS     Y1, Y3, Y1
-	ADDQ      48(AX), R8
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
-	ADDQ      $-1, R9
-	CMPQ      R9, $+0
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
 	JNE       sums_2
 
 sums_done_2:
-	VANDPS one_3f800000<>+0(SB), Y1, Y1
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
@@ -1254,13 +1234,16 @@ sums_done_2:
 	JEQ    gradients_done_2
 
 gradients_2:
-	LEAQ    (R8)(DX*2), R9
-	VXORPS  X3, X3, X3
-	TESTQ   $+1, 16(SP)
-	JEQ     endif_11
-	MOVQ    16(SP), R10
-	ANDQ    $-2, R10
-	VPINSRW $0x00, (R9)(R10*2), X3, X3
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	LEAQ       (R8)(DX*2), R9
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_11
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X3, X3
 
 endif_11:
 	TESTQ   $+2, 16(SP)
@@ -1327,31 +1310,33 @@ endif_18:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y3, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	LEAQ         (SI)(DX*2), R9
-	TESTQ        $+8, 16(SP)
-	JEQ          endif_19
-	VMOVUPS      X4, (R9)
+	CMPQ         16(SP), $+8
+	JNE          else_3
+	VMOVUPS      X4, (SI)(DX*2)
+	JMP          endif_19
 
-endif_19:
+else_3:
+	MOVQ    DX, R9
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_20
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, (SI)(R9*2)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+4, R9
 
 endif_20:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_21
-	VMOVSS  X4, (R9)
+	VMOVSS  X4, (SI)(R9*2)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R9
+	ADDQ    $+2, R9
 
 endif_21:
 	TESTQ   $+1, 16(SP)
 	JEQ     endif_22
-	VPEXTRW $0x00, X4, (R9)
+	VPEXTRW $0x00, X4, (SI)(R9*2)
 
 endif_22:
+endif_19:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -1381,82 +1366,75 @@ else:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	PREFETCHT0 (DI)(R10*2)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	PREFETCHT0 (DI)(R9*2)
 	VPMOVZXWD  (SI)(DX*2), Y5
 	VPSLLD     $0x10, Y5, Y5
-	LEAQ       16(SI)(DX*2), R10
+	LEAQ       16(SI)(DX*2), R9
 	VXORPS     X6, X6, X6
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_23
-	MOVQ       16(SP), R11
-	ANDQ       $-2, R11
-	VPINSRW    $0x00, (R10)(R11*2), X6, X6
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X6, X6
 
 endif_23:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x04, X6, X6
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X6, X6
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X6, X6
 
 endif_24:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x08, X6, X6
-	VPINSRQ $0x00, (R10), X6, X6
+	VPINSRQ $0x00, (R9), X6, X6
 
 endif_25:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_26
-	VMOVUPS (R10), X6
+	VMOVUPS (R9), X6
 
 endif_26:
 	VPMOVZXWD X6, Y6
 	VPSLLD    $0x10, Y6, Y6
 	VPMOVZXWD (DI)(DX*2), Y7
 	VPSLLD    $0x10, Y7, Y7
-	LEAQ      16(DI)(DX*2), R10
+	LEAQ      16(DI)(DX*2), R9
 	VXORPS    X8, X8, X8
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_27
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X8, X8
+	MOVQ      16(SP), R10
+	ANDQ      $-2, R10
+	VPINSRW   $0x00, (R9)(R10*2), X8, X8
 
 endif_27:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x04, X8, X8
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X8, X8
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X8, X8
 
 endif_28:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_29
 	VPSLLDQ $0x08, X8, X8
-	VPINSRQ $0x00, (R10), X8, X8
+	VPINSRQ $0x00, (R9), X8, X8
 
 endif_29:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_30
-	VMOVUPS (R10), X8
+	VMOVUPS (R9), X8
 
 endif_30:
 	VPMOVZXWD X8, Y8
@@ -1473,17 +1451,13 @@ endif_30:
 	VCMPPS    $0x04, Y7, Y6, Y6
 	VORPS     Y1, Y5, Y1
 	VORPS     Y2, Y6, Y2
-	ADDQ      48(AX), R8
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
-	ADDQ      $-1, R9
-	CMPQ      R9, $+0
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
 	JNE       sums_3
 
 sums_done_3:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -1509,15 +1483,18 @@ sums_done_3:
 	JEQ     gradients_done_3
 
 gradients_3:
-	VPMOVZXWD (R8)(DX*2), Y5
-	VPSLLD    $0x10, Y5, Y5
-	LEAQ      16(R8)(DX*2), R9
-	VXORPS    X6, X6, X6
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_31
-	MOVQ      16(SP), R10
-	ANDQ      $-2, R10
-	VPINSRW   $0x00, (R9)(R10*2), X6, X6
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	VPMOVZXWD  (R8)(DX*2), Y5
+	VPSLLD     $0x10, Y5, Y5
+	LEAQ       16(R8)(DX*2), R9
+	VXORPS     X6, X6, X6
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_31
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X6, X6
 
 endif_31:
 	TESTQ   $+2, 16(SP)
@@ -1600,31 +1577,33 @@ endif_38:
 	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
-	LEAQ         16(SI)(DX*2), R9
-	TESTQ        $+8, 16(SP)
-	JEQ          endif_39
-	VMOVUPS      X6, (R9)
+	CMPQ         16(SP), $+8
+	JNE          else_4
+	VMOVUPS      X6, 16(SI)(DX*2)
+	JMP          endif_39
 
-endif_39:
+else_4:
+	MOVQ    DX, R9
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_40
-	VMOVSD  X6, (R9)
+	VMOVSD  X6, 16(SI)(R9*2)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R9
+	ADDQ    $+4, R9
 
 endif_40:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_41
-	VMOVSS  X6, (R9)
+	VMOVSS  X6, 16(SI)(R9*2)
 	VPSRLDQ $0x04, X6, X6
-	ADDQ    $+4, R9
+	ADDQ    $+2, R9
 
 endif_41:
 	TESTQ   $+1, 16(SP)
 	JEQ     endif_42
-	VPEXTRW $0x00, X6, (R9)
+	VPEXTRW $0x00, X6, 16(SI)(R9*2)
 
 endif_42:
+endif_39:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -1649,26 +1628,36 @@ TEXT ·softmax_grad_inner_log_bf16_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -1693,22 +1682,15 @@ strips:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	PREFETCHT0 (DI)(R10*2)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	PREFETCHT0 (DI)(R9*2)
 	VPMOVZXWD  (SI)(DX*2), Y5
 	VPSLLD     $0x10, Y5, Y5
 	VPMOVZXWD  16(SI)(DX*2), Y6
@@ -1724,17 +1706,13 @@ sums:
 	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums
 
 sums_done:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -1760,6 +1738,9 @@ sums_done:
 	JEQ     gradients_done
 
 gradients:
+	MOVQ         DX, R9
+	ADDQ         168(AX), R9
+	PREFETCHT0   (SI)(R9*2)
 	VPMOVZXWD    (DI)(DX*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VPMOVZXWD    16(DI)(DX*2), Y6
@@ -1870,78 +1851,71 @@ else_2:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	PREFETCHT0 (DI)(R10*2)
-	LEAQ       (SI)(DX*2), R10
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	PREFETCHT0 (DI)(R9*2)
+	LEAQ       (SI)(DX*2), R9
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_3
-	MOVQ       16(SP), R11
-	ANDQ       $-2, R11
-	VPINSRW    $0x00, (R10)(R11*2), X3, X3
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X3, X3
 
 endif_3:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_4
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X3, X3
 
 endif_4:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_5
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R9), X3, X3
 
 endif_5:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_6
-	VMOVUPS (R10), X3
+	VMOVUPS (R9), X3
 
 endif_6:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
-	LEAQ      (DI)(DX*2), R10
+	LEAQ      (DI)(DX*2), R9
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_7
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X4, X4
+	MOVQ      16(SP), R10
+	ANDQ      $-2, R10
+	VPINSRW   $0x00, (R9)(R10*2), X4, X4
 
 endif_7:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X4, X4
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X4, X4
 
 endif_8:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R10), X4, X4
+	VPINSRQ $0x00, (R9), X4, X4
 
 endif_9:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_10
-	VMOVUPS (R10), X4
+	VMOVUPS (R9), X4
 
 endif_10:
 	VPMOVZXWD X4, Y4
@@ -1952,15 +1926,13 @@ endif_10:
 	VBLENDVPS Y4, Y3, Y5, Y3
 	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS     Y1, Y3, Y1
-	ADDQ      48(AX), R8
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
-	ADDQ      $-1, R9
-	CMPQ      R9, $+0
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
 	JNE       sums_2
 
 sums_done_2:
-	VANDPS one_3f800000<>+0(SB), Y1, Y1
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
@@ -1984,13 +1956,16 @@ sums_done_2:
 	JEQ    gradients_done_2
 
 gradients_2:
-	LEAQ    (DI)(DX*2), R9
-	VXORPS  X3, X3, X3
-	TESTQ   $+1, 16(SP)
-	JEQ     endif_11
-	MOVQ    16(SP), R10
-	ANDQ    $-2, R10
-	VPINSRW $0x00, (R9)(R10*2), X3, X3
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	LEAQ       (DI)(DX*2), R9
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_11
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X3, X3
 
 endif_11:
 	TESTQ   $+2, 16(SP)
@@ -2072,31 +2047,33 @@ endif_18:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y3, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	LEAQ         (SI)(DX*2), R9
-	TESTQ        $+8, 16(SP)
-	JEQ          endif_19
-	VMOVUPS      X4, (R9)
+	CMPQ         16(SP), $+8
+	JNE          else_3
+	VMOVUPS      X4, (SI)(DX*2)
+	JMP          endif_19
 
-endif_19:
+else_3:
+	MOVQ    DX, R9
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_20
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, (SI)(R9*2)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+4, R9
 
 endif_20:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_21
-	VMOVSS  X4, (R9)
+	VMOVSS  X4, (SI)(R9*2)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R9
+	ADDQ    $+2, R9
 
 endif_21:
 	TESTQ   $+1, 16(SP)
 	JEQ     endif_22
-	VPEXTRW $0x00, X4, (R9)
+	VPEXTRW $0x00, X4, (SI)(R9*2)
 
 endif_22:
+endif_19:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -2126,82 +2103,75 @@ else:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	PREFETCHT0 (DI)(R10*2)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	PREFETCHT0 (DI)(R9*2)
 	VPMOVZXWD  (SI)(DX*2), Y5
 	VPSLLD     $0x10, Y5, Y5
-	LEAQ       16(SI)(DX*2), R10
+	LEAQ       16(SI)(DX*2), R9
 	VXORPS     X6, X6, X6
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_23
-	MOVQ       16(SP), R11
-	ANDQ       $-2, R11
-	VPINSRW    $0x00, (R10)(R11*2), X6, X6
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X6, X6
 
 endif_23:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x04, X6, X6
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X6, X6
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X6, X6
 
 endif_24:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x08, X6, X6
-	VPINSRQ $0x00, (R10), X6, X6
+	VPINSRQ $0x00, (R9), X6, X6
 
 endif_25:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_26
-	VMOVUPS (R10), X6
+	VMOVUPS (R9), X6
 
 endif_26:
 	VPMOVZXWD X6, Y6
 	VPSLLD    $0x10, Y6, Y6
 	VPMOVZXWD (DI)(DX*2), Y7
 	VPSLLD    $0x10, Y7, Y7
-	LEAQ      16(DI)(DX*2), R10
+	LEAQ      16(DI)(DX*2), R9
 	VXORPS    X8, X8, X8
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_27
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X8, X8
+	MOVQ      16(SP), R10
+	ANDQ      $-2, R10
+	VPINSRW   $0x00, (R9)(R10*2), X8, X8
 
 endif_27:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x04, X8, X8
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X8, X8
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X8, X8
 
 endif_28:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_29
 	VPSLLDQ $0x08, X8, X8
-	VPINSRQ $0x00, (R10), X8, X8
+	VPINSRQ $0x00, (R9), X8, X8
 
 endif_29:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_30
-	VMOVUPS (R10), X8
+	VMOVUPS (R9), X8
 
 endif_30:
 	VPMOVZXWD X8, Y8
@@ -2216,17 +2186,13 @@ endif_30:
 	VCMPPS    $0x04, Y7, Y6, Y6
 	VORPS     Y1, Y5, Y1
 	VORPS     Y2, Y6, Y2
-	ADDQ      48(AX), R8
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
-	ADDQ      $-1, R9
-	CMPQ      R9, $+0
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
 	JNE       sums_3
 
 sums_done_3:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -2252,15 +2218,18 @@ sums_done_3:
 	JEQ     gradients_done_3
 
 gradients_3:
-	VPMOVZXWD (DI)(DX*2), Y5
-	VPSLLD    $0x10, Y5, Y5
-	LEAQ      16(DI)(DX*2), R9
-	VXORPS    X6, X6, X6
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_31
-	MOVQ      16(SP), R10
-	ANDQ      $-2, R10
-	VPINSRW   $0x00, (R9)(R10*2), X6, X6
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	VPMOVZXWD  (DI)(DX*2), Y5
+	VPSLLD     $0x10, Y5, Y5
+	LEAQ       16(DI)(DX*2), R9
+	VXORPS     X6, X6, X6
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_31
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X6, X6
 
 endif_31:
 	TESTQ   $+2, 16(SP)
@@ -2381,31 +2350,33 @@ endif_38:
 	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
-	LEAQ         16(SI)(DX*2), R9
-	TESTQ        $+8, 16(SP)
-	JEQ          endif_39
-	VMOVUPS      X6, (R9)
+	CMPQ         16(SP), $+8
+	JNE          else_4
+	VMOVUPS      X6, 16(SI)(DX*2)
+	JMP          endif_39
 
-endif_39:
+else_4:
+	MOVQ    DX, R9
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_40
-	VMOVSD  X6, (R9)
+	VMOVSD  X6, 16(SI)(R9*2)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R9
+	ADDQ    $+4, R9
 
 endif_40:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_41
-	VMOVSS  X6, (R9)
+	VMOVSS  X6, 16(SI)(R9*2)
 	VPSRLDQ $0x04, X6, X6
-	ADDQ    $+4, R9
+	ADDQ    $+2, R9
 
 endif_41:
 	TESTQ   $+1, 16(SP)
 	JEQ     endif_42
-	VPEXTRW $0x00, X6, (R9)
+	VPEXTRW $0x00, X6, 16(SI)(R9*2)
 
 endif_42:
+endif_39:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -2449,8 +2420,6 @@ else_2:
 	SHLQ       $0x02, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -2461,94 +2430,85 @@ else_2:
 	ADDQ       80(AX), SI
 	MOVL       4(CX), DI
 	LEAQ       (SI)(DI*2), SI
-	MOVL       (CX), DI
-	IMULQ      40(AX), DI
-	ADDQ       32(AX), DI
-	MOVL       4(CX), R8
-	LEAQ       (DI)(R8*2), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (DI)(R8*2)
-	PREFETCHT0 (BX)(R8*2)
-	PREFETCHT0 (SI)(R8*2)
+	MOVQ       168(AX), DI
+	PREFETCHT0 (BX)(DI*2)
+	PREFETCHT0 (SI)(DI*2)
 	LEAQ       (BX), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
-	VPINSRW    $0x00, (BX)(DI*2), X4, X4
+	VPINSRW    $0x00, (BX)(DI*2), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X2, X2
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
-	VPINSRD $0x00, (BX)(DI*2), X4, X4
+	VPINSRD $0x00, (BX)(DI*2), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (BX), X4, X4
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VMOVUPS (BX), X4
+	VMOVUPS (BX), X2
 
 endif_6:
-	VPMOVZXWD X4, Y4
-	VPSLLD    $0x10, Y4, Y4
+	VPMOVZXWD X2, Y2
+	VPSLLD    $0x10, Y2, Y2
 	LEAQ      (SI), BX
-	VXORPS    X5, X5, X5
+	VXORPS    X3, X3, X3
 	TESTQ     $+1, DX
 	JEQ       endif_7
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRW   $0x00, (BX)(SI*2), X5, X5
+	VPINSRW   $0x00, (BX)(SI*2), X3, X3
 
 endif_7:
 	TESTQ   $+2, DX
 	JEQ     endif_8
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRD $0x00, (BX)(SI*2), X5, X5
+	VPINSRD $0x00, (BX)(SI*2), X3, X3
 
 endif_8:
 	TESTQ   $+4, DX
 	JEQ     endif_9
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (BX), X5, X5
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (BX), X3, X3
 
 endif_9:
 	TESTQ   $+8, DX
 	JEQ     endif_10
-	VMOVUPS (BX), X5
+	VMOVUPS (BX), X3
 
 endif_10:
-	VPMOVZXWD  X5, Y5
-	VPSLLD     $0x10, Y5, Y5
-	VADDPS     Y3, Y5, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y4, Y5, Y1
+	VPMOVZXWD  X3, Y3
+	VPSLLD     $0x10, Y3, Y3
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y1, Y1
-	VORPS      Y2, Y1, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y1
-	VORPS      Y1, Y2, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y3, Y3, Y2
 	VADDPS     Y2, Y3, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -2564,6 +2524,8 @@ endif_10:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*2), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*2)
 	LEAQ       (SI), SI
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
@@ -2652,37 +2614,39 @@ endif_18:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (BX), BX
-	TESTQ        $+8, DX
-	JEQ          endif_19
+	CMPQ         DX, $+8
+	JNE          else_3
 	VMOVUPS      X2, (BX)
+	JMP          endif_19
 
-endif_19:
+else_3:
+	MOVQ    $+0, SI
 	TESTQ   $+4, DX
 	JEQ     endif_20
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(SI*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+4, SI
 
 endif_20:
 	TESTQ   $+2, DX
 	JEQ     endif_21
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(SI*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+2, SI
 
 endif_21:
 	TESTQ   $+1, DX
 	JEQ     endif_22
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(SI*2)
 
 endif_22:
+endif_19:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+16
-	JGT        else_3
+	JGT        else_4
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -2690,8 +2654,6 @@ else:
 	SHLQ       $0x02, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -2702,102 +2664,93 @@ else:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*2), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*2), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	PREFETCHT0 (DI)(R9*2)
-	VPMOVZXWD  (SI), Y4
-	VPSLLD     $0x10, Y4, Y4
+	MOVQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*2)
+	PREFETCHT0 (DI)(R8*2)
+	VPMOVZXWD  (SI), Y2
+	VPSLLD     $0x10, Y2, Y2
 	LEAQ       16(SI), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, BX
 	JEQ        endif_24
 	MOVQ       BX, R8
 	ANDQ       $-2, R8
-	VPINSRW    $0x00, (SI)(R8*2), X5, X5
+	VPINSRW    $0x00, (SI)(R8*2), X3, X3
 
 endif_24:
 	TESTQ   $+2, BX
 	JEQ     endif_25
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    BX, R8
 	ANDQ    $-4, R8
-	VPINSRD $0x00, (SI)(R8*2), X5, X5
+	VPINSRD $0x00, (SI)(R8*2), X3, X3
 
 endif_25:
 	TESTQ   $+4, BX
 	JEQ     endif_26
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (SI), X5, X5
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (SI), X3, X3
 
 endif_26:
 	TESTQ   $+8, BX
 	JEQ     endif_27
-	VMOVUPS (SI), X5
+	VMOVUPS (SI), X3
 
 endif_27:
-	VPMOVZXWD X5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VPMOVZXWD (DI), Y6
-	VPSLLD    $0x10, Y6, Y6
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPMOVZXWD (DI), Y4
+	VPSLLD    $0x10, Y4, Y4
 	LEAQ      16(DI), SI
-	VXORPS    X7, X7, X7
+	VXORPS    X5, X5, X5
 	TESTQ     $+1, BX
 	JEQ       endif_28
 	MOVQ      BX, DI
 	ANDQ      $-2, DI
-	VPINSRW   $0x00, (SI)(DI*2), X7, X7
+	VPINSRW   $0x00, (SI)(DI*2), X5, X5
 
 endif_28:
 	TESTQ   $+2, BX
 	JEQ     endif_29
-	VPSLLDQ $0x04, X7, X7
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X7, X7
+	VPINSRD $0x00, (SI)(DI*2), X5, X5
 
 endif_29:
 	TESTQ   $+4, BX
 	JEQ     endif_30
-	VPSLLDQ $0x08, X7, X7
-	VPINSRQ $0x00, (SI), X7, X7
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (SI), X5, X5
 
 endif_30:
 	TESTQ   $+8, BX
 	JEQ     endif_31
-	VMOVUPS (SI), X7
+	VMOVUPS (SI), X5
 
 endif_31:
-	VPMOVZXWD  X7, Y7
-	VPSLLD     $0x10, Y7, Y7
-	VADDPS     Y7, Y6, Y6
-	VADDPS     Y3, Y6, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y5, Y6, Y1
+	VPMOVZXWD  X5, Y5
+	VPSLLD     $0x10, Y5, Y5
+	VADDPS     Y5, Y4, Y4
 	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      Y1, Y4, Y1
-	VORPS      Y2, Y1, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y1
+	VBLENDVPS  Y1, Y3, Y5, Y1
+	VMOVUPS    inf_ff800000<>+0(SB), Y3
+	VCMPPS     $0x04, Y3, Y2, Y2
+	VCMPPS     $0x04, Y3, Y1, Y1
 	VORPS      Y1, Y2, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y3, Y3, Y2
-	VADDPS     Y2, Y3, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VPERM2F128 $0x01, Y4, Y4, Y2
+	VADDPS     Y2, Y4, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -2813,6 +2766,8 @@ endif_31:
 	ADDQ       80(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*2), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
 	VPMOVZXWD  (DI), Y3
 	VPSLLD     $0x10, Y3, Y3
 	LEAQ       16(DI), DI
@@ -2942,34 +2897,36 @@ endif_39:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         16(SI), SI
-	TESTQ        $+8, BX
-	JEQ          endif_40
-	VMOVUPS      X2, (SI)
+	CMPQ         BX, $+8
+	JNE          else_5
+	VMOVUPS      X2, 16(SI)
+	JMP          endif_40
 
-endif_40:
+else_5:
+	MOVQ    $+0, DI
 	TESTQ   $+4, BX
 	JEQ     endif_41
-	VMOVSD  X2, (SI)
+	VMOVSD  X2, 16(SI)(DI*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, SI
+	ADDQ    $+4, DI
 
 endif_41:
 	TESTQ   $+2, BX
 	JEQ     endif_42
-	VMOVSS  X2, (SI)
+	VMOVSS  X2, 16(SI)(DI*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, SI
+	ADDQ    $+2, DI
 
 endif_42:
 	TESTQ   $+1, BX
 	JEQ     endif_43
-	VPEXTRW $0x00, X2, (SI)
+	VPEXTRW $0x00, X2, 16(SI)(DI*2)
 
 endif_43:
+endif_40:
 	JMP endif_23
 
-else_3:
+else_4:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -2982,40 +2939,34 @@ else_3:
 	ADDQ    80(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*2), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*2), DI
-	MOVQ    $+0, R8
+	MOVQ    $+0, DI
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*2)
-	PREFETCHT0 (BX)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	VPMOVZXWD  (BX)(R8*2), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	PREFETCHT0 (SI)(R9*2)
+	VPMOVZXWD  (BX)(DI*2), Y3
 	VPSLLD     $0x10, Y3, Y3
-	VPMOVZXWD  16(BX)(R8*2), Y4
+	VPMOVZXWD  16(BX)(DI*2), Y4
 	VPSLLD     $0x10, Y4, Y4
-	VPMOVZXWD  32(BX)(R8*2), Y5
+	VPMOVZXWD  32(BX)(DI*2), Y5
 	VPSLLD     $0x10, Y5, Y5
-	VPMOVZXWD  48(BX)(R8*2), Y6
+	VPMOVZXWD  48(BX)(DI*2), Y6
 	VPSLLD     $0x10, Y6, Y6
-	VPMOVZXWD  (SI)(R8*2), Y7
+	VPMOVZXWD  (SI)(DI*2), Y7
 	VPSLLD     $0x10, Y7, Y7
-	VPMOVZXWD  16(SI)(R8*2), Y8
+	VPMOVZXWD  16(SI)(DI*2), Y8
 	VPSLLD     $0x10, Y8, Y8
-	VPMOVZXWD  32(SI)(R8*2), Y9
+	VPMOVZXWD  32(SI)(DI*2), Y9
 	VPSLLD     $0x10, Y9, Y9
-	VPMOVZXWD  48(SI)(R8*2), Y10
+	VPMOVZXWD  48(SI)(DI*2), Y10
 	VPSLLD     $0x10, Y10, Y10
 	VADDPS     Y9, Y7, Y7
 	VADDPS     Y10, Y8, Y8
@@ -3030,8 +2981,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
+	ADDQ       $+32, DI
+	TESTQ      $+992, DI
 	JNE        endif_44
 	VADDPS     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -3039,103 +2990,101 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_44:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPS  Y2, Y3, Y2
-	MOVQ    DX, R9
-	ADDQ    $-8, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*2)
-	PREFETCHT0 (BX)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	VPMOVZXWD  (BX)(R8*2), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	PREFETCHT0 (SI)(R9*2)
+	VPMOVZXWD  (BX)(DI*2), Y3
 	VPSLLD     $0x10, Y3, Y3
-	VPMOVZXWD  (SI)(R8*2), Y4
+	VPMOVZXWD  (SI)(DI*2), Y4
 	VPSLLD     $0x10, Y4, Y4
 	VADDPS     Y2, Y4, Y2
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
+	CMPQ       DI, DX
 	JGE        endif_45
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y3
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*2)
-	PREFETCHT0 (BX)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	LEAQ       (BX)(R8*2), BX
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	PREFETCHT0 (SI)(R9*2)
+	LEAQ       (BX)(DI*2), BX
 	VXORPS     X4, X4, X4
-	TESTQ      $+1, R9
+	TESTQ      $+1, R8
 	JEQ        endif_46
-	MOVQ       R9, DI
-	ANDQ       $-2, DI
-	VPINSRW    $0x00, (BX)(DI*2), X4, X4
+	MOVQ       R8, R9
+	ANDQ       $-2, R9
+	VPINSRW    $0x00, (BX)(R9*2), X4, X4
 
 endif_46:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_47
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    R9, DI
-	ANDQ    $-4, DI
-	VPINSRD $0x00, (BX)(DI*2), X4, X4
+	MOVQ    R8, R9
+	ANDQ    $-4, R9
+	VPINSRD $0x00, (BX)(R9*2), X4, X4
 
 endif_47:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_48
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (BX), X4, X4
 
 endif_48:
-	TESTQ   $+8, R9
+	TESTQ   $+8, R8
 	JEQ     endif_49
 	VMOVUPS (BX), X4
 
 endif_49:
 	VPMOVZXWD X4, Y4
 	VPSLLD    $0x10, Y4, Y4
-	LEAQ      (SI)(R8*2), BX
+	LEAQ      (SI)(DI*2), BX
 	VXORPS    X5, X5, X5
-	TESTQ     $+1, R9
+	TESTQ     $+1, R8
 	JEQ       endif_50
-	MOVQ      R9, SI
+	MOVQ      R8, SI
 	ANDQ      $-2, SI
 	VPINSRW   $0x00, (BX)(SI*2), X5, X5
 
 endif_50:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_51
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    R9, SI
+	MOVQ    R8, SI
 	ANDQ    $-4, SI
 	VPINSRD $0x00, (BX)(SI*2), X5, X5
 
 endif_51:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_52
 	VPSLLDQ $0x08, X5, X5
 	VPINSRQ $0x00, (BX), X5, X5
 
 endif_52:
-	TESTQ   $+8, R9
+	TESTQ   $+8, R8
 	JEQ     endif_53
 	VMOVUPS (BX), X5
 
@@ -3155,14 +3104,13 @@ endif_45:
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -3185,6 +3133,9 @@ endif_45:
 	JGT        gradients_done
 
 gradients:
+	MOVQ         R8, R10
+	ADDQ         168(AX), R10
+	PREFETCHT0   (BX)(R10*2)
 	VPMOVZXWD    (SI)(R8*2), Y3
 	VPSLLD       $0x10, Y3, Y3
 	VPMOVZXWD    16(SI)(R8*2), Y4
@@ -3334,6 +3285,9 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
+	MOVQ         R8, R10
+	ADDQ         168(AX), R10
+	PREFETCHT0   (BX)(R10*2)
 	VPMOVZXWD    (SI)(R8*2), Y3
 	VPSLLD       $0x10, Y3, Y3
 	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y4
@@ -3372,21 +3326,24 @@ gradients_rest:
 	JLE          gradients_rest
 
 gradients_rest_done:
-	CMPQ    R8, DX
-	JGE     endif_54
-	SUBQ    R8, DX
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	MOVQ    DX, R10
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y3
-	LEAQ    (SI)(R8*2), SI
-	VXORPS  X3, X3, X3
-	TESTQ   $+1, DX
-	JEQ     endif_55
-	MOVQ    DX, R9
-	ANDQ    $-2, R9
-	VPINSRW $0x00, (SI)(R9*2), X3, X3
+	CMPQ       R8, DX
+	JGE        endif_54
+	SUBQ       R8, DX
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       DX, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	LEAQ       (SI)(R8*2), SI
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, DX
+	JEQ        endif_55
+	MOVQ       DX, R9
+	ANDQ       $-2, R9
+	VPINSRW    $0x00, (SI)(R9*2), X3, X3
 
 endif_55:
 	TESTQ   $+2, DX
@@ -3468,31 +3425,32 @@ endif_62:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (BX)(R8*2), BX
-	TESTQ        $+8, DX
-	JEQ          endif_63
-	VMOVUPS      X2, (BX)
+	CMPQ         DX, $+8
+	JNE          else_6
+	VMOVUPS      X2, (BX)(R8*2)
+	JMP          endif_63
 
-endif_63:
+else_6:
 	TESTQ   $+4, DX
 	JEQ     endif_64
-	VMOVSD  X2, (BX)
+	VMOVSD  X2, (BX)(R8*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, BX
+	ADDQ    $+4, R8
 
 endif_64:
 	TESTQ   $+2, DX
 	JEQ     endif_65
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(R8*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+2, R8
 
 endif_65:
 	TESTQ   $+1, DX
 	JEQ     endif_66
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(R8*2)
 
 endif_66:
+endif_63:
 endif_54:
 endif_23:
 endif:
@@ -3585,12 +3543,6 @@ DATA nan_00007fc0<>+8(SB)/8, $0x00007fc000007fc0
 DATA nan_00007fc0<>+16(SB)/8, $0x00007fc000007fc0
 DATA nan_00007fc0<>+24(SB)/8, $0x00007fc000007fc0
 GLOBL nan_00007fc0<>(SB), RODATA|NOPTR, $32
-
-DATA one_3f800000<>+0(SB)/8, $0x3f8000003f800000
-DATA one_3f800000<>+8(SB)/8, $0x3f8000003f800000
-DATA one_3f800000<>+16(SB)/8, $0x3f8000003f800000
-DATA one_3f800000<>+24(SB)/8, $0x3f8000003f800000
-GLOBL one_3f800000<>(SB), RODATA|NOPTR, $32
 
 DATA ones_then_zeros<>+0(SB)/8, $0xffffffffffffffff
 DATA ones_then_zeros<>+8(SB)/8, $0xffffffffffffffff

@@ -32,8 +32,6 @@ else_2:
 	SHLQ       $0x02, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -44,97 +42,88 @@ else_2:
 	ADDQ       80(AX), SI
 	MOVL       4(CX), DI
 	LEAQ       (SI)(DI*1), SI
-	MOVL       (CX), DI
-	IMULQ      40(AX), DI
-	ADDQ       32(AX), DI
-	MOVL       4(CX), R8
-	LEAQ       (DI)(R8*1), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (DI)(R8*1)
-	PREFETCHT0 (BX)(R8*1)
-	PREFETCHT0 (SI)(R8*1)
+	MOVQ       168(AX), DI
+	PREFETCHT0 (BX)(DI*1)
+	PREFETCHT0 (SI)(DI*1)
 	LEAQ       (BX), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (BX)(DI*1), X4, X4
+	VPINSRB    $0x00, (BX)(DI*1), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X4, X4
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (BX)(DI*1), X4, X4
+	VPINSRW $0x00, (BX)(DI*1), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (BX), X4, X4
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VPINSRQ $0x00, (BX), X4, X4
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_6:
-	VPMOVZXBW X4, X4
-	VPSLLW    $0x08, X4, X4
-	VCVTPH2PS X4, Y4
+	VPMOVZXBW X2, X2
+	VPSLLW    $0x08, X2, X2
+	VCVTPH2PS X2, Y2
 	LEAQ      (SI), BX
-	VXORPS    X5, X5, X5
+	VXORPS    X3, X3, X3
 	TESTQ     $+1, DX
 	JEQ       endif_7
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X5, X5
+	VPINSRB   $0x00, (BX)(SI*1), X3, X3
 
 endif_7:
 	TESTQ   $+2, DX
 	JEQ     endif_8
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X5, X5
+	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
 endif_8:
 	TESTQ   $+4, DX
 	JEQ     endif_9
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (BX), X5, X5
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (BX), X3, X3
 
 endif_9:
 	TESTQ   $+8, DX
 	JEQ     endif_10
-	VPINSRQ $0x00, (BX), X5, X5
+	VPINSRQ $0x00, (BX), X3, X3
 
 endif_10:
-	VPMOVZXBW  X5, X5
-	VPSLLW     $0x08, X5, X5
-	VCVTPH2PS  X5, Y5
-	VMULPS     Y5, Y4, Y5
-	VADDPS     Y3, Y5, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y4, Y5, Y1
+	VPMOVZXBW  X3, X3
+	VPSLLW     $0x08, X3, X3
+	VCVTPH2PS  X3, Y3
+	VMULPS     Y3, Y2, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y1, Y1
-	VORPS      Y2, Y1, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y1
-	VORPS      Y1, Y2, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y3, Y3, Y2
 	VADDPS     Y2, Y3, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -150,6 +139,8 @@ endif_10:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*1), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*1)
 	LEAQ       (DI), DI
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
@@ -238,37 +229,39 @@ endif_18:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
-	LEAQ         (BX), BX
-	TESTQ        $+8, DX
-	JEQ          endif_19
+	CMPQ         DX, $+8
+	JNE          else_3
 	VMOVSD       X2, (BX)
+	JMP          endif_19
 
-endif_19:
+else_3:
+	MOVQ    $+0, SI
 	TESTQ   $+4, DX
 	JEQ     endif_20
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(SI*1)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+4, SI
 
 endif_20:
 	TESTQ   $+2, DX
 	JEQ     endif_21
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(SI*1)
 	VPSRLDQ $0x02, X2, X2
-	ADDQ    $+2, BX
+	ADDQ    $+2, SI
 
 endif_21:
 	TESTQ   $+1, DX
 	JEQ     endif_22
-	VPEXTRB $0x00, X2, (BX)
+	VPEXTRB $0x00, X2, (BX)(SI*1)
 
 endif_22:
+endif_19:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+16
-	JGT        else_3
+	JGT        else_4
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -276,8 +269,6 @@ else:
 	SHLQ       $0x02, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -288,108 +279,99 @@ else:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*1), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*1), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*1)
-	PREFETCHT0 (SI)(R9*1)
-	PREFETCHT0 (DI)(R9*1)
-	VPMOVZXBW  (SI), X4
-	VPSLLW     $0x08, X4, X4
-	VCVTPH2PS  X4, Y4
+	MOVQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*1)
+	PREFETCHT0 (DI)(R8*1)
+	VPMOVZXBW  (SI), X2
+	VPSLLW     $0x08, X2, X2
+	VCVTPH2PS  X2, Y2
 	LEAQ       8(SI), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, BX
 	JEQ        endif_24
 	MOVQ       BX, R8
 	ANDQ       $-2, R8
-	VPINSRB    $0x00, (SI)(R8*1), X5, X5
+	VPINSRB    $0x00, (SI)(R8*1), X3, X3
 
 endif_24:
 	TESTQ   $+2, BX
 	JEQ     endif_25
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X3, X3
 	MOVQ    BX, R8
 	ANDQ    $-4, R8
-	VPINSRW $0x00, (SI)(R8*1), X5, X5
+	VPINSRW $0x00, (SI)(R8*1), X3, X3
 
 endif_25:
 	TESTQ   $+4, BX
 	JEQ     endif_26
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (SI), X5, X5
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (SI), X3, X3
 
 endif_26:
 	TESTQ   $+8, BX
 	JEQ     endif_27
-	VPINSRQ $0x00, (SI), X5, X5
+	VPINSRQ $0x00, (SI), X3, X3
 
 endif_27:
-	VPMOVZXBW X5, X5
-	VPSLLW    $0x08, X5, X5
-	VCVTPH2PS X5, Y5
-	VPMOVZXBW (DI), X6
-	VPSLLW    $0x08, X6, X6
-	VCVTPH2PS X6, Y6
+	VPMOVZXBW X3, X3
+	VPSLLW    $0x08, X3, X3
+	VCVTPH2PS X3, Y3
+	VPMOVZXBW (DI), X4
+	VPSLLW    $0x08, X4, X4
+	VCVTPH2PS X4, Y4
 	LEAQ      8(DI), SI
-	VXORPS    X7, X7, X7
+	VXORPS    X5, X5, X5
 	TESTQ     $+1, BX
 	JEQ       endif_28
 	MOVQ      BX, DI
 	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X7, X7
+	VPINSRB   $0x00, (SI)(DI*1), X5, X5
 
 endif_28:
 	TESTQ   $+2, BX
 	JEQ     endif_29
-	VPSLLDQ $0x02, X7, X7
+	VPSLLDQ $0x02, X5, X5
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X7, X7
+	VPINSRW $0x00, (SI)(DI*1), X5, X5
 
 endif_29:
 	TESTQ   $+4, BX
 	JEQ     endif_30
-	VPSLLDQ $0x04, X7, X7
-	VPINSRD $0x00, (SI), X7, X7
+	VPSLLDQ $0x04, X5, X5
+	VPINSRD $0x00, (SI), X5, X5
 
 endif_30:
 	TESTQ   $+8, BX
 	JEQ     endif_31
-	VPINSRQ $0x00, (SI), X7, X7
+	VPINSRQ $0x00, (SI), X5, X5
 
 endif_31:
-	VPMOVZXBW  X7, X7
-	VPSLLW     $0x08, X7, X7
-	VCVTPH2PS  X7, Y7
-	VMULPS     Y6, Y4, Y6
-	VMULPS     Y7, Y5, Y7
-	VADDPS     Y7, Y6, Y6
-	VADDPS     Y3, Y6, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y5, Y6, Y1
+	VPMOVZXBW  X5, X5
+	VPSLLW     $0x08, X5, X5
+	VCVTPH2PS  X5, Y5
+	VMULPS     Y4, Y2, Y4
+	VMULPS     Y5, Y3, Y5
+	VADDPS     Y5, Y4, Y4
 	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      Y1, Y4, Y1
-	VORPS      Y2, Y1, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y1
+	VBLENDVPS  Y1, Y3, Y5, Y1
+	VMOVUPS    zero_00000000<>+0(SB), Y3
+	VCMPPS     $0x04, Y3, Y2, Y2
+	VCMPPS     $0x04, Y3, Y1, Y1
 	VORPS      Y1, Y2, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y3, Y3, Y2
-	VADDPS     Y2, Y3, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VPERM2F128 $0x01, Y4, Y4, Y2
+	VADDPS     Y2, Y4, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -405,6 +387,8 @@ endif_31:
 	ADDQ       80(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*1), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*1)
 	VPMOVZXBW  (R8), X3
 	VPSLLW     $0x08, X3, X3
 	VCVTPH2PS  X3, Y3
@@ -526,34 +510,36 @@ endif_39:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
-	LEAQ         8(SI), SI
-	TESTQ        $+8, BX
-	JEQ          endif_40
-	VMOVSD       X2, (SI)
+	CMPQ         BX, $+8
+	JNE          else_5
+	VMOVSD       X2, 8(SI)
+	JMP          endif_40
 
-endif_40:
+else_5:
+	MOVQ    $+0, DI
 	TESTQ   $+4, BX
 	JEQ     endif_41
-	VMOVSS  X2, (SI)
+	VMOVSS  X2, 8(SI)(DI*1)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, SI
+	ADDQ    $+4, DI
 
 endif_41:
 	TESTQ   $+2, BX
 	JEQ     endif_42
-	VPEXTRW $0x00, X2, (SI)
+	VPEXTRW $0x00, X2, 8(SI)(DI*1)
 	VPSRLDQ $0x02, X2, X2
-	ADDQ    $+2, SI
+	ADDQ    $+2, DI
 
 endif_42:
 	TESTQ   $+1, BX
 	JEQ     endif_43
-	VPEXTRB $0x00, X2, (SI)
+	VPEXTRB $0x00, X2, 8(SI)(DI*1)
 
 endif_43:
+endif_40:
 	JMP endif_23
 
-else_3:
+else_4:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -566,47 +552,41 @@ else_3:
 	ADDQ    80(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*1), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*1), DI
-	MOVQ    $+0, R8
+	MOVQ    $+0, DI
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*1)
-	PREFETCHT0 (BX)(R10*1)
-	PREFETCHT0 (SI)(R10*1)
-	VPMOVZXBW  (BX)(R8*1), X3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
+	VPMOVZXBW  (BX)(DI*1), X3
 	VPSLLW     $0x08, X3, X3
 	VCVTPH2PS  X3, Y3
-	VPMOVZXBW  8(BX)(R8*1), X4
+	VPMOVZXBW  8(BX)(DI*1), X4
 	VPSLLW     $0x08, X4, X4
 	VCVTPH2PS  X4, Y4
-	VPMOVZXBW  16(BX)(R8*1), X5
+	VPMOVZXBW  16(BX)(DI*1), X5
 	VPSLLW     $0x08, X5, X5
 	VCVTPH2PS  X5, Y5
-	VPMOVZXBW  24(BX)(R8*1), X6
+	VPMOVZXBW  24(BX)(DI*1), X6
 	VPSLLW     $0x08, X6, X6
 	VCVTPH2PS  X6, Y6
-	VPMOVZXBW  (SI)(R8*1), X7
+	VPMOVZXBW  (SI)(DI*1), X7
 	VPSLLW     $0x08, X7, X7
 	VCVTPH2PS  X7, Y7
-	VPMOVZXBW  8(SI)(R8*1), X8
+	VPMOVZXBW  8(SI)(DI*1), X8
 	VPSLLW     $0x08, X8, X8
 	VCVTPH2PS  X8, Y8
-	VPMOVZXBW  16(SI)(R8*1), X9
+	VPMOVZXBW  16(SI)(DI*1), X9
 	VPSLLW     $0x08, X9, X9
 	VCVTPH2PS  X9, Y9
-	VPMOVZXBW  24(SI)(R8*1), X10
+	VPMOVZXBW  24(SI)(DI*1), X10
 	VPSLLW     $0x08, X10, X10
 	VCVTPH2PS  X10, Y10
 	VMULPS     Y7, Y3, Y7
@@ -626,8 +606,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
+	ADDQ       $+32, DI
+	TESTQ      $+992, DI
 	JNE        endif_44
 	VADDPS     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -635,76 +615,74 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_44:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPS  Y2, Y3, Y2
-	MOVQ    DX, R9
-	ADDQ    $-8, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*1)
-	PREFETCHT0 (BX)(R10*1)
-	PREFETCHT0 (SI)(R10*1)
-	VPMOVZXBW  (BX)(R8*1), X3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
+	VPMOVZXBW  (BX)(DI*1), X3
 	VPSLLW     $0x08, X3, X3
 	VCVTPH2PS  X3, Y3
-	VPMOVZXBW  (SI)(R8*1), X4
+	VPMOVZXBW  (SI)(DI*1), X4
 	VPSLLW     $0x08, X4, X4
 	VCVTPH2PS  X4, Y4
 	VMULPS     Y4, Y3, Y4
 	VADDPS     Y2, Y4, Y2
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
+	CMPQ       DI, DX
 	JGE        endif_45
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y3
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*1)
-	PREFETCHT0 (BX)(R10*1)
-	PREFETCHT0 (SI)(R10*1)
-	LEAQ       (BX)(R8*1), BX
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
+	LEAQ       (BX)(DI*1), BX
 	VXORPS     X4, X4, X4
-	TESTQ      $+1, R9
+	TESTQ      $+1, R8
 	JEQ        endif_46
-	MOVQ       R9, DI
-	ANDQ       $-2, DI
-	VPINSRB    $0x00, (BX)(DI*1), X4, X4
+	MOVQ       R8, R9
+	ANDQ       $-2, R9
+	VPINSRB    $0x00, (BX)(R9*1), X4, X4
 
 endif_46:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_47
 	VPSLLDQ $0x02, X4, X4
-	MOVQ    R9, DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (BX)(DI*1), X4, X4
+	MOVQ    R8, R9
+	ANDQ    $-4, R9
+	VPINSRW $0x00, (BX)(R9*1), X4, X4
 
 endif_47:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_48
 	VPSLLDQ $0x04, X4, X4
 	VPINSRD $0x00, (BX), X4, X4
 
 endif_48:
-	TESTQ   $+8, R9
+	TESTQ   $+8, R8
 	JEQ     endif_49
 	VPINSRQ $0x00, (BX), X4, X4
 
@@ -712,30 +690,30 @@ endif_49:
 	VPMOVZXBW X4, X4
 	VPSLLW    $0x08, X4, X4
 	VCVTPH2PS X4, Y4
-	LEAQ      (SI)(R8*1), BX
+	LEAQ      (SI)(DI*1), BX
 	VXORPS    X5, X5, X5
-	TESTQ     $+1, R9
+	TESTQ     $+1, R8
 	JEQ       endif_50
-	MOVQ      R9, SI
+	MOVQ      R8, SI
 	ANDQ      $-2, SI
 	VPINSRB   $0x00, (BX)(SI*1), X5, X5
 
 endif_50:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_51
 	VPSLLDQ $0x02, X5, X5
-	MOVQ    R9, SI
+	MOVQ    R8, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X5, X5
 
 endif_51:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_52
 	VPSLLDQ $0x04, X5, X5
 	VPINSRD $0x00, (BX), X5, X5
 
 endif_52:
-	TESTQ   $+8, R9
+	TESTQ   $+8, R8
 	JEQ     endif_53
 	VPINSRQ $0x00, (BX), X5, X5
 
@@ -757,14 +735,13 @@ endif_45:
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -787,6 +764,9 @@ endif_45:
 	JGT        gradients_done
 
 gradients:
+	MOVQ         R8, R10
+	ADDQ         168(AX), R10
+	PREFETCHT0   (BX)(R10*1)
 	VPMOVZXBW    (DI)(R8*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
@@ -930,6 +910,9 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
+	MOVQ         R8, R10
+	ADDQ         168(AX), R10
+	PREFETCHT0   (BX)(R10*1)
 	VPMOVZXBW    (DI)(R8*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
@@ -968,21 +951,24 @@ gradients_rest:
 	JLE          gradients_rest
 
 gradients_rest_done:
-	CMPQ    R8, DX
-	JGE     endif_54
-	SUBQ    R8, DX
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	MOVQ    DX, R10
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y3
-	LEAQ    (DI)(R8*1), DI
-	VXORPS  X3, X3, X3
-	TESTQ   $+1, DX
-	JEQ     endif_55
-	MOVQ    DX, R9
-	ANDQ    $-2, R9
-	VPINSRB $0x00, (DI)(R9*1), X3, X3
+	CMPQ       R8, DX
+	JGE        endif_54
+	SUBQ       R8, DX
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       DX, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*1)
+	LEAQ       (DI)(R8*1), DI
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, DX
+	JEQ        endif_55
+	MOVQ       DX, R9
+	ANDQ       $-2, R9
+	VPINSRB    $0x00, (DI)(R9*1), X3, X3
 
 endif_55:
 	TESTQ   $+2, DX
@@ -1064,31 +1050,32 @@ endif_62:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
-	LEAQ         (BX)(R8*1), BX
-	TESTQ        $+8, DX
-	JEQ          endif_63
-	VMOVSD       X2, (BX)
+	CMPQ         DX, $+8
+	JNE          else_6
+	VMOVSD       X2, (BX)(R8*1)
+	JMP          endif_63
 
-endif_63:
+else_6:
 	TESTQ   $+4, DX
 	JEQ     endif_64
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(R8*1)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+4, R8
 
 endif_64:
 	TESTQ   $+2, DX
 	JEQ     endif_65
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(R8*1)
 	VPSRLDQ $0x02, X2, X2
-	ADDQ    $+2, BX
+	ADDQ    $+2, R8
 
 endif_65:
 	TESTQ   $+1, DX
 	JEQ     endif_66
-	VPEXTRB $0x00, X2, (BX)
+	VPEXTRB $0x00, X2, (BX)(R8*1)
 
 endif_66:
+endif_63:
 endif_54:
 endif_23:
 endif:
@@ -1126,8 +1113,6 @@ else_2:
 	SHLQ       $0x02, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -1138,96 +1123,87 @@ else_2:
 	ADDQ       80(AX), SI
 	MOVL       4(CX), DI
 	LEAQ       (SI)(DI*1), SI
-	MOVL       (CX), DI
-	IMULQ      40(AX), DI
-	ADDQ       32(AX), DI
-	MOVL       4(CX), R8
-	LEAQ       (DI)(R8*1), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (DI)(R8*1)
-	PREFETCHT0 (BX)(R8*1)
-	PREFETCHT0 (SI)(R8*1)
+	MOVQ       168(AX), DI
+	PREFETCHT0 (BX)(DI*1)
+	PREFETCHT0 (SI)(DI*1)
 	LEAQ       (BX), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (BX)(DI*1), X4, X4
+	VPINSRB    $0x00, (BX)(DI*1), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X4, X4
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (BX)(DI*1), X4, X4
+	VPINSRW $0x00, (BX)(DI*1), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (BX), X4, X4
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VPINSRQ $0x00, (BX), X4, X4
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_6:
-	VPMOVZXBW X4, X4
-	VPSLLW    $0x08, X4, X4
-	VCVTPH2PS X4, Y4
+	VPMOVZXBW X2, X2
+	VPSLLW    $0x08, X2, X2
+	VCVTPH2PS X2, Y2
 	LEAQ      (SI), BX
-	VXORPS    X5, X5, X5
+	VXORPS    X3, X3, X3
 	TESTQ     $+1, DX
 	JEQ       endif_7
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X5, X5
+	VPINSRB   $0x00, (BX)(SI*1), X3, X3
 
 endif_7:
 	TESTQ   $+2, DX
 	JEQ     endif_8
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X5, X5
+	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
 endif_8:
 	TESTQ   $+4, DX
 	JEQ     endif_9
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (BX), X5, X5
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (BX), X3, X3
 
 endif_9:
 	TESTQ   $+8, DX
 	JEQ     endif_10
-	VPINSRQ $0x00, (BX), X5, X5
+	VPINSRQ $0x00, (BX), X3, X3
 
 endif_10:
-	VPMOVZXBW  X5, X5
-	VPSLLW     $0x08, X5, X5
-	VCVTPH2PS  X5, Y5
-	VADDPS     Y3, Y5, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y4, Y5, Y1
+	VPMOVZXBW  X3, X3
+	VPSLLW     $0x08, X3, X3
+	VCVTPH2PS  X3, Y3
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y1, Y1
-	VORPS      Y2, Y1, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y1
-	VORPS      Y1, Y2, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y3, Y3, Y2
 	VADDPS     Y2, Y3, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -1243,6 +1219,8 @@ endif_10:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*1), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*1)
 	LEAQ       (SI), SI
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
@@ -1346,37 +1324,39 @@ endif_18:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
-	LEAQ         (BX), BX
-	TESTQ        $+8, DX
-	JEQ          endif_19
+	CMPQ         DX, $+8
+	JNE          else_3
 	VMOVSD       X2, (BX)
+	JMP          endif_19
 
-endif_19:
+else_3:
+	MOVQ    $+0, SI
 	TESTQ   $+4, DX
 	JEQ     endif_20
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(SI*1)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+4, SI
 
 endif_20:
 	TESTQ   $+2, DX
 	JEQ     endif_21
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(SI*1)
 	VPSRLDQ $0x02, X2, X2
-	ADDQ    $+2, BX
+	ADDQ    $+2, SI
 
 endif_21:
 	TESTQ   $+1, DX
 	JEQ     endif_22
-	VPEXTRB $0x00, X2, (BX)
+	VPEXTRB $0x00, X2, (BX)(SI*1)
 
 endif_22:
+endif_19:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+16
-	JGT        else_3
+	JGT        else_4
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -1384,8 +1364,6 @@ else:
 	SHLQ       $0x02, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -1396,106 +1374,97 @@ else:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*1), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*1), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*1)
-	PREFETCHT0 (SI)(R9*1)
-	PREFETCHT0 (DI)(R9*1)
-	VPMOVZXBW  (SI), X4
-	VPSLLW     $0x08, X4, X4
-	VCVTPH2PS  X4, Y4
+	MOVQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*1)
+	PREFETCHT0 (DI)(R8*1)
+	VPMOVZXBW  (SI), X2
+	VPSLLW     $0x08, X2, X2
+	VCVTPH2PS  X2, Y2
 	LEAQ       8(SI), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, BX
 	JEQ        endif_24
 	MOVQ       BX, R8
 	ANDQ       $-2, R8
-	VPINSRB    $0x00, (SI)(R8*1), X5, X5
+	VPINSRB    $0x00, (SI)(R8*1), X3, X3
 
 endif_24:
 	TESTQ   $+2, BX
 	JEQ     endif_25
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X3, X3
 	MOVQ    BX, R8
 	ANDQ    $-4, R8
-	VPINSRW $0x00, (SI)(R8*1), X5, X5
+	VPINSRW $0x00, (SI)(R8*1), X3, X3
 
 endif_25:
 	TESTQ   $+4, BX
 	JEQ     endif_26
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (SI), X5, X5
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (SI), X3, X3
 
 endif_26:
 	TESTQ   $+8, BX
 	JEQ     endif_27
-	VPINSRQ $0x00, (SI), X5, X5
+	VPINSRQ $0x00, (SI), X3, X3
 
 endif_27:
-	VPMOVZXBW X5, X5
-	VPSLLW    $0x08, X5, X5
-	VCVTPH2PS X5, Y5
-	VPMOVZXBW (DI), X6
-	VPSLLW    $0x08, X6, X6
-	VCVTPH2PS X6, Y6
+	VPMOVZXBW X3, X3
+	VPSLLW    $0x08, X3, X3
+	VCVTPH2PS X3, Y3
+	VPMOVZXBW (DI), X4
+	VPSLLW    $0x08, X4, X4
+	VCVTPH2PS X4, Y4
 	LEAQ      8(DI), SI
-	VXORPS    X7, X7, X7
+	VXORPS    X5, X5, X5
 	TESTQ     $+1, BX
 	JEQ       endif_28
 	MOVQ      BX, DI
 	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X7, X7
+	VPINSRB   $0x00, (SI)(DI*1), X5, X5
 
 endif_28:
 	TESTQ   $+2, BX
 	JEQ     endif_29
-	VPSLLDQ $0x02, X7, X7
+	VPSLLDQ $0x02, X5, X5
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X7, X7
+	VPINSRW $0x00, (SI)(DI*1), X5, X5
 
 endif_29:
 	TESTQ   $+4, BX
 	JEQ     endif_30
-	VPSLLDQ $0x04, X7, X7
-	VPINSRD $0x00, (SI), X7, X7
+	VPSLLDQ $0x04, X5, X5
+	VPINSRD $0x00, (SI), X5, X5
 
 endif_30:
 	TESTQ   $+8, BX
 	JEQ     endif_31
-	VPINSRQ $0x00, (SI), X7, X7
+	VPINSRQ $0x00, (SI), X5, X5
 
 endif_31:
-	VPMOVZXBW  X7, X7
-	VPSLLW     $0x08, X7, X7
-	VCVTPH2PS  X7, Y7
-	VADDPS     Y7, Y6, Y6
-	VADDPS     Y3, Y6, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y5, Y6, Y1
+	VPMOVZXBW  X5, X5
+	VPSLLW     $0x08, X5, X5
+	VCVTPH2PS  X5, Y5
+	VADDPS     Y5, Y4, Y4
 	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      Y1, Y4, Y1
-	VORPS      Y2, Y1, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y1
+	VBLENDVPS  Y1, Y3, Y5, Y1
+	VMOVUPS    inf_ff800000<>+0(SB), Y3
+	VCMPPS     $0x04, Y3, Y2, Y2
+	VCMPPS     $0x04, Y3, Y1, Y1
 	VORPS      Y1, Y2, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y3, Y3, Y2
-	VADDPS     Y2, Y3, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VPERM2F128 $0x01, Y4, Y4, Y2
+	VADDPS     Y2, Y4, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -1511,6 +1480,8 @@ endif_31:
 	ADDQ       80(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*1), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*1)
 	VPMOVZXBW  (DI), X3
 	VPSLLW     $0x08, X3, X3
 	VCVTPH2PS  X3, Y3
@@ -1670,34 +1641,36 @@ endif_39:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
-	LEAQ         8(SI), SI
-	TESTQ        $+8, BX
-	JEQ          endif_40
-	VMOVSD       X2, (SI)
+	CMPQ         BX, $+8
+	JNE          else_5
+	VMOVSD       X2, 8(SI)
+	JMP          endif_40
 
-endif_40:
+else_5:
+	MOVQ    $+0, DI
 	TESTQ   $+4, BX
 	JEQ     endif_41
-	VMOVSS  X2, (SI)
+	VMOVSS  X2, 8(SI)(DI*1)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, SI
+	ADDQ    $+4, DI
 
 endif_41:
 	TESTQ   $+2, BX
 	JEQ     endif_42
-	VPEXTRW $0x00, X2, (SI)
+	VPEXTRW $0x00, X2, 8(SI)(DI*1)
 	VPSRLDQ $0x02, X2, X2
-	ADDQ    $+2, SI
+	ADDQ    $+2, DI
 
 endif_42:
 	TESTQ   $+1, BX
 	JEQ     endif_43
-	VPEXTRB $0x00, X2, (SI)
+	VPEXTRB $0x00, X2, 8(SI)(DI*1)
 
 endif_43:
+endif_40:
 	JMP endif_23
 
-else_3:
+else_4:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -1710,47 +1683,41 @@ else_3:
 	ADDQ    80(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*1), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*1), DI
-	MOVQ    $+0, R8
+	MOVQ    $+0, DI
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*1)
-	PREFETCHT0 (BX)(R10*1)
-	PREFETCHT0 (SI)(R10*1)
-	VPMOVZXBW  (BX)(R8*1), X3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
+	VPMOVZXBW  (BX)(DI*1), X3
 	VPSLLW     $0x08, X3, X3
 	VCVTPH2PS  X3, Y3
-	VPMOVZXBW  8(BX)(R8*1), X4
+	VPMOVZXBW  8(BX)(DI*1), X4
 	VPSLLW     $0x08, X4, X4
 	VCVTPH2PS  X4, Y4
-	VPMOVZXBW  16(BX)(R8*1), X5
+	VPMOVZXBW  16(BX)(DI*1), X5
 	VPSLLW     $0x08, X5, X5
 	VCVTPH2PS  X5, Y5
-	VPMOVZXBW  24(BX)(R8*1), X6
+	VPMOVZXBW  24(BX)(DI*1), X6
 	VPSLLW     $0x08, X6, X6
 	VCVTPH2PS  X6, Y6
-	VPMOVZXBW  (SI)(R8*1), X7
+	VPMOVZXBW  (SI)(DI*1), X7
 	VPSLLW     $0x08, X7, X7
 	VCVTPH2PS  X7, Y7
-	VPMOVZXBW  8(SI)(R8*1), X8
+	VPMOVZXBW  8(SI)(DI*1), X8
 	VPSLLW     $0x08, X8, X8
 	VCVTPH2PS  X8, Y8
-	VPMOVZXBW  16(SI)(R8*1), X9
+	VPMOVZXBW  16(SI)(DI*1), X9
 	VPSLLW     $0x08, X9, X9
 	VCVTPH2PS  X9, Y9
-	VPMOVZXBW  24(SI)(R8*1), X10
+	VPMOVZXBW  24(SI)(DI*1), X10
 	VPSLLW     $0x08, X10, X10
 	VCVTPH2PS  X10, Y10
 	VADDPS     Y9, Y7, Y7
@@ -1766,8 +1733,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
+	ADDQ       $+32, DI
+	TESTQ      $+992, DI
 	JNE        endif_44
 	VADDPS     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -1775,75 +1742,73 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_44:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPS  Y2, Y3, Y2
-	MOVQ    DX, R9
-	ADDQ    $-8, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*1)
-	PREFETCHT0 (BX)(R10*1)
-	PREFETCHT0 (SI)(R10*1)
-	VPMOVZXBW  (BX)(R8*1), X3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
+	VPMOVZXBW  (BX)(DI*1), X3
 	VPSLLW     $0x08, X3, X3
 	VCVTPH2PS  X3, Y3
-	VPMOVZXBW  (SI)(R8*1), X4
+	VPMOVZXBW  (SI)(DI*1), X4
 	VPSLLW     $0x08, X4, X4
 	VCVTPH2PS  X4, Y4
 	VADDPS     Y2, Y4, Y2
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
+	CMPQ       DI, DX
 	JGE        endif_45
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y3
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*1)
-	PREFETCHT0 (BX)(R10*1)
-	PREFETCHT0 (SI)(R10*1)
-	LEAQ       (BX)(R8*1), BX
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
+	LEAQ       (BX)(DI*1), BX
 	VXORPS     X4, X4, X4
-	TESTQ      $+1, R9
+	TESTQ      $+1, R8
 	JEQ        endif_46
-	MOVQ       R9, DI
-	ANDQ       $-2, DI
-	VPINSRB    $0x00, (BX)(DI*1), X4, X4
+	MOVQ       R8, R9
+	ANDQ       $-2, R9
+	VPINSRB    $0x00, (BX)(R9*1), X4, X4
 
 endif_46:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_47
 	VPSLLDQ $0x02, X4, X4
-	MOVQ    R9, DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (BX)(DI*1), X4, X4
+	MOVQ    R8, R9
+	ANDQ    $-4, R9
+	VPINSRW $0x00, (BX)(R9*1), X4, X4
 
 endif_47:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_48
 	VPSLLDQ $0x04, X4, X4
 	VPINSRD $0x00, (BX), X4, X4
 
 endif_48:
-	TESTQ   $+8, R9
+	TESTQ   $+8, R8
 	JEQ     endif_49
 	VPINSRQ $0x00, (BX), X4, X4
 
@@ -1851,30 +1816,30 @@ endif_49:
 	VPMOVZXBW X4, X4
 	VPSLLW    $0x08, X4, X4
 	VCVTPH2PS X4, Y4
-	LEAQ      (SI)(R8*1), BX
+	LEAQ      (SI)(DI*1), BX
 	VXORPS    X5, X5, X5
-	TESTQ     $+1, R9
+	TESTQ     $+1, R8
 	JEQ       endif_50
-	MOVQ      R9, SI
+	MOVQ      R8, SI
 	ANDQ      $-2, SI
 	VPINSRB   $0x00, (BX)(SI*1), X5, X5
 
 endif_50:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_51
 	VPSLLDQ $0x02, X5, X5
-	MOVQ    R9, SI
+	MOVQ    R8, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X5, X5
 
 endif_51:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_52
 	VPSLLDQ $0x04, X5, X5
 	VPINSRD $0x00, (BX), X5, X5
 
 endif_52:
-	TESTQ   $+8, R9
+	TESTQ   $+8, R8
 	JEQ     endif_53
 	VPINSRQ $0x00, (BX), X5, X5
 
@@ -1895,14 +1860,13 @@ endif_45:
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -1925,6 +1889,9 @@ endif_45:
 	JGT        gradients_done
 
 gradients:
+	MOVQ         R8, R10
+	ADDQ         168(AX), R10
+	PREFETCHT0   (BX)(R10*1)
 	VPMOVZXBW    (SI)(R8*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
@@ -2134,6 +2101,9 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
+	MOVQ         R8, R10
+	ADDQ         168(AX), R10
+	PREFETCHT0   (BX)(R10*1)
 	VPMOVZXBW    (SI)(R8*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
@@ -2187,21 +2157,24 @@ gradients_rest:
 	JLE          gradients_rest
 
 gradients_rest_done:
-	CMPQ    R8, DX
-	JGE     endif_54
-	SUBQ    R8, DX
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	MOVQ    DX, R10
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y3
-	LEAQ    (SI)(R8*1), SI
-	VXORPS  X3, X3, X3
-	TESTQ   $+1, DX
-	JEQ     endif_55
-	MOVQ    DX, R9
-	ANDQ    $-2, R9
-	VPINSRB $0x00, (SI)(R9*1), X3, X3
+	CMPQ       R8, DX
+	JGE        endif_54
+	SUBQ       R8, DX
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       DX, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*1)
+	LEAQ       (SI)(R8*1), SI
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, DX
+	JEQ        endif_55
+	MOVQ       DX, R9
+	ANDQ       $-2, R9
+	VPINSRB    $0x00, (SI)(R9*1), X3, X3
 
 endif_55:
 	TESTQ   $+2, DX
@@ -2298,31 +2271,32 @@ endif_62:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
-	LEAQ         (BX)(R8*1), BX
-	TESTQ        $+8, DX
-	JEQ          endif_63
-	VMOVSD       X2, (BX)
+	CMPQ         DX, $+8
+	JNE          else_6
+	VMOVSD       X2, (BX)(R8*1)
+	JMP          endif_63
 
-endif_63:
+else_6:
 	TESTQ   $+4, DX
 	JEQ     endif_64
-	VMOVSS  X2, (BX)
+	VMOVSS  X2, (BX)(R8*1)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, BX
+	ADDQ    $+4, R8
 
 endif_64:
 	TESTQ   $+2, DX
 	JEQ     endif_65
-	VPEXTRW $0x00, X2, (BX)
+	VPEXTRW $0x00, X2, (BX)(R8*1)
 	VPSRLDQ $0x02, X2, X2
-	ADDQ    $+2, BX
+	ADDQ    $+2, R8
 
 endif_65:
 	TESTQ   $+1, DX
 	JEQ     endif_66
-	VPEXTRB $0x00, X2, (BX)
+	VPEXTRB $0x00, X2, (BX)(R8*1)
 
 endif_66:
+endif_63:
 endif_54:
 endif_23:
 endif:
@@ -2421,12 +2395,6 @@ DATA nan_0000007e<>+8(SB)/8, $0x0000007e0000007e
 DATA nan_0000007e<>+16(SB)/8, $0x0000007e0000007e
 DATA nan_0000007e<>+24(SB)/8, $0x0000007e0000007e
 GLOBL nan_0000007e<>(SB), RODATA|NOPTR, $32
-
-DATA one_3f800000<>+0(SB)/8, $0x3f8000003f800000
-DATA one_3f800000<>+8(SB)/8, $0x3f8000003f800000
-DATA one_3f800000<>+16(SB)/8, $0x3f8000003f800000
-DATA one_3f800000<>+24(SB)/8, $0x3f8000003f800000
-GLOBL one_3f800000<>(SB), RODATA|NOPTR, $32
 
 DATA ones_then_zeros<>+0(SB)/8, $0xffffffffffffffff
 DATA ones_then_zeros<>+8(SB)/8, $0xffffffffffffffff

@@ -32,8 +32,6 @@ else_2:
 	SHLQ       $0x02, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -44,93 +42,84 @@ else_2:
 	ADDQ       80(AX), SI
 	MOVL       4(CX), DI
 	LEAQ       (SI)(DI*2), SI
-	MOVL       (CX), DI
-	IMULQ      40(AX), DI
-	ADDQ       32(AX), DI
-	MOVL       4(CX), R8
-	LEAQ       (DI)(R8*2), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (DI)(R8*2)
-	PREFETCHT0 (BX)(R8*2)
-	PREFETCHT0 (SI)(R8*2)
+	MOVQ       168(AX), DI
+	PREFETCHT0 (BX)(DI*2)
+	PREFETCHT0 (SI)(DI*2)
 	LEAQ       (BX), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
-	VPINSRW    $0x00, (BX)(DI*2), X4, X4
+	VPINSRW    $0x00, (BX)(DI*2), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X2, X2
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
-	VPINSRD $0x00, (BX)(DI*2), X4, X4
+	VPINSRD $0x00, (BX)(DI*2), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (BX), X4, X4
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VMOVUPS (BX), X4
+	VMOVUPS (BX), X2
 
 endif_6:
-	VCVTPH2PS X4, Y4
+	VCVTPH2PS X2, Y2
 	LEAQ      (SI), BX
-	VXORPS    X5, X5, X5
+	VXORPS    X3, X3, X3
 	TESTQ     $+1, DX
 	JEQ       endif_7
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRW   $0x00, (BX)(SI*2), X5, X5
+	VPINSRW   $0x00, (BX)(SI*2), X3, X3
 
 endif_7:
 	TESTQ   $+2, DX
 	JEQ     endif_8
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRD $0x00, (BX)(SI*2), X5, X5
+	VPINSRD $0x00, (BX)(SI*2), X3, X3
 
 endif_8:
 	TESTQ   $+4, DX
 	JEQ     endif_9
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (BX), X5, X5
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (BX), X3, X3
 
 endif_9:
 	TESTQ   $+8, DX
 	JEQ     endif_10
-	VMOVUPS (BX), X5
+	VMOVUPS (BX), X3
 
 endif_10:
-	VCVTPH2PS  X5, Y5
-	VMULPS     Y5, Y4, Y5
-	VADDPS     Y3, Y5, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y4, Y5, Y1
+	VCVTPH2PS  X3, Y3
+	VMULPS     Y3, Y2, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y1, Y1
-	VORPS      Y2, Y1, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y1
-	VORPS      Y1, Y2, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y3, Y3, Y2
 	VADDPS     Y2, Y3, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -146,6 +135,8 @@ endif_10:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*2), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*2)
 	LEAQ       (DI), DI
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
@@ -209,37 +200,39 @@ endif_18:
 	VMULPS    Y0, Y2, Y2
 	VANDNPS   Y2, Y1, Y1
 	VCVTPS2PH $0x00, Y1, X1
-	LEAQ      (BX), BX
-	TESTQ     $+8, DX
-	JEQ       endif_19
+	CMPQ      DX, $+8
+	JNE       else_3
 	VMOVUPS   X1, (BX)
+	JMP       endif_19
 
-endif_19:
+else_3:
+	MOVQ    $+0, SI
 	TESTQ   $+4, DX
 	JEQ     endif_20
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*2)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+4, SI
 
 endif_20:
 	TESTQ   $+2, DX
 	JEQ     endif_21
-	VMOVSS  X1, (BX)
+	VMOVSS  X1, (BX)(SI*2)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, BX
+	ADDQ    $+2, SI
 
 endif_21:
 	TESTQ   $+1, DX
 	JEQ     endif_22
-	VPEXTRW $0x00, X1, (BX)
+	VPEXTRW $0x00, X1, (BX)(SI*2)
 
 endif_22:
+endif_19:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+16
-	JGT        else_3
+	JGT        else_4
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -247,8 +240,6 @@ else:
 	SHLQ       $0x02, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -259,100 +250,91 @@ else:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*2), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*2), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	PREFETCHT0 (DI)(R9*2)
-	VCVTPH2PS  (SI), Y4
+	MOVQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*2)
+	PREFETCHT0 (DI)(R8*2)
+	VCVTPH2PS  (SI), Y2
 	LEAQ       16(SI), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, BX
 	JEQ        endif_24
 	MOVQ       BX, R8
 	ANDQ       $-2, R8
-	VPINSRW    $0x00, (SI)(R8*2), X5, X5
+	VPINSRW    $0x00, (SI)(R8*2), X3, X3
 
 endif_24:
 	TESTQ   $+2, BX
 	JEQ     endif_25
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    BX, R8
 	ANDQ    $-4, R8
-	VPINSRD $0x00, (SI)(R8*2), X5, X5
+	VPINSRD $0x00, (SI)(R8*2), X3, X3
 
 endif_25:
 	TESTQ   $+4, BX
 	JEQ     endif_26
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (SI), X5, X5
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (SI), X3, X3
 
 endif_26:
 	TESTQ   $+8, BX
 	JEQ     endif_27
-	VMOVUPS (SI), X5
+	VMOVUPS (SI), X3
 
 endif_27:
-	VCVTPH2PS X5, Y5
-	VCVTPH2PS (DI), Y6
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS (DI), Y4
 	LEAQ      16(DI), SI
-	VXORPS    X7, X7, X7
+	VXORPS    X5, X5, X5
 	TESTQ     $+1, BX
 	JEQ       endif_28
 	MOVQ      BX, DI
 	ANDQ      $-2, DI
-	VPINSRW   $0x00, (SI)(DI*2), X7, X7
+	VPINSRW   $0x00, (SI)(DI*2), X5, X5
 
 endif_28:
 	TESTQ   $+2, BX
 	JEQ     endif_29
-	VPSLLDQ $0x04, X7, X7
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X7, X7
+	VPINSRD $0x00, (SI)(DI*2), X5, X5
 
 endif_29:
 	TESTQ   $+4, BX
 	JEQ     endif_30
-	VPSLLDQ $0x08, X7, X7
-	VPINSRQ $0x00, (SI), X7, X7
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (SI), X5, X5
 
 endif_30:
 	TESTQ   $+8, BX
 	JEQ     endif_31
-	VMOVUPS (SI), X7
+	VMOVUPS (SI), X5
 
 endif_31:
-	VCVTPH2PS  X7, Y7
-	VMULPS     Y6, Y4, Y6
-	VMULPS     Y7, Y5, Y7
-	VADDPS     Y7, Y6, Y6
-	VADDPS     Y3, Y6, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y5, Y6, Y1
+	VCVTPH2PS  X5, Y5
+	VMULPS     Y4, Y2, Y4
+	VMULPS     Y5, Y3, Y5
+	VADDPS     Y5, Y4, Y4
 	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      Y1, Y4, Y1
-	VORPS      Y2, Y1, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y1
+	VBLENDVPS  Y1, Y3, Y5, Y1
+	VMOVUPS    zero_00000000<>+0(SB), Y3
+	VCMPPS     $0x04, Y3, Y2, Y2
+	VCMPPS     $0x04, Y3, Y1, Y1
 	VORPS      Y1, Y2, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y3, Y3, Y2
-	VADDPS     Y2, Y3, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VPERM2F128 $0x01, Y4, Y4, Y2
+	VADDPS     Y2, Y4, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -368,6 +350,8 @@ endif_31:
 	ADDQ       80(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*2), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
 	VCVTPH2PS  (R8), Y3
 	LEAQ       16(R8), R8
 	VXORPS     X4, X4, X4
@@ -439,34 +423,36 @@ endif_39:
 	VCVTPS2PH $0x00, Y3, X2
 	VMOVUPS   X2, (SI)
 	VCVTPS2PH $0x00, Y1, X1
-	LEAQ      16(SI), SI
-	TESTQ     $+8, BX
-	JEQ       endif_40
-	VMOVUPS   X1, (SI)
+	CMPQ      BX, $+8
+	JNE       else_5
+	VMOVUPS   X1, 16(SI)
+	JMP       endif_40
 
-endif_40:
+else_5:
+	MOVQ    $+0, DI
 	TESTQ   $+4, BX
 	JEQ     endif_41
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 16(SI)(DI*2)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+4, DI
 
 endif_41:
 	TESTQ   $+2, BX
 	JEQ     endif_42
-	VMOVSS  X1, (SI)
+	VMOVSS  X1, 16(SI)(DI*2)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, SI
+	ADDQ    $+2, DI
 
 endif_42:
 	TESTQ   $+1, BX
 	JEQ     endif_43
-	VPEXTRW $0x00, X1, (SI)
+	VPEXTRW $0x00, X1, 16(SI)(DI*2)
 
 endif_43:
+endif_40:
 	JMP endif_23
 
-else_3:
+else_4:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -479,33 +465,27 @@ else_3:
 	ADDQ    80(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*2), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*2), DI
-	MOVQ    $+0, R8
+	MOVQ    $+0, DI
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*2)
-	PREFETCHT0 (BX)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	VCVTPH2PS  (BX)(R8*2), Y3
-	VCVTPH2PS  16(BX)(R8*2), Y4
-	VCVTPH2PS  32(BX)(R8*2), Y5
-	VCVTPH2PS  48(BX)(R8*2), Y6
-	VCVTPH2PS  (SI)(R8*2), Y7
-	VCVTPH2PS  16(SI)(R8*2), Y8
-	VCVTPH2PS  32(SI)(R8*2), Y9
-	VCVTPH2PS  48(SI)(R8*2), Y10
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	PREFETCHT0 (SI)(R9*2)
+	VCVTPH2PS  (BX)(DI*2), Y3
+	VCVTPH2PS  16(BX)(DI*2), Y4
+	VCVTPH2PS  32(BX)(DI*2), Y5
+	VCVTPH2PS  48(BX)(DI*2), Y6
+	VCVTPH2PS  (SI)(DI*2), Y7
+	VCVTPH2PS  16(SI)(DI*2), Y8
+	VCVTPH2PS  32(SI)(DI*2), Y9
+	VCVTPH2PS  48(SI)(DI*2), Y10
 	VMULPS     Y7, Y3, Y7
 	VMULPS     Y8, Y4, Y8
 	VMULPS     Y9, Y5, Y9
@@ -523,8 +503,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
+	ADDQ       $+32, DI
+	TESTQ      $+992, DI
 	JNE        endif_44
 	VADDPS     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -532,101 +512,99 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_44:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPS  Y2, Y3, Y2
-	MOVQ    DX, R9
-	ADDQ    $-8, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*2)
-	PREFETCHT0 (BX)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	VCVTPH2PS  (BX)(R8*2), Y3
-	VCVTPH2PS  (SI)(R8*2), Y4
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	PREFETCHT0 (SI)(R9*2)
+	VCVTPH2PS  (BX)(DI*2), Y3
+	VCVTPH2PS  (SI)(DI*2), Y4
 	VMULPS     Y4, Y3, Y4
 	VADDPS     Y2, Y4, Y2
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
+	CMPQ       DI, DX
 	JGE        endif_45
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y3
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*2)
-	PREFETCHT0 (BX)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	LEAQ       (BX)(R8*2), BX
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	PREFETCHT0 (SI)(R9*2)
+	LEAQ       (BX)(DI*2), BX
 	VXORPS     X4, X4, X4
-	TESTQ      $+1, R9
+	TESTQ      $+1, R8
 	JEQ        endif_46
-	MOVQ       R9, DI
-	ANDQ       $-2, DI
-	VPINSRW    $0x00, (BX)(DI*2), X4, X4
+	MOVQ       R8, R9
+	ANDQ       $-2, R9
+	VPINSRW    $0x00, (BX)(R9*2), X4, X4
 
 endif_46:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_47
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    R9, DI
-	ANDQ    $-4, DI
-	VPINSRD $0x00, (BX)(DI*2), X4, X4
+	MOVQ    R8, R9
+	ANDQ    $-4, R9
+	VPINSRD $0x00, (BX)(R9*2), X4, X4
 
 endif_47:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_48
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (BX), X4, X4
 
 endif_48:
-	TESTQ   $+8, R9
+	TESTQ   $+8, R8
 	JEQ     endif_49
 	VMOVUPS (BX), X4
 
 endif_49:
 	VCVTPH2PS X4, Y4
-	LEAQ      (SI)(R8*2), BX
+	LEAQ      (SI)(DI*2), BX
 	VXORPS    X5, X5, X5
-	TESTQ     $+1, R9
+	TESTQ     $+1, R8
 	JEQ       endif_50
-	MOVQ      R9, SI
+	MOVQ      R8, SI
 	ANDQ      $-2, SI
 	VPINSRW   $0x00, (BX)(SI*2), X5, X5
 
 endif_50:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_51
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    R9, SI
+	MOVQ    R8, SI
 	ANDQ    $-4, SI
 	VPINSRD $0x00, (BX)(SI*2), X5, X5
 
 endif_51:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_52
 	VPSLLDQ $0x08, X5, X5
 	VPINSRQ $0x00, (BX), X5, X5
 
 endif_52:
-	TESTQ   $+8, R9
+	TESTQ   $+8, R8
 	JEQ     endif_53
 	VMOVUPS (BX), X5
 
@@ -646,14 +624,13 @@ endif_45:
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -676,41 +653,44 @@ endif_45:
 	JGT        gradients_done
 
 gradients:
-	VCVTPH2PS (DI)(R8*2), Y3
-	VCVTPH2PS 16(DI)(R8*2), Y4
-	VCVTPH2PS 32(DI)(R8*2), Y5
-	VCVTPH2PS 48(DI)(R8*2), Y6
-	VSUBPS    Y2, Y3, Y3
-	VSUBPS    Y2, Y4, Y4
-	VSUBPS    Y2, Y5, Y5
-	VSUBPS    Y2, Y6, Y6
-	VCVTPH2PS (SI)(R8*2), Y7
-	VCVTPH2PS 16(SI)(R8*2), Y8
-	VCVTPH2PS 32(SI)(R8*2), Y9
-	VCVTPH2PS 48(SI)(R8*2), Y10
-	VMULPS    Y7, Y3, Y3
-	VMULPS    Y8, Y4, Y4
-	VMULPS    Y9, Y5, Y5
-	VMULPS    Y10, Y6, Y6
-	VMULPS    Y0, Y3, Y3
-	VMULPS    Y0, Y4, Y4
-	VMULPS    Y0, Y5, Y5
-	VMULPS    Y0, Y6, Y6
-	VANDNPS   Y3, Y1, Y3
-	VANDNPS   Y4, Y1, Y4
-	VANDNPS   Y5, Y1, Y5
-	VANDNPS   Y6, Y1, Y6
-	VCVTPS2PH $0x00, Y3, X3
-	VMOVUPS   X3, (BX)(R8*2)
-	VCVTPS2PH $0x00, Y4, X3
-	VMOVUPS   X3, 16(BX)(R8*2)
-	VCVTPS2PH $0x00, Y5, X3
-	VMOVUPS   X3, 32(BX)(R8*2)
-	VCVTPS2PH $0x00, Y6, X3
-	VMOVUPS   X3, 48(BX)(R8*2)
-	ADDQ      $+32, R8
-	CMPQ      R8, R9
-	JLE       gradients
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*2)
+	VCVTPH2PS  (DI)(R8*2), Y3
+	VCVTPH2PS  16(DI)(R8*2), Y4
+	VCVTPH2PS  32(DI)(R8*2), Y5
+	VCVTPH2PS  48(DI)(R8*2), Y6
+	VSUBPS     Y2, Y3, Y3
+	VSUBPS     Y2, Y4, Y4
+	VSUBPS     Y2, Y5, Y5
+	VSUBPS     Y2, Y6, Y6
+	VCVTPH2PS  (SI)(R8*2), Y7
+	VCVTPH2PS  16(SI)(R8*2), Y8
+	VCVTPH2PS  32(SI)(R8*2), Y9
+	VCVTPH2PS  48(SI)(R8*2), Y10
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y9, Y5, Y5
+	VMULPS     Y10, Y6, Y6
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y4, Y1, Y4
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y1, Y6
+	VCVTPS2PH  $0x00, Y3, X3
+	VMOVUPS    X3, (BX)(R8*2)
+	VCVTPS2PH  $0x00, Y4, X3
+	VMOVUPS    X3, 16(BX)(R8*2)
+	VCVTPS2PH  $0x00, Y5, X3
+	VMOVUPS    X3, 32(BX)(R8*2)
+	VCVTPS2PH  $0x00, Y6, X3
+	VMOVUPS    X3, 48(BX)(R8*2)
+	ADDQ       $+32, R8
+	CMPQ       R8, R9
+	JLE        gradients
 
 gradients_done:
 	MOVQ DX, R9
@@ -719,34 +699,40 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	VCVTPH2PS (DI)(R8*2), Y3
-	VSUBPS    Y2, Y3, Y3
-	VCVTPH2PS (SI)(R8*2), Y4
-	VMULPS    Y4, Y3, Y3
-	VMULPS    Y0, Y3, Y3
-	VANDNPS   Y3, Y1, Y3
-	VCVTPS2PH $0x00, Y3, X3
-	VMOVUPS   X3, (BX)(R8*2)
-	ADDQ      $+8, R8
-	CMPQ      R8, R9
-	JLE       gradients_rest
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*2)
+	VCVTPH2PS  (DI)(R8*2), Y3
+	VSUBPS     Y2, Y3, Y3
+	VCVTPH2PS  (SI)(R8*2), Y4
+	VMULPS     Y4, Y3, Y3
+	VMULPS     Y0, Y3, Y3
+	VANDNPS    Y3, Y1, Y3
+	VCVTPS2PH  $0x00, Y3, X3
+	VMOVUPS    X3, (BX)(R8*2)
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
+	JLE        gradients_rest
 
 gradients_rest_done:
-	CMPQ    R8, DX
-	JGE     endif_54
-	SUBQ    R8, DX
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	MOVQ    DX, R10
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y3
-	LEAQ    (DI)(R8*2), DI
-	VXORPS  X3, X3, X3
-	TESTQ   $+1, DX
-	JEQ     endif_55
-	MOVQ    DX, R9
-	ANDQ    $-2, R9
-	VPINSRW $0x00, (DI)(R9*2), X3, X3
+	CMPQ       R8, DX
+	JGE        endif_54
+	SUBQ       R8, DX
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       DX, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	LEAQ       (DI)(R8*2), DI
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, DX
+	JEQ        endif_55
+	MOVQ       DX, R9
+	ANDQ       $-2, R9
+	VPINSRW    $0x00, (DI)(R9*2), X3, X3
 
 endif_55:
 	TESTQ   $+2, DX
@@ -803,31 +789,32 @@ endif_62:
 	VMULPS    Y0, Y2, Y2
 	VANDNPS   Y2, Y1, Y1
 	VCVTPS2PH $0x00, Y1, X1
-	LEAQ      (BX)(R8*2), BX
-	TESTQ     $+8, DX
-	JEQ       endif_63
-	VMOVUPS   X1, (BX)
+	CMPQ      DX, $+8
+	JNE       else_6
+	VMOVUPS   X1, (BX)(R8*2)
+	JMP       endif_63
 
-endif_63:
+else_6:
 	TESTQ   $+4, DX
 	JEQ     endif_64
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R8*2)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+4, R8
 
 endif_64:
 	TESTQ   $+2, DX
 	JEQ     endif_65
-	VMOVSS  X1, (BX)
+	VMOVSS  X1, (BX)(R8*2)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, BX
+	ADDQ    $+2, R8
 
 endif_65:
 	TESTQ   $+1, DX
 	JEQ     endif_66
-	VPEXTRW $0x00, X1, (BX)
+	VPEXTRW $0x00, X1, (BX)(R8*2)
 
 endif_66:
+endif_63:
 endif_54:
 endif_23:
 endif:
@@ -846,26 +833,36 @@ TEXT ·softmax_grad_inner_f16_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -890,22 +887,15 @@ strips:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	PREFETCHT0 (DI)(R10*2)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	PREFETCHT0 (DI)(R9*2)
 	VCVTPH2PS  (SI)(DX*2), Y5
 	VCVTPH2PS  16(SI)(DX*2), Y6
 	VCVTPH2PS  (DI)(DX*2), Y7
@@ -919,17 +909,13 @@ sums:
 	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums
 
 sums_done:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -955,28 +941,31 @@ sums_done:
 	JEQ     gradients_done
 
 gradients:
-	VCVTPH2PS (R8)(DX*2), Y5
-	VCVTPH2PS 16(R8)(DX*2), Y6
-	VSUBPS    Y3, Y5, Y5
-	VSUBPS    Y4, Y6, Y6
-	VCVTPH2PS (DI)(DX*2), Y7
-	VCVTPH2PS 16(DI)(DX*2), Y8
-	VMULPS    Y7, Y5, Y5
-	VMULPS    Y8, Y6, Y6
-	VMULPS    Y0, Y5, Y5
-	VMULPS    Y0, Y6, Y6
-	VANDNPS   Y5, Y1, Y5
-	VANDNPS   Y6, Y2, Y6
-	VCVTPS2PH $0x00, Y5, X5
-	VMOVUPS   X5, (SI)(DX*2)
-	VCVTPS2PH $0x00, Y6, X5
-	VMOVUPS   X5, 16(SI)(DX*2)
-	ADDQ      48(AX), SI
-	ADDQ      72(AX), DI
-	ADDQ      96(AX), R8
-	ADDQ      $-1, BX
-	CMPQ      BX, $+0
-	JNE       gradients
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	VCVTPH2PS  (R8)(DX*2), Y5
+	VCVTPH2PS  16(R8)(DX*2), Y6
+	VSUBPS     Y3, Y5, Y5
+	VSUBPS     Y4, Y6, Y6
+	VCVTPH2PS  (DI)(DX*2), Y7
+	VCVTPH2PS  16(DI)(DX*2), Y8
+	VMULPS     Y7, Y5, Y5
+	VMULPS     Y8, Y6, Y6
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y2, Y6
+	VCVTPS2PH  $0x00, Y5, X5
+	VMOVUPS    X5, (SI)(DX*2)
+	VCVTPS2PH  $0x00, Y6, X5
+	VMOVUPS    X5, 16(SI)(DX*2)
+	ADDQ       48(AX), SI
+	ADDQ       72(AX), DI
+	ADDQ       96(AX), R8
+	ADDQ       $-1, BX
+	CMPQ       BX, $+0
+	JNE        gradients
 
 gradients_done:
 	ADDQ $+16, DX
@@ -1007,77 +996,70 @@ else_2:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	PREFETCHT0 (DI)(R10*2)
-	LEAQ       (SI)(DX*2), R10
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	PREFETCHT0 (DI)(R9*2)
+	LEAQ       (SI)(DX*2), R9
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_3
-	MOVQ       16(SP), R11
-	ANDQ       $-2, R11
-	VPINSRW    $0x00, (R10)(R11*2), X3, X3
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X3, X3
 
 endif_3:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_4
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X3, X3
 
 endif_4:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_5
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R9), X3, X3
 
 endif_5:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_6
-	VMOVUPS (R10), X3
+	VMOVUPS (R9), X3
 
 endif_6:
 	VCVTPH2PS X3, Y3
-	LEAQ      (DI)(DX*2), R10
+	LEAQ      (DI)(DX*2), R9
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_7
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X4, X4
+	MOVQ      16(SP), R10
+	ANDQ      $-2, R10
+	VPINSRW   $0x00, (R9)(R10*2), X4, X4
 
 endif_7:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X4, X4
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X4, X4
 
 endif_8:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R10), X4, X4
+	VPINSRQ $0x00, (R9), X4, X4
 
 endif_9:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_10
-	VMOVUPS (R10), X4
+	VMOVUPS (R9), X4
 
 endif_10:
 	VCVTPH2PS X4, Y4
@@ -1088,15 +1070,13 @@ endif_10:
 	VBLENDVPS Y4, Y3, Y5, Y3
 	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS     Y1, Y3, Y1
-	ADDQ      48(AX), R8
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
-	ADDQ      $-1, R9
-	CMPQ      R9, $+0
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
 	JNE       sums_2
 
 sums_done_2:
-	VANDPS one_3f800000<>+0(SB), Y1, Y1
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
@@ -1120,13 +1100,16 @@ sums_done_2:
 	JEQ    gradients_done_2
 
 gradients_2:
-	LEAQ    (R8)(DX*2), R9
-	VXORPS  X3, X3, X3
-	TESTQ   $+1, 16(SP)
-	JEQ     endif_11
-	MOVQ    16(SP), R10
-	ANDQ    $-2, R10
-	VPINSRW $0x00, (R9)(R10*2), X3, X3
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	LEAQ       (R8)(DX*2), R9
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_11
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X3, X3
 
 endif_11:
 	TESTQ   $+2, 16(SP)
@@ -1183,31 +1166,33 @@ endif_18:
 	VMULPS    Y0, Y3, Y3
 	VANDNPS   Y3, Y1, Y3
 	VCVTPS2PH $0x00, Y3, X3
-	LEAQ      (SI)(DX*2), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_19
-	VMOVUPS   X3, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_3
+	VMOVUPS   X3, (SI)(DX*2)
+	JMP       endif_19
 
-endif_19:
+else_3:
+	MOVQ    DX, R9
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_20
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (SI)(R9*2)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+4, R9
 
 endif_20:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_21
-	VMOVSS  X3, (R9)
+	VMOVSS  X3, (SI)(R9*2)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R9
+	ADDQ    $+2, R9
 
 endif_21:
 	TESTQ   $+1, 16(SP)
 	JEQ     endif_22
-	VPEXTRW $0x00, X3, (R9)
+	VPEXTRW $0x00, X3, (SI)(R9*2)
 
 endif_22:
+endif_19:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -1237,79 +1222,72 @@ else:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	PREFETCHT0 (DI)(R10*2)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	PREFETCHT0 (DI)(R9*2)
 	VCVTPH2PS  (SI)(DX*2), Y5
-	LEAQ       16(SI)(DX*2), R10
+	LEAQ       16(SI)(DX*2), R9
 	VXORPS     X6, X6, X6
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_23
-	MOVQ       16(SP), R11
-	ANDQ       $-2, R11
-	VPINSRW    $0x00, (R10)(R11*2), X6, X6
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X6, X6
 
 endif_23:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x04, X6, X6
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X6, X6
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X6, X6
 
 endif_24:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x08, X6, X6
-	VPINSRQ $0x00, (R10), X6, X6
+	VPINSRQ $0x00, (R9), X6, X6
 
 endif_25:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_26
-	VMOVUPS (R10), X6
+	VMOVUPS (R9), X6
 
 endif_26:
 	VCVTPH2PS X6, Y6
 	VCVTPH2PS (DI)(DX*2), Y7
-	LEAQ      16(DI)(DX*2), R10
+	LEAQ      16(DI)(DX*2), R9
 	VXORPS    X8, X8, X8
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_27
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X8, X8
+	MOVQ      16(SP), R10
+	ANDQ      $-2, R10
+	VPINSRW   $0x00, (R9)(R10*2), X8, X8
 
 endif_27:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x04, X8, X8
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X8, X8
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X8, X8
 
 endif_28:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_29
 	VPSLLDQ $0x08, X8, X8
-	VPINSRQ $0x00, (R10), X8, X8
+	VPINSRQ $0x00, (R9), X8, X8
 
 endif_29:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_30
-	VMOVUPS (R10), X8
+	VMOVUPS (R9), X8
 
 endif_30:
 	VCVTPH2PS X8, Y8
@@ -1325,17 +1303,13 @@ endif_30:
 	VCMPPS    $0x04, Y7, Y6, Y6
 	VORPS     Y1, Y5, Y1
 	VORPS     Y2, Y6, Y2
-	ADDQ      48(AX), R8
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
-	ADDQ      $-1, R9
-	CMPQ      R9, $+0
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
 	JNE       sums_3
 
 sums_done_3:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -1361,14 +1335,17 @@ sums_done_3:
 	JEQ     gradients_done_3
 
 gradients_3:
-	VCVTPH2PS (R8)(DX*2), Y5
-	LEAQ      16(R8)(DX*2), R9
-	VXORPS    X6, X6, X6
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_31
-	MOVQ      16(SP), R10
-	ANDQ      $-2, R10
-	VPINSRW   $0x00, (R9)(R10*2), X6, X6
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	VCVTPH2PS  (R8)(DX*2), Y5
+	LEAQ       16(R8)(DX*2), R9
+	VXORPS     X6, X6, X6
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_31
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X6, X6
 
 endif_31:
 	TESTQ   $+2, 16(SP)
@@ -1432,31 +1409,33 @@ endif_38:
 	VCVTPS2PH $0x00, Y5, X5
 	VMOVUPS   X5, (SI)(DX*2)
 	VCVTPS2PH $0x00, Y6, X5
-	LEAQ      16(SI)(DX*2), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_39
-	VMOVUPS   X5, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_4
+	VMOVUPS   X5, 16(SI)(DX*2)
+	JMP       endif_39
 
-endif_39:
+else_4:
+	MOVQ    DX, R9
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_40
-	VMOVSD  X5, (R9)
+	VMOVSD  X5, 16(SI)(R9*2)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R9
+	ADDQ    $+4, R9
 
 endif_40:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_41
-	VMOVSS  X5, (R9)
+	VMOVSS  X5, 16(SI)(R9*2)
 	VPSRLDQ $0x04, X5, X5
-	ADDQ    $+4, R9
+	ADDQ    $+2, R9
 
 endif_41:
 	TESTQ   $+1, 16(SP)
 	JEQ     endif_42
-	VPEXTRW $0x00, X5, (R9)
+	VPEXTRW $0x00, X5, 16(SI)(R9*2)
 
 endif_42:
+endif_39:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -1481,26 +1460,36 @@ TEXT ·softmax_grad_inner_log_f16_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -1525,22 +1514,15 @@ strips:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	PREFETCHT0 (DI)(R10*2)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	PREFETCHT0 (DI)(R9*2)
 	VCVTPH2PS  (SI)(DX*2), Y5
 	VCVTPH2PS  16(SI)(DX*2), Y6
 	VCVTPH2PS  (DI)(DX*2), Y7
@@ -1552,17 +1534,13 @@ sums:
 	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums
 
 sums_done:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -1588,6 +1566,9 @@ sums_done:
 	JEQ     gradients_done
 
 gradients:
+	MOVQ        DX, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*2)
 	VCVTPH2PS   (DI)(DX*2), Y5
 	VCVTPH2PS   16(DI)(DX*2), Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
@@ -1678,77 +1659,70 @@ else_2:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	PREFETCHT0 (DI)(R10*2)
-	LEAQ       (SI)(DX*2), R10
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	PREFETCHT0 (DI)(R9*2)
+	LEAQ       (SI)(DX*2), R9
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_3
-	MOVQ       16(SP), R11
-	ANDQ       $-2, R11
-	VPINSRW    $0x00, (R10)(R11*2), X3, X3
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X3, X3
 
 endif_3:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_4
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X3, X3
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X3, X3
 
 endif_4:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_5
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R10), X3, X3
+	VPINSRQ $0x00, (R9), X3, X3
 
 endif_5:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_6
-	VMOVUPS (R10), X3
+	VMOVUPS (R9), X3
 
 endif_6:
 	VCVTPH2PS X3, Y3
-	LEAQ      (DI)(DX*2), R10
+	LEAQ      (DI)(DX*2), R9
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_7
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X4, X4
+	MOVQ      16(SP), R10
+	ANDQ      $-2, R10
+	VPINSRW   $0x00, (R9)(R10*2), X4, X4
 
 endif_7:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X4, X4
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X4, X4
 
 endif_8:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R10), X4, X4
+	VPINSRQ $0x00, (R9), X4, X4
 
 endif_9:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_10
-	VMOVUPS (R10), X4
+	VMOVUPS (R9), X4
 
 endif_10:
 	VCVTPH2PS X4, Y4
@@ -1758,15 +1732,13 @@ endif_10:
 	VBLENDVPS Y4, Y3, Y5, Y3
 	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS     Y1, Y3, Y1
-	ADDQ      48(AX), R8
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
-	ADDQ      $-1, R9
-	CMPQ      R9, $+0
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
 	JNE       sums_2
 
 sums_done_2:
-	VANDPS one_3f800000<>+0(SB), Y1, Y1
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
@@ -1790,13 +1762,16 @@ sums_done_2:
 	JEQ    gradients_done_2
 
 gradients_2:
-	LEAQ    (DI)(DX*2), R9
-	VXORPS  X3, X3, X3
-	TESTQ   $+1, 16(SP)
-	JEQ     endif_11
-	MOVQ    16(SP), R10
-	ANDQ    $-2, R10
-	VPINSRW $0x00, (R9)(R10*2), X3, X3
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	LEAQ       (DI)(DX*2), R9
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_11
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X3, X3
 
 endif_11:
 	TESTQ   $+2, 16(SP)
@@ -1868,31 +1843,33 @@ endif_18:
 	VMULPS    Y0, Y3, Y3
 	VANDNPS   Y3, Y1, Y3
 	VCVTPS2PH $0x00, Y3, X3
-	LEAQ      (SI)(DX*2), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_19
-	VMOVUPS   X3, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_3
+	VMOVUPS   X3, (SI)(DX*2)
+	JMP       endif_19
 
-endif_19:
+else_3:
+	MOVQ    DX, R9
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_20
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (SI)(R9*2)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+4, R9
 
 endif_20:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_21
-	VMOVSS  X3, (R9)
+	VMOVSS  X3, (SI)(R9*2)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R9
+	ADDQ    $+2, R9
 
 endif_21:
 	TESTQ   $+1, 16(SP)
 	JEQ     endif_22
-	VPEXTRW $0x00, X3, (R9)
+	VPEXTRW $0x00, X3, (SI)(R9*2)
 
 endif_22:
+endif_19:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -1922,79 +1899,72 @@ else:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	PREFETCHT0 (DI)(R10*2)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	PREFETCHT0 (DI)(R9*2)
 	VCVTPH2PS  (SI)(DX*2), Y5
-	LEAQ       16(SI)(DX*2), R10
+	LEAQ       16(SI)(DX*2), R9
 	VXORPS     X6, X6, X6
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_23
-	MOVQ       16(SP), R11
-	ANDQ       $-2, R11
-	VPINSRW    $0x00, (R10)(R11*2), X6, X6
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X6, X6
 
 endif_23:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x04, X6, X6
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X6, X6
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X6, X6
 
 endif_24:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x08, X6, X6
-	VPINSRQ $0x00, (R10), X6, X6
+	VPINSRQ $0x00, (R9), X6, X6
 
 endif_25:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_26
-	VMOVUPS (R10), X6
+	VMOVUPS (R9), X6
 
 endif_26:
 	VCVTPH2PS X6, Y6
 	VCVTPH2PS (DI)(DX*2), Y7
-	LEAQ      16(DI)(DX*2), R10
+	LEAQ      16(DI)(DX*2), R9
 	VXORPS    X8, X8, X8
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_27
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRW   $0x00, (R10)(R11*2), X8, X8
+	MOVQ      16(SP), R10
+	ANDQ      $-2, R10
+	VPINSRW   $0x00, (R9)(R10*2), X8, X8
 
 endif_27:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x04, X8, X8
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRD $0x00, (R10)(R11*2), X8, X8
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X8, X8
 
 endif_28:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_29
 	VPSLLDQ $0x08, X8, X8
-	VPINSRQ $0x00, (R10), X8, X8
+	VPINSRQ $0x00, (R9), X8, X8
 
 endif_29:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_30
-	VMOVUPS (R10), X8
+	VMOVUPS (R9), X8
 
 endif_30:
 	VCVTPH2PS X8, Y8
@@ -2008,17 +1978,13 @@ endif_30:
 	VCMPPS    $0x04, Y7, Y6, Y6
 	VORPS     Y1, Y5, Y1
 	VORPS     Y2, Y6, Y2
-	ADDQ      48(AX), R8
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
-	ADDQ      $-1, R9
-	CMPQ      R9, $+0
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
 	JNE       sums_3
 
 sums_done_3:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -2044,14 +2010,17 @@ sums_done_3:
 	JEQ     gradients_done_3
 
 gradients_3:
-	VCVTPH2PS (DI)(DX*2), Y5
-	LEAQ      16(DI)(DX*2), R9
-	VXORPS    X6, X6, X6
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_31
-	MOVQ      16(SP), R10
-	ANDQ      $-2, R10
-	VPINSRW   $0x00, (R9)(R10*2), X6, X6
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
+	VCVTPH2PS  (DI)(DX*2), Y5
+	LEAQ       16(DI)(DX*2), R9
+	VXORPS     X6, X6, X6
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_31
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (R9)(R10*2), X6, X6
 
 endif_31:
 	TESTQ   $+2, 16(SP)
@@ -2153,31 +2122,33 @@ endif_38:
 	VCVTPS2PH $0x00, Y5, X5
 	VMOVUPS   X5, (SI)(DX*2)
 	VCVTPS2PH $0x00, Y6, X5
-	LEAQ      16(SI)(DX*2), R9
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_39
-	VMOVUPS   X5, (R9)
+	CMPQ      16(SP), $+8
+	JNE       else_4
+	VMOVUPS   X5, 16(SI)(DX*2)
+	JMP       endif_39
 
-endif_39:
+else_4:
+	MOVQ    DX, R9
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_40
-	VMOVSD  X5, (R9)
+	VMOVSD  X5, 16(SI)(R9*2)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R9
+	ADDQ    $+4, R9
 
 endif_40:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_41
-	VMOVSS  X5, (R9)
+	VMOVSS  X5, 16(SI)(R9*2)
 	VPSRLDQ $0x04, X5, X5
-	ADDQ    $+4, R9
+	ADDQ    $+2, R9
 
 endif_41:
 	TESTQ   $+1, 16(SP)
 	JEQ     endif_42
-	VPEXTRW $0x00, X5, (R9)
+	VPEXTRW $0x00, X5, 16(SI)(R9*2)
 
 endif_42:
+endif_39:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -2221,8 +2192,6 @@ else_2:
 	SHLQ       $0x02, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -2233,92 +2202,83 @@ else_2:
 	ADDQ       80(AX), SI
 	MOVL       4(CX), DI
 	LEAQ       (SI)(DI*2), SI
-	MOVL       (CX), DI
-	IMULQ      40(AX), DI
-	ADDQ       32(AX), DI
-	MOVL       4(CX), R8
-	LEAQ       (DI)(R8*2), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (DI)(R8*2)
-	PREFETCHT0 (BX)(R8*2)
-	PREFETCHT0 (SI)(R8*2)
+	MOVQ       168(AX), DI
+	PREFETCHT0 (BX)(DI*2)
+	PREFETCHT0 (SI)(DI*2)
 	LEAQ       (BX), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
-	VPINSRW    $0x00, (BX)(DI*2), X4, X4
+	VPINSRW    $0x00, (BX)(DI*2), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X2, X2
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
-	VPINSRD $0x00, (BX)(DI*2), X4, X4
+	VPINSRD $0x00, (BX)(DI*2), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (BX), X4, X4
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VMOVUPS (BX), X4
+	VMOVUPS (BX), X2
 
 endif_6:
-	VCVTPH2PS X4, Y4
+	VCVTPH2PS X2, Y2
 	LEAQ      (SI), BX
-	VXORPS    X5, X5, X5
+	VXORPS    X3, X3, X3
 	TESTQ     $+1, DX
 	JEQ       endif_7
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRW   $0x00, (BX)(SI*2), X5, X5
+	VPINSRW   $0x00, (BX)(SI*2), X3, X3
 
 endif_7:
 	TESTQ   $+2, DX
 	JEQ     endif_8
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRD $0x00, (BX)(SI*2), X5, X5
+	VPINSRD $0x00, (BX)(SI*2), X3, X3
 
 endif_8:
 	TESTQ   $+4, DX
 	JEQ     endif_9
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (BX), X5, X5
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (BX), X3, X3
 
 endif_9:
 	TESTQ   $+8, DX
 	JEQ     endif_10
-	VMOVUPS (BX), X5
+	VMOVUPS (BX), X3
 
 endif_10:
-	VCVTPH2PS  X5, Y5
-	VADDPS     Y3, Y5, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y4, Y5, Y1
+	VCVTPH2PS  X3, Y3
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y1
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y1, Y1
-	VORPS      Y2, Y1, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y1
-	VORPS      Y1, Y2, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y3, Y3, Y2
 	VADDPS     Y2, Y3, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -2334,6 +2294,8 @@ endif_10:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*2), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*2)
 	LEAQ       (SI), SI
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
@@ -2412,37 +2374,39 @@ endif_18:
 	VMULPS    Y0, Y2, Y2
 	VANDNPS   Y2, Y1, Y1
 	VCVTPS2PH $0x00, Y1, X1
-	LEAQ      (BX), BX
-	TESTQ     $+8, DX
-	JEQ       endif_19
+	CMPQ      DX, $+8
+	JNE       else_3
 	VMOVUPS   X1, (BX)
+	JMP       endif_19
 
-endif_19:
+else_3:
+	MOVQ    $+0, SI
 	TESTQ   $+4, DX
 	JEQ     endif_20
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*2)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+4, SI
 
 endif_20:
 	TESTQ   $+2, DX
 	JEQ     endif_21
-	VMOVSS  X1, (BX)
+	VMOVSS  X1, (BX)(SI*2)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, BX
+	ADDQ    $+2, SI
 
 endif_21:
 	TESTQ   $+1, DX
 	JEQ     endif_22
-	VPEXTRW $0x00, X1, (BX)
+	VPEXTRW $0x00, X1, (BX)(SI*2)
 
 endif_22:
+endif_19:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+16
-	JGT        else_3
+	JGT        else_4
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -2450,8 +2414,6 @@ else:
 	SHLQ       $0x02, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -2462,98 +2424,89 @@ else:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*2), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*2), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	PREFETCHT0 (DI)(R9*2)
-	VCVTPH2PS  (SI), Y4
+	MOVQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*2)
+	PREFETCHT0 (DI)(R8*2)
+	VCVTPH2PS  (SI), Y2
 	LEAQ       16(SI), SI
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, BX
 	JEQ        endif_24
 	MOVQ       BX, R8
 	ANDQ       $-2, R8
-	VPINSRW    $0x00, (SI)(R8*2), X5, X5
+	VPINSRW    $0x00, (SI)(R8*2), X3, X3
 
 endif_24:
 	TESTQ   $+2, BX
 	JEQ     endif_25
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    BX, R8
 	ANDQ    $-4, R8
-	VPINSRD $0x00, (SI)(R8*2), X5, X5
+	VPINSRD $0x00, (SI)(R8*2), X3, X3
 
 endif_25:
 	TESTQ   $+4, BX
 	JEQ     endif_26
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (SI), X5, X5
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (SI), X3, X3
 
 endif_26:
 	TESTQ   $+8, BX
 	JEQ     endif_27
-	VMOVUPS (SI), X5
+	VMOVUPS (SI), X3
 
 endif_27:
-	VCVTPH2PS X5, Y5
-	VCVTPH2PS (DI), Y6
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS (DI), Y4
 	LEAQ      16(DI), SI
-	VXORPS    X7, X7, X7
+	VXORPS    X5, X5, X5
 	TESTQ     $+1, BX
 	JEQ       endif_28
 	MOVQ      BX, DI
 	ANDQ      $-2, DI
-	VPINSRW   $0x00, (SI)(DI*2), X7, X7
+	VPINSRW   $0x00, (SI)(DI*2), X5, X5
 
 endif_28:
 	TESTQ   $+2, BX
 	JEQ     endif_29
-	VPSLLDQ $0x04, X7, X7
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X7, X7
+	VPINSRD $0x00, (SI)(DI*2), X5, X5
 
 endif_29:
 	TESTQ   $+4, BX
 	JEQ     endif_30
-	VPSLLDQ $0x08, X7, X7
-	VPINSRQ $0x00, (SI), X7, X7
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (SI), X5, X5
 
 endif_30:
 	TESTQ   $+8, BX
 	JEQ     endif_31
-	VMOVUPS (SI), X7
+	VMOVUPS (SI), X5
 
 endif_31:
-	VCVTPH2PS  X7, Y7
-	VADDPS     Y7, Y6, Y6
-	VADDPS     Y3, Y6, Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y5, Y6, Y1
+	VCVTPH2PS  X5, Y5
+	VADDPS     Y5, Y4, Y4
 	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      Y1, Y4, Y1
-	VORPS      Y2, Y1, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y1
+	VBLENDVPS  Y1, Y3, Y5, Y1
+	VMOVUPS    inf_ff800000<>+0(SB), Y3
+	VCMPPS     $0x04, Y3, Y2, Y2
+	VCMPPS     $0x04, Y3, Y1, Y1
 	VORPS      Y1, Y2, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y3, Y3, Y2
-	VADDPS     Y2, Y3, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VPERM2F128 $0x01, Y4, Y4, Y2
+	VADDPS     Y2, Y4, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -2569,6 +2522,8 @@ endif_31:
 	ADDQ       80(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*2), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*2)
 	VCVTPH2PS  (DI), Y3
 	LEAQ       16(DI), DI
 	VXORPS     X4, X4, X4
@@ -2678,34 +2633,36 @@ endif_39:
 	VCVTPS2PH $0x00, Y3, X2
 	VMOVUPS   X2, (SI)
 	VCVTPS2PH $0x00, Y1, X1
-	LEAQ      16(SI), SI
-	TESTQ     $+8, BX
-	JEQ       endif_40
-	VMOVUPS   X1, (SI)
+	CMPQ      BX, $+8
+	JNE       else_5
+	VMOVUPS   X1, 16(SI)
+	JMP       endif_40
 
-endif_40:
+else_5:
+	MOVQ    $+0, DI
 	TESTQ   $+4, BX
 	JEQ     endif_41
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 16(SI)(DI*2)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+4, DI
 
 endif_41:
 	TESTQ   $+2, BX
 	JEQ     endif_42
-	VMOVSS  X1, (SI)
+	VMOVSS  X1, 16(SI)(DI*2)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, SI
+	ADDQ    $+2, DI
 
 endif_42:
 	TESTQ   $+1, BX
 	JEQ     endif_43
-	VPEXTRW $0x00, X1, (SI)
+	VPEXTRW $0x00, X1, 16(SI)(DI*2)
 
 endif_43:
+endif_40:
 	JMP endif_23
 
-else_3:
+else_4:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -2718,33 +2675,27 @@ else_3:
 	ADDQ    80(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*2), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*2), DI
-	MOVQ    $+0, R8
+	MOVQ    $+0, DI
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*2)
-	PREFETCHT0 (BX)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	VCVTPH2PS  (BX)(R8*2), Y3
-	VCVTPH2PS  16(BX)(R8*2), Y4
-	VCVTPH2PS  32(BX)(R8*2), Y5
-	VCVTPH2PS  48(BX)(R8*2), Y6
-	VCVTPH2PS  (SI)(R8*2), Y7
-	VCVTPH2PS  16(SI)(R8*2), Y8
-	VCVTPH2PS  32(SI)(R8*2), Y9
-	VCVTPH2PS  48(SI)(R8*2), Y10
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	PREFETCHT0 (SI)(R9*2)
+	VCVTPH2PS  (BX)(DI*2), Y3
+	VCVTPH2PS  16(BX)(DI*2), Y4
+	VCVTPH2PS  32(BX)(DI*2), Y5
+	VCVTPH2PS  48(BX)(DI*2), Y6
+	VCVTPH2PS  (SI)(DI*2), Y7
+	VCVTPH2PS  16(SI)(DI*2), Y8
+	VCVTPH2PS  32(SI)(DI*2), Y9
+	VCVTPH2PS  48(SI)(DI*2), Y10
 	VADDPS     Y9, Y7, Y7
 	VADDPS     Y10, Y8, Y8
 	VADDPS     Y8, Y7, Y7
@@ -2758,8 +2709,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
+	ADDQ       $+32, DI
+	TESTQ      $+992, DI
 	JNE        endif_44
 	VADDPS     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -2767,100 +2718,98 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_44:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPS  Y2, Y3, Y2
-	MOVQ    DX, R9
-	ADDQ    $-8, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*2)
-	PREFETCHT0 (BX)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	VCVTPH2PS  (BX)(R8*2), Y3
-	VCVTPH2PS  (SI)(R8*2), Y4
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	PREFETCHT0 (SI)(R9*2)
+	VCVTPH2PS  (BX)(DI*2), Y3
+	VCVTPH2PS  (SI)(DI*2), Y4
 	VADDPS     Y2, Y4, Y2
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
+	CMPQ       DI, DX
 	JGE        endif_45
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y3
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*2)
-	PREFETCHT0 (BX)(R10*2)
-	PREFETCHT0 (SI)(R10*2)
-	LEAQ       (BX)(R8*2), BX
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	PREFETCHT0 (SI)(R9*2)
+	LEAQ       (BX)(DI*2), BX
 	VXORPS     X4, X4, X4
-	TESTQ      $+1, R9
+	TESTQ      $+1, R8
 	JEQ        endif_46
-	MOVQ       R9, DI
-	ANDQ       $-2, DI
-	VPINSRW    $0x00, (BX)(DI*2), X4, X4
+	MOVQ       R8, R9
+	ANDQ       $-2, R9
+	VPINSRW    $0x00, (BX)(R9*2), X4, X4
 
 endif_46:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_47
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    R9, DI
-	ANDQ    $-4, DI
-	VPINSRD $0x00, (BX)(DI*2), X4, X4
+	MOVQ    R8, R9
+	ANDQ    $-4, R9
+	VPINSRD $0x00, (BX)(R9*2), X4, X4
 
 endif_47:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_48
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (BX), X4, X4
 
 endif_48:
-	TESTQ   $+8, R9
+	TESTQ   $+8, R8
 	JEQ     endif_49
 	VMOVUPS (BX), X4
 
 endif_49:
 	VCVTPH2PS X4, Y4
-	LEAQ      (SI)(R8*2), BX
+	LEAQ      (SI)(DI*2), BX
 	VXORPS    X5, X5, X5
-	TESTQ     $+1, R9
+	TESTQ     $+1, R8
 	JEQ       endif_50
-	MOVQ      R9, SI
+	MOVQ      R8, SI
 	ANDQ      $-2, SI
 	VPINSRW   $0x00, (BX)(SI*2), X5, X5
 
 endif_50:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_51
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    R9, SI
+	MOVQ    R8, SI
 	ANDQ    $-4, SI
 	VPINSRD $0x00, (BX)(SI*2), X5, X5
 
 endif_51:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_52
 	VPSLLDQ $0x08, X5, X5
 	VPINSRQ $0x00, (BX), X5, X5
 
 endif_52:
-	TESTQ   $+8, R9
+	TESTQ   $+8, R8
 	JEQ     endif_53
 	VMOVUPS (BX), X5
 
@@ -2879,14 +2828,13 @@ endif_45:
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -2909,6 +2857,9 @@ endif_45:
 	JGT        gradients_done
 
 gradients:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*2)
 	VCVTPH2PS   (SI)(R8*2), Y3
 	VCVTPH2PS   16(SI)(R8*2), Y4
 	VCVTPH2PS   32(SI)(R8*2), Y5
@@ -3018,6 +2969,9 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*2)
 	VCVTPH2PS   (SI)(R8*2), Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -3046,21 +3000,24 @@ gradients_rest:
 	JLE         gradients_rest
 
 gradients_rest_done:
-	CMPQ    R8, DX
-	JGE     endif_54
-	SUBQ    R8, DX
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	MOVQ    DX, R10
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y3
-	LEAQ    (SI)(R8*2), SI
-	VXORPS  X3, X3, X3
-	TESTQ   $+1, DX
-	JEQ     endif_55
-	MOVQ    DX, R9
-	ANDQ    $-2, R9
-	VPINSRW $0x00, (SI)(R9*2), X3, X3
+	CMPQ       R8, DX
+	JGE        endif_54
+	SUBQ       R8, DX
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       DX, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*2)
+	LEAQ       (SI)(R8*2), SI
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, DX
+	JEQ        endif_55
+	MOVQ       DX, R9
+	ANDQ       $-2, R9
+	VPINSRW    $0x00, (SI)(R9*2), X3, X3
 
 endif_55:
 	TESTQ   $+2, DX
@@ -3132,31 +3089,32 @@ endif_62:
 	VMULPS    Y0, Y2, Y2
 	VANDNPS   Y2, Y1, Y1
 	VCVTPS2PH $0x00, Y1, X1
-	LEAQ      (BX)(R8*2), BX
-	TESTQ     $+8, DX
-	JEQ       endif_63
-	VMOVUPS   X1, (BX)
+	CMPQ      DX, $+8
+	JNE       else_6
+	VMOVUPS   X1, (BX)(R8*2)
+	JMP       endif_63
 
-endif_63:
+else_6:
 	TESTQ   $+4, DX
 	JEQ     endif_64
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R8*2)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+4, R8
 
 endif_64:
 	TESTQ   $+2, DX
 	JEQ     endif_65
-	VMOVSS  X1, (BX)
+	VMOVSS  X1, (BX)(R8*2)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, BX
+	ADDQ    $+2, R8
 
 endif_65:
 	TESTQ   $+1, DX
 	JEQ     endif_66
-	VPEXTRW $0x00, X1, (BX)
+	VPEXTRW $0x00, X1, (BX)(R8*2)
 
 endif_66:
+endif_63:
 endif_54:
 endif_23:
 endif:
@@ -3237,12 +3195,6 @@ DATA minus_ln2_low_b5bfbe8e<>+8(SB)/8, $0xb5bfbe8eb5bfbe8e
 DATA minus_ln2_low_b5bfbe8e<>+16(SB)/8, $0xb5bfbe8eb5bfbe8e
 DATA minus_ln2_low_b5bfbe8e<>+24(SB)/8, $0xb5bfbe8eb5bfbe8e
 GLOBL minus_ln2_low_b5bfbe8e<>(SB), RODATA|NOPTR, $32
-
-DATA one_3f800000<>+0(SB)/8, $0x3f8000003f800000
-DATA one_3f800000<>+8(SB)/8, $0x3f8000003f800000
-DATA one_3f800000<>+16(SB)/8, $0x3f8000003f800000
-DATA one_3f800000<>+24(SB)/8, $0x3f8000003f800000
-GLOBL one_3f800000<>(SB), RODATA|NOPTR, $32
 
 DATA ones_then_zeros<>+0(SB)/8, $0xffffffffffffffff
 DATA ones_then_zeros<>+8(SB)/8, $0xffffffffffffffff

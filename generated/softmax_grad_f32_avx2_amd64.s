@@ -6,34 +6,813 @@
 
 // func softmax_grad_f32_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, MMX+
-TEXT ·softmax_grad_f32_avx2(SB), NOSPLIT, $40-8
+TEXT ·softmax_grad_f32_avx2(SB), $3120-8
 	// Dst = Scale·X·(G - Σ X·G) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+	MOVQ         DX, 2120(SP)
 
 rows:
 	MOVL 8(CX), DX
-	CMPQ DX, $+8
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
 	JGT  else
-	CMPQ DX, $+0
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else
+	CMPQ DX, $+128
+	JGT  else
+	CMPQ DX, $+8
 	JGT  else_2
-	JMP  endif_2
+	CMPQ DX, $+0
+	JGT  else_3
+	JMP  endif_3
 
-else_2:
+else_3:
 	LEAQ       ones_then_zeros<>+32(SB), BX
 	MOVQ       DX, SI
 	SHLQ       $0x02, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2128(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2136(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2144(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2152(SP)
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	MOVQ       2128(SP), R10
+	PREFETCHT0 (R10)(R9*4)
+	MOVQ       2136(SP), R10
+	PREFETCHT0 (R10)(R9*4)
+	MOVQ       2144(SP), R10
+	PREFETCHT0 (R10)(R9*4)
+	MOVQ       2152(SP), R10
+	PREFETCHT0 (R10)(R9*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	MOVQ       2128(SP), BX
+	VMASKMOVPS (BX), Y1, Y6
+	MOVQ       2136(SP), BX
+	VMASKMOVPS (BX), Y1, Y7
+	MOVQ       2144(SP), BX
+	VMASKMOVPS (BX), Y1, Y8
+	MOVQ       2152(SP), BX
+	VMASKMOVPS (BX), Y1, Y9
+	VMULPS     Y6, Y2, Y6
+	VMULPS     Y7, Y3, Y7
+	VMULPS     Y8, Y4, Y8
+	VMULPS     Y9, Y5, Y9
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VBLENDVPS  Y1, Y2, Y10, Y2
+	VBLENDVPS  Y1, Y3, Y10, Y3
+	VBLENDVPS  Y1, Y4, Y10, Y4
+	VBLENDVPS  Y1, Y5, Y10, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VCMPPS     $0x04, Y10, Y2, Y2
+	VCMPPS     $0x04, Y10, Y3, Y3
+	VCMPPS     $0x04, Y10, Y4, Y4
+	VCMPPS     $0x04, Y10, Y5, Y5
+	VUNPCKHPS  Y3, Y2, Y10
+	VUNPCKLPS  Y3, Y2, Y2
+	VORPS      Y10, Y2, Y2
+	VUNPCKHPS  Y5, Y4, Y3
+	VUNPCKLPS  Y5, Y4, Y4
+	VORPS      Y3, Y4, Y3
+	VUNPCKHPD  Y3, Y2, Y4
+	VUNPCKLPD  Y3, Y2, Y2
+	VORPS      Y4, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VORPS      Y3, Y2, Y2
+	VSHUFPS    $0x00, Y2, Y2, Y3
+	VSHUFPS    $0x55, Y2, Y2, Y4
+	VSHUFPS    $0xaa, Y2, Y2, Y5
+	VSHUFPS    $0xff, Y2, Y2, Y2
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VCMPPS     $0x00, Y10, Y3, Y3
+	VCMPPS     $0x00, Y10, Y4, Y4
+	VCMPPS     $0x00, Y10, Y5, Y5
+	VCMPPS     $0x00, Y10, Y2, Y2
+	VMOVUPS    Y3, 2160(SP)
+	VMOVUPS    Y4, 2192(SP)
+	VMOVUPS    Y5, 2224(SP)
+	VMOVUPS    Y2, 2256(SP)
+	VUNPCKHPS  Y7, Y6, Y2
+	VUNPCKLPS  Y7, Y6, Y3
+	VADDPS     Y2, Y3, Y2
+	VUNPCKHPS  Y9, Y8, Y3
+	VUNPCKLPS  Y9, Y8, Y4
+	VADDPS     Y3, Y4, Y3
+	VUNPCKHPD  Y3, Y2, Y4
+	VUNPCKLPD  Y3, Y2, Y2
+	VADDPS     Y4, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VSHUFPS    $0x00, Y2, Y2, Y3
+	VSHUFPS    $0x55, Y2, Y2, Y4
+	VSHUFPS    $0xaa, Y2, Y2, Y5
+	VSHUFPS    $0xff, Y2, Y2, Y2
+	VMOVUPS    Y3, 2288(SP)
+	VMOVUPS    Y4, 2320(SP)
+	VMOVUPS    Y5, 2352(SP)
+	VMOVUPS    Y2, 2384(SP)
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2416(SP)
+	MOVL       12(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2424(SP)
+	MOVL       24(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2432(SP)
+	MOVL       36(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2440(SP)
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2448(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2456(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2464(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2472(SP)
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	MOVQ       2448(SP), R9
+	VMASKMOVPS (R9), Y1, Y2
+	MOVQ       2456(SP), R9
+	VMASKMOVPS (R9), Y1, Y3
+	MOVQ       2464(SP), R9
+	VMASKMOVPS (R9), Y1, Y4
+	MOVQ       2472(SP), R9
+	VMASKMOVPS (R9), Y1, Y5
+	VSUBPS     2288(SP), Y2, Y2
+	VSUBPS     2320(SP), Y3, Y3
+	VSUBPS     2352(SP), Y4, Y4
+	VSUBPS     2384(SP), Y5, Y5
+	MOVQ       2416(SP), R9
+	VMASKMOVPS (R9), Y1, Y6
+	MOVQ       2424(SP), R9
+	VMASKMOVPS (R9), Y1, Y7
+	MOVQ       2432(SP), R9
+	VMASKMOVPS (R9), Y1, Y8
+	MOVQ       2440(SP), R9
+	VMASKMOVPS (R9), Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    2160(SP), Y5
+	VANDNPS    Y2, Y5, Y2
+	VMOVUPS    2192(SP), Y5
+	VANDNPS    Y3, Y5, Y3
+	VMOVUPS    2224(SP), Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    2256(SP), Y5
+	VANDNPS    Y1, Y5, Y1
+	CMPQ       DX, $+8
+	JNE        else_4
+	VMOVUPS    Y2, (BX)
+	VMOVUPS    Y3, (SI)
+	VMOVUPS    Y4, (DI)
+	VMOVUPS    Y1, (R8)
+	JMP        endif_4
+
+else_4:
+	MOVQ         $+0, R9
+	TESTQ        $+4, DX
+	JEQ          endif_5
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_5:
+	TESTQ   $+2, DX
+	JEQ     endif_6
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_6:
+	TESTQ  $+1, DX
+	JEQ    endif_7
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X1, (R8)(R9*4)
+
+endif_7:
+endif_4:
+endif_3:
+	JMP endif_2
+
+else_2:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2480(SP)
+	VMOVUPS Y2, 2512(SP)
+	VMOVUPS Y3, 2544(SP)
+	VMOVUPS Y4, 2576(SP)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2608(SP)
+	VMOVUPS Y2, 2640(SP)
+	VMOVUPS Y3, 2672(SP)
+	VMOVUPS Y4, 2704(SP)
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    (CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    4(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2736(SP)
+	MOVL    12(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    16(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2744(SP)
+	MOVL    24(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    28(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2752(SP)
+	MOVL    36(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    40(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2760(SP)
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     sums_done
+
+sums:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       2736(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2744(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2752(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2760(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	VMOVUPS    (BX)(R9*4), Y1
+	VMOVUPS    (SI)(R9*4), Y2
+	VMOVUPS    (DI)(R9*4), Y3
+	VMOVUPS    (R8)(R9*4), Y4
+	MOVQ       2736(SP), R11
+	VMOVUPS    (R11)(R9*4), Y5
+	MOVQ       2744(SP), R11
+	VMOVUPS    (R11)(R9*4), Y6
+	MOVQ       2752(SP), R11
+	VMOVUPS    (R11)(R9*4), Y7
+	MOVQ       2760(SP), R11
+	VMOVUPS    (R11)(R9*4), Y8
+	VMULPS     Y5, Y1, Y5
+	VMULPS     Y6, Y2, Y6
+	VMULPS     Y7, Y3, Y7
+	VMULPS     Y8, Y4, Y8
+	VADDPS     2608(SP), Y5, Y5
+	VMOVUPS    Y5, 2608(SP)
+	VADDPS     2640(SP), Y6, Y5
+	VMOVUPS    Y5, 2640(SP)
+	VADDPS     2672(SP), Y7, Y5
+	VMOVUPS    Y5, 2672(SP)
+	VADDPS     2704(SP), Y8, Y5
+	VMOVUPS    Y5, 2704(SP)
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VORPS      2480(SP), Y1, Y1
+	VMOVUPS    Y1, 2480(SP)
+	VORPS      2512(SP), Y2, Y1
+	VMOVUPS    Y1, 2512(SP)
+	VORPS      2544(SP), Y3, Y1
+	VMOVUPS    Y1, 2544(SP)
+	VORPS      2576(SP), Y4, Y1
+	VMOVUPS    Y1, 2576(SP)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        sums
+
+sums_done:
+	CMPQ       R9, DX
+	JGE        endif_8
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x02, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	MOVQ       2736(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2744(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2752(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2760(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	VMASKMOVPS (BX)(R9*4), Y1, Y2
+	VMASKMOVPS (SI)(R9*4), Y1, Y3
+	VMASKMOVPS (DI)(R9*4), Y1, Y4
+	VMASKMOVPS (R8)(R9*4), Y1, Y5
+	MOVQ       2736(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y6
+	MOVQ       2744(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y7
+	MOVQ       2752(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y8
+	MOVQ       2760(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y9
+	VMULPS     Y6, Y2, Y6
+	VMULPS     Y7, Y3, Y7
+	VMULPS     Y8, Y4, Y8
+	VMULPS     Y9, Y5, Y9
+	VADDPS     2608(SP), Y6, Y6
+	VMOVUPS    Y6, 2608(SP)
+	VADDPS     2640(SP), Y7, Y6
+	VMOVUPS    Y6, 2640(SP)
+	VADDPS     2672(SP), Y8, Y6
+	VMOVUPS    Y6, 2672(SP)
+	VADDPS     2704(SP), Y9, Y6
+	VMOVUPS    Y6, 2704(SP)
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VORPS      2480(SP), Y2, Y2
+	VMOVUPS    Y2, 2480(SP)
+	VORPS      2512(SP), Y3, Y2
+	VMOVUPS    Y2, 2512(SP)
+	VORPS      2544(SP), Y4, Y2
+	VMOVUPS    Y2, 2544(SP)
+	VORPS      2576(SP), Y1, Y1
+	VMOVUPS    Y1, 2576(SP)
+
+endif_8:
+	VMOVUPS    2480(SP), Y1
+	VMOVUPS    2512(SP), Y2
+	VMOVUPS    2544(SP), Y3
+	VMOVUPS    2576(SP), Y4
+	VUNPCKHPS  Y2, Y1, Y5
+	VUNPCKLPS  Y2, Y1, Y1
+	VORPS      Y5, Y1, Y1
+	VUNPCKHPS  Y4, Y3, Y2
+	VUNPCKLPS  Y4, Y3, Y3
+	VORPS      Y2, Y3, Y2
+	VUNPCKHPD  Y2, Y1, Y3
+	VUNPCKLPD  Y2, Y1, Y1
+	VORPS      Y3, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
+	VSHUFPS    $0x00, Y1, Y1, Y2
+	VSHUFPS    $0x55, Y1, Y1, Y3
+	VSHUFPS    $0xaa, Y1, Y1, Y4
+	VSHUFPS    $0xff, Y1, Y1, Y1
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x00, Y5, Y2, Y2
+	VCMPPS     $0x00, Y5, Y3, Y3
+	VCMPPS     $0x00, Y5, Y4, Y4
+	VCMPPS     $0x00, Y5, Y1, Y1
+	VMOVUPS    Y2, 2768(SP)
+	VMOVUPS    Y3, 2800(SP)
+	VMOVUPS    Y4, 2832(SP)
+	VMOVUPS    Y1, 2864(SP)
+	VMOVUPS    2608(SP), Y1
+	VMOVUPS    2640(SP), Y2
+	VMOVUPS    2672(SP), Y3
+	VMOVUPS    2704(SP), Y4
+	VUNPCKHPS  Y2, Y1, Y5
+	VUNPCKLPS  Y2, Y1, Y1
+	VADDPS     Y5, Y1, Y1
+	VUNPCKHPS  Y4, Y3, Y2
+	VUNPCKLPS  Y4, Y3, Y3
+	VADDPS     Y2, Y3, Y2
+	VUNPCKHPD  Y2, Y1, Y3
+	VUNPCKLPD  Y2, Y1, Y1
+	VADDPS     Y3, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0x00, Y1, Y1, Y2
+	VSHUFPS    $0x55, Y1, Y1, Y3
+	VSHUFPS    $0xaa, Y1, Y1, Y4
+	VSHUFPS    $0xff, Y1, Y1, Y1
+	VMOVUPS    Y2, 2896(SP)
+	VMOVUPS    Y3, 2928(SP)
+	VMOVUPS    Y4, 2960(SP)
+	VMOVUPS    Y1, 2992(SP)
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3024(SP)
+	MOVL       12(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3032(SP)
+	MOVL       24(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3040(SP)
+	MOVL       36(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3048(SP)
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3056(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3064(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3072(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3080(SP)
+	MOVQ       $+0, R9
+	MOVQ       DX, R10
+	ADDQ       $-8, R10
+	CMPQ       R9, R10
+	JGT        gradients_done
+
+gradients:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       3056(SP), R11
+	VMOVUPS    (R11)(R9*4), Y1
+	MOVQ       3064(SP), R11
+	VMOVUPS    (R11)(R9*4), Y2
+	MOVQ       3072(SP), R11
+	VMOVUPS    (R11)(R9*4), Y3
+	MOVQ       3080(SP), R11
+	VMOVUPS    (R11)(R9*4), Y4
+	VSUBPS     2896(SP), Y1, Y1
+	VSUBPS     2928(SP), Y2, Y2
+	VSUBPS     2960(SP), Y3, Y3
+	VSUBPS     2992(SP), Y4, Y4
+	MOVQ       3024(SP), R11
+	VMOVUPS    (R11)(R9*4), Y5
+	MOVQ       3032(SP), R11
+	VMOVUPS    (R11)(R9*4), Y6
+	MOVQ       3040(SP), R11
+	VMOVUPS    (R11)(R9*4), Y7
+	MOVQ       3048(SP), R11
+	VMOVUPS    (R11)(R9*4), Y8
+	VMULPS     Y5, Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMOVUPS    2768(SP), Y5
+	VANDNPS    Y1, Y5, Y1
+	VMOVUPS    2800(SP), Y5
+	VANDNPS    Y2, Y5, Y2
+	VMOVUPS    2832(SP), Y5
+	VANDNPS    Y3, Y5, Y3
+	VMOVUPS    2864(SP), Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    Y1, (BX)(R9*4)
+	VMOVUPS    Y2, (SI)(R9*4)
+	VMOVUPS    Y3, (DI)(R9*4)
+	VMOVUPS    Y4, (R8)(R9*4)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        gradients
+
+gradients_done:
+	CMPQ       R9, DX
+	JGE        endif_9
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	SUBQ       R12, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       3056(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y2
+	MOVQ       3064(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y3
+	MOVQ       3072(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y4
+	MOVQ       3080(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y5
+	VSUBPS     2896(SP), Y2, Y2
+	VSUBPS     2928(SP), Y3, Y3
+	VSUBPS     2960(SP), Y4, Y4
+	VSUBPS     2992(SP), Y5, Y5
+	MOVQ       3024(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y6
+	MOVQ       3032(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y7
+	MOVQ       3040(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y8
+	MOVQ       3048(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    2768(SP), Y5
+	VANDNPS    Y2, Y5, Y2
+	VMOVUPS    2800(SP), Y5
+	VANDNPS    Y3, Y5, Y3
+	VMOVUPS    2832(SP), Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    2864(SP), Y5
+	VANDNPS    Y1, Y5, Y1
+	CMPQ       R10, $+8
+	JNE        else_5
+	VMOVUPS    Y2, (BX)(R9*4)
+	VMOVUPS    Y3, (SI)(R9*4)
+	VMOVUPS    Y4, (DI)(R9*4)
+	VMOVUPS    Y1, (R8)(R9*4)
+	JMP        endif_10
+
+else_5:
+	TESTQ        $+4, R10
+	JEQ          endif_11
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_11:
+	TESTQ   $+2, R10
+	JEQ     endif_12
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_12:
+	TESTQ  $+1, R10
+	JEQ    endif_13
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X1, (R8)(R9*4)
+
+endif_13:
+endif_10:
+endif_9:
+endif_2:
+	ADDQ $+36, CX
+	JMP  endif
+
+else:
+	CMPQ DX, $+8
+	JGT  else_6
+	CMPQ DX, $+0
+	JGT  else_7
+	JMP  endif_15
+
+else_7:
+	LEAQ       ones_then_zeros<>+32(SB), BX
+	MOVQ       DX, SI
+	SHLQ       $0x02, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y1
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -44,37 +823,28 @@ else_2:
 	ADDQ       80(AX), SI
 	MOVL       4(CX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      40(AX), DI
-	ADDQ       32(AX), DI
-	MOVL       4(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (DI)(R8*4)
-	PREFETCHT0 (BX)(R8*4)
-	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (BX), Y1, Y4
-	VMASKMOVPS (SI), Y1, Y5
-	VMULPS     Y5, Y4, Y5
-	VADDPS     Y3, Y5, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y4, Y5, Y4
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y4, Y4
-	VORPS      Y2, Y4, Y2
+	MOVQ       168(AX), DI
+	PREFETCHT0 (BX)(DI*4)
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMULPS     Y3, Y2, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y2
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VORPS      Y4, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y4
 	VORPS      Y4, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y4
 	VORPS      Y4, Y2, Y2
-	VANDPS     one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	VPERM2F128 $0x01, Y3, Y3, Y4
 	VADDPS     Y4, Y3, Y3
 	VSHUFPS    $0x4e, Y3, Y3, Y4
 	VADDPS     Y4, Y3, Y3
 	VSHUFPS    $0xb1, Y3, Y3, Y4
 	VADDPS     Y4, Y3, Y3
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -90,43 +860,47 @@ else_2:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
 	VMASKMOVPS (DI), Y1, Y4
 	VSUBPS     Y3, Y4, Y3
 	VMASKMOVPS (SI), Y1, Y1
 	VMULPS     Y1, Y3, Y1
 	VMULPS     Y0, Y1, Y1
 	VANDNPS    Y1, Y2, Y1
-	LEAQ       (BX), BX
-	TESTQ      $+8, DX
-	JEQ        endif_3
+	CMPQ       DX, $+8
+	JNE        else_8
 	VMOVUPS    Y1, (BX)
+	JMP        endif_16
 
-endif_3:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
-	JEQ          endif_4
-	VMOVUPS      X1, (BX)
+	JEQ          endif_17
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
-endif_4:
+endif_17:
 	TESTQ   $+2, DX
-	JEQ     endif_5
-	VMOVSD  X1, (BX)
+	JEQ     endif_18
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
-endif_5:
+endif_18:
 	TESTQ  $+1, DX
-	JEQ    endif_6
-	VMOVSS X1, (BX)
+	JEQ    endif_19
+	VMOVSS X1, (BX)(SI*4)
 
-endif_6:
-endif_2:
-	JMP endif
+endif_19:
+endif_16:
+endif_15:
+	JMP endif_14
 
-else:
+else_6:
 	CMPQ       DX, $+16
-	JGT        else_3
+	JGT        else_9
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -134,8 +908,6 @@ else:
 	SHLQ       $0x02, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -146,43 +918,34 @@ else:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	VMASKMOVPS 32(SI), Y1, Y4
-	VMOVUPS    (SI), Y5
-	VMASKMOVPS 32(DI), Y1, Y6
-	VMULPS     (DI), Y5, Y7
-	VMULPS     Y6, Y4, Y6
-	VADDPS     Y6, Y7, Y6
-	VADDPS     Y3, Y6, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y4, Y6, Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VCMPPS     $0x04, Y6, Y5, Y5
-	VCMPPS     $0x04, Y6, Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VORPS      Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VANDPS     one_3f800000<>+0(SB), Y2, Y2
-	VPERM2F128 $0x01, Y3, Y3, Y4
-	VADDPS     Y4, Y3, Y3
+	MOVQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*4)
+	PREFETCHT0 (DI)(R8*4)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMOVUPS    (SI), Y3
+	VMASKMOVPS 32(DI), Y1, Y4
+	VMULPS     (DI), Y3, Y5
+	VMULPS     Y4, Y2, Y4
+	VADDPS     Y4, Y5, Y4
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VBLENDVPS  Y1, Y2, Y5, Y2
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VORPS      Y3, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y3
+	VORPS      Y3, Y2, Y2
+	VSHUFPS    $0xb1, Y2, Y2, Y3
+	VORPS      Y3, Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VPERM2F128 $0x01, Y4, Y4, Y3
+	VADDPS     Y3, Y4, Y3
 	VSHUFPS    $0x4e, Y3, Y3, Y4
 	VADDPS     Y4, Y3, Y3
 	VSHUFPS    $0xb1, Y3, Y3, Y4
 	VADDPS     Y4, Y3, Y3
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -198,6 +961,8 @@ else:
 	ADDQ       80(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
 	VMASKMOVPS 32(R8), Y1, Y4
 	VMOVUPS    (R8), Y5
 	VSUBPS     Y3, Y5, Y5
@@ -210,34 +975,36 @@ else:
 	VANDNPS    Y3, Y2, Y3
 	VANDNPS    Y1, Y2, Y1
 	VMOVUPS    Y3, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+8, BX
-	JEQ        endif_8
-	VMOVUPS    Y1, (SI)
+	CMPQ       BX, $+8
+	JNE        else_10
+	VMOVUPS    Y1, 32(SI)
+	JMP        endif_21
 
-endif_8:
+else_10:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
-	JEQ          endif_9
-	VMOVUPS      X1, (SI)
+	JEQ          endif_22
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
-endif_9:
+endif_22:
 	TESTQ   $+2, BX
-	JEQ     endif_10
-	VMOVSD  X1, (SI)
+	JEQ     endif_23
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
-endif_10:
+endif_23:
 	TESTQ  $+1, BX
-	JEQ    endif_11
-	VMOVSS X1, (SI)
+	JEQ    endif_24
+	VMOVSS X1, 32(SI)(DI*4)
 
-endif_11:
-	JMP endif_7
+endif_24:
+endif_21:
+	JMP endif_20
 
-else_3:
+else_9:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -250,36 +1017,29 @@ else_3:
 	ADDQ    80(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
+	MOVQ    $+0, DI
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
-	JGT     sums_done
+	VMOVUPS Y3, 3088(SP)
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
+	JGT     sums_done_2
 
-sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 64(DI)(R10*4)
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 64(BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 64(SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VMOVUPS    32(BX)(R8*4), Y4
-	VMOVUPS    64(BX)(R8*4), Y5
-	VMOVUPS    96(BX)(R8*4), Y6
-	VMULPS     (SI)(R8*4), Y3, Y7
-	VMULPS     32(SI)(R8*4), Y4, Y8
-	VMULPS     64(SI)(R8*4), Y5, Y9
-	VMULPS     96(SI)(R8*4), Y6, Y10
+sums_2:
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 64(BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 64(SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMOVUPS    32(BX)(DI*4), Y4
+	VMOVUPS    64(BX)(DI*4), Y5
+	VMOVUPS    96(BX)(DI*4), Y6
+	VMULPS     (SI)(DI*4), Y3, Y7
+	VMULPS     32(SI)(DI*4), Y4, Y8
+	VMULPS     64(SI)(DI*4), Y5, Y9
+	VMULPS     96(SI)(DI*4), Y6, Y10
 	VADDPS     Y9, Y7, Y7
 	VADDPS     Y10, Y8, Y8
 	VADDPS     Y8, Y7, Y7
@@ -293,57 +1053,55 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
-	JNE        endif_12
-	VADDPS     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
+	ADDQ       $+32, DI
+	TESTQ      $+992, DI
+	JNE        endif_25
+	VADDPS     3088(SP), Y2, Y3
+	VMOVUPS    Y3, 3088(SP)
 	VXORPS     X3, X3, X3
 	VMOVAPS    Y3, Y2
 
-endif_12:
-	CMPQ R8, R9
-	JLE  sums
+endif_25:
+	CMPQ DI, R8
+	JLE  sums_2
 
-sums_done:
-	VMOVUPS 8(SP), Y3
+sums_done_2:
+	VMOVUPS 3088(SP), Y3
 	VADDPS  Y2, Y3, Y2
-	MOVQ    DX, R9
-	ADDQ    $-8, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VMULPS     (SI)(R8*4), Y3, Y4
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMULPS     (SI)(DI*4), Y3, Y4
 	VADDPS     Y2, Y4, Y2
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_13
-	MOVQ       DX, R9
+	CMPQ       DI, DX
+	JGE        endif_26
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
 	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	SHLQ       $0x02, R9
-	SUBQ       R9, R10
-	VMOVUPS    (R10), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS (BX)(R8*4), Y3, Y4
-	VMASKMOVPS (SI)(R8*4), Y3, Y5
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
+	VMASKMOVPS (BX)(DI*4), Y3, Y4
+	VMASKMOVPS (SI)(DI*4), Y3, Y5
 	VMULPS     Y5, Y4, Y5
 	VADDPS     Y2, Y5, Y2
 	VMOVUPS    zero_00000000<>+0(SB), Y5
@@ -351,21 +1109,20 @@ sums_rest_done:
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
 
-endif_13:
+endif_26:
 	VPERM2F128 $0x01, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -385,99 +1142,111 @@ endif_13:
 	MOVQ       DX, R9
 	ADDQ       $-32, R9
 	CMPQ       R8, R9
-	JGT        gradients_done
+	JGT        gradients_done_2
 
-gradients:
-	VMOVUPS (DI)(R8*4), Y3
-	VSUBPS  Y2, Y3, Y3
-	VMOVUPS 32(DI)(R8*4), Y4
-	VSUBPS  Y2, Y4, Y4
-	VMOVUPS 64(DI)(R8*4), Y5
-	VSUBPS  Y2, Y5, Y5
-	VMOVUPS 96(DI)(R8*4), Y6
-	VSUBPS  Y2, Y6, Y6
-	VMULPS  (SI)(R8*4), Y3, Y3
-	VMULPS  32(SI)(R8*4), Y4, Y4
-	VMULPS  64(SI)(R8*4), Y5, Y5
-	VMULPS  96(SI)(R8*4), Y6, Y6
-	VMULPS  Y0, Y3, Y3
-	VMULPS  Y0, Y4, Y4
-	VMULPS  Y0, Y5, Y5
-	VMULPS  Y0, Y6, Y6
-	VANDNPS Y3, Y1, Y3
-	VANDNPS Y4, Y1, Y4
-	VANDNPS Y5, Y1, Y5
-	VANDNPS Y6, Y1, Y6
-	VMOVUPS Y3, (BX)(R8*4)
-	VMOVUPS Y4, 32(BX)(R8*4)
-	VMOVUPS Y5, 64(BX)(R8*4)
-	VMOVUPS Y6, 96(BX)(R8*4)
-	ADDQ    $+32, R8
-	CMPQ    R8, R9
-	JLE     gradients
+gradients_2:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y3
+	VSUBPS     Y2, Y3, Y3
+	VMOVUPS    32(DI)(R8*4), Y4
+	VSUBPS     Y2, Y4, Y4
+	VMOVUPS    64(DI)(R8*4), Y5
+	VSUBPS     Y2, Y5, Y5
+	VMOVUPS    96(DI)(R8*4), Y6
+	VSUBPS     Y2, Y6, Y6
+	VMULPS     (SI)(R8*4), Y3, Y3
+	VMULPS     32(SI)(R8*4), Y4, Y4
+	VMULPS     64(SI)(R8*4), Y5, Y5
+	VMULPS     96(SI)(R8*4), Y6, Y6
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y4, Y1, Y4
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y1, Y6
+	VMOVUPS    Y3, (BX)(R8*4)
+	VMOVUPS    Y4, 32(BX)(R8*4)
+	VMOVUPS    Y5, 64(BX)(R8*4)
+	VMOVUPS    Y6, 96(BX)(R8*4)
+	ADDQ       $+32, R8
+	CMPQ       R8, R9
+	JLE        gradients_2
 
-gradients_done:
+gradients_done_2:
 	MOVQ DX, R9
 	ADDQ $-8, R9
 	CMPQ R8, R9
 	JGT  gradients_rest_done
 
 gradients_rest:
-	VMOVUPS (DI)(R8*4), Y3
-	VSUBPS  Y2, Y3, Y3
-	VMULPS  (SI)(R8*4), Y3, Y3
-	VMULPS  Y0, Y3, Y3
-	VANDNPS Y3, Y1, Y3
-	VMOVUPS Y3, (BX)(R8*4)
-	ADDQ    $+8, R8
-	CMPQ    R8, R9
-	JLE     gradients_rest
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y3
+	VSUBPS     Y2, Y3, Y3
+	VMULPS     (SI)(R8*4), Y3, Y3
+	VMULPS     Y0, Y3, Y3
+	VANDNPS    Y3, Y1, Y3
+	VMOVUPS    Y3, (BX)(R8*4)
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
+	JLE        gradients_rest
 
 gradients_rest_done:
 	CMPQ       R8, DX
-	JGE        endif_14
+	JGE        endif_27
 	SUBQ       R8, DX
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       DX, R10
 	SHLQ       $0x02, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
 	VMASKMOVPS (DI)(R8*4), Y3, Y4
 	VSUBPS     Y2, Y4, Y2
 	VMASKMOVPS (SI)(R8*4), Y3, Y3
 	VMULPS     Y3, Y2, Y2
 	VMULPS     Y0, Y2, Y2
 	VANDNPS    Y2, Y1, Y1
-	LEAQ       (BX)(R8*4), BX
-	TESTQ      $+8, DX
-	JEQ        endif_15
-	VMOVUPS    Y1, (BX)
+	CMPQ       DX, $+8
+	JNE        else_11
+	VMOVUPS    Y1, (BX)(R8*4)
+	JMP        endif_28
 
-endif_15:
+else_11:
 	TESTQ        $+4, DX
-	JEQ          endif_16
-	VMOVUPS      X1, (BX)
+	JEQ          endif_29
+	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R8
 
-endif_16:
+endif_29:
 	TESTQ   $+2, DX
-	JEQ     endif_17
-	VMOVSD  X1, (BX)
+	JEQ     endif_30
+	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R8
 
-endif_17:
+endif_30:
 	TESTQ  $+1, DX
-	JEQ    endif_18
-	VMOVSS X1, (BX)
+	JEQ    endif_31
+	VMOVSS X1, (BX)(R8*4)
 
-endif_18:
+endif_31:
+endif_28:
+endif_27:
+endif_20:
 endif_14:
-endif_7:
 endif:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
+	CMPQ CX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET
@@ -491,26 +1260,36 @@ TEXT ·softmax_grad_inner_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -535,22 +1314,15 @@ strips:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
 	VMOVUPS    (SI)(DX*4), Y5
 	VMOVUPS    32(SI)(DX*4), Y6
 	VMULPS     (DI)(DX*4), Y5, Y7
@@ -562,17 +1334,13 @@ sums:
 	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums
 
 sums_done:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -598,24 +1366,27 @@ sums_done:
 	JEQ     gradients_done
 
 gradients:
-	VMOVUPS (R8)(DX*4), Y5
-	VSUBPS  Y3, Y5, Y5
-	VMOVUPS 32(R8)(DX*4), Y6
-	VSUBPS  Y4, Y6, Y6
-	VMULPS  (DI)(DX*4), Y5, Y5
-	VMULPS  32(DI)(DX*4), Y6, Y6
-	VMULPS  Y0, Y5, Y5
-	VMULPS  Y0, Y6, Y6
-	VANDNPS Y5, Y1, Y5
-	VANDNPS Y6, Y2, Y6
-	VMOVUPS Y5, (SI)(DX*4)
-	VMOVUPS Y6, 32(SI)(DX*4)
-	ADDQ    48(AX), SI
-	ADDQ    72(AX), DI
-	ADDQ    96(AX), R8
-	ADDQ    $-1, BX
-	CMPQ    BX, $+0
-	JNE     gradients
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	VMOVUPS    (R8)(DX*4), Y5
+	VSUBPS     Y3, Y5, Y5
+	VMOVUPS    32(R8)(DX*4), Y6
+	VSUBPS     Y4, Y6, Y6
+	VMULPS     (DI)(DX*4), Y5, Y5
+	VMULPS     32(DI)(DX*4), Y6, Y6
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y2, Y6
+	VMOVUPS    Y5, (SI)(DX*4)
+	VMOVUPS    Y6, 32(SI)(DX*4)
+	ADDQ       48(AX), SI
+	ADDQ       72(AX), DI
+	ADDQ       96(AX), R8
+	ADDQ       $-1, BX
+	CMPQ       BX, $+0
+	JNE        gradients
 
 gradients_done:
 	ADDQ $+16, DX
@@ -646,22 +1417,15 @@ else_2:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVUPS    24(SP), Y4
@@ -673,15 +1437,13 @@ sums_2:
 	VBLENDVPS  Y4, Y3, Y5, Y3
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_2
 
 sums_done_2:
-	VANDPS one_3f800000<>+0(SB), Y1, Y1
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
@@ -705,6 +1467,9 @@ sums_done_2:
 	JEQ    gradients_done_2
 
 gradients_2:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*4), Y3, Y3
 	VSUBPS     Y2, Y3, Y3
@@ -713,31 +1478,33 @@ gradients_2:
 	VMULPS     Y4, Y3, Y3
 	VMULPS     Y0, Y3, Y3
 	VANDNPS    Y3, Y1, Y3
-	LEAQ       (SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_3
-	VMOVUPS    Y3, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_3
+	VMOVUPS    Y3, (SI)(DX*4)
+	JMP        endif_3
 
-endif_3:
+else_3:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_4
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_4:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_5
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (SI)(R9*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_5:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_6
-	VMOVSS X3, (R9)
+	VMOVSS X3, (SI)(R9*4)
 
 endif_6:
+endif_3:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -767,22 +1534,15 @@ else:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y6
@@ -800,17 +1560,13 @@ sums_3:
 	VCMPPS     $0x04, Y7, Y5, Y5
 	VORPS      Y1, Y6, Y1
 	VORPS      Y2, Y5, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_3
 
 sums_done_3:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -836,6 +1592,9 @@ sums_done_3:
 	JEQ     gradients_done_3
 
 gradients_3:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*4), Y5, Y5
 	VMOVUPS    (R8)(DX*4), Y6
@@ -850,31 +1609,33 @@ gradients_3:
 	VANDNPS    Y6, Y1, Y6
 	VANDNPS    Y5, Y2, Y5
 	VMOVUPS    Y6, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_7
-	VMOVUPS    Y5, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_4
+	VMOVUPS    Y5, 32(SI)(DX*4)
+	JMP        endif_7
 
-endif_7:
+else_4:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSD  X5, (R9)
+	VMOVSD  X5, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSS X5, (R9)
+	VMOVSS X5, 32(SI)(R9*4)
 
 endif_10:
+endif_7:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -892,19 +1653,1272 @@ endif:
 
 // func softmax_grad_inner_f32_d4_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, MMX+
-TEXT ·softmax_grad_inner_f32_d4_avx2(SB), NOSPLIT, $8-8
+TEXT ·softmax_grad_inner_f32_d4_avx2(SB), $3128-8
 	// Dst = Scale·X·(G - Σ X·G) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	MOVQ         48(AX), CX
+	ADDQ         $-16, CX
+	MOVQ         72(AX), DX
+	ADDQ         $-16, DX
+	ORQ          DX, CX
+	MOVQ         96(AX), DX
+	ADDQ         $-16, DX
+	ORQ          DX, CX
+	CMPQ         CX, $+0
+	JNE          else
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+	MOVQ         DX, 2120(SP)
 
 rows:
+	MOVL 8(CX), DX
+	SHLQ $0x02, DX
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
+	JGT  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else_2
+	CMPQ DX, $+128
+	JGT  else_2
+	CMPQ DX, $+8
+	JGT  else_3
+	CMPQ DX, $+0
+	JGT  else_4
+	JMP  endif_4
+
+else_4:
+	LEAQ       ones_then_zeros<>+32(SB), BX
+	MOVQ       DX, SI
+	SHLQ       $0x02, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y1
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2128(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2136(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2144(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2152(SP)
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	MOVQ       2128(SP), R10
+	PREFETCHT0 (R10)(R9*4)
+	MOVQ       2136(SP), R10
+	PREFETCHT0 (R10)(R9*4)
+	MOVQ       2144(SP), R10
+	PREFETCHT0 (R10)(R9*4)
+	MOVQ       2152(SP), R10
+	PREFETCHT0 (R10)(R9*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	MOVQ       2128(SP), BX
+	VMASKMOVPS (BX), Y1, Y6
+	MOVQ       2136(SP), BX
+	VMASKMOVPS (BX), Y1, Y7
+	MOVQ       2144(SP), BX
+	VMASKMOVPS (BX), Y1, Y8
+	MOVQ       2152(SP), BX
+	VMASKMOVPS (BX), Y1, Y9
+	VMULPS     Y6, Y2, Y6
+	VMULPS     Y7, Y3, Y7
+	VMULPS     Y8, Y4, Y8
+	VMULPS     Y9, Y5, Y9
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VBLENDVPS  Y1, Y2, Y10, Y2
+	VBLENDVPS  Y1, Y3, Y10, Y3
+	VBLENDVPS  Y1, Y4, Y10, Y4
+	VBLENDVPS  Y1, Y5, Y10, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VCMPPS     $0x04, Y10, Y2, Y2
+	VCMPPS     $0x04, Y10, Y3, Y3
+	VCMPPS     $0x04, Y10, Y4, Y4
+	VCMPPS     $0x04, Y10, Y5, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y10
+	VPERM2F128 $0x01, Y3, Y3, Y11
+	VPERM2F128 $0x01, Y4, Y4, Y12
+	VPERM2F128 $0x01, Y5, Y5, Y13
+	VORPS      Y10, Y2, Y2
+	VORPS      Y11, Y3, Y3
+	VORPS      Y12, Y4, Y4
+	VORPS      Y13, Y5, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VCMPPS     $0x00, Y10, Y2, Y2
+	VCMPPS     $0x00, Y10, Y3, Y3
+	VCMPPS     $0x00, Y10, Y4, Y4
+	VCMPPS     $0x00, Y10, Y5, Y5
+	VMOVUPS    Y2, 2160(SP)
+	VMOVUPS    Y3, 2192(SP)
+	VMOVUPS    Y4, 2224(SP)
+	VMOVUPS    Y5, 2256(SP)
+	VPERM2F128 $0x01, Y6, Y6, Y2
+	VPERM2F128 $0x01, Y7, Y7, Y3
+	VPERM2F128 $0x01, Y8, Y8, Y4
+	VPERM2F128 $0x01, Y9, Y9, Y5
+	VADDPS     Y2, Y6, Y2
+	VADDPS     Y3, Y7, Y3
+	VADDPS     Y4, Y8, Y4
+	VADDPS     Y5, Y9, Y5
+	VMOVUPS    Y2, 2288(SP)
+	VMOVUPS    Y3, 2320(SP)
+	VMOVUPS    Y4, 2352(SP)
+	VMOVUPS    Y5, 2384(SP)
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       4(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2416(SP)
+	MOVL       12(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       16(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2424(SP)
+	MOVL       24(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       28(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2432(SP)
+	MOVL       36(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2440(SP)
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2448(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2456(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2464(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2472(SP)
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	MOVQ       2448(SP), R9
+	VMASKMOVPS (R9), Y1, Y2
+	MOVQ       2456(SP), R9
+	VMASKMOVPS (R9), Y1, Y3
+	MOVQ       2464(SP), R9
+	VMASKMOVPS (R9), Y1, Y4
+	MOVQ       2472(SP), R9
+	VMASKMOVPS (R9), Y1, Y5
+	VSUBPS     2288(SP), Y2, Y2
+	VSUBPS     2320(SP), Y3, Y3
+	VSUBPS     2352(SP), Y4, Y4
+	VSUBPS     2384(SP), Y5, Y5
+	MOVQ       2416(SP), R9
+	VMASKMOVPS (R9), Y1, Y6
+	MOVQ       2424(SP), R9
+	VMASKMOVPS (R9), Y1, Y7
+	MOVQ       2432(SP), R9
+	VMASKMOVPS (R9), Y1, Y8
+	MOVQ       2440(SP), R9
+	VMASKMOVPS (R9), Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    2160(SP), Y5
+	VANDNPS    Y2, Y5, Y2
+	VMOVUPS    2192(SP), Y5
+	VANDNPS    Y3, Y5, Y3
+	VMOVUPS    2224(SP), Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    2256(SP), Y5
+	VANDNPS    Y1, Y5, Y1
+	CMPQ       DX, $+8
+	JNE        else_5
+	VMOVUPS    Y2, (BX)
+	VMOVUPS    Y3, (SI)
+	VMOVUPS    Y4, (DI)
+	VMOVUPS    Y1, (R8)
+	JMP        endif_5
+
+else_5:
+	MOVQ         $+0, R9
+	TESTQ        $+4, DX
+	JEQ          endif_6
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_6:
+	TESTQ   $+2, DX
+	JEQ     endif_7
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_7:
+	TESTQ  $+1, DX
+	JEQ    endif_8
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X1, (R8)(R9*4)
+
+endif_8:
+endif_5:
+endif_4:
+	JMP endif_3
+
+else_3:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2480(SP)
+	VMOVUPS Y2, 2512(SP)
+	VMOVUPS Y3, 2544(SP)
+	VMOVUPS Y4, 2576(SP)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2608(SP)
+	VMOVUPS Y2, 2640(SP)
+	VMOVUPS Y3, 2672(SP)
+	VMOVUPS Y4, 2704(SP)
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x02, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    (CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    4(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2736(SP)
+	MOVL    12(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    16(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2744(SP)
+	MOVL    24(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    28(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2752(SP)
+	MOVL    36(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    40(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2760(SP)
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     sums_done
+
+sums:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       2736(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2744(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2752(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2760(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	VMOVUPS    (BX)(R9*4), Y1
+	VMOVUPS    (SI)(R9*4), Y2
+	VMOVUPS    (DI)(R9*4), Y3
+	VMOVUPS    (R8)(R9*4), Y4
+	MOVQ       2736(SP), R11
+	VMOVUPS    (R11)(R9*4), Y5
+	MOVQ       2744(SP), R11
+	VMOVUPS    (R11)(R9*4), Y6
+	MOVQ       2752(SP), R11
+	VMOVUPS    (R11)(R9*4), Y7
+	MOVQ       2760(SP), R11
+	VMOVUPS    (R11)(R9*4), Y8
+	VMULPS     Y5, Y1, Y5
+	VMULPS     Y6, Y2, Y6
+	VMULPS     Y7, Y3, Y7
+	VMULPS     Y8, Y4, Y8
+	VADDPS     2608(SP), Y5, Y5
+	VMOVUPS    Y5, 2608(SP)
+	VADDPS     2640(SP), Y6, Y5
+	VMOVUPS    Y5, 2640(SP)
+	VADDPS     2672(SP), Y7, Y5
+	VMOVUPS    Y5, 2672(SP)
+	VADDPS     2704(SP), Y8, Y5
+	VMOVUPS    Y5, 2704(SP)
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VORPS      2480(SP), Y1, Y1
+	VMOVUPS    Y1, 2480(SP)
+	VORPS      2512(SP), Y2, Y1
+	VMOVUPS    Y1, 2512(SP)
+	VORPS      2544(SP), Y3, Y1
+	VMOVUPS    Y1, 2544(SP)
+	VORPS      2576(SP), Y4, Y1
+	VMOVUPS    Y1, 2576(SP)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        sums
+
+sums_done:
+	CMPQ       R9, DX
+	JGE        endif_9
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x02, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	MOVQ       2736(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2744(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2752(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2760(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	VMASKMOVPS (BX)(R9*4), Y1, Y2
+	VMASKMOVPS (SI)(R9*4), Y1, Y3
+	VMASKMOVPS (DI)(R9*4), Y1, Y4
+	VMASKMOVPS (R8)(R9*4), Y1, Y5
+	MOVQ       2736(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y6
+	MOVQ       2744(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y7
+	MOVQ       2752(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y8
+	MOVQ       2760(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y9
+	VMULPS     Y6, Y2, Y6
+	VMULPS     Y7, Y3, Y7
+	VMULPS     Y8, Y4, Y8
+	VMULPS     Y9, Y5, Y9
+	VADDPS     2608(SP), Y6, Y6
+	VMOVUPS    Y6, 2608(SP)
+	VADDPS     2640(SP), Y7, Y6
+	VMOVUPS    Y6, 2640(SP)
+	VADDPS     2672(SP), Y8, Y6
+	VMOVUPS    Y6, 2672(SP)
+	VADDPS     2704(SP), Y9, Y6
+	VMOVUPS    Y6, 2704(SP)
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VORPS      2480(SP), Y2, Y2
+	VMOVUPS    Y2, 2480(SP)
+	VORPS      2512(SP), Y3, Y2
+	VMOVUPS    Y2, 2512(SP)
+	VORPS      2544(SP), Y4, Y2
+	VMOVUPS    Y2, 2544(SP)
+	VORPS      2576(SP), Y1, Y1
+	VMOVUPS    Y1, 2576(SP)
+
+endif_9:
+	VMOVUPS    2480(SP), Y1
+	VMOVUPS    2512(SP), Y2
+	VMOVUPS    2544(SP), Y3
+	VMOVUPS    2576(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VORPS      Y5, Y1, Y1
+	VORPS      Y6, Y2, Y2
+	VORPS      Y7, Y3, Y3
+	VORPS      Y8, Y4, Y4
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x00, Y5, Y1, Y1
+	VCMPPS     $0x00, Y5, Y2, Y2
+	VCMPPS     $0x00, Y5, Y3, Y3
+	VCMPPS     $0x00, Y5, Y4, Y4
+	VMOVUPS    Y1, 2768(SP)
+	VMOVUPS    Y2, 2800(SP)
+	VMOVUPS    Y3, 2832(SP)
+	VMOVUPS    Y4, 2864(SP)
+	VMOVUPS    2608(SP), Y1
+	VMOVUPS    2640(SP), Y2
+	VMOVUPS    2672(SP), Y3
+	VMOVUPS    2704(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VADDPS     Y5, Y1, Y1
+	VADDPS     Y6, Y2, Y2
+	VADDPS     Y7, Y3, Y3
+	VADDPS     Y8, Y4, Y4
+	VMOVUPS    Y1, 2896(SP)
+	VMOVUPS    Y2, 2928(SP)
+	VMOVUPS    Y3, 2960(SP)
+	VMOVUPS    Y4, 2992(SP)
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       4(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3024(SP)
+	MOVL       12(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       16(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3032(SP)
+	MOVL       24(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       28(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3040(SP)
+	MOVL       36(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3048(SP)
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3056(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3064(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3072(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3080(SP)
+	MOVQ       $+0, R9
+	MOVQ       DX, R10
+	ADDQ       $-8, R10
+	CMPQ       R9, R10
+	JGT        gradients_done
+
+gradients:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       3056(SP), R11
+	VMOVUPS    (R11)(R9*4), Y1
+	MOVQ       3064(SP), R11
+	VMOVUPS    (R11)(R9*4), Y2
+	MOVQ       3072(SP), R11
+	VMOVUPS    (R11)(R9*4), Y3
+	MOVQ       3080(SP), R11
+	VMOVUPS    (R11)(R9*4), Y4
+	VSUBPS     2896(SP), Y1, Y1
+	VSUBPS     2928(SP), Y2, Y2
+	VSUBPS     2960(SP), Y3, Y3
+	VSUBPS     2992(SP), Y4, Y4
+	MOVQ       3024(SP), R11
+	VMOVUPS    (R11)(R9*4), Y5
+	MOVQ       3032(SP), R11
+	VMOVUPS    (R11)(R9*4), Y6
+	MOVQ       3040(SP), R11
+	VMOVUPS    (R11)(R9*4), Y7
+	MOVQ       3048(SP), R11
+	VMOVUPS    (R11)(R9*4), Y8
+	VMULPS     Y5, Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMOVUPS    2768(SP), Y5
+	VANDNPS    Y1, Y5, Y1
+	VMOVUPS    2800(SP), Y5
+	VANDNPS    Y2, Y5, Y2
+	VMOVUPS    2832(SP), Y5
+	VANDNPS    Y3, Y5, Y3
+	VMOVUPS    2864(SP), Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    Y1, (BX)(R9*4)
+	VMOVUPS    Y2, (SI)(R9*4)
+	VMOVUPS    Y3, (DI)(R9*4)
+	VMOVUPS    Y4, (R8)(R9*4)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        gradients
+
+gradients_done:
+	CMPQ       R9, DX
+	JGE        endif_10
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	SUBQ       R12, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       3056(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y2
+	MOVQ       3064(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y3
+	MOVQ       3072(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y4
+	MOVQ       3080(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y5
+	VSUBPS     2896(SP), Y2, Y2
+	VSUBPS     2928(SP), Y3, Y3
+	VSUBPS     2960(SP), Y4, Y4
+	VSUBPS     2992(SP), Y5, Y5
+	MOVQ       3024(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y6
+	MOVQ       3032(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y7
+	MOVQ       3040(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y8
+	MOVQ       3048(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    2768(SP), Y5
+	VANDNPS    Y2, Y5, Y2
+	VMOVUPS    2800(SP), Y5
+	VANDNPS    Y3, Y5, Y3
+	VMOVUPS    2832(SP), Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    2864(SP), Y5
+	VANDNPS    Y1, Y5, Y1
+	CMPQ       R10, $+8
+	JNE        else_6
+	VMOVUPS    Y2, (BX)(R9*4)
+	VMOVUPS    Y3, (SI)(R9*4)
+	VMOVUPS    Y4, (DI)(R9*4)
+	VMOVUPS    Y1, (R8)(R9*4)
+	JMP        endif_11
+
+else_6:
+	TESTQ        $+4, R10
+	JEQ          endif_12
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_12:
+	TESTQ   $+2, R10
+	JEQ     endif_13
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_13:
+	TESTQ  $+1, R10
+	JEQ    endif_14
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X1, (R8)(R9*4)
+
+endif_14:
+endif_11:
+endif_10:
+endif_3:
+	ADDQ $+36, CX
+	JMP  endif_2
+
+else_2:
+	CMPQ DX, $+8
+	JGT  else_7
+	CMPQ DX, $+0
+	JGT  else_8
+	JMP  endif_16
+
+else_8:
+	LEAQ       ones_then_zeros<>+32(SB), BX
+	MOVQ       DX, SI
+	SHLQ       $0x02, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y1
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       (CX), SI
+	IMULQ      88(AX), SI
+	ADDQ       80(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (BX)(DI*4)
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMULPS     Y3, Y2, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y2
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VORPS      Y4, Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VADDPS     Y4, Y3, Y3
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	VMASKMOVPS (DI), Y1, Y4
+	VSUBPS     Y3, Y4, Y3
+	VMASKMOVPS (SI), Y1, Y1
+	VMULPS     Y1, Y3, Y1
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y1, Y2, Y1
+	CMPQ       DX, $+8
+	JNE        else_9
+	VMOVUPS    Y1, (BX)
+	JMP        endif_17
+
+else_9:
+	MOVQ         $+0, SI
+	TESTQ        $+4, DX
+	JEQ          endif_18
+	VMOVUPS      X1, (BX)(SI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, SI
+
+endif_18:
+	TESTQ   $+2, DX
+	JEQ     endif_19
+	VMOVSD  X1, (BX)(SI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, SI
+
+endif_19:
+	TESTQ  $+1, DX
+	JEQ    endif_20
+	VMOVSS X1, (BX)(SI*4)
+
+endif_20:
+endif_17:
+endif_16:
+	JMP endif_15
+
+else_7:
+	CMPQ       DX, $+16
+	JGT        else_10
+	MOVQ       DX, BX
+	ADDQ       $-8, BX
+	LEAQ       ones_then_zeros<>+32(SB), SI
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	SUBQ       DI, SI
+	VMOVUPS    (SI), Y1
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*4)
+	PREFETCHT0 (DI)(R8*4)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMOVUPS    (SI), Y3
+	VMASKMOVPS 32(DI), Y1, Y4
+	VMULPS     (DI), Y3, Y5
+	VMULPS     Y4, Y2, Y4
+	VADDPS     Y4, Y5, Y4
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VBLENDVPS  Y1, Y2, Y5, Y2
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VORPS      Y3, Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VPERM2F128 $0x01, Y4, Y4, Y3
+	VADDPS     Y3, Y4, Y3
+	MOVL       (CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       (CX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(CX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	VMASKMOVPS 32(R8), Y1, Y4
+	VMOVUPS    (R8), Y5
+	VSUBPS     Y3, Y5, Y5
+	VSUBPS     Y3, Y4, Y3
+	VMASKMOVPS 32(DI), Y1, Y1
+	VMULPS     (DI), Y5, Y4
+	VMULPS     Y1, Y3, Y1
+	VMULPS     Y0, Y4, Y3
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y3, Y2, Y3
+	VANDNPS    Y1, Y2, Y1
+	VMOVUPS    Y3, (SI)
+	CMPQ       BX, $+8
+	JNE        else_11
+	VMOVUPS    Y1, 32(SI)
+	JMP        endif_22
+
+else_11:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_23
+	VMOVUPS      X1, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, DI
+
+endif_23:
+	TESTQ   $+2, BX
+	JEQ     endif_24
+	VMOVSD  X1, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, DI
+
+endif_24:
+	TESTQ  $+1, BX
+	JEQ    endif_25
+	VMOVSS X1, 32(SI)(DI*4)
+
+endif_25:
+endif_22:
+	JMP endif_21
+
+else_10:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    (CX), SI
+	IMULQ   88(AX), SI
+	ADDQ    80(AX), SI
+	MOVL    4(CX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    $+0, DI
+	VXORPS  X3, X3, X3
+	VMOVUPS Y3, 3088(SP)
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
+	JGT     sums_done_2
+
+sums_2:
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 64(BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 64(SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMOVUPS    32(BX)(DI*4), Y4
+	VMOVUPS    64(BX)(DI*4), Y5
+	VMOVUPS    96(BX)(DI*4), Y6
+	VMULPS     (SI)(DI*4), Y3, Y7
+	VMULPS     32(SI)(DI*4), Y4, Y8
+	VMULPS     64(SI)(DI*4), Y5, Y9
+	VMULPS     96(SI)(DI*4), Y6, Y10
+	VADDPS     Y9, Y7, Y7
+	VADDPS     Y10, Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	VADDPS     Y2, Y7, Y2
+	VMOVUPS    zero_00000000<>+0(SB), Y7
+	VCMPPS     $0x04, Y7, Y3, Y3
+	VCMPPS     $0x04, Y7, Y4, Y4
+	VCMPPS     $0x04, Y7, Y5, Y5
+	VCMPPS     $0x04, Y7, Y6, Y6
+	VORPS      Y5, Y3, Y3
+	VORPS      Y6, Y4, Y4
+	VORPS      Y4, Y3, Y3
+	VORPS      Y1, Y3, Y1
+	ADDQ       $+32, DI
+	TESTQ      $+992, DI
+	JNE        endif_26
+	VADDPS     3088(SP), Y2, Y3
+	VMOVUPS    Y3, 3088(SP)
+	VXORPS     X3, X3, X3
+	VMOVAPS    Y3, Y2
+
+endif_26:
+	CMPQ DI, R8
+	JLE  sums_2
+
+sums_done_2:
+	VMOVUPS 3088(SP), Y3
+	VADDPS  Y2, Y3, Y2
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
+	JGT     sums_rest_done
+
+sums_rest:
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMULPS     (SI)(DI*4), Y3, Y4
+	VADDPS     Y2, Y4, Y2
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS      Y1, Y3, Y1
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
+	JLE        sums_rest
+
+sums_rest_done:
+	CMPQ       DI, DX
+	JGE        endif_27
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
+	VMASKMOVPS (BX)(DI*4), Y3, Y4
+	VMASKMOVPS (SI)(DI*4), Y3, Y5
+	VMULPS     Y5, Y4, Y5
+	VADDPS     Y2, Y5, Y2
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y4, Y5, Y3
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS      Y1, Y3, Y1
+
+endif_27:
+	VPERM2F128 $0x01, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       $+0, R8
+	MOVQ       DX, R9
+	ADDQ       $-32, R9
+	CMPQ       R8, R9
+	JGT        gradients_done_2
+
+gradients_2:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y3
+	VSUBPS     Y2, Y3, Y3
+	VMOVUPS    32(DI)(R8*4), Y4
+	VSUBPS     Y2, Y4, Y4
+	VMOVUPS    64(DI)(R8*4), Y5
+	VSUBPS     Y2, Y5, Y5
+	VMOVUPS    96(DI)(R8*4), Y6
+	VSUBPS     Y2, Y6, Y6
+	VMULPS     (SI)(R8*4), Y3, Y3
+	VMULPS     32(SI)(R8*4), Y4, Y4
+	VMULPS     64(SI)(R8*4), Y5, Y5
+	VMULPS     96(SI)(R8*4), Y6, Y6
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y4, Y1, Y4
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y1, Y6
+	VMOVUPS    Y3, (BX)(R8*4)
+	VMOVUPS    Y4, 32(BX)(R8*4)
+	VMOVUPS    Y5, 64(BX)(R8*4)
+	VMOVUPS    Y6, 96(BX)(R8*4)
+	ADDQ       $+32, R8
+	CMPQ       R8, R9
+	JLE        gradients_2
+
+gradients_done_2:
+	MOVQ DX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  gradients_rest_done
+
+gradients_rest:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y3
+	VSUBPS     Y2, Y3, Y3
+	VMULPS     (SI)(R8*4), Y3, Y3
+	VMULPS     Y0, Y3, Y3
+	VANDNPS    Y3, Y1, Y3
+	VMOVUPS    Y3, (BX)(R8*4)
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
+	JLE        gradients_rest
+
+gradients_rest_done:
+	CMPQ       R8, DX
+	JGE        endif_28
+	SUBQ       R8, DX
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       DX, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	VMASKMOVPS (DI)(R8*4), Y3, Y4
+	VSUBPS     Y2, Y4, Y2
+	VMASKMOVPS (SI)(R8*4), Y3, Y3
+	VMULPS     Y3, Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VANDNPS    Y2, Y1, Y1
+	CMPQ       DX, $+8
+	JNE        else_12
+	VMOVUPS    Y1, (BX)(R8*4)
+	JMP        endif_29
+
+else_12:
+	TESTQ        $+4, DX
+	JEQ          endif_30
+	VMOVUPS      X1, (BX)(R8*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R8
+
+endif_30:
+	TESTQ   $+2, DX
+	JEQ     endif_31
+	VMOVSD  X1, (BX)(R8*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R8
+
+endif_31:
+	TESTQ  $+1, DX
+	JEQ    endif_32
+	VMOVSS X1, (BX)(R8*4)
+
+endif_32:
+endif_29:
+endif_28:
+endif_21:
+endif_15:
+endif_2:
+	ADDQ $+12, CX
+	CMPQ CX, 2120(SP)
+	JLT  rows
+	JMP  endif
+
+else:
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	IMUL3Q $+12, DX, DX
+	ADDQ   CX, DX
+	MOVQ   DX, 3120(SP)
+
+rows_2:
 	MOVL   8(CX), DX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -920,21 +2934,14 @@ rows:
 	MOVL   4(CX), DI
 	IMULQ  96(AX), DI
 	ADDQ   DI, SI
-	MOVL   (CX), DI
-	IMULQ  40(AX), DI
-	ADDQ   32(AX), DI
-	MOVL   4(CX), R8
-	IMULQ  48(AX), R8
-	ADDQ   R8, DI
-	MOVQ   DX, R8
-	CMPQ   R8, $+0
-	JEQ    sums_done
+	MOVQ   DX, DI
+	CMPQ   DI, $+0
+	JEQ    sums_done_3
 
-sums:
-	MOVQ       168(AX), R9
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
+sums_3:
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
 	VMOVUPS    (BX), X3
 	VMOVUPS    (SI), X4
 	VMULPS     Y4, Y3, Y4
@@ -944,15 +2951,13 @@ sums:
 	VBLENDVPS  Y4, Y3, Y5, Y3
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       48(AX), DI
 	ADDQ       72(AX), BX
 	ADDQ       96(AX), SI
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        sums
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        sums_3
 
-sums_done:
-	VANDPS one_3f800000<>+0(SB), Y1, Y1
+sums_done_3:
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL   (CX), BX
 	IMULQ  40(AX), BX
@@ -973,46 +2978,1259 @@ sums_done:
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
 	CMPQ   DX, $+0
-	JEQ    gradients_done
+	JEQ    gradients_done_3
 
-gradients:
-	VMOVUPS (DI), X3
-	VSUBPS  Y2, Y3, Y3
-	VMOVUPS (SI), X4
-	VMULPS  Y4, Y3, Y3
-	VMULPS  Y0, Y3, Y3
-	VANDNPS Y3, Y1, Y3
-	LEAQ    (BX), R8
-	VMOVUPS X3, (R8)
-	ADDQ    48(AX), BX
-	ADDQ    72(AX), SI
-	ADDQ    96(AX), DI
-	ADDQ    $-1, DX
-	CMPQ    DX, $+0
-	JNE     gradients
+gradients_3:
+	MOVQ         168(AX), R8
+	PREFETCHT0   (BX)(R8*4)
+	VMOVUPS      (DI), X3
+	VSUBPS       Y2, Y3, Y3
+	VMOVUPS      (SI), X4
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VANDNPS      Y3, Y1, Y3
+	VMOVUPS      X3, (BX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         48(AX), BX
+	ADDQ         72(AX), SI
+	ADDQ         96(AX), DI
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          gradients_3
 
-gradients_done:
+gradients_done_3:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
-	JLT  rows
+	CMPQ CX, 3120(SP)
+	JLT  rows_2
+
+endif:
 	VZEROUPPER
 	RET
 
 // func softmax_grad_inner_f32_d8_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, MMX+
-TEXT ·softmax_grad_inner_f32_d8_avx2(SB), NOSPLIT, $8-8
+TEXT ·softmax_grad_inner_f32_d8_avx2(SB), $3128-8
 	// Dst = Scale·X·(G - Σ X·G) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	MOVQ         48(AX), CX
+	ADDQ         $-32, CX
+	MOVQ         72(AX), DX
+	ADDQ         $-32, DX
+	ORQ          DX, CX
+	MOVQ         96(AX), DX
+	ADDQ         $-32, DX
+	ORQ          DX, CX
+	CMPQ         CX, $+0
+	JNE          else
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+	MOVQ         DX, 2120(SP)
 
 rows:
+	MOVL 8(CX), DX
+	SHLQ $0x03, DX
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
+	JGT  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else_2
+	CMPQ DX, $+128
+	JGT  else_2
+	CMPQ DX, $+8
+	JGT  else_3
+	CMPQ DX, $+0
+	JGT  else_4
+	JMP  endif_4
+
+else_4:
+	LEAQ       ones_then_zeros<>+32(SB), BX
+	MOVQ       DX, SI
+	SHLQ       $0x02, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y1
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x03, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2128(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2136(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2144(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2152(SP)
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	MOVQ       2128(SP), R10
+	PREFETCHT0 (R10)(R9*4)
+	MOVQ       2136(SP), R10
+	PREFETCHT0 (R10)(R9*4)
+	MOVQ       2144(SP), R10
+	PREFETCHT0 (R10)(R9*4)
+	MOVQ       2152(SP), R10
+	PREFETCHT0 (R10)(R9*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	MOVQ       2128(SP), BX
+	VMASKMOVPS (BX), Y1, Y6
+	MOVQ       2136(SP), BX
+	VMASKMOVPS (BX), Y1, Y7
+	MOVQ       2144(SP), BX
+	VMASKMOVPS (BX), Y1, Y8
+	MOVQ       2152(SP), BX
+	VMASKMOVPS (BX), Y1, Y9
+	VMULPS     Y6, Y2, Y6
+	VMULPS     Y7, Y3, Y7
+	VMULPS     Y8, Y4, Y8
+	VMULPS     Y9, Y5, Y9
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VBLENDVPS  Y1, Y2, Y10, Y2
+	VBLENDVPS  Y1, Y3, Y10, Y3
+	VBLENDVPS  Y1, Y4, Y10, Y4
+	VBLENDVPS  Y1, Y5, Y10, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VCMPPS     $0x04, Y10, Y2, Y2
+	VCMPPS     $0x04, Y10, Y3, Y3
+	VCMPPS     $0x04, Y10, Y4, Y4
+	VCMPPS     $0x04, Y10, Y5, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VCMPPS     $0x00, Y10, Y2, Y2
+	VCMPPS     $0x00, Y10, Y3, Y3
+	VCMPPS     $0x00, Y10, Y4, Y4
+	VCMPPS     $0x00, Y10, Y5, Y5
+	VMOVUPS    Y2, 2160(SP)
+	VMOVUPS    Y3, 2192(SP)
+	VMOVUPS    Y4, 2224(SP)
+	VMOVUPS    Y5, 2256(SP)
+	VMOVUPS    Y6, 2288(SP)
+	VMOVUPS    Y7, 2320(SP)
+	VMOVUPS    Y8, 2352(SP)
+	VMOVUPS    Y9, 2384(SP)
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x03, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       4(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2416(SP)
+	MOVL       12(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       16(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2424(SP)
+	MOVL       24(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       28(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2432(SP)
+	MOVL       36(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2440(SP)
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2448(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2456(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2464(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2472(SP)
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	MOVQ       2448(SP), R9
+	VMASKMOVPS (R9), Y1, Y2
+	MOVQ       2456(SP), R9
+	VMASKMOVPS (R9), Y1, Y3
+	MOVQ       2464(SP), R9
+	VMASKMOVPS (R9), Y1, Y4
+	MOVQ       2472(SP), R9
+	VMASKMOVPS (R9), Y1, Y5
+	VSUBPS     2288(SP), Y2, Y2
+	VSUBPS     2320(SP), Y3, Y3
+	VSUBPS     2352(SP), Y4, Y4
+	VSUBPS     2384(SP), Y5, Y5
+	MOVQ       2416(SP), R9
+	VMASKMOVPS (R9), Y1, Y6
+	MOVQ       2424(SP), R9
+	VMASKMOVPS (R9), Y1, Y7
+	MOVQ       2432(SP), R9
+	VMASKMOVPS (R9), Y1, Y8
+	MOVQ       2440(SP), R9
+	VMASKMOVPS (R9), Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    2160(SP), Y5
+	VANDNPS    Y2, Y5, Y2
+	VMOVUPS    2192(SP), Y5
+	VANDNPS    Y3, Y5, Y3
+	VMOVUPS    2224(SP), Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    2256(SP), Y5
+	VANDNPS    Y1, Y5, Y1
+	CMPQ       DX, $+8
+	JNE        else_5
+	VMOVUPS    Y2, (BX)
+	VMOVUPS    Y3, (SI)
+	VMOVUPS    Y4, (DI)
+	VMOVUPS    Y1, (R8)
+	JMP        endif_5
+
+else_5:
+	MOVQ         $+0, R9
+	TESTQ        $+4, DX
+	JEQ          endif_6
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_6:
+	TESTQ   $+2, DX
+	JEQ     endif_7
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_7:
+	TESTQ  $+1, DX
+	JEQ    endif_8
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X1, (R8)(R9*4)
+
+endif_8:
+endif_5:
+endif_4:
+	JMP endif_3
+
+else_3:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2480(SP)
+	VMOVUPS Y2, 2512(SP)
+	VMOVUPS Y3, 2544(SP)
+	VMOVUPS Y4, 2576(SP)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2608(SP)
+	VMOVUPS Y2, 2640(SP)
+	VMOVUPS Y3, 2672(SP)
+	VMOVUPS Y4, 2704(SP)
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    (CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    4(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2736(SP)
+	MOVL    12(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    16(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2744(SP)
+	MOVL    24(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    28(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2752(SP)
+	MOVL    36(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    40(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2760(SP)
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     sums_done
+
+sums:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       2736(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2744(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2752(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2760(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	VMOVUPS    (BX)(R9*4), Y1
+	VMOVUPS    (SI)(R9*4), Y2
+	VMOVUPS    (DI)(R9*4), Y3
+	VMOVUPS    (R8)(R9*4), Y4
+	MOVQ       2736(SP), R11
+	VMOVUPS    (R11)(R9*4), Y5
+	MOVQ       2744(SP), R11
+	VMOVUPS    (R11)(R9*4), Y6
+	MOVQ       2752(SP), R11
+	VMOVUPS    (R11)(R9*4), Y7
+	MOVQ       2760(SP), R11
+	VMOVUPS    (R11)(R9*4), Y8
+	VMULPS     Y5, Y1, Y5
+	VMULPS     Y6, Y2, Y6
+	VMULPS     Y7, Y3, Y7
+	VMULPS     Y8, Y4, Y8
+	VADDPS     2608(SP), Y5, Y5
+	VMOVUPS    Y5, 2608(SP)
+	VADDPS     2640(SP), Y6, Y5
+	VMOVUPS    Y5, 2640(SP)
+	VADDPS     2672(SP), Y7, Y5
+	VMOVUPS    Y5, 2672(SP)
+	VADDPS     2704(SP), Y8, Y5
+	VMOVUPS    Y5, 2704(SP)
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VORPS      2480(SP), Y1, Y1
+	VMOVUPS    Y1, 2480(SP)
+	VORPS      2512(SP), Y2, Y1
+	VMOVUPS    Y1, 2512(SP)
+	VORPS      2544(SP), Y3, Y1
+	VMOVUPS    Y1, 2544(SP)
+	VORPS      2576(SP), Y4, Y1
+	VMOVUPS    Y1, 2576(SP)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        sums
+
+sums_done:
+	CMPQ       R9, DX
+	JGE        endif_9
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x02, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	MOVQ       2736(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2744(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2752(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2760(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	VMASKMOVPS (BX)(R9*4), Y1, Y2
+	VMASKMOVPS (SI)(R9*4), Y1, Y3
+	VMASKMOVPS (DI)(R9*4), Y1, Y4
+	VMASKMOVPS (R8)(R9*4), Y1, Y5
+	MOVQ       2736(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y6
+	MOVQ       2744(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y7
+	MOVQ       2752(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y8
+	MOVQ       2760(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y9
+	VMULPS     Y6, Y2, Y6
+	VMULPS     Y7, Y3, Y7
+	VMULPS     Y8, Y4, Y8
+	VMULPS     Y9, Y5, Y9
+	VADDPS     2608(SP), Y6, Y6
+	VMOVUPS    Y6, 2608(SP)
+	VADDPS     2640(SP), Y7, Y6
+	VMOVUPS    Y6, 2640(SP)
+	VADDPS     2672(SP), Y8, Y6
+	VMOVUPS    Y6, 2672(SP)
+	VADDPS     2704(SP), Y9, Y6
+	VMOVUPS    Y6, 2704(SP)
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VORPS      2480(SP), Y2, Y2
+	VMOVUPS    Y2, 2480(SP)
+	VORPS      2512(SP), Y3, Y2
+	VMOVUPS    Y2, 2512(SP)
+	VORPS      2544(SP), Y4, Y2
+	VMOVUPS    Y2, 2544(SP)
+	VORPS      2576(SP), Y1, Y1
+	VMOVUPS    Y1, 2576(SP)
+
+endif_9:
+	VMOVUPS 2480(SP), Y1
+	VMOVUPS 2512(SP), Y2
+	VMOVUPS 2544(SP), Y3
+	VMOVUPS 2576(SP), Y4
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y1, Y1
+	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
+	VMOVUPS Y1, 2768(SP)
+	VMOVUPS Y2, 2800(SP)
+	VMOVUPS Y3, 2832(SP)
+	VMOVUPS Y4, 2864(SP)
+	VMOVUPS 2608(SP), Y1
+	VMOVUPS 2640(SP), Y2
+	VMOVUPS 2672(SP), Y3
+	VMOVUPS 2704(SP), Y4
+	VMOVUPS Y1, 2896(SP)
+	VMOVUPS Y2, 2928(SP)
+	VMOVUPS Y3, 2960(SP)
+	VMOVUPS Y4, 2992(SP)
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   40(AX), R8
+	ADDQ    32(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    (CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    4(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3024(SP)
+	MOVL    12(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    16(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3032(SP)
+	MOVL    24(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    28(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3040(SP)
+	MOVL    36(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3048(SP)
+	MOVL    (CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    4(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3056(SP)
+	MOVL    12(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    16(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3064(SP)
+	MOVL    24(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    28(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3072(SP)
+	MOVL    36(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    40(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3080(SP)
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     gradients_done
+
+gradients:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       3056(SP), R11
+	VMOVUPS    (R11)(R9*4), Y1
+	MOVQ       3064(SP), R11
+	VMOVUPS    (R11)(R9*4), Y2
+	MOVQ       3072(SP), R11
+	VMOVUPS    (R11)(R9*4), Y3
+	MOVQ       3080(SP), R11
+	VMOVUPS    (R11)(R9*4), Y4
+	VSUBPS     2896(SP), Y1, Y1
+	VSUBPS     2928(SP), Y2, Y2
+	VSUBPS     2960(SP), Y3, Y3
+	VSUBPS     2992(SP), Y4, Y4
+	MOVQ       3024(SP), R11
+	VMOVUPS    (R11)(R9*4), Y5
+	MOVQ       3032(SP), R11
+	VMOVUPS    (R11)(R9*4), Y6
+	MOVQ       3040(SP), R11
+	VMOVUPS    (R11)(R9*4), Y7
+	MOVQ       3048(SP), R11
+	VMOVUPS    (R11)(R9*4), Y8
+	VMULPS     Y5, Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMOVUPS    2768(SP), Y5
+	VANDNPS    Y1, Y5, Y1
+	VMOVUPS    2800(SP), Y5
+	VANDNPS    Y2, Y5, Y2
+	VMOVUPS    2832(SP), Y5
+	VANDNPS    Y3, Y5, Y3
+	VMOVUPS    2864(SP), Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    Y1, (BX)(R9*4)
+	VMOVUPS    Y2, (SI)(R9*4)
+	VMOVUPS    Y3, (DI)(R9*4)
+	VMOVUPS    Y4, (R8)(R9*4)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        gradients
+
+gradients_done:
+	CMPQ       R9, DX
+	JGE        endif_10
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	SUBQ       R12, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       3056(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y2
+	MOVQ       3064(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y3
+	MOVQ       3072(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y4
+	MOVQ       3080(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y5
+	VSUBPS     2896(SP), Y2, Y2
+	VSUBPS     2928(SP), Y3, Y3
+	VSUBPS     2960(SP), Y4, Y4
+	VSUBPS     2992(SP), Y5, Y5
+	MOVQ       3024(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y6
+	MOVQ       3032(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y7
+	MOVQ       3040(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y8
+	MOVQ       3048(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    2768(SP), Y5
+	VANDNPS    Y2, Y5, Y2
+	VMOVUPS    2800(SP), Y5
+	VANDNPS    Y3, Y5, Y3
+	VMOVUPS    2832(SP), Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    2864(SP), Y5
+	VANDNPS    Y1, Y5, Y1
+	CMPQ       R10, $+8
+	JNE        else_6
+	VMOVUPS    Y2, (BX)(R9*4)
+	VMOVUPS    Y3, (SI)(R9*4)
+	VMOVUPS    Y4, (DI)(R9*4)
+	VMOVUPS    Y1, (R8)(R9*4)
+	JMP        endif_11
+
+else_6:
+	TESTQ        $+4, R10
+	JEQ          endif_12
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_12:
+	TESTQ   $+2, R10
+	JEQ     endif_13
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_13:
+	TESTQ  $+1, R10
+	JEQ    endif_14
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X1, (R8)(R9*4)
+
+endif_14:
+endif_11:
+endif_10:
+endif_3:
+	ADDQ $+36, CX
+	JMP  endif_2
+
+else_2:
+	CMPQ DX, $+8
+	JGT  else_7
+	CMPQ DX, $+0
+	JGT  else_8
+	JMP  endif_16
+
+else_8:
+	LEAQ       ones_then_zeros<>+32(SB), BX
+	MOVQ       DX, SI
+	SHLQ       $0x02, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y1
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x03, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       (CX), SI
+	IMULQ      88(AX), SI
+	ADDQ       80(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (BX)(DI*4)
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMULPS     Y3, Y2, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y2
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x03, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(CX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	VMASKMOVPS (DI), Y1, Y4
+	VSUBPS     Y3, Y4, Y3
+	VMASKMOVPS (SI), Y1, Y1
+	VMULPS     Y1, Y3, Y1
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y1, Y2, Y1
+	CMPQ       DX, $+8
+	JNE        else_9
+	VMOVUPS    Y1, (BX)
+	JMP        endif_17
+
+else_9:
+	MOVQ         $+0, SI
+	TESTQ        $+4, DX
+	JEQ          endif_18
+	VMOVUPS      X1, (BX)(SI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, SI
+
+endif_18:
+	TESTQ   $+2, DX
+	JEQ     endif_19
+	VMOVSD  X1, (BX)(SI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, SI
+
+endif_19:
+	TESTQ  $+1, DX
+	JEQ    endif_20
+	VMOVSS X1, (BX)(SI*4)
+
+endif_20:
+endif_17:
+endif_16:
+	JMP endif_15
+
+else_7:
+	CMPQ       DX, $+16
+	JGT        else_10
+	MOVQ       DX, BX
+	ADDQ       $-8, BX
+	LEAQ       ones_then_zeros<>+32(SB), SI
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	SUBQ       DI, SI
+	VMOVUPS    (SI), Y1
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(CX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*4)
+	PREFETCHT0 (DI)(R8*4)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMOVUPS    (SI), Y3
+	VMASKMOVPS 32(DI), Y1, Y4
+	VMULPS     (DI), Y3, Y5
+	VMULPS     Y4, Y2, Y4
+	VADDPS     Y4, Y5, Y4
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VBLENDVPS  Y1, Y2, Y5, Y2
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
+	MOVL       (CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(CX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       (CX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(CX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	VMASKMOVPS 32(R8), Y1, Y3
+	VMOVUPS    (R8), Y5
+	VSUBPS     Y4, Y5, Y5
+	VSUBPS     Y4, Y3, Y3
+	VMASKMOVPS 32(DI), Y1, Y1
+	VMULPS     (DI), Y5, Y4
+	VMULPS     Y1, Y3, Y1
+	VMULPS     Y0, Y4, Y3
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y3, Y2, Y3
+	VANDNPS    Y1, Y2, Y1
+	VMOVUPS    Y3, (SI)
+	CMPQ       BX, $+8
+	JNE        else_11
+	VMOVUPS    Y1, 32(SI)
+	JMP        endif_22
+
+else_11:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_23
+	VMOVUPS      X1, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, DI
+
+endif_23:
+	TESTQ   $+2, BX
+	JEQ     endif_24
+	VMOVSD  X1, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, DI
+
+endif_24:
+	TESTQ  $+1, BX
+	JEQ    endif_25
+	VMOVSS X1, 32(SI)(DI*4)
+
+endif_25:
+endif_22:
+	JMP endif_21
+
+else_10:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    (CX), SI
+	IMULQ   88(AX), SI
+	ADDQ    80(AX), SI
+	MOVL    4(CX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    $+0, DI
+	VXORPS  X3, X3, X3
+	VMOVUPS Y3, 3088(SP)
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
+	JGT     sums_done_2
+
+sums_2:
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 64(BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 64(SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMOVUPS    32(BX)(DI*4), Y4
+	VMOVUPS    64(BX)(DI*4), Y5
+	VMOVUPS    96(BX)(DI*4), Y6
+	VMULPS     (SI)(DI*4), Y3, Y7
+	VMULPS     32(SI)(DI*4), Y4, Y8
+	VMULPS     64(SI)(DI*4), Y5, Y9
+	VMULPS     96(SI)(DI*4), Y6, Y10
+	VADDPS     Y9, Y7, Y7
+	VADDPS     Y10, Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	VADDPS     Y2, Y7, Y2
+	VMOVUPS    zero_00000000<>+0(SB), Y7
+	VCMPPS     $0x04, Y7, Y3, Y3
+	VCMPPS     $0x04, Y7, Y4, Y4
+	VCMPPS     $0x04, Y7, Y5, Y5
+	VCMPPS     $0x04, Y7, Y6, Y6
+	VORPS      Y5, Y3, Y3
+	VORPS      Y6, Y4, Y4
+	VORPS      Y4, Y3, Y3
+	VORPS      Y1, Y3, Y1
+	ADDQ       $+32, DI
+	TESTQ      $+992, DI
+	JNE        endif_26
+	VADDPS     3088(SP), Y2, Y3
+	VMOVUPS    Y3, 3088(SP)
+	VXORPS     X3, X3, X3
+	VMOVAPS    Y3, Y2
+
+endif_26:
+	CMPQ DI, R8
+	JLE  sums_2
+
+sums_done_2:
+	VMOVUPS 3088(SP), Y3
+	VADDPS  Y2, Y3, Y2
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
+	JGT     sums_rest_done
+
+sums_rest:
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMULPS     (SI)(DI*4), Y3, Y4
+	VADDPS     Y2, Y4, Y2
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS      Y1, Y3, Y1
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
+	JLE        sums_rest
+
+sums_rest_done:
+	CMPQ       DI, DX
+	JGE        endif_27
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
+	VMASKMOVPS (BX)(DI*4), Y3, Y4
+	VMASKMOVPS (SI)(DI*4), Y3, Y5
+	VMULPS     Y5, Y4, Y5
+	VADDPS     Y2, Y5, Y2
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y4, Y5, Y3
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS      Y1, Y3, Y1
+
+endif_27:
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
+	MOVL   (CX), BX
+	IMULQ  40(AX), BX
+	ADDQ   32(AX), BX
+	MOVL   4(CX), SI
+	SHLQ   $0x03, SI
+	LEAQ   (BX)(SI*4), BX
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	SHLQ   $0x03, DI
+	LEAQ   (SI)(DI*4), SI
+	MOVL   (CX), DI
+	IMULQ  88(AX), DI
+	ADDQ   80(AX), DI
+	MOVL   4(CX), R8
+	SHLQ   $0x03, R8
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   $+0, R8
+	MOVQ   DX, R9
+	ADDQ   $-32, R9
+	CMPQ   R8, R9
+	JGT    gradients_done_2
+
+gradients_2:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y3
+	VSUBPS     Y2, Y3, Y3
+	VMOVUPS    32(DI)(R8*4), Y4
+	VSUBPS     Y2, Y4, Y4
+	VMOVUPS    64(DI)(R8*4), Y5
+	VSUBPS     Y2, Y5, Y5
+	VMOVUPS    96(DI)(R8*4), Y6
+	VSUBPS     Y2, Y6, Y6
+	VMULPS     (SI)(R8*4), Y3, Y3
+	VMULPS     32(SI)(R8*4), Y4, Y4
+	VMULPS     64(SI)(R8*4), Y5, Y5
+	VMULPS     96(SI)(R8*4), Y6, Y6
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y4, Y1, Y4
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y1, Y6
+	VMOVUPS    Y3, (BX)(R8*4)
+	VMOVUPS    Y4, 32(BX)(R8*4)
+	VMOVUPS    Y5, 64(BX)(R8*4)
+	VMOVUPS    Y6, 96(BX)(R8*4)
+	ADDQ       $+32, R8
+	CMPQ       R8, R9
+	JLE        gradients_2
+
+gradients_done_2:
+	MOVQ DX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  gradients_rest_done
+
+gradients_rest:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y3
+	VSUBPS     Y2, Y3, Y3
+	VMULPS     (SI)(R8*4), Y3, Y3
+	VMULPS     Y0, Y3, Y3
+	VANDNPS    Y3, Y1, Y3
+	VMOVUPS    Y3, (BX)(R8*4)
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
+	JLE        gradients_rest
+
+gradients_rest_done:
+	CMPQ       R8, DX
+	JGE        endif_28
+	SUBQ       R8, DX
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       DX, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	VMASKMOVPS (DI)(R8*4), Y3, Y4
+	VSUBPS     Y2, Y4, Y2
+	VMASKMOVPS (SI)(R8*4), Y3, Y3
+	VMULPS     Y3, Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VANDNPS    Y2, Y1, Y1
+	CMPQ       DX, $+8
+	JNE        else_12
+	VMOVUPS    Y1, (BX)(R8*4)
+	JMP        endif_29
+
+else_12:
+	TESTQ        $+4, DX
+	JEQ          endif_30
+	VMOVUPS      X1, (BX)(R8*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R8
+
+endif_30:
+	TESTQ   $+2, DX
+	JEQ     endif_31
+	VMOVSD  X1, (BX)(R8*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R8
+
+endif_31:
+	TESTQ  $+1, DX
+	JEQ    endif_32
+	VMOVSS X1, (BX)(R8*4)
+
+endif_32:
+endif_29:
+endif_28:
+endif_21:
+endif_15:
+endif_2:
+	ADDQ $+12, CX
+	CMPQ CX, 2120(SP)
+	JLT  rows
+	JMP  endif
+
+else:
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	IMUL3Q $+12, DX, DX
+	ADDQ   CX, DX
+	MOVQ   DX, 3120(SP)
+
+rows_2:
 	MOVL   8(CX), DX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -1028,35 +4246,26 @@ rows:
 	MOVL   4(CX), DI
 	IMULQ  96(AX), DI
 	ADDQ   DI, SI
-	MOVL   (CX), DI
-	IMULQ  40(AX), DI
-	ADDQ   32(AX), DI
-	MOVL   4(CX), R8
-	IMULQ  48(AX), R8
-	ADDQ   R8, DI
-	MOVQ   DX, R8
-	CMPQ   R8, $+0
-	JEQ    sums_done
+	MOVQ   DX, DI
+	CMPQ   DI, $+0
+	JEQ    sums_done_3
 
-sums:
-	MOVQ       168(AX), R9
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
+sums_3:
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
 	VMOVUPS    (BX), Y3
 	VMULPS     (SI), Y3, Y4
 	VADDPS     Y2, Y4, Y2
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       48(AX), DI
 	ADDQ       72(AX), BX
 	ADDQ       96(AX), SI
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        sums
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        sums_3
 
-sums_done:
-	VANDPS one_3f800000<>+0(SB), Y1, Y1
+sums_done_3:
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL   (CX), BX
 	IMULQ  40(AX), BX
@@ -1077,26 +4286,30 @@ sums_done:
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
 	CMPQ   DX, $+0
-	JEQ    gradients_done
+	JEQ    gradients_done_3
 
-gradients:
-	VMOVUPS (DI), Y3
-	VSUBPS  Y2, Y3, Y3
-	VMULPS  (SI), Y3, Y3
-	VMULPS  Y0, Y3, Y3
-	VANDNPS Y3, Y1, Y3
-	VMOVUPS Y3, (BX)
-	ADDQ    48(AX), BX
-	ADDQ    72(AX), SI
-	ADDQ    96(AX), DI
-	ADDQ    $-1, DX
-	CMPQ    DX, $+0
-	JNE     gradients
+gradients_3:
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	VMOVUPS    (DI), Y3
+	VSUBPS     Y2, Y3, Y3
+	VMULPS     (SI), Y3, Y3
+	VMULPS     Y0, Y3, Y3
+	VANDNPS    Y3, Y1, Y3
+	VMOVUPS    Y3, (BX)
+	ADDQ       48(AX), BX
+	ADDQ       72(AX), SI
+	ADDQ       96(AX), DI
+	ADDQ       $-1, DX
+	CMPQ       DX, $+0
+	JNE        gradients_3
 
-gradients_done:
+gradients_done_3:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
-	JLT  rows
+	CMPQ CX, 3120(SP)
+	JLT  rows_2
+
+endif:
 	VZEROUPPER
 	RET
 
@@ -1109,26 +4322,36 @@ TEXT ·softmax_grad_inner_keep_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -1159,22 +4382,15 @@ strips:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
 	VMOVUPS    (SI)(DX*4), Y5
 	VMOVUPS    32(SI)(DX*4), Y6
 	VMULPS     (DI)(DX*4), Y5, Y7
@@ -1201,18 +4417,14 @@ sums:
 	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R9
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
-	ADDQ       $-1, R10
-	CMPQ       R10, $+0
+	ADDQ       $-1, R9
+	CMPQ       R9, $+0
 	JNE        sums
 
 sums_done:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -1244,32 +4456,35 @@ sums_done:
 	JEQ     gradients_done
 
 gradients:
-	VMOVUPS   (R8)(DX*4), Y5
-	VSUBPS    Y3, Y5, Y5
-	VMOVUPS   32(R8)(DX*4), Y6
-	VSUBPS    Y4, Y6, Y6
-	VMULPS    (DI)(DX*4), Y5, Y5
-	VMULPS    32(DI)(DX*4), Y6, Y6
-	VMULPS    Y0, Y5, Y5
-	VMULPS    Y0, Y6, Y6
-	VPMOVZXBD (R9)(DX*1), Y7
-	VPMOVZXBD 8(R9)(DX*1), Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQD  Y9, Y7, Y7
-	VPCMPEQD  Y9, Y8, Y8
-	VANDNPS   Y5, Y7, Y5
-	VANDNPS   Y6, Y8, Y6
-	VANDNPS   Y5, Y1, Y5
-	VANDNPS   Y6, Y2, Y6
-	VMOVUPS   Y5, (SI)(DX*4)
-	VMOVUPS   Y6, 32(SI)(DX*4)
-	ADDQ      48(AX), SI
-	ADDQ      72(AX), DI
-	ADDQ      96(AX), R8
-	ADDQ      144(AX), R9
-	ADDQ      $-1, BX
-	CMPQ      BX, $+0
-	JNE       gradients
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	VMOVUPS    (R8)(DX*4), Y5
+	VSUBPS     Y3, Y5, Y5
+	VMOVUPS    32(R8)(DX*4), Y6
+	VSUBPS     Y4, Y6, Y6
+	VMULPS     (DI)(DX*4), Y5, Y5
+	VMULPS     32(DI)(DX*4), Y6, Y6
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VPMOVZXBD  (R9)(DX*1), Y7
+	VPMOVZXBD  8(R9)(DX*1), Y8
+	VXORPS     X9, X9, X9
+	VPCMPEQD   Y9, Y7, Y7
+	VPCMPEQD   Y9, Y8, Y8
+	VANDNPS    Y5, Y7, Y5
+	VANDNPS    Y6, Y8, Y6
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y2, Y6
+	VMOVUPS    Y5, (SI)(DX*4)
+	VMOVUPS    Y6, 32(SI)(DX*4)
+	ADDQ       48(AX), SI
+	ADDQ       72(AX), DI
+	ADDQ       96(AX), R8
+	ADDQ       144(AX), R9
+	ADDQ       $-1, BX
+	CMPQ       BX, $+0
+	JNE        gradients
 
 gradients_done:
 	ADDQ $+16, DX
@@ -1306,53 +4521,46 @@ else_2:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*4), Y4, Y4
 	VMULPS     Y4, Y3, Y4
-	LEAQ       (R8)(DX*1), R11
+	LEAQ       (R8)(DX*1), R10
 	VXORPS     X5, X5, X5
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_3
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X5, X5
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X5, X5
 
 endif_3:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_4
 	VPSLLDQ $0x02, X5, X5
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X5, X5
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X5, X5
 
 endif_4:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_5
 	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (R11), X5, X5
+	VPINSRD $0x00, (R10), X5, X5
 
 endif_5:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_6
-	VPINSRQ $0x00, (R11), X5, X5
+	VPINSRQ $0x00, (R10), X5, X5
 
 endif_6:
 	VPMOVZXBD X5, Y5
@@ -1360,32 +4568,32 @@ endif_6:
 	VPCMPEQD  Y6, Y5, Y5
 	VANDNPS   Y4, Y5, Y4
 	VADDPS    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R11
+	LEAQ      (R8)(DX*1), R10
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_7
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X4, X4
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X4, X4
 
 endif_7:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x02, X4, X4
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X4, X4
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X4, X4
 
 endif_8:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (R11), X4, X4
+	VPINSRD $0x00, (R10), X4, X4
 
 endif_9:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_10
-	VPINSRQ $0x00, (R11), X4, X4
+	VPINSRQ $0x00, (R10), X4, X4
 
 endif_10:
 	VPMOVZXBD X4, Y4
@@ -1394,16 +4602,14 @@ endif_10:
 	VBLENDVPS Y4, zero_00000000<>+0(SB), Y3, Y3
 	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS     Y1, Y3, Y1
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_2
 
 sums_done_2:
-	VANDPS one_3f800000<>+0(SB), Y1, Y1
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
@@ -1433,6 +4639,9 @@ sums_done_2:
 	JEQ    gradients_done_2
 
 gradients_2:
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*4), Y3, Y3
 	VSUBPS     Y2, Y3, Y3
@@ -1473,31 +4682,33 @@ endif_14:
 	VPCMPEQD  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
 	VANDNPS   Y3, Y1, Y3
-	LEAQ      (SI)(DX*4), R10
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_15
-	VMOVUPS   Y3, (R10)
+	CMPQ      16(SP), $+8
+	JNE       else_3
+	VMOVUPS   Y3, (SI)(DX*4)
+	JMP       endif_15
 
-endif_15:
+else_3:
+	MOVQ         DX, R10
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_16
-	VMOVUPS      X3, (R10)
+	VMOVUPS      X3, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R10
+	ADDQ         $+4, R10
 
 endif_16:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_17
-	VMOVSD  X3, (R10)
+	VMOVSD  X3, (SI)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R10
+	ADDQ    $+2, R10
 
 endif_17:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_18
-	VMOVSS X3, (R10)
+	VMOVSS X3, (SI)(R10*4)
 
 endif_18:
+endif_15:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -1534,22 +4745,15 @@ else:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y6
@@ -1558,32 +4762,32 @@ sums_3:
 	VMULPS     (DI)(DX*4), Y6, Y8
 	VMULPS     Y7, Y5, Y7
 	VPMOVZXBD  (R8)(DX*1), Y9
-	LEAQ       8(R8)(DX*1), R11
+	LEAQ       8(R8)(DX*1), R10
 	VXORPS     X10, X10, X10
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_19
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X10, X10
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X10, X10
 
 endif_19:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_20
 	VPSLLDQ $0x02, X10, X10
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X10, X10
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X10, X10
 
 endif_20:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_21
 	VPSLLDQ $0x04, X10, X10
-	VPINSRD $0x00, (R11), X10, X10
+	VPINSRD $0x00, (R10), X10, X10
 
 endif_21:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_22
-	VPINSRQ $0x00, (R11), X10, X10
+	VPINSRQ $0x00, (R10), X10, X10
 
 endif_22:
 	VPMOVZXBD X10, Y10
@@ -1595,32 +4799,32 @@ endif_22:
 	VADDPS    Y3, Y8, Y3
 	VADDPS    Y4, Y7, Y4
 	VPMOVZXBD (R8)(DX*1), Y7
-	LEAQ      8(R8)(DX*1), R11
+	LEAQ      8(R8)(DX*1), R10
 	VXORPS    X8, X8, X8
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_23
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X8, X8
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X8, X8
 
 endif_23:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x02, X8, X8
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X8, X8
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X8, X8
 
 endif_24:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x04, X8, X8
-	VPINSRD $0x00, (R11), X8, X8
+	VPINSRD $0x00, (R10), X8, X8
 
 endif_25:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_26
-	VPINSRQ $0x00, (R11), X8, X8
+	VPINSRQ $0x00, (R10), X8, X8
 
 endif_26:
 	VPMOVZXBD X8, Y8
@@ -1635,18 +4839,14 @@ endif_26:
 	VCMPPS    $0x04, Y7, Y5, Y5
 	VORPS     Y1, Y6, Y1
 	VORPS     Y2, Y5, Y2
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_3
 
 sums_done_3:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -1678,6 +4878,9 @@ sums_done_3:
 	JEQ     gradients_done_3
 
 gradients_3:
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*4), Y5, Y5
 	VMOVUPS    (R8)(DX*4), Y6
@@ -1727,31 +4930,33 @@ endif_30:
 	VANDNPS   Y6, Y1, Y6
 	VANDNPS   Y5, Y2, Y5
 	VMOVUPS   Y6, (SI)(DX*4)
-	LEAQ      32(SI)(DX*4), R10
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_31
-	VMOVUPS   Y5, (R10)
+	CMPQ      16(SP), $+8
+	JNE       else_4
+	VMOVUPS   Y5, 32(SI)(DX*4)
+	JMP       endif_31
 
-endif_31:
+else_4:
+	MOVQ         DX, R10
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_32
-	VMOVUPS      X5, (R10)
+	VMOVUPS      X5, 32(SI)(R10*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R10
+	ADDQ         $+4, R10
 
 endif_32:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_33
-	VMOVSD  X5, (R10)
+	VMOVSD  X5, 32(SI)(R10*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R10
+	ADDQ    $+2, R10
 
 endif_33:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_34
-	VMOVSS X5, (R10)
+	VMOVSS X5, 32(SI)(R10*4)
 
 endif_34:
+endif_31:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -1777,26 +4982,36 @@ TEXT ·softmax_grad_inner_keep_stats_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -1827,22 +5042,15 @@ strips:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
 	VMOVUPS    (SI)(DX*4), Y5
 	VMOVUPS    32(SI)(DX*4), Y6
 	VMULPS     (DI)(DX*4), Y5, Y7
@@ -1869,12 +5077,11 @@ sums:
 	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R9
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
-	ADDQ       $-1, R10
-	CMPQ       R10, $+0
+	ADDQ       $-1, R9
+	CMPQ       R9, $+0
 	JNE        sums
 
 sums_done:
@@ -1896,6 +5103,9 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*4)
 
 endif:
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y1, Y1
+	VCMPPS  $0x00, Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -1911,65 +5121,65 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*4)
 
 endif_2:
-	CMPQ    192(AX), $+1
-	JEQ     endif_3
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	MOVL    (CX), R9
-	IMULQ   136(AX), R9
-	ADDQ    128(AX), R9
-	MOVL    4(CX), R10
-	IMULQ   144(AX), R10
-	ADDQ    R10, R9
-	CMPQ    BX, $+0
-	JEQ     gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_3
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	MOVL  (CX), R9
+	IMULQ 136(AX), R9
+	ADDQ  128(AX), R9
+	MOVL  4(CX), R10
+	IMULQ 144(AX), R10
+	ADDQ  R10, R9
+	CMPQ  BX, $+0
+	JEQ   gradients_done
 
 gradients:
-	VMOVUPS   (R8)(DX*4), Y5
-	VSUBPS    Y3, Y5, Y5
-	VMOVUPS   32(R8)(DX*4), Y6
-	VSUBPS    Y4, Y6, Y6
-	VMULPS    (DI)(DX*4), Y5, Y5
-	VMULPS    32(DI)(DX*4), Y6, Y6
-	VMULPS    Y0, Y5, Y5
-	VMULPS    Y0, Y6, Y6
-	VPMOVZXBD (R9)(DX*1), Y7
-	VPMOVZXBD 8(R9)(DX*1), Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQD  Y9, Y7, Y7
-	VPCMPEQD  Y9, Y8, Y8
-	VANDNPS   Y5, Y7, Y5
-	VANDNPS   Y6, Y8, Y6
-	VANDNPS   Y5, Y1, Y5
-	VANDNPS   Y6, Y2, Y6
-	VMOVUPS   Y5, (SI)(DX*4)
-	VMOVUPS   Y6, 32(SI)(DX*4)
-	ADDQ      48(AX), SI
-	ADDQ      72(AX), DI
-	ADDQ      96(AX), R8
-	ADDQ      144(AX), R9
-	ADDQ      $-1, BX
-	CMPQ      BX, $+0
-	JNE       gradients
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	VMOVUPS    (R8)(DX*4), Y5
+	VSUBPS     Y3, Y5, Y5
+	VMOVUPS    32(R8)(DX*4), Y6
+	VSUBPS     Y4, Y6, Y6
+	VMULPS     (DI)(DX*4), Y5, Y5
+	VMULPS     32(DI)(DX*4), Y6, Y6
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VPMOVZXBD  (R9)(DX*1), Y7
+	VPMOVZXBD  8(R9)(DX*1), Y8
+	VXORPS     X9, X9, X9
+	VPCMPEQD   Y9, Y7, Y7
+	VPCMPEQD   Y9, Y8, Y8
+	VANDNPS    Y5, Y7, Y5
+	VANDNPS    Y6, Y8, Y6
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y2, Y6
+	VMOVUPS    Y5, (SI)(DX*4)
+	VMOVUPS    Y6, 32(SI)(DX*4)
+	ADDQ       48(AX), SI
+	ADDQ       72(AX), DI
+	ADDQ       96(AX), R8
+	ADDQ       144(AX), R9
+	ADDQ       $-1, BX
+	CMPQ       BX, $+0
+	JNE        gradients
 
 gradients_done:
 endif_3:
@@ -2007,53 +5217,46 @@ else_4:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*4), Y4, Y4
 	VMULPS     Y4, Y3, Y4
-	LEAQ       (R8)(DX*1), R11
+	LEAQ       (R8)(DX*1), R10
 	VXORPS     X5, X5, X5
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_6
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X5, X5
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X5, X5
 
 endif_6:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_7
 	VPSLLDQ $0x02, X5, X5
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X5, X5
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X5, X5
 
 endif_7:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (R11), X5, X5
+	VPINSRD $0x00, (R10), X5, X5
 
 endif_8:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_9
-	VPINSRQ $0x00, (R11), X5, X5
+	VPINSRQ $0x00, (R10), X5, X5
 
 endif_9:
 	VPMOVZXBD X5, Y5
@@ -2061,32 +5264,32 @@ endif_9:
 	VPCMPEQD  Y6, Y5, Y5
 	VANDNPS   Y4, Y5, Y4
 	VADDPS    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R11
+	LEAQ      (R8)(DX*1), R10
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_10
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X4, X4
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X4, X4
 
 endif_10:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_11
 	VPSLLDQ $0x02, X4, X4
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X4, X4
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X4, X4
 
 endif_11:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (R11), X4, X4
+	VPINSRD $0x00, (R10), X4, X4
 
 endif_12:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_13
-	VPINSRQ $0x00, (R11), X4, X4
+	VPINSRQ $0x00, (R10), X4, X4
 
 endif_13:
 	VPMOVZXBD X4, Y4
@@ -2095,12 +5298,11 @@ endif_13:
 	VBLENDVPS Y4, zero_00000000<>+0(SB), Y3, Y3
 	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS     Y1, Y3, Y1
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_2
 
 sums_done_2:
@@ -2117,103 +5319,110 @@ sums_done_2:
 	JMP        endif_14
 
 else_5:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y1, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_15
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*4)
+	JMP     endif_15
 
-endif_15:
+else_6:
+	VMOVAPS      Y1, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_16
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_16:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_17
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, (SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_17:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_18
-	VMOVSS X3, (SI)
+	VMOVSS X3, (SI)(DI*4)
 
 endif_18:
+endif_15:
 endif_14:
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_19
 
-else_6:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_20
-	VMOVUPS Y3, (SI)
+else_7:
+	CMPQ    16(SP), $+8
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*4)
+	JMP     endif_20
 
-endif_20:
+else_8:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_21
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_21:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_22
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, (SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_22:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_23
-	VMOVSS X3, (SI)
+	VMOVSS X3, (SI)(DI*4)
 
 endif_23:
+endif_20:
 endif_19:
-	CMPQ   192(AX), $+1
-	JEQ    endif_24
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
-	MOVL   (CX), SI
-	IMULQ  40(AX), SI
-	ADDQ   32(AX), SI
-	MOVL   4(CX), DI
-	IMULQ  48(AX), DI
-	ADDQ   DI, SI
-	MOVL   (CX), DI
-	IMULQ  64(AX), DI
-	ADDQ   56(AX), DI
-	MOVL   4(CX), R8
-	IMULQ  72(AX), R8
-	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  96(AX), R9
-	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  136(AX), R9
-	ADDQ   128(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  144(AX), R10
-	ADDQ   R10, R9
-	CMPQ   BX, $+0
-	JEQ    gradients_done_2
+	CMPQ  192(AX), $+1
+	JEQ   endif_24
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	MOVL  (CX), R9
+	IMULQ 136(AX), R9
+	ADDQ  128(AX), R9
+	MOVL  4(CX), R10
+	IMULQ 144(AX), R10
+	ADDQ  R10, R9
+	CMPQ  BX, $+0
+	JEQ   gradients_done_2
 
 gradients_2:
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*4), Y3, Y3
 	VSUBPS     Y2, Y3, Y3
@@ -2254,31 +5463,33 @@ endif_28:
 	VPCMPEQD  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
 	VANDNPS   Y3, Y1, Y3
-	LEAQ      (SI)(DX*4), R10
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_29
-	VMOVUPS   Y3, (R10)
+	CMPQ      16(SP), $+8
+	JNE       else_9
+	VMOVUPS   Y3, (SI)(DX*4)
+	JMP       endif_29
 
-endif_29:
+else_9:
+	MOVQ         DX, R10
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_30
-	VMOVUPS      X3, (R10)
+	VMOVUPS      X3, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R10
+	ADDQ         $+4, R10
 
 endif_30:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_31
-	VMOVSD  X3, (R10)
+	VMOVSD  X3, (SI)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R10
+	ADDQ    $+2, R10
 
 endif_31:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_32
-	VMOVSS X3, (R10)
+	VMOVSS X3, (SI)(R10*4)
 
 endif_32:
+endif_29:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -2316,22 +5527,15 @@ else_3:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y6
@@ -2340,32 +5544,32 @@ sums_3:
 	VMULPS     (DI)(DX*4), Y6, Y8
 	VMULPS     Y7, Y5, Y7
 	VPMOVZXBD  (R8)(DX*1), Y9
-	LEAQ       8(R8)(DX*1), R11
+	LEAQ       8(R8)(DX*1), R10
 	VXORPS     X10, X10, X10
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_33
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X10, X10
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X10, X10
 
 endif_33:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_34
 	VPSLLDQ $0x02, X10, X10
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X10, X10
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X10, X10
 
 endif_34:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_35
 	VPSLLDQ $0x04, X10, X10
-	VPINSRD $0x00, (R11), X10, X10
+	VPINSRD $0x00, (R10), X10, X10
 
 endif_35:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_36
-	VPINSRQ $0x00, (R11), X10, X10
+	VPINSRQ $0x00, (R10), X10, X10
 
 endif_36:
 	VPMOVZXBD X10, Y10
@@ -2377,32 +5581,32 @@ endif_36:
 	VADDPS    Y3, Y8, Y3
 	VADDPS    Y4, Y7, Y4
 	VPMOVZXBD (R8)(DX*1), Y7
-	LEAQ      8(R8)(DX*1), R11
+	LEAQ      8(R8)(DX*1), R10
 	VXORPS    X8, X8, X8
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_37
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X8, X8
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X8, X8
 
 endif_37:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_38
 	VPSLLDQ $0x02, X8, X8
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X8, X8
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X8, X8
 
 endif_38:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_39
 	VPSLLDQ $0x04, X8, X8
-	VPINSRD $0x00, (R11), X8, X8
+	VPINSRD $0x00, (R10), X8, X8
 
 endif_39:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_40
-	VPINSRQ $0x00, (R11), X8, X8
+	VPINSRQ $0x00, (R10), X8, X8
 
 endif_40:
 	VPMOVZXBD X8, Y8
@@ -2417,12 +5621,11 @@ endif_40:
 	VCMPPS    $0x04, Y7, Y5, Y5
 	VORPS     Y1, Y6, Y1
 	VORPS     Y2, Y5, Y2
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_3
 
 sums_done_3:
@@ -2434,116 +5637,123 @@ sums_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y1
 	VMOVAPS    Y5, Y2
 	JMP        endif_41
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y2, Y5
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_42
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*4)
+	JMP     endif_42
 
-endif_42:
+else_11:
+	VMOVAPS      Y2, Y5
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_43
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_43:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_44
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_44:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_45
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_45:
+endif_42:
 endif_41:
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x00, Y5, Y1, Y1
+	VCMPPS     $0x00, Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_46
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_47
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*4)
+	JMP     endif_47
 
-endif_47:
+else_13:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_48
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_48:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_49
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_49:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_50
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_50:
+endif_47:
 endif_46:
-	CMPQ    192(AX), $+1
-	JEQ     endif_51
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	MOVL    (CX), R9
-	IMULQ   136(AX), R9
-	ADDQ    128(AX), R9
-	MOVL    4(CX), R10
-	IMULQ   144(AX), R10
-	ADDQ    R10, R9
-	CMPQ    BX, $+0
-	JEQ     gradients_done_3
+	CMPQ  192(AX), $+1
+	JEQ   endif_51
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	MOVL  (CX), R9
+	IMULQ 136(AX), R9
+	ADDQ  128(AX), R9
+	MOVL  4(CX), R10
+	IMULQ 144(AX), R10
+	ADDQ  R10, R9
+	CMPQ  BX, $+0
+	JEQ   gradients_done_3
 
 gradients_3:
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*4), Y5, Y5
 	VMOVUPS    (R8)(DX*4), Y6
@@ -2593,31 +5803,33 @@ endif_55:
 	VANDNPS   Y6, Y1, Y6
 	VANDNPS   Y5, Y2, Y5
 	VMOVUPS   Y6, (SI)(DX*4)
-	LEAQ      32(SI)(DX*4), R10
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_56
-	VMOVUPS   Y5, (R10)
+	CMPQ      16(SP), $+8
+	JNE       else_14
+	VMOVUPS   Y5, 32(SI)(DX*4)
+	JMP       endif_56
 
-endif_56:
+else_14:
+	MOVQ         DX, R10
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_57
-	VMOVUPS      X5, (R10)
+	VMOVUPS      X5, 32(SI)(R10*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R10
+	ADDQ         $+4, R10
 
 endif_57:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_58
-	VMOVSD  X5, (R10)
+	VMOVSD  X5, 32(SI)(R10*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R10
+	ADDQ    $+2, R10
 
 endif_58:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_59
-	VMOVSS X5, (R10)
+	VMOVSS X5, 32(SI)(R10*4)
 
 endif_59:
+endif_56:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -2644,26 +5856,36 @@ TEXT ·softmax_grad_inner_log_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -2688,22 +5910,15 @@ strips:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
 	VMOVUPS    (SI)(DX*4), Y5
 	VMOVUPS    32(SI)(DX*4), Y6
 	VMOVUPS    (DI)(DX*4), Y7
@@ -2715,17 +5930,13 @@ sums:
 	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums
 
 sums_done:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -2751,6 +5962,9 @@ sums_done:
 	JEQ     gradients_done
 
 gradients:
+	MOVQ        DX, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      (DI)(DX*4), Y5, Y6
 	VMAXPS      32(DI)(DX*4), Y5, Y5
@@ -2837,22 +6051,15 @@ else_2:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVUPS    24(SP), Y4
@@ -2863,15 +6070,13 @@ sums_2:
 	VBLENDVPS  Y4, Y3, Y5, Y3
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_2
 
 sums_done_2:
-	VANDPS one_3f800000<>+0(SB), Y1, Y1
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
@@ -2895,6 +6100,9 @@ sums_done_2:
 	JEQ    gradients_done_2
 
 gradients_2:
+	MOVQ        DX, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*4)
 	VMOVUPS     24(SP), Y3
 	VMASKMOVPS  (DI)(DX*4), Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
@@ -2918,31 +6126,33 @@ gradients_2:
 	VSUBPS      Y3, Y4, Y3
 	VMULPS      Y0, Y3, Y3
 	VANDNPS     Y3, Y1, Y3
-	LEAQ        (SI)(DX*4), R9
-	TESTQ       $+8, 16(SP)
-	JEQ         endif_3
-	VMOVUPS     Y3, (R9)
+	CMPQ        16(SP), $+8
+	JNE         else_3
+	VMOVUPS     Y3, (SI)(DX*4)
+	JMP         endif_3
 
-endif_3:
+else_3:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_4
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_4:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_5
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (SI)(R9*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_5:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_6
-	VMOVSS X3, (R9)
+	VMOVSS X3, (SI)(R9*4)
 
 endif_6:
+endif_3:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -2972,22 +6182,15 @@ else:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y6
@@ -3004,17 +6207,13 @@ sums_3:
 	VCMPPS     $0x04, Y7, Y5, Y5
 	VORPS      Y1, Y6, Y1
 	VORPS      Y2, Y5, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_3
 
 sums_done_3:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -3040,6 +6239,9 @@ sums_done_3:
 	JEQ     gradients_done_3
 
 gradients_3:
+	MOVQ        DX, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*4)
 	VMOVUPS     24(SP), Y5
 	VMASKMOVPS  32(DI)(DX*4), Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
@@ -3092,31 +6294,33 @@ gradients_3:
 	VANDNPS     Y5, Y1, Y5
 	VANDNPS     Y6, Y2, Y6
 	VMOVUPS     Y5, (SI)(DX*4)
-	LEAQ        32(SI)(DX*4), R9
-	TESTQ       $+8, 16(SP)
-	JEQ         endif_7
-	VMOVUPS     Y6, (R9)
+	CMPQ        16(SP), $+8
+	JNE         else_4
+	VMOVUPS     Y6, 32(SI)(DX*4)
+	JMP         endif_7
 
-endif_7:
+else_4:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X6, (R9)
+	VMOVUPS      X6, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSD  X6, (R9)
+	VMOVSD  X6, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSS X6, (R9)
+	VMOVSS X6, 32(SI)(R9*4)
 
 endif_10:
+endif_7:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -3134,92 +6338,1503 @@ endif:
 
 // func softmax_grad_inner_log_f32_d4_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_grad_inner_log_f32_d4_avx2(SB), NOSPLIT, $8-8
+TEXT ·softmax_grad_inner_log_f32_d4_avx2(SB), $3128-8
 	// Dst = Scale·(G - exp(X)·Σ G) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	MOVQ         48(AX), CX
+	ADDQ         $-16, CX
+	MOVQ         72(AX), DX
+	ADDQ         $-16, DX
+	ORQ          DX, CX
+	MOVQ         96(AX), DX
+	ADDQ         $-16, DX
+	ORQ          DX, CX
+	CMPQ         CX, $+0
+	JNE          else
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+	MOVQ         DX, 2120(SP)
 
 rows:
-	MOVL   8(CX), DX
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	MOVL   (CX), BX
-	IMULQ  64(AX), BX
-	ADDQ   56(AX), BX
-	MOVL   4(CX), SI
-	IMULQ  72(AX), SI
-	ADDQ   SI, BX
-	MOVL   (CX), SI
-	IMULQ  88(AX), SI
-	ADDQ   80(AX), SI
-	MOVL   4(CX), DI
-	IMULQ  96(AX), DI
-	ADDQ   DI, SI
-	MOVL   (CX), DI
-	IMULQ  40(AX), DI
-	ADDQ   32(AX), DI
-	MOVL   4(CX), R8
-	IMULQ  48(AX), R8
-	ADDQ   R8, DI
-	MOVQ   DX, R8
-	CMPQ   R8, $+0
-	JEQ    sums_done
+	MOVL 8(CX), DX
+	SHLQ $0x02, DX
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
+	JGT  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else_2
+	CMPQ DX, $+128
+	JGT  else_2
+	CMPQ DX, $+8
+	JGT  else_3
+	CMPQ DX, $+0
+	JGT  else_4
+	JMP  endif_4
+
+else_4:
+	LEAQ        ones_then_zeros<>+32(SB), BX
+	MOVQ        DX, SI
+	SHLQ        $0x02, SI
+	SUBQ        SI, BX
+	VMOVUPS     (BX), Y1
+	MOVL        (CX), BX
+	IMULQ       64(AX), BX
+	ADDQ        56(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x02, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        12(CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        16(CX), DI
+	SHLQ        $0x02, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        24(CX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        28(CX), R8
+	SHLQ        $0x02, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        36(CX), R8
+	IMULQ       64(AX), R8
+	ADDQ        56(AX), R8
+	MOVL        40(CX), R9
+	SHLQ        $0x02, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVL        (CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        4(CX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2128(SP)
+	MOVL        12(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        16(CX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2136(SP)
+	MOVL        24(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        28(CX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2144(SP)
+	MOVL        36(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        40(CX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2152(SP)
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
+	PREFETCHT0  (SI)(R9*4)
+	PREFETCHT0  (DI)(R9*4)
+	PREFETCHT0  (R8)(R9*4)
+	MOVQ        2128(SP), R10
+	PREFETCHT0  (R10)(R9*4)
+	MOVQ        2136(SP), R10
+	PREFETCHT0  (R10)(R9*4)
+	MOVQ        2144(SP), R10
+	PREFETCHT0  (R10)(R9*4)
+	MOVQ        2152(SP), R10
+	PREFETCHT0  (R10)(R9*4)
+	VMASKMOVPS  (BX), Y1, Y2
+	VMASKMOVPS  (SI), Y1, Y3
+	VMASKMOVPS  (DI), Y1, Y4
+	VMASKMOVPS  (R8), Y1, Y5
+	MOVQ        2128(SP), BX
+	VMASKMOVPS  (BX), Y1, Y6
+	MOVQ        2136(SP), BX
+	VMASKMOVPS  (BX), Y1, Y7
+	MOVQ        2144(SP), BX
+	VMASKMOVPS  (BX), Y1, Y8
+	MOVQ        2152(SP), BX
+	VMASKMOVPS  (BX), Y1, Y9
+	VMOVUPS     inf_ff800000<>+0(SB), Y10
+	VBLENDVPS   Y1, Y2, Y10, Y2
+	VBLENDVPS   Y1, Y3, Y10, Y3
+	VBLENDVPS   Y1, Y4, Y10, Y4
+	VBLENDVPS   Y1, Y5, Y10, Y5
+	VMOVUPS     inf_ff800000<>+0(SB), Y10
+	VCMPPS      $0x04, Y10, Y2, Y2
+	VCMPPS      $0x04, Y10, Y3, Y3
+	VCMPPS      $0x04, Y10, Y4, Y4
+	VCMPPS      $0x04, Y10, Y5, Y5
+	VPERM2F128  $0x01, Y2, Y2, Y10
+	VPERM2F128  $0x01, Y3, Y3, Y11
+	VPERM2F128  $0x01, Y4, Y4, Y12
+	VPERM2F128  $0x01, Y5, Y5, Y13
+	VORPS       Y10, Y2, Y2
+	VORPS       Y11, Y3, Y3
+	VORPS       Y12, Y4, Y4
+	VORPS       Y13, Y5, Y5
+	VMOVUPS     zero_00000000<>+0(SB), Y10
+	VCMPPS      $0x00, Y10, Y2, Y2
+	VCMPPS      $0x00, Y10, Y3, Y3
+	VCMPPS      $0x00, Y10, Y4, Y4
+	VCMPPS      $0x00, Y10, Y5, Y5
+	VMOVUPS     Y2, 2160(SP)
+	VMOVUPS     Y3, 2192(SP)
+	VMOVUPS     Y4, 2224(SP)
+	VMOVUPS     Y5, 2256(SP)
+	VPERM2F128  $0x01, Y6, Y6, Y2
+	VPERM2F128  $0x01, Y7, Y7, Y3
+	VPERM2F128  $0x01, Y8, Y8, Y4
+	VPERM2F128  $0x01, Y9, Y9, Y5
+	VADDPS      Y2, Y6, Y2
+	VADDPS      Y3, Y7, Y3
+	VADDPS      Y4, Y8, Y4
+	VADDPS      Y5, Y9, Y5
+	VMOVUPS     Y2, 2288(SP)
+	VMOVUPS     Y3, 2320(SP)
+	VMOVUPS     Y4, 2352(SP)
+	VMOVUPS     Y5, 2384(SP)
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x02, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        12(CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        16(CX), DI
+	SHLQ        $0x02, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        24(CX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        28(CX), R8
+	SHLQ        $0x02, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        36(CX), R8
+	IMULQ       40(AX), R8
+	ADDQ        32(AX), R8
+	MOVL        40(CX), R9
+	SHLQ        $0x02, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVL        (CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        4(CX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2416(SP)
+	MOVL        12(CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        16(CX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2424(SP)
+	MOVL        24(CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        28(CX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2432(SP)
+	MOVL        36(CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        40(CX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2440(SP)
+	MOVL        (CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        4(CX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2448(SP)
+	MOVL        12(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        16(CX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2456(SP)
+	MOVL        24(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        28(CX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2464(SP)
+	MOVL        36(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        40(CX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2472(SP)
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
+	PREFETCHT0  (SI)(R9*4)
+	PREFETCHT0  (DI)(R9*4)
+	PREFETCHT0  (R8)(R9*4)
+	MOVQ        2416(SP), R9
+	VMASKMOVPS  (R9), Y1, Y2
+	MOVQ        2424(SP), R9
+	VMASKMOVPS  (R9), Y1, Y3
+	MOVQ        2432(SP), R9
+	VMASKMOVPS  (R9), Y1, Y4
+	MOVQ        2440(SP), R9
+	VMASKMOVPS  (R9), Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y2, Y6, Y2
+	VMAXPS      Y3, Y6, Y3
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y10
+	VFMADD231PS Y10, Y2, Y6
+	VFMADD231PS Y10, Y3, Y7
+	VFMADD231PS Y10, Y4, Y8
+	VFMADD231PS Y10, Y5, Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VSUBPS      Y10, Y6, Y11
+	VSUBPS      Y10, Y7, Y12
+	VSUBPS      Y10, Y8, Y13
+	VSUBPS      Y10, Y9, Y10
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3efffee2<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f800000<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      2288(SP), Y2, Y2
+	VMULPS      2320(SP), Y3, Y3
+	VMULPS      2352(SP), Y4, Y4
+	VMULPS      2384(SP), Y5, Y5
+	MOVQ        2448(SP), R9
+	VMASKMOVPS  (R9), Y1, Y6
+	MOVQ        2456(SP), R9
+	VMASKMOVPS  (R9), Y1, Y7
+	MOVQ        2464(SP), R9
+	VMASKMOVPS  (R9), Y1, Y8
+	MOVQ        2472(SP), R9
+	VMASKMOVPS  (R9), Y1, Y1
+	VSUBPS      Y2, Y6, Y2
+	VSUBPS      Y3, Y7, Y3
+	VSUBPS      Y4, Y8, Y4
+	VSUBPS      Y5, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y1, Y1
+	VMOVUPS     2160(SP), Y5
+	VANDNPS     Y2, Y5, Y2
+	VMOVUPS     2192(SP), Y5
+	VANDNPS     Y3, Y5, Y3
+	VMOVUPS     2224(SP), Y5
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     2256(SP), Y5
+	VANDNPS     Y1, Y5, Y1
+	CMPQ        DX, $+8
+	JNE         else_5
+	VMOVUPS     Y2, (BX)
+	VMOVUPS     Y3, (SI)
+	VMOVUPS     Y4, (DI)
+	VMOVUPS     Y1, (R8)
+	JMP         endif_5
+
+else_5:
+	MOVQ         $+0, R9
+	TESTQ        $+4, DX
+	JEQ          endif_6
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_6:
+	TESTQ   $+2, DX
+	JEQ     endif_7
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_7:
+	TESTQ  $+1, DX
+	JEQ    endif_8
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X1, (R8)(R9*4)
+
+endif_8:
+endif_5:
+endif_4:
+	JMP endif_3
+
+else_3:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2480(SP)
+	VMOVUPS Y2, 2512(SP)
+	VMOVUPS Y3, 2544(SP)
+	VMOVUPS Y4, 2576(SP)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2608(SP)
+	VMOVUPS Y2, 2640(SP)
+	VMOVUPS Y3, 2672(SP)
+	VMOVUPS Y4, 2704(SP)
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x02, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    (CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    4(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2736(SP)
+	MOVL    12(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    16(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2744(SP)
+	MOVL    24(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    28(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2752(SP)
+	MOVL    36(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    40(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2760(SP)
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     sums_done
 
 sums:
-	MOVQ       168(AX), R9
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (BX), X3
-	VMOVUPS    (SI), X4
-	VADDPS     Y2, Y4, Y2
-	VMOVUPS    ones_then_zeros<>+16(SB), Y4
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       2736(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2744(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2752(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2760(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	VMOVUPS    (BX)(R9*4), Y1
+	VMOVUPS    (SI)(R9*4), Y2
+	VMOVUPS    (DI)(R9*4), Y3
+	VMOVUPS    (R8)(R9*4), Y4
+	MOVQ       2736(SP), R11
+	VMOVUPS    (R11)(R9*4), Y5
+	MOVQ       2744(SP), R11
+	VMOVUPS    (R11)(R9*4), Y6
+	MOVQ       2752(SP), R11
+	VMOVUPS    (R11)(R9*4), Y7
+	MOVQ       2760(SP), R11
+	VMOVUPS    (R11)(R9*4), Y8
+	VADDPS     2608(SP), Y5, Y5
+	VMOVUPS    Y5, 2608(SP)
+	VADDPS     2640(SP), Y6, Y5
+	VMOVUPS    Y5, 2640(SP)
+	VADDPS     2672(SP), Y7, Y5
+	VMOVUPS    Y5, 2672(SP)
+	VADDPS     2704(SP), Y8, Y5
+	VMOVUPS    Y5, 2704(SP)
 	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y4, Y3, Y5, Y3
-	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
-	ADDQ       48(AX), DI
-	ADDQ       72(AX), BX
-	ADDQ       96(AX), SI
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        sums
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VORPS      2480(SP), Y1, Y1
+	VMOVUPS    Y1, 2480(SP)
+	VORPS      2512(SP), Y2, Y1
+	VMOVUPS    Y1, 2512(SP)
+	VORPS      2544(SP), Y3, Y1
+	VMOVUPS    Y1, 2544(SP)
+	VORPS      2576(SP), Y4, Y1
+	VMOVUPS    Y1, 2576(SP)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        sums
 
 sums_done:
-	VANDPS one_3f800000<>+0(SB), Y1, Y1
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
-	MOVL   (CX), BX
-	IMULQ  40(AX), BX
-	ADDQ   32(AX), BX
-	MOVL   4(CX), SI
-	IMULQ  48(AX), SI
-	ADDQ   SI, BX
-	MOVL   (CX), SI
-	IMULQ  64(AX), SI
-	ADDQ   56(AX), SI
-	MOVL   4(CX), DI
-	IMULQ  72(AX), DI
-	ADDQ   DI, SI
-	MOVL   (CX), DI
-	IMULQ  88(AX), DI
-	ADDQ   80(AX), DI
-	MOVL   4(CX), R8
-	IMULQ  96(AX), R8
-	ADDQ   R8, DI
-	CMPQ   DX, $+0
-	JEQ    gradients_done
+	CMPQ       R9, DX
+	JGE        endif_9
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x02, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	MOVQ       2736(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2744(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2752(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2760(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	VMASKMOVPS (BX)(R9*4), Y1, Y2
+	VMASKMOVPS (SI)(R9*4), Y1, Y3
+	VMASKMOVPS (DI)(R9*4), Y1, Y4
+	VMASKMOVPS (R8)(R9*4), Y1, Y5
+	MOVQ       2736(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y6
+	MOVQ       2744(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y7
+	MOVQ       2752(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y8
+	MOVQ       2760(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y9
+	VADDPS     2608(SP), Y6, Y6
+	VMOVUPS    Y6, 2608(SP)
+	VADDPS     2640(SP), Y7, Y6
+	VMOVUPS    Y6, 2640(SP)
+	VADDPS     2672(SP), Y8, Y6
+	VMOVUPS    Y6, 2672(SP)
+	VADDPS     2704(SP), Y9, Y6
+	VMOVUPS    Y6, 2704(SP)
+	VMOVUPS    inf_ff800000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VORPS      2480(SP), Y2, Y2
+	VMOVUPS    Y2, 2480(SP)
+	VORPS      2512(SP), Y3, Y2
+	VMOVUPS    Y2, 2512(SP)
+	VORPS      2544(SP), Y4, Y2
+	VMOVUPS    Y2, 2544(SP)
+	VORPS      2576(SP), Y1, Y1
+	VMOVUPS    Y1, 2576(SP)
+
+endif_9:
+	VMOVUPS    2480(SP), Y1
+	VMOVUPS    2512(SP), Y2
+	VMOVUPS    2544(SP), Y3
+	VMOVUPS    2576(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VORPS      Y5, Y1, Y1
+	VORPS      Y6, Y2, Y2
+	VORPS      Y7, Y3, Y3
+	VORPS      Y8, Y4, Y4
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x00, Y5, Y1, Y1
+	VCMPPS     $0x00, Y5, Y2, Y2
+	VCMPPS     $0x00, Y5, Y3, Y3
+	VCMPPS     $0x00, Y5, Y4, Y4
+	VMOVUPS    Y1, 2768(SP)
+	VMOVUPS    Y2, 2800(SP)
+	VMOVUPS    Y3, 2832(SP)
+	VMOVUPS    Y4, 2864(SP)
+	VMOVUPS    2608(SP), Y1
+	VMOVUPS    2640(SP), Y2
+	VMOVUPS    2672(SP), Y3
+	VMOVUPS    2704(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VADDPS     Y5, Y1, Y1
+	VADDPS     Y6, Y2, Y2
+	VADDPS     Y7, Y3, Y3
+	VADDPS     Y8, Y4, Y4
+	VMOVUPS    Y1, 2896(SP)
+	VMOVUPS    Y2, 2928(SP)
+	VMOVUPS    Y3, 2960(SP)
+	VMOVUPS    Y4, 2992(SP)
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       4(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3024(SP)
+	MOVL       12(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       16(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3032(SP)
+	MOVL       24(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       28(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3040(SP)
+	MOVL       36(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3048(SP)
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3056(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3064(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3072(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3080(SP)
+	MOVQ       $+0, R9
+	MOVQ       DX, R10
+	ADDQ       $-8, R10
+	CMPQ       R9, R10
+	JGT        gradients_done
 
 gradients:
-	VMOVUPS     (SI), X3
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
-	VMAXPS      Y3, Y4, Y3
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*4)
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  (R8)(R11*4)
+	MOVQ        3024(SP), R11
+	VMOVUPS     (R11)(R9*4), Y1
+	MOVQ        3032(SP), R11
+	VMOVUPS     (R11)(R9*4), Y2
+	MOVQ        3040(SP), R11
+	VMOVUPS     (R11)(R9*4), Y3
+	MOVQ        3048(SP), R11
+	VMOVUPS     (R11)(R9*4), Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y1, Y5
+	VFMADD231PS Y9, Y2, Y6
+	VFMADD231PS Y9, Y3, Y7
+	VFMADD231PS Y9, Y4, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      2896(SP), Y1, Y1
+	VMULPS      2928(SP), Y2, Y2
+	VMULPS      2960(SP), Y3, Y3
+	VMULPS      2992(SP), Y4, Y4
+	MOVQ        3056(SP), R11
+	VMOVUPS     (R11)(R9*4), Y5
+	MOVQ        3064(SP), R11
+	VMOVUPS     (R11)(R9*4), Y6
+	MOVQ        3072(SP), R11
+	VMOVUPS     (R11)(R9*4), Y7
+	MOVQ        3080(SP), R11
+	VMOVUPS     (R11)(R9*4), Y8
+	VSUBPS      Y1, Y5, Y1
+	VSUBPS      Y2, Y6, Y2
+	VSUBPS      Y3, Y7, Y3
+	VSUBPS      Y4, Y8, Y4
+	VMULPS      Y0, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMOVUPS     2768(SP), Y5
+	VANDNPS     Y1, Y5, Y1
+	VMOVUPS     2800(SP), Y5
+	VANDNPS     Y2, Y5, Y2
+	VMOVUPS     2832(SP), Y5
+	VANDNPS     Y3, Y5, Y3
+	VMOVUPS     2864(SP), Y5
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     Y1, (BX)(R9*4)
+	VMOVUPS     Y2, (SI)(R9*4)
+	VMOVUPS     Y3, (DI)(R9*4)
+	VMOVUPS     Y4, (R8)(R9*4)
+	ADDQ        $+8, R9
+	CMPQ        R9, R10
+	JLE         gradients
+
+gradients_done:
+	CMPQ        R9, DX
+	JGE         endif_10
+	MOVQ        DX, R10
+	SUBQ        R9, R10
+	LEAQ        ones_then_zeros<>+32(SB), R11
+	MOVQ        R10, R12
+	SHLQ        $0x02, R12
+	SUBQ        R12, R11
+	VMOVUPS     (R11), Y1
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*4)
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  (R8)(R11*4)
+	MOVQ        3024(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y2
+	MOVQ        3032(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y3
+	MOVQ        3040(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y4
+	MOVQ        3048(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y2, Y6, Y2
+	VMAXPS      Y3, Y6, Y3
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y10
+	VFMADD231PS Y10, Y2, Y6
+	VFMADD231PS Y10, Y3, Y7
+	VFMADD231PS Y10, Y4, Y8
+	VFMADD231PS Y10, Y5, Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VSUBPS      Y10, Y6, Y11
+	VSUBPS      Y10, Y7, Y12
+	VSUBPS      Y10, Y8, Y13
+	VSUBPS      Y10, Y9, Y10
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3efffee2<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f800000<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      2896(SP), Y2, Y2
+	VMULPS      2928(SP), Y3, Y3
+	VMULPS      2960(SP), Y4, Y4
+	VMULPS      2992(SP), Y5, Y5
+	MOVQ        3056(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y6
+	MOVQ        3064(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y7
+	MOVQ        3072(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y8
+	MOVQ        3080(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y1
+	VSUBPS      Y2, Y6, Y2
+	VSUBPS      Y3, Y7, Y3
+	VSUBPS      Y4, Y8, Y4
+	VSUBPS      Y5, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y1, Y1
+	VMOVUPS     2768(SP), Y5
+	VANDNPS     Y2, Y5, Y2
+	VMOVUPS     2800(SP), Y5
+	VANDNPS     Y3, Y5, Y3
+	VMOVUPS     2832(SP), Y5
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     2864(SP), Y5
+	VANDNPS     Y1, Y5, Y1
+	CMPQ        R10, $+8
+	JNE         else_6
+	VMOVUPS     Y2, (BX)(R9*4)
+	VMOVUPS     Y3, (SI)(R9*4)
+	VMOVUPS     Y4, (DI)(R9*4)
+	VMOVUPS     Y1, (R8)(R9*4)
+	JMP         endif_11
+
+else_6:
+	TESTQ        $+4, R10
+	JEQ          endif_12
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_12:
+	TESTQ   $+2, R10
+	JEQ     endif_13
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_13:
+	TESTQ  $+1, R10
+	JEQ    endif_14
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X1, (R8)(R9*4)
+
+endif_14:
+endif_11:
+endif_10:
+endif_3:
+	ADDQ $+36, CX
+	JMP  endif_2
+
+else_2:
+	CMPQ DX, $+8
+	JGT  else_7
+	CMPQ DX, $+0
+	JGT  else_8
+	JMP  endif_16
+
+else_8:
+	LEAQ        ones_then_zeros<>+32(SB), BX
+	MOVQ        DX, SI
+	SHLQ        $0x02, SI
+	SUBQ        SI, BX
+	VMOVUPS     (BX), Y1
+	MOVL        (CX), BX
+	IMULQ       64(AX), BX
+	ADDQ        56(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x02, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        (CX), SI
+	IMULQ       88(AX), SI
+	ADDQ        80(AX), SI
+	MOVL        4(CX), DI
+	SHLQ        $0x02, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVQ        168(AX), DI
+	PREFETCHT0  (BX)(DI*4)
+	PREFETCHT0  (SI)(DI*4)
+	VMASKMOVPS  (BX), Y1, Y2
+	VMASKMOVPS  (SI), Y1, Y3
+	VMOVUPS     inf_ff800000<>+0(SB), Y4
+	VBLENDVPS   Y1, Y2, Y4, Y2
+	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y2, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y4
+	VORPS       Y4, Y2, Y2
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x02, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        (CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(CX), DI
+	SHLQ        $0x02, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        (CX), DI
+	IMULQ       88(AX), DI
+	ADDQ        80(AX), DI
+	MOVL        4(CX), R8
+	SHLQ        $0x02, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (BX)(R8*4)
+	VMASKMOVPS  (SI), Y1, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y5, Y6
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y6, Y4
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
+	VMOVUPS     exp_3c07d408<>+0(SB), Y6
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3efffee2<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
+	VMULPS      Y5, Y6, Y4
+	VMULPS      Y3, Y4, Y3
+	VMASKMOVPS  (DI), Y1, Y1
+	VSUBPS      Y3, Y1, Y1
+	VMULPS      Y0, Y1, Y1
+	VANDNPS     Y1, Y2, Y1
+	CMPQ        DX, $+8
+	JNE         else_9
+	VMOVUPS     Y1, (BX)
+	JMP         endif_17
+
+else_9:
+	MOVQ         $+0, SI
+	TESTQ        $+4, DX
+	JEQ          endif_18
+	VMOVUPS      X1, (BX)(SI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, SI
+
+endif_18:
+	TESTQ   $+2, DX
+	JEQ     endif_19
+	VMOVSD  X1, (BX)(SI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, SI
+
+endif_19:
+	TESTQ  $+1, DX
+	JEQ    endif_20
+	VMOVSS X1, (BX)(SI*4)
+
+endif_20:
+endif_17:
+endif_16:
+	JMP endif_15
+
+else_7:
+	CMPQ        DX, $+16
+	JGT         else_10
+	MOVQ        DX, BX
+	ADDQ        $-8, BX
+	LEAQ        ones_then_zeros<>+32(SB), SI
+	MOVQ        BX, DI
+	SHLQ        $0x02, DI
+	SUBQ        DI, SI
+	VMOVUPS     (SI), Y1
+	MOVL        (CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(CX), DI
+	SHLQ        $0x02, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        (CX), DI
+	IMULQ       88(AX), DI
+	ADDQ        80(AX), DI
+	MOVL        4(CX), R8
+	SHLQ        $0x02, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (SI)(R8*4)
+	PREFETCHT0  (DI)(R8*4)
+	VMASKMOVPS  32(SI), Y1, Y2
+	VMOVUPS     (SI), Y3
+	VMASKMOVPS  32(DI), Y1, Y4
+	VMOVUPS     (DI), Y5
+	VADDPS      Y4, Y5, Y4
+	VMOVUPS     inf_ff800000<>+0(SB), Y5
+	VBLENDVPS   Y1, Y2, Y5, Y2
+	VMOVUPS     inf_ff800000<>+0(SB), Y5
+	VCMPPS      $0x04, Y5, Y3, Y3
+	VCMPPS      $0x04, Y5, Y2, Y2
+	VORPS       Y2, Y3, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VORPS       Y3, Y2, Y2
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VPERM2F128  $0x01, Y4, Y4, Y3
+	VADDPS      Y3, Y4, Y3
+	MOVL        (CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(CX), DI
+	SHLQ        $0x02, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        (CX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        4(CX), R8
+	SHLQ        $0x02, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        (CX), R8
+	IMULQ       88(AX), R8
+	ADDQ        80(AX), R8
+	MOVL        4(CX), R9
+	SHLQ        $0x02, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*4)
+	VMASKMOVPS  32(DI), Y1, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      (DI), Y5, Y6
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y8
+	VFMADD231PS Y8, Y6, Y5
+	VFMADD231PS Y8, Y4, Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VSUBPS      Y8, Y5, Y9
+	VSUBPS      Y8, Y7, Y8
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y7, Y7
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VFMADD231PS Y10, Y8, Y4
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VFMADD231PS Y10, Y8, Y4
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y8
+	VMOVUPS     exp_3c07d408<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VFMADD213PS Y8, Y6, Y9
+	VFMADD213PS Y8, Y4, Y10
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y8
+	VFMADD213PS Y8, Y6, Y9
+	VFMADD213PS Y8, Y4, Y10
+	VMOVUPS     exp_3efffee2<>+0(SB), Y8
+	VFMADD213PS Y8, Y6, Y9
+	VFMADD213PS Y8, Y4, Y10
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y8
+	VFMADD213PS Y8, Y6, Y9
+	VFMADD213PS Y8, Y4, Y10
+	VMOVUPS     exp_3f800000<>+0(SB), Y8
+	VFMADD213PS Y8, Y6, Y9
+	VFMADD213PS Y8, Y4, Y10
+	VMULPS      Y5, Y9, Y4
+	VMULPS      Y7, Y10, Y5
+	VMULPS      Y3, Y4, Y4
+	VMULPS      Y3, Y5, Y3
+	VMASKMOVPS  32(R8), Y1, Y1
+	VMOVUPS     (R8), Y5
+	VSUBPS      Y4, Y5, Y4
+	VSUBPS      Y3, Y1, Y1
+	VMULPS      Y0, Y4, Y3
+	VMULPS      Y0, Y1, Y1
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y1, Y2, Y1
+	VMOVUPS     Y3, (SI)
+	CMPQ        BX, $+8
+	JNE         else_11
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_22
+
+else_11:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_23
+	VMOVUPS      X1, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, DI
+
+endif_23:
+	TESTQ   $+2, BX
+	JEQ     endif_24
+	VMOVSD  X1, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, DI
+
+endif_24:
+	TESTQ  $+1, BX
+	JEQ    endif_25
+	VMOVSS X1, 32(SI)(DI*4)
+
+endif_25:
+endif_22:
+	JMP endif_21
+
+else_10:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    (CX), SI
+	IMULQ   88(AX), SI
+	ADDQ    80(AX), SI
+	MOVL    4(CX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    $+0, DI
+	VXORPS  X3, X3, X3
+	VMOVUPS Y3, 3088(SP)
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
+	JGT     sums_done_2
+
+sums_2:
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 64(BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 64(SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMOVUPS    32(BX)(DI*4), Y4
+	VMOVUPS    64(BX)(DI*4), Y5
+	VMOVUPS    96(BX)(DI*4), Y6
+	VMOVUPS    (SI)(DI*4), Y7
+	VADDPS     64(SI)(DI*4), Y7, Y7
+	VMOVUPS    32(SI)(DI*4), Y8
+	VADDPS     96(SI)(DI*4), Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	VADDPS     Y2, Y7, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y7
+	VCMPPS     $0x04, Y7, Y3, Y3
+	VCMPPS     $0x04, Y7, Y4, Y4
+	VCMPPS     $0x04, Y7, Y5, Y5
+	VCMPPS     $0x04, Y7, Y6, Y6
+	VORPS      Y5, Y3, Y3
+	VORPS      Y6, Y4, Y4
+	VORPS      Y4, Y3, Y3
+	VORPS      Y1, Y3, Y1
+	ADDQ       $+32, DI
+	TESTQ      $+992, DI
+	JNE        endif_26
+	VADDPS     3088(SP), Y2, Y3
+	VMOVUPS    Y3, 3088(SP)
+	VXORPS     X3, X3, X3
+	VMOVAPS    Y3, Y2
+
+endif_26:
+	CMPQ DI, R8
+	JLE  sums_2
+
+sums_done_2:
+	VMOVUPS 3088(SP), Y3
+	VADDPS  Y2, Y3, Y2
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
+	JGT     sums_rest_done
+
+sums_rest:
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMOVUPS    (SI)(DI*4), Y4
+	VADDPS     Y2, Y4, Y2
+	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS      Y1, Y3, Y1
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
+	JLE        sums_rest
+
+sums_rest_done:
+	CMPQ       DI, DX
+	JGE        endif_27
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
+	VMASKMOVPS (BX)(DI*4), Y3, Y4
+	VMASKMOVPS (SI)(DI*4), Y3, Y5
+	VADDPS     Y2, Y5, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y4, Y5, Y3
+	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS      Y1, Y3, Y1
+
+endif_27:
+	VPERM2F128 $0x01, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       $+0, R8
+	MOVQ       DX, R9
+	ADDQ       $-32, R9
+	CMPQ       R8, R9
+	JGT        gradients_done_2
+
+gradients_2:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      (SI)(R8*4), Y3, Y4
+	VMAXPS      32(SI)(R8*4), Y3, Y5
+	VMAXPS      64(SI)(R8*4), Y3, Y6
+	VMAXPS      96(SI)(R8*4), Y3, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS Y11, Y4, Y7
+	VFMADD231PS Y11, Y5, Y8
+	VFMADD231PS Y11, Y6, Y9
+	VFMADD231PS Y11, Y3, Y10
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS      Y11, Y7, Y12
+	VSUBPS      Y11, Y8, Y13
+	VSUBPS      Y11, Y9, Y14
+	VSUBPS      Y11, Y10, Y11
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VPSLLD      $0x17, Y10, Y10
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y4
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y6
+	VFMADD231PS Y15, Y11, Y3
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y4
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y6
+	VFMADD231PS Y15, Y11, Y3
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VMOVUPS     exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3f800000<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      Y10, Y15, Y6
+	VMULPS      Y2, Y3, Y3
+	VMULPS      Y2, Y4, Y4
+	VMULPS      Y2, Y5, Y5
+	VMULPS      Y2, Y6, Y6
+	VMOVUPS     (DI)(R8*4), Y7
+	VSUBPS      Y3, Y7, Y3
+	VMOVUPS     32(DI)(R8*4), Y7
+	VSUBPS      Y4, Y7, Y4
+	VMOVUPS     64(DI)(R8*4), Y7
+	VSUBPS      Y5, Y7, Y5
+	VMOVUPS     96(DI)(R8*4), Y7
+	VSUBPS      Y6, Y7, Y6
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y5, Y5
+	VMULPS      Y0, Y6, Y6
+	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y4, Y1, Y4
+	VANDNPS     Y5, Y1, Y5
+	VANDNPS     Y6, Y1, Y6
+	VMOVUPS     Y3, (BX)(R8*4)
+	VMOVUPS     Y4, 32(BX)(R8*4)
+	VMOVUPS     Y5, 64(BX)(R8*4)
+	VMOVUPS     Y6, 96(BX)(R8*4)
+	ADDQ        $+32, R8
+	CMPQ        R8, R9
+	JLE         gradients_2
+
+gradients_done_2:
+	MOVQ DX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  gradients_rest_done
+
+gradients_rest:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      (SI)(R8*4), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
 	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
 	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
@@ -3234,41 +7849,91 @@ gradients:
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
 	VMULPS      Y2, Y3, Y3
-	VMOVUPS     (DI), X4
+	VMOVUPS     (DI)(R8*4), Y4
 	VSUBPS      Y3, Y4, Y3
 	VMULPS      Y0, Y3, Y3
 	VANDNPS     Y3, Y1, Y3
-	LEAQ        (BX), R8
-	VMOVUPS     X3, (R8)
-	ADDQ        48(AX), BX
-	ADDQ        72(AX), SI
-	ADDQ        96(AX), DI
-	ADDQ        $-1, DX
-	CMPQ        DX, $+0
-	JNE         gradients
+	VMOVUPS     Y3, (BX)(R8*4)
+	ADDQ        $+8, R8
+	CMPQ        R8, R9
+	JLE         gradients_rest
 
-gradients_done:
+gradients_rest_done:
+	CMPQ        R8, DX
+	JGE         endif_28
+	SUBQ        R8, DX
+	LEAQ        ones_then_zeros<>+32(SB), R9
+	MOVQ        DX, R10
+	SHLQ        $0x02, R10
+	SUBQ        R10, R9
+	VMOVUPS     (R9), Y3
+	MOVQ        R8, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
+	VMASKMOVPS  (SI)(R8*4), Y3, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y5, Y6
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y6, Y4
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
+	VMOVUPS     exp_3c07d408<>+0(SB), Y6
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3efffee2<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
+	VMULPS      Y5, Y6, Y4
+	VMULPS      Y2, Y4, Y2
+	VMASKMOVPS  (DI)(R8*4), Y3, Y3
+	VSUBPS      Y2, Y3, Y2
+	VMULPS      Y0, Y2, Y2
+	VANDNPS     Y2, Y1, Y1
+	CMPQ        DX, $+8
+	JNE         else_12
+	VMOVUPS     Y1, (BX)(R8*4)
+	JMP         endif_29
+
+else_12:
+	TESTQ        $+4, DX
+	JEQ          endif_30
+	VMOVUPS      X1, (BX)(R8*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R8
+
+endif_30:
+	TESTQ   $+2, DX
+	JEQ     endif_31
+	VMOVSD  X1, (BX)(R8*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R8
+
+endif_31:
+	TESTQ  $+1, DX
+	JEQ    endif_32
+	VMOVSS X1, (BX)(R8*4)
+
+endif_32:
+endif_29:
+endif_28:
+endif_21:
+endif_15:
+endif_2:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
+	CMPQ CX, 2120(SP)
 	JLT  rows
-	VZEROUPPER
-	RET
+	JMP  endif
 
-// func softmax_grad_inner_log_f32_d8_avx2(args *abi.Softmax)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_grad_inner_log_f32_d8_avx2(SB), NOSPLIT, $8-8
-	// Dst = Scale·(G - exp(X)·Σ G) of rows that lie side by side
-	MOVQ         args+0(FP), AX
-	VBROADCASTSD 152(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+else:
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	IMUL3Q $+12, DX, DX
+	ADDQ   CX, DX
+	MOVQ   DX, 3120(SP)
 
-rows:
+rows_2:
 	MOVL   8(CX), DX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -3284,35 +7949,29 @@ rows:
 	MOVL   4(CX), DI
 	IMULQ  96(AX), DI
 	ADDQ   DI, SI
-	MOVL   (CX), DI
-	IMULQ  40(AX), DI
-	ADDQ   32(AX), DI
-	MOVL   4(CX), R8
-	IMULQ  48(AX), R8
-	ADDQ   R8, DI
-	MOVQ   DX, R8
-	CMPQ   R8, $+0
-	JEQ    sums_done
+	MOVQ   DX, DI
+	CMPQ   DI, $+0
+	JEQ    sums_done_3
 
-sums:
-	MOVQ       168(AX), R9
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (BX), Y3
-	VMOVUPS    (SI), Y4
+sums_3:
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
+	VMOVUPS    (BX), X3
+	VMOVUPS    (SI), X4
 	VADDPS     Y2, Y4, Y2
+	VMOVUPS    ones_then_zeros<>+16(SB), Y4
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VBLENDVPS  Y4, Y3, Y5, Y3
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       48(AX), DI
 	ADDQ       72(AX), BX
 	ADDQ       96(AX), SI
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        sums
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        sums_3
 
-sums_done:
-	VANDPS one_3f800000<>+0(SB), Y1, Y1
+sums_done_3:
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL   (CX), BX
 	IMULQ  40(AX), BX
@@ -3333,9 +7992,1664 @@ sums_done:
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
 	CMPQ   DX, $+0
-	JEQ    gradients_done
+	JEQ    gradients_done_3
+
+gradients_3:
+	MOVQ         168(AX), R8
+	PREFETCHT0   (BX)(R8*4)
+	VMOVUPS      (SI), X3
+	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS  log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS      exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS  exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS       Y4, Y5, Y3
+	VMULPS       Y2, Y3, Y3
+	VMOVUPS      (DI), X4
+	VSUBPS       Y3, Y4, Y3
+	VMULPS       Y0, Y3, Y3
+	VANDNPS      Y3, Y1, Y3
+	VMOVUPS      X3, (BX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         48(AX), BX
+	ADDQ         72(AX), SI
+	ADDQ         96(AX), DI
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          gradients_3
+
+gradients_done_3:
+	ADDQ $+12, CX
+	CMPQ CX, 3120(SP)
+	JLT  rows_2
+
+endif:
+	VZEROUPPER
+	RET
+
+// func softmax_grad_inner_log_f32_d8_avx2(args *abi.Softmax)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·softmax_grad_inner_log_f32_d8_avx2(SB), $3128-8
+	// Dst = Scale·(G - exp(X)·Σ G) of rows that lie side by side
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 152(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         48(AX), CX
+	ADDQ         $-32, CX
+	MOVQ         72(AX), DX
+	ADDQ         $-32, DX
+	ORQ          DX, CX
+	MOVQ         96(AX), DX
+	ADDQ         $-32, DX
+	ORQ          DX, CX
+	CMPQ         CX, $+0
+	JNE          else
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
+	MOVQ         (AX), CX
+	MOVQ         8(AX), DX
+	IMUL3Q       $+12, DX, DX
+	ADDQ         CX, DX
+	MOVQ         DX, 2120(SP)
+
+rows:
+	MOVL 8(CX), DX
+	SHLQ $0x03, DX
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
+	JGT  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else_2
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else_2
+	CMPQ DX, $+128
+	JGT  else_2
+	CMPQ DX, $+8
+	JGT  else_3
+	CMPQ DX, $+0
+	JGT  else_4
+	JMP  endif_4
+
+else_4:
+	LEAQ        ones_then_zeros<>+32(SB), BX
+	MOVQ        DX, SI
+	SHLQ        $0x02, SI
+	SUBQ        SI, BX
+	VMOVUPS     (BX), Y1
+	MOVL        (CX), BX
+	IMULQ       64(AX), BX
+	ADDQ        56(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x03, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        12(CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        16(CX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        24(CX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        28(CX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        36(CX), R8
+	IMULQ       64(AX), R8
+	ADDQ        56(AX), R8
+	MOVL        40(CX), R9
+	SHLQ        $0x03, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVL        (CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        4(CX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2128(SP)
+	MOVL        12(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        16(CX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2136(SP)
+	MOVL        24(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        28(CX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2144(SP)
+	MOVL        36(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        40(CX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2152(SP)
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
+	PREFETCHT0  (SI)(R9*4)
+	PREFETCHT0  (DI)(R9*4)
+	PREFETCHT0  (R8)(R9*4)
+	MOVQ        2128(SP), R10
+	PREFETCHT0  (R10)(R9*4)
+	MOVQ        2136(SP), R10
+	PREFETCHT0  (R10)(R9*4)
+	MOVQ        2144(SP), R10
+	PREFETCHT0  (R10)(R9*4)
+	MOVQ        2152(SP), R10
+	PREFETCHT0  (R10)(R9*4)
+	VMASKMOVPS  (BX), Y1, Y2
+	VMASKMOVPS  (SI), Y1, Y3
+	VMASKMOVPS  (DI), Y1, Y4
+	VMASKMOVPS  (R8), Y1, Y5
+	MOVQ        2128(SP), BX
+	VMASKMOVPS  (BX), Y1, Y6
+	MOVQ        2136(SP), BX
+	VMASKMOVPS  (BX), Y1, Y7
+	MOVQ        2144(SP), BX
+	VMASKMOVPS  (BX), Y1, Y8
+	MOVQ        2152(SP), BX
+	VMASKMOVPS  (BX), Y1, Y9
+	VMOVUPS     inf_ff800000<>+0(SB), Y10
+	VBLENDVPS   Y1, Y2, Y10, Y2
+	VBLENDVPS   Y1, Y3, Y10, Y3
+	VBLENDVPS   Y1, Y4, Y10, Y4
+	VBLENDVPS   Y1, Y5, Y10, Y5
+	VMOVUPS     inf_ff800000<>+0(SB), Y10
+	VCMPPS      $0x04, Y10, Y2, Y2
+	VCMPPS      $0x04, Y10, Y3, Y3
+	VCMPPS      $0x04, Y10, Y4, Y4
+	VCMPPS      $0x04, Y10, Y5, Y5
+	VMOVUPS     zero_00000000<>+0(SB), Y10
+	VCMPPS      $0x00, Y10, Y2, Y2
+	VCMPPS      $0x00, Y10, Y3, Y3
+	VCMPPS      $0x00, Y10, Y4, Y4
+	VCMPPS      $0x00, Y10, Y5, Y5
+	VMOVUPS     Y2, 2160(SP)
+	VMOVUPS     Y3, 2192(SP)
+	VMOVUPS     Y4, 2224(SP)
+	VMOVUPS     Y5, 2256(SP)
+	VMOVUPS     Y6, 2288(SP)
+	VMOVUPS     Y7, 2320(SP)
+	VMOVUPS     Y8, 2352(SP)
+	VMOVUPS     Y9, 2384(SP)
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x03, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        12(CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        16(CX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        24(CX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        28(CX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        36(CX), R8
+	IMULQ       40(AX), R8
+	ADDQ        32(AX), R8
+	MOVL        40(CX), R9
+	SHLQ        $0x03, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVL        (CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        4(CX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2416(SP)
+	MOVL        12(CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        16(CX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2424(SP)
+	MOVL        24(CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        28(CX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2432(SP)
+	MOVL        36(CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        40(CX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2440(SP)
+	MOVL        (CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        4(CX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2448(SP)
+	MOVL        12(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        16(CX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2456(SP)
+	MOVL        24(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        28(CX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2464(SP)
+	MOVL        36(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        40(CX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2472(SP)
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
+	PREFETCHT0  (SI)(R9*4)
+	PREFETCHT0  (DI)(R9*4)
+	PREFETCHT0  (R8)(R9*4)
+	MOVQ        2416(SP), R9
+	VMASKMOVPS  (R9), Y1, Y2
+	MOVQ        2424(SP), R9
+	VMASKMOVPS  (R9), Y1, Y3
+	MOVQ        2432(SP), R9
+	VMASKMOVPS  (R9), Y1, Y4
+	MOVQ        2440(SP), R9
+	VMASKMOVPS  (R9), Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y2, Y6, Y2
+	VMAXPS      Y3, Y6, Y3
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y10
+	VFMADD231PS Y10, Y2, Y6
+	VFMADD231PS Y10, Y3, Y7
+	VFMADD231PS Y10, Y4, Y8
+	VFMADD231PS Y10, Y5, Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VSUBPS      Y10, Y6, Y11
+	VSUBPS      Y10, Y7, Y12
+	VSUBPS      Y10, Y8, Y13
+	VSUBPS      Y10, Y9, Y10
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3efffee2<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f800000<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      2288(SP), Y2, Y2
+	VMULPS      2320(SP), Y3, Y3
+	VMULPS      2352(SP), Y4, Y4
+	VMULPS      2384(SP), Y5, Y5
+	MOVQ        2448(SP), R9
+	VMASKMOVPS  (R9), Y1, Y6
+	MOVQ        2456(SP), R9
+	VMASKMOVPS  (R9), Y1, Y7
+	MOVQ        2464(SP), R9
+	VMASKMOVPS  (R9), Y1, Y8
+	MOVQ        2472(SP), R9
+	VMASKMOVPS  (R9), Y1, Y1
+	VSUBPS      Y2, Y6, Y2
+	VSUBPS      Y3, Y7, Y3
+	VSUBPS      Y4, Y8, Y4
+	VSUBPS      Y5, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y1, Y1
+	VMOVUPS     2160(SP), Y5
+	VANDNPS     Y2, Y5, Y2
+	VMOVUPS     2192(SP), Y5
+	VANDNPS     Y3, Y5, Y3
+	VMOVUPS     2224(SP), Y5
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     2256(SP), Y5
+	VANDNPS     Y1, Y5, Y1
+	CMPQ        DX, $+8
+	JNE         else_5
+	VMOVUPS     Y2, (BX)
+	VMOVUPS     Y3, (SI)
+	VMOVUPS     Y4, (DI)
+	VMOVUPS     Y1, (R8)
+	JMP         endif_5
+
+else_5:
+	MOVQ         $+0, R9
+	TESTQ        $+4, DX
+	JEQ          endif_6
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_6:
+	TESTQ   $+2, DX
+	JEQ     endif_7
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_7:
+	TESTQ  $+1, DX
+	JEQ    endif_8
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X1, (R8)(R9*4)
+
+endif_8:
+endif_5:
+endif_4:
+	JMP endif_3
+
+else_3:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2480(SP)
+	VMOVUPS Y2, 2512(SP)
+	VMOVUPS Y3, 2544(SP)
+	VMOVUPS Y4, 2576(SP)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2608(SP)
+	VMOVUPS Y2, 2640(SP)
+	VMOVUPS Y3, 2672(SP)
+	VMOVUPS Y4, 2704(SP)
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    (CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    4(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2736(SP)
+	MOVL    12(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    16(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2744(SP)
+	MOVL    24(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    28(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2752(SP)
+	MOVL    36(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    40(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2760(SP)
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     sums_done
+
+sums:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       2736(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2744(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2752(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2760(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	VMOVUPS    (BX)(R9*4), Y1
+	VMOVUPS    (SI)(R9*4), Y2
+	VMOVUPS    (DI)(R9*4), Y3
+	VMOVUPS    (R8)(R9*4), Y4
+	MOVQ       2736(SP), R11
+	VMOVUPS    (R11)(R9*4), Y5
+	MOVQ       2744(SP), R11
+	VMOVUPS    (R11)(R9*4), Y6
+	MOVQ       2752(SP), R11
+	VMOVUPS    (R11)(R9*4), Y7
+	MOVQ       2760(SP), R11
+	VMOVUPS    (R11)(R9*4), Y8
+	VADDPS     2608(SP), Y5, Y5
+	VMOVUPS    Y5, 2608(SP)
+	VADDPS     2640(SP), Y6, Y5
+	VMOVUPS    Y5, 2640(SP)
+	VADDPS     2672(SP), Y7, Y5
+	VMOVUPS    Y5, 2672(SP)
+	VADDPS     2704(SP), Y8, Y5
+	VMOVUPS    Y5, 2704(SP)
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VORPS      2480(SP), Y1, Y1
+	VMOVUPS    Y1, 2480(SP)
+	VORPS      2512(SP), Y2, Y1
+	VMOVUPS    Y1, 2512(SP)
+	VORPS      2544(SP), Y3, Y1
+	VMOVUPS    Y1, 2544(SP)
+	VORPS      2576(SP), Y4, Y1
+	VMOVUPS    Y1, 2576(SP)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        sums
+
+sums_done:
+	CMPQ       R9, DX
+	JGE        endif_9
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x02, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	MOVQ       2736(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2744(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2752(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2760(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	VMASKMOVPS (BX)(R9*4), Y1, Y2
+	VMASKMOVPS (SI)(R9*4), Y1, Y3
+	VMASKMOVPS (DI)(R9*4), Y1, Y4
+	VMASKMOVPS (R8)(R9*4), Y1, Y5
+	MOVQ       2736(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y6
+	MOVQ       2744(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y7
+	MOVQ       2752(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y8
+	MOVQ       2760(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y9
+	VADDPS     2608(SP), Y6, Y6
+	VMOVUPS    Y6, 2608(SP)
+	VADDPS     2640(SP), Y7, Y6
+	VMOVUPS    Y6, 2640(SP)
+	VADDPS     2672(SP), Y8, Y6
+	VMOVUPS    Y6, 2672(SP)
+	VADDPS     2704(SP), Y9, Y6
+	VMOVUPS    Y6, 2704(SP)
+	VMOVUPS    inf_ff800000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VORPS      2480(SP), Y2, Y2
+	VMOVUPS    Y2, 2480(SP)
+	VORPS      2512(SP), Y3, Y2
+	VMOVUPS    Y2, 2512(SP)
+	VORPS      2544(SP), Y4, Y2
+	VMOVUPS    Y2, 2544(SP)
+	VORPS      2576(SP), Y1, Y1
+	VMOVUPS    Y1, 2576(SP)
+
+endif_9:
+	VMOVUPS 2480(SP), Y1
+	VMOVUPS 2512(SP), Y2
+	VMOVUPS 2544(SP), Y3
+	VMOVUPS 2576(SP), Y4
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y1, Y1
+	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
+	VMOVUPS Y1, 2768(SP)
+	VMOVUPS Y2, 2800(SP)
+	VMOVUPS Y3, 2832(SP)
+	VMOVUPS Y4, 2864(SP)
+	VMOVUPS 2608(SP), Y1
+	VMOVUPS 2640(SP), Y2
+	VMOVUPS 2672(SP), Y3
+	VMOVUPS 2704(SP), Y4
+	VMOVUPS Y1, 2896(SP)
+	VMOVUPS Y2, 2928(SP)
+	VMOVUPS Y3, 2960(SP)
+	VMOVUPS Y4, 2992(SP)
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   40(AX), R8
+	ADDQ    32(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    (CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    4(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3024(SP)
+	MOVL    12(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    16(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3032(SP)
+	MOVL    24(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    28(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3040(SP)
+	MOVL    36(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3048(SP)
+	MOVL    (CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    4(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3056(SP)
+	MOVL    12(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    16(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3064(SP)
+	MOVL    24(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    28(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3072(SP)
+	MOVL    36(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    40(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3080(SP)
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     gradients_done
 
 gradients:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*4)
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  (R8)(R11*4)
+	MOVQ        3024(SP), R11
+	VMOVUPS     (R11)(R9*4), Y1
+	MOVQ        3032(SP), R11
+	VMOVUPS     (R11)(R9*4), Y2
+	MOVQ        3040(SP), R11
+	VMOVUPS     (R11)(R9*4), Y3
+	MOVQ        3048(SP), R11
+	VMOVUPS     (R11)(R9*4), Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y1, Y5
+	VFMADD231PS Y9, Y2, Y6
+	VFMADD231PS Y9, Y3, Y7
+	VFMADD231PS Y9, Y4, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      2896(SP), Y1, Y1
+	VMULPS      2928(SP), Y2, Y2
+	VMULPS      2960(SP), Y3, Y3
+	VMULPS      2992(SP), Y4, Y4
+	MOVQ        3056(SP), R11
+	VMOVUPS     (R11)(R9*4), Y5
+	MOVQ        3064(SP), R11
+	VMOVUPS     (R11)(R9*4), Y6
+	MOVQ        3072(SP), R11
+	VMOVUPS     (R11)(R9*4), Y7
+	MOVQ        3080(SP), R11
+	VMOVUPS     (R11)(R9*4), Y8
+	VSUBPS      Y1, Y5, Y1
+	VSUBPS      Y2, Y6, Y2
+	VSUBPS      Y3, Y7, Y3
+	VSUBPS      Y4, Y8, Y4
+	VMULPS      Y0, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMOVUPS     2768(SP), Y5
+	VANDNPS     Y1, Y5, Y1
+	VMOVUPS     2800(SP), Y5
+	VANDNPS     Y2, Y5, Y2
+	VMOVUPS     2832(SP), Y5
+	VANDNPS     Y3, Y5, Y3
+	VMOVUPS     2864(SP), Y5
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     Y1, (BX)(R9*4)
+	VMOVUPS     Y2, (SI)(R9*4)
+	VMOVUPS     Y3, (DI)(R9*4)
+	VMOVUPS     Y4, (R8)(R9*4)
+	ADDQ        $+8, R9
+	CMPQ        R9, R10
+	JLE         gradients
+
+gradients_done:
+	CMPQ        R9, DX
+	JGE         endif_10
+	MOVQ        DX, R10
+	SUBQ        R9, R10
+	LEAQ        ones_then_zeros<>+32(SB), R11
+	MOVQ        R10, R12
+	SHLQ        $0x02, R12
+	SUBQ        R12, R11
+	VMOVUPS     (R11), Y1
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*4)
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  (R8)(R11*4)
+	MOVQ        3024(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y2
+	MOVQ        3032(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y3
+	MOVQ        3040(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y4
+	MOVQ        3048(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y2, Y6, Y2
+	VMAXPS      Y3, Y6, Y3
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y10
+	VFMADD231PS Y10, Y2, Y6
+	VFMADD231PS Y10, Y3, Y7
+	VFMADD231PS Y10, Y4, Y8
+	VFMADD231PS Y10, Y5, Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VSUBPS      Y10, Y6, Y11
+	VSUBPS      Y10, Y7, Y12
+	VSUBPS      Y10, Y8, Y13
+	VSUBPS      Y10, Y9, Y10
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3efffee2<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f800000<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      2896(SP), Y2, Y2
+	VMULPS      2928(SP), Y3, Y3
+	VMULPS      2960(SP), Y4, Y4
+	VMULPS      2992(SP), Y5, Y5
+	MOVQ        3056(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y6
+	MOVQ        3064(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y7
+	MOVQ        3072(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y8
+	MOVQ        3080(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y1
+	VSUBPS      Y2, Y6, Y2
+	VSUBPS      Y3, Y7, Y3
+	VSUBPS      Y4, Y8, Y4
+	VSUBPS      Y5, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y1, Y1
+	VMOVUPS     2768(SP), Y5
+	VANDNPS     Y2, Y5, Y2
+	VMOVUPS     2800(SP), Y5
+	VANDNPS     Y3, Y5, Y3
+	VMOVUPS     2832(SP), Y5
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     2864(SP), Y5
+	VANDNPS     Y1, Y5, Y1
+	CMPQ        R10, $+8
+	JNE         else_6
+	VMOVUPS     Y2, (BX)(R9*4)
+	VMOVUPS     Y3, (SI)(R9*4)
+	VMOVUPS     Y4, (DI)(R9*4)
+	VMOVUPS     Y1, (R8)(R9*4)
+	JMP         endif_11
+
+else_6:
+	TESTQ        $+4, R10
+	JEQ          endif_12
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_12:
+	TESTQ   $+2, R10
+	JEQ     endif_13
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_13:
+	TESTQ  $+1, R10
+	JEQ    endif_14
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X1, (R8)(R9*4)
+
+endif_14:
+endif_11:
+endif_10:
+endif_3:
+	ADDQ $+36, CX
+	JMP  endif_2
+
+else_2:
+	CMPQ DX, $+8
+	JGT  else_7
+	CMPQ DX, $+0
+	JGT  else_8
+	JMP  endif_16
+
+else_8:
+	LEAQ        ones_then_zeros<>+32(SB), BX
+	MOVQ        DX, SI
+	SHLQ        $0x02, SI
+	SUBQ        SI, BX
+	VMOVUPS     (BX), Y1
+	MOVL        (CX), BX
+	IMULQ       64(AX), BX
+	ADDQ        56(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x03, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        (CX), SI
+	IMULQ       88(AX), SI
+	ADDQ        80(AX), SI
+	MOVL        4(CX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVQ        168(AX), DI
+	PREFETCHT0  (BX)(DI*4)
+	PREFETCHT0  (SI)(DI*4)
+	VMASKMOVPS  (BX), Y1, Y2
+	VMASKMOVPS  (SI), Y1, Y3
+	VMOVUPS     inf_ff800000<>+0(SB), Y4
+	VBLENDVPS   Y1, Y2, Y4, Y2
+	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y2, Y2
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x03, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        (CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(CX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        (CX), DI
+	IMULQ       88(AX), DI
+	ADDQ        80(AX), DI
+	MOVL        4(CX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (BX)(R8*4)
+	VMASKMOVPS  (SI), Y1, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y5, Y6
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y6, Y4
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
+	VMOVUPS     exp_3c07d408<>+0(SB), Y6
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3efffee2<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
+	VMULPS      Y5, Y6, Y4
+	VMULPS      Y3, Y4, Y3
+	VMASKMOVPS  (DI), Y1, Y1
+	VSUBPS      Y3, Y1, Y1
+	VMULPS      Y0, Y1, Y1
+	VANDNPS     Y1, Y2, Y1
+	CMPQ        DX, $+8
+	JNE         else_9
+	VMOVUPS     Y1, (BX)
+	JMP         endif_17
+
+else_9:
+	MOVQ         $+0, SI
+	TESTQ        $+4, DX
+	JEQ          endif_18
+	VMOVUPS      X1, (BX)(SI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, SI
+
+endif_18:
+	TESTQ   $+2, DX
+	JEQ     endif_19
+	VMOVSD  X1, (BX)(SI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, SI
+
+endif_19:
+	TESTQ  $+1, DX
+	JEQ    endif_20
+	VMOVSS X1, (BX)(SI*4)
+
+endif_20:
+endif_17:
+endif_16:
+	JMP endif_15
+
+else_7:
+	CMPQ        DX, $+16
+	JGT         else_10
+	MOVQ        DX, BX
+	ADDQ        $-8, BX
+	LEAQ        ones_then_zeros<>+32(SB), SI
+	MOVQ        BX, DI
+	SHLQ        $0x02, DI
+	SUBQ        DI, SI
+	VMOVUPS     (SI), Y1
+	MOVL        (CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(CX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        (CX), DI
+	IMULQ       88(AX), DI
+	ADDQ        80(AX), DI
+	MOVL        4(CX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (SI)(R8*4)
+	PREFETCHT0  (DI)(R8*4)
+	VMASKMOVPS  32(SI), Y1, Y2
+	VMOVUPS     (SI), Y3
+	VMASKMOVPS  32(DI), Y1, Y4
+	VMOVUPS     (DI), Y5
+	VADDPS      Y4, Y5, Y4
+	VMOVUPS     inf_ff800000<>+0(SB), Y5
+	VBLENDVPS   Y1, Y2, Y5, Y2
+	VMOVUPS     inf_ff800000<>+0(SB), Y5
+	VCMPPS      $0x04, Y5, Y3, Y3
+	VCMPPS      $0x04, Y5, Y2, Y2
+	VORPS       Y2, Y3, Y2
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
+	MOVL        (CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(CX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        (CX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        4(CX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        (CX), R8
+	IMULQ       88(AX), R8
+	ADDQ        80(AX), R8
+	MOVL        4(CX), R9
+	SHLQ        $0x03, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*4)
+	VMASKMOVPS  32(DI), Y1, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      (DI), Y5, Y6
+	VMAXPS      Y3, Y5, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y8
+	VFMADD231PS Y8, Y6, Y5
+	VFMADD231PS Y8, Y3, Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VSUBPS      Y8, Y5, Y9
+	VSUBPS      Y8, Y7, Y8
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y7, Y7
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VFMADD231PS Y10, Y8, Y3
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VFMADD231PS Y10, Y8, Y3
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y8
+	VMOVUPS     exp_3c07d408<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VFMADD213PS Y8, Y6, Y9
+	VFMADD213PS Y8, Y3, Y10
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y8
+	VFMADD213PS Y8, Y6, Y9
+	VFMADD213PS Y8, Y3, Y10
+	VMOVUPS     exp_3efffee2<>+0(SB), Y8
+	VFMADD213PS Y8, Y6, Y9
+	VFMADD213PS Y8, Y3, Y10
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y8
+	VFMADD213PS Y8, Y6, Y9
+	VFMADD213PS Y8, Y3, Y10
+	VMOVUPS     exp_3f800000<>+0(SB), Y8
+	VFMADD213PS Y8, Y6, Y9
+	VFMADD213PS Y8, Y3, Y10
+	VMULPS      Y5, Y9, Y3
+	VMULPS      Y7, Y10, Y5
+	VMULPS      Y4, Y3, Y3
+	VMULPS      Y4, Y5, Y4
+	VMASKMOVPS  32(R8), Y1, Y1
+	VMOVUPS     (R8), Y5
+	VSUBPS      Y3, Y5, Y3
+	VSUBPS      Y4, Y1, Y1
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y1, Y1
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y1, Y2, Y1
+	VMOVUPS     Y3, (SI)
+	CMPQ        BX, $+8
+	JNE         else_11
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_22
+
+else_11:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_23
+	VMOVUPS      X1, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, DI
+
+endif_23:
+	TESTQ   $+2, BX
+	JEQ     endif_24
+	VMOVSD  X1, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, DI
+
+endif_24:
+	TESTQ  $+1, BX
+	JEQ    endif_25
+	VMOVSS X1, 32(SI)(DI*4)
+
+endif_25:
+endif_22:
+	JMP endif_21
+
+else_10:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    (CX), SI
+	IMULQ   88(AX), SI
+	ADDQ    80(AX), SI
+	MOVL    4(CX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    $+0, DI
+	VXORPS  X3, X3, X3
+	VMOVUPS Y3, 3088(SP)
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
+	JGT     sums_done_2
+
+sums_2:
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 64(BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 64(SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMOVUPS    32(BX)(DI*4), Y4
+	VMOVUPS    64(BX)(DI*4), Y5
+	VMOVUPS    96(BX)(DI*4), Y6
+	VMOVUPS    (SI)(DI*4), Y7
+	VADDPS     64(SI)(DI*4), Y7, Y7
+	VMOVUPS    32(SI)(DI*4), Y8
+	VADDPS     96(SI)(DI*4), Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	VADDPS     Y2, Y7, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y7
+	VCMPPS     $0x04, Y7, Y3, Y3
+	VCMPPS     $0x04, Y7, Y4, Y4
+	VCMPPS     $0x04, Y7, Y5, Y5
+	VCMPPS     $0x04, Y7, Y6, Y6
+	VORPS      Y5, Y3, Y3
+	VORPS      Y6, Y4, Y4
+	VORPS      Y4, Y3, Y3
+	VORPS      Y1, Y3, Y1
+	ADDQ       $+32, DI
+	TESTQ      $+992, DI
+	JNE        endif_26
+	VADDPS     3088(SP), Y2, Y3
+	VMOVUPS    Y3, 3088(SP)
+	VXORPS     X3, X3, X3
+	VMOVAPS    Y3, Y2
+
+endif_26:
+	CMPQ DI, R8
+	JLE  sums_2
+
+sums_done_2:
+	VMOVUPS 3088(SP), Y3
+	VADDPS  Y2, Y3, Y2
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
+	JGT     sums_rest_done
+
+sums_rest:
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMOVUPS    (SI)(DI*4), Y4
+	VADDPS     Y2, Y4, Y2
+	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS      Y1, Y3, Y1
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
+	JLE        sums_rest
+
+sums_rest_done:
+	CMPQ       DI, DX
+	JGE        endif_27
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
+	VMASKMOVPS (BX)(DI*4), Y3, Y4
+	VMASKMOVPS (SI)(DI*4), Y3, Y5
+	VADDPS     Y2, Y5, Y2
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y4, Y5, Y3
+	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS      Y1, Y3, Y1
+
+endif_27:
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
+	MOVL   (CX), BX
+	IMULQ  40(AX), BX
+	ADDQ   32(AX), BX
+	MOVL   4(CX), SI
+	SHLQ   $0x03, SI
+	LEAQ   (BX)(SI*4), BX
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	SHLQ   $0x03, DI
+	LEAQ   (SI)(DI*4), SI
+	MOVL   (CX), DI
+	IMULQ  88(AX), DI
+	ADDQ   80(AX), DI
+	MOVL   4(CX), R8
+	SHLQ   $0x03, R8
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   $+0, R8
+	MOVQ   DX, R9
+	ADDQ   $-32, R9
+	CMPQ   R8, R9
+	JGT    gradients_done_2
+
+gradients_2:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      (SI)(R8*4), Y3, Y4
+	VMAXPS      32(SI)(R8*4), Y3, Y5
+	VMAXPS      64(SI)(R8*4), Y3, Y6
+	VMAXPS      96(SI)(R8*4), Y3, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS Y11, Y4, Y7
+	VFMADD231PS Y11, Y5, Y8
+	VFMADD231PS Y11, Y6, Y9
+	VFMADD231PS Y11, Y3, Y10
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS      Y11, Y7, Y12
+	VSUBPS      Y11, Y8, Y13
+	VSUBPS      Y11, Y9, Y14
+	VSUBPS      Y11, Y10, Y11
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VPSLLD      $0x17, Y10, Y10
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y4
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y6
+	VFMADD231PS Y15, Y11, Y3
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y4
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y6
+	VFMADD231PS Y15, Y11, Y3
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VMOVUPS     exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3f800000<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      Y10, Y15, Y6
+	VMULPS      Y2, Y3, Y3
+	VMULPS      Y2, Y4, Y4
+	VMULPS      Y2, Y5, Y5
+	VMULPS      Y2, Y6, Y6
+	VMOVUPS     (DI)(R8*4), Y7
+	VSUBPS      Y3, Y7, Y3
+	VMOVUPS     32(DI)(R8*4), Y7
+	VSUBPS      Y4, Y7, Y4
+	VMOVUPS     64(DI)(R8*4), Y7
+	VSUBPS      Y5, Y7, Y5
+	VMOVUPS     96(DI)(R8*4), Y7
+	VSUBPS      Y6, Y7, Y6
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y5, Y5
+	VMULPS      Y0, Y6, Y6
+	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y4, Y1, Y4
+	VANDNPS     Y5, Y1, Y5
+	VANDNPS     Y6, Y1, Y6
+	VMOVUPS     Y3, (BX)(R8*4)
+	VMOVUPS     Y4, 32(BX)(R8*4)
+	VMOVUPS     Y5, 64(BX)(R8*4)
+	VMOVUPS     Y6, 96(BX)(R8*4)
+	ADDQ        $+32, R8
+	CMPQ        R8, R9
+	JLE         gradients_2
+
+gradients_done_2:
+	MOVQ DX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  gradients_rest_done
+
+gradients_rest:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      (SI)(R8*4), Y3, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+	VMULPS      Y2, Y3, Y3
+	VMOVUPS     (DI)(R8*4), Y4
+	VSUBPS      Y3, Y4, Y3
+	VMULPS      Y0, Y3, Y3
+	VANDNPS     Y3, Y1, Y3
+	VMOVUPS     Y3, (BX)(R8*4)
+	ADDQ        $+8, R8
+	CMPQ        R8, R9
+	JLE         gradients_rest
+
+gradients_rest_done:
+	CMPQ        R8, DX
+	JGE         endif_28
+	SUBQ        R8, DX
+	LEAQ        ones_then_zeros<>+32(SB), R9
+	MOVQ        DX, R10
+	SHLQ        $0x02, R10
+	SUBQ        R10, R9
+	VMOVUPS     (R9), Y3
+	MOVQ        R8, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
+	VMASKMOVPS  (SI)(R8*4), Y3, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y5, Y6
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y6, Y4
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
+	VMOVUPS     exp_3c07d408<>+0(SB), Y6
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3efffee2<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
+	VMULPS      Y5, Y6, Y4
+	VMULPS      Y2, Y4, Y2
+	VMASKMOVPS  (DI)(R8*4), Y3, Y3
+	VSUBPS      Y2, Y3, Y2
+	VMULPS      Y0, Y2, Y2
+	VANDNPS     Y2, Y1, Y1
+	CMPQ        DX, $+8
+	JNE         else_12
+	VMOVUPS     Y1, (BX)(R8*4)
+	JMP         endif_29
+
+else_12:
+	TESTQ        $+4, DX
+	JEQ          endif_30
+	VMOVUPS      X1, (BX)(R8*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R8
+
+endif_30:
+	TESTQ   $+2, DX
+	JEQ     endif_31
+	VMOVSD  X1, (BX)(R8*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R8
+
+endif_31:
+	TESTQ  $+1, DX
+	JEQ    endif_32
+	VMOVSS X1, (BX)(R8*4)
+
+endif_32:
+endif_29:
+endif_28:
+endif_21:
+endif_15:
+endif_2:
+	ADDQ $+12, CX
+	CMPQ CX, 2120(SP)
+	JLT  rows
+	JMP  endif
+
+else:
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	IMUL3Q $+12, DX, DX
+	ADDQ   CX, DX
+	MOVQ   DX, 3120(SP)
+
+rows_2:
+	MOVL   8(CX), DX
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	IMULQ  72(AX), SI
+	ADDQ   SI, BX
+	MOVL   (CX), SI
+	IMULQ  88(AX), SI
+	ADDQ   80(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  96(AX), DI
+	ADDQ   DI, SI
+	MOVQ   DX, DI
+	CMPQ   DI, $+0
+	JEQ    sums_done_3
+
+sums_3:
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
+	VMOVUPS    (BX), Y3
+	VMOVUPS    (SI), Y4
+	VADDPS     Y2, Y4, Y2
+	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS      Y1, Y3, Y1
+	ADDQ       72(AX), BX
+	ADDQ       96(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        sums_3
+
+sums_done_3:
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
+	MOVL   (CX), BX
+	IMULQ  40(AX), BX
+	ADDQ   32(AX), BX
+	MOVL   4(CX), SI
+	IMULQ  48(AX), SI
+	ADDQ   SI, BX
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  88(AX), DI
+	ADDQ   80(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  96(AX), R8
+	ADDQ   R8, DI
+	CMPQ   DX, $+0
+	JEQ    gradients_done_3
+
+gradients_3:
+	MOVQ        168(AX), R8
+	PREFETCHT0  (BX)(R8*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (SI), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
@@ -3362,12 +9676,14 @@ gradients:
 	ADDQ        96(AX), DI
 	ADDQ        $-1, DX
 	CMPQ        DX, $+0
-	JNE         gradients
+	JNE         gradients_3
 
-gradients_done:
+gradients_done_3:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
-	JLT  rows
+	CMPQ CX, 3120(SP)
+	JLT  rows_2
+
+endif:
 	VZEROUPPER
 	RET
 
@@ -3380,26 +9696,36 @@ TEXT ·softmax_grad_inner_log_keep_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -3430,22 +9756,15 @@ strips:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
 	VMOVUPS    (SI)(DX*4), Y5
 	VMOVUPS    32(SI)(DX*4), Y6
 	VPMOVZXBD  (R8)(DX*1), Y7
@@ -3470,18 +9789,14 @@ sums:
 	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R9
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
-	ADDQ       $-1, R10
-	CMPQ       R10, $+0
+	ADDQ       $-1, R9
+	CMPQ       R9, $+0
 	JNE        sums
 
 sums_done:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -3513,6 +9828,9 @@ sums_done:
 	JEQ     gradients_done
 
 gradients:
+	MOVQ        DX, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      (DI)(DX*4), Y5, Y6
 	VMAXPS      32(DI)(DX*4), Y5, Y5
@@ -3613,52 +9931,45 @@ else_2:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*4), Y4, Y4
-	LEAQ       (R8)(DX*1), R11
+	LEAQ       (R8)(DX*1), R10
 	VXORPS     X5, X5, X5
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_3
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X5, X5
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X5, X5
 
 endif_3:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_4
 	VPSLLDQ $0x02, X5, X5
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X5, X5
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X5, X5
 
 endif_4:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_5
 	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (R11), X5, X5
+	VPINSRD $0x00, (R10), X5, X5
 
 endif_5:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_6
-	VPINSRQ $0x00, (R11), X5, X5
+	VPINSRQ $0x00, (R10), X5, X5
 
 endif_6:
 	VPMOVZXBD X5, Y5
@@ -3666,32 +9977,32 @@ endif_6:
 	VPCMPEQD  Y6, Y5, Y5
 	VANDNPS   Y4, Y5, Y4
 	VADDPS    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R11
+	LEAQ      (R8)(DX*1), R10
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_7
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X4, X4
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X4, X4
 
 endif_7:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x02, X4, X4
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X4, X4
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X4, X4
 
 endif_8:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (R11), X4, X4
+	VPINSRD $0x00, (R10), X4, X4
 
 endif_9:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_10
-	VPINSRQ $0x00, (R11), X4, X4
+	VPINSRQ $0x00, (R10), X4, X4
 
 endif_10:
 	VPMOVZXBD X4, Y4
@@ -3700,16 +10011,14 @@ endif_10:
 	VBLENDVPS Y4, inf_ff800000<>+0(SB), Y3, Y3
 	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS     Y1, Y3, Y1
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_2
 
 sums_done_2:
-	VANDPS one_3f800000<>+0(SB), Y1, Y1
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
@@ -3739,6 +10048,9 @@ sums_done_2:
 	JEQ    gradients_done_2
 
 gradients_2:
+	MOVQ        DX, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
 	VMOVUPS     24(SP), Y3
 	VMASKMOVPS  (DI)(DX*4), Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
@@ -3794,31 +10106,33 @@ endif_14:
 	VPCMPEQD  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
 	VANDNPS   Y3, Y1, Y3
-	LEAQ      (SI)(DX*4), R10
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_15
-	VMOVUPS   Y3, (R10)
+	CMPQ      16(SP), $+8
+	JNE       else_3
+	VMOVUPS   Y3, (SI)(DX*4)
+	JMP       endif_15
 
-endif_15:
+else_3:
+	MOVQ         DX, R10
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_16
-	VMOVUPS      X3, (R10)
+	VMOVUPS      X3, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R10
+	ADDQ         $+4, R10
 
 endif_16:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_17
-	VMOVSD  X3, (R10)
+	VMOVSD  X3, (SI)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R10
+	ADDQ    $+2, R10
 
 endif_17:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_18
-	VMOVSS X3, (R10)
+	VMOVSS X3, (SI)(R10*4)
 
 endif_18:
+endif_15:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -3855,54 +10169,47 @@ else:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y6
 	VMOVUPS    24(SP), Y7
 	VMASKMOVPS 32(DI)(DX*4), Y7, Y7
 	VPMOVZXBD  (R8)(DX*1), Y8
-	LEAQ       8(R8)(DX*1), R11
+	LEAQ       8(R8)(DX*1), R10
 	VXORPS     X9, X9, X9
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_19
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X9, X9
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X9, X9
 
 endif_19:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_20
 	VPSLLDQ $0x02, X9, X9
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X9, X9
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X9, X9
 
 endif_20:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_21
 	VPSLLDQ $0x04, X9, X9
-	VPINSRD $0x00, (R11), X9, X9
+	VPINSRD $0x00, (R10), X9, X9
 
 endif_21:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_22
-	VPINSRQ $0x00, (R11), X9, X9
+	VPINSRQ $0x00, (R10), X9, X9
 
 endif_22:
 	VPMOVZXBD X9, Y9
@@ -3914,32 +10221,32 @@ endif_22:
 	VADDPS    Y3, Y8, Y3
 	VADDPS    Y4, Y7, Y4
 	VPMOVZXBD (R8)(DX*1), Y7
-	LEAQ      8(R8)(DX*1), R11
+	LEAQ      8(R8)(DX*1), R10
 	VXORPS    X8, X8, X8
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_23
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X8, X8
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X8, X8
 
 endif_23:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x02, X8, X8
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X8, X8
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X8, X8
 
 endif_24:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x04, X8, X8
-	VPINSRD $0x00, (R11), X8, X8
+	VPINSRD $0x00, (R10), X8, X8
 
 endif_25:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_26
-	VPINSRQ $0x00, (R11), X8, X8
+	VPINSRQ $0x00, (R10), X8, X8
 
 endif_26:
 	VPMOVZXBD X8, Y8
@@ -3954,18 +10261,14 @@ endif_26:
 	VCMPPS    $0x04, Y7, Y5, Y5
 	VORPS     Y1, Y6, Y1
 	VORPS     Y2, Y5, Y2
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_3
 
 sums_done_3:
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
@@ -3997,6 +10300,9 @@ sums_done_3:
 	JEQ     gradients_done_3
 
 gradients_3:
+	MOVQ        DX, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
 	VMOVUPS     24(SP), Y5
 	VMASKMOVPS  32(DI)(DX*4), Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
@@ -4084,31 +10390,33 @@ endif_30:
 	VANDNPS   Y5, Y1, Y5
 	VANDNPS   Y6, Y2, Y6
 	VMOVUPS   Y5, (SI)(DX*4)
-	LEAQ      32(SI)(DX*4), R10
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_31
-	VMOVUPS   Y6, (R10)
+	CMPQ      16(SP), $+8
+	JNE       else_4
+	VMOVUPS   Y6, 32(SI)(DX*4)
+	JMP       endif_31
 
-endif_31:
+else_4:
+	MOVQ         DX, R10
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_32
-	VMOVUPS      X6, (R10)
+	VMOVUPS      X6, 32(SI)(R10*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R10
+	ADDQ         $+4, R10
 
 endif_32:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_33
-	VMOVSD  X6, (R10)
+	VMOVSD  X6, 32(SI)(R10*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R10
+	ADDQ    $+2, R10
 
 endif_33:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_34
-	VMOVSS X6, (R10)
+	VMOVSS X6, 32(SI)(R10*4)
 
 endif_34:
+endif_31:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -4134,26 +10442,36 @@ TEXT ·softmax_grad_inner_log_keep_stats_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -4184,22 +10502,15 @@ strips:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
 	VMOVUPS    (SI)(DX*4), Y5
 	VMOVUPS    32(SI)(DX*4), Y6
 	VPMOVZXBD  (R8)(DX*1), Y7
@@ -4224,12 +10535,11 @@ sums:
 	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R9
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
-	ADDQ       $-1, R10
-	CMPQ       R10, $+0
+	ADDQ       $-1, R9
+	CMPQ       R9, $+0
 	JNE        sums
 
 sums_done:
@@ -4251,6 +10561,9 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*4)
 
 endif:
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y1, Y1
+	VCMPPS  $0x00, Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -4266,39 +10579,39 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*4)
 
 endif_2:
-	CMPQ    192(AX), $+1
-	JEQ     endif_3
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	MOVL    (CX), R9
-	IMULQ   136(AX), R9
-	ADDQ    128(AX), R9
-	MOVL    4(CX), R10
-	IMULQ   144(AX), R10
-	ADDQ    R10, R9
-	CMPQ    BX, $+0
-	JEQ     gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_3
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	MOVL  (CX), R9
+	IMULQ 136(AX), R9
+	ADDQ  128(AX), R9
+	MOVL  4(CX), R10
+	IMULQ 144(AX), R10
+	ADDQ  R10, R9
+	CMPQ  BX, $+0
+	JEQ   gradients_done
 
 gradients:
+	MOVQ        DX, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      (DI)(DX*4), Y5, Y6
 	VMAXPS      32(DI)(DX*4), Y5, Y5
@@ -4400,52 +10713,45 @@ else_4:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*4), Y4, Y4
-	LEAQ       (R8)(DX*1), R11
+	LEAQ       (R8)(DX*1), R10
 	VXORPS     X5, X5, X5
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_6
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X5, X5
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X5, X5
 
 endif_6:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_7
 	VPSLLDQ $0x02, X5, X5
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X5, X5
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X5, X5
 
 endif_7:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (R11), X5, X5
+	VPINSRD $0x00, (R10), X5, X5
 
 endif_8:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_9
-	VPINSRQ $0x00, (R11), X5, X5
+	VPINSRQ $0x00, (R10), X5, X5
 
 endif_9:
 	VPMOVZXBD X5, Y5
@@ -4453,32 +10759,32 @@ endif_9:
 	VPCMPEQD  Y6, Y5, Y5
 	VANDNPS   Y4, Y5, Y4
 	VADDPS    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R11
+	LEAQ      (R8)(DX*1), R10
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_10
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X4, X4
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X4, X4
 
 endif_10:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_11
 	VPSLLDQ $0x02, X4, X4
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X4, X4
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X4, X4
 
 endif_11:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (R11), X4, X4
+	VPINSRD $0x00, (R10), X4, X4
 
 endif_12:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_13
-	VPINSRQ $0x00, (R11), X4, X4
+	VPINSRQ $0x00, (R10), X4, X4
 
 endif_13:
 	VPMOVZXBD X4, Y4
@@ -4487,12 +10793,11 @@ endif_13:
 	VBLENDVPS Y4, inf_ff800000<>+0(SB), Y3, Y3
 	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS     Y1, Y3, Y1
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_2
 
 sums_done_2:
@@ -4509,103 +10814,110 @@ sums_done_2:
 	JMP        endif_14
 
 else_5:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y1, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_15
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*4)
+	JMP     endif_15
 
-endif_15:
+else_6:
+	VMOVAPS      Y1, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_16
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_16:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_17
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, (SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_17:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_18
-	VMOVSS X3, (SI)
+	VMOVSS X3, (SI)(DI*4)
 
 endif_18:
+endif_15:
 endif_14:
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_19
 
-else_6:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_20
-	VMOVUPS Y3, (SI)
+else_7:
+	CMPQ    16(SP), $+8
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*4)
+	JMP     endif_20
 
-endif_20:
+else_8:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_21
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_21:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_22
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, (SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_22:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_23
-	VMOVSS X3, (SI)
+	VMOVSS X3, (SI)(DI*4)
 
 endif_23:
+endif_20:
 endif_19:
-	CMPQ   192(AX), $+1
-	JEQ    endif_24
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
-	MOVL   (CX), SI
-	IMULQ  40(AX), SI
-	ADDQ   32(AX), SI
-	MOVL   4(CX), DI
-	IMULQ  48(AX), DI
-	ADDQ   DI, SI
-	MOVL   (CX), DI
-	IMULQ  64(AX), DI
-	ADDQ   56(AX), DI
-	MOVL   4(CX), R8
-	IMULQ  72(AX), R8
-	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  96(AX), R9
-	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  136(AX), R9
-	ADDQ   128(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  144(AX), R10
-	ADDQ   R10, R9
-	CMPQ   BX, $+0
-	JEQ    gradients_done_2
+	CMPQ  192(AX), $+1
+	JEQ   endif_24
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	MOVL  (CX), R9
+	IMULQ 136(AX), R9
+	ADDQ  128(AX), R9
+	MOVL  4(CX), R10
+	IMULQ 144(AX), R10
+	ADDQ  R10, R9
+	CMPQ  BX, $+0
+	JEQ   gradients_done_2
 
 gradients_2:
+	MOVQ        DX, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
 	VMOVUPS     24(SP), Y3
 	VMASKMOVPS  (DI)(DX*4), Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
@@ -4661,31 +10973,33 @@ endif_28:
 	VPCMPEQD  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
 	VANDNPS   Y3, Y1, Y3
-	LEAQ      (SI)(DX*4), R10
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_29
-	VMOVUPS   Y3, (R10)
+	CMPQ      16(SP), $+8
+	JNE       else_9
+	VMOVUPS   Y3, (SI)(DX*4)
+	JMP       endif_29
 
-endif_29:
+else_9:
+	MOVQ         DX, R10
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_30
-	VMOVUPS      X3, (R10)
+	VMOVUPS      X3, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R10
+	ADDQ         $+4, R10
 
 endif_30:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_31
-	VMOVSD  X3, (R10)
+	VMOVSD  X3, (SI)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R10
+	ADDQ    $+2, R10
 
 endif_31:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_32
-	VMOVSS X3, (R10)
+	VMOVSS X3, (SI)(R10*4)
 
 endif_32:
+endif_29:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -4723,54 +11037,47 @@ else_3:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y6
 	VMOVUPS    24(SP), Y7
 	VMASKMOVPS 32(DI)(DX*4), Y7, Y7
 	VPMOVZXBD  (R8)(DX*1), Y8
-	LEAQ       8(R8)(DX*1), R11
+	LEAQ       8(R8)(DX*1), R10
 	VXORPS     X9, X9, X9
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_33
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X9, X9
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X9, X9
 
 endif_33:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_34
 	VPSLLDQ $0x02, X9, X9
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X9, X9
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X9, X9
 
 endif_34:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_35
 	VPSLLDQ $0x04, X9, X9
-	VPINSRD $0x00, (R11), X9, X9
+	VPINSRD $0x00, (R10), X9, X9
 
 endif_35:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_36
-	VPINSRQ $0x00, (R11), X9, X9
+	VPINSRQ $0x00, (R10), X9, X9
 
 endif_36:
 	VPMOVZXBD X9, Y9
@@ -4782,32 +11089,32 @@ endif_36:
 	VADDPS    Y3, Y8, Y3
 	VADDPS    Y4, Y7, Y4
 	VPMOVZXBD (R8)(DX*1), Y7
-	LEAQ      8(R8)(DX*1), R11
+	LEAQ      8(R8)(DX*1), R10
 	VXORPS    X8, X8, X8
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_37
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X8, X8
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X8, X8
 
 endif_37:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_38
 	VPSLLDQ $0x02, X8, X8
-	MOVQ    16(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X8, X8
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X8, X8
 
 endif_38:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_39
 	VPSLLDQ $0x04, X8, X8
-	VPINSRD $0x00, (R11), X8, X8
+	VPINSRD $0x00, (R10), X8, X8
 
 endif_39:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_40
-	VPINSRQ $0x00, (R11), X8, X8
+	VPINSRQ $0x00, (R10), X8, X8
 
 endif_40:
 	VPMOVZXBD X8, Y8
@@ -4822,12 +11129,11 @@ endif_40:
 	VCMPPS    $0x04, Y7, Y5, Y5
 	VORPS     Y1, Y6, Y1
 	VORPS     Y2, Y5, Y2
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_3
 
 sums_done_3:
@@ -4839,116 +11145,123 @@ sums_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y1
 	VMOVAPS    Y5, Y2
 	JMP        endif_41
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y2, Y5
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_42
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*4)
+	JMP     endif_42
 
-endif_42:
+else_11:
+	VMOVAPS      Y2, Y5
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_43
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_43:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_44
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_44:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_45
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_45:
+endif_42:
 endif_41:
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x00, Y5, Y1, Y1
+	VCMPPS     $0x00, Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_46
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_47
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*4)
+	JMP     endif_47
 
-endif_47:
+else_13:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_48
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_48:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_49
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_49:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_50
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_50:
+endif_47:
 endif_46:
-	CMPQ    192(AX), $+1
-	JEQ     endif_51
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	MOVL    (CX), R9
-	IMULQ   136(AX), R9
-	ADDQ    128(AX), R9
-	MOVL    4(CX), R10
-	IMULQ   144(AX), R10
-	ADDQ    R10, R9
-	CMPQ    BX, $+0
-	JEQ     gradients_done_3
+	CMPQ  192(AX), $+1
+	JEQ   endif_51
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	MOVL  (CX), R9
+	IMULQ 136(AX), R9
+	ADDQ  128(AX), R9
+	MOVL  4(CX), R10
+	IMULQ 144(AX), R10
+	ADDQ  R10, R9
+	CMPQ  BX, $+0
+	JEQ   gradients_done_3
 
 gradients_3:
+	MOVQ        DX, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
 	VMOVUPS     24(SP), Y5
 	VMASKMOVPS  32(DI)(DX*4), Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
@@ -5036,31 +11349,33 @@ endif_55:
 	VANDNPS   Y5, Y1, Y5
 	VANDNPS   Y6, Y2, Y6
 	VMOVUPS   Y5, (SI)(DX*4)
-	LEAQ      32(SI)(DX*4), R10
-	TESTQ     $+8, 16(SP)
-	JEQ       endif_56
-	VMOVUPS   Y6, (R10)
+	CMPQ      16(SP), $+8
+	JNE       else_14
+	VMOVUPS   Y6, 32(SI)(DX*4)
+	JMP       endif_56
 
-endif_56:
+else_14:
+	MOVQ         DX, R10
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_57
-	VMOVUPS      X6, (R10)
+	VMOVUPS      X6, 32(SI)(R10*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R10
+	ADDQ         $+4, R10
 
 endif_57:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_58
-	VMOVSD  X6, (R10)
+	VMOVSD  X6, 32(SI)(R10*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R10
+	ADDQ    $+2, R10
 
 endif_58:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_59
-	VMOVSS X6, (R10)
+	VMOVSS X6, 32(SI)(R10*4)
 
 endif_59:
+endif_56:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -5087,26 +11402,36 @@ TEXT ·softmax_grad_inner_log_stats_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -5131,22 +11456,15 @@ strips:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
 	VMOVUPS    (SI)(DX*4), Y5
 	VMOVUPS    32(SI)(DX*4), Y6
 	VMOVUPS    (DI)(DX*4), Y7
@@ -5158,11 +11476,10 @@ sums:
 	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums
 
 sums_done:
@@ -5184,6 +11501,9 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*4)
 
 endif:
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y1, Y1
+	VCMPPS  $0x00, Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -5199,33 +11519,33 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*4)
 
 endif_2:
-	CMPQ    192(AX), $+1
-	JEQ     endif_3
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	CMPQ    BX, $+0
-	JEQ     gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_3
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	CMPQ  BX, $+0
+	JEQ   gradients_done
 
 gradients:
+	MOVQ        DX, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      (DI)(DX*4), Y5, Y6
 	VMAXPS      32(DI)(DX*4), Y5, Y5
@@ -5313,22 +11633,15 @@ else_4:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVUPS    24(SP), Y4
@@ -5339,11 +11652,10 @@ sums_2:
 	VBLENDVPS  Y4, Y3, Y5, Y3
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_2
 
 sums_done_2:
@@ -5360,97 +11672,104 @@ sums_done_2:
 	JMP        endif_6
 
 else_5:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y1, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_7
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*4)
+	JMP     endif_7
 
-endif_7:
+else_6:
+	VMOVAPS      Y1, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, (SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSS X3, (SI)
+	VMOVSS X3, (SI)(DI*4)
 
 endif_10:
+endif_7:
 endif_6:
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_11
 
-else_6:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_12
-	VMOVUPS Y3, (SI)
+else_7:
+	CMPQ    16(SP), $+8
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*4)
+	JMP     endif_12
 
-endif_12:
+else_8:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_13
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_13:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_14
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, (SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_14:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_15
-	VMOVSS X3, (SI)
+	VMOVSS X3, (SI)(DI*4)
 
 endif_15:
+endif_12:
 endif_11:
-	CMPQ   192(AX), $+1
-	JEQ    endif_16
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
-	MOVL   (CX), SI
-	IMULQ  40(AX), SI
-	ADDQ   32(AX), SI
-	MOVL   4(CX), DI
-	IMULQ  48(AX), DI
-	ADDQ   DI, SI
-	MOVL   (CX), DI
-	IMULQ  64(AX), DI
-	ADDQ   56(AX), DI
-	MOVL   4(CX), R8
-	IMULQ  72(AX), R8
-	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  96(AX), R9
-	ADDQ   R9, R8
-	CMPQ   BX, $+0
-	JEQ    gradients_done_2
+	CMPQ  192(AX), $+1
+	JEQ   endif_16
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	CMPQ  BX, $+0
+	JEQ   gradients_done_2
 
 gradients_2:
+	MOVQ        DX, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*4)
 	VMOVUPS     24(SP), Y3
 	VMASKMOVPS  (DI)(DX*4), Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
@@ -5474,31 +11793,33 @@ gradients_2:
 	VSUBPS      Y3, Y4, Y3
 	VMULPS      Y0, Y3, Y3
 	VANDNPS     Y3, Y1, Y3
-	LEAQ        (SI)(DX*4), R9
-	TESTQ       $+8, 16(SP)
-	JEQ         endif_17
-	VMOVUPS     Y3, (R9)
+	CMPQ        16(SP), $+8
+	JNE         else_9
+	VMOVUPS     Y3, (SI)(DX*4)
+	JMP         endif_17
 
-endif_17:
+else_9:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (SI)(R9*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_19:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_20
-	VMOVSS X3, (R9)
+	VMOVSS X3, (SI)(R9*4)
 
 endif_20:
+endif_17:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -5529,22 +11850,15 @@ else_3:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y6
@@ -5561,11 +11875,10 @@ sums_3:
 	VCMPPS     $0x04, Y7, Y5, Y5
 	VORPS      Y1, Y6, Y1
 	VORPS      Y2, Y5, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_3
 
 sums_done_3:
@@ -5577,110 +11890,117 @@ sums_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y1
 	VMOVAPS    Y5, Y2
 	JMP        endif_21
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y2, Y5
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_22
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*4)
+	JMP     endif_22
 
-endif_22:
+else_11:
+	VMOVAPS      Y2, Y5
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_23
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_23:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_24
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_24:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_25
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_25:
+endif_22:
 endif_21:
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x00, Y5, Y1, Y1
+	VCMPPS     $0x00, Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_26
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_27
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*4)
+	JMP     endif_27
 
-endif_27:
+else_13:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_28:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_29
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_29:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_30
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_30:
+endif_27:
 endif_26:
-	CMPQ    192(AX), $+1
-	JEQ     endif_31
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	CMPQ    BX, $+0
-	JEQ     gradients_done_3
+	CMPQ  192(AX), $+1
+	JEQ   endif_31
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	CMPQ  BX, $+0
+	JEQ   gradients_done_3
 
 gradients_3:
+	MOVQ        DX, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*4)
 	VMOVUPS     24(SP), Y5
 	VMASKMOVPS  32(DI)(DX*4), Y5, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
@@ -5733,31 +12053,33 @@ gradients_3:
 	VANDNPS     Y5, Y1, Y5
 	VANDNPS     Y6, Y2, Y6
 	VMOVUPS     Y5, (SI)(DX*4)
-	LEAQ        32(SI)(DX*4), R9
-	TESTQ       $+8, 16(SP)
-	JEQ         endif_32
-	VMOVUPS     Y6, (R9)
+	CMPQ        16(SP), $+8
+	JNE         else_14
+	VMOVUPS     Y6, 32(SI)(DX*4)
+	JMP         endif_32
 
-endif_32:
+else_14:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_33
-	VMOVUPS      X6, (R9)
+	VMOVUPS      X6, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_33:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_34
-	VMOVSD  X6, (R9)
+	VMOVSD  X6, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_34:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_35
-	VMOVSS X6, (R9)
+	VMOVSS X6, 32(SI)(R9*4)
 
 endif_35:
+endif_32:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -5783,26 +12105,36 @@ TEXT ·softmax_grad_inner_stats_f32_avx2(SB), NOSPLIT, $64-8
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -5827,22 +12159,15 @@ strips:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
 	VMOVUPS    (SI)(DX*4), Y5
 	VMOVUPS    32(SI)(DX*4), Y6
 	VMULPS     (DI)(DX*4), Y5, Y7
@@ -5854,11 +12179,10 @@ sums:
 	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums
 
 sums_done:
@@ -5880,6 +12204,9 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*4)
 
 endif:
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y1, Y1
+	VCMPPS  $0x00, Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -5895,51 +12222,51 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*4)
 
 endif_2:
-	CMPQ    192(AX), $+1
-	JEQ     endif_3
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	CMPQ    BX, $+0
-	JEQ     gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_3
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	CMPQ  BX, $+0
+	JEQ   gradients_done
 
 gradients:
-	VMOVUPS (R8)(DX*4), Y5
-	VSUBPS  Y3, Y5, Y5
-	VMOVUPS 32(R8)(DX*4), Y6
-	VSUBPS  Y4, Y6, Y6
-	VMULPS  (DI)(DX*4), Y5, Y5
-	VMULPS  32(DI)(DX*4), Y6, Y6
-	VMULPS  Y0, Y5, Y5
-	VMULPS  Y0, Y6, Y6
-	VANDNPS Y5, Y1, Y5
-	VANDNPS Y6, Y2, Y6
-	VMOVUPS Y5, (SI)(DX*4)
-	VMOVUPS Y6, 32(SI)(DX*4)
-	ADDQ    48(AX), SI
-	ADDQ    72(AX), DI
-	ADDQ    96(AX), R8
-	ADDQ    $-1, BX
-	CMPQ    BX, $+0
-	JNE     gradients
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	VMOVUPS    (R8)(DX*4), Y5
+	VSUBPS     Y3, Y5, Y5
+	VMOVUPS    32(R8)(DX*4), Y6
+	VSUBPS     Y4, Y6, Y6
+	VMULPS     (DI)(DX*4), Y5, Y5
+	VMULPS     32(DI)(DX*4), Y6, Y6
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y2, Y6
+	VMOVUPS    Y5, (SI)(DX*4)
+	VMOVUPS    Y6, 32(SI)(DX*4)
+	ADDQ       48(AX), SI
+	ADDQ       72(AX), DI
+	ADDQ       96(AX), R8
+	ADDQ       $-1, BX
+	CMPQ       BX, $+0
+	JNE        gradients
 
 gradients_done:
 endif_3:
@@ -5971,22 +12298,15 @@ else_4:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVUPS    24(SP), Y4
@@ -5998,11 +12318,10 @@ sums_2:
 	VBLENDVPS  Y4, Y3, Y5, Y3
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_2
 
 sums_done_2:
@@ -6019,97 +12338,104 @@ sums_done_2:
 	JMP        endif_6
 
 else_5:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y1, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_7
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*4)
+	JMP     endif_7
 
-endif_7:
+else_6:
+	VMOVAPS      Y1, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, (SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSS X3, (SI)
+	VMOVSS X3, (SI)(DI*4)
 
 endif_10:
+endif_7:
 endif_6:
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_11
 
-else_6:
-	LEAQ    (SI)(DX*4), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_12
-	VMOVUPS Y3, (SI)
+else_7:
+	CMPQ    16(SP), $+8
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*4)
+	JMP     endif_12
 
-endif_12:
+else_8:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_13
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_13:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_14
-	VMOVSD  X3, (SI)
+	VMOVSD  X3, (SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_14:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_15
-	VMOVSS X3, (SI)
+	VMOVSS X3, (SI)(DI*4)
 
 endif_15:
+endif_12:
 endif_11:
-	CMPQ   192(AX), $+1
-	JEQ    endif_16
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
-	MOVL   (CX), SI
-	IMULQ  40(AX), SI
-	ADDQ   32(AX), SI
-	MOVL   4(CX), DI
-	IMULQ  48(AX), DI
-	ADDQ   DI, SI
-	MOVL   (CX), DI
-	IMULQ  64(AX), DI
-	ADDQ   56(AX), DI
-	MOVL   4(CX), R8
-	IMULQ  72(AX), R8
-	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  96(AX), R9
-	ADDQ   R9, R8
-	CMPQ   BX, $+0
-	JEQ    gradients_done_2
+	CMPQ  192(AX), $+1
+	JEQ   endif_16
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	CMPQ  BX, $+0
+	JEQ   gradients_done_2
 
 gradients_2:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*4), Y3, Y3
 	VSUBPS     Y2, Y3, Y3
@@ -6118,31 +12444,33 @@ gradients_2:
 	VMULPS     Y4, Y3, Y3
 	VMULPS     Y0, Y3, Y3
 	VANDNPS    Y3, Y1, Y3
-	LEAQ       (SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_17
-	VMOVUPS    Y3, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_9
+	VMOVUPS    Y3, (SI)(DX*4)
+	JMP        endif_17
 
-endif_17:
+else_9:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (SI)(R9*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_19:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_20
-	VMOVSS X3, (R9)
+	VMOVSS X3, (SI)(R9*4)
 
 endif_20:
+endif_17:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -6173,22 +12501,15 @@ else_3:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y6
@@ -6206,11 +12527,10 @@ sums_3:
 	VCMPPS     $0x04, Y7, Y5, Y5
 	VORPS      Y1, Y6, Y1
 	VORPS      Y2, Y5, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_3
 
 sums_done_3:
@@ -6222,110 +12542,117 @@ sums_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y1
 	VMOVAPS    Y5, Y2
 	JMP        endif_21
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y2, Y5
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_22
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*4)
+	JMP     endif_22
 
-endif_22:
+else_11:
+	VMOVAPS      Y2, Y5
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_23
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_23:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_24
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_24:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_25
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_25:
+endif_22:
 endif_21:
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x00, Y5, Y1, Y1
+	VCMPPS     $0x00, Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
 	VMOVUPS    (SI)(DX*4), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_26
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*4)
-	LEAQ    32(SI)(DX*4), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_27
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+8
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*4)
+	JMP     endif_27
 
-endif_27:
+else_13:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_28:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_29
-	VMOVSD  X5, (SI)
+	VMOVSD  X5, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_29:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_30
-	VMOVSS X5, (SI)
+	VMOVSS X5, 32(SI)(DI*4)
 
 endif_30:
+endif_27:
 endif_26:
-	CMPQ    192(AX), $+1
-	JEQ     endif_31
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	CMPQ    BX, $+0
-	JEQ     gradients_done_3
+	CMPQ  192(AX), $+1
+	JEQ   endif_31
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	CMPQ  BX, $+0
+	JEQ   gradients_done_3
 
 gradients_3:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*4), Y5, Y5
 	VMOVUPS    (R8)(DX*4), Y6
@@ -6340,31 +12667,33 @@ gradients_3:
 	VANDNPS    Y6, Y1, Y6
 	VANDNPS    Y5, Y2, Y5
 	VMOVUPS    Y6, (SI)(DX*4)
-	LEAQ       32(SI)(DX*4), R9
-	TESTQ      $+8, 16(SP)
-	JEQ        endif_32
-	VMOVUPS    Y5, (R9)
+	CMPQ       16(SP), $+8
+	JNE        else_14
+	VMOVUPS    Y5, 32(SI)(DX*4)
+	JMP        endif_32
 
-endif_32:
+else_14:
+	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_33
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R9
+	ADDQ         $+4, R9
 
 endif_33:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_34
-	VMOVSD  X5, (R9)
+	VMOVSD  X5, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R9
+	ADDQ    $+2, R9
 
 endif_34:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_35
-	VMOVSS X5, (R9)
+	VMOVSS X5, 32(SI)(R9*4)
 
 endif_35:
+endif_32:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -6409,8 +12738,6 @@ else_2:
 	SHLQ       $0x02, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -6426,99 +12753,90 @@ else_2:
 	ADDQ       128(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*1), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS (BX), Y1, Y4
-	VMASKMOVPS (SI), Y1, Y5
-	VMULPS     Y5, Y4, Y5
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMULPS     Y3, Y2, Y3
 	LEAQ       (DI), BX
-	VXORPS     X6, X6, X6
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X6, X6
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X6, X6
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X6, X6
+	VPINSRW $0x00, (BX)(SI*1), X4, X4
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x04, X6, X6
-	VPINSRD $0x00, (BX), X6, X6
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VPINSRQ $0x00, (BX), X6, X6
+	VPINSRQ $0x00, (BX), X4, X4
 
 endif_6:
-	VPMOVZXBD X6, Y6
-	VXORPS    X7, X7, X7
-	VPCMPEQD  Y7, Y6, Y6
-	VANDNPS   Y5, Y6, Y5
-	VADDPS    Y3, Y5, Y3
-	LEAQ      (DI), BX
+	VPMOVZXBD X4, Y4
 	VXORPS    X5, X5, X5
+	VPCMPEQD  Y5, Y4, Y4
+	VANDNPS   Y3, Y4, Y3
+	LEAQ      (DI), BX
+	VXORPS    X4, X4, X4
 	TESTQ     $+1, DX
 	JEQ       endif_7
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X5, X5
+	VPINSRB   $0x00, (BX)(SI*1), X4, X4
 
 endif_7:
 	TESTQ   $+2, DX
 	JEQ     endif_8
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X5, X5
+	VPINSRW $0x00, (BX)(SI*1), X4, X4
 
 endif_8:
 	TESTQ   $+4, DX
 	JEQ     endif_9
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (BX), X5, X5
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_9:
 	TESTQ   $+8, DX
 	JEQ     endif_10
-	VPINSRQ $0x00, (BX), X5, X5
+	VPINSRQ $0x00, (BX), X4, X4
 
 endif_10:
-	VPMOVZXBD  X5, Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQD   Y6, Y5, Y5
-	VBLENDVPS  Y5, zero_00000000<>+0(SB), Y4, Y4
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y4, Y4
-	VORPS      Y2, Y4, Y2
+	VPMOVZXBD  X4, Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQD   Y5, Y4, Y4
+	VBLENDVPS  Y4, zero_00000000<>+0(SB), Y2, Y2
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VORPS      Y4, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y4
 	VORPS      Y4, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y4
 	VORPS      Y4, Y2, Y2
-	VANDPS     one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	VPERM2F128 $0x01, Y3, Y3, Y4
 	VADDPS     Y4, Y3, Y3
 	VSHUFPS    $0x4e, Y3, Y3, Y4
 	VADDPS     Y4, Y3, Y3
 	VSHUFPS    $0xb1, Y3, Y3, Y4
 	VADDPS     Y4, Y3, Y3
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -6539,6 +12857,8 @@ endif_10:
 	ADDQ       128(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*1), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
 	VMASKMOVPS (DI), Y1, Y4
 	VSUBPS     Y3, Y4, Y3
 	VMASKMOVPS (SI), Y1, Y1
@@ -6577,37 +12897,39 @@ endif_14:
 	VPCMPEQD  Y4, Y3, Y3
 	VANDNPS   Y1, Y3, Y1
 	VANDNPS   Y1, Y2, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+8, DX
-	JEQ       endif_15
+	CMPQ      DX, $+8
+	JNE       else_3
 	VMOVUPS   Y1, (BX)
+	JMP       endif_15
 
-endif_15:
+else_3:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_16
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_16:
 	TESTQ   $+2, DX
 	JEQ     endif_17
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_17:
 	TESTQ  $+1, DX
 	JEQ    endif_18
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_18:
+endif_15:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+16
-	JGT        else_3
+	JGT        else_4
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -6615,8 +12937,6 @@ else:
 	SHLQ       $0x02, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -6632,112 +12952,103 @@ else:
 	ADDQ       128(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*1), R8
-	MOVL       (CX), R9
-	IMULQ      40(AX), R9
-	ADDQ       32(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       168(AX), R10
-	PREFETCHT0 (R9)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	VMASKMOVPS 32(SI), Y1, Y4
-	VMOVUPS    (SI), Y5
-	VMASKMOVPS 32(DI), Y1, Y6
-	VMULPS     (DI), Y5, Y7
-	VMULPS     Y6, Y4, Y6
-	VPMOVZXBD  (R8), Y8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMOVUPS    (SI), Y3
+	VMASKMOVPS 32(DI), Y1, Y4
+	VMULPS     (DI), Y3, Y5
+	VMULPS     Y4, Y2, Y4
+	VPMOVZXBD  (R8), Y6
 	LEAQ       8(R8), SI
-	VXORPS     X9, X9, X9
+	VXORPS     X7, X7, X7
 	TESTQ      $+1, BX
 	JEQ        endif_20
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X9, X9
+	VPINSRB    $0x00, (SI)(DI*1), X7, X7
 
 endif_20:
 	TESTQ   $+2, BX
 	JEQ     endif_21
-	VPSLLDQ $0x02, X9, X9
-	MOVQ    BX, DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X9, X9
-
-endif_21:
-	TESTQ   $+4, BX
-	JEQ     endif_22
-	VPSLLDQ $0x04, X9, X9
-	VPINSRD $0x00, (SI), X9, X9
-
-endif_22:
-	TESTQ   $+8, BX
-	JEQ     endif_23
-	VPINSRQ $0x00, (SI), X9, X9
-
-endif_23:
-	VPMOVZXBD X9, Y9
-	VXORPS    X10, X10, X10
-	VPCMPEQD  Y10, Y8, Y8
-	VPCMPEQD  Y10, Y9, Y9
-	VANDNPS   Y7, Y8, Y7
-	VANDNPS   Y6, Y9, Y6
-	VADDPS    Y6, Y7, Y6
-	VADDPS    Y3, Y6, Y3
-	VPMOVZXBD (R8), Y6
-	LEAQ      8(R8), SI
-	VXORPS    X7, X7, X7
-	TESTQ     $+1, BX
-	JEQ       endif_24
-	MOVQ      BX, DI
-	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X7, X7
-
-endif_24:
-	TESTQ   $+2, BX
-	JEQ     endif_25
 	VPSLLDQ $0x02, X7, X7
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
 	VPINSRW $0x00, (SI)(DI*1), X7, X7
 
+endif_21:
+	TESTQ   $+4, BX
+	JEQ     endif_22
+	VPSLLDQ $0x04, X7, X7
+	VPINSRD $0x00, (SI), X7, X7
+
+endif_22:
+	TESTQ   $+8, BX
+	JEQ     endif_23
+	VPINSRQ $0x00, (SI), X7, X7
+
+endif_23:
+	VPMOVZXBD X7, Y7
+	VXORPS    X8, X8, X8
+	VPCMPEQD  Y8, Y6, Y6
+	VPCMPEQD  Y8, Y7, Y7
+	VANDNPS   Y5, Y6, Y5
+	VANDNPS   Y4, Y7, Y4
+	VADDPS    Y4, Y5, Y4
+	VPMOVZXBD (R8), Y5
+	LEAQ      8(R8), SI
+	VXORPS    X6, X6, X6
+	TESTQ     $+1, BX
+	JEQ       endif_24
+	MOVQ      BX, DI
+	ANDQ      $-2, DI
+	VPINSRB   $0x00, (SI)(DI*1), X6, X6
+
+endif_24:
+	TESTQ   $+2, BX
+	JEQ     endif_25
+	VPSLLDQ $0x02, X6, X6
+	MOVQ    BX, DI
+	ANDQ    $-4, DI
+	VPINSRW $0x00, (SI)(DI*1), X6, X6
+
 endif_25:
 	TESTQ   $+4, BX
 	JEQ     endif_26
-	VPSLLDQ $0x04, X7, X7
-	VPINSRD $0x00, (SI), X7, X7
+	VPSLLDQ $0x04, X6, X6
+	VPINSRD $0x00, (SI), X6, X6
 
 endif_26:
 	TESTQ   $+8, BX
 	JEQ     endif_27
-	VPINSRQ $0x00, (SI), X7, X7
+	VPINSRQ $0x00, (SI), X6, X6
 
 endif_27:
-	VPMOVZXBD  X7, Y7
-	VXORPS     X8, X8, X8
-	VPCMPEQD   Y8, Y6, Y6
-	VPCMPEQD   Y8, Y7, Y7
-	VMOVUPS    zero_00000000<>+0(SB), Y8
-	VBLENDVPS  Y6, Y8, Y5, Y5
-	VBLENDVPS  Y7, Y8, Y4, Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VCMPPS     $0x04, Y6, Y5, Y5
-	VCMPPS     $0x04, Y6, Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VORPS      Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VANDPS     one_3f800000<>+0(SB), Y2, Y2
-	VPERM2F128 $0x01, Y3, Y3, Y4
-	VADDPS     Y4, Y3, Y3
+	VPMOVZXBD  X6, Y6
+	VXORPS     X7, X7, X7
+	VPCMPEQD   Y7, Y5, Y5
+	VPCMPEQD   Y7, Y6, Y6
+	VMOVUPS    zero_00000000<>+0(SB), Y7
+	VBLENDVPS  Y5, Y7, Y3, Y3
+	VBLENDVPS  Y6, Y7, Y2, Y2
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VORPS      Y3, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y3
+	VORPS      Y3, Y2, Y2
+	VSHUFPS    $0xb1, Y2, Y2, Y3
+	VORPS      Y3, Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VPERM2F128 $0x01, Y4, Y4, Y3
+	VADDPS     Y3, Y4, Y3
 	VSHUFPS    $0x4e, Y3, Y3, Y4
 	VADDPS     Y4, Y3, Y3
 	VSHUFPS    $0xb1, Y3, Y3, Y4
 	VADDPS     Y4, Y3, Y3
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -6758,6 +13069,8 @@ endif_27:
 	ADDQ       128(AX), R9
 	MOVL       4(CX), R10
 	LEAQ       (R9)(R10*1), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
 	VMASKMOVPS 32(R8), Y1, Y4
 	VMOVUPS    (R8), Y5
 	VSUBPS     Y3, Y5, Y5
@@ -6805,34 +13118,36 @@ endif_31:
 	VANDNPS   Y3, Y2, Y3
 	VANDNPS   Y1, Y2, Y1
 	VMOVUPS   Y3, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+8, BX
-	JEQ       endif_32
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+8
+	JNE       else_5
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_32
 
-endif_32:
+else_5:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_33
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_33:
 	TESTQ   $+2, BX
 	JEQ     endif_34
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_34:
 	TESTQ  $+1, BX
 	JEQ    endif_35
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_35:
+endif_32:
 	JMP endif_19
 
-else_3:
+else_4:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -6850,40 +13165,33 @@ else_3:
 	ADDQ    128(AX), DI
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
-	MOVL    (CX), R8
-	IMULQ   40(AX), R8
-	ADDQ    32(AX), R8
-	MOVL    4(CX), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    $+0, R9
+	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R10
-	ADDQ    $-32, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
 	JGT     sums_done
 
 sums:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*4)
-	PREFETCHT0 64(R8)(R11*4)
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 64(BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 64(SI)(R11*4)
-	VMOVUPS    (BX)(R9*4), Y3
-	VMOVUPS    32(BX)(R9*4), Y4
-	VMOVUPS    64(BX)(R9*4), Y5
-	VMOVUPS    96(BX)(R9*4), Y6
-	VMULPS     (SI)(R9*4), Y3, Y7
-	VMULPS     32(SI)(R9*4), Y4, Y8
-	VMULPS     64(SI)(R9*4), Y5, Y9
-	VMULPS     96(SI)(R9*4), Y6, Y10
-	VPMOVZXBD  (DI)(R9*1), Y11
-	VPMOVZXBD  8(DI)(R9*1), Y12
-	VPMOVZXBD  16(DI)(R9*1), Y13
-	VPMOVZXBD  24(DI)(R9*1), Y14
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	VMOVUPS    (BX)(R8*4), Y3
+	VMOVUPS    32(BX)(R8*4), Y4
+	VMOVUPS    64(BX)(R8*4), Y5
+	VMOVUPS    96(BX)(R8*4), Y6
+	VMULPS     (SI)(R8*4), Y3, Y7
+	VMULPS     32(SI)(R8*4), Y4, Y8
+	VMULPS     64(SI)(R8*4), Y5, Y9
+	VMULPS     96(SI)(R8*4), Y6, Y10
+	VPMOVZXBD  (DI)(R8*1), Y11
+	VPMOVZXBD  8(DI)(R8*1), Y12
+	VPMOVZXBD  16(DI)(R8*1), Y13
+	VPMOVZXBD  24(DI)(R8*1), Y14
 	VXORPS     X15, X15, X15
 	VPCMPEQD   Y15, Y11, Y11
 	VPCMPEQD   Y15, Y12, Y12
@@ -6897,10 +13205,10 @@ sums:
 	VADDPS     Y10, Y8, Y8
 	VADDPS     Y8, Y7, Y7
 	VADDPS     Y2, Y7, Y2
-	VPMOVZXBD  (DI)(R9*1), Y7
-	VPMOVZXBD  8(DI)(R9*1), Y8
-	VPMOVZXBD  16(DI)(R9*1), Y9
-	VPMOVZXBD  24(DI)(R9*1), Y10
+	VPMOVZXBD  (DI)(R8*1), Y7
+	VPMOVZXBD  8(DI)(R8*1), Y8
+	VPMOVZXBD  16(DI)(R8*1), Y9
+	VPMOVZXBD  24(DI)(R8*1), Y10
 	VXORPS     X11, X11, X11
 	VPCMPEQD   Y11, Y7, Y7
 	VPCMPEQD   Y11, Y8, Y8
@@ -6920,8 +13228,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, R9
-	TESTQ      $+992, R9
+	ADDQ       $+32, R8
+	TESTQ      $+992, R8
 	JNE        endif_36
 	VADDPS     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -6929,82 +13237,80 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_36:
-	CMPQ R9, R10
+	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPS  Y2, Y3, Y2
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-8, R9
+	CMPQ    R8, R9
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*4)
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	VMOVUPS    (BX)(R9*4), Y3
-	VMULPS     (SI)(R9*4), Y3, Y4
-	VPMOVZXBD  (DI)(R9*1), Y5
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	VMOVUPS    (BX)(R8*4), Y3
+	VMULPS     (SI)(R8*4), Y3, Y4
+	VPMOVZXBD  (DI)(R8*1), Y5
 	VXORPS     X6, X6, X6
 	VPCMPEQD   Y6, Y5, Y5
 	VANDNPS    Y4, Y5, Y4
 	VADDPS     Y2, Y4, Y2
-	VPMOVZXBD  (DI)(R9*1), Y4
+	VPMOVZXBD  (DI)(R8*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQD   Y5, Y4, Y4
 	VBLENDVPS  Y4, zero_00000000<>+0(SB), Y3, Y3
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R9, DX
+	CMPQ       R8, DX
 	JGE        endif_37
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y3
+	MOVQ       DX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*4)
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	VMASKMOVPS (BX)(R9*4), Y3, Y4
-	VMASKMOVPS (SI)(R9*4), Y3, Y3
+	SHLQ       $0x02, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y3
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	VMASKMOVPS (BX)(R8*4), Y3, Y4
+	VMASKMOVPS (SI)(R8*4), Y3, Y3
 	VMULPS     Y3, Y4, Y3
-	LEAQ       (DI)(R9*1), BX
+	LEAQ       (DI)(R8*1), BX
 	VXORPS     X5, X5, X5
-	TESTQ      $+1, R10
+	TESTQ      $+1, R9
 	JEQ        endif_38
-	MOVQ       R10, SI
+	MOVQ       R9, SI
 	ANDQ       $-2, SI
 	VPINSRB    $0x00, (BX)(SI*1), X5, X5
 
 endif_38:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_39
 	VPSLLDQ $0x02, X5, X5
-	MOVQ    R10, SI
+	MOVQ    R9, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X5, X5
 
 endif_39:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_40
 	VPSLLDQ $0x04, X5, X5
 	VPINSRD $0x00, (BX), X5, X5
 
 endif_40:
-	TESTQ   $+8, R10
+	TESTQ   $+8, R9
 	JEQ     endif_41
 	VPINSRQ $0x00, (BX), X5, X5
 
@@ -7014,30 +13320,30 @@ endif_41:
 	VPCMPEQD  Y6, Y5, Y5
 	VANDNPS   Y3, Y5, Y3
 	VADDPS    Y2, Y3, Y2
-	LEAQ      (DI)(R9*1), BX
+	LEAQ      (DI)(R8*1), BX
 	VXORPS    X3, X3, X3
-	TESTQ     $+1, R10
+	TESTQ     $+1, R9
 	JEQ       endif_42
-	MOVQ      R10, SI
+	MOVQ      R9, SI
 	ANDQ      $-2, SI
 	VPINSRB   $0x00, (BX)(SI*1), X3, X3
 
 endif_42:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_43
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    R10, SI
+	MOVQ    R9, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
 endif_43:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_44
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (BX), X3, X3
 
 endif_44:
-	TESTQ   $+8, R10
+	TESTQ   $+8, R9
 	JEQ     endif_45
 	VPINSRQ $0x00, (BX), X3, X3
 
@@ -7056,14 +13362,13 @@ endif_37:
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -7091,46 +13396,50 @@ endif_37:
 	JGT        gradients_done
 
 gradients:
-	VMOVUPS   (DI)(R9*4), Y3
-	VSUBPS    Y2, Y3, Y3
-	VMOVUPS   32(DI)(R9*4), Y4
-	VSUBPS    Y2, Y4, Y4
-	VMOVUPS   64(DI)(R9*4), Y5
-	VSUBPS    Y2, Y5, Y5
-	VMOVUPS   96(DI)(R9*4), Y6
-	VSUBPS    Y2, Y6, Y6
-	VMULPS    (SI)(R9*4), Y3, Y3
-	VMULPS    32(SI)(R9*4), Y4, Y4
-	VMULPS    64(SI)(R9*4), Y5, Y5
-	VMULPS    96(SI)(R9*4), Y6, Y6
-	VMULPS    Y0, Y3, Y3
-	VMULPS    Y0, Y4, Y4
-	VMULPS    Y0, Y5, Y5
-	VMULPS    Y0, Y6, Y6
-	VPMOVZXBD (R8)(R9*1), Y7
-	VPMOVZXBD 8(R8)(R9*1), Y8
-	VPMOVZXBD 16(R8)(R9*1), Y9
-	VPMOVZXBD 24(R8)(R9*1), Y10
-	VXORPS    X11, X11, X11
-	VPCMPEQD  Y11, Y7, Y7
-	VPCMPEQD  Y11, Y8, Y8
-	VPCMPEQD  Y11, Y9, Y9
-	VPCMPEQD  Y11, Y10, Y10
-	VANDNPS   Y3, Y7, Y3
-	VANDNPS   Y4, Y8, Y4
-	VANDNPS   Y5, Y9, Y5
-	VANDNPS   Y6, Y10, Y6
-	VANDNPS   Y3, Y1, Y3
-	VANDNPS   Y4, Y1, Y4
-	VANDNPS   Y5, Y1, Y5
-	VANDNPS   Y6, Y1, Y6
-	VMOVUPS   Y3, (BX)(R9*4)
-	VMOVUPS   Y4, 32(BX)(R9*4)
-	VMOVUPS   Y5, 64(BX)(R9*4)
-	VMOVUPS   Y6, 96(BX)(R9*4)
-	ADDQ      $+32, R9
-	CMPQ      R9, R10
-	JLE       gradients
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 64(BX)(R11*4)
+	VMOVUPS    (DI)(R9*4), Y3
+	VSUBPS     Y2, Y3, Y3
+	VMOVUPS    32(DI)(R9*4), Y4
+	VSUBPS     Y2, Y4, Y4
+	VMOVUPS    64(DI)(R9*4), Y5
+	VSUBPS     Y2, Y5, Y5
+	VMOVUPS    96(DI)(R9*4), Y6
+	VSUBPS     Y2, Y6, Y6
+	VMULPS     (SI)(R9*4), Y3, Y3
+	VMULPS     32(SI)(R9*4), Y4, Y4
+	VMULPS     64(SI)(R9*4), Y5, Y5
+	VMULPS     96(SI)(R9*4), Y6, Y6
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VPMOVZXBD  (R8)(R9*1), Y7
+	VPMOVZXBD  8(R8)(R9*1), Y8
+	VPMOVZXBD  16(R8)(R9*1), Y9
+	VPMOVZXBD  24(R8)(R9*1), Y10
+	VXORPS     X11, X11, X11
+	VPCMPEQD   Y11, Y7, Y7
+	VPCMPEQD   Y11, Y8, Y8
+	VPCMPEQD   Y11, Y9, Y9
+	VPCMPEQD   Y11, Y10, Y10
+	VANDNPS    Y3, Y7, Y3
+	VANDNPS    Y4, Y8, Y4
+	VANDNPS    Y5, Y9, Y5
+	VANDNPS    Y6, Y10, Y6
+	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y4, Y1, Y4
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y1, Y6
+	VMOVUPS    Y3, (BX)(R9*4)
+	VMOVUPS    Y4, 32(BX)(R9*4)
+	VMOVUPS    Y5, 64(BX)(R9*4)
+	VMOVUPS    Y6, 96(BX)(R9*4)
+	ADDQ       $+32, R9
+	CMPQ       R9, R10
+	JLE        gradients
 
 gradients_done:
 	MOVQ DX, R10
@@ -7139,19 +13448,22 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	VMOVUPS   (DI)(R9*4), Y3
-	VSUBPS    Y2, Y3, Y3
-	VMULPS    (SI)(R9*4), Y3, Y3
-	VMULPS    Y0, Y3, Y3
-	VPMOVZXBD (R8)(R9*1), Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQD  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	VANDNPS   Y3, Y1, Y3
-	VMOVUPS   Y3, (BX)(R9*4)
-	ADDQ      $+8, R9
-	CMPQ      R9, R10
-	JLE       gradients_rest
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	VMOVUPS    (DI)(R9*4), Y3
+	VSUBPS     Y2, Y3, Y3
+	VMULPS     (SI)(R9*4), Y3, Y3
+	VMULPS     Y0, Y3, Y3
+	VPMOVZXBD  (R8)(R9*1), Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQD   Y5, Y4, Y4
+	VANDNPS    Y3, Y4, Y3
+	VANDNPS    Y3, Y1, Y3
+	VMOVUPS    Y3, (BX)(R9*4)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        gradients_rest
 
 gradients_rest_done:
 	CMPQ       R9, DX
@@ -7162,6 +13474,9 @@ gradients_rest_done:
 	SHLQ       $0x02, R11
 	SUBQ       R11, R10
 	VMOVUPS    (R10), Y3
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
 	VMASKMOVPS (DI)(R9*4), Y3, Y4
 	VSUBPS     Y2, Y4, Y2
 	VMASKMOVPS (SI)(R9*4), Y3, Y3
@@ -7200,31 +13515,32 @@ endif_50:
 	VPCMPEQD  Y4, Y3, Y3
 	VANDNPS   Y2, Y3, Y2
 	VANDNPS   Y2, Y1, Y1
-	LEAQ      (BX)(R9*4), BX
-	TESTQ     $+8, DX
-	JEQ       endif_51
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+8
+	JNE       else_6
+	VMOVUPS   Y1, (BX)(R9*4)
+	JMP       endif_51
 
-endif_51:
+else_6:
 	TESTQ        $+4, DX
 	JEQ          endif_52
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R9
 
 endif_52:
 	TESTQ   $+2, DX
 	JEQ     endif_53
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R9*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R9
 
 endif_53:
 	TESTQ  $+1, DX
 	JEQ    endif_54
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(R9*4)
 
 endif_54:
+endif_51:
 endif_46:
 endif_19:
 endif:
@@ -7290,8 +13606,6 @@ else_2:
 	SHLQ       $0x02, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -7307,85 +13621,77 @@ else_2:
 	ADDQ       128(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*1), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS (BX), Y1, Y4
-	VMASKMOVPS (SI), Y1, Y5
-	VMULPS     Y5, Y4, Y5
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMULPS     Y3, Y2, Y3
 	LEAQ       (DI), BX
-	VXORPS     X6, X6, X6
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X6, X6
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X6, X6
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X6, X6
+	VPINSRW $0x00, (BX)(SI*1), X4, X4
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPSLLDQ $0x04, X6, X6
-	VPINSRD $0x00, (BX), X6, X6
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_7:
 	TESTQ   $+8, DX
 	JEQ     endif_8
-	VPINSRQ $0x00, (BX), X6, X6
+	VPINSRQ $0x00, (BX), X4, X4
 
 endif_8:
-	VPMOVZXBD X6, Y6
-	VXORPS    X7, X7, X7
-	VPCMPEQD  Y7, Y6, Y6
-	VANDNPS   Y5, Y6, Y5
-	VADDPS    Y3, Y5, Y3
-	LEAQ      (DI), BX
+	VPMOVZXBD X4, Y4
 	VXORPS    X5, X5, X5
+	VPCMPEQD  Y5, Y4, Y4
+	VANDNPS   Y3, Y4, Y3
+	LEAQ      (DI), BX
+	VXORPS    X4, X4, X4
 	TESTQ     $+1, DX
 	JEQ       endif_9
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X5, X5
+	VPINSRB   $0x00, (BX)(SI*1), X4, X4
 
 endif_9:
 	TESTQ   $+2, DX
 	JEQ     endif_10
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X5, X5
+	VPINSRW $0x00, (BX)(SI*1), X4, X4
 
 endif_10:
 	TESTQ   $+4, DX
 	JEQ     endif_11
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (BX), X5, X5
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_11:
 	TESTQ   $+8, DX
 	JEQ     endif_12
-	VPINSRQ $0x00, (BX), X5, X5
+	VPINSRQ $0x00, (BX), X4, X4
 
 endif_12:
-	VPMOVZXBD    X5, Y5
-	VXORPS       X6, X6, X6
-	VPCMPEQD     Y6, Y5, Y5
-	VBLENDVPS    Y5, zero_00000000<>+0(SB), Y4, Y4
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
+	VPMOVZXBD    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQD     Y5, Y4, Y4
+	VBLENDVPS    Y4, zero_00000000<>+0(SB), Y2, Y2
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y4
@@ -7406,6 +13712,7 @@ else_5:
 	VMOVSS X2, (BX)
 
 endif_13:
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -7427,7 +13734,6 @@ else_6:
 endif_14:
 	CMPQ       192(AX), $+1
 	JEQ        endif_15
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -7448,6 +13754,8 @@ endif_14:
 	ADDQ       128(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*1), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
 	VMASKMOVPS (DI), Y1, Y4
 	VSUBPS     Y3, Y4, Y3
 	VMASKMOVPS (SI), Y1, Y1
@@ -7486,38 +13794,40 @@ endif_19:
 	VPCMPEQD  Y4, Y3, Y3
 	VANDNPS   Y1, Y3, Y1
 	VANDNPS   Y1, Y2, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+8, DX
-	JEQ       endif_20
+	CMPQ      DX, $+8
+	JNE       else_7
 	VMOVUPS   Y1, (BX)
+	JMP       endif_20
 
-endif_20:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_21
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_21:
 	TESTQ   $+2, DX
 	JEQ     endif_22
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_22:
 	TESTQ  $+1, DX
 	JEQ    endif_23
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_23:
+endif_20:
 endif_15:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+16
-	JGT        else_7
+	JGT        else_8
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -7525,8 +13835,6 @@ else:
 	SHLQ       $0x02, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -7542,120 +13850,113 @@ else:
 	ADDQ       128(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*1), R8
-	MOVL       (CX), R9
-	IMULQ      40(AX), R9
-	ADDQ       32(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       168(AX), R10
-	PREFETCHT0 (R9)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	VMASKMOVPS 32(SI), Y1, Y4
-	VMOVUPS    (SI), Y5
-	VMASKMOVPS 32(DI), Y1, Y6
-	VMULPS     (DI), Y5, Y7
-	VMULPS     Y6, Y4, Y6
-	VPMOVZXBD  (R8), Y8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMOVUPS    (SI), Y3
+	VMASKMOVPS 32(DI), Y1, Y4
+	VMULPS     (DI), Y3, Y5
+	VMULPS     Y4, Y2, Y4
+	VPMOVZXBD  (R8), Y6
 	LEAQ       8(R8), SI
-	VXORPS     X9, X9, X9
+	VXORPS     X7, X7, X7
 	TESTQ      $+1, BX
 	JEQ        endif_25
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X9, X9
+	VPINSRB    $0x00, (SI)(DI*1), X7, X7
 
 endif_25:
 	TESTQ   $+2, BX
 	JEQ     endif_26
-	VPSLLDQ $0x02, X9, X9
-	MOVQ    BX, DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X9, X9
-
-endif_26:
-	TESTQ   $+4, BX
-	JEQ     endif_27
-	VPSLLDQ $0x04, X9, X9
-	VPINSRD $0x00, (SI), X9, X9
-
-endif_27:
-	TESTQ   $+8, BX
-	JEQ     endif_28
-	VPINSRQ $0x00, (SI), X9, X9
-
-endif_28:
-	VPMOVZXBD X9, Y9
-	VXORPS    X10, X10, X10
-	VPCMPEQD  Y10, Y8, Y8
-	VPCMPEQD  Y10, Y9, Y9
-	VANDNPS   Y7, Y8, Y7
-	VANDNPS   Y6, Y9, Y6
-	VADDPS    Y6, Y7, Y6
-	VADDPS    Y3, Y6, Y3
-	VPMOVZXBD (R8), Y6
-	LEAQ      8(R8), SI
-	VXORPS    X7, X7, X7
-	TESTQ     $+1, BX
-	JEQ       endif_29
-	MOVQ      BX, DI
-	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X7, X7
-
-endif_29:
-	TESTQ   $+2, BX
-	JEQ     endif_30
 	VPSLLDQ $0x02, X7, X7
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
 	VPINSRW $0x00, (SI)(DI*1), X7, X7
 
+endif_26:
+	TESTQ   $+4, BX
+	JEQ     endif_27
+	VPSLLDQ $0x04, X7, X7
+	VPINSRD $0x00, (SI), X7, X7
+
+endif_27:
+	TESTQ   $+8, BX
+	JEQ     endif_28
+	VPINSRQ $0x00, (SI), X7, X7
+
+endif_28:
+	VPMOVZXBD X7, Y7
+	VXORPS    X8, X8, X8
+	VPCMPEQD  Y8, Y6, Y6
+	VPCMPEQD  Y8, Y7, Y7
+	VANDNPS   Y5, Y6, Y5
+	VANDNPS   Y4, Y7, Y4
+	VADDPS    Y4, Y5, Y4
+	VPMOVZXBD (R8), Y5
+	LEAQ      8(R8), SI
+	VXORPS    X6, X6, X6
+	TESTQ     $+1, BX
+	JEQ       endif_29
+	MOVQ      BX, DI
+	ANDQ      $-2, DI
+	VPINSRB   $0x00, (SI)(DI*1), X6, X6
+
+endif_29:
+	TESTQ   $+2, BX
+	JEQ     endif_30
+	VPSLLDQ $0x02, X6, X6
+	MOVQ    BX, DI
+	ANDQ    $-4, DI
+	VPINSRW $0x00, (SI)(DI*1), X6, X6
+
 endif_30:
 	TESTQ   $+4, BX
 	JEQ     endif_31
-	VPSLLDQ $0x04, X7, X7
-	VPINSRD $0x00, (SI), X7, X7
+	VPSLLDQ $0x04, X6, X6
+	VPINSRD $0x00, (SI), X6, X6
 
 endif_31:
 	TESTQ   $+8, BX
 	JEQ     endif_32
-	VPINSRQ $0x00, (SI), X7, X7
+	VPINSRQ $0x00, (SI), X6, X6
 
 endif_32:
-	VPMOVZXBD    X7, Y7
-	VXORPS       X8, X8, X8
-	VPCMPEQD     Y8, Y6, Y6
-	VPCMPEQD     Y8, Y7, Y7
-	VMOVUPS      zero_00000000<>+0(SB), Y8
-	VBLENDVPS    Y6, Y8, Y5, Y5
-	VBLENDVPS    Y7, Y8, Y4, Y4
-	VMOVUPS      zero_00000000<>+0(SB), Y6
-	VCMPPS       $0x04, Y6, Y5, Y5
-	VCMPPS       $0x04, Y6, Y4, Y4
-	VORPS        Y4, Y5, Y4
-	VORPS        Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
+	VPMOVZXBD    X6, Y6
+	VXORPS       X7, X7, X7
+	VPCMPEQD     Y7, Y5, Y5
+	VPCMPEQD     Y7, Y6, Y6
+	VMOVUPS      zero_00000000<>+0(SB), Y7
+	VBLENDVPS    Y5, Y7, Y3, Y3
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VMOVUPS      zero_00000000<>+0(SB), Y5
+	VCMPPS       $0x04, Y5, Y3, Y3
+	VCMPPS       $0x04, Y5, Y2, Y2
+	VORPS        Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
 	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSS (SI), Y4
-	VMOVAPS      Y4, Y2
+	JNE          else_9
+	VBROADCASTSS (SI), Y3
+	VMOVAPS      Y3, Y2
 	JMP          endif_33
 
-else_8:
+else_9:
 	VMOVSS X2, (SI)
 
 endif_33:
-	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VPERM2F128   $0x01, Y4, Y4, Y3
+	VADDPS       Y3, Y4, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0xb1, Y3, Y3, Y4
@@ -7664,18 +13965,17 @@ endif_33:
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSS (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_34
 
-else_9:
+else_10:
 	VMOVSS X3, (SI)
 
 endif_34:
 	CMPQ       192(AX), $+1
 	JEQ        endif_35
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -7696,6 +13996,8 @@ endif_34:
 	ADDQ       128(AX), R9
 	MOVL       4(CX), R10
 	LEAQ       (R9)(R10*1), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
 	VMASKMOVPS 32(R8), Y1, Y4
 	VMOVUPS    (R8), Y5
 	VSUBPS     Y3, Y5, Y5
@@ -7743,35 +14045,37 @@ endif_39:
 	VANDNPS   Y3, Y2, Y3
 	VANDNPS   Y1, Y2, Y1
 	VMOVUPS   Y3, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+8, BX
-	JEQ       endif_40
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+8
+	JNE       else_11
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_40
 
-endif_40:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_41
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_41:
 	TESTQ   $+2, BX
 	JEQ     endif_42
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_42:
 	TESTQ  $+1, BX
 	JEQ    endif_43
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_43:
+endif_40:
 endif_35:
 	JMP endif_24
 
-else_7:
+else_8:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -7789,40 +14093,33 @@ else_7:
 	ADDQ    128(AX), DI
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
-	MOVL    (CX), R8
-	IMULQ   40(AX), R8
-	ADDQ    32(AX), R8
-	MOVL    4(CX), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    $+0, R9
+	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R10
-	ADDQ    $-32, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
 	JGT     sums_done
 
 sums:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*4)
-	PREFETCHT0 64(R8)(R11*4)
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 64(BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 64(SI)(R11*4)
-	VMOVUPS    (BX)(R9*4), Y3
-	VMOVUPS    32(BX)(R9*4), Y4
-	VMOVUPS    64(BX)(R9*4), Y5
-	VMOVUPS    96(BX)(R9*4), Y6
-	VMULPS     (SI)(R9*4), Y3, Y7
-	VMULPS     32(SI)(R9*4), Y4, Y8
-	VMULPS     64(SI)(R9*4), Y5, Y9
-	VMULPS     96(SI)(R9*4), Y6, Y10
-	VPMOVZXBD  (DI)(R9*1), Y11
-	VPMOVZXBD  8(DI)(R9*1), Y12
-	VPMOVZXBD  16(DI)(R9*1), Y13
-	VPMOVZXBD  24(DI)(R9*1), Y14
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	VMOVUPS    (BX)(R8*4), Y3
+	VMOVUPS    32(BX)(R8*4), Y4
+	VMOVUPS    64(BX)(R8*4), Y5
+	VMOVUPS    96(BX)(R8*4), Y6
+	VMULPS     (SI)(R8*4), Y3, Y7
+	VMULPS     32(SI)(R8*4), Y4, Y8
+	VMULPS     64(SI)(R8*4), Y5, Y9
+	VMULPS     96(SI)(R8*4), Y6, Y10
+	VPMOVZXBD  (DI)(R8*1), Y11
+	VPMOVZXBD  8(DI)(R8*1), Y12
+	VPMOVZXBD  16(DI)(R8*1), Y13
+	VPMOVZXBD  24(DI)(R8*1), Y14
 	VXORPS     X15, X15, X15
 	VPCMPEQD   Y15, Y11, Y11
 	VPCMPEQD   Y15, Y12, Y12
@@ -7836,10 +14133,10 @@ sums:
 	VADDPS     Y10, Y8, Y8
 	VADDPS     Y8, Y7, Y7
 	VADDPS     Y2, Y7, Y2
-	VPMOVZXBD  (DI)(R9*1), Y7
-	VPMOVZXBD  8(DI)(R9*1), Y8
-	VPMOVZXBD  16(DI)(R9*1), Y9
-	VPMOVZXBD  24(DI)(R9*1), Y10
+	VPMOVZXBD  (DI)(R8*1), Y7
+	VPMOVZXBD  8(DI)(R8*1), Y8
+	VPMOVZXBD  16(DI)(R8*1), Y9
+	VPMOVZXBD  24(DI)(R8*1), Y10
 	VXORPS     X11, X11, X11
 	VPCMPEQD   Y11, Y7, Y7
 	VPCMPEQD   Y11, Y8, Y8
@@ -7859,8 +14156,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, R9
-	TESTQ      $+992, R9
+	ADDQ       $+32, R8
+	TESTQ      $+992, R8
 	JNE        endif_44
 	VADDPS     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -7868,82 +14165,80 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_44:
-	CMPQ R9, R10
+	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPS  Y2, Y3, Y2
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-8, R9
+	CMPQ    R8, R9
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*4)
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	VMOVUPS    (BX)(R9*4), Y3
-	VMULPS     (SI)(R9*4), Y3, Y4
-	VPMOVZXBD  (DI)(R9*1), Y5
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	VMOVUPS    (BX)(R8*4), Y3
+	VMULPS     (SI)(R8*4), Y3, Y4
+	VPMOVZXBD  (DI)(R8*1), Y5
 	VXORPS     X6, X6, X6
 	VPCMPEQD   Y6, Y5, Y5
 	VANDNPS    Y4, Y5, Y4
 	VADDPS     Y2, Y4, Y2
-	VPMOVZXBD  (DI)(R9*1), Y4
+	VPMOVZXBD  (DI)(R8*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQD   Y5, Y4, Y4
 	VBLENDVPS  Y4, zero_00000000<>+0(SB), Y3, Y3
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R9, DX
+	CMPQ       R8, DX
 	JGE        endif_45
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y3
+	MOVQ       DX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*4)
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	VMASKMOVPS (BX)(R9*4), Y3, Y4
-	VMASKMOVPS (SI)(R9*4), Y3, Y3
+	SHLQ       $0x02, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y3
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	VMASKMOVPS (BX)(R8*4), Y3, Y4
+	VMASKMOVPS (SI)(R8*4), Y3, Y3
 	VMULPS     Y3, Y4, Y3
-	LEAQ       (DI)(R9*1), BX
+	LEAQ       (DI)(R8*1), BX
 	VXORPS     X5, X5, X5
-	TESTQ      $+1, R10
+	TESTQ      $+1, R9
 	JEQ        endif_46
-	MOVQ       R10, SI
+	MOVQ       R9, SI
 	ANDQ       $-2, SI
 	VPINSRB    $0x00, (BX)(SI*1), X5, X5
 
 endif_46:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_47
 	VPSLLDQ $0x02, X5, X5
-	MOVQ    R10, SI
+	MOVQ    R9, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X5, X5
 
 endif_47:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_48
 	VPSLLDQ $0x04, X5, X5
 	VPINSRD $0x00, (BX), X5, X5
 
 endif_48:
-	TESTQ   $+8, R10
+	TESTQ   $+8, R9
 	JEQ     endif_49
 	VPINSRQ $0x00, (BX), X5, X5
 
@@ -7953,30 +14248,30 @@ endif_49:
 	VPCMPEQD  Y6, Y5, Y5
 	VANDNPS   Y3, Y5, Y3
 	VADDPS    Y2, Y3, Y2
-	LEAQ      (DI)(R9*1), BX
+	LEAQ      (DI)(R8*1), BX
 	VXORPS    X3, X3, X3
-	TESTQ     $+1, R10
+	TESTQ     $+1, R9
 	JEQ       endif_50
-	MOVQ      R10, SI
+	MOVQ      R9, SI
 	ANDQ      $-2, SI
 	VPINSRB   $0x00, (BX)(SI*1), X3, X3
 
 endif_50:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_51
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    R10, SI
+	MOVQ    R9, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
 endif_51:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_52
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (BX), X3, X3
 
 endif_52:
-	TESTQ   $+8, R10
+	TESTQ   $+8, R9
 	JEQ     endif_53
 	VPINSRQ $0x00, (BX), X3, X3
 
@@ -8000,15 +14295,16 @@ endif_45:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y1
 	JMP          endif_54
 
-else_10:
+else_12:
 	VMOVSS X1, (BX)
 
 endif_54:
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -8019,85 +14315,88 @@ endif_54:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_55
 
-else_11:
+else_13:
 	VMOVSS X2, (BX)
 
 endif_55:
-	CMPQ   192(AX), $+1
-	JEQ    endif_56
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
-	MOVL   (CX), BX
-	IMULQ  40(AX), BX
-	ADDQ   32(AX), BX
-	MOVL   4(CX), SI
-	LEAQ   (BX)(SI*4), BX
-	MOVL   (CX), SI
-	IMULQ  64(AX), SI
-	ADDQ   56(AX), SI
-	MOVL   4(CX), DI
-	LEAQ   (SI)(DI*4), SI
-	MOVL   (CX), DI
-	IMULQ  88(AX), DI
-	ADDQ   80(AX), DI
-	MOVL   4(CX), R8
-	LEAQ   (DI)(R8*4), DI
-	MOVL   (CX), R8
-	IMULQ  136(AX), R8
-	ADDQ   128(AX), R8
-	MOVL   4(CX), R9
-	LEAQ   (R8)(R9*1), R8
-	MOVQ   $+0, R9
-	MOVQ   DX, R10
-	ADDQ   $-32, R10
-	CMPQ   R9, R10
-	JGT    gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_56
+	MOVL  (CX), BX
+	IMULQ 40(AX), BX
+	ADDQ  32(AX), BX
+	MOVL  4(CX), SI
+	LEAQ  (BX)(SI*4), BX
+	MOVL  (CX), SI
+	IMULQ 64(AX), SI
+	ADDQ  56(AX), SI
+	MOVL  4(CX), DI
+	LEAQ  (SI)(DI*4), SI
+	MOVL  (CX), DI
+	IMULQ 88(AX), DI
+	ADDQ  80(AX), DI
+	MOVL  4(CX), R8
+	LEAQ  (DI)(R8*4), DI
+	MOVL  (CX), R8
+	IMULQ 136(AX), R8
+	ADDQ  128(AX), R8
+	MOVL  4(CX), R9
+	LEAQ  (R8)(R9*1), R8
+	MOVQ  $+0, R9
+	MOVQ  DX, R10
+	ADDQ  $-32, R10
+	CMPQ  R9, R10
+	JGT   gradients_done
 
 gradients:
-	VMOVUPS   (DI)(R9*4), Y3
-	VSUBPS    Y2, Y3, Y3
-	VMOVUPS   32(DI)(R9*4), Y4
-	VSUBPS    Y2, Y4, Y4
-	VMOVUPS   64(DI)(R9*4), Y5
-	VSUBPS    Y2, Y5, Y5
-	VMOVUPS   96(DI)(R9*4), Y6
-	VSUBPS    Y2, Y6, Y6
-	VMULPS    (SI)(R9*4), Y3, Y3
-	VMULPS    32(SI)(R9*4), Y4, Y4
-	VMULPS    64(SI)(R9*4), Y5, Y5
-	VMULPS    96(SI)(R9*4), Y6, Y6
-	VMULPS    Y0, Y3, Y3
-	VMULPS    Y0, Y4, Y4
-	VMULPS    Y0, Y5, Y5
-	VMULPS    Y0, Y6, Y6
-	VPMOVZXBD (R8)(R9*1), Y7
-	VPMOVZXBD 8(R8)(R9*1), Y8
-	VPMOVZXBD 16(R8)(R9*1), Y9
-	VPMOVZXBD 24(R8)(R9*1), Y10
-	VXORPS    X11, X11, X11
-	VPCMPEQD  Y11, Y7, Y7
-	VPCMPEQD  Y11, Y8, Y8
-	VPCMPEQD  Y11, Y9, Y9
-	VPCMPEQD  Y11, Y10, Y10
-	VANDNPS   Y3, Y7, Y3
-	VANDNPS   Y4, Y8, Y4
-	VANDNPS   Y5, Y9, Y5
-	VANDNPS   Y6, Y10, Y6
-	VANDNPS   Y3, Y1, Y3
-	VANDNPS   Y4, Y1, Y4
-	VANDNPS   Y5, Y1, Y5
-	VANDNPS   Y6, Y1, Y6
-	VMOVUPS   Y3, (BX)(R9*4)
-	VMOVUPS   Y4, 32(BX)(R9*4)
-	VMOVUPS   Y5, 64(BX)(R9*4)
-	VMOVUPS   Y6, 96(BX)(R9*4)
-	ADDQ      $+32, R9
-	CMPQ      R9, R10
-	JLE       gradients
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 64(BX)(R11*4)
+	VMOVUPS    (DI)(R9*4), Y3
+	VSUBPS     Y2, Y3, Y3
+	VMOVUPS    32(DI)(R9*4), Y4
+	VSUBPS     Y2, Y4, Y4
+	VMOVUPS    64(DI)(R9*4), Y5
+	VSUBPS     Y2, Y5, Y5
+	VMOVUPS    96(DI)(R9*4), Y6
+	VSUBPS     Y2, Y6, Y6
+	VMULPS     (SI)(R9*4), Y3, Y3
+	VMULPS     32(SI)(R9*4), Y4, Y4
+	VMULPS     64(SI)(R9*4), Y5, Y5
+	VMULPS     96(SI)(R9*4), Y6, Y6
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VPMOVZXBD  (R8)(R9*1), Y7
+	VPMOVZXBD  8(R8)(R9*1), Y8
+	VPMOVZXBD  16(R8)(R9*1), Y9
+	VPMOVZXBD  24(R8)(R9*1), Y10
+	VXORPS     X11, X11, X11
+	VPCMPEQD   Y11, Y7, Y7
+	VPCMPEQD   Y11, Y8, Y8
+	VPCMPEQD   Y11, Y9, Y9
+	VPCMPEQD   Y11, Y10, Y10
+	VANDNPS    Y3, Y7, Y3
+	VANDNPS    Y4, Y8, Y4
+	VANDNPS    Y5, Y9, Y5
+	VANDNPS    Y6, Y10, Y6
+	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y4, Y1, Y4
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y1, Y6
+	VMOVUPS    Y3, (BX)(R9*4)
+	VMOVUPS    Y4, 32(BX)(R9*4)
+	VMOVUPS    Y5, 64(BX)(R9*4)
+	VMOVUPS    Y6, 96(BX)(R9*4)
+	ADDQ       $+32, R9
+	CMPQ       R9, R10
+	JLE        gradients
 
 gradients_done:
 	MOVQ DX, R10
@@ -8106,19 +14405,22 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	VMOVUPS   (DI)(R9*4), Y3
-	VSUBPS    Y2, Y3, Y3
-	VMULPS    (SI)(R9*4), Y3, Y3
-	VMULPS    Y0, Y3, Y3
-	VPMOVZXBD (R8)(R9*1), Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQD  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	VANDNPS   Y3, Y1, Y3
-	VMOVUPS   Y3, (BX)(R9*4)
-	ADDQ      $+8, R9
-	CMPQ      R9, R10
-	JLE       gradients_rest
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	VMOVUPS    (DI)(R9*4), Y3
+	VSUBPS     Y2, Y3, Y3
+	VMULPS     (SI)(R9*4), Y3, Y3
+	VMULPS     Y0, Y3, Y3
+	VPMOVZXBD  (R8)(R9*1), Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQD   Y5, Y4, Y4
+	VANDNPS    Y3, Y4, Y3
+	VANDNPS    Y3, Y1, Y3
+	VMOVUPS    Y3, (BX)(R9*4)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        gradients_rest
 
 gradients_rest_done:
 	CMPQ       R9, DX
@@ -8129,6 +14431,9 @@ gradients_rest_done:
 	SHLQ       $0x02, R11
 	SUBQ       R11, R10
 	VMOVUPS    (R10), Y3
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
 	VMASKMOVPS (DI)(R9*4), Y3, Y4
 	VSUBPS     Y2, Y4, Y2
 	VMASKMOVPS (SI)(R9*4), Y3, Y3
@@ -8167,31 +14472,32 @@ endif_61:
 	VPCMPEQD  Y4, Y3, Y3
 	VANDNPS   Y2, Y3, Y2
 	VANDNPS   Y2, Y1, Y1
-	LEAQ      (BX)(R9*4), BX
-	TESTQ     $+8, DX
-	JEQ       endif_62
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+8
+	JNE       else_14
+	VMOVUPS   Y1, (BX)(R9*4)
+	JMP       endif_62
 
-endif_62:
+else_14:
 	TESTQ        $+4, DX
 	JEQ          endif_63
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R9
 
 endif_63:
 	TESTQ   $+2, DX
 	JEQ     endif_64
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R9*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R9
 
 endif_64:
 	TESTQ  $+1, DX
 	JEQ    endif_65
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(R9*4)
 
 endif_65:
+endif_62:
 endif_57:
 endif_56:
 endif_24:
@@ -8204,34 +14510,999 @@ endif:
 
 // func softmax_grad_log_f32_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_grad_log_f32_avx2(SB), NOSPLIT, $40-8
+TEXT ·softmax_grad_log_f32_avx2(SB), $3120-8
 	// Dst = Scale·(G - exp(X)·Σ G) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+	MOVQ         DX, 2120(SP)
 
 rows:
 	MOVL 8(CX), DX
-	CMPQ DX, $+8
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
 	JGT  else
-	CMPQ DX, $+0
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else
+	CMPQ DX, $+128
+	JGT  else
+	CMPQ DX, $+8
 	JGT  else_2
-	JMP  endif_2
+	CMPQ DX, $+0
+	JGT  else_3
+	JMP  endif_3
 
-else_2:
+else_3:
 	LEAQ        ones_then_zeros<>+32(SB), BX
 	MOVQ        DX, SI
 	SHLQ        $0x02, SI
 	SUBQ        SI, BX
 	VMOVUPS     (BX), Y1
-	VXORPS      X2, X2, X2
-	VXORPS      X3, X3, X3
+	MOVL        (CX), BX
+	IMULQ       64(AX), BX
+	ADDQ        56(AX), BX
+	MOVL        4(CX), SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        12(CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        16(CX), DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        24(CX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        28(CX), R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        36(CX), R8
+	IMULQ       64(AX), R8
+	ADDQ        56(AX), R8
+	MOVL        40(CX), R9
+	LEAQ        (R8)(R9*4), R8
+	MOVL        (CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        4(CX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2128(SP)
+	MOVL        12(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        16(CX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2136(SP)
+	MOVL        24(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        28(CX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2144(SP)
+	MOVL        36(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        40(CX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2152(SP)
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
+	PREFETCHT0  (SI)(R9*4)
+	PREFETCHT0  (DI)(R9*4)
+	PREFETCHT0  (R8)(R9*4)
+	MOVQ        2128(SP), R10
+	PREFETCHT0  (R10)(R9*4)
+	MOVQ        2136(SP), R10
+	PREFETCHT0  (R10)(R9*4)
+	MOVQ        2144(SP), R10
+	PREFETCHT0  (R10)(R9*4)
+	MOVQ        2152(SP), R10
+	PREFETCHT0  (R10)(R9*4)
+	VMASKMOVPS  (BX), Y1, Y2
+	VMASKMOVPS  (SI), Y1, Y3
+	VMASKMOVPS  (DI), Y1, Y4
+	VMASKMOVPS  (R8), Y1, Y5
+	MOVQ        2128(SP), BX
+	VMASKMOVPS  (BX), Y1, Y6
+	MOVQ        2136(SP), BX
+	VMASKMOVPS  (BX), Y1, Y7
+	MOVQ        2144(SP), BX
+	VMASKMOVPS  (BX), Y1, Y8
+	MOVQ        2152(SP), BX
+	VMASKMOVPS  (BX), Y1, Y9
+	VMOVUPS     inf_ff800000<>+0(SB), Y10
+	VBLENDVPS   Y1, Y2, Y10, Y2
+	VBLENDVPS   Y1, Y3, Y10, Y3
+	VBLENDVPS   Y1, Y4, Y10, Y4
+	VBLENDVPS   Y1, Y5, Y10, Y5
+	VMOVUPS     inf_ff800000<>+0(SB), Y10
+	VCMPPS      $0x04, Y10, Y2, Y2
+	VCMPPS      $0x04, Y10, Y3, Y3
+	VCMPPS      $0x04, Y10, Y4, Y4
+	VCMPPS      $0x04, Y10, Y5, Y5
+	VUNPCKHPS   Y3, Y2, Y10
+	VUNPCKLPS   Y3, Y2, Y2
+	VORPS       Y10, Y2, Y2
+	VUNPCKHPS   Y5, Y4, Y3
+	VUNPCKLPS   Y5, Y4, Y4
+	VORPS       Y3, Y4, Y3
+	VUNPCKHPD   Y3, Y2, Y4
+	VUNPCKLPD   Y3, Y2, Y2
+	VORPS       Y4, Y2, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VORPS       Y3, Y2, Y2
+	VSHUFPS     $0x00, Y2, Y2, Y3
+	VSHUFPS     $0x55, Y2, Y2, Y4
+	VSHUFPS     $0xaa, Y2, Y2, Y5
+	VSHUFPS     $0xff, Y2, Y2, Y2
+	VMOVUPS     zero_00000000<>+0(SB), Y10
+	VCMPPS      $0x00, Y10, Y3, Y3
+	VCMPPS      $0x00, Y10, Y4, Y4
+	VCMPPS      $0x00, Y10, Y5, Y5
+	VCMPPS      $0x00, Y10, Y2, Y2
+	VMOVUPS     Y3, 2160(SP)
+	VMOVUPS     Y4, 2192(SP)
+	VMOVUPS     Y5, 2224(SP)
+	VMOVUPS     Y2, 2256(SP)
+	VUNPCKHPS   Y7, Y6, Y2
+	VUNPCKLPS   Y7, Y6, Y3
+	VADDPS      Y2, Y3, Y2
+	VUNPCKHPS   Y9, Y8, Y3
+	VUNPCKLPS   Y9, Y8, Y4
+	VADDPS      Y3, Y4, Y3
+	VUNPCKHPD   Y3, Y2, Y4
+	VUNPCKLPD   Y3, Y2, Y2
+	VADDPS      Y4, Y2, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VSHUFPS     $0x00, Y2, Y2, Y3
+	VSHUFPS     $0x55, Y2, Y2, Y4
+	VSHUFPS     $0xaa, Y2, Y2, Y5
+	VSHUFPS     $0xff, Y2, Y2, Y2
+	VMOVUPS     Y3, 2288(SP)
+	VMOVUPS     Y4, 2320(SP)
+	VMOVUPS     Y5, 2352(SP)
+	VMOVUPS     Y2, 2384(SP)
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        12(CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        16(CX), DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        24(CX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        28(CX), R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        36(CX), R8
+	IMULQ       40(AX), R8
+	ADDQ        32(AX), R8
+	MOVL        40(CX), R9
+	LEAQ        (R8)(R9*4), R8
+	MOVL        (CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        4(CX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2416(SP)
+	MOVL        12(CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        16(CX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2424(SP)
+	MOVL        24(CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        28(CX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2432(SP)
+	MOVL        36(CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        40(CX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2440(SP)
+	MOVL        (CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        4(CX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2448(SP)
+	MOVL        12(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        16(CX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2456(SP)
+	MOVL        24(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        28(CX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2464(SP)
+	MOVL        36(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        40(CX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        R9, 2472(SP)
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
+	PREFETCHT0  (SI)(R9*4)
+	PREFETCHT0  (DI)(R9*4)
+	PREFETCHT0  (R8)(R9*4)
+	MOVQ        2416(SP), R9
+	VMASKMOVPS  (R9), Y1, Y2
+	MOVQ        2424(SP), R9
+	VMASKMOVPS  (R9), Y1, Y3
+	MOVQ        2432(SP), R9
+	VMASKMOVPS  (R9), Y1, Y4
+	MOVQ        2440(SP), R9
+	VMASKMOVPS  (R9), Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y2, Y6, Y2
+	VMAXPS      Y3, Y6, Y3
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y10
+	VFMADD231PS Y10, Y2, Y6
+	VFMADD231PS Y10, Y3, Y7
+	VFMADD231PS Y10, Y4, Y8
+	VFMADD231PS Y10, Y5, Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VSUBPS      Y10, Y6, Y11
+	VSUBPS      Y10, Y7, Y12
+	VSUBPS      Y10, Y8, Y13
+	VSUBPS      Y10, Y9, Y10
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3efffee2<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f800000<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      2288(SP), Y2, Y2
+	VMULPS      2320(SP), Y3, Y3
+	VMULPS      2352(SP), Y4, Y4
+	VMULPS      2384(SP), Y5, Y5
+	MOVQ        2448(SP), R9
+	VMASKMOVPS  (R9), Y1, Y6
+	MOVQ        2456(SP), R9
+	VMASKMOVPS  (R9), Y1, Y7
+	MOVQ        2464(SP), R9
+	VMASKMOVPS  (R9), Y1, Y8
+	MOVQ        2472(SP), R9
+	VMASKMOVPS  (R9), Y1, Y1
+	VSUBPS      Y2, Y6, Y2
+	VSUBPS      Y3, Y7, Y3
+	VSUBPS      Y4, Y8, Y4
+	VSUBPS      Y5, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y1, Y1
+	VMOVUPS     2160(SP), Y5
+	VANDNPS     Y2, Y5, Y2
+	VMOVUPS     2192(SP), Y5
+	VANDNPS     Y3, Y5, Y3
+	VMOVUPS     2224(SP), Y5
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     2256(SP), Y5
+	VANDNPS     Y1, Y5, Y1
+	CMPQ        DX, $+8
+	JNE         else_4
+	VMOVUPS     Y2, (BX)
+	VMOVUPS     Y3, (SI)
+	VMOVUPS     Y4, (DI)
+	VMOVUPS     Y1, (R8)
+	JMP         endif_4
+
+else_4:
+	MOVQ         $+0, R9
+	TESTQ        $+4, DX
+	JEQ          endif_5
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_5:
+	TESTQ   $+2, DX
+	JEQ     endif_6
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_6:
+	TESTQ  $+1, DX
+	JEQ    endif_7
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X1, (R8)(R9*4)
+
+endif_7:
+endif_4:
+endif_3:
+	JMP endif_2
+
+else_2:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2480(SP)
+	VMOVUPS Y2, 2512(SP)
+	VMOVUPS Y3, 2544(SP)
+	VMOVUPS Y4, 2576(SP)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2608(SP)
+	VMOVUPS Y2, 2640(SP)
+	VMOVUPS Y3, 2672(SP)
+	VMOVUPS Y4, 2704(SP)
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    (CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    4(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2736(SP)
+	MOVL    12(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    16(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2744(SP)
+	MOVL    24(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    28(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2752(SP)
+	MOVL    36(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    40(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2760(SP)
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     sums_done
+
+sums:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       2736(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2744(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2752(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       2760(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	VMOVUPS    (BX)(R9*4), Y1
+	VMOVUPS    (SI)(R9*4), Y2
+	VMOVUPS    (DI)(R9*4), Y3
+	VMOVUPS    (R8)(R9*4), Y4
+	MOVQ       2736(SP), R11
+	VMOVUPS    (R11)(R9*4), Y5
+	MOVQ       2744(SP), R11
+	VMOVUPS    (R11)(R9*4), Y6
+	MOVQ       2752(SP), R11
+	VMOVUPS    (R11)(R9*4), Y7
+	MOVQ       2760(SP), R11
+	VMOVUPS    (R11)(R9*4), Y8
+	VADDPS     2608(SP), Y5, Y5
+	VMOVUPS    Y5, 2608(SP)
+	VADDPS     2640(SP), Y6, Y5
+	VMOVUPS    Y5, 2640(SP)
+	VADDPS     2672(SP), Y7, Y5
+	VMOVUPS    Y5, 2672(SP)
+	VADDPS     2704(SP), Y8, Y5
+	VMOVUPS    Y5, 2704(SP)
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VORPS      2480(SP), Y1, Y1
+	VMOVUPS    Y1, 2480(SP)
+	VORPS      2512(SP), Y2, Y1
+	VMOVUPS    Y1, 2512(SP)
+	VORPS      2544(SP), Y3, Y1
+	VMOVUPS    Y1, 2544(SP)
+	VORPS      2576(SP), Y4, Y1
+	VMOVUPS    Y1, 2576(SP)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        sums
+
+sums_done:
+	CMPQ       R9, DX
+	JGE        endif_8
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x02, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	MOVQ       2736(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2744(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2752(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2760(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	VMASKMOVPS (BX)(R9*4), Y1, Y2
+	VMASKMOVPS (SI)(R9*4), Y1, Y3
+	VMASKMOVPS (DI)(R9*4), Y1, Y4
+	VMASKMOVPS (R8)(R9*4), Y1, Y5
+	MOVQ       2736(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y6
+	MOVQ       2744(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y7
+	MOVQ       2752(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y8
+	MOVQ       2760(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y9
+	VADDPS     2608(SP), Y6, Y6
+	VMOVUPS    Y6, 2608(SP)
+	VADDPS     2640(SP), Y7, Y6
+	VMOVUPS    Y6, 2640(SP)
+	VADDPS     2672(SP), Y8, Y6
+	VMOVUPS    Y6, 2672(SP)
+	VADDPS     2704(SP), Y9, Y6
+	VMOVUPS    Y6, 2704(SP)
+	VMOVUPS    inf_ff800000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VORPS      2480(SP), Y2, Y2
+	VMOVUPS    Y2, 2480(SP)
+	VORPS      2512(SP), Y3, Y2
+	VMOVUPS    Y2, 2512(SP)
+	VORPS      2544(SP), Y4, Y2
+	VMOVUPS    Y2, 2544(SP)
+	VORPS      2576(SP), Y1, Y1
+	VMOVUPS    Y1, 2576(SP)
+
+endif_8:
+	VMOVUPS    2480(SP), Y1
+	VMOVUPS    2512(SP), Y2
+	VMOVUPS    2544(SP), Y3
+	VMOVUPS    2576(SP), Y4
+	VUNPCKHPS  Y2, Y1, Y5
+	VUNPCKLPS  Y2, Y1, Y1
+	VORPS      Y5, Y1, Y1
+	VUNPCKHPS  Y4, Y3, Y2
+	VUNPCKLPS  Y4, Y3, Y3
+	VORPS      Y2, Y3, Y2
+	VUNPCKHPD  Y2, Y1, Y3
+	VUNPCKLPD  Y2, Y1, Y1
+	VORPS      Y3, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
+	VSHUFPS    $0x00, Y1, Y1, Y2
+	VSHUFPS    $0x55, Y1, Y1, Y3
+	VSHUFPS    $0xaa, Y1, Y1, Y4
+	VSHUFPS    $0xff, Y1, Y1, Y1
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x00, Y5, Y2, Y2
+	VCMPPS     $0x00, Y5, Y3, Y3
+	VCMPPS     $0x00, Y5, Y4, Y4
+	VCMPPS     $0x00, Y5, Y1, Y1
+	VMOVUPS    Y2, 2768(SP)
+	VMOVUPS    Y3, 2800(SP)
+	VMOVUPS    Y4, 2832(SP)
+	VMOVUPS    Y1, 2864(SP)
+	VMOVUPS    2608(SP), Y1
+	VMOVUPS    2640(SP), Y2
+	VMOVUPS    2672(SP), Y3
+	VMOVUPS    2704(SP), Y4
+	VUNPCKHPS  Y2, Y1, Y5
+	VUNPCKLPS  Y2, Y1, Y1
+	VADDPS     Y5, Y1, Y1
+	VUNPCKHPS  Y4, Y3, Y2
+	VUNPCKLPS  Y4, Y3, Y3
+	VADDPS     Y2, Y3, Y2
+	VUNPCKHPD  Y2, Y1, Y3
+	VUNPCKLPD  Y2, Y1, Y1
+	VADDPS     Y3, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0x00, Y1, Y1, Y2
+	VSHUFPS    $0x55, Y1, Y1, Y3
+	VSHUFPS    $0xaa, Y1, Y1, Y4
+	VSHUFPS    $0xff, Y1, Y1, Y1
+	VMOVUPS    Y2, 2896(SP)
+	VMOVUPS    Y3, 2928(SP)
+	VMOVUPS    Y4, 2960(SP)
+	VMOVUPS    Y1, 2992(SP)
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3024(SP)
+	MOVL       12(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3032(SP)
+	MOVL       24(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3040(SP)
+	MOVL       36(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3048(SP)
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3056(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3064(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3072(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 3080(SP)
+	MOVQ       $+0, R9
+	MOVQ       DX, R10
+	ADDQ       $-8, R10
+	CMPQ       R9, R10
+	JGT        gradients_done
+
+gradients:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*4)
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  (R8)(R11*4)
+	MOVQ        3024(SP), R11
+	VMOVUPS     (R11)(R9*4), Y1
+	MOVQ        3032(SP), R11
+	VMOVUPS     (R11)(R9*4), Y2
+	MOVQ        3040(SP), R11
+	VMOVUPS     (R11)(R9*4), Y3
+	MOVQ        3048(SP), R11
+	VMOVUPS     (R11)(R9*4), Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y1, Y5
+	VFMADD231PS Y9, Y2, Y6
+	VFMADD231PS Y9, Y3, Y7
+	VFMADD231PS Y9, Y4, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      2896(SP), Y1, Y1
+	VMULPS      2928(SP), Y2, Y2
+	VMULPS      2960(SP), Y3, Y3
+	VMULPS      2992(SP), Y4, Y4
+	MOVQ        3056(SP), R11
+	VMOVUPS     (R11)(R9*4), Y5
+	MOVQ        3064(SP), R11
+	VMOVUPS     (R11)(R9*4), Y6
+	MOVQ        3072(SP), R11
+	VMOVUPS     (R11)(R9*4), Y7
+	MOVQ        3080(SP), R11
+	VMOVUPS     (R11)(R9*4), Y8
+	VSUBPS      Y1, Y5, Y1
+	VSUBPS      Y2, Y6, Y2
+	VSUBPS      Y3, Y7, Y3
+	VSUBPS      Y4, Y8, Y4
+	VMULPS      Y0, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMOVUPS     2768(SP), Y5
+	VANDNPS     Y1, Y5, Y1
+	VMOVUPS     2800(SP), Y5
+	VANDNPS     Y2, Y5, Y2
+	VMOVUPS     2832(SP), Y5
+	VANDNPS     Y3, Y5, Y3
+	VMOVUPS     2864(SP), Y5
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     Y1, (BX)(R9*4)
+	VMOVUPS     Y2, (SI)(R9*4)
+	VMOVUPS     Y3, (DI)(R9*4)
+	VMOVUPS     Y4, (R8)(R9*4)
+	ADDQ        $+8, R9
+	CMPQ        R9, R10
+	JLE         gradients
+
+gradients_done:
+	CMPQ        R9, DX
+	JGE         endif_9
+	MOVQ        DX, R10
+	SUBQ        R9, R10
+	LEAQ        ones_then_zeros<>+32(SB), R11
+	MOVQ        R10, R12
+	SHLQ        $0x02, R12
+	SUBQ        R12, R11
+	VMOVUPS     (R11), Y1
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*4)
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  (R8)(R11*4)
+	MOVQ        3024(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y2
+	MOVQ        3032(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y3
+	MOVQ        3040(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y4
+	MOVQ        3048(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y2, Y6, Y2
+	VMAXPS      Y3, Y6, Y3
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y10
+	VFMADD231PS Y10, Y2, Y6
+	VFMADD231PS Y10, Y3, Y7
+	VFMADD231PS Y10, Y4, Y8
+	VFMADD231PS Y10, Y5, Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VSUBPS      Y10, Y6, Y11
+	VSUBPS      Y10, Y7, Y12
+	VSUBPS      Y10, Y8, Y13
+	VSUBPS      Y10, Y9, Y10
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3efffee2<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f800000<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      2896(SP), Y2, Y2
+	VMULPS      2928(SP), Y3, Y3
+	VMULPS      2960(SP), Y4, Y4
+	VMULPS      2992(SP), Y5, Y5
+	MOVQ        3056(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y6
+	MOVQ        3064(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y7
+	MOVQ        3072(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y8
+	MOVQ        3080(SP), R11
+	VMASKMOVPS  (R11)(R9*4), Y1, Y1
+	VSUBPS      Y2, Y6, Y2
+	VSUBPS      Y3, Y7, Y3
+	VSUBPS      Y4, Y8, Y4
+	VSUBPS      Y5, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y1, Y1
+	VMOVUPS     2768(SP), Y5
+	VANDNPS     Y2, Y5, Y2
+	VMOVUPS     2800(SP), Y5
+	VANDNPS     Y3, Y5, Y3
+	VMOVUPS     2832(SP), Y5
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     2864(SP), Y5
+	VANDNPS     Y1, Y5, Y1
+	CMPQ        R10, $+8
+	JNE         else_5
+	VMOVUPS     Y2, (BX)(R9*4)
+	VMOVUPS     Y3, (SI)(R9*4)
+	VMOVUPS     Y4, (DI)(R9*4)
+	VMOVUPS     Y1, (R8)(R9*4)
+	JMP         endif_10
+
+else_5:
+	TESTQ        $+4, R10
+	JEQ          endif_11
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_11:
+	TESTQ   $+2, R10
+	JEQ     endif_12
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_12:
+	TESTQ  $+1, R10
+	JEQ    endif_13
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X1, (R8)(R9*4)
+
+endif_13:
+endif_10:
+endif_9:
+endif_2:
+	ADDQ $+36, CX
+	JMP  endif
+
+else:
+	CMPQ DX, $+8
+	JGT  else_6
+	CMPQ DX, $+0
+	JGT  else_7
+	JMP  endif_15
+
+else_7:
+	LEAQ        ones_then_zeros<>+32(SB), BX
+	MOVQ        DX, SI
+	SHLQ        $0x02, SI
+	SUBQ        SI, BX
+	VMOVUPS     (BX), Y1
 	MOVL        (CX), BX
 	IMULQ       64(AX), BX
 	ADDQ        56(AX), BX
@@ -8242,36 +15513,27 @@ else_2:
 	ADDQ        80(AX), SI
 	MOVL        4(CX), DI
 	LEAQ        (SI)(DI*4), SI
-	MOVL        (CX), DI
-	IMULQ       40(AX), DI
-	ADDQ        32(AX), DI
-	MOVL        4(CX), R8
-	LEAQ        (DI)(R8*4), DI
-	MOVQ        168(AX), R8
-	PREFETCHT0  (DI)(R8*4)
-	PREFETCHT0  (BX)(R8*4)
-	PREFETCHT0  (SI)(R8*4)
-	VMASKMOVPS  (BX), Y1, Y4
-	VMASKMOVPS  (SI), Y1, Y5
-	VADDPS      Y3, Y5, Y3
-	VMOVUPS     inf_ff800000<>+0(SB), Y5
-	VBLENDVPS   Y1, Y4, Y5, Y4
-	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y4, Y4
-	VORPS       Y2, Y4, Y2
+	MOVQ        168(AX), DI
+	PREFETCHT0  (BX)(DI*4)
+	PREFETCHT0  (SI)(DI*4)
+	VMASKMOVPS  (BX), Y1, Y2
+	VMASKMOVPS  (SI), Y1, Y3
+	VMOVUPS     inf_ff800000<>+0(SB), Y4
+	VBLENDVPS   Y1, Y2, Y4, Y2
+	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y2, Y2
 	VPERM2F128  $0x01, Y2, Y2, Y4
 	VORPS       Y4, Y2, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y4
 	VORPS       Y4, Y2, Y2
 	VSHUFPS     $0xb1, Y2, Y2, Y4
 	VORPS       Y4, Y2, Y2
-	VANDPS      one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0xb1, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -8287,6 +15549,8 @@ else_2:
 	ADDQ        80(AX), DI
 	MOVL        4(CX), R8
 	LEAQ        (DI)(R8*4), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (BX)(R8*4)
 	VMASKMOVPS  (SI), Y1, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -8308,37 +15572,39 @@ else_2:
 	VSUBPS      Y3, Y1, Y1
 	VMULPS      Y0, Y1, Y1
 	VANDNPS     Y1, Y2, Y1
-	LEAQ        (BX), BX
-	TESTQ       $+8, DX
-	JEQ         endif_3
+	CMPQ        DX, $+8
+	JNE         else_8
 	VMOVUPS     Y1, (BX)
+	JMP         endif_16
 
-endif_3:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
-	JEQ          endif_4
-	VMOVUPS      X1, (BX)
+	JEQ          endif_17
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
-endif_4:
+endif_17:
 	TESTQ   $+2, DX
-	JEQ     endif_5
-	VMOVSD  X1, (BX)
+	JEQ     endif_18
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
-endif_5:
+endif_18:
 	TESTQ  $+1, DX
-	JEQ    endif_6
-	VMOVSS X1, (BX)
+	JEQ    endif_19
+	VMOVSS X1, (BX)(SI*4)
 
-endif_6:
-endif_2:
-	JMP endif
+endif_19:
+endif_16:
+endif_15:
+	JMP endif_14
 
-else:
+else_6:
 	CMPQ        DX, $+16
-	JGT         else_3
+	JGT         else_9
 	MOVQ        DX, BX
 	ADDQ        $-8, BX
 	LEAQ        ones_then_zeros<>+32(SB), SI
@@ -8346,8 +15612,6 @@ else:
 	SHLQ        $0x02, DI
 	SUBQ        DI, SI
 	VMOVUPS     (SI), Y1
-	VXORPS      X2, X2, X2
-	VXORPS      X3, X3, X3
 	MOVL        (CX), SI
 	IMULQ       64(AX), SI
 	ADDQ        56(AX), SI
@@ -8358,42 +15622,33 @@ else:
 	ADDQ        80(AX), DI
 	MOVL        4(CX), R8
 	LEAQ        (DI)(R8*4), DI
-	MOVL        (CX), R8
-	IMULQ       40(AX), R8
-	ADDQ        32(AX), R8
-	MOVL        4(CX), R9
-	LEAQ        (R8)(R9*4), R8
-	MOVQ        168(AX), R9
-	PREFETCHT0  (R8)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	VMASKMOVPS  32(SI), Y1, Y4
-	VMOVUPS     (SI), Y5
-	VMASKMOVPS  32(DI), Y1, Y6
-	VMOVUPS     (DI), Y7
-	VADDPS      Y6, Y7, Y6
-	VADDPS      Y3, Y6, Y3
-	VMOVUPS     inf_ff800000<>+0(SB), Y6
-	VBLENDVPS   Y1, Y4, Y6, Y4
-	VMOVUPS     inf_ff800000<>+0(SB), Y6
-	VCMPPS      $0x04, Y6, Y5, Y5
-	VCMPPS      $0x04, Y6, Y4, Y4
-	VORPS       Y4, Y5, Y4
-	VORPS       Y2, Y4, Y2
-	VPERM2F128  $0x01, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VSHUFPS     $0x4e, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VSHUFPS     $0xb1, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VANDPS      one_3f800000<>+0(SB), Y2, Y2
-	VPERM2F128  $0x01, Y3, Y3, Y4
-	VADDPS      Y4, Y3, Y3
+	MOVQ        168(AX), R8
+	PREFETCHT0  (SI)(R8*4)
+	PREFETCHT0  (DI)(R8*4)
+	VMASKMOVPS  32(SI), Y1, Y2
+	VMOVUPS     (SI), Y3
+	VMASKMOVPS  32(DI), Y1, Y4
+	VMOVUPS     (DI), Y5
+	VADDPS      Y4, Y5, Y4
+	VMOVUPS     inf_ff800000<>+0(SB), Y5
+	VBLENDVPS   Y1, Y2, Y5, Y2
+	VMOVUPS     inf_ff800000<>+0(SB), Y5
+	VCMPPS      $0x04, Y5, Y3, Y3
+	VCMPPS      $0x04, Y5, Y2, Y2
+	VORPS       Y2, Y3, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VORPS       Y3, Y2, Y2
+	VSHUFPS     $0x4e, Y2, Y2, Y3
+	VORPS       Y3, Y2, Y2
+	VSHUFPS     $0xb1, Y2, Y2, Y3
+	VORPS       Y3, Y2, Y2
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VPERM2F128  $0x01, Y4, Y4, Y3
+	VADDPS      Y3, Y4, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0xb1, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -8409,6 +15664,8 @@ else:
 	ADDQ        80(AX), R8
 	MOVL        4(CX), R9
 	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*4)
 	VMASKMOVPS  32(DI), Y1, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      (DI), Y5, Y6
@@ -8459,34 +15716,36 @@ else:
 	VANDNPS     Y3, Y2, Y3
 	VANDNPS     Y1, Y2, Y1
 	VMOVUPS     Y3, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+8, BX
-	JEQ         endif_8
-	VMOVUPS     Y1, (SI)
+	CMPQ        BX, $+8
+	JNE         else_10
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_21
 
-endif_8:
+else_10:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
-	JEQ          endif_9
-	VMOVUPS      X1, (SI)
+	JEQ          endif_22
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
-endif_9:
+endif_22:
 	TESTQ   $+2, BX
-	JEQ     endif_10
-	VMOVSD  X1, (SI)
+	JEQ     endif_23
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
-endif_10:
+endif_23:
 	TESTQ  $+1, BX
-	JEQ    endif_11
-	VMOVSS X1, (SI)
+	JEQ    endif_24
+	VMOVSS X1, 32(SI)(DI*4)
 
-endif_11:
-	JMP endif_7
+endif_24:
+endif_21:
+	JMP endif_20
 
-else_3:
+else_9:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -8499,36 +15758,29 @@ else_3:
 	ADDQ    80(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
+	MOVQ    $+0, DI
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
-	JGT     sums_done
+	VMOVUPS Y3, 3088(SP)
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
+	JGT     sums_done_2
 
-sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 64(DI)(R10*4)
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 64(BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 64(SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VMOVUPS    32(BX)(R8*4), Y4
-	VMOVUPS    64(BX)(R8*4), Y5
-	VMOVUPS    96(BX)(R8*4), Y6
-	VMOVUPS    (SI)(R8*4), Y7
-	VADDPS     64(SI)(R8*4), Y7, Y7
-	VMOVUPS    32(SI)(R8*4), Y8
-	VADDPS     96(SI)(R8*4), Y8, Y8
+sums_2:
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 64(BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 64(SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMOVUPS    32(BX)(DI*4), Y4
+	VMOVUPS    64(BX)(DI*4), Y5
+	VMOVUPS    96(BX)(DI*4), Y6
+	VMOVUPS    (SI)(DI*4), Y7
+	VADDPS     64(SI)(DI*4), Y7, Y7
+	VMOVUPS    32(SI)(DI*4), Y8
+	VADDPS     96(SI)(DI*4), Y8, Y8
 	VADDPS     Y8, Y7, Y7
 	VADDPS     Y2, Y7, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y7
@@ -8540,78 +15792,75 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
-	JNE        endif_12
-	VADDPS     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
+	ADDQ       $+32, DI
+	TESTQ      $+992, DI
+	JNE        endif_25
+	VADDPS     3088(SP), Y2, Y3
+	VMOVUPS    Y3, 3088(SP)
 	VXORPS     X3, X3, X3
 	VMOVAPS    Y3, Y2
 
-endif_12:
-	CMPQ R8, R9
-	JLE  sums
+endif_25:
+	CMPQ DI, R8
+	JLE  sums_2
 
-sums_done:
-	VMOVUPS 8(SP), Y3
+sums_done_2:
+	VMOVUPS 3088(SP), Y3
 	VADDPS  Y2, Y3, Y2
-	MOVQ    DX, R9
-	ADDQ    $-8, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VMOVUPS    (SI)(R8*4), Y4
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMOVUPS    (SI)(DI*4), Y4
 	VADDPS     Y2, Y4, Y2
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_13
-	MOVQ       DX, R9
+	CMPQ       DI, DX
+	JGE        endif_26
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
 	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	SHLQ       $0x02, R9
-	SUBQ       R9, R10
-	VMOVUPS    (R10), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS (BX)(R8*4), Y3, Y4
-	VMASKMOVPS (SI)(R8*4), Y3, Y5
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
+	VMASKMOVPS (BX)(DI*4), Y3, Y4
+	VMASKMOVPS (SI)(DI*4), Y3, Y5
 	VADDPS     Y2, Y5, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
 
-endif_13:
+endif_26:
 	VPERM2F128 $0x01, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -8631,9 +15880,13 @@ endif_13:
 	MOVQ       DX, R9
 	ADDQ       $-32, R9
 	CMPQ       R8, R9
-	JGT        gradients_done
+	JGT        gradients_done_2
 
-gradients:
+gradients_2:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (SI)(R8*4), Y3, Y4
 	VMAXPS      32(SI)(R8*4), Y3, Y5
@@ -8726,15 +15979,18 @@ gradients:
 	VMOVUPS     Y6, 96(BX)(R8*4)
 	ADDQ        $+32, R8
 	CMPQ        R8, R9
-	JLE         gradients
+	JLE         gradients_2
 
-gradients_done:
+gradients_done_2:
 	MOVQ DX, R9
 	ADDQ $-8, R9
 	CMPQ R8, R9
 	JGT  gradients_rest_done
 
 gradients_rest:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (SI)(R8*4), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
@@ -8762,13 +16018,16 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ        R8, DX
-	JGE         endif_14
+	JGE         endif_27
 	SUBQ        R8, DX
 	LEAQ        ones_then_zeros<>+32(SB), R9
 	MOVQ        DX, R10
 	SHLQ        $0x02, R10
 	SUBQ        R10, R9
 	VMOVUPS     (R9), Y3
+	MOVQ        R8, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	VMASKMOVPS  (SI)(R8*4), Y3, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -8790,36 +16049,38 @@ gradients_rest_done:
 	VSUBPS      Y2, Y3, Y2
 	VMULPS      Y0, Y2, Y2
 	VANDNPS     Y2, Y1, Y1
-	LEAQ        (BX)(R8*4), BX
-	TESTQ       $+8, DX
-	JEQ         endif_15
-	VMOVUPS     Y1, (BX)
+	CMPQ        DX, $+8
+	JNE         else_11
+	VMOVUPS     Y1, (BX)(R8*4)
+	JMP         endif_28
 
-endif_15:
+else_11:
 	TESTQ        $+4, DX
-	JEQ          endif_16
-	VMOVUPS      X1, (BX)
+	JEQ          endif_29
+	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R8
 
-endif_16:
+endif_29:
 	TESTQ   $+2, DX
-	JEQ     endif_17
-	VMOVSD  X1, (BX)
+	JEQ     endif_30
+	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R8
 
-endif_17:
+endif_30:
 	TESTQ  $+1, DX
-	JEQ    endif_18
-	VMOVSS X1, (BX)
+	JEQ    endif_31
+	VMOVSS X1, (BX)(R8*4)
 
-endif_18:
+endif_31:
+endif_28:
+endif_27:
+endif_20:
 endif_14:
-endif_7:
 endif:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
+	CMPQ CX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET
@@ -8852,8 +16113,6 @@ else_2:
 	SHLQ       $0x02, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -8869,98 +16128,89 @@ else_2:
 	ADDQ       128(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*1), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS (BX), Y1, Y4
-	VMASKMOVPS (SI), Y1, Y5
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
 	LEAQ       (DI), BX
-	VXORPS     X6, X6, X6
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X6, X6
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X6, X6
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X6, X6
+	VPINSRW $0x00, (BX)(SI*1), X4, X4
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x04, X6, X6
-	VPINSRD $0x00, (BX), X6, X6
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VPINSRQ $0x00, (BX), X6, X6
+	VPINSRQ $0x00, (BX), X4, X4
 
 endif_6:
-	VPMOVZXBD X6, Y6
-	VXORPS    X7, X7, X7
-	VPCMPEQD  Y7, Y6, Y6
-	VANDNPS   Y5, Y6, Y5
-	VADDPS    Y3, Y5, Y3
-	LEAQ      (DI), BX
+	VPMOVZXBD X4, Y4
 	VXORPS    X5, X5, X5
+	VPCMPEQD  Y5, Y4, Y4
+	VANDNPS   Y3, Y4, Y3
+	LEAQ      (DI), BX
+	VXORPS    X4, X4, X4
 	TESTQ     $+1, DX
 	JEQ       endif_7
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X5, X5
+	VPINSRB   $0x00, (BX)(SI*1), X4, X4
 
 endif_7:
 	TESTQ   $+2, DX
 	JEQ     endif_8
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X5, X5
+	VPINSRW $0x00, (BX)(SI*1), X4, X4
 
 endif_8:
 	TESTQ   $+4, DX
 	JEQ     endif_9
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (BX), X5, X5
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_9:
 	TESTQ   $+8, DX
 	JEQ     endif_10
-	VPINSRQ $0x00, (BX), X5, X5
+	VPINSRQ $0x00, (BX), X4, X4
 
 endif_10:
-	VPMOVZXBD   X5, Y5
-	VXORPS      X6, X6, X6
-	VPCMPEQD    Y6, Y5, Y5
-	VBLENDVPS   Y5, inf_ff800000<>+0(SB), Y4, Y4
-	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y4, Y4
-	VORPS       Y2, Y4, Y2
+	VPMOVZXBD   X4, Y4
+	VXORPS      X5, X5, X5
+	VPCMPEQD    Y5, Y4, Y4
+	VBLENDVPS   Y4, inf_ff800000<>+0(SB), Y2, Y2
+	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y2, Y2
 	VPERM2F128  $0x01, Y2, Y2, Y4
 	VORPS       Y4, Y2, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y4
 	VORPS       Y4, Y2, Y2
 	VSHUFPS     $0xb1, Y2, Y2, Y4
 	VORPS       Y4, Y2, Y2
-	VANDPS      one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0xb1, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -8981,6 +16231,8 @@ endif_10:
 	ADDQ        128(AX), R8
 	MOVL        4(CX), R9
 	LEAQ        (R8)(R9*1), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	VMASKMOVPS  (SI), Y1, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -9034,37 +16286,39 @@ endif_14:
 	VPCMPEQD  Y4, Y3, Y3
 	VANDNPS   Y1, Y3, Y1
 	VANDNPS   Y1, Y2, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+8, DX
-	JEQ       endif_15
+	CMPQ      DX, $+8
+	JNE       else_3
 	VMOVUPS   Y1, (BX)
+	JMP       endif_15
 
-endif_15:
+else_3:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_16
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_16:
 	TESTQ   $+2, DX
 	JEQ     endif_17
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_17:
 	TESTQ  $+1, DX
 	JEQ    endif_18
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_18:
+endif_15:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+16
-	JGT        else_3
+	JGT        else_4
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -9072,8 +16326,6 @@ else:
 	SHLQ       $0x02, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -9089,110 +16341,101 @@ else:
 	ADDQ       128(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*1), R8
-	MOVL       (CX), R9
-	IMULQ      40(AX), R9
-	ADDQ       32(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       168(AX), R10
-	PREFETCHT0 (R9)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	VMASKMOVPS 32(SI), Y1, Y4
-	VMOVUPS    (SI), Y5
-	VMASKMOVPS 32(DI), Y1, Y6
-	VPMOVZXBD  (R8), Y7
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMOVUPS    (SI), Y3
+	VMASKMOVPS 32(DI), Y1, Y4
+	VPMOVZXBD  (R8), Y5
 	LEAQ       8(R8), SI
-	VXORPS     X8, X8, X8
+	VXORPS     X6, X6, X6
 	TESTQ      $+1, BX
 	JEQ        endif_20
 	MOVQ       BX, R9
 	ANDQ       $-2, R9
-	VPINSRB    $0x00, (SI)(R9*1), X8, X8
+	VPINSRB    $0x00, (SI)(R9*1), X6, X6
 
 endif_20:
 	TESTQ   $+2, BX
 	JEQ     endif_21
-	VPSLLDQ $0x02, X8, X8
+	VPSLLDQ $0x02, X6, X6
 	MOVQ    BX, R9
 	ANDQ    $-4, R9
-	VPINSRW $0x00, (SI)(R9*1), X8, X8
+	VPINSRW $0x00, (SI)(R9*1), X6, X6
 
 endif_21:
 	TESTQ   $+4, BX
 	JEQ     endif_22
-	VPSLLDQ $0x04, X8, X8
-	VPINSRD $0x00, (SI), X8, X8
+	VPSLLDQ $0x04, X6, X6
+	VPINSRD $0x00, (SI), X6, X6
 
 endif_22:
 	TESTQ   $+8, BX
 	JEQ     endif_23
-	VPINSRQ $0x00, (SI), X8, X8
+	VPINSRQ $0x00, (SI), X6, X6
 
 endif_23:
-	VPMOVZXBD X8, Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQD  Y9, Y7, Y7
-	VPCMPEQD  Y9, Y8, Y8
-	VANDNPS   (DI), Y7, Y7
-	VANDNPS   Y6, Y8, Y6
-	VADDPS    Y6, Y7, Y6
-	VADDPS    Y3, Y6, Y3
-	VPMOVZXBD (R8), Y6
-	LEAQ      8(R8), SI
+	VPMOVZXBD X6, Y6
 	VXORPS    X7, X7, X7
+	VPCMPEQD  Y7, Y5, Y5
+	VPCMPEQD  Y7, Y6, Y6
+	VANDNPS   (DI), Y5, Y5
+	VANDNPS   Y4, Y6, Y4
+	VADDPS    Y4, Y5, Y4
+	VPMOVZXBD (R8), Y5
+	LEAQ      8(R8), SI
+	VXORPS    X6, X6, X6
 	TESTQ     $+1, BX
 	JEQ       endif_24
 	MOVQ      BX, DI
 	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X7, X7
+	VPINSRB   $0x00, (SI)(DI*1), X6, X6
 
 endif_24:
 	TESTQ   $+2, BX
 	JEQ     endif_25
-	VPSLLDQ $0x02, X7, X7
+	VPSLLDQ $0x02, X6, X6
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X7, X7
+	VPINSRW $0x00, (SI)(DI*1), X6, X6
 
 endif_25:
 	TESTQ   $+4, BX
 	JEQ     endif_26
-	VPSLLDQ $0x04, X7, X7
-	VPINSRD $0x00, (SI), X7, X7
+	VPSLLDQ $0x04, X6, X6
+	VPINSRD $0x00, (SI), X6, X6
 
 endif_26:
 	TESTQ   $+8, BX
 	JEQ     endif_27
-	VPINSRQ $0x00, (SI), X7, X7
+	VPINSRQ $0x00, (SI), X6, X6
 
 endif_27:
-	VPMOVZXBD   X7, Y7
-	VXORPS      X8, X8, X8
-	VPCMPEQD    Y8, Y6, Y6
-	VPCMPEQD    Y8, Y7, Y7
-	VMOVUPS     inf_ff800000<>+0(SB), Y8
-	VBLENDVPS   Y6, Y8, Y5, Y5
-	VBLENDVPS   Y7, Y8, Y4, Y4
-	VMOVUPS     inf_ff800000<>+0(SB), Y6
-	VCMPPS      $0x04, Y6, Y5, Y5
-	VCMPPS      $0x04, Y6, Y4, Y4
-	VORPS       Y4, Y5, Y4
-	VORPS       Y2, Y4, Y2
-	VPERM2F128  $0x01, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VSHUFPS     $0x4e, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VSHUFPS     $0xb1, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VANDPS      one_3f800000<>+0(SB), Y2, Y2
-	VPERM2F128  $0x01, Y3, Y3, Y4
-	VADDPS      Y4, Y3, Y3
+	VPMOVZXBD   X6, Y6
+	VXORPS      X7, X7, X7
+	VPCMPEQD    Y7, Y5, Y5
+	VPCMPEQD    Y7, Y6, Y6
+	VMOVUPS     inf_ff800000<>+0(SB), Y7
+	VBLENDVPS   Y5, Y7, Y3, Y3
+	VBLENDVPS   Y6, Y7, Y2, Y2
+	VMOVUPS     inf_ff800000<>+0(SB), Y5
+	VCMPPS      $0x04, Y5, Y3, Y3
+	VCMPPS      $0x04, Y5, Y2, Y2
+	VORPS       Y2, Y3, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VORPS       Y3, Y2, Y2
+	VSHUFPS     $0x4e, Y2, Y2, Y3
+	VORPS       Y3, Y2, Y2
+	VSHUFPS     $0xb1, Y2, Y2, Y3
+	VORPS       Y3, Y2, Y2
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VPERM2F128  $0x01, Y4, Y4, Y3
+	VADDPS      Y3, Y4, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
 	VSHUFPS     $0xb1, Y3, Y3, Y4
 	VADDPS      Y4, Y3, Y3
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -9213,6 +16456,8 @@ endif_27:
 	ADDQ        128(AX), R9
 	MOVL        4(CX), R10
 	LEAQ        (R9)(R10*1), R9
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
 	VMASKMOVPS  32(DI), Y1, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      (DI), Y5, Y6
@@ -9298,34 +16543,36 @@ endif_31:
 	VANDNPS   Y3, Y2, Y3
 	VANDNPS   Y1, Y2, Y1
 	VMOVUPS   Y3, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+8, BX
-	JEQ       endif_32
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+8
+	JNE       else_5
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_32
 
-endif_32:
+else_5:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_33
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_33:
 	TESTQ   $+2, BX
 	JEQ     endif_34
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_34:
 	TESTQ  $+1, BX
 	JEQ    endif_35
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_35:
+endif_32:
 	JMP endif_19
 
-else_3:
+else_4:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -9343,53 +16590,46 @@ else_3:
 	ADDQ    128(AX), DI
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
-	MOVL    (CX), R8
-	IMULQ   40(AX), R8
-	ADDQ    32(AX), R8
-	MOVL    4(CX), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    $+0, R9
+	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R10
-	ADDQ    $-32, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
 	JGT     sums_done
 
 sums:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*4)
-	PREFETCHT0 64(R8)(R11*4)
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 64(BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 64(SI)(R11*4)
-	VMOVUPS    (BX)(R9*4), Y3
-	VMOVUPS    32(BX)(R9*4), Y4
-	VMOVUPS    64(BX)(R9*4), Y5
-	VMOVUPS    96(BX)(R9*4), Y6
-	VPMOVZXBD  (DI)(R9*1), Y7
-	VPMOVZXBD  8(DI)(R9*1), Y8
-	VPMOVZXBD  16(DI)(R9*1), Y9
-	VPMOVZXBD  24(DI)(R9*1), Y10
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	VMOVUPS    (BX)(R8*4), Y3
+	VMOVUPS    32(BX)(R8*4), Y4
+	VMOVUPS    64(BX)(R8*4), Y5
+	VMOVUPS    96(BX)(R8*4), Y6
+	VPMOVZXBD  (DI)(R8*1), Y7
+	VPMOVZXBD  8(DI)(R8*1), Y8
+	VPMOVZXBD  16(DI)(R8*1), Y9
+	VPMOVZXBD  24(DI)(R8*1), Y10
 	VXORPS     X11, X11, X11
 	VPCMPEQD   Y11, Y7, Y7
 	VPCMPEQD   Y11, Y8, Y8
 	VPCMPEQD   Y11, Y9, Y9
 	VPCMPEQD   Y11, Y10, Y10
-	VANDNPS    (SI)(R9*4), Y7, Y7
-	VANDNPS    32(SI)(R9*4), Y8, Y8
-	VANDNPS    64(SI)(R9*4), Y9, Y9
-	VANDNPS    96(SI)(R9*4), Y10, Y10
+	VANDNPS    (SI)(R8*4), Y7, Y7
+	VANDNPS    32(SI)(R8*4), Y8, Y8
+	VANDNPS    64(SI)(R8*4), Y9, Y9
+	VANDNPS    96(SI)(R8*4), Y10, Y10
 	VADDPS     Y9, Y7, Y7
 	VADDPS     Y10, Y8, Y8
 	VADDPS     Y8, Y7, Y7
 	VADDPS     Y2, Y7, Y2
-	VPMOVZXBD  (DI)(R9*1), Y7
-	VPMOVZXBD  8(DI)(R9*1), Y8
-	VPMOVZXBD  16(DI)(R9*1), Y9
-	VPMOVZXBD  24(DI)(R9*1), Y10
+	VPMOVZXBD  (DI)(R8*1), Y7
+	VPMOVZXBD  8(DI)(R8*1), Y8
+	VPMOVZXBD  16(DI)(R8*1), Y9
+	VPMOVZXBD  24(DI)(R8*1), Y10
 	VXORPS     X11, X11, X11
 	VPCMPEQD   Y11, Y7, Y7
 	VPCMPEQD   Y11, Y8, Y8
@@ -9409,8 +16649,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, R9
-	TESTQ      $+992, R9
+	ADDQ       $+32, R8
+	TESTQ      $+992, R8
 	JNE        endif_36
 	VADDPS     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -9418,80 +16658,78 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_36:
-	CMPQ R9, R10
+	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPS  Y2, Y3, Y2
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-8, R9
+	CMPQ    R8, R9
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*4)
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	VMOVUPS    (BX)(R9*4), Y3
-	VPMOVZXBD  (DI)(R9*1), Y4
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	VMOVUPS    (BX)(R8*4), Y3
+	VPMOVZXBD  (DI)(R8*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQD   Y5, Y4, Y4
-	VANDNPS    (SI)(R9*4), Y4, Y4
+	VANDNPS    (SI)(R8*4), Y4, Y4
 	VADDPS     Y2, Y4, Y2
-	VPMOVZXBD  (DI)(R9*1), Y4
+	VPMOVZXBD  (DI)(R8*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQD   Y5, Y4, Y4
 	VBLENDVPS  Y4, inf_ff800000<>+0(SB), Y3, Y3
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R9, DX
+	CMPQ       R8, DX
 	JGE        endif_37
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y3
+	MOVQ       DX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*4)
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	VMASKMOVPS (BX)(R9*4), Y3, Y4
-	VMASKMOVPS (SI)(R9*4), Y3, Y3
-	LEAQ       (DI)(R9*1), BX
+	SHLQ       $0x02, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y3
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	VMASKMOVPS (BX)(R8*4), Y3, Y4
+	VMASKMOVPS (SI)(R8*4), Y3, Y3
+	LEAQ       (DI)(R8*1), BX
 	VXORPS     X5, X5, X5
-	TESTQ      $+1, R10
+	TESTQ      $+1, R9
 	JEQ        endif_38
-	MOVQ       R10, SI
+	MOVQ       R9, SI
 	ANDQ       $-2, SI
 	VPINSRB    $0x00, (BX)(SI*1), X5, X5
 
 endif_38:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_39
 	VPSLLDQ $0x02, X5, X5
-	MOVQ    R10, SI
+	MOVQ    R9, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X5, X5
 
 endif_39:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_40
 	VPSLLDQ $0x04, X5, X5
 	VPINSRD $0x00, (BX), X5, X5
 
 endif_40:
-	TESTQ   $+8, R10
+	TESTQ   $+8, R9
 	JEQ     endif_41
 	VPINSRQ $0x00, (BX), X5, X5
 
@@ -9501,30 +16739,30 @@ endif_41:
 	VPCMPEQD  Y6, Y5, Y5
 	VANDNPS   Y3, Y5, Y3
 	VADDPS    Y2, Y3, Y2
-	LEAQ      (DI)(R9*1), BX
+	LEAQ      (DI)(R8*1), BX
 	VXORPS    X3, X3, X3
-	TESTQ     $+1, R10
+	TESTQ     $+1, R9
 	JEQ       endif_42
-	MOVQ      R10, SI
+	MOVQ      R9, SI
 	ANDQ      $-2, SI
 	VPINSRB   $0x00, (BX)(SI*1), X3, X3
 
 endif_42:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_43
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    R10, SI
+	MOVQ    R9, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
 endif_43:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_44
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (BX), X3, X3
 
 endif_44:
-	TESTQ   $+8, R10
+	TESTQ   $+8, R9
 	JEQ     endif_45
 	VPINSRQ $0x00, (BX), X3, X3
 
@@ -9543,14 +16781,13 @@ endif_37:
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0xb1, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -9578,6 +16815,10 @@ endif_37:
 	JGT        gradients_done
 
 gradients:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*4)
+	PREFETCHT0  64(BX)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (SI)(R9*4), Y3, Y4
 	VMAXPS      32(SI)(R9*4), Y3, Y5
@@ -9692,6 +16933,9 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (SI)(R9*4), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
@@ -9730,6 +16974,9 @@ gradients_rest_done:
 	SHLQ        $0x02, R11
 	SUBQ        R11, R10
 	VMOVUPS     (R10), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
 	VMASKMOVPS  (SI)(R9*4), Y3, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -9783,31 +17030,32 @@ endif_50:
 	VPCMPEQD  Y4, Y3, Y3
 	VANDNPS   Y2, Y3, Y2
 	VANDNPS   Y2, Y1, Y1
-	LEAQ      (BX)(R9*4), BX
-	TESTQ     $+8, DX
-	JEQ       endif_51
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+8
+	JNE       else_6
+	VMOVUPS   Y1, (BX)(R9*4)
+	JMP       endif_51
 
-endif_51:
+else_6:
 	TESTQ        $+4, DX
 	JEQ          endif_52
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R9
 
 endif_52:
 	TESTQ   $+2, DX
 	JEQ     endif_53
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R9*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R9
 
 endif_53:
 	TESTQ  $+1, DX
 	JEQ    endif_54
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(R9*4)
 
 endif_54:
+endif_51:
 endif_46:
 endif_19:
 endif:
@@ -9873,8 +17121,6 @@ else_2:
 	SHLQ       $0x02, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -9890,84 +17136,76 @@ else_2:
 	ADDQ       128(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*1), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS (BX), Y1, Y4
-	VMASKMOVPS (SI), Y1, Y5
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
 	LEAQ       (DI), BX
-	VXORPS     X6, X6, X6
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X6, X6
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X6, X6
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X6, X6
+	VPINSRW $0x00, (BX)(SI*1), X4, X4
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPSLLDQ $0x04, X6, X6
-	VPINSRD $0x00, (BX), X6, X6
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_7:
 	TESTQ   $+8, DX
 	JEQ     endif_8
-	VPINSRQ $0x00, (BX), X6, X6
+	VPINSRQ $0x00, (BX), X4, X4
 
 endif_8:
-	VPMOVZXBD X6, Y6
-	VXORPS    X7, X7, X7
-	VPCMPEQD  Y7, Y6, Y6
-	VANDNPS   Y5, Y6, Y5
-	VADDPS    Y3, Y5, Y3
-	LEAQ      (DI), BX
+	VPMOVZXBD X4, Y4
 	VXORPS    X5, X5, X5
+	VPCMPEQD  Y5, Y4, Y4
+	VANDNPS   Y3, Y4, Y3
+	LEAQ      (DI), BX
+	VXORPS    X4, X4, X4
 	TESTQ     $+1, DX
 	JEQ       endif_9
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X5, X5
+	VPINSRB   $0x00, (BX)(SI*1), X4, X4
 
 endif_9:
 	TESTQ   $+2, DX
 	JEQ     endif_10
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X5, X5
+	VPINSRW $0x00, (BX)(SI*1), X4, X4
 
 endif_10:
 	TESTQ   $+4, DX
 	JEQ     endif_11
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (BX), X5, X5
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_11:
 	TESTQ   $+8, DX
 	JEQ     endif_12
-	VPINSRQ $0x00, (BX), X5, X5
+	VPINSRQ $0x00, (BX), X4, X4
 
 endif_12:
-	VPMOVZXBD    X5, Y5
-	VXORPS       X6, X6, X6
-	VPCMPEQD     Y6, Y5, Y5
-	VBLENDVPS    Y5, inf_ff800000<>+0(SB), Y4, Y4
-	VCMPPS       $0x04, inf_ff800000<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
+	VPMOVZXBD    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQD     Y5, Y4, Y4
+	VBLENDVPS    Y4, inf_ff800000<>+0(SB), Y2, Y2
+	VCMPPS       $0x04, inf_ff800000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y4
@@ -9988,6 +17226,7 @@ else_5:
 	VMOVSS X2, (BX)
 
 endif_13:
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -10009,7 +17248,6 @@ else_6:
 endif_14:
 	CMPQ        192(AX), $+1
 	JEQ         endif_15
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -10030,6 +17268,8 @@ endif_14:
 	ADDQ        128(AX), R8
 	MOVL        4(CX), R9
 	LEAQ        (R8)(R9*1), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	VMASKMOVPS  (SI), Y1, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -10083,38 +17323,40 @@ endif_19:
 	VPCMPEQD  Y4, Y3, Y3
 	VANDNPS   Y1, Y3, Y1
 	VANDNPS   Y1, Y2, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+8, DX
-	JEQ       endif_20
+	CMPQ      DX, $+8
+	JNE       else_7
 	VMOVUPS   Y1, (BX)
+	JMP       endif_20
 
-endif_20:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_21
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_21:
 	TESTQ   $+2, DX
 	JEQ     endif_22
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_22:
 	TESTQ  $+1, DX
 	JEQ    endif_23
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_23:
+endif_20:
 endif_15:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+16
-	JGT        else_7
+	JGT        else_8
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -10122,8 +17364,6 @@ else:
 	SHLQ       $0x02, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -10139,118 +17379,111 @@ else:
 	ADDQ       128(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*1), R8
-	MOVL       (CX), R9
-	IMULQ      40(AX), R9
-	ADDQ       32(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       168(AX), R10
-	PREFETCHT0 (R9)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	VMASKMOVPS 32(SI), Y1, Y4
-	VMOVUPS    (SI), Y5
-	VMASKMOVPS 32(DI), Y1, Y6
-	VPMOVZXBD  (R8), Y7
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMOVUPS    (SI), Y3
+	VMASKMOVPS 32(DI), Y1, Y4
+	VPMOVZXBD  (R8), Y5
 	LEAQ       8(R8), SI
-	VXORPS     X8, X8, X8
+	VXORPS     X6, X6, X6
 	TESTQ      $+1, BX
 	JEQ        endif_25
 	MOVQ       BX, R9
 	ANDQ       $-2, R9
-	VPINSRB    $0x00, (SI)(R9*1), X8, X8
+	VPINSRB    $0x00, (SI)(R9*1), X6, X6
 
 endif_25:
 	TESTQ   $+2, BX
 	JEQ     endif_26
-	VPSLLDQ $0x02, X8, X8
+	VPSLLDQ $0x02, X6, X6
 	MOVQ    BX, R9
 	ANDQ    $-4, R9
-	VPINSRW $0x00, (SI)(R9*1), X8, X8
+	VPINSRW $0x00, (SI)(R9*1), X6, X6
 
 endif_26:
 	TESTQ   $+4, BX
 	JEQ     endif_27
-	VPSLLDQ $0x04, X8, X8
-	VPINSRD $0x00, (SI), X8, X8
+	VPSLLDQ $0x04, X6, X6
+	VPINSRD $0x00, (SI), X6, X6
 
 endif_27:
 	TESTQ   $+8, BX
 	JEQ     endif_28
-	VPINSRQ $0x00, (SI), X8, X8
+	VPINSRQ $0x00, (SI), X6, X6
 
 endif_28:
-	VPMOVZXBD X8, Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQD  Y9, Y7, Y7
-	VPCMPEQD  Y9, Y8, Y8
-	VANDNPS   (DI), Y7, Y7
-	VANDNPS   Y6, Y8, Y6
-	VADDPS    Y6, Y7, Y6
-	VADDPS    Y3, Y6, Y3
-	VPMOVZXBD (R8), Y6
-	LEAQ      8(R8), SI
+	VPMOVZXBD X6, Y6
 	VXORPS    X7, X7, X7
+	VPCMPEQD  Y7, Y5, Y5
+	VPCMPEQD  Y7, Y6, Y6
+	VANDNPS   (DI), Y5, Y5
+	VANDNPS   Y4, Y6, Y4
+	VADDPS    Y4, Y5, Y4
+	VPMOVZXBD (R8), Y5
+	LEAQ      8(R8), SI
+	VXORPS    X6, X6, X6
 	TESTQ     $+1, BX
 	JEQ       endif_29
 	MOVQ      BX, DI
 	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X7, X7
+	VPINSRB   $0x00, (SI)(DI*1), X6, X6
 
 endif_29:
 	TESTQ   $+2, BX
 	JEQ     endif_30
-	VPSLLDQ $0x02, X7, X7
+	VPSLLDQ $0x02, X6, X6
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X7, X7
+	VPINSRW $0x00, (SI)(DI*1), X6, X6
 
 endif_30:
 	TESTQ   $+4, BX
 	JEQ     endif_31
-	VPSLLDQ $0x04, X7, X7
-	VPINSRD $0x00, (SI), X7, X7
+	VPSLLDQ $0x04, X6, X6
+	VPINSRD $0x00, (SI), X6, X6
 
 endif_31:
 	TESTQ   $+8, BX
 	JEQ     endif_32
-	VPINSRQ $0x00, (SI), X7, X7
+	VPINSRQ $0x00, (SI), X6, X6
 
 endif_32:
-	VPMOVZXBD    X7, Y7
-	VXORPS       X8, X8, X8
-	VPCMPEQD     Y8, Y6, Y6
-	VPCMPEQD     Y8, Y7, Y7
-	VMOVUPS      inf_ff800000<>+0(SB), Y8
-	VBLENDVPS    Y6, Y8, Y5, Y5
-	VBLENDVPS    Y7, Y8, Y4, Y4
-	VMOVUPS      inf_ff800000<>+0(SB), Y6
-	VCMPPS       $0x04, Y6, Y5, Y5
-	VCMPPS       $0x04, Y6, Y4, Y4
-	VORPS        Y4, Y5, Y4
-	VORPS        Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
+	VPMOVZXBD    X6, Y6
+	VXORPS       X7, X7, X7
+	VPCMPEQD     Y7, Y5, Y5
+	VPCMPEQD     Y7, Y6, Y6
+	VMOVUPS      inf_ff800000<>+0(SB), Y7
+	VBLENDVPS    Y5, Y7, Y3, Y3
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VMOVUPS      inf_ff800000<>+0(SB), Y5
+	VCMPPS       $0x04, Y5, Y3, Y3
+	VCMPPS       $0x04, Y5, Y2, Y2
+	VORPS        Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
 	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSS (SI), Y4
-	VMOVAPS      Y4, Y2
+	JNE          else_9
+	VBROADCASTSS (SI), Y3
+	VMOVAPS      Y3, Y2
 	JMP          endif_33
 
-else_8:
+else_9:
 	VMOVSS X2, (SI)
 
 endif_33:
-	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VPERM2F128   $0x01, Y4, Y4, Y3
+	VADDPS       Y3, Y4, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0xb1, Y3, Y3, Y4
@@ -10259,18 +17492,17 @@ endif_33:
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSS (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_34
 
-else_9:
+else_10:
 	VMOVSS X3, (SI)
 
 endif_34:
 	CMPQ        192(AX), $+1
 	JEQ         endif_35
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -10291,6 +17523,8 @@ endif_34:
 	ADDQ        128(AX), R9
 	MOVL        4(CX), R10
 	LEAQ        (R9)(R10*1), R9
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
 	VMASKMOVPS  32(DI), Y1, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      (DI), Y5, Y6
@@ -10376,35 +17610,37 @@ endif_39:
 	VANDNPS   Y3, Y2, Y3
 	VANDNPS   Y1, Y2, Y1
 	VMOVUPS   Y3, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+8, BX
-	JEQ       endif_40
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+8
+	JNE       else_11
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_40
 
-endif_40:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_41
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_41:
 	TESTQ   $+2, BX
 	JEQ     endif_42
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_42:
 	TESTQ  $+1, BX
 	JEQ    endif_43
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_43:
+endif_40:
 endif_35:
 	JMP endif_24
 
-else_7:
+else_8:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -10422,53 +17658,46 @@ else_7:
 	ADDQ    128(AX), DI
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
-	MOVL    (CX), R8
-	IMULQ   40(AX), R8
-	ADDQ    32(AX), R8
-	MOVL    4(CX), R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    $+0, R9
+	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R10
-	ADDQ    $-32, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
 	JGT     sums_done
 
 sums:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*4)
-	PREFETCHT0 64(R8)(R11*4)
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 64(BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 64(SI)(R11*4)
-	VMOVUPS    (BX)(R9*4), Y3
-	VMOVUPS    32(BX)(R9*4), Y4
-	VMOVUPS    64(BX)(R9*4), Y5
-	VMOVUPS    96(BX)(R9*4), Y6
-	VPMOVZXBD  (DI)(R9*1), Y7
-	VPMOVZXBD  8(DI)(R9*1), Y8
-	VPMOVZXBD  16(DI)(R9*1), Y9
-	VPMOVZXBD  24(DI)(R9*1), Y10
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	VMOVUPS    (BX)(R8*4), Y3
+	VMOVUPS    32(BX)(R8*4), Y4
+	VMOVUPS    64(BX)(R8*4), Y5
+	VMOVUPS    96(BX)(R8*4), Y6
+	VPMOVZXBD  (DI)(R8*1), Y7
+	VPMOVZXBD  8(DI)(R8*1), Y8
+	VPMOVZXBD  16(DI)(R8*1), Y9
+	VPMOVZXBD  24(DI)(R8*1), Y10
 	VXORPS     X11, X11, X11
 	VPCMPEQD   Y11, Y7, Y7
 	VPCMPEQD   Y11, Y8, Y8
 	VPCMPEQD   Y11, Y9, Y9
 	VPCMPEQD   Y11, Y10, Y10
-	VANDNPS    (SI)(R9*4), Y7, Y7
-	VANDNPS    32(SI)(R9*4), Y8, Y8
-	VANDNPS    64(SI)(R9*4), Y9, Y9
-	VANDNPS    96(SI)(R9*4), Y10, Y10
+	VANDNPS    (SI)(R8*4), Y7, Y7
+	VANDNPS    32(SI)(R8*4), Y8, Y8
+	VANDNPS    64(SI)(R8*4), Y9, Y9
+	VANDNPS    96(SI)(R8*4), Y10, Y10
 	VADDPS     Y9, Y7, Y7
 	VADDPS     Y10, Y8, Y8
 	VADDPS     Y8, Y7, Y7
 	VADDPS     Y2, Y7, Y2
-	VPMOVZXBD  (DI)(R9*1), Y7
-	VPMOVZXBD  8(DI)(R9*1), Y8
-	VPMOVZXBD  16(DI)(R9*1), Y9
-	VPMOVZXBD  24(DI)(R9*1), Y10
+	VPMOVZXBD  (DI)(R8*1), Y7
+	VPMOVZXBD  8(DI)(R8*1), Y8
+	VPMOVZXBD  16(DI)(R8*1), Y9
+	VPMOVZXBD  24(DI)(R8*1), Y10
 	VXORPS     X11, X11, X11
 	VPCMPEQD   Y11, Y7, Y7
 	VPCMPEQD   Y11, Y8, Y8
@@ -10488,8 +17717,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, R9
-	TESTQ      $+992, R9
+	ADDQ       $+32, R8
+	TESTQ      $+992, R8
 	JNE        endif_44
 	VADDPS     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -10497,80 +17726,78 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_44:
-	CMPQ R9, R10
+	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPS  Y2, Y3, Y2
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-8, R9
+	CMPQ    R8, R9
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*4)
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	VMOVUPS    (BX)(R9*4), Y3
-	VPMOVZXBD  (DI)(R9*1), Y4
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	VMOVUPS    (BX)(R8*4), Y3
+	VPMOVZXBD  (DI)(R8*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQD   Y5, Y4, Y4
-	VANDNPS    (SI)(R9*4), Y4, Y4
+	VANDNPS    (SI)(R8*4), Y4, Y4
 	VADDPS     Y2, Y4, Y2
-	VPMOVZXBD  (DI)(R9*1), Y4
+	VPMOVZXBD  (DI)(R8*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQD   Y5, Y4, Y4
 	VBLENDVPS  Y4, inf_ff800000<>+0(SB), Y3, Y3
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R9, DX
+	CMPQ       R8, DX
 	JGE        endif_45
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y3
+	MOVQ       DX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*4)
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	VMASKMOVPS (BX)(R9*4), Y3, Y4
-	VMASKMOVPS (SI)(R9*4), Y3, Y3
-	LEAQ       (DI)(R9*1), BX
+	SHLQ       $0x02, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y3
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 (SI)(R10*4)
+	VMASKMOVPS (BX)(R8*4), Y3, Y4
+	VMASKMOVPS (SI)(R8*4), Y3, Y3
+	LEAQ       (DI)(R8*1), BX
 	VXORPS     X5, X5, X5
-	TESTQ      $+1, R10
+	TESTQ      $+1, R9
 	JEQ        endif_46
-	MOVQ       R10, SI
+	MOVQ       R9, SI
 	ANDQ       $-2, SI
 	VPINSRB    $0x00, (BX)(SI*1), X5, X5
 
 endif_46:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_47
 	VPSLLDQ $0x02, X5, X5
-	MOVQ    R10, SI
+	MOVQ    R9, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X5, X5
 
 endif_47:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_48
 	VPSLLDQ $0x04, X5, X5
 	VPINSRD $0x00, (BX), X5, X5
 
 endif_48:
-	TESTQ   $+8, R10
+	TESTQ   $+8, R9
 	JEQ     endif_49
 	VPINSRQ $0x00, (BX), X5, X5
 
@@ -10580,30 +17807,30 @@ endif_49:
 	VPCMPEQD  Y6, Y5, Y5
 	VANDNPS   Y3, Y5, Y3
 	VADDPS    Y2, Y3, Y2
-	LEAQ      (DI)(R9*1), BX
+	LEAQ      (DI)(R8*1), BX
 	VXORPS    X3, X3, X3
-	TESTQ     $+1, R10
+	TESTQ     $+1, R9
 	JEQ       endif_50
-	MOVQ      R10, SI
+	MOVQ      R9, SI
 	ANDQ      $-2, SI
 	VPINSRB   $0x00, (BX)(SI*1), X3, X3
 
 endif_50:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_51
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    R10, SI
+	MOVQ    R9, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
 endif_51:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_52
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (BX), X3, X3
 
 endif_52:
-	TESTQ   $+8, R10
+	TESTQ   $+8, R9
 	JEQ     endif_53
 	VPINSRQ $0x00, (BX), X3, X3
 
@@ -10627,15 +17854,16 @@ endif_45:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y1
 	JMP          endif_54
 
-else_10:
+else_12:
 	VMOVSS X1, (BX)
 
 endif_54:
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -10646,45 +17874,48 @@ endif_54:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_55
 
-else_11:
+else_13:
 	VMOVSS X2, (BX)
 
 endif_55:
-	CMPQ   192(AX), $+1
-	JEQ    endif_56
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
-	MOVL   (CX), BX
-	IMULQ  40(AX), BX
-	ADDQ   32(AX), BX
-	MOVL   4(CX), SI
-	LEAQ   (BX)(SI*4), BX
-	MOVL   (CX), SI
-	IMULQ  64(AX), SI
-	ADDQ   56(AX), SI
-	MOVL   4(CX), DI
-	LEAQ   (SI)(DI*4), SI
-	MOVL   (CX), DI
-	IMULQ  88(AX), DI
-	ADDQ   80(AX), DI
-	MOVL   4(CX), R8
-	LEAQ   (DI)(R8*4), DI
-	MOVL   (CX), R8
-	IMULQ  136(AX), R8
-	ADDQ   128(AX), R8
-	MOVL   4(CX), R9
-	LEAQ   (R8)(R9*1), R8
-	MOVQ   $+0, R9
-	MOVQ   DX, R10
-	ADDQ   $-32, R10
-	CMPQ   R9, R10
-	JGT    gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_56
+	MOVL  (CX), BX
+	IMULQ 40(AX), BX
+	ADDQ  32(AX), BX
+	MOVL  4(CX), SI
+	LEAQ  (BX)(SI*4), BX
+	MOVL  (CX), SI
+	IMULQ 64(AX), SI
+	ADDQ  56(AX), SI
+	MOVL  4(CX), DI
+	LEAQ  (SI)(DI*4), SI
+	MOVL  (CX), DI
+	IMULQ 88(AX), DI
+	ADDQ  80(AX), DI
+	MOVL  4(CX), R8
+	LEAQ  (DI)(R8*4), DI
+	MOVL  (CX), R8
+	IMULQ 136(AX), R8
+	ADDQ  128(AX), R8
+	MOVL  4(CX), R9
+	LEAQ  (R8)(R9*1), R8
+	MOVQ  $+0, R9
+	MOVQ  DX, R10
+	ADDQ  $-32, R10
+	CMPQ  R9, R10
+	JGT   gradients_done
 
 gradients:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*4)
+	PREFETCHT0  64(BX)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (SI)(R9*4), Y3, Y4
 	VMAXPS      32(SI)(R9*4), Y3, Y5
@@ -10799,6 +18030,9 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (SI)(R9*4), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
@@ -10837,6 +18071,9 @@ gradients_rest_done:
 	SHLQ        $0x02, R11
 	SUBQ        R11, R10
 	VMOVUPS     (R10), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
 	VMASKMOVPS  (SI)(R9*4), Y3, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -10890,31 +18127,32 @@ endif_61:
 	VPCMPEQD  Y4, Y3, Y3
 	VANDNPS   Y2, Y3, Y2
 	VANDNPS   Y2, Y1, Y1
-	LEAQ      (BX)(R9*4), BX
-	TESTQ     $+8, DX
-	JEQ       endif_62
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+8
+	JNE       else_14
+	VMOVUPS   Y1, (BX)(R9*4)
+	JMP       endif_62
 
-endif_62:
+else_14:
 	TESTQ        $+4, DX
 	JEQ          endif_63
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R9
 
 endif_63:
 	TESTQ   $+2, DX
 	JEQ     endif_64
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R9*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R9
 
 endif_64:
 	TESTQ  $+1, DX
 	JEQ    endif_65
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(R9*4)
 
 endif_65:
+endif_62:
 endif_57:
 endif_56:
 endif_24:
@@ -10981,8 +18219,6 @@ else_2:
 	SHLQ         $0x02, SI
 	SUBQ         SI, BX
 	VMOVUPS      (BX), Y1
-	VXORPS       X2, X2, X2
-	VXORPS       X3, X3, X3
 	MOVL         (CX), BX
 	IMULQ        64(AX), BX
 	ADDQ         56(AX), BX
@@ -10993,22 +18229,14 @@ else_2:
 	ADDQ         80(AX), SI
 	MOVL         4(CX), DI
 	LEAQ         (SI)(DI*4), SI
-	MOVL         (CX), DI
-	IMULQ        40(AX), DI
-	ADDQ         32(AX), DI
-	MOVL         4(CX), R8
-	LEAQ         (DI)(R8*4), DI
-	MOVQ         168(AX), R8
-	PREFETCHT0   (DI)(R8*4)
-	PREFETCHT0   (BX)(R8*4)
-	PREFETCHT0   (SI)(R8*4)
-	VMASKMOVPS   (BX), Y1, Y4
-	VMASKMOVPS   (SI), Y1, Y5
-	VADDPS       Y3, Y5, Y3
-	VMOVUPS      inf_ff800000<>+0(SB), Y5
-	VBLENDVPS    Y1, Y4, Y5, Y4
-	VCMPPS       $0x04, inf_ff800000<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
+	MOVQ         168(AX), DI
+	PREFETCHT0   (BX)(DI*4)
+	PREFETCHT0   (SI)(DI*4)
+	VMASKMOVPS   (BX), Y1, Y2
+	VMASKMOVPS   (SI), Y1, Y3
+	VMOVUPS      inf_ff800000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y2, Y4, Y2
+	VCMPPS       $0x04, inf_ff800000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y4
@@ -11029,6 +18257,7 @@ else_5:
 	VMOVSS X2, (BX)
 
 endif_5:
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -11050,7 +18279,6 @@ else_6:
 endif_6:
 	CMPQ        192(AX), $+1
 	JEQ         endif_7
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -11066,6 +18294,8 @@ endif_6:
 	ADDQ        80(AX), DI
 	MOVL        4(CX), R8
 	LEAQ        (DI)(R8*4), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (BX)(R8*4)
 	VMASKMOVPS  (SI), Y1, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -11087,38 +18317,40 @@ endif_6:
 	VSUBPS      Y3, Y1, Y1
 	VMULPS      Y0, Y1, Y1
 	VANDNPS     Y1, Y2, Y1
-	LEAQ        (BX), BX
-	TESTQ       $+8, DX
-	JEQ         endif_8
+	CMPQ        DX, $+8
+	JNE         else_7
 	VMOVUPS     Y1, (BX)
+	JMP         endif_8
 
-endif_8:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_9
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_9:
 	TESTQ   $+2, DX
 	JEQ     endif_10
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_10:
 	TESTQ  $+1, DX
 	JEQ    endif_11
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_11:
+endif_8:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ         DX, $+16
-	JGT          else_7
+	JGT          else_8
 	MOVQ         DX, BX
 	ADDQ         $-8, BX
 	LEAQ         ones_then_zeros<>+32(SB), SI
@@ -11126,8 +18358,6 @@ else:
 	SHLQ         $0x02, DI
 	SUBQ         DI, SI
 	VMOVUPS      (SI), Y1
-	VXORPS       X2, X2, X2
-	VXORPS       X3, X3, X3
 	MOVL         (CX), SI
 	IMULQ        64(AX), SI
 	ADDQ         56(AX), SI
@@ -11138,50 +18368,43 @@ else:
 	ADDQ         80(AX), DI
 	MOVL         4(CX), R8
 	LEAQ         (DI)(R8*4), DI
-	MOVL         (CX), R8
-	IMULQ        40(AX), R8
-	ADDQ         32(AX), R8
-	MOVL         4(CX), R9
-	LEAQ         (R8)(R9*4), R8
-	MOVQ         168(AX), R9
-	PREFETCHT0   (R8)(R9*4)
-	PREFETCHT0   (SI)(R9*4)
-	PREFETCHT0   (DI)(R9*4)
-	VMASKMOVPS   32(SI), Y1, Y4
-	VMOVUPS      (SI), Y5
-	VMASKMOVPS   32(DI), Y1, Y6
-	VMOVUPS      (DI), Y7
-	VADDPS       Y6, Y7, Y6
-	VADDPS       Y3, Y6, Y3
-	VMOVUPS      inf_ff800000<>+0(SB), Y6
-	VBLENDVPS    Y1, Y4, Y6, Y4
-	VMOVUPS      inf_ff800000<>+0(SB), Y6
-	VCMPPS       $0x04, Y6, Y5, Y5
-	VCMPPS       $0x04, Y6, Y4, Y4
-	VORPS        Y4, Y5, Y4
-	VORPS        Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
+	MOVQ         168(AX), R8
+	PREFETCHT0   (SI)(R8*4)
+	PREFETCHT0   (DI)(R8*4)
+	VMASKMOVPS   32(SI), Y1, Y2
+	VMOVUPS      (SI), Y3
+	VMASKMOVPS   32(DI), Y1, Y4
+	VMOVUPS      (DI), Y5
+	VADDPS       Y4, Y5, Y4
+	VMOVUPS      inf_ff800000<>+0(SB), Y5
+	VBLENDVPS    Y1, Y2, Y5, Y2
+	VMOVUPS      inf_ff800000<>+0(SB), Y5
+	VCMPPS       $0x04, Y5, Y3, Y3
+	VCMPPS       $0x04, Y5, Y2, Y2
+	VORPS        Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
 	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSS (SI), Y4
-	VMOVAPS      Y4, Y2
+	JNE          else_9
+	VBROADCASTSS (SI), Y3
+	VMOVAPS      Y3, Y2
 	JMP          endif_13
 
-else_8:
+else_9:
 	VMOVSS X2, (SI)
 
 endif_13:
-	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VPERM2F128   $0x01, Y4, Y4, Y3
+	VADDPS       Y3, Y4, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0xb1, Y3, Y3, Y4
@@ -11190,18 +18413,17 @@ endif_13:
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSS (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_14
 
-else_9:
+else_10:
 	VMOVSS X3, (SI)
 
 endif_14:
 	CMPQ        192(AX), $+1
 	JEQ         endif_15
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -11217,6 +18439,8 @@ endif_14:
 	ADDQ        80(AX), R8
 	MOVL        4(CX), R9
 	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*4)
 	VMASKMOVPS  32(DI), Y1, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      (DI), Y5, Y6
@@ -11267,35 +18491,37 @@ endif_14:
 	VANDNPS     Y3, Y2, Y3
 	VANDNPS     Y1, Y2, Y1
 	VMOVUPS     Y3, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+8, BX
-	JEQ         endif_16
-	VMOVUPS     Y1, (SI)
+	CMPQ        BX, $+8
+	JNE         else_11
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_16
 
-endif_16:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_17
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_17:
 	TESTQ   $+2, BX
 	JEQ     endif_18
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_18:
 	TESTQ  $+1, BX
 	JEQ    endif_19
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_19:
+endif_16:
 endif_15:
 	JMP endif_12
 
-else_7:
+else_8:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -11308,36 +18534,29 @@ else_7:
 	ADDQ    80(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
+	MOVQ    $+0, DI
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 64(DI)(R10*4)
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 64(BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 64(SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VMOVUPS    32(BX)(R8*4), Y4
-	VMOVUPS    64(BX)(R8*4), Y5
-	VMOVUPS    96(BX)(R8*4), Y6
-	VMOVUPS    (SI)(R8*4), Y7
-	VADDPS     64(SI)(R8*4), Y7, Y7
-	VMOVUPS    32(SI)(R8*4), Y8
-	VADDPS     96(SI)(R8*4), Y8, Y8
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 64(BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 64(SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMOVUPS    32(BX)(DI*4), Y4
+	VMOVUPS    64(BX)(DI*4), Y5
+	VMOVUPS    96(BX)(DI*4), Y6
+	VMOVUPS    (SI)(DI*4), Y7
+	VADDPS     64(SI)(DI*4), Y7, Y7
+	VMOVUPS    32(SI)(DI*4), Y8
+	VADDPS     96(SI)(DI*4), Y8, Y8
 	VADDPS     Y8, Y7, Y7
 	VADDPS     Y2, Y7, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y7
@@ -11349,8 +18568,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
+	ADDQ       $+32, DI
+	TESTQ      $+992, DI
 	JNE        endif_20
 	VADDPS     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -11358,48 +18577,46 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_20:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPS  Y2, Y3, Y2
-	MOVQ    DX, R9
-	ADDQ    $-8, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VMOVUPS    (SI)(R8*4), Y4
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMOVUPS    (SI)(DI*4), Y4
 	VADDPS     Y2, Y4, Y2
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
+	CMPQ       DI, DX
 	JGE        endif_21
-	MOVQ       DX, R9
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
 	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	SHLQ       $0x02, R9
-	SUBQ       R9, R10
-	VMOVUPS    (R10), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS (BX)(R8*4), Y3, Y4
-	VMASKMOVPS (SI)(R8*4), Y3, Y5
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
+	VMASKMOVPS (BX)(DI*4), Y3, Y4
+	VMASKMOVPS (SI)(DI*4), Y3, Y5
 	VADDPS     Y2, Y5, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
@@ -11418,15 +18635,16 @@ endif_21:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y1
 	JMP          endif_22
 
-else_10:
+else_12:
 	VMOVSS X1, (BX)
 
 endif_22:
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -11437,40 +18655,43 @@ endif_22:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_23
 
-else_11:
+else_13:
 	VMOVSS X2, (BX)
 
 endif_23:
-	CMPQ   192(AX), $+1
-	JEQ    endif_24
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
-	MOVL   (CX), BX
-	IMULQ  40(AX), BX
-	ADDQ   32(AX), BX
-	MOVL   4(CX), SI
-	LEAQ   (BX)(SI*4), BX
-	MOVL   (CX), SI
-	IMULQ  64(AX), SI
-	ADDQ   56(AX), SI
-	MOVL   4(CX), DI
-	LEAQ   (SI)(DI*4), SI
-	MOVL   (CX), DI
-	IMULQ  88(AX), DI
-	ADDQ   80(AX), DI
-	MOVL   4(CX), R8
-	LEAQ   (DI)(R8*4), DI
-	MOVQ   $+0, R8
-	MOVQ   DX, R9
-	ADDQ   $-32, R9
-	CMPQ   R8, R9
-	JGT    gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_24
+	MOVL  (CX), BX
+	IMULQ 40(AX), BX
+	ADDQ  32(AX), BX
+	MOVL  4(CX), SI
+	LEAQ  (BX)(SI*4), BX
+	MOVL  (CX), SI
+	IMULQ 64(AX), SI
+	ADDQ  56(AX), SI
+	MOVL  4(CX), DI
+	LEAQ  (SI)(DI*4), SI
+	MOVL  (CX), DI
+	IMULQ 88(AX), DI
+	ADDQ  80(AX), DI
+	MOVL  4(CX), R8
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  $+0, R8
+	MOVQ  DX, R9
+	ADDQ  $-32, R9
+	CMPQ  R8, R9
+	JGT   gradients_done
 
 gradients:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
+	PREFETCHT0  64(BX)(R10*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (SI)(R8*4), Y3, Y4
 	VMAXPS      32(SI)(R8*4), Y3, Y5
@@ -11572,6 +18793,9 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (SI)(R8*4), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
@@ -11606,6 +18830,9 @@ gradients_rest_done:
 	SHLQ        $0x02, R10
 	SUBQ        R10, R9
 	VMOVUPS     (R9), Y3
+	MOVQ        R8, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*4)
 	VMASKMOVPS  (SI)(R8*4), Y3, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -11627,31 +18854,32 @@ gradients_rest_done:
 	VSUBPS      Y2, Y3, Y2
 	VMULPS      Y0, Y2, Y2
 	VANDNPS     Y2, Y1, Y1
-	LEAQ        (BX)(R8*4), BX
-	TESTQ       $+8, DX
-	JEQ         endif_26
-	VMOVUPS     Y1, (BX)
+	CMPQ        DX, $+8
+	JNE         else_14
+	VMOVUPS     Y1, (BX)(R8*4)
+	JMP         endif_26
 
-endif_26:
+else_14:
 	TESTQ        $+4, DX
 	JEQ          endif_27
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R8
 
 endif_27:
 	TESTQ   $+2, DX
 	JEQ     endif_28
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R8
 
 endif_28:
 	TESTQ  $+1, DX
 	JEQ    endif_29
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(R8*4)
 
 endif_29:
+endif_26:
 endif_25:
 endif_24:
 endif_12:
@@ -11718,8 +18946,6 @@ else_2:
 	SHLQ         $0x02, SI
 	SUBQ         SI, BX
 	VMOVUPS      (BX), Y1
-	VXORPS       X2, X2, X2
-	VXORPS       X3, X3, X3
 	MOVL         (CX), BX
 	IMULQ        64(AX), BX
 	ADDQ         56(AX), BX
@@ -11730,23 +18956,15 @@ else_2:
 	ADDQ         80(AX), SI
 	MOVL         4(CX), DI
 	LEAQ         (SI)(DI*4), SI
-	MOVL         (CX), DI
-	IMULQ        40(AX), DI
-	ADDQ         32(AX), DI
-	MOVL         4(CX), R8
-	LEAQ         (DI)(R8*4), DI
-	MOVQ         168(AX), R8
-	PREFETCHT0   (DI)(R8*4)
-	PREFETCHT0   (BX)(R8*4)
-	PREFETCHT0   (SI)(R8*4)
-	VMASKMOVPS   (BX), Y1, Y4
-	VMASKMOVPS   (SI), Y1, Y5
-	VMULPS       Y5, Y4, Y5
-	VADDPS       Y3, Y5, Y3
-	VMOVUPS      zero_00000000<>+0(SB), Y5
-	VBLENDVPS    Y1, Y4, Y5, Y4
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
+	MOVQ         168(AX), DI
+	PREFETCHT0   (BX)(DI*4)
+	PREFETCHT0   (SI)(DI*4)
+	VMASKMOVPS   (BX), Y1, Y2
+	VMASKMOVPS   (SI), Y1, Y3
+	VMULPS       Y3, Y2, Y3
+	VMOVUPS      zero_00000000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y2, Y4, Y2
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y4
@@ -11767,6 +18985,7 @@ else_5:
 	VMOVSS X2, (BX)
 
 endif_5:
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -11788,7 +19007,6 @@ else_6:
 endif_6:
 	CMPQ       192(AX), $+1
 	JEQ        endif_7
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -11804,44 +19022,48 @@ endif_6:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
 	VMASKMOVPS (DI), Y1, Y4
 	VSUBPS     Y3, Y4, Y3
 	VMASKMOVPS (SI), Y1, Y1
 	VMULPS     Y1, Y3, Y1
 	VMULPS     Y0, Y1, Y1
 	VANDNPS    Y1, Y2, Y1
-	LEAQ       (BX), BX
-	TESTQ      $+8, DX
-	JEQ        endif_8
+	CMPQ       DX, $+8
+	JNE        else_7
 	VMOVUPS    Y1, (BX)
+	JMP        endif_8
 
-endif_8:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+4, DX
 	JEQ          endif_9
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, SI
 
 endif_9:
 	TESTQ   $+2, DX
 	JEQ     endif_10
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, SI
 
 endif_10:
 	TESTQ  $+1, DX
 	JEQ    endif_11
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(SI*4)
 
 endif_11:
+endif_8:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ         DX, $+16
-	JGT          else_7
+	JGT          else_8
 	MOVQ         DX, BX
 	ADDQ         $-8, BX
 	LEAQ         ones_then_zeros<>+32(SB), SI
@@ -11849,8 +19071,6 @@ else:
 	SHLQ         $0x02, DI
 	SUBQ         DI, SI
 	VMOVUPS      (SI), Y1
-	VXORPS       X2, X2, X2
-	VXORPS       X3, X3, X3
 	MOVL         (CX), SI
 	IMULQ        64(AX), SI
 	ADDQ         56(AX), SI
@@ -11861,51 +19081,44 @@ else:
 	ADDQ         80(AX), DI
 	MOVL         4(CX), R8
 	LEAQ         (DI)(R8*4), DI
-	MOVL         (CX), R8
-	IMULQ        40(AX), R8
-	ADDQ         32(AX), R8
-	MOVL         4(CX), R9
-	LEAQ         (R8)(R9*4), R8
-	MOVQ         168(AX), R9
-	PREFETCHT0   (R8)(R9*4)
-	PREFETCHT0   (SI)(R9*4)
-	PREFETCHT0   (DI)(R9*4)
-	VMASKMOVPS   32(SI), Y1, Y4
-	VMOVUPS      (SI), Y5
-	VMASKMOVPS   32(DI), Y1, Y6
-	VMULPS       (DI), Y5, Y7
-	VMULPS       Y6, Y4, Y6
-	VADDPS       Y6, Y7, Y6
-	VADDPS       Y3, Y6, Y3
-	VMOVUPS      zero_00000000<>+0(SB), Y6
-	VBLENDVPS    Y1, Y4, Y6, Y4
-	VMOVUPS      zero_00000000<>+0(SB), Y6
-	VCMPPS       $0x04, Y6, Y5, Y5
-	VCMPPS       $0x04, Y6, Y4, Y4
-	VORPS        Y4, Y5, Y4
-	VORPS        Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
+	MOVQ         168(AX), R8
+	PREFETCHT0   (SI)(R8*4)
+	PREFETCHT0   (DI)(R8*4)
+	VMASKMOVPS   32(SI), Y1, Y2
+	VMOVUPS      (SI), Y3
+	VMASKMOVPS   32(DI), Y1, Y4
+	VMULPS       (DI), Y3, Y5
+	VMULPS       Y4, Y2, Y4
+	VADDPS       Y4, Y5, Y4
+	VMOVUPS      zero_00000000<>+0(SB), Y5
+	VBLENDVPS    Y1, Y2, Y5, Y2
+	VMOVUPS      zero_00000000<>+0(SB), Y5
+	VCMPPS       $0x04, Y5, Y3, Y3
+	VCMPPS       $0x04, Y5, Y2, Y2
+	VORPS        Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
 	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSS (SI), Y4
-	VMOVAPS      Y4, Y2
+	JNE          else_9
+	VBROADCASTSS (SI), Y3
+	VMOVAPS      Y3, Y2
 	JMP          endif_13
 
-else_8:
+else_9:
 	VMOVSS X2, (SI)
 
 endif_13:
-	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VPERM2F128   $0x01, Y4, Y4, Y3
+	VADDPS       Y3, Y4, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
 	VSHUFPS      $0xb1, Y3, Y3, Y4
@@ -11914,18 +19127,17 @@ endif_13:
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSS (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_14
 
-else_9:
+else_10:
 	VMOVSS X3, (SI)
 
 endif_14:
 	CMPQ       192(AX), $+1
 	JEQ        endif_15
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -11941,6 +19153,8 @@ endif_14:
 	ADDQ       80(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
 	VMASKMOVPS 32(R8), Y1, Y4
 	VMOVUPS    (R8), Y5
 	VSUBPS     Y3, Y5, Y5
@@ -11953,35 +19167,37 @@ endif_14:
 	VANDNPS    Y3, Y2, Y3
 	VANDNPS    Y1, Y2, Y1
 	VMOVUPS    Y3, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+8, BX
-	JEQ        endif_16
-	VMOVUPS    Y1, (SI)
+	CMPQ       BX, $+8
+	JNE        else_11
+	VMOVUPS    Y1, 32(SI)
+	JMP        endif_16
 
-endif_16:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+4, BX
 	JEQ          endif_17
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+4, DI
 
 endif_17:
 	TESTQ   $+2, BX
 	JEQ     endif_18
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, SI
+	ADDQ    $+2, DI
 
 endif_18:
 	TESTQ  $+1, BX
 	JEQ    endif_19
-	VMOVSS X1, (SI)
+	VMOVSS X1, 32(SI)(DI*4)
 
 endif_19:
+endif_16:
 endif_15:
 	JMP endif_12
 
-else_7:
+else_8:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -11994,36 +19210,29 @@ else_7:
 	ADDQ    80(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
+	MOVQ    $+0, DI
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 64(DI)(R10*4)
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 64(BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 64(SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VMOVUPS    32(BX)(R8*4), Y4
-	VMOVUPS    64(BX)(R8*4), Y5
-	VMOVUPS    96(BX)(R8*4), Y6
-	VMULPS     (SI)(R8*4), Y3, Y7
-	VMULPS     32(SI)(R8*4), Y4, Y8
-	VMULPS     64(SI)(R8*4), Y5, Y9
-	VMULPS     96(SI)(R8*4), Y6, Y10
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 64(BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 64(SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMOVUPS    32(BX)(DI*4), Y4
+	VMOVUPS    64(BX)(DI*4), Y5
+	VMOVUPS    96(BX)(DI*4), Y6
+	VMULPS     (SI)(DI*4), Y3, Y7
+	VMULPS     32(SI)(DI*4), Y4, Y8
+	VMULPS     64(SI)(DI*4), Y5, Y9
+	VMULPS     96(SI)(DI*4), Y6, Y10
 	VADDPS     Y9, Y7, Y7
 	VADDPS     Y10, Y8, Y8
 	VADDPS     Y8, Y7, Y7
@@ -12037,8 +19246,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
+	ADDQ       $+32, DI
+	TESTQ      $+992, DI
 	JNE        endif_20
 	VADDPS     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -12046,48 +19255,46 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_20:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPS  Y2, Y3, Y2
-	MOVQ    DX, R9
-	ADDQ    $-8, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VMULPS     (SI)(R8*4), Y3, Y4
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	PREFETCHT0 (SI)(R9*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VMULPS     (SI)(DI*4), Y3, Y4
 	VADDPS     Y2, Y4, Y2
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
+	ADDQ       $+8, DI
+	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
+	CMPQ       DI, DX
 	JGE        endif_21
-	MOVQ       DX, R9
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
 	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	SHLQ       $0x02, R9
-	SUBQ       R9, R10
-	VMOVUPS    (R10), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS (BX)(R8*4), Y3, Y4
-	VMASKMOVPS (SI)(R8*4), Y3, Y5
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
+	VMASKMOVPS (BX)(DI*4), Y3, Y4
+	VMASKMOVPS (SI)(DI*4), Y3, Y5
 	VMULPS     Y5, Y4, Y5
 	VADDPS     Y2, Y5, Y2
 	VMOVUPS    zero_00000000<>+0(SB), Y5
@@ -12107,15 +19314,16 @@ endif_21:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y1
 	JMP          endif_22
 
-else_10:
+else_12:
 	VMOVSS X1, (BX)
 
 endif_22:
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y1, Y1
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -12126,67 +19334,70 @@ endif_22:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_23
 
-else_11:
+else_13:
 	VMOVSS X2, (BX)
 
 endif_23:
-	CMPQ   192(AX), $+1
-	JEQ    endif_24
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
-	MOVL   (CX), BX
-	IMULQ  40(AX), BX
-	ADDQ   32(AX), BX
-	MOVL   4(CX), SI
-	LEAQ   (BX)(SI*4), BX
-	MOVL   (CX), SI
-	IMULQ  64(AX), SI
-	ADDQ   56(AX), SI
-	MOVL   4(CX), DI
-	LEAQ   (SI)(DI*4), SI
-	MOVL   (CX), DI
-	IMULQ  88(AX), DI
-	ADDQ   80(AX), DI
-	MOVL   4(CX), R8
-	LEAQ   (DI)(R8*4), DI
-	MOVQ   $+0, R8
-	MOVQ   DX, R9
-	ADDQ   $-32, R9
-	CMPQ   R8, R9
-	JGT    gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_24
+	MOVL  (CX), BX
+	IMULQ 40(AX), BX
+	ADDQ  32(AX), BX
+	MOVL  4(CX), SI
+	LEAQ  (BX)(SI*4), BX
+	MOVL  (CX), SI
+	IMULQ 64(AX), SI
+	ADDQ  56(AX), SI
+	MOVL  4(CX), DI
+	LEAQ  (SI)(DI*4), SI
+	MOVL  (CX), DI
+	IMULQ 88(AX), DI
+	ADDQ  80(AX), DI
+	MOVL  4(CX), R8
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  $+0, R8
+	MOVQ  DX, R9
+	ADDQ  $-32, R9
+	CMPQ  R8, R9
+	JGT   gradients_done
 
 gradients:
-	VMOVUPS (DI)(R8*4), Y3
-	VSUBPS  Y2, Y3, Y3
-	VMOVUPS 32(DI)(R8*4), Y4
-	VSUBPS  Y2, Y4, Y4
-	VMOVUPS 64(DI)(R8*4), Y5
-	VSUBPS  Y2, Y5, Y5
-	VMOVUPS 96(DI)(R8*4), Y6
-	VSUBPS  Y2, Y6, Y6
-	VMULPS  (SI)(R8*4), Y3, Y3
-	VMULPS  32(SI)(R8*4), Y4, Y4
-	VMULPS  64(SI)(R8*4), Y5, Y5
-	VMULPS  96(SI)(R8*4), Y6, Y6
-	VMULPS  Y0, Y3, Y3
-	VMULPS  Y0, Y4, Y4
-	VMULPS  Y0, Y5, Y5
-	VMULPS  Y0, Y6, Y6
-	VANDNPS Y3, Y1, Y3
-	VANDNPS Y4, Y1, Y4
-	VANDNPS Y5, Y1, Y5
-	VANDNPS Y6, Y1, Y6
-	VMOVUPS Y3, (BX)(R8*4)
-	VMOVUPS Y4, 32(BX)(R8*4)
-	VMOVUPS Y5, 64(BX)(R8*4)
-	VMOVUPS Y6, 96(BX)(R8*4)
-	ADDQ    $+32, R8
-	CMPQ    R8, R9
-	JLE     gradients
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y3
+	VSUBPS     Y2, Y3, Y3
+	VMOVUPS    32(DI)(R8*4), Y4
+	VSUBPS     Y2, Y4, Y4
+	VMOVUPS    64(DI)(R8*4), Y5
+	VSUBPS     Y2, Y5, Y5
+	VMOVUPS    96(DI)(R8*4), Y6
+	VSUBPS     Y2, Y6, Y6
+	VMULPS     (SI)(R8*4), Y3, Y3
+	VMULPS     32(SI)(R8*4), Y4, Y4
+	VMULPS     64(SI)(R8*4), Y5, Y5
+	VMULPS     96(SI)(R8*4), Y6, Y6
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMULPS     Y0, Y6, Y6
+	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y4, Y1, Y4
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y1, Y6
+	VMOVUPS    Y3, (BX)(R8*4)
+	VMOVUPS    Y4, 32(BX)(R8*4)
+	VMOVUPS    Y5, 64(BX)(R8*4)
+	VMOVUPS    Y6, 96(BX)(R8*4)
+	ADDQ       $+32, R8
+	CMPQ       R8, R9
+	JLE        gradients
 
 gradients_done:
 	MOVQ DX, R9
@@ -12195,15 +19406,18 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	VMOVUPS (DI)(R8*4), Y3
-	VSUBPS  Y2, Y3, Y3
-	VMULPS  (SI)(R8*4), Y3, Y3
-	VMULPS  Y0, Y3, Y3
-	VANDNPS Y3, Y1, Y3
-	VMOVUPS Y3, (BX)(R8*4)
-	ADDQ    $+8, R8
-	CMPQ    R8, R9
-	JLE     gradients_rest
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y3
+	VSUBPS     Y2, Y3, Y3
+	VMULPS     (SI)(R8*4), Y3, Y3
+	VMULPS     Y0, Y3, Y3
+	VANDNPS    Y3, Y1, Y3
+	VMOVUPS    Y3, (BX)(R8*4)
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
+	JLE        gradients_rest
 
 gradients_rest_done:
 	CMPQ       R8, DX
@@ -12214,37 +19428,41 @@ gradients_rest_done:
 	SHLQ       $0x02, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
 	VMASKMOVPS (DI)(R8*4), Y3, Y4
 	VSUBPS     Y2, Y4, Y2
 	VMASKMOVPS (SI)(R8*4), Y3, Y3
 	VMULPS     Y3, Y2, Y2
 	VMULPS     Y0, Y2, Y2
 	VANDNPS    Y2, Y1, Y1
-	LEAQ       (BX)(R8*4), BX
-	TESTQ      $+8, DX
-	JEQ        endif_26
-	VMOVUPS    Y1, (BX)
+	CMPQ       DX, $+8
+	JNE        else_14
+	VMOVUPS    Y1, (BX)(R8*4)
+	JMP        endif_26
 
-endif_26:
+else_14:
 	TESTQ        $+4, DX
 	JEQ          endif_27
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+4, R8
 
 endif_27:
 	TESTQ   $+2, DX
 	JEQ     endif_28
-	VMOVSD  X1, (BX)
+	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, BX
+	ADDQ    $+2, R8
 
 endif_28:
 	TESTQ  $+1, DX
 	JEQ    endif_29
-	VMOVSS X1, (BX)
+	VMOVSS X1, (BX)(R8*4)
 
 endif_29:
+endif_26:
 endif_25:
 endif_24:
 endif_12:

@@ -6,32 +6,789 @@
 
 // func softmax_grad_f64_avx2(args *abi.Softmax)
 // Requires: AVX, MMX+
-TEXT ·softmax_grad_f64_avx2(SB), NOSPLIT, $40-8
+TEXT ·softmax_grad_f64_avx2(SB), $3120-8
 	// Dst = Scale·X·(G - Σ X·G) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+	MOVQ         DX, 2120(SP)
 
 rows:
 	MOVL 8(CX), DX
-	CMPQ DX, $+4
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
 	JGT  else
-	CMPQ DX, $+0
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else
+	CMPQ DX, $+64
+	JGT  else
+	CMPQ DX, $+4
 	JGT  else_2
-	JMP  endif_2
+	CMPQ DX, $+0
+	JGT  else_3
+	JMP  endif_3
 
-else_2:
+else_3:
 	LEAQ       ones_then_zeros<>+32(SB), BX
 	MOVQ       DX, SI
 	SHLQ       $0x03, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*8), R8
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2128(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2136(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2144(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2152(SP)
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
+	MOVQ       2128(SP), R10
+	PREFETCHT0 (R10)(R9*8)
+	MOVQ       2136(SP), R10
+	PREFETCHT0 (R10)(R9*8)
+	MOVQ       2144(SP), R10
+	PREFETCHT0 (R10)(R9*8)
+	MOVQ       2152(SP), R10
+	PREFETCHT0 (R10)(R9*8)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	MOVQ       2128(SP), BX
+	VMASKMOVPS (BX), Y1, Y6
+	MOVQ       2136(SP), BX
+	VMASKMOVPS (BX), Y1, Y7
+	MOVQ       2144(SP), BX
+	VMASKMOVPS (BX), Y1, Y8
+	MOVQ       2152(SP), BX
+	VMASKMOVPS (BX), Y1, Y9
+	VMULPD     Y6, Y2, Y6
+	VMULPD     Y7, Y3, Y7
+	VMULPD     Y8, Y4, Y8
+	VMULPD     Y9, Y5, Y9
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y10
+	VBLENDVPS  Y1, Y2, Y10, Y2
+	VBLENDVPS  Y1, Y3, Y10, Y3
+	VBLENDVPS  Y1, Y4, Y10, Y4
+	VBLENDVPS  Y1, Y5, Y10, Y5
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y10
+	VCMPPD     $0x04, Y10, Y2, Y2
+	VCMPPD     $0x04, Y10, Y3, Y3
+	VCMPPD     $0x04, Y10, Y4, Y4
+	VCMPPD     $0x04, Y10, Y5, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y10
+	VPERM2F128 $0x01, Y3, Y3, Y11
+	VPERM2F128 $0x01, Y4, Y4, Y12
+	VPERM2F128 $0x01, Y5, Y5, Y13
+	VORPS      Y10, Y2, Y2
+	VORPS      Y11, Y3, Y3
+	VORPS      Y12, Y4, Y4
+	VORPS      Y13, Y5, Y5
+	VSHUFPS    $0x4e, Y2, Y2, Y10
+	VSHUFPS    $0x4e, Y3, Y3, Y11
+	VSHUFPS    $0x4e, Y4, Y4, Y12
+	VSHUFPS    $0x4e, Y5, Y5, Y13
+	VORPS      Y10, Y2, Y2
+	VORPS      Y11, Y3, Y3
+	VORPS      Y12, Y4, Y4
+	VORPS      Y13, Y5, Y5
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y10
+	VCMPPD     $0x00, Y10, Y2, Y2
+	VCMPPD     $0x00, Y10, Y3, Y3
+	VCMPPD     $0x00, Y10, Y4, Y4
+	VCMPPD     $0x00, Y10, Y5, Y5
+	VMOVUPS    Y2, 2160(SP)
+	VMOVUPS    Y3, 2192(SP)
+	VMOVUPS    Y4, 2224(SP)
+	VMOVUPS    Y5, 2256(SP)
+	VPERM2F128 $0x01, Y6, Y6, Y2
+	VPERM2F128 $0x01, Y7, Y7, Y3
+	VPERM2F128 $0x01, Y8, Y8, Y4
+	VPERM2F128 $0x01, Y9, Y9, Y5
+	VADDPD     Y2, Y6, Y2
+	VADDPD     Y3, Y7, Y3
+	VADDPD     Y4, Y8, Y4
+	VADDPD     Y5, Y9, Y5
+	VSHUFPS    $0x4e, Y2, Y2, Y6
+	VSHUFPS    $0x4e, Y3, Y3, Y7
+	VSHUFPS    $0x4e, Y4, Y4, Y8
+	VSHUFPS    $0x4e, Y5, Y5, Y9
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y8, Y4, Y4
+	VADDPD     Y9, Y5, Y5
+	VMOVUPS    Y2, 2288(SP)
+	VMOVUPS    Y3, 2320(SP)
+	VMOVUPS    Y4, 2352(SP)
+	VMOVUPS    Y5, 2384(SP)
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*8), R8
+	MOVL       (CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2416(SP)
+	MOVL       12(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2424(SP)
+	MOVL       24(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2432(SP)
+	MOVL       36(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2440(SP)
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2448(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2456(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2464(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2472(SP)
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
+	MOVQ       2448(SP), R9
+	VMASKMOVPS (R9), Y1, Y2
+	MOVQ       2456(SP), R9
+	VMASKMOVPS (R9), Y1, Y3
+	MOVQ       2464(SP), R9
+	VMASKMOVPS (R9), Y1, Y4
+	MOVQ       2472(SP), R9
+	VMASKMOVPS (R9), Y1, Y5
+	VSUBPD     2288(SP), Y2, Y2
+	VSUBPD     2320(SP), Y3, Y3
+	VSUBPD     2352(SP), Y4, Y4
+	VSUBPD     2384(SP), Y5, Y5
+	MOVQ       2416(SP), R9
+	VMASKMOVPS (R9), Y1, Y6
+	MOVQ       2424(SP), R9
+	VMASKMOVPS (R9), Y1, Y7
+	MOVQ       2432(SP), R9
+	VMASKMOVPS (R9), Y1, Y8
+	MOVQ       2440(SP), R9
+	VMASKMOVPS (R9), Y1, Y1
+	VMULPD     Y6, Y2, Y2
+	VMULPD     Y7, Y3, Y3
+	VMULPD     Y8, Y4, Y4
+	VMULPD     Y1, Y5, Y1
+	VMULPD     Y0, Y2, Y2
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y1, Y1
+	VMOVUPS    2160(SP), Y5
+	VANDNPS    Y2, Y5, Y2
+	VMOVUPS    2192(SP), Y5
+	VANDNPS    Y3, Y5, Y3
+	VMOVUPS    2224(SP), Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    2256(SP), Y5
+	VANDNPS    Y1, Y5, Y1
+	CMPQ       DX, $+4
+	JNE        else_4
+	VMOVUPS    Y2, (BX)
+	VMOVUPS    Y3, (SI)
+	VMOVUPS    Y4, (DI)
+	VMOVUPS    Y1, (R8)
+	JMP        endif_4
+
+else_4:
+	MOVQ         $+0, R9
+	TESTQ        $+2, DX
+	JEQ          endif_5
+	VMOVUPS      X2, (BX)(R9*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*8)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+2, R9
+
+endif_5:
+	TESTQ  $+1, DX
+	JEQ    endif_6
+	VMOVSD X2, (BX)(R9*8)
+	VMOVSD X3, (SI)(R9*8)
+	VMOVSD X4, (DI)(R9*8)
+	VMOVSD X1, (R8)(R9*8)
+
+endif_6:
+endif_4:
+endif_3:
+	JMP endif_2
+
+else_2:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2480(SP)
+	VMOVUPS Y2, 2512(SP)
+	VMOVUPS Y3, 2544(SP)
+	VMOVUPS Y4, 2576(SP)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2608(SP)
+	VMOVUPS Y2, 2640(SP)
+	VMOVUPS Y3, 2672(SP)
+	VMOVUPS Y4, 2704(SP)
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	LEAQ    (R8)(R9*8), R8
+	MOVL    (CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    4(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2736(SP)
+	MOVL    12(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    16(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2744(SP)
+	MOVL    24(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    28(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2752(SP)
+	MOVL    36(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    40(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2760(SP)
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-4, R10
+	CMPQ    R9, R10
+	JGT     sums_done
+
+sums:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*8)
+	PREFETCHT0 (SI)(R11*8)
+	PREFETCHT0 (DI)(R11*8)
+	PREFETCHT0 (R8)(R11*8)
+	MOVQ       2736(SP), R12
+	PREFETCHT0 (R12)(R11*8)
+	MOVQ       2744(SP), R12
+	PREFETCHT0 (R12)(R11*8)
+	MOVQ       2752(SP), R12
+	PREFETCHT0 (R12)(R11*8)
+	MOVQ       2760(SP), R12
+	PREFETCHT0 (R12)(R11*8)
+	VMOVUPS    (BX)(R9*8), Y1
+	VMOVUPS    (SI)(R9*8), Y2
+	VMOVUPS    (DI)(R9*8), Y3
+	VMOVUPS    (R8)(R9*8), Y4
+	MOVQ       2736(SP), R11
+	VMOVUPS    (R11)(R9*8), Y5
+	MOVQ       2744(SP), R11
+	VMOVUPS    (R11)(R9*8), Y6
+	MOVQ       2752(SP), R11
+	VMOVUPS    (R11)(R9*8), Y7
+	MOVQ       2760(SP), R11
+	VMOVUPS    (R11)(R9*8), Y8
+	VMULPD     Y5, Y1, Y5
+	VMULPD     Y6, Y2, Y6
+	VMULPD     Y7, Y3, Y7
+	VMULPD     Y8, Y4, Y8
+	VADDPD     2608(SP), Y5, Y5
+	VMOVUPS    Y5, 2608(SP)
+	VADDPD     2640(SP), Y6, Y5
+	VMOVUPS    Y5, 2640(SP)
+	VADDPD     2672(SP), Y7, Y5
+	VMOVUPS    Y5, 2672(SP)
+	VADDPD     2704(SP), Y8, Y5
+	VMOVUPS    Y5, 2704(SP)
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VCMPPD     $0x04, Y5, Y1, Y1
+	VCMPPD     $0x04, Y5, Y2, Y2
+	VCMPPD     $0x04, Y5, Y3, Y3
+	VCMPPD     $0x04, Y5, Y4, Y4
+	VORPS      2480(SP), Y1, Y1
+	VMOVUPS    Y1, 2480(SP)
+	VORPS      2512(SP), Y2, Y1
+	VMOVUPS    Y1, 2512(SP)
+	VORPS      2544(SP), Y3, Y1
+	VMOVUPS    Y1, 2544(SP)
+	VORPS      2576(SP), Y4, Y1
+	VMOVUPS    Y1, 2576(SP)
+	ADDQ       $+4, R9
+	CMPQ       R9, R10
+	JLE        sums
+
+sums_done:
+	CMPQ       R9, DX
+	JGE        endif_7
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x03, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
+	PREFETCHT0 (R8)(R10*8)
+	MOVQ       2736(SP), R11
+	PREFETCHT0 (R11)(R10*8)
+	MOVQ       2744(SP), R11
+	PREFETCHT0 (R11)(R10*8)
+	MOVQ       2752(SP), R11
+	PREFETCHT0 (R11)(R10*8)
+	MOVQ       2760(SP), R11
+	PREFETCHT0 (R11)(R10*8)
+	VMASKMOVPS (BX)(R9*8), Y1, Y2
+	VMASKMOVPS (SI)(R9*8), Y1, Y3
+	VMASKMOVPS (DI)(R9*8), Y1, Y4
+	VMASKMOVPS (R8)(R9*8), Y1, Y5
+	MOVQ       2736(SP), BX
+	VMASKMOVPS (BX)(R9*8), Y1, Y6
+	MOVQ       2744(SP), BX
+	VMASKMOVPS (BX)(R9*8), Y1, Y7
+	MOVQ       2752(SP), BX
+	VMASKMOVPS (BX)(R9*8), Y1, Y8
+	MOVQ       2760(SP), BX
+	VMASKMOVPS (BX)(R9*8), Y1, Y9
+	VMULPD     Y6, Y2, Y6
+	VMULPD     Y7, Y3, Y7
+	VMULPD     Y8, Y4, Y8
+	VMULPD     Y9, Y5, Y9
+	VADDPD     2608(SP), Y6, Y6
+	VMOVUPS    Y6, 2608(SP)
+	VADDPD     2640(SP), Y7, Y6
+	VMOVUPS    Y6, 2640(SP)
+	VADDPD     2672(SP), Y8, Y6
+	VMOVUPS    Y6, 2672(SP)
+	VADDPD     2704(SP), Y9, Y6
+	VMOVUPS    Y6, 2704(SP)
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VCMPPD     $0x04, Y5, Y2, Y2
+	VCMPPD     $0x04, Y5, Y3, Y3
+	VCMPPD     $0x04, Y5, Y4, Y4
+	VCMPPD     $0x04, Y5, Y1, Y1
+	VORPS      2480(SP), Y2, Y2
+	VMOVUPS    Y2, 2480(SP)
+	VORPS      2512(SP), Y3, Y2
+	VMOVUPS    Y2, 2512(SP)
+	VORPS      2544(SP), Y4, Y2
+	VMOVUPS    Y2, 2544(SP)
+	VORPS      2576(SP), Y1, Y1
+	VMOVUPS    Y1, 2576(SP)
+
+endif_7:
+	VMOVUPS    2480(SP), Y1
+	VMOVUPS    2512(SP), Y2
+	VMOVUPS    2544(SP), Y3
+	VMOVUPS    2576(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VORPS      Y5, Y1, Y1
+	VORPS      Y6, Y2, Y2
+	VORPS      Y7, Y3, Y3
+	VORPS      Y8, Y4, Y4
+	VSHUFPS    $0x4e, Y1, Y1, Y5
+	VSHUFPS    $0x4e, Y2, Y2, Y6
+	VSHUFPS    $0x4e, Y3, Y3, Y7
+	VSHUFPS    $0x4e, Y4, Y4, Y8
+	VORPS      Y5, Y1, Y1
+	VORPS      Y6, Y2, Y2
+	VORPS      Y7, Y3, Y3
+	VORPS      Y8, Y4, Y4
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VCMPPD     $0x00, Y5, Y1, Y1
+	VCMPPD     $0x00, Y5, Y2, Y2
+	VCMPPD     $0x00, Y5, Y3, Y3
+	VCMPPD     $0x00, Y5, Y4, Y4
+	VMOVUPS    Y1, 2768(SP)
+	VMOVUPS    Y2, 2800(SP)
+	VMOVUPS    Y3, 2832(SP)
+	VMOVUPS    Y4, 2864(SP)
+	VMOVUPS    2608(SP), Y1
+	VMOVUPS    2640(SP), Y2
+	VMOVUPS    2672(SP), Y3
+	VMOVUPS    2704(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y8, Y4, Y4
+	VSHUFPS    $0x4e, Y1, Y1, Y5
+	VSHUFPS    $0x4e, Y2, Y2, Y6
+	VSHUFPS    $0x4e, Y3, Y3, Y7
+	VSHUFPS    $0x4e, Y4, Y4, Y8
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y8, Y4, Y4
+	VMOVUPS    Y1, 2896(SP)
+	VMOVUPS    Y2, 2928(SP)
+	VMOVUPS    Y3, 2960(SP)
+	VMOVUPS    Y4, 2992(SP)
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*8), R8
+	MOVL       (CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3024(SP)
+	MOVL       12(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3032(SP)
+	MOVL       24(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3040(SP)
+	MOVL       36(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3048(SP)
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3056(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3064(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3072(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3080(SP)
+	MOVQ       $+0, R9
+	MOVQ       DX, R10
+	ADDQ       $-4, R10
+	CMPQ       R9, R10
+	JGT        gradients_done
+
+gradients:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*8)
+	PREFETCHT0 (SI)(R11*8)
+	PREFETCHT0 (DI)(R11*8)
+	PREFETCHT0 (R8)(R11*8)
+	MOVQ       3056(SP), R11
+	VMOVUPS    (R11)(R9*8), Y1
+	MOVQ       3064(SP), R11
+	VMOVUPS    (R11)(R9*8), Y2
+	MOVQ       3072(SP), R11
+	VMOVUPS    (R11)(R9*8), Y3
+	MOVQ       3080(SP), R11
+	VMOVUPS    (R11)(R9*8), Y4
+	VSUBPD     2896(SP), Y1, Y1
+	VSUBPD     2928(SP), Y2, Y2
+	VSUBPD     2960(SP), Y3, Y3
+	VSUBPD     2992(SP), Y4, Y4
+	MOVQ       3024(SP), R11
+	VMOVUPS    (R11)(R9*8), Y5
+	MOVQ       3032(SP), R11
+	VMOVUPS    (R11)(R9*8), Y6
+	MOVQ       3040(SP), R11
+	VMOVUPS    (R11)(R9*8), Y7
+	MOVQ       3048(SP), R11
+	VMOVUPS    (R11)(R9*8), Y8
+	VMULPD     Y5, Y1, Y1
+	VMULPD     Y6, Y2, Y2
+	VMULPD     Y7, Y3, Y3
+	VMULPD     Y8, Y4, Y4
+	VMULPD     Y0, Y1, Y1
+	VMULPD     Y0, Y2, Y2
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMOVUPS    2768(SP), Y5
+	VANDNPS    Y1, Y5, Y1
+	VMOVUPS    2800(SP), Y5
+	VANDNPS    Y2, Y5, Y2
+	VMOVUPS    2832(SP), Y5
+	VANDNPS    Y3, Y5, Y3
+	VMOVUPS    2864(SP), Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    Y1, (BX)(R9*8)
+	VMOVUPS    Y2, (SI)(R9*8)
+	VMOVUPS    Y3, (DI)(R9*8)
+	VMOVUPS    Y4, (R8)(R9*8)
+	ADDQ       $+4, R9
+	CMPQ       R9, R10
+	JLE        gradients
+
+gradients_done:
+	CMPQ       R9, DX
+	JGE        endif_8
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       R10, R12
+	SHLQ       $0x03, R12
+	SUBQ       R12, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*8)
+	PREFETCHT0 (SI)(R11*8)
+	PREFETCHT0 (DI)(R11*8)
+	PREFETCHT0 (R8)(R11*8)
+	MOVQ       3056(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y2
+	MOVQ       3064(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y3
+	MOVQ       3072(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y4
+	MOVQ       3080(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y5
+	VSUBPD     2896(SP), Y2, Y2
+	VSUBPD     2928(SP), Y3, Y3
+	VSUBPD     2960(SP), Y4, Y4
+	VSUBPD     2992(SP), Y5, Y5
+	MOVQ       3024(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y6
+	MOVQ       3032(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y7
+	MOVQ       3040(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y8
+	MOVQ       3048(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y1
+	VMULPD     Y6, Y2, Y2
+	VMULPD     Y7, Y3, Y3
+	VMULPD     Y8, Y4, Y4
+	VMULPD     Y1, Y5, Y1
+	VMULPD     Y0, Y2, Y2
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y1, Y1
+	VMOVUPS    2768(SP), Y5
+	VANDNPS    Y2, Y5, Y2
+	VMOVUPS    2800(SP), Y5
+	VANDNPS    Y3, Y5, Y3
+	VMOVUPS    2832(SP), Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    2864(SP), Y5
+	VANDNPS    Y1, Y5, Y1
+	CMPQ       R10, $+4
+	JNE        else_5
+	VMOVUPS    Y2, (BX)(R9*8)
+	VMOVUPS    Y3, (SI)(R9*8)
+	VMOVUPS    Y4, (DI)(R9*8)
+	VMOVUPS    Y1, (R8)(R9*8)
+	JMP        endif_9
+
+else_5:
+	TESTQ        $+2, R10
+	JEQ          endif_10
+	VMOVUPS      X2, (BX)(R9*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*8)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+2, R9
+
+endif_10:
+	TESTQ  $+1, R10
+	JEQ    endif_11
+	VMOVSD X2, (BX)(R9*8)
+	VMOVSD X3, (SI)(R9*8)
+	VMOVSD X4, (DI)(R9*8)
+	VMOVSD X1, (R8)(R9*8)
+
+endif_11:
+endif_9:
+endif_8:
+endif_2:
+	ADDQ $+36, CX
+	JMP  endif
+
+else:
+	CMPQ DX, $+4
+	JGT  else_6
+	CMPQ DX, $+0
+	JGT  else_7
+	JMP  endif_13
+
+else_7:
+	LEAQ       ones_then_zeros<>+32(SB), BX
+	MOVQ       DX, SI
+	SHLQ       $0x03, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y1
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -42,33 +799,24 @@ else_2:
 	ADDQ       80(AX), SI
 	MOVL       4(CX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVL       (CX), DI
-	IMULQ      40(AX), DI
-	ADDQ       32(AX), DI
-	MOVL       4(CX), R8
-	LEAQ       (DI)(R8*8), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (DI)(R8*8)
-	PREFETCHT0 (BX)(R8*8)
-	PREFETCHT0 (SI)(R8*8)
-	VMASKMOVPS (BX), Y1, Y4
-	VMASKMOVPS (SI), Y1, Y5
-	VMULPD     Y5, Y4, Y5
-	VADDPD     Y3, Y5, Y3
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y4, Y5, Y4
-	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y4, Y4
-	VORPS      Y2, Y4, Y2
+	MOVQ       168(AX), DI
+	PREFETCHT0 (BX)(DI*8)
+	PREFETCHT0 (SI)(DI*8)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMULPD     Y3, Y2, Y3
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y2, Y4, Y2
+	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VORPS      Y4, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y4
 	VORPS      Y4, Y2, Y2
-	VANDPS     one_3ff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	VPERM2F128 $0x01, Y3, Y3, Y4
 	VADDPD     Y4, Y3, Y3
 	VSHUFPS    $0x4e, Y3, Y3, Y4
 	VADDPD     Y4, Y3, Y3
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -84,36 +832,40 @@ else_2:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*8), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*8)
 	VMASKMOVPS (DI), Y1, Y4
 	VSUBPD     Y3, Y4, Y3
 	VMASKMOVPS (SI), Y1, Y1
 	VMULPD     Y1, Y3, Y1
 	VMULPD     Y0, Y1, Y1
 	VANDNPS    Y1, Y2, Y1
-	LEAQ       (BX), BX
-	TESTQ      $+4, DX
-	JEQ        endif_3
+	CMPQ       DX, $+4
+	JNE        else_8
 	VMOVUPS    Y1, (BX)
+	JMP        endif_14
 
-endif_3:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
-	JEQ          endif_4
-	VMOVUPS      X1, (BX)
+	JEQ          endif_15
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
-endif_4:
+endif_15:
 	TESTQ  $+1, DX
-	JEQ    endif_5
-	VMOVSD X1, (BX)
+	JEQ    endif_16
+	VMOVSD X1, (BX)(SI*8)
 
-endif_5:
-endif_2:
-	JMP endif
+endif_16:
+endif_14:
+endif_13:
+	JMP endif_12
 
-else:
+else_6:
 	CMPQ       DX, $+8
-	JGT        else_3
+	JGT        else_9
 	MOVQ       DX, BX
 	ADDQ       $-4, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -121,8 +873,6 @@ else:
 	SHLQ       $0x03, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -133,39 +883,30 @@ else:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*8), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	PREFETCHT0 (DI)(R9*8)
-	VMASKMOVPS 32(SI), Y1, Y4
-	VMOVUPS    (SI), Y5
-	VMASKMOVPS 32(DI), Y1, Y6
-	VMULPD     (DI), Y5, Y7
-	VMULPD     Y6, Y4, Y6
-	VADDPD     Y6, Y7, Y6
-	VADDPD     Y3, Y6, Y3
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y4, Y6, Y4
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y6
-	VCMPPD     $0x04, Y6, Y5, Y5
-	VCMPPD     $0x04, Y6, Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VORPS      Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VANDPS     one_3ff0000000000000<>+0(SB), Y2, Y2
-	VPERM2F128 $0x01, Y3, Y3, Y4
-	VADDPD     Y4, Y3, Y3
+	MOVQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*8)
+	PREFETCHT0 (DI)(R8*8)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMOVUPS    (SI), Y3
+	VMASKMOVPS 32(DI), Y1, Y4
+	VMULPD     (DI), Y3, Y5
+	VMULPD     Y4, Y2, Y4
+	VADDPD     Y4, Y5, Y4
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VBLENDVPS  Y1, Y2, Y5, Y2
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VCMPPD     $0x04, Y5, Y3, Y3
+	VCMPPD     $0x04, Y5, Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VORPS      Y3, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y3
+	VORPS      Y3, Y2, Y2
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	VPERM2F128 $0x01, Y4, Y4, Y3
+	VADDPD     Y3, Y4, Y3
 	VSHUFPS    $0x4e, Y3, Y3, Y4
 	VADDPD     Y4, Y3, Y3
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -181,6 +922,8 @@ else:
 	ADDQ       80(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*8), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
 	VMASKMOVPS 32(R8), Y1, Y4
 	VMOVUPS    (R8), Y5
 	VSUBPD     Y3, Y5, Y5
@@ -193,27 +936,29 @@ else:
 	VANDNPS    Y3, Y2, Y3
 	VANDNPS    Y1, Y2, Y1
 	VMOVUPS    Y3, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+4, BX
-	JEQ        endif_7
-	VMOVUPS    Y1, (SI)
+	CMPQ       BX, $+4
+	JNE        else_10
+	VMOVUPS    Y1, 32(SI)
+	JMP        endif_18
 
-endif_7:
+else_10:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
-	JEQ          endif_8
-	VMOVUPS      X1, (SI)
+	JEQ          endif_19
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
-endif_8:
+endif_19:
 	TESTQ  $+1, BX
-	JEQ    endif_9
-	VMOVSD X1, (SI)
+	JEQ    endif_20
+	VMOVSD X1, 32(SI)(DI*8)
 
-endif_9:
-	JMP endif_6
+endif_20:
+endif_18:
+	JMP endif_17
 
-else_3:
+else_9:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -226,36 +971,29 @@ else_3:
 	ADDQ    80(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
-	MOVQ    $+0, R8
+	MOVQ    $+0, DI
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-16, R9
-	CMPQ    R8, R9
-	JGT     sums_done
+	VMOVUPS Y3, 3088(SP)
+	MOVQ    DX, R8
+	ADDQ    $-16, R8
+	CMPQ    DI, R8
+	JGT     sums_done_2
 
-sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*8)
-	PREFETCHT0 64(DI)(R10*8)
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 64(BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 64(SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VMOVUPS    32(BX)(R8*8), Y4
-	VMOVUPS    64(BX)(R8*8), Y5
-	VMOVUPS    96(BX)(R8*8), Y6
-	VMULPD     (SI)(R8*8), Y3, Y7
-	VMULPD     32(SI)(R8*8), Y4, Y8
-	VMULPD     64(SI)(R8*8), Y5, Y9
-	VMULPD     96(SI)(R8*8), Y6, Y10
+sums_2:
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
+	PREFETCHT0 64(BX)(R9*8)
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 64(SI)(R9*8)
+	VMOVUPS    (BX)(DI*8), Y3
+	VMOVUPS    32(BX)(DI*8), Y4
+	VMOVUPS    64(BX)(DI*8), Y5
+	VMOVUPS    96(BX)(DI*8), Y6
+	VMULPD     (SI)(DI*8), Y3, Y7
+	VMULPD     32(SI)(DI*8), Y4, Y8
+	VMULPD     64(SI)(DI*8), Y5, Y9
+	VMULPD     96(SI)(DI*8), Y6, Y10
 	VADDPD     Y9, Y7, Y7
 	VADDPD     Y10, Y8, Y8
 	VADDPD     Y8, Y7, Y7
@@ -269,57 +1007,55 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+16, R8
-	TESTQ      $+496, R8
-	JNE        endif_10
-	VADDPD     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
+	ADDQ       $+16, DI
+	TESTQ      $+496, DI
+	JNE        endif_21
+	VADDPD     3088(SP), Y2, Y3
+	VMOVUPS    Y3, 3088(SP)
 	VXORPS     X3, X3, X3
 	VMOVAPS    Y3, Y2
 
-endif_10:
-	CMPQ R8, R9
-	JLE  sums
+endif_21:
+	CMPQ DI, R8
+	JLE  sums_2
 
-sums_done:
-	VMOVUPS 8(SP), Y3
+sums_done_2:
+	VMOVUPS 3088(SP), Y3
 	VADDPD  Y2, Y3, Y2
-	MOVQ    DX, R9
-	ADDQ    $-4, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-4, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*8)
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VMULPD     (SI)(R8*8), Y3, Y4
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
+	PREFETCHT0 (SI)(R9*8)
+	VMOVUPS    (BX)(DI*8), Y3
+	VMULPD     (SI)(DI*8), Y3, Y4
 	VADDPD     Y2, Y4, Y2
 	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+4, R8
-	CMPQ       R8, R9
+	ADDQ       $+4, DI
+	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_11
-	MOVQ       DX, R9
+	CMPQ       DI, DX
+	JGE        endif_22
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x03, R8
 	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	SHLQ       $0x03, R9
-	SUBQ       R9, R10
-	VMOVUPS    (R10), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (DI)(R9*8)
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	VMASKMOVPS (BX)(R8*8), Y3, Y4
-	VMASKMOVPS (SI)(R8*8), Y3, Y5
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*8)
+	PREFETCHT0 (SI)(R8*8)
+	VMASKMOVPS (BX)(DI*8), Y3, Y4
+	VMASKMOVPS (SI)(DI*8), Y3, Y5
 	VMULPD     Y5, Y4, Y5
 	VADDPD     Y2, Y5, Y2
 	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
@@ -327,17 +1063,16 @@ sums_rest_done:
 	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
 
-endif_11:
+endif_22:
 	VPERM2F128 $0x01, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
-	VANDPS     one_3ff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPD     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPD     Y3, Y2, Y2
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -357,92 +1092,104 @@ endif_11:
 	MOVQ       DX, R9
 	ADDQ       $-16, R9
 	CMPQ       R8, R9
-	JGT        gradients_done
+	JGT        gradients_done_2
 
-gradients:
-	VMOVUPS (DI)(R8*8), Y3
-	VSUBPD  Y2, Y3, Y3
-	VMOVUPS 32(DI)(R8*8), Y4
-	VSUBPD  Y2, Y4, Y4
-	VMOVUPS 64(DI)(R8*8), Y5
-	VSUBPD  Y2, Y5, Y5
-	VMOVUPS 96(DI)(R8*8), Y6
-	VSUBPD  Y2, Y6, Y6
-	VMULPD  (SI)(R8*8), Y3, Y3
-	VMULPD  32(SI)(R8*8), Y4, Y4
-	VMULPD  64(SI)(R8*8), Y5, Y5
-	VMULPD  96(SI)(R8*8), Y6, Y6
-	VMULPD  Y0, Y3, Y3
-	VMULPD  Y0, Y4, Y4
-	VMULPD  Y0, Y5, Y5
-	VMULPD  Y0, Y6, Y6
-	VANDNPS Y3, Y1, Y3
-	VANDNPS Y4, Y1, Y4
-	VANDNPS Y5, Y1, Y5
-	VANDNPS Y6, Y1, Y6
-	VMOVUPS Y3, (BX)(R8*8)
-	VMOVUPS Y4, 32(BX)(R8*8)
-	VMOVUPS Y5, 64(BX)(R8*8)
-	VMOVUPS Y6, 96(BX)(R8*8)
-	ADDQ    $+16, R8
-	CMPQ    R8, R9
-	JLE     gradients
+gradients_2:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	VMOVUPS    (DI)(R8*8), Y3
+	VSUBPD     Y2, Y3, Y3
+	VMOVUPS    32(DI)(R8*8), Y4
+	VSUBPD     Y2, Y4, Y4
+	VMOVUPS    64(DI)(R8*8), Y5
+	VSUBPD     Y2, Y5, Y5
+	VMOVUPS    96(DI)(R8*8), Y6
+	VSUBPD     Y2, Y6, Y6
+	VMULPD     (SI)(R8*8), Y3, Y3
+	VMULPD     32(SI)(R8*8), Y4, Y4
+	VMULPD     64(SI)(R8*8), Y5, Y5
+	VMULPD     96(SI)(R8*8), Y6, Y6
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y5, Y5
+	VMULPD     Y0, Y6, Y6
+	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y4, Y1, Y4
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y1, Y6
+	VMOVUPS    Y3, (BX)(R8*8)
+	VMOVUPS    Y4, 32(BX)(R8*8)
+	VMOVUPS    Y5, 64(BX)(R8*8)
+	VMOVUPS    Y6, 96(BX)(R8*8)
+	ADDQ       $+16, R8
+	CMPQ       R8, R9
+	JLE        gradients_2
 
-gradients_done:
+gradients_done_2:
 	MOVQ DX, R9
 	ADDQ $-4, R9
 	CMPQ R8, R9
 	JGT  gradients_rest_done
 
 gradients_rest:
-	VMOVUPS (DI)(R8*8), Y3
-	VSUBPD  Y2, Y3, Y3
-	VMULPD  (SI)(R8*8), Y3, Y3
-	VMULPD  Y0, Y3, Y3
-	VANDNPS Y3, Y1, Y3
-	VMOVUPS Y3, (BX)(R8*8)
-	ADDQ    $+4, R8
-	CMPQ    R8, R9
-	JLE     gradients_rest
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	VMOVUPS    (DI)(R8*8), Y3
+	VSUBPD     Y2, Y3, Y3
+	VMULPD     (SI)(R8*8), Y3, Y3
+	VMULPD     Y0, Y3, Y3
+	VANDNPS    Y3, Y1, Y3
+	VMOVUPS    Y3, (BX)(R8*8)
+	ADDQ       $+4, R8
+	CMPQ       R8, R9
+	JLE        gradients_rest
 
 gradients_rest_done:
 	CMPQ       R8, DX
-	JGE        endif_12
+	JGE        endif_23
 	SUBQ       R8, DX
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       DX, R10
 	SHLQ       $0x03, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
 	VMASKMOVPS (DI)(R8*8), Y3, Y4
 	VSUBPD     Y2, Y4, Y2
 	VMASKMOVPS (SI)(R8*8), Y3, Y3
 	VMULPD     Y3, Y2, Y2
 	VMULPD     Y0, Y2, Y2
 	VANDNPS    Y2, Y1, Y1
-	LEAQ       (BX)(R8*8), BX
-	TESTQ      $+4, DX
-	JEQ        endif_13
-	VMOVUPS    Y1, (BX)
+	CMPQ       DX, $+4
+	JNE        else_11
+	VMOVUPS    Y1, (BX)(R8*8)
+	JMP        endif_24
 
-endif_13:
+else_11:
 	TESTQ        $+2, DX
-	JEQ          endif_14
-	VMOVUPS      X1, (BX)
+	JEQ          endif_25
+	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R8
 
-endif_14:
+endif_25:
 	TESTQ  $+1, DX
-	JEQ    endif_15
-	VMOVSD X1, (BX)
+	JEQ    endif_26
+	VMOVSD X1, (BX)(R8*8)
 
-endif_15:
+endif_26:
+endif_24:
+endif_23:
+endif_17:
 endif_12:
-endif_6:
 endif:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
+	CMPQ CX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET
@@ -454,26 +1201,36 @@ TEXT ·softmax_grad_inner_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -498,22 +1255,15 @@ strips:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
 	VMOVUPS    (SI)(DX*8), Y5
 	VMOVUPS    32(SI)(DX*8), Y6
 	VMULPD     (DI)(DX*8), Y5, Y7
@@ -525,17 +1275,13 @@ sums:
 	VCMPPD     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums
 
 sums_done:
-	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
 	VCMPPD  $0x00, Y5, Y1, Y1
 	VCMPPD  $0x00, Y5, Y2, Y2
@@ -561,24 +1307,27 @@ sums_done:
 	JEQ     gradients_done
 
 gradients:
-	VMOVUPS (R8)(DX*8), Y5
-	VSUBPD  Y3, Y5, Y5
-	VMOVUPS 32(R8)(DX*8), Y6
-	VSUBPD  Y4, Y6, Y6
-	VMULPD  (DI)(DX*8), Y5, Y5
-	VMULPD  32(DI)(DX*8), Y6, Y6
-	VMULPD  Y0, Y5, Y5
-	VMULPD  Y0, Y6, Y6
-	VANDNPS Y5, Y1, Y5
-	VANDNPS Y6, Y2, Y6
-	VMOVUPS Y5, (SI)(DX*8)
-	VMOVUPS Y6, 32(SI)(DX*8)
-	ADDQ    48(AX), SI
-	ADDQ    72(AX), DI
-	ADDQ    96(AX), R8
-	ADDQ    $-1, BX
-	CMPQ    BX, $+0
-	JNE     gradients
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	VMOVUPS    (R8)(DX*8), Y5
+	VSUBPD     Y3, Y5, Y5
+	VMOVUPS    32(R8)(DX*8), Y6
+	VSUBPD     Y4, Y6, Y6
+	VMULPD     (DI)(DX*8), Y5, Y5
+	VMULPD     32(DI)(DX*8), Y6, Y6
+	VMULPD     Y0, Y5, Y5
+	VMULPD     Y0, Y6, Y6
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y2, Y6
+	VMOVUPS    Y5, (SI)(DX*8)
+	VMOVUPS    Y6, 32(SI)(DX*8)
+	ADDQ       48(AX), SI
+	ADDQ       72(AX), DI
+	ADDQ       96(AX), R8
+	ADDQ       $-1, BX
+	CMPQ       BX, $+0
+	JNE        gradients
 
 gradients_done:
 	ADDQ $+8, DX
@@ -609,22 +1358,15 @@ else_2:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVUPS    24(SP), Y4
@@ -636,15 +1378,13 @@ sums_2:
 	VBLENDVPS  Y4, Y3, Y5, Y3
 	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_2
 
 sums_done_2:
-	VANDPS one_3ff0000000000000<>+0(SB), Y1, Y1
 	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
@@ -668,6 +1408,9 @@ sums_done_2:
 	JEQ    gradients_done_2
 
 gradients_2:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*8), Y3, Y3
 	VSUBPD     Y2, Y3, Y3
@@ -676,24 +1419,26 @@ gradients_2:
 	VMULPD     Y4, Y3, Y3
 	VMULPD     Y0, Y3, Y3
 	VANDNPS    Y3, Y1, Y3
-	LEAQ       (SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_3
-	VMOVUPS    Y3, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_3
+	VMOVUPS    Y3, (SI)(DX*8)
+	JMP        endif_3
 
-endif_3:
+else_3:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_4
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_4:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_5
-	VMOVSD X3, (R9)
+	VMOVSD X3, (SI)(R9*8)
 
 endif_5:
+endif_3:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -723,22 +1468,15 @@ else:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y6
@@ -756,17 +1494,13 @@ sums_3:
 	VCMPPD     $0x04, Y7, Y5, Y5
 	VORPS      Y1, Y6, Y1
 	VORPS      Y2, Y5, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_3
 
 sums_done_3:
-	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
 	VCMPPD  $0x00, Y5, Y1, Y1
 	VCMPPD  $0x00, Y5, Y2, Y2
@@ -792,6 +1526,9 @@ sums_done_3:
 	JEQ     gradients_done_3
 
 gradients_3:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*8), Y5, Y5
 	VMOVUPS    (R8)(DX*8), Y6
@@ -806,24 +1543,26 @@ gradients_3:
 	VANDNPS    Y6, Y1, Y6
 	VANDNPS    Y5, Y2, Y5
 	VMOVUPS    Y6, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_6
-	VMOVUPS    Y5, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_4
+	VMOVUPS    Y5, 32(SI)(DX*8)
+	JMP        endif_6
 
-endif_6:
+else_4:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_7
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_7:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_8
-	VMOVSD X5, (R9)
+	VMOVSD X5, 32(SI)(R9*8)
 
 endif_8:
+endif_6:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -846,26 +1585,36 @@ TEXT ·softmax_grad_inner_keep_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -896,22 +1645,15 @@ strips:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
 	VMOVUPS    (SI)(DX*8), Y5
 	VMOVUPS    32(SI)(DX*8), Y6
 	VMULPD     (DI)(DX*8), Y5, Y7
@@ -938,18 +1680,14 @@ sums:
 	VCMPPD     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R9
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
-	ADDQ       $-1, R10
-	CMPQ       R10, $+0
+	ADDQ       $-1, R9
+	CMPQ       R9, $+0
 	JNE        sums
 
 sums_done:
-	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
 	VCMPPD  $0x00, Y5, Y1, Y1
 	VCMPPD  $0x00, Y5, Y2, Y2
@@ -981,32 +1719,35 @@ sums_done:
 	JEQ     gradients_done
 
 gradients:
-	VMOVUPS   (R8)(DX*8), Y5
-	VSUBPD    Y3, Y5, Y5
-	VMOVUPS   32(R8)(DX*8), Y6
-	VSUBPD    Y4, Y6, Y6
-	VMULPD    (DI)(DX*8), Y5, Y5
-	VMULPD    32(DI)(DX*8), Y6, Y6
-	VMULPD    Y0, Y5, Y5
-	VMULPD    Y0, Y6, Y6
-	VPMOVZXBQ (R9)(DX*1), Y7
-	VPMOVZXBQ 4(R9)(DX*1), Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQQ  Y9, Y7, Y7
-	VPCMPEQQ  Y9, Y8, Y8
-	VANDNPS   Y5, Y7, Y5
-	VANDNPS   Y6, Y8, Y6
-	VANDNPS   Y5, Y1, Y5
-	VANDNPS   Y6, Y2, Y6
-	VMOVUPS   Y5, (SI)(DX*8)
-	VMOVUPS   Y6, 32(SI)(DX*8)
-	ADDQ      48(AX), SI
-	ADDQ      72(AX), DI
-	ADDQ      96(AX), R8
-	ADDQ      144(AX), R9
-	ADDQ      $-1, BX
-	CMPQ      BX, $+0
-	JNE       gradients
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	VMOVUPS    (R8)(DX*8), Y5
+	VSUBPD     Y3, Y5, Y5
+	VMOVUPS    32(R8)(DX*8), Y6
+	VSUBPD     Y4, Y6, Y6
+	VMULPD     (DI)(DX*8), Y5, Y5
+	VMULPD     32(DI)(DX*8), Y6, Y6
+	VMULPD     Y0, Y5, Y5
+	VMULPD     Y0, Y6, Y6
+	VPMOVZXBQ  (R9)(DX*1), Y7
+	VPMOVZXBQ  4(R9)(DX*1), Y8
+	VXORPS     X9, X9, X9
+	VPCMPEQQ   Y9, Y7, Y7
+	VPCMPEQQ   Y9, Y8, Y8
+	VANDNPS    Y5, Y7, Y5
+	VANDNPS    Y6, Y8, Y6
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y2, Y6
+	VMOVUPS    Y5, (SI)(DX*8)
+	VMOVUPS    Y6, 32(SI)(DX*8)
+	ADDQ       48(AX), SI
+	ADDQ       72(AX), DI
+	ADDQ       96(AX), R8
+	ADDQ       144(AX), R9
+	ADDQ       $-1, BX
+	CMPQ       BX, $+0
+	JNE        gradients
 
 gradients_done:
 	ADDQ $+8, DX
@@ -1043,45 +1784,38 @@ else_2:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*8), Y4, Y4
 	VMULPD     Y4, Y3, Y4
-	LEAQ       (R8)(DX*1), R11
+	LEAQ       (R8)(DX*1), R10
 	VXORPS     X5, X5, X5
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_3
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X5, X5
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X5, X5
 
 endif_3:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_4
 	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (R11), X5, X5
+	VPINSRW $0x00, (R10), X5, X5
 
 endif_4:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_5
-	VPINSRD $0x00, (R11), X5, X5
+	VPINSRD $0x00, (R10), X5, X5
 
 endif_5:
 	VPMOVZXBQ X5, Y5
@@ -1089,24 +1823,24 @@ endif_5:
 	VPCMPEQQ  Y6, Y5, Y5
 	VANDNPS   Y4, Y5, Y4
 	VADDPD    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R11
+	LEAQ      (R8)(DX*1), R10
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_6
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X4, X4
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X4, X4
 
 endif_6:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_7
 	VPSLLDQ $0x02, X4, X4
-	VPINSRW $0x00, (R11), X4, X4
+	VPINSRW $0x00, (R10), X4, X4
 
 endif_7:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_8
-	VPINSRD $0x00, (R11), X4, X4
+	VPINSRD $0x00, (R10), X4, X4
 
 endif_8:
 	VPMOVZXBQ X4, Y4
@@ -1115,16 +1849,14 @@ endif_8:
 	VBLENDVPS Y4, zero_0000000000000000<>+0(SB), Y3, Y3
 	VCMPPD    $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
 	VORPS     Y1, Y3, Y1
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_2
 
 sums_done_2:
-	VANDPS one_3ff0000000000000<>+0(SB), Y1, Y1
 	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
@@ -1154,6 +1886,9 @@ sums_done_2:
 	JEQ    gradients_done_2
 
 gradients_2:
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*8), Y3, Y3
 	VSUBPD     Y2, Y3, Y3
@@ -1186,24 +1921,26 @@ endif_11:
 	VPCMPEQQ  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
 	VANDNPS   Y3, Y1, Y3
-	LEAQ      (SI)(DX*8), R10
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_12
-	VMOVUPS   Y3, (R10)
+	CMPQ      16(SP), $+4
+	JNE       else_3
+	VMOVUPS   Y3, (SI)(DX*8)
+	JMP       endif_12
 
-endif_12:
+else_3:
+	MOVQ         DX, R10
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_13
-	VMOVUPS      X3, (R10)
+	VMOVUPS      X3, (SI)(R10*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R10
+	ADDQ         $+2, R10
 
 endif_13:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_14
-	VMOVSD X3, (R10)
+	VMOVSD X3, (SI)(R10*8)
 
 endif_14:
+endif_12:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -1240,22 +1977,15 @@ else:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y6
@@ -1264,24 +1994,24 @@ sums_3:
 	VMULPD     (DI)(DX*8), Y6, Y8
 	VMULPD     Y7, Y5, Y7
 	VPMOVZXBQ  (R8)(DX*1), Y9
-	LEAQ       4(R8)(DX*1), R11
+	LEAQ       4(R8)(DX*1), R10
 	VXORPS     X10, X10, X10
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_15
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X10, X10
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X10, X10
 
 endif_15:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_16
 	VPSLLDQ $0x02, X10, X10
-	VPINSRW $0x00, (R11), X10, X10
+	VPINSRW $0x00, (R10), X10, X10
 
 endif_16:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_17
-	VPINSRD $0x00, (R11), X10, X10
+	VPINSRD $0x00, (R10), X10, X10
 
 endif_17:
 	VPMOVZXBQ X10, Y10
@@ -1293,24 +2023,24 @@ endif_17:
 	VADDPD    Y3, Y8, Y3
 	VADDPD    Y4, Y7, Y4
 	VPMOVZXBQ (R8)(DX*1), Y7
-	LEAQ      4(R8)(DX*1), R11
+	LEAQ      4(R8)(DX*1), R10
 	VXORPS    X8, X8, X8
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_18
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X8, X8
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X8, X8
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
 	VPSLLDQ $0x02, X8, X8
-	VPINSRW $0x00, (R11), X8, X8
+	VPINSRW $0x00, (R10), X8, X8
 
 endif_19:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_20
-	VPINSRD $0x00, (R11), X8, X8
+	VPINSRD $0x00, (R10), X8, X8
 
 endif_20:
 	VPMOVZXBQ X8, Y8
@@ -1325,18 +2055,14 @@ endif_20:
 	VCMPPD    $0x04, Y7, Y5, Y5
 	VORPS     Y1, Y6, Y1
 	VORPS     Y2, Y5, Y2
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_3
 
 sums_done_3:
-	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
 	VCMPPD  $0x00, Y5, Y1, Y1
 	VCMPPD  $0x00, Y5, Y2, Y2
@@ -1368,6 +2094,9 @@ sums_done_3:
 	JEQ     gradients_done_3
 
 gradients_3:
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*8), Y5, Y5
 	VMOVUPS    (R8)(DX*8), Y6
@@ -1409,24 +2138,26 @@ endif_23:
 	VANDNPS   Y6, Y1, Y6
 	VANDNPS   Y5, Y2, Y5
 	VMOVUPS   Y6, (SI)(DX*8)
-	LEAQ      32(SI)(DX*8), R10
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_24
-	VMOVUPS   Y5, (R10)
+	CMPQ      16(SP), $+4
+	JNE       else_4
+	VMOVUPS   Y5, 32(SI)(DX*8)
+	JMP       endif_24
 
-endif_24:
+else_4:
+	MOVQ         DX, R10
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_25
-	VMOVUPS      X5, (R10)
+	VMOVUPS      X5, 32(SI)(R10*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R10
+	ADDQ         $+2, R10
 
 endif_25:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_26
-	VMOVSD X5, (R10)
+	VMOVSD X5, 32(SI)(R10*8)
 
 endif_26:
+endif_24:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -1450,26 +2181,36 @@ TEXT ·softmax_grad_inner_keep_stats_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -1500,22 +2241,15 @@ strips:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
 	VMOVUPS    (SI)(DX*8), Y5
 	VMOVUPS    32(SI)(DX*8), Y6
 	VMULPD     (DI)(DX*8), Y5, Y7
@@ -1542,12 +2276,11 @@ sums:
 	VCMPPD     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R9
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
-	ADDQ       $-1, R10
-	CMPQ       R10, $+0
+	ADDQ       $-1, R9
+	CMPQ       R9, $+0
 	JNE        sums
 
 sums_done:
@@ -1569,6 +2302,9 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*8)
 
 endif:
+	VMOVUPS zero_0000000000000000<>+0(SB), Y5
+	VCMPPD  $0x00, Y5, Y1, Y1
+	VCMPPD  $0x00, Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -1584,65 +2320,65 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*8)
 
 endif_2:
-	CMPQ    192(AX), $+1
-	JEQ     endif_3
-	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	MOVL    (CX), R9
-	IMULQ   136(AX), R9
-	ADDQ    128(AX), R9
-	MOVL    4(CX), R10
-	IMULQ   144(AX), R10
-	ADDQ    R10, R9
-	CMPQ    BX, $+0
-	JEQ     gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_3
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	MOVL  (CX), R9
+	IMULQ 136(AX), R9
+	ADDQ  128(AX), R9
+	MOVL  4(CX), R10
+	IMULQ 144(AX), R10
+	ADDQ  R10, R9
+	CMPQ  BX, $+0
+	JEQ   gradients_done
 
 gradients:
-	VMOVUPS   (R8)(DX*8), Y5
-	VSUBPD    Y3, Y5, Y5
-	VMOVUPS   32(R8)(DX*8), Y6
-	VSUBPD    Y4, Y6, Y6
-	VMULPD    (DI)(DX*8), Y5, Y5
-	VMULPD    32(DI)(DX*8), Y6, Y6
-	VMULPD    Y0, Y5, Y5
-	VMULPD    Y0, Y6, Y6
-	VPMOVZXBQ (R9)(DX*1), Y7
-	VPMOVZXBQ 4(R9)(DX*1), Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQQ  Y9, Y7, Y7
-	VPCMPEQQ  Y9, Y8, Y8
-	VANDNPS   Y5, Y7, Y5
-	VANDNPS   Y6, Y8, Y6
-	VANDNPS   Y5, Y1, Y5
-	VANDNPS   Y6, Y2, Y6
-	VMOVUPS   Y5, (SI)(DX*8)
-	VMOVUPS   Y6, 32(SI)(DX*8)
-	ADDQ      48(AX), SI
-	ADDQ      72(AX), DI
-	ADDQ      96(AX), R8
-	ADDQ      144(AX), R9
-	ADDQ      $-1, BX
-	CMPQ      BX, $+0
-	JNE       gradients
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	VMOVUPS    (R8)(DX*8), Y5
+	VSUBPD     Y3, Y5, Y5
+	VMOVUPS    32(R8)(DX*8), Y6
+	VSUBPD     Y4, Y6, Y6
+	VMULPD     (DI)(DX*8), Y5, Y5
+	VMULPD     32(DI)(DX*8), Y6, Y6
+	VMULPD     Y0, Y5, Y5
+	VMULPD     Y0, Y6, Y6
+	VPMOVZXBQ  (R9)(DX*1), Y7
+	VPMOVZXBQ  4(R9)(DX*1), Y8
+	VXORPS     X9, X9, X9
+	VPCMPEQQ   Y9, Y7, Y7
+	VPCMPEQQ   Y9, Y8, Y8
+	VANDNPS    Y5, Y7, Y5
+	VANDNPS    Y6, Y8, Y6
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y2, Y6
+	VMOVUPS    Y5, (SI)(DX*8)
+	VMOVUPS    Y6, 32(SI)(DX*8)
+	ADDQ       48(AX), SI
+	ADDQ       72(AX), DI
+	ADDQ       96(AX), R8
+	ADDQ       144(AX), R9
+	ADDQ       $-1, BX
+	CMPQ       BX, $+0
+	JNE        gradients
 
 gradients_done:
 endif_3:
@@ -1680,45 +2416,38 @@ else_4:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*8), Y4, Y4
 	VMULPD     Y4, Y3, Y4
-	LEAQ       (R8)(DX*1), R11
+	LEAQ       (R8)(DX*1), R10
 	VXORPS     X5, X5, X5
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_6
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X5, X5
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X5, X5
 
 endif_6:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_7
 	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (R11), X5, X5
+	VPINSRW $0x00, (R10), X5, X5
 
 endif_7:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_8
-	VPINSRD $0x00, (R11), X5, X5
+	VPINSRD $0x00, (R10), X5, X5
 
 endif_8:
 	VPMOVZXBQ X5, Y5
@@ -1726,24 +2455,24 @@ endif_8:
 	VPCMPEQQ  Y6, Y5, Y5
 	VANDNPS   Y4, Y5, Y4
 	VADDPD    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R11
+	LEAQ      (R8)(DX*1), R10
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_9
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X4, X4
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X4, X4
 
 endif_9:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_10
 	VPSLLDQ $0x02, X4, X4
-	VPINSRW $0x00, (R11), X4, X4
+	VPINSRW $0x00, (R10), X4, X4
 
 endif_10:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_11
-	VPINSRD $0x00, (R11), X4, X4
+	VPINSRD $0x00, (R10), X4, X4
 
 endif_11:
 	VPMOVZXBQ X4, Y4
@@ -1752,12 +2481,11 @@ endif_11:
 	VBLENDVPS Y4, zero_0000000000000000<>+0(SB), Y3, Y3
 	VCMPPD    $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
 	VORPS     Y1, Y3, Y1
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_2
 
 sums_done_2:
@@ -1774,89 +2502,96 @@ sums_done_2:
 	JMP        endif_12
 
 else_5:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y1, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_13
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*8)
+	JMP     endif_13
 
-endif_13:
+else_6:
+	VMOVAPS      Y1, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_14
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_14:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_15
-	VMOVSD X3, (SI)
+	VMOVSD X3, (SI)(DI*8)
 
 endif_15:
+endif_13:
 endif_12:
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_16
 
-else_6:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_17
-	VMOVUPS Y3, (SI)
+else_7:
+	CMPQ    16(SP), $+4
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*8)
+	JMP     endif_17
 
-endif_17:
+else_8:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_18:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_19
-	VMOVSD X3, (SI)
+	VMOVSD X3, (SI)(DI*8)
 
 endif_19:
+endif_17:
 endif_16:
-	CMPQ   192(AX), $+1
-	JEQ    endif_20
-	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
-	MOVL   (CX), SI
-	IMULQ  40(AX), SI
-	ADDQ   32(AX), SI
-	MOVL   4(CX), DI
-	IMULQ  48(AX), DI
-	ADDQ   DI, SI
-	MOVL   (CX), DI
-	IMULQ  64(AX), DI
-	ADDQ   56(AX), DI
-	MOVL   4(CX), R8
-	IMULQ  72(AX), R8
-	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  96(AX), R9
-	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  136(AX), R9
-	ADDQ   128(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  144(AX), R10
-	ADDQ   R10, R9
-	CMPQ   BX, $+0
-	JEQ    gradients_done_2
+	CMPQ  192(AX), $+1
+	JEQ   endif_20
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	MOVL  (CX), R9
+	IMULQ 136(AX), R9
+	ADDQ  128(AX), R9
+	MOVL  4(CX), R10
+	IMULQ 144(AX), R10
+	ADDQ  R10, R9
+	CMPQ  BX, $+0
+	JEQ   gradients_done_2
 
 gradients_2:
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*8), Y3, Y3
 	VSUBPD     Y2, Y3, Y3
@@ -1889,24 +2624,26 @@ endif_23:
 	VPCMPEQQ  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
 	VANDNPS   Y3, Y1, Y3
-	LEAQ      (SI)(DX*8), R10
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_24
-	VMOVUPS   Y3, (R10)
+	CMPQ      16(SP), $+4
+	JNE       else_9
+	VMOVUPS   Y3, (SI)(DX*8)
+	JMP       endif_24
 
-endif_24:
+else_9:
+	MOVQ         DX, R10
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_25
-	VMOVUPS      X3, (R10)
+	VMOVUPS      X3, (SI)(R10*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R10
+	ADDQ         $+2, R10
 
 endif_25:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_26
-	VMOVSD X3, (R10)
+	VMOVSD X3, (SI)(R10*8)
 
 endif_26:
+endif_24:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -1944,22 +2681,15 @@ else_3:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y6
@@ -1968,24 +2698,24 @@ sums_3:
 	VMULPD     (DI)(DX*8), Y6, Y8
 	VMULPD     Y7, Y5, Y7
 	VPMOVZXBQ  (R8)(DX*1), Y9
-	LEAQ       4(R8)(DX*1), R11
+	LEAQ       4(R8)(DX*1), R10
 	VXORPS     X10, X10, X10
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_27
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X10, X10
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X10, X10
 
 endif_27:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x02, X10, X10
-	VPINSRW $0x00, (R11), X10, X10
+	VPINSRW $0x00, (R10), X10, X10
 
 endif_28:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_29
-	VPINSRD $0x00, (R11), X10, X10
+	VPINSRD $0x00, (R10), X10, X10
 
 endif_29:
 	VPMOVZXBQ X10, Y10
@@ -1997,24 +2727,24 @@ endif_29:
 	VADDPD    Y3, Y8, Y3
 	VADDPD    Y4, Y7, Y4
 	VPMOVZXBQ (R8)(DX*1), Y7
-	LEAQ      4(R8)(DX*1), R11
+	LEAQ      4(R8)(DX*1), R10
 	VXORPS    X8, X8, X8
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_30
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X8, X8
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X8, X8
 
 endif_30:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_31
 	VPSLLDQ $0x02, X8, X8
-	VPINSRW $0x00, (R11), X8, X8
+	VPINSRW $0x00, (R10), X8, X8
 
 endif_31:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_32
-	VPINSRD $0x00, (R11), X8, X8
+	VPINSRD $0x00, (R10), X8, X8
 
 endif_32:
 	VPMOVZXBQ X8, Y8
@@ -2029,12 +2759,11 @@ endif_32:
 	VCMPPD    $0x04, Y7, Y5, Y5
 	VORPS     Y1, Y6, Y1
 	VORPS     Y2, Y5, Y2
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_3
 
 sums_done_3:
@@ -2046,102 +2775,109 @@ sums_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y1
 	VMOVAPS    Y5, Y2
 	JMP        endif_33
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y2, Y5
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_34
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*8)
+	JMP     endif_34
 
-endif_34:
+else_11:
+	VMOVAPS      Y2, Y5
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_35
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_35:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_36
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_36:
+endif_34:
 endif_33:
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VCMPPD     $0x00, Y5, Y1, Y1
+	VCMPPD     $0x00, Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_37
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_38
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*8)
+	JMP     endif_38
 
-endif_38:
+else_13:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_39
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_39:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_40
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_40:
+endif_38:
 endif_37:
-	CMPQ    192(AX), $+1
-	JEQ     endif_41
-	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	MOVL    (CX), R9
-	IMULQ   136(AX), R9
-	ADDQ    128(AX), R9
-	MOVL    4(CX), R10
-	IMULQ   144(AX), R10
-	ADDQ    R10, R9
-	CMPQ    BX, $+0
-	JEQ     gradients_done_3
+	CMPQ  192(AX), $+1
+	JEQ   endif_41
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	MOVL  (CX), R9
+	IMULQ 136(AX), R9
+	ADDQ  128(AX), R9
+	MOVL  4(CX), R10
+	IMULQ 144(AX), R10
+	ADDQ  R10, R9
+	CMPQ  BX, $+0
+	JEQ   gradients_done_3
 
 gradients_3:
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*8), Y5, Y5
 	VMOVUPS    (R8)(DX*8), Y6
@@ -2183,24 +2919,26 @@ endif_44:
 	VANDNPS   Y6, Y1, Y6
 	VANDNPS   Y5, Y2, Y5
 	VMOVUPS   Y6, (SI)(DX*8)
-	LEAQ      32(SI)(DX*8), R10
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_45
-	VMOVUPS   Y5, (R10)
+	CMPQ      16(SP), $+4
+	JNE       else_14
+	VMOVUPS   Y5, 32(SI)(DX*8)
+	JMP       endif_45
 
-endif_45:
+else_14:
+	MOVQ         DX, R10
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_46
-	VMOVUPS      X5, (R10)
+	VMOVUPS      X5, 32(SI)(R10*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R10
+	ADDQ         $+2, R10
 
 endif_46:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_47
-	VMOVSD X5, (R10)
+	VMOVSD X5, 32(SI)(R10*8)
 
 endif_47:
+endif_45:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -2225,26 +2963,36 @@ TEXT ·softmax_grad_inner_log_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -2269,22 +3017,15 @@ strips:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
 	VMOVUPS    (SI)(DX*8), Y5
 	VMOVUPS    32(SI)(DX*8), Y6
 	VMOVUPS    (DI)(DX*8), Y7
@@ -2296,17 +3037,13 @@ sums:
 	VCMPPD     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums
 
 sums_done:
-	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
 	VCMPPD  $0x00, Y5, Y1, Y1
 	VCMPPD  $0x00, Y5, Y2, Y2
@@ -2332,6 +3069,9 @@ sums_done:
 	JEQ     gradients_done
 
 gradients:
+	MOVQ        DX, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      (DI)(DX*8), Y5, Y6
 	VMAXPD      32(DI)(DX*8), Y5, Y5
@@ -2436,22 +3176,15 @@ else_2:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVUPS    24(SP), Y4
@@ -2462,15 +3195,13 @@ sums_2:
 	VBLENDVPS  Y4, Y3, Y5, Y3
 	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_2
 
 sums_done_2:
-	VANDPS one_3ff0000000000000<>+0(SB), Y1, Y1
 	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
@@ -2494,6 +3225,9 @@ sums_done_2:
 	JEQ    gradients_done_2
 
 gradients_2:
+	MOVQ        DX, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*8)
 	VMOVUPS     24(SP), Y3
 	VMASKMOVPS  (DI)(DX*8), Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
@@ -2523,24 +3257,26 @@ gradients_2:
 	VSUBPD      Y3, Y4, Y3
 	VMULPD      Y0, Y3, Y3
 	VANDNPS     Y3, Y1, Y3
-	LEAQ        (SI)(DX*8), R9
-	TESTQ       $+4, 16(SP)
-	JEQ         endif_3
-	VMOVUPS     Y3, (R9)
+	CMPQ        16(SP), $+4
+	JNE         else_3
+	VMOVUPS     Y3, (SI)(DX*8)
+	JMP         endif_3
 
-endif_3:
+else_3:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_4
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_4:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_5
-	VMOVSD X3, (R9)
+	VMOVSD X3, (SI)(R9*8)
 
 endif_5:
+endif_3:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -2570,22 +3306,15 @@ else:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y6
@@ -2602,17 +3331,13 @@ sums_3:
 	VCMPPD     $0x04, Y7, Y5, Y5
 	VORPS      Y1, Y6, Y1
 	VORPS      Y2, Y5, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_3
 
 sums_done_3:
-	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
 	VCMPPD  $0x00, Y5, Y1, Y1
 	VCMPPD  $0x00, Y5, Y2, Y2
@@ -2638,6 +3363,9 @@ sums_done_3:
 	JEQ     gradients_done_3
 
 gradients_3:
+	MOVQ        DX, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*8)
 	VMOVUPS     24(SP), Y5
 	VMASKMOVPS  32(DI)(DX*8), Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
@@ -2708,24 +3436,26 @@ gradients_3:
 	VANDNPS     Y5, Y1, Y5
 	VANDNPS     Y6, Y2, Y6
 	VMOVUPS     Y5, (SI)(DX*8)
-	LEAQ        32(SI)(DX*8), R9
-	TESTQ       $+4, 16(SP)
-	JEQ         endif_6
-	VMOVUPS     Y6, (R9)
+	CMPQ        16(SP), $+4
+	JNE         else_4
+	VMOVUPS     Y6, 32(SI)(DX*8)
+	JMP         endif_6
 
-endif_6:
+else_4:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_7
-	VMOVUPS      X6, (R9)
+	VMOVUPS      X6, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_7:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_8
-	VMOVSD X6, (R9)
+	VMOVSD X6, 32(SI)(R9*8)
 
 endif_8:
+endif_6:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -2748,26 +3478,36 @@ TEXT ·softmax_grad_inner_log_keep_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -2798,22 +3538,15 @@ strips:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
 	VMOVUPS    (SI)(DX*8), Y5
 	VMOVUPS    32(SI)(DX*8), Y6
 	VPMOVZXBQ  (R8)(DX*1), Y7
@@ -2838,18 +3571,14 @@ sums:
 	VCMPPD     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R9
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
-	ADDQ       $-1, R10
-	CMPQ       R10, $+0
+	ADDQ       $-1, R9
+	CMPQ       R9, $+0
 	JNE        sums
 
 sums_done:
-	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
 	VCMPPD  $0x00, Y5, Y1, Y1
 	VCMPPD  $0x00, Y5, Y2, Y2
@@ -2881,6 +3610,9 @@ sums_done:
 	JEQ     gradients_done
 
 gradients:
+	MOVQ        DX, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      (DI)(DX*8), Y5, Y6
 	VMAXPD      32(DI)(DX*8), Y5, Y5
@@ -2999,44 +3731,37 @@ else_2:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*8), Y4, Y4
-	LEAQ       (R8)(DX*1), R11
+	LEAQ       (R8)(DX*1), R10
 	VXORPS     X5, X5, X5
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_3
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X5, X5
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X5, X5
 
 endif_3:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_4
 	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (R11), X5, X5
+	VPINSRW $0x00, (R10), X5, X5
 
 endif_4:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_5
-	VPINSRD $0x00, (R11), X5, X5
+	VPINSRD $0x00, (R10), X5, X5
 
 endif_5:
 	VPMOVZXBQ X5, Y5
@@ -3044,24 +3769,24 @@ endif_5:
 	VPCMPEQQ  Y6, Y5, Y5
 	VANDNPS   Y4, Y5, Y4
 	VADDPD    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R11
+	LEAQ      (R8)(DX*1), R10
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_6
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X4, X4
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X4, X4
 
 endif_6:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_7
 	VPSLLDQ $0x02, X4, X4
-	VPINSRW $0x00, (R11), X4, X4
+	VPINSRW $0x00, (R10), X4, X4
 
 endif_7:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_8
-	VPINSRD $0x00, (R11), X4, X4
+	VPINSRD $0x00, (R10), X4, X4
 
 endif_8:
 	VPMOVZXBQ X4, Y4
@@ -3070,16 +3795,14 @@ endif_8:
 	VBLENDVPS Y4, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VCMPPD    $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VORPS     Y1, Y3, Y1
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_2
 
 sums_done_2:
-	VANDPS one_3ff0000000000000<>+0(SB), Y1, Y1
 	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
@@ -3109,6 +3832,9 @@ sums_done_2:
 	JEQ    gradients_done_2
 
 gradients_2:
+	MOVQ        DX, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*8)
 	VMOVUPS     24(SP), Y3
 	VMASKMOVPS  (DI)(DX*8), Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
@@ -3162,24 +3888,26 @@ endif_11:
 	VPCMPEQQ  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
 	VANDNPS   Y3, Y1, Y3
-	LEAQ      (SI)(DX*8), R10
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_12
-	VMOVUPS   Y3, (R10)
+	CMPQ      16(SP), $+4
+	JNE       else_3
+	VMOVUPS   Y3, (SI)(DX*8)
+	JMP       endif_12
 
-endif_12:
+else_3:
+	MOVQ         DX, R10
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_13
-	VMOVUPS      X3, (R10)
+	VMOVUPS      X3, (SI)(R10*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R10
+	ADDQ         $+2, R10
 
 endif_13:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_14
-	VMOVSD X3, (R10)
+	VMOVSD X3, (SI)(R10*8)
 
 endif_14:
+endif_12:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -3216,46 +3944,39 @@ else:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y6
 	VMOVUPS    24(SP), Y7
 	VMASKMOVPS 32(DI)(DX*8), Y7, Y7
 	VPMOVZXBQ  (R8)(DX*1), Y8
-	LEAQ       4(R8)(DX*1), R11
+	LEAQ       4(R8)(DX*1), R10
 	VXORPS     X9, X9, X9
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_15
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X9, X9
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X9, X9
 
 endif_15:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_16
 	VPSLLDQ $0x02, X9, X9
-	VPINSRW $0x00, (R11), X9, X9
+	VPINSRW $0x00, (R10), X9, X9
 
 endif_16:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_17
-	VPINSRD $0x00, (R11), X9, X9
+	VPINSRD $0x00, (R10), X9, X9
 
 endif_17:
 	VPMOVZXBQ X9, Y9
@@ -3267,24 +3988,24 @@ endif_17:
 	VADDPD    Y3, Y8, Y3
 	VADDPD    Y4, Y7, Y4
 	VPMOVZXBQ (R8)(DX*1), Y7
-	LEAQ      4(R8)(DX*1), R11
+	LEAQ      4(R8)(DX*1), R10
 	VXORPS    X8, X8, X8
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_18
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X8, X8
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X8, X8
 
 endif_18:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_19
 	VPSLLDQ $0x02, X8, X8
-	VPINSRW $0x00, (R11), X8, X8
+	VPINSRW $0x00, (R10), X8, X8
 
 endif_19:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_20
-	VPINSRD $0x00, (R11), X8, X8
+	VPINSRD $0x00, (R10), X8, X8
 
 endif_20:
 	VPMOVZXBQ X8, Y8
@@ -3299,18 +4020,14 @@ endif_20:
 	VCMPPD    $0x04, Y7, Y5, Y5
 	VORPS     Y1, Y6, Y1
 	VORPS     Y2, Y5, Y2
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_3
 
 sums_done_3:
-	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
 	VCMPPD  $0x00, Y5, Y1, Y1
 	VCMPPD  $0x00, Y5, Y2, Y2
@@ -3342,6 +4059,9 @@ sums_done_3:
 	JEQ     gradients_done_3
 
 gradients_3:
+	MOVQ        DX, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*8)
 	VMOVUPS     24(SP), Y5
 	VMASKMOVPS  32(DI)(DX*8), Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
@@ -3439,24 +4159,26 @@ endif_23:
 	VANDNPS   Y5, Y1, Y5
 	VANDNPS   Y6, Y2, Y6
 	VMOVUPS   Y5, (SI)(DX*8)
-	LEAQ      32(SI)(DX*8), R10
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_24
-	VMOVUPS   Y6, (R10)
+	CMPQ      16(SP), $+4
+	JNE       else_4
+	VMOVUPS   Y6, 32(SI)(DX*8)
+	JMP       endif_24
 
-endif_24:
+else_4:
+	MOVQ         DX, R10
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_25
-	VMOVUPS      X6, (R10)
+	VMOVUPS      X6, 32(SI)(R10*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R10
+	ADDQ         $+2, R10
 
 endif_25:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_26
-	VMOVSD X6, (R10)
+	VMOVSD X6, 32(SI)(R10*8)
 
 endif_26:
+endif_24:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -3480,26 +4202,36 @@ TEXT ·softmax_grad_inner_log_keep_stats_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -3530,22 +4262,15 @@ strips:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
 	VMOVUPS    (SI)(DX*8), Y5
 	VMOVUPS    32(SI)(DX*8), Y6
 	VPMOVZXBQ  (R8)(DX*1), Y7
@@ -3570,12 +4295,11 @@ sums:
 	VCMPPD     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R9
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
-	ADDQ       $-1, R10
-	CMPQ       R10, $+0
+	ADDQ       $-1, R9
+	CMPQ       R9, $+0
 	JNE        sums
 
 sums_done:
@@ -3597,6 +4321,9 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*8)
 
 endif:
+	VMOVUPS zero_0000000000000000<>+0(SB), Y5
+	VCMPPD  $0x00, Y5, Y1, Y1
+	VCMPPD  $0x00, Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -3612,39 +4339,39 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*8)
 
 endif_2:
-	CMPQ    192(AX), $+1
-	JEQ     endif_3
-	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	MOVL    (CX), R9
-	IMULQ   136(AX), R9
-	ADDQ    128(AX), R9
-	MOVL    4(CX), R10
-	IMULQ   144(AX), R10
-	ADDQ    R10, R9
-	CMPQ    BX, $+0
-	JEQ     gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_3
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	MOVL  (CX), R9
+	IMULQ 136(AX), R9
+	ADDQ  128(AX), R9
+	MOVL  4(CX), R10
+	IMULQ 144(AX), R10
+	ADDQ  R10, R9
+	CMPQ  BX, $+0
+	JEQ   gradients_done
 
 gradients:
+	MOVQ        DX, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      (DI)(DX*8), Y5, Y6
 	VMAXPD      32(DI)(DX*8), Y5, Y5
@@ -3764,44 +4491,37 @@ else_4:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*8), Y4, Y4
-	LEAQ       (R8)(DX*1), R11
+	LEAQ       (R8)(DX*1), R10
 	VXORPS     X5, X5, X5
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_6
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X5, X5
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X5, X5
 
 endif_6:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_7
 	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (R11), X5, X5
+	VPINSRW $0x00, (R10), X5, X5
 
 endif_7:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_8
-	VPINSRD $0x00, (R11), X5, X5
+	VPINSRD $0x00, (R10), X5, X5
 
 endif_8:
 	VPMOVZXBQ X5, Y5
@@ -3809,24 +4529,24 @@ endif_8:
 	VPCMPEQQ  Y6, Y5, Y5
 	VANDNPS   Y4, Y5, Y4
 	VADDPD    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R11
+	LEAQ      (R8)(DX*1), R10
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_9
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X4, X4
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X4, X4
 
 endif_9:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_10
 	VPSLLDQ $0x02, X4, X4
-	VPINSRW $0x00, (R11), X4, X4
+	VPINSRW $0x00, (R10), X4, X4
 
 endif_10:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_11
-	VPINSRD $0x00, (R11), X4, X4
+	VPINSRD $0x00, (R10), X4, X4
 
 endif_11:
 	VPMOVZXBQ X4, Y4
@@ -3835,12 +4555,11 @@ endif_11:
 	VBLENDVPS Y4, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VCMPPD    $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VORPS     Y1, Y3, Y1
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_2
 
 sums_done_2:
@@ -3857,89 +4576,96 @@ sums_done_2:
 	JMP        endif_12
 
 else_5:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y1, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_13
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*8)
+	JMP     endif_13
 
-endif_13:
+else_6:
+	VMOVAPS      Y1, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_14
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_14:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_15
-	VMOVSD X3, (SI)
+	VMOVSD X3, (SI)(DI*8)
 
 endif_15:
+endif_13:
 endif_12:
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_16
 
-else_6:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_17
-	VMOVUPS Y3, (SI)
+else_7:
+	CMPQ    16(SP), $+4
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*8)
+	JMP     endif_17
 
-endif_17:
+else_8:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_18
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_18:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_19
-	VMOVSD X3, (SI)
+	VMOVSD X3, (SI)(DI*8)
 
 endif_19:
+endif_17:
 endif_16:
-	CMPQ   192(AX), $+1
-	JEQ    endif_20
-	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
-	MOVL   (CX), SI
-	IMULQ  40(AX), SI
-	ADDQ   32(AX), SI
-	MOVL   4(CX), DI
-	IMULQ  48(AX), DI
-	ADDQ   DI, SI
-	MOVL   (CX), DI
-	IMULQ  64(AX), DI
-	ADDQ   56(AX), DI
-	MOVL   4(CX), R8
-	IMULQ  72(AX), R8
-	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  96(AX), R9
-	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  136(AX), R9
-	ADDQ   128(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  144(AX), R10
-	ADDQ   R10, R9
-	CMPQ   BX, $+0
-	JEQ    gradients_done_2
+	CMPQ  192(AX), $+1
+	JEQ   endif_20
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	MOVL  (CX), R9
+	IMULQ 136(AX), R9
+	ADDQ  128(AX), R9
+	MOVL  4(CX), R10
+	IMULQ 144(AX), R10
+	ADDQ  R10, R9
+	CMPQ  BX, $+0
+	JEQ   gradients_done_2
 
 gradients_2:
+	MOVQ        DX, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*8)
 	VMOVUPS     24(SP), Y3
 	VMASKMOVPS  (DI)(DX*8), Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
@@ -3993,24 +4719,26 @@ endif_23:
 	VPCMPEQQ  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
 	VANDNPS   Y3, Y1, Y3
-	LEAQ      (SI)(DX*8), R10
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_24
-	VMOVUPS   Y3, (R10)
+	CMPQ      16(SP), $+4
+	JNE       else_9
+	VMOVUPS   Y3, (SI)(DX*8)
+	JMP       endif_24
 
-endif_24:
+else_9:
+	MOVQ         DX, R10
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_25
-	VMOVUPS      X3, (R10)
+	VMOVUPS      X3, (SI)(R10*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R10
+	ADDQ         $+2, R10
 
 endif_25:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_26
-	VMOVSD X3, (R10)
+	VMOVSD X3, (SI)(R10*8)
 
 endif_26:
+endif_24:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -4048,46 +4776,39 @@ else_3:
 	MOVL   4(CX), R9
 	IMULQ  144(AX), R9
 	ADDQ   R9, R8
-	MOVL   (CX), R9
-	IMULQ  40(AX), R9
-	ADDQ   32(AX), R9
-	MOVL   4(CX), R10
-	IMULQ  48(AX), R10
-	ADDQ   R10, R9
-	MOVQ   BX, R10
-	CMPQ   R10, $+0
+	MOVQ   BX, R9
+	CMPQ   R9, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R9)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y6
 	VMOVUPS    24(SP), Y7
 	VMASKMOVPS 32(DI)(DX*8), Y7, Y7
 	VPMOVZXBQ  (R8)(DX*1), Y8
-	LEAQ       4(R8)(DX*1), R11
+	LEAQ       4(R8)(DX*1), R10
 	VXORPS     X9, X9, X9
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_27
-	MOVQ       16(SP), R12
-	ANDQ       $-2, R12
-	VPINSRB    $0x00, (R11)(R12*1), X9, X9
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRB    $0x00, (R10)(R11*1), X9, X9
 
 endif_27:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x02, X9, X9
-	VPINSRW $0x00, (R11), X9, X9
+	VPINSRW $0x00, (R10), X9, X9
 
 endif_28:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_29
-	VPINSRD $0x00, (R11), X9, X9
+	VPINSRD $0x00, (R10), X9, X9
 
 endif_29:
 	VPMOVZXBQ X9, Y9
@@ -4099,24 +4820,24 @@ endif_29:
 	VADDPD    Y3, Y8, Y3
 	VADDPD    Y4, Y7, Y4
 	VPMOVZXBQ (R8)(DX*1), Y7
-	LEAQ      4(R8)(DX*1), R11
+	LEAQ      4(R8)(DX*1), R10
 	VXORPS    X8, X8, X8
 	TESTQ     $+1, 16(SP)
 	JEQ       endif_30
-	MOVQ      16(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X8, X8
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X8, X8
 
 endif_30:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_31
 	VPSLLDQ $0x02, X8, X8
-	VPINSRW $0x00, (R11), X8, X8
+	VPINSRW $0x00, (R10), X8, X8
 
 endif_31:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_32
-	VPINSRD $0x00, (R11), X8, X8
+	VPINSRD $0x00, (R10), X8, X8
 
 endif_32:
 	VPMOVZXBQ X8, Y8
@@ -4131,12 +4852,11 @@ endif_32:
 	VCMPPD    $0x04, Y7, Y5, Y5
 	VORPS     Y1, Y6, Y1
 	VORPS     Y2, Y5, Y2
-	ADDQ      48(AX), R9
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
-	ADDQ      $-1, R10
-	CMPQ      R10, $+0
+	ADDQ      $-1, R9
+	CMPQ      R9, $+0
 	JNE       sums_3
 
 sums_done_3:
@@ -4148,102 +4868,109 @@ sums_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y1
 	VMOVAPS    Y5, Y2
 	JMP        endif_33
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y2, Y5
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_34
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*8)
+	JMP     endif_34
 
-endif_34:
+else_11:
+	VMOVAPS      Y2, Y5
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_35
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_35:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_36
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_36:
+endif_34:
 endif_33:
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VCMPPD     $0x00, Y5, Y1, Y1
+	VCMPPD     $0x00, Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_37
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_38
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*8)
+	JMP     endif_38
 
-endif_38:
+else_13:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_39
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_39:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_40
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_40:
+endif_38:
 endif_37:
-	CMPQ    192(AX), $+1
-	JEQ     endif_41
-	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	MOVL    (CX), R9
-	IMULQ   136(AX), R9
-	ADDQ    128(AX), R9
-	MOVL    4(CX), R10
-	IMULQ   144(AX), R10
-	ADDQ    R10, R9
-	CMPQ    BX, $+0
-	JEQ     gradients_done_3
+	CMPQ  192(AX), $+1
+	JEQ   endif_41
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	MOVL  (CX), R9
+	IMULQ 136(AX), R9
+	ADDQ  128(AX), R9
+	MOVL  4(CX), R10
+	IMULQ 144(AX), R10
+	ADDQ  R10, R9
+	CMPQ  BX, $+0
+	JEQ   gradients_done_3
 
 gradients_3:
+	MOVQ        DX, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*8)
 	VMOVUPS     24(SP), Y5
 	VMASKMOVPS  32(DI)(DX*8), Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
@@ -4341,24 +5068,26 @@ endif_44:
 	VANDNPS   Y5, Y1, Y5
 	VANDNPS   Y6, Y2, Y6
 	VMOVUPS   Y5, (SI)(DX*8)
-	LEAQ      32(SI)(DX*8), R10
-	TESTQ     $+4, 16(SP)
-	JEQ       endif_45
-	VMOVUPS   Y6, (R10)
+	CMPQ      16(SP), $+4
+	JNE       else_14
+	VMOVUPS   Y6, 32(SI)(DX*8)
+	JMP       endif_45
 
-endif_45:
+else_14:
+	MOVQ         DX, R10
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_46
-	VMOVUPS      X6, (R10)
+	VMOVUPS      X6, 32(SI)(R10*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R10
+	ADDQ         $+2, R10
 
 endif_46:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_47
-	VMOVSD X6, (R10)
+	VMOVSD X6, 32(SI)(R10*8)
 
 endif_47:
+endif_45:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -4383,26 +5112,36 @@ TEXT ·softmax_grad_inner_log_stats_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -4427,22 +5166,15 @@ strips:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
 	VMOVUPS    (SI)(DX*8), Y5
 	VMOVUPS    32(SI)(DX*8), Y6
 	VMOVUPS    (DI)(DX*8), Y7
@@ -4454,11 +5186,10 @@ sums:
 	VCMPPD     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums
 
 sums_done:
@@ -4480,6 +5211,9 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*8)
 
 endif:
+	VMOVUPS zero_0000000000000000<>+0(SB), Y5
+	VCMPPD  $0x00, Y5, Y1, Y1
+	VCMPPD  $0x00, Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -4495,33 +5229,33 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*8)
 
 endif_2:
-	CMPQ    192(AX), $+1
-	JEQ     endif_3
-	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	CMPQ    BX, $+0
-	JEQ     gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_3
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	CMPQ  BX, $+0
+	JEQ   gradients_done
 
 gradients:
+	MOVQ        DX, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      (DI)(DX*8), Y5, Y6
 	VMAXPD      32(DI)(DX*8), Y5, Y5
@@ -4627,22 +5361,15 @@ else_4:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVUPS    24(SP), Y4
@@ -4653,11 +5380,10 @@ sums_2:
 	VBLENDVPS  Y4, Y3, Y5, Y3
 	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_2
 
 sums_done_2:
@@ -4674,83 +5400,90 @@ sums_done_2:
 	JMP        endif_6
 
 else_5:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y1, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_7
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*8)
+	JMP     endif_7
 
-endif_7:
+else_6:
+	VMOVAPS      Y1, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_8:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_9
-	VMOVSD X3, (SI)
+	VMOVSD X3, (SI)(DI*8)
 
 endif_9:
+endif_7:
 endif_6:
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_10
 
-else_6:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_11
-	VMOVUPS Y3, (SI)
+else_7:
+	CMPQ    16(SP), $+4
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*8)
+	JMP     endif_11
 
-endif_11:
+else_8:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_12
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_12:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_13
-	VMOVSD X3, (SI)
+	VMOVSD X3, (SI)(DI*8)
 
 endif_13:
+endif_11:
 endif_10:
-	CMPQ   192(AX), $+1
-	JEQ    endif_14
-	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
-	MOVL   (CX), SI
-	IMULQ  40(AX), SI
-	ADDQ   32(AX), SI
-	MOVL   4(CX), DI
-	IMULQ  48(AX), DI
-	ADDQ   DI, SI
-	MOVL   (CX), DI
-	IMULQ  64(AX), DI
-	ADDQ   56(AX), DI
-	MOVL   4(CX), R8
-	IMULQ  72(AX), R8
-	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  96(AX), R9
-	ADDQ   R9, R8
-	CMPQ   BX, $+0
-	JEQ    gradients_done_2
+	CMPQ  192(AX), $+1
+	JEQ   endif_14
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	CMPQ  BX, $+0
+	JEQ   gradients_done_2
 
 gradients_2:
+	MOVQ        DX, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*8)
 	VMOVUPS     24(SP), Y3
 	VMASKMOVPS  (DI)(DX*8), Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
@@ -4780,24 +5513,26 @@ gradients_2:
 	VSUBPD      Y3, Y4, Y3
 	VMULPD      Y0, Y3, Y3
 	VANDNPS     Y3, Y1, Y3
-	LEAQ        (SI)(DX*8), R9
-	TESTQ       $+4, 16(SP)
-	JEQ         endif_15
-	VMOVUPS     Y3, (R9)
+	CMPQ        16(SP), $+4
+	JNE         else_9
+	VMOVUPS     Y3, (SI)(DX*8)
+	JMP         endif_15
 
-endif_15:
+else_9:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_16
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_16:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_17
-	VMOVSD X3, (R9)
+	VMOVSD X3, (SI)(R9*8)
 
 endif_17:
+endif_15:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -4828,22 +5563,15 @@ else_3:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y6
@@ -4860,11 +5588,10 @@ sums_3:
 	VCMPPD     $0x04, Y7, Y5, Y5
 	VORPS      Y1, Y6, Y1
 	VORPS      Y2, Y5, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_3
 
 sums_done_3:
@@ -4876,96 +5603,103 @@ sums_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y1
 	VMOVAPS    Y5, Y2
 	JMP        endif_18
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y2, Y5
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_19
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*8)
+	JMP     endif_19
 
-endif_19:
+else_11:
+	VMOVAPS      Y2, Y5
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_20
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_20:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_21
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_21:
+endif_19:
 endif_18:
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VCMPPD     $0x00, Y5, Y1, Y1
+	VCMPPD     $0x00, Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_22
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_23
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*8)
+	JMP     endif_23
 
-endif_23:
+else_13:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_24
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_24:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_25
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_25:
+endif_23:
 endif_22:
-	CMPQ    192(AX), $+1
-	JEQ     endif_26
-	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	CMPQ    BX, $+0
-	JEQ     gradients_done_3
+	CMPQ  192(AX), $+1
+	JEQ   endif_26
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	CMPQ  BX, $+0
+	JEQ   gradients_done_3
 
 gradients_3:
+	MOVQ        DX, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*8)
 	VMOVUPS     24(SP), Y5
 	VMASKMOVPS  32(DI)(DX*8), Y5, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
@@ -5036,24 +5770,26 @@ gradients_3:
 	VANDNPS     Y5, Y1, Y5
 	VANDNPS     Y6, Y2, Y6
 	VMOVUPS     Y5, (SI)(DX*8)
-	LEAQ        32(SI)(DX*8), R9
-	TESTQ       $+4, 16(SP)
-	JEQ         endif_27
-	VMOVUPS     Y6, (R9)
+	CMPQ        16(SP), $+4
+	JNE         else_14
+	VMOVUPS     Y6, 32(SI)(DX*8)
+	JMP         endif_27
 
-endif_27:
+else_14:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X6, (R9)
+	VMOVUPS      X6, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_28:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_29
-	VMOVSD X6, (R9)
+	VMOVSD X6, 32(SI)(R9*8)
 
 endif_29:
+endif_27:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -5077,26 +5813,36 @@ TEXT ·softmax_grad_inner_stats_f64_avx2(SB), NOSPLIT, $64-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	MOVQ         24(AX), CX
-	ANDQ         $+7, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         24(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, (SP)
-	MOVQ         CX, 8(SP)
-	MOVQ         DX, 16(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y1
-	VMOVUPS      Y1, 24(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 56(SP)
+	MOVQ         $+7, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-8, CX
+	MOVQ $+7, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    24(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, (SP)
+	MOVQ    CX, 8(SP)
+	MOVQ    DX, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, 24(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	IMUL3Q  $+12, DX, DX
+	ADDQ    CX, DX
+	MOVQ    DX, 56(SP)
 
 rows:
 	MOVQ $+0, DX
@@ -5121,22 +5867,15 @@ strips:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
 	VMOVUPS    (SI)(DX*8), Y5
 	VMOVUPS    32(SI)(DX*8), Y6
 	VMULPD     (DI)(DX*8), Y5, Y7
@@ -5148,11 +5887,10 @@ sums:
 	VCMPPD     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums
 
 sums_done:
@@ -5174,6 +5912,9 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*8)
 
 endif:
+	VMOVUPS zero_0000000000000000<>+0(SB), Y5
+	VCMPPD  $0x00, Y5, Y1, Y1
+	VCMPPD  $0x00, Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
 	MOVQ    184(AX), DI
@@ -5189,51 +5930,51 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*8)
 
 endif_2:
-	CMPQ    192(AX), $+1
-	JEQ     endif_3
-	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	CMPQ    BX, $+0
-	JEQ     gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_3
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	CMPQ  BX, $+0
+	JEQ   gradients_done
 
 gradients:
-	VMOVUPS (R8)(DX*8), Y5
-	VSUBPD  Y3, Y5, Y5
-	VMOVUPS 32(R8)(DX*8), Y6
-	VSUBPD  Y4, Y6, Y6
-	VMULPD  (DI)(DX*8), Y5, Y5
-	VMULPD  32(DI)(DX*8), Y6, Y6
-	VMULPD  Y0, Y5, Y5
-	VMULPD  Y0, Y6, Y6
-	VANDNPS Y5, Y1, Y5
-	VANDNPS Y6, Y2, Y6
-	VMOVUPS Y5, (SI)(DX*8)
-	VMOVUPS Y6, 32(SI)(DX*8)
-	ADDQ    48(AX), SI
-	ADDQ    72(AX), DI
-	ADDQ    96(AX), R8
-	ADDQ    $-1, BX
-	CMPQ    BX, $+0
-	JNE     gradients
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	VMOVUPS    (R8)(DX*8), Y5
+	VSUBPD     Y3, Y5, Y5
+	VMOVUPS    32(R8)(DX*8), Y6
+	VSUBPD     Y4, Y6, Y6
+	VMULPD     (DI)(DX*8), Y5, Y5
+	VMULPD     32(DI)(DX*8), Y6, Y6
+	VMULPD     Y0, Y5, Y5
+	VMULPD     Y0, Y6, Y6
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y2, Y6
+	VMOVUPS    Y5, (SI)(DX*8)
+	VMOVUPS    Y6, 32(SI)(DX*8)
+	ADDQ       48(AX), SI
+	ADDQ       72(AX), DI
+	ADDQ       96(AX), R8
+	ADDQ       $-1, BX
+	CMPQ       BX, $+0
+	JNE        gradients
 
 gradients_done:
 endif_3:
@@ -5265,22 +6006,15 @@ else_4:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_2
 
 sums_2:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVUPS    24(SP), Y4
@@ -5292,11 +6026,10 @@ sums_2:
 	VBLENDVPS  Y4, Y3, Y5, Y3
 	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_2
 
 sums_done_2:
@@ -5313,83 +6046,90 @@ sums_done_2:
 	JMP        endif_6
 
 else_5:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y1, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_7
-	VMOVUPS Y3, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_6
+	VMOVUPS Y1, (SI)(DX*8)
+	JMP     endif_7
 
-endif_7:
+else_6:
+	VMOVAPS      Y1, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_8:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_9
-	VMOVSD X3, (SI)
+	VMOVSD X3, (SI)(DI*8)
 
 endif_9:
+endif_7:
 endif_6:
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_6
+	JNE        else_7
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
 	VMOVAPS    Y3, Y2
 	JMP        endif_10
 
-else_6:
-	LEAQ    (SI)(DX*8), SI
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_11
-	VMOVUPS Y3, (SI)
+else_7:
+	CMPQ    16(SP), $+4
+	JNE     else_8
+	VMOVUPS Y2, (SI)(DX*8)
+	JMP     endif_11
 
-endif_11:
+else_8:
+	VMOVAPS      Y2, Y3
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_12
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_12:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_13
-	VMOVSD X3, (SI)
+	VMOVSD X3, (SI)(DI*8)
 
 endif_13:
+endif_11:
 endif_10:
-	CMPQ   192(AX), $+1
-	JEQ    endif_14
-	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
-	MOVL   (CX), SI
-	IMULQ  40(AX), SI
-	ADDQ   32(AX), SI
-	MOVL   4(CX), DI
-	IMULQ  48(AX), DI
-	ADDQ   DI, SI
-	MOVL   (CX), DI
-	IMULQ  64(AX), DI
-	ADDQ   56(AX), DI
-	MOVL   4(CX), R8
-	IMULQ  72(AX), R8
-	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  96(AX), R9
-	ADDQ   R9, R8
-	CMPQ   BX, $+0
-	JEQ    gradients_done_2
+	CMPQ  192(AX), $+1
+	JEQ   endif_14
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	CMPQ  BX, $+0
+	JEQ   gradients_done_2
 
 gradients_2:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*8), Y3, Y3
 	VSUBPD     Y2, Y3, Y3
@@ -5398,24 +6138,26 @@ gradients_2:
 	VMULPD     Y4, Y3, Y3
 	VMULPD     Y0, Y3, Y3
 	VANDNPS    Y3, Y1, Y3
-	LEAQ       (SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_15
-	VMOVUPS    Y3, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_9
+	VMOVUPS    Y3, (SI)(DX*8)
+	JMP        endif_15
 
-endif_15:
+else_9:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_16
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_16:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_17
-	VMOVSD X3, (R9)
+	VMOVSD X3, (SI)(R9*8)
 
 endif_17:
+endif_15:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -5446,22 +6188,15 @@ else_3:
 	MOVL   4(CX), R8
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
-	MOVL   (CX), R8
-	IMULQ  40(AX), R8
-	ADDQ   32(AX), R8
-	MOVL   4(CX), R9
-	IMULQ  48(AX), R9
-	ADDQ   R9, R8
-	MOVQ   BX, R9
-	CMPQ   R9, $+0
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (R8)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y6
@@ -5479,11 +6214,10 @@ sums_3:
 	VCMPPD     $0x04, Y7, Y5, Y5
 	VORPS      Y1, Y6, Y1
 	VORPS      Y2, Y5, Y2
-	ADDQ       48(AX), R8
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
-	ADDQ       $-1, R9
-	CMPQ       R9, $+0
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
 	JNE        sums_3
 
 sums_done_3:
@@ -5495,96 +6229,103 @@ sums_done_3:
 	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_7
+	JNE        else_10
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y1
 	VMOVAPS    Y5, Y2
 	JMP        endif_18
 
-else_7:
+else_10:
 	VMOVUPS Y1, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y2, Y5
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_19
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_11
+	VMOVUPS Y2, 32(SI)(DX*8)
+	JMP     endif_19
 
-endif_19:
+else_11:
+	VMOVAPS      Y2, Y5
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_20
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_20:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_21
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_21:
+endif_19:
 endif_18:
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VCMPPD     $0x00, Y5, Y1, Y1
+	VCMPPD     $0x00, Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
 	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
-	JNE        else_8
+	JNE        else_12
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
 	VMOVUPS    (SI)(DX*8), Y3
 	VMOVAPS    Y5, Y4
 	JMP        endif_22
 
-else_8:
+else_12:
 	VMOVUPS Y3, (SI)(DX*8)
-	LEAQ    32(SI)(DX*8), SI
-	VMOVAPS Y4, Y5
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_23
-	VMOVUPS Y5, (SI)
+	CMPQ    16(SP), $+4
+	JNE     else_13
+	VMOVUPS Y4, 32(SI)(DX*8)
+	JMP     endif_23
 
-endif_23:
+else_13:
+	VMOVAPS      Y4, Y5
+	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_24
-	VMOVUPS      X5, (SI)
+	VMOVUPS      X5, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_24:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_25
-	VMOVSD X5, (SI)
+	VMOVSD X5, 32(SI)(DI*8)
 
 endif_25:
+endif_23:
 endif_22:
-	CMPQ    192(AX), $+1
-	JEQ     endif_26
-	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   48(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   72(AX), R8
-	ADDQ    R8, DI
-	MOVL    (CX), R8
-	IMULQ   88(AX), R8
-	ADDQ    80(AX), R8
-	MOVL    4(CX), R9
-	IMULQ   96(AX), R9
-	ADDQ    R9, R8
-	CMPQ    BX, $+0
-	JEQ     gradients_done_3
+	CMPQ  192(AX), $+1
+	JEQ   endif_26
+	MOVL  (CX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(CX), DI
+	IMULQ 48(AX), DI
+	ADDQ  DI, SI
+	MOVL  (CX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(CX), R8
+	IMULQ 72(AX), R8
+	ADDQ  R8, DI
+	MOVL  (CX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(CX), R9
+	IMULQ 96(AX), R9
+	ADDQ  R9, R8
+	CMPQ  BX, $+0
+	JEQ   gradients_done_3
 
 gradients_3:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*8), Y5, Y5
 	VMOVUPS    (R8)(DX*8), Y6
@@ -5599,24 +6340,26 @@ gradients_3:
 	VANDNPS    Y6, Y1, Y6
 	VANDNPS    Y5, Y2, Y5
 	VMOVUPS    Y6, (SI)(DX*8)
-	LEAQ       32(SI)(DX*8), R9
-	TESTQ      $+4, 16(SP)
-	JEQ        endif_27
-	VMOVUPS    Y5, (R9)
+	CMPQ       16(SP), $+4
+	JNE        else_14
+	VMOVUPS    Y5, 32(SI)(DX*8)
+	JMP        endif_27
 
-endif_27:
+else_14:
+	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_28
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R9
+	ADDQ         $+2, R9
 
 endif_28:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_29
-	VMOVSD X5, (R9)
+	VMOVSD X5, 32(SI)(R9*8)
 
 endif_29:
+endif_27:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -5659,8 +6402,6 @@ else_2:
 	SHLQ       $0x03, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -5676,79 +6417,70 @@ else_2:
 	ADDQ       128(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*1), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*8), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	VMASKMOVPS (BX), Y1, Y4
-	VMASKMOVPS (SI), Y1, Y5
-	VMULPD     Y5, Y4, Y5
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*8)
+	PREFETCHT0 (SI)(R8*8)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMULPD     Y3, Y2, Y3
 	LEAQ       (DI), BX
-	VXORPS     X6, X6, X6
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X6, X6
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X6, X6
-	VPINSRW $0x00, (BX), X6, X6
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (BX), X4, X4
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPINSRD $0x00, (BX), X6, X6
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_5:
-	VPMOVZXBQ X6, Y6
-	VXORPS    X7, X7, X7
-	VPCMPEQQ  Y7, Y6, Y6
-	VANDNPS   Y5, Y6, Y5
-	VADDPD    Y3, Y5, Y3
-	LEAQ      (DI), BX
+	VPMOVZXBQ X4, Y4
 	VXORPS    X5, X5, X5
+	VPCMPEQQ  Y5, Y4, Y4
+	VANDNPS   Y3, Y4, Y3
+	LEAQ      (DI), BX
+	VXORPS    X4, X4, X4
 	TESTQ     $+1, DX
 	JEQ       endif_6
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X5, X5
+	VPINSRB   $0x00, (BX)(SI*1), X4, X4
 
 endif_6:
 	TESTQ   $+2, DX
 	JEQ     endif_7
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (BX), X5, X5
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (BX), X4, X4
 
 endif_7:
 	TESTQ   $+4, DX
 	JEQ     endif_8
-	VPINSRD $0x00, (BX), X5, X5
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_8:
-	VPMOVZXBQ  X5, Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQQ   Y6, Y5, Y5
-	VBLENDVPS  Y5, zero_0000000000000000<>+0(SB), Y4, Y4
-	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y4, Y4
-	VORPS      Y2, Y4, Y2
+	VPMOVZXBQ  X4, Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQQ   Y5, Y4, Y4
+	VBLENDVPS  Y4, zero_0000000000000000<>+0(SB), Y2, Y2
+	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VORPS      Y4, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y4
 	VORPS      Y4, Y2, Y2
-	VANDPS     one_3ff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	VPERM2F128 $0x01, Y3, Y3, Y4
 	VADDPD     Y4, Y3, Y3
 	VSHUFPS    $0x4e, Y3, Y3, Y4
 	VADDPD     Y4, Y3, Y3
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -5769,6 +6501,8 @@ endif_8:
 	ADDQ       128(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*1), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
 	VMASKMOVPS (DI), Y1, Y4
 	VSUBPD     Y3, Y4, Y3
 	VMASKMOVPS (SI), Y1, Y1
@@ -5799,30 +6533,32 @@ endif_11:
 	VPCMPEQQ  Y4, Y3, Y3
 	VANDNPS   Y1, Y3, Y1
 	VANDNPS   Y1, Y2, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+4, DX
-	JEQ       endif_12
+	CMPQ      DX, $+4
+	JNE       else_3
 	VMOVUPS   Y1, (BX)
+	JMP       endif_12
 
-endif_12:
+else_3:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_13
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_13:
 	TESTQ  $+1, DX
 	JEQ    endif_14
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_14:
+endif_12:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+8
-	JGT        else_3
+	JGT        else_4
 	MOVQ       DX, BX
 	ADDQ       $-4, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -5830,8 +6566,6 @@ else:
 	SHLQ       $0x03, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -5847,92 +6581,83 @@ else:
 	ADDQ       128(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*1), R8
-	MOVL       (CX), R9
-	IMULQ      40(AX), R9
-	ADDQ       32(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       168(AX), R10
-	PREFETCHT0 (R9)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
-	VMASKMOVPS 32(SI), Y1, Y4
-	VMOVUPS    (SI), Y5
-	VMASKMOVPS 32(DI), Y1, Y6
-	VMULPD     (DI), Y5, Y7
-	VMULPD     Y6, Y4, Y6
-	VPMOVZXBQ  (R8), Y8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMOVUPS    (SI), Y3
+	VMASKMOVPS 32(DI), Y1, Y4
+	VMULPD     (DI), Y3, Y5
+	VMULPD     Y4, Y2, Y4
+	VPMOVZXBQ  (R8), Y6
 	LEAQ       4(R8), SI
-	VXORPS     X9, X9, X9
+	VXORPS     X7, X7, X7
 	TESTQ      $+1, BX
 	JEQ        endif_16
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X9, X9
+	VPINSRB    $0x00, (SI)(DI*1), X7, X7
 
 endif_16:
 	TESTQ   $+2, BX
 	JEQ     endif_17
-	VPSLLDQ $0x02, X9, X9
-	VPINSRW $0x00, (SI), X9, X9
+	VPSLLDQ $0x02, X7, X7
+	VPINSRW $0x00, (SI), X7, X7
 
 endif_17:
 	TESTQ   $+4, BX
 	JEQ     endif_18
-	VPINSRD $0x00, (SI), X9, X9
+	VPINSRD $0x00, (SI), X7, X7
 
 endif_18:
-	VPMOVZXBQ X9, Y9
-	VXORPS    X10, X10, X10
-	VPCMPEQQ  Y10, Y8, Y8
-	VPCMPEQQ  Y10, Y9, Y9
-	VANDNPS   Y7, Y8, Y7
-	VANDNPS   Y6, Y9, Y6
-	VADDPD    Y6, Y7, Y6
-	VADDPD    Y3, Y6, Y3
-	VPMOVZXBQ (R8), Y6
+	VPMOVZXBQ X7, Y7
+	VXORPS    X8, X8, X8
+	VPCMPEQQ  Y8, Y6, Y6
+	VPCMPEQQ  Y8, Y7, Y7
+	VANDNPS   Y5, Y6, Y5
+	VANDNPS   Y4, Y7, Y4
+	VADDPD    Y4, Y5, Y4
+	VPMOVZXBQ (R8), Y5
 	LEAQ      4(R8), SI
-	VXORPS    X7, X7, X7
+	VXORPS    X6, X6, X6
 	TESTQ     $+1, BX
 	JEQ       endif_19
 	MOVQ      BX, DI
 	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X7, X7
+	VPINSRB   $0x00, (SI)(DI*1), X6, X6
 
 endif_19:
 	TESTQ   $+2, BX
 	JEQ     endif_20
-	VPSLLDQ $0x02, X7, X7
-	VPINSRW $0x00, (SI), X7, X7
+	VPSLLDQ $0x02, X6, X6
+	VPINSRW $0x00, (SI), X6, X6
 
 endif_20:
 	TESTQ   $+4, BX
 	JEQ     endif_21
-	VPINSRD $0x00, (SI), X7, X7
+	VPINSRD $0x00, (SI), X6, X6
 
 endif_21:
-	VPMOVZXBQ  X7, Y7
-	VXORPS     X8, X8, X8
-	VPCMPEQQ   Y8, Y6, Y6
-	VPCMPEQQ   Y8, Y7, Y7
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y8
-	VBLENDVPS  Y6, Y8, Y5, Y5
-	VBLENDVPS  Y7, Y8, Y4, Y4
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y6
-	VCMPPD     $0x04, Y6, Y5, Y5
-	VCMPPD     $0x04, Y6, Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VORPS      Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VANDPS     one_3ff0000000000000<>+0(SB), Y2, Y2
-	VPERM2F128 $0x01, Y3, Y3, Y4
-	VADDPD     Y4, Y3, Y3
+	VPMOVZXBQ  X6, Y6
+	VXORPS     X7, X7, X7
+	VPCMPEQQ   Y7, Y5, Y5
+	VPCMPEQQ   Y7, Y6, Y6
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y7
+	VBLENDVPS  Y5, Y7, Y3, Y3
+	VBLENDVPS  Y6, Y7, Y2, Y2
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VCMPPD     $0x04, Y5, Y3, Y3
+	VCMPPD     $0x04, Y5, Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VORPS      Y3, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y3
+	VORPS      Y3, Y2, Y2
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	VPERM2F128 $0x01, Y4, Y4, Y3
+	VADDPD     Y3, Y4, Y3
 	VSHUFPS    $0x4e, Y3, Y3, Y4
 	VADDPD     Y4, Y3, Y3
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -5953,6 +6678,8 @@ endif_21:
 	ADDQ       128(AX), R9
 	MOVL       4(CX), R10
 	LEAQ       (R9)(R10*1), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
 	VMASKMOVPS 32(R8), Y1, Y4
 	VMOVUPS    (R8), Y5
 	VSUBPD     Y3, Y5, Y5
@@ -5992,27 +6719,29 @@ endif_24:
 	VANDNPS   Y3, Y2, Y3
 	VANDNPS   Y1, Y2, Y1
 	VMOVUPS   Y3, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+4, BX
-	JEQ       endif_25
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+4
+	JNE       else_5
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_25
 
-endif_25:
+else_5:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_26
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_26:
 	TESTQ  $+1, BX
 	JEQ    endif_27
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_27:
+endif_25:
 	JMP endif_15
 
-else_3:
+else_4:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -6030,40 +6759,33 @@ else_3:
 	ADDQ    128(AX), DI
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
-	MOVL    (CX), R8
-	IMULQ   40(AX), R8
-	ADDQ    32(AX), R8
-	MOVL    4(CX), R9
-	LEAQ    (R8)(R9*8), R8
-	MOVQ    $+0, R9
+	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R10
-	ADDQ    $-16, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-16, R9
+	CMPQ    R8, R9
 	JGT     sums_done
 
 sums:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*8)
-	PREFETCHT0 64(R8)(R11*8)
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 64(BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 64(SI)(R11*8)
-	VMOVUPS    (BX)(R9*8), Y3
-	VMOVUPS    32(BX)(R9*8), Y4
-	VMOVUPS    64(BX)(R9*8), Y5
-	VMOVUPS    96(BX)(R9*8), Y6
-	VMULPD     (SI)(R9*8), Y3, Y7
-	VMULPD     32(SI)(R9*8), Y4, Y8
-	VMULPD     64(SI)(R9*8), Y5, Y9
-	VMULPD     96(SI)(R9*8), Y6, Y10
-	VPMOVZXBQ  (DI)(R9*1), Y11
-	VPMOVZXBQ  4(DI)(R9*1), Y12
-	VPMOVZXBQ  8(DI)(R9*1), Y13
-	VPMOVZXBQ  12(DI)(R9*1), Y14
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 64(SI)(R10*8)
+	VMOVUPS    (BX)(R8*8), Y3
+	VMOVUPS    32(BX)(R8*8), Y4
+	VMOVUPS    64(BX)(R8*8), Y5
+	VMOVUPS    96(BX)(R8*8), Y6
+	VMULPD     (SI)(R8*8), Y3, Y7
+	VMULPD     32(SI)(R8*8), Y4, Y8
+	VMULPD     64(SI)(R8*8), Y5, Y9
+	VMULPD     96(SI)(R8*8), Y6, Y10
+	VPMOVZXBQ  (DI)(R8*1), Y11
+	VPMOVZXBQ  4(DI)(R8*1), Y12
+	VPMOVZXBQ  8(DI)(R8*1), Y13
+	VPMOVZXBQ  12(DI)(R8*1), Y14
 	VXORPS     X15, X15, X15
 	VPCMPEQQ   Y15, Y11, Y11
 	VPCMPEQQ   Y15, Y12, Y12
@@ -6077,10 +6799,10 @@ sums:
 	VADDPD     Y10, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 	VADDPD     Y2, Y7, Y2
-	VPMOVZXBQ  (DI)(R9*1), Y7
-	VPMOVZXBQ  4(DI)(R9*1), Y8
-	VPMOVZXBQ  8(DI)(R9*1), Y9
-	VPMOVZXBQ  12(DI)(R9*1), Y10
+	VPMOVZXBQ  (DI)(R8*1), Y7
+	VPMOVZXBQ  4(DI)(R8*1), Y8
+	VPMOVZXBQ  8(DI)(R8*1), Y9
+	VPMOVZXBQ  12(DI)(R8*1), Y10
 	VXORPS     X11, X11, X11
 	VPCMPEQQ   Y11, Y7, Y7
 	VPCMPEQQ   Y11, Y8, Y8
@@ -6100,8 +6822,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+16, R9
-	TESTQ      $+496, R9
+	ADDQ       $+16, R8
+	TESTQ      $+496, R8
 	JNE        endif_28
 	VADDPD     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -6109,74 +6831,72 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_28:
-	CMPQ R9, R10
+	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPD  Y2, Y3, Y2
-	MOVQ    DX, R10
-	ADDQ    $-4, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-4, R9
+	CMPQ    R8, R9
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*8)
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	VMOVUPS    (BX)(R9*8), Y3
-	VMULPD     (SI)(R9*8), Y3, Y4
-	VPMOVZXBQ  (DI)(R9*1), Y5
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 (SI)(R10*8)
+	VMOVUPS    (BX)(R8*8), Y3
+	VMULPD     (SI)(R8*8), Y3, Y4
+	VPMOVZXBQ  (DI)(R8*1), Y5
 	VXORPS     X6, X6, X6
 	VPCMPEQQ   Y6, Y5, Y5
 	VANDNPS    Y4, Y5, Y4
 	VADDPD     Y2, Y4, Y2
-	VPMOVZXBQ  (DI)(R9*1), Y4
+	VPMOVZXBQ  (DI)(R8*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQQ   Y5, Y4, Y4
 	VBLENDVPS  Y4, zero_0000000000000000<>+0(SB), Y3, Y3
 	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+4, R9
-	CMPQ       R9, R10
+	ADDQ       $+4, R8
+	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R9, DX
+	CMPQ       R8, DX
 	JGE        endif_29
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	MOVQ       R10, R12
-	SHLQ       $0x03, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y3
+	MOVQ       DX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*8)
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	VMASKMOVPS (BX)(R9*8), Y3, Y4
-	VMASKMOVPS (SI)(R9*8), Y3, Y3
+	SHLQ       $0x03, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y3
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 (SI)(R10*8)
+	VMASKMOVPS (BX)(R8*8), Y3, Y4
+	VMASKMOVPS (SI)(R8*8), Y3, Y3
 	VMULPD     Y3, Y4, Y3
-	LEAQ       (DI)(R9*1), BX
+	LEAQ       (DI)(R8*1), BX
 	VXORPS     X5, X5, X5
-	TESTQ      $+1, R10
+	TESTQ      $+1, R9
 	JEQ        endif_30
-	MOVQ       R10, SI
+	MOVQ       R9, SI
 	ANDQ       $-2, SI
 	VPINSRB    $0x00, (BX)(SI*1), X5, X5
 
 endif_30:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_31
 	VPSLLDQ $0x02, X5, X5
 	VPINSRW $0x00, (BX), X5, X5
 
 endif_31:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_32
 	VPINSRD $0x00, (BX), X5, X5
 
@@ -6186,22 +6906,22 @@ endif_32:
 	VPCMPEQQ  Y6, Y5, Y5
 	VANDNPS   Y3, Y5, Y3
 	VADDPD    Y2, Y3, Y2
-	LEAQ      (DI)(R9*1), BX
+	LEAQ      (DI)(R8*1), BX
 	VXORPS    X3, X3, X3
-	TESTQ     $+1, R10
+	TESTQ     $+1, R9
 	JEQ       endif_33
-	MOVQ      R10, SI
+	MOVQ      R9, SI
 	ANDQ      $-2, SI
 	VPINSRB   $0x00, (BX)(SI*1), X3, X3
 
 endif_33:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_34
 	VPSLLDQ $0x02, X3, X3
 	VPINSRW $0x00, (BX), X3, X3
 
 endif_34:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_35
 	VPINSRD $0x00, (BX), X3, X3
 
@@ -6218,12 +6938,11 @@ endif_29:
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
-	VANDPS     one_3ff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPD     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPD     Y3, Y2, Y2
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -6251,46 +6970,50 @@ endif_29:
 	JGT        gradients_done
 
 gradients:
-	VMOVUPS   (DI)(R9*8), Y3
-	VSUBPD    Y2, Y3, Y3
-	VMOVUPS   32(DI)(R9*8), Y4
-	VSUBPD    Y2, Y4, Y4
-	VMOVUPS   64(DI)(R9*8), Y5
-	VSUBPD    Y2, Y5, Y5
-	VMOVUPS   96(DI)(R9*8), Y6
-	VSUBPD    Y2, Y6, Y6
-	VMULPD    (SI)(R9*8), Y3, Y3
-	VMULPD    32(SI)(R9*8), Y4, Y4
-	VMULPD    64(SI)(R9*8), Y5, Y5
-	VMULPD    96(SI)(R9*8), Y6, Y6
-	VMULPD    Y0, Y3, Y3
-	VMULPD    Y0, Y4, Y4
-	VMULPD    Y0, Y5, Y5
-	VMULPD    Y0, Y6, Y6
-	VPMOVZXBQ (R8)(R9*1), Y7
-	VPMOVZXBQ 4(R8)(R9*1), Y8
-	VPMOVZXBQ 8(R8)(R9*1), Y9
-	VPMOVZXBQ 12(R8)(R9*1), Y10
-	VXORPS    X11, X11, X11
-	VPCMPEQQ  Y11, Y7, Y7
-	VPCMPEQQ  Y11, Y8, Y8
-	VPCMPEQQ  Y11, Y9, Y9
-	VPCMPEQQ  Y11, Y10, Y10
-	VANDNPS   Y3, Y7, Y3
-	VANDNPS   Y4, Y8, Y4
-	VANDNPS   Y5, Y9, Y5
-	VANDNPS   Y6, Y10, Y6
-	VANDNPS   Y3, Y1, Y3
-	VANDNPS   Y4, Y1, Y4
-	VANDNPS   Y5, Y1, Y5
-	VANDNPS   Y6, Y1, Y6
-	VMOVUPS   Y3, (BX)(R9*8)
-	VMOVUPS   Y4, 32(BX)(R9*8)
-	VMOVUPS   Y5, 64(BX)(R9*8)
-	VMOVUPS   Y6, 96(BX)(R9*8)
-	ADDQ      $+16, R9
-	CMPQ      R9, R10
-	JLE       gradients
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*8)
+	PREFETCHT0 64(BX)(R11*8)
+	VMOVUPS    (DI)(R9*8), Y3
+	VSUBPD     Y2, Y3, Y3
+	VMOVUPS    32(DI)(R9*8), Y4
+	VSUBPD     Y2, Y4, Y4
+	VMOVUPS    64(DI)(R9*8), Y5
+	VSUBPD     Y2, Y5, Y5
+	VMOVUPS    96(DI)(R9*8), Y6
+	VSUBPD     Y2, Y6, Y6
+	VMULPD     (SI)(R9*8), Y3, Y3
+	VMULPD     32(SI)(R9*8), Y4, Y4
+	VMULPD     64(SI)(R9*8), Y5, Y5
+	VMULPD     96(SI)(R9*8), Y6, Y6
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y5, Y5
+	VMULPD     Y0, Y6, Y6
+	VPMOVZXBQ  (R8)(R9*1), Y7
+	VPMOVZXBQ  4(R8)(R9*1), Y8
+	VPMOVZXBQ  8(R8)(R9*1), Y9
+	VPMOVZXBQ  12(R8)(R9*1), Y10
+	VXORPS     X11, X11, X11
+	VPCMPEQQ   Y11, Y7, Y7
+	VPCMPEQQ   Y11, Y8, Y8
+	VPCMPEQQ   Y11, Y9, Y9
+	VPCMPEQQ   Y11, Y10, Y10
+	VANDNPS    Y3, Y7, Y3
+	VANDNPS    Y4, Y8, Y4
+	VANDNPS    Y5, Y9, Y5
+	VANDNPS    Y6, Y10, Y6
+	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y4, Y1, Y4
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y1, Y6
+	VMOVUPS    Y3, (BX)(R9*8)
+	VMOVUPS    Y4, 32(BX)(R9*8)
+	VMOVUPS    Y5, 64(BX)(R9*8)
+	VMOVUPS    Y6, 96(BX)(R9*8)
+	ADDQ       $+16, R9
+	CMPQ       R9, R10
+	JLE        gradients
 
 gradients_done:
 	MOVQ DX, R10
@@ -6299,19 +7022,22 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	VMOVUPS   (DI)(R9*8), Y3
-	VSUBPD    Y2, Y3, Y3
-	VMULPD    (SI)(R9*8), Y3, Y3
-	VMULPD    Y0, Y3, Y3
-	VPMOVZXBQ (R8)(R9*1), Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQQ  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	VANDNPS   Y3, Y1, Y3
-	VMOVUPS   Y3, (BX)(R9*8)
-	ADDQ      $+4, R9
-	CMPQ      R9, R10
-	JLE       gradients_rest
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*8)
+	VMOVUPS    (DI)(R9*8), Y3
+	VSUBPD     Y2, Y3, Y3
+	VMULPD     (SI)(R9*8), Y3, Y3
+	VMULPD     Y0, Y3, Y3
+	VPMOVZXBQ  (R8)(R9*1), Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQQ   Y5, Y4, Y4
+	VANDNPS    Y3, Y4, Y3
+	VANDNPS    Y3, Y1, Y3
+	VMOVUPS    Y3, (BX)(R9*8)
+	ADDQ       $+4, R9
+	CMPQ       R9, R10
+	JLE        gradients_rest
 
 gradients_rest_done:
 	CMPQ       R9, DX
@@ -6322,6 +7048,9 @@ gradients_rest_done:
 	SHLQ       $0x03, R11
 	SUBQ       R11, R10
 	VMOVUPS    (R10), Y3
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
 	VMASKMOVPS (DI)(R9*8), Y3, Y4
 	VSUBPD     Y2, Y4, Y2
 	VMASKMOVPS (SI)(R9*8), Y3, Y3
@@ -6352,24 +7081,25 @@ endif_39:
 	VPCMPEQQ  Y4, Y3, Y3
 	VANDNPS   Y2, Y3, Y2
 	VANDNPS   Y2, Y1, Y1
-	LEAQ      (BX)(R9*8), BX
-	TESTQ     $+4, DX
-	JEQ       endif_40
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+4
+	JNE       else_6
+	VMOVUPS   Y1, (BX)(R9*8)
+	JMP       endif_40
 
-endif_40:
+else_6:
 	TESTQ        $+2, DX
 	JEQ          endif_41
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R9
 
 endif_41:
 	TESTQ  $+1, DX
 	JEQ    endif_42
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(R9*8)
 
 endif_42:
+endif_40:
 endif_36:
 endif_15:
 endif:
@@ -6433,8 +7163,6 @@ else_2:
 	SHLQ       $0x03, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -6450,69 +7178,61 @@ else_2:
 	ADDQ       128(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*1), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*8), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	VMASKMOVPS (BX), Y1, Y4
-	VMASKMOVPS (SI), Y1, Y5
-	VMULPD     Y5, Y4, Y5
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*8)
+	PREFETCHT0 (SI)(R8*8)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMULPD     Y3, Y2, Y3
 	LEAQ       (DI), BX
-	VXORPS     X6, X6, X6
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X6, X6
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X6, X6
-	VPINSRW $0x00, (BX), X6, X6
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (BX), X4, X4
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPINSRD $0x00, (BX), X6, X6
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_7:
-	VPMOVZXBQ X6, Y6
-	VXORPS    X7, X7, X7
-	VPCMPEQQ  Y7, Y6, Y6
-	VANDNPS   Y5, Y6, Y5
-	VADDPD    Y3, Y5, Y3
-	LEAQ      (DI), BX
+	VPMOVZXBQ X4, Y4
 	VXORPS    X5, X5, X5
+	VPCMPEQQ  Y5, Y4, Y4
+	VANDNPS   Y3, Y4, Y3
+	LEAQ      (DI), BX
+	VXORPS    X4, X4, X4
 	TESTQ     $+1, DX
 	JEQ       endif_8
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X5, X5
+	VPINSRB   $0x00, (BX)(SI*1), X4, X4
 
 endif_8:
 	TESTQ   $+2, DX
 	JEQ     endif_9
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (BX), X5, X5
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (BX), X4, X4
 
 endif_9:
 	TESTQ   $+4, DX
 	JEQ     endif_10
-	VPINSRD $0x00, (BX), X5, X5
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_10:
-	VPMOVZXBQ    X5, Y5
-	VXORPS       X6, X6, X6
-	VPCMPEQQ     Y6, Y5, Y5
-	VBLENDVPS    Y5, zero_0000000000000000<>+0(SB), Y4, Y4
-	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
+	VPMOVZXBQ    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQQ     Y5, Y4, Y4
+	VBLENDVPS    Y4, zero_0000000000000000<>+0(SB), Y2, Y2
+	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y4
@@ -6531,6 +7251,7 @@ else_5:
 	VMOVSD X2, (BX)
 
 endif_11:
+	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -6550,7 +7271,6 @@ else_6:
 endif_12:
 	CMPQ       192(AX), $+1
 	JEQ        endif_13
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -6571,6 +7291,8 @@ endif_12:
 	ADDQ       128(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*1), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
 	VMASKMOVPS (DI), Y1, Y4
 	VSUBPD     Y3, Y4, Y3
 	VMASKMOVPS (SI), Y1, Y1
@@ -6601,31 +7323,33 @@ endif_16:
 	VPCMPEQQ  Y4, Y3, Y3
 	VANDNPS   Y1, Y3, Y1
 	VANDNPS   Y1, Y2, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+4, DX
-	JEQ       endif_17
+	CMPQ      DX, $+4
+	JNE       else_7
 	VMOVUPS   Y1, (BX)
+	JMP       endif_17
 
-endif_17:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_18
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_18:
 	TESTQ  $+1, DX
 	JEQ    endif_19
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_19:
+endif_17:
 endif_13:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+8
-	JGT        else_7
+	JGT        else_8
 	MOVQ       DX, BX
 	ADDQ       $-4, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -6633,8 +7357,6 @@ else:
 	SHLQ       $0x03, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -6650,120 +7372,112 @@ else:
 	ADDQ       128(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*1), R8
-	MOVL       (CX), R9
-	IMULQ      40(AX), R9
-	ADDQ       32(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       168(AX), R10
-	PREFETCHT0 (R9)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
-	VMASKMOVPS 32(SI), Y1, Y4
-	VMOVUPS    (SI), Y5
-	VMASKMOVPS 32(DI), Y1, Y6
-	VMULPD     (DI), Y5, Y7
-	VMULPD     Y6, Y4, Y6
-	VPMOVZXBQ  (R8), Y8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMOVUPS    (SI), Y3
+	VMASKMOVPS 32(DI), Y1, Y4
+	VMULPD     (DI), Y3, Y5
+	VMULPD     Y4, Y2, Y4
+	VPMOVZXBQ  (R8), Y6
 	LEAQ       4(R8), SI
-	VXORPS     X9, X9, X9
+	VXORPS     X7, X7, X7
 	TESTQ      $+1, BX
 	JEQ        endif_21
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X9, X9
+	VPINSRB    $0x00, (SI)(DI*1), X7, X7
 
 endif_21:
 	TESTQ   $+2, BX
 	JEQ     endif_22
-	VPSLLDQ $0x02, X9, X9
-	VPINSRW $0x00, (SI), X9, X9
+	VPSLLDQ $0x02, X7, X7
+	VPINSRW $0x00, (SI), X7, X7
 
 endif_22:
 	TESTQ   $+4, BX
 	JEQ     endif_23
-	VPINSRD $0x00, (SI), X9, X9
+	VPINSRD $0x00, (SI), X7, X7
 
 endif_23:
-	VPMOVZXBQ X9, Y9
-	VXORPS    X10, X10, X10
-	VPCMPEQQ  Y10, Y8, Y8
-	VPCMPEQQ  Y10, Y9, Y9
-	VANDNPS   Y7, Y8, Y7
-	VANDNPS   Y6, Y9, Y6
-	VADDPD    Y6, Y7, Y6
-	VADDPD    Y3, Y6, Y3
-	VPMOVZXBQ (R8), Y6
+	VPMOVZXBQ X7, Y7
+	VXORPS    X8, X8, X8
+	VPCMPEQQ  Y8, Y6, Y6
+	VPCMPEQQ  Y8, Y7, Y7
+	VANDNPS   Y5, Y6, Y5
+	VANDNPS   Y4, Y7, Y4
+	VADDPD    Y4, Y5, Y4
+	VPMOVZXBQ (R8), Y5
 	LEAQ      4(R8), SI
-	VXORPS    X7, X7, X7
+	VXORPS    X6, X6, X6
 	TESTQ     $+1, BX
 	JEQ       endif_24
 	MOVQ      BX, DI
 	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X7, X7
+	VPINSRB   $0x00, (SI)(DI*1), X6, X6
 
 endif_24:
 	TESTQ   $+2, BX
 	JEQ     endif_25
-	VPSLLDQ $0x02, X7, X7
-	VPINSRW $0x00, (SI), X7, X7
+	VPSLLDQ $0x02, X6, X6
+	VPINSRW $0x00, (SI), X6, X6
 
 endif_25:
 	TESTQ   $+4, BX
 	JEQ     endif_26
-	VPINSRD $0x00, (SI), X7, X7
+	VPINSRD $0x00, (SI), X6, X6
 
 endif_26:
-	VPMOVZXBQ    X7, Y7
-	VXORPS       X8, X8, X8
-	VPCMPEQQ     Y8, Y6, Y6
-	VPCMPEQQ     Y8, Y7, Y7
-	VMOVUPS      zero_0000000000000000<>+0(SB), Y8
-	VBLENDVPS    Y6, Y8, Y5, Y5
-	VBLENDVPS    Y7, Y8, Y4, Y4
-	VMOVUPS      zero_0000000000000000<>+0(SB), Y6
-	VCMPPD       $0x04, Y6, Y5, Y5
-	VCMPPD       $0x04, Y6, Y4, Y4
-	VORPS        Y4, Y5, Y4
-	VORPS        Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
+	VPMOVZXBQ    X6, Y6
+	VXORPS       X7, X7, X7
+	VPCMPEQQ     Y7, Y5, Y5
+	VPCMPEQQ     Y7, Y6, Y6
+	VMOVUPS      zero_0000000000000000<>+0(SB), Y7
+	VBLENDVPS    Y5, Y7, Y3, Y3
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VMOVUPS      zero_0000000000000000<>+0(SB), Y5
+	VCMPPD       $0x04, Y5, Y3, Y3
+	VCMPPD       $0x04, Y5, Y2, Y2
+	VORPS        Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
 	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSD (SI), Y4
-	VMOVAPS      Y4, Y2
+	JNE          else_9
+	VBROADCASTSD (SI), Y3
+	VMOVAPS      Y3, Y2
 	JMP          endif_27
 
-else_8:
+else_9:
 	VMOVSD X2, (SI)
 
 endif_27:
-	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
+	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	VPERM2F128   $0x01, Y4, Y4, Y3
+	VADDPD       Y3, Y4, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	MOVL         (CX), SI
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSD (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_28
 
-else_9:
+else_10:
 	VMOVSD X3, (SI)
 
 endif_28:
 	CMPQ       192(AX), $+1
 	JEQ        endif_29
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -6784,6 +7498,8 @@ endif_28:
 	ADDQ       128(AX), R9
 	MOVL       4(CX), R10
 	LEAQ       (R9)(R10*1), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
 	VMASKMOVPS 32(R8), Y1, Y4
 	VMOVUPS    (R8), Y5
 	VSUBPD     Y3, Y5, Y5
@@ -6823,28 +7539,30 @@ endif_32:
 	VANDNPS   Y3, Y2, Y3
 	VANDNPS   Y1, Y2, Y1
 	VMOVUPS   Y3, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+4, BX
-	JEQ       endif_33
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+4
+	JNE       else_11
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_33
 
-endif_33:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_34
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_34:
 	TESTQ  $+1, BX
 	JEQ    endif_35
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_35:
+endif_33:
 endif_29:
 	JMP endif_20
 
-else_7:
+else_8:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -6862,40 +7580,33 @@ else_7:
 	ADDQ    128(AX), DI
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
-	MOVL    (CX), R8
-	IMULQ   40(AX), R8
-	ADDQ    32(AX), R8
-	MOVL    4(CX), R9
-	LEAQ    (R8)(R9*8), R8
-	MOVQ    $+0, R9
+	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R10
-	ADDQ    $-16, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-16, R9
+	CMPQ    R8, R9
 	JGT     sums_done
 
 sums:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*8)
-	PREFETCHT0 64(R8)(R11*8)
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 64(BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 64(SI)(R11*8)
-	VMOVUPS    (BX)(R9*8), Y3
-	VMOVUPS    32(BX)(R9*8), Y4
-	VMOVUPS    64(BX)(R9*8), Y5
-	VMOVUPS    96(BX)(R9*8), Y6
-	VMULPD     (SI)(R9*8), Y3, Y7
-	VMULPD     32(SI)(R9*8), Y4, Y8
-	VMULPD     64(SI)(R9*8), Y5, Y9
-	VMULPD     96(SI)(R9*8), Y6, Y10
-	VPMOVZXBQ  (DI)(R9*1), Y11
-	VPMOVZXBQ  4(DI)(R9*1), Y12
-	VPMOVZXBQ  8(DI)(R9*1), Y13
-	VPMOVZXBQ  12(DI)(R9*1), Y14
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 64(SI)(R10*8)
+	VMOVUPS    (BX)(R8*8), Y3
+	VMOVUPS    32(BX)(R8*8), Y4
+	VMOVUPS    64(BX)(R8*8), Y5
+	VMOVUPS    96(BX)(R8*8), Y6
+	VMULPD     (SI)(R8*8), Y3, Y7
+	VMULPD     32(SI)(R8*8), Y4, Y8
+	VMULPD     64(SI)(R8*8), Y5, Y9
+	VMULPD     96(SI)(R8*8), Y6, Y10
+	VPMOVZXBQ  (DI)(R8*1), Y11
+	VPMOVZXBQ  4(DI)(R8*1), Y12
+	VPMOVZXBQ  8(DI)(R8*1), Y13
+	VPMOVZXBQ  12(DI)(R8*1), Y14
 	VXORPS     X15, X15, X15
 	VPCMPEQQ   Y15, Y11, Y11
 	VPCMPEQQ   Y15, Y12, Y12
@@ -6909,10 +7620,10 @@ sums:
 	VADDPD     Y10, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 	VADDPD     Y2, Y7, Y2
-	VPMOVZXBQ  (DI)(R9*1), Y7
-	VPMOVZXBQ  4(DI)(R9*1), Y8
-	VPMOVZXBQ  8(DI)(R9*1), Y9
-	VPMOVZXBQ  12(DI)(R9*1), Y10
+	VPMOVZXBQ  (DI)(R8*1), Y7
+	VPMOVZXBQ  4(DI)(R8*1), Y8
+	VPMOVZXBQ  8(DI)(R8*1), Y9
+	VPMOVZXBQ  12(DI)(R8*1), Y10
 	VXORPS     X11, X11, X11
 	VPCMPEQQ   Y11, Y7, Y7
 	VPCMPEQQ   Y11, Y8, Y8
@@ -6932,8 +7643,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+16, R9
-	TESTQ      $+496, R9
+	ADDQ       $+16, R8
+	TESTQ      $+496, R8
 	JNE        endif_36
 	VADDPD     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -6941,74 +7652,72 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_36:
-	CMPQ R9, R10
+	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPD  Y2, Y3, Y2
-	MOVQ    DX, R10
-	ADDQ    $-4, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-4, R9
+	CMPQ    R8, R9
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*8)
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	VMOVUPS    (BX)(R9*8), Y3
-	VMULPD     (SI)(R9*8), Y3, Y4
-	VPMOVZXBQ  (DI)(R9*1), Y5
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 (SI)(R10*8)
+	VMOVUPS    (BX)(R8*8), Y3
+	VMULPD     (SI)(R8*8), Y3, Y4
+	VPMOVZXBQ  (DI)(R8*1), Y5
 	VXORPS     X6, X6, X6
 	VPCMPEQQ   Y6, Y5, Y5
 	VANDNPS    Y4, Y5, Y4
 	VADDPD     Y2, Y4, Y2
-	VPMOVZXBQ  (DI)(R9*1), Y4
+	VPMOVZXBQ  (DI)(R8*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQQ   Y5, Y4, Y4
 	VBLENDVPS  Y4, zero_0000000000000000<>+0(SB), Y3, Y3
 	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+4, R9
-	CMPQ       R9, R10
+	ADDQ       $+4, R8
+	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R9, DX
+	CMPQ       R8, DX
 	JGE        endif_37
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	MOVQ       R10, R12
-	SHLQ       $0x03, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y3
+	MOVQ       DX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*8)
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	VMASKMOVPS (BX)(R9*8), Y3, Y4
-	VMASKMOVPS (SI)(R9*8), Y3, Y3
+	SHLQ       $0x03, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y3
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 (SI)(R10*8)
+	VMASKMOVPS (BX)(R8*8), Y3, Y4
+	VMASKMOVPS (SI)(R8*8), Y3, Y3
 	VMULPD     Y3, Y4, Y3
-	LEAQ       (DI)(R9*1), BX
+	LEAQ       (DI)(R8*1), BX
 	VXORPS     X5, X5, X5
-	TESTQ      $+1, R10
+	TESTQ      $+1, R9
 	JEQ        endif_38
-	MOVQ       R10, SI
+	MOVQ       R9, SI
 	ANDQ       $-2, SI
 	VPINSRB    $0x00, (BX)(SI*1), X5, X5
 
 endif_38:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_39
 	VPSLLDQ $0x02, X5, X5
 	VPINSRW $0x00, (BX), X5, X5
 
 endif_39:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_40
 	VPINSRD $0x00, (BX), X5, X5
 
@@ -7018,22 +7727,22 @@ endif_40:
 	VPCMPEQQ  Y6, Y5, Y5
 	VANDNPS   Y3, Y5, Y3
 	VADDPD    Y2, Y3, Y2
-	LEAQ      (DI)(R9*1), BX
+	LEAQ      (DI)(R8*1), BX
 	VXORPS    X3, X3, X3
-	TESTQ     $+1, R10
+	TESTQ     $+1, R9
 	JEQ       endif_41
-	MOVQ      R10, SI
+	MOVQ      R9, SI
 	ANDQ      $-2, SI
 	VPINSRB   $0x00, (BX)(SI*1), X3, X3
 
 endif_41:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_42
 	VPSLLDQ $0x02, X3, X3
 	VPINSRW $0x00, (BX), X3, X3
 
 endif_42:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_43
 	VPINSRD $0x00, (BX), X3, X3
 
@@ -7055,15 +7764,16 @@ endif_37:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y1
 	JMP          endif_44
 
-else_10:
+else_12:
 	VMOVSD X1, (BX)
 
 endif_44:
+	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VADDPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -7072,85 +7782,88 @@ endif_44:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_45
 
-else_11:
+else_13:
 	VMOVSD X2, (BX)
 
 endif_45:
-	CMPQ   192(AX), $+1
-	JEQ    endif_46
-	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
-	MOVL   (CX), BX
-	IMULQ  40(AX), BX
-	ADDQ   32(AX), BX
-	MOVL   4(CX), SI
-	LEAQ   (BX)(SI*8), BX
-	MOVL   (CX), SI
-	IMULQ  64(AX), SI
-	ADDQ   56(AX), SI
-	MOVL   4(CX), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVL   (CX), DI
-	IMULQ  88(AX), DI
-	ADDQ   80(AX), DI
-	MOVL   4(CX), R8
-	LEAQ   (DI)(R8*8), DI
-	MOVL   (CX), R8
-	IMULQ  136(AX), R8
-	ADDQ   128(AX), R8
-	MOVL   4(CX), R9
-	LEAQ   (R8)(R9*1), R8
-	MOVQ   $+0, R9
-	MOVQ   DX, R10
-	ADDQ   $-16, R10
-	CMPQ   R9, R10
-	JGT    gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_46
+	MOVL  (CX), BX
+	IMULQ 40(AX), BX
+	ADDQ  32(AX), BX
+	MOVL  4(CX), SI
+	LEAQ  (BX)(SI*8), BX
+	MOVL  (CX), SI
+	IMULQ 64(AX), SI
+	ADDQ  56(AX), SI
+	MOVL  4(CX), DI
+	LEAQ  (SI)(DI*8), SI
+	MOVL  (CX), DI
+	IMULQ 88(AX), DI
+	ADDQ  80(AX), DI
+	MOVL  4(CX), R8
+	LEAQ  (DI)(R8*8), DI
+	MOVL  (CX), R8
+	IMULQ 136(AX), R8
+	ADDQ  128(AX), R8
+	MOVL  4(CX), R9
+	LEAQ  (R8)(R9*1), R8
+	MOVQ  $+0, R9
+	MOVQ  DX, R10
+	ADDQ  $-16, R10
+	CMPQ  R9, R10
+	JGT   gradients_done
 
 gradients:
-	VMOVUPS   (DI)(R9*8), Y3
-	VSUBPD    Y2, Y3, Y3
-	VMOVUPS   32(DI)(R9*8), Y4
-	VSUBPD    Y2, Y4, Y4
-	VMOVUPS   64(DI)(R9*8), Y5
-	VSUBPD    Y2, Y5, Y5
-	VMOVUPS   96(DI)(R9*8), Y6
-	VSUBPD    Y2, Y6, Y6
-	VMULPD    (SI)(R9*8), Y3, Y3
-	VMULPD    32(SI)(R9*8), Y4, Y4
-	VMULPD    64(SI)(R9*8), Y5, Y5
-	VMULPD    96(SI)(R9*8), Y6, Y6
-	VMULPD    Y0, Y3, Y3
-	VMULPD    Y0, Y4, Y4
-	VMULPD    Y0, Y5, Y5
-	VMULPD    Y0, Y6, Y6
-	VPMOVZXBQ (R8)(R9*1), Y7
-	VPMOVZXBQ 4(R8)(R9*1), Y8
-	VPMOVZXBQ 8(R8)(R9*1), Y9
-	VPMOVZXBQ 12(R8)(R9*1), Y10
-	VXORPS    X11, X11, X11
-	VPCMPEQQ  Y11, Y7, Y7
-	VPCMPEQQ  Y11, Y8, Y8
-	VPCMPEQQ  Y11, Y9, Y9
-	VPCMPEQQ  Y11, Y10, Y10
-	VANDNPS   Y3, Y7, Y3
-	VANDNPS   Y4, Y8, Y4
-	VANDNPS   Y5, Y9, Y5
-	VANDNPS   Y6, Y10, Y6
-	VANDNPS   Y3, Y1, Y3
-	VANDNPS   Y4, Y1, Y4
-	VANDNPS   Y5, Y1, Y5
-	VANDNPS   Y6, Y1, Y6
-	VMOVUPS   Y3, (BX)(R9*8)
-	VMOVUPS   Y4, 32(BX)(R9*8)
-	VMOVUPS   Y5, 64(BX)(R9*8)
-	VMOVUPS   Y6, 96(BX)(R9*8)
-	ADDQ      $+16, R9
-	CMPQ      R9, R10
-	JLE       gradients
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*8)
+	PREFETCHT0 64(BX)(R11*8)
+	VMOVUPS    (DI)(R9*8), Y3
+	VSUBPD     Y2, Y3, Y3
+	VMOVUPS    32(DI)(R9*8), Y4
+	VSUBPD     Y2, Y4, Y4
+	VMOVUPS    64(DI)(R9*8), Y5
+	VSUBPD     Y2, Y5, Y5
+	VMOVUPS    96(DI)(R9*8), Y6
+	VSUBPD     Y2, Y6, Y6
+	VMULPD     (SI)(R9*8), Y3, Y3
+	VMULPD     32(SI)(R9*8), Y4, Y4
+	VMULPD     64(SI)(R9*8), Y5, Y5
+	VMULPD     96(SI)(R9*8), Y6, Y6
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y5, Y5
+	VMULPD     Y0, Y6, Y6
+	VPMOVZXBQ  (R8)(R9*1), Y7
+	VPMOVZXBQ  4(R8)(R9*1), Y8
+	VPMOVZXBQ  8(R8)(R9*1), Y9
+	VPMOVZXBQ  12(R8)(R9*1), Y10
+	VXORPS     X11, X11, X11
+	VPCMPEQQ   Y11, Y7, Y7
+	VPCMPEQQ   Y11, Y8, Y8
+	VPCMPEQQ   Y11, Y9, Y9
+	VPCMPEQQ   Y11, Y10, Y10
+	VANDNPS    Y3, Y7, Y3
+	VANDNPS    Y4, Y8, Y4
+	VANDNPS    Y5, Y9, Y5
+	VANDNPS    Y6, Y10, Y6
+	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y4, Y1, Y4
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y1, Y6
+	VMOVUPS    Y3, (BX)(R9*8)
+	VMOVUPS    Y4, 32(BX)(R9*8)
+	VMOVUPS    Y5, 64(BX)(R9*8)
+	VMOVUPS    Y6, 96(BX)(R9*8)
+	ADDQ       $+16, R9
+	CMPQ       R9, R10
+	JLE        gradients
 
 gradients_done:
 	MOVQ DX, R10
@@ -7159,19 +7872,22 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	VMOVUPS   (DI)(R9*8), Y3
-	VSUBPD    Y2, Y3, Y3
-	VMULPD    (SI)(R9*8), Y3, Y3
-	VMULPD    Y0, Y3, Y3
-	VPMOVZXBQ (R8)(R9*1), Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQQ  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	VANDNPS   Y3, Y1, Y3
-	VMOVUPS   Y3, (BX)(R9*8)
-	ADDQ      $+4, R9
-	CMPQ      R9, R10
-	JLE       gradients_rest
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*8)
+	VMOVUPS    (DI)(R9*8), Y3
+	VSUBPD     Y2, Y3, Y3
+	VMULPD     (SI)(R9*8), Y3, Y3
+	VMULPD     Y0, Y3, Y3
+	VPMOVZXBQ  (R8)(R9*1), Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQQ   Y5, Y4, Y4
+	VANDNPS    Y3, Y4, Y3
+	VANDNPS    Y3, Y1, Y3
+	VMOVUPS    Y3, (BX)(R9*8)
+	ADDQ       $+4, R9
+	CMPQ       R9, R10
+	JLE        gradients_rest
 
 gradients_rest_done:
 	CMPQ       R9, DX
@@ -7182,6 +7898,9 @@ gradients_rest_done:
 	SHLQ       $0x03, R11
 	SUBQ       R11, R10
 	VMOVUPS    (R10), Y3
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
 	VMASKMOVPS (DI)(R9*8), Y3, Y4
 	VSUBPD     Y2, Y4, Y2
 	VMASKMOVPS (SI)(R9*8), Y3, Y3
@@ -7212,24 +7931,25 @@ endif_50:
 	VPCMPEQQ  Y4, Y3, Y3
 	VANDNPS   Y2, Y3, Y2
 	VANDNPS   Y2, Y1, Y1
-	LEAQ      (BX)(R9*8), BX
-	TESTQ     $+4, DX
-	JEQ       endif_51
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+4
+	JNE       else_14
+	VMOVUPS   Y1, (BX)(R9*8)
+	JMP       endif_51
 
-endif_51:
+else_14:
 	TESTQ        $+2, DX
 	JEQ          endif_52
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R9
 
 endif_52:
 	TESTQ  $+1, DX
 	JEQ    endif_53
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(R9*8)
 
 endif_53:
+endif_51:
 endif_47:
 endif_46:
 endif_20:
@@ -7242,32 +7962,1065 @@ endif:
 
 // func softmax_grad_log_f64_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_grad_log_f64_avx2(SB), NOSPLIT, $40-8
+TEXT ·softmax_grad_log_f64_avx2(SB), $3120-8
 	// Dst = Scale·(G - exp(X)·Σ G) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, 2112(SP)
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, (SP)
+	MOVQ         DX, 2120(SP)
 
 rows:
 	MOVL 8(CX), DX
-	CMPQ DX, $+4
+	MOVQ CX, BX
+	ADDQ $+48, BX
+	CMPQ BX, 2120(SP)
 	JGT  else
-	CMPQ DX, $+0
+	MOVL 8(CX), BX
+	CMPL BX, 44(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 32(CX)
+	JNE  else
+	MOVL 8(CX), BX
+	CMPL BX, 20(CX)
+	JNE  else
+	CMPQ DX, $+64
+	JGT  else
+	CMPQ DX, $+4
 	JGT  else_2
-	JMP  endif_2
+	CMPQ DX, $+0
+	JGT  else_3
+	JMP  endif_3
 
-else_2:
+else_3:
 	LEAQ        ones_then_zeros<>+32(SB), BX
 	MOVQ        DX, SI
 	SHLQ        $0x03, SI
 	SUBQ        SI, BX
 	VMOVUPS     (BX), Y1
-	VXORPS      X2, X2, X2
-	VXORPS      X3, X3, X3
+	MOVL        (CX), BX
+	IMULQ       64(AX), BX
+	ADDQ        56(AX), BX
+	MOVL        4(CX), SI
+	LEAQ        (BX)(SI*8), BX
+	MOVL        12(CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        16(CX), DI
+	LEAQ        (SI)(DI*8), SI
+	MOVL        24(CX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        28(CX), R8
+	LEAQ        (DI)(R8*8), DI
+	MOVL        36(CX), R8
+	IMULQ       64(AX), R8
+	ADDQ        56(AX), R8
+	MOVL        40(CX), R9
+	LEAQ        (R8)(R9*8), R8
+	MOVL        (CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        4(CX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        R9, 2128(SP)
+	MOVL        12(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        16(CX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        R9, 2136(SP)
+	MOVL        24(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        28(CX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        R9, 2144(SP)
+	MOVL        36(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        40(CX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        R9, 2152(SP)
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
+	PREFETCHT0  (SI)(R9*8)
+	PREFETCHT0  (DI)(R9*8)
+	PREFETCHT0  (R8)(R9*8)
+	MOVQ        2128(SP), R10
+	PREFETCHT0  (R10)(R9*8)
+	MOVQ        2136(SP), R10
+	PREFETCHT0  (R10)(R9*8)
+	MOVQ        2144(SP), R10
+	PREFETCHT0  (R10)(R9*8)
+	MOVQ        2152(SP), R10
+	PREFETCHT0  (R10)(R9*8)
+	VMASKMOVPS  (BX), Y1, Y2
+	VMASKMOVPS  (SI), Y1, Y3
+	VMASKMOVPS  (DI), Y1, Y4
+	VMASKMOVPS  (R8), Y1, Y5
+	MOVQ        2128(SP), BX
+	VMASKMOVPS  (BX), Y1, Y6
+	MOVQ        2136(SP), BX
+	VMASKMOVPS  (BX), Y1, Y7
+	MOVQ        2144(SP), BX
+	VMASKMOVPS  (BX), Y1, Y8
+	MOVQ        2152(SP), BX
+	VMASKMOVPS  (BX), Y1, Y9
+	VMOVUPS     inf_fff0000000000000<>+0(SB), Y10
+	VBLENDVPS   Y1, Y2, Y10, Y2
+	VBLENDVPS   Y1, Y3, Y10, Y3
+	VBLENDVPS   Y1, Y4, Y10, Y4
+	VBLENDVPS   Y1, Y5, Y10, Y5
+	VMOVUPS     inf_fff0000000000000<>+0(SB), Y10
+	VCMPPD      $0x04, Y10, Y2, Y2
+	VCMPPD      $0x04, Y10, Y3, Y3
+	VCMPPD      $0x04, Y10, Y4, Y4
+	VCMPPD      $0x04, Y10, Y5, Y5
+	VPERM2F128  $0x01, Y2, Y2, Y10
+	VPERM2F128  $0x01, Y3, Y3, Y11
+	VPERM2F128  $0x01, Y4, Y4, Y12
+	VPERM2F128  $0x01, Y5, Y5, Y13
+	VORPS       Y10, Y2, Y2
+	VORPS       Y11, Y3, Y3
+	VORPS       Y12, Y4, Y4
+	VORPS       Y13, Y5, Y5
+	VSHUFPS     $0x4e, Y2, Y2, Y10
+	VSHUFPS     $0x4e, Y3, Y3, Y11
+	VSHUFPS     $0x4e, Y4, Y4, Y12
+	VSHUFPS     $0x4e, Y5, Y5, Y13
+	VORPS       Y10, Y2, Y2
+	VORPS       Y11, Y3, Y3
+	VORPS       Y12, Y4, Y4
+	VORPS       Y13, Y5, Y5
+	VMOVUPS     zero_0000000000000000<>+0(SB), Y10
+	VCMPPD      $0x00, Y10, Y2, Y2
+	VCMPPD      $0x00, Y10, Y3, Y3
+	VCMPPD      $0x00, Y10, Y4, Y4
+	VCMPPD      $0x00, Y10, Y5, Y5
+	VMOVUPS     Y2, 2160(SP)
+	VMOVUPS     Y3, 2192(SP)
+	VMOVUPS     Y4, 2224(SP)
+	VMOVUPS     Y5, 2256(SP)
+	VPERM2F128  $0x01, Y6, Y6, Y2
+	VPERM2F128  $0x01, Y7, Y7, Y3
+	VPERM2F128  $0x01, Y8, Y8, Y4
+	VPERM2F128  $0x01, Y9, Y9, Y5
+	VADDPD      Y2, Y6, Y2
+	VADDPD      Y3, Y7, Y3
+	VADDPD      Y4, Y8, Y4
+	VADDPD      Y5, Y9, Y5
+	VSHUFPS     $0x4e, Y2, Y2, Y6
+	VSHUFPS     $0x4e, Y3, Y3, Y7
+	VSHUFPS     $0x4e, Y4, Y4, Y8
+	VSHUFPS     $0x4e, Y5, Y5, Y9
+	VADDPD      Y6, Y2, Y2
+	VADDPD      Y7, Y3, Y3
+	VADDPD      Y8, Y4, Y4
+	VADDPD      Y9, Y5, Y5
+	VMOVUPS     Y2, 2288(SP)
+	VMOVUPS     Y3, 2320(SP)
+	VMOVUPS     Y4, 2352(SP)
+	VMOVUPS     Y5, 2384(SP)
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	LEAQ        (BX)(SI*8), BX
+	MOVL        12(CX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        16(CX), DI
+	LEAQ        (SI)(DI*8), SI
+	MOVL        24(CX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        28(CX), R8
+	LEAQ        (DI)(R8*8), DI
+	MOVL        36(CX), R8
+	IMULQ       40(AX), R8
+	ADDQ        32(AX), R8
+	MOVL        40(CX), R9
+	LEAQ        (R8)(R9*8), R8
+	MOVL        (CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        4(CX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        R9, 2416(SP)
+	MOVL        12(CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        16(CX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        R9, 2424(SP)
+	MOVL        24(CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        28(CX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        R9, 2432(SP)
+	MOVL        36(CX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        40(CX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        R9, 2440(SP)
+	MOVL        (CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        4(CX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        R9, 2448(SP)
+	MOVL        12(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        16(CX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        R9, 2456(SP)
+	MOVL        24(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        28(CX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        R9, 2464(SP)
+	MOVL        36(CX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        40(CX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        R9, 2472(SP)
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
+	PREFETCHT0  (SI)(R9*8)
+	PREFETCHT0  (DI)(R9*8)
+	PREFETCHT0  (R8)(R9*8)
+	MOVQ        2416(SP), R9
+	VMASKMOVPS  (R9), Y1, Y2
+	MOVQ        2424(SP), R9
+	VMASKMOVPS  (R9), Y1, Y3
+	MOVQ        2432(SP), R9
+	VMASKMOVPS  (R9), Y1, Y4
+	MOVQ        2440(SP), R9
+	VMASKMOVPS  (R9), Y1, Y5
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
+	VMAXPD      Y2, Y6, Y2
+	VMAXPD      Y3, Y6, Y3
+	VMAXPD      Y4, Y6, Y4
+	VMAXPD      Y5, Y6, Y5
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y6
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y10
+	VFMADD231PD Y10, Y2, Y6
+	VFMADD231PD Y10, Y3, Y7
+	VFMADD231PD Y10, Y4, Y8
+	VFMADD231PD Y10, Y5, Y9
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y10
+	VSUBPD      Y10, Y6, Y11
+	VSUBPD      Y10, Y7, Y12
+	VSUBPD      Y10, Y8, Y13
+	VSUBPD      Y10, Y9, Y10
+	VPSLLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y7, Y7
+	VPSLLQ      $0x34, Y8, Y8
+	VPSLLQ      $0x34, Y9, Y9
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y14
+	VFMADD231PD Y14, Y11, Y2
+	VFMADD231PD Y14, Y12, Y3
+	VFMADD231PD Y14, Y13, Y4
+	VFMADD231PD Y14, Y10, Y5
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y14
+	VFMADD231PD Y14, Y11, Y2
+	VFMADD231PD Y14, Y12, Y3
+	VFMADD231PD Y14, Y13, Y4
+	VFMADD231PD Y14, Y10, Y5
+	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y10
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y12
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y13
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y14
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMULPD      Y6, Y11, Y2
+	VMULPD      Y7, Y12, Y3
+	VMULPD      Y8, Y13, Y4
+	VMULPD      Y9, Y14, Y5
+	VMULPD      2288(SP), Y2, Y2
+	VMULPD      2320(SP), Y3, Y3
+	VMULPD      2352(SP), Y4, Y4
+	VMULPD      2384(SP), Y5, Y5
+	MOVQ        2448(SP), R9
+	VMASKMOVPS  (R9), Y1, Y6
+	MOVQ        2456(SP), R9
+	VMASKMOVPS  (R9), Y1, Y7
+	MOVQ        2464(SP), R9
+	VMASKMOVPS  (R9), Y1, Y8
+	MOVQ        2472(SP), R9
+	VMASKMOVPS  (R9), Y1, Y1
+	VSUBPD      Y2, Y6, Y2
+	VSUBPD      Y3, Y7, Y3
+	VSUBPD      Y4, Y8, Y4
+	VSUBPD      Y5, Y1, Y1
+	VMULPD      Y0, Y2, Y2
+	VMULPD      Y0, Y3, Y3
+	VMULPD      Y0, Y4, Y4
+	VMULPD      Y0, Y1, Y1
+	VMOVUPS     2160(SP), Y5
+	VANDNPS     Y2, Y5, Y2
+	VMOVUPS     2192(SP), Y5
+	VANDNPS     Y3, Y5, Y3
+	VMOVUPS     2224(SP), Y5
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     2256(SP), Y5
+	VANDNPS     Y1, Y5, Y1
+	CMPQ        DX, $+4
+	JNE         else_4
+	VMOVUPS     Y2, (BX)
+	VMOVUPS     Y3, (SI)
+	VMOVUPS     Y4, (DI)
+	VMOVUPS     Y1, (R8)
+	JMP         endif_4
+
+else_4:
+	MOVQ         $+0, R9
+	TESTQ        $+2, DX
+	JEQ          endif_5
+	VMOVUPS      X2, (BX)(R9*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*8)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+2, R9
+
+endif_5:
+	TESTQ  $+1, DX
+	JEQ    endif_6
+	VMOVSD X2, (BX)(R9*8)
+	VMOVSD X3, (SI)(R9*8)
+	VMOVSD X4, (DI)(R9*8)
+	VMOVSD X1, (R8)(R9*8)
+
+endif_6:
+endif_4:
+endif_3:
+	JMP endif_2
+
+else_2:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2480(SP)
+	VMOVUPS Y2, 2512(SP)
+	VMOVUPS Y3, 2544(SP)
+	VMOVUPS Y4, 2576(SP)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2608(SP)
+	VMOVUPS Y2, 2640(SP)
+	VMOVUPS Y3, 2672(SP)
+	VMOVUPS Y4, 2704(SP)
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	LEAQ    (R8)(R9*8), R8
+	MOVL    (CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    4(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2736(SP)
+	MOVL    12(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    16(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2744(SP)
+	MOVL    24(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    28(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2752(SP)
+	MOVL    36(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    40(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2760(SP)
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-4, R10
+	CMPQ    R9, R10
+	JGT     sums_done
+
+sums:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*8)
+	PREFETCHT0 (SI)(R11*8)
+	PREFETCHT0 (DI)(R11*8)
+	PREFETCHT0 (R8)(R11*8)
+	MOVQ       2736(SP), R12
+	PREFETCHT0 (R12)(R11*8)
+	MOVQ       2744(SP), R12
+	PREFETCHT0 (R12)(R11*8)
+	MOVQ       2752(SP), R12
+	PREFETCHT0 (R12)(R11*8)
+	MOVQ       2760(SP), R12
+	PREFETCHT0 (R12)(R11*8)
+	VMOVUPS    (BX)(R9*8), Y1
+	VMOVUPS    (SI)(R9*8), Y2
+	VMOVUPS    (DI)(R9*8), Y3
+	VMOVUPS    (R8)(R9*8), Y4
+	MOVQ       2736(SP), R11
+	VMOVUPS    (R11)(R9*8), Y5
+	MOVQ       2744(SP), R11
+	VMOVUPS    (R11)(R9*8), Y6
+	MOVQ       2752(SP), R11
+	VMOVUPS    (R11)(R9*8), Y7
+	MOVQ       2760(SP), R11
+	VMOVUPS    (R11)(R9*8), Y8
+	VADDPD     2608(SP), Y5, Y5
+	VMOVUPS    Y5, 2608(SP)
+	VADDPD     2640(SP), Y6, Y5
+	VMOVUPS    Y5, 2640(SP)
+	VADDPD     2672(SP), Y7, Y5
+	VMOVUPS    Y5, 2672(SP)
+	VADDPD     2704(SP), Y8, Y5
+	VMOVUPS    Y5, 2704(SP)
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
+	VCMPPD     $0x04, Y5, Y1, Y1
+	VCMPPD     $0x04, Y5, Y2, Y2
+	VCMPPD     $0x04, Y5, Y3, Y3
+	VCMPPD     $0x04, Y5, Y4, Y4
+	VORPS      2480(SP), Y1, Y1
+	VMOVUPS    Y1, 2480(SP)
+	VORPS      2512(SP), Y2, Y1
+	VMOVUPS    Y1, 2512(SP)
+	VORPS      2544(SP), Y3, Y1
+	VMOVUPS    Y1, 2544(SP)
+	VORPS      2576(SP), Y4, Y1
+	VMOVUPS    Y1, 2576(SP)
+	ADDQ       $+4, R9
+	CMPQ       R9, R10
+	JLE        sums
+
+sums_done:
+	CMPQ       R9, DX
+	JGE        endif_7
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x03, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
+	PREFETCHT0 (R8)(R10*8)
+	MOVQ       2736(SP), R11
+	PREFETCHT0 (R11)(R10*8)
+	MOVQ       2744(SP), R11
+	PREFETCHT0 (R11)(R10*8)
+	MOVQ       2752(SP), R11
+	PREFETCHT0 (R11)(R10*8)
+	MOVQ       2760(SP), R11
+	PREFETCHT0 (R11)(R10*8)
+	VMASKMOVPS (BX)(R9*8), Y1, Y2
+	VMASKMOVPS (SI)(R9*8), Y1, Y3
+	VMASKMOVPS (DI)(R9*8), Y1, Y4
+	VMASKMOVPS (R8)(R9*8), Y1, Y5
+	MOVQ       2736(SP), BX
+	VMASKMOVPS (BX)(R9*8), Y1, Y6
+	MOVQ       2744(SP), BX
+	VMASKMOVPS (BX)(R9*8), Y1, Y7
+	MOVQ       2752(SP), BX
+	VMASKMOVPS (BX)(R9*8), Y1, Y8
+	MOVQ       2760(SP), BX
+	VMASKMOVPS (BX)(R9*8), Y1, Y9
+	VADDPD     2608(SP), Y6, Y6
+	VMOVUPS    Y6, 2608(SP)
+	VADDPD     2640(SP), Y7, Y6
+	VMOVUPS    Y6, 2640(SP)
+	VADDPD     2672(SP), Y8, Y6
+	VMOVUPS    Y6, 2672(SP)
+	VADDPD     2704(SP), Y9, Y6
+	VMOVUPS    Y6, 2704(SP)
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
+	VCMPPD     $0x04, Y5, Y2, Y2
+	VCMPPD     $0x04, Y5, Y3, Y3
+	VCMPPD     $0x04, Y5, Y4, Y4
+	VCMPPD     $0x04, Y5, Y1, Y1
+	VORPS      2480(SP), Y2, Y2
+	VMOVUPS    Y2, 2480(SP)
+	VORPS      2512(SP), Y3, Y2
+	VMOVUPS    Y2, 2512(SP)
+	VORPS      2544(SP), Y4, Y2
+	VMOVUPS    Y2, 2544(SP)
+	VORPS      2576(SP), Y1, Y1
+	VMOVUPS    Y1, 2576(SP)
+
+endif_7:
+	VMOVUPS    2480(SP), Y1
+	VMOVUPS    2512(SP), Y2
+	VMOVUPS    2544(SP), Y3
+	VMOVUPS    2576(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VORPS      Y5, Y1, Y1
+	VORPS      Y6, Y2, Y2
+	VORPS      Y7, Y3, Y3
+	VORPS      Y8, Y4, Y4
+	VSHUFPS    $0x4e, Y1, Y1, Y5
+	VSHUFPS    $0x4e, Y2, Y2, Y6
+	VSHUFPS    $0x4e, Y3, Y3, Y7
+	VSHUFPS    $0x4e, Y4, Y4, Y8
+	VORPS      Y5, Y1, Y1
+	VORPS      Y6, Y2, Y2
+	VORPS      Y7, Y3, Y3
+	VORPS      Y8, Y4, Y4
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VCMPPD     $0x00, Y5, Y1, Y1
+	VCMPPD     $0x00, Y5, Y2, Y2
+	VCMPPD     $0x00, Y5, Y3, Y3
+	VCMPPD     $0x00, Y5, Y4, Y4
+	VMOVUPS    Y1, 2768(SP)
+	VMOVUPS    Y2, 2800(SP)
+	VMOVUPS    Y3, 2832(SP)
+	VMOVUPS    Y4, 2864(SP)
+	VMOVUPS    2608(SP), Y1
+	VMOVUPS    2640(SP), Y2
+	VMOVUPS    2672(SP), Y3
+	VMOVUPS    2704(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y8, Y4, Y4
+	VSHUFPS    $0x4e, Y1, Y1, Y5
+	VSHUFPS    $0x4e, Y2, Y2, Y6
+	VSHUFPS    $0x4e, Y3, Y3, Y7
+	VSHUFPS    $0x4e, Y4, Y4, Y8
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y8, Y4, Y4
+	VMOVUPS    Y1, 2896(SP)
+	VMOVUPS    Y2, 2928(SP)
+	VMOVUPS    Y3, 2960(SP)
+	VMOVUPS    Y4, 2992(SP)
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*8), R8
+	MOVL       (CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3024(SP)
+	MOVL       12(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3032(SP)
+	MOVL       24(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3040(SP)
+	MOVL       36(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3048(SP)
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3056(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3064(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3072(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 3080(SP)
+	MOVQ       $+0, R9
+	MOVQ       DX, R10
+	ADDQ       $-4, R10
+	CMPQ       R9, R10
+	JGT        gradients_done
+
+gradients:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*8)
+	PREFETCHT0  (SI)(R11*8)
+	PREFETCHT0  (DI)(R11*8)
+	PREFETCHT0  (R8)(R11*8)
+	MOVQ        3024(SP), R11
+	VMOVUPS     (R11)(R9*8), Y1
+	MOVQ        3032(SP), R11
+	VMOVUPS     (R11)(R9*8), Y2
+	MOVQ        3040(SP), R11
+	VMOVUPS     (R11)(R9*8), Y3
+	MOVQ        3048(SP), R11
+	VMOVUPS     (R11)(R9*8), Y4
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
+	VMAXPD      Y1, Y5, Y1
+	VMAXPD      Y2, Y5, Y2
+	VMAXPD      Y3, Y5, Y3
+	VMAXPD      Y4, Y5, Y4
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y6
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y9
+	VFMADD231PD Y9, Y1, Y5
+	VFMADD231PD Y9, Y2, Y6
+	VFMADD231PD Y9, Y3, Y7
+	VFMADD231PD Y9, Y4, Y8
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
+	VSUBPD      Y9, Y5, Y10
+	VSUBPD      Y9, Y6, Y11
+	VSUBPD      Y9, Y7, Y12
+	VSUBPD      Y9, Y8, Y9
+	VPSLLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y7, Y7
+	VPSLLQ      $0x34, Y8, Y8
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y13
+	VFMADD231PD Y13, Y10, Y1
+	VFMADD231PD Y13, Y11, Y2
+	VFMADD231PD Y13, Y12, Y3
+	VFMADD231PD Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y13
+	VFMADD231PD Y13, Y10, Y1
+	VFMADD231PD Y13, Y11, Y2
+	VFMADD231PD Y13, Y12, Y3
+	VFMADD231PD Y13, Y9, Y4
+	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y9
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y10
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y12
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y13
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y9
+	VFMADD213PD Y9, Y1, Y10
+	VFMADD213PD Y9, Y2, Y11
+	VFMADD213PD Y9, Y3, Y12
+	VFMADD213PD Y9, Y4, Y13
+	VMULPD      Y5, Y10, Y1
+	VMULPD      Y6, Y11, Y2
+	VMULPD      Y7, Y12, Y3
+	VMULPD      Y8, Y13, Y4
+	VMULPD      2896(SP), Y1, Y1
+	VMULPD      2928(SP), Y2, Y2
+	VMULPD      2960(SP), Y3, Y3
+	VMULPD      2992(SP), Y4, Y4
+	MOVQ        3056(SP), R11
+	VMOVUPS     (R11)(R9*8), Y5
+	MOVQ        3064(SP), R11
+	VMOVUPS     (R11)(R9*8), Y6
+	MOVQ        3072(SP), R11
+	VMOVUPS     (R11)(R9*8), Y7
+	MOVQ        3080(SP), R11
+	VMOVUPS     (R11)(R9*8), Y8
+	VSUBPD      Y1, Y5, Y1
+	VSUBPD      Y2, Y6, Y2
+	VSUBPD      Y3, Y7, Y3
+	VSUBPD      Y4, Y8, Y4
+	VMULPD      Y0, Y1, Y1
+	VMULPD      Y0, Y2, Y2
+	VMULPD      Y0, Y3, Y3
+	VMULPD      Y0, Y4, Y4
+	VMOVUPS     2768(SP), Y5
+	VANDNPS     Y1, Y5, Y1
+	VMOVUPS     2800(SP), Y5
+	VANDNPS     Y2, Y5, Y2
+	VMOVUPS     2832(SP), Y5
+	VANDNPS     Y3, Y5, Y3
+	VMOVUPS     2864(SP), Y5
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     Y1, (BX)(R9*8)
+	VMOVUPS     Y2, (SI)(R9*8)
+	VMOVUPS     Y3, (DI)(R9*8)
+	VMOVUPS     Y4, (R8)(R9*8)
+	ADDQ        $+4, R9
+	CMPQ        R9, R10
+	JLE         gradients
+
+gradients_done:
+	CMPQ        R9, DX
+	JGE         endif_8
+	MOVQ        DX, R10
+	SUBQ        R9, R10
+	LEAQ        ones_then_zeros<>+32(SB), R11
+	MOVQ        R10, R12
+	SHLQ        $0x03, R12
+	SUBQ        R12, R11
+	VMOVUPS     (R11), Y1
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*8)
+	PREFETCHT0  (SI)(R11*8)
+	PREFETCHT0  (DI)(R11*8)
+	PREFETCHT0  (R8)(R11*8)
+	MOVQ        3024(SP), R11
+	VMASKMOVPS  (R11)(R9*8), Y1, Y2
+	MOVQ        3032(SP), R11
+	VMASKMOVPS  (R11)(R9*8), Y1, Y3
+	MOVQ        3040(SP), R11
+	VMASKMOVPS  (R11)(R9*8), Y1, Y4
+	MOVQ        3048(SP), R11
+	VMASKMOVPS  (R11)(R9*8), Y1, Y5
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
+	VMAXPD      Y2, Y6, Y2
+	VMAXPD      Y3, Y6, Y3
+	VMAXPD      Y4, Y6, Y4
+	VMAXPD      Y5, Y6, Y5
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y6
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y10
+	VFMADD231PD Y10, Y2, Y6
+	VFMADD231PD Y10, Y3, Y7
+	VFMADD231PD Y10, Y4, Y8
+	VFMADD231PD Y10, Y5, Y9
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y10
+	VSUBPD      Y10, Y6, Y11
+	VSUBPD      Y10, Y7, Y12
+	VSUBPD      Y10, Y8, Y13
+	VSUBPD      Y10, Y9, Y10
+	VPSLLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y7, Y7
+	VPSLLQ      $0x34, Y8, Y8
+	VPSLLQ      $0x34, Y9, Y9
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y14
+	VFMADD231PD Y14, Y11, Y2
+	VFMADD231PD Y14, Y12, Y3
+	VFMADD231PD Y14, Y13, Y4
+	VFMADD231PD Y14, Y10, Y5
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y14
+	VFMADD231PD Y14, Y11, Y2
+	VFMADD231PD Y14, Y12, Y3
+	VFMADD231PD Y14, Y13, Y4
+	VFMADD231PD Y14, Y10, Y5
+	VMOVUPS     exp_3e928afb9124152f<>+0(SB), Y10
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y11
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y12
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y13
+	VMOVUPS     exp_3e5ad593e1192ecc<>+0(SB), Y14
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3ec71df49544c216<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3efa019973915dda<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3f2a01a01115b7f8<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3f56c16c18567149<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3f8111111112fa2f<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3fa555555555015e<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3fc55555555554b3<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3fe000000000000b<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMOVUPS     exp_3ff0000000000000<>+0(SB), Y10
+	VFMADD213PD Y10, Y2, Y11
+	VFMADD213PD Y10, Y3, Y12
+	VFMADD213PD Y10, Y4, Y13
+	VFMADD213PD Y10, Y5, Y14
+	VMULPD      Y6, Y11, Y2
+	VMULPD      Y7, Y12, Y3
+	VMULPD      Y8, Y13, Y4
+	VMULPD      Y9, Y14, Y5
+	VMULPD      2896(SP), Y2, Y2
+	VMULPD      2928(SP), Y3, Y3
+	VMULPD      2960(SP), Y4, Y4
+	VMULPD      2992(SP), Y5, Y5
+	MOVQ        3056(SP), R11
+	VMASKMOVPS  (R11)(R9*8), Y1, Y6
+	MOVQ        3064(SP), R11
+	VMASKMOVPS  (R11)(R9*8), Y1, Y7
+	MOVQ        3072(SP), R11
+	VMASKMOVPS  (R11)(R9*8), Y1, Y8
+	MOVQ        3080(SP), R11
+	VMASKMOVPS  (R11)(R9*8), Y1, Y1
+	VSUBPD      Y2, Y6, Y2
+	VSUBPD      Y3, Y7, Y3
+	VSUBPD      Y4, Y8, Y4
+	VSUBPD      Y5, Y1, Y1
+	VMULPD      Y0, Y2, Y2
+	VMULPD      Y0, Y3, Y3
+	VMULPD      Y0, Y4, Y4
+	VMULPD      Y0, Y1, Y1
+	VMOVUPS     2768(SP), Y5
+	VANDNPS     Y2, Y5, Y2
+	VMOVUPS     2800(SP), Y5
+	VANDNPS     Y3, Y5, Y3
+	VMOVUPS     2832(SP), Y5
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     2864(SP), Y5
+	VANDNPS     Y1, Y5, Y1
+	CMPQ        R10, $+4
+	JNE         else_5
+	VMOVUPS     Y2, (BX)(R9*8)
+	VMOVUPS     Y3, (SI)(R9*8)
+	VMOVUPS     Y4, (DI)(R9*8)
+	VMOVUPS     Y1, (R8)(R9*8)
+	JMP         endif_9
+
+else_5:
+	TESTQ        $+2, R10
+	JEQ          endif_10
+	VMOVUPS      X2, (BX)(R9*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*8)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+2, R9
+
+endif_10:
+	TESTQ  $+1, R10
+	JEQ    endif_11
+	VMOVSD X2, (BX)(R9*8)
+	VMOVSD X3, (SI)(R9*8)
+	VMOVSD X4, (DI)(R9*8)
+	VMOVSD X1, (R8)(R9*8)
+
+endif_11:
+endif_9:
+endif_8:
+endif_2:
+	ADDQ $+36, CX
+	JMP  endif
+
+else:
+	CMPQ DX, $+4
+	JGT  else_6
+	CMPQ DX, $+0
+	JGT  else_7
+	JMP  endif_13
+
+else_7:
+	LEAQ        ones_then_zeros<>+32(SB), BX
+	MOVQ        DX, SI
+	SHLQ        $0x03, SI
+	SUBQ        SI, BX
+	VMOVUPS     (BX), Y1
 	MOVL        (CX), BX
 	IMULQ       64(AX), BX
 	ADDQ        56(AX), BX
@@ -7278,32 +9031,23 @@ else_2:
 	ADDQ        80(AX), SI
 	MOVL        4(CX), DI
 	LEAQ        (SI)(DI*8), SI
-	MOVL        (CX), DI
-	IMULQ       40(AX), DI
-	ADDQ        32(AX), DI
-	MOVL        4(CX), R8
-	LEAQ        (DI)(R8*8), DI
-	MOVQ        168(AX), R8
-	PREFETCHT0  (DI)(R8*8)
-	PREFETCHT0  (BX)(R8*8)
-	PREFETCHT0  (SI)(R8*8)
-	VMASKMOVPS  (BX), Y1, Y4
-	VMASKMOVPS  (SI), Y1, Y5
-	VADDPD      Y3, Y5, Y3
-	VMOVUPS     inf_fff0000000000000<>+0(SB), Y5
-	VBLENDVPS   Y1, Y4, Y5, Y4
-	VCMPPD      $0x04, inf_fff0000000000000<>+0(SB), Y4, Y4
-	VORPS       Y2, Y4, Y2
+	MOVQ        168(AX), DI
+	PREFETCHT0  (BX)(DI*8)
+	PREFETCHT0  (SI)(DI*8)
+	VMASKMOVPS  (BX), Y1, Y2
+	VMASKMOVPS  (SI), Y1, Y3
+	VMOVUPS     inf_fff0000000000000<>+0(SB), Y4
+	VBLENDVPS   Y1, Y2, Y4, Y2
+	VCMPPD      $0x04, inf_fff0000000000000<>+0(SB), Y2, Y2
 	VPERM2F128  $0x01, Y2, Y2, Y4
 	VORPS       Y4, Y2, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y4
 	VORPS       Y4, Y2, Y2
-	VANDPS      one_3ff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPD      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
 	VADDPD      Y4, Y3, Y3
-	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -7319,6 +9063,8 @@ else_2:
 	ADDQ        80(AX), DI
 	MOVL        4(CX), R8
 	LEAQ        (DI)(R8*8), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (BX)(R8*8)
 	VMASKMOVPS  (SI), Y1, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y4, Y5, Y4
@@ -7346,30 +9092,32 @@ else_2:
 	VSUBPD      Y3, Y1, Y1
 	VMULPD      Y0, Y1, Y1
 	VANDNPS     Y1, Y2, Y1
-	LEAQ        (BX), BX
-	TESTQ       $+4, DX
-	JEQ         endif_3
+	CMPQ        DX, $+4
+	JNE         else_8
 	VMOVUPS     Y1, (BX)
+	JMP         endif_14
 
-endif_3:
+else_8:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
-	JEQ          endif_4
-	VMOVUPS      X1, (BX)
+	JEQ          endif_15
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
-endif_4:
+endif_15:
 	TESTQ  $+1, DX
-	JEQ    endif_5
-	VMOVSD X1, (BX)
+	JEQ    endif_16
+	VMOVSD X1, (BX)(SI*8)
 
-endif_5:
-endif_2:
-	JMP endif
+endif_16:
+endif_14:
+endif_13:
+	JMP endif_12
 
-else:
+else_6:
 	CMPQ        DX, $+8
-	JGT         else_3
+	JGT         else_9
 	MOVQ        DX, BX
 	ADDQ        $-4, BX
 	LEAQ        ones_then_zeros<>+32(SB), SI
@@ -7377,8 +9125,6 @@ else:
 	SHLQ        $0x03, DI
 	SUBQ        DI, SI
 	VMOVUPS     (SI), Y1
-	VXORPS      X2, X2, X2
-	VXORPS      X3, X3, X3
 	MOVL        (CX), SI
 	IMULQ       64(AX), SI
 	ADDQ        56(AX), SI
@@ -7389,38 +9135,29 @@ else:
 	ADDQ        80(AX), DI
 	MOVL        4(CX), R8
 	LEAQ        (DI)(R8*8), DI
-	MOVL        (CX), R8
-	IMULQ       40(AX), R8
-	ADDQ        32(AX), R8
-	MOVL        4(CX), R9
-	LEAQ        (R8)(R9*8), R8
-	MOVQ        168(AX), R9
-	PREFETCHT0  (R8)(R9*8)
-	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	VMASKMOVPS  32(SI), Y1, Y4
-	VMOVUPS     (SI), Y5
-	VMASKMOVPS  32(DI), Y1, Y6
-	VMOVUPS     (DI), Y7
-	VADDPD      Y6, Y7, Y6
-	VADDPD      Y3, Y6, Y3
-	VMOVUPS     inf_fff0000000000000<>+0(SB), Y6
-	VBLENDVPS   Y1, Y4, Y6, Y4
-	VMOVUPS     inf_fff0000000000000<>+0(SB), Y6
-	VCMPPD      $0x04, Y6, Y5, Y5
-	VCMPPD      $0x04, Y6, Y4, Y4
-	VORPS       Y4, Y5, Y4
-	VORPS       Y2, Y4, Y2
-	VPERM2F128  $0x01, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VSHUFPS     $0x4e, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VANDPS      one_3ff0000000000000<>+0(SB), Y2, Y2
-	VPERM2F128  $0x01, Y3, Y3, Y4
-	VADDPD      Y4, Y3, Y3
+	MOVQ        168(AX), R8
+	PREFETCHT0  (SI)(R8*8)
+	PREFETCHT0  (DI)(R8*8)
+	VMASKMOVPS  32(SI), Y1, Y2
+	VMOVUPS     (SI), Y3
+	VMASKMOVPS  32(DI), Y1, Y4
+	VMOVUPS     (DI), Y5
+	VADDPD      Y4, Y5, Y4
+	VMOVUPS     inf_fff0000000000000<>+0(SB), Y5
+	VBLENDVPS   Y1, Y2, Y5, Y2
+	VMOVUPS     inf_fff0000000000000<>+0(SB), Y5
+	VCMPPD      $0x04, Y5, Y3, Y3
+	VCMPPD      $0x04, Y5, Y2, Y2
+	VORPS       Y2, Y3, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VORPS       Y3, Y2, Y2
+	VSHUFPS     $0x4e, Y2, Y2, Y3
+	VORPS       Y3, Y2, Y2
+	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	VPERM2F128  $0x01, Y4, Y4, Y3
+	VADDPD      Y3, Y4, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
 	VADDPD      Y4, Y3, Y3
-	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -7436,6 +9173,8 @@ else:
 	ADDQ        80(AX), R8
 	MOVL        4(CX), R9
 	LEAQ        (R8)(R9*8), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*8)
 	VMASKMOVPS  32(DI), Y1, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      (DI), Y5, Y6
@@ -7504,27 +9243,29 @@ else:
 	VANDNPS     Y3, Y2, Y3
 	VANDNPS     Y1, Y2, Y1
 	VMOVUPS     Y3, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+4, BX
-	JEQ         endif_7
-	VMOVUPS     Y1, (SI)
+	CMPQ        BX, $+4
+	JNE         else_10
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_18
 
-endif_7:
+else_10:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
-	JEQ          endif_8
-	VMOVUPS      X1, (SI)
+	JEQ          endif_19
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
-endif_8:
+endif_19:
 	TESTQ  $+1, BX
-	JEQ    endif_9
-	VMOVSD X1, (SI)
+	JEQ    endif_20
+	VMOVSD X1, 32(SI)(DI*8)
 
-endif_9:
-	JMP endif_6
+endif_20:
+endif_18:
+	JMP endif_17
 
-else_3:
+else_9:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -7537,36 +9278,29 @@ else_3:
 	ADDQ    80(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
-	MOVQ    $+0, R8
+	MOVQ    $+0, DI
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-16, R9
-	CMPQ    R8, R9
-	JGT     sums_done
+	VMOVUPS Y3, 3088(SP)
+	MOVQ    DX, R8
+	ADDQ    $-16, R8
+	CMPQ    DI, R8
+	JGT     sums_done_2
 
-sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*8)
-	PREFETCHT0 64(DI)(R10*8)
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 64(BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 64(SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VMOVUPS    32(BX)(R8*8), Y4
-	VMOVUPS    64(BX)(R8*8), Y5
-	VMOVUPS    96(BX)(R8*8), Y6
-	VMOVUPS    (SI)(R8*8), Y7
-	VADDPD     64(SI)(R8*8), Y7, Y7
-	VMOVUPS    32(SI)(R8*8), Y8
-	VADDPD     96(SI)(R8*8), Y8, Y8
+sums_2:
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
+	PREFETCHT0 64(BX)(R9*8)
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 64(SI)(R9*8)
+	VMOVUPS    (BX)(DI*8), Y3
+	VMOVUPS    32(BX)(DI*8), Y4
+	VMOVUPS    64(BX)(DI*8), Y5
+	VMOVUPS    96(BX)(DI*8), Y6
+	VMOVUPS    (SI)(DI*8), Y7
+	VADDPD     64(SI)(DI*8), Y7, Y7
+	VMOVUPS    32(SI)(DI*8), Y8
+	VADDPD     96(SI)(DI*8), Y8, Y8
 	VADDPD     Y8, Y7, Y7
 	VADDPD     Y2, Y7, Y2
 	VMOVUPS    inf_fff0000000000000<>+0(SB), Y7
@@ -7578,74 +9312,71 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+16, R8
-	TESTQ      $+496, R8
-	JNE        endif_10
-	VADDPD     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
+	ADDQ       $+16, DI
+	TESTQ      $+496, DI
+	JNE        endif_21
+	VADDPD     3088(SP), Y2, Y3
+	VMOVUPS    Y3, 3088(SP)
 	VXORPS     X3, X3, X3
 	VMOVAPS    Y3, Y2
 
-endif_10:
-	CMPQ R8, R9
-	JLE  sums
+endif_21:
+	CMPQ DI, R8
+	JLE  sums_2
 
-sums_done:
-	VMOVUPS 8(SP), Y3
+sums_done_2:
+	VMOVUPS 3088(SP), Y3
 	VADDPD  Y2, Y3, Y2
-	MOVQ    DX, R9
-	ADDQ    $-4, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-4, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*8)
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VMOVUPS    (SI)(R8*8), Y4
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
+	PREFETCHT0 (SI)(R9*8)
+	VMOVUPS    (BX)(DI*8), Y3
+	VMOVUPS    (SI)(DI*8), Y4
 	VADDPD     Y2, Y4, Y2
 	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+4, R8
-	CMPQ       R8, R9
+	ADDQ       $+4, DI
+	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_11
-	MOVQ       DX, R9
+	CMPQ       DI, DX
+	JGE        endif_22
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x03, R8
 	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	SHLQ       $0x03, R9
-	SUBQ       R9, R10
-	VMOVUPS    (R10), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (DI)(R9*8)
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	VMASKMOVPS (BX)(R8*8), Y3, Y4
-	VMASKMOVPS (SI)(R8*8), Y3, Y5
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*8)
+	PREFETCHT0 (SI)(R8*8)
+	VMASKMOVPS (BX)(DI*8), Y3, Y4
+	VMASKMOVPS (SI)(DI*8), Y3, Y5
 	VADDPD     Y2, Y5, Y2
 	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
 	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
 
-endif_11:
+endif_22:
 	VPERM2F128 $0x01, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
-	VANDPS     one_3ff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPD     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPD     Y3, Y2, Y2
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -7665,9 +9396,13 @@ endif_11:
 	MOVQ       DX, R9
 	ADDQ       $-16, R9
 	CMPQ       R8, R9
-	JGT        gradients_done
+	JGT        gradients_done_2
 
-gradients:
+gradients_2:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (SI)(R8*8), Y3, Y4
 	VMAXPD      32(SI)(R8*8), Y3, Y5
@@ -7790,15 +9525,18 @@ gradients:
 	VMOVUPS     Y6, 96(BX)(R8*8)
 	ADDQ        $+16, R8
 	CMPQ        R8, R9
-	JLE         gradients
+	JLE         gradients_2
 
-gradients_done:
+gradients_done_2:
 	MOVQ DX, R9
 	ADDQ $-4, R9
 	CMPQ R8, R9
 	JGT  gradients_rest_done
 
 gradients_rest:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (SI)(R8*8), Y3, Y3
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
@@ -7832,13 +9570,16 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ        R8, DX
-	JGE         endif_12
+	JGE         endif_23
 	SUBQ        R8, DX
 	LEAQ        ones_then_zeros<>+32(SB), R9
 	MOVQ        DX, R10
 	SHLQ        $0x03, R10
 	SUBQ        R10, R9
 	VMOVUPS     (R9), Y3
+	MOVQ        R8, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	VMASKMOVPS  (SI)(R8*8), Y3, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y4, Y5, Y4
@@ -7866,29 +9607,31 @@ gradients_rest_done:
 	VSUBPD      Y2, Y3, Y2
 	VMULPD      Y0, Y2, Y2
 	VANDNPS     Y2, Y1, Y1
-	LEAQ        (BX)(R8*8), BX
-	TESTQ       $+4, DX
-	JEQ         endif_13
-	VMOVUPS     Y1, (BX)
+	CMPQ        DX, $+4
+	JNE         else_11
+	VMOVUPS     Y1, (BX)(R8*8)
+	JMP         endif_24
 
-endif_13:
+else_11:
 	TESTQ        $+2, DX
-	JEQ          endif_14
-	VMOVUPS      X1, (BX)
+	JEQ          endif_25
+	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R8
 
-endif_14:
+endif_25:
 	TESTQ  $+1, DX
-	JEQ    endif_15
-	VMOVSD X1, (BX)
+	JEQ    endif_26
+	VMOVSD X1, (BX)(R8*8)
 
-endif_15:
+endif_26:
+endif_24:
+endif_23:
+endif_17:
 endif_12:
-endif_6:
 endif:
 	ADDQ $+12, CX
-	CMPQ CX, (SP)
+	CMPQ CX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET
@@ -7919,8 +9662,6 @@ else_2:
 	SHLQ       $0x03, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -7936,78 +9677,69 @@ else_2:
 	ADDQ       128(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*1), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*8), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	VMASKMOVPS (BX), Y1, Y4
-	VMASKMOVPS (SI), Y1, Y5
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*8)
+	PREFETCHT0 (SI)(R8*8)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
 	LEAQ       (DI), BX
-	VXORPS     X6, X6, X6
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X6, X6
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X6, X6
-	VPINSRW $0x00, (BX), X6, X6
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (BX), X4, X4
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPINSRD $0x00, (BX), X6, X6
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_5:
-	VPMOVZXBQ X6, Y6
-	VXORPS    X7, X7, X7
-	VPCMPEQQ  Y7, Y6, Y6
-	VANDNPS   Y5, Y6, Y5
-	VADDPD    Y3, Y5, Y3
-	LEAQ      (DI), BX
+	VPMOVZXBQ X4, Y4
 	VXORPS    X5, X5, X5
+	VPCMPEQQ  Y5, Y4, Y4
+	VANDNPS   Y3, Y4, Y3
+	LEAQ      (DI), BX
+	VXORPS    X4, X4, X4
 	TESTQ     $+1, DX
 	JEQ       endif_6
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X5, X5
+	VPINSRB   $0x00, (BX)(SI*1), X4, X4
 
 endif_6:
 	TESTQ   $+2, DX
 	JEQ     endif_7
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (BX), X5, X5
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (BX), X4, X4
 
 endif_7:
 	TESTQ   $+4, DX
 	JEQ     endif_8
-	VPINSRD $0x00, (BX), X5, X5
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_8:
-	VPMOVZXBQ   X5, Y5
-	VXORPS      X6, X6, X6
-	VPCMPEQQ    Y6, Y5, Y5
-	VBLENDVPS   Y5, inf_fff0000000000000<>+0(SB), Y4, Y4
-	VCMPPD      $0x04, inf_fff0000000000000<>+0(SB), Y4, Y4
-	VORPS       Y2, Y4, Y2
+	VPMOVZXBQ   X4, Y4
+	VXORPS      X5, X5, X5
+	VPCMPEQQ    Y5, Y4, Y4
+	VBLENDVPS   Y4, inf_fff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD      $0x04, inf_fff0000000000000<>+0(SB), Y2, Y2
 	VPERM2F128  $0x01, Y2, Y2, Y4
 	VORPS       Y4, Y2, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y4
 	VORPS       Y4, Y2, Y2
-	VANDPS      one_3ff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	VPERM2F128  $0x01, Y3, Y3, Y4
 	VADDPD      Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
 	VADDPD      Y4, Y3, Y3
-	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -8028,6 +9760,8 @@ endif_8:
 	ADDQ        128(AX), R8
 	MOVL        4(CX), R9
 	LEAQ        (R8)(R9*1), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	VMASKMOVPS  (SI), Y1, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y4, Y5, Y4
@@ -8079,30 +9813,32 @@ endif_11:
 	VPCMPEQQ  Y4, Y3, Y3
 	VANDNPS   Y1, Y3, Y1
 	VANDNPS   Y1, Y2, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+4, DX
-	JEQ       endif_12
+	CMPQ      DX, $+4
+	JNE       else_3
 	VMOVUPS   Y1, (BX)
+	JMP       endif_12
 
-endif_12:
+else_3:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_13
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_13:
 	TESTQ  $+1, DX
 	JEQ    endif_14
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_14:
+endif_12:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+8
-	JGT        else_3
+	JGT        else_4
 	MOVQ       DX, BX
 	ADDQ       $-4, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -8110,8 +9846,6 @@ else:
 	SHLQ       $0x03, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -8127,90 +9861,81 @@ else:
 	ADDQ       128(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*1), R8
-	MOVL       (CX), R9
-	IMULQ      40(AX), R9
-	ADDQ       32(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       168(AX), R10
-	PREFETCHT0 (R9)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
-	VMASKMOVPS 32(SI), Y1, Y4
-	VMOVUPS    (SI), Y5
-	VMASKMOVPS 32(DI), Y1, Y6
-	VPMOVZXBQ  (R8), Y7
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMOVUPS    (SI), Y3
+	VMASKMOVPS 32(DI), Y1, Y4
+	VPMOVZXBQ  (R8), Y5
 	LEAQ       4(R8), SI
-	VXORPS     X8, X8, X8
+	VXORPS     X6, X6, X6
 	TESTQ      $+1, BX
 	JEQ        endif_16
 	MOVQ       BX, R9
 	ANDQ       $-2, R9
-	VPINSRB    $0x00, (SI)(R9*1), X8, X8
+	VPINSRB    $0x00, (SI)(R9*1), X6, X6
 
 endif_16:
 	TESTQ   $+2, BX
 	JEQ     endif_17
-	VPSLLDQ $0x02, X8, X8
-	VPINSRW $0x00, (SI), X8, X8
+	VPSLLDQ $0x02, X6, X6
+	VPINSRW $0x00, (SI), X6, X6
 
 endif_17:
 	TESTQ   $+4, BX
 	JEQ     endif_18
-	VPINSRD $0x00, (SI), X8, X8
+	VPINSRD $0x00, (SI), X6, X6
 
 endif_18:
-	VPMOVZXBQ X8, Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQQ  Y9, Y7, Y7
-	VPCMPEQQ  Y9, Y8, Y8
-	VANDNPS   (DI), Y7, Y7
-	VANDNPS   Y6, Y8, Y6
-	VADDPD    Y6, Y7, Y6
-	VADDPD    Y3, Y6, Y3
-	VPMOVZXBQ (R8), Y6
-	LEAQ      4(R8), SI
+	VPMOVZXBQ X6, Y6
 	VXORPS    X7, X7, X7
+	VPCMPEQQ  Y7, Y5, Y5
+	VPCMPEQQ  Y7, Y6, Y6
+	VANDNPS   (DI), Y5, Y5
+	VANDNPS   Y4, Y6, Y4
+	VADDPD    Y4, Y5, Y4
+	VPMOVZXBQ (R8), Y5
+	LEAQ      4(R8), SI
+	VXORPS    X6, X6, X6
 	TESTQ     $+1, BX
 	JEQ       endif_19
 	MOVQ      BX, DI
 	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X7, X7
+	VPINSRB   $0x00, (SI)(DI*1), X6, X6
 
 endif_19:
 	TESTQ   $+2, BX
 	JEQ     endif_20
-	VPSLLDQ $0x02, X7, X7
-	VPINSRW $0x00, (SI), X7, X7
+	VPSLLDQ $0x02, X6, X6
+	VPINSRW $0x00, (SI), X6, X6
 
 endif_20:
 	TESTQ   $+4, BX
 	JEQ     endif_21
-	VPINSRD $0x00, (SI), X7, X7
+	VPINSRD $0x00, (SI), X6, X6
 
 endif_21:
-	VPMOVZXBQ   X7, Y7
-	VXORPS      X8, X8, X8
-	VPCMPEQQ    Y8, Y6, Y6
-	VPCMPEQQ    Y8, Y7, Y7
-	VMOVUPS     inf_fff0000000000000<>+0(SB), Y8
-	VBLENDVPS   Y6, Y8, Y5, Y5
-	VBLENDVPS   Y7, Y8, Y4, Y4
-	VMOVUPS     inf_fff0000000000000<>+0(SB), Y6
-	VCMPPD      $0x04, Y6, Y5, Y5
-	VCMPPD      $0x04, Y6, Y4, Y4
-	VORPS       Y4, Y5, Y4
-	VORPS       Y2, Y4, Y2
-	VPERM2F128  $0x01, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VSHUFPS     $0x4e, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VANDPS      one_3ff0000000000000<>+0(SB), Y2, Y2
-	VPERM2F128  $0x01, Y3, Y3, Y4
-	VADDPD      Y4, Y3, Y3
+	VPMOVZXBQ   X6, Y6
+	VXORPS      X7, X7, X7
+	VPCMPEQQ    Y7, Y5, Y5
+	VPCMPEQQ    Y7, Y6, Y6
+	VMOVUPS     inf_fff0000000000000<>+0(SB), Y7
+	VBLENDVPS   Y5, Y7, Y3, Y3
+	VBLENDVPS   Y6, Y7, Y2, Y2
+	VMOVUPS     inf_fff0000000000000<>+0(SB), Y5
+	VCMPPD      $0x04, Y5, Y3, Y3
+	VCMPPD      $0x04, Y5, Y2, Y2
+	VORPS       Y2, Y3, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VORPS       Y3, Y2, Y2
+	VSHUFPS     $0x4e, Y2, Y2, Y3
+	VORPS       Y3, Y2, Y2
+	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	VPERM2F128  $0x01, Y4, Y4, Y3
+	VADDPD      Y3, Y4, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
 	VADDPD      Y4, Y3, Y3
-	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -8231,6 +9956,8 @@ endif_21:
 	ADDQ        128(AX), R9
 	MOVL        4(CX), R10
 	LEAQ        (R9)(R10*1), R9
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*8)
 	VMASKMOVPS  32(DI), Y1, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      (DI), Y5, Y6
@@ -8326,27 +10053,29 @@ endif_24:
 	VANDNPS   Y3, Y2, Y3
 	VANDNPS   Y1, Y2, Y1
 	VMOVUPS   Y3, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+4, BX
-	JEQ       endif_25
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+4
+	JNE       else_5
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_25
 
-endif_25:
+else_5:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_26
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_26:
 	TESTQ  $+1, BX
 	JEQ    endif_27
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_27:
+endif_25:
 	JMP endif_15
 
-else_3:
+else_4:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -8364,53 +10093,46 @@ else_3:
 	ADDQ    128(AX), DI
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
-	MOVL    (CX), R8
-	IMULQ   40(AX), R8
-	ADDQ    32(AX), R8
-	MOVL    4(CX), R9
-	LEAQ    (R8)(R9*8), R8
-	MOVQ    $+0, R9
+	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R10
-	ADDQ    $-16, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-16, R9
+	CMPQ    R8, R9
 	JGT     sums_done
 
 sums:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*8)
-	PREFETCHT0 64(R8)(R11*8)
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 64(BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 64(SI)(R11*8)
-	VMOVUPS    (BX)(R9*8), Y3
-	VMOVUPS    32(BX)(R9*8), Y4
-	VMOVUPS    64(BX)(R9*8), Y5
-	VMOVUPS    96(BX)(R9*8), Y6
-	VPMOVZXBQ  (DI)(R9*1), Y7
-	VPMOVZXBQ  4(DI)(R9*1), Y8
-	VPMOVZXBQ  8(DI)(R9*1), Y9
-	VPMOVZXBQ  12(DI)(R9*1), Y10
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 64(SI)(R10*8)
+	VMOVUPS    (BX)(R8*8), Y3
+	VMOVUPS    32(BX)(R8*8), Y4
+	VMOVUPS    64(BX)(R8*8), Y5
+	VMOVUPS    96(BX)(R8*8), Y6
+	VPMOVZXBQ  (DI)(R8*1), Y7
+	VPMOVZXBQ  4(DI)(R8*1), Y8
+	VPMOVZXBQ  8(DI)(R8*1), Y9
+	VPMOVZXBQ  12(DI)(R8*1), Y10
 	VXORPS     X11, X11, X11
 	VPCMPEQQ   Y11, Y7, Y7
 	VPCMPEQQ   Y11, Y8, Y8
 	VPCMPEQQ   Y11, Y9, Y9
 	VPCMPEQQ   Y11, Y10, Y10
-	VANDNPS    (SI)(R9*8), Y7, Y7
-	VANDNPS    32(SI)(R9*8), Y8, Y8
-	VANDNPS    64(SI)(R9*8), Y9, Y9
-	VANDNPS    96(SI)(R9*8), Y10, Y10
+	VANDNPS    (SI)(R8*8), Y7, Y7
+	VANDNPS    32(SI)(R8*8), Y8, Y8
+	VANDNPS    64(SI)(R8*8), Y9, Y9
+	VANDNPS    96(SI)(R8*8), Y10, Y10
 	VADDPD     Y9, Y7, Y7
 	VADDPD     Y10, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 	VADDPD     Y2, Y7, Y2
-	VPMOVZXBQ  (DI)(R9*1), Y7
-	VPMOVZXBQ  4(DI)(R9*1), Y8
-	VPMOVZXBQ  8(DI)(R9*1), Y9
-	VPMOVZXBQ  12(DI)(R9*1), Y10
+	VPMOVZXBQ  (DI)(R8*1), Y7
+	VPMOVZXBQ  4(DI)(R8*1), Y8
+	VPMOVZXBQ  8(DI)(R8*1), Y9
+	VPMOVZXBQ  12(DI)(R8*1), Y10
 	VXORPS     X11, X11, X11
 	VPCMPEQQ   Y11, Y7, Y7
 	VPCMPEQQ   Y11, Y8, Y8
@@ -8430,8 +10152,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+16, R9
-	TESTQ      $+496, R9
+	ADDQ       $+16, R8
+	TESTQ      $+496, R8
 	JNE        endif_28
 	VADDPD     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -8439,72 +10161,70 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_28:
-	CMPQ R9, R10
+	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPD  Y2, Y3, Y2
-	MOVQ    DX, R10
-	ADDQ    $-4, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-4, R9
+	CMPQ    R8, R9
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*8)
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	VMOVUPS    (BX)(R9*8), Y3
-	VPMOVZXBQ  (DI)(R9*1), Y4
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 (SI)(R10*8)
+	VMOVUPS    (BX)(R8*8), Y3
+	VPMOVZXBQ  (DI)(R8*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQQ   Y5, Y4, Y4
-	VANDNPS    (SI)(R9*8), Y4, Y4
+	VANDNPS    (SI)(R8*8), Y4, Y4
 	VADDPD     Y2, Y4, Y2
-	VPMOVZXBQ  (DI)(R9*1), Y4
+	VPMOVZXBQ  (DI)(R8*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQQ   Y5, Y4, Y4
 	VBLENDVPS  Y4, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+4, R9
-	CMPQ       R9, R10
+	ADDQ       $+4, R8
+	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R9, DX
+	CMPQ       R8, DX
 	JGE        endif_29
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	MOVQ       R10, R12
-	SHLQ       $0x03, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y3
+	MOVQ       DX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*8)
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	VMASKMOVPS (BX)(R9*8), Y3, Y4
-	VMASKMOVPS (SI)(R9*8), Y3, Y3
-	LEAQ       (DI)(R9*1), BX
+	SHLQ       $0x03, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y3
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 (SI)(R10*8)
+	VMASKMOVPS (BX)(R8*8), Y3, Y4
+	VMASKMOVPS (SI)(R8*8), Y3, Y3
+	LEAQ       (DI)(R8*1), BX
 	VXORPS     X5, X5, X5
-	TESTQ      $+1, R10
+	TESTQ      $+1, R9
 	JEQ        endif_30
-	MOVQ       R10, SI
+	MOVQ       R9, SI
 	ANDQ       $-2, SI
 	VPINSRB    $0x00, (BX)(SI*1), X5, X5
 
 endif_30:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_31
 	VPSLLDQ $0x02, X5, X5
 	VPINSRW $0x00, (BX), X5, X5
 
 endif_31:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_32
 	VPINSRD $0x00, (BX), X5, X5
 
@@ -8514,22 +10234,22 @@ endif_32:
 	VPCMPEQQ  Y6, Y5, Y5
 	VANDNPS   Y3, Y5, Y3
 	VADDPD    Y2, Y3, Y2
-	LEAQ      (DI)(R9*1), BX
+	LEAQ      (DI)(R8*1), BX
 	VXORPS    X3, X3, X3
-	TESTQ     $+1, R10
+	TESTQ     $+1, R9
 	JEQ       endif_33
-	MOVQ      R10, SI
+	MOVQ      R9, SI
 	ANDQ      $-2, SI
 	VPINSRB   $0x00, (BX)(SI*1), X3, X3
 
 endif_33:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_34
 	VPSLLDQ $0x02, X3, X3
 	VPINSRW $0x00, (BX), X3, X3
 
 endif_34:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_35
 	VPINSRD $0x00, (BX), X3, X3
 
@@ -8546,12 +10266,11 @@ endif_29:
 	VORPS      Y3, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y3
 	VORPS      Y3, Y1, Y1
-	VANDPS     one_3ff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPD     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPD     Y3, Y2, Y2
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -8579,6 +10298,10 @@ endif_29:
 	JGT        gradients_done
 
 gradients:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*8)
+	PREFETCHT0  64(BX)(R11*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (SI)(R9*8), Y3, Y4
 	VMAXPD      32(SI)(R9*8), Y3, Y5
@@ -8723,6 +10446,9 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (SI)(R9*8), Y3, Y3
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
@@ -8767,6 +10493,9 @@ gradients_rest_done:
 	SHLQ        $0x03, R11
 	SUBQ        R11, R10
 	VMOVUPS     (R10), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
 	VMASKMOVPS  (SI)(R9*8), Y3, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y4, Y5, Y4
@@ -8818,24 +10547,25 @@ endif_39:
 	VPCMPEQQ  Y4, Y3, Y3
 	VANDNPS   Y2, Y3, Y2
 	VANDNPS   Y2, Y1, Y1
-	LEAQ      (BX)(R9*8), BX
-	TESTQ     $+4, DX
-	JEQ       endif_40
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+4
+	JNE       else_6
+	VMOVUPS   Y1, (BX)(R9*8)
+	JMP       endif_40
 
-endif_40:
+else_6:
 	TESTQ        $+2, DX
 	JEQ          endif_41
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R9
 
 endif_41:
 	TESTQ  $+1, DX
 	JEQ    endif_42
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(R9*8)
 
 endif_42:
+endif_40:
 endif_36:
 endif_15:
 endif:
@@ -8899,8 +10629,6 @@ else_2:
 	SHLQ       $0x03, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), BX
 	IMULQ      64(AX), BX
 	ADDQ       56(AX), BX
@@ -8916,68 +10644,60 @@ else_2:
 	ADDQ       128(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*1), DI
-	MOVL       (CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*8), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	VMASKMOVPS (BX), Y1, Y4
-	VMASKMOVPS (SI), Y1, Y5
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*8)
+	PREFETCHT0 (SI)(R8*8)
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
 	LEAQ       (DI), BX
-	VXORPS     X6, X6, X6
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X6, X6
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X6, X6
-	VPINSRW $0x00, (BX), X6, X6
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (BX), X4, X4
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPINSRD $0x00, (BX), X6, X6
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_7:
-	VPMOVZXBQ X6, Y6
-	VXORPS    X7, X7, X7
-	VPCMPEQQ  Y7, Y6, Y6
-	VANDNPS   Y5, Y6, Y5
-	VADDPD    Y3, Y5, Y3
-	LEAQ      (DI), BX
+	VPMOVZXBQ X4, Y4
 	VXORPS    X5, X5, X5
+	VPCMPEQQ  Y5, Y4, Y4
+	VANDNPS   Y3, Y4, Y3
+	LEAQ      (DI), BX
+	VXORPS    X4, X4, X4
 	TESTQ     $+1, DX
 	JEQ       endif_8
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X5, X5
+	VPINSRB   $0x00, (BX)(SI*1), X4, X4
 
 endif_8:
 	TESTQ   $+2, DX
 	JEQ     endif_9
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (BX), X5, X5
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (BX), X4, X4
 
 endif_9:
 	TESTQ   $+4, DX
 	JEQ     endif_10
-	VPINSRD $0x00, (BX), X5, X5
+	VPINSRD $0x00, (BX), X4, X4
 
 endif_10:
-	VPMOVZXBQ    X5, Y5
-	VXORPS       X6, X6, X6
-	VPCMPEQQ     Y6, Y5, Y5
-	VBLENDVPS    Y5, inf_fff0000000000000<>+0(SB), Y4, Y4
-	VCMPPD       $0x04, inf_fff0000000000000<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
+	VPMOVZXBQ    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQQ     Y5, Y4, Y4
+	VBLENDVPS    Y4, inf_fff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD       $0x04, inf_fff0000000000000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y4
@@ -8996,6 +10716,7 @@ else_5:
 	VMOVSD X2, (BX)
 
 endif_11:
+	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -9015,7 +10736,6 @@ else_6:
 endif_12:
 	CMPQ        192(AX), $+1
 	JEQ         endif_13
-	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -9036,6 +10756,8 @@ endif_12:
 	ADDQ        128(AX), R8
 	MOVL        4(CX), R9
 	LEAQ        (R8)(R9*1), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	VMASKMOVPS  (SI), Y1, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y4, Y5, Y4
@@ -9087,31 +10809,33 @@ endif_16:
 	VPCMPEQQ  Y4, Y3, Y3
 	VANDNPS   Y1, Y3, Y1
 	VANDNPS   Y1, Y2, Y1
-	LEAQ      (BX), BX
-	TESTQ     $+4, DX
-	JEQ       endif_17
+	CMPQ      DX, $+4
+	JNE       else_7
 	VMOVUPS   Y1, (BX)
+	JMP       endif_17
 
-endif_17:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_18
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_18:
 	TESTQ  $+1, DX
 	JEQ    endif_19
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_19:
+endif_17:
 endif_13:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+8
-	JGT        else_7
+	JGT        else_8
 	MOVQ       DX, BX
 	ADDQ       $-4, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -9119,8 +10843,6 @@ else:
 	SHLQ       $0x03, DI
 	SUBQ       DI, SI
 	VMOVUPS    (SI), Y1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
 	MOVL       (CX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
@@ -9136,118 +10858,110 @@ else:
 	ADDQ       128(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*1), R8
-	MOVL       (CX), R9
-	IMULQ      40(AX), R9
-	ADDQ       32(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       168(AX), R10
-	PREFETCHT0 (R9)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
-	VMASKMOVPS 32(SI), Y1, Y4
-	VMOVUPS    (SI), Y5
-	VMASKMOVPS 32(DI), Y1, Y6
-	VPMOVZXBQ  (R8), Y7
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
+	VMASKMOVPS 32(SI), Y1, Y2
+	VMOVUPS    (SI), Y3
+	VMASKMOVPS 32(DI), Y1, Y4
+	VPMOVZXBQ  (R8), Y5
 	LEAQ       4(R8), SI
-	VXORPS     X8, X8, X8
+	VXORPS     X6, X6, X6
 	TESTQ      $+1, BX
 	JEQ        endif_21
 	MOVQ       BX, R9
 	ANDQ       $-2, R9
-	VPINSRB    $0x00, (SI)(R9*1), X8, X8
+	VPINSRB    $0x00, (SI)(R9*1), X6, X6
 
 endif_21:
 	TESTQ   $+2, BX
 	JEQ     endif_22
-	VPSLLDQ $0x02, X8, X8
-	VPINSRW $0x00, (SI), X8, X8
+	VPSLLDQ $0x02, X6, X6
+	VPINSRW $0x00, (SI), X6, X6
 
 endif_22:
 	TESTQ   $+4, BX
 	JEQ     endif_23
-	VPINSRD $0x00, (SI), X8, X8
+	VPINSRD $0x00, (SI), X6, X6
 
 endif_23:
-	VPMOVZXBQ X8, Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQQ  Y9, Y7, Y7
-	VPCMPEQQ  Y9, Y8, Y8
-	VANDNPS   (DI), Y7, Y7
-	VANDNPS   Y6, Y8, Y6
-	VADDPD    Y6, Y7, Y6
-	VADDPD    Y3, Y6, Y3
-	VPMOVZXBQ (R8), Y6
-	LEAQ      4(R8), SI
+	VPMOVZXBQ X6, Y6
 	VXORPS    X7, X7, X7
+	VPCMPEQQ  Y7, Y5, Y5
+	VPCMPEQQ  Y7, Y6, Y6
+	VANDNPS   (DI), Y5, Y5
+	VANDNPS   Y4, Y6, Y4
+	VADDPD    Y4, Y5, Y4
+	VPMOVZXBQ (R8), Y5
+	LEAQ      4(R8), SI
+	VXORPS    X6, X6, X6
 	TESTQ     $+1, BX
 	JEQ       endif_24
 	MOVQ      BX, DI
 	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X7, X7
+	VPINSRB   $0x00, (SI)(DI*1), X6, X6
 
 endif_24:
 	TESTQ   $+2, BX
 	JEQ     endif_25
-	VPSLLDQ $0x02, X7, X7
-	VPINSRW $0x00, (SI), X7, X7
+	VPSLLDQ $0x02, X6, X6
+	VPINSRW $0x00, (SI), X6, X6
 
 endif_25:
 	TESTQ   $+4, BX
 	JEQ     endif_26
-	VPINSRD $0x00, (SI), X7, X7
+	VPINSRD $0x00, (SI), X6, X6
 
 endif_26:
-	VPMOVZXBQ    X7, Y7
-	VXORPS       X8, X8, X8
-	VPCMPEQQ     Y8, Y6, Y6
-	VPCMPEQQ     Y8, Y7, Y7
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y8
-	VBLENDVPS    Y6, Y8, Y5, Y5
-	VBLENDVPS    Y7, Y8, Y4, Y4
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y6
-	VCMPPD       $0x04, Y6, Y5, Y5
-	VCMPPD       $0x04, Y6, Y4, Y4
-	VORPS        Y4, Y5, Y4
-	VORPS        Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
+	VPMOVZXBQ    X6, Y6
+	VXORPS       X7, X7, X7
+	VPCMPEQQ     Y7, Y5, Y5
+	VPCMPEQQ     Y7, Y6, Y6
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y7
+	VBLENDVPS    Y5, Y7, Y3, Y3
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
+	VCMPPD       $0x04, Y5, Y3, Y3
+	VCMPPD       $0x04, Y5, Y2, Y2
+	VORPS        Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
 	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSD (SI), Y4
-	VMOVAPS      Y4, Y2
+	JNE          else_9
+	VBROADCASTSD (SI), Y3
+	VMOVAPS      Y3, Y2
 	JMP          endif_27
 
-else_8:
+else_9:
 	VMOVSD X2, (SI)
 
 endif_27:
-	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
+	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	VPERM2F128   $0x01, Y4, Y4, Y3
+	VADDPD       Y3, Y4, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	MOVL         (CX), SI
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSD (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_28
 
-else_9:
+else_10:
 	VMOVSD X3, (SI)
 
 endif_28:
 	CMPQ        192(AX), $+1
 	JEQ         endif_29
-	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -9268,6 +10982,8 @@ endif_28:
 	ADDQ        128(AX), R9
 	MOVL        4(CX), R10
 	LEAQ        (R9)(R10*1), R9
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*8)
 	VMASKMOVPS  32(DI), Y1, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      (DI), Y5, Y6
@@ -9363,28 +11079,30 @@ endif_32:
 	VANDNPS   Y3, Y2, Y3
 	VANDNPS   Y1, Y2, Y1
 	VMOVUPS   Y3, (SI)
-	LEAQ      32(SI), SI
-	TESTQ     $+4, BX
-	JEQ       endif_33
-	VMOVUPS   Y1, (SI)
+	CMPQ      BX, $+4
+	JNE       else_11
+	VMOVUPS   Y1, 32(SI)
+	JMP       endif_33
 
-endif_33:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_34
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_34:
 	TESTQ  $+1, BX
 	JEQ    endif_35
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_35:
+endif_33:
 endif_29:
 	JMP endif_20
 
-else_7:
+else_8:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -9402,53 +11120,46 @@ else_7:
 	ADDQ    128(AX), DI
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
-	MOVL    (CX), R8
-	IMULQ   40(AX), R8
-	ADDQ    32(AX), R8
-	MOVL    4(CX), R9
-	LEAQ    (R8)(R9*8), R8
-	MOVQ    $+0, R9
+	MOVQ    $+0, R8
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R10
-	ADDQ    $-16, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-16, R9
+	CMPQ    R8, R9
 	JGT     sums_done
 
 sums:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*8)
-	PREFETCHT0 64(R8)(R11*8)
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 64(BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 64(SI)(R11*8)
-	VMOVUPS    (BX)(R9*8), Y3
-	VMOVUPS    32(BX)(R9*8), Y4
-	VMOVUPS    64(BX)(R9*8), Y5
-	VMOVUPS    96(BX)(R9*8), Y6
-	VPMOVZXBQ  (DI)(R9*1), Y7
-	VPMOVZXBQ  4(DI)(R9*1), Y8
-	VPMOVZXBQ  8(DI)(R9*1), Y9
-	VPMOVZXBQ  12(DI)(R9*1), Y10
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 64(SI)(R10*8)
+	VMOVUPS    (BX)(R8*8), Y3
+	VMOVUPS    32(BX)(R8*8), Y4
+	VMOVUPS    64(BX)(R8*8), Y5
+	VMOVUPS    96(BX)(R8*8), Y6
+	VPMOVZXBQ  (DI)(R8*1), Y7
+	VPMOVZXBQ  4(DI)(R8*1), Y8
+	VPMOVZXBQ  8(DI)(R8*1), Y9
+	VPMOVZXBQ  12(DI)(R8*1), Y10
 	VXORPS     X11, X11, X11
 	VPCMPEQQ   Y11, Y7, Y7
 	VPCMPEQQ   Y11, Y8, Y8
 	VPCMPEQQ   Y11, Y9, Y9
 	VPCMPEQQ   Y11, Y10, Y10
-	VANDNPS    (SI)(R9*8), Y7, Y7
-	VANDNPS    32(SI)(R9*8), Y8, Y8
-	VANDNPS    64(SI)(R9*8), Y9, Y9
-	VANDNPS    96(SI)(R9*8), Y10, Y10
+	VANDNPS    (SI)(R8*8), Y7, Y7
+	VANDNPS    32(SI)(R8*8), Y8, Y8
+	VANDNPS    64(SI)(R8*8), Y9, Y9
+	VANDNPS    96(SI)(R8*8), Y10, Y10
 	VADDPD     Y9, Y7, Y7
 	VADDPD     Y10, Y8, Y8
 	VADDPD     Y8, Y7, Y7
 	VADDPD     Y2, Y7, Y2
-	VPMOVZXBQ  (DI)(R9*1), Y7
-	VPMOVZXBQ  4(DI)(R9*1), Y8
-	VPMOVZXBQ  8(DI)(R9*1), Y9
-	VPMOVZXBQ  12(DI)(R9*1), Y10
+	VPMOVZXBQ  (DI)(R8*1), Y7
+	VPMOVZXBQ  4(DI)(R8*1), Y8
+	VPMOVZXBQ  8(DI)(R8*1), Y9
+	VPMOVZXBQ  12(DI)(R8*1), Y10
 	VXORPS     X11, X11, X11
 	VPCMPEQQ   Y11, Y7, Y7
 	VPCMPEQQ   Y11, Y8, Y8
@@ -9468,8 +11179,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+16, R9
-	TESTQ      $+496, R9
+	ADDQ       $+16, R8
+	TESTQ      $+496, R8
 	JNE        endif_36
 	VADDPD     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -9477,72 +11188,70 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_36:
-	CMPQ R9, R10
+	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPD  Y2, Y3, Y2
-	MOVQ    DX, R10
-	ADDQ    $-4, R10
-	CMPQ    R9, R10
+	MOVQ    DX, R9
+	ADDQ    $-4, R9
+	CMPQ    R8, R9
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*8)
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	VMOVUPS    (BX)(R9*8), Y3
-	VPMOVZXBQ  (DI)(R9*1), Y4
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 (SI)(R10*8)
+	VMOVUPS    (BX)(R8*8), Y3
+	VPMOVZXBQ  (DI)(R8*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQQ   Y5, Y4, Y4
-	VANDNPS    (SI)(R9*8), Y4, Y4
+	VANDNPS    (SI)(R8*8), Y4, Y4
 	VADDPD     Y2, Y4, Y2
-	VPMOVZXBQ  (DI)(R9*1), Y4
+	VPMOVZXBQ  (DI)(R8*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQQ   Y5, Y4, Y4
 	VBLENDVPS  Y4, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+4, R9
-	CMPQ       R9, R10
+	ADDQ       $+4, R8
+	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R9, DX
+	CMPQ       R8, DX
 	JGE        endif_37
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	MOVQ       R10, R12
-	SHLQ       $0x03, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y3
+	MOVQ       DX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (R8)(R11*8)
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	VMASKMOVPS (BX)(R9*8), Y3, Y4
-	VMASKMOVPS (SI)(R9*8), Y3, Y3
-	LEAQ       (DI)(R9*1), BX
+	SHLQ       $0x03, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y3
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 (SI)(R10*8)
+	VMASKMOVPS (BX)(R8*8), Y3, Y4
+	VMASKMOVPS (SI)(R8*8), Y3, Y3
+	LEAQ       (DI)(R8*1), BX
 	VXORPS     X5, X5, X5
-	TESTQ      $+1, R10
+	TESTQ      $+1, R9
 	JEQ        endif_38
-	MOVQ       R10, SI
+	MOVQ       R9, SI
 	ANDQ       $-2, SI
 	VPINSRB    $0x00, (BX)(SI*1), X5, X5
 
 endif_38:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_39
 	VPSLLDQ $0x02, X5, X5
 	VPINSRW $0x00, (BX), X5, X5
 
 endif_39:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_40
 	VPINSRD $0x00, (BX), X5, X5
 
@@ -9552,22 +11261,22 @@ endif_40:
 	VPCMPEQQ  Y6, Y5, Y5
 	VANDNPS   Y3, Y5, Y3
 	VADDPD    Y2, Y3, Y2
-	LEAQ      (DI)(R9*1), BX
+	LEAQ      (DI)(R8*1), BX
 	VXORPS    X3, X3, X3
-	TESTQ     $+1, R10
+	TESTQ     $+1, R9
 	JEQ       endif_41
-	MOVQ      R10, SI
+	MOVQ      R9, SI
 	ANDQ      $-2, SI
 	VPINSRB   $0x00, (BX)(SI*1), X3, X3
 
 endif_41:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R9
 	JEQ     endif_42
 	VPSLLDQ $0x02, X3, X3
 	VPINSRW $0x00, (BX), X3, X3
 
 endif_42:
-	TESTQ   $+4, R10
+	TESTQ   $+4, R9
 	JEQ     endif_43
 	VPINSRD $0x00, (BX), X3, X3
 
@@ -9589,15 +11298,16 @@ endif_37:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y1
 	JMP          endif_44
 
-else_10:
+else_12:
 	VMOVSD X1, (BX)
 
 endif_44:
+	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VADDPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -9606,45 +11316,48 @@ endif_44:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_45
 
-else_11:
+else_13:
 	VMOVSD X2, (BX)
 
 endif_45:
-	CMPQ   192(AX), $+1
-	JEQ    endif_46
-	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
-	MOVL   (CX), BX
-	IMULQ  40(AX), BX
-	ADDQ   32(AX), BX
-	MOVL   4(CX), SI
-	LEAQ   (BX)(SI*8), BX
-	MOVL   (CX), SI
-	IMULQ  64(AX), SI
-	ADDQ   56(AX), SI
-	MOVL   4(CX), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVL   (CX), DI
-	IMULQ  88(AX), DI
-	ADDQ   80(AX), DI
-	MOVL   4(CX), R8
-	LEAQ   (DI)(R8*8), DI
-	MOVL   (CX), R8
-	IMULQ  136(AX), R8
-	ADDQ   128(AX), R8
-	MOVL   4(CX), R9
-	LEAQ   (R8)(R9*1), R8
-	MOVQ   $+0, R9
-	MOVQ   DX, R10
-	ADDQ   $-16, R10
-	CMPQ   R9, R10
-	JGT    gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_46
+	MOVL  (CX), BX
+	IMULQ 40(AX), BX
+	ADDQ  32(AX), BX
+	MOVL  4(CX), SI
+	LEAQ  (BX)(SI*8), BX
+	MOVL  (CX), SI
+	IMULQ 64(AX), SI
+	ADDQ  56(AX), SI
+	MOVL  4(CX), DI
+	LEAQ  (SI)(DI*8), SI
+	MOVL  (CX), DI
+	IMULQ 88(AX), DI
+	ADDQ  80(AX), DI
+	MOVL  4(CX), R8
+	LEAQ  (DI)(R8*8), DI
+	MOVL  (CX), R8
+	IMULQ 136(AX), R8
+	ADDQ  128(AX), R8
+	MOVL  4(CX), R9
+	LEAQ  (R8)(R9*1), R8
+	MOVQ  $+0, R9
+	MOVQ  DX, R10
+	ADDQ  $-16, R10
+	CMPQ  R9, R10
+	JGT   gradients_done
 
 gradients:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*8)
+	PREFETCHT0  64(BX)(R11*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (SI)(R9*8), Y3, Y4
 	VMAXPD      32(SI)(R9*8), Y3, Y5
@@ -9789,6 +11502,9 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (BX)(R11*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (SI)(R9*8), Y3, Y3
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
@@ -9833,6 +11549,9 @@ gradients_rest_done:
 	SHLQ        $0x03, R11
 	SUBQ        R11, R10
 	VMOVUPS     (R10), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
 	VMASKMOVPS  (SI)(R9*8), Y3, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y4, Y5, Y4
@@ -9884,24 +11603,25 @@ endif_50:
 	VPCMPEQQ  Y4, Y3, Y3
 	VANDNPS   Y2, Y3, Y2
 	VANDNPS   Y2, Y1, Y1
-	LEAQ      (BX)(R9*8), BX
-	TESTQ     $+4, DX
-	JEQ       endif_51
-	VMOVUPS   Y1, (BX)
+	CMPQ      DX, $+4
+	JNE       else_14
+	VMOVUPS   Y1, (BX)(R9*8)
+	JMP       endif_51
 
-endif_51:
+else_14:
 	TESTQ        $+2, DX
 	JEQ          endif_52
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R9
 
 endif_52:
 	TESTQ  $+1, DX
 	JEQ    endif_53
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(R9*8)
 
 endif_53:
+endif_51:
 endif_47:
 endif_46:
 endif_20:
@@ -9966,8 +11686,6 @@ else_2:
 	SHLQ         $0x03, SI
 	SUBQ         SI, BX
 	VMOVUPS      (BX), Y1
-	VXORPS       X2, X2, X2
-	VXORPS       X3, X3, X3
 	MOVL         (CX), BX
 	IMULQ        64(AX), BX
 	ADDQ         56(AX), BX
@@ -9978,22 +11696,14 @@ else_2:
 	ADDQ         80(AX), SI
 	MOVL         4(CX), DI
 	LEAQ         (SI)(DI*8), SI
-	MOVL         (CX), DI
-	IMULQ        40(AX), DI
-	ADDQ         32(AX), DI
-	MOVL         4(CX), R8
-	LEAQ         (DI)(R8*8), DI
-	MOVQ         168(AX), R8
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   (BX)(R8*8)
-	PREFETCHT0   (SI)(R8*8)
-	VMASKMOVPS   (BX), Y1, Y4
-	VMASKMOVPS   (SI), Y1, Y5
-	VADDPD       Y3, Y5, Y3
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
-	VBLENDVPS    Y1, Y4, Y5, Y4
-	VCMPPD       $0x04, inf_fff0000000000000<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
+	MOVQ         168(AX), DI
+	PREFETCHT0   (BX)(DI*8)
+	PREFETCHT0   (SI)(DI*8)
+	VMASKMOVPS   (BX), Y1, Y2
+	VMASKMOVPS   (SI), Y1, Y3
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y2, Y4, Y2
+	VCMPPD       $0x04, inf_fff0000000000000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y4
@@ -10012,6 +11722,7 @@ else_5:
 	VMOVSD X2, (BX)
 
 endif_5:
+	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -10031,7 +11742,6 @@ else_6:
 endif_6:
 	CMPQ        192(AX), $+1
 	JEQ         endif_7
-	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -10047,6 +11757,8 @@ endif_6:
 	ADDQ        80(AX), DI
 	MOVL        4(CX), R8
 	LEAQ        (DI)(R8*8), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (BX)(R8*8)
 	VMASKMOVPS  (SI), Y1, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y4, Y5, Y4
@@ -10074,31 +11786,33 @@ endif_6:
 	VSUBPD      Y3, Y1, Y1
 	VMULPD      Y0, Y1, Y1
 	VANDNPS     Y1, Y2, Y1
-	LEAQ        (BX), BX
-	TESTQ       $+4, DX
-	JEQ         endif_8
+	CMPQ        DX, $+4
+	JNE         else_7
 	VMOVUPS     Y1, (BX)
+	JMP         endif_8
 
-endif_8:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_9
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_9:
 	TESTQ  $+1, DX
 	JEQ    endif_10
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_10:
+endif_8:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ         DX, $+8
-	JGT          else_7
+	JGT          else_8
 	MOVQ         DX, BX
 	ADDQ         $-4, BX
 	LEAQ         ones_then_zeros<>+32(SB), SI
@@ -10106,8 +11820,6 @@ else:
 	SHLQ         $0x03, DI
 	SUBQ         DI, SI
 	VMOVUPS      (SI), Y1
-	VXORPS       X2, X2, X2
-	VXORPS       X3, X3, X3
 	MOVL         (CX), SI
 	IMULQ        64(AX), SI
 	ADDQ         56(AX), SI
@@ -10118,66 +11830,58 @@ else:
 	ADDQ         80(AX), DI
 	MOVL         4(CX), R8
 	LEAQ         (DI)(R8*8), DI
-	MOVL         (CX), R8
-	IMULQ        40(AX), R8
-	ADDQ         32(AX), R8
-	MOVL         4(CX), R9
-	LEAQ         (R8)(R9*8), R8
-	MOVQ         168(AX), R9
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   (SI)(R9*8)
-	PREFETCHT0   (DI)(R9*8)
-	VMASKMOVPS   32(SI), Y1, Y4
-	VMOVUPS      (SI), Y5
-	VMASKMOVPS   32(DI), Y1, Y6
-	VMOVUPS      (DI), Y7
-	VADDPD       Y6, Y7, Y6
-	VADDPD       Y3, Y6, Y3
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y6
-	VBLENDVPS    Y1, Y4, Y6, Y4
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y6
-	VCMPPD       $0x04, Y6, Y5, Y5
-	VCMPPD       $0x04, Y6, Y4, Y4
-	VORPS        Y4, Y5, Y4
-	VORPS        Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
+	MOVQ         168(AX), R8
+	PREFETCHT0   (SI)(R8*8)
+	PREFETCHT0   (DI)(R8*8)
+	VMASKMOVPS   32(SI), Y1, Y2
+	VMOVUPS      (SI), Y3
+	VMASKMOVPS   32(DI), Y1, Y4
+	VMOVUPS      (DI), Y5
+	VADDPD       Y4, Y5, Y4
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
+	VBLENDVPS    Y1, Y2, Y5, Y2
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
+	VCMPPD       $0x04, Y5, Y3, Y3
+	VCMPPD       $0x04, Y5, Y2, Y2
+	VORPS        Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
 	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSD (SI), Y4
-	VMOVAPS      Y4, Y2
+	JNE          else_9
+	VBROADCASTSD (SI), Y3
+	VMOVAPS      Y3, Y2
 	JMP          endif_12
 
-else_8:
+else_9:
 	VMOVSD X2, (SI)
 
 endif_12:
-	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
+	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	VPERM2F128   $0x01, Y4, Y4, Y3
+	VADDPD       Y3, Y4, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	MOVL         (CX), SI
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSD (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_13
 
-else_9:
+else_10:
 	VMOVSD X3, (SI)
 
 endif_13:
 	CMPQ        192(AX), $+1
 	JEQ         endif_14
-	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -10193,6 +11897,8 @@ endif_13:
 	ADDQ        80(AX), R8
 	MOVL        4(CX), R9
 	LEAQ        (R8)(R9*8), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*8)
 	VMASKMOVPS  32(DI), Y1, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      (DI), Y5, Y6
@@ -10261,28 +11967,30 @@ endif_13:
 	VANDNPS     Y3, Y2, Y3
 	VANDNPS     Y1, Y2, Y1
 	VMOVUPS     Y3, (SI)
-	LEAQ        32(SI), SI
-	TESTQ       $+4, BX
-	JEQ         endif_15
-	VMOVUPS     Y1, (SI)
+	CMPQ        BX, $+4
+	JNE         else_11
+	VMOVUPS     Y1, 32(SI)
+	JMP         endif_15
 
-endif_15:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_16
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_16:
 	TESTQ  $+1, BX
 	JEQ    endif_17
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_17:
+endif_15:
 endif_14:
 	JMP endif_11
 
-else_7:
+else_8:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -10295,36 +12003,29 @@ else_7:
 	ADDQ    80(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
-	MOVQ    $+0, R8
+	MOVQ    $+0, DI
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-16, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-16, R8
+	CMPQ    DI, R8
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*8)
-	PREFETCHT0 64(DI)(R10*8)
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 64(BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 64(SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VMOVUPS    32(BX)(R8*8), Y4
-	VMOVUPS    64(BX)(R8*8), Y5
-	VMOVUPS    96(BX)(R8*8), Y6
-	VMOVUPS    (SI)(R8*8), Y7
-	VADDPD     64(SI)(R8*8), Y7, Y7
-	VMOVUPS    32(SI)(R8*8), Y8
-	VADDPD     96(SI)(R8*8), Y8, Y8
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
+	PREFETCHT0 64(BX)(R9*8)
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 64(SI)(R9*8)
+	VMOVUPS    (BX)(DI*8), Y3
+	VMOVUPS    32(BX)(DI*8), Y4
+	VMOVUPS    64(BX)(DI*8), Y5
+	VMOVUPS    96(BX)(DI*8), Y6
+	VMOVUPS    (SI)(DI*8), Y7
+	VADDPD     64(SI)(DI*8), Y7, Y7
+	VMOVUPS    32(SI)(DI*8), Y8
+	VADDPD     96(SI)(DI*8), Y8, Y8
 	VADDPD     Y8, Y7, Y7
 	VADDPD     Y2, Y7, Y2
 	VMOVUPS    inf_fff0000000000000<>+0(SB), Y7
@@ -10336,8 +12037,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+16, R8
-	TESTQ      $+496, R8
+	ADDQ       $+16, DI
+	TESTQ      $+496, DI
 	JNE        endif_18
 	VADDPD     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -10345,48 +12046,46 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_18:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPD  Y2, Y3, Y2
-	MOVQ    DX, R9
-	ADDQ    $-4, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-4, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*8)
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VMOVUPS    (SI)(R8*8), Y4
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
+	PREFETCHT0 (SI)(R9*8)
+	VMOVUPS    (BX)(DI*8), Y3
+	VMOVUPS    (SI)(DI*8), Y4
 	VADDPD     Y2, Y4, Y2
 	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+4, R8
-	CMPQ       R8, R9
+	ADDQ       $+4, DI
+	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
+	CMPQ       DI, DX
 	JGE        endif_19
-	MOVQ       DX, R9
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x03, R8
 	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	SHLQ       $0x03, R9
-	SUBQ       R9, R10
-	VMOVUPS    (R10), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (DI)(R9*8)
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	VMASKMOVPS (BX)(R8*8), Y3, Y4
-	VMASKMOVPS (SI)(R8*8), Y3, Y5
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*8)
+	PREFETCHT0 (SI)(R8*8)
+	VMASKMOVPS (BX)(DI*8), Y3, Y4
+	VMASKMOVPS (SI)(DI*8), Y3, Y5
 	VADDPD     Y2, Y5, Y2
 	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
@@ -10403,15 +12102,16 @@ endif_19:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y1
 	JMP          endif_20
 
-else_10:
+else_12:
 	VMOVSD X1, (BX)
 
 endif_20:
+	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VADDPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -10420,40 +12120,43 @@ endif_20:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_21
 
-else_11:
+else_13:
 	VMOVSD X2, (BX)
 
 endif_21:
-	CMPQ   192(AX), $+1
-	JEQ    endif_22
-	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
-	MOVL   (CX), BX
-	IMULQ  40(AX), BX
-	ADDQ   32(AX), BX
-	MOVL   4(CX), SI
-	LEAQ   (BX)(SI*8), BX
-	MOVL   (CX), SI
-	IMULQ  64(AX), SI
-	ADDQ   56(AX), SI
-	MOVL   4(CX), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVL   (CX), DI
-	IMULQ  88(AX), DI
-	ADDQ   80(AX), DI
-	MOVL   4(CX), R8
-	LEAQ   (DI)(R8*8), DI
-	MOVQ   $+0, R8
-	MOVQ   DX, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_22
+	MOVL  (CX), BX
+	IMULQ 40(AX), BX
+	ADDQ  32(AX), BX
+	MOVL  4(CX), SI
+	LEAQ  (BX)(SI*8), BX
+	MOVL  (CX), SI
+	IMULQ 64(AX), SI
+	ADDQ  56(AX), SI
+	MOVL  4(CX), DI
+	LEAQ  (SI)(DI*8), SI
+	MOVL  (CX), DI
+	IMULQ 88(AX), DI
+	ADDQ  80(AX), DI
+	MOVL  4(CX), R8
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  $+0, R8
+	MOVQ  DX, R9
+	ADDQ  $-16, R9
+	CMPQ  R8, R9
+	JGT   gradients_done
 
 gradients:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
+	PREFETCHT0  64(BX)(R10*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (SI)(R8*8), Y3, Y4
 	VMAXPD      32(SI)(R8*8), Y3, Y5
@@ -10585,6 +12288,9 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
+	MOVQ        R8, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (BX)(R10*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (SI)(R8*8), Y3, Y3
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
@@ -10625,6 +12331,9 @@ gradients_rest_done:
 	SHLQ        $0x03, R10
 	SUBQ        R10, R9
 	VMOVUPS     (R9), Y3
+	MOVQ        R8, R9
+	ADDQ        168(AX), R9
+	PREFETCHT0  (BX)(R9*8)
 	VMASKMOVPS  (SI)(R8*8), Y3, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y4, Y5, Y4
@@ -10652,24 +12361,25 @@ gradients_rest_done:
 	VSUBPD      Y2, Y3, Y2
 	VMULPD      Y0, Y2, Y2
 	VANDNPS     Y2, Y1, Y1
-	LEAQ        (BX)(R8*8), BX
-	TESTQ       $+4, DX
-	JEQ         endif_24
-	VMOVUPS     Y1, (BX)
+	CMPQ        DX, $+4
+	JNE         else_14
+	VMOVUPS     Y1, (BX)(R8*8)
+	JMP         endif_24
 
-endif_24:
+else_14:
 	TESTQ        $+2, DX
 	JEQ          endif_25
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R8
 
 endif_25:
 	TESTQ  $+1, DX
 	JEQ    endif_26
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(R8*8)
 
 endif_26:
+endif_24:
 endif_23:
 endif_22:
 endif_11:
@@ -10734,8 +12444,6 @@ else_2:
 	SHLQ         $0x03, SI
 	SUBQ         SI, BX
 	VMOVUPS      (BX), Y1
-	VXORPS       X2, X2, X2
-	VXORPS       X3, X3, X3
 	MOVL         (CX), BX
 	IMULQ        64(AX), BX
 	ADDQ         56(AX), BX
@@ -10746,23 +12454,15 @@ else_2:
 	ADDQ         80(AX), SI
 	MOVL         4(CX), DI
 	LEAQ         (SI)(DI*8), SI
-	MOVL         (CX), DI
-	IMULQ        40(AX), DI
-	ADDQ         32(AX), DI
-	MOVL         4(CX), R8
-	LEAQ         (DI)(R8*8), DI
-	MOVQ         168(AX), R8
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   (BX)(R8*8)
-	PREFETCHT0   (SI)(R8*8)
-	VMASKMOVPS   (BX), Y1, Y4
-	VMASKMOVPS   (SI), Y1, Y5
-	VMULPD       Y5, Y4, Y5
-	VADDPD       Y3, Y5, Y3
-	VMOVUPS      zero_0000000000000000<>+0(SB), Y5
-	VBLENDVPS    Y1, Y4, Y5, Y4
-	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y4, Y4
-	VORPS        Y2, Y4, Y2
+	MOVQ         168(AX), DI
+	PREFETCHT0   (BX)(DI*8)
+	PREFETCHT0   (SI)(DI*8)
+	VMASKMOVPS   (BX), Y1, Y2
+	VMASKMOVPS   (SI), Y1, Y3
+	VMULPD       Y3, Y2, Y3
+	VMOVUPS      zero_0000000000000000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y2, Y4, Y2
+	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y4
@@ -10781,6 +12481,7 @@ else_5:
 	VMOVSD X2, (BX)
 
 endif_5:
+	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
@@ -10800,7 +12501,6 @@ else_6:
 endif_6:
 	CMPQ       192(AX), $+1
 	JEQ        endif_7
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -10816,37 +12516,41 @@ endif_6:
 	ADDQ       80(AX), DI
 	MOVL       4(CX), R8
 	LEAQ       (DI)(R8*8), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*8)
 	VMASKMOVPS (DI), Y1, Y4
 	VSUBPD     Y3, Y4, Y3
 	VMASKMOVPS (SI), Y1, Y1
 	VMULPD     Y1, Y3, Y1
 	VMULPD     Y0, Y1, Y1
 	VANDNPS    Y1, Y2, Y1
-	LEAQ       (BX), BX
-	TESTQ      $+4, DX
-	JEQ        endif_8
+	CMPQ       DX, $+4
+	JNE        else_7
 	VMOVUPS    Y1, (BX)
+	JMP        endif_8
 
-endif_8:
+else_7:
+	MOVQ         $+0, SI
 	TESTQ        $+2, DX
 	JEQ          endif_9
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, SI
 
 endif_9:
 	TESTQ  $+1, DX
 	JEQ    endif_10
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(SI*8)
 
 endif_10:
+endif_8:
 endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ         DX, $+8
-	JGT          else_7
+	JGT          else_8
 	MOVQ         DX, BX
 	ADDQ         $-4, BX
 	LEAQ         ones_then_zeros<>+32(SB), SI
@@ -10854,8 +12558,6 @@ else:
 	SHLQ         $0x03, DI
 	SUBQ         DI, SI
 	VMOVUPS      (SI), Y1
-	VXORPS       X2, X2, X2
-	VXORPS       X3, X3, X3
 	MOVL         (CX), SI
 	IMULQ        64(AX), SI
 	ADDQ         56(AX), SI
@@ -10866,67 +12568,59 @@ else:
 	ADDQ         80(AX), DI
 	MOVL         4(CX), R8
 	LEAQ         (DI)(R8*8), DI
-	MOVL         (CX), R8
-	IMULQ        40(AX), R8
-	ADDQ         32(AX), R8
-	MOVL         4(CX), R9
-	LEAQ         (R8)(R9*8), R8
-	MOVQ         168(AX), R9
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   (SI)(R9*8)
-	PREFETCHT0   (DI)(R9*8)
-	VMASKMOVPS   32(SI), Y1, Y4
-	VMOVUPS      (SI), Y5
-	VMASKMOVPS   32(DI), Y1, Y6
-	VMULPD       (DI), Y5, Y7
-	VMULPD       Y6, Y4, Y6
-	VADDPD       Y6, Y7, Y6
-	VADDPD       Y3, Y6, Y3
-	VMOVUPS      zero_0000000000000000<>+0(SB), Y6
-	VBLENDVPS    Y1, Y4, Y6, Y4
-	VMOVUPS      zero_0000000000000000<>+0(SB), Y6
-	VCMPPD       $0x04, Y6, Y5, Y5
-	VCMPPD       $0x04, Y6, Y4, Y4
-	VORPS        Y4, Y5, Y4
-	VORPS        Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
+	MOVQ         168(AX), R8
+	PREFETCHT0   (SI)(R8*8)
+	PREFETCHT0   (DI)(R8*8)
+	VMASKMOVPS   32(SI), Y1, Y2
+	VMOVUPS      (SI), Y3
+	VMASKMOVPS   32(DI), Y1, Y4
+	VMULPD       (DI), Y3, Y5
+	VMULPD       Y4, Y2, Y4
+	VADDPD       Y4, Y5, Y4
+	VMOVUPS      zero_0000000000000000<>+0(SB), Y5
+	VBLENDVPS    Y1, Y2, Y5, Y2
+	VMOVUPS      zero_0000000000000000<>+0(SB), Y5
+	VCMPPD       $0x04, Y5, Y3, Y3
+	VCMPPD       $0x04, Y5, Y2, Y2
+	VORPS        Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VORPS        Y3, Y2, Y2
 	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_8
-	VBROADCASTSD (SI), Y4
-	VMOVAPS      Y4, Y2
+	JNE          else_9
+	VBROADCASTSD (SI), Y3
+	VMOVAPS      Y3, Y2
 	JMP          endif_12
 
-else_8:
+else_9:
 	VMOVSD X2, (SI)
 
 endif_12:
-	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
+	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	VPERM2F128   $0x01, Y4, Y4, Y3
+	VADDPD       Y3, Y4, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	MOVL         (CX), SI
 	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
-	JNE          else_9
+	JNE          else_10
 	VBROADCASTSD (SI), Y4
 	VMOVAPS      Y4, Y3
 	JMP          endif_13
 
-else_9:
+else_10:
 	VMOVSD X3, (SI)
 
 endif_13:
 	CMPQ       192(AX), $+1
 	JEQ        endif_14
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -10942,6 +12636,8 @@ endif_13:
 	ADDQ       80(AX), R8
 	MOVL       4(CX), R9
 	LEAQ       (R8)(R9*8), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
 	VMASKMOVPS 32(R8), Y1, Y4
 	VMOVUPS    (R8), Y5
 	VSUBPD     Y3, Y5, Y5
@@ -10954,28 +12650,30 @@ endif_13:
 	VANDNPS    Y3, Y2, Y3
 	VANDNPS    Y1, Y2, Y1
 	VMOVUPS    Y3, (SI)
-	LEAQ       32(SI), SI
-	TESTQ      $+4, BX
-	JEQ        endif_15
-	VMOVUPS    Y1, (SI)
+	CMPQ       BX, $+4
+	JNE        else_11
+	VMOVUPS    Y1, 32(SI)
+	JMP        endif_15
 
-endif_15:
+else_11:
+	MOVQ         $+0, DI
 	TESTQ        $+2, BX
 	JEQ          endif_16
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+2, DI
 
 endif_16:
 	TESTQ  $+1, BX
 	JEQ    endif_17
-	VMOVSD X1, (SI)
+	VMOVSD X1, 32(SI)(DI*8)
 
 endif_17:
+endif_15:
 endif_14:
 	JMP endif_11
 
-else_7:
+else_8:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
@@ -10988,36 +12686,29 @@ else_7:
 	ADDQ    80(AX), SI
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*8), DI
-	MOVQ    $+0, R8
+	MOVQ    $+0, DI
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-16, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-16, R8
+	CMPQ    DI, R8
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*8)
-	PREFETCHT0 64(DI)(R10*8)
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 64(BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 64(SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VMOVUPS    32(BX)(R8*8), Y4
-	VMOVUPS    64(BX)(R8*8), Y5
-	VMOVUPS    96(BX)(R8*8), Y6
-	VMULPD     (SI)(R8*8), Y3, Y7
-	VMULPD     32(SI)(R8*8), Y4, Y8
-	VMULPD     64(SI)(R8*8), Y5, Y9
-	VMULPD     96(SI)(R8*8), Y6, Y10
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
+	PREFETCHT0 64(BX)(R9*8)
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 64(SI)(R9*8)
+	VMOVUPS    (BX)(DI*8), Y3
+	VMOVUPS    32(BX)(DI*8), Y4
+	VMOVUPS    64(BX)(DI*8), Y5
+	VMOVUPS    96(BX)(DI*8), Y6
+	VMULPD     (SI)(DI*8), Y3, Y7
+	VMULPD     32(SI)(DI*8), Y4, Y8
+	VMULPD     64(SI)(DI*8), Y5, Y9
+	VMULPD     96(SI)(DI*8), Y6, Y10
 	VADDPD     Y9, Y7, Y7
 	VADDPD     Y10, Y8, Y8
 	VADDPD     Y8, Y7, Y7
@@ -11031,8 +12722,8 @@ sums:
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+16, R8
-	TESTQ      $+496, R8
+	ADDQ       $+16, DI
+	TESTQ      $+496, DI
 	JNE        endif_18
 	VADDPD     8(SP), Y2, Y3
 	VMOVUPS    Y3, 8(SP)
@@ -11040,48 +12731,46 @@ sums:
 	VMOVAPS    Y3, Y2
 
 endif_18:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y3
 	VADDPD  Y2, Y3, Y2
-	MOVQ    DX, R9
-	ADDQ    $-4, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-4, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (DI)(R10*8)
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VMULPD     (SI)(R8*8), Y3, Y4
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
+	PREFETCHT0 (SI)(R9*8)
+	VMOVUPS    (BX)(DI*8), Y3
+	VMULPD     (SI)(DI*8), Y3, Y4
 	VADDPD     Y2, Y4, Y2
 	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
-	ADDQ       $+4, R8
-	CMPQ       R8, R9
+	ADDQ       $+4, DI
+	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
+	CMPQ       DI, DX
 	JGE        endif_19
-	MOVQ       DX, R9
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x03, R8
 	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	SHLQ       $0x03, R9
-	SUBQ       R9, R10
-	VMOVUPS    (R10), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (DI)(R9*8)
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	VMASKMOVPS (BX)(R8*8), Y3, Y4
-	VMASKMOVPS (SI)(R8*8), Y3, Y5
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*8)
+	PREFETCHT0 (SI)(R8*8)
+	VMASKMOVPS (BX)(DI*8), Y3, Y4
+	VMASKMOVPS (SI)(DI*8), Y3, Y5
 	VMULPD     Y5, Y4, Y5
 	VADDPD     Y2, Y5, Y2
 	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
@@ -11099,15 +12788,16 @@ endif_19:
 	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_10
+	JNE          else_12
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y1
 	JMP          endif_20
 
-else_10:
+else_12:
 	VMOVSD X1, (BX)
 
 endif_20:
+	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VADDPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
@@ -11116,67 +12806,70 @@ endif_20:
 	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
-	JNE          else_11
+	JNE          else_13
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y2
 	JMP          endif_21
 
-else_11:
+else_13:
 	VMOVSD X2, (BX)
 
 endif_21:
-	CMPQ   192(AX), $+1
-	JEQ    endif_22
-	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
-	MOVL   (CX), BX
-	IMULQ  40(AX), BX
-	ADDQ   32(AX), BX
-	MOVL   4(CX), SI
-	LEAQ   (BX)(SI*8), BX
-	MOVL   (CX), SI
-	IMULQ  64(AX), SI
-	ADDQ   56(AX), SI
-	MOVL   4(CX), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVL   (CX), DI
-	IMULQ  88(AX), DI
-	ADDQ   80(AX), DI
-	MOVL   4(CX), R8
-	LEAQ   (DI)(R8*8), DI
-	MOVQ   $+0, R8
-	MOVQ   DX, R9
-	ADDQ   $-16, R9
-	CMPQ   R8, R9
-	JGT    gradients_done
+	CMPQ  192(AX), $+1
+	JEQ   endif_22
+	MOVL  (CX), BX
+	IMULQ 40(AX), BX
+	ADDQ  32(AX), BX
+	MOVL  4(CX), SI
+	LEAQ  (BX)(SI*8), BX
+	MOVL  (CX), SI
+	IMULQ 64(AX), SI
+	ADDQ  56(AX), SI
+	MOVL  4(CX), DI
+	LEAQ  (SI)(DI*8), SI
+	MOVL  (CX), DI
+	IMULQ 88(AX), DI
+	ADDQ  80(AX), DI
+	MOVL  4(CX), R8
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  $+0, R8
+	MOVQ  DX, R9
+	ADDQ  $-16, R9
+	CMPQ  R8, R9
+	JGT   gradients_done
 
 gradients:
-	VMOVUPS (DI)(R8*8), Y3
-	VSUBPD  Y2, Y3, Y3
-	VMOVUPS 32(DI)(R8*8), Y4
-	VSUBPD  Y2, Y4, Y4
-	VMOVUPS 64(DI)(R8*8), Y5
-	VSUBPD  Y2, Y5, Y5
-	VMOVUPS 96(DI)(R8*8), Y6
-	VSUBPD  Y2, Y6, Y6
-	VMULPD  (SI)(R8*8), Y3, Y3
-	VMULPD  32(SI)(R8*8), Y4, Y4
-	VMULPD  64(SI)(R8*8), Y5, Y5
-	VMULPD  96(SI)(R8*8), Y6, Y6
-	VMULPD  Y0, Y3, Y3
-	VMULPD  Y0, Y4, Y4
-	VMULPD  Y0, Y5, Y5
-	VMULPD  Y0, Y6, Y6
-	VANDNPS Y3, Y1, Y3
-	VANDNPS Y4, Y1, Y4
-	VANDNPS Y5, Y1, Y5
-	VANDNPS Y6, Y1, Y6
-	VMOVUPS Y3, (BX)(R8*8)
-	VMOVUPS Y4, 32(BX)(R8*8)
-	VMOVUPS Y5, 64(BX)(R8*8)
-	VMOVUPS Y6, 96(BX)(R8*8)
-	ADDQ    $+16, R8
-	CMPQ    R8, R9
-	JLE     gradients
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	VMOVUPS    (DI)(R8*8), Y3
+	VSUBPD     Y2, Y3, Y3
+	VMOVUPS    32(DI)(R8*8), Y4
+	VSUBPD     Y2, Y4, Y4
+	VMOVUPS    64(DI)(R8*8), Y5
+	VSUBPD     Y2, Y5, Y5
+	VMOVUPS    96(DI)(R8*8), Y6
+	VSUBPD     Y2, Y6, Y6
+	VMULPD     (SI)(R8*8), Y3, Y3
+	VMULPD     32(SI)(R8*8), Y4, Y4
+	VMULPD     64(SI)(R8*8), Y5, Y5
+	VMULPD     96(SI)(R8*8), Y6, Y6
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y5, Y5
+	VMULPD     Y0, Y6, Y6
+	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y4, Y1, Y4
+	VANDNPS    Y5, Y1, Y5
+	VANDNPS    Y6, Y1, Y6
+	VMOVUPS    Y3, (BX)(R8*8)
+	VMOVUPS    Y4, 32(BX)(R8*8)
+	VMOVUPS    Y5, 64(BX)(R8*8)
+	VMOVUPS    Y6, 96(BX)(R8*8)
+	ADDQ       $+16, R8
+	CMPQ       R8, R9
+	JLE        gradients
 
 gradients_done:
 	MOVQ DX, R9
@@ -11185,15 +12878,18 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	VMOVUPS (DI)(R8*8), Y3
-	VSUBPD  Y2, Y3, Y3
-	VMULPD  (SI)(R8*8), Y3, Y3
-	VMULPD  Y0, Y3, Y3
-	VANDNPS Y3, Y1, Y3
-	VMOVUPS Y3, (BX)(R8*8)
-	ADDQ    $+4, R8
-	CMPQ    R8, R9
-	JLE     gradients_rest
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	VMOVUPS    (DI)(R8*8), Y3
+	VSUBPD     Y2, Y3, Y3
+	VMULPD     (SI)(R8*8), Y3, Y3
+	VMULPD     Y0, Y3, Y3
+	VANDNPS    Y3, Y1, Y3
+	VMOVUPS    Y3, (BX)(R8*8)
+	ADDQ       $+4, R8
+	CMPQ       R8, R9
+	JLE        gradients_rest
 
 gradients_rest_done:
 	CMPQ       R8, DX
@@ -11204,30 +12900,34 @@ gradients_rest_done:
 	SHLQ       $0x03, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*8)
 	VMASKMOVPS (DI)(R8*8), Y3, Y4
 	VSUBPD     Y2, Y4, Y2
 	VMASKMOVPS (SI)(R8*8), Y3, Y3
 	VMULPD     Y3, Y2, Y2
 	VMULPD     Y0, Y2, Y2
 	VANDNPS    Y2, Y1, Y1
-	LEAQ       (BX)(R8*8), BX
-	TESTQ      $+4, DX
-	JEQ        endif_24
-	VMOVUPS    Y1, (BX)
+	CMPQ       DX, $+4
+	JNE        else_14
+	VMOVUPS    Y1, (BX)(R8*8)
+	JMP        endif_24
 
-endif_24:
+else_14:
 	TESTQ        $+2, DX
 	JEQ          endif_25
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+2, R8
 
 endif_25:
 	TESTQ  $+1, DX
 	JEQ    endif_26
-	VMOVSD X1, (BX)
+	VMOVSD X1, (BX)(R8*8)
 
 endif_26:
+endif_24:
 endif_23:
 endif_22:
 endif_11:

@@ -6,59 +6,68 @@
 
 // func spmm_max_bf16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_bf16_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_max_bf16_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -66,89 +75,89 @@ strips:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_2
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_3:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y5
+	VPMOVZXWD    16(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R12)(R10*2), Y5
+	VPMOVZXWD    32(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VPMOVZXWD    48(R12)(R10*2), Y5
+	VPMOVZXWD    48(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y4
 	VMAXPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VPMOVZXWD   (R11)(R10*2), Y5
+	VMOVUPS     (SP), Y4
+	VPMOVZXWD   (R12)(R11*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R11)(R10*2), Y5
+	VPMOVZXWD   16(R12)(R11*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R11)(R10*2), Y5
+	VPMOVZXWD   32(R12)(R11*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y2
-	VPMOVZXWD   48(R11)(R10*2), Y5
+	VPMOVZXWD   48(R12)(R11*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
@@ -164,7 +173,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R11)(R10*2)
+	VMOVUPS      X5, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VPSRLD       $0x10, Y1, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -174,7 +183,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R11)(R10*2)
+	VMOVUPS      X5, 16(R12)(R11*2)
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -184,7 +193,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R11)(R10*2)
+	VMOVUPS      X5, 32(R12)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -194,7 +203,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 48(R11)(R10*2)
+	VMOVUPS      X5, 48(R12)(R11*2)
 	JMP          endif_5
 
 else:
@@ -207,7 +216,7 @@ else:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X4
 	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R11)(R10*2)
+	VMOVNTPS     X4, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -217,7 +226,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
+	VMOVNTPS     X1, 16(R12)(R11*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -227,7 +236,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R11)(R10*2)
+	VMOVNTPS     X1, 32(R12)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -237,15 +246,15 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R11)(R10*2)
+	VMOVNTPS     X1, 48(R12)(R11*2)
 
 endif_5:
-	ADDQ $+32, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -256,59 +265,59 @@ strips_done:
 
 else_4:
 	VXORPS  X0, X0, X0
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_9
 	VMOVUPS inf_ff800000<>+0(SB), Y0
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_10:
-	VBROADCASTSS (R11), Y1
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	LEAQ         (R12)(R10*2), R12
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R11*2), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X2, X2
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X2, X2
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R12), X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R12), X2
+	VMOVUPS (R13), X2
 
 endif_14:
 	VPMOVZXWD X2, Y2
@@ -317,47 +326,47 @@ endif_14:
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y0, Y1, Y0
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_2
 
 edges_done_2:
 endif_9:
-	MOVL    (R9), R11
-	IMULQ   72(AX), R11
-	ADDQ    64(AX), R11
-	VMULPS  (SP), Y0, Y0
-	MOVQ    120(AX), R12
-	ADDQ    R12, R12
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	VMULPS  32(SP), Y0, Y0
+	MOVQ    120(AX), R13
+	ADDQ    R13, R13
 	JEQ     endif_15
-	VMOVUPS 32(SP), Y1
-	LEAQ    (R11)(R10*2), R12
+	VMOVUPS (SP), Y1
+	LEAQ    (R12)(R11*2), R13
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_16
-	MOVQ    80(SP), R13
-	ANDQ    $-2, R13
-	VPINSRW $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-2, R14
+	VPINSRW $0x00, (R13)(R14*2), X2, X2
 
 endif_16:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
 endif_17:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_18
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R12), X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
 
 endif_18:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_19
-	VMOVUPS (R12), X2
+	VMOVUPS (R13), X2
 
 endif_19:
 	VPMOVZXWD   X2, Y2
@@ -376,31 +385,33 @@ endif_15:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_21
-	VMOVUPS      X2, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_6
+	VMOVUPS      X2, (R12)(R11*2)
+	JMP          endif_21
 
-endif_21:
+else_6:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_22
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, (R12)(R13*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_22:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_23
-	VMOVSS  X2, (R12)
+	VMOVSS  X2, (R12)(R13*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_23:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_24
-	VPEXTRW $0x00, X2, (R12)
+	VPEXTRW $0x00, X2, (R12)(R13*2)
 
 endif_24:
+endif_21:
 	JMP endif_20
 
 else_5:
@@ -413,7 +424,7 @@ else_5:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, (R11)(R10*2)
+	VMOVNTPS     X1, (R12)(R11*2)
 
 endif_20:
 endif_8:
@@ -422,67 +433,67 @@ endif_8:
 else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_25
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_26
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 16(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 16(R13)(R11*2)
 
 endif_26:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y3
 	VPSLLD       $0x10, Y3, Y3
 	VMULPS       Y3, Y2, Y3
 	VMAXPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R12)(R10*2), R12
+	LEAQ         16(R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_27
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_27:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_28:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_29:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_30
-	VMOVUPS (R12), X3
+	VMOVUPS (R13), X3
 
 endif_30:
 	VPMOVZXWD X3, Y3
@@ -491,52 +502,52 @@ endif_30:
 	VMAXPS    Y1, Y2, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VORPS     Y1, Y2, Y1
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_3
 
 edges_done_3:
 endif_25:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_31
-	VMOVUPS     32(SP), Y2
-	VPMOVZXWD   (R11)(R10*2), Y3
+	VMOVUPS     (SP), Y2
+	VPMOVZXWD   (R12)(R11*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R11)(R10*2), R12
+	LEAQ        16(R12)(R11*2), R13
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_32
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X3, X3
+	MOVQ        80(SP), R14
+	ANDQ        $-2, R14
+	VPINSRW     $0x00, (R13)(R14*2), X3, X3
 
 endif_32:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_33
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_33:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_34
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_34:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_35
-	VMOVUPS (R12), X3
+	VMOVUPS (R13), X3
 
 endif_35:
 	VPMOVZXWD   X3, Y3
@@ -545,7 +556,7 @@ endif_35:
 
 endif_31:
 	CMPB         169(AX), $0x00
-	JNE          else_6
+	JNE          else_7
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VPSRLD       $0x10, Y0, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -555,7 +566,7 @@ endif_31:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
-	VMOVUPS      X3, (R11)(R10*2)
+	VMOVUPS      X3, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y2
 	VPSRLD       $0x10, Y1, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -565,34 +576,36 @@ endif_31:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
-	LEAQ         16(R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_37
-	VMOVUPS      X3, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_8
+	VMOVUPS      X3, 16(R12)(R11*2)
+	JMP          endif_37
 
-endif_37:
+else_8:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 16(R12)(R13*2)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_38:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_39
-	VMOVSS  X3, (R12)
+	VMOVSS  X3, 16(R12)(R13*2)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_39:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_40
-	VPEXTRW $0x00, X3, (R12)
+	VPEXTRW $0x00, X3, 16(R12)(R13*2)
 
 endif_40:
+endif_37:
 	JMP endif_36
 
-else_6:
+else_7:
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VPSRLD       $0x10, Y0, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -602,7 +615,7 @@ else_6:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
-	VMOVNTPS     X2, (R11)(R10*2)
+	VMOVNTPS     X2, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -612,7 +625,7 @@ else_6:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
+	VMOVNTPS     X1, 16(R12)(R11*2)
 
 endif_36:
 endif_7:
@@ -620,78 +633,78 @@ endif_7:
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_7
+	JGT     else_9
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_42
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_43
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 32(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 32(R13)(R11*2)
 
 endif_43:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y4
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y4
+	VPMOVZXWD    16(R13)(R11*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R12)(R10*2), R12
+	LEAQ         32(R13)(R11*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_44
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
 endif_44:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_45
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_45:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_46
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_46:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_47
-	VMOVUPS (R12), X4
+	VMOVUPS (R13), X4
 
 endif_47:
 	VPMOVZXWD X4, Y4
@@ -700,56 +713,56 @@ endif_47:
 	VMAXPS    Y2, Y3, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VORPS     Y2, Y3, Y2
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_4
 
 edges_done_4:
 endif_42:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_48
-	VMOVUPS     32(SP), Y3
-	VPMOVZXWD   (R11)(R10*2), Y4
+	VMOVUPS     (SP), Y3
+	VPMOVZXWD   (R12)(R11*2), Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
-	VPMOVZXWD   16(R11)(R10*2), Y4
+	VPMOVZXWD   16(R12)(R11*2), Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y1
-	LEAQ        32(R11)(R10*2), R12
+	LEAQ        32(R12)(R11*2), R13
 	VXORPS      X4, X4, X4
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_49
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X4, X4
+	MOVQ        80(SP), R14
+	ANDQ        $-2, R14
+	VPINSRW     $0x00, (R13)(R14*2), X4, X4
 
 endif_49:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_50
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_50:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_51
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_51:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_52
-	VMOVUPS (R12), X4
+	VMOVUPS (R13), X4
 
 endif_52:
 	VPMOVZXWD   X4, Y4
@@ -758,7 +771,7 @@ endif_52:
 
 endif_48:
 	CMPB         169(AX), $0x00
-	JNE          else_8
+	JNE          else_10
 	VCMPPS       $0x03, Y0, Y0, Y3
 	VPSRLD       $0x10, Y0, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -768,7 +781,7 @@ endif_48:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, (R11)(R10*2)
+	VMOVUPS      X4, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y3
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -778,7 +791,7 @@ endif_48:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 16(R11)(R10*2)
+	VMOVUPS      X4, 16(R12)(R11*2)
 	VCMPPS       $0x03, Y2, Y2, Y3
 	VPSRLD       $0x10, Y2, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -788,34 +801,36 @@ endif_48:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	LEAQ         32(R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_54
-	VMOVUPS      X4, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_11
+	VMOVUPS      X4, 32(R12)(R11*2)
+	JMP          endif_54
 
-endif_54:
+else_11:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_55
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 32(R12)(R13*2)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSS  X4, (R12)
+	VMOVSS  X4, 32(R12)(R13*2)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_56:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_57
-	VPEXTRW $0x00, X4, (R12)
+	VPEXTRW $0x00, X4, 32(R12)(R13*2)
 
 endif_57:
+endif_54:
 	JMP endif_53
 
-else_8:
+else_10:
 	VCMPPS       $0x03, Y0, Y0, Y3
 	VPSRLD       $0x10, Y0, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -825,7 +840,7 @@ else_8:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X3
 	VPACKUSDW    X3, X0, X3
-	VMOVNTPS     X3, (R11)(R10*2)
+	VMOVNTPS     X3, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -835,7 +850,7 @@ else_8:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
+	VMOVNTPS     X1, 16(R12)(R11*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -845,91 +860,91 @@ else_8:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R11)(R10*2)
+	VMOVNTPS     X1, 32(R12)(R11*2)
 
 endif_53:
 	JMP endif_41
 
-else_7:
+else_9:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_58
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_59
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 48(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 48(R13)(R11*2)
 
 endif_59:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y5
+	VPMOVZXWD    16(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R12)(R10*2), Y5
+	VPMOVZXWD    32(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R12)(R10*2), R12
+	LEAQ         48(R13)(R11*2), R13
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_60
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X5, X5
 
 endif_60:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_61
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_61:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_62
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_62:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_63
-	VMOVUPS (R12), X5
+	VMOVUPS (R13), X5
 
 endif_63:
 	VPMOVZXWD X5, Y5
@@ -938,60 +953,60 @@ endif_63:
 	VMAXPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y3, Y4, Y3
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_5
 
 edges_done_5:
 endif_58:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_64
-	VMOVUPS     32(SP), Y4
-	VPMOVZXWD   (R11)(R10*2), Y5
+	VMOVUPS     (SP), Y4
+	VPMOVZXWD   (R12)(R11*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R11)(R10*2), Y5
+	VPMOVZXWD   16(R12)(R11*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R11)(R10*2), Y5
+	VPMOVZXWD   32(R12)(R11*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y2
-	LEAQ        48(R11)(R10*2), R12
+	LEAQ        48(R12)(R11*2), R13
 	VXORPS      X5, X5, X5
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_65
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X5, X5
+	MOVQ        80(SP), R14
+	ANDQ        $-2, R14
+	VPINSRW     $0x00, (R13)(R14*2), X5, X5
 
 endif_65:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_66
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_66:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_67
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_67:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_68
-	VMOVUPS (R12), X5
+	VMOVUPS (R13), X5
 
 endif_68:
 	VPMOVZXWD   X5, Y5
@@ -1000,7 +1015,7 @@ endif_68:
 
 endif_64:
 	CMPB         169(AX), $0x00
-	JNE          else_9
+	JNE          else_12
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -1010,7 +1025,7 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R11)(R10*2)
+	VMOVUPS      X5, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VPSRLD       $0x10, Y1, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -1020,7 +1035,7 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R11)(R10*2)
+	VMOVUPS      X5, 16(R12)(R11*2)
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -1030,7 +1045,7 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R11)(R10*2)
+	VMOVUPS      X5, 32(R12)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -1040,34 +1055,36 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	LEAQ         48(R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_70
-	VMOVUPS      X5, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_13
+	VMOVUPS      X5, 48(R12)(R11*2)
+	JMP          endif_70
 
-endif_70:
+else_13:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_71
-	VMOVSD  X5, (R12)
+	VMOVSD  X5, 48(R12)(R13*2)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_71:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_72
-	VMOVSS  X5, (R12)
+	VMOVSS  X5, 48(R12)(R13*2)
 	VPSRLDQ $0x04, X5, X5
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_72:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_73
-	VPEXTRW $0x00, X5, (R12)
+	VPEXTRW $0x00, X5, 48(R12)(R13*2)
 
 endif_73:
+endif_70:
 	JMP endif_69
 
-else_9:
+else_12:
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -1077,7 +1094,7 @@ else_9:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X4
 	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R11)(R10*2)
+	VMOVNTPS     X4, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -1087,7 +1104,7 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
+	VMOVNTPS     X1, 16(R12)(R11*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -1097,7 +1114,7 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R11)(R10*2)
+	VMOVNTPS     X1, 32(R12)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -1107,13 +1124,13 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R11)(R10*2)
+	VMOVNTPS     X1, 48(R12)(R11*2)
 
 endif_69:
 endif_41:
 endif_6:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_74
@@ -1125,59 +1142,68 @@ endif_74:
 
 // func spmm_max_bf16_to_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_bf16_to_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_max_bf16_to_f32_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -1185,106 +1211,106 @@ strips:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_2
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_3:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y5
+	VPMOVZXWD    16(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R12)(R10*2), Y5
+	VPMOVZXWD    32(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VPMOVZXWD    48(R12)(R10*2), Y5
+	VPMOVZXWD    48(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y4
 	VMAXPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
-	VFMADD231PS 96(R11)(R10*4), Y4, Y3
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_5:
-	ADDQ $+32, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -1295,59 +1321,59 @@ strips_done:
 
 else_4:
 	VXORPS  X0, X0, X0
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_9
 	VMOVUPS inf_ff800000<>+0(SB), Y0
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_10:
-	VBROADCASTSS (R11), Y1
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	LEAQ         (R12)(R10*2), R12
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R11*2), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X2, X2
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X2, X2
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R12), X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R12), X2
+	VMOVUPS (R13), X2
 
 endif_14:
 	VPMOVZXWD X2, Y2
@@ -1356,58 +1382,60 @@ endif_14:
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y0, Y1, Y0
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_2
 
 edges_done_2:
 endif_9:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMULPS      (SP), Y0, Y0
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_15
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R11)(R10*4), Y2, Y2
+	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_15:
 	CMPB    169(AX), $0x00
 	JNE     else_5
-	LEAQ    (R11)(R10*4), R12
-	VMOVAPS Y0, Y1
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_17
-	VMOVUPS Y1, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_17
 
-endif_17:
+else_6:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_18
-	VMOVUPS      X1, (R12)
+	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
-	VMOVSD  X1, (R12)
+	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_19:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_20
-	VMOVSS X1, (R12)
+	VMOVSS X1, (R12)(R13*4)
 
 endif_20:
+endif_17:
 	JMP endif_16
 
 else_5:
-	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
 
 endif_16:
 endif_8:
@@ -1416,67 +1444,67 @@ endif_8:
 else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_21
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_22
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 16(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 16(R13)(R11*2)
 
 endif_22:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y3
 	VPSLLD       $0x10, Y3, Y3
 	VMULPS       Y3, Y2, Y3
 	VMAXPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R12)(R10*2), R12
+	LEAQ         16(R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_23
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_24:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_25:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_26
-	VMOVUPS (R12), X3
+	VMOVUPS (R13), X3
 
 endif_26:
 	VPMOVZXWD X3, Y3
@@ -1485,63 +1513,65 @@ endif_26:
 	VMAXPS    Y1, Y2, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VORPS     Y1, Y2, Y1
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_3
 
 edges_done_3:
 endif_21:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_27
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_27:
 	CMPB    169(AX), $0x00
-	JNE     else_6
-	VMOVUPS Y0, (R11)(R10*4)
-	LEAQ    32(R11)(R10*4), R12
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_29
-	VMOVUPS Y2, (R12)
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_8
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_29
 
-endif_29:
+else_8:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X2, (R12)
+	VMOVUPS      X2, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X2, (R12)
+	VMOVSS X2, 32(R12)(R13*4)
 
 endif_32:
+endif_29:
 	JMP endif_28
 
-else_6:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
+else_7:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
 
 endif_28:
 endif_7:
@@ -1549,78 +1579,78 @@ endif_7:
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_7
+	JGT     else_9
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_34
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_35
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 32(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 32(R13)(R11*2)
 
 endif_35:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y4
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y4
+	VPMOVZXWD    16(R13)(R11*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R12)(R10*2), R12
+	LEAQ         32(R13)(R11*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_36
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
 endif_36:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_37
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_37:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_38:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_39
-	VMOVUPS (R12), X4
+	VMOVUPS (R13), X4
 
 endif_39:
 	VPMOVZXWD X4, Y4
@@ -1629,151 +1659,153 @@ endif_39:
 	VMAXPS    Y2, Y3, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VORPS     Y2, Y3, Y2
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_4
 
 edges_done_4:
 endif_34:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_40
-	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R11)(R10*4), Y3, Y0
-	VFMADD231PS 32(R11)(R10*4), Y3, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R11*4), Y3, Y0
+	VFMADD231PS 32(R12)(R11*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
+	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
 
 endif_40:
 	CMPB    169(AX), $0x00
-	JNE     else_8
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	LEAQ    64(R11)(R10*4), R12
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_42
-	VMOVUPS Y3, (R12)
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_11
+	VMOVUPS Y2, 64(R12)(R11*4)
+	JMP     endif_42
 
-endif_42:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_43
-	VMOVUPS      X3, (R12)
+	VMOVUPS      X3, 64(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_43:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_44
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 64(R12)(R13*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_44:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_45
-	VMOVSS X3, (R12)
+	VMOVSS X3, 64(R12)(R13*4)
 
 endif_45:
+endif_42:
 	JMP endif_41
 
-else_8:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
+else_10:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
 
 endif_41:
 	JMP endif_33
 
-else_7:
+else_9:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_46
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_47
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 48(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 48(R13)(R11*2)
 
 endif_47:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y5
+	VPMOVZXWD    16(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R12)(R10*2), Y5
+	VPMOVZXWD    32(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R12)(R10*2), R12
+	LEAQ         48(R13)(R11*2), R13
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_48
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X5, X5
 
 endif_48:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_49
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_49:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_50
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_50:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_51
-	VMOVUPS (R12), X5
+	VMOVUPS (R13), X5
 
 endif_51:
 	VPMOVZXWD X5, Y5
@@ -1782,77 +1814,79 @@ endif_51:
 	VMAXPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y3, Y4, Y3
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_5
 
 edges_done_5:
 endif_46:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_52
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
+	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_52:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	LEAQ    96(R11)(R10*4), R12
-	VMOVAPS Y3, Y4
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_54
-	VMOVUPS Y4, (R12)
+	JNE     else_12
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_13
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_54
 
-endif_54:
+else_13:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X4, (R12)
+	VMOVUPS      X4, 96(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 96(R12)(R13*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_56:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_57
-	VMOVSS X4, (R12)
+	VMOVSS X4, 96(R12)(R13*4)
 
 endif_57:
+endif_54:
 	JMP endif_53
 
-else_9:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+else_12:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_53:
 endif_33:
 endif_6:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_58
@@ -1870,39 +1904,49 @@ TEXT ·spmm_mean_bf16_avx2(SB), NOSPLIT, $136-8
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
 	MOVQ   R9, 120(SP)
@@ -1979,7 +2023,7 @@ edges_done:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y4
+	VMOVUPS      32(SP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
@@ -1987,7 +2031,7 @@ edges_done:
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
 	JEQ          endif_3
-	VMOVUPS      32(SP), Y4
+	VMOVUPS      (SP), Y4
 	VPMOVZXWD    (R11)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -2273,11 +2317,11 @@ edges_done_2:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	VMULPS       (SP), Y0, Y0
+	VMULPS       32(SP), Y0, Y0
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
 	JEQ          endif_22
-	VMOVUPS      32(SP), Y1
+	VMOVUPS      (SP), Y1
 	LEAQ         (R11)(R10*2), R12
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
@@ -2322,31 +2366,33 @@ endif_22:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_28
-	VMOVUPS      X2, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_6
+	VMOVUPS      X2, (R11)(R10*2)
+	JMP          endif_28
 
-endif_28:
+else_6:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, (R11)(R12*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_29:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_30
-	VMOVSS  X2, (R12)
+	VMOVSS  X2, (R11)(R12*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_30:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_31
-	VPEXTRW $0x00, X2, (R12)
+	VPEXTRW $0x00, X2, (R11)(R12*2)
 
 endif_31:
+endif_28:
 	JMP endif_27
 
 else_5:
@@ -2551,13 +2597,13 @@ edges_done_3:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y2
+	VMOVUPS      32(SP), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
 	JEQ          endif_46
-	VMOVUPS      32(SP), Y2
+	VMOVUPS      (SP), Y2
 	VPMOVZXWD    (R11)(R10*2), Y3
 	VPSLLD       $0x10, Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -2595,7 +2641,7 @@ endif_50:
 
 endif_46:
 	CMPB         169(AX), $0x00
-	JNE          else_6
+	JNE          else_7
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VPSRLD       $0x10, Y0, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -2615,34 +2661,36 @@ endif_46:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
-	LEAQ         16(R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_52
-	VMOVUPS      X3, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_8
+	VMOVUPS      X3, 16(R11)(R10*2)
+	JMP          endif_52
 
-endif_52:
+else_8:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_53
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 16(R11)(R12*2)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_53:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_54
-	VMOVSS  X3, (R12)
+	VMOVSS  X3, 16(R11)(R12*2)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_54:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_55
-	VPEXTRW $0x00, X3, (R12)
+	VPEXTRW $0x00, X3, 16(R11)(R12*2)
 
 endif_55:
+endif_52:
 	JMP endif_51
 
-else_6:
+else_7:
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VPSRLD       $0x10, Y0, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -2670,7 +2718,7 @@ endif_6:
 
 else_2:
 	CMPQ   72(SP), $+24
-	JGT    else_7
+	JGT    else_9
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -2754,14 +2802,14 @@ edges_done_4:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y3
+	VMOVUPS      32(SP), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
 	JEQ          endif_62
-	VMOVUPS      32(SP), Y3
+	VMOVUPS      (SP), Y3
 	VPMOVZXWD    (R11)(R10*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y0
@@ -2802,7 +2850,7 @@ endif_66:
 
 endif_62:
 	CMPB         169(AX), $0x00
-	JNE          else_8
+	JNE          else_10
 	VCMPPS       $0x03, Y0, Y0, Y3
 	VPSRLD       $0x10, Y0, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -2832,34 +2880,36 @@ endif_62:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	LEAQ         32(R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_68
-	VMOVUPS      X4, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_11
+	VMOVUPS      X4, 32(R11)(R10*2)
+	JMP          endif_68
 
-endif_68:
+else_11:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_69
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 32(R11)(R12*2)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_69:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_70
-	VMOVSS  X4, (R12)
+	VMOVSS  X4, 32(R11)(R12*2)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_70:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_71
-	VPEXTRW $0x00, X4, (R12)
+	VPEXTRW $0x00, X4, 32(R11)(R12*2)
 
 endif_71:
+endif_68:
 	JMP endif_67
 
-else_8:
+else_10:
 	VCMPPS       $0x03, Y0, Y0, Y3
 	VPSRLD       $0x10, Y0, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -2894,7 +2944,7 @@ else_8:
 endif_67:
 	JMP endif_56
 
-else_7:
+else_9:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -2983,7 +3033,7 @@ edges_done_5:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y4
+	VMOVUPS      32(SP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
@@ -2991,7 +3041,7 @@ edges_done_5:
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
 	JEQ          endif_77
-	VMOVUPS      32(SP), Y4
+	VMOVUPS      (SP), Y4
 	VPMOVZXWD    (R11)(R10*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -3035,7 +3085,7 @@ endif_81:
 
 endif_77:
 	CMPB         169(AX), $0x00
-	JNE          else_9
+	JNE          else_12
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -3075,34 +3125,36 @@ endif_77:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	LEAQ         48(R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_83
-	VMOVUPS      X5, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_13
+	VMOVUPS      X5, 48(R11)(R10*2)
+	JMP          endif_83
 
-endif_83:
+else_13:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_84
-	VMOVSD  X5, (R12)
+	VMOVSD  X5, 48(R11)(R12*2)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_84:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_85
-	VMOVSS  X5, (R12)
+	VMOVSS  X5, 48(R11)(R12*2)
 	VPSRLDQ $0x04, X5, X5
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_85:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_86
-	VPEXTRW $0x00, X5, (R12)
+	VPEXTRW $0x00, X5, 48(R11)(R12*2)
 
 endif_86:
+endif_83:
 	JMP endif_82
 
-else_9:
+else_12:
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -3160,59 +3212,68 @@ endif_87:
 
 // func spmm_min_bf16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_bf16_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_min_bf16_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -3220,89 +3281,89 @@ strips:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_2
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_3:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y5
+	VPMOVZXWD    16(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R12)(R10*2), Y5
+	VPMOVZXWD    32(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VPMOVZXWD    48(R12)(R10*2), Y5
+	VPMOVZXWD    48(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y4
 	VMINPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VPMOVZXWD   (R11)(R10*2), Y5
+	VMOVUPS     (SP), Y4
+	VPMOVZXWD   (R12)(R11*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R11)(R10*2), Y5
+	VPMOVZXWD   16(R12)(R11*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R11)(R10*2), Y5
+	VPMOVZXWD   32(R12)(R11*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y2
-	VPMOVZXWD   48(R11)(R10*2), Y5
+	VPMOVZXWD   48(R12)(R11*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
@@ -3318,7 +3379,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R11)(R10*2)
+	VMOVUPS      X5, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VPSRLD       $0x10, Y1, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -3328,7 +3389,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R11)(R10*2)
+	VMOVUPS      X5, 16(R12)(R11*2)
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -3338,7 +3399,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R11)(R10*2)
+	VMOVUPS      X5, 32(R12)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -3348,7 +3409,7 @@ endif_4:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 48(R11)(R10*2)
+	VMOVUPS      X5, 48(R12)(R11*2)
 	JMP          endif_5
 
 else:
@@ -3361,7 +3422,7 @@ else:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X4
 	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R11)(R10*2)
+	VMOVNTPS     X4, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -3371,7 +3432,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
+	VMOVNTPS     X1, 16(R12)(R11*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -3381,7 +3442,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R11)(R10*2)
+	VMOVNTPS     X1, 32(R12)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -3391,15 +3452,15 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R11)(R10*2)
+	VMOVNTPS     X1, 48(R12)(R11*2)
 
 endif_5:
-	ADDQ $+32, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -3410,59 +3471,59 @@ strips_done:
 
 else_4:
 	VXORPS  X0, X0, X0
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_9
 	VMOVUPS inf_7f800000<>+0(SB), Y0
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_10:
-	VBROADCASTSS (R11), Y1
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	LEAQ         (R12)(R10*2), R12
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R11*2), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X2, X2
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X2, X2
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R12), X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R12), X2
+	VMOVUPS (R13), X2
 
 endif_14:
 	VPMOVZXWD X2, Y2
@@ -3471,47 +3532,47 @@ endif_14:
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y0, Y1, Y0
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_2
 
 edges_done_2:
 endif_9:
-	MOVL    (R9), R11
-	IMULQ   72(AX), R11
-	ADDQ    64(AX), R11
-	VMULPS  (SP), Y0, Y0
-	MOVQ    120(AX), R12
-	ADDQ    R12, R12
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	VMULPS  32(SP), Y0, Y0
+	MOVQ    120(AX), R13
+	ADDQ    R13, R13
 	JEQ     endif_15
-	VMOVUPS 32(SP), Y1
-	LEAQ    (R11)(R10*2), R12
+	VMOVUPS (SP), Y1
+	LEAQ    (R12)(R11*2), R13
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_16
-	MOVQ    80(SP), R13
-	ANDQ    $-2, R13
-	VPINSRW $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-2, R14
+	VPINSRW $0x00, (R13)(R14*2), X2, X2
 
 endif_16:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
 endif_17:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_18
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R12), X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
 
 endif_18:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_19
-	VMOVUPS (R12), X2
+	VMOVUPS (R13), X2
 
 endif_19:
 	VPMOVZXWD   X2, Y2
@@ -3530,31 +3591,33 @@ endif_15:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_21
-	VMOVUPS      X2, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_6
+	VMOVUPS      X2, (R12)(R11*2)
+	JMP          endif_21
 
-endif_21:
+else_6:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_22
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, (R12)(R13*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_22:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_23
-	VMOVSS  X2, (R12)
+	VMOVSS  X2, (R12)(R13*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_23:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_24
-	VPEXTRW $0x00, X2, (R12)
+	VPEXTRW $0x00, X2, (R12)(R13*2)
 
 endif_24:
+endif_21:
 	JMP endif_20
 
 else_5:
@@ -3567,7 +3630,7 @@ else_5:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, (R11)(R10*2)
+	VMOVNTPS     X1, (R12)(R11*2)
 
 endif_20:
 endif_8:
@@ -3576,67 +3639,67 @@ endif_8:
 else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_25
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_26
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 16(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 16(R13)(R11*2)
 
 endif_26:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y3
 	VPSLLD       $0x10, Y3, Y3
 	VMULPS       Y3, Y2, Y3
 	VMINPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R12)(R10*2), R12
+	LEAQ         16(R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_27
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_27:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_28:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_29:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_30
-	VMOVUPS (R12), X3
+	VMOVUPS (R13), X3
 
 endif_30:
 	VPMOVZXWD X3, Y3
@@ -3645,52 +3708,52 @@ endif_30:
 	VMINPS    Y1, Y2, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VORPS     Y1, Y2, Y1
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_3
 
 edges_done_3:
 endif_25:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_31
-	VMOVUPS     32(SP), Y2
-	VPMOVZXWD   (R11)(R10*2), Y3
+	VMOVUPS     (SP), Y2
+	VPMOVZXWD   (R12)(R11*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R11)(R10*2), R12
+	LEAQ        16(R12)(R11*2), R13
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_32
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X3, X3
+	MOVQ        80(SP), R14
+	ANDQ        $-2, R14
+	VPINSRW     $0x00, (R13)(R14*2), X3, X3
 
 endif_32:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_33
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_33:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_34
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_34:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_35
-	VMOVUPS (R12), X3
+	VMOVUPS (R13), X3
 
 endif_35:
 	VPMOVZXWD   X3, Y3
@@ -3699,7 +3762,7 @@ endif_35:
 
 endif_31:
 	CMPB         169(AX), $0x00
-	JNE          else_6
+	JNE          else_7
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VPSRLD       $0x10, Y0, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -3709,7 +3772,7 @@ endif_31:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
-	VMOVUPS      X3, (R11)(R10*2)
+	VMOVUPS      X3, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y2
 	VPSRLD       $0x10, Y1, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -3719,34 +3782,36 @@ endif_31:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
-	LEAQ         16(R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_37
-	VMOVUPS      X3, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_8
+	VMOVUPS      X3, 16(R12)(R11*2)
+	JMP          endif_37
 
-endif_37:
+else_8:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 16(R12)(R13*2)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_38:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_39
-	VMOVSS  X3, (R12)
+	VMOVSS  X3, 16(R12)(R13*2)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_39:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_40
-	VPEXTRW $0x00, X3, (R12)
+	VPEXTRW $0x00, X3, 16(R12)(R13*2)
 
 endif_40:
+endif_37:
 	JMP endif_36
 
-else_6:
+else_7:
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VPSRLD       $0x10, Y0, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -3756,7 +3821,7 @@ else_6:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
-	VMOVNTPS     X2, (R11)(R10*2)
+	VMOVNTPS     X2, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -3766,7 +3831,7 @@ else_6:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
+	VMOVNTPS     X1, 16(R12)(R11*2)
 
 endif_36:
 endif_7:
@@ -3774,78 +3839,78 @@ endif_7:
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_7
+	JGT     else_9
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_42
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_43
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 32(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 32(R13)(R11*2)
 
 endif_43:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y4
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y4
+	VPMOVZXWD    16(R13)(R11*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R12)(R10*2), R12
+	LEAQ         32(R13)(R11*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_44
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
 endif_44:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_45
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_45:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_46
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_46:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_47
-	VMOVUPS (R12), X4
+	VMOVUPS (R13), X4
 
 endif_47:
 	VPMOVZXWD X4, Y4
@@ -3854,56 +3919,56 @@ endif_47:
 	VMINPS    Y2, Y3, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VORPS     Y2, Y3, Y2
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_4
 
 edges_done_4:
 endif_42:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_48
-	VMOVUPS     32(SP), Y3
-	VPMOVZXWD   (R11)(R10*2), Y4
+	VMOVUPS     (SP), Y3
+	VPMOVZXWD   (R12)(R11*2), Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
-	VPMOVZXWD   16(R11)(R10*2), Y4
+	VPMOVZXWD   16(R12)(R11*2), Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y1
-	LEAQ        32(R11)(R10*2), R12
+	LEAQ        32(R12)(R11*2), R13
 	VXORPS      X4, X4, X4
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_49
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X4, X4
+	MOVQ        80(SP), R14
+	ANDQ        $-2, R14
+	VPINSRW     $0x00, (R13)(R14*2), X4, X4
 
 endif_49:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_50
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_50:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_51
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_51:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_52
-	VMOVUPS (R12), X4
+	VMOVUPS (R13), X4
 
 endif_52:
 	VPMOVZXWD   X4, Y4
@@ -3912,7 +3977,7 @@ endif_52:
 
 endif_48:
 	CMPB         169(AX), $0x00
-	JNE          else_8
+	JNE          else_10
 	VCMPPS       $0x03, Y0, Y0, Y3
 	VPSRLD       $0x10, Y0, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -3922,7 +3987,7 @@ endif_48:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, (R11)(R10*2)
+	VMOVUPS      X4, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y3
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -3932,7 +3997,7 @@ endif_48:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 16(R11)(R10*2)
+	VMOVUPS      X4, 16(R12)(R11*2)
 	VCMPPS       $0x03, Y2, Y2, Y3
 	VPSRLD       $0x10, Y2, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -3942,34 +4007,36 @@ endif_48:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	LEAQ         32(R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_54
-	VMOVUPS      X4, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_11
+	VMOVUPS      X4, 32(R12)(R11*2)
+	JMP          endif_54
 
-endif_54:
+else_11:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_55
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 32(R12)(R13*2)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSS  X4, (R12)
+	VMOVSS  X4, 32(R12)(R13*2)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_56:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_57
-	VPEXTRW $0x00, X4, (R12)
+	VPEXTRW $0x00, X4, 32(R12)(R13*2)
 
 endif_57:
+endif_54:
 	JMP endif_53
 
-else_8:
+else_10:
 	VCMPPS       $0x03, Y0, Y0, Y3
 	VPSRLD       $0x10, Y0, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -3979,7 +4046,7 @@ else_8:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X3
 	VPACKUSDW    X3, X0, X3
-	VMOVNTPS     X3, (R11)(R10*2)
+	VMOVNTPS     X3, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -3989,7 +4056,7 @@ else_8:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
+	VMOVNTPS     X1, 16(R12)(R11*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -3999,91 +4066,91 @@ else_8:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R11)(R10*2)
+	VMOVNTPS     X1, 32(R12)(R11*2)
 
 endif_53:
 	JMP endif_41
 
-else_7:
+else_9:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_58
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_59
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 48(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 48(R13)(R11*2)
 
 endif_59:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y5
+	VPMOVZXWD    16(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R12)(R10*2), Y5
+	VPMOVZXWD    32(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R12)(R10*2), R12
+	LEAQ         48(R13)(R11*2), R13
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_60
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X5, X5
 
 endif_60:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_61
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_61:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_62
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_62:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_63
-	VMOVUPS (R12), X5
+	VMOVUPS (R13), X5
 
 endif_63:
 	VPMOVZXWD X5, Y5
@@ -4092,60 +4159,60 @@ endif_63:
 	VMINPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y3, Y4, Y3
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_5
 
 edges_done_5:
 endif_58:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_64
-	VMOVUPS     32(SP), Y4
-	VPMOVZXWD   (R11)(R10*2), Y5
+	VMOVUPS     (SP), Y4
+	VPMOVZXWD   (R12)(R11*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R11)(R10*2), Y5
+	VPMOVZXWD   16(R12)(R11*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R11)(R10*2), Y5
+	VPMOVZXWD   32(R12)(R11*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y2
-	LEAQ        48(R11)(R10*2), R12
+	LEAQ        48(R12)(R11*2), R13
 	VXORPS      X5, X5, X5
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_65
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X5, X5
+	MOVQ        80(SP), R14
+	ANDQ        $-2, R14
+	VPINSRW     $0x00, (R13)(R14*2), X5, X5
 
 endif_65:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_66
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_66:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_67
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_67:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_68
-	VMOVUPS (R12), X5
+	VMOVUPS (R13), X5
 
 endif_68:
 	VPMOVZXWD   X5, Y5
@@ -4154,7 +4221,7 @@ endif_68:
 
 endif_64:
 	CMPB         169(AX), $0x00
-	JNE          else_9
+	JNE          else_12
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -4164,7 +4231,7 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R11)(R10*2)
+	VMOVUPS      X5, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VPSRLD       $0x10, Y1, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -4174,7 +4241,7 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R11)(R10*2)
+	VMOVUPS      X5, 16(R12)(R11*2)
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -4184,7 +4251,7 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R11)(R10*2)
+	VMOVUPS      X5, 32(R12)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -4194,34 +4261,36 @@ endif_64:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	LEAQ         48(R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_70
-	VMOVUPS      X5, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_13
+	VMOVUPS      X5, 48(R12)(R11*2)
+	JMP          endif_70
 
-endif_70:
+else_13:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_71
-	VMOVSD  X5, (R12)
+	VMOVSD  X5, 48(R12)(R13*2)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_71:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_72
-	VMOVSS  X5, (R12)
+	VMOVSS  X5, 48(R12)(R13*2)
 	VPSRLDQ $0x04, X5, X5
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_72:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_73
-	VPEXTRW $0x00, X5, (R12)
+	VPEXTRW $0x00, X5, 48(R12)(R13*2)
 
 endif_73:
+endif_70:
 	JMP endif_69
 
-else_9:
+else_12:
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -4231,7 +4300,7 @@ else_9:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X4
 	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R11)(R10*2)
+	VMOVNTPS     X4, (R12)(R11*2)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -4241,7 +4310,7 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
+	VMOVNTPS     X1, 16(R12)(R11*2)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -4251,7 +4320,7 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R11)(R10*2)
+	VMOVNTPS     X1, 32(R12)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -4261,13 +4330,13 @@ else_9:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R11)(R10*2)
+	VMOVNTPS     X1, 48(R12)(R11*2)
 
 endif_69:
 endif_41:
 endif_6:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_74
@@ -4279,59 +4348,68 @@ endif_74:
 
 // func spmm_min_bf16_to_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_bf16_to_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_min_bf16_to_f32_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -4339,106 +4417,106 @@ strips:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_2
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_3:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y5
+	VPMOVZXWD    16(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R12)(R10*2), Y5
+	VPMOVZXWD    32(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VPMOVZXWD    48(R12)(R10*2), Y5
+	VPMOVZXWD    48(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y4
 	VMINPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
-	VFMADD231PS 96(R11)(R10*4), Y4, Y3
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_5:
-	ADDQ $+32, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -4449,59 +4527,59 @@ strips_done:
 
 else_4:
 	VXORPS  X0, X0, X0
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_9
 	VMOVUPS inf_7f800000<>+0(SB), Y0
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_10:
-	VBROADCASTSS (R11), Y1
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	LEAQ         (R12)(R10*2), R12
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R11*2), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X2, X2
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X2, X2
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R12), X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R12), X2
+	VMOVUPS (R13), X2
 
 endif_14:
 	VPMOVZXWD X2, Y2
@@ -4510,58 +4588,60 @@ endif_14:
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y0, Y1, Y0
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_2
 
 edges_done_2:
 endif_9:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMULPS      (SP), Y0, Y0
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_15
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R11)(R10*4), Y2, Y2
+	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_15:
 	CMPB    169(AX), $0x00
 	JNE     else_5
-	LEAQ    (R11)(R10*4), R12
-	VMOVAPS Y0, Y1
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_17
-	VMOVUPS Y1, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_17
 
-endif_17:
+else_6:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_18
-	VMOVUPS      X1, (R12)
+	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
-	VMOVSD  X1, (R12)
+	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_19:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_20
-	VMOVSS X1, (R12)
+	VMOVSS X1, (R12)(R13*4)
 
 endif_20:
+endif_17:
 	JMP endif_16
 
 else_5:
-	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
 
 endif_16:
 endif_8:
@@ -4570,67 +4650,67 @@ endif_8:
 else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_21
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_22
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 16(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 16(R13)(R11*2)
 
 endif_22:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y3
 	VPSLLD       $0x10, Y3, Y3
 	VMULPS       Y3, Y2, Y3
 	VMINPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R12)(R10*2), R12
+	LEAQ         16(R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_23
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_24:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_25:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_26
-	VMOVUPS (R12), X3
+	VMOVUPS (R13), X3
 
 endif_26:
 	VPMOVZXWD X3, Y3
@@ -4639,63 +4719,65 @@ endif_26:
 	VMINPS    Y1, Y2, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VORPS     Y1, Y2, Y1
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_3
 
 edges_done_3:
 endif_21:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_27
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_27:
 	CMPB    169(AX), $0x00
-	JNE     else_6
-	VMOVUPS Y0, (R11)(R10*4)
-	LEAQ    32(R11)(R10*4), R12
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_29
-	VMOVUPS Y2, (R12)
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_8
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_29
 
-endif_29:
+else_8:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X2, (R12)
+	VMOVUPS      X2, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X2, (R12)
+	VMOVSS X2, 32(R12)(R13*4)
 
 endif_32:
+endif_29:
 	JMP endif_28
 
-else_6:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
+else_7:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
 
 endif_28:
 endif_7:
@@ -4703,78 +4785,78 @@ endif_7:
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_7
+	JGT     else_9
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_34
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_35
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 32(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 32(R13)(R11*2)
 
 endif_35:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y4
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y4
+	VPMOVZXWD    16(R13)(R11*2), Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R12)(R10*2), R12
+	LEAQ         32(R13)(R11*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_36
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
 endif_36:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_37
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_37:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_38:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_39
-	VMOVUPS (R12), X4
+	VMOVUPS (R13), X4
 
 endif_39:
 	VPMOVZXWD X4, Y4
@@ -4783,151 +4865,153 @@ endif_39:
 	VMINPS    Y2, Y3, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VORPS     Y2, Y3, Y2
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_4
 
 edges_done_4:
 endif_34:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_40
-	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R11)(R10*4), Y3, Y0
-	VFMADD231PS 32(R11)(R10*4), Y3, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R11*4), Y3, Y0
+	VFMADD231PS 32(R12)(R11*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
+	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
 
 endif_40:
 	CMPB    169(AX), $0x00
-	JNE     else_8
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	LEAQ    64(R11)(R10*4), R12
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_42
-	VMOVUPS Y3, (R12)
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_11
+	VMOVUPS Y2, 64(R12)(R11*4)
+	JMP     endif_42
 
-endif_42:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_43
-	VMOVUPS      X3, (R12)
+	VMOVUPS      X3, 64(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_43:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_44
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 64(R12)(R13*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_44:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_45
-	VMOVSS X3, (R12)
+	VMOVSS X3, 64(R12)(R13*4)
 
 endif_45:
+endif_42:
 	JMP endif_41
 
-else_8:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
+else_10:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
 
 endif_41:
 	JMP endif_33
 
-else_7:
+else_9:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_46
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_47
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 48(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 48(R13)(R11*2)
 
 endif_47:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXWD    (R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y5
+	VPMOVZXWD    16(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R12)(R10*2), Y5
+	VPMOVZXWD    32(R13)(R11*2), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R12)(R10*2), R12
+	LEAQ         48(R13)(R11*2), R13
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_48
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X5, X5
 
 endif_48:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_49
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_49:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_50
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_50:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_51
-	VMOVUPS (R12), X5
+	VMOVUPS (R13), X5
 
 endif_51:
 	VPMOVZXWD X5, Y5
@@ -4936,77 +5020,79 @@ endif_51:
 	VMINPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y3, Y4, Y3
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_5
 
 edges_done_5:
 endif_46:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_52
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
+	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_52:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	LEAQ    96(R11)(R10*4), R12
-	VMOVAPS Y3, Y4
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_54
-	VMOVUPS Y4, (R12)
+	JNE     else_12
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_13
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_54
 
-endif_54:
+else_13:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X4, (R12)
+	VMOVUPS      X4, 96(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 96(R12)(R13*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_56:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_57
-	VMOVSS X4, (R12)
+	VMOVSS X4, 96(R12)(R13*4)
 
 endif_57:
+endif_54:
 	JMP endif_53
 
-else_9:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+else_12:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_53:
 endif_33:
 endif_6:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_58
@@ -5024,39 +5110,49 @@ TEXT ·spmm_sum_bf16_avx2(SB), NOSPLIT, $136-8
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
 	MOVQ   R9, 120(SP)
@@ -5122,7 +5218,7 @@ edges_done:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
@@ -5130,7 +5226,7 @@ edges_done:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y4
+	VMOVUPS     (SP), Y4
 	VPMOVZXWD   (R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y0
@@ -5408,11 +5504,11 @@ edges_done_2:
 	MOVL    (R9), R11
 	IMULQ   72(AX), R11
 	ADDQ    64(AX), R11
-	VMULPS  (SP), Y0, Y0
+	VMULPS  32(SP), Y0, Y0
 	MOVQ    120(AX), R12
 	ADDQ    R12, R12
 	JEQ     endif_22
-	VMOVUPS 32(SP), Y1
+	VMOVUPS (SP), Y1
 	LEAQ    (R11)(R10*2), R12
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
@@ -5457,31 +5553,33 @@ endif_22:
 	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
-	LEAQ         (R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_28
-	VMOVUPS      X2, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_6
+	VMOVUPS      X2, (R11)(R10*2)
+	JMP          endif_28
 
-endif_28:
+else_6:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, (R11)(R12*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_29:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_30
-	VMOVSS  X2, (R12)
+	VMOVSS  X2, (R11)(R12*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_30:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_31
-	VPEXTRW $0x00, X2, (R12)
+	VPEXTRW $0x00, X2, (R11)(R12*2)
 
 endif_31:
+endif_28:
 	JMP endif_27
 
 else_5:
@@ -5677,13 +5775,13 @@ edges_done_3:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_46
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VPMOVZXWD   (R11)(R10*2), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
@@ -5721,7 +5819,7 @@ endif_50:
 
 endif_46:
 	CMPB         169(AX), $0x00
-	JNE          else_6
+	JNE          else_7
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VPSRLD       $0x10, Y0, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -5741,34 +5839,36 @@ endif_46:
 	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
-	LEAQ         16(R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_52
-	VMOVUPS      X3, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_8
+	VMOVUPS      X3, 16(R11)(R10*2)
+	JMP          endif_52
 
-endif_52:
+else_8:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_53
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 16(R11)(R12*2)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_53:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_54
-	VMOVSS  X3, (R12)
+	VMOVSS  X3, 16(R11)(R12*2)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_54:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_55
-	VPEXTRW $0x00, X3, (R12)
+	VPEXTRW $0x00, X3, 16(R11)(R12*2)
 
 endif_55:
+endif_52:
 	JMP endif_51
 
-else_6:
+else_7:
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VPSRLD       $0x10, Y0, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -5796,7 +5896,7 @@ endif_6:
 
 else_2:
 	CMPQ   72(SP), $+24
-	JGT    else_7
+	JGT    else_9
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -5870,14 +5970,14 @@ edges_done_4:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_62
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VPMOVZXWD   (R11)(R10*2), Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
@@ -5918,7 +6018,7 @@ endif_66:
 
 endif_62:
 	CMPB         169(AX), $0x00
-	JNE          else_8
+	JNE          else_10
 	VCMPPS       $0x03, Y0, Y0, Y3
 	VPSRLD       $0x10, Y0, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -5948,34 +6048,36 @@ endif_62:
 	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
-	LEAQ         32(R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_68
-	VMOVUPS      X4, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_11
+	VMOVUPS      X4, 32(R11)(R10*2)
+	JMP          endif_68
 
-endif_68:
+else_11:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_69
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 32(R11)(R12*2)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_69:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_70
-	VMOVSS  X4, (R12)
+	VMOVSS  X4, 32(R11)(R12*2)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_70:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_71
-	VPEXTRW $0x00, X4, (R12)
+	VPEXTRW $0x00, X4, 32(R11)(R12*2)
 
 endif_71:
+endif_68:
 	JMP endif_67
 
-else_8:
+else_10:
 	VCMPPS       $0x03, Y0, Y0, Y3
 	VPSRLD       $0x10, Y0, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
@@ -6010,7 +6112,7 @@ else_8:
 endif_67:
 	JMP endif_56
 
-else_7:
+else_9:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6088,7 +6190,7 @@ edges_done_5:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
@@ -6096,7 +6198,7 @@ edges_done_5:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_77
-	VMOVUPS     32(SP), Y4
+	VMOVUPS     (SP), Y4
 	VPMOVZXWD   (R11)(R10*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y0
@@ -6140,7 +6242,7 @@ endif_81:
 
 endif_77:
 	CMPB         169(AX), $0x00
-	JNE          else_9
+	JNE          else_12
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -6180,34 +6282,36 @@ endif_77:
 	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
-	LEAQ         48(R11)(R10*2), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_83
-	VMOVUPS      X5, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_13
+	VMOVUPS      X5, 48(R11)(R10*2)
+	JMP          endif_83
 
-endif_83:
+else_13:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_84
-	VMOVSD  X5, (R12)
+	VMOVSD  X5, 48(R11)(R12*2)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_84:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_85
-	VMOVSS  X5, (R12)
+	VMOVSS  X5, 48(R11)(R12*2)
 	VPSRLDQ $0x04, X5, X5
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_85:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_86
-	VPEXTRW $0x00, X5, (R12)
+	VPEXTRW $0x00, X5, 48(R11)(R12*2)
 
 endif_86:
+endif_83:
 	JMP endif_82
 
-else_9:
+else_12:
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VPSRLD       $0x10, Y0, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -6265,16 +6369,16 @@ endif_87:
 
 // func spmm_sum_bf16_d128_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_bf16_d128_avx2(SB), NOSPLIT, $80-8
+TEXT ·spmm_sum_bf16_d128_avx2(SB), NOSPLIT, $72-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         96(AX), CX
 	MOVQ         104(AX), DX
@@ -6290,21 +6394,15 @@ TEXT ·spmm_sum_bf16_d128_avx2(SB), NOSPLIT, $80-8
 	MOVQ         R10, R9
 
 endif:
-	MOVQ   R9, 64(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 72(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 64(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, $+128
-	JGE  strips_done
-
-strips:
+	MOVL   8(R10), R11
+	ADDQ   R11, R8
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6313,52 +6411,52 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
+	MOVL   8(R10), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
 	MOVQ   R12, DI
-	MOVL   4(R9), R11
+	MOVL   4(R10), R11
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 64(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 64(R12)(R10*2)
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
 
 endif_2:
 	VBROADCASTSS (R11), Y8
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
 	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y9
+	VPMOVZXWD    (R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y9
+	VPMOVZXWD    16(R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y1
-	VPMOVZXWD    32(R12)(R10*2), Y9
+	VPMOVZXWD    32(R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y2
-	VPMOVZXWD    48(R12)(R10*2), Y9
+	VPMOVZXWD    48(R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y3
-	VPMOVZXWD    64(R12)(R10*2), Y9
+	VPMOVZXWD    64(R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y4
-	VPMOVZXWD    80(R12)(R10*2), Y9
+	VPMOVZXWD    80(R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y5
-	VPMOVZXWD    96(R12)(R10*2), Y9
+	VPMOVZXWD    96(R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y6
-	VPMOVZXWD    112(R12)(R10*2), Y9
+	VPMOVZXWD    112(R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         BX, R11
@@ -6367,10 +6465,10 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R11
+	MOVL        (R10), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
 	VMULPS      Y8, Y2, Y2
@@ -6382,29 +6480,29 @@ edges_done:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VPMOVZXWD   (R11)(R10*2), Y9
+	VMOVUPS     (SP), Y8
+	VPMOVZXWD   (R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y0
-	VPMOVZXWD   16(R11)(R10*2), Y9
+	VPMOVZXWD   16(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y1
-	VPMOVZXWD   32(R11)(R10*2), Y9
+	VPMOVZXWD   32(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y2
-	VPMOVZXWD   48(R11)(R10*2), Y9
+	VPMOVZXWD   48(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y3
-	VPMOVZXWD   64(R11)(R10*2), Y9
+	VPMOVZXWD   64(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y4
-	VPMOVZXWD   80(R11)(R10*2), Y9
+	VPMOVZXWD   80(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y5
-	VPMOVZXWD   96(R11)(R10*2), Y9
+	VPMOVZXWD   96(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y6
-	VPMOVZXWD   112(R11)(R10*2), Y9
+	VPMOVZXWD   112(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y7
 
@@ -6420,7 +6518,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, (R11)(R10*2)
+	VMOVUPS      X9, (R11)
 	VCMPPS       $0x03, Y1, Y1, Y8
 	VPSRLD       $0x10, Y1, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6430,7 +6528,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 16(R11)(R10*2)
+	VMOVUPS      X9, 16(R11)
 	VCMPPS       $0x03, Y2, Y2, Y8
 	VPSRLD       $0x10, Y2, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6440,7 +6538,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 32(R11)(R10*2)
+	VMOVUPS      X9, 32(R11)
 	VCMPPS       $0x03, Y3, Y3, Y8
 	VPSRLD       $0x10, Y3, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6450,7 +6548,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 48(R11)(R10*2)
+	VMOVUPS      X9, 48(R11)
 	VCMPPS       $0x03, Y4, Y4, Y8
 	VPSRLD       $0x10, Y4, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6460,7 +6558,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 64(R11)(R10*2)
+	VMOVUPS      X9, 64(R11)
 	VCMPPS       $0x03, Y5, Y5, Y8
 	VPSRLD       $0x10, Y5, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6470,7 +6568,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 80(R11)(R10*2)
+	VMOVUPS      X9, 80(R11)
 	VCMPPS       $0x03, Y6, Y6, Y8
 	VPSRLD       $0x10, Y6, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6480,7 +6578,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 96(R11)(R10*2)
+	VMOVUPS      X9, 96(R11)
 	VCMPPS       $0x03, Y7, Y7, Y8
 	VPSRLD       $0x10, Y7, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6490,7 +6588,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 112(R11)(R10*2)
+	VMOVUPS      X9, 112(R11)
 	JMP          endif_4
 
 else:
@@ -6503,7 +6601,7 @@ else:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X8
 	VPACKUSDW    X8, X0, X8
-	VMOVNTPS     X8, (R11)(R10*2)
+	VMOVNTPS     X8, (R11)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y8
 	VANDPS       bit_00000001<>+0(SB), Y8, Y8
@@ -6513,7 +6611,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
+	VMOVNTPS     X1, 16(R11)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6523,7 +6621,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R11)(R10*2)
+	VMOVNTPS     X1, 32(R11)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6533,7 +6631,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R11)(R10*2)
+	VMOVNTPS     X1, 48(R11)
 	VCMPPS       $0x03, Y4, Y4, Y0
 	VPSRLD       $0x10, Y4, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6543,7 +6641,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 64(R11)(R10*2)
+	VMOVNTPS     X1, 64(R11)
 	VCMPPS       $0x03, Y5, Y5, Y0
 	VPSRLD       $0x10, Y5, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6553,7 +6651,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 80(R11)(R10*2)
+	VMOVNTPS     X1, 80(R11)
 	VCMPPS       $0x03, Y6, Y6, Y0
 	VPSRLD       $0x10, Y6, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6563,7 +6661,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 96(R11)(R10*2)
+	VMOVNTPS     X1, 96(R11)
 	VCMPPS       $0x03, Y7, Y7, Y0
 	VPSRLD       $0x10, Y7, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6573,37 +6671,303 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 112(R11)(R10*2)
+	VMOVNTPS     X1, 112(R11)
 
 endif_4:
-	ADDQ $+64, R10
-	CMPQ R10, $+128
-	JLT  strips
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVL   8(R10), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R10), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
+	JGE    edges_done_2
 
-strips_done:
-	ADDQ $+12, R9
-	CMPQ R9, 72(SP)
-	JLT  rows
-	CMPB 169(AX), $0x00
-	JEQ  endif_5
-	SFENCE
+edges_2:
+	CMPQ       DI, R9
+	JGE        endif_5
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
 
 endif_5:
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    128(R12), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VPMOVZXWD    144(R12), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VPMOVZXWD    160(R12), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VPMOVZXWD    176(R12), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VPMOVZXWD    192(R12), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VPMOVZXWD    208(R12), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VPMOVZXWD    224(R12), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VPMOVZXWD    240(R12), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_2
+
+edges_done_2:
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     32(SP), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	VMULPS      Y8, Y3, Y3
+	VMULPS      Y8, Y4, Y4
+	VMULPS      Y8, Y5, Y5
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y8, Y7, Y7
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_6
+	VMOVUPS     (SP), Y8
+	VPMOVZXWD   128(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y0
+	VPMOVZXWD   144(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y1
+	VPMOVZXWD   160(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y2
+	VPMOVZXWD   176(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y3
+	VPMOVZXWD   192(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y4
+	VPMOVZXWD   208(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y5
+	VPMOVZXWD   224(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y6
+	VPMOVZXWD   240(R11), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y7
+
+endif_6:
+	CMPB         169(AX), $0x00
+	JNE          else_2
+	VCMPPS       $0x03, Y0, Y0, Y8
+	VPSRLD       $0x10, Y0, Y9
+	VANDPS       bit_00000001<>+0(SB), Y9, Y9
+	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y0, Y9
+	VPSRLD       $0x10, Y9, Y9
+	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VMOVUPS      X9, 128(R11)
+	VCMPPS       $0x03, Y1, Y1, Y8
+	VPSRLD       $0x10, Y1, Y9
+	VANDPS       bit_00000001<>+0(SB), Y9, Y9
+	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y1, Y9
+	VPSRLD       $0x10, Y9, Y9
+	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VMOVUPS      X9, 144(R11)
+	VCMPPS       $0x03, Y2, Y2, Y8
+	VPSRLD       $0x10, Y2, Y9
+	VANDPS       bit_00000001<>+0(SB), Y9, Y9
+	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y2, Y9
+	VPSRLD       $0x10, Y9, Y9
+	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VMOVUPS      X9, 160(R11)
+	VCMPPS       $0x03, Y3, Y3, Y8
+	VPSRLD       $0x10, Y3, Y9
+	VANDPS       bit_00000001<>+0(SB), Y9, Y9
+	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y3, Y9
+	VPSRLD       $0x10, Y9, Y9
+	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VMOVUPS      X9, 176(R11)
+	VCMPPS       $0x03, Y4, Y4, Y8
+	VPSRLD       $0x10, Y4, Y9
+	VANDPS       bit_00000001<>+0(SB), Y9, Y9
+	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y4, Y9
+	VPSRLD       $0x10, Y9, Y9
+	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VMOVUPS      X9, 192(R11)
+	VCMPPS       $0x03, Y5, Y5, Y8
+	VPSRLD       $0x10, Y5, Y9
+	VANDPS       bit_00000001<>+0(SB), Y9, Y9
+	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y5, Y9
+	VPSRLD       $0x10, Y9, Y9
+	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VMOVUPS      X9, 208(R11)
+	VCMPPS       $0x03, Y6, Y6, Y8
+	VPSRLD       $0x10, Y6, Y9
+	VANDPS       bit_00000001<>+0(SB), Y9, Y9
+	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y6, Y9
+	VPSRLD       $0x10, Y9, Y9
+	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VMOVUPS      X9, 224(R11)
+	VCMPPS       $0x03, Y7, Y7, Y8
+	VPSRLD       $0x10, Y7, Y9
+	VANDPS       bit_00000001<>+0(SB), Y9, Y9
+	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y7, Y9
+	VPSRLD       $0x10, Y9, Y9
+	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VMOVUPS      X9, 240(R11)
+	JMP          endif_7
+
+else_2:
+	VCMPPS       $0x03, Y0, Y0, Y8
+	VPSRLD       $0x10, Y0, Y9
+	VANDPS       bit_00000001<>+0(SB), Y9, Y9
+	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y0, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X8
+	VPACKUSDW    X8, X0, X8
+	VMOVNTPS     X8, 128(R11)
+	VCMPPS       $0x03, Y1, Y1, Y0
+	VPSRLD       $0x10, Y1, Y8
+	VANDPS       bit_00000001<>+0(SB), Y8, Y8
+	VPADDD       under_half_00007fff<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVNTPS     X1, 144(R11)
+	VCMPPS       $0x03, Y2, Y2, Y0
+	VPSRLD       $0x10, Y2, Y1
+	VANDPS       bit_00000001<>+0(SB), Y1, Y1
+	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y2, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVNTPS     X1, 160(R11)
+	VCMPPS       $0x03, Y3, Y3, Y0
+	VPSRLD       $0x10, Y3, Y1
+	VANDPS       bit_00000001<>+0(SB), Y1, Y1
+	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y3, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVNTPS     X1, 176(R11)
+	VCMPPS       $0x03, Y4, Y4, Y0
+	VPSRLD       $0x10, Y4, Y1
+	VANDPS       bit_00000001<>+0(SB), Y1, Y1
+	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y4, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVNTPS     X1, 192(R11)
+	VCMPPS       $0x03, Y5, Y5, Y0
+	VPSRLD       $0x10, Y5, Y1
+	VANDPS       bit_00000001<>+0(SB), Y1, Y1
+	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y5, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVNTPS     X1, 208(R11)
+	VCMPPS       $0x03, Y6, Y6, Y0
+	VPSRLD       $0x10, Y6, Y1
+	VANDPS       bit_00000001<>+0(SB), Y1, Y1
+	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y6, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVNTPS     X1, 224(R11)
+	VCMPPS       $0x03, Y7, Y7, Y0
+	VPSRLD       $0x10, Y7, Y1
+	VANDPS       bit_00000001<>+0(SB), Y1, Y1
+	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y7, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVNTPS     X1, 240(R11)
+
+endif_7:
+	ADDQ $+12, R10
+	CMPQ R10, 64(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_8
+	SFENCE
+
+endif_8:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_bf16_d64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_bf16_d64_avx2(SB), NOSPLIT, $80-8
+TEXT ·spmm_sum_bf16_d64_avx2(SB), NOSPLIT, $72-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         96(AX), CX
 	MOVQ         104(AX), DX
@@ -6619,16 +6983,15 @@ TEXT ·spmm_sum_bf16_d64_avx2(SB), NOSPLIT, $80-8
 	MOVQ         R10, R9
 
 endif:
-	MOVQ   R9, 64(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 72(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 64(SP)
 
 rows:
-	MOVL   8(R9), R10
-	ADDQ   R10, R8
+	MOVL   8(R10), R11
+	ADDQ   R11, R8
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6637,64 +7000,64 @@ rows:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R10
-	MOVQ   R8, R11
-	SUBQ   R10, R11
-	MOVQ   R11, DI
-	MOVL   4(R9), R10
-	IMULQ  BX, R10
-	ADDQ   80(AX), R10
+	MOVL   8(R10), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R10), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 64(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R11
-	IMULQ      DX, R11
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
 
 endif_2:
-	VBROADCASTSS (R10), Y8
-	MOVL         (SI)(DI*4), R11
-	IMULQ        DX, R11
-	ADDQ         CX, R11
-	VPMOVZXWD    (R11), Y9
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPMOVZXWD    (R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y0
-	VPMOVZXWD    16(R11), Y9
+	VPMOVZXWD    16(R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y1
-	VPMOVZXWD    32(R11), Y9
+	VPMOVZXWD    32(R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y2
-	VPMOVZXWD    48(R11), Y9
+	VPMOVZXWD    48(R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y3
-	VPMOVZXWD    64(R11), Y9
+	VPMOVZXWD    64(R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y4
-	VPMOVZXWD    80(R11), Y9
+	VPMOVZXWD    80(R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y5
-	VPMOVZXWD    96(R11), Y9
+	VPMOVZXWD    96(R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y6
-	VPMOVZXWD    112(R11), Y9
+	VPMOVZXWD    112(R12), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         BX, R10
+	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R10
-	IMULQ       72(AX), R10
-	ADDQ        64(AX), R10
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
 	VMULPS      Y8, Y2, Y2
@@ -6703,32 +7066,32 @@ edges_done:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R11
-	ADDQ        R11, R11
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VPMOVZXWD   (R10), Y9
+	VMOVUPS     (SP), Y8
+	VPMOVZXWD   (R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y0
-	VPMOVZXWD   16(R10), Y9
+	VPMOVZXWD   16(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y1
-	VPMOVZXWD   32(R10), Y9
+	VPMOVZXWD   32(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y2
-	VPMOVZXWD   48(R10), Y9
+	VPMOVZXWD   48(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y3
-	VPMOVZXWD   64(R10), Y9
+	VPMOVZXWD   64(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y4
-	VPMOVZXWD   80(R10), Y9
+	VPMOVZXWD   80(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y5
-	VPMOVZXWD   96(R10), Y9
+	VPMOVZXWD   96(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y6
-	VPMOVZXWD   112(R10), Y9
+	VPMOVZXWD   112(R11), Y9
 	VPSLLD      $0x10, Y9, Y9
 	VFMADD231PS Y9, Y8, Y7
 
@@ -6744,7 +7107,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, (R10)
+	VMOVUPS      X9, (R11)
 	VCMPPS       $0x03, Y1, Y1, Y8
 	VPSRLD       $0x10, Y1, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6754,7 +7117,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 16(R10)
+	VMOVUPS      X9, 16(R11)
 	VCMPPS       $0x03, Y2, Y2, Y8
 	VPSRLD       $0x10, Y2, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6764,7 +7127,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 32(R10)
+	VMOVUPS      X9, 32(R11)
 	VCMPPS       $0x03, Y3, Y3, Y8
 	VPSRLD       $0x10, Y3, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6774,7 +7137,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 48(R10)
+	VMOVUPS      X9, 48(R11)
 	VCMPPS       $0x03, Y4, Y4, Y8
 	VPSRLD       $0x10, Y4, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6784,7 +7147,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 64(R10)
+	VMOVUPS      X9, 64(R11)
 	VCMPPS       $0x03, Y5, Y5, Y8
 	VPSRLD       $0x10, Y5, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6794,7 +7157,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 80(R10)
+	VMOVUPS      X9, 80(R11)
 	VCMPPS       $0x03, Y6, Y6, Y8
 	VPSRLD       $0x10, Y6, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6804,7 +7167,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 96(R10)
+	VMOVUPS      X9, 96(R11)
 	VCMPPS       $0x03, Y7, Y7, Y8
 	VPSRLD       $0x10, Y7, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
@@ -6814,7 +7177,7 @@ endif_3:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
 	VEXTRACTI128 $0x01, Y8, X9
 	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 112(R10)
+	VMOVUPS      X9, 112(R11)
 	JMP          endif_4
 
 else:
@@ -6827,7 +7190,7 @@ else:
 	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X8
 	VPACKUSDW    X8, X0, X8
-	VMOVNTPS     X8, (R10)
+	VMOVNTPS     X8, (R11)
 	VCMPPS       $0x03, Y1, Y1, Y0
 	VPSRLD       $0x10, Y1, Y8
 	VANDPS       bit_00000001<>+0(SB), Y8, Y8
@@ -6837,7 +7200,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R10)
+	VMOVNTPS     X1, 16(R11)
 	VCMPPS       $0x03, Y2, Y2, Y0
 	VPSRLD       $0x10, Y2, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6847,7 +7210,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R10)
+	VMOVNTPS     X1, 32(R11)
 	VCMPPS       $0x03, Y3, Y3, Y0
 	VPSRLD       $0x10, Y3, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6857,7 +7220,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R10)
+	VMOVNTPS     X1, 48(R11)
 	VCMPPS       $0x03, Y4, Y4, Y0
 	VPSRLD       $0x10, Y4, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6867,7 +7230,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 64(R10)
+	VMOVNTPS     X1, 64(R11)
 	VCMPPS       $0x03, Y5, Y5, Y0
 	VPSRLD       $0x10, Y5, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6877,7 +7240,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 80(R10)
+	VMOVNTPS     X1, 80(R11)
 	VCMPPS       $0x03, Y6, Y6, Y0
 	VPSRLD       $0x10, Y6, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6887,7 +7250,7 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 96(R10)
+	VMOVNTPS     X1, 96(R11)
 	VCMPPS       $0x03, Y7, Y7, Y0
 	VPSRLD       $0x10, Y7, Y1
 	VANDPS       bit_00000001<>+0(SB), Y1, Y1
@@ -6897,11 +7260,11 @@ else:
 	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 112(R10)
+	VMOVNTPS     X1, 112(R11)
 
 endif_4:
-	ADDQ $+12, R9
-	CMPQ R9, 72(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 64(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_5
@@ -6919,39 +7282,49 @@ TEXT ·spmm_sum_bf16_to_f32_avx2(SB), NOSPLIT, $136-8
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
 	MOVQ   R9, 120(SP)
@@ -7017,7 +7390,7 @@ edges_done:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
@@ -7025,7 +7398,7 @@ edges_done:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y4
+	VMOVUPS     (SP), Y4
 	VFMADD231PS (R11)(R10*4), Y4, Y0
 	VFMADD231PS 32(R11)(R10*4), Y4, Y1
 	VFMADD231PS 64(R11)(R10*4), Y4, Y2
@@ -7223,11 +7596,11 @@ edges_done_2:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMULPS      (SP), Y0, Y0
+	VMULPS      32(SP), Y0, Y0
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_22
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
@@ -7235,32 +7608,34 @@ edges_done_2:
 endif_22:
 	CMPB    169(AX), $0x00
 	JNE     else_5
-	LEAQ    (R11)(R10*4), R12
-	VMOVAPS Y0, Y1
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_24
-	VMOVUPS Y1, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (R11)(R10*4)
+	JMP     endif_24
 
-endif_24:
+else_6:
+	VMOVAPS      Y0, Y1
+	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_25
-	VMOVUPS      X1, (R12)
+	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R12
+	ADDQ         $+4, R12
 
 endif_25:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_26
-	VMOVSD  X1, (R12)
+	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R12
+	ADDQ    $+2, R12
 
 endif_26:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_27
-	VMOVSS X1, (R12)
+	VMOVSS X1, (R11)(R12*4)
 
 endif_27:
+endif_24:
 	JMP endif_23
 
 else_5:
@@ -7447,13 +7822,13 @@ edges_done_3:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_42
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VFMADD231PS (R11)(R10*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
@@ -7461,37 +7836,39 @@ edges_done_3:
 
 endif_42:
 	CMPB    169(AX), $0x00
-	JNE     else_6
+	JNE     else_7
 	VMOVUPS Y0, (R11)(R10*4)
-	LEAQ    32(R11)(R10*4), R12
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_44
-	VMOVUPS Y2, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_8
+	VMOVUPS Y1, 32(R11)(R10*4)
+	JMP     endif_44
 
-endif_44:
+else_8:
+	VMOVAPS      Y1, Y2
+	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_45
-	VMOVUPS      X2, (R12)
+	VMOVUPS      X2, 32(R11)(R12*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R12
+	ADDQ         $+4, R12
 
 endif_45:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_46
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, 32(R11)(R12*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+2, R12
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSS X2, (R12)
+	VMOVSS X2, 32(R11)(R12*4)
 
 endif_47:
+endif_44:
 	JMP endif_43
 
-else_6:
+else_7:
 	VMOVNTPS Y0, (R11)(R10*4)
 	VMOVNTPS Y1, 32(R11)(R10*4)
 
@@ -7501,7 +7878,7 @@ endif_6:
 
 else_2:
 	CMPQ   72(SP), $+24
-	JGT    else_7
+	JGT    else_9
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -7575,14 +7952,14 @@ edges_done_4:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_54
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PS (R11)(R10*4), Y3, Y0
 	VFMADD231PS 32(R11)(R10*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
@@ -7591,38 +7968,40 @@ edges_done_4:
 
 endif_54:
 	CMPB    169(AX), $0x00
-	JNE     else_8
+	JNE     else_10
 	VMOVUPS Y0, (R11)(R10*4)
 	VMOVUPS Y1, 32(R11)(R10*4)
-	LEAQ    64(R11)(R10*4), R12
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_56
-	VMOVUPS Y3, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_11
+	VMOVUPS Y2, 64(R11)(R10*4)
+	JMP     endif_56
 
-endif_56:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_57
-	VMOVUPS      X3, (R12)
+	VMOVUPS      X3, 64(R11)(R12*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R12
+	ADDQ         $+4, R12
 
 endif_57:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_58
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 64(R11)(R12*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+2, R12
 
 endif_58:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_59
-	VMOVSS X3, (R12)
+	VMOVSS X3, 64(R11)(R12*4)
 
 endif_59:
+endif_56:
 	JMP endif_55
 
-else_8:
+else_10:
 	VMOVNTPS Y0, (R11)(R10*4)
 	VMOVNTPS Y1, 32(R11)(R10*4)
 	VMOVNTPS Y2, 64(R11)(R10*4)
@@ -7630,7 +8009,7 @@ else_8:
 endif_55:
 	JMP endif_48
 
-else_7:
+else_9:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -7708,7 +8087,7 @@ edges_done_5:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
@@ -7716,7 +8095,7 @@ edges_done_5:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_65
-	VMOVUPS     32(SP), Y4
+	VMOVUPS     (SP), Y4
 	VFMADD231PS (R11)(R10*4), Y4, Y0
 	VFMADD231PS 32(R11)(R10*4), Y4, Y1
 	VFMADD231PS 64(R11)(R10*4), Y4, Y2
@@ -7726,39 +8105,41 @@ edges_done_5:
 
 endif_65:
 	CMPB    169(AX), $0x00
-	JNE     else_9
+	JNE     else_12
 	VMOVUPS Y0, (R11)(R10*4)
 	VMOVUPS Y1, 32(R11)(R10*4)
 	VMOVUPS Y2, 64(R11)(R10*4)
-	LEAQ    96(R11)(R10*4), R12
-	VMOVAPS Y3, Y4
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_67
-	VMOVUPS Y4, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_13
+	VMOVUPS Y3, 96(R11)(R10*4)
+	JMP     endif_67
 
-endif_67:
+else_13:
+	VMOVAPS      Y3, Y4
+	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_68
-	VMOVUPS      X4, (R12)
+	VMOVUPS      X4, 96(R11)(R12*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R12
+	ADDQ         $+4, R12
 
 endif_68:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_69
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 96(R11)(R12*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+2, R12
 
 endif_69:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_70
-	VMOVSS X4, (R12)
+	VMOVSS X4, 96(R11)(R12*4)
 
 endif_70:
+endif_67:
 	JMP endif_66
 
-else_9:
+else_12:
 	VMOVNTPS Y0, (R11)(R10*4)
 	VMOVNTPS Y1, 32(R11)(R10*4)
 	VMOVNTPS Y2, 64(R11)(R10*4)

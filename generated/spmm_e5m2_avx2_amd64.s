@@ -6,116 +6,125 @@
 
 // func spmm_sum_e5m2_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_sum_e5m2_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_e5m2_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*1)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*1)
 
 endif_2:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXBW    (R12)(R10*1), X3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXBW    (R13)(R11*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	VPMOVZXBW    8(R12)(R10*1), X3
+	VPMOVZXBW    8(R13)(R11*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y2
-	VPMOVZXBW   (R11)(R10*1), X3
+	VMOVUPS     (SP), Y2
+	VPMOVZXBW   (R12)(R11*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXBW   8(R11)(R10*1), X3
+	VPMOVZXBW   8(R12)(R11*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
@@ -145,7 +154,7 @@ endif_3:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
-	VMOVSD       X3, (R11)(R10*1)
+	VMOVSD       X3, (R12)(R11*1)
 	VMOVUPS      sign_80000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
 	VPSUBD       rebias_38000000<>+0(SB), Y2, Y3
@@ -168,7 +177,7 @@ endif_3:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
-	VMOVSD       X3, 8(R11)(R10*1)
+	VMOVSD       X3, 8(R12)(R11*1)
 	JMP          endif_4
 
 else:
@@ -194,7 +203,7 @@ else:
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
 	VPACKUSWB    X2, X2, X2
-	VMOVSD       X2, (R11)(R10*1)
+	VMOVSD       X2, (R12)(R11*1)
 	VMOVUPS      sign_80000000<>+0(SB), Y0
 	VANDNPS      Y1, Y0, Y0
 	VPSUBD       rebias_38000000<>+0(SB), Y0, Y2
@@ -217,15 +226,15 @@ else:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, 8(R11)(R10*1)
+	VMOVSD       X1, 8(R12)(R11*1)
 
 endif_4:
-	ADDQ $+16, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+16, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+8
 	JGT  else_2
 	CMPQ 72(SP), $+0
@@ -234,101 +243,101 @@ strips_done:
 
 else_3:
 	VXORPS X0, X0, X0
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_7
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*1)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*1)
 
 endif_7:
-	VBROADCASTSS (R11), Y1
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	LEAQ         (R12)(R10*1), R12
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R11*1), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_8
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRB      $0x00, (R12)(R13*1), X2, X2
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRB      $0x00, (R13)(R14*1), X2, X2
 
 endif_8:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRW $0x00, (R12)(R13*1), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRW $0x00, (R13)(R14*1), X2, X2
 
 endif_9:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_10
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (R12), X2, X2
+	VPINSRD $0x00, (R13), X2, X2
 
 endif_10:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_11
-	VPINSRQ $0x00, (R12), X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
 
 endif_11:
 	VPMOVZXBW   X2, X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
 	VFMADD231PS Y2, Y1, Y0
-	ADDQ        BX, R11
+	ADDQ        BX, R12
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
 	JLT         edges_2
 
 edges_done_2:
-	MOVL    (R9), R11
-	IMULQ   72(AX), R11
-	ADDQ    64(AX), R11
-	VMULPS  (SP), Y0, Y0
-	MOVQ    120(AX), R12
-	ADDQ    R12, R12
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	VMULPS  32(SP), Y0, Y0
+	MOVQ    120(AX), R13
+	ADDQ    R13, R13
 	JEQ     endif_12
-	VMOVUPS 32(SP), Y1
-	LEAQ    (R11)(R10*1), R12
+	VMOVUPS (SP), Y1
+	LEAQ    (R12)(R11*1), R13
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_13
-	MOVQ    80(SP), R13
-	ANDQ    $-2, R13
-	VPINSRB $0x00, (R12)(R13*1), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-2, R14
+	VPINSRB $0x00, (R13)(R14*1), X2, X2
 
 endif_13:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_14
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRW $0x00, (R12)(R13*1), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRW $0x00, (R13)(R14*1), X2, X2
 
 endif_14:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_15
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (R12), X2, X2
+	VPINSRD $0x00, (R13), X2, X2
 
 endif_15:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_16
-	VPINSRQ $0x00, (R12), X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
 
 endif_16:
 	VPMOVZXBW   X2, X2
@@ -361,31 +370,33 @@ endif_12:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
-	LEAQ         (R11)(R10*1), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_18
-	VMOVSD       X2, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_5
+	VMOVSD       X2, (R12)(R11*1)
+	JMP          endif_18
 
-endif_18:
+else_5:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_19
-	VMOVSS  X2, (R12)
+	VMOVSS  X2, (R12)(R13*1)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, R12
+	ADDQ    $+4, R13
 
 endif_19:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_20
-	VPEXTRW $0x00, X2, (R12)
+	VPEXTRW $0x00, X2, (R12)(R13*1)
 	VPSRLDQ $0x02, X2, X2
-	ADDQ    $+2, R12
+	ADDQ    $+2, R13
 
 endif_20:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_21
-	VPEXTRB $0x00, X2, (R12)
+	VPEXTRB $0x00, X2, (R12)(R13*1)
 
 endif_21:
+endif_18:
 	JMP endif_17
 
 else_4:
@@ -411,7 +422,7 @@ else_4:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, (R11)(R10*1)
+	VMOVSD       X1, (R12)(R11*1)
 
 endif_17:
 endif_6:
@@ -420,112 +431,112 @@ endif_6:
 else_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_22
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*1)
-	PREFETCHT0 8(R12)(R10*1)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*1)
+	PREFETCHT0 8(R13)(R11*1)
 
 endif_22:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXBW    (R12)(R10*1), X3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXBW    (R13)(R11*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	LEAQ         8(R12)(R10*1), R12
+	LEAQ         8(R13)(R11*1), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_23
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRB      $0x00, (R12)(R13*1), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRB      $0x00, (R13)(R14*1), X3, X3
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRW $0x00, (R12)(R13*1), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRW $0x00, (R13)(R14*1), X3, X3
 
 endif_24:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R12), X3, X3
+	VPINSRD $0x00, (R13), X3, X3
 
 endif_25:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_26
-	VPINSRQ $0x00, (R12), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_26:
 	VPMOVZXBW   X3, X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        BX, R11
+	ADDQ        BX, R12
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
 	JLT         edges_3
 
 edges_done_3:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_27
-	VMOVUPS     32(SP), Y2
-	VPMOVZXBW   (R11)(R10*1), X3
+	VMOVUPS     (SP), Y2
+	VPMOVZXBW   (R12)(R11*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        8(R11)(R10*1), R12
+	LEAQ        8(R12)(R11*1), R13
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_28
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRB     $0x00, (R12)(R13*1), X3, X3
+	MOVQ        80(SP), R14
+	ANDQ        $-2, R14
+	VPINSRB     $0x00, (R13)(R14*1), X3, X3
 
 endif_28:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_29
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRW $0x00, (R12)(R13*1), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRW $0x00, (R13)(R14*1), X3, X3
 
 endif_29:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_30
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R12), X3, X3
+	VPINSRD $0x00, (R13), X3, X3
 
 endif_30:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_31
-	VPINSRQ $0x00, (R12), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_31:
 	VPMOVZXBW   X3, X3
@@ -535,7 +546,7 @@ endif_31:
 
 endif_27:
 	CMPB         169(AX), $0x00
-	JNE          else_5
+	JNE          else_6
 	VMOVUPS      sign_80000000<>+0(SB), Y2
 	VANDNPS      Y0, Y2, Y2
 	VPSUBD       rebias_38000000<>+0(SB), Y2, Y3
@@ -558,7 +569,7 @@ endif_27:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
-	VMOVSD       X3, (R11)(R10*1)
+	VMOVSD       X3, (R12)(R11*1)
 	VMOVUPS      sign_80000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
 	VPSUBD       rebias_38000000<>+0(SB), Y2, Y3
@@ -581,34 +592,36 @@ endif_27:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
-	LEAQ         8(R11)(R10*1), R12
-	TESTQ        $+8, 80(SP)
-	JEQ          endif_33
-	VMOVSD       X3, (R12)
+	CMPQ         80(SP), $+8
+	JNE          else_7
+	VMOVSD       X3, 8(R12)(R11*1)
+	JMP          endif_33
 
-endif_33:
+else_7:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_34
-	VMOVSS  X3, (R12)
+	VMOVSS  X3, 8(R12)(R13*1)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R12
+	ADDQ    $+4, R13
 
 endif_34:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_35
-	VPEXTRW $0x00, X3, (R12)
+	VPEXTRW $0x00, X3, 8(R12)(R13*1)
 	VPSRLDQ $0x02, X3, X3
-	ADDQ    $+2, R12
+	ADDQ    $+2, R13
 
 endif_35:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_36
-	VPEXTRB $0x00, X3, (R12)
+	VPEXTRB $0x00, X3, 8(R12)(R13*1)
 
 endif_36:
+endif_33:
 	JMP endif_32
 
-else_5:
+else_6:
 	VMOVUPS      sign_80000000<>+0(SB), Y2
 	VANDNPS      Y0, Y2, Y2
 	VPSUBD       rebias_38000000<>+0(SB), Y2, Y3
@@ -631,7 +644,7 @@ else_5:
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
 	VPACKUSWB    X2, X2, X2
-	VMOVSD       X2, (R11)(R10*1)
+	VMOVSD       X2, (R12)(R11*1)
 	VMOVUPS      sign_80000000<>+0(SB), Y0
 	VANDNPS      Y1, Y0, Y0
 	VPSUBD       rebias_38000000<>+0(SB), Y0, Y2
@@ -654,12 +667,12 @@ else_5:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, 8(R11)(R10*1)
+	VMOVSD       X1, 8(R12)(R11*1)
 
 endif_32:
 endif_5:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_37
@@ -671,132 +684,141 @@ endif_37:
 
 // func spmm_sum_e5m2_to_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_sum_e5m2_to_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_e5m2_to_f32_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*1)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*1)
 
 endif_2:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXBW    (R12)(R10*1), X3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXBW    (R13)(R11*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	VPMOVZXBW    8(R12)(R10*1), X3
+	VPMOVZXBW    8(R13)(R11*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R11*4), Y2, Y0
+	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
 
 endif_4:
-	ADDQ $+16, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+16, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+8
 	JGT  else_2
 	CMPQ 72(SP), $+0
@@ -805,112 +827,114 @@ strips_done:
 
 else_3:
 	VXORPS X0, X0, X0
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_7
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*1)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*1)
 
 endif_7:
-	VBROADCASTSS (R11), Y1
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	LEAQ         (R12)(R10*1), R12
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R11*1), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_8
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRB      $0x00, (R12)(R13*1), X2, X2
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRB      $0x00, (R13)(R14*1), X2, X2
 
 endif_8:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRW $0x00, (R12)(R13*1), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRW $0x00, (R13)(R14*1), X2, X2
 
 endif_9:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_10
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (R12), X2, X2
+	VPINSRD $0x00, (R13), X2, X2
 
 endif_10:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_11
-	VPINSRQ $0x00, (R12), X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
 
 endif_11:
 	VPMOVZXBW   X2, X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
 	VFMADD231PS Y2, Y1, Y0
-	ADDQ        BX, R11
+	ADDQ        BX, R12
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
 	JLT         edges_2
 
 edges_done_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMULPS      (SP), Y0, Y0
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_12
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R11)(R10*4), Y2, Y2
+	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_12:
 	CMPB    169(AX), $0x00
 	JNE     else_4
-	LEAQ    (R11)(R10*4), R12
-	VMOVAPS Y0, Y1
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_14
-	VMOVUPS Y1, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_5
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_14
 
-endif_14:
+else_5:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_15
-	VMOVUPS      X1, (R12)
+	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_15:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_16
-	VMOVSD  X1, (R12)
+	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_16:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_17
-	VMOVSS X1, (R12)
+	VMOVSS X1, (R12)(R13*4)
 
 endif_17:
+endif_14:
 	JMP endif_13
 
 else_4:
-	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
 
 endif_13:
 endif_6:
@@ -919,127 +943,129 @@ endif_6:
 else_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_18
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*1)
-	PREFETCHT0 8(R12)(R10*1)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*1)
+	PREFETCHT0 8(R13)(R11*1)
 
 endif_18:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXBW    (R12)(R10*1), X3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPMOVZXBW    (R13)(R11*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	LEAQ         8(R12)(R10*1), R12
+	LEAQ         8(R13)(R11*1), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_19
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRB      $0x00, (R12)(R13*1), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRB      $0x00, (R13)(R14*1), X3, X3
 
 endif_19:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_20
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRW $0x00, (R12)(R13*1), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRW $0x00, (R13)(R14*1), X3, X3
 
 endif_20:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_21
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R12), X3, X3
+	VPINSRD $0x00, (R13), X3, X3
 
 endif_21:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_22
-	VPINSRQ $0x00, (R12), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_22:
 	VPMOVZXBW   X3, X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        BX, R11
+	ADDQ        BX, R12
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
 	JLT         edges_3
 
 edges_done_3:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_23
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_23:
 	CMPB    169(AX), $0x00
-	JNE     else_5
-	VMOVUPS Y0, (R11)(R10*4)
-	LEAQ    32(R11)(R10*4), R12
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_25
-	VMOVUPS Y2, (R12)
+	JNE     else_6
+	VMOVUPS Y0, (R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_7
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_25
 
-endif_25:
+else_7:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_26
-	VMOVUPS      X2, (R12)
+	VMOVUPS      X2, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_26:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_27
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_27:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_28
-	VMOVSS X2, (R12)
+	VMOVSS X2, 32(R12)(R13*4)
 
 endif_28:
+endif_25:
 	JMP endif_24
 
-else_5:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
+else_6:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
 
 endif_24:
 endif_5:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_29

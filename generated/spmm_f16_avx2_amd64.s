@@ -6,59 +6,68 @@
 
 // func spmm_max_f16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_max_f16_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_max_f16_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -66,114 +75,114 @@ strips:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_2
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_3:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y5
+	VCVTPH2PS    16(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R12)(R10*2), Y5
+	VCVTPH2PS    32(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VCVTPH2PS    48(R12)(R10*2), Y5
+	VCVTPH2PS    48(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y4
 	VMAXPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VCVTPH2PS   (R11)(R10*2), Y5
+	VMOVUPS     (SP), Y4
+	VCVTPH2PS   (R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y0
-	VCVTPH2PS   16(R11)(R10*2), Y5
+	VCVTPH2PS   16(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y1
-	VCVTPH2PS   32(R11)(R10*2), Y5
+	VCVTPH2PS   32(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y2
-	VCVTPH2PS   48(R11)(R10*2), Y5
+	VCVTPH2PS   48(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_4:
 	CMPB      169(AX), $0x00
 	JNE       else
 	VCVTPS2PH $0x00, Y0, X4
-	VMOVUPS   X4, (R11)(R10*2)
+	VMOVUPS   X4, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X4
-	VMOVUPS   X4, 16(R11)(R10*2)
+	VMOVUPS   X4, 16(R12)(R11*2)
 	VCVTPS2PH $0x00, Y2, X4
-	VMOVUPS   X4, 32(R11)(R10*2)
+	VMOVUPS   X4, 32(R12)(R11*2)
 	VCVTPS2PH $0x00, Y3, X4
-	VMOVUPS   X4, 48(R11)(R10*2)
+	VMOVUPS   X4, 48(R12)(R11*2)
 	JMP       endif_5
 
 else:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
+	VMOVNTPS  X0, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)(R10*2)
+	VMOVNTPS  X0, 16(R12)(R11*2)
 	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R11)(R10*2)
+	VMOVNTPS  X0, 32(R12)(R11*2)
 	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R11)(R10*2)
+	VMOVNTPS  X0, 48(R12)(R11*2)
 
 endif_5:
-	ADDQ $+32, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -184,59 +193,59 @@ strips_done:
 
 else_4:
 	VXORPS  X0, X0, X0
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_9
 	VMOVUPS inf_ff800000<>+0(SB), Y0
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_10:
-	VBROADCASTSS (R11), Y1
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	LEAQ         (R12)(R10*2), R12
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R11*2), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X2, X2
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X2, X2
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R12), X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R12), X2
+	VMOVUPS (R13), X2
 
 endif_14:
 	VCVTPH2PS X2, Y2
@@ -244,47 +253,47 @@ endif_14:
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y0, Y1, Y0
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_2
 
 edges_done_2:
 endif_9:
-	MOVL    (R9), R11
-	IMULQ   72(AX), R11
-	ADDQ    64(AX), R11
-	VMULPS  (SP), Y0, Y0
-	MOVQ    120(AX), R12
-	ADDQ    R12, R12
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	VMULPS  32(SP), Y0, Y0
+	MOVQ    120(AX), R13
+	ADDQ    R13, R13
 	JEQ     endif_15
-	VMOVUPS 32(SP), Y1
-	LEAQ    (R11)(R10*2), R12
+	VMOVUPS (SP), Y1
+	LEAQ    (R12)(R11*2), R13
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_16
-	MOVQ    80(SP), R13
-	ANDQ    $-2, R13
-	VPINSRW $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-2, R14
+	VPINSRW $0x00, (R13)(R14*2), X2, X2
 
 endif_16:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
 endif_17:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_18
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R12), X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
 
 endif_18:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_19
-	VMOVUPS (R12), X2
+	VMOVUPS (R13), X2
 
 endif_19:
 	VCVTPH2PS   X2, Y2
@@ -294,36 +303,38 @@ endif_15:
 	CMPB      169(AX), $0x00
 	JNE       else_5
 	VCVTPS2PH $0x00, Y0, X1
-	LEAQ      (R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_21
-	VMOVUPS   X1, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_6
+	VMOVUPS   X1, (R12)(R11*2)
+	JMP       endif_21
 
-endif_21:
+else_6:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_22
-	VMOVSD  X1, (R12)
+	VMOVSD  X1, (R12)(R13*2)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_22:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_23
-	VMOVSS  X1, (R12)
+	VMOVSS  X1, (R12)(R13*2)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_23:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_24
-	VPEXTRW $0x00, X1, (R12)
+	VPEXTRW $0x00, X1, (R12)(R13*2)
 
 endif_24:
+endif_21:
 	JMP endif_20
 
 else_5:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
+	VMOVNTPS  X0, (R12)(R11*2)
 
 endif_20:
 endif_8:
@@ -332,66 +343,66 @@ endif_8:
 else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_25
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_26
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 16(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 16(R13)(R11*2)
 
 endif_26:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y3
 	VMULPS       Y3, Y2, Y3
 	VMAXPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R12)(R10*2), R12
+	LEAQ         16(R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_27
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_27:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_28:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_29:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_30
-	VMOVUPS (R12), X3
+	VMOVUPS (R13), X3
 
 endif_30:
 	VCVTPH2PS X3, Y3
@@ -399,51 +410,51 @@ endif_30:
 	VMAXPS    Y1, Y2, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VORPS     Y1, Y2, Y1
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_3
 
 edges_done_3:
 endif_25:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_31
-	VMOVUPS     32(SP), Y2
-	VCVTPH2PS   (R11)(R10*2), Y3
+	VMOVUPS     (SP), Y2
+	VCVTPH2PS   (R12)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R11)(R10*2), R12
+	LEAQ        16(R12)(R11*2), R13
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_32
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X3, X3
+	MOVQ        80(SP), R14
+	ANDQ        $-2, R14
+	VPINSRW     $0x00, (R13)(R14*2), X3, X3
 
 endif_32:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_33
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_33:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_34
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_34:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_35
-	VMOVUPS (R12), X3
+	VMOVUPS (R13), X3
 
 endif_35:
 	VCVTPH2PS   X3, Y3
@@ -451,42 +462,44 @@ endif_35:
 
 endif_31:
 	CMPB      169(AX), $0x00
-	JNE       else_6
+	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
-	VMOVUPS   X2, (R11)(R10*2)
+	VMOVUPS   X2, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X2
-	LEAQ      16(R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_37
-	VMOVUPS   X2, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_8
+	VMOVUPS   X2, 16(R12)(R11*2)
+	JMP       endif_37
 
-endif_37:
+else_8:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, 16(R12)(R13*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_38:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_39
-	VMOVSS  X2, (R12)
+	VMOVSS  X2, 16(R12)(R13*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_39:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_40
-	VPEXTRW $0x00, X2, (R12)
+	VPEXTRW $0x00, X2, 16(R12)(R13*2)
 
 endif_40:
+endif_37:
 	JMP endif_36
 
-else_6:
+else_7:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
+	VMOVNTPS  X0, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)(R10*2)
+	VMOVNTPS  X0, 16(R12)(R11*2)
 
 endif_36:
 endif_7:
@@ -494,76 +507,76 @@ endif_7:
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_7
+	JGT     else_9
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_42
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_43
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 32(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 32(R13)(R11*2)
 
 endif_43:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y4
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y4
+	VCVTPH2PS    16(R13)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R12)(R10*2), R12
+	LEAQ         32(R13)(R11*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_44
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
 endif_44:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_45
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_45:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_46
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_46:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_47
-	VMOVUPS (R12), X4
+	VMOVUPS (R13), X4
 
 endif_47:
 	VCVTPH2PS X4, Y4
@@ -571,54 +584,54 @@ endif_47:
 	VMAXPS    Y2, Y3, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VORPS     Y2, Y3, Y2
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_4
 
 edges_done_4:
 endif_42:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_48
-	VMOVUPS     32(SP), Y3
-	VCVTPH2PS   (R11)(R10*2), Y4
+	VMOVUPS     (SP), Y3
+	VCVTPH2PS   (R12)(R11*2), Y4
 	VFMADD231PS Y4, Y3, Y0
-	VCVTPH2PS   16(R11)(R10*2), Y4
+	VCVTPH2PS   16(R12)(R11*2), Y4
 	VFMADD231PS Y4, Y3, Y1
-	LEAQ        32(R11)(R10*2), R12
+	LEAQ        32(R12)(R11*2), R13
 	VXORPS      X4, X4, X4
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_49
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X4, X4
+	MOVQ        80(SP), R14
+	ANDQ        $-2, R14
+	VPINSRW     $0x00, (R13)(R14*2), X4, X4
 
 endif_49:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_50
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_50:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_51
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_51:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_52
-	VMOVUPS (R12), X4
+	VMOVUPS (R13), X4
 
 endif_52:
 	VCVTPH2PS   X4, Y4
@@ -626,127 +639,129 @@ endif_52:
 
 endif_48:
 	CMPB      169(AX), $0x00
-	JNE       else_8
+	JNE       else_10
 	VCVTPS2PH $0x00, Y0, X3
-	VMOVUPS   X3, (R11)(R10*2)
+	VMOVUPS   X3, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X3
-	VMOVUPS   X3, 16(R11)(R10*2)
+	VMOVUPS   X3, 16(R12)(R11*2)
 	VCVTPS2PH $0x00, Y2, X3
-	LEAQ      32(R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_54
-	VMOVUPS   X3, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_11
+	VMOVUPS   X3, 32(R12)(R11*2)
+	JMP       endif_54
 
-endif_54:
+else_11:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_55
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 32(R12)(R13*2)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSS  X3, (R12)
+	VMOVSS  X3, 32(R12)(R13*2)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_56:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_57
-	VPEXTRW $0x00, X3, (R12)
+	VPEXTRW $0x00, X3, 32(R12)(R13*2)
 
 endif_57:
+endif_54:
 	JMP endif_53
 
-else_8:
+else_10:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
+	VMOVNTPS  X0, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)(R10*2)
+	VMOVNTPS  X0, 16(R12)(R11*2)
 	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R11)(R10*2)
+	VMOVNTPS  X0, 32(R12)(R11*2)
 
 endif_53:
 	JMP endif_41
 
-else_7:
+else_9:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_58
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_59
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 48(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 48(R13)(R11*2)
 
 endif_59:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y5
+	VCVTPH2PS    16(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R12)(R10*2), Y5
+	VCVTPH2PS    32(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R12)(R10*2), R12
+	LEAQ         48(R13)(R11*2), R13
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_60
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X5, X5
 
 endif_60:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_61
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_61:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_62
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_62:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_63
-	VMOVUPS (R12), X5
+	VMOVUPS (R13), X5
 
 endif_63:
 	VCVTPH2PS X5, Y5
@@ -754,57 +769,57 @@ endif_63:
 	VMAXPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y3, Y4, Y3
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_5
 
 edges_done_5:
 endif_58:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_64
-	VMOVUPS     32(SP), Y4
-	VCVTPH2PS   (R11)(R10*2), Y5
+	VMOVUPS     (SP), Y4
+	VCVTPH2PS   (R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y0
-	VCVTPH2PS   16(R11)(R10*2), Y5
+	VCVTPH2PS   16(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y1
-	VCVTPH2PS   32(R11)(R10*2), Y5
+	VCVTPH2PS   32(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y2
-	LEAQ        48(R11)(R10*2), R12
+	LEAQ        48(R12)(R11*2), R13
 	VXORPS      X5, X5, X5
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_65
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X5, X5
+	MOVQ        80(SP), R14
+	ANDQ        $-2, R14
+	VPINSRW     $0x00, (R13)(R14*2), X5, X5
 
 endif_65:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_66
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_66:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_67
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_67:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_68
-	VMOVUPS (R12), X5
+	VMOVUPS (R13), X5
 
 endif_68:
 	VCVTPH2PS   X5, Y5
@@ -812,56 +827,58 @@ endif_68:
 
 endif_64:
 	CMPB      169(AX), $0x00
-	JNE       else_9
+	JNE       else_12
 	VCVTPS2PH $0x00, Y0, X4
-	VMOVUPS   X4, (R11)(R10*2)
+	VMOVUPS   X4, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X4
-	VMOVUPS   X4, 16(R11)(R10*2)
+	VMOVUPS   X4, 16(R12)(R11*2)
 	VCVTPS2PH $0x00, Y2, X4
-	VMOVUPS   X4, 32(R11)(R10*2)
+	VMOVUPS   X4, 32(R12)(R11*2)
 	VCVTPS2PH $0x00, Y3, X4
-	LEAQ      48(R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_70
-	VMOVUPS   X4, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_13
+	VMOVUPS   X4, 48(R12)(R11*2)
+	JMP       endif_70
 
-endif_70:
+else_13:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_71
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 48(R12)(R13*2)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_71:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_72
-	VMOVSS  X4, (R12)
+	VMOVSS  X4, 48(R12)(R13*2)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_72:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_73
-	VPEXTRW $0x00, X4, (R12)
+	VPEXTRW $0x00, X4, 48(R12)(R13*2)
 
 endif_73:
+endif_70:
 	JMP endif_69
 
-else_9:
+else_12:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
+	VMOVNTPS  X0, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)(R10*2)
+	VMOVNTPS  X0, 16(R12)(R11*2)
 	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R11)(R10*2)
+	VMOVNTPS  X0, 32(R12)(R11*2)
 	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R11)(R10*2)
+	VMOVNTPS  X0, 48(R12)(R11*2)
 
 endif_69:
 endif_41:
 endif_6:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_74
@@ -873,59 +890,68 @@ endif_74:
 
 // func spmm_max_f16_to_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_max_f16_to_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_max_f16_to_f32_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -933,102 +959,102 @@ strips:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_2
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_3:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y5
+	VCVTPH2PS    16(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R12)(R10*2), Y5
+	VCVTPH2PS    32(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VCVTPH2PS    48(R12)(R10*2), Y5
+	VCVTPH2PS    48(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y4
 	VMAXPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
-	VFMADD231PS 96(R11)(R10*4), Y4, Y3
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_5:
-	ADDQ $+32, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -1039,59 +1065,59 @@ strips_done:
 
 else_4:
 	VXORPS  X0, X0, X0
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_9
 	VMOVUPS inf_ff800000<>+0(SB), Y0
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_10:
-	VBROADCASTSS (R11), Y1
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	LEAQ         (R12)(R10*2), R12
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R11*2), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X2, X2
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X2, X2
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R12), X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R12), X2
+	VMOVUPS (R13), X2
 
 endif_14:
 	VCVTPH2PS X2, Y2
@@ -1099,58 +1125,60 @@ endif_14:
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y0, Y1, Y0
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_2
 
 edges_done_2:
 endif_9:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMULPS      (SP), Y0, Y0
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_15
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R11)(R10*4), Y2, Y2
+	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_15:
 	CMPB    169(AX), $0x00
 	JNE     else_5
-	LEAQ    (R11)(R10*4), R12
-	VMOVAPS Y0, Y1
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_17
-	VMOVUPS Y1, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_17
 
-endif_17:
+else_6:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_18
-	VMOVUPS      X1, (R12)
+	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
-	VMOVSD  X1, (R12)
+	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_19:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_20
-	VMOVSS X1, (R12)
+	VMOVSS X1, (R12)(R13*4)
 
 endif_20:
+endif_17:
 	JMP endif_16
 
 else_5:
-	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
 
 endif_16:
 endif_8:
@@ -1159,66 +1187,66 @@ endif_8:
 else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_21
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_22
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 16(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 16(R13)(R11*2)
 
 endif_22:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y3
 	VMULPS       Y3, Y2, Y3
 	VMAXPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R12)(R10*2), R12
+	LEAQ         16(R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_23
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_24:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_25:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_26
-	VMOVUPS (R12), X3
+	VMOVUPS (R13), X3
 
 endif_26:
 	VCVTPH2PS X3, Y3
@@ -1226,63 +1254,65 @@ endif_26:
 	VMAXPS    Y1, Y2, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VORPS     Y1, Y2, Y1
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_3
 
 edges_done_3:
 endif_21:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_27
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_27:
 	CMPB    169(AX), $0x00
-	JNE     else_6
-	VMOVUPS Y0, (R11)(R10*4)
-	LEAQ    32(R11)(R10*4), R12
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_29
-	VMOVUPS Y2, (R12)
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_8
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_29
 
-endif_29:
+else_8:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X2, (R12)
+	VMOVUPS      X2, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X2, (R12)
+	VMOVSS X2, 32(R12)(R13*4)
 
 endif_32:
+endif_29:
 	JMP endif_28
 
-else_6:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
+else_7:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
 
 endif_28:
 endif_7:
@@ -1290,76 +1320,76 @@ endif_7:
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_7
+	JGT     else_9
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_34
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_35
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 32(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 32(R13)(R11*2)
 
 endif_35:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y4
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y4
+	VCVTPH2PS    16(R13)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R12)(R10*2), R12
+	LEAQ         32(R13)(R11*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_36
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
 endif_36:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_37
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_37:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_38:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_39
-	VMOVUPS (R12), X4
+	VMOVUPS (R13), X4
 
 endif_39:
 	VCVTPH2PS X4, Y4
@@ -1367,148 +1397,150 @@ endif_39:
 	VMAXPS    Y2, Y3, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VORPS     Y2, Y3, Y2
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_4
 
 edges_done_4:
 endif_34:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_40
-	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R11)(R10*4), Y3, Y0
-	VFMADD231PS 32(R11)(R10*4), Y3, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R11*4), Y3, Y0
+	VFMADD231PS 32(R12)(R11*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
+	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
 
 endif_40:
 	CMPB    169(AX), $0x00
-	JNE     else_8
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	LEAQ    64(R11)(R10*4), R12
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_42
-	VMOVUPS Y3, (R12)
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_11
+	VMOVUPS Y2, 64(R12)(R11*4)
+	JMP     endif_42
 
-endif_42:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_43
-	VMOVUPS      X3, (R12)
+	VMOVUPS      X3, 64(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_43:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_44
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 64(R12)(R13*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_44:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_45
-	VMOVSS X3, (R12)
+	VMOVSS X3, 64(R12)(R13*4)
 
 endif_45:
+endif_42:
 	JMP endif_41
 
-else_8:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
+else_10:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
 
 endif_41:
 	JMP endif_33
 
-else_7:
+else_9:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_46
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_47
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 48(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 48(R13)(R11*2)
 
 endif_47:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y5
+	VCVTPH2PS    16(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R12)(R10*2), Y5
+	VCVTPH2PS    32(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R12)(R10*2), R12
+	LEAQ         48(R13)(R11*2), R13
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_48
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X5, X5
 
 endif_48:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_49
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_49:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_50
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_50:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_51
-	VMOVUPS (R12), X5
+	VMOVUPS (R13), X5
 
 endif_51:
 	VCVTPH2PS X5, Y5
@@ -1516,77 +1548,79 @@ endif_51:
 	VMAXPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y3, Y4, Y3
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_5
 
 edges_done_5:
 endif_46:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_52
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
+	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_52:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	LEAQ    96(R11)(R10*4), R12
-	VMOVAPS Y3, Y4
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_54
-	VMOVUPS Y4, (R12)
+	JNE     else_12
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_13
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_54
 
-endif_54:
+else_13:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X4, (R12)
+	VMOVUPS      X4, 96(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 96(R12)(R13*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_56:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_57
-	VMOVSS X4, (R12)
+	VMOVSS X4, 96(R12)(R13*4)
 
 endif_57:
+endif_54:
 	JMP endif_53
 
-else_9:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+else_12:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_53:
 endif_33:
 endif_6:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_58
@@ -1604,39 +1638,49 @@ TEXT ·spmm_mean_f16_avx2(SB), NOSPLIT, $136-8
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
 	MOVQ   R9, 120(SP)
@@ -1709,7 +1753,7 @@ edges_done:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y4
+	VMOVUPS      32(SP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
@@ -1717,7 +1761,7 @@ edges_done:
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
 	JEQ          endif_3
-	VMOVUPS      32(SP), Y4
+	VMOVUPS      (SP), Y4
 	VCVTPH2PS    (R11)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y0
 	VCVTPH2PS    16(R11)(R10*2), Y5
@@ -1932,11 +1976,11 @@ edges_done_2:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	VMULPS       (SP), Y0, Y0
+	VMULPS       32(SP), Y0, Y0
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
 	JEQ          endif_22
-	VMOVUPS      32(SP), Y1
+	VMOVUPS      (SP), Y1
 	LEAQ         (R11)(R10*2), R12
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
@@ -1972,31 +2016,33 @@ endif_22:
 	CMPB      169(AX), $0x00
 	JNE       else_5
 	VCVTPS2PH $0x00, Y0, X1
-	LEAQ      (R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_28
-	VMOVUPS   X1, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_6
+	VMOVUPS   X1, (R11)(R10*2)
+	JMP       endif_28
 
-endif_28:
+else_6:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
-	VMOVSD  X1, (R12)
+	VMOVSD  X1, (R11)(R12*2)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_29:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_30
-	VMOVSS  X1, (R12)
+	VMOVSS  X1, (R11)(R12*2)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_30:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_31
-	VPEXTRW $0x00, X1, (R12)
+	VPEXTRW $0x00, X1, (R11)(R12*2)
 
 endif_31:
+endif_28:
 	JMP endif_27
 
 else_5:
@@ -2187,13 +2233,13 @@ edges_done_3:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y2
+	VMOVUPS      32(SP), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
 	JEQ          endif_46
-	VMOVUPS      32(SP), Y2
+	VMOVUPS      (SP), Y2
 	VCVTPH2PS    (R11)(R10*2), Y3
 	VFMADD231PS  Y3, Y2, Y0
 	LEAQ         16(R11)(R10*2), R12
@@ -2229,38 +2275,40 @@ endif_50:
 
 endif_46:
 	CMPB      169(AX), $0x00
-	JNE       else_6
+	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
 	VMOVUPS   X2, (R11)(R10*2)
 	VCVTPS2PH $0x00, Y1, X2
-	LEAQ      16(R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_52
-	VMOVUPS   X2, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_8
+	VMOVUPS   X2, 16(R11)(R10*2)
+	JMP       endif_52
 
-endif_52:
+else_8:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_53
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, 16(R11)(R12*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_53:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_54
-	VMOVSS  X2, (R12)
+	VMOVSS  X2, 16(R11)(R12*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_54:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_55
-	VPEXTRW $0x00, X2, (R12)
+	VPEXTRW $0x00, X2, 16(R11)(R12*2)
 
 endif_55:
+endif_52:
 	JMP endif_51
 
-else_6:
+else_7:
 	VCVTPS2PH $0x00, Y0, X0
 	VMOVNTPS  X0, (R11)(R10*2)
 	VCVTPS2PH $0x00, Y1, X0
@@ -2272,7 +2320,7 @@ endif_6:
 
 else_2:
 	CMPQ   72(SP), $+24
-	JGT    else_7
+	JGT    else_9
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -2353,14 +2401,14 @@ edges_done_4:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y3
+	VMOVUPS      32(SP), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
 	JEQ          endif_62
-	VMOVUPS      32(SP), Y3
+	VMOVUPS      (SP), Y3
 	VCVTPH2PS    (R11)(R10*2), Y4
 	VFMADD231PS  Y4, Y3, Y0
 	VCVTPH2PS    16(R11)(R10*2), Y4
@@ -2398,40 +2446,42 @@ endif_66:
 
 endif_62:
 	CMPB      169(AX), $0x00
-	JNE       else_8
+	JNE       else_10
 	VCVTPS2PH $0x00, Y0, X3
 	VMOVUPS   X3, (R11)(R10*2)
 	VCVTPS2PH $0x00, Y1, X3
 	VMOVUPS   X3, 16(R11)(R10*2)
 	VCVTPS2PH $0x00, Y2, X3
-	LEAQ      32(R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_68
-	VMOVUPS   X3, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_11
+	VMOVUPS   X3, 32(R11)(R10*2)
+	JMP       endif_68
 
-endif_68:
+else_11:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_69
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 32(R11)(R12*2)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_69:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_70
-	VMOVSS  X3, (R12)
+	VMOVSS  X3, 32(R11)(R12*2)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_70:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_71
-	VPEXTRW $0x00, X3, (R12)
+	VPEXTRW $0x00, X3, 32(R11)(R12*2)
 
 endif_71:
+endif_68:
 	JMP endif_67
 
-else_8:
+else_10:
 	VCVTPS2PH $0x00, Y0, X0
 	VMOVNTPS  X0, (R11)(R10*2)
 	VCVTPS2PH $0x00, Y1, X0
@@ -2442,7 +2492,7 @@ else_8:
 endif_67:
 	JMP endif_56
 
-else_7:
+else_9:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -2527,7 +2577,7 @@ edges_done_5:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y4
+	VMOVUPS      32(SP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
@@ -2535,7 +2585,7 @@ edges_done_5:
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
 	JEQ          endif_77
-	VMOVUPS      32(SP), Y4
+	VMOVUPS      (SP), Y4
 	VCVTPH2PS    (R11)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y0
 	VCVTPH2PS    16(R11)(R10*2), Y5
@@ -2575,7 +2625,7 @@ endif_81:
 
 endif_77:
 	CMPB      169(AX), $0x00
-	JNE       else_9
+	JNE       else_12
 	VCVTPS2PH $0x00, Y0, X4
 	VMOVUPS   X4, (R11)(R10*2)
 	VCVTPS2PH $0x00, Y1, X4
@@ -2583,34 +2633,36 @@ endif_77:
 	VCVTPS2PH $0x00, Y2, X4
 	VMOVUPS   X4, 32(R11)(R10*2)
 	VCVTPS2PH $0x00, Y3, X4
-	LEAQ      48(R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_83
-	VMOVUPS   X4, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_13
+	VMOVUPS   X4, 48(R11)(R10*2)
+	JMP       endif_83
 
-endif_83:
+else_13:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_84
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 48(R11)(R12*2)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_84:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_85
-	VMOVSS  X4, (R12)
+	VMOVSS  X4, 48(R11)(R12*2)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_85:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_86
-	VPEXTRW $0x00, X4, (R12)
+	VPEXTRW $0x00, X4, 48(R11)(R12*2)
 
 endif_86:
+endif_83:
 	JMP endif_82
 
-else_9:
+else_12:
 	VCVTPS2PH $0x00, Y0, X0
 	VMOVNTPS  X0, (R11)(R10*2)
 	VCVTPS2PH $0x00, Y1, X0
@@ -2636,59 +2688,68 @@ endif_87:
 
 // func spmm_min_f16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_min_f16_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_min_f16_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -2696,114 +2757,114 @@ strips:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_2
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_3:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y5
+	VCVTPH2PS    16(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R12)(R10*2), Y5
+	VCVTPH2PS    32(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VCVTPH2PS    48(R12)(R10*2), Y5
+	VCVTPH2PS    48(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y4
 	VMINPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VCVTPH2PS   (R11)(R10*2), Y5
+	VMOVUPS     (SP), Y4
+	VCVTPH2PS   (R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y0
-	VCVTPH2PS   16(R11)(R10*2), Y5
+	VCVTPH2PS   16(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y1
-	VCVTPH2PS   32(R11)(R10*2), Y5
+	VCVTPH2PS   32(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y2
-	VCVTPH2PS   48(R11)(R10*2), Y5
+	VCVTPH2PS   48(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_4:
 	CMPB      169(AX), $0x00
 	JNE       else
 	VCVTPS2PH $0x00, Y0, X4
-	VMOVUPS   X4, (R11)(R10*2)
+	VMOVUPS   X4, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X4
-	VMOVUPS   X4, 16(R11)(R10*2)
+	VMOVUPS   X4, 16(R12)(R11*2)
 	VCVTPS2PH $0x00, Y2, X4
-	VMOVUPS   X4, 32(R11)(R10*2)
+	VMOVUPS   X4, 32(R12)(R11*2)
 	VCVTPS2PH $0x00, Y3, X4
-	VMOVUPS   X4, 48(R11)(R10*2)
+	VMOVUPS   X4, 48(R12)(R11*2)
 	JMP       endif_5
 
 else:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
+	VMOVNTPS  X0, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)(R10*2)
+	VMOVNTPS  X0, 16(R12)(R11*2)
 	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R11)(R10*2)
+	VMOVNTPS  X0, 32(R12)(R11*2)
 	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R11)(R10*2)
+	VMOVNTPS  X0, 48(R12)(R11*2)
 
 endif_5:
-	ADDQ $+32, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -2814,59 +2875,59 @@ strips_done:
 
 else_4:
 	VXORPS  X0, X0, X0
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_9
 	VMOVUPS inf_7f800000<>+0(SB), Y0
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_10:
-	VBROADCASTSS (R11), Y1
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	LEAQ         (R12)(R10*2), R12
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R11*2), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X2, X2
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X2, X2
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R12), X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R12), X2
+	VMOVUPS (R13), X2
 
 endif_14:
 	VCVTPH2PS X2, Y2
@@ -2874,47 +2935,47 @@ endif_14:
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y0, Y1, Y0
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_2
 
 edges_done_2:
 endif_9:
-	MOVL    (R9), R11
-	IMULQ   72(AX), R11
-	ADDQ    64(AX), R11
-	VMULPS  (SP), Y0, Y0
-	MOVQ    120(AX), R12
-	ADDQ    R12, R12
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	VMULPS  32(SP), Y0, Y0
+	MOVQ    120(AX), R13
+	ADDQ    R13, R13
 	JEQ     endif_15
-	VMOVUPS 32(SP), Y1
-	LEAQ    (R11)(R10*2), R12
+	VMOVUPS (SP), Y1
+	LEAQ    (R12)(R11*2), R13
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_16
-	MOVQ    80(SP), R13
-	ANDQ    $-2, R13
-	VPINSRW $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-2, R14
+	VPINSRW $0x00, (R13)(R14*2), X2, X2
 
 endif_16:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
 endif_17:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_18
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R12), X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
 
 endif_18:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_19
-	VMOVUPS (R12), X2
+	VMOVUPS (R13), X2
 
 endif_19:
 	VCVTPH2PS   X2, Y2
@@ -2924,36 +2985,38 @@ endif_15:
 	CMPB      169(AX), $0x00
 	JNE       else_5
 	VCVTPS2PH $0x00, Y0, X1
-	LEAQ      (R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_21
-	VMOVUPS   X1, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_6
+	VMOVUPS   X1, (R12)(R11*2)
+	JMP       endif_21
 
-endif_21:
+else_6:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_22
-	VMOVSD  X1, (R12)
+	VMOVSD  X1, (R12)(R13*2)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_22:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_23
-	VMOVSS  X1, (R12)
+	VMOVSS  X1, (R12)(R13*2)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_23:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_24
-	VPEXTRW $0x00, X1, (R12)
+	VPEXTRW $0x00, X1, (R12)(R13*2)
 
 endif_24:
+endif_21:
 	JMP endif_20
 
 else_5:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
+	VMOVNTPS  X0, (R12)(R11*2)
 
 endif_20:
 endif_8:
@@ -2962,66 +3025,66 @@ endif_8:
 else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_25
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_26
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 16(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 16(R13)(R11*2)
 
 endif_26:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y3
 	VMULPS       Y3, Y2, Y3
 	VMINPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R12)(R10*2), R12
+	LEAQ         16(R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_27
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_27:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_28:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_29:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_30
-	VMOVUPS (R12), X3
+	VMOVUPS (R13), X3
 
 endif_30:
 	VCVTPH2PS X3, Y3
@@ -3029,51 +3092,51 @@ endif_30:
 	VMINPS    Y1, Y2, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VORPS     Y1, Y2, Y1
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_3
 
 edges_done_3:
 endif_25:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_31
-	VMOVUPS     32(SP), Y2
-	VCVTPH2PS   (R11)(R10*2), Y3
+	VMOVUPS     (SP), Y2
+	VCVTPH2PS   (R12)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R11)(R10*2), R12
+	LEAQ        16(R12)(R11*2), R13
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_32
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X3, X3
+	MOVQ        80(SP), R14
+	ANDQ        $-2, R14
+	VPINSRW     $0x00, (R13)(R14*2), X3, X3
 
 endif_32:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_33
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_33:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_34
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_34:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_35
-	VMOVUPS (R12), X3
+	VMOVUPS (R13), X3
 
 endif_35:
 	VCVTPH2PS   X3, Y3
@@ -3081,42 +3144,44 @@ endif_35:
 
 endif_31:
 	CMPB      169(AX), $0x00
-	JNE       else_6
+	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
-	VMOVUPS   X2, (R11)(R10*2)
+	VMOVUPS   X2, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X2
-	LEAQ      16(R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_37
-	VMOVUPS   X2, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_8
+	VMOVUPS   X2, 16(R12)(R11*2)
+	JMP       endif_37
 
-endif_37:
+else_8:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, 16(R12)(R13*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_38:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_39
-	VMOVSS  X2, (R12)
+	VMOVSS  X2, 16(R12)(R13*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_39:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_40
-	VPEXTRW $0x00, X2, (R12)
+	VPEXTRW $0x00, X2, 16(R12)(R13*2)
 
 endif_40:
+endif_37:
 	JMP endif_36
 
-else_6:
+else_7:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
+	VMOVNTPS  X0, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)(R10*2)
+	VMOVNTPS  X0, 16(R12)(R11*2)
 
 endif_36:
 endif_7:
@@ -3124,76 +3189,76 @@ endif_7:
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_7
+	JGT     else_9
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_42
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_43
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 32(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 32(R13)(R11*2)
 
 endif_43:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y4
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y4
+	VCVTPH2PS    16(R13)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R12)(R10*2), R12
+	LEAQ         32(R13)(R11*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_44
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
 endif_44:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_45
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_45:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_46
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_46:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_47
-	VMOVUPS (R12), X4
+	VMOVUPS (R13), X4
 
 endif_47:
 	VCVTPH2PS X4, Y4
@@ -3201,54 +3266,54 @@ endif_47:
 	VMINPS    Y2, Y3, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VORPS     Y2, Y3, Y2
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_4
 
 edges_done_4:
 endif_42:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_48
-	VMOVUPS     32(SP), Y3
-	VCVTPH2PS   (R11)(R10*2), Y4
+	VMOVUPS     (SP), Y3
+	VCVTPH2PS   (R12)(R11*2), Y4
 	VFMADD231PS Y4, Y3, Y0
-	VCVTPH2PS   16(R11)(R10*2), Y4
+	VCVTPH2PS   16(R12)(R11*2), Y4
 	VFMADD231PS Y4, Y3, Y1
-	LEAQ        32(R11)(R10*2), R12
+	LEAQ        32(R12)(R11*2), R13
 	VXORPS      X4, X4, X4
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_49
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X4, X4
+	MOVQ        80(SP), R14
+	ANDQ        $-2, R14
+	VPINSRW     $0x00, (R13)(R14*2), X4, X4
 
 endif_49:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_50
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_50:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_51
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_51:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_52
-	VMOVUPS (R12), X4
+	VMOVUPS (R13), X4
 
 endif_52:
 	VCVTPH2PS   X4, Y4
@@ -3256,127 +3321,129 @@ endif_52:
 
 endif_48:
 	CMPB      169(AX), $0x00
-	JNE       else_8
+	JNE       else_10
 	VCVTPS2PH $0x00, Y0, X3
-	VMOVUPS   X3, (R11)(R10*2)
+	VMOVUPS   X3, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X3
-	VMOVUPS   X3, 16(R11)(R10*2)
+	VMOVUPS   X3, 16(R12)(R11*2)
 	VCVTPS2PH $0x00, Y2, X3
-	LEAQ      32(R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_54
-	VMOVUPS   X3, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_11
+	VMOVUPS   X3, 32(R12)(R11*2)
+	JMP       endif_54
 
-endif_54:
+else_11:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_55
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 32(R12)(R13*2)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSS  X3, (R12)
+	VMOVSS  X3, 32(R12)(R13*2)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_56:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_57
-	VPEXTRW $0x00, X3, (R12)
+	VPEXTRW $0x00, X3, 32(R12)(R13*2)
 
 endif_57:
+endif_54:
 	JMP endif_53
 
-else_8:
+else_10:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
+	VMOVNTPS  X0, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)(R10*2)
+	VMOVNTPS  X0, 16(R12)(R11*2)
 	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R11)(R10*2)
+	VMOVNTPS  X0, 32(R12)(R11*2)
 
 endif_53:
 	JMP endif_41
 
-else_7:
+else_9:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_58
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_59
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 48(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 48(R13)(R11*2)
 
 endif_59:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y5
+	VCVTPH2PS    16(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R12)(R10*2), Y5
+	VCVTPH2PS    32(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R12)(R10*2), R12
+	LEAQ         48(R13)(R11*2), R13
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_60
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X5, X5
 
 endif_60:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_61
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_61:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_62
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_62:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_63
-	VMOVUPS (R12), X5
+	VMOVUPS (R13), X5
 
 endif_63:
 	VCVTPH2PS X5, Y5
@@ -3384,57 +3451,57 @@ endif_63:
 	VMINPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y3, Y4, Y3
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_5
 
 edges_done_5:
 endif_58:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_64
-	VMOVUPS     32(SP), Y4
-	VCVTPH2PS   (R11)(R10*2), Y5
+	VMOVUPS     (SP), Y4
+	VCVTPH2PS   (R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y0
-	VCVTPH2PS   16(R11)(R10*2), Y5
+	VCVTPH2PS   16(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y1
-	VCVTPH2PS   32(R11)(R10*2), Y5
+	VCVTPH2PS   32(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y2
-	LEAQ        48(R11)(R10*2), R12
+	LEAQ        48(R12)(R11*2), R13
 	VXORPS      X5, X5, X5
 	TESTQ       $+1, 80(SP)
 	JEQ         endif_65
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X5, X5
+	MOVQ        80(SP), R14
+	ANDQ        $-2, R14
+	VPINSRW     $0x00, (R13)(R14*2), X5, X5
 
 endif_65:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_66
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_66:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_67
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_67:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_68
-	VMOVUPS (R12), X5
+	VMOVUPS (R13), X5
 
 endif_68:
 	VCVTPH2PS   X5, Y5
@@ -3442,56 +3509,58 @@ endif_68:
 
 endif_64:
 	CMPB      169(AX), $0x00
-	JNE       else_9
+	JNE       else_12
 	VCVTPS2PH $0x00, Y0, X4
-	VMOVUPS   X4, (R11)(R10*2)
+	VMOVUPS   X4, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X4
-	VMOVUPS   X4, 16(R11)(R10*2)
+	VMOVUPS   X4, 16(R12)(R11*2)
 	VCVTPS2PH $0x00, Y2, X4
-	VMOVUPS   X4, 32(R11)(R10*2)
+	VMOVUPS   X4, 32(R12)(R11*2)
 	VCVTPS2PH $0x00, Y3, X4
-	LEAQ      48(R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_70
-	VMOVUPS   X4, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_13
+	VMOVUPS   X4, 48(R12)(R11*2)
+	JMP       endif_70
 
-endif_70:
+else_13:
+	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_71
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 48(R12)(R13*2)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+4, R13
 
 endif_71:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_72
-	VMOVSS  X4, (R12)
+	VMOVSS  X4, 48(R12)(R13*2)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R12
+	ADDQ    $+2, R13
 
 endif_72:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_73
-	VPEXTRW $0x00, X4, (R12)
+	VPEXTRW $0x00, X4, 48(R12)(R13*2)
 
 endif_73:
+endif_70:
 	JMP endif_69
 
-else_9:
+else_12:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
+	VMOVNTPS  X0, (R12)(R11*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)(R10*2)
+	VMOVNTPS  X0, 16(R12)(R11*2)
 	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R11)(R10*2)
+	VMOVNTPS  X0, 32(R12)(R11*2)
 	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R11)(R10*2)
+	VMOVNTPS  X0, 48(R12)(R11*2)
 
 endif_69:
 endif_41:
 endif_6:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_74
@@ -3503,59 +3572,68 @@ endif_74:
 
 // func spmm_min_f16_to_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_min_f16_to_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_min_f16_to_f32_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -3563,102 +3641,102 @@ strips:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_2
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_3:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y5
+	VCVTPH2PS    16(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R12)(R10*2), Y5
+	VCVTPH2PS    32(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VCVTPH2PS    48(R12)(R10*2), Y5
+	VCVTPH2PS    48(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y4
 	VMINPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
-	VFMADD231PS 96(R11)(R10*4), Y4, Y3
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_5:
-	ADDQ $+32, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -3669,59 +3747,59 @@ strips_done:
 
 else_4:
 	VXORPS  X0, X0, X0
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_9
 	VMOVUPS inf_7f800000<>+0(SB), Y0
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
 
 endif_10:
-	VBROADCASTSS (R11), Y1
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	LEAQ         (R12)(R10*2), R12
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R11*2), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X2, X2
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X2, X2
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R12), X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R12), X2
+	VMOVUPS (R13), X2
 
 endif_14:
 	VCVTPH2PS X2, Y2
@@ -3729,58 +3807,60 @@ endif_14:
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y0, Y1, Y0
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_2
 
 edges_done_2:
 endif_9:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMULPS      (SP), Y0, Y0
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_15
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R11)(R10*4), Y2, Y2
+	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_15:
 	CMPB    169(AX), $0x00
 	JNE     else_5
-	LEAQ    (R11)(R10*4), R12
-	VMOVAPS Y0, Y1
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_17
-	VMOVUPS Y1, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_17
 
-endif_17:
+else_6:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_18
-	VMOVUPS      X1, (R12)
+	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
-	VMOVSD  X1, (R12)
+	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_19:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_20
-	VMOVSS X1, (R12)
+	VMOVSS X1, (R12)(R13*4)
 
 endif_20:
+endif_17:
 	JMP endif_16
 
 else_5:
-	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
 
 endif_16:
 endif_8:
@@ -3789,66 +3869,66 @@ endif_8:
 else_3:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_21
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_22
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 16(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 16(R13)(R11*2)
 
 endif_22:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y3
 	VMULPS       Y3, Y2, Y3
 	VMINPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R12)(R10*2), R12
+	LEAQ         16(R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_23
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_24:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_25:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_26
-	VMOVUPS (R12), X3
+	VMOVUPS (R13), X3
 
 endif_26:
 	VCVTPH2PS X3, Y3
@@ -3856,63 +3936,65 @@ endif_26:
 	VMINPS    Y1, Y2, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VORPS     Y1, Y2, Y1
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_3
 
 edges_done_3:
 endif_21:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_27
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_27:
 	CMPB    169(AX), $0x00
-	JNE     else_6
-	VMOVUPS Y0, (R11)(R10*4)
-	LEAQ    32(R11)(R10*4), R12
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_29
-	VMOVUPS Y2, (R12)
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_8
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_29
 
-endif_29:
+else_8:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X2, (R12)
+	VMOVUPS      X2, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X2, (R12)
+	VMOVSS X2, 32(R12)(R13*4)
 
 endif_32:
+endif_29:
 	JMP endif_28
 
-else_6:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
+else_7:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
 
 endif_28:
 endif_7:
@@ -3920,76 +4002,76 @@ endif_7:
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_7
+	JGT     else_9
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_34
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_35
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 32(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 32(R13)(R11*2)
 
 endif_35:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y4
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y4
+	VCVTPH2PS    16(R13)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R12)(R10*2), R12
+	LEAQ         32(R13)(R11*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_36
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
 endif_36:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_37
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_37:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_38:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_39
-	VMOVUPS (R12), X4
+	VMOVUPS (R13), X4
 
 endif_39:
 	VCVTPH2PS X4, Y4
@@ -3997,148 +4079,150 @@ endif_39:
 	VMINPS    Y2, Y3, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VORPS     Y2, Y3, Y2
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_4
 
 edges_done_4:
 endif_34:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_40
-	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R11)(R10*4), Y3, Y0
-	VFMADD231PS 32(R11)(R10*4), Y3, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R11*4), Y3, Y0
+	VFMADD231PS 32(R12)(R11*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
+	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
 
 endif_40:
 	CMPB    169(AX), $0x00
-	JNE     else_8
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	LEAQ    64(R11)(R10*4), R12
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_42
-	VMOVUPS Y3, (R12)
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_11
+	VMOVUPS Y2, 64(R12)(R11*4)
+	JMP     endif_42
 
-endif_42:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_43
-	VMOVUPS      X3, (R12)
+	VMOVUPS      X3, 64(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_43:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_44
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 64(R12)(R13*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_44:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_45
-	VMOVSS X3, (R12)
+	VMOVSS X3, 64(R12)(R13*4)
 
 endif_45:
+endif_42:
 	JMP endif_41
 
-else_8:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
+else_10:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
 
 endif_41:
 	JMP endif_33
 
-else_7:
+else_9:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_46
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_47
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 48(R12)(R10*2)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+	PREFETCHT0 48(R13)(R11*2)
 
 endif_47:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y5
+	VCVTPH2PS    16(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R12)(R10*2), Y5
+	VCVTPH2PS    32(R13)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R12)(R10*2), R12
+	LEAQ         48(R13)(R11*2), R13
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_48
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X5, X5
 
 endif_48:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_49
 	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_49:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_50
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_50:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_51
-	VMOVUPS (R12), X5
+	VMOVUPS (R13), X5
 
 endif_51:
 	VCVTPH2PS X5, Y5
@@ -4146,77 +4230,79 @@ endif_51:
 	VMINPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y3, Y4, Y3
-	ADDQ      BX, R11
+	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
 	JLT       edges_5
 
 edges_done_5:
 endif_46:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_52
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
+	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_52:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	LEAQ    96(R11)(R10*4), R12
-	VMOVAPS Y3, Y4
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_54
-	VMOVUPS Y4, (R12)
+	JNE     else_12
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_13
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_54
 
-endif_54:
+else_13:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X4, (R12)
+	VMOVUPS      X4, 96(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 96(R12)(R13*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_56:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_57
-	VMOVSS X4, (R12)
+	VMOVSS X4, 96(R12)(R13*4)
 
 endif_57:
+endif_54:
 	JMP endif_53
 
-else_9:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+else_12:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_53:
 endif_33:
 endif_6:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_58
@@ -4234,39 +4320,49 @@ TEXT ·spmm_sum_f16_avx2(SB), NOSPLIT, $136-8
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
 	MOVQ   R9, 120(SP)
@@ -4328,7 +4424,7 @@ edges_done:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
@@ -4336,7 +4432,7 @@ edges_done:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y4
+	VMOVUPS     (SP), Y4
 	VCVTPH2PS   (R11)(R10*2), Y5
 	VFMADD231PS Y5, Y4, Y0
 	VCVTPH2PS   16(R11)(R10*2), Y5
@@ -4543,11 +4639,11 @@ edges_done_2:
 	MOVL    (R9), R11
 	IMULQ   72(AX), R11
 	ADDQ    64(AX), R11
-	VMULPS  (SP), Y0, Y0
+	VMULPS  32(SP), Y0, Y0
 	MOVQ    120(AX), R12
 	ADDQ    R12, R12
 	JEQ     endif_22
-	VMOVUPS 32(SP), Y1
+	VMOVUPS (SP), Y1
 	LEAQ    (R11)(R10*2), R12
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
@@ -4583,31 +4679,33 @@ endif_22:
 	CMPB      169(AX), $0x00
 	JNE       else_5
 	VCVTPS2PH $0x00, Y0, X1
-	LEAQ      (R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_28
-	VMOVUPS   X1, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_6
+	VMOVUPS   X1, (R11)(R10*2)
+	JMP       endif_28
 
-endif_28:
+else_6:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
-	VMOVSD  X1, (R12)
+	VMOVSD  X1, (R11)(R12*2)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_29:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_30
-	VMOVSS  X1, (R12)
+	VMOVSS  X1, (R11)(R12*2)
 	VPSRLDQ $0x04, X1, X1
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_30:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_31
-	VPEXTRW $0x00, X1, (R12)
+	VPEXTRW $0x00, X1, (R11)(R12*2)
 
 endif_31:
+endif_28:
 	JMP endif_27
 
 else_5:
@@ -4789,13 +4887,13 @@ edges_done_3:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_46
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VCVTPH2PS   (R11)(R10*2), Y3
 	VFMADD231PS Y3, Y2, Y0
 	LEAQ        16(R11)(R10*2), R12
@@ -4831,38 +4929,40 @@ endif_50:
 
 endif_46:
 	CMPB      169(AX), $0x00
-	JNE       else_6
+	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
 	VMOVUPS   X2, (R11)(R10*2)
 	VCVTPS2PH $0x00, Y1, X2
-	LEAQ      16(R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_52
-	VMOVUPS   X2, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_8
+	VMOVUPS   X2, 16(R11)(R10*2)
+	JMP       endif_52
 
-endif_52:
+else_8:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_53
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, 16(R11)(R12*2)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_53:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_54
-	VMOVSS  X2, (R12)
+	VMOVSS  X2, 16(R11)(R12*2)
 	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_54:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_55
-	VPEXTRW $0x00, X2, (R12)
+	VPEXTRW $0x00, X2, 16(R11)(R12*2)
 
 endif_55:
+endif_52:
 	JMP endif_51
 
-else_6:
+else_7:
 	VCVTPS2PH $0x00, Y0, X0
 	VMOVNTPS  X0, (R11)(R10*2)
 	VCVTPS2PH $0x00, Y1, X0
@@ -4874,7 +4974,7 @@ endif_6:
 
 else_2:
 	CMPQ   72(SP), $+24
-	JGT    else_7
+	JGT    else_9
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -4945,14 +5045,14 @@ edges_done_4:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_62
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VCVTPH2PS   (R11)(R10*2), Y4
 	VFMADD231PS Y4, Y3, Y0
 	VCVTPH2PS   16(R11)(R10*2), Y4
@@ -4990,40 +5090,42 @@ endif_66:
 
 endif_62:
 	CMPB      169(AX), $0x00
-	JNE       else_8
+	JNE       else_10
 	VCVTPS2PH $0x00, Y0, X3
 	VMOVUPS   X3, (R11)(R10*2)
 	VCVTPS2PH $0x00, Y1, X3
 	VMOVUPS   X3, 16(R11)(R10*2)
 	VCVTPS2PH $0x00, Y2, X3
-	LEAQ      32(R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_68
-	VMOVUPS   X3, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_11
+	VMOVUPS   X3, 32(R11)(R10*2)
+	JMP       endif_68
 
-endif_68:
+else_11:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_69
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 32(R11)(R12*2)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_69:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_70
-	VMOVSS  X3, (R12)
+	VMOVSS  X3, 32(R11)(R12*2)
 	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_70:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_71
-	VPEXTRW $0x00, X3, (R12)
+	VPEXTRW $0x00, X3, 32(R11)(R12*2)
 
 endif_71:
+endif_68:
 	JMP endif_67
 
-else_8:
+else_10:
 	VCVTPS2PH $0x00, Y0, X0
 	VMOVNTPS  X0, (R11)(R10*2)
 	VCVTPS2PH $0x00, Y1, X0
@@ -5034,7 +5136,7 @@ else_8:
 endif_67:
 	JMP endif_56
 
-else_7:
+else_9:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -5108,7 +5210,7 @@ edges_done_5:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
@@ -5116,7 +5218,7 @@ edges_done_5:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_77
-	VMOVUPS     32(SP), Y4
+	VMOVUPS     (SP), Y4
 	VCVTPH2PS   (R11)(R10*2), Y5
 	VFMADD231PS Y5, Y4, Y0
 	VCVTPH2PS   16(R11)(R10*2), Y5
@@ -5156,7 +5258,7 @@ endif_81:
 
 endif_77:
 	CMPB      169(AX), $0x00
-	JNE       else_9
+	JNE       else_12
 	VCVTPS2PH $0x00, Y0, X4
 	VMOVUPS   X4, (R11)(R10*2)
 	VCVTPS2PH $0x00, Y1, X4
@@ -5164,34 +5266,36 @@ endif_77:
 	VCVTPS2PH $0x00, Y2, X4
 	VMOVUPS   X4, 32(R11)(R10*2)
 	VCVTPS2PH $0x00, Y3, X4
-	LEAQ      48(R11)(R10*2), R12
-	TESTQ     $+8, 80(SP)
-	JEQ       endif_83
-	VMOVUPS   X4, (R12)
+	CMPQ      80(SP), $+8
+	JNE       else_13
+	VMOVUPS   X4, 48(R11)(R10*2)
+	JMP       endif_83
 
-endif_83:
+else_13:
+	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_84
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 48(R11)(R12*2)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+4, R12
 
 endif_84:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_85
-	VMOVSS  X4, (R12)
+	VMOVSS  X4, 48(R11)(R12*2)
 	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+4, R12
+	ADDQ    $+2, R12
 
 endif_85:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_86
-	VPEXTRW $0x00, X4, (R12)
+	VPEXTRW $0x00, X4, 48(R11)(R12*2)
 
 endif_86:
+endif_83:
 	JMP endif_82
 
-else_9:
+else_12:
 	VCVTPS2PH $0x00, Y0, X0
 	VMOVNTPS  X0, (R11)(R10*2)
 	VCVTPS2PH $0x00, Y1, X0
@@ -5217,16 +5321,16 @@ endif_87:
 
 // func spmm_sum_f16_d128_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_sum_f16_d128_avx2(SB), NOSPLIT, $80-8
+TEXT ·spmm_sum_f16_d128_avx2(SB), NOSPLIT, $72-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         96(AX), CX
 	MOVQ         104(AX), DX
@@ -5242,21 +5346,15 @@ TEXT ·spmm_sum_f16_d128_avx2(SB), NOSPLIT, $80-8
 	MOVQ         R10, R9
 
 endif:
-	MOVQ   R9, 64(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 72(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 64(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, $+128
-	JGE  strips_done
-
-strips:
+	MOVL   8(R10), R11
+	ADDQ   R11, R8
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -5265,45 +5363,45 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
+	MOVL   8(R10), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
 	MOVQ   R12, DI
-	MOVL   4(R9), R11
+	MOVL   4(R10), R11
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 64(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 64(R12)(R10*2)
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
 
 endif_2:
 	VBROADCASTSS (R11), Y8
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
 	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y9
+	VCVTPH2PS    (R12), Y9
 	VFMADD231PS  Y9, Y8, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y9
+	VCVTPH2PS    16(R12), Y9
 	VFMADD231PS  Y9, Y8, Y1
-	VCVTPH2PS    32(R12)(R10*2), Y9
+	VCVTPH2PS    32(R12), Y9
 	VFMADD231PS  Y9, Y8, Y2
-	VCVTPH2PS    48(R12)(R10*2), Y9
+	VCVTPH2PS    48(R12), Y9
 	VFMADD231PS  Y9, Y8, Y3
-	VCVTPH2PS    64(R12)(R10*2), Y9
+	VCVTPH2PS    64(R12), Y9
 	VFMADD231PS  Y9, Y8, Y4
-	VCVTPH2PS    80(R12)(R10*2), Y9
+	VCVTPH2PS    80(R12), Y9
 	VFMADD231PS  Y9, Y8, Y5
-	VCVTPH2PS    96(R12)(R10*2), Y9
+	VCVTPH2PS    96(R12), Y9
 	VFMADD231PS  Y9, Y8, Y6
-	VCVTPH2PS    112(R12)(R10*2), Y9
+	VCVTPH2PS    112(R12), Y9
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         BX, R11
 	ADDQ         $+1, DI
@@ -5311,10 +5409,10 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R11
+	MOVL        (R10), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
 	VMULPS      Y8, Y2, Y2
@@ -5326,92 +5424,214 @@ edges_done:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VCVTPH2PS   (R11)(R10*2), Y9
+	VMOVUPS     (SP), Y8
+	VCVTPH2PS   (R11), Y9
 	VFMADD231PS Y9, Y8, Y0
-	VCVTPH2PS   16(R11)(R10*2), Y9
+	VCVTPH2PS   16(R11), Y9
 	VFMADD231PS Y9, Y8, Y1
-	VCVTPH2PS   32(R11)(R10*2), Y9
+	VCVTPH2PS   32(R11), Y9
 	VFMADD231PS Y9, Y8, Y2
-	VCVTPH2PS   48(R11)(R10*2), Y9
+	VCVTPH2PS   48(R11), Y9
 	VFMADD231PS Y9, Y8, Y3
-	VCVTPH2PS   64(R11)(R10*2), Y9
+	VCVTPH2PS   64(R11), Y9
 	VFMADD231PS Y9, Y8, Y4
-	VCVTPH2PS   80(R11)(R10*2), Y9
+	VCVTPH2PS   80(R11), Y9
 	VFMADD231PS Y9, Y8, Y5
-	VCVTPH2PS   96(R11)(R10*2), Y9
+	VCVTPH2PS   96(R11), Y9
 	VFMADD231PS Y9, Y8, Y6
-	VCVTPH2PS   112(R11)(R10*2), Y9
+	VCVTPH2PS   112(R11), Y9
 	VFMADD231PS Y9, Y8, Y7
 
 endif_3:
 	CMPB      169(AX), $0x00
 	JNE       else
 	VCVTPS2PH $0x00, Y0, X8
-	VMOVUPS   X8, (R11)(R10*2)
+	VMOVUPS   X8, (R11)
 	VCVTPS2PH $0x00, Y1, X8
-	VMOVUPS   X8, 16(R11)(R10*2)
+	VMOVUPS   X8, 16(R11)
 	VCVTPS2PH $0x00, Y2, X8
-	VMOVUPS   X8, 32(R11)(R10*2)
+	VMOVUPS   X8, 32(R11)
 	VCVTPS2PH $0x00, Y3, X8
-	VMOVUPS   X8, 48(R11)(R10*2)
+	VMOVUPS   X8, 48(R11)
 	VCVTPS2PH $0x00, Y4, X8
-	VMOVUPS   X8, 64(R11)(R10*2)
+	VMOVUPS   X8, 64(R11)
 	VCVTPS2PH $0x00, Y5, X8
-	VMOVUPS   X8, 80(R11)(R10*2)
+	VMOVUPS   X8, 80(R11)
 	VCVTPS2PH $0x00, Y6, X8
-	VMOVUPS   X8, 96(R11)(R10*2)
+	VMOVUPS   X8, 96(R11)
 	VCVTPS2PH $0x00, Y7, X8
-	VMOVUPS   X8, 112(R11)(R10*2)
+	VMOVUPS   X8, 112(R11)
 	JMP       endif_4
 
 else:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
+	VMOVNTPS  X0, (R11)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)(R10*2)
+	VMOVNTPS  X0, 16(R11)
 	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R11)(R10*2)
+	VMOVNTPS  X0, 32(R11)
 	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R11)(R10*2)
+	VMOVNTPS  X0, 48(R11)
 	VCVTPS2PH $0x00, Y4, X0
-	VMOVNTPS  X0, 64(R11)(R10*2)
+	VMOVNTPS  X0, 64(R11)
 	VCVTPS2PH $0x00, Y5, X0
-	VMOVNTPS  X0, 80(R11)(R10*2)
+	VMOVNTPS  X0, 80(R11)
 	VCVTPS2PH $0x00, Y6, X0
-	VMOVNTPS  X0, 96(R11)(R10*2)
+	VMOVNTPS  X0, 96(R11)
 	VCVTPS2PH $0x00, Y7, X0
-	VMOVNTPS  X0, 112(R11)(R10*2)
+	VMOVNTPS  X0, 112(R11)
 
 endif_4:
-	ADDQ $+64, R10
-	CMPQ R10, $+128
-	JLT  strips
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVL   8(R10), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R10), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
+	JGE    edges_done_2
 
-strips_done:
-	ADDQ $+12, R9
-	CMPQ R9, 72(SP)
-	JLT  rows
-	CMPB 169(AX), $0x00
-	JEQ  endif_5
-	SFENCE
+edges_2:
+	CMPQ       DI, R9
+	JGE        endif_5
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
 
 endif_5:
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VCVTPH2PS    128(R12), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VCVTPH2PS    144(R12), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VCVTPH2PS    160(R12), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VCVTPH2PS    176(R12), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VCVTPH2PS    192(R12), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VCVTPH2PS    208(R12), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VCVTPH2PS    224(R12), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VCVTPH2PS    240(R12), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_2
+
+edges_done_2:
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     32(SP), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	VMULPS      Y8, Y3, Y3
+	VMULPS      Y8, Y4, Y4
+	VMULPS      Y8, Y5, Y5
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y8, Y7, Y7
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_6
+	VMOVUPS     (SP), Y8
+	VCVTPH2PS   128(R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   144(R11), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   160(R11), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   176(R11), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   192(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   208(R11), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   224(R11), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   240(R11), Y9
+	VFMADD231PS Y9, Y8, Y7
+
+endif_6:
+	CMPB      169(AX), $0x00
+	JNE       else_2
+	VCVTPS2PH $0x00, Y0, X8
+	VMOVUPS   X8, 128(R11)
+	VCVTPS2PH $0x00, Y1, X8
+	VMOVUPS   X8, 144(R11)
+	VCVTPS2PH $0x00, Y2, X8
+	VMOVUPS   X8, 160(R11)
+	VCVTPS2PH $0x00, Y3, X8
+	VMOVUPS   X8, 176(R11)
+	VCVTPS2PH $0x00, Y4, X8
+	VMOVUPS   X8, 192(R11)
+	VCVTPS2PH $0x00, Y5, X8
+	VMOVUPS   X8, 208(R11)
+	VCVTPS2PH $0x00, Y6, X8
+	VMOVUPS   X8, 224(R11)
+	VCVTPS2PH $0x00, Y7, X8
+	VMOVUPS   X8, 240(R11)
+	JMP       endif_7
+
+else_2:
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVNTPS  X0, 128(R11)
+	VCVTPS2PH $0x00, Y1, X0
+	VMOVNTPS  X0, 144(R11)
+	VCVTPS2PH $0x00, Y2, X0
+	VMOVNTPS  X0, 160(R11)
+	VCVTPS2PH $0x00, Y3, X0
+	VMOVNTPS  X0, 176(R11)
+	VCVTPS2PH $0x00, Y4, X0
+	VMOVNTPS  X0, 192(R11)
+	VCVTPS2PH $0x00, Y5, X0
+	VMOVNTPS  X0, 208(R11)
+	VCVTPS2PH $0x00, Y6, X0
+	VMOVNTPS  X0, 224(R11)
+	VCVTPS2PH $0x00, Y7, X0
+	VMOVNTPS  X0, 240(R11)
+
+endif_7:
+	ADDQ $+12, R10
+	CMPQ R10, 64(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_8
+	SFENCE
+
+endif_8:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f16_d64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_sum_f16_d64_avx2(SB), NOSPLIT, $80-8
+TEXT ·spmm_sum_f16_d64_avx2(SB), NOSPLIT, $72-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         96(AX), CX
 	MOVQ         104(AX), DX
@@ -5427,16 +5647,15 @@ TEXT ·spmm_sum_f16_d64_avx2(SB), NOSPLIT, $80-8
 	MOVQ         R10, R9
 
 endif:
-	MOVQ   R9, 64(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 72(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 64(SP)
 
 rows:
-	MOVL   8(R9), R10
-	ADDQ   R10, R8
+	MOVL   8(R10), R11
+	ADDQ   R11, R8
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -5445,56 +5664,56 @@ rows:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R10
-	MOVQ   R8, R11
-	SUBQ   R10, R11
-	MOVQ   R11, DI
-	MOVL   4(R9), R10
-	IMULQ  BX, R10
-	ADDQ   80(AX), R10
+	MOVL   8(R10), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R10), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 64(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R11
-	IMULQ      DX, R11
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
 
 endif_2:
-	VBROADCASTSS (R10), Y8
-	MOVL         (SI)(DI*4), R11
-	IMULQ        DX, R11
-	ADDQ         CX, R11
-	VCVTPH2PS    (R11), Y9
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VCVTPH2PS    (R12), Y9
 	VFMADD231PS  Y9, Y8, Y0
-	VCVTPH2PS    16(R11), Y9
+	VCVTPH2PS    16(R12), Y9
 	VFMADD231PS  Y9, Y8, Y1
-	VCVTPH2PS    32(R11), Y9
+	VCVTPH2PS    32(R12), Y9
 	VFMADD231PS  Y9, Y8, Y2
-	VCVTPH2PS    48(R11), Y9
+	VCVTPH2PS    48(R12), Y9
 	VFMADD231PS  Y9, Y8, Y3
-	VCVTPH2PS    64(R11), Y9
+	VCVTPH2PS    64(R12), Y9
 	VFMADD231PS  Y9, Y8, Y4
-	VCVTPH2PS    80(R11), Y9
+	VCVTPH2PS    80(R12), Y9
 	VFMADD231PS  Y9, Y8, Y5
-	VCVTPH2PS    96(R11), Y9
+	VCVTPH2PS    96(R12), Y9
 	VFMADD231PS  Y9, Y8, Y6
-	VCVTPH2PS    112(R11), Y9
+	VCVTPH2PS    112(R12), Y9
 	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         BX, R10
+	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R10
-	IMULQ       72(AX), R10
-	ADDQ        64(AX), R10
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
 	VMULPS      Y8, Y2, Y2
@@ -5503,69 +5722,69 @@ edges_done:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R11
-	ADDQ        R11, R11
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VCVTPH2PS   (R10), Y9
+	VMOVUPS     (SP), Y8
+	VCVTPH2PS   (R11), Y9
 	VFMADD231PS Y9, Y8, Y0
-	VCVTPH2PS   16(R10), Y9
+	VCVTPH2PS   16(R11), Y9
 	VFMADD231PS Y9, Y8, Y1
-	VCVTPH2PS   32(R10), Y9
+	VCVTPH2PS   32(R11), Y9
 	VFMADD231PS Y9, Y8, Y2
-	VCVTPH2PS   48(R10), Y9
+	VCVTPH2PS   48(R11), Y9
 	VFMADD231PS Y9, Y8, Y3
-	VCVTPH2PS   64(R10), Y9
+	VCVTPH2PS   64(R11), Y9
 	VFMADD231PS Y9, Y8, Y4
-	VCVTPH2PS   80(R10), Y9
+	VCVTPH2PS   80(R11), Y9
 	VFMADD231PS Y9, Y8, Y5
-	VCVTPH2PS   96(R10), Y9
+	VCVTPH2PS   96(R11), Y9
 	VFMADD231PS Y9, Y8, Y6
-	VCVTPH2PS   112(R10), Y9
+	VCVTPH2PS   112(R11), Y9
 	VFMADD231PS Y9, Y8, Y7
 
 endif_3:
 	CMPB      169(AX), $0x00
 	JNE       else
 	VCVTPS2PH $0x00, Y0, X8
-	VMOVUPS   X8, (R10)
+	VMOVUPS   X8, (R11)
 	VCVTPS2PH $0x00, Y1, X8
-	VMOVUPS   X8, 16(R10)
+	VMOVUPS   X8, 16(R11)
 	VCVTPS2PH $0x00, Y2, X8
-	VMOVUPS   X8, 32(R10)
+	VMOVUPS   X8, 32(R11)
 	VCVTPS2PH $0x00, Y3, X8
-	VMOVUPS   X8, 48(R10)
+	VMOVUPS   X8, 48(R11)
 	VCVTPS2PH $0x00, Y4, X8
-	VMOVUPS   X8, 64(R10)
+	VMOVUPS   X8, 64(R11)
 	VCVTPS2PH $0x00, Y5, X8
-	VMOVUPS   X8, 80(R10)
+	VMOVUPS   X8, 80(R11)
 	VCVTPS2PH $0x00, Y6, X8
-	VMOVUPS   X8, 96(R10)
+	VMOVUPS   X8, 96(R11)
 	VCVTPS2PH $0x00, Y7, X8
-	VMOVUPS   X8, 112(R10)
+	VMOVUPS   X8, 112(R11)
 	JMP       endif_4
 
 else:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R10)
+	VMOVNTPS  X0, (R11)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R10)
+	VMOVNTPS  X0, 16(R11)
 	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R10)
+	VMOVNTPS  X0, 32(R11)
 	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R10)
+	VMOVNTPS  X0, 48(R11)
 	VCVTPS2PH $0x00, Y4, X0
-	VMOVNTPS  X0, 64(R10)
+	VMOVNTPS  X0, 64(R11)
 	VCVTPS2PH $0x00, Y5, X0
-	VMOVNTPS  X0, 80(R10)
+	VMOVNTPS  X0, 80(R11)
 	VCVTPS2PH $0x00, Y6, X0
-	VMOVNTPS  X0, 96(R10)
+	VMOVNTPS  X0, 96(R11)
 	VCVTPS2PH $0x00, Y7, X0
-	VMOVNTPS  X0, 112(R10)
+	VMOVNTPS  X0, 112(R11)
 
 endif_4:
-	ADDQ $+12, R9
-	CMPQ R9, 72(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 64(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_5
@@ -5583,39 +5802,49 @@ TEXT ·spmm_sum_f16_to_f32_avx2(SB), NOSPLIT, $136-8
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
 	MOVQ   R9, 120(SP)
@@ -5677,7 +5906,7 @@ edges_done:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
@@ -5685,7 +5914,7 @@ edges_done:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y4
+	VMOVUPS     (SP), Y4
 	VFMADD231PS (R11)(R10*4), Y4, Y0
 	VFMADD231PS 32(R11)(R10*4), Y4, Y1
 	VFMADD231PS 64(R11)(R10*4), Y4, Y2
@@ -5880,11 +6109,11 @@ edges_done_2:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMULPS      (SP), Y0, Y0
+	VMULPS      32(SP), Y0, Y0
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_22
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
@@ -5892,32 +6121,34 @@ edges_done_2:
 endif_22:
 	CMPB    169(AX), $0x00
 	JNE     else_5
-	LEAQ    (R11)(R10*4), R12
-	VMOVAPS Y0, Y1
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_24
-	VMOVUPS Y1, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (R11)(R10*4)
+	JMP     endif_24
 
-endif_24:
+else_6:
+	VMOVAPS      Y0, Y1
+	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_25
-	VMOVUPS      X1, (R12)
+	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R12
+	ADDQ         $+4, R12
 
 endif_25:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_26
-	VMOVSD  X1, (R12)
+	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R12
+	ADDQ    $+2, R12
 
 endif_26:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_27
-	VMOVSS X1, (R12)
+	VMOVSS X1, (R11)(R12*4)
 
 endif_27:
+endif_24:
 	JMP endif_23
 
 else_5:
@@ -6098,13 +6329,13 @@ edges_done_3:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_42
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VFMADD231PS (R11)(R10*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
@@ -6112,37 +6343,39 @@ edges_done_3:
 
 endif_42:
 	CMPB    169(AX), $0x00
-	JNE     else_6
+	JNE     else_7
 	VMOVUPS Y0, (R11)(R10*4)
-	LEAQ    32(R11)(R10*4), R12
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_44
-	VMOVUPS Y2, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_8
+	VMOVUPS Y1, 32(R11)(R10*4)
+	JMP     endif_44
 
-endif_44:
+else_8:
+	VMOVAPS      Y1, Y2
+	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_45
-	VMOVUPS      X2, (R12)
+	VMOVUPS      X2, 32(R11)(R12*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R12
+	ADDQ         $+4, R12
 
 endif_45:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_46
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, 32(R11)(R12*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+2, R12
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSS X2, (R12)
+	VMOVSS X2, 32(R11)(R12*4)
 
 endif_47:
+endif_44:
 	JMP endif_43
 
-else_6:
+else_7:
 	VMOVNTPS Y0, (R11)(R10*4)
 	VMOVNTPS Y1, 32(R11)(R10*4)
 
@@ -6152,7 +6385,7 @@ endif_6:
 
 else_2:
 	CMPQ   72(SP), $+24
-	JGT    else_7
+	JGT    else_9
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6223,14 +6456,14 @@ edges_done_4:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_54
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PS (R11)(R10*4), Y3, Y0
 	VFMADD231PS 32(R11)(R10*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
@@ -6239,38 +6472,40 @@ edges_done_4:
 
 endif_54:
 	CMPB    169(AX), $0x00
-	JNE     else_8
+	JNE     else_10
 	VMOVUPS Y0, (R11)(R10*4)
 	VMOVUPS Y1, 32(R11)(R10*4)
-	LEAQ    64(R11)(R10*4), R12
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_56
-	VMOVUPS Y3, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_11
+	VMOVUPS Y2, 64(R11)(R10*4)
+	JMP     endif_56
 
-endif_56:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_57
-	VMOVUPS      X3, (R12)
+	VMOVUPS      X3, 64(R11)(R12*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R12
+	ADDQ         $+4, R12
 
 endif_57:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_58
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 64(R11)(R12*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+2, R12
 
 endif_58:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_59
-	VMOVSS X3, (R12)
+	VMOVSS X3, 64(R11)(R12*4)
 
 endif_59:
+endif_56:
 	JMP endif_55
 
-else_8:
+else_10:
 	VMOVNTPS Y0, (R11)(R10*4)
 	VMOVNTPS Y1, 32(R11)(R10*4)
 	VMOVNTPS Y2, 64(R11)(R10*4)
@@ -6278,7 +6513,7 @@ else_8:
 endif_55:
 	JMP endif_48
 
-else_7:
+else_9:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6352,7 +6587,7 @@ edges_done_5:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
@@ -6360,7 +6595,7 @@ edges_done_5:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_65
-	VMOVUPS     32(SP), Y4
+	VMOVUPS     (SP), Y4
 	VFMADD231PS (R11)(R10*4), Y4, Y0
 	VFMADD231PS 32(R11)(R10*4), Y4, Y1
 	VFMADD231PS 64(R11)(R10*4), Y4, Y2
@@ -6370,39 +6605,41 @@ edges_done_5:
 
 endif_65:
 	CMPB    169(AX), $0x00
-	JNE     else_9
+	JNE     else_12
 	VMOVUPS Y0, (R11)(R10*4)
 	VMOVUPS Y1, 32(R11)(R10*4)
 	VMOVUPS Y2, 64(R11)(R10*4)
-	LEAQ    96(R11)(R10*4), R12
-	VMOVAPS Y3, Y4
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_67
-	VMOVUPS Y4, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_13
+	VMOVUPS Y3, 96(R11)(R10*4)
+	JMP     endif_67
 
-endif_67:
+else_13:
+	VMOVAPS      Y3, Y4
+	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_68
-	VMOVUPS      X4, (R12)
+	VMOVUPS      X4, 96(R11)(R12*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R12
+	ADDQ         $+4, R12
 
 endif_68:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_69
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 96(R11)(R12*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+2, R12
 
 endif_69:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_70
-	VMOVSS X4, (R12)
+	VMOVSS X4, 96(R11)(R12*4)
 
 endif_70:
+endif_67:
 	JMP endif_66
 
-else_9:
+else_12:
 	VMOVNTPS Y0, (R11)(R10*4)
 	VMOVNTPS Y1, 32(R11)(R10*4)
 	VMOVNTPS Y2, 64(R11)(R10*4)

@@ -6,56 +6,68 @@
 
 // func spmm_max_arg_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_arg_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_max_arg_f32_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -67,50 +79,50 @@ strips:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y5
 	VMOVUPS      ones_ffffffff<>+0(SB), Y6
 	VMOVUPS      ones_ffffffff<>+0(SB), Y7
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_2
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
 	VMOVUPS      inf_ff800000<>+0(SB), Y1
 	VMOVUPS      inf_ff800000<>+0(SB), Y2
 	VMOVUPS      inf_ff800000<>+0(SB), Y3
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y8
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
 	VMOVAPS      Y8, Y6
 	VMOVAPS      Y8, Y7
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 64(R10)(DI*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
 
 endif_3:
-	VBROADCASTSS (R8), Y8
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y9
-	VMULPS       (R10)(DI*4), Y8, Y10
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y9
+	VMULPS       (R14)(R11*4), Y8, Y10
 	VCMPPS       $0x03, Y0, Y0, Y11
 	VCMPPS       $0x16, Y0, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -119,7 +131,7 @@ endif_3:
 	VMAXPS       Y0, Y10, Y0
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y0, Y10, Y0
-	VMULPS       32(R10)(DI*4), Y8, Y10
+	VMULPS       32(R14)(R11*4), Y8, Y10
 	VCMPPS       $0x03, Y1, Y1, Y11
 	VCMPPS       $0x16, Y1, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -128,7 +140,7 @@ endif_3:
 	VMAXPS       Y1, Y10, Y1
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y1, Y10, Y1
-	VMULPS       64(R10)(DI*4), Y8, Y10
+	VMULPS       64(R14)(R11*4), Y8, Y10
 	VCMPPS       $0x03, Y2, Y2, Y11
 	VCMPPS       $0x16, Y2, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -137,7 +149,7 @@ endif_3:
 	VMAXPS       Y2, Y10, Y2
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y2, Y10, Y2
-	VMULPS       96(R10)(DI*4), Y8, Y8
+	VMULPS       96(R14)(R11*4), Y8, Y8
 	VCMPPS       $0x03, Y3, Y3, Y10
 	VCMPPS       $0x16, Y3, Y8, Y11
 	VANDNPS      Y11, Y10, Y10
@@ -146,59 +158,59 @@ endif_3:
 	VMAXPS       Y3, Y8, Y3
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (SI), R8
-	IMULQ       136(AX), R8
-	ADDQ        128(AX), R8
-	VMOVUPS     Y4, (R8)(DI*4)
-	VMOVUPS     Y5, 32(R8)(DI*4)
-	VMOVUPS     Y6, 64(R8)(DI*4)
-	VMOVUPS     Y7, 96(R8)(DI*4)
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       136(AX), R12
+	ADDQ        128(AX), R12
+	VMOVUPS     Y4, (R12)(R11*4)
+	VMOVUPS     Y5, 32(R12)(R11*4)
+	VMOVUPS     Y6, 64(R12)(R11*4)
+	VMOVUPS     Y7, 96(R12)(R11*4)
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R8)(DI*4), Y4, Y0
-	VFMADD231PS 32(R8)(DI*4), Y4, Y1
-	VFMADD231PS 64(R8)(DI*4), Y4, Y2
-	VFMADD231PS 96(R8)(DI*4), Y4, Y3
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_5:
-	ADDQ $+32, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -210,44 +222,44 @@ strips_done:
 else_4:
 	VXORPS       X0, X0, X0
 	VMOVUPS      ones_ffffffff<>+0(SB), Y1
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_9
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y2
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y2
 	VMOVAPS      Y2, Y1
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
 
 endif_10:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y3
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R10)(DI*4), Y4, Y4
+	VMASKMOVPS   (R14)(R11*4), Y4, Y4
 	VMULPS       Y4, Y2, Y2
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VCMPPS       $0x16, Y0, Y2, Y5
@@ -257,86 +269,90 @@ endif_10:
 	VMAXPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y0, Y2, Y0
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 endif_9:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
-	LEAQ    (R8)(DI*4), R8
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_11
-	VMOVUPS Y1, (R8)
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	CMPQ    80(SP), $+8
+	JNE     else_5
+	VMOVUPS Y1, (R12)(R11*4)
+	JMP     endif_11
 
-endif_11:
+else_5:
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_12
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+4, R13
 
 endif_12:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_13
-	VMOVSD  X1, (R8)
+	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_13:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_14
-	VMOVSS X1, (R8)
+	VMOVSS X1, (R12)(R13*4)
 
 endif_14:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMULPS      (SP), Y0, Y0
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+endif_11:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_15
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*4), Y2, Y2
+	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_15:
 	CMPB    169(AX), $0x00
-	JNE     else_5
-	LEAQ    (R8)(DI*4), R9
-	VMOVAPS Y0, Y1
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_17
-	VMOVUPS Y1, (R9)
+	JNE     else_6
+	CMPQ    80(SP), $+8
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_17
 
-endif_17:
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_18
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R13
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R13
 
 endif_19:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_20
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R12)(R13*4)
 
 endif_20:
+endif_17:
 	JMP endif_16
 
-else_5:
-	VMOVNTPS Y0, (R8)(DI*4)
+else_6:
+	VMOVNTPS Y0, (R12)(R11*4)
 
 endif_16:
 endif_8:
@@ -347,46 +363,46 @@ else_3:
 	VXORPS       X1, X1, X1
 	VMOVUPS      ones_ffffffff<>+0(SB), Y2
 	VMOVUPS      ones_ffffffff<>+0(SB), Y3
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_21
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
 	VMOVUPS      inf_ff800000<>+0(SB), Y1
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y4
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y4
 	VMOVAPS      Y4, Y2
 	VMOVAPS      Y4, Y3
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_22
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 32(R10)(DI*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 32(R14)(R11*4)
 
 endif_22:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y5
-	VMULPS       (R10)(DI*4), Y4, Y6
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y5
+	VMULPS       (R14)(R11*4), Y4, Y6
 	VCMPPS       $0x03, Y0, Y0, Y7
 	VCMPPS       $0x16, Y0, Y6, Y8
 	VANDNPS      Y8, Y7, Y7
@@ -396,7 +412,7 @@ endif_22:
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   32(R10)(DI*4), Y6, Y6
+	VMASKMOVPS   32(R14)(R11*4), Y6, Y6
 	VMULPS       Y6, Y4, Y4
 	VCMPPS       $0x03, Y1, Y1, Y6
 	VCMPPS       $0x16, Y1, Y4, Y7
@@ -406,92 +422,96 @@ endif_22:
 	VMAXPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_21:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
-	VMOVUPS Y2, (R8)(DI*4)
-	LEAQ    32(R8)(DI*4), R8
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_23
-	VMOVUPS Y3, (R8)
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VMOVUPS Y2, (R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_8
+	VMOVUPS Y3, 32(R12)(R11*4)
+	JMP     endif_23
 
-endif_23:
+else_8:
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_24
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+4, R13
 
 endif_24:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_25
-	VMOVSD  X3, (R8)
+	VMOVSD  X3, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_25:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_26
-	VMOVSS X3, (R8)
+	VMOVSS X3, 32(R12)(R13*4)
 
 endif_26:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y2
+endif_23:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_27
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R8)(DI*4), Y2, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_27:
 	CMPB    169(AX), $0x00
-	JNE     else_6
-	VMOVUPS Y0, (R8)(DI*4)
-	LEAQ    32(R8)(DI*4), R9
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_29
-	VMOVUPS Y2, (R9)
+	JNE     else_9
+	VMOVUPS Y0, (R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_10
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_29
 
-endif_29:
+else_10:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R13
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R13
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X2, (R9)
+	VMOVSS X2, 32(R12)(R13*4)
 
 endif_32:
+endif_29:
 	JMP endif_28
 
-else_6:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
+else_9:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
 
 endif_28:
 endif_7:
@@ -499,56 +519,56 @@ endif_7:
 
 else_2:
 	CMPQ         72(SP), $+24
-	JGT          else_7
+	JGT          else_11
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VMOVUPS      ones_ffffffff<>+0(SB), Y3
 	VMOVUPS      ones_ffffffff<>+0(SB), Y4
 	VMOVUPS      ones_ffffffff<>+0(SB), Y5
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_34
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
 	VMOVUPS      inf_ff800000<>+0(SB), Y1
 	VMOVUPS      inf_ff800000<>+0(SB), Y2
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y6
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y6
 	VMOVAPS      Y6, Y3
 	VMOVAPS      Y6, Y4
 	VMOVAPS      Y6, Y5
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_35
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 64(R10)(DI*4)
-	PREFETCHT0 64(R10)(DI*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
 
 endif_35:
-	VBROADCASTSS (R8), Y6
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y7
-	VMULPS       (R10)(DI*4), Y6, Y8
+	VBROADCASTSS (R12), Y6
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y7
+	VMULPS       (R14)(R11*4), Y6, Y8
 	VCMPPS       $0x03, Y0, Y0, Y9
 	VCMPPS       $0x16, Y0, Y8, Y10
 	VANDNPS      Y10, Y9, Y9
@@ -557,7 +577,7 @@ endif_35:
 	VMAXPS       Y0, Y8, Y0
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPS       32(R10)(DI*4), Y6, Y8
+	VMULPS       32(R14)(R11*4), Y6, Y8
 	VCMPPS       $0x03, Y1, Y1, Y9
 	VCMPPS       $0x16, Y1, Y8, Y10
 	VANDNPS      Y10, Y9, Y9
@@ -567,7 +587,7 @@ endif_35:
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   64(R10)(DI*4), Y8, Y8
+	VMASKMOVPS   64(R14)(R11*4), Y8, Y8
 	VMULPS       Y8, Y6, Y6
 	VCMPPS       $0x03, Y2, Y2, Y8
 	VCMPPS       $0x16, Y2, Y6, Y9
@@ -577,102 +597,106 @@ endif_35:
 	VMAXPS       Y2, Y6, Y2
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
 endif_34:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
-	VMOVUPS Y3, (R8)(DI*4)
-	VMOVUPS Y4, 32(R8)(DI*4)
-	LEAQ    64(R8)(DI*4), R8
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_36
-	VMOVUPS Y5, (R8)
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VMOVUPS Y3, (R12)(R11*4)
+	VMOVUPS Y4, 32(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_12
+	VMOVUPS Y5, 64(R12)(R11*4)
+	JMP     endif_36
 
-endif_36:
+else_12:
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_37
-	VMOVUPS      X5, (R8)
+	VMOVUPS      X5, 64(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R8
+	ADDQ         $+4, R13
 
 endif_37:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_38
-	VMOVSD  X5, (R8)
+	VMOVSD  X5, 64(R12)(R13*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_38:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_39
-	VMOVSS X5, (R8)
+	VMOVSS X5, 64(R12)(R13*4)
 
 endif_39:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y3
+endif_36:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_40
-	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R8)(DI*4), Y3, Y0
-	VFMADD231PS 32(R8)(DI*4), Y3, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R11*4), Y3, Y0
+	VFMADD231PS 32(R12)(R11*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R8)(DI*4), Y4, Y4
+	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
 
 endif_40:
 	CMPB    169(AX), $0x00
-	JNE     else_8
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	LEAQ    64(R8)(DI*4), R9
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_42
-	VMOVUPS Y3, (R9)
+	JNE     else_13
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_14
+	VMOVUPS Y2, 64(R12)(R11*4)
+	JMP     endif_42
 
-endif_42:
+else_14:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_43
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, 64(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+4, R13
 
 endif_43:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_44
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, 64(R12)(R13*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+2, R13
 
 endif_44:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_45
-	VMOVSS X3, (R9)
+	VMOVSS X3, 64(R12)(R13*4)
 
 endif_45:
+endif_42:
 	JMP endif_41
 
-else_8:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
+else_13:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
 
 endif_41:
 	JMP endif_33
 
-else_7:
+else_11:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -681,51 +705,51 @@ else_7:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y5
 	VMOVUPS      ones_ffffffff<>+0(SB), Y6
 	VMOVUPS      ones_ffffffff<>+0(SB), Y7
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_46
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
 	VMOVUPS      inf_ff800000<>+0(SB), Y1
 	VMOVUPS      inf_ff800000<>+0(SB), Y2
 	VMOVUPS      inf_ff800000<>+0(SB), Y3
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y8
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
 	VMOVAPS      Y8, Y6
 	VMOVAPS      Y8, Y7
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_47
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 64(R10)(DI*4)
-	PREFETCHT0 96(R10)(DI*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
+	PREFETCHT0 96(R14)(R11*4)
 
 endif_47:
-	VBROADCASTSS (R8), Y8
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y9
-	VMULPS       (R10)(DI*4), Y8, Y10
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y9
+	VMULPS       (R14)(R11*4), Y8, Y10
 	VCMPPS       $0x03, Y0, Y0, Y11
 	VCMPPS       $0x16, Y0, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -734,7 +758,7 @@ endif_47:
 	VMAXPS       Y0, Y10, Y0
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y0, Y10, Y0
-	VMULPS       32(R10)(DI*4), Y8, Y10
+	VMULPS       32(R14)(R11*4), Y8, Y10
 	VCMPPS       $0x03, Y1, Y1, Y11
 	VCMPPS       $0x16, Y1, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -743,7 +767,7 @@ endif_47:
 	VMAXPS       Y1, Y10, Y1
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y1, Y10, Y1
-	VMULPS       64(R10)(DI*4), Y8, Y10
+	VMULPS       64(R14)(R11*4), Y8, Y10
 	VCMPPS       $0x03, Y2, Y2, Y11
 	VCMPPS       $0x16, Y2, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -753,7 +777,7 @@ endif_47:
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y2, Y10, Y2
 	VMOVUPS      88(SP), Y10
-	VMASKMOVPS   96(R10)(DI*4), Y10, Y10
+	VMASKMOVPS   96(R14)(R11*4), Y10, Y10
 	VMULPS       Y10, Y8, Y8
 	VCMPPS       $0x03, Y3, Y3, Y10
 	VCMPPS       $0x16, Y3, Y8, Y11
@@ -763,108 +787,112 @@ endif_47:
 	VMAXPS       Y3, Y8, Y3
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
 endif_46:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
-	VMOVUPS Y4, (R8)(DI*4)
-	VMOVUPS Y5, 32(R8)(DI*4)
-	VMOVUPS Y6, 64(R8)(DI*4)
-	LEAQ    96(R8)(DI*4), R8
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_48
-	VMOVUPS Y7, (R8)
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VMOVUPS Y4, (R12)(R11*4)
+	VMOVUPS Y5, 32(R12)(R11*4)
+	VMOVUPS Y6, 64(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_15
+	VMOVUPS Y7, 96(R12)(R11*4)
+	JMP     endif_48
 
-endif_48:
+else_15:
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_49
-	VMOVUPS      X7, (R8)
+	VMOVUPS      X7, 96(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R8
+	ADDQ         $+4, R13
 
 endif_49:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_50
-	VMOVSD  X7, (R8)
+	VMOVSD  X7, 96(R12)(R13*4)
 	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_50:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_51
-	VMOVSS X7, (R8)
+	VMOVSS X7, 96(R12)(R13*4)
 
 endif_51:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y4
+endif_48:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_52
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R8)(DI*4), Y4, Y0
-	VFMADD231PS 32(R8)(DI*4), Y4, Y1
-	VFMADD231PS 64(R8)(DI*4), Y4, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R8)(DI*4), Y5, Y5
+	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_52:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	LEAQ    96(R8)(DI*4), R9
-	VMOVAPS Y3, Y4
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_54
-	VMOVUPS Y4, (R9)
+	JNE     else_16
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_17
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_54
 
-endif_54:
+else_17:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 96(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+4, R13
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, 96(R12)(R13*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+2, R13
 
 endif_56:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_57
-	VMOVSS X4, (R9)
+	VMOVSS X4, 96(R12)(R13*4)
 
 endif_57:
+endif_54:
 	JMP endif_53
 
-else_9:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+else_16:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_53:
 endif_33:
 endif_6:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_58
@@ -876,59 +904,68 @@ endif_58:
 
 // func spmm_max_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_max_f32_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+63, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+63, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-64, CX
+	MOVQ $+63, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -940,8 +977,8 @@ strips:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_2
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
@@ -951,75 +988,75 @@ strips:
 	VMOVUPS inf_ff800000<>+0(SB), Y5
 	VMOVUPS inf_ff800000<>+0(SB), Y6
 	VMOVUPS inf_ff800000<>+0(SB), Y7
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
 
 endif_3:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y8, Y9
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y8, Y9
 	VMAXPS       Y0, Y9, Y0
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPS       32(R12)(R10*4), Y8, Y9
+	VMULPS       32(R13)(R11*4), Y8, Y9
 	VMAXPS       Y1, Y9, Y1
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPS       64(R12)(R10*4), Y8, Y9
+	VMULPS       64(R13)(R11*4), Y8, Y9
 	VMAXPS       Y2, Y9, Y2
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPS       96(R12)(R10*4), Y8, Y9
+	VMULPS       96(R13)(R11*4), Y8, Y9
 	VMAXPS       Y3, Y9, Y3
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPS       128(R12)(R10*4), Y8, Y9
+	VMULPS       128(R13)(R11*4), Y8, Y9
 	VMAXPS       Y4, Y9, Y4
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPS       160(R12)(R10*4), Y8, Y9
+	VMULPS       160(R13)(R11*4), Y8, Y9
 	VMAXPS       Y5, Y9, Y5
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPS       192(R12)(R10*4), Y8, Y9
+	VMULPS       192(R13)(R11*4), Y8, Y9
 	VMAXPS       Y6, Y9, Y6
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
-	VMULPS       224(R12)(R10*4), Y8, Y8
+	VMULPS       224(R13)(R11*4), Y8, Y8
 	VMAXPS       Y7, Y8, Y7
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
 	VMULPS      Y8, Y2, Y2
@@ -1028,49 +1065,49 @@ endif_2:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R11)(R10*4), Y8, Y0
-	VFMADD231PS 32(R11)(R10*4), Y8, Y1
-	VFMADD231PS 64(R11)(R10*4), Y8, Y2
-	VFMADD231PS 96(R11)(R10*4), Y8, Y3
-	VFMADD231PS 128(R11)(R10*4), Y8, Y4
-	VFMADD231PS 160(R11)(R10*4), Y8, Y5
-	VFMADD231PS 192(R11)(R10*4), Y8, Y6
-	VFMADD231PS 224(R11)(R10*4), Y8, Y7
+	VMOVUPS     (SP), Y8
+	VFMADD231PS (R12)(R11*4), Y8, Y0
+	VFMADD231PS 32(R12)(R11*4), Y8, Y1
+	VFMADD231PS 64(R12)(R11*4), Y8, Y2
+	VFMADD231PS 96(R12)(R11*4), Y8, Y3
+	VFMADD231PS 128(R12)(R11*4), Y8, Y4
+	VFMADD231PS 160(R12)(R11*4), Y8, Y5
+	VFMADD231PS 192(R12)(R11*4), Y8, Y6
+	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	VMOVUPS Y7, 224(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	VMOVUPS Y7, 224(R12)(R11*4)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-	VMOVNTPS Y7, 224(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
 
 endif_5:
-	ADDQ $+64, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+64, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+32
 	JGT  else_2
 	CMPQ 72(SP), $+16
@@ -1083,91 +1120,93 @@ strips_done:
 
 else_5:
 	VXORPS  X0, X0, X0
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_10
 	VMOVUPS inf_ff800000<>+0(SB), Y0
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_11
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
 
 endif_11:
-	VBROADCASTSS (R11), Y1
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R12)(R10*4), Y2, Y2
+	VMASKMOVPS   (R13)(R11*4), Y2, Y2
 	VMULPS       Y2, Y1, Y1
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y0, Y1, Y0
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 endif_10:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMULPS      (SP), Y0, Y0
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_12
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R11)(R10*4), Y2, Y2
+	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_12:
 	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R11)(R10*4), R12
-	VMOVAPS Y0, Y1
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_14
-	VMOVUPS Y1, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_14
 
-endif_14:
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_15
-	VMOVUPS      X1, (R12)
+	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_15:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_16
-	VMOVSD  X1, (R12)
+	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_16:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_17
-	VMOVSS X1, (R12)
+	VMOVSS X1, (R12)(R13*4)
 
 endif_17:
+endif_14:
 	JMP endif_13
 
 else_6:
-	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
 
 endif_13:
 endif_9:
@@ -1176,102 +1215,104 @@ endif_9:
 else_4:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_18
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_19
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 32(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 32(R13)(R11*4)
 
 endif_19:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y2, Y3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y2, Y3
 	VMAXPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R12)(R10*4), Y3, Y3
+	VMASKMOVPS   32(R13)(R11*4), Y3, Y3
 	VMULPS       Y3, Y2, Y2
 	VMAXPS       Y1, Y2, Y1
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y1, Y2, Y1
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_18:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_20
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_20:
 	CMPB    169(AX), $0x00
-	JNE     else_7
-	VMOVUPS Y0, (R11)(R10*4)
-	LEAQ    32(R11)(R10*4), R12
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_22
-	VMOVUPS Y2, (R12)
+	JNE     else_8
+	VMOVUPS Y0, (R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_9
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_22
 
-endif_22:
+else_9:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_23
-	VMOVUPS      X2, (R12)
+	VMOVUPS      X2, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_24:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_25
-	VMOVSS X2, (R12)
+	VMOVSS X2, 32(R12)(R13*4)
 
 endif_25:
+endif_22:
 	JMP endif_21
 
-else_7:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
+else_8:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
 
 endif_21:
 endif_8:
@@ -1279,240 +1320,244 @@ endif_8:
 
 else_3:
 	CMPQ    72(SP), $+24
-	JGT     else_8
+	JGT     else_10
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_27
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_28
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
 
 endif_28:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y3, Y4
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y3, Y4
 	VMAXPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VMULPS       32(R12)(R10*4), Y3, Y4
+	VMULPS       32(R13)(R11*4), Y3, Y4
 	VMAXPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R12)(R10*4), Y4, Y4
+	VMASKMOVPS   64(R13)(R11*4), Y4, Y4
 	VMULPS       Y4, Y3, Y3
 	VMAXPS       Y2, Y3, Y2
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y2, Y3, Y2
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
 endif_27:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_29
-	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R11)(R10*4), Y3, Y0
-	VFMADD231PS 32(R11)(R10*4), Y3, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R11*4), Y3, Y0
+	VFMADD231PS 32(R12)(R11*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
+	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
 
 endif_29:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	LEAQ    64(R11)(R10*4), R12
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_31
-	VMOVUPS Y3, (R12)
+	JNE     else_11
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_12
+	VMOVUPS Y2, 64(R12)(R11*4)
+	JMP     endif_31
 
-endif_31:
+else_12:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_32
-	VMOVUPS      X3, (R12)
+	VMOVUPS      X3, 64(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_32:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_33
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 64(R12)(R13*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_33:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_34
-	VMOVSS X3, (R12)
+	VMOVSS X3, 64(R12)(R13*4)
 
 endif_34:
+endif_31:
 	JMP endif_30
 
-else_9:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
+else_11:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
 
 endif_30:
 	JMP endif_26
 
-else_8:
+else_10:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_35
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_36
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 96(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 96(R13)(R11*4)
 
 endif_36:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y4, Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VMULPS       32(R12)(R10*4), Y4, Y5
+	VMULPS       32(R13)(R11*4), Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VMULPS       64(R12)(R10*4), Y4, Y5
+	VMULPS       64(R13)(R11*4), Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R12)(R10*4), Y5, Y5
+	VMASKMOVPS   96(R13)(R11*4), Y5, Y5
 	VMULPS       Y5, Y4, Y4
 	VMAXPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
 endif_35:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_37
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
+	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_37:
 	CMPB    169(AX), $0x00
-	JNE     else_10
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	LEAQ    96(R11)(R10*4), R12
-	VMOVAPS Y3, Y4
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_39
-	VMOVUPS Y4, (R12)
+	JNE     else_13
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_14
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_39
 
-endif_39:
+else_14:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_40
-	VMOVUPS      X4, (R12)
+	VMOVUPS      X4, 96(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_40:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_41
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 96(R12)(R13*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_41:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_42
-	VMOVSS X4, (R12)
+	VMOVSS X4, 96(R12)(R13*4)
 
 endif_42:
+endif_39:
 	JMP endif_38
 
-else_10:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+else_13:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_38:
 endif_26:
@@ -1521,152 +1566,154 @@ endif_7:
 
 else_2:
 	CMPQ    72(SP), $+48
-	JGT     else_11
+	JGT     else_15
 	CMPQ    72(SP), $+40
-	JGT     else_12
+	JGT     else_16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_45
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
 	VMOVUPS inf_ff800000<>+0(SB), Y4
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_6
 
 edges_6:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_46
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
 
 endif_46:
-	VBROADCASTSS (R11), Y5
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y5, Y6
+	VBROADCASTSS (R12), Y5
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y5, Y6
 	VMAXPS       Y0, Y6, Y0
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
-	VMULPS       32(R12)(R10*4), Y5, Y6
+	VMULPS       32(R13)(R11*4), Y5, Y6
 	VMAXPS       Y1, Y6, Y1
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y1, Y6, Y1
-	VMULPS       64(R12)(R10*4), Y5, Y6
+	VMULPS       64(R13)(R11*4), Y5, Y6
 	VMAXPS       Y2, Y6, Y2
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	VMULPS       96(R12)(R10*4), Y5, Y6
+	VMULPS       96(R13)(R11*4), Y5, Y6
 	VMAXPS       Y3, Y6, Y3
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y3, Y6, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R12)(R10*4), Y6, Y6
+	VMASKMOVPS   128(R13)(R11*4), Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VMAXPS       Y4, Y5, Y4
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y4, Y5, Y4
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
 endif_45:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y5
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y5
 	VMULPS      Y5, Y0, Y0
 	VMULPS      Y5, Y1, Y1
 	VMULPS      Y5, Y2, Y2
 	VMULPS      Y5, Y3, Y3
 	VMULPS      Y5, Y4, Y4
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_47
-	VMOVUPS     32(SP), Y5
-	VFMADD231PS (R11)(R10*4), Y5, Y0
-	VFMADD231PS 32(R11)(R10*4), Y5, Y1
-	VFMADD231PS 64(R11)(R10*4), Y5, Y2
-	VFMADD231PS 96(R11)(R10*4), Y5, Y3
+	VMOVUPS     (SP), Y5
+	VFMADD231PS (R12)(R11*4), Y5, Y0
+	VFMADD231PS 32(R12)(R11*4), Y5, Y1
+	VFMADD231PS 64(R12)(R11*4), Y5, Y2
+	VFMADD231PS 96(R12)(R11*4), Y5, Y3
 	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R11)(R10*4), Y6, Y6
+	VMASKMOVPS  128(R12)(R11*4), Y6, Y6
 	VFMADD231PS Y6, Y5, Y4
 
 endif_47:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	LEAQ    128(R11)(R10*4), R12
-	VMOVAPS Y4, Y5
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_49
-	VMOVUPS Y5, (R12)
+	JNE     else_17
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_18
+	VMOVUPS Y4, 128(R12)(R11*4)
+	JMP     endif_49
 
-endif_49:
+else_18:
+	VMOVAPS      Y4, Y5
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_50
-	VMOVUPS      X5, (R12)
+	VMOVUPS      X5, 128(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_50:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_51
-	VMOVSD  X5, (R12)
+	VMOVSD  X5, 128(R12)(R13*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_51:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_52
-	VMOVSS X5, (R12)
+	VMOVSS X5, 128(R12)(R13*4)
 
 endif_52:
+endif_49:
 	JMP endif_48
 
-else_13:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
+else_17:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
 
 endif_48:
 	JMP endif_44
 
-else_12:
+else_16:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_53
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
@@ -1674,139 +1721,141 @@ else_12:
 	VMOVUPS inf_ff800000<>+0(SB), Y3
 	VMOVUPS inf_ff800000<>+0(SB), Y4
 	VMOVUPS inf_ff800000<>+0(SB), Y5
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_7
 
 edges_7:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_54
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 160(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 160(R13)(R11*4)
 
 endif_54:
-	VBROADCASTSS (R11), Y6
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y6, Y7
+	VBROADCASTSS (R12), Y6
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y6, Y7
 	VMAXPS       Y0, Y7, Y0
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y0, Y7, Y0
-	VMULPS       32(R12)(R10*4), Y6, Y7
+	VMULPS       32(R13)(R11*4), Y6, Y7
 	VMAXPS       Y1, Y7, Y1
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y1, Y7, Y1
-	VMULPS       64(R12)(R10*4), Y6, Y7
+	VMULPS       64(R13)(R11*4), Y6, Y7
 	VMAXPS       Y2, Y7, Y2
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y2, Y7, Y2
-	VMULPS       96(R12)(R10*4), Y6, Y7
+	VMULPS       96(R13)(R11*4), Y6, Y7
 	VMAXPS       Y3, Y7, Y3
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y3, Y7, Y3
-	VMULPS       128(R12)(R10*4), Y6, Y7
+	VMULPS       128(R13)(R11*4), Y6, Y7
 	VMAXPS       Y4, Y7, Y4
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y4, Y7, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R12)(R10*4), Y7, Y7
+	VMASKMOVPS   160(R13)(R11*4), Y7, Y7
 	VMULPS       Y7, Y6, Y6
 	VMAXPS       Y5, Y6, Y5
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y5, Y6, Y5
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
 endif_53:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y6
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y6
 	VMULPS      Y6, Y0, Y0
 	VMULPS      Y6, Y1, Y1
 	VMULPS      Y6, Y2, Y2
 	VMULPS      Y6, Y3, Y3
 	VMULPS      Y6, Y4, Y4
 	VMULPS      Y6, Y5, Y5
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_55
-	VMOVUPS     32(SP), Y6
-	VFMADD231PS (R11)(R10*4), Y6, Y0
-	VFMADD231PS 32(R11)(R10*4), Y6, Y1
-	VFMADD231PS 64(R11)(R10*4), Y6, Y2
-	VFMADD231PS 96(R11)(R10*4), Y6, Y3
-	VFMADD231PS 128(R11)(R10*4), Y6, Y4
+	VMOVUPS     (SP), Y6
+	VFMADD231PS (R12)(R11*4), Y6, Y0
+	VFMADD231PS 32(R12)(R11*4), Y6, Y1
+	VFMADD231PS 64(R12)(R11*4), Y6, Y2
+	VFMADD231PS 96(R12)(R11*4), Y6, Y3
+	VFMADD231PS 128(R12)(R11*4), Y6, Y4
 	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R11)(R10*4), Y7, Y7
+	VMASKMOVPS  160(R12)(R11*4), Y7, Y7
 	VFMADD231PS Y7, Y6, Y5
 
 endif_55:
 	CMPB    169(AX), $0x00
-	JNE     else_14
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	LEAQ    160(R11)(R10*4), R12
-	VMOVAPS Y5, Y6
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_57
-	VMOVUPS Y6, (R12)
+	JNE     else_19
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_20
+	VMOVUPS Y5, 160(R12)(R11*4)
+	JMP     endif_57
 
-endif_57:
+else_20:
+	VMOVAPS      Y5, Y6
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_58
-	VMOVUPS      X6, (R12)
+	VMOVUPS      X6, 160(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_58:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_59
-	VMOVSD  X6, (R12)
+	VMOVSD  X6, 160(R12)(R13*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_59:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_60
-	VMOVSS X6, (R12)
+	VMOVSS X6, 160(R12)(R13*4)
 
 endif_60:
+endif_57:
 	JMP endif_56
 
-else_14:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
+else_19:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
 
 endif_56:
 endif_44:
 	JMP endif_43
 
-else_11:
+else_15:
 	CMPQ    72(SP), $+56
-	JGT     else_15
+	JGT     else_21
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -1814,8 +1863,8 @@ else_11:
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_62
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
@@ -1824,74 +1873,74 @@ else_11:
 	VMOVUPS inf_ff800000<>+0(SB), Y4
 	VMOVUPS inf_ff800000<>+0(SB), Y5
 	VMOVUPS inf_ff800000<>+0(SB), Y6
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_8
 
 edges_8:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_63
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
 
 endif_63:
-	VBROADCASTSS (R11), Y7
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y7, Y8
+	VBROADCASTSS (R12), Y7
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y7, Y8
 	VMAXPS       Y0, Y8, Y0
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPS       32(R12)(R10*4), Y7, Y8
+	VMULPS       32(R13)(R11*4), Y7, Y8
 	VMAXPS       Y1, Y8, Y1
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
-	VMULPS       64(R12)(R10*4), Y7, Y8
+	VMULPS       64(R13)(R11*4), Y7, Y8
 	VMAXPS       Y2, Y8, Y2
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y2, Y8, Y2
-	VMULPS       96(R12)(R10*4), Y7, Y8
+	VMULPS       96(R13)(R11*4), Y7, Y8
 	VMAXPS       Y3, Y8, Y3
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	VMULPS       128(R12)(R10*4), Y7, Y8
+	VMULPS       128(R13)(R11*4), Y7, Y8
 	VMAXPS       Y4, Y8, Y4
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y4, Y8, Y4
-	VMULPS       160(R12)(R10*4), Y7, Y8
+	VMULPS       160(R13)(R11*4), Y7, Y8
 	VMAXPS       Y5, Y8, Y5
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y5, Y8, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R12)(R10*4), Y8, Y8
+	VMASKMOVPS   192(R13)(R11*4), Y8, Y8
 	VMULPS       Y8, Y7, Y7
 	VMAXPS       Y6, Y7, Y6
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y6, Y7, Y6
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
 endif_62:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y7
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y7
 	VMULPS      Y7, Y0, Y0
 	VMULPS      Y7, Y1, Y1
 	VMULPS      Y7, Y2, Y2
@@ -1899,70 +1948,72 @@ endif_62:
 	VMULPS      Y7, Y4, Y4
 	VMULPS      Y7, Y5, Y5
 	VMULPS      Y7, Y6, Y6
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_64
-	VMOVUPS     32(SP), Y7
-	VFMADD231PS (R11)(R10*4), Y7, Y0
-	VFMADD231PS 32(R11)(R10*4), Y7, Y1
-	VFMADD231PS 64(R11)(R10*4), Y7, Y2
-	VFMADD231PS 96(R11)(R10*4), Y7, Y3
-	VFMADD231PS 128(R11)(R10*4), Y7, Y4
-	VFMADD231PS 160(R11)(R10*4), Y7, Y5
+	VMOVUPS     (SP), Y7
+	VFMADD231PS (R12)(R11*4), Y7, Y0
+	VFMADD231PS 32(R12)(R11*4), Y7, Y1
+	VFMADD231PS 64(R12)(R11*4), Y7, Y2
+	VFMADD231PS 96(R12)(R11*4), Y7, Y3
+	VFMADD231PS 128(R12)(R11*4), Y7, Y4
+	VFMADD231PS 160(R12)(R11*4), Y7, Y5
 	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R11)(R10*4), Y8, Y8
+	VMASKMOVPS  192(R12)(R11*4), Y8, Y8
 	VFMADD231PS Y8, Y7, Y6
 
 endif_64:
 	CMPB    169(AX), $0x00
-	JNE     else_16
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	LEAQ    192(R11)(R10*4), R12
-	VMOVAPS Y6, Y7
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_66
-	VMOVUPS Y7, (R12)
+	JNE     else_22
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_23
+	VMOVUPS Y6, 192(R12)(R11*4)
+	JMP     endif_66
 
-endif_66:
+else_23:
+	VMOVAPS      Y6, Y7
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_67
-	VMOVUPS      X7, (R12)
+	VMOVUPS      X7, 192(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_67:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_68
-	VMOVSD  X7, (R12)
+	VMOVSD  X7, 192(R12)(R13*4)
 	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_68:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_69
-	VMOVSS X7, (R12)
+	VMOVSS X7, 192(R12)(R13*4)
 
 endif_69:
+endif_66:
 	JMP endif_65
 
-else_16:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
+else_22:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
 
 endif_65:
 	JMP endif_61
 
-else_15:
+else_21:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -1971,8 +2022,8 @@ else_15:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_70
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
@@ -1982,78 +2033,78 @@ else_15:
 	VMOVUPS inf_ff800000<>+0(SB), Y5
 	VMOVUPS inf_ff800000<>+0(SB), Y6
 	VMOVUPS inf_ff800000<>+0(SB), Y7
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_9
 
 edges_9:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_71
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
-	PREFETCHT0 224(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+	PREFETCHT0 224(R13)(R11*4)
 
 endif_71:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y8, Y9
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y8, Y9
 	VMAXPS       Y0, Y9, Y0
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPS       32(R12)(R10*4), Y8, Y9
+	VMULPS       32(R13)(R11*4), Y8, Y9
 	VMAXPS       Y1, Y9, Y1
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPS       64(R12)(R10*4), Y8, Y9
+	VMULPS       64(R13)(R11*4), Y8, Y9
 	VMAXPS       Y2, Y9, Y2
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPS       96(R12)(R10*4), Y8, Y9
+	VMULPS       96(R13)(R11*4), Y8, Y9
 	VMAXPS       Y3, Y9, Y3
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPS       128(R12)(R10*4), Y8, Y9
+	VMULPS       128(R13)(R11*4), Y8, Y9
 	VMAXPS       Y4, Y9, Y4
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPS       160(R12)(R10*4), Y8, Y9
+	VMULPS       160(R13)(R11*4), Y8, Y9
 	VMAXPS       Y5, Y9, Y5
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPS       192(R12)(R10*4), Y8, Y9
+	VMULPS       192(R13)(R11*4), Y8, Y9
 	VMAXPS       Y6, Y9, Y6
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R12)(R10*4), Y9, Y9
+	VMASKMOVPS   224(R13)(R11*4), Y9, Y9
 	VMULPS       Y9, Y8, Y8
 	VMAXPS       Y7, Y8, Y7
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
 endif_70:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
 	VMULPS      Y8, Y2, Y2
@@ -2062,75 +2113,77 @@ endif_70:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_72
-	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R11)(R10*4), Y8, Y0
-	VFMADD231PS 32(R11)(R10*4), Y8, Y1
-	VFMADD231PS 64(R11)(R10*4), Y8, Y2
-	VFMADD231PS 96(R11)(R10*4), Y8, Y3
-	VFMADD231PS 128(R11)(R10*4), Y8, Y4
-	VFMADD231PS 160(R11)(R10*4), Y8, Y5
-	VFMADD231PS 192(R11)(R10*4), Y8, Y6
+	VMOVUPS     (SP), Y8
+	VFMADD231PS (R12)(R11*4), Y8, Y0
+	VFMADD231PS 32(R12)(R11*4), Y8, Y1
+	VFMADD231PS 64(R12)(R11*4), Y8, Y2
+	VFMADD231PS 96(R12)(R11*4), Y8, Y3
+	VFMADD231PS 128(R12)(R11*4), Y8, Y4
+	VFMADD231PS 160(R12)(R11*4), Y8, Y5
+	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R11)(R10*4), Y9, Y9
+	VMASKMOVPS  224(R12)(R11*4), Y9, Y9
 	VFMADD231PS Y9, Y8, Y7
 
 endif_72:
 	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	LEAQ    224(R11)(R10*4), R12
-	VMOVAPS Y7, Y8
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_74
-	VMOVUPS Y8, (R12)
+	JNE     else_24
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_25
+	VMOVUPS Y7, 224(R12)(R11*4)
+	JMP     endif_74
 
-endif_74:
+else_25:
+	VMOVAPS      Y7, Y8
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_75
-	VMOVUPS      X8, (R12)
+	VMOVUPS      X8, 224(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_75:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_76
-	VMOVSD  X8, (R12)
+	VMOVSD  X8, 224(R12)(R13*4)
 	VPSRLDQ $0x08, X8, X8
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_76:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_77
-	VMOVSS X8, (R12)
+	VMOVSS X8, 224(R12)(R13*4)
 
 endif_77:
+endif_74:
 	JMP endif_73
 
-else_17:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-	VMOVNTPS Y7, 224(R11)(R10*4)
+else_24:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
 
 endif_73:
 endif_61:
 endif_43:
 endif_6:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_78
@@ -2142,59 +2195,68 @@ endif_78:
 
 // func spmm_mean_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_mean_f32_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+63, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+63, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-64, CX
+	MOVQ $+63, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -2206,52 +2268,52 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
 
 endif_2:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y8, Y0
-	VFMADD231PS  32(R12)(R10*4), Y8, Y1
-	VFMADD231PS  64(R12)(R10*4), Y8, Y2
-	VFMADD231PS  96(R12)(R10*4), Y8, Y3
-	VFMADD231PS  128(R12)(R10*4), Y8, Y4
-	VFMADD231PS  160(R12)(R10*4), Y8, Y5
-	VFMADD231PS  192(R12)(R10*4), Y8, Y6
-	VFMADD231PS  224(R12)(R10*4), Y8, Y7
-	ADDQ         BX, R11
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y8, Y0
+	VFMADD231PS  32(R13)(R11*4), Y8, Y1
+	VFMADD231PS  64(R13)(R11*4), Y8, Y2
+	VFMADD231PS  96(R13)(R11*4), Y8, Y3
+	VFMADD231PS  128(R13)(R11*4), Y8, Y4
+	VFMADD231PS  160(R13)(R11*4), Y8, Y5
+	VFMADD231PS  192(R13)(R11*4), Y8, Y6
+	VFMADD231PS  224(R13)(R11*4), Y8, Y7
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X8, X8, X8
-	VCVTSI2SSQ   R11, X8, X8
+	VCVTSI2SSQ   R12, X8, X8
 	VBROADCASTSS X8, Y8
 	VDIVPS       Y8, Y0, Y0
 	VDIVPS       Y8, Y1, Y1
@@ -2261,10 +2323,10 @@ edges_done:
 	VDIVPS       Y8, Y5, Y5
 	VDIVPS       Y8, Y6, Y6
 	VDIVPS       Y8, Y7, Y7
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y8
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
 	VMULPS       Y8, Y2, Y2
@@ -2273,49 +2335,49 @@ edges_done:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_3
-	VMOVUPS      32(SP), Y8
-	VFMADD231PS  (R11)(R10*4), Y8, Y0
-	VFMADD231PS  32(R11)(R10*4), Y8, Y1
-	VFMADD231PS  64(R11)(R10*4), Y8, Y2
-	VFMADD231PS  96(R11)(R10*4), Y8, Y3
-	VFMADD231PS  128(R11)(R10*4), Y8, Y4
-	VFMADD231PS  160(R11)(R10*4), Y8, Y5
-	VFMADD231PS  192(R11)(R10*4), Y8, Y6
-	VFMADD231PS  224(R11)(R10*4), Y8, Y7
+	VMOVUPS      (SP), Y8
+	VFMADD231PS  (R12)(R11*4), Y8, Y0
+	VFMADD231PS  32(R12)(R11*4), Y8, Y1
+	VFMADD231PS  64(R12)(R11*4), Y8, Y2
+	VFMADD231PS  96(R12)(R11*4), Y8, Y3
+	VFMADD231PS  128(R12)(R11*4), Y8, Y4
+	VFMADD231PS  160(R12)(R11*4), Y8, Y5
+	VFMADD231PS  192(R12)(R11*4), Y8, Y6
+	VFMADD231PS  224(R12)(R11*4), Y8, Y7
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	VMOVUPS Y7, 224(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	VMOVUPS Y7, 224(R12)(R11*4)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-	VMOVNTPS Y7, 224(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
 
 endif_4:
-	ADDQ $+64, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+64, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+32
 	JGT  else_2
 	CMPQ 72(SP), $+16
@@ -2329,49 +2391,49 @@ strips_done:
 else_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R8, R12
-	ADDQ   $-2, R12
-	CMPQ   DI, R12
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R8, R13
+	ADDQ   $-2, R13
+	CMPQ   DI, R13
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_9
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
-	MOVL       68(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	MOVL       68(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
 
 endif_9:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R13)(R10*4), Y3, Y3
+	VMASKMOVPS   (R14)(R11*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y2
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
+	ADDQ         BX, R12
+	VBROADCASTSS (R12), Y2
+	MOVL         4(SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R13)(R10*4), Y3, Y3
+	VMASKMOVPS   (R14)(R11*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+2, DI
-	CMPQ         DI, R12
+	CMPQ         DI, R13
 	JLE          edge_groups
 
 edge_groups_done:
@@ -2379,81 +2441,83 @@ edge_groups_done:
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
 
 endif_10:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R12)(R10*4), Y3, Y3
+	VMASKMOVPS   (R13)(R11*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 	VADDPS       Y1, Y0, Y0
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X1, X1, X1
-	VCVTSI2SSQ   R11, X1, X1
+	VCVTSI2SSQ   R12, X1, X1
 	VBROADCASTSS X1, Y1
 	VDIVPS       Y1, Y0, Y0
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMULPS       (SP), Y0, Y0
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMULPS       32(SP), Y0, Y0
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_11
-	VMOVUPS      32(SP), Y1
+	VMOVUPS      (SP), Y1
 	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R11)(R10*4), Y2, Y2
+	VMASKMOVPS   (R12)(R11*4), Y2, Y2
 	VFMADD231PS  Y2, Y1, Y0
 
 endif_11:
 	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R11)(R10*4), R12
-	VMOVAPS Y0, Y1
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_13
-	VMOVUPS Y1, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_13
 
-endif_13:
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X1, (R12)
+	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_14:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_15
-	VMOVSD  X1, (R12)
+	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_15:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_16
-	VMOVSS X1, (R12)
+	VMOVSS X1, (R12)(R13*4)
 
 endif_16:
+endif_13:
 	JMP endif_12
 
 else_6:
-	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
 
 endif_12:
 endif_8:
@@ -2464,53 +2528,53 @@ else_4:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R8, R12
-	ADDQ   $-2, R12
-	CMPQ   DI, R12
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R8, R13
+	ADDQ   $-2, R13
+	CMPQ   DI, R13
 	JGT    edge_groups_done_2
 
 edge_groups_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_17
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
-	PREFETCHT0 32(R13)(R10*4)
-	MOVL       68(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
-	PREFETCHT0 32(R13)(R10*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 32(R14)(R11*4)
+	MOVL       68(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 32(R14)(R11*4)
 
 endif_17:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R10*4), Y4, Y0
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VFMADD231PS  (R14)(R11*4), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R13)(R10*4), Y5, Y5
+	VMASKMOVPS   32(R14)(R11*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y4
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R10*4), Y4, Y2
+	ADDQ         BX, R12
+	VBROADCASTSS (R12), Y4
+	MOVL         4(SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VFMADD231PS  (R14)(R11*4), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R13)(R10*4), Y5, Y5
+	VMASKMOVPS   32(R14)(R11*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+2, DI
-	CMPQ         DI, R12
+	CMPQ         DI, R13
 	JLE          edge_groups_2
 
 edge_groups_done_2:
@@ -2518,24 +2582,24 @@ edge_groups_done_2:
 	JGE  edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_18
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 32(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 32(R13)(R11*4)
 
 endif_18:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y4, Y0
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R12)(R10*4), Y5, Y5
+	VMASKMOVPS   32(R13)(R11*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_3
@@ -2543,65 +2607,67 @@ endif_18:
 edges_done_3:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y3, Y1, Y1
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X2, X2, X2
-	VCVTSI2SSQ   R11, X2, X2
+	VCVTSI2SSQ   R12, X2, X2
 	VBROADCASTSS X2, Y2
 	VDIVPS       Y2, Y0, Y0
 	VDIVPS       Y2, Y1, Y1
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y2
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_19
-	VMOVUPS      32(SP), Y2
-	VFMADD231PS  (R11)(R10*4), Y2, Y0
+	VMOVUPS      (SP), Y2
+	VFMADD231PS  (R12)(R11*4), Y2, Y0
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R11)(R10*4), Y3, Y3
+	VMASKMOVPS   32(R12)(R11*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y1
 
 endif_19:
 	CMPB    169(AX), $0x00
-	JNE     else_7
-	VMOVUPS Y0, (R11)(R10*4)
-	LEAQ    32(R11)(R10*4), R12
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_21
-	VMOVUPS Y2, (R12)
+	JNE     else_8
+	VMOVUPS Y0, (R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_9
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_21
 
-endif_21:
+else_9:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_22
-	VMOVUPS      X2, (R12)
+	VMOVUPS      X2, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_22:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_23
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_23:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_24
-	VMOVSS X2, (R12)
+	VMOVSS X2, 32(R12)(R13*4)
 
 endif_24:
+endif_21:
 	JMP endif_20
 
-else_7:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
+else_8:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
 
 endif_20:
 endif_7:
@@ -2609,225 +2675,229 @@ endif_7:
 
 else_3:
 	CMPQ   72(SP), $+24
-	JGT    else_8
+	JGT    else_10
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_26
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
 
 endif_26:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y3, Y0
-	VFMADD231PS  32(R12)(R10*4), Y3, Y1
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y3, Y0
+	VFMADD231PS  32(R13)(R11*4), Y3, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R12)(R10*4), Y4, Y4
+	VMASKMOVPS   64(R13)(R11*4), Y4, Y4
 	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X3, X3, X3
-	VCVTSI2SSQ   R11, X3, X3
+	VCVTSI2SSQ   R12, X3, X3
 	VBROADCASTSS X3, Y3
 	VDIVPS       Y3, Y0, Y0
 	VDIVPS       Y3, Y1, Y1
 	VDIVPS       Y3, Y2, Y2
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y3
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_27
-	VMOVUPS      32(SP), Y3
-	VFMADD231PS  (R11)(R10*4), Y3, Y0
-	VFMADD231PS  32(R11)(R10*4), Y3, Y1
+	VMOVUPS      (SP), Y3
+	VFMADD231PS  (R12)(R11*4), Y3, Y0
+	VFMADD231PS  32(R12)(R11*4), Y3, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R11)(R10*4), Y4, Y4
+	VMASKMOVPS   64(R12)(R11*4), Y4, Y4
 	VFMADD231PS  Y4, Y3, Y2
 
 endif_27:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	LEAQ    64(R11)(R10*4), R12
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_29
-	VMOVUPS Y3, (R12)
+	JNE     else_11
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_12
+	VMOVUPS Y2, 64(R12)(R11*4)
+	JMP     endif_29
 
-endif_29:
+else_12:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X3, (R12)
+	VMOVUPS      X3, 64(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 64(R12)(R13*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X3, (R12)
+	VMOVSS X3, 64(R12)(R13*4)
 
 endif_32:
+endif_29:
 	JMP endif_28
 
-else_9:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
+else_11:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
 
 endif_28:
 	JMP endif_25
 
-else_8:
+else_10:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_33
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 96(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 96(R13)(R11*4)
 
 endif_33:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y4, Y0
-	VFMADD231PS  32(R12)(R10*4), Y4, Y1
-	VFMADD231PS  64(R12)(R10*4), Y4, Y2
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y4, Y0
+	VFMADD231PS  32(R13)(R11*4), Y4, Y1
+	VFMADD231PS  64(R13)(R11*4), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R12)(R10*4), Y5, Y5
+	VMASKMOVPS   96(R13)(R11*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X4, X4, X4
-	VCVTSI2SSQ   R11, X4, X4
+	VCVTSI2SSQ   R12, X4, X4
 	VBROADCASTSS X4, Y4
 	VDIVPS       Y4, Y0, Y0
 	VDIVPS       Y4, Y1, Y1
 	VDIVPS       Y4, Y2, Y2
 	VDIVPS       Y4, Y3, Y3
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y4
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_34
-	VMOVUPS      32(SP), Y4
-	VFMADD231PS  (R11)(R10*4), Y4, Y0
-	VFMADD231PS  32(R11)(R10*4), Y4, Y1
-	VFMADD231PS  64(R11)(R10*4), Y4, Y2
+	VMOVUPS      (SP), Y4
+	VFMADD231PS  (R12)(R11*4), Y4, Y0
+	VFMADD231PS  32(R12)(R11*4), Y4, Y1
+	VFMADD231PS  64(R12)(R11*4), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R11)(R10*4), Y5, Y5
+	VMASKMOVPS   96(R12)(R11*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
 
 endif_34:
 	CMPB    169(AX), $0x00
-	JNE     else_10
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	LEAQ    96(R11)(R10*4), R12
-	VMOVAPS Y3, Y4
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_36
-	VMOVUPS Y4, (R12)
+	JNE     else_13
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_14
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_36
 
-endif_36:
+else_14:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_37
-	VMOVUPS      X4, (R12)
+	VMOVUPS      X4, 96(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_37:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_38
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 96(R12)(R13*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_38:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_39
-	VMOVSS X4, (R12)
+	VMOVSS X4, 96(R12)(R13*4)
 
 endif_39:
+endif_36:
 	JMP endif_35
 
-else_10:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+else_13:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_35:
 endif_25:
@@ -2836,184 +2906,186 @@ endif_6:
 
 else_2:
 	CMPQ   72(SP), $+48
-	JGT    else_11
+	JGT    else_15
 	CMPQ   72(SP), $+40
-	JGT    else_12
+	JGT    else_16
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_6
 
 edges_6:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_42
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
 
 endif_42:
-	VBROADCASTSS (R11), Y5
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y5, Y0
-	VFMADD231PS  32(R12)(R10*4), Y5, Y1
-	VFMADD231PS  64(R12)(R10*4), Y5, Y2
-	VFMADD231PS  96(R12)(R10*4), Y5, Y3
+	VBROADCASTSS (R12), Y5
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y5, Y0
+	VFMADD231PS  32(R13)(R11*4), Y5, Y1
+	VFMADD231PS  64(R13)(R11*4), Y5, Y2
+	VFMADD231PS  96(R13)(R11*4), Y5, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R12)(R10*4), Y6, Y6
+	VMASKMOVPS   128(R13)(R11*4), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y4
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X5, X5, X5
-	VCVTSI2SSQ   R11, X5, X5
+	VCVTSI2SSQ   R12, X5, X5
 	VBROADCASTSS X5, Y5
 	VDIVPS       Y5, Y0, Y0
 	VDIVPS       Y5, Y1, Y1
 	VDIVPS       Y5, Y2, Y2
 	VDIVPS       Y5, Y3, Y3
 	VDIVPS       Y5, Y4, Y4
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y5
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y5
 	VMULPS       Y5, Y0, Y0
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y5, Y2, Y2
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y5, Y4, Y4
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_43
-	VMOVUPS      32(SP), Y5
-	VFMADD231PS  (R11)(R10*4), Y5, Y0
-	VFMADD231PS  32(R11)(R10*4), Y5, Y1
-	VFMADD231PS  64(R11)(R10*4), Y5, Y2
-	VFMADD231PS  96(R11)(R10*4), Y5, Y3
+	VMOVUPS      (SP), Y5
+	VFMADD231PS  (R12)(R11*4), Y5, Y0
+	VFMADD231PS  32(R12)(R11*4), Y5, Y1
+	VFMADD231PS  64(R12)(R11*4), Y5, Y2
+	VFMADD231PS  96(R12)(R11*4), Y5, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R11)(R10*4), Y6, Y6
+	VMASKMOVPS   128(R12)(R11*4), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y4
 
 endif_43:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	LEAQ    128(R11)(R10*4), R12
-	VMOVAPS Y4, Y5
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_45
-	VMOVUPS Y5, (R12)
+	JNE     else_17
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_18
+	VMOVUPS Y4, 128(R12)(R11*4)
+	JMP     endif_45
 
-endif_45:
+else_18:
+	VMOVAPS      Y4, Y5
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_46
-	VMOVUPS      X5, (R12)
+	VMOVUPS      X5, 128(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_46:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_47
-	VMOVSD  X5, (R12)
+	VMOVSD  X5, 128(R12)(R13*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_47:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_48
-	VMOVSS X5, (R12)
+	VMOVSS X5, 128(R12)(R13*4)
 
 endif_48:
+endif_45:
 	JMP endif_44
 
-else_13:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
+else_17:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
 
 endif_44:
 	JMP endif_41
 
-else_12:
+else_16:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_7
 
 edges_7:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_49
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 160(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 160(R13)(R11*4)
 
 endif_49:
-	VBROADCASTSS (R11), Y6
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y6, Y0
-	VFMADD231PS  32(R12)(R10*4), Y6, Y1
-	VFMADD231PS  64(R12)(R10*4), Y6, Y2
-	VFMADD231PS  96(R12)(R10*4), Y6, Y3
-	VFMADD231PS  128(R12)(R10*4), Y6, Y4
+	VBROADCASTSS (R12), Y6
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y6, Y0
+	VFMADD231PS  32(R13)(R11*4), Y6, Y1
+	VFMADD231PS  64(R13)(R11*4), Y6, Y2
+	VFMADD231PS  96(R13)(R11*4), Y6, Y3
+	VFMADD231PS  128(R13)(R11*4), Y6, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R12)(R10*4), Y7, Y7
+	VMASKMOVPS   160(R13)(R11*4), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y5
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X6, X6, X6
-	VCVTSI2SSQ   R11, X6, X6
+	VCVTSI2SSQ   R12, X6, X6
 	VBROADCASTSS X6, Y6
 	VDIVPS       Y6, Y0, Y0
 	VDIVPS       Y6, Y1, Y1
@@ -3021,80 +3093,82 @@ edges_done_7:
 	VDIVPS       Y6, Y3, Y3
 	VDIVPS       Y6, Y4, Y4
 	VDIVPS       Y6, Y5, Y5
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y6
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
 	VMULPS       Y6, Y2, Y2
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_50
-	VMOVUPS      32(SP), Y6
-	VFMADD231PS  (R11)(R10*4), Y6, Y0
-	VFMADD231PS  32(R11)(R10*4), Y6, Y1
-	VFMADD231PS  64(R11)(R10*4), Y6, Y2
-	VFMADD231PS  96(R11)(R10*4), Y6, Y3
-	VFMADD231PS  128(R11)(R10*4), Y6, Y4
+	VMOVUPS      (SP), Y6
+	VFMADD231PS  (R12)(R11*4), Y6, Y0
+	VFMADD231PS  32(R12)(R11*4), Y6, Y1
+	VFMADD231PS  64(R12)(R11*4), Y6, Y2
+	VFMADD231PS  96(R12)(R11*4), Y6, Y3
+	VFMADD231PS  128(R12)(R11*4), Y6, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R11)(R10*4), Y7, Y7
+	VMASKMOVPS   160(R12)(R11*4), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y5
 
 endif_50:
 	CMPB    169(AX), $0x00
-	JNE     else_14
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	LEAQ    160(R11)(R10*4), R12
-	VMOVAPS Y5, Y6
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_52
-	VMOVUPS Y6, (R12)
+	JNE     else_19
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_20
+	VMOVUPS Y5, 160(R12)(R11*4)
+	JMP     endif_52
 
-endif_52:
+else_20:
+	VMOVAPS      Y5, Y6
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_53
-	VMOVUPS      X6, (R12)
+	VMOVUPS      X6, 160(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_53:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_54
-	VMOVSD  X6, (R12)
+	VMOVSD  X6, 160(R12)(R13*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_54:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_55
-	VMOVSS X6, (R12)
+	VMOVSS X6, 160(R12)(R13*4)
 
 endif_55:
+endif_52:
 	JMP endif_51
 
-else_14:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
+else_19:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
 
 endif_51:
 endif_41:
 	JMP endif_40
 
-else_11:
+else_15:
 	CMPQ   72(SP), $+56
-	JGT    else_15
+	JGT    else_21
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -3102,54 +3176,54 @@ else_11:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_8
 
 edges_8:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_57
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
 
 endif_57:
-	VBROADCASTSS (R11), Y7
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y7, Y0
-	VFMADD231PS  32(R12)(R10*4), Y7, Y1
-	VFMADD231PS  64(R12)(R10*4), Y7, Y2
-	VFMADD231PS  96(R12)(R10*4), Y7, Y3
-	VFMADD231PS  128(R12)(R10*4), Y7, Y4
-	VFMADD231PS  160(R12)(R10*4), Y7, Y5
+	VBROADCASTSS (R12), Y7
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y7, Y0
+	VFMADD231PS  32(R13)(R11*4), Y7, Y1
+	VFMADD231PS  64(R13)(R11*4), Y7, Y2
+	VFMADD231PS  96(R13)(R11*4), Y7, Y3
+	VFMADD231PS  128(R13)(R11*4), Y7, Y4
+	VFMADD231PS  160(R13)(R11*4), Y7, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R12)(R10*4), Y8, Y8
+	VMASKMOVPS   192(R13)(R11*4), Y8, Y8
 	VFMADD231PS  Y8, Y7, Y6
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X7, X7, X7
-	VCVTSI2SSQ   R11, X7, X7
+	VCVTSI2SSQ   R12, X7, X7
 	VBROADCASTSS X7, Y7
 	VDIVPS       Y7, Y0, Y0
 	VDIVPS       Y7, Y1, Y1
@@ -3158,10 +3232,10 @@ edges_done_8:
 	VDIVPS       Y7, Y4, Y4
 	VDIVPS       Y7, Y5, Y5
 	VDIVPS       Y7, Y6, Y6
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y7
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y7
 	VMULPS       Y7, Y0, Y0
 	VMULPS       Y7, Y1, Y1
 	VMULPS       Y7, Y2, Y2
@@ -3169,70 +3243,72 @@ edges_done_8:
 	VMULPS       Y7, Y4, Y4
 	VMULPS       Y7, Y5, Y5
 	VMULPS       Y7, Y6, Y6
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_58
-	VMOVUPS      32(SP), Y7
-	VFMADD231PS  (R11)(R10*4), Y7, Y0
-	VFMADD231PS  32(R11)(R10*4), Y7, Y1
-	VFMADD231PS  64(R11)(R10*4), Y7, Y2
-	VFMADD231PS  96(R11)(R10*4), Y7, Y3
-	VFMADD231PS  128(R11)(R10*4), Y7, Y4
-	VFMADD231PS  160(R11)(R10*4), Y7, Y5
+	VMOVUPS      (SP), Y7
+	VFMADD231PS  (R12)(R11*4), Y7, Y0
+	VFMADD231PS  32(R12)(R11*4), Y7, Y1
+	VFMADD231PS  64(R12)(R11*4), Y7, Y2
+	VFMADD231PS  96(R12)(R11*4), Y7, Y3
+	VFMADD231PS  128(R12)(R11*4), Y7, Y4
+	VFMADD231PS  160(R12)(R11*4), Y7, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R11)(R10*4), Y8, Y8
+	VMASKMOVPS   192(R12)(R11*4), Y8, Y8
 	VFMADD231PS  Y8, Y7, Y6
 
 endif_58:
 	CMPB    169(AX), $0x00
-	JNE     else_16
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	LEAQ    192(R11)(R10*4), R12
-	VMOVAPS Y6, Y7
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_60
-	VMOVUPS Y7, (R12)
+	JNE     else_22
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_23
+	VMOVUPS Y6, 192(R12)(R11*4)
+	JMP     endif_60
 
-endif_60:
+else_23:
+	VMOVAPS      Y6, Y7
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_61
-	VMOVUPS      X7, (R12)
+	VMOVUPS      X7, 192(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_61:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_62
-	VMOVSD  X7, (R12)
+	VMOVSD  X7, 192(R12)(R13*4)
 	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_62:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_63
-	VMOVSS X7, (R12)
+	VMOVSS X7, 192(R12)(R13*4)
 
 endif_63:
+endif_60:
 	JMP endif_59
 
-else_16:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
+else_22:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
 
 endif_59:
 	JMP endif_56
 
-else_15:
+else_21:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -3241,55 +3317,55 @@ else_15:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_9
 
 edges_9:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_64
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
-	PREFETCHT0 224(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+	PREFETCHT0 224(R13)(R11*4)
 
 endif_64:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y8, Y0
-	VFMADD231PS  32(R12)(R10*4), Y8, Y1
-	VFMADD231PS  64(R12)(R10*4), Y8, Y2
-	VFMADD231PS  96(R12)(R10*4), Y8, Y3
-	VFMADD231PS  128(R12)(R10*4), Y8, Y4
-	VFMADD231PS  160(R12)(R10*4), Y8, Y5
-	VFMADD231PS  192(R12)(R10*4), Y8, Y6
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y8, Y0
+	VFMADD231PS  32(R13)(R11*4), Y8, Y1
+	VFMADD231PS  64(R13)(R11*4), Y8, Y2
+	VFMADD231PS  96(R13)(R11*4), Y8, Y3
+	VFMADD231PS  128(R13)(R11*4), Y8, Y4
+	VFMADD231PS  160(R13)(R11*4), Y8, Y5
+	VFMADD231PS  192(R13)(R11*4), Y8, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R12)(R10*4), Y9, Y9
+	VMASKMOVPS   224(R13)(R11*4), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X8, X8, X8
-	VCVTSI2SSQ   R11, X8, X8
+	VCVTSI2SSQ   R12, X8, X8
 	VBROADCASTSS X8, Y8
 	VDIVPS       Y8, Y0, Y0
 	VDIVPS       Y8, Y1, Y1
@@ -3299,10 +3375,10 @@ edges_done_9:
 	VDIVPS       Y8, Y5, Y5
 	VDIVPS       Y8, Y6, Y6
 	VDIVPS       Y8, Y7, Y7
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y8
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
 	VMULPS       Y8, Y2, Y2
@@ -3311,75 +3387,77 @@ edges_done_9:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_65
-	VMOVUPS      32(SP), Y8
-	VFMADD231PS  (R11)(R10*4), Y8, Y0
-	VFMADD231PS  32(R11)(R10*4), Y8, Y1
-	VFMADD231PS  64(R11)(R10*4), Y8, Y2
-	VFMADD231PS  96(R11)(R10*4), Y8, Y3
-	VFMADD231PS  128(R11)(R10*4), Y8, Y4
-	VFMADD231PS  160(R11)(R10*4), Y8, Y5
-	VFMADD231PS  192(R11)(R10*4), Y8, Y6
+	VMOVUPS      (SP), Y8
+	VFMADD231PS  (R12)(R11*4), Y8, Y0
+	VFMADD231PS  32(R12)(R11*4), Y8, Y1
+	VFMADD231PS  64(R12)(R11*4), Y8, Y2
+	VFMADD231PS  96(R12)(R11*4), Y8, Y3
+	VFMADD231PS  128(R12)(R11*4), Y8, Y4
+	VFMADD231PS  160(R12)(R11*4), Y8, Y5
+	VFMADD231PS  192(R12)(R11*4), Y8, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R11)(R10*4), Y9, Y9
+	VMASKMOVPS   224(R12)(R11*4), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
 
 endif_65:
 	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	LEAQ    224(R11)(R10*4), R12
-	VMOVAPS Y7, Y8
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_67
-	VMOVUPS Y8, (R12)
+	JNE     else_24
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_25
+	VMOVUPS Y7, 224(R12)(R11*4)
+	JMP     endif_67
 
-endif_67:
+else_25:
+	VMOVAPS      Y7, Y8
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_68
-	VMOVUPS      X8, (R12)
+	VMOVUPS      X8, 224(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_68:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_69
-	VMOVSD  X8, (R12)
+	VMOVSD  X8, 224(R12)(R13*4)
 	VPSRLDQ $0x08, X8, X8
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_69:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_70
-	VMOVSS X8, (R12)
+	VMOVSS X8, 224(R12)(R13*4)
 
 endif_70:
+endif_67:
 	JMP endif_66
 
-else_17:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-	VMOVNTPS Y7, 224(R11)(R10*4)
+else_24:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
 
 endif_66:
 endif_56:
 endif_40:
 endif_5:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_71
@@ -3391,56 +3469,68 @@ endif_71:
 
 // func spmm_min_arg_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_arg_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_min_arg_f32_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -3452,50 +3542,50 @@ strips:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y5
 	VMOVUPS      ones_ffffffff<>+0(SB), Y6
 	VMOVUPS      ones_ffffffff<>+0(SB), Y7
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_2
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
 	VMOVUPS      inf_7f800000<>+0(SB), Y1
 	VMOVUPS      inf_7f800000<>+0(SB), Y2
 	VMOVUPS      inf_7f800000<>+0(SB), Y3
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y8
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
 	VMOVAPS      Y8, Y6
 	VMOVAPS      Y8, Y7
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 64(R10)(DI*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
 
 endif_3:
-	VBROADCASTSS (R8), Y8
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y9
-	VMULPS       (R10)(DI*4), Y8, Y10
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y9
+	VMULPS       (R14)(R11*4), Y8, Y10
 	VCMPPS       $0x03, Y0, Y0, Y11
 	VCMPPS       $0x16, Y10, Y0, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -3504,7 +3594,7 @@ endif_3:
 	VMINPS       Y0, Y10, Y0
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y0, Y10, Y0
-	VMULPS       32(R10)(DI*4), Y8, Y10
+	VMULPS       32(R14)(R11*4), Y8, Y10
 	VCMPPS       $0x03, Y1, Y1, Y11
 	VCMPPS       $0x16, Y10, Y1, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -3513,7 +3603,7 @@ endif_3:
 	VMINPS       Y1, Y10, Y1
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y1, Y10, Y1
-	VMULPS       64(R10)(DI*4), Y8, Y10
+	VMULPS       64(R14)(R11*4), Y8, Y10
 	VCMPPS       $0x03, Y2, Y2, Y11
 	VCMPPS       $0x16, Y10, Y2, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -3522,7 +3612,7 @@ endif_3:
 	VMINPS       Y2, Y10, Y2
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y2, Y10, Y2
-	VMULPS       96(R10)(DI*4), Y8, Y8
+	VMULPS       96(R14)(R11*4), Y8, Y8
 	VCMPPS       $0x03, Y3, Y3, Y10
 	VCMPPS       $0x16, Y8, Y3, Y11
 	VANDNPS      Y11, Y10, Y10
@@ -3531,59 +3621,59 @@ endif_3:
 	VMINPS       Y3, Y8, Y3
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (SI), R8
-	IMULQ       136(AX), R8
-	ADDQ        128(AX), R8
-	VMOVUPS     Y4, (R8)(DI*4)
-	VMOVUPS     Y5, 32(R8)(DI*4)
-	VMOVUPS     Y6, 64(R8)(DI*4)
-	VMOVUPS     Y7, 96(R8)(DI*4)
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       136(AX), R12
+	ADDQ        128(AX), R12
+	VMOVUPS     Y4, (R12)(R11*4)
+	VMOVUPS     Y5, 32(R12)(R11*4)
+	VMOVUPS     Y6, 64(R12)(R11*4)
+	VMOVUPS     Y7, 96(R12)(R11*4)
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R8)(DI*4), Y4, Y0
-	VFMADD231PS 32(R8)(DI*4), Y4, Y1
-	VFMADD231PS 64(R8)(DI*4), Y4, Y2
-	VFMADD231PS 96(R8)(DI*4), Y4, Y3
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_5:
-	ADDQ $+32, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -3595,44 +3685,44 @@ strips_done:
 else_4:
 	VXORPS       X0, X0, X0
 	VMOVUPS      ones_ffffffff<>+0(SB), Y1
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_9
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y2
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y2
 	VMOVAPS      Y2, Y1
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
 
 endif_10:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y3
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R10)(DI*4), Y4, Y4
+	VMASKMOVPS   (R14)(R11*4), Y4, Y4
 	VMULPS       Y4, Y2, Y2
 	VCMPPS       $0x03, Y0, Y0, Y4
 	VCMPPS       $0x16, Y2, Y0, Y5
@@ -3642,86 +3732,90 @@ endif_10:
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y0, Y2, Y0
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 endif_9:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
-	LEAQ    (R8)(DI*4), R8
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_11
-	VMOVUPS Y1, (R8)
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	CMPQ    80(SP), $+8
+	JNE     else_5
+	VMOVUPS Y1, (R12)(R11*4)
+	JMP     endif_11
 
-endif_11:
+else_5:
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_12
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R8
+	ADDQ         $+4, R13
 
 endif_12:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_13
-	VMOVSD  X1, (R8)
+	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_13:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_14
-	VMOVSS X1, (R8)
+	VMOVSS X1, (R12)(R13*4)
 
 endif_14:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMULPS      (SP), Y0, Y0
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+endif_11:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_15
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*4), Y2, Y2
+	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_15:
 	CMPB    169(AX), $0x00
-	JNE     else_5
-	LEAQ    (R8)(DI*4), R9
-	VMOVAPS Y0, Y1
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_17
-	VMOVUPS Y1, (R9)
+	JNE     else_6
+	CMPQ    80(SP), $+8
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_17
 
-endif_17:
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_18
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R13
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R13
 
 endif_19:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_20
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R12)(R13*4)
 
 endif_20:
+endif_17:
 	JMP endif_16
 
-else_5:
-	VMOVNTPS Y0, (R8)(DI*4)
+else_6:
+	VMOVNTPS Y0, (R12)(R11*4)
 
 endif_16:
 endif_8:
@@ -3732,46 +3826,46 @@ else_3:
 	VXORPS       X1, X1, X1
 	VMOVUPS      ones_ffffffff<>+0(SB), Y2
 	VMOVUPS      ones_ffffffff<>+0(SB), Y3
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_21
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
 	VMOVUPS      inf_7f800000<>+0(SB), Y1
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y4
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y4
 	VMOVAPS      Y4, Y2
 	VMOVAPS      Y4, Y3
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_22
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 32(R10)(DI*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 32(R14)(R11*4)
 
 endif_22:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y5
-	VMULPS       (R10)(DI*4), Y4, Y6
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y5
+	VMULPS       (R14)(R11*4), Y4, Y6
 	VCMPPS       $0x03, Y0, Y0, Y7
 	VCMPPS       $0x16, Y6, Y0, Y8
 	VANDNPS      Y8, Y7, Y7
@@ -3781,7 +3875,7 @@ endif_22:
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   32(R10)(DI*4), Y6, Y6
+	VMASKMOVPS   32(R14)(R11*4), Y6, Y6
 	VMULPS       Y6, Y4, Y4
 	VCMPPS       $0x03, Y1, Y1, Y6
 	VCMPPS       $0x16, Y4, Y1, Y7
@@ -3791,92 +3885,96 @@ endif_22:
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_21:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
-	VMOVUPS Y2, (R8)(DI*4)
-	LEAQ    32(R8)(DI*4), R8
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_23
-	VMOVUPS Y3, (R8)
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VMOVUPS Y2, (R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_8
+	VMOVUPS Y3, 32(R12)(R11*4)
+	JMP     endif_23
 
-endif_23:
+else_8:
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_24
-	VMOVUPS      X3, (R8)
+	VMOVUPS      X3, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R8
+	ADDQ         $+4, R13
 
 endif_24:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_25
-	VMOVSD  X3, (R8)
+	VMOVSD  X3, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_25:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_26
-	VMOVSS X3, (R8)
+	VMOVSS X3, 32(R12)(R13*4)
 
 endif_26:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y2
+endif_23:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_27
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R8)(DI*4), Y2, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_27:
 	CMPB    169(AX), $0x00
-	JNE     else_6
-	VMOVUPS Y0, (R8)(DI*4)
-	LEAQ    32(R8)(DI*4), R9
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_29
-	VMOVUPS Y2, (R9)
+	JNE     else_9
+	VMOVUPS Y0, (R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_10
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_29
 
-endif_29:
+else_10:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R13
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R13
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X2, (R9)
+	VMOVSS X2, 32(R12)(R13*4)
 
 endif_32:
+endif_29:
 	JMP endif_28
 
-else_6:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
+else_9:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
 
 endif_28:
 endif_7:
@@ -3884,56 +3982,56 @@ endif_7:
 
 else_2:
 	CMPQ         72(SP), $+24
-	JGT          else_7
+	JGT          else_11
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VMOVUPS      ones_ffffffff<>+0(SB), Y3
 	VMOVUPS      ones_ffffffff<>+0(SB), Y4
 	VMOVUPS      ones_ffffffff<>+0(SB), Y5
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_34
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
 	VMOVUPS      inf_7f800000<>+0(SB), Y1
 	VMOVUPS      inf_7f800000<>+0(SB), Y2
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y6
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y6
 	VMOVAPS      Y6, Y3
 	VMOVAPS      Y6, Y4
 	VMOVAPS      Y6, Y5
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_35
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 64(R10)(DI*4)
-	PREFETCHT0 64(R10)(DI*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
 
 endif_35:
-	VBROADCASTSS (R8), Y6
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y7
-	VMULPS       (R10)(DI*4), Y6, Y8
+	VBROADCASTSS (R12), Y6
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y7
+	VMULPS       (R14)(R11*4), Y6, Y8
 	VCMPPS       $0x03, Y0, Y0, Y9
 	VCMPPS       $0x16, Y8, Y0, Y10
 	VANDNPS      Y10, Y9, Y9
@@ -3942,7 +4040,7 @@ endif_35:
 	VMINPS       Y0, Y8, Y0
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPS       32(R10)(DI*4), Y6, Y8
+	VMULPS       32(R14)(R11*4), Y6, Y8
 	VCMPPS       $0x03, Y1, Y1, Y9
 	VCMPPS       $0x16, Y8, Y1, Y10
 	VANDNPS      Y10, Y9, Y9
@@ -3952,7 +4050,7 @@ endif_35:
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   64(R10)(DI*4), Y8, Y8
+	VMASKMOVPS   64(R14)(R11*4), Y8, Y8
 	VMULPS       Y8, Y6, Y6
 	VCMPPS       $0x03, Y2, Y2, Y8
 	VCMPPS       $0x16, Y6, Y2, Y9
@@ -3962,102 +4060,106 @@ endif_35:
 	VMINPS       Y2, Y6, Y2
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
 endif_34:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
-	VMOVUPS Y3, (R8)(DI*4)
-	VMOVUPS Y4, 32(R8)(DI*4)
-	LEAQ    64(R8)(DI*4), R8
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_36
-	VMOVUPS Y5, (R8)
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VMOVUPS Y3, (R12)(R11*4)
+	VMOVUPS Y4, 32(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_12
+	VMOVUPS Y5, 64(R12)(R11*4)
+	JMP     endif_36
 
-endif_36:
+else_12:
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_37
-	VMOVUPS      X5, (R8)
+	VMOVUPS      X5, 64(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R8
+	ADDQ         $+4, R13
 
 endif_37:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_38
-	VMOVSD  X5, (R8)
+	VMOVSD  X5, 64(R12)(R13*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_38:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_39
-	VMOVSS X5, (R8)
+	VMOVSS X5, 64(R12)(R13*4)
 
 endif_39:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y3
+endif_36:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_40
-	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R8)(DI*4), Y3, Y0
-	VFMADD231PS 32(R8)(DI*4), Y3, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R11*4), Y3, Y0
+	VFMADD231PS 32(R12)(R11*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R8)(DI*4), Y4, Y4
+	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
 
 endif_40:
 	CMPB    169(AX), $0x00
-	JNE     else_8
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	LEAQ    64(R8)(DI*4), R9
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_42
-	VMOVUPS Y3, (R9)
+	JNE     else_13
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_14
+	VMOVUPS Y2, 64(R12)(R11*4)
+	JMP     endif_42
 
-endif_42:
+else_14:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_43
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, 64(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+4, R13
 
 endif_43:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_44
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, 64(R12)(R13*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+2, R13
 
 endif_44:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_45
-	VMOVSS X3, (R9)
+	VMOVSS X3, 64(R12)(R13*4)
 
 endif_45:
+endif_42:
 	JMP endif_41
 
-else_8:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
+else_13:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
 
 endif_41:
 	JMP endif_33
 
-else_7:
+else_11:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -4066,51 +4168,51 @@ else_7:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y5
 	VMOVUPS      ones_ffffffff<>+0(SB), Y6
 	VMOVUPS      ones_ffffffff<>+0(SB), Y7
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_46
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
 	VMOVUPS      inf_7f800000<>+0(SB), Y1
 	VMOVUPS      inf_7f800000<>+0(SB), Y2
 	VMOVUPS      inf_7f800000<>+0(SB), Y3
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y8
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
 	VMOVAPS      Y8, Y6
 	VMOVAPS      Y8, Y7
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_47
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 64(R10)(DI*4)
-	PREFETCHT0 96(R10)(DI*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
+	PREFETCHT0 96(R14)(R11*4)
 
 endif_47:
-	VBROADCASTSS (R8), Y8
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y9
-	VMULPS       (R10)(DI*4), Y8, Y10
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y9
+	VMULPS       (R14)(R11*4), Y8, Y10
 	VCMPPS       $0x03, Y0, Y0, Y11
 	VCMPPS       $0x16, Y10, Y0, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -4119,7 +4221,7 @@ endif_47:
 	VMINPS       Y0, Y10, Y0
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y0, Y10, Y0
-	VMULPS       32(R10)(DI*4), Y8, Y10
+	VMULPS       32(R14)(R11*4), Y8, Y10
 	VCMPPS       $0x03, Y1, Y1, Y11
 	VCMPPS       $0x16, Y10, Y1, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -4128,7 +4230,7 @@ endif_47:
 	VMINPS       Y1, Y10, Y1
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y1, Y10, Y1
-	VMULPS       64(R10)(DI*4), Y8, Y10
+	VMULPS       64(R14)(R11*4), Y8, Y10
 	VCMPPS       $0x03, Y2, Y2, Y11
 	VCMPPS       $0x16, Y10, Y2, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -4138,7 +4240,7 @@ endif_47:
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y2, Y10, Y2
 	VMOVUPS      88(SP), Y10
-	VMASKMOVPS   96(R10)(DI*4), Y10, Y10
+	VMASKMOVPS   96(R14)(R11*4), Y10, Y10
 	VMULPS       Y10, Y8, Y8
 	VCMPPS       $0x03, Y3, Y3, Y10
 	VCMPPS       $0x16, Y8, Y3, Y11
@@ -4148,108 +4250,112 @@ endif_47:
 	VMINPS       Y3, Y8, Y3
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
 endif_46:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
-	VMOVUPS Y4, (R8)(DI*4)
-	VMOVUPS Y5, 32(R8)(DI*4)
-	VMOVUPS Y6, 64(R8)(DI*4)
-	LEAQ    96(R8)(DI*4), R8
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_48
-	VMOVUPS Y7, (R8)
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VMOVUPS Y4, (R12)(R11*4)
+	VMOVUPS Y5, 32(R12)(R11*4)
+	VMOVUPS Y6, 64(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_15
+	VMOVUPS Y7, 96(R12)(R11*4)
+	JMP     endif_48
 
-endif_48:
+else_15:
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_49
-	VMOVUPS      X7, (R8)
+	VMOVUPS      X7, 96(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R8
+	ADDQ         $+4, R13
 
 endif_49:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_50
-	VMOVSD  X7, (R8)
+	VMOVSD  X7, 96(R12)(R13*4)
 	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_50:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_51
-	VMOVSS X7, (R8)
+	VMOVSS X7, 96(R12)(R13*4)
 
 endif_51:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y4
+endif_48:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_52
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R8)(DI*4), Y4, Y0
-	VFMADD231PS 32(R8)(DI*4), Y4, Y1
-	VFMADD231PS 64(R8)(DI*4), Y4, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R8)(DI*4), Y5, Y5
+	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_52:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	LEAQ    96(R8)(DI*4), R9
-	VMOVAPS Y3, Y4
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_54
-	VMOVUPS Y4, (R9)
+	JNE     else_16
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_17
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_54
 
-endif_54:
+else_17:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 96(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+4, R13
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, 96(R12)(R13*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+2, R13
 
 endif_56:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_57
-	VMOVSS X4, (R9)
+	VMOVSS X4, 96(R12)(R13*4)
 
 endif_57:
+endif_54:
 	JMP endif_53
 
-else_9:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+else_16:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_53:
 endif_33:
 endif_6:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_58
@@ -4261,59 +4367,68 @@ endif_58:
 
 // func spmm_min_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_min_f32_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+63, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+63, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-64, CX
+	MOVQ $+63, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -4325,8 +4440,8 @@ strips:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_2
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
@@ -4336,75 +4451,75 @@ strips:
 	VMOVUPS inf_7f800000<>+0(SB), Y5
 	VMOVUPS inf_7f800000<>+0(SB), Y6
 	VMOVUPS inf_7f800000<>+0(SB), Y7
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
 
 endif_3:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y8, Y9
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y8, Y9
 	VMINPS       Y0, Y9, Y0
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPS       32(R12)(R10*4), Y8, Y9
+	VMULPS       32(R13)(R11*4), Y8, Y9
 	VMINPS       Y1, Y9, Y1
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPS       64(R12)(R10*4), Y8, Y9
+	VMULPS       64(R13)(R11*4), Y8, Y9
 	VMINPS       Y2, Y9, Y2
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPS       96(R12)(R10*4), Y8, Y9
+	VMULPS       96(R13)(R11*4), Y8, Y9
 	VMINPS       Y3, Y9, Y3
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPS       128(R12)(R10*4), Y8, Y9
+	VMULPS       128(R13)(R11*4), Y8, Y9
 	VMINPS       Y4, Y9, Y4
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPS       160(R12)(R10*4), Y8, Y9
+	VMULPS       160(R13)(R11*4), Y8, Y9
 	VMINPS       Y5, Y9, Y5
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPS       192(R12)(R10*4), Y8, Y9
+	VMULPS       192(R13)(R11*4), Y8, Y9
 	VMINPS       Y6, Y9, Y6
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
-	VMULPS       224(R12)(R10*4), Y8, Y8
+	VMULPS       224(R13)(R11*4), Y8, Y8
 	VMINPS       Y7, Y8, Y7
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
 	VMULPS      Y8, Y2, Y2
@@ -4413,49 +4528,49 @@ endif_2:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R11)(R10*4), Y8, Y0
-	VFMADD231PS 32(R11)(R10*4), Y8, Y1
-	VFMADD231PS 64(R11)(R10*4), Y8, Y2
-	VFMADD231PS 96(R11)(R10*4), Y8, Y3
-	VFMADD231PS 128(R11)(R10*4), Y8, Y4
-	VFMADD231PS 160(R11)(R10*4), Y8, Y5
-	VFMADD231PS 192(R11)(R10*4), Y8, Y6
-	VFMADD231PS 224(R11)(R10*4), Y8, Y7
+	VMOVUPS     (SP), Y8
+	VFMADD231PS (R12)(R11*4), Y8, Y0
+	VFMADD231PS 32(R12)(R11*4), Y8, Y1
+	VFMADD231PS 64(R12)(R11*4), Y8, Y2
+	VFMADD231PS 96(R12)(R11*4), Y8, Y3
+	VFMADD231PS 128(R12)(R11*4), Y8, Y4
+	VFMADD231PS 160(R12)(R11*4), Y8, Y5
+	VFMADD231PS 192(R12)(R11*4), Y8, Y6
+	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	VMOVUPS Y7, 224(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	VMOVUPS Y7, 224(R12)(R11*4)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-	VMOVNTPS Y7, 224(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
 
 endif_5:
-	ADDQ $+64, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+64, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+32
 	JGT  else_2
 	CMPQ 72(SP), $+16
@@ -4468,91 +4583,93 @@ strips_done:
 
 else_5:
 	VXORPS  X0, X0, X0
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_10
 	VMOVUPS inf_7f800000<>+0(SB), Y0
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_11
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
 
 endif_11:
-	VBROADCASTSS (R11), Y1
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R12)(R10*4), Y2, Y2
+	VMASKMOVPS   (R13)(R11*4), Y2, Y2
 	VMULPS       Y2, Y1, Y1
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y0, Y1, Y0
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 endif_10:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMULPS      (SP), Y0, Y0
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_12
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R11)(R10*4), Y2, Y2
+	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_12:
 	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R11)(R10*4), R12
-	VMOVAPS Y0, Y1
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_14
-	VMOVUPS Y1, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_14
 
-endif_14:
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_15
-	VMOVUPS      X1, (R12)
+	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_15:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_16
-	VMOVSD  X1, (R12)
+	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_16:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_17
-	VMOVSS X1, (R12)
+	VMOVSS X1, (R12)(R13*4)
 
 endif_17:
+endif_14:
 	JMP endif_13
 
 else_6:
-	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
 
 endif_13:
 endif_9:
@@ -4561,102 +4678,104 @@ endif_9:
 else_4:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_18
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_19
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 32(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 32(R13)(R11*4)
 
 endif_19:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y2, Y3
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y2, Y3
 	VMINPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R12)(R10*4), Y3, Y3
+	VMASKMOVPS   32(R13)(R11*4), Y3, Y3
 	VMULPS       Y3, Y2, Y2
 	VMINPS       Y1, Y2, Y1
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y1, Y2, Y1
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_18:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_20
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_20:
 	CMPB    169(AX), $0x00
-	JNE     else_7
-	VMOVUPS Y0, (R11)(R10*4)
-	LEAQ    32(R11)(R10*4), R12
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_22
-	VMOVUPS Y2, (R12)
+	JNE     else_8
+	VMOVUPS Y0, (R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_9
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_22
 
-endif_22:
+else_9:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_23
-	VMOVUPS      X2, (R12)
+	VMOVUPS      X2, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
-	VMOVSD  X2, (R12)
+	VMOVSD  X2, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_24:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_25
-	VMOVSS X2, (R12)
+	VMOVSS X2, 32(R12)(R13*4)
 
 endif_25:
+endif_22:
 	JMP endif_21
 
-else_7:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
+else_8:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
 
 endif_21:
 endif_8:
@@ -4664,240 +4783,244 @@ endif_8:
 
 else_3:
 	CMPQ    72(SP), $+24
-	JGT     else_8
+	JGT     else_10
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_27
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_28
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
 
 endif_28:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y3, Y4
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y3, Y4
 	VMINPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VMULPS       32(R12)(R10*4), Y3, Y4
+	VMULPS       32(R13)(R11*4), Y3, Y4
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R12)(R10*4), Y4, Y4
+	VMASKMOVPS   64(R13)(R11*4), Y4, Y4
 	VMULPS       Y4, Y3, Y3
 	VMINPS       Y2, Y3, Y2
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y2, Y3, Y2
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
 endif_27:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_29
-	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R11)(R10*4), Y3, Y0
-	VFMADD231PS 32(R11)(R10*4), Y3, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R11*4), Y3, Y0
+	VFMADD231PS 32(R12)(R11*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
+	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
 
 endif_29:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	LEAQ    64(R11)(R10*4), R12
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_31
-	VMOVUPS Y3, (R12)
+	JNE     else_11
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_12
+	VMOVUPS Y2, 64(R12)(R11*4)
+	JMP     endif_31
 
-endif_31:
+else_12:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_32
-	VMOVUPS      X3, (R12)
+	VMOVUPS      X3, 64(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_32:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_33
-	VMOVSD  X3, (R12)
+	VMOVSD  X3, 64(R12)(R13*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_33:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_34
-	VMOVSS X3, (R12)
+	VMOVSS X3, 64(R12)(R13*4)
 
 endif_34:
+endif_31:
 	JMP endif_30
 
-else_9:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
+else_11:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
 
 endif_30:
 	JMP endif_26
 
-else_8:
+else_10:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_35
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_36
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 96(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 96(R13)(R11*4)
 
 endif_36:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y4, Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VMULPS       32(R12)(R10*4), Y4, Y5
+	VMULPS       32(R13)(R11*4), Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VMULPS       64(R12)(R10*4), Y4, Y5
+	VMULPS       64(R13)(R11*4), Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R12)(R10*4), Y5, Y5
+	VMASKMOVPS   96(R13)(R11*4), Y5, Y5
 	VMULPS       Y5, Y4, Y4
 	VMINPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
 endif_35:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_37
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
+	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_37:
 	CMPB    169(AX), $0x00
-	JNE     else_10
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	LEAQ    96(R11)(R10*4), R12
-	VMOVAPS Y3, Y4
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_39
-	VMOVUPS Y4, (R12)
+	JNE     else_13
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_14
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_39
 
-endif_39:
+else_14:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_40
-	VMOVUPS      X4, (R12)
+	VMOVUPS      X4, 96(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_40:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_41
-	VMOVSD  X4, (R12)
+	VMOVSD  X4, 96(R12)(R13*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_41:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_42
-	VMOVSS X4, (R12)
+	VMOVSS X4, 96(R12)(R13*4)
 
 endif_42:
+endif_39:
 	JMP endif_38
 
-else_10:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+else_13:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_38:
 endif_26:
@@ -4906,152 +5029,154 @@ endif_7:
 
 else_2:
 	CMPQ    72(SP), $+48
-	JGT     else_11
+	JGT     else_15
 	CMPQ    72(SP), $+40
-	JGT     else_12
+	JGT     else_16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_45
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
 	VMOVUPS inf_7f800000<>+0(SB), Y4
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_6
 
 edges_6:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_46
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
 
 endif_46:
-	VBROADCASTSS (R11), Y5
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y5, Y6
+	VBROADCASTSS (R12), Y5
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y5, Y6
 	VMINPS       Y0, Y6, Y0
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
-	VMULPS       32(R12)(R10*4), Y5, Y6
+	VMULPS       32(R13)(R11*4), Y5, Y6
 	VMINPS       Y1, Y6, Y1
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y1, Y6, Y1
-	VMULPS       64(R12)(R10*4), Y5, Y6
+	VMULPS       64(R13)(R11*4), Y5, Y6
 	VMINPS       Y2, Y6, Y2
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	VMULPS       96(R12)(R10*4), Y5, Y6
+	VMULPS       96(R13)(R11*4), Y5, Y6
 	VMINPS       Y3, Y6, Y3
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y3, Y6, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R12)(R10*4), Y6, Y6
+	VMASKMOVPS   128(R13)(R11*4), Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VMINPS       Y4, Y5, Y4
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y4, Y5, Y4
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
 endif_45:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y5
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y5
 	VMULPS      Y5, Y0, Y0
 	VMULPS      Y5, Y1, Y1
 	VMULPS      Y5, Y2, Y2
 	VMULPS      Y5, Y3, Y3
 	VMULPS      Y5, Y4, Y4
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_47
-	VMOVUPS     32(SP), Y5
-	VFMADD231PS (R11)(R10*4), Y5, Y0
-	VFMADD231PS 32(R11)(R10*4), Y5, Y1
-	VFMADD231PS 64(R11)(R10*4), Y5, Y2
-	VFMADD231PS 96(R11)(R10*4), Y5, Y3
+	VMOVUPS     (SP), Y5
+	VFMADD231PS (R12)(R11*4), Y5, Y0
+	VFMADD231PS 32(R12)(R11*4), Y5, Y1
+	VFMADD231PS 64(R12)(R11*4), Y5, Y2
+	VFMADD231PS 96(R12)(R11*4), Y5, Y3
 	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R11)(R10*4), Y6, Y6
+	VMASKMOVPS  128(R12)(R11*4), Y6, Y6
 	VFMADD231PS Y6, Y5, Y4
 
 endif_47:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	LEAQ    128(R11)(R10*4), R12
-	VMOVAPS Y4, Y5
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_49
-	VMOVUPS Y5, (R12)
+	JNE     else_17
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_18
+	VMOVUPS Y4, 128(R12)(R11*4)
+	JMP     endif_49
 
-endif_49:
+else_18:
+	VMOVAPS      Y4, Y5
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_50
-	VMOVUPS      X5, (R12)
+	VMOVUPS      X5, 128(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_50:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_51
-	VMOVSD  X5, (R12)
+	VMOVSD  X5, 128(R12)(R13*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_51:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_52
-	VMOVSS X5, (R12)
+	VMOVSS X5, 128(R12)(R13*4)
 
 endif_52:
+endif_49:
 	JMP endif_48
 
-else_13:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
+else_17:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
 
 endif_48:
 	JMP endif_44
 
-else_12:
+else_16:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_53
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
@@ -5059,139 +5184,141 @@ else_12:
 	VMOVUPS inf_7f800000<>+0(SB), Y3
 	VMOVUPS inf_7f800000<>+0(SB), Y4
 	VMOVUPS inf_7f800000<>+0(SB), Y5
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_7
 
 edges_7:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_54
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 160(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 160(R13)(R11*4)
 
 endif_54:
-	VBROADCASTSS (R11), Y6
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y6, Y7
+	VBROADCASTSS (R12), Y6
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y6, Y7
 	VMINPS       Y0, Y7, Y0
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y0, Y7, Y0
-	VMULPS       32(R12)(R10*4), Y6, Y7
+	VMULPS       32(R13)(R11*4), Y6, Y7
 	VMINPS       Y1, Y7, Y1
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y1, Y7, Y1
-	VMULPS       64(R12)(R10*4), Y6, Y7
+	VMULPS       64(R13)(R11*4), Y6, Y7
 	VMINPS       Y2, Y7, Y2
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y2, Y7, Y2
-	VMULPS       96(R12)(R10*4), Y6, Y7
+	VMULPS       96(R13)(R11*4), Y6, Y7
 	VMINPS       Y3, Y7, Y3
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y3, Y7, Y3
-	VMULPS       128(R12)(R10*4), Y6, Y7
+	VMULPS       128(R13)(R11*4), Y6, Y7
 	VMINPS       Y4, Y7, Y4
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y4, Y7, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R12)(R10*4), Y7, Y7
+	VMASKMOVPS   160(R13)(R11*4), Y7, Y7
 	VMULPS       Y7, Y6, Y6
 	VMINPS       Y5, Y6, Y5
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y5, Y6, Y5
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
 endif_53:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y6
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y6
 	VMULPS      Y6, Y0, Y0
 	VMULPS      Y6, Y1, Y1
 	VMULPS      Y6, Y2, Y2
 	VMULPS      Y6, Y3, Y3
 	VMULPS      Y6, Y4, Y4
 	VMULPS      Y6, Y5, Y5
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_55
-	VMOVUPS     32(SP), Y6
-	VFMADD231PS (R11)(R10*4), Y6, Y0
-	VFMADD231PS 32(R11)(R10*4), Y6, Y1
-	VFMADD231PS 64(R11)(R10*4), Y6, Y2
-	VFMADD231PS 96(R11)(R10*4), Y6, Y3
-	VFMADD231PS 128(R11)(R10*4), Y6, Y4
+	VMOVUPS     (SP), Y6
+	VFMADD231PS (R12)(R11*4), Y6, Y0
+	VFMADD231PS 32(R12)(R11*4), Y6, Y1
+	VFMADD231PS 64(R12)(R11*4), Y6, Y2
+	VFMADD231PS 96(R12)(R11*4), Y6, Y3
+	VFMADD231PS 128(R12)(R11*4), Y6, Y4
 	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R11)(R10*4), Y7, Y7
+	VMASKMOVPS  160(R12)(R11*4), Y7, Y7
 	VFMADD231PS Y7, Y6, Y5
 
 endif_55:
 	CMPB    169(AX), $0x00
-	JNE     else_14
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	LEAQ    160(R11)(R10*4), R12
-	VMOVAPS Y5, Y6
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_57
-	VMOVUPS Y6, (R12)
+	JNE     else_19
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_20
+	VMOVUPS Y5, 160(R12)(R11*4)
+	JMP     endif_57
 
-endif_57:
+else_20:
+	VMOVAPS      Y5, Y6
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_58
-	VMOVUPS      X6, (R12)
+	VMOVUPS      X6, 160(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_58:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_59
-	VMOVSD  X6, (R12)
+	VMOVSD  X6, 160(R12)(R13*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_59:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_60
-	VMOVSS X6, (R12)
+	VMOVSS X6, 160(R12)(R13*4)
 
 endif_60:
+endif_57:
 	JMP endif_56
 
-else_14:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
+else_19:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
 
 endif_56:
 endif_44:
 	JMP endif_43
 
-else_11:
+else_15:
 	CMPQ    72(SP), $+56
-	JGT     else_15
+	JGT     else_21
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -5199,8 +5326,8 @@ else_11:
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_62
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
@@ -5209,74 +5336,74 @@ else_11:
 	VMOVUPS inf_7f800000<>+0(SB), Y4
 	VMOVUPS inf_7f800000<>+0(SB), Y5
 	VMOVUPS inf_7f800000<>+0(SB), Y6
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_8
 
 edges_8:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_63
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
 
 endif_63:
-	VBROADCASTSS (R11), Y7
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y7, Y8
+	VBROADCASTSS (R12), Y7
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y7, Y8
 	VMINPS       Y0, Y8, Y0
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPS       32(R12)(R10*4), Y7, Y8
+	VMULPS       32(R13)(R11*4), Y7, Y8
 	VMINPS       Y1, Y8, Y1
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
-	VMULPS       64(R12)(R10*4), Y7, Y8
+	VMULPS       64(R13)(R11*4), Y7, Y8
 	VMINPS       Y2, Y8, Y2
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y2, Y8, Y2
-	VMULPS       96(R12)(R10*4), Y7, Y8
+	VMULPS       96(R13)(R11*4), Y7, Y8
 	VMINPS       Y3, Y8, Y3
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	VMULPS       128(R12)(R10*4), Y7, Y8
+	VMULPS       128(R13)(R11*4), Y7, Y8
 	VMINPS       Y4, Y8, Y4
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y4, Y8, Y4
-	VMULPS       160(R12)(R10*4), Y7, Y8
+	VMULPS       160(R13)(R11*4), Y7, Y8
 	VMINPS       Y5, Y8, Y5
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y5, Y8, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R12)(R10*4), Y8, Y8
+	VMASKMOVPS   192(R13)(R11*4), Y8, Y8
 	VMULPS       Y8, Y7, Y7
 	VMINPS       Y6, Y7, Y6
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y6, Y7, Y6
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
 endif_62:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y7
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y7
 	VMULPS      Y7, Y0, Y0
 	VMULPS      Y7, Y1, Y1
 	VMULPS      Y7, Y2, Y2
@@ -5284,70 +5411,72 @@ endif_62:
 	VMULPS      Y7, Y4, Y4
 	VMULPS      Y7, Y5, Y5
 	VMULPS      Y7, Y6, Y6
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_64
-	VMOVUPS     32(SP), Y7
-	VFMADD231PS (R11)(R10*4), Y7, Y0
-	VFMADD231PS 32(R11)(R10*4), Y7, Y1
-	VFMADD231PS 64(R11)(R10*4), Y7, Y2
-	VFMADD231PS 96(R11)(R10*4), Y7, Y3
-	VFMADD231PS 128(R11)(R10*4), Y7, Y4
-	VFMADD231PS 160(R11)(R10*4), Y7, Y5
+	VMOVUPS     (SP), Y7
+	VFMADD231PS (R12)(R11*4), Y7, Y0
+	VFMADD231PS 32(R12)(R11*4), Y7, Y1
+	VFMADD231PS 64(R12)(R11*4), Y7, Y2
+	VFMADD231PS 96(R12)(R11*4), Y7, Y3
+	VFMADD231PS 128(R12)(R11*4), Y7, Y4
+	VFMADD231PS 160(R12)(R11*4), Y7, Y5
 	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R11)(R10*4), Y8, Y8
+	VMASKMOVPS  192(R12)(R11*4), Y8, Y8
 	VFMADD231PS Y8, Y7, Y6
 
 endif_64:
 	CMPB    169(AX), $0x00
-	JNE     else_16
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	LEAQ    192(R11)(R10*4), R12
-	VMOVAPS Y6, Y7
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_66
-	VMOVUPS Y7, (R12)
+	JNE     else_22
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_23
+	VMOVUPS Y6, 192(R12)(R11*4)
+	JMP     endif_66
 
-endif_66:
+else_23:
+	VMOVAPS      Y6, Y7
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_67
-	VMOVUPS      X7, (R12)
+	VMOVUPS      X7, 192(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_67:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_68
-	VMOVSD  X7, (R12)
+	VMOVSD  X7, 192(R12)(R13*4)
 	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_68:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_69
-	VMOVSS X7, (R12)
+	VMOVSS X7, 192(R12)(R13*4)
 
 endif_69:
+endif_66:
 	JMP endif_65
 
-else_16:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
+else_22:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
 
 endif_65:
 	JMP endif_61
 
-else_15:
+else_21:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -5356,8 +5485,8 @@ else_15:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_70
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
@@ -5367,78 +5496,78 @@ else_15:
 	VMOVUPS inf_7f800000<>+0(SB), Y5
 	VMOVUPS inf_7f800000<>+0(SB), Y6
 	VMOVUPS inf_7f800000<>+0(SB), Y7
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_9
 
 edges_9:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_71
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
-	PREFETCHT0 224(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+	PREFETCHT0 224(R13)(R11*4)
 
 endif_71:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPS       (R12)(R10*4), Y8, Y9
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPS       (R13)(R11*4), Y8, Y9
 	VMINPS       Y0, Y9, Y0
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPS       32(R12)(R10*4), Y8, Y9
+	VMULPS       32(R13)(R11*4), Y8, Y9
 	VMINPS       Y1, Y9, Y1
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPS       64(R12)(R10*4), Y8, Y9
+	VMULPS       64(R13)(R11*4), Y8, Y9
 	VMINPS       Y2, Y9, Y2
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPS       96(R12)(R10*4), Y8, Y9
+	VMULPS       96(R13)(R11*4), Y8, Y9
 	VMINPS       Y3, Y9, Y3
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPS       128(R12)(R10*4), Y8, Y9
+	VMULPS       128(R13)(R11*4), Y8, Y9
 	VMINPS       Y4, Y9, Y4
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPS       160(R12)(R10*4), Y8, Y9
+	VMULPS       160(R13)(R11*4), Y8, Y9
 	VMINPS       Y5, Y9, Y5
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPS       192(R12)(R10*4), Y8, Y9
+	VMULPS       192(R13)(R11*4), Y8, Y9
 	VMINPS       Y6, Y9, Y6
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R12)(R10*4), Y9, Y9
+	VMASKMOVPS   224(R13)(R11*4), Y9, Y9
 	VMULPS       Y9, Y8, Y8
 	VMINPS       Y7, Y8, Y7
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
 endif_70:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
 	VMULPS      Y8, Y2, Y2
@@ -5447,75 +5576,77 @@ endif_70:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_72
-	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R11)(R10*4), Y8, Y0
-	VFMADD231PS 32(R11)(R10*4), Y8, Y1
-	VFMADD231PS 64(R11)(R10*4), Y8, Y2
-	VFMADD231PS 96(R11)(R10*4), Y8, Y3
-	VFMADD231PS 128(R11)(R10*4), Y8, Y4
-	VFMADD231PS 160(R11)(R10*4), Y8, Y5
-	VFMADD231PS 192(R11)(R10*4), Y8, Y6
+	VMOVUPS     (SP), Y8
+	VFMADD231PS (R12)(R11*4), Y8, Y0
+	VFMADD231PS 32(R12)(R11*4), Y8, Y1
+	VFMADD231PS 64(R12)(R11*4), Y8, Y2
+	VFMADD231PS 96(R12)(R11*4), Y8, Y3
+	VFMADD231PS 128(R12)(R11*4), Y8, Y4
+	VFMADD231PS 160(R12)(R11*4), Y8, Y5
+	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R11)(R10*4), Y9, Y9
+	VMASKMOVPS  224(R12)(R11*4), Y9, Y9
 	VFMADD231PS Y9, Y8, Y7
 
 endif_72:
 	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	LEAQ    224(R11)(R10*4), R12
-	VMOVAPS Y7, Y8
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_74
-	VMOVUPS Y8, (R12)
+	JNE     else_24
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_25
+	VMOVUPS Y7, 224(R12)(R11*4)
+	JMP     endif_74
 
-endif_74:
+else_25:
+	VMOVAPS      Y7, Y8
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_75
-	VMOVUPS      X8, (R12)
+	VMOVUPS      X8, 224(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_75:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_76
-	VMOVSD  X8, (R12)
+	VMOVSD  X8, 224(R12)(R13*4)
 	VPSRLDQ $0x08, X8, X8
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_76:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_77
-	VMOVSS X8, (R12)
+	VMOVSS X8, 224(R12)(R13*4)
 
 endif_77:
+endif_74:
 	JMP endif_73
 
-else_17:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-	VMOVNTPS Y7, 224(R11)(R10*4)
+else_24:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
 
 endif_73:
 endif_61:
 endif_43:
 endif_6:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_78
@@ -5527,59 +5658,68 @@ endif_78:
 
 // func spmm_sum_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_f32_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+63, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+104, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-64, CX
+	MOVQ $+104, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -5591,50 +5731,50 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
 
 endif_2:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y8, Y0
-	VFMADD231PS  32(R12)(R10*4), Y8, Y1
-	VFMADD231PS  64(R12)(R10*4), Y8, Y2
-	VFMADD231PS  96(R12)(R10*4), Y8, Y3
-	VFMADD231PS  128(R12)(R10*4), Y8, Y4
-	VFMADD231PS  160(R12)(R10*4), Y8, Y5
-	VFMADD231PS  192(R12)(R10*4), Y8, Y6
-	VFMADD231PS  224(R12)(R10*4), Y8, Y7
-	ADDQ         BX, R11
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y8, Y0
+	VFMADD231PS  32(R13)(R11*4), Y8, Y1
+	VFMADD231PS  64(R13)(R11*4), Y8, Y2
+	VFMADD231PS  96(R13)(R11*4), Y8, Y3
+	VFMADD231PS  128(R13)(R11*4), Y8, Y4
+	VFMADD231PS  160(R13)(R11*4), Y8, Y5
+	VFMADD231PS  192(R13)(R11*4), Y8, Y6
+	VFMADD231PS  224(R13)(R11*4), Y8, Y7
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
 	VMULPS      Y8, Y2, Y2
@@ -5643,52 +5783,52 @@ edges_done:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R11)(R10*4), Y8, Y0
-	VFMADD231PS 32(R11)(R10*4), Y8, Y1
-	VFMADD231PS 64(R11)(R10*4), Y8, Y2
-	VFMADD231PS 96(R11)(R10*4), Y8, Y3
-	VFMADD231PS 128(R11)(R10*4), Y8, Y4
-	VFMADD231PS 160(R11)(R10*4), Y8, Y5
-	VFMADD231PS 192(R11)(R10*4), Y8, Y6
-	VFMADD231PS 224(R11)(R10*4), Y8, Y7
+	VMOVUPS     (SP), Y8
+	VFMADD231PS (R12)(R11*4), Y8, Y0
+	VFMADD231PS 32(R12)(R11*4), Y8, Y1
+	VFMADD231PS 64(R12)(R11*4), Y8, Y2
+	VFMADD231PS 96(R12)(R11*4), Y8, Y3
+	VFMADD231PS 128(R12)(R11*4), Y8, Y4
+	VFMADD231PS 160(R12)(R11*4), Y8, Y5
+	VFMADD231PS 192(R12)(R11*4), Y8, Y6
+	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	VMOVUPS Y7, 224(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	VMOVUPS Y7, 224(R12)(R11*4)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-	VMOVNTPS Y7, 224(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
 
 endif_4:
-	ADDQ $+64, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+64, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
-	CMPQ 72(SP), $+32
+	MOVQ 64(SP), R11
+	CMPQ 72(SP), $+48
 	JGT  else_2
-	CMPQ 72(SP), $+16
+	CMPQ 72(SP), $+24
 	JGT  else_3
 	CMPQ 72(SP), $+8
 	JGT  else_4
@@ -5699,49 +5839,49 @@ strips_done:
 else_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R8, R12
-	ADDQ   $-2, R12
-	CMPQ   DI, R12
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R8, R13
+	ADDQ   $-2, R13
+	CMPQ   DI, R13
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_9
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
-	MOVL       68(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	MOVL       68(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
 
 endif_9:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R13)(R10*4), Y3, Y3
+	VMASKMOVPS   (R14)(R11*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y2
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
+	ADDQ         BX, R12
+	VBROADCASTSS (R12), Y2
+	MOVL         4(SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R13)(R10*4), Y3, Y3
+	VMASKMOVPS   (R14)(R11*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+2, DI
-	CMPQ         DI, R12
+	CMPQ         DI, R13
 	JLE          edge_groups
 
 edge_groups_done:
@@ -5749,130 +5889,134 @@ edge_groups_done:
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
 
 endif_10:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R12)(R10*4), Y3, Y3
+	VMASKMOVPS   (R13)(R11*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 	VADDPS      Y1, Y0, Y0
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMULPS      (SP), Y0, Y0
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R11)(R10*4), Y2, Y2
+	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_11:
 	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R11)(R10*4), R12
-	VMOVAPS Y0, Y1
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_13
-	VMOVUPS Y1, (R12)
+	CMPQ    80(SP), $+8
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_13
 
-endif_13:
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X1, (R12)
+	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_14:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_15
-	VMOVSD  X1, (R12)
+	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_15:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_16
-	VMOVSS X1, (R12)
+	VMOVSS X1, (R12)(R13*4)
 
 endif_16:
+endif_13:
 	JMP endif_12
 
 else_6:
-	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
 
 endif_12:
 endif_8:
 	JMP endif_7
 
 else_4:
+	CMPQ   72(SP), $+16
+	JGT    else_8
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R8, R12
-	ADDQ   $-2, R12
-	CMPQ   DI, R12
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R8, R13
+	ADDQ   $-2, R13
+	CMPQ   DI, R13
 	JGT    edge_groups_done_2
 
 edge_groups_2:
-	CMPQ       DI, 120(SP)
-	JGE        endif_17
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
-	PREFETCHT0 32(R13)(R10*4)
-	MOVL       68(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
-	PREFETCHT0 32(R13)(R10*4)
+	CMPQ       DI, R9
+	JGE        endif_18
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 32(R14)(R11*4)
+	MOVL       68(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 32(R14)(R11*4)
 
-endif_17:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R10*4), Y4, Y0
+endif_18:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VFMADD231PS  (R14)(R11*4), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R13)(R10*4), Y5, Y5
+	VMASKMOVPS   32(R14)(R11*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y4
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R10*4), Y4, Y2
+	ADDQ         BX, R12
+	VBROADCASTSS (R12), Y4
+	MOVL         4(SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VFMADD231PS  (R14)(R11*4), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R13)(R10*4), Y5, Y5
+	VMASKMOVPS   32(R14)(R11*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+2, DI
-	CMPQ         DI, R12
+	CMPQ         DI, R13
 	JLE          edge_groups_2
 
 edge_groups_done_2:
@@ -5880,24 +6024,24 @@ edge_groups_done_2:
 	JGE  edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
-	JGE        endif_18
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 32(R12)(R10*4)
+	CMPQ       DI, R9
+	JGE        endif_19
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 32(R13)(R11*4)
 
-endif_18:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y4, Y0
+endif_19:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R12)(R10*4), Y5, Y5
+	VMASKMOVPS   32(R13)(R11*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_3
@@ -5905,503 +6049,516 @@ endif_18:
 edges_done_3:
 	VADDPS      Y2, Y0, Y0
 	VADDPS      Y3, Y1, Y1
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_19
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_20
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_19:
-	CMPB    169(AX), $0x00
-	JNE     else_7
-	VMOVUPS Y0, (R11)(R10*4)
-	LEAQ    32(R11)(R10*4), R12
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_21
-	VMOVUPS Y2, (R12)
-
-endif_21:
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_22
-	VMOVUPS      X2, (R12)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R12
-
-endif_22:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_23
-	VMOVSD  X2, (R12)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R12
-
-endif_23:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_24
-	VMOVSS X2, (R12)
-
-endif_24:
-	JMP endif_20
-
-else_7:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-
 endif_20:
-endif_7:
-	JMP endif_6
-
-else_3:
-	CMPQ   72(SP), $+24
-	JGT    else_8
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	CMPQ   DI, R8
-	JGE    edges_done_4
-
-edges_4:
-	CMPQ       DI, 120(SP)
-	JGE        endif_26
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-
-endif_26:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y3, Y0
-	VFMADD231PS  32(R12)(R10*4), Y3, Y1
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R12)(R10*4), Y4, Y4
-	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_4
-
-edges_done_4:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_27
-	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R11)(R10*4), Y3, Y0
-	VFMADD231PS 32(R11)(R10*4), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
-
-endif_27:
 	CMPB    169(AX), $0x00
 	JNE     else_9
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	LEAQ    64(R11)(R10*4), R12
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_29
-	VMOVUPS Y3, (R12)
+	VMOVUPS Y0, (R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_10
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_22
 
-endif_29:
+else_10:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_30
-	VMOVUPS      X3, (R12)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R12
+	JEQ          endif_23
+	VMOVUPS      X2, 32(R12)(R13*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R13
 
-endif_30:
+endif_23:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_31
-	VMOVSD  X3, (R12)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R12
+	JEQ     endif_24
+	VMOVSD  X2, 32(R12)(R13*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R13
 
-endif_31:
+endif_24:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_32
-	VMOVSS X3, (R12)
+	JEQ    endif_25
+	VMOVSS X2, 32(R12)(R13*4)
 
-endif_32:
-	JMP endif_28
+endif_25:
+endif_22:
+	JMP endif_21
 
 else_9:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_28:
-	JMP endif_25
+endif_21:
+	JMP endif_17
 
 else_8:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	CMPQ   DI, R8
+	JGE    edges_done_4
+
+edges_4:
+	CMPQ       DI, R9
+	JGE        endif_26
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+
+endif_26:
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y3, Y0
+	VFMADD231PS  32(R13)(R11*4), Y3, Y1
+	VMOVUPS      88(SP), Y4
+	VMASKMOVPS   64(R13)(R11*4), Y4, Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
+
+edges_done_4:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
+	VMULPS      Y3, Y0, Y0
+	VMULPS      Y3, Y1, Y1
+	VMULPS      Y3, Y2, Y2
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_27
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R11*4), Y3, Y0
+	VFMADD231PS 32(R12)(R11*4), Y3, Y1
+	VMOVUPS     88(SP), Y4
+	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
+
+endif_27:
+	CMPB    169(AX), $0x00
+	JNE     else_11
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_12
+	VMOVUPS Y2, 64(R12)(R11*4)
+	JMP     endif_29
+
+else_12:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
+	TESTQ        $+4, 80(SP)
+	JEQ          endif_30
+	VMOVUPS      X3, 64(R12)(R13*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+4, R13
+
+endif_30:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_31
+	VMOVSD  X3, 64(R12)(R13*4)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+2, R13
+
+endif_31:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_32
+	VMOVSS X3, 64(R12)(R13*4)
+
+endif_32:
+endif_29:
+	JMP endif_28
+
+else_11:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+
+endif_28:
+endif_17:
+endif_7:
+	JMP endif_6
+
+else_3:
+	CMPQ   72(SP), $+40
+	JGT    else_13
+	CMPQ   72(SP), $+32
+	JGT    else_14
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
-	JGE        endif_33
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 96(R12)(R10*4)
+	CMPQ       DI, R9
+	JGE        endif_35
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 96(R13)(R11*4)
 
-endif_33:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y4, Y0
-	VFMADD231PS  32(R12)(R10*4), Y4, Y1
-	VFMADD231PS  64(R12)(R10*4), Y4, Y2
+endif_35:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y4, Y0
+	VFMADD231PS  32(R13)(R11*4), Y4, Y1
+	VFMADD231PS  64(R13)(R11*4), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R12)(R10*4), Y5, Y5
+	VMASKMOVPS   96(R13)(R11*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_34
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_36
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
+	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
-endif_34:
-	CMPB    169(AX), $0x00
-	JNE     else_10
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	LEAQ    96(R11)(R10*4), R12
-	VMOVAPS Y3, Y4
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_36
-	VMOVUPS Y4, (R12)
-
 endif_36:
+	CMPB    169(AX), $0x00
+	JNE     else_15
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_16
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_38
+
+else_16:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_37
-	VMOVUPS      X4, (R12)
+	JEQ          endif_39
+	VMOVUPS      X4, 96(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R12
-
-endif_37:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_38
-	VMOVSD  X4, (R12)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R12
-
-endif_38:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_39
-	VMOVSS X4, (R12)
+	ADDQ         $+4, R13
 
 endif_39:
-	JMP endif_35
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_40
+	VMOVSD  X4, 96(R12)(R13*4)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+2, R13
 
-else_10:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+endif_40:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_41
+	VMOVSS X4, 96(R12)(R13*4)
 
-endif_35:
-endif_25:
-endif_6:
-	JMP endif_5
+endif_41:
+endif_38:
+	JMP endif_37
 
-else_2:
-	CMPQ   72(SP), $+48
-	JGT    else_11
-	CMPQ   72(SP), $+40
-	JGT    else_12
+else_15:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+
+endif_37:
+	JMP endif_34
+
+else_14:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_6
 
 edges_6:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_42
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
 
 endif_42:
-	VBROADCASTSS (R11), Y5
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y5, Y0
-	VFMADD231PS  32(R12)(R10*4), Y5, Y1
-	VFMADD231PS  64(R12)(R10*4), Y5, Y2
-	VFMADD231PS  96(R12)(R10*4), Y5, Y3
+	VBROADCASTSS (R12), Y5
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y5, Y0
+	VFMADD231PS  32(R13)(R11*4), Y5, Y1
+	VFMADD231PS  64(R13)(R11*4), Y5, Y2
+	VFMADD231PS  96(R13)(R11*4), Y5, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R12)(R10*4), Y6, Y6
+	VMASKMOVPS   128(R13)(R11*4), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y4
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y5
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y5
 	VMULPS      Y5, Y0, Y0
 	VMULPS      Y5, Y1, Y1
 	VMULPS      Y5, Y2, Y2
 	VMULPS      Y5, Y3, Y3
 	VMULPS      Y5, Y4, Y4
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_43
-	VMOVUPS     32(SP), Y5
-	VFMADD231PS (R11)(R10*4), Y5, Y0
-	VFMADD231PS 32(R11)(R10*4), Y5, Y1
-	VFMADD231PS 64(R11)(R10*4), Y5, Y2
-	VFMADD231PS 96(R11)(R10*4), Y5, Y3
+	VMOVUPS     (SP), Y5
+	VFMADD231PS (R12)(R11*4), Y5, Y0
+	VFMADD231PS 32(R12)(R11*4), Y5, Y1
+	VFMADD231PS 64(R12)(R11*4), Y5, Y2
+	VFMADD231PS 96(R12)(R11*4), Y5, Y3
 	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R11)(R10*4), Y6, Y6
+	VMASKMOVPS  128(R12)(R11*4), Y6, Y6
 	VFMADD231PS Y6, Y5, Y4
 
 endif_43:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	LEAQ    128(R11)(R10*4), R12
-	VMOVAPS Y4, Y5
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_45
-	VMOVUPS Y5, (R12)
+	JNE     else_17
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_18
+	VMOVUPS Y4, 128(R12)(R11*4)
+	JMP     endif_45
 
-endif_45:
+else_18:
+	VMOVAPS      Y4, Y5
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_46
-	VMOVUPS      X5, (R12)
+	VMOVUPS      X5, 128(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_46:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_47
-	VMOVSD  X5, (R12)
+	VMOVSD  X5, 128(R12)(R13*4)
 	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_47:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_48
-	VMOVSS X5, (R12)
+	VMOVSS X5, 128(R12)(R13*4)
 
 endif_48:
+endif_45:
 	JMP endif_44
 
-else_13:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
+else_17:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
 
 endif_44:
-	JMP endif_41
+endif_34:
+	JMP endif_33
 
-else_12:
+else_13:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_7
 
 edges_7:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_49
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 160(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 160(R13)(R11*4)
 
 endif_49:
-	VBROADCASTSS (R11), Y6
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y6, Y0
-	VFMADD231PS  32(R12)(R10*4), Y6, Y1
-	VFMADD231PS  64(R12)(R10*4), Y6, Y2
-	VFMADD231PS  96(R12)(R10*4), Y6, Y3
-	VFMADD231PS  128(R12)(R10*4), Y6, Y4
+	VBROADCASTSS (R12), Y6
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y6, Y0
+	VFMADD231PS  32(R13)(R11*4), Y6, Y1
+	VFMADD231PS  64(R13)(R11*4), Y6, Y2
+	VFMADD231PS  96(R13)(R11*4), Y6, Y3
+	VFMADD231PS  128(R13)(R11*4), Y6, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R12)(R10*4), Y7, Y7
+	VMASKMOVPS   160(R13)(R11*4), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y5
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y6
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y6
 	VMULPS      Y6, Y0, Y0
 	VMULPS      Y6, Y1, Y1
 	VMULPS      Y6, Y2, Y2
 	VMULPS      Y6, Y3, Y3
 	VMULPS      Y6, Y4, Y4
 	VMULPS      Y6, Y5, Y5
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_50
-	VMOVUPS     32(SP), Y6
-	VFMADD231PS (R11)(R10*4), Y6, Y0
-	VFMADD231PS 32(R11)(R10*4), Y6, Y1
-	VFMADD231PS 64(R11)(R10*4), Y6, Y2
-	VFMADD231PS 96(R11)(R10*4), Y6, Y3
-	VFMADD231PS 128(R11)(R10*4), Y6, Y4
+	VMOVUPS     (SP), Y6
+	VFMADD231PS (R12)(R11*4), Y6, Y0
+	VFMADD231PS 32(R12)(R11*4), Y6, Y1
+	VFMADD231PS 64(R12)(R11*4), Y6, Y2
+	VFMADD231PS 96(R12)(R11*4), Y6, Y3
+	VFMADD231PS 128(R12)(R11*4), Y6, Y4
 	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R11)(R10*4), Y7, Y7
+	VMASKMOVPS  160(R12)(R11*4), Y7, Y7
 	VFMADD231PS Y7, Y6, Y5
 
 endif_50:
 	CMPB    169(AX), $0x00
-	JNE     else_14
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	LEAQ    160(R11)(R10*4), R12
-	VMOVAPS Y5, Y6
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_52
-	VMOVUPS Y6, (R12)
+	JNE     else_19
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_20
+	VMOVUPS Y5, 160(R12)(R11*4)
+	JMP     endif_52
 
-endif_52:
+else_20:
+	VMOVAPS      Y5, Y6
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_53
-	VMOVUPS      X6, (R12)
+	VMOVUPS      X6, 160(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R12
+	ADDQ         $+4, R13
 
 endif_53:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_54
-	VMOVSD  X6, (R12)
+	VMOVSD  X6, 160(R12)(R13*4)
 	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+8, R12
+	ADDQ    $+2, R13
 
 endif_54:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_55
-	VMOVSS X6, (R12)
+	VMOVSS X6, 160(R12)(R13*4)
 
 endif_55:
+endif_52:
 	JMP endif_51
 
-else_14:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
+else_19:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
 
 endif_51:
-endif_41:
-	JMP endif_40
+endif_33:
+endif_6:
+	JMP endif_5
 
-else_11:
+else_2:
+	CMPQ   72(SP), $+80
+	JGT    else_21
+	CMPQ   72(SP), $+64
+	JGT    else_22
 	CMPQ   72(SP), $+56
-	JGT    else_15
+	JGT    else_23
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6409,52 +6566,52 @@ else_11:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_8
 
 edges_8:
-	CMPQ       DI, 120(SP)
-	JGE        endif_57
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
+	CMPQ       DI, R9
+	JGE        endif_59
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
 
-endif_57:
-	VBROADCASTSS (R11), Y7
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y7, Y0
-	VFMADD231PS  32(R12)(R10*4), Y7, Y1
-	VFMADD231PS  64(R12)(R10*4), Y7, Y2
-	VFMADD231PS  96(R12)(R10*4), Y7, Y3
-	VFMADD231PS  128(R12)(R10*4), Y7, Y4
-	VFMADD231PS  160(R12)(R10*4), Y7, Y5
+endif_59:
+	VBROADCASTSS (R12), Y7
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y7, Y0
+	VFMADD231PS  32(R13)(R11*4), Y7, Y1
+	VFMADD231PS  64(R13)(R11*4), Y7, Y2
+	VFMADD231PS  96(R13)(R11*4), Y7, Y3
+	VFMADD231PS  128(R13)(R11*4), Y7, Y4
+	VFMADD231PS  160(R13)(R11*4), Y7, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R12)(R10*4), Y8, Y8
+	VMASKMOVPS   192(R13)(R11*4), Y8, Y8
 	VFMADD231PS  Y8, Y7, Y6
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y7
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y7
 	VMULPS      Y7, Y0, Y0
 	VMULPS      Y7, Y1, Y1
 	VMULPS      Y7, Y2, Y2
@@ -6462,70 +6619,72 @@ edges_done_8:
 	VMULPS      Y7, Y4, Y4
 	VMULPS      Y7, Y5, Y5
 	VMULPS      Y7, Y6, Y6
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_58
-	VMOVUPS     32(SP), Y7
-	VFMADD231PS (R11)(R10*4), Y7, Y0
-	VFMADD231PS 32(R11)(R10*4), Y7, Y1
-	VFMADD231PS 64(R11)(R10*4), Y7, Y2
-	VFMADD231PS 96(R11)(R10*4), Y7, Y3
-	VFMADD231PS 128(R11)(R10*4), Y7, Y4
-	VFMADD231PS 160(R11)(R10*4), Y7, Y5
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_60
+	VMOVUPS     (SP), Y7
+	VFMADD231PS (R12)(R11*4), Y7, Y0
+	VFMADD231PS 32(R12)(R11*4), Y7, Y1
+	VFMADD231PS 64(R12)(R11*4), Y7, Y2
+	VFMADD231PS 96(R12)(R11*4), Y7, Y3
+	VFMADD231PS 128(R12)(R11*4), Y7, Y4
+	VFMADD231PS 160(R12)(R11*4), Y7, Y5
 	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R11)(R10*4), Y8, Y8
+	VMASKMOVPS  192(R12)(R11*4), Y8, Y8
 	VFMADD231PS Y8, Y7, Y6
 
-endif_58:
-	CMPB    169(AX), $0x00
-	JNE     else_16
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	LEAQ    192(R11)(R10*4), R12
-	VMOVAPS Y6, Y7
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_60
-	VMOVUPS Y7, (R12)
-
 endif_60:
+	CMPB    169(AX), $0x00
+	JNE     else_24
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_25
+	VMOVUPS Y6, 192(R12)(R11*4)
+	JMP     endif_62
+
+else_25:
+	VMOVAPS      Y6, Y7
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_61
-	VMOVUPS      X7, (R12)
+	JEQ          endif_63
+	VMOVUPS      X7, 192(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R12
-
-endif_61:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_62
-	VMOVSD  X7, (R12)
-	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+8, R12
-
-endif_62:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_63
-	VMOVSS X7, (R12)
+	ADDQ         $+4, R13
 
 endif_63:
-	JMP endif_59
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_64
+	VMOVSD  X7, 192(R12)(R13*4)
+	VPSRLDQ $0x08, X7, X7
+	ADDQ    $+2, R13
 
-else_16:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
+endif_64:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_65
+	VMOVSS X7, 192(R12)(R13*4)
 
-endif_59:
-	JMP endif_56
+endif_65:
+endif_62:
+	JMP endif_61
 
-else_15:
+else_24:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+
+endif_61:
+	JMP endif_58
+
+else_23:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6534,53 +6693,53 @@ else_15:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_9
 
 edges_9:
-	CMPQ       DI, 120(SP)
-	JGE        endif_64
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
-	PREFETCHT0 224(R12)(R10*4)
+	CMPQ       DI, R9
+	JGE        endif_66
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+	PREFETCHT0 224(R13)(R11*4)
 
-endif_64:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y8, Y0
-	VFMADD231PS  32(R12)(R10*4), Y8, Y1
-	VFMADD231PS  64(R12)(R10*4), Y8, Y2
-	VFMADD231PS  96(R12)(R10*4), Y8, Y3
-	VFMADD231PS  128(R12)(R10*4), Y8, Y4
-	VFMADD231PS  160(R12)(R10*4), Y8, Y5
-	VFMADD231PS  192(R12)(R10*4), Y8, Y6
+endif_66:
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y8, Y0
+	VFMADD231PS  32(R13)(R11*4), Y8, Y1
+	VFMADD231PS  64(R13)(R11*4), Y8, Y2
+	VFMADD231PS  96(R13)(R11*4), Y8, Y3
+	VFMADD231PS  128(R13)(R11*4), Y8, Y4
+	VFMADD231PS  160(R13)(R11*4), Y8, Y5
+	VFMADD231PS  192(R13)(R11*4), Y8, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R12)(R10*4), Y9, Y9
+	VMASKMOVPS   224(R13)(R11*4), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
 	VMULPS      Y8, Y2, Y2
@@ -6589,96 +6748,867 @@ edges_done_9:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_65
-	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R11)(R10*4), Y8, Y0
-	VFMADD231PS 32(R11)(R10*4), Y8, Y1
-	VFMADD231PS 64(R11)(R10*4), Y8, Y2
-	VFMADD231PS 96(R11)(R10*4), Y8, Y3
-	VFMADD231PS 128(R11)(R10*4), Y8, Y4
-	VFMADD231PS 160(R11)(R10*4), Y8, Y5
-	VFMADD231PS 192(R11)(R10*4), Y8, Y6
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_67
+	VMOVUPS     (SP), Y8
+	VFMADD231PS (R12)(R11*4), Y8, Y0
+	VFMADD231PS 32(R12)(R11*4), Y8, Y1
+	VFMADD231PS 64(R12)(R11*4), Y8, Y2
+	VFMADD231PS 96(R12)(R11*4), Y8, Y3
+	VFMADD231PS 128(R12)(R11*4), Y8, Y4
+	VFMADD231PS 160(R12)(R11*4), Y8, Y5
+	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R11)(R10*4), Y9, Y9
+	VMASKMOVPS  224(R12)(R11*4), Y9, Y9
 	VFMADD231PS Y9, Y8, Y7
 
-endif_65:
-	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	LEAQ    224(R11)(R10*4), R12
-	VMOVAPS Y7, Y8
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_67
-	VMOVUPS Y8, (R12)
-
 endif_67:
+	CMPB    169(AX), $0x00
+	JNE     else_26
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_27
+	VMOVUPS Y7, 224(R12)(R11*4)
+	JMP     endif_69
+
+else_27:
+	VMOVAPS      Y7, Y8
+	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_68
-	VMOVUPS      X8, (R12)
+	JEQ          endif_70
+	VMOVUPS      X8, 224(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R12
-
-endif_68:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_69
-	VMOVSD  X8, (R12)
-	VPSRLDQ $0x08, X8, X8
-	ADDQ    $+8, R12
-
-endif_69:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_70
-	VMOVSS X8, (R12)
+	ADDQ         $+4, R13
 
 endif_70:
-	JMP endif_66
-
-else_17:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-	VMOVNTPS Y7, 224(R11)(R10*4)
-
-endif_66:
-endif_56:
-endif_40:
-endif_5:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
-	JLT  rows
-	CMPB 169(AX), $0x00
-	JEQ  endif_71
-	SFENCE
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_71
+	VMOVSD  X8, 224(R12)(R13*4)
+	VPSRLDQ $0x08, X8, X8
+	ADDQ    $+2, R13
 
 endif_71:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_72
+	VMOVSS X8, 224(R12)(R13*4)
+
+endif_72:
+endif_69:
+	JMP endif_68
+
+else_26:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
+
+endif_68:
+endif_58:
+	JMP endif_57
+
+else_22:
+	CMPQ   72(SP), $+72
+	JGT    else_28
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	CMPQ   DI, R8
+	JGE    edges_done_10
+
+edges_10:
+	CMPQ       DI, R9
+	JGE        endif_74
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+	PREFETCHT0 256(R13)(R11*4)
+	PREFETCHT0 256(R13)(R11*4)
+
+endif_74:
+	VBROADCASTSS (R12), Y9
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y9, Y0
+	VFMADD231PS  32(R13)(R11*4), Y9, Y1
+	VFMADD231PS  64(R13)(R11*4), Y9, Y2
+	VFMADD231PS  96(R13)(R11*4), Y9, Y3
+	VFMADD231PS  128(R13)(R11*4), Y9, Y4
+	VFMADD231PS  160(R13)(R11*4), Y9, Y5
+	VFMADD231PS  192(R13)(R11*4), Y9, Y6
+	VFMADD231PS  224(R13)(R11*4), Y9, Y7
+	VMOVUPS      88(SP), Y10
+	VMASKMOVPS   256(R13)(R11*4), Y10, Y10
+	VFMADD231PS  Y10, Y9, Y8
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_10
+
+edges_done_10:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y9
+	VMULPS      Y9, Y0, Y0
+	VMULPS      Y9, Y1, Y1
+	VMULPS      Y9, Y2, Y2
+	VMULPS      Y9, Y3, Y3
+	VMULPS      Y9, Y4, Y4
+	VMULPS      Y9, Y5, Y5
+	VMULPS      Y9, Y6, Y6
+	VMULPS      Y9, Y7, Y7
+	VMULPS      Y9, Y8, Y8
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_75
+	VMOVUPS     (SP), Y9
+	VFMADD231PS (R12)(R11*4), Y9, Y0
+	VFMADD231PS 32(R12)(R11*4), Y9, Y1
+	VFMADD231PS 64(R12)(R11*4), Y9, Y2
+	VFMADD231PS 96(R12)(R11*4), Y9, Y3
+	VFMADD231PS 128(R12)(R11*4), Y9, Y4
+	VFMADD231PS 160(R12)(R11*4), Y9, Y5
+	VFMADD231PS 192(R12)(R11*4), Y9, Y6
+	VFMADD231PS 224(R12)(R11*4), Y9, Y7
+	VMOVUPS     88(SP), Y10
+	VMASKMOVPS  256(R12)(R11*4), Y10, Y10
+	VFMADD231PS Y10, Y9, Y8
+
+endif_75:
+	CMPB    169(AX), $0x00
+	JNE     else_29
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	VMOVUPS Y7, 224(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_30
+	VMOVUPS Y8, 256(R12)(R11*4)
+	JMP     endif_77
+
+else_30:
+	VMOVAPS      Y8, Y9
+	MOVQ         R11, R13
+	TESTQ        $+4, 80(SP)
+	JEQ          endif_78
+	VMOVUPS      X9, 256(R12)(R13*4)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $+4, R13
+
+endif_78:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_79
+	VMOVSD  X9, 256(R12)(R13*4)
+	VPSRLDQ $0x08, X9, X9
+	ADDQ    $+2, R13
+
+endif_79:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_80
+	VMOVSS X9, 256(R12)(R13*4)
+
+endif_80:
+endif_77:
+	JMP endif_76
+
+else_29:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
+	VMOVNTPS Y8, 256(R12)(R11*4)
+
+endif_76:
+	JMP endif_73
+
+else_28:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	CMPQ   DI, R8
+	JGE    edges_done_11
+
+edges_11:
+	CMPQ       DI, R9
+	JGE        endif_81
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+	PREFETCHT0 256(R13)(R11*4)
+	PREFETCHT0 288(R13)(R11*4)
+
+endif_81:
+	VBROADCASTSS (R12), Y10
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y10, Y0
+	VFMADD231PS  32(R13)(R11*4), Y10, Y1
+	VFMADD231PS  64(R13)(R11*4), Y10, Y2
+	VFMADD231PS  96(R13)(R11*4), Y10, Y3
+	VFMADD231PS  128(R13)(R11*4), Y10, Y4
+	VFMADD231PS  160(R13)(R11*4), Y10, Y5
+	VFMADD231PS  192(R13)(R11*4), Y10, Y6
+	VFMADD231PS  224(R13)(R11*4), Y10, Y7
+	VFMADD231PS  256(R13)(R11*4), Y10, Y8
+	VMOVUPS      88(SP), Y11
+	VMASKMOVPS   288(R13)(R11*4), Y11, Y11
+	VFMADD231PS  Y11, Y10, Y9
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_11
+
+edges_done_11:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y10
+	VMULPS      Y10, Y0, Y0
+	VMULPS      Y10, Y1, Y1
+	VMULPS      Y10, Y2, Y2
+	VMULPS      Y10, Y3, Y3
+	VMULPS      Y10, Y4, Y4
+	VMULPS      Y10, Y5, Y5
+	VMULPS      Y10, Y6, Y6
+	VMULPS      Y10, Y7, Y7
+	VMULPS      Y10, Y8, Y8
+	VMULPS      Y10, Y9, Y9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_82
+	VMOVUPS     (SP), Y10
+	VFMADD231PS (R12)(R11*4), Y10, Y0
+	VFMADD231PS 32(R12)(R11*4), Y10, Y1
+	VFMADD231PS 64(R12)(R11*4), Y10, Y2
+	VFMADD231PS 96(R12)(R11*4), Y10, Y3
+	VFMADD231PS 128(R12)(R11*4), Y10, Y4
+	VFMADD231PS 160(R12)(R11*4), Y10, Y5
+	VFMADD231PS 192(R12)(R11*4), Y10, Y6
+	VFMADD231PS 224(R12)(R11*4), Y10, Y7
+	VFMADD231PS 256(R12)(R11*4), Y10, Y8
+	VMOVUPS     88(SP), Y11
+	VMASKMOVPS  288(R12)(R11*4), Y11, Y11
+	VFMADD231PS Y11, Y10, Y9
+
+endif_82:
+	CMPB    169(AX), $0x00
+	JNE     else_31
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	VMOVUPS Y7, 224(R12)(R11*4)
+	VMOVUPS Y8, 256(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_32
+	VMOVUPS Y9, 288(R12)(R11*4)
+	JMP     endif_84
+
+else_32:
+	VMOVAPS      Y9, Y10
+	MOVQ         R11, R13
+	TESTQ        $+4, 80(SP)
+	JEQ          endif_85
+	VMOVUPS      X10, 288(R12)(R13*4)
+	VEXTRACTF128 $0x01, Y10, X10
+	ADDQ         $+4, R13
+
+endif_85:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_86
+	VMOVSD  X10, 288(R12)(R13*4)
+	VPSRLDQ $0x08, X10, X10
+	ADDQ    $+2, R13
+
+endif_86:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_87
+	VMOVSS X10, 288(R12)(R13*4)
+
+endif_87:
+endif_84:
+	JMP endif_83
+
+else_31:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
+	VMOVNTPS Y8, 256(R12)(R11*4)
+	VMOVNTPS Y9, 288(R12)(R11*4)
+
+endif_83:
+endif_73:
+endif_57:
+	JMP endif_56
+
+else_21:
+	CMPQ   72(SP), $+96
+	JGT    else_33
+	CMPQ   72(SP), $+88
+	JGT    else_34
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	CMPQ   DI, R8
+	JGE    edges_done_12
+
+edges_12:
+	CMPQ       DI, R9
+	JGE        endif_90
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+	PREFETCHT0 256(R13)(R11*4)
+	PREFETCHT0 320(R13)(R11*4)
+	PREFETCHT0 320(R13)(R11*4)
+
+endif_90:
+	VBROADCASTSS (R12), Y11
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y11, Y0
+	VFMADD231PS  32(R13)(R11*4), Y11, Y1
+	VFMADD231PS  64(R13)(R11*4), Y11, Y2
+	VFMADD231PS  96(R13)(R11*4), Y11, Y3
+	VFMADD231PS  128(R13)(R11*4), Y11, Y4
+	VFMADD231PS  160(R13)(R11*4), Y11, Y5
+	VFMADD231PS  192(R13)(R11*4), Y11, Y6
+	VFMADD231PS  224(R13)(R11*4), Y11, Y7
+	VFMADD231PS  256(R13)(R11*4), Y11, Y8
+	VFMADD231PS  288(R13)(R11*4), Y11, Y9
+	VMOVUPS      88(SP), Y12
+	VMASKMOVPS   320(R13)(R11*4), Y12, Y12
+	VFMADD231PS  Y12, Y11, Y10
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_12
+
+edges_done_12:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y11
+	VMULPS      Y11, Y0, Y0
+	VMULPS      Y11, Y1, Y1
+	VMULPS      Y11, Y2, Y2
+	VMULPS      Y11, Y3, Y3
+	VMULPS      Y11, Y4, Y4
+	VMULPS      Y11, Y5, Y5
+	VMULPS      Y11, Y6, Y6
+	VMULPS      Y11, Y7, Y7
+	VMULPS      Y11, Y8, Y8
+	VMULPS      Y11, Y9, Y9
+	VMULPS      Y11, Y10, Y10
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_91
+	VMOVUPS     (SP), Y11
+	VFMADD231PS (R12)(R11*4), Y11, Y0
+	VFMADD231PS 32(R12)(R11*4), Y11, Y1
+	VFMADD231PS 64(R12)(R11*4), Y11, Y2
+	VFMADD231PS 96(R12)(R11*4), Y11, Y3
+	VFMADD231PS 128(R12)(R11*4), Y11, Y4
+	VFMADD231PS 160(R12)(R11*4), Y11, Y5
+	VFMADD231PS 192(R12)(R11*4), Y11, Y6
+	VFMADD231PS 224(R12)(R11*4), Y11, Y7
+	VFMADD231PS 256(R12)(R11*4), Y11, Y8
+	VFMADD231PS 288(R12)(R11*4), Y11, Y9
+	VMOVUPS     88(SP), Y12
+	VMASKMOVPS  320(R12)(R11*4), Y12, Y12
+	VFMADD231PS Y12, Y11, Y10
+
+endif_91:
+	CMPB    169(AX), $0x00
+	JNE     else_35
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	VMOVUPS Y7, 224(R12)(R11*4)
+	VMOVUPS Y8, 256(R12)(R11*4)
+	VMOVUPS Y9, 288(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_36
+	VMOVUPS Y10, 320(R12)(R11*4)
+	JMP     endif_93
+
+else_36:
+	VMOVAPS      Y10, Y11
+	MOVQ         R11, R13
+	TESTQ        $+4, 80(SP)
+	JEQ          endif_94
+	VMOVUPS      X11, 320(R12)(R13*4)
+	VEXTRACTF128 $0x01, Y11, X11
+	ADDQ         $+4, R13
+
+endif_94:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_95
+	VMOVSD  X11, 320(R12)(R13*4)
+	VPSRLDQ $0x08, X11, X11
+	ADDQ    $+2, R13
+
+endif_95:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_96
+	VMOVSS X11, 320(R12)(R13*4)
+
+endif_96:
+endif_93:
+	JMP endif_92
+
+else_35:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
+	VMOVNTPS Y8, 256(R12)(R11*4)
+	VMOVNTPS Y9, 288(R12)(R11*4)
+	VMOVNTPS Y10, 320(R12)(R11*4)
+
+endif_92:
+	JMP endif_89
+
+else_34:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	CMPQ   DI, R8
+	JGE    edges_done_13
+
+edges_13:
+	CMPQ       DI, R9
+	JGE        endif_97
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+	PREFETCHT0 256(R13)(R11*4)
+	PREFETCHT0 320(R13)(R11*4)
+	PREFETCHT0 352(R13)(R11*4)
+
+endif_97:
+	VBROADCASTSS (R12), Y12
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y12, Y0
+	VFMADD231PS  32(R13)(R11*4), Y12, Y1
+	VFMADD231PS  64(R13)(R11*4), Y12, Y2
+	VFMADD231PS  96(R13)(R11*4), Y12, Y3
+	VFMADD231PS  128(R13)(R11*4), Y12, Y4
+	VFMADD231PS  160(R13)(R11*4), Y12, Y5
+	VFMADD231PS  192(R13)(R11*4), Y12, Y6
+	VFMADD231PS  224(R13)(R11*4), Y12, Y7
+	VFMADD231PS  256(R13)(R11*4), Y12, Y8
+	VFMADD231PS  288(R13)(R11*4), Y12, Y9
+	VFMADD231PS  320(R13)(R11*4), Y12, Y10
+	VMOVUPS      88(SP), Y13
+	VMASKMOVPS   352(R13)(R11*4), Y13, Y13
+	VFMADD231PS  Y13, Y12, Y11
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_13
+
+edges_done_13:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y12
+	VMULPS      Y12, Y0, Y0
+	VMULPS      Y12, Y1, Y1
+	VMULPS      Y12, Y2, Y2
+	VMULPS      Y12, Y3, Y3
+	VMULPS      Y12, Y4, Y4
+	VMULPS      Y12, Y5, Y5
+	VMULPS      Y12, Y6, Y6
+	VMULPS      Y12, Y7, Y7
+	VMULPS      Y12, Y8, Y8
+	VMULPS      Y12, Y9, Y9
+	VMULPS      Y12, Y10, Y10
+	VMULPS      Y12, Y11, Y11
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_98
+	VMOVUPS     (SP), Y12
+	VFMADD231PS (R12)(R11*4), Y12, Y0
+	VFMADD231PS 32(R12)(R11*4), Y12, Y1
+	VFMADD231PS 64(R12)(R11*4), Y12, Y2
+	VFMADD231PS 96(R12)(R11*4), Y12, Y3
+	VFMADD231PS 128(R12)(R11*4), Y12, Y4
+	VFMADD231PS 160(R12)(R11*4), Y12, Y5
+	VFMADD231PS 192(R12)(R11*4), Y12, Y6
+	VFMADD231PS 224(R12)(R11*4), Y12, Y7
+	VFMADD231PS 256(R12)(R11*4), Y12, Y8
+	VFMADD231PS 288(R12)(R11*4), Y12, Y9
+	VFMADD231PS 320(R12)(R11*4), Y12, Y10
+	VMOVUPS     88(SP), Y13
+	VMASKMOVPS  352(R12)(R11*4), Y13, Y13
+	VFMADD231PS Y13, Y12, Y11
+
+endif_98:
+	CMPB    169(AX), $0x00
+	JNE     else_37
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	VMOVUPS Y7, 224(R12)(R11*4)
+	VMOVUPS Y8, 256(R12)(R11*4)
+	VMOVUPS Y9, 288(R12)(R11*4)
+	VMOVUPS Y10, 320(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_38
+	VMOVUPS Y11, 352(R12)(R11*4)
+	JMP     endif_100
+
+else_38:
+	VMOVAPS      Y11, Y12
+	MOVQ         R11, R13
+	TESTQ        $+4, 80(SP)
+	JEQ          endif_101
+	VMOVUPS      X12, 352(R12)(R13*4)
+	VEXTRACTF128 $0x01, Y12, X12
+	ADDQ         $+4, R13
+
+endif_101:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_102
+	VMOVSD  X12, 352(R12)(R13*4)
+	VPSRLDQ $0x08, X12, X12
+	ADDQ    $+2, R13
+
+endif_102:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_103
+	VMOVSS X12, 352(R12)(R13*4)
+
+endif_103:
+endif_100:
+	JMP endif_99
+
+else_37:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
+	VMOVNTPS Y8, 256(R12)(R11*4)
+	VMOVNTPS Y9, 288(R12)(R11*4)
+	VMOVNTPS Y10, 320(R12)(R11*4)
+	VMOVNTPS Y11, 352(R12)(R11*4)
+
+endif_99:
+endif_89:
+	JMP endif_88
+
+else_33:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	CMPQ   DI, R8
+	JGE    edges_done_14
+
+edges_14:
+	CMPQ       DI, R9
+	JGE        endif_104
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+	PREFETCHT0 256(R13)(R11*4)
+	PREFETCHT0 320(R13)(R11*4)
+	PREFETCHT0 384(R13)(R11*4)
+	PREFETCHT0 384(R13)(R11*4)
+
+endif_104:
+	VBROADCASTSS (R12), Y13
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y13, Y0
+	VFMADD231PS  32(R13)(R11*4), Y13, Y1
+	VFMADD231PS  64(R13)(R11*4), Y13, Y2
+	VFMADD231PS  96(R13)(R11*4), Y13, Y3
+	VFMADD231PS  128(R13)(R11*4), Y13, Y4
+	VFMADD231PS  160(R13)(R11*4), Y13, Y5
+	VFMADD231PS  192(R13)(R11*4), Y13, Y6
+	VFMADD231PS  224(R13)(R11*4), Y13, Y7
+	VFMADD231PS  256(R13)(R11*4), Y13, Y8
+	VFMADD231PS  288(R13)(R11*4), Y13, Y9
+	VFMADD231PS  320(R13)(R11*4), Y13, Y10
+	VFMADD231PS  352(R13)(R11*4), Y13, Y11
+	VMOVUPS      88(SP), Y14
+	VMASKMOVPS   384(R13)(R11*4), Y14, Y14
+	VFMADD231PS  Y14, Y13, Y12
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_14
+
+edges_done_14:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y13
+	VMULPS      Y13, Y0, Y0
+	VMULPS      Y13, Y1, Y1
+	VMULPS      Y13, Y2, Y2
+	VMULPS      Y13, Y3, Y3
+	VMULPS      Y13, Y4, Y4
+	VMULPS      Y13, Y5, Y5
+	VMULPS      Y13, Y6, Y6
+	VMULPS      Y13, Y7, Y7
+	VMULPS      Y13, Y8, Y8
+	VMULPS      Y13, Y9, Y9
+	VMULPS      Y13, Y10, Y10
+	VMULPS      Y13, Y11, Y11
+	VMULPS      Y13, Y12, Y12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_105
+	VMOVUPS     (SP), Y13
+	VFMADD231PS (R12)(R11*4), Y13, Y0
+	VFMADD231PS 32(R12)(R11*4), Y13, Y1
+	VFMADD231PS 64(R12)(R11*4), Y13, Y2
+	VFMADD231PS 96(R12)(R11*4), Y13, Y3
+	VFMADD231PS 128(R12)(R11*4), Y13, Y4
+	VFMADD231PS 160(R12)(R11*4), Y13, Y5
+	VFMADD231PS 192(R12)(R11*4), Y13, Y6
+	VFMADD231PS 224(R12)(R11*4), Y13, Y7
+	VFMADD231PS 256(R12)(R11*4), Y13, Y8
+	VFMADD231PS 288(R12)(R11*4), Y13, Y9
+	VFMADD231PS 320(R12)(R11*4), Y13, Y10
+	VFMADD231PS 352(R12)(R11*4), Y13, Y11
+	VMOVUPS     88(SP), Y14
+	VMASKMOVPS  384(R12)(R11*4), Y14, Y14
+	VFMADD231PS Y14, Y13, Y12
+
+endif_105:
+	CMPB    169(AX), $0x00
+	JNE     else_39
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	VMOVUPS Y7, 224(R12)(R11*4)
+	VMOVUPS Y8, 256(R12)(R11*4)
+	VMOVUPS Y9, 288(R12)(R11*4)
+	VMOVUPS Y10, 320(R12)(R11*4)
+	VMOVUPS Y11, 352(R12)(R11*4)
+	CMPQ    80(SP), $+8
+	JNE     else_40
+	VMOVUPS Y12, 384(R12)(R11*4)
+	JMP     endif_107
+
+else_40:
+	VMOVAPS      Y12, Y13
+	MOVQ         R11, R13
+	TESTQ        $+4, 80(SP)
+	JEQ          endif_108
+	VMOVUPS      X13, 384(R12)(R13*4)
+	VEXTRACTF128 $0x01, Y13, X13
+	ADDQ         $+4, R13
+
+endif_108:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_109
+	VMOVSD  X13, 384(R12)(R13*4)
+	VPSRLDQ $0x08, X13, X13
+	ADDQ    $+2, R13
+
+endif_109:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_110
+	VMOVSS X13, 384(R12)(R13*4)
+
+endif_110:
+endif_107:
+	JMP endif_106
+
+else_39:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
+	VMOVNTPS Y8, 256(R12)(R11*4)
+	VMOVNTPS Y9, 288(R12)(R11*4)
+	VMOVNTPS Y10, 320(R12)(R11*4)
+	VMOVNTPS Y11, 352(R12)(R11*4)
+	VMOVNTPS Y12, 384(R12)(R11*4)
+
+endif_106:
+endif_88:
+endif_56:
+endif_5:
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_111
+	SFENCE
+
+endif_111:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f32_d128_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_d128_avx2(SB), NOSPLIT, $80-8
+TEXT ·spmm_sum_f32_d128_avx2(SB), NOSPLIT, $72-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         96(AX), CX
 	MOVQ         104(AX), DX
@@ -6694,21 +7624,15 @@ TEXT ·spmm_sum_f32_d128_avx2(SB), NOSPLIT, $80-8
 	MOVQ         R10, R9
 
 endif:
-	MOVQ   R9, 64(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 72(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 64(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, $+128
-	JGE  strips_done
-
-strips:
+	MOVL   8(R10), R11
+	ADDQ   R11, R8
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6717,50 +7641,50 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
+	MOVL   8(R10), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
 	MOVQ   R12, DI
-	MOVL   4(R9), R11
+	MOVL   4(R10), R11
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 64(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
 
 endif_2:
 	VBROADCASTSS (R11), Y8
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
 	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y8, Y0
-	VFMADD231PS  32(R12)(R10*4), Y8, Y1
-	VFMADD231PS  64(R12)(R10*4), Y8, Y2
-	VFMADD231PS  96(R12)(R10*4), Y8, Y3
-	VFMADD231PS  128(R12)(R10*4), Y8, Y4
-	VFMADD231PS  160(R12)(R10*4), Y8, Y5
-	VFMADD231PS  192(R12)(R10*4), Y8, Y6
-	VFMADD231PS  224(R12)(R10*4), Y8, Y7
+	VFMADD231PS  (R12), Y8, Y0
+	VFMADD231PS  32(R12), Y8, Y1
+	VFMADD231PS  64(R12), Y8, Y2
+	VFMADD231PS  96(R12), Y8, Y3
+	VFMADD231PS  128(R12), Y8, Y4
+	VFMADD231PS  160(R12), Y8, Y5
+	VFMADD231PS  192(R12), Y8, Y6
+	VFMADD231PS  224(R12), Y8, Y7
 	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R11
+	MOVL        (R10), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
 	VMULPS      Y8, Y2, Y2
@@ -6772,69 +7696,160 @@ edges_done:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R11)(R10*4), Y8, Y0
-	VFMADD231PS 32(R11)(R10*4), Y8, Y1
-	VFMADD231PS 64(R11)(R10*4), Y8, Y2
-	VFMADD231PS 96(R11)(R10*4), Y8, Y3
-	VFMADD231PS 128(R11)(R10*4), Y8, Y4
-	VFMADD231PS 160(R11)(R10*4), Y8, Y5
-	VFMADD231PS 192(R11)(R10*4), Y8, Y6
-	VFMADD231PS 224(R11)(R10*4), Y8, Y7
+	VMOVUPS     (SP), Y8
+	VFMADD231PS (R11), Y8, Y0
+	VFMADD231PS 32(R11), Y8, Y1
+	VFMADD231PS 64(R11), Y8, Y2
+	VFMADD231PS 96(R11), Y8, Y3
+	VFMADD231PS 128(R11), Y8, Y4
+	VFMADD231PS 160(R11), Y8, Y5
+	VFMADD231PS 192(R11), Y8, Y6
+	VFMADD231PS 224(R11), Y8, Y7
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	VMOVUPS Y7, 224(R11)(R10*4)
+	VMOVUPS Y0, (R11)
+	VMOVUPS Y1, 32(R11)
+	VMOVUPS Y2, 64(R11)
+	VMOVUPS Y3, 96(R11)
+	VMOVUPS Y4, 128(R11)
+	VMOVUPS Y5, 160(R11)
+	VMOVUPS Y6, 192(R11)
+	VMOVUPS Y7, 224(R11)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-	VMOVNTPS Y7, 224(R11)(R10*4)
+	VMOVNTPS Y0, (R11)
+	VMOVNTPS Y1, 32(R11)
+	VMOVNTPS Y2, 64(R11)
+	VMOVNTPS Y3, 96(R11)
+	VMOVNTPS Y4, 128(R11)
+	VMOVNTPS Y5, 160(R11)
+	VMOVNTPS Y6, 192(R11)
+	VMOVNTPS Y7, 224(R11)
 
 endif_4:
-	ADDQ $+64, R10
-	CMPQ R10, $+128
-	JLT  strips
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVL   8(R10), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R10), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
+	JGE    edges_done_2
 
-strips_done:
-	ADDQ $+12, R9
-	CMPQ R9, 72(SP)
-	JLT  rows
-	CMPB 169(AX), $0x00
-	JEQ  endif_5
-	SFENCE
+edges_2:
+	CMPQ       DI, R9
+	JGE        endif_5
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
 
 endif_5:
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  256(R12), Y8, Y0
+	VFMADD231PS  288(R12), Y8, Y1
+	VFMADD231PS  320(R12), Y8, Y2
+	VFMADD231PS  352(R12), Y8, Y3
+	VFMADD231PS  384(R12), Y8, Y4
+	VFMADD231PS  416(R12), Y8, Y5
+	VFMADD231PS  448(R12), Y8, Y6
+	VFMADD231PS  480(R12), Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_2
+
+edges_done_2:
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     32(SP), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	VMULPS      Y8, Y3, Y3
+	VMULPS      Y8, Y4, Y4
+	VMULPS      Y8, Y5, Y5
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y8, Y7, Y7
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_6
+	VMOVUPS     (SP), Y8
+	VFMADD231PS 256(R11), Y8, Y0
+	VFMADD231PS 288(R11), Y8, Y1
+	VFMADD231PS 320(R11), Y8, Y2
+	VFMADD231PS 352(R11), Y8, Y3
+	VFMADD231PS 384(R11), Y8, Y4
+	VFMADD231PS 416(R11), Y8, Y5
+	VFMADD231PS 448(R11), Y8, Y6
+	VFMADD231PS 480(R11), Y8, Y7
+
+endif_6:
+	CMPB    169(AX), $0x00
+	JNE     else_2
+	VMOVUPS Y0, 256(R11)
+	VMOVUPS Y1, 288(R11)
+	VMOVUPS Y2, 320(R11)
+	VMOVUPS Y3, 352(R11)
+	VMOVUPS Y4, 384(R11)
+	VMOVUPS Y5, 416(R11)
+	VMOVUPS Y6, 448(R11)
+	VMOVUPS Y7, 480(R11)
+	JMP     endif_7
+
+else_2:
+	VMOVNTPS Y0, 256(R11)
+	VMOVNTPS Y1, 288(R11)
+	VMOVNTPS Y2, 320(R11)
+	VMOVNTPS Y3, 352(R11)
+	VMOVNTPS Y4, 384(R11)
+	VMOVNTPS Y5, 416(R11)
+	VMOVNTPS Y6, 448(R11)
+	VMOVNTPS Y7, 480(R11)
+
+endif_7:
+	ADDQ $+12, R10
+	CMPQ R10, 64(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_8
+	SFENCE
+
+endif_8:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f32_d16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_d16_avx2(SB), NOSPLIT, $80-8
+TEXT ·spmm_sum_f32_d16_avx2(SB), NOSPLIT, $40-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	MOVQ         96(AX), CX
 	MOVQ         104(AX), DX
 	MOVQ         88(AX), BX
@@ -6849,61 +7864,60 @@ TEXT ·spmm_sum_f32_d16_avx2(SB), NOSPLIT, $80-8
 	MOVQ         R10, R9
 
 endif:
-	MOVQ   R9, 64(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 72(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 32(SP)
 
 rows:
-	MOVL   8(R9), R10
-	ADDQ   R10, R8
-	VXORPS X0, X0, X0
+	MOVL   8(R10), R11
+	ADDQ   R11, R8
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R10
-	MOVQ   R8, R11
-	SUBQ   R10, R11
-	MOVQ   R11, DI
-	MOVL   4(R9), R10
-	IMULQ  BX, R10
-	ADDQ   80(AX), R10
-	MOVQ   R8, R11
-	ADDQ   $-2, R11
-	CMPQ   DI, R11
+	VXORPS X4, X4, X4
+	MOVL   8(R10), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R10), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DI, 64(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)
-	MOVL       68(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)
 
 endif_2:
-	VBROADCASTSS (R10), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12), Y4, Y0
-	VFMADD231PS  32(R12), Y4, Y1
-	ADDQ         BX, R10
-	VBROADCASTSS (R10), Y4
-	MOVL         4(SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12), Y4, Y2
-	VFMADD231PS  32(R12), Y4, Y3
-	ADDQ         BX, R10
+	VBROADCASTSS (R11), Y5
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13), Y5, Y1
+	VFMADD231PS  32(R13), Y5, Y2
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y5
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13), Y5, Y3
+	VFMADD231PS  32(R13), Y5, Y4
+	ADDQ         BX, R11
 	ADDQ         $+2, DI
-	CMPQ         DI, R11
+	CMPQ         DI, R12
 	JLE          edge_groups
 
 edge_groups_done:
@@ -6911,55 +7925,54 @@ edge_groups_done:
 	JGE  edges_done
 
 edges:
-	CMPQ       DI, 64(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R11
-	IMULQ      DX, R11
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
 
 endif_3:
-	VBROADCASTSS (R10), Y4
-	MOVL         (SI)(DI*4), R11
-	IMULQ        DX, R11
-	ADDQ         CX, R11
-	VFMADD231PS  (R11), Y4, Y0
-	VFMADD231PS  32(R11), Y4, Y1
-	ADDQ         BX, R10
+	VBROADCASTSS (R11), Y5
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12), Y5, Y1
+	VFMADD231PS  32(R12), Y5, Y2
+	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	VADDPS      Y2, Y0, Y0
 	VADDPS      Y3, Y1, Y1
-	MOVL        (R9), R10
-	IMULQ       72(AX), R10
-	ADDQ        64(AX), R10
-	VMOVUPS     (SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R11
-	ADDQ        R11, R11
+	VADDPS      Y4, Y2, Y2
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMULPS      Y0, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R10), Y2, Y0
-	VFMADD231PS 32(R10), Y2, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R11), Y3, Y1
+	VFMADD231PS 32(R11), Y3, Y2
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R10)
-	VMOVUPS Y1, 32(R10)
+	VMOVUPS Y1, (R11)
+	VMOVUPS Y2, 32(R11)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R10)
-	VMOVNTPS Y1, 32(R10)
+	VMOVNTPS Y1, (R11)
+	VMOVNTPS Y2, 32(R11)
 
 endif_5:
-	ADDQ $+12, R9
-	CMPQ R9, 72(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 32(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_6
@@ -6971,17 +7984,16 @@ endif_6:
 
 // func spmm_sum_f32_d32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_d32_avx2(SB), NOSPLIT, $80-8
+TEXT ·spmm_sum_f32_d32_avx2(SB), NOSPLIT, $40-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	MOVQ         96(AX), CX
 	MOVQ         104(AX), DX
 	MOVQ         88(AX), BX
@@ -6996,89 +8008,87 @@ TEXT ·spmm_sum_f32_d32_avx2(SB), NOSPLIT, $80-8
 	MOVQ         R10, R9
 
 endif:
-	MOVQ   R9, 64(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 72(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 32(SP)
 
 rows:
-	MOVL   8(R9), R10
-	ADDQ   R10, R8
-	VXORPS X0, X0, X0
+	MOVL   8(R10), R11
+	ADDQ   R11, R8
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R10
-	MOVQ   R8, R11
-	SUBQ   R10, R11
-	MOVQ   R11, DI
-	MOVL   4(R9), R10
-	IMULQ  BX, R10
-	ADDQ   80(AX), R10
+	VXORPS X4, X4, X4
+	MOVL   8(R10), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R10), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 64(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R11
-	IMULQ      DX, R11
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
 
 endif_2:
-	VBROADCASTSS (R10), Y4
-	MOVL         (SI)(DI*4), R11
-	IMULQ        DX, R11
-	ADDQ         CX, R11
-	VFMADD231PS  (R11), Y4, Y0
-	VFMADD231PS  32(R11), Y4, Y1
-	VFMADD231PS  64(R11), Y4, Y2
-	VFMADD231PS  96(R11), Y4, Y3
-	ADDQ         BX, R10
+	VBROADCASTSS (R11), Y5
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12), Y5, Y1
+	VFMADD231PS  32(R12), Y5, Y2
+	VFMADD231PS  64(R12), Y5, Y3
+	VFMADD231PS  96(R12), Y5, Y4
+	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R10
-	IMULQ       72(AX), R10
-	ADDQ        64(AX), R10
-	VMOVUPS     (SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R11
-	ADDQ        R11, R11
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMULPS      Y0, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R10), Y4, Y0
-	VFMADD231PS 32(R10), Y4, Y1
-	VFMADD231PS 64(R10), Y4, Y2
-	VFMADD231PS 96(R10), Y4, Y3
+	VMOVUPS     (SP), Y5
+	VFMADD231PS (R11), Y5, Y1
+	VFMADD231PS 32(R11), Y5, Y2
+	VFMADD231PS 64(R11), Y5, Y3
+	VFMADD231PS 96(R11), Y5, Y4
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R10)
-	VMOVUPS Y1, 32(R10)
-	VMOVUPS Y2, 64(R10)
-	VMOVUPS Y3, 96(R10)
+	VMOVUPS Y1, (R11)
+	VMOVUPS Y2, 32(R11)
+	VMOVUPS Y3, 64(R11)
+	VMOVUPS Y4, 96(R11)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R10)
-	VMOVNTPS Y1, 32(R10)
-	VMOVNTPS Y2, 64(R10)
-	VMOVNTPS Y3, 96(R10)
+	VMOVNTPS Y1, (R11)
+	VMOVNTPS Y2, 32(R11)
+	VMOVNTPS Y3, 64(R11)
+	VMOVNTPS Y4, 96(R11)
 
 endif_4:
-	ADDQ $+12, R9
-	CMPQ R9, 72(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 32(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_5
@@ -7090,17 +8100,16 @@ endif_5:
 
 // func spmm_sum_f32_d64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_d64_avx2(SB), NOSPLIT, $80-8
+TEXT ·spmm_sum_f32_d64_avx2(SB), NOSPLIT, $40-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	MOVQ         96(AX), CX
 	MOVQ         104(AX), DX
 	MOVQ         88(AX), BX
@@ -7115,17 +8124,15 @@ TEXT ·spmm_sum_f32_d64_avx2(SB), NOSPLIT, $80-8
 	MOVQ         R10, R9
 
 endif:
-	MOVQ   R9, 64(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 72(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 32(SP)
 
 rows:
-	MOVL   8(R9), R10
-	ADDQ   R10, R8
-	VXORPS X0, X0, X0
+	MOVL   8(R10), R11
+	ADDQ   R11, R8
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
@@ -7133,97 +8140,97 @@ rows:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R10
-	MOVQ   R8, R11
-	SUBQ   R10, R11
-	MOVQ   R11, DI
-	MOVL   4(R9), R10
-	IMULQ  BX, R10
-	ADDQ   80(AX), R10
+	VXORPS X8, X8, X8
+	MOVL   8(R10), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R10), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 64(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R11
-	IMULQ      DX, R11
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	PREFETCHT0 128(R11)
-	PREFETCHT0 192(R11)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
 
 endif_2:
-	VBROADCASTSS (R10), Y8
-	MOVL         (SI)(DI*4), R11
-	IMULQ        DX, R11
-	ADDQ         CX, R11
-	VFMADD231PS  (R11), Y8, Y0
-	VFMADD231PS  32(R11), Y8, Y1
-	VFMADD231PS  64(R11), Y8, Y2
-	VFMADD231PS  96(R11), Y8, Y3
-	VFMADD231PS  128(R11), Y8, Y4
-	VFMADD231PS  160(R11), Y8, Y5
-	VFMADD231PS  192(R11), Y8, Y6
-	VFMADD231PS  224(R11), Y8, Y7
-	ADDQ         BX, R10
+	VBROADCASTSS (R11), Y9
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12), Y9, Y1
+	VFMADD231PS  32(R12), Y9, Y2
+	VFMADD231PS  64(R12), Y9, Y3
+	VFMADD231PS  96(R12), Y9, Y4
+	VFMADD231PS  128(R12), Y9, Y5
+	VFMADD231PS  160(R12), Y9, Y6
+	VFMADD231PS  192(R12), Y9, Y7
+	VFMADD231PS  224(R12), Y9, Y8
+	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R10
-	IMULQ       72(AX), R10
-	ADDQ        64(AX), R10
-	VMOVUPS     (SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R11
-	ADDQ        R11, R11
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMULPS      Y0, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y5, Y5
+	VMULPS      Y0, Y6, Y6
+	VMULPS      Y0, Y7, Y7
+	VMULPS      Y0, Y8, Y8
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R10), Y8, Y0
-	VFMADD231PS 32(R10), Y8, Y1
-	VFMADD231PS 64(R10), Y8, Y2
-	VFMADD231PS 96(R10), Y8, Y3
-	VFMADD231PS 128(R10), Y8, Y4
-	VFMADD231PS 160(R10), Y8, Y5
-	VFMADD231PS 192(R10), Y8, Y6
-	VFMADD231PS 224(R10), Y8, Y7
+	VMOVUPS     (SP), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS 32(R11), Y9, Y2
+	VFMADD231PS 64(R11), Y9, Y3
+	VFMADD231PS 96(R11), Y9, Y4
+	VFMADD231PS 128(R11), Y9, Y5
+	VFMADD231PS 160(R11), Y9, Y6
+	VFMADD231PS 192(R11), Y9, Y7
+	VFMADD231PS 224(R11), Y9, Y8
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R10)
-	VMOVUPS Y1, 32(R10)
-	VMOVUPS Y2, 64(R10)
-	VMOVUPS Y3, 96(R10)
-	VMOVUPS Y4, 128(R10)
-	VMOVUPS Y5, 160(R10)
-	VMOVUPS Y6, 192(R10)
-	VMOVUPS Y7, 224(R10)
+	VMOVUPS Y1, (R11)
+	VMOVUPS Y2, 32(R11)
+	VMOVUPS Y3, 64(R11)
+	VMOVUPS Y4, 96(R11)
+	VMOVUPS Y5, 128(R11)
+	VMOVUPS Y6, 160(R11)
+	VMOVUPS Y7, 192(R11)
+	VMOVUPS Y8, 224(R11)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R10)
-	VMOVNTPS Y1, 32(R10)
-	VMOVNTPS Y2, 64(R10)
-	VMOVNTPS Y3, 96(R10)
-	VMOVNTPS Y4, 128(R10)
-	VMOVNTPS Y5, 160(R10)
-	VMOVNTPS Y6, 192(R10)
-	VMOVNTPS Y7, 224(R10)
+	VMOVNTPS Y1, (R11)
+	VMOVNTPS Y2, 32(R11)
+	VMOVNTPS Y3, 64(R11)
+	VMOVNTPS Y4, 96(R11)
+	VMOVNTPS Y5, 128(R11)
+	VMOVNTPS Y6, 160(R11)
+	VMOVNTPS Y7, 192(R11)
+	VMOVNTPS Y8, 224(R11)
 
 endif_4:
-	ADDQ $+12, R9
-	CMPQ R9, 72(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 32(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_5
@@ -7235,17 +8242,16 @@ endif_5:
 
 // func spmm_sum_f32_d8_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_d8_avx2(SB), NOSPLIT, $80-8
+TEXT ·spmm_sum_f32_d8_avx2(SB), NOSPLIT, $40-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	MOVQ         96(AX), CX
 	MOVQ         104(AX), DX
 	MOVQ         88(AX), BX
@@ -7260,57 +8266,56 @@ TEXT ·spmm_sum_f32_d8_avx2(SB), NOSPLIT, $80-8
 	MOVQ         R10, R9
 
 endif:
-	MOVQ   R9, 64(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 72(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 32(SP)
 
 rows:
-	MOVL   8(R9), R10
-	ADDQ   R10, R8
-	VXORPS X0, X0, X0
+	MOVL   8(R10), R11
+	ADDQ   R11, R8
 	VXORPS X1, X1, X1
-	MOVL   8(R9), R10
-	MOVQ   R8, R11
-	SUBQ   R10, R11
-	MOVQ   R11, DI
-	MOVL   4(R9), R10
-	IMULQ  BX, R10
-	ADDQ   80(AX), R10
-	MOVQ   R8, R11
-	ADDQ   $-2, R11
-	CMPQ   DI, R11
+	VXORPS X2, X2, X2
+	MOVL   8(R10), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R10), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DI, 64(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)
-	MOVL       68(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)
 
 endif_2:
-	VBROADCASTSS (R10), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12), Y2, Y0
-	ADDQ         BX, R10
-	VBROADCASTSS (R10), Y2
-	MOVL         4(SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12), Y2, Y1
-	ADDQ         BX, R10
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13), Y3, Y1
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y3
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13), Y3, Y2
+	ADDQ         BX, R11
 	ADDQ         $+2, DI
-	CMPQ         DI, R11
+	CMPQ         DI, R12
 	JLE          edge_groups
 
 edge_groups_done:
@@ -7318,48 +8323,48 @@ edge_groups_done:
 	JGE  edges_done
 
 edges:
-	CMPQ       DI, 64(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R11
-	IMULQ      DX, R11
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
 
 endif_3:
-	VBROADCASTSS (R10), Y2
-	MOVL         (SI)(DI*4), R11
-	IMULQ        DX, R11
-	ADDQ         CX, R11
-	VFMADD231PS  (R11), Y2, Y0
-	ADDQ         BX, R10
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12), Y3, Y1
+	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	VADDPS      Y1, Y0, Y0
-	MOVL        (R9), R10
-	IMULQ       72(AX), R10
-	ADDQ        64(AX), R10
-	VMULPS      (SP), Y0, Y0
-	MOVQ        120(AX), R11
-	ADDQ        R11, R11
+	VADDPS      Y2, Y1, Y1
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMULPS      Y0, Y1, Y1
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R10), Y1, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R11), Y2, Y1
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, (R11)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R10)
+	VMOVNTPS Y1, (R11)
 
 endif_5:
-	ADDQ $+12, R9
-	CMPQ R9, 72(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 32(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_6
@@ -7371,59 +8376,68 @@ endif_6:
 
 // func spmm_sum_heads_f32_d16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_heads_f32_d16_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_heads_f32_d16_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·sum(W[e, head]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+63, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+63, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-64, CX
+	MOVQ $+63, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -7435,56 +8449,56 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x04, R12
-	LEAQ   (R11)(R12*4), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x04, R13
+	LEAQ   (R12)(R13*4), R12
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
 
 endif_2:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y8, Y0
-	VFMADD231PS  32(R12)(R10*4), Y8, Y1
-	VBROADCASTSS 4(R11), Y8
-	VFMADD231PS  64(R12)(R10*4), Y8, Y2
-	VFMADD231PS  96(R12)(R10*4), Y8, Y3
-	VBROADCASTSS 8(R11), Y8
-	VFMADD231PS  128(R12)(R10*4), Y8, Y4
-	VFMADD231PS  160(R12)(R10*4), Y8, Y5
-	VBROADCASTSS 12(R11), Y8
-	VFMADD231PS  192(R12)(R10*4), Y8, Y6
-	VFMADD231PS  224(R12)(R10*4), Y8, Y7
-	ADDQ         BX, R11
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y8, Y0
+	VFMADD231PS  32(R13)(R11*4), Y8, Y1
+	VBROADCASTSS 4(R12), Y8
+	VFMADD231PS  64(R13)(R11*4), Y8, Y2
+	VFMADD231PS  96(R13)(R11*4), Y8, Y3
+	VBROADCASTSS 8(R12), Y8
+	VFMADD231PS  128(R13)(R11*4), Y8, Y4
+	VFMADD231PS  160(R13)(R11*4), Y8, Y5
+	VBROADCASTSS 12(R12), Y8
+	VFMADD231PS  192(R13)(R11*4), Y8, Y6
+	VFMADD231PS  224(R13)(R11*4), Y8, Y7
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
 	VMULPS      Y8, Y2, Y2
@@ -7493,49 +8507,49 @@ edges_done:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R11)(R10*4), Y8, Y0
-	VFMADD231PS 32(R11)(R10*4), Y8, Y1
-	VFMADD231PS 64(R11)(R10*4), Y8, Y2
-	VFMADD231PS 96(R11)(R10*4), Y8, Y3
-	VFMADD231PS 128(R11)(R10*4), Y8, Y4
-	VFMADD231PS 160(R11)(R10*4), Y8, Y5
-	VFMADD231PS 192(R11)(R10*4), Y8, Y6
-	VFMADD231PS 224(R11)(R10*4), Y8, Y7
+	VMOVUPS     (SP), Y8
+	VFMADD231PS (R12)(R11*4), Y8, Y0
+	VFMADD231PS 32(R12)(R11*4), Y8, Y1
+	VFMADD231PS 64(R12)(R11*4), Y8, Y2
+	VFMADD231PS 96(R12)(R11*4), Y8, Y3
+	VFMADD231PS 128(R12)(R11*4), Y8, Y4
+	VFMADD231PS 160(R12)(R11*4), Y8, Y5
+	VFMADD231PS 192(R12)(R11*4), Y8, Y6
+	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	VMOVUPS Y7, 224(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	VMOVUPS Y7, 224(R12)(R11*4)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-	VMOVNTPS Y7, 224(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
 
 endif_4:
-	ADDQ $+64, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+64, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+32
 	JGT  else_2
 	CMPQ 72(SP), $+16
@@ -7555,50 +8569,50 @@ else_4:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x04, R12
-	LEAQ   (R11)(R12*4), R11
-	MOVQ   R8, R12
-	ADDQ   $-2, R12
-	CMPQ   DI, R12
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x04, R13
+	LEAQ   (R12)(R13*4), R12
+	MOVQ   R8, R13
+	ADDQ   $-2, R13
+	CMPQ   DI, R13
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_9
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
-	MOVL       68(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	MOVL       68(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
 
 endif_9:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R10*4), Y4, Y0
-	VFMADD231PS  32(R13)(R10*4), Y4, Y1
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y4
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R10*4), Y4, Y2
-	VFMADD231PS  32(R13)(R10*4), Y4, Y3
-	ADDQ         BX, R11
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VFMADD231PS  (R14)(R11*4), Y4, Y0
+	VFMADD231PS  32(R14)(R11*4), Y4, Y1
+	ADDQ         BX, R12
+	VBROADCASTSS (R12), Y4
+	MOVL         4(SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VFMADD231PS  (R14)(R11*4), Y4, Y2
+	VFMADD231PS  32(R14)(R11*4), Y4, Y3
+	ADDQ         BX, R12
 	ADDQ         $+2, DI
-	CMPQ         DI, R12
+	CMPQ         DI, R13
 	JLE          edge_groups
 
 edge_groups_done:
@@ -7606,21 +8620,21 @@ edge_groups_done:
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
 
 endif_10:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y4, Y0
-	VFMADD231PS  32(R12)(R10*4), Y4, Y1
-	ADDQ         BX, R11
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y4, Y0
+	VFMADD231PS  32(R13)(R11*4), Y4, Y1
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_2
@@ -7628,29 +8642,29 @@ endif_10:
 edges_done_2:
 	VADDPS      Y2, Y0, Y0
 	VADDPS      Y3, Y1, Y1
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_11
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R11*4), Y2, Y0
+	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
 endif_11:
 	CMPB    169(AX), $0x00
 	JNE     else_6
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
 	JMP     endif_12
 
 else_6:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
 
 endif_12:
 endif_7:
@@ -7666,75 +8680,75 @@ else_7:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x04, R12
-	LEAQ   (R11)(R12*4), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x04, R13
+	LEAQ   (R12)(R13*4), R12
 	CMPQ   DI, R8
 	JGE    edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_14
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
 
 endif_14:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y4, Y0
-	VFMADD231PS  32(R12)(R10*4), Y4, Y1
-	VBROADCASTSS 4(R11), Y4
-	VFMADD231PS  64(R12)(R10*4), Y4, Y2
-	VFMADD231PS  96(R12)(R10*4), Y4, Y3
-	ADDQ         BX, R11
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y4, Y0
+	VFMADD231PS  32(R13)(R11*4), Y4, Y1
+	VBROADCASTSS 4(R12), Y4
+	VFMADD231PS  64(R13)(R11*4), Y4, Y2
+	VFMADD231PS  96(R13)(R11*4), Y4, Y3
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_15
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
-	VFMADD231PS 96(R11)(R10*4), Y4, Y3
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
 endif_15:
 	CMPB    169(AX), $0x00
 	JNE     else_8
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
 	JMP     endif_16
 
 else_8:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_16:
 endif_13:
@@ -7755,87 +8769,87 @@ else_10:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x04, R12
-	LEAQ   (R11)(R12*4), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x04, R13
+	LEAQ   (R12)(R13*4), R12
 	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_19
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
 
 endif_19:
-	VBROADCASTSS (R11), Y6
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y6, Y0
-	VFMADD231PS  32(R12)(R10*4), Y6, Y1
-	VBROADCASTSS 4(R11), Y6
-	VFMADD231PS  64(R12)(R10*4), Y6, Y2
-	VFMADD231PS  96(R12)(R10*4), Y6, Y3
-	VBROADCASTSS 8(R11), Y6
-	VFMADD231PS  128(R12)(R10*4), Y6, Y4
-	VFMADD231PS  160(R12)(R10*4), Y6, Y5
-	ADDQ         BX, R11
+	VBROADCASTSS (R12), Y6
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y6, Y0
+	VFMADD231PS  32(R13)(R11*4), Y6, Y1
+	VBROADCASTSS 4(R12), Y6
+	VFMADD231PS  64(R13)(R11*4), Y6, Y2
+	VFMADD231PS  96(R13)(R11*4), Y6, Y3
+	VBROADCASTSS 8(R12), Y6
+	VFMADD231PS  128(R13)(R11*4), Y6, Y4
+	VFMADD231PS  160(R13)(R11*4), Y6, Y5
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y6
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y6
 	VMULPS      Y6, Y0, Y0
 	VMULPS      Y6, Y1, Y1
 	VMULPS      Y6, Y2, Y2
 	VMULPS      Y6, Y3, Y3
 	VMULPS      Y6, Y4, Y4
 	VMULPS      Y6, Y5, Y5
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_20
-	VMOVUPS     32(SP), Y6
-	VFMADD231PS (R11)(R10*4), Y6, Y0
-	VFMADD231PS 32(R11)(R10*4), Y6, Y1
-	VFMADD231PS 64(R11)(R10*4), Y6, Y2
-	VFMADD231PS 96(R11)(R10*4), Y6, Y3
-	VFMADD231PS 128(R11)(R10*4), Y6, Y4
-	VFMADD231PS 160(R11)(R10*4), Y6, Y5
+	VMOVUPS     (SP), Y6
+	VFMADD231PS (R12)(R11*4), Y6, Y0
+	VFMADD231PS 32(R12)(R11*4), Y6, Y1
+	VFMADD231PS 64(R12)(R11*4), Y6, Y2
+	VFMADD231PS 96(R12)(R11*4), Y6, Y3
+	VFMADD231PS 128(R12)(R11*4), Y6, Y4
+	VFMADD231PS 160(R12)(R11*4), Y6, Y5
 
 endif_20:
 	CMPB    169(AX), $0x00
 	JNE     else_11
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
 	JMP     endif_21
 
 else_11:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
 
 endif_21:
 endif_18:
@@ -7855,56 +8869,56 @@ else_12:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x04, R12
-	LEAQ   (R11)(R12*4), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x04, R13
+	LEAQ   (R12)(R13*4), R12
 	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_23
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
 
 endif_23:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y8, Y0
-	VFMADD231PS  32(R12)(R10*4), Y8, Y1
-	VBROADCASTSS 4(R11), Y8
-	VFMADD231PS  64(R12)(R10*4), Y8, Y2
-	VFMADD231PS  96(R12)(R10*4), Y8, Y3
-	VBROADCASTSS 8(R11), Y8
-	VFMADD231PS  128(R12)(R10*4), Y8, Y4
-	VFMADD231PS  160(R12)(R10*4), Y8, Y5
-	VBROADCASTSS 12(R11), Y8
-	VFMADD231PS  192(R12)(R10*4), Y8, Y6
-	VFMADD231PS  224(R12)(R10*4), Y8, Y7
-	ADDQ         BX, R11
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y8, Y0
+	VFMADD231PS  32(R13)(R11*4), Y8, Y1
+	VBROADCASTSS 4(R12), Y8
+	VFMADD231PS  64(R13)(R11*4), Y8, Y2
+	VFMADD231PS  96(R13)(R11*4), Y8, Y3
+	VBROADCASTSS 8(R12), Y8
+	VFMADD231PS  128(R13)(R11*4), Y8, Y4
+	VFMADD231PS  160(R13)(R11*4), Y8, Y5
+	VBROADCASTSS 12(R12), Y8
+	VFMADD231PS  192(R13)(R11*4), Y8, Y6
+	VFMADD231PS  224(R13)(R11*4), Y8, Y7
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
 	VMULPS      Y8, Y2, Y2
@@ -7913,48 +8927,48 @@ edges_done_5:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_24
-	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R11)(R10*4), Y8, Y0
-	VFMADD231PS 32(R11)(R10*4), Y8, Y1
-	VFMADD231PS 64(R11)(R10*4), Y8, Y2
-	VFMADD231PS 96(R11)(R10*4), Y8, Y3
-	VFMADD231PS 128(R11)(R10*4), Y8, Y4
-	VFMADD231PS 160(R11)(R10*4), Y8, Y5
-	VFMADD231PS 192(R11)(R10*4), Y8, Y6
-	VFMADD231PS 224(R11)(R10*4), Y8, Y7
+	VMOVUPS     (SP), Y8
+	VFMADD231PS (R12)(R11*4), Y8, Y0
+	VFMADD231PS 32(R12)(R11*4), Y8, Y1
+	VFMADD231PS 64(R12)(R11*4), Y8, Y2
+	VFMADD231PS 96(R12)(R11*4), Y8, Y3
+	VFMADD231PS 128(R12)(R11*4), Y8, Y4
+	VFMADD231PS 160(R12)(R11*4), Y8, Y5
+	VFMADD231PS 192(R12)(R11*4), Y8, Y6
+	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
 endif_24:
 	CMPB    169(AX), $0x00
 	JNE     else_13
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	VMOVUPS Y7, 224(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	VMOVUPS Y7, 224(R12)(R11*4)
 	JMP     endif_25
 
 else_13:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-	VMOVNTPS Y7, 224(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
 
 endif_25:
 endif_22:
 endif_17:
 endif_5:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_26
@@ -7966,59 +8980,68 @@ endif_26:
 
 // func spmm_sum_heads_f32_d32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_heads_f32_d32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_heads_f32_d32_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·sum(W[e, head]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+63, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+63, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-64, CX
+	MOVQ $+63, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -8030,54 +9053,54 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x05, R12
-	LEAQ   (R11)(R12*4), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x05, R13
+	LEAQ   (R12)(R13*4), R12
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
 
 endif_2:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y8, Y0
-	VFMADD231PS  32(R12)(R10*4), Y8, Y1
-	VFMADD231PS  64(R12)(R10*4), Y8, Y2
-	VFMADD231PS  96(R12)(R10*4), Y8, Y3
-	VBROADCASTSS 4(R11), Y8
-	VFMADD231PS  128(R12)(R10*4), Y8, Y4
-	VFMADD231PS  160(R12)(R10*4), Y8, Y5
-	VFMADD231PS  192(R12)(R10*4), Y8, Y6
-	VFMADD231PS  224(R12)(R10*4), Y8, Y7
-	ADDQ         BX, R11
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y8, Y0
+	VFMADD231PS  32(R13)(R11*4), Y8, Y1
+	VFMADD231PS  64(R13)(R11*4), Y8, Y2
+	VFMADD231PS  96(R13)(R11*4), Y8, Y3
+	VBROADCASTSS 4(R12), Y8
+	VFMADD231PS  128(R13)(R11*4), Y8, Y4
+	VFMADD231PS  160(R13)(R11*4), Y8, Y5
+	VFMADD231PS  192(R13)(R11*4), Y8, Y6
+	VFMADD231PS  224(R13)(R11*4), Y8, Y7
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
 	VMULPS      Y8, Y2, Y2
@@ -8086,49 +9109,49 @@ edges_done:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R11)(R10*4), Y8, Y0
-	VFMADD231PS 32(R11)(R10*4), Y8, Y1
-	VFMADD231PS 64(R11)(R10*4), Y8, Y2
-	VFMADD231PS 96(R11)(R10*4), Y8, Y3
-	VFMADD231PS 128(R11)(R10*4), Y8, Y4
-	VFMADD231PS 160(R11)(R10*4), Y8, Y5
-	VFMADD231PS 192(R11)(R10*4), Y8, Y6
-	VFMADD231PS 224(R11)(R10*4), Y8, Y7
+	VMOVUPS     (SP), Y8
+	VFMADD231PS (R12)(R11*4), Y8, Y0
+	VFMADD231PS 32(R12)(R11*4), Y8, Y1
+	VFMADD231PS 64(R12)(R11*4), Y8, Y2
+	VFMADD231PS 96(R12)(R11*4), Y8, Y3
+	VFMADD231PS 128(R12)(R11*4), Y8, Y4
+	VFMADD231PS 160(R12)(R11*4), Y8, Y5
+	VFMADD231PS 192(R12)(R11*4), Y8, Y6
+	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	VMOVUPS Y7, 224(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	VMOVUPS Y7, 224(R12)(R11*4)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-	VMOVNTPS Y7, 224(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
 
 endif_4:
-	ADDQ $+64, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+64, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+32
 	JGT  else_2
 	CMPQ 72(SP), $+16
@@ -8157,74 +9180,74 @@ else_6:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x05, R12
-	LEAQ   (R11)(R12*4), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x05, R13
+	LEAQ   (R12)(R13*4), R12
 	CMPQ   DI, R8
 	JGE    edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
 
 endif_10:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y4, Y0
-	VFMADD231PS  32(R12)(R10*4), Y4, Y1
-	VFMADD231PS  64(R12)(R10*4), Y4, Y2
-	VFMADD231PS  96(R12)(R10*4), Y4, Y3
-	ADDQ         BX, R11
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y4, Y0
+	VFMADD231PS  32(R13)(R11*4), Y4, Y1
+	VFMADD231PS  64(R13)(R11*4), Y4, Y2
+	VFMADD231PS  96(R13)(R11*4), Y4, Y3
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_11
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
-	VFMADD231PS 96(R11)(R10*4), Y4, Y3
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
 endif_11:
 	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
 	JMP     endif_12
 
 else_7:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
 endif_12:
 endif_9:
@@ -8256,54 +9279,54 @@ else_10:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x05, R12
-	LEAQ   (R11)(R12*4), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x05, R13
+	LEAQ   (R12)(R13*4), R12
 	CMPQ   DI, R8
 	JGE    edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_16
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
 
 endif_16:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y8, Y0
-	VFMADD231PS  32(R12)(R10*4), Y8, Y1
-	VFMADD231PS  64(R12)(R10*4), Y8, Y2
-	VFMADD231PS  96(R12)(R10*4), Y8, Y3
-	VBROADCASTSS 4(R11), Y8
-	VFMADD231PS  128(R12)(R10*4), Y8, Y4
-	VFMADD231PS  160(R12)(R10*4), Y8, Y5
-	VFMADD231PS  192(R12)(R10*4), Y8, Y6
-	VFMADD231PS  224(R12)(R10*4), Y8, Y7
-	ADDQ         BX, R11
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y8, Y0
+	VFMADD231PS  32(R13)(R11*4), Y8, Y1
+	VFMADD231PS  64(R13)(R11*4), Y8, Y2
+	VFMADD231PS  96(R13)(R11*4), Y8, Y3
+	VBROADCASTSS 4(R12), Y8
+	VFMADD231PS  128(R13)(R11*4), Y8, Y4
+	VFMADD231PS  160(R13)(R11*4), Y8, Y5
+	VFMADD231PS  192(R13)(R11*4), Y8, Y6
+	VFMADD231PS  224(R13)(R11*4), Y8, Y7
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
 	VMULPS      Y8, Y2, Y2
@@ -8312,48 +9335,48 @@ edges_done_3:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_17
-	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R11)(R10*4), Y8, Y0
-	VFMADD231PS 32(R11)(R10*4), Y8, Y1
-	VFMADD231PS 64(R11)(R10*4), Y8, Y2
-	VFMADD231PS 96(R11)(R10*4), Y8, Y3
-	VFMADD231PS 128(R11)(R10*4), Y8, Y4
-	VFMADD231PS 160(R11)(R10*4), Y8, Y5
-	VFMADD231PS 192(R11)(R10*4), Y8, Y6
-	VFMADD231PS 224(R11)(R10*4), Y8, Y7
+	VMOVUPS     (SP), Y8
+	VFMADD231PS (R12)(R11*4), Y8, Y0
+	VFMADD231PS 32(R12)(R11*4), Y8, Y1
+	VFMADD231PS 64(R12)(R11*4), Y8, Y2
+	VFMADD231PS 96(R12)(R11*4), Y8, Y3
+	VFMADD231PS 128(R12)(R11*4), Y8, Y4
+	VFMADD231PS 160(R12)(R11*4), Y8, Y5
+	VFMADD231PS 192(R12)(R11*4), Y8, Y6
+	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
 endif_17:
 	CMPB    169(AX), $0x00
 	JNE     else_11
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	VMOVUPS Y7, 224(R11)(R10*4)
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	VMOVUPS Y7, 224(R12)(R11*4)
 	JMP     endif_18
 
 else_11:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-	VMOVNTPS Y7, 224(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
 
 endif_18:
 endif_15:
 endif_13:
 endif_5:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_19
@@ -8365,45 +9388,1021 @@ endif_19:
 
 // func spmm_sum_heads_f32_d8_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_heads_f32_d8_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_heads_f32_d8_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·sum(W[e, head]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+63, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+63, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-64, CX
+	MOVQ $+63, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
+
+endif:
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
+
+rows:
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
+	JGE  strips_done
+
+strips:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x03, R13
+	LEAQ   (R12)(R13*4), R12
+	CMPQ   DI, R8
+	JGE    edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_2
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+
+endif_2:
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y8, Y0
+	VBROADCASTSS 4(R12), Y8
+	VFMADD231PS  32(R13)(R11*4), Y8, Y1
+	VBROADCASTSS 8(R12), Y8
+	VFMADD231PS  64(R13)(R11*4), Y8, Y2
+	VBROADCASTSS 12(R12), Y8
+	VFMADD231PS  96(R13)(R11*4), Y8, Y3
+	VBROADCASTSS 16(R12), Y8
+	VFMADD231PS  128(R13)(R11*4), Y8, Y4
+	VBROADCASTSS 20(R12), Y8
+	VFMADD231PS  160(R13)(R11*4), Y8, Y5
+	VBROADCASTSS 24(R12), Y8
+	VFMADD231PS  192(R13)(R11*4), Y8, Y6
+	VBROADCASTSS 28(R12), Y8
+	VFMADD231PS  224(R13)(R11*4), Y8, Y7
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	VMULPS      Y8, Y3, Y3
+	VMULPS      Y8, Y4, Y4
+	VMULPS      Y8, Y5, Y5
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y8, Y7, Y7
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_3
+	VMOVUPS     (SP), Y8
+	VFMADD231PS (R12)(R11*4), Y8, Y0
+	VFMADD231PS 32(R12)(R11*4), Y8, Y1
+	VFMADD231PS 64(R12)(R11*4), Y8, Y2
+	VFMADD231PS 96(R12)(R11*4), Y8, Y3
+	VFMADD231PS 128(R12)(R11*4), Y8, Y4
+	VFMADD231PS 160(R12)(R11*4), Y8, Y5
+	VFMADD231PS 192(R12)(R11*4), Y8, Y6
+	VFMADD231PS 224(R12)(R11*4), Y8, Y7
+
+endif_3:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	VMOVUPS Y7, 224(R12)(R11*4)
+	JMP     endif_4
+
+else:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
+
+endif_4:
+	ADDQ $+64, R11
+	CMPQ R11, 64(SP)
+	JLT  strips
+
+strips_done:
+	MOVQ 64(SP), R11
+	CMPQ 72(SP), $+32
+	JGT  else_2
+	CMPQ 72(SP), $+16
+	JGT  else_3
+	CMPQ 72(SP), $+8
+	JGT  else_4
+	CMPQ 72(SP), $+0
+	JGT  else_5
+	JMP  endif_8
+
+else_5:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x03, R13
+	LEAQ   (R12)(R13*4), R12
+	MOVQ   R8, R13
+	ADDQ   $-2, R13
+	CMPQ   DI, R13
+	JGT    edge_groups_done
+
+edge_groups:
+	CMPQ       DI, R9
+	JGE        endif_9
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	MOVL       68(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+
+endif_9:
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VFMADD231PS  (R14)(R11*4), Y2, Y0
+	ADDQ         BX, R12
+	VBROADCASTSS (R12), Y2
+	MOVL         4(SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VFMADD231PS  (R14)(R11*4), Y2, Y1
+	ADDQ         BX, R12
+	ADDQ         $+2, DI
+	CMPQ         DI, R13
+	JLE          edge_groups
+
+edge_groups_done:
+	CMPQ DI, R8
+	JGE  edges_done_2
+
+edges_2:
+	CMPQ       DI, R9
+	JGE        endif_10
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+
+endif_10:
+	VBROADCASTSS (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y2, Y0
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_2
+
+edges_done_2:
+	VADDPS      Y1, Y0, Y0
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_11
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R12)(R11*4), Y1, Y0
+
+endif_11:
+	CMPB    169(AX), $0x00
+	JNE     else_6
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_12
+
+else_6:
+	VMOVNTPS Y0, (R12)(R11*4)
+
+endif_12:
+endif_8:
+	JMP endif_7
+
+else_4:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x03, R13
+	LEAQ   (R12)(R13*4), R12
+	MOVQ   R8, R13
+	ADDQ   $-2, R13
+	CMPQ   DI, R13
+	JGT    edge_groups_done_2
+
+edge_groups_2:
+	CMPQ       DI, R9
+	JGE        endif_13
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	MOVL       68(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+
+endif_13:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VFMADD231PS  (R14)(R11*4), Y4, Y0
+	VBROADCASTSS 4(R12), Y4
+	VFMADD231PS  32(R14)(R11*4), Y4, Y1
+	ADDQ         BX, R12
+	VBROADCASTSS (R12), Y4
+	MOVL         4(SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VFMADD231PS  (R14)(R11*4), Y4, Y2
+	VBROADCASTSS 4(R12), Y4
+	VFMADD231PS  32(R14)(R11*4), Y4, Y3
+	ADDQ         BX, R12
+	ADDQ         $+2, DI
+	CMPQ         DI, R13
+	JLE          edge_groups_2
+
+edge_groups_done_2:
+	CMPQ DI, R8
+	JGE  edges_done_3
+
+edges_3:
+	CMPQ       DI, R9
+	JGE        endif_14
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+
+endif_14:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y4, Y0
+	VBROADCASTSS 4(R12), Y4
+	VFMADD231PS  32(R13)(R11*4), Y4, Y1
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
+
+edges_done_3:
+	VADDPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y1
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_15
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R11*4), Y2, Y0
+	VFMADD231PS 32(R12)(R11*4), Y2, Y1
+
+endif_15:
+	CMPB    169(AX), $0x00
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_16
+
+else_7:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+
+endif_16:
+endif_7:
+	JMP endif_6
+
+else_3:
+	CMPQ   72(SP), $+24
+	JGT    else_8
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x03, R13
+	LEAQ   (R12)(R13*4), R12
+	CMPQ   DI, R8
+	JGE    edges_done_4
+
+edges_4:
+	CMPQ       DI, R9
+	JGE        endif_18
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+
+endif_18:
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y3, Y0
+	VBROADCASTSS 4(R12), Y3
+	VFMADD231PS  32(R13)(R11*4), Y3, Y1
+	VBROADCASTSS 8(R12), Y3
+	VFMADD231PS  64(R13)(R11*4), Y3, Y2
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
+
+edges_done_4:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
+	VMULPS      Y3, Y0, Y0
+	VMULPS      Y3, Y1, Y1
+	VMULPS      Y3, Y2, Y2
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_19
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R11*4), Y3, Y0
+	VFMADD231PS 32(R12)(R11*4), Y3, Y1
+	VFMADD231PS 64(R12)(R11*4), Y3, Y2
+
+endif_19:
+	CMPB    169(AX), $0x00
+	JNE     else_9
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	JMP     endif_20
+
+else_9:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+
+endif_20:
+	JMP endif_17
+
+else_8:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x03, R13
+	LEAQ   (R12)(R13*4), R12
+	CMPQ   DI, R8
+	JGE    edges_done_5
+
+edges_5:
+	CMPQ       DI, R9
+	JGE        endif_21
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+
+endif_21:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y4, Y0
+	VBROADCASTSS 4(R12), Y4
+	VFMADD231PS  32(R13)(R11*4), Y4, Y1
+	VBROADCASTSS 8(R12), Y4
+	VFMADD231PS  64(R13)(R11*4), Y4, Y2
+	VBROADCASTSS 12(R12), Y4
+	VFMADD231PS  96(R13)(R11*4), Y4, Y3
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_5
+
+edges_done_5:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
+	VMULPS      Y4, Y0, Y0
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y4, Y3, Y3
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_22
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
+
+endif_22:
+	CMPB    169(AX), $0x00
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_23
+
+else_10:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+
+endif_23:
+endif_17:
+endif_6:
+	JMP endif_5
+
+else_2:
+	CMPQ   72(SP), $+48
+	JGT    else_11
+	CMPQ   72(SP), $+40
+	JGT    else_12
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x03, R13
+	LEAQ   (R12)(R13*4), R12
+	CMPQ   DI, R8
+	JGE    edges_done_6
+
+edges_6:
+	CMPQ       DI, R9
+	JGE        endif_26
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+
+endif_26:
+	VBROADCASTSS (R12), Y5
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y5, Y0
+	VBROADCASTSS 4(R12), Y5
+	VFMADD231PS  32(R13)(R11*4), Y5, Y1
+	VBROADCASTSS 8(R12), Y5
+	VFMADD231PS  64(R13)(R11*4), Y5, Y2
+	VBROADCASTSS 12(R12), Y5
+	VFMADD231PS  96(R13)(R11*4), Y5, Y3
+	VBROADCASTSS 16(R12), Y5
+	VFMADD231PS  128(R13)(R11*4), Y5, Y4
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_6
+
+edges_done_6:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y5
+	VMULPS      Y5, Y0, Y0
+	VMULPS      Y5, Y1, Y1
+	VMULPS      Y5, Y2, Y2
+	VMULPS      Y5, Y3, Y3
+	VMULPS      Y5, Y4, Y4
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_27
+	VMOVUPS     (SP), Y5
+	VFMADD231PS (R12)(R11*4), Y5, Y0
+	VFMADD231PS 32(R12)(R11*4), Y5, Y1
+	VFMADD231PS 64(R12)(R11*4), Y5, Y2
+	VFMADD231PS 96(R12)(R11*4), Y5, Y3
+	VFMADD231PS 128(R12)(R11*4), Y5, Y4
+
+endif_27:
+	CMPB    169(AX), $0x00
+	JNE     else_13
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	JMP     endif_28
+
+else_13:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+
+endif_28:
+	JMP endif_25
+
+else_12:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x03, R13
+	LEAQ   (R12)(R13*4), R12
+	CMPQ   DI, R8
+	JGE    edges_done_7
+
+edges_7:
+	CMPQ       DI, R9
+	JGE        endif_29
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+
+endif_29:
+	VBROADCASTSS (R12), Y6
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y6, Y0
+	VBROADCASTSS 4(R12), Y6
+	VFMADD231PS  32(R13)(R11*4), Y6, Y1
+	VBROADCASTSS 8(R12), Y6
+	VFMADD231PS  64(R13)(R11*4), Y6, Y2
+	VBROADCASTSS 12(R12), Y6
+	VFMADD231PS  96(R13)(R11*4), Y6, Y3
+	VBROADCASTSS 16(R12), Y6
+	VFMADD231PS  128(R13)(R11*4), Y6, Y4
+	VBROADCASTSS 20(R12), Y6
+	VFMADD231PS  160(R13)(R11*4), Y6, Y5
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_7
+
+edges_done_7:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y6
+	VMULPS      Y6, Y0, Y0
+	VMULPS      Y6, Y1, Y1
+	VMULPS      Y6, Y2, Y2
+	VMULPS      Y6, Y3, Y3
+	VMULPS      Y6, Y4, Y4
+	VMULPS      Y6, Y5, Y5
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_30
+	VMOVUPS     (SP), Y6
+	VFMADD231PS (R12)(R11*4), Y6, Y0
+	VFMADD231PS 32(R12)(R11*4), Y6, Y1
+	VFMADD231PS 64(R12)(R11*4), Y6, Y2
+	VFMADD231PS 96(R12)(R11*4), Y6, Y3
+	VFMADD231PS 128(R12)(R11*4), Y6, Y4
+	VFMADD231PS 160(R12)(R11*4), Y6, Y5
+
+endif_30:
+	CMPB    169(AX), $0x00
+	JNE     else_14
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	JMP     endif_31
+
+else_14:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+
+endif_31:
+endif_25:
+	JMP endif_24
+
+else_11:
+	CMPQ   72(SP), $+56
+	JGT    else_15
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x03, R13
+	LEAQ   (R12)(R13*4), R12
+	CMPQ   DI, R8
+	JGE    edges_done_8
+
+edges_8:
+	CMPQ       DI, R9
+	JGE        endif_33
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+
+endif_33:
+	VBROADCASTSS (R12), Y7
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y7, Y0
+	VBROADCASTSS 4(R12), Y7
+	VFMADD231PS  32(R13)(R11*4), Y7, Y1
+	VBROADCASTSS 8(R12), Y7
+	VFMADD231PS  64(R13)(R11*4), Y7, Y2
+	VBROADCASTSS 12(R12), Y7
+	VFMADD231PS  96(R13)(R11*4), Y7, Y3
+	VBROADCASTSS 16(R12), Y7
+	VFMADD231PS  128(R13)(R11*4), Y7, Y4
+	VBROADCASTSS 20(R12), Y7
+	VFMADD231PS  160(R13)(R11*4), Y7, Y5
+	VBROADCASTSS 24(R12), Y7
+	VFMADD231PS  192(R13)(R11*4), Y7, Y6
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_8
+
+edges_done_8:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y7
+	VMULPS      Y7, Y0, Y0
+	VMULPS      Y7, Y1, Y1
+	VMULPS      Y7, Y2, Y2
+	VMULPS      Y7, Y3, Y3
+	VMULPS      Y7, Y4, Y4
+	VMULPS      Y7, Y5, Y5
+	VMULPS      Y7, Y6, Y6
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_34
+	VMOVUPS     (SP), Y7
+	VFMADD231PS (R12)(R11*4), Y7, Y0
+	VFMADD231PS 32(R12)(R11*4), Y7, Y1
+	VFMADD231PS 64(R12)(R11*4), Y7, Y2
+	VFMADD231PS 96(R12)(R11*4), Y7, Y3
+	VFMADD231PS 128(R12)(R11*4), Y7, Y4
+	VFMADD231PS 160(R12)(R11*4), Y7, Y5
+	VFMADD231PS 192(R12)(R11*4), Y7, Y6
+
+endif_34:
+	CMPB    169(AX), $0x00
+	JNE     else_16
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	JMP     endif_35
+
+else_16:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+
+endif_35:
+	JMP endif_32
+
+else_15:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R11, R13
+	SHRQ   $0x03, R13
+	LEAQ   (R12)(R13*4), R12
+	CMPQ   DI, R8
+	JGE    edges_done_9
+
+edges_9:
+	CMPQ       DI, R9
+	JGE        endif_36
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*4)
+	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 192(R13)(R11*4)
+
+endif_36:
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13)(R11*4), Y8, Y0
+	VBROADCASTSS 4(R12), Y8
+	VFMADD231PS  32(R13)(R11*4), Y8, Y1
+	VBROADCASTSS 8(R12), Y8
+	VFMADD231PS  64(R13)(R11*4), Y8, Y2
+	VBROADCASTSS 12(R12), Y8
+	VFMADD231PS  96(R13)(R11*4), Y8, Y3
+	VBROADCASTSS 16(R12), Y8
+	VFMADD231PS  128(R13)(R11*4), Y8, Y4
+	VBROADCASTSS 20(R12), Y8
+	VFMADD231PS  160(R13)(R11*4), Y8, Y5
+	VBROADCASTSS 24(R12), Y8
+	VFMADD231PS  192(R13)(R11*4), Y8, Y6
+	VBROADCASTSS 28(R12), Y8
+	VFMADD231PS  224(R13)(R11*4), Y8, Y7
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_9
+
+edges_done_9:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	VMULPS      Y8, Y3, Y3
+	VMULPS      Y8, Y4, Y4
+	VMULPS      Y8, Y5, Y5
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y8, Y7, Y7
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_37
+	VMOVUPS     (SP), Y8
+	VFMADD231PS (R12)(R11*4), Y8, Y0
+	VFMADD231PS 32(R12)(R11*4), Y8, Y1
+	VFMADD231PS 64(R12)(R11*4), Y8, Y2
+	VFMADD231PS 96(R12)(R11*4), Y8, Y3
+	VFMADD231PS 128(R12)(R11*4), Y8, Y4
+	VFMADD231PS 160(R12)(R11*4), Y8, Y5
+	VFMADD231PS 192(R12)(R11*4), Y8, Y6
+	VFMADD231PS 224(R12)(R11*4), Y8, Y7
+
+endif_37:
+	CMPB    169(AX), $0x00
+	JNE     else_17
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 128(R12)(R11*4)
+	VMOVUPS Y5, 160(R12)(R11*4)
+	VMOVUPS Y6, 192(R12)(R11*4)
+	VMOVUPS Y7, 224(R12)(R11*4)
+	JMP     endif_38
+
+else_17:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y4, 128(R12)(R11*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+	VMOVNTPS Y6, 192(R12)(R11*4)
+	VMOVNTPS Y7, 224(R12)(R11*4)
+
+endif_38:
+endif_32:
+endif_24:
+endif_5:
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_39
+	SFENCE
+
+endif_39:
+	VZEROUPPER
+	RET
+
+// func spmm_sum_select_f32_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·spmm_sum_select_f32_avx2(SB), NOSPLIT, $136-8
+	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r], where Arg names the edge
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	VMOVUPS      Y0, 32(SP)
+	MOVQ         48(AX), CX
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
 	MOVQ   R9, 120(SP)
@@ -8425,10 +10424,6 @@ strips:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
-	VXORPS X5, X5, X5
-	VXORPS X6, X6, X6
-	VXORPS X7, X7, X7
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -8436,43 +10431,47 @@ strips:
 	MOVL   4(R9), R11
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x03, R12
-	LEAQ   (R11)(R12*4), R11
+	MOVL   4(R9), R12
+	SUBQ   DI, R12
+	MOVQ   144(AX), R13
+	LEAQ   (R13)(R12*4), R12
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
 	CMPQ       DI, 120(SP)
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
 
 endif_2:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y8, Y0
-	VBROADCASTSS 4(R11), Y8
-	VFMADD231PS  32(R12)(R10*4), Y8, Y1
-	VBROADCASTSS 8(R11), Y8
-	VFMADD231PS  64(R12)(R10*4), Y8, Y2
-	VBROADCASTSS 12(R11), Y8
-	VFMADD231PS  96(R12)(R10*4), Y8, Y3
-	VBROADCASTSS 16(R11), Y8
-	VFMADD231PS  128(R12)(R10*4), Y8, Y4
-	VBROADCASTSS 20(R11), Y8
-	VFMADD231PS  160(R12)(R10*4), Y8, Y5
-	VBROADCASTSS 24(R11), Y8
-	VFMADD231PS  192(R12)(R10*4), Y8, Y6
-	VBROADCASTSS 28(R11), Y8
-	VFMADD231PS  224(R12)(R10*4), Y8, Y7
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(DI*4), Y5
+	MOVL         (SI)(DI*4), R14
+	IMULQ        136(AX), R14
+	ADDQ         128(AX), R14
+	VPCMPEQD     (R14)(R10*4), Y5, Y6
+	VMULPS       (R13)(R10*4), Y4, Y7
+	VANDPS       Y7, Y6, Y6
+	VADDPS       Y0, Y6, Y0
+	VPCMPEQD     32(R14)(R10*4), Y5, Y6
+	VMULPS       32(R13)(R10*4), Y4, Y7
+	VANDPS       Y7, Y6, Y6
+	VADDPS       Y1, Y6, Y1
+	VPCMPEQD     64(R14)(R10*4), Y5, Y6
+	VMULPS       64(R13)(R10*4), Y4, Y7
+	VANDPS       Y7, Y6, Y6
+	VADDPS       Y2, Y6, Y2
+	VPCMPEQD     96(R14)(R10*4), Y5, Y5
+	VMULPS       96(R13)(R10*4), Y4, Y4
+	VANDPS       Y4, Y5, Y4
+	VADDPS       Y3, Y4, Y3
 	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
@@ -8482,996 +10481,42 @@ edges_done:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R11)(R10*4), Y8, Y0
-	VFMADD231PS 32(R11)(R10*4), Y8, Y1
-	VFMADD231PS 64(R11)(R10*4), Y8, Y2
-	VFMADD231PS 96(R11)(R10*4), Y8, Y3
-	VFMADD231PS 128(R11)(R10*4), Y8, Y4
-	VFMADD231PS 160(R11)(R10*4), Y8, Y5
-	VFMADD231PS 192(R11)(R10*4), Y8, Y6
-	VFMADD231PS 224(R11)(R10*4), Y8, Y7
-
-endif_3:
-	CMPB    169(AX), $0x00
-	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	VMOVUPS Y7, 224(R11)(R10*4)
-	JMP     endif_4
-
-else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-	VMOVNTPS Y7, 224(R11)(R10*4)
-
-endif_4:
-	ADDQ $+64, R10
-	CMPQ R10, 64(SP)
-	JLT  strips
-
-strips_done:
-	MOVQ 64(SP), R10
-	CMPQ 72(SP), $+32
-	JGT  else_2
-	CMPQ 72(SP), $+16
-	JGT  else_3
-	CMPQ 72(SP), $+8
-	JGT  else_4
-	CMPQ 72(SP), $+0
-	JGT  else_5
-	JMP  endif_8
-
-else_5:
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x03, R12
-	LEAQ   (R11)(R12*4), R11
-	MOVQ   R8, R12
-	ADDQ   $-2, R12
-	CMPQ   DI, R12
-	JGT    edge_groups_done
-
-edge_groups:
-	CMPQ       DI, 120(SP)
-	JGE        endif_9
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
-	MOVL       68(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
-
-endif_9:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R10*4), Y2, Y0
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y2
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R10*4), Y2, Y1
-	ADDQ         BX, R11
-	ADDQ         $+2, DI
-	CMPQ         DI, R12
-	JLE          edge_groups
-
-edge_groups_done:
-	CMPQ DI, R8
-	JGE  edges_done_2
-
-edges_2:
-	CMPQ       DI, 120(SP)
-	JGE        endif_10
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-
-endif_10:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y2, Y0
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_2
-
-edges_done_2:
-	VADDPS      Y1, Y0, Y0
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMULPS      (SP), Y0, Y0
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
-	VFMADD231PS (R11)(R10*4), Y1, Y0
-
-endif_11:
-	CMPB    169(AX), $0x00
-	JNE     else_6
-	VMOVUPS Y0, (R11)(R10*4)
-	JMP     endif_12
-
-else_6:
-	VMOVNTPS Y0, (R11)(R10*4)
-
-endif_12:
-endif_8:
-	JMP endif_7
-
-else_4:
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x03, R12
-	LEAQ   (R11)(R12*4), R11
-	MOVQ   R8, R12
-	ADDQ   $-2, R12
-	CMPQ   DI, R12
-	JGT    edge_groups_done_2
-
-edge_groups_2:
-	CMPQ       DI, 120(SP)
-	JGE        endif_13
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
-	MOVL       68(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
-
-endif_13:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R10*4), Y4, Y0
-	VBROADCASTSS 4(R11), Y4
-	VFMADD231PS  32(R13)(R10*4), Y4, Y1
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y4
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R10*4), Y4, Y2
-	VBROADCASTSS 4(R11), Y4
-	VFMADD231PS  32(R13)(R10*4), Y4, Y3
-	ADDQ         BX, R11
-	ADDQ         $+2, DI
-	CMPQ         DI, R12
-	JLE          edge_groups_2
-
-edge_groups_done_2:
-	CMPQ DI, R8
-	JGE  edges_done_3
-
-edges_3:
-	CMPQ       DI, 120(SP)
-	JGE        endif_14
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-
-endif_14:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y4, Y0
-	VBROADCASTSS 4(R11), Y4
-	VFMADD231PS  32(R12)(R10*4), Y4, Y1
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_3
-
-edges_done_3:
-	VADDPS      Y2, Y0, Y0
-	VADDPS      Y3, Y1, Y1
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_15
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
-
-endif_15:
-	CMPB    169(AX), $0x00
-	JNE     else_7
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	JMP     endif_16
-
-else_7:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-
-endif_16:
-endif_7:
-	JMP endif_6
-
-else_3:
-	CMPQ   72(SP), $+24
-	JGT    else_8
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x03, R12
-	LEAQ   (R11)(R12*4), R11
-	CMPQ   DI, R8
-	JGE    edges_done_4
-
-edges_4:
-	CMPQ       DI, 120(SP)
-	JGE        endif_18
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-
-endif_18:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y3, Y0
-	VBROADCASTSS 4(R11), Y3
-	VFMADD231PS  32(R12)(R10*4), Y3, Y1
-	VBROADCASTSS 8(R11), Y3
-	VFMADD231PS  64(R12)(R10*4), Y3, Y2
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_4
-
-edges_done_4:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_19
-	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R11)(R10*4), Y3, Y0
-	VFMADD231PS 32(R11)(R10*4), Y3, Y1
-	VFMADD231PS 64(R11)(R10*4), Y3, Y2
-
-endif_19:
-	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	JMP     endif_20
-
-else_9:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-
-endif_20:
-	JMP endif_17
-
-else_8:
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x03, R12
-	LEAQ   (R11)(R12*4), R11
-	CMPQ   DI, R8
-	JGE    edges_done_5
-
-edges_5:
-	CMPQ       DI, 120(SP)
-	JGE        endif_21
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-
-endif_21:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y4, Y0
-	VBROADCASTSS 4(R11), Y4
-	VFMADD231PS  32(R12)(R10*4), Y4, Y1
-	VBROADCASTSS 8(R11), Y4
-	VFMADD231PS  64(R12)(R10*4), Y4, Y2
-	VBROADCASTSS 12(R11), Y4
-	VFMADD231PS  96(R12)(R10*4), Y4, Y3
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_5
-
-edges_done_5:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_22
-	VMOVUPS     32(SP), Y4
+	JEQ         endif_3
+	VMOVUPS     (SP), Y4
 	VFMADD231PS (R11)(R10*4), Y4, Y0
 	VFMADD231PS 32(R11)(R10*4), Y4, Y1
 	VFMADD231PS 64(R11)(R10*4), Y4, Y2
 	VFMADD231PS 96(R11)(R10*4), Y4, Y3
 
-endif_22:
-	CMPB    169(AX), $0x00
-	JNE     else_10
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	JMP     endif_23
-
-else_10:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-
-endif_23:
-endif_17:
-endif_6:
-	JMP endif_5
-
-else_2:
-	CMPQ   72(SP), $+48
-	JGT    else_11
-	CMPQ   72(SP), $+40
-	JGT    else_12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x03, R12
-	LEAQ   (R11)(R12*4), R11
-	CMPQ   DI, R8
-	JGE    edges_done_6
-
-edges_6:
-	CMPQ       DI, 120(SP)
-	JGE        endif_26
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-
-endif_26:
-	VBROADCASTSS (R11), Y5
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y5, Y0
-	VBROADCASTSS 4(R11), Y5
-	VFMADD231PS  32(R12)(R10*4), Y5, Y1
-	VBROADCASTSS 8(R11), Y5
-	VFMADD231PS  64(R12)(R10*4), Y5, Y2
-	VBROADCASTSS 12(R11), Y5
-	VFMADD231PS  96(R12)(R10*4), Y5, Y3
-	VBROADCASTSS 16(R11), Y5
-	VFMADD231PS  128(R12)(R10*4), Y5, Y4
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_6
-
-edges_done_6:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y5
-	VMULPS      Y5, Y0, Y0
-	VMULPS      Y5, Y1, Y1
-	VMULPS      Y5, Y2, Y2
-	VMULPS      Y5, Y3, Y3
-	VMULPS      Y5, Y4, Y4
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_27
-	VMOVUPS     32(SP), Y5
-	VFMADD231PS (R11)(R10*4), Y5, Y0
-	VFMADD231PS 32(R11)(R10*4), Y5, Y1
-	VFMADD231PS 64(R11)(R10*4), Y5, Y2
-	VFMADD231PS 96(R11)(R10*4), Y5, Y3
-	VFMADD231PS 128(R11)(R10*4), Y5, Y4
-
-endif_27:
-	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	JMP     endif_28
-
-else_13:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-
-endif_28:
-	JMP endif_25
-
-else_12:
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
-	VXORPS X5, X5, X5
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x03, R12
-	LEAQ   (R11)(R12*4), R11
-	CMPQ   DI, R8
-	JGE    edges_done_7
-
-edges_7:
-	CMPQ       DI, 120(SP)
-	JGE        endif_29
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-
-endif_29:
-	VBROADCASTSS (R11), Y6
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y6, Y0
-	VBROADCASTSS 4(R11), Y6
-	VFMADD231PS  32(R12)(R10*4), Y6, Y1
-	VBROADCASTSS 8(R11), Y6
-	VFMADD231PS  64(R12)(R10*4), Y6, Y2
-	VBROADCASTSS 12(R11), Y6
-	VFMADD231PS  96(R12)(R10*4), Y6, Y3
-	VBROADCASTSS 16(R11), Y6
-	VFMADD231PS  128(R12)(R10*4), Y6, Y4
-	VBROADCASTSS 20(R11), Y6
-	VFMADD231PS  160(R12)(R10*4), Y6, Y5
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_7
-
-edges_done_7:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y6
-	VMULPS      Y6, Y0, Y0
-	VMULPS      Y6, Y1, Y1
-	VMULPS      Y6, Y2, Y2
-	VMULPS      Y6, Y3, Y3
-	VMULPS      Y6, Y4, Y4
-	VMULPS      Y6, Y5, Y5
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_30
-	VMOVUPS     32(SP), Y6
-	VFMADD231PS (R11)(R10*4), Y6, Y0
-	VFMADD231PS 32(R11)(R10*4), Y6, Y1
-	VFMADD231PS 64(R11)(R10*4), Y6, Y2
-	VFMADD231PS 96(R11)(R10*4), Y6, Y3
-	VFMADD231PS 128(R11)(R10*4), Y6, Y4
-	VFMADD231PS 160(R11)(R10*4), Y6, Y5
-
-endif_30:
-	CMPB    169(AX), $0x00
-	JNE     else_14
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	JMP     endif_31
-
-else_14:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-
-endif_31:
-endif_25:
-	JMP endif_24
-
-else_11:
-	CMPQ   72(SP), $+56
-	JGT    else_15
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
-	VXORPS X5, X5, X5
-	VXORPS X6, X6, X6
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x03, R12
-	LEAQ   (R11)(R12*4), R11
-	CMPQ   DI, R8
-	JGE    edges_done_8
-
-edges_8:
-	CMPQ       DI, 120(SP)
-	JGE        endif_33
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
-
-endif_33:
-	VBROADCASTSS (R11), Y7
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y7, Y0
-	VBROADCASTSS 4(R11), Y7
-	VFMADD231PS  32(R12)(R10*4), Y7, Y1
-	VBROADCASTSS 8(R11), Y7
-	VFMADD231PS  64(R12)(R10*4), Y7, Y2
-	VBROADCASTSS 12(R11), Y7
-	VFMADD231PS  96(R12)(R10*4), Y7, Y3
-	VBROADCASTSS 16(R11), Y7
-	VFMADD231PS  128(R12)(R10*4), Y7, Y4
-	VBROADCASTSS 20(R11), Y7
-	VFMADD231PS  160(R12)(R10*4), Y7, Y5
-	VBROADCASTSS 24(R11), Y7
-	VFMADD231PS  192(R12)(R10*4), Y7, Y6
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_8
-
-edges_done_8:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y7
-	VMULPS      Y7, Y0, Y0
-	VMULPS      Y7, Y1, Y1
-	VMULPS      Y7, Y2, Y2
-	VMULPS      Y7, Y3, Y3
-	VMULPS      Y7, Y4, Y4
-	VMULPS      Y7, Y5, Y5
-	VMULPS      Y7, Y6, Y6
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_34
-	VMOVUPS     32(SP), Y7
-	VFMADD231PS (R11)(R10*4), Y7, Y0
-	VFMADD231PS 32(R11)(R10*4), Y7, Y1
-	VFMADD231PS 64(R11)(R10*4), Y7, Y2
-	VFMADD231PS 96(R11)(R10*4), Y7, Y3
-	VFMADD231PS 128(R11)(R10*4), Y7, Y4
-	VFMADD231PS 160(R11)(R10*4), Y7, Y5
-	VFMADD231PS 192(R11)(R10*4), Y7, Y6
-
-endif_34:
-	CMPB    169(AX), $0x00
-	JNE     else_16
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	JMP     endif_35
-
-else_16:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-
-endif_35:
-	JMP endif_32
-
-else_15:
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
-	VXORPS X5, X5, X5
-	VXORPS X6, X6, X6
-	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R10, R12
-	SHRQ   $0x03, R12
-	LEAQ   (R11)(R12*4), R11
-	CMPQ   DI, R8
-	JGE    edges_done_9
-
-edges_9:
-	CMPQ       DI, 120(SP)
-	JGE        endif_36
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*4)
-	PREFETCHT0 64(R12)(R10*4)
-	PREFETCHT0 128(R12)(R10*4)
-	PREFETCHT0 192(R12)(R10*4)
-
-endif_36:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PS  (R12)(R10*4), Y8, Y0
-	VBROADCASTSS 4(R11), Y8
-	VFMADD231PS  32(R12)(R10*4), Y8, Y1
-	VBROADCASTSS 8(R11), Y8
-	VFMADD231PS  64(R12)(R10*4), Y8, Y2
-	VBROADCASTSS 12(R11), Y8
-	VFMADD231PS  96(R12)(R10*4), Y8, Y3
-	VBROADCASTSS 16(R11), Y8
-	VFMADD231PS  128(R12)(R10*4), Y8, Y4
-	VBROADCASTSS 20(R11), Y8
-	VFMADD231PS  160(R12)(R10*4), Y8, Y5
-	VBROADCASTSS 24(R11), Y8
-	VFMADD231PS  192(R12)(R10*4), Y8, Y6
-	VBROADCASTSS 28(R11), Y8
-	VFMADD231PS  224(R12)(R10*4), Y8, Y7
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_9
-
-edges_done_9:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_37
-	VMOVUPS     32(SP), Y8
-	VFMADD231PS (R11)(R10*4), Y8, Y0
-	VFMADD231PS 32(R11)(R10*4), Y8, Y1
-	VFMADD231PS 64(R11)(R10*4), Y8, Y2
-	VFMADD231PS 96(R11)(R10*4), Y8, Y3
-	VFMADD231PS 128(R11)(R10*4), Y8, Y4
-	VFMADD231PS 160(R11)(R10*4), Y8, Y5
-	VFMADD231PS 192(R11)(R10*4), Y8, Y6
-	VFMADD231PS 224(R11)(R10*4), Y8, Y7
-
-endif_37:
-	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	VMOVUPS Y4, 128(R11)(R10*4)
-	VMOVUPS Y5, 160(R11)(R10*4)
-	VMOVUPS Y6, 192(R11)(R10*4)
-	VMOVUPS Y7, 224(R11)(R10*4)
-	JMP     endif_38
-
-else_17:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-	VMOVNTPS Y4, 128(R11)(R10*4)
-	VMOVNTPS Y5, 160(R11)(R10*4)
-	VMOVNTPS Y6, 192(R11)(R10*4)
-	VMOVNTPS Y7, 224(R11)(R10*4)
-
-endif_38:
-endif_32:
-endif_24:
-endif_5:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
-	JLT  rows
-	CMPB 169(AX), $0x00
-	JEQ  endif_39
-	SFENCE
-
-endif_39:
-	VZEROUPPER
-	RET
-
-// func spmm_sum_select_f32_avx2(args *abi.SpMM)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_select_f32_avx2(SB), NOSPLIT, $136-8
-	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r], where Arg names the edge
-	MOVQ         args+0(FP), AX
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, 32(SP)
-	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+7, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x02, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
-
-endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
-
-rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
-	JGE  strips_done
-
-strips:
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(SI), R9
-	SUBQ   DX, R9
-	MOVQ   144(AX), R10
-	LEAQ   (R10)(R9*4), R9
-	CMPQ   DX, BX
-	JGE    edges_done
-
-edges:
-	CMPQ       DX, 120(SP)
-	JGE        endif_2
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 64(R10)(DI*4)
-
-endif_2:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y5
-	MOVL         (CX)(DX*4), R11
-	IMULQ        136(AX), R11
-	ADDQ         128(AX), R11
-	VPCMPEQD     (R11)(DI*4), Y5, Y6
-	VMULPS       (R10)(DI*4), Y4, Y7
-	VANDPS       Y7, Y6, Y6
-	VADDPS       Y0, Y6, Y0
-	VPCMPEQD     32(R11)(DI*4), Y5, Y6
-	VMULPS       32(R10)(DI*4), Y4, Y7
-	VANDPS       Y7, Y6, Y6
-	VADDPS       Y1, Y6, Y1
-	VPCMPEQD     64(R11)(DI*4), Y5, Y6
-	VMULPS       64(R10)(DI*4), Y4, Y7
-	VANDPS       Y7, Y6, Y6
-	VADDPS       Y2, Y6, Y2
-	VPCMPEQD     96(R11)(DI*4), Y5, Y5
-	VMULPS       96(R10)(DI*4), Y4, Y4
-	VANDPS       Y4, Y5, Y4
-	VADDPS       Y3, Y4, Y3
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
-	JLT          edges
-
-edges_done:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R8)(DI*4), Y4, Y0
-	VFMADD231PS 32(R8)(DI*4), Y4, Y1
-	VFMADD231PS 64(R8)(DI*4), Y4, Y2
-	VFMADD231PS 96(R8)(DI*4), Y4, Y3
-
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	VMOVUPS Y3, 96(R8)(DI*4)
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
 
 endif_4:
-	ADDQ $+32, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -9482,96 +10527,98 @@ strips_done:
 
 else_4:
 	VXORPS X0, X0, X0
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(SI), R9
-	SUBQ   DX, R9
-	MOVQ   144(AX), R10
-	LEAQ   (R10)(R9*4), R9
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVL   4(R9), R12
+	SUBQ   DI, R12
+	MOVQ   144(AX), R13
+	LEAQ   (R13)(R12*4), R12
+	CMPQ   DI, R8
 	JGE    edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_8
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
 
 endif_8:
-	VBROADCASTSS (R8), Y1
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y2
-	MOVL         (CX)(DX*4), R11
-	IMULQ        136(AX), R11
-	ADDQ         128(AX), R11
+	VBROADCASTSS (R11), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(DI*4), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        136(AX), R14
+	ADDQ         128(AX), R14
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R11)(DI*4), Y3, Y3
+	VMASKMOVPS   (R14)(R10*4), Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R10)(DI*4), Y3, Y3
+	VMASKMOVPS   (R13)(R10*4), Y3, Y3
 	VMULPS       Y3, Y1, Y1
 	VANDPS       Y1, Y2, Y1
 	VADDPS       Y0, Y1, Y0
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMULPS      (SP), Y0, Y0
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_9
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*4), Y2, Y2
+	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_9:
 	CMPB    169(AX), $0x00
 	JNE     else_5
-	LEAQ    (R8)(DI*4), R9
-	VMOVAPS Y0, Y1
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_11
-	VMOVUPS Y1, (R9)
+	CMPQ    80(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (R11)(R10*4)
+	JMP     endif_11
 
-endif_11:
+else_6:
+	VMOVAPS      Y0, Y1
+	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_12
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+4, R12
 
 endif_12:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_13
-	VMOVSD  X1, (R9)
+	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R9
+	ADDQ    $+2, R12
 
 endif_13:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_14
-	VMOVSS X1, (R9)
+	VMOVSS X1, (R11)(R12*4)
 
 endif_14:
+endif_11:
 	JMP endif_10
 
 else_5:
-	VMOVNTPS Y0, (R8)(DI*4)
+	VMOVNTPS Y0, (R11)(R10*4)
 
 endif_10:
 endif_7:
@@ -9580,106 +10627,108 @@ endif_7:
 else_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(SI), R9
-	SUBQ   DX, R9
-	MOVQ   144(AX), R10
-	LEAQ   (R10)(R9*4), R9
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVL   4(R9), R12
+	SUBQ   DI, R12
+	MOVQ   144(AX), R13
+	LEAQ   (R13)(R12*4), R12
+	CMPQ   DI, R8
 	JGE    edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_15
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 32(R10)(DI*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 32(R13)(R10*4)
 
 endif_15:
-	VBROADCASTSS (R8), Y2
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y3
-	MOVL         (CX)(DX*4), R11
-	IMULQ        136(AX), R11
-	ADDQ         128(AX), R11
-	VPCMPEQD     (R11)(DI*4), Y3, Y4
-	VMULPS       (R10)(DI*4), Y2, Y5
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(DI*4), Y3
+	MOVL         (SI)(DI*4), R14
+	IMULQ        136(AX), R14
+	ADDQ         128(AX), R14
+	VPCMPEQD     (R14)(R10*4), Y3, Y4
+	VMULPS       (R13)(R10*4), Y2, Y5
 	VANDPS       Y5, Y4, Y4
 	VADDPS       Y0, Y4, Y0
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   32(R11)(DI*4), Y4, Y4
+	VMASKMOVPS   32(R14)(R10*4), Y4, Y4
 	VPCMPEQD     Y4, Y3, Y3
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   32(R10)(DI*4), Y4, Y4
+	VMASKMOVPS   32(R13)(R10*4), Y4, Y4
 	VMULPS       Y4, Y2, Y2
 	VANDPS       Y2, Y3, Y2
 	VADDPS       Y1, Y2, Y1
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y2
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_16
-	VMOVUPS     32(SP), Y2
-	VFMADD231PS (R8)(DI*4), Y2, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R11)(R10*4), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*4), Y3, Y3
+	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
 endif_16:
 	CMPB    169(AX), $0x00
-	JNE     else_6
-	VMOVUPS Y0, (R8)(DI*4)
-	LEAQ    32(R8)(DI*4), R9
-	VMOVAPS Y1, Y2
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_18
-	VMOVUPS Y2, (R9)
+	JNE     else_7
+	VMOVUPS Y0, (R11)(R10*4)
+	CMPQ    80(SP), $+8
+	JNE     else_8
+	VMOVUPS Y1, 32(R11)(R10*4)
+	JMP     endif_18
 
-endif_18:
+else_8:
+	VMOVAPS      Y1, Y2
+	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_19
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(R11)(R12*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+4, R12
 
 endif_19:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_20
-	VMOVSD  X2, (R9)
+	VMOVSD  X2, 32(R11)(R12*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R9
+	ADDQ    $+2, R12
 
 endif_20:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_21
-	VMOVSS X2, (R9)
+	VMOVSS X2, 32(R11)(R12*4)
 
 endif_21:
+endif_18:
 	JMP endif_17
 
-else_6:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
+else_7:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
 
 endif_17:
 endif_6:
@@ -9687,251 +10736,255 @@ endif_6:
 
 else_2:
 	CMPQ   72(SP), $+24
-	JGT    else_7
+	JGT    else_9
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(SI), R9
-	SUBQ   DX, R9
-	MOVQ   144(AX), R10
-	LEAQ   (R10)(R9*4), R9
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVL   4(R9), R12
+	SUBQ   DI, R12
+	MOVQ   144(AX), R13
+	LEAQ   (R13)(R12*4), R12
+	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_23
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 64(R10)(DI*4)
-	PREFETCHT0 64(R10)(DI*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
 
 endif_23:
-	VBROADCASTSS (R8), Y3
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y4
-	MOVL         (CX)(DX*4), R11
-	IMULQ        136(AX), R11
-	ADDQ         128(AX), R11
-	VPCMPEQD     (R11)(DI*4), Y4, Y5
-	VMULPS       (R10)(DI*4), Y3, Y6
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(DI*4), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        136(AX), R14
+	ADDQ         128(AX), R14
+	VPCMPEQD     (R14)(R10*4), Y4, Y5
+	VMULPS       (R13)(R10*4), Y3, Y6
 	VANDPS       Y6, Y5, Y5
 	VADDPS       Y0, Y5, Y0
-	VPCMPEQD     32(R11)(DI*4), Y4, Y5
-	VMULPS       32(R10)(DI*4), Y3, Y6
+	VPCMPEQD     32(R14)(R10*4), Y4, Y5
+	VMULPS       32(R13)(R10*4), Y3, Y6
 	VANDPS       Y6, Y5, Y5
 	VADDPS       Y1, Y5, Y1
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   64(R11)(DI*4), Y5, Y5
+	VMASKMOVPS   64(R14)(R10*4), Y5, Y5
 	VPCMPEQD     Y5, Y4, Y4
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   64(R10)(DI*4), Y5, Y5
+	VMASKMOVPS   64(R13)(R10*4), Y5, Y5
 	VMULPS       Y5, Y3, Y3
 	VANDPS       Y3, Y4, Y3
 	VADDPS       Y2, Y3, Y2
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y3
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_24
-	VMOVUPS     32(SP), Y3
-	VFMADD231PS (R8)(DI*4), Y3, Y0
-	VFMADD231PS 32(R8)(DI*4), Y3, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R11)(R10*4), Y3, Y0
+	VFMADD231PS 32(R11)(R10*4), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R8)(DI*4), Y4, Y4
+	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
 
 endif_24:
 	CMPB    169(AX), $0x00
-	JNE     else_8
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	LEAQ    64(R8)(DI*4), R9
-	VMOVAPS Y2, Y3
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_26
-	VMOVUPS Y3, (R9)
+	JNE     else_10
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	CMPQ    80(SP), $+8
+	JNE     else_11
+	VMOVUPS Y2, 64(R11)(R10*4)
+	JMP     endif_26
 
-endif_26:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_27
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, 64(R11)(R12*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+4, R12
 
 endif_27:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_28
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, 64(R11)(R12*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R9
+	ADDQ    $+2, R12
 
 endif_28:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_29
-	VMOVSS X3, (R9)
+	VMOVSS X3, 64(R11)(R12*4)
 
 endif_29:
+endif_26:
 	JMP endif_25
 
-else_8:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
+else_10:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
 
 endif_25:
 	JMP endif_22
 
-else_7:
+else_9:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(SI), R9
-	SUBQ   DX, R9
-	MOVQ   144(AX), R10
-	LEAQ   (R10)(R9*4), R9
-	CMPQ   DX, BX
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVL   4(R9), R12
+	SUBQ   DI, R12
+	MOVQ   144(AX), R13
+	LEAQ   (R13)(R12*4), R12
+	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, 120(SP)
 	JGE        endif_30
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*4)
-	PREFETCHT0 64(R10)(DI*4)
-	PREFETCHT0 96(R10)(DI*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 96(R13)(R10*4)
 
 endif_30:
-	VBROADCASTSS (R8), Y4
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y5
-	MOVL         (CX)(DX*4), R11
-	IMULQ        136(AX), R11
-	ADDQ         128(AX), R11
-	VPCMPEQD     (R11)(DI*4), Y5, Y6
-	VMULPS       (R10)(DI*4), Y4, Y7
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(DI*4), Y5
+	MOVL         (SI)(DI*4), R14
+	IMULQ        136(AX), R14
+	ADDQ         128(AX), R14
+	VPCMPEQD     (R14)(R10*4), Y5, Y6
+	VMULPS       (R13)(R10*4), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPS       Y0, Y6, Y0
-	VPCMPEQD     32(R11)(DI*4), Y5, Y6
-	VMULPS       32(R10)(DI*4), Y4, Y7
+	VPCMPEQD     32(R14)(R10*4), Y5, Y6
+	VMULPS       32(R13)(R10*4), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPS       Y1, Y6, Y1
-	VPCMPEQD     64(R11)(DI*4), Y5, Y6
-	VMULPS       64(R10)(DI*4), Y4, Y7
+	VPCMPEQD     64(R14)(R10*4), Y5, Y6
+	VMULPS       64(R13)(R10*4), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPS       Y2, Y6, Y2
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   96(R11)(DI*4), Y6, Y6
+	VMASKMOVPS   96(R14)(R10*4), Y6, Y6
 	VPCMPEQD     Y6, Y5, Y5
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   96(R10)(DI*4), Y6, Y6
+	VMASKMOVPS   96(R13)(R10*4), Y6, Y6
 	VMULPS       Y6, Y4, Y4
 	VANDPS       Y4, Y5, Y4
 	VADDPS       Y3, Y4, Y3
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y4
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_31
-	VMOVUPS     32(SP), Y4
-	VFMADD231PS (R8)(DI*4), Y4, Y0
-	VFMADD231PS 32(R8)(DI*4), Y4, Y1
-	VFMADD231PS 64(R8)(DI*4), Y4, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R8)(DI*4), Y5, Y5
+	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
 
 endif_31:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*4)
-	VMOVUPS Y1, 32(R8)(DI*4)
-	VMOVUPS Y2, 64(R8)(DI*4)
-	LEAQ    96(R8)(DI*4), R9
-	VMOVAPS Y3, Y4
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_33
-	VMOVUPS Y4, (R9)
+	JNE     else_12
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	CMPQ    80(SP), $+8
+	JNE     else_13
+	VMOVUPS Y3, 96(R11)(R10*4)
+	JMP     endif_33
 
-endif_33:
+else_13:
+	VMOVAPS      Y3, Y4
+	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_34
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 96(R11)(R12*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+4, R12
 
 endif_34:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_35
-	VMOVSD  X4, (R9)
+	VMOVSD  X4, 96(R11)(R12*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R9
+	ADDQ    $+2, R12
 
 endif_35:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_36
-	VMOVSS X4, (R9)
+	VMOVSS X4, 96(R11)(R12*4)
 
 endif_36:
+endif_33:
 	JMP endif_32
 
-else_9:
-	VMOVNTPS Y0, (R8)(DI*4)
-	VMOVNTPS Y1, 32(R8)(DI*4)
-	VMOVNTPS Y2, 64(R8)(DI*4)
-	VMOVNTPS Y3, 96(R8)(DI*4)
+else_12:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
 
 endif_32:
 endif_22:
 endif_5:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_37

@@ -6,52 +6,64 @@
 
 // func spmm_max_arg_f64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_arg_f64_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_max_arg_f64_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
+	VBROADCASTSD 120(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -63,52 +75,52 @@ strips:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y6
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y7
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_2
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y2
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y3
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y8
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y8
 	VPSRLQ       $0x20, Y8, Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
 	VMOVAPS      Y8, Y6
 	VMOVAPS      Y8, Y7
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 64(R10)(DI*8)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
 
 endif_3:
-	VBROADCASTSD (R8), Y8
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y9
+	VBROADCASTSD (R12), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y9
 	VPSRLQ       $0x20, Y9, Y9
-	VMULPD       (R10)(DI*8), Y8, Y10
+	VMULPD       (R14)(R11*8), Y8, Y10
 	VCMPPD       $0x03, Y0, Y0, Y11
 	VCMPPD       $0x16, Y0, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -117,7 +129,7 @@ endif_3:
 	VMAXPD       Y0, Y10, Y0
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y0, Y10, Y0
-	VMULPD       32(R10)(DI*8), Y8, Y10
+	VMULPD       32(R14)(R11*8), Y8, Y10
 	VCMPPD       $0x03, Y1, Y1, Y11
 	VCMPPD       $0x16, Y1, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -126,7 +138,7 @@ endif_3:
 	VMAXPD       Y1, Y10, Y1
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y1, Y10, Y1
-	VMULPD       64(R10)(DI*8), Y8, Y10
+	VMULPD       64(R14)(R11*8), Y8, Y10
 	VCMPPD       $0x03, Y2, Y2, Y11
 	VCMPPD       $0x16, Y2, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -135,7 +147,7 @@ endif_3:
 	VMAXPD       Y2, Y10, Y2
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y2, Y10, Y2
-	VMULPD       96(R10)(DI*8), Y8, Y8
+	VMULPD       96(R14)(R11*8), Y8, Y8
 	VCMPPD       $0x03, Y3, Y3, Y10
 	VCMPPD       $0x16, Y3, Y8, Y11
 	VANDNPS      Y11, Y10, Y10
@@ -144,67 +156,67 @@ endif_3:
 	VMAXPD       Y3, Y8, Y3
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (SI), R8
-	IMULQ       136(AX), R8
-	ADDQ        128(AX), R8
+	MOVL        (R10), R12
+	IMULQ       136(AX), R12
+	ADDQ        128(AX), R12
 	VSHUFPS     $0x08, Y4, Y4, Y4
 	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, (R8)(DI*4)
+	VMOVUPS     X4, (R12)(R11*4)
 	VSHUFPS     $0x08, Y5, Y5, Y4
 	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 16(R8)(DI*4)
+	VMOVUPS     X4, 16(R12)(R11*4)
 	VSHUFPS     $0x08, Y6, Y6, Y4
 	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 32(R8)(DI*4)
+	VMOVUPS     X4, 32(R12)(R11*4)
 	VSHUFPS     $0x08, Y7, Y7, Y4
 	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 48(R8)(DI*4)
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y4
+	VMOVUPS     X4, 48(R12)(R11*4)
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R8)(DI*8), Y4, Y0
-	VFMADD231PD 32(R8)(DI*8), Y4, Y1
-	VFMADD231PD 64(R8)(DI*8), Y4, Y2
-	VFMADD231PD 96(R8)(DI*8), Y4, Y3
+	VMOVUPS     (SP), Y4
+	VFMADD231PD (R12)(R11*8), Y4, Y0
+	VFMADD231PD 32(R12)(R11*8), Y4, Y1
+	VFMADD231PD 64(R12)(R11*8), Y4, Y2
+	VFMADD231PD 96(R12)(R11*8), Y4, Y3
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
 
 endif_5:
-	ADDQ $+16, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+16, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+8
 	JGT  else_2
 	CMPQ 72(SP), $+4
@@ -216,46 +228,46 @@ strips_done:
 else_4:
 	VXORPS       X0, X0, X0
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y1
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_9
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y2
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y2
 	VPSRLQ       $0x20, Y2, Y2
 	VMOVAPS      Y2, Y1
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*8)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
 
 endif_10:
-	VBROADCASTSD (R8), Y2
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y3
+	VBROADCASTSD (R12), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y3
 	VPSRLQ       $0x20, Y3, Y3
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R10)(DI*8), Y4, Y4
+	VMASKMOVPS   (R14)(R11*8), Y4, Y4
 	VMULPD       Y4, Y2, Y2
 	VCMPPD       $0x03, Y0, Y0, Y4
 	VCMPPD       $0x16, Y0, Y2, Y5
@@ -265,74 +277,78 @@ endif_10:
 	VMAXPD       Y0, Y2, Y0
 	VCMPPD       $0x03, Y2, Y2, Y2
 	VORPS        Y0, Y2, Y0
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 endif_9:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
 	VSHUFPS $0x08, Y1, Y1, Y1
 	VPERMPD $0x08, Y1, Y1
-	LEAQ    (R8)(DI*4), R8
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_11
-	VMOVUPS X1, (R8)
+	CMPQ    80(SP), $+4
+	JNE     else_5
+	VMOVUPS X1, (R12)(R11*4)
+	JMP     endif_11
 
-endif_11:
+else_5:
+	MOVQ    R11, R13
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
-	VMOVSD  X1, (R8)
+	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_12:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_13
-	VMOVSS X1, (R8)
+	VMOVSS X1, (R12)(R13*4)
 
 endif_13:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMULPD      (SP), Y0, Y0
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+endif_11:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_14
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*8), Y2, Y2
+	VMASKMOVPS  (R12)(R11*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_14:
 	CMPB    169(AX), $0x00
-	JNE     else_5
-	LEAQ    (R8)(DI*8), R9
-	VMOVAPS Y0, Y1
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_16
-	VMOVUPS Y1, (R9)
+	JNE     else_6
+	CMPQ    80(SP), $+4
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*8)
+	JMP     endif_16
 
-endif_16:
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_17
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)(R13*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+2, R13
 
 endif_17:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_18
-	VMOVSD X1, (R9)
+	VMOVSD X1, (R12)(R13*8)
 
 endif_18:
+endif_16:
 	JMP endif_15
 
-else_5:
-	VMOVNTPS Y0, (R8)(DI*8)
+else_6:
+	VMOVNTPS Y0, (R12)(R11*8)
 
 endif_15:
 endif_8:
@@ -343,48 +359,48 @@ else_3:
 	VXORPS       X1, X1, X1
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y2
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_19
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y4
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y4
 	VPSRLQ       $0x20, Y4, Y4
 	VMOVAPS      Y4, Y2
 	VMOVAPS      Y4, Y3
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_20
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 32(R10)(DI*8)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 32(R14)(R11*8)
 
 endif_20:
-	VBROADCASTSD (R8), Y4
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y5
+	VBROADCASTSD (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y5
 	VPSRLQ       $0x20, Y5, Y5
-	VMULPD       (R10)(DI*8), Y4, Y6
+	VMULPD       (R14)(R11*8), Y4, Y6
 	VCMPPD       $0x03, Y0, Y0, Y7
 	VCMPPD       $0x16, Y0, Y6, Y8
 	VANDNPS      Y8, Y7, Y7
@@ -394,7 +410,7 @@ endif_20:
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   32(R10)(DI*8), Y6, Y6
+	VMASKMOVPS   32(R14)(R11*8), Y6, Y6
 	VMULPD       Y6, Y4, Y4
 	VCMPPD       $0x03, Y1, Y1, Y6
 	VCMPPD       $0x16, Y1, Y4, Y7
@@ -404,82 +420,86 @@ endif_20:
 	VMAXPD       Y1, Y4, Y1
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_19:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
 	VSHUFPS $0x08, Y2, Y2, Y2
 	VPERMPD $0x08, Y2, Y2
-	VMOVUPS X2, (R8)(DI*4)
+	VMOVUPS X2, (R12)(R11*4)
 	VSHUFPS $0x08, Y3, Y3, Y2
 	VPERMPD $0x08, Y2, Y2
-	LEAQ    16(R8)(DI*4), R8
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_21
-	VMOVUPS X2, (R8)
+	CMPQ    80(SP), $+4
+	JNE     else_8
+	VMOVUPS X2, 16(R12)(R11*4)
+	JMP     endif_21
 
-endif_21:
+else_8:
+	MOVQ    R11, R13
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_22
-	VMOVSD  X2, (R8)
+	VMOVSD  X2, 16(R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_22:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_23
-	VMOVSS X2, (R8)
+	VMOVSS X2, 16(R12)(R13*4)
 
 endif_23:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y2
+endif_21:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_24
-	VMOVUPS     32(SP), Y2
-	VFMADD231PD (R8)(DI*8), Y2, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R11*8), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*8), Y3, Y3
+	VMASKMOVPS  32(R12)(R11*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 
 endif_24:
 	CMPB    169(AX), $0x00
-	JNE     else_6
-	VMOVUPS Y0, (R8)(DI*8)
-	LEAQ    32(R8)(DI*8), R9
-	VMOVAPS Y1, Y2
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_26
-	VMOVUPS Y2, (R9)
+	JNE     else_9
+	VMOVUPS Y0, (R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_10
+	VMOVUPS Y1, 32(R12)(R11*8)
+	JMP     endif_26
 
-endif_26:
+else_10:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_27
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R13
 
 endif_27:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_28
-	VMOVSD X2, (R9)
+	VMOVSD X2, 32(R12)(R13*8)
 
 endif_28:
+endif_26:
 	JMP endif_25
 
-else_6:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
+else_9:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
 
 endif_25:
 endif_7:
@@ -487,58 +507,58 @@ endif_7:
 
 else_2:
 	CMPQ         72(SP), $+12
-	JGT          else_7
+	JGT          else_11
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y4
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_30
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y2
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y6
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y6
 	VPSRLQ       $0x20, Y6, Y6
 	VMOVAPS      Y6, Y3
 	VMOVAPS      Y6, Y4
 	VMOVAPS      Y6, Y5
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_31
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 64(R10)(DI*8)
-	PREFETCHT0 64(R10)(DI*8)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
 
 endif_31:
-	VBROADCASTSD (R8), Y6
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y7
+	VBROADCASTSD (R12), Y6
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y7
 	VPSRLQ       $0x20, Y7, Y7
-	VMULPD       (R10)(DI*8), Y6, Y8
+	VMULPD       (R14)(R11*8), Y6, Y8
 	VCMPPD       $0x03, Y0, Y0, Y9
 	VCMPPD       $0x16, Y0, Y8, Y10
 	VANDNPS      Y10, Y9, Y9
@@ -547,7 +567,7 @@ endif_31:
 	VMAXPD       Y0, Y8, Y0
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPD       32(R10)(DI*8), Y6, Y8
+	VMULPD       32(R14)(R11*8), Y6, Y8
 	VCMPPD       $0x03, Y1, Y1, Y9
 	VCMPPD       $0x16, Y1, Y8, Y10
 	VANDNPS      Y10, Y9, Y9
@@ -557,7 +577,7 @@ endif_31:
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   64(R10)(DI*8), Y8, Y8
+	VMASKMOVPS   64(R14)(R11*8), Y8, Y8
 	VMULPD       Y8, Y6, Y6
 	VCMPPD       $0x03, Y2, Y2, Y8
 	VCMPPD       $0x16, Y2, Y6, Y9
@@ -567,94 +587,98 @@ endif_31:
 	VMAXPD       Y2, Y6, Y2
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
 endif_30:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
 	VSHUFPS $0x08, Y3, Y3, Y3
 	VPERMPD $0x08, Y3, Y3
-	VMOVUPS X3, (R8)(DI*4)
+	VMOVUPS X3, (R12)(R11*4)
 	VSHUFPS $0x08, Y4, Y4, Y3
 	VPERMPD $0x08, Y3, Y3
-	VMOVUPS X3, 16(R8)(DI*4)
+	VMOVUPS X3, 16(R12)(R11*4)
 	VSHUFPS $0x08, Y5, Y5, Y3
 	VPERMPD $0x08, Y3, Y3
-	LEAQ    32(R8)(DI*4), R8
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_32
-	VMOVUPS X3, (R8)
+	CMPQ    80(SP), $+4
+	JNE     else_12
+	VMOVUPS X3, 32(R12)(R11*4)
+	JMP     endif_32
 
-endif_32:
+else_12:
+	MOVQ    R11, R13
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_33
-	VMOVSD  X3, (R8)
+	VMOVSD  X3, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_33:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_34
-	VMOVSS X3, (R8)
+	VMOVSS X3, 32(R12)(R13*4)
 
 endif_34:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y3
+endif_32:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_35
-	VMOVUPS     32(SP), Y3
-	VFMADD231PD (R8)(DI*8), Y3, Y0
-	VFMADD231PD 32(R8)(DI*8), Y3, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R12)(R11*8), Y3, Y0
+	VFMADD231PD 32(R12)(R11*8), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R8)(DI*8), Y4, Y4
+	VMASKMOVPS  64(R12)(R11*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y2
 
 endif_35:
 	CMPB    169(AX), $0x00
-	JNE     else_8
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	LEAQ    64(R8)(DI*8), R9
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_37
-	VMOVUPS Y3, (R9)
+	JNE     else_13
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_14
+	VMOVUPS Y2, 64(R12)(R11*8)
+	JMP     endif_37
 
-endif_37:
+else_14:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_38
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, 64(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+2, R13
 
 endif_38:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_39
-	VMOVSD X3, (R9)
+	VMOVSD X3, 64(R12)(R13*8)
 
 endif_39:
+endif_37:
 	JMP endif_36
 
-else_8:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
+else_13:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
 
 endif_36:
 	JMP endif_29
 
-else_7:
+else_11:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -663,53 +687,53 @@ else_7:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y6
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y7
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_40
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y2
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y3
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y8
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y8
 	VPSRLQ       $0x20, Y8, Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
 	VMOVAPS      Y8, Y6
 	VMOVAPS      Y8, Y7
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_41
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 64(R10)(DI*8)
-	PREFETCHT0 96(R10)(DI*8)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
+	PREFETCHT0 96(R14)(R11*8)
 
 endif_41:
-	VBROADCASTSD (R8), Y8
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y9
+	VBROADCASTSD (R12), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y9
 	VPSRLQ       $0x20, Y9, Y9
-	VMULPD       (R10)(DI*8), Y8, Y10
+	VMULPD       (R14)(R11*8), Y8, Y10
 	VCMPPD       $0x03, Y0, Y0, Y11
 	VCMPPD       $0x16, Y0, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -718,7 +742,7 @@ endif_41:
 	VMAXPD       Y0, Y10, Y0
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y0, Y10, Y0
-	VMULPD       32(R10)(DI*8), Y8, Y10
+	VMULPD       32(R14)(R11*8), Y8, Y10
 	VCMPPD       $0x03, Y1, Y1, Y11
 	VCMPPD       $0x16, Y1, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -727,7 +751,7 @@ endif_41:
 	VMAXPD       Y1, Y10, Y1
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y1, Y10, Y1
-	VMULPD       64(R10)(DI*8), Y8, Y10
+	VMULPD       64(R14)(R11*8), Y8, Y10
 	VCMPPD       $0x03, Y2, Y2, Y11
 	VCMPPD       $0x16, Y2, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -737,7 +761,7 @@ endif_41:
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y2, Y10, Y2
 	VMOVUPS      88(SP), Y10
-	VMASKMOVPS   96(R10)(DI*8), Y10, Y10
+	VMASKMOVPS   96(R14)(R11*8), Y10, Y10
 	VMULPD       Y10, Y8, Y8
 	VCMPPD       $0x03, Y3, Y3, Y10
 	VCMPPD       $0x16, Y3, Y8, Y11
@@ -747,102 +771,106 @@ endif_41:
 	VMAXPD       Y3, Y8, Y3
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
 endif_40:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
 	VSHUFPS $0x08, Y4, Y4, Y4
 	VPERMPD $0x08, Y4, Y4
-	VMOVUPS X4, (R8)(DI*4)
+	VMOVUPS X4, (R12)(R11*4)
 	VSHUFPS $0x08, Y5, Y5, Y4
 	VPERMPD $0x08, Y4, Y4
-	VMOVUPS X4, 16(R8)(DI*4)
+	VMOVUPS X4, 16(R12)(R11*4)
 	VSHUFPS $0x08, Y6, Y6, Y4
 	VPERMPD $0x08, Y4, Y4
-	VMOVUPS X4, 32(R8)(DI*4)
+	VMOVUPS X4, 32(R12)(R11*4)
 	VSHUFPS $0x08, Y7, Y7, Y4
 	VPERMPD $0x08, Y4, Y4
-	LEAQ    48(R8)(DI*4), R8
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_42
-	VMOVUPS X4, (R8)
+	CMPQ    80(SP), $+4
+	JNE     else_15
+	VMOVUPS X4, 48(R12)(R11*4)
+	JMP     endif_42
 
-endif_42:
+else_15:
+	MOVQ    R11, R13
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_43
-	VMOVSD  X4, (R8)
+	VMOVSD  X4, 48(R12)(R13*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_43:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_44
-	VMOVSS X4, (R8)
+	VMOVSS X4, 48(R12)(R13*4)
 
 endif_44:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y4
+endif_42:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_45
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R8)(DI*8), Y4, Y0
-	VFMADD231PD 32(R8)(DI*8), Y4, Y1
-	VFMADD231PD 64(R8)(DI*8), Y4, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PD (R12)(R11*8), Y4, Y0
+	VFMADD231PD 32(R12)(R11*8), Y4, Y1
+	VFMADD231PD 64(R12)(R11*8), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R8)(DI*8), Y5, Y5
+	VMASKMOVPS  96(R12)(R11*8), Y5, Y5
 	VFMADD231PD Y5, Y4, Y3
 
 endif_45:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	LEAQ    96(R8)(DI*8), R9
-	VMOVAPS Y3, Y4
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_47
-	VMOVUPS Y4, (R9)
+	JNE     else_16
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_17
+	VMOVUPS Y3, 96(R12)(R11*8)
+	JMP     endif_47
 
-endif_47:
+else_17:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_48
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 96(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+2, R13
 
 endif_48:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_49
-	VMOVSD X4, (R9)
+	VMOVSD X4, 96(R12)(R13*8)
 
 endif_49:
+endif_47:
 	JMP endif_46
 
-else_9:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
+else_16:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
 
 endif_46:
 endif_29:
 endif_6:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_50
@@ -854,55 +882,64 @@ endif_50:
 
 // func spmm_max_f64_avx2(args *abi.SpMM)
 // Requires: AVX, FMA3, MMX+
-TEXT ·spmm_max_f64_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_max_f64_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
+	VBROADCASTSD 120(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -914,8 +951,8 @@ strips:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_2
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
@@ -925,75 +962,75 @@ strips:
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y6
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y7
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
 
 endif_3:
-	VBROADCASTSD (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y8, Y9
+	VBROADCASTSD (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y8, Y9
 	VMAXPD       Y0, Y9, Y0
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPD       32(R12)(R10*8), Y8, Y9
+	VMULPD       32(R13)(R11*8), Y8, Y9
 	VMAXPD       Y1, Y9, Y1
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPD       64(R12)(R10*8), Y8, Y9
+	VMULPD       64(R13)(R11*8), Y8, Y9
 	VMAXPD       Y2, Y9, Y2
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPD       96(R12)(R10*8), Y8, Y9
+	VMULPD       96(R13)(R11*8), Y8, Y9
 	VMAXPD       Y3, Y9, Y3
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPD       128(R12)(R10*8), Y8, Y9
+	VMULPD       128(R13)(R11*8), Y8, Y9
 	VMAXPD       Y4, Y9, Y4
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPD       160(R12)(R10*8), Y8, Y9
+	VMULPD       160(R13)(R11*8), Y8, Y9
 	VMAXPD       Y5, Y9, Y5
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPD       192(R12)(R10*8), Y8, Y9
+	VMULPD       192(R13)(R11*8), Y8, Y9
 	VMAXPD       Y6, Y9, Y6
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
-	VMULPD       224(R12)(R10*8), Y8, Y8
+	VMULPD       224(R13)(R11*8), Y8, Y8
 	VMAXPD       Y7, Y8, Y7
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
 	VMULPD      Y8, Y2, Y2
@@ -1002,49 +1039,49 @@ endif_2:
 	VMULPD      Y8, Y5, Y5
 	VMULPD      Y8, Y6, Y6
 	VMULPD      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y8
-	VFMADD231PD (R11)(R10*8), Y8, Y0
-	VFMADD231PD 32(R11)(R10*8), Y8, Y1
-	VFMADD231PD 64(R11)(R10*8), Y8, Y2
-	VFMADD231PD 96(R11)(R10*8), Y8, Y3
-	VFMADD231PD 128(R11)(R10*8), Y8, Y4
-	VFMADD231PD 160(R11)(R10*8), Y8, Y5
-	VFMADD231PD 192(R11)(R10*8), Y8, Y6
-	VFMADD231PD 224(R11)(R10*8), Y8, Y7
+	VMOVUPS     (SP), Y8
+	VFMADD231PD (R12)(R11*8), Y8, Y0
+	VFMADD231PD 32(R12)(R11*8), Y8, Y1
+	VFMADD231PD 64(R12)(R11*8), Y8, Y2
+	VFMADD231PD 96(R12)(R11*8), Y8, Y3
+	VFMADD231PD 128(R12)(R11*8), Y8, Y4
+	VFMADD231PD 160(R12)(R11*8), Y8, Y5
+	VFMADD231PD 192(R12)(R11*8), Y8, Y6
+	VFMADD231PD 224(R12)(R11*8), Y8, Y7
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	VMOVUPS Y5, 160(R11)(R10*8)
-	VMOVUPS Y6, 192(R11)(R10*8)
-	VMOVUPS Y7, 224(R11)(R10*8)
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	VMOVUPS Y6, 192(R12)(R11*8)
+	VMOVUPS Y7, 224(R12)(R11*8)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
-	VMOVNTPS Y6, 192(R11)(R10*8)
-	VMOVNTPS Y7, 224(R11)(R10*8)
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
+	VMOVNTPS Y7, 224(R12)(R11*8)
 
 endif_5:
-	ADDQ $+32, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -1057,84 +1094,86 @@ strips_done:
 
 else_5:
 	VXORPS  X0, X0, X0
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_10
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_11
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
 
 endif_11:
-	VBROADCASTSD (R11), Y1
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
+	VBROADCASTSD (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R12)(R10*8), Y2, Y2
+	VMASKMOVPS   (R13)(R11*8), Y2, Y2
 	VMULPD       Y2, Y1, Y1
 	VMAXPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y0, Y1, Y0
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 endif_10:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMULPD      (SP), Y0, Y0
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_12
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R11)(R10*8), Y2, Y2
+	VMASKMOVPS  (R12)(R11*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_12:
 	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R11)(R10*8), R12
-	VMOVAPS Y0, Y1
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_14
-	VMOVUPS Y1, (R12)
+	CMPQ    80(SP), $+4
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*8)
+	JMP     endif_14
 
-endif_14:
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_15
-	VMOVUPS      X1, (R12)
+	VMOVUPS      X1, (R12)(R13*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_15:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_16
-	VMOVSD X1, (R12)
+	VMOVSD X1, (R12)(R13*8)
 
 endif_16:
+endif_14:
 	JMP endif_13
 
 else_6:
-	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y0, (R12)(R11*8)
 
 endif_13:
 endif_9:
@@ -1143,95 +1182,97 @@ endif_9:
 else_4:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_17
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_18
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 32(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 32(R13)(R11*8)
 
 endif_18:
-	VBROADCASTSD (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y2, Y3
+	VBROADCASTSD (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y2, Y3
 	VMAXPD       Y0, Y3, Y0
 	VCMPPD       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R12)(R10*8), Y3, Y3
+	VMASKMOVPS   32(R13)(R11*8), Y3, Y3
 	VMULPD       Y3, Y2, Y2
 	VMAXPD       Y1, Y2, Y1
 	VCMPPD       $0x03, Y2, Y2, Y2
 	VORPS        Y1, Y2, Y1
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_17:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_19
-	VMOVUPS     32(SP), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R11*8), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R11)(R10*8), Y3, Y3
+	VMASKMOVPS  32(R12)(R11*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 
 endif_19:
 	CMPB    169(AX), $0x00
-	JNE     else_7
-	VMOVUPS Y0, (R11)(R10*8)
-	LEAQ    32(R11)(R10*8), R12
-	VMOVAPS Y1, Y2
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_21
-	VMOVUPS Y2, (R12)
+	JNE     else_8
+	VMOVUPS Y0, (R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_9
+	VMOVUPS Y1, 32(R12)(R11*8)
+	JMP     endif_21
 
-endif_21:
+else_9:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_22
-	VMOVUPS      X2, (R12)
+	VMOVUPS      X2, 32(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_22:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_23
-	VMOVSD X2, (R12)
+	VMOVSD X2, 32(R12)(R13*8)
 
 endif_23:
+endif_21:
 	JMP endif_20
 
-else_7:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
+else_8:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
 
 endif_20:
 endif_8:
@@ -1239,226 +1280,230 @@ endif_8:
 
 else_3:
 	CMPQ    72(SP), $+12
-	JGT     else_8
+	JGT     else_10
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_25
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_26
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
 
 endif_26:
-	VBROADCASTSD (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y3, Y4
+	VBROADCASTSD (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y3, Y4
 	VMAXPD       Y0, Y4, Y0
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VMULPD       32(R12)(R10*8), Y3, Y4
+	VMULPD       32(R13)(R11*8), Y3, Y4
 	VMAXPD       Y1, Y4, Y1
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R12)(R10*8), Y4, Y4
+	VMASKMOVPS   64(R13)(R11*8), Y4, Y4
 	VMULPD       Y4, Y3, Y3
 	VMAXPD       Y2, Y3, Y2
 	VCMPPD       $0x03, Y3, Y3, Y3
 	VORPS        Y2, Y3, Y2
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
 endif_25:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_27
-	VMOVUPS     32(SP), Y3
-	VFMADD231PD (R11)(R10*8), Y3, Y0
-	VFMADD231PD 32(R11)(R10*8), Y3, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R12)(R11*8), Y3, Y0
+	VFMADD231PD 32(R12)(R11*8), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R11)(R10*8), Y4, Y4
+	VMASKMOVPS  64(R12)(R11*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y2
 
 endif_27:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	LEAQ    64(R11)(R10*8), R12
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_29
-	VMOVUPS Y3, (R12)
+	JNE     else_11
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_12
+	VMOVUPS Y2, 64(R12)(R11*8)
+	JMP     endif_29
 
-endif_29:
+else_12:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X3, (R12)
+	VMOVUPS      X3, 64(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_30:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_31
-	VMOVSD X3, (R12)
+	VMOVSD X3, 64(R12)(R13*8)
 
 endif_31:
+endif_29:
 	JMP endif_28
 
-else_9:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
+else_11:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
 
 endif_28:
 	JMP endif_24
 
-else_8:
+else_10:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_32
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_33
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 96(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 96(R13)(R11*8)
 
 endif_33:
-	VBROADCASTSD (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y4, Y5
+	VBROADCASTSD (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y4, Y5
 	VMAXPD       Y0, Y5, Y0
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VMULPD       32(R12)(R10*8), Y4, Y5
+	VMULPD       32(R13)(R11*8), Y4, Y5
 	VMAXPD       Y1, Y5, Y1
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VMULPD       64(R12)(R10*8), Y4, Y5
+	VMULPD       64(R13)(R11*8), Y4, Y5
 	VMAXPD       Y2, Y5, Y2
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R12)(R10*8), Y5, Y5
+	VMASKMOVPS   96(R13)(R11*8), Y5, Y5
 	VMULPD       Y5, Y4, Y4
 	VMAXPD       Y3, Y4, Y3
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
 endif_32:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_34
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R11)(R10*8), Y4, Y0
-	VFMADD231PD 32(R11)(R10*8), Y4, Y1
-	VFMADD231PD 64(R11)(R10*8), Y4, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PD (R12)(R11*8), Y4, Y0
+	VFMADD231PD 32(R12)(R11*8), Y4, Y1
+	VFMADD231PD 64(R12)(R11*8), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R11)(R10*8), Y5, Y5
+	VMASKMOVPS  96(R12)(R11*8), Y5, Y5
 	VFMADD231PD Y5, Y4, Y3
 
 endif_34:
 	CMPB    169(AX), $0x00
-	JNE     else_10
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	LEAQ    96(R11)(R10*8), R12
-	VMOVAPS Y3, Y4
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_36
-	VMOVUPS Y4, (R12)
+	JNE     else_13
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_14
+	VMOVUPS Y3, 96(R12)(R11*8)
+	JMP     endif_36
 
-endif_36:
+else_14:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_37
-	VMOVUPS      X4, (R12)
+	VMOVUPS      X4, 96(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_37:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_38
-	VMOVSD X4, (R12)
+	VMOVSD X4, 96(R12)(R13*8)
 
 endif_38:
+endif_36:
 	JMP endif_35
 
-else_10:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
+else_13:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
 
 endif_35:
 endif_24:
@@ -1467,145 +1512,147 @@ endif_7:
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_11
+	JGT     else_15
 	CMPQ    72(SP), $+20
-	JGT     else_12
+	JGT     else_16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_41
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y3
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y4
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_6
 
 edges_6:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_42
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
 
 endif_42:
-	VBROADCASTSD (R11), Y5
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y5, Y6
+	VBROADCASTSD (R12), Y5
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y5, Y6
 	VMAXPD       Y0, Y6, Y0
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
-	VMULPD       32(R12)(R10*8), Y5, Y6
+	VMULPD       32(R13)(R11*8), Y5, Y6
 	VMAXPD       Y1, Y6, Y1
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y1, Y6, Y1
-	VMULPD       64(R12)(R10*8), Y5, Y6
+	VMULPD       64(R13)(R11*8), Y5, Y6
 	VMAXPD       Y2, Y6, Y2
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	VMULPD       96(R12)(R10*8), Y5, Y6
+	VMULPD       96(R13)(R11*8), Y5, Y6
 	VMAXPD       Y3, Y6, Y3
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y3, Y6, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R12)(R10*8), Y6, Y6
+	VMASKMOVPS   128(R13)(R11*8), Y6, Y6
 	VMULPD       Y6, Y5, Y5
 	VMAXPD       Y4, Y5, Y4
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y4, Y5, Y4
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
 endif_41:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y5
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y5
 	VMULPD      Y5, Y0, Y0
 	VMULPD      Y5, Y1, Y1
 	VMULPD      Y5, Y2, Y2
 	VMULPD      Y5, Y3, Y3
 	VMULPD      Y5, Y4, Y4
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_43
-	VMOVUPS     32(SP), Y5
-	VFMADD231PD (R11)(R10*8), Y5, Y0
-	VFMADD231PD 32(R11)(R10*8), Y5, Y1
-	VFMADD231PD 64(R11)(R10*8), Y5, Y2
-	VFMADD231PD 96(R11)(R10*8), Y5, Y3
+	VMOVUPS     (SP), Y5
+	VFMADD231PD (R12)(R11*8), Y5, Y0
+	VFMADD231PD 32(R12)(R11*8), Y5, Y1
+	VFMADD231PD 64(R12)(R11*8), Y5, Y2
+	VFMADD231PD 96(R12)(R11*8), Y5, Y3
 	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R11)(R10*8), Y6, Y6
+	VMASKMOVPS  128(R12)(R11*8), Y6, Y6
 	VFMADD231PD Y6, Y5, Y4
 
 endif_43:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	LEAQ    128(R11)(R10*8), R12
-	VMOVAPS Y4, Y5
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_45
-	VMOVUPS Y5, (R12)
+	JNE     else_17
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_18
+	VMOVUPS Y4, 128(R12)(R11*8)
+	JMP     endif_45
 
-endif_45:
+else_18:
+	VMOVAPS      Y4, Y5
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_46
-	VMOVUPS      X5, (R12)
+	VMOVUPS      X5, 128(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSD X5, (R12)
+	VMOVSD X5, 128(R12)(R13*8)
 
 endif_47:
+endif_45:
 	JMP endif_44
 
-else_13:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
+else_17:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
 
 endif_44:
 	JMP endif_40
 
-else_12:
+else_16:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_48
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
@@ -1613,132 +1660,134 @@ else_12:
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y3
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y4
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y5
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_7
 
 edges_7:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_49
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 160(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 160(R13)(R11*8)
 
 endif_49:
-	VBROADCASTSD (R11), Y6
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y6, Y7
+	VBROADCASTSD (R12), Y6
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y6, Y7
 	VMAXPD       Y0, Y7, Y0
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y0, Y7, Y0
-	VMULPD       32(R12)(R10*8), Y6, Y7
+	VMULPD       32(R13)(R11*8), Y6, Y7
 	VMAXPD       Y1, Y7, Y1
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y1, Y7, Y1
-	VMULPD       64(R12)(R10*8), Y6, Y7
+	VMULPD       64(R13)(R11*8), Y6, Y7
 	VMAXPD       Y2, Y7, Y2
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y2, Y7, Y2
-	VMULPD       96(R12)(R10*8), Y6, Y7
+	VMULPD       96(R13)(R11*8), Y6, Y7
 	VMAXPD       Y3, Y7, Y3
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y3, Y7, Y3
-	VMULPD       128(R12)(R10*8), Y6, Y7
+	VMULPD       128(R13)(R11*8), Y6, Y7
 	VMAXPD       Y4, Y7, Y4
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y4, Y7, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R12)(R10*8), Y7, Y7
+	VMASKMOVPS   160(R13)(R11*8), Y7, Y7
 	VMULPD       Y7, Y6, Y6
 	VMAXPD       Y5, Y6, Y5
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y5, Y6, Y5
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
 endif_48:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y6
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y6
 	VMULPD      Y6, Y0, Y0
 	VMULPD      Y6, Y1, Y1
 	VMULPD      Y6, Y2, Y2
 	VMULPD      Y6, Y3, Y3
 	VMULPD      Y6, Y4, Y4
 	VMULPD      Y6, Y5, Y5
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_50
-	VMOVUPS     32(SP), Y6
-	VFMADD231PD (R11)(R10*8), Y6, Y0
-	VFMADD231PD 32(R11)(R10*8), Y6, Y1
-	VFMADD231PD 64(R11)(R10*8), Y6, Y2
-	VFMADD231PD 96(R11)(R10*8), Y6, Y3
-	VFMADD231PD 128(R11)(R10*8), Y6, Y4
+	VMOVUPS     (SP), Y6
+	VFMADD231PD (R12)(R11*8), Y6, Y0
+	VFMADD231PD 32(R12)(R11*8), Y6, Y1
+	VFMADD231PD 64(R12)(R11*8), Y6, Y2
+	VFMADD231PD 96(R12)(R11*8), Y6, Y3
+	VFMADD231PD 128(R12)(R11*8), Y6, Y4
 	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R11)(R10*8), Y7, Y7
+	VMASKMOVPS  160(R12)(R11*8), Y7, Y7
 	VFMADD231PD Y7, Y6, Y5
 
 endif_50:
 	CMPB    169(AX), $0x00
-	JNE     else_14
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	LEAQ    160(R11)(R10*8), R12
-	VMOVAPS Y5, Y6
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_52
-	VMOVUPS Y6, (R12)
+	JNE     else_19
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_20
+	VMOVUPS Y5, 160(R12)(R11*8)
+	JMP     endif_52
 
-endif_52:
+else_20:
+	VMOVAPS      Y5, Y6
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_53
-	VMOVUPS      X6, (R12)
+	VMOVUPS      X6, 160(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_53:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_54
-	VMOVSD X6, (R12)
+	VMOVSD X6, 160(R12)(R13*8)
 
 endif_54:
+endif_52:
 	JMP endif_51
 
-else_14:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
+else_19:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
 
 endif_51:
 endif_40:
 	JMP endif_39
 
-else_11:
+else_15:
 	CMPQ    72(SP), $+28
-	JGT     else_15
+	JGT     else_21
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -1746,8 +1795,8 @@ else_11:
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_56
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
@@ -1756,74 +1805,74 @@ else_11:
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y4
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y6
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_8
 
 edges_8:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_57
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
 
 endif_57:
-	VBROADCASTSD (R11), Y7
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y7, Y8
+	VBROADCASTSD (R12), Y7
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y7, Y8
 	VMAXPD       Y0, Y8, Y0
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPD       32(R12)(R10*8), Y7, Y8
+	VMULPD       32(R13)(R11*8), Y7, Y8
 	VMAXPD       Y1, Y8, Y1
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
-	VMULPD       64(R12)(R10*8), Y7, Y8
+	VMULPD       64(R13)(R11*8), Y7, Y8
 	VMAXPD       Y2, Y8, Y2
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y2, Y8, Y2
-	VMULPD       96(R12)(R10*8), Y7, Y8
+	VMULPD       96(R13)(R11*8), Y7, Y8
 	VMAXPD       Y3, Y8, Y3
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	VMULPD       128(R12)(R10*8), Y7, Y8
+	VMULPD       128(R13)(R11*8), Y7, Y8
 	VMAXPD       Y4, Y8, Y4
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y4, Y8, Y4
-	VMULPD       160(R12)(R10*8), Y7, Y8
+	VMULPD       160(R13)(R11*8), Y7, Y8
 	VMAXPD       Y5, Y8, Y5
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y5, Y8, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R12)(R10*8), Y8, Y8
+	VMASKMOVPS   192(R13)(R11*8), Y8, Y8
 	VMULPD       Y8, Y7, Y7
 	VMAXPD       Y6, Y7, Y6
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y6, Y7, Y6
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
 endif_56:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y7
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y7
 	VMULPD      Y7, Y0, Y0
 	VMULPD      Y7, Y1, Y1
 	VMULPD      Y7, Y2, Y2
@@ -1831,63 +1880,65 @@ endif_56:
 	VMULPD      Y7, Y4, Y4
 	VMULPD      Y7, Y5, Y5
 	VMULPD      Y7, Y6, Y6
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_58
-	VMOVUPS     32(SP), Y7
-	VFMADD231PD (R11)(R10*8), Y7, Y0
-	VFMADD231PD 32(R11)(R10*8), Y7, Y1
-	VFMADD231PD 64(R11)(R10*8), Y7, Y2
-	VFMADD231PD 96(R11)(R10*8), Y7, Y3
-	VFMADD231PD 128(R11)(R10*8), Y7, Y4
-	VFMADD231PD 160(R11)(R10*8), Y7, Y5
+	VMOVUPS     (SP), Y7
+	VFMADD231PD (R12)(R11*8), Y7, Y0
+	VFMADD231PD 32(R12)(R11*8), Y7, Y1
+	VFMADD231PD 64(R12)(R11*8), Y7, Y2
+	VFMADD231PD 96(R12)(R11*8), Y7, Y3
+	VFMADD231PD 128(R12)(R11*8), Y7, Y4
+	VFMADD231PD 160(R12)(R11*8), Y7, Y5
 	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R11)(R10*8), Y8, Y8
+	VMASKMOVPS  192(R12)(R11*8), Y8, Y8
 	VFMADD231PD Y8, Y7, Y6
 
 endif_58:
 	CMPB    169(AX), $0x00
-	JNE     else_16
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	VMOVUPS Y5, 160(R11)(R10*8)
-	LEAQ    192(R11)(R10*8), R12
-	VMOVAPS Y6, Y7
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_60
-	VMOVUPS Y7, (R12)
+	JNE     else_22
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_23
+	VMOVUPS Y6, 192(R12)(R11*8)
+	JMP     endif_60
 
-endif_60:
+else_23:
+	VMOVAPS      Y6, Y7
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_61
-	VMOVUPS      X7, (R12)
+	VMOVUPS      X7, 192(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_61:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_62
-	VMOVSD X7, (R12)
+	VMOVSD X7, 192(R12)(R13*8)
 
 endif_62:
+endif_60:
 	JMP endif_59
 
-else_16:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
-	VMOVNTPS Y6, 192(R11)(R10*8)
+else_22:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
 
 endif_59:
 	JMP endif_55
 
-else_15:
+else_21:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -1896,8 +1947,8 @@ else_15:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_63
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
@@ -1907,78 +1958,78 @@ else_15:
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y6
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y7
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_9
 
 edges_9:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_64
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
-	PREFETCHT0 224(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
+	PREFETCHT0 224(R13)(R11*8)
 
 endif_64:
-	VBROADCASTSD (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y8, Y9
+	VBROADCASTSD (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y8, Y9
 	VMAXPD       Y0, Y9, Y0
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPD       32(R12)(R10*8), Y8, Y9
+	VMULPD       32(R13)(R11*8), Y8, Y9
 	VMAXPD       Y1, Y9, Y1
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPD       64(R12)(R10*8), Y8, Y9
+	VMULPD       64(R13)(R11*8), Y8, Y9
 	VMAXPD       Y2, Y9, Y2
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPD       96(R12)(R10*8), Y8, Y9
+	VMULPD       96(R13)(R11*8), Y8, Y9
 	VMAXPD       Y3, Y9, Y3
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPD       128(R12)(R10*8), Y8, Y9
+	VMULPD       128(R13)(R11*8), Y8, Y9
 	VMAXPD       Y4, Y9, Y4
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPD       160(R12)(R10*8), Y8, Y9
+	VMULPD       160(R13)(R11*8), Y8, Y9
 	VMAXPD       Y5, Y9, Y5
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPD       192(R12)(R10*8), Y8, Y9
+	VMULPD       192(R13)(R11*8), Y8, Y9
 	VMAXPD       Y6, Y9, Y6
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R12)(R10*8), Y9, Y9
+	VMASKMOVPS   224(R13)(R11*8), Y9, Y9
 	VMULPD       Y9, Y8, Y8
 	VMAXPD       Y7, Y8, Y7
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
 endif_63:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
 	VMULPD      Y8, Y2, Y2
@@ -1987,68 +2038,70 @@ endif_63:
 	VMULPD      Y8, Y5, Y5
 	VMULPD      Y8, Y6, Y6
 	VMULPD      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_65
-	VMOVUPS     32(SP), Y8
-	VFMADD231PD (R11)(R10*8), Y8, Y0
-	VFMADD231PD 32(R11)(R10*8), Y8, Y1
-	VFMADD231PD 64(R11)(R10*8), Y8, Y2
-	VFMADD231PD 96(R11)(R10*8), Y8, Y3
-	VFMADD231PD 128(R11)(R10*8), Y8, Y4
-	VFMADD231PD 160(R11)(R10*8), Y8, Y5
-	VFMADD231PD 192(R11)(R10*8), Y8, Y6
+	VMOVUPS     (SP), Y8
+	VFMADD231PD (R12)(R11*8), Y8, Y0
+	VFMADD231PD 32(R12)(R11*8), Y8, Y1
+	VFMADD231PD 64(R12)(R11*8), Y8, Y2
+	VFMADD231PD 96(R12)(R11*8), Y8, Y3
+	VFMADD231PD 128(R12)(R11*8), Y8, Y4
+	VFMADD231PD 160(R12)(R11*8), Y8, Y5
+	VFMADD231PD 192(R12)(R11*8), Y8, Y6
 	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R11)(R10*8), Y9, Y9
+	VMASKMOVPS  224(R12)(R11*8), Y9, Y9
 	VFMADD231PD Y9, Y8, Y7
 
 endif_65:
 	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	VMOVUPS Y5, 160(R11)(R10*8)
-	VMOVUPS Y6, 192(R11)(R10*8)
-	LEAQ    224(R11)(R10*8), R12
-	VMOVAPS Y7, Y8
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_67
-	VMOVUPS Y8, (R12)
+	JNE     else_24
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	VMOVUPS Y6, 192(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_25
+	VMOVUPS Y7, 224(R12)(R11*8)
+	JMP     endif_67
 
-endif_67:
+else_25:
+	VMOVAPS      Y7, Y8
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_68
-	VMOVUPS      X8, (R12)
+	VMOVUPS      X8, 224(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_68:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_69
-	VMOVSD X8, (R12)
+	VMOVSD X8, 224(R12)(R13*8)
 
 endif_69:
+endif_67:
 	JMP endif_66
 
-else_17:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
-	VMOVNTPS Y6, 192(R11)(R10*8)
-	VMOVNTPS Y7, 224(R11)(R10*8)
+else_24:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
+	VMOVNTPS Y7, 224(R12)(R11*8)
 
 endif_66:
 endif_55:
 endif_39:
 endif_6:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_70
@@ -2060,55 +2113,64 @@ endif_70:
 
 // func spmm_mean_f64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_f64_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_mean_f64_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
+	VBROADCASTSD 120(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -2120,52 +2182,52 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
 
 endif_2:
-	VBROADCASTSD (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y8, Y0
-	VFMADD231PD  32(R12)(R10*8), Y8, Y1
-	VFMADD231PD  64(R12)(R10*8), Y8, Y2
-	VFMADD231PD  96(R12)(R10*8), Y8, Y3
-	VFMADD231PD  128(R12)(R10*8), Y8, Y4
-	VFMADD231PD  160(R12)(R10*8), Y8, Y5
-	VFMADD231PD  192(R12)(R10*8), Y8, Y6
-	VFMADD231PD  224(R12)(R10*8), Y8, Y7
-	ADDQ         BX, R11
+	VBROADCASTSD (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y8, Y0
+	VFMADD231PD  32(R13)(R11*8), Y8, Y1
+	VFMADD231PD  64(R13)(R11*8), Y8, Y2
+	VFMADD231PD  96(R13)(R11*8), Y8, Y3
+	VFMADD231PD  128(R13)(R11*8), Y8, Y4
+	VFMADD231PD  160(R13)(R11*8), Y8, Y5
+	VFMADD231PD  192(R13)(R11*8), Y8, Y6
+	VFMADD231PD  224(R13)(R11*8), Y8, Y7
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X8, X8, X8
-	VCVTSI2SDQ   R11, X8, X8
+	VCVTSI2SDQ   R12, X8, X8
 	VBROADCASTSD X8, Y8
 	VDIVPD       Y8, Y0, Y0
 	VDIVPD       Y8, Y1, Y1
@@ -2175,10 +2237,10 @@ edges_done:
 	VDIVPD       Y8, Y5, Y5
 	VDIVPD       Y8, Y6, Y6
 	VDIVPD       Y8, Y7, Y7
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y8
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
 	VMULPD       Y8, Y2, Y2
@@ -2187,49 +2249,49 @@ edges_done:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_3
-	VMOVUPS      32(SP), Y8
-	VFMADD231PD  (R11)(R10*8), Y8, Y0
-	VFMADD231PD  32(R11)(R10*8), Y8, Y1
-	VFMADD231PD  64(R11)(R10*8), Y8, Y2
-	VFMADD231PD  96(R11)(R10*8), Y8, Y3
-	VFMADD231PD  128(R11)(R10*8), Y8, Y4
-	VFMADD231PD  160(R11)(R10*8), Y8, Y5
-	VFMADD231PD  192(R11)(R10*8), Y8, Y6
-	VFMADD231PD  224(R11)(R10*8), Y8, Y7
+	VMOVUPS      (SP), Y8
+	VFMADD231PD  (R12)(R11*8), Y8, Y0
+	VFMADD231PD  32(R12)(R11*8), Y8, Y1
+	VFMADD231PD  64(R12)(R11*8), Y8, Y2
+	VFMADD231PD  96(R12)(R11*8), Y8, Y3
+	VFMADD231PD  128(R12)(R11*8), Y8, Y4
+	VFMADD231PD  160(R12)(R11*8), Y8, Y5
+	VFMADD231PD  192(R12)(R11*8), Y8, Y6
+	VFMADD231PD  224(R12)(R11*8), Y8, Y7
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	VMOVUPS Y5, 160(R11)(R10*8)
-	VMOVUPS Y6, 192(R11)(R10*8)
-	VMOVUPS Y7, 224(R11)(R10*8)
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	VMOVUPS Y6, 192(R12)(R11*8)
+	VMOVUPS Y7, 224(R12)(R11*8)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
-	VMOVNTPS Y6, 192(R11)(R10*8)
-	VMOVNTPS Y7, 224(R11)(R10*8)
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
+	VMOVNTPS Y7, 224(R12)(R11*8)
 
 endif_4:
-	ADDQ $+32, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -2243,49 +2305,49 @@ strips_done:
 else_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R8, R12
-	ADDQ   $-2, R12
-	CMPQ   DI, R12
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R8, R13
+	ADDQ   $-2, R13
+	CMPQ   DI, R13
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_9
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*8)
-	MOVL       68(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*8)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	MOVL       68(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
 
 endif_9:
-	VBROADCASTSD (R11), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
+	VBROADCASTSD (R12), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R13)(R10*8), Y3, Y3
+	VMASKMOVPS   (R14)(R11*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
-	ADDQ         BX, R11
-	VBROADCASTSD (R11), Y2
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
+	ADDQ         BX, R12
+	VBROADCASTSD (R12), Y2
+	MOVL         4(SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R13)(R10*8), Y3, Y3
+	VMASKMOVPS   (R14)(R11*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+2, DI
-	CMPQ         DI, R12
+	CMPQ         DI, R13
 	JLE          edge_groups
 
 edge_groups_done:
@@ -2293,74 +2355,76 @@ edge_groups_done:
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
 
 endif_10:
-	VBROADCASTSD (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
+	VBROADCASTSD (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R12)(R10*8), Y3, Y3
+	VMASKMOVPS   (R13)(R11*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 	VADDPD       Y1, Y0, Y0
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X1, X1, X1
-	VCVTSI2SDQ   R11, X1, X1
+	VCVTSI2SDQ   R12, X1, X1
 	VBROADCASTSD X1, Y1
 	VDIVPD       Y1, Y0, Y0
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMULPD       (SP), Y0, Y0
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMULPD       32(SP), Y0, Y0
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_11
-	VMOVUPS      32(SP), Y1
+	VMOVUPS      (SP), Y1
 	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R11)(R10*8), Y2, Y2
+	VMASKMOVPS   (R12)(R11*8), Y2, Y2
 	VFMADD231PD  Y2, Y1, Y0
 
 endif_11:
 	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R11)(R10*8), R12
-	VMOVAPS Y0, Y1
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_13
-	VMOVUPS Y1, (R12)
+	CMPQ    80(SP), $+4
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*8)
+	JMP     endif_13
 
-endif_13:
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X1, (R12)
+	VMOVUPS      X1, (R12)(R13*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_14:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_15
-	VMOVSD X1, (R12)
+	VMOVSD X1, (R12)(R13*8)
 
 endif_15:
+endif_13:
 	JMP endif_12
 
 else_6:
-	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y0, (R12)(R11*8)
 
 endif_12:
 endif_8:
@@ -2371,53 +2435,53 @@ else_4:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R8, R12
-	ADDQ   $-2, R12
-	CMPQ   DI, R12
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R8, R13
+	ADDQ   $-2, R13
+	CMPQ   DI, R13
 	JGT    edge_groups_done_2
 
 edge_groups_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_16
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*8)
-	PREFETCHT0 32(R13)(R10*8)
-	MOVL       68(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*8)
-	PREFETCHT0 32(R13)(R10*8)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 32(R14)(R11*8)
+	MOVL       68(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 32(R14)(R11*8)
 
 endif_16:
-	VBROADCASTSD (R11), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R10*8), Y4, Y0
+	VBROADCASTSD (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VFMADD231PD  (R14)(R11*8), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R13)(R10*8), Y5, Y5
+	VMASKMOVPS   32(R14)(R11*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y1
-	ADDQ         BX, R11
-	VBROADCASTSD (R11), Y4
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R10*8), Y4, Y2
+	ADDQ         BX, R12
+	VBROADCASTSD (R12), Y4
+	MOVL         4(SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VFMADD231PD  (R14)(R11*8), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R13)(R10*8), Y5, Y5
+	VMASKMOVPS   32(R14)(R11*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+2, DI
-	CMPQ         DI, R12
+	CMPQ         DI, R13
 	JLE          edge_groups_2
 
 edge_groups_done_2:
@@ -2425,24 +2489,24 @@ edge_groups_done_2:
 	JGE  edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_17
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 32(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 32(R13)(R11*8)
 
 endif_17:
-	VBROADCASTSD (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y4, Y0
+	VBROADCASTSD (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R12)(R10*8), Y5, Y5
+	VMASKMOVPS   32(R13)(R11*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y1
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_3
@@ -2450,58 +2514,60 @@ endif_17:
 edges_done_3:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X2, X2, X2
-	VCVTSI2SDQ   R11, X2, X2
+	VCVTSI2SDQ   R12, X2, X2
 	VBROADCASTSD X2, Y2
 	VDIVPD       Y2, Y0, Y0
 	VDIVPD       Y2, Y1, Y1
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y2
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_18
-	VMOVUPS      32(SP), Y2
-	VFMADD231PD  (R11)(R10*8), Y2, Y0
+	VMOVUPS      (SP), Y2
+	VFMADD231PD  (R12)(R11*8), Y2, Y0
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R11)(R10*8), Y3, Y3
+	VMASKMOVPS   32(R12)(R11*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y1
 
 endif_18:
 	CMPB    169(AX), $0x00
-	JNE     else_7
-	VMOVUPS Y0, (R11)(R10*8)
-	LEAQ    32(R11)(R10*8), R12
-	VMOVAPS Y1, Y2
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
-	VMOVUPS Y2, (R12)
+	JNE     else_8
+	VMOVUPS Y0, (R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_9
+	VMOVUPS Y1, 32(R12)(R11*8)
+	JMP     endif_20
 
-endif_20:
+else_9:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_21
-	VMOVUPS      X2, (R12)
+	VMOVUPS      X2, 32(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_21:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_22
-	VMOVSD X2, (R12)
+	VMOVSD X2, 32(R12)(R13*8)
 
 endif_22:
+endif_20:
 	JMP endif_19
 
-else_7:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
+else_8:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
 
 endif_19:
 endif_7:
@@ -2509,211 +2575,215 @@ endif_7:
 
 else_3:
 	CMPQ   72(SP), $+12
-	JGT    else_8
+	JGT    else_10
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_24
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
 
 endif_24:
-	VBROADCASTSD (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y3, Y0
-	VFMADD231PD  32(R12)(R10*8), Y3, Y1
+	VBROADCASTSD (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y3, Y0
+	VFMADD231PD  32(R13)(R11*8), Y3, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R12)(R10*8), Y4, Y4
+	VMASKMOVPS   64(R13)(R11*8), Y4, Y4
 	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X3, X3, X3
-	VCVTSI2SDQ   R11, X3, X3
+	VCVTSI2SDQ   R12, X3, X3
 	VBROADCASTSD X3, Y3
 	VDIVPD       Y3, Y0, Y0
 	VDIVPD       Y3, Y1, Y1
 	VDIVPD       Y3, Y2, Y2
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y3
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y3
 	VMULPD       Y3, Y0, Y0
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_25
-	VMOVUPS      32(SP), Y3
-	VFMADD231PD  (R11)(R10*8), Y3, Y0
-	VFMADD231PD  32(R11)(R10*8), Y3, Y1
+	VMOVUPS      (SP), Y3
+	VFMADD231PD  (R12)(R11*8), Y3, Y0
+	VFMADD231PD  32(R12)(R11*8), Y3, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R11)(R10*8), Y4, Y4
+	VMASKMOVPS   64(R12)(R11*8), Y4, Y4
 	VFMADD231PD  Y4, Y3, Y2
 
 endif_25:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	LEAQ    64(R11)(R10*8), R12
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_27
-	VMOVUPS Y3, (R12)
+	JNE     else_11
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_12
+	VMOVUPS Y2, 64(R12)(R11*8)
+	JMP     endif_27
 
-endif_27:
+else_12:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_28
-	VMOVUPS      X3, (R12)
+	VMOVUPS      X3, 64(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_28:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_29
-	VMOVSD X3, (R12)
+	VMOVSD X3, 64(R12)(R13*8)
 
 endif_29:
+endif_27:
 	JMP endif_26
 
-else_9:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
+else_11:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
 
 endif_26:
 	JMP endif_23
 
-else_8:
+else_10:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_30
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 96(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 96(R13)(R11*8)
 
 endif_30:
-	VBROADCASTSD (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y4, Y0
-	VFMADD231PD  32(R12)(R10*8), Y4, Y1
-	VFMADD231PD  64(R12)(R10*8), Y4, Y2
+	VBROADCASTSD (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y4, Y0
+	VFMADD231PD  32(R13)(R11*8), Y4, Y1
+	VFMADD231PD  64(R13)(R11*8), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R12)(R10*8), Y5, Y5
+	VMASKMOVPS   96(R13)(R11*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X4, X4, X4
-	VCVTSI2SDQ   R11, X4, X4
+	VCVTSI2SDQ   R12, X4, X4
 	VBROADCASTSD X4, Y4
 	VDIVPD       Y4, Y0, Y0
 	VDIVPD       Y4, Y1, Y1
 	VDIVPD       Y4, Y2, Y2
 	VDIVPD       Y4, Y3, Y3
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y4
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_31
-	VMOVUPS      32(SP), Y4
-	VFMADD231PD  (R11)(R10*8), Y4, Y0
-	VFMADD231PD  32(R11)(R10*8), Y4, Y1
-	VFMADD231PD  64(R11)(R10*8), Y4, Y2
+	VMOVUPS      (SP), Y4
+	VFMADD231PD  (R12)(R11*8), Y4, Y0
+	VFMADD231PD  32(R12)(R11*8), Y4, Y1
+	VFMADD231PD  64(R12)(R11*8), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R11)(R10*8), Y5, Y5
+	VMASKMOVPS   96(R12)(R11*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y3
 
 endif_31:
 	CMPB    169(AX), $0x00
-	JNE     else_10
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	LEAQ    96(R11)(R10*8), R12
-	VMOVAPS Y3, Y4
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_33
-	VMOVUPS Y4, (R12)
+	JNE     else_13
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_14
+	VMOVUPS Y3, 96(R12)(R11*8)
+	JMP     endif_33
 
-endif_33:
+else_14:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_34
-	VMOVUPS      X4, (R12)
+	VMOVUPS      X4, 96(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_34:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_35
-	VMOVSD X4, (R12)
+	VMOVSD X4, 96(R12)(R13*8)
 
 endif_35:
+endif_33:
 	JMP endif_32
 
-else_10:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
+else_13:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
 
 endif_32:
 endif_23:
@@ -2722,177 +2792,179 @@ endif_6:
 
 else_2:
 	CMPQ   72(SP), $+24
-	JGT    else_11
+	JGT    else_15
 	CMPQ   72(SP), $+20
-	JGT    else_12
+	JGT    else_16
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_6
 
 edges_6:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_38
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
 
 endif_38:
-	VBROADCASTSD (R11), Y5
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y5, Y0
-	VFMADD231PD  32(R12)(R10*8), Y5, Y1
-	VFMADD231PD  64(R12)(R10*8), Y5, Y2
-	VFMADD231PD  96(R12)(R10*8), Y5, Y3
+	VBROADCASTSD (R12), Y5
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y5, Y0
+	VFMADD231PD  32(R13)(R11*8), Y5, Y1
+	VFMADD231PD  64(R13)(R11*8), Y5, Y2
+	VFMADD231PD  96(R13)(R11*8), Y5, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R12)(R10*8), Y6, Y6
+	VMASKMOVPS   128(R13)(R11*8), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y4
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X5, X5, X5
-	VCVTSI2SDQ   R11, X5, X5
+	VCVTSI2SDQ   R12, X5, X5
 	VBROADCASTSD X5, Y5
 	VDIVPD       Y5, Y0, Y0
 	VDIVPD       Y5, Y1, Y1
 	VDIVPD       Y5, Y2, Y2
 	VDIVPD       Y5, Y3, Y3
 	VDIVPD       Y5, Y4, Y4
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y5
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y5
 	VMULPD       Y5, Y0, Y0
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y5, Y2, Y2
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y5, Y4, Y4
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_39
-	VMOVUPS      32(SP), Y5
-	VFMADD231PD  (R11)(R10*8), Y5, Y0
-	VFMADD231PD  32(R11)(R10*8), Y5, Y1
-	VFMADD231PD  64(R11)(R10*8), Y5, Y2
-	VFMADD231PD  96(R11)(R10*8), Y5, Y3
+	VMOVUPS      (SP), Y5
+	VFMADD231PD  (R12)(R11*8), Y5, Y0
+	VFMADD231PD  32(R12)(R11*8), Y5, Y1
+	VFMADD231PD  64(R12)(R11*8), Y5, Y2
+	VFMADD231PD  96(R12)(R11*8), Y5, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R11)(R10*8), Y6, Y6
+	VMASKMOVPS   128(R12)(R11*8), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y4
 
 endif_39:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	LEAQ    128(R11)(R10*8), R12
-	VMOVAPS Y4, Y5
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_41
-	VMOVUPS Y5, (R12)
+	JNE     else_17
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_18
+	VMOVUPS Y4, 128(R12)(R11*8)
+	JMP     endif_41
 
-endif_41:
+else_18:
+	VMOVAPS      Y4, Y5
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_42
-	VMOVUPS      X5, (R12)
+	VMOVUPS      X5, 128(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_42:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_43
-	VMOVSD X5, (R12)
+	VMOVSD X5, 128(R12)(R13*8)
 
 endif_43:
+endif_41:
 	JMP endif_40
 
-else_13:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
+else_17:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
 
 endif_40:
 	JMP endif_37
 
-else_12:
+else_16:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_7
 
 edges_7:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_44
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 160(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 160(R13)(R11*8)
 
 endif_44:
-	VBROADCASTSD (R11), Y6
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y6, Y0
-	VFMADD231PD  32(R12)(R10*8), Y6, Y1
-	VFMADD231PD  64(R12)(R10*8), Y6, Y2
-	VFMADD231PD  96(R12)(R10*8), Y6, Y3
-	VFMADD231PD  128(R12)(R10*8), Y6, Y4
+	VBROADCASTSD (R12), Y6
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y6, Y0
+	VFMADD231PD  32(R13)(R11*8), Y6, Y1
+	VFMADD231PD  64(R13)(R11*8), Y6, Y2
+	VFMADD231PD  96(R13)(R11*8), Y6, Y3
+	VFMADD231PD  128(R13)(R11*8), Y6, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R12)(R10*8), Y7, Y7
+	VMASKMOVPS   160(R13)(R11*8), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y5
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X6, X6, X6
-	VCVTSI2SDQ   R11, X6, X6
+	VCVTSI2SDQ   R12, X6, X6
 	VBROADCASTSD X6, Y6
 	VDIVPD       Y6, Y0, Y0
 	VDIVPD       Y6, Y1, Y1
@@ -2900,73 +2972,75 @@ edges_done_7:
 	VDIVPD       Y6, Y3, Y3
 	VDIVPD       Y6, Y4, Y4
 	VDIVPD       Y6, Y5, Y5
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y6
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y2, Y2
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_45
-	VMOVUPS      32(SP), Y6
-	VFMADD231PD  (R11)(R10*8), Y6, Y0
-	VFMADD231PD  32(R11)(R10*8), Y6, Y1
-	VFMADD231PD  64(R11)(R10*8), Y6, Y2
-	VFMADD231PD  96(R11)(R10*8), Y6, Y3
-	VFMADD231PD  128(R11)(R10*8), Y6, Y4
+	VMOVUPS      (SP), Y6
+	VFMADD231PD  (R12)(R11*8), Y6, Y0
+	VFMADD231PD  32(R12)(R11*8), Y6, Y1
+	VFMADD231PD  64(R12)(R11*8), Y6, Y2
+	VFMADD231PD  96(R12)(R11*8), Y6, Y3
+	VFMADD231PD  128(R12)(R11*8), Y6, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R11)(R10*8), Y7, Y7
+	VMASKMOVPS   160(R12)(R11*8), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y5
 
 endif_45:
 	CMPB    169(AX), $0x00
-	JNE     else_14
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	LEAQ    160(R11)(R10*8), R12
-	VMOVAPS Y5, Y6
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_47
-	VMOVUPS Y6, (R12)
+	JNE     else_19
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_20
+	VMOVUPS Y5, 160(R12)(R11*8)
+	JMP     endif_47
 
-endif_47:
+else_20:
+	VMOVAPS      Y5, Y6
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_48
-	VMOVUPS      X6, (R12)
+	VMOVUPS      X6, 160(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_48:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_49
-	VMOVSD X6, (R12)
+	VMOVSD X6, 160(R12)(R13*8)
 
 endif_49:
+endif_47:
 	JMP endif_46
 
-else_14:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
+else_19:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
 
 endif_46:
 endif_37:
 	JMP endif_36
 
-else_11:
+else_15:
 	CMPQ   72(SP), $+28
-	JGT    else_15
+	JGT    else_21
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -2974,54 +3048,54 @@ else_11:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_8
 
 edges_8:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_51
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
 
 endif_51:
-	VBROADCASTSD (R11), Y7
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y7, Y0
-	VFMADD231PD  32(R12)(R10*8), Y7, Y1
-	VFMADD231PD  64(R12)(R10*8), Y7, Y2
-	VFMADD231PD  96(R12)(R10*8), Y7, Y3
-	VFMADD231PD  128(R12)(R10*8), Y7, Y4
-	VFMADD231PD  160(R12)(R10*8), Y7, Y5
+	VBROADCASTSD (R12), Y7
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y7, Y0
+	VFMADD231PD  32(R13)(R11*8), Y7, Y1
+	VFMADD231PD  64(R13)(R11*8), Y7, Y2
+	VFMADD231PD  96(R13)(R11*8), Y7, Y3
+	VFMADD231PD  128(R13)(R11*8), Y7, Y4
+	VFMADD231PD  160(R13)(R11*8), Y7, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R12)(R10*8), Y8, Y8
+	VMASKMOVPS   192(R13)(R11*8), Y8, Y8
 	VFMADD231PD  Y8, Y7, Y6
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X7, X7, X7
-	VCVTSI2SDQ   R11, X7, X7
+	VCVTSI2SDQ   R12, X7, X7
 	VBROADCASTSD X7, Y7
 	VDIVPD       Y7, Y0, Y0
 	VDIVPD       Y7, Y1, Y1
@@ -3030,10 +3104,10 @@ edges_done_8:
 	VDIVPD       Y7, Y4, Y4
 	VDIVPD       Y7, Y5, Y5
 	VDIVPD       Y7, Y6, Y6
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y7
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y7
 	VMULPD       Y7, Y0, Y0
 	VMULPD       Y7, Y1, Y1
 	VMULPD       Y7, Y2, Y2
@@ -3041,63 +3115,65 @@ edges_done_8:
 	VMULPD       Y7, Y4, Y4
 	VMULPD       Y7, Y5, Y5
 	VMULPD       Y7, Y6, Y6
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_52
-	VMOVUPS      32(SP), Y7
-	VFMADD231PD  (R11)(R10*8), Y7, Y0
-	VFMADD231PD  32(R11)(R10*8), Y7, Y1
-	VFMADD231PD  64(R11)(R10*8), Y7, Y2
-	VFMADD231PD  96(R11)(R10*8), Y7, Y3
-	VFMADD231PD  128(R11)(R10*8), Y7, Y4
-	VFMADD231PD  160(R11)(R10*8), Y7, Y5
+	VMOVUPS      (SP), Y7
+	VFMADD231PD  (R12)(R11*8), Y7, Y0
+	VFMADD231PD  32(R12)(R11*8), Y7, Y1
+	VFMADD231PD  64(R12)(R11*8), Y7, Y2
+	VFMADD231PD  96(R12)(R11*8), Y7, Y3
+	VFMADD231PD  128(R12)(R11*8), Y7, Y4
+	VFMADD231PD  160(R12)(R11*8), Y7, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R11)(R10*8), Y8, Y8
+	VMASKMOVPS   192(R12)(R11*8), Y8, Y8
 	VFMADD231PD  Y8, Y7, Y6
 
 endif_52:
 	CMPB    169(AX), $0x00
-	JNE     else_16
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	VMOVUPS Y5, 160(R11)(R10*8)
-	LEAQ    192(R11)(R10*8), R12
-	VMOVAPS Y6, Y7
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_54
-	VMOVUPS Y7, (R12)
+	JNE     else_22
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_23
+	VMOVUPS Y6, 192(R12)(R11*8)
+	JMP     endif_54
 
-endif_54:
+else_23:
+	VMOVAPS      Y6, Y7
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X7, (R12)
+	VMOVUPS      X7, 192(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_55:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_56
-	VMOVSD X7, (R12)
+	VMOVSD X7, 192(R12)(R13*8)
 
 endif_56:
+endif_54:
 	JMP endif_53
 
-else_16:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
-	VMOVNTPS Y6, 192(R11)(R10*8)
+else_22:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
 
 endif_53:
 	JMP endif_50
 
-else_15:
+else_21:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -3106,55 +3182,55 @@ else_15:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_9
 
 edges_9:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_57
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
-	PREFETCHT0 224(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
+	PREFETCHT0 224(R13)(R11*8)
 
 endif_57:
-	VBROADCASTSD (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y8, Y0
-	VFMADD231PD  32(R12)(R10*8), Y8, Y1
-	VFMADD231PD  64(R12)(R10*8), Y8, Y2
-	VFMADD231PD  96(R12)(R10*8), Y8, Y3
-	VFMADD231PD  128(R12)(R10*8), Y8, Y4
-	VFMADD231PD  160(R12)(R10*8), Y8, Y5
-	VFMADD231PD  192(R12)(R10*8), Y8, Y6
+	VBROADCASTSD (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y8, Y0
+	VFMADD231PD  32(R13)(R11*8), Y8, Y1
+	VFMADD231PD  64(R13)(R11*8), Y8, Y2
+	VFMADD231PD  96(R13)(R11*8), Y8, Y3
+	VFMADD231PD  128(R13)(R11*8), Y8, Y4
+	VFMADD231PD  160(R13)(R11*8), Y8, Y5
+	VFMADD231PD  192(R13)(R11*8), Y8, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R12)(R10*8), Y9, Y9
+	VMASKMOVPS   224(R13)(R11*8), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y7
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R10), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X8, X8, X8
-	VCVTSI2SDQ   R11, X8, X8
+	VCVTSI2SDQ   R12, X8, X8
 	VBROADCASTSD X8, Y8
 	VDIVPD       Y8, Y0, Y0
 	VDIVPD       Y8, Y1, Y1
@@ -3164,10 +3240,10 @@ edges_done_9:
 	VDIVPD       Y8, Y5, Y5
 	VDIVPD       Y8, Y6, Y6
 	VDIVPD       Y8, Y7, Y7
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      (SP), Y8
+	MOVL         (R10), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
 	VMULPD       Y8, Y2, Y2
@@ -3176,68 +3252,70 @@ edges_done_9:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
 	JEQ          endif_58
-	VMOVUPS      32(SP), Y8
-	VFMADD231PD  (R11)(R10*8), Y8, Y0
-	VFMADD231PD  32(R11)(R10*8), Y8, Y1
-	VFMADD231PD  64(R11)(R10*8), Y8, Y2
-	VFMADD231PD  96(R11)(R10*8), Y8, Y3
-	VFMADD231PD  128(R11)(R10*8), Y8, Y4
-	VFMADD231PD  160(R11)(R10*8), Y8, Y5
-	VFMADD231PD  192(R11)(R10*8), Y8, Y6
+	VMOVUPS      (SP), Y8
+	VFMADD231PD  (R12)(R11*8), Y8, Y0
+	VFMADD231PD  32(R12)(R11*8), Y8, Y1
+	VFMADD231PD  64(R12)(R11*8), Y8, Y2
+	VFMADD231PD  96(R12)(R11*8), Y8, Y3
+	VFMADD231PD  128(R12)(R11*8), Y8, Y4
+	VFMADD231PD  160(R12)(R11*8), Y8, Y5
+	VFMADD231PD  192(R12)(R11*8), Y8, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R11)(R10*8), Y9, Y9
+	VMASKMOVPS   224(R12)(R11*8), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y7
 
 endif_58:
 	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	VMOVUPS Y5, 160(R11)(R10*8)
-	VMOVUPS Y6, 192(R11)(R10*8)
-	LEAQ    224(R11)(R10*8), R12
-	VMOVAPS Y7, Y8
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_60
-	VMOVUPS Y8, (R12)
+	JNE     else_24
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	VMOVUPS Y6, 192(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_25
+	VMOVUPS Y7, 224(R12)(R11*8)
+	JMP     endif_60
 
-endif_60:
+else_25:
+	VMOVAPS      Y7, Y8
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_61
-	VMOVUPS      X8, (R12)
+	VMOVUPS      X8, 224(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_61:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_62
-	VMOVSD X8, (R12)
+	VMOVSD X8, 224(R12)(R13*8)
 
 endif_62:
+endif_60:
 	JMP endif_59
 
-else_17:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
-	VMOVNTPS Y6, 192(R11)(R10*8)
-	VMOVNTPS Y7, 224(R11)(R10*8)
+else_24:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
+	VMOVNTPS Y7, 224(R12)(R11*8)
 
 endif_59:
 endif_50:
 endif_36:
 endif_5:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_63
@@ -3249,52 +3327,64 @@ endif_63:
 
 // func spmm_min_arg_f64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_arg_f64_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_min_arg_f64_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
+	VBROADCASTSD 120(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -3306,52 +3396,52 @@ strips:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y6
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y7
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_2
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y2
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y3
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y8
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y8
 	VPSRLQ       $0x20, Y8, Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
 	VMOVAPS      Y8, Y6
 	VMOVAPS      Y8, Y7
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 64(R10)(DI*8)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
 
 endif_3:
-	VBROADCASTSD (R8), Y8
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y9
+	VBROADCASTSD (R12), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y9
 	VPSRLQ       $0x20, Y9, Y9
-	VMULPD       (R10)(DI*8), Y8, Y10
+	VMULPD       (R14)(R11*8), Y8, Y10
 	VCMPPD       $0x03, Y0, Y0, Y11
 	VCMPPD       $0x16, Y10, Y0, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -3360,7 +3450,7 @@ endif_3:
 	VMINPD       Y0, Y10, Y0
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y0, Y10, Y0
-	VMULPD       32(R10)(DI*8), Y8, Y10
+	VMULPD       32(R14)(R11*8), Y8, Y10
 	VCMPPD       $0x03, Y1, Y1, Y11
 	VCMPPD       $0x16, Y10, Y1, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -3369,7 +3459,7 @@ endif_3:
 	VMINPD       Y1, Y10, Y1
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y1, Y10, Y1
-	VMULPD       64(R10)(DI*8), Y8, Y10
+	VMULPD       64(R14)(R11*8), Y8, Y10
 	VCMPPD       $0x03, Y2, Y2, Y11
 	VCMPPD       $0x16, Y10, Y2, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -3378,7 +3468,7 @@ endif_3:
 	VMINPD       Y2, Y10, Y2
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y2, Y10, Y2
-	VMULPD       96(R10)(DI*8), Y8, Y8
+	VMULPD       96(R14)(R11*8), Y8, Y8
 	VCMPPD       $0x03, Y3, Y3, Y10
 	VCMPPD       $0x16, Y8, Y3, Y11
 	VANDNPS      Y11, Y10, Y10
@@ -3387,67 +3477,67 @@ endif_3:
 	VMINPD       Y3, Y8, Y3
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (SI), R8
-	IMULQ       136(AX), R8
-	ADDQ        128(AX), R8
+	MOVL        (R10), R12
+	IMULQ       136(AX), R12
+	ADDQ        128(AX), R12
 	VSHUFPS     $0x08, Y4, Y4, Y4
 	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, (R8)(DI*4)
+	VMOVUPS     X4, (R12)(R11*4)
 	VSHUFPS     $0x08, Y5, Y5, Y4
 	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 16(R8)(DI*4)
+	VMOVUPS     X4, 16(R12)(R11*4)
 	VSHUFPS     $0x08, Y6, Y6, Y4
 	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 32(R8)(DI*4)
+	VMOVUPS     X4, 32(R12)(R11*4)
 	VSHUFPS     $0x08, Y7, Y7, Y4
 	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 48(R8)(DI*4)
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y4
+	VMOVUPS     X4, 48(R12)(R11*4)
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R8)(DI*8), Y4, Y0
-	VFMADD231PD 32(R8)(DI*8), Y4, Y1
-	VFMADD231PD 64(R8)(DI*8), Y4, Y2
-	VFMADD231PD 96(R8)(DI*8), Y4, Y3
+	VMOVUPS     (SP), Y4
+	VFMADD231PD (R12)(R11*8), Y4, Y0
+	VFMADD231PD 32(R12)(R11*8), Y4, Y1
+	VFMADD231PD 64(R12)(R11*8), Y4, Y2
+	VFMADD231PD 96(R12)(R11*8), Y4, Y3
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
 
 endif_5:
-	ADDQ $+16, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+16, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+8
 	JGT  else_2
 	CMPQ 72(SP), $+4
@@ -3459,46 +3549,46 @@ strips_done:
 else_4:
 	VXORPS       X0, X0, X0
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y1
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_9
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y2
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y2
 	VPSRLQ       $0x20, Y2, Y2
 	VMOVAPS      Y2, Y1
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*8)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
 
 endif_10:
-	VBROADCASTSD (R8), Y2
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y3
+	VBROADCASTSD (R12), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y3
 	VPSRLQ       $0x20, Y3, Y3
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R10)(DI*8), Y4, Y4
+	VMASKMOVPS   (R14)(R11*8), Y4, Y4
 	VMULPD       Y4, Y2, Y2
 	VCMPPD       $0x03, Y0, Y0, Y4
 	VCMPPD       $0x16, Y2, Y0, Y5
@@ -3508,74 +3598,78 @@ endif_10:
 	VMINPD       Y0, Y2, Y0
 	VCMPPD       $0x03, Y2, Y2, Y2
 	VORPS        Y0, Y2, Y0
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 endif_9:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
 	VSHUFPS $0x08, Y1, Y1, Y1
 	VPERMPD $0x08, Y1, Y1
-	LEAQ    (R8)(DI*4), R8
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_11
-	VMOVUPS X1, (R8)
+	CMPQ    80(SP), $+4
+	JNE     else_5
+	VMOVUPS X1, (R12)(R11*4)
+	JMP     endif_11
 
-endif_11:
+else_5:
+	MOVQ    R11, R13
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
-	VMOVSD  X1, (R8)
+	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_12:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_13
-	VMOVSS X1, (R8)
+	VMOVSS X1, (R12)(R13*4)
 
 endif_13:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMULPD      (SP), Y0, Y0
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+endif_11:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_14
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*8), Y2, Y2
+	VMASKMOVPS  (R12)(R11*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_14:
 	CMPB    169(AX), $0x00
-	JNE     else_5
-	LEAQ    (R8)(DI*8), R9
-	VMOVAPS Y0, Y1
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_16
-	VMOVUPS Y1, (R9)
+	JNE     else_6
+	CMPQ    80(SP), $+4
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*8)
+	JMP     endif_16
 
-endif_16:
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_17
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R12)(R13*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+2, R13
 
 endif_17:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_18
-	VMOVSD X1, (R9)
+	VMOVSD X1, (R12)(R13*8)
 
 endif_18:
+endif_16:
 	JMP endif_15
 
-else_5:
-	VMOVNTPS Y0, (R8)(DI*8)
+else_6:
+	VMOVNTPS Y0, (R12)(R11*8)
 
 endif_15:
 endif_8:
@@ -3586,48 +3680,48 @@ else_3:
 	VXORPS       X1, X1, X1
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y2
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_19
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y4
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y4
 	VPSRLQ       $0x20, Y4, Y4
 	VMOVAPS      Y4, Y2
 	VMOVAPS      Y4, Y3
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_20
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 32(R10)(DI*8)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 32(R14)(R11*8)
 
 endif_20:
-	VBROADCASTSD (R8), Y4
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y5
+	VBROADCASTSD (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y5
 	VPSRLQ       $0x20, Y5, Y5
-	VMULPD       (R10)(DI*8), Y4, Y6
+	VMULPD       (R14)(R11*8), Y4, Y6
 	VCMPPD       $0x03, Y0, Y0, Y7
 	VCMPPD       $0x16, Y6, Y0, Y8
 	VANDNPS      Y8, Y7, Y7
@@ -3637,7 +3731,7 @@ endif_20:
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   32(R10)(DI*8), Y6, Y6
+	VMASKMOVPS   32(R14)(R11*8), Y6, Y6
 	VMULPD       Y6, Y4, Y4
 	VCMPPD       $0x03, Y1, Y1, Y6
 	VCMPPD       $0x16, Y4, Y1, Y7
@@ -3647,82 +3741,86 @@ endif_20:
 	VMINPD       Y1, Y4, Y1
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_19:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
 	VSHUFPS $0x08, Y2, Y2, Y2
 	VPERMPD $0x08, Y2, Y2
-	VMOVUPS X2, (R8)(DI*4)
+	VMOVUPS X2, (R12)(R11*4)
 	VSHUFPS $0x08, Y3, Y3, Y2
 	VPERMPD $0x08, Y2, Y2
-	LEAQ    16(R8)(DI*4), R8
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_21
-	VMOVUPS X2, (R8)
+	CMPQ    80(SP), $+4
+	JNE     else_8
+	VMOVUPS X2, 16(R12)(R11*4)
+	JMP     endif_21
 
-endif_21:
+else_8:
+	MOVQ    R11, R13
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_22
-	VMOVSD  X2, (R8)
+	VMOVSD  X2, 16(R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_22:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_23
-	VMOVSS X2, (R8)
+	VMOVSS X2, 16(R12)(R13*4)
 
 endif_23:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y2
+endif_21:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_24
-	VMOVUPS     32(SP), Y2
-	VFMADD231PD (R8)(DI*8), Y2, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R11*8), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*8), Y3, Y3
+	VMASKMOVPS  32(R12)(R11*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 
 endif_24:
 	CMPB    169(AX), $0x00
-	JNE     else_6
-	VMOVUPS Y0, (R8)(DI*8)
-	LEAQ    32(R8)(DI*8), R9
-	VMOVAPS Y1, Y2
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_26
-	VMOVUPS Y2, (R9)
+	JNE     else_9
+	VMOVUPS Y0, (R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_10
+	VMOVUPS Y1, 32(R12)(R11*8)
+	JMP     endif_26
 
-endif_26:
+else_10:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_27
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R13
 
 endif_27:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_28
-	VMOVSD X2, (R9)
+	VMOVSD X2, 32(R12)(R13*8)
 
 endif_28:
+endif_26:
 	JMP endif_25
 
-else_6:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
+else_9:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
 
 endif_25:
 endif_7:
@@ -3730,58 +3828,58 @@ endif_7:
 
 else_2:
 	CMPQ         72(SP), $+12
-	JGT          else_7
+	JGT          else_11
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y4
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_30
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y2
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y6
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y6
 	VPSRLQ       $0x20, Y6, Y6
 	VMOVAPS      Y6, Y3
 	VMOVAPS      Y6, Y4
 	VMOVAPS      Y6, Y5
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_31
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 64(R10)(DI*8)
-	PREFETCHT0 64(R10)(DI*8)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
 
 endif_31:
-	VBROADCASTSD (R8), Y6
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y7
+	VBROADCASTSD (R12), Y6
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y7
 	VPSRLQ       $0x20, Y7, Y7
-	VMULPD       (R10)(DI*8), Y6, Y8
+	VMULPD       (R14)(R11*8), Y6, Y8
 	VCMPPD       $0x03, Y0, Y0, Y9
 	VCMPPD       $0x16, Y8, Y0, Y10
 	VANDNPS      Y10, Y9, Y9
@@ -3790,7 +3888,7 @@ endif_31:
 	VMINPD       Y0, Y8, Y0
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPD       32(R10)(DI*8), Y6, Y8
+	VMULPD       32(R14)(R11*8), Y6, Y8
 	VCMPPD       $0x03, Y1, Y1, Y9
 	VCMPPD       $0x16, Y8, Y1, Y10
 	VANDNPS      Y10, Y9, Y9
@@ -3800,7 +3898,7 @@ endif_31:
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   64(R10)(DI*8), Y8, Y8
+	VMASKMOVPS   64(R14)(R11*8), Y8, Y8
 	VMULPD       Y8, Y6, Y6
 	VCMPPD       $0x03, Y2, Y2, Y8
 	VCMPPD       $0x16, Y6, Y2, Y9
@@ -3810,94 +3908,98 @@ endif_31:
 	VMINPD       Y2, Y6, Y2
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
 endif_30:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
 	VSHUFPS $0x08, Y3, Y3, Y3
 	VPERMPD $0x08, Y3, Y3
-	VMOVUPS X3, (R8)(DI*4)
+	VMOVUPS X3, (R12)(R11*4)
 	VSHUFPS $0x08, Y4, Y4, Y3
 	VPERMPD $0x08, Y3, Y3
-	VMOVUPS X3, 16(R8)(DI*4)
+	VMOVUPS X3, 16(R12)(R11*4)
 	VSHUFPS $0x08, Y5, Y5, Y3
 	VPERMPD $0x08, Y3, Y3
-	LEAQ    32(R8)(DI*4), R8
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_32
-	VMOVUPS X3, (R8)
+	CMPQ    80(SP), $+4
+	JNE     else_12
+	VMOVUPS X3, 32(R12)(R11*4)
+	JMP     endif_32
 
-endif_32:
+else_12:
+	MOVQ    R11, R13
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_33
-	VMOVSD  X3, (R8)
+	VMOVSD  X3, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_33:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_34
-	VMOVSS X3, (R8)
+	VMOVSS X3, 32(R12)(R13*4)
 
 endif_34:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y3
+endif_32:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_35
-	VMOVUPS     32(SP), Y3
-	VFMADD231PD (R8)(DI*8), Y3, Y0
-	VFMADD231PD 32(R8)(DI*8), Y3, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R12)(R11*8), Y3, Y0
+	VFMADD231PD 32(R12)(R11*8), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R8)(DI*8), Y4, Y4
+	VMASKMOVPS  64(R12)(R11*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y2
 
 endif_35:
 	CMPB    169(AX), $0x00
-	JNE     else_8
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	LEAQ    64(R8)(DI*8), R9
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_37
-	VMOVUPS Y3, (R9)
+	JNE     else_13
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_14
+	VMOVUPS Y2, 64(R12)(R11*8)
+	JMP     endif_37
 
-endif_37:
+else_14:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_38
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, 64(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+2, R13
 
 endif_38:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_39
-	VMOVSD X3, (R9)
+	VMOVSD X3, 64(R12)(R13*8)
 
 endif_39:
+endif_37:
 	JMP endif_36
 
-else_8:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
+else_13:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
 
 endif_36:
 	JMP endif_29
 
-else_7:
+else_11:
 	VXORPS       X0, X0, X0
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
@@ -3906,53 +4008,53 @@ else_7:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y6
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y7
-	MOVL         8(SI), R8
-	CMPQ         R8, $+0
+	MOVL         8(R10), R12
+	CMPQ         R12, $+0
 	JEQ          endif_40
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y2
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y3
-	MOVL         4(SI), R8
-	MOVQ         144(AX), R9
-	VPBROADCASTD (R9)(R8*4), Y8
+	MOVL         4(R10), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y8
 	VPSRLQ       $0x20, Y8, Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
 	VMOVAPS      Y8, Y6
 	VMOVAPS      Y8, Y7
-	MOVL         8(SI), R8
-	MOVQ         BX, R9
-	SUBQ         R8, R9
-	MOVQ         R9, DX
-	MOVL         4(SI), R8
-	IMULQ        88(AX), R8
-	ADDQ         80(AX), R8
-	MOVL         4(SI), R9
-	SUBQ         DX, R9
-	MOVQ         144(AX), R10
-	LEAQ         (R10)(R9*4), R9
-	CMPQ         DX, BX
+	MOVL         8(R10), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R10), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R10), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
 	JGE          edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_41
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 64(R10)(DI*8)
-	PREFETCHT0 96(R10)(DI*8)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
+	PREFETCHT0 96(R14)(R11*8)
 
 endif_41:
-	VBROADCASTSD (R8), Y8
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y9
+	VBROADCASTSD (R12), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y9
 	VPSRLQ       $0x20, Y9, Y9
-	VMULPD       (R10)(DI*8), Y8, Y10
+	VMULPD       (R14)(R11*8), Y8, Y10
 	VCMPPD       $0x03, Y0, Y0, Y11
 	VCMPPD       $0x16, Y10, Y0, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -3961,7 +4063,7 @@ endif_41:
 	VMINPD       Y0, Y10, Y0
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y0, Y10, Y0
-	VMULPD       32(R10)(DI*8), Y8, Y10
+	VMULPD       32(R14)(R11*8), Y8, Y10
 	VCMPPD       $0x03, Y1, Y1, Y11
 	VCMPPD       $0x16, Y10, Y1, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -3970,7 +4072,7 @@ endif_41:
 	VMINPD       Y1, Y10, Y1
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y1, Y10, Y1
-	VMULPD       64(R10)(DI*8), Y8, Y10
+	VMULPD       64(R14)(R11*8), Y8, Y10
 	VCMPPD       $0x03, Y2, Y2, Y11
 	VCMPPD       $0x16, Y10, Y2, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -3980,7 +4082,7 @@ endif_41:
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y2, Y10, Y2
 	VMOVUPS      88(SP), Y10
-	VMASKMOVPS   96(R10)(DI*8), Y10, Y10
+	VMASKMOVPS   96(R14)(R11*8), Y10, Y10
 	VMULPD       Y10, Y8, Y8
 	VCMPPD       $0x03, Y3, Y3, Y10
 	VCMPPD       $0x16, Y8, Y3, Y11
@@ -3990,102 +4092,106 @@ endif_41:
 	VMINPD       Y3, Y8, Y3
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
 endif_40:
-	MOVL    (SI), R8
-	IMULQ   136(AX), R8
-	ADDQ    128(AX), R8
+	MOVL    (R10), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
 	VSHUFPS $0x08, Y4, Y4, Y4
 	VPERMPD $0x08, Y4, Y4
-	VMOVUPS X4, (R8)(DI*4)
+	VMOVUPS X4, (R12)(R11*4)
 	VSHUFPS $0x08, Y5, Y5, Y4
 	VPERMPD $0x08, Y4, Y4
-	VMOVUPS X4, 16(R8)(DI*4)
+	VMOVUPS X4, 16(R12)(R11*4)
 	VSHUFPS $0x08, Y6, Y6, Y4
 	VPERMPD $0x08, Y4, Y4
-	VMOVUPS X4, 32(R8)(DI*4)
+	VMOVUPS X4, 32(R12)(R11*4)
 	VSHUFPS $0x08, Y7, Y7, Y4
 	VPERMPD $0x08, Y4, Y4
-	LEAQ    48(R8)(DI*4), R8
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_42
-	VMOVUPS X4, (R8)
+	CMPQ    80(SP), $+4
+	JNE     else_15
+	VMOVUPS X4, 48(R12)(R11*4)
+	JMP     endif_42
 
-endif_42:
+else_15:
+	MOVQ    R11, R13
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_43
-	VMOVSD  X4, (R8)
+	VMOVSD  X4, 48(R12)(R13*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+8, R8
+	ADDQ    $+2, R13
 
 endif_43:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_44
-	VMOVSS X4, (R8)
+	VMOVSS X4, 48(R12)(R13*4)
 
 endif_44:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y4
+endif_42:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_45
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R8)(DI*8), Y4, Y0
-	VFMADD231PD 32(R8)(DI*8), Y4, Y1
-	VFMADD231PD 64(R8)(DI*8), Y4, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PD (R12)(R11*8), Y4, Y0
+	VFMADD231PD 32(R12)(R11*8), Y4, Y1
+	VFMADD231PD 64(R12)(R11*8), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R8)(DI*8), Y5, Y5
+	VMASKMOVPS  96(R12)(R11*8), Y5, Y5
 	VFMADD231PD Y5, Y4, Y3
 
 endif_45:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	LEAQ    96(R8)(DI*8), R9
-	VMOVAPS Y3, Y4
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_47
-	VMOVUPS Y4, (R9)
+	JNE     else_16
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_17
+	VMOVUPS Y3, 96(R12)(R11*8)
+	JMP     endif_47
 
-endif_47:
+else_17:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_48
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 96(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+2, R13
 
 endif_48:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_49
-	VMOVSD X4, (R9)
+	VMOVSD X4, 96(R12)(R13*8)
 
 endif_49:
+endif_47:
 	JMP endif_46
 
-else_9:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
+else_16:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
 
 endif_46:
 endif_29:
 endif_6:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_50
@@ -4097,55 +4203,64 @@ endif_50:
 
 // func spmm_min_f64_avx2(args *abi.SpMM)
 // Requires: AVX, FMA3, MMX+
-TEXT ·spmm_min_f64_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_min_f64_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
+	VBROADCASTSD 120(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -4157,8 +4272,8 @@ strips:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_2
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
@@ -4168,75 +4283,75 @@ strips:
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y6
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y7
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
 
 endif_3:
-	VBROADCASTSD (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y8, Y9
+	VBROADCASTSD (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y8, Y9
 	VMINPD       Y0, Y9, Y0
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPD       32(R12)(R10*8), Y8, Y9
+	VMULPD       32(R13)(R11*8), Y8, Y9
 	VMINPD       Y1, Y9, Y1
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPD       64(R12)(R10*8), Y8, Y9
+	VMULPD       64(R13)(R11*8), Y8, Y9
 	VMINPD       Y2, Y9, Y2
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPD       96(R12)(R10*8), Y8, Y9
+	VMULPD       96(R13)(R11*8), Y8, Y9
 	VMINPD       Y3, Y9, Y3
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPD       128(R12)(R10*8), Y8, Y9
+	VMULPD       128(R13)(R11*8), Y8, Y9
 	VMINPD       Y4, Y9, Y4
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPD       160(R12)(R10*8), Y8, Y9
+	VMULPD       160(R13)(R11*8), Y8, Y9
 	VMINPD       Y5, Y9, Y5
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPD       192(R12)(R10*8), Y8, Y9
+	VMULPD       192(R13)(R11*8), Y8, Y9
 	VMINPD       Y6, Y9, Y6
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
-	VMULPD       224(R12)(R10*8), Y8, Y8
+	VMULPD       224(R13)(R11*8), Y8, Y8
 	VMINPD       Y7, Y8, Y7
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
 	VMULPD      Y8, Y2, Y2
@@ -4245,49 +4360,49 @@ endif_2:
 	VMULPD      Y8, Y5, Y5
 	VMULPD      Y8, Y6, Y6
 	VMULPD      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y8
-	VFMADD231PD (R11)(R10*8), Y8, Y0
-	VFMADD231PD 32(R11)(R10*8), Y8, Y1
-	VFMADD231PD 64(R11)(R10*8), Y8, Y2
-	VFMADD231PD 96(R11)(R10*8), Y8, Y3
-	VFMADD231PD 128(R11)(R10*8), Y8, Y4
-	VFMADD231PD 160(R11)(R10*8), Y8, Y5
-	VFMADD231PD 192(R11)(R10*8), Y8, Y6
-	VFMADD231PD 224(R11)(R10*8), Y8, Y7
+	VMOVUPS     (SP), Y8
+	VFMADD231PD (R12)(R11*8), Y8, Y0
+	VFMADD231PD 32(R12)(R11*8), Y8, Y1
+	VFMADD231PD 64(R12)(R11*8), Y8, Y2
+	VFMADD231PD 96(R12)(R11*8), Y8, Y3
+	VFMADD231PD 128(R12)(R11*8), Y8, Y4
+	VFMADD231PD 160(R12)(R11*8), Y8, Y5
+	VFMADD231PD 192(R12)(R11*8), Y8, Y6
+	VFMADD231PD 224(R12)(R11*8), Y8, Y7
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	VMOVUPS Y5, 160(R11)(R10*8)
-	VMOVUPS Y6, 192(R11)(R10*8)
-	VMOVUPS Y7, 224(R11)(R10*8)
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	VMOVUPS Y6, 192(R12)(R11*8)
+	VMOVUPS Y7, 224(R12)(R11*8)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
-	VMOVNTPS Y6, 192(R11)(R10*8)
-	VMOVNTPS Y7, 224(R11)(R10*8)
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
+	VMOVNTPS Y7, 224(R12)(R11*8)
 
 endif_5:
-	ADDQ $+32, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -4300,84 +4415,86 @@ strips_done:
 
 else_5:
 	VXORPS  X0, X0, X0
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_10
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_11
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
 
 endif_11:
-	VBROADCASTSD (R11), Y1
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
+	VBROADCASTSD (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R12)(R10*8), Y2, Y2
+	VMASKMOVPS   (R13)(R11*8), Y2, Y2
 	VMULPD       Y2, Y1, Y1
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y0, Y1, Y0
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 endif_10:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMULPD      (SP), Y0, Y0
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_12
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R11)(R10*8), Y2, Y2
+	VMASKMOVPS  (R12)(R11*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_12:
 	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R11)(R10*8), R12
-	VMOVAPS Y0, Y1
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_14
-	VMOVUPS Y1, (R12)
+	CMPQ    80(SP), $+4
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*8)
+	JMP     endif_14
 
-endif_14:
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_15
-	VMOVUPS      X1, (R12)
+	VMOVUPS      X1, (R12)(R13*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_15:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_16
-	VMOVSD X1, (R12)
+	VMOVSD X1, (R12)(R13*8)
 
 endif_16:
+endif_14:
 	JMP endif_13
 
 else_6:
-	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y0, (R12)(R11*8)
 
 endif_13:
 endif_9:
@@ -4386,95 +4503,97 @@ endif_9:
 else_4:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_17
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_18
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 32(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 32(R13)(R11*8)
 
 endif_18:
-	VBROADCASTSD (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y2, Y3
+	VBROADCASTSD (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y2, Y3
 	VMINPD       Y0, Y3, Y0
 	VCMPPD       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R12)(R10*8), Y3, Y3
+	VMASKMOVPS   32(R13)(R11*8), Y3, Y3
 	VMULPD       Y3, Y2, Y2
 	VMINPD       Y1, Y2, Y1
 	VCMPPD       $0x03, Y2, Y2, Y2
 	VORPS        Y1, Y2, Y1
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_17:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_19
-	VMOVUPS     32(SP), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R11*8), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R11)(R10*8), Y3, Y3
+	VMASKMOVPS  32(R12)(R11*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 
 endif_19:
 	CMPB    169(AX), $0x00
-	JNE     else_7
-	VMOVUPS Y0, (R11)(R10*8)
-	LEAQ    32(R11)(R10*8), R12
-	VMOVAPS Y1, Y2
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_21
-	VMOVUPS Y2, (R12)
+	JNE     else_8
+	VMOVUPS Y0, (R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_9
+	VMOVUPS Y1, 32(R12)(R11*8)
+	JMP     endif_21
 
-endif_21:
+else_9:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_22
-	VMOVUPS      X2, (R12)
+	VMOVUPS      X2, 32(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_22:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_23
-	VMOVSD X2, (R12)
+	VMOVSD X2, 32(R12)(R13*8)
 
 endif_23:
+endif_21:
 	JMP endif_20
 
-else_7:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
+else_8:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
 
 endif_20:
 endif_8:
@@ -4482,226 +4601,230 @@ endif_8:
 
 else_3:
 	CMPQ    72(SP), $+12
-	JGT     else_8
+	JGT     else_10
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_25
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_26
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
 
 endif_26:
-	VBROADCASTSD (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y3, Y4
+	VBROADCASTSD (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y3, Y4
 	VMINPD       Y0, Y4, Y0
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VMULPD       32(R12)(R10*8), Y3, Y4
+	VMULPD       32(R13)(R11*8), Y3, Y4
 	VMINPD       Y1, Y4, Y1
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R12)(R10*8), Y4, Y4
+	VMASKMOVPS   64(R13)(R11*8), Y4, Y4
 	VMULPD       Y4, Y3, Y3
 	VMINPD       Y2, Y3, Y2
 	VCMPPD       $0x03, Y3, Y3, Y3
 	VORPS        Y2, Y3, Y2
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
 endif_25:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_27
-	VMOVUPS     32(SP), Y3
-	VFMADD231PD (R11)(R10*8), Y3, Y0
-	VFMADD231PD 32(R11)(R10*8), Y3, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R12)(R11*8), Y3, Y0
+	VFMADD231PD 32(R12)(R11*8), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R11)(R10*8), Y4, Y4
+	VMASKMOVPS  64(R12)(R11*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y2
 
 endif_27:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	LEAQ    64(R11)(R10*8), R12
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_29
-	VMOVUPS Y3, (R12)
+	JNE     else_11
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_12
+	VMOVUPS Y2, 64(R12)(R11*8)
+	JMP     endif_29
 
-endif_29:
+else_12:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X3, (R12)
+	VMOVUPS      X3, 64(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_30:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_31
-	VMOVSD X3, (R12)
+	VMOVSD X3, 64(R12)(R13*8)
 
 endif_31:
+endif_29:
 	JMP endif_28
 
-else_9:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
+else_11:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
 
 endif_28:
 	JMP endif_24
 
-else_8:
+else_10:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_32
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y3
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_33
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 96(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 96(R13)(R11*8)
 
 endif_33:
-	VBROADCASTSD (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y4, Y5
+	VBROADCASTSD (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y4, Y5
 	VMINPD       Y0, Y5, Y0
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VMULPD       32(R12)(R10*8), Y4, Y5
+	VMULPD       32(R13)(R11*8), Y4, Y5
 	VMINPD       Y1, Y5, Y1
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VMULPD       64(R12)(R10*8), Y4, Y5
+	VMULPD       64(R13)(R11*8), Y4, Y5
 	VMINPD       Y2, Y5, Y2
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R12)(R10*8), Y5, Y5
+	VMASKMOVPS   96(R13)(R11*8), Y5, Y5
 	VMULPD       Y5, Y4, Y4
 	VMINPD       Y3, Y4, Y3
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
 endif_32:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_34
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R11)(R10*8), Y4, Y0
-	VFMADD231PD 32(R11)(R10*8), Y4, Y1
-	VFMADD231PD 64(R11)(R10*8), Y4, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PD (R12)(R11*8), Y4, Y0
+	VFMADD231PD 32(R12)(R11*8), Y4, Y1
+	VFMADD231PD 64(R12)(R11*8), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R11)(R10*8), Y5, Y5
+	VMASKMOVPS  96(R12)(R11*8), Y5, Y5
 	VFMADD231PD Y5, Y4, Y3
 
 endif_34:
 	CMPB    169(AX), $0x00
-	JNE     else_10
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	LEAQ    96(R11)(R10*8), R12
-	VMOVAPS Y3, Y4
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_36
-	VMOVUPS Y4, (R12)
+	JNE     else_13
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_14
+	VMOVUPS Y3, 96(R12)(R11*8)
+	JMP     endif_36
 
-endif_36:
+else_14:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_37
-	VMOVUPS      X4, (R12)
+	VMOVUPS      X4, 96(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_37:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_38
-	VMOVSD X4, (R12)
+	VMOVSD X4, 96(R12)(R13*8)
 
 endif_38:
+endif_36:
 	JMP endif_35
 
-else_10:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
+else_13:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
 
 endif_35:
 endif_24:
@@ -4710,145 +4833,147 @@ endif_7:
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_11
+	JGT     else_15
 	CMPQ    72(SP), $+20
-	JGT     else_12
+	JGT     else_16
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_41
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y3
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y4
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_6
 
 edges_6:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_42
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
 
 endif_42:
-	VBROADCASTSD (R11), Y5
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y5, Y6
+	VBROADCASTSD (R12), Y5
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y5, Y6
 	VMINPD       Y0, Y6, Y0
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
-	VMULPD       32(R12)(R10*8), Y5, Y6
+	VMULPD       32(R13)(R11*8), Y5, Y6
 	VMINPD       Y1, Y6, Y1
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y1, Y6, Y1
-	VMULPD       64(R12)(R10*8), Y5, Y6
+	VMULPD       64(R13)(R11*8), Y5, Y6
 	VMINPD       Y2, Y6, Y2
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	VMULPD       96(R12)(R10*8), Y5, Y6
+	VMULPD       96(R13)(R11*8), Y5, Y6
 	VMINPD       Y3, Y6, Y3
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y3, Y6, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R12)(R10*8), Y6, Y6
+	VMASKMOVPS   128(R13)(R11*8), Y6, Y6
 	VMULPD       Y6, Y5, Y5
 	VMINPD       Y4, Y5, Y4
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y4, Y5, Y4
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
 endif_41:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y5
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y5
 	VMULPD      Y5, Y0, Y0
 	VMULPD      Y5, Y1, Y1
 	VMULPD      Y5, Y2, Y2
 	VMULPD      Y5, Y3, Y3
 	VMULPD      Y5, Y4, Y4
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_43
-	VMOVUPS     32(SP), Y5
-	VFMADD231PD (R11)(R10*8), Y5, Y0
-	VFMADD231PD 32(R11)(R10*8), Y5, Y1
-	VFMADD231PD 64(R11)(R10*8), Y5, Y2
-	VFMADD231PD 96(R11)(R10*8), Y5, Y3
+	VMOVUPS     (SP), Y5
+	VFMADD231PD (R12)(R11*8), Y5, Y0
+	VFMADD231PD 32(R12)(R11*8), Y5, Y1
+	VFMADD231PD 64(R12)(R11*8), Y5, Y2
+	VFMADD231PD 96(R12)(R11*8), Y5, Y3
 	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R11)(R10*8), Y6, Y6
+	VMASKMOVPS  128(R12)(R11*8), Y6, Y6
 	VFMADD231PD Y6, Y5, Y4
 
 endif_43:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	LEAQ    128(R11)(R10*8), R12
-	VMOVAPS Y4, Y5
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_45
-	VMOVUPS Y5, (R12)
+	JNE     else_17
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_18
+	VMOVUPS Y4, 128(R12)(R11*8)
+	JMP     endif_45
 
-endif_45:
+else_18:
+	VMOVAPS      Y4, Y5
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_46
-	VMOVUPS      X5, (R12)
+	VMOVUPS      X5, 128(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSD X5, (R12)
+	VMOVSD X5, 128(R12)(R13*8)
 
 endif_47:
+endif_45:
 	JMP endif_44
 
-else_13:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
+else_17:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
 
 endif_44:
 	JMP endif_40
 
-else_12:
+else_16:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_48
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
@@ -4856,132 +4981,134 @@ else_12:
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y3
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y4
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y5
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_7
 
 edges_7:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_49
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 160(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 160(R13)(R11*8)
 
 endif_49:
-	VBROADCASTSD (R11), Y6
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y6, Y7
+	VBROADCASTSD (R12), Y6
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y6, Y7
 	VMINPD       Y0, Y7, Y0
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y0, Y7, Y0
-	VMULPD       32(R12)(R10*8), Y6, Y7
+	VMULPD       32(R13)(R11*8), Y6, Y7
 	VMINPD       Y1, Y7, Y1
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y1, Y7, Y1
-	VMULPD       64(R12)(R10*8), Y6, Y7
+	VMULPD       64(R13)(R11*8), Y6, Y7
 	VMINPD       Y2, Y7, Y2
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y2, Y7, Y2
-	VMULPD       96(R12)(R10*8), Y6, Y7
+	VMULPD       96(R13)(R11*8), Y6, Y7
 	VMINPD       Y3, Y7, Y3
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y3, Y7, Y3
-	VMULPD       128(R12)(R10*8), Y6, Y7
+	VMULPD       128(R13)(R11*8), Y6, Y7
 	VMINPD       Y4, Y7, Y4
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y4, Y7, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R12)(R10*8), Y7, Y7
+	VMASKMOVPS   160(R13)(R11*8), Y7, Y7
 	VMULPD       Y7, Y6, Y6
 	VMINPD       Y5, Y6, Y5
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y5, Y6, Y5
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
 endif_48:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y6
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y6
 	VMULPD      Y6, Y0, Y0
 	VMULPD      Y6, Y1, Y1
 	VMULPD      Y6, Y2, Y2
 	VMULPD      Y6, Y3, Y3
 	VMULPD      Y6, Y4, Y4
 	VMULPD      Y6, Y5, Y5
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_50
-	VMOVUPS     32(SP), Y6
-	VFMADD231PD (R11)(R10*8), Y6, Y0
-	VFMADD231PD 32(R11)(R10*8), Y6, Y1
-	VFMADD231PD 64(R11)(R10*8), Y6, Y2
-	VFMADD231PD 96(R11)(R10*8), Y6, Y3
-	VFMADD231PD 128(R11)(R10*8), Y6, Y4
+	VMOVUPS     (SP), Y6
+	VFMADD231PD (R12)(R11*8), Y6, Y0
+	VFMADD231PD 32(R12)(R11*8), Y6, Y1
+	VFMADD231PD 64(R12)(R11*8), Y6, Y2
+	VFMADD231PD 96(R12)(R11*8), Y6, Y3
+	VFMADD231PD 128(R12)(R11*8), Y6, Y4
 	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R11)(R10*8), Y7, Y7
+	VMASKMOVPS  160(R12)(R11*8), Y7, Y7
 	VFMADD231PD Y7, Y6, Y5
 
 endif_50:
 	CMPB    169(AX), $0x00
-	JNE     else_14
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	LEAQ    160(R11)(R10*8), R12
-	VMOVAPS Y5, Y6
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_52
-	VMOVUPS Y6, (R12)
+	JNE     else_19
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_20
+	VMOVUPS Y5, 160(R12)(R11*8)
+	JMP     endif_52
 
-endif_52:
+else_20:
+	VMOVAPS      Y5, Y6
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_53
-	VMOVUPS      X6, (R12)
+	VMOVUPS      X6, 160(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_53:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_54
-	VMOVSD X6, (R12)
+	VMOVSD X6, 160(R12)(R13*8)
 
 endif_54:
+endif_52:
 	JMP endif_51
 
-else_14:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
+else_19:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
 
 endif_51:
 endif_40:
 	JMP endif_39
 
-else_11:
+else_15:
 	CMPQ    72(SP), $+28
-	JGT     else_15
+	JGT     else_21
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -4989,8 +5116,8 @@ else_11:
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_56
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
@@ -4999,74 +5126,74 @@ else_11:
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y4
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y6
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_8
 
 edges_8:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_57
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
 
 endif_57:
-	VBROADCASTSD (R11), Y7
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y7, Y8
+	VBROADCASTSD (R12), Y7
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y7, Y8
 	VMINPD       Y0, Y8, Y0
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPD       32(R12)(R10*8), Y7, Y8
+	VMULPD       32(R13)(R11*8), Y7, Y8
 	VMINPD       Y1, Y8, Y1
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
-	VMULPD       64(R12)(R10*8), Y7, Y8
+	VMULPD       64(R13)(R11*8), Y7, Y8
 	VMINPD       Y2, Y8, Y2
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y2, Y8, Y2
-	VMULPD       96(R12)(R10*8), Y7, Y8
+	VMULPD       96(R13)(R11*8), Y7, Y8
 	VMINPD       Y3, Y8, Y3
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	VMULPD       128(R12)(R10*8), Y7, Y8
+	VMULPD       128(R13)(R11*8), Y7, Y8
 	VMINPD       Y4, Y8, Y4
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y4, Y8, Y4
-	VMULPD       160(R12)(R10*8), Y7, Y8
+	VMULPD       160(R13)(R11*8), Y7, Y8
 	VMINPD       Y5, Y8, Y5
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y5, Y8, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R12)(R10*8), Y8, Y8
+	VMASKMOVPS   192(R13)(R11*8), Y8, Y8
 	VMULPD       Y8, Y7, Y7
 	VMINPD       Y6, Y7, Y6
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y6, Y7, Y6
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
 endif_56:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y7
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y7
 	VMULPD      Y7, Y0, Y0
 	VMULPD      Y7, Y1, Y1
 	VMULPD      Y7, Y2, Y2
@@ -5074,63 +5201,65 @@ endif_56:
 	VMULPD      Y7, Y4, Y4
 	VMULPD      Y7, Y5, Y5
 	VMULPD      Y7, Y6, Y6
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_58
-	VMOVUPS     32(SP), Y7
-	VFMADD231PD (R11)(R10*8), Y7, Y0
-	VFMADD231PD 32(R11)(R10*8), Y7, Y1
-	VFMADD231PD 64(R11)(R10*8), Y7, Y2
-	VFMADD231PD 96(R11)(R10*8), Y7, Y3
-	VFMADD231PD 128(R11)(R10*8), Y7, Y4
-	VFMADD231PD 160(R11)(R10*8), Y7, Y5
+	VMOVUPS     (SP), Y7
+	VFMADD231PD (R12)(R11*8), Y7, Y0
+	VFMADD231PD 32(R12)(R11*8), Y7, Y1
+	VFMADD231PD 64(R12)(R11*8), Y7, Y2
+	VFMADD231PD 96(R12)(R11*8), Y7, Y3
+	VFMADD231PD 128(R12)(R11*8), Y7, Y4
+	VFMADD231PD 160(R12)(R11*8), Y7, Y5
 	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R11)(R10*8), Y8, Y8
+	VMASKMOVPS  192(R12)(R11*8), Y8, Y8
 	VFMADD231PD Y8, Y7, Y6
 
 endif_58:
 	CMPB    169(AX), $0x00
-	JNE     else_16
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	VMOVUPS Y5, 160(R11)(R10*8)
-	LEAQ    192(R11)(R10*8), R12
-	VMOVAPS Y6, Y7
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_60
-	VMOVUPS Y7, (R12)
+	JNE     else_22
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_23
+	VMOVUPS Y6, 192(R12)(R11*8)
+	JMP     endif_60
 
-endif_60:
+else_23:
+	VMOVAPS      Y6, Y7
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_61
-	VMOVUPS      X7, (R12)
+	VMOVUPS      X7, 192(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_61:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_62
-	VMOVSD X7, (R12)
+	VMOVSD X7, 192(R12)(R13*8)
 
 endif_62:
+endif_60:
 	JMP endif_59
 
-else_16:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
-	VMOVNTPS Y6, 192(R11)(R10*8)
+else_22:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
 
 endif_59:
 	JMP endif_55
 
-else_15:
+else_21:
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -5139,8 +5268,8 @@ else_15:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(R9), R11
-	CMPQ    R11, $+0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
 	JEQ     endif_63
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
@@ -5150,78 +5279,78 @@ else_15:
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y6
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y7
-	MOVL    8(R9), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
-	MOVL    4(R9), R11
-	IMULQ   BX, R11
-	ADDQ    80(AX), R11
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
 	CMPQ    DI, R8
 	JGE     edges_done_9
 
 edges_9:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_64
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
-	PREFETCHT0 224(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
+	PREFETCHT0 224(R13)(R11*8)
 
 endif_64:
-	VBROADCASTSD (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VMULPD       (R12)(R10*8), Y8, Y9
+	VBROADCASTSD (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VMULPD       (R13)(R11*8), Y8, Y9
 	VMINPD       Y0, Y9, Y0
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPD       32(R12)(R10*8), Y8, Y9
+	VMULPD       32(R13)(R11*8), Y8, Y9
 	VMINPD       Y1, Y9, Y1
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPD       64(R12)(R10*8), Y8, Y9
+	VMULPD       64(R13)(R11*8), Y8, Y9
 	VMINPD       Y2, Y9, Y2
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPD       96(R12)(R10*8), Y8, Y9
+	VMULPD       96(R13)(R11*8), Y8, Y9
 	VMINPD       Y3, Y9, Y3
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPD       128(R12)(R10*8), Y8, Y9
+	VMULPD       128(R13)(R11*8), Y8, Y9
 	VMINPD       Y4, Y9, Y4
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPD       160(R12)(R10*8), Y8, Y9
+	VMULPD       160(R13)(R11*8), Y8, Y9
 	VMINPD       Y5, Y9, Y5
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPD       192(R12)(R10*8), Y8, Y9
+	VMULPD       192(R13)(R11*8), Y8, Y9
 	VMINPD       Y6, Y9, Y6
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R12)(R10*8), Y9, Y9
+	VMASKMOVPS   224(R13)(R11*8), Y9, Y9
 	VMULPD       Y9, Y8, Y8
 	VMINPD       Y7, Y8, Y7
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
 endif_63:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
 	VMULPD      Y8, Y2, Y2
@@ -5230,68 +5359,70 @@ endif_63:
 	VMULPD      Y8, Y5, Y5
 	VMULPD      Y8, Y6, Y6
 	VMULPD      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_65
-	VMOVUPS     32(SP), Y8
-	VFMADD231PD (R11)(R10*8), Y8, Y0
-	VFMADD231PD 32(R11)(R10*8), Y8, Y1
-	VFMADD231PD 64(R11)(R10*8), Y8, Y2
-	VFMADD231PD 96(R11)(R10*8), Y8, Y3
-	VFMADD231PD 128(R11)(R10*8), Y8, Y4
-	VFMADD231PD 160(R11)(R10*8), Y8, Y5
-	VFMADD231PD 192(R11)(R10*8), Y8, Y6
+	VMOVUPS     (SP), Y8
+	VFMADD231PD (R12)(R11*8), Y8, Y0
+	VFMADD231PD 32(R12)(R11*8), Y8, Y1
+	VFMADD231PD 64(R12)(R11*8), Y8, Y2
+	VFMADD231PD 96(R12)(R11*8), Y8, Y3
+	VFMADD231PD 128(R12)(R11*8), Y8, Y4
+	VFMADD231PD 160(R12)(R11*8), Y8, Y5
+	VFMADD231PD 192(R12)(R11*8), Y8, Y6
 	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R11)(R10*8), Y9, Y9
+	VMASKMOVPS  224(R12)(R11*8), Y9, Y9
 	VFMADD231PD Y9, Y8, Y7
 
 endif_65:
 	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	VMOVUPS Y5, 160(R11)(R10*8)
-	VMOVUPS Y6, 192(R11)(R10*8)
-	LEAQ    224(R11)(R10*8), R12
-	VMOVAPS Y7, Y8
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_67
-	VMOVUPS Y8, (R12)
+	JNE     else_24
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	VMOVUPS Y6, 192(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_25
+	VMOVUPS Y7, 224(R12)(R11*8)
+	JMP     endif_67
 
-endif_67:
+else_25:
+	VMOVAPS      Y7, Y8
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_68
-	VMOVUPS      X8, (R12)
+	VMOVUPS      X8, 224(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_68:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_69
-	VMOVSD X8, (R12)
+	VMOVSD X8, 224(R12)(R13*8)
 
 endif_69:
+endif_67:
 	JMP endif_66
 
-else_17:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
-	VMOVNTPS Y6, 192(R11)(R10*8)
-	VMOVNTPS Y7, 224(R11)(R10*8)
+else_24:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
+	VMOVNTPS Y7, 224(R12)(R11*8)
 
 endif_66:
 endif_55:
 endif_39:
 endif_6:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_70
@@ -5303,55 +5434,64 @@ endif_70:
 
 // func spmm_sum_f64_avx2(args *abi.SpMM)
 // Requires: AVX, FMA3, MMX+
-TEXT ·spmm_sum_f64_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_f64_avx2(SB), NOSPLIT, $128-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
+	VBROADCASTSD 120(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+31, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
+	MOVQ         $+52, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+52, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 120(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -5363,50 +5503,50 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
 
 endif_2:
-	VBROADCASTSD (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y8, Y0
-	VFMADD231PD  32(R12)(R10*8), Y8, Y1
-	VFMADD231PD  64(R12)(R10*8), Y8, Y2
-	VFMADD231PD  96(R12)(R10*8), Y8, Y3
-	VFMADD231PD  128(R12)(R10*8), Y8, Y4
-	VFMADD231PD  160(R12)(R10*8), Y8, Y5
-	VFMADD231PD  192(R12)(R10*8), Y8, Y6
-	VFMADD231PD  224(R12)(R10*8), Y8, Y7
-	ADDQ         BX, R11
+	VBROADCASTSD (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y8, Y0
+	VFMADD231PD  32(R13)(R11*8), Y8, Y1
+	VFMADD231PD  64(R13)(R11*8), Y8, Y2
+	VFMADD231PD  96(R13)(R11*8), Y8, Y3
+	VFMADD231PD  128(R13)(R11*8), Y8, Y4
+	VFMADD231PD  160(R13)(R11*8), Y8, Y5
+	VFMADD231PD  192(R13)(R11*8), Y8, Y6
+	VFMADD231PD  224(R13)(R11*8), Y8, Y7
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
 	VMULPD      Y8, Y2, Y2
@@ -5415,52 +5555,52 @@ edges_done:
 	VMULPD      Y8, Y5, Y5
 	VMULPD      Y8, Y6, Y6
 	VMULPD      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VFMADD231PD (R11)(R10*8), Y8, Y0
-	VFMADD231PD 32(R11)(R10*8), Y8, Y1
-	VFMADD231PD 64(R11)(R10*8), Y8, Y2
-	VFMADD231PD 96(R11)(R10*8), Y8, Y3
-	VFMADD231PD 128(R11)(R10*8), Y8, Y4
-	VFMADD231PD 160(R11)(R10*8), Y8, Y5
-	VFMADD231PD 192(R11)(R10*8), Y8, Y6
-	VFMADD231PD 224(R11)(R10*8), Y8, Y7
+	VMOVUPS     (SP), Y8
+	VFMADD231PD (R12)(R11*8), Y8, Y0
+	VFMADD231PD 32(R12)(R11*8), Y8, Y1
+	VFMADD231PD 64(R12)(R11*8), Y8, Y2
+	VFMADD231PD 96(R12)(R11*8), Y8, Y3
+	VFMADD231PD 128(R12)(R11*8), Y8, Y4
+	VFMADD231PD 160(R12)(R11*8), Y8, Y5
+	VFMADD231PD 192(R12)(R11*8), Y8, Y6
+	VFMADD231PD 224(R12)(R11*8), Y8, Y7
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	VMOVUPS Y5, 160(R11)(R10*8)
-	VMOVUPS Y6, 192(R11)(R10*8)
-	VMOVUPS Y7, 224(R11)(R10*8)
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	VMOVUPS Y6, 192(R12)(R11*8)
+	VMOVUPS Y7, 224(R12)(R11*8)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
-	VMOVNTPS Y6, 192(R11)(R10*8)
-	VMOVNTPS Y7, 224(R11)(R10*8)
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
+	VMOVNTPS Y7, 224(R12)(R11*8)
 
 endif_4:
-	ADDQ $+32, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
-	CMPQ 72(SP), $+16
+	MOVQ 64(SP), R11
+	CMPQ 72(SP), $+24
 	JGT  else_2
-	CMPQ 72(SP), $+8
+	CMPQ 72(SP), $+12
 	JGT  else_3
 	CMPQ 72(SP), $+4
 	JGT  else_4
@@ -5471,49 +5611,49 @@ strips_done:
 else_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R8, R12
-	ADDQ   $-2, R12
-	CMPQ   DI, R12
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R8, R13
+	ADDQ   $-2, R13
+	CMPQ   DI, R13
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_9
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*8)
-	MOVL       68(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*8)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	MOVL       68(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
 
 endif_9:
-	VBROADCASTSD (R11), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
+	VBROADCASTSD (R12), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R13)(R10*8), Y3, Y3
+	VMASKMOVPS   (R14)(R11*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
-	ADDQ         BX, R11
-	VBROADCASTSD (R11), Y2
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
+	ADDQ         BX, R12
+	VBROADCASTSD (R12), Y2
+	MOVL         4(SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R13)(R10*8), Y3, Y3
+	VMASKMOVPS   (R14)(R11*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+2, DI
-	CMPQ         DI, R12
+	CMPQ         DI, R13
 	JLE          edge_groups
 
 edge_groups_done:
@@ -5521,123 +5661,127 @@ edge_groups_done:
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
 
 endif_10:
-	VBROADCASTSD (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
+	VBROADCASTSD (R12), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R12)(R10*8), Y3, Y3
+	VMASKMOVPS   (R13)(R11*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 	VADDPD      Y1, Y0, Y0
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMULPD      (SP), Y0, Y0
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R11)(R10*8), Y2, Y2
+	VMASKMOVPS  (R12)(R11*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_11:
 	CMPB    169(AX), $0x00
 	JNE     else_6
-	LEAQ    (R11)(R10*8), R12
-	VMOVAPS Y0, Y1
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_13
-	VMOVUPS Y1, (R12)
+	CMPQ    80(SP), $+4
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R11*8)
+	JMP     endif_13
 
-endif_13:
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X1, (R12)
+	VMOVUPS      X1, (R12)(R13*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_14:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_15
-	VMOVSD X1, (R12)
+	VMOVSD X1, (R12)(R13*8)
 
 endif_15:
+endif_13:
 	JMP endif_12
 
 else_6:
-	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y0, (R12)(R11*8)
 
 endif_12:
 endif_8:
 	JMP endif_7
 
 else_4:
+	CMPQ   72(SP), $+8
+	JGT    else_8
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R8, R12
-	ADDQ   $-2, R12
-	CMPQ   DI, R12
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R8, R13
+	ADDQ   $-2, R13
+	CMPQ   DI, R13
 	JGT    edge_groups_done_2
 
 edge_groups_2:
-	CMPQ       DI, 120(SP)
-	JGE        endif_16
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*8)
-	PREFETCHT0 32(R13)(R10*8)
-	MOVL       68(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*8)
-	PREFETCHT0 32(R13)(R10*8)
+	CMPQ       DI, R9
+	JGE        endif_17
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 32(R14)(R11*8)
+	MOVL       68(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 32(R14)(R11*8)
 
-endif_16:
-	VBROADCASTSD (R11), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R10*8), Y4, Y0
+endif_17:
+	VBROADCASTSD (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VFMADD231PD  (R14)(R11*8), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R13)(R10*8), Y5, Y5
+	VMASKMOVPS   32(R14)(R11*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y1
-	ADDQ         BX, R11
-	VBROADCASTSD (R11), Y4
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R10*8), Y4, Y2
+	ADDQ         BX, R12
+	VBROADCASTSD (R12), Y4
+	MOVL         4(SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VFMADD231PD  (R14)(R11*8), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R13)(R10*8), Y5, Y5
+	VMASKMOVPS   32(R14)(R11*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+2, DI
-	CMPQ         DI, R12
+	CMPQ         DI, R13
 	JLE          edge_groups_2
 
 edge_groups_done_2:
@@ -5645,24 +5789,24 @@ edge_groups_done_2:
 	JGE  edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
-	JGE        endif_17
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 32(R12)(R10*8)
+	CMPQ       DI, R9
+	JGE        endif_18
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 32(R13)(R11*8)
 
-endif_17:
-	VBROADCASTSD (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y4, Y0
+endif_18:
+	VBROADCASTSD (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y4, Y0
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R12)(R10*8), Y5, Y5
+	VMASKMOVPS   32(R13)(R11*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y1
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_3
@@ -5670,468 +5814,481 @@ endif_17:
 edges_done_3:
 	VADDPD      Y2, Y0, Y0
 	VADDPD      Y3, Y1, Y1
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y2
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_18
-	VMOVUPS     32(SP), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_19
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R11*8), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R11)(R10*8), Y3, Y3
+	VMASKMOVPS  32(R12)(R11*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 
-endif_18:
-	CMPB    169(AX), $0x00
-	JNE     else_7
-	VMOVUPS Y0, (R11)(R10*8)
-	LEAQ    32(R11)(R10*8), R12
-	VMOVAPS Y1, Y2
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
-	VMOVUPS Y2, (R12)
-
-endif_20:
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_21
-	VMOVUPS      X2, (R12)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R12
-
-endif_21:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_22
-	VMOVSD X2, (R12)
-
-endif_22:
-	JMP endif_19
-
-else_7:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-
 endif_19:
-endif_7:
-	JMP endif_6
-
-else_3:
-	CMPQ   72(SP), $+12
-	JGT    else_8
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	CMPQ   DI, R8
-	JGE    edges_done_4
-
-edges_4:
-	CMPQ       DI, 120(SP)
-	JGE        endif_24
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-
-endif_24:
-	VBROADCASTSD (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y3, Y0
-	VFMADD231PD  32(R12)(R10*8), Y3, Y1
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R12)(R10*8), Y4, Y4
-	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_4
-
-edges_done_4:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y3
-	VMULPD      Y3, Y0, Y0
-	VMULPD      Y3, Y1, Y1
-	VMULPD      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_25
-	VMOVUPS     32(SP), Y3
-	VFMADD231PD (R11)(R10*8), Y3, Y0
-	VFMADD231PD 32(R11)(R10*8), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R11)(R10*8), Y4, Y4
-	VFMADD231PD Y4, Y3, Y2
-
-endif_25:
 	CMPB    169(AX), $0x00
 	JNE     else_9
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	LEAQ    64(R11)(R10*8), R12
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_27
-	VMOVUPS Y3, (R12)
+	VMOVUPS Y0, (R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_10
+	VMOVUPS Y1, 32(R12)(R11*8)
+	JMP     endif_21
 
-endif_27:
+else_10:
+	VMOVAPS      Y1, Y2
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_28
-	VMOVUPS      X3, (R12)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R12
+	JEQ          endif_22
+	VMOVUPS      X2, 32(R12)(R13*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R13
 
-endif_28:
+endif_22:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_29
-	VMOVSD X3, (R12)
+	JEQ    endif_23
+	VMOVSD X2, 32(R12)(R13*8)
 
-endif_29:
-	JMP endif_26
+endif_23:
+endif_21:
+	JMP endif_20
 
 else_9:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
 
-endif_26:
-	JMP endif_23
+endif_20:
+	JMP endif_16
 
 else_8:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	CMPQ   DI, R8
+	JGE    edges_done_4
+
+edges_4:
+	CMPQ       DI, R9
+	JGE        endif_24
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+
+endif_24:
+	VBROADCASTSD (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y3, Y0
+	VFMADD231PD  32(R13)(R11*8), Y3, Y1
+	VMOVUPS      88(SP), Y4
+	VMASKMOVPS   64(R13)(R11*8), Y4, Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
+
+edges_done_4:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
+	VMULPD      Y3, Y0, Y0
+	VMULPD      Y3, Y1, Y1
+	VMULPD      Y3, Y2, Y2
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_25
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R12)(R11*8), Y3, Y0
+	VFMADD231PD 32(R12)(R11*8), Y3, Y1
+	VMOVUPS     88(SP), Y4
+	VMASKMOVPS  64(R12)(R11*8), Y4, Y4
+	VFMADD231PD Y4, Y3, Y2
+
+endif_25:
+	CMPB    169(AX), $0x00
+	JNE     else_11
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_12
+	VMOVUPS Y2, 64(R12)(R11*8)
+	JMP     endif_27
+
+else_12:
+	VMOVAPS      Y2, Y3
+	MOVQ         R11, R13
+	TESTQ        $+2, 80(SP)
+	JEQ          endif_28
+	VMOVUPS      X3, 64(R12)(R13*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+2, R13
+
+endif_28:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_29
+	VMOVSD X3, 64(R12)(R13*8)
+
+endif_29:
+endif_27:
+	JMP endif_26
+
+else_11:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+
+endif_26:
+endif_16:
+endif_7:
+	JMP endif_6
+
+else_3:
+	CMPQ   72(SP), $+20
+	JGT    else_13
+	CMPQ   72(SP), $+16
+	JGT    else_14
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
-	JGE        endif_30
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 96(R12)(R10*8)
+	CMPQ       DI, R9
+	JGE        endif_32
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 96(R13)(R11*8)
 
-endif_30:
-	VBROADCASTSD (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y4, Y0
-	VFMADD231PD  32(R12)(R10*8), Y4, Y1
-	VFMADD231PD  64(R12)(R10*8), Y4, Y2
+endif_32:
+	VBROADCASTSD (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y4, Y0
+	VFMADD231PD  32(R13)(R11*8), Y4, Y1
+	VFMADD231PD  64(R13)(R11*8), Y4, Y2
 	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R12)(R10*8), Y5, Y5
+	VMASKMOVPS   96(R13)(R11*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y4
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_31
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R11)(R10*8), Y4, Y0
-	VFMADD231PD 32(R11)(R10*8), Y4, Y1
-	VFMADD231PD 64(R11)(R10*8), Y4, Y2
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_33
+	VMOVUPS     (SP), Y4
+	VFMADD231PD (R12)(R11*8), Y4, Y0
+	VFMADD231PD 32(R12)(R11*8), Y4, Y1
+	VFMADD231PD 64(R12)(R11*8), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R11)(R10*8), Y5, Y5
+	VMASKMOVPS  96(R12)(R11*8), Y5, Y5
 	VFMADD231PD Y5, Y4, Y3
 
-endif_31:
-	CMPB    169(AX), $0x00
-	JNE     else_10
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	LEAQ    96(R11)(R10*8), R12
-	VMOVAPS Y3, Y4
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_33
-	VMOVUPS Y4, (R12)
-
 endif_33:
+	CMPB    169(AX), $0x00
+	JNE     else_15
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_16
+	VMOVUPS Y3, 96(R12)(R11*8)
+	JMP     endif_35
+
+else_16:
+	VMOVAPS      Y3, Y4
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_34
-	VMOVUPS      X4, (R12)
+	JEQ          endif_36
+	VMOVUPS      X4, 96(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
+
+endif_36:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_37
+	VMOVSD X4, 96(R12)(R13*8)
+
+endif_37:
+endif_35:
+	JMP endif_34
+
+else_15:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
 
 endif_34:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_35
-	VMOVSD X4, (R12)
+	JMP endif_31
 
-endif_35:
-	JMP endif_32
-
-else_10:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-
-endif_32:
-endif_23:
-endif_6:
-	JMP endif_5
-
-else_2:
-	CMPQ   72(SP), $+24
-	JGT    else_11
-	CMPQ   72(SP), $+20
-	JGT    else_12
+else_14:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_6
 
 edges_6:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_38
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
 
 endif_38:
-	VBROADCASTSD (R11), Y5
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y5, Y0
-	VFMADD231PD  32(R12)(R10*8), Y5, Y1
-	VFMADD231PD  64(R12)(R10*8), Y5, Y2
-	VFMADD231PD  96(R12)(R10*8), Y5, Y3
+	VBROADCASTSD (R12), Y5
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y5, Y0
+	VFMADD231PD  32(R13)(R11*8), Y5, Y1
+	VFMADD231PD  64(R13)(R11*8), Y5, Y2
+	VFMADD231PD  96(R13)(R11*8), Y5, Y3
 	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R12)(R10*8), Y6, Y6
+	VMASKMOVPS   128(R13)(R11*8), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y4
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y5
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y5
 	VMULPD      Y5, Y0, Y0
 	VMULPD      Y5, Y1, Y1
 	VMULPD      Y5, Y2, Y2
 	VMULPD      Y5, Y3, Y3
 	VMULPD      Y5, Y4, Y4
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_39
-	VMOVUPS     32(SP), Y5
-	VFMADD231PD (R11)(R10*8), Y5, Y0
-	VFMADD231PD 32(R11)(R10*8), Y5, Y1
-	VFMADD231PD 64(R11)(R10*8), Y5, Y2
-	VFMADD231PD 96(R11)(R10*8), Y5, Y3
+	VMOVUPS     (SP), Y5
+	VFMADD231PD (R12)(R11*8), Y5, Y0
+	VFMADD231PD 32(R12)(R11*8), Y5, Y1
+	VFMADD231PD 64(R12)(R11*8), Y5, Y2
+	VFMADD231PD 96(R12)(R11*8), Y5, Y3
 	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R11)(R10*8), Y6, Y6
+	VMASKMOVPS  128(R12)(R11*8), Y6, Y6
 	VFMADD231PD Y6, Y5, Y4
 
 endif_39:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	LEAQ    128(R11)(R10*8), R12
-	VMOVAPS Y4, Y5
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_41
-	VMOVUPS Y5, (R12)
+	JNE     else_17
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_18
+	VMOVUPS Y4, 128(R12)(R11*8)
+	JMP     endif_41
 
-endif_41:
+else_18:
+	VMOVAPS      Y4, Y5
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_42
-	VMOVUPS      X5, (R12)
+	VMOVUPS      X5, 128(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_42:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_43
-	VMOVSD X5, (R12)
+	VMOVSD X5, 128(R12)(R13*8)
 
 endif_43:
+endif_41:
 	JMP endif_40
 
-else_13:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
+else_17:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
 
 endif_40:
-	JMP endif_37
+endif_31:
+	JMP endif_30
 
-else_12:
+else_13:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_7
 
 edges_7:
-	CMPQ       DI, 120(SP)
+	CMPQ       DI, R9
 	JGE        endif_44
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 160(R12)(R10*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 160(R13)(R11*8)
 
 endif_44:
-	VBROADCASTSD (R11), Y6
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y6, Y0
-	VFMADD231PD  32(R12)(R10*8), Y6, Y1
-	VFMADD231PD  64(R12)(R10*8), Y6, Y2
-	VFMADD231PD  96(R12)(R10*8), Y6, Y3
-	VFMADD231PD  128(R12)(R10*8), Y6, Y4
+	VBROADCASTSD (R12), Y6
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y6, Y0
+	VFMADD231PD  32(R13)(R11*8), Y6, Y1
+	VFMADD231PD  64(R13)(R11*8), Y6, Y2
+	VFMADD231PD  96(R13)(R11*8), Y6, Y3
+	VFMADD231PD  128(R13)(R11*8), Y6, Y4
 	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R12)(R10*8), Y7, Y7
+	VMASKMOVPS   160(R13)(R11*8), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y5
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y6
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y6
 	VMULPD      Y6, Y0, Y0
 	VMULPD      Y6, Y1, Y1
 	VMULPD      Y6, Y2, Y2
 	VMULPD      Y6, Y3, Y3
 	VMULPD      Y6, Y4, Y4
 	VMULPD      Y6, Y5, Y5
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
 	JEQ         endif_45
-	VMOVUPS     32(SP), Y6
-	VFMADD231PD (R11)(R10*8), Y6, Y0
-	VFMADD231PD 32(R11)(R10*8), Y6, Y1
-	VFMADD231PD 64(R11)(R10*8), Y6, Y2
-	VFMADD231PD 96(R11)(R10*8), Y6, Y3
-	VFMADD231PD 128(R11)(R10*8), Y6, Y4
+	VMOVUPS     (SP), Y6
+	VFMADD231PD (R12)(R11*8), Y6, Y0
+	VFMADD231PD 32(R12)(R11*8), Y6, Y1
+	VFMADD231PD 64(R12)(R11*8), Y6, Y2
+	VFMADD231PD 96(R12)(R11*8), Y6, Y3
+	VFMADD231PD 128(R12)(R11*8), Y6, Y4
 	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R11)(R10*8), Y7, Y7
+	VMASKMOVPS  160(R12)(R11*8), Y7, Y7
 	VFMADD231PD Y7, Y6, Y5
 
 endif_45:
 	CMPB    169(AX), $0x00
-	JNE     else_14
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	LEAQ    160(R11)(R10*8), R12
-	VMOVAPS Y5, Y6
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_47
-	VMOVUPS Y6, (R12)
+	JNE     else_19
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_20
+	VMOVUPS Y5, 160(R12)(R11*8)
+	JMP     endif_47
 
-endif_47:
+else_20:
+	VMOVAPS      Y5, Y6
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_48
-	VMOVUPS      X6, (R12)
+	VMOVUPS      X6, 160(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
 
 endif_48:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_49
-	VMOVSD X6, (R12)
+	VMOVSD X6, 160(R12)(R13*8)
 
 endif_49:
+endif_47:
 	JMP endif_46
 
-else_14:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
+else_19:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
 
 endif_46:
-endif_37:
-	JMP endif_36
+endif_30:
+endif_6:
+	JMP endif_5
 
-else_11:
+else_2:
+	CMPQ   72(SP), $+40
+	JGT    else_21
+	CMPQ   72(SP), $+32
+	JGT    else_22
 	CMPQ   72(SP), $+28
-	JGT    else_15
+	JGT    else_23
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6139,52 +6296,52 @@ else_11:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_8
 
 edges_8:
-	CMPQ       DI, 120(SP)
-	JGE        endif_51
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
+	CMPQ       DI, R9
+	JGE        endif_53
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
 
-endif_51:
-	VBROADCASTSD (R11), Y7
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y7, Y0
-	VFMADD231PD  32(R12)(R10*8), Y7, Y1
-	VFMADD231PD  64(R12)(R10*8), Y7, Y2
-	VFMADD231PD  96(R12)(R10*8), Y7, Y3
-	VFMADD231PD  128(R12)(R10*8), Y7, Y4
-	VFMADD231PD  160(R12)(R10*8), Y7, Y5
+endif_53:
+	VBROADCASTSD (R12), Y7
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y7, Y0
+	VFMADD231PD  32(R13)(R11*8), Y7, Y1
+	VFMADD231PD  64(R13)(R11*8), Y7, Y2
+	VFMADD231PD  96(R13)(R11*8), Y7, Y3
+	VFMADD231PD  128(R13)(R11*8), Y7, Y4
+	VFMADD231PD  160(R13)(R11*8), Y7, Y5
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R12)(R10*8), Y8, Y8
+	VMASKMOVPS   192(R13)(R11*8), Y8, Y8
 	VFMADD231PD  Y8, Y7, Y6
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y7
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y7
 	VMULPD      Y7, Y0, Y0
 	VMULPD      Y7, Y1, Y1
 	VMULPD      Y7, Y2, Y2
@@ -6192,63 +6349,65 @@ edges_done_8:
 	VMULPD      Y7, Y4, Y4
 	VMULPD      Y7, Y5, Y5
 	VMULPD      Y7, Y6, Y6
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_52
-	VMOVUPS     32(SP), Y7
-	VFMADD231PD (R11)(R10*8), Y7, Y0
-	VFMADD231PD 32(R11)(R10*8), Y7, Y1
-	VFMADD231PD 64(R11)(R10*8), Y7, Y2
-	VFMADD231PD 96(R11)(R10*8), Y7, Y3
-	VFMADD231PD 128(R11)(R10*8), Y7, Y4
-	VFMADD231PD 160(R11)(R10*8), Y7, Y5
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_54
+	VMOVUPS     (SP), Y7
+	VFMADD231PD (R12)(R11*8), Y7, Y0
+	VFMADD231PD 32(R12)(R11*8), Y7, Y1
+	VFMADD231PD 64(R12)(R11*8), Y7, Y2
+	VFMADD231PD 96(R12)(R11*8), Y7, Y3
+	VFMADD231PD 128(R12)(R11*8), Y7, Y4
+	VFMADD231PD 160(R12)(R11*8), Y7, Y5
 	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R11)(R10*8), Y8, Y8
+	VMASKMOVPS  192(R12)(R11*8), Y8, Y8
 	VFMADD231PD Y8, Y7, Y6
 
-endif_52:
-	CMPB    169(AX), $0x00
-	JNE     else_16
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	VMOVUPS Y5, 160(R11)(R10*8)
-	LEAQ    192(R11)(R10*8), R12
-	VMOVAPS Y6, Y7
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_54
-	VMOVUPS Y7, (R12)
-
 endif_54:
+	CMPB    169(AX), $0x00
+	JNE     else_24
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_25
+	VMOVUPS Y6, 192(R12)(R11*8)
+	JMP     endif_56
+
+else_25:
+	VMOVAPS      Y6, Y7
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_55
-	VMOVUPS      X7, (R12)
+	JEQ          endif_57
+	VMOVUPS      X7, 192(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R12
+	ADDQ         $+2, R13
+
+endif_57:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_58
+	VMOVSD X7, 192(R12)(R13*8)
+
+endif_58:
+endif_56:
+	JMP endif_55
+
+else_24:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
 
 endif_55:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_56
-	VMOVSD X7, (R12)
+	JMP endif_52
 
-endif_56:
-	JMP endif_53
-
-else_16:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
-	VMOVNTPS Y6, 192(R11)(R10*8)
-
-endif_53:
-	JMP endif_50
-
-else_15:
+else_23:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6257,53 +6416,53 @@ else_15:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_9
 
 edges_9:
-	CMPQ       DI, 120(SP)
-	JGE        endif_57
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*8)
-	PREFETCHT0 64(R12)(R10*8)
-	PREFETCHT0 128(R12)(R10*8)
-	PREFETCHT0 192(R12)(R10*8)
-	PREFETCHT0 224(R12)(R10*8)
+	CMPQ       DI, R9
+	JGE        endif_59
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
+	PREFETCHT0 224(R13)(R11*8)
 
-endif_57:
-	VBROADCASTSD (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VFMADD231PD  (R12)(R10*8), Y8, Y0
-	VFMADD231PD  32(R12)(R10*8), Y8, Y1
-	VFMADD231PD  64(R12)(R10*8), Y8, Y2
-	VFMADD231PD  96(R12)(R10*8), Y8, Y3
-	VFMADD231PD  128(R12)(R10*8), Y8, Y4
-	VFMADD231PD  160(R12)(R10*8), Y8, Y5
-	VFMADD231PD  192(R12)(R10*8), Y8, Y6
+endif_59:
+	VBROADCASTSD (R12), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y8, Y0
+	VFMADD231PD  32(R13)(R11*8), Y8, Y1
+	VFMADD231PD  64(R13)(R11*8), Y8, Y2
+	VFMADD231PD  96(R13)(R11*8), Y8, Y3
+	VFMADD231PD  128(R13)(R11*8), Y8, Y4
+	VFMADD231PD  160(R13)(R11*8), Y8, Y5
+	VFMADD231PD  192(R13)(R11*8), Y8, Y6
 	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R12)(R10*8), Y9, Y9
+	VMASKMOVPS   224(R13)(R11*8), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y7
-	ADDQ         BX, R11
+	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     (SP), Y8
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
 	VMULPD      Y8, Y2, Y2
@@ -6312,74 +6471,810 @@ edges_done_9:
 	VMULPD      Y8, Y5, Y5
 	VMULPD      Y8, Y6, Y6
 	VMULPD      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_58
-	VMOVUPS     32(SP), Y8
-	VFMADD231PD (R11)(R10*8), Y8, Y0
-	VFMADD231PD 32(R11)(R10*8), Y8, Y1
-	VFMADD231PD 64(R11)(R10*8), Y8, Y2
-	VFMADD231PD 96(R11)(R10*8), Y8, Y3
-	VFMADD231PD 128(R11)(R10*8), Y8, Y4
-	VFMADD231PD 160(R11)(R10*8), Y8, Y5
-	VFMADD231PD 192(R11)(R10*8), Y8, Y6
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_60
+	VMOVUPS     (SP), Y8
+	VFMADD231PD (R12)(R11*8), Y8, Y0
+	VFMADD231PD 32(R12)(R11*8), Y8, Y1
+	VFMADD231PD 64(R12)(R11*8), Y8, Y2
+	VFMADD231PD 96(R12)(R11*8), Y8, Y3
+	VFMADD231PD 128(R12)(R11*8), Y8, Y4
+	VFMADD231PD 160(R12)(R11*8), Y8, Y5
+	VFMADD231PD 192(R12)(R11*8), Y8, Y6
 	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R11)(R10*8), Y9, Y9
+	VMASKMOVPS  224(R12)(R11*8), Y9, Y9
 	VFMADD231PD Y9, Y8, Y7
 
-endif_58:
-	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R11)(R10*8)
-	VMOVUPS Y1, 32(R11)(R10*8)
-	VMOVUPS Y2, 64(R11)(R10*8)
-	VMOVUPS Y3, 96(R11)(R10*8)
-	VMOVUPS Y4, 128(R11)(R10*8)
-	VMOVUPS Y5, 160(R11)(R10*8)
-	VMOVUPS Y6, 192(R11)(R10*8)
-	LEAQ    224(R11)(R10*8), R12
-	VMOVAPS Y7, Y8
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_60
-	VMOVUPS Y8, (R12)
-
 endif_60:
+	CMPB    169(AX), $0x00
+	JNE     else_26
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	VMOVUPS Y6, 192(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_27
+	VMOVUPS Y7, 224(R12)(R11*8)
+	JMP     endif_62
+
+else_27:
+	VMOVAPS      Y7, Y8
+	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_61
-	VMOVUPS      X8, (R12)
+	JEQ          endif_63
+	VMOVUPS      X8, 224(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+16, R12
-
-endif_61:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_62
-	VMOVSD X8, (R12)
-
-endif_62:
-	JMP endif_59
-
-else_17:
-	VMOVNTPS Y0, (R11)(R10*8)
-	VMOVNTPS Y1, 32(R11)(R10*8)
-	VMOVNTPS Y2, 64(R11)(R10*8)
-	VMOVNTPS Y3, 96(R11)(R10*8)
-	VMOVNTPS Y4, 128(R11)(R10*8)
-	VMOVNTPS Y5, 160(R11)(R10*8)
-	VMOVNTPS Y6, 192(R11)(R10*8)
-	VMOVNTPS Y7, 224(R11)(R10*8)
-
-endif_59:
-endif_50:
-endif_36:
-endif_5:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
-	JLT  rows
-	CMPB 169(AX), $0x00
-	JEQ  endif_63
-	SFENCE
+	ADDQ         $+2, R13
 
 endif_63:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_64
+	VMOVSD X8, 224(R12)(R13*8)
+
+endif_64:
+endif_62:
+	JMP endif_61
+
+else_26:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
+	VMOVNTPS Y7, 224(R12)(R11*8)
+
+endif_61:
+endif_52:
+	JMP endif_51
+
+else_22:
+	CMPQ   72(SP), $+36
+	JGT    else_28
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	CMPQ   DI, R8
+	JGE    edges_done_10
+
+edges_10:
+	CMPQ       DI, R9
+	JGE        endif_66
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
+	PREFETCHT0 256(R13)(R11*8)
+	PREFETCHT0 256(R13)(R11*8)
+
+endif_66:
+	VBROADCASTSD (R12), Y9
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y9, Y0
+	VFMADD231PD  32(R13)(R11*8), Y9, Y1
+	VFMADD231PD  64(R13)(R11*8), Y9, Y2
+	VFMADD231PD  96(R13)(R11*8), Y9, Y3
+	VFMADD231PD  128(R13)(R11*8), Y9, Y4
+	VFMADD231PD  160(R13)(R11*8), Y9, Y5
+	VFMADD231PD  192(R13)(R11*8), Y9, Y6
+	VFMADD231PD  224(R13)(R11*8), Y9, Y7
+	VMOVUPS      88(SP), Y10
+	VMASKMOVPS   256(R13)(R11*8), Y10, Y10
+	VFMADD231PD  Y10, Y9, Y8
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_10
+
+edges_done_10:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y9
+	VMULPD      Y9, Y0, Y0
+	VMULPD      Y9, Y1, Y1
+	VMULPD      Y9, Y2, Y2
+	VMULPD      Y9, Y3, Y3
+	VMULPD      Y9, Y4, Y4
+	VMULPD      Y9, Y5, Y5
+	VMULPD      Y9, Y6, Y6
+	VMULPD      Y9, Y7, Y7
+	VMULPD      Y9, Y8, Y8
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_67
+	VMOVUPS     (SP), Y9
+	VFMADD231PD (R12)(R11*8), Y9, Y0
+	VFMADD231PD 32(R12)(R11*8), Y9, Y1
+	VFMADD231PD 64(R12)(R11*8), Y9, Y2
+	VFMADD231PD 96(R12)(R11*8), Y9, Y3
+	VFMADD231PD 128(R12)(R11*8), Y9, Y4
+	VFMADD231PD 160(R12)(R11*8), Y9, Y5
+	VFMADD231PD 192(R12)(R11*8), Y9, Y6
+	VFMADD231PD 224(R12)(R11*8), Y9, Y7
+	VMOVUPS     88(SP), Y10
+	VMASKMOVPS  256(R12)(R11*8), Y10, Y10
+	VFMADD231PD Y10, Y9, Y8
+
+endif_67:
+	CMPB    169(AX), $0x00
+	JNE     else_29
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	VMOVUPS Y6, 192(R12)(R11*8)
+	VMOVUPS Y7, 224(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_30
+	VMOVUPS Y8, 256(R12)(R11*8)
+	JMP     endif_69
+
+else_30:
+	VMOVAPS      Y8, Y9
+	MOVQ         R11, R13
+	TESTQ        $+2, 80(SP)
+	JEQ          endif_70
+	VMOVUPS      X9, 256(R12)(R13*8)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $+2, R13
+
+endif_70:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_71
+	VMOVSD X9, 256(R12)(R13*8)
+
+endif_71:
+endif_69:
+	JMP endif_68
+
+else_29:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
+	VMOVNTPS Y7, 224(R12)(R11*8)
+	VMOVNTPS Y8, 256(R12)(R11*8)
+
+endif_68:
+	JMP endif_65
+
+else_28:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	CMPQ   DI, R8
+	JGE    edges_done_11
+
+edges_11:
+	CMPQ       DI, R9
+	JGE        endif_72
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
+	PREFETCHT0 256(R13)(R11*8)
+	PREFETCHT0 288(R13)(R11*8)
+
+endif_72:
+	VBROADCASTSD (R12), Y10
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y10, Y0
+	VFMADD231PD  32(R13)(R11*8), Y10, Y1
+	VFMADD231PD  64(R13)(R11*8), Y10, Y2
+	VFMADD231PD  96(R13)(R11*8), Y10, Y3
+	VFMADD231PD  128(R13)(R11*8), Y10, Y4
+	VFMADD231PD  160(R13)(R11*8), Y10, Y5
+	VFMADD231PD  192(R13)(R11*8), Y10, Y6
+	VFMADD231PD  224(R13)(R11*8), Y10, Y7
+	VFMADD231PD  256(R13)(R11*8), Y10, Y8
+	VMOVUPS      88(SP), Y11
+	VMASKMOVPS   288(R13)(R11*8), Y11, Y11
+	VFMADD231PD  Y11, Y10, Y9
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_11
+
+edges_done_11:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y10
+	VMULPD      Y10, Y0, Y0
+	VMULPD      Y10, Y1, Y1
+	VMULPD      Y10, Y2, Y2
+	VMULPD      Y10, Y3, Y3
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y10, Y5, Y5
+	VMULPD      Y10, Y6, Y6
+	VMULPD      Y10, Y7, Y7
+	VMULPD      Y10, Y8, Y8
+	VMULPD      Y10, Y9, Y9
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_73
+	VMOVUPS     (SP), Y10
+	VFMADD231PD (R12)(R11*8), Y10, Y0
+	VFMADD231PD 32(R12)(R11*8), Y10, Y1
+	VFMADD231PD 64(R12)(R11*8), Y10, Y2
+	VFMADD231PD 96(R12)(R11*8), Y10, Y3
+	VFMADD231PD 128(R12)(R11*8), Y10, Y4
+	VFMADD231PD 160(R12)(R11*8), Y10, Y5
+	VFMADD231PD 192(R12)(R11*8), Y10, Y6
+	VFMADD231PD 224(R12)(R11*8), Y10, Y7
+	VFMADD231PD 256(R12)(R11*8), Y10, Y8
+	VMOVUPS     88(SP), Y11
+	VMASKMOVPS  288(R12)(R11*8), Y11, Y11
+	VFMADD231PD Y11, Y10, Y9
+
+endif_73:
+	CMPB    169(AX), $0x00
+	JNE     else_31
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	VMOVUPS Y6, 192(R12)(R11*8)
+	VMOVUPS Y7, 224(R12)(R11*8)
+	VMOVUPS Y8, 256(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_32
+	VMOVUPS Y9, 288(R12)(R11*8)
+	JMP     endif_75
+
+else_32:
+	VMOVAPS      Y9, Y10
+	MOVQ         R11, R13
+	TESTQ        $+2, 80(SP)
+	JEQ          endif_76
+	VMOVUPS      X10, 288(R12)(R13*8)
+	VEXTRACTF128 $0x01, Y10, X10
+	ADDQ         $+2, R13
+
+endif_76:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_77
+	VMOVSD X10, 288(R12)(R13*8)
+
+endif_77:
+endif_75:
+	JMP endif_74
+
+else_31:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
+	VMOVNTPS Y7, 224(R12)(R11*8)
+	VMOVNTPS Y8, 256(R12)(R11*8)
+	VMOVNTPS Y9, 288(R12)(R11*8)
+
+endif_74:
+endif_65:
+endif_51:
+	JMP endif_50
+
+else_21:
+	CMPQ   72(SP), $+48
+	JGT    else_33
+	CMPQ   72(SP), $+44
+	JGT    else_34
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	CMPQ   DI, R8
+	JGE    edges_done_12
+
+edges_12:
+	CMPQ       DI, R9
+	JGE        endif_80
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
+	PREFETCHT0 256(R13)(R11*8)
+	PREFETCHT0 320(R13)(R11*8)
+	PREFETCHT0 320(R13)(R11*8)
+
+endif_80:
+	VBROADCASTSD (R12), Y11
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y11, Y0
+	VFMADD231PD  32(R13)(R11*8), Y11, Y1
+	VFMADD231PD  64(R13)(R11*8), Y11, Y2
+	VFMADD231PD  96(R13)(R11*8), Y11, Y3
+	VFMADD231PD  128(R13)(R11*8), Y11, Y4
+	VFMADD231PD  160(R13)(R11*8), Y11, Y5
+	VFMADD231PD  192(R13)(R11*8), Y11, Y6
+	VFMADD231PD  224(R13)(R11*8), Y11, Y7
+	VFMADD231PD  256(R13)(R11*8), Y11, Y8
+	VFMADD231PD  288(R13)(R11*8), Y11, Y9
+	VMOVUPS      88(SP), Y12
+	VMASKMOVPS   320(R13)(R11*8), Y12, Y12
+	VFMADD231PD  Y12, Y11, Y10
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_12
+
+edges_done_12:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y11
+	VMULPD      Y11, Y0, Y0
+	VMULPD      Y11, Y1, Y1
+	VMULPD      Y11, Y2, Y2
+	VMULPD      Y11, Y3, Y3
+	VMULPD      Y11, Y4, Y4
+	VMULPD      Y11, Y5, Y5
+	VMULPD      Y11, Y6, Y6
+	VMULPD      Y11, Y7, Y7
+	VMULPD      Y11, Y8, Y8
+	VMULPD      Y11, Y9, Y9
+	VMULPD      Y11, Y10, Y10
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_81
+	VMOVUPS     (SP), Y11
+	VFMADD231PD (R12)(R11*8), Y11, Y0
+	VFMADD231PD 32(R12)(R11*8), Y11, Y1
+	VFMADD231PD 64(R12)(R11*8), Y11, Y2
+	VFMADD231PD 96(R12)(R11*8), Y11, Y3
+	VFMADD231PD 128(R12)(R11*8), Y11, Y4
+	VFMADD231PD 160(R12)(R11*8), Y11, Y5
+	VFMADD231PD 192(R12)(R11*8), Y11, Y6
+	VFMADD231PD 224(R12)(R11*8), Y11, Y7
+	VFMADD231PD 256(R12)(R11*8), Y11, Y8
+	VFMADD231PD 288(R12)(R11*8), Y11, Y9
+	VMOVUPS     88(SP), Y12
+	VMASKMOVPS  320(R12)(R11*8), Y12, Y12
+	VFMADD231PD Y12, Y11, Y10
+
+endif_81:
+	CMPB    169(AX), $0x00
+	JNE     else_35
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	VMOVUPS Y6, 192(R12)(R11*8)
+	VMOVUPS Y7, 224(R12)(R11*8)
+	VMOVUPS Y8, 256(R12)(R11*8)
+	VMOVUPS Y9, 288(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_36
+	VMOVUPS Y10, 320(R12)(R11*8)
+	JMP     endif_83
+
+else_36:
+	VMOVAPS      Y10, Y11
+	MOVQ         R11, R13
+	TESTQ        $+2, 80(SP)
+	JEQ          endif_84
+	VMOVUPS      X11, 320(R12)(R13*8)
+	VEXTRACTF128 $0x01, Y11, X11
+	ADDQ         $+2, R13
+
+endif_84:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_85
+	VMOVSD X11, 320(R12)(R13*8)
+
+endif_85:
+endif_83:
+	JMP endif_82
+
+else_35:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
+	VMOVNTPS Y7, 224(R12)(R11*8)
+	VMOVNTPS Y8, 256(R12)(R11*8)
+	VMOVNTPS Y9, 288(R12)(R11*8)
+	VMOVNTPS Y10, 320(R12)(R11*8)
+
+endif_82:
+	JMP endif_79
+
+else_34:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	CMPQ   DI, R8
+	JGE    edges_done_13
+
+edges_13:
+	CMPQ       DI, R9
+	JGE        endif_86
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
+	PREFETCHT0 256(R13)(R11*8)
+	PREFETCHT0 320(R13)(R11*8)
+	PREFETCHT0 352(R13)(R11*8)
+
+endif_86:
+	VBROADCASTSD (R12), Y12
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y12, Y0
+	VFMADD231PD  32(R13)(R11*8), Y12, Y1
+	VFMADD231PD  64(R13)(R11*8), Y12, Y2
+	VFMADD231PD  96(R13)(R11*8), Y12, Y3
+	VFMADD231PD  128(R13)(R11*8), Y12, Y4
+	VFMADD231PD  160(R13)(R11*8), Y12, Y5
+	VFMADD231PD  192(R13)(R11*8), Y12, Y6
+	VFMADD231PD  224(R13)(R11*8), Y12, Y7
+	VFMADD231PD  256(R13)(R11*8), Y12, Y8
+	VFMADD231PD  288(R13)(R11*8), Y12, Y9
+	VFMADD231PD  320(R13)(R11*8), Y12, Y10
+	VMOVUPS      88(SP), Y13
+	VMASKMOVPS   352(R13)(R11*8), Y13, Y13
+	VFMADD231PD  Y13, Y12, Y11
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_13
+
+edges_done_13:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y12
+	VMULPD      Y12, Y0, Y0
+	VMULPD      Y12, Y1, Y1
+	VMULPD      Y12, Y2, Y2
+	VMULPD      Y12, Y3, Y3
+	VMULPD      Y12, Y4, Y4
+	VMULPD      Y12, Y5, Y5
+	VMULPD      Y12, Y6, Y6
+	VMULPD      Y12, Y7, Y7
+	VMULPD      Y12, Y8, Y8
+	VMULPD      Y12, Y9, Y9
+	VMULPD      Y12, Y10, Y10
+	VMULPD      Y12, Y11, Y11
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_87
+	VMOVUPS     (SP), Y12
+	VFMADD231PD (R12)(R11*8), Y12, Y0
+	VFMADD231PD 32(R12)(R11*8), Y12, Y1
+	VFMADD231PD 64(R12)(R11*8), Y12, Y2
+	VFMADD231PD 96(R12)(R11*8), Y12, Y3
+	VFMADD231PD 128(R12)(R11*8), Y12, Y4
+	VFMADD231PD 160(R12)(R11*8), Y12, Y5
+	VFMADD231PD 192(R12)(R11*8), Y12, Y6
+	VFMADD231PD 224(R12)(R11*8), Y12, Y7
+	VFMADD231PD 256(R12)(R11*8), Y12, Y8
+	VFMADD231PD 288(R12)(R11*8), Y12, Y9
+	VFMADD231PD 320(R12)(R11*8), Y12, Y10
+	VMOVUPS     88(SP), Y13
+	VMASKMOVPS  352(R12)(R11*8), Y13, Y13
+	VFMADD231PD Y13, Y12, Y11
+
+endif_87:
+	CMPB    169(AX), $0x00
+	JNE     else_37
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	VMOVUPS Y6, 192(R12)(R11*8)
+	VMOVUPS Y7, 224(R12)(R11*8)
+	VMOVUPS Y8, 256(R12)(R11*8)
+	VMOVUPS Y9, 288(R12)(R11*8)
+	VMOVUPS Y10, 320(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_38
+	VMOVUPS Y11, 352(R12)(R11*8)
+	JMP     endif_89
+
+else_38:
+	VMOVAPS      Y11, Y12
+	MOVQ         R11, R13
+	TESTQ        $+2, 80(SP)
+	JEQ          endif_90
+	VMOVUPS      X12, 352(R12)(R13*8)
+	VEXTRACTF128 $0x01, Y12, X12
+	ADDQ         $+2, R13
+
+endif_90:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_91
+	VMOVSD X12, 352(R12)(R13*8)
+
+endif_91:
+endif_89:
+	JMP endif_88
+
+else_37:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
+	VMOVNTPS Y7, 224(R12)(R11*8)
+	VMOVNTPS Y8, 256(R12)(R11*8)
+	VMOVNTPS Y9, 288(R12)(R11*8)
+	VMOVNTPS Y10, 320(R12)(R11*8)
+	VMOVNTPS Y11, 352(R12)(R11*8)
+
+endif_88:
+endif_79:
+	JMP endif_78
+
+else_33:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	VXORPS X12, X12, X12
+	MOVL   8(R10), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R10), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	CMPQ   DI, R8
+	JGE    edges_done_14
+
+edges_14:
+	CMPQ       DI, R9
+	JGE        endif_92
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*8)
+	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 192(R13)(R11*8)
+	PREFETCHT0 256(R13)(R11*8)
+	PREFETCHT0 320(R13)(R11*8)
+	PREFETCHT0 384(R13)(R11*8)
+	PREFETCHT0 384(R13)(R11*8)
+
+endif_92:
+	VBROADCASTSD (R12), Y13
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PD  (R13)(R11*8), Y13, Y0
+	VFMADD231PD  32(R13)(R11*8), Y13, Y1
+	VFMADD231PD  64(R13)(R11*8), Y13, Y2
+	VFMADD231PD  96(R13)(R11*8), Y13, Y3
+	VFMADD231PD  128(R13)(R11*8), Y13, Y4
+	VFMADD231PD  160(R13)(R11*8), Y13, Y5
+	VFMADD231PD  192(R13)(R11*8), Y13, Y6
+	VFMADD231PD  224(R13)(R11*8), Y13, Y7
+	VFMADD231PD  256(R13)(R11*8), Y13, Y8
+	VFMADD231PD  288(R13)(R11*8), Y13, Y9
+	VFMADD231PD  320(R13)(R11*8), Y13, Y10
+	VFMADD231PD  352(R13)(R11*8), Y13, Y11
+	VMOVUPS      88(SP), Y14
+	VMASKMOVPS   384(R13)(R11*8), Y14, Y14
+	VFMADD231PD  Y14, Y13, Y12
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_14
+
+edges_done_14:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y13
+	VMULPD      Y13, Y0, Y0
+	VMULPD      Y13, Y1, Y1
+	VMULPD      Y13, Y2, Y2
+	VMULPD      Y13, Y3, Y3
+	VMULPD      Y13, Y4, Y4
+	VMULPD      Y13, Y5, Y5
+	VMULPD      Y13, Y6, Y6
+	VMULPD      Y13, Y7, Y7
+	VMULPD      Y13, Y8, Y8
+	VMULPD      Y13, Y9, Y9
+	VMULPD      Y13, Y10, Y10
+	VMULPD      Y13, Y11, Y11
+	VMULPD      Y13, Y12, Y12
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_93
+	VMOVUPS     (SP), Y13
+	VFMADD231PD (R12)(R11*8), Y13, Y0
+	VFMADD231PD 32(R12)(R11*8), Y13, Y1
+	VFMADD231PD 64(R12)(R11*8), Y13, Y2
+	VFMADD231PD 96(R12)(R11*8), Y13, Y3
+	VFMADD231PD 128(R12)(R11*8), Y13, Y4
+	VFMADD231PD 160(R12)(R11*8), Y13, Y5
+	VFMADD231PD 192(R12)(R11*8), Y13, Y6
+	VFMADD231PD 224(R12)(R11*8), Y13, Y7
+	VFMADD231PD 256(R12)(R11*8), Y13, Y8
+	VFMADD231PD 288(R12)(R11*8), Y13, Y9
+	VFMADD231PD 320(R12)(R11*8), Y13, Y10
+	VFMADD231PD 352(R12)(R11*8), Y13, Y11
+	VMOVUPS     88(SP), Y14
+	VMASKMOVPS  384(R12)(R11*8), Y14, Y14
+	VFMADD231PD Y14, Y13, Y12
+
+endif_93:
+	CMPB    169(AX), $0x00
+	JNE     else_39
+	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	VMOVUPS Y4, 128(R12)(R11*8)
+	VMOVUPS Y5, 160(R12)(R11*8)
+	VMOVUPS Y6, 192(R12)(R11*8)
+	VMOVUPS Y7, 224(R12)(R11*8)
+	VMOVUPS Y8, 256(R12)(R11*8)
+	VMOVUPS Y9, 288(R12)(R11*8)
+	VMOVUPS Y10, 320(R12)(R11*8)
+	VMOVUPS Y11, 352(R12)(R11*8)
+	CMPQ    80(SP), $+4
+	JNE     else_40
+	VMOVUPS Y12, 384(R12)(R11*8)
+	JMP     endif_95
+
+else_40:
+	VMOVAPS      Y12, Y13
+	MOVQ         R11, R13
+	TESTQ        $+2, 80(SP)
+	JEQ          endif_96
+	VMOVUPS      X13, 384(R12)(R13*8)
+	VEXTRACTF128 $0x01, Y13, X13
+	ADDQ         $+2, R13
+
+endif_96:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_97
+	VMOVSD X13, 384(R12)(R13*8)
+
+endif_97:
+endif_95:
+	JMP endif_94
+
+else_39:
+	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y3, 96(R12)(R11*8)
+	VMOVNTPS Y4, 128(R12)(R11*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+	VMOVNTPS Y6, 192(R12)(R11*8)
+	VMOVNTPS Y7, 224(R12)(R11*8)
+	VMOVNTPS Y8, 256(R12)(R11*8)
+	VMOVNTPS Y9, 288(R12)(R11*8)
+	VMOVNTPS Y10, 320(R12)(R11*8)
+	VMOVNTPS Y11, 352(R12)(R11*8)
+	VMOVNTPS Y12, 384(R12)(R11*8)
+
+endif_94:
+endif_78:
+endif_50:
+endif_5:
+	ADDQ $+12, R10
+	CMPQ R10, 120(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_98
+	SFENCE
+
+endif_98:
 	VZEROUPPER
 	RET
 
@@ -6389,48 +7284,60 @@ TEXT ·spmm_sum_select_f64_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r], where Arg names the edge
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 120(AX), Y0
+	VBROADCASTSD 120(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         48(AX), CX
-	ANDQ         $+15, CX
-	MOVQ         CX, DX
-	ADDQ         $-1, DX
-	ANDQ         $+3, DX
-	ADDQ         $+1, DX
-	MOVQ         48(AX), BX
-	SUBQ         CX, BX
-	MOVQ         BX, 64(SP)
-	MOVQ         CX, 72(SP)
-	MOVQ         DX, 80(SP)
-	LEAQ         ones_then_zeros<>+32(SB), CX
-	SHLQ         $0x03, DX
-	SUBQ         DX, CX
-	VMOVUPS      (CX), Y0
-	VMOVUPS      Y0, 88(SP)
-	MOVQ         24(AX), CX
-	MOVQ         $+0, DX
-	MOVQ         $+0, BX
-	MOVQ         $+0, SI
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), DI
-	ADDQ         $-17, DI
-	MOVQ         DI, SI
+	MOVQ         $+15, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-16, CX
+	MOVQ $+15, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+3, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x03, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    $+0, SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R9
+	ADDQ    $-17, R9
+	MOVQ    R9, R8
 
 endif:
-	MOVQ   SI, 120(SP)
-	MOVQ   (AX), SI
-	MOVQ   8(AX), DI
-	IMUL3Q $+12, DI, DI
-	ADDQ   SI, DI
-	MOVQ   DI, 128(SP)
+	MOVQ   R8, 120(SP)
+	MOVQ   (AX), R8
+	MOVQ   8(AX), R9
+	IMUL3Q $+12, R9, R9
+	ADDQ   R8, R9
+	MOVQ   R9, 128(SP)
 
 rows:
-	MOVL 8(SI), DI
-	ADDQ DI, BX
-	MOVQ $+0, DI
-	CMPQ DI, 64(SP)
+	MOVL 8(R8), R9
+	ADDQ R9, DI
+	MOVQ $+0, R9
+	CMPQ R9, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -6438,104 +7345,104 @@ strips:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(SI), R9
-	SUBQ   DX, R9
-	MOVQ   144(AX), R10
-	LEAQ   (R10)(R9*4), R9
-	CMPQ   DX, BX
+	MOVL   8(R8), R10
+	MOVQ   DI, R11
+	SUBQ   R10, R11
+	MOVQ   R11, SI
+	MOVL   4(R8), R10
+	IMULQ  88(AX), R10
+	ADDQ   80(AX), R10
+	MOVL   4(R8), R11
+	SUBQ   SI, R11
+	MOVQ   144(AX), R12
+	LEAQ   (R12)(R11*4), R11
+	CMPQ   SI, DI
 	JGE    edges_done
 
 edges:
-	CMPQ       DX, 120(SP)
+	CMPQ       SI, 120(SP)
 	JGE        endif_2
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 64(R10)(DI*8)
+	MOVL       64(BX)(SI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R9*8)
+	PREFETCHT0 64(R12)(R9*8)
 
 endif_2:
-	VBROADCASTSD (R8), Y4
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y5
+	VBROADCASTSD (R10), Y4
+	MOVL         (BX)(SI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPBROADCASTD (R11)(SI*4), Y5
 	VPSRLQ       $0x20, Y5, Y5
-	MOVL         (CX)(DX*4), R11
-	IMULQ        136(AX), R11
-	ADDQ         128(AX), R11
-	VPMOVZXDQ    (R11)(DI*4), Y6
+	MOVL         (BX)(SI*4), R13
+	IMULQ        136(AX), R13
+	ADDQ         128(AX), R13
+	VPMOVZXDQ    (R13)(R9*4), Y6
 	VPCMPEQQ     Y6, Y5, Y6
-	VMULPD       (R10)(DI*8), Y4, Y7
+	VMULPD       (R12)(R9*8), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPD       Y0, Y6, Y0
-	VPMOVZXDQ    16(R11)(DI*4), Y6
+	VPMOVZXDQ    16(R13)(R9*4), Y6
 	VPCMPEQQ     Y6, Y5, Y6
-	VMULPD       32(R10)(DI*8), Y4, Y7
+	VMULPD       32(R12)(R9*8), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPD       Y1, Y6, Y1
-	VPMOVZXDQ    32(R11)(DI*4), Y6
+	VPMOVZXDQ    32(R13)(R9*4), Y6
 	VPCMPEQQ     Y6, Y5, Y6
-	VMULPD       64(R10)(DI*8), Y4, Y7
+	VMULPD       64(R12)(R9*8), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPD       Y2, Y6, Y2
-	VPMOVZXDQ    48(R11)(DI*4), Y6
+	VPMOVZXDQ    48(R13)(R9*4), Y6
 	VPCMPEQQ     Y6, Y5, Y5
-	VMULPD       96(R10)(DI*8), Y4, Y4
+	VMULPD       96(R12)(R9*8), Y4, Y4
 	VANDPS       Y4, Y5, Y4
 	VADDPD       Y3, Y4, Y3
-	ADDQ         88(AX), R8
-	ADDQ         $+1, DX
-	CMPQ         DX, BX
+	ADDQ         88(AX), R10
+	ADDQ         $+1, SI
+	CMPQ         SI, DI
 	JLT          edges
 
 edges_done:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y4
+	MOVL        (R8), R10
+	IMULQ       72(AX), R10
+	ADDQ        64(AX), R10
+	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R8)(DI*8), Y4, Y0
-	VFMADD231PD 32(R8)(DI*8), Y4, Y1
-	VFMADD231PD 64(R8)(DI*8), Y4, Y2
-	VFMADD231PD 96(R8)(DI*8), Y4, Y3
+	VMOVUPS     (SP), Y4
+	VFMADD231PD (R10)(R9*8), Y4, Y0
+	VFMADD231PD 32(R10)(R9*8), Y4, Y1
+	VFMADD231PD 64(R10)(R9*8), Y4, Y2
+	VFMADD231PD 96(R10)(R9*8), Y4, Y3
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	VMOVUPS Y3, 96(R8)(DI*8)
+	VMOVUPS Y0, (R10)(R9*8)
+	VMOVUPS Y1, 32(R10)(R9*8)
+	VMOVUPS Y2, 64(R10)(R9*8)
+	VMOVUPS Y3, 96(R10)(R9*8)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
+	VMOVNTPS Y0, (R10)(R9*8)
+	VMOVNTPS Y1, 32(R10)(R9*8)
+	VMOVNTPS Y2, 64(R10)(R9*8)
+	VMOVNTPS Y3, 96(R10)(R9*8)
 
 endif_4:
-	ADDQ $+16, DI
-	CMPQ DI, 64(SP)
+	ADDQ $+16, R9
+	CMPQ R9, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), DI
+	MOVQ 64(SP), R9
 	CMPQ 72(SP), $+8
 	JGT  else_2
 	CMPQ 72(SP), $+4
@@ -6546,109 +7453,111 @@ strips_done:
 
 else_4:
 	VXORPS X0, X0, X0
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(SI), R9
-	SUBQ   DX, R9
-	MOVQ   144(AX), R10
-	LEAQ   (R10)(R9*4), R9
-	CMPQ   DX, BX
+	MOVL   8(R8), R10
+	MOVQ   DI, R11
+	SUBQ   R10, R11
+	MOVQ   R11, SI
+	MOVL   4(R8), R10
+	IMULQ  88(AX), R10
+	ADDQ   80(AX), R10
+	MOVL   4(R8), R11
+	SUBQ   SI, R11
+	MOVQ   144(AX), R12
+	LEAQ   (R12)(R11*4), R11
+	CMPQ   SI, DI
 	JGE    edges_done_2
 
 edges_2:
-	CMPQ       DX, 120(SP)
+	CMPQ       SI, 120(SP)
 	JGE        endif_8
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*8)
+	MOVL       64(BX)(SI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R9*8)
 
 endif_8:
-	VBROADCASTSD (R8), Y1
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y2
+	VBROADCASTSD (R10), Y1
+	MOVL         (BX)(SI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPBROADCASTD (R11)(SI*4), Y2
 	VPSRLQ       $0x20, Y2, Y2
-	MOVL         (CX)(DX*4), R11
-	IMULQ        136(AX), R11
-	ADDQ         128(AX), R11
-	LEAQ         (R11)(DI*4), R11
+	MOVL         (BX)(SI*4), R13
+	IMULQ        136(AX), R13
+	ADDQ         128(AX), R13
+	LEAQ         (R13)(R9*4), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_9
-	MOVQ         80(SP), R12
-	ANDQ         $-2, R12
-	VPINSRD      $0x00, (R11)(R12*4), X3, X3
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRD      $0x00, (R13)(R14*4), X3, X3
 
 endif_9:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_10
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R11), X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_10:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_11
-	VMOVUPS (R11), X3
+	VMOVUPS (R13), X3
 
 endif_11:
 	VPMOVZXDQ  X3, Y3
 	VPCMPEQQ   Y3, Y2, Y2
 	VMOVUPS    88(SP), Y3
-	VMASKMOVPS (R10)(DI*8), Y3, Y3
+	VMASKMOVPS (R12)(R9*8), Y3, Y3
 	VMULPD     Y3, Y1, Y1
 	VANDPS     Y1, Y2, Y1
 	VADDPD     Y0, Y1, Y0
-	ADDQ       88(AX), R8
-	ADDQ       $+1, DX
-	CMPQ       DX, BX
+	ADDQ       88(AX), R10
+	ADDQ       $+1, SI
+	CMPQ       SI, DI
 	JLT        edges_2
 
 edges_done_2:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMULPD      (SP), Y0, Y0
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVL        (R8), R10
+	IMULQ       72(AX), R10
+	ADDQ        64(AX), R10
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
 	JEQ         endif_12
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R8)(DI*8), Y2, Y2
+	VMASKMOVPS  (R10)(R9*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_12:
 	CMPB    169(AX), $0x00
 	JNE     else_5
-	LEAQ    (R8)(DI*8), R9
-	VMOVAPS Y0, Y1
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_14
-	VMOVUPS Y1, (R9)
+	CMPQ    80(SP), $+4
+	JNE     else_6
+	VMOVUPS Y0, (R10)(R9*8)
+	JMP     endif_14
 
-endif_14:
+else_6:
+	VMOVAPS      Y0, Y1
+	MOVQ         R9, R11
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_15
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R10)(R11*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+2, R11
 
 endif_15:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_16
-	VMOVSD X1, (R9)
+	VMOVSD X1, (R10)(R11*8)
 
 endif_16:
+endif_14:
 	JMP endif_13
 
 else_5:
-	VMOVNTPS Y0, (R8)(DI*8)
+	VMOVNTPS Y0, (R10)(R9*8)
 
 endif_13:
 endif_7:
@@ -6657,120 +7566,122 @@ endif_7:
 else_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(SI), R9
-	SUBQ   DX, R9
-	MOVQ   144(AX), R10
-	LEAQ   (R10)(R9*4), R9
-	CMPQ   DX, BX
+	MOVL   8(R8), R10
+	MOVQ   DI, R11
+	SUBQ   R10, R11
+	MOVQ   R11, SI
+	MOVL   4(R8), R10
+	IMULQ  88(AX), R10
+	ADDQ   80(AX), R10
+	MOVL   4(R8), R11
+	SUBQ   SI, R11
+	MOVQ   144(AX), R12
+	LEAQ   (R12)(R11*4), R11
+	CMPQ   SI, DI
 	JGE    edges_done_3
 
 edges_3:
-	CMPQ       DX, 120(SP)
+	CMPQ       SI, 120(SP)
 	JGE        endif_17
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 32(R10)(DI*8)
+	MOVL       64(BX)(SI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R9*8)
+	PREFETCHT0 32(R12)(R9*8)
 
 endif_17:
-	VBROADCASTSD (R8), Y2
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y3
+	VBROADCASTSD (R10), Y2
+	MOVL         (BX)(SI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPBROADCASTD (R11)(SI*4), Y3
 	VPSRLQ       $0x20, Y3, Y3
-	MOVL         (CX)(DX*4), R11
-	IMULQ        136(AX), R11
-	ADDQ         128(AX), R11
-	VPMOVZXDQ    (R11)(DI*4), Y4
+	MOVL         (BX)(SI*4), R13
+	IMULQ        136(AX), R13
+	ADDQ         128(AX), R13
+	VPMOVZXDQ    (R13)(R9*4), Y4
 	VPCMPEQQ     Y4, Y3, Y4
-	VMULPD       (R10)(DI*8), Y2, Y5
+	VMULPD       (R12)(R9*8), Y2, Y5
 	VANDPS       Y5, Y4, Y4
 	VADDPD       Y0, Y4, Y0
-	LEAQ         16(R11)(DI*4), R11
+	LEAQ         16(R13)(R9*4), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_18
-	MOVQ         80(SP), R12
-	ANDQ         $-2, R12
-	VPINSRD      $0x00, (R11)(R12*4), X4, X4
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRD      $0x00, (R13)(R14*4), X4, X4
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R11), X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_19:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_20
-	VMOVUPS (R11), X4
+	VMOVUPS (R13), X4
 
 endif_20:
 	VPMOVZXDQ  X4, Y4
 	VPCMPEQQ   Y4, Y3, Y3
 	VMOVUPS    88(SP), Y4
-	VMASKMOVPS 32(R10)(DI*8), Y4, Y4
+	VMASKMOVPS 32(R12)(R9*8), Y4, Y4
 	VMULPD     Y4, Y2, Y2
 	VANDPS     Y2, Y3, Y2
 	VADDPD     Y1, Y2, Y1
-	ADDQ       88(AX), R8
-	ADDQ       $+1, DX
-	CMPQ       DX, BX
+	ADDQ       88(AX), R10
+	ADDQ       $+1, SI
+	CMPQ       SI, DI
 	JLT        edges_3
 
 edges_done_3:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y2
+	MOVL        (R8), R10
+	IMULQ       72(AX), R10
+	ADDQ        64(AX), R10
+	VMOVUPS     32(SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
 	JEQ         endif_21
-	VMOVUPS     32(SP), Y2
-	VFMADD231PD (R8)(DI*8), Y2, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R10)(R9*8), Y2, Y0
 	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R8)(DI*8), Y3, Y3
+	VMASKMOVPS  32(R10)(R9*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 
 endif_21:
 	CMPB    169(AX), $0x00
-	JNE     else_6
-	VMOVUPS Y0, (R8)(DI*8)
-	LEAQ    32(R8)(DI*8), R9
-	VMOVAPS Y1, Y2
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_23
-	VMOVUPS Y2, (R9)
+	JNE     else_7
+	VMOVUPS Y0, (R10)(R9*8)
+	CMPQ    80(SP), $+4
+	JNE     else_8
+	VMOVUPS Y1, 32(R10)(R9*8)
+	JMP     endif_23
 
-endif_23:
+else_8:
+	VMOVAPS      Y1, Y2
+	MOVQ         R9, R11
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_24
-	VMOVUPS      X2, (R9)
+	VMOVUPS      X2, 32(R10)(R11*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R9
+	ADDQ         $+2, R11
 
 endif_24:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_25
-	VMOVSD X2, (R9)
+	VMOVSD X2, 32(R10)(R11*8)
 
 endif_25:
+endif_23:
 	JMP endif_22
 
-else_6:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
+else_7:
+	VMOVNTPS Y0, (R10)(R9*8)
+	VMOVNTPS Y1, 32(R10)(R9*8)
 
 endif_22:
 endif_6:
@@ -6778,282 +7689,286 @@ endif_6:
 
 else_2:
 	CMPQ   72(SP), $+12
-	JGT    else_7
+	JGT    else_9
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(SI), R9
-	SUBQ   DX, R9
-	MOVQ   144(AX), R10
-	LEAQ   (R10)(R9*4), R9
-	CMPQ   DX, BX
+	MOVL   8(R8), R10
+	MOVQ   DI, R11
+	SUBQ   R10, R11
+	MOVQ   R11, SI
+	MOVL   4(R8), R10
+	IMULQ  88(AX), R10
+	ADDQ   80(AX), R10
+	MOVL   4(R8), R11
+	SUBQ   SI, R11
+	MOVQ   144(AX), R12
+	LEAQ   (R12)(R11*4), R11
+	CMPQ   SI, DI
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DX, 120(SP)
+	CMPQ       SI, 120(SP)
 	JGE        endif_27
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 64(R10)(DI*8)
-	PREFETCHT0 64(R10)(DI*8)
+	MOVL       64(BX)(SI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R9*8)
+	PREFETCHT0 64(R12)(R9*8)
+	PREFETCHT0 64(R12)(R9*8)
 
 endif_27:
-	VBROADCASTSD (R8), Y3
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y4
+	VBROADCASTSD (R10), Y3
+	MOVL         (BX)(SI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPBROADCASTD (R11)(SI*4), Y4
 	VPSRLQ       $0x20, Y4, Y4
-	MOVL         (CX)(DX*4), R11
-	IMULQ        136(AX), R11
-	ADDQ         128(AX), R11
-	VPMOVZXDQ    (R11)(DI*4), Y5
+	MOVL         (BX)(SI*4), R13
+	IMULQ        136(AX), R13
+	ADDQ         128(AX), R13
+	VPMOVZXDQ    (R13)(R9*4), Y5
 	VPCMPEQQ     Y5, Y4, Y5
-	VMULPD       (R10)(DI*8), Y3, Y6
+	VMULPD       (R12)(R9*8), Y3, Y6
 	VANDPS       Y6, Y5, Y5
 	VADDPD       Y0, Y5, Y0
-	VPMOVZXDQ    16(R11)(DI*4), Y5
+	VPMOVZXDQ    16(R13)(R9*4), Y5
 	VPCMPEQQ     Y5, Y4, Y5
-	VMULPD       32(R10)(DI*8), Y3, Y6
+	VMULPD       32(R12)(R9*8), Y3, Y6
 	VANDPS       Y6, Y5, Y5
 	VADDPD       Y1, Y5, Y1
-	LEAQ         32(R11)(DI*4), R11
+	LEAQ         32(R13)(R9*4), R13
 	VXORPS       X5, X5, X5
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_28
-	MOVQ         80(SP), R12
-	ANDQ         $-2, R12
-	VPINSRD      $0x00, (R11)(R12*4), X5, X5
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRD      $0x00, (R13)(R14*4), X5, X5
 
 endif_28:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_29
 	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R11), X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_29:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_30
-	VMOVUPS (R11), X5
+	VMOVUPS (R13), X5
 
 endif_30:
 	VPMOVZXDQ  X5, Y5
 	VPCMPEQQ   Y5, Y4, Y4
 	VMOVUPS    88(SP), Y5
-	VMASKMOVPS 64(R10)(DI*8), Y5, Y5
+	VMASKMOVPS 64(R12)(R9*8), Y5, Y5
 	VMULPD     Y5, Y3, Y3
 	VANDPS     Y3, Y4, Y3
 	VADDPD     Y2, Y3, Y2
-	ADDQ       88(AX), R8
-	ADDQ       $+1, DX
-	CMPQ       DX, BX
+	ADDQ       88(AX), R10
+	ADDQ       $+1, SI
+	CMPQ       SI, DI
 	JLT        edges_4
 
 edges_done_4:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y3
+	MOVL        (R8), R10
+	IMULQ       72(AX), R10
+	ADDQ        64(AX), R10
+	VMOVUPS     32(SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
 	JEQ         endif_31
-	VMOVUPS     32(SP), Y3
-	VFMADD231PD (R8)(DI*8), Y3, Y0
-	VFMADD231PD 32(R8)(DI*8), Y3, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R10)(R9*8), Y3, Y0
+	VFMADD231PD 32(R10)(R9*8), Y3, Y1
 	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R8)(DI*8), Y4, Y4
+	VMASKMOVPS  64(R10)(R9*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y2
 
 endif_31:
 	CMPB    169(AX), $0x00
-	JNE     else_8
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	LEAQ    64(R8)(DI*8), R9
-	VMOVAPS Y2, Y3
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_33
-	VMOVUPS Y3, (R9)
+	JNE     else_10
+	VMOVUPS Y0, (R10)(R9*8)
+	VMOVUPS Y1, 32(R10)(R9*8)
+	CMPQ    80(SP), $+4
+	JNE     else_11
+	VMOVUPS Y2, 64(R10)(R9*8)
+	JMP     endif_33
 
-endif_33:
+else_11:
+	VMOVAPS      Y2, Y3
+	MOVQ         R9, R11
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_34
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, 64(R10)(R11*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+2, R11
 
 endif_34:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_35
-	VMOVSD X3, (R9)
+	VMOVSD X3, 64(R10)(R11*8)
 
 endif_35:
+endif_33:
 	JMP endif_32
 
-else_8:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
+else_10:
+	VMOVNTPS Y0, (R10)(R9*8)
+	VMOVNTPS Y1, 32(R10)(R9*8)
+	VMOVNTPS Y2, 64(R10)(R9*8)
 
 endif_32:
 	JMP endif_26
 
-else_7:
+else_9:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(SI), R8
-	MOVQ   BX, R9
-	SUBQ   R8, R9
-	MOVQ   R9, DX
-	MOVL   4(SI), R8
-	IMULQ  88(AX), R8
-	ADDQ   80(AX), R8
-	MOVL   4(SI), R9
-	SUBQ   DX, R9
-	MOVQ   144(AX), R10
-	LEAQ   (R10)(R9*4), R9
-	CMPQ   DX, BX
+	MOVL   8(R8), R10
+	MOVQ   DI, R11
+	SUBQ   R10, R11
+	MOVQ   R11, SI
+	MOVL   4(R8), R10
+	IMULQ  88(AX), R10
+	ADDQ   80(AX), R10
+	MOVL   4(R8), R11
+	SUBQ   SI, R11
+	MOVQ   144(AX), R12
+	LEAQ   (R12)(R11*4), R11
+	CMPQ   SI, DI
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DX, 120(SP)
+	CMPQ       SI, 120(SP)
 	JGE        endif_36
-	MOVL       64(CX)(DX*4), R10
-	IMULQ      104(AX), R10
-	ADDQ       96(AX), R10
-	PREFETCHT0 (R10)(DI*8)
-	PREFETCHT0 64(R10)(DI*8)
-	PREFETCHT0 96(R10)(DI*8)
+	MOVL       64(BX)(SI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R9*8)
+	PREFETCHT0 64(R12)(R9*8)
+	PREFETCHT0 96(R12)(R9*8)
 
 endif_36:
-	VBROADCASTSD (R8), Y4
-	MOVL         (CX)(DX*4), R10
-	IMULQ        104(AX), R10
-	ADDQ         96(AX), R10
-	VPBROADCASTD (R9)(DX*4), Y5
+	VBROADCASTSD (R10), Y4
+	MOVL         (BX)(SI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPBROADCASTD (R11)(SI*4), Y5
 	VPSRLQ       $0x20, Y5, Y5
-	MOVL         (CX)(DX*4), R11
-	IMULQ        136(AX), R11
-	ADDQ         128(AX), R11
-	VPMOVZXDQ    (R11)(DI*4), Y6
+	MOVL         (BX)(SI*4), R13
+	IMULQ        136(AX), R13
+	ADDQ         128(AX), R13
+	VPMOVZXDQ    (R13)(R9*4), Y6
 	VPCMPEQQ     Y6, Y5, Y6
-	VMULPD       (R10)(DI*8), Y4, Y7
+	VMULPD       (R12)(R9*8), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPD       Y0, Y6, Y0
-	VPMOVZXDQ    16(R11)(DI*4), Y6
+	VPMOVZXDQ    16(R13)(R9*4), Y6
 	VPCMPEQQ     Y6, Y5, Y6
-	VMULPD       32(R10)(DI*8), Y4, Y7
+	VMULPD       32(R12)(R9*8), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPD       Y1, Y6, Y1
-	VPMOVZXDQ    32(R11)(DI*4), Y6
+	VPMOVZXDQ    32(R13)(R9*4), Y6
 	VPCMPEQQ     Y6, Y5, Y6
-	VMULPD       64(R10)(DI*8), Y4, Y7
+	VMULPD       64(R12)(R9*8), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPD       Y2, Y6, Y2
-	LEAQ         48(R11)(DI*4), R11
+	LEAQ         48(R13)(R9*4), R13
 	VXORPS       X6, X6, X6
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_37
-	MOVQ         80(SP), R12
-	ANDQ         $-2, R12
-	VPINSRD      $0x00, (R11)(R12*4), X6, X6
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRD      $0x00, (R13)(R14*4), X6, X6
 
 endif_37:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_38
 	VPSLLDQ $0x08, X6, X6
-	VPINSRQ $0x00, (R11), X6, X6
+	VPINSRQ $0x00, (R13), X6, X6
 
 endif_38:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_39
-	VMOVUPS (R11), X6
+	VMOVUPS (R13), X6
 
 endif_39:
 	VPMOVZXDQ  X6, Y6
 	VPCMPEQQ   Y6, Y5, Y5
 	VMOVUPS    88(SP), Y6
-	VMASKMOVPS 96(R10)(DI*8), Y6, Y6
+	VMASKMOVPS 96(R12)(R9*8), Y6, Y6
 	VMULPD     Y6, Y4, Y4
 	VANDPS     Y4, Y5, Y4
 	VADDPD     Y3, Y4, Y3
-	ADDQ       88(AX), R8
-	ADDQ       $+1, DX
-	CMPQ       DX, BX
+	ADDQ       88(AX), R10
+	ADDQ       $+1, SI
+	CMPQ       SI, DI
 	JLT        edges_5
 
 edges_done_5:
-	MOVL        (SI), R8
-	IMULQ       72(AX), R8
-	ADDQ        64(AX), R8
-	VMOVUPS     (SP), Y4
+	MOVL        (R8), R10
+	IMULQ       72(AX), R10
+	ADDQ        64(AX), R10
+	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        120(AX), R9
-	ADDQ        R9, R9
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
 	JEQ         endif_40
-	VMOVUPS     32(SP), Y4
-	VFMADD231PD (R8)(DI*8), Y4, Y0
-	VFMADD231PD 32(R8)(DI*8), Y4, Y1
-	VFMADD231PD 64(R8)(DI*8), Y4, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PD (R10)(R9*8), Y4, Y0
+	VFMADD231PD 32(R10)(R9*8), Y4, Y1
+	VFMADD231PD 64(R10)(R9*8), Y4, Y2
 	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R8)(DI*8), Y5, Y5
+	VMASKMOVPS  96(R10)(R9*8), Y5, Y5
 	VFMADD231PD Y5, Y4, Y3
 
 endif_40:
 	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R8)(DI*8)
-	VMOVUPS Y1, 32(R8)(DI*8)
-	VMOVUPS Y2, 64(R8)(DI*8)
-	LEAQ    96(R8)(DI*8), R9
-	VMOVAPS Y3, Y4
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_42
-	VMOVUPS Y4, (R9)
+	JNE     else_12
+	VMOVUPS Y0, (R10)(R9*8)
+	VMOVUPS Y1, 32(R10)(R9*8)
+	VMOVUPS Y2, 64(R10)(R9*8)
+	CMPQ    80(SP), $+4
+	JNE     else_13
+	VMOVUPS Y3, 96(R10)(R9*8)
+	JMP     endif_42
 
-endif_42:
+else_13:
+	VMOVAPS      Y3, Y4
+	MOVQ         R9, R11
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_43
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, 96(R10)(R11*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R9
+	ADDQ         $+2, R11
 
 endif_43:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_44
-	VMOVSD X4, (R9)
+	VMOVSD X4, 96(R10)(R11*8)
 
 endif_44:
+endif_42:
 	JMP endif_41
 
-else_9:
-	VMOVNTPS Y0, (R8)(DI*8)
-	VMOVNTPS Y1, 32(R8)(DI*8)
-	VMOVNTPS Y2, 64(R8)(DI*8)
-	VMOVNTPS Y3, 96(R8)(DI*8)
+else_12:
+	VMOVNTPS Y0, (R10)(R9*8)
+	VMOVNTPS Y1, 32(R10)(R9*8)
+	VMOVNTPS Y2, 64(R10)(R9*8)
+	VMOVNTPS Y3, 96(R10)(R9*8)
 
 endif_41:
 endif_26:
 endif_5:
-	ADDQ $+12, SI
-	CMPQ SI, 128(SP)
+	ADDQ $+12, R8
+	CMPQ R8, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
 	JEQ  endif_45

@@ -12,23 +12,23 @@ TEXT ·tile_f32_avx2(SB), NOSPLIT, $120-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         56(AX), CX
 	MOVQ         72(AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         $+24, SI
+	MOVQ         $+23, SI
 	CMPQ         SI, BX
-	JGT          cut_done
+	JGE          cut_done
 
 cut:
 	ADDQ $-24, BX
-	MOVQ $+24, SI
+	MOVQ $+23, SI
 	CMPQ SI, BX
-	JLE  cut
+	JLT  cut
 
 cut_done:
 	MOVQ    BX, SI
@@ -59,60 +59,59 @@ tiles:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth:
-	VMOVUPS      (R11)(BX*4), Y12
-	VMOVUPS      32(R11)(BX*4), Y13
-	VMOVUPS      64(R11)(BX*4), Y14
-	VBROADCASTSS (R10), Y15
+	VMOVUPS      (R10)(BX*4), Y12
+	VMOVUPS      32(R10)(BX*4), Y13
+	VMOVUPS      64(R10)(BX*4), Y14
+	VBROADCASTSS (R9), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y1
 	VFMADD231PS  Y14, Y15, Y2
-	VBROADCASTSS (R10)(DI*1), Y15
+	MOVQ         48(AX), R12
+	VBROADCASTSS (R9)(R12*1), Y15
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y5
-	VBROADCASTSS (R10)(R8*1), Y15
+	VBROADCASTSS (R9)(DI*1), Y15
 	VFMADD231PS  Y12, Y15, Y6
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y8
-	VBROADCASTSS (R10)(R9*1), Y15
+	VBROADCASTSS (R9)(R8*1), Y15
 	VFMADD231PS  Y12, Y15, Y9
 	VFMADD231PS  Y13, Y15, Y10
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         CX, R10
-	ADDQ         DX, R11
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMOVUPS      (SP), Y12
+	VMOVUPS      32(SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif
-	VMOVUPS      32(SP), Y12
+	VMOVUPS      (SP), Y12
 	VFMADD231PS  (DI)(BX*4), Y12, Y0
 	VFMADD231PS  32(DI)(BX*4), Y12, Y1
 	VFMADD231PS  64(DI)(BX*4), Y12, Y2
@@ -125,14 +124,14 @@ endif:
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_2
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PS (DI)(BX*4), Y3, Y1
 	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VFMADD231PS 64(DI)(BX*4), Y3, Y0
@@ -145,14 +144,14 @@ endif_2:
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PS (DI)(BX*4), Y3, Y1
 	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VFMADD231PS 64(DI)(BX*4), Y3, Y0
@@ -165,14 +164,14 @@ endif_3:
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PS (DI)(BX*4), Y3, Y1
 	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VFMADD231PS 64(DI)(BX*4), Y3, Y0
@@ -202,191 +201,198 @@ else_2:
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X2, X2, X2
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth_2:
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R11)(BX*4), Y4, Y4
-	VBROADCASTSS (R10), Y5
+	VMASKMOVPS   (R10)(BX*4), Y4, Y4
+	VBROADCASTSS (R9), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (R10)(DI*1), Y5
+	MOVQ         48(AX), R12
+	VBROADCASTSS (R9)(R12*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (R10)(R8*1), Y5
+	VBROADCASTSS (R9)(DI*1), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (R10)(R9*1), Y5
+	VBROADCASTSS (R9)(R8*1), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         CX, R10
-	ADDQ         DX, R11
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth_2
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMULPS       (SP), Y0, Y0
+	VMULPS       32(SP), Y0, Y0
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif_7
-	VMOVUPS      32(SP), Y4
+	VMOVUPS      (SP), Y4
 	VMOVUPS      88(SP), Y5
 	VMASKMOVPS   (DI)(BX*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
 
 endif_7:
-	LEAQ    (DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_8
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_3
+	VMOVUPS Y0, (DI)(BX*4)
+	JMP     endif_8
 
-endif_8:
+else_3:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_9
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_9:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_10
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_10:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_11
-	VMOVSS X0, (DI)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_11:
+endif_8:
 	MOVQ        SI, DI
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMULPS      (SP), Y1, Y0
+	VMULPS      32(SP), Y1, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_12
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y4
 	VMASKMOVPS  (DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y1, Y0
 
 endif_12:
-	LEAQ    (DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_13
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_4
+	VMOVUPS Y0, (DI)(BX*4)
+	JMP     endif_13
 
-endif_13:
+else_4:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_14:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_15
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_15:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_16
-	VMOVSS X0, (DI)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_16:
+endif_13:
 	MOVQ        SI, DI
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMULPS      (SP), Y2, Y0
+	VMULPS      32(SP), Y2, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_17
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (DI)(BX*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_17:
-	LEAQ    (DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_18
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_5
+	VMOVUPS Y0, (DI)(BX*4)
+	JMP     endif_18
 
-endif_18:
+else_5:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_19
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_19:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_20
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_20:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_21
-	VMOVSS X0, (DI)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_21:
+endif_18:
 	MOVQ        SI, DI
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMULPS      (SP), Y3, Y0
+	VMULPS      32(SP), Y3, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_22
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (DI)(BX*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_22:
-	LEAQ    (DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_23
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (DI)(BX*4)
+	JMP     endif_23
 
-endif_23:
+else_6:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_24
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_24:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_25
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_25:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_26
-	VMOVSS X0, (DI)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_26:
+endif_23:
 	ADDQ $+4, SI
 	CMPQ SI, (AX)
 	JLT  tiles_2
@@ -396,7 +402,7 @@ endif_6:
 
 else:
 	CMPQ 72(SP), $+16
-	JGT  else_3
+	JGT  else_7
 	MOVQ $+0, SI
 
 tiles_3:
@@ -404,53 +410,52 @@ tiles_3:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth_3:
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   32(R11)(BX*4), Y8, Y8
-	VMOVUPS      (R11)(BX*4), Y9
-	VBROADCASTSS (R10), Y10
+	VMASKMOVPS   32(R10)(BX*4), Y8, Y8
+	VMOVUPS      (R10)(BX*4), Y9
+	VBROADCASTSS (R9), Y10
 	VFMADD231PS  Y9, Y10, Y0
 	VFMADD231PS  Y8, Y10, Y1
-	VBROADCASTSS (R10)(DI*1), Y10
+	MOVQ         48(AX), R12
+	VBROADCASTSS (R9)(R12*1), Y10
 	VFMADD231PS  Y9, Y10, Y2
 	VFMADD231PS  Y8, Y10, Y3
-	VBROADCASTSS (R10)(R8*1), Y10
+	VBROADCASTSS (R9)(DI*1), Y10
 	VFMADD231PS  Y9, Y10, Y4
 	VFMADD231PS  Y8, Y10, Y5
-	VBROADCASTSS (R10)(R9*1), Y10
+	VBROADCASTSS (R9)(R8*1), Y10
 	VFMADD231PS  Y9, Y10, Y6
 	VFMADD231PS  Y8, Y10, Y7
-	ADDQ         CX, R10
-	ADDQ         DX, R11
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth_3
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMOVUPS      (SP), Y8
+	VMOVUPS      32(SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif_28
-	VMOVUPS      32(SP), Y8
+	VMOVUPS      (SP), Y8
 	VFMADD231PS  (DI)(BX*4), Y8, Y0
 	VMOVUPS      88(SP), Y9
 	VMASKMOVPS   32(DI)(BX*4), Y9, Y9
@@ -458,42 +463,44 @@ depth_3:
 
 endif_28:
 	VMOVUPS Y0, (DI)(BX*4)
-	LEAQ    32(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_29
-	VMOVUPS Y1, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_8
+	VMOVUPS Y1, 32(DI)(BX*4)
+	JMP     endif_29
 
-endif_29:
+else_8:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X1, (DI)
+	VMOVUPS      X1, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X1, (DI)
+	VMOVSD  X1, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X1, (DI)
+	VMOVSS X1, 32(DI)(R8*4)
 
 endif_32:
+endif_29:
 	MOVQ        SI, DI
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y2, Y1
 	VMULPS      Y0, Y3, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_33
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
@@ -501,42 +508,44 @@ endif_32:
 
 endif_33:
 	VMOVUPS Y1, (DI)(BX*4)
-	LEAQ    32(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_34
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_9
+	VMOVUPS Y0, 32(DI)(BX*4)
+	JMP     endif_34
 
-endif_34:
+else_9:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_35
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_35:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_36
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_36:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_37
-	VMOVSS X0, (DI)
+	VMOVSS X0, 32(DI)(R8*4)
 
 endif_37:
+endif_34:
 	MOVQ        SI, DI
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y4, Y1
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_38
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
@@ -544,42 +553,44 @@ endif_37:
 
 endif_38:
 	VMOVUPS Y1, (DI)(BX*4)
-	LEAQ    32(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_39
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_10
+	VMOVUPS Y0, 32(DI)(BX*4)
+	JMP     endif_39
 
-endif_39:
+else_10:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_40
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_40:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_41
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_41:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_42
-	VMOVSS X0, (DI)
+	VMOVSS X0, 32(DI)(R8*4)
 
 endif_42:
+endif_39:
 	MOVQ        SI, DI
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_43
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
@@ -587,37 +598,39 @@ endif_42:
 
 endif_43:
 	VMOVUPS Y1, (DI)(BX*4)
-	LEAQ    32(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_44
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_11
+	VMOVUPS Y0, 32(DI)(BX*4)
+	JMP     endif_44
 
-endif_44:
+else_11:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_45
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_45:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_46
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSS X0, (DI)
+	VMOVSS X0, 32(DI)(R8*4)
 
 endif_47:
+endif_44:
 	ADDQ $+4, SI
 	CMPQ SI, (AX)
 	JLT  tiles_3
 	JMP  endif_27
 
-else_3:
+else_7:
 	MOVQ $+0, SI
 
 tiles_4:
@@ -627,61 +640,60 @@ tiles_4:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth_4:
 	VMOVUPS      88(SP), Y12
-	VMASKMOVPS   64(R11)(BX*4), Y12, Y12
-	VMOVUPS      (R11)(BX*4), Y13
-	VMOVUPS      32(R11)(BX*4), Y14
-	VBROADCASTSS (R10), Y15
+	VMASKMOVPS   64(R10)(BX*4), Y12, Y12
+	VMOVUPS      (R10)(BX*4), Y13
+	VMOVUPS      32(R10)(BX*4), Y14
+	VBROADCASTSS (R9), Y15
 	VFMADD231PS  Y13, Y15, Y0
 	VFMADD231PS  Y14, Y15, Y1
 	VFMADD231PS  Y12, Y15, Y2
-	VBROADCASTSS (R10)(DI*1), Y15
+	MOVQ         48(AX), R12
+	VBROADCASTSS (R9)(R12*1), Y15
 	VFMADD231PS  Y13, Y15, Y3
 	VFMADD231PS  Y14, Y15, Y4
 	VFMADD231PS  Y12, Y15, Y5
-	VBROADCASTSS (R10)(R8*1), Y15
+	VBROADCASTSS (R9)(DI*1), Y15
 	VFMADD231PS  Y13, Y15, Y6
 	VFMADD231PS  Y14, Y15, Y7
 	VFMADD231PS  Y12, Y15, Y8
-	VBROADCASTSS (R10)(R9*1), Y15
+	VBROADCASTSS (R9)(R8*1), Y15
 	VFMADD231PS  Y13, Y15, Y9
 	VFMADD231PS  Y14, Y15, Y10
 	VFMADD231PS  Y12, Y15, Y11
-	ADDQ         CX, R10
-	ADDQ         DX, R11
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth_4
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMOVUPS      (SP), Y12
+	VMOVUPS      32(SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif_48
-	VMOVUPS      32(SP), Y12
+	VMOVUPS      (SP), Y12
 	VFMADD231PS  (DI)(BX*4), Y12, Y0
 	VFMADD231PS  32(DI)(BX*4), Y12, Y1
 	VMOVUPS      88(SP), Y13
@@ -691,43 +703,45 @@ depth_4:
 endif_48:
 	VMOVUPS Y0, (DI)(BX*4)
 	VMOVUPS Y1, 32(DI)(BX*4)
-	LEAQ    64(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_49
-	VMOVUPS Y2, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_12
+	VMOVUPS Y2, 64(DI)(BX*4)
+	JMP     endif_49
 
-endif_49:
+else_12:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_50
-	VMOVUPS      X2, (DI)
+	VMOVUPS      X2, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_50:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_51
-	VMOVSD  X2, (DI)
+	VMOVSD  X2, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_51:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_52
-	VMOVSS X2, (DI)
+	VMOVSS X2, 64(DI)(R8*4)
 
 endif_52:
+endif_49:
 	MOVQ        SI, DI
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_53
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PS (DI)(BX*4), Y3, Y1
 	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     88(SP), Y4
@@ -737,43 +751,45 @@ endif_52:
 endif_53:
 	VMOVUPS Y1, (DI)(BX*4)
 	VMOVUPS Y2, 32(DI)(BX*4)
-	LEAQ    64(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_54
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_13
+	VMOVUPS Y0, 64(DI)(BX*4)
+	JMP     endif_54
 
-endif_54:
+else_13:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_56:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_57
-	VMOVSS X0, (DI)
+	VMOVSS X0, 64(DI)(R8*4)
 
 endif_57:
+endif_54:
 	MOVQ        SI, DI
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_58
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PS (DI)(BX*4), Y3, Y1
 	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     88(SP), Y4
@@ -783,43 +799,45 @@ endif_57:
 endif_58:
 	VMOVUPS Y1, (DI)(BX*4)
 	VMOVUPS Y2, 32(DI)(BX*4)
-	LEAQ    64(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_59
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_14
+	VMOVUPS Y0, 64(DI)(BX*4)
+	JMP     endif_59
 
-endif_59:
+else_14:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_60
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_60:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_61
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_61:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_62
-	VMOVSS X0, (DI)
+	VMOVSS X0, 64(DI)(R8*4)
 
 endif_62:
+endif_59:
 	MOVQ        SI, DI
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_63
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PS (DI)(BX*4), Y3, Y1
 	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     88(SP), Y4
@@ -829,31 +847,33 @@ endif_62:
 endif_63:
 	VMOVUPS Y1, (DI)(BX*4)
 	VMOVUPS Y2, 32(DI)(BX*4)
-	LEAQ    64(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_64
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_15
+	VMOVUPS Y0, 64(DI)(BX*4)
+	JMP     endif_64
 
-endif_64:
+else_15:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_65
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_65:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_66
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_66:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_67
-	VMOVSS X0, (DI)
+	VMOVSS X0, 64(DI)(R8*4)
 
 endif_67:
+endif_64:
 	ADDQ $+4, SI
 	CMPQ SI, (AX)
 	JLT  tiles_4
@@ -869,21 +889,21 @@ TEXT ·tile_f64_avx2(SB), NOSPLIT, $120-8
 	// Dst = Alpha·A·B + Beta·Dst
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 112(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         56(AX), CX
 	MOVQ         72(AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         $+12, SI
+	MOVQ         $+11, SI
 	CMPQ         SI, BX
-	JGT          cut_done
+	JGE          cut_done
 
 cut:
 	ADDQ $-12, BX
-	MOVQ $+12, SI
+	MOVQ $+11, SI
 	CMPQ SI, BX
-	JLE  cut
+	JLT  cut
 
 cut_done:
 	MOVQ    BX, SI
@@ -914,60 +934,59 @@ tiles:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth:
-	VMOVUPS      (R11)(BX*8), Y12
-	VMOVUPS      32(R11)(BX*8), Y13
-	VMOVUPS      64(R11)(BX*8), Y14
-	VBROADCASTSD (R10), Y15
+	VMOVUPS      (R10)(BX*8), Y12
+	VMOVUPS      32(R10)(BX*8), Y13
+	VMOVUPS      64(R10)(BX*8), Y14
+	VBROADCASTSD (R9), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y1
 	VFMADD231PD  Y14, Y15, Y2
-	VBROADCASTSD (R10)(DI*1), Y15
+	MOVQ         48(AX), R12
+	VBROADCASTSD (R9)(R12*1), Y15
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y5
-	VBROADCASTSD (R10)(R8*1), Y15
+	VBROADCASTSD (R9)(DI*1), Y15
 	VFMADD231PD  Y12, Y15, Y6
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y8
-	VBROADCASTSD (R10)(R9*1), Y15
+	VBROADCASTSD (R9)(R8*1), Y15
 	VFMADD231PD  Y12, Y15, Y9
 	VFMADD231PD  Y13, Y15, Y10
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         CX, R10
-	ADDQ         DX, R11
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMOVUPS      (SP), Y12
+	VMOVUPS      32(SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif
-	VMOVUPS      32(SP), Y12
+	VMOVUPS      (SP), Y12
 	VFMADD231PD  (DI)(BX*8), Y12, Y0
 	VFMADD231PD  32(DI)(BX*8), Y12, Y1
 	VFMADD231PD  64(DI)(BX*8), Y12, Y2
@@ -980,14 +999,14 @@ endif:
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_2
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PD (DI)(BX*8), Y3, Y1
 	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VFMADD231PD 64(DI)(BX*8), Y3, Y0
@@ -1000,14 +1019,14 @@ endif_2:
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PD (DI)(BX*8), Y3, Y1
 	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VFMADD231PD 64(DI)(BX*8), Y3, Y0
@@ -1020,14 +1039,14 @@ endif_3:
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PD (DI)(BX*8), Y3, Y1
 	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VFMADD231PD 64(DI)(BX*8), Y3, Y0
@@ -1057,163 +1076,170 @@ else_2:
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X2, X2, X2
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth_2:
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R11)(BX*8), Y4, Y4
-	VBROADCASTSD (R10), Y5
+	VMASKMOVPS   (R10)(BX*8), Y4, Y4
+	VBROADCASTSD (R9), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD (R10)(DI*1), Y5
+	MOVQ         48(AX), R12
+	VBROADCASTSD (R9)(R12*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (R10)(R8*1), Y5
+	VBROADCASTSD (R9)(DI*1), Y5
 	VFMADD231PD  Y4, Y5, Y2
-	VBROADCASTSD (R10)(R9*1), Y5
+	VBROADCASTSD (R9)(R8*1), Y5
 	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         CX, R10
-	ADDQ         DX, R11
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth_2
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMULPD       (SP), Y0, Y0
+	VMULPD       32(SP), Y0, Y0
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif_7
-	VMOVUPS      32(SP), Y4
+	VMOVUPS      (SP), Y4
 	VMOVUPS      88(SP), Y5
 	VMASKMOVPS   (DI)(BX*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y0
 
 endif_7:
-	LEAQ    (DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_8
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_3
+	VMOVUPS Y0, (DI)(BX*8)
+	JMP     endif_8
 
-endif_8:
+else_3:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_9
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_9:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_10
-	VMOVSD X0, (DI)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_10:
+endif_8:
 	MOVQ        SI, DI
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMULPD      (SP), Y1, Y0
+	VMULPD      32(SP), Y1, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y4
 	VMASKMOVPS  (DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y1, Y0
 
 endif_11:
-	LEAQ    (DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_12
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, (DI)(BX*8)
+	JMP     endif_12
 
-endif_12:
+else_4:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_13
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_13:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_14
-	VMOVSD X0, (DI)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_14:
+endif_12:
 	MOVQ        SI, DI
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMULPD      (SP), Y2, Y0
+	VMULPD      32(SP), Y2, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_15
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (DI)(BX*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_15:
-	LEAQ    (DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_16
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_5
+	VMOVUPS Y0, (DI)(BX*8)
+	JMP     endif_16
 
-endif_16:
+else_5:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_17
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_17:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_18
-	VMOVSD X0, (DI)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_18:
+endif_16:
 	MOVQ        SI, DI
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMULPD      (SP), Y3, Y0
+	VMULPD      32(SP), Y3, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_19
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (DI)(BX*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_19:
-	LEAQ    (DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_6
+	VMOVUPS Y0, (DI)(BX*8)
+	JMP     endif_20
 
-endif_20:
+else_6:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_21
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_21:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_22
-	VMOVSD X0, (DI)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_22:
+endif_20:
 	ADDQ $+4, SI
 	CMPQ SI, (AX)
 	JLT  tiles_2
@@ -1223,7 +1249,7 @@ endif_6:
 
 else:
 	CMPQ 72(SP), $+8
-	JGT  else_3
+	JGT  else_7
 	MOVQ $+0, SI
 
 tiles_3:
@@ -1231,53 +1257,52 @@ tiles_3:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth_3:
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   32(R11)(BX*8), Y8, Y8
-	VMOVUPS      (R11)(BX*8), Y9
-	VBROADCASTSD (R10), Y10
+	VMASKMOVPS   32(R10)(BX*8), Y8, Y8
+	VMOVUPS      (R10)(BX*8), Y9
+	VBROADCASTSD (R9), Y10
 	VFMADD231PD  Y9, Y10, Y0
 	VFMADD231PD  Y8, Y10, Y1
-	VBROADCASTSD (R10)(DI*1), Y10
+	MOVQ         48(AX), R12
+	VBROADCASTSD (R9)(R12*1), Y10
 	VFMADD231PD  Y9, Y10, Y2
 	VFMADD231PD  Y8, Y10, Y3
-	VBROADCASTSD (R10)(R8*1), Y10
+	VBROADCASTSD (R9)(DI*1), Y10
 	VFMADD231PD  Y9, Y10, Y4
 	VFMADD231PD  Y8, Y10, Y5
-	VBROADCASTSD (R10)(R9*1), Y10
+	VBROADCASTSD (R9)(R8*1), Y10
 	VFMADD231PD  Y9, Y10, Y6
 	VFMADD231PD  Y8, Y10, Y7
-	ADDQ         CX, R10
-	ADDQ         DX, R11
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth_3
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMOVUPS      (SP), Y8
+	VMOVUPS      32(SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif_24
-	VMOVUPS      32(SP), Y8
+	VMOVUPS      (SP), Y8
 	VFMADD231PD  (DI)(BX*8), Y8, Y0
 	VMOVUPS      88(SP), Y9
 	VMASKMOVPS   32(DI)(BX*8), Y9, Y9
@@ -1285,35 +1310,37 @@ depth_3:
 
 endif_24:
 	VMOVUPS Y0, (DI)(BX*8)
-	LEAQ    32(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_25
-	VMOVUPS Y1, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_8
+	VMOVUPS Y1, 32(DI)(BX*8)
+	JMP     endif_25
 
-endif_25:
+else_8:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_26
-	VMOVUPS      X1, (DI)
+	VMOVUPS      X1, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_26:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_27
-	VMOVSD X1, (DI)
+	VMOVSD X1, 32(DI)(R8*8)
 
 endif_27:
+endif_25:
 	MOVQ        SI, DI
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y2, Y1
 	VMULPD      Y0, Y3, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_28
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
@@ -1321,35 +1348,37 @@ endif_27:
 
 endif_28:
 	VMOVUPS Y1, (DI)(BX*8)
-	LEAQ    32(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_29
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_9
+	VMOVUPS Y0, 32(DI)(BX*8)
+	JMP     endif_29
 
-endif_29:
+else_9:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_30:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_31
-	VMOVSD X0, (DI)
+	VMOVSD X0, 32(DI)(R8*8)
 
 endif_31:
+endif_29:
 	MOVQ        SI, DI
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y4, Y1
 	VMULPD      Y0, Y5, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_32
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
@@ -1357,35 +1386,37 @@ endif_31:
 
 endif_32:
 	VMOVUPS Y1, (DI)(BX*8)
-	LEAQ    32(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_33
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_10
+	VMOVUPS Y0, 32(DI)(BX*8)
+	JMP     endif_33
 
-endif_33:
+else_10:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_34
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_34:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_35
-	VMOVSD X0, (DI)
+	VMOVSD X0, 32(DI)(R8*8)
 
 endif_35:
+endif_33:
 	MOVQ        SI, DI
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_36
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
@@ -1393,30 +1424,32 @@ endif_35:
 
 endif_36:
 	VMOVUPS Y1, (DI)(BX*8)
-	LEAQ    32(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_37
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_11
+	VMOVUPS Y0, 32(DI)(BX*8)
+	JMP     endif_37
 
-endif_37:
+else_11:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_38
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_38:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_39
-	VMOVSD X0, (DI)
+	VMOVSD X0, 32(DI)(R8*8)
 
 endif_39:
+endif_37:
 	ADDQ $+4, SI
 	CMPQ SI, (AX)
 	JLT  tiles_3
 	JMP  endif_23
 
-else_3:
+else_7:
 	MOVQ $+0, SI
 
 tiles_4:
@@ -1426,61 +1459,60 @@ tiles_4:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth_4:
 	VMOVUPS      88(SP), Y12
-	VMASKMOVPS   64(R11)(BX*8), Y12, Y12
-	VMOVUPS      (R11)(BX*8), Y13
-	VMOVUPS      32(R11)(BX*8), Y14
-	VBROADCASTSD (R10), Y15
+	VMASKMOVPS   64(R10)(BX*8), Y12, Y12
+	VMOVUPS      (R10)(BX*8), Y13
+	VMOVUPS      32(R10)(BX*8), Y14
+	VBROADCASTSD (R9), Y15
 	VFMADD231PD  Y13, Y15, Y0
 	VFMADD231PD  Y14, Y15, Y1
 	VFMADD231PD  Y12, Y15, Y2
-	VBROADCASTSD (R10)(DI*1), Y15
+	MOVQ         48(AX), R12
+	VBROADCASTSD (R9)(R12*1), Y15
 	VFMADD231PD  Y13, Y15, Y3
 	VFMADD231PD  Y14, Y15, Y4
 	VFMADD231PD  Y12, Y15, Y5
-	VBROADCASTSD (R10)(R8*1), Y15
+	VBROADCASTSD (R9)(DI*1), Y15
 	VFMADD231PD  Y13, Y15, Y6
 	VFMADD231PD  Y14, Y15, Y7
 	VFMADD231PD  Y12, Y15, Y8
-	VBROADCASTSD (R10)(R9*1), Y15
+	VBROADCASTSD (R9)(R8*1), Y15
 	VFMADD231PD  Y13, Y15, Y9
 	VFMADD231PD  Y14, Y15, Y10
 	VFMADD231PD  Y12, Y15, Y11
-	ADDQ         CX, R10
-	ADDQ         DX, R11
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         DX, R10
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth_4
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMOVUPS      (SP), Y12
+	VMOVUPS      32(SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif_40
-	VMOVUPS      32(SP), Y12
+	VMOVUPS      (SP), Y12
 	VFMADD231PD  (DI)(BX*8), Y12, Y0
 	VFMADD231PD  32(DI)(BX*8), Y12, Y1
 	VMOVUPS      88(SP), Y13
@@ -1490,36 +1522,38 @@ depth_4:
 endif_40:
 	VMOVUPS Y0, (DI)(BX*8)
 	VMOVUPS Y1, 32(DI)(BX*8)
-	LEAQ    64(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_41
-	VMOVUPS Y2, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_12
+	VMOVUPS Y2, 64(DI)(BX*8)
+	JMP     endif_41
 
-endif_41:
+else_12:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_42
-	VMOVUPS      X2, (DI)
+	VMOVUPS      X2, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_42:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_43
-	VMOVSD X2, (DI)
+	VMOVSD X2, 64(DI)(R8*8)
 
 endif_43:
+endif_41:
 	MOVQ        SI, DI
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_44
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PD (DI)(BX*8), Y3, Y1
 	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     88(SP), Y4
@@ -1529,36 +1563,38 @@ endif_43:
 endif_44:
 	VMOVUPS Y1, (DI)(BX*8)
 	VMOVUPS Y2, 32(DI)(BX*8)
-	LEAQ    64(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_45
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_13
+	VMOVUPS Y0, 64(DI)(BX*8)
+	JMP     endif_45
 
-endif_45:
+else_13:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_46
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSD X0, (DI)
+	VMOVSD X0, 64(DI)(R8*8)
 
 endif_47:
+endif_45:
 	MOVQ        SI, DI
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_48
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PD (DI)(BX*8), Y3, Y1
 	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     88(SP), Y4
@@ -1568,36 +1604,38 @@ endif_47:
 endif_48:
 	VMOVUPS Y1, (DI)(BX*8)
 	VMOVUPS Y2, 32(DI)(BX*8)
-	LEAQ    64(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_49
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_14
+	VMOVUPS Y0, 64(DI)(BX*8)
+	JMP     endif_49
 
-endif_49:
+else_14:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_50
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_50:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_51
-	VMOVSD X0, (DI)
+	VMOVSD X0, 64(DI)(R8*8)
 
 endif_51:
+endif_49:
 	MOVQ        SI, DI
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_52
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PD (DI)(BX*8), Y3, Y1
 	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     88(SP), Y4
@@ -1607,24 +1645,26 @@ endif_51:
 endif_52:
 	VMOVUPS Y1, (DI)(BX*8)
 	VMOVUPS Y2, 32(DI)(BX*8)
-	LEAQ    64(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_53
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_15
+	VMOVUPS Y0, 64(DI)(BX*8)
+	JMP     endif_53
 
-endif_53:
+else_15:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_54
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_54:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_55
-	VMOVSD X0, (DI)
+	VMOVSD X0, 64(DI)(R8*8)
 
 endif_55:
+endif_53:
 	ADDQ $+4, SI
 	CMPQ SI, (AX)
 	JLT  tiles_4
@@ -1642,23 +1682,23 @@ TEXT ·tile_indexed_f32_avx2(SB), NOSPLIT, $120-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         56(AX), CX
 	MOVQ         72(AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         $+24, SI
+	MOVQ         $+23, SI
 	CMPQ         SI, BX
-	JGT          cut_done
+	JGE          cut_done
 
 cut:
 	ADDQ $-24, BX
-	MOVQ $+24, SI
+	MOVQ $+23, SI
 	CMPQ SI, BX
-	JLE  cut
+	JLT  cut
 
 cut_done:
 	MOVQ    BX, SI
@@ -1689,64 +1729,63 @@ tiles:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth:
-	MOVQ         80(AX), R13
-	MOVL         (R13)(R12*4), R13
-	IMULQ        DX, R13
-	ADDQ         R11, R13
-	PREFETCHT0   160(R13)(BX*4)
-	VMOVUPS      (R13)(BX*4), Y12
-	VMOVUPS      32(R13)(BX*4), Y13
-	VMOVUPS      64(R13)(BX*4), Y14
-	VBROADCASTSS (R10), Y15
+	MOVQ         80(AX), R12
+	MOVL         (R12)(R11*4), R12
+	IMULQ        DX, R12
+	ADDQ         R10, R12
+	PREFETCHT0   160(R12)(BX*4)
+	VMOVUPS      (R12)(BX*4), Y12
+	VMOVUPS      32(R12)(BX*4), Y13
+	VMOVUPS      64(R12)(BX*4), Y14
+	VBROADCASTSS (R9), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y1
 	VFMADD231PS  Y14, Y15, Y2
-	VBROADCASTSS (R10)(DI*1), Y15
+	MOVQ         48(AX), R12
+	VBROADCASTSS (R9)(R12*1), Y15
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y5
-	VBROADCASTSS (R10)(R8*1), Y15
+	VBROADCASTSS (R9)(DI*1), Y15
 	VFMADD231PS  Y12, Y15, Y6
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y8
-	VBROADCASTSS (R10)(R9*1), Y15
+	VBROADCASTSS (R9)(R8*1), Y15
 	VFMADD231PS  Y12, Y15, Y9
 	VFMADD231PS  Y13, Y15, Y10
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         CX, R10
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMOVUPS      (SP), Y12
+	VMOVUPS      32(SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif
-	VMOVUPS      32(SP), Y12
+	VMOVUPS      (SP), Y12
 	VFMADD231PS  (DI)(BX*4), Y12, Y0
 	VFMADD231PS  32(DI)(BX*4), Y12, Y1
 	VFMADD231PS  64(DI)(BX*4), Y12, Y2
@@ -1759,14 +1798,14 @@ endif:
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_2
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PS (DI)(BX*4), Y3, Y1
 	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VFMADD231PS 64(DI)(BX*4), Y3, Y0
@@ -1779,14 +1818,14 @@ endif_2:
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PS (DI)(BX*4), Y3, Y1
 	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VFMADD231PS 64(DI)(BX*4), Y3, Y0
@@ -1799,14 +1838,14 @@ endif_3:
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PS (DI)(BX*4), Y3, Y1
 	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VFMADD231PS 64(DI)(BX*4), Y3, Y0
@@ -1836,195 +1875,202 @@ else_2:
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X2, X2, X2
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth_2:
-	MOVQ         80(AX), R13
-	MOVL         (R13)(R12*4), R13
-	IMULQ        DX, R13
-	ADDQ         R11, R13
-	PREFETCHT0   160(R13)(BX*4)
+	MOVQ         80(AX), R12
+	MOVL         (R12)(R11*4), R12
+	IMULQ        DX, R12
+	ADDQ         R10, R12
+	PREFETCHT0   160(R12)(BX*4)
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R13)(BX*4), Y4, Y4
-	VBROADCASTSS (R10), Y5
+	VMASKMOVPS   (R12)(BX*4), Y4, Y4
+	VBROADCASTSS (R9), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (R10)(DI*1), Y5
+	MOVQ         48(AX), R12
+	VBROADCASTSS (R9)(R12*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (R10)(R8*1), Y5
+	VBROADCASTSS (R9)(DI*1), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (R10)(R9*1), Y5
+	VBROADCASTSS (R9)(R8*1), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         CX, R10
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth_2
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMULPS       (SP), Y0, Y0
+	VMULPS       32(SP), Y0, Y0
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif_7
-	VMOVUPS      32(SP), Y4
+	VMOVUPS      (SP), Y4
 	VMOVUPS      88(SP), Y5
 	VMASKMOVPS   (DI)(BX*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
 
 endif_7:
-	LEAQ    (DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_8
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_3
+	VMOVUPS Y0, (DI)(BX*4)
+	JMP     endif_8
 
-endif_8:
+else_3:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_9
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_9:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_10
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_10:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_11
-	VMOVSS X0, (DI)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_11:
+endif_8:
 	MOVQ        SI, DI
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMULPS      (SP), Y1, Y0
+	VMULPS      32(SP), Y1, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_12
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y4
 	VMASKMOVPS  (DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y1, Y0
 
 endif_12:
-	LEAQ    (DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_13
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_4
+	VMOVUPS Y0, (DI)(BX*4)
+	JMP     endif_13
 
-endif_13:
+else_4:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_14:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_15
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_15:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_16
-	VMOVSS X0, (DI)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_16:
+endif_13:
 	MOVQ        SI, DI
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMULPS      (SP), Y2, Y0
+	VMULPS      32(SP), Y2, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_17
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (DI)(BX*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_17:
-	LEAQ    (DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_18
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_5
+	VMOVUPS Y0, (DI)(BX*4)
+	JMP     endif_18
 
-endif_18:
+else_5:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_19
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_19:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_20
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_20:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_21
-	VMOVSS X0, (DI)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_21:
+endif_18:
 	MOVQ        SI, DI
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMULPS      (SP), Y3, Y0
+	VMULPS      32(SP), Y3, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_22
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (DI)(BX*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_22:
-	LEAQ    (DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_23
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (DI)(BX*4)
+	JMP     endif_23
 
-endif_23:
+else_6:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_24
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_24:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_25
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_25:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_26
-	VMOVSS X0, (DI)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_26:
+endif_23:
 	ADDQ $+4, SI
 	CMPQ SI, (AX)
 	JLT  tiles_2
@@ -2034,7 +2080,7 @@ endif_6:
 
 else:
 	CMPQ 72(SP), $+16
-	JGT  else_3
+	JGT  else_7
 	MOVQ $+0, SI
 
 tiles_3:
@@ -2042,57 +2088,56 @@ tiles_3:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth_3:
-	MOVQ         80(AX), R13
-	MOVL         (R13)(R12*4), R13
-	IMULQ        DX, R13
-	ADDQ         R11, R13
-	PREFETCHT0   160(R13)(BX*4)
+	MOVQ         80(AX), R12
+	MOVL         (R12)(R11*4), R12
+	IMULQ        DX, R12
+	ADDQ         R10, R12
+	PREFETCHT0   160(R12)(BX*4)
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   32(R13)(BX*4), Y8, Y8
-	VMOVUPS      (R13)(BX*4), Y9
-	VBROADCASTSS (R10), Y10
+	VMASKMOVPS   32(R12)(BX*4), Y8, Y8
+	VMOVUPS      (R12)(BX*4), Y9
+	VBROADCASTSS (R9), Y10
 	VFMADD231PS  Y9, Y10, Y0
 	VFMADD231PS  Y8, Y10, Y1
-	VBROADCASTSS (R10)(DI*1), Y10
+	MOVQ         48(AX), R12
+	VBROADCASTSS (R9)(R12*1), Y10
 	VFMADD231PS  Y9, Y10, Y2
 	VFMADD231PS  Y8, Y10, Y3
-	VBROADCASTSS (R10)(R8*1), Y10
+	VBROADCASTSS (R9)(DI*1), Y10
 	VFMADD231PS  Y9, Y10, Y4
 	VFMADD231PS  Y8, Y10, Y5
-	VBROADCASTSS (R10)(R9*1), Y10
+	VBROADCASTSS (R9)(R8*1), Y10
 	VFMADD231PS  Y9, Y10, Y6
 	VFMADD231PS  Y8, Y10, Y7
-	ADDQ         CX, R10
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth_3
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMOVUPS      (SP), Y8
+	VMOVUPS      32(SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif_28
-	VMOVUPS      32(SP), Y8
+	VMOVUPS      (SP), Y8
 	VFMADD231PS  (DI)(BX*4), Y8, Y0
 	VMOVUPS      88(SP), Y9
 	VMASKMOVPS   32(DI)(BX*4), Y9, Y9
@@ -2100,42 +2145,44 @@ depth_3:
 
 endif_28:
 	VMOVUPS Y0, (DI)(BX*4)
-	LEAQ    32(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_29
-	VMOVUPS Y1, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_8
+	VMOVUPS Y1, 32(DI)(BX*4)
+	JMP     endif_29
 
-endif_29:
+else_8:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X1, (DI)
+	VMOVUPS      X1, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X1, (DI)
+	VMOVSD  X1, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X1, (DI)
+	VMOVSS X1, 32(DI)(R8*4)
 
 endif_32:
+endif_29:
 	MOVQ        SI, DI
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y2, Y1
 	VMULPS      Y0, Y3, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_33
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
@@ -2143,42 +2190,44 @@ endif_32:
 
 endif_33:
 	VMOVUPS Y1, (DI)(BX*4)
-	LEAQ    32(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_34
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_9
+	VMOVUPS Y0, 32(DI)(BX*4)
+	JMP     endif_34
 
-endif_34:
+else_9:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_35
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_35:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_36
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_36:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_37
-	VMOVSS X0, (DI)
+	VMOVSS X0, 32(DI)(R8*4)
 
 endif_37:
+endif_34:
 	MOVQ        SI, DI
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y4, Y1
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_38
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
@@ -2186,42 +2235,44 @@ endif_37:
 
 endif_38:
 	VMOVUPS Y1, (DI)(BX*4)
-	LEAQ    32(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_39
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_10
+	VMOVUPS Y0, 32(DI)(BX*4)
+	JMP     endif_39
 
-endif_39:
+else_10:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_40
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_40:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_41
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_41:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_42
-	VMOVSS X0, (DI)
+	VMOVSS X0, 32(DI)(R8*4)
 
 endif_42:
+endif_39:
 	MOVQ        SI, DI
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_43
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
@@ -2229,37 +2280,39 @@ endif_42:
 
 endif_43:
 	VMOVUPS Y1, (DI)(BX*4)
-	LEAQ    32(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_44
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_11
+	VMOVUPS Y0, 32(DI)(BX*4)
+	JMP     endif_44
 
-endif_44:
+else_11:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_45
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_45:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_46
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSS X0, (DI)
+	VMOVSS X0, 32(DI)(R8*4)
 
 endif_47:
+endif_44:
 	ADDQ $+4, SI
 	CMPQ SI, (AX)
 	JLT  tiles_3
 	JMP  endif_27
 
-else_3:
+else_7:
 	MOVQ $+0, SI
 
 tiles_4:
@@ -2269,65 +2322,64 @@ tiles_4:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth_4:
-	MOVQ         80(AX), R13
-	MOVL         (R13)(R12*4), R13
-	IMULQ        DX, R13
-	ADDQ         R11, R13
-	PREFETCHT0   160(R13)(BX*4)
+	MOVQ         80(AX), R12
+	MOVL         (R12)(R11*4), R12
+	IMULQ        DX, R12
+	ADDQ         R10, R12
+	PREFETCHT0   160(R12)(BX*4)
 	VMOVUPS      88(SP), Y12
-	VMASKMOVPS   64(R13)(BX*4), Y12, Y12
-	VMOVUPS      (R13)(BX*4), Y13
-	VMOVUPS      32(R13)(BX*4), Y14
-	VBROADCASTSS (R10), Y15
+	VMASKMOVPS   64(R12)(BX*4), Y12, Y12
+	VMOVUPS      (R12)(BX*4), Y13
+	VMOVUPS      32(R12)(BX*4), Y14
+	VBROADCASTSS (R9), Y15
 	VFMADD231PS  Y13, Y15, Y0
 	VFMADD231PS  Y14, Y15, Y1
 	VFMADD231PS  Y12, Y15, Y2
-	VBROADCASTSS (R10)(DI*1), Y15
+	MOVQ         48(AX), R12
+	VBROADCASTSS (R9)(R12*1), Y15
 	VFMADD231PS  Y13, Y15, Y3
 	VFMADD231PS  Y14, Y15, Y4
 	VFMADD231PS  Y12, Y15, Y5
-	VBROADCASTSS (R10)(R8*1), Y15
+	VBROADCASTSS (R9)(DI*1), Y15
 	VFMADD231PS  Y13, Y15, Y6
 	VFMADD231PS  Y14, Y15, Y7
 	VFMADD231PS  Y12, Y15, Y8
-	VBROADCASTSS (R10)(R9*1), Y15
+	VBROADCASTSS (R9)(R8*1), Y15
 	VFMADD231PS  Y13, Y15, Y9
 	VFMADD231PS  Y14, Y15, Y10
 	VFMADD231PS  Y12, Y15, Y11
-	ADDQ         CX, R10
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth_4
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMOVUPS      (SP), Y12
+	VMOVUPS      32(SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif_48
-	VMOVUPS      32(SP), Y12
+	VMOVUPS      (SP), Y12
 	VFMADD231PS  (DI)(BX*4), Y12, Y0
 	VFMADD231PS  32(DI)(BX*4), Y12, Y1
 	VMOVUPS      88(SP), Y13
@@ -2337,43 +2389,45 @@ depth_4:
 endif_48:
 	VMOVUPS Y0, (DI)(BX*4)
 	VMOVUPS Y1, 32(DI)(BX*4)
-	LEAQ    64(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_49
-	VMOVUPS Y2, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_12
+	VMOVUPS Y2, 64(DI)(BX*4)
+	JMP     endif_49
 
-endif_49:
+else_12:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_50
-	VMOVUPS      X2, (DI)
+	VMOVUPS      X2, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_50:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_51
-	VMOVSD  X2, (DI)
+	VMOVSD  X2, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_51:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_52
-	VMOVSS X2, (DI)
+	VMOVSS X2, 64(DI)(R8*4)
 
 endif_52:
+endif_49:
 	MOVQ        SI, DI
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_53
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PS (DI)(BX*4), Y3, Y1
 	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     88(SP), Y4
@@ -2383,43 +2437,45 @@ endif_52:
 endif_53:
 	VMOVUPS Y1, (DI)(BX*4)
 	VMOVUPS Y2, 32(DI)(BX*4)
-	LEAQ    64(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_54
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_13
+	VMOVUPS Y0, 64(DI)(BX*4)
+	JMP     endif_54
 
-endif_54:
+else_13:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_56:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_57
-	VMOVSS X0, (DI)
+	VMOVSS X0, 64(DI)(R8*4)
 
 endif_57:
+endif_54:
 	MOVQ        SI, DI
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_58
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PS (DI)(BX*4), Y3, Y1
 	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     88(SP), Y4
@@ -2429,43 +2485,45 @@ endif_57:
 endif_58:
 	VMOVUPS Y1, (DI)(BX*4)
 	VMOVUPS Y2, 32(DI)(BX*4)
-	LEAQ    64(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_59
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_14
+	VMOVUPS Y0, 64(DI)(BX*4)
+	JMP     endif_59
 
-endif_59:
+else_14:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_60
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_60:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_61
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_61:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_62
-	VMOVSS X0, (DI)
+	VMOVSS X0, 64(DI)(R8*4)
 
 endif_62:
+endif_59:
 	MOVQ        SI, DI
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_63
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PS (DI)(BX*4), Y3, Y1
 	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     88(SP), Y4
@@ -2475,31 +2533,33 @@ endif_62:
 endif_63:
 	VMOVUPS Y1, (DI)(BX*4)
 	VMOVUPS Y2, 32(DI)(BX*4)
-	LEAQ    64(DI)(BX*4), DI
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_64
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+8
+	JNE     else_15
+	VMOVUPS Y0, 64(DI)(BX*4)
+	JMP     endif_64
 
-endif_64:
+else_15:
+	MOVQ         BX, R8
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_65
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+4, R8
 
 endif_65:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_66
-	VMOVSD  X0, (DI)
+	VMOVSD  X0, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+8, DI
+	ADDQ    $+2, R8
 
 endif_66:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_67
-	VMOVSS X0, (DI)
+	VMOVSS X0, 64(DI)(R8*4)
 
 endif_67:
+endif_64:
 	ADDQ $+4, SI
 	CMPQ SI, (AX)
 	JLT  tiles_4
@@ -2515,21 +2575,21 @@ TEXT ·tile_indexed_f64_avx2(SB), NOSPLIT, $120-8
 	// Dst = Alpha·A·B[Col] + Beta·Dst
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
-	VMOVUPS      Y0, (SP)
-	VBROADCASTSD 112(AX), Y0
+	VBROADCASTSD 112(AX), Y1
+	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         56(AX), CX
 	MOVQ         72(AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         $+12, SI
+	MOVQ         $+11, SI
 	CMPQ         SI, BX
-	JGT          cut_done
+	JGE          cut_done
 
 cut:
 	ADDQ $-12, BX
-	MOVQ $+12, SI
+	MOVQ $+11, SI
 	CMPQ SI, BX
-	JLE  cut
+	JLT  cut
 
 cut_done:
 	MOVQ    BX, SI
@@ -2560,64 +2620,63 @@ tiles:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth:
-	MOVQ         80(AX), R13
-	MOVL         (R13)(R12*4), R13
-	IMULQ        DX, R13
-	ADDQ         R11, R13
-	PREFETCHT0   160(R13)(BX*8)
-	VMOVUPS      (R13)(BX*8), Y12
-	VMOVUPS      32(R13)(BX*8), Y13
-	VMOVUPS      64(R13)(BX*8), Y14
-	VBROADCASTSD (R10), Y15
+	MOVQ         80(AX), R12
+	MOVL         (R12)(R11*4), R12
+	IMULQ        DX, R12
+	ADDQ         R10, R12
+	PREFETCHT0   160(R12)(BX*8)
+	VMOVUPS      (R12)(BX*8), Y12
+	VMOVUPS      32(R12)(BX*8), Y13
+	VMOVUPS      64(R12)(BX*8), Y14
+	VBROADCASTSD (R9), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y1
 	VFMADD231PD  Y14, Y15, Y2
-	VBROADCASTSD (R10)(DI*1), Y15
+	MOVQ         48(AX), R12
+	VBROADCASTSD (R9)(R12*1), Y15
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y5
-	VBROADCASTSD (R10)(R8*1), Y15
+	VBROADCASTSD (R9)(DI*1), Y15
 	VFMADD231PD  Y12, Y15, Y6
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y8
-	VBROADCASTSD (R10)(R9*1), Y15
+	VBROADCASTSD (R9)(R8*1), Y15
 	VFMADD231PD  Y12, Y15, Y9
 	VFMADD231PD  Y13, Y15, Y10
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         CX, R10
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMOVUPS      (SP), Y12
+	VMOVUPS      32(SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif
-	VMOVUPS      32(SP), Y12
+	VMOVUPS      (SP), Y12
 	VFMADD231PD  (DI)(BX*8), Y12, Y0
 	VFMADD231PD  32(DI)(BX*8), Y12, Y1
 	VFMADD231PD  64(DI)(BX*8), Y12, Y2
@@ -2630,14 +2689,14 @@ endif:
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_2
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PD (DI)(BX*8), Y3, Y1
 	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VFMADD231PD 64(DI)(BX*8), Y3, Y0
@@ -2650,14 +2709,14 @@ endif_2:
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_3
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PD (DI)(BX*8), Y3, Y1
 	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VFMADD231PD 64(DI)(BX*8), Y3, Y0
@@ -2670,14 +2729,14 @@ endif_3:
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_4
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PD (DI)(BX*8), Y3, Y1
 	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VFMADD231PD 64(DI)(BX*8), Y3, Y0
@@ -2707,167 +2766,174 @@ else_2:
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X2, X2, X2
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth_2:
-	MOVQ         80(AX), R13
-	MOVL         (R13)(R12*4), R13
-	IMULQ        DX, R13
-	ADDQ         R11, R13
-	PREFETCHT0   160(R13)(BX*8)
+	MOVQ         80(AX), R12
+	MOVL         (R12)(R11*4), R12
+	IMULQ        DX, R12
+	ADDQ         R10, R12
+	PREFETCHT0   160(R12)(BX*8)
 	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R13)(BX*8), Y4, Y4
-	VBROADCASTSD (R10), Y5
+	VMASKMOVPS   (R12)(BX*8), Y4, Y4
+	VBROADCASTSD (R9), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD (R10)(DI*1), Y5
+	MOVQ         48(AX), R12
+	VBROADCASTSD (R9)(R12*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (R10)(R8*1), Y5
+	VBROADCASTSD (R9)(DI*1), Y5
 	VFMADD231PD  Y4, Y5, Y2
-	VBROADCASTSD (R10)(R9*1), Y5
+	VBROADCASTSD (R9)(R8*1), Y5
 	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         CX, R10
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth_2
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMULPD       (SP), Y0, Y0
+	VMULPD       32(SP), Y0, Y0
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif_7
-	VMOVUPS      32(SP), Y4
+	VMOVUPS      (SP), Y4
 	VMOVUPS      88(SP), Y5
 	VMASKMOVPS   (DI)(BX*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y0
 
 endif_7:
-	LEAQ    (DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_8
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_3
+	VMOVUPS Y0, (DI)(BX*8)
+	JMP     endif_8
 
-endif_8:
+else_3:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_9
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_9:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_10
-	VMOVSD X0, (DI)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_10:
+endif_8:
 	MOVQ        SI, DI
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMULPD      (SP), Y1, Y0
+	VMULPD      32(SP), Y1, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_11
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y4
 	VMASKMOVPS  (DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y1, Y0
 
 endif_11:
-	LEAQ    (DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_12
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, (DI)(BX*8)
+	JMP     endif_12
 
-endif_12:
+else_4:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_13
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_13:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_14
-	VMOVSD X0, (DI)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_14:
+endif_12:
 	MOVQ        SI, DI
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMULPD      (SP), Y2, Y0
+	VMULPD      32(SP), Y2, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_15
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (DI)(BX*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_15:
-	LEAQ    (DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_16
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_5
+	VMOVUPS Y0, (DI)(BX*8)
+	JMP     endif_16
 
-endif_16:
+else_5:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_17
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_17:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_18
-	VMOVSD X0, (DI)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_18:
+endif_16:
 	MOVQ        SI, DI
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMULPD      (SP), Y3, Y0
+	VMULPD      32(SP), Y3, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_19
-	VMOVUPS     32(SP), Y1
+	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (DI)(BX*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_19:
-	LEAQ    (DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_6
+	VMOVUPS Y0, (DI)(BX*8)
+	JMP     endif_20
 
-endif_20:
+else_6:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_21
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_21:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_22
-	VMOVSD X0, (DI)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_22:
+endif_20:
 	ADDQ $+4, SI
 	CMPQ SI, (AX)
 	JLT  tiles_2
@@ -2877,7 +2943,7 @@ endif_6:
 
 else:
 	CMPQ 72(SP), $+8
-	JGT  else_3
+	JGT  else_7
 	MOVQ $+0, SI
 
 tiles_3:
@@ -2885,57 +2951,56 @@ tiles_3:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth_3:
-	MOVQ         80(AX), R13
-	MOVL         (R13)(R12*4), R13
-	IMULQ        DX, R13
-	ADDQ         R11, R13
-	PREFETCHT0   160(R13)(BX*8)
+	MOVQ         80(AX), R12
+	MOVL         (R12)(R11*4), R12
+	IMULQ        DX, R12
+	ADDQ         R10, R12
+	PREFETCHT0   160(R12)(BX*8)
 	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   32(R13)(BX*8), Y8, Y8
-	VMOVUPS      (R13)(BX*8), Y9
-	VBROADCASTSD (R10), Y10
+	VMASKMOVPS   32(R12)(BX*8), Y8, Y8
+	VMOVUPS      (R12)(BX*8), Y9
+	VBROADCASTSD (R9), Y10
 	VFMADD231PD  Y9, Y10, Y0
 	VFMADD231PD  Y8, Y10, Y1
-	VBROADCASTSD (R10)(DI*1), Y10
+	MOVQ         48(AX), R12
+	VBROADCASTSD (R9)(R12*1), Y10
 	VFMADD231PD  Y9, Y10, Y2
 	VFMADD231PD  Y8, Y10, Y3
-	VBROADCASTSD (R10)(R8*1), Y10
+	VBROADCASTSD (R9)(DI*1), Y10
 	VFMADD231PD  Y9, Y10, Y4
 	VFMADD231PD  Y8, Y10, Y5
-	VBROADCASTSD (R10)(R9*1), Y10
+	VBROADCASTSD (R9)(R8*1), Y10
 	VFMADD231PD  Y9, Y10, Y6
 	VFMADD231PD  Y8, Y10, Y7
-	ADDQ         CX, R10
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth_3
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMOVUPS      (SP), Y8
+	VMOVUPS      32(SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif_24
-	VMOVUPS      32(SP), Y8
+	VMOVUPS      (SP), Y8
 	VFMADD231PD  (DI)(BX*8), Y8, Y0
 	VMOVUPS      88(SP), Y9
 	VMASKMOVPS   32(DI)(BX*8), Y9, Y9
@@ -2943,35 +3008,37 @@ depth_3:
 
 endif_24:
 	VMOVUPS Y0, (DI)(BX*8)
-	LEAQ    32(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_25
-	VMOVUPS Y1, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_8
+	VMOVUPS Y1, 32(DI)(BX*8)
+	JMP     endif_25
 
-endif_25:
+else_8:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_26
-	VMOVUPS      X1, (DI)
+	VMOVUPS      X1, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_26:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_27
-	VMOVSD X1, (DI)
+	VMOVSD X1, 32(DI)(R8*8)
 
 endif_27:
+endif_25:
 	MOVQ        SI, DI
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y2, Y1
 	VMULPD      Y0, Y3, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_28
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
@@ -2979,35 +3046,37 @@ endif_27:
 
 endif_28:
 	VMOVUPS Y1, (DI)(BX*8)
-	LEAQ    32(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_29
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_9
+	VMOVUPS Y0, 32(DI)(BX*8)
+	JMP     endif_29
 
-endif_29:
+else_9:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_30:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_31
-	VMOVSD X0, (DI)
+	VMOVSD X0, 32(DI)(R8*8)
 
 endif_31:
+endif_29:
 	MOVQ        SI, DI
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y4, Y1
 	VMULPD      Y0, Y5, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_32
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
@@ -3015,35 +3084,37 @@ endif_31:
 
 endif_32:
 	VMOVUPS Y1, (DI)(BX*8)
-	LEAQ    32(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_33
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_10
+	VMOVUPS Y0, 32(DI)(BX*8)
+	JMP     endif_33
 
-endif_33:
+else_10:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_34
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_34:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_35
-	VMOVSD X0, (DI)
+	VMOVSD X0, 32(DI)(R8*8)
 
 endif_35:
+endif_33:
 	MOVQ        SI, DI
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_36
-	VMOVUPS     32(SP), Y2
+	VMOVUPS     (SP), Y2
 	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
@@ -3051,30 +3122,32 @@ endif_35:
 
 endif_36:
 	VMOVUPS Y1, (DI)(BX*8)
-	LEAQ    32(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_37
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_11
+	VMOVUPS Y0, 32(DI)(BX*8)
+	JMP     endif_37
 
-endif_37:
+else_11:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_38
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_38:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_39
-	VMOVSD X0, (DI)
+	VMOVSD X0, 32(DI)(R8*8)
 
 endif_39:
+endif_37:
 	ADDQ $+4, SI
 	CMPQ SI, (AX)
 	JLT  tiles_3
 	JMP  endif_23
 
-else_3:
+else_7:
 	MOVQ $+0, SI
 
 tiles_4:
@@ -3084,65 +3157,64 @@ tiles_4:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), DI
-	SHLQ   $0x00, DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R8
-	SHLQ   $0x01, R8
+	MOVQ   48(AX), DI
+	SHLQ   $0x01, DI
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R9
-	IMUL3Q $+3, R9, R9
-	MOVQ   SI, R10
-	IMULQ  48(AX), R10
-	ADDQ   40(AX), R10
-	MOVQ   64(AX), R11
-	MOVQ   $+0, R12
+	MOVQ   48(AX), R8
+	IMUL3Q $+3, R8, R8
+	MOVQ   SI, R9
+	IMULQ  48(AX), R9
+	ADDQ   40(AX), R9
+	MOVQ   64(AX), R10
+	MOVQ   $+0, R11
 
 depth_4:
-	MOVQ         80(AX), R13
-	MOVL         (R13)(R12*4), R13
-	IMULQ        DX, R13
-	ADDQ         R11, R13
-	PREFETCHT0   160(R13)(BX*8)
+	MOVQ         80(AX), R12
+	MOVL         (R12)(R11*4), R12
+	IMULQ        DX, R12
+	ADDQ         R10, R12
+	PREFETCHT0   160(R12)(BX*8)
 	VMOVUPS      88(SP), Y12
-	VMASKMOVPS   64(R13)(BX*8), Y12, Y12
-	VMOVUPS      (R13)(BX*8), Y13
-	VMOVUPS      32(R13)(BX*8), Y14
-	VBROADCASTSD (R10), Y15
+	VMASKMOVPS   64(R12)(BX*8), Y12, Y12
+	VMOVUPS      (R12)(BX*8), Y13
+	VMOVUPS      32(R12)(BX*8), Y14
+	VBROADCASTSD (R9), Y15
 	VFMADD231PD  Y13, Y15, Y0
 	VFMADD231PD  Y14, Y15, Y1
 	VFMADD231PD  Y12, Y15, Y2
-	VBROADCASTSD (R10)(DI*1), Y15
+	MOVQ         48(AX), R12
+	VBROADCASTSD (R9)(R12*1), Y15
 	VFMADD231PD  Y13, Y15, Y3
 	VFMADD231PD  Y14, Y15, Y4
 	VFMADD231PD  Y12, Y15, Y5
-	VBROADCASTSD (R10)(R8*1), Y15
+	VBROADCASTSD (R9)(DI*1), Y15
 	VFMADD231PD  Y13, Y15, Y6
 	VFMADD231PD  Y14, Y15, Y7
 	VFMADD231PD  Y12, Y15, Y8
-	VBROADCASTSD (R10)(R9*1), Y15
+	VBROADCASTSD (R9)(R8*1), Y15
 	VFMADD231PD  Y13, Y15, Y9
 	VFMADD231PD  Y14, Y15, Y10
 	VFMADD231PD  Y12, Y15, Y11
-	ADDQ         CX, R10
-	ADDQ         $+1, R12
-	CMPQ         R12, 8(AX)
+	ADDQ         CX, R9
+	ADDQ         $+1, R11
+	CMPQ         R11, 8(AX)
 	JLT          depth_4
 	MOVQ         SI, DI
 	IMULQ        32(AX), DI
 	ADDQ         24(AX), DI
-	VMOVUPS      (SP), Y12
+	VMOVUPS      32(SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
 	MOVQ         112(AX), R8
 	ADDQ         R8, R8
 	JEQ          endif_40
-	VMOVUPS      32(SP), Y12
+	VMOVUPS      (SP), Y12
 	VFMADD231PD  (DI)(BX*8), Y12, Y0
 	VFMADD231PD  32(DI)(BX*8), Y12, Y1
 	VMOVUPS      88(SP), Y13
@@ -3152,36 +3224,38 @@ depth_4:
 endif_40:
 	VMOVUPS Y0, (DI)(BX*8)
 	VMOVUPS Y1, 32(DI)(BX*8)
-	LEAQ    64(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_41
-	VMOVUPS Y2, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_12
+	VMOVUPS Y2, 64(DI)(BX*8)
+	JMP     endif_41
 
-endif_41:
+else_12:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_42
-	VMOVUPS      X2, (DI)
+	VMOVUPS      X2, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_42:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_43
-	VMOVSD X2, (DI)
+	VMOVSD X2, 64(DI)(R8*8)
 
 endif_43:
+endif_41:
 	MOVQ        SI, DI
 	ADDQ        $+1, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_44
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PD (DI)(BX*8), Y3, Y1
 	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     88(SP), Y4
@@ -3191,36 +3265,38 @@ endif_43:
 endif_44:
 	VMOVUPS Y1, (DI)(BX*8)
 	VMOVUPS Y2, 32(DI)(BX*8)
-	LEAQ    64(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_45
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_13
+	VMOVUPS Y0, 64(DI)(BX*8)
+	JMP     endif_45
 
-endif_45:
+else_13:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_46
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSD X0, (DI)
+	VMOVSD X0, 64(DI)(R8*8)
 
 endif_47:
+endif_45:
 	MOVQ        SI, DI
 	ADDQ        $+2, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_48
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PD (DI)(BX*8), Y3, Y1
 	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     88(SP), Y4
@@ -3230,36 +3306,38 @@ endif_47:
 endif_48:
 	VMOVUPS Y1, (DI)(BX*8)
 	VMOVUPS Y2, 32(DI)(BX*8)
-	LEAQ    64(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_49
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_14
+	VMOVUPS Y0, 64(DI)(BX*8)
+	JMP     endif_49
 
-endif_49:
+else_14:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_50
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_50:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_51
-	VMOVSD X0, (DI)
+	VMOVSD X0, 64(DI)(R8*8)
 
 endif_51:
+endif_49:
 	MOVQ        SI, DI
 	ADDQ        $+3, DI
 	IMULQ       32(AX), DI
 	ADDQ        24(AX), DI
-	VMOVUPS     (SP), Y0
+	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
 	MOVQ        112(AX), R8
 	ADDQ        R8, R8
 	JEQ         endif_52
-	VMOVUPS     32(SP), Y3
+	VMOVUPS     (SP), Y3
 	VFMADD231PD (DI)(BX*8), Y3, Y1
 	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     88(SP), Y4
@@ -3269,24 +3347,26 @@ endif_51:
 endif_52:
 	VMOVUPS Y1, (DI)(BX*8)
 	VMOVUPS Y2, 32(DI)(BX*8)
-	LEAQ    64(DI)(BX*8), DI
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_53
-	VMOVUPS Y0, (DI)
+	CMPQ    80(SP), $+4
+	JNE     else_15
+	VMOVUPS Y0, 64(DI)(BX*8)
+	JMP     endif_53
 
-endif_53:
+else_15:
+	MOVQ         BX, R8
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_54
-	VMOVUPS      X0, (DI)
+	VMOVUPS      X0, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, DI
+	ADDQ         $+2, R8
 
 endif_54:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_55
-	VMOVSD X0, (DI)
+	VMOVSD X0, 64(DI)(R8*8)
 
 endif_55:
+endif_53:
 	ADDQ $+4, SI
 	CMPQ SI, (AX)
 	JLT  tiles_4

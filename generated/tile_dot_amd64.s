@@ -13,7 +13,6 @@ TEXT ·tile_dot_f32_avx2(SB), NOSPLIT, $0-8
 	IMUL3Q $+0, CX, CX
 	ADDQ   40(AX), CX
 	MOVQ   48(AX), DX
-	SHLQ   $0x00, DX
 	ADDQ   40(AX), DX
 	MOVQ   48(AX), BX
 	SHLQ   $0x01, BX
@@ -138,7 +137,6 @@ TEXT ·tile_dot_f64_avx2(SB), NOSPLIT, $0-8
 	IMUL3Q $+0, CX, CX
 	ADDQ   40(AX), CX
 	MOVQ   48(AX), DX
-	SHLQ   $0x00, DX
 	ADDQ   40(AX), DX
 	MOVQ   48(AX), BX
 	SHLQ   $0x01, BX

@@ -245,10 +245,12 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.convert_e4m3_to_f32_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, In: kgenLayoutE4M3, Out: kgenLayoutF32}, Kernel: convert_e4m3_to_f32_avx2},
 	{Name: "kgen.convert_e5m2_to_f32_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, In: kgenLayoutE5M2, Out: kgenLayoutF32}, Kernel: convert_e5m2_to_f32_avx2},
 	{Name: "kgen.convert_f16_to_f32_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, In: kgenLayoutF16, Out: kgenLayoutF32}, Kernel: convert_f16_to_f32_avx2},
+	{Name: "kgen.convert_f32_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: convert_f32_avx2},
 	{Name: "kgen.convert_f32_to_bf16_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutBF16}, Kernel: convert_f32_to_bf16_avx2},
 	{Name: "kgen.convert_f32_to_e4m3_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutE4M3}, Kernel: convert_f32_to_e4m3_avx2},
 	{Name: "kgen.convert_f32_to_e5m2_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutE5M2}, Kernel: convert_f32_to_e5m2_avx2},
 	{Name: "kgen.convert_f32_to_f16_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutF16}, Kernel: convert_f32_to_f16_avx2},
+	{Name: "kgen.convert_f64_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: convert_f64_avx2},
 	{Name: "kgen.convert_transposed_f32_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Transposed, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: convert_transposed_f32_avx2},
 	{Name: "kgen.convert_transposed_f64_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Transposed, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: convert_transposed_f64_avx2},
 }
@@ -1368,6 +1370,11 @@ func convert_e5m2_to_f32_avx2(args *abi.Convert)
 //go:noescape
 func convert_f16_to_f32_avx2(args *abi.Convert)
 
+// convert_f32_avx2 computes Dst = Src.
+//
+//go:noescape
+func convert_f32_avx2(args *abi.Convert)
+
 // convert_f32_to_bf16_avx2 computes Dst = Src.
 //
 //go:noescape
@@ -1387,6 +1394,11 @@ func convert_f32_to_e5m2_avx2(args *abi.Convert)
 //
 //go:noescape
 func convert_f32_to_f16_avx2(args *abi.Convert)
+
+// convert_f64_avx2 computes Dst = Src.
+//
+//go:noescape
+func convert_f64_avx2(args *abi.Convert)
 
 // convert_transposed_f32_avx2 computes Dst = Src, transposed.
 //

@@ -77,7 +77,7 @@ type Reweigh struct {
 }
 
 // Convert holds the arguments of [OpConvert]: Dst = Src, in Rows rows of Width.
-// One of In and Out is the other's compute type. The [Add] form computes Dst += Src,
+// One of In and Out is the other's compute type, and both may be. The [Add] form computes Dst += Src,
 // where In is the compute type. In the [Transposed] form, where both are, Dst has Width rows of Rows.
 type Convert struct {
 	Rows, Width int

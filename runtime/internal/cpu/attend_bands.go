@@ -87,7 +87,7 @@ func (s *bandSweep[C]) do(w *worker, task int) {
 				t.runChunk(&t.Chunks[i])
 			}
 		}
-		if t.careful || !t.cut || allFinite(strips) {
+		if t.careful || !t.cut || allFinite(w, strips) {
 			break
 		}
 	}
@@ -96,9 +96,9 @@ func (s *bandSweep[C]) do(w *worker, task int) {
 	}
 }
 
-func allFinite[C float](strips []strip[C]) bool {
+func allFinite[C float](w *worker, strips []strip[C]) bool {
 	for i := range strips {
-		if !finite(strips[i].results[0]) || !finite(strips[i].results[1]) {
+		if !finite(w, strips[i].results[0]) || !finite(w, strips[i].results[1]) {
 			return false
 		}
 	}
@@ -139,25 +139,24 @@ func (t *bandTask[C]) open(s *strip[C], index, ownHead int) {
 }
 
 func (t *bandTask[C]) close(s *strip[C], ownHead int) {
-	if !t.backward {
-		if t.attender.stats.present() {
-			t.w.move(t.attender.stats.plane(t.sample, s.top, ownHead, 0), t.lanes(s.stats), s.rows, 2)
-		}
-		var inverses [abi.Lanes]C
-		for lane := range inverses {
-			inverses[lane] = inverse(s.stats[abi.Lanes+lane])
-		}
-		for out := s.results[1]; len(out) >= abi.Lanes; out = out[abi.Lanes:] {
-			for lane := range inverses {
-				out[lane] *= inverses[lane]
-			}
-		}
+	if !t.backward && t.attender.stats.present() {
+		t.w.move(t.attender.stats.plane(t.sample, s.top, ownHead, 0), t.lanes(s.stats), s.rows, 2)
 	}
 	for i, result := range s.results {
-		if columns := t.results[i].size[width]; result != nil {
-			rows := t.w.stage(t.lanes(result), t.compute, s.rows, columns)
-			t.w.transfer(t.results[i].plane(t.sample, s.top, ownHead, 0), rows, s.rows, columns, t.beta != 0)
+		if result == nil {
+			continue
 		}
+		columns := t.results[i].size[width]
+		dst, rows := t.results[i].plane(t.sample, s.top, ownHead, 0), t.w.stage(t.lanes(result), t.compute, s.rows, columns)
+		if t.backward {
+			t.w.transfer(dst, rows, s.rows, columns, t.beta != 0)
+			continue
+		}
+		sums := s.stats[abi.Lanes:][:s.rows]
+		for lane, sum := range sums {
+			sums[lane] = inverse(sum)
+		}
+		scaleRows(t.w, dst, rows, sums, columns)
 	}
 }
 

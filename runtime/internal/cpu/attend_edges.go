@@ -13,13 +13,13 @@ import (
 // block's scores, [edges][heads], never leave the cache.
 type edgeSweep[C float] struct {
 	*attender[C]
-	dots           [2]edgeProduct
-	sums           [2]edgeSum[C]
-	softmax, weigh *abi.Variant
-	headsEach      int // in one task
-	wave           *sparse.Wave
-	firstRepeat    int
-	pieceStats     array // forward: the top and the sum of each piece of a hub
+	dots                    [2]edgeProduct
+	sums                    [2]edgeSum[C]
+	softmax, measure, weigh *abi.Variant
+	headsEach               int // in one task
+	wave                    *sparse.Wave
+	firstRepeat             int
+	pieceStats              array // forward: the top and the sum of each piece of a hub
 }
 
 // An edgeProduct is an SDDMM kernel and its operands, packed for it.
@@ -110,7 +110,12 @@ func (s *edgeSweep[C]) prepare(schedule *sparse.Schedule) {
 		key.Form |= abi.Inner
 		fallthrough
 	default:
-		s.softmax, s.pieceStats = s.kernel(key, 0), s.scratchArray(s.compute, [4]int{1, schedule.Pieces, s.heads, 2})
+		s.measure, s.pieceStats = s.kernel(key, 0), s.scratchArray(s.compute, [4]int{1, schedule.Pieces, s.heads, 2})
+		if key.Form &^= abi.Stats; s.headsEach > 1 {
+			s.softmax = s.kernel(key, s.headsEach)
+		} else {
+			s.softmax = s.kernel(key, 0)
+		}
 	}
 }
 
@@ -153,12 +158,16 @@ func (s *edgeSweep[C]) normalize(w *worker, b *edgeBlock, scores []C) {
 		Rows: b.Rows, Width: s.headsEach, Dst: grid, X: grid, Scale: 1,
 		Scratch: w.take(64 * (sparse.PieceEdges + 1)), Top: pointer(stats), Sum: pointer(stats[count:]),
 	}
-	s.softmax.Kernel.(func(*abi.Softmax))(&w.softmax)
 	target, sample, top := &s.stats, b.sample, b.Top
 	if b.Piece >= 0 {
 		target, sample, top = &s.pieceStats, 0, b.Piece
 	}
-	for which := 0; which < 2 && target.present(); which++ {
+	if !target.present() {
+		s.softmax.Kernel.(func(*abi.Softmax))(&w.softmax)
+		return
+	}
+	s.measure.Kernel.(func(*abi.Softmax))(&w.softmax)
+	for which := range 2 {
 		dst := target.plane(sample, top, b.firstHead, which)
 		dst.step = target.stride[heads]
 		w.move(dst, packedPlane(pointer(stats[which*count:]), s.compute, s.headsEach), len(b.Rows), s.headsEach)

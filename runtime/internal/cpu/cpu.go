@@ -73,7 +73,7 @@ func run[C float](pool *sync.Pool, call *op.Call, compute abi.Dtype) error {
 }
 
 func (e *engines[C]) dispatch() {
-	e.arena.reset()
+	e.reset()
 	switch e.Kind {
 	case op.Convert:
 		e.convert()

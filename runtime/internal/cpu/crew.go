@@ -80,7 +80,7 @@ func (j *job) parallel(tasks taskList, count, work int) {
 	}
 	if first := j.seats[0]; seats == 1 {
 		for task := range count {
-			first.arena.reset()
+			first.reset()
 			tasks.do(first, task)
 		}
 		first.args = args{}
@@ -106,7 +106,7 @@ func (w *worker) work() {
 		for share.next.Load() < share.end {
 			end := share.next.Add(c.grain)
 			for task := end - c.grain; task < min(end, share.end); task++ {
-				w.arena.reset()
+				w.reset()
 				c.tasks.do(w, int(task))
 			}
 		}

@@ -155,6 +155,10 @@ func (w *worker) copyBits(dst, src plane, rows, cols int) {
 	if dst.dtype == w.job.compute && dst.index == nil && src.index == nil && min(rows, cols) > 1 {
 		key := abi.Key{Op: abi.OpConvert, Form: abi.Transposed, In: dst.dtype, Out: dst.dtype}
 		switch {
+		case dst.step == size && src.step == size && cols*size <= 1024: // too short for a call each
+			key.Form = 0
+			w.runConvert(key, dst, src, rows, cols)
+			return
 		case dst.step == size && src.stride == size && src.step != size:
 			w.runConvert(key, dst, src.transposed(), cols, rows)
 			return

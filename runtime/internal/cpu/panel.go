@@ -71,14 +71,13 @@ func (p *panel) left() int {
 	return p.Part.Left
 }
 
-// finite reports whether no value is NaN or infinite. Those alone make x·0 something other than 0.
-func finite[C float](values []C) bool {
-	var a, b, c, d C
-	for ; len(values) >= 4; values = values[4:] {
-		a, b, c, d = a+values[0]*0, b+values[1]*0, c+values[2]*0, d+values[3]*0
+// finite reports whether no value is NaN or infinite, by their sum of squares. Where that overflows it errs towards no.
+func finite[C float](w *worker, values []C) bool {
+	if len(values) == 0 {
+		return true
 	}
-	for _, value := range values {
-		a += value * 0
-	}
-	return a+b+c+d == 0
+	j, squares, all := w.job, take[C](&w.arena, 1), abi.Matrix{Data: pointer(values)}
+	w.sddmm = abi.SDDMM{Row: counting()[:1], Col: counting(), Width: len(values), X: all, Y: all, Alpha: 1, Dst: abi.Matrix{Data: pointer(squares)}}
+	j.kernel(abi.Key{Op: abi.OpSDDMM, In: j.compute, Out: j.compute}, 0).Kernel.(func(*abi.SDDMM))(&w.sddmm)
+	return squares[0]*0 == 0
 }

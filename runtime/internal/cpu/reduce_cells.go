@@ -18,14 +18,16 @@ const cellBytes = 256
 // runCells runs the reduction through cells, if the pattern has them.
 func (r *reducer[C]) runCells() bool {
 	columns := r.dst.size[width]
-	if !r.plainSum() || r.With(op.OptOnce) || r.forced != nil || columns*r.compute.Size() < cellBytes/2 {
+	if !r.plainSum() || r.With(op.OptOnce) || columns*r.compute.Size() < cellBytes/2 {
+		return false
+	}
+	key := abi.Key{Op: abi.OpSpMM, In: r.compute, Out: r.compute}
+	if r.columns = min(columns, cellBytes/r.compute.Size()); r.forced != nil && !fits(r.forced, key, r.columns) {
 		return false
 	}
 	if r.cells = r.pattern.Cells().All; len(r.cells) == 0 {
 		return false
 	}
-	key := abi.Key{Op: abi.OpSpMM, In: r.compute, Out: r.compute}
-	r.columns = min(columns, cellBytes/r.compute.Size())
 	r.whole, r.pieces = r.kernel(key, r.columns), r.kernel(key, columns%r.columns)
 	r.chose(r.whole, "the rows are long, so they take their columns in ranges that fit the first cache")
 	r.parallel((*cellTasks[C])(r), r.Repeat*len(r.cells)*r.dst.size[heads]*ceilDiv(columns, r.columns), r.work())

@@ -52,7 +52,7 @@ func beats(by abi.Reduce, value, best float64) bool {
 	if by == abi.Min {
 		value, best = -value, -best
 	}
-	return best == best && !(value <= best) //nolint:staticcheck // false for NaN alone
+	return best == best && !(value <= best) // a NaN beats all but an earlier one
 }
 
 // rowOf returns one row of one head of an array whose rows are adjacent elements of T.

@@ -97,7 +97,7 @@ func (r *panelTasks[C]) multiply(w *worker, p *panelSum[C], done, count, head, c
 func (r *panelTasks[C]) complete(w *worker, p *panelSum[C], head, column, columns int) {
 	result := packedPlane(pointer(p.sums), r.compute, columns)
 	// A hole is a weight of 0, and 0·NaN is NaN. So a result that is not finite may be wrong.
-	if p.Depth == 0 || p.count < p.Rows*p.Depth && !finite(p.sums[:p.Rows*columns]) {
+	if p.Depth == 0 || p.count < p.Rows*p.Depth && !finite(w, p.sums[:p.Rows*columns]) {
 		r.edgeByEdge(w, &p.panel, p.weightsOf(head), r.x.matrix(p.sample, p.left(), head, column), result, columns)
 	}
 	(*reducer[C])(r).finish(w, r.dst.plane(p.sample, p.Top, head, column), result, p.Rows, columns)

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -33,7 +34,11 @@ func (s *selector) force(name string, given bool) error {
 	if !given || s.portableOnly {
 		return nil
 	}
-	for _, v := range abi.Variants() {
+	all := abi.Variants()
+	if at, exact := slices.BinarySearchFunc(all, name, func(v *abi.Variant, name string) int { return strings.Compare(v.Name, name) }); exact {
+		all = all[at : at+1]
+	}
+	for _, v := range all {
 		if v.Name != name && !strings.HasSuffix(v.Name, "."+name) {
 			continue
 		}
@@ -65,16 +70,20 @@ func (s *selector) checkForced() error {
 // One that forces another kernel keeps to the general path.
 func (s *selector) allows(special abi.Op) bool { return s.forced == nil || s.forced.Op == special }
 
+// fits reports whether a variant, for whichever target, is for a key and a width.
+func fits(v *abi.Variant, key abi.Key, width int) bool {
+	key.Target = v.Target
+	return key == v.Key && (v.Dim == 0 || v.Dim == width)
+}
+
 // find returns the best registered variant for a key and a width, or nil.
 func (s *selector) find(key abi.Key, width int) *abi.Variant {
 	if s.portableOnly {
 		return nil
 	}
-	if v := s.forced; v != nil {
-		if key.Target = v.Target; key == v.Key && (v.Dim == 0 || v.Dim == width) {
-			s.forcedFits.Store(true)
-			return v
-		}
+	if s.forced != nil && fits(s.forced, key, width) {
+		s.forcedFits.Store(true)
+		return s.forced
 	}
 	for _, key.Target = range [...]abi.Target{abi.AVX2, abi.Go} {
 		if !machine.Has(key.Target) {

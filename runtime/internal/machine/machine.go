@@ -25,6 +25,16 @@ func Allocate(size int) unsafe.Pointer {
 	return unsafe.Pointer(&memory[0])
 }
 
+// Slice returns count zeroed values that hold no pointers. A large slice gets huge pages,
+// which also spares it most of its page faults.
+func Slice[T any](count int) []T {
+	values := make([]T, count)
+	if count > 0 {
+		preferHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), count*int(unsafe.Sizeof(values[0]))))
+	}
+	return values
+}
+
 // Fits returns an error if count things of the given size are more than the
 // machine could ever hold. Go ends a program that asks for so much.
 func Fits(what string, count, size int) error {

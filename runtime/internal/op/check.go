@@ -24,7 +24,7 @@ func (c *Call) Check() error {
 
 // each yields the operands that the call has.
 func (c *Call) each(yield func(Operand) bool) {
-	for left := c.present; left != 0 && yield(Operand(bits.TrailingZeros16(left))); {
+	for left := c.present; left != 0 && yield(first(left)); {
 		left &= left - 1
 	}
 }
@@ -74,12 +74,12 @@ func (c *Call) required() uint16 {
 
 func (c *Call) checkOperands() error {
 	if missing := c.required() &^ c.present; missing != 0 {
-		return fault.New(fault.ErrShape, "%s is missing: it is the zero Tensor", c.name(Operand(bits.TrailingZeros16(missing))))
+		return fault.New(fault.ErrShape, "%s is missing: it is the zero Tensor", c.name(first(missing)))
 	}
 	if c.Pattern == nil && (c.Kind >= SparseSoftmax || c.With(OptMask)) {
 		return fault.New(fault.ErrShape, "the pattern is nil")
 	}
-	first := Operand(bits.TrailingZeros16(c.present))
+	lead := first(c.present)
 	for role := range c.each {
 		v := &c.Views[role]
 		if v.Err != nil {
@@ -92,10 +92,10 @@ func (c *Call) checkOperands() error {
 		if v.Memory != nil {
 			device = v.Memory.Device()
 		}
-		if role == first {
+		if role == lead {
 			c.device = device
 		} else if device != c.device {
-			return fault.New(fault.ErrDevice, "%s and %s are on different devices", c.name(first), c.name(role))
+			return fault.New(fault.ErrDevice, "%s and %s are on different devices", c.name(lead), c.name(role))
 		}
 	}
 	return nil
@@ -146,25 +146,25 @@ func (c *Call) outputs() uint16 {
 
 func (c *Call) checkOverlap() error {
 	outputs := c.outputs()
-	for written := range c.each {
-		if outputs&(1<<written) == 0 {
-			continue
-		}
-		if verdict := view.SelfOverlap(&c.Views[written]); verdict != view.Apart {
+	for left := c.present & outputs; left != 0; left &= left - 1 {
+		written := first(left)
+		v := &c.Views[written]
+		if verdict := view.SelfOverlap(v); verdict != view.Apart {
 			return overlapError(verdict, c.name(written), "itself")
 		}
-		for other := range c.each {
-			if outputs&(1<<other) != 0 && other >= written {
-				continue
-			}
-			verdict := view.Overlap(&c.Views[written], &c.Views[other])
-			if verdict != view.Apart && (!c.mayCoincide(written, other) || !view.Same(&c.Views[written], &c.Views[other])) {
+		for others := c.present &^ left; others != 0; others &= others - 1 {
+			other := first(others)
+			verdict := view.Overlap(v, &c.Views[other])
+			if verdict != view.Apart && (!c.mayCoincide(written, other) || !view.Same(v, &c.Views[other])) {
 				return overlapError(verdict, c.name(written), c.name(other))
 			}
 		}
 	}
 	return nil
 }
+
+// first returns the first of a set of operands.
+func first(set uint16) Operand { return Operand(bits.TrailingZeros16(set)) }
 
 // mayCoincide reports whether an output may be the very same view as another operand.
 func (c *Call) mayCoincide(written, other Operand) bool {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/internal/fault"
-	"github.com/kgen/kgen/runtime/internal/view"
 )
 
 // A frame says which of the axes of [B,N,H,D] the caller's operands have. Its
@@ -67,8 +66,7 @@ func (f *frame) read(lead Operand) error {
 			return fault.New(fault.ErrLimit, "%d samples of %d edges are past the limit", f.Repeat, f.Pattern.Edges)
 		}
 	}
-	f.headed = v.Rank > f.rank()
-	if v.Rank == f.rank() {
+	if f.headed = v.Rank > f.rank(); v.Rank == f.rank() {
 		return nil
 	}
 	if f.batched {
@@ -77,8 +75,16 @@ func (f *frame) read(lead Operand) error {
 	return fault.New(fault.ErrShape, "%s has shape %v, and must be [N,D], [N,H,D] or [B,N,H,D]", f.name(lead), v.Sizes())
 }
 
-func (f *frame) rank() int {
-	return dims{rank: 1}.and(f.batched, 0).and(f.headed, 0).and(f.wide, 0).rank
+// axes says which of the four axes an operand has.
+func (f *frame) axes() [4]bool { return [4]bool{f.batched, true, f.headed, f.wide} }
+
+func (f *frame) rank() (rank int) {
+	for _, exists := range f.axes() {
+		if exists {
+			rank++
+		}
+	}
+	return rank
 }
 
 // sizes returns the heads and the width that an operand claims.
@@ -91,50 +97,67 @@ func (f *frame) sizes(role Operand) (heads, width int) {
 	return heads, width
 }
 
-// rows checks operands with one row for each of the pattern's rows or columns.
-func (f *frame) rows(count int, of string, heads, width int, roles ...Operand) {
-	want := dims{}.and(f.batched, f.Pattern.Samples()*f.Repeat)
-	rowAxis := want.rank
-	want = want.and(true, count).and(f.headed, heads).and(f.wide, width)
-	for _, role := range roles {
-		if !f.Has(role) || f.err != nil {
-			continue
-		}
-		v := &f.Views[role]
-		if v.Rank == want.rank && v.Shape[rowAxis] != count {
-			f.err = fault.New(fault.ErrShape, "%s has %d rows, the pattern has %d %s", f.name(role), v.Shape[rowAxis], count, of)
-		} else if f.err = f.expect(role, want); f.err == nil {
-			if !f.batched {
-				v.Insert(0, 1, 0)
-			}
-			f.complete(v)
+// complete gives an operand all four axes, if those that it has are of the wanted sizes.
+func (f *frame) complete(role Operand, want *[4]int) error {
+	v, axes, at := &f.Views[role], f.axes(), 0
+	fits := v.Rank == f.rank()
+	for axis := 0; axis < len(axes) && fits; axis++ {
+		if axes[axis] {
+			fits, at = v.Shape[at] == want[axis], at+1
 		}
 	}
+	if !fits {
+		var shape []int
+		for axis, exists := range axes {
+			if exists {
+				shape = append(shape, want[axis])
+			}
+		}
+		return fault.New(fault.ErrShape, "%s has shape %v, and must have %v", f.name(role), v.Sizes(), shape)
+	}
+	for axis := len(axes) - 1; axis >= 0; axis-- {
+		if axes[axis] {
+			at--
+			v.Shape[axis], v.Stride[axis] = v.Shape[at], v.Stride[at]
+		} else {
+			v.Shape[axis], v.Stride[axis] = 1, 0
+		}
+	}
+	if v.Rank = len(axes); !f.wide {
+		v.Stride[3] = v.Type.Size()
+	}
+	return nil
 }
 
-// complete adds the head and width axes where they are missing.
-func (f *frame) complete(v *view.View) {
-	if !f.headed {
-		v.Insert(2, 1, 0)
+// rows checks operands with one row for each of the pattern's rows or columns.
+func (f *frame) rows(count int, of string, heads, width int, roles ...Operand) {
+	want, rowAxis := [4]int{f.Pattern.Samples() * f.Repeat, count, heads, width}, 0
+	if f.batched {
+		rowAxis = 1
 	}
-	if !f.wide {
-		v.Insert(3, 1, v.Type.Size())
+	for _, role := range roles {
+		switch v := &f.Views[role]; {
+		case !f.Has(role) || f.err != nil:
+		case v.Shape[rowAxis] != count && v.Rank == f.rank():
+			f.err = fault.New(fault.ErrShape, "%s has %d rows, the pattern has %d %s", f.name(role), v.Shape[rowAxis], count, of)
+		default:
+			f.err = f.complete(role, &want)
+		}
 	}
 }
 
 // edges checks operands with values for each edge of the whole batch.
 func (f *frame) edges(heads, width int, roles ...Operand) {
+	flat, edges := frame{Call: f.Call, headed: f.headed, wide: f.wide}, f.Pattern.Edges
 	for _, role := range roles {
-		if !f.Has(role) || f.err != nil {
-			continue
-		}
-		v, edges := &f.Views[role], f.Pattern.Edges
-		if v.Rank > 0 && v.Shape[0] != f.Repeat*edges {
+		switch v := &f.Views[role]; {
+		case !f.Has(role) || f.err != nil:
+		case v.Rank > 0 && v.Shape[0] != f.Repeat*edges:
 			f.err = fault.New(fault.ErrShape, "%s has values for %d edges, the pattern has %d", f.name(role), v.Shape[0], f.Repeat*edges)
-		} else if f.err = f.expect(role, dims{}.and(true, f.Repeat*edges).and(f.headed, heads).and(f.wide, width)); f.err == nil {
-			v.Shape[0] = edges
-			v.Insert(0, f.Repeat, edges*v.Stride[0])
-			f.complete(v)
+		default:
+			if f.err = flat.complete(role, &[4]int{1, f.Repeat * edges, heads, width}); f.err == nil {
+				v.Shape[0], v.Stride[0], v.Shape[1] = f.Repeat, edges*v.Stride[1], edges
+			}
 		}
 	}
 }
@@ -210,7 +233,7 @@ func (f *frame) attended(heads, width int) {
 	f.rows(f.Pattern.Rows, "rows", heads, width, Out, G)
 	f.rows(f.Pattern.Rows, "rows", heads, 2, Stats)
 	f.weights(heads, W, DW)
-	if f.Has(Slopes) && f.err == nil {
-		f.err = f.expect(Slopes, dims{}.and(true, heads))
+	if slopes := &f.Views[Slopes]; f.Has(Slopes) && f.err == nil && (slopes.Rank != 1 || slopes.Shape[0] != heads) {
+		f.err = fault.New(fault.ErrShape, "slopes has shape %v, and must have [%d]", slopes.Sizes(), heads)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/kgen/kgen/runtime/internal/fault"
-	"github.com/kgen/kgen/runtime/internal/view"
 )
 
 func (c *Call) checkShapes() error {
@@ -17,10 +16,7 @@ func (c *Call) checkShapes() error {
 	case SparseSoftmax:
 		return c.sparseSoftmaxShapes()
 	}
-	if err := c.alike(X, DX); err != nil {
-		return err
-	}
-	for role := Y; role <= W; role++ {
+	for role := X; role <= W && c.Backward; role++ {
 		if err := c.alike(role, role-X+DX); err != nil {
 			return err
 		}
@@ -103,28 +99,6 @@ func (c *Call) sparseSoftmaxShapes() error {
 	}
 	if got, want := c.Views[model].Shape[c.Axis], c.Repeat*c.Pattern.Edges; got != want {
 		return fault.New(fault.ErrShape, "%s has %d entries along dim %d, the pattern has %d edges", c.name(model), got, c.Axis, want)
-	}
-	return nil
-}
-
-// dims is a short shape that stays on the stack.
-type dims struct {
-	size [view.MaxRank]int
-	rank int
-}
-
-// and appends a size if the axis exists.
-func (d dims) and(exists bool, size int) dims {
-	if exists {
-		d.size[d.rank] = size
-		d.rank++
-	}
-	return d
-}
-
-func (c *Call) expect(role Operand, want dims) error {
-	if v := &c.Views[role]; !slices.Equal(v.Shape[:v.Rank], want.size[:want.rank]) {
-		return fault.New(fault.ErrShape, "%s has shape %v, and must have %v", c.name(role), v.Sizes(), slices.Clone(want.size[:want.rank]))
 	}
 	return nil
 }

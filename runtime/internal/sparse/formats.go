@@ -13,7 +13,7 @@ type Index interface{ ~int32 | ~int64 | ~int }
 
 // indices returns a copy of given, all of which must be below size.
 func indices[I Index](name string, given []I, size int, of string) ([]int32, error) {
-	own := make([]int32, len(given))
+	own := machine.Slice[int32](len(given))
 	for i, index := range given {
 		if uint64(index) >= uint64(size) {
 			return nil, fault.New(fault.ErrIndex, "%s[%d] is %d, but there are %d %s", name, i, index, size, of)

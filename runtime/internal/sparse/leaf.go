@@ -1,8 +1,11 @@
 package sparse
 
 import (
+	"math"
 	"slices"
 	"sort"
+
+	"github.com/kgen/kgen/runtime/internal/machine"
 )
 
 // Leaf is one matrix. It is given either as a list of edges or grouped by rows,
@@ -119,14 +122,23 @@ func group(rows int, row, col []int32, edge []int64) *Side {
 	if slices.IsSorted(row) {
 		return &Side{Ptr: next[1:], Col: col, Edge: edge}
 	}
-	side := &Side{Ptr: next[:rows+1], Col: make([]int32, len(row)), Edge: make([]int64, len(row))}
+	side := &Side{Ptr: next[:rows+1], Col: machine.Slice[int32](len(row)), Edge: machine.Slice[int64](len(row))}
+	// Each scattered write is a cache miss, so the column rides in the edge's number if there is room.
+	var shift uint
+	if uint64(len(row)) <= math.MaxUint32 {
+		shift = 31
+	}
 	for i, r := range row {
 		at := next[int(r)+1]
-		next[int(r)+1]++
-		side.Col[at], side.Edge[at] = col[i], int64(i)
+		next[int(r)+1] = at + 1
+		side.Edge[at] = int64(i)<<shift | int64(col[i])&(1<<shift-1)
 	}
-	if edge != nil {
-		for at, i := range side.Edge {
+	for at, both := range side.Edge {
+		i := both >> shift
+		if side.Col[at], side.Edge[at] = int32(both-i<<shift), i; shift == 0 {
+			side.Col[at] = col[i]
+		}
+		if edge != nil {
 			side.Edge[at] = edge[i]
 		}
 	}

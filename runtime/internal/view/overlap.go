@@ -36,8 +36,12 @@ func Same(a, b *View) bool {
 // counted down from its last: Σ stride·index over the axes of both views equals
 // the distance between those two ends.
 func Overlap(a, b *View) Verdict {
-	first, last := a.Address(), b.Address()+uint64(b.Extent())-1
-	if b.Len() == 0 || last < first || first+uint64(a.Extent()) <= b.Address() || a.Len() == 0 {
+	first, other := a.Address(), b.Address()
+	if first < other && first+uint64(a.Extent()) <= other {
+		return Apart
+	}
+	last := other + uint64(b.Extent()) - 1
+	if last < first || a.Len() == 0 || b.Len() == 0 {
 		return Apart
 	}
 	var e equation

@@ -133,11 +133,14 @@ func (v *View) Len() int {
 
 // Extent returns the bytes from the first element to the end of the last.
 func (v *View) Extent() int {
-	if v.Len() == 0 {
+	if v.Err != nil {
 		return 0
 	}
 	extent := v.Type.Size()
 	for axis, size := range v.Shape[:v.Rank] {
+		if size == 0 {
+			return 0
+		}
 		extent += (size - 1) * v.Stride[axis]
 	}
 	return extent

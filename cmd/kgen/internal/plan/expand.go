@@ -68,7 +68,7 @@ func (r request) lists(pattern string) bool {
 
 func (r request) conversions() {
 	r.need(abi.Key{Op: abi.OpConvert, Form: abi.Add}, r.compute, r.in, 0)
-	r.step(abi.Key{Op: abi.OpConvert, Form: abi.Transposed})
+	r.step(abi.Key{Op: abi.OpConvert}, abi.Key{Op: abi.OpConvert, Form: abi.Transposed})
 	if r.in != r.compute {
 		r.need(abi.Key{Op: abi.OpConvert}, r.in, r.compute, 0)
 		r.need(abi.Key{Op: abi.OpConvert}, r.compute, r.in, 0)
@@ -187,7 +187,10 @@ func (r request) gat() {
 	r.want(sum, r.in, r.compute)
 	r.narrowHeads()
 	r.need(dot, r.in, r.compute, r.dim)
-	r.step(abi.Key{Op: abi.OpSoftmax, Form: abi.Stats}, abi.Key{Op: abi.OpSoftmax, Form: abi.Stats | abi.Inner}, abi.Key{Op: abi.OpReweigh})
+	r.step(abi.Key{Op: abi.OpReweigh})
+	for _, form := range []abi.Form{0, abi.Inner, abi.Stats, abi.Stats | abi.Inner} {
+		r.step(abi.Key{Op: abi.OpSoftmax, Form: form})
+	}
 	if r.entry.Op == spec.GAT {
 		r.step(abi.Key{Op: abi.OpSDDMM, Combine: abi.Rectify})
 	}

@@ -15,6 +15,10 @@ func (v *Variant) chooseTuning() {
 		v.Tile = 2 // an any-width kernel has a loop for every size up to Tile, and conversions are long
 	case v.Dim == 0 && (v.In.Narrow() || v.Out.Narrow()):
 		v.Tile = 4
+	case v.Op == abi.OpSpMM && v.Reduce == abi.Sum && v.Form == 0:
+		v.Tile = 13 // with a weight, a tail and its mask, all the registers
+	case v.Op == abi.OpSDDMM:
+		v.Tile = 16 // a dot product holds no strip, so this only unrolls
 	}
 	for _, knob := range []struct{ chosen, asked *int }{
 		{&v.Unroll, v.asked.Unroll}, {&v.Prefetch, v.asked.Prefetch}, {&v.Tile, v.asked.Tile},

@@ -13,7 +13,9 @@ func convert(k *kernel) {
 	}
 	k.Count("rows", k.Arg("Rows"), 1, func(i integer) {
 		dst, src := k.row("Dst", i, k.Out), k.row("Src", i, k.In)
+		later := k.row("Src", k.Plus(i, constant(k.Prefetch/2)), k.In) // short rows far apart defeat the hardware's prefetch
 		k.Each(vector.Walk{Name: "elements", Count: k.width(), Unroll: 2}, func(at chunk) {
+			at.Uncut().Prefetch(later)
 			values := at.Load(src)
 			if k.has(abi.Add) {
 				values = k.Add(values, at.Load(dst))

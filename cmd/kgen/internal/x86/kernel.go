@@ -24,6 +24,7 @@ type kernel struct {
 	abi.Key
 	plan.Tuning
 	dim    int
+	pins   int // that are left
 	pinned map[string]integer
 }
 
@@ -36,12 +37,14 @@ func (k *kernel) width() integer {
 	return k.Arg("Width")
 }
 
-// pin moves arguments that an inner loop reads into registers. The loops that gather are
-// bound by loads. The forms with an Arg have no registers to spare.
+// mostPins is how many values a kernel may pin, if the registers allow.
+const mostPins = 7
+
+// pin moves arguments that an inner loop reads into registers, the most important first.
+// The loops that gather are bound by their loads.
 func (k *kernel) pin(arguments ...string) {
-	k.pinned = map[string]integer{}
 	for _, name := range arguments {
-		if !k.has(abi.Arg | abi.Select) {
+		if k.pins--; k.pins >= 0 {
 			k.pinned[name] = k.Var(k.Arg(name))
 		}
 	}
@@ -71,22 +74,48 @@ func (k *kernel) element(start, index integer, size int) integer {
 
 // A listedRow is an abi.Row. Its fields are read where they are used, which saves registers.
 type listedRow struct {
-	k       *kernel
-	pointer integer
+	k           *kernel
+	cursor, end integer
+	ahead       int // rows past the cursor
 }
 
-func (r listedRow) index() integer { return r.k.Int32(r.pointer, constant(0)) }
-func (r listedRow) first() integer { return r.k.Int32(r.pointer, constant(1)) }
-func (r listedRow) count() integer { return r.k.Int32(r.pointer, constant(2)) }
+// The fields of an abi.Row, which are int32.
+const (
+	rowIndex = iota
+	rowFirst
+	rowCount
+	rowFields
+	rowBytes = int(unsafe.Sizeof(abi.Row{}))
+)
+
+func (r listedRow) field(i int) integer { return r.k.Int32(r.cursor, constant(r.ahead*rowFields+i)) }
+func (r listedRow) index() integer      { return r.field(rowIndex) }
+func (r listedRow) first() integer      { return r.field(rowFirst) }
+func (r listedRow) count() integer      { return r.field(rowCount) }
+
+func (r listedRow) after(rows int) listedRow {
+	r.ahead += rows
+	return r
+}
+
+func (r listedRow) skip(rows int) { r.k.Advance(r.cursor, constant(rows*rowBytes)) }
+
+// leadsAlike returns the conditions that r is the first of some rows of one length.
+func (r listedRow) leadsAlike(rows int) []scalar.Condition {
+	conditions := []scalar.Condition{r.k.AtMost(r.k.Plus(r.cursor, constant(rows*rowBytes)), r.end)}
+	for i := rows - 1; i > 0; i-- {
+		conditions = append(conditions, r.k.SameInt32(r.cursor, rowCount, i*rowFields+rowCount))
+	}
+	return conditions
+}
 
 // eachRow emits body for each of the argument Rows.
 func (k *kernel) eachRow(body func(listedRow)) {
-	size := constant(int(unsafe.Sizeof(abi.Row{})))
-	row := k.Var(k.Arg("Rows.data"))
-	end := k.Park(k.Plus(k.Times(k.Arg("Rows.len"), size), row))
-	k.DoWhile("rows", k.Less(row, end), func() {
-		body(listedRow{k, row})
-		k.Advance(row, size)
+	row := listedRow{k: k, cursor: k.Var(k.Arg("Rows.data"))}
+	row.end = k.Park(k.Plus(k.Times(k.Arg("Rows.len"), constant(rowBytes)), row.cursor))
+	k.DoWhile("rows", k.Less(row.cursor, row.end), func() {
+		body(row)
+		row.skip(1)
 	})
 }
 
@@ -97,7 +126,11 @@ type blend struct {
 }
 
 func (k *kernel) blend() blend {
-	return blend{k, k.Stash(k.Number("Alpha")), k.Stash(k.Number("Beta"))}
+	b := blend{k, k.Number("Alpha"), k.Stash(k.Number("Beta"))}
+	if k.dim == 0 || k.dim > 8*k.Lanes || k.In != k.Compute || k.Form != 0 {
+		b.alpha = k.Stash(b.alpha)
+	}
+	return b
 }
 
 // plusOld adds Beta·Dst to a variable, and with a Beta of 0 does not read Dst.
@@ -124,5 +157,8 @@ func (k *kernel) lookahead(e integer, edges int) scalar.Condition {
 	}
 	limit := k.Var(constant(0))
 	k.If(k.Hint("Far"), func() { k.Set(limit, k.Minus(k.Arg("Col.len"), constant(edges))) })
-	return k.Less(e, k.Park(limit))
+	if k.pins--; k.pins < 0 {
+		limit = k.Park(limit)
+	}
+	return k.Less(e, limit)
 }

@@ -6,26 +6,46 @@ import (
 )
 
 // A line is the entries that a softmax runs over. The softmax emitters are written
-// once for its three shapes:
+// once for all its shapes:
 //
-//   - a short row, which is one chunk and stays in registers;
-//   - a long row, which is walked, and saves its scores in Scratch;
-//   - a strip of rows that lie side by side (the Inner form), one in each lane. It is
-//     walked entry by entry, and needs no reduction across lanes.
+//   - A short row is one chunk, and stays in registers.
+//   - A long row is walked, and saves its scores in Scratch.
+//   - A bundle is four rows of one length, short or walked. One row is a single chain of
+//     some hundred cycles, and four of them keep the vector units busy.
+//   - A strip is rows that lie side by side (the Inner form), one in each lane. It is walked
+//     entry by entry, and needs no reduction across lanes. But where a few heads are
+//     packed, they are taken as one row, whose reduction stops short of joining them.
 type line struct {
 	*kernel
-	listedRow
-	count   integer
-	vectors int      // of a running maximum or sum
-	inputs  []string // the operands that make up an entry
-	short   *chunk
-	strip   *chunk
-	held    *vec // what a short row has saved
+	rows   []listedRow
+	heads  int      // in a row
+	count  integer  // of a row's elements, or of a strip's entries
+	inputs []string // the operands that make up an entry
+	short  *chunk
+	strip  *chunk
+	held   *vec    // what a short line has saved
+	saves  integer // where any other does
+}
+
+const (
+	bundleRows    = 4
+	bundleVectors = 16 // the longest rows that are bundled
+	shortVectors  = 2
+)
+
+func (l line) bundled() bool { return len(l.rows) > 1 }
+
+// vectors returns the size of a running maximum or sum.
+func (l line) vectors() int {
+	if l.strip != nil {
+		return l.strip.Vectors
+	}
+	return len(l.rows)
 }
 
 // eachLine emits body for every line of the arguments.
 func (k *kernel) eachLine(body func(line)) {
-	l := line{kernel: k, vectors: 1, inputs: []string{"X"}}
+	l := line{kernel: k, heads: 1, inputs: []string{"X"}, saves: k.Arg("Scratch")}
 	for _, optional := range []struct {
 		name   string
 		exists bool
@@ -34,35 +54,70 @@ func (k *kernel) eachLine(body func(line)) {
 			l.inputs = append(l.inputs, optional.name)
 		}
 	}
-	if k.has(abi.Inner) {
-		strips := k.Cut(k.width(), min(k.Tile, 2)) // two vectors are a cache line
-		k.eachRow(func(row listedRow) {
-			strips.Each(func(strip chunk) {
-				l.listedRow, l.count, l.strip, l.vectors = row, row.count(), &strip, strip.Vectors
-				body(l)
-			})
-		})
-		return
-	}
-	k.eachRow(func(row listedRow) {
-		l.listedRow, l.count = row, constant(k.dim)
-		if k.dim == 0 {
-			l.count = row.count()
+	switch {
+	case !k.has(abi.Inner):
+		l.eachAlong(body)
+	case k.Form&^abi.Log == abi.Inner && k.dim != 0 && k.Lanes%k.dim == 0:
+		gaps := k.Minus(k.Arg("Dst.Step"), constant(k.dim*k.Out.Size()))
+		for _, name := range l.inputs {
+			gaps = k.Either(gaps, k.Minus(k.Arg(name+".Step"), constant(k.dim*k.In.Size())))
 		}
-		l.byLength(body)
+		packed := l
+		packed.heads = k.dim
+		k.IfElse(k.Is(gaps, 0), func() { packed.eachAlong(body) }, func() { l.eachStrip(body) })
+	default:
+		l.eachStrip(body)
+	}
+}
+
+func (l line) eachStrip(body func(line)) {
+	strips := l.Cut(l.width(), min(l.Tile, 2)) // two vectors are a cache line
+	l.eachRow(func(row listedRow) {
+		strips.Each(func(strip chunk) {
+			l.rows, l.count, l.strip = []listedRow{row}, row.count(), &strip
+			body(l)
+		})
 	})
 }
 
-func (l line) byLength(body func(line)) {
-	const shortVectors = 2
-	l.Switch(l.count, l.Lanes, 0, shortVectors+1, func(vectors int) {
+// eachAlong emits body for rows whose elements are adjacent.
+func (l line) eachAlong(body func(line)) {
+	fixed := l.dim != 0 && !l.has(abi.Inner)
+	bundles := l.Form&^(abi.Log|abi.Inner) == 0 && l.In == l.Compute && l.Out == l.Compute && l.dim <= bundleVectors*l.Lanes
+	bundle := l
+	if bundles {
+		bundle.saves = l.Park(l.Buffer(bundleRows * bundleVectors * vector.Bytes))
+	}
+	l.eachRow(func(row listedRow) {
+		if l.rows, l.count = []listedRow{row}, constant(l.dim); !fixed {
+			l.count = l.Times(row.count(), constant(l.heads))
+		}
+		if !bundles {
+			l.byLength(shortVectors, body)
+			return
+		}
+		bundle.rows, bundle.count = nil, l.count
+		for i := range bundleRows {
+			bundle.rows = append(bundle.rows, row.after(i))
+		}
+		alike := append(row.leadsAlike(bundleRows), l.AtMost(l.count, constant(bundleVectors*l.Lanes)))
+		l.IfAll(alike, func() {
+			bundle.byLength(1, body)
+			row.skip(bundleRows - 1)
+		}, func() { l.byLength(shortVectors, body) })
+	})
+}
+
+// byLength emits body for each size of short line, and for the others.
+func (l line) byLength(short int, body func(line)) {
+	l.Switch(l.count, l.Lanes, 0, short+1, func(vectors int) {
 		switch {
-		case vectors > shortVectors:
+		case vectors > short:
 			body(l)
 		case vectors > 0:
-			short, whole := l, l.Partial(constant(0), vectors, l.Minus(l.count, constant((vectors-1)*l.Lanes)))
-			short.short, short.held = &whole, new(vec)
-			body(short)
+			held, whole := l, l.Partial(constant(0), vectors, l.Minus(l.count, constant((vectors-1)*l.Lanes)))
+			held.short, held.held = &whole, new(vec)
+			body(held)
 		case l.has(abi.Stats):
 			l.settle("Top", map[abi.Op]vec{abi.OpSoftmax: l.Lowest(), abi.OpSoftmaxGrad: l.Zero()}[l.Op])
 			l.settle("Sum", l.Zero())
@@ -70,103 +125,51 @@ func (l line) byLength(body func(line)) {
 	})
 }
 
-// operand returns the line's first entry in an abi.Grid.
-func (l line) operand(name string) vector.Row {
-	dtype := map[string]abi.Dtype{"X": l.In, "G": l.In, "Dst": l.Out, "Bias": l.Compute, "Keep": vector.Bool}[name]
-	row := l.row(name, l.index(), dtype)
-	if l.strip != nil {
-		row.Start = l.Plus(row.Start, l.Times(l.first(), l.Arg(name+".Step")))
-	} else {
-		row.Start = l.element(row.Start, l.first(), dtype.Size())
-	}
-	return row
+// A fold is a running maximum or sum over a line.
+type fold struct {
+	line
+	by      vector.Reduction
+	running vec
 }
 
-// A pass goes over a line once.
-type pass struct {
-	name       string
-	reads      []string // the operands that it loads or stores
-	saves      bool     // it uses what is saved
-	sum        vec      // a variable that it adds to
-	prefetches bool     // its operands and Dst, even in a long row
-	rare       bool     // not worth unrolling
-}
-
-// each emits body for every chunk of the line.
-func (l line) each(p pass, body func(place)) {
-	here := place{line: l, rows: map[string]vector.Row{}}
-	for _, name := range p.reads {
-		here.rows[name] = l.operand(name)
-	}
-	if p.saves && l.short == nil {
-		here.scratch = l.packed("Scratch")
-	}
-	// Short lines come in the order of their lengths, which the hardware cannot prefetch.
-	prefetches := p.prefetches || (l.short != nil || l.strip != nil) && !p.rare && l.Op == abi.OpSoftmax
-	if _, open := here.rows["Dst"]; p.prefetches && !open {
-		p.reads, here.rows["Dst"] = append([]string{"Dst"}, p.reads...), l.operand("Dst")
-	}
-	visit := func(at chunk, inScratch chunk) {
-		here.chunk, here.inScratch = at, inScratch
-		if prefetches {
-			here.prefetch(p.reads...)
-		}
-		body(here)
-	}
+// fold starts at 0, or for a maximum at the lowest finite number.
+func (l line) fold(by vector.Reduction) *fold {
+	f := &fold{line: l, by: by}
 	switch {
-	case l.short != nil:
-		visit(*l.short, chunk{})
-	case l.strip != nil:
-		left := l.Var(l.count)
-		l.While(p.name, l.Is(left, 0).Not(), func() {
-			visit(*l.strip, l.Whole(constant(0), l.vectors))
-			for _, name := range p.reads {
-				l.Advance(here.rows[name].Start, l.Arg(name+".Step"))
-			}
-			if p.saves {
-				l.Advance(here.scratch.Start, constant(l.vectors*vector.Bytes))
-			}
-			l.Advance(left, constant(-1))
-		})
+	case l.short != nil: // it takes its one chunk as it is
+	case by == vector.Max:
+		f.running = l.Variable(l.vectors(), l.Lowest())
 	default:
-		walk := vector.Walk{Name: p.name, Count: l.count, Unroll: l.Unroll, Sum: p.sum}
-		if p.rare {
-			walk.Unroll = 1
-		}
-		l.Each(walk, func(at chunk) { visit(at, at.Uncut()) })
+		f.running = l.spare(l.Zeros(l.vectors()))
+	}
+	return f
+}
+
+func (f *fold) add(x vec) {
+	switch {
+	case f.short == nil:
+		f.Join(f.by, f.running, x)
+	case f.by == vector.Max:
+		f.running = f.AtLeast(f.Tree(f.by, x, f.vectors()), f.Lowest())
+	default:
+		f.running = f.Tree(f.by, x, f.vectors())
 	}
 }
 
-// eachSaved emits body for all that the line has saved, which has no tail. This is the
-// pass that computes, so a long row fetches its successor here.
-func (l line) eachSaved(p pass, body func(place)) {
-	here := place{line: l, rows: map[string]vector.Row{}}
-	if l.short != nil {
-		body(here)
-		return
+// result returns each row's result in all the lanes that the row has.
+func (f *fold) result() vec {
+	if f.strip != nil {
+		return f.running
 	}
-	here.scratch = l.packed("Scratch")
-	walk := vector.Walk{Name: p.name, Count: l.count, Unroll: l.Unroll, Padded: l.vectors}
-	if l.strip != nil {
-		walk.Count = l.Times(l.count, constant(l.vectors*l.Lanes))
-	} else {
-		walk.Sum, here.rows["X"], here.rows["Dst"] = p.sum, l.operand("X"), l.operand("Dst")
-	}
-	l.Each(walk, func(at chunk) {
-		here.chunk, here.inScratch = at, at
-		if l.strip == nil {
-			here.prefetch("X", "Dst")
-		}
-		body(here)
-	})
+	return f.Across(f.by, f.running, f.heads)
 }
 
-// across reduces a running maximum or sum to its line's, in every lane.
-func (l line) across(by vector.Reduction, x vec) vec {
-	if l.strip != nil {
-		return x
+// spare moves a value of each row to the stack in a bundle, which needs its registers for exp.
+func (l line) spare(x vec) vec {
+	if l.bundled() && (l.short == nil || l.has(abi.Log) || l.Op == abi.OpSoftmaxGrad) {
+		return l.Stash(x)
 	}
-	return l.Across(by, x)
+	return x
 }
 
 // settle returns a statistic of the line. The Stats form also stores it, or in the
@@ -175,7 +178,7 @@ func (l line) settle(name string, own vec) vec {
 	if !l.has(abi.Stats) {
 		return own
 	}
-	own, index := l.Variable(l.vectors, own), l.index()
+	own, index := l.Variable(l.vectors(), own), l.rows[0].index()
 	if l.strip != nil {
 		index = l.Times(index, l.width())
 	}
@@ -194,58 +197,4 @@ func (l line) unlessMeasuring(body func()) {
 	} else {
 		body()
 	}
-}
-
-// A place is one chunk of a line.
-type place struct {
-	line
-	chunk, inScratch chunk
-	rows             map[string]vector.Row
-	scratch          vector.Row
-}
-
-func (p place) load(operand string) vec { return p.chunk.Load(p.rows[operand]) }
-func (p place) store(result vec)        { p.chunk.Store(p.rows["Dst"], result) }
-
-func (p place) save(x vec) {
-	if p.short != nil {
-		*p.held = x
-	} else {
-		p.inScratch.Store(p.scratch, x)
-	}
-}
-
-func (p place) saved() vec {
-	if p.short != nil {
-		return *p.held
-	}
-	return p.inScratch.Load(p.scratch)
-}
-
-func (p place) prefetch(operands ...string) {
-	ahead := p.chunk.Uncut().Moved(p.Arg("Ahead"))
-	for _, name := range operands {
-		if name != "Keep" && name != "Bias" { // these are usually shared, and so at hand
-			ahead.Prefetch(p.rows[name])
-		}
-	}
-}
-
-// leftOut returns the mask of the entries that Keep leaves out. Lanes past the cut are among them.
-func (p place) leftOut() vec { return p.SameInteger(p.load("Keep"), p.Zeros(1)) }
-
-// leaveOut returns x with fill for what is not an entry of the softmax.
-func (p place) leaveOut(x, fill vec) vec {
-	if p.has(abi.Keep) {
-		return p.Where(p.leftOut(), fill, x)
-	}
-	return p.chunk.Pad(x, fill)
-}
-
-// zeroLeftOut is leaveOut with 0, for an x that is 0 past the cut or is not used there.
-func (p place) zeroLeftOut(x vec) vec {
-	if p.has(abi.Keep) {
-		return p.Unless(p.leftOut(), x)
-	}
-	return x
 }

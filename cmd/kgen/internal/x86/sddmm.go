@@ -10,13 +10,16 @@ import (
 // edges as a flat list, so it has no branch at the end of a row, and needs no grouping.
 func sddmm(k *kernel) {
 	s := sampler{blend: k.blend(), e: k.Var(constant(0))}
-	s.mayPrefetch = k.lookahead(s.e, k.Prefetch)
-	k.pin("Row.data", "Col.data", "Y.Data", "Y.Stride")
+	k.pin("Col.data", "Y.Data", "Y.Stride", "Row.data", "X.Data", "X.Stride")
+	s.mayPrefetch = k.lookahead(s.e, k.Prefetch+k.Lanes)
 	if k.Combine == abi.Dot {
 		s.strips = k.Cut(k.width(), k.Tile)
+		if k.dim != 0 && k.dim <= 8*k.Lanes && k.In == k.Compute {
+			s.shortDots()
+		}
 		s.dots()
 	} else {
-		s.strips = k.Cut(k.width(), min(k.Tile, 4))
+		s.strips = k.Cut(k.width(), min(k.Tile, 2))
 		s.elementwise()
 	}
 }
@@ -26,6 +29,7 @@ type sampler struct {
 	blend
 	strips      vector.Strips
 	e           integer
+	ahead       int // edges past e
 	mayPrefetch scalar.Condition
 }
 
@@ -35,18 +39,23 @@ type ends struct {
 	edge          vec
 }
 
-// ends returns those of edge e, and prefetches a later edge's column through strips.
-func (s sampler) ends(strips func(body func(chunk))) ends {
+// prefetch asks for the columns that come some way after a number of edges.
+func (s sampler) prefetch(edges int, strips func(body func(chunk))) {
 	s.If(s.mayPrefetch, func() {
-		later := s.row("Y", s.Int32After(s.arg("Col.data"), s.e, s.Prefetch), s.In)
-		strips(func(at chunk) { at.Prefetch(later) })
+		for i := range edges {
+			later := s.row("Y", s.Int32After(s.arg("Col.data"), s.e, s.ahead+i+s.Prefetch), s.In)
+			strips(func(at chunk) { at.Prefetch(later) })
+		}
 	})
-	row := s.Int32(s.arg("Row.data"), s.e)
+}
+
+func (s sampler) ends() ends {
+	row := s.Int32After(s.arg("Row.data"), s.e, s.ahead)
 	var both ends
 	if s.has(abi.Select) {
 		both.winners, both.edge = s.row("Arg", row, vector.Int32), s.SplatInt32(s.Arg("Edge.data"), s.e)
 	}
-	both.x, both.y = s.row("X", row, s.In), s.row("Y", s.Int32(s.arg("Col.data"), s.e), s.In)
+	both.x, both.y = s.row("X", row, s.In), s.row("Y", s.Int32After(s.arg("Col.data"), s.e, s.ahead), s.In)
 	return both
 }
 
@@ -59,18 +68,36 @@ func (s sampler) product(at chunk, both ends) vec {
 	return product
 }
 
+// shortDots keeps the partial sums of Lanes edges in registers, as long as there are so many.
+func (s sampler) shortDots() {
+	together := max(1, min(s.Lanes, 8*s.Lanes/s.dim)) // edges to one prefetch
+	s.While("groups", s.AtMost(s.e, s.Park(s.Minus(s.Arg("Row.len"), constant(s.Lanes)))), func() {
+		var partials vec
+		for s.ahead = range s.Lanes {
+			if s.ahead%together == 0 {
+				s.prefetch(min(together, s.Lanes-s.ahead), s.strips.Each)
+			}
+			partials = append(partials, s.dot(s.strips.Each)...)
+		}
+		at, dst := s.Whole(s.e, 1), s.packed("Dst.Data")
+		at.Store(dst, s.finish(s.Sums(partials), at, dst))
+		s.Advance(s.e, constant(s.Lanes))
+	})
+}
+
 // dots leaves one vector of partial sums for each edge of a batch, and then reduces
 // them Lanes at a time with one transposing sum.
 func (s sampler) dots() {
 	const batch = 64
 	partials := s.Park(s.Buffer(batch * vector.Bytes))
-	s.DoWhile("batches", s.Less(s.e, s.Arg("Row.len")), func() {
+	s.While("batches", s.Less(s.e, s.Arg("Row.len")), func() {
 		first := s.Park(s.e)
 		end := s.Park(s.Least(s.Plus(s.e, constant(batch)), s.Arg("Row.len")))
 		partial := vector.Row{Start: s.Var(partials), Type: s.Compute}
-		s.strips.Last(func(last chunk) {
+		s.strips.Hoist(func(strips func(func(chunk))) {
 			s.DoWhile("edges", s.Less(s.e, end), func() {
-				s.Whole(constant(0), 1).Store(partial, s.dot(last))
+				s.prefetch(1, strips)
+				s.Whole(constant(0), 1).Store(partial, s.dot(strips))
 				s.Advance(partial.Start, constant(vector.Bytes))
 				s.Advance(s.e, constant(1))
 			})
@@ -86,17 +113,15 @@ func (s sampler) dots() {
 }
 
 // dot returns a vector whose lanes sum to edge e's dot product.
-func (s sampler) dot(last chunk) vec {
-	strips := func(body func(chunk)) {
-		s.strips.Full(body)
-		if last.Vectors > 0 {
-			body(last)
-		}
+func (s sampler) dot(strips func(body func(chunk))) vec {
+	chains := 2
+	if s.dim != 0 && s.dim <= 4*s.Lanes {
+		chains = 1
 	}
-	both, sums := s.ends(strips), s.Zeros(2)
+	both, sums := s.ends(), s.Zeros(chains)
 	strips(func(at chunk) {
 		for i, single := range at.Singles {
-			if sum := sums[i%2:][:1]; s.has(abi.Select) {
+			if sum := sums[i%chains:][:1]; s.has(abi.Select) {
 				s.Join(vector.Sum, sum, s.product(single, both))
 			} else {
 				s.AddProduct(sum, single.Load(both.x), single.Load(both.y))
@@ -107,24 +132,25 @@ func (s sampler) dot(last chunk) vec {
 }
 
 func (s sampler) elementwise() {
-	s.DoWhile("edges", s.Less(s.e, s.Arg("Row.len")), func() {
-		both, dst := s.ends(s.strips.Each), s.row("Dst", s.e, s.Compute)
-		s.strips.Each(func(at chunk) {
-			if s.Combine == abi.Rectify {
-				z := s.Add(at.Load(both.x), at.Load(both.y))
-				s.plusOld(z, at, dst)
-				at.Store(dst, s.Where(s.Above(z, s.Zero()), z, s.Mul(z, s.alpha)))
-				return
-			}
-			var z vec
-			if s.Combine == abi.Times {
-				z = s.product(at, both)
-			} else {
-				combine := map[abi.Combine]func(a, b vec) vec{abi.Plus: s.Add, abi.Minus: s.Sub, abi.Over: s.Div}[s.Combine]
-				z = combine(at.Load(both.x), at.Load(both.y))
-			}
-			at.Store(dst, s.finish(z, at, dst))
+	s.strips.Hoist(func(strips func(func(chunk))) {
+		s.DoWhile("edges", s.Less(s.e, s.Arg("Row.len")), func() {
+			s.prefetch(1, strips)
+			both, dst := s.ends(), s.row("Dst", s.e, s.Compute)
+			strips(func(at chunk) { at.Store(dst, s.combined(at, both, dst)) })
+			s.Advance(s.e, constant(1))
 		})
-		s.Advance(s.e, constant(1))
 	})
+}
+
+func (s sampler) combined(at chunk, both ends, dst vector.Row) vec {
+	switch s.Combine {
+	case abi.Rectify:
+		z := s.Add(at.Load(both.x), at.Load(both.y))
+		s.plusOld(z, at, dst)
+		return s.Where(s.Above(z, s.Zero()), z, s.Mul(z, s.alpha))
+	case abi.Times:
+		return s.finish(s.product(at, both), at, dst)
+	}
+	combine := map[abi.Combine]func(a, b vec) vec{abi.Plus: s.Add, abi.Minus: s.Sub, abi.Over: s.Div}[s.Combine]
+	return s.finish(combine(at.Load(both.x), at.Load(both.y)), at, dst)
 }

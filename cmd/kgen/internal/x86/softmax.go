@@ -10,28 +10,30 @@ func softmax(k *kernel) {
 	scale := k.Number("Scale")
 	k.eachLine(func(l line) {
 		k.Note("top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.")
-		top := k.Variable(l.vectors, k.Lowest())
-		l.each(pass{name: "scores", reads: l.inputs, saves: true}, func(at place) {
+		tops := l.fold(vector.Max)
+		l.each(pass{name: "scores", operands: l.inputs, saves: true}, func(at place) {
 			s := k.Mul(at.load("X"), scale)
 			if k.has(abi.Bias) {
 				s = k.Add(s, at.load("Bias"))
 			}
 			s = at.leaveOut(s, k.Infinity(-1))
-			at.save(s)
-			k.Join(vector.Max, top, s)
+			if at.save(s); k.has(abi.Log) && l.short != nil { // it waits there for longer than exp
+				at.save(l.spare(s))
+			}
+			tops.add(s)
 		})
-		top = l.settle("Top", l.across(vector.Max, top))
+		top := l.spare(l.settle("Top", tops.result()))
 
 		k.Note("sum = Σ exp(s - top)")
-		sum := k.Zeros(l.vectors)
-		l.eachSaved(pass{name: "exps", sum: sum}, func(at place) {
+		sums := l.fold(vector.Sum)
+		l.eachSaved(pass{name: "exps", sum: sums}, func(at place) {
 			e := k.Exp(k.Sub(at.saved(), top))
 			if !k.has(abi.Log) {
 				at.save(e)
 			}
-			k.Join(vector.Sum, sum, e)
+			sums.add(e)
 		})
-		sum = l.settle("Sum", l.across(vector.Sum, sum))
+		sum := l.settle("Sum", sums.result())
 
 		l.unlessMeasuring(func() { normalize(l, top, sum) })
 	})
@@ -44,14 +46,14 @@ func normalize(l line, top, sum vec) {
 	sum = k.AtLeast(sum, k.One())
 	var result func(saved vec) vec
 	if k.has(abi.Log) {
-		logSum := k.Log(sum)
+		logSum := l.spare(k.Log(sum))
 		result = func(s vec) vec { return k.Sub(k.Sub(s, top), logSum) }
 	} else {
 		inverse := k.Div(k.One(), sum)
 		result = func(e vec) vec { return k.Mul(e, inverse) }
 	}
 	write := func() {
-		l.each(pass{name: "results", reads: []string{"Dst"}, saves: true}, func(at place) { at.store(result(at.saved())) })
+		l.each(pass{name: "results", operands: []string{"Dst"}, saves: true}, func(at place) { at.store(result(at.saved())) })
 	}
 	if !k.has(abi.Keep) {
 		write()
@@ -59,7 +61,7 @@ func normalize(l line, top, sum vec) {
 	}
 	k.IfElse(k.Anywhere(k.IsNaN(sum)).Not(), write, func() {
 		k.Note("A NaN must not spread to the entries that are left out.")
-		l.each(pass{name: "spoiled", reads: []string{"Dst", "Keep"}, saves: true, rare: true}, func(at place) {
+		l.each(pass{name: "spoiled", operands: []string{"Dst", "Keep"}, saves: true, rare: true}, func(at place) {
 			at.store(at.leaveOut(result(at.saved()), k.nothing()))
 		})
 	})
@@ -77,21 +79,24 @@ func (k *kernel) nothing() vec {
 func softmaxGrad(k *kernel) {
 	scale := k.Number("Scale")
 	k.eachLine(func(l line) {
-		alive, sum := k.Zeros(l.vectors), k.Zeros(l.vectors)
-		l.each(pass{name: "sums", reads: l.inputs, sum: sum, prefetches: true}, func(at place) {
+		alive, sums := l.fold(vector.Any), l.fold(vector.Sum)
+		l.each(pass{name: "sums", operands: l.inputs, sum: sums}, func(at place) {
 			y, term := k.Keep(at.load("X")), at.load("G")
 			if !k.has(abi.Log) {
 				term = k.Mul(y, term)
 			}
-			k.Join(vector.Sum, sum, at.zeroLeftOut(term))
-			k.Join(vector.Any, alive, k.Differs(at.leaveOut(y, k.nothing()), k.nothing()))
+			sums.add(at.zeroLeftOut(term))
+			alive.add(k.Differs(at.leaveOut(y, k.nothing()), k.nothing()))
 		})
-		top := l.settle("Top", k.Only(l.across(vector.Any, alive), k.One()))
-		sum = l.settle("Sum", l.across(vector.Sum, sum))
+		top := alive.result()
+		if k.has(abi.Stats) {
+			top = l.settle("Top", k.Only(top, k.One()))
+		}
+		dead := l.spare(k.Equal(top, k.Zero()))
+		sum := l.spare(l.settle("Sum", sums.result()))
 
 		l.unlessMeasuring(func() {
-			dead := k.Equal(top, k.Zero())
-			l.each(pass{name: "gradients", reads: append([]string{"Dst"}, l.inputs...)}, func(at place) {
+			l.each(pass{name: "gradients", operands: append([]string{"Dst"}, l.inputs...)}, func(at place) {
 				var dx vec
 				if k.has(abi.Log) {
 					expected := k.Mul(k.Exp(at.load("X")), sum)

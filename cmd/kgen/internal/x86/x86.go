@@ -65,18 +65,21 @@ func Assemble(variants []*plan.Variant) ([]byte, error) {
 	return text, err
 }
 
-// compile takes the tuning as an upper bound, and lowers it until the kernel fits the registers.
+// compile takes the tuning as an upper bound. It lowers that, and the number of values
+// that are pinned in registers, until the kernel fits.
 func compile(variant *plan.Variant, pool *vector.Pool) (*ir.Function, error) {
-	emitter, tuning := emitters[variant.Op], variant.Tuning
+	emitter, tuning, pins := emitters[variant.Op], variant.Tuning, mostPins
 	for {
 		f := scalar.Begin(variant.Name(), variant.Formula(), reflect.TypeOf(emitter.args))
 		emitter.emit(&kernel{
 			Vectors: vector.New(f, variant.Key.In.Compute(), pool),
-			Key:     variant.Key, Tuning: tuning, dim: variant.Dim,
+			Key:     variant.Key, Tuning: tuning, dim: variant.Dim, pins: pins, pinned: map[string]integer{},
 		})
 		fn, err := f.End()
 		switch {
-		case !errors.Is(err, scalar.ErrRegisters) || tuning.Unroll == 1 && tuning.Tile == 1:
+		case errors.Is(err, scalar.ErrIntegers) && pins > 0:
+			pins--
+		case !errors.Is(err, scalar.ErrVectors) || tuning.Unroll == 1 && tuning.Tile == 1:
 			return fn, err
 		case tuning.Unroll > 1:
 			tuning.Unroll--

@@ -8,8 +8,11 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// ErrRegisters says that a function needs more registers than there are. Nothing is spilled.
-var ErrRegisters = errors.New("out of registers")
+// These say that a function needs more registers than there are. Nothing is spilled.
+var (
+	ErrIntegers = errors.New("out of integer registers")
+	ErrVectors  = errors.New("out of vector registers")
+)
 
 // BP stays the frame pointer, dynamic linking clobbers R15, and Y16 to Y31 would need AVX-512.
 var usable = map[reg.Kind][]reg.Register{
@@ -40,7 +43,7 @@ func allocate(fn *ir.Function) error {
 		}
 		free := slices.IndexFunc(choices, func(r reg.Register) bool { return busyUntil[r.ID()] <= l.first })
 		if free < 0 {
-			return ErrRegisters
+			return map[reg.Kind]error{reg.KindGP: ErrIntegers, reg.KindVector: ErrVectors}[l.id.Kind()]
 		}
 		fn.Allocation[l.id], busyUntil[choices[free].ID()] = choices[free].ID(), max(l.last, l.first+1)
 	}

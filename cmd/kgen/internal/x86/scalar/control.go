@@ -50,6 +50,11 @@ func (f *Function) Is(a Int, b int) Condition {
 	return f.compare(a, Const(b), a.value == b, f.Asm.JEQ, f.Asm.JNE)
 }
 
+// SameInt32 returns the condition list[i] = list[j].
+func (f *Function) SameInt32(list Int, i, j int) Condition {
+	return f.Flags(func() { f.Asm.CMPL(f.Register(f.Int32(list, Const(i))).As32(), f.Address(list, Const(j), 4)) }).Not()
+}
+
 // HasBits returns the condition that x shares a bit with mask.
 func (f *Function) HasBits(x Int, mask int) Condition {
 	c := f.Flags(func() { f.Asm.TESTQ(operand.I32(mask), x.op) })
@@ -106,6 +111,24 @@ func (f *Function) IfElse(c Condition, then, otherwise func()) {
 		f.Asm.Label(string(other))
 		otherwise()
 	}
+	f.Asm.Label(string(end))
+}
+
+// IfAll emits then where all conditions hold. They are tested in order, up to the first that fails.
+func (f *Function) IfAll(conditions []Condition, then, otherwise func()) {
+	other, end := f.label("else"), f.label("endif")
+	for _, c := range conditions {
+		if !c.known {
+			c.test()
+			c.skip(other)
+		} else if !c.holds {
+			f.Asm.JMP(other)
+		}
+	}
+	then()
+	f.Asm.JMP(end)
+	f.Asm.Label(string(other))
+	otherwise()
 	f.Asm.Label(string(end))
 }
 

@@ -110,6 +110,8 @@ func (f *Function) Times(a, b Int) Int {
 		return Const(a.value * b.value)
 	case a.op == nil:
 		return f.Times(b, a)
+	case b == Const(1):
+		return a
 	}
 	product := f.Var(a)
 	switch {
@@ -141,6 +143,13 @@ func (f *Function) And(x Int, mask int) Int {
 	masked := f.Var(x)
 	f.Asm.ANDQ(operand.I32(mask), masked.op)
 	return masked
+}
+
+// Either returns the bits of a or b.
+func (f *Function) Either(a, b Int) Int {
+	either := f.Var(a)
+	f.Asm.ORQ(b.operand(), either.op)
+	return either
 }
 
 // Least returns the smaller of a and b.

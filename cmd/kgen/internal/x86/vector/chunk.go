@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/x86/scalar"
 	"github.com/kgen/kgen/runtime/abi"
@@ -104,9 +105,16 @@ func (c Chunk) Load(row Row) Vec {
 }
 
 // Store rounds x to a row's type, and writes it to c's elements.
-func (c Chunk) Store(row Row, x Vec) {
+func (c Chunk) Store(row Row, x Vec) { c.StoreEach([]Row{row}, x) }
+
+// StoreEach is Store for several rows, whose chunks x holds one after another.
+func (c Chunk) StoreEach(rows []Row, x Vec) {
 	for i, single := range c.Singles {
-		single.write(row, c.v.narrow(row.Type, x.at(i)))
+		stored := make([]reg.VecVirtual, len(rows))
+		for r, row := range rows {
+			stored[r] = c.v.narrow(row.Type, x.at(r*c.Vectors+i))
+		}
+		single.write(rows, stored)
 	}
 }
 
@@ -120,7 +128,7 @@ func (c Chunk) Stream(row Row, x Vec) {
 		case Bytes / 2:
 			c.v.Asm.VMOVNTPS(stored.AsX(), single.place(row))
 		default:
-			single.write(row, stored)
+			single.write([]Row{row}, []reg.VecVirtual{stored})
 		}
 	}
 }
@@ -128,13 +136,16 @@ func (c Chunk) Stream(row Row, x Vec) {
 // Fence makes what was streamed visible to other cores.
 func (v *Vectors) Fence() { v.Asm.SFENCE() }
 
-// Pad returns x with fill in the lanes past the cut.
+// Pad returns x with fill in the lanes past the cut. x may hold the chunks of several rows.
 func (c Chunk) Pad(x, fill Vec) Vec {
 	if c.tail == nil {
 		return x
 	}
-	last := len(x) - 1
-	return slices.Concat(x[:last], c.v.Where(c.tail.mask, x[last:], fill))
+	x, fill = slices.Clone(x), c.v.shared(fill, len(x)/c.Vectors)
+	for last := c.Vectors - 1; last < len(x); last += c.Vectors {
+		x[last] = c.v.Where(c.tail.mask, x[last:last+1], fill)[0]
+	}
+	return x
 }
 
 // PrefetchAhead asks for the one cache line that lies some bytes past c's first element.

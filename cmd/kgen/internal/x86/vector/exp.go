@@ -44,6 +44,9 @@ func (v *Vectors) Exp(x Vec) Vec {
 //
 //	log(2^n·m) = n·ln 2 + 2·atanh(s),  s = (m - 1)/(m + 1),  √½ ≤ m < √2
 func (v *Vectors) Log(x Vec) Vec {
+	if len(x) > 1 { // once for each row: not worth the registers to interleave
+		return append(v.Log(x[:1]), v.Log(x[1:])...)
+	}
 	x = v.Keep(x)
 	mantissa := int(v.Compute.Mantissa)
 	subtract := typed(v, v.Asm.VPSUBD, v.Asm.VPSUBQ)

@@ -39,7 +39,12 @@ func (v *Vectors) Each(w Walk, body func(at Chunk)) {
 	fits := func(vectors int) scalar.Condition {
 		return v.AtMost(at, v.Minus(w.Count, scalar.Const(vectors*v.Lanes)))
 	}
-	v.blocked(w.Sum, at, group, func(setAside func()) { loop(w.Name, w.Unroll, fits(w.Unroll), setAside) })
+	if known || w.Unroll != w.Padded {
+		v.blocked(w.Sum, at, group, func(setAside func()) { loop(w.Name, w.Unroll, fits(w.Unroll), setAside) })
+	} else {
+		v.blocked(w.Sum, at, group, func(setAside func()) { loop(w.Name, w.Unroll, v.Less(at, w.Count), setAside) })
+		return
+	}
 	switch {
 	case known:
 		v.rest(scalar.Const(count/group*group), count%group, w.Padded, body)
@@ -58,7 +63,7 @@ func (v *Vectors) rest(at scalar.Int, count, padded int, body func(Chunk)) {
 	switch vectors := (count + v.Lanes - 1) / v.Lanes; {
 	case count == 0:
 	case padded > 0:
-		body(v.Whole(at, vectors))
+		body(v.Whole(at, (vectors+padded-1)/padded*padded))
 	default:
 		body(v.Partial(at, vectors, scalar.Const(count-(vectors-1)*v.Lanes)))
 	}
@@ -81,28 +86,31 @@ func (v *Vectors) blocked(sum Vec, at scalar.Int, group int, loop func(setAside 
 	v.Join(Sum, sum, total)
 }
 
-// Strips is a width cut into pieces that stay in registers: full ones of Tile
-// vectors, and a last one of what is left. Cutting is done once, outside the loops.
+// Strips is a width cut into pieces that stay in registers: full ones, and a last one of
+// what is left. Cutting is done once, outside the loops.
 type Strips struct {
 	v          *Vectors
-	tile       int
+	tile, most int        // vectors in a full strip, and in the last at most
 	full, left scalar.Int // elements in the full strips, and after them
 	tail       *tail
 }
 
-// Cut returns the strips of a width.
-func (v *Vectors) Cut(width scalar.Int, tile int) Strips {
-	s, strip := Strips{v: v, tile: tile}, tile*v.Lanes
+// Cut returns the strips of a width, which have up to most vectors. Where there are
+// several, the full ones have whole cache lines if most is large enough to choose.
+func (v *Vectors) Cut(width scalar.Int, most int) Strips {
+	s := Strips{v: v, tile: most, most: most}
+	if most > 4 {
+		s.tile = 1 << (bits.Len(uint(most)) - 1)
+	}
+	strip := s.tile * v.Lanes
+	longest := max(strip-1, most*v.Lanes*min(1, most-s.tile)) // a width of just one full strip needs no tail
 	if n, ok := width.Known(); ok {
-		s.full, s.left = scalar.Const(n/strip*strip), scalar.Const(n%strip)
+		full := max(0, n-longest+strip-1) / strip * strip
+		s.full, s.left = scalar.Const(full), scalar.Const(n-full)
 		return s
 	}
 	left := v.Var(width)
-	if strip&(strip-1) == 0 {
-		left = v.And(left, strip-1)
-	} else {
-		v.While("cut", v.AtMost(scalar.Const(strip), left), func() { v.Advance(left, scalar.Const(-strip)) })
-	}
+	v.While("cut", v.Less(scalar.Const(longest), left), func() { v.Advance(left, scalar.Const(-strip)) })
 	lanes := v.Plus(v.And(v.Minus(left, scalar.Const(1)), v.Lanes-1), scalar.Const(1))
 	s.full, s.left, s.tail = v.Park(v.Minus(width, left)), v.Park(left), &tail{v.Park(lanes), v.Stash(v.firstLanes(lanes))}
 	return s
@@ -110,16 +118,27 @@ func (v *Vectors) Cut(width scalar.Int, tile int) Strips {
 
 // Each emits body for every strip.
 func (s Strips) Each(body func(at Chunk)) {
-	s.Full(body)
-	s.Last(func(last Chunk) {
+	s.eachFull(body)
+	s.eachLast(func(last Chunk) {
 		if last.Vectors > 0 {
 			body(last)
 		}
 	})
 }
 
-// Full emits body for the full strips.
-func (s Strips) Full(body func(at Chunk)) {
+// Hoist emits loop once for each size of the last strip, and gives it an Each with no
+// branch on that size. It is for loops whose rounds are short.
+func (s Strips) Hoist(loop func(each func(body func(at Chunk)))) {
+	s.eachLast(func(last Chunk) {
+		loop(func(body func(Chunk)) {
+			if s.eachFull(body); last.Vectors > 0 {
+				body(last)
+			}
+		})
+	})
+}
+
+func (s Strips) eachFull(body func(at Chunk)) {
 	v, strip := s.v, s.tile*s.v.Lanes
 	if n, ok := s.full.Known(); ok && n <= strip {
 		v.rest(scalar.Const(0), n, 0, body)
@@ -132,8 +151,8 @@ func (s Strips) Full(body func(at Chunk)) {
 	})
 }
 
-// Last emits body once for each size that the last strip can have, from 0 vectors up.
-func (s Strips) Last(body func(last Chunk)) {
+// eachLast emits body once for each size that the last strip can have, from 0 vectors up.
+func (s Strips) eachLast(body func(last Chunk)) {
 	v := s.v
 	switch n, known := s.left.Known(); {
 	case known && n == 0:
@@ -142,6 +161,6 @@ func (s Strips) Last(body func(last Chunk)) {
 		v.rest(s.full, n, 0, body)
 	default:
 		at := v.Hold(s.full)
-		v.Switch(s.left, v.Lanes, 0, s.tile, func(vectors int) { body(Chunk{v: v, Vectors: vectors, at: at, tail: s.tail}) })
+		v.Switch(s.left, v.Lanes, 0, s.most, func(vectors int) { body(Chunk{v: v, Vectors: vectors, at: at, tail: s.tail}) })
 	}
 }

@@ -26,10 +26,14 @@ func (v *Vectors) instructionOf(by Reduction) instruction {
 	}[by]
 }
 
-// Join folds x into a variable. On a tie, and if either is NaN, Max and Min keep the variable.
+// Join folds x into a variable, or a stashed Vec. On a tie, and if either is NaN, Max and Min keep the variable.
 func (v *Vectors) Join(by Reduction, variable, x Vec) {
 	for i, part := range v.Tree(by, x, len(variable)) {
-		v.instructionOf(by)(variable[i], v.register(part), variable[i])
+		if operand.IsMem(variable[i]) {
+			v.Assign(variable[i:i+1], v.binary(v.instructionOf(by), Vec{part}, variable[i:i+1]))
+		} else {
+			v.instructionOf(by)(variable[i], v.register(part), variable[i])
+		}
 	}
 }
 
@@ -43,14 +47,32 @@ func (v *Vectors) Tree(by Reduction, x Vec, n int) Vec {
 	return x
 }
 
-// Across reduces all lanes of a group, and returns the result in every lane.
-func (v *Vectors) Across(by Reduction, x Vec) Vec {
-	x = v.Keep(v.Tree(by, x, 1))
-	x = v.binary(v.instructionOf(by), x, Vec{v.halves(0x01, x[0], x[0])})
-	for _, swap := range typed(v, []uint8{0b01_00_11_10, 0b10_11_00_01}, []uint8{0b01_00_11_10}) {
-		x = v.binary(v.instructionOf(by), x, Vec{v.emit(with(swap, v.Asm.VSHUFPS), x[0], x[0])})
+// Across reduces, in each vector, the lanes that are a multiple of period apart. Each of them gets the result.
+func (v *Vectors) Across(by Reduction, x Vec, period int) Vec {
+	x = v.Keep(x)
+	if len(x) == 4 && period*v.Compute.Size() == 4 {
+		return v.acrossFour(by, x)
+	}
+	for apart := Bytes / 2; apart >= period*v.Compute.Size(); apart /= 2 {
+		swapped := each(len(x), func(i int) operand.Op {
+			if apart == 16 {
+				return v.halves(0x01, x[i], x[i])
+			}
+			return v.emit(with(map[int]uint8{8: 0b01_00_11_10, 4: 0b10_11_00_01}[apart], v.Asm.VSHUFPS), x[i], x[i])
+		})
+		x = v.binary(v.instructionOf(by), x, swapped)
 	}
 	return x
+}
+
+// acrossFour transposes as it reduces, until lane i of each half has the result of vector i.
+func (v *Vectors) acrossFour(by Reduction, x Vec) Vec {
+	join := func(low, high instruction, a, b operand.Op) operand.Op {
+		return v.emit(v.instructionOf(by), v.emit(high, b, a), v.emit(low, b, a))
+	}
+	first, second := join(v.Asm.VUNPCKLPS, v.Asm.VUNPCKHPS, x[0], x[1]), join(v.Asm.VUNPCKLPS, v.Asm.VUNPCKHPS, x[2], x[3])
+	all := v.Across(by, Vec{join(v.Asm.VUNPCKLPD, v.Asm.VUNPCKHPD, first, second)}, 4)[0]
+	return each(len(x), func(i int) operand.Op { return v.emit(with(uint8(i)*0b01_01_01_01, v.Asm.VSHUFPS), all, all) })
 }
 
 // halves picks two 128-bit halves, each by one hex digit: 0 and 1 are a's, 2 and 3 are b's.

@@ -50,28 +50,49 @@ func (v *Vectors) insertLow(to reg.Register, from operand.Mem, bytes int) {
 	insert[bytes](operand.U8(0), from, to, to)
 }
 
-// write stores the low bytes of x as a chunk of one vector.
-func (c Chunk) write(row Row, x reg.VecVirtual) {
-	v, size := c.v, row.Type.Size()
+// write stores the low bytes of each of x as a chunk of one vector in its row.
+func (c Chunk) write(rows []Row, x []reg.VecVirtual) {
+	v, size := c.v, rows[0].Type.Size()
+	whole := func() {
+		for i, row := range rows {
+			v.storeLow(c.place(row), x[i], v.Lanes*size)
+		}
+	}
 	if c.tail == nil {
-		v.storeLow(c.place(row), x, v.Lanes*size)
+		whole()
 		return
 	}
-	cursor, rest := v.Pointer(c.place(row)), v.fresh(x)
-	for lanes := v.Lanes; lanes >= 1; lanes /= 2 {
-		v.If(v.HasBits(c.tail.count, lanes), func() {
-			bytes := lanes * size
-			v.storeLow(v.Address(cursor, scalar.Const(0), 1), rest, bytes)
-			switch count, known := c.tail.count.Known(); {
-			case lanes == v.Lanes || lanes == 1 || known && count%lanes == 0:
-				return
-			case bytes == 16:
-				v.Asm.VEXTRACTF128(operand.U8(1), rest, rest.AsX())
-			default:
-				v.Asm.VPSRLDQ(operand.U8(bytes), rest.AsX(), rest.AsX())
-			}
-			v.Advance(cursor, scalar.Const(bytes))
-		})
+	v.IfElse(v.Is(c.tail.count, v.Lanes), whole, func() {
+		rest, at := make([]reg.VecVirtual, len(x)), c
+		for i := range rest {
+			rest[i] = v.fresh(x[i])
+		}
+		_, known := c.tail.count.Known()
+		if !known {
+			at.at = v.Var(c.at)
+		}
+		for lanes := v.Lanes / 2; lanes >= 1; lanes /= 2 {
+			v.If(v.HasBits(c.tail.count, lanes), func() {
+				for i, row := range rows {
+					if v.storeLow(at.place(row), rest[i], lanes*size); lanes > 1 {
+						v.dropLow(rest[i], lanes*size)
+					}
+				}
+				if known {
+					at.skip += lanes
+				} else if lanes > 1 {
+					v.Advance(at.at, scalar.Const(lanes))
+				}
+			})
+		}
+	})
+}
+
+func (v *Vectors) dropLow(x reg.VecVirtual, bytes int) {
+	if bytes == 16 {
+		v.Asm.VEXTRACTF128(operand.U8(1), x, x.AsX())
+	} else {
+		v.Asm.VPSRLDQ(operand.U8(bytes), x.AsX(), x.AsX())
 	}
 }
 

@@ -32,7 +32,7 @@ func exercise[C float32 | float64, O, T runtime.Float](t *trial, v *abi.Variant,
 	case abi.OpSparseSoftmax, abi.OpSparseSoftmaxGrad:
 		sparseSoftmaxCalls[O](t, normal[T], p, cmp.Or(v.Dim, 3))
 	case abi.OpSpMM:
-		if v.In == (own.E6M9{}).Dtype() { // its entry brings SpMM only as a gradient
+		if v.In == (own.Own16{}).Dtype() { // its entry brings SpMM only as a gradient
 			sddmmCalls[O](t, normal[T], p, 1, 24, runtime.Dot)
 		} else {
 			spmmCalls[O, O](t, normal[T], p, 1, width, reductions[v.Reduce:v.Reduce+2]...)
@@ -57,7 +57,7 @@ func TestEveryVariant(t *testing.T) {
 	exercisers := map[string][]exerciser{
 		"f32": {exercise[float32, float32, float32]}, "f64": {exercise[float64, float64, float64]},
 		"f16": bothTypes[runtime.F16](), "bf16": bothTypes[runtime.BF16](), "e4m3": bothTypes[runtime.E4M3](), "e5m2": bothTypes[runtime.E5M2](),
-		"e4m3fnuz": bothTypes[own.E4M3FNUZ](), "e6m9": bothTypes[own.E6M9](),
+		"own8": bothTypes[own.Own8](), "own16": bothTypes[own.Own16](),
 	}
 	standin.Use(t)
 	hubs := patterns(t)[0]

@@ -61,7 +61,7 @@ func TestRounding(t *testing.T) {
 	gpu := open(t)
 	for _, check := range []func(*testing.T, *cuda.Device){
 		checkRounding[runtime.F16], checkRounding[runtime.BF16], checkRounding[runtime.E4M3], checkRounding[runtime.E5M2],
-		checkRounding[own.E4M3FNUZ], checkRounding[own.E6M9],
+		checkRounding[own.Own8], checkRounding[own.Own16],
 	} {
 		check(t, gpu)
 	}
@@ -69,10 +69,10 @@ func TestRounding(t *testing.T) {
 
 func TestAMissingVariantNamesItsEntryAndTouchesNothing(t *testing.T) {
 	gpu, p := open(t), patterns(t)[0]
-	ones := slices.Repeat([]own.E6M9{own.NewE6M9(1)}, p.Edges())
+	ones := slices.Repeat([]own.Own16{own.NewOwn16(1)}, p.Edges())
 	x, out := upload(t, gpu, ones[:p.Cols()], p.Cols(), 1), upload(t, gpu, ones[:p.Rows()], p.Rows(), 1)
 	err := runtime.Aggregate(out, p.Pattern, x, runtime.Reduce(runtime.Min))
-	if !errors.Is(err, runtime.ErrDevice) || !strings.Contains(err.Error(), "{op: spmm, dtype: e6m9, reduce: min, target: cuda}") {
+	if !errors.Is(err, runtime.ErrDevice) || !strings.Contains(err.Error(), "{op: spmm, dtype: own16, reduce: min, target: cuda}") {
 		t.Errorf("the error is %v", err)
 	}
 	if !slices.Equal(download(t, out), ones[:p.Rows()]) {

@@ -7,63 +7,63 @@ import (
 	"strconv"
 )
 
-// E4M3FNUZ is the dtype e4m3fnuz: a sign, 4 exponent and 3 mantissa bits, with bias 8.
-// Its largest finite value is 240. It has no infinities, and the code of -0 is NaN.
-type E4M3FNUZ struct {
-	Bits uint8
-}
-
-// NewE4M3FNUZ rounds value to the nearest E4M3FNUZ, and on a tie to the even one.
-// A value out of range gives NaN.
-func NewE4M3FNUZ(value float32) E4M3FNUZ {
-	return E4M3FNUZ{Bits: uint8(E4M3FNUZ{}.Dtype().Encode(value))}
-}
-
-// Float32 returns the value of x. It is exact.
-func (x E4M3FNUZ) Float32() float32 {
-	return x.Dtype().Decode(uint16(x.Bits))
-}
-
-// String returns the shortest decimal text that reads back as x.Float32().
-func (x E4M3FNUZ) String() string {
-	return strconv.FormatFloat(float64(x.Float32()), 'g', -1, 32)
-}
-
-// Dtype returns the layout of the type.
-func (x E4M3FNUZ) Dtype() abi.Dtype {
-	return abi.Dtype{Exponent: 4, Mantissa: 3, Bias: 8, Specials: abi.FNUZ}
-}
-
-// E6M9 is the dtype e6m9: a sign, 6 exponent and 9 mantissa bits, with bias 31.
+// Own16 is the dtype own16: a sign, 6 exponent and 9 mantissa bits, with bias 31.
 // Its largest finite value is 4.290773e+09. It has infinities and NaNs as in IEEE 754.
-type E6M9 struct {
+type Own16 struct {
 	Bits uint16
 }
 
-// NewE6M9 rounds value to the nearest E6M9, and on a tie to the even one.
+// NewOwn16 rounds value to the nearest Own16, and on a tie to the even one.
 // A value out of range, ±Inf too, gives the largest finite one of its sign.
-func NewE6M9(value float32) E6M9 {
-	return E6M9{Bits: E6M9{}.Dtype().Encode(value)}
+func NewOwn16(value float32) Own16 {
+	return Own16{Bits: Own16{}.Dtype().Encode(value)}
 }
 
 // Float32 returns the value of x. It is exact.
-func (x E6M9) Float32() float32 {
+func (x Own16) Float32() float32 {
 	return x.Dtype().Decode(x.Bits)
 }
 
 // String returns the shortest decimal text that reads back as x.Float32().
-func (x E6M9) String() string {
+func (x Own16) String() string {
 	return strconv.FormatFloat(float64(x.Float32()), 'g', -1, 32)
 }
 
 // Dtype returns the layout of the type.
-func (x E6M9) Dtype() abi.Dtype {
+func (x Own16) Dtype() abi.Dtype {
 	return abi.Dtype{Exponent: 6, Mantissa: 9, Bias: 31, Saturate: true}
+}
+
+// Own8 is the dtype own8: a sign, 4 exponent and 3 mantissa bits, with bias 8.
+// Its largest finite value is 240. It has no infinities, and the code of -0 is NaN.
+type Own8 struct {
+	Bits uint8
+}
+
+// NewOwn8 rounds value to the nearest Own8, and on a tie to the even one.
+// A value out of range gives NaN.
+func NewOwn8(value float32) Own8 {
+	return Own8{Bits: uint8(Own8{}.Dtype().Encode(value))}
+}
+
+// Float32 returns the value of x. It is exact.
+func (x Own8) Float32() float32 {
+	return x.Dtype().Decode(uint16(x.Bits))
+}
+
+// String returns the shortest decimal text that reads back as x.Float32().
+func (x Own8) String() string {
+	return strconv.FormatFloat(float64(x.Float32()), 'g', -1, 32)
+}
+
+// Dtype returns the layout of the type.
+func (x Own8) Dtype() abi.Dtype {
+	return abi.Dtype{Exponent: 4, Mantissa: 3, Bias: 8, Specials: abi.FNUZ}
 }
 
 func init() {
 	abi.RegisterDtypes(
-		abi.NamedDtype{Name: "e4m3fnuz", Dtype: E4M3FNUZ{}.Dtype()},
-		abi.NamedDtype{Name: "e6m9", Dtype: E6M9{}.Dtype()},
+		abi.NamedDtype{Name: "own16", Dtype: Own16{}.Dtype()},
+		abi.NamedDtype{Name: "own8", Dtype: Own8{}.Dtype()},
 	)
 }

@@ -1,6 +1,7 @@
+# These names are ones that nobody would add to specs/, where they would clash.
 dtypes:
-  e4m3fnuz: {go: E4M3FNUZ, exponent: 4, mantissa: 3, bias: 8, specials: fnuz}
-  e6m9: {go: E6M9, exponent: 6, mantissa: 9, overflow: saturate}
+  own8: {go: Own8, exponent: 4, mantissa: 3, bias: 8, specials: fnuz}
+  own16: {go: Own16, exponent: 6, mantissa: 9, overflow: saturate}
 
 masks:
   # Two steps that interleave, so that a row has many spans.
@@ -11,5 +12,5 @@ masks:
       - {from: 1, to: cols - 1, step: second}
 
 kernels:
-  - {op: softmax, dtype: e4m3fnuz, target: cuda, tune: {block: 96, unroll: 1}}
-  - {op: sddmm, dtype: e6m9, dim: 24, target: cuda, tune: {block: 32, unroll: 3}}
+  - {op: softmax, dtype: own8, target: cuda, tune: {block: 96, unroll: 1}}
+  - {op: sddmm, dtype: own16, dim: 24, target: cuda, tune: {block: 32, unroll: 3}}

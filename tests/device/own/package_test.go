@@ -9,11 +9,11 @@ import (
 )
 
 func TestDtypes(t *testing.T) {
-	t.Run("e4m3fnuz", func(t *testing.T) {
-		kerneltest.CheckDtype(t, generated.E4M3FNUZ{}.Dtype())
+	t.Run("own16", func(t *testing.T) {
+		kerneltest.CheckDtype(t, generated.Own16{}.Dtype())
 	})
-	t.Run("e6m9", func(t *testing.T) {
-		kerneltest.CheckDtype(t, generated.E6M9{}.Dtype())
+	t.Run("own8", func(t *testing.T) {
+		kerneltest.CheckDtype(t, generated.Own8{}.Dtype())
 	})
 }
 

@@ -128,7 +128,7 @@ func TestBuiltinFilesChangeTogether(t *testing.T) {
 	}
 
 	put(t, "cmd/kgen/internal/run/run.go", "package run\n")
-	put(t, "specs/more.yaml", "dtypes: {e3m4: {exponent: 3, mantissa: 4}}")
+	put(t, "specs/more.yaml", "dtypes: {trial: {exponent: 3, mantissa: 4}}")
 	refused(t, func() error { return attempt((*Result).Check, "generated", "specs") },
 		"changed: generated/dtypes.go", "changed: "+gowrap.RuntimeFile, "missing: "+gowrap.RunFile)
 	for _, name := range []string{gowrap.RuntimeFile, "generated/masks.go"} {
@@ -140,7 +140,7 @@ func TestBuiltinFilesChangeTogether(t *testing.T) {
 	succeed(t, (*Result).Write, ".", "../specs")
 	t.Chdir("..")
 	succeed(t, (*Result).Check, "generated", "specs")
-	if got := snapshot(t)[gowrap.RunFile]; !strings.Contains(got, `"e3m4": typed[runtime.E3M4]{}`) {
+	if got := snapshot(t)[gowrap.RunFile]; !strings.Contains(got, `"trial": typed[runtime.Trial]{}`) {
 		t.Errorf("kgen run does not get the new dtype:\n%s", got)
 	}
 	refused(t, func() error { return attempt((*Result).Write, "generated", "specs/more.yaml") }, "from the whole of specs")

@@ -138,15 +138,15 @@ kernels: [{op: spmm, dtype: [f32, bf16, odd], dim: 24}]`)
 func TestDtypes(t *testing.T) {
 	m := newModule(t)
 	m.add("mine", m.write("k.yaml", `dtypes:
-  e3m4: {exponent: 3, mantissa: 4}
+  trial: {exponent: 3, mantissa: 4}
   odd: {go: Bits, exponent: 4, mantissa: 3, bias: 8, specials: fnuz, overflow: saturate}
   wide: {go: Dtype, exponent: 6, mantissa: 9, specials: nan-only}`))
 	sameLines(t, m.run(`
-		fmt.Printf("%#v %v %v\n", mine.NewE3M4(-1.5), mine.NewE3M4(1.1), mine.NewE3M4(16))
+		fmt.Printf("%#v %v %v\n", mine.NewTrial(-1.5), mine.NewTrial(1.1), mine.NewTrial(16))
 		fmt.Println(mine.NewBits(1e9), mine.Bits{Bits: 0x80}, mine.Bits{Bits: 1}.Float32())
 		fmt.Printf("%#v %v\n", mine.NewDtype(1), mine.NewDtype(1e30))
-		fmt.Println(len(abi.Dtypes()), mine.E3M4{}.Dtype(), mine.Bits{}.Dtype())`, "/mine", "/runtime/abi"),
-		[]string{"mine.E3M4{Bits:0xb8} 1.125 +Inf", "240 NaN 0.0009765625", "mine.Dtype{Bits:0x3e00} NaN", "5 e3m4 odd"})
+		fmt.Println(len(abi.Dtypes()), mine.Trial{}.Dtype(), mine.Bits{}.Dtype())`, "/mine", "/runtime/abi"),
+		[]string{"mine.Trial{Bits:0xb8} 1.125 +Inf", "240 NaN 0.0009765625", "mine.Dtype{Bits:0x3e00} NaN", "5 trial odd"})
 }
 
 func TestBuiltinFilesAndEmittedTests(t *testing.T) {

@@ -473,17 +473,17 @@ template <class V> INLINE void convert(const ConvertArgs& a) { a.packed ? conver
 //
 // -DKGEN_ONLY -DKGEN_name compiles one of them alone.
 
-typedef Narrow<unsigned char, 4, 3, 8, FNUZ, false> dtype_e4m3fnuz;
-typedef Narrow<unsigned short, 6, 9, 31, IEEE, true> dtype_e6m9;
+typedef Narrow<unsigned short, 6, 9, 31, IEEE, true> dtype_own16;
+typedef Narrow<unsigned char, 4, 3, 8, FNUZ, false> dtype_own8;
 
-#if !defined(KGEN_ONLY) || defined(KGEN_convert_e4m3fnuz_cuda)
-extern "C" __global__ void __launch_bounds__(128, 4) convert_e4m3fnuz_cuda(const ConvertArgs args) {
-    convert<Variant<dtype_e4m3fnuz, 0, 4>>(args);
+#if !defined(KGEN_ONLY) || defined(KGEN_convert_own16_cuda)
+extern "C" __global__ void __launch_bounds__(128, 4) convert_own16_cuda(const ConvertArgs args) {
+    convert<Variant<dtype_own16, 0, 4>>(args);
 }
 #endif
 
-#if !defined(KGEN_ONLY) || defined(KGEN_convert_e6m9_cuda)
-extern "C" __global__ void __launch_bounds__(128, 4) convert_e6m9_cuda(const ConvertArgs args) {
-    convert<Variant<dtype_e6m9, 0, 4>>(args);
+#if !defined(KGEN_ONLY) || defined(KGEN_convert_own8_cuda)
+extern "C" __global__ void __launch_bounds__(128, 4) convert_own8_cuda(const ConvertArgs args) {
+    convert<Variant<dtype_own8, 0, 4>>(args);
 }
 #endif

@@ -637,16 +637,16 @@ template <class V> INLINE void sddmm_add(const SddmmArgs& a) { a.packed ? combin
 //
 // -DKGEN_ONLY -DKGEN_name compiles one of them alone.
 
-typedef Narrow<unsigned short, 6, 9, 31, IEEE, true> dtype_e6m9;
+typedef Narrow<unsigned short, 6, 9, 31, IEEE, true> dtype_own16;
 
-#if !defined(KGEN_ONLY) || defined(KGEN_sddmm_dot_e6m9_cuda)
-extern "C" __global__ void __launch_bounds__(128, 4) sddmm_dot_e6m9_cuda(const SddmmArgs args) {
-    sddmm_dot<Variant<dtype_e6m9, 0, 4>>(args);
+#if !defined(KGEN_ONLY) || defined(KGEN_sddmm_dot_own16_cuda)
+extern "C" __global__ void __launch_bounds__(128, 4) sddmm_dot_own16_cuda(const SddmmArgs args) {
+    sddmm_dot<Variant<dtype_own16, 0, 4>>(args);
 }
 #endif
 
-#if !defined(KGEN_ONLY) || defined(KGEN_sddmm_dot_e6m9_d24_cuda)
-extern "C" __global__ void __launch_bounds__(32, 16) sddmm_dot_e6m9_d24_cuda(const SddmmArgs args) {
-    sddmm_dot<Variant<dtype_e6m9, 24, 3>>(args);
+#if !defined(KGEN_ONLY) || defined(KGEN_sddmm_dot_own16_d24_cuda)
+extern "C" __global__ void __launch_bounds__(32, 16) sddmm_dot_own16_d24_cuda(const SddmmArgs args) {
+    sddmm_dot<Variant<dtype_own16, 24, 3>>(args);
 }
 #endif

@@ -747,16 +747,16 @@ template <class V> INLINE void softmax_grad(const SoftmaxArgs& a) { a.packed ? s
 //
 // -DKGEN_ONLY -DKGEN_name compiles one of them alone.
 
-typedef Narrow<unsigned char, 4, 3, 8, FNUZ, false> dtype_e4m3fnuz;
+typedef Narrow<unsigned char, 4, 3, 8, FNUZ, false> dtype_own8;
 
-#if !defined(KGEN_ONLY) || defined(KGEN_softmax_e4m3fnuz_cuda)
-extern "C" __global__ void __launch_bounds__(96, 5) softmax_e4m3fnuz_cuda(const SoftmaxArgs args) {
-    softmax<Variant<dtype_e4m3fnuz, 0, 2>>(args);
+#if !defined(KGEN_ONLY) || defined(KGEN_softmax_own8_cuda)
+extern "C" __global__ void __launch_bounds__(96, 5) softmax_own8_cuda(const SoftmaxArgs args) {
+    softmax<Variant<dtype_own8, 0, 2>>(args);
 }
 #endif
 
-#if !defined(KGEN_ONLY) || defined(KGEN_softmax_grad_e4m3fnuz_cuda)
-extern "C" __global__ void __launch_bounds__(512, 1) softmax_grad_e4m3fnuz_cuda(const SoftmaxArgs args) {
-    softmax_grad<Variant<dtype_e4m3fnuz, 0, 4>>(args);
+#if !defined(KGEN_ONLY) || defined(KGEN_softmax_grad_own8_cuda)
+extern "C" __global__ void __launch_bounds__(512, 1) softmax_grad_own8_cuda(const SoftmaxArgs args) {
+    softmax_grad<Variant<dtype_own8, 0, 4>>(args);
 }
 #endif

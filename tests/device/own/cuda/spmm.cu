@@ -646,10 +646,10 @@ template <class V> INLINE void spmm_max(const SpmmArgs& a) { a.packed ? reduce_r
 //
 // -DKGEN_ONLY -DKGEN_name compiles one of them alone.
 
-typedef Narrow<unsigned short, 6, 9, 31, IEEE, true> dtype_e6m9;
+typedef Narrow<unsigned short, 6, 9, 31, IEEE, true> dtype_own16;
 
-#if !defined(KGEN_ONLY) || defined(KGEN_spmm_sum_e6m9_cuda)
-extern "C" __global__ void __launch_bounds__(128, 4) spmm_sum_e6m9_cuda(const SpmmArgs args) {
-    spmm_sum<Variant<dtype_e6m9, 0, 4>>(args);
+#if !defined(KGEN_ONLY) || defined(KGEN_spmm_sum_own16_cuda)
+extern "C" __global__ void __launch_bounds__(128, 4) spmm_sum_own16_cuda(const SpmmArgs args) {
+    spmm_sum<Variant<dtype_own16, 0, 4>>(args);
 }
 #endif

@@ -127,36 +127,36 @@ rows:
 	JGT   elements_done
 
 elements:
-	PREFETCHT0   (SI)(DI*4)
-	VPMOVZXWD    (DX)(DI*2), Y0
-	VPSLLD       $0x10, Y0, Y0
-	VPMOVZXWD    16(DX)(DI*2), Y1
-	VPSLLD       $0x10, Y1, Y1
-	VADDPS       (BX)(DI*4), Y0, Y0
-	VADDPS       32(BX)(DI*4), Y1, Y1
-	VCMPPS       $0x03, Y0, Y0, Y2
-	VPSRLD       $0x10, Y0, Y3
-	VANDPS       bit_00000001<>+0(SB), Y3, Y3
-	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X2
-	VPACKUSDW    X2, X0, X2
-	VMOVUPS      X2, (DX)(DI*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVUPS      X1, 16(DX)(DI*2)
-	ADDQ         $+16, DI
-	CMPQ         DI, R8
-	JLE          elements
+	PREFETCHT0     (SI)(DI*4)
+	VBROADCASTI128 (DX)(DI*2), Y0
+	VPSHUFB        high_halves<>+0(SB), Y0, Y0
+	VBROADCASTI128 16(DX)(DI*2), Y1
+	VPSHUFB        high_halves<>+0(SB), Y1, Y1
+	VADDPS         (BX)(DI*4), Y0, Y0
+	VADDPS         32(BX)(DI*4), Y1, Y1
+	VCMPPS         $0x03, Y0, Y0, Y2
+	VPSRLD         $0x10, Y0, Y3
+	VANDPS         bit_00000001<>+0(SB), Y3, Y3
+	VPADDD         under_half_00007fff<>+0(SB), Y3, Y3
+	VPADDD         Y3, Y0, Y0
+	VPSRLD         $0x10, Y0, Y0
+	VBLENDVPS      Y2, nan_00007fc0<>+0(SB), Y0, Y0
+	VEXTRACTI128   $0x01, Y0, X2
+	VPACKUSDW      X2, X0, X2
+	VMOVUPS        X2, (DX)(DI*2)
+	VCMPPS         $0x03, Y1, Y1, Y0
+	VPSRLD         $0x10, Y1, Y2
+	VANDPS         bit_00000001<>+0(SB), Y2, Y2
+	VPADDD         under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y1, Y1
+	VPSRLD         $0x10, Y1, Y1
+	VBLENDVPS      Y0, nan_00007fc0<>+0(SB), Y1, Y0
+	VEXTRACTI128   $0x01, Y0, X1
+	VPACKUSDW      X1, X0, X1
+	VMOVUPS        X1, 16(DX)(DI*2)
+	ADDQ           $+16, DI
+	CMPQ           DI, R8
+	JLE            elements
 
 elements_done:
 	MOVQ 8(AX), R8
@@ -165,23 +165,23 @@ elements_done:
 	JGT  elements_rest_done
 
 elements_rest:
-	PREFETCHT0   (SI)(DI*4)
-	VPMOVZXWD    (DX)(DI*2), Y0
-	VPSLLD       $0x10, Y0, Y0
-	VADDPS       (BX)(DI*4), Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVUPS      X1, (DX)(DI*2)
-	ADDQ         $+8, DI
-	CMPQ         DI, R8
-	JLE          elements_rest
+	PREFETCHT0     (SI)(DI*4)
+	VBROADCASTI128 (DX)(DI*2), Y0
+	VPSHUFB        high_halves<>+0(SB), Y0, Y0
+	VADDPS         (BX)(DI*4), Y0, Y0
+	VCMPPS         $0x03, Y0, Y0, Y1
+	VPSRLD         $0x10, Y0, Y2
+	VANDPS         bit_00000001<>+0(SB), Y2, Y2
+	VPADDD         under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y0, Y0
+	VPSRLD         $0x10, Y0, Y0
+	VBLENDVPS      Y1, nan_00007fc0<>+0(SB), Y0, Y0
+	VEXTRACTI128   $0x01, Y0, X1
+	VPACKUSDW      X1, X0, X1
+	VMOVUPS        X1, (DX)(DI*2)
+	ADDQ           $+8, DI
+	CMPQ           DI, R8
+	JLE            elements_rest
 
 elements_rest_done:
 	CMPQ       DI, 8(AX)
@@ -994,16 +994,16 @@ rows:
 	JGT   elements_done
 
 elements:
-	PREFETCHT0 (SI)(DI*2)
-	VPMOVZXWD  (BX)(DI*2), Y0
-	VPSLLD     $0x10, Y0, Y0
-	VPMOVZXWD  16(BX)(DI*2), Y1
-	VPSLLD     $0x10, Y1, Y1
-	VMOVUPS    Y0, (DX)(DI*4)
-	VMOVUPS    Y1, 32(DX)(DI*4)
-	ADDQ       $+16, DI
-	CMPQ       DI, R8
-	JLE        elements
+	PREFETCHT0     (SI)(DI*2)
+	VBROADCASTI128 (BX)(DI*2), Y0
+	VPSHUFB        high_halves<>+0(SB), Y0, Y0
+	VBROADCASTI128 16(BX)(DI*2), Y1
+	VPSHUFB        high_halves<>+0(SB), Y1, Y1
+	VMOVUPS        Y0, (DX)(DI*4)
+	VMOVUPS        Y1, 32(DX)(DI*4)
+	ADDQ           $+16, DI
+	CMPQ           DI, R8
+	JLE            elements
 
 elements_done:
 	MOVQ 8(AX), R8
@@ -1012,13 +1012,13 @@ elements_done:
 	JGT  elements_rest_done
 
 elements_rest:
-	PREFETCHT0 (SI)(DI*2)
-	VPMOVZXWD  (BX)(DI*2), Y0
-	VPSLLD     $0x10, Y0, Y0
-	VMOVUPS    Y0, (DX)(DI*4)
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
-	JLE        elements_rest
+	PREFETCHT0     (SI)(DI*2)
+	VBROADCASTI128 (BX)(DI*2), Y0
+	VPSHUFB        high_halves<>+0(SB), Y0, Y0
+	VMOVUPS        Y0, (DX)(DI*4)
+	ADDQ           $+8, DI
+	CMPQ           DI, R8
+	JLE            elements_rest
 
 elements_rest_done:
 	CMPQ       DI, 8(AX)
@@ -3627,6 +3627,12 @@ DATA bit_00000001<>+8(SB)/8, $0x0000000100000001
 DATA bit_00000001<>+16(SB)/8, $0x0000000100000001
 DATA bit_00000001<>+24(SB)/8, $0x0000000100000001
 GLOBL bit_00000001<>(SB), RODATA|NOPTR, $32
+
+DATA high_halves<>+0(SB)/8, $0x0302808001008080
+DATA high_halves<>+8(SB)/8, $0x0706808005048080
+DATA high_halves<>+16(SB)/8, $0x0b0a808009088080
+DATA high_halves<>+24(SB)/8, $0x0f0e80800d0c8080
+GLOBL high_halves<>(SB), RODATA|NOPTR, $32
 
 DATA largest_0000007e<>+0(SB)/8, $0x0000007e0000007e
 DATA largest_0000007e<>+8(SB)/8, $0x0000007e0000007e

@@ -12,319 +12,803 @@ TEXT ·scatter_f32_avx2(SB), NOSPLIT, $56-8
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	MOVQ         48(AX), CX
-	MOVQ         $+31, DX
-	CMPQ         DX, CX
-	JGE          cut_done
+	MOVQ         $+0, CX
+	MOVQ         (AX), DX
+	MOVQ         24(AX), BX
+	MOVQ         64(AX), SI
+	MOVQ         96(AX), DI
+	MOVQ         $+0, R8
+	CMPB         112(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R9
+	ADDQ         $-24, R9
+	MOVQ         R9, R8
+
+endif:
+	MOVQ 48(AX), R9
+	MOVQ $+31, R10
+	CMPQ R10, R9
+	JGE  cut_done
 
 cut:
-	ADDQ $-32, CX
-	MOVQ $+31, DX
-	CMPQ DX, CX
+	ADDQ $-32, R9
+	MOVQ $+31, R10
+	CMPQ R10, R9
 	JLT  cut
 
 cut_done:
-	MOVQ    CX, DX
-	ADDQ    $-1, DX
-	ANDQ    $+7, DX
-	ADDQ    $+1, DX
-	MOVQ    48(AX), BX
-	SUBQ    CX, BX
-	MOVQ    BX, (SP)
-	MOVQ    CX, 8(SP)
-	MOVQ    DX, 16(SP)
-	LEAQ    ones_then_zeros<>+32(SB), CX
-	SHLQ    $0x02, DX
-	SUBQ    DX, CX
-	VMOVUPS (CX), Y1
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+7, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, (SP)
+	MOVQ    R9, 8(SP)
+	MOVQ    R10, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y1
 	VMOVUPS Y1, 24(SP)
-	MOVQ    (AX), CX
-	MOVQ    24(AX), DX
-	MOVQ    $+0, BX
-	MOVQ    $+0, SI
-	CMPB    112(AX), $0x00
-	JEQ     endif
-	MOVQ    32(AX), DI
-	ADDQ    $-16, DI
-	MOVQ    DI, SI
+	MOVQ    (SP), R9
+	CMPQ    8(SP), $+16
+	JGT     else
+	CMPQ    8(SP), $+8
+	JGT     else_2
+	CMPQ    8(SP), $+0
+	JGT     else_3
 
-endif:
 edges:
-	CMPQ  BX, SI
-	JGE   endif_2
-	MOVL  64(CX)(BX*4), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  64(DX)(BX*4), R8
-	IMULQ 96(AX), R8
-	ADDQ  88(AX), R8
-	MOVQ  $+0, R9
-	CMPQ  R9, (SP)
+	CMPQ  CX, R8
+	JGE   endif_5
+	MOVL  96(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  56(AX), R10
+	MOVL  96(BX)(CX*4), R11
+	IMULQ DI, R11
+	ADDQ  88(AX), R11
+	MOVQ  $+0, R12
+	CMPQ  R12, (SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 64(DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	ADDQ       $+32, R9
-	CMPQ       R9, (SP)
+	PREFETCHT0 (R10)(R12*4)
+	PREFETCHT0 64(R10)(R12*4)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	ADDQ       $+32, R12
+	CMPQ       R12, (SP)
 	JLT        strips
 
 strips_done:
-	MOVQ (SP), R9
-	CMPQ 8(SP), $+16
-	JGT  else
-	CMPQ 8(SP), $+8
-	JGT  else_2
-	CMPQ 8(SP), $+0
-	JGT  else_3
-	JMP  endif_5
+endif_5:
+	MOVQ         CX, R10
+	IMULQ        80(AX), R10
+	ADDQ         72(AX), R10
+	VBROADCASTSS (R10), Y1
+	VMULPS       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R10
+	IMULQ        SI, R10
+	ADDQ         56(AX), R10
+	MOVL         (BX)(CX*4), R11
+	IMULQ        DI, R11
+	ADDQ         88(AX), R11
+	MOVQ         $+0, R12
+	CMPQ         R12, (SP)
+	JGE          strips_done_2
+
+strips_2:
+	VMOVUPS     (R10)(R12*4), Y2
+	VMOVUPS     32(R10)(R12*4), Y3
+	VMOVUPS     64(R10)(R12*4), Y4
+	VMOVUPS     96(R10)(R12*4), Y5
+	VFMADD231PS (R11)(R12*4), Y1, Y2
+	VFMADD231PS 32(R11)(R12*4), Y1, Y3
+	VFMADD231PS 64(R11)(R12*4), Y1, Y4
+	VFMADD231PS 96(R11)(R12*4), Y1, Y5
+	VMOVUPS     Y2, (R10)(R12*4)
+	VMOVUPS     Y3, 32(R10)(R12*4)
+	VMOVUPS     Y4, 64(R10)(R12*4)
+	VMOVUPS     Y5, 96(R10)(R12*4)
+	ADDQ        $+32, R12
+	CMPQ        R12, (SP)
+	JLT         strips_2
+
+strips_done_2:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+	JMP  endif_4
 
 else_3:
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
+edges_2:
+	CMPQ  CX, R8
+	JGE   endif_6
+	MOVL  96(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  56(AX), R10
+	MOVL  96(BX)(CX*4), R11
+	IMULQ DI, R11
+	ADDQ  88(AX), R11
+	MOVQ  $+0, R12
+	CMPQ  R12, (SP)
+	JGE   strips_done_3
 
-endif_5:
-	JMP endif_4
+strips_3:
+	PREFETCHT0 (R10)(R12*4)
+	PREFETCHT0 64(R10)(R12*4)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	ADDQ       $+32, R12
+	CMPQ       R12, (SP)
+	JLT        strips_3
 
-else_2:
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 32(DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 32(R8)(R9*4)
+strips_done_3:
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 (R11)(R9*4)
+
+endif_6:
+	MOVQ         CX, R10
+	IMULQ        80(AX), R10
+	ADDQ         72(AX), R10
+	VBROADCASTSS (R10), Y1
+	VMULPS       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R10
+	IMULQ        SI, R10
+	ADDQ         56(AX), R10
+	MOVL         (BX)(CX*4), R11
+	IMULQ        DI, R11
+	ADDQ         88(AX), R11
+	MOVQ         $+0, R12
+	CMPQ         R12, (SP)
+	JGE          strips_done_4
+
+strips_4:
+	VMOVUPS     (R10)(R12*4), Y2
+	VMOVUPS     32(R10)(R12*4), Y3
+	VMOVUPS     64(R10)(R12*4), Y4
+	VMOVUPS     96(R10)(R12*4), Y5
+	VFMADD231PS (R11)(R12*4), Y1, Y2
+	VFMADD231PS 32(R11)(R12*4), Y1, Y3
+	VFMADD231PS 64(R11)(R12*4), Y1, Y4
+	VFMADD231PS 96(R11)(R12*4), Y1, Y5
+	VMOVUPS     Y2, (R10)(R12*4)
+	VMOVUPS     Y3, 32(R10)(R12*4)
+	VMOVUPS     Y4, 64(R10)(R12*4)
+	VMOVUPS     Y5, 96(R10)(R12*4)
+	ADDQ        $+32, R12
+	CMPQ        R12, (SP)
+	JLT         strips_4
+
+strips_done_4:
+	VMOVUPS     24(SP), Y2
+	VMASKMOVPS  (R10)(R9*4), Y2, Y2
+	VMOVUPS     24(SP), Y3
+	VMASKMOVPS  (R11)(R9*4), Y3, Y3
+	VFMADD231PS Y3, Y1, Y2
+	CMPQ        16(SP), $+8
+	JNE         else_4
+	VMOVUPS     Y2, (R10)(R9*4)
+	JMP         endif_7
+
+else_4:
+	MOVQ         R9, R11
+	TESTQ        $+4, 16(SP)
+	JEQ          endif_8
+	VMOVUPS      X2, (R10)(R11*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R11
+
+endif_8:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_9
+	VMOVSD  X2, (R10)(R11*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R11
+
+endif_9:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_10
+	VMOVSS X2, (R10)(R11*4)
+
+endif_10:
+endif_7:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
 
 endif_4:
 	JMP endif_3
 
-else:
-	CMPQ       8(SP), $+24
-	JGT        else_4
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 64(DI)(R9*4)
-	PREFETCHT0 64(DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	JMP        endif_6
+else_2:
+edges_3:
+	CMPQ  CX, R8
+	JGE   endif_11
+	MOVL  96(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  56(AX), R10
+	MOVL  96(BX)(CX*4), R11
+	IMULQ DI, R11
+	ADDQ  88(AX), R11
+	MOVQ  $+0, R12
+	CMPQ  R12, (SP)
+	JGE   strips_done_5
 
-else_4:
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 64(DI)(R9*4)
-	PREFETCHT0 96(DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
-	PREFETCHT0 64(R8)(R9*4)
-	PREFETCHT0 96(R8)(R9*4)
+strips_5:
+	PREFETCHT0 (R10)(R12*4)
+	PREFETCHT0 64(R10)(R12*4)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	ADDQ       $+32, R12
+	CMPQ       R12, (SP)
+	JLT        strips_5
 
-endif_6:
-endif_3:
-endif_2:
-	MOVQ         BX, DI
-	IMULQ        80(AX), DI
-	ADDQ         72(AX), DI
-	VBROADCASTSS (DI), Y1
-	VMULPS       Y1, Y0, Y1
-	MOVL         (CX)(BX*4), DI
-	IMULQ        64(AX), DI
-	ADDQ         56(AX), DI
-	MOVL         (DX)(BX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
-	MOVQ         $+0, R9
-	CMPQ         R9, (SP)
-	JGE          strips_done_2
-
-strips_2:
-	VMOVUPS     (DI)(R9*4), Y2
-	VMOVUPS     32(DI)(R9*4), Y3
-	VMOVUPS     64(DI)(R9*4), Y4
-	VMOVUPS     96(DI)(R9*4), Y5
-	VFMADD231PS (R8)(R9*4), Y1, Y2
-	VFMADD231PS 32(R8)(R9*4), Y1, Y3
-	VFMADD231PS 64(R8)(R9*4), Y1, Y4
-	VFMADD231PS 96(R8)(R9*4), Y1, Y5
-	VMOVUPS     Y2, (DI)(R9*4)
-	VMOVUPS     Y3, 32(DI)(R9*4)
-	VMOVUPS     Y4, 64(DI)(R9*4)
-	VMOVUPS     Y5, 96(DI)(R9*4)
-	ADDQ        $+32, R9
-	CMPQ        R9, (SP)
-	JLT         strips_2
-
-strips_done_2:
-	MOVQ (SP), R9
-	CMPQ 8(SP), $+16
-	JGT  else_5
-	CMPQ 8(SP), $+8
-	JGT  else_6
-	CMPQ 8(SP), $+0
-	JGT  else_7
-	JMP  endif_9
-
-else_7:
-	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  (DI)(R9*4), Y2, Y2
-	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  (R8)(R9*4), Y3, Y3
-	VFMADD231PS Y3, Y1, Y2
-	CMPQ        16(SP), $+8
-	JNE         else_8
-	VMOVUPS     Y2, (DI)(R9*4)
-	JMP         endif_10
-
-else_8:
-	MOVQ         R9, R10
-	TESTQ        $+4, 16(SP)
-	JEQ          endif_11
-	VMOVUPS      X2, (DI)(R10*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R10
+strips_done_5:
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 32(R10)(R9*4)
+	PREFETCHT0 (R11)(R9*4)
+	PREFETCHT0 32(R11)(R9*4)
 
 endif_11:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_12
-	VMOVSD  X2, (DI)(R10*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R10
+	MOVQ         CX, R10
+	IMULQ        80(AX), R10
+	ADDQ         72(AX), R10
+	VBROADCASTSS (R10), Y1
+	VMULPS       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R10
+	IMULQ        SI, R10
+	ADDQ         56(AX), R10
+	MOVL         (BX)(CX*4), R11
+	IMULQ        DI, R11
+	ADDQ         88(AX), R11
+	MOVQ         $+0, R12
+	CMPQ         R12, (SP)
+	JGE          strips_done_6
 
-endif_12:
-	TESTQ  $+1, 16(SP)
-	JEQ    endif_13
-	VMOVSS X2, (DI)(R10*4)
+strips_6:
+	VMOVUPS     (R10)(R12*4), Y2
+	VMOVUPS     32(R10)(R12*4), Y3
+	VMOVUPS     64(R10)(R12*4), Y4
+	VMOVUPS     96(R10)(R12*4), Y5
+	VFMADD231PS (R11)(R12*4), Y1, Y2
+	VFMADD231PS 32(R11)(R12*4), Y1, Y3
+	VFMADD231PS 64(R11)(R12*4), Y1, Y4
+	VFMADD231PS 96(R11)(R12*4), Y1, Y5
+	VMOVUPS     Y2, (R10)(R12*4)
+	VMOVUPS     Y3, 32(R10)(R12*4)
+	VMOVUPS     Y4, 64(R10)(R12*4)
+	VMOVUPS     Y5, 96(R10)(R12*4)
+	ADDQ        $+32, R12
+	CMPQ        R12, (SP)
+	JLT         strips_6
 
-endif_13:
-endif_10:
-endif_9:
-	JMP endif_8
-
-else_6:
+strips_done_6:
 	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  32(DI)(R9*4), Y2, Y2
+	VMASKMOVPS  32(R10)(R9*4), Y2, Y2
 	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  32(R8)(R9*4), Y3, Y3
-	VMOVUPS     (DI)(R9*4), Y4
-	VFMADD231PS (R8)(R9*4), Y1, Y4
+	VMASKMOVPS  32(R11)(R9*4), Y3, Y3
+	VMOVUPS     (R10)(R9*4), Y4
+	VFMADD231PS (R11)(R9*4), Y1, Y4
 	VFMADD231PS Y3, Y1, Y2
-	VMOVUPS     Y4, (DI)(R9*4)
+	VMOVUPS     Y4, (R10)(R9*4)
 	CMPQ        16(SP), $+8
-	JNE         else_9
-	VMOVUPS     Y2, 32(DI)(R9*4)
-	JMP         endif_14
-
-else_9:
-	MOVQ         R9, R10
-	TESTQ        $+4, 16(SP)
-	JEQ          endif_15
-	VMOVUPS      X2, 32(DI)(R10*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R10
-
-endif_15:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_16
-	VMOVSD  X2, 32(DI)(R10*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R10
-
-endif_16:
-	TESTQ  $+1, 16(SP)
-	JEQ    endif_17
-	VMOVSS X2, 32(DI)(R10*4)
-
-endif_17:
-endif_14:
-endif_8:
-	JMP endif_7
+	JNE         else_5
+	VMOVUPS     Y2, 32(R10)(R9*4)
+	JMP         endif_12
 
 else_5:
-	CMPQ        8(SP), $+24
-	JGT         else_10
-	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  64(DI)(R9*4), Y2, Y2
-	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  64(R8)(R9*4), Y3, Y3
-	VMOVUPS     (DI)(R9*4), Y4
-	VMOVUPS     32(DI)(R9*4), Y5
-	VFMADD231PS (R8)(R9*4), Y1, Y4
-	VFMADD231PS 32(R8)(R9*4), Y1, Y5
-	VFMADD231PS Y3, Y1, Y2
-	VMOVUPS     Y4, (DI)(R9*4)
-	VMOVUPS     Y5, 32(DI)(R9*4)
-	CMPQ        16(SP), $+8
-	JNE         else_11
-	VMOVUPS     Y2, 64(DI)(R9*4)
-	JMP         endif_19
-
-else_11:
-	MOVQ         R9, R10
+	MOVQ         R9, R11
 	TESTQ        $+4, 16(SP)
-	JEQ          endif_20
-	VMOVUPS      X2, 64(DI)(R10*4)
+	JEQ          endif_13
+	VMOVUPS      X2, 32(R10)(R11*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R10
+	ADDQ         $+4, R11
+
+endif_13:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_14
+	VMOVSD  X2, 32(R10)(R11*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R11
+
+endif_14:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_15
+	VMOVSS X2, 32(R10)(R11*4)
+
+endif_15:
+endif_12:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_3
+
+endif_3:
+	JMP endif_2
+
+else:
+	CMPQ 8(SP), $+24
+	JGT  else_6
+
+edges_4:
+	CMPQ  CX, R8
+	JGE   endif_17
+	MOVL  96(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  56(AX), R10
+	MOVL  96(BX)(CX*4), R11
+	IMULQ DI, R11
+	ADDQ  88(AX), R11
+	MOVQ  $+0, R12
+	CMPQ  R12, (SP)
+	JGE   strips_done_7
+
+strips_7:
+	PREFETCHT0 (R10)(R12*4)
+	PREFETCHT0 64(R10)(R12*4)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	ADDQ       $+32, R12
+	CMPQ       R12, (SP)
+	JLT        strips_7
+
+strips_done_7:
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 64(R10)(R9*4)
+	PREFETCHT0 64(R10)(R9*4)
+	PREFETCHT0 (R11)(R9*4)
+	PREFETCHT0 64(R11)(R9*4)
+	PREFETCHT0 64(R11)(R9*4)
+
+endif_17:
+	MOVQ         CX, R10
+	IMULQ        80(AX), R10
+	ADDQ         72(AX), R10
+	VBROADCASTSS (R10), Y1
+	VMULPS       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R10
+	IMULQ        SI, R10
+	ADDQ         56(AX), R10
+	MOVL         (BX)(CX*4), R11
+	IMULQ        DI, R11
+	ADDQ         88(AX), R11
+	MOVQ         $+0, R12
+	CMPQ         R12, (SP)
+	JGE          strips_done_8
+
+strips_8:
+	VMOVUPS     (R10)(R12*4), Y2
+	VMOVUPS     32(R10)(R12*4), Y3
+	VMOVUPS     64(R10)(R12*4), Y4
+	VMOVUPS     96(R10)(R12*4), Y5
+	VFMADD231PS (R11)(R12*4), Y1, Y2
+	VFMADD231PS 32(R11)(R12*4), Y1, Y3
+	VFMADD231PS 64(R11)(R12*4), Y1, Y4
+	VFMADD231PS 96(R11)(R12*4), Y1, Y5
+	VMOVUPS     Y2, (R10)(R12*4)
+	VMOVUPS     Y3, 32(R10)(R12*4)
+	VMOVUPS     Y4, 64(R10)(R12*4)
+	VMOVUPS     Y5, 96(R10)(R12*4)
+	ADDQ        $+32, R12
+	CMPQ        R12, (SP)
+	JLT         strips_8
+
+strips_done_8:
+	VMOVUPS     24(SP), Y2
+	VMASKMOVPS  64(R10)(R9*4), Y2, Y2
+	VMOVUPS     24(SP), Y3
+	VMASKMOVPS  64(R11)(R9*4), Y3, Y3
+	VMOVUPS     (R10)(R9*4), Y4
+	VMOVUPS     32(R10)(R9*4), Y5
+	VFMADD231PS (R11)(R9*4), Y1, Y4
+	VFMADD231PS 32(R11)(R9*4), Y1, Y5
+	VFMADD231PS Y3, Y1, Y2
+	VMOVUPS     Y4, (R10)(R9*4)
+	VMOVUPS     Y5, 32(R10)(R9*4)
+	CMPQ        16(SP), $+8
+	JNE         else_7
+	VMOVUPS     Y2, 64(R10)(R9*4)
+	JMP         endif_18
+
+else_7:
+	MOVQ         R9, R11
+	TESTQ        $+4, 16(SP)
+	JEQ          endif_19
+	VMOVUPS      X2, 64(R10)(R11*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R11
+
+endif_19:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_20
+	VMOVSD  X2, 64(R10)(R11*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R11
 
 endif_20:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_21
-	VMOVSD  X2, 64(DI)(R10*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R10
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_21
+	VMOVSS X2, 64(R10)(R11*4)
 
 endif_21:
-	TESTQ  $+1, 16(SP)
-	JEQ    endif_22
-	VMOVSS X2, 64(DI)(R10*4)
+endif_18:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_4
+	JMP  endif_16
+
+else_6:
+edges_5:
+	CMPQ  CX, R8
+	JGE   endif_22
+	MOVL  96(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  56(AX), R10
+	MOVL  96(BX)(CX*4), R11
+	IMULQ DI, R11
+	ADDQ  88(AX), R11
+	MOVQ  $+0, R12
+	CMPQ  R12, (SP)
+	JGE   strips_done_9
+
+strips_9:
+	PREFETCHT0 (R10)(R12*4)
+	PREFETCHT0 64(R10)(R12*4)
+	PREFETCHT0 (R11)(R12*4)
+	PREFETCHT0 64(R11)(R12*4)
+	ADDQ       $+32, R12
+	CMPQ       R12, (SP)
+	JLT        strips_9
+
+strips_done_9:
+	PREFETCHT0 (R10)(R9*4)
+	PREFETCHT0 64(R10)(R9*4)
+	PREFETCHT0 96(R10)(R9*4)
+	PREFETCHT0 (R11)(R9*4)
+	PREFETCHT0 64(R11)(R9*4)
+	PREFETCHT0 96(R11)(R9*4)
 
 endif_22:
-endif_19:
-	JMP endif_18
+	MOVQ         CX, R10
+	IMULQ        80(AX), R10
+	ADDQ         72(AX), R10
+	VBROADCASTSS (R10), Y1
+	VMULPS       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R10
+	IMULQ        SI, R10
+	ADDQ         56(AX), R10
+	MOVL         (BX)(CX*4), R11
+	IMULQ        DI, R11
+	ADDQ         88(AX), R11
+	MOVQ         $+0, R12
+	CMPQ         R12, (SP)
+	JGE          strips_done_10
 
-else_10:
+strips_10:
+	VMOVUPS     (R10)(R12*4), Y2
+	VMOVUPS     32(R10)(R12*4), Y3
+	VMOVUPS     64(R10)(R12*4), Y4
+	VMOVUPS     96(R10)(R12*4), Y5
+	VFMADD231PS (R11)(R12*4), Y1, Y2
+	VFMADD231PS 32(R11)(R12*4), Y1, Y3
+	VFMADD231PS 64(R11)(R12*4), Y1, Y4
+	VFMADD231PS 96(R11)(R12*4), Y1, Y5
+	VMOVUPS     Y2, (R10)(R12*4)
+	VMOVUPS     Y3, 32(R10)(R12*4)
+	VMOVUPS     Y4, 64(R10)(R12*4)
+	VMOVUPS     Y5, 96(R10)(R12*4)
+	ADDQ        $+32, R12
+	CMPQ        R12, (SP)
+	JLT         strips_10
+
+strips_done_10:
 	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  96(DI)(R9*4), Y2, Y2
+	VMASKMOVPS  96(R10)(R9*4), Y2, Y2
 	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  96(R8)(R9*4), Y3, Y3
-	VMOVUPS     (DI)(R9*4), Y4
-	VMOVUPS     32(DI)(R9*4), Y5
-	VMOVUPS     64(DI)(R9*4), Y6
-	VFMADD231PS (R8)(R9*4), Y1, Y4
-	VFMADD231PS 32(R8)(R9*4), Y1, Y5
-	VFMADD231PS 64(R8)(R9*4), Y1, Y6
+	VMASKMOVPS  96(R11)(R9*4), Y3, Y3
+	VMOVUPS     (R10)(R9*4), Y4
+	VMOVUPS     32(R10)(R9*4), Y5
+	VMOVUPS     64(R10)(R9*4), Y6
+	VFMADD231PS (R11)(R9*4), Y1, Y4
+	VFMADD231PS 32(R11)(R9*4), Y1, Y5
+	VFMADD231PS 64(R11)(R9*4), Y1, Y6
 	VFMADD231PS Y3, Y1, Y2
-	VMOVUPS     Y4, (DI)(R9*4)
-	VMOVUPS     Y5, 32(DI)(R9*4)
-	VMOVUPS     Y6, 64(DI)(R9*4)
+	VMOVUPS     Y4, (R10)(R9*4)
+	VMOVUPS     Y5, 32(R10)(R9*4)
+	VMOVUPS     Y6, 64(R10)(R9*4)
 	CMPQ        16(SP), $+8
-	JNE         else_12
-	VMOVUPS     Y2, 96(DI)(R9*4)
+	JNE         else_8
+	VMOVUPS     Y2, 96(R10)(R9*4)
 	JMP         endif_23
 
-else_12:
+else_8:
+	MOVQ         R9, R11
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_24
-	VMOVUPS      X2, 96(DI)(R9*4)
+	VMOVUPS      X2, 96(R10)(R11*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R9
+	ADDQ         $+4, R11
 
 endif_24:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_25
-	VMOVSD  X2, 96(DI)(R9*4)
+	VMOVSD  X2, 96(R10)(R11*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R9
+	ADDQ    $+2, R11
 
 endif_25:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_26
-	VMOVSS X2, 96(DI)(R9*4)
+	VMOVSS X2, 96(R10)(R11*4)
 
 endif_26:
 endif_23:
-endif_18:
-endif_7:
-	ADDQ $+1, BX
-	CMPQ BX, 8(AX)
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_5
+
+endif_16:
+endif_2:
+	VZEROUPPER
+	RET
+
+// func scatter_f32_d16_avx2(args *abi.Scatter)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·scatter_f32_d16_avx2(SB), NOSPLIT, $0-8
+	// Dst[Row[e]] += Alpha·W[e]·X[Col[e]]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 104(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         $+0, CX
+	MOVQ         (AX), DX
+	MOVQ         24(AX), BX
+	MOVQ         64(AX), SI
+	MOVQ         96(AX), DI
+	MOVQ         $+0, R8
+	CMPB         112(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R9
+	ADDQ         $-24, R9
+	MOVQ         R9, R8
+
+endif:
+edges:
+	CMPQ       CX, R8
+	JGE        endif_2
+	MOVL       96(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       56(AX), R9
+	MOVL       96(BX)(CX*4), R10
+	IMULQ      DI, R10
+	ADDQ       88(AX), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R10)
+
+endif_2:
+	MOVQ         CX, R9
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	VBROADCASTSS (R9), Y1
+	VMULPS       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R9
+	IMULQ        SI, R9
+	ADDQ         56(AX), R9
+	MOVL         (BX)(CX*4), R10
+	IMULQ        DI, R10
+	ADDQ         88(AX), R10
+	VMOVUPS      (R9), Y2
+	VMOVUPS      32(R9), Y3
+	VFMADD231PS  (R10), Y1, Y2
+	VFMADD231PS  32(R10), Y1, Y3
+	VMOVUPS      Y2, (R9)
+	VMOVUPS      Y3, 32(R9)
+	ADDQ         $+1, CX
+	CMPQ         CX, 8(AX)
+	JLT          edges
+	VZEROUPPER
+	RET
+
+// func scatter_f32_d32_avx2(args *abi.Scatter)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·scatter_f32_d32_avx2(SB), NOSPLIT, $0-8
+	// Dst[Row[e]] += Alpha·W[e]·X[Col[e]]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 104(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         $+0, CX
+	MOVQ         (AX), DX
+	MOVQ         24(AX), BX
+	MOVQ         64(AX), SI
+	MOVQ         96(AX), DI
+	MOVQ         $+0, R8
+	CMPB         112(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R9
+	ADDQ         $-24, R9
+	MOVQ         R9, R8
+
+endif:
+edges:
+	CMPQ       CX, R8
+	JGE        endif_2
+	MOVL       96(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       56(AX), R9
+	MOVL       96(BX)(CX*4), R10
+	IMULQ      DI, R10
+	ADDQ       88(AX), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+
+endif_2:
+	MOVQ         CX, R9
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	VBROADCASTSS (R9), Y1
+	VMULPS       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R9
+	IMULQ        SI, R9
+	ADDQ         56(AX), R9
+	MOVL         (BX)(CX*4), R10
+	IMULQ        DI, R10
+	ADDQ         88(AX), R10
+	VMOVUPS      (R9), Y2
+	VMOVUPS      32(R9), Y3
+	VMOVUPS      64(R9), Y4
+	VMOVUPS      96(R9), Y5
+	VFMADD231PS  (R10), Y1, Y2
+	VFMADD231PS  32(R10), Y1, Y3
+	VFMADD231PS  64(R10), Y1, Y4
+	VFMADD231PS  96(R10), Y1, Y5
+	VMOVUPS      Y2, (R9)
+	VMOVUPS      Y3, 32(R9)
+	VMOVUPS      Y4, 64(R9)
+	VMOVUPS      Y5, 96(R9)
+	ADDQ         $+1, CX
+	CMPQ         CX, 8(AX)
+	JLT          edges
+	VZEROUPPER
+	RET
+
+// func scatter_f32_d64_avx2(args *abi.Scatter)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·scatter_f32_d64_avx2(SB), NOSPLIT, $0-8
+	// Dst[Row[e]] += Alpha·W[e]·X[Col[e]]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 104(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         $+0, CX
+	MOVQ         (AX), DX
+	MOVQ         24(AX), BX
+	MOVQ         64(AX), SI
+	MOVQ         96(AX), DI
+	MOVQ         $+0, R8
+	CMPB         112(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R9
+	ADDQ         $-24, R9
+	MOVQ         R9, R8
+
+endif:
+edges:
+	CMPQ  CX, R8
+	JGE   endif_2
+	MOVL  96(DX)(CX*4), R9
+	IMULQ SI, R9
+	ADDQ  56(AX), R9
+	MOVL  96(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  88(AX), R10
+	MOVQ  $+0, R11
+	CMPQ  R11, $+64
+	JGE   strips_done
+
+strips:
+	PREFETCHT0 (R9)(R11*4)
+	PREFETCHT0 64(R9)(R11*4)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	ADDQ       $+32, R11
+	CMPQ       R11, $+64
+	JLT        strips
+
+strips_done:
+endif_2:
+	MOVQ         CX, R9
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	VBROADCASTSS (R9), Y1
+	VMULPS       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R9
+	IMULQ        SI, R9
+	ADDQ         56(AX), R9
+	MOVL         (BX)(CX*4), R10
+	IMULQ        DI, R10
+	ADDQ         88(AX), R10
+	MOVQ         $+0, R11
+	CMPQ         R11, $+64
+	JGE          strips_done_2
+
+strips_2:
+	VMOVUPS     (R9)(R11*4), Y2
+	VMOVUPS     32(R9)(R11*4), Y3
+	VMOVUPS     64(R9)(R11*4), Y4
+	VMOVUPS     96(R9)(R11*4), Y5
+	VFMADD231PS (R10)(R11*4), Y1, Y2
+	VFMADD231PS 32(R10)(R11*4), Y1, Y3
+	VFMADD231PS 64(R10)(R11*4), Y1, Y4
+	VFMADD231PS 96(R10)(R11*4), Y1, Y5
+	VMOVUPS     Y2, (R9)(R11*4)
+	VMOVUPS     Y3, 32(R9)(R11*4)
+	VMOVUPS     Y4, 64(R9)(R11*4)
+	VMOVUPS     Y5, 96(R9)(R11*4)
+	ADDQ        $+32, R11
+	CMPQ        R11, $+64
+	JLT         strips_2
+
+strips_done_2:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
 	JLT  edges
+	VZEROUPPER
+	RET
+
+// func scatter_f32_d8_avx2(args *abi.Scatter)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·scatter_f32_d8_avx2(SB), NOSPLIT, $0-8
+	// Dst[Row[e]] += Alpha·W[e]·X[Col[e]]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 104(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         $+0, CX
+	MOVQ         (AX), DX
+	MOVQ         24(AX), BX
+	MOVQ         64(AX), SI
+	MOVQ         96(AX), DI
+	MOVQ         $+0, R8
+	CMPB         112(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R9
+	ADDQ         $-24, R9
+	MOVQ         R9, R8
+
+endif:
+edges:
+	CMPQ       CX, R8
+	JGE        endif_2
+	MOVL       96(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       56(AX), R9
+	MOVL       96(BX)(CX*4), R10
+	IMULQ      DI, R10
+	ADDQ       88(AX), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R10)
+
+endif_2:
+	MOVQ         CX, R9
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	VBROADCASTSS (R9), Y1
+	VMULPS       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R9
+	IMULQ        SI, R9
+	ADDQ         56(AX), R9
+	MOVL         (BX)(CX*4), R10
+	IMULQ        DI, R10
+	ADDQ         88(AX), R10
+	VMOVUPS      (R9), Y2
+	VFMADD231PS  (R10), Y1, Y2
+	VMOVUPS      Y2, (R9)
+	ADDQ         $+1, CX
+	CMPQ         CX, 8(AX)
+	JLT          edges
 	VZEROUPPER
 	RET
 
@@ -334,291 +818,515 @@ TEXT ·scatter_f64_avx2(SB), NOSPLIT, $56-8
 	// Dst[Row[e]] += Alpha·W[e]·X[Col[e]]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
-	MOVQ         48(AX), CX
-	MOVQ         $+15, DX
-	CMPQ         DX, CX
-	JGE          cut_done
+	MOVQ         $+0, CX
+	MOVQ         (AX), DX
+	MOVQ         24(AX), BX
+	MOVQ         64(AX), SI
+	MOVQ         96(AX), DI
+	MOVQ         $+0, R8
+	CMPB         112(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R9
+	ADDQ         $-24, R9
+	MOVQ         R9, R8
+
+endif:
+	MOVQ 48(AX), R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
+	JGE  cut_done
 
 cut:
-	ADDQ $-16, CX
-	MOVQ $+15, DX
-	CMPQ DX, CX
+	ADDQ $-16, R9
+	MOVQ $+15, R10
+	CMPQ R10, R9
 	JLT  cut
 
 cut_done:
-	MOVQ    CX, DX
-	ADDQ    $-1, DX
-	ANDQ    $+3, DX
-	ADDQ    $+1, DX
-	MOVQ    48(AX), BX
-	SUBQ    CX, BX
-	MOVQ    BX, (SP)
-	MOVQ    CX, 8(SP)
-	MOVQ    DX, 16(SP)
-	LEAQ    ones_then_zeros<>+32(SB), CX
-	SHLQ    $0x03, DX
-	SUBQ    DX, CX
-	VMOVUPS (CX), Y1
+	MOVQ    R9, R10
+	ADDQ    $-1, R10
+	ANDQ    $+3, R10
+	ADDQ    $+1, R10
+	MOVQ    48(AX), R11
+	SUBQ    R9, R11
+	MOVQ    R11, (SP)
+	MOVQ    R9, 8(SP)
+	MOVQ    R10, 16(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	SHLQ    $0x03, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y1
 	VMOVUPS Y1, 24(SP)
-	MOVQ    (AX), CX
-	MOVQ    24(AX), DX
-	MOVQ    $+0, BX
-	MOVQ    $+0, SI
-	CMPB    112(AX), $0x00
-	JEQ     endif
-	MOVQ    32(AX), DI
-	ADDQ    $-16, DI
-	MOVQ    DI, SI
+	MOVQ    (SP), R9
+	CMPQ    8(SP), $+8
+	JGT     else
+	CMPQ    8(SP), $+4
+	JGT     else_2
+	CMPQ    8(SP), $+0
+	JGT     else_3
 
-endif:
 edges:
-	CMPQ  BX, SI
-	JGE   endif_2
-	MOVL  64(CX)(BX*4), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  64(DX)(BX*4), R8
-	IMULQ 96(AX), R8
-	ADDQ  88(AX), R8
-	MOVQ  $+0, R9
-	CMPQ  R9, (SP)
+	CMPQ  CX, R8
+	JGE   endif_5
+	MOVL  96(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  56(AX), R10
+	MOVL  96(BX)(CX*4), R11
+	IMULQ DI, R11
+	ADDQ  88(AX), R11
+	MOVQ  $+0, R12
+	CMPQ  R12, (SP)
 	JGE   strips_done
 
 strips:
-	PREFETCHT0 (DI)(R9*8)
-	PREFETCHT0 64(DI)(R9*8)
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	ADDQ       $+16, R9
-	CMPQ       R9, (SP)
+	PREFETCHT0 (R10)(R12*8)
+	PREFETCHT0 64(R10)(R12*8)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	ADDQ       $+16, R12
+	CMPQ       R12, (SP)
 	JLT        strips
 
 strips_done:
-	MOVQ (SP), R9
-	CMPQ 8(SP), $+8
-	JGT  else
-	CMPQ 8(SP), $+4
-	JGT  else_2
-	CMPQ 8(SP), $+0
-	JGT  else_3
-	JMP  endif_5
+endif_5:
+	MOVQ         CX, R10
+	IMULQ        80(AX), R10
+	ADDQ         72(AX), R10
+	VBROADCASTSD (R10), Y1
+	VMULPD       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R10
+	IMULQ        SI, R10
+	ADDQ         56(AX), R10
+	MOVL         (BX)(CX*4), R11
+	IMULQ        DI, R11
+	ADDQ         88(AX), R11
+	MOVQ         $+0, R12
+	CMPQ         R12, (SP)
+	JGE          strips_done_2
+
+strips_2:
+	VMOVUPS     (R10)(R12*8), Y2
+	VMOVUPS     32(R10)(R12*8), Y3
+	VMOVUPS     64(R10)(R12*8), Y4
+	VMOVUPS     96(R10)(R12*8), Y5
+	VFMADD231PD (R11)(R12*8), Y1, Y2
+	VFMADD231PD 32(R11)(R12*8), Y1, Y3
+	VFMADD231PD 64(R11)(R12*8), Y1, Y4
+	VFMADD231PD 96(R11)(R12*8), Y1, Y5
+	VMOVUPS     Y2, (R10)(R12*8)
+	VMOVUPS     Y3, 32(R10)(R12*8)
+	VMOVUPS     Y4, 64(R10)(R12*8)
+	VMOVUPS     Y5, 96(R10)(R12*8)
+	ADDQ        $+16, R12
+	CMPQ        R12, (SP)
+	JLT         strips_2
+
+strips_done_2:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+	JMP  endif_4
 
 else_3:
-	PREFETCHT0 (DI)(R9*8)
-	PREFETCHT0 (R8)(R9*8)
+edges_2:
+	CMPQ  CX, R8
+	JGE   endif_6
+	MOVL  96(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  56(AX), R10
+	MOVL  96(BX)(CX*4), R11
+	IMULQ DI, R11
+	ADDQ  88(AX), R11
+	MOVQ  $+0, R12
+	CMPQ  R12, (SP)
+	JGE   strips_done_3
 
-endif_5:
-	JMP endif_4
+strips_3:
+	PREFETCHT0 (R10)(R12*8)
+	PREFETCHT0 64(R10)(R12*8)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	ADDQ       $+16, R12
+	CMPQ       R12, (SP)
+	JLT        strips_3
 
-else_2:
-	PREFETCHT0 (DI)(R9*8)
-	PREFETCHT0 32(DI)(R9*8)
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 32(R8)(R9*8)
+strips_done_3:
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 (R11)(R9*8)
+
+endif_6:
+	MOVQ         CX, R10
+	IMULQ        80(AX), R10
+	ADDQ         72(AX), R10
+	VBROADCASTSD (R10), Y1
+	VMULPD       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R10
+	IMULQ        SI, R10
+	ADDQ         56(AX), R10
+	MOVL         (BX)(CX*4), R11
+	IMULQ        DI, R11
+	ADDQ         88(AX), R11
+	MOVQ         $+0, R12
+	CMPQ         R12, (SP)
+	JGE          strips_done_4
+
+strips_4:
+	VMOVUPS     (R10)(R12*8), Y2
+	VMOVUPS     32(R10)(R12*8), Y3
+	VMOVUPS     64(R10)(R12*8), Y4
+	VMOVUPS     96(R10)(R12*8), Y5
+	VFMADD231PD (R11)(R12*8), Y1, Y2
+	VFMADD231PD 32(R11)(R12*8), Y1, Y3
+	VFMADD231PD 64(R11)(R12*8), Y1, Y4
+	VFMADD231PD 96(R11)(R12*8), Y1, Y5
+	VMOVUPS     Y2, (R10)(R12*8)
+	VMOVUPS     Y3, 32(R10)(R12*8)
+	VMOVUPS     Y4, 64(R10)(R12*8)
+	VMOVUPS     Y5, 96(R10)(R12*8)
+	ADDQ        $+16, R12
+	CMPQ        R12, (SP)
+	JLT         strips_4
+
+strips_done_4:
+	VMOVUPS     24(SP), Y2
+	VMASKMOVPS  (R10)(R9*8), Y2, Y2
+	VMOVUPS     24(SP), Y3
+	VMASKMOVPS  (R11)(R9*8), Y3, Y3
+	VFMADD231PD Y3, Y1, Y2
+	CMPQ        16(SP), $+4
+	JNE         else_4
+	VMOVUPS     Y2, (R10)(R9*8)
+	JMP         endif_7
+
+else_4:
+	MOVQ         R9, R11
+	TESTQ        $+2, 16(SP)
+	JEQ          endif_8
+	VMOVUPS      X2, (R10)(R11*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R11
+
+endif_8:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_9
+	VMOVSD X2, (R10)(R11*8)
+
+endif_9:
+endif_7:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
 
 endif_4:
 	JMP endif_3
 
-else:
-	CMPQ       8(SP), $+12
-	JGT        else_4
-	PREFETCHT0 (DI)(R9*8)
-	PREFETCHT0 64(DI)(R9*8)
-	PREFETCHT0 64(DI)(R9*8)
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	JMP        endif_6
+else_2:
+edges_3:
+	CMPQ  CX, R8
+	JGE   endif_10
+	MOVL  96(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  56(AX), R10
+	MOVL  96(BX)(CX*4), R11
+	IMULQ DI, R11
+	ADDQ  88(AX), R11
+	MOVQ  $+0, R12
+	CMPQ  R12, (SP)
+	JGE   strips_done_5
 
-else_4:
-	PREFETCHT0 (DI)(R9*8)
-	PREFETCHT0 64(DI)(R9*8)
-	PREFETCHT0 96(DI)(R9*8)
-	PREFETCHT0 (R8)(R9*8)
-	PREFETCHT0 64(R8)(R9*8)
-	PREFETCHT0 96(R8)(R9*8)
+strips_5:
+	PREFETCHT0 (R10)(R12*8)
+	PREFETCHT0 64(R10)(R12*8)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	ADDQ       $+16, R12
+	CMPQ       R12, (SP)
+	JLT        strips_5
 
-endif_6:
-endif_3:
-endif_2:
-	MOVQ         BX, DI
-	IMULQ        80(AX), DI
-	ADDQ         72(AX), DI
-	VBROADCASTSD (DI), Y1
-	VMULPD       Y1, Y0, Y1
-	MOVL         (CX)(BX*4), DI
-	IMULQ        64(AX), DI
-	ADDQ         56(AX), DI
-	MOVL         (DX)(BX*4), R8
-	IMULQ        96(AX), R8
-	ADDQ         88(AX), R8
-	MOVQ         $+0, R9
-	CMPQ         R9, (SP)
-	JGE          strips_done_2
+strips_done_5:
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 32(R10)(R9*8)
+	PREFETCHT0 (R11)(R9*8)
+	PREFETCHT0 32(R11)(R9*8)
 
-strips_2:
-	VMOVUPS     (DI)(R9*8), Y2
-	VMOVUPS     32(DI)(R9*8), Y3
-	VMOVUPS     64(DI)(R9*8), Y4
-	VMOVUPS     96(DI)(R9*8), Y5
-	VFMADD231PD (R8)(R9*8), Y1, Y2
-	VFMADD231PD 32(R8)(R9*8), Y1, Y3
-	VFMADD231PD 64(R8)(R9*8), Y1, Y4
-	VFMADD231PD 96(R8)(R9*8), Y1, Y5
-	VMOVUPS     Y2, (DI)(R9*8)
-	VMOVUPS     Y3, 32(DI)(R9*8)
-	VMOVUPS     Y4, 64(DI)(R9*8)
-	VMOVUPS     Y5, 96(DI)(R9*8)
-	ADDQ        $+16, R9
-	CMPQ        R9, (SP)
-	JLT         strips_2
-
-strips_done_2:
-	MOVQ (SP), R9
-	CMPQ 8(SP), $+8
-	JGT  else_5
-	CMPQ 8(SP), $+4
-	JGT  else_6
-	CMPQ 8(SP), $+0
-	JGT  else_7
-	JMP  endif_9
-
-else_7:
-	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  (DI)(R9*8), Y2, Y2
-	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  (R8)(R9*8), Y3, Y3
-	VFMADD231PD Y3, Y1, Y2
-	CMPQ        16(SP), $+4
-	JNE         else_8
-	VMOVUPS     Y2, (DI)(R9*8)
-	JMP         endif_10
-
-else_8:
-	MOVQ         R9, R10
-	TESTQ        $+2, 16(SP)
-	JEQ          endif_11
-	VMOVUPS      X2, (DI)(R10*8)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R10
-
-endif_11:
-	TESTQ  $+1, 16(SP)
-	JEQ    endif_12
-	VMOVSD X2, (DI)(R10*8)
-
-endif_12:
 endif_10:
-endif_9:
-	JMP endif_8
+	MOVQ         CX, R10
+	IMULQ        80(AX), R10
+	ADDQ         72(AX), R10
+	VBROADCASTSD (R10), Y1
+	VMULPD       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R10
+	IMULQ        SI, R10
+	ADDQ         56(AX), R10
+	MOVL         (BX)(CX*4), R11
+	IMULQ        DI, R11
+	ADDQ         88(AX), R11
+	MOVQ         $+0, R12
+	CMPQ         R12, (SP)
+	JGE          strips_done_6
 
-else_6:
+strips_6:
+	VMOVUPS     (R10)(R12*8), Y2
+	VMOVUPS     32(R10)(R12*8), Y3
+	VMOVUPS     64(R10)(R12*8), Y4
+	VMOVUPS     96(R10)(R12*8), Y5
+	VFMADD231PD (R11)(R12*8), Y1, Y2
+	VFMADD231PD 32(R11)(R12*8), Y1, Y3
+	VFMADD231PD 64(R11)(R12*8), Y1, Y4
+	VFMADD231PD 96(R11)(R12*8), Y1, Y5
+	VMOVUPS     Y2, (R10)(R12*8)
+	VMOVUPS     Y3, 32(R10)(R12*8)
+	VMOVUPS     Y4, 64(R10)(R12*8)
+	VMOVUPS     Y5, 96(R10)(R12*8)
+	ADDQ        $+16, R12
+	CMPQ        R12, (SP)
+	JLT         strips_6
+
+strips_done_6:
 	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  32(DI)(R9*8), Y2, Y2
+	VMASKMOVPS  32(R10)(R9*8), Y2, Y2
 	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  32(R8)(R9*8), Y3, Y3
-	VMOVUPS     (DI)(R9*8), Y4
-	VFMADD231PD (R8)(R9*8), Y1, Y4
+	VMASKMOVPS  32(R11)(R9*8), Y3, Y3
+	VMOVUPS     (R10)(R9*8), Y4
+	VFMADD231PD (R11)(R9*8), Y1, Y4
 	VFMADD231PD Y3, Y1, Y2
-	VMOVUPS     Y4, (DI)(R9*8)
+	VMOVUPS     Y4, (R10)(R9*8)
 	CMPQ        16(SP), $+4
-	JNE         else_9
-	VMOVUPS     Y2, 32(DI)(R9*8)
-	JMP         endif_13
-
-else_9:
-	MOVQ         R9, R10
-	TESTQ        $+2, 16(SP)
-	JEQ          endif_14
-	VMOVUPS      X2, 32(DI)(R10*8)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R10
-
-endif_14:
-	TESTQ  $+1, 16(SP)
-	JEQ    endif_15
-	VMOVSD X2, 32(DI)(R10*8)
-
-endif_15:
-endif_13:
-endif_8:
-	JMP endif_7
+	JNE         else_5
+	VMOVUPS     Y2, 32(R10)(R9*8)
+	JMP         endif_11
 
 else_5:
-	CMPQ        8(SP), $+12
-	JGT         else_10
-	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  64(DI)(R9*8), Y2, Y2
-	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  64(R8)(R9*8), Y3, Y3
-	VMOVUPS     (DI)(R9*8), Y4
-	VMOVUPS     32(DI)(R9*8), Y5
-	VFMADD231PD (R8)(R9*8), Y1, Y4
-	VFMADD231PD 32(R8)(R9*8), Y1, Y5
-	VFMADD231PD Y3, Y1, Y2
-	VMOVUPS     Y4, (DI)(R9*8)
-	VMOVUPS     Y5, 32(DI)(R9*8)
-	CMPQ        16(SP), $+4
-	JNE         else_11
-	VMOVUPS     Y2, 64(DI)(R9*8)
-	JMP         endif_17
-
-else_11:
-	MOVQ         R9, R10
+	MOVQ         R9, R11
 	TESTQ        $+2, 16(SP)
-	JEQ          endif_18
-	VMOVUPS      X2, 64(DI)(R10*8)
+	JEQ          endif_12
+	VMOVUPS      X2, 32(R10)(R11*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R10
+	ADDQ         $+2, R11
+
+endif_12:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_13
+	VMOVSD X2, 32(R10)(R11*8)
+
+endif_13:
+endif_11:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_3
+
+endif_3:
+	JMP endif_2
+
+else:
+	CMPQ 8(SP), $+12
+	JGT  else_6
+
+edges_4:
+	CMPQ  CX, R8
+	JGE   endif_15
+	MOVL  96(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  56(AX), R10
+	MOVL  96(BX)(CX*4), R11
+	IMULQ DI, R11
+	ADDQ  88(AX), R11
+	MOVQ  $+0, R12
+	CMPQ  R12, (SP)
+	JGE   strips_done_7
+
+strips_7:
+	PREFETCHT0 (R10)(R12*8)
+	PREFETCHT0 64(R10)(R12*8)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	ADDQ       $+16, R12
+	CMPQ       R12, (SP)
+	JLT        strips_7
+
+strips_done_7:
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 64(R10)(R9*8)
+	PREFETCHT0 64(R10)(R9*8)
+	PREFETCHT0 (R11)(R9*8)
+	PREFETCHT0 64(R11)(R9*8)
+	PREFETCHT0 64(R11)(R9*8)
+
+endif_15:
+	MOVQ         CX, R10
+	IMULQ        80(AX), R10
+	ADDQ         72(AX), R10
+	VBROADCASTSD (R10), Y1
+	VMULPD       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R10
+	IMULQ        SI, R10
+	ADDQ         56(AX), R10
+	MOVL         (BX)(CX*4), R11
+	IMULQ        DI, R11
+	ADDQ         88(AX), R11
+	MOVQ         $+0, R12
+	CMPQ         R12, (SP)
+	JGE          strips_done_8
+
+strips_8:
+	VMOVUPS     (R10)(R12*8), Y2
+	VMOVUPS     32(R10)(R12*8), Y3
+	VMOVUPS     64(R10)(R12*8), Y4
+	VMOVUPS     96(R10)(R12*8), Y5
+	VFMADD231PD (R11)(R12*8), Y1, Y2
+	VFMADD231PD 32(R11)(R12*8), Y1, Y3
+	VFMADD231PD 64(R11)(R12*8), Y1, Y4
+	VFMADD231PD 96(R11)(R12*8), Y1, Y5
+	VMOVUPS     Y2, (R10)(R12*8)
+	VMOVUPS     Y3, 32(R10)(R12*8)
+	VMOVUPS     Y4, 64(R10)(R12*8)
+	VMOVUPS     Y5, 96(R10)(R12*8)
+	ADDQ        $+16, R12
+	CMPQ        R12, (SP)
+	JLT         strips_8
+
+strips_done_8:
+	VMOVUPS     24(SP), Y2
+	VMASKMOVPS  64(R10)(R9*8), Y2, Y2
+	VMOVUPS     24(SP), Y3
+	VMASKMOVPS  64(R11)(R9*8), Y3, Y3
+	VMOVUPS     (R10)(R9*8), Y4
+	VMOVUPS     32(R10)(R9*8), Y5
+	VFMADD231PD (R11)(R9*8), Y1, Y4
+	VFMADD231PD 32(R11)(R9*8), Y1, Y5
+	VFMADD231PD Y3, Y1, Y2
+	VMOVUPS     Y4, (R10)(R9*8)
+	VMOVUPS     Y5, 32(R10)(R9*8)
+	CMPQ        16(SP), $+4
+	JNE         else_7
+	VMOVUPS     Y2, 64(R10)(R9*8)
+	JMP         endif_16
+
+else_7:
+	MOVQ         R9, R11
+	TESTQ        $+2, 16(SP)
+	JEQ          endif_17
+	VMOVUPS      X2, 64(R10)(R11*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R11
+
+endif_17:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_18
+	VMOVSD X2, 64(R10)(R11*8)
 
 endif_18:
-	TESTQ  $+1, 16(SP)
-	JEQ    endif_19
-	VMOVSD X2, 64(DI)(R10*8)
+endif_16:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_4
+	JMP  endif_14
+
+else_6:
+edges_5:
+	CMPQ  CX, R8
+	JGE   endif_19
+	MOVL  96(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  56(AX), R10
+	MOVL  96(BX)(CX*4), R11
+	IMULQ DI, R11
+	ADDQ  88(AX), R11
+	MOVQ  $+0, R12
+	CMPQ  R12, (SP)
+	JGE   strips_done_9
+
+strips_9:
+	PREFETCHT0 (R10)(R12*8)
+	PREFETCHT0 64(R10)(R12*8)
+	PREFETCHT0 (R11)(R12*8)
+	PREFETCHT0 64(R11)(R12*8)
+	ADDQ       $+16, R12
+	CMPQ       R12, (SP)
+	JLT        strips_9
+
+strips_done_9:
+	PREFETCHT0 (R10)(R9*8)
+	PREFETCHT0 64(R10)(R9*8)
+	PREFETCHT0 96(R10)(R9*8)
+	PREFETCHT0 (R11)(R9*8)
+	PREFETCHT0 64(R11)(R9*8)
+	PREFETCHT0 96(R11)(R9*8)
 
 endif_19:
-endif_17:
-	JMP endif_16
+	MOVQ         CX, R10
+	IMULQ        80(AX), R10
+	ADDQ         72(AX), R10
+	VBROADCASTSD (R10), Y1
+	VMULPD       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R10
+	IMULQ        SI, R10
+	ADDQ         56(AX), R10
+	MOVL         (BX)(CX*4), R11
+	IMULQ        DI, R11
+	ADDQ         88(AX), R11
+	MOVQ         $+0, R12
+	CMPQ         R12, (SP)
+	JGE          strips_done_10
 
-else_10:
+strips_10:
+	VMOVUPS     (R10)(R12*8), Y2
+	VMOVUPS     32(R10)(R12*8), Y3
+	VMOVUPS     64(R10)(R12*8), Y4
+	VMOVUPS     96(R10)(R12*8), Y5
+	VFMADD231PD (R11)(R12*8), Y1, Y2
+	VFMADD231PD 32(R11)(R12*8), Y1, Y3
+	VFMADD231PD 64(R11)(R12*8), Y1, Y4
+	VFMADD231PD 96(R11)(R12*8), Y1, Y5
+	VMOVUPS     Y2, (R10)(R12*8)
+	VMOVUPS     Y3, 32(R10)(R12*8)
+	VMOVUPS     Y4, 64(R10)(R12*8)
+	VMOVUPS     Y5, 96(R10)(R12*8)
+	ADDQ        $+16, R12
+	CMPQ        R12, (SP)
+	JLT         strips_10
+
+strips_done_10:
 	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  96(DI)(R9*8), Y2, Y2
+	VMASKMOVPS  96(R10)(R9*8), Y2, Y2
 	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  96(R8)(R9*8), Y3, Y3
-	VMOVUPS     (DI)(R9*8), Y4
-	VMOVUPS     32(DI)(R9*8), Y5
-	VMOVUPS     64(DI)(R9*8), Y6
-	VFMADD231PD (R8)(R9*8), Y1, Y4
-	VFMADD231PD 32(R8)(R9*8), Y1, Y5
-	VFMADD231PD 64(R8)(R9*8), Y1, Y6
+	VMASKMOVPS  96(R11)(R9*8), Y3, Y3
+	VMOVUPS     (R10)(R9*8), Y4
+	VMOVUPS     32(R10)(R9*8), Y5
+	VMOVUPS     64(R10)(R9*8), Y6
+	VFMADD231PD (R11)(R9*8), Y1, Y4
+	VFMADD231PD 32(R11)(R9*8), Y1, Y5
+	VFMADD231PD 64(R11)(R9*8), Y1, Y6
 	VFMADD231PD Y3, Y1, Y2
-	VMOVUPS     Y4, (DI)(R9*8)
-	VMOVUPS     Y5, 32(DI)(R9*8)
-	VMOVUPS     Y6, 64(DI)(R9*8)
+	VMOVUPS     Y4, (R10)(R9*8)
+	VMOVUPS     Y5, 32(R10)(R9*8)
+	VMOVUPS     Y6, 64(R10)(R9*8)
 	CMPQ        16(SP), $+4
-	JNE         else_12
-	VMOVUPS     Y2, 96(DI)(R9*8)
+	JNE         else_8
+	VMOVUPS     Y2, 96(R10)(R9*8)
 	JMP         endif_20
 
-else_12:
+else_8:
+	MOVQ         R9, R11
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_21
-	VMOVUPS      X2, 96(DI)(R9*8)
+	VMOVUPS      X2, 96(R10)(R11*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R9
+	ADDQ         $+2, R11
 
 endif_21:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_22
-	VMOVSD X2, 96(DI)(R9*8)
+	VMOVSD X2, 96(R10)(R11*8)
 
 endif_22:
 endif_20:
-endif_16:
-endif_7:
-	ADDQ $+1, BX
-	CMPQ BX, 8(AX)
-	JLT  edges
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_5
+
+endif_14:
+endif_2:
 	VZEROUPPER
 	RET
 

@@ -1338,6 +1338,7 @@ TEXT ·sddmm_dot_bf16_to_f32_avx2(SB), $2264-8
 	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
+	VMOVUPS      high_halves<>+0(SB), Y0
 	MOVQ         24(AX), DX
 	MOVQ         88(AX), BX
 	MOVQ         96(AX), SI
@@ -1376,8 +1377,8 @@ cut_done:
 	LEAQ    ones_then_zeros<>+32(SB), R9
 	SHLQ    $0x02, R10
 	SUBQ    R10, R9
-	VMOVUPS (R9), Y0
-	VMOVUPS Y0, 96(SP)
+	VMOVUPS (R9), Y1
+	VMOVUPS Y1, 96(SP)
 	LEAQ    191(SP), R9
 	ANDQ    $-64, R9
 	MOVQ    R9, 2240(SP)
@@ -1425,40 +1426,40 @@ endif_5:
 	MOVL   (DX)(CX*4), R12
 	IMULQ  SI, R12
 	ADDQ   BX, R12
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
 	MOVQ   $+0, R13
 	CMPQ   R13, 72(SP)
 	JGE    strips_done_2
 
 strips_2:
-	VPMOVZXWD   (R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_2
+	VBROADCASTI128 (R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 (R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 16(R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 16(R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 32(R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 32(R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 48(R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 48(R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	ADDQ           $+32, R13
+	CMPQ           R13, 72(SP)
+	JLT            strips_2
 
 strips_done_2:
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R9)
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R9)
 	ADDQ    $+32, R9
 	ADDQ    $+1, CX
 	CMPQ    CX, 2256(SP)
@@ -1492,101 +1493,101 @@ endif_6:
 	MOVL   (DX)(CX*4), R12
 	IMULQ  SI, R12
 	ADDQ   BX, R12
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
 	MOVQ   $+0, R13
 	CMPQ   R13, 72(SP)
 	JGE    strips_done_4
 
 strips_4:
-	VPMOVZXWD   (R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_4
+	VBROADCASTI128 (R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 (R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 16(R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 16(R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 32(R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 32(R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 48(R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 48(R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	ADDQ           $+32, R13
+	CMPQ           R13, 72(SP)
+	JLT            strips_4
 
 strips_done_4:
 	LEAQ    (R11)(R10*2), R11
-	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
 	TESTQ   $+1, 88(SP)
 	JEQ     endif_7
 	MOVQ    88(SP), R13
 	ANDQ    $-2, R13
-	VPINSRW $0x00, (R11)(R13*2), X2, X2
+	VPINSRW $0x00, (R11)(R13*2), X3, X3
 
 endif_7:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_8
-	VPSLLDQ $0x04, X2, X2
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    88(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R11)(R13*2), X2, X2
+	VPINSRD $0x00, (R11)(R13*2), X3, X3
 
 endif_8:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_9
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R11), X2, X2
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_9:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_10
-	VMOVUPS (R11), X2
+	VMOVUPS (R11), X3
 
 endif_10:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
 	LEAQ      (R12)(R10*2), R11
-	VXORPS    X3, X3, X3
+	VXORPS    X4, X4, X4
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_11
 	MOVQ      88(SP), R12
 	ANDQ      $-2, R12
-	VPINSRW   $0x00, (R11)(R12*2), X3, X3
+	VPINSRW   $0x00, (R11)(R12*2), X4, X4
 
 endif_11:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_12
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    88(SP), R12
 	ANDQ    $-4, R12
-	VPINSRD $0x00, (R11)(R12*2), X3, X3
+	VPINSRD $0x00, (R11)(R12*2), X4, X4
 
 endif_12:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_13
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R11), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R11), X4, X4
 
 endif_13:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_14
-	VMOVUPS (R11), X3
+	VMOVUPS (R11), X4
 
 endif_14:
-	VPMOVZXWD   X3, Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R9)
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y1
+	VADDPS      Y2, Y1, Y1
+	VMOVUPS     Y1, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
@@ -1623,106 +1624,106 @@ endif_15:
 	MOVL   (DX)(CX*4), R12
 	IMULQ  SI, R12
 	ADDQ   BX, R12
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
 	MOVQ   $+0, R13
 	CMPQ   R13, 72(SP)
 	JGE    strips_done_6
 
 strips_6:
-	VPMOVZXWD   (R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_6
+	VBROADCASTI128 (R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 (R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 16(R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 16(R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 32(R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 32(R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 48(R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 48(R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	ADDQ           $+32, R13
+	CMPQ           R13, 72(SP)
+	JLT            strips_6
 
 strips_done_6:
-	VPMOVZXWD   (R11)(R10*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R12)(R10*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R11)(R10*2), R11
-	VXORPS      X2, X2, X2
-	TESTQ       $+1, 88(SP)
-	JEQ         endif_16
-	MOVQ        88(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R11)(R13*2), X2, X2
+	VBROADCASTI128 (R11)(R10*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 (R12)(R10*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	LEAQ           16(R11)(R10*2), R11
+	VXORPS         X3, X3, X3
+	TESTQ          $+1, 88(SP)
+	JEQ            endif_16
+	MOVQ           88(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R11)(R13*2), X3, X3
 
 endif_16:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_17
-	VPSLLDQ $0x04, X2, X2
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    88(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R11)(R13*2), X2, X2
+	VPINSRD $0x00, (R11)(R13*2), X3, X3
 
 endif_17:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_18
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R11), X2, X2
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_18:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_19
-	VMOVUPS (R11), X2
+	VMOVUPS (R11), X3
 
 endif_19:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
 	LEAQ      16(R12)(R10*2), R11
-	VXORPS    X3, X3, X3
+	VXORPS    X4, X4, X4
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_20
 	MOVQ      88(SP), R12
 	ANDQ      $-2, R12
-	VPINSRW   $0x00, (R11)(R12*2), X3, X3
+	VPINSRW   $0x00, (R11)(R12*2), X4, X4
 
 endif_20:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_21
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    88(SP), R12
 	ANDQ    $-4, R12
-	VPINSRD $0x00, (R11)(R12*2), X3, X3
+	VPINSRD $0x00, (R11)(R12*2), X4, X4
 
 endif_21:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_22
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R11), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R11), X4, X4
 
 endif_22:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_23
-	VMOVUPS (R11), X3
+	VMOVUPS (R11), X4
 
 endif_23:
-	VPMOVZXWD   X3, Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R9)
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVUPS     Y1, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
@@ -1762,111 +1763,111 @@ endif_25:
 	MOVL   (DX)(CX*4), R12
 	IMULQ  SI, R12
 	ADDQ   BX, R12
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
 	MOVQ   $+0, R13
 	CMPQ   R13, 72(SP)
 	JGE    strips_done_8
 
 strips_8:
-	VPMOVZXWD   (R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_8
+	VBROADCASTI128 (R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 (R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 16(R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 16(R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 32(R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 32(R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 48(R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 48(R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	ADDQ           $+32, R13
+	CMPQ           R13, 72(SP)
+	JLT            strips_8
 
 strips_done_8:
-	VPMOVZXWD   (R11)(R10*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R12)(R10*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R11)(R10*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R12)(R10*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	LEAQ        32(R11)(R10*2), R11
-	VXORPS      X2, X2, X2
-	TESTQ       $+1, 88(SP)
-	JEQ         endif_26
-	MOVQ        88(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R11)(R13*2), X2, X2
+	VBROADCASTI128 (R11)(R10*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 (R12)(R10*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 16(R11)(R10*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 16(R12)(R10*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	LEAQ           32(R11)(R10*2), R11
+	VXORPS         X3, X3, X3
+	TESTQ          $+1, 88(SP)
+	JEQ            endif_26
+	MOVQ           88(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R11)(R13*2), X3, X3
 
 endif_26:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_27
-	VPSLLDQ $0x04, X2, X2
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    88(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R11)(R13*2), X2, X2
+	VPINSRD $0x00, (R11)(R13*2), X3, X3
 
 endif_27:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_28
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R11), X2, X2
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_28:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_29
-	VMOVUPS (R11), X2
+	VMOVUPS (R11), X3
 
 endif_29:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
 	LEAQ      32(R12)(R10*2), R11
-	VXORPS    X3, X3, X3
+	VXORPS    X4, X4, X4
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_30
 	MOVQ      88(SP), R12
 	ANDQ      $-2, R12
-	VPINSRW   $0x00, (R11)(R12*2), X3, X3
+	VPINSRW   $0x00, (R11)(R12*2), X4, X4
 
 endif_30:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_31
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    88(SP), R12
 	ANDQ    $-4, R12
-	VPINSRD $0x00, (R11)(R12*2), X3, X3
+	VPINSRD $0x00, (R11)(R12*2), X4, X4
 
 endif_31:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_32
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R11), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R11), X4, X4
 
 endif_32:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_33
-	VMOVUPS (R11), X3
+	VMOVUPS (R11), X4
 
 endif_33:
-	VPMOVZXWD   X3, Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R9)
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y1
+	VADDPS      Y2, Y1, Y1
+	VMOVUPS     Y1, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
@@ -1901,116 +1902,116 @@ endif_34:
 	MOVL   (DX)(CX*4), R12
 	IMULQ  SI, R12
 	ADDQ   BX, R12
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
 	MOVQ   $+0, R13
 	CMPQ   R13, 72(SP)
 	JGE    strips_done_10
 
 strips_10:
-	VPMOVZXWD   (R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(R11)(R13*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(R12)(R13*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_10
+	VBROADCASTI128 (R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 (R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 16(R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 16(R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 32(R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 32(R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 48(R11)(R13*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 48(R12)(R13*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	ADDQ           $+32, R13
+	CMPQ           R13, 72(SP)
+	JLT            strips_10
 
 strips_done_10:
-	VPMOVZXWD   (R11)(R10*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R12)(R10*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R11)(R10*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R12)(R10*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R11)(R10*2), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R12)(R10*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	LEAQ        48(R11)(R10*2), R11
-	VXORPS      X2, X2, X2
-	TESTQ       $+1, 88(SP)
-	JEQ         endif_35
-	MOVQ        88(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R11)(R13*2), X2, X2
+	VBROADCASTI128 (R11)(R10*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 (R12)(R10*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 16(R11)(R10*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 16(R12)(R10*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 32(R11)(R10*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 32(R12)(R10*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	LEAQ           48(R11)(R10*2), R11
+	VXORPS         X3, X3, X3
+	TESTQ          $+1, 88(SP)
+	JEQ            endif_35
+	MOVQ           88(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R11)(R13*2), X3, X3
 
 endif_35:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_36
-	VPSLLDQ $0x04, X2, X2
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    88(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R11)(R13*2), X2, X2
+	VPINSRD $0x00, (R11)(R13*2), X3, X3
 
 endif_36:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_37
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R11), X2, X2
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R11), X3, X3
 
 endif_37:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_38
-	VMOVUPS (R11), X2
+	VMOVUPS (R11), X3
 
 endif_38:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
 	LEAQ      48(R12)(R10*2), R11
-	VXORPS    X3, X3, X3
+	VXORPS    X4, X4, X4
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_39
 	MOVQ      88(SP), R12
 	ANDQ      $-2, R12
-	VPINSRW   $0x00, (R11)(R12*2), X3, X3
+	VPINSRW   $0x00, (R11)(R12*2), X4, X4
 
 endif_39:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_40
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    88(SP), R12
 	ANDQ    $-4, R12
-	VPINSRD $0x00, (R11)(R12*2), X3, X3
+	VPINSRD $0x00, (R11)(R12*2), X4, X4
 
 endif_40:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_41
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R11), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R11), X4, X4
 
 endif_41:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_42
-	VMOVUPS (R11), X3
+	VMOVUPS (R11), X4
 
 endif_42:
-	VPMOVZXWD   X3, Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R9)
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVUPS     Y1, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
@@ -2031,66 +2032,6 @@ endif_2:
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (R9), Y0
-	VMOVUPS     32(R9), Y1
-	VMOVSLDUP   Y1, Y2
-	VBLENDPS    $0xaa, Y2, Y0, Y2
-	VMOVSHDUP   Y0, Y0
-	VBLENDPS    $0xaa, Y1, Y0, Y0
-	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R9), Y1
-	VMOVUPS     96(R9), Y2
-	VMOVSLDUP   Y2, Y3
-	VBLENDPS    $0xaa, Y3, Y1, Y3
-	VMOVSHDUP   Y1, Y1
-	VBLENDPS    $0xaa, Y2, Y1, Y1
-	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R9), Y2
-	VMOVUPS     160(R9), Y3
-	VMOVSLDUP   Y3, Y4
-	VBLENDPS    $0xaa, Y4, Y2, Y4
-	VMOVSHDUP   Y2, Y2
-	VBLENDPS    $0xaa, Y3, Y2, Y2
-	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R9), Y3
-	VMOVUPS     224(R9), Y4
-	VMOVSLDUP   Y4, Y5
-	VBLENDPS    $0xaa, Y5, Y3, Y5
-	VMOVSHDUP   Y3, Y3
-	VBLENDPS    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VUNPCKLPD   Y1, Y0, Y4
-	VUNPCKHPD   Y1, Y0, Y0
-	VADDPS      Y0, Y4, Y0
-	VUNPCKLPD   Y3, Y2, Y1
-	VUNPCKHPD   Y3, Y2, Y2
-	VADDPS      Y2, Y1, Y1
-	VPERM2F128  $0x20, Y1, Y0, Y2
-	VPERM2F128  $0x31, Y1, Y0, Y0
-	VADDPS      Y0, Y2, Y0
-	VMULPS      32(SP), Y0, Y0
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_43
-	VMOVUPS     (SP), Y1
-	VFMADD231PS (R10)(R12*4), Y1, Y0
-
-endif_43:
-	VMOVUPS Y0, (R10)(R12*4)
-	ADDQ    $+256, R9
-	ADDQ    $+8, R12
-	CMPQ    R12, R13
-	JLE     sums
-
-sums_done:
-	CMPQ        R12, R11
-	JGE         endif_44
-	SUBQ        R12, R11
-	LEAQ        ones_then_zeros<>+32(SB), R13
-	MOVQ        R11, R14
-	SHLQ        $0x02, R14
-	SUBQ        R14, R13
-	VMOVUPS     (R13), Y0
 	VMOVUPS     (R9), Y1
 	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
@@ -2129,37 +2070,97 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      32(SP), Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_43
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y1
+
+endif_43:
+	VMOVUPS Y1, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
+	JLE     sums
+
+sums_done:
+	CMPQ        R12, R11
+	JGE         endif_44
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y1
+	VMOVUPS     (R9), Y2
+	VMOVUPS     32(R9), Y3
+	VMOVSLDUP   Y3, Y4
+	VBLENDPS    $0xaa, Y4, Y2, Y4
+	VMOVSHDUP   Y2, Y2
+	VBLENDPS    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(R9), Y3
+	VMOVUPS     96(R9), Y4
+	VMOVSLDUP   Y4, Y5
+	VBLENDPS    $0xaa, Y5, Y3, Y5
+	VMOVSHDUP   Y3, Y3
+	VBLENDPS    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     128(R9), Y4
+	VMOVUPS     160(R9), Y5
+	VMOVSLDUP   Y5, Y6
+	VBLENDPS    $0xaa, Y6, Y4, Y6
+	VMOVSHDUP   Y4, Y4
+	VBLENDPS    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     192(R9), Y5
+	VMOVUPS     224(R9), Y6
+	VMOVSLDUP   Y6, Y7
+	VBLENDPS    $0xaa, Y7, Y5, Y7
+	VMOVSHDUP   Y5, Y5
+	VBLENDPS    $0xaa, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y3, Y2, Y6
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y6, Y2
+	VUNPCKLPD   Y5, Y4, Y3
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERM2F128  $0x20, Y3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMULPS      32(SP), Y2, Y2
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
 	JEQ         endif_45
-	VMOVUPS     (SP), Y2
-	VMASKMOVPS  (R10)(R12*4), Y0, Y0
-	VFMADD231PS Y0, Y2, Y1
+	VMOVUPS     (SP), Y3
+	VMASKMOVPS  (R10)(R12*4), Y1, Y1
+	VFMADD231PS Y1, Y3, Y2
 
 endif_45:
 	CMPQ    R11, $+8
 	JNE     else_5
-	VMOVUPS Y1, (R10)(R12*4)
+	VMOVUPS Y2, (R10)(R12*4)
 	JMP     endif_46
 
 else_5:
 	TESTQ        $+4, R11
 	JEQ          endif_47
-	VMOVUPS      X1, (R10)(R12*4)
-	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (R10)(R12*4)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R12
 
 endif_47:
 	TESTQ   $+2, R11
 	JEQ     endif_48
-	VMOVSD  X1, (R10)(R12*4)
-	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (R10)(R12*4)
+	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R12
 
 endif_48:
 	TESTQ  $+1, R11
 	JEQ    endif_49
-	VMOVSS X1, (R10)(R12*4)
+	VMOVSS X2, (R10)(R12*4)
 
 endif_49:
 endif_46:
@@ -2187,6 +2188,7 @@ TEXT ·sddmm_dot_bf16_to_f32_d128_avx2(SB), $2208-8
 	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
+	VMOVUPS      high_halves<>+0(SB), Y0
 	MOVQ         24(AX), DX
 	MOVQ         88(AX), BX
 	MOVQ         96(AX), SI
@@ -2229,173 +2231,113 @@ edges:
 	PREFETCHT0 192(R10)
 
 endif_2:
-	MOVL        (DI)(CX*4), R10
-	IMULQ       80(AX), R10
-	ADDQ        R8, R10
-	MOVL        (DX)(CX*4), R11
-	IMULQ       SI, R11
-	ADDQ        BX, R11
-	VXORPS      X0, X0, X0
-	VXORPS      X1, X1, X1
-	VPMOVZXWD   (R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   64(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   64(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   80(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   80(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   96(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   96(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   112(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   112(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   128(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   128(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   144(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   144(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   160(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   160(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   176(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   176(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   192(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   192(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   208(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   208(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   224(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   224(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   240(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   240(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R9)
-	ADDQ        $+32, R9
-	ADDQ        $+1, CX
-	CMPQ        CX, 2200(SP)
-	JLT         edges
-	MOVQ        2184(SP), R9
-	MOVQ        56(AX), R10
-	MOVQ        2192(SP), R11
-	LEAQ        (R10)(R11*4), R10
-	MOVQ        CX, R11
-	SUBQ        2192(SP), R11
-	MOVQ        $+0, R12
-	MOVQ        R11, R13
-	ADDQ        $-8, R13
-	CMPQ        R12, R13
-	JGT         sums_done
+	MOVL           (DI)(CX*4), R10
+	IMULQ          80(AX), R10
+	ADDQ           R8, R10
+	MOVL           (DX)(CX*4), R11
+	IMULQ          SI, R11
+	ADDQ           BX, R11
+	VXORPS         X1, X1, X1
+	VXORPS         X2, X2, X2
+	VBROADCASTI128 (R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 (R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 16(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 16(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 32(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 32(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 48(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 48(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 64(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 64(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 80(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 80(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 96(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 96(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 112(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 112(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 128(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 128(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 144(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 144(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 160(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 160(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 176(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 176(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 192(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 192(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 208(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 208(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 224(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 224(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 240(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 240(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VADDPS         Y2, Y1, Y1
+	VMOVUPS        Y1, (R9)
+	ADDQ           $+32, R9
+	ADDQ           $+1, CX
+	CMPQ           CX, 2200(SP)
+	JLT            edges
+	MOVQ           2184(SP), R9
+	MOVQ           56(AX), R10
+	MOVQ           2192(SP), R11
+	LEAQ           (R10)(R11*4), R10
+	MOVQ           CX, R11
+	SUBQ           2192(SP), R11
+	MOVQ           $+0, R12
+	MOVQ           R11, R13
+	ADDQ           $-8, R13
+	CMPQ           R12, R13
+	JGT            sums_done
 
 sums:
-	VMOVUPS     (R9), Y0
-	VMOVUPS     32(R9), Y1
-	VMOVSLDUP   Y1, Y2
-	VBLENDPS    $0xaa, Y2, Y0, Y2
-	VMOVSHDUP   Y0, Y0
-	VBLENDPS    $0xaa, Y1, Y0, Y0
-	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R9), Y1
-	VMOVUPS     96(R9), Y2
-	VMOVSLDUP   Y2, Y3
-	VBLENDPS    $0xaa, Y3, Y1, Y3
-	VMOVSHDUP   Y1, Y1
-	VBLENDPS    $0xaa, Y2, Y1, Y1
-	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R9), Y2
-	VMOVUPS     160(R9), Y3
-	VMOVSLDUP   Y3, Y4
-	VBLENDPS    $0xaa, Y4, Y2, Y4
-	VMOVSHDUP   Y2, Y2
-	VBLENDPS    $0xaa, Y3, Y2, Y2
-	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R9), Y3
-	VMOVUPS     224(R9), Y4
-	VMOVSLDUP   Y4, Y5
-	VBLENDPS    $0xaa, Y5, Y3, Y5
-	VMOVSHDUP   Y3, Y3
-	VBLENDPS    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VUNPCKLPD   Y1, Y0, Y4
-	VUNPCKHPD   Y1, Y0, Y0
-	VADDPS      Y0, Y4, Y0
-	VUNPCKLPD   Y3, Y2, Y1
-	VUNPCKHPD   Y3, Y2, Y2
-	VADDPS      Y2, Y1, Y1
-	VPERM2F128  $0x20, Y1, Y0, Y2
-	VPERM2F128  $0x31, Y1, Y0, Y0
-	VADDPS      Y0, Y2, Y0
-	VMULPS      32(SP), Y0, Y0
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_3
-	VMOVUPS     (SP), Y1
-	VFMADD231PS (R10)(R12*4), Y1, Y0
-
-endif_3:
-	VMOVUPS Y0, (R10)(R12*4)
-	ADDQ    $+256, R9
-	ADDQ    $+8, R12
-	CMPQ    R12, R13
-	JLE     sums
-
-sums_done:
-	CMPQ        R12, R11
-	JGE         endif_4
-	SUBQ        R12, R11
-	LEAQ        ones_then_zeros<>+32(SB), R13
-	MOVQ        R11, R14
-	SHLQ        $0x02, R14
-	SUBQ        R14, R13
-	VMOVUPS     (R13), Y0
 	VMOVUPS     (R9), Y1
 	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
@@ -2434,37 +2376,97 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      32(SP), Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_3
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y1
+
+endif_3:
+	VMOVUPS Y1, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
+	JLE     sums
+
+sums_done:
+	CMPQ        R12, R11
+	JGE         endif_4
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y1
+	VMOVUPS     (R9), Y2
+	VMOVUPS     32(R9), Y3
+	VMOVSLDUP   Y3, Y4
+	VBLENDPS    $0xaa, Y4, Y2, Y4
+	VMOVSHDUP   Y2, Y2
+	VBLENDPS    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(R9), Y3
+	VMOVUPS     96(R9), Y4
+	VMOVSLDUP   Y4, Y5
+	VBLENDPS    $0xaa, Y5, Y3, Y5
+	VMOVSHDUP   Y3, Y3
+	VBLENDPS    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     128(R9), Y4
+	VMOVUPS     160(R9), Y5
+	VMOVSLDUP   Y5, Y6
+	VBLENDPS    $0xaa, Y6, Y4, Y6
+	VMOVSHDUP   Y4, Y4
+	VBLENDPS    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     192(R9), Y5
+	VMOVUPS     224(R9), Y6
+	VMOVSLDUP   Y6, Y7
+	VBLENDPS    $0xaa, Y7, Y5, Y7
+	VMOVSHDUP   Y5, Y5
+	VBLENDPS    $0xaa, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y3, Y2, Y6
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y6, Y2
+	VUNPCKLPD   Y5, Y4, Y3
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERM2F128  $0x20, Y3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMULPS      32(SP), Y2, Y2
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
 	JEQ         endif_5
-	VMOVUPS     (SP), Y2
-	VMASKMOVPS  (R10)(R12*4), Y0, Y0
-	VFMADD231PS Y0, Y2, Y1
+	VMOVUPS     (SP), Y3
+	VMASKMOVPS  (R10)(R12*4), Y1, Y1
+	VFMADD231PS Y1, Y3, Y2
 
 endif_5:
 	CMPQ    R11, $+8
 	JNE     else
-	VMOVUPS Y1, (R10)(R12*4)
+	VMOVUPS Y2, (R10)(R12*4)
 	JMP     endif_6
 
 else:
 	TESTQ        $+4, R11
 	JEQ          endif_7
-	VMOVUPS      X1, (R10)(R12*4)
-	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (R10)(R12*4)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R12
 
 endif_7:
 	TESTQ   $+2, R11
 	JEQ     endif_8
-	VMOVSD  X1, (R10)(R12*4)
-	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (R10)(R12*4)
+	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R12
 
 endif_8:
 	TESTQ  $+1, R11
 	JEQ    endif_9
-	VMOVSS X1, (R10)(R12*4)
+	VMOVSS X2, (R10)(R12*4)
 
 endif_9:
 endif_6:
@@ -2492,6 +2494,7 @@ TEXT ·sddmm_dot_bf16_to_f32_d64_avx2(SB), $2208-8
 	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         $+0, CX
+	VMOVUPS      high_halves<>+0(SB), Y0
 	MOVQ         24(AX), DX
 	MOVQ         88(AX), BX
 	MOVQ         96(AX), SI
@@ -2501,7 +2504,7 @@ TEXT ·sddmm_dot_bf16_to_f32_d64_avx2(SB), $2208-8
 	CMPB         160(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R10
-	ADDQ         $-24, R10
+	ADDQ         $-40, R10
 	MOVQ         R10, R9
 
 endif:
@@ -2525,140 +2528,80 @@ batches:
 edges:
 	CMPQ       CX, 64(SP)
 	JGE        endif_2
-	MOVL       64(DX)(CX*4), R10
+	MOVL       128(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
 	PREFETCHT0 (R10)
 	PREFETCHT0 64(R10)
 
 endif_2:
-	MOVL        (DI)(CX*4), R10
-	IMULQ       80(AX), R10
-	ADDQ        R8, R10
-	MOVL        (DX)(CX*4), R11
-	IMULQ       SI, R11
-	ADDQ        BX, R11
-	VXORPS      X0, X0, X0
-	VXORPS      X1, X1, X1
-	VPMOVZXWD   (R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   (R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   16(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   16(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   32(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   32(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   48(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   48(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   64(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   64(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   80(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   80(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VPMOVZXWD   96(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   96(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXWD   112(R10), Y2
-	VPSLLD      $0x10, Y2, Y2
-	VPMOVZXWD   112(R11), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R9)
-	ADDQ        $+32, R9
-	ADDQ        $+1, CX
-	CMPQ        CX, 2200(SP)
-	JLT         edges
-	MOVQ        2184(SP), R9
-	MOVQ        56(AX), R10
-	MOVQ        2192(SP), R11
-	LEAQ        (R10)(R11*4), R10
-	MOVQ        CX, R11
-	SUBQ        2192(SP), R11
-	MOVQ        $+0, R12
-	MOVQ        R11, R13
-	ADDQ        $-8, R13
-	CMPQ        R12, R13
-	JGT         sums_done
+	MOVL           (DI)(CX*4), R10
+	IMULQ          80(AX), R10
+	ADDQ           R8, R10
+	MOVL           (DX)(CX*4), R11
+	IMULQ          SI, R11
+	ADDQ           BX, R11
+	VXORPS         X1, X1, X1
+	VXORPS         X2, X2, X2
+	VBROADCASTI128 (R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 (R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 16(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 16(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 32(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 32(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 48(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 48(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 64(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 64(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 80(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 80(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 96(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 96(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 112(R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 112(R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VADDPS         Y2, Y1, Y1
+	VMOVUPS        Y1, (R9)
+	ADDQ           $+32, R9
+	ADDQ           $+1, CX
+	CMPQ           CX, 2200(SP)
+	JLT            edges
+	MOVQ           2184(SP), R9
+	MOVQ           56(AX), R10
+	MOVQ           2192(SP), R11
+	LEAQ           (R10)(R11*4), R10
+	MOVQ           CX, R11
+	SUBQ           2192(SP), R11
+	MOVQ           $+0, R12
+	MOVQ           R11, R13
+	ADDQ           $-8, R13
+	CMPQ           R12, R13
+	JGT            sums_done
 
 sums:
-	VMOVUPS     (R9), Y0
-	VMOVUPS     32(R9), Y1
-	VMOVSLDUP   Y1, Y2
-	VBLENDPS    $0xaa, Y2, Y0, Y2
-	VMOVSHDUP   Y0, Y0
-	VBLENDPS    $0xaa, Y1, Y0, Y0
-	VADDPS      Y0, Y2, Y0
-	VMOVUPS     64(R9), Y1
-	VMOVUPS     96(R9), Y2
-	VMOVSLDUP   Y2, Y3
-	VBLENDPS    $0xaa, Y3, Y1, Y3
-	VMOVSHDUP   Y1, Y1
-	VBLENDPS    $0xaa, Y2, Y1, Y1
-	VADDPS      Y1, Y3, Y1
-	VMOVUPS     128(R9), Y2
-	VMOVUPS     160(R9), Y3
-	VMOVSLDUP   Y3, Y4
-	VBLENDPS    $0xaa, Y4, Y2, Y4
-	VMOVSHDUP   Y2, Y2
-	VBLENDPS    $0xaa, Y3, Y2, Y2
-	VADDPS      Y2, Y4, Y2
-	VMOVUPS     192(R9), Y3
-	VMOVUPS     224(R9), Y4
-	VMOVSLDUP   Y4, Y5
-	VBLENDPS    $0xaa, Y5, Y3, Y5
-	VMOVSHDUP   Y3, Y3
-	VBLENDPS    $0xaa, Y4, Y3, Y3
-	VADDPS      Y3, Y5, Y3
-	VUNPCKLPD   Y1, Y0, Y4
-	VUNPCKHPD   Y1, Y0, Y0
-	VADDPS      Y0, Y4, Y0
-	VUNPCKLPD   Y3, Y2, Y1
-	VUNPCKHPD   Y3, Y2, Y2
-	VADDPS      Y2, Y1, Y1
-	VPERM2F128  $0x20, Y1, Y0, Y2
-	VPERM2F128  $0x31, Y1, Y0, Y0
-	VADDPS      Y0, Y2, Y0
-	VMULPS      32(SP), Y0, Y0
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_3
-	VMOVUPS     (SP), Y1
-	VFMADD231PS (R10)(R12*4), Y1, Y0
-
-endif_3:
-	VMOVUPS Y0, (R10)(R12*4)
-	ADDQ    $+256, R9
-	ADDQ    $+8, R12
-	CMPQ    R12, R13
-	JLE     sums
-
-sums_done:
-	CMPQ        R12, R11
-	JGE         endif_4
-	SUBQ        R12, R11
-	LEAQ        ones_then_zeros<>+32(SB), R13
-	MOVQ        R11, R14
-	SHLQ        $0x02, R14
-	SUBQ        R14, R13
-	VMOVUPS     (R13), Y0
 	VMOVUPS     (R9), Y1
 	VMOVUPS     32(R9), Y2
 	VMOVSLDUP   Y2, Y3
@@ -2697,37 +2640,97 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPS      Y1, Y3, Y1
 	VMULPS      32(SP), Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_3
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R10)(R12*4), Y2, Y1
+
+endif_3:
+	VMOVUPS Y1, (R10)(R12*4)
+	ADDQ    $+256, R9
+	ADDQ    $+8, R12
+	CMPQ    R12, R13
+	JLE     sums
+
+sums_done:
+	CMPQ        R12, R11
+	JGE         endif_4
+	SUBQ        R12, R11
+	LEAQ        ones_then_zeros<>+32(SB), R13
+	MOVQ        R11, R14
+	SHLQ        $0x02, R14
+	SUBQ        R14, R13
+	VMOVUPS     (R13), Y1
+	VMOVUPS     (R9), Y2
+	VMOVUPS     32(R9), Y3
+	VMOVSLDUP   Y3, Y4
+	VBLENDPS    $0xaa, Y4, Y2, Y4
+	VMOVSHDUP   Y2, Y2
+	VBLENDPS    $0xaa, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     64(R9), Y3
+	VMOVUPS     96(R9), Y4
+	VMOVSLDUP   Y4, Y5
+	VBLENDPS    $0xaa, Y5, Y3, Y5
+	VMOVSHDUP   Y3, Y3
+	VBLENDPS    $0xaa, Y4, Y3, Y3
+	VADDPS      Y3, Y5, Y3
+	VMOVUPS     128(R9), Y4
+	VMOVUPS     160(R9), Y5
+	VMOVSLDUP   Y5, Y6
+	VBLENDPS    $0xaa, Y6, Y4, Y6
+	VMOVSHDUP   Y4, Y4
+	VBLENDPS    $0xaa, Y5, Y4, Y4
+	VADDPS      Y4, Y6, Y4
+	VMOVUPS     192(R9), Y5
+	VMOVUPS     224(R9), Y6
+	VMOVSLDUP   Y6, Y7
+	VBLENDPS    $0xaa, Y7, Y5, Y7
+	VMOVSHDUP   Y5, Y5
+	VBLENDPS    $0xaa, Y6, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VUNPCKLPD   Y3, Y2, Y6
+	VUNPCKHPD   Y3, Y2, Y2
+	VADDPS      Y2, Y6, Y2
+	VUNPCKLPD   Y5, Y4, Y3
+	VUNPCKHPD   Y5, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERM2F128  $0x20, Y3, Y2, Y4
+	VPERM2F128  $0x31, Y3, Y2, Y2
+	VADDPS      Y2, Y4, Y2
+	VMULPS      32(SP), Y2, Y2
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
 	JEQ         endif_5
-	VMOVUPS     (SP), Y2
-	VMASKMOVPS  (R10)(R12*4), Y0, Y0
-	VFMADD231PS Y0, Y2, Y1
+	VMOVUPS     (SP), Y3
+	VMASKMOVPS  (R10)(R12*4), Y1, Y1
+	VFMADD231PS Y1, Y3, Y2
 
 endif_5:
 	CMPQ    R11, $+8
 	JNE     else
-	VMOVUPS Y1, (R10)(R12*4)
+	VMOVUPS Y2, (R10)(R12*4)
 	JMP     endif_6
 
 else:
 	TESTQ        $+4, R11
 	JEQ          endif_7
-	VMOVUPS      X1, (R10)(R12*4)
-	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (R10)(R12*4)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R12
 
 endif_7:
 	TESTQ   $+2, R11
 	JEQ     endif_8
-	VMOVSD  X1, (R10)(R12*4)
-	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (R10)(R12*4)
+	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R12
 
 endif_8:
 	TESTQ  $+1, R11
 	JEQ    endif_9
-	VMOVSS X1, (R10)(R12*4)
+	VMOVSS X2, (R10)(R12*4)
 
 endif_9:
 endif_6:
@@ -5080,7 +5083,7 @@ TEXT ·sddmm_dot_f16_to_f32_d64_avx2(SB), $2208-8
 	CMPB         160(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R10
-	ADDQ         $-24, R10
+	ADDQ         $-40, R10
 	MOVQ         R10, R9
 
 endif:
@@ -5104,7 +5107,7 @@ batches:
 edges:
 	CMPQ       CX, 64(SP)
 	JGE        endif_2
-	MOVL       64(DX)(CX*4), R10
+	MOVL       128(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
 	PREFETCHT0 (R10)
@@ -7725,7 +7728,7 @@ TEXT ·sddmm_dot_f32_d16_avx2(SB), $2184-8
 	CMPB         160(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R10
-	ADDQ         $-24, R10
+	ADDQ         $-40, R10
 	MOVQ         R10, R9
 
 endif:
@@ -7739,19 +7742,19 @@ endif:
 groups:
 	CMPQ       CX, 32(SP)
 	JGE        endif_2
-	MOVL       64(DX)(CX*4), R9
+	MOVL       128(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
-	MOVL       68(DX)(CX*4), R9
+	MOVL       132(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
-	MOVL       72(DX)(CX*4), R9
+	MOVL       136(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
-	MOVL       76(DX)(CX*4), R9
+	MOVL       140(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
@@ -7803,19 +7806,19 @@ endif_2:
 	VFMADD231PS 32(R9), Y5, Y4
 	CMPQ        CX, 32(SP)
 	JGE         endif_3
-	MOVL        80(DX)(CX*4), R9
+	MOVL        144(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
-	MOVL        84(DX)(CX*4), R9
+	MOVL        148(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
-	MOVL        88(DX)(CX*4), R9
+	MOVL        152(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
-	MOVL        92(DX)(CX*4), R9
+	MOVL        156(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
@@ -7928,7 +7931,7 @@ batches:
 edges:
 	CMPQ       CX, 32(SP)
 	JGE        endif_5
-	MOVL       64(DX)(CX*4), R10
+	MOVL       128(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
 	PREFETCHT0 (R10)
@@ -8127,7 +8130,7 @@ TEXT ·sddmm_dot_f32_d32_avx2(SB), $2184-8
 	CMPB         160(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R10
-	ADDQ         $-24, R10
+	ADDQ         $-40, R10
 	MOVQ         R10, R9
 
 endif:
@@ -8141,12 +8144,12 @@ endif:
 groups:
 	CMPQ       CX, 32(SP)
 	JGE        endif_2
-	MOVL       64(DX)(CX*4), R9
+	MOVL       128(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
-	MOVL       68(DX)(CX*4), R9
+	MOVL       132(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
@@ -8185,12 +8188,12 @@ endif_2:
 	VFMADD231PS 96(R9), Y3, Y2
 	CMPQ        CX, 32(SP)
 	JGE         endif_3
-	MOVL        72(DX)(CX*4), R9
+	MOVL        136(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
 	PREFETCHT0  64(R9)
-	MOVL        76(DX)(CX*4), R9
+	MOVL        140(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
@@ -8229,12 +8232,12 @@ endif_3:
 	VFMADD231PS 96(R9), Y5, Y4
 	CMPQ        CX, 32(SP)
 	JGE         endif_4
-	MOVL        80(DX)(CX*4), R9
+	MOVL        144(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
 	PREFETCHT0  64(R9)
-	MOVL        84(DX)(CX*4), R9
+	MOVL        148(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
@@ -8273,12 +8276,12 @@ endif_4:
 	VFMADD231PS 96(R9), Y7, Y6
 	CMPQ        CX, 32(SP)
 	JGE         endif_5
-	MOVL        88(DX)(CX*4), R9
+	MOVL        152(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
 	PREFETCHT0  64(R9)
-	MOVL        92(DX)(CX*4), R9
+	MOVL        156(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
@@ -8378,7 +8381,7 @@ batches:
 edges:
 	CMPQ       CX, 32(SP)
 	JGE        endif_7
-	MOVL       64(DX)(CX*4), R10
+	MOVL       128(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
 	PREFETCHT0 (R10)
@@ -9161,7 +9164,7 @@ TEXT ·sddmm_dot_f32_d8_avx2(SB), $2184-8
 	CMPB         160(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R10
-	ADDQ         $-24, R10
+	ADDQ         $-40, R10
 	MOVQ         R10, R9
 
 endif:
@@ -9175,35 +9178,35 @@ endif:
 groups:
 	CMPQ       CX, 32(SP)
 	JGE        endif_2
-	MOVL       64(DX)(CX*4), R9
+	MOVL       128(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
-	MOVL       68(DX)(CX*4), R9
+	MOVL       132(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
-	MOVL       72(DX)(CX*4), R9
+	MOVL       136(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
-	MOVL       76(DX)(CX*4), R9
+	MOVL       140(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
-	MOVL       80(DX)(CX*4), R9
+	MOVL       144(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
-	MOVL       84(DX)(CX*4), R9
+	MOVL       148(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
-	MOVL       88(DX)(CX*4), R9
+	MOVL       152(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
-	MOVL       92(DX)(CX*4), R9
+	MOVL       156(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
@@ -9344,7 +9347,7 @@ batches:
 edges:
 	CMPQ       CX, 32(SP)
 	JGE        endif_4
-	MOVL       64(DX)(CX*4), R10
+	MOVL       128(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
 	PREFETCHT0 (R10)
@@ -15803,6 +15806,12 @@ endif_15:
 endif_2:
 	VZEROUPPER
 	RET
+
+DATA high_halves<>+0(SB)/8, $0x0302808001008080
+DATA high_halves<>+8(SB)/8, $0x0706808005048080
+DATA high_halves<>+16(SB)/8, $0x0b0a808009088080
+DATA high_halves<>+24(SB)/8, $0x0f0e80800d0c8080
+GLOBL high_halves<>(SB), RODATA|NOPTR, $32
 
 DATA largest_0000007e<>+0(SB)/8, $0x0000007e0000007e
 DATA largest_0000007e<>+8(SB)/8, $0x0000007e0000007e

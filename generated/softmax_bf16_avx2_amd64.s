@@ -171,22 +171,22 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*2), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (SI)(DI*2)
-	VPMOVZXWD  (SI), Y2
-	VPSLLD     $0x10, Y2, Y2
-	LEAQ       16(SI), SI
-	VXORPS     X3, X3, X3
-	TESTQ      $+1, BX
-	JEQ        endif_12
-	MOVQ       BX, DI
-	ANDQ       $-2, DI
-	VPINSRW    $0x00, (SI)(DI*2), X3, X3
+	MOVL           (CX), SI
+	IMULQ          64(AX), SI
+	ADDQ           56(AX), SI
+	MOVL           4(CX), DI
+	LEAQ           (SI)(DI*2), SI
+	MOVQ           168(AX), DI
+	PREFETCHT0     (SI)(DI*2)
+	VBROADCASTI128 (SI), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
+	LEAQ           16(SI), SI
+	VXORPS         X3, X3, X3
+	TESTQ          $+1, BX
+	JEQ            endif_12
+	MOVQ           BX, DI
+	ANDQ           $-2, DI
+	VPINSRW        $0x00, (SI)(DI*2), X3, X3
 
 endif_12:
 	TESTQ   $+2, BX
@@ -351,29 +351,29 @@ else_4:
 	JGT     scores_done
 
 scores:
-	VPMOVZXWD (BX)(DI*2), Y2
-	VPSLLD    $0x10, Y2, Y2
-	VPMOVZXWD 16(BX)(DI*2), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VPMOVZXWD 32(BX)(DI*2), Y4
-	VPSLLD    $0x10, Y4, Y4
-	VPMOVZXWD 48(BX)(DI*2), Y5
-	VPSLLD    $0x10, Y5, Y5
-	VMULPS    Y0, Y2, Y2
-	VMULPS    Y0, Y3, Y3
-	VMULPS    Y0, Y4, Y4
-	VMULPS    Y0, Y5, Y5
-	VMOVUPS   Y2, (SI)(DI*4)
-	VMOVUPS   Y3, 32(SI)(DI*4)
-	VMOVUPS   Y4, 64(SI)(DI*4)
-	VMOVUPS   Y5, 96(SI)(DI*4)
-	VMAXPS    Y4, Y2, Y2
-	VMAXPS    Y5, Y3, Y3
-	VMAXPS    Y3, Y2, Y2
-	VMAXPS    Y1, Y2, Y1
-	ADDQ      $+32, DI
-	CMPQ      DI, R8
-	JLE       scores
+	VBROADCASTI128 (BX)(DI*2), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
+	VBROADCASTI128 16(BX)(DI*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VBROADCASTI128 32(BX)(DI*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VBROADCASTI128 48(BX)(DI*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	VMULPS         Y0, Y2, Y2
+	VMULPS         Y0, Y3, Y3
+	VMULPS         Y0, Y4, Y4
+	VMULPS         Y0, Y5, Y5
+	VMOVUPS        Y2, (SI)(DI*4)
+	VMOVUPS        Y3, 32(SI)(DI*4)
+	VMOVUPS        Y4, 64(SI)(DI*4)
+	VMOVUPS        Y5, 96(SI)(DI*4)
+	VMAXPS         Y4, Y2, Y2
+	VMAXPS         Y5, Y3, Y3
+	VMAXPS         Y3, Y2, Y2
+	VMAXPS         Y1, Y2, Y1
+	ADDQ           $+32, DI
+	CMPQ           DI, R8
+	JLE            scores
 
 scores_done:
 	MOVQ DX, R8
@@ -382,14 +382,14 @@ scores_done:
 	JGT  scores_rest_done
 
 scores_rest:
-	VPMOVZXWD (BX)(DI*2), Y2
-	VPSLLD    $0x10, Y2, Y2
-	VMULPS    Y0, Y2, Y2
-	VMOVUPS   Y2, (SI)(DI*4)
-	VMAXPS    Y1, Y2, Y1
-	ADDQ      $+8, DI
-	CMPQ      DI, R8
-	JLE       scores_rest
+	VBROADCASTI128 (BX)(DI*2), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
+	VMULPS         Y0, Y2, Y2
+	VMOVUPS        Y2, (SI)(DI*4)
+	VMAXPS         Y1, Y2, Y1
+	ADDQ           $+8, DI
+	CMPQ           DI, R8
+	JLE            scores_rest
 
 scores_rest_done:
 	CMPQ    DI, DX
@@ -812,24 +812,24 @@ strips:
 	JEQ     scores_done
 
 scores:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*2)
-	VPMOVZXWD  (SI)(DX*2), Y3
-	VPSLLD     $0x10, Y3, Y3
-	VPMOVZXWD  16(SI)(DX*2), Y4
-	VPSLLD     $0x10, Y4, Y4
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMOVUPS    Y3, (DI)
-	VMOVUPS    Y4, 32(DI)
-	VMAXPS     Y1, Y3, Y1
-	VMAXPS     Y2, Y4, Y2
-	ADDQ       72(AX), SI
-	ADDQ       $+64, DI
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        scores
+	MOVQ           DX, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (SI)(R9*2)
+	VBROADCASTI128 (SI)(DX*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(SI)(DX*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VMULPS         Y0, Y3, Y3
+	VMULPS         Y0, Y4, Y4
+	VMOVUPS        Y3, (DI)
+	VMOVUPS        Y4, 32(DI)
+	VMAXPS         Y1, Y3, Y1
+	VMAXPS         Y2, Y4, Y2
+	ADDQ           72(AX), SI
+	ADDQ           $+64, DI
+	ADDQ           $-1, R8
+	CMPQ           R8, $+0
+	JNE            scores
 
 scores_done:
 	// sum = Σ exp(s - top)
@@ -1212,18 +1212,18 @@ else:
 	JEQ     scores_done_3
 
 scores_3:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*2)
-	VPMOVZXWD  (SI)(DX*2), Y3
-	VPSLLD     $0x10, Y3, Y3
-	LEAQ       16(SI)(DX*2), R9
-	VXORPS     X4, X4, X4
-	TESTQ      $+1, 16(SP)
-	JEQ        endif_11
-	MOVQ       16(SP), R10
-	ANDQ       $-2, R10
-	VPINSRW    $0x00, (R9)(R10*2), X4, X4
+	MOVQ           DX, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (SI)(R9*2)
+	VBROADCASTI128 (SI)(DX*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	LEAQ           16(SI)(DX*2), R9
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, 16(SP)
+	JEQ            endif_11
+	MOVQ           16(SP), R10
+	ANDQ           $-2, R10
+	VPINSRW        $0x00, (R9)(R10*2), X4, X4
 
 endif_11:
 	TESTQ   $+2, 16(SP)
@@ -1471,24 +1471,24 @@ strips:
 	JEQ     scores_done
 
 scores:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*2)
-	VPMOVZXWD  (SI)(DX*2), Y3
-	VPSLLD     $0x10, Y3, Y3
-	VPMOVZXWD  16(SI)(DX*2), Y4
-	VPSLLD     $0x10, Y4, Y4
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMOVUPS    Y3, (DI)
-	VMOVUPS    Y4, 32(DI)
-	VMAXPS     Y1, Y3, Y1
-	VMAXPS     Y2, Y4, Y2
-	ADDQ       72(AX), SI
-	ADDQ       $+64, DI
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        scores
+	MOVQ           DX, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (SI)(R9*2)
+	VBROADCASTI128 (SI)(DX*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(SI)(DX*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VMULPS         Y0, Y3, Y3
+	VMULPS         Y0, Y4, Y4
+	VMOVUPS        Y3, (DI)
+	VMOVUPS        Y4, 32(DI)
+	VMAXPS         Y1, Y3, Y1
+	VMAXPS         Y2, Y4, Y2
+	ADDQ           72(AX), SI
+	ADDQ           $+64, DI
+	ADDQ           $-1, R8
+	CMPQ           R8, $+0
+	JNE            scores
 
 scores_done:
 	// sum = Σ exp(s - top)
@@ -1923,18 +1923,18 @@ else:
 	JEQ     scores_done_3
 
 scores_3:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*2)
-	VPMOVZXWD  (SI)(DX*2), Y3
-	VPSLLD     $0x10, Y3, Y3
-	LEAQ       16(SI)(DX*2), R9
-	VXORPS     X4, X4, X4
-	TESTQ      $+1, 16(SP)
-	JEQ        endif_11
-	MOVQ       16(SP), R10
-	ANDQ       $-2, R10
-	VPINSRW    $0x00, (R9)(R10*2), X4, X4
+	MOVQ           DX, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (SI)(R9*2)
+	VBROADCASTI128 (SI)(DX*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	LEAQ           16(SI)(DX*2), R9
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, 16(SP)
+	JEQ            endif_11
+	MOVQ           16(SP), R10
+	ANDQ           $-2, R10
+	VPINSRW        $0x00, (R9)(R10*2), X4, X4
 
 endif_11:
 	TESTQ   $+2, 16(SP)
@@ -2341,22 +2341,22 @@ else:
 	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*2), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (SI)(DI*2)
-	VPMOVZXWD  (SI), Y2
-	VPSLLD     $0x10, Y2, Y2
-	LEAQ       16(SI), SI
-	VXORPS     X3, X3, X3
-	TESTQ      $+1, BX
-	JEQ        endif_12
-	MOVQ       BX, DI
-	ANDQ       $-2, DI
-	VPINSRW    $0x00, (SI)(DI*2), X3, X3
+	MOVL           (CX), SI
+	IMULQ          64(AX), SI
+	ADDQ           56(AX), SI
+	MOVL           4(CX), DI
+	LEAQ           (SI)(DI*2), SI
+	MOVQ           168(AX), DI
+	PREFETCHT0     (SI)(DI*2)
+	VBROADCASTI128 (SI), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
+	LEAQ           16(SI), SI
+	VXORPS         X3, X3, X3
+	TESTQ          $+1, BX
+	JEQ            endif_12
+	MOVQ           BX, DI
+	ANDQ           $-2, DI
+	VPINSRW        $0x00, (SI)(DI*2), X3, X3
 
 endif_12:
 	TESTQ   $+2, BX
@@ -2540,29 +2540,29 @@ else_4:
 	JGT     scores_done
 
 scores:
-	VPMOVZXWD (BX)(DI*2), Y2
-	VPSLLD    $0x10, Y2, Y2
-	VPMOVZXWD 16(BX)(DI*2), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VPMOVZXWD 32(BX)(DI*2), Y4
-	VPSLLD    $0x10, Y4, Y4
-	VPMOVZXWD 48(BX)(DI*2), Y5
-	VPSLLD    $0x10, Y5, Y5
-	VMULPS    Y0, Y2, Y2
-	VMULPS    Y0, Y3, Y3
-	VMULPS    Y0, Y4, Y4
-	VMULPS    Y0, Y5, Y5
-	VMOVUPS   Y2, (SI)(DI*4)
-	VMOVUPS   Y3, 32(SI)(DI*4)
-	VMOVUPS   Y4, 64(SI)(DI*4)
-	VMOVUPS   Y5, 96(SI)(DI*4)
-	VMAXPS    Y4, Y2, Y2
-	VMAXPS    Y5, Y3, Y3
-	VMAXPS    Y3, Y2, Y2
-	VMAXPS    Y1, Y2, Y1
-	ADDQ      $+32, DI
-	CMPQ      DI, R8
-	JLE       scores
+	VBROADCASTI128 (BX)(DI*2), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
+	VBROADCASTI128 16(BX)(DI*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VBROADCASTI128 32(BX)(DI*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VBROADCASTI128 48(BX)(DI*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	VMULPS         Y0, Y2, Y2
+	VMULPS         Y0, Y3, Y3
+	VMULPS         Y0, Y4, Y4
+	VMULPS         Y0, Y5, Y5
+	VMOVUPS        Y2, (SI)(DI*4)
+	VMOVUPS        Y3, 32(SI)(DI*4)
+	VMOVUPS        Y4, 64(SI)(DI*4)
+	VMOVUPS        Y5, 96(SI)(DI*4)
+	VMAXPS         Y4, Y2, Y2
+	VMAXPS         Y5, Y3, Y3
+	VMAXPS         Y3, Y2, Y2
+	VMAXPS         Y1, Y2, Y1
+	ADDQ           $+32, DI
+	CMPQ           DI, R8
+	JLE            scores
 
 scores_done:
 	MOVQ DX, R8
@@ -2571,14 +2571,14 @@ scores_done:
 	JGT  scores_rest_done
 
 scores_rest:
-	VPMOVZXWD (BX)(DI*2), Y2
-	VPSLLD    $0x10, Y2, Y2
-	VMULPS    Y0, Y2, Y2
-	VMOVUPS   Y2, (SI)(DI*4)
-	VMAXPS    Y1, Y2, Y1
-	ADDQ      $+8, DI
-	CMPQ      DI, R8
-	JLE       scores_rest
+	VBROADCASTI128 (BX)(DI*2), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
+	VMULPS         Y0, Y2, Y2
+	VMOVUPS        Y2, (SI)(DI*4)
+	VMAXPS         Y1, Y2, Y1
+	ADDQ           $+8, DI
+	CMPQ           DI, R8
+	JLE            scores_rest
 
 scores_rest_done:
 	CMPQ    DI, DX
@@ -3045,6 +3045,12 @@ DATA exp_magic_4b40007f<>+8(SB)/8, $0x4b40007f4b40007f
 DATA exp_magic_4b40007f<>+16(SB)/8, $0x4b40007f4b40007f
 DATA exp_magic_4b40007f<>+24(SB)/8, $0x4b40007f4b40007f
 GLOBL exp_magic_4b40007f<>(SB), RODATA|NOPTR, $32
+
+DATA high_halves<>+0(SB)/8, $0x0302808001008080
+DATA high_halves<>+8(SB)/8, $0x0706808005048080
+DATA high_halves<>+16(SB)/8, $0x0b0a808009088080
+DATA high_halves<>+24(SB)/8, $0x0f0e80800d0c8080
+GLOBL high_halves<>(SB), RODATA|NOPTR, $32
 
 DATA inf_ff800000<>+0(SB)/8, $0xff800000ff800000
 DATA inf_ff800000<>+8(SB)/8, $0xff800000ff800000

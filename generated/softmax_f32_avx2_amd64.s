@@ -1322,9 +1322,9 @@ TEXT ·softmax_f32_avx2(SB), $2416-8
 rows:
 	MOVL 8(CX), DX
 	MOVQ CX, BX
-	ADDQ $+48, BX
+	ADDQ $+36, BX
 	CMPQ BX, 2120(SP)
-	JGT  else
+	JGE  else
 	MOVL 8(CX), BX
 	CMPL BX, 44(CX)
 	JNE  else
@@ -4467,9 +4467,9 @@ rows:
 	MOVL 8(CX), DX
 	SHLQ $0x02, DX
 	MOVQ CX, BX
-	ADDQ $+48, BX
+	ADDQ $+36, BX
 	CMPQ BX, 2120(SP)
-	JGT  else_2
+	JGE  else_2
 	MOVL 8(CX), BX
 	CMPL BX, 44(CX)
 	JNE  else_2
@@ -5860,9 +5860,9 @@ rows:
 	MOVL 8(CX), DX
 	SHLQ $0x03, DX
 	MOVQ CX, BX
-	ADDQ $+48, BX
+	ADDQ $+36, BX
 	CMPQ BX, 2120(SP)
-	JGT  else_2
+	JGE  else_2
 	MOVL 8(CX), BX
 	CMPL BX, 44(CX)
 	JNE  else_2
@@ -13423,9 +13423,9 @@ rows:
 	MOVL 8(CX), DX
 	SHLQ $0x02, DX
 	MOVQ CX, BX
-	ADDQ $+48, BX
+	ADDQ $+36, BX
 	CMPQ BX, 2120(SP)
-	JGT  else_2
+	JGE  else_2
 	MOVL 8(CX), BX
 	CMPL BX, 44(CX)
 	JNE  else_2
@@ -15073,9 +15073,9 @@ rows:
 	MOVL 8(CX), DX
 	SHLQ $0x03, DX
 	MOVQ CX, BX
-	ADDQ $+48, BX
+	ADDQ $+36, BX
 	CMPQ BX, 2120(SP)
-	JGT  else_2
+	JGE  else_2
 	MOVL 8(CX), BX
 	CMPL BX, 44(CX)
 	JNE  else_2
@@ -28247,9 +28247,9 @@ TEXT ·softmax_log_f32_avx2(SB), $2928-8
 rows:
 	MOVL 8(CX), DX
 	MOVQ CX, BX
-	ADDQ $+48, BX
+	ADDQ $+36, BX
 	CMPQ BX, 2120(SP)
-	JGT  else
+	JGE  else
 	MOVL 8(CX), BX
 	CMPL BX, 44(CX)
 	JNE  else

@@ -1370,9 +1370,9 @@ TEXT ·softmax_f64_avx2(SB), $2416-8
 rows:
 	MOVL 8(CX), DX
 	MOVQ CX, BX
-	ADDQ $+48, BX
+	ADDQ $+36, BX
 	CMPQ BX, 2120(SP)
-	JGT  else
+	JGE  else
 	MOVL 8(CX), BX
 	CMPL BX, 44(CX)
 	JNE  else
@@ -22732,9 +22732,9 @@ TEXT ·softmax_log_f64_avx2(SB), $2928-8
 rows:
 	MOVL 8(CX), DX
 	MOVQ CX, BX
-	ADDQ $+48, BX
+	ADDQ $+36, BX
 	CMPQ BX, 2120(SP)
-	JGT  else
+	JGE  else
 	MOVL 8(CX), BX
 	CMPL BX, 44(CX)
 	JNE  else

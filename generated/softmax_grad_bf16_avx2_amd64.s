@@ -46,78 +46,75 @@ else_2:
 	PREFETCHT0 (BX)(DI*2)
 	PREFETCHT0 (SI)(DI*2)
 	LEAQ       (BX), BX
-	VXORPS     X2, X2, X2
+	VXORPS     X1, X1, X1
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
-	VPINSRW    $0x00, (BX)(DI*2), X2, X2
+	VPINSRW    $0x00, (BX)(DI*2), X1, X1
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x04, X2, X2
+	VPSLLDQ $0x04, X1, X1
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
-	VPINSRD $0x00, (BX)(DI*2), X2, X2
+	VPINSRD $0x00, (BX)(DI*2), X1, X1
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (BX), X2, X2
+	VPSLLDQ $0x08, X1, X1
+	VPINSRQ $0x00, (BX), X1, X1
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VMOVUPS (BX), X2
+	VMOVUPS (BX), X1
 
 endif_6:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
+	VPMOVZXWD X1, Y1
+	VPSLLD    $0x10, Y1, Y1
 	LEAQ      (SI), BX
-	VXORPS    X3, X3, X3
+	VXORPS    X2, X2, X2
 	TESTQ     $+1, DX
 	JEQ       endif_7
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRW   $0x00, (BX)(SI*2), X3, X3
+	VPINSRW   $0x00, (BX)(SI*2), X2, X2
 
 endif_7:
 	TESTQ   $+2, DX
 	JEQ     endif_8
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X2, X2
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRD $0x00, (BX)(SI*2), X3, X3
+	VPINSRD $0x00, (BX)(SI*2), X2, X2
 
 endif_8:
 	TESTQ   $+4, DX
 	JEQ     endif_9
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (BX), X3, X3
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_9:
 	TESTQ   $+8, DX
 	JEQ     endif_10
-	VMOVUPS (BX), X3
+	VMOVUPS (BX), X2
 
 endif_10:
-	VPMOVZXWD  X3, Y3
-	VPSLLD     $0x10, Y3, Y3
-	VMULPS     Y3, Y2, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y2, Y4, Y1
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
+	VPMOVZXWD  X2, Y2
+	VPSLLD     $0x10, Y2, Y2
+	VMULPS     Y2, Y1, Y2
+	VPERM2F128 $0x01, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y3, Y3, Y2
-	VADDPS     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
@@ -243,140 +240,135 @@ endif_2:
 	JMP endif
 
 else:
-	CMPQ       DX, $+16
-	JGT        else_4
-	MOVQ       DX, BX
-	ADDQ       $-8, BX
-	LEAQ       ones_then_zeros<>+32(SB), SI
-	MOVQ       BX, DI
-	SHLQ       $0x02, DI
-	SUBQ       DI, SI
-	VMOVUPS    (SI), Y1
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*2), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
-	LEAQ       (DI)(R8*2), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (SI)(R8*2)
-	PREFETCHT0 (DI)(R8*2)
-	VPMOVZXWD  (SI), Y2
-	VPSLLD     $0x10, Y2, Y2
-	LEAQ       16(SI), SI
-	VXORPS     X3, X3, X3
-	TESTQ      $+1, BX
-	JEQ        endif_24
-	MOVQ       BX, R8
-	ANDQ       $-2, R8
-	VPINSRW    $0x00, (SI)(R8*2), X3, X3
+	CMPQ           DX, $+16
+	JGT            else_4
+	MOVQ           DX, BX
+	ADDQ           $-8, BX
+	LEAQ           ones_then_zeros<>+32(SB), SI
+	MOVQ           BX, DI
+	SHLQ           $0x02, DI
+	SUBQ           DI, SI
+	VMOVUPS        (SI), Y1
+	MOVL           (CX), SI
+	IMULQ          64(AX), SI
+	ADDQ           56(AX), SI
+	MOVL           4(CX), DI
+	LEAQ           (SI)(DI*2), SI
+	MOVL           (CX), DI
+	IMULQ          88(AX), DI
+	ADDQ           80(AX), DI
+	MOVL           4(CX), R8
+	LEAQ           (DI)(R8*2), DI
+	MOVQ           168(AX), R8
+	PREFETCHT0     (SI)(R8*2)
+	PREFETCHT0     (DI)(R8*2)
+	VBROADCASTI128 (SI), Y1
+	VPSHUFB        high_halves<>+0(SB), Y1, Y1
+	LEAQ           16(SI), SI
+	VXORPS         X2, X2, X2
+	TESTQ          $+1, BX
+	JEQ            endif_24
+	MOVQ           BX, R8
+	ANDQ           $-2, R8
+	VPINSRW        $0x00, (SI)(R8*2), X2, X2
 
 endif_24:
 	TESTQ   $+2, BX
 	JEQ     endif_25
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X2, X2
 	MOVQ    BX, R8
 	ANDQ    $-4, R8
-	VPINSRD $0x00, (SI)(R8*2), X3, X3
+	VPINSRD $0x00, (SI)(R8*2), X2, X2
 
 endif_25:
 	TESTQ   $+4, BX
 	JEQ     endif_26
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (SI), X3, X3
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (SI), X2, X2
 
 endif_26:
 	TESTQ   $+8, BX
 	JEQ     endif_27
-	VMOVUPS (SI), X3
+	VMOVUPS (SI), X2
 
 endif_27:
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	VPMOVZXWD (DI), Y4
-	VPSLLD    $0x10, Y4, Y4
-	LEAQ      16(DI), SI
-	VXORPS    X5, X5, X5
-	TESTQ     $+1, BX
-	JEQ       endif_28
-	MOVQ      BX, DI
-	ANDQ      $-2, DI
-	VPINSRW   $0x00, (SI)(DI*2), X5, X5
+	VPMOVZXWD      X2, Y2
+	VPSLLD         $0x10, Y2, Y2
+	VBROADCASTI128 (DI), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	LEAQ           16(DI), SI
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, BX
+	JEQ            endif_28
+	MOVQ           BX, DI
+	ANDQ           $-2, DI
+	VPINSRW        $0x00, (SI)(DI*2), X4, X4
 
 endif_28:
 	TESTQ   $+2, BX
 	JEQ     endif_29
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X5, X5
+	VPINSRD $0x00, (SI)(DI*2), X4, X4
 
 endif_29:
 	TESTQ   $+4, BX
 	JEQ     endif_30
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (SI), X5, X5
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (SI), X4, X4
 
 endif_30:
 	TESTQ   $+8, BX
 	JEQ     endif_31
-	VMOVUPS (SI), X5
+	VMOVUPS (SI), X4
 
 endif_31:
-	VPMOVZXWD  X5, Y5
-	VPSLLD     $0x10, Y5, Y5
-	VMULPS     Y4, Y2, Y4
-	VMULPS     Y5, Y3, Y5
-	VADDPS     Y5, Y4, Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y3, Y5, Y1
-	VMOVUPS    zero_00000000<>+0(SB), Y3
-	VCMPPS     $0x04, Y3, Y2, Y2
-	VCMPPS     $0x04, Y3, Y1, Y1
-	VORPS      Y1, Y2, Y1
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y4, Y4, Y2
-	VADDPS     Y2, Y4, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
-	MOVL       (CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*2), SI
-	MOVL       (CX), DI
-	IMULQ      64(AX), DI
-	ADDQ       56(AX), DI
-	MOVL       4(CX), R8
-	LEAQ       (DI)(R8*2), DI
-	MOVL       (CX), R8
-	IMULQ      88(AX), R8
-	ADDQ       80(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*2), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*2)
-	VPMOVZXWD  (R8), Y3
-	VPSLLD     $0x10, Y3, Y3
-	LEAQ       16(R8), R8
-	VXORPS     X4, X4, X4
-	TESTQ      $+1, BX
-	JEQ        endif_32
-	MOVQ       BX, R9
-	ANDQ       $-2, R9
-	VPINSRW    $0x00, (R8)(R9*2), X4, X4
+	VPMOVZXWD      X4, Y4
+	VPSLLD         $0x10, Y4, Y4
+	VMULPS         Y3, Y1, Y3
+	VMULPS         Y4, Y2, Y4
+	VADDPS         Y4, Y3, Y3
+	VORPS          Y2, Y1, Y1
+	VPERM2F128     $0x01, Y1, Y1, Y2
+	VORPS          Y2, Y1, Y1
+	VSHUFPS        $0x4e, Y1, Y1, Y2
+	VORPS          Y2, Y1, Y1
+	VSHUFPS        $0xb1, Y1, Y1, Y2
+	VORPS          Y2, Y1, Y1
+	VCMPPS         $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VPERM2F128     $0x01, Y3, Y3, Y2
+	VADDPS         Y2, Y3, Y2
+	VSHUFPS        $0x4e, Y2, Y2, Y3
+	VADDPS         Y3, Y2, Y2
+	VSHUFPS        $0xb1, Y2, Y2, Y3
+	VADDPS         Y3, Y2, Y2
+	MOVL           (CX), SI
+	IMULQ          40(AX), SI
+	ADDQ           32(AX), SI
+	MOVL           4(CX), DI
+	LEAQ           (SI)(DI*2), SI
+	MOVL           (CX), DI
+	IMULQ          64(AX), DI
+	ADDQ           56(AX), DI
+	MOVL           4(CX), R8
+	LEAQ           (DI)(R8*2), DI
+	MOVL           (CX), R8
+	IMULQ          88(AX), R8
+	ADDQ           80(AX), R8
+	MOVL           4(CX), R9
+	LEAQ           (R8)(R9*2), R8
+	MOVQ           168(AX), R9
+	PREFETCHT0     (SI)(R9*2)
+	VBROADCASTI128 (R8), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	LEAQ           16(R8), R8
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, BX
+	JEQ            endif_32
+	MOVQ           BX, R9
+	ANDQ           $-2, R9
+	VPINSRW        $0x00, (R8)(R9*2), X4, X4
 
 endif_32:
 	TESTQ   $+2, BX
@@ -398,19 +390,19 @@ endif_34:
 	VMOVUPS (R8), X4
 
 endif_35:
-	VPMOVZXWD X4, Y4
-	VPSLLD    $0x10, Y4, Y4
-	VSUBPS    Y2, Y3, Y3
-	VSUBPS    Y2, Y4, Y2
-	VPMOVZXWD (DI), Y4
-	VPSLLD    $0x10, Y4, Y4
-	LEAQ      16(DI), DI
-	VXORPS    X5, X5, X5
-	TESTQ     $+1, BX
-	JEQ       endif_36
-	MOVQ      BX, R8
-	ANDQ      $-2, R8
-	VPINSRW   $0x00, (DI)(R8*2), X5, X5
+	VPMOVZXWD      X4, Y4
+	VPSLLD         $0x10, Y4, Y4
+	VSUBPS         Y2, Y3, Y3
+	VSUBPS         Y2, Y4, Y2
+	VBROADCASTI128 (DI), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	LEAQ           16(DI), DI
+	VXORPS         X5, X5, X5
+	TESTQ          $+1, BX
+	JEQ            endif_36
+	MOVQ           BX, R8
+	ANDQ           $-2, R8
+	VPINSRW        $0x00, (DI)(R8*2), X5, X5
 
 endif_36:
 	TESTQ   $+2, BX
@@ -510,50 +502,45 @@ else_4:
 	JGT     sums_done
 
 sums:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	VPMOVZXWD  (BX)(DI*2), Y3
-	VPSLLD     $0x10, Y3, Y3
-	VPMOVZXWD  16(BX)(DI*2), Y4
-	VPSLLD     $0x10, Y4, Y4
-	VPMOVZXWD  32(BX)(DI*2), Y5
-	VPSLLD     $0x10, Y5, Y5
-	VPMOVZXWD  48(BX)(DI*2), Y6
-	VPSLLD     $0x10, Y6, Y6
-	VPMOVZXWD  (SI)(DI*2), Y7
-	VPSLLD     $0x10, Y7, Y7
-	VPMOVZXWD  16(SI)(DI*2), Y8
-	VPSLLD     $0x10, Y8, Y8
-	VPMOVZXWD  32(SI)(DI*2), Y9
-	VPSLLD     $0x10, Y9, Y9
-	VPMOVZXWD  48(SI)(DI*2), Y10
-	VPSLLD     $0x10, Y10, Y10
-	VMULPS     Y7, Y3, Y7
-	VMULPS     Y8, Y4, Y8
-	VMULPS     Y9, Y5, Y9
-	VMULPS     Y10, Y6, Y10
-	VADDPS     Y9, Y7, Y7
-	VADDPS     Y10, Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
-	JNE        endif_44
-	VADDPS     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	MOVQ           DI, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (BX)(R9*2)
+	PREFETCHT0     (SI)(R9*2)
+	VBROADCASTI128 (BX)(DI*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(BX)(DI*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(BX)(DI*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	VBROADCASTI128 48(BX)(DI*2), Y6
+	VPSHUFB        high_halves<>+0(SB), Y6, Y6
+	VBROADCASTI128 (SI)(DI*2), Y7
+	VPSHUFB        high_halves<>+0(SB), Y7, Y7
+	VBROADCASTI128 16(SI)(DI*2), Y8
+	VPSHUFB        high_halves<>+0(SB), Y8, Y8
+	VBROADCASTI128 32(SI)(DI*2), Y9
+	VPSHUFB        high_halves<>+0(SB), Y9, Y9
+	VBROADCASTI128 48(SI)(DI*2), Y10
+	VPSHUFB        high_halves<>+0(SB), Y10, Y10
+	VMULPS         Y7, Y3, Y7
+	VMULPS         Y8, Y4, Y8
+	VMULPS         Y9, Y5, Y9
+	VMULPS         Y10, Y6, Y10
+	VADDPS         Y9, Y7, Y7
+	VADDPS         Y10, Y8, Y8
+	VADDPS         Y8, Y7, Y7
+	VADDPS         Y2, Y7, Y2
+	VORPS          Y5, Y3, Y3
+	VORPS          Y6, Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VORPS          Y1, Y3, Y1
+	ADDQ           $+32, DI
+	TESTQ          $+992, DI
+	JNE            endif_44
+	VADDPS         8(SP), Y2, Y3
+	VMOVUPS        Y3, 8(SP)
+	VXORPS         X3, X3, X3
+	VMOVAPS        Y3, Y2
 
 endif_44:
 	CMPQ DI, R8
@@ -568,21 +555,20 @@ sums_done:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	VPMOVZXWD  (BX)(DI*2), Y3
-	VPSLLD     $0x10, Y3, Y3
-	VPMOVZXWD  (SI)(DI*2), Y4
-	VPSLLD     $0x10, Y4, Y4
-	VMULPS     Y4, Y3, Y4
-	VADDPS     Y2, Y4, Y2
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
-	JLE        sums_rest
+	MOVQ           DI, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (BX)(R9*2)
+	PREFETCHT0     (SI)(R9*2)
+	VBROADCASTI128 (BX)(DI*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VBROADCASTI128 (SI)(DI*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VMULPS         Y4, Y3, Y4
+	VADDPS         Y2, Y4, Y2
+	VORPS          Y1, Y3, Y1
+	ADDQ           $+8, DI
+	CMPQ           DI, R8
+	JLE            sums_rest
 
 sums_rest_done:
 	CMPQ       DI, DX
@@ -599,70 +585,67 @@ sums_rest_done:
 	PREFETCHT0 (BX)(R9*2)
 	PREFETCHT0 (SI)(R9*2)
 	LEAQ       (BX)(DI*2), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, R8
 	JEQ        endif_46
 	MOVQ       R8, R9
 	ANDQ       $-2, R9
-	VPINSRW    $0x00, (BX)(R9*2), X4, X4
+	VPINSRW    $0x00, (BX)(R9*2), X3, X3
 
 endif_46:
 	TESTQ   $+2, R8
 	JEQ     endif_47
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    R8, R9
 	ANDQ    $-4, R9
-	VPINSRD $0x00, (BX)(R9*2), X4, X4
+	VPINSRD $0x00, (BX)(R9*2), X3, X3
 
 endif_47:
 	TESTQ   $+4, R8
 	JEQ     endif_48
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (BX), X4, X4
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (BX), X3, X3
 
 endif_48:
 	TESTQ   $+8, R8
 	JEQ     endif_49
-	VMOVUPS (BX), X4
+	VMOVUPS (BX), X3
 
 endif_49:
-	VPMOVZXWD X4, Y4
-	VPSLLD    $0x10, Y4, Y4
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
 	LEAQ      (SI)(DI*2), BX
-	VXORPS    X5, X5, X5
+	VXORPS    X4, X4, X4
 	TESTQ     $+1, R8
 	JEQ       endif_50
 	MOVQ      R8, SI
 	ANDQ      $-2, SI
-	VPINSRW   $0x00, (BX)(SI*2), X5, X5
+	VPINSRW   $0x00, (BX)(SI*2), X4, X4
 
 endif_50:
 	TESTQ   $+2, R8
 	JEQ     endif_51
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    R8, SI
 	ANDQ    $-4, SI
-	VPINSRD $0x00, (BX)(SI*2), X5, X5
+	VPINSRD $0x00, (BX)(SI*2), X4, X4
 
 endif_51:
 	TESTQ   $+4, R8
 	JEQ     endif_52
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (BX), X5, X5
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (BX), X4, X4
 
 endif_52:
 	TESTQ   $+8, R8
 	JEQ     endif_53
-	VMOVUPS (BX), X5
+	VMOVUPS (BX), X4
 
 endif_53:
-	VPMOVZXWD X5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VMULPS    Y5, Y4, Y5
-	VADDPS    Y2, Y5, Y2
-	VMOVUPS   zero_00000000<>+0(SB), Y5
-	VBLENDVPS Y3, Y4, Y5, Y3
-	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VPMOVZXWD X4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y4, Y3, Y4
+	VADDPS    Y2, Y4, Y2
 	VORPS     Y1, Y3, Y1
 
 endif_45:
@@ -701,84 +684,84 @@ endif_45:
 	JGT        gradients_done
 
 gradients:
-	MOVQ         R8, R10
-	ADDQ         168(AX), R10
-	PREFETCHT0   (BX)(R10*2)
-	VPMOVZXWD    (DI)(R8*2), Y3
-	VPSLLD       $0x10, Y3, Y3
-	VPMOVZXWD    16(DI)(R8*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VPMOVZXWD    32(DI)(R8*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VPMOVZXWD    48(DI)(R8*2), Y6
-	VPSLLD       $0x10, Y6, Y6
-	VSUBPS       Y2, Y3, Y3
-	VSUBPS       Y2, Y4, Y4
-	VSUBPS       Y2, Y5, Y5
-	VSUBPS       Y2, Y6, Y6
-	VPMOVZXWD    (SI)(R8*2), Y7
-	VPSLLD       $0x10, Y7, Y7
-	VPMOVZXWD    16(SI)(R8*2), Y8
-	VPSLLD       $0x10, Y8, Y8
-	VPMOVZXWD    32(SI)(R8*2), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VPMOVZXWD    48(SI)(R8*2), Y10
-	VPSLLD       $0x10, Y10, Y10
-	VMULPS       Y7, Y3, Y3
-	VMULPS       Y8, Y4, Y4
-	VMULPS       Y9, Y5, Y5
-	VMULPS       Y10, Y6, Y6
-	VMULPS       Y0, Y3, Y3
-	VMULPS       Y0, Y4, Y4
-	VMULPS       Y0, Y5, Y5
-	VMULPS       Y0, Y6, Y6
-	VANDNPS      Y3, Y1, Y3
-	VANDNPS      Y4, Y1, Y4
-	VANDNPS      Y5, Y1, Y5
-	VANDNPS      Y6, Y1, Y6
-	VCMPPS       $0x03, Y3, Y3, Y7
-	VPSRLD       $0x10, Y3, Y8
-	VANDPS       bit_00000001<>+0(SB), Y8, Y8
-	VPADDD       under_half_00007fff<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y7, nan_00007fc0<>+0(SB), Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X7
-	VPACKUSDW    X7, X3, X7
-	VMOVUPS      X7, (BX)(R8*2)
-	VCMPPS       $0x03, Y4, Y4, Y3
-	VPSRLD       $0x10, Y4, Y7
-	VANDPS       bit_00000001<>+0(SB), Y7, Y7
-	VPADDD       under_half_00007fff<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y4, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 16(BX)(R8*2)
-	VCMPPS       $0x03, Y5, Y5, Y3
-	VPSRLD       $0x10, Y5, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 32(BX)(R8*2)
-	VCMPPS       $0x03, Y6, Y6, Y3
-	VPSRLD       $0x10, Y6, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y6, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 48(BX)(R8*2)
-	ADDQ         $+32, R8
-	CMPQ         R8, R9
-	JLE          gradients
+	MOVQ           R8, R10
+	ADDQ           168(AX), R10
+	PREFETCHT0     (BX)(R10*2)
+	VBROADCASTI128 (DI)(R8*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(DI)(R8*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(DI)(R8*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	VBROADCASTI128 48(DI)(R8*2), Y6
+	VPSHUFB        high_halves<>+0(SB), Y6, Y6
+	VSUBPS         Y2, Y3, Y3
+	VSUBPS         Y2, Y4, Y4
+	VSUBPS         Y2, Y5, Y5
+	VSUBPS         Y2, Y6, Y6
+	VBROADCASTI128 (SI)(R8*2), Y7
+	VPSHUFB        high_halves<>+0(SB), Y7, Y7
+	VBROADCASTI128 16(SI)(R8*2), Y8
+	VPSHUFB        high_halves<>+0(SB), Y8, Y8
+	VBROADCASTI128 32(SI)(R8*2), Y9
+	VPSHUFB        high_halves<>+0(SB), Y9, Y9
+	VBROADCASTI128 48(SI)(R8*2), Y10
+	VPSHUFB        high_halves<>+0(SB), Y10, Y10
+	VMULPS         Y7, Y3, Y3
+	VMULPS         Y8, Y4, Y4
+	VMULPS         Y9, Y5, Y5
+	VMULPS         Y10, Y6, Y6
+	VMULPS         Y0, Y3, Y3
+	VMULPS         Y0, Y4, Y4
+	VMULPS         Y0, Y5, Y5
+	VMULPS         Y0, Y6, Y6
+	VANDNPS        Y3, Y1, Y3
+	VANDNPS        Y4, Y1, Y4
+	VANDNPS        Y5, Y1, Y5
+	VANDNPS        Y6, Y1, Y6
+	VCMPPS         $0x03, Y3, Y3, Y7
+	VPSRLD         $0x10, Y3, Y8
+	VANDPS         bit_00000001<>+0(SB), Y8, Y8
+	VPADDD         under_half_00007fff<>+0(SB), Y8, Y8
+	VPADDD         Y8, Y3, Y3
+	VPSRLD         $0x10, Y3, Y3
+	VBLENDVPS      Y7, nan_00007fc0<>+0(SB), Y3, Y3
+	VEXTRACTI128   $0x01, Y3, X7
+	VPACKUSDW      X7, X3, X7
+	VMOVUPS        X7, (BX)(R8*2)
+	VCMPPS         $0x03, Y4, Y4, Y3
+	VPSRLD         $0x10, Y4, Y7
+	VANDPS         bit_00000001<>+0(SB), Y7, Y7
+	VPADDD         under_half_00007fff<>+0(SB), Y7, Y7
+	VPADDD         Y7, Y4, Y4
+	VPSRLD         $0x10, Y4, Y4
+	VBLENDVPS      Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128   $0x01, Y3, X4
+	VPACKUSDW      X4, X3, X4
+	VMOVUPS        X4, 16(BX)(R8*2)
+	VCMPPS         $0x03, Y5, Y5, Y3
+	VPSRLD         $0x10, Y5, Y4
+	VANDPS         bit_00000001<>+0(SB), Y4, Y4
+	VPADDD         under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD         Y4, Y5, Y4
+	VPSRLD         $0x10, Y4, Y4
+	VBLENDVPS      Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128   $0x01, Y3, X4
+	VPACKUSDW      X4, X3, X4
+	VMOVUPS        X4, 32(BX)(R8*2)
+	VCMPPS         $0x03, Y6, Y6, Y3
+	VPSRLD         $0x10, Y6, Y4
+	VANDPS         bit_00000001<>+0(SB), Y4, Y4
+	VPADDD         under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD         Y4, Y6, Y4
+	VPSRLD         $0x10, Y4, Y4
+	VBLENDVPS      Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128   $0x01, Y3, X4
+	VPACKUSDW      X4, X3, X4
+	VMOVUPS        X4, 48(BX)(R8*2)
+	ADDQ           $+32, R8
+	CMPQ           R8, R9
+	JLE            gradients
 
 gradients_done:
 	MOVQ DX, R9
@@ -787,30 +770,30 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ         R8, R10
-	ADDQ         168(AX), R10
-	PREFETCHT0   (BX)(R10*2)
-	VPMOVZXWD    (DI)(R8*2), Y3
-	VPSLLD       $0x10, Y3, Y3
-	VSUBPS       Y2, Y3, Y3
-	VPMOVZXWD    (SI)(R8*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VMULPS       Y0, Y3, Y3
-	VANDNPS      Y3, Y1, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, (BX)(R8*2)
-	ADDQ         $+8, R8
-	CMPQ         R8, R9
-	JLE          gradients_rest
+	MOVQ           R8, R10
+	ADDQ           168(AX), R10
+	PREFETCHT0     (BX)(R10*2)
+	VBROADCASTI128 (DI)(R8*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VSUBPS         Y2, Y3, Y3
+	VBROADCASTI128 (SI)(R8*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VMULPS         Y4, Y3, Y3
+	VMULPS         Y0, Y3, Y3
+	VANDNPS        Y3, Y1, Y3
+	VCMPPS         $0x03, Y3, Y3, Y4
+	VPSRLD         $0x10, Y3, Y5
+	VANDPS         bit_00000001<>+0(SB), Y5, Y5
+	VPADDD         under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSRLD         $0x10, Y3, Y3
+	VBLENDVPS      Y4, nan_00007fc0<>+0(SB), Y3, Y3
+	VEXTRACTI128   $0x01, Y3, X4
+	VPACKUSDW      X4, X3, X4
+	VMOVUPS        X4, (BX)(R8*2)
+	ADDQ           $+8, R8
+	CMPQ           R8, R9
+	JLE            gradients_rest
 
 gradients_rest_done:
 	CMPQ       R8, DX
@@ -1000,32 +983,29 @@ strips:
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*2)
-	PREFETCHT0 (DI)(R9*2)
-	VPMOVZXWD  (SI)(DX*2), Y5
-	VPSLLD     $0x10, Y5, Y5
-	VPMOVZXWD  16(SI)(DX*2), Y6
-	VPSLLD     $0x10, Y6, Y6
-	VPMOVZXWD  (DI)(DX*2), Y7
-	VPSLLD     $0x10, Y7, Y7
-	VPMOVZXWD  16(DI)(DX*2), Y8
-	VPSLLD     $0x10, Y8, Y8
-	VMULPS     Y7, Y5, Y7
-	VMULPS     Y8, Y6, Y8
-	VADDPS     Y3, Y7, Y3
-	VADDPS     Y4, Y8, Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
-	ADDQ       72(AX), SI
-	ADDQ       96(AX), DI
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        sums
+	MOVQ           DX, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (SI)(R9*2)
+	PREFETCHT0     (DI)(R9*2)
+	VBROADCASTI128 (SI)(DX*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	VBROADCASTI128 16(SI)(DX*2), Y6
+	VPSHUFB        high_halves<>+0(SB), Y6, Y6
+	VBROADCASTI128 (DI)(DX*2), Y7
+	VPSHUFB        high_halves<>+0(SB), Y7, Y7
+	VBROADCASTI128 16(DI)(DX*2), Y8
+	VPSHUFB        high_halves<>+0(SB), Y8, Y8
+	VMULPS         Y7, Y5, Y7
+	VMULPS         Y8, Y6, Y8
+	VADDPS         Y3, Y7, Y3
+	VADDPS         Y4, Y8, Y4
+	VORPS          Y1, Y5, Y1
+	VORPS          Y2, Y6, Y2
+	ADDQ           72(AX), SI
+	ADDQ           96(AX), DI
+	ADDQ           $-1, R8
+	CMPQ           R8, $+0
+	JNE            sums
 
 sums_done:
 	VMOVUPS zero_00000000<>+0(SB), Y5
@@ -1053,51 +1033,51 @@ sums_done:
 	JEQ     gradients_done
 
 gradients:
-	MOVQ         DX, R9
-	ADDQ         168(AX), R9
-	PREFETCHT0   (SI)(R9*2)
-	VPMOVZXWD    (R8)(DX*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VPMOVZXWD    16(R8)(DX*2), Y6
-	VPSLLD       $0x10, Y6, Y6
-	VSUBPS       Y3, Y5, Y5
-	VSUBPS       Y4, Y6, Y6
-	VPMOVZXWD    (DI)(DX*2), Y7
-	VPSLLD       $0x10, Y7, Y7
-	VPMOVZXWD    16(DI)(DX*2), Y8
-	VPSLLD       $0x10, Y8, Y8
-	VMULPS       Y7, Y5, Y5
-	VMULPS       Y8, Y6, Y6
-	VMULPS       Y0, Y5, Y5
-	VMULPS       Y0, Y6, Y6
-	VANDNPS      Y5, Y1, Y5
-	VANDNPS      Y6, Y2, Y6
-	VCMPPS       $0x03, Y5, Y5, Y7
-	VPSRLD       $0x10, Y5, Y8
-	VANDPS       bit_00000001<>+0(SB), Y8, Y8
-	VPADDD       under_half_00007fff<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y5, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y7, nan_00007fc0<>+0(SB), Y5, Y5
-	VEXTRACTI128 $0x01, Y5, X7
-	VPACKUSDW    X7, X5, X7
-	VMOVUPS      X7, (SI)(DX*2)
-	VCMPPS       $0x03, Y6, Y6, Y5
-	VPSRLD       $0x10, Y6, Y7
-	VANDPS       bit_00000001<>+0(SB), Y7, Y7
-	VPADDD       under_half_00007fff<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 16(SI)(DX*2)
-	ADDQ         48(AX), SI
-	ADDQ         72(AX), DI
-	ADDQ         96(AX), R8
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
-	JNE          gradients
+	MOVQ           DX, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (SI)(R9*2)
+	VBROADCASTI128 (R8)(DX*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	VBROADCASTI128 16(R8)(DX*2), Y6
+	VPSHUFB        high_halves<>+0(SB), Y6, Y6
+	VSUBPS         Y3, Y5, Y5
+	VSUBPS         Y4, Y6, Y6
+	VBROADCASTI128 (DI)(DX*2), Y7
+	VPSHUFB        high_halves<>+0(SB), Y7, Y7
+	VBROADCASTI128 16(DI)(DX*2), Y8
+	VPSHUFB        high_halves<>+0(SB), Y8, Y8
+	VMULPS         Y7, Y5, Y5
+	VMULPS         Y8, Y6, Y6
+	VMULPS         Y0, Y5, Y5
+	VMULPS         Y0, Y6, Y6
+	VANDNPS        Y5, Y1, Y5
+	VANDNPS        Y6, Y2, Y6
+	VCMPPS         $0x03, Y5, Y5, Y7
+	VPSRLD         $0x10, Y5, Y8
+	VANDPS         bit_00000001<>+0(SB), Y8, Y8
+	VPADDD         under_half_00007fff<>+0(SB), Y8, Y8
+	VPADDD         Y8, Y5, Y5
+	VPSRLD         $0x10, Y5, Y5
+	VBLENDVPS      Y7, nan_00007fc0<>+0(SB), Y5, Y5
+	VEXTRACTI128   $0x01, Y5, X7
+	VPACKUSDW      X7, X5, X7
+	VMOVUPS        X7, (SI)(DX*2)
+	VCMPPS         $0x03, Y6, Y6, Y5
+	VPSRLD         $0x10, Y6, Y7
+	VANDPS         bit_00000001<>+0(SB), Y7, Y7
+	VPADDD         under_half_00007fff<>+0(SB), Y7, Y7
+	VPADDD         Y7, Y6, Y6
+	VPSRLD         $0x10, Y6, Y6
+	VBLENDVPS      Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128   $0x01, Y5, X6
+	VPACKUSDW      X6, X5, X6
+	VMOVUPS        X6, 16(SI)(DX*2)
+	ADDQ           48(AX), SI
+	ADDQ           72(AX), DI
+	ADDQ           96(AX), R8
+	ADDQ           $-1, BX
+	CMPQ           BX, $+0
+	JNE            gradients
 
 gradients_done:
 	ADDQ $+16, DX
@@ -1199,10 +1179,6 @@ endif_10:
 	VPSLLD    $0x10, Y4, Y4
 	VMULPS    Y4, Y3, Y4
 	VADDPS    Y2, Y4, Y2
-	VMOVUPS   24(SP), Y4
-	VMOVUPS   zero_00000000<>+0(SB), Y5
-	VBLENDVPS Y4, Y3, Y5, Y3
-	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS     Y1, Y3, Y1
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
@@ -1371,19 +1347,19 @@ else:
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*2)
-	PREFETCHT0 (DI)(R9*2)
-	VPMOVZXWD  (SI)(DX*2), Y5
-	VPSLLD     $0x10, Y5, Y5
-	LEAQ       16(SI)(DX*2), R9
-	VXORPS     X6, X6, X6
-	TESTQ      $+1, 16(SP)
-	JEQ        endif_23
-	MOVQ       16(SP), R10
-	ANDQ       $-2, R10
-	VPINSRW    $0x00, (R9)(R10*2), X6, X6
+	MOVQ           DX, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (SI)(R9*2)
+	PREFETCHT0     (DI)(R9*2)
+	VBROADCASTI128 (SI)(DX*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	LEAQ           16(SI)(DX*2), R9
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 16(SP)
+	JEQ            endif_23
+	MOVQ           16(SP), R10
+	ANDQ           $-2, R10
+	VPINSRW        $0x00, (R9)(R10*2), X6, X6
 
 endif_23:
 	TESTQ   $+2, 16(SP)
@@ -1405,17 +1381,17 @@ endif_25:
 	VMOVUPS (R9), X6
 
 endif_26:
-	VPMOVZXWD X6, Y6
-	VPSLLD    $0x10, Y6, Y6
-	VPMOVZXWD (DI)(DX*2), Y7
-	VPSLLD    $0x10, Y7, Y7
-	LEAQ      16(DI)(DX*2), R9
-	VXORPS    X8, X8, X8
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_27
-	MOVQ      16(SP), R10
-	ANDQ      $-2, R10
-	VPINSRW   $0x00, (R9)(R10*2), X8, X8
+	VPMOVZXWD      X6, Y6
+	VPSLLD         $0x10, Y6, Y6
+	VBROADCASTI128 (DI)(DX*2), Y7
+	VPSHUFB        high_halves<>+0(SB), Y7, Y7
+	LEAQ           16(DI)(DX*2), R9
+	VXORPS         X8, X8, X8
+	TESTQ          $+1, 16(SP)
+	JEQ            endif_27
+	MOVQ           16(SP), R10
+	ANDQ           $-2, R10
+	VPINSRW        $0x00, (R9)(R10*2), X8, X8
 
 endif_27:
 	TESTQ   $+2, 16(SP)
@@ -1443,12 +1419,6 @@ endif_30:
 	VMULPS    Y8, Y6, Y8
 	VADDPS    Y3, Y7, Y3
 	VADDPS    Y4, Y8, Y4
-	VMOVUPS   24(SP), Y7
-	VMOVUPS   zero_00000000<>+0(SB), Y8
-	VBLENDVPS Y7, Y6, Y8, Y6
-	VMOVUPS   zero_00000000<>+0(SB), Y7
-	VCMPPS    $0x04, Y7, Y5, Y5
-	VCMPPS    $0x04, Y7, Y6, Y6
 	VORPS     Y1, Y5, Y1
 	VORPS     Y2, Y6, Y2
 	ADDQ      72(AX), SI
@@ -1483,18 +1453,18 @@ sums_done_3:
 	JEQ     gradients_done_3
 
 gradients_3:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*2)
-	VPMOVZXWD  (R8)(DX*2), Y5
-	VPSLLD     $0x10, Y5, Y5
-	LEAQ       16(R8)(DX*2), R9
-	VXORPS     X6, X6, X6
-	TESTQ      $+1, 16(SP)
-	JEQ        endif_31
-	MOVQ       16(SP), R10
-	ANDQ       $-2, R10
-	VPINSRW    $0x00, (R9)(R10*2), X6, X6
+	MOVQ           DX, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (SI)(R9*2)
+	VBROADCASTI128 (R8)(DX*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	LEAQ           16(R8)(DX*2), R9
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 16(SP)
+	JEQ            endif_31
+	MOVQ           16(SP), R10
+	ANDQ           $-2, R10
+	VPINSRW        $0x00, (R9)(R10*2), X6, X6
 
 endif_31:
 	TESTQ   $+2, 16(SP)
@@ -1516,19 +1486,19 @@ endif_33:
 	VMOVUPS (R9), X6
 
 endif_34:
-	VPMOVZXWD X6, Y6
-	VPSLLD    $0x10, Y6, Y6
-	VSUBPS    Y3, Y5, Y5
-	VSUBPS    Y4, Y6, Y6
-	VPMOVZXWD (DI)(DX*2), Y7
-	VPSLLD    $0x10, Y7, Y7
-	LEAQ      16(DI)(DX*2), R9
-	VXORPS    X8, X8, X8
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_35
-	MOVQ      16(SP), R10
-	ANDQ      $-2, R10
-	VPINSRW   $0x00, (R9)(R10*2), X8, X8
+	VPMOVZXWD      X6, Y6
+	VPSLLD         $0x10, Y6, Y6
+	VSUBPS         Y3, Y5, Y5
+	VSUBPS         Y4, Y6, Y6
+	VBROADCASTI128 (DI)(DX*2), Y7
+	VPSHUFB        high_halves<>+0(SB), Y7, Y7
+	LEAQ           16(DI)(DX*2), R9
+	VXORPS         X8, X8, X8
+	TESTQ          $+1, 16(SP)
+	JEQ            endif_35
+	MOVQ           16(SP), R10
+	ANDQ           $-2, R10
+	VPINSRW        $0x00, (R9)(R10*2), X8, X8
 
 endif_35:
 	TESTQ   $+2, 16(SP)
@@ -1687,30 +1657,30 @@ strips:
 	JEQ    sums_done
 
 sums:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*2)
-	PREFETCHT0 (DI)(R9*2)
-	VPMOVZXWD  (SI)(DX*2), Y5
-	VPSLLD     $0x10, Y5, Y5
-	VPMOVZXWD  16(SI)(DX*2), Y6
-	VPSLLD     $0x10, Y6, Y6
-	VPMOVZXWD  (DI)(DX*2), Y7
-	VPSLLD     $0x10, Y7, Y7
-	VPMOVZXWD  16(DI)(DX*2), Y8
-	VPSLLD     $0x10, Y8, Y8
-	VADDPS     Y3, Y7, Y3
-	VADDPS     Y4, Y8, Y4
-	VMOVUPS    inf_ff800000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
-	ADDQ       72(AX), SI
-	ADDQ       96(AX), DI
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        sums
+	MOVQ           DX, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (SI)(R9*2)
+	PREFETCHT0     (DI)(R9*2)
+	VBROADCASTI128 (SI)(DX*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	VBROADCASTI128 16(SI)(DX*2), Y6
+	VPSHUFB        high_halves<>+0(SB), Y6, Y6
+	VBROADCASTI128 (DI)(DX*2), Y7
+	VPSHUFB        high_halves<>+0(SB), Y7, Y7
+	VBROADCASTI128 16(DI)(DX*2), Y8
+	VPSHUFB        high_halves<>+0(SB), Y8, Y8
+	VADDPS         Y3, Y7, Y3
+	VADDPS         Y4, Y8, Y4
+	VMOVUPS        inf_ff800000<>+0(SB), Y7
+	VCMPPS         $0x04, Y7, Y5, Y5
+	VCMPPS         $0x04, Y7, Y6, Y6
+	VORPS          Y1, Y5, Y1
+	VORPS          Y2, Y6, Y2
+	ADDQ           72(AX), SI
+	ADDQ           96(AX), DI
+	ADDQ           $-1, R8
+	CMPQ           R8, $+0
+	JNE            sums
 
 sums_done:
 	VMOVUPS zero_00000000<>+0(SB), Y5
@@ -1738,89 +1708,89 @@ sums_done:
 	JEQ     gradients_done
 
 gradients:
-	MOVQ         DX, R9
-	ADDQ         168(AX), R9
-	PREFETCHT0   (SI)(R9*2)
-	VPMOVZXWD    (DI)(DX*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VPMOVZXWD    16(DI)(DX*2), Y6
-	VPSLLD       $0x10, Y6, Y6
-	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS       Y5, Y7, Y5
-	VMAXPS       Y6, Y7, Y6
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS  Y9, Y5, Y7
-	VFMADD231PS  Y9, Y6, Y8
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS       Y9, Y7, Y10
-	VSUBPS       Y9, Y8, Y9
-	VPSLLD       $0x17, Y7, Y7
-	VPSLLD       $0x17, Y8, Y8
-	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS  Y11, Y10, Y5
-	VFMADD231PS  Y11, Y9, Y6
-	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS  Y11, Y10, Y5
-	VFMADD231PS  Y11, Y9, Y6
-	VMOVUPS      exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS      exp_3c07d408<>+0(SB), Y10
-	VMOVUPS      exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMOVUPS      exp_3f800000<>+0(SB), Y9
-	VFMADD213PS  Y9, Y5, Y10
-	VFMADD213PS  Y9, Y6, Y11
-	VMULPS       Y7, Y10, Y5
-	VMULPS       Y8, Y11, Y6
-	VMULPS       Y3, Y5, Y5
-	VMULPS       Y4, Y6, Y6
-	VPMOVZXWD    (R8)(DX*2), Y7
-	VPSLLD       $0x10, Y7, Y7
-	VPMOVZXWD    16(R8)(DX*2), Y8
-	VPSLLD       $0x10, Y8, Y8
-	VSUBPS       Y5, Y7, Y5
-	VSUBPS       Y6, Y8, Y6
-	VMULPS       Y0, Y5, Y5
-	VMULPS       Y0, Y6, Y6
-	VANDNPS      Y5, Y1, Y5
-	VANDNPS      Y6, Y2, Y6
-	VCMPPS       $0x03, Y5, Y5, Y7
-	VPSRLD       $0x10, Y5, Y8
-	VANDPS       bit_00000001<>+0(SB), Y8, Y8
-	VPADDD       under_half_00007fff<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y5, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y7, nan_00007fc0<>+0(SB), Y5, Y5
-	VEXTRACTI128 $0x01, Y5, X7
-	VPACKUSDW    X7, X5, X7
-	VMOVUPS      X7, (SI)(DX*2)
-	VCMPPS       $0x03, Y6, Y6, Y5
-	VPSRLD       $0x10, Y6, Y7
-	VANDPS       bit_00000001<>+0(SB), Y7, Y7
-	VPADDD       under_half_00007fff<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 16(SI)(DX*2)
-	ADDQ         48(AX), SI
-	ADDQ         72(AX), DI
-	ADDQ         96(AX), R8
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
-	JNE          gradients
+	MOVQ           DX, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (SI)(R9*2)
+	VBROADCASTI128 (DI)(DX*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	VBROADCASTI128 16(DI)(DX*2), Y6
+	VPSHUFB        high_halves<>+0(SB), Y6, Y6
+	VMOVUPS        exp_floor_c2b00f34<>+0(SB), Y7
+	VMAXPS         Y5, Y7, Y5
+	VMAXPS         Y6, Y7, Y6
+	VMOVUPS        exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS        exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS        log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS    Y9, Y5, Y7
+	VFMADD231PS    Y9, Y6, Y8
+	VMOVUPS        exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS         Y9, Y7, Y10
+	VSUBPS         Y9, Y8, Y9
+	VPSLLD         $0x17, Y7, Y7
+	VPSLLD         $0x17, Y8, Y8
+	VMOVUPS        minus_ln2_high_bf317200<>+0(SB), Y11
+	VFMADD231PS    Y11, Y10, Y5
+	VFMADD231PS    Y11, Y9, Y6
+	VMOVUPS        minus_ln2_low_b5bfbe8e<>+0(SB), Y11
+	VFMADD231PS    Y11, Y10, Y5
+	VFMADD231PS    Y11, Y9, Y6
+	VMOVUPS        exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS        exp_3c07d408<>+0(SB), Y10
+	VMOVUPS        exp_3c07d408<>+0(SB), Y11
+	VFMADD213PS    Y9, Y5, Y10
+	VFMADD213PS    Y9, Y6, Y11
+	VMOVUPS        exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS    Y9, Y5, Y10
+	VFMADD213PS    Y9, Y6, Y11
+	VMOVUPS        exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS    Y9, Y5, Y10
+	VFMADD213PS    Y9, Y6, Y11
+	VMOVUPS        exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS    Y9, Y5, Y10
+	VFMADD213PS    Y9, Y6, Y11
+	VMOVUPS        exp_3f800000<>+0(SB), Y9
+	VFMADD213PS    Y9, Y5, Y10
+	VFMADD213PS    Y9, Y6, Y11
+	VMULPS         Y7, Y10, Y5
+	VMULPS         Y8, Y11, Y6
+	VMULPS         Y3, Y5, Y5
+	VMULPS         Y4, Y6, Y6
+	VBROADCASTI128 (R8)(DX*2), Y7
+	VPSHUFB        high_halves<>+0(SB), Y7, Y7
+	VBROADCASTI128 16(R8)(DX*2), Y8
+	VPSHUFB        high_halves<>+0(SB), Y8, Y8
+	VSUBPS         Y5, Y7, Y5
+	VSUBPS         Y6, Y8, Y6
+	VMULPS         Y0, Y5, Y5
+	VMULPS         Y0, Y6, Y6
+	VANDNPS        Y5, Y1, Y5
+	VANDNPS        Y6, Y2, Y6
+	VCMPPS         $0x03, Y5, Y5, Y7
+	VPSRLD         $0x10, Y5, Y8
+	VANDPS         bit_00000001<>+0(SB), Y8, Y8
+	VPADDD         under_half_00007fff<>+0(SB), Y8, Y8
+	VPADDD         Y8, Y5, Y5
+	VPSRLD         $0x10, Y5, Y5
+	VBLENDVPS      Y7, nan_00007fc0<>+0(SB), Y5, Y5
+	VEXTRACTI128   $0x01, Y5, X7
+	VPACKUSDW      X7, X5, X7
+	VMOVUPS        X7, (SI)(DX*2)
+	VCMPPS         $0x03, Y6, Y6, Y5
+	VPSRLD         $0x10, Y6, Y7
+	VANDPS         bit_00000001<>+0(SB), Y7, Y7
+	VPADDD         under_half_00007fff<>+0(SB), Y7, Y7
+	VPADDD         Y7, Y6, Y6
+	VPSRLD         $0x10, Y6, Y6
+	VBLENDVPS      Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128   $0x01, Y5, X6
+	VPACKUSDW      X6, X5, X6
+	VMOVUPS        X6, 16(SI)(DX*2)
+	ADDQ           48(AX), SI
+	ADDQ           72(AX), DI
+	ADDQ           96(AX), R8
+	ADDQ           $-1, BX
+	CMPQ           BX, $+0
+	JNE            gradients
 
 gradients_done:
 	ADDQ $+16, DX
@@ -2108,19 +2078,19 @@ else:
 	JEQ    sums_done_3
 
 sums_3:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*2)
-	PREFETCHT0 (DI)(R9*2)
-	VPMOVZXWD  (SI)(DX*2), Y5
-	VPSLLD     $0x10, Y5, Y5
-	LEAQ       16(SI)(DX*2), R9
-	VXORPS     X6, X6, X6
-	TESTQ      $+1, 16(SP)
-	JEQ        endif_23
-	MOVQ       16(SP), R10
-	ANDQ       $-2, R10
-	VPINSRW    $0x00, (R9)(R10*2), X6, X6
+	MOVQ           DX, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (SI)(R9*2)
+	PREFETCHT0     (DI)(R9*2)
+	VBROADCASTI128 (SI)(DX*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	LEAQ           16(SI)(DX*2), R9
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 16(SP)
+	JEQ            endif_23
+	MOVQ           16(SP), R10
+	ANDQ           $-2, R10
+	VPINSRW        $0x00, (R9)(R10*2), X6, X6
 
 endif_23:
 	TESTQ   $+2, 16(SP)
@@ -2142,17 +2112,17 @@ endif_25:
 	VMOVUPS (R9), X6
 
 endif_26:
-	VPMOVZXWD X6, Y6
-	VPSLLD    $0x10, Y6, Y6
-	VPMOVZXWD (DI)(DX*2), Y7
-	VPSLLD    $0x10, Y7, Y7
-	LEAQ      16(DI)(DX*2), R9
-	VXORPS    X8, X8, X8
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_27
-	MOVQ      16(SP), R10
-	ANDQ      $-2, R10
-	VPINSRW   $0x00, (R9)(R10*2), X8, X8
+	VPMOVZXWD      X6, Y6
+	VPSLLD         $0x10, Y6, Y6
+	VBROADCASTI128 (DI)(DX*2), Y7
+	VPSHUFB        high_halves<>+0(SB), Y7, Y7
+	LEAQ           16(DI)(DX*2), R9
+	VXORPS         X8, X8, X8
+	TESTQ          $+1, 16(SP)
+	JEQ            endif_27
+	MOVQ           16(SP), R10
+	ANDQ           $-2, R10
+	VPINSRW        $0x00, (R9)(R10*2), X8, X8
 
 endif_27:
 	TESTQ   $+2, 16(SP)
@@ -2218,18 +2188,18 @@ sums_done_3:
 	JEQ     gradients_done_3
 
 gradients_3:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*2)
-	VPMOVZXWD  (DI)(DX*2), Y5
-	VPSLLD     $0x10, Y5, Y5
-	LEAQ       16(DI)(DX*2), R9
-	VXORPS     X6, X6, X6
-	TESTQ      $+1, 16(SP)
-	JEQ        endif_31
-	MOVQ       16(SP), R10
-	ANDQ       $-2, R10
-	VPINSRW    $0x00, (R9)(R10*2), X6, X6
+	MOVQ           DX, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (SI)(R9*2)
+	VBROADCASTI128 (DI)(DX*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	LEAQ           16(DI)(DX*2), R9
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 16(SP)
+	JEQ            endif_31
+	MOVQ           16(SP), R10
+	ANDQ           $-2, R10
+	VPINSRW        $0x00, (R9)(R10*2), X6, X6
 
 endif_31:
 	TESTQ   $+2, 16(SP)
@@ -2251,57 +2221,57 @@ endif_33:
 	VMOVUPS (R9), X6
 
 endif_34:
-	VPMOVZXWD   X6, Y6
-	VPSLLD      $0x10, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y5, Y7
-	VFMADD231PS Y9, Y6, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y7, Y10
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y11
-	VFMADD231PS Y11, Y10, Y5
-	VFMADD231PS Y11, Y9, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y5, Y10
-	VFMADD213PS Y9, Y6, Y11
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y8, Y11, Y6
-	VMULPS      Y3, Y5, Y5
-	VMULPS      Y4, Y6, Y6
-	VPMOVZXWD   (R8)(DX*2), Y7
-	VPSLLD      $0x10, Y7, Y7
-	LEAQ        16(R8)(DX*2), R9
-	VXORPS      X8, X8, X8
-	TESTQ       $+1, 16(SP)
-	JEQ         endif_35
-	MOVQ        16(SP), R10
-	ANDQ        $-2, R10
-	VPINSRW     $0x00, (R9)(R10*2), X8, X8
+	VPMOVZXWD      X6, Y6
+	VPSLLD         $0x10, Y6, Y6
+	VMOVUPS        exp_floor_c2b00f34<>+0(SB), Y7
+	VMAXPS         Y5, Y7, Y5
+	VMAXPS         Y6, Y7, Y6
+	VMOVUPS        exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS        exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS        log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS    Y9, Y5, Y7
+	VFMADD231PS    Y9, Y6, Y8
+	VMOVUPS        exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS         Y9, Y7, Y10
+	VSUBPS         Y9, Y8, Y9
+	VPSLLD         $0x17, Y7, Y7
+	VPSLLD         $0x17, Y8, Y8
+	VMOVUPS        minus_ln2_high_bf317200<>+0(SB), Y11
+	VFMADD231PS    Y11, Y10, Y5
+	VFMADD231PS    Y11, Y9, Y6
+	VMOVUPS        minus_ln2_low_b5bfbe8e<>+0(SB), Y11
+	VFMADD231PS    Y11, Y10, Y5
+	VFMADD231PS    Y11, Y9, Y6
+	VMOVUPS        exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS        exp_3c07d408<>+0(SB), Y10
+	VMOVUPS        exp_3c07d408<>+0(SB), Y11
+	VFMADD213PS    Y9, Y5, Y10
+	VFMADD213PS    Y9, Y6, Y11
+	VMOVUPS        exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS    Y9, Y5, Y10
+	VFMADD213PS    Y9, Y6, Y11
+	VMOVUPS        exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS    Y9, Y5, Y10
+	VFMADD213PS    Y9, Y6, Y11
+	VMOVUPS        exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS    Y9, Y5, Y10
+	VFMADD213PS    Y9, Y6, Y11
+	VMOVUPS        exp_3f800000<>+0(SB), Y9
+	VFMADD213PS    Y9, Y5, Y10
+	VFMADD213PS    Y9, Y6, Y11
+	VMULPS         Y7, Y10, Y5
+	VMULPS         Y8, Y11, Y6
+	VMULPS         Y3, Y5, Y5
+	VMULPS         Y4, Y6, Y6
+	VBROADCASTI128 (R8)(DX*2), Y7
+	VPSHUFB        high_halves<>+0(SB), Y7, Y7
+	LEAQ           16(R8)(DX*2), R9
+	VXORPS         X8, X8, X8
+	TESTQ          $+1, 16(SP)
+	JEQ            endif_35
+	MOVQ           16(SP), R10
+	ANDQ           $-2, R10
+	VPINSRW        $0x00, (R9)(R10*2), X8, X8
 
 endif_35:
 	TESTQ   $+2, 16(SP)
@@ -2645,37 +2615,37 @@ endif_2:
 	JMP endif
 
 else:
-	CMPQ       DX, $+16
-	JGT        else_4
-	MOVQ       DX, BX
-	ADDQ       $-8, BX
-	LEAQ       ones_then_zeros<>+32(SB), SI
-	MOVQ       BX, DI
-	SHLQ       $0x02, DI
-	SUBQ       DI, SI
-	VMOVUPS    (SI), Y1
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*2), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
-	LEAQ       (DI)(R8*2), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (SI)(R8*2)
-	PREFETCHT0 (DI)(R8*2)
-	VPMOVZXWD  (SI), Y2
-	VPSLLD     $0x10, Y2, Y2
-	LEAQ       16(SI), SI
-	VXORPS     X3, X3, X3
-	TESTQ      $+1, BX
-	JEQ        endif_24
-	MOVQ       BX, R8
-	ANDQ       $-2, R8
-	VPINSRW    $0x00, (SI)(R8*2), X3, X3
+	CMPQ           DX, $+16
+	JGT            else_4
+	MOVQ           DX, BX
+	ADDQ           $-8, BX
+	LEAQ           ones_then_zeros<>+32(SB), SI
+	MOVQ           BX, DI
+	SHLQ           $0x02, DI
+	SUBQ           DI, SI
+	VMOVUPS        (SI), Y1
+	MOVL           (CX), SI
+	IMULQ          64(AX), SI
+	ADDQ           56(AX), SI
+	MOVL           4(CX), DI
+	LEAQ           (SI)(DI*2), SI
+	MOVL           (CX), DI
+	IMULQ          88(AX), DI
+	ADDQ           80(AX), DI
+	MOVL           4(CX), R8
+	LEAQ           (DI)(R8*2), DI
+	MOVQ           168(AX), R8
+	PREFETCHT0     (SI)(R8*2)
+	PREFETCHT0     (DI)(R8*2)
+	VBROADCASTI128 (SI), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
+	LEAQ           16(SI), SI
+	VXORPS         X3, X3, X3
+	TESTQ          $+1, BX
+	JEQ            endif_24
+	MOVQ           BX, R8
+	ANDQ           $-2, R8
+	VPINSRW        $0x00, (SI)(R8*2), X3, X3
 
 endif_24:
 	TESTQ   $+2, BX
@@ -2697,17 +2667,17 @@ endif_26:
 	VMOVUPS (SI), X3
 
 endif_27:
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	VPMOVZXWD (DI), Y4
-	VPSLLD    $0x10, Y4, Y4
-	LEAQ      16(DI), SI
-	VXORPS    X5, X5, X5
-	TESTQ     $+1, BX
-	JEQ       endif_28
-	MOVQ      BX, DI
-	ANDQ      $-2, DI
-	VPINSRW   $0x00, (SI)(DI*2), X5, X5
+	VPMOVZXWD      X3, Y3
+	VPSLLD         $0x10, Y3, Y3
+	VBROADCASTI128 (DI), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	LEAQ           16(DI), SI
+	VXORPS         X5, X5, X5
+	TESTQ          $+1, BX
+	JEQ            endif_28
+	MOVQ           BX, DI
+	ANDQ           $-2, DI
+	VPINSRW        $0x00, (SI)(DI*2), X5, X5
 
 endif_28:
 	TESTQ   $+2, BX
@@ -2729,54 +2699,54 @@ endif_30:
 	VMOVUPS (SI), X5
 
 endif_31:
-	VPMOVZXWD  X5, Y5
-	VPSLLD     $0x10, Y5, Y5
-	VADDPS     Y5, Y4, Y4
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y3, Y5, Y1
-	VMOVUPS    inf_ff800000<>+0(SB), Y3
-	VCMPPS     $0x04, Y3, Y2, Y2
-	VCMPPS     $0x04, Y3, Y1, Y1
-	VORPS      Y1, Y2, Y1
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y4, Y4, Y2
-	VADDPS     Y2, Y4, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
-	MOVL       (CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*2), SI
-	MOVL       (CX), DI
-	IMULQ      64(AX), DI
-	ADDQ       56(AX), DI
-	MOVL       4(CX), R8
-	LEAQ       (DI)(R8*2), DI
-	MOVL       (CX), R8
-	IMULQ      88(AX), R8
-	ADDQ       80(AX), R8
-	MOVL       4(CX), R9
-	LEAQ       (R8)(R9*2), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*2)
-	VPMOVZXWD  (DI), Y3
-	VPSLLD     $0x10, Y3, Y3
-	LEAQ       16(DI), DI
-	VXORPS     X4, X4, X4
-	TESTQ      $+1, BX
-	JEQ        endif_32
-	MOVQ       BX, R9
-	ANDQ       $-2, R9
-	VPINSRW    $0x00, (DI)(R9*2), X4, X4
+	VPMOVZXWD      X5, Y5
+	VPSLLD         $0x10, Y5, Y5
+	VADDPS         Y5, Y4, Y4
+	VMOVUPS        inf_ff800000<>+0(SB), Y5
+	VBLENDVPS      Y1, Y3, Y5, Y1
+	VMOVUPS        inf_ff800000<>+0(SB), Y3
+	VCMPPS         $0x04, Y3, Y2, Y2
+	VCMPPS         $0x04, Y3, Y1, Y1
+	VORPS          Y1, Y2, Y1
+	VPERM2F128     $0x01, Y1, Y1, Y2
+	VORPS          Y2, Y1, Y1
+	VSHUFPS        $0x4e, Y1, Y1, Y2
+	VORPS          Y2, Y1, Y1
+	VSHUFPS        $0xb1, Y1, Y1, Y2
+	VORPS          Y2, Y1, Y1
+	VCMPPS         $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VPERM2F128     $0x01, Y4, Y4, Y2
+	VADDPS         Y2, Y4, Y2
+	VSHUFPS        $0x4e, Y2, Y2, Y3
+	VADDPS         Y3, Y2, Y2
+	VSHUFPS        $0xb1, Y2, Y2, Y3
+	VADDPS         Y3, Y2, Y2
+	MOVL           (CX), SI
+	IMULQ          40(AX), SI
+	ADDQ           32(AX), SI
+	MOVL           4(CX), DI
+	LEAQ           (SI)(DI*2), SI
+	MOVL           (CX), DI
+	IMULQ          64(AX), DI
+	ADDQ           56(AX), DI
+	MOVL           4(CX), R8
+	LEAQ           (DI)(R8*2), DI
+	MOVL           (CX), R8
+	IMULQ          88(AX), R8
+	ADDQ           80(AX), R8
+	MOVL           4(CX), R9
+	LEAQ           (R8)(R9*2), R8
+	MOVQ           168(AX), R9
+	PREFETCHT0     (SI)(R9*2)
+	VBROADCASTI128 (DI), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	LEAQ           16(DI), DI
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, BX
+	JEQ            endif_32
+	MOVQ           BX, R9
+	ANDQ           $-2, R9
+	VPINSRW        $0x00, (DI)(R9*2), X4, X4
 
 endif_32:
 	TESTQ   $+2, BX
@@ -2798,57 +2768,57 @@ endif_34:
 	VMOVUPS (DI), X4
 
 endif_35:
-	VPMOVZXWD   X4, Y4
-	VPSLLD      $0x10, Y4, Y4
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS      Y3, Y5, Y3
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y7
-	VFMADD231PS Y7, Y3, Y5
-	VFMADD231PS Y7, Y4, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VSUBPS      Y7, Y5, Y8
-	VSUBPS      Y7, Y6, Y7
-	VPSLLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y6
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y9
-	VFMADD231PS Y9, Y8, Y3
-	VFMADD231PS Y9, Y7, Y4
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y9
-	VFMADD231PS Y9, Y8, Y3
-	VFMADD231PS Y9, Y7, Y4
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y7
-	VMOVUPS     exp_3c07d408<>+0(SB), Y8
-	VMOVUPS     exp_3c07d408<>+0(SB), Y9
-	VFMADD213PS Y7, Y3, Y8
-	VFMADD213PS Y7, Y4, Y9
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y7
-	VFMADD213PS Y7, Y3, Y8
-	VFMADD213PS Y7, Y4, Y9
-	VMOVUPS     exp_3efffee2<>+0(SB), Y7
-	VFMADD213PS Y7, Y3, Y8
-	VFMADD213PS Y7, Y4, Y9
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y7
-	VFMADD213PS Y7, Y3, Y8
-	VFMADD213PS Y7, Y4, Y9
-	VMOVUPS     exp_3f800000<>+0(SB), Y7
-	VFMADD213PS Y7, Y3, Y8
-	VFMADD213PS Y7, Y4, Y9
-	VMULPS      Y5, Y8, Y3
-	VMULPS      Y6, Y9, Y4
-	VMULPS      Y2, Y3, Y3
-	VMULPS      Y2, Y4, Y2
-	VPMOVZXWD   (R8), Y4
-	VPSLLD      $0x10, Y4, Y4
-	LEAQ        16(R8), DI
-	VXORPS      X5, X5, X5
-	TESTQ       $+1, BX
-	JEQ         endif_36
-	MOVQ        BX, R8
-	ANDQ        $-2, R8
-	VPINSRW     $0x00, (DI)(R8*2), X5, X5
+	VPMOVZXWD      X4, Y4
+	VPSLLD         $0x10, Y4, Y4
+	VMOVUPS        exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS         Y3, Y5, Y3
+	VMAXPS         Y4, Y5, Y4
+	VMOVUPS        exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS        exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS        log2e_3fb8aa3b<>+0(SB), Y7
+	VFMADD231PS    Y7, Y3, Y5
+	VFMADD231PS    Y7, Y4, Y6
+	VMOVUPS        exp_magic_4b40007f<>+0(SB), Y7
+	VSUBPS         Y7, Y5, Y8
+	VSUBPS         Y7, Y6, Y7
+	VPSLLD         $0x17, Y5, Y5
+	VPSLLD         $0x17, Y6, Y6
+	VMOVUPS        minus_ln2_high_bf317200<>+0(SB), Y9
+	VFMADD231PS    Y9, Y8, Y3
+	VFMADD231PS    Y9, Y7, Y4
+	VMOVUPS        minus_ln2_low_b5bfbe8e<>+0(SB), Y9
+	VFMADD231PS    Y9, Y8, Y3
+	VFMADD231PS    Y9, Y7, Y4
+	VMOVUPS        exp_3d2b9d56<>+0(SB), Y7
+	VMOVUPS        exp_3c07d408<>+0(SB), Y8
+	VMOVUPS        exp_3c07d408<>+0(SB), Y9
+	VFMADD213PS    Y7, Y3, Y8
+	VFMADD213PS    Y7, Y4, Y9
+	VMOVUPS        exp_3e2aad36<>+0(SB), Y7
+	VFMADD213PS    Y7, Y3, Y8
+	VFMADD213PS    Y7, Y4, Y9
+	VMOVUPS        exp_3efffee2<>+0(SB), Y7
+	VFMADD213PS    Y7, Y3, Y8
+	VFMADD213PS    Y7, Y4, Y9
+	VMOVUPS        exp_3f7ffffb<>+0(SB), Y7
+	VFMADD213PS    Y7, Y3, Y8
+	VFMADD213PS    Y7, Y4, Y9
+	VMOVUPS        exp_3f800000<>+0(SB), Y7
+	VFMADD213PS    Y7, Y3, Y8
+	VFMADD213PS    Y7, Y4, Y9
+	VMULPS         Y5, Y8, Y3
+	VMULPS         Y6, Y9, Y4
+	VMULPS         Y2, Y3, Y3
+	VMULPS         Y2, Y4, Y2
+	VBROADCASTI128 (R8), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	LEAQ           16(R8), DI
+	VXORPS         X5, X5, X5
+	TESTQ          $+1, BX
+	JEQ            endif_36
+	MOVQ           BX, R8
+	ANDQ           $-2, R8
+	VPINSRW        $0x00, (DI)(R8*2), X5, X5
 
 endif_36:
 	TESTQ   $+2, BX
@@ -2948,46 +2918,46 @@ else_4:
 	JGT     sums_done
 
 sums:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	VPMOVZXWD  (BX)(DI*2), Y3
-	VPSLLD     $0x10, Y3, Y3
-	VPMOVZXWD  16(BX)(DI*2), Y4
-	VPSLLD     $0x10, Y4, Y4
-	VPMOVZXWD  32(BX)(DI*2), Y5
-	VPSLLD     $0x10, Y5, Y5
-	VPMOVZXWD  48(BX)(DI*2), Y6
-	VPSLLD     $0x10, Y6, Y6
-	VPMOVZXWD  (SI)(DI*2), Y7
-	VPSLLD     $0x10, Y7, Y7
-	VPMOVZXWD  16(SI)(DI*2), Y8
-	VPSLLD     $0x10, Y8, Y8
-	VPMOVZXWD  32(SI)(DI*2), Y9
-	VPSLLD     $0x10, Y9, Y9
-	VPMOVZXWD  48(SI)(DI*2), Y10
-	VPSLLD     $0x10, Y10, Y10
-	VADDPS     Y9, Y7, Y7
-	VADDPS     Y10, Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VMOVUPS    inf_ff800000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
-	JNE        endif_44
-	VADDPS     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	MOVQ           DI, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (BX)(R9*2)
+	PREFETCHT0     (SI)(R9*2)
+	VBROADCASTI128 (BX)(DI*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(BX)(DI*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(BX)(DI*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	VBROADCASTI128 48(BX)(DI*2), Y6
+	VPSHUFB        high_halves<>+0(SB), Y6, Y6
+	VBROADCASTI128 (SI)(DI*2), Y7
+	VPSHUFB        high_halves<>+0(SB), Y7, Y7
+	VBROADCASTI128 16(SI)(DI*2), Y8
+	VPSHUFB        high_halves<>+0(SB), Y8, Y8
+	VBROADCASTI128 32(SI)(DI*2), Y9
+	VPSHUFB        high_halves<>+0(SB), Y9, Y9
+	VBROADCASTI128 48(SI)(DI*2), Y10
+	VPSHUFB        high_halves<>+0(SB), Y10, Y10
+	VADDPS         Y9, Y7, Y7
+	VADDPS         Y10, Y8, Y8
+	VADDPS         Y8, Y7, Y7
+	VADDPS         Y2, Y7, Y2
+	VMOVUPS        inf_ff800000<>+0(SB), Y7
+	VCMPPS         $0x04, Y7, Y3, Y3
+	VCMPPS         $0x04, Y7, Y4, Y4
+	VCMPPS         $0x04, Y7, Y5, Y5
+	VCMPPS         $0x04, Y7, Y6, Y6
+	VORPS          Y5, Y3, Y3
+	VORPS          Y6, Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VORPS          Y1, Y3, Y1
+	ADDQ           $+32, DI
+	TESTQ          $+992, DI
+	JNE            endif_44
+	VADDPS         8(SP), Y2, Y3
+	VMOVUPS        Y3, 8(SP)
+	VXORPS         X3, X3, X3
+	VMOVAPS        Y3, Y2
 
 endif_44:
 	CMPQ DI, R8
@@ -3002,20 +2972,20 @@ sums_done:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	VPMOVZXWD  (BX)(DI*2), Y3
-	VPSLLD     $0x10, Y3, Y3
-	VPMOVZXWD  (SI)(DI*2), Y4
-	VPSLLD     $0x10, Y4, Y4
-	VADDPS     Y2, Y4, Y2
-	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
-	JLE        sums_rest
+	MOVQ           DI, R9
+	ADDQ           168(AX), R9
+	PREFETCHT0     (BX)(R9*2)
+	PREFETCHT0     (SI)(R9*2)
+	VBROADCASTI128 (BX)(DI*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VBROADCASTI128 (SI)(DI*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VADDPS         Y2, Y4, Y2
+	VCMPPS         $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS          Y1, Y3, Y1
+	ADDQ           $+8, DI
+	CMPQ           DI, R8
+	JLE            sums_rest
 
 sums_rest_done:
 	CMPQ       DI, DX
@@ -3133,150 +3103,150 @@ endif_45:
 	JGT        gradients_done
 
 gradients:
-	MOVQ         R8, R10
-	ADDQ         168(AX), R10
-	PREFETCHT0   (BX)(R10*2)
-	VPMOVZXWD    (SI)(R8*2), Y3
-	VPSLLD       $0x10, Y3, Y3
-	VPMOVZXWD    16(SI)(R8*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VPMOVZXWD    32(SI)(R8*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VPMOVZXWD    48(SI)(R8*2), Y6
-	VPSLLD       $0x10, Y6, Y6
-	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS       Y3, Y7, Y3
-	VMAXPS       Y4, Y7, Y4
-	VMAXPS       Y5, Y7, Y5
-	VMAXPS       Y6, Y7, Y6
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y9
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y10
-	VMOVUPS      log2e_3fb8aa3b<>+0(SB), Y11
-	VFMADD231PS  Y11, Y3, Y7
-	VFMADD231PS  Y11, Y4, Y8
-	VFMADD231PS  Y11, Y5, Y9
-	VFMADD231PS  Y11, Y6, Y10
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y11
-	VSUBPS       Y11, Y7, Y12
-	VSUBPS       Y11, Y8, Y13
-	VSUBPS       Y11, Y9, Y14
-	VSUBPS       Y11, Y10, Y11
-	VPSLLD       $0x17, Y7, Y7
-	VPSLLD       $0x17, Y8, Y8
-	VPSLLD       $0x17, Y9, Y9
-	VPSLLD       $0x17, Y10, Y10
-	VMOVUPS      minus_ln2_high_bf317200<>+0(SB), Y15
-	VFMADD231PS  Y15, Y12, Y3
-	VFMADD231PS  Y15, Y13, Y4
-	VFMADD231PS  Y15, Y14, Y5
-	VFMADD231PS  Y15, Y11, Y6
-	VMOVUPS      minus_ln2_low_b5bfbe8e<>+0(SB), Y15
-	VFMADD231PS  Y15, Y12, Y3
-	VFMADD231PS  Y15, Y13, Y4
-	VFMADD231PS  Y15, Y14, Y5
-	VFMADD231PS  Y15, Y11, Y6
-	VMOVUPS      exp_3d2b9d56<>+0(SB), Y11
-	VMOVUPS      exp_3c07d408<>+0(SB), Y12
-	VMOVUPS      exp_3c07d408<>+0(SB), Y13
-	VMOVUPS      exp_3c07d408<>+0(SB), Y14
-	VMOVUPS      exp_3c07d408<>+0(SB), Y15
-	VFMADD213PS  Y11, Y3, Y12
-	VFMADD213PS  Y11, Y4, Y13
-	VFMADD213PS  Y11, Y5, Y14
-	VFMADD213PS  Y11, Y6, Y15
-	VMOVUPS      exp_3e2aad36<>+0(SB), Y11
-	VFMADD213PS  Y11, Y3, Y12
-	VFMADD213PS  Y11, Y4, Y13
-	VFMADD213PS  Y11, Y5, Y14
-	VFMADD213PS  Y11, Y6, Y15
-	VMOVUPS      exp_3efffee2<>+0(SB), Y11
-	VFMADD213PS  Y11, Y3, Y12
-	VFMADD213PS  Y11, Y4, Y13
-	VFMADD213PS  Y11, Y5, Y14
-	VFMADD213PS  Y11, Y6, Y15
-	VMOVUPS      exp_3f7ffffb<>+0(SB), Y11
-	VFMADD213PS  Y11, Y3, Y12
-	VFMADD213PS  Y11, Y4, Y13
-	VFMADD213PS  Y11, Y5, Y14
-	VFMADD213PS  Y11, Y6, Y15
-	VMOVUPS      exp_3f800000<>+0(SB), Y11
-	VFMADD213PS  Y11, Y3, Y12
-	VFMADD213PS  Y11, Y4, Y13
-	VFMADD213PS  Y11, Y5, Y14
-	VFMADD213PS  Y11, Y6, Y15
-	VMULPS       Y7, Y12, Y3
-	VMULPS       Y8, Y13, Y4
-	VMULPS       Y9, Y14, Y5
-	VMULPS       Y10, Y15, Y6
-	VMULPS       Y2, Y3, Y3
-	VMULPS       Y2, Y4, Y4
-	VMULPS       Y2, Y5, Y5
-	VMULPS       Y2, Y6, Y6
-	VPMOVZXWD    (DI)(R8*2), Y7
-	VPSLLD       $0x10, Y7, Y7
-	VPMOVZXWD    16(DI)(R8*2), Y8
-	VPSLLD       $0x10, Y8, Y8
-	VPMOVZXWD    32(DI)(R8*2), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VPMOVZXWD    48(DI)(R8*2), Y10
-	VPSLLD       $0x10, Y10, Y10
-	VSUBPS       Y3, Y7, Y3
-	VSUBPS       Y4, Y8, Y4
-	VSUBPS       Y5, Y9, Y5
-	VSUBPS       Y6, Y10, Y6
-	VMULPS       Y0, Y3, Y3
-	VMULPS       Y0, Y4, Y4
-	VMULPS       Y0, Y5, Y5
-	VMULPS       Y0, Y6, Y6
-	VANDNPS      Y3, Y1, Y3
-	VANDNPS      Y4, Y1, Y4
-	VANDNPS      Y5, Y1, Y5
-	VANDNPS      Y6, Y1, Y6
-	VCMPPS       $0x03, Y3, Y3, Y7
-	VPSRLD       $0x10, Y3, Y8
-	VANDPS       bit_00000001<>+0(SB), Y8, Y8
-	VPADDD       under_half_00007fff<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y7, nan_00007fc0<>+0(SB), Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X7
-	VPACKUSDW    X7, X3, X7
-	VMOVUPS      X7, (BX)(R8*2)
-	VCMPPS       $0x03, Y4, Y4, Y3
-	VPSRLD       $0x10, Y4, Y7
-	VANDPS       bit_00000001<>+0(SB), Y7, Y7
-	VPADDD       under_half_00007fff<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y4, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 16(BX)(R8*2)
-	VCMPPS       $0x03, Y5, Y5, Y3
-	VPSRLD       $0x10, Y5, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 32(BX)(R8*2)
-	VCMPPS       $0x03, Y6, Y6, Y3
-	VPSRLD       $0x10, Y6, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y6, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 48(BX)(R8*2)
-	ADDQ         $+32, R8
-	CMPQ         R8, R9
-	JLE          gradients
+	MOVQ           R8, R10
+	ADDQ           168(AX), R10
+	PREFETCHT0     (BX)(R10*2)
+	VBROADCASTI128 (SI)(R8*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(SI)(R8*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(SI)(R8*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	VBROADCASTI128 48(SI)(R8*2), Y6
+	VPSHUFB        high_halves<>+0(SB), Y6, Y6
+	VMOVUPS        exp_floor_c2b00f34<>+0(SB), Y7
+	VMAXPS         Y3, Y7, Y3
+	VMAXPS         Y4, Y7, Y4
+	VMAXPS         Y5, Y7, Y5
+	VMAXPS         Y6, Y7, Y6
+	VMOVUPS        exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS        exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS        exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS        exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS        log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS    Y11, Y3, Y7
+	VFMADD231PS    Y11, Y4, Y8
+	VFMADD231PS    Y11, Y5, Y9
+	VFMADD231PS    Y11, Y6, Y10
+	VMOVUPS        exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS         Y11, Y7, Y12
+	VSUBPS         Y11, Y8, Y13
+	VSUBPS         Y11, Y9, Y14
+	VSUBPS         Y11, Y10, Y11
+	VPSLLD         $0x17, Y7, Y7
+	VPSLLD         $0x17, Y8, Y8
+	VPSLLD         $0x17, Y9, Y9
+	VPSLLD         $0x17, Y10, Y10
+	VMOVUPS        minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS    Y15, Y12, Y3
+	VFMADD231PS    Y15, Y13, Y4
+	VFMADD231PS    Y15, Y14, Y5
+	VFMADD231PS    Y15, Y11, Y6
+	VMOVUPS        minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS    Y15, Y12, Y3
+	VFMADD231PS    Y15, Y13, Y4
+	VFMADD231PS    Y15, Y14, Y5
+	VFMADD231PS    Y15, Y11, Y6
+	VMOVUPS        exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS        exp_3c07d408<>+0(SB), Y12
+	VMOVUPS        exp_3c07d408<>+0(SB), Y13
+	VMOVUPS        exp_3c07d408<>+0(SB), Y14
+	VMOVUPS        exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS    Y11, Y3, Y12
+	VFMADD213PS    Y11, Y4, Y13
+	VFMADD213PS    Y11, Y5, Y14
+	VFMADD213PS    Y11, Y6, Y15
+	VMOVUPS        exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS    Y11, Y3, Y12
+	VFMADD213PS    Y11, Y4, Y13
+	VFMADD213PS    Y11, Y5, Y14
+	VFMADD213PS    Y11, Y6, Y15
+	VMOVUPS        exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS    Y11, Y3, Y12
+	VFMADD213PS    Y11, Y4, Y13
+	VFMADD213PS    Y11, Y5, Y14
+	VFMADD213PS    Y11, Y6, Y15
+	VMOVUPS        exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS    Y11, Y3, Y12
+	VFMADD213PS    Y11, Y4, Y13
+	VFMADD213PS    Y11, Y5, Y14
+	VFMADD213PS    Y11, Y6, Y15
+	VMOVUPS        exp_3f800000<>+0(SB), Y11
+	VFMADD213PS    Y11, Y3, Y12
+	VFMADD213PS    Y11, Y4, Y13
+	VFMADD213PS    Y11, Y5, Y14
+	VFMADD213PS    Y11, Y6, Y15
+	VMULPS         Y7, Y12, Y3
+	VMULPS         Y8, Y13, Y4
+	VMULPS         Y9, Y14, Y5
+	VMULPS         Y10, Y15, Y6
+	VMULPS         Y2, Y3, Y3
+	VMULPS         Y2, Y4, Y4
+	VMULPS         Y2, Y5, Y5
+	VMULPS         Y2, Y6, Y6
+	VBROADCASTI128 (DI)(R8*2), Y7
+	VPSHUFB        high_halves<>+0(SB), Y7, Y7
+	VBROADCASTI128 16(DI)(R8*2), Y8
+	VPSHUFB        high_halves<>+0(SB), Y8, Y8
+	VBROADCASTI128 32(DI)(R8*2), Y9
+	VPSHUFB        high_halves<>+0(SB), Y9, Y9
+	VBROADCASTI128 48(DI)(R8*2), Y10
+	VPSHUFB        high_halves<>+0(SB), Y10, Y10
+	VSUBPS         Y3, Y7, Y3
+	VSUBPS         Y4, Y8, Y4
+	VSUBPS         Y5, Y9, Y5
+	VSUBPS         Y6, Y10, Y6
+	VMULPS         Y0, Y3, Y3
+	VMULPS         Y0, Y4, Y4
+	VMULPS         Y0, Y5, Y5
+	VMULPS         Y0, Y6, Y6
+	VANDNPS        Y3, Y1, Y3
+	VANDNPS        Y4, Y1, Y4
+	VANDNPS        Y5, Y1, Y5
+	VANDNPS        Y6, Y1, Y6
+	VCMPPS         $0x03, Y3, Y3, Y7
+	VPSRLD         $0x10, Y3, Y8
+	VANDPS         bit_00000001<>+0(SB), Y8, Y8
+	VPADDD         under_half_00007fff<>+0(SB), Y8, Y8
+	VPADDD         Y8, Y3, Y3
+	VPSRLD         $0x10, Y3, Y3
+	VBLENDVPS      Y7, nan_00007fc0<>+0(SB), Y3, Y3
+	VEXTRACTI128   $0x01, Y3, X7
+	VPACKUSDW      X7, X3, X7
+	VMOVUPS        X7, (BX)(R8*2)
+	VCMPPS         $0x03, Y4, Y4, Y3
+	VPSRLD         $0x10, Y4, Y7
+	VANDPS         bit_00000001<>+0(SB), Y7, Y7
+	VPADDD         under_half_00007fff<>+0(SB), Y7, Y7
+	VPADDD         Y7, Y4, Y4
+	VPSRLD         $0x10, Y4, Y4
+	VBLENDVPS      Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128   $0x01, Y3, X4
+	VPACKUSDW      X4, X3, X4
+	VMOVUPS        X4, 16(BX)(R8*2)
+	VCMPPS         $0x03, Y5, Y5, Y3
+	VPSRLD         $0x10, Y5, Y4
+	VANDPS         bit_00000001<>+0(SB), Y4, Y4
+	VPADDD         under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD         Y4, Y5, Y4
+	VPSRLD         $0x10, Y4, Y4
+	VBLENDVPS      Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128   $0x01, Y3, X4
+	VPACKUSDW      X4, X3, X4
+	VMOVUPS        X4, 32(BX)(R8*2)
+	VCMPPS         $0x03, Y6, Y6, Y3
+	VPSRLD         $0x10, Y6, Y4
+	VANDPS         bit_00000001<>+0(SB), Y4, Y4
+	VPADDD         under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD         Y4, Y6, Y4
+	VPSRLD         $0x10, Y4, Y4
+	VBLENDVPS      Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128   $0x01, Y3, X4
+	VPACKUSDW      X4, X3, X4
+	VMOVUPS        X4, 48(BX)(R8*2)
+	ADDQ           $+32, R8
+	CMPQ           R8, R9
+	JLE            gradients
 
 gradients_done:
 	MOVQ DX, R9
@@ -3285,45 +3255,45 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ         R8, R10
-	ADDQ         168(AX), R10
-	PREFETCHT0   (BX)(R10*2)
-	VPMOVZXWD    (SI)(R8*2), Y3
-	VPSLLD       $0x10, Y3, Y3
-	VMOVUPS      exp_floor_c2b00f34<>+0(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      exp_magic_4b40007f<>+0(SB), Y4
-	VFMADD231PS  log2e_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS       exp_magic_4b40007f<>+0(SB), Y4, Y5
-	VPSLLD       $0x17, Y4, Y4
-	VFMADD231PS  minus_ln2_high_bf317200<>+0(SB), Y5, Y3
-	VFMADD231PS  minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
-	VMOVUPS      exp_3c07d408<>+0(SB), Y5
-	VFMADD213PS  exp_3d2b9d56<>+0(SB), Y3, Y5
-	VFMADD213PS  exp_3e2aad36<>+0(SB), Y3, Y5
-	VFMADD213PS  exp_3efffee2<>+0(SB), Y3, Y5
-	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y3, Y5
-	VFMADD213PS  exp_3f800000<>+0(SB), Y3, Y5
-	VMULPS       Y4, Y5, Y3
-	VMULPS       Y2, Y3, Y3
-	VPMOVZXWD    (DI)(R8*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VSUBPS       Y3, Y4, Y3
-	VMULPS       Y0, Y3, Y3
-	VANDNPS      Y3, Y1, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, (BX)(R8*2)
-	ADDQ         $+8, R8
-	CMPQ         R8, R9
-	JLE          gradients_rest
+	MOVQ           R8, R10
+	ADDQ           168(AX), R10
+	PREFETCHT0     (BX)(R10*2)
+	VBROADCASTI128 (SI)(R8*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VMOVUPS        exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS         Y3, Y4, Y3
+	VMOVUPS        exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS    log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS         exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD         $0x17, Y4, Y4
+	VFMADD231PS    minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS    minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS        exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS    exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS    exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS    exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS    exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS    exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS         Y4, Y5, Y3
+	VMULPS         Y2, Y3, Y3
+	VBROADCASTI128 (DI)(R8*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VSUBPS         Y3, Y4, Y3
+	VMULPS         Y0, Y3, Y3
+	VANDNPS        Y3, Y1, Y3
+	VCMPPS         $0x03, Y3, Y3, Y4
+	VPSRLD         $0x10, Y3, Y5
+	VANDPS         bit_00000001<>+0(SB), Y5, Y5
+	VPADDD         under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSRLD         $0x10, Y3, Y3
+	VBLENDVPS      Y4, nan_00007fc0<>+0(SB), Y3, Y3
+	VEXTRACTI128   $0x01, Y3, X4
+	VPACKUSDW      X4, X3, X4
+	VMOVUPS        X4, (BX)(R8*2)
+	ADDQ           $+8, R8
+	CMPQ           R8, R9
+	JLE            gradients_rest
 
 gradients_rest_done:
 	CMPQ       R8, DX
@@ -3513,6 +3483,12 @@ DATA exp_magic_4b40007f<>+8(SB)/8, $0x4b40007f4b40007f
 DATA exp_magic_4b40007f<>+16(SB)/8, $0x4b40007f4b40007f
 DATA exp_magic_4b40007f<>+24(SB)/8, $0x4b40007f4b40007f
 GLOBL exp_magic_4b40007f<>(SB), RODATA|NOPTR, $32
+
+DATA high_halves<>+0(SB)/8, $0x0302808001008080
+DATA high_halves<>+8(SB)/8, $0x0706808005048080
+DATA high_halves<>+16(SB)/8, $0x0b0a808009088080
+DATA high_halves<>+24(SB)/8, $0x0f0e80800d0c8080
+GLOBL high_halves<>(SB), RODATA|NOPTR, $32
 
 DATA inf_ff800000<>+0(SB)/8, $0xff800000ff800000
 DATA inf_ff800000<>+8(SB)/8, $0xff800000ff800000

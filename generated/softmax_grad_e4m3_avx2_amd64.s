@@ -46,98 +46,95 @@ else_2:
 	PREFETCHT0 (BX)(DI*1)
 	PREFETCHT0 (SI)(DI*1)
 	LEAQ       (BX), BX
-	VXORPS     X2, X2, X2
+	VXORPS     X1, X1, X1
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (BX)(DI*1), X2, X2
+	VPINSRB    $0x00, (BX)(DI*1), X1, X1
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X2, X2
+	VPSLLDQ $0x02, X1, X1
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (BX)(DI*1), X2, X2
+	VPINSRW $0x00, (BX)(DI*1), X1, X1
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (BX), X2, X2
+	VPSLLDQ $0x04, X1, X1
+	VPINSRD $0x00, (BX), X1, X1
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VPINSRQ $0x00, (BX), X2, X2
+	VPINSRQ $0x00, (BX), X1, X1
 
 endif_6:
-	VPMOVSXBD X2, Y2
-	VANDPS    magnitude_0000007f<>+0(SB), Y2, Y3
-	VPSLLD    $0x14, Y3, Y4
-	VPADDD    rebias_3c000000<>+0(SB), Y4, Y4
-	VCVTDQ2PS Y3, Y5
-	VMULPS    least_3b000000<>+0(SB), Y5, Y5
-	VPCMPGTD  subnormal_00000007<>+0(SB), Y3, Y6
-	VBLENDVPS Y6, Y4, Y5, Y4
-	VPCMPGTD  largest_0000007e<>+0(SB), Y3, Y3
-	VORPS     Y3, Y4, Y3
-	VANDPS    sign_80000000<>+0(SB), Y2, Y2
+	VPMOVSXBD X1, Y1
+	VANDPS    magnitude_0000007f<>+0(SB), Y1, Y2
+	VPSLLD    $0x14, Y2, Y3
+	VPADDD    rebias_3c000000<>+0(SB), Y3, Y3
+	VCVTDQ2PS Y2, Y4
+	VMULPS    least_3b000000<>+0(SB), Y4, Y4
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y2, Y5
+	VBLENDVPS Y5, Y3, Y4, Y3
+	VPCMPGTD  largest_0000007e<>+0(SB), Y2, Y2
 	VORPS     Y2, Y3, Y2
+	VANDPS    sign_80000000<>+0(SB), Y1, Y1
+	VORPS     Y1, Y2, Y1
 	LEAQ      (SI), BX
-	VXORPS    X3, X3, X3
+	VXORPS    X2, X2, X2
 	TESTQ     $+1, DX
 	JEQ       endif_7
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X3, X3
+	VPINSRB   $0x00, (BX)(SI*1), X2, X2
 
 endif_7:
 	TESTQ   $+2, DX
 	JEQ     endif_8
-	VPSLLDQ $0x02, X3, X3
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X3, X3
+	VPINSRW $0x00, (BX)(SI*1), X2, X2
 
 endif_8:
 	TESTQ   $+4, DX
 	JEQ     endif_9
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (BX), X3, X3
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_9:
 	TESTQ   $+8, DX
 	JEQ     endif_10
-	VPINSRQ $0x00, (BX), X3, X3
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_10:
-	VPMOVSXBD  X3, Y3
-	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
-	VPSLLD     $0x14, Y4, Y5
-	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
-	VCVTDQ2PS  Y4, Y6
-	VMULPS     least_3b000000<>+0(SB), Y6, Y6
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y4, Y7
-	VBLENDVPS  Y7, Y5, Y6, Y5
-	VPCMPGTD   largest_0000007e<>+0(SB), Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VANDPS     sign_80000000<>+0(SB), Y3, Y3
+	VPMOVSXBD  X2, Y2
+	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD     $0x14, Y3, Y4
+	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y3, Y5
+	VMULPS     least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS  Y6, Y4, Y5, Y4
+	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
 	VORPS      Y3, Y4, Y3
-	VMULPS     Y3, Y2, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y2, Y4, Y1
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
+	VANDPS     sign_80000000<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VMULPS     Y2, Y1, Y2
+	VPERM2F128 $0x01, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y3, Y3, Y2
-	VADDPS     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
@@ -318,47 +315,59 @@ else:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*1)
 	PREFETCHT0 (DI)(R8*1)
-	VPMOVSXBD  (SI), Y2
-	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
-	VPSLLD     $0x14, Y3, Y4
-	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
-	VCVTDQ2PS  Y3, Y5
-	VMULPS     least_3b000000<>+0(SB), Y5, Y5
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
-	VBLENDVPS  Y6, Y4, Y5, Y4
-	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
-	VORPS      Y3, Y4, Y3
-	VANDPS     sign_80000000<>+0(SB), Y2, Y2
+	VPMOVSXBD  (SI), Y1
+	VANDPS     magnitude_0000007f<>+0(SB), Y1, Y2
+	VPSLLD     $0x14, Y2, Y3
+	VPADDD     rebias_3c000000<>+0(SB), Y3, Y3
+	VCVTDQ2PS  Y2, Y4
+	VMULPS     least_3b000000<>+0(SB), Y4, Y4
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y2, Y5
+	VBLENDVPS  Y5, Y3, Y4, Y3
+	VPCMPGTD   largest_0000007e<>+0(SB), Y2, Y2
 	VORPS      Y2, Y3, Y2
+	VANDPS     sign_80000000<>+0(SB), Y1, Y1
+	VORPS      Y1, Y2, Y1
 	LEAQ       8(SI), SI
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, BX
 	JEQ        endif_24
 	MOVQ       BX, R8
 	ANDQ       $-2, R8
-	VPINSRB    $0x00, (SI)(R8*1), X3, X3
+	VPINSRB    $0x00, (SI)(R8*1), X2, X2
 
 endif_24:
 	TESTQ   $+2, BX
 	JEQ     endif_25
-	VPSLLDQ $0x02, X3, X3
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    BX, R8
 	ANDQ    $-4, R8
-	VPINSRW $0x00, (SI)(R8*1), X3, X3
+	VPINSRW $0x00, (SI)(R8*1), X2, X2
 
 endif_25:
 	TESTQ   $+4, BX
 	JEQ     endif_26
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (SI), X3, X3
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (SI), X2, X2
 
 endif_26:
 	TESTQ   $+8, BX
 	JEQ     endif_27
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (SI), X2, X2
 
 endif_27:
-	VPMOVSXBD X3, Y3
+	VPMOVSXBD X2, Y2
+	VANDPS    magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD    $0x14, Y3, Y4
+	VPADDD    rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS Y3, Y5
+	VMULPS    least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS Y6, Y4, Y5, Y4
+	VPCMPGTD  largest_0000007e<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VANDPS    sign_80000000<>+0(SB), Y2, Y2
+	VORPS     Y2, Y3, Y2
+	VPMOVSXBD (DI), Y3
 	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD    $0x14, Y4, Y5
 	VPADDD    rebias_3c000000<>+0(SB), Y5, Y5
@@ -370,67 +379,50 @@ endif_27:
 	VORPS     Y4, Y5, Y4
 	VANDPS    sign_80000000<>+0(SB), Y3, Y3
 	VORPS     Y3, Y4, Y3
-	VPMOVSXBD (DI), Y4
-	VANDPS    magnitude_0000007f<>+0(SB), Y4, Y5
-	VPSLLD    $0x14, Y5, Y6
-	VPADDD    rebias_3c000000<>+0(SB), Y6, Y6
-	VCVTDQ2PS Y5, Y7
-	VMULPS    least_3b000000<>+0(SB), Y7, Y7
-	VPCMPGTD  subnormal_00000007<>+0(SB), Y5, Y8
-	VBLENDVPS Y8, Y6, Y7, Y6
-	VPCMPGTD  largest_0000007e<>+0(SB), Y5, Y5
-	VORPS     Y5, Y6, Y5
-	VANDPS    sign_80000000<>+0(SB), Y4, Y4
-	VORPS     Y4, Y5, Y4
 	LEAQ      8(DI), SI
-	VXORPS    X5, X5, X5
+	VXORPS    X4, X4, X4
 	TESTQ     $+1, BX
 	JEQ       endif_28
 	MOVQ      BX, DI
 	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X5, X5
+	VPINSRB   $0x00, (SI)(DI*1), X4, X4
 
 endif_28:
 	TESTQ   $+2, BX
 	JEQ     endif_29
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X5, X5
+	VPINSRW $0x00, (SI)(DI*1), X4, X4
 
 endif_29:
 	TESTQ   $+4, BX
 	JEQ     endif_30
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (SI), X5, X5
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_30:
 	TESTQ   $+8, BX
 	JEQ     endif_31
-	VPINSRQ $0x00, (SI), X5, X5
+	VPINSRQ $0x00, (SI), X4, X4
 
 endif_31:
-	VPMOVSXBD  X5, Y5
-	VANDPS     magnitude_0000007f<>+0(SB), Y5, Y6
-	VPSLLD     $0x14, Y6, Y7
-	VPADDD     rebias_3c000000<>+0(SB), Y7, Y7
-	VCVTDQ2PS  Y6, Y8
-	VMULPS     least_3b000000<>+0(SB), Y8, Y8
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y6, Y9
-	VBLENDVPS  Y9, Y7, Y8, Y7
-	VPCMPGTD   largest_0000007e<>+0(SB), Y6, Y6
-	VORPS      Y6, Y7, Y6
-	VANDPS     sign_80000000<>+0(SB), Y5, Y5
+	VPMOVSXBD  X4, Y4
+	VANDPS     magnitude_0000007f<>+0(SB), Y4, Y5
+	VPSLLD     $0x14, Y5, Y6
+	VPADDD     rebias_3c000000<>+0(SB), Y6, Y6
+	VCVTDQ2PS  Y5, Y7
+	VMULPS     least_3b000000<>+0(SB), Y7, Y7
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y5, Y8
+	VBLENDVPS  Y8, Y6, Y7, Y6
+	VPCMPGTD   largest_0000007e<>+0(SB), Y5, Y5
 	VORPS      Y5, Y6, Y5
+	VANDPS     sign_80000000<>+0(SB), Y4, Y4
+	VORPS      Y4, Y5, Y4
+	VMULPS     Y3, Y1, Y3
 	VMULPS     Y4, Y2, Y4
-	VMULPS     Y5, Y3, Y5
-	VADDPS     Y5, Y4, Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y3, Y5, Y1
-	VMOVUPS    zero_00000000<>+0(SB), Y3
-	VCMPPS     $0x04, Y3, Y2, Y2
-	VCMPPS     $0x04, Y3, Y1, Y1
-	VORPS      Y1, Y2, Y1
+	VADDPS     Y4, Y3, Y3
+	VORPS      Y2, Y1, Y1
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
@@ -438,8 +430,8 @@ endif_31:
 	VSHUFPS    $0xb1, Y1, Y1, Y2
 	VORPS      Y2, Y1, Y1
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y4, Y4, Y2
-	VADDPS     Y2, Y4, Y2
+	VPERM2F128 $0x01, Y3, Y3, Y2
+	VADDPS     Y2, Y3, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
@@ -777,11 +769,6 @@ sums:
 	VADDPS     Y10, Y8, Y8
 	VADDPS     Y8, Y7, Y7
 	VADDPS     Y2, Y7, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y5, Y3, Y3
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
@@ -837,7 +824,6 @@ sums_rest:
 	VORPS      Y4, Y5, Y4
 	VMULPS     Y4, Y3, Y4
 	VADDPS     Y2, Y4, Y2
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
 	ADDQ       $+8, DI
 	CMPQ       DI, R8
@@ -858,33 +844,73 @@ sums_rest_done:
 	PREFETCHT0 (BX)(R9*1)
 	PREFETCHT0 (SI)(R9*1)
 	LEAQ       (BX)(DI*1), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, R8
 	JEQ        endif_46
 	MOVQ       R8, R9
 	ANDQ       $-2, R9
-	VPINSRB    $0x00, (BX)(R9*1), X4, X4
+	VPINSRB    $0x00, (BX)(R9*1), X3, X3
 
 endif_46:
 	TESTQ   $+2, R8
 	JEQ     endif_47
-	VPSLLDQ $0x02, X4, X4
+	VPSLLDQ $0x02, X3, X3
 	MOVQ    R8, R9
 	ANDQ    $-4, R9
-	VPINSRW $0x00, (BX)(R9*1), X4, X4
+	VPINSRW $0x00, (BX)(R9*1), X3, X3
 
 endif_47:
 	TESTQ   $+4, R8
 	JEQ     endif_48
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (BX), X4, X4
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (BX), X3, X3
 
 endif_48:
 	TESTQ   $+8, R8
 	JEQ     endif_49
-	VPINSRQ $0x00, (BX), X4, X4
+	VPINSRQ $0x00, (BX), X3, X3
 
 endif_49:
+	VPMOVSXBD X3, Y3
+	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD    $0x14, Y4, Y5
+	VPADDD    rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS Y4, Y6
+	VMULPS    least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS Y7, Y5, Y6, Y5
+	VPCMPGTD  largest_0000007e<>+0(SB), Y4, Y4
+	VORPS     Y4, Y5, Y4
+	VANDPS    sign_80000000<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	LEAQ      (SI)(DI*1), BX
+	VXORPS    X4, X4, X4
+	TESTQ     $+1, R8
+	JEQ       endif_50
+	MOVQ      R8, SI
+	ANDQ      $-2, SI
+	VPINSRB   $0x00, (BX)(SI*1), X4, X4
+
+endif_50:
+	TESTQ   $+2, R8
+	JEQ     endif_51
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRW $0x00, (BX)(SI*1), X4, X4
+
+endif_51:
+	TESTQ   $+4, R8
+	JEQ     endif_52
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (BX), X4, X4
+
+endif_52:
+	TESTQ   $+8, R8
+	JEQ     endif_53
+	VPINSRQ $0x00, (BX), X4, X4
+
+endif_53:
 	VPMOVSXBD X4, Y4
 	VANDPS    magnitude_0000007f<>+0(SB), Y4, Y5
 	VPSLLD    $0x14, Y5, Y6
@@ -897,51 +923,8 @@ endif_49:
 	VORPS     Y5, Y6, Y5
 	VANDPS    sign_80000000<>+0(SB), Y4, Y4
 	VORPS     Y4, Y5, Y4
-	LEAQ      (SI)(DI*1), BX
-	VXORPS    X5, X5, X5
-	TESTQ     $+1, R8
-	JEQ       endif_50
-	MOVQ      R8, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X5, X5
-
-endif_50:
-	TESTQ   $+2, R8
-	JEQ     endif_51
-	VPSLLDQ $0x02, X5, X5
-	MOVQ    R8, SI
-	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X5, X5
-
-endif_51:
-	TESTQ   $+4, R8
-	JEQ     endif_52
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (BX), X5, X5
-
-endif_52:
-	TESTQ   $+8, R8
-	JEQ     endif_53
-	VPINSRQ $0x00, (BX), X5, X5
-
-endif_53:
-	VPMOVSXBD X5, Y5
-	VANDPS    magnitude_0000007f<>+0(SB), Y5, Y6
-	VPSLLD    $0x14, Y6, Y7
-	VPADDD    rebias_3c000000<>+0(SB), Y7, Y7
-	VCVTDQ2PS Y6, Y8
-	VMULPS    least_3b000000<>+0(SB), Y8, Y8
-	VPCMPGTD  subnormal_00000007<>+0(SB), Y6, Y9
-	VBLENDVPS Y9, Y7, Y8, Y7
-	VPCMPGTD  largest_0000007e<>+0(SB), Y6, Y6
-	VORPS     Y6, Y7, Y6
-	VANDPS    sign_80000000<>+0(SB), Y5, Y5
-	VORPS     Y5, Y6, Y5
-	VMULPS    Y5, Y4, Y5
-	VADDPS    Y2, Y5, Y2
-	VMOVUPS   zero_00000000<>+0(SB), Y5
-	VBLENDVPS Y3, Y4, Y5, Y3
-	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VMULPS    Y4, Y3, Y4
+	VADDPS    Y2, Y4, Y2
 	VORPS     Y1, Y3, Y1
 
 endif_45:

@@ -24,9 +24,9 @@ TEXT ·softmax_grad_f32_avx2(SB), $3120-8
 rows:
 	MOVL 8(CX), DX
 	MOVQ CX, BX
-	ADDQ $+48, BX
+	ADDQ $+36, BX
 	CMPQ BX, 2120(SP)
-	JGT  else
+	JGE  else
 	MOVL 8(CX), BX
 	CMPL BX, 44(CX)
 	JNE  else
@@ -36,7 +36,7 @@ rows:
 	MOVL 8(CX), BX
 	CMPL BX, 20(CX)
 	JNE  else
-	CMPQ DX, $+128
+	CMPQ DX, $+32
 	JGT  else
 	CMPQ DX, $+8
 	JGT  else_2
@@ -123,16 +123,6 @@ else_3:
 	VMULPS     Y7, Y3, Y7
 	VMULPS     Y8, Y4, Y8
 	VMULPS     Y9, Y5, Y9
-	VMOVUPS    zero_00000000<>+0(SB), Y10
-	VBLENDVPS  Y1, Y2, Y10, Y2
-	VBLENDVPS  Y1, Y3, Y10, Y3
-	VBLENDVPS  Y1, Y4, Y10, Y4
-	VBLENDVPS  Y1, Y5, Y10, Y5
-	VMOVUPS    zero_00000000<>+0(SB), Y10
-	VCMPPS     $0x04, Y10, Y2, Y2
-	VCMPPS     $0x04, Y10, Y3, Y3
-	VCMPPS     $0x04, Y10, Y4, Y4
-	VCMPPS     $0x04, Y10, Y5, Y5
 	VUNPCKHPS  Y3, Y2, Y10
 	VUNPCKLPS  Y3, Y2, Y2
 	VORPS      Y10, Y2, Y2
@@ -439,11 +429,6 @@ sums:
 	VMOVUPS    Y5, 2672(SP)
 	VADDPS     2704(SP), Y8, Y5
 	VMOVUPS    Y5, 2704(SP)
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y4, Y4
 	VORPS      2480(SP), Y1, Y1
 	VMOVUPS    Y1, 2480(SP)
 	VORPS      2512(SP), Y2, Y1
@@ -490,36 +475,26 @@ sums_done:
 	MOVQ       2752(SP), BX
 	VMASKMOVPS (BX)(R9*4), Y1, Y8
 	MOVQ       2760(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y9
+	VMASKMOVPS (BX)(R9*4), Y1, Y1
 	VMULPS     Y6, Y2, Y6
 	VMULPS     Y7, Y3, Y7
 	VMULPS     Y8, Y4, Y8
-	VMULPS     Y9, Y5, Y9
+	VMULPS     Y1, Y5, Y1
 	VADDPS     2608(SP), Y6, Y6
 	VMOVUPS    Y6, 2608(SP)
 	VADDPS     2640(SP), Y7, Y6
 	VMOVUPS    Y6, 2640(SP)
 	VADDPS     2672(SP), Y8, Y6
 	VMOVUPS    Y6, 2672(SP)
-	VADDPS     2704(SP), Y9, Y6
-	VMOVUPS    Y6, 2704(SP)
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y2, Y6, Y2
-	VBLENDVPS  Y1, Y3, Y6, Y3
-	VBLENDVPS  Y1, Y4, Y6, Y4
-	VBLENDVPS  Y1, Y5, Y6, Y1
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      2480(SP), Y2, Y2
-	VMOVUPS    Y2, 2480(SP)
-	VORPS      2512(SP), Y3, Y2
-	VMOVUPS    Y2, 2512(SP)
-	VORPS      2544(SP), Y4, Y2
-	VMOVUPS    Y2, 2544(SP)
-	VORPS      2576(SP), Y1, Y1
+	VADDPS     2704(SP), Y1, Y1
+	VMOVUPS    Y1, 2704(SP)
+	VORPS      2480(SP), Y2, Y1
+	VMOVUPS    Y1, 2480(SP)
+	VORPS      2512(SP), Y3, Y1
+	VMOVUPS    Y1, 2512(SP)
+	VORPS      2544(SP), Y4, Y1
+	VMOVUPS    Y1, 2544(SP)
+	VORPS      2576(SP), Y5, Y1
 	VMOVUPS    Y1, 2576(SP)
 
 endif_8:
@@ -829,9 +804,6 @@ else_7:
 	VMASKMOVPS (BX), Y1, Y2
 	VMASKMOVPS (SI), Y1, Y3
 	VMULPS     Y3, Y2, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y2, Y4, Y2
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VORPS      Y4, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y4
@@ -927,11 +899,6 @@ else_6:
 	VMULPS     (DI), Y3, Y5
 	VMULPS     Y4, Y2, Y4
 	VADDPS     Y4, Y5, Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y2, Y5, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y2, Y2
 	VORPS      Y2, Y3, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VORPS      Y3, Y2, Y2
@@ -1044,11 +1011,6 @@ sums_2:
 	VADDPS     Y10, Y8, Y8
 	VADDPS     Y8, Y7, Y7
 	VADDPS     Y2, Y7, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y5, Y3, Y3
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
@@ -1081,7 +1043,6 @@ sums_rest:
 	VMOVUPS    (BX)(DI*4), Y3
 	VMULPS     (SI)(DI*4), Y3, Y4
 	VADDPS     Y2, Y4, Y2
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
 	ADDQ       $+8, DI
 	CMPQ       DI, R8
@@ -1101,13 +1062,10 @@ sums_rest_done:
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
 	VMASKMOVPS (BX)(DI*4), Y3, Y4
-	VMASKMOVPS (SI)(DI*4), Y3, Y5
-	VMULPS     Y5, Y4, Y5
-	VADDPS     Y2, Y5, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y3, Y4, Y5, Y3
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMASKMOVPS (SI)(DI*4), Y3, Y3
+	VMULPS     Y3, Y4, Y3
+	VADDPS     Y2, Y3, Y2
+	VORPS      Y1, Y4, Y1
 
 endif_26:
 	VPERM2F128 $0x01, Y1, Y1, Y3
@@ -1329,9 +1287,6 @@ sums:
 	VMULPS     32(DI)(DX*4), Y6, Y8
 	VADDPS     Y3, Y7, Y3
 	VADDPS     Y4, Y8, Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
 	ADDQ       72(AX), SI
@@ -1432,10 +1387,6 @@ sums_2:
 	VMASKMOVPS (DI)(DX*4), Y4, Y4
 	VMULPS     Y4, Y3, Y4
 	VADDPS     Y2, Y4, Y2
-	VMOVUPS    24(SP), Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y4, Y3, Y5, Y3
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
@@ -1552,12 +1503,6 @@ sums_3:
 	VMULPS     Y7, Y5, Y7
 	VADDPS     Y3, Y8, Y3
 	VADDPS     Y4, Y7, Y4
-	VMOVUPS    24(SP), Y7
-	VMOVUPS    zero_00000000<>+0(SB), Y8
-	VBLENDVPS  Y7, Y5, Y8, Y5
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VCMPPS     $0x04, Y7, Y5, Y5
 	VORPS      Y1, Y6, Y1
 	VORPS      Y2, Y5, Y2
 	ADDQ       72(AX), SI
@@ -1682,9 +1627,9 @@ rows:
 	MOVL 8(CX), DX
 	SHLQ $0x02, DX
 	MOVQ CX, BX
-	ADDQ $+48, BX
+	ADDQ $+36, BX
 	CMPQ BX, 2120(SP)
-	JGT  else_2
+	JGE  else_2
 	MOVL 8(CX), BX
 	CMPL BX, 44(CX)
 	JNE  else_2
@@ -1694,7 +1639,7 @@ rows:
 	MOVL 8(CX), BX
 	CMPL BX, 20(CX)
 	JNE  else_2
-	CMPQ DX, $+128
+	CMPQ DX, $+32
 	JGT  else_2
 	CMPQ DX, $+8
 	JGT  else_3
@@ -1789,16 +1734,6 @@ else_4:
 	VMULPS     Y7, Y3, Y7
 	VMULPS     Y8, Y4, Y8
 	VMULPS     Y9, Y5, Y9
-	VMOVUPS    zero_00000000<>+0(SB), Y10
-	VBLENDVPS  Y1, Y2, Y10, Y2
-	VBLENDVPS  Y1, Y3, Y10, Y3
-	VBLENDVPS  Y1, Y4, Y10, Y4
-	VBLENDVPS  Y1, Y5, Y10, Y5
-	VMOVUPS    zero_00000000<>+0(SB), Y10
-	VCMPPS     $0x04, Y10, Y2, Y2
-	VCMPPS     $0x04, Y10, Y3, Y3
-	VCMPPS     $0x04, Y10, Y4, Y4
-	VCMPPS     $0x04, Y10, Y5, Y5
 	VPERM2F128 $0x01, Y2, Y2, Y10
 	VPERM2F128 $0x01, Y3, Y3, Y11
 	VPERM2F128 $0x01, Y4, Y4, Y12
@@ -2111,11 +2046,6 @@ sums:
 	VMOVUPS    Y5, 2672(SP)
 	VADDPS     2704(SP), Y8, Y5
 	VMOVUPS    Y5, 2704(SP)
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y4, Y4
 	VORPS      2480(SP), Y1, Y1
 	VMOVUPS    Y1, 2480(SP)
 	VORPS      2512(SP), Y2, Y1
@@ -2162,36 +2092,26 @@ sums_done:
 	MOVQ       2752(SP), BX
 	VMASKMOVPS (BX)(R9*4), Y1, Y8
 	MOVQ       2760(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y9
+	VMASKMOVPS (BX)(R9*4), Y1, Y1
 	VMULPS     Y6, Y2, Y6
 	VMULPS     Y7, Y3, Y7
 	VMULPS     Y8, Y4, Y8
-	VMULPS     Y9, Y5, Y9
+	VMULPS     Y1, Y5, Y1
 	VADDPS     2608(SP), Y6, Y6
 	VMOVUPS    Y6, 2608(SP)
 	VADDPS     2640(SP), Y7, Y6
 	VMOVUPS    Y6, 2640(SP)
 	VADDPS     2672(SP), Y8, Y6
 	VMOVUPS    Y6, 2672(SP)
-	VADDPS     2704(SP), Y9, Y6
-	VMOVUPS    Y6, 2704(SP)
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y2, Y6, Y2
-	VBLENDVPS  Y1, Y3, Y6, Y3
-	VBLENDVPS  Y1, Y4, Y6, Y4
-	VBLENDVPS  Y1, Y5, Y6, Y1
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      2480(SP), Y2, Y2
-	VMOVUPS    Y2, 2480(SP)
-	VORPS      2512(SP), Y3, Y2
-	VMOVUPS    Y2, 2512(SP)
-	VORPS      2544(SP), Y4, Y2
-	VMOVUPS    Y2, 2544(SP)
-	VORPS      2576(SP), Y1, Y1
+	VADDPS     2704(SP), Y1, Y1
+	VMOVUPS    Y1, 2704(SP)
+	VORPS      2480(SP), Y2, Y1
+	VMOVUPS    Y1, 2480(SP)
+	VORPS      2512(SP), Y3, Y1
+	VMOVUPS    Y1, 2512(SP)
+	VORPS      2544(SP), Y4, Y1
+	VMOVUPS    Y1, 2544(SP)
+	VORPS      2576(SP), Y5, Y1
 	VMOVUPS    Y1, 2576(SP)
 
 endif_9:
@@ -2501,9 +2421,6 @@ else_8:
 	VMASKMOVPS (BX), Y1, Y2
 	VMASKMOVPS (SI), Y1, Y3
 	VMULPS     Y3, Y2, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y2, Y4, Y2
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VORPS      Y4, Y2, Y2
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
@@ -2596,11 +2513,6 @@ else_7:
 	VMULPS     (DI), Y3, Y5
 	VMULPS     Y4, Y2, Y4
 	VADDPS     Y4, Y5, Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y2, Y5, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y2, Y2
 	VORPS      Y2, Y3, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VORPS      Y3, Y2, Y2
@@ -2710,11 +2622,6 @@ sums_2:
 	VADDPS     Y10, Y8, Y8
 	VADDPS     Y8, Y7, Y7
 	VADDPS     Y2, Y7, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y5, Y3, Y3
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
@@ -2747,7 +2654,6 @@ sums_rest:
 	VMOVUPS    (BX)(DI*4), Y3
 	VMULPS     (SI)(DI*4), Y3, Y4
 	VADDPS     Y2, Y4, Y2
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
 	ADDQ       $+8, DI
 	CMPQ       DI, R8
@@ -2767,13 +2673,10 @@ sums_rest_done:
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
 	VMASKMOVPS (BX)(DI*4), Y3, Y4
-	VMASKMOVPS (SI)(DI*4), Y3, Y5
-	VMULPS     Y5, Y4, Y5
-	VADDPS     Y2, Y5, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y3, Y4, Y5, Y3
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMASKMOVPS (SI)(DI*4), Y3, Y3
+	VMULPS     Y3, Y4, Y3
+	VADDPS     Y2, Y3, Y2
+	VORPS      Y1, Y4, Y1
 
 endif_27:
 	VPERM2F128 $0x01, Y1, Y1, Y3
@@ -2946,10 +2849,6 @@ sums_3:
 	VMOVUPS    (SI), X4
 	VMULPS     Y4, Y3, Y4
 	VADDPS     Y2, Y4, Y2
-	VMOVUPS    ones_then_zeros<>+16(SB), Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y4, Y3, Y5, Y3
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
 	ADDQ       72(AX), BX
 	ADDQ       96(AX), SI
@@ -3038,9 +2937,9 @@ rows:
 	MOVL 8(CX), DX
 	SHLQ $0x03, DX
 	MOVQ CX, BX
-	ADDQ $+48, BX
+	ADDQ $+36, BX
 	CMPQ BX, 2120(SP)
-	JGT  else_2
+	JGE  else_2
 	MOVL 8(CX), BX
 	CMPL BX, 44(CX)
 	JNE  else_2
@@ -3050,7 +2949,7 @@ rows:
 	MOVL 8(CX), BX
 	CMPL BX, 20(CX)
 	JNE  else_2
-	CMPQ DX, $+128
+	CMPQ DX, $+32
 	JGT  else_2
 	CMPQ DX, $+8
 	JGT  else_3
@@ -3145,16 +3044,6 @@ else_4:
 	VMULPS     Y7, Y3, Y7
 	VMULPS     Y8, Y4, Y8
 	VMULPS     Y9, Y5, Y9
-	VMOVUPS    zero_00000000<>+0(SB), Y10
-	VBLENDVPS  Y1, Y2, Y10, Y2
-	VBLENDVPS  Y1, Y3, Y10, Y3
-	VBLENDVPS  Y1, Y4, Y10, Y4
-	VBLENDVPS  Y1, Y5, Y10, Y5
-	VMOVUPS    zero_00000000<>+0(SB), Y10
-	VCMPPS     $0x04, Y10, Y2, Y2
-	VCMPPS     $0x04, Y10, Y3, Y3
-	VCMPPS     $0x04, Y10, Y4, Y4
-	VCMPPS     $0x04, Y10, Y5, Y5
 	VMOVUPS    zero_00000000<>+0(SB), Y10
 	VCMPPS     $0x00, Y10, Y2, Y2
 	VCMPPS     $0x00, Y10, Y3, Y3
@@ -3451,11 +3340,6 @@ sums:
 	VMOVUPS    Y5, 2672(SP)
 	VADDPS     2704(SP), Y8, Y5
 	VMOVUPS    Y5, 2704(SP)
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y4, Y4
 	VORPS      2480(SP), Y1, Y1
 	VMOVUPS    Y1, 2480(SP)
 	VORPS      2512(SP), Y2, Y1
@@ -3502,36 +3386,26 @@ sums_done:
 	MOVQ       2752(SP), BX
 	VMASKMOVPS (BX)(R9*4), Y1, Y8
 	MOVQ       2760(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y9
+	VMASKMOVPS (BX)(R9*4), Y1, Y1
 	VMULPS     Y6, Y2, Y6
 	VMULPS     Y7, Y3, Y7
 	VMULPS     Y8, Y4, Y8
-	VMULPS     Y9, Y5, Y9
+	VMULPS     Y1, Y5, Y1
 	VADDPS     2608(SP), Y6, Y6
 	VMOVUPS    Y6, 2608(SP)
 	VADDPS     2640(SP), Y7, Y6
 	VMOVUPS    Y6, 2640(SP)
 	VADDPS     2672(SP), Y8, Y6
 	VMOVUPS    Y6, 2672(SP)
-	VADDPS     2704(SP), Y9, Y6
-	VMOVUPS    Y6, 2704(SP)
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y2, Y6, Y2
-	VBLENDVPS  Y1, Y3, Y6, Y3
-	VBLENDVPS  Y1, Y4, Y6, Y4
-	VBLENDVPS  Y1, Y5, Y6, Y1
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      2480(SP), Y2, Y2
-	VMOVUPS    Y2, 2480(SP)
-	VORPS      2512(SP), Y3, Y2
-	VMOVUPS    Y2, 2512(SP)
-	VORPS      2544(SP), Y4, Y2
-	VMOVUPS    Y2, 2544(SP)
-	VORPS      2576(SP), Y1, Y1
+	VADDPS     2704(SP), Y1, Y1
+	VMOVUPS    Y1, 2704(SP)
+	VORPS      2480(SP), Y2, Y1
+	VMOVUPS    Y1, 2480(SP)
+	VORPS      2512(SP), Y3, Y1
+	VMOVUPS    Y1, 2512(SP)
+	VORPS      2544(SP), Y4, Y1
+	VMOVUPS    Y1, 2544(SP)
+	VORPS      2576(SP), Y5, Y1
 	VMOVUPS    Y1, 2576(SP)
 
 endif_9:
@@ -3825,9 +3699,6 @@ else_8:
 	VMASKMOVPS (BX), Y1, Y2
 	VMASKMOVPS (SI), Y1, Y3
 	VMULPS     Y3, Y2, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y2, Y4, Y2
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
@@ -3916,11 +3787,6 @@ else_7:
 	VMULPS     (DI), Y3, Y5
 	VMULPS     Y4, Y2, Y4
 	VADDPS     Y4, Y5, Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y2, Y5, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y2, Y2
 	VORPS      Y2, Y3, Y2
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
@@ -4026,11 +3892,6 @@ sums_2:
 	VADDPS     Y10, Y8, Y8
 	VADDPS     Y8, Y7, Y7
 	VADDPS     Y2, Y7, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y5, Y3, Y3
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
@@ -4063,7 +3924,6 @@ sums_rest:
 	VMOVUPS    (BX)(DI*4), Y3
 	VMULPS     (SI)(DI*4), Y3, Y4
 	VADDPS     Y2, Y4, Y2
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
 	ADDQ       $+8, DI
 	CMPQ       DI, R8
@@ -4083,13 +3943,10 @@ sums_rest_done:
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
 	VMASKMOVPS (BX)(DI*4), Y3, Y4
-	VMASKMOVPS (SI)(DI*4), Y3, Y5
-	VMULPS     Y5, Y4, Y5
-	VADDPS     Y2, Y5, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y3, Y4, Y5, Y3
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMASKMOVPS (SI)(DI*4), Y3, Y3
+	VMULPS     Y3, Y4, Y3
+	VADDPS     Y2, Y3, Y2
+	VORPS      Y1, Y4, Y1
 
 endif_27:
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
@@ -4257,7 +4114,6 @@ sums_3:
 	VMOVUPS    (BX), Y3
 	VMULPS     (SI), Y3, Y4
 	VADDPS     Y2, Y4, Y2
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
 	ADDQ       72(AX), BX
 	ADDQ       96(AX), SI
@@ -4409,12 +4265,8 @@ sums:
 	VXORPS     X9, X9, X9
 	VPCMPEQD   Y9, Y7, Y7
 	VPCMPEQD   Y9, Y8, Y8
-	VMOVUPS    zero_00000000<>+0(SB), Y9
-	VBLENDVPS  Y7, Y9, Y5, Y5
-	VBLENDVPS  Y8, Y9, Y6, Y6
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
+	VANDNPS    Y5, Y7, Y5
+	VANDNPS    Y6, Y8, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
 	ADDQ       72(AX), SI
@@ -4599,8 +4451,7 @@ endif_10:
 	VPMOVZXBD X4, Y4
 	VXORPS    X5, X5, X5
 	VPCMPEQD  Y5, Y4, Y4
-	VBLENDVPS Y4, zero_00000000<>+0(SB), Y3, Y3
-	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VANDNPS   Y3, Y4, Y3
 	VORPS     Y1, Y3, Y1
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
@@ -4831,12 +4682,8 @@ endif_26:
 	VXORPS    X9, X9, X9
 	VPCMPEQD  Y9, Y7, Y7
 	VPCMPEQD  Y9, Y8, Y8
-	VMOVUPS   zero_00000000<>+0(SB), Y9
-	VBLENDVPS Y7, Y9, Y6, Y6
-	VBLENDVPS Y8, Y9, Y5, Y5
-	VMOVUPS   zero_00000000<>+0(SB), Y7
-	VCMPPS    $0x04, Y7, Y6, Y6
-	VCMPPS    $0x04, Y7, Y5, Y5
+	VANDNPS   Y6, Y7, Y6
+	VANDNPS   Y5, Y8, Y5
 	VORPS     Y1, Y6, Y1
 	VORPS     Y2, Y5, Y2
 	ADDQ      72(AX), SI
@@ -5069,12 +4916,8 @@ sums:
 	VXORPS     X9, X9, X9
 	VPCMPEQD   Y9, Y7, Y7
 	VPCMPEQD   Y9, Y8, Y8
-	VMOVUPS    zero_00000000<>+0(SB), Y9
-	VBLENDVPS  Y7, Y9, Y5, Y5
-	VBLENDVPS  Y8, Y9, Y6, Y6
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
+	VANDNPS    Y5, Y7, Y5
+	VANDNPS    Y6, Y8, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
 	ADDQ       72(AX), SI
@@ -5085,6 +4928,9 @@ sums:
 	JNE        sums
 
 sums_done:
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x04, Y5, Y1, Y1
+	VCMPPS  $0x04, Y5, Y2, Y2
 	VMOVUPS one_3f800000<>+0(SB), Y5
 	VANDPS  Y5, Y1, Y1
 	VANDPS  Y5, Y2, Y2
@@ -5295,8 +5141,7 @@ endif_13:
 	VPMOVZXBD X4, Y4
 	VXORPS    X5, X5, X5
 	VPCMPEQD  Y5, Y4, Y4
-	VBLENDVPS Y4, zero_00000000<>+0(SB), Y3, Y3
-	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VANDNPS   Y3, Y4, Y3
 	VORPS     Y1, Y3, Y1
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
@@ -5306,6 +5151,7 @@ endif_13:
 	JNE       sums_2
 
 sums_done_2:
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y1, Y1
 	VANDPS     one_3f800000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
@@ -5613,12 +5459,8 @@ endif_40:
 	VXORPS    X9, X9, X9
 	VPCMPEQD  Y9, Y7, Y7
 	VPCMPEQD  Y9, Y8, Y8
-	VMOVUPS   zero_00000000<>+0(SB), Y9
-	VBLENDVPS Y7, Y9, Y6, Y6
-	VBLENDVPS Y8, Y9, Y5, Y5
-	VMOVUPS   zero_00000000<>+0(SB), Y7
-	VCMPPS    $0x04, Y7, Y6, Y6
-	VCMPPS    $0x04, Y7, Y5, Y5
+	VANDNPS   Y6, Y7, Y6
+	VANDNPS   Y5, Y8, Y5
 	VORPS     Y1, Y6, Y1
 	VORPS     Y2, Y5, Y2
 	ADDQ      72(AX), SI
@@ -5629,6 +5471,9 @@ endif_40:
 	JNE       sums_3
 
 sums_done_3:
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VCMPPS     $0x04, Y5, Y2, Y2
 	VMOVUPS    one_3f800000<>+0(SB), Y5
 	VANDPS     Y5, Y1, Y1
 	VANDPS     Y5, Y2, Y2
@@ -6367,9 +6212,9 @@ rows:
 	MOVL 8(CX), DX
 	SHLQ $0x02, DX
 	MOVQ CX, BX
-	ADDQ $+48, BX
+	ADDQ $+36, BX
 	CMPQ BX, 2120(SP)
-	JGT  else_2
+	JGE  else_2
 	MOVL 8(CX), BX
 	CMPL BX, 44(CX)
 	JNE  else_2
@@ -6379,7 +6224,7 @@ rows:
 	MOVL 8(CX), BX
 	CMPL BX, 20(CX)
 	JNE  else_2
-	CMPQ DX, $+128
+	CMPQ DX, $+32
 	JGT  else_2
 	CMPQ DX, $+8
 	JGT  else_3
@@ -8067,9 +7912,9 @@ rows:
 	MOVL 8(CX), DX
 	SHLQ $0x03, DX
 	MOVQ CX, BX
-	ADDQ $+48, BX
+	ADDQ $+36, BX
 	CMPQ BX, 2120(SP)
-	JGT  else_2
+	JGE  else_2
 	MOVL 8(CX), BX
 	CMPL BX, 44(CX)
 	JNE  else_2
@@ -8079,7 +7924,7 @@ rows:
 	MOVL 8(CX), BX
 	CMPL BX, 20(CX)
 	JNE  else_2
-	CMPQ DX, $+128
+	CMPQ DX, $+32
 	JGT  else_2
 	CMPQ DX, $+8
 	JGT  else_3
@@ -10543,6 +10388,9 @@ sums:
 	JNE        sums
 
 sums_done:
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x04, Y5, Y1, Y1
+	VCMPPS  $0x04, Y5, Y2, Y2
 	VMOVUPS one_3f800000<>+0(SB), Y5
 	VANDPS  Y5, Y1, Y1
 	VANDPS  Y5, Y2, Y2
@@ -10801,6 +10649,7 @@ endif_13:
 	JNE       sums_2
 
 sums_done_2:
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y1, Y1
 	VANDPS     one_3f800000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
@@ -11137,6 +10986,9 @@ endif_40:
 	JNE       sums_3
 
 sums_done_3:
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VCMPPS     $0x04, Y5, Y2, Y2
 	VMOVUPS    one_3f800000<>+0(SB), Y5
 	VANDPS     Y5, Y1, Y1
 	VANDPS     Y5, Y2, Y2
@@ -11483,6 +11335,9 @@ sums:
 	JNE        sums
 
 sums_done:
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x04, Y5, Y1, Y1
+	VCMPPS  $0x04, Y5, Y2, Y2
 	VMOVUPS one_3f800000<>+0(SB), Y5
 	VANDPS  Y5, Y1, Y1
 	VANDPS  Y5, Y2, Y2
@@ -11659,6 +11514,7 @@ sums_2:
 	JNE        sums_2
 
 sums_done_2:
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y1, Y1
 	VANDPS     one_3f800000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
@@ -11882,6 +11738,9 @@ sums_3:
 	JNE        sums_3
 
 sums_done_3:
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VCMPPS     $0x04, Y5, Y2, Y2
 	VMOVUPS    one_3f800000<>+0(SB), Y5
 	VANDPS     Y5, Y1, Y1
 	VANDPS     Y5, Y2, Y2
@@ -12174,9 +12033,6 @@ sums:
 	VMULPS     32(DI)(DX*4), Y6, Y8
 	VADDPS     Y3, Y7, Y3
 	VADDPS     Y4, Y8, Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y1, Y5, Y1
 	VORPS      Y2, Y6, Y2
 	ADDQ       72(AX), SI
@@ -12186,6 +12042,9 @@ sums:
 	JNE        sums
 
 sums_done:
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x04, Y5, Y1, Y1
+	VCMPPS  $0x04, Y5, Y2, Y2
 	VMOVUPS one_3f800000<>+0(SB), Y5
 	VANDPS  Y5, Y1, Y1
 	VANDPS  Y5, Y2, Y2
@@ -12313,10 +12172,6 @@ sums_2:
 	VMASKMOVPS (DI)(DX*4), Y4, Y4
 	VMULPS     Y4, Y3, Y4
 	VADDPS     Y2, Y4, Y2
-	VMOVUPS    24(SP), Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y4, Y3, Y5, Y3
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
@@ -12325,6 +12180,7 @@ sums_2:
 	JNE        sums_2
 
 sums_done_2:
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y1, Y1
 	VANDPS     one_3f800000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
@@ -12519,12 +12375,6 @@ sums_3:
 	VMULPS     Y7, Y5, Y7
 	VADDPS     Y3, Y8, Y3
 	VADDPS     Y4, Y7, Y4
-	VMOVUPS    24(SP), Y7
-	VMOVUPS    zero_00000000<>+0(SB), Y8
-	VBLENDVPS  Y7, Y5, Y8, Y5
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VCMPPS     $0x04, Y7, Y5, Y5
 	VORPS      Y1, Y6, Y1
 	VORPS      Y2, Y5, Y2
 	ADDQ       72(AX), SI
@@ -12534,6 +12384,9 @@ sums_3:
 	JNE        sums_3
 
 sums_done_3:
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VCMPPS     $0x04, Y5, Y2, Y2
 	VMOVUPS    one_3f800000<>+0(SB), Y5
 	VANDPS     Y5, Y1, Y1
 	VANDPS     Y5, Y2, Y2
@@ -12822,8 +12675,7 @@ endif_10:
 	VPMOVZXBD  X4, Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQD   Y5, Y4, Y4
-	VBLENDVPS  Y4, zero_00000000<>+0(SB), Y2, Y2
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y2, Y2
+	VANDNPS    Y2, Y4, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VORPS      Y4, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y4
@@ -13029,12 +12881,8 @@ endif_27:
 	VXORPS     X7, X7, X7
 	VPCMPEQD   Y7, Y5, Y5
 	VPCMPEQD   Y7, Y6, Y6
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VBLENDVPS  Y5, Y7, Y3, Y3
-	VBLENDVPS  Y6, Y7, Y2, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y2, Y2
+	VANDNPS    Y3, Y5, Y3
+	VANDNPS    Y2, Y6, Y2
 	VORPS      Y2, Y3, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VORPS      Y3, Y2, Y2
@@ -13214,16 +13062,10 @@ sums:
 	VPCMPEQD   Y11, Y8, Y8
 	VPCMPEQD   Y11, Y9, Y9
 	VPCMPEQD   Y11, Y10, Y10
-	VMOVUPS    zero_00000000<>+0(SB), Y11
-	VBLENDVPS  Y7, Y11, Y3, Y3
-	VBLENDVPS  Y8, Y11, Y4, Y4
-	VBLENDVPS  Y9, Y11, Y5, Y5
-	VBLENDVPS  Y10, Y11, Y6, Y6
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
+	VANDNPS    Y3, Y7, Y3
+	VANDNPS    Y4, Y8, Y4
+	VANDNPS    Y5, Y9, Y5
+	VANDNPS    Y6, Y10, Y6
 	VORPS      Y5, Y3, Y3
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
@@ -13263,8 +13105,7 @@ sums_rest:
 	VPMOVZXBD  (DI)(R8*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQD   Y5, Y4, Y4
-	VBLENDVPS  Y4, zero_00000000<>+0(SB), Y3, Y3
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VANDNPS    Y3, Y4, Y3
 	VORPS      Y1, Y3, Y1
 	ADDQ       $+8, R8
 	CMPQ       R8, R9
@@ -13351,8 +13192,7 @@ endif_45:
 	VPMOVZXBD X3, Y3
 	VXORPS    X5, X5, X5
 	VPCMPEQD  Y5, Y3, Y3
-	VBLENDVPS Y3, zero_00000000<>+0(SB), Y4, Y3
-	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VANDNPS   Y4, Y3, Y3
 	VORPS     Y1, Y3, Y1
 
 endif_37:
@@ -13690,14 +13530,14 @@ endif_12:
 	VPMOVZXBD    X4, Y4
 	VXORPS       X5, X5, X5
 	VPCMPEQD     Y5, Y4, Y4
-	VBLENDVPS    Y4, zero_00000000<>+0(SB), Y2, Y2
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
+	VANDNPS      Y2, Y4, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), BX
 	MOVQ         176(AX), SI
@@ -13927,12 +13767,8 @@ endif_32:
 	VXORPS       X7, X7, X7
 	VPCMPEQD     Y7, Y5, Y5
 	VPCMPEQD     Y7, Y6, Y6
-	VMOVUPS      zero_00000000<>+0(SB), Y7
-	VBLENDVPS    Y5, Y7, Y3, Y3
-	VBLENDVPS    Y6, Y7, Y2, Y2
-	VMOVUPS      zero_00000000<>+0(SB), Y5
-	VCMPPS       $0x04, Y5, Y3, Y3
-	VCMPPS       $0x04, Y5, Y2, Y2
+	VANDNPS      Y3, Y5, Y3
+	VANDNPS      Y2, Y6, Y2
 	VORPS        Y2, Y3, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VORPS        Y3, Y2, Y2
@@ -13940,6 +13776,7 @@ endif_32:
 	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
 	VORPS        Y3, Y2, Y2
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
@@ -14142,16 +13979,10 @@ sums:
 	VPCMPEQD   Y11, Y8, Y8
 	VPCMPEQD   Y11, Y9, Y9
 	VPCMPEQD   Y11, Y10, Y10
-	VMOVUPS    zero_00000000<>+0(SB), Y11
-	VBLENDVPS  Y7, Y11, Y3, Y3
-	VBLENDVPS  Y8, Y11, Y4, Y4
-	VBLENDVPS  Y9, Y11, Y5, Y5
-	VBLENDVPS  Y10, Y11, Y6, Y6
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
+	VANDNPS    Y3, Y7, Y3
+	VANDNPS    Y4, Y8, Y4
+	VANDNPS    Y5, Y9, Y5
+	VANDNPS    Y6, Y10, Y6
 	VORPS      Y5, Y3, Y3
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
@@ -14191,8 +14022,7 @@ sums_rest:
 	VPMOVZXBD  (DI)(R8*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQD   Y5, Y4, Y4
-	VBLENDVPS  Y4, zero_00000000<>+0(SB), Y3, Y3
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VANDNPS    Y3, Y4, Y3
 	VORPS      Y1, Y3, Y1
 	ADDQ       $+8, R8
 	CMPQ       R8, R9
@@ -14279,8 +14109,7 @@ endif_53:
 	VPMOVZXBD X3, Y3
 	VXORPS    X5, X5, X5
 	VPCMPEQD  Y5, Y3, Y3
-	VBLENDVPS Y3, zero_00000000<>+0(SB), Y4, Y3
-	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VANDNPS   Y4, Y3, Y3
 	VORPS     Y1, Y3, Y1
 
 endif_45:
@@ -14290,6 +14119,7 @@ endif_45:
 	VORPS        Y3, Y1, Y1
 	VSHUFPS      $0xb1, Y1, Y1, Y3
 	VORPS        Y3, Y1, Y1
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y1, Y1
 	VANDPS       one_3f800000<>+0(SB), Y1, Y1
 	MOVL         (CX), BX
 	MOVQ         176(AX), SI
@@ -14528,9 +14358,9 @@ TEXT ·softmax_grad_log_f32_avx2(SB), $3120-8
 rows:
 	MOVL 8(CX), DX
 	MOVQ CX, BX
-	ADDQ $+48, BX
+	ADDQ $+36, BX
 	CMPQ BX, 2120(SP)
-	JGT  else
+	JGE  else
 	MOVL 8(CX), BX
 	CMPL BX, 44(CX)
 	JNE  else
@@ -14540,7 +14370,7 @@ rows:
 	MOVL 8(CX), BX
 	CMPL BX, 20(CX)
 	JNE  else
-	CMPQ DX, $+128
+	CMPQ DX, $+32
 	JGT  else
 	CMPQ DX, $+8
 	JGT  else_2
@@ -17212,6 +17042,7 @@ endif_12:
 	VORPS        Y4, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), BX
 	MOVQ         176(AX), SI
@@ -17467,6 +17298,7 @@ endif_32:
 	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
 	VORPS        Y3, Y2, Y2
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
@@ -17849,6 +17681,7 @@ endif_45:
 	VORPS        Y3, Y1, Y1
 	VSHUFPS      $0xb1, Y1, Y1, Y3
 	VORPS        Y3, Y1, Y1
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y1, Y1
 	VANDPS       one_3f800000<>+0(SB), Y1, Y1
 	MOVL         (CX), BX
 	MOVQ         176(AX), SI
@@ -18243,6 +18076,7 @@ else_2:
 	VORPS        Y4, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), BX
 	MOVQ         176(AX), SI
@@ -18388,6 +18222,7 @@ else:
 	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
 	VORPS        Y3, Y2, Y2
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
@@ -18630,6 +18465,7 @@ endif_21:
 	VORPS        Y3, Y1, Y1
 	VSHUFPS      $0xb1, Y1, Y1, Y3
 	VORPS        Y3, Y1, Y1
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y1, Y1
 	VANDPS       one_3f800000<>+0(SB), Y1, Y1
 	MOVL         (CX), BX
 	MOVQ         176(AX), SI
@@ -18962,15 +18798,13 @@ else_2:
 	VMASKMOVPS   (BX), Y1, Y2
 	VMASKMOVPS   (SI), Y1, Y3
 	VMULPS       Y3, Y2, Y3
-	VMOVUPS      zero_00000000<>+0(SB), Y4
-	VBLENDVPS    Y1, Y2, Y4, Y2
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y4
 	VORPS        Y4, Y2, Y2
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), BX
 	MOVQ         176(AX), SI
@@ -19090,11 +18924,6 @@ else:
 	VMULPS       (DI), Y3, Y5
 	VMULPS       Y4, Y2, Y4
 	VADDPS       Y4, Y5, Y4
-	VMOVUPS      zero_00000000<>+0(SB), Y5
-	VBLENDVPS    Y1, Y2, Y5, Y2
-	VMOVUPS      zero_00000000<>+0(SB), Y5
-	VCMPPS       $0x04, Y5, Y3, Y3
-	VCMPPS       $0x04, Y5, Y2, Y2
 	VORPS        Y2, Y3, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VORPS        Y3, Y2, Y2
@@ -19102,6 +18931,7 @@ else:
 	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
 	VORPS        Y3, Y2, Y2
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
 	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), SI
 	MOVQ         176(AX), DI
@@ -19237,11 +19067,6 @@ sums:
 	VADDPS     Y10, Y8, Y8
 	VADDPS     Y8, Y7, Y7
 	VADDPS     Y2, Y7, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
 	VORPS      Y5, Y3, Y3
 	VORPS      Y6, Y4, Y4
 	VORPS      Y4, Y3, Y3
@@ -19274,7 +19099,6 @@ sums_rest:
 	VMOVUPS    (BX)(DI*4), Y3
 	VMULPS     (SI)(DI*4), Y3, Y4
 	VADDPS     Y2, Y4, Y2
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y1, Y3, Y1
 	ADDQ       $+8, DI
 	CMPQ       DI, R8
@@ -19294,13 +19118,10 @@ sums_rest_done:
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
 	VMASKMOVPS (BX)(DI*4), Y3, Y4
-	VMASKMOVPS (SI)(DI*4), Y3, Y5
-	VMULPS     Y5, Y4, Y5
-	VADDPS     Y2, Y5, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y3, Y4, Y5, Y3
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMASKMOVPS (SI)(DI*4), Y3, Y3
+	VMULPS     Y3, Y4, Y3
+	VADDPS     Y2, Y3, Y2
+	VORPS      Y1, Y4, Y1
 
 endif_21:
 	VPERM2F128   $0x01, Y1, Y1, Y3
@@ -19309,6 +19130,7 @@ endif_21:
 	VORPS        Y3, Y1, Y1
 	VSHUFPS      $0xb1, Y1, Y1, Y3
 	VORPS        Y3, Y1, Y1
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y1, Y1
 	VANDPS       one_3f800000<>+0(SB), Y1, Y1
 	MOVL         (CX), BX
 	MOVQ         176(AX), SI

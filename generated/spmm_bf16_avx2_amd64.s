@@ -43,6 +43,7 @@ cut_done:
 	SUBQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS Y0, 88(SP)
+	VMOVUPS high_halves<>+0(SB), Y0
 	MOVQ    96(AX), CX
 	MOVQ    104(AX), DX
 	MOVQ    88(AX), BX
@@ -71,17 +72,17 @@ rows:
 	JGE  strips_done
 
 strips:
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_2
-	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
+	VMOVUPS inf_ff800000<>+0(SB), Y4
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -101,152 +102,152 @@ edges:
 	PREFETCHT0 (R13)(R11*2)
 
 endif_3:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	VPMOVZXWD    48(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y4
-	VMAXPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
+	VBROADCASTSS   (R12), Y5
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMAXPS         Y1, Y6, Y1
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y1, Y6, Y1
+	VBROADCASTI128 16(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMAXPS         Y2, Y6, Y2
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y2, Y6, Y2
+	VBROADCASTI128 32(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMAXPS         Y3, Y6, Y3
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y3, Y6, Y3
+	VBROADCASTI128 48(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y5
+	VMAXPS         Y4, Y5, Y4
+	VCMPPS         $0x03, Y5, Y5, Y5
+	VORPS          Y4, Y5, Y4
+	ADDQ           BX, R12
+	ADDQ           $+1, DI
+	CMPQ           DI, R8
+	JLT            edges
 
 edges_done:
 endif_2:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_4
-	VMOVUPS     (SP), Y4
-	VPMOVZXWD   (R12)(R11*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R12)(R11*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R12)(R11*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y2
-	VPMOVZXWD   48(R12)(R11*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	MOVL           (R10), R12
+	IMULQ          72(AX), R12
+	ADDQ           64(AX), R12
+	VMOVUPS        32(SP), Y5
+	VMULPS         Y5, Y1, Y1
+	VMULPS         Y5, Y2, Y2
+	VMULPS         Y5, Y3, Y3
+	VMULPS         Y5, Y4, Y4
+	MOVQ           120(AX), R13
+	ADDQ           R13, R13
+	JEQ            endif_4
+	VMOVUPS        (SP), Y5
+	VBROADCASTI128 (R12)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	VBROADCASTI128 16(R12)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	VBROADCASTI128 32(R12)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	VBROADCASTI128 48(R12)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y4
 
 endif_4:
 	CMPB         169(AX), $0x00
 	JNE          else
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R12)(R11*2)
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y3, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 48(R12)(R11*2)
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VPSRLD       $0x10, Y2, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y2, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 16(R12)(R11*2)
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VPSRLD       $0x10, Y3, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y3, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 32(R12)(R11*2)
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VPSRLD       $0x10, Y4, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y4, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 48(R12)(R11*2)
 	JMP          endif_5
 
 else:
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X5
+	VPACKUSDW    X5, X1, X5
+	VMOVNTPS     X5, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
 	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X4
-	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VPSRLD       $0x10, Y2, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R12)(R11*2)
-	VCMPPS       $0x03, Y3, Y3, Y0
-	VPSRLD       $0x10, Y3, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y3, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R12)(R11*2)
+	VPADDD       Y5, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R12)(R11*2)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 32(R12)(R11*2)
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VPSRLD       $0x10, Y4, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 48(R12)(R11*2)
 
 endif_5:
 	ADDQ $+32, R11
@@ -264,11 +265,11 @@ strips_done:
 	JMP  endif_8
 
 else_4:
-	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_9
-	VMOVUPS inf_ff800000<>+0(SB), Y0
+	VMOVUPS inf_ff800000<>+0(SB), Y1
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -288,44 +289,44 @@ edges_2:
 	PREFETCHT0 (R13)(R11*2)
 
 endif_10:
-	VBROADCASTSS (R12), Y1
+	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
 	LEAQ         (R13)(R11*2), R13
-	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X2, X2
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
-	VPSLLDQ $0x04, X2, X2
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X2, X2
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R13), X2, X2
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R13), X2
+	VMOVUPS (R13), X3
 
 endif_14:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	VMULPS    Y2, Y1, Y1
-	VMAXPS    Y0, Y1, Y0
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VORPS     Y0, Y1, Y0
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMULPS    Y3, Y2, Y2
+	VMAXPS    Y1, Y2, Y1
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VORPS     Y1, Y2, Y1
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -336,108 +337,108 @@ endif_9:
 	MOVL    (R10), R12
 	IMULQ   72(AX), R12
 	ADDQ    64(AX), R12
-	VMULPS  32(SP), Y0, Y0
+	VMULPS  32(SP), Y1, Y1
 	MOVQ    120(AX), R13
 	ADDQ    R13, R13
 	JEQ     endif_15
-	VMOVUPS (SP), Y1
+	VMOVUPS (SP), Y2
 	LEAQ    (R12)(R11*2), R13
-	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_16
 	MOVQ    80(SP), R14
 	ANDQ    $-2, R14
-	VPINSRW $0x00, (R13)(R14*2), X2, X2
+	VPINSRW $0x00, (R13)(R14*2), X3, X3
 
 endif_16:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_17
-	VPSLLDQ $0x04, X2, X2
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X2, X2
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_17:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_18
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R13), X2, X2
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_18:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_19
-	VMOVUPS (R13), X2
+	VMOVUPS (R13), X3
 
 endif_19:
-	VPMOVZXWD   X2, Y2
-	VPSLLD      $0x10, Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
+	VPMOVZXWD   X3, Y3
+	VPSLLD      $0x10, Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
 
 endif_15:
 	CMPB         169(AX), $0x00
 	JNE          else_5
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y0, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VPSRLD       $0x10, Y1, Y3
+	VANDPS       bit_00000001<>+0(SB), Y3, Y3
+	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
+	VPADDD       Y3, Y1, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
 	CMPQ         80(SP), $+8
 	JNE          else_6
-	VMOVUPS      X2, (R12)(R11*2)
+	VMOVUPS      X3, (R12)(R11*2)
 	JMP          endif_21
 
 else_6:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_22
-	VMOVSD  X2, (R12)(R13*2)
-	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (R12)(R13*2)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R13
 
 endif_22:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_23
-	VMOVSS  X2, (R12)(R13*2)
-	VPSRLDQ $0x04, X2, X2
+	VMOVSS  X3, (R12)(R13*2)
+	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R13
 
 endif_23:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_24
-	VPEXTRW $0x00, X2, (R12)(R13*2)
+	VPEXTRW $0x00, X3, (R12)(R13*2)
 
 endif_24:
 endif_21:
 	JMP endif_20
 
 else_5:
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, (R12)(R11*2)
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VPSRLD       $0x10, Y1, Y3
+	VANDPS       bit_00000001<>+0(SB), Y3, Y3
+	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
+	VPADDD       Y3, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, (R12)(R11*2)
 
 endif_20:
 endif_8:
 	JMP endif_7
 
 else_3:
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_25
-	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
+	VMOVUPS inf_ff800000<>+0(SB), Y2
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -458,50 +459,50 @@ edges_3:
 	PREFETCHT0 16(R13)(R11*2)
 
 endif_26:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y3
-	VPSLLD       $0x10, Y3, Y3
-	VMULPS       Y3, Y2, Y3
-	VMAXPS       Y0, Y3, Y0
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y0, Y3, Y0
-	LEAQ         16(R13)(R11*2), R13
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_27
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
+	VBROADCASTSS   (R12), Y3
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VMULPS         Y4, Y3, Y4
+	VMAXPS         Y1, Y4, Y1
+	VCMPPS         $0x03, Y4, Y4, Y4
+	VORPS          Y1, Y4, Y1
+	LEAQ           16(R13)(R11*2), R13
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_27
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X4, X4
 
 endif_27:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_28
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_28:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_29:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_30
-	VMOVUPS (R13), X3
+	VMOVUPS (R13), X4
 
 endif_30:
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	VMULPS    Y3, Y2, Y2
-	VMAXPS    Y1, Y2, Y1
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VORPS     Y1, Y2, Y1
+	VPMOVZXWD X4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y4, Y3, Y3
+	VMAXPS    Y2, Y3, Y2
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VORPS     Y2, Y3, Y2
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -509,123 +510,123 @@ endif_30:
 
 edges_done_3:
 endif_25:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_31
-	VMOVUPS     (SP), Y2
-	VPMOVZXWD   (R12)(R11*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R12)(R11*2), R13
-	VXORPS      X3, X3, X3
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_32
-	MOVQ        80(SP), R14
-	ANDQ        $-2, R14
-	VPINSRW     $0x00, (R13)(R14*2), X3, X3
+	MOVL           (R10), R12
+	IMULQ          72(AX), R12
+	ADDQ           64(AX), R12
+	VMOVUPS        32(SP), Y3
+	VMULPS         Y3, Y1, Y1
+	VMULPS         Y3, Y2, Y2
+	MOVQ           120(AX), R13
+	ADDQ           R13, R13
+	JEQ            endif_31
+	VMOVUPS        (SP), Y3
+	VBROADCASTI128 (R12)(R11*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	LEAQ           16(R12)(R11*2), R13
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_32
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X4, X4
 
 endif_32:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_33
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_33:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_34
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_34:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_35
-	VMOVUPS (R13), X3
+	VMOVUPS (R13), X4
 
 endif_35:
-	VPMOVZXWD   X3, Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
 
 endif_31:
 	CMPB         169(AX), $0x00
 	JNE          else_7
-	VCMPPS       $0x03, Y0, Y0, Y2
-	VPSRLD       $0x10, Y0, Y3
-	VANDPS       bit_00000001<>+0(SB), Y3, Y3
-	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y0, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPACKUSDW    X3, X2, X3
-	VMOVUPS      X3, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VPSRLD       $0x10, Y1, Y3
-	VANDPS       bit_00000001<>+0(SB), Y3, Y3
-	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y1, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPACKUSDW    X3, X2, X3
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VPSRLD       $0x10, Y1, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y1, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VMOVUPS      X4, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VPSRLD       $0x10, Y2, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y2, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
 	CMPQ         80(SP), $+8
 	JNE          else_8
-	VMOVUPS      X3, 16(R12)(R11*2)
+	VMOVUPS      X4, 16(R12)(R11*2)
 	JMP          endif_37
 
 else_8:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
-	VMOVSD  X3, 16(R12)(R13*2)
-	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, 16(R12)(R13*2)
+	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+4, R13
 
 endif_38:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_39
-	VMOVSS  X3, 16(R12)(R13*2)
-	VPSRLDQ $0x04, X3, X3
+	VMOVSS  X4, 16(R12)(R13*2)
+	VPSRLDQ $0x04, X4, X4
 	ADDQ    $+2, R13
 
 endif_39:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_40
-	VPEXTRW $0x00, X3, 16(R12)(R13*2)
+	VPEXTRW $0x00, X4, 16(R12)(R13*2)
 
 endif_40:
 endif_37:
 	JMP endif_36
 
 else_7:
-	VCMPPS       $0x03, Y0, Y0, Y2
-	VPSRLD       $0x10, Y0, Y3
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VPSRLD       $0x10, Y1, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VPACKUSDW    X3, X1, X3
+	VMOVNTPS     X3, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
 	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X2
-	VPACKUSDW    X2, X0, X2
-	VMOVNTPS     X2, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R12)(R11*2)
+	VPADDD       Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R12)(R11*2)
 
 endif_36:
 endif_7:
@@ -634,15 +635,15 @@ endif_7:
 else_2:
 	CMPQ    72(SP), $+24
 	JGT     else_9
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_42
-	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
+	VMOVUPS inf_ff800000<>+0(SB), Y3
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -663,56 +664,56 @@ edges_4:
 	PREFETCHT0 32(R13)(R11*2)
 
 endif_43:
-	VBROADCASTSS (R12), Y3
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMAXPS       Y0, Y4, Y0
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y0, Y4, Y0
-	VPMOVZXWD    16(R13)(R11*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMAXPS       Y1, Y4, Y1
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y1, Y4, Y1
-	LEAQ         32(R13)(R11*2), R13
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_44
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X4, X4
+	VBROADCASTSS   (R12), Y4
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VMULPS         Y5, Y4, Y5
+	VMAXPS         Y1, Y5, Y1
+	VCMPPS         $0x03, Y5, Y5, Y5
+	VORPS          Y1, Y5, Y1
+	VBROADCASTI128 16(R13)(R11*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VMULPS         Y5, Y4, Y5
+	VMAXPS         Y2, Y5, Y2
+	VCMPPS         $0x03, Y5, Y5, Y5
+	VORPS          Y2, Y5, Y2
+	LEAQ           32(R13)(R11*2), R13
+	VXORPS         X5, X5, X5
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_44
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X5, X5
 
 endif_44:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_45
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X4, X4
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_45:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_46
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R13), X4, X4
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_46:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_47
-	VMOVUPS (R13), X4
+	VMOVUPS (R13), X5
 
 endif_47:
-	VPMOVZXWD X4, Y4
-	VPSLLD    $0x10, Y4, Y4
-	VMULPS    Y4, Y3, Y3
-	VMAXPS    Y2, Y3, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VORPS     Y2, Y3, Y2
+	VPMOVZXWD X5, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VMULPS    Y5, Y4, Y4
+	VMAXPS    Y3, Y4, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y3, Y4, Y3
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -720,163 +721,163 @@ endif_47:
 
 edges_done_4:
 endif_42:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_48
-	VMOVUPS     (SP), Y3
-	VPMOVZXWD   (R12)(R11*2), Y4
-	VPSLLD      $0x10, Y4, Y4
-	VFMADD231PS Y4, Y3, Y0
-	VPMOVZXWD   16(R12)(R11*2), Y4
-	VPSLLD      $0x10, Y4, Y4
-	VFMADD231PS Y4, Y3, Y1
-	LEAQ        32(R12)(R11*2), R13
-	VXORPS      X4, X4, X4
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_49
-	MOVQ        80(SP), R14
-	ANDQ        $-2, R14
-	VPINSRW     $0x00, (R13)(R14*2), X4, X4
+	MOVL           (R10), R12
+	IMULQ          72(AX), R12
+	ADDQ           64(AX), R12
+	VMOVUPS        32(SP), Y4
+	VMULPS         Y4, Y1, Y1
+	VMULPS         Y4, Y2, Y2
+	VMULPS         Y4, Y3, Y3
+	MOVQ           120(AX), R13
+	ADDQ           R13, R13
+	JEQ            endif_48
+	VMOVUPS        (SP), Y4
+	VBROADCASTI128 (R12)(R11*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VFMADD231PS    Y5, Y4, Y1
+	VBROADCASTI128 16(R12)(R11*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VFMADD231PS    Y5, Y4, Y2
+	LEAQ           32(R12)(R11*2), R13
+	VXORPS         X5, X5, X5
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_49
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X5, X5
 
 endif_49:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_50
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X4, X4
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_50:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_51
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R13), X4, X4
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_51:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_52
-	VMOVUPS (R13), X4
+	VMOVUPS (R13), X5
 
 endif_52:
-	VPMOVZXWD   X4, Y4
-	VPSLLD      $0x10, Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VPMOVZXWD   X5, Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
 
 endif_48:
 	CMPB         169(AX), $0x00
 	JNE          else_10
-	VCMPPS       $0x03, Y0, Y0, Y3
-	VPSRLD       $0x10, Y0, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y0, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y3
-	VPSRLD       $0x10, Y1, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y1, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VPSRLD       $0x10, Y2, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y2, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VPSRLD       $0x10, Y1, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y1, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
+	VMOVUPS      X5, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y4
+	VPSRLD       $0x10, Y2, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y2, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
+	VMOVUPS      X5, 16(R12)(R11*2)
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VPSRLD       $0x10, Y3, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y3, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
 	CMPQ         80(SP), $+8
 	JNE          else_11
-	VMOVUPS      X4, 32(R12)(R11*2)
+	VMOVUPS      X5, 32(R12)(R11*2)
 	JMP          endif_54
 
 else_11:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_55
-	VMOVSD  X4, 32(R12)(R13*2)
-	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X5, 32(R12)(R13*2)
+	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+4, R13
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSS  X4, 32(R12)(R13*2)
-	VPSRLDQ $0x04, X4, X4
+	VMOVSS  X5, 32(R12)(R13*2)
+	VPSRLDQ $0x04, X5, X5
 	ADDQ    $+2, R13
 
 endif_56:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_57
-	VPEXTRW $0x00, X4, 32(R12)(R13*2)
+	VPEXTRW $0x00, X5, 32(R12)(R13*2)
 
 endif_57:
 endif_54:
 	JMP endif_53
 
 else_10:
-	VCMPPS       $0x03, Y0, Y0, Y3
-	VPSRLD       $0x10, Y0, Y4
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VPSRLD       $0x10, Y1, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X4
+	VPACKUSDW    X4, X1, X4
+	VMOVNTPS     X4, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
 	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X3
-	VPACKUSDW    X3, X0, X3
-	VMOVNTPS     X3, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y3
-	VANDPS       bit_00000001<>+0(SB), Y3, Y3
-	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VPSRLD       $0x10, Y2, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R12)(R11*2)
+	VPADDD       Y4, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R12)(R11*2)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 32(R12)(R11*2)
 
 endif_53:
 	JMP endif_41
 
 else_9:
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_58
-	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
+	VMOVUPS inf_ff800000<>+0(SB), Y4
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -897,62 +898,62 @@ edges_5:
 	PREFETCHT0 48(R13)(R11*2)
 
 endif_59:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	LEAQ         48(R13)(R11*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_60
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
+	VBROADCASTSS   (R12), Y5
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMAXPS         Y1, Y6, Y1
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y1, Y6, Y1
+	VBROADCASTI128 16(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMAXPS         Y2, Y6, Y2
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y2, Y6, Y2
+	VBROADCASTI128 32(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMAXPS         Y3, Y6, Y3
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y3, Y6, Y3
+	LEAQ           48(R13)(R11*2), R13
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_60
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X6, X6
 
 endif_60:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_61
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
+	VPINSRD $0x00, (R13)(R14*2), X6, X6
 
 endif_61:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_62
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R13), X6, X6
 
 endif_62:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_63
-	VMOVUPS (R13), X5
+	VMOVUPS (R13), X6
 
 endif_63:
-	VPMOVZXWD X5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VMULPS    Y5, Y4, Y4
-	VMAXPS    Y3, Y4, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VORPS     Y3, Y4, Y3
+	VPMOVZXWD X6, Y6
+	VPSLLD    $0x10, Y6, Y6
+	VMULPS    Y6, Y5, Y5
+	VMAXPS    Y4, Y5, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VORPS     Y4, Y5, Y4
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -960,171 +961,171 @@ endif_63:
 
 edges_done_5:
 endif_58:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_64
-	VMOVUPS     (SP), Y4
-	VPMOVZXWD   (R12)(R11*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R12)(R11*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R12)(R11*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y2
-	LEAQ        48(R12)(R11*2), R13
-	VXORPS      X5, X5, X5
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_65
-	MOVQ        80(SP), R14
-	ANDQ        $-2, R14
-	VPINSRW     $0x00, (R13)(R14*2), X5, X5
+	MOVL           (R10), R12
+	IMULQ          72(AX), R12
+	ADDQ           64(AX), R12
+	VMOVUPS        32(SP), Y5
+	VMULPS         Y5, Y1, Y1
+	VMULPS         Y5, Y2, Y2
+	VMULPS         Y5, Y3, Y3
+	VMULPS         Y5, Y4, Y4
+	MOVQ           120(AX), R13
+	ADDQ           R13, R13
+	JEQ            endif_64
+	VMOVUPS        (SP), Y5
+	VBROADCASTI128 (R12)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	VBROADCASTI128 16(R12)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	VBROADCASTI128 32(R12)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	LEAQ           48(R12)(R11*2), R13
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_65
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X6, X6
 
 endif_65:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_66
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
+	VPINSRD $0x00, (R13)(R14*2), X6, X6
 
 endif_66:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_67
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R13), X6, X6
 
 endif_67:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_68
-	VMOVUPS (R13), X5
+	VMOVUPS (R13), X6
 
 endif_68:
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VPMOVZXWD   X6, Y6
+	VPSLLD      $0x10, Y6, Y6
+	VFMADD231PS Y6, Y5, Y4
 
 endif_64:
 	CMPB         169(AX), $0x00
 	JNE          else_12
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R12)(R11*2)
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y3, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VPSRLD       $0x10, Y2, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y2, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 16(R12)(R11*2)
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VPSRLD       $0x10, Y3, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y3, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 32(R12)(R11*2)
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VPSRLD       $0x10, Y4, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y4, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
 	CMPQ         80(SP), $+8
 	JNE          else_13
-	VMOVUPS      X5, 48(R12)(R11*2)
+	VMOVUPS      X6, 48(R12)(R11*2)
 	JMP          endif_70
 
 else_13:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_71
-	VMOVSD  X5, 48(R12)(R13*2)
-	VPSRLDQ $0x08, X5, X5
+	VMOVSD  X6, 48(R12)(R13*2)
+	VPSRLDQ $0x08, X6, X6
 	ADDQ    $+4, R13
 
 endif_71:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_72
-	VMOVSS  X5, 48(R12)(R13*2)
-	VPSRLDQ $0x04, X5, X5
+	VMOVSS  X6, 48(R12)(R13*2)
+	VPSRLDQ $0x04, X6, X6
 	ADDQ    $+2, R13
 
 endif_72:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_73
-	VPEXTRW $0x00, X5, 48(R12)(R13*2)
+	VPEXTRW $0x00, X6, 48(R12)(R13*2)
 
 endif_73:
 endif_70:
 	JMP endif_69
 
 else_12:
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X5
+	VPACKUSDW    X5, X1, X5
+	VMOVNTPS     X5, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
 	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X4
-	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VPSRLD       $0x10, Y2, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R12)(R11*2)
-	VCMPPS       $0x03, Y3, Y3, Y0
-	VPSRLD       $0x10, Y3, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y3, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R12)(R11*2)
+	VPADDD       Y5, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R12)(R11*2)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 32(R12)(R11*2)
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VPSRLD       $0x10, Y4, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 48(R12)(R11*2)
 
 endif_69:
 endif_41:
@@ -1179,6 +1180,7 @@ cut_done:
 	SUBQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS Y0, 88(SP)
+	VMOVUPS high_halves<>+0(SB), Y0
 	MOVQ    96(AX), CX
 	MOVQ    104(AX), DX
 	MOVQ    88(AX), BX
@@ -1207,17 +1209,17 @@ rows:
 	JGE  strips_done
 
 strips:
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_2
-	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
+	VMOVUPS inf_ff800000<>+0(SB), Y4
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -1237,72 +1239,72 @@ edges:
 	PREFETCHT0 (R13)(R11*2)
 
 endif_3:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	VPMOVZXWD    48(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y4
-	VMAXPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
+	VBROADCASTSS   (R12), Y5
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMAXPS         Y1, Y6, Y1
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y1, Y6, Y1
+	VBROADCASTI128 16(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMAXPS         Y2, Y6, Y2
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y2, Y6, Y2
+	VBROADCASTI128 32(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMAXPS         Y3, Y6, Y3
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y3, Y6, Y3
+	VBROADCASTI128 48(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y5
+	VMAXPS         Y4, Y5, Y4
+	VCMPPS         $0x03, Y5, Y5, Y5
+	VORPS          Y4, Y5, Y4
+	ADDQ           BX, R12
+	ADDQ           $+1, DI
+	CMPQ           DI, R8
+	JLT            edges
 
 edges_done:
 endif_2:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	VMOVUPS     32(SP), Y5
+	VMULPS      Y5, Y1, Y1
+	VMULPS      Y5, Y2, Y2
+	VMULPS      Y5, Y3, Y3
+	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VFMADD231PS 96(R12)(R11*4), Y4, Y3
+	VMOVUPS     (SP), Y5
+	VFMADD231PS (R12)(R11*4), Y5, Y1
+	VFMADD231PS 32(R12)(R11*4), Y5, Y2
+	VFMADD231PS 64(R12)(R11*4), Y5, Y3
+	VFMADD231PS 96(R12)(R11*4), Y5, Y4
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y1, (R12)(R11*4)
+	VMOVUPS Y2, 32(R12)(R11*4)
+	VMOVUPS Y3, 64(R12)(R11*4)
+	VMOVUPS Y4, 96(R12)(R11*4)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y1, (R12)(R11*4)
+	VMOVNTPS Y2, 32(R12)(R11*4)
+	VMOVNTPS Y3, 64(R12)(R11*4)
+	VMOVNTPS Y4, 96(R12)(R11*4)
 
 endif_5:
 	ADDQ $+32, R11
@@ -1320,11 +1322,11 @@ strips_done:
 	JMP  endif_8
 
 else_4:
-	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_9
-	VMOVUPS inf_ff800000<>+0(SB), Y0
+	VMOVUPS inf_ff800000<>+0(SB), Y1
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -1344,44 +1346,44 @@ edges_2:
 	PREFETCHT0 (R13)(R11*2)
 
 endif_10:
-	VBROADCASTSS (R12), Y1
+	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
 	LEAQ         (R13)(R11*2), R13
-	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X2, X2
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
-	VPSLLDQ $0x04, X2, X2
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X2, X2
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R13), X2, X2
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R13), X2
+	VMOVUPS (R13), X3
 
 endif_14:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	VMULPS    Y2, Y1, Y1
-	VMAXPS    Y0, Y1, Y0
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VORPS     Y0, Y1, Y0
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMULPS    Y3, Y2, Y2
+	VMAXPS    Y1, Y2, Y1
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VORPS     Y1, Y2, Y1
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -1392,63 +1394,63 @@ endif_9:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
-	VMULPS      32(SP), Y0, Y0
+	VMULPS      32(SP), Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
 	JEQ         endif_15
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R12)(R11*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
+	VMOVUPS     (SP), Y2
+	VMOVUPS     88(SP), Y3
+	VMASKMOVPS  (R12)(R11*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
 
 endif_15:
 	CMPB    169(AX), $0x00
 	JNE     else_5
 	CMPQ    80(SP), $+8
 	JNE     else_6
-	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, (R12)(R11*4)
 	JMP     endif_17
 
 else_6:
-	VMOVAPS      Y0, Y1
+	VMOVAPS      Y1, Y2
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_18
-	VMOVUPS      X1, (R12)(R13*4)
-	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (R12)(R13*4)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R13
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
-	VMOVSD  X1, (R12)(R13*4)
-	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (R12)(R13*4)
+	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R13
 
 endif_19:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_20
-	VMOVSS X1, (R12)(R13*4)
+	VMOVSS X2, (R12)(R13*4)
 
 endif_20:
 endif_17:
 	JMP endif_16
 
 else_5:
-	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, (R12)(R11*4)
 
 endif_16:
 endif_8:
 	JMP endif_7
 
 else_3:
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_21
-	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
+	VMOVUPS inf_ff800000<>+0(SB), Y2
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -1469,50 +1471,50 @@ edges_3:
 	PREFETCHT0 16(R13)(R11*2)
 
 endif_22:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y3
-	VPSLLD       $0x10, Y3, Y3
-	VMULPS       Y3, Y2, Y3
-	VMAXPS       Y0, Y3, Y0
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y0, Y3, Y0
-	LEAQ         16(R13)(R11*2), R13
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_23
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
+	VBROADCASTSS   (R12), Y3
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VMULPS         Y4, Y3, Y4
+	VMAXPS         Y1, Y4, Y1
+	VCMPPS         $0x03, Y4, Y4, Y4
+	VORPS          Y1, Y4, Y1
+	LEAQ           16(R13)(R11*2), R13
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_23
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X4, X4
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_24:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_25:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_26
-	VMOVUPS (R13), X3
+	VMOVUPS (R13), X4
 
 endif_26:
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	VMULPS    Y3, Y2, Y2
-	VMAXPS    Y1, Y2, Y1
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VORPS     Y1, Y2, Y1
+	VPMOVZXWD X4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y4, Y3, Y3
+	VMAXPS    Y2, Y3, Y2
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VORPS     Y2, Y3, Y2
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -1523,55 +1525,55 @@ endif_21:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+	VMOVUPS     32(SP), Y3
+	VMULPS      Y3, Y1, Y1
+	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
 	JEQ         endif_27
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R11*4), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R11*4), Y3, Y1
+	VMOVUPS     88(SP), Y4
+	VMASKMOVPS  32(R12)(R11*4), Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
 
 endif_27:
 	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, (R12)(R11*4)
 	CMPQ    80(SP), $+8
 	JNE     else_8
-	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 32(R12)(R11*4)
 	JMP     endif_29
 
 else_8:
-	VMOVAPS      Y1, Y2
+	VMOVAPS      Y2, Y3
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X2, 32(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, 32(R12)(R13*4)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, R13
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X2, 32(R12)(R13*4)
-	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, 32(R12)(R13*4)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+2, R13
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X2, 32(R12)(R13*4)
+	VMOVSS X3, 32(R12)(R13*4)
 
 endif_32:
 endif_29:
 	JMP endif_28
 
 else_7:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y1, (R12)(R11*4)
+	VMOVNTPS Y2, 32(R12)(R11*4)
 
 endif_28:
 endif_7:
@@ -1580,15 +1582,15 @@ endif_7:
 else_2:
 	CMPQ    72(SP), $+24
 	JGT     else_9
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_34
-	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
+	VMOVUPS inf_ff800000<>+0(SB), Y3
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -1609,56 +1611,56 @@ edges_4:
 	PREFETCHT0 32(R13)(R11*2)
 
 endif_35:
-	VBROADCASTSS (R12), Y3
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMAXPS       Y0, Y4, Y0
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y0, Y4, Y0
-	VPMOVZXWD    16(R13)(R11*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMAXPS       Y1, Y4, Y1
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y1, Y4, Y1
-	LEAQ         32(R13)(R11*2), R13
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_36
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X4, X4
+	VBROADCASTSS   (R12), Y4
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VMULPS         Y5, Y4, Y5
+	VMAXPS         Y1, Y5, Y1
+	VCMPPS         $0x03, Y5, Y5, Y5
+	VORPS          Y1, Y5, Y1
+	VBROADCASTI128 16(R13)(R11*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VMULPS         Y5, Y4, Y5
+	VMAXPS         Y2, Y5, Y2
+	VCMPPS         $0x03, Y5, Y5, Y5
+	VORPS          Y2, Y5, Y2
+	LEAQ           32(R13)(R11*2), R13
+	VXORPS         X5, X5, X5
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_36
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X5, X5
 
 endif_36:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_37
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X4, X4
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_37:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R13), X4, X4
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_38:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_39
-	VMOVUPS (R13), X4
+	VMOVUPS (R13), X5
 
 endif_39:
-	VPMOVZXWD X4, Y4
-	VPSLLD    $0x10, Y4, Y4
-	VMULPS    Y4, Y3, Y3
-	VMAXPS    Y2, Y3, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VORPS     Y2, Y3, Y2
+	VPMOVZXWD X5, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VMULPS    Y5, Y4, Y4
+	VMAXPS    Y3, Y4, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y3, Y4, Y3
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -1669,75 +1671,75 @@ endif_34:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+	VMOVUPS     32(SP), Y4
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
 	JEQ         endif_40
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (R12)(R11*4), Y3, Y0
-	VFMADD231PS 32(R12)(R11*4), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y1
+	VFMADD231PS 32(R12)(R11*4), Y4, Y2
+	VMOVUPS     88(SP), Y5
+	VMASKMOVPS  64(R12)(R11*4), Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
 
 endif_40:
 	CMPB    169(AX), $0x00
 	JNE     else_10
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y1, (R12)(R11*4)
+	VMOVUPS Y2, 32(R12)(R11*4)
 	CMPQ    80(SP), $+8
 	JNE     else_11
-	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 64(R12)(R11*4)
 	JMP     endif_42
 
 else_11:
-	VMOVAPS      Y2, Y3
+	VMOVAPS      Y3, Y4
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_43
-	VMOVUPS      X3, 64(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, 64(R12)(R13*4)
+	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $+4, R13
 
 endif_43:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_44
-	VMOVSD  X3, 64(R12)(R13*4)
-	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, 64(R12)(R13*4)
+	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+2, R13
 
 endif_44:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_45
-	VMOVSS X3, 64(R12)(R13*4)
+	VMOVSS X4, 64(R12)(R13*4)
 
 endif_45:
 endif_42:
 	JMP endif_41
 
 else_10:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y1, (R12)(R11*4)
+	VMOVNTPS Y2, 32(R12)(R11*4)
+	VMOVNTPS Y3, 64(R12)(R11*4)
 
 endif_41:
 	JMP endif_33
 
 else_9:
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_46
-	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
+	VMOVUPS inf_ff800000<>+0(SB), Y4
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -1758,62 +1760,62 @@ edges_5:
 	PREFETCHT0 48(R13)(R11*2)
 
 endif_47:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	LEAQ         48(R13)(R11*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_48
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
+	VBROADCASTSS   (R12), Y5
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMAXPS         Y1, Y6, Y1
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y1, Y6, Y1
+	VBROADCASTI128 16(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMAXPS         Y2, Y6, Y2
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y2, Y6, Y2
+	VBROADCASTI128 32(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMAXPS         Y3, Y6, Y3
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y3, Y6, Y3
+	LEAQ           48(R13)(R11*2), R13
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_48
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X6, X6
 
 endif_48:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_49
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
+	VPINSRD $0x00, (R13)(R14*2), X6, X6
 
 endif_49:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_50
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R13), X6, X6
 
 endif_50:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_51
-	VMOVUPS (R13), X5
+	VMOVUPS (R13), X6
 
 endif_51:
-	VPMOVZXWD X5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VMULPS    Y5, Y4, Y4
-	VMAXPS    Y3, Y4, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VORPS     Y3, Y4, Y3
+	VPMOVZXWD X6, Y6
+	VPSLLD    $0x10, Y6, Y6
+	VMULPS    Y6, Y5, Y5
+	VMAXPS    Y4, Y5, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VORPS     Y4, Y5, Y4
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -1824,63 +1826,63 @@ endif_46:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	VMOVUPS     32(SP), Y5
+	VMULPS      Y5, Y1, Y1
+	VMULPS      Y5, Y2, Y2
+	VMULPS      Y5, Y3, Y3
+	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
 	JEQ         endif_52
-	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VMOVUPS     (SP), Y5
+	VFMADD231PS (R12)(R11*4), Y5, Y1
+	VFMADD231PS 32(R12)(R11*4), Y5, Y2
+	VFMADD231PS 64(R12)(R11*4), Y5, Y3
+	VMOVUPS     88(SP), Y6
+	VMASKMOVPS  96(R12)(R11*4), Y6, Y6
+	VFMADD231PS Y6, Y5, Y4
 
 endif_52:
 	CMPB    169(AX), $0x00
 	JNE     else_12
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y1, (R12)(R11*4)
+	VMOVUPS Y2, 32(R12)(R11*4)
+	VMOVUPS Y3, 64(R12)(R11*4)
 	CMPQ    80(SP), $+8
 	JNE     else_13
-	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 96(R12)(R11*4)
 	JMP     endif_54
 
 else_13:
-	VMOVAPS      Y3, Y4
+	VMOVAPS      Y4, Y5
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X4, 96(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X5, 96(R12)(R13*4)
+	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+4, R13
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSD  X4, 96(R12)(R13*4)
-	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X5, 96(R12)(R13*4)
+	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+2, R13
 
 endif_56:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_57
-	VMOVSS X4, 96(R12)(R13*4)
+	VMOVSS X5, 96(R12)(R13*4)
 
 endif_57:
 endif_54:
 	JMP endif_53
 
 else_12:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y1, (R12)(R11*4)
+	VMOVNTPS Y2, 32(R12)(R11*4)
+	VMOVNTPS Y3, 64(R12)(R11*4)
+	VMOVNTPS Y4, 96(R12)(R11*4)
 
 endif_53:
 endif_33:
@@ -1935,6 +1937,7 @@ cut_done:
 	SUBQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS Y0, 88(SP)
+	VMOVUPS high_halves<>+0(SB), Y0
 	MOVQ    96(AX), CX
 	MOVQ    104(AX), DX
 	MOVQ    88(AX), BX
@@ -1964,10 +1967,10 @@ rows:
 	JGE  strips_done
 
 strips:
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -1987,150 +1990,150 @@ edges:
 	PREFETCHT0 (R12)(R10*2)
 
 endif_2:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VPMOVZXWD    48(R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
+	VBROADCASTSS   (R11), Y5
+	MOVL           (SI)(DI*4), R12
+	IMULQ          DX, R12
+	ADDQ           CX, R12
+	VBROADCASTI128 (R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	VBROADCASTI128 16(R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	VBROADCASTI128 32(R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	VBROADCASTI128 48(R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y4
+	ADDQ           BX, R11
+	ADDQ           $+1, DI
+	CMPQ           DI, R8
+	JLT            edges
 
 edges_done:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
-	VXORPS       X4, X4, X4
-	VCVTSI2SSQ   R11, X4, X4
-	VBROADCASTSS X4, Y4
-	VDIVPS       Y4, Y0, Y0
-	VDIVPS       Y4, Y1, Y1
-	VDIVPS       Y4, Y2, Y2
-	VDIVPS       Y4, Y3, Y3
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      32(SP), Y4
-	VMULPS       Y4, Y0, Y0
-	VMULPS       Y4, Y1, Y1
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y3, Y3
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
-	JEQ          endif_3
-	VMOVUPS      (SP), Y4
-	VPMOVZXWD    (R11)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R11)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R11)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VPMOVZXWD    48(R11)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y3
+	MOVL           8(R9), R11
+	MOVQ           $+1, R12
+	CMPQ           R11, R12
+	CMOVQLT        R12, R11
+	VXORPS         X5, X5, X5
+	VCVTSI2SSQ     R11, X5, X5
+	VBROADCASTSS   X5, Y5
+	VDIVPS         Y5, Y1, Y1
+	VDIVPS         Y5, Y2, Y2
+	VDIVPS         Y5, Y3, Y3
+	VDIVPS         Y5, Y4, Y4
+	MOVL           (R9), R11
+	IMULQ          72(AX), R11
+	ADDQ           64(AX), R11
+	VMOVUPS        32(SP), Y5
+	VMULPS         Y5, Y1, Y1
+	VMULPS         Y5, Y2, Y2
+	VMULPS         Y5, Y3, Y3
+	VMULPS         Y5, Y4, Y4
+	MOVQ           120(AX), R12
+	ADDQ           R12, R12
+	JEQ            endif_3
+	VMOVUPS        (SP), Y5
+	VBROADCASTI128 (R11)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	VBROADCASTI128 16(R11)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	VBROADCASTI128 32(R11)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	VBROADCASTI128 48(R11)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y4
 
 endif_3:
 	CMPB         169(AX), $0x00
 	JNE          else
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R11)(R10*2)
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y3, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 48(R11)(R10*2)
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VPSRLD       $0x10, Y2, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y2, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 16(R11)(R10*2)
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VPSRLD       $0x10, Y3, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y3, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 32(R11)(R10*2)
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VPSRLD       $0x10, Y4, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y4, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 48(R11)(R10*2)
 	JMP          endif_4
 
 else:
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X5
+	VPACKUSDW    X5, X1, X5
+	VMOVNTPS     X5, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
 	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X4
-	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VPSRLD       $0x10, Y2, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R11)(R10*2)
-	VCMPPS       $0x03, Y3, Y3, Y0
-	VPSRLD       $0x10, Y3, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y3, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R11)(R10*2)
+	VPADDD       Y5, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R11)(R10*2)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 32(R11)(R10*2)
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VPSRLD       $0x10, Y4, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 48(R11)(R10*2)
 
 endif_4:
 	ADDQ $+32, R10
@@ -2148,8 +2151,8 @@ strips_done:
 	JMP  endif_7
 
 else_4:
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -2175,77 +2178,77 @@ edge_groups:
 	PREFETCHT0 (R13)(R10*2)
 
 endif_8:
-	VBROADCASTSS (R11), Y2
+	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
 	LEAQ         (R13)(R10*2), R13
-	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_9
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
 endif_9:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_10
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_10:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_11
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_11:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_12
-	VMOVUPS (R13), X3
+	VMOVUPS (R13), X4
 
 endif_12:
-	VPMOVZXWD    X3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VFMADD231PS  Y3, Y2, Y0
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x10, Y4, Y4
+	VFMADD231PS  Y4, Y3, Y1
 	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y2
+	VBROADCASTSS (R11), Y3
 	MOVL         4(SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
 	LEAQ         (R13)(R10*2), R13
-	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_13
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
 endif_13:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_14
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_14:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_15
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_15:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_16
-	VMOVUPS (R13), X3
+	VMOVUPS (R13), X4
 
 endif_16:
-	VPMOVZXWD   X3, Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
 	ADDQ        BX, R11
 	ADDQ        $+2, DI
 	CMPQ        DI, R12
@@ -2264,158 +2267,158 @@ edges_2:
 	PREFETCHT0 (R12)(R10*2)
 
 endif_17:
-	VBROADCASTSS (R11), Y2
+	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
 	ADDQ         CX, R12
 	LEAQ         (R12)(R10*2), R12
-	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_18
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X3, X3
+	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_19:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_20
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_20:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_21
-	VMOVUPS (R12), X3
+	VMOVUPS (R12), X4
 
 endif_21:
-	VPMOVZXWD   X3, Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y1
 	ADDQ        BX, R11
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
 	JLT         edges_2
 
 edges_done_2:
-	VADDPS       Y1, Y0, Y0
+	VADDPS       Y2, Y1, Y1
 	MOVL         8(R9), R11
 	MOVQ         $+1, R12
 	CMPQ         R11, R12
 	CMOVQLT      R12, R11
-	VXORPS       X1, X1, X1
-	VCVTSI2SSQ   R11, X1, X1
-	VBROADCASTSS X1, Y1
-	VDIVPS       Y1, Y0, Y0
+	VXORPS       X2, X2, X2
+	VCVTSI2SSQ   R11, X2, X2
+	VBROADCASTSS X2, Y2
+	VDIVPS       Y2, Y1, Y1
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	VMULPS       32(SP), Y0, Y0
+	VMULPS       32(SP), Y1, Y1
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
 	JEQ          endif_22
-	VMOVUPS      (SP), Y1
+	VMOVUPS      (SP), Y2
 	LEAQ         (R11)(R10*2), R12
-	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_23
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X2, X2
+	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
-	VPSLLDQ $0x04, X2, X2
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X2, X2
+	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
 endif_24:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R12), X2, X2
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_25:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_26
-	VMOVUPS (R12), X2
+	VMOVUPS (R12), X3
 
 endif_26:
-	VPMOVZXWD   X2, Y2
-	VPSLLD      $0x10, Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
+	VPMOVZXWD   X3, Y3
+	VPSLLD      $0x10, Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
 
 endif_22:
 	CMPB         169(AX), $0x00
 	JNE          else_5
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y0, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VPSRLD       $0x10, Y1, Y3
+	VANDPS       bit_00000001<>+0(SB), Y3, Y3
+	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
+	VPADDD       Y3, Y1, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
 	CMPQ         80(SP), $+8
 	JNE          else_6
-	VMOVUPS      X2, (R11)(R10*2)
+	VMOVUPS      X3, (R11)(R10*2)
 	JMP          endif_28
 
 else_6:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
-	VMOVSD  X2, (R11)(R12*2)
-	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (R11)(R12*2)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R12
 
 endif_29:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_30
-	VMOVSS  X2, (R11)(R12*2)
-	VPSRLDQ $0x04, X2, X2
+	VMOVSS  X3, (R11)(R12*2)
+	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R12
 
 endif_30:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_31
-	VPEXTRW $0x00, X2, (R11)(R12*2)
+	VPEXTRW $0x00, X3, (R11)(R12*2)
 
 endif_31:
 endif_28:
 	JMP endif_27
 
 else_5:
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, (R11)(R10*2)
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VPSRLD       $0x10, Y1, Y3
+	VANDPS       bit_00000001<>+0(SB), Y3, Y3
+	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
+	VPADDD       Y3, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, (R11)(R10*2)
 
 endif_27:
 endif_7:
 	JMP endif_6
 
 else_3:
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -2443,83 +2446,83 @@ edge_groups_2:
 	PREFETCHT0 16(R13)(R10*2)
 
 endif_32:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R13)(R10*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_33
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
+	VBROADCASTSS   (R11), Y5
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	LEAQ           16(R13)(R10*2), R13
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_33
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X6, X6
 
 endif_33:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_34
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
+	VPINSRD $0x00, (R13)(R14*2), X6, X6
 
 endif_34:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_35
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R13), X6, X6
 
 endif_35:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_36
-	VMOVUPS (R13), X5
+	VMOVUPS (R13), X6
 
 endif_36:
-	VPMOVZXWD    X5, Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y4
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         16(R13)(R10*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_37
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
+	VPMOVZXWD      X6, Y6
+	VPSLLD         $0x10, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	ADDQ           BX, R11
+	VBROADCASTSS   (R11), Y5
+	MOVL           4(SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	LEAQ           16(R13)(R10*2), R13
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_37
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X6, X6
 
 endif_37:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_38
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
+	VPINSRD $0x00, (R13)(R14*2), X6, X6
 
 endif_38:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_39
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R13), X6, X6
 
 endif_39:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_40
-	VMOVUPS (R13), X5
+	VMOVUPS (R13), X6
 
 endif_40:
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VPMOVZXWD   X6, Y6
+	VPSLLD      $0x10, Y6, Y6
+	VFMADD231PS Y6, Y5, Y4
 	ADDQ        BX, R11
 	ADDQ        $+2, DI
 	CMPQ        DI, R12
@@ -2539,178 +2542,178 @@ edges_3:
 	PREFETCHT0 16(R12)(R10*2)
 
 endif_41:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R12)(R10*2), R12
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_42
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	VBROADCASTSS   (R11), Y5
+	MOVL           (SI)(DI*4), R12
+	IMULQ          DX, R12
+	ADDQ           CX, R12
+	VBROADCASTI128 (R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	LEAQ           16(R12)(R10*2), R12
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_42
+	MOVQ           80(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R12)(R13*2), X6, X6
 
 endif_42:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_43
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	VPINSRD $0x00, (R12)(R13*2), X6, X6
 
 endif_43:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_44
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R12), X6, X6
 
 endif_44:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_45
-	VMOVUPS (R12), X5
+	VMOVUPS (R12), X6
 
 endif_45:
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y1
+	VPMOVZXWD   X6, Y6
+	VPSLLD      $0x10, Y6, Y6
+	VFMADD231PS Y6, Y5, Y2
 	ADDQ        BX, R11
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
 	JLT         edges_3
 
 edges_done_3:
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
-	VXORPS       X2, X2, X2
-	VCVTSI2SSQ   R11, X2, X2
-	VBROADCASTSS X2, Y2
-	VDIVPS       Y2, Y0, Y0
-	VDIVPS       Y2, Y1, Y1
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      32(SP), Y2
-	VMULPS       Y2, Y0, Y0
-	VMULPS       Y2, Y1, Y1
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
-	JEQ          endif_46
-	VMOVUPS      (SP), Y2
-	VPMOVZXWD    (R11)(R10*2), Y3
-	VPSLLD       $0x10, Y3, Y3
-	VFMADD231PS  Y3, Y2, Y0
-	LEAQ         16(R11)(R10*2), R12
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_47
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X3, X3
+	VADDPS         Y3, Y1, Y1
+	VADDPS         Y4, Y2, Y2
+	MOVL           8(R9), R11
+	MOVQ           $+1, R12
+	CMPQ           R11, R12
+	CMOVQLT        R12, R11
+	VXORPS         X3, X3, X3
+	VCVTSI2SSQ     R11, X3, X3
+	VBROADCASTSS   X3, Y3
+	VDIVPS         Y3, Y1, Y1
+	VDIVPS         Y3, Y2, Y2
+	MOVL           (R9), R11
+	IMULQ          72(AX), R11
+	ADDQ           64(AX), R11
+	VMOVUPS        32(SP), Y3
+	VMULPS         Y3, Y1, Y1
+	VMULPS         Y3, Y2, Y2
+	MOVQ           120(AX), R12
+	ADDQ           R12, R12
+	JEQ            endif_46
+	VMOVUPS        (SP), Y3
+	VBROADCASTI128 (R11)(R10*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	LEAQ           16(R11)(R10*2), R12
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_47
+	MOVQ           80(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R12)(R13*2), X4, X4
 
 endif_47:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_48
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_48:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_49
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_49:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_50
-	VMOVUPS (R12), X3
+	VMOVUPS (R12), X4
 
 endif_50:
-	VPMOVZXWD   X3, Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
 
 endif_46:
 	CMPB         169(AX), $0x00
 	JNE          else_7
-	VCMPPS       $0x03, Y0, Y0, Y2
-	VPSRLD       $0x10, Y0, Y3
-	VANDPS       bit_00000001<>+0(SB), Y3, Y3
-	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y0, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPACKUSDW    X3, X2, X3
-	VMOVUPS      X3, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VPSRLD       $0x10, Y1, Y3
-	VANDPS       bit_00000001<>+0(SB), Y3, Y3
-	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y1, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPACKUSDW    X3, X2, X3
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VPSRLD       $0x10, Y1, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y1, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VMOVUPS      X4, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VPSRLD       $0x10, Y2, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y2, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
 	CMPQ         80(SP), $+8
 	JNE          else_8
-	VMOVUPS      X3, 16(R11)(R10*2)
+	VMOVUPS      X4, 16(R11)(R10*2)
 	JMP          endif_52
 
 else_8:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_53
-	VMOVSD  X3, 16(R11)(R12*2)
-	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, 16(R11)(R12*2)
+	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+4, R12
 
 endif_53:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_54
-	VMOVSS  X3, 16(R11)(R12*2)
-	VPSRLDQ $0x04, X3, X3
+	VMOVSS  X4, 16(R11)(R12*2)
+	VPSRLDQ $0x04, X4, X4
 	ADDQ    $+2, R12
 
 endif_54:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_55
-	VPEXTRW $0x00, X3, 16(R11)(R12*2)
+	VPEXTRW $0x00, X4, 16(R11)(R12*2)
 
 endif_55:
 endif_52:
 	JMP endif_51
 
 else_7:
-	VCMPPS       $0x03, Y0, Y0, Y2
-	VPSRLD       $0x10, Y0, Y3
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VPSRLD       $0x10, Y1, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VPACKUSDW    X3, X1, X3
+	VMOVNTPS     X3, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
 	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X2
-	VPACKUSDW    X2, X0, X2
-	VMOVNTPS     X2, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
+	VPADDD       Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R11)(R10*2)
 
 endif_51:
 endif_6:
@@ -2719,9 +2722,9 @@ endif_6:
 else_2:
 	CMPQ   72(SP), $+24
 	JGT    else_9
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -2742,213 +2745,213 @@ edges_4:
 	PREFETCHT0 32(R12)(R10*2)
 
 endif_57:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VFMADD231PS  Y4, Y3, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VFMADD231PS  Y4, Y3, Y1
-	LEAQ         32(R12)(R10*2), R12
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_58
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
+	VBROADCASTSS   (R11), Y4
+	MOVL           (SI)(DI*4), R12
+	IMULQ          DX, R12
+	ADDQ           CX, R12
+	VBROADCASTI128 (R12)(R10*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VFMADD231PS    Y5, Y4, Y1
+	VBROADCASTI128 16(R12)(R10*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VFMADD231PS    Y5, Y4, Y2
+	LEAQ           32(R12)(R10*2), R12
+	VXORPS         X5, X5, X5
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_58
+	MOVQ           80(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R12)(R13*2), X5, X5
 
 endif_58:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_59
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_59:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_60
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_60:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_61
-	VMOVUPS (R12), X4
+	VMOVUPS (R12), X5
 
 endif_61:
-	VPMOVZXWD   X4, Y4
-	VPSLLD      $0x10, Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VPMOVZXWD   X5, Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
 	ADDQ        BX, R11
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
 	JLT         edges_4
 
 edges_done_4:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
-	VXORPS       X3, X3, X3
-	VCVTSI2SSQ   R11, X3, X3
-	VBROADCASTSS X3, Y3
-	VDIVPS       Y3, Y0, Y0
-	VDIVPS       Y3, Y1, Y1
-	VDIVPS       Y3, Y2, Y2
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      32(SP), Y3
-	VMULPS       Y3, Y0, Y0
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y3, Y2, Y2
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
-	JEQ          endif_62
-	VMOVUPS      (SP), Y3
-	VPMOVZXWD    (R11)(R10*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VFMADD231PS  Y4, Y3, Y0
-	VPMOVZXWD    16(R11)(R10*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VFMADD231PS  Y4, Y3, Y1
-	LEAQ         32(R11)(R10*2), R12
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_63
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
+	MOVL           8(R9), R11
+	MOVQ           $+1, R12
+	CMPQ           R11, R12
+	CMOVQLT        R12, R11
+	VXORPS         X4, X4, X4
+	VCVTSI2SSQ     R11, X4, X4
+	VBROADCASTSS   X4, Y4
+	VDIVPS         Y4, Y1, Y1
+	VDIVPS         Y4, Y2, Y2
+	VDIVPS         Y4, Y3, Y3
+	MOVL           (R9), R11
+	IMULQ          72(AX), R11
+	ADDQ           64(AX), R11
+	VMOVUPS        32(SP), Y4
+	VMULPS         Y4, Y1, Y1
+	VMULPS         Y4, Y2, Y2
+	VMULPS         Y4, Y3, Y3
+	MOVQ           120(AX), R12
+	ADDQ           R12, R12
+	JEQ            endif_62
+	VMOVUPS        (SP), Y4
+	VBROADCASTI128 (R11)(R10*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VFMADD231PS    Y5, Y4, Y1
+	VBROADCASTI128 16(R11)(R10*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VFMADD231PS    Y5, Y4, Y2
+	LEAQ           32(R11)(R10*2), R12
+	VXORPS         X5, X5, X5
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_63
+	MOVQ           80(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R12)(R13*2), X5, X5
 
 endif_63:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_64
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_64:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_65
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_65:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_66
-	VMOVUPS (R12), X4
+	VMOVUPS (R12), X5
 
 endif_66:
-	VPMOVZXWD   X4, Y4
-	VPSLLD      $0x10, Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VPMOVZXWD   X5, Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
 
 endif_62:
 	CMPB         169(AX), $0x00
 	JNE          else_10
-	VCMPPS       $0x03, Y0, Y0, Y3
-	VPSRLD       $0x10, Y0, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y0, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y3
-	VPSRLD       $0x10, Y1, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y1, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VPSRLD       $0x10, Y2, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y2, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VPSRLD       $0x10, Y1, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y1, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
+	VMOVUPS      X5, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y4
+	VPSRLD       $0x10, Y2, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y2, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
+	VMOVUPS      X5, 16(R11)(R10*2)
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VPSRLD       $0x10, Y3, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y3, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
 	CMPQ         80(SP), $+8
 	JNE          else_11
-	VMOVUPS      X4, 32(R11)(R10*2)
+	VMOVUPS      X5, 32(R11)(R10*2)
 	JMP          endif_68
 
 else_11:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_69
-	VMOVSD  X4, 32(R11)(R12*2)
-	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X5, 32(R11)(R12*2)
+	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+4, R12
 
 endif_69:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_70
-	VMOVSS  X4, 32(R11)(R12*2)
-	VPSRLDQ $0x04, X4, X4
+	VMOVSS  X5, 32(R11)(R12*2)
+	VPSRLDQ $0x04, X5, X5
 	ADDQ    $+2, R12
 
 endif_70:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_71
-	VPEXTRW $0x00, X4, 32(R11)(R12*2)
+	VPEXTRW $0x00, X5, 32(R11)(R12*2)
 
 endif_71:
 endif_68:
 	JMP endif_67
 
 else_10:
-	VCMPPS       $0x03, Y0, Y0, Y3
-	VPSRLD       $0x10, Y0, Y4
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VPSRLD       $0x10, Y1, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X4
+	VPACKUSDW    X4, X1, X4
+	VMOVNTPS     X4, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
 	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X3
-	VPACKUSDW    X3, X0, X3
-	VMOVNTPS     X3, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y3
-	VANDPS       bit_00000001<>+0(SB), Y3, Y3
-	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VPSRLD       $0x10, Y2, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R11)(R10*2)
+	VPADDD       Y4, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R11)(R10*2)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 32(R11)(R10*2)
 
 endif_67:
 	JMP endif_56
 
 else_9:
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -2969,232 +2972,232 @@ edges_5:
 	PREFETCHT0 48(R12)(R10*2)
 
 endif_72:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         48(R12)(R10*2), R12
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_73
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	VBROADCASTSS   (R11), Y5
+	MOVL           (SI)(DI*4), R12
+	IMULQ          DX, R12
+	ADDQ           CX, R12
+	VBROADCASTI128 (R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	VBROADCASTI128 16(R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	VBROADCASTI128 32(R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	LEAQ           48(R12)(R10*2), R12
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_73
+	MOVQ           80(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R12)(R13*2), X6, X6
 
 endif_73:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_74
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	VPINSRD $0x00, (R12)(R13*2), X6, X6
 
 endif_74:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_75
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R12), X6, X6
 
 endif_75:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_76
-	VMOVUPS (R12), X5
+	VMOVUPS (R12), X6
 
 endif_76:
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VPMOVZXWD   X6, Y6
+	VPSLLD      $0x10, Y6, Y6
+	VFMADD231PS Y6, Y5, Y4
 	ADDQ        BX, R11
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
 	JLT         edges_5
 
 edges_done_5:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
-	VXORPS       X4, X4, X4
-	VCVTSI2SSQ   R11, X4, X4
-	VBROADCASTSS X4, Y4
-	VDIVPS       Y4, Y0, Y0
-	VDIVPS       Y4, Y1, Y1
-	VDIVPS       Y4, Y2, Y2
-	VDIVPS       Y4, Y3, Y3
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      32(SP), Y4
-	VMULPS       Y4, Y0, Y0
-	VMULPS       Y4, Y1, Y1
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y3, Y3
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
-	JEQ          endif_77
-	VMOVUPS      (SP), Y4
-	VPMOVZXWD    (R11)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R11)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R11)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         48(R11)(R10*2), R12
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_78
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	MOVL           8(R9), R11
+	MOVQ           $+1, R12
+	CMPQ           R11, R12
+	CMOVQLT        R12, R11
+	VXORPS         X5, X5, X5
+	VCVTSI2SSQ     R11, X5, X5
+	VBROADCASTSS   X5, Y5
+	VDIVPS         Y5, Y1, Y1
+	VDIVPS         Y5, Y2, Y2
+	VDIVPS         Y5, Y3, Y3
+	VDIVPS         Y5, Y4, Y4
+	MOVL           (R9), R11
+	IMULQ          72(AX), R11
+	ADDQ           64(AX), R11
+	VMOVUPS        32(SP), Y5
+	VMULPS         Y5, Y1, Y1
+	VMULPS         Y5, Y2, Y2
+	VMULPS         Y5, Y3, Y3
+	VMULPS         Y5, Y4, Y4
+	MOVQ           120(AX), R12
+	ADDQ           R12, R12
+	JEQ            endif_77
+	VMOVUPS        (SP), Y5
+	VBROADCASTI128 (R11)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	VBROADCASTI128 16(R11)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	VBROADCASTI128 32(R11)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	LEAQ           48(R11)(R10*2), R12
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_78
+	MOVQ           80(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R12)(R13*2), X6, X6
 
 endif_78:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_79
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	VPINSRD $0x00, (R12)(R13*2), X6, X6
 
 endif_79:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_80
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R12), X6, X6
 
 endif_80:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_81
-	VMOVUPS (R12), X5
+	VMOVUPS (R12), X6
 
 endif_81:
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VPMOVZXWD   X6, Y6
+	VPSLLD      $0x10, Y6, Y6
+	VFMADD231PS Y6, Y5, Y4
 
 endif_77:
 	CMPB         169(AX), $0x00
 	JNE          else_12
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R11)(R10*2)
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y3, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VPSRLD       $0x10, Y2, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y2, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 16(R11)(R10*2)
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VPSRLD       $0x10, Y3, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y3, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 32(R11)(R10*2)
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VPSRLD       $0x10, Y4, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y4, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
 	CMPQ         80(SP), $+8
 	JNE          else_13
-	VMOVUPS      X5, 48(R11)(R10*2)
+	VMOVUPS      X6, 48(R11)(R10*2)
 	JMP          endif_83
 
 else_13:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_84
-	VMOVSD  X5, 48(R11)(R12*2)
-	VPSRLDQ $0x08, X5, X5
+	VMOVSD  X6, 48(R11)(R12*2)
+	VPSRLDQ $0x08, X6, X6
 	ADDQ    $+4, R12
 
 endif_84:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_85
-	VMOVSS  X5, 48(R11)(R12*2)
-	VPSRLDQ $0x04, X5, X5
+	VMOVSS  X6, 48(R11)(R12*2)
+	VPSRLDQ $0x04, X6, X6
 	ADDQ    $+2, R12
 
 endif_85:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_86
-	VPEXTRW $0x00, X5, 48(R11)(R12*2)
+	VPEXTRW $0x00, X6, 48(R11)(R12*2)
 
 endif_86:
 endif_83:
 	JMP endif_82
 
 else_12:
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X5
+	VPACKUSDW    X5, X1, X5
+	VMOVNTPS     X5, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
 	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X4
-	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VPSRLD       $0x10, Y2, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R11)(R10*2)
-	VCMPPS       $0x03, Y3, Y3, Y0
-	VPSRLD       $0x10, Y3, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y3, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R11)(R10*2)
+	VPADDD       Y5, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R11)(R10*2)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 32(R11)(R10*2)
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VPSRLD       $0x10, Y4, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 48(R11)(R10*2)
 
 endif_82:
 endif_56:
@@ -3249,6 +3252,7 @@ cut_done:
 	SUBQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS Y0, 88(SP)
+	VMOVUPS high_halves<>+0(SB), Y0
 	MOVQ    96(AX), CX
 	MOVQ    104(AX), DX
 	MOVQ    88(AX), BX
@@ -3277,17 +3281,17 @@ rows:
 	JGE  strips_done
 
 strips:
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_2
-	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
+	VMOVUPS inf_7f800000<>+0(SB), Y4
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -3307,152 +3311,152 @@ edges:
 	PREFETCHT0 (R13)(R11*2)
 
 endif_3:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	VPMOVZXWD    48(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y4
-	VMINPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
+	VBROADCASTSS   (R12), Y5
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMINPS         Y1, Y6, Y1
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y1, Y6, Y1
+	VBROADCASTI128 16(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMINPS         Y2, Y6, Y2
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y2, Y6, Y2
+	VBROADCASTI128 32(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMINPS         Y3, Y6, Y3
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y3, Y6, Y3
+	VBROADCASTI128 48(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y5
+	VMINPS         Y4, Y5, Y4
+	VCMPPS         $0x03, Y5, Y5, Y5
+	VORPS          Y4, Y5, Y4
+	ADDQ           BX, R12
+	ADDQ           $+1, DI
+	CMPQ           DI, R8
+	JLT            edges
 
 edges_done:
 endif_2:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_4
-	VMOVUPS     (SP), Y4
-	VPMOVZXWD   (R12)(R11*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R12)(R11*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R12)(R11*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y2
-	VPMOVZXWD   48(R12)(R11*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	MOVL           (R10), R12
+	IMULQ          72(AX), R12
+	ADDQ           64(AX), R12
+	VMOVUPS        32(SP), Y5
+	VMULPS         Y5, Y1, Y1
+	VMULPS         Y5, Y2, Y2
+	VMULPS         Y5, Y3, Y3
+	VMULPS         Y5, Y4, Y4
+	MOVQ           120(AX), R13
+	ADDQ           R13, R13
+	JEQ            endif_4
+	VMOVUPS        (SP), Y5
+	VBROADCASTI128 (R12)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	VBROADCASTI128 16(R12)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	VBROADCASTI128 32(R12)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	VBROADCASTI128 48(R12)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y4
 
 endif_4:
 	CMPB         169(AX), $0x00
 	JNE          else
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R12)(R11*2)
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y3, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 48(R12)(R11*2)
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VPSRLD       $0x10, Y2, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y2, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 16(R12)(R11*2)
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VPSRLD       $0x10, Y3, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y3, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 32(R12)(R11*2)
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VPSRLD       $0x10, Y4, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y4, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 48(R12)(R11*2)
 	JMP          endif_5
 
 else:
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X5
+	VPACKUSDW    X5, X1, X5
+	VMOVNTPS     X5, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
 	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X4
-	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VPSRLD       $0x10, Y2, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R12)(R11*2)
-	VCMPPS       $0x03, Y3, Y3, Y0
-	VPSRLD       $0x10, Y3, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y3, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R12)(R11*2)
+	VPADDD       Y5, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R12)(R11*2)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 32(R12)(R11*2)
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VPSRLD       $0x10, Y4, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 48(R12)(R11*2)
 
 endif_5:
 	ADDQ $+32, R11
@@ -3470,11 +3474,11 @@ strips_done:
 	JMP  endif_8
 
 else_4:
-	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_9
-	VMOVUPS inf_7f800000<>+0(SB), Y0
+	VMOVUPS inf_7f800000<>+0(SB), Y1
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -3494,44 +3498,44 @@ edges_2:
 	PREFETCHT0 (R13)(R11*2)
 
 endif_10:
-	VBROADCASTSS (R12), Y1
+	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
 	LEAQ         (R13)(R11*2), R13
-	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X2, X2
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
-	VPSLLDQ $0x04, X2, X2
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X2, X2
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R13), X2, X2
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R13), X2
+	VMOVUPS (R13), X3
 
 endif_14:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	VMULPS    Y2, Y1, Y1
-	VMINPS    Y0, Y1, Y0
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VORPS     Y0, Y1, Y0
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMULPS    Y3, Y2, Y2
+	VMINPS    Y1, Y2, Y1
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VORPS     Y1, Y2, Y1
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -3542,108 +3546,108 @@ endif_9:
 	MOVL    (R10), R12
 	IMULQ   72(AX), R12
 	ADDQ    64(AX), R12
-	VMULPS  32(SP), Y0, Y0
+	VMULPS  32(SP), Y1, Y1
 	MOVQ    120(AX), R13
 	ADDQ    R13, R13
 	JEQ     endif_15
-	VMOVUPS (SP), Y1
+	VMOVUPS (SP), Y2
 	LEAQ    (R12)(R11*2), R13
-	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_16
 	MOVQ    80(SP), R14
 	ANDQ    $-2, R14
-	VPINSRW $0x00, (R13)(R14*2), X2, X2
+	VPINSRW $0x00, (R13)(R14*2), X3, X3
 
 endif_16:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_17
-	VPSLLDQ $0x04, X2, X2
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X2, X2
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_17:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_18
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R13), X2, X2
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_18:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_19
-	VMOVUPS (R13), X2
+	VMOVUPS (R13), X3
 
 endif_19:
-	VPMOVZXWD   X2, Y2
-	VPSLLD      $0x10, Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
+	VPMOVZXWD   X3, Y3
+	VPSLLD      $0x10, Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
 
 endif_15:
 	CMPB         169(AX), $0x00
 	JNE          else_5
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y0, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VPSRLD       $0x10, Y1, Y3
+	VANDPS       bit_00000001<>+0(SB), Y3, Y3
+	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
+	VPADDD       Y3, Y1, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
 	CMPQ         80(SP), $+8
 	JNE          else_6
-	VMOVUPS      X2, (R12)(R11*2)
+	VMOVUPS      X3, (R12)(R11*2)
 	JMP          endif_21
 
 else_6:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_22
-	VMOVSD  X2, (R12)(R13*2)
-	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (R12)(R13*2)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R13
 
 endif_22:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_23
-	VMOVSS  X2, (R12)(R13*2)
-	VPSRLDQ $0x04, X2, X2
+	VMOVSS  X3, (R12)(R13*2)
+	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R13
 
 endif_23:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_24
-	VPEXTRW $0x00, X2, (R12)(R13*2)
+	VPEXTRW $0x00, X3, (R12)(R13*2)
 
 endif_24:
 endif_21:
 	JMP endif_20
 
 else_5:
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, (R12)(R11*2)
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VPSRLD       $0x10, Y1, Y3
+	VANDPS       bit_00000001<>+0(SB), Y3, Y3
+	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
+	VPADDD       Y3, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, (R12)(R11*2)
 
 endif_20:
 endif_8:
 	JMP endif_7
 
 else_3:
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_25
-	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
+	VMOVUPS inf_7f800000<>+0(SB), Y2
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -3664,50 +3668,50 @@ edges_3:
 	PREFETCHT0 16(R13)(R11*2)
 
 endif_26:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y3
-	VPSLLD       $0x10, Y3, Y3
-	VMULPS       Y3, Y2, Y3
-	VMINPS       Y0, Y3, Y0
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y0, Y3, Y0
-	LEAQ         16(R13)(R11*2), R13
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_27
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
+	VBROADCASTSS   (R12), Y3
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VMULPS         Y4, Y3, Y4
+	VMINPS         Y1, Y4, Y1
+	VCMPPS         $0x03, Y4, Y4, Y4
+	VORPS          Y1, Y4, Y1
+	LEAQ           16(R13)(R11*2), R13
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_27
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X4, X4
 
 endif_27:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_28
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_28:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_29:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_30
-	VMOVUPS (R13), X3
+	VMOVUPS (R13), X4
 
 endif_30:
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	VMULPS    Y3, Y2, Y2
-	VMINPS    Y1, Y2, Y1
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VORPS     Y1, Y2, Y1
+	VPMOVZXWD X4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y4, Y3, Y3
+	VMINPS    Y2, Y3, Y2
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VORPS     Y2, Y3, Y2
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -3715,123 +3719,123 @@ endif_30:
 
 edges_done_3:
 endif_25:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_31
-	VMOVUPS     (SP), Y2
-	VPMOVZXWD   (R12)(R11*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R12)(R11*2), R13
-	VXORPS      X3, X3, X3
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_32
-	MOVQ        80(SP), R14
-	ANDQ        $-2, R14
-	VPINSRW     $0x00, (R13)(R14*2), X3, X3
+	MOVL           (R10), R12
+	IMULQ          72(AX), R12
+	ADDQ           64(AX), R12
+	VMOVUPS        32(SP), Y3
+	VMULPS         Y3, Y1, Y1
+	VMULPS         Y3, Y2, Y2
+	MOVQ           120(AX), R13
+	ADDQ           R13, R13
+	JEQ            endif_31
+	VMOVUPS        (SP), Y3
+	VBROADCASTI128 (R12)(R11*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	LEAQ           16(R12)(R11*2), R13
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_32
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X4, X4
 
 endif_32:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_33
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_33:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_34
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_34:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_35
-	VMOVUPS (R13), X3
+	VMOVUPS (R13), X4
 
 endif_35:
-	VPMOVZXWD   X3, Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
 
 endif_31:
 	CMPB         169(AX), $0x00
 	JNE          else_7
-	VCMPPS       $0x03, Y0, Y0, Y2
-	VPSRLD       $0x10, Y0, Y3
-	VANDPS       bit_00000001<>+0(SB), Y3, Y3
-	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y0, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPACKUSDW    X3, X2, X3
-	VMOVUPS      X3, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VPSRLD       $0x10, Y1, Y3
-	VANDPS       bit_00000001<>+0(SB), Y3, Y3
-	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y1, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPACKUSDW    X3, X2, X3
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VPSRLD       $0x10, Y1, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y1, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VMOVUPS      X4, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VPSRLD       $0x10, Y2, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y2, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
 	CMPQ         80(SP), $+8
 	JNE          else_8
-	VMOVUPS      X3, 16(R12)(R11*2)
+	VMOVUPS      X4, 16(R12)(R11*2)
 	JMP          endif_37
 
 else_8:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
-	VMOVSD  X3, 16(R12)(R13*2)
-	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, 16(R12)(R13*2)
+	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+4, R13
 
 endif_38:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_39
-	VMOVSS  X3, 16(R12)(R13*2)
-	VPSRLDQ $0x04, X3, X3
+	VMOVSS  X4, 16(R12)(R13*2)
+	VPSRLDQ $0x04, X4, X4
 	ADDQ    $+2, R13
 
 endif_39:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_40
-	VPEXTRW $0x00, X3, 16(R12)(R13*2)
+	VPEXTRW $0x00, X4, 16(R12)(R13*2)
 
 endif_40:
 endif_37:
 	JMP endif_36
 
 else_7:
-	VCMPPS       $0x03, Y0, Y0, Y2
-	VPSRLD       $0x10, Y0, Y3
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VPSRLD       $0x10, Y1, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VPACKUSDW    X3, X1, X3
+	VMOVNTPS     X3, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
 	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X2
-	VPACKUSDW    X2, X0, X2
-	VMOVNTPS     X2, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R12)(R11*2)
+	VPADDD       Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R12)(R11*2)
 
 endif_36:
 endif_7:
@@ -3840,15 +3844,15 @@ endif_7:
 else_2:
 	CMPQ    72(SP), $+24
 	JGT     else_9
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_42
-	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
+	VMOVUPS inf_7f800000<>+0(SB), Y3
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -3869,56 +3873,56 @@ edges_4:
 	PREFETCHT0 32(R13)(R11*2)
 
 endif_43:
-	VBROADCASTSS (R12), Y3
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMINPS       Y0, Y4, Y0
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y0, Y4, Y0
-	VPMOVZXWD    16(R13)(R11*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y1, Y4, Y1
-	LEAQ         32(R13)(R11*2), R13
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_44
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X4, X4
+	VBROADCASTSS   (R12), Y4
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VMULPS         Y5, Y4, Y5
+	VMINPS         Y1, Y5, Y1
+	VCMPPS         $0x03, Y5, Y5, Y5
+	VORPS          Y1, Y5, Y1
+	VBROADCASTI128 16(R13)(R11*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VMULPS         Y5, Y4, Y5
+	VMINPS         Y2, Y5, Y2
+	VCMPPS         $0x03, Y5, Y5, Y5
+	VORPS          Y2, Y5, Y2
+	LEAQ           32(R13)(R11*2), R13
+	VXORPS         X5, X5, X5
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_44
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X5, X5
 
 endif_44:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_45
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X4, X4
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_45:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_46
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R13), X4, X4
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_46:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_47
-	VMOVUPS (R13), X4
+	VMOVUPS (R13), X5
 
 endif_47:
-	VPMOVZXWD X4, Y4
-	VPSLLD    $0x10, Y4, Y4
-	VMULPS    Y4, Y3, Y3
-	VMINPS    Y2, Y3, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VORPS     Y2, Y3, Y2
+	VPMOVZXWD X5, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VMULPS    Y5, Y4, Y4
+	VMINPS    Y3, Y4, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y3, Y4, Y3
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -3926,163 +3930,163 @@ endif_47:
 
 edges_done_4:
 endif_42:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_48
-	VMOVUPS     (SP), Y3
-	VPMOVZXWD   (R12)(R11*2), Y4
-	VPSLLD      $0x10, Y4, Y4
-	VFMADD231PS Y4, Y3, Y0
-	VPMOVZXWD   16(R12)(R11*2), Y4
-	VPSLLD      $0x10, Y4, Y4
-	VFMADD231PS Y4, Y3, Y1
-	LEAQ        32(R12)(R11*2), R13
-	VXORPS      X4, X4, X4
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_49
-	MOVQ        80(SP), R14
-	ANDQ        $-2, R14
-	VPINSRW     $0x00, (R13)(R14*2), X4, X4
+	MOVL           (R10), R12
+	IMULQ          72(AX), R12
+	ADDQ           64(AX), R12
+	VMOVUPS        32(SP), Y4
+	VMULPS         Y4, Y1, Y1
+	VMULPS         Y4, Y2, Y2
+	VMULPS         Y4, Y3, Y3
+	MOVQ           120(AX), R13
+	ADDQ           R13, R13
+	JEQ            endif_48
+	VMOVUPS        (SP), Y4
+	VBROADCASTI128 (R12)(R11*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VFMADD231PS    Y5, Y4, Y1
+	VBROADCASTI128 16(R12)(R11*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VFMADD231PS    Y5, Y4, Y2
+	LEAQ           32(R12)(R11*2), R13
+	VXORPS         X5, X5, X5
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_49
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X5, X5
 
 endif_49:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_50
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X4, X4
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_50:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_51
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R13), X4, X4
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_51:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_52
-	VMOVUPS (R13), X4
+	VMOVUPS (R13), X5
 
 endif_52:
-	VPMOVZXWD   X4, Y4
-	VPSLLD      $0x10, Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VPMOVZXWD   X5, Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
 
 endif_48:
 	CMPB         169(AX), $0x00
 	JNE          else_10
-	VCMPPS       $0x03, Y0, Y0, Y3
-	VPSRLD       $0x10, Y0, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y0, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y3
-	VPSRLD       $0x10, Y1, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y1, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VPSRLD       $0x10, Y2, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y2, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VPSRLD       $0x10, Y1, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y1, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
+	VMOVUPS      X5, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y4
+	VPSRLD       $0x10, Y2, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y2, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
+	VMOVUPS      X5, 16(R12)(R11*2)
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VPSRLD       $0x10, Y3, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y3, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
 	CMPQ         80(SP), $+8
 	JNE          else_11
-	VMOVUPS      X4, 32(R12)(R11*2)
+	VMOVUPS      X5, 32(R12)(R11*2)
 	JMP          endif_54
 
 else_11:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_55
-	VMOVSD  X4, 32(R12)(R13*2)
-	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X5, 32(R12)(R13*2)
+	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+4, R13
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSS  X4, 32(R12)(R13*2)
-	VPSRLDQ $0x04, X4, X4
+	VMOVSS  X5, 32(R12)(R13*2)
+	VPSRLDQ $0x04, X5, X5
 	ADDQ    $+2, R13
 
 endif_56:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_57
-	VPEXTRW $0x00, X4, 32(R12)(R13*2)
+	VPEXTRW $0x00, X5, 32(R12)(R13*2)
 
 endif_57:
 endif_54:
 	JMP endif_53
 
 else_10:
-	VCMPPS       $0x03, Y0, Y0, Y3
-	VPSRLD       $0x10, Y0, Y4
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VPSRLD       $0x10, Y1, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X4
+	VPACKUSDW    X4, X1, X4
+	VMOVNTPS     X4, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
 	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X3
-	VPACKUSDW    X3, X0, X3
-	VMOVNTPS     X3, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y3
-	VANDPS       bit_00000001<>+0(SB), Y3, Y3
-	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VPSRLD       $0x10, Y2, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R12)(R11*2)
+	VPADDD       Y4, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R12)(R11*2)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 32(R12)(R11*2)
 
 endif_53:
 	JMP endif_41
 
 else_9:
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_58
-	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
+	VMOVUPS inf_7f800000<>+0(SB), Y4
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -4103,62 +4107,62 @@ edges_5:
 	PREFETCHT0 48(R13)(R11*2)
 
 endif_59:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	LEAQ         48(R13)(R11*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_60
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
+	VBROADCASTSS   (R12), Y5
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMINPS         Y1, Y6, Y1
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y1, Y6, Y1
+	VBROADCASTI128 16(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMINPS         Y2, Y6, Y2
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y2, Y6, Y2
+	VBROADCASTI128 32(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMINPS         Y3, Y6, Y3
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y3, Y6, Y3
+	LEAQ           48(R13)(R11*2), R13
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_60
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X6, X6
 
 endif_60:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_61
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
+	VPINSRD $0x00, (R13)(R14*2), X6, X6
 
 endif_61:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_62
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R13), X6, X6
 
 endif_62:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_63
-	VMOVUPS (R13), X5
+	VMOVUPS (R13), X6
 
 endif_63:
-	VPMOVZXWD X5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VMULPS    Y5, Y4, Y4
-	VMINPS    Y3, Y4, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VORPS     Y3, Y4, Y3
+	VPMOVZXWD X6, Y6
+	VPSLLD    $0x10, Y6, Y6
+	VMULPS    Y6, Y5, Y5
+	VMINPS    Y4, Y5, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VORPS     Y4, Y5, Y4
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -4166,171 +4170,171 @@ endif_63:
 
 edges_done_5:
 endif_58:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_64
-	VMOVUPS     (SP), Y4
-	VPMOVZXWD   (R12)(R11*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R12)(R11*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R12)(R11*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y2
-	LEAQ        48(R12)(R11*2), R13
-	VXORPS      X5, X5, X5
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_65
-	MOVQ        80(SP), R14
-	ANDQ        $-2, R14
-	VPINSRW     $0x00, (R13)(R14*2), X5, X5
+	MOVL           (R10), R12
+	IMULQ          72(AX), R12
+	ADDQ           64(AX), R12
+	VMOVUPS        32(SP), Y5
+	VMULPS         Y5, Y1, Y1
+	VMULPS         Y5, Y2, Y2
+	VMULPS         Y5, Y3, Y3
+	VMULPS         Y5, Y4, Y4
+	MOVQ           120(AX), R13
+	ADDQ           R13, R13
+	JEQ            endif_64
+	VMOVUPS        (SP), Y5
+	VBROADCASTI128 (R12)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	VBROADCASTI128 16(R12)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	VBROADCASTI128 32(R12)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	LEAQ           48(R12)(R11*2), R13
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_65
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X6, X6
 
 endif_65:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_66
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
+	VPINSRD $0x00, (R13)(R14*2), X6, X6
 
 endif_66:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_67
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R13), X6, X6
 
 endif_67:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_68
-	VMOVUPS (R13), X5
+	VMOVUPS (R13), X6
 
 endif_68:
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VPMOVZXWD   X6, Y6
+	VPSLLD      $0x10, Y6, Y6
+	VFMADD231PS Y6, Y5, Y4
 
 endif_64:
 	CMPB         169(AX), $0x00
 	JNE          else_12
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R12)(R11*2)
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y3, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VPSRLD       $0x10, Y2, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y2, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 16(R12)(R11*2)
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VPSRLD       $0x10, Y3, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y3, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 32(R12)(R11*2)
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VPSRLD       $0x10, Y4, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y4, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
 	CMPQ         80(SP), $+8
 	JNE          else_13
-	VMOVUPS      X5, 48(R12)(R11*2)
+	VMOVUPS      X6, 48(R12)(R11*2)
 	JMP          endif_70
 
 else_13:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_71
-	VMOVSD  X5, 48(R12)(R13*2)
-	VPSRLDQ $0x08, X5, X5
+	VMOVSD  X6, 48(R12)(R13*2)
+	VPSRLDQ $0x08, X6, X6
 	ADDQ    $+4, R13
 
 endif_71:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_72
-	VMOVSS  X5, 48(R12)(R13*2)
-	VPSRLDQ $0x04, X5, X5
+	VMOVSS  X6, 48(R12)(R13*2)
+	VPSRLDQ $0x04, X6, X6
 	ADDQ    $+2, R13
 
 endif_72:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_73
-	VPEXTRW $0x00, X5, 48(R12)(R13*2)
+	VPEXTRW $0x00, X6, 48(R12)(R13*2)
 
 endif_73:
 endif_70:
 	JMP endif_69
 
 else_12:
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X5
+	VPACKUSDW    X5, X1, X5
+	VMOVNTPS     X5, (R12)(R11*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
 	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X4
-	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R12)(R11*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VPSRLD       $0x10, Y2, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R12)(R11*2)
-	VCMPPS       $0x03, Y3, Y3, Y0
-	VPSRLD       $0x10, Y3, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y3, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R12)(R11*2)
+	VPADDD       Y5, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R12)(R11*2)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 32(R12)(R11*2)
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VPSRLD       $0x10, Y4, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 48(R12)(R11*2)
 
 endif_69:
 endif_41:
@@ -4385,6 +4389,7 @@ cut_done:
 	SUBQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS Y0, 88(SP)
+	VMOVUPS high_halves<>+0(SB), Y0
 	MOVQ    96(AX), CX
 	MOVQ    104(AX), DX
 	MOVQ    88(AX), BX
@@ -4413,17 +4418,17 @@ rows:
 	JGE  strips_done
 
 strips:
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_2
-	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
+	VMOVUPS inf_7f800000<>+0(SB), Y4
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -4443,72 +4448,72 @@ edges:
 	PREFETCHT0 (R13)(R11*2)
 
 endif_3:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	VPMOVZXWD    48(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y4
-	VMINPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
+	VBROADCASTSS   (R12), Y5
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMINPS         Y1, Y6, Y1
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y1, Y6, Y1
+	VBROADCASTI128 16(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMINPS         Y2, Y6, Y2
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y2, Y6, Y2
+	VBROADCASTI128 32(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMINPS         Y3, Y6, Y3
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y3, Y6, Y3
+	VBROADCASTI128 48(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y5
+	VMINPS         Y4, Y5, Y4
+	VCMPPS         $0x03, Y5, Y5, Y5
+	VORPS          Y4, Y5, Y4
+	ADDQ           BX, R12
+	ADDQ           $+1, DI
+	CMPQ           DI, R8
+	JLT            edges
 
 edges_done:
 endif_2:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	VMOVUPS     32(SP), Y5
+	VMULPS      Y5, Y1, Y1
+	VMULPS      Y5, Y2, Y2
+	VMULPS      Y5, Y3, Y3
+	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
 	JEQ         endif_4
-	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VFMADD231PS 96(R12)(R11*4), Y4, Y3
+	VMOVUPS     (SP), Y5
+	VFMADD231PS (R12)(R11*4), Y5, Y1
+	VFMADD231PS 32(R12)(R11*4), Y5, Y2
+	VFMADD231PS 64(R12)(R11*4), Y5, Y3
+	VFMADD231PS 96(R12)(R11*4), Y5, Y4
 
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y1, (R12)(R11*4)
+	VMOVUPS Y2, 32(R12)(R11*4)
+	VMOVUPS Y3, 64(R12)(R11*4)
+	VMOVUPS Y4, 96(R12)(R11*4)
 	JMP     endif_5
 
 else:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y1, (R12)(R11*4)
+	VMOVNTPS Y2, 32(R12)(R11*4)
+	VMOVNTPS Y3, 64(R12)(R11*4)
+	VMOVNTPS Y4, 96(R12)(R11*4)
 
 endif_5:
 	ADDQ $+32, R11
@@ -4526,11 +4531,11 @@ strips_done:
 	JMP  endif_8
 
 else_4:
-	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_9
-	VMOVUPS inf_7f800000<>+0(SB), Y0
+	VMOVUPS inf_7f800000<>+0(SB), Y1
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -4550,44 +4555,44 @@ edges_2:
 	PREFETCHT0 (R13)(R11*2)
 
 endif_10:
-	VBROADCASTSS (R12), Y1
+	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
 	LEAQ         (R13)(R11*2), R13
-	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_11
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X2, X2
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
 endif_11:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_12
-	VPSLLDQ $0x04, X2, X2
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X2, X2
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
 endif_12:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_13
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R13), X2, X2
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
 
 endif_13:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_14
-	VMOVUPS (R13), X2
+	VMOVUPS (R13), X3
 
 endif_14:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	VMULPS    Y2, Y1, Y1
-	VMINPS    Y0, Y1, Y0
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VORPS     Y0, Y1, Y0
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMULPS    Y3, Y2, Y2
+	VMINPS    Y1, Y2, Y1
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VORPS     Y1, Y2, Y1
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -4598,63 +4603,63 @@ endif_9:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
-	VMULPS      32(SP), Y0, Y0
+	VMULPS      32(SP), Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
 	JEQ         endif_15
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R12)(R11*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
+	VMOVUPS     (SP), Y2
+	VMOVUPS     88(SP), Y3
+	VMASKMOVPS  (R12)(R11*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
 
 endif_15:
 	CMPB    169(AX), $0x00
 	JNE     else_5
 	CMPQ    80(SP), $+8
 	JNE     else_6
-	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, (R12)(R11*4)
 	JMP     endif_17
 
 else_6:
-	VMOVAPS      Y0, Y1
+	VMOVAPS      Y1, Y2
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_18
-	VMOVUPS      X1, (R12)(R13*4)
-	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (R12)(R13*4)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R13
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
-	VMOVSD  X1, (R12)(R13*4)
-	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (R12)(R13*4)
+	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R13
 
 endif_19:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_20
-	VMOVSS X1, (R12)(R13*4)
+	VMOVSS X2, (R12)(R13*4)
 
 endif_20:
 endif_17:
 	JMP endif_16
 
 else_5:
-	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, (R12)(R11*4)
 
 endif_16:
 endif_8:
 	JMP endif_7
 
 else_3:
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_21
-	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
+	VMOVUPS inf_7f800000<>+0(SB), Y2
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -4675,50 +4680,50 @@ edges_3:
 	PREFETCHT0 16(R13)(R11*2)
 
 endif_22:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y3
-	VPSLLD       $0x10, Y3, Y3
-	VMULPS       Y3, Y2, Y3
-	VMINPS       Y0, Y3, Y0
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y0, Y3, Y0
-	LEAQ         16(R13)(R11*2), R13
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_23
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
+	VBROADCASTSS   (R12), Y3
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VMULPS         Y4, Y3, Y4
+	VMINPS         Y1, Y4, Y1
+	VCMPPS         $0x03, Y4, Y4, Y4
+	VORPS          Y1, Y4, Y1
+	LEAQ           16(R13)(R11*2), R13
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_23
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X4, X4
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_24:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_25:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_26
-	VMOVUPS (R13), X3
+	VMOVUPS (R13), X4
 
 endif_26:
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	VMULPS    Y3, Y2, Y2
-	VMINPS    Y1, Y2, Y1
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VORPS     Y1, Y2, Y1
+	VPMOVZXWD X4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y4, Y3, Y3
+	VMINPS    Y2, Y3, Y2
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VORPS     Y2, Y3, Y2
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -4729,55 +4734,55 @@ endif_21:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+	VMOVUPS     32(SP), Y3
+	VMULPS      Y3, Y1, Y1
+	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
 	JEQ         endif_27
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R11*4), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R11*4), Y3, Y1
+	VMOVUPS     88(SP), Y4
+	VMASKMOVPS  32(R12)(R11*4), Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
 
 endif_27:
 	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, (R12)(R11*4)
 	CMPQ    80(SP), $+8
 	JNE     else_8
-	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 32(R12)(R11*4)
 	JMP     endif_29
 
 else_8:
-	VMOVAPS      Y1, Y2
+	VMOVAPS      Y2, Y3
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_30
-	VMOVUPS      X2, 32(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, 32(R12)(R13*4)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, R13
 
 endif_30:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_31
-	VMOVSD  X2, 32(R12)(R13*4)
-	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, 32(R12)(R13*4)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+2, R13
 
 endif_31:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_32
-	VMOVSS X2, 32(R12)(R13*4)
+	VMOVSS X3, 32(R12)(R13*4)
 
 endif_32:
 endif_29:
 	JMP endif_28
 
 else_7:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y1, (R12)(R11*4)
+	VMOVNTPS Y2, 32(R12)(R11*4)
 
 endif_28:
 endif_7:
@@ -4786,15 +4791,15 @@ endif_7:
 else_2:
 	CMPQ    72(SP), $+24
 	JGT     else_9
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_34
-	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
+	VMOVUPS inf_7f800000<>+0(SB), Y3
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -4815,56 +4820,56 @@ edges_4:
 	PREFETCHT0 32(R13)(R11*2)
 
 endif_35:
-	VBROADCASTSS (R12), Y3
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMINPS       Y0, Y4, Y0
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y0, Y4, Y0
-	VPMOVZXWD    16(R13)(R11*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y1, Y4, Y1
-	LEAQ         32(R13)(R11*2), R13
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_36
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X4, X4
+	VBROADCASTSS   (R12), Y4
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VMULPS         Y5, Y4, Y5
+	VMINPS         Y1, Y5, Y1
+	VCMPPS         $0x03, Y5, Y5, Y5
+	VORPS          Y1, Y5, Y1
+	VBROADCASTI128 16(R13)(R11*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VMULPS         Y5, Y4, Y5
+	VMINPS         Y2, Y5, Y2
+	VCMPPS         $0x03, Y5, Y5, Y5
+	VORPS          Y2, Y5, Y2
+	LEAQ           32(R13)(R11*2), R13
+	VXORPS         X5, X5, X5
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_36
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X5, X5
 
 endif_36:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_37
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X4, X4
+	VPINSRD $0x00, (R13)(R14*2), X5, X5
 
 endif_37:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_38
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R13), X4, X4
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (R13), X5, X5
 
 endif_38:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_39
-	VMOVUPS (R13), X4
+	VMOVUPS (R13), X5
 
 endif_39:
-	VPMOVZXWD X4, Y4
-	VPSLLD    $0x10, Y4, Y4
-	VMULPS    Y4, Y3, Y3
-	VMINPS    Y2, Y3, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VORPS     Y2, Y3, Y2
+	VPMOVZXWD X5, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VMULPS    Y5, Y4, Y4
+	VMINPS    Y3, Y4, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y3, Y4, Y3
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -4875,75 +4880,75 @@ endif_34:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+	VMOVUPS     32(SP), Y4
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
 	JEQ         endif_40
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (R12)(R11*4), Y3, Y0
-	VFMADD231PS 32(R12)(R11*4), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y1
+	VFMADD231PS 32(R12)(R11*4), Y4, Y2
+	VMOVUPS     88(SP), Y5
+	VMASKMOVPS  64(R12)(R11*4), Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
 
 endif_40:
 	CMPB    169(AX), $0x00
 	JNE     else_10
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y1, (R12)(R11*4)
+	VMOVUPS Y2, 32(R12)(R11*4)
 	CMPQ    80(SP), $+8
 	JNE     else_11
-	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 64(R12)(R11*4)
 	JMP     endif_42
 
 else_11:
-	VMOVAPS      Y2, Y3
+	VMOVAPS      Y3, Y4
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_43
-	VMOVUPS      X3, 64(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, 64(R12)(R13*4)
+	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $+4, R13
 
 endif_43:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_44
-	VMOVSD  X3, 64(R12)(R13*4)
-	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, 64(R12)(R13*4)
+	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+2, R13
 
 endif_44:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_45
-	VMOVSS X3, 64(R12)(R13*4)
+	VMOVSS X4, 64(R12)(R13*4)
 
 endif_45:
 endif_42:
 	JMP endif_41
 
 else_10:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y1, (R12)(R11*4)
+	VMOVNTPS Y2, 32(R12)(R11*4)
+	VMOVNTPS Y3, 64(R12)(R11*4)
 
 endif_41:
 	JMP endif_33
 
 else_9:
-	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
 	JEQ     endif_46
-	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
+	VMOVUPS inf_7f800000<>+0(SB), Y4
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
 	SUBQ    R12, R13
@@ -4964,62 +4969,62 @@ edges_5:
 	PREFETCHT0 48(R13)(R11*2)
 
 endif_47:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VPMOVZXWD    16(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VPMOVZXWD    32(R13)(R11*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	LEAQ         48(R13)(R11*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_48
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
+	VBROADCASTSS   (R12), Y5
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMINPS         Y1, Y6, Y1
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y1, Y6, Y1
+	VBROADCASTI128 16(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMINPS         Y2, Y6, Y2
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y2, Y6, Y2
+	VBROADCASTI128 32(R13)(R11*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VMULPS         Y6, Y5, Y6
+	VMINPS         Y3, Y6, Y3
+	VCMPPS         $0x03, Y6, Y6, Y6
+	VORPS          Y3, Y6, Y3
+	LEAQ           48(R13)(R11*2), R13
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_48
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X6, X6
 
 endif_48:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_49
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
+	VPINSRD $0x00, (R13)(R14*2), X6, X6
 
 endif_49:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_50
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R13), X6, X6
 
 endif_50:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_51
-	VMOVUPS (R13), X5
+	VMOVUPS (R13), X6
 
 endif_51:
-	VPMOVZXWD X5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VMULPS    Y5, Y4, Y4
-	VMINPS    Y3, Y4, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VORPS     Y3, Y4, Y3
+	VPMOVZXWD X6, Y6
+	VPSLLD    $0x10, Y6, Y6
+	VMULPS    Y6, Y5, Y5
+	VMINPS    Y4, Y5, Y4
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VORPS     Y4, Y5, Y4
 	ADDQ      BX, R12
 	ADDQ      $+1, DI
 	CMPQ      DI, R8
@@ -5030,63 +5035,63 @@ endif_46:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	VMOVUPS     32(SP), Y5
+	VMULPS      Y5, Y1, Y1
+	VMULPS      Y5, Y2, Y2
+	VMULPS      Y5, Y3, Y3
+	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
 	JEQ         endif_52
-	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VMOVUPS     (SP), Y5
+	VFMADD231PS (R12)(R11*4), Y5, Y1
+	VFMADD231PS 32(R12)(R11*4), Y5, Y2
+	VFMADD231PS 64(R12)(R11*4), Y5, Y3
+	VMOVUPS     88(SP), Y6
+	VMASKMOVPS  96(R12)(R11*4), Y6, Y6
+	VFMADD231PS Y6, Y5, Y4
 
 endif_52:
 	CMPB    169(AX), $0x00
 	JNE     else_12
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y1, (R12)(R11*4)
+	VMOVUPS Y2, 32(R12)(R11*4)
+	VMOVUPS Y3, 64(R12)(R11*4)
 	CMPQ    80(SP), $+8
 	JNE     else_13
-	VMOVUPS Y3, 96(R12)(R11*4)
+	VMOVUPS Y4, 96(R12)(R11*4)
 	JMP     endif_54
 
 else_13:
-	VMOVAPS      Y3, Y4
+	VMOVAPS      Y4, Y5
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_55
-	VMOVUPS      X4, 96(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X5, 96(R12)(R13*4)
+	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+4, R13
 
 endif_55:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_56
-	VMOVSD  X4, 96(R12)(R13*4)
-	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X5, 96(R12)(R13*4)
+	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+2, R13
 
 endif_56:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_57
-	VMOVSS X4, 96(R12)(R13*4)
+	VMOVSS X5, 96(R12)(R13*4)
 
 endif_57:
 endif_54:
 	JMP endif_53
 
 else_12:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
+	VMOVNTPS Y1, (R12)(R11*4)
+	VMOVNTPS Y2, 32(R12)(R11*4)
+	VMOVNTPS Y3, 64(R12)(R11*4)
+	VMOVNTPS Y4, 96(R12)(R11*4)
 
 endif_53:
 endif_33:
@@ -5141,6 +5146,7 @@ cut_done:
 	SUBQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS Y0, 88(SP)
+	VMOVUPS high_halves<>+0(SB), Y0
 	MOVQ    96(AX), CX
 	MOVQ    104(AX), DX
 	MOVQ    88(AX), BX
@@ -5170,10 +5176,10 @@ rows:
 	JGE  strips_done
 
 strips:
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -5193,139 +5199,139 @@ edges:
 	PREFETCHT0 (R12)(R10*2)
 
 endif_2:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VPMOVZXWD    48(R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
+	VBROADCASTSS   (R11), Y5
+	MOVL           (SI)(DI*4), R12
+	IMULQ          DX, R12
+	ADDQ           CX, R12
+	VBROADCASTI128 (R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	VBROADCASTI128 16(R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	VBROADCASTI128 32(R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	VBROADCASTI128 48(R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y4
+	ADDQ           BX, R11
+	ADDQ           $+1, DI
+	CMPQ           DI, R8
+	JLT            edges
 
 edges_done:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_3
-	VMOVUPS     (SP), Y4
-	VPMOVZXWD   (R11)(R10*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R11)(R10*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R11)(R10*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y2
-	VPMOVZXWD   48(R11)(R10*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	MOVL           (R9), R11
+	IMULQ          72(AX), R11
+	ADDQ           64(AX), R11
+	VMOVUPS        32(SP), Y5
+	VMULPS         Y5, Y1, Y1
+	VMULPS         Y5, Y2, Y2
+	VMULPS         Y5, Y3, Y3
+	VMULPS         Y5, Y4, Y4
+	MOVQ           120(AX), R12
+	ADDQ           R12, R12
+	JEQ            endif_3
+	VMOVUPS        (SP), Y5
+	VBROADCASTI128 (R11)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	VBROADCASTI128 16(R11)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	VBROADCASTI128 32(R11)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	VBROADCASTI128 48(R11)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y4
 
 endif_3:
 	CMPB         169(AX), $0x00
 	JNE          else
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R11)(R10*2)
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y3, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 48(R11)(R10*2)
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VPSRLD       $0x10, Y2, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y2, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 16(R11)(R10*2)
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VPSRLD       $0x10, Y3, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y3, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 32(R11)(R10*2)
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VPSRLD       $0x10, Y4, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y4, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 48(R11)(R10*2)
 	JMP          endif_4
 
 else:
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X5
+	VPACKUSDW    X5, X1, X5
+	VMOVNTPS     X5, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
 	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X4
-	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VPSRLD       $0x10, Y2, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R11)(R10*2)
-	VCMPPS       $0x03, Y3, Y3, Y0
-	VPSRLD       $0x10, Y3, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y3, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R11)(R10*2)
+	VPADDD       Y5, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R11)(R10*2)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 32(R11)(R10*2)
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VPSRLD       $0x10, Y4, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 48(R11)(R10*2)
 
 endif_4:
 	ADDQ $+32, R10
@@ -5343,8 +5349,8 @@ strips_done:
 	JMP  endif_7
 
 else_4:
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -5370,77 +5376,77 @@ edge_groups:
 	PREFETCHT0 (R13)(R10*2)
 
 endif_8:
-	VBROADCASTSS (R11), Y2
+	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
 	LEAQ         (R13)(R10*2), R13
-	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_9
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
 endif_9:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_10
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_10:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_11
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_11:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_12
-	VMOVUPS (R13), X3
+	VMOVUPS (R13), X4
 
 endif_12:
-	VPMOVZXWD    X3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VFMADD231PS  Y3, Y2, Y0
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x10, Y4, Y4
+	VFMADD231PS  Y4, Y3, Y1
 	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y2
+	VBROADCASTSS (R11), Y3
 	MOVL         4(SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
 	LEAQ         (R13)(R10*2), R13
-	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_13
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
 endif_13:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_14
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_14:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_15
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_15:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_16
-	VMOVUPS (R13), X3
+	VMOVUPS (R13), X4
 
 endif_16:
-	VPMOVZXWD   X3, Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
 	ADDQ        BX, R11
 	ADDQ        $+2, DI
 	CMPQ        DI, R12
@@ -5459,150 +5465,150 @@ edges_2:
 	PREFETCHT0 (R12)(R10*2)
 
 endif_17:
-	VBROADCASTSS (R11), Y2
+	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
 	ADDQ         CX, R12
 	LEAQ         (R12)(R10*2), R12
-	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_18
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X3, X3
+	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_19:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_20
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_20:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_21
-	VMOVUPS (R12), X3
+	VMOVUPS (R12), X4
 
 endif_21:
-	VPMOVZXWD   X3, Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y1
 	ADDQ        BX, R11
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
 	JLT         edges_2
 
 edges_done_2:
-	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y1, Y1
 	MOVL    (R9), R11
 	IMULQ   72(AX), R11
 	ADDQ    64(AX), R11
-	VMULPS  32(SP), Y0, Y0
+	VMULPS  32(SP), Y1, Y1
 	MOVQ    120(AX), R12
 	ADDQ    R12, R12
 	JEQ     endif_22
-	VMOVUPS (SP), Y1
+	VMOVUPS (SP), Y2
 	LEAQ    (R11)(R10*2), R12
-	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_23
 	MOVQ    80(SP), R13
 	ANDQ    $-2, R13
-	VPINSRW $0x00, (R12)(R13*2), X2, X2
+	VPINSRW $0x00, (R12)(R13*2), X3, X3
 
 endif_23:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_24
-	VPSLLDQ $0x04, X2, X2
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X2, X2
+	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
 endif_24:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_25
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R12), X2, X2
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
 
 endif_25:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_26
-	VMOVUPS (R12), X2
+	VMOVUPS (R12), X3
 
 endif_26:
-	VPMOVZXWD   X2, Y2
-	VPSLLD      $0x10, Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
+	VPMOVZXWD   X3, Y3
+	VPSLLD      $0x10, Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
 
 endif_22:
 	CMPB         169(AX), $0x00
 	JNE          else_5
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y0, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VPSRLD       $0x10, Y1, Y3
+	VANDPS       bit_00000001<>+0(SB), Y3, Y3
+	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
+	VPADDD       Y3, Y1, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
 	CMPQ         80(SP), $+8
 	JNE          else_6
-	VMOVUPS      X2, (R11)(R10*2)
+	VMOVUPS      X3, (R11)(R10*2)
 	JMP          endif_28
 
 else_6:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_29
-	VMOVSD  X2, (R11)(R12*2)
-	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (R11)(R12*2)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R12
 
 endif_29:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_30
-	VMOVSS  X2, (R11)(R12*2)
-	VPSRLDQ $0x04, X2, X2
+	VMOVSS  X3, (R11)(R12*2)
+	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R12
 
 endif_30:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_31
-	VPEXTRW $0x00, X2, (R11)(R12*2)
+	VPEXTRW $0x00, X3, (R11)(R12*2)
 
 endif_31:
 endif_28:
 	JMP endif_27
 
 else_5:
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, (R11)(R10*2)
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VPSRLD       $0x10, Y1, Y3
+	VANDPS       bit_00000001<>+0(SB), Y3, Y3
+	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
+	VPADDD       Y3, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, (R11)(R10*2)
 
 endif_27:
 endif_7:
 	JMP endif_6
 
 else_3:
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -5630,83 +5636,83 @@ edge_groups_2:
 	PREFETCHT0 16(R13)(R10*2)
 
 endif_32:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R13)(R10*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_33
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
+	VBROADCASTSS   (R11), Y5
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	LEAQ           16(R13)(R10*2), R13
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_33
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X6, X6
 
 endif_33:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_34
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
+	VPINSRD $0x00, (R13)(R14*2), X6, X6
 
 endif_34:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_35
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R13), X6, X6
 
 endif_35:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_36
-	VMOVUPS (R13), X5
+	VMOVUPS (R13), X6
 
 endif_36:
-	VPMOVZXWD    X5, Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y4
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         16(R13)(R10*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_37
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
+	VPMOVZXWD      X6, Y6
+	VPSLLD         $0x10, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	ADDQ           BX, R11
+	VBROADCASTSS   (R11), Y5
+	MOVL           4(SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	LEAQ           16(R13)(R10*2), R13
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_37
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X6, X6
 
 endif_37:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_38
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
+	VPINSRD $0x00, (R13)(R14*2), X6, X6
 
 endif_38:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_39
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R13), X6, X6
 
 endif_39:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_40
-	VMOVUPS (R13), X5
+	VMOVUPS (R13), X6
 
 endif_40:
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VPMOVZXWD   X6, Y6
+	VPSLLD      $0x10, Y6, Y6
+	VFMADD231PS Y6, Y5, Y4
 	ADDQ        BX, R11
 	ADDQ        $+2, DI
 	CMPQ        DI, R12
@@ -5726,169 +5732,169 @@ edges_3:
 	PREFETCHT0 16(R12)(R10*2)
 
 endif_41:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R12)(R10*2), R12
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_42
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	VBROADCASTSS   (R11), Y5
+	MOVL           (SI)(DI*4), R12
+	IMULQ          DX, R12
+	ADDQ           CX, R12
+	VBROADCASTI128 (R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	LEAQ           16(R12)(R10*2), R12
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_42
+	MOVQ           80(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R12)(R13*2), X6, X6
 
 endif_42:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_43
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	VPINSRD $0x00, (R12)(R13*2), X6, X6
 
 endif_43:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_44
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R12), X6, X6
 
 endif_44:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_45
-	VMOVUPS (R12), X5
+	VMOVUPS (R12), X6
 
 endif_45:
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y1
+	VPMOVZXWD   X6, Y6
+	VPSLLD      $0x10, Y6, Y6
+	VFMADD231PS Y6, Y5, Y2
 	ADDQ        BX, R11
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
 	JLT         edges_3
 
 edges_done_3:
-	VADDPS      Y2, Y0, Y0
-	VADDPS      Y3, Y1, Y1
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_46
-	VMOVUPS     (SP), Y2
-	VPMOVZXWD   (R11)(R10*2), Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R11)(R10*2), R12
-	VXORPS      X3, X3, X3
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_47
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X3, X3
+	VADDPS         Y3, Y1, Y1
+	VADDPS         Y4, Y2, Y2
+	MOVL           (R9), R11
+	IMULQ          72(AX), R11
+	ADDQ           64(AX), R11
+	VMOVUPS        32(SP), Y3
+	VMULPS         Y3, Y1, Y1
+	VMULPS         Y3, Y2, Y2
+	MOVQ           120(AX), R12
+	ADDQ           R12, R12
+	JEQ            endif_46
+	VMOVUPS        (SP), Y3
+	VBROADCASTI128 (R11)(R10*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	LEAQ           16(R11)(R10*2), R12
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_47
+	MOVQ           80(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R12)(R13*2), X4, X4
 
 endif_47:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_48
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_48:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_49
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_49:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_50
-	VMOVUPS (R12), X3
+	VMOVUPS (R12), X4
 
 endif_50:
-	VPMOVZXWD   X3, Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
 
 endif_46:
 	CMPB         169(AX), $0x00
 	JNE          else_7
-	VCMPPS       $0x03, Y0, Y0, Y2
-	VPSRLD       $0x10, Y0, Y3
-	VANDPS       bit_00000001<>+0(SB), Y3, Y3
-	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y0, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPACKUSDW    X3, X2, X3
-	VMOVUPS      X3, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VPSRLD       $0x10, Y1, Y3
-	VANDPS       bit_00000001<>+0(SB), Y3, Y3
-	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y1, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPACKUSDW    X3, X2, X3
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VPSRLD       $0x10, Y1, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y1, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VMOVUPS      X4, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VPSRLD       $0x10, Y2, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y2, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
 	CMPQ         80(SP), $+8
 	JNE          else_8
-	VMOVUPS      X3, 16(R11)(R10*2)
+	VMOVUPS      X4, 16(R11)(R10*2)
 	JMP          endif_52
 
 else_8:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_53
-	VMOVSD  X3, 16(R11)(R12*2)
-	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, 16(R11)(R12*2)
+	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+4, R12
 
 endif_53:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_54
-	VMOVSS  X3, 16(R11)(R12*2)
-	VPSRLDQ $0x04, X3, X3
+	VMOVSS  X4, 16(R11)(R12*2)
+	VPSRLDQ $0x04, X4, X4
 	ADDQ    $+2, R12
 
 endif_54:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_55
-	VPEXTRW $0x00, X3, 16(R11)(R12*2)
+	VPEXTRW $0x00, X4, 16(R11)(R12*2)
 
 endif_55:
 endif_52:
 	JMP endif_51
 
 else_7:
-	VCMPPS       $0x03, Y0, Y0, Y2
-	VPSRLD       $0x10, Y0, Y3
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VPSRLD       $0x10, Y1, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VPACKUSDW    X3, X1, X3
+	VMOVNTPS     X3, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
 	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X2
-	VPACKUSDW    X2, X0, X2
-	VMOVNTPS     X2, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
+	VPADDD       Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R11)(R10*2)
 
 endif_51:
 endif_6:
@@ -5897,9 +5903,9 @@ endif_6:
 else_2:
 	CMPQ   72(SP), $+24
 	JGT    else_9
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -5920,203 +5926,203 @@ edges_4:
 	PREFETCHT0 32(R12)(R10*2)
 
 endif_57:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VFMADD231PS  Y4, Y3, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VFMADD231PS  Y4, Y3, Y1
-	LEAQ         32(R12)(R10*2), R12
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_58
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
+	VBROADCASTSS   (R11), Y4
+	MOVL           (SI)(DI*4), R12
+	IMULQ          DX, R12
+	ADDQ           CX, R12
+	VBROADCASTI128 (R12)(R10*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VFMADD231PS    Y5, Y4, Y1
+	VBROADCASTI128 16(R12)(R10*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VFMADD231PS    Y5, Y4, Y2
+	LEAQ           32(R12)(R10*2), R12
+	VXORPS         X5, X5, X5
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_58
+	MOVQ           80(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R12)(R13*2), X5, X5
 
 endif_58:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_59
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_59:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_60
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_60:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_61
-	VMOVUPS (R12), X4
+	VMOVUPS (R12), X5
 
 endif_61:
-	VPMOVZXWD   X4, Y4
-	VPSLLD      $0x10, Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VPMOVZXWD   X5, Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
 	ADDQ        BX, R11
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
 	JLT         edges_4
 
 edges_done_4:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_62
-	VMOVUPS     (SP), Y3
-	VPMOVZXWD   (R11)(R10*2), Y4
-	VPSLLD      $0x10, Y4, Y4
-	VFMADD231PS Y4, Y3, Y0
-	VPMOVZXWD   16(R11)(R10*2), Y4
-	VPSLLD      $0x10, Y4, Y4
-	VFMADD231PS Y4, Y3, Y1
-	LEAQ        32(R11)(R10*2), R12
-	VXORPS      X4, X4, X4
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_63
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X4, X4
+	MOVL           (R9), R11
+	IMULQ          72(AX), R11
+	ADDQ           64(AX), R11
+	VMOVUPS        32(SP), Y4
+	VMULPS         Y4, Y1, Y1
+	VMULPS         Y4, Y2, Y2
+	VMULPS         Y4, Y3, Y3
+	MOVQ           120(AX), R12
+	ADDQ           R12, R12
+	JEQ            endif_62
+	VMOVUPS        (SP), Y4
+	VBROADCASTI128 (R11)(R10*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VFMADD231PS    Y5, Y4, Y1
+	VBROADCASTI128 16(R11)(R10*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VFMADD231PS    Y5, Y4, Y2
+	LEAQ           32(R11)(R10*2), R12
+	VXORPS         X5, X5, X5
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_63
+	MOVQ           80(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R12)(R13*2), X5, X5
 
 endif_63:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_64
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_64:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_65
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_65:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_66
-	VMOVUPS (R12), X4
+	VMOVUPS (R12), X5
 
 endif_66:
-	VPMOVZXWD   X4, Y4
-	VPSLLD      $0x10, Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VPMOVZXWD   X5, Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
 
 endif_62:
 	CMPB         169(AX), $0x00
 	JNE          else_10
-	VCMPPS       $0x03, Y0, Y0, Y3
-	VPSRLD       $0x10, Y0, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y0, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y3
-	VPSRLD       $0x10, Y1, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y1, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VPSRLD       $0x10, Y2, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y2, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VPSRLD       $0x10, Y1, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y1, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
+	VMOVUPS      X5, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y4
+	VPSRLD       $0x10, Y2, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y2, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
+	VMOVUPS      X5, 16(R11)(R10*2)
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VPSRLD       $0x10, Y3, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y3, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSDW    X5, X4, X5
 	CMPQ         80(SP), $+8
 	JNE          else_11
-	VMOVUPS      X4, 32(R11)(R10*2)
+	VMOVUPS      X5, 32(R11)(R10*2)
 	JMP          endif_68
 
 else_11:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_69
-	VMOVSD  X4, 32(R11)(R12*2)
-	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X5, 32(R11)(R12*2)
+	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+4, R12
 
 endif_69:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_70
-	VMOVSS  X4, 32(R11)(R12*2)
-	VPSRLDQ $0x04, X4, X4
+	VMOVSS  X5, 32(R11)(R12*2)
+	VPSRLDQ $0x04, X5, X5
 	ADDQ    $+2, R12
 
 endif_70:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_71
-	VPEXTRW $0x00, X4, 32(R11)(R12*2)
+	VPEXTRW $0x00, X5, 32(R11)(R12*2)
 
 endif_71:
 endif_68:
 	JMP endif_67
 
 else_10:
-	VCMPPS       $0x03, Y0, Y0, Y3
-	VPSRLD       $0x10, Y0, Y4
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VPSRLD       $0x10, Y1, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X4
+	VPACKUSDW    X4, X1, X4
+	VMOVNTPS     X4, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y4
 	VANDPS       bit_00000001<>+0(SB), Y4, Y4
 	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X3
-	VPACKUSDW    X3, X0, X3
-	VMOVNTPS     X3, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y3
-	VANDPS       bit_00000001<>+0(SB), Y3, Y3
-	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VPSRLD       $0x10, Y2, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R11)(R10*2)
+	VPADDD       Y4, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R11)(R10*2)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 32(R11)(R10*2)
 
 endif_67:
 	JMP endif_56
 
 else_9:
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -6137,221 +6143,221 @@ edges_5:
 	PREFETCHT0 48(R12)(R10*2)
 
 endif_72:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         48(R12)(R10*2), R12
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_73
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	VBROADCASTSS   (R11), Y5
+	MOVL           (SI)(DI*4), R12
+	IMULQ          DX, R12
+	ADDQ           CX, R12
+	VBROADCASTI128 (R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	VBROADCASTI128 16(R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	VBROADCASTI128 32(R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	LEAQ           48(R12)(R10*2), R12
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_73
+	MOVQ           80(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R12)(R13*2), X6, X6
 
 endif_73:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_74
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	VPINSRD $0x00, (R12)(R13*2), X6, X6
 
 endif_74:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_75
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R12), X6, X6
 
 endif_75:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_76
-	VMOVUPS (R12), X5
+	VMOVUPS (R12), X6
 
 endif_76:
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VPMOVZXWD   X6, Y6
+	VPSLLD      $0x10, Y6, Y6
+	VFMADD231PS Y6, Y5, Y4
 	ADDQ        BX, R11
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
 	JLT         edges_5
 
 edges_done_5:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_77
-	VMOVUPS     (SP), Y4
-	VPMOVZXWD   (R11)(R10*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y0
-	VPMOVZXWD   16(R11)(R10*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y1
-	VPMOVZXWD   32(R11)(R10*2), Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y2
-	LEAQ        48(R11)(R10*2), R12
-	VXORPS      X5, X5, X5
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_78
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X5, X5
+	MOVL           (R9), R11
+	IMULQ          72(AX), R11
+	ADDQ           64(AX), R11
+	VMOVUPS        32(SP), Y5
+	VMULPS         Y5, Y1, Y1
+	VMULPS         Y5, Y2, Y2
+	VMULPS         Y5, Y3, Y3
+	VMULPS         Y5, Y4, Y4
+	MOVQ           120(AX), R12
+	ADDQ           R12, R12
+	JEQ            endif_77
+	VMOVUPS        (SP), Y5
+	VBROADCASTI128 (R11)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	VBROADCASTI128 16(R11)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	VBROADCASTI128 32(R11)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	LEAQ           48(R11)(R10*2), R12
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_78
+	MOVQ           80(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R12)(R13*2), X6, X6
 
 endif_78:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_79
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	VPINSRD $0x00, (R12)(R13*2), X6, X6
 
 endif_79:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_80
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R12), X6, X6
 
 endif_80:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_81
-	VMOVUPS (R12), X5
+	VMOVUPS (R12), X6
 
 endif_81:
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VPMOVZXWD   X6, Y6
+	VPSLLD      $0x10, Y6, Y6
+	VFMADD231PS Y6, Y5, Y4
 
 endif_77:
 	CMPB         169(AX), $0x00
 	JNE          else_12
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 32(R11)(R10*2)
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VPSRLD       $0x10, Y3, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y3, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VPSRLD       $0x10, Y2, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y2, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 16(R11)(R10*2)
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VPSRLD       $0x10, Y3, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y3, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VMOVUPS      X6, 32(R11)(R10*2)
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VPSRLD       $0x10, Y4, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y4, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
 	CMPQ         80(SP), $+8
 	JNE          else_13
-	VMOVUPS      X5, 48(R11)(R10*2)
+	VMOVUPS      X6, 48(R11)(R10*2)
 	JMP          endif_83
 
 else_13:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_84
-	VMOVSD  X5, 48(R11)(R12*2)
-	VPSRLDQ $0x08, X5, X5
+	VMOVSD  X6, 48(R11)(R12*2)
+	VPSRLDQ $0x08, X6, X6
 	ADDQ    $+4, R12
 
 endif_84:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_85
-	VMOVSS  X5, 48(R11)(R12*2)
-	VPSRLDQ $0x04, X5, X5
+	VMOVSS  X6, 48(R11)(R12*2)
+	VPSRLDQ $0x04, X6, X6
 	ADDQ    $+2, R12
 
 endif_85:
 	TESTQ   $+1, 80(SP)
 	JEQ     endif_86
-	VPEXTRW $0x00, X5, 48(R11)(R12*2)
+	VPEXTRW $0x00, X6, 48(R11)(R12*2)
 
 endif_86:
 endif_83:
 	JMP endif_82
 
 else_12:
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VPSRLD       $0x10, Y0, Y5
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VPSRLD       $0x10, Y1, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X5
+	VPACKUSDW    X5, X1, X5
+	VMOVNTPS     X5, (R11)(R10*2)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
 	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X4
-	VPACKUSDW    X4, X0, X4
-	VMOVNTPS     X4, (R11)(R10*2)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VPSRLD       $0x10, Y2, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R11)(R10*2)
-	VCMPPS       $0x03, Y3, Y3, Y0
-	VPSRLD       $0x10, Y3, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y3, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R11)(R10*2)
+	VPADDD       Y5, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R11)(R10*2)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 32(R11)(R10*2)
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VPSRLD       $0x10, Y4, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 48(R11)(R10*2)
 
 endif_82:
 endif_56:
@@ -6380,6 +6386,7 @@ TEXT ·spmm_sum_bf16_d128_avx2(SB), NOSPLIT, $72-8
 	VBROADCASTSS X1, Y1
 	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
+	VMOVUPS      high_halves<>+0(SB), Y0
 	MOVQ         96(AX), CX
 	MOVQ         104(AX), DX
 	MOVQ         88(AX), BX
@@ -6403,7 +6410,6 @@ endif:
 rows:
 	MOVL   8(R10), R11
 	ADDQ   R11, R8
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
@@ -6411,6 +6417,7 @@ rows:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
 	MOVL   8(R10), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -6431,250 +6438,249 @@ edges:
 	PREFETCHT0 64(R12)
 
 endif_2:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y0
-	VPMOVZXWD    16(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y1
-	VPMOVZXWD    32(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y2
-	VPMOVZXWD    48(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y3
-	VPMOVZXWD    64(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y4
-	VPMOVZXWD    80(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y5
-	VPMOVZXWD    96(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y6
-	VPMOVZXWD    112(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
+	VBROADCASTSS   (R11), Y9
+	MOVL           (SI)(DI*4), R12
+	IMULQ          DX, R12
+	ADDQ           CX, R12
+	VBROADCASTI128 (R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 16(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 32(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 48(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 64(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 80(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 96(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 112(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
+	ADDQ           BX, R11
+	ADDQ           $+1, DI
+	CMPQ           DI, R8
+	JLT            edges
 
 edges_done:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_3
-	VMOVUPS     (SP), Y8
-	VPMOVZXWD   (R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y0
-	VPMOVZXWD   16(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y1
-	VPMOVZXWD   32(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y2
-	VPMOVZXWD   48(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y3
-	VPMOVZXWD   64(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y4
-	VPMOVZXWD   80(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y5
-	VPMOVZXWD   96(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y6
-	VPMOVZXWD   112(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y7
+	MOVL           (R10), R11
+	IMULQ          72(AX), R11
+	ADDQ           64(AX), R11
+	VMOVUPS        32(SP), Y9
+	VMULPS         Y9, Y1, Y1
+	VMULPS         Y9, Y2, Y2
+	VMULPS         Y9, Y3, Y3
+	VMULPS         Y9, Y4, Y4
+	VMULPS         Y9, Y5, Y5
+	VMULPS         Y9, Y6, Y6
+	VMULPS         Y9, Y7, Y7
+	VMULPS         Y9, Y8, Y8
+	MOVQ           120(AX), R12
+	ADDQ           R12, R12
+	JEQ            endif_3
+	VMOVUPS        (SP), Y9
+	VBROADCASTI128 (R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 16(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 32(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 48(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 64(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 80(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 96(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 112(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
 
 endif_3:
 	CMPB         169(AX), $0x00
 	JNE          else
-	VCMPPS       $0x03, Y0, Y0, Y8
-	VPSRLD       $0x10, Y0, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y0, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, (R11)
-	VCMPPS       $0x03, Y1, Y1, Y8
-	VPSRLD       $0x10, Y1, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y1, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 16(R11)
-	VCMPPS       $0x03, Y2, Y2, Y8
-	VPSRLD       $0x10, Y2, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y2, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 32(R11)
-	VCMPPS       $0x03, Y3, Y3, Y8
-	VPSRLD       $0x10, Y3, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y3, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 48(R11)
-	VCMPPS       $0x03, Y4, Y4, Y8
-	VPSRLD       $0x10, Y4, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y4, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 64(R11)
-	VCMPPS       $0x03, Y5, Y5, Y8
-	VPSRLD       $0x10, Y5, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y5, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 80(R11)
-	VCMPPS       $0x03, Y6, Y6, Y8
-	VPSRLD       $0x10, Y6, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y6, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 96(R11)
-	VCMPPS       $0x03, Y7, Y7, Y8
-	VPSRLD       $0x10, Y7, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y7, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 112(R11)
+	VCMPPS       $0x03, Y1, Y1, Y9
+	VPSRLD       $0x10, Y1, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y1, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, (R11)
+	VCMPPS       $0x03, Y2, Y2, Y9
+	VPSRLD       $0x10, Y2, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y2, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 16(R11)
+	VCMPPS       $0x03, Y3, Y3, Y9
+	VPSRLD       $0x10, Y3, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y3, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 32(R11)
+	VCMPPS       $0x03, Y4, Y4, Y9
+	VPSRLD       $0x10, Y4, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y4, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 48(R11)
+	VCMPPS       $0x03, Y5, Y5, Y9
+	VPSRLD       $0x10, Y5, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y5, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 64(R11)
+	VCMPPS       $0x03, Y6, Y6, Y9
+	VPSRLD       $0x10, Y6, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y6, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 80(R11)
+	VCMPPS       $0x03, Y7, Y7, Y9
+	VPSRLD       $0x10, Y7, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y7, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 96(R11)
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VPSRLD       $0x10, Y8, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y8, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 112(R11)
 	JMP          endif_4
 
 else:
-	VCMPPS       $0x03, Y0, Y0, Y8
-	VPSRLD       $0x10, Y0, Y9
+	VCMPPS       $0x03, Y1, Y1, Y9
+	VPSRLD       $0x10, Y1, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X9
+	VPACKUSDW    X9, X1, X9
+	VMOVNTPS     X9, (R11)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
 	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X8
-	VPACKUSDW    X8, X0, X8
-	VMOVNTPS     X8, (R11)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y8
-	VANDPS       bit_00000001<>+0(SB), Y8, Y8
-	VPADDD       under_half_00007fff<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VPSRLD       $0x10, Y2, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R11)
-	VCMPPS       $0x03, Y3, Y3, Y0
-	VPSRLD       $0x10, Y3, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y3, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R11)
-	VCMPPS       $0x03, Y4, Y4, Y0
-	VPSRLD       $0x10, Y4, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y4, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 64(R11)
-	VCMPPS       $0x03, Y5, Y5, Y0
-	VPSRLD       $0x10, Y5, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y5, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 80(R11)
-	VCMPPS       $0x03, Y6, Y6, Y0
-	VPSRLD       $0x10, Y6, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y6, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 96(R11)
-	VCMPPS       $0x03, Y7, Y7, Y0
-	VPSRLD       $0x10, Y7, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y7, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 112(R11)
+	VPADDD       Y9, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R11)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 32(R11)
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VPSRLD       $0x10, Y4, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 48(R11)
+	VCMPPS       $0x03, Y5, Y5, Y1
+	VPSRLD       $0x10, Y5, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y5, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 64(R11)
+	VCMPPS       $0x03, Y6, Y6, Y1
+	VPSRLD       $0x10, Y6, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y6, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 80(R11)
+	VCMPPS       $0x03, Y7, Y7, Y1
+	VPSRLD       $0x10, Y7, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y7, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 96(R11)
+	VCMPPS       $0x03, Y8, Y8, Y1
+	VPSRLD       $0x10, Y8, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y8, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 112(R11)
 
 endif_4:
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
@@ -6682,6 +6688,7 @@ endif_4:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
 	MOVL   8(R10), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -6702,247 +6709,247 @@ edges_2:
 	PREFETCHT0 192(R12)
 
 endif_5:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    128(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y0
-	VPMOVZXWD    144(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y1
-	VPMOVZXWD    160(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y2
-	VPMOVZXWD    176(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y3
-	VPMOVZXWD    192(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y4
-	VPMOVZXWD    208(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y5
-	VPMOVZXWD    224(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y6
-	VPMOVZXWD    240(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_2
+	VBROADCASTSS   (R11), Y9
+	MOVL           (SI)(DI*4), R12
+	IMULQ          DX, R12
+	ADDQ           CX, R12
+	VBROADCASTI128 128(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 144(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 160(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 176(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 192(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 208(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 224(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 240(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
+	ADDQ           BX, R11
+	ADDQ           $+1, DI
+	CMPQ           DI, R8
+	JLT            edges_2
 
 edges_done_2:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_6
-	VMOVUPS     (SP), Y8
-	VPMOVZXWD   128(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y0
-	VPMOVZXWD   144(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y1
-	VPMOVZXWD   160(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y2
-	VPMOVZXWD   176(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y3
-	VPMOVZXWD   192(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y4
-	VPMOVZXWD   208(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y5
-	VPMOVZXWD   224(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y6
-	VPMOVZXWD   240(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y7
+	MOVL           (R10), R11
+	IMULQ          72(AX), R11
+	ADDQ           64(AX), R11
+	VMOVUPS        32(SP), Y9
+	VMULPS         Y9, Y1, Y1
+	VMULPS         Y9, Y2, Y2
+	VMULPS         Y9, Y3, Y3
+	VMULPS         Y9, Y4, Y4
+	VMULPS         Y9, Y5, Y5
+	VMULPS         Y9, Y6, Y6
+	VMULPS         Y9, Y7, Y7
+	VMULPS         Y9, Y8, Y8
+	MOVQ           120(AX), R12
+	ADDQ           R12, R12
+	JEQ            endif_6
+	VMOVUPS        (SP), Y9
+	VBROADCASTI128 128(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 144(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 160(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 176(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 192(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 208(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 224(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 240(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
 
 endif_6:
 	CMPB         169(AX), $0x00
 	JNE          else_2
-	VCMPPS       $0x03, Y0, Y0, Y8
-	VPSRLD       $0x10, Y0, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y0, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 128(R11)
-	VCMPPS       $0x03, Y1, Y1, Y8
-	VPSRLD       $0x10, Y1, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y1, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 144(R11)
-	VCMPPS       $0x03, Y2, Y2, Y8
-	VPSRLD       $0x10, Y2, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y2, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 160(R11)
-	VCMPPS       $0x03, Y3, Y3, Y8
-	VPSRLD       $0x10, Y3, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y3, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 176(R11)
-	VCMPPS       $0x03, Y4, Y4, Y8
-	VPSRLD       $0x10, Y4, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y4, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 192(R11)
-	VCMPPS       $0x03, Y5, Y5, Y8
-	VPSRLD       $0x10, Y5, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y5, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 208(R11)
-	VCMPPS       $0x03, Y6, Y6, Y8
-	VPSRLD       $0x10, Y6, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y6, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 224(R11)
-	VCMPPS       $0x03, Y7, Y7, Y8
-	VPSRLD       $0x10, Y7, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y7, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 240(R11)
+	VCMPPS       $0x03, Y1, Y1, Y9
+	VPSRLD       $0x10, Y1, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y1, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 128(R11)
+	VCMPPS       $0x03, Y2, Y2, Y9
+	VPSRLD       $0x10, Y2, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y2, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 144(R11)
+	VCMPPS       $0x03, Y3, Y3, Y9
+	VPSRLD       $0x10, Y3, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y3, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 160(R11)
+	VCMPPS       $0x03, Y4, Y4, Y9
+	VPSRLD       $0x10, Y4, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y4, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 176(R11)
+	VCMPPS       $0x03, Y5, Y5, Y9
+	VPSRLD       $0x10, Y5, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y5, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 192(R11)
+	VCMPPS       $0x03, Y6, Y6, Y9
+	VPSRLD       $0x10, Y6, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y6, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 208(R11)
+	VCMPPS       $0x03, Y7, Y7, Y9
+	VPSRLD       $0x10, Y7, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y7, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 224(R11)
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VPSRLD       $0x10, Y8, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y8, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 240(R11)
 	JMP          endif_7
 
 else_2:
-	VCMPPS       $0x03, Y0, Y0, Y8
-	VPSRLD       $0x10, Y0, Y9
+	VCMPPS       $0x03, Y1, Y1, Y9
+	VPSRLD       $0x10, Y1, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X9
+	VPACKUSDW    X9, X1, X9
+	VMOVNTPS     X9, 128(R11)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
 	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X8
-	VPACKUSDW    X8, X0, X8
-	VMOVNTPS     X8, 128(R11)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y8
-	VANDPS       bit_00000001<>+0(SB), Y8, Y8
-	VPADDD       under_half_00007fff<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 144(R11)
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VPSRLD       $0x10, Y2, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 160(R11)
-	VCMPPS       $0x03, Y3, Y3, Y0
-	VPSRLD       $0x10, Y3, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y3, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 176(R11)
-	VCMPPS       $0x03, Y4, Y4, Y0
-	VPSRLD       $0x10, Y4, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y4, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 192(R11)
-	VCMPPS       $0x03, Y5, Y5, Y0
-	VPSRLD       $0x10, Y5, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y5, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 208(R11)
-	VCMPPS       $0x03, Y6, Y6, Y0
-	VPSRLD       $0x10, Y6, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y6, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 224(R11)
-	VCMPPS       $0x03, Y7, Y7, Y0
-	VPSRLD       $0x10, Y7, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y7, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 240(R11)
+	VPADDD       Y9, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 144(R11)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 160(R11)
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VPSRLD       $0x10, Y4, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 176(R11)
+	VCMPPS       $0x03, Y5, Y5, Y1
+	VPSRLD       $0x10, Y5, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y5, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 192(R11)
+	VCMPPS       $0x03, Y6, Y6, Y1
+	VPSRLD       $0x10, Y6, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y6, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 208(R11)
+	VCMPPS       $0x03, Y7, Y7, Y1
+	VPSRLD       $0x10, Y7, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y7, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 224(R11)
+	VCMPPS       $0x03, Y8, Y8, Y1
+	VPSRLD       $0x10, Y8, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y8, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 240(R11)
 
 endif_7:
 	ADDQ $+12, R10
@@ -6969,6 +6976,7 @@ TEXT ·spmm_sum_bf16_d64_avx2(SB), NOSPLIT, $72-8
 	VBROADCASTSS X1, Y1
 	VMOVUPS      Y1, (SP)
 	VMOVUPS      Y0, 32(SP)
+	VMOVUPS      high_halves<>+0(SB), Y0
 	MOVQ         96(AX), CX
 	MOVQ         104(AX), DX
 	MOVQ         88(AX), BX
@@ -6979,7 +6987,7 @@ TEXT ·spmm_sum_bf16_d64_avx2(SB), NOSPLIT, $72-8
 	CMPB         168(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
+	ADDQ         $-33, R10
 	MOVQ         R10, R9
 
 endif:
@@ -6992,7 +7000,6 @@ endif:
 rows:
 	MOVL   8(R10), R11
 	ADDQ   R11, R8
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
@@ -7000,6 +7007,7 @@ rows:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
 	MOVL   8(R10), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -7013,254 +7021,254 @@ rows:
 edges:
 	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R12
+	MOVL       128(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
 endif_2:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y0
-	VPMOVZXWD    16(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y1
-	VPMOVZXWD    32(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y2
-	VPMOVZXWD    48(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y3
-	VPMOVZXWD    64(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y4
-	VPMOVZXWD    80(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y5
-	VPMOVZXWD    96(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y6
-	VPMOVZXWD    112(R12), Y9
-	VPSLLD       $0x10, Y9, Y9
-	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
+	VBROADCASTSS   (R11), Y9
+	MOVL           (SI)(DI*4), R12
+	IMULQ          DX, R12
+	ADDQ           CX, R12
+	VBROADCASTI128 (R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 16(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 32(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 48(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 64(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 80(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 96(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 112(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
+	ADDQ           BX, R11
+	ADDQ           $+1, DI
+	CMPQ           DI, R8
+	JLT            edges
 
 edges_done:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_3
-	VMOVUPS     (SP), Y8
-	VPMOVZXWD   (R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y0
-	VPMOVZXWD   16(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y1
-	VPMOVZXWD   32(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y2
-	VPMOVZXWD   48(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y3
-	VPMOVZXWD   64(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y4
-	VPMOVZXWD   80(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y5
-	VPMOVZXWD   96(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y6
-	VPMOVZXWD   112(R11), Y9
-	VPSLLD      $0x10, Y9, Y9
-	VFMADD231PS Y9, Y8, Y7
+	MOVL           (R10), R11
+	IMULQ          72(AX), R11
+	ADDQ           64(AX), R11
+	VMOVUPS        32(SP), Y9
+	VMULPS         Y9, Y1, Y1
+	VMULPS         Y9, Y2, Y2
+	VMULPS         Y9, Y3, Y3
+	VMULPS         Y9, Y4, Y4
+	VMULPS         Y9, Y5, Y5
+	VMULPS         Y9, Y6, Y6
+	VMULPS         Y9, Y7, Y7
+	VMULPS         Y9, Y8, Y8
+	MOVQ           120(AX), R12
+	ADDQ           R12, R12
+	JEQ            endif_3
+	VMOVUPS        (SP), Y9
+	VBROADCASTI128 (R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 16(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 32(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 48(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 64(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 80(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 96(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 112(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
 
 endif_3:
 	CMPB         169(AX), $0x00
 	JNE          else
-	VCMPPS       $0x03, Y0, Y0, Y8
-	VPSRLD       $0x10, Y0, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y0, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, (R11)
-	VCMPPS       $0x03, Y1, Y1, Y8
-	VPSRLD       $0x10, Y1, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y1, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 16(R11)
-	VCMPPS       $0x03, Y2, Y2, Y8
-	VPSRLD       $0x10, Y2, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y2, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 32(R11)
-	VCMPPS       $0x03, Y3, Y3, Y8
-	VPSRLD       $0x10, Y3, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y3, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 48(R11)
-	VCMPPS       $0x03, Y4, Y4, Y8
-	VPSRLD       $0x10, Y4, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y4, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 64(R11)
-	VCMPPS       $0x03, Y5, Y5, Y8
-	VPSRLD       $0x10, Y5, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y5, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 80(R11)
-	VCMPPS       $0x03, Y6, Y6, Y8
-	VPSRLD       $0x10, Y6, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y6, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 96(R11)
-	VCMPPS       $0x03, Y7, Y7, Y8
-	VPSRLD       $0x10, Y7, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y7, Y9
-	VPSRLD       $0x10, Y9, Y9
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y9, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPACKUSDW    X9, X8, X9
-	VMOVUPS      X9, 112(R11)
+	VCMPPS       $0x03, Y1, Y1, Y9
+	VPSRLD       $0x10, Y1, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y1, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, (R11)
+	VCMPPS       $0x03, Y2, Y2, Y9
+	VPSRLD       $0x10, Y2, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y2, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 16(R11)
+	VCMPPS       $0x03, Y3, Y3, Y9
+	VPSRLD       $0x10, Y3, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y3, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 32(R11)
+	VCMPPS       $0x03, Y4, Y4, Y9
+	VPSRLD       $0x10, Y4, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y4, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 48(R11)
+	VCMPPS       $0x03, Y5, Y5, Y9
+	VPSRLD       $0x10, Y5, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y5, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 64(R11)
+	VCMPPS       $0x03, Y6, Y6, Y9
+	VPSRLD       $0x10, Y6, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y6, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 80(R11)
+	VCMPPS       $0x03, Y7, Y7, Y9
+	VPSRLD       $0x10, Y7, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y7, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 96(R11)
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VPSRLD       $0x10, Y8, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y8, Y10
+	VPSRLD       $0x10, Y10, Y10
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 112(R11)
 	JMP          endif_4
 
 else:
-	VCMPPS       $0x03, Y0, Y0, Y8
-	VPSRLD       $0x10, Y0, Y9
+	VCMPPS       $0x03, Y1, Y1, Y9
+	VPSRLD       $0x10, Y1, Y10
+	VANDPS       bit_00000001<>+0(SB), Y10, Y10
+	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y1, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X9
+	VPACKUSDW    X9, X1, X9
+	VMOVNTPS     X9, (R11)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VPSRLD       $0x10, Y2, Y9
 	VANDPS       bit_00000001<>+0(SB), Y9, Y9
 	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y8, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X8
-	VPACKUSDW    X8, X0, X8
-	VMOVNTPS     X8, (R11)
-	VCMPPS       $0x03, Y1, Y1, Y0
-	VPSRLD       $0x10, Y1, Y8
-	VANDPS       bit_00000001<>+0(SB), Y8, Y8
-	VPADDD       under_half_00007fff<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 16(R11)
-	VCMPPS       $0x03, Y2, Y2, Y0
-	VPSRLD       $0x10, Y2, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 32(R11)
-	VCMPPS       $0x03, Y3, Y3, Y0
-	VPSRLD       $0x10, Y3, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y3, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 48(R11)
-	VCMPPS       $0x03, Y4, Y4, Y0
-	VPSRLD       $0x10, Y4, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y4, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 64(R11)
-	VCMPPS       $0x03, Y5, Y5, Y0
-	VPSRLD       $0x10, Y5, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y5, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 80(R11)
-	VCMPPS       $0x03, Y6, Y6, Y0
-	VPSRLD       $0x10, Y6, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y6, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 96(R11)
-	VCMPPS       $0x03, Y7, Y7, Y0
-	VPSRLD       $0x10, Y7, Y1
-	VANDPS       bit_00000001<>+0(SB), Y1, Y1
-	VPADDD       under_half_00007fff<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y7, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVNTPS     X1, 112(R11)
+	VPADDD       Y9, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 16(R11)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VPSRLD       $0x10, Y3, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 32(R11)
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VPSRLD       $0x10, Y4, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 48(R11)
+	VCMPPS       $0x03, Y5, Y5, Y1
+	VPSRLD       $0x10, Y5, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y5, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 64(R11)
+	VCMPPS       $0x03, Y6, Y6, Y1
+	VPSRLD       $0x10, Y6, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y6, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 80(R11)
+	VCMPPS       $0x03, Y7, Y7, Y1
+	VPSRLD       $0x10, Y7, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y7, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 96(R11)
+	VCMPPS       $0x03, Y8, Y8, Y1
+	VPSRLD       $0x10, Y8, Y2
+	VANDPS       bit_00000001<>+0(SB), Y2, Y2
+	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y8, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVNTPS     X2, 112(R11)
 
 endif_4:
 	ADDQ $+12, R10
@@ -7313,6 +7321,7 @@ cut_done:
 	SUBQ    DX, CX
 	VMOVUPS (CX), Y0
 	VMOVUPS Y0, 88(SP)
+	VMOVUPS high_halves<>+0(SB), Y0
 	MOVQ    96(AX), CX
 	MOVQ    104(AX), DX
 	MOVQ    88(AX), BX
@@ -7342,10 +7351,10 @@ rows:
 	JGE  strips_done
 
 strips:
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -7365,59 +7374,59 @@ edges:
 	PREFETCHT0 (R12)(R10*2)
 
 endif_2:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VPMOVZXWD    48(R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
+	VBROADCASTSS   (R11), Y5
+	MOVL           (SI)(DI*4), R12
+	IMULQ          DX, R12
+	ADDQ           CX, R12
+	VBROADCASTI128 (R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	VBROADCASTI128 16(R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	VBROADCASTI128 32(R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	VBROADCASTI128 48(R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y4
+	ADDQ           BX, R11
+	ADDQ           $+1, DI
+	CMPQ           DI, R8
+	JLT            edges
 
 edges_done:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	VMOVUPS     32(SP), Y5
+	VMULPS      Y5, Y1, Y1
+	VMULPS      Y5, Y2, Y2
+	VMULPS      Y5, Y3, Y3
+	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_3
-	VMOVUPS     (SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
-	VFMADD231PS 96(R11)(R10*4), Y4, Y3
+	VMOVUPS     (SP), Y5
+	VFMADD231PS (R11)(R10*4), Y5, Y1
+	VFMADD231PS 32(R11)(R10*4), Y5, Y2
+	VFMADD231PS 64(R11)(R10*4), Y5, Y3
+	VFMADD231PS 96(R11)(R10*4), Y5, Y4
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y1, (R11)(R10*4)
+	VMOVUPS Y2, 32(R11)(R10*4)
+	VMOVUPS Y3, 64(R11)(R10*4)
+	VMOVUPS Y4, 96(R11)(R10*4)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y1, (R11)(R10*4)
+	VMOVNTPS Y2, 32(R11)(R10*4)
+	VMOVNTPS Y3, 64(R11)(R10*4)
+	VMOVNTPS Y4, 96(R11)(R10*4)
 
 endif_4:
 	ADDQ $+32, R10
@@ -7435,8 +7444,8 @@ strips_done:
 	JMP  endif_7
 
 else_4:
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -7462,77 +7471,77 @@ edge_groups:
 	PREFETCHT0 (R13)(R10*2)
 
 endif_8:
-	VBROADCASTSS (R11), Y2
+	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
 	LEAQ         (R13)(R10*2), R13
-	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_9
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
 endif_9:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_10
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_10:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_11
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_11:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_12
-	VMOVUPS (R13), X3
+	VMOVUPS (R13), X4
 
 endif_12:
-	VPMOVZXWD    X3, Y3
-	VPSLLD       $0x10, Y3, Y3
-	VFMADD231PS  Y3, Y2, Y0
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x10, Y4, Y4
+	VFMADD231PS  Y4, Y3, Y1
 	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y2
+	VBROADCASTSS (R11), Y3
 	MOVL         4(SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
 	LEAQ         (R13)(R10*2), R13
-	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_13
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
 endif_13:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_14
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
 endif_14:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_15
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
 
 endif_15:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_16
-	VMOVUPS (R13), X3
+	VMOVUPS (R13), X4
 
 endif_16:
-	VPMOVZXWD   X3, Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
 	ADDQ        BX, R11
 	ADDQ        $+2, DI
 	CMPQ        DI, R12
@@ -7551,105 +7560,105 @@ edges_2:
 	PREFETCHT0 (R12)(R10*2)
 
 endif_17:
-	VBROADCASTSS (R11), Y2
+	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
 	ADDQ         CX, R12
 	LEAQ         (R12)(R10*2), R12
-	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
 	JEQ          endif_18
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X3, X3
+	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
 endif_18:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_19
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
+	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
 endif_19:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_20
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R12), X4, X4
 
 endif_20:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_21
-	VMOVUPS (R12), X3
+	VMOVUPS (R12), X4
 
 endif_21:
-	VPMOVZXWD   X3, Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y1
 	ADDQ        BX, R11
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
 	JLT         edges_2
 
 edges_done_2:
-	VADDPS      Y1, Y0, Y0
+	VADDPS      Y2, Y1, Y1
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMULPS      32(SP), Y0, Y0
+	VMULPS      32(SP), Y1, Y1
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_22
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R11)(R10*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
+	VMOVUPS     (SP), Y2
+	VMOVUPS     88(SP), Y3
+	VMASKMOVPS  (R11)(R10*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
 
 endif_22:
 	CMPB    169(AX), $0x00
 	JNE     else_5
 	CMPQ    80(SP), $+8
 	JNE     else_6
-	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, (R11)(R10*4)
 	JMP     endif_24
 
 else_6:
-	VMOVAPS      Y0, Y1
+	VMOVAPS      Y1, Y2
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_25
-	VMOVUPS      X1, (R11)(R12*4)
-	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (R11)(R12*4)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R12
 
 endif_25:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_26
-	VMOVSD  X1, (R11)(R12*4)
-	VPSRLDQ $0x08, X1, X1
+	VMOVSD  X2, (R11)(R12*4)
+	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R12
 
 endif_26:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_27
-	VMOVSS X1, (R11)(R12*4)
+	VMOVSS X2, (R11)(R12*4)
 
 endif_27:
 endif_24:
 	JMP endif_23
 
 else_5:
-	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, (R11)(R10*4)
 
 endif_23:
 endif_7:
 	JMP endif_6
 
 else_3:
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -7677,83 +7686,83 @@ edge_groups_2:
 	PREFETCHT0 16(R13)(R10*2)
 
 endif_28:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R13)(R10*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_29
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
+	VBROADCASTSS   (R11), Y5
+	MOVL           (SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	LEAQ           16(R13)(R10*2), R13
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_29
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X6, X6
 
 endif_29:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_30
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
+	VPINSRD $0x00, (R13)(R14*2), X6, X6
 
 endif_30:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_31
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R13), X6, X6
 
 endif_31:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_32
-	VMOVUPS (R13), X5
+	VMOVUPS (R13), X6
 
 endif_32:
-	VPMOVZXWD    X5, Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y4
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXWD    (R13)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         16(R13)(R10*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_33
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
+	VPMOVZXWD      X6, Y6
+	VPSLLD         $0x10, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	ADDQ           BX, R11
+	VBROADCASTSS   (R11), Y5
+	MOVL           4(SI)(DI*4), R13
+	IMULQ          DX, R13
+	ADDQ           CX, R13
+	VBROADCASTI128 (R13)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	LEAQ           16(R13)(R10*2), R13
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_33
+	MOVQ           80(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X6, X6
 
 endif_33:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_34
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
+	VPINSRD $0x00, (R13)(R14*2), X6, X6
 
 endif_34:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_35
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R13), X6, X6
 
 endif_35:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_36
-	VMOVUPS (R13), X5
+	VMOVUPS (R13), X6
 
 endif_36:
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VPMOVZXWD   X6, Y6
+	VPSLLD      $0x10, Y6, Y6
+	VFMADD231PS Y6, Y5, Y4
 	ADDQ        BX, R11
 	ADDQ        $+2, DI
 	CMPQ        DI, R12
@@ -7773,104 +7782,104 @@ edges_3:
 	PREFETCHT0 16(R12)(R10*2)
 
 endif_37:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R12)(R10*2), R12
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_38
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	VBROADCASTSS   (R11), Y5
+	MOVL           (SI)(DI*4), R12
+	IMULQ          DX, R12
+	ADDQ           CX, R12
+	VBROADCASTI128 (R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	LEAQ           16(R12)(R10*2), R12
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_38
+	MOVQ           80(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R12)(R13*2), X6, X6
 
 endif_38:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_39
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	VPINSRD $0x00, (R12)(R13*2), X6, X6
 
 endif_39:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_40
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R12), X6, X6
 
 endif_40:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_41
-	VMOVUPS (R12), X5
+	VMOVUPS (R12), X6
 
 endif_41:
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y1
+	VPMOVZXWD   X6, Y6
+	VPSLLD      $0x10, Y6, Y6
+	VFMADD231PS Y6, Y5, Y2
 	ADDQ        BX, R11
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
 	JLT         edges_3
 
 edges_done_3:
-	VADDPS      Y2, Y0, Y0
 	VADDPS      Y3, Y1, Y1
+	VADDPS      Y4, Y2, Y2
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+	VMOVUPS     32(SP), Y3
+	VMULPS      Y3, Y1, Y1
+	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_42
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R11)(R10*4), Y3, Y1
+	VMOVUPS     88(SP), Y4
+	VMASKMOVPS  32(R11)(R10*4), Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
 
 endif_42:
 	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, (R11)(R10*4)
 	CMPQ    80(SP), $+8
 	JNE     else_8
-	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 32(R11)(R10*4)
 	JMP     endif_44
 
 else_8:
-	VMOVAPS      Y1, Y2
+	VMOVAPS      Y2, Y3
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_45
-	VMOVUPS      X2, 32(R11)(R12*4)
-	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, 32(R11)(R12*4)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, R12
 
 endif_45:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_46
-	VMOVSD  X2, 32(R11)(R12*4)
-	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, 32(R11)(R12*4)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+2, R12
 
 endif_46:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_47
-	VMOVSS X2, 32(R11)(R12*4)
+	VMOVSS X3, 32(R11)(R12*4)
 
 endif_47:
 endif_44:
 	JMP endif_43
 
 else_7:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y1, (R11)(R10*4)
+	VMOVNTPS Y2, 32(R11)(R10*4)
 
 endif_43:
 endif_6:
@@ -7879,9 +7888,9 @@ endif_6:
 else_2:
 	CMPQ   72(SP), $+24
 	JGT    else_9
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -7902,47 +7911,47 @@ edges_4:
 	PREFETCHT0 32(R12)(R10*2)
 
 endif_49:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VFMADD231PS  Y4, Y3, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y4
-	VPSLLD       $0x10, Y4, Y4
-	VFMADD231PS  Y4, Y3, Y1
-	LEAQ         32(R12)(R10*2), R12
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_50
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
+	VBROADCASTSS   (R11), Y4
+	MOVL           (SI)(DI*4), R12
+	IMULQ          DX, R12
+	ADDQ           CX, R12
+	VBROADCASTI128 (R12)(R10*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VFMADD231PS    Y5, Y4, Y1
+	VBROADCASTI128 16(R12)(R10*2), Y5
+	VPSHUFB        Y0, Y5, Y5
+	VFMADD231PS    Y5, Y4, Y2
+	LEAQ           32(R12)(R10*2), R12
+	VXORPS         X5, X5, X5
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_50
+	MOVQ           80(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R12)(R13*2), X5, X5
 
 endif_50:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_51
-	VPSLLDQ $0x04, X4, X4
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
+	VPINSRD $0x00, (R12)(R13*2), X5, X5
 
 endif_51:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_52
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (R12), X5, X5
 
 endif_52:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_53
-	VMOVUPS (R12), X4
+	VMOVUPS (R12), X5
 
 endif_53:
-	VPMOVZXWD   X4, Y4
-	VPSLLD      $0x10, Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VPMOVZXWD   X5, Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
 	ADDQ        BX, R11
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
@@ -7952,68 +7961,68 @@ edges_done_4:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+	VMOVUPS     32(SP), Y4
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_54
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (R11)(R10*4), Y3, Y0
-	VFMADD231PS 32(R11)(R10*4), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R11)(R10*4), Y4, Y1
+	VFMADD231PS 32(R11)(R10*4), Y4, Y2
+	VMOVUPS     88(SP), Y5
+	VMASKMOVPS  64(R11)(R10*4), Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
 
 endif_54:
 	CMPB    169(AX), $0x00
 	JNE     else_10
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y1, (R11)(R10*4)
+	VMOVUPS Y2, 32(R11)(R10*4)
 	CMPQ    80(SP), $+8
 	JNE     else_11
-	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 64(R11)(R10*4)
 	JMP     endif_56
 
 else_11:
-	VMOVAPS      Y2, Y3
+	VMOVAPS      Y3, Y4
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_57
-	VMOVUPS      X3, 64(R11)(R12*4)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, 64(R11)(R12*4)
+	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $+4, R12
 
 endif_57:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_58
-	VMOVSD  X3, 64(R11)(R12*4)
-	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, 64(R11)(R12*4)
+	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+2, R12
 
 endif_58:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_59
-	VMOVSS X3, 64(R11)(R12*4)
+	VMOVSS X4, 64(R11)(R12*4)
 
 endif_59:
 endif_56:
 	JMP endif_55
 
 else_10:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y1, (R11)(R10*4)
+	VMOVNTPS Y2, 32(R11)(R10*4)
+	VMOVNTPS Y3, 64(R11)(R10*4)
 
 endif_55:
 	JMP endif_48
 
 else_9:
-	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
 	MOVL   8(R9), R11
 	MOVQ   R8, R12
 	SUBQ   R11, R12
@@ -8034,50 +8043,50 @@ edges_5:
 	PREFETCHT0 48(R12)(R10*2)
 
 endif_60:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPMOVZXWD    (R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VPMOVZXWD    16(R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VPMOVZXWD    32(R12)(R10*2), Y5
-	VPSLLD       $0x10, Y5, Y5
-	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         48(R12)(R10*2), R12
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_61
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	VBROADCASTSS   (R11), Y5
+	MOVL           (SI)(DI*4), R12
+	IMULQ          DX, R12
+	ADDQ           CX, R12
+	VBROADCASTI128 (R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y1
+	VBROADCASTI128 16(R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y2
+	VBROADCASTI128 32(R12)(R10*2), Y6
+	VPSHUFB        Y0, Y6, Y6
+	VFMADD231PS    Y6, Y5, Y3
+	LEAQ           48(R12)(R10*2), R12
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 80(SP)
+	JEQ            endif_61
+	MOVQ           80(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R12)(R13*2), X6, X6
 
 endif_61:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_62
-	VPSLLDQ $0x04, X5, X5
+	VPSLLDQ $0x04, X6, X6
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
+	VPINSRD $0x00, (R12)(R13*2), X6, X6
 
 endif_62:
 	TESTQ   $+4, 80(SP)
 	JEQ     endif_63
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R12), X6, X6
 
 endif_63:
 	TESTQ   $+8, 80(SP)
 	JEQ     endif_64
-	VMOVUPS (R12), X5
+	VMOVUPS (R12), X6
 
 endif_64:
-	VPMOVZXWD   X5, Y5
-	VPSLLD      $0x10, Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VPMOVZXWD   X6, Y6
+	VPSLLD      $0x10, Y6, Y6
+	VFMADD231PS Y6, Y5, Y4
 	ADDQ        BX, R11
 	ADDQ        $+1, DI
 	CMPQ        DI, R8
@@ -8087,63 +8096,63 @@ edges_done_5:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	VMOVUPS     32(SP), Y5
+	VMULPS      Y5, Y1, Y1
+	VMULPS      Y5, Y2, Y2
+	VMULPS      Y5, Y3, Y3
+	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
 	JEQ         endif_65
-	VMOVUPS     (SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VMOVUPS     (SP), Y5
+	VFMADD231PS (R11)(R10*4), Y5, Y1
+	VFMADD231PS 32(R11)(R10*4), Y5, Y2
+	VFMADD231PS 64(R11)(R10*4), Y5, Y3
+	VMOVUPS     88(SP), Y6
+	VMASKMOVPS  96(R11)(R10*4), Y6, Y6
+	VFMADD231PS Y6, Y5, Y4
 
 endif_65:
 	CMPB    169(AX), $0x00
 	JNE     else_12
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y1, (R11)(R10*4)
+	VMOVUPS Y2, 32(R11)(R10*4)
+	VMOVUPS Y3, 64(R11)(R10*4)
 	CMPQ    80(SP), $+8
 	JNE     else_13
-	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 96(R11)(R10*4)
 	JMP     endif_67
 
 else_13:
-	VMOVAPS      Y3, Y4
+	VMOVAPS      Y4, Y5
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_68
-	VMOVUPS      X4, 96(R11)(R12*4)
-	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X5, 96(R11)(R12*4)
+	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+4, R12
 
 endif_68:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_69
-	VMOVSD  X4, 96(R11)(R12*4)
-	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X5, 96(R11)(R12*4)
+	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+2, R12
 
 endif_69:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_70
-	VMOVSS X4, 96(R11)(R12*4)
+	VMOVSS X5, 96(R11)(R12*4)
 
 endif_70:
 endif_67:
 	JMP endif_66
 
 else_12:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y1, (R11)(R10*4)
+	VMOVNTPS Y2, 32(R11)(R10*4)
+	VMOVNTPS Y3, 64(R11)(R10*4)
+	VMOVNTPS Y4, 96(R11)(R10*4)
 
 endif_66:
 endif_48:
@@ -8164,6 +8173,12 @@ DATA bit_00000001<>+8(SB)/8, $0x0000000100000001
 DATA bit_00000001<>+16(SB)/8, $0x0000000100000001
 DATA bit_00000001<>+24(SB)/8, $0x0000000100000001
 GLOBL bit_00000001<>(SB), RODATA|NOPTR, $32
+
+DATA high_halves<>+0(SB)/8, $0x0302808001008080
+DATA high_halves<>+8(SB)/8, $0x0706808005048080
+DATA high_halves<>+16(SB)/8, $0x0b0a808009088080
+DATA high_halves<>+24(SB)/8, $0x0f0e80800d0c8080
+GLOBL high_halves<>(SB), RODATA|NOPTR, $32
 
 DATA inf_7f800000<>+0(SB)/8, $0x7f8000007f800000
 DATA inf_7f800000<>+8(SB)/8, $0x7f8000007f800000

@@ -7860,7 +7860,7 @@ TEXT ·spmm_sum_f32_d16_avx2(SB), NOSPLIT, $40-8
 	CMPB         168(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
+	ADDQ         $-33, R10
 	MOVQ         R10, R9
 
 endif:
@@ -7892,11 +7892,11 @@ rows:
 edge_groups:
 	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R13
+	MOVL       128(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)
-	MOVL       68(SI)(DI*4), R13
+	MOVL       132(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)
@@ -7927,7 +7927,7 @@ edge_groups_done:
 edges:
 	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R12
+	MOVL       128(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)
@@ -8004,7 +8004,7 @@ TEXT ·spmm_sum_f32_d32_avx2(SB), NOSPLIT, $40-8
 	CMPB         168(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
+	ADDQ         $-33, R10
 	MOVQ         R10, R9
 
 endif:
@@ -8034,7 +8034,7 @@ rows:
 edges:
 	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R12
+	MOVL       128(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)
@@ -8262,7 +8262,7 @@ TEXT ·spmm_sum_f32_d8_avx2(SB), NOSPLIT, $40-8
 	CMPB         168(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
+	ADDQ         $-33, R10
 	MOVQ         R10, R9
 
 endif:
@@ -8292,11 +8292,11 @@ rows:
 edge_groups:
 	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R13
+	MOVL       128(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)
-	MOVL       68(SI)(DI*4), R13
+	MOVL       132(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)
@@ -8325,7 +8325,7 @@ edge_groups_done:
 edges:
 	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R12
+	MOVL       128(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)

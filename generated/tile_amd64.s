@@ -6,7 +6,7 @@
 
 // func tile_f32_avx2(args *abi.Tile)
 // Requires: AVX, AVX2, FMA3
-TEXT ·tile_f32_avx2(SB), NOSPLIT, $120-8
+TEXT ·tile_f32_avx2(SB), NOSPLIT, $128-8
 	// Dst = Alpha·A·B + Beta·Dst
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
@@ -19,873 +19,1008 @@ TEXT ·tile_f32_avx2(SB), NOSPLIT, $120-8
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         56(AX), CX
 	MOVQ         72(AX), DX
-	MOVQ         16(AX), BX
-	MOVQ         $+23, SI
-	CMPQ         SI, BX
-	JGE          cut_done
+	MOVQ         8(AX), BX
 
-cut:
-	ADDQ $-24, BX
-	MOVQ $+23, SI
-	CMPQ SI, BX
-	JLT  cut
+	// A strip of one vector would wait for its FMAs, so 3 + 1 vectors go as 2 + 2.
+	MOVQ 16(AX), SI
+	MOVQ SI, 64(SP)
+	MOVQ 16(AX), SI
+	MOVQ $+32, DI
+	CMPQ DI, SI
+	JGE  evenly_done
 
-cut_done:
-	MOVQ    BX, SI
-	ADDQ    $-1, SI
-	ANDQ    $+7, SI
-	ADDQ    $+1, SI
-	MOVQ    16(AX), DI
-	SUBQ    BX, DI
-	MOVQ    DI, 64(SP)
-	MOVQ    BX, 72(SP)
-	MOVQ    SI, 80(SP)
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	SHLQ    $0x02, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y0
-	VMOVUPS Y0, 88(SP)
-	MOVQ    $+0, BX
-	CMPQ    BX, 64(SP)
-	JGE     strips_done
+evenly:
+	ADDQ $-24, SI
+	MOVQ $+32, DI
+	CMPQ DI, SI
+	JLT  evenly
 
-strips:
-	MOVQ $+0, SI
+evenly_done:
+	CMPQ SI, $+32
+	JNE  endif
+	ADDQ $-16, 64(SP)
+	MOVQ 64(SP), SI
+	MOVQ $+0, DI
 
 tiles:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	VXORPS X8, X8, X8
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
-	VXORPS X9, X9, X9
-	VXORPS X10, X10, X10
-	VXORPS X11, X11, X11
-	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
 depth:
-	VMOVUPS      (R10)(BX*4), Y12
-	VMOVUPS      32(R10)(BX*4), Y13
-	VMOVUPS      64(R10)(BX*4), Y14
-	VBROADCASTSS (R9), Y15
-	VFMADD231PS  Y12, Y15, Y0
-	VFMADD231PS  Y13, Y15, Y1
-	VFMADD231PS  Y14, Y15, Y2
-	MOVQ         48(AX), R12
-	VBROADCASTSS (R9)(R12*1), Y15
-	VFMADD231PS  Y12, Y15, Y3
-	VFMADD231PS  Y13, Y15, Y4
-	VFMADD231PS  Y14, Y15, Y5
-	VBROADCASTSS (R9)(DI*1), Y15
-	VFMADD231PS  Y12, Y15, Y6
-	VFMADD231PS  Y13, Y15, Y7
-	VFMADD231PS  Y14, Y15, Y8
-	VBROADCASTSS (R9)(R8*1), Y15
-	VFMADD231PS  Y12, Y15, Y9
-	VFMADD231PS  Y13, Y15, Y10
-	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         CX, R9
-	ADDQ         DX, R10
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
+	VMOVUPS      (R12)(SI*4), Y8
+	VMOVUPS      32(R12)(SI*4), Y9
+	VBROADCASTSS (R11), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (R11)(R8*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R11)(R9*1), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (R11)(R10*1), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
 	JLT          depth
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
-	VMOVUPS      32(SP), Y12
-	VMULPS       Y12, Y0, Y0
-	VMULPS       Y12, Y1, Y1
-	VMULPS       Y12, Y2, Y2
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif
-	VMOVUPS      (SP), Y12
-	VFMADD231PS  (DI)(BX*4), Y12, Y0
-	VFMADD231PS  32(DI)(BX*4), Y12, Y1
-	VFMADD231PS  64(DI)(BX*4), Y12, Y2
-
-endif:
-	VMOVUPS     Y0, (DI)(BX*4)
-	VMOVUPS     Y1, 32(DI)(BX*4)
-	VMOVUPS     Y2, 64(DI)(BX*4)
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y3, Y1
-	VMULPS      Y0, Y4, Y2
-	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_2
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (DI)(BX*4), Y3, Y1
-	VFMADD231PS 32(DI)(BX*4), Y3, Y2
-	VFMADD231PS 64(DI)(BX*4), Y3, Y0
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_2
+	VMOVUPS      (SP), Y8
+	VFMADD231PS  (R8)(SI*4), Y8, Y0
+	VFMADD231PS  32(R8)(SI*4), Y8, Y1
 
 endif_2:
-	VMOVUPS     Y1, (DI)(BX*4)
-	VMOVUPS     Y2, 32(DI)(BX*4)
-	VMOVUPS     Y0, 64(DI)(BX*4)
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+	VMOVUPS     Y0, (R8)(SI*4)
+	VMOVUPS     Y1, 32(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y6, Y1
-	VMULPS      Y0, Y7, Y2
-	VMULPS      Y0, Y8, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	VMULPS      Y0, Y2, Y1
+	VMULPS      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
 	JEQ         endif_3
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (DI)(BX*4), Y3, Y1
-	VFMADD231PS 32(DI)(BX*4), Y3, Y2
-	VFMADD231PS 64(DI)(BX*4), Y3, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS 32(R8)(SI*4), Y2, Y0
 
 endif_3:
-	VMOVUPS     Y1, (DI)(BX*4)
-	VMOVUPS     Y2, 32(DI)(BX*4)
-	VMOVUPS     Y0, 64(DI)(BX*4)
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y0, 32(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y9, Y1
-	VMULPS      Y0, Y10, Y2
-	VMULPS      Y0, Y11, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	VMULPS      Y0, Y4, Y1
+	VMULPS      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
 	JEQ         endif_4
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (DI)(BX*4), Y3, Y1
-	VFMADD231PS 32(DI)(BX*4), Y3, Y2
-	VFMADD231PS 64(DI)(BX*4), Y3, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS 32(R8)(SI*4), Y2, Y0
 
 endif_4:
-	VMOVUPS Y1, (DI)(BX*4)
-	VMOVUPS Y2, 32(DI)(BX*4)
-	VMOVUPS Y0, 64(DI)(BX*4)
-	ADDQ    $+4, SI
-	CMPQ    SI, (AX)
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y0, 32(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y6, Y1
+	VMULPS      Y0, Y7, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_5
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+
+endif_5:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y0, 32(R8)(SI*4)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
 	JLT     tiles
-	ADDQ    $+24, BX
-	CMPQ    BX, 64(SP)
-	JLT     strips
 
-strips_done:
-	MOVQ 64(SP), BX
-	CMPQ 72(SP), $+8
-	JGT  else
-	CMPQ 72(SP), $+0
-	JGT  else_2
-	JMP  endif_6
+endif:
+	MOVQ 64(SP), SI
+	MOVQ $+23, DI
+	CMPQ DI, SI
+	JGE  cut_done
 
-else_2:
-	MOVQ $+0, SI
+cut:
+	ADDQ $-24, SI
+	MOVQ $+23, DI
+	CMPQ DI, SI
+	JLT  cut
+
+cut_done:
+	MOVQ    SI, DI
+	ADDQ    $-1, DI
+	ANDQ    $+7, DI
+	ADDQ    $+1, DI
+	MOVQ    64(SP), R8
+	SUBQ    SI, R8
+	MOVQ    R8, 72(SP)
+	MOVQ    SI, 80(SP)
+	MOVQ    DI, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y0
+	VMOVUPS Y0, 96(SP)
+	MOVQ    $+0, SI
+	CMPQ    SI, 72(SP)
+	JGE     strips_done
+
+strips:
+	MOVQ $+0, DI
 
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
 	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
 	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
 depth_2:
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R10)(BX*4), Y4, Y4
-	VBROADCASTSS (R9), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	MOVQ         48(AX), R12
-	VBROADCASTSS (R9)(R12*1), Y5
-	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (R9)(DI*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (R9)(R8*1), Y5
-	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         CX, R9
-	ADDQ         DX, R10
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
+	VMOVUPS      (R12)(SI*4), Y12
+	VMOVUPS      32(R12)(SI*4), Y13
+	VMOVUPS      64(R12)(SI*4), Y14
+	VBROADCASTSS (R11), Y15
+	VFMADD231PS  Y12, Y15, Y0
+	VFMADD231PS  Y13, Y15, Y1
+	VFMADD231PS  Y14, Y15, Y2
+	VBROADCASTSS (R11)(R8*1), Y15
+	VFMADD231PS  Y12, Y15, Y3
+	VFMADD231PS  Y13, Y15, Y4
+	VFMADD231PS  Y14, Y15, Y5
+	VBROADCASTSS (R11)(R9*1), Y15
+	VFMADD231PS  Y12, Y15, Y6
+	VFMADD231PS  Y13, Y15, Y7
+	VFMADD231PS  Y14, Y15, Y8
+	VBROADCASTSS (R11)(R10*1), Y15
+	VFMADD231PS  Y12, Y15, Y9
+	VFMADD231PS  Y13, Y15, Y10
+	VFMADD231PS  Y14, Y15, Y11
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
 	JLT          depth_2
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
-	VMULPS       32(SP), Y0, Y0
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif_7
-	VMOVUPS      (SP), Y4
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   (DI)(BX*4), Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-
-endif_7:
-	CMPQ    80(SP), $+8
-	JNE     else_3
-	VMOVUPS Y0, (DI)(BX*4)
-	JMP     endif_8
-
-else_3:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_9
-	VMOVUPS      X0, (DI)(R8*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
-
-endif_9:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_10
-	VMOVSD  X0, (DI)(R8*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
-
-endif_10:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_11
-	VMOVSS X0, (DI)(R8*4)
-
-endif_11:
-endif_8:
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMULPS      32(SP), Y1, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_12
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  (DI)(BX*4), Y4, Y4
-	VFMADD231PS Y4, Y1, Y0
-
-endif_12:
-	CMPQ    80(SP), $+8
-	JNE     else_4
-	VMOVUPS Y0, (DI)(BX*4)
-	JMP     endif_13
-
-else_4:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_14
-	VMOVUPS      X0, (DI)(R8*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
-
-endif_14:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_15
-	VMOVSD  X0, (DI)(R8*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
-
-endif_15:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_16
-	VMOVSS X0, (DI)(R8*4)
-
-endif_16:
-endif_13:
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMULPS      32(SP), Y2, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_17
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (DI)(BX*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_17:
-	CMPQ    80(SP), $+8
-	JNE     else_5
-	VMOVUPS Y0, (DI)(BX*4)
-	JMP     endif_18
-
-else_5:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_19
-	VMOVUPS      X0, (DI)(R8*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
-
-endif_19:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_20
-	VMOVSD  X0, (DI)(R8*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
-
-endif_20:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_21
-	VMOVSS X0, (DI)(R8*4)
-
-endif_21:
-endif_18:
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMULPS      32(SP), Y3, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_22
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (DI)(BX*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_22:
-	CMPQ    80(SP), $+8
-	JNE     else_6
-	VMOVUPS Y0, (DI)(BX*4)
-	JMP     endif_23
-
-else_6:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_24
-	VMOVUPS      X0, (DI)(R8*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
-
-endif_24:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_25
-	VMOVSD  X0, (DI)(R8*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
-
-endif_25:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_26
-	VMOVSS X0, (DI)(R8*4)
-
-endif_26:
-endif_23:
-	ADDQ $+4, SI
-	CMPQ SI, (AX)
-	JLT  tiles_2
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y12
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_6
+	VMOVUPS      (SP), Y12
+	VFMADD231PS  (R8)(SI*4), Y12, Y0
+	VFMADD231PS  32(R8)(SI*4), Y12, Y1
+	VFMADD231PS  64(R8)(SI*4), Y12, Y2
 
 endif_6:
-	JMP endif_5
+	VMOVUPS     Y0, (R8)(SI*4)
+	VMOVUPS     Y1, 32(R8)(SI*4)
+	VMOVUPS     Y2, 64(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y3, Y1
+	VMULPS      Y0, Y4, Y2
+	VMULPS      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_7
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS 64(R8)(SI*4), Y3, Y0
 
-else:
-	CMPQ 72(SP), $+16
-	JGT  else_7
-	MOVQ $+0, SI
+endif_7:
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y2, 32(R8)(SI*4)
+	VMOVUPS     Y0, 64(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y6, Y1
+	VMULPS      Y0, Y7, Y2
+	VMULPS      Y0, Y8, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_8
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+
+endif_8:
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y2, 32(R8)(SI*4)
+	VMOVUPS     Y0, 64(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y9, Y1
+	VMULPS      Y0, Y10, Y2
+	VMULPS      Y0, Y11, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_9
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+
+endif_9:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y2, 32(R8)(SI*4)
+	VMOVUPS Y0, 64(R8)(SI*4)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
+	JLT     tiles_2
+	ADDQ    $+24, SI
+	CMPQ    SI, 72(SP)
+	JLT     strips
+
+strips_done:
+	MOVQ 72(SP), SI
+	CMPQ 80(SP), $+8
+	JGT  else
+	CMPQ 80(SP), $+0
+	JGT  else_2
+	JMP  endif_11
+
+else_2:
+	MOVQ $+0, DI
 
 tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
-	VXORPS X5, X5, X5
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
-	VXORPS X6, X6, X6
-	VXORPS X7, X7, X7
 	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	VXORPS X2, X2, X2
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
 depth_3:
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   32(R10)(BX*4), Y8, Y8
-	VMOVUPS      (R10)(BX*4), Y9
-	VBROADCASTSS (R9), Y10
-	VFMADD231PS  Y9, Y10, Y0
-	VFMADD231PS  Y8, Y10, Y1
-	MOVQ         48(AX), R12
-	VBROADCASTSS (R9)(R12*1), Y10
-	VFMADD231PS  Y9, Y10, Y2
-	VFMADD231PS  Y8, Y10, Y3
-	VBROADCASTSS (R9)(DI*1), Y10
-	VFMADD231PS  Y9, Y10, Y4
-	VFMADD231PS  Y8, Y10, Y5
-	VBROADCASTSS (R9)(R8*1), Y10
-	VFMADD231PS  Y9, Y10, Y6
-	VFMADD231PS  Y8, Y10, Y7
-	ADDQ         CX, R9
-	ADDQ         DX, R10
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   (R12)(SI*4), Y4, Y4
+	VBROADCASTSS (R11), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (R11)(R8*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (R11)(R9*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (R11)(R10*1), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
 	JLT          depth_3
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
-	VMOVUPS      32(SP), Y8
-	VMULPS       Y8, Y0, Y0
-	VMULPS       Y8, Y1, Y1
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif_28
-	VMOVUPS      (SP), Y8
-	VFMADD231PS  (DI)(BX*4), Y8, Y0
-	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   32(DI)(BX*4), Y9, Y9
-	VFMADD231PS  Y9, Y8, Y1
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMULPS       32(SP), Y0, Y0
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_12
+	VMOVUPS      (SP), Y4
+	VMOVUPS      96(SP), Y5
+	VMASKMOVPS   (R8)(SI*4), Y5, Y5
+	VFMADD231PS  Y5, Y4, Y0
 
-endif_28:
-	VMOVUPS Y0, (DI)(BX*4)
-	CMPQ    80(SP), $+8
-	JNE     else_8
-	VMOVUPS Y1, 32(DI)(BX*4)
-	JMP     endif_29
+endif_12:
+	CMPQ    88(SP), $+8
+	JNE     else_3
+	VMOVUPS Y0, (R8)(SI*4)
+	JMP     endif_13
 
-else_8:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_30
-	VMOVUPS      X1, 32(DI)(R8*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R8
+else_3:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_14
+	VMOVUPS      X0, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_14:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_15
+	VMOVSD  X0, (R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_15:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_16
+	VMOVSS X0, (R8)(R9*4)
+
+endif_16:
+endif_13:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPS      32(SP), Y1, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_17
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  (R8)(SI*4), Y4, Y4
+	VFMADD231PS Y4, Y1, Y0
+
+endif_17:
+	CMPQ    88(SP), $+8
+	JNE     else_4
+	VMOVUPS Y0, (R8)(SI*4)
+	JMP     endif_18
+
+else_4:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_19
+	VMOVUPS      X0, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_19:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_20
+	VMOVSD  X0, (R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_20:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_21
+	VMOVSS X0, (R8)(R9*4)
+
+endif_21:
+endif_18:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPS      32(SP), Y2, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_22
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R8)(SI*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_22:
+	CMPQ    88(SP), $+8
+	JNE     else_5
+	VMOVUPS Y0, (R8)(SI*4)
+	JMP     endif_23
+
+else_5:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_24
+	VMOVUPS      X0, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_24:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_25
+	VMOVSD  X0, (R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_25:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_26
+	VMOVSS X0, (R8)(R9*4)
+
+endif_26:
+endif_23:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPS      32(SP), Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_27
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R8)(SI*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_27:
+	CMPQ    88(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (R8)(SI*4)
+	JMP     endif_28
+
+else_6:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_29
+	VMOVUPS      X0, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_29:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_30
+	VMOVSD  X0, (R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
 
 endif_30:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_31
-	VMOVSD  X1, 32(DI)(R8*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R8
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_31
+	VMOVSS X0, (R8)(R9*4)
 
 endif_31:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_32
-	VMOVSS X1, 32(DI)(R8*4)
-
-endif_32:
-endif_29:
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y2, Y1
-	VMULPS      Y0, Y3, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_33
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (DI)(BX*4), Y2, Y1
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-
-endif_33:
-	VMOVUPS Y1, (DI)(BX*4)
-	CMPQ    80(SP), $+8
-	JNE     else_9
-	VMOVUPS Y0, 32(DI)(BX*4)
-	JMP     endif_34
-
-else_9:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_35
-	VMOVUPS      X0, 32(DI)(R8*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
-
-endif_35:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_36
-	VMOVSD  X0, 32(DI)(R8*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
-
-endif_36:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_37
-	VMOVSS X0, 32(DI)(R8*4)
-
-endif_37:
-endif_34:
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y4, Y1
-	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_38
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (DI)(BX*4), Y2, Y1
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-
-endif_38:
-	VMOVUPS Y1, (DI)(BX*4)
-	CMPQ    80(SP), $+8
-	JNE     else_10
-	VMOVUPS Y0, 32(DI)(BX*4)
-	JMP     endif_39
-
-else_10:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_40
-	VMOVUPS      X0, 32(DI)(R8*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
-
-endif_40:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_41
-	VMOVSD  X0, 32(DI)(R8*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
-
-endif_41:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_42
-	VMOVSS X0, 32(DI)(R8*4)
-
-endif_42:
-endif_39:
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y6, Y1
-	VMULPS      Y0, Y7, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_43
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (DI)(BX*4), Y2, Y1
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-
-endif_43:
-	VMOVUPS Y1, (DI)(BX*4)
-	CMPQ    80(SP), $+8
-	JNE     else_11
-	VMOVUPS Y0, 32(DI)(BX*4)
-	JMP     endif_44
-
-else_11:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_45
-	VMOVUPS      X0, 32(DI)(R8*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
-
-endif_45:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_46
-	VMOVSD  X0, 32(DI)(R8*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
-
-endif_46:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_47
-	VMOVSS X0, 32(DI)(R8*4)
-
-endif_47:
-endif_44:
-	ADDQ $+4, SI
-	CMPQ SI, (AX)
+endif_28:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
 	JLT  tiles_3
-	JMP  endif_27
 
-else_7:
-	MOVQ $+0, SI
+endif_11:
+	JMP endif_10
+
+else:
+	CMPQ 80(SP), $+16
+	JGT  else_7
+	MOVQ $+0, DI
 
 tiles_4:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_4:
+	VMOVUPS      96(SP), Y8
+	VMASKMOVPS   32(R12)(SI*4), Y8, Y8
+	VMOVUPS      (R12)(SI*4), Y9
+	VBROADCASTSS (R11), Y10
+	VFMADD231PS  Y9, Y10, Y0
+	VFMADD231PS  Y8, Y10, Y1
+	VBROADCASTSS (R11)(R8*1), Y10
+	VFMADD231PS  Y9, Y10, Y2
+	VFMADD231PS  Y8, Y10, Y3
+	VBROADCASTSS (R11)(R9*1), Y10
+	VFMADD231PS  Y9, Y10, Y4
+	VFMADD231PS  Y8, Y10, Y5
+	VBROADCASTSS (R11)(R10*1), Y10
+	VFMADD231PS  Y9, Y10, Y6
+	VFMADD231PS  Y8, Y10, Y7
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_4
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_33
+	VMOVUPS      (SP), Y8
+	VFMADD231PS  (R8)(SI*4), Y8, Y0
+	VMOVUPS      96(SP), Y9
+	VMASKMOVPS   32(R8)(SI*4), Y9, Y9
+	VFMADD231PS  Y9, Y8, Y1
+
+endif_33:
+	VMOVUPS Y0, (R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_8
+	VMOVUPS Y1, 32(R8)(SI*4)
+	JMP     endif_34
+
+else_8:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_35
+	VMOVUPS      X1, 32(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_35:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_36
+	VMOVSD  X1, 32(R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_36:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_37
+	VMOVSS X1, 32(R8)(R9*4)
+
+endif_37:
+endif_34:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y2, Y1
+	VMULPS      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_38
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+
+endif_38:
+	VMOVUPS Y1, (R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_9
+	VMOVUPS Y0, 32(R8)(SI*4)
+	JMP     endif_39
+
+else_9:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_40
+	VMOVUPS      X0, 32(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_40:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_41
+	VMOVSD  X0, 32(R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_41:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_42
+	VMOVSS X0, 32(R8)(R9*4)
+
+endif_42:
+endif_39:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y4, Y1
+	VMULPS      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_43
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+
+endif_43:
+	VMOVUPS Y1, (R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_10
+	VMOVUPS Y0, 32(R8)(SI*4)
+	JMP     endif_44
+
+else_10:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_45
+	VMOVUPS      X0, 32(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_45:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_46
+	VMOVSD  X0, 32(R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_46:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_47
+	VMOVSS X0, 32(R8)(R9*4)
+
+endif_47:
+endif_44:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y6, Y1
+	VMULPS      Y0, Y7, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_48
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+
+endif_48:
+	VMOVUPS Y1, (R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_11
+	VMOVUPS Y0, 32(R8)(SI*4)
+	JMP     endif_49
+
+else_11:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_50
+	VMOVUPS      X0, 32(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_50:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_51
+	VMOVSD  X0, 32(R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_51:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_52
+	VMOVSS X0, 32(R8)(R9*4)
+
+endif_52:
+endif_49:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
+	JLT  tiles_4
+	JMP  endif_32
+
+else_7:
+	MOVQ $+0, DI
+
+tiles_5:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
-depth_4:
-	VMOVUPS      88(SP), Y12
-	VMASKMOVPS   64(R10)(BX*4), Y12, Y12
-	VMOVUPS      (R10)(BX*4), Y13
-	VMOVUPS      32(R10)(BX*4), Y14
-	VBROADCASTSS (R9), Y15
+depth_5:
+	VMOVUPS      96(SP), Y12
+	VMASKMOVPS   64(R12)(SI*4), Y12, Y12
+	VMOVUPS      (R12)(SI*4), Y13
+	VMOVUPS      32(R12)(SI*4), Y14
+	VBROADCASTSS (R11), Y15
 	VFMADD231PS  Y13, Y15, Y0
 	VFMADD231PS  Y14, Y15, Y1
 	VFMADD231PS  Y12, Y15, Y2
-	MOVQ         48(AX), R12
-	VBROADCASTSS (R9)(R12*1), Y15
+	VBROADCASTSS (R11)(R8*1), Y15
 	VFMADD231PS  Y13, Y15, Y3
 	VFMADD231PS  Y14, Y15, Y4
 	VFMADD231PS  Y12, Y15, Y5
-	VBROADCASTSS (R9)(DI*1), Y15
+	VBROADCASTSS (R11)(R9*1), Y15
 	VFMADD231PS  Y13, Y15, Y6
 	VFMADD231PS  Y14, Y15, Y7
 	VFMADD231PS  Y12, Y15, Y8
-	VBROADCASTSS (R9)(R8*1), Y15
+	VBROADCASTSS (R11)(R10*1), Y15
 	VFMADD231PS  Y13, Y15, Y9
 	VFMADD231PS  Y14, Y15, Y10
 	VFMADD231PS  Y12, Y15, Y11
-	ADDQ         CX, R9
-	ADDQ         DX, R10
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
-	JLT          depth_4
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_5
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
 	VMOVUPS      32(SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif_48
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_53
 	VMOVUPS      (SP), Y12
-	VFMADD231PS  (DI)(BX*4), Y12, Y0
-	VFMADD231PS  32(DI)(BX*4), Y12, Y1
-	VMOVUPS      88(SP), Y13
-	VMASKMOVPS   64(DI)(BX*4), Y13, Y13
+	VFMADD231PS  (R8)(SI*4), Y12, Y0
+	VFMADD231PS  32(R8)(SI*4), Y12, Y1
+	VMOVUPS      96(SP), Y13
+	VMASKMOVPS   64(R8)(SI*4), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y2
 
-endif_48:
-	VMOVUPS Y0, (DI)(BX*4)
-	VMOVUPS Y1, 32(DI)(BX*4)
-	CMPQ    80(SP), $+8
+endif_53:
+	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y1, 32(R8)(SI*4)
+	CMPQ    88(SP), $+8
 	JNE     else_12
-	VMOVUPS Y2, 64(DI)(BX*4)
-	JMP     endif_49
+	VMOVUPS Y2, 64(R8)(SI*4)
+	JMP     endif_54
 
 else_12:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_50
-	VMOVUPS      X2, 64(DI)(R8*4)
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_55
+	VMOVUPS      X2, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 
-endif_50:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_51
-	VMOVSD  X2, 64(DI)(R8*4)
+endif_55:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_56
+	VMOVSD  X2, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R8
+	ADDQ    $+2, R9
 
-endif_51:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_52
-	VMOVSS X2, 64(DI)(R8*4)
+endif_56:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_57
+	VMOVSS X2, 64(R8)(R9*4)
 
-endif_52:
-endif_49:
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+endif_57:
+endif_54:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_53
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_58
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (DI)(BX*4), Y3, Y1
-	VFMADD231PS 32(DI)(BX*4), Y3, Y2
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
-endif_53:
-	VMOVUPS Y1, (DI)(BX*4)
-	VMOVUPS Y2, 32(DI)(BX*4)
-	CMPQ    80(SP), $+8
+endif_58:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y2, 32(R8)(SI*4)
+	CMPQ    88(SP), $+8
 	JNE     else_13
-	VMOVUPS Y0, 64(DI)(BX*4)
-	JMP     endif_54
+	VMOVUPS Y0, 64(R8)(SI*4)
+	JMP     endif_59
 
 else_13:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_55
-	VMOVUPS      X0, 64(DI)(R8*4)
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_60
+	VMOVUPS      X0, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 
-endif_55:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_56
-	VMOVSD  X0, 64(DI)(R8*4)
+endif_60:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_61
+	VMOVSD  X0, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
+	ADDQ    $+2, R9
 
-endif_56:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_57
-	VMOVSS X0, 64(DI)(R8*4)
+endif_61:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_62
+	VMOVSS X0, 64(R8)(R9*4)
 
-endif_57:
-endif_54:
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+endif_62:
+endif_59:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_58
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_63
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (DI)(BX*4), Y3, Y1
-	VFMADD231PS 32(DI)(BX*4), Y3, Y2
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
-endif_58:
-	VMOVUPS Y1, (DI)(BX*4)
-	VMOVUPS Y2, 32(DI)(BX*4)
-	CMPQ    80(SP), $+8
+endif_63:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y2, 32(R8)(SI*4)
+	CMPQ    88(SP), $+8
 	JNE     else_14
-	VMOVUPS Y0, 64(DI)(BX*4)
-	JMP     endif_59
+	VMOVUPS Y0, 64(R8)(SI*4)
+	JMP     endif_64
 
 else_14:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_60
-	VMOVUPS      X0, 64(DI)(R8*4)
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_65
+	VMOVUPS      X0, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 
-endif_60:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_61
-	VMOVSD  X0, 64(DI)(R8*4)
+endif_65:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_66
+	VMOVSD  X0, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
+	ADDQ    $+2, R9
 
-endif_61:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_62
-	VMOVSS X0, 64(DI)(R8*4)
+endif_66:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_67
+	VMOVSS X0, 64(R8)(R9*4)
 
-endif_62:
-endif_59:
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+endif_67:
+endif_64:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_63
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_68
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (DI)(BX*4), Y3, Y1
-	VFMADD231PS 32(DI)(BX*4), Y3, Y2
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
-endif_63:
-	VMOVUPS Y1, (DI)(BX*4)
-	VMOVUPS Y2, 32(DI)(BX*4)
-	CMPQ    80(SP), $+8
+endif_68:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y2, 32(R8)(SI*4)
+	CMPQ    88(SP), $+8
 	JNE     else_15
-	VMOVUPS Y0, 64(DI)(BX*4)
-	JMP     endif_64
+	VMOVUPS Y0, 64(R8)(SI*4)
+	JMP     endif_69
 
 else_15:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_65
-	VMOVUPS      X0, 64(DI)(R8*4)
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_70
+	VMOVUPS      X0, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 
-endif_65:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_66
-	VMOVSD  X0, 64(DI)(R8*4)
+endif_70:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_71
+	VMOVSD  X0, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
+	ADDQ    $+2, R9
 
-endif_66:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_67
-	VMOVSS X0, 64(DI)(R8*4)
+endif_71:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_72
+	VMOVSS X0, 64(R8)(R9*4)
 
-endif_67:
-endif_64:
-	ADDQ $+4, SI
-	CMPQ SI, (AX)
-	JLT  tiles_4
+endif_72:
+endif_69:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
+	JLT  tiles_5
 
-endif_27:
-endif_5:
+endif_32:
+endif_10:
 	VZEROUPPER
 	RET
 
 // func tile_f64_avx2(args *abi.Tile)
 // Requires: AVX, FMA3
-TEXT ·tile_f64_avx2(SB), NOSPLIT, $120-8
+TEXT ·tile_f64_avx2(SB), NOSPLIT, $128-8
 	// Dst = Alpha·A·B + Beta·Dst
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
@@ -894,789 +1029,924 @@ TEXT ·tile_f64_avx2(SB), NOSPLIT, $120-8
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         56(AX), CX
 	MOVQ         72(AX), DX
-	MOVQ         16(AX), BX
-	MOVQ         $+11, SI
-	CMPQ         SI, BX
-	JGE          cut_done
+	MOVQ         8(AX), BX
 
-cut:
-	ADDQ $-12, BX
-	MOVQ $+11, SI
-	CMPQ SI, BX
-	JLT  cut
+	// A strip of one vector would wait for its FMAs, so 3 + 1 vectors go as 2 + 2.
+	MOVQ 16(AX), SI
+	MOVQ SI, 64(SP)
+	MOVQ 16(AX), SI
+	MOVQ $+16, DI
+	CMPQ DI, SI
+	JGE  evenly_done
 
-cut_done:
-	MOVQ    BX, SI
-	ADDQ    $-1, SI
-	ANDQ    $+3, SI
-	ADDQ    $+1, SI
-	MOVQ    16(AX), DI
-	SUBQ    BX, DI
-	MOVQ    DI, 64(SP)
-	MOVQ    BX, 72(SP)
-	MOVQ    SI, 80(SP)
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	SHLQ    $0x03, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y0
-	VMOVUPS Y0, 88(SP)
-	MOVQ    $+0, BX
-	CMPQ    BX, 64(SP)
-	JGE     strips_done
+evenly:
+	ADDQ $-12, SI
+	MOVQ $+16, DI
+	CMPQ DI, SI
+	JLT  evenly
 
-strips:
-	MOVQ $+0, SI
+evenly_done:
+	CMPQ SI, $+16
+	JNE  endif
+	ADDQ $-8, 64(SP)
+	MOVQ 64(SP), SI
+	MOVQ $+0, DI
 
 tiles:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	VXORPS X8, X8, X8
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
-	VXORPS X9, X9, X9
-	VXORPS X10, X10, X10
-	VXORPS X11, X11, X11
-	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
 depth:
-	VMOVUPS      (R10)(BX*8), Y12
-	VMOVUPS      32(R10)(BX*8), Y13
-	VMOVUPS      64(R10)(BX*8), Y14
-	VBROADCASTSD (R9), Y15
-	VFMADD231PD  Y12, Y15, Y0
-	VFMADD231PD  Y13, Y15, Y1
-	VFMADD231PD  Y14, Y15, Y2
-	MOVQ         48(AX), R12
-	VBROADCASTSD (R9)(R12*1), Y15
-	VFMADD231PD  Y12, Y15, Y3
-	VFMADD231PD  Y13, Y15, Y4
-	VFMADD231PD  Y14, Y15, Y5
-	VBROADCASTSD (R9)(DI*1), Y15
-	VFMADD231PD  Y12, Y15, Y6
-	VFMADD231PD  Y13, Y15, Y7
-	VFMADD231PD  Y14, Y15, Y8
-	VBROADCASTSD (R9)(R8*1), Y15
-	VFMADD231PD  Y12, Y15, Y9
-	VFMADD231PD  Y13, Y15, Y10
-	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         CX, R9
-	ADDQ         DX, R10
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
+	VMOVUPS      (R12)(SI*8), Y8
+	VMOVUPS      32(R12)(SI*8), Y9
+	VBROADCASTSD (R11), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (R11)(R8*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (R11)(R9*1), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (R11)(R10*1), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
 	JLT          depth
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
-	VMOVUPS      32(SP), Y12
-	VMULPD       Y12, Y0, Y0
-	VMULPD       Y12, Y1, Y1
-	VMULPD       Y12, Y2, Y2
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif
-	VMOVUPS      (SP), Y12
-	VFMADD231PD  (DI)(BX*8), Y12, Y0
-	VFMADD231PD  32(DI)(BX*8), Y12, Y1
-	VFMADD231PD  64(DI)(BX*8), Y12, Y2
-
-endif:
-	VMOVUPS     Y0, (DI)(BX*8)
-	VMOVUPS     Y1, 32(DI)(BX*8)
-	VMOVUPS     Y2, 64(DI)(BX*8)
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y3, Y1
-	VMULPD      Y0, Y4, Y2
-	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_2
-	VMOVUPS     (SP), Y3
-	VFMADD231PD (DI)(BX*8), Y3, Y1
-	VFMADD231PD 32(DI)(BX*8), Y3, Y2
-	VFMADD231PD 64(DI)(BX*8), Y3, Y0
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_2
+	VMOVUPS      (SP), Y8
+	VFMADD231PD  (R8)(SI*8), Y8, Y0
+	VFMADD231PD  32(R8)(SI*8), Y8, Y1
 
 endif_2:
-	VMOVUPS     Y1, (DI)(BX*8)
-	VMOVUPS     Y2, 32(DI)(BX*8)
-	VMOVUPS     Y0, 64(DI)(BX*8)
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+	VMOVUPS     Y0, (R8)(SI*8)
+	VMOVUPS     Y1, 32(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y6, Y1
-	VMULPD      Y0, Y7, Y2
-	VMULPD      Y0, Y8, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	VMULPD      Y0, Y2, Y1
+	VMULPD      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
 	JEQ         endif_3
-	VMOVUPS     (SP), Y3
-	VFMADD231PD (DI)(BX*8), Y3, Y1
-	VFMADD231PD 32(DI)(BX*8), Y3, Y2
-	VFMADD231PD 64(DI)(BX*8), Y3, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD 32(R8)(SI*8), Y2, Y0
 
 endif_3:
-	VMOVUPS     Y1, (DI)(BX*8)
-	VMOVUPS     Y2, 32(DI)(BX*8)
-	VMOVUPS     Y0, 64(DI)(BX*8)
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y0, 32(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y9, Y1
-	VMULPD      Y0, Y10, Y2
-	VMULPD      Y0, Y11, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	VMULPD      Y0, Y4, Y1
+	VMULPD      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
 	JEQ         endif_4
-	VMOVUPS     (SP), Y3
-	VFMADD231PD (DI)(BX*8), Y3, Y1
-	VFMADD231PD 32(DI)(BX*8), Y3, Y2
-	VFMADD231PD 64(DI)(BX*8), Y3, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD 32(R8)(SI*8), Y2, Y0
 
 endif_4:
-	VMOVUPS Y1, (DI)(BX*8)
-	VMOVUPS Y2, 32(DI)(BX*8)
-	VMOVUPS Y0, 64(DI)(BX*8)
-	ADDQ    $+4, SI
-	CMPQ    SI, (AX)
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y0, 32(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_5
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+
+endif_5:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y0, 32(R8)(SI*8)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
 	JLT     tiles
-	ADDQ    $+12, BX
-	CMPQ    BX, 64(SP)
-	JLT     strips
 
-strips_done:
-	MOVQ 64(SP), BX
-	CMPQ 72(SP), $+4
-	JGT  else
-	CMPQ 72(SP), $+0
-	JGT  else_2
-	JMP  endif_6
+endif:
+	MOVQ 64(SP), SI
+	MOVQ $+11, DI
+	CMPQ DI, SI
+	JGE  cut_done
 
-else_2:
-	MOVQ $+0, SI
+cut:
+	ADDQ $-12, SI
+	MOVQ $+11, DI
+	CMPQ DI, SI
+	JLT  cut
+
+cut_done:
+	MOVQ    SI, DI
+	ADDQ    $-1, DI
+	ANDQ    $+3, DI
+	ADDQ    $+1, DI
+	MOVQ    64(SP), R8
+	SUBQ    SI, R8
+	MOVQ    R8, 72(SP)
+	MOVQ    SI, 80(SP)
+	MOVQ    DI, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	SHLQ    $0x03, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y0
+	VMOVUPS Y0, 96(SP)
+	MOVQ    $+0, SI
+	CMPQ    SI, 72(SP)
+	JGE     strips_done
+
+strips:
+	MOVQ $+0, DI
 
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
 	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
 	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
 depth_2:
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R10)(BX*8), Y4, Y4
-	VBROADCASTSD (R9), Y5
-	VFMADD231PD  Y4, Y5, Y0
-	MOVQ         48(AX), R12
-	VBROADCASTSD (R9)(R12*1), Y5
-	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (R9)(DI*1), Y5
-	VFMADD231PD  Y4, Y5, Y2
-	VBROADCASTSD (R9)(R8*1), Y5
-	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         CX, R9
-	ADDQ         DX, R10
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
+	VMOVUPS      (R12)(SI*8), Y12
+	VMOVUPS      32(R12)(SI*8), Y13
+	VMOVUPS      64(R12)(SI*8), Y14
+	VBROADCASTSD (R11), Y15
+	VFMADD231PD  Y12, Y15, Y0
+	VFMADD231PD  Y13, Y15, Y1
+	VFMADD231PD  Y14, Y15, Y2
+	VBROADCASTSD (R11)(R8*1), Y15
+	VFMADD231PD  Y12, Y15, Y3
+	VFMADD231PD  Y13, Y15, Y4
+	VFMADD231PD  Y14, Y15, Y5
+	VBROADCASTSD (R11)(R9*1), Y15
+	VFMADD231PD  Y12, Y15, Y6
+	VFMADD231PD  Y13, Y15, Y7
+	VFMADD231PD  Y14, Y15, Y8
+	VBROADCASTSD (R11)(R10*1), Y15
+	VFMADD231PD  Y12, Y15, Y9
+	VFMADD231PD  Y13, Y15, Y10
+	VFMADD231PD  Y14, Y15, Y11
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
 	JLT          depth_2
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
-	VMULPD       32(SP), Y0, Y0
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif_7
-	VMOVUPS      (SP), Y4
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   (DI)(BX*8), Y5, Y5
-	VFMADD231PD  Y5, Y4, Y0
-
-endif_7:
-	CMPQ    80(SP), $+4
-	JNE     else_3
-	VMOVUPS Y0, (DI)(BX*8)
-	JMP     endif_8
-
-else_3:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_9
-	VMOVUPS      X0, (DI)(R8*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
-
-endif_9:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_10
-	VMOVSD X0, (DI)(R8*8)
-
-endif_10:
-endif_8:
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMULPD      32(SP), Y1, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_11
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  (DI)(BX*8), Y4, Y4
-	VFMADD231PD Y4, Y1, Y0
-
-endif_11:
-	CMPQ    80(SP), $+4
-	JNE     else_4
-	VMOVUPS Y0, (DI)(BX*8)
-	JMP     endif_12
-
-else_4:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_13
-	VMOVUPS      X0, (DI)(R8*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
-
-endif_13:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_14
-	VMOVSD X0, (DI)(R8*8)
-
-endif_14:
-endif_12:
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMULPD      32(SP), Y2, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_15
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (DI)(BX*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_15:
-	CMPQ    80(SP), $+4
-	JNE     else_5
-	VMOVUPS Y0, (DI)(BX*8)
-	JMP     endif_16
-
-else_5:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_17
-	VMOVUPS      X0, (DI)(R8*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
-
-endif_17:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_18
-	VMOVSD X0, (DI)(R8*8)
-
-endif_18:
-endif_16:
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMULPD      32(SP), Y3, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_19
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (DI)(BX*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_19:
-	CMPQ    80(SP), $+4
-	JNE     else_6
-	VMOVUPS Y0, (DI)(BX*8)
-	JMP     endif_20
-
-else_6:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_21
-	VMOVUPS      X0, (DI)(R8*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
-
-endif_21:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_22
-	VMOVSD X0, (DI)(R8*8)
-
-endif_22:
-endif_20:
-	ADDQ $+4, SI
-	CMPQ SI, (AX)
-	JLT  tiles_2
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y12
+	VMULPD       Y12, Y0, Y0
+	VMULPD       Y12, Y1, Y1
+	VMULPD       Y12, Y2, Y2
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_6
+	VMOVUPS      (SP), Y12
+	VFMADD231PD  (R8)(SI*8), Y12, Y0
+	VFMADD231PD  32(R8)(SI*8), Y12, Y1
+	VFMADD231PD  64(R8)(SI*8), Y12, Y2
 
 endif_6:
-	JMP endif_5
+	VMOVUPS     Y0, (R8)(SI*8)
+	VMOVUPS     Y1, 32(R8)(SI*8)
+	VMOVUPS     Y2, 64(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y3, Y1
+	VMULPD      Y0, Y4, Y2
+	VMULPD      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_7
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD 64(R8)(SI*8), Y3, Y0
 
-else:
-	CMPQ 72(SP), $+8
-	JGT  else_7
-	MOVQ $+0, SI
+endif_7:
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y2, 32(R8)(SI*8)
+	VMOVUPS     Y0, 64(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y2
+	VMULPD      Y0, Y8, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_8
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+
+endif_8:
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y2, 32(R8)(SI*8)
+	VMOVUPS     Y0, 64(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y9, Y1
+	VMULPD      Y0, Y10, Y2
+	VMULPD      Y0, Y11, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_9
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+
+endif_9:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y2, 32(R8)(SI*8)
+	VMOVUPS Y0, 64(R8)(SI*8)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
+	JLT     tiles_2
+	ADDQ    $+12, SI
+	CMPQ    SI, 72(SP)
+	JLT     strips
+
+strips_done:
+	MOVQ 72(SP), SI
+	CMPQ 80(SP), $+4
+	JGT  else
+	CMPQ 80(SP), $+0
+	JGT  else_2
+	JMP  endif_11
+
+else_2:
+	MOVQ $+0, DI
 
 tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
-	VXORPS X5, X5, X5
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
-	VXORPS X6, X6, X6
-	VXORPS X7, X7, X7
 	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	VXORPS X2, X2, X2
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
 depth_3:
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   32(R10)(BX*8), Y8, Y8
-	VMOVUPS      (R10)(BX*8), Y9
-	VBROADCASTSD (R9), Y10
-	VFMADD231PD  Y9, Y10, Y0
-	VFMADD231PD  Y8, Y10, Y1
-	MOVQ         48(AX), R12
-	VBROADCASTSD (R9)(R12*1), Y10
-	VFMADD231PD  Y9, Y10, Y2
-	VFMADD231PD  Y8, Y10, Y3
-	VBROADCASTSD (R9)(DI*1), Y10
-	VFMADD231PD  Y9, Y10, Y4
-	VFMADD231PD  Y8, Y10, Y5
-	VBROADCASTSD (R9)(R8*1), Y10
-	VFMADD231PD  Y9, Y10, Y6
-	VFMADD231PD  Y8, Y10, Y7
-	ADDQ         CX, R9
-	ADDQ         DX, R10
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   (R12)(SI*8), Y4, Y4
+	VBROADCASTSD (R11), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (R11)(R8*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (R11)(R9*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (R11)(R10*1), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
 	JLT          depth_3
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
-	VMOVUPS      32(SP), Y8
-	VMULPD       Y8, Y0, Y0
-	VMULPD       Y8, Y1, Y1
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif_24
-	VMOVUPS      (SP), Y8
-	VFMADD231PD  (DI)(BX*8), Y8, Y0
-	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   32(DI)(BX*8), Y9, Y9
-	VFMADD231PD  Y9, Y8, Y1
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMULPD       32(SP), Y0, Y0
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_12
+	VMOVUPS      (SP), Y4
+	VMOVUPS      96(SP), Y5
+	VMASKMOVPS   (R8)(SI*8), Y5, Y5
+	VFMADD231PD  Y5, Y4, Y0
+
+endif_12:
+	CMPQ    88(SP), $+4
+	JNE     else_3
+	VMOVUPS Y0, (R8)(SI*8)
+	JMP     endif_13
+
+else_3:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_14
+	VMOVUPS      X0, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_14:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_15
+	VMOVSD X0, (R8)(R9*8)
+
+endif_15:
+endif_13:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPD      32(SP), Y1, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_16
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  (R8)(SI*8), Y4, Y4
+	VFMADD231PD Y4, Y1, Y0
+
+endif_16:
+	CMPQ    88(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, (R8)(SI*8)
+	JMP     endif_17
+
+else_4:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_18
+	VMOVUPS      X0, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_18:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_19
+	VMOVSD X0, (R8)(R9*8)
+
+endif_19:
+endif_17:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPD      32(SP), Y2, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_20
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R8)(SI*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_20:
+	CMPQ    88(SP), $+4
+	JNE     else_5
+	VMOVUPS Y0, (R8)(SI*8)
+	JMP     endif_21
+
+else_5:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_22
+	VMOVUPS      X0, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_22:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_23
+	VMOVSD X0, (R8)(R9*8)
+
+endif_23:
+endif_21:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPD      32(SP), Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_24
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R8)(SI*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
 
 endif_24:
-	VMOVUPS Y0, (DI)(BX*8)
-	CMPQ    80(SP), $+4
-	JNE     else_8
-	VMOVUPS Y1, 32(DI)(BX*8)
+	CMPQ    88(SP), $+4
+	JNE     else_6
+	VMOVUPS Y0, (R8)(SI*8)
 	JMP     endif_25
 
-else_8:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
+else_6:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
 	JEQ          endif_26
-	VMOVUPS      X1, 32(DI)(R8*8)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R8
+	VMOVUPS      X0, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
 
 endif_26:
-	TESTQ  $+1, 80(SP)
+	TESTQ  $+1, 88(SP)
 	JEQ    endif_27
-	VMOVSD X1, 32(DI)(R8*8)
+	VMOVSD X0, (R8)(R9*8)
 
 endif_27:
 endif_25:
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y2, Y1
-	VMULPD      Y0, Y3, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_28
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (DI)(BX*8), Y2, Y1
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y0
-
-endif_28:
-	VMOVUPS Y1, (DI)(BX*8)
-	CMPQ    80(SP), $+4
-	JNE     else_9
-	VMOVUPS Y0, 32(DI)(BX*8)
-	JMP     endif_29
-
-else_9:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_30
-	VMOVUPS      X0, 32(DI)(R8*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
-
-endif_30:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_31
-	VMOVSD X0, 32(DI)(R8*8)
-
-endif_31:
-endif_29:
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y4, Y1
-	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_32
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (DI)(BX*8), Y2, Y1
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y0
-
-endif_32:
-	VMOVUPS Y1, (DI)(BX*8)
-	CMPQ    80(SP), $+4
-	JNE     else_10
-	VMOVUPS Y0, 32(DI)(BX*8)
-	JMP     endif_33
-
-else_10:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_34
-	VMOVUPS      X0, 32(DI)(R8*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
-
-endif_34:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_35
-	VMOVSD X0, 32(DI)(R8*8)
-
-endif_35:
-endif_33:
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y6, Y1
-	VMULPD      Y0, Y7, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_36
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (DI)(BX*8), Y2, Y1
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y0
-
-endif_36:
-	VMOVUPS Y1, (DI)(BX*8)
-	CMPQ    80(SP), $+4
-	JNE     else_11
-	VMOVUPS Y0, 32(DI)(BX*8)
-	JMP     endif_37
-
-else_11:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_38
-	VMOVUPS      X0, 32(DI)(R8*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
-
-endif_38:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_39
-	VMOVSD X0, 32(DI)(R8*8)
-
-endif_39:
-endif_37:
-	ADDQ $+4, SI
-	CMPQ SI, (AX)
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
 	JLT  tiles_3
-	JMP  endif_23
 
-else_7:
-	MOVQ $+0, SI
+endif_11:
+	JMP endif_10
+
+else:
+	CMPQ 80(SP), $+8
+	JGT  else_7
+	MOVQ $+0, DI
 
 tiles_4:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_4:
+	VMOVUPS      96(SP), Y8
+	VMASKMOVPS   32(R12)(SI*8), Y8, Y8
+	VMOVUPS      (R12)(SI*8), Y9
+	VBROADCASTSD (R11), Y10
+	VFMADD231PD  Y9, Y10, Y0
+	VFMADD231PD  Y8, Y10, Y1
+	VBROADCASTSD (R11)(R8*1), Y10
+	VFMADD231PD  Y9, Y10, Y2
+	VFMADD231PD  Y8, Y10, Y3
+	VBROADCASTSD (R11)(R9*1), Y10
+	VFMADD231PD  Y9, Y10, Y4
+	VFMADD231PD  Y8, Y10, Y5
+	VBROADCASTSD (R11)(R10*1), Y10
+	VFMADD231PD  Y9, Y10, Y6
+	VFMADD231PD  Y8, Y10, Y7
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_4
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_29
+	VMOVUPS      (SP), Y8
+	VFMADD231PD  (R8)(SI*8), Y8, Y0
+	VMOVUPS      96(SP), Y9
+	VMASKMOVPS   32(R8)(SI*8), Y9, Y9
+	VFMADD231PD  Y9, Y8, Y1
+
+endif_29:
+	VMOVUPS Y0, (R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_8
+	VMOVUPS Y1, 32(R8)(SI*8)
+	JMP     endif_30
+
+else_8:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_31
+	VMOVUPS      X1, 32(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+2, R9
+
+endif_31:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_32
+	VMOVSD X1, 32(R8)(R9*8)
+
+endif_32:
+endif_30:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y2, Y1
+	VMULPD      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_33
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+
+endif_33:
+	VMOVUPS Y1, (R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_9
+	VMOVUPS Y0, 32(R8)(SI*8)
+	JMP     endif_34
+
+else_9:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_35
+	VMOVUPS      X0, 32(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_35:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_36
+	VMOVSD X0, 32(R8)(R9*8)
+
+endif_36:
+endif_34:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y4, Y1
+	VMULPD      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_37
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+
+endif_37:
+	VMOVUPS Y1, (R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_10
+	VMOVUPS Y0, 32(R8)(SI*8)
+	JMP     endif_38
+
+else_10:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_39
+	VMOVUPS      X0, 32(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_39:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_40
+	VMOVSD X0, 32(R8)(R9*8)
+
+endif_40:
+endif_38:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_41
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+
+endif_41:
+	VMOVUPS Y1, (R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_11
+	VMOVUPS Y0, 32(R8)(SI*8)
+	JMP     endif_42
+
+else_11:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_43
+	VMOVUPS      X0, 32(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_43:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_44
+	VMOVSD X0, 32(R8)(R9*8)
+
+endif_44:
+endif_42:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
+	JLT  tiles_4
+	JMP  endif_28
+
+else_7:
+	MOVQ $+0, DI
+
+tiles_5:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
-depth_4:
-	VMOVUPS      88(SP), Y12
-	VMASKMOVPS   64(R10)(BX*8), Y12, Y12
-	VMOVUPS      (R10)(BX*8), Y13
-	VMOVUPS      32(R10)(BX*8), Y14
-	VBROADCASTSD (R9), Y15
+depth_5:
+	VMOVUPS      96(SP), Y12
+	VMASKMOVPS   64(R12)(SI*8), Y12, Y12
+	VMOVUPS      (R12)(SI*8), Y13
+	VMOVUPS      32(R12)(SI*8), Y14
+	VBROADCASTSD (R11), Y15
 	VFMADD231PD  Y13, Y15, Y0
 	VFMADD231PD  Y14, Y15, Y1
 	VFMADD231PD  Y12, Y15, Y2
-	MOVQ         48(AX), R12
-	VBROADCASTSD (R9)(R12*1), Y15
+	VBROADCASTSD (R11)(R8*1), Y15
 	VFMADD231PD  Y13, Y15, Y3
 	VFMADD231PD  Y14, Y15, Y4
 	VFMADD231PD  Y12, Y15, Y5
-	VBROADCASTSD (R9)(DI*1), Y15
+	VBROADCASTSD (R11)(R9*1), Y15
 	VFMADD231PD  Y13, Y15, Y6
 	VFMADD231PD  Y14, Y15, Y7
 	VFMADD231PD  Y12, Y15, Y8
-	VBROADCASTSD (R9)(R8*1), Y15
+	VBROADCASTSD (R11)(R10*1), Y15
 	VFMADD231PD  Y13, Y15, Y9
 	VFMADD231PD  Y14, Y15, Y10
 	VFMADD231PD  Y12, Y15, Y11
-	ADDQ         CX, R9
-	ADDQ         DX, R10
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
-	JLT          depth_4
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_5
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
 	VMOVUPS      32(SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif_40
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_45
 	VMOVUPS      (SP), Y12
-	VFMADD231PD  (DI)(BX*8), Y12, Y0
-	VFMADD231PD  32(DI)(BX*8), Y12, Y1
-	VMOVUPS      88(SP), Y13
-	VMASKMOVPS   64(DI)(BX*8), Y13, Y13
+	VFMADD231PD  (R8)(SI*8), Y12, Y0
+	VFMADD231PD  32(R8)(SI*8), Y12, Y1
+	VMOVUPS      96(SP), Y13
+	VMASKMOVPS   64(R8)(SI*8), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y2
 
-endif_40:
-	VMOVUPS Y0, (DI)(BX*8)
-	VMOVUPS Y1, 32(DI)(BX*8)
-	CMPQ    80(SP), $+4
+endif_45:
+	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y1, 32(R8)(SI*8)
+	CMPQ    88(SP), $+4
 	JNE     else_12
-	VMOVUPS Y2, 64(DI)(BX*8)
-	JMP     endif_41
+	VMOVUPS Y2, 64(R8)(SI*8)
+	JMP     endif_46
 
 else_12:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_42
-	VMOVUPS      X2, 64(DI)(R8*8)
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_47
+	VMOVUPS      X2, 64(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R8
+	ADDQ         $+2, R9
 
-endif_42:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_43
-	VMOVSD X2, 64(DI)(R8*8)
+endif_47:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_48
+	VMOVSD X2, 64(R8)(R9*8)
 
-endif_43:
-endif_41:
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+endif_48:
+endif_46:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_44
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_49
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (DI)(BX*8), Y3, Y1
-	VFMADD231PD 32(DI)(BX*8), Y3, Y2
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
-endif_44:
-	VMOVUPS Y1, (DI)(BX*8)
-	VMOVUPS Y2, 32(DI)(BX*8)
-	CMPQ    80(SP), $+4
+endif_49:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y2, 32(R8)(SI*8)
+	CMPQ    88(SP), $+4
 	JNE     else_13
-	VMOVUPS Y0, 64(DI)(BX*8)
-	JMP     endif_45
+	VMOVUPS Y0, 64(R8)(SI*8)
+	JMP     endif_50
 
 else_13:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_46
-	VMOVUPS      X0, 64(DI)(R8*8)
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_51
+	VMOVUPS      X0, 64(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
+	ADDQ         $+2, R9
 
-endif_46:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_47
-	VMOVSD X0, 64(DI)(R8*8)
+endif_51:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_52
+	VMOVSD X0, 64(R8)(R9*8)
 
-endif_47:
-endif_45:
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+endif_52:
+endif_50:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_48
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_53
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (DI)(BX*8), Y3, Y1
-	VFMADD231PD 32(DI)(BX*8), Y3, Y2
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
-endif_48:
-	VMOVUPS Y1, (DI)(BX*8)
-	VMOVUPS Y2, 32(DI)(BX*8)
-	CMPQ    80(SP), $+4
+endif_53:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y2, 32(R8)(SI*8)
+	CMPQ    88(SP), $+4
 	JNE     else_14
-	VMOVUPS Y0, 64(DI)(BX*8)
-	JMP     endif_49
+	VMOVUPS Y0, 64(R8)(SI*8)
+	JMP     endif_54
 
 else_14:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_50
-	VMOVUPS      X0, 64(DI)(R8*8)
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_55
+	VMOVUPS      X0, 64(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
+	ADDQ         $+2, R9
 
-endif_50:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_51
-	VMOVSD X0, 64(DI)(R8*8)
+endif_55:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_56
+	VMOVSD X0, 64(R8)(R9*8)
 
-endif_51:
-endif_49:
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+endif_56:
+endif_54:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_52
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_57
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (DI)(BX*8), Y3, Y1
-	VFMADD231PD 32(DI)(BX*8), Y3, Y2
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
-endif_52:
-	VMOVUPS Y1, (DI)(BX*8)
-	VMOVUPS Y2, 32(DI)(BX*8)
-	CMPQ    80(SP), $+4
+endif_57:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y2, 32(R8)(SI*8)
+	CMPQ    88(SP), $+4
 	JNE     else_15
-	VMOVUPS Y0, 64(DI)(BX*8)
-	JMP     endif_53
+	VMOVUPS Y0, 64(R8)(SI*8)
+	JMP     endif_58
 
 else_15:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_54
-	VMOVUPS      X0, 64(DI)(R8*8)
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_59
+	VMOVUPS      X0, 64(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
+	ADDQ         $+2, R9
 
-endif_54:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_55
-	VMOVSD X0, 64(DI)(R8*8)
+endif_59:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_60
+	VMOVSD X0, 64(R8)(R9*8)
 
-endif_55:
-endif_53:
-	ADDQ $+4, SI
-	CMPQ SI, (AX)
-	JLT  tiles_4
+endif_60:
+endif_58:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
+	JLT  tiles_5
 
-endif_23:
-endif_5:
+endif_28:
+endif_10:
 	VZEROUPPER
 	RET
 
 // func tile_indexed_f32_avx2(args *abi.Tile)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·tile_indexed_f32_avx2(SB), NOSPLIT, $120-8
+TEXT ·tile_indexed_f32_avx2(SB), NOSPLIT, $128-8
 	// Dst = Alpha·A·B[Col] + Beta·Dst
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
@@ -1689,889 +1959,1028 @@ TEXT ·tile_indexed_f32_avx2(SB), NOSPLIT, $120-8
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         56(AX), CX
 	MOVQ         72(AX), DX
-	MOVQ         16(AX), BX
-	MOVQ         $+23, SI
-	CMPQ         SI, BX
-	JGE          cut_done
+	MOVQ         8(AX), BX
 
-cut:
-	ADDQ $-24, BX
-	MOVQ $+23, SI
-	CMPQ SI, BX
-	JLT  cut
+	// A strip of one vector would wait for its FMAs, so 3 + 1 vectors go as 2 + 2.
+	MOVQ 16(AX), SI
+	MOVQ SI, 64(SP)
+	MOVQ 16(AX), SI
+	MOVQ $+32, DI
+	CMPQ DI, SI
+	JGE  evenly_done
 
-cut_done:
-	MOVQ    BX, SI
-	ADDQ    $-1, SI
-	ANDQ    $+7, SI
-	ADDQ    $+1, SI
-	MOVQ    16(AX), DI
-	SUBQ    BX, DI
-	MOVQ    DI, 64(SP)
-	MOVQ    BX, 72(SP)
-	MOVQ    SI, 80(SP)
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	SHLQ    $0x02, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y0
-	VMOVUPS Y0, 88(SP)
-	MOVQ    $+0, BX
-	CMPQ    BX, 64(SP)
-	JGE     strips_done
+evenly:
+	ADDQ $-24, SI
+	MOVQ $+32, DI
+	CMPQ DI, SI
+	JLT  evenly
 
-strips:
-	MOVQ $+0, SI
+evenly_done:
+	CMPQ SI, $+32
+	JNE  endif
+	ADDQ $-16, 64(SP)
+	MOVQ 64(SP), SI
+	MOVQ $+0, DI
 
 tiles:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	VXORPS X8, X8, X8
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
-	VXORPS X9, X9, X9
-	VXORPS X10, X10, X10
-	VXORPS X11, X11, X11
-	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
 depth:
-	MOVQ         80(AX), R12
-	MOVL         (R12)(R11*4), R12
-	IMULQ        DX, R12
-	ADDQ         R10, R12
-	PREFETCHT0   160(R12)(BX*4)
-	VMOVUPS      (R12)(BX*4), Y12
-	VMOVUPS      32(R12)(BX*4), Y13
-	VMOVUPS      64(R12)(BX*4), Y14
-	VBROADCASTSS (R9), Y15
-	VFMADD231PS  Y12, Y15, Y0
-	VFMADD231PS  Y13, Y15, Y1
-	VFMADD231PS  Y14, Y15, Y2
-	MOVQ         48(AX), R12
-	VBROADCASTSS (R9)(R12*1), Y15
-	VFMADD231PS  Y12, Y15, Y3
-	VFMADD231PS  Y13, Y15, Y4
-	VFMADD231PS  Y14, Y15, Y5
-	VBROADCASTSS (R9)(DI*1), Y15
-	VFMADD231PS  Y12, Y15, Y6
-	VFMADD231PS  Y13, Y15, Y7
-	VFMADD231PS  Y14, Y15, Y8
-	VBROADCASTSS (R9)(R8*1), Y15
-	VFMADD231PS  Y12, Y15, Y9
-	VFMADD231PS  Y13, Y15, Y10
-	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         CX, R9
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   160(R14)(SI*4)
+	VMOVUPS      (R14)(SI*4), Y8
+	VMOVUPS      32(R14)(SI*4), Y9
+	VBROADCASTSS (R11), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (R11)(R8*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R11)(R9*1), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (R11)(R10*1), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         CX, R11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
 	JLT          depth
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
-	VMOVUPS      32(SP), Y12
-	VMULPS       Y12, Y0, Y0
-	VMULPS       Y12, Y1, Y1
-	VMULPS       Y12, Y2, Y2
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif
-	VMOVUPS      (SP), Y12
-	VFMADD231PS  (DI)(BX*4), Y12, Y0
-	VFMADD231PS  32(DI)(BX*4), Y12, Y1
-	VFMADD231PS  64(DI)(BX*4), Y12, Y2
-
-endif:
-	VMOVUPS     Y0, (DI)(BX*4)
-	VMOVUPS     Y1, 32(DI)(BX*4)
-	VMOVUPS     Y2, 64(DI)(BX*4)
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y3, Y1
-	VMULPS      Y0, Y4, Y2
-	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_2
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (DI)(BX*4), Y3, Y1
-	VFMADD231PS 32(DI)(BX*4), Y3, Y2
-	VFMADD231PS 64(DI)(BX*4), Y3, Y0
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_2
+	VMOVUPS      (SP), Y8
+	VFMADD231PS  (R8)(SI*4), Y8, Y0
+	VFMADD231PS  32(R8)(SI*4), Y8, Y1
 
 endif_2:
-	VMOVUPS     Y1, (DI)(BX*4)
-	VMOVUPS     Y2, 32(DI)(BX*4)
-	VMOVUPS     Y0, 64(DI)(BX*4)
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+	VMOVUPS     Y0, (R8)(SI*4)
+	VMOVUPS     Y1, 32(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y6, Y1
-	VMULPS      Y0, Y7, Y2
-	VMULPS      Y0, Y8, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	VMULPS      Y0, Y2, Y1
+	VMULPS      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
 	JEQ         endif_3
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (DI)(BX*4), Y3, Y1
-	VFMADD231PS 32(DI)(BX*4), Y3, Y2
-	VFMADD231PS 64(DI)(BX*4), Y3, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS 32(R8)(SI*4), Y2, Y0
 
 endif_3:
-	VMOVUPS     Y1, (DI)(BX*4)
-	VMOVUPS     Y2, 32(DI)(BX*4)
-	VMOVUPS     Y0, 64(DI)(BX*4)
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y0, 32(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y9, Y1
-	VMULPS      Y0, Y10, Y2
-	VMULPS      Y0, Y11, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	VMULPS      Y0, Y4, Y1
+	VMULPS      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
 	JEQ         endif_4
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (DI)(BX*4), Y3, Y1
-	VFMADD231PS 32(DI)(BX*4), Y3, Y2
-	VFMADD231PS 64(DI)(BX*4), Y3, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS 32(R8)(SI*4), Y2, Y0
 
 endif_4:
-	VMOVUPS Y1, (DI)(BX*4)
-	VMOVUPS Y2, 32(DI)(BX*4)
-	VMOVUPS Y0, 64(DI)(BX*4)
-	ADDQ    $+4, SI
-	CMPQ    SI, (AX)
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y0, 32(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y6, Y1
+	VMULPS      Y0, Y7, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_5
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+
+endif_5:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y0, 32(R8)(SI*4)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
 	JLT     tiles
-	ADDQ    $+24, BX
-	CMPQ    BX, 64(SP)
-	JLT     strips
 
-strips_done:
-	MOVQ 64(SP), BX
-	CMPQ 72(SP), $+8
-	JGT  else
-	CMPQ 72(SP), $+0
-	JGT  else_2
-	JMP  endif_6
+endif:
+	MOVQ 64(SP), SI
+	MOVQ $+23, DI
+	CMPQ DI, SI
+	JGE  cut_done
 
-else_2:
-	MOVQ $+0, SI
+cut:
+	ADDQ $-24, SI
+	MOVQ $+23, DI
+	CMPQ DI, SI
+	JLT  cut
+
+cut_done:
+	MOVQ    SI, DI
+	ADDQ    $-1, DI
+	ANDQ    $+7, DI
+	ADDQ    $+1, DI
+	MOVQ    64(SP), R8
+	SUBQ    SI, R8
+	MOVQ    R8, 72(SP)
+	MOVQ    SI, 80(SP)
+	MOVQ    DI, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y0
+	VMOVUPS Y0, 96(SP)
+	MOVQ    $+0, SI
+	CMPQ    SI, 72(SP)
+	JGE     strips_done
+
+strips:
+	MOVQ $+0, DI
 
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
 	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
 	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
 depth_2:
-	MOVQ         80(AX), R12
-	MOVL         (R12)(R11*4), R12
-	IMULQ        DX, R12
-	ADDQ         R10, R12
-	PREFETCHT0   160(R12)(BX*4)
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R12)(BX*4), Y4, Y4
-	VBROADCASTSS (R9), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	MOVQ         48(AX), R12
-	VBROADCASTSS (R9)(R12*1), Y5
-	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (R9)(DI*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (R9)(R8*1), Y5
-	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         CX, R9
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   160(R14)(SI*4)
+	VMOVUPS      (R14)(SI*4), Y12
+	VMOVUPS      32(R14)(SI*4), Y13
+	VMOVUPS      64(R14)(SI*4), Y14
+	VBROADCASTSS (R11), Y15
+	VFMADD231PS  Y12, Y15, Y0
+	VFMADD231PS  Y13, Y15, Y1
+	VFMADD231PS  Y14, Y15, Y2
+	VBROADCASTSS (R11)(R8*1), Y15
+	VFMADD231PS  Y12, Y15, Y3
+	VFMADD231PS  Y13, Y15, Y4
+	VFMADD231PS  Y14, Y15, Y5
+	VBROADCASTSS (R11)(R9*1), Y15
+	VFMADD231PS  Y12, Y15, Y6
+	VFMADD231PS  Y13, Y15, Y7
+	VFMADD231PS  Y14, Y15, Y8
+	VBROADCASTSS (R11)(R10*1), Y15
+	VFMADD231PS  Y12, Y15, Y9
+	VFMADD231PS  Y13, Y15, Y10
+	VFMADD231PS  Y14, Y15, Y11
+	ADDQ         CX, R11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
 	JLT          depth_2
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
-	VMULPS       32(SP), Y0, Y0
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif_7
-	VMOVUPS      (SP), Y4
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   (DI)(BX*4), Y5, Y5
-	VFMADD231PS  Y5, Y4, Y0
-
-endif_7:
-	CMPQ    80(SP), $+8
-	JNE     else_3
-	VMOVUPS Y0, (DI)(BX*4)
-	JMP     endif_8
-
-else_3:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_9
-	VMOVUPS      X0, (DI)(R8*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
-
-endif_9:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_10
-	VMOVSD  X0, (DI)(R8*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
-
-endif_10:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_11
-	VMOVSS X0, (DI)(R8*4)
-
-endif_11:
-endif_8:
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMULPS      32(SP), Y1, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_12
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  (DI)(BX*4), Y4, Y4
-	VFMADD231PS Y4, Y1, Y0
-
-endif_12:
-	CMPQ    80(SP), $+8
-	JNE     else_4
-	VMOVUPS Y0, (DI)(BX*4)
-	JMP     endif_13
-
-else_4:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_14
-	VMOVUPS      X0, (DI)(R8*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
-
-endif_14:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_15
-	VMOVSD  X0, (DI)(R8*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
-
-endif_15:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_16
-	VMOVSS X0, (DI)(R8*4)
-
-endif_16:
-endif_13:
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMULPS      32(SP), Y2, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_17
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (DI)(BX*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_17:
-	CMPQ    80(SP), $+8
-	JNE     else_5
-	VMOVUPS Y0, (DI)(BX*4)
-	JMP     endif_18
-
-else_5:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_19
-	VMOVUPS      X0, (DI)(R8*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
-
-endif_19:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_20
-	VMOVSD  X0, (DI)(R8*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
-
-endif_20:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_21
-	VMOVSS X0, (DI)(R8*4)
-
-endif_21:
-endif_18:
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMULPS      32(SP), Y3, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_22
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (DI)(BX*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_22:
-	CMPQ    80(SP), $+8
-	JNE     else_6
-	VMOVUPS Y0, (DI)(BX*4)
-	JMP     endif_23
-
-else_6:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_24
-	VMOVUPS      X0, (DI)(R8*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
-
-endif_24:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_25
-	VMOVSD  X0, (DI)(R8*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
-
-endif_25:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_26
-	VMOVSS X0, (DI)(R8*4)
-
-endif_26:
-endif_23:
-	ADDQ $+4, SI
-	CMPQ SI, (AX)
-	JLT  tiles_2
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y12
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_6
+	VMOVUPS      (SP), Y12
+	VFMADD231PS  (R8)(SI*4), Y12, Y0
+	VFMADD231PS  32(R8)(SI*4), Y12, Y1
+	VFMADD231PS  64(R8)(SI*4), Y12, Y2
 
 endif_6:
-	JMP endif_5
+	VMOVUPS     Y0, (R8)(SI*4)
+	VMOVUPS     Y1, 32(R8)(SI*4)
+	VMOVUPS     Y2, 64(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y3, Y1
+	VMULPS      Y0, Y4, Y2
+	VMULPS      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_7
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS 64(R8)(SI*4), Y3, Y0
 
-else:
-	CMPQ 72(SP), $+16
-	JGT  else_7
-	MOVQ $+0, SI
+endif_7:
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y2, 32(R8)(SI*4)
+	VMOVUPS     Y0, 64(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y6, Y1
+	VMULPS      Y0, Y7, Y2
+	VMULPS      Y0, Y8, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_8
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+
+endif_8:
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y2, 32(R8)(SI*4)
+	VMOVUPS     Y0, 64(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y9, Y1
+	VMULPS      Y0, Y10, Y2
+	VMULPS      Y0, Y11, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_9
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+
+endif_9:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y2, 32(R8)(SI*4)
+	VMOVUPS Y0, 64(R8)(SI*4)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
+	JLT     tiles_2
+	ADDQ    $+24, SI
+	CMPQ    SI, 72(SP)
+	JLT     strips
+
+strips_done:
+	MOVQ 72(SP), SI
+	CMPQ 80(SP), $+8
+	JGT  else
+	CMPQ 80(SP), $+0
+	JGT  else_2
+	JMP  endif_11
+
+else_2:
+	MOVQ $+0, DI
 
 tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
-	VXORPS X5, X5, X5
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
-	VXORPS X6, X6, X6
-	VXORPS X7, X7, X7
 	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	VXORPS X2, X2, X2
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
 depth_3:
-	MOVQ         80(AX), R12
-	MOVL         (R12)(R11*4), R12
-	IMULQ        DX, R12
-	ADDQ         R10, R12
-	PREFETCHT0   160(R12)(BX*4)
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   32(R12)(BX*4), Y8, Y8
-	VMOVUPS      (R12)(BX*4), Y9
-	VBROADCASTSS (R9), Y10
-	VFMADD231PS  Y9, Y10, Y0
-	VFMADD231PS  Y8, Y10, Y1
-	MOVQ         48(AX), R12
-	VBROADCASTSS (R9)(R12*1), Y10
-	VFMADD231PS  Y9, Y10, Y2
-	VFMADD231PS  Y8, Y10, Y3
-	VBROADCASTSS (R9)(DI*1), Y10
-	VFMADD231PS  Y9, Y10, Y4
-	VFMADD231PS  Y8, Y10, Y5
-	VBROADCASTSS (R9)(R8*1), Y10
-	VFMADD231PS  Y9, Y10, Y6
-	VFMADD231PS  Y8, Y10, Y7
-	ADDQ         CX, R9
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   160(R14)(SI*4)
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   (R14)(SI*4), Y4, Y4
+	VBROADCASTSS (R11), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (R11)(R8*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (R11)(R9*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (R11)(R10*1), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         CX, R11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
 	JLT          depth_3
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
-	VMOVUPS      32(SP), Y8
-	VMULPS       Y8, Y0, Y0
-	VMULPS       Y8, Y1, Y1
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif_28
-	VMOVUPS      (SP), Y8
-	VFMADD231PS  (DI)(BX*4), Y8, Y0
-	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   32(DI)(BX*4), Y9, Y9
-	VFMADD231PS  Y9, Y8, Y1
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMULPS       32(SP), Y0, Y0
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_12
+	VMOVUPS      (SP), Y4
+	VMOVUPS      96(SP), Y5
+	VMASKMOVPS   (R8)(SI*4), Y5, Y5
+	VFMADD231PS  Y5, Y4, Y0
 
-endif_28:
-	VMOVUPS Y0, (DI)(BX*4)
-	CMPQ    80(SP), $+8
-	JNE     else_8
-	VMOVUPS Y1, 32(DI)(BX*4)
-	JMP     endif_29
+endif_12:
+	CMPQ    88(SP), $+8
+	JNE     else_3
+	VMOVUPS Y0, (R8)(SI*4)
+	JMP     endif_13
 
-else_8:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_30
-	VMOVUPS      X1, 32(DI)(R8*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R8
+else_3:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_14
+	VMOVUPS      X0, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_14:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_15
+	VMOVSD  X0, (R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_15:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_16
+	VMOVSS X0, (R8)(R9*4)
+
+endif_16:
+endif_13:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPS      32(SP), Y1, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_17
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  (R8)(SI*4), Y4, Y4
+	VFMADD231PS Y4, Y1, Y0
+
+endif_17:
+	CMPQ    88(SP), $+8
+	JNE     else_4
+	VMOVUPS Y0, (R8)(SI*4)
+	JMP     endif_18
+
+else_4:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_19
+	VMOVUPS      X0, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_19:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_20
+	VMOVSD  X0, (R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_20:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_21
+	VMOVSS X0, (R8)(R9*4)
+
+endif_21:
+endif_18:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPS      32(SP), Y2, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_22
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R8)(SI*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_22:
+	CMPQ    88(SP), $+8
+	JNE     else_5
+	VMOVUPS Y0, (R8)(SI*4)
+	JMP     endif_23
+
+else_5:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_24
+	VMOVUPS      X0, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_24:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_25
+	VMOVSD  X0, (R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_25:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_26
+	VMOVSS X0, (R8)(R9*4)
+
+endif_26:
+endif_23:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPS      32(SP), Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_27
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R8)(SI*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_27:
+	CMPQ    88(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (R8)(SI*4)
+	JMP     endif_28
+
+else_6:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_29
+	VMOVUPS      X0, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_29:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_30
+	VMOVSD  X0, (R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
 
 endif_30:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_31
-	VMOVSD  X1, 32(DI)(R8*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R8
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_31
+	VMOVSS X0, (R8)(R9*4)
 
 endif_31:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_32
-	VMOVSS X1, 32(DI)(R8*4)
-
-endif_32:
-endif_29:
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y2, Y1
-	VMULPS      Y0, Y3, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_33
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (DI)(BX*4), Y2, Y1
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-
-endif_33:
-	VMOVUPS Y1, (DI)(BX*4)
-	CMPQ    80(SP), $+8
-	JNE     else_9
-	VMOVUPS Y0, 32(DI)(BX*4)
-	JMP     endif_34
-
-else_9:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_35
-	VMOVUPS      X0, 32(DI)(R8*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
-
-endif_35:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_36
-	VMOVSD  X0, 32(DI)(R8*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
-
-endif_36:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_37
-	VMOVSS X0, 32(DI)(R8*4)
-
-endif_37:
-endif_34:
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y4, Y1
-	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_38
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (DI)(BX*4), Y2, Y1
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-
-endif_38:
-	VMOVUPS Y1, (DI)(BX*4)
-	CMPQ    80(SP), $+8
-	JNE     else_10
-	VMOVUPS Y0, 32(DI)(BX*4)
-	JMP     endif_39
-
-else_10:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_40
-	VMOVUPS      X0, 32(DI)(R8*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
-
-endif_40:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_41
-	VMOVSD  X0, 32(DI)(R8*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
-
-endif_41:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_42
-	VMOVSS X0, 32(DI)(R8*4)
-
-endif_42:
-endif_39:
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y6, Y1
-	VMULPS      Y0, Y7, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_43
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (DI)(BX*4), Y2, Y1
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
-
-endif_43:
-	VMOVUPS Y1, (DI)(BX*4)
-	CMPQ    80(SP), $+8
-	JNE     else_11
-	VMOVUPS Y0, 32(DI)(BX*4)
-	JMP     endif_44
-
-else_11:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_45
-	VMOVUPS      X0, 32(DI)(R8*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
-
-endif_45:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_46
-	VMOVSD  X0, 32(DI)(R8*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
-
-endif_46:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_47
-	VMOVSS X0, 32(DI)(R8*4)
-
-endif_47:
-endif_44:
-	ADDQ $+4, SI
-	CMPQ SI, (AX)
+endif_28:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
 	JLT  tiles_3
-	JMP  endif_27
 
-else_7:
-	MOVQ $+0, SI
+endif_11:
+	JMP endif_10
+
+else:
+	CMPQ 80(SP), $+16
+	JGT  else_7
+	MOVQ $+0, DI
 
 tiles_4:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_4:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   160(R14)(SI*4)
+	VMOVUPS      96(SP), Y8
+	VMASKMOVPS   32(R14)(SI*4), Y8, Y8
+	VMOVUPS      (R14)(SI*4), Y9
+	VBROADCASTSS (R11), Y10
+	VFMADD231PS  Y9, Y10, Y0
+	VFMADD231PS  Y8, Y10, Y1
+	VBROADCASTSS (R11)(R8*1), Y10
+	VFMADD231PS  Y9, Y10, Y2
+	VFMADD231PS  Y8, Y10, Y3
+	VBROADCASTSS (R11)(R9*1), Y10
+	VFMADD231PS  Y9, Y10, Y4
+	VFMADD231PS  Y8, Y10, Y5
+	VBROADCASTSS (R11)(R10*1), Y10
+	VFMADD231PS  Y9, Y10, Y6
+	VFMADD231PS  Y8, Y10, Y7
+	ADDQ         CX, R11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_4
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_33
+	VMOVUPS      (SP), Y8
+	VFMADD231PS  (R8)(SI*4), Y8, Y0
+	VMOVUPS      96(SP), Y9
+	VMASKMOVPS   32(R8)(SI*4), Y9, Y9
+	VFMADD231PS  Y9, Y8, Y1
+
+endif_33:
+	VMOVUPS Y0, (R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_8
+	VMOVUPS Y1, 32(R8)(SI*4)
+	JMP     endif_34
+
+else_8:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_35
+	VMOVUPS      X1, 32(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_35:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_36
+	VMOVSD  X1, 32(R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_36:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_37
+	VMOVSS X1, 32(R8)(R9*4)
+
+endif_37:
+endif_34:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y2, Y1
+	VMULPS      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_38
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+
+endif_38:
+	VMOVUPS Y1, (R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_9
+	VMOVUPS Y0, 32(R8)(SI*4)
+	JMP     endif_39
+
+else_9:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_40
+	VMOVUPS      X0, 32(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_40:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_41
+	VMOVSD  X0, 32(R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_41:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_42
+	VMOVSS X0, 32(R8)(R9*4)
+
+endif_42:
+endif_39:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y4, Y1
+	VMULPS      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_43
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+
+endif_43:
+	VMOVUPS Y1, (R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_10
+	VMOVUPS Y0, 32(R8)(SI*4)
+	JMP     endif_44
+
+else_10:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_45
+	VMOVUPS      X0, 32(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_45:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_46
+	VMOVSD  X0, 32(R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_46:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_47
+	VMOVSS X0, 32(R8)(R9*4)
+
+endif_47:
+endif_44:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y6, Y1
+	VMULPS      Y0, Y7, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_48
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+
+endif_48:
+	VMOVUPS Y1, (R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_11
+	VMOVUPS Y0, 32(R8)(SI*4)
+	JMP     endif_49
+
+else_11:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_50
+	VMOVUPS      X0, 32(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_50:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_51
+	VMOVSD  X0, 32(R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_51:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_52
+	VMOVSS X0, 32(R8)(R9*4)
+
+endif_52:
+endif_49:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
+	JLT  tiles_4
+	JMP  endif_32
+
+else_7:
+	MOVQ $+0, DI
+
+tiles_5:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
-depth_4:
-	MOVQ         80(AX), R12
-	MOVL         (R12)(R11*4), R12
-	IMULQ        DX, R12
-	ADDQ         R10, R12
-	PREFETCHT0   160(R12)(BX*4)
-	VMOVUPS      88(SP), Y12
-	VMASKMOVPS   64(R12)(BX*4), Y12, Y12
-	VMOVUPS      (R12)(BX*4), Y13
-	VMOVUPS      32(R12)(BX*4), Y14
-	VBROADCASTSS (R9), Y15
+depth_5:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   160(R14)(SI*4)
+	VMOVUPS      96(SP), Y12
+	VMASKMOVPS   64(R14)(SI*4), Y12, Y12
+	VMOVUPS      (R14)(SI*4), Y13
+	VMOVUPS      32(R14)(SI*4), Y14
+	VBROADCASTSS (R11), Y15
 	VFMADD231PS  Y13, Y15, Y0
 	VFMADD231PS  Y14, Y15, Y1
 	VFMADD231PS  Y12, Y15, Y2
-	MOVQ         48(AX), R12
-	VBROADCASTSS (R9)(R12*1), Y15
+	VBROADCASTSS (R11)(R8*1), Y15
 	VFMADD231PS  Y13, Y15, Y3
 	VFMADD231PS  Y14, Y15, Y4
 	VFMADD231PS  Y12, Y15, Y5
-	VBROADCASTSS (R9)(DI*1), Y15
+	VBROADCASTSS (R11)(R9*1), Y15
 	VFMADD231PS  Y13, Y15, Y6
 	VFMADD231PS  Y14, Y15, Y7
 	VFMADD231PS  Y12, Y15, Y8
-	VBROADCASTSS (R9)(R8*1), Y15
+	VBROADCASTSS (R11)(R10*1), Y15
 	VFMADD231PS  Y13, Y15, Y9
 	VFMADD231PS  Y14, Y15, Y10
 	VFMADD231PS  Y12, Y15, Y11
-	ADDQ         CX, R9
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
-	JLT          depth_4
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
+	ADDQ         CX, R11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_5
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
 	VMOVUPS      32(SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif_48
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_53
 	VMOVUPS      (SP), Y12
-	VFMADD231PS  (DI)(BX*4), Y12, Y0
-	VFMADD231PS  32(DI)(BX*4), Y12, Y1
-	VMOVUPS      88(SP), Y13
-	VMASKMOVPS   64(DI)(BX*4), Y13, Y13
+	VFMADD231PS  (R8)(SI*4), Y12, Y0
+	VFMADD231PS  32(R8)(SI*4), Y12, Y1
+	VMOVUPS      96(SP), Y13
+	VMASKMOVPS   64(R8)(SI*4), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y2
 
-endif_48:
-	VMOVUPS Y0, (DI)(BX*4)
-	VMOVUPS Y1, 32(DI)(BX*4)
-	CMPQ    80(SP), $+8
+endif_53:
+	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y1, 32(R8)(SI*4)
+	CMPQ    88(SP), $+8
 	JNE     else_12
-	VMOVUPS Y2, 64(DI)(BX*4)
-	JMP     endif_49
+	VMOVUPS Y2, 64(R8)(SI*4)
+	JMP     endif_54
 
 else_12:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_50
-	VMOVUPS      X2, 64(DI)(R8*4)
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_55
+	VMOVUPS      X2, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 
-endif_50:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_51
-	VMOVSD  X2, 64(DI)(R8*4)
+endif_55:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_56
+	VMOVSD  X2, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R8
+	ADDQ    $+2, R9
 
-endif_51:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_52
-	VMOVSS X2, 64(DI)(R8*4)
+endif_56:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_57
+	VMOVSS X2, 64(R8)(R9*4)
 
-endif_52:
-endif_49:
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+endif_57:
+endif_54:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_53
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_58
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (DI)(BX*4), Y3, Y1
-	VFMADD231PS 32(DI)(BX*4), Y3, Y2
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
-endif_53:
-	VMOVUPS Y1, (DI)(BX*4)
-	VMOVUPS Y2, 32(DI)(BX*4)
-	CMPQ    80(SP), $+8
+endif_58:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y2, 32(R8)(SI*4)
+	CMPQ    88(SP), $+8
 	JNE     else_13
-	VMOVUPS Y0, 64(DI)(BX*4)
-	JMP     endif_54
+	VMOVUPS Y0, 64(R8)(SI*4)
+	JMP     endif_59
 
 else_13:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_55
-	VMOVUPS      X0, 64(DI)(R8*4)
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_60
+	VMOVUPS      X0, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 
-endif_55:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_56
-	VMOVSD  X0, 64(DI)(R8*4)
+endif_60:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_61
+	VMOVSD  X0, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
+	ADDQ    $+2, R9
 
-endif_56:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_57
-	VMOVSS X0, 64(DI)(R8*4)
+endif_61:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_62
+	VMOVSS X0, 64(R8)(R9*4)
 
-endif_57:
-endif_54:
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+endif_62:
+endif_59:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_58
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_63
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (DI)(BX*4), Y3, Y1
-	VFMADD231PS 32(DI)(BX*4), Y3, Y2
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
-endif_58:
-	VMOVUPS Y1, (DI)(BX*4)
-	VMOVUPS Y2, 32(DI)(BX*4)
-	CMPQ    80(SP), $+8
+endif_63:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y2, 32(R8)(SI*4)
+	CMPQ    88(SP), $+8
 	JNE     else_14
-	VMOVUPS Y0, 64(DI)(BX*4)
-	JMP     endif_59
+	VMOVUPS Y0, 64(R8)(SI*4)
+	JMP     endif_64
 
 else_14:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_60
-	VMOVUPS      X0, 64(DI)(R8*4)
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_65
+	VMOVUPS      X0, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 
-endif_60:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_61
-	VMOVSD  X0, 64(DI)(R8*4)
+endif_65:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_66
+	VMOVSD  X0, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
+	ADDQ    $+2, R9
 
-endif_61:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_62
-	VMOVSS X0, 64(DI)(R8*4)
+endif_66:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_67
+	VMOVSS X0, 64(R8)(R9*4)
 
-endif_62:
-endif_59:
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+endif_67:
+endif_64:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_63
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_68
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (DI)(BX*4), Y3, Y1
-	VFMADD231PS 32(DI)(BX*4), Y3, Y2
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
-endif_63:
-	VMOVUPS Y1, (DI)(BX*4)
-	VMOVUPS Y2, 32(DI)(BX*4)
-	CMPQ    80(SP), $+8
+endif_68:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y2, 32(R8)(SI*4)
+	CMPQ    88(SP), $+8
 	JNE     else_15
-	VMOVUPS Y0, 64(DI)(BX*4)
-	JMP     endif_64
+	VMOVUPS Y0, 64(R8)(SI*4)
+	JMP     endif_69
 
 else_15:
-	MOVQ         BX, R8
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_65
-	VMOVUPS      X0, 64(DI)(R8*4)
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_70
+	VMOVUPS      X0, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 
-endif_65:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_66
-	VMOVSD  X0, 64(DI)(R8*4)
+endif_70:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_71
+	VMOVSD  X0, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R8
+	ADDQ    $+2, R9
 
-endif_66:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_67
-	VMOVSS X0, 64(DI)(R8*4)
+endif_71:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_72
+	VMOVSS X0, 64(R8)(R9*4)
 
-endif_67:
-endif_64:
-	ADDQ $+4, SI
-	CMPQ SI, (AX)
-	JLT  tiles_4
+endif_72:
+endif_69:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
+	JLT  tiles_5
 
-endif_27:
-endif_5:
+endif_32:
+endif_10:
 	VZEROUPPER
 	RET
 
 // func tile_indexed_f64_avx2(args *abi.Tile)
 // Requires: AVX, FMA3, MMX+
-TEXT ·tile_indexed_f64_avx2(SB), NOSPLIT, $120-8
+TEXT ·tile_indexed_f64_avx2(SB), NOSPLIT, $128-8
 	// Dst = Alpha·A·B[Col] + Beta·Dst
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
@@ -2580,799 +2989,938 @@ TEXT ·tile_indexed_f64_avx2(SB), NOSPLIT, $120-8
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         56(AX), CX
 	MOVQ         72(AX), DX
-	MOVQ         16(AX), BX
-	MOVQ         $+11, SI
-	CMPQ         SI, BX
-	JGE          cut_done
+	MOVQ         8(AX), BX
 
-cut:
-	ADDQ $-12, BX
-	MOVQ $+11, SI
-	CMPQ SI, BX
-	JLT  cut
+	// A strip of one vector would wait for its FMAs, so 3 + 1 vectors go as 2 + 2.
+	MOVQ 16(AX), SI
+	MOVQ SI, 64(SP)
+	MOVQ 16(AX), SI
+	MOVQ $+16, DI
+	CMPQ DI, SI
+	JGE  evenly_done
 
-cut_done:
-	MOVQ    BX, SI
-	ADDQ    $-1, SI
-	ANDQ    $+3, SI
-	ADDQ    $+1, SI
-	MOVQ    16(AX), DI
-	SUBQ    BX, DI
-	MOVQ    DI, 64(SP)
-	MOVQ    BX, 72(SP)
-	MOVQ    SI, 80(SP)
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	SHLQ    $0x03, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y0
-	VMOVUPS Y0, 88(SP)
-	MOVQ    $+0, BX
-	CMPQ    BX, 64(SP)
-	JGE     strips_done
+evenly:
+	ADDQ $-12, SI
+	MOVQ $+16, DI
+	CMPQ DI, SI
+	JLT  evenly
 
-strips:
-	MOVQ $+0, SI
+evenly_done:
+	CMPQ SI, $+16
+	JNE  endif
+	ADDQ $-8, 64(SP)
+	MOVQ 64(SP), SI
+	MOVQ $+0, DI
 
 tiles:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	VXORPS X8, X8, X8
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
-	VXORPS X9, X9, X9
-	VXORPS X10, X10, X10
-	VXORPS X11, X11, X11
-	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
 depth:
-	MOVQ         80(AX), R12
-	MOVL         (R12)(R11*4), R12
-	IMULQ        DX, R12
-	ADDQ         R10, R12
-	PREFETCHT0   160(R12)(BX*8)
-	VMOVUPS      (R12)(BX*8), Y12
-	VMOVUPS      32(R12)(BX*8), Y13
-	VMOVUPS      64(R12)(BX*8), Y14
-	VBROADCASTSD (R9), Y15
-	VFMADD231PD  Y12, Y15, Y0
-	VFMADD231PD  Y13, Y15, Y1
-	VFMADD231PD  Y14, Y15, Y2
-	MOVQ         48(AX), R12
-	VBROADCASTSD (R9)(R12*1), Y15
-	VFMADD231PD  Y12, Y15, Y3
-	VFMADD231PD  Y13, Y15, Y4
-	VFMADD231PD  Y14, Y15, Y5
-	VBROADCASTSD (R9)(DI*1), Y15
-	VFMADD231PD  Y12, Y15, Y6
-	VFMADD231PD  Y13, Y15, Y7
-	VFMADD231PD  Y14, Y15, Y8
-	VBROADCASTSD (R9)(R8*1), Y15
-	VFMADD231PD  Y12, Y15, Y9
-	VFMADD231PD  Y13, Y15, Y10
-	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         CX, R9
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   160(R14)(SI*8)
+	VMOVUPS      (R14)(SI*8), Y8
+	VMOVUPS      32(R14)(SI*8), Y9
+	VBROADCASTSD (R11), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (R11)(R8*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (R11)(R9*1), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (R11)(R10*1), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         CX, R11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
 	JLT          depth
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
-	VMOVUPS      32(SP), Y12
-	VMULPD       Y12, Y0, Y0
-	VMULPD       Y12, Y1, Y1
-	VMULPD       Y12, Y2, Y2
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif
-	VMOVUPS      (SP), Y12
-	VFMADD231PD  (DI)(BX*8), Y12, Y0
-	VFMADD231PD  32(DI)(BX*8), Y12, Y1
-	VFMADD231PD  64(DI)(BX*8), Y12, Y2
-
-endif:
-	VMOVUPS     Y0, (DI)(BX*8)
-	VMOVUPS     Y1, 32(DI)(BX*8)
-	VMOVUPS     Y2, 64(DI)(BX*8)
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y3, Y1
-	VMULPD      Y0, Y4, Y2
-	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_2
-	VMOVUPS     (SP), Y3
-	VFMADD231PD (DI)(BX*8), Y3, Y1
-	VFMADD231PD 32(DI)(BX*8), Y3, Y2
-	VFMADD231PD 64(DI)(BX*8), Y3, Y0
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_2
+	VMOVUPS      (SP), Y8
+	VFMADD231PD  (R8)(SI*8), Y8, Y0
+	VFMADD231PD  32(R8)(SI*8), Y8, Y1
 
 endif_2:
-	VMOVUPS     Y1, (DI)(BX*8)
-	VMOVUPS     Y2, 32(DI)(BX*8)
-	VMOVUPS     Y0, 64(DI)(BX*8)
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+	VMOVUPS     Y0, (R8)(SI*8)
+	VMOVUPS     Y1, 32(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y6, Y1
-	VMULPD      Y0, Y7, Y2
-	VMULPD      Y0, Y8, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	VMULPD      Y0, Y2, Y1
+	VMULPD      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
 	JEQ         endif_3
-	VMOVUPS     (SP), Y3
-	VFMADD231PD (DI)(BX*8), Y3, Y1
-	VFMADD231PD 32(DI)(BX*8), Y3, Y2
-	VFMADD231PD 64(DI)(BX*8), Y3, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD 32(R8)(SI*8), Y2, Y0
 
 endif_3:
-	VMOVUPS     Y1, (DI)(BX*8)
-	VMOVUPS     Y2, 32(DI)(BX*8)
-	VMOVUPS     Y0, 64(DI)(BX*8)
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y0, 32(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y9, Y1
-	VMULPD      Y0, Y10, Y2
-	VMULPD      Y0, Y11, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
+	VMULPD      Y0, Y4, Y1
+	VMULPD      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
 	JEQ         endif_4
-	VMOVUPS     (SP), Y3
-	VFMADD231PD (DI)(BX*8), Y3, Y1
-	VFMADD231PD 32(DI)(BX*8), Y3, Y2
-	VFMADD231PD 64(DI)(BX*8), Y3, Y0
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD 32(R8)(SI*8), Y2, Y0
 
 endif_4:
-	VMOVUPS Y1, (DI)(BX*8)
-	VMOVUPS Y2, 32(DI)(BX*8)
-	VMOVUPS Y0, 64(DI)(BX*8)
-	ADDQ    $+4, SI
-	CMPQ    SI, (AX)
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y0, 32(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_5
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+
+endif_5:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y0, 32(R8)(SI*8)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
 	JLT     tiles
-	ADDQ    $+12, BX
-	CMPQ    BX, 64(SP)
-	JLT     strips
 
-strips_done:
-	MOVQ 64(SP), BX
-	CMPQ 72(SP), $+4
-	JGT  else
-	CMPQ 72(SP), $+0
-	JGT  else_2
-	JMP  endif_6
+endif:
+	MOVQ 64(SP), SI
+	MOVQ $+11, DI
+	CMPQ DI, SI
+	JGE  cut_done
 
-else_2:
-	MOVQ $+0, SI
+cut:
+	ADDQ $-12, SI
+	MOVQ $+11, DI
+	CMPQ DI, SI
+	JLT  cut
+
+cut_done:
+	MOVQ    SI, DI
+	ADDQ    $-1, DI
+	ANDQ    $+3, DI
+	ADDQ    $+1, DI
+	MOVQ    64(SP), R8
+	SUBQ    SI, R8
+	MOVQ    R8, 72(SP)
+	MOVQ    SI, 80(SP)
+	MOVQ    DI, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	SHLQ    $0x03, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y0
+	VMOVUPS Y0, 96(SP)
+	MOVQ    $+0, SI
+	CMPQ    SI, 72(SP)
+	JGE     strips_done
+
+strips:
+	MOVQ $+0, DI
 
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
 	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
 	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
 depth_2:
-	MOVQ         80(AX), R12
-	MOVL         (R12)(R11*4), R12
-	IMULQ        DX, R12
-	ADDQ         R10, R12
-	PREFETCHT0   160(R12)(BX*8)
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R12)(BX*8), Y4, Y4
-	VBROADCASTSD (R9), Y5
-	VFMADD231PD  Y4, Y5, Y0
-	MOVQ         48(AX), R12
-	VBROADCASTSD (R9)(R12*1), Y5
-	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (R9)(DI*1), Y5
-	VFMADD231PD  Y4, Y5, Y2
-	VBROADCASTSD (R9)(R8*1), Y5
-	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         CX, R9
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   160(R14)(SI*8)
+	VMOVUPS      (R14)(SI*8), Y12
+	VMOVUPS      32(R14)(SI*8), Y13
+	VMOVUPS      64(R14)(SI*8), Y14
+	VBROADCASTSD (R11), Y15
+	VFMADD231PD  Y12, Y15, Y0
+	VFMADD231PD  Y13, Y15, Y1
+	VFMADD231PD  Y14, Y15, Y2
+	VBROADCASTSD (R11)(R8*1), Y15
+	VFMADD231PD  Y12, Y15, Y3
+	VFMADD231PD  Y13, Y15, Y4
+	VFMADD231PD  Y14, Y15, Y5
+	VBROADCASTSD (R11)(R9*1), Y15
+	VFMADD231PD  Y12, Y15, Y6
+	VFMADD231PD  Y13, Y15, Y7
+	VFMADD231PD  Y14, Y15, Y8
+	VBROADCASTSD (R11)(R10*1), Y15
+	VFMADD231PD  Y12, Y15, Y9
+	VFMADD231PD  Y13, Y15, Y10
+	VFMADD231PD  Y14, Y15, Y11
+	ADDQ         CX, R11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
 	JLT          depth_2
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
-	VMULPD       32(SP), Y0, Y0
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif_7
-	VMOVUPS      (SP), Y4
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   (DI)(BX*8), Y5, Y5
-	VFMADD231PD  Y5, Y4, Y0
-
-endif_7:
-	CMPQ    80(SP), $+4
-	JNE     else_3
-	VMOVUPS Y0, (DI)(BX*8)
-	JMP     endif_8
-
-else_3:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_9
-	VMOVUPS      X0, (DI)(R8*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
-
-endif_9:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_10
-	VMOVSD X0, (DI)(R8*8)
-
-endif_10:
-endif_8:
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMULPD      32(SP), Y1, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_11
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  (DI)(BX*8), Y4, Y4
-	VFMADD231PD Y4, Y1, Y0
-
-endif_11:
-	CMPQ    80(SP), $+4
-	JNE     else_4
-	VMOVUPS Y0, (DI)(BX*8)
-	JMP     endif_12
-
-else_4:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_13
-	VMOVUPS      X0, (DI)(R8*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
-
-endif_13:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_14
-	VMOVSD X0, (DI)(R8*8)
-
-endif_14:
-endif_12:
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMULPD      32(SP), Y2, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_15
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (DI)(BX*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_15:
-	CMPQ    80(SP), $+4
-	JNE     else_5
-	VMOVUPS Y0, (DI)(BX*8)
-	JMP     endif_16
-
-else_5:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_17
-	VMOVUPS      X0, (DI)(R8*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
-
-endif_17:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_18
-	VMOVSD X0, (DI)(R8*8)
-
-endif_18:
-endif_16:
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMULPD      32(SP), Y3, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_19
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (DI)(BX*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_19:
-	CMPQ    80(SP), $+4
-	JNE     else_6
-	VMOVUPS Y0, (DI)(BX*8)
-	JMP     endif_20
-
-else_6:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_21
-	VMOVUPS      X0, (DI)(R8*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
-
-endif_21:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_22
-	VMOVSD X0, (DI)(R8*8)
-
-endif_22:
-endif_20:
-	ADDQ $+4, SI
-	CMPQ SI, (AX)
-	JLT  tiles_2
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y12
+	VMULPD       Y12, Y0, Y0
+	VMULPD       Y12, Y1, Y1
+	VMULPD       Y12, Y2, Y2
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_6
+	VMOVUPS      (SP), Y12
+	VFMADD231PD  (R8)(SI*8), Y12, Y0
+	VFMADD231PD  32(R8)(SI*8), Y12, Y1
+	VFMADD231PD  64(R8)(SI*8), Y12, Y2
 
 endif_6:
-	JMP endif_5
+	VMOVUPS     Y0, (R8)(SI*8)
+	VMOVUPS     Y1, 32(R8)(SI*8)
+	VMOVUPS     Y2, 64(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y3, Y1
+	VMULPD      Y0, Y4, Y2
+	VMULPD      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_7
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD 64(R8)(SI*8), Y3, Y0
 
-else:
-	CMPQ 72(SP), $+8
-	JGT  else_7
-	MOVQ $+0, SI
+endif_7:
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y2, 32(R8)(SI*8)
+	VMOVUPS     Y0, 64(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y2
+	VMULPD      Y0, Y8, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_8
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+
+endif_8:
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y2, 32(R8)(SI*8)
+	VMOVUPS     Y0, 64(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y9, Y1
+	VMULPD      Y0, Y10, Y2
+	VMULPD      Y0, Y11, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_9
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+
+endif_9:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y2, 32(R8)(SI*8)
+	VMOVUPS Y0, 64(R8)(SI*8)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
+	JLT     tiles_2
+	ADDQ    $+12, SI
+	CMPQ    SI, 72(SP)
+	JLT     strips
+
+strips_done:
+	MOVQ 72(SP), SI
+	CMPQ 80(SP), $+4
+	JGT  else
+	CMPQ 80(SP), $+0
+	JGT  else_2
+	JMP  endif_11
+
+else_2:
+	MOVQ $+0, DI
 
 tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
-	VXORPS X5, X5, X5
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
-	VXORPS X6, X6, X6
-	VXORPS X7, X7, X7
 	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	VXORPS X2, X2, X2
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
 depth_3:
-	MOVQ         80(AX), R12
-	MOVL         (R12)(R11*4), R12
-	IMULQ        DX, R12
-	ADDQ         R10, R12
-	PREFETCHT0   160(R12)(BX*8)
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   32(R12)(BX*8), Y8, Y8
-	VMOVUPS      (R12)(BX*8), Y9
-	VBROADCASTSD (R9), Y10
-	VFMADD231PD  Y9, Y10, Y0
-	VFMADD231PD  Y8, Y10, Y1
-	MOVQ         48(AX), R12
-	VBROADCASTSD (R9)(R12*1), Y10
-	VFMADD231PD  Y9, Y10, Y2
-	VFMADD231PD  Y8, Y10, Y3
-	VBROADCASTSD (R9)(DI*1), Y10
-	VFMADD231PD  Y9, Y10, Y4
-	VFMADD231PD  Y8, Y10, Y5
-	VBROADCASTSD (R9)(R8*1), Y10
-	VFMADD231PD  Y9, Y10, Y6
-	VFMADD231PD  Y8, Y10, Y7
-	ADDQ         CX, R9
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   160(R14)(SI*8)
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   (R14)(SI*8), Y4, Y4
+	VBROADCASTSD (R11), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (R11)(R8*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (R11)(R9*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (R11)(R10*1), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         CX, R11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
 	JLT          depth_3
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
-	VMOVUPS      32(SP), Y8
-	VMULPD       Y8, Y0, Y0
-	VMULPD       Y8, Y1, Y1
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif_24
-	VMOVUPS      (SP), Y8
-	VFMADD231PD  (DI)(BX*8), Y8, Y0
-	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   32(DI)(BX*8), Y9, Y9
-	VFMADD231PD  Y9, Y8, Y1
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMULPD       32(SP), Y0, Y0
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_12
+	VMOVUPS      (SP), Y4
+	VMOVUPS      96(SP), Y5
+	VMASKMOVPS   (R8)(SI*8), Y5, Y5
+	VFMADD231PD  Y5, Y4, Y0
+
+endif_12:
+	CMPQ    88(SP), $+4
+	JNE     else_3
+	VMOVUPS Y0, (R8)(SI*8)
+	JMP     endif_13
+
+else_3:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_14
+	VMOVUPS      X0, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_14:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_15
+	VMOVSD X0, (R8)(R9*8)
+
+endif_15:
+endif_13:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPD      32(SP), Y1, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_16
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  (R8)(SI*8), Y4, Y4
+	VFMADD231PD Y4, Y1, Y0
+
+endif_16:
+	CMPQ    88(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, (R8)(SI*8)
+	JMP     endif_17
+
+else_4:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_18
+	VMOVUPS      X0, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_18:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_19
+	VMOVSD X0, (R8)(R9*8)
+
+endif_19:
+endif_17:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPD      32(SP), Y2, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_20
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R8)(SI*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_20:
+	CMPQ    88(SP), $+4
+	JNE     else_5
+	VMOVUPS Y0, (R8)(SI*8)
+	JMP     endif_21
+
+else_5:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_22
+	VMOVUPS      X0, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_22:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_23
+	VMOVSD X0, (R8)(R9*8)
+
+endif_23:
+endif_21:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPD      32(SP), Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_24
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R8)(SI*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
 
 endif_24:
-	VMOVUPS Y0, (DI)(BX*8)
-	CMPQ    80(SP), $+4
-	JNE     else_8
-	VMOVUPS Y1, 32(DI)(BX*8)
+	CMPQ    88(SP), $+4
+	JNE     else_6
+	VMOVUPS Y0, (R8)(SI*8)
 	JMP     endif_25
 
-else_8:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
+else_6:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
 	JEQ          endif_26
-	VMOVUPS      X1, 32(DI)(R8*8)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R8
+	VMOVUPS      X0, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
 
 endif_26:
-	TESTQ  $+1, 80(SP)
+	TESTQ  $+1, 88(SP)
 	JEQ    endif_27
-	VMOVSD X1, 32(DI)(R8*8)
+	VMOVSD X0, (R8)(R9*8)
 
 endif_27:
 endif_25:
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y2, Y1
-	VMULPD      Y0, Y3, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_28
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (DI)(BX*8), Y2, Y1
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y0
-
-endif_28:
-	VMOVUPS Y1, (DI)(BX*8)
-	CMPQ    80(SP), $+4
-	JNE     else_9
-	VMOVUPS Y0, 32(DI)(BX*8)
-	JMP     endif_29
-
-else_9:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_30
-	VMOVUPS      X0, 32(DI)(R8*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
-
-endif_30:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_31
-	VMOVSD X0, 32(DI)(R8*8)
-
-endif_31:
-endif_29:
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y4, Y1
-	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_32
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (DI)(BX*8), Y2, Y1
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y0
-
-endif_32:
-	VMOVUPS Y1, (DI)(BX*8)
-	CMPQ    80(SP), $+4
-	JNE     else_10
-	VMOVUPS Y0, 32(DI)(BX*8)
-	JMP     endif_33
-
-else_10:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_34
-	VMOVUPS      X0, 32(DI)(R8*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
-
-endif_34:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_35
-	VMOVSD X0, 32(DI)(R8*8)
-
-endif_35:
-endif_33:
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y6, Y1
-	VMULPD      Y0, Y7, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_36
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (DI)(BX*8), Y2, Y1
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y0
-
-endif_36:
-	VMOVUPS Y1, (DI)(BX*8)
-	CMPQ    80(SP), $+4
-	JNE     else_11
-	VMOVUPS Y0, 32(DI)(BX*8)
-	JMP     endif_37
-
-else_11:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_38
-	VMOVUPS      X0, 32(DI)(R8*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
-
-endif_38:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_39
-	VMOVSD X0, 32(DI)(R8*8)
-
-endif_39:
-endif_37:
-	ADDQ $+4, SI
-	CMPQ SI, (AX)
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
 	JLT  tiles_3
-	JMP  endif_23
 
-else_7:
-	MOVQ $+0, SI
+endif_11:
+	JMP endif_10
+
+else:
+	CMPQ 80(SP), $+8
+	JGT  else_7
+	MOVQ $+0, DI
 
 tiles_4:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_4:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   160(R14)(SI*8)
+	VMOVUPS      96(SP), Y8
+	VMASKMOVPS   32(R14)(SI*8), Y8, Y8
+	VMOVUPS      (R14)(SI*8), Y9
+	VBROADCASTSD (R11), Y10
+	VFMADD231PD  Y9, Y10, Y0
+	VFMADD231PD  Y8, Y10, Y1
+	VBROADCASTSD (R11)(R8*1), Y10
+	VFMADD231PD  Y9, Y10, Y2
+	VFMADD231PD  Y8, Y10, Y3
+	VBROADCASTSD (R11)(R9*1), Y10
+	VFMADD231PD  Y9, Y10, Y4
+	VFMADD231PD  Y8, Y10, Y5
+	VBROADCASTSD (R11)(R10*1), Y10
+	VFMADD231PD  Y9, Y10, Y6
+	VFMADD231PD  Y8, Y10, Y7
+	ADDQ         CX, R11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_4
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_29
+	VMOVUPS      (SP), Y8
+	VFMADD231PD  (R8)(SI*8), Y8, Y0
+	VMOVUPS      96(SP), Y9
+	VMASKMOVPS   32(R8)(SI*8), Y9, Y9
+	VFMADD231PD  Y9, Y8, Y1
+
+endif_29:
+	VMOVUPS Y0, (R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_8
+	VMOVUPS Y1, 32(R8)(SI*8)
+	JMP     endif_30
+
+else_8:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_31
+	VMOVUPS      X1, 32(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+2, R9
+
+endif_31:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_32
+	VMOVSD X1, 32(R8)(R9*8)
+
+endif_32:
+endif_30:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y2, Y1
+	VMULPD      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_33
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+
+endif_33:
+	VMOVUPS Y1, (R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_9
+	VMOVUPS Y0, 32(R8)(SI*8)
+	JMP     endif_34
+
+else_9:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_35
+	VMOVUPS      X0, 32(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_35:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_36
+	VMOVSD X0, 32(R8)(R9*8)
+
+endif_36:
+endif_34:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y4, Y1
+	VMULPD      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_37
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+
+endif_37:
+	VMOVUPS Y1, (R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_10
+	VMOVUPS Y0, 32(R8)(SI*8)
+	JMP     endif_38
+
+else_10:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_39
+	VMOVUPS      X0, 32(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_39:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_40
+	VMOVSD X0, 32(R8)(R9*8)
+
+endif_40:
+endif_38:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_41
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+
+endif_41:
+	VMOVUPS Y1, (R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_11
+	VMOVUPS Y0, 32(R8)(SI*8)
+	JMP     endif_42
+
+else_11:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_43
+	VMOVUPS      X0, 32(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_43:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_44
+	VMOVSD X0, 32(R8)(R9*8)
+
+endif_44:
+endif_42:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
+	JLT  tiles_4
+	JMP  endif_28
+
+else_7:
+	MOVQ $+0, DI
+
+tiles_5:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), DI
-	SHLQ   $0x01, DI
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R8
-	IMUL3Q $+3, R8, R8
-	MOVQ   SI, R9
-	IMULQ  48(AX), R9
-	ADDQ   40(AX), R9
-	MOVQ   64(AX), R10
-	MOVQ   $+0, R11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
 
-depth_4:
-	MOVQ         80(AX), R12
-	MOVL         (R12)(R11*4), R12
-	IMULQ        DX, R12
-	ADDQ         R10, R12
-	PREFETCHT0   160(R12)(BX*8)
-	VMOVUPS      88(SP), Y12
-	VMASKMOVPS   64(R12)(BX*8), Y12, Y12
-	VMOVUPS      (R12)(BX*8), Y13
-	VMOVUPS      32(R12)(BX*8), Y14
-	VBROADCASTSD (R9), Y15
+depth_5:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   160(R14)(SI*8)
+	VMOVUPS      96(SP), Y12
+	VMASKMOVPS   64(R14)(SI*8), Y12, Y12
+	VMOVUPS      (R14)(SI*8), Y13
+	VMOVUPS      32(R14)(SI*8), Y14
+	VBROADCASTSD (R11), Y15
 	VFMADD231PD  Y13, Y15, Y0
 	VFMADD231PD  Y14, Y15, Y1
 	VFMADD231PD  Y12, Y15, Y2
-	MOVQ         48(AX), R12
-	VBROADCASTSD (R9)(R12*1), Y15
+	VBROADCASTSD (R11)(R8*1), Y15
 	VFMADD231PD  Y13, Y15, Y3
 	VFMADD231PD  Y14, Y15, Y4
 	VFMADD231PD  Y12, Y15, Y5
-	VBROADCASTSD (R9)(DI*1), Y15
+	VBROADCASTSD (R11)(R9*1), Y15
 	VFMADD231PD  Y13, Y15, Y6
 	VFMADD231PD  Y14, Y15, Y7
 	VFMADD231PD  Y12, Y15, Y8
-	VBROADCASTSD (R9)(R8*1), Y15
+	VBROADCASTSD (R11)(R10*1), Y15
 	VFMADD231PD  Y13, Y15, Y9
 	VFMADD231PD  Y14, Y15, Y10
 	VFMADD231PD  Y12, Y15, Y11
-	ADDQ         CX, R9
-	ADDQ         $+1, R11
-	CMPQ         R11, 8(AX)
-	JLT          depth_4
-	MOVQ         SI, DI
-	IMULQ        32(AX), DI
-	ADDQ         24(AX), DI
+	ADDQ         CX, R11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_5
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
 	VMOVUPS      32(SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
-	MOVQ         112(AX), R8
-	ADDQ         R8, R8
-	JEQ          endif_40
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_45
 	VMOVUPS      (SP), Y12
-	VFMADD231PD  (DI)(BX*8), Y12, Y0
-	VFMADD231PD  32(DI)(BX*8), Y12, Y1
-	VMOVUPS      88(SP), Y13
-	VMASKMOVPS   64(DI)(BX*8), Y13, Y13
+	VFMADD231PD  (R8)(SI*8), Y12, Y0
+	VFMADD231PD  32(R8)(SI*8), Y12, Y1
+	VMOVUPS      96(SP), Y13
+	VMASKMOVPS   64(R8)(SI*8), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y2
 
-endif_40:
-	VMOVUPS Y0, (DI)(BX*8)
-	VMOVUPS Y1, 32(DI)(BX*8)
-	CMPQ    80(SP), $+4
+endif_45:
+	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y1, 32(R8)(SI*8)
+	CMPQ    88(SP), $+4
 	JNE     else_12
-	VMOVUPS Y2, 64(DI)(BX*8)
-	JMP     endif_41
+	VMOVUPS Y2, 64(R8)(SI*8)
+	JMP     endif_46
 
 else_12:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_42
-	VMOVUPS      X2, 64(DI)(R8*8)
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_47
+	VMOVUPS      X2, 64(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R8
+	ADDQ         $+2, R9
 
-endif_42:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_43
-	VMOVSD X2, 64(DI)(R8*8)
+endif_47:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_48
+	VMOVSD X2, 64(R8)(R9*8)
 
-endif_43:
-endif_41:
-	MOVQ        SI, DI
-	ADDQ        $+1, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+endif_48:
+endif_46:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_44
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_49
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (DI)(BX*8), Y3, Y1
-	VFMADD231PD 32(DI)(BX*8), Y3, Y2
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
-endif_44:
-	VMOVUPS Y1, (DI)(BX*8)
-	VMOVUPS Y2, 32(DI)(BX*8)
-	CMPQ    80(SP), $+4
+endif_49:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y2, 32(R8)(SI*8)
+	CMPQ    88(SP), $+4
 	JNE     else_13
-	VMOVUPS Y0, 64(DI)(BX*8)
-	JMP     endif_45
+	VMOVUPS Y0, 64(R8)(SI*8)
+	JMP     endif_50
 
 else_13:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_46
-	VMOVUPS      X0, 64(DI)(R8*8)
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_51
+	VMOVUPS      X0, 64(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
+	ADDQ         $+2, R9
 
-endif_46:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_47
-	VMOVSD X0, 64(DI)(R8*8)
+endif_51:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_52
+	VMOVSD X0, 64(R8)(R9*8)
 
-endif_47:
-endif_45:
-	MOVQ        SI, DI
-	ADDQ        $+2, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+endif_52:
+endif_50:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_48
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_53
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (DI)(BX*8), Y3, Y1
-	VFMADD231PD 32(DI)(BX*8), Y3, Y2
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
-endif_48:
-	VMOVUPS Y1, (DI)(BX*8)
-	VMOVUPS Y2, 32(DI)(BX*8)
-	CMPQ    80(SP), $+4
+endif_53:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y2, 32(R8)(SI*8)
+	CMPQ    88(SP), $+4
 	JNE     else_14
-	VMOVUPS Y0, 64(DI)(BX*8)
-	JMP     endif_49
+	VMOVUPS Y0, 64(R8)(SI*8)
+	JMP     endif_54
 
 else_14:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_50
-	VMOVUPS      X0, 64(DI)(R8*8)
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_55
+	VMOVUPS      X0, 64(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
+	ADDQ         $+2, R9
 
-endif_50:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_51
-	VMOVSD X0, 64(DI)(R8*8)
+endif_55:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_56
+	VMOVSD X0, 64(R8)(R9*8)
 
-endif_51:
-endif_49:
-	MOVQ        SI, DI
-	ADDQ        $+3, DI
-	IMULQ       32(AX), DI
-	ADDQ        24(AX), DI
+endif_56:
+endif_54:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
-	MOVQ        112(AX), R8
-	ADDQ        R8, R8
-	JEQ         endif_52
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_57
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (DI)(BX*8), Y3, Y1
-	VFMADD231PD 32(DI)(BX*8), Y3, Y2
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
-endif_52:
-	VMOVUPS Y1, (DI)(BX*8)
-	VMOVUPS Y2, 32(DI)(BX*8)
-	CMPQ    80(SP), $+4
+endif_57:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y2, 32(R8)(SI*8)
+	CMPQ    88(SP), $+4
 	JNE     else_15
-	VMOVUPS Y0, 64(DI)(BX*8)
-	JMP     endif_53
+	VMOVUPS Y0, 64(R8)(SI*8)
+	JMP     endif_58
 
 else_15:
-	MOVQ         BX, R8
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_54
-	VMOVUPS      X0, 64(DI)(R8*8)
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_59
+	VMOVUPS      X0, 64(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R8
+	ADDQ         $+2, R9
 
-endif_54:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_55
-	VMOVSD X0, 64(DI)(R8*8)
+endif_59:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_60
+	VMOVSD X0, 64(R8)(R9*8)
 
-endif_55:
-endif_53:
-	ADDQ $+4, SI
-	CMPQ SI, (AX)
-	JLT  tiles_4
+endif_60:
+endif_58:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
+	JLT  tiles_5
 
-endif_23:
-endif_5:
+endif_28:
+endif_10:
 	VZEROUPPER
 	RET
 

@@ -224,6 +224,10 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.sddmm_sub_f32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Minus, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: sddmm_sub_f32_avx2},
 	{Name: "kgen.sddmm_sub_f64_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Minus, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: sddmm_sub_f64_avx2},
 	{Name: "kgen.scatter_f32_avx2", Key: abi.Key{Op: abi.OpScatter, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: scatter_f32_avx2},
+	{Name: "kgen.scatter_f32_d16_avx2", Key: abi.Key{Op: abi.OpScatter, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 16, Kernel: scatter_f32_d16_avx2},
+	{Name: "kgen.scatter_f32_d32_avx2", Key: abi.Key{Op: abi.OpScatter, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 32, Kernel: scatter_f32_d32_avx2},
+	{Name: "kgen.scatter_f32_d64_avx2", Key: abi.Key{Op: abi.OpScatter, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 64, Kernel: scatter_f32_d64_avx2},
+	{Name: "kgen.scatter_f32_d8_avx2", Key: abi.Key{Op: abi.OpScatter, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 8, Kernel: scatter_f32_d8_avx2},
 	{Name: "kgen.scatter_f64_avx2", Key: abi.Key{Op: abi.OpScatter, Target: abi.AVX2, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: scatter_f64_avx2},
 	{Name: "kgen.tile_f32_avx2", Key: abi.Key{Op: abi.OpTile, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: tile_f32_avx2},
 	{Name: "kgen.tile_f64_avx2", Key: abi.Key{Op: abi.OpTile, Target: abi.AVX2, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: tile_f64_avx2},
@@ -1264,6 +1268,26 @@ func sddmm_sub_f64_avx2(args *abi.SDDMM)
 //
 //go:noescape
 func scatter_f32_avx2(args *abi.Scatter)
+
+// scatter_f32_d16_avx2 computes Dst[Row[e]] += Alpha·W[e]·X[Col[e]].
+//
+//go:noescape
+func scatter_f32_d16_avx2(args *abi.Scatter)
+
+// scatter_f32_d32_avx2 computes Dst[Row[e]] += Alpha·W[e]·X[Col[e]].
+//
+//go:noescape
+func scatter_f32_d32_avx2(args *abi.Scatter)
+
+// scatter_f32_d64_avx2 computes Dst[Row[e]] += Alpha·W[e]·X[Col[e]].
+//
+//go:noescape
+func scatter_f32_d64_avx2(args *abi.Scatter)
+
+// scatter_f32_d8_avx2 computes Dst[Row[e]] += Alpha·W[e]·X[Col[e]].
+//
+//go:noescape
+func scatter_f32_d8_avx2(args *abi.Scatter)
 
 // scatter_f64_avx2 computes Dst[Row[e]] += Alpha·W[e]·X[Col[e]].
 //

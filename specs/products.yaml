@@ -8,6 +8,10 @@ kernels:
     dtype: f32
     dim: [8, 16, 32, 64, 128]
   - op: spmm
+    dtype: f32
+    dim: [8, 16, 32, 64]
+    pattern: coo
+  - op: spmm
     dtype: [f16, bf16]
     reduce: [sum, mean, max, min]
   - op: spmm

@@ -61,7 +61,7 @@ func (a *array) far() bool {
 // streams reports whether a kernel should write the array, as dtype, around the caches: it
 // is whole cache lines, and so large that it would push all else out.
 func (a *array) streams(dtype abi.Dtype) bool {
-	const large = 12 << 20
+	const large = 8 << 20
 	bits := int(uintptr(a.data)) | a.stride[samples] | a.stride[rows] | a.stride[heads] | a.size[width]*a.stride[width]
 	return a.count()*dtype.Size() > large && bits%machine.CacheLine == 0 && a.adjacent(dtype)
 }

@@ -31,7 +31,7 @@ const (
 	// Neighbouring panels take turns at their next few columns. Those are mostly the
 	// same, and then come from the first cache.
 	panelsTogether = 8
-	turnBytes      = 20 << 10
+	turnBytes      = 24 << 10
 )
 
 // A panelSum is a panel on its way to its result.
@@ -106,10 +106,25 @@ func (r *panelTasks[C]) complete(w *worker, p *panelSum[C], head, column, column
 // spread puts each edge's weight in its place in the tile.
 func spread[C float](tile []C, p *panel, weights abi.Matrix) {
 	for row := range p.Rows {
-		slots, first := tile[row*p.Depth:][:p.Depth], p.starts[row]
-		for i, slot := range p.slot[first:p.starts[row+1]] {
-			slots[slot] = *(*C)(unsafe.Add(weights.Data, (first+i)*weights.Stride))
+		if slots := p.slot[p.starts[row]:p.starts[row+1]]; len(slots) > 0 {
+			spreadRow[C](pointer(tile[row*p.Depth:]), slots, unsafe.Add(weights.Data, p.starts[row]*weights.Stride), weights.Stride)
 		}
+	}
+}
+
+// spreadRow has no bounds checks and is unrolled: it runs once for each edge, beside only a few FMAs.
+//
+//go:nocheckptr
+func spreadRow[C float](tile unsafe.Pointer, slots []uint16, weights unsafe.Pointer, stride int) {
+	row, done := (*[1 << 16]C)(tile), 0
+	if stride == int(unsafe.Sizeof(C(0))) {
+		for ; done+4 <= len(slots); done += 4 {
+			s, w := (*[4]uint16)(slots[done:]), (*[4]C)(unsafe.Add(weights, done*stride))
+			row[s[0]], row[s[1]], row[s[2]], row[s[3]] = w[0], w[1], w[2], w[3]
+		}
+	}
+	for ; done < len(slots); done++ {
+		row[slots[done]] = *(*C)(unsafe.Add(weights, done*stride))
 	}
 }
 

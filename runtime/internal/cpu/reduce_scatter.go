@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/machine"
 	"github.com/kgen/kgen/runtime/internal/op"
 	"github.com/kgen/kgen/runtime/internal/sparse"
 )
@@ -18,6 +19,7 @@ const (
 	maxOwners = 8
 	// The sum of a hub is set aside after every batch of edges, to keep it blocked. That pays for only so many.
 	maxHubs = 128
+	batch   = sparse.PieceEdges
 )
 
 // plainSum reports whether the reduction is a sum of gathered rows and nothing more.
@@ -36,7 +38,7 @@ func (r *reducer[C]) runScattered() bool {
 			return false
 		}
 	}
-	r.whole = r.nearest(abi.Key{Op: abi.OpScatter, In: r.x.dtype, Out: r.compute}, 0)
+	r.whole = r.nearest(abi.Key{Op: abi.OpScatter, In: r.x.dtype, Out: r.compute}, r.dst.size[width])
 	if r.whole.In != r.x.dtype && p.Cols > p.Edges { // widening all of x would cost more than a sort
 		r.whole = nil
 		return false
@@ -49,6 +51,9 @@ func (r *reducer[C]) runScattered() bool {
 	}
 	lists := r.Repeat * len(p.Parts)
 	r.owners, r.far = min(ceilDiv(r.headcount(r.work()), lists), maxOwners), r.x.far() || r.dst.far()
+	if r.dst.size[heads]*r.dst.size[width]*r.compute.Size() <= machine.CacheLine && !r.far {
+		r.owners = 1 // picking an edge would cost as much as adding it
+	}
 	r.parallel((*scatterTasks[C])(r), lists*r.owners, r.work())
 	return true
 }
@@ -62,7 +67,6 @@ func (s *scatterTasks[C]) do(w *worker, task int) {
 	}
 	height, _ := part.Size()
 	from, to := int32(int64(height)*int64(owner)/int64(s.owners)), int32(int64(height)*int64(owner+1)/int64(s.owners))
-	const batch = sparse.PieceEdges
 	ownRows, ownCols, numbers := (*[batch]int32)(w.take(4*batch)), (*[batch]int32)(w.take(4*batch)), (*[batch]int64)(w.take(8*batch))
 	sample, hubs := repeat*s.pattern.Samples()+part.Sample, part.Leaf.Hubs(part.Transposed)
 	totals := take[float64](&w.arena, len(hubs)*s.dst.size[heads]*s.dst.size[width])
@@ -78,11 +82,7 @@ func (s *scatterTasks[C]) do(w *worker, task int) {
 		end := min(begin+batch, len(allRows))
 		row, col, edges := allRows[begin:end], allCols[begin:end], edgeList{first: part.FirstEdge + begin}
 		if s.owners > 1 {
-			count := 0
-			for i, r := range row { // no branch: which way it went would be a coin toss
-				ownRows[count%batch], ownCols[count%batch], numbers[count%batch] = r, col[i], int64(i)
-				count += int(uint32((r-to)&^(r-from)) >> 31)
-			}
+			count := pickEdges(ownRows, ownCols, numbers, row, col, from, to)
 			row, col, edges.numbers = ownRows[:count], ownCols[:count], numbers[:count]
 		}
 		if len(row) > 0 {
@@ -101,13 +101,31 @@ func (s *scatterTasks[C]) do(w *worker, task int) {
 	})
 }
 
+// pickEdges copies the edges of the rows from from to to-1, and returns their number. It
+// has no branch, since which way one went would be a coin toss.
+//
+//go:noinline
+func pickEdges(ownRows, ownCols *[batch]int32, numbers *[batch]int64, row, col []int32, from, to int32) int {
+	var count uint
+	for i, r := range row {
+		numbers[count%batch] = int64(i)
+		count += uint(uint32((r-to)&^(r-from)) >> 31)
+	}
+	col = col[:len(row)]
+	for i, number := range numbers[:count] {
+		ownRows[i%batch], ownCols[i%batch] = row[number], col[number]
+	}
+	return int(count)
+}
+
 func (s *scatterTasks[C]) add(w *worker, part *sparse.Part, repeat int, row, col []int32, edges edgeList) {
 	sample := repeat*s.pattern.Samples() + part.Sample
 	weights := (*reducer[C])(s).weights(w, repeat, edges, len(row))
+	columns := max(directColumns, s.whole.Dim)
 	for head := range s.dst.size[heads] {
-		for column := 0; column < s.dst.size[width]; column += directColumns {
+		for column := 0; column < s.dst.size[width]; column += columns {
 			w.scatter = abi.Scatter{
-				Row: row, Col: col, Width: min(directColumns, s.dst.size[width]-column), Alpha: s.alpha, Far: s.far,
+				Row: row, Col: col, Width: min(columns, s.dst.size[width]-column), Alpha: s.alpha, Far: s.far,
 				Dst: s.dst.matrix(sample, part.Top, head, column), X: s.x.matrix(sample, part.Left, head, column),
 				W: abi.Matrix{Data: unsafe.Add(weights.data, head*weights.step), Stride: weights.stride},
 			}

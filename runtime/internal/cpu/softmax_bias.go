@@ -34,7 +34,7 @@ func (s *denseSoftmax[C]) runBiasGradient() {
 	entries := s.axis(s.Axis)
 	entries.stride[slotDst] = s.compute.Size()
 	s.layOutRows(entries, axis{size: 1})
-	s.parallel((*biasTasks[C])(s), b.own.count(), 2*dw.Len()*softmaxWork)
+	s.parallel((*biasTasks[C])(s), b.own.count(), 2*dw.Len()*s.elementWork())
 }
 
 func (b *biasTasks[C]) do(w *worker, task int) {

@@ -104,7 +104,7 @@ func (s *denseSoftmax[C]) setLines(lines axis) {
 
 func (s *denseSoftmax[C]) runTiles() {
 	tiles := s.outer.count() * s.lines.count * s.lanes.count
-	work := s.lines.each * max(8, s.entries.size*s.lanes.each) * softmaxWork
+	work := s.lines.each * max(8, s.entries.size*s.lanes.each) * s.elementWork()
 	if s.first, s.phase = 0, measuring; s.entries.count == 1 {
 		s.parallel(s, tiles, tiles*work)
 		return

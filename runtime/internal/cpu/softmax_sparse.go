@@ -27,8 +27,13 @@ const (
 	finishing
 )
 
-// softmaxWork is the cost of one element of a softmax, in the units of workPerWorker.
-const softmaxWork = 6
+// elementWork returns the cost of one element of a softmax, in the units of workPerWorker.
+func (s *softmaxer) elementWork() int {
+	if s.compute.Size() == 8 {
+		return 16
+	}
+	return 6
+}
 
 func (s *sparseSoftmax[C]) run(j *job) {
 	s.open(j)
@@ -56,7 +61,7 @@ func (s *sparseSoftmax[C]) run(j *job) {
 		s.selectPieces()
 		s.stats = take[C](&j.arena, rounds*s.perRound)
 	}
-	work := rounds * (j.Pattern.Edges*s.lanes.each + 8*j.Pattern.Samples()*j.Pattern.Rows) * softmaxWork / len(schedule.Waves)
+	work := rounds * (j.Pattern.Edges*s.lanes.each + 8*j.Pattern.Samples()*j.Pattern.Rows) * s.elementWork() / len(schedule.Waves)
 	for i := range schedule.Waves {
 		s.wave, s.phase = &schedule.Waves[i], measuring
 		j.parallel(s, rounds*len(s.wave.Blocks), work)
@@ -64,7 +69,7 @@ func (s *sparseSoftmax[C]) run(j *job) {
 			s.phase = joining
 			j.parallel(s, rounds*len(s.wave.Hubs), 32*len(s.stats))
 			s.phase = finishing
-			j.parallel(s, rounds*len(s.wave.Blocks), len(s.stats)*sparse.PieceEdges*softmaxWork/2)
+			j.parallel(s, rounds*len(s.wave.Blocks), len(s.stats)*sparse.PieceEdges*s.elementWork()/2)
 		}
 	}
 	s.wave = nil

@@ -160,8 +160,8 @@ func (r request) products() {
 	r.narrowHeads()
 	r.need(dot, r.in, r.compute, r.dim)
 	r.step(times, abi.Key{Op: abi.OpTile, Form: abi.Indexed}, abi.Key{Op: abi.OpTileDot})
-	if r.lists("coo") {
-		r.step(abi.Key{Op: abi.OpScatter})
+	if r.lists("coo") && r.in == r.compute {
+		r.need(abi.Key{Op: abi.OpScatter}, r.in, r.in, r.dim)
 	}
 }
 

@@ -2,11 +2,19 @@ package plan
 
 import "github.com/kgen/kgen/runtime/abi"
 
+// prefetchBytes is about what a core can have on its way from memory.
+const prefetchBytes = 4 << 10
+
 // chooseTuning fills in what the spec left to the plan.
 func (v *Variant) chooseTuning() {
 	v.Tuning = Tuning{Unroll: 4, Prefetch: 16, Tile: 8}
 	if v.Op == abi.OpSpMM {
 		v.Unroll = 2
+	}
+	if v.Op == abi.OpScatter {
+		v.Prefetch = 24
+	} else if v.Dim != 0 && !v.Has(abi.Heads) { // short rows go by so fast that the lead must be more of them
+		v.Prefetch = min(max(v.Prefetch, prefetchBytes/(v.Dim*v.Key.In.Size())), 32)
 	}
 	switch {
 	case v.Form&(abi.Arg|abi.Select) != 0:

@@ -100,9 +100,14 @@ func (r listedRow) after(rows int) listedRow {
 
 func (r listedRow) skip(rows int) { r.k.Advance(r.cursor, constant(rows*rowBytes)) }
 
+// hasMore returns the condition that so many rows come after r.
+func (r listedRow) hasMore(rows int) scalar.Condition {
+	return r.k.Less(r.k.Plus(r.cursor, constant(rows*rowBytes)), r.end)
+}
+
 // leadsAlike returns the conditions that r is the first of some rows of one length.
 func (r listedRow) leadsAlike(rows int) []scalar.Condition {
-	conditions := []scalar.Condition{r.k.AtMost(r.k.Plus(r.cursor, constant(rows*rowBytes)), r.end)}
+	conditions := []scalar.Condition{r.hasMore(rows - 1)}
 	for i := rows - 1; i > 0; i-- {
 		conditions = append(conditions, r.k.SameInt32(r.cursor, rowCount, i*rowFields+rowCount))
 	}

@@ -83,7 +83,11 @@ func (l line) eachStrip(body func(line)) {
 // eachAlong emits body for rows whose elements are adjacent.
 func (l line) eachAlong(body func(line)) {
 	fixed := l.dim != 0 && !l.has(abi.Inner)
-	bundles := l.Form&^(abi.Log|abi.Inner) == 0 && l.In == l.Compute && l.Out == l.Compute && l.dim <= bundleVectors*l.Lanes
+	longest := bundleVectors * l.Lanes
+	if l.Op == abi.OpSoftmaxGrad { // it has no long chains, and a row of some vectors is bound by memory
+		longest /= 4
+	}
+	bundles := l.Form&^(abi.Log|abi.Inner) == 0 && l.In == l.Compute && l.Out == l.Compute && l.dim <= longest
 	bundle := l
 	if bundles {
 		bundle.saves = l.Park(l.Buffer(bundleRows * bundleVectors * vector.Bytes))
@@ -100,7 +104,7 @@ func (l line) eachAlong(body func(line)) {
 		for i := range bundleRows {
 			bundle.rows = append(bundle.rows, row.after(i))
 		}
-		alike := append(row.leadsAlike(bundleRows), l.AtMost(l.count, constant(bundleVectors*l.Lanes)))
+		alike := append(row.leadsAlike(bundleRows), l.AtMost(l.count, constant(longest)))
 		l.IfAll(alike, func() {
 			bundle.byLength(1, body)
 			row.skip(bundleRows - 1)

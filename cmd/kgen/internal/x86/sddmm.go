@@ -10,6 +10,7 @@ import (
 // edges as a flat list, so it has no branch at the end of a row, and needs no grouping.
 func sddmm(k *kernel) {
 	s := sampler{blend: k.blend(), e: k.Var(constant(0))}
+	k.Expect(k.In)
 	k.pin("Col.data", "Y.Data", "Y.Stride", "Row.data", "X.Data", "X.Stride")
 	s.mayPrefetch = k.lookahead(s.e, k.Prefetch+k.Lanes)
 	if k.Combine == abi.Dot {

@@ -86,11 +86,15 @@ func softmaxGrad(k *kernel) {
 				term = k.Mul(y, term)
 			}
 			sums.add(at.zeroLeftOut(term))
-			alive.add(k.Differs(at.leaveOut(y, k.nothing()), k.nothing()))
+			if k.has(abi.Log) {
+				alive.add(k.Differs(at.leaveOut(y, k.nothing()), k.nothing()))
+			} else {
+				alive.add(at.zeroLeftOut(y)) // the bits of numbers make a 0 only if all are 0
+			}
 		})
 		top := alive.result()
 		if k.has(abi.Stats) {
-			top = l.settle("Top", k.Only(top, k.One()))
+			top = l.settle("Top", k.Only(k.Differs(top, k.Zero()), k.One()))
 		}
 		dead := l.spare(k.Equal(top, k.Zero()))
 		sum := l.spare(l.settle("Sum", sums.result()))

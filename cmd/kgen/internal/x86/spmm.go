@@ -10,6 +10,7 @@ import (
 // result stays in registers while the row's edges go by, and is written once.
 func spmm(k *kernel) {
 	blend, strips := k.blend(), k.Cut(k.width(), k.Tile)
+	k.Expect(k.In)
 	k.pin("X.Data", "X.Stride", "W.Stride")
 	g := gather{kernel: k, col: k.Var(k.Arg("Col.data")), e: k.Var(constant(0)), end: k.Var(constant(0))}
 	g.mayPrefetch = k.lookahead(g.e, k.Prefetch+k.Unroll-1)
@@ -160,23 +161,25 @@ func (g gather) beats(value, best vec) vec {
 
 // scatter emits Dst[Row[e]] += Alpha·W[e]·X[Col[e]].
 func scatter(k *kernel) {
-	alpha, strips := k.Number("Alpha"), k.Cut(k.width(), min(k.Tile, 4))
-	rows, cols, e := k.Var(k.Arg("Row.data")), k.Var(k.Arg("Col.data")), k.Var(constant(0))
+	alpha, e := k.Number("Alpha"), k.Var(constant(0))
+	k.pin("Row.data", "Col.data", "Dst.Stride", "X.Stride")
 	mayPrefetch := k.lookahead(e, k.Prefetch)
 	ends := func(ahead int) (dst, x vector.Row) {
-		return k.row("Dst", k.Int32After(rows, e, ahead), k.Compute), k.row("X", k.Int32After(cols, e, ahead), k.In)
+		return k.row("Dst", k.Int32After(k.arg("Row.data"), e, ahead), k.Compute), k.row("X", k.Int32After(k.arg("Col.data"), e, ahead), k.In)
 	}
-	k.DoWhile("edges", k.Less(e, k.Arg("Row.len")), func() {
-		k.If(mayPrefetch, func() {
-			dst, x := ends(k.Prefetch)
-			strips.Each(func(at chunk) {
-				at.Prefetch(dst)
-				at.Prefetch(x)
+	k.Cut(k.width(), min(k.Tile, 4)).Hoist(func(strips func(func(chunk))) {
+		k.DoWhile("edges", k.Less(e, k.Arg("Row.len")), func() {
+			k.If(mayPrefetch, func() {
+				dst, x := ends(k.Prefetch)
+				strips(func(at chunk) {
+					at.Prefetch(dst)
+					at.Prefetch(x)
+				})
 			})
+			weight := k.Mul(alpha, k.Splat(k.row("W", e, k.Compute).Start, constant(0)))
+			dst, x := ends(0)
+			strips(func(at chunk) { at.Store(dst, k.PlusProduct(at.Load(dst), weight, at.Load(x))) })
+			k.Advance(e, constant(1))
 		})
-		weight := k.Mul(alpha, k.Splat(k.row("W", e, k.Compute).Start, constant(0)))
-		dst, x := ends(0)
-		strips.Each(func(at chunk) { at.Store(dst, k.PlusProduct(at.Load(dst), weight, at.Load(x))) })
-		k.Advance(e, constant(1))
 	})
 }

@@ -11,15 +11,26 @@ const tileVectors = 3
 // tile emits Dst = Alpha·A·B + Beta·Dst. Each load from B serves TileRows rows.
 func tile(k *kernel) {
 	blend := k.blend()
-	k.pin("A.Step", "B.Stride")
-	k.Cut(k.width(), tileVectors).Each(func(at chunk) {
+	k.pin("A.Step", "B.Stride", "Depth")
+	if k.has(abi.Indexed) {
+		k.pin("Col.data")
+	}
+	strip := func(at chunk) {
 		k.Count("tiles", k.Arg("Rows"), abi.TileRows, func(top integer) {
 			for i, sums := range tileSums(k, at, top) {
 				dst := k.row("Dst", k.Plus(top, constant(i)), k.Compute)
 				at.Store(dst, blend.finish(sums, at, dst))
 			}
 		})
+	}
+	k.Note("A strip of one vector would wait for its FMAs, so 3 + 1 vectors go as 2 + 2.")
+	width, left := k.Park(k.width()), k.Var(k.width())
+	k.While("evenly", k.Less(constant((tileVectors+1)*k.Lanes), left), func() { k.Advance(left, constant(-tileVectors*k.Lanes)) })
+	k.If(k.Is(left, (tileVectors+1)*k.Lanes), func() {
+		k.Advance(width, constant(-2*k.Lanes))
+		strip(k.Whole(k.Hold(width), 2))
 	})
+	k.Cut(width, tileVectors).Each(strip)
 }
 
 // tileSums returns a strip of A·B for the rows from top on.
@@ -28,14 +39,14 @@ func tileSums(k *kernel, at chunk, top integer) (sums [abi.TileRows]vec) {
 	for i := range sums {
 		sums[i] = k.Zeros(at.Vectors)
 		if i > 0 {
-			offsets[i] = k.Times(k.Arg("A.Stride"), constant(i))
+			offsets[i] = k.Hold(k.Times(k.Arg("A.Stride"), constant(i)))
 		}
 	}
 	a, b := k.row("A", top, k.Compute).Start, k.packed("B.Data")
-	k.Count("depth", k.Arg("Depth"), 1, func(depth integer) {
+	k.Count("depth", k.arg("Depth"), 1, func(depth integer) {
 		row := b
 		if k.has(abi.Indexed) {
-			row.Start = k.Plus(k.Times(k.Int32(k.Arg("Col.data"), depth), k.arg("B.Stride")), b.Start)
+			row.Start = k.Plus(k.Times(k.Int32(k.arg("Col.data"), depth), k.arg("B.Stride")), b.Start)
 		}
 		if k.has(abi.Indexed) { // the hardware cannot guess the next strip of scattered rows
 			k.Whole(at.Start(), 1).PrefetchAhead(row, (tileVectors+2)*vector.Bytes)

@@ -27,6 +27,10 @@ func (v *Vectors) widen(d abi.Dtype, stored operand.Op) operand.Op {
 		return v.emit(typed(v, v.Asm.VPMOVZXBD, v.Asm.VPMOVZXBQ), stored)
 	case d == Int32:
 		return v.emit(v.Asm.VPMOVZXDQ, stored)
+	case likeSingle(d) && operand.IsMem(stored): // one shuffle, where extending and shifting are three steps
+		both := v.Asm.YMM()
+		v.Asm.VBROADCASTI128(stored, both)
+		return v.emit(v.Asm.VPSHUFB, v.highHalves()[0], both)
 	case likeSingle(d):
 		return v.shift(v.Asm.VPSLLD, Vec{v.emit(v.Asm.VPMOVZXWD, stored)}, 16)[0]
 	case likeHalf(d) && d.Size() == 1:
@@ -40,6 +44,22 @@ func (v *Vectors) widen(d abi.Dtype, stored operand.Op) operand.Op {
 		return v.decode(d, Vec{v.emit(v.Asm.VPMOVSXBD, stored)})[0]
 	}
 	return v.decode(d, Vec{v.emit(v.Asm.VPMOVSXWD, stored)})[0]
+}
+
+// highHalves returns the shuffle that puts 16-bit element i in the high half of lane i.
+func (v *Vectors) highHalves() Vec {
+	if v.expected != nil {
+		return v.expected
+	}
+	const first, next = 0x0302_8080_0100_8080, 0x0404_0000_0404_0000
+	return Vec{v.pool.add("high_halves", first, first+next, first+2*next, first+3*next)}
+}
+
+// Expect keeps in a register what loading a dtype needs. It is for kernels that are bound by their loads.
+func (v *Vectors) Expect(d abi.Dtype) {
+	if d != abi.F32 && likeSingle(d) {
+		v.expected = v.Keep(v.highHalves())
+	}
 }
 
 const signBit = 1 << 31

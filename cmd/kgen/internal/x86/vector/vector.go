@@ -20,9 +20,10 @@ const Bytes = 32
 // Vectors emits vector code in one compute type.
 type Vectors struct {
 	*scalar.Function
-	Compute abi.Dtype
-	Lanes   int
-	pool    *Pool
+	Compute  abi.Dtype
+	Lanes    int
+	pool     *Pool
+	expected Vec // see Expect
 }
 
 // New returns the layer for a function, which keeps its constants in pool.

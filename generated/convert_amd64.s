@@ -4,9 +4,9 @@
 
 #include "textflag.h"
 
-// func convert_add_f32_avx2(args *abi.Convert)
+// func convert_accumulate_f32_avx2(args *abi.Convert)
 // Requires: AVX, MMX+
-TEXT ·convert_add_f32_avx2(SB), NOSPLIT, $0-8
+TEXT ·convert_accumulate_f32_avx2(SB), NOSPLIT, $0-8
 	// Dst += Src
 	MOVQ args+0(FP), AX
 	MOVQ $+0, CX
@@ -102,9 +102,9 @@ endif:
 	VZEROUPPER
 	RET
 
-// func convert_add_f32_to_bf16_avx2(args *abi.Convert)
+// func convert_accumulate_f32_to_bf16_avx2(args *abi.Convert)
 // Requires: AVX, AVX2, MMX+
-TEXT ·convert_add_f32_to_bf16_avx2(SB), NOSPLIT, $0-8
+TEXT ·convert_accumulate_f32_to_bf16_avx2(SB), NOSPLIT, $0-8
 	// Dst += Src
 	MOVQ args+0(FP), AX
 	MOVQ $+0, CX
@@ -268,9 +268,9 @@ endif:
 	VZEROUPPER
 	RET
 
-// func convert_add_f32_to_e4m3_avx2(args *abi.Convert)
+// func convert_accumulate_f32_to_e4m3_avx2(args *abi.Convert)
 // Requires: AVX, AVX2, MMX+
-TEXT ·convert_add_f32_to_e4m3_avx2(SB), NOSPLIT, $0-8
+TEXT ·convert_accumulate_f32_to_e4m3_avx2(SB), NOSPLIT, $0-8
 	// Dst += Src
 	MOVQ args+0(FP), AX
 	MOVQ $+0, CX
@@ -526,9 +526,9 @@ endif:
 	VZEROUPPER
 	RET
 
-// func convert_add_f32_to_e5m2_avx2(args *abi.Convert)
+// func convert_accumulate_f32_to_e5m2_avx2(args *abi.Convert)
 // Requires: AVX, AVX2, F16C, MMX+
-TEXT ·convert_add_f32_to_e5m2_avx2(SB), NOSPLIT, $0-8
+TEXT ·convert_accumulate_f32_to_e5m2_avx2(SB), NOSPLIT, $0-8
 	// Dst += Src
 	MOVQ args+0(FP), AX
 	MOVQ $+0, CX
@@ -748,9 +748,9 @@ endif:
 	VZEROUPPER
 	RET
 
-// func convert_add_f32_to_f16_avx2(args *abi.Convert)
+// func convert_accumulate_f32_to_f16_avx2(args *abi.Convert)
 // Requires: AVX, F16C, MMX+
-TEXT ·convert_add_f32_to_f16_avx2(SB), NOSPLIT, $0-8
+TEXT ·convert_accumulate_f32_to_f16_avx2(SB), NOSPLIT, $0-8
 	// Dst += Src
 	MOVQ args+0(FP), AX
 	MOVQ $+0, CX
@@ -878,9 +878,9 @@ endif:
 	VZEROUPPER
 	RET
 
-// func convert_add_f64_avx2(args *abi.Convert)
+// func convert_accumulate_f64_avx2(args *abi.Convert)
 // Requires: AVX, MMX+
-TEXT ·convert_add_f64_avx2(SB), NOSPLIT, $0-8
+TEXT ·convert_accumulate_f64_avx2(SB), NOSPLIT, $0-8
 	// Dst += Src
 	MOVQ args+0(FP), AX
 	MOVQ $+0, CX

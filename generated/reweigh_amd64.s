@@ -111,6 +111,16 @@ weights:
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y5, Y2, Y2
+	VMOVUPS     zero_00000000<>+0(SB), Y3
+	VMOVUPS     (DI)(R9*4), Y4
+	VCMPPS      $0x04, Y3, Y4, Y4
+	VMOVUPS     32(DI)(R9*4), Y5
+	VCMPPS      $0x04, Y3, Y5, Y5
+	VMOVUPS     64(DI)(R9*4), Y6
+	VCMPPS      $0x04, Y3, Y6, Y3
+	VANDPS      Y0, Y4, Y0
+	VANDPS      Y1, Y5, Y1
+	VANDPS      Y2, Y3, Y2
 	VMOVUPS     Y0, (BX)(R9*4)
 	VMOVUPS     Y1, 32(BX)(R9*4)
 	VMOVUPS     Y2, 64(BX)(R9*4)
@@ -149,6 +159,9 @@ weights_rest:
 	VMOVUPS     (BX)(R9*4), Y1
 	VSUBPS      (R8)(R9*4), Y1, Y1
 	VMULPS      Y1, Y0, Y0
+	VMOVUPS     (DI)(R9*4), Y1
+	VCMPPS      $0x04, zero_00000000<>+0(SB), Y1, Y1
+	VANDPS      Y0, Y1, Y0
 	VMOVUPS     Y0, (BX)(R9*4)
 	ADDQ        $+8, R9
 	CMPQ        R9, R10
@@ -215,9 +228,12 @@ endif_4:
 endif_5:
 endif_2:
 	VMASKMOVPS (BX)(R9*4), Y0, Y2
-	VMASKMOVPS (R8)(R9*4), Y0, Y0
-	VSUBPS     Y0, Y2, Y0
-	VMULPS     Y0, Y1, Y0
+	VMASKMOVPS (R8)(R9*4), Y0, Y3
+	VSUBPS     Y3, Y2, Y2
+	VMULPS     Y2, Y1, Y1
+	VMASKMOVPS (DI)(R9*4), Y0, Y0
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y0, Y0
+	VANDPS     Y1, Y0, Y0
 	CMPQ       R10, $+8
 	JNE        else_2
 	VMOVUPS    Y0, (BX)(R9*4)
@@ -382,6 +398,16 @@ weights:
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y5, Y2, Y2
+	VMOVUPS     zero_0000000000000000<>+0(SB), Y3
+	VMOVUPS     (DI)(R9*8), Y4
+	VCMPPD      $0x04, Y3, Y4, Y4
+	VMOVUPS     32(DI)(R9*8), Y5
+	VCMPPD      $0x04, Y3, Y5, Y5
+	VMOVUPS     64(DI)(R9*8), Y6
+	VCMPPD      $0x04, Y3, Y6, Y3
+	VANDPS      Y0, Y4, Y0
+	VANDPS      Y1, Y5, Y1
+	VANDPS      Y2, Y3, Y2
 	VMOVUPS     Y0, (BX)(R9*8)
 	VMOVUPS     Y1, 32(BX)(R9*8)
 	VMOVUPS     Y2, 64(BX)(R9*8)
@@ -426,6 +452,9 @@ weights_rest:
 	VMOVUPS     (BX)(R9*8), Y1
 	VSUBPD      (R8)(R9*8), Y1, Y1
 	VMULPD      Y1, Y0, Y0
+	VMOVUPS     (DI)(R9*8), Y1
+	VCMPPD      $0x04, zero_0000000000000000<>+0(SB), Y1, Y1
+	VANDPS      Y0, Y1, Y0
 	VMOVUPS     Y0, (BX)(R9*8)
 	ADDQ        $+4, R9
 	CMPQ        R9, R10
@@ -491,9 +520,12 @@ endif_3:
 endif_4:
 endif_2:
 	VMASKMOVPS (BX)(R9*8), Y0, Y2
-	VMASKMOVPS (R8)(R9*8), Y0, Y0
-	VSUBPD     Y0, Y2, Y0
-	VMULPD     Y0, Y1, Y0
+	VMASKMOVPS (R8)(R9*8), Y0, Y3
+	VSUBPD     Y3, Y2, Y2
+	VMULPD     Y2, Y1, Y1
+	VMASKMOVPS (DI)(R9*8), Y0, Y0
+	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y0, Y0
+	VANDPS     Y1, Y0, Y0
 	CMPQ       R10, $+4
 	JNE        else_2
 	VMOVUPS    Y0, (BX)(R9*8)

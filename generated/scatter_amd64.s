@@ -51,169 +51,142 @@ cut_done:
 	SUBQ    R10, R9
 	VMOVUPS (R9), Y1
 	VMOVUPS Y1, 24(SP)
-	MOVQ    (SP), R9
+	CMPQ    (SP), $+0
+	JNE     else
 	CMPQ    8(SP), $+16
-	JGT     else
-	CMPQ    8(SP), $+8
 	JGT     else_2
-	CMPQ    8(SP), $+0
+	CMPQ    8(SP), $+8
 	JGT     else_3
-
-edges:
-	CMPQ  CX, R8
-	JGE   endif_5
-	MOVL  96(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  56(AX), R10
-	MOVL  96(BX)(CX*4), R11
-	IMULQ DI, R11
-	ADDQ  88(AX), R11
-	MOVQ  $+0, R12
-	CMPQ  R12, (SP)
-	JGE   strips_done
-
-strips:
-	PREFETCHT0 (R10)(R12*4)
-	PREFETCHT0 64(R10)(R12*4)
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	ADDQ       $+32, R12
-	CMPQ       R12, (SP)
-	JLT        strips
-
-strips_done:
-endif_5:
-	MOVQ         CX, R10
-	IMULQ        80(AX), R10
-	ADDQ         72(AX), R10
-	VBROADCASTSS (R10), Y1
-	VMULPS       Y1, Y0, Y1
-	MOVL         (DX)(CX*4), R10
-	IMULQ        SI, R10
-	ADDQ         56(AX), R10
-	MOVL         (BX)(CX*4), R11
-	IMULQ        DI, R11
-	ADDQ         88(AX), R11
-	MOVQ         $+0, R12
-	CMPQ         R12, (SP)
-	JGE          strips_done_2
-
-strips_2:
-	VMOVUPS     (R10)(R12*4), Y2
-	VMOVUPS     32(R10)(R12*4), Y3
-	VMOVUPS     64(R10)(R12*4), Y4
-	VMOVUPS     96(R10)(R12*4), Y5
-	VFMADD231PS (R11)(R12*4), Y1, Y2
-	VFMADD231PS 32(R11)(R12*4), Y1, Y3
-	VFMADD231PS 64(R11)(R12*4), Y1, Y4
-	VFMADD231PS 96(R11)(R12*4), Y1, Y5
-	VMOVUPS     Y2, (R10)(R12*4)
-	VMOVUPS     Y3, 32(R10)(R12*4)
-	VMOVUPS     Y4, 64(R10)(R12*4)
-	VMOVUPS     Y5, 96(R10)(R12*4)
-	ADDQ        $+32, R12
-	CMPQ        R12, (SP)
-	JLT         strips_2
-
-strips_done_2:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges
-	JMP  endif_4
-
-else_3:
-edges_2:
-	CMPQ  CX, R8
-	JGE   endif_6
-	MOVL  96(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  56(AX), R10
-	MOVL  96(BX)(CX*4), R11
-	IMULQ DI, R11
-	ADDQ  88(AX), R11
-	MOVQ  $+0, R12
-	CMPQ  R12, (SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R10)(R12*4)
-	PREFETCHT0 64(R10)(R12*4)
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	ADDQ       $+32, R12
-	CMPQ       R12, (SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 (R11)(R9*4)
-
-endif_6:
-	MOVQ         CX, R10
-	IMULQ        80(AX), R10
-	ADDQ         72(AX), R10
-	VBROADCASTSS (R10), Y1
-	VMULPS       Y1, Y0, Y1
-	MOVL         (DX)(CX*4), R10
-	IMULQ        SI, R10
-	ADDQ         56(AX), R10
-	MOVL         (BX)(CX*4), R11
-	IMULQ        DI, R11
-	ADDQ         88(AX), R11
-	MOVQ         $+0, R12
-	CMPQ         R12, (SP)
-	JGE          strips_done_4
-
-strips_4:
-	VMOVUPS     (R10)(R12*4), Y2
-	VMOVUPS     32(R10)(R12*4), Y3
-	VMOVUPS     64(R10)(R12*4), Y4
-	VMOVUPS     96(R10)(R12*4), Y5
-	VFMADD231PS (R11)(R12*4), Y1, Y2
-	VFMADD231PS 32(R11)(R12*4), Y1, Y3
-	VFMADD231PS 64(R11)(R12*4), Y1, Y4
-	VFMADD231PS 96(R11)(R12*4), Y1, Y5
-	VMOVUPS     Y2, (R10)(R12*4)
-	VMOVUPS     Y3, 32(R10)(R12*4)
-	VMOVUPS     Y4, 64(R10)(R12*4)
-	VMOVUPS     Y5, 96(R10)(R12*4)
-	ADDQ        $+32, R12
-	CMPQ        R12, (SP)
-	JLT         strips_4
-
-strips_done_4:
-	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  (R10)(R9*4), Y2, Y2
-	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  (R11)(R9*4), Y3, Y3
-	VFMADD231PS Y3, Y1, Y2
-	CMPQ        16(SP), $+8
-	JNE         else_4
-	VMOVUPS     Y2, (R10)(R9*4)
-	JMP         endif_7
+	CMPQ    8(SP), $+0
+	JGT     else_4
+	JMP     endif_5
 
 else_4:
-	MOVQ         R9, R11
+edges:
+	CMPQ       CX, R8
+	JGE        endif_6
+	MOVL       96(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       56(AX), R9
+	MOVL       96(BX)(CX*4), R10
+	IMULQ      DI, R10
+	ADDQ       88(AX), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R10)
+
+endif_6:
+	MOVQ         CX, R9
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	VBROADCASTSS (R9), Y1
+	VMULPS       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R9
+	IMULQ        SI, R9
+	ADDQ         56(AX), R9
+	MOVL         (BX)(CX*4), R10
+	IMULQ        DI, R10
+	ADDQ         88(AX), R10
+	VMOVUPS      24(SP), Y2
+	VMASKMOVPS   (R9), Y2, Y2
+	VMOVUPS      24(SP), Y3
+	VMASKMOVPS   (R10), Y3, Y3
+	VFMADD231PS  Y3, Y1, Y2
+	CMPQ         16(SP), $+8
+	JNE          else_5
+	VMOVUPS      Y2, (R9)
+	JMP          endif_7
+
+else_5:
+	MOVQ         $+0, R10
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X2, (R10)(R11*4)
+	VMOVUPS      X2, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R11
+	ADDQ         $+4, R10
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSD  X2, (R10)(R11*4)
+	VMOVSD  X2, (R9)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R11
+	ADDQ    $+2, R10
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSS X2, (R10)(R11*4)
+	VMOVSS X2, (R9)(R10*4)
 
 endif_10:
 endif_7:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+
+endif_5:
+	JMP endif_4
+
+else_3:
+edges_2:
+	CMPQ       CX, R8
+	JGE        endif_11
+	MOVL       96(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       56(AX), R9
+	MOVL       96(BX)(CX*4), R10
+	IMULQ      DI, R10
+	ADDQ       88(AX), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 32(R9)
+	PREFETCHT0 (R10)
+	PREFETCHT0 32(R10)
+
+endif_11:
+	MOVQ         CX, R9
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	VBROADCASTSS (R9), Y1
+	VMULPS       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R9
+	IMULQ        SI, R9
+	ADDQ         56(AX), R9
+	MOVL         (BX)(CX*4), R10
+	IMULQ        DI, R10
+	ADDQ         88(AX), R10
+	VMOVUPS      24(SP), Y2
+	VMASKMOVPS   32(R9), Y2, Y2
+	VMOVUPS      24(SP), Y3
+	VMASKMOVPS   32(R10), Y3, Y3
+	VMOVUPS      (R9), Y4
+	VFMADD231PS  (R10), Y1, Y4
+	VFMADD231PS  Y3, Y1, Y2
+	VMOVUPS      Y4, (R9)
+	CMPQ         16(SP), $+8
+	JNE          else_6
+	VMOVUPS      Y2, 32(R9)
+	JMP          endif_12
+
+else_6:
+	MOVQ         $+0, R10
+	TESTQ        $+4, 16(SP)
+	JEQ          endif_13
+	VMOVUPS      X2, 32(R9)(R10*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R10
+
+endif_13:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_14
+	VMOVSD  X2, 32(R9)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R10
+
+endif_14:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_15
+	VMOVSS X2, 32(R9)(R10*4)
+
+endif_15:
+endif_12:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges_2
@@ -222,332 +195,432 @@ endif_4:
 	JMP endif_3
 
 else_2:
-edges_3:
-	CMPQ  CX, R8
-	JGE   endif_11
-	MOVL  96(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  56(AX), R10
-	MOVL  96(BX)(CX*4), R11
-	IMULQ DI, R11
-	ADDQ  88(AX), R11
-	MOVQ  $+0, R12
-	CMPQ  R12, (SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R10)(R12*4)
-	PREFETCHT0 64(R10)(R12*4)
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	ADDQ       $+32, R12
-	CMPQ       R12, (SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 32(R10)(R9*4)
-	PREFETCHT0 (R11)(R9*4)
-	PREFETCHT0 32(R11)(R9*4)
-
-endif_11:
-	MOVQ         CX, R10
-	IMULQ        80(AX), R10
-	ADDQ         72(AX), R10
-	VBROADCASTSS (R10), Y1
-	VMULPS       Y1, Y0, Y1
-	MOVL         (DX)(CX*4), R10
-	IMULQ        SI, R10
-	ADDQ         56(AX), R10
-	MOVL         (BX)(CX*4), R11
-	IMULQ        DI, R11
-	ADDQ         88(AX), R11
-	MOVQ         $+0, R12
-	CMPQ         R12, (SP)
-	JGE          strips_done_6
-
-strips_6:
-	VMOVUPS     (R10)(R12*4), Y2
-	VMOVUPS     32(R10)(R12*4), Y3
-	VMOVUPS     64(R10)(R12*4), Y4
-	VMOVUPS     96(R10)(R12*4), Y5
-	VFMADD231PS (R11)(R12*4), Y1, Y2
-	VFMADD231PS 32(R11)(R12*4), Y1, Y3
-	VFMADD231PS 64(R11)(R12*4), Y1, Y4
-	VFMADD231PS 96(R11)(R12*4), Y1, Y5
-	VMOVUPS     Y2, (R10)(R12*4)
-	VMOVUPS     Y3, 32(R10)(R12*4)
-	VMOVUPS     Y4, 64(R10)(R12*4)
-	VMOVUPS     Y5, 96(R10)(R12*4)
-	ADDQ        $+32, R12
-	CMPQ        R12, (SP)
-	JLT         strips_6
-
-strips_done_6:
-	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  32(R10)(R9*4), Y2, Y2
-	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  32(R11)(R9*4), Y3, Y3
-	VMOVUPS     (R10)(R9*4), Y4
-	VFMADD231PS (R11)(R9*4), Y1, Y4
-	VFMADD231PS Y3, Y1, Y2
-	VMOVUPS     Y4, (R10)(R9*4)
-	CMPQ        16(SP), $+8
-	JNE         else_5
-	VMOVUPS     Y2, 32(R10)(R9*4)
-	JMP         endif_12
-
-else_5:
-	MOVQ         R9, R11
-	TESTQ        $+4, 16(SP)
-	JEQ          endif_13
-	VMOVUPS      X2, 32(R10)(R11*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R11
-
-endif_13:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_14
-	VMOVSD  X2, 32(R10)(R11*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R11
-
-endif_14:
-	TESTQ  $+1, 16(SP)
-	JEQ    endif_15
-	VMOVSS X2, 32(R10)(R11*4)
-
-endif_15:
-endif_12:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges_3
-
-endif_3:
-	JMP endif_2
-
-else:
 	CMPQ 8(SP), $+24
-	JGT  else_6
+	JGT  else_7
 
-edges_4:
-	CMPQ  CX, R8
-	JGE   endif_17
-	MOVL  96(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  56(AX), R10
-	MOVL  96(BX)(CX*4), R11
-	IMULQ DI, R11
-	ADDQ  88(AX), R11
-	MOVQ  $+0, R12
-	CMPQ  R12, (SP)
-	JGE   strips_done_7
-
-strips_7:
-	PREFETCHT0 (R10)(R12*4)
-	PREFETCHT0 64(R10)(R12*4)
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	ADDQ       $+32, R12
-	CMPQ       R12, (SP)
-	JLT        strips_7
-
-strips_done_7:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 64(R10)(R9*4)
-	PREFETCHT0 64(R10)(R9*4)
-	PREFETCHT0 (R11)(R9*4)
-	PREFETCHT0 64(R11)(R9*4)
-	PREFETCHT0 64(R11)(R9*4)
+edges_3:
+	CMPQ       CX, R8
+	JGE        endif_17
+	MOVL       96(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       56(AX), R9
+	MOVL       96(BX)(CX*4), R10
+	IMULQ      DI, R10
+	ADDQ       88(AX), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
 
 endif_17:
-	MOVQ         CX, R10
-	IMULQ        80(AX), R10
-	ADDQ         72(AX), R10
-	VBROADCASTSS (R10), Y1
+	MOVQ         CX, R9
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	VBROADCASTSS (R9), Y1
 	VMULPS       Y1, Y0, Y1
-	MOVL         (DX)(CX*4), R10
-	IMULQ        SI, R10
-	ADDQ         56(AX), R10
-	MOVL         (BX)(CX*4), R11
-	IMULQ        DI, R11
-	ADDQ         88(AX), R11
-	MOVQ         $+0, R12
-	CMPQ         R12, (SP)
-	JGE          strips_done_8
+	MOVL         (DX)(CX*4), R9
+	IMULQ        SI, R9
+	ADDQ         56(AX), R9
+	MOVL         (BX)(CX*4), R10
+	IMULQ        DI, R10
+	ADDQ         88(AX), R10
+	VMOVUPS      24(SP), Y2
+	VMASKMOVPS   64(R9), Y2, Y2
+	VMOVUPS      24(SP), Y3
+	VMASKMOVPS   64(R10), Y3, Y3
+	VMOVUPS      (R9), Y4
+	VMOVUPS      32(R9), Y5
+	VFMADD231PS  (R10), Y1, Y4
+	VFMADD231PS  32(R10), Y1, Y5
+	VFMADD231PS  Y3, Y1, Y2
+	VMOVUPS      Y4, (R9)
+	VMOVUPS      Y5, 32(R9)
+	CMPQ         16(SP), $+8
+	JNE          else_8
+	VMOVUPS      Y2, 64(R9)
+	JMP          endif_18
 
-strips_8:
-	VMOVUPS     (R10)(R12*4), Y2
-	VMOVUPS     32(R10)(R12*4), Y3
-	VMOVUPS     64(R10)(R12*4), Y4
-	VMOVUPS     96(R10)(R12*4), Y5
-	VFMADD231PS (R11)(R12*4), Y1, Y2
-	VFMADD231PS 32(R11)(R12*4), Y1, Y3
-	VFMADD231PS 64(R11)(R12*4), Y1, Y4
-	VFMADD231PS 96(R11)(R12*4), Y1, Y5
-	VMOVUPS     Y2, (R10)(R12*4)
-	VMOVUPS     Y3, 32(R10)(R12*4)
-	VMOVUPS     Y4, 64(R10)(R12*4)
-	VMOVUPS     Y5, 96(R10)(R12*4)
-	ADDQ        $+32, R12
-	CMPQ        R12, (SP)
-	JLT         strips_8
-
-strips_done_8:
-	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  64(R10)(R9*4), Y2, Y2
-	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  64(R11)(R9*4), Y3, Y3
-	VMOVUPS     (R10)(R9*4), Y4
-	VMOVUPS     32(R10)(R9*4), Y5
-	VFMADD231PS (R11)(R9*4), Y1, Y4
-	VFMADD231PS 32(R11)(R9*4), Y1, Y5
-	VFMADD231PS Y3, Y1, Y2
-	VMOVUPS     Y4, (R10)(R9*4)
-	VMOVUPS     Y5, 32(R10)(R9*4)
-	CMPQ        16(SP), $+8
-	JNE         else_7
-	VMOVUPS     Y2, 64(R10)(R9*4)
-	JMP         endif_18
-
-else_7:
-	MOVQ         R9, R11
+else_8:
+	MOVQ         $+0, R10
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_19
-	VMOVUPS      X2, 64(R10)(R11*4)
+	VMOVUPS      X2, 64(R9)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R11
+	ADDQ         $+4, R10
 
 endif_19:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_20
-	VMOVSD  X2, 64(R10)(R11*4)
+	VMOVSD  X2, 64(R9)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R11
+	ADDQ    $+2, R10
 
 endif_20:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_21
-	VMOVSS X2, 64(R10)(R11*4)
+	VMOVSS X2, 64(R9)(R10*4)
 
 endif_21:
 endif_18:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
-	JLT  edges_4
+	JLT  edges_3
 	JMP  endif_16
 
-else_6:
-edges_5:
-	CMPQ  CX, R8
-	JGE   endif_22
-	MOVL  96(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  56(AX), R10
-	MOVL  96(BX)(CX*4), R11
-	IMULQ DI, R11
-	ADDQ  88(AX), R11
-	MOVQ  $+0, R12
-	CMPQ  R12, (SP)
-	JGE   strips_done_9
-
-strips_9:
-	PREFETCHT0 (R10)(R12*4)
-	PREFETCHT0 64(R10)(R12*4)
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	ADDQ       $+32, R12
-	CMPQ       R12, (SP)
-	JLT        strips_9
-
-strips_done_9:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 64(R10)(R9*4)
-	PREFETCHT0 96(R10)(R9*4)
-	PREFETCHT0 (R11)(R9*4)
-	PREFETCHT0 64(R11)(R9*4)
-	PREFETCHT0 96(R11)(R9*4)
+else_7:
+edges_4:
+	CMPQ       CX, R8
+	JGE        endif_22
+	MOVL       96(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       56(AX), R9
+	MOVL       96(BX)(CX*4), R10
+	IMULQ      DI, R10
+	ADDQ       88(AX), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 96(R9)
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 96(R10)
 
 endif_22:
-	MOVQ         CX, R10
-	IMULQ        80(AX), R10
-	ADDQ         72(AX), R10
-	VBROADCASTSS (R10), Y1
+	MOVQ         CX, R9
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	VBROADCASTSS (R9), Y1
 	VMULPS       Y1, Y0, Y1
-	MOVL         (DX)(CX*4), R10
-	IMULQ        SI, R10
-	ADDQ         56(AX), R10
-	MOVL         (BX)(CX*4), R11
-	IMULQ        DI, R11
-	ADDQ         88(AX), R11
-	MOVQ         $+0, R12
-	CMPQ         R12, (SP)
-	JGE          strips_done_10
+	MOVL         (DX)(CX*4), R9
+	IMULQ        SI, R9
+	ADDQ         56(AX), R9
+	MOVL         (BX)(CX*4), R10
+	IMULQ        DI, R10
+	ADDQ         88(AX), R10
+	VMOVUPS      24(SP), Y2
+	VMASKMOVPS   96(R9), Y2, Y2
+	VMOVUPS      24(SP), Y3
+	VMASKMOVPS   96(R10), Y3, Y3
+	VMOVUPS      (R9), Y4
+	VMOVUPS      32(R9), Y5
+	VMOVUPS      64(R9), Y6
+	VFMADD231PS  (R10), Y1, Y4
+	VFMADD231PS  32(R10), Y1, Y5
+	VFMADD231PS  64(R10), Y1, Y6
+	VFMADD231PS  Y3, Y1, Y2
+	VMOVUPS      Y4, (R9)
+	VMOVUPS      Y5, 32(R9)
+	VMOVUPS      Y6, 64(R9)
+	CMPQ         16(SP), $+8
+	JNE          else_9
+	VMOVUPS      Y2, 96(R9)
+	JMP          endif_23
 
-strips_10:
-	VMOVUPS     (R10)(R12*4), Y2
-	VMOVUPS     32(R10)(R12*4), Y3
-	VMOVUPS     64(R10)(R12*4), Y4
-	VMOVUPS     96(R10)(R12*4), Y5
-	VFMADD231PS (R11)(R12*4), Y1, Y2
-	VFMADD231PS 32(R11)(R12*4), Y1, Y3
-	VFMADD231PS 64(R11)(R12*4), Y1, Y4
-	VFMADD231PS 96(R11)(R12*4), Y1, Y5
-	VMOVUPS     Y2, (R10)(R12*4)
-	VMOVUPS     Y3, 32(R10)(R12*4)
-	VMOVUPS     Y4, 64(R10)(R12*4)
-	VMOVUPS     Y5, 96(R10)(R12*4)
-	ADDQ        $+32, R12
-	CMPQ        R12, (SP)
-	JLT         strips_10
-
-strips_done_10:
-	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  96(R10)(R9*4), Y2, Y2
-	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  96(R11)(R9*4), Y3, Y3
-	VMOVUPS     (R10)(R9*4), Y4
-	VMOVUPS     32(R10)(R9*4), Y5
-	VMOVUPS     64(R10)(R9*4), Y6
-	VFMADD231PS (R11)(R9*4), Y1, Y4
-	VFMADD231PS 32(R11)(R9*4), Y1, Y5
-	VFMADD231PS 64(R11)(R9*4), Y1, Y6
-	VFMADD231PS Y3, Y1, Y2
-	VMOVUPS     Y4, (R10)(R9*4)
-	VMOVUPS     Y5, 32(R10)(R9*4)
-	VMOVUPS     Y6, 64(R10)(R9*4)
-	CMPQ        16(SP), $+8
-	JNE         else_8
-	VMOVUPS     Y2, 96(R10)(R9*4)
-	JMP         endif_23
-
-else_8:
-	MOVQ         R9, R11
+else_9:
+	MOVQ         $+0, R10
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_24
-	VMOVUPS      X2, 96(R10)(R11*4)
+	VMOVUPS      X2, 96(R9)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R11
+	ADDQ         $+4, R10
 
 endif_24:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_25
-	VMOVSD  X2, 96(R10)(R11*4)
+	VMOVSD  X2, 96(R9)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R11
+	ADDQ    $+2, R10
 
 endif_25:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_26
-	VMOVSS X2, 96(R10)(R11*4)
+	VMOVSS X2, 96(R9)(R10*4)
 
 endif_26:
 endif_23:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
-	JLT  edges_5
+	JLT  edges_4
 
 endif_16:
+endif_3:
+	JMP endif_2
+
+else:
+edges_5:
+	CMPQ  CX, R8
+	JGE   endif_27
+	MOVL  96(DX)(CX*4), R9
+	IMULQ SI, R9
+	ADDQ  56(AX), R9
+	MOVL  96(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  88(AX), R10
+	MOVQ  $+0, R11
+	CMPQ  R11, (SP)
+	JGE   strips_done
+
+strips:
+	PREFETCHT0 (R9)(R11*4)
+	PREFETCHT0 64(R9)(R11*4)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	ADDQ       $+32, R11
+	CMPQ       R11, (SP)
+	JLT        strips
+
+strips_done:
+	MOVQ (SP), R11
+	CMPQ 8(SP), $+16
+	JGT  else_10
+	CMPQ 8(SP), $+8
+	JGT  else_11
+	CMPQ 8(SP), $+0
+	JGT  else_12
+	JMP  endif_30
+
+else_12:
+	PREFETCHT0 (R9)(R11*4)
+	PREFETCHT0 (R10)(R11*4)
+
+endif_30:
+	JMP endif_29
+
+else_11:
+	PREFETCHT0 (R9)(R11*4)
+	PREFETCHT0 32(R9)(R11*4)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 32(R10)(R11*4)
+
+endif_29:
+	JMP endif_28
+
+else_10:
+	CMPQ       8(SP), $+24
+	JGT        else_13
+	PREFETCHT0 (R9)(R11*4)
+	PREFETCHT0 64(R9)(R11*4)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	JMP        endif_31
+
+else_13:
+	PREFETCHT0 (R9)(R11*4)
+	PREFETCHT0 64(R9)(R11*4)
+	PREFETCHT0 96(R9)(R11*4)
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 96(R10)(R11*4)
+
+endif_31:
+endif_28:
+endif_27:
+	MOVQ         CX, R9
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	VBROADCASTSS (R9), Y1
+	VMULPS       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R9
+	IMULQ        SI, R9
+	ADDQ         56(AX), R9
+	MOVL         (BX)(CX*4), R10
+	IMULQ        DI, R10
+	ADDQ         88(AX), R10
+	MOVQ         $+0, R11
+	CMPQ         R11, (SP)
+	JGE          strips_done_2
+
+strips_2:
+	VMOVUPS     (R9)(R11*4), Y2
+	VMOVUPS     32(R9)(R11*4), Y3
+	VMOVUPS     64(R9)(R11*4), Y4
+	VMOVUPS     96(R9)(R11*4), Y5
+	VFMADD231PS (R10)(R11*4), Y1, Y2
+	VFMADD231PS 32(R10)(R11*4), Y1, Y3
+	VFMADD231PS 64(R10)(R11*4), Y1, Y4
+	VFMADD231PS 96(R10)(R11*4), Y1, Y5
+	VMOVUPS     Y2, (R9)(R11*4)
+	VMOVUPS     Y3, 32(R9)(R11*4)
+	VMOVUPS     Y4, 64(R9)(R11*4)
+	VMOVUPS     Y5, 96(R9)(R11*4)
+	ADDQ        $+32, R11
+	CMPQ        R11, (SP)
+	JLT         strips_2
+
+strips_done_2:
+	MOVQ (SP), R11
+	CMPQ 8(SP), $+16
+	JGT  else_14
+	CMPQ 8(SP), $+8
+	JGT  else_15
+	CMPQ 8(SP), $+0
+	JGT  else_16
+	JMP  endif_34
+
+else_16:
+	VMOVUPS     24(SP), Y2
+	VMASKMOVPS  (R9)(R11*4), Y2, Y2
+	VMOVUPS     24(SP), Y3
+	VMASKMOVPS  (R10)(R11*4), Y3, Y3
+	VFMADD231PS Y3, Y1, Y2
+	CMPQ        16(SP), $+8
+	JNE         else_17
+	VMOVUPS     Y2, (R9)(R11*4)
+	JMP         endif_35
+
+else_17:
+	MOVQ         R11, R12
+	TESTQ        $+4, 16(SP)
+	JEQ          endif_36
+	VMOVUPS      X2, (R9)(R12*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R12
+
+endif_36:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_37
+	VMOVSD  X2, (R9)(R12*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R12
+
+endif_37:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_38
+	VMOVSS X2, (R9)(R12*4)
+
+endif_38:
+endif_35:
+endif_34:
+	JMP endif_33
+
+else_15:
+	VMOVUPS     24(SP), Y2
+	VMASKMOVPS  32(R9)(R11*4), Y2, Y2
+	VMOVUPS     24(SP), Y3
+	VMASKMOVPS  32(R10)(R11*4), Y3, Y3
+	VMOVUPS     (R9)(R11*4), Y4
+	VFMADD231PS (R10)(R11*4), Y1, Y4
+	VFMADD231PS Y3, Y1, Y2
+	VMOVUPS     Y4, (R9)(R11*4)
+	CMPQ        16(SP), $+8
+	JNE         else_18
+	VMOVUPS     Y2, 32(R9)(R11*4)
+	JMP         endif_39
+
+else_18:
+	MOVQ         R11, R12
+	TESTQ        $+4, 16(SP)
+	JEQ          endif_40
+	VMOVUPS      X2, 32(R9)(R12*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R12
+
+endif_40:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_41
+	VMOVSD  X2, 32(R9)(R12*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R12
+
+endif_41:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_42
+	VMOVSS X2, 32(R9)(R12*4)
+
+endif_42:
+endif_39:
+endif_33:
+	JMP endif_32
+
+else_14:
+	CMPQ        8(SP), $+24
+	JGT         else_19
+	VMOVUPS     24(SP), Y2
+	VMASKMOVPS  64(R9)(R11*4), Y2, Y2
+	VMOVUPS     24(SP), Y3
+	VMASKMOVPS  64(R10)(R11*4), Y3, Y3
+	VMOVUPS     (R9)(R11*4), Y4
+	VMOVUPS     32(R9)(R11*4), Y5
+	VFMADD231PS (R10)(R11*4), Y1, Y4
+	VFMADD231PS 32(R10)(R11*4), Y1, Y5
+	VFMADD231PS Y3, Y1, Y2
+	VMOVUPS     Y4, (R9)(R11*4)
+	VMOVUPS     Y5, 32(R9)(R11*4)
+	CMPQ        16(SP), $+8
+	JNE         else_20
+	VMOVUPS     Y2, 64(R9)(R11*4)
+	JMP         endif_44
+
+else_20:
+	MOVQ         R11, R12
+	TESTQ        $+4, 16(SP)
+	JEQ          endif_45
+	VMOVUPS      X2, 64(R9)(R12*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R12
+
+endif_45:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_46
+	VMOVSD  X2, 64(R9)(R12*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R12
+
+endif_46:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_47
+	VMOVSS X2, 64(R9)(R12*4)
+
+endif_47:
+endif_44:
+	JMP endif_43
+
+else_19:
+	VMOVUPS     24(SP), Y2
+	VMASKMOVPS  96(R9)(R11*4), Y2, Y2
+	VMOVUPS     24(SP), Y3
+	VMASKMOVPS  96(R10)(R11*4), Y3, Y3
+	VMOVUPS     (R9)(R11*4), Y4
+	VMOVUPS     32(R9)(R11*4), Y5
+	VMOVUPS     64(R9)(R11*4), Y6
+	VFMADD231PS (R10)(R11*4), Y1, Y4
+	VFMADD231PS 32(R10)(R11*4), Y1, Y5
+	VFMADD231PS 64(R10)(R11*4), Y1, Y6
+	VFMADD231PS Y3, Y1, Y2
+	VMOVUPS     Y4, (R9)(R11*4)
+	VMOVUPS     Y5, 32(R9)(R11*4)
+	VMOVUPS     Y6, 64(R9)(R11*4)
+	CMPQ        16(SP), $+8
+	JNE         else_21
+	VMOVUPS     Y2, 96(R9)(R11*4)
+	JMP         endif_48
+
+else_21:
+	TESTQ        $+4, 16(SP)
+	JEQ          endif_49
+	VMOVUPS      X2, 96(R9)(R11*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R11
+
+endif_49:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_50
+	VMOVSD  X2, 96(R9)(R11*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R11
+
+endif_50:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_51
+	VMOVSS X2, 96(R9)(R11*4)
+
+endif_51:
+endif_48:
+endif_43:
+endif_32:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_5
+
 endif_2:
 	VZEROUPPER
 	RET
@@ -857,162 +930,128 @@ cut_done:
 	SUBQ    R10, R9
 	VMOVUPS (R9), Y1
 	VMOVUPS Y1, 24(SP)
-	MOVQ    (SP), R9
+	CMPQ    (SP), $+0
+	JNE     else
 	CMPQ    8(SP), $+8
-	JGT     else
-	CMPQ    8(SP), $+4
 	JGT     else_2
-	CMPQ    8(SP), $+0
+	CMPQ    8(SP), $+4
 	JGT     else_3
-
-edges:
-	CMPQ  CX, R8
-	JGE   endif_5
-	MOVL  96(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  56(AX), R10
-	MOVL  96(BX)(CX*4), R11
-	IMULQ DI, R11
-	ADDQ  88(AX), R11
-	MOVQ  $+0, R12
-	CMPQ  R12, (SP)
-	JGE   strips_done
-
-strips:
-	PREFETCHT0 (R10)(R12*8)
-	PREFETCHT0 64(R10)(R12*8)
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	ADDQ       $+16, R12
-	CMPQ       R12, (SP)
-	JLT        strips
-
-strips_done:
-endif_5:
-	MOVQ         CX, R10
-	IMULQ        80(AX), R10
-	ADDQ         72(AX), R10
-	VBROADCASTSD (R10), Y1
-	VMULPD       Y1, Y0, Y1
-	MOVL         (DX)(CX*4), R10
-	IMULQ        SI, R10
-	ADDQ         56(AX), R10
-	MOVL         (BX)(CX*4), R11
-	IMULQ        DI, R11
-	ADDQ         88(AX), R11
-	MOVQ         $+0, R12
-	CMPQ         R12, (SP)
-	JGE          strips_done_2
-
-strips_2:
-	VMOVUPS     (R10)(R12*8), Y2
-	VMOVUPS     32(R10)(R12*8), Y3
-	VMOVUPS     64(R10)(R12*8), Y4
-	VMOVUPS     96(R10)(R12*8), Y5
-	VFMADD231PD (R11)(R12*8), Y1, Y2
-	VFMADD231PD 32(R11)(R12*8), Y1, Y3
-	VFMADD231PD 64(R11)(R12*8), Y1, Y4
-	VFMADD231PD 96(R11)(R12*8), Y1, Y5
-	VMOVUPS     Y2, (R10)(R12*8)
-	VMOVUPS     Y3, 32(R10)(R12*8)
-	VMOVUPS     Y4, 64(R10)(R12*8)
-	VMOVUPS     Y5, 96(R10)(R12*8)
-	ADDQ        $+16, R12
-	CMPQ        R12, (SP)
-	JLT         strips_2
-
-strips_done_2:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges
-	JMP  endif_4
-
-else_3:
-edges_2:
-	CMPQ  CX, R8
-	JGE   endif_6
-	MOVL  96(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  56(AX), R10
-	MOVL  96(BX)(CX*4), R11
-	IMULQ DI, R11
-	ADDQ  88(AX), R11
-	MOVQ  $+0, R12
-	CMPQ  R12, (SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R10)(R12*8)
-	PREFETCHT0 64(R10)(R12*8)
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	ADDQ       $+16, R12
-	CMPQ       R12, (SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 (R11)(R9*8)
-
-endif_6:
-	MOVQ         CX, R10
-	IMULQ        80(AX), R10
-	ADDQ         72(AX), R10
-	VBROADCASTSD (R10), Y1
-	VMULPD       Y1, Y0, Y1
-	MOVL         (DX)(CX*4), R10
-	IMULQ        SI, R10
-	ADDQ         56(AX), R10
-	MOVL         (BX)(CX*4), R11
-	IMULQ        DI, R11
-	ADDQ         88(AX), R11
-	MOVQ         $+0, R12
-	CMPQ         R12, (SP)
-	JGE          strips_done_4
-
-strips_4:
-	VMOVUPS     (R10)(R12*8), Y2
-	VMOVUPS     32(R10)(R12*8), Y3
-	VMOVUPS     64(R10)(R12*8), Y4
-	VMOVUPS     96(R10)(R12*8), Y5
-	VFMADD231PD (R11)(R12*8), Y1, Y2
-	VFMADD231PD 32(R11)(R12*8), Y1, Y3
-	VFMADD231PD 64(R11)(R12*8), Y1, Y4
-	VFMADD231PD 96(R11)(R12*8), Y1, Y5
-	VMOVUPS     Y2, (R10)(R12*8)
-	VMOVUPS     Y3, 32(R10)(R12*8)
-	VMOVUPS     Y4, 64(R10)(R12*8)
-	VMOVUPS     Y5, 96(R10)(R12*8)
-	ADDQ        $+16, R12
-	CMPQ        R12, (SP)
-	JLT         strips_4
-
-strips_done_4:
-	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  (R10)(R9*8), Y2, Y2
-	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  (R11)(R9*8), Y3, Y3
-	VFMADD231PD Y3, Y1, Y2
-	CMPQ        16(SP), $+4
-	JNE         else_4
-	VMOVUPS     Y2, (R10)(R9*8)
-	JMP         endif_7
+	CMPQ    8(SP), $+0
+	JGT     else_4
+	JMP     endif_5
 
 else_4:
-	MOVQ         R9, R11
+edges:
+	CMPQ       CX, R8
+	JGE        endif_6
+	MOVL       96(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       56(AX), R9
+	MOVL       96(BX)(CX*4), R10
+	IMULQ      DI, R10
+	ADDQ       88(AX), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R10)
+
+endif_6:
+	MOVQ         CX, R9
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	VBROADCASTSD (R9), Y1
+	VMULPD       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R9
+	IMULQ        SI, R9
+	ADDQ         56(AX), R9
+	MOVL         (BX)(CX*4), R10
+	IMULQ        DI, R10
+	ADDQ         88(AX), R10
+	VMOVUPS      24(SP), Y2
+	VMASKMOVPS   (R9), Y2, Y2
+	VMOVUPS      24(SP), Y3
+	VMASKMOVPS   (R10), Y3, Y3
+	VFMADD231PD  Y3, Y1, Y2
+	CMPQ         16(SP), $+4
+	JNE          else_5
+	VMOVUPS      Y2, (R9)
+	JMP          endif_7
+
+else_5:
+	MOVQ         $+0, R10
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X2, (R10)(R11*8)
+	VMOVUPS      X2, (R9)(R10*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R11
+	ADDQ         $+2, R10
 
 endif_8:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_9
-	VMOVSD X2, (R10)(R11*8)
+	VMOVSD X2, (R9)(R10*8)
 
 endif_9:
 endif_7:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+
+endif_5:
+	JMP endif_4
+
+else_3:
+edges_2:
+	CMPQ       CX, R8
+	JGE        endif_10
+	MOVL       96(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       56(AX), R9
+	MOVL       96(BX)(CX*4), R10
+	IMULQ      DI, R10
+	ADDQ       88(AX), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 32(R9)
+	PREFETCHT0 (R10)
+	PREFETCHT0 32(R10)
+
+endif_10:
+	MOVQ         CX, R9
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	VBROADCASTSD (R9), Y1
+	VMULPD       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R9
+	IMULQ        SI, R9
+	ADDQ         56(AX), R9
+	MOVL         (BX)(CX*4), R10
+	IMULQ        DI, R10
+	ADDQ         88(AX), R10
+	VMOVUPS      24(SP), Y2
+	VMASKMOVPS   32(R9), Y2, Y2
+	VMOVUPS      24(SP), Y3
+	VMASKMOVPS   32(R10), Y3, Y3
+	VMOVUPS      (R9), Y4
+	VFMADD231PD  (R10), Y1, Y4
+	VFMADD231PD  Y3, Y1, Y2
+	VMOVUPS      Y4, (R9)
+	CMPQ         16(SP), $+4
+	JNE          else_6
+	VMOVUPS      Y2, 32(R9)
+	JMP          endif_11
+
+else_6:
+	MOVQ         $+0, R10
+	TESTQ        $+2, 16(SP)
+	JEQ          endif_12
+	VMOVUPS      X2, 32(R9)(R10*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R10
+
+endif_12:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_13
+	VMOVSD X2, 32(R9)(R10*8)
+
+endif_13:
+endif_11:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges_2
@@ -1021,311 +1060,390 @@ endif_4:
 	JMP endif_3
 
 else_2:
-edges_3:
-	CMPQ  CX, R8
-	JGE   endif_10
-	MOVL  96(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  56(AX), R10
-	MOVL  96(BX)(CX*4), R11
-	IMULQ DI, R11
-	ADDQ  88(AX), R11
-	MOVQ  $+0, R12
-	CMPQ  R12, (SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R10)(R12*8)
-	PREFETCHT0 64(R10)(R12*8)
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	ADDQ       $+16, R12
-	CMPQ       R12, (SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 32(R10)(R9*8)
-	PREFETCHT0 (R11)(R9*8)
-	PREFETCHT0 32(R11)(R9*8)
-
-endif_10:
-	MOVQ         CX, R10
-	IMULQ        80(AX), R10
-	ADDQ         72(AX), R10
-	VBROADCASTSD (R10), Y1
-	VMULPD       Y1, Y0, Y1
-	MOVL         (DX)(CX*4), R10
-	IMULQ        SI, R10
-	ADDQ         56(AX), R10
-	MOVL         (BX)(CX*4), R11
-	IMULQ        DI, R11
-	ADDQ         88(AX), R11
-	MOVQ         $+0, R12
-	CMPQ         R12, (SP)
-	JGE          strips_done_6
-
-strips_6:
-	VMOVUPS     (R10)(R12*8), Y2
-	VMOVUPS     32(R10)(R12*8), Y3
-	VMOVUPS     64(R10)(R12*8), Y4
-	VMOVUPS     96(R10)(R12*8), Y5
-	VFMADD231PD (R11)(R12*8), Y1, Y2
-	VFMADD231PD 32(R11)(R12*8), Y1, Y3
-	VFMADD231PD 64(R11)(R12*8), Y1, Y4
-	VFMADD231PD 96(R11)(R12*8), Y1, Y5
-	VMOVUPS     Y2, (R10)(R12*8)
-	VMOVUPS     Y3, 32(R10)(R12*8)
-	VMOVUPS     Y4, 64(R10)(R12*8)
-	VMOVUPS     Y5, 96(R10)(R12*8)
-	ADDQ        $+16, R12
-	CMPQ        R12, (SP)
-	JLT         strips_6
-
-strips_done_6:
-	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  32(R10)(R9*8), Y2, Y2
-	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  32(R11)(R9*8), Y3, Y3
-	VMOVUPS     (R10)(R9*8), Y4
-	VFMADD231PD (R11)(R9*8), Y1, Y4
-	VFMADD231PD Y3, Y1, Y2
-	VMOVUPS     Y4, (R10)(R9*8)
-	CMPQ        16(SP), $+4
-	JNE         else_5
-	VMOVUPS     Y2, 32(R10)(R9*8)
-	JMP         endif_11
-
-else_5:
-	MOVQ         R9, R11
-	TESTQ        $+2, 16(SP)
-	JEQ          endif_12
-	VMOVUPS      X2, 32(R10)(R11*8)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R11
-
-endif_12:
-	TESTQ  $+1, 16(SP)
-	JEQ    endif_13
-	VMOVSD X2, 32(R10)(R11*8)
-
-endif_13:
-endif_11:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges_3
-
-endif_3:
-	JMP endif_2
-
-else:
 	CMPQ 8(SP), $+12
-	JGT  else_6
+	JGT  else_7
 
-edges_4:
-	CMPQ  CX, R8
-	JGE   endif_15
-	MOVL  96(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  56(AX), R10
-	MOVL  96(BX)(CX*4), R11
-	IMULQ DI, R11
-	ADDQ  88(AX), R11
-	MOVQ  $+0, R12
-	CMPQ  R12, (SP)
-	JGE   strips_done_7
-
-strips_7:
-	PREFETCHT0 (R10)(R12*8)
-	PREFETCHT0 64(R10)(R12*8)
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	ADDQ       $+16, R12
-	CMPQ       R12, (SP)
-	JLT        strips_7
-
-strips_done_7:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 64(R10)(R9*8)
-	PREFETCHT0 64(R10)(R9*8)
-	PREFETCHT0 (R11)(R9*8)
-	PREFETCHT0 64(R11)(R9*8)
-	PREFETCHT0 64(R11)(R9*8)
+edges_3:
+	CMPQ       CX, R8
+	JGE        endif_15
+	MOVL       96(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       56(AX), R9
+	MOVL       96(BX)(CX*4), R10
+	IMULQ      DI, R10
+	ADDQ       88(AX), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
 
 endif_15:
-	MOVQ         CX, R10
-	IMULQ        80(AX), R10
-	ADDQ         72(AX), R10
-	VBROADCASTSD (R10), Y1
+	MOVQ         CX, R9
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	VBROADCASTSD (R9), Y1
 	VMULPD       Y1, Y0, Y1
-	MOVL         (DX)(CX*4), R10
-	IMULQ        SI, R10
-	ADDQ         56(AX), R10
-	MOVL         (BX)(CX*4), R11
-	IMULQ        DI, R11
-	ADDQ         88(AX), R11
-	MOVQ         $+0, R12
-	CMPQ         R12, (SP)
-	JGE          strips_done_8
+	MOVL         (DX)(CX*4), R9
+	IMULQ        SI, R9
+	ADDQ         56(AX), R9
+	MOVL         (BX)(CX*4), R10
+	IMULQ        DI, R10
+	ADDQ         88(AX), R10
+	VMOVUPS      24(SP), Y2
+	VMASKMOVPS   64(R9), Y2, Y2
+	VMOVUPS      24(SP), Y3
+	VMASKMOVPS   64(R10), Y3, Y3
+	VMOVUPS      (R9), Y4
+	VMOVUPS      32(R9), Y5
+	VFMADD231PD  (R10), Y1, Y4
+	VFMADD231PD  32(R10), Y1, Y5
+	VFMADD231PD  Y3, Y1, Y2
+	VMOVUPS      Y4, (R9)
+	VMOVUPS      Y5, 32(R9)
+	CMPQ         16(SP), $+4
+	JNE          else_8
+	VMOVUPS      Y2, 64(R9)
+	JMP          endif_16
 
-strips_8:
-	VMOVUPS     (R10)(R12*8), Y2
-	VMOVUPS     32(R10)(R12*8), Y3
-	VMOVUPS     64(R10)(R12*8), Y4
-	VMOVUPS     96(R10)(R12*8), Y5
-	VFMADD231PD (R11)(R12*8), Y1, Y2
-	VFMADD231PD 32(R11)(R12*8), Y1, Y3
-	VFMADD231PD 64(R11)(R12*8), Y1, Y4
-	VFMADD231PD 96(R11)(R12*8), Y1, Y5
-	VMOVUPS     Y2, (R10)(R12*8)
-	VMOVUPS     Y3, 32(R10)(R12*8)
-	VMOVUPS     Y4, 64(R10)(R12*8)
-	VMOVUPS     Y5, 96(R10)(R12*8)
-	ADDQ        $+16, R12
-	CMPQ        R12, (SP)
-	JLT         strips_8
-
-strips_done_8:
-	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  64(R10)(R9*8), Y2, Y2
-	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  64(R11)(R9*8), Y3, Y3
-	VMOVUPS     (R10)(R9*8), Y4
-	VMOVUPS     32(R10)(R9*8), Y5
-	VFMADD231PD (R11)(R9*8), Y1, Y4
-	VFMADD231PD 32(R11)(R9*8), Y1, Y5
-	VFMADD231PD Y3, Y1, Y2
-	VMOVUPS     Y4, (R10)(R9*8)
-	VMOVUPS     Y5, 32(R10)(R9*8)
-	CMPQ        16(SP), $+4
-	JNE         else_7
-	VMOVUPS     Y2, 64(R10)(R9*8)
-	JMP         endif_16
-
-else_7:
-	MOVQ         R9, R11
+else_8:
+	MOVQ         $+0, R10
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_17
-	VMOVUPS      X2, 64(R10)(R11*8)
+	VMOVUPS      X2, 64(R9)(R10*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R11
+	ADDQ         $+2, R10
 
 endif_17:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_18
-	VMOVSD X2, 64(R10)(R11*8)
+	VMOVSD X2, 64(R9)(R10*8)
 
 endif_18:
 endif_16:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
-	JLT  edges_4
+	JLT  edges_3
 	JMP  endif_14
 
-else_6:
-edges_5:
-	CMPQ  CX, R8
-	JGE   endif_19
-	MOVL  96(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  56(AX), R10
-	MOVL  96(BX)(CX*4), R11
-	IMULQ DI, R11
-	ADDQ  88(AX), R11
-	MOVQ  $+0, R12
-	CMPQ  R12, (SP)
-	JGE   strips_done_9
-
-strips_9:
-	PREFETCHT0 (R10)(R12*8)
-	PREFETCHT0 64(R10)(R12*8)
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	ADDQ       $+16, R12
-	CMPQ       R12, (SP)
-	JLT        strips_9
-
-strips_done_9:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 64(R10)(R9*8)
-	PREFETCHT0 96(R10)(R9*8)
-	PREFETCHT0 (R11)(R9*8)
-	PREFETCHT0 64(R11)(R9*8)
-	PREFETCHT0 96(R11)(R9*8)
+else_7:
+edges_4:
+	CMPQ       CX, R8
+	JGE        endif_19
+	MOVL       96(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       56(AX), R9
+	MOVL       96(BX)(CX*4), R10
+	IMULQ      DI, R10
+	ADDQ       88(AX), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 96(R9)
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 96(R10)
 
 endif_19:
-	MOVQ         CX, R10
-	IMULQ        80(AX), R10
-	ADDQ         72(AX), R10
-	VBROADCASTSD (R10), Y1
+	MOVQ         CX, R9
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	VBROADCASTSD (R9), Y1
 	VMULPD       Y1, Y0, Y1
-	MOVL         (DX)(CX*4), R10
-	IMULQ        SI, R10
-	ADDQ         56(AX), R10
-	MOVL         (BX)(CX*4), R11
-	IMULQ        DI, R11
-	ADDQ         88(AX), R11
-	MOVQ         $+0, R12
-	CMPQ         R12, (SP)
-	JGE          strips_done_10
+	MOVL         (DX)(CX*4), R9
+	IMULQ        SI, R9
+	ADDQ         56(AX), R9
+	MOVL         (BX)(CX*4), R10
+	IMULQ        DI, R10
+	ADDQ         88(AX), R10
+	VMOVUPS      24(SP), Y2
+	VMASKMOVPS   96(R9), Y2, Y2
+	VMOVUPS      24(SP), Y3
+	VMASKMOVPS   96(R10), Y3, Y3
+	VMOVUPS      (R9), Y4
+	VMOVUPS      32(R9), Y5
+	VMOVUPS      64(R9), Y6
+	VFMADD231PD  (R10), Y1, Y4
+	VFMADD231PD  32(R10), Y1, Y5
+	VFMADD231PD  64(R10), Y1, Y6
+	VFMADD231PD  Y3, Y1, Y2
+	VMOVUPS      Y4, (R9)
+	VMOVUPS      Y5, 32(R9)
+	VMOVUPS      Y6, 64(R9)
+	CMPQ         16(SP), $+4
+	JNE          else_9
+	VMOVUPS      Y2, 96(R9)
+	JMP          endif_20
 
-strips_10:
-	VMOVUPS     (R10)(R12*8), Y2
-	VMOVUPS     32(R10)(R12*8), Y3
-	VMOVUPS     64(R10)(R12*8), Y4
-	VMOVUPS     96(R10)(R12*8), Y5
-	VFMADD231PD (R11)(R12*8), Y1, Y2
-	VFMADD231PD 32(R11)(R12*8), Y1, Y3
-	VFMADD231PD 64(R11)(R12*8), Y1, Y4
-	VFMADD231PD 96(R11)(R12*8), Y1, Y5
-	VMOVUPS     Y2, (R10)(R12*8)
-	VMOVUPS     Y3, 32(R10)(R12*8)
-	VMOVUPS     Y4, 64(R10)(R12*8)
-	VMOVUPS     Y5, 96(R10)(R12*8)
-	ADDQ        $+16, R12
-	CMPQ        R12, (SP)
-	JLT         strips_10
-
-strips_done_10:
-	VMOVUPS     24(SP), Y2
-	VMASKMOVPS  96(R10)(R9*8), Y2, Y2
-	VMOVUPS     24(SP), Y3
-	VMASKMOVPS  96(R11)(R9*8), Y3, Y3
-	VMOVUPS     (R10)(R9*8), Y4
-	VMOVUPS     32(R10)(R9*8), Y5
-	VMOVUPS     64(R10)(R9*8), Y6
-	VFMADD231PD (R11)(R9*8), Y1, Y4
-	VFMADD231PD 32(R11)(R9*8), Y1, Y5
-	VFMADD231PD 64(R11)(R9*8), Y1, Y6
-	VFMADD231PD Y3, Y1, Y2
-	VMOVUPS     Y4, (R10)(R9*8)
-	VMOVUPS     Y5, 32(R10)(R9*8)
-	VMOVUPS     Y6, 64(R10)(R9*8)
-	CMPQ        16(SP), $+4
-	JNE         else_8
-	VMOVUPS     Y2, 96(R10)(R9*8)
-	JMP         endif_20
-
-else_8:
-	MOVQ         R9, R11
+else_9:
+	MOVQ         $+0, R10
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_21
-	VMOVUPS      X2, 96(R10)(R11*8)
+	VMOVUPS      X2, 96(R9)(R10*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R11
+	ADDQ         $+2, R10
 
 endif_21:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_22
-	VMOVSD X2, 96(R10)(R11*8)
+	VMOVSD X2, 96(R9)(R10*8)
 
 endif_22:
 endif_20:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
-	JLT  edges_5
+	JLT  edges_4
 
 endif_14:
+endif_3:
+	JMP endif_2
+
+else:
+edges_5:
+	CMPQ  CX, R8
+	JGE   endif_23
+	MOVL  96(DX)(CX*4), R9
+	IMULQ SI, R9
+	ADDQ  56(AX), R9
+	MOVL  96(BX)(CX*4), R10
+	IMULQ DI, R10
+	ADDQ  88(AX), R10
+	MOVQ  $+0, R11
+	CMPQ  R11, (SP)
+	JGE   strips_done
+
+strips:
+	PREFETCHT0 (R9)(R11*8)
+	PREFETCHT0 64(R9)(R11*8)
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	ADDQ       $+16, R11
+	CMPQ       R11, (SP)
+	JLT        strips
+
+strips_done:
+	MOVQ (SP), R11
+	CMPQ 8(SP), $+8
+	JGT  else_10
+	CMPQ 8(SP), $+4
+	JGT  else_11
+	CMPQ 8(SP), $+0
+	JGT  else_12
+	JMP  endif_26
+
+else_12:
+	PREFETCHT0 (R9)(R11*8)
+	PREFETCHT0 (R10)(R11*8)
+
+endif_26:
+	JMP endif_25
+
+else_11:
+	PREFETCHT0 (R9)(R11*8)
+	PREFETCHT0 32(R9)(R11*8)
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 32(R10)(R11*8)
+
+endif_25:
+	JMP endif_24
+
+else_10:
+	CMPQ       8(SP), $+12
+	JGT        else_13
+	PREFETCHT0 (R9)(R11*8)
+	PREFETCHT0 64(R9)(R11*8)
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	JMP        endif_27
+
+else_13:
+	PREFETCHT0 (R9)(R11*8)
+	PREFETCHT0 64(R9)(R11*8)
+	PREFETCHT0 96(R9)(R11*8)
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 96(R10)(R11*8)
+
+endif_27:
+endif_24:
+endif_23:
+	MOVQ         CX, R9
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	VBROADCASTSD (R9), Y1
+	VMULPD       Y1, Y0, Y1
+	MOVL         (DX)(CX*4), R9
+	IMULQ        SI, R9
+	ADDQ         56(AX), R9
+	MOVL         (BX)(CX*4), R10
+	IMULQ        DI, R10
+	ADDQ         88(AX), R10
+	MOVQ         $+0, R11
+	CMPQ         R11, (SP)
+	JGE          strips_done_2
+
+strips_2:
+	VMOVUPS     (R9)(R11*8), Y2
+	VMOVUPS     32(R9)(R11*8), Y3
+	VMOVUPS     64(R9)(R11*8), Y4
+	VMOVUPS     96(R9)(R11*8), Y5
+	VFMADD231PD (R10)(R11*8), Y1, Y2
+	VFMADD231PD 32(R10)(R11*8), Y1, Y3
+	VFMADD231PD 64(R10)(R11*8), Y1, Y4
+	VFMADD231PD 96(R10)(R11*8), Y1, Y5
+	VMOVUPS     Y2, (R9)(R11*8)
+	VMOVUPS     Y3, 32(R9)(R11*8)
+	VMOVUPS     Y4, 64(R9)(R11*8)
+	VMOVUPS     Y5, 96(R9)(R11*8)
+	ADDQ        $+16, R11
+	CMPQ        R11, (SP)
+	JLT         strips_2
+
+strips_done_2:
+	MOVQ (SP), R11
+	CMPQ 8(SP), $+8
+	JGT  else_14
+	CMPQ 8(SP), $+4
+	JGT  else_15
+	CMPQ 8(SP), $+0
+	JGT  else_16
+	JMP  endif_30
+
+else_16:
+	VMOVUPS     24(SP), Y2
+	VMASKMOVPS  (R9)(R11*8), Y2, Y2
+	VMOVUPS     24(SP), Y3
+	VMASKMOVPS  (R10)(R11*8), Y3, Y3
+	VFMADD231PD Y3, Y1, Y2
+	CMPQ        16(SP), $+4
+	JNE         else_17
+	VMOVUPS     Y2, (R9)(R11*8)
+	JMP         endif_31
+
+else_17:
+	MOVQ         R11, R12
+	TESTQ        $+2, 16(SP)
+	JEQ          endif_32
+	VMOVUPS      X2, (R9)(R12*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R12
+
+endif_32:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_33
+	VMOVSD X2, (R9)(R12*8)
+
+endif_33:
+endif_31:
+endif_30:
+	JMP endif_29
+
+else_15:
+	VMOVUPS     24(SP), Y2
+	VMASKMOVPS  32(R9)(R11*8), Y2, Y2
+	VMOVUPS     24(SP), Y3
+	VMASKMOVPS  32(R10)(R11*8), Y3, Y3
+	VMOVUPS     (R9)(R11*8), Y4
+	VFMADD231PD (R10)(R11*8), Y1, Y4
+	VFMADD231PD Y3, Y1, Y2
+	VMOVUPS     Y4, (R9)(R11*8)
+	CMPQ        16(SP), $+4
+	JNE         else_18
+	VMOVUPS     Y2, 32(R9)(R11*8)
+	JMP         endif_34
+
+else_18:
+	MOVQ         R11, R12
+	TESTQ        $+2, 16(SP)
+	JEQ          endif_35
+	VMOVUPS      X2, 32(R9)(R12*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R12
+
+endif_35:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_36
+	VMOVSD X2, 32(R9)(R12*8)
+
+endif_36:
+endif_34:
+endif_29:
+	JMP endif_28
+
+else_14:
+	CMPQ        8(SP), $+12
+	JGT         else_19
+	VMOVUPS     24(SP), Y2
+	VMASKMOVPS  64(R9)(R11*8), Y2, Y2
+	VMOVUPS     24(SP), Y3
+	VMASKMOVPS  64(R10)(R11*8), Y3, Y3
+	VMOVUPS     (R9)(R11*8), Y4
+	VMOVUPS     32(R9)(R11*8), Y5
+	VFMADD231PD (R10)(R11*8), Y1, Y4
+	VFMADD231PD 32(R10)(R11*8), Y1, Y5
+	VFMADD231PD Y3, Y1, Y2
+	VMOVUPS     Y4, (R9)(R11*8)
+	VMOVUPS     Y5, 32(R9)(R11*8)
+	CMPQ        16(SP), $+4
+	JNE         else_20
+	VMOVUPS     Y2, 64(R9)(R11*8)
+	JMP         endif_38
+
+else_20:
+	MOVQ         R11, R12
+	TESTQ        $+2, 16(SP)
+	JEQ          endif_39
+	VMOVUPS      X2, 64(R9)(R12*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R12
+
+endif_39:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_40
+	VMOVSD X2, 64(R9)(R12*8)
+
+endif_40:
+endif_38:
+	JMP endif_37
+
+else_19:
+	VMOVUPS     24(SP), Y2
+	VMASKMOVPS  96(R9)(R11*8), Y2, Y2
+	VMOVUPS     24(SP), Y3
+	VMASKMOVPS  96(R10)(R11*8), Y3, Y3
+	VMOVUPS     (R9)(R11*8), Y4
+	VMOVUPS     32(R9)(R11*8), Y5
+	VMOVUPS     64(R9)(R11*8), Y6
+	VFMADD231PD (R10)(R11*8), Y1, Y4
+	VFMADD231PD 32(R10)(R11*8), Y1, Y5
+	VFMADD231PD 64(R10)(R11*8), Y1, Y6
+	VFMADD231PD Y3, Y1, Y2
+	VMOVUPS     Y4, (R9)(R11*8)
+	VMOVUPS     Y5, 32(R9)(R11*8)
+	VMOVUPS     Y6, 64(R9)(R11*8)
+	CMPQ        16(SP), $+4
+	JNE         else_21
+	VMOVUPS     Y2, 96(R9)(R11*8)
+	JMP         endif_41
+
+else_21:
+	TESTQ        $+2, 16(SP)
+	JEQ          endif_42
+	VMOVUPS      X2, 96(R9)(R11*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R11
+
+endif_42:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_43
+	VMOVSD X2, 96(R9)(R11*8)
+
+endif_43:
+endif_41:
+endif_37:
+endif_28:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_5
+
 endif_2:
 	VZEROUPPER
 	RET

@@ -23,50 +23,197 @@ TEXT ·sddmm_add_f32_avx2(SB), NOSPLIT, $128-8
 	MOVQ         96(AX), SI
 	MOVQ         (AX), DI
 	MOVQ         72(AX), R8
-	MOVQ         $+0, R9
+	MOVQ         80(AX), R9
+	MOVQ         $+0, R10
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-24, R10
-	MOVQ         R10, R9
+	MOVQ         32(AX), R11
+	ADDQ         $-24, R11
+	MOVQ         R11, R10
 
 endif:
-	MOVQ R9, 64(SP)
-	MOVQ 48(AX), R9
-	MOVQ $+15, R10
-	CMPQ R10, R9
+	MOVQ R10, 64(SP)
+	MOVQ 48(AX), R10
+	MOVQ $+15, R11
+	CMPQ R11, R10
 	JGE  cut_done
 
 cut:
-	ADDQ $-16, R9
-	MOVQ $+15, R10
-	CMPQ R10, R9
+	ADDQ $-16, R10
+	MOVQ $+15, R11
+	CMPQ R11, R10
 	JLT  cut
 
 cut_done:
-	MOVQ    R9, R10
-	ADDQ    $-1, R10
-	ANDQ    $+7, R10
-	ADDQ    $+1, R10
-	MOVQ    48(AX), R11
-	SUBQ    R9, R11
-	MOVQ    R11, 72(SP)
-	MOVQ    R9, 80(SP)
-	MOVQ    R10, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y0
+	MOVQ    R10, R11
+	ADDQ    $-1, R11
+	ANDQ    $+7, R11
+	ADDQ    $+1, R11
+	MOVQ    48(AX), R12
+	SUBQ    R10, R12
+	MOVQ    R12, 72(SP)
+	MOVQ    R10, 80(SP)
+	MOVQ    R11, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    72(SP), R9
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+8
-	JGT     else
-	CMPQ    80(SP), $+0
 	JGT     else_2
+	CMPQ    80(SP), $+0
+	JGT     else_3
+	JMP     endif_4
 
+else_3:
 edges:
+	CMPQ       CX, 64(SP)
+	JGE        endif_5
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+
+endif_5:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11), Y1, Y1
+	VADDPS      Y1, Y0, Y0
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_6
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_6:
+	CMPQ    88(SP), $+8
+	JNE     else_4
+	VMOVUPS Y0, (R12)
+	JMP     endif_7
+
+else_4:
+	MOVQ         $+0, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_8
+	VMOVUPS      X0, (R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_8:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_9
+	VMOVSD  X0, (R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_9:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_10
+	VMOVSS X0, (R12)(R10*4)
+
+endif_10:
+endif_7:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+
+endif_4:
+	JMP endif_3
+
+else_2:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_11
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 32(R10)
+
+endif_11:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11), Y1, Y1
+	VMOVUPS     (R11), Y2
+	VADDPS      (R10), Y2, Y2
+	VADDPS      Y0, Y1, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPS      Y1, Y2, Y2
+	VMULPS      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_12
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R12), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12), Y3, Y3
+	VFMADD231PS Y3, Y1, Y0
+
+endif_12:
+	VMOVUPS Y2, (R12)
+	CMPQ    88(SP), $+8
+	JNE     else_5
+	VMOVUPS Y0, 32(R12)
+	JMP     endif_13
+
+else_5:
+	MOVQ         $+0, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_14
+	VMOVUPS      X0, 32(R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_14:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_15
+	VMOVSD  X0, 32(R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_15:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_16
+	VMOVSS X0, 32(R12)(R10*4)
+
+endif_16:
+endif_13:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
 	CMPQ  CX, 64(SP)
-	JGE   endif_4
+	JGE   endif_17
 	MOVL  64(DX)(CX*4), R10
 	IMULQ SI, R10
 	ADDQ  BX, R10
@@ -81,9 +228,27 @@ strips:
 	JLT        strips
 
 strips_done:
-endif_4:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+8
+	JGT  else_6
+	CMPQ 80(SP), $+0
+	JGT  else_7
+	JMP  endif_19
+
+else_7:
+	PREFETCHT0 (R10)(R11*4)
+
+endif_19:
+	JMP endif_18
+
+else_6:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 32(R10)(R11*4)
+
+endif_18:
+endif_17:
 	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
+	IMULQ R9, R10
 	ADDQ  R8, R10
 	MOVL  (DX)(CX*4), R11
 	IMULQ SI, R11
@@ -105,12 +270,12 @@ strips_2:
 	VMULPS      Y2, Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_5
+	JEQ         endif_20
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R13*4), Y2, Y0
 	VFMADD231PS 32(R12)(R13*4), Y2, Y1
 
-endif_5:
+endif_20:
 	VMOVUPS Y0, (R12)(R13*4)
 	VMOVUPS Y1, 32(R12)(R13*4)
 	ADDQ    $+16, R13
@@ -118,223 +283,108 @@ endif_5:
 	JLT     strips_2
 
 strips_done_2:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges
-	JMP  endif_3
+	MOVQ 72(SP), R13
+	CMPQ 80(SP), $+8
+	JGT  else_8
+	CMPQ 80(SP), $+0
+	JGT  else_9
+	JMP  endif_22
 
-else_2:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R10)(R11*4)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R10)(R9*4)
-
-endif_6:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_4
-
-strips_4:
-	VMOVUPS     (R11)(R13*4), Y0
-	VADDPS      (R10)(R13*4), Y0, Y0
-	VMOVUPS     32(R11)(R13*4), Y1
-	VADDPS      32(R10)(R13*4), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_7
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R13*4), Y2, Y0
-	VFMADD231PS 32(R12)(R13*4), Y2, Y1
-
-endif_7:
-	VMOVUPS Y0, (R12)(R13*4)
-	VMOVUPS Y1, 32(R12)(R13*4)
-	ADDQ    $+16, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_4
-
-strips_done_4:
+else_9:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R10)(R9*4), Y0, Y0
+	VMASKMOVPS  (R10)(R13*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R11)(R9*4), Y1, Y1
+	VMASKMOVPS  (R11)(R13*4), Y1, Y1
 	VADDPS      Y1, Y0, Y0
 	VMULPS      32(SP), Y0, Y0
-	MOVQ        112(AX), R10
-	ADDQ        R10, R10
-	JEQ         endif_8
-	VMOVUPS     (SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R12)(R9*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_8:
-	CMPQ    88(SP), $+8
-	JNE     else_3
-	VMOVUPS Y0, (R12)(R9*4)
-	JMP     endif_9
-
-else_3:
-	MOVQ         R9, R10
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_10
-	VMOVUPS      X0, (R12)(R10*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R10
-
-endif_10:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_11
-	VMOVSD  X0, (R12)(R10*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R10
-
-endif_11:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_12
-	VMOVSS X0, (R12)(R10*4)
-
-endif_12:
-endif_9:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges_2
-
-endif_3:
-	JMP endif_2
-
-else:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_13
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R10)(R11*4)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 32(R10)(R9*4)
-
-endif_13:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_6
-
-strips_6:
-	VMOVUPS     (R11)(R13*4), Y0
-	VADDPS      (R10)(R13*4), Y0, Y0
-	VMOVUPS     32(R11)(R13*4), Y1
-	VADDPS      32(R10)(R13*4), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_14
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R13*4), Y2, Y0
-	VFMADD231PS 32(R12)(R13*4), Y2, Y1
+	JEQ         endif_23
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R13*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
 
-endif_14:
+endif_23:
+	CMPQ    88(SP), $+8
+	JNE     else_10
 	VMOVUPS Y0, (R12)(R13*4)
-	VMOVUPS Y1, 32(R12)(R13*4)
-	ADDQ    $+16, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_6
+	JMP     endif_24
 
-strips_done_6:
+else_10:
+	MOVQ         R13, R14
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_25
+	VMOVUPS      X0, (R12)(R14*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R14
+
+endif_25:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_26
+	VMOVSD  X0, (R12)(R14*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R14
+
+endif_26:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_27
+	VMOVSS X0, (R12)(R14*4)
+
+endif_27:
+endif_24:
+endif_22:
+	JMP endif_21
+
+else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R10)(R9*4), Y0, Y0
+	VMASKMOVPS  32(R10)(R13*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R11)(R9*4), Y1, Y1
-	VMOVUPS     (R11)(R9*4), Y2
-	VADDPS      (R10)(R9*4), Y2, Y2
+	VMASKMOVPS  32(R11)(R13*4), Y1, Y1
+	VMOVUPS     (R11)(R13*4), Y2
+	VADDPS      (R10)(R13*4), Y2, Y2
 	VADDPS      Y0, Y1, Y0
 	VMOVUPS     32(SP), Y1
 	VMULPS      Y1, Y2, Y2
 	VMULPS      Y1, Y0, Y0
 	MOVQ        112(AX), R10
 	ADDQ        R10, R10
-	JEQ         endif_15
+	JEQ         endif_28
 	VMOVUPS     (SP), Y1
-	VFMADD231PS (R12)(R9*4), Y1, Y2
+	VFMADD231PS (R12)(R13*4), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R12)(R9*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R13*4), Y3, Y3
 	VFMADD231PS Y3, Y1, Y0
 
-endif_15:
-	VMOVUPS Y2, (R12)(R9*4)
+endif_28:
+	VMOVUPS Y2, (R12)(R13*4)
 	CMPQ    88(SP), $+8
-	JNE     else_4
-	VMOVUPS Y0, 32(R12)(R9*4)
-	JMP     endif_16
+	JNE     else_11
+	VMOVUPS Y0, 32(R12)(R13*4)
+	JMP     endif_29
 
-else_4:
-	MOVQ         R9, R10
+else_11:
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_17
-	VMOVUPS      X0, 32(R12)(R10*4)
+	JEQ          endif_30
+	VMOVUPS      X0, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R10
+	ADDQ         $+4, R13
 
-endif_17:
+endif_30:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_18
-	VMOVSD  X0, 32(R12)(R10*4)
+	JEQ     endif_31
+	VMOVSD  X0, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R10
+	ADDQ    $+2, R13
 
-endif_18:
+endif_31:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_19
-	VMOVSS X0, 32(R12)(R10*4)
+	JEQ    endif_32
+	VMOVSS X0, 32(R12)(R13*4)
 
-endif_19:
-endif_16:
+endif_32:
+endif_29:
+endif_21:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges_3
@@ -358,50 +408,183 @@ TEXT ·sddmm_add_f64_avx2(SB), NOSPLIT, $128-8
 	MOVQ         96(AX), SI
 	MOVQ         (AX), DI
 	MOVQ         72(AX), R8
-	MOVQ         $+0, R9
+	MOVQ         80(AX), R9
+	MOVQ         $+0, R10
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-20, R10
-	MOVQ         R10, R9
+	MOVQ         32(AX), R11
+	ADDQ         $-20, R11
+	MOVQ         R11, R10
 
 endif:
-	MOVQ R9, 64(SP)
-	MOVQ 48(AX), R9
-	MOVQ $+7, R10
-	CMPQ R10, R9
+	MOVQ R10, 64(SP)
+	MOVQ 48(AX), R10
+	MOVQ $+7, R11
+	CMPQ R11, R10
 	JGE  cut_done
 
 cut:
-	ADDQ $-8, R9
-	MOVQ $+7, R10
-	CMPQ R10, R9
+	ADDQ $-8, R10
+	MOVQ $+7, R11
+	CMPQ R11, R10
 	JLT  cut
 
 cut_done:
-	MOVQ    R9, R10
-	ADDQ    $-1, R10
-	ANDQ    $+3, R10
-	ADDQ    $+1, R10
-	MOVQ    48(AX), R11
-	SUBQ    R9, R11
-	MOVQ    R11, 72(SP)
-	MOVQ    R9, 80(SP)
-	MOVQ    R10, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	SHLQ    $0x03, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y0
+	MOVQ    R10, R11
+	ADDQ    $-1, R11
+	ANDQ    $+3, R11
+	ADDQ    $+1, R11
+	MOVQ    48(AX), R12
+	SUBQ    R10, R12
+	MOVQ    R12, 72(SP)
+	MOVQ    R10, 80(SP)
+	MOVQ    R11, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	SHLQ    $0x03, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    72(SP), R9
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+4
-	JGT     else
-	CMPQ    80(SP), $+0
 	JGT     else_2
+	CMPQ    80(SP), $+0
+	JGT     else_3
+	JMP     endif_4
 
+else_3:
 edges:
+	CMPQ       CX, 64(SP)
+	JGE        endif_5
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+
+endif_5:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11), Y1, Y1
+	VADDPD      Y1, Y0, Y0
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_6
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_6:
+	CMPQ    88(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, (R12)
+	JMP     endif_7
+
+else_4:
+	MOVQ         $+0, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_8
+	VMOVUPS      X0, (R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_8:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_9
+	VMOVSD X0, (R12)(R10*8)
+
+endif_9:
+endif_7:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+
+endif_4:
+	JMP endif_3
+
+else_2:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_10
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 32(R10)
+
+endif_10:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11), Y1, Y1
+	VMOVUPS     (R11), Y2
+	VADDPD      (R10), Y2, Y2
+	VADDPD      Y0, Y1, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPD      Y1, Y2, Y2
+	VMULPD      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_11
+	VMOVUPS     (SP), Y1
+	VFMADD231PD (R12), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12), Y3, Y3
+	VFMADD231PD Y3, Y1, Y0
+
+endif_11:
+	VMOVUPS Y2, (R12)
+	CMPQ    88(SP), $+4
+	JNE     else_5
+	VMOVUPS Y0, 32(R12)
+	JMP     endif_12
+
+else_5:
+	MOVQ         $+0, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_13
+	VMOVUPS      X0, 32(R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_13:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_14
+	VMOVSD X0, 32(R12)(R10*8)
+
+endif_14:
+endif_12:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
 	CMPQ  CX, 64(SP)
-	JGE   endif_4
+	JGE   endif_15
 	MOVL  64(DX)(CX*4), R10
 	IMULQ SI, R10
 	ADDQ  BX, R10
@@ -416,9 +599,27 @@ strips:
 	JLT        strips
 
 strips_done:
-endif_4:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+4
+	JGT  else_6
+	CMPQ 80(SP), $+0
+	JGT  else_7
+	JMP  endif_17
+
+else_7:
+	PREFETCHT0 (R10)(R11*8)
+
+endif_17:
+	JMP endif_16
+
+else_6:
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 32(R10)(R11*8)
+
+endif_16:
+endif_15:
 	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
+	IMULQ R9, R10
 	ADDQ  R8, R10
 	MOVL  (DX)(CX*4), R11
 	IMULQ SI, R11
@@ -440,12 +641,12 @@ strips_2:
 	VMULPD      Y2, Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_5
+	JEQ         endif_18
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R12)(R13*8), Y2, Y0
 	VFMADD231PD 32(R12)(R13*8), Y2, Y1
 
-endif_5:
+endif_18:
 	VMOVUPS Y0, (R12)(R13*8)
 	VMOVUPS Y1, 32(R12)(R13*8)
 	ADDQ    $+8, R13
@@ -453,209 +654,94 @@ endif_5:
 	JLT     strips_2
 
 strips_done_2:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges
-	JMP  endif_3
+	MOVQ 72(SP), R13
+	CMPQ 80(SP), $+4
+	JGT  else_8
+	CMPQ 80(SP), $+0
+	JGT  else_9
+	JMP  endif_20
 
-else_2:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R10)(R11*8)
-	ADDQ       $+8, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R10)(R9*8)
-
-endif_6:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_4
-
-strips_4:
-	VMOVUPS     (R11)(R13*8), Y0
-	VADDPD      (R10)(R13*8), Y0, Y0
-	VMOVUPS     32(R11)(R13*8), Y1
-	VADDPD      32(R10)(R13*8), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_7
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R13*8), Y2, Y0
-	VFMADD231PD 32(R12)(R13*8), Y2, Y1
-
-endif_7:
-	VMOVUPS Y0, (R12)(R13*8)
-	VMOVUPS Y1, 32(R12)(R13*8)
-	ADDQ    $+8, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_4
-
-strips_done_4:
+else_9:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R10)(R9*8), Y0, Y0
+	VMASKMOVPS  (R10)(R13*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R11)(R9*8), Y1, Y1
+	VMASKMOVPS  (R11)(R13*8), Y1, Y1
 	VADDPD      Y1, Y0, Y0
 	VMULPD      32(SP), Y0, Y0
-	MOVQ        112(AX), R10
-	ADDQ        R10, R10
-	JEQ         endif_8
-	VMOVUPS     (SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R12)(R9*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_8:
-	CMPQ    88(SP), $+4
-	JNE     else_3
-	VMOVUPS Y0, (R12)(R9*8)
-	JMP     endif_9
-
-else_3:
-	MOVQ         R9, R10
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_10
-	VMOVUPS      X0, (R12)(R10*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R10
-
-endif_10:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_11
-	VMOVSD X0, (R12)(R10*8)
-
-endif_11:
-endif_9:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges_2
-
-endif_3:
-	JMP endif_2
-
-else:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_12
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R10)(R11*8)
-	ADDQ       $+8, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 32(R10)(R9*8)
-
-endif_12:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_6
-
-strips_6:
-	VMOVUPS     (R11)(R13*8), Y0
-	VADDPD      (R10)(R13*8), Y0, Y0
-	VMOVUPS     32(R11)(R13*8), Y1
-	VADDPD      32(R10)(R13*8), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_13
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R13*8), Y2, Y0
-	VFMADD231PD 32(R12)(R13*8), Y2, Y1
+	JEQ         endif_21
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R13*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
 
-endif_13:
+endif_21:
+	CMPQ    88(SP), $+4
+	JNE     else_10
 	VMOVUPS Y0, (R12)(R13*8)
-	VMOVUPS Y1, 32(R12)(R13*8)
-	ADDQ    $+8, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_6
+	JMP     endif_22
 
-strips_done_6:
+else_10:
+	MOVQ         R13, R14
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_23
+	VMOVUPS      X0, (R12)(R14*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R14
+
+endif_23:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_24
+	VMOVSD X0, (R12)(R14*8)
+
+endif_24:
+endif_22:
+endif_20:
+	JMP endif_19
+
+else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R10)(R9*8), Y0, Y0
+	VMASKMOVPS  32(R10)(R13*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R11)(R9*8), Y1, Y1
-	VMOVUPS     (R11)(R9*8), Y2
-	VADDPD      (R10)(R9*8), Y2, Y2
+	VMASKMOVPS  32(R11)(R13*8), Y1, Y1
+	VMOVUPS     (R11)(R13*8), Y2
+	VADDPD      (R10)(R13*8), Y2, Y2
 	VADDPD      Y0, Y1, Y0
 	VMOVUPS     32(SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y0, Y0
 	MOVQ        112(AX), R10
 	ADDQ        R10, R10
-	JEQ         endif_14
+	JEQ         endif_25
 	VMOVUPS     (SP), Y1
-	VFMADD231PD (R12)(R9*8), Y1, Y2
+	VFMADD231PD (R12)(R13*8), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R12)(R9*8), Y3, Y3
+	VMASKMOVPS  32(R12)(R13*8), Y3, Y3
 	VFMADD231PD Y3, Y1, Y0
 
-endif_14:
-	VMOVUPS Y2, (R12)(R9*8)
+endif_25:
+	VMOVUPS Y2, (R12)(R13*8)
 	CMPQ    88(SP), $+4
-	JNE     else_4
-	VMOVUPS Y0, 32(R12)(R9*8)
-	JMP     endif_15
+	JNE     else_11
+	VMOVUPS Y0, 32(R12)(R13*8)
+	JMP     endif_26
 
-else_4:
-	MOVQ         R9, R10
+else_11:
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_16
-	VMOVUPS      X0, 32(R12)(R10*8)
+	JEQ          endif_27
+	VMOVUPS      X0, 32(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R10
+	ADDQ         $+2, R13
 
-endif_16:
+endif_27:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_17
-	VMOVSD X0, 32(R12)(R10*8)
+	JEQ    endif_28
+	VMOVSD X0, 32(R12)(R13*8)
 
-endif_17:
-endif_15:
+endif_28:
+endif_26:
+endif_19:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges_3
@@ -683,50 +769,197 @@ TEXT ·sddmm_div_f32_avx2(SB), NOSPLIT, $128-8
 	MOVQ         96(AX), SI
 	MOVQ         (AX), DI
 	MOVQ         72(AX), R8
-	MOVQ         $+0, R9
+	MOVQ         80(AX), R9
+	MOVQ         $+0, R10
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-24, R10
-	MOVQ         R10, R9
+	MOVQ         32(AX), R11
+	ADDQ         $-24, R11
+	MOVQ         R11, R10
 
 endif:
-	MOVQ R9, 64(SP)
-	MOVQ 48(AX), R9
-	MOVQ $+15, R10
-	CMPQ R10, R9
+	MOVQ R10, 64(SP)
+	MOVQ 48(AX), R10
+	MOVQ $+15, R11
+	CMPQ R11, R10
 	JGE  cut_done
 
 cut:
-	ADDQ $-16, R9
-	MOVQ $+15, R10
-	CMPQ R10, R9
+	ADDQ $-16, R10
+	MOVQ $+15, R11
+	CMPQ R11, R10
 	JLT  cut
 
 cut_done:
-	MOVQ    R9, R10
-	ADDQ    $-1, R10
-	ANDQ    $+7, R10
-	ADDQ    $+1, R10
-	MOVQ    48(AX), R11
-	SUBQ    R9, R11
-	MOVQ    R11, 72(SP)
-	MOVQ    R9, 80(SP)
-	MOVQ    R10, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y0
+	MOVQ    R10, R11
+	ADDQ    $-1, R11
+	ANDQ    $+7, R11
+	ADDQ    $+1, R11
+	MOVQ    48(AX), R12
+	SUBQ    R10, R12
+	MOVQ    R12, 72(SP)
+	MOVQ    R10, 80(SP)
+	MOVQ    R11, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    72(SP), R9
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+8
-	JGT     else
-	CMPQ    80(SP), $+0
 	JGT     else_2
+	CMPQ    80(SP), $+0
+	JGT     else_3
+	JMP     endif_4
 
+else_3:
 edges:
+	CMPQ       CX, 64(SP)
+	JGE        endif_5
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+
+endif_5:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11), Y1, Y1
+	VDIVPS      Y1, Y0, Y0
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_6
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_6:
+	CMPQ    88(SP), $+8
+	JNE     else_4
+	VMOVUPS Y0, (R12)
+	JMP     endif_7
+
+else_4:
+	MOVQ         $+0, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_8
+	VMOVUPS      X0, (R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_8:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_9
+	VMOVSD  X0, (R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_9:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_10
+	VMOVSS X0, (R12)(R10*4)
+
+endif_10:
+endif_7:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+
+endif_4:
+	JMP endif_3
+
+else_2:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_11
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 32(R10)
+
+endif_11:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11), Y1, Y1
+	VMOVUPS     (R10), Y2
+	VDIVPS      (R11), Y2, Y2
+	VDIVPS      Y1, Y0, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPS      Y1, Y2, Y2
+	VMULPS      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_12
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R12), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12), Y3, Y3
+	VFMADD231PS Y3, Y1, Y0
+
+endif_12:
+	VMOVUPS Y2, (R12)
+	CMPQ    88(SP), $+8
+	JNE     else_5
+	VMOVUPS Y0, 32(R12)
+	JMP     endif_13
+
+else_5:
+	MOVQ         $+0, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_14
+	VMOVUPS      X0, 32(R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_14:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_15
+	VMOVSD  X0, 32(R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_15:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_16
+	VMOVSS X0, 32(R12)(R10*4)
+
+endif_16:
+endif_13:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
 	CMPQ  CX, 64(SP)
-	JGE   endif_4
+	JGE   endif_17
 	MOVL  64(DX)(CX*4), R10
 	IMULQ SI, R10
 	ADDQ  BX, R10
@@ -741,9 +974,27 @@ strips:
 	JLT        strips
 
 strips_done:
-endif_4:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+8
+	JGT  else_6
+	CMPQ 80(SP), $+0
+	JGT  else_7
+	JMP  endif_19
+
+else_7:
+	PREFETCHT0 (R10)(R11*4)
+
+endif_19:
+	JMP endif_18
+
+else_6:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 32(R10)(R11*4)
+
+endif_18:
+endif_17:
 	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
+	IMULQ R9, R10
 	ADDQ  R8, R10
 	MOVL  (DX)(CX*4), R11
 	IMULQ SI, R11
@@ -765,12 +1016,12 @@ strips_2:
 	VMULPS      Y2, Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_5
+	JEQ         endif_20
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R13*4), Y2, Y0
 	VFMADD231PS 32(R12)(R13*4), Y2, Y1
 
-endif_5:
+endif_20:
 	VMOVUPS Y0, (R12)(R13*4)
 	VMOVUPS Y1, 32(R12)(R13*4)
 	ADDQ    $+16, R13
@@ -778,223 +1029,108 @@ endif_5:
 	JLT     strips_2
 
 strips_done_2:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges
-	JMP  endif_3
+	MOVQ 72(SP), R13
+	CMPQ 80(SP), $+8
+	JGT  else_8
+	CMPQ 80(SP), $+0
+	JGT  else_9
+	JMP  endif_22
 
-else_2:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R10)(R11*4)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R10)(R9*4)
-
-endif_6:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_4
-
-strips_4:
-	VMOVUPS     (R10)(R13*4), Y0
-	VDIVPS      (R11)(R13*4), Y0, Y0
-	VMOVUPS     32(R10)(R13*4), Y1
-	VDIVPS      32(R11)(R13*4), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_7
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R13*4), Y2, Y0
-	VFMADD231PS 32(R12)(R13*4), Y2, Y1
-
-endif_7:
-	VMOVUPS Y0, (R12)(R13*4)
-	VMOVUPS Y1, 32(R12)(R13*4)
-	ADDQ    $+16, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_4
-
-strips_done_4:
+else_9:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R10)(R9*4), Y0, Y0
+	VMASKMOVPS  (R10)(R13*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R11)(R9*4), Y1, Y1
+	VMASKMOVPS  (R11)(R13*4), Y1, Y1
 	VDIVPS      Y1, Y0, Y0
 	VMULPS      32(SP), Y0, Y0
-	MOVQ        112(AX), R10
-	ADDQ        R10, R10
-	JEQ         endif_8
-	VMOVUPS     (SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R12)(R9*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_8:
-	CMPQ    88(SP), $+8
-	JNE     else_3
-	VMOVUPS Y0, (R12)(R9*4)
-	JMP     endif_9
-
-else_3:
-	MOVQ         R9, R10
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_10
-	VMOVUPS      X0, (R12)(R10*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R10
-
-endif_10:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_11
-	VMOVSD  X0, (R12)(R10*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R10
-
-endif_11:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_12
-	VMOVSS X0, (R12)(R10*4)
-
-endif_12:
-endif_9:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges_2
-
-endif_3:
-	JMP endif_2
-
-else:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_13
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R10)(R11*4)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 32(R10)(R9*4)
-
-endif_13:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_6
-
-strips_6:
-	VMOVUPS     (R10)(R13*4), Y0
-	VDIVPS      (R11)(R13*4), Y0, Y0
-	VMOVUPS     32(R10)(R13*4), Y1
-	VDIVPS      32(R11)(R13*4), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_14
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R13*4), Y2, Y0
-	VFMADD231PS 32(R12)(R13*4), Y2, Y1
+	JEQ         endif_23
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R13*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
 
-endif_14:
+endif_23:
+	CMPQ    88(SP), $+8
+	JNE     else_10
 	VMOVUPS Y0, (R12)(R13*4)
-	VMOVUPS Y1, 32(R12)(R13*4)
-	ADDQ    $+16, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_6
+	JMP     endif_24
 
-strips_done_6:
+else_10:
+	MOVQ         R13, R14
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_25
+	VMOVUPS      X0, (R12)(R14*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R14
+
+endif_25:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_26
+	VMOVSD  X0, (R12)(R14*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R14
+
+endif_26:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_27
+	VMOVSS X0, (R12)(R14*4)
+
+endif_27:
+endif_24:
+endif_22:
+	JMP endif_21
+
+else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R10)(R9*4), Y0, Y0
+	VMASKMOVPS  32(R10)(R13*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R11)(R9*4), Y1, Y1
-	VMOVUPS     (R10)(R9*4), Y2
-	VDIVPS      (R11)(R9*4), Y2, Y2
+	VMASKMOVPS  32(R11)(R13*4), Y1, Y1
+	VMOVUPS     (R10)(R13*4), Y2
+	VDIVPS      (R11)(R13*4), Y2, Y2
 	VDIVPS      Y1, Y0, Y0
 	VMOVUPS     32(SP), Y1
 	VMULPS      Y1, Y2, Y2
 	VMULPS      Y1, Y0, Y0
 	MOVQ        112(AX), R10
 	ADDQ        R10, R10
-	JEQ         endif_15
+	JEQ         endif_28
 	VMOVUPS     (SP), Y1
-	VFMADD231PS (R12)(R9*4), Y1, Y2
+	VFMADD231PS (R12)(R13*4), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R12)(R9*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R13*4), Y3, Y3
 	VFMADD231PS Y3, Y1, Y0
 
-endif_15:
-	VMOVUPS Y2, (R12)(R9*4)
+endif_28:
+	VMOVUPS Y2, (R12)(R13*4)
 	CMPQ    88(SP), $+8
-	JNE     else_4
-	VMOVUPS Y0, 32(R12)(R9*4)
-	JMP     endif_16
+	JNE     else_11
+	VMOVUPS Y0, 32(R12)(R13*4)
+	JMP     endif_29
 
-else_4:
-	MOVQ         R9, R10
+else_11:
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_17
-	VMOVUPS      X0, 32(R12)(R10*4)
+	JEQ          endif_30
+	VMOVUPS      X0, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R10
+	ADDQ         $+4, R13
 
-endif_17:
+endif_30:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_18
-	VMOVSD  X0, 32(R12)(R10*4)
+	JEQ     endif_31
+	VMOVSD  X0, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R10
+	ADDQ    $+2, R13
 
-endif_18:
+endif_31:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_19
-	VMOVSS X0, 32(R12)(R10*4)
+	JEQ    endif_32
+	VMOVSS X0, 32(R12)(R13*4)
 
-endif_19:
-endif_16:
+endif_32:
+endif_29:
+endif_21:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges_3
@@ -1018,50 +1154,183 @@ TEXT ·sddmm_div_f64_avx2(SB), NOSPLIT, $128-8
 	MOVQ         96(AX), SI
 	MOVQ         (AX), DI
 	MOVQ         72(AX), R8
-	MOVQ         $+0, R9
+	MOVQ         80(AX), R9
+	MOVQ         $+0, R10
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-20, R10
-	MOVQ         R10, R9
+	MOVQ         32(AX), R11
+	ADDQ         $-20, R11
+	MOVQ         R11, R10
 
 endif:
-	MOVQ R9, 64(SP)
-	MOVQ 48(AX), R9
-	MOVQ $+7, R10
-	CMPQ R10, R9
+	MOVQ R10, 64(SP)
+	MOVQ 48(AX), R10
+	MOVQ $+7, R11
+	CMPQ R11, R10
 	JGE  cut_done
 
 cut:
-	ADDQ $-8, R9
-	MOVQ $+7, R10
-	CMPQ R10, R9
+	ADDQ $-8, R10
+	MOVQ $+7, R11
+	CMPQ R11, R10
 	JLT  cut
 
 cut_done:
-	MOVQ    R9, R10
-	ADDQ    $-1, R10
-	ANDQ    $+3, R10
-	ADDQ    $+1, R10
-	MOVQ    48(AX), R11
-	SUBQ    R9, R11
-	MOVQ    R11, 72(SP)
-	MOVQ    R9, 80(SP)
-	MOVQ    R10, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	SHLQ    $0x03, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y0
+	MOVQ    R10, R11
+	ADDQ    $-1, R11
+	ANDQ    $+3, R11
+	ADDQ    $+1, R11
+	MOVQ    48(AX), R12
+	SUBQ    R10, R12
+	MOVQ    R12, 72(SP)
+	MOVQ    R10, 80(SP)
+	MOVQ    R11, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	SHLQ    $0x03, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    72(SP), R9
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+4
-	JGT     else
-	CMPQ    80(SP), $+0
 	JGT     else_2
+	CMPQ    80(SP), $+0
+	JGT     else_3
+	JMP     endif_4
 
+else_3:
 edges:
+	CMPQ       CX, 64(SP)
+	JGE        endif_5
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+
+endif_5:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11), Y1, Y1
+	VDIVPD      Y1, Y0, Y0
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_6
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_6:
+	CMPQ    88(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, (R12)
+	JMP     endif_7
+
+else_4:
+	MOVQ         $+0, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_8
+	VMOVUPS      X0, (R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_8:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_9
+	VMOVSD X0, (R12)(R10*8)
+
+endif_9:
+endif_7:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+
+endif_4:
+	JMP endif_3
+
+else_2:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_10
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 32(R10)
+
+endif_10:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11), Y1, Y1
+	VMOVUPS     (R10), Y2
+	VDIVPD      (R11), Y2, Y2
+	VDIVPD      Y1, Y0, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPD      Y1, Y2, Y2
+	VMULPD      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_11
+	VMOVUPS     (SP), Y1
+	VFMADD231PD (R12), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12), Y3, Y3
+	VFMADD231PD Y3, Y1, Y0
+
+endif_11:
+	VMOVUPS Y2, (R12)
+	CMPQ    88(SP), $+4
+	JNE     else_5
+	VMOVUPS Y0, 32(R12)
+	JMP     endif_12
+
+else_5:
+	MOVQ         $+0, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_13
+	VMOVUPS      X0, 32(R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_13:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_14
+	VMOVSD X0, 32(R12)(R10*8)
+
+endif_14:
+endif_12:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
 	CMPQ  CX, 64(SP)
-	JGE   endif_4
+	JGE   endif_15
 	MOVL  64(DX)(CX*4), R10
 	IMULQ SI, R10
 	ADDQ  BX, R10
@@ -1076,9 +1345,27 @@ strips:
 	JLT        strips
 
 strips_done:
-endif_4:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+4
+	JGT  else_6
+	CMPQ 80(SP), $+0
+	JGT  else_7
+	JMP  endif_17
+
+else_7:
+	PREFETCHT0 (R10)(R11*8)
+
+endif_17:
+	JMP endif_16
+
+else_6:
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 32(R10)(R11*8)
+
+endif_16:
+endif_15:
 	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
+	IMULQ R9, R10
 	ADDQ  R8, R10
 	MOVL  (DX)(CX*4), R11
 	IMULQ SI, R11
@@ -1100,12 +1387,12 @@ strips_2:
 	VMULPD      Y2, Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_5
+	JEQ         endif_18
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R12)(R13*8), Y2, Y0
 	VFMADD231PD 32(R12)(R13*8), Y2, Y1
 
-endif_5:
+endif_18:
 	VMOVUPS Y0, (R12)(R13*8)
 	VMOVUPS Y1, 32(R12)(R13*8)
 	ADDQ    $+8, R13
@@ -1113,209 +1400,94 @@ endif_5:
 	JLT     strips_2
 
 strips_done_2:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges
-	JMP  endif_3
+	MOVQ 72(SP), R13
+	CMPQ 80(SP), $+4
+	JGT  else_8
+	CMPQ 80(SP), $+0
+	JGT  else_9
+	JMP  endif_20
 
-else_2:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R10)(R11*8)
-	ADDQ       $+8, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R10)(R9*8)
-
-endif_6:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_4
-
-strips_4:
-	VMOVUPS     (R10)(R13*8), Y0
-	VDIVPD      (R11)(R13*8), Y0, Y0
-	VMOVUPS     32(R10)(R13*8), Y1
-	VDIVPD      32(R11)(R13*8), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_7
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R13*8), Y2, Y0
-	VFMADD231PD 32(R12)(R13*8), Y2, Y1
-
-endif_7:
-	VMOVUPS Y0, (R12)(R13*8)
-	VMOVUPS Y1, 32(R12)(R13*8)
-	ADDQ    $+8, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_4
-
-strips_done_4:
+else_9:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R10)(R9*8), Y0, Y0
+	VMASKMOVPS  (R10)(R13*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R11)(R9*8), Y1, Y1
+	VMASKMOVPS  (R11)(R13*8), Y1, Y1
 	VDIVPD      Y1, Y0, Y0
 	VMULPD      32(SP), Y0, Y0
-	MOVQ        112(AX), R10
-	ADDQ        R10, R10
-	JEQ         endif_8
-	VMOVUPS     (SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R12)(R9*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_8:
-	CMPQ    88(SP), $+4
-	JNE     else_3
-	VMOVUPS Y0, (R12)(R9*8)
-	JMP     endif_9
-
-else_3:
-	MOVQ         R9, R10
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_10
-	VMOVUPS      X0, (R12)(R10*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R10
-
-endif_10:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_11
-	VMOVSD X0, (R12)(R10*8)
-
-endif_11:
-endif_9:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges_2
-
-endif_3:
-	JMP endif_2
-
-else:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_12
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R10)(R11*8)
-	ADDQ       $+8, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 32(R10)(R9*8)
-
-endif_12:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_6
-
-strips_6:
-	VMOVUPS     (R10)(R13*8), Y0
-	VDIVPD      (R11)(R13*8), Y0, Y0
-	VMOVUPS     32(R10)(R13*8), Y1
-	VDIVPD      32(R11)(R13*8), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_13
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R13*8), Y2, Y0
-	VFMADD231PD 32(R12)(R13*8), Y2, Y1
+	JEQ         endif_21
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R13*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
 
-endif_13:
+endif_21:
+	CMPQ    88(SP), $+4
+	JNE     else_10
 	VMOVUPS Y0, (R12)(R13*8)
-	VMOVUPS Y1, 32(R12)(R13*8)
-	ADDQ    $+8, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_6
+	JMP     endif_22
 
-strips_done_6:
+else_10:
+	MOVQ         R13, R14
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_23
+	VMOVUPS      X0, (R12)(R14*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R14
+
+endif_23:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_24
+	VMOVSD X0, (R12)(R14*8)
+
+endif_24:
+endif_22:
+endif_20:
+	JMP endif_19
+
+else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R10)(R9*8), Y0, Y0
+	VMASKMOVPS  32(R10)(R13*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R11)(R9*8), Y1, Y1
-	VMOVUPS     (R10)(R9*8), Y2
-	VDIVPD      (R11)(R9*8), Y2, Y2
+	VMASKMOVPS  32(R11)(R13*8), Y1, Y1
+	VMOVUPS     (R10)(R13*8), Y2
+	VDIVPD      (R11)(R13*8), Y2, Y2
 	VDIVPD      Y1, Y0, Y0
 	VMOVUPS     32(SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y0, Y0
 	MOVQ        112(AX), R10
 	ADDQ        R10, R10
-	JEQ         endif_14
+	JEQ         endif_25
 	VMOVUPS     (SP), Y1
-	VFMADD231PD (R12)(R9*8), Y1, Y2
+	VFMADD231PD (R12)(R13*8), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R12)(R9*8), Y3, Y3
+	VMASKMOVPS  32(R12)(R13*8), Y3, Y3
 	VFMADD231PD Y3, Y1, Y0
 
-endif_14:
-	VMOVUPS Y2, (R12)(R9*8)
+endif_25:
+	VMOVUPS Y2, (R12)(R13*8)
 	CMPQ    88(SP), $+4
-	JNE     else_4
-	VMOVUPS Y0, 32(R12)(R9*8)
-	JMP     endif_15
+	JNE     else_11
+	VMOVUPS Y0, 32(R12)(R13*8)
+	JMP     endif_26
 
-else_4:
-	MOVQ         R9, R10
+else_11:
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_16
-	VMOVUPS      X0, 32(R12)(R10*8)
+	JEQ          endif_27
+	VMOVUPS      X0, 32(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R10
+	ADDQ         $+2, R13
 
-endif_16:
+endif_27:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_17
-	VMOVSD X0, 32(R12)(R10*8)
+	JEQ    endif_28
+	VMOVSD X0, 32(R12)(R13*8)
 
-endif_17:
-endif_15:
+endif_28:
+endif_26:
+endif_19:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges_3
@@ -1394,198 +1566,190 @@ batches:
 	CMOVQGT R10, R9
 	MOVQ    R9, 2256(SP)
 	MOVQ    2240(SP), R9
-	MOVQ    72(SP), R10
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+16
-	JGT     else
-	CMPQ    80(SP), $+8
 	JGT     else_2
-	CMPQ    80(SP), $+0
+	CMPQ    80(SP), $+8
 	JGT     else_3
+	CMPQ    80(SP), $+0
+	JGT     else_4
+	JMP     endif_5
 
+else_4:
 edges:
-	CMPQ  CX, 64(SP)
-	JGE   endif_5
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done
-
-strips:
-	PREFETCHT0 (R11)(R12*2)
-	ADDQ       $+32, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips
-
-strips_done:
-endif_5:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_2
-
-strips_2:
-	VBROADCASTI128 (R11)(R13*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 (R12)(R13*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y1
-	VBROADCASTI128 16(R11)(R13*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 16(R12)(R13*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y2
-	VBROADCASTI128 32(R11)(R13*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 32(R12)(R13*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y1
-	VBROADCASTI128 48(R11)(R13*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 48(R12)(R13*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y2
-	ADDQ           $+32, R13
-	CMPQ           R13, 72(SP)
-	JLT            strips_2
-
-strips_done_2:
-	VADDPS  Y2, Y1, Y1
-	VMOVUPS Y1, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, CX
-	CMPQ    CX, 2256(SP)
-	JLT     edges
-	JMP     endif_4
-
-else_3:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R11)(R12*2)
-	ADDQ       $+32, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R11)(R10*2)
+	CMPQ       CX, 64(SP)
+	JGE        endif_6
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
 
 endif_6:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_4
-
-strips_4:
-	VBROADCASTI128 (R11)(R13*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 (R12)(R13*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y1
-	VBROADCASTI128 16(R11)(R13*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 16(R12)(R13*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y2
-	VBROADCASTI128 32(R11)(R13*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 32(R12)(R13*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y1
-	VBROADCASTI128 48(R11)(R13*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 48(R12)(R13*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y2
-	ADDQ           $+32, R13
-	CMPQ           R13, 72(SP)
-	JLT            strips_4
-
-strips_done_4:
-	LEAQ    (R11)(R10*2), R11
+	MOVL    (DI)(CX*4), R10
+	IMULQ   80(AX), R10
+	ADDQ    R8, R10
+	MOVL    (DX)(CX*4), R11
+	IMULQ   SI, R11
+	ADDQ    BX, R11
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	LEAQ    (R10), R10
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, 88(SP)
 	JEQ     endif_7
-	MOVQ    88(SP), R13
-	ANDQ    $-2, R13
-	VPINSRW $0x00, (R11)(R13*2), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-2, R12
+	VPINSRW $0x00, (R10)(R12*2), X3, X3
 
 endif_7:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R11)(R13*2), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X3, X3
 
 endif_8:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R11), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_9:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_10
-	VMOVUPS (R11), X3
+	VMOVUPS (R10), X3
 
 endif_10:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
-	LEAQ      (R12)(R10*2), R11
+	LEAQ      (R11), R10
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_11
-	MOVQ      88(SP), R12
-	ANDQ      $-2, R12
-	VPINSRW   $0x00, (R11)(R12*2), X4, X4
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X4, X4
 
 endif_11:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R11)(R12*2), X4, X4
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X4, X4
 
 endif_12:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R11), X4, X4
+	VPINSRQ $0x00, (R10), X4, X4
 
 endif_13:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_14
-	VMOVUPS (R11), X4
+	VMOVUPS (R10), X4
 
 endif_14:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y1
+	VADDPS      Y2, Y1, Y1
+	VMOVUPS     Y1, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges
+
+endif_5:
+	JMP endif_4
+
+else_3:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_15
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 16(R10)
+
+endif_15:
+	MOVL           (DI)(CX*4), R10
+	IMULQ          80(AX), R10
+	ADDQ           R8, R10
+	MOVL           (DX)(CX*4), R11
+	IMULQ          SI, R11
+	ADDQ           BX, R11
+	VXORPS         X1, X1, X1
+	VXORPS         X2, X2, X2
+	VBROADCASTI128 (R10), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 (R11), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	LEAQ           16(R10), R10
+	VXORPS         X3, X3, X3
+	TESTQ          $+1, 88(SP)
+	JEQ            endif_16
+	MOVQ           88(SP), R12
+	ANDQ           $-2, R12
+	VPINSRW        $0x00, (R10)(R12*2), X3, X3
+
+endif_16:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_17
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X3, X3
+
+endif_17:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_18
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
+
+endif_18:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_19
+	VMOVUPS (R10), X3
+
+endif_19:
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	LEAQ      16(R11), R10
+	VXORPS    X4, X4, X4
+	TESTQ     $+1, 88(SP)
+	JEQ       endif_20
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X4, X4
+
+endif_20:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_21
+	VPSLLDQ $0x04, X4, X4
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X4, X4
+
+endif_21:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_22
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R10), X4, X4
+
+endif_22:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_23
+	VMOVUPS (R10), X4
+
+endif_23:
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
 	VADDPS      Y2, Y1, Y1
 	VMOVUPS     Y1, (R9)
 	ADDQ        $+32, R9
@@ -1597,270 +1761,92 @@ endif_4:
 	JMP endif_3
 
 else_2:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_15
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R11)(R12*2)
-	ADDQ       $+32, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R11)(R10*2)
-	PREFETCHT0 16(R11)(R10*2)
-
-endif_15:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_6
-
-strips_6:
-	VBROADCASTI128 (R11)(R13*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 (R12)(R13*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y1
-	VBROADCASTI128 16(R11)(R13*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 16(R12)(R13*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y2
-	VBROADCASTI128 32(R11)(R13*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 32(R12)(R13*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y1
-	VBROADCASTI128 48(R11)(R13*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 48(R12)(R13*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y2
-	ADDQ           $+32, R13
-	CMPQ           R13, 72(SP)
-	JLT            strips_6
-
-strips_done_6:
-	VBROADCASTI128 (R11)(R10*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 (R12)(R10*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y1
-	LEAQ           16(R11)(R10*2), R11
-	VXORPS         X3, X3, X3
-	TESTQ          $+1, 88(SP)
-	JEQ            endif_16
-	MOVQ           88(SP), R13
-	ANDQ           $-2, R13
-	VPINSRW        $0x00, (R11)(R13*2), X3, X3
-
-endif_16:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_17
-	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R11)(R13*2), X3, X3
-
-endif_17:
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_18
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R11), X3, X3
-
-endif_18:
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_19
-	VMOVUPS (R11), X3
-
-endif_19:
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	LEAQ      16(R12)(R10*2), R11
-	VXORPS    X4, X4, X4
-	TESTQ     $+1, 88(SP)
-	JEQ       endif_20
-	MOVQ      88(SP), R12
-	ANDQ      $-2, R12
-	VPINSRW   $0x00, (R11)(R12*2), X4, X4
-
-endif_20:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_21
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R11)(R12*2), X4, X4
-
-endif_21:
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_22
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R11), X4, X4
-
-endif_22:
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_23
-	VMOVUPS (R11), X4
-
-endif_23:
-	VPMOVZXWD   X4, Y4
-	VPSLLD      $0x10, Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
-	VADDPS      Y2, Y1, Y1
-	VMOVUPS     Y1, (R9)
-	ADDQ        $+32, R9
-	ADDQ        $+1, CX
-	CMPQ        CX, 2256(SP)
-	JLT         edges_3
-
-endif_3:
-	JMP endif_2
-
-else:
 	CMPQ 80(SP), $+24
-	JGT  else_4
+	JGT  else_5
 
-edges_4:
-	CMPQ  CX, 64(SP)
-	JGE   endif_25
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_7
-
-strips_7:
-	PREFETCHT0 (R11)(R12*2)
-	ADDQ       $+32, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_7
-
-strips_done_7:
-	PREFETCHT0 (R11)(R10*2)
-	PREFETCHT0 32(R11)(R10*2)
+edges_3:
+	CMPQ       CX, 64(SP)
+	JGE        endif_25
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
 
 endif_25:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_8
-
-strips_8:
-	VBROADCASTI128 (R11)(R13*2), Y3
+	MOVL           (DI)(CX*4), R10
+	IMULQ          80(AX), R10
+	ADDQ           R8, R10
+	MOVL           (DX)(CX*4), R11
+	IMULQ          SI, R11
+	ADDQ           BX, R11
+	VXORPS         X1, X1, X1
+	VXORPS         X2, X2, X2
+	VBROADCASTI128 (R10), Y3
 	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 (R12)(R13*2), Y4
+	VBROADCASTI128 (R11), Y4
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y1
-	VBROADCASTI128 16(R11)(R13*2), Y3
+	VBROADCASTI128 16(R10), Y3
 	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 16(R12)(R13*2), Y4
+	VBROADCASTI128 16(R11), Y4
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y2
-	VBROADCASTI128 32(R11)(R13*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 32(R12)(R13*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y1
-	VBROADCASTI128 48(R11)(R13*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 48(R12)(R13*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y2
-	ADDQ           $+32, R13
-	CMPQ           R13, 72(SP)
-	JLT            strips_8
-
-strips_done_8:
-	VBROADCASTI128 (R11)(R10*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 (R12)(R10*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y1
-	VBROADCASTI128 16(R11)(R10*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 16(R12)(R10*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y2
-	LEAQ           32(R11)(R10*2), R11
+	LEAQ           32(R10), R10
 	VXORPS         X3, X3, X3
 	TESTQ          $+1, 88(SP)
 	JEQ            endif_26
-	MOVQ           88(SP), R13
-	ANDQ           $-2, R13
-	VPINSRW        $0x00, (R11)(R13*2), X3, X3
+	MOVQ           88(SP), R12
+	ANDQ           $-2, R12
+	VPINSRW        $0x00, (R10)(R12*2), X3, X3
 
 endif_26:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_27
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R11)(R13*2), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X3, X3
 
 endif_27:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R11), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_28:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_29
-	VMOVUPS (R11), X3
+	VMOVUPS (R10), X3
 
 endif_29:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
-	LEAQ      32(R12)(R10*2), R11
+	LEAQ      32(R11), R10
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_30
-	MOVQ      88(SP), R12
-	ANDQ      $-2, R12
-	VPINSRW   $0x00, (R11)(R12*2), X4, X4
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X4, X4
 
 endif_30:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_31
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R11)(R12*2), X4, X4
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X4, X4
 
 endif_31:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_32
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R11), X4, X4
+	VPINSRQ $0x00, (R10), X4, X4
 
 endif_32:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_33
-	VMOVUPS (R11), X4
+	VMOVUPS (R10), X4
 
 endif_33:
 	VPMOVZXWD   X4, Y4
@@ -1871,140 +1857,99 @@ endif_33:
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
-	JLT         edges_4
+	JLT         edges_3
 	JMP         endif_24
 
-else_4:
-edges_5:
-	CMPQ  CX, 64(SP)
-	JGE   endif_34
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_9
-
-strips_9:
-	PREFETCHT0 (R11)(R12*2)
-	ADDQ       $+32, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_9
-
-strips_done_9:
-	PREFETCHT0 (R11)(R10*2)
-	PREFETCHT0 48(R11)(R10*2)
+else_5:
+edges_4:
+	CMPQ       CX, 64(SP)
+	JGE        endif_34
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 48(R10)
 
 endif_34:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_10
-
-strips_10:
-	VBROADCASTI128 (R11)(R13*2), Y3
+	MOVL           (DI)(CX*4), R10
+	IMULQ          80(AX), R10
+	ADDQ           R8, R10
+	MOVL           (DX)(CX*4), R11
+	IMULQ          SI, R11
+	ADDQ           BX, R11
+	VXORPS         X1, X1, X1
+	VXORPS         X2, X2, X2
+	VBROADCASTI128 (R10), Y3
 	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 (R12)(R13*2), Y4
+	VBROADCASTI128 (R11), Y4
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y1
-	VBROADCASTI128 16(R11)(R13*2), Y3
+	VBROADCASTI128 16(R10), Y3
 	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 16(R12)(R13*2), Y4
+	VBROADCASTI128 16(R11), Y4
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y2
-	VBROADCASTI128 32(R11)(R13*2), Y3
+	VBROADCASTI128 32(R10), Y3
 	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 32(R12)(R13*2), Y4
+	VBROADCASTI128 32(R11), Y4
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y1
-	VBROADCASTI128 48(R11)(R13*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 48(R12)(R13*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y2
-	ADDQ           $+32, R13
-	CMPQ           R13, 72(SP)
-	JLT            strips_10
-
-strips_done_10:
-	VBROADCASTI128 (R11)(R10*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 (R12)(R10*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y1
-	VBROADCASTI128 16(R11)(R10*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 16(R12)(R10*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y2
-	VBROADCASTI128 32(R11)(R10*2), Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 32(R12)(R10*2), Y4
-	VPSHUFB        Y0, Y4, Y4
-	VFMADD231PS    Y4, Y3, Y1
-	LEAQ           48(R11)(R10*2), R11
+	LEAQ           48(R10), R10
 	VXORPS         X3, X3, X3
 	TESTQ          $+1, 88(SP)
 	JEQ            endif_35
-	MOVQ           88(SP), R13
-	ANDQ           $-2, R13
-	VPINSRW        $0x00, (R11)(R13*2), X3, X3
+	MOVQ           88(SP), R12
+	ANDQ           $-2, R12
+	VPINSRW        $0x00, (R10)(R12*2), X3, X3
 
 endif_35:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_36
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R11)(R13*2), X3, X3
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X3, X3
 
 endif_36:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_37
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R11), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_37:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_38
-	VMOVUPS (R11), X3
+	VMOVUPS (R10), X3
 
 endif_38:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
-	LEAQ      48(R12)(R10*2), R11
+	LEAQ      48(R11), R10
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_39
-	MOVQ      88(SP), R12
-	ANDQ      $-2, R12
-	VPINSRW   $0x00, (R11)(R12*2), X4, X4
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X4, X4
 
 endif_39:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_40
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R11)(R12*2), X4, X4
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X4, X4
 
 endif_40:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_41
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R11), X4, X4
+	VPINSRQ $0x00, (R10), X4, X4
 
 endif_41:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_42
-	VMOVUPS (R11), X4
+	VMOVUPS (R10), X4
 
 endif_42:
 	VPMOVZXWD   X4, Y4
@@ -2015,9 +1960,412 @@ endif_42:
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
-	JLT         edges_5
+	JLT         edges_4
 
 endif_24:
+endif_3:
+	JMP endif_2
+
+else:
+edges_5:
+	CMPQ  CX, 64(SP)
+	JGE   endif_43
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done
+
+strips:
+	PREFETCHT0 (R10)(R11*2)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips
+
+strips_done:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+16
+	JGT  else_6
+	CMPQ 80(SP), $+8
+	JGT  else_7
+	CMPQ 80(SP), $+0
+	JGT  else_8
+	JMP  endif_46
+
+else_8:
+	PREFETCHT0 (R10)(R11*2)
+
+endif_46:
+	JMP endif_45
+
+else_7:
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 16(R10)(R11*2)
+
+endif_45:
+	JMP endif_44
+
+else_6:
+	CMPQ       80(SP), $+24
+	JGT        else_9
+	PREFETCHT0 (R10)(R11*2)
+	JMP        endif_47
+
+else_9:
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 48(R10)(R11*2)
+
+endif_47:
+endif_44:
+endif_43:
+	MOVL   (DI)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   R8, R10
+	MOVL   (DX)(CX*4), R11
+	IMULQ  SI, R11
+	ADDQ   BX, R11
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
+	JGE    strips_done_2
+
+strips_2:
+	VBROADCASTI128 (R10)(R12*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 (R11)(R12*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 16(R10)(R12*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 16(R11)(R12*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 32(R10)(R12*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 32(R11)(R12*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 48(R10)(R12*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 48(R11)(R12*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	ADDQ           $+32, R12
+	CMPQ           R12, 72(SP)
+	JLT            strips_2
+
+strips_done_2:
+	MOVQ 72(SP), R12
+	CMPQ 80(SP), $+16
+	JGT  else_10
+	CMPQ 80(SP), $+8
+	JGT  else_11
+	CMPQ 80(SP), $+0
+	JGT  else_12
+	JMP  endif_50
+
+else_12:
+	LEAQ    (R10)(R12*2), R13
+	VXORPS  X3, X3, X3
+	TESTQ   $+1, 88(SP)
+	JEQ     endif_51
+	MOVQ    88(SP), R14
+	ANDQ    $-2, R14
+	VPINSRW $0x00, (R13)(R14*2), X3, X3
+
+endif_51:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_52
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
+
+endif_52:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_53
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
+
+endif_53:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_54
+	VMOVUPS (R13), X3
+
+endif_54:
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	LEAQ      (R11)(R12*2), R13
+	VXORPS    X4, X4, X4
+	TESTQ     $+1, 88(SP)
+	JEQ       endif_55
+	MOVQ      88(SP), R14
+	ANDQ      $-2, R14
+	VPINSRW   $0x00, (R13)(R14*2), X4, X4
+
+endif_55:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_56
+	VPSLLDQ $0x04, X4, X4
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
+
+endif_56:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_57
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
+
+endif_57:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_58
+	VMOVUPS (R13), X4
+
+endif_58:
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y1
+
+endif_50:
+	JMP endif_49
+
+else_11:
+	VBROADCASTI128 (R10)(R12*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 (R11)(R12*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	LEAQ           16(R10)(R12*2), R13
+	VXORPS         X3, X3, X3
+	TESTQ          $+1, 88(SP)
+	JEQ            endif_59
+	MOVQ           88(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X3, X3
+
+endif_59:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_60
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
+
+endif_60:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_61
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
+
+endif_61:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_62
+	VMOVUPS (R13), X3
+
+endif_62:
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	LEAQ      16(R11)(R12*2), R13
+	VXORPS    X4, X4, X4
+	TESTQ     $+1, 88(SP)
+	JEQ       endif_63
+	MOVQ      88(SP), R14
+	ANDQ      $-2, R14
+	VPINSRW   $0x00, (R13)(R14*2), X4, X4
+
+endif_63:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_64
+	VPSLLDQ $0x04, X4, X4
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
+
+endif_64:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_65
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
+
+endif_65:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_66
+	VMOVUPS (R13), X4
+
+endif_66:
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
+
+endif_49:
+	JMP endif_48
+
+else_10:
+	CMPQ           80(SP), $+24
+	JGT            else_13
+	VBROADCASTI128 (R10)(R12*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 (R11)(R12*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 16(R10)(R12*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 16(R11)(R12*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	LEAQ           32(R10)(R12*2), R13
+	VXORPS         X3, X3, X3
+	TESTQ          $+1, 88(SP)
+	JEQ            endif_68
+	MOVQ           88(SP), R14
+	ANDQ           $-2, R14
+	VPINSRW        $0x00, (R13)(R14*2), X3, X3
+
+endif_68:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_69
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
+
+endif_69:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_70
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
+
+endif_70:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_71
+	VMOVUPS (R13), X3
+
+endif_71:
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	LEAQ      32(R11)(R12*2), R13
+	VXORPS    X4, X4, X4
+	TESTQ     $+1, 88(SP)
+	JEQ       endif_72
+	MOVQ      88(SP), R14
+	ANDQ      $-2, R14
+	VPINSRW   $0x00, (R13)(R14*2), X4, X4
+
+endif_72:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_73
+	VPSLLDQ $0x04, X4, X4
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
+
+endif_73:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_74
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
+
+endif_74:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_75
+	VMOVUPS (R13), X4
+
+endif_75:
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y1
+	JMP         endif_67
+
+else_13:
+	VBROADCASTI128 (R10)(R12*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 (R11)(R12*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	VBROADCASTI128 16(R10)(R12*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 16(R11)(R12*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y2
+	VBROADCASTI128 32(R10)(R12*2), Y3
+	VPSHUFB        Y0, Y3, Y3
+	VBROADCASTI128 32(R11)(R12*2), Y4
+	VPSHUFB        Y0, Y4, Y4
+	VFMADD231PS    Y4, Y3, Y1
+	LEAQ           48(R10)(R12*2), R10
+	VXORPS         X3, X3, X3
+	TESTQ          $+1, 88(SP)
+	JEQ            endif_76
+	MOVQ           88(SP), R13
+	ANDQ           $-2, R13
+	VPINSRW        $0x00, (R10)(R13*2), X3, X3
+
+endif_76:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_77
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R10)(R13*2), X3, X3
+
+endif_77:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_78
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
+
+endif_78:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_79
+	VMOVUPS (R10), X3
+
+endif_79:
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	LEAQ      48(R11)(R12*2), R10
+	VXORPS    X4, X4, X4
+	TESTQ     $+1, 88(SP)
+	JEQ       endif_80
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X4, X4
+
+endif_80:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_81
+	VPSLLDQ $0x04, X4, X4
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X4, X4
+
+endif_81:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_82
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R10), X4, X4
+
+endif_82:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_83
+	VMOVUPS (R10), X4
+
+endif_83:
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y2
+
+endif_67:
+endif_48:
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R9)
+	ADDQ    $+32, R9
+	ADDQ    $+1, CX
+	CMPQ    CX, 2256(SP)
+	JLT     edges_5
+
 endif_2:
 	MOVQ 2240(SP), R9
 	MOVQ 56(AX), R10
@@ -2072,11 +2420,11 @@ sums:
 	VMULPS      32(SP), Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_43
+	JEQ         endif_84
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R10)(R12*4), Y2, Y1
 
-endif_43:
+endif_84:
 	VMOVUPS Y1, (R10)(R12*4)
 	ADDQ    $+256, R9
 	ADDQ    $+8, R12
@@ -2085,7 +2433,7 @@ endif_43:
 
 sums_done:
 	CMPQ        R12, R11
-	JGE         endif_44
+	JGE         endif_85
 	SUBQ        R12, R11
 	LEAQ        ones_then_zeros<>+32(SB), R13
 	MOVQ        R11, R14
@@ -2132,41 +2480,41 @@ sums_done:
 	VMULPS      32(SP), Y2, Y2
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_45
+	JEQ         endif_86
 	VMOVUPS     (SP), Y3
 	VMASKMOVPS  (R10)(R12*4), Y1, Y1
 	VFMADD231PS Y1, Y3, Y2
 
-endif_45:
+endif_86:
 	CMPQ    R11, $+8
-	JNE     else_5
+	JNE     else_14
 	VMOVUPS Y2, (R10)(R12*4)
-	JMP     endif_46
+	JMP     endif_87
 
-else_5:
+else_14:
 	TESTQ        $+4, R11
-	JEQ          endif_47
+	JEQ          endif_88
 	VMOVUPS      X2, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R12
 
-endif_47:
+endif_88:
 	TESTQ   $+2, R11
-	JEQ     endif_48
+	JEQ     endif_89
 	VMOVSD  X2, (R10)(R12*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R12
 
-endif_48:
+endif_89:
 	TESTQ  $+1, R11
-	JEQ    endif_49
+	JEQ    endif_90
 	VMOVSS X2, (R10)(R12*4)
 
-endif_49:
-endif_46:
+endif_90:
+endif_87:
 	ADDQ $+256, R9
 
-endif_44:
+endif_85:
 	CMPQ CX, 8(AX)
 	JLT  batches
 
@@ -2220,8 +2568,316 @@ batches:
 	MOVQ    2184(SP), R9
 
 edges:
+	MOVQ       CX, R10
+	ADDQ       $+4, R10
+	LEAQ       (DI)(CX*4), R11
+	CMPB       161(AX), $0x00
+	JEQ        else
+	CMPQ       R10, 2200(SP)
+	JGT        else
+	MOVL       (R11), R10
+	CMPL       R10, 12(R11)
+	JNE        else
+	MOVL       (R11), R10
+	CMPL       R10, 8(R11)
+	JNE        else
+	MOVL       (R11), R10
+	CMPL       R10, 4(R11)
+	JNE        else
 	CMPQ       CX, 64(SP)
-	JGE        endif_2
+	JGE        endif_3
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	MOVL       68(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	MOVL       72(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	MOVL       76(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+
+endif_3:
+	MOVL           (DI)(CX*4), R10
+	IMULQ          80(AX), R10
+	ADDQ           R8, R10
+	MOVL           (DX)(CX*4), R11
+	IMULQ          SI, R11
+	ADDQ           BX, R11
+	MOVL           4(DX)(CX*4), R12
+	IMULQ          SI, R12
+	ADDQ           BX, R12
+	MOVL           8(DX)(CX*4), R13
+	IMULQ          SI, R13
+	ADDQ           BX, R13
+	MOVL           12(DX)(CX*4), R14
+	IMULQ          SI, R14
+	ADDQ           BX, R14
+	VXORPS         X1, X1, X1
+	VXORPS         X2, X2, X2
+	VXORPS         X3, X3, X3
+	VXORPS         X4, X4, X4
+	VXORPS         X5, X5, X5
+	VXORPS         X6, X6, X6
+	VXORPS         X7, X7, X7
+	VXORPS         X8, X8, X8
+	VBROADCASTI128 (R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 (R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 (R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 (R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 (R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 16(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 16(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 16(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 16(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 16(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
+	VBROADCASTI128 32(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 32(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 32(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 32(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 32(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 48(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 48(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 48(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 48(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 48(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
+	VBROADCASTI128 64(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 64(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 64(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 64(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 64(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 80(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 80(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 80(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 80(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 80(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
+	VBROADCASTI128 96(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 96(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 96(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 96(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 96(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 112(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 112(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 112(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 112(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 112(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
+	VBROADCASTI128 128(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 128(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 128(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 128(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 128(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 144(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 144(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 144(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 144(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 144(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
+	VBROADCASTI128 160(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 160(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 160(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 160(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 160(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 176(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 176(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 176(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 176(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 176(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
+	VBROADCASTI128 192(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 192(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 192(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 192(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 192(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 208(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 208(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 208(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 208(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 208(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
+	VBROADCASTI128 224(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 224(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 224(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 224(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 224(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 240(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 240(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 240(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 240(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 240(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
+	VADDPS         Y5, Y1, Y1
+	VADDPS         Y6, Y2, Y2
+	VADDPS         Y7, Y3, Y3
+	VADDPS         Y8, Y4, Y4
+	VMOVUPS        Y1, (R9)
+	VMOVUPS        Y2, 32(R9)
+	VMOVUPS        Y3, 64(R9)
+	VMOVUPS        Y4, 96(R9)
+	ADDQ           $+128, R9
+	ADDQ           $+4, CX
+	JMP            endif_2
+
+else:
+	CMPQ       CX, 64(SP)
+	JGE        endif_4
 	MOVL       64(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
@@ -2230,7 +2886,7 @@ edges:
 	PREFETCHT0 128(R10)
 	PREFETCHT0 192(R10)
 
-endif_2:
+endif_4:
 	MOVL           (DI)(CX*4), R10
 	IMULQ          80(AX), R10
 	ADDQ           R8, R10
@@ -2323,19 +2979,21 @@ endif_2:
 	VMOVUPS        Y1, (R9)
 	ADDQ           $+32, R9
 	ADDQ           $+1, CX
-	CMPQ           CX, 2200(SP)
-	JLT            edges
-	MOVQ           2184(SP), R9
-	MOVQ           56(AX), R10
-	MOVQ           2192(SP), R11
-	LEAQ           (R10)(R11*4), R10
-	MOVQ           CX, R11
-	SUBQ           2192(SP), R11
-	MOVQ           $+0, R12
-	MOVQ           R11, R13
-	ADDQ           $-8, R13
-	CMPQ           R12, R13
-	JGT            sums_done
+
+endif_2:
+	CMPQ CX, 2200(SP)
+	JLT  edges
+	MOVQ 2184(SP), R9
+	MOVQ 56(AX), R10
+	MOVQ 2192(SP), R11
+	LEAQ (R10)(R11*4), R10
+	MOVQ CX, R11
+	SUBQ 2192(SP), R11
+	MOVQ $+0, R12
+	MOVQ R11, R13
+	ADDQ $-8, R13
+	CMPQ R12, R13
+	JGT  sums_done
 
 sums:
 	VMOVUPS     (R9), Y1
@@ -2378,11 +3036,11 @@ sums:
 	VMULPS      32(SP), Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_3
+	JEQ         endif_5
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R10)(R12*4), Y2, Y1
 
-endif_3:
+endif_5:
 	VMOVUPS Y1, (R10)(R12*4)
 	ADDQ    $+256, R9
 	ADDQ    $+8, R12
@@ -2391,7 +3049,7 @@ endif_3:
 
 sums_done:
 	CMPQ        R12, R11
-	JGE         endif_4
+	JGE         endif_6
 	SUBQ        R12, R11
 	LEAQ        ones_then_zeros<>+32(SB), R13
 	MOVQ        R11, R14
@@ -2438,41 +3096,41 @@ sums_done:
 	VMULPS      32(SP), Y2, Y2
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_5
+	JEQ         endif_7
 	VMOVUPS     (SP), Y3
 	VMASKMOVPS  (R10)(R12*4), Y1, Y1
 	VFMADD231PS Y1, Y3, Y2
 
-endif_5:
+endif_7:
 	CMPQ    R11, $+8
-	JNE     else
+	JNE     else_2
 	VMOVUPS Y2, (R10)(R12*4)
-	JMP     endif_6
+	JMP     endif_8
 
-else:
+else_2:
 	TESTQ        $+4, R11
-	JEQ          endif_7
+	JEQ          endif_9
 	VMOVUPS      X2, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R12
 
-endif_7:
+endif_9:
 	TESTQ   $+2, R11
-	JEQ     endif_8
+	JEQ     endif_10
 	VMOVSD  X2, (R10)(R12*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R12
 
-endif_8:
+endif_10:
 	TESTQ  $+1, R11
-	JEQ    endif_9
+	JEQ    endif_11
 	VMOVSS X2, (R10)(R12*4)
 
-endif_9:
-endif_6:
+endif_11:
+endif_8:
 	ADDQ $+256, R9
 
-endif_4:
+endif_6:
 	CMPQ CX, 8(AX)
 	JLT  batches
 
@@ -2526,15 +3184,203 @@ batches:
 	MOVQ    2184(SP), R9
 
 edges:
+	MOVQ       CX, R10
+	ADDQ       $+4, R10
+	LEAQ       (DI)(CX*4), R11
+	CMPB       161(AX), $0x00
+	JEQ        else
+	CMPQ       R10, 2200(SP)
+	JGT        else
+	MOVL       (R11), R10
+	CMPL       R10, 12(R11)
+	JNE        else
+	MOVL       (R11), R10
+	CMPL       R10, 8(R11)
+	JNE        else
+	MOVL       (R11), R10
+	CMPL       R10, 4(R11)
+	JNE        else
 	CMPQ       CX, 64(SP)
-	JGE        endif_2
+	JGE        endif_3
+	MOVL       128(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	MOVL       132(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	MOVL       136(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	MOVL       140(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+
+endif_3:
+	MOVL           (DI)(CX*4), R10
+	IMULQ          80(AX), R10
+	ADDQ           R8, R10
+	MOVL           (DX)(CX*4), R11
+	IMULQ          SI, R11
+	ADDQ           BX, R11
+	MOVL           4(DX)(CX*4), R12
+	IMULQ          SI, R12
+	ADDQ           BX, R12
+	MOVL           8(DX)(CX*4), R13
+	IMULQ          SI, R13
+	ADDQ           BX, R13
+	MOVL           12(DX)(CX*4), R14
+	IMULQ          SI, R14
+	ADDQ           BX, R14
+	VXORPS         X1, X1, X1
+	VXORPS         X2, X2, X2
+	VXORPS         X3, X3, X3
+	VXORPS         X4, X4, X4
+	VXORPS         X5, X5, X5
+	VXORPS         X6, X6, X6
+	VXORPS         X7, X7, X7
+	VXORPS         X8, X8, X8
+	VBROADCASTI128 (R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 (R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 (R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 (R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 (R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 16(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 16(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 16(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 16(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 16(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
+	VBROADCASTI128 32(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 32(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 32(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 32(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 32(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 48(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 48(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 48(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 48(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 48(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
+	VBROADCASTI128 64(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 64(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 64(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 64(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 64(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 80(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 80(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 80(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 80(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 80(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
+	VBROADCASTI128 96(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 96(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y1
+	VBROADCASTI128 96(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y2
+	VBROADCASTI128 96(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y3
+	VBROADCASTI128 96(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y4
+	VBROADCASTI128 112(R10), Y9
+	VPSHUFB        Y0, Y9, Y9
+	VBROADCASTI128 112(R11), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y5
+	VBROADCASTI128 112(R12), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y6
+	VBROADCASTI128 112(R13), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y7
+	VBROADCASTI128 112(R14), Y10
+	VPSHUFB        Y0, Y10, Y10
+	VFMADD231PS    Y10, Y9, Y8
+	VADDPS         Y5, Y1, Y1
+	VADDPS         Y6, Y2, Y2
+	VADDPS         Y7, Y3, Y3
+	VADDPS         Y8, Y4, Y4
+	VMOVUPS        Y1, (R9)
+	VMOVUPS        Y2, 32(R9)
+	VMOVUPS        Y3, 64(R9)
+	VMOVUPS        Y4, 96(R9)
+	ADDQ           $+128, R9
+	ADDQ           $+4, CX
+	JMP            endif_2
+
+else:
+	CMPQ       CX, 64(SP)
+	JGE        endif_4
 	MOVL       128(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
 	PREFETCHT0 (R10)
 	PREFETCHT0 64(R10)
 
-endif_2:
+endif_4:
 	MOVL           (DI)(CX*4), R10
 	IMULQ          80(AX), R10
 	ADDQ           R8, R10
@@ -2587,19 +3433,21 @@ endif_2:
 	VMOVUPS        Y1, (R9)
 	ADDQ           $+32, R9
 	ADDQ           $+1, CX
-	CMPQ           CX, 2200(SP)
-	JLT            edges
-	MOVQ           2184(SP), R9
-	MOVQ           56(AX), R10
-	MOVQ           2192(SP), R11
-	LEAQ           (R10)(R11*4), R10
-	MOVQ           CX, R11
-	SUBQ           2192(SP), R11
-	MOVQ           $+0, R12
-	MOVQ           R11, R13
-	ADDQ           $-8, R13
-	CMPQ           R12, R13
-	JGT            sums_done
+
+endif_2:
+	CMPQ CX, 2200(SP)
+	JLT  edges
+	MOVQ 2184(SP), R9
+	MOVQ 56(AX), R10
+	MOVQ 2192(SP), R11
+	LEAQ (R10)(R11*4), R10
+	MOVQ CX, R11
+	SUBQ 2192(SP), R11
+	MOVQ $+0, R12
+	MOVQ R11, R13
+	ADDQ $-8, R13
+	CMPQ R12, R13
+	JGT  sums_done
 
 sums:
 	VMOVUPS     (R9), Y1
@@ -2642,11 +3490,11 @@ sums:
 	VMULPS      32(SP), Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_3
+	JEQ         endif_5
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R10)(R12*4), Y2, Y1
 
-endif_3:
+endif_5:
 	VMOVUPS Y1, (R10)(R12*4)
 	ADDQ    $+256, R9
 	ADDQ    $+8, R12
@@ -2655,7 +3503,7 @@ endif_3:
 
 sums_done:
 	CMPQ        R12, R11
-	JGE         endif_4
+	JGE         endif_6
 	SUBQ        R12, R11
 	LEAQ        ones_then_zeros<>+32(SB), R13
 	MOVQ        R11, R14
@@ -2702,41 +3550,41 @@ sums_done:
 	VMULPS      32(SP), Y2, Y2
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_5
+	JEQ         endif_7
 	VMOVUPS     (SP), Y3
 	VMASKMOVPS  (R10)(R12*4), Y1, Y1
 	VFMADD231PS Y1, Y3, Y2
 
-endif_5:
+endif_7:
 	CMPQ    R11, $+8
-	JNE     else
+	JNE     else_2
 	VMOVUPS Y2, (R10)(R12*4)
-	JMP     endif_6
+	JMP     endif_8
 
-else:
+else_2:
 	TESTQ        $+4, R11
-	JEQ          endif_7
+	JEQ          endif_9
 	VMOVUPS      X2, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R12
 
-endif_7:
+endif_9:
 	TESTQ   $+2, R11
-	JEQ     endif_8
+	JEQ     endif_10
 	VMOVSD  X2, (R10)(R12*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R12
 
-endif_8:
+endif_10:
 	TESTQ  $+1, R11
-	JEQ    endif_9
+	JEQ    endif_11
 	VMOVSS X2, (R10)(R12*4)
 
-endif_9:
-endif_6:
+endif_11:
+endif_8:
 	ADDQ $+256, R9
 
-endif_4:
+endif_6:
 	CMPQ CX, 8(AX)
 	JLT  batches
 
@@ -2813,221 +3661,58 @@ batches:
 	CMOVQGT R10, R9
 	MOVQ    R9, 2256(SP)
 	MOVQ    2240(SP), R9
-	MOVQ    72(SP), R10
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+8
-	JGT     else
-	CMPQ    80(SP), $+0
 	JGT     else_2
+	CMPQ    80(SP), $+0
+	JGT     else_3
+	JMP     endif_4
 
+else_3:
 edges:
-	CMPQ  CX, 64(SP)
-	JGE   endif_4
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done
-
-strips:
-	PREFETCHT0 (R11)(R12*1)
-	ADDQ       $+16, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips
-
-strips_done:
-endif_4:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_2
-
-strips_2:
-	VPMOVSXBD   (R11)(R13*1), Y2
-	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
-	VPSLLD      $0x14, Y3, Y4
-	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
-	VCVTDQ2PS   Y3, Y5
-	VMULPS      least_3b000000<>+0(SB), Y5, Y5
-	VPCMPGTD    subnormal_00000007<>+0(SB), Y3, Y6
-	VBLENDVPS   Y6, Y4, Y5, Y4
-	VPCMPGTD    largest_0000007e<>+0(SB), Y3, Y3
-	VORPS       Y3, Y4, Y3
-	VANDPS      sign_80000000<>+0(SB), Y2, Y2
-	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   (R12)(R13*1), Y3
-	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
-	VPSLLD      $0x14, Y4, Y5
-	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
-	VCVTDQ2PS   Y4, Y6
-	VMULPS      least_3b000000<>+0(SB), Y6, Y6
-	VPCMPGTD    subnormal_00000007<>+0(SB), Y4, Y7
-	VBLENDVPS   Y7, Y5, Y6, Y5
-	VPCMPGTD    largest_0000007e<>+0(SB), Y4, Y4
-	VORPS       Y4, Y5, Y4
-	VANDPS      sign_80000000<>+0(SB), Y3, Y3
-	VORPS       Y3, Y4, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVSXBD   8(R11)(R13*1), Y2
-	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
-	VPSLLD      $0x14, Y3, Y4
-	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
-	VCVTDQ2PS   Y3, Y5
-	VMULPS      least_3b000000<>+0(SB), Y5, Y5
-	VPCMPGTD    subnormal_00000007<>+0(SB), Y3, Y6
-	VBLENDVPS   Y6, Y4, Y5, Y4
-	VPCMPGTD    largest_0000007e<>+0(SB), Y3, Y3
-	VORPS       Y3, Y4, Y3
-	VANDPS      sign_80000000<>+0(SB), Y2, Y2
-	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   8(R12)(R13*1), Y3
-	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
-	VPSLLD      $0x14, Y4, Y5
-	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
-	VCVTDQ2PS   Y4, Y6
-	VMULPS      least_3b000000<>+0(SB), Y6, Y6
-	VPCMPGTD    subnormal_00000007<>+0(SB), Y4, Y7
-	VBLENDVPS   Y7, Y5, Y6, Y5
-	VPCMPGTD    largest_0000007e<>+0(SB), Y4, Y4
-	VORPS       Y4, Y5, Y4
-	VANDPS      sign_80000000<>+0(SB), Y3, Y3
-	VORPS       Y3, Y4, Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_2
-
-strips_done_2:
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, CX
-	CMPQ    CX, 2256(SP)
-	JLT     edges
-	JMP     endif_3
-
-else_2:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_5
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R11)(R12*1)
-	ADDQ       $+16, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R11)(R10*1)
+	CMPQ       CX, 64(SP)
+	JGE        endif_5
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
 
 endif_5:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_4
-
-strips_4:
-	VPMOVSXBD   (R11)(R13*1), Y2
-	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
-	VPSLLD      $0x14, Y3, Y4
-	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
-	VCVTDQ2PS   Y3, Y5
-	VMULPS      least_3b000000<>+0(SB), Y5, Y5
-	VPCMPGTD    subnormal_00000007<>+0(SB), Y3, Y6
-	VBLENDVPS   Y6, Y4, Y5, Y4
-	VPCMPGTD    largest_0000007e<>+0(SB), Y3, Y3
-	VORPS       Y3, Y4, Y3
-	VANDPS      sign_80000000<>+0(SB), Y2, Y2
-	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   (R12)(R13*1), Y3
-	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
-	VPSLLD      $0x14, Y4, Y5
-	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
-	VCVTDQ2PS   Y4, Y6
-	VMULPS      least_3b000000<>+0(SB), Y6, Y6
-	VPCMPGTD    subnormal_00000007<>+0(SB), Y4, Y7
-	VBLENDVPS   Y7, Y5, Y6, Y5
-	VPCMPGTD    largest_0000007e<>+0(SB), Y4, Y4
-	VORPS       Y4, Y5, Y4
-	VANDPS      sign_80000000<>+0(SB), Y3, Y3
-	VORPS       Y3, Y4, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVSXBD   8(R11)(R13*1), Y2
-	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
-	VPSLLD      $0x14, Y3, Y4
-	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
-	VCVTDQ2PS   Y3, Y5
-	VMULPS      least_3b000000<>+0(SB), Y5, Y5
-	VPCMPGTD    subnormal_00000007<>+0(SB), Y3, Y6
-	VBLENDVPS   Y6, Y4, Y5, Y4
-	VPCMPGTD    largest_0000007e<>+0(SB), Y3, Y3
-	VORPS       Y3, Y4, Y3
-	VANDPS      sign_80000000<>+0(SB), Y2, Y2
-	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   8(R12)(R13*1), Y3
-	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
-	VPSLLD      $0x14, Y4, Y5
-	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
-	VCVTDQ2PS   Y4, Y6
-	VMULPS      least_3b000000<>+0(SB), Y6, Y6
-	VPCMPGTD    subnormal_00000007<>+0(SB), Y4, Y7
-	VBLENDVPS   Y7, Y5, Y6, Y5
-	VPCMPGTD    largest_0000007e<>+0(SB), Y4, Y4
-	VORPS       Y4, Y5, Y4
-	VANDPS      sign_80000000<>+0(SB), Y3, Y3
-	VORPS       Y3, Y4, Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_4
-
-strips_done_4:
-	LEAQ    (R11)(R10*1), R11
+	MOVL    (DI)(CX*4), R10
+	IMULQ   80(AX), R10
+	ADDQ    R8, R10
+	MOVL    (DX)(CX*4), R11
+	IMULQ   SI, R11
+	ADDQ    BX, R11
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	LEAQ    (R10), R10
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 88(SP)
 	JEQ     endif_6
-	MOVQ    88(SP), R13
-	ANDQ    $-2, R13
-	VPINSRB $0x00, (R11)(R13*1), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-2, R12
+	VPINSRB $0x00, (R10)(R12*1), X2, X2
 
 endif_6:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_7
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    88(SP), R13
-	ANDQ    $-4, R13
-	VPINSRW $0x00, (R11)(R13*1), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRW $0x00, (R10)(R12*1), X2, X2
 
 endif_7:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (R11), X2, X2
+	VPINSRD $0x00, (R10), X2, X2
 
 endif_8:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_9
-	VPINSRQ $0x00, (R11), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_9:
 	VPMOVSXBD X2, Y2
@@ -3042,32 +3727,32 @@ endif_9:
 	VORPS     Y3, Y4, Y3
 	VANDPS    sign_80000000<>+0(SB), Y2, Y2
 	VORPS     Y2, Y3, Y2
-	LEAQ      (R12)(R10*1), R11
+	LEAQ      (R11), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_10
-	MOVQ      88(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X3, X3
 
 endif_10:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_11
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X3, X3
 
 endif_11:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R11), X3, X3
+	VPINSRD $0x00, (R10), X3, X3
 
 endif_12:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_13
-	VPINSRQ $0x00, (R11), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_13:
 	VPMOVSXBD   X3, Y3
@@ -3088,47 +3773,31 @@ endif_13:
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
-	JLT         edges_2
+	JLT         edges
 
-endif_3:
-	JMP endif_2
+endif_4:
+	JMP endif_3
 
-else:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_14
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R11)(R12*1)
-	ADDQ       $+16, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R11)(R10*1)
-	PREFETCHT0 8(R11)(R10*1)
+else_2:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_14
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 8(R10)
 
 endif_14:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_6
-
-strips_6:
-	VPMOVSXBD   (R11)(R13*1), Y2
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VPMOVSXBD   (R10), Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
 	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
@@ -3140,7 +3809,7 @@ strips_6:
 	VORPS       Y3, Y4, Y3
 	VANDPS      sign_80000000<>+0(SB), Y2, Y2
 	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   (R12)(R13*1), Y3
+	VPMOVSXBD   (R11), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
 	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
@@ -3153,87 +3822,32 @@ strips_6:
 	VANDPS      sign_80000000<>+0(SB), Y3, Y3
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVSXBD   8(R11)(R13*1), Y2
-	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
-	VPSLLD      $0x14, Y3, Y4
-	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
-	VCVTDQ2PS   Y3, Y5
-	VMULPS      least_3b000000<>+0(SB), Y5, Y5
-	VPCMPGTD    subnormal_00000007<>+0(SB), Y3, Y6
-	VBLENDVPS   Y6, Y4, Y5, Y4
-	VPCMPGTD    largest_0000007e<>+0(SB), Y3, Y3
-	VORPS       Y3, Y4, Y3
-	VANDPS      sign_80000000<>+0(SB), Y2, Y2
-	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   8(R12)(R13*1), Y3
-	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
-	VPSLLD      $0x14, Y4, Y5
-	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
-	VCVTDQ2PS   Y4, Y6
-	VMULPS      least_3b000000<>+0(SB), Y6, Y6
-	VPCMPGTD    subnormal_00000007<>+0(SB), Y4, Y7
-	VBLENDVPS   Y7, Y5, Y6, Y5
-	VPCMPGTD    largest_0000007e<>+0(SB), Y4, Y4
-	VORPS       Y4, Y5, Y4
-	VANDPS      sign_80000000<>+0(SB), Y3, Y3
-	VORPS       Y3, Y4, Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_6
-
-strips_done_6:
-	VPMOVSXBD   (R11)(R10*1), Y2
-	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
-	VPSLLD      $0x14, Y3, Y4
-	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
-	VCVTDQ2PS   Y3, Y5
-	VMULPS      least_3b000000<>+0(SB), Y5, Y5
-	VPCMPGTD    subnormal_00000007<>+0(SB), Y3, Y6
-	VBLENDVPS   Y6, Y4, Y5, Y4
-	VPCMPGTD    largest_0000007e<>+0(SB), Y3, Y3
-	VORPS       Y3, Y4, Y3
-	VANDPS      sign_80000000<>+0(SB), Y2, Y2
-	VORPS       Y2, Y3, Y2
-	VPMOVSXBD   (R12)(R10*1), Y3
-	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
-	VPSLLD      $0x14, Y4, Y5
-	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
-	VCVTDQ2PS   Y4, Y6
-	VMULPS      least_3b000000<>+0(SB), Y6, Y6
-	VPCMPGTD    subnormal_00000007<>+0(SB), Y4, Y7
-	VBLENDVPS   Y7, Y5, Y6, Y5
-	VPCMPGTD    largest_0000007e<>+0(SB), Y4, Y4
-	VORPS       Y4, Y5, Y4
-	VANDPS      sign_80000000<>+0(SB), Y3, Y3
-	VORPS       Y3, Y4, Y3
-	VFMADD231PS Y3, Y2, Y0
-	LEAQ        8(R11)(R10*1), R11
+	LEAQ        8(R10), R10
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_15
-	MOVQ        88(SP), R13
-	ANDQ        $-2, R13
-	VPINSRB     $0x00, (R11)(R13*1), X2, X2
+	MOVQ        88(SP), R12
+	ANDQ        $-2, R12
+	VPINSRB     $0x00, (R10)(R12*1), X2, X2
 
 endif_15:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_16
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    88(SP), R13
-	ANDQ    $-4, R13
-	VPINSRW $0x00, (R11)(R13*1), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRW $0x00, (R10)(R12*1), X2, X2
 
 endif_16:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (R11), X2, X2
+	VPINSRD $0x00, (R10), X2, X2
 
 endif_17:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_18
-	VPINSRQ $0x00, (R11), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_18:
 	VPMOVSXBD X2, Y2
@@ -3248,32 +3862,32 @@ endif_18:
 	VORPS     Y3, Y4, Y3
 	VANDPS    sign_80000000<>+0(SB), Y2, Y2
 	VORPS     Y2, Y3, Y2
-	LEAQ      8(R12)(R10*1), R11
+	LEAQ      8(R11), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_19
-	MOVQ      88(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X3, X3
 
 endif_19:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_20
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X3, X3
 
 endif_20:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_21
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R11), X3, X3
+	VPINSRD $0x00, (R10), X3, X3
 
 endif_21:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_22
-	VPINSRQ $0x00, (R11), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_22:
 	VPMOVSXBD   X3, Y3
@@ -3294,7 +3908,324 @@ endif_22:
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
-	JLT         edges_3
+	JLT         edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_23
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done
+
+strips:
+	PREFETCHT0 (R10)(R11*1)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips
+
+strips_done:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+8
+	JGT  else_4
+	CMPQ 80(SP), $+0
+	JGT  else_5
+	JMP  endif_25
+
+else_5:
+	PREFETCHT0 (R10)(R11*1)
+
+endif_25:
+	JMP endif_24
+
+else_4:
+	PREFETCHT0 (R10)(R11*1)
+	PREFETCHT0 8(R10)(R11*1)
+
+endif_24:
+endif_23:
+	MOVL   (DI)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   R8, R10
+	MOVL   (DX)(CX*4), R11
+	IMULQ  SI, R11
+	ADDQ   BX, R11
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
+	JGE    strips_done_2
+
+strips_2:
+	VPMOVSXBD   (R10)(R12*1), Y2
+	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD      $0x14, Y3, Y4
+	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS   Y3, Y5
+	VMULPS      least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD    subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS   Y6, Y4, Y5, Y4
+	VPCMPGTD    largest_0000007e<>+0(SB), Y3, Y3
+	VORPS       Y3, Y4, Y3
+	VANDPS      sign_80000000<>+0(SB), Y2, Y2
+	VORPS       Y2, Y3, Y2
+	VPMOVSXBD   (R11)(R12*1), Y3
+	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD      $0x14, Y4, Y5
+	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS   Y4, Y6
+	VMULPS      least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD    subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS   Y7, Y5, Y6, Y5
+	VPCMPGTD    largest_0000007e<>+0(SB), Y4, Y4
+	VORPS       Y4, Y5, Y4
+	VANDPS      sign_80000000<>+0(SB), Y3, Y3
+	VORPS       Y3, Y4, Y3
+	VFMADD231PS Y3, Y2, Y0
+	VPMOVSXBD   8(R10)(R12*1), Y2
+	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD      $0x14, Y3, Y4
+	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS   Y3, Y5
+	VMULPS      least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD    subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS   Y6, Y4, Y5, Y4
+	VPCMPGTD    largest_0000007e<>+0(SB), Y3, Y3
+	VORPS       Y3, Y4, Y3
+	VANDPS      sign_80000000<>+0(SB), Y2, Y2
+	VORPS       Y2, Y3, Y2
+	VPMOVSXBD   8(R11)(R12*1), Y3
+	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD      $0x14, Y4, Y5
+	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS   Y4, Y6
+	VMULPS      least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD    subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS   Y7, Y5, Y6, Y5
+	VPCMPGTD    largest_0000007e<>+0(SB), Y4, Y4
+	VORPS       Y4, Y5, Y4
+	VANDPS      sign_80000000<>+0(SB), Y3, Y3
+	VORPS       Y3, Y4, Y3
+	VFMADD231PS Y3, Y2, Y1
+	ADDQ        $+16, R12
+	CMPQ        R12, 72(SP)
+	JLT         strips_2
+
+strips_done_2:
+	MOVQ 72(SP), R12
+	CMPQ 80(SP), $+8
+	JGT  else_6
+	CMPQ 80(SP), $+0
+	JGT  else_7
+	JMP  endif_27
+
+else_7:
+	LEAQ    (R10)(R12*1), R13
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, 88(SP)
+	JEQ     endif_28
+	MOVQ    88(SP), R14
+	ANDQ    $-2, R14
+	VPINSRB $0x00, (R13)(R14*1), X2, X2
+
+endif_28:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_29
+	VPSLLDQ $0x02, X2, X2
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRW $0x00, (R13)(R14*1), X2, X2
+
+endif_29:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_30
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (R13), X2, X2
+
+endif_30:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_31
+	VPINSRQ $0x00, (R13), X2, X2
+
+endif_31:
+	VPMOVSXBD X2, Y2
+	VANDPS    magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD    $0x14, Y3, Y4
+	VPADDD    rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS Y3, Y5
+	VMULPS    least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS Y6, Y4, Y5, Y4
+	VPCMPGTD  largest_0000007e<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VANDPS    sign_80000000<>+0(SB), Y2, Y2
+	VORPS     Y2, Y3, Y2
+	LEAQ      (R11)(R12*1), R13
+	VXORPS    X3, X3, X3
+	TESTQ     $+1, 88(SP)
+	JEQ       endif_32
+	MOVQ      88(SP), R14
+	ANDQ      $-2, R14
+	VPINSRB   $0x00, (R13)(R14*1), X3, X3
+
+endif_32:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_33
+	VPSLLDQ $0x02, X3, X3
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRW $0x00, (R13)(R14*1), X3, X3
+
+endif_33:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_34
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (R13), X3, X3
+
+endif_34:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_35
+	VPINSRQ $0x00, (R13), X3, X3
+
+endif_35:
+	VPMOVSXBD   X3, Y3
+	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD      $0x14, Y4, Y5
+	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS   Y4, Y6
+	VMULPS      least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD    subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS   Y7, Y5, Y6, Y5
+	VPCMPGTD    largest_0000007e<>+0(SB), Y4, Y4
+	VORPS       Y4, Y5, Y4
+	VANDPS      sign_80000000<>+0(SB), Y3, Y3
+	VORPS       Y3, Y4, Y3
+	VFMADD231PS Y3, Y2, Y0
+
+endif_27:
+	JMP endif_26
+
+else_6:
+	VPMOVSXBD   (R10)(R12*1), Y2
+	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD      $0x14, Y3, Y4
+	VPADDD      rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS   Y3, Y5
+	VMULPS      least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD    subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS   Y6, Y4, Y5, Y4
+	VPCMPGTD    largest_0000007e<>+0(SB), Y3, Y3
+	VORPS       Y3, Y4, Y3
+	VANDPS      sign_80000000<>+0(SB), Y2, Y2
+	VORPS       Y2, Y3, Y2
+	VPMOVSXBD   (R11)(R12*1), Y3
+	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD      $0x14, Y4, Y5
+	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS   Y4, Y6
+	VMULPS      least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD    subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS   Y7, Y5, Y6, Y5
+	VPCMPGTD    largest_0000007e<>+0(SB), Y4, Y4
+	VORPS       Y4, Y5, Y4
+	VANDPS      sign_80000000<>+0(SB), Y3, Y3
+	VORPS       Y3, Y4, Y3
+	VFMADD231PS Y3, Y2, Y0
+	LEAQ        8(R10)(R12*1), R10
+	VXORPS      X2, X2, X2
+	TESTQ       $+1, 88(SP)
+	JEQ         endif_36
+	MOVQ        88(SP), R13
+	ANDQ        $-2, R13
+	VPINSRB     $0x00, (R10)(R13*1), X2, X2
+
+endif_36:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_37
+	VPSLLDQ $0x02, X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRW $0x00, (R10)(R13*1), X2, X2
+
+endif_37:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_38
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (R10), X2, X2
+
+endif_38:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_39
+	VPINSRQ $0x00, (R10), X2, X2
+
+endif_39:
+	VPMOVSXBD X2, Y2
+	VANDPS    magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD    $0x14, Y3, Y4
+	VPADDD    rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS Y3, Y5
+	VMULPS    least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS Y6, Y4, Y5, Y4
+	VPCMPGTD  largest_0000007e<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VANDPS    sign_80000000<>+0(SB), Y2, Y2
+	VORPS     Y2, Y3, Y2
+	LEAQ      8(R11)(R12*1), R10
+	VXORPS    X3, X3, X3
+	TESTQ     $+1, 88(SP)
+	JEQ       endif_40
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X3, X3
+
+endif_40:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_41
+	VPSLLDQ $0x02, X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X3, X3
+
+endif_41:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_42
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (R10), X3, X3
+
+endif_42:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_43
+	VPINSRQ $0x00, (R10), X3, X3
+
+endif_43:
+	VPMOVSXBD   X3, Y3
+	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD      $0x14, Y4, Y5
+	VPADDD      rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS   Y4, Y6
+	VMULPS      least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD    subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS   Y7, Y5, Y6, Y5
+	VPCMPGTD    largest_0000007e<>+0(SB), Y4, Y4
+	VORPS       Y4, Y5, Y4
+	VANDPS      sign_80000000<>+0(SB), Y3, Y3
+	VORPS       Y3, Y4, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_26:
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
+	ADDQ    $+1, CX
+	CMPQ    CX, 2256(SP)
+	JLT     edges_3
 
 endif_2:
 	MOVQ 2240(SP), R9
@@ -3350,11 +4281,11 @@ sums:
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_23
+	JEQ         endif_44
 	VMOVUPS     (SP), Y1
 	VFMADD231PS (R10)(R12*4), Y1, Y0
 
-endif_23:
+endif_44:
 	VMOVUPS Y0, (R10)(R12*4)
 	ADDQ    $+256, R9
 	ADDQ    $+8, R12
@@ -3363,7 +4294,7 @@ endif_23:
 
 sums_done:
 	CMPQ        R12, R11
-	JGE         endif_24
+	JGE         endif_45
 	SUBQ        R12, R11
 	LEAQ        ones_then_zeros<>+32(SB), R13
 	MOVQ        R11, R14
@@ -3410,41 +4341,41 @@ sums_done:
 	VMULPS      32(SP), Y1, Y1
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_25
+	JEQ         endif_46
 	VMOVUPS     (SP), Y2
 	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
-endif_25:
+endif_46:
 	CMPQ    R11, $+8
-	JNE     else_3
+	JNE     else_8
 	VMOVUPS Y1, (R10)(R12*4)
-	JMP     endif_26
+	JMP     endif_47
 
-else_3:
+else_8:
 	TESTQ        $+4, R11
-	JEQ          endif_27
+	JEQ          endif_48
 	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_27:
+endif_48:
 	TESTQ   $+2, R11
-	JEQ     endif_28
+	JEQ     endif_49
 	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_28:
+endif_49:
 	TESTQ  $+1, R11
-	JEQ    endif_29
+	JEQ    endif_50
 	VMOVSS X1, (R10)(R12*4)
 
-endif_29:
-endif_26:
+endif_50:
+endif_47:
 	ADDQ $+256, R9
 
-endif_24:
+endif_45:
 	CMPQ CX, 8(AX)
 	JLT  batches
 
@@ -3521,186 +4452,194 @@ batches:
 	CMOVQGT R10, R9
 	MOVQ    R9, 2256(SP)
 	MOVQ    2240(SP), R9
-	MOVQ    72(SP), R10
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+8
-	JGT     else
-	CMPQ    80(SP), $+0
 	JGT     else_2
+	CMPQ    80(SP), $+0
+	JGT     else_3
+	JMP     endif_4
 
+else_3:
 edges:
-	CMPQ  CX, 64(SP)
-	JGE   endif_4
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done
-
-strips:
-	PREFETCHT0 (R11)(R12*1)
-	ADDQ       $+16, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips
-
-strips_done:
-endif_4:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_2
-
-strips_2:
-	VPMOVZXBW   (R11)(R13*1), X2
-	VPSLLW      $0x08, X2, X2
-	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   (R12)(R13*1), X3
-	VPSLLW      $0x08, X3, X3
-	VCVTPH2PS   X3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXBW   8(R11)(R13*1), X2
-	VPSLLW      $0x08, X2, X2
-	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   8(R12)(R13*1), X3
-	VPSLLW      $0x08, X3, X3
-	VCVTPH2PS   X3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_2
-
-strips_done_2:
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, CX
-	CMPQ    CX, 2256(SP)
-	JLT     edges
-	JMP     endif_3
-
-else_2:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_5
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R11)(R12*1)
-	ADDQ       $+16, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R11)(R10*1)
+	CMPQ       CX, 64(SP)
+	JGE        endif_5
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
 
 endif_5:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_4
-
-strips_4:
-	VPMOVZXBW   (R11)(R13*1), X2
-	VPSLLW      $0x08, X2, X2
-	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   (R12)(R13*1), X3
-	VPSLLW      $0x08, X3, X3
-	VCVTPH2PS   X3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXBW   8(R11)(R13*1), X2
-	VPSLLW      $0x08, X2, X2
-	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   8(R12)(R13*1), X3
-	VPSLLW      $0x08, X3, X3
-	VCVTPH2PS   X3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_4
-
-strips_done_4:
-	LEAQ    (R11)(R10*1), R11
+	MOVL    (DI)(CX*4), R10
+	IMULQ   80(AX), R10
+	ADDQ    R8, R10
+	MOVL    (DX)(CX*4), R11
+	IMULQ   SI, R11
+	ADDQ    BX, R11
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	LEAQ    (R10), R10
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 88(SP)
 	JEQ     endif_6
-	MOVQ    88(SP), R13
-	ANDQ    $-2, R13
-	VPINSRB $0x00, (R11)(R13*1), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-2, R12
+	VPINSRB $0x00, (R10)(R12*1), X2, X2
 
 endif_6:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_7
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    88(SP), R13
-	ANDQ    $-4, R13
-	VPINSRW $0x00, (R11)(R13*1), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRW $0x00, (R10)(R12*1), X2, X2
 
 endif_7:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (R11), X2, X2
+	VPINSRD $0x00, (R10), X2, X2
 
 endif_8:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_9
-	VPINSRQ $0x00, (R11), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_9:
 	VPMOVZXBW X2, X2
 	VPSLLW    $0x08, X2, X2
 	VCVTPH2PS X2, Y2
-	LEAQ      (R12)(R10*1), R11
+	LEAQ      (R11), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_10
-	MOVQ      88(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X3, X3
 
 endif_10:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_11
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X3, X3
 
 endif_11:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R11), X3, X3
+	VPINSRD $0x00, (R10), X3, X3
 
 endif_12:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_13
-	VPINSRQ $0x00, (R11), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_13:
 	VPMOVZXBW   X3, X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges
+
+endif_4:
+	JMP endif_3
+
+else_2:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_14
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 8(R10)
+
+endif_14:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VPMOVZXBW   (R10), X2
+	VPSLLW      $0x08, X2, X2
+	VCVTPH2PS   X2, Y2
+	VPMOVZXBW   (R11), X3
+	VPSLLW      $0x08, X3, X3
+	VCVTPH2PS   X3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	LEAQ        8(R10), R10
+	VXORPS      X2, X2, X2
+	TESTQ       $+1, 88(SP)
+	JEQ         endif_15
+	MOVQ        88(SP), R12
+	ANDQ        $-2, R12
+	VPINSRB     $0x00, (R10)(R12*1), X2, X2
+
+endif_15:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_16
+	VPSLLDQ $0x02, X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRW $0x00, (R10)(R12*1), X2, X2
+
+endif_16:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_17
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (R10), X2, X2
+
+endif_17:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_18
+	VPINSRQ $0x00, (R10), X2, X2
+
+endif_18:
+	VPMOVZXBW X2, X2
+	VPSLLW    $0x08, X2, X2
+	VCVTPH2PS X2, Y2
+	LEAQ      8(R11), R10
+	VXORPS    X3, X3, X3
+	TESTQ     $+1, 88(SP)
+	JEQ       endif_19
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X3, X3
+
+endif_19:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_20
+	VPSLLDQ $0x02, X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X3, X3
+
+endif_20:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_21
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (R10), X3, X3
+
+endif_21:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_22
+	VPINSRQ $0x00, (R10), X3, X3
+
+endif_22:
+	VPMOVZXBW   X3, X3
+	VPSLLW      $0x08, X3, X3
+	VCVTPH2PS   X3, Y3
+	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
@@ -3714,133 +4653,226 @@ endif_3:
 else:
 edges_3:
 	CMPQ  CX, 64(SP)
-	JGE   endif_14
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_5
+	JGE   endif_23
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done
 
-strips_5:
-	PREFETCHT0 (R11)(R12*1)
-	ADDQ       $+16, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_5
+strips:
+	PREFETCHT0 (R10)(R11*1)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips
 
-strips_done_5:
-	PREFETCHT0 (R11)(R10*1)
-	PREFETCHT0 8(R11)(R10*1)
+strips_done:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+8
+	JGT  else_4
+	CMPQ 80(SP), $+0
+	JGT  else_5
+	JMP  endif_25
 
-endif_14:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
+else_5:
+	PREFETCHT0 (R10)(R11*1)
+
+endif_25:
+	JMP endif_24
+
+else_4:
+	PREFETCHT0 (R10)(R11*1)
+	PREFETCHT0 8(R10)(R11*1)
+
+endif_24:
+endif_23:
+	MOVL   (DI)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   R8, R10
+	MOVL   (DX)(CX*4), R11
+	IMULQ  SI, R11
+	ADDQ   BX, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_6
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
+	JGE    strips_done_2
 
-strips_6:
-	VPMOVZXBW   (R11)(R13*1), X2
+strips_2:
+	VPMOVZXBW   (R10)(R12*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   (R12)(R13*1), X3
+	VPMOVZXBW   (R11)(R12*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	VPMOVZXBW   8(R11)(R13*1), X2
+	VPMOVZXBW   8(R10)(R12*1), X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   8(R12)(R13*1), X3
+	VPMOVZXBW   8(R11)(R12*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+16, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_6
+	ADDQ        $+16, R12
+	CMPQ        R12, 72(SP)
+	JLT         strips_2
 
-strips_done_6:
-	VPMOVZXBW   (R11)(R10*1), X2
-	VPSLLW      $0x08, X2, X2
-	VCVTPH2PS   X2, Y2
-	VPMOVZXBW   (R12)(R10*1), X3
-	VPSLLW      $0x08, X3, X3
-	VCVTPH2PS   X3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	LEAQ        8(R11)(R10*1), R11
-	VXORPS      X2, X2, X2
-	TESTQ       $+1, 88(SP)
-	JEQ         endif_15
-	MOVQ        88(SP), R13
-	ANDQ        $-2, R13
-	VPINSRB     $0x00, (R11)(R13*1), X2, X2
+strips_done_2:
+	MOVQ 72(SP), R12
+	CMPQ 80(SP), $+8
+	JGT  else_6
+	CMPQ 80(SP), $+0
+	JGT  else_7
+	JMP  endif_27
 
-endif_15:
+else_7:
+	LEAQ    (R10)(R12*1), R13
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, 88(SP)
+	JEQ     endif_28
+	MOVQ    88(SP), R14
+	ANDQ    $-2, R14
+	VPINSRB $0x00, (R13)(R14*1), X2, X2
+
+endif_28:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_16
+	JEQ     endif_29
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    88(SP), R13
-	ANDQ    $-4, R13
-	VPINSRW $0x00, (R11)(R13*1), X2, X2
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRW $0x00, (R13)(R14*1), X2, X2
 
-endif_16:
+endif_29:
 	TESTQ   $+4, 88(SP)
-	JEQ     endif_17
+	JEQ     endif_30
 	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (R11), X2, X2
+	VPINSRD $0x00, (R13), X2, X2
 
-endif_17:
+endif_30:
 	TESTQ   $+8, 88(SP)
-	JEQ     endif_18
-	VPINSRQ $0x00, (R11), X2, X2
+	JEQ     endif_31
+	VPINSRQ $0x00, (R13), X2, X2
 
-endif_18:
+endif_31:
 	VPMOVZXBW X2, X2
 	VPSLLW    $0x08, X2, X2
 	VCVTPH2PS X2, Y2
-	LEAQ      8(R12)(R10*1), R11
+	LEAQ      (R11)(R12*1), R13
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
-	JEQ       endif_19
-	MOVQ      88(SP), R12
-	ANDQ      $-2, R12
-	VPINSRB   $0x00, (R11)(R12*1), X3, X3
+	JEQ       endif_32
+	MOVQ      88(SP), R14
+	ANDQ      $-2, R14
+	VPINSRB   $0x00, (R13)(R14*1), X3, X3
 
-endif_19:
+endif_32:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_20
+	JEQ     endif_33
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRW $0x00, (R11)(R12*1), X3, X3
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRW $0x00, (R13)(R14*1), X3, X3
 
-endif_20:
+endif_33:
 	TESTQ   $+4, 88(SP)
-	JEQ     endif_21
+	JEQ     endif_34
 	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R11), X3, X3
+	VPINSRD $0x00, (R13), X3, X3
 
-endif_21:
+endif_34:
 	TESTQ   $+8, 88(SP)
-	JEQ     endif_22
-	VPINSRQ $0x00, (R11), X3, X3
+	JEQ     endif_35
+	VPINSRQ $0x00, (R13), X3, X3
 
-endif_22:
+endif_35:
+	VPMOVZXBW   X3, X3
+	VPSLLW      $0x08, X3, X3
+	VCVTPH2PS   X3, Y3
+	VFMADD231PS Y3, Y2, Y0
+
+endif_27:
+	JMP endif_26
+
+else_6:
+	VPMOVZXBW   (R10)(R12*1), X2
+	VPSLLW      $0x08, X2, X2
+	VCVTPH2PS   X2, Y2
+	VPMOVZXBW   (R11)(R12*1), X3
+	VPSLLW      $0x08, X3, X3
+	VCVTPH2PS   X3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	LEAQ        8(R10)(R12*1), R10
+	VXORPS      X2, X2, X2
+	TESTQ       $+1, 88(SP)
+	JEQ         endif_36
+	MOVQ        88(SP), R13
+	ANDQ        $-2, R13
+	VPINSRB     $0x00, (R10)(R13*1), X2, X2
+
+endif_36:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_37
+	VPSLLDQ $0x02, X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRW $0x00, (R10)(R13*1), X2, X2
+
+endif_37:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_38
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (R10), X2, X2
+
+endif_38:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_39
+	VPINSRQ $0x00, (R10), X2, X2
+
+endif_39:
+	VPMOVZXBW X2, X2
+	VPSLLW    $0x08, X2, X2
+	VCVTPH2PS X2, Y2
+	LEAQ      8(R11)(R12*1), R10
+	VXORPS    X3, X3, X3
+	TESTQ     $+1, 88(SP)
+	JEQ       endif_40
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRB   $0x00, (R10)(R11*1), X3, X3
+
+endif_40:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_41
+	VPSLLDQ $0x02, X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRW $0x00, (R10)(R11*1), X3, X3
+
+endif_41:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_42
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (R10), X3, X3
+
+endif_42:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_43
+	VPINSRQ $0x00, (R10), X3, X3
+
+endif_43:
 	VPMOVZXBW   X3, X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
-	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R9)
-	ADDQ        $+32, R9
-	ADDQ        $+1, CX
-	CMPQ        CX, 2256(SP)
-	JLT         edges_3
+
+endif_26:
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
+	ADDQ    $+1, CX
+	CMPQ    CX, 2256(SP)
+	JLT     edges_3
 
 endif_2:
 	MOVQ 2240(SP), R9
@@ -3896,11 +4928,11 @@ sums:
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_23
+	JEQ         endif_44
 	VMOVUPS     (SP), Y1
 	VFMADD231PS (R10)(R12*4), Y1, Y0
 
-endif_23:
+endif_44:
 	VMOVUPS Y0, (R10)(R12*4)
 	ADDQ    $+256, R9
 	ADDQ    $+8, R12
@@ -3909,7 +4941,7 @@ endif_23:
 
 sums_done:
 	CMPQ        R12, R11
-	JGE         endif_24
+	JGE         endif_45
 	SUBQ        R12, R11
 	LEAQ        ones_then_zeros<>+32(SB), R13
 	MOVQ        R11, R14
@@ -3956,41 +4988,41 @@ sums_done:
 	VMULPS      32(SP), Y1, Y1
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_25
+	JEQ         endif_46
 	VMOVUPS     (SP), Y2
 	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
-endif_25:
+endif_46:
 	CMPQ    R11, $+8
-	JNE     else_3
+	JNE     else_8
 	VMOVUPS Y1, (R10)(R12*4)
-	JMP     endif_26
+	JMP     endif_47
 
-else_3:
+else_8:
 	TESTQ        $+4, R11
-	JEQ          endif_27
+	JEQ          endif_48
 	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_27:
+endif_48:
 	TESTQ   $+2, R11
-	JEQ     endif_28
+	JEQ     endif_49
 	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_28:
+endif_49:
 	TESTQ  $+1, R11
-	JEQ    endif_29
+	JEQ    endif_50
 	VMOVSS X1, (R10)(R12*4)
 
-endif_29:
-endif_26:
+endif_50:
+endif_47:
 	ADDQ $+256, R9
 
-endif_24:
+endif_45:
 	CMPQ CX, 8(AX)
 	JLT  batches
 
@@ -4067,180 +5099,184 @@ batches:
 	CMOVQGT R10, R9
 	MOVQ    R9, 2256(SP)
 	MOVQ    2240(SP), R9
-	MOVQ    72(SP), R10
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+16
-	JGT     else
-	CMPQ    80(SP), $+8
 	JGT     else_2
-	CMPQ    80(SP), $+0
+	CMPQ    80(SP), $+8
 	JGT     else_3
+	CMPQ    80(SP), $+0
+	JGT     else_4
+	JMP     endif_5
 
+else_4:
 edges:
-	CMPQ  CX, 64(SP)
-	JGE   endif_5
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done
-
-strips:
-	PREFETCHT0 (R11)(R12*2)
-	ADDQ       $+32, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips
-
-strips_done:
-endif_5:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_2
-
-strips_2:
-	VCVTPH2PS   (R11)(R13*2), Y2
-	VCVTPH2PS   (R12)(R13*2), Y3
-	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R11)(R13*2), Y2
-	VCVTPH2PS   16(R12)(R13*2), Y3
-	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(R11)(R13*2), Y2
-	VCVTPH2PS   32(R12)(R13*2), Y3
-	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(R11)(R13*2), Y2
-	VCVTPH2PS   48(R12)(R13*2), Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_2
-
-strips_done_2:
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, CX
-	CMPQ    CX, 2256(SP)
-	JLT     edges
-	JMP     endif_4
-
-else_3:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R11)(R12*2)
-	ADDQ       $+32, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R11)(R10*2)
+	CMPQ       CX, 64(SP)
+	JGE        endif_6
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
 
 endif_6:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_4
-
-strips_4:
-	VCVTPH2PS   (R11)(R13*2), Y2
-	VCVTPH2PS   (R12)(R13*2), Y3
-	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R11)(R13*2), Y2
-	VCVTPH2PS   16(R12)(R13*2), Y3
-	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(R11)(R13*2), Y2
-	VCVTPH2PS   32(R12)(R13*2), Y3
-	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(R11)(R13*2), Y2
-	VCVTPH2PS   48(R12)(R13*2), Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_4
-
-strips_done_4:
-	LEAQ    (R11)(R10*2), R11
+	MOVL    (DI)(CX*4), R10
+	IMULQ   80(AX), R10
+	ADDQ    R8, R10
+	MOVL    (DX)(CX*4), R11
+	IMULQ   SI, R11
+	ADDQ    BX, R11
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	LEAQ    (R10), R10
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 88(SP)
 	JEQ     endif_7
-	MOVQ    88(SP), R13
-	ANDQ    $-2, R13
-	VPINSRW $0x00, (R11)(R13*2), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-2, R12
+	VPINSRW $0x00, (R10)(R12*2), X2, X2
 
 endif_7:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R11)(R13*2), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X2, X2
 
 endif_8:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_9
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R11), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_9:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_10
-	VMOVUPS (R11), X2
+	VMOVUPS (R10), X2
 
 endif_10:
 	VCVTPH2PS X2, Y2
-	LEAQ      (R12)(R10*2), R11
+	LEAQ      (R11), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_11
-	MOVQ      88(SP), R12
-	ANDQ      $-2, R12
-	VPINSRW   $0x00, (R11)(R12*2), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X3, X3
 
 endif_11:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_12
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R11)(R12*2), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X3, X3
 
 endif_12:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_13
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R11), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_13:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_14
-	VMOVUPS (R11), X3
+	VMOVUPS (R10), X3
 
 endif_14:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges
+
+endif_5:
+	JMP endif_4
+
+else_3:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_15
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 16(R10)
+
+endif_15:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VCVTPH2PS   (R10), Y2
+	VCVTPH2PS   (R11), Y3
+	VFMADD231PS Y3, Y2, Y0
+	LEAQ        16(R10), R10
+	VXORPS      X2, X2, X2
+	TESTQ       $+1, 88(SP)
+	JEQ         endif_16
+	MOVQ        88(SP), R12
+	ANDQ        $-2, R12
+	VPINSRW     $0x00, (R10)(R12*2), X2, X2
+
+endif_16:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_17
+	VPSLLDQ $0x04, X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X2, X2
+
+endif_17:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_18
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
+
+endif_18:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_19
+	VMOVUPS (R10), X2
+
+endif_19:
+	VCVTPH2PS X2, Y2
+	LEAQ      16(R11), R10
+	VXORPS    X3, X3, X3
+	TESTQ     $+1, 88(SP)
+	JEQ       endif_20
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X3, X3
+
+endif_20:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_21
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X3, X3
+
+endif_21:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_22
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
+
+endif_22:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_23
+	VMOVUPS (R10), X3
+
+endif_23:
+	VCVTPH2PS   X3, Y3
+	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
@@ -4252,245 +5288,87 @@ endif_4:
 	JMP endif_3
 
 else_2:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_15
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R11)(R12*2)
-	ADDQ       $+32, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R11)(R10*2)
-	PREFETCHT0 16(R11)(R10*2)
-
-endif_15:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_6
-
-strips_6:
-	VCVTPH2PS   (R11)(R13*2), Y2
-	VCVTPH2PS   (R12)(R13*2), Y3
-	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R11)(R13*2), Y2
-	VCVTPH2PS   16(R12)(R13*2), Y3
-	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(R11)(R13*2), Y2
-	VCVTPH2PS   32(R12)(R13*2), Y3
-	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(R11)(R13*2), Y2
-	VCVTPH2PS   48(R12)(R13*2), Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_6
-
-strips_done_6:
-	VCVTPH2PS   (R11)(R10*2), Y2
-	VCVTPH2PS   (R12)(R10*2), Y3
-	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R11)(R10*2), R11
-	VXORPS      X2, X2, X2
-	TESTQ       $+1, 88(SP)
-	JEQ         endif_16
-	MOVQ        88(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R11)(R13*2), X2, X2
-
-endif_16:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_17
-	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R11)(R13*2), X2, X2
-
-endif_17:
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_18
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R11), X2, X2
-
-endif_18:
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_19
-	VMOVUPS (R11), X2
-
-endif_19:
-	VCVTPH2PS X2, Y2
-	LEAQ      16(R12)(R10*2), R11
-	VXORPS    X3, X3, X3
-	TESTQ     $+1, 88(SP)
-	JEQ       endif_20
-	MOVQ      88(SP), R12
-	ANDQ      $-2, R12
-	VPINSRW   $0x00, (R11)(R12*2), X3, X3
-
-endif_20:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_21
-	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R11)(R12*2), X3, X3
-
-endif_21:
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_22
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R11), X3, X3
-
-endif_22:
-	TESTQ   $+8, 88(SP)
-	JEQ     endif_23
-	VMOVUPS (R11), X3
-
-endif_23:
-	VCVTPH2PS   X3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R9)
-	ADDQ        $+32, R9
-	ADDQ        $+1, CX
-	CMPQ        CX, 2256(SP)
-	JLT         edges_3
-
-endif_3:
-	JMP endif_2
-
-else:
 	CMPQ 80(SP), $+24
-	JGT  else_4
+	JGT  else_5
 
-edges_4:
-	CMPQ  CX, 64(SP)
-	JGE   endif_25
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_7
-
-strips_7:
-	PREFETCHT0 (R11)(R12*2)
-	ADDQ       $+32, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_7
-
-strips_done_7:
-	PREFETCHT0 (R11)(R10*2)
-	PREFETCHT0 32(R11)(R10*2)
+edges_3:
+	CMPQ       CX, 64(SP)
+	JGE        endif_25
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
 
 endif_25:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_8
-
-strips_8:
-	VCVTPH2PS   (R11)(R13*2), Y2
-	VCVTPH2PS   (R12)(R13*2), Y3
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VCVTPH2PS   (R10), Y2
+	VCVTPH2PS   (R11), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R11)(R13*2), Y2
-	VCVTPH2PS   16(R12)(R13*2), Y3
+	VCVTPH2PS   16(R10), Y2
+	VCVTPH2PS   16(R11), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(R11)(R13*2), Y2
-	VCVTPH2PS   32(R12)(R13*2), Y3
-	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(R11)(R13*2), Y2
-	VCVTPH2PS   48(R12)(R13*2), Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_8
-
-strips_done_8:
-	VCVTPH2PS   (R11)(R10*2), Y2
-	VCVTPH2PS   (R12)(R10*2), Y3
-	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R11)(R10*2), Y2
-	VCVTPH2PS   16(R12)(R10*2), Y3
-	VFMADD231PS Y3, Y2, Y1
-	LEAQ        32(R11)(R10*2), R11
+	LEAQ        32(R10), R10
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_26
-	MOVQ        88(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R11)(R13*2), X2, X2
+	MOVQ        88(SP), R12
+	ANDQ        $-2, R12
+	VPINSRW     $0x00, (R10)(R12*2), X2, X2
 
 endif_26:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_27
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R11)(R13*2), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X2, X2
 
 endif_27:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_28
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R11), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_28:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_29
-	VMOVUPS (R11), X2
+	VMOVUPS (R10), X2
 
 endif_29:
 	VCVTPH2PS X2, Y2
-	LEAQ      32(R12)(R10*2), R11
+	LEAQ      32(R11), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_30
-	MOVQ      88(SP), R12
-	ANDQ      $-2, R12
-	VPINSRW   $0x00, (R11)(R12*2), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X3, X3
 
 endif_30:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_31
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R11)(R12*2), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X3, X3
 
 endif_31:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_32
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R11), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_32:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_33
-	VMOVUPS (R11), X3
+	VMOVUPS (R10), X3
 
 endif_33:
 	VCVTPH2PS   X3, Y3
@@ -4500,125 +5378,92 @@ endif_33:
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
-	JLT         edges_4
+	JLT         edges_3
 	JMP         endif_24
 
-else_4:
-edges_5:
-	CMPQ  CX, 64(SP)
-	JGE   endif_34
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_9
-
-strips_9:
-	PREFETCHT0 (R11)(R12*2)
-	ADDQ       $+32, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_9
-
-strips_done_9:
-	PREFETCHT0 (R11)(R10*2)
-	PREFETCHT0 48(R11)(R10*2)
+else_5:
+edges_4:
+	CMPQ       CX, 64(SP)
+	JGE        endif_34
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 48(R10)
 
 endif_34:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_10
-
-strips_10:
-	VCVTPH2PS   (R11)(R13*2), Y2
-	VCVTPH2PS   (R12)(R13*2), Y3
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VCVTPH2PS   (R10), Y2
+	VCVTPH2PS   (R11), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R11)(R13*2), Y2
-	VCVTPH2PS   16(R12)(R13*2), Y3
+	VCVTPH2PS   16(R10), Y2
+	VCVTPH2PS   16(R11), Y3
 	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(R11)(R13*2), Y2
-	VCVTPH2PS   32(R12)(R13*2), Y3
+	VCVTPH2PS   32(R10), Y2
+	VCVTPH2PS   32(R11), Y3
 	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   48(R11)(R13*2), Y2
-	VCVTPH2PS   48(R12)(R13*2), Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        $+32, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_10
-
-strips_done_10:
-	VCVTPH2PS   (R11)(R10*2), Y2
-	VCVTPH2PS   (R12)(R10*2), Y3
-	VFMADD231PS Y3, Y2, Y0
-	VCVTPH2PS   16(R11)(R10*2), Y2
-	VCVTPH2PS   16(R12)(R10*2), Y3
-	VFMADD231PS Y3, Y2, Y1
-	VCVTPH2PS   32(R11)(R10*2), Y2
-	VCVTPH2PS   32(R12)(R10*2), Y3
-	VFMADD231PS Y3, Y2, Y0
-	LEAQ        48(R11)(R10*2), R11
+	LEAQ        48(R10), R10
 	VXORPS      X2, X2, X2
 	TESTQ       $+1, 88(SP)
 	JEQ         endif_35
-	MOVQ        88(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R11)(R13*2), X2, X2
+	MOVQ        88(SP), R12
+	ANDQ        $-2, R12
+	VPINSRW     $0x00, (R10)(R12*2), X2, X2
 
 endif_35:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_36
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    88(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R11)(R13*2), X2, X2
+	MOVQ    88(SP), R12
+	ANDQ    $-4, R12
+	VPINSRD $0x00, (R10)(R12*2), X2, X2
 
 endif_36:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_37
 	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R11), X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
 
 endif_37:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_38
-	VMOVUPS (R11), X2
+	VMOVUPS (R10), X2
 
 endif_38:
 	VCVTPH2PS X2, Y2
-	LEAQ      48(R12)(R10*2), R11
+	LEAQ      48(R11), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 88(SP)
 	JEQ       endif_39
-	MOVQ      88(SP), R12
-	ANDQ      $-2, R12
-	VPINSRW   $0x00, (R11)(R12*2), X3, X3
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X3, X3
 
 endif_39:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_40
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    88(SP), R12
-	ANDQ    $-4, R12
-	VPINSRD $0x00, (R11)(R12*2), X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X3, X3
 
 endif_40:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_41
 	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R11), X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_41:
 	TESTQ   $+8, 88(SP)
 	JEQ     endif_42
-	VMOVUPS (R11), X3
+	VMOVUPS (R10), X3
 
 endif_42:
 	VCVTPH2PS   X3, Y3
@@ -4628,9 +5473,384 @@ endif_42:
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
-	JLT         edges_5
+	JLT         edges_4
 
 endif_24:
+endif_3:
+	JMP endif_2
+
+else:
+edges_5:
+	CMPQ  CX, 64(SP)
+	JGE   endif_43
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done
+
+strips:
+	PREFETCHT0 (R10)(R11*2)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips
+
+strips_done:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+16
+	JGT  else_6
+	CMPQ 80(SP), $+8
+	JGT  else_7
+	CMPQ 80(SP), $+0
+	JGT  else_8
+	JMP  endif_46
+
+else_8:
+	PREFETCHT0 (R10)(R11*2)
+
+endif_46:
+	JMP endif_45
+
+else_7:
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 16(R10)(R11*2)
+
+endif_45:
+	JMP endif_44
+
+else_6:
+	CMPQ       80(SP), $+24
+	JGT        else_9
+	PREFETCHT0 (R10)(R11*2)
+	JMP        endif_47
+
+else_9:
+	PREFETCHT0 (R10)(R11*2)
+	PREFETCHT0 48(R10)(R11*2)
+
+endif_47:
+endif_44:
+endif_43:
+	MOVL   (DI)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   R8, R10
+	MOVL   (DX)(CX*4), R11
+	IMULQ  SI, R11
+	ADDQ   BX, R11
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
+	JGE    strips_done_2
+
+strips_2:
+	VCVTPH2PS   (R10)(R12*2), Y2
+	VCVTPH2PS   (R11)(R12*2), Y3
+	VFMADD231PS Y3, Y2, Y0
+	VCVTPH2PS   16(R10)(R12*2), Y2
+	VCVTPH2PS   16(R11)(R12*2), Y3
+	VFMADD231PS Y3, Y2, Y1
+	VCVTPH2PS   32(R10)(R12*2), Y2
+	VCVTPH2PS   32(R11)(R12*2), Y3
+	VFMADD231PS Y3, Y2, Y0
+	VCVTPH2PS   48(R10)(R12*2), Y2
+	VCVTPH2PS   48(R11)(R12*2), Y3
+	VFMADD231PS Y3, Y2, Y1
+	ADDQ        $+32, R12
+	CMPQ        R12, 72(SP)
+	JLT         strips_2
+
+strips_done_2:
+	MOVQ 72(SP), R12
+	CMPQ 80(SP), $+16
+	JGT  else_10
+	CMPQ 80(SP), $+8
+	JGT  else_11
+	CMPQ 80(SP), $+0
+	JGT  else_12
+	JMP  endif_50
+
+else_12:
+	LEAQ    (R10)(R12*2), R13
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, 88(SP)
+	JEQ     endif_51
+	MOVQ    88(SP), R14
+	ANDQ    $-2, R14
+	VPINSRW $0x00, (R13)(R14*2), X2, X2
+
+endif_51:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_52
+	VPSLLDQ $0x04, X2, X2
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
+
+endif_52:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_53
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
+
+endif_53:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_54
+	VMOVUPS (R13), X2
+
+endif_54:
+	VCVTPH2PS X2, Y2
+	LEAQ      (R11)(R12*2), R13
+	VXORPS    X3, X3, X3
+	TESTQ     $+1, 88(SP)
+	JEQ       endif_55
+	MOVQ      88(SP), R14
+	ANDQ      $-2, R14
+	VPINSRW   $0x00, (R13)(R14*2), X3, X3
+
+endif_55:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_56
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
+
+endif_56:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_57
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
+
+endif_57:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_58
+	VMOVUPS (R13), X3
+
+endif_58:
+	VCVTPH2PS   X3, Y3
+	VFMADD231PS Y3, Y2, Y0
+
+endif_50:
+	JMP endif_49
+
+else_11:
+	VCVTPH2PS   (R10)(R12*2), Y2
+	VCVTPH2PS   (R11)(R12*2), Y3
+	VFMADD231PS Y3, Y2, Y0
+	LEAQ        16(R10)(R12*2), R13
+	VXORPS      X2, X2, X2
+	TESTQ       $+1, 88(SP)
+	JEQ         endif_59
+	MOVQ        88(SP), R14
+	ANDQ        $-2, R14
+	VPINSRW     $0x00, (R13)(R14*2), X2, X2
+
+endif_59:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_60
+	VPSLLDQ $0x04, X2, X2
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
+
+endif_60:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_61
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
+
+endif_61:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_62
+	VMOVUPS (R13), X2
+
+endif_62:
+	VCVTPH2PS X2, Y2
+	LEAQ      16(R11)(R12*2), R13
+	VXORPS    X3, X3, X3
+	TESTQ     $+1, 88(SP)
+	JEQ       endif_63
+	MOVQ      88(SP), R14
+	ANDQ      $-2, R14
+	VPINSRW   $0x00, (R13)(R14*2), X3, X3
+
+endif_63:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_64
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
+
+endif_64:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_65
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
+
+endif_65:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_66
+	VMOVUPS (R13), X3
+
+endif_66:
+	VCVTPH2PS   X3, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_49:
+	JMP endif_48
+
+else_10:
+	CMPQ        80(SP), $+24
+	JGT         else_13
+	VCVTPH2PS   (R10)(R12*2), Y2
+	VCVTPH2PS   (R11)(R12*2), Y3
+	VFMADD231PS Y3, Y2, Y0
+	VCVTPH2PS   16(R10)(R12*2), Y2
+	VCVTPH2PS   16(R11)(R12*2), Y3
+	VFMADD231PS Y3, Y2, Y1
+	LEAQ        32(R10)(R12*2), R13
+	VXORPS      X2, X2, X2
+	TESTQ       $+1, 88(SP)
+	JEQ         endif_68
+	MOVQ        88(SP), R14
+	ANDQ        $-2, R14
+	VPINSRW     $0x00, (R13)(R14*2), X2, X2
+
+endif_68:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_69
+	VPSLLDQ $0x04, X2, X2
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
+
+endif_69:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_70
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
+
+endif_70:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_71
+	VMOVUPS (R13), X2
+
+endif_71:
+	VCVTPH2PS X2, Y2
+	LEAQ      32(R11)(R12*2), R13
+	VXORPS    X3, X3, X3
+	TESTQ     $+1, 88(SP)
+	JEQ       endif_72
+	MOVQ      88(SP), R14
+	ANDQ      $-2, R14
+	VPINSRW   $0x00, (R13)(R14*2), X3, X3
+
+endif_72:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_73
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    88(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
+
+endif_73:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_74
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
+
+endif_74:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_75
+	VMOVUPS (R13), X3
+
+endif_75:
+	VCVTPH2PS   X3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	JMP         endif_67
+
+else_13:
+	VCVTPH2PS   (R10)(R12*2), Y2
+	VCVTPH2PS   (R11)(R12*2), Y3
+	VFMADD231PS Y3, Y2, Y0
+	VCVTPH2PS   16(R10)(R12*2), Y2
+	VCVTPH2PS   16(R11)(R12*2), Y3
+	VFMADD231PS Y3, Y2, Y1
+	VCVTPH2PS   32(R10)(R12*2), Y2
+	VCVTPH2PS   32(R11)(R12*2), Y3
+	VFMADD231PS Y3, Y2, Y0
+	LEAQ        48(R10)(R12*2), R10
+	VXORPS      X2, X2, X2
+	TESTQ       $+1, 88(SP)
+	JEQ         endif_76
+	MOVQ        88(SP), R13
+	ANDQ        $-2, R13
+	VPINSRW     $0x00, (R10)(R13*2), X2, X2
+
+endif_76:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_77
+	VPSLLDQ $0x04, X2, X2
+	MOVQ    88(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R10)(R13*2), X2, X2
+
+endif_77:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_78
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
+
+endif_78:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_79
+	VMOVUPS (R10), X2
+
+endif_79:
+	VCVTPH2PS X2, Y2
+	LEAQ      48(R11)(R12*2), R10
+	VXORPS    X3, X3, X3
+	TESTQ     $+1, 88(SP)
+	JEQ       endif_80
+	MOVQ      88(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X3, X3
+
+endif_80:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_81
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    88(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X3, X3
+
+endif_81:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_82
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
+
+endif_82:
+	TESTQ   $+8, 88(SP)
+	JEQ     endif_83
+	VMOVUPS (R10), X3
+
+endif_83:
+	VCVTPH2PS   X3, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_67:
+endif_48:
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
+	ADDQ    $+1, CX
+	CMPQ    CX, 2256(SP)
+	JLT     edges_5
+
 endif_2:
 	MOVQ 2240(SP), R9
 	MOVQ 56(AX), R10
@@ -4685,11 +5905,11 @@ sums:
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_43
+	JEQ         endif_84
 	VMOVUPS     (SP), Y1
 	VFMADD231PS (R10)(R12*4), Y1, Y0
 
-endif_43:
+endif_84:
 	VMOVUPS Y0, (R10)(R12*4)
 	ADDQ    $+256, R9
 	ADDQ    $+8, R12
@@ -4698,7 +5918,7 @@ endif_43:
 
 sums_done:
 	CMPQ        R12, R11
-	JGE         endif_44
+	JGE         endif_85
 	SUBQ        R12, R11
 	LEAQ        ones_then_zeros<>+32(SB), R13
 	MOVQ        R11, R14
@@ -4745,41 +5965,41 @@ sums_done:
 	VMULPS      32(SP), Y1, Y1
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_45
+	JEQ         endif_86
 	VMOVUPS     (SP), Y2
 	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
-endif_45:
+endif_86:
 	CMPQ    R11, $+8
-	JNE     else_5
+	JNE     else_14
 	VMOVUPS Y1, (R10)(R12*4)
-	JMP     endif_46
+	JMP     endif_87
 
-else_5:
+else_14:
 	TESTQ        $+4, R11
-	JEQ          endif_47
+	JEQ          endif_88
 	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_47:
+endif_88:
 	TESTQ   $+2, R11
-	JEQ     endif_48
+	JEQ     endif_89
 	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_48:
+endif_89:
 	TESTQ  $+1, R11
-	JEQ    endif_49
+	JEQ    endif_90
 	VMOVSS X1, (R10)(R12*4)
 
-endif_49:
-endif_46:
+endif_90:
+endif_87:
 	ADDQ $+256, R9
 
-endif_44:
+endif_85:
 	CMPQ CX, 8(AX)
 	JLT  batches
 
@@ -4832,8 +6052,236 @@ batches:
 	MOVQ    2184(SP), R9
 
 edges:
+	MOVQ       CX, R10
+	ADDQ       $+4, R10
+	LEAQ       (DI)(CX*4), R11
+	CMPB       161(AX), $0x00
+	JEQ        else
+	CMPQ       R10, 2200(SP)
+	JGT        else
+	MOVL       (R11), R10
+	CMPL       R10, 12(R11)
+	JNE        else
+	MOVL       (R11), R10
+	CMPL       R10, 8(R11)
+	JNE        else
+	MOVL       (R11), R10
+	CMPL       R10, 4(R11)
+	JNE        else
 	CMPQ       CX, 64(SP)
-	JGE        endif_2
+	JGE        endif_3
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	MOVL       68(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	MOVL       72(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	MOVL       76(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+
+endif_3:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVL        4(DX)(CX*4), R12
+	IMULQ       SI, R12
+	ADDQ        BX, R12
+	MOVL        8(DX)(CX*4), R13
+	IMULQ       SI, R13
+	ADDQ        BX, R13
+	MOVL        12(DX)(CX*4), R14
+	IMULQ       SI, R14
+	ADDQ        BX, R14
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VXORPS      X2, X2, X2
+	VXORPS      X3, X3, X3
+	VXORPS      X4, X4, X4
+	VXORPS      X5, X5, X5
+	VXORPS      X6, X6, X6
+	VXORPS      X7, X7, X7
+	VCVTPH2PS   (R10), Y8
+	VCVTPH2PS   (R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   (R12), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   (R13), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   (R14), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   16(R10), Y8
+	VCVTPH2PS   16(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   16(R12), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   16(R13), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   16(R14), Y9
+	VFMADD231PS Y9, Y8, Y7
+	VCVTPH2PS   32(R10), Y8
+	VCVTPH2PS   32(R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   32(R12), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   32(R13), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   32(R14), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   48(R10), Y8
+	VCVTPH2PS   48(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   48(R12), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   48(R13), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   48(R14), Y9
+	VFMADD231PS Y9, Y8, Y7
+	VCVTPH2PS   64(R10), Y8
+	VCVTPH2PS   64(R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   64(R12), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   64(R13), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   64(R14), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   80(R10), Y8
+	VCVTPH2PS   80(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   80(R12), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   80(R13), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   80(R14), Y9
+	VFMADD231PS Y9, Y8, Y7
+	VCVTPH2PS   96(R10), Y8
+	VCVTPH2PS   96(R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   96(R12), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   96(R13), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   96(R14), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   112(R10), Y8
+	VCVTPH2PS   112(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   112(R12), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   112(R13), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   112(R14), Y9
+	VFMADD231PS Y9, Y8, Y7
+	VCVTPH2PS   128(R10), Y8
+	VCVTPH2PS   128(R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   128(R12), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   128(R13), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   128(R14), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   144(R10), Y8
+	VCVTPH2PS   144(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   144(R12), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   144(R13), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   144(R14), Y9
+	VFMADD231PS Y9, Y8, Y7
+	VCVTPH2PS   160(R10), Y8
+	VCVTPH2PS   160(R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   160(R12), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   160(R13), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   160(R14), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   176(R10), Y8
+	VCVTPH2PS   176(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   176(R12), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   176(R13), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   176(R14), Y9
+	VFMADD231PS Y9, Y8, Y7
+	VCVTPH2PS   192(R10), Y8
+	VCVTPH2PS   192(R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   192(R12), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   192(R13), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   192(R14), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   208(R10), Y8
+	VCVTPH2PS   208(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   208(R12), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   208(R13), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   208(R14), Y9
+	VFMADD231PS Y9, Y8, Y7
+	VCVTPH2PS   224(R10), Y8
+	VCVTPH2PS   224(R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   224(R12), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   224(R13), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   224(R14), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   240(R10), Y8
+	VCVTPH2PS   240(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   240(R12), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   240(R13), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   240(R14), Y9
+	VFMADD231PS Y9, Y8, Y7
+	VADDPS      Y4, Y0, Y0
+	VADDPS      Y5, Y1, Y1
+	VADDPS      Y6, Y2, Y2
+	VADDPS      Y7, Y3, Y3
+	VMOVUPS     Y0, (R9)
+	VMOVUPS     Y1, 32(R9)
+	VMOVUPS     Y2, 64(R9)
+	VMOVUPS     Y3, 96(R9)
+	ADDQ        $+128, R9
+	ADDQ        $+4, CX
+	JMP         endif_2
+
+else:
+	CMPQ       CX, 64(SP)
+	JGE        endif_4
 	MOVL       64(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
@@ -4842,7 +6290,7 @@ edges:
 	PREFETCHT0 128(R10)
 	PREFETCHT0 192(R10)
 
-endif_2:
+endif_4:
 	MOVL        (DI)(CX*4), R10
 	IMULQ       80(AX), R10
 	ADDQ        R8, R10
@@ -4903,19 +6351,21 @@ endif_2:
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
-	CMPQ        CX, 2200(SP)
-	JLT         edges
-	MOVQ        2184(SP), R9
-	MOVQ        56(AX), R10
-	MOVQ        2192(SP), R11
-	LEAQ        (R10)(R11*4), R10
-	MOVQ        CX, R11
-	SUBQ        2192(SP), R11
-	MOVQ        $+0, R12
-	MOVQ        R11, R13
-	ADDQ        $-8, R13
-	CMPQ        R12, R13
-	JGT         sums_done
+
+endif_2:
+	CMPQ CX, 2200(SP)
+	JLT  edges
+	MOVQ 2184(SP), R9
+	MOVQ 56(AX), R10
+	MOVQ 2192(SP), R11
+	LEAQ (R10)(R11*4), R10
+	MOVQ CX, R11
+	SUBQ 2192(SP), R11
+	MOVQ $+0, R12
+	MOVQ R11, R13
+	ADDQ $-8, R13
+	CMPQ R12, R13
+	JGT  sums_done
 
 sums:
 	VMOVUPS     (R9), Y0
@@ -4958,11 +6408,11 @@ sums:
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_3
+	JEQ         endif_5
 	VMOVUPS     (SP), Y1
 	VFMADD231PS (R10)(R12*4), Y1, Y0
 
-endif_3:
+endif_5:
 	VMOVUPS Y0, (R10)(R12*4)
 	ADDQ    $+256, R9
 	ADDQ    $+8, R12
@@ -4971,7 +6421,7 @@ endif_3:
 
 sums_done:
 	CMPQ        R12, R11
-	JGE         endif_4
+	JGE         endif_6
 	SUBQ        R12, R11
 	LEAQ        ones_then_zeros<>+32(SB), R13
 	MOVQ        R11, R14
@@ -5018,41 +6468,41 @@ sums_done:
 	VMULPS      32(SP), Y1, Y1
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_5
+	JEQ         endif_7
 	VMOVUPS     (SP), Y2
 	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
-endif_5:
+endif_7:
 	CMPQ    R11, $+8
-	JNE     else
+	JNE     else_2
 	VMOVUPS Y1, (R10)(R12*4)
-	JMP     endif_6
+	JMP     endif_8
 
-else:
+else_2:
 	TESTQ        $+4, R11
-	JEQ          endif_7
+	JEQ          endif_9
 	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_7:
+endif_9:
 	TESTQ   $+2, R11
-	JEQ     endif_8
+	JEQ     endif_10
 	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_8:
+endif_10:
 	TESTQ  $+1, R11
-	JEQ    endif_9
+	JEQ    endif_11
 	VMOVSS X1, (R10)(R12*4)
 
-endif_9:
-endif_6:
+endif_11:
+endif_8:
 	ADDQ $+256, R9
 
-endif_4:
+endif_6:
 	CMPQ CX, 8(AX)
 	JLT  batches
 
@@ -5105,15 +6555,163 @@ batches:
 	MOVQ    2184(SP), R9
 
 edges:
+	MOVQ       CX, R10
+	ADDQ       $+4, R10
+	LEAQ       (DI)(CX*4), R11
+	CMPB       161(AX), $0x00
+	JEQ        else
+	CMPQ       R10, 2200(SP)
+	JGT        else
+	MOVL       (R11), R10
+	CMPL       R10, 12(R11)
+	JNE        else
+	MOVL       (R11), R10
+	CMPL       R10, 8(R11)
+	JNE        else
+	MOVL       (R11), R10
+	CMPL       R10, 4(R11)
+	JNE        else
 	CMPQ       CX, 64(SP)
-	JGE        endif_2
+	JGE        endif_3
+	MOVL       128(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	MOVL       132(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	MOVL       136(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	MOVL       140(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+
+endif_3:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVL        4(DX)(CX*4), R12
+	IMULQ       SI, R12
+	ADDQ        BX, R12
+	MOVL        8(DX)(CX*4), R13
+	IMULQ       SI, R13
+	ADDQ        BX, R13
+	MOVL        12(DX)(CX*4), R14
+	IMULQ       SI, R14
+	ADDQ        BX, R14
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VXORPS      X2, X2, X2
+	VXORPS      X3, X3, X3
+	VXORPS      X4, X4, X4
+	VXORPS      X5, X5, X5
+	VXORPS      X6, X6, X6
+	VXORPS      X7, X7, X7
+	VCVTPH2PS   (R10), Y8
+	VCVTPH2PS   (R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   (R12), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   (R13), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   (R14), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   16(R10), Y8
+	VCVTPH2PS   16(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   16(R12), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   16(R13), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   16(R14), Y9
+	VFMADD231PS Y9, Y8, Y7
+	VCVTPH2PS   32(R10), Y8
+	VCVTPH2PS   32(R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   32(R12), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   32(R13), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   32(R14), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   48(R10), Y8
+	VCVTPH2PS   48(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   48(R12), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   48(R13), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   48(R14), Y9
+	VFMADD231PS Y9, Y8, Y7
+	VCVTPH2PS   64(R10), Y8
+	VCVTPH2PS   64(R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   64(R12), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   64(R13), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   64(R14), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   80(R10), Y8
+	VCVTPH2PS   80(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   80(R12), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   80(R13), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   80(R14), Y9
+	VFMADD231PS Y9, Y8, Y7
+	VCVTPH2PS   96(R10), Y8
+	VCVTPH2PS   96(R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   96(R12), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   96(R13), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   96(R14), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   112(R10), Y8
+	VCVTPH2PS   112(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   112(R12), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   112(R13), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   112(R14), Y9
+	VFMADD231PS Y9, Y8, Y7
+	VADDPS      Y4, Y0, Y0
+	VADDPS      Y5, Y1, Y1
+	VADDPS      Y6, Y2, Y2
+	VADDPS      Y7, Y3, Y3
+	VMOVUPS     Y0, (R9)
+	VMOVUPS     Y1, 32(R9)
+	VMOVUPS     Y2, 64(R9)
+	VMOVUPS     Y3, 96(R9)
+	ADDQ        $+128, R9
+	ADDQ        $+4, CX
+	JMP         endif_2
+
+else:
+	CMPQ       CX, 64(SP)
+	JGE        endif_4
 	MOVL       128(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
 	PREFETCHT0 (R10)
 	PREFETCHT0 64(R10)
 
-endif_2:
+endif_4:
 	MOVL        (DI)(CX*4), R10
 	IMULQ       80(AX), R10
 	ADDQ        R8, R10
@@ -5150,19 +6748,21 @@ endif_2:
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
-	CMPQ        CX, 2200(SP)
-	JLT         edges
-	MOVQ        2184(SP), R9
-	MOVQ        56(AX), R10
-	MOVQ        2192(SP), R11
-	LEAQ        (R10)(R11*4), R10
-	MOVQ        CX, R11
-	SUBQ        2192(SP), R11
-	MOVQ        $+0, R12
-	MOVQ        R11, R13
-	ADDQ        $-8, R13
-	CMPQ        R12, R13
-	JGT         sums_done
+
+endif_2:
+	CMPQ CX, 2200(SP)
+	JLT  edges
+	MOVQ 2184(SP), R9
+	MOVQ 56(AX), R10
+	MOVQ 2192(SP), R11
+	LEAQ (R10)(R11*4), R10
+	MOVQ CX, R11
+	SUBQ 2192(SP), R11
+	MOVQ $+0, R12
+	MOVQ R11, R13
+	ADDQ $-8, R13
+	CMPQ R12, R13
+	JGT  sums_done
 
 sums:
 	VMOVUPS     (R9), Y0
@@ -5205,11 +6805,11 @@ sums:
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_3
+	JEQ         endif_5
 	VMOVUPS     (SP), Y1
 	VFMADD231PS (R10)(R12*4), Y1, Y0
 
-endif_3:
+endif_5:
 	VMOVUPS Y0, (R10)(R12*4)
 	ADDQ    $+256, R9
 	ADDQ    $+8, R12
@@ -5218,7 +6818,7 @@ endif_3:
 
 sums_done:
 	CMPQ        R12, R11
-	JGE         endif_4
+	JGE         endif_6
 	SUBQ        R12, R11
 	LEAQ        ones_then_zeros<>+32(SB), R13
 	MOVQ        R11, R14
@@ -5265,41 +6865,41 @@ sums_done:
 	VMULPS      32(SP), Y1, Y1
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_5
+	JEQ         endif_7
 	VMOVUPS     (SP), Y2
 	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
-endif_5:
+endif_7:
 	CMPQ    R11, $+8
-	JNE     else
+	JNE     else_2
 	VMOVUPS Y1, (R10)(R12*4)
-	JMP     endif_6
+	JMP     endif_8
 
-else:
+else_2:
 	TESTQ        $+4, R11
-	JEQ          endif_7
+	JEQ          endif_9
 	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_7:
+endif_9:
 	TESTQ   $+2, R11
-	JEQ     endif_8
+	JEQ     endif_10
 	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_8:
+endif_10:
 	TESTQ  $+1, R11
-	JEQ    endif_9
+	JEQ    endif_11
 	VMOVSS X1, (R10)(R12*4)
 
-endif_9:
-endif_6:
+endif_11:
+endif_8:
 	ADDQ $+256, R9
 
-endif_4:
+endif_6:
 	CMPQ CX, 8(AX)
 	JLT  batches
 
@@ -5376,184 +6976,79 @@ batches:
 	CMOVQGT R10, R9
 	MOVQ    R9, 2256(SP)
 	MOVQ    2240(SP), R9
-	MOVQ    72(SP), R10
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+64
-	JGT     else
-	CMPQ    80(SP), $+32
 	JGT     else_2
-	CMPQ    80(SP), $+16
+	CMPQ    80(SP), $+32
 	JGT     else_3
-	CMPQ    80(SP), $+8
+	CMPQ    80(SP), $+16
 	JGT     else_4
-	CMPQ    80(SP), $+0
+	CMPQ    80(SP), $+8
 	JGT     else_5
+	CMPQ    80(SP), $+0
+	JGT     else_6
+	JMP     endif_7
 
+else_6:
 edges:
-	CMPQ  CX, 64(SP)
-	JGE   endif_7
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done
+	CMPQ       CX, 64(SP)
+	JGE        endif_8
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
 
-strips:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips
+endif_8:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R10), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  (R11), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges
 
-strips_done:
 endif_7:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_2
-
-strips_2:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_2
-
-strips_done_2:
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, CX
-	CMPQ    CX, 2256(SP)
-	JLT     edges
-	JMP     endif_6
+	JMP endif_6
 
 else_5:
 edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_8
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_3
+	CMPQ       CX, 64(SP)
+	JGE        endif_9
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 32(R10)
 
-strips_3:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R11)(R10*4)
-
-endif_8:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_4
-
-strips_4:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_4
-
-strips_done_4:
+endif_9:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R11)(R10*4), Y2, Y2
+	VMASKMOVPS  32(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  (R12)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
+	VMASKMOVPS  32(R11), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
@@ -5565,1730 +7060,1485 @@ endif_6:
 	JMP endif_5
 
 else_4:
+	CMPQ 80(SP), $+24
+	JGT  else_7
+
 edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_9
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_5
+	CMPQ       CX, 64(SP)
+	JGE        endif_11
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
 
-strips_5:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 32(R11)(R10*4)
-
-endif_9:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_6
-
-strips_6:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_6
-
-strips_done_6:
-	VMOVUPS     (R12)(R10*4), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
+endif_11:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  32(R11)(R10*4), Y2, Y2
+	VMASKMOVPS  64(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R12)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VMASKMOVPS  64(R11), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_3
+	JMP         endif_10
 
-endif_5:
-	JMP endif_4
-
-else_3:
-	CMPQ 80(SP), $+24
-	JGT  else_6
-
+else_7:
 edges_4:
-	CMPQ  CX, 64(SP)
-	JGE   endif_11
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_7
+	CMPQ       CX, 64(SP)
+	JGE        endif_12
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 96(R10)
 
-strips_7:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_7
-
-strips_done_7:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-
-endif_11:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_8
-
-strips_8:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_8
-
-strips_done_8:
-	VMOVUPS     (R12)(R10*4), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     32(R12)(R10*4), Y2
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
+endif_12:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  64(R11)(R10*4), Y2, Y2
+	VMASKMOVPS  96(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  64(R12)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
+	VMASKMOVPS  96(R11), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_4
-	JMP         endif_10
 
-else_6:
+endif_10:
+endif_5:
+	JMP endif_4
+
+else_3:
+	CMPQ 80(SP), $+48
+	JGT  else_8
+	CMPQ 80(SP), $+40
+	JGT  else_9
+
 edges_5:
-	CMPQ  CX, 64(SP)
-	JGE   endif_12
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_9
+	CMPQ       CX, 64(SP)
+	JGE        endif_15
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
 
-strips_9:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_9
-
-strips_done_9:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 96(R11)(R10*4)
-
-endif_12:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_10
-
-strips_10:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_10
-
-strips_done_10:
-	VMOVUPS     (R12)(R10*4), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     32(R12)(R10*4), Y2
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
-	VMOVUPS     64(R12)(R10*4), Y2
-	VFMADD231PS 64(R11)(R10*4), Y2, Y0
+endif_15:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R11), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  96(R11)(R10*4), Y2, Y2
+	VMASKMOVPS  128(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  96(R12)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VMASKMOVPS  128(R11), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_5
+	JMP         endif_14
 
-endif_10:
-endif_4:
-	JMP endif_3
-
-else_2:
-	CMPQ 80(SP), $+48
-	JGT  else_7
-	CMPQ 80(SP), $+40
-	JGT  else_8
-
+else_9:
 edges_6:
-	CMPQ  CX, 64(SP)
-	JGE   endif_15
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_11
+	CMPQ       CX, 64(SP)
+	JGE        endif_16
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 160(R10)
 
-strips_11:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_11
-
-strips_done_11:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 128(R11)(R10*4)
-	PREFETCHT0 128(R11)(R10*4)
-
-endif_15:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_12
-
-strips_12:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_12
-
-strips_done_12:
-	VMOVUPS     (R12)(R10*4), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     32(R12)(R10*4), Y2
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
-	VMOVUPS     64(R12)(R10*4), Y2
-	VFMADD231PS 64(R11)(R10*4), Y2, Y0
-	VMOVUPS     96(R12)(R10*4), Y2
-	VFMADD231PS 96(R11)(R10*4), Y2, Y1
+endif_16:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PS 128(R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  128(R11)(R10*4), Y2, Y2
+	VMASKMOVPS  160(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  128(R12)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
+	VMASKMOVPS  160(R11), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_6
-	JMP         endif_14
+
+endif_14:
+	JMP endif_13
 
 else_8:
+	CMPQ 80(SP), $+56
+	JGT  else_10
+
 edges_7:
-	CMPQ  CX, 64(SP)
-	JGE   endif_16
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_13
+	CMPQ       CX, 64(SP)
+	JGE        endif_18
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
 
-strips_13:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_13
-
-strips_done_13:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 128(R11)(R10*4)
-	PREFETCHT0 160(R11)(R10*4)
-
-endif_16:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_14
-
-strips_14:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_14
-
-strips_done_14:
-	VMOVUPS     (R12)(R10*4), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     32(R12)(R10*4), Y2
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
-	VMOVUPS     64(R12)(R10*4), Y2
-	VFMADD231PS 64(R11)(R10*4), Y2, Y0
-	VMOVUPS     96(R12)(R10*4), Y2
-	VFMADD231PS 96(R11)(R10*4), Y2, Y1
-	VMOVUPS     128(R12)(R10*4), Y2
-	VFMADD231PS 128(R11)(R10*4), Y2, Y0
+endif_18:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PS 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PS 160(R11), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  160(R11)(R10*4), Y2, Y2
+	VMASKMOVPS  192(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  160(R12)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VMASKMOVPS  192(R11), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_7
+	JMP         endif_17
 
-endif_14:
-	JMP endif_13
-
-else_7:
-	CMPQ 80(SP), $+56
-	JGT  else_9
-
+else_10:
 edges_8:
-	CMPQ  CX, 64(SP)
-	JGE   endif_18
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_15
+	CMPQ       CX, 64(SP)
+	JGE        endif_19
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 224(R10)
 
-strips_15:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_15
-
-strips_done_15:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 128(R11)(R10*4)
-	PREFETCHT0 192(R11)(R10*4)
-	PREFETCHT0 192(R11)(R10*4)
-
-endif_18:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_16
-
-strips_16:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_16
-
-strips_done_16:
-	VMOVUPS     (R12)(R10*4), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     32(R12)(R10*4), Y2
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
-	VMOVUPS     64(R12)(R10*4), Y2
-	VFMADD231PS 64(R11)(R10*4), Y2, Y0
-	VMOVUPS     96(R12)(R10*4), Y2
-	VFMADD231PS 96(R11)(R10*4), Y2, Y1
-	VMOVUPS     128(R12)(R10*4), Y2
-	VFMADD231PS 128(R11)(R10*4), Y2, Y0
-	VMOVUPS     160(R12)(R10*4), Y2
-	VFMADD231PS 160(R11)(R10*4), Y2, Y1
+endif_19:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PS 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PS 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PS 192(R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  192(R11)(R10*4), Y2, Y2
+	VMASKMOVPS  224(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  192(R12)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
+	VMASKMOVPS  224(R11), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_8
-	JMP         endif_17
 
-else_9:
+endif_17:
+endif_13:
+endif_4:
+	JMP endif_3
+
+else_2:
+	CMPQ 80(SP), $+96
+	JGT  else_11
+	CMPQ 80(SP), $+80
+	JGT  else_12
+	CMPQ 80(SP), $+72
+	JGT  else_13
+
 edges_9:
-	CMPQ  CX, 64(SP)
-	JGE   endif_19
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_17
+	CMPQ       CX, 64(SP)
+	JGE        endif_23
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
 
-strips_17:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_17
-
-strips_done_17:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 128(R11)(R10*4)
-	PREFETCHT0 192(R11)(R10*4)
-	PREFETCHT0 224(R11)(R10*4)
-
-endif_19:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_18
-
-strips_18:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_18
-
-strips_done_18:
-	VMOVUPS     (R12)(R10*4), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     32(R12)(R10*4), Y2
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
-	VMOVUPS     64(R12)(R10*4), Y2
-	VFMADD231PS 64(R11)(R10*4), Y2, Y0
-	VMOVUPS     96(R12)(R10*4), Y2
-	VFMADD231PS 96(R11)(R10*4), Y2, Y1
-	VMOVUPS     128(R12)(R10*4), Y2
-	VFMADD231PS 128(R11)(R10*4), Y2, Y0
-	VMOVUPS     160(R12)(R10*4), Y2
-	VFMADD231PS 160(R11)(R10*4), Y2, Y1
-	VMOVUPS     192(R12)(R10*4), Y2
-	VFMADD231PS 192(R11)(R10*4), Y2, Y0
+endif_23:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PS 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PS 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PS 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PS 224(R11), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  224(R11)(R10*4), Y2, Y2
+	VMASKMOVPS  256(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  224(R12)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VMASKMOVPS  256(R11), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_9
+	JMP         endif_22
 
-endif_17:
-endif_13:
-endif_3:
-	JMP endif_2
-
-else:
-	CMPQ 80(SP), $+96
-	JGT  else_10
-	CMPQ 80(SP), $+80
-	JGT  else_11
-	CMPQ 80(SP), $+72
-	JGT  else_12
-
+else_13:
 edges_10:
-	CMPQ  CX, 64(SP)
-	JGE   endif_23
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_19
+	CMPQ       CX, 64(SP)
+	JGE        endif_24
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 288(R10)
 
-strips_19:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_19
-
-strips_done_19:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 128(R11)(R10*4)
-	PREFETCHT0 192(R11)(R10*4)
-	PREFETCHT0 256(R11)(R10*4)
-	PREFETCHT0 256(R11)(R10*4)
-
-endif_23:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_20
-
-strips_20:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_20
-
-strips_done_20:
-	VMOVUPS     (R12)(R10*4), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     32(R12)(R10*4), Y2
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
-	VMOVUPS     64(R12)(R10*4), Y2
-	VFMADD231PS 64(R11)(R10*4), Y2, Y0
-	VMOVUPS     96(R12)(R10*4), Y2
-	VFMADD231PS 96(R11)(R10*4), Y2, Y1
-	VMOVUPS     128(R12)(R10*4), Y2
-	VFMADD231PS 128(R11)(R10*4), Y2, Y0
-	VMOVUPS     160(R12)(R10*4), Y2
-	VFMADD231PS 160(R11)(R10*4), Y2, Y1
-	VMOVUPS     192(R12)(R10*4), Y2
-	VFMADD231PS 192(R11)(R10*4), Y2, Y0
-	VMOVUPS     224(R12)(R10*4), Y2
-	VFMADD231PS 224(R11)(R10*4), Y2, Y1
+endif_24:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PS 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PS 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PS 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PS 224(R11), Y2, Y1
+	VMOVUPS     256(R10), Y2
+	VFMADD231PS 256(R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  256(R11)(R10*4), Y2, Y2
+	VMASKMOVPS  288(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  256(R12)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
+	VMASKMOVPS  288(R11), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_10
-	JMP         endif_22
+
+endif_22:
+	JMP endif_21
 
 else_12:
+	CMPQ 80(SP), $+88
+	JGT  else_14
+
 edges_11:
-	CMPQ  CX, 64(SP)
-	JGE   endif_24
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_21
+	CMPQ       CX, 64(SP)
+	JGE        endif_26
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
 
-strips_21:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_21
-
-strips_done_21:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 128(R11)(R10*4)
-	PREFETCHT0 192(R11)(R10*4)
-	PREFETCHT0 256(R11)(R10*4)
-	PREFETCHT0 288(R11)(R10*4)
-
-endif_24:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_22
-
-strips_22:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_22
-
-strips_done_22:
-	VMOVUPS     (R12)(R10*4), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     32(R12)(R10*4), Y2
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
-	VMOVUPS     64(R12)(R10*4), Y2
-	VFMADD231PS 64(R11)(R10*4), Y2, Y0
-	VMOVUPS     96(R12)(R10*4), Y2
-	VFMADD231PS 96(R11)(R10*4), Y2, Y1
-	VMOVUPS     128(R12)(R10*4), Y2
-	VFMADD231PS 128(R11)(R10*4), Y2, Y0
-	VMOVUPS     160(R12)(R10*4), Y2
-	VFMADD231PS 160(R11)(R10*4), Y2, Y1
-	VMOVUPS     192(R12)(R10*4), Y2
-	VFMADD231PS 192(R11)(R10*4), Y2, Y0
-	VMOVUPS     224(R12)(R10*4), Y2
-	VFMADD231PS 224(R11)(R10*4), Y2, Y1
-	VMOVUPS     256(R12)(R10*4), Y2
-	VFMADD231PS 256(R11)(R10*4), Y2, Y0
+endif_26:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PS 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PS 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PS 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PS 224(R11), Y2, Y1
+	VMOVUPS     256(R10), Y2
+	VFMADD231PS 256(R11), Y2, Y0
+	VMOVUPS     288(R10), Y2
+	VFMADD231PS 288(R11), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  288(R11)(R10*4), Y2, Y2
+	VMASKMOVPS  320(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  288(R12)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VMASKMOVPS  320(R11), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_11
+	JMP         endif_25
 
-endif_22:
-	JMP endif_21
-
-else_11:
-	CMPQ 80(SP), $+88
-	JGT  else_13
-
+else_14:
 edges_12:
-	CMPQ  CX, 64(SP)
-	JGE   endif_26
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_23
+	CMPQ       CX, 64(SP)
+	JGE        endif_27
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
+	PREFETCHT0 352(R10)
 
-strips_23:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_23
-
-strips_done_23:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 128(R11)(R10*4)
-	PREFETCHT0 192(R11)(R10*4)
-	PREFETCHT0 256(R11)(R10*4)
-	PREFETCHT0 320(R11)(R10*4)
-	PREFETCHT0 320(R11)(R10*4)
-
-endif_26:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_24
-
-strips_24:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_24
-
-strips_done_24:
-	VMOVUPS     (R12)(R10*4), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     32(R12)(R10*4), Y2
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
-	VMOVUPS     64(R12)(R10*4), Y2
-	VFMADD231PS 64(R11)(R10*4), Y2, Y0
-	VMOVUPS     96(R12)(R10*4), Y2
-	VFMADD231PS 96(R11)(R10*4), Y2, Y1
-	VMOVUPS     128(R12)(R10*4), Y2
-	VFMADD231PS 128(R11)(R10*4), Y2, Y0
-	VMOVUPS     160(R12)(R10*4), Y2
-	VFMADD231PS 160(R11)(R10*4), Y2, Y1
-	VMOVUPS     192(R12)(R10*4), Y2
-	VFMADD231PS 192(R11)(R10*4), Y2, Y0
-	VMOVUPS     224(R12)(R10*4), Y2
-	VFMADD231PS 224(R11)(R10*4), Y2, Y1
-	VMOVUPS     256(R12)(R10*4), Y2
-	VFMADD231PS 256(R11)(R10*4), Y2, Y0
-	VMOVUPS     288(R12)(R10*4), Y2
-	VFMADD231PS 288(R11)(R10*4), Y2, Y1
+endif_27:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PS 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PS 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PS 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PS 224(R11), Y2, Y1
+	VMOVUPS     256(R10), Y2
+	VFMADD231PS 256(R11), Y2, Y0
+	VMOVUPS     288(R10), Y2
+	VFMADD231PS 288(R11), Y2, Y1
+	VMOVUPS     320(R10), Y2
+	VFMADD231PS 320(R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  320(R11)(R10*4), Y2, Y2
+	VMASKMOVPS  352(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  320(R12)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
+	VMASKMOVPS  352(R11), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_12
-	JMP         endif_25
 
-else_13:
+endif_25:
+endif_21:
+	JMP endif_20
+
+else_11:
+	CMPQ 80(SP), $+112
+	JGT  else_15
+	CMPQ 80(SP), $+104
+	JGT  else_16
+
 edges_13:
-	CMPQ  CX, 64(SP)
-	JGE   endif_27
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_25
+	CMPQ       CX, 64(SP)
+	JGE        endif_30
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
+	PREFETCHT0 384(R10)
 
-strips_25:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_25
-
-strips_done_25:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 128(R11)(R10*4)
-	PREFETCHT0 192(R11)(R10*4)
-	PREFETCHT0 256(R11)(R10*4)
-	PREFETCHT0 320(R11)(R10*4)
-	PREFETCHT0 352(R11)(R10*4)
-
-endif_27:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_26
-
-strips_26:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_26
-
-strips_done_26:
-	VMOVUPS     (R12)(R10*4), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     32(R12)(R10*4), Y2
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
-	VMOVUPS     64(R12)(R10*4), Y2
-	VFMADD231PS 64(R11)(R10*4), Y2, Y0
-	VMOVUPS     96(R12)(R10*4), Y2
-	VFMADD231PS 96(R11)(R10*4), Y2, Y1
-	VMOVUPS     128(R12)(R10*4), Y2
-	VFMADD231PS 128(R11)(R10*4), Y2, Y0
-	VMOVUPS     160(R12)(R10*4), Y2
-	VFMADD231PS 160(R11)(R10*4), Y2, Y1
-	VMOVUPS     192(R12)(R10*4), Y2
-	VFMADD231PS 192(R11)(R10*4), Y2, Y0
-	VMOVUPS     224(R12)(R10*4), Y2
-	VFMADD231PS 224(R11)(R10*4), Y2, Y1
-	VMOVUPS     256(R12)(R10*4), Y2
-	VFMADD231PS 256(R11)(R10*4), Y2, Y0
-	VMOVUPS     288(R12)(R10*4), Y2
-	VFMADD231PS 288(R11)(R10*4), Y2, Y1
-	VMOVUPS     320(R12)(R10*4), Y2
-	VFMADD231PS 320(R11)(R10*4), Y2, Y0
+endif_30:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PS 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PS 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PS 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PS 224(R11), Y2, Y1
+	VMOVUPS     256(R10), Y2
+	VFMADD231PS 256(R11), Y2, Y0
+	VMOVUPS     288(R10), Y2
+	VFMADD231PS 288(R11), Y2, Y1
+	VMOVUPS     320(R10), Y2
+	VFMADD231PS 320(R11), Y2, Y0
+	VMOVUPS     352(R10), Y2
+	VFMADD231PS 352(R11), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  352(R11)(R10*4), Y2, Y2
+	VMASKMOVPS  384(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  352(R12)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VMASKMOVPS  384(R11), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_13
+	JMP         endif_29
 
-endif_25:
-endif_21:
-	JMP endif_20
-
-else_10:
-	CMPQ 80(SP), $+112
-	JGT  else_14
-	CMPQ 80(SP), $+104
-	JGT  else_15
-
+else_16:
 edges_14:
-	CMPQ  CX, 64(SP)
-	JGE   endif_30
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_27
+	CMPQ       CX, 64(SP)
+	JGE        endif_31
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
+	PREFETCHT0 384(R10)
+	PREFETCHT0 416(R10)
 
-strips_27:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_27
-
-strips_done_27:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 128(R11)(R10*4)
-	PREFETCHT0 192(R11)(R10*4)
-	PREFETCHT0 256(R11)(R10*4)
-	PREFETCHT0 320(R11)(R10*4)
-	PREFETCHT0 384(R11)(R10*4)
-	PREFETCHT0 384(R11)(R10*4)
-
-endif_30:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_28
-
-strips_28:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_28
-
-strips_done_28:
-	VMOVUPS     (R12)(R10*4), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     32(R12)(R10*4), Y2
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
-	VMOVUPS     64(R12)(R10*4), Y2
-	VFMADD231PS 64(R11)(R10*4), Y2, Y0
-	VMOVUPS     96(R12)(R10*4), Y2
-	VFMADD231PS 96(R11)(R10*4), Y2, Y1
-	VMOVUPS     128(R12)(R10*4), Y2
-	VFMADD231PS 128(R11)(R10*4), Y2, Y0
-	VMOVUPS     160(R12)(R10*4), Y2
-	VFMADD231PS 160(R11)(R10*4), Y2, Y1
-	VMOVUPS     192(R12)(R10*4), Y2
-	VFMADD231PS 192(R11)(R10*4), Y2, Y0
-	VMOVUPS     224(R12)(R10*4), Y2
-	VFMADD231PS 224(R11)(R10*4), Y2, Y1
-	VMOVUPS     256(R12)(R10*4), Y2
-	VFMADD231PS 256(R11)(R10*4), Y2, Y0
-	VMOVUPS     288(R12)(R10*4), Y2
-	VFMADD231PS 288(R11)(R10*4), Y2, Y1
-	VMOVUPS     320(R12)(R10*4), Y2
-	VFMADD231PS 320(R11)(R10*4), Y2, Y0
-	VMOVUPS     352(R12)(R10*4), Y2
-	VFMADD231PS 352(R11)(R10*4), Y2, Y1
+endif_31:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PS 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PS 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PS 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PS 224(R11), Y2, Y1
+	VMOVUPS     256(R10), Y2
+	VFMADD231PS 256(R11), Y2, Y0
+	VMOVUPS     288(R10), Y2
+	VFMADD231PS 288(R11), Y2, Y1
+	VMOVUPS     320(R10), Y2
+	VFMADD231PS 320(R11), Y2, Y0
+	VMOVUPS     352(R10), Y2
+	VFMADD231PS 352(R11), Y2, Y1
+	VMOVUPS     384(R10), Y2
+	VFMADD231PS 384(R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  384(R11)(R10*4), Y2, Y2
+	VMASKMOVPS  416(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  384(R12)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y0
+	VMASKMOVPS  416(R11), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_14
-	JMP         endif_29
-
-else_15:
-edges_15:
-	CMPQ  CX, 64(SP)
-	JGE   endif_31
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_29
-
-strips_29:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_29
-
-strips_done_29:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 128(R11)(R10*4)
-	PREFETCHT0 192(R11)(R10*4)
-	PREFETCHT0 256(R11)(R10*4)
-	PREFETCHT0 320(R11)(R10*4)
-	PREFETCHT0 384(R11)(R10*4)
-	PREFETCHT0 416(R11)(R10*4)
-
-endif_31:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_30
-
-strips_30:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_30
-
-strips_done_30:
-	VMOVUPS     (R12)(R10*4), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     32(R12)(R10*4), Y2
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
-	VMOVUPS     64(R12)(R10*4), Y2
-	VFMADD231PS 64(R11)(R10*4), Y2, Y0
-	VMOVUPS     96(R12)(R10*4), Y2
-	VFMADD231PS 96(R11)(R10*4), Y2, Y1
-	VMOVUPS     128(R12)(R10*4), Y2
-	VFMADD231PS 128(R11)(R10*4), Y2, Y0
-	VMOVUPS     160(R12)(R10*4), Y2
-	VFMADD231PS 160(R11)(R10*4), Y2, Y1
-	VMOVUPS     192(R12)(R10*4), Y2
-	VFMADD231PS 192(R11)(R10*4), Y2, Y0
-	VMOVUPS     224(R12)(R10*4), Y2
-	VFMADD231PS 224(R11)(R10*4), Y2, Y1
-	VMOVUPS     256(R12)(R10*4), Y2
-	VFMADD231PS 256(R11)(R10*4), Y2, Y0
-	VMOVUPS     288(R12)(R10*4), Y2
-	VFMADD231PS 288(R11)(R10*4), Y2, Y1
-	VMOVUPS     320(R12)(R10*4), Y2
-	VFMADD231PS 320(R11)(R10*4), Y2, Y0
-	VMOVUPS     352(R12)(R10*4), Y2
-	VFMADD231PS 352(R11)(R10*4), Y2, Y1
-	VMOVUPS     384(R12)(R10*4), Y2
-	VFMADD231PS 384(R11)(R10*4), Y2, Y0
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  416(R11)(R10*4), Y2, Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  416(R12)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (R9)
-	ADDQ        $+32, R9
-	ADDQ        $+1, CX
-	CMPQ        CX, 2256(SP)
-	JLT         edges_15
 
 endif_29:
 	JMP endif_28
 
-else_14:
+else_15:
 	CMPQ 80(SP), $+120
-	JGT  else_16
+	JGT  else_17
 
-edges_16:
-	CMPQ  CX, 64(SP)
-	JGE   endif_33
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_31
-
-strips_31:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_31
-
-strips_done_31:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 128(R11)(R10*4)
-	PREFETCHT0 192(R11)(R10*4)
-	PREFETCHT0 256(R11)(R10*4)
-	PREFETCHT0 320(R11)(R10*4)
-	PREFETCHT0 384(R11)(R10*4)
-	PREFETCHT0 448(R11)(R10*4)
-	PREFETCHT0 448(R11)(R10*4)
+edges_15:
+	CMPQ       CX, 64(SP)
+	JGE        endif_33
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
+	PREFETCHT0 384(R10)
+	PREFETCHT0 448(R10)
 
 endif_33:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_32
-
-strips_32:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_32
-
-strips_done_32:
-	VMOVUPS     (R12)(R10*4), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     32(R12)(R10*4), Y2
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
-	VMOVUPS     64(R12)(R10*4), Y2
-	VFMADD231PS 64(R11)(R10*4), Y2, Y0
-	VMOVUPS     96(R12)(R10*4), Y2
-	VFMADD231PS 96(R11)(R10*4), Y2, Y1
-	VMOVUPS     128(R12)(R10*4), Y2
-	VFMADD231PS 128(R11)(R10*4), Y2, Y0
-	VMOVUPS     160(R12)(R10*4), Y2
-	VFMADD231PS 160(R11)(R10*4), Y2, Y1
-	VMOVUPS     192(R12)(R10*4), Y2
-	VFMADD231PS 192(R11)(R10*4), Y2, Y0
-	VMOVUPS     224(R12)(R10*4), Y2
-	VFMADD231PS 224(R11)(R10*4), Y2, Y1
-	VMOVUPS     256(R12)(R10*4), Y2
-	VFMADD231PS 256(R11)(R10*4), Y2, Y0
-	VMOVUPS     288(R12)(R10*4), Y2
-	VFMADD231PS 288(R11)(R10*4), Y2, Y1
-	VMOVUPS     320(R12)(R10*4), Y2
-	VFMADD231PS 320(R11)(R10*4), Y2, Y0
-	VMOVUPS     352(R12)(R10*4), Y2
-	VFMADD231PS 352(R11)(R10*4), Y2, Y1
-	VMOVUPS     384(R12)(R10*4), Y2
-	VFMADD231PS 384(R11)(R10*4), Y2, Y0
-	VMOVUPS     416(R12)(R10*4), Y2
-	VFMADD231PS 416(R11)(R10*4), Y2, Y1
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PS 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PS 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PS 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PS 224(R11), Y2, Y1
+	VMOVUPS     256(R10), Y2
+	VFMADD231PS 256(R11), Y2, Y0
+	VMOVUPS     288(R10), Y2
+	VFMADD231PS 288(R11), Y2, Y1
+	VMOVUPS     320(R10), Y2
+	VFMADD231PS 320(R11), Y2, Y0
+	VMOVUPS     352(R10), Y2
+	VFMADD231PS 352(R11), Y2, Y1
+	VMOVUPS     384(R10), Y2
+	VFMADD231PS 384(R11), Y2, Y0
+	VMOVUPS     416(R10), Y2
+	VFMADD231PS 416(R11), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  448(R11)(R10*4), Y2, Y2
+	VMASKMOVPS  448(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  448(R12)(R10*4), Y3, Y3
+	VMASKMOVPS  448(R11), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
-	JLT         edges_16
+	JLT         edges_15
 	JMP         endif_32
 
-else_16:
-edges_17:
-	CMPQ  CX, 64(SP)
-	JGE   endif_34
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_33
-
-strips_33:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	PREFETCHT0 128(R11)(R12*4)
-	PREFETCHT0 192(R11)(R12*4)
-	PREFETCHT0 256(R11)(R12*4)
-	PREFETCHT0 320(R11)(R12*4)
-	PREFETCHT0 384(R11)(R12*4)
-	PREFETCHT0 448(R11)(R12*4)
-	ADDQ       $+128, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_33
-
-strips_done_33:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 128(R11)(R10*4)
-	PREFETCHT0 192(R11)(R10*4)
-	PREFETCHT0 256(R11)(R10*4)
-	PREFETCHT0 320(R11)(R10*4)
-	PREFETCHT0 384(R11)(R10*4)
-	PREFETCHT0 448(R11)(R10*4)
-	PREFETCHT0 480(R11)(R10*4)
+else_17:
+edges_16:
+	CMPQ       CX, 64(SP)
+	JGE        endif_34
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
+	PREFETCHT0 384(R10)
+	PREFETCHT0 448(R10)
+	PREFETCHT0 480(R10)
 
 endif_34:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_34
-
-strips_34:
-	VMOVUPS     (R12)(R13*4), Y2
-	VFMADD231PS (R11)(R13*4), Y2, Y0
-	VMOVUPS     32(R12)(R13*4), Y2
-	VFMADD231PS 32(R11)(R13*4), Y2, Y1
-	VMOVUPS     64(R12)(R13*4), Y2
-	VFMADD231PS 64(R11)(R13*4), Y2, Y0
-	VMOVUPS     96(R12)(R13*4), Y2
-	VFMADD231PS 96(R11)(R13*4), Y2, Y1
-	VMOVUPS     128(R12)(R13*4), Y2
-	VFMADD231PS 128(R11)(R13*4), Y2, Y0
-	VMOVUPS     160(R12)(R13*4), Y2
-	VFMADD231PS 160(R11)(R13*4), Y2, Y1
-	VMOVUPS     192(R12)(R13*4), Y2
-	VFMADD231PS 192(R11)(R13*4), Y2, Y0
-	VMOVUPS     224(R12)(R13*4), Y2
-	VFMADD231PS 224(R11)(R13*4), Y2, Y1
-	VMOVUPS     256(R12)(R13*4), Y2
-	VFMADD231PS 256(R11)(R13*4), Y2, Y0
-	VMOVUPS     288(R12)(R13*4), Y2
-	VFMADD231PS 288(R11)(R13*4), Y2, Y1
-	VMOVUPS     320(R12)(R13*4), Y2
-	VFMADD231PS 320(R11)(R13*4), Y2, Y0
-	VMOVUPS     352(R12)(R13*4), Y2
-	VFMADD231PS 352(R11)(R13*4), Y2, Y1
-	VMOVUPS     384(R12)(R13*4), Y2
-	VFMADD231PS 384(R11)(R13*4), Y2, Y0
-	VMOVUPS     416(R12)(R13*4), Y2
-	VFMADD231PS 416(R11)(R13*4), Y2, Y1
-	VMOVUPS     448(R12)(R13*4), Y2
-	VFMADD231PS 448(R11)(R13*4), Y2, Y0
-	VMOVUPS     480(R12)(R13*4), Y2
-	VFMADD231PS 480(R11)(R13*4), Y2, Y1
-	ADDQ        $+128, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_34
-
-strips_done_34:
-	VMOVUPS     (R12)(R10*4), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     32(R12)(R10*4), Y2
-	VFMADD231PS 32(R11)(R10*4), Y2, Y1
-	VMOVUPS     64(R12)(R10*4), Y2
-	VFMADD231PS 64(R11)(R10*4), Y2, Y0
-	VMOVUPS     96(R12)(R10*4), Y2
-	VFMADD231PS 96(R11)(R10*4), Y2, Y1
-	VMOVUPS     128(R12)(R10*4), Y2
-	VFMADD231PS 128(R11)(R10*4), Y2, Y0
-	VMOVUPS     160(R12)(R10*4), Y2
-	VFMADD231PS 160(R11)(R10*4), Y2, Y1
-	VMOVUPS     192(R12)(R10*4), Y2
-	VFMADD231PS 192(R11)(R10*4), Y2, Y0
-	VMOVUPS     224(R12)(R10*4), Y2
-	VFMADD231PS 224(R11)(R10*4), Y2, Y1
-	VMOVUPS     256(R12)(R10*4), Y2
-	VFMADD231PS 256(R11)(R10*4), Y2, Y0
-	VMOVUPS     288(R12)(R10*4), Y2
-	VFMADD231PS 288(R11)(R10*4), Y2, Y1
-	VMOVUPS     320(R12)(R10*4), Y2
-	VFMADD231PS 320(R11)(R10*4), Y2, Y0
-	VMOVUPS     352(R12)(R10*4), Y2
-	VFMADD231PS 352(R11)(R10*4), Y2, Y1
-	VMOVUPS     384(R12)(R10*4), Y2
-	VFMADD231PS 384(R11)(R10*4), Y2, Y0
-	VMOVUPS     416(R12)(R10*4), Y2
-	VFMADD231PS 416(R11)(R10*4), Y2, Y1
-	VMOVUPS     448(R12)(R10*4), Y2
-	VFMADD231PS 448(R11)(R10*4), Y2, Y0
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PS 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PS 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PS 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PS 224(R11), Y2, Y1
+	VMOVUPS     256(R10), Y2
+	VFMADD231PS 256(R11), Y2, Y0
+	VMOVUPS     288(R10), Y2
+	VFMADD231PS 288(R11), Y2, Y1
+	VMOVUPS     320(R10), Y2
+	VFMADD231PS 320(R11), Y2, Y0
+	VMOVUPS     352(R10), Y2
+	VFMADD231PS 352(R11), Y2, Y1
+	VMOVUPS     384(R10), Y2
+	VFMADD231PS 384(R11), Y2, Y0
+	VMOVUPS     416(R10), Y2
+	VFMADD231PS 416(R11), Y2, Y1
+	VMOVUPS     448(R10), Y2
+	VFMADD231PS 448(R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  480(R11)(R10*4), Y2, Y2
+	VMASKMOVPS  480(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  480(R12)(R10*4), Y3, Y3
+	VMASKMOVPS  480(R11), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
-	JLT         edges_17
+	JLT         edges_16
 
 endif_32:
 endif_28:
 endif_20:
+endif_3:
+	JMP endif_2
+
+else:
+edges_17:
+	CMPQ  CX, 64(SP)
+	JGE   endif_35
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done
+
+strips:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 448(R10)(R11*4)
+	ADDQ       $+128, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips
+
+strips_done:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+64
+	JGT  else_18
+	CMPQ 80(SP), $+32
+	JGT  else_19
+	CMPQ 80(SP), $+16
+	JGT  else_20
+	CMPQ 80(SP), $+8
+	JGT  else_21
+	CMPQ 80(SP), $+0
+	JGT  else_22
+	JMP  endif_40
+
+else_22:
+	PREFETCHT0 (R10)(R11*4)
+
+endif_40:
+	JMP endif_39
+
+else_21:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 32(R10)(R11*4)
+
+endif_39:
+	JMP endif_38
+
+else_20:
+	CMPQ       80(SP), $+24
+	JGT        else_23
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	JMP        endif_41
+
+else_23:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 96(R10)(R11*4)
+
+endif_41:
+endif_38:
+	JMP endif_37
+
+else_19:
+	CMPQ       80(SP), $+48
+	JGT        else_24
+	CMPQ       80(SP), $+40
+	JGT        else_25
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	JMP        endif_43
+
+else_25:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 160(R10)(R11*4)
+
+endif_43:
+	JMP endif_42
+
+else_24:
+	CMPQ       80(SP), $+56
+	JGT        else_26
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	JMP        endif_44
+
+else_26:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 224(R10)(R11*4)
+
+endif_44:
+endif_42:
+endif_37:
+	JMP endif_36
+
+else_18:
+	CMPQ       80(SP), $+96
+	JGT        else_27
+	CMPQ       80(SP), $+80
+	JGT        else_28
+	CMPQ       80(SP), $+72
+	JGT        else_29
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	JMP        endif_47
+
+else_29:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 288(R10)(R11*4)
+
+endif_47:
+	JMP endif_46
+
+else_28:
+	CMPQ       80(SP), $+88
+	JGT        else_30
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	JMP        endif_48
+
+else_30:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 352(R10)(R11*4)
+
+endif_48:
+endif_46:
+	JMP endif_45
+
+else_27:
+	CMPQ       80(SP), $+112
+	JGT        else_31
+	CMPQ       80(SP), $+104
+	JGT        else_32
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	JMP        endif_50
+
+else_32:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 416(R10)(R11*4)
+
+endif_50:
+	JMP endif_49
+
+else_31:
+	CMPQ       80(SP), $+120
+	JGT        else_33
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 448(R10)(R11*4)
+	JMP        endif_51
+
+else_33:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 128(R10)(R11*4)
+	PREFETCHT0 192(R10)(R11*4)
+	PREFETCHT0 256(R10)(R11*4)
+	PREFETCHT0 320(R10)(R11*4)
+	PREFETCHT0 384(R10)(R11*4)
+	PREFETCHT0 448(R10)(R11*4)
+	PREFETCHT0 480(R10)(R11*4)
+
+endif_51:
+endif_49:
+endif_45:
+endif_36:
+endif_35:
+	MOVL   (DI)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   R8, R10
+	MOVL   (DX)(CX*4), R11
+	IMULQ  SI, R11
+	ADDQ   BX, R11
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
+	JGE    strips_done_2
+
+strips_2:
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     32(R10)(R12*4), Y2
+	VFMADD231PS 32(R11)(R12*4), Y2, Y1
+	VMOVUPS     64(R10)(R12*4), Y2
+	VFMADD231PS 64(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(R10)(R12*4), Y2
+	VFMADD231PS 96(R11)(R12*4), Y2, Y1
+	VMOVUPS     128(R10)(R12*4), Y2
+	VFMADD231PS 128(R11)(R12*4), Y2, Y0
+	VMOVUPS     160(R10)(R12*4), Y2
+	VFMADD231PS 160(R11)(R12*4), Y2, Y1
+	VMOVUPS     192(R10)(R12*4), Y2
+	VFMADD231PS 192(R11)(R12*4), Y2, Y0
+	VMOVUPS     224(R10)(R12*4), Y2
+	VFMADD231PS 224(R11)(R12*4), Y2, Y1
+	VMOVUPS     256(R10)(R12*4), Y2
+	VFMADD231PS 256(R11)(R12*4), Y2, Y0
+	VMOVUPS     288(R10)(R12*4), Y2
+	VFMADD231PS 288(R11)(R12*4), Y2, Y1
+	VMOVUPS     320(R10)(R12*4), Y2
+	VFMADD231PS 320(R11)(R12*4), Y2, Y0
+	VMOVUPS     352(R10)(R12*4), Y2
+	VFMADD231PS 352(R11)(R12*4), Y2, Y1
+	VMOVUPS     384(R10)(R12*4), Y2
+	VFMADD231PS 384(R11)(R12*4), Y2, Y0
+	VMOVUPS     416(R10)(R12*4), Y2
+	VFMADD231PS 416(R11)(R12*4), Y2, Y1
+	VMOVUPS     448(R10)(R12*4), Y2
+	VFMADD231PS 448(R11)(R12*4), Y2, Y0
+	VMOVUPS     480(R10)(R12*4), Y2
+	VFMADD231PS 480(R11)(R12*4), Y2, Y1
+	ADDQ        $+128, R12
+	CMPQ        R12, 72(SP)
+	JLT         strips_2
+
+strips_done_2:
+	MOVQ 72(SP), R12
+	CMPQ 80(SP), $+64
+	JGT  else_34
+	CMPQ 80(SP), $+32
+	JGT  else_35
+	CMPQ 80(SP), $+16
+	JGT  else_36
+	CMPQ 80(SP), $+8
+	JGT  else_37
+	CMPQ 80(SP), $+0
+	JGT  else_38
+	JMP  endif_56
+
+else_38:
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  (R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+
+endif_56:
+	JMP endif_55
+
+else_37:
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  32(R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_55:
+	JMP endif_54
+
+else_36:
+	CMPQ        80(SP), $+24
+	JGT         else_39
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     32(R10)(R12*4), Y2
+	VFMADD231PS 32(R11)(R12*4), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  64(R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  64(R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	JMP         endif_57
+
+else_39:
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     32(R10)(R12*4), Y2
+	VFMADD231PS 32(R11)(R12*4), Y2, Y1
+	VMOVUPS     64(R10)(R12*4), Y2
+	VFMADD231PS 64(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  96(R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  96(R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_57:
+endif_54:
+	JMP endif_53
+
+else_35:
+	CMPQ        80(SP), $+48
+	JGT         else_40
+	CMPQ        80(SP), $+40
+	JGT         else_41
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     32(R10)(R12*4), Y2
+	VFMADD231PS 32(R11)(R12*4), Y2, Y1
+	VMOVUPS     64(R10)(R12*4), Y2
+	VFMADD231PS 64(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(R10)(R12*4), Y2
+	VFMADD231PS 96(R11)(R12*4), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  128(R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  128(R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	JMP         endif_59
+
+else_41:
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     32(R10)(R12*4), Y2
+	VFMADD231PS 32(R11)(R12*4), Y2, Y1
+	VMOVUPS     64(R10)(R12*4), Y2
+	VFMADD231PS 64(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(R10)(R12*4), Y2
+	VFMADD231PS 96(R11)(R12*4), Y2, Y1
+	VMOVUPS     128(R10)(R12*4), Y2
+	VFMADD231PS 128(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  160(R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  160(R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_59:
+	JMP endif_58
+
+else_40:
+	CMPQ        80(SP), $+56
+	JGT         else_42
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     32(R10)(R12*4), Y2
+	VFMADD231PS 32(R11)(R12*4), Y2, Y1
+	VMOVUPS     64(R10)(R12*4), Y2
+	VFMADD231PS 64(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(R10)(R12*4), Y2
+	VFMADD231PS 96(R11)(R12*4), Y2, Y1
+	VMOVUPS     128(R10)(R12*4), Y2
+	VFMADD231PS 128(R11)(R12*4), Y2, Y0
+	VMOVUPS     160(R10)(R12*4), Y2
+	VFMADD231PS 160(R11)(R12*4), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  192(R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  192(R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	JMP         endif_60
+
+else_42:
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     32(R10)(R12*4), Y2
+	VFMADD231PS 32(R11)(R12*4), Y2, Y1
+	VMOVUPS     64(R10)(R12*4), Y2
+	VFMADD231PS 64(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(R10)(R12*4), Y2
+	VFMADD231PS 96(R11)(R12*4), Y2, Y1
+	VMOVUPS     128(R10)(R12*4), Y2
+	VFMADD231PS 128(R11)(R12*4), Y2, Y0
+	VMOVUPS     160(R10)(R12*4), Y2
+	VFMADD231PS 160(R11)(R12*4), Y2, Y1
+	VMOVUPS     192(R10)(R12*4), Y2
+	VFMADD231PS 192(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  224(R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  224(R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_60:
+endif_58:
+endif_53:
+	JMP endif_52
+
+else_34:
+	CMPQ        80(SP), $+96
+	JGT         else_43
+	CMPQ        80(SP), $+80
+	JGT         else_44
+	CMPQ        80(SP), $+72
+	JGT         else_45
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     32(R10)(R12*4), Y2
+	VFMADD231PS 32(R11)(R12*4), Y2, Y1
+	VMOVUPS     64(R10)(R12*4), Y2
+	VFMADD231PS 64(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(R10)(R12*4), Y2
+	VFMADD231PS 96(R11)(R12*4), Y2, Y1
+	VMOVUPS     128(R10)(R12*4), Y2
+	VFMADD231PS 128(R11)(R12*4), Y2, Y0
+	VMOVUPS     160(R10)(R12*4), Y2
+	VFMADD231PS 160(R11)(R12*4), Y2, Y1
+	VMOVUPS     192(R10)(R12*4), Y2
+	VFMADD231PS 192(R11)(R12*4), Y2, Y0
+	VMOVUPS     224(R10)(R12*4), Y2
+	VFMADD231PS 224(R11)(R12*4), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  256(R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  256(R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	JMP         endif_63
+
+else_45:
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     32(R10)(R12*4), Y2
+	VFMADD231PS 32(R11)(R12*4), Y2, Y1
+	VMOVUPS     64(R10)(R12*4), Y2
+	VFMADD231PS 64(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(R10)(R12*4), Y2
+	VFMADD231PS 96(R11)(R12*4), Y2, Y1
+	VMOVUPS     128(R10)(R12*4), Y2
+	VFMADD231PS 128(R11)(R12*4), Y2, Y0
+	VMOVUPS     160(R10)(R12*4), Y2
+	VFMADD231PS 160(R11)(R12*4), Y2, Y1
+	VMOVUPS     192(R10)(R12*4), Y2
+	VFMADD231PS 192(R11)(R12*4), Y2, Y0
+	VMOVUPS     224(R10)(R12*4), Y2
+	VFMADD231PS 224(R11)(R12*4), Y2, Y1
+	VMOVUPS     256(R10)(R12*4), Y2
+	VFMADD231PS 256(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  288(R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  288(R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_63:
+	JMP endif_62
+
+else_44:
+	CMPQ        80(SP), $+88
+	JGT         else_46
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     32(R10)(R12*4), Y2
+	VFMADD231PS 32(R11)(R12*4), Y2, Y1
+	VMOVUPS     64(R10)(R12*4), Y2
+	VFMADD231PS 64(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(R10)(R12*4), Y2
+	VFMADD231PS 96(R11)(R12*4), Y2, Y1
+	VMOVUPS     128(R10)(R12*4), Y2
+	VFMADD231PS 128(R11)(R12*4), Y2, Y0
+	VMOVUPS     160(R10)(R12*4), Y2
+	VFMADD231PS 160(R11)(R12*4), Y2, Y1
+	VMOVUPS     192(R10)(R12*4), Y2
+	VFMADD231PS 192(R11)(R12*4), Y2, Y0
+	VMOVUPS     224(R10)(R12*4), Y2
+	VFMADD231PS 224(R11)(R12*4), Y2, Y1
+	VMOVUPS     256(R10)(R12*4), Y2
+	VFMADD231PS 256(R11)(R12*4), Y2, Y0
+	VMOVUPS     288(R10)(R12*4), Y2
+	VFMADD231PS 288(R11)(R12*4), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  320(R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  320(R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	JMP         endif_64
+
+else_46:
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     32(R10)(R12*4), Y2
+	VFMADD231PS 32(R11)(R12*4), Y2, Y1
+	VMOVUPS     64(R10)(R12*4), Y2
+	VFMADD231PS 64(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(R10)(R12*4), Y2
+	VFMADD231PS 96(R11)(R12*4), Y2, Y1
+	VMOVUPS     128(R10)(R12*4), Y2
+	VFMADD231PS 128(R11)(R12*4), Y2, Y0
+	VMOVUPS     160(R10)(R12*4), Y2
+	VFMADD231PS 160(R11)(R12*4), Y2, Y1
+	VMOVUPS     192(R10)(R12*4), Y2
+	VFMADD231PS 192(R11)(R12*4), Y2, Y0
+	VMOVUPS     224(R10)(R12*4), Y2
+	VFMADD231PS 224(R11)(R12*4), Y2, Y1
+	VMOVUPS     256(R10)(R12*4), Y2
+	VFMADD231PS 256(R11)(R12*4), Y2, Y0
+	VMOVUPS     288(R10)(R12*4), Y2
+	VFMADD231PS 288(R11)(R12*4), Y2, Y1
+	VMOVUPS     320(R10)(R12*4), Y2
+	VFMADD231PS 320(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  352(R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  352(R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_64:
+endif_62:
+	JMP endif_61
+
+else_43:
+	CMPQ        80(SP), $+112
+	JGT         else_47
+	CMPQ        80(SP), $+104
+	JGT         else_48
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     32(R10)(R12*4), Y2
+	VFMADD231PS 32(R11)(R12*4), Y2, Y1
+	VMOVUPS     64(R10)(R12*4), Y2
+	VFMADD231PS 64(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(R10)(R12*4), Y2
+	VFMADD231PS 96(R11)(R12*4), Y2, Y1
+	VMOVUPS     128(R10)(R12*4), Y2
+	VFMADD231PS 128(R11)(R12*4), Y2, Y0
+	VMOVUPS     160(R10)(R12*4), Y2
+	VFMADD231PS 160(R11)(R12*4), Y2, Y1
+	VMOVUPS     192(R10)(R12*4), Y2
+	VFMADD231PS 192(R11)(R12*4), Y2, Y0
+	VMOVUPS     224(R10)(R12*4), Y2
+	VFMADD231PS 224(R11)(R12*4), Y2, Y1
+	VMOVUPS     256(R10)(R12*4), Y2
+	VFMADD231PS 256(R11)(R12*4), Y2, Y0
+	VMOVUPS     288(R10)(R12*4), Y2
+	VFMADD231PS 288(R11)(R12*4), Y2, Y1
+	VMOVUPS     320(R10)(R12*4), Y2
+	VFMADD231PS 320(R11)(R12*4), Y2, Y0
+	VMOVUPS     352(R10)(R12*4), Y2
+	VFMADD231PS 352(R11)(R12*4), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  384(R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  384(R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	JMP         endif_66
+
+else_48:
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     32(R10)(R12*4), Y2
+	VFMADD231PS 32(R11)(R12*4), Y2, Y1
+	VMOVUPS     64(R10)(R12*4), Y2
+	VFMADD231PS 64(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(R10)(R12*4), Y2
+	VFMADD231PS 96(R11)(R12*4), Y2, Y1
+	VMOVUPS     128(R10)(R12*4), Y2
+	VFMADD231PS 128(R11)(R12*4), Y2, Y0
+	VMOVUPS     160(R10)(R12*4), Y2
+	VFMADD231PS 160(R11)(R12*4), Y2, Y1
+	VMOVUPS     192(R10)(R12*4), Y2
+	VFMADD231PS 192(R11)(R12*4), Y2, Y0
+	VMOVUPS     224(R10)(R12*4), Y2
+	VFMADD231PS 224(R11)(R12*4), Y2, Y1
+	VMOVUPS     256(R10)(R12*4), Y2
+	VFMADD231PS 256(R11)(R12*4), Y2, Y0
+	VMOVUPS     288(R10)(R12*4), Y2
+	VFMADD231PS 288(R11)(R12*4), Y2, Y1
+	VMOVUPS     320(R10)(R12*4), Y2
+	VFMADD231PS 320(R11)(R12*4), Y2, Y0
+	VMOVUPS     352(R10)(R12*4), Y2
+	VFMADD231PS 352(R11)(R12*4), Y2, Y1
+	VMOVUPS     384(R10)(R12*4), Y2
+	VFMADD231PS 384(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  416(R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  416(R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_66:
+	JMP endif_65
+
+else_47:
+	CMPQ        80(SP), $+120
+	JGT         else_49
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     32(R10)(R12*4), Y2
+	VFMADD231PS 32(R11)(R12*4), Y2, Y1
+	VMOVUPS     64(R10)(R12*4), Y2
+	VFMADD231PS 64(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(R10)(R12*4), Y2
+	VFMADD231PS 96(R11)(R12*4), Y2, Y1
+	VMOVUPS     128(R10)(R12*4), Y2
+	VFMADD231PS 128(R11)(R12*4), Y2, Y0
+	VMOVUPS     160(R10)(R12*4), Y2
+	VFMADD231PS 160(R11)(R12*4), Y2, Y1
+	VMOVUPS     192(R10)(R12*4), Y2
+	VFMADD231PS 192(R11)(R12*4), Y2, Y0
+	VMOVUPS     224(R10)(R12*4), Y2
+	VFMADD231PS 224(R11)(R12*4), Y2, Y1
+	VMOVUPS     256(R10)(R12*4), Y2
+	VFMADD231PS 256(R11)(R12*4), Y2, Y0
+	VMOVUPS     288(R10)(R12*4), Y2
+	VFMADD231PS 288(R11)(R12*4), Y2, Y1
+	VMOVUPS     320(R10)(R12*4), Y2
+	VFMADD231PS 320(R11)(R12*4), Y2, Y0
+	VMOVUPS     352(R10)(R12*4), Y2
+	VFMADD231PS 352(R11)(R12*4), Y2, Y1
+	VMOVUPS     384(R10)(R12*4), Y2
+	VFMADD231PS 384(R11)(R12*4), Y2, Y0
+	VMOVUPS     416(R10)(R12*4), Y2
+	VFMADD231PS 416(R11)(R12*4), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  448(R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  448(R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	JMP         endif_67
+
+else_49:
+	VMOVUPS     (R10)(R12*4), Y2
+	VFMADD231PS (R11)(R12*4), Y2, Y0
+	VMOVUPS     32(R10)(R12*4), Y2
+	VFMADD231PS 32(R11)(R12*4), Y2, Y1
+	VMOVUPS     64(R10)(R12*4), Y2
+	VFMADD231PS 64(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(R10)(R12*4), Y2
+	VFMADD231PS 96(R11)(R12*4), Y2, Y1
+	VMOVUPS     128(R10)(R12*4), Y2
+	VFMADD231PS 128(R11)(R12*4), Y2, Y0
+	VMOVUPS     160(R10)(R12*4), Y2
+	VFMADD231PS 160(R11)(R12*4), Y2, Y1
+	VMOVUPS     192(R10)(R12*4), Y2
+	VFMADD231PS 192(R11)(R12*4), Y2, Y0
+	VMOVUPS     224(R10)(R12*4), Y2
+	VFMADD231PS 224(R11)(R12*4), Y2, Y1
+	VMOVUPS     256(R10)(R12*4), Y2
+	VFMADD231PS 256(R11)(R12*4), Y2, Y0
+	VMOVUPS     288(R10)(R12*4), Y2
+	VFMADD231PS 288(R11)(R12*4), Y2, Y1
+	VMOVUPS     320(R10)(R12*4), Y2
+	VFMADD231PS 320(R11)(R12*4), Y2, Y0
+	VMOVUPS     352(R10)(R12*4), Y2
+	VFMADD231PS 352(R11)(R12*4), Y2, Y1
+	VMOVUPS     384(R10)(R12*4), Y2
+	VFMADD231PS 384(R11)(R12*4), Y2, Y0
+	VMOVUPS     416(R10)(R12*4), Y2
+	VFMADD231PS 416(R11)(R12*4), Y2, Y1
+	VMOVUPS     448(R10)(R12*4), Y2
+	VFMADD231PS 448(R11)(R12*4), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  480(R10)(R12*4), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  480(R11)(R12*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_67:
+endif_65:
+endif_61:
+endif_52:
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
+	ADDQ    $+1, CX
+	CMPQ    CX, 2256(SP)
+	JLT     edges_17
+
 endif_2:
 	MOVQ 2240(SP), R9
 	MOVQ 56(AX), R10
@@ -7343,11 +8593,11 @@ sums:
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_35
+	JEQ         endif_68
 	VMOVUPS     (SP), Y1
 	VFMADD231PS (R10)(R12*4), Y1, Y0
 
-endif_35:
+endif_68:
 	VMOVUPS Y0, (R10)(R12*4)
 	ADDQ    $+256, R9
 	ADDQ    $+8, R12
@@ -7356,7 +8606,7 @@ endif_35:
 
 sums_done:
 	CMPQ        R12, R11
-	JGE         endif_36
+	JGE         endif_69
 	SUBQ        R12, R11
 	LEAQ        ones_then_zeros<>+32(SB), R13
 	MOVQ        R11, R14
@@ -7403,41 +8653,41 @@ sums_done:
 	VMULPS      32(SP), Y1, Y1
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_37
+	JEQ         endif_70
 	VMOVUPS     (SP), Y2
 	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
-endif_37:
+endif_70:
 	CMPQ    R11, $+8
-	JNE     else_17
+	JNE     else_50
 	VMOVUPS Y1, (R10)(R12*4)
-	JMP     endif_38
+	JMP     endif_71
 
-else_17:
+else_50:
 	TESTQ        $+4, R11
-	JEQ          endif_39
+	JEQ          endif_72
 	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_39:
+endif_72:
 	TESTQ   $+2, R11
-	JEQ     endif_40
+	JEQ     endif_73
 	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_40:
+endif_73:
 	TESTQ  $+1, R11
-	JEQ    endif_41
+	JEQ    endif_74
 	VMOVSS X1, (R10)(R12*4)
 
-endif_41:
-endif_38:
+endif_74:
+endif_71:
 	ADDQ $+256, R9
 
-endif_36:
+endif_69:
 	CMPQ CX, 8(AX)
 	JLT  batches
 
@@ -7490,8 +8740,188 @@ batches:
 	MOVQ    2184(SP), R9
 
 edges:
+	MOVQ       CX, R10
+	ADDQ       $+4, R10
+	LEAQ       (DI)(CX*4), R11
+	CMPB       161(AX), $0x00
+	JEQ        else
+	CMPQ       R10, 2200(SP)
+	JGT        else
+	MOVL       (R11), R10
+	CMPL       R10, 12(R11)
+	JNE        else
+	MOVL       (R11), R10
+	CMPL       R10, 8(R11)
+	JNE        else
+	MOVL       (R11), R10
+	CMPL       R10, 4(R11)
+	JNE        else
 	CMPQ       CX, 64(SP)
-	JGE        endif_2
+	JGE        endif_3
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
+	PREFETCHT0 384(R10)
+	PREFETCHT0 448(R10)
+	MOVL       68(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
+	PREFETCHT0 384(R10)
+	PREFETCHT0 448(R10)
+	MOVL       72(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
+	PREFETCHT0 384(R10)
+	PREFETCHT0 448(R10)
+	MOVL       76(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
+	PREFETCHT0 384(R10)
+	PREFETCHT0 448(R10)
+
+endif_3:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVL        4(DX)(CX*4), R12
+	IMULQ       SI, R12
+	ADDQ        BX, R12
+	MOVL        8(DX)(CX*4), R13
+	IMULQ       SI, R13
+	ADDQ        BX, R13
+	MOVL        12(DX)(CX*4), R14
+	IMULQ       SI, R14
+	ADDQ        BX, R14
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VXORPS      X2, X2, X2
+	VXORPS      X3, X3, X3
+	VXORPS      X4, X4, X4
+	VXORPS      X5, X5, X5
+	VXORPS      X6, X6, X6
+	VXORPS      X7, X7, X7
+	VMOVUPS     (R10), Y8
+	VFMADD231PS (R11), Y8, Y0
+	VFMADD231PS (R12), Y8, Y1
+	VFMADD231PS (R13), Y8, Y2
+	VFMADD231PS (R14), Y8, Y3
+	VMOVUPS     32(R10), Y8
+	VFMADD231PS 32(R11), Y8, Y4
+	VFMADD231PS 32(R12), Y8, Y5
+	VFMADD231PS 32(R13), Y8, Y6
+	VFMADD231PS 32(R14), Y8, Y7
+	VMOVUPS     64(R10), Y8
+	VFMADD231PS 64(R11), Y8, Y0
+	VFMADD231PS 64(R12), Y8, Y1
+	VFMADD231PS 64(R13), Y8, Y2
+	VFMADD231PS 64(R14), Y8, Y3
+	VMOVUPS     96(R10), Y8
+	VFMADD231PS 96(R11), Y8, Y4
+	VFMADD231PS 96(R12), Y8, Y5
+	VFMADD231PS 96(R13), Y8, Y6
+	VFMADD231PS 96(R14), Y8, Y7
+	VMOVUPS     128(R10), Y8
+	VFMADD231PS 128(R11), Y8, Y0
+	VFMADD231PS 128(R12), Y8, Y1
+	VFMADD231PS 128(R13), Y8, Y2
+	VFMADD231PS 128(R14), Y8, Y3
+	VMOVUPS     160(R10), Y8
+	VFMADD231PS 160(R11), Y8, Y4
+	VFMADD231PS 160(R12), Y8, Y5
+	VFMADD231PS 160(R13), Y8, Y6
+	VFMADD231PS 160(R14), Y8, Y7
+	VMOVUPS     192(R10), Y8
+	VFMADD231PS 192(R11), Y8, Y0
+	VFMADD231PS 192(R12), Y8, Y1
+	VFMADD231PS 192(R13), Y8, Y2
+	VFMADD231PS 192(R14), Y8, Y3
+	VMOVUPS     224(R10), Y8
+	VFMADD231PS 224(R11), Y8, Y4
+	VFMADD231PS 224(R12), Y8, Y5
+	VFMADD231PS 224(R13), Y8, Y6
+	VFMADD231PS 224(R14), Y8, Y7
+	VMOVUPS     256(R10), Y8
+	VFMADD231PS 256(R11), Y8, Y0
+	VFMADD231PS 256(R12), Y8, Y1
+	VFMADD231PS 256(R13), Y8, Y2
+	VFMADD231PS 256(R14), Y8, Y3
+	VMOVUPS     288(R10), Y8
+	VFMADD231PS 288(R11), Y8, Y4
+	VFMADD231PS 288(R12), Y8, Y5
+	VFMADD231PS 288(R13), Y8, Y6
+	VFMADD231PS 288(R14), Y8, Y7
+	VMOVUPS     320(R10), Y8
+	VFMADD231PS 320(R11), Y8, Y0
+	VFMADD231PS 320(R12), Y8, Y1
+	VFMADD231PS 320(R13), Y8, Y2
+	VFMADD231PS 320(R14), Y8, Y3
+	VMOVUPS     352(R10), Y8
+	VFMADD231PS 352(R11), Y8, Y4
+	VFMADD231PS 352(R12), Y8, Y5
+	VFMADD231PS 352(R13), Y8, Y6
+	VFMADD231PS 352(R14), Y8, Y7
+	VMOVUPS     384(R10), Y8
+	VFMADD231PS 384(R11), Y8, Y0
+	VFMADD231PS 384(R12), Y8, Y1
+	VFMADD231PS 384(R13), Y8, Y2
+	VFMADD231PS 384(R14), Y8, Y3
+	VMOVUPS     416(R10), Y8
+	VFMADD231PS 416(R11), Y8, Y4
+	VFMADD231PS 416(R12), Y8, Y5
+	VFMADD231PS 416(R13), Y8, Y6
+	VFMADD231PS 416(R14), Y8, Y7
+	VMOVUPS     448(R10), Y8
+	VFMADD231PS 448(R11), Y8, Y0
+	VFMADD231PS 448(R12), Y8, Y1
+	VFMADD231PS 448(R13), Y8, Y2
+	VFMADD231PS 448(R14), Y8, Y3
+	VMOVUPS     480(R10), Y8
+	VFMADD231PS 480(R11), Y8, Y4
+	VFMADD231PS 480(R12), Y8, Y5
+	VFMADD231PS 480(R13), Y8, Y6
+	VFMADD231PS 480(R14), Y8, Y7
+	VADDPS      Y4, Y0, Y0
+	VADDPS      Y5, Y1, Y1
+	VADDPS      Y6, Y2, Y2
+	VADDPS      Y7, Y3, Y3
+	VMOVUPS     Y0, (R9)
+	VMOVUPS     Y1, 32(R9)
+	VMOVUPS     Y2, 64(R9)
+	VMOVUPS     Y3, 96(R9)
+	ADDQ        $+128, R9
+	ADDQ        $+4, CX
+	JMP         endif_2
+
+else:
+	CMPQ       CX, 64(SP)
+	JGE        endif_4
 	MOVL       64(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
@@ -7504,7 +8934,7 @@ edges:
 	PREFETCHT0 384(R10)
 	PREFETCHT0 448(R10)
 
-endif_2:
+endif_4:
 	MOVL        (DI)(CX*4), R10
 	IMULQ       80(AX), R10
 	ADDQ        R8, R10
@@ -7513,55 +8943,57 @@ endif_2:
 	ADDQ        BX, R11
 	VXORPS      X0, X0, X0
 	VXORPS      X1, X1, X1
-	VMOVUPS     (R11), Y2
-	VFMADD231PS (R10), Y2, Y0
-	VMOVUPS     32(R11), Y2
-	VFMADD231PS 32(R10), Y2, Y1
-	VMOVUPS     64(R11), Y2
-	VFMADD231PS 64(R10), Y2, Y0
-	VMOVUPS     96(R11), Y2
-	VFMADD231PS 96(R10), Y2, Y1
-	VMOVUPS     128(R11), Y2
-	VFMADD231PS 128(R10), Y2, Y0
-	VMOVUPS     160(R11), Y2
-	VFMADD231PS 160(R10), Y2, Y1
-	VMOVUPS     192(R11), Y2
-	VFMADD231PS 192(R10), Y2, Y0
-	VMOVUPS     224(R11), Y2
-	VFMADD231PS 224(R10), Y2, Y1
-	VMOVUPS     256(R11), Y2
-	VFMADD231PS 256(R10), Y2, Y0
-	VMOVUPS     288(R11), Y2
-	VFMADD231PS 288(R10), Y2, Y1
-	VMOVUPS     320(R11), Y2
-	VFMADD231PS 320(R10), Y2, Y0
-	VMOVUPS     352(R11), Y2
-	VFMADD231PS 352(R10), Y2, Y1
-	VMOVUPS     384(R11), Y2
-	VFMADD231PS 384(R10), Y2, Y0
-	VMOVUPS     416(R11), Y2
-	VFMADD231PS 416(R10), Y2, Y1
-	VMOVUPS     448(R11), Y2
-	VFMADD231PS 448(R10), Y2, Y0
-	VMOVUPS     480(R11), Y2
-	VFMADD231PS 480(R10), Y2, Y1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PS 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PS 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PS 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PS 224(R11), Y2, Y1
+	VMOVUPS     256(R10), Y2
+	VFMADD231PS 256(R11), Y2, Y0
+	VMOVUPS     288(R10), Y2
+	VFMADD231PS 288(R11), Y2, Y1
+	VMOVUPS     320(R10), Y2
+	VFMADD231PS 320(R11), Y2, Y0
+	VMOVUPS     352(R10), Y2
+	VFMADD231PS 352(R11), Y2, Y1
+	VMOVUPS     384(R10), Y2
+	VFMADD231PS 384(R11), Y2, Y0
+	VMOVUPS     416(R10), Y2
+	VFMADD231PS 416(R11), Y2, Y1
+	VMOVUPS     448(R10), Y2
+	VFMADD231PS 448(R11), Y2, Y0
+	VMOVUPS     480(R10), Y2
+	VFMADD231PS 480(R11), Y2, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
-	CMPQ        CX, 2200(SP)
-	JLT         edges
-	MOVQ        2184(SP), R9
-	MOVQ        56(AX), R10
-	MOVQ        2192(SP), R11
-	LEAQ        (R10)(R11*4), R10
-	MOVQ        CX, R11
-	SUBQ        2192(SP), R11
-	MOVQ        $+0, R12
-	MOVQ        R11, R13
-	ADDQ        $-8, R13
-	CMPQ        R12, R13
-	JGT         sums_done
+
+endif_2:
+	CMPQ CX, 2200(SP)
+	JLT  edges
+	MOVQ 2184(SP), R9
+	MOVQ 56(AX), R10
+	MOVQ 2192(SP), R11
+	LEAQ (R10)(R11*4), R10
+	MOVQ CX, R11
+	SUBQ 2192(SP), R11
+	MOVQ $+0, R12
+	MOVQ R11, R13
+	ADDQ $-8, R13
+	CMPQ R12, R13
+	JGT  sums_done
 
 sums:
 	VMOVUPS     (R9), Y0
@@ -7604,11 +9036,11 @@ sums:
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_3
+	JEQ         endif_5
 	VMOVUPS     (SP), Y1
 	VFMADD231PS (R10)(R12*4), Y1, Y0
 
-endif_3:
+endif_5:
 	VMOVUPS Y0, (R10)(R12*4)
 	ADDQ    $+256, R9
 	ADDQ    $+8, R12
@@ -7617,7 +9049,7 @@ endif_3:
 
 sums_done:
 	CMPQ        R12, R11
-	JGE         endif_4
+	JGE         endif_6
 	SUBQ        R12, R11
 	LEAQ        ones_then_zeros<>+32(SB), R13
 	MOVQ        R11, R14
@@ -7664,41 +9096,41 @@ sums_done:
 	VMULPS      32(SP), Y1, Y1
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_5
+	JEQ         endif_7
 	VMOVUPS     (SP), Y2
 	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
-endif_5:
+endif_7:
 	CMPQ    R11, $+8
-	JNE     else
+	JNE     else_2
 	VMOVUPS Y1, (R10)(R12*4)
-	JMP     endif_6
+	JMP     endif_8
 
-else:
+else_2:
 	TESTQ        $+4, R11
-	JEQ          endif_7
+	JEQ          endif_9
 	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_7:
+endif_9:
 	TESTQ   $+2, R11
-	JEQ     endif_8
+	JEQ     endif_10
 	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_8:
+endif_10:
 	TESTQ  $+1, R11
-	JEQ    endif_9
+	JEQ    endif_11
 	VMOVSS X1, (R10)(R12*4)
 
-endif_9:
-endif_6:
+endif_11:
+endif_8:
 	ADDQ $+256, R9
 
-endif_4:
+endif_6:
 	CMPQ CX, 8(AX)
 	JLT  batches
 
@@ -7767,10 +9199,10 @@ endif_2:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X1, X1, X1
-	VMOVUPS     (R10), Y2
-	VFMADD231PS (R9), Y2, Y1
-	VMOVUPS     32(R10), Y2
-	VFMADD231PS 32(R9), Y2, Y1
+	VMOVUPS     (R9), Y2
+	VFMADD231PS (R10), Y2, Y1
+	VMOVUPS     32(R9), Y2
+	VFMADD231PS 32(R10), Y2, Y1
 	MOVL        4(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -7778,10 +9210,10 @@ endif_2:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X2, X2, X2
-	VMOVUPS     (R10), Y3
-	VFMADD231PS (R9), Y3, Y2
-	VMOVUPS     32(R10), Y3
-	VFMADD231PS 32(R9), Y3, Y2
+	VMOVUPS     (R9), Y3
+	VFMADD231PS (R10), Y3, Y2
+	VMOVUPS     32(R9), Y3
+	VFMADD231PS 32(R10), Y3, Y2
 	MOVL        8(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -7789,10 +9221,10 @@ endif_2:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X3, X3, X3
-	VMOVUPS     (R10), Y4
-	VFMADD231PS (R9), Y4, Y3
-	VMOVUPS     32(R10), Y4
-	VFMADD231PS 32(R9), Y4, Y3
+	VMOVUPS     (R9), Y4
+	VFMADD231PS (R10), Y4, Y3
+	VMOVUPS     32(R9), Y4
+	VFMADD231PS 32(R10), Y4, Y3
 	MOVL        12(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -7800,10 +9232,10 @@ endif_2:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X4, X4, X4
-	VMOVUPS     (R10), Y5
-	VFMADD231PS (R9), Y5, Y4
-	VMOVUPS     32(R10), Y5
-	VFMADD231PS 32(R9), Y5, Y4
+	VMOVUPS     (R9), Y5
+	VFMADD231PS (R10), Y5, Y4
+	VMOVUPS     32(R9), Y5
+	VFMADD231PS 32(R10), Y5, Y4
 	CMPQ        CX, 32(SP)
 	JGE         endif_3
 	MOVL        144(DX)(CX*4), R9
@@ -7831,10 +9263,10 @@ endif_3:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X5, X5, X5
-	VMOVUPS     (R10), Y6
-	VFMADD231PS (R9), Y6, Y5
-	VMOVUPS     32(R10), Y6
-	VFMADD231PS 32(R9), Y6, Y5
+	VMOVUPS     (R9), Y6
+	VFMADD231PS (R10), Y6, Y5
+	VMOVUPS     32(R9), Y6
+	VFMADD231PS 32(R10), Y6, Y5
 	MOVL        20(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -7842,10 +9274,10 @@ endif_3:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X6, X6, X6
-	VMOVUPS     (R10), Y7
-	VFMADD231PS (R9), Y7, Y6
-	VMOVUPS     32(R10), Y7
-	VFMADD231PS 32(R9), Y7, Y6
+	VMOVUPS     (R9), Y7
+	VFMADD231PS (R10), Y7, Y6
+	VMOVUPS     32(R9), Y7
+	VFMADD231PS 32(R10), Y7, Y6
 	MOVL        24(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -7853,10 +9285,10 @@ endif_3:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X7, X7, X7
-	VMOVUPS     (R10), Y8
-	VFMADD231PS (R9), Y8, Y7
-	VMOVUPS     32(R10), Y8
-	VFMADD231PS 32(R9), Y8, Y7
+	VMOVUPS     (R9), Y8
+	VFMADD231PS (R10), Y8, Y7
+	VMOVUPS     32(R9), Y8
+	VFMADD231PS 32(R10), Y8, Y7
 	MOVL        28(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -7864,10 +9296,10 @@ endif_3:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X8, X8, X8
-	VMOVUPS     (R10), Y9
-	VFMADD231PS (R9), Y9, Y8
-	VMOVUPS     32(R10), Y9
-	VFMADD231PS 32(R9), Y9, Y8
+	VMOVUPS     (R9), Y9
+	VFMADD231PS (R10), Y9, Y8
+	VMOVUPS     32(R9), Y9
+	VFMADD231PS 32(R10), Y9, Y8
 	MOVQ        56(AX), R9
 	VMOVSLDUP   Y2, Y9
 	VBLENDPS    $0xaa, Y9, Y1, Y9
@@ -7944,10 +9376,10 @@ endif_5:
 	IMULQ       SI, R11
 	ADDQ        BX, R11
 	VXORPS      X1, X1, X1
-	VMOVUPS     (R11), Y2
-	VFMADD231PS (R10), Y2, Y1
-	VMOVUPS     32(R11), Y2
-	VFMADD231PS 32(R10), Y2, Y1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y1
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
 	VMOVUPS     Y1, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
@@ -8163,14 +9595,14 @@ endif_2:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X1, X1, X1
-	VMOVUPS     (R10), Y2
-	VFMADD231PS (R9), Y2, Y1
-	VMOVUPS     32(R10), Y2
-	VFMADD231PS 32(R9), Y2, Y1
-	VMOVUPS     64(R10), Y2
-	VFMADD231PS 64(R9), Y2, Y1
-	VMOVUPS     96(R10), Y2
-	VFMADD231PS 96(R9), Y2, Y1
+	VMOVUPS     (R9), Y2
+	VFMADD231PS (R10), Y2, Y1
+	VMOVUPS     32(R9), Y2
+	VFMADD231PS 32(R10), Y2, Y1
+	VMOVUPS     64(R9), Y2
+	VFMADD231PS 64(R10), Y2, Y1
+	VMOVUPS     96(R9), Y2
+	VFMADD231PS 96(R10), Y2, Y1
 	MOVL        4(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -8178,14 +9610,14 @@ endif_2:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X2, X2, X2
-	VMOVUPS     (R10), Y3
-	VFMADD231PS (R9), Y3, Y2
-	VMOVUPS     32(R10), Y3
-	VFMADD231PS 32(R9), Y3, Y2
-	VMOVUPS     64(R10), Y3
-	VFMADD231PS 64(R9), Y3, Y2
-	VMOVUPS     96(R10), Y3
-	VFMADD231PS 96(R9), Y3, Y2
+	VMOVUPS     (R9), Y3
+	VFMADD231PS (R10), Y3, Y2
+	VMOVUPS     32(R9), Y3
+	VFMADD231PS 32(R10), Y3, Y2
+	VMOVUPS     64(R9), Y3
+	VFMADD231PS 64(R10), Y3, Y2
+	VMOVUPS     96(R9), Y3
+	VFMADD231PS 96(R10), Y3, Y2
 	CMPQ        CX, 32(SP)
 	JGE         endif_3
 	MOVL        136(DX)(CX*4), R9
@@ -8207,14 +9639,14 @@ endif_3:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X3, X3, X3
-	VMOVUPS     (R10), Y4
-	VFMADD231PS (R9), Y4, Y3
-	VMOVUPS     32(R10), Y4
-	VFMADD231PS 32(R9), Y4, Y3
-	VMOVUPS     64(R10), Y4
-	VFMADD231PS 64(R9), Y4, Y3
-	VMOVUPS     96(R10), Y4
-	VFMADD231PS 96(R9), Y4, Y3
+	VMOVUPS     (R9), Y4
+	VFMADD231PS (R10), Y4, Y3
+	VMOVUPS     32(R9), Y4
+	VFMADD231PS 32(R10), Y4, Y3
+	VMOVUPS     64(R9), Y4
+	VFMADD231PS 64(R10), Y4, Y3
+	VMOVUPS     96(R9), Y4
+	VFMADD231PS 96(R10), Y4, Y3
 	MOVL        12(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -8222,14 +9654,14 @@ endif_3:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X4, X4, X4
-	VMOVUPS     (R10), Y5
-	VFMADD231PS (R9), Y5, Y4
-	VMOVUPS     32(R10), Y5
-	VFMADD231PS 32(R9), Y5, Y4
-	VMOVUPS     64(R10), Y5
-	VFMADD231PS 64(R9), Y5, Y4
-	VMOVUPS     96(R10), Y5
-	VFMADD231PS 96(R9), Y5, Y4
+	VMOVUPS     (R9), Y5
+	VFMADD231PS (R10), Y5, Y4
+	VMOVUPS     32(R9), Y5
+	VFMADD231PS 32(R10), Y5, Y4
+	VMOVUPS     64(R9), Y5
+	VFMADD231PS 64(R10), Y5, Y4
+	VMOVUPS     96(R9), Y5
+	VFMADD231PS 96(R10), Y5, Y4
 	CMPQ        CX, 32(SP)
 	JGE         endif_4
 	MOVL        144(DX)(CX*4), R9
@@ -8251,14 +9683,14 @@ endif_4:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X5, X5, X5
-	VMOVUPS     (R10), Y6
-	VFMADD231PS (R9), Y6, Y5
-	VMOVUPS     32(R10), Y6
-	VFMADD231PS 32(R9), Y6, Y5
-	VMOVUPS     64(R10), Y6
-	VFMADD231PS 64(R9), Y6, Y5
-	VMOVUPS     96(R10), Y6
-	VFMADD231PS 96(R9), Y6, Y5
+	VMOVUPS     (R9), Y6
+	VFMADD231PS (R10), Y6, Y5
+	VMOVUPS     32(R9), Y6
+	VFMADD231PS 32(R10), Y6, Y5
+	VMOVUPS     64(R9), Y6
+	VFMADD231PS 64(R10), Y6, Y5
+	VMOVUPS     96(R9), Y6
+	VFMADD231PS 96(R10), Y6, Y5
 	MOVL        20(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -8266,14 +9698,14 @@ endif_4:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X6, X6, X6
-	VMOVUPS     (R10), Y7
-	VFMADD231PS (R9), Y7, Y6
-	VMOVUPS     32(R10), Y7
-	VFMADD231PS 32(R9), Y7, Y6
-	VMOVUPS     64(R10), Y7
-	VFMADD231PS 64(R9), Y7, Y6
-	VMOVUPS     96(R10), Y7
-	VFMADD231PS 96(R9), Y7, Y6
+	VMOVUPS     (R9), Y7
+	VFMADD231PS (R10), Y7, Y6
+	VMOVUPS     32(R9), Y7
+	VFMADD231PS 32(R10), Y7, Y6
+	VMOVUPS     64(R9), Y7
+	VFMADD231PS 64(R10), Y7, Y6
+	VMOVUPS     96(R9), Y7
+	VFMADD231PS 96(R10), Y7, Y6
 	CMPQ        CX, 32(SP)
 	JGE         endif_5
 	MOVL        152(DX)(CX*4), R9
@@ -8295,14 +9727,14 @@ endif_5:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X7, X7, X7
-	VMOVUPS     (R10), Y8
-	VFMADD231PS (R9), Y8, Y7
-	VMOVUPS     32(R10), Y8
-	VFMADD231PS 32(R9), Y8, Y7
-	VMOVUPS     64(R10), Y8
-	VFMADD231PS 64(R9), Y8, Y7
-	VMOVUPS     96(R10), Y8
-	VFMADD231PS 96(R9), Y8, Y7
+	VMOVUPS     (R9), Y8
+	VFMADD231PS (R10), Y8, Y7
+	VMOVUPS     32(R9), Y8
+	VFMADD231PS 32(R10), Y8, Y7
+	VMOVUPS     64(R9), Y8
+	VFMADD231PS 64(R10), Y8, Y7
+	VMOVUPS     96(R9), Y8
+	VFMADD231PS 96(R10), Y8, Y7
 	MOVL        28(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -8310,14 +9742,14 @@ endif_5:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X8, X8, X8
-	VMOVUPS     (R10), Y9
-	VFMADD231PS (R9), Y9, Y8
-	VMOVUPS     32(R10), Y9
-	VFMADD231PS 32(R9), Y9, Y8
-	VMOVUPS     64(R10), Y9
-	VFMADD231PS 64(R9), Y9, Y8
-	VMOVUPS     96(R10), Y9
-	VFMADD231PS 96(R9), Y9, Y8
+	VMOVUPS     (R9), Y9
+	VFMADD231PS (R10), Y9, Y8
+	VMOVUPS     32(R9), Y9
+	VFMADD231PS 32(R10), Y9, Y8
+	VMOVUPS     64(R9), Y9
+	VFMADD231PS 64(R10), Y9, Y8
+	VMOVUPS     96(R9), Y9
+	VFMADD231PS 96(R10), Y9, Y8
 	MOVQ        56(AX), R9
 	VMOVSLDUP   Y2, Y9
 	VBLENDPS    $0xaa, Y9, Y1, Y9
@@ -8395,14 +9827,14 @@ endif_7:
 	IMULQ       SI, R11
 	ADDQ        BX, R11
 	VXORPS      X1, X1, X1
-	VMOVUPS     (R11), Y2
-	VFMADD231PS (R10), Y2, Y1
-	VMOVUPS     32(R11), Y2
-	VFMADD231PS 32(R10), Y2, Y1
-	VMOVUPS     64(R11), Y2
-	VFMADD231PS 64(R10), Y2, Y1
-	VMOVUPS     96(R11), Y2
-	VFMADD231PS 96(R10), Y2, Y1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y1
+	VMOVUPS     32(R10), Y2
+	VFMADD231PS 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PS 64(R11), Y2, Y1
+	VMOVUPS     96(R10), Y2
+	VFMADD231PS 96(R11), Y2, Y1
 	VMOVUPS     Y1, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
@@ -8590,6 +10022,8 @@ TEXT ·sddmm_dot_f32_d64_avx2(SB), $2184-8
 
 endif:
 	MOVQ R9, 32(SP)
+	CMPB 161(AX), $0x00
+	JNE  endif_2
 	MOVQ 8(AX), R9
 	ADDQ $-8, R9
 	MOVQ R9, 40(SP)
@@ -8598,7 +10032,7 @@ endif:
 
 groups:
 	CMPQ       CX, 32(SP)
-	JGE        endif_2
+	JGE        endif_3
 	MOVL       64(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
@@ -8607,7 +10041,7 @@ groups:
 	PREFETCHT0 128(R9)
 	PREFETCHT0 192(R9)
 
-endif_2:
+endif_3:
 	MOVL        (DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -8616,25 +10050,25 @@ endif_2:
 	ADDQ        BX, R10
 	VXORPS      X1, X1, X1
 	VXORPS      X2, X2, X2
-	VMOVUPS     (R10), Y3
-	VFMADD231PS (R9), Y3, Y1
-	VMOVUPS     32(R10), Y3
-	VFMADD231PS 32(R9), Y3, Y2
-	VMOVUPS     64(R10), Y3
-	VFMADD231PS 64(R9), Y3, Y1
-	VMOVUPS     96(R10), Y3
-	VFMADD231PS 96(R9), Y3, Y2
-	VMOVUPS     128(R10), Y3
-	VFMADD231PS 128(R9), Y3, Y1
-	VMOVUPS     160(R10), Y3
-	VFMADD231PS 160(R9), Y3, Y2
-	VMOVUPS     192(R10), Y3
-	VFMADD231PS 192(R9), Y3, Y1
-	VMOVUPS     224(R10), Y3
-	VFMADD231PS 224(R9), Y3, Y2
+	VMOVUPS     (R9), Y3
+	VFMADD231PS (R10), Y3, Y1
+	VMOVUPS     32(R9), Y3
+	VFMADD231PS 32(R10), Y3, Y2
+	VMOVUPS     64(R9), Y3
+	VFMADD231PS 64(R10), Y3, Y1
+	VMOVUPS     96(R9), Y3
+	VFMADD231PS 96(R10), Y3, Y2
+	VMOVUPS     128(R9), Y3
+	VFMADD231PS 128(R10), Y3, Y1
+	VMOVUPS     160(R9), Y3
+	VFMADD231PS 160(R10), Y3, Y2
+	VMOVUPS     192(R9), Y3
+	VFMADD231PS 192(R10), Y3, Y1
+	VMOVUPS     224(R9), Y3
+	VFMADD231PS 224(R10), Y3, Y2
 	VADDPS      Y2, Y1, Y1
 	CMPQ        CX, 32(SP)
-	JGE         endif_3
+	JGE         endif_4
 	MOVL        68(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
@@ -8643,7 +10077,7 @@ endif_2:
 	PREFETCHT0  128(R9)
 	PREFETCHT0  192(R9)
 
-endif_3:
+endif_4:
 	MOVL        4(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -8652,25 +10086,25 @@ endif_3:
 	ADDQ        BX, R10
 	VXORPS      X2, X2, X2
 	VXORPS      X3, X3, X3
-	VMOVUPS     (R10), Y4
-	VFMADD231PS (R9), Y4, Y2
-	VMOVUPS     32(R10), Y4
-	VFMADD231PS 32(R9), Y4, Y3
-	VMOVUPS     64(R10), Y4
-	VFMADD231PS 64(R9), Y4, Y2
-	VMOVUPS     96(R10), Y4
-	VFMADD231PS 96(R9), Y4, Y3
-	VMOVUPS     128(R10), Y4
-	VFMADD231PS 128(R9), Y4, Y2
-	VMOVUPS     160(R10), Y4
-	VFMADD231PS 160(R9), Y4, Y3
-	VMOVUPS     192(R10), Y4
-	VFMADD231PS 192(R9), Y4, Y2
-	VMOVUPS     224(R10), Y4
-	VFMADD231PS 224(R9), Y4, Y3
+	VMOVUPS     (R9), Y4
+	VFMADD231PS (R10), Y4, Y2
+	VMOVUPS     32(R9), Y4
+	VFMADD231PS 32(R10), Y4, Y3
+	VMOVUPS     64(R9), Y4
+	VFMADD231PS 64(R10), Y4, Y2
+	VMOVUPS     96(R9), Y4
+	VFMADD231PS 96(R10), Y4, Y3
+	VMOVUPS     128(R9), Y4
+	VFMADD231PS 128(R10), Y4, Y2
+	VMOVUPS     160(R9), Y4
+	VFMADD231PS 160(R10), Y4, Y3
+	VMOVUPS     192(R9), Y4
+	VFMADD231PS 192(R10), Y4, Y2
+	VMOVUPS     224(R9), Y4
+	VFMADD231PS 224(R10), Y4, Y3
 	VADDPS      Y3, Y2, Y2
 	CMPQ        CX, 32(SP)
-	JGE         endif_4
+	JGE         endif_5
 	MOVL        72(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
@@ -8679,7 +10113,7 @@ endif_3:
 	PREFETCHT0  128(R9)
 	PREFETCHT0  192(R9)
 
-endif_4:
+endif_5:
 	MOVL        8(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -8688,25 +10122,25 @@ endif_4:
 	ADDQ        BX, R10
 	VXORPS      X3, X3, X3
 	VXORPS      X4, X4, X4
-	VMOVUPS     (R10), Y5
-	VFMADD231PS (R9), Y5, Y3
-	VMOVUPS     32(R10), Y5
-	VFMADD231PS 32(R9), Y5, Y4
-	VMOVUPS     64(R10), Y5
-	VFMADD231PS 64(R9), Y5, Y3
-	VMOVUPS     96(R10), Y5
-	VFMADD231PS 96(R9), Y5, Y4
-	VMOVUPS     128(R10), Y5
-	VFMADD231PS 128(R9), Y5, Y3
-	VMOVUPS     160(R10), Y5
-	VFMADD231PS 160(R9), Y5, Y4
-	VMOVUPS     192(R10), Y5
-	VFMADD231PS 192(R9), Y5, Y3
-	VMOVUPS     224(R10), Y5
-	VFMADD231PS 224(R9), Y5, Y4
+	VMOVUPS     (R9), Y5
+	VFMADD231PS (R10), Y5, Y3
+	VMOVUPS     32(R9), Y5
+	VFMADD231PS 32(R10), Y5, Y4
+	VMOVUPS     64(R9), Y5
+	VFMADD231PS 64(R10), Y5, Y3
+	VMOVUPS     96(R9), Y5
+	VFMADD231PS 96(R10), Y5, Y4
+	VMOVUPS     128(R9), Y5
+	VFMADD231PS 128(R10), Y5, Y3
+	VMOVUPS     160(R9), Y5
+	VFMADD231PS 160(R10), Y5, Y4
+	VMOVUPS     192(R9), Y5
+	VFMADD231PS 192(R10), Y5, Y3
+	VMOVUPS     224(R9), Y5
+	VFMADD231PS 224(R10), Y5, Y4
 	VADDPS      Y4, Y3, Y3
 	CMPQ        CX, 32(SP)
-	JGE         endif_5
+	JGE         endif_6
 	MOVL        76(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
@@ -8715,7 +10149,7 @@ endif_4:
 	PREFETCHT0  128(R9)
 	PREFETCHT0  192(R9)
 
-endif_5:
+endif_6:
 	MOVL        12(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -8724,25 +10158,25 @@ endif_5:
 	ADDQ        BX, R10
 	VXORPS      X4, X4, X4
 	VXORPS      X5, X5, X5
-	VMOVUPS     (R10), Y6
-	VFMADD231PS (R9), Y6, Y4
-	VMOVUPS     32(R10), Y6
-	VFMADD231PS 32(R9), Y6, Y5
-	VMOVUPS     64(R10), Y6
-	VFMADD231PS 64(R9), Y6, Y4
-	VMOVUPS     96(R10), Y6
-	VFMADD231PS 96(R9), Y6, Y5
-	VMOVUPS     128(R10), Y6
-	VFMADD231PS 128(R9), Y6, Y4
-	VMOVUPS     160(R10), Y6
-	VFMADD231PS 160(R9), Y6, Y5
-	VMOVUPS     192(R10), Y6
-	VFMADD231PS 192(R9), Y6, Y4
-	VMOVUPS     224(R10), Y6
-	VFMADD231PS 224(R9), Y6, Y5
+	VMOVUPS     (R9), Y6
+	VFMADD231PS (R10), Y6, Y4
+	VMOVUPS     32(R9), Y6
+	VFMADD231PS 32(R10), Y6, Y5
+	VMOVUPS     64(R9), Y6
+	VFMADD231PS 64(R10), Y6, Y4
+	VMOVUPS     96(R9), Y6
+	VFMADD231PS 96(R10), Y6, Y5
+	VMOVUPS     128(R9), Y6
+	VFMADD231PS 128(R10), Y6, Y4
+	VMOVUPS     160(R9), Y6
+	VFMADD231PS 160(R10), Y6, Y5
+	VMOVUPS     192(R9), Y6
+	VFMADD231PS 192(R10), Y6, Y4
+	VMOVUPS     224(R9), Y6
+	VFMADD231PS 224(R10), Y6, Y5
 	VADDPS      Y5, Y4, Y4
 	CMPQ        CX, 32(SP)
-	JGE         endif_6
+	JGE         endif_7
 	MOVL        80(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
@@ -8751,7 +10185,7 @@ endif_5:
 	PREFETCHT0  128(R9)
 	PREFETCHT0  192(R9)
 
-endif_6:
+endif_7:
 	MOVL        16(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -8760,25 +10194,25 @@ endif_6:
 	ADDQ        BX, R10
 	VXORPS      X5, X5, X5
 	VXORPS      X6, X6, X6
-	VMOVUPS     (R10), Y7
-	VFMADD231PS (R9), Y7, Y5
-	VMOVUPS     32(R10), Y7
-	VFMADD231PS 32(R9), Y7, Y6
-	VMOVUPS     64(R10), Y7
-	VFMADD231PS 64(R9), Y7, Y5
-	VMOVUPS     96(R10), Y7
-	VFMADD231PS 96(R9), Y7, Y6
-	VMOVUPS     128(R10), Y7
-	VFMADD231PS 128(R9), Y7, Y5
-	VMOVUPS     160(R10), Y7
-	VFMADD231PS 160(R9), Y7, Y6
-	VMOVUPS     192(R10), Y7
-	VFMADD231PS 192(R9), Y7, Y5
-	VMOVUPS     224(R10), Y7
-	VFMADD231PS 224(R9), Y7, Y6
+	VMOVUPS     (R9), Y7
+	VFMADD231PS (R10), Y7, Y5
+	VMOVUPS     32(R9), Y7
+	VFMADD231PS 32(R10), Y7, Y6
+	VMOVUPS     64(R9), Y7
+	VFMADD231PS 64(R10), Y7, Y5
+	VMOVUPS     96(R9), Y7
+	VFMADD231PS 96(R10), Y7, Y6
+	VMOVUPS     128(R9), Y7
+	VFMADD231PS 128(R10), Y7, Y5
+	VMOVUPS     160(R9), Y7
+	VFMADD231PS 160(R10), Y7, Y6
+	VMOVUPS     192(R9), Y7
+	VFMADD231PS 192(R10), Y7, Y5
+	VMOVUPS     224(R9), Y7
+	VFMADD231PS 224(R10), Y7, Y6
 	VADDPS      Y6, Y5, Y5
 	CMPQ        CX, 32(SP)
-	JGE         endif_7
+	JGE         endif_8
 	MOVL        84(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
@@ -8787,7 +10221,7 @@ endif_6:
 	PREFETCHT0  128(R9)
 	PREFETCHT0  192(R9)
 
-endif_7:
+endif_8:
 	MOVL        20(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -8796,25 +10230,25 @@ endif_7:
 	ADDQ        BX, R10
 	VXORPS      X6, X6, X6
 	VXORPS      X7, X7, X7
-	VMOVUPS     (R10), Y8
-	VFMADD231PS (R9), Y8, Y6
-	VMOVUPS     32(R10), Y8
-	VFMADD231PS 32(R9), Y8, Y7
-	VMOVUPS     64(R10), Y8
-	VFMADD231PS 64(R9), Y8, Y6
-	VMOVUPS     96(R10), Y8
-	VFMADD231PS 96(R9), Y8, Y7
-	VMOVUPS     128(R10), Y8
-	VFMADD231PS 128(R9), Y8, Y6
-	VMOVUPS     160(R10), Y8
-	VFMADD231PS 160(R9), Y8, Y7
-	VMOVUPS     192(R10), Y8
-	VFMADD231PS 192(R9), Y8, Y6
-	VMOVUPS     224(R10), Y8
-	VFMADD231PS 224(R9), Y8, Y7
+	VMOVUPS     (R9), Y8
+	VFMADD231PS (R10), Y8, Y6
+	VMOVUPS     32(R9), Y8
+	VFMADD231PS 32(R10), Y8, Y7
+	VMOVUPS     64(R9), Y8
+	VFMADD231PS 64(R10), Y8, Y6
+	VMOVUPS     96(R9), Y8
+	VFMADD231PS 96(R10), Y8, Y7
+	VMOVUPS     128(R9), Y8
+	VFMADD231PS 128(R10), Y8, Y6
+	VMOVUPS     160(R9), Y8
+	VFMADD231PS 160(R10), Y8, Y7
+	VMOVUPS     192(R9), Y8
+	VFMADD231PS 192(R10), Y8, Y6
+	VMOVUPS     224(R9), Y8
+	VFMADD231PS 224(R10), Y8, Y7
 	VADDPS      Y7, Y6, Y6
 	CMPQ        CX, 32(SP)
-	JGE         endif_8
+	JGE         endif_9
 	MOVL        88(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
@@ -8823,7 +10257,7 @@ endif_7:
 	PREFETCHT0  128(R9)
 	PREFETCHT0  192(R9)
 
-endif_8:
+endif_9:
 	MOVL        24(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -8832,25 +10266,25 @@ endif_8:
 	ADDQ        BX, R10
 	VXORPS      X7, X7, X7
 	VXORPS      X8, X8, X8
-	VMOVUPS     (R10), Y9
-	VFMADD231PS (R9), Y9, Y7
-	VMOVUPS     32(R10), Y9
-	VFMADD231PS 32(R9), Y9, Y8
-	VMOVUPS     64(R10), Y9
-	VFMADD231PS 64(R9), Y9, Y7
-	VMOVUPS     96(R10), Y9
-	VFMADD231PS 96(R9), Y9, Y8
-	VMOVUPS     128(R10), Y9
-	VFMADD231PS 128(R9), Y9, Y7
-	VMOVUPS     160(R10), Y9
-	VFMADD231PS 160(R9), Y9, Y8
-	VMOVUPS     192(R10), Y9
-	VFMADD231PS 192(R9), Y9, Y7
-	VMOVUPS     224(R10), Y9
-	VFMADD231PS 224(R9), Y9, Y8
+	VMOVUPS     (R9), Y9
+	VFMADD231PS (R10), Y9, Y7
+	VMOVUPS     32(R9), Y9
+	VFMADD231PS 32(R10), Y9, Y8
+	VMOVUPS     64(R9), Y9
+	VFMADD231PS 64(R10), Y9, Y7
+	VMOVUPS     96(R9), Y9
+	VFMADD231PS 96(R10), Y9, Y8
+	VMOVUPS     128(R9), Y9
+	VFMADD231PS 128(R10), Y9, Y7
+	VMOVUPS     160(R9), Y9
+	VFMADD231PS 160(R10), Y9, Y8
+	VMOVUPS     192(R9), Y9
+	VFMADD231PS 192(R10), Y9, Y7
+	VMOVUPS     224(R9), Y9
+	VFMADD231PS 224(R10), Y9, Y8
 	VADDPS      Y8, Y7, Y7
 	CMPQ        CX, 32(SP)
-	JGE         endif_9
+	JGE         endif_10
 	MOVL        92(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
@@ -8859,7 +10293,7 @@ endif_8:
 	PREFETCHT0  128(R9)
 	PREFETCHT0  192(R9)
 
-endif_9:
+endif_10:
 	MOVL        28(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -8868,22 +10302,22 @@ endif_9:
 	ADDQ        BX, R10
 	VXORPS      X8, X8, X8
 	VXORPS      X9, X9, X9
-	VMOVUPS     (R10), Y10
-	VFMADD231PS (R9), Y10, Y8
-	VMOVUPS     32(R10), Y10
-	VFMADD231PS 32(R9), Y10, Y9
-	VMOVUPS     64(R10), Y10
-	VFMADD231PS 64(R9), Y10, Y8
-	VMOVUPS     96(R10), Y10
-	VFMADD231PS 96(R9), Y10, Y9
-	VMOVUPS     128(R10), Y10
-	VFMADD231PS 128(R9), Y10, Y8
-	VMOVUPS     160(R10), Y10
-	VFMADD231PS 160(R9), Y10, Y9
-	VMOVUPS     192(R10), Y10
-	VFMADD231PS 192(R9), Y10, Y8
-	VMOVUPS     224(R10), Y10
-	VFMADD231PS 224(R9), Y10, Y9
+	VMOVUPS     (R9), Y10
+	VFMADD231PS (R10), Y10, Y8
+	VMOVUPS     32(R9), Y10
+	VFMADD231PS 32(R10), Y10, Y9
+	VMOVUPS     64(R9), Y10
+	VFMADD231PS 64(R10), Y10, Y8
+	VMOVUPS     96(R9), Y10
+	VFMADD231PS 96(R10), Y10, Y9
+	VMOVUPS     128(R9), Y10
+	VFMADD231PS 128(R10), Y10, Y8
+	VMOVUPS     160(R9), Y10
+	VFMADD231PS 160(R10), Y10, Y9
+	VMOVUPS     192(R9), Y10
+	VFMADD231PS 192(R10), Y10, Y8
+	VMOVUPS     224(R9), Y10
+	VFMADD231PS 224(R10), Y10, Y9
 	VADDPS      Y9, Y8, Y8
 	MOVQ        56(AX), R9
 	VMOVSLDUP   Y2, Y9
@@ -8918,17 +10352,18 @@ endif_9:
 	VMULPS      Y0, Y1, Y1
 	MOVQ        112(AX), R10
 	ADDQ        R10, R10
-	JEQ         endif_10
+	JEQ         endif_11
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R9)(CX*4), Y2, Y1
 
-endif_10:
+endif_11:
 	VMOVUPS Y1, (R9)(CX*4)
 	ADDQ    $+8, CX
 	CMPQ    CX, 40(SP)
 	JLE     groups
 
 groups_done:
+endif_2:
 	LEAQ 111(SP), R9
 	ANDQ $-64, R9
 	MOVQ R9, 2160(SP)
@@ -8946,8 +10381,132 @@ batches:
 	MOVQ    2160(SP), R9
 
 edges:
+	MOVQ       CX, R10
+	ADDQ       $+4, R10
+	LEAQ       (DI)(CX*4), R11
+	CMPB       161(AX), $0x00
+	JEQ        else
+	CMPQ       R10, 2176(SP)
+	JGT        else
+	MOVL       (R11), R10
+	CMPL       R10, 12(R11)
+	JNE        else
+	MOVL       (R11), R10
+	CMPL       R10, 8(R11)
+	JNE        else
+	MOVL       (R11), R10
+	CMPL       R10, 4(R11)
+	JNE        else
 	CMPQ       CX, 32(SP)
-	JGE        endif_11
+	JGE        endif_13
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	MOVL       68(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	MOVL       72(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	MOVL       76(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+
+endif_13:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVL        4(DX)(CX*4), R12
+	IMULQ       SI, R12
+	ADDQ        BX, R12
+	MOVL        8(DX)(CX*4), R13
+	IMULQ       SI, R13
+	ADDQ        BX, R13
+	MOVL        12(DX)(CX*4), R14
+	IMULQ       SI, R14
+	ADDQ        BX, R14
+	VXORPS      X1, X1, X1
+	VXORPS      X2, X2, X2
+	VXORPS      X3, X3, X3
+	VXORPS      X4, X4, X4
+	VXORPS      X5, X5, X5
+	VXORPS      X6, X6, X6
+	VXORPS      X7, X7, X7
+	VXORPS      X8, X8, X8
+	VMOVUPS     (R10), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS (R12), Y9, Y2
+	VFMADD231PS (R13), Y9, Y3
+	VFMADD231PS (R14), Y9, Y4
+	VMOVUPS     32(R10), Y9
+	VFMADD231PS 32(R11), Y9, Y5
+	VFMADD231PS 32(R12), Y9, Y6
+	VFMADD231PS 32(R13), Y9, Y7
+	VFMADD231PS 32(R14), Y9, Y8
+	VMOVUPS     64(R10), Y9
+	VFMADD231PS 64(R11), Y9, Y1
+	VFMADD231PS 64(R12), Y9, Y2
+	VFMADD231PS 64(R13), Y9, Y3
+	VFMADD231PS 64(R14), Y9, Y4
+	VMOVUPS     96(R10), Y9
+	VFMADD231PS 96(R11), Y9, Y5
+	VFMADD231PS 96(R12), Y9, Y6
+	VFMADD231PS 96(R13), Y9, Y7
+	VFMADD231PS 96(R14), Y9, Y8
+	VMOVUPS     128(R10), Y9
+	VFMADD231PS 128(R11), Y9, Y1
+	VFMADD231PS 128(R12), Y9, Y2
+	VFMADD231PS 128(R13), Y9, Y3
+	VFMADD231PS 128(R14), Y9, Y4
+	VMOVUPS     160(R10), Y9
+	VFMADD231PS 160(R11), Y9, Y5
+	VFMADD231PS 160(R12), Y9, Y6
+	VFMADD231PS 160(R13), Y9, Y7
+	VFMADD231PS 160(R14), Y9, Y8
+	VMOVUPS     192(R10), Y9
+	VFMADD231PS 192(R11), Y9, Y1
+	VFMADD231PS 192(R12), Y9, Y2
+	VFMADD231PS 192(R13), Y9, Y3
+	VFMADD231PS 192(R14), Y9, Y4
+	VMOVUPS     224(R10), Y9
+	VFMADD231PS 224(R11), Y9, Y5
+	VFMADD231PS 224(R12), Y9, Y6
+	VFMADD231PS 224(R13), Y9, Y7
+	VFMADD231PS 224(R14), Y9, Y8
+	VADDPS      Y5, Y1, Y1
+	VADDPS      Y6, Y2, Y2
+	VADDPS      Y7, Y3, Y3
+	VADDPS      Y8, Y4, Y4
+	VMOVUPS     Y1, (R9)
+	VMOVUPS     Y2, 32(R9)
+	VMOVUPS     Y3, 64(R9)
+	VMOVUPS     Y4, 96(R9)
+	ADDQ        $+128, R9
+	ADDQ        $+4, CX
+	JMP         endif_12
+
+else:
+	CMPQ       CX, 32(SP)
+	JGE        endif_14
 	MOVL       64(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
@@ -8956,7 +10515,7 @@ edges:
 	PREFETCHT0 128(R10)
 	PREFETCHT0 192(R10)
 
-endif_11:
+endif_14:
 	MOVL        (DI)(CX*4), R10
 	IMULQ       80(AX), R10
 	ADDQ        R8, R10
@@ -8965,39 +10524,41 @@ endif_11:
 	ADDQ        BX, R11
 	VXORPS      X1, X1, X1
 	VXORPS      X2, X2, X2
-	VMOVUPS     (R11), Y3
-	VFMADD231PS (R10), Y3, Y1
-	VMOVUPS     32(R11), Y3
-	VFMADD231PS 32(R10), Y3, Y2
-	VMOVUPS     64(R11), Y3
-	VFMADD231PS 64(R10), Y3, Y1
-	VMOVUPS     96(R11), Y3
-	VFMADD231PS 96(R10), Y3, Y2
-	VMOVUPS     128(R11), Y3
-	VFMADD231PS 128(R10), Y3, Y1
-	VMOVUPS     160(R11), Y3
-	VFMADD231PS 160(R10), Y3, Y2
-	VMOVUPS     192(R11), Y3
-	VFMADD231PS 192(R10), Y3, Y1
-	VMOVUPS     224(R11), Y3
-	VFMADD231PS 224(R10), Y3, Y2
+	VMOVUPS     (R10), Y3
+	VFMADD231PS (R11), Y3, Y1
+	VMOVUPS     32(R10), Y3
+	VFMADD231PS 32(R11), Y3, Y2
+	VMOVUPS     64(R10), Y3
+	VFMADD231PS 64(R11), Y3, Y1
+	VMOVUPS     96(R10), Y3
+	VFMADD231PS 96(R11), Y3, Y2
+	VMOVUPS     128(R10), Y3
+	VFMADD231PS 128(R11), Y3, Y1
+	VMOVUPS     160(R10), Y3
+	VFMADD231PS 160(R11), Y3, Y2
+	VMOVUPS     192(R10), Y3
+	VFMADD231PS 192(R11), Y3, Y1
+	VMOVUPS     224(R10), Y3
+	VFMADD231PS 224(R11), Y3, Y2
 	VADDPS      Y2, Y1, Y1
 	VMOVUPS     Y1, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
-	CMPQ        CX, 2176(SP)
-	JLT         edges
-	MOVQ        2160(SP), R9
-	MOVQ        56(AX), R10
-	MOVQ        2168(SP), R11
-	LEAQ        (R10)(R11*4), R10
-	MOVQ        CX, R11
-	SUBQ        2168(SP), R11
-	MOVQ        $+0, R12
-	MOVQ        R11, R13
-	ADDQ        $-8, R13
-	CMPQ        R12, R13
-	JGT         sums_done
+
+endif_12:
+	CMPQ CX, 2176(SP)
+	JLT  edges
+	MOVQ 2160(SP), R9
+	MOVQ 56(AX), R10
+	MOVQ 2168(SP), R11
+	LEAQ (R10)(R11*4), R10
+	MOVQ CX, R11
+	SUBQ 2168(SP), R11
+	MOVQ $+0, R12
+	MOVQ R11, R13
+	ADDQ $-8, R13
+	CMPQ R12, R13
+	JGT  sums_done
 
 sums:
 	VMOVUPS     (R9), Y1
@@ -9040,11 +10601,11 @@ sums:
 	VMULPS      Y0, Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_12
+	JEQ         endif_15
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R10)(R12*4), Y2, Y1
 
-endif_12:
+endif_15:
 	VMOVUPS Y1, (R10)(R12*4)
 	ADDQ    $+256, R9
 	ADDQ    $+8, R12
@@ -9053,7 +10614,7 @@ endif_12:
 
 sums_done:
 	CMPQ        R12, R11
-	JGE         endif_13
+	JGE         endif_16
 	SUBQ        R12, R11
 	LEAQ        ones_then_zeros<>+32(SB), R13
 	MOVQ        R11, R14
@@ -9100,41 +10661,41 @@ sums_done:
 	VMULPS      Y0, Y2, Y2
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_14
+	JEQ         endif_17
 	VMOVUPS     (SP), Y3
 	VMASKMOVPS  (R10)(R12*4), Y1, Y1
 	VFMADD231PS Y1, Y3, Y2
 
-endif_14:
+endif_17:
 	CMPQ    R11, $+8
-	JNE     else
+	JNE     else_2
 	VMOVUPS Y2, (R10)(R12*4)
-	JMP     endif_15
+	JMP     endif_18
 
-else:
+else_2:
 	TESTQ        $+4, R11
-	JEQ          endif_16
+	JEQ          endif_19
 	VMOVUPS      X2, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R12
 
-endif_16:
+endif_19:
 	TESTQ   $+2, R11
-	JEQ     endif_17
+	JEQ     endif_20
 	VMOVSD  X2, (R10)(R12*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R12
 
-endif_17:
+endif_20:
 	TESTQ  $+1, R11
-	JEQ    endif_18
+	JEQ    endif_21
 	VMOVSS X2, (R10)(R12*4)
 
+endif_21:
 endif_18:
-endif_15:
 	ADDQ $+256, R9
 
-endif_13:
+endif_16:
 	CMPQ CX, 8(AX)
 	JLT  batches
 
@@ -9219,8 +10780,8 @@ endif_2:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X1, X1, X1
-	VMOVUPS     (R10), Y2
-	VFMADD231PS (R9), Y2, Y1
+	VMOVUPS     (R9), Y2
+	VFMADD231PS (R10), Y2, Y1
 	MOVL        4(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -9228,8 +10789,8 @@ endif_2:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X2, X2, X2
-	VMOVUPS     (R10), Y3
-	VFMADD231PS (R9), Y3, Y2
+	VMOVUPS     (R9), Y3
+	VFMADD231PS (R10), Y3, Y2
 	MOVL        8(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -9237,8 +10798,8 @@ endif_2:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X3, X3, X3
-	VMOVUPS     (R10), Y4
-	VFMADD231PS (R9), Y4, Y3
+	VMOVUPS     (R9), Y4
+	VFMADD231PS (R10), Y4, Y3
 	MOVL        12(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -9246,8 +10807,8 @@ endif_2:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X4, X4, X4
-	VMOVUPS     (R10), Y5
-	VFMADD231PS (R9), Y5, Y4
+	VMOVUPS     (R9), Y5
+	VFMADD231PS (R10), Y5, Y4
 	MOVL        16(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -9255,8 +10816,8 @@ endif_2:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X5, X5, X5
-	VMOVUPS     (R10), Y6
-	VFMADD231PS (R9), Y6, Y5
+	VMOVUPS     (R9), Y6
+	VFMADD231PS (R10), Y6, Y5
 	MOVL        20(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -9264,8 +10825,8 @@ endif_2:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X6, X6, X6
-	VMOVUPS     (R10), Y7
-	VFMADD231PS (R9), Y7, Y6
+	VMOVUPS     (R9), Y7
+	VFMADD231PS (R10), Y7, Y6
 	MOVL        24(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -9273,8 +10834,8 @@ endif_2:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X7, X7, X7
-	VMOVUPS     (R10), Y8
-	VFMADD231PS (R9), Y8, Y7
+	VMOVUPS     (R9), Y8
+	VFMADD231PS (R10), Y8, Y7
 	MOVL        28(DI)(CX*4), R9
 	IMULQ       80(AX), R9
 	ADDQ        R8, R9
@@ -9282,8 +10843,8 @@ endif_2:
 	IMULQ       SI, R10
 	ADDQ        BX, R10
 	VXORPS      X8, X8, X8
-	VMOVUPS     (R10), Y9
-	VFMADD231PS (R9), Y9, Y8
+	VMOVUPS     (R9), Y9
+	VFMADD231PS (R10), Y9, Y8
 	MOVQ        56(AX), R9
 	VMOVSLDUP   Y2, Y9
 	VBLENDPS    $0xaa, Y9, Y1, Y9
@@ -9360,8 +10921,8 @@ endif_4:
 	IMULQ       SI, R11
 	ADDQ        BX, R11
 	VXORPS      X1, X1, X1
-	VMOVUPS     (R11), Y2
-	VFMADD231PS (R10), Y2, Y1
+	VMOVUPS     (R10), Y2
+	VFMADD231PS (R11), Y2, Y1
 	VMOVUPS     Y1, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
@@ -9587,184 +11148,79 @@ batches:
 	CMOVQGT R10, R9
 	MOVQ    R9, 2256(SP)
 	MOVQ    2240(SP), R9
-	MOVQ    72(SP), R10
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+32
-	JGT     else
-	CMPQ    80(SP), $+16
 	JGT     else_2
-	CMPQ    80(SP), $+8
+	CMPQ    80(SP), $+16
 	JGT     else_3
-	CMPQ    80(SP), $+4
+	CMPQ    80(SP), $+8
 	JGT     else_4
-	CMPQ    80(SP), $+0
+	CMPQ    80(SP), $+4
 	JGT     else_5
+	CMPQ    80(SP), $+0
+	JGT     else_6
+	JMP     endif_7
 
+else_6:
 edges:
-	CMPQ  CX, 64(SP)
-	JGE   endif_7
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done
+	CMPQ       CX, 64(SP)
+	JGE        endif_8
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
 
-strips:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips
+endif_8:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R10), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  (R11), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+	VADDPD      Y1, Y0, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $+32, R9
+	ADDQ        $+1, CX
+	CMPQ        CX, 2256(SP)
+	JLT         edges
 
-strips_done:
 endif_7:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_2
-
-strips_2:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_2
-
-strips_done_2:
-	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, CX
-	CMPQ    CX, 2256(SP)
-	JLT     edges
-	JMP     endif_6
+	JMP endif_6
 
 else_5:
 edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_8
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_3
+	CMPQ       CX, 64(SP)
+	JGE        endif_9
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 32(R10)
 
-strips_3:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R11)(R10*8)
-
-endif_8:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_4
-
-strips_4:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_4
-
-strips_done_4:
+endif_9:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PD (R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R11)(R10*8), Y2, Y2
+	VMASKMOVPS  32(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  (R12)(R10*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y0
+	VMASKMOVPS  32(R11), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
@@ -9776,1730 +11232,1485 @@ endif_6:
 	JMP endif_5
 
 else_4:
+	CMPQ 80(SP), $+12
+	JGT  else_7
+
 edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_9
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_5
+	CMPQ       CX, 64(SP)
+	JGE        endif_11
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
 
-strips_5:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 32(R11)(R10*8)
-
-endif_9:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_6
-
-strips_6:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_6
-
-strips_done_6:
-	VMOVUPS     (R12)(R10*8), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
+endif_11:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PD (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PD 32(R11), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  32(R11)(R10*8), Y2, Y2
+	VMASKMOVPS  64(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R12)(R10*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y1
+	VMASKMOVPS  64(R11), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
 	VADDPD      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_3
+	JMP         endif_10
 
-endif_5:
-	JMP endif_4
-
-else_3:
-	CMPQ 80(SP), $+12
-	JGT  else_6
-
+else_7:
 edges_4:
-	CMPQ  CX, 64(SP)
-	JGE   endif_11
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_7
+	CMPQ       CX, 64(SP)
+	JGE        endif_12
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 96(R10)
 
-strips_7:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_7
-
-strips_done_7:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-
-endif_11:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_8
-
-strips_8:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_8
-
-strips_done_8:
-	VMOVUPS     (R12)(R10*8), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
-	VMOVUPS     32(R12)(R10*8), Y2
-	VFMADD231PD 32(R11)(R10*8), Y2, Y1
+endif_12:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PD (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PD 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PD 64(R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  64(R11)(R10*8), Y2, Y2
+	VMASKMOVPS  96(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  64(R12)(R10*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y0
+	VMASKMOVPS  96(R11), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_4
-	JMP         endif_10
 
-else_6:
+endif_10:
+endif_5:
+	JMP endif_4
+
+else_3:
+	CMPQ 80(SP), $+24
+	JGT  else_8
+	CMPQ 80(SP), $+20
+	JGT  else_9
+
 edges_5:
-	CMPQ  CX, 64(SP)
-	JGE   endif_12
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_9
+	CMPQ       CX, 64(SP)
+	JGE        endif_15
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
 
-strips_9:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_9
-
-strips_done_9:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 96(R11)(R10*8)
-
-endif_12:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_10
-
-strips_10:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_10
-
-strips_done_10:
-	VMOVUPS     (R12)(R10*8), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
-	VMOVUPS     32(R12)(R10*8), Y2
-	VFMADD231PD 32(R11)(R10*8), Y2, Y1
-	VMOVUPS     64(R12)(R10*8), Y2
-	VFMADD231PD 64(R11)(R10*8), Y2, Y0
+endif_15:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PD (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PD 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PD 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PD 96(R11), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  96(R11)(R10*8), Y2, Y2
+	VMASKMOVPS  128(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  96(R12)(R10*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y1
+	VMASKMOVPS  128(R11), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
 	VADDPD      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_5
+	JMP         endif_14
 
-endif_10:
-endif_4:
-	JMP endif_3
-
-else_2:
-	CMPQ 80(SP), $+24
-	JGT  else_7
-	CMPQ 80(SP), $+20
-	JGT  else_8
-
+else_9:
 edges_6:
-	CMPQ  CX, 64(SP)
-	JGE   endif_15
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_11
+	CMPQ       CX, 64(SP)
+	JGE        endif_16
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 160(R10)
 
-strips_11:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_11
-
-strips_done_11:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 128(R11)(R10*8)
-	PREFETCHT0 128(R11)(R10*8)
-
-endif_15:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_12
-
-strips_12:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_12
-
-strips_done_12:
-	VMOVUPS     (R12)(R10*8), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
-	VMOVUPS     32(R12)(R10*8), Y2
-	VFMADD231PD 32(R11)(R10*8), Y2, Y1
-	VMOVUPS     64(R12)(R10*8), Y2
-	VFMADD231PD 64(R11)(R10*8), Y2, Y0
-	VMOVUPS     96(R12)(R10*8), Y2
-	VFMADD231PD 96(R11)(R10*8), Y2, Y1
+endif_16:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PD (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PD 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PD 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PD 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PD 128(R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  128(R11)(R10*8), Y2, Y2
+	VMASKMOVPS  160(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  128(R12)(R10*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y0
+	VMASKMOVPS  160(R11), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_6
-	JMP         endif_14
+
+endif_14:
+	JMP endif_13
 
 else_8:
+	CMPQ 80(SP), $+28
+	JGT  else_10
+
 edges_7:
-	CMPQ  CX, 64(SP)
-	JGE   endif_16
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_13
+	CMPQ       CX, 64(SP)
+	JGE        endif_18
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
 
-strips_13:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_13
-
-strips_done_13:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 128(R11)(R10*8)
-	PREFETCHT0 160(R11)(R10*8)
-
-endif_16:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_14
-
-strips_14:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_14
-
-strips_done_14:
-	VMOVUPS     (R12)(R10*8), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
-	VMOVUPS     32(R12)(R10*8), Y2
-	VFMADD231PD 32(R11)(R10*8), Y2, Y1
-	VMOVUPS     64(R12)(R10*8), Y2
-	VFMADD231PD 64(R11)(R10*8), Y2, Y0
-	VMOVUPS     96(R12)(R10*8), Y2
-	VFMADD231PD 96(R11)(R10*8), Y2, Y1
-	VMOVUPS     128(R12)(R10*8), Y2
-	VFMADD231PD 128(R11)(R10*8), Y2, Y0
+endif_18:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PD (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PD 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PD 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PD 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PD 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PD 160(R11), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  160(R11)(R10*8), Y2, Y2
+	VMASKMOVPS  192(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  160(R12)(R10*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y1
+	VMASKMOVPS  192(R11), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
 	VADDPD      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_7
+	JMP         endif_17
 
-endif_14:
-	JMP endif_13
-
-else_7:
-	CMPQ 80(SP), $+28
-	JGT  else_9
-
+else_10:
 edges_8:
-	CMPQ  CX, 64(SP)
-	JGE   endif_18
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_15
+	CMPQ       CX, 64(SP)
+	JGE        endif_19
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 224(R10)
 
-strips_15:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_15
-
-strips_done_15:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 128(R11)(R10*8)
-	PREFETCHT0 192(R11)(R10*8)
-	PREFETCHT0 192(R11)(R10*8)
-
-endif_18:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_16
-
-strips_16:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_16
-
-strips_done_16:
-	VMOVUPS     (R12)(R10*8), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
-	VMOVUPS     32(R12)(R10*8), Y2
-	VFMADD231PD 32(R11)(R10*8), Y2, Y1
-	VMOVUPS     64(R12)(R10*8), Y2
-	VFMADD231PD 64(R11)(R10*8), Y2, Y0
-	VMOVUPS     96(R12)(R10*8), Y2
-	VFMADD231PD 96(R11)(R10*8), Y2, Y1
-	VMOVUPS     128(R12)(R10*8), Y2
-	VFMADD231PD 128(R11)(R10*8), Y2, Y0
-	VMOVUPS     160(R12)(R10*8), Y2
-	VFMADD231PD 160(R11)(R10*8), Y2, Y1
+endif_19:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PD (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PD 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PD 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PD 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PD 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PD 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PD 192(R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  192(R11)(R10*8), Y2, Y2
+	VMASKMOVPS  224(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  192(R12)(R10*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y0
+	VMASKMOVPS  224(R11), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_8
-	JMP         endif_17
 
-else_9:
+endif_17:
+endif_13:
+endif_4:
+	JMP endif_3
+
+else_2:
+	CMPQ 80(SP), $+48
+	JGT  else_11
+	CMPQ 80(SP), $+40
+	JGT  else_12
+	CMPQ 80(SP), $+36
+	JGT  else_13
+
 edges_9:
-	CMPQ  CX, 64(SP)
-	JGE   endif_19
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_17
+	CMPQ       CX, 64(SP)
+	JGE        endif_23
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
 
-strips_17:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_17
-
-strips_done_17:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 128(R11)(R10*8)
-	PREFETCHT0 192(R11)(R10*8)
-	PREFETCHT0 224(R11)(R10*8)
-
-endif_19:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_18
-
-strips_18:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_18
-
-strips_done_18:
-	VMOVUPS     (R12)(R10*8), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
-	VMOVUPS     32(R12)(R10*8), Y2
-	VFMADD231PD 32(R11)(R10*8), Y2, Y1
-	VMOVUPS     64(R12)(R10*8), Y2
-	VFMADD231PD 64(R11)(R10*8), Y2, Y0
-	VMOVUPS     96(R12)(R10*8), Y2
-	VFMADD231PD 96(R11)(R10*8), Y2, Y1
-	VMOVUPS     128(R12)(R10*8), Y2
-	VFMADD231PD 128(R11)(R10*8), Y2, Y0
-	VMOVUPS     160(R12)(R10*8), Y2
-	VFMADD231PD 160(R11)(R10*8), Y2, Y1
-	VMOVUPS     192(R12)(R10*8), Y2
-	VFMADD231PD 192(R11)(R10*8), Y2, Y0
+endif_23:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PD (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PD 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PD 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PD 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PD 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PD 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PD 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PD 224(R11), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  224(R11)(R10*8), Y2, Y2
+	VMASKMOVPS  256(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  224(R12)(R10*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y1
+	VMASKMOVPS  256(R11), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
 	VADDPD      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_9
+	JMP         endif_22
 
-endif_17:
-endif_13:
-endif_3:
-	JMP endif_2
-
-else:
-	CMPQ 80(SP), $+48
-	JGT  else_10
-	CMPQ 80(SP), $+40
-	JGT  else_11
-	CMPQ 80(SP), $+36
-	JGT  else_12
-
+else_13:
 edges_10:
-	CMPQ  CX, 64(SP)
-	JGE   endif_23
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_19
+	CMPQ       CX, 64(SP)
+	JGE        endif_24
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 288(R10)
 
-strips_19:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_19
-
-strips_done_19:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 128(R11)(R10*8)
-	PREFETCHT0 192(R11)(R10*8)
-	PREFETCHT0 256(R11)(R10*8)
-	PREFETCHT0 256(R11)(R10*8)
-
-endif_23:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_20
-
-strips_20:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_20
-
-strips_done_20:
-	VMOVUPS     (R12)(R10*8), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
-	VMOVUPS     32(R12)(R10*8), Y2
-	VFMADD231PD 32(R11)(R10*8), Y2, Y1
-	VMOVUPS     64(R12)(R10*8), Y2
-	VFMADD231PD 64(R11)(R10*8), Y2, Y0
-	VMOVUPS     96(R12)(R10*8), Y2
-	VFMADD231PD 96(R11)(R10*8), Y2, Y1
-	VMOVUPS     128(R12)(R10*8), Y2
-	VFMADD231PD 128(R11)(R10*8), Y2, Y0
-	VMOVUPS     160(R12)(R10*8), Y2
-	VFMADD231PD 160(R11)(R10*8), Y2, Y1
-	VMOVUPS     192(R12)(R10*8), Y2
-	VFMADD231PD 192(R11)(R10*8), Y2, Y0
-	VMOVUPS     224(R12)(R10*8), Y2
-	VFMADD231PD 224(R11)(R10*8), Y2, Y1
+endif_24:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PD (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PD 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PD 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PD 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PD 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PD 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PD 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PD 224(R11), Y2, Y1
+	VMOVUPS     256(R10), Y2
+	VFMADD231PD 256(R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  256(R11)(R10*8), Y2, Y2
+	VMASKMOVPS  288(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  256(R12)(R10*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y0
+	VMASKMOVPS  288(R11), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_10
-	JMP         endif_22
+
+endif_22:
+	JMP endif_21
 
 else_12:
+	CMPQ 80(SP), $+44
+	JGT  else_14
+
 edges_11:
-	CMPQ  CX, 64(SP)
-	JGE   endif_24
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_21
+	CMPQ       CX, 64(SP)
+	JGE        endif_26
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
 
-strips_21:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_21
-
-strips_done_21:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 128(R11)(R10*8)
-	PREFETCHT0 192(R11)(R10*8)
-	PREFETCHT0 256(R11)(R10*8)
-	PREFETCHT0 288(R11)(R10*8)
-
-endif_24:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_22
-
-strips_22:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_22
-
-strips_done_22:
-	VMOVUPS     (R12)(R10*8), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
-	VMOVUPS     32(R12)(R10*8), Y2
-	VFMADD231PD 32(R11)(R10*8), Y2, Y1
-	VMOVUPS     64(R12)(R10*8), Y2
-	VFMADD231PD 64(R11)(R10*8), Y2, Y0
-	VMOVUPS     96(R12)(R10*8), Y2
-	VFMADD231PD 96(R11)(R10*8), Y2, Y1
-	VMOVUPS     128(R12)(R10*8), Y2
-	VFMADD231PD 128(R11)(R10*8), Y2, Y0
-	VMOVUPS     160(R12)(R10*8), Y2
-	VFMADD231PD 160(R11)(R10*8), Y2, Y1
-	VMOVUPS     192(R12)(R10*8), Y2
-	VFMADD231PD 192(R11)(R10*8), Y2, Y0
-	VMOVUPS     224(R12)(R10*8), Y2
-	VFMADD231PD 224(R11)(R10*8), Y2, Y1
-	VMOVUPS     256(R12)(R10*8), Y2
-	VFMADD231PD 256(R11)(R10*8), Y2, Y0
+endif_26:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PD (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PD 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PD 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PD 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PD 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PD 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PD 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PD 224(R11), Y2, Y1
+	VMOVUPS     256(R10), Y2
+	VFMADD231PD 256(R11), Y2, Y0
+	VMOVUPS     288(R10), Y2
+	VFMADD231PD 288(R11), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  288(R11)(R10*8), Y2, Y2
+	VMASKMOVPS  320(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  288(R12)(R10*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y1
+	VMASKMOVPS  320(R11), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
 	VADDPD      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_11
+	JMP         endif_25
 
-endif_22:
-	JMP endif_21
-
-else_11:
-	CMPQ 80(SP), $+44
-	JGT  else_13
-
+else_14:
 edges_12:
-	CMPQ  CX, 64(SP)
-	JGE   endif_26
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_23
+	CMPQ       CX, 64(SP)
+	JGE        endif_27
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
+	PREFETCHT0 352(R10)
 
-strips_23:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_23
-
-strips_done_23:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 128(R11)(R10*8)
-	PREFETCHT0 192(R11)(R10*8)
-	PREFETCHT0 256(R11)(R10*8)
-	PREFETCHT0 320(R11)(R10*8)
-	PREFETCHT0 320(R11)(R10*8)
-
-endif_26:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_24
-
-strips_24:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_24
-
-strips_done_24:
-	VMOVUPS     (R12)(R10*8), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
-	VMOVUPS     32(R12)(R10*8), Y2
-	VFMADD231PD 32(R11)(R10*8), Y2, Y1
-	VMOVUPS     64(R12)(R10*8), Y2
-	VFMADD231PD 64(R11)(R10*8), Y2, Y0
-	VMOVUPS     96(R12)(R10*8), Y2
-	VFMADD231PD 96(R11)(R10*8), Y2, Y1
-	VMOVUPS     128(R12)(R10*8), Y2
-	VFMADD231PD 128(R11)(R10*8), Y2, Y0
-	VMOVUPS     160(R12)(R10*8), Y2
-	VFMADD231PD 160(R11)(R10*8), Y2, Y1
-	VMOVUPS     192(R12)(R10*8), Y2
-	VFMADD231PD 192(R11)(R10*8), Y2, Y0
-	VMOVUPS     224(R12)(R10*8), Y2
-	VFMADD231PD 224(R11)(R10*8), Y2, Y1
-	VMOVUPS     256(R12)(R10*8), Y2
-	VFMADD231PD 256(R11)(R10*8), Y2, Y0
-	VMOVUPS     288(R12)(R10*8), Y2
-	VFMADD231PD 288(R11)(R10*8), Y2, Y1
+endif_27:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PD (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PD 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PD 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PD 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PD 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PD 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PD 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PD 224(R11), Y2, Y1
+	VMOVUPS     256(R10), Y2
+	VFMADD231PD 256(R11), Y2, Y0
+	VMOVUPS     288(R10), Y2
+	VFMADD231PD 288(R11), Y2, Y1
+	VMOVUPS     320(R10), Y2
+	VFMADD231PD 320(R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  320(R11)(R10*8), Y2, Y2
+	VMASKMOVPS  352(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  320(R12)(R10*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y0
+	VMASKMOVPS  352(R11), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_12
-	JMP         endif_25
 
-else_13:
+endif_25:
+endif_21:
+	JMP endif_20
+
+else_11:
+	CMPQ 80(SP), $+56
+	JGT  else_15
+	CMPQ 80(SP), $+52
+	JGT  else_16
+
 edges_13:
-	CMPQ  CX, 64(SP)
-	JGE   endif_27
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_25
+	CMPQ       CX, 64(SP)
+	JGE        endif_30
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
+	PREFETCHT0 384(R10)
 
-strips_25:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_25
-
-strips_done_25:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 128(R11)(R10*8)
-	PREFETCHT0 192(R11)(R10*8)
-	PREFETCHT0 256(R11)(R10*8)
-	PREFETCHT0 320(R11)(R10*8)
-	PREFETCHT0 352(R11)(R10*8)
-
-endif_27:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_26
-
-strips_26:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_26
-
-strips_done_26:
-	VMOVUPS     (R12)(R10*8), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
-	VMOVUPS     32(R12)(R10*8), Y2
-	VFMADD231PD 32(R11)(R10*8), Y2, Y1
-	VMOVUPS     64(R12)(R10*8), Y2
-	VFMADD231PD 64(R11)(R10*8), Y2, Y0
-	VMOVUPS     96(R12)(R10*8), Y2
-	VFMADD231PD 96(R11)(R10*8), Y2, Y1
-	VMOVUPS     128(R12)(R10*8), Y2
-	VFMADD231PD 128(R11)(R10*8), Y2, Y0
-	VMOVUPS     160(R12)(R10*8), Y2
-	VFMADD231PD 160(R11)(R10*8), Y2, Y1
-	VMOVUPS     192(R12)(R10*8), Y2
-	VFMADD231PD 192(R11)(R10*8), Y2, Y0
-	VMOVUPS     224(R12)(R10*8), Y2
-	VFMADD231PD 224(R11)(R10*8), Y2, Y1
-	VMOVUPS     256(R12)(R10*8), Y2
-	VFMADD231PD 256(R11)(R10*8), Y2, Y0
-	VMOVUPS     288(R12)(R10*8), Y2
-	VFMADD231PD 288(R11)(R10*8), Y2, Y1
-	VMOVUPS     320(R12)(R10*8), Y2
-	VFMADD231PD 320(R11)(R10*8), Y2, Y0
+endif_30:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PD (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PD 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PD 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PD 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PD 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PD 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PD 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PD 224(R11), Y2, Y1
+	VMOVUPS     256(R10), Y2
+	VFMADD231PD 256(R11), Y2, Y0
+	VMOVUPS     288(R10), Y2
+	VFMADD231PD 288(R11), Y2, Y1
+	VMOVUPS     320(R10), Y2
+	VFMADD231PD 320(R11), Y2, Y0
+	VMOVUPS     352(R10), Y2
+	VFMADD231PD 352(R11), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  352(R11)(R10*8), Y2, Y2
+	VMASKMOVPS  384(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  352(R12)(R10*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y1
+	VMASKMOVPS  384(R11), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
 	VADDPD      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_13
+	JMP         endif_29
 
-endif_25:
-endif_21:
-	JMP endif_20
-
-else_10:
-	CMPQ 80(SP), $+56
-	JGT  else_14
-	CMPQ 80(SP), $+52
-	JGT  else_15
-
+else_16:
 edges_14:
-	CMPQ  CX, 64(SP)
-	JGE   endif_30
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_27
+	CMPQ       CX, 64(SP)
+	JGE        endif_31
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
+	PREFETCHT0 384(R10)
+	PREFETCHT0 416(R10)
 
-strips_27:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_27
-
-strips_done_27:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 128(R11)(R10*8)
-	PREFETCHT0 192(R11)(R10*8)
-	PREFETCHT0 256(R11)(R10*8)
-	PREFETCHT0 320(R11)(R10*8)
-	PREFETCHT0 384(R11)(R10*8)
-	PREFETCHT0 384(R11)(R10*8)
-
-endif_30:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_28
-
-strips_28:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_28
-
-strips_done_28:
-	VMOVUPS     (R12)(R10*8), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
-	VMOVUPS     32(R12)(R10*8), Y2
-	VFMADD231PD 32(R11)(R10*8), Y2, Y1
-	VMOVUPS     64(R12)(R10*8), Y2
-	VFMADD231PD 64(R11)(R10*8), Y2, Y0
-	VMOVUPS     96(R12)(R10*8), Y2
-	VFMADD231PD 96(R11)(R10*8), Y2, Y1
-	VMOVUPS     128(R12)(R10*8), Y2
-	VFMADD231PD 128(R11)(R10*8), Y2, Y0
-	VMOVUPS     160(R12)(R10*8), Y2
-	VFMADD231PD 160(R11)(R10*8), Y2, Y1
-	VMOVUPS     192(R12)(R10*8), Y2
-	VFMADD231PD 192(R11)(R10*8), Y2, Y0
-	VMOVUPS     224(R12)(R10*8), Y2
-	VFMADD231PD 224(R11)(R10*8), Y2, Y1
-	VMOVUPS     256(R12)(R10*8), Y2
-	VFMADD231PD 256(R11)(R10*8), Y2, Y0
-	VMOVUPS     288(R12)(R10*8), Y2
-	VFMADD231PD 288(R11)(R10*8), Y2, Y1
-	VMOVUPS     320(R12)(R10*8), Y2
-	VFMADD231PD 320(R11)(R10*8), Y2, Y0
-	VMOVUPS     352(R12)(R10*8), Y2
-	VFMADD231PD 352(R11)(R10*8), Y2, Y1
+endif_31:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PD (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PD 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PD 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PD 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PD 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PD 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PD 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PD 224(R11), Y2, Y1
+	VMOVUPS     256(R10), Y2
+	VFMADD231PD 256(R11), Y2, Y0
+	VMOVUPS     288(R10), Y2
+	VFMADD231PD 288(R11), Y2, Y1
+	VMOVUPS     320(R10), Y2
+	VFMADD231PD 320(R11), Y2, Y0
+	VMOVUPS     352(R10), Y2
+	VFMADD231PD 352(R11), Y2, Y1
+	VMOVUPS     384(R10), Y2
+	VFMADD231PD 384(R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  384(R11)(R10*8), Y2, Y2
+	VMASKMOVPS  416(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  384(R12)(R10*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y0
+	VMASKMOVPS  416(R11), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
 	JLT         edges_14
-	JMP         endif_29
-
-else_15:
-edges_15:
-	CMPQ  CX, 64(SP)
-	JGE   endif_31
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_29
-
-strips_29:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_29
-
-strips_done_29:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 128(R11)(R10*8)
-	PREFETCHT0 192(R11)(R10*8)
-	PREFETCHT0 256(R11)(R10*8)
-	PREFETCHT0 320(R11)(R10*8)
-	PREFETCHT0 384(R11)(R10*8)
-	PREFETCHT0 416(R11)(R10*8)
-
-endif_31:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_30
-
-strips_30:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_30
-
-strips_done_30:
-	VMOVUPS     (R12)(R10*8), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
-	VMOVUPS     32(R12)(R10*8), Y2
-	VFMADD231PD 32(R11)(R10*8), Y2, Y1
-	VMOVUPS     64(R12)(R10*8), Y2
-	VFMADD231PD 64(R11)(R10*8), Y2, Y0
-	VMOVUPS     96(R12)(R10*8), Y2
-	VFMADD231PD 96(R11)(R10*8), Y2, Y1
-	VMOVUPS     128(R12)(R10*8), Y2
-	VFMADD231PD 128(R11)(R10*8), Y2, Y0
-	VMOVUPS     160(R12)(R10*8), Y2
-	VFMADD231PD 160(R11)(R10*8), Y2, Y1
-	VMOVUPS     192(R12)(R10*8), Y2
-	VFMADD231PD 192(R11)(R10*8), Y2, Y0
-	VMOVUPS     224(R12)(R10*8), Y2
-	VFMADD231PD 224(R11)(R10*8), Y2, Y1
-	VMOVUPS     256(R12)(R10*8), Y2
-	VFMADD231PD 256(R11)(R10*8), Y2, Y0
-	VMOVUPS     288(R12)(R10*8), Y2
-	VFMADD231PD 288(R11)(R10*8), Y2, Y1
-	VMOVUPS     320(R12)(R10*8), Y2
-	VFMADD231PD 320(R11)(R10*8), Y2, Y0
-	VMOVUPS     352(R12)(R10*8), Y2
-	VFMADD231PD 352(R11)(R10*8), Y2, Y1
-	VMOVUPS     384(R12)(R10*8), Y2
-	VFMADD231PD 384(R11)(R10*8), Y2, Y0
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  416(R11)(R10*8), Y2, Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  416(R12)(R10*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y1
-	VADDPD      Y1, Y0, Y0
-	VMOVUPS     Y0, (R9)
-	ADDQ        $+32, R9
-	ADDQ        $+1, CX
-	CMPQ        CX, 2256(SP)
-	JLT         edges_15
 
 endif_29:
 	JMP endif_28
 
-else_14:
+else_15:
 	CMPQ 80(SP), $+60
-	JGT  else_16
+	JGT  else_17
 
-edges_16:
-	CMPQ  CX, 64(SP)
-	JGE   endif_33
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_31
-
-strips_31:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_31
-
-strips_done_31:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 128(R11)(R10*8)
-	PREFETCHT0 192(R11)(R10*8)
-	PREFETCHT0 256(R11)(R10*8)
-	PREFETCHT0 320(R11)(R10*8)
-	PREFETCHT0 384(R11)(R10*8)
-	PREFETCHT0 448(R11)(R10*8)
-	PREFETCHT0 448(R11)(R10*8)
+edges_15:
+	CMPQ       CX, 64(SP)
+	JGE        endif_33
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
+	PREFETCHT0 384(R10)
+	PREFETCHT0 448(R10)
 
 endif_33:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_32
-
-strips_32:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_32
-
-strips_done_32:
-	VMOVUPS     (R12)(R10*8), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
-	VMOVUPS     32(R12)(R10*8), Y2
-	VFMADD231PD 32(R11)(R10*8), Y2, Y1
-	VMOVUPS     64(R12)(R10*8), Y2
-	VFMADD231PD 64(R11)(R10*8), Y2, Y0
-	VMOVUPS     96(R12)(R10*8), Y2
-	VFMADD231PD 96(R11)(R10*8), Y2, Y1
-	VMOVUPS     128(R12)(R10*8), Y2
-	VFMADD231PD 128(R11)(R10*8), Y2, Y0
-	VMOVUPS     160(R12)(R10*8), Y2
-	VFMADD231PD 160(R11)(R10*8), Y2, Y1
-	VMOVUPS     192(R12)(R10*8), Y2
-	VFMADD231PD 192(R11)(R10*8), Y2, Y0
-	VMOVUPS     224(R12)(R10*8), Y2
-	VFMADD231PD 224(R11)(R10*8), Y2, Y1
-	VMOVUPS     256(R12)(R10*8), Y2
-	VFMADD231PD 256(R11)(R10*8), Y2, Y0
-	VMOVUPS     288(R12)(R10*8), Y2
-	VFMADD231PD 288(R11)(R10*8), Y2, Y1
-	VMOVUPS     320(R12)(R10*8), Y2
-	VFMADD231PD 320(R11)(R10*8), Y2, Y0
-	VMOVUPS     352(R12)(R10*8), Y2
-	VFMADD231PD 352(R11)(R10*8), Y2, Y1
-	VMOVUPS     384(R12)(R10*8), Y2
-	VFMADD231PD 384(R11)(R10*8), Y2, Y0
-	VMOVUPS     416(R12)(R10*8), Y2
-	VFMADD231PD 416(R11)(R10*8), Y2, Y1
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PD (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PD 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PD 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PD 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PD 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PD 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PD 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PD 224(R11), Y2, Y1
+	VMOVUPS     256(R10), Y2
+	VFMADD231PD 256(R11), Y2, Y0
+	VMOVUPS     288(R10), Y2
+	VFMADD231PD 288(R11), Y2, Y1
+	VMOVUPS     320(R10), Y2
+	VFMADD231PD 320(R11), Y2, Y0
+	VMOVUPS     352(R10), Y2
+	VFMADD231PD 352(R11), Y2, Y1
+	VMOVUPS     384(R10), Y2
+	VFMADD231PD 384(R11), Y2, Y0
+	VMOVUPS     416(R10), Y2
+	VFMADD231PD 416(R11), Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  448(R11)(R10*8), Y2, Y2
+	VMASKMOVPS  448(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  448(R12)(R10*8), Y3, Y3
+	VMASKMOVPS  448(R11), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 	VADDPD      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
-	JLT         edges_16
+	JLT         edges_15
 	JMP         endif_32
 
-else_16:
-edges_17:
-	CMPQ  CX, 64(SP)
-	JGE   endif_34
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_33
-
-strips_33:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	PREFETCHT0 128(R11)(R12*8)
-	PREFETCHT0 192(R11)(R12*8)
-	PREFETCHT0 256(R11)(R12*8)
-	PREFETCHT0 320(R11)(R12*8)
-	PREFETCHT0 384(R11)(R12*8)
-	PREFETCHT0 448(R11)(R12*8)
-	ADDQ       $+64, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_33
-
-strips_done_33:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 128(R11)(R10*8)
-	PREFETCHT0 192(R11)(R10*8)
-	PREFETCHT0 256(R11)(R10*8)
-	PREFETCHT0 320(R11)(R10*8)
-	PREFETCHT0 384(R11)(R10*8)
-	PREFETCHT0 448(R11)(R10*8)
-	PREFETCHT0 480(R11)(R10*8)
+else_17:
+edges_16:
+	CMPQ       CX, 64(SP)
+	JGE        endif_34
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	PREFETCHT0 256(R10)
+	PREFETCHT0 320(R10)
+	PREFETCHT0 384(R10)
+	PREFETCHT0 448(R10)
+	PREFETCHT0 480(R10)
 
 endif_34:
-	MOVL   (DI)(CX*4), R11
-	IMULQ  80(AX), R11
-	ADDQ   R8, R11
-	MOVL   (DX)(CX*4), R12
-	IMULQ  SI, R12
-	ADDQ   BX, R12
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVQ   $+0, R13
-	CMPQ   R13, 72(SP)
-	JGE    strips_done_34
-
-strips_34:
-	VMOVUPS     (R12)(R13*8), Y2
-	VFMADD231PD (R11)(R13*8), Y2, Y0
-	VMOVUPS     32(R12)(R13*8), Y2
-	VFMADD231PD 32(R11)(R13*8), Y2, Y1
-	VMOVUPS     64(R12)(R13*8), Y2
-	VFMADD231PD 64(R11)(R13*8), Y2, Y0
-	VMOVUPS     96(R12)(R13*8), Y2
-	VFMADD231PD 96(R11)(R13*8), Y2, Y1
-	VMOVUPS     128(R12)(R13*8), Y2
-	VFMADD231PD 128(R11)(R13*8), Y2, Y0
-	VMOVUPS     160(R12)(R13*8), Y2
-	VFMADD231PD 160(R11)(R13*8), Y2, Y1
-	VMOVUPS     192(R12)(R13*8), Y2
-	VFMADD231PD 192(R11)(R13*8), Y2, Y0
-	VMOVUPS     224(R12)(R13*8), Y2
-	VFMADD231PD 224(R11)(R13*8), Y2, Y1
-	VMOVUPS     256(R12)(R13*8), Y2
-	VFMADD231PD 256(R11)(R13*8), Y2, Y0
-	VMOVUPS     288(R12)(R13*8), Y2
-	VFMADD231PD 288(R11)(R13*8), Y2, Y1
-	VMOVUPS     320(R12)(R13*8), Y2
-	VFMADD231PD 320(R11)(R13*8), Y2, Y0
-	VMOVUPS     352(R12)(R13*8), Y2
-	VFMADD231PD 352(R11)(R13*8), Y2, Y1
-	VMOVUPS     384(R12)(R13*8), Y2
-	VFMADD231PD 384(R11)(R13*8), Y2, Y0
-	VMOVUPS     416(R12)(R13*8), Y2
-	VFMADD231PD 416(R11)(R13*8), Y2, Y1
-	VMOVUPS     448(R12)(R13*8), Y2
-	VFMADD231PD 448(R11)(R13*8), Y2, Y0
-	VMOVUPS     480(R12)(R13*8), Y2
-	VFMADD231PD 480(R11)(R13*8), Y2, Y1
-	ADDQ        $+64, R13
-	CMPQ        R13, 72(SP)
-	JLT         strips_34
-
-strips_done_34:
-	VMOVUPS     (R12)(R10*8), Y2
-	VFMADD231PD (R11)(R10*8), Y2, Y0
-	VMOVUPS     32(R12)(R10*8), Y2
-	VFMADD231PD 32(R11)(R10*8), Y2, Y1
-	VMOVUPS     64(R12)(R10*8), Y2
-	VFMADD231PD 64(R11)(R10*8), Y2, Y0
-	VMOVUPS     96(R12)(R10*8), Y2
-	VFMADD231PD 96(R11)(R10*8), Y2, Y1
-	VMOVUPS     128(R12)(R10*8), Y2
-	VFMADD231PD 128(R11)(R10*8), Y2, Y0
-	VMOVUPS     160(R12)(R10*8), Y2
-	VFMADD231PD 160(R11)(R10*8), Y2, Y1
-	VMOVUPS     192(R12)(R10*8), Y2
-	VFMADD231PD 192(R11)(R10*8), Y2, Y0
-	VMOVUPS     224(R12)(R10*8), Y2
-	VFMADD231PD 224(R11)(R10*8), Y2, Y1
-	VMOVUPS     256(R12)(R10*8), Y2
-	VFMADD231PD 256(R11)(R10*8), Y2, Y0
-	VMOVUPS     288(R12)(R10*8), Y2
-	VFMADD231PD 288(R11)(R10*8), Y2, Y1
-	VMOVUPS     320(R12)(R10*8), Y2
-	VFMADD231PD 320(R11)(R10*8), Y2, Y0
-	VMOVUPS     352(R12)(R10*8), Y2
-	VFMADD231PD 352(R11)(R10*8), Y2, Y1
-	VMOVUPS     384(R12)(R10*8), Y2
-	VFMADD231PD 384(R11)(R10*8), Y2, Y0
-	VMOVUPS     416(R12)(R10*8), Y2
-	VFMADD231PD 416(R11)(R10*8), Y2, Y1
-	VMOVUPS     448(R12)(R10*8), Y2
-	VFMADD231PD 448(R11)(R10*8), Y2, Y0
+	MOVL        (DI)(CX*4), R10
+	IMULQ       80(AX), R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	VXORPS      X0, X0, X0
+	VXORPS      X1, X1, X1
+	VMOVUPS     (R10), Y2
+	VFMADD231PD (R11), Y2, Y0
+	VMOVUPS     32(R10), Y2
+	VFMADD231PD 32(R11), Y2, Y1
+	VMOVUPS     64(R10), Y2
+	VFMADD231PD 64(R11), Y2, Y0
+	VMOVUPS     96(R10), Y2
+	VFMADD231PD 96(R11), Y2, Y1
+	VMOVUPS     128(R10), Y2
+	VFMADD231PD 128(R11), Y2, Y0
+	VMOVUPS     160(R10), Y2
+	VFMADD231PD 160(R11), Y2, Y1
+	VMOVUPS     192(R10), Y2
+	VFMADD231PD 192(R11), Y2, Y0
+	VMOVUPS     224(R10), Y2
+	VFMADD231PD 224(R11), Y2, Y1
+	VMOVUPS     256(R10), Y2
+	VFMADD231PD 256(R11), Y2, Y0
+	VMOVUPS     288(R10), Y2
+	VFMADD231PD 288(R11), Y2, Y1
+	VMOVUPS     320(R10), Y2
+	VFMADD231PD 320(R11), Y2, Y0
+	VMOVUPS     352(R10), Y2
+	VFMADD231PD 352(R11), Y2, Y1
+	VMOVUPS     384(R10), Y2
+	VFMADD231PD 384(R11), Y2, Y0
+	VMOVUPS     416(R10), Y2
+	VFMADD231PD 416(R11), Y2, Y1
+	VMOVUPS     448(R10), Y2
+	VFMADD231PD 448(R11), Y2, Y0
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  480(R11)(R10*8), Y2, Y2
+	VMASKMOVPS  480(R10), Y2, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  480(R12)(R10*8), Y3, Y3
+	VMASKMOVPS  480(R11), Y3, Y3
 	VFMADD231PD Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        $+32, R9
 	ADDQ        $+1, CX
 	CMPQ        CX, 2256(SP)
-	JLT         edges_17
+	JLT         edges_16
 
 endif_32:
 endif_28:
 endif_20:
+endif_3:
+	JMP endif_2
+
+else:
+edges_17:
+	CMPQ  CX, 64(SP)
+	JGE   endif_35
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done
+
+strips:
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	PREFETCHT0 256(R10)(R11*8)
+	PREFETCHT0 320(R10)(R11*8)
+	PREFETCHT0 384(R10)(R11*8)
+	PREFETCHT0 448(R10)(R11*8)
+	ADDQ       $+64, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips
+
+strips_done:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+32
+	JGT  else_18
+	CMPQ 80(SP), $+16
+	JGT  else_19
+	CMPQ 80(SP), $+8
+	JGT  else_20
+	CMPQ 80(SP), $+4
+	JGT  else_21
+	CMPQ 80(SP), $+0
+	JGT  else_22
+	JMP  endif_40
+
+else_22:
+	PREFETCHT0 (R10)(R11*8)
+
+endif_40:
+	JMP endif_39
+
+else_21:
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 32(R10)(R11*8)
+
+endif_39:
+	JMP endif_38
+
+else_20:
+	CMPQ       80(SP), $+12
+	JGT        else_23
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	JMP        endif_41
+
+else_23:
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 96(R10)(R11*8)
+
+endif_41:
+endif_38:
+	JMP endif_37
+
+else_19:
+	CMPQ       80(SP), $+24
+	JGT        else_24
+	CMPQ       80(SP), $+20
+	JGT        else_25
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	JMP        endif_43
+
+else_25:
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 160(R10)(R11*8)
+
+endif_43:
+	JMP endif_42
+
+else_24:
+	CMPQ       80(SP), $+28
+	JGT        else_26
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	JMP        endif_44
+
+else_26:
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	PREFETCHT0 224(R10)(R11*8)
+
+endif_44:
+endif_42:
+endif_37:
+	JMP endif_36
+
+else_18:
+	CMPQ       80(SP), $+48
+	JGT        else_27
+	CMPQ       80(SP), $+40
+	JGT        else_28
+	CMPQ       80(SP), $+36
+	JGT        else_29
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	PREFETCHT0 256(R10)(R11*8)
+	JMP        endif_47
+
+else_29:
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	PREFETCHT0 256(R10)(R11*8)
+	PREFETCHT0 288(R10)(R11*8)
+
+endif_47:
+	JMP endif_46
+
+else_28:
+	CMPQ       80(SP), $+44
+	JGT        else_30
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	PREFETCHT0 256(R10)(R11*8)
+	PREFETCHT0 320(R10)(R11*8)
+	JMP        endif_48
+
+else_30:
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	PREFETCHT0 256(R10)(R11*8)
+	PREFETCHT0 320(R10)(R11*8)
+	PREFETCHT0 352(R10)(R11*8)
+
+endif_48:
+endif_46:
+	JMP endif_45
+
+else_27:
+	CMPQ       80(SP), $+56
+	JGT        else_31
+	CMPQ       80(SP), $+52
+	JGT        else_32
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	PREFETCHT0 256(R10)(R11*8)
+	PREFETCHT0 320(R10)(R11*8)
+	PREFETCHT0 384(R10)(R11*8)
+	JMP        endif_50
+
+else_32:
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	PREFETCHT0 256(R10)(R11*8)
+	PREFETCHT0 320(R10)(R11*8)
+	PREFETCHT0 384(R10)(R11*8)
+	PREFETCHT0 416(R10)(R11*8)
+
+endif_50:
+	JMP endif_49
+
+else_31:
+	CMPQ       80(SP), $+60
+	JGT        else_33
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	PREFETCHT0 256(R10)(R11*8)
+	PREFETCHT0 320(R10)(R11*8)
+	PREFETCHT0 384(R10)(R11*8)
+	PREFETCHT0 448(R10)(R11*8)
+	JMP        endif_51
+
+else_33:
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 64(R10)(R11*8)
+	PREFETCHT0 128(R10)(R11*8)
+	PREFETCHT0 192(R10)(R11*8)
+	PREFETCHT0 256(R10)(R11*8)
+	PREFETCHT0 320(R10)(R11*8)
+	PREFETCHT0 384(R10)(R11*8)
+	PREFETCHT0 448(R10)(R11*8)
+	PREFETCHT0 480(R10)(R11*8)
+
+endif_51:
+endif_49:
+endif_45:
+endif_36:
+endif_35:
+	MOVL   (DI)(CX*4), R10
+	IMULQ  80(AX), R10
+	ADDQ   R8, R10
+	MOVL   (DX)(CX*4), R11
+	IMULQ  SI, R11
+	ADDQ   BX, R11
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   $+0, R12
+	CMPQ   R12, 72(SP)
+	JGE    strips_done_2
+
+strips_2:
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     32(R10)(R12*8), Y2
+	VFMADD231PD 32(R11)(R12*8), Y2, Y1
+	VMOVUPS     64(R10)(R12*8), Y2
+	VFMADD231PD 64(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(R10)(R12*8), Y2
+	VFMADD231PD 96(R11)(R12*8), Y2, Y1
+	VMOVUPS     128(R10)(R12*8), Y2
+	VFMADD231PD 128(R11)(R12*8), Y2, Y0
+	VMOVUPS     160(R10)(R12*8), Y2
+	VFMADD231PD 160(R11)(R12*8), Y2, Y1
+	VMOVUPS     192(R10)(R12*8), Y2
+	VFMADD231PD 192(R11)(R12*8), Y2, Y0
+	VMOVUPS     224(R10)(R12*8), Y2
+	VFMADD231PD 224(R11)(R12*8), Y2, Y1
+	VMOVUPS     256(R10)(R12*8), Y2
+	VFMADD231PD 256(R11)(R12*8), Y2, Y0
+	VMOVUPS     288(R10)(R12*8), Y2
+	VFMADD231PD 288(R11)(R12*8), Y2, Y1
+	VMOVUPS     320(R10)(R12*8), Y2
+	VFMADD231PD 320(R11)(R12*8), Y2, Y0
+	VMOVUPS     352(R10)(R12*8), Y2
+	VFMADD231PD 352(R11)(R12*8), Y2, Y1
+	VMOVUPS     384(R10)(R12*8), Y2
+	VFMADD231PD 384(R11)(R12*8), Y2, Y0
+	VMOVUPS     416(R10)(R12*8), Y2
+	VFMADD231PD 416(R11)(R12*8), Y2, Y1
+	VMOVUPS     448(R10)(R12*8), Y2
+	VFMADD231PD 448(R11)(R12*8), Y2, Y0
+	VMOVUPS     480(R10)(R12*8), Y2
+	VFMADD231PD 480(R11)(R12*8), Y2, Y1
+	ADDQ        $+64, R12
+	CMPQ        R12, 72(SP)
+	JLT         strips_2
+
+strips_done_2:
+	MOVQ 72(SP), R12
+	CMPQ 80(SP), $+32
+	JGT  else_34
+	CMPQ 80(SP), $+16
+	JGT  else_35
+	CMPQ 80(SP), $+8
+	JGT  else_36
+	CMPQ 80(SP), $+4
+	JGT  else_37
+	CMPQ 80(SP), $+0
+	JGT  else_38
+	JMP  endif_56
+
+else_38:
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  (R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+
+endif_56:
+	JMP endif_55
+
+else_37:
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  32(R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
+
+endif_55:
+	JMP endif_54
+
+else_36:
+	CMPQ        80(SP), $+12
+	JGT         else_39
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     32(R10)(R12*8), Y2
+	VFMADD231PD 32(R11)(R12*8), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  64(R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  64(R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+	JMP         endif_57
+
+else_39:
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     32(R10)(R12*8), Y2
+	VFMADD231PD 32(R11)(R12*8), Y2, Y1
+	VMOVUPS     64(R10)(R12*8), Y2
+	VFMADD231PD 64(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  96(R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  96(R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
+
+endif_57:
+endif_54:
+	JMP endif_53
+
+else_35:
+	CMPQ        80(SP), $+24
+	JGT         else_40
+	CMPQ        80(SP), $+20
+	JGT         else_41
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     32(R10)(R12*8), Y2
+	VFMADD231PD 32(R11)(R12*8), Y2, Y1
+	VMOVUPS     64(R10)(R12*8), Y2
+	VFMADD231PD 64(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(R10)(R12*8), Y2
+	VFMADD231PD 96(R11)(R12*8), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  128(R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  128(R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+	JMP         endif_59
+
+else_41:
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     32(R10)(R12*8), Y2
+	VFMADD231PD 32(R11)(R12*8), Y2, Y1
+	VMOVUPS     64(R10)(R12*8), Y2
+	VFMADD231PD 64(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(R10)(R12*8), Y2
+	VFMADD231PD 96(R11)(R12*8), Y2, Y1
+	VMOVUPS     128(R10)(R12*8), Y2
+	VFMADD231PD 128(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  160(R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  160(R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
+
+endif_59:
+	JMP endif_58
+
+else_40:
+	CMPQ        80(SP), $+28
+	JGT         else_42
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     32(R10)(R12*8), Y2
+	VFMADD231PD 32(R11)(R12*8), Y2, Y1
+	VMOVUPS     64(R10)(R12*8), Y2
+	VFMADD231PD 64(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(R10)(R12*8), Y2
+	VFMADD231PD 96(R11)(R12*8), Y2, Y1
+	VMOVUPS     128(R10)(R12*8), Y2
+	VFMADD231PD 128(R11)(R12*8), Y2, Y0
+	VMOVUPS     160(R10)(R12*8), Y2
+	VFMADD231PD 160(R11)(R12*8), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  192(R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  192(R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+	JMP         endif_60
+
+else_42:
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     32(R10)(R12*8), Y2
+	VFMADD231PD 32(R11)(R12*8), Y2, Y1
+	VMOVUPS     64(R10)(R12*8), Y2
+	VFMADD231PD 64(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(R10)(R12*8), Y2
+	VFMADD231PD 96(R11)(R12*8), Y2, Y1
+	VMOVUPS     128(R10)(R12*8), Y2
+	VFMADD231PD 128(R11)(R12*8), Y2, Y0
+	VMOVUPS     160(R10)(R12*8), Y2
+	VFMADD231PD 160(R11)(R12*8), Y2, Y1
+	VMOVUPS     192(R10)(R12*8), Y2
+	VFMADD231PD 192(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  224(R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  224(R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
+
+endif_60:
+endif_58:
+endif_53:
+	JMP endif_52
+
+else_34:
+	CMPQ        80(SP), $+48
+	JGT         else_43
+	CMPQ        80(SP), $+40
+	JGT         else_44
+	CMPQ        80(SP), $+36
+	JGT         else_45
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     32(R10)(R12*8), Y2
+	VFMADD231PD 32(R11)(R12*8), Y2, Y1
+	VMOVUPS     64(R10)(R12*8), Y2
+	VFMADD231PD 64(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(R10)(R12*8), Y2
+	VFMADD231PD 96(R11)(R12*8), Y2, Y1
+	VMOVUPS     128(R10)(R12*8), Y2
+	VFMADD231PD 128(R11)(R12*8), Y2, Y0
+	VMOVUPS     160(R10)(R12*8), Y2
+	VFMADD231PD 160(R11)(R12*8), Y2, Y1
+	VMOVUPS     192(R10)(R12*8), Y2
+	VFMADD231PD 192(R11)(R12*8), Y2, Y0
+	VMOVUPS     224(R10)(R12*8), Y2
+	VFMADD231PD 224(R11)(R12*8), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  256(R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  256(R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+	JMP         endif_63
+
+else_45:
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     32(R10)(R12*8), Y2
+	VFMADD231PD 32(R11)(R12*8), Y2, Y1
+	VMOVUPS     64(R10)(R12*8), Y2
+	VFMADD231PD 64(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(R10)(R12*8), Y2
+	VFMADD231PD 96(R11)(R12*8), Y2, Y1
+	VMOVUPS     128(R10)(R12*8), Y2
+	VFMADD231PD 128(R11)(R12*8), Y2, Y0
+	VMOVUPS     160(R10)(R12*8), Y2
+	VFMADD231PD 160(R11)(R12*8), Y2, Y1
+	VMOVUPS     192(R10)(R12*8), Y2
+	VFMADD231PD 192(R11)(R12*8), Y2, Y0
+	VMOVUPS     224(R10)(R12*8), Y2
+	VFMADD231PD 224(R11)(R12*8), Y2, Y1
+	VMOVUPS     256(R10)(R12*8), Y2
+	VFMADD231PD 256(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  288(R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  288(R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
+
+endif_63:
+	JMP endif_62
+
+else_44:
+	CMPQ        80(SP), $+44
+	JGT         else_46
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     32(R10)(R12*8), Y2
+	VFMADD231PD 32(R11)(R12*8), Y2, Y1
+	VMOVUPS     64(R10)(R12*8), Y2
+	VFMADD231PD 64(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(R10)(R12*8), Y2
+	VFMADD231PD 96(R11)(R12*8), Y2, Y1
+	VMOVUPS     128(R10)(R12*8), Y2
+	VFMADD231PD 128(R11)(R12*8), Y2, Y0
+	VMOVUPS     160(R10)(R12*8), Y2
+	VFMADD231PD 160(R11)(R12*8), Y2, Y1
+	VMOVUPS     192(R10)(R12*8), Y2
+	VFMADD231PD 192(R11)(R12*8), Y2, Y0
+	VMOVUPS     224(R10)(R12*8), Y2
+	VFMADD231PD 224(R11)(R12*8), Y2, Y1
+	VMOVUPS     256(R10)(R12*8), Y2
+	VFMADD231PD 256(R11)(R12*8), Y2, Y0
+	VMOVUPS     288(R10)(R12*8), Y2
+	VFMADD231PD 288(R11)(R12*8), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  320(R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  320(R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+	JMP         endif_64
+
+else_46:
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     32(R10)(R12*8), Y2
+	VFMADD231PD 32(R11)(R12*8), Y2, Y1
+	VMOVUPS     64(R10)(R12*8), Y2
+	VFMADD231PD 64(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(R10)(R12*8), Y2
+	VFMADD231PD 96(R11)(R12*8), Y2, Y1
+	VMOVUPS     128(R10)(R12*8), Y2
+	VFMADD231PD 128(R11)(R12*8), Y2, Y0
+	VMOVUPS     160(R10)(R12*8), Y2
+	VFMADD231PD 160(R11)(R12*8), Y2, Y1
+	VMOVUPS     192(R10)(R12*8), Y2
+	VFMADD231PD 192(R11)(R12*8), Y2, Y0
+	VMOVUPS     224(R10)(R12*8), Y2
+	VFMADD231PD 224(R11)(R12*8), Y2, Y1
+	VMOVUPS     256(R10)(R12*8), Y2
+	VFMADD231PD 256(R11)(R12*8), Y2, Y0
+	VMOVUPS     288(R10)(R12*8), Y2
+	VFMADD231PD 288(R11)(R12*8), Y2, Y1
+	VMOVUPS     320(R10)(R12*8), Y2
+	VFMADD231PD 320(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  352(R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  352(R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
+
+endif_64:
+endif_62:
+	JMP endif_61
+
+else_43:
+	CMPQ        80(SP), $+56
+	JGT         else_47
+	CMPQ        80(SP), $+52
+	JGT         else_48
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     32(R10)(R12*8), Y2
+	VFMADD231PD 32(R11)(R12*8), Y2, Y1
+	VMOVUPS     64(R10)(R12*8), Y2
+	VFMADD231PD 64(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(R10)(R12*8), Y2
+	VFMADD231PD 96(R11)(R12*8), Y2, Y1
+	VMOVUPS     128(R10)(R12*8), Y2
+	VFMADD231PD 128(R11)(R12*8), Y2, Y0
+	VMOVUPS     160(R10)(R12*8), Y2
+	VFMADD231PD 160(R11)(R12*8), Y2, Y1
+	VMOVUPS     192(R10)(R12*8), Y2
+	VFMADD231PD 192(R11)(R12*8), Y2, Y0
+	VMOVUPS     224(R10)(R12*8), Y2
+	VFMADD231PD 224(R11)(R12*8), Y2, Y1
+	VMOVUPS     256(R10)(R12*8), Y2
+	VFMADD231PD 256(R11)(R12*8), Y2, Y0
+	VMOVUPS     288(R10)(R12*8), Y2
+	VFMADD231PD 288(R11)(R12*8), Y2, Y1
+	VMOVUPS     320(R10)(R12*8), Y2
+	VFMADD231PD 320(R11)(R12*8), Y2, Y0
+	VMOVUPS     352(R10)(R12*8), Y2
+	VFMADD231PD 352(R11)(R12*8), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  384(R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  384(R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+	JMP         endif_66
+
+else_48:
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     32(R10)(R12*8), Y2
+	VFMADD231PD 32(R11)(R12*8), Y2, Y1
+	VMOVUPS     64(R10)(R12*8), Y2
+	VFMADD231PD 64(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(R10)(R12*8), Y2
+	VFMADD231PD 96(R11)(R12*8), Y2, Y1
+	VMOVUPS     128(R10)(R12*8), Y2
+	VFMADD231PD 128(R11)(R12*8), Y2, Y0
+	VMOVUPS     160(R10)(R12*8), Y2
+	VFMADD231PD 160(R11)(R12*8), Y2, Y1
+	VMOVUPS     192(R10)(R12*8), Y2
+	VFMADD231PD 192(R11)(R12*8), Y2, Y0
+	VMOVUPS     224(R10)(R12*8), Y2
+	VFMADD231PD 224(R11)(R12*8), Y2, Y1
+	VMOVUPS     256(R10)(R12*8), Y2
+	VFMADD231PD 256(R11)(R12*8), Y2, Y0
+	VMOVUPS     288(R10)(R12*8), Y2
+	VFMADD231PD 288(R11)(R12*8), Y2, Y1
+	VMOVUPS     320(R10)(R12*8), Y2
+	VFMADD231PD 320(R11)(R12*8), Y2, Y0
+	VMOVUPS     352(R10)(R12*8), Y2
+	VFMADD231PD 352(R11)(R12*8), Y2, Y1
+	VMOVUPS     384(R10)(R12*8), Y2
+	VFMADD231PD 384(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  416(R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  416(R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
+
+endif_66:
+	JMP endif_65
+
+else_47:
+	CMPQ        80(SP), $+60
+	JGT         else_49
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     32(R10)(R12*8), Y2
+	VFMADD231PD 32(R11)(R12*8), Y2, Y1
+	VMOVUPS     64(R10)(R12*8), Y2
+	VFMADD231PD 64(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(R10)(R12*8), Y2
+	VFMADD231PD 96(R11)(R12*8), Y2, Y1
+	VMOVUPS     128(R10)(R12*8), Y2
+	VFMADD231PD 128(R11)(R12*8), Y2, Y0
+	VMOVUPS     160(R10)(R12*8), Y2
+	VFMADD231PD 160(R11)(R12*8), Y2, Y1
+	VMOVUPS     192(R10)(R12*8), Y2
+	VFMADD231PD 192(R11)(R12*8), Y2, Y0
+	VMOVUPS     224(R10)(R12*8), Y2
+	VFMADD231PD 224(R11)(R12*8), Y2, Y1
+	VMOVUPS     256(R10)(R12*8), Y2
+	VFMADD231PD 256(R11)(R12*8), Y2, Y0
+	VMOVUPS     288(R10)(R12*8), Y2
+	VFMADD231PD 288(R11)(R12*8), Y2, Y1
+	VMOVUPS     320(R10)(R12*8), Y2
+	VFMADD231PD 320(R11)(R12*8), Y2, Y0
+	VMOVUPS     352(R10)(R12*8), Y2
+	VFMADD231PD 352(R11)(R12*8), Y2, Y1
+	VMOVUPS     384(R10)(R12*8), Y2
+	VFMADD231PD 384(R11)(R12*8), Y2, Y0
+	VMOVUPS     416(R10)(R12*8), Y2
+	VFMADD231PD 416(R11)(R12*8), Y2, Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  448(R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  448(R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+	JMP         endif_67
+
+else_49:
+	VMOVUPS     (R10)(R12*8), Y2
+	VFMADD231PD (R11)(R12*8), Y2, Y0
+	VMOVUPS     32(R10)(R12*8), Y2
+	VFMADD231PD 32(R11)(R12*8), Y2, Y1
+	VMOVUPS     64(R10)(R12*8), Y2
+	VFMADD231PD 64(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(R10)(R12*8), Y2
+	VFMADD231PD 96(R11)(R12*8), Y2, Y1
+	VMOVUPS     128(R10)(R12*8), Y2
+	VFMADD231PD 128(R11)(R12*8), Y2, Y0
+	VMOVUPS     160(R10)(R12*8), Y2
+	VFMADD231PD 160(R11)(R12*8), Y2, Y1
+	VMOVUPS     192(R10)(R12*8), Y2
+	VFMADD231PD 192(R11)(R12*8), Y2, Y0
+	VMOVUPS     224(R10)(R12*8), Y2
+	VFMADD231PD 224(R11)(R12*8), Y2, Y1
+	VMOVUPS     256(R10)(R12*8), Y2
+	VFMADD231PD 256(R11)(R12*8), Y2, Y0
+	VMOVUPS     288(R10)(R12*8), Y2
+	VFMADD231PD 288(R11)(R12*8), Y2, Y1
+	VMOVUPS     320(R10)(R12*8), Y2
+	VFMADD231PD 320(R11)(R12*8), Y2, Y0
+	VMOVUPS     352(R10)(R12*8), Y2
+	VFMADD231PD 352(R11)(R12*8), Y2, Y1
+	VMOVUPS     384(R10)(R12*8), Y2
+	VFMADD231PD 384(R11)(R12*8), Y2, Y0
+	VMOVUPS     416(R10)(R12*8), Y2
+	VFMADD231PD 416(R11)(R12*8), Y2, Y1
+	VMOVUPS     448(R10)(R12*8), Y2
+	VFMADD231PD 448(R11)(R12*8), Y2, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  480(R10)(R12*8), Y2, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  480(R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
+
+endif_67:
+endif_65:
+endif_61:
+endif_52:
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
+	ADDQ    $+1, CX
+	CMPQ    CX, 2256(SP)
+	JLT     edges_17
+
 endif_2:
 	MOVQ 2240(SP), R9
 	MOVQ 56(AX), R10
@@ -11530,11 +12741,11 @@ sums:
 	VMULPD      32(SP), Y0, Y0
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_35
+	JEQ         endif_68
 	VMOVUPS     (SP), Y1
 	VFMADD231PD (R10)(R12*8), Y1, Y0
 
-endif_35:
+endif_68:
 	VMOVUPS Y0, (R10)(R12*8)
 	ADDQ    $+128, R9
 	ADDQ    $+4, R12
@@ -11543,7 +12754,7 @@ endif_35:
 
 sums_done:
 	CMPQ        R12, R11
-	JGE         endif_36
+	JGE         endif_69
 	SUBQ        R12, R11
 	LEAQ        ones_then_zeros<>+32(SB), R13
 	MOVQ        R11, R14
@@ -11566,34 +12777,34 @@ sums_done:
 	VMULPD      32(SP), Y1, Y1
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_37
+	JEQ         endif_70
 	VMOVUPS     (SP), Y2
 	VMASKMOVPS  (R10)(R12*8), Y0, Y0
 	VFMADD231PD Y0, Y2, Y1
 
-endif_37:
+endif_70:
 	CMPQ    R11, $+4
-	JNE     else_17
+	JNE     else_50
 	VMOVUPS Y1, (R10)(R12*8)
-	JMP     endif_38
+	JMP     endif_71
 
-else_17:
+else_50:
 	TESTQ        $+2, R11
-	JEQ          endif_39
+	JEQ          endif_72
 	VMOVUPS      X1, (R10)(R12*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R12
 
-endif_39:
+endif_72:
 	TESTQ  $+1, R11
-	JEQ    endif_40
+	JEQ    endif_73
 	VMOVSD X1, (R10)(R12*8)
 
-endif_40:
-endif_38:
+endif_73:
+endif_71:
 	ADDQ $+128, R9
 
-endif_36:
+endif_69:
 	CMPQ CX, 8(AX)
 	JLT  batches
 
@@ -11670,458 +12881,428 @@ batches:
 	CMOVQGT R10, R9
 	MOVQ    R9, 2256(SP)
 	MOVQ    2240(SP), R9
-	MOVQ    72(SP), R10
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+16
-	JGT     else
-	CMPQ    80(SP), $+8
 	JGT     else_2
-	CMPQ    80(SP), $+0
+	CMPQ    80(SP), $+8
 	JGT     else_3
+	CMPQ    80(SP), $+0
+	JGT     else_4
+	JMP     endif_5
 
+else_4:
 edges:
-	CMPQ  CX, 64(SP)
-	JGE   endif_5
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done
+	CMPQ       CX, 64(SP)
+	JGE        endif_6
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
 
-strips:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	ADDQ       $+32, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips
-
-strips_done:
-endif_5:
-	MOVL         (DI)(CX*4), R11
-	MOVQ         R11, R12
-	IMULQ        128(AX), R12
-	ADDQ         120(AX), R12
-	MOVQ         136(AX), R13
-	VPBROADCASTD (R13)(CX*4), Y0
-	IMULQ        80(AX), R11
-	ADDQ         R8, R11
-	MOVL         (DX)(CX*4), R13
-	IMULQ        SI, R13
-	ADDQ         BX, R13
+endif_6:
+	MOVL         (DI)(CX*4), R10
+	MOVQ         R10, R11
+	IMULQ        128(AX), R11
+	ADDQ         120(AX), R11
+	MOVQ         136(AX), R12
+	VPBROADCASTD (R12)(CX*4), Y0
+	IMULQ        80(AX), R10
+	ADDQ         R8, R10
+	MOVL         (DX)(CX*4), R12
+	IMULQ        SI, R12
+	ADDQ         BX, R12
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R14
-	CMPQ         R14, 72(SP)
-	JGE          strips_done_2
+	VMOVUPS      96(SP), Y3
+	VMASKMOVPS   (R10), Y3, Y3
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   (R12), Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   (R11), Y4, Y4
+	VPCMPEQD     Y4, Y0, Y0
+	VANDPS       Y3, Y0, Y0
+	VADDPS       Y1, Y0, Y1
+	VADDPS       Y2, Y1, Y0
+	VMOVUPS      Y0, (R9)
+	ADDQ         $+32, R9
+	ADDQ         $+1, CX
+	CMPQ         CX, 2256(SP)
+	JLT          edges
 
-strips_2:
-	VMOVUPS  (R13)(R14*4), Y3
-	VMULPS   (R11)(R14*4), Y3, Y3
-	VPCMPEQD (R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y1, Y3, Y1
-	VMOVUPS  32(R13)(R14*4), Y3
-	VMULPS   32(R11)(R14*4), Y3, Y3
-	VPCMPEQD 32(R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y2, Y3, Y2
-	VMOVUPS  64(R13)(R14*4), Y3
-	VMULPS   64(R11)(R14*4), Y3, Y3
-	VPCMPEQD 64(R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y1, Y3, Y1
-	VMOVUPS  96(R13)(R14*4), Y3
-	VMULPS   96(R11)(R14*4), Y3, Y3
-	VPCMPEQD 96(R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y2, Y3, Y2
-	ADDQ     $+32, R14
-	CMPQ     R14, 72(SP)
-	JLT      strips_2
-
-strips_done_2:
-	VADDPS  Y2, Y1, Y0
-	VMOVUPS Y0, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, CX
-	CMPQ    CX, 2256(SP)
-	JLT     edges
-	JMP     endif_4
+endif_5:
+	JMP endif_4
 
 else_3:
 edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_3
+	CMPQ       CX, 64(SP)
+	JGE        endif_7
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 32(R10)
 
-strips_3:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	ADDQ       $+32, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R11)(R10*4)
-
-endif_6:
-	MOVL         (DI)(CX*4), R11
-	MOVQ         R11, R12
-	IMULQ        128(AX), R12
-	ADDQ         120(AX), R12
-	MOVQ         136(AX), R13
-	VPBROADCASTD (R13)(CX*4), Y0
-	IMULQ        80(AX), R11
-	ADDQ         R8, R11
-	MOVL         (DX)(CX*4), R13
-	IMULQ        SI, R13
-	ADDQ         BX, R13
+endif_7:
+	MOVL         (DI)(CX*4), R10
+	MOVQ         R10, R11
+	IMULQ        128(AX), R11
+	ADDQ         120(AX), R11
+	MOVQ         136(AX), R12
+	VPBROADCASTD (R12)(CX*4), Y0
+	IMULQ        80(AX), R10
+	ADDQ         R8, R10
+	MOVL         (DX)(CX*4), R12
+	IMULQ        SI, R12
+	ADDQ         BX, R12
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R14
-	CMPQ         R14, 72(SP)
-	JGE          strips_done_4
-
-strips_4:
-	VMOVUPS  (R13)(R14*4), Y3
-	VMULPS   (R11)(R14*4), Y3, Y3
-	VPCMPEQD (R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y1, Y3, Y1
-	VMOVUPS  32(R13)(R14*4), Y3
-	VMULPS   32(R11)(R14*4), Y3, Y3
-	VPCMPEQD 32(R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y2, Y3, Y2
-	VMOVUPS  64(R13)(R14*4), Y3
-	VMULPS   64(R11)(R14*4), Y3, Y3
-	VPCMPEQD 64(R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y1, Y3, Y1
-	VMOVUPS  96(R13)(R14*4), Y3
-	VMULPS   96(R11)(R14*4), Y3, Y3
-	VPCMPEQD 96(R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y2, Y3, Y2
-	ADDQ     $+32, R14
-	CMPQ     R14, 72(SP)
-	JLT      strips_4
-
-strips_done_4:
-	VMOVUPS    96(SP), Y3
-	VMASKMOVPS (R11)(R10*4), Y3, Y3
-	VMOVUPS    96(SP), Y4
-	VMASKMOVPS (R13)(R10*4), Y4, Y4
-	VMULPS     Y4, Y3, Y3
-	VMOVUPS    96(SP), Y4
-	VMASKMOVPS (R12)(R10*4), Y4, Y4
-	VPCMPEQD   Y4, Y0, Y0
-	VANDPS     Y3, Y0, Y0
-	VADDPS     Y1, Y0, Y1
-	VADDPS     Y2, Y1, Y0
-	VMOVUPS    Y0, (R9)
-	ADDQ       $+32, R9
-	ADDQ       $+1, CX
-	CMPQ       CX, 2256(SP)
-	JLT        edges_2
+	VMOVUPS      (R12), Y3
+	VMULPS       (R10), Y3, Y3
+	VPCMPEQD     (R11), Y0, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      96(SP), Y3
+	VMASKMOVPS   32(R10), Y3, Y3
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   32(R12), Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   32(R11), Y4, Y4
+	VPCMPEQD     Y4, Y0, Y0
+	VANDPS       Y3, Y0, Y0
+	VADDPS       Y2, Y0, Y2
+	VADDPS       Y2, Y1, Y0
+	VMOVUPS      Y0, (R9)
+	ADDQ         $+32, R9
+	ADDQ         $+1, CX
+	CMPQ         CX, 2256(SP)
+	JLT          edges_2
 
 endif_4:
 	JMP endif_3
 
 else_2:
+	CMPQ 80(SP), $+24
+	JGT  else_5
+
 edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_7
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_5
+	CMPQ       CX, 64(SP)
+	JGE        endif_9
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
 
-strips_5:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	ADDQ       $+32, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 32(R11)(R10*4)
-
-endif_7:
-	MOVL         (DI)(CX*4), R11
-	MOVQ         R11, R12
-	IMULQ        128(AX), R12
-	ADDQ         120(AX), R12
-	MOVQ         136(AX), R13
-	VPBROADCASTD (R13)(CX*4), Y0
-	IMULQ        80(AX), R11
-	ADDQ         R8, R11
-	MOVL         (DX)(CX*4), R13
-	IMULQ        SI, R13
-	ADDQ         BX, R13
+endif_9:
+	MOVL         (DI)(CX*4), R10
+	MOVQ         R10, R11
+	IMULQ        128(AX), R11
+	ADDQ         120(AX), R11
+	MOVQ         136(AX), R12
+	VPBROADCASTD (R12)(CX*4), Y0
+	IMULQ        80(AX), R10
+	ADDQ         R8, R10
+	MOVL         (DX)(CX*4), R12
+	IMULQ        SI, R12
+	ADDQ         BX, R12
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R14
-	CMPQ         R14, 72(SP)
-	JGE          strips_done_6
+	VMOVUPS      (R12), Y3
+	VMULPS       (R10), Y3, Y3
+	VPCMPEQD     (R11), Y0, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      32(R12), Y3
+	VMULPS       32(R10), Y3, Y3
+	VPCMPEQD     32(R11), Y0, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPS       Y2, Y3, Y2
+	VMOVUPS      96(SP), Y3
+	VMASKMOVPS   64(R10), Y3, Y3
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   64(R12), Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   64(R11), Y4, Y4
+	VPCMPEQD     Y4, Y0, Y0
+	VANDPS       Y3, Y0, Y0
+	VADDPS       Y1, Y0, Y1
+	VADDPS       Y2, Y1, Y0
+	VMOVUPS      Y0, (R9)
+	ADDQ         $+32, R9
+	ADDQ         $+1, CX
+	CMPQ         CX, 2256(SP)
+	JLT          edges_3
+	JMP          endif_8
 
-strips_6:
-	VMOVUPS  (R13)(R14*4), Y3
-	VMULPS   (R11)(R14*4), Y3, Y3
-	VPCMPEQD (R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y1, Y3, Y1
-	VMOVUPS  32(R13)(R14*4), Y3
-	VMULPS   32(R11)(R14*4), Y3, Y3
-	VPCMPEQD 32(R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y2, Y3, Y2
-	VMOVUPS  64(R13)(R14*4), Y3
-	VMULPS   64(R11)(R14*4), Y3, Y3
-	VPCMPEQD 64(R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y1, Y3, Y1
-	VMOVUPS  96(R13)(R14*4), Y3
-	VMULPS   96(R11)(R14*4), Y3, Y3
-	VPCMPEQD 96(R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y2, Y3, Y2
-	ADDQ     $+32, R14
-	CMPQ     R14, 72(SP)
-	JLT      strips_6
+else_5:
+edges_4:
+	CMPQ       CX, 64(SP)
+	JGE        endif_10
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 96(R10)
 
-strips_done_6:
-	VMOVUPS    (R13)(R10*4), Y3
-	VMULPS     (R11)(R10*4), Y3, Y3
-	VPCMPEQD   (R12)(R10*4), Y0, Y4
-	VANDPS     Y3, Y4, Y3
-	VADDPS     Y1, Y3, Y1
-	VMOVUPS    96(SP), Y3
-	VMASKMOVPS 32(R11)(R10*4), Y3, Y3
-	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 32(R13)(R10*4), Y4, Y4
-	VMULPS     Y4, Y3, Y3
-	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 32(R12)(R10*4), Y4, Y4
-	VPCMPEQD   Y4, Y0, Y0
-	VANDPS     Y3, Y0, Y0
-	VADDPS     Y2, Y0, Y2
-	VADDPS     Y2, Y1, Y0
-	VMOVUPS    Y0, (R9)
-	ADDQ       $+32, R9
-	ADDQ       $+1, CX
-	CMPQ       CX, 2256(SP)
-	JLT        edges_3
+endif_10:
+	MOVL         (DI)(CX*4), R10
+	MOVQ         R10, R11
+	IMULQ        128(AX), R11
+	ADDQ         120(AX), R11
+	MOVQ         136(AX), R12
+	VPBROADCASTD (R12)(CX*4), Y0
+	IMULQ        80(AX), R10
+	ADDQ         R8, R10
+	MOVL         (DX)(CX*4), R12
+	IMULQ        SI, R12
+	ADDQ         BX, R12
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VMOVUPS      (R12), Y3
+	VMULPS       (R10), Y3, Y3
+	VPCMPEQD     (R11), Y0, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      32(R12), Y3
+	VMULPS       32(R10), Y3, Y3
+	VPCMPEQD     32(R11), Y0, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPS       Y2, Y3, Y2
+	VMOVUPS      64(R12), Y3
+	VMULPS       64(R10), Y3, Y3
+	VPCMPEQD     64(R11), Y0, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      96(SP), Y3
+	VMASKMOVPS   96(R10), Y3, Y3
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   96(R12), Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   96(R11), Y4, Y4
+	VPCMPEQD     Y4, Y0, Y0
+	VANDPS       Y3, Y0, Y0
+	VADDPS       Y2, Y0, Y2
+	VADDPS       Y2, Y1, Y0
+	VMOVUPS      Y0, (R9)
+	ADDQ         $+32, R9
+	ADDQ         $+1, CX
+	CMPQ         CX, 2256(SP)
+	JLT          edges_4
 
+endif_8:
 endif_3:
 	JMP endif_2
 
 else:
-	CMPQ 80(SP), $+24
-	JGT  else_4
-
-edges_4:
-	CMPQ  CX, 64(SP)
-	JGE   endif_9
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_7
-
-strips_7:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	ADDQ       $+32, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_7
-
-strips_done_7:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-
-endif_9:
-	MOVL         (DI)(CX*4), R11
-	MOVQ         R11, R12
-	IMULQ        128(AX), R12
-	ADDQ         120(AX), R12
-	MOVQ         136(AX), R13
-	VPBROADCASTD (R13)(CX*4), Y0
-	IMULQ        80(AX), R11
-	ADDQ         R8, R11
-	MOVL         (DX)(CX*4), R13
-	IMULQ        SI, R13
-	ADDQ         BX, R13
-	VXORPS       X1, X1, X1
-	VXORPS       X2, X2, X2
-	MOVQ         $+0, R14
-	CMPQ         R14, 72(SP)
-	JGE          strips_done_8
-
-strips_8:
-	VMOVUPS  (R13)(R14*4), Y3
-	VMULPS   (R11)(R14*4), Y3, Y3
-	VPCMPEQD (R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y1, Y3, Y1
-	VMOVUPS  32(R13)(R14*4), Y3
-	VMULPS   32(R11)(R14*4), Y3, Y3
-	VPCMPEQD 32(R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y2, Y3, Y2
-	VMOVUPS  64(R13)(R14*4), Y3
-	VMULPS   64(R11)(R14*4), Y3, Y3
-	VPCMPEQD 64(R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y1, Y3, Y1
-	VMOVUPS  96(R13)(R14*4), Y3
-	VMULPS   96(R11)(R14*4), Y3, Y3
-	VPCMPEQD 96(R12)(R14*4), Y0, Y4
-	VANDPS   Y3, Y4, Y3
-	VADDPS   Y2, Y3, Y2
-	ADDQ     $+32, R14
-	CMPQ     R14, 72(SP)
-	JLT      strips_8
-
-strips_done_8:
-	VMOVUPS    (R13)(R10*4), Y3
-	VMULPS     (R11)(R10*4), Y3, Y3
-	VPCMPEQD   (R12)(R10*4), Y0, Y4
-	VANDPS     Y3, Y4, Y3
-	VADDPS     Y1, Y3, Y1
-	VMOVUPS    32(R13)(R10*4), Y3
-	VMULPS     32(R11)(R10*4), Y3, Y3
-	VPCMPEQD   32(R12)(R10*4), Y0, Y4
-	VANDPS     Y3, Y4, Y3
-	VADDPS     Y2, Y3, Y2
-	VMOVUPS    96(SP), Y3
-	VMASKMOVPS 64(R11)(R10*4), Y3, Y3
-	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 64(R13)(R10*4), Y4, Y4
-	VMULPS     Y4, Y3, Y3
-	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 64(R12)(R10*4), Y4, Y4
-	VPCMPEQD   Y4, Y0, Y0
-	VANDPS     Y3, Y0, Y0
-	VADDPS     Y1, Y0, Y1
-	VADDPS     Y2, Y1, Y0
-	VMOVUPS    Y0, (R9)
-	ADDQ       $+32, R9
-	ADDQ       $+1, CX
-	CMPQ       CX, 2256(SP)
-	JLT        edges_4
-	JMP        endif_8
-
-else_4:
 edges_5:
 	CMPQ  CX, 64(SP)
-	JGE   endif_10
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_9
+	JGE   endif_11
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done
 
-strips_9:
-	PREFETCHT0 (R11)(R12*4)
-	PREFETCHT0 64(R11)(R12*4)
-	ADDQ       $+32, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_9
+strips:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	ADDQ       $+32, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips
 
-strips_done_9:
-	PREFETCHT0 (R11)(R10*4)
-	PREFETCHT0 64(R11)(R10*4)
-	PREFETCHT0 96(R11)(R10*4)
+strips_done:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+16
+	JGT  else_6
+	CMPQ 80(SP), $+8
+	JGT  else_7
+	CMPQ 80(SP), $+0
+	JGT  else_8
+	JMP  endif_14
 
-endif_10:
-	MOVL         (DI)(CX*4), R11
-	MOVQ         R11, R12
-	IMULQ        128(AX), R12
-	ADDQ         120(AX), R12
-	MOVQ         136(AX), R13
-	VPBROADCASTD (R13)(CX*4), Y0
-	IMULQ        80(AX), R11
-	ADDQ         R8, R11
-	MOVL         (DX)(CX*4), R13
-	IMULQ        SI, R13
-	ADDQ         BX, R13
+else_8:
+	PREFETCHT0 (R10)(R11*4)
+
+endif_14:
+	JMP endif_13
+
+else_7:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 32(R10)(R11*4)
+
+endif_13:
+	JMP endif_12
+
+else_6:
+	CMPQ       80(SP), $+24
+	JGT        else_9
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	JMP        endif_15
+
+else_9:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 64(R10)(R11*4)
+	PREFETCHT0 96(R10)(R11*4)
+
+endif_15:
+endif_12:
+endif_11:
+	MOVL         (DI)(CX*4), R10
+	MOVQ         R10, R11
+	IMULQ        128(AX), R11
+	ADDQ         120(AX), R11
+	MOVQ         136(AX), R12
+	VPBROADCASTD (R12)(CX*4), Y0
+	IMULQ        80(AX), R10
+	ADDQ         R8, R10
+	MOVL         (DX)(CX*4), R12
+	IMULQ        SI, R12
+	ADDQ         BX, R12
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R14
-	CMPQ         R14, 72(SP)
-	JGE          strips_done_10
+	MOVQ         $+0, R13
+	CMPQ         R13, 72(SP)
+	JGE          strips_done_2
 
-strips_10:
-	VMOVUPS  (R13)(R14*4), Y3
-	VMULPS   (R11)(R14*4), Y3, Y3
-	VPCMPEQD (R12)(R14*4), Y0, Y4
+strips_2:
+	VMOVUPS  (R12)(R13*4), Y3
+	VMULPS   (R10)(R13*4), Y3, Y3
+	VPCMPEQD (R11)(R13*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y1, Y3, Y1
-	VMOVUPS  32(R13)(R14*4), Y3
-	VMULPS   32(R11)(R14*4), Y3, Y3
-	VPCMPEQD 32(R12)(R14*4), Y0, Y4
+	VMOVUPS  32(R12)(R13*4), Y3
+	VMULPS   32(R10)(R13*4), Y3, Y3
+	VPCMPEQD 32(R11)(R13*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y2, Y3, Y2
-	VMOVUPS  64(R13)(R14*4), Y3
-	VMULPS   64(R11)(R14*4), Y3, Y3
-	VPCMPEQD 64(R12)(R14*4), Y0, Y4
+	VMOVUPS  64(R12)(R13*4), Y3
+	VMULPS   64(R10)(R13*4), Y3, Y3
+	VPCMPEQD 64(R11)(R13*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y1, Y3, Y1
-	VMOVUPS  96(R13)(R14*4), Y3
-	VMULPS   96(R11)(R14*4), Y3, Y3
-	VPCMPEQD 96(R12)(R14*4), Y0, Y4
+	VMOVUPS  96(R12)(R13*4), Y3
+	VMULPS   96(R10)(R13*4), Y3, Y3
+	VPCMPEQD 96(R11)(R13*4), Y0, Y4
 	VANDPS   Y3, Y4, Y3
 	VADDPS   Y2, Y3, Y2
-	ADDQ     $+32, R14
-	CMPQ     R14, 72(SP)
-	JLT      strips_10
+	ADDQ     $+32, R13
+	CMPQ     R13, 72(SP)
+	JLT      strips_2
 
-strips_done_10:
-	VMOVUPS    (R13)(R10*4), Y3
-	VMULPS     (R11)(R10*4), Y3, Y3
-	VPCMPEQD   (R12)(R10*4), Y0, Y4
+strips_done_2:
+	MOVQ 72(SP), R13
+	CMPQ 80(SP), $+16
+	JGT  else_10
+	CMPQ 80(SP), $+8
+	JGT  else_11
+	CMPQ 80(SP), $+0
+	JGT  else_12
+	JMP  endif_18
+
+else_12:
+	VMOVUPS    96(SP), Y3
+	VMASKMOVPS (R10)(R13*4), Y3, Y3
+	VMOVUPS    96(SP), Y4
+	VMASKMOVPS (R12)(R13*4), Y4, Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    96(SP), Y4
+	VMASKMOVPS (R11)(R13*4), Y4, Y4
+	VPCMPEQD   Y4, Y0, Y4
 	VANDPS     Y3, Y4, Y3
 	VADDPS     Y1, Y3, Y1
-	VMOVUPS    32(R13)(R10*4), Y3
-	VMULPS     32(R11)(R10*4), Y3, Y3
-	VPCMPEQD   32(R12)(R10*4), Y0, Y4
-	VANDPS     Y3, Y4, Y3
-	VADDPS     Y2, Y3, Y2
-	VMOVUPS    64(R13)(R10*4), Y3
-	VMULPS     64(R11)(R10*4), Y3, Y3
-	VPCMPEQD   64(R12)(R10*4), Y0, Y4
+
+endif_18:
+	JMP endif_17
+
+else_11:
+	VMOVUPS    (R12)(R13*4), Y3
+	VMULPS     (R10)(R13*4), Y3, Y3
+	VPCMPEQD   (R11)(R13*4), Y0, Y4
 	VANDPS     Y3, Y4, Y3
 	VADDPS     Y1, Y3, Y1
 	VMOVUPS    96(SP), Y3
-	VMASKMOVPS 96(R11)(R10*4), Y3, Y3
+	VMASKMOVPS 32(R10)(R13*4), Y3, Y3
 	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 96(R13)(R10*4), Y4, Y4
+	VMASKMOVPS 32(R12)(R13*4), Y4, Y4
 	VMULPS     Y4, Y3, Y3
 	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 96(R12)(R10*4), Y4, Y4
+	VMASKMOVPS 32(R11)(R13*4), Y4, Y4
+	VPCMPEQD   Y4, Y0, Y4
+	VANDPS     Y3, Y4, Y3
+	VADDPS     Y2, Y3, Y2
+
+endif_17:
+	JMP endif_16
+
+else_10:
+	CMPQ       80(SP), $+24
+	JGT        else_13
+	VMOVUPS    (R12)(R13*4), Y3
+	VMULPS     (R10)(R13*4), Y3, Y3
+	VPCMPEQD   (R11)(R13*4), Y0, Y4
+	VANDPS     Y3, Y4, Y3
+	VADDPS     Y1, Y3, Y1
+	VMOVUPS    32(R12)(R13*4), Y3
+	VMULPS     32(R10)(R13*4), Y3, Y3
+	VPCMPEQD   32(R11)(R13*4), Y0, Y4
+	VANDPS     Y3, Y4, Y3
+	VADDPS     Y2, Y3, Y2
+	VMOVUPS    96(SP), Y3
+	VMASKMOVPS 64(R10)(R13*4), Y3, Y3
+	VMOVUPS    96(SP), Y4
+	VMASKMOVPS 64(R12)(R13*4), Y4, Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    96(SP), Y4
+	VMASKMOVPS 64(R11)(R13*4), Y4, Y4
+	VPCMPEQD   Y4, Y0, Y4
+	VANDPS     Y3, Y4, Y3
+	VADDPS     Y1, Y3, Y1
+	JMP        endif_19
+
+else_13:
+	VMOVUPS    (R12)(R13*4), Y3
+	VMULPS     (R10)(R13*4), Y3, Y3
+	VPCMPEQD   (R11)(R13*4), Y0, Y4
+	VANDPS     Y3, Y4, Y3
+	VADDPS     Y1, Y3, Y1
+	VMOVUPS    32(R12)(R13*4), Y3
+	VMULPS     32(R10)(R13*4), Y3, Y3
+	VPCMPEQD   32(R11)(R13*4), Y0, Y4
+	VANDPS     Y3, Y4, Y3
+	VADDPS     Y2, Y3, Y2
+	VMOVUPS    64(R12)(R13*4), Y3
+	VMULPS     64(R10)(R13*4), Y3, Y3
+	VPCMPEQD   64(R11)(R13*4), Y0, Y4
+	VANDPS     Y3, Y4, Y3
+	VADDPS     Y1, Y3, Y1
+	VMOVUPS    96(SP), Y3
+	VMASKMOVPS 96(R10)(R13*4), Y3, Y3
+	VMOVUPS    96(SP), Y4
+	VMASKMOVPS 96(R12)(R13*4), Y4, Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    96(SP), Y4
+	VMASKMOVPS 96(R11)(R13*4), Y4, Y4
 	VPCMPEQD   Y4, Y0, Y0
 	VANDPS     Y3, Y0, Y0
 	VADDPS     Y2, Y0, Y2
-	VADDPS     Y2, Y1, Y0
-	VMOVUPS    Y0, (R9)
-	ADDQ       $+32, R9
-	ADDQ       $+1, CX
-	CMPQ       CX, 2256(SP)
-	JLT        edges_5
 
-endif_8:
+endif_19:
+endif_16:
+	VADDPS  Y2, Y1, Y0
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
+	ADDQ    $+1, CX
+	CMPQ    CX, 2256(SP)
+	JLT     edges_5
+
 endif_2:
 	MOVQ 2240(SP), R9
 	MOVQ 56(AX), R10
@@ -12176,11 +13357,11 @@ sums:
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_11
+	JEQ         endif_20
 	VMOVUPS     (SP), Y1
 	VFMADD231PS (R10)(R12*4), Y1, Y0
 
-endif_11:
+endif_20:
 	VMOVUPS Y0, (R10)(R12*4)
 	ADDQ    $+256, R9
 	ADDQ    $+8, R12
@@ -12189,7 +13370,7 @@ endif_11:
 
 sums_done:
 	CMPQ        R12, R11
-	JGE         endif_12
+	JGE         endif_21
 	SUBQ        R12, R11
 	LEAQ        ones_then_zeros<>+32(SB), R13
 	MOVQ        R11, R14
@@ -12236,41 +13417,41 @@ sums_done:
 	VMULPS      32(SP), Y1, Y1
 	MOVQ        112(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_13
+	JEQ         endif_22
 	VMOVUPS     (SP), Y2
 	VMASKMOVPS  (R10)(R12*4), Y0, Y0
 	VFMADD231PS Y0, Y2, Y1
 
-endif_13:
+endif_22:
 	CMPQ    R11, $+8
-	JNE     else_5
+	JNE     else_14
 	VMOVUPS Y1, (R10)(R12*4)
-	JMP     endif_14
+	JMP     endif_23
 
-else_5:
+else_14:
 	TESTQ        $+4, R11
-	JEQ          endif_15
+	JEQ          endif_24
 	VMOVUPS      X1, (R10)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_15:
+endif_24:
 	TESTQ   $+2, R11
-	JEQ     endif_16
+	JEQ     endif_25
 	VMOVSD  X1, (R10)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_16:
+endif_25:
 	TESTQ  $+1, R11
-	JEQ    endif_17
+	JEQ    endif_26
 	VMOVSS X1, (R10)(R12*4)
 
-endif_17:
-endif_14:
+endif_26:
+endif_23:
 	ADDQ $+256, R9
 
-endif_12:
+endif_21:
 	CMPQ CX, 8(AX)
 	JLT  batches
 
@@ -12292,233 +13473,113 @@ TEXT ·sddmm_dot_select_f64_avx2(SB), $2264-8
 	MOVQ         88(AX), BX
 	MOVQ         96(AX), SI
 	MOVQ         (AX), DI
-	MOVQ         72(AX), R8
-	MOVQ         $+0, R9
+	MOVQ         $+0, R8
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-20, R10
-	MOVQ         R10, R9
+	MOVQ         32(AX), R9
+	ADDQ         $-20, R9
+	MOVQ         R9, R8
 
 endif:
-	MOVQ R9, 64(SP)
-	MOVQ 48(AX), R9
-	MOVQ $+15, R10
-	CMPQ R10, R9
+	MOVQ R8, 64(SP)
+	MOVQ 48(AX), R8
+	MOVQ $+15, R9
+	CMPQ R9, R8
 	JGE  cut_done
 
 cut:
-	ADDQ $-16, R9
-	MOVQ $+15, R10
-	CMPQ R10, R9
+	ADDQ $-16, R8
+	MOVQ $+15, R9
+	CMPQ R9, R8
 	JLT  cut
 
 cut_done:
-	MOVQ    R9, R10
-	ADDQ    $-1, R10
-	ANDQ    $+3, R10
-	ADDQ    $+1, R10
-	MOVQ    48(AX), R11
-	SUBQ    R9, R11
-	MOVQ    R11, 72(SP)
-	MOVQ    R9, 80(SP)
-	MOVQ    R10, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	SHLQ    $0x03, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y0
+	MOVQ    R8, R9
+	ADDQ    $-1, R9
+	ANDQ    $+3, R9
+	ADDQ    $+1, R9
+	MOVQ    48(AX), R10
+	SUBQ    R8, R10
+	MOVQ    R10, 72(SP)
+	MOVQ    R8, 80(SP)
+	MOVQ    R9, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	SHLQ    $0x03, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
-	LEAQ    191(SP), R9
-	ANDQ    $-64, R9
-	MOVQ    R9, 2240(SP)
+	LEAQ    191(SP), R8
+	ANDQ    $-64, R8
+	MOVQ    R8, 2240(SP)
 	CMPQ    CX, 8(AX)
 	JGE     batches_done
 
 batches:
 	MOVQ    CX, 2248(SP)
-	MOVQ    CX, R9
-	ADDQ    $+64, R9
-	MOVQ    8(AX), R10
-	CMPQ    R9, R10
-	CMOVQGT R10, R9
-	MOVQ    R9, 2256(SP)
-	MOVQ    2240(SP), R9
-	MOVQ    72(SP), R10
+	MOVQ    CX, R8
+	ADDQ    $+64, R8
+	MOVQ    8(AX), R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	MOVQ    R8, 2256(SP)
+	MOVQ    2240(SP), R8
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+8
-	JGT     else
-	CMPQ    80(SP), $+4
 	JGT     else_2
-	CMPQ    80(SP), $+0
+	CMPQ    80(SP), $+4
 	JGT     else_3
+	CMPQ    80(SP), $+0
+	JGT     else_4
+	JMP     endif_5
 
+else_4:
 edges:
-	CMPQ  CX, 64(SP)
-	JGE   endif_5
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done
-
-strips:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	ADDQ       $+16, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips
-
-strips_done:
-endif_5:
-	MOVL         (DI)(CX*4), R11
-	MOVQ         R11, R12
-	IMULQ        128(AX), R12
-	ADDQ         120(AX), R12
-	MOVQ         136(AX), R13
-	VPBROADCASTD (R13)(CX*4), Y0
-	VPSRLQ       $0x20, Y0, Y0
-	IMULQ        80(AX), R11
-	ADDQ         R8, R11
-	MOVL         (DX)(CX*4), R13
-	IMULQ        SI, R13
-	ADDQ         BX, R13
-	VXORPS       X1, X1, X1
-	VXORPS       X2, X2, X2
-	MOVQ         $+0, R14
-	CMPQ         R14, 72(SP)
-	JGE          strips_done_2
-
-strips_2:
-	VMOVUPS   (R13)(R14*8), Y3
-	VMULPD    (R11)(R14*8), Y3, Y3
-	VPMOVZXDQ (R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y1, Y3, Y1
-	VMOVUPS   32(R13)(R14*8), Y3
-	VMULPD    32(R11)(R14*8), Y3, Y3
-	VPMOVZXDQ 16(R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y2, Y3, Y2
-	VMOVUPS   64(R13)(R14*8), Y3
-	VMULPD    64(R11)(R14*8), Y3, Y3
-	VPMOVZXDQ 32(R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y1, Y3, Y1
-	VMOVUPS   96(R13)(R14*8), Y3
-	VMULPD    96(R11)(R14*8), Y3, Y3
-	VPMOVZXDQ 48(R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y2, Y3, Y2
-	ADDQ      $+16, R14
-	CMPQ      R14, 72(SP)
-	JLT       strips_2
-
-strips_done_2:
-	VADDPD  Y2, Y1, Y0
-	VMOVUPS Y0, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+1, CX
-	CMPQ    CX, 2256(SP)
-	JLT     edges
-	JMP     endif_4
-
-else_3:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	ADDQ       $+16, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R11)(R10*8)
+	CMPQ       CX, 64(SP)
+	JGE        endif_6
+	MOVL       64(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
 
 endif_6:
-	MOVL         (DI)(CX*4), R11
-	MOVQ         R11, R12
-	IMULQ        128(AX), R12
-	ADDQ         120(AX), R12
-	MOVQ         136(AX), R13
-	VPBROADCASTD (R13)(CX*4), Y0
+	MOVL         (DI)(CX*4), R9
+	MOVQ         R9, R10
+	IMULQ        128(AX), R10
+	ADDQ         120(AX), R10
+	MOVQ         136(AX), R11
+	VPBROADCASTD (R11)(CX*4), Y0
 	VPSRLQ       $0x20, Y0, Y0
-	IMULQ        80(AX), R11
-	ADDQ         R8, R11
-	MOVL         (DX)(CX*4), R13
-	IMULQ        SI, R13
-	ADDQ         BX, R13
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	MOVL         (DX)(CX*4), R11
+	IMULQ        SI, R11
+	ADDQ         BX, R11
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R14
-	CMPQ         R14, 72(SP)
-	JGE          strips_done_4
-
-strips_4:
-	VMOVUPS   (R13)(R14*8), Y3
-	VMULPD    (R11)(R14*8), Y3, Y3
-	VPMOVZXDQ (R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y1, Y3, Y1
-	VMOVUPS   32(R13)(R14*8), Y3
-	VMULPD    32(R11)(R14*8), Y3, Y3
-	VPMOVZXDQ 16(R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y2, Y3, Y2
-	VMOVUPS   64(R13)(R14*8), Y3
-	VMULPD    64(R11)(R14*8), Y3, Y3
-	VPMOVZXDQ 32(R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y1, Y3, Y1
-	VMOVUPS   96(R13)(R14*8), Y3
-	VMULPD    96(R11)(R14*8), Y3, Y3
-	VPMOVZXDQ 48(R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y2, Y3, Y2
-	ADDQ      $+16, R14
-	CMPQ      R14, 72(SP)
-	JLT       strips_4
-
-strips_done_4:
-	VMOVUPS    96(SP), Y3
-	VMASKMOVPS (R11)(R10*8), Y3, Y3
-	VMOVUPS    96(SP), Y4
-	VMASKMOVPS (R13)(R10*8), Y4, Y4
-	VMULPD     Y4, Y3, Y3
-	LEAQ       (R12)(R10*4), R11
-	VXORPS     X4, X4, X4
-	TESTQ      $+1, 88(SP)
-	JEQ        endif_7
-	MOVQ       88(SP), R12
-	ANDQ       $-2, R12
-	VPINSRD    $0x00, (R11)(R12*4), X4, X4
+	VMOVUPS      96(SP), Y3
+	VMASKMOVPS   (R9), Y3, Y3
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   (R11), Y4, Y4
+	VMULPD       Y4, Y3, Y3
+	LEAQ         (R10), R9
+	VXORPS       X4, X4, X4
+	TESTQ        $+1, 88(SP)
+	JEQ          endif_7
+	MOVQ         88(SP), R10
+	ANDQ         $-2, R10
+	VPINSRD      $0x00, (R9)(R10*4), X4, X4
 
 endif_7:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_8
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R11), X4, X4
+	VPINSRQ $0x00, (R9), X4, X4
 
 endif_8:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_9
-	VMOVUPS (R11), X4
+	VMOVUPS (R9), X4
 
 endif_9:
 	VPMOVZXDQ X4, Y4
@@ -12526,8 +13587,78 @@ endif_9:
 	VANDPS    Y3, Y0, Y0
 	VADDPD    Y1, Y0, Y1
 	VADDPD    Y2, Y1, Y0
-	VMOVUPS   Y0, (R9)
-	ADDQ      $+32, R9
+	VMOVUPS   Y0, (R8)
+	ADDQ      $+32, R8
+	ADDQ      $+1, CX
+	CMPQ      CX, 2256(SP)
+	JLT       edges
+
+endif_5:
+	JMP endif_4
+
+else_3:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_10
+	MOVL       64(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 32(R9)
+
+endif_10:
+	MOVL         (DI)(CX*4), R9
+	MOVQ         R9, R10
+	IMULQ        128(AX), R10
+	ADDQ         120(AX), R10
+	MOVQ         136(AX), R11
+	VPBROADCASTD (R11)(CX*4), Y0
+	VPSRLQ       $0x20, Y0, Y0
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	MOVL         (DX)(CX*4), R11
+	IMULQ        SI, R11
+	ADDQ         BX, R11
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VMOVUPS      (R11), Y3
+	VMULPD       (R9), Y3, Y3
+	VPMOVZXDQ    (R10), Y4
+	VPCMPEQQ     Y4, Y0, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPD       Y1, Y3, Y1
+	VMOVUPS      96(SP), Y3
+	VMASKMOVPS   32(R9), Y3, Y3
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   32(R11), Y4, Y4
+	VMULPD       Y4, Y3, Y3
+	LEAQ         16(R10), R9
+	VXORPS       X4, X4, X4
+	TESTQ        $+1, 88(SP)
+	JEQ          endif_11
+	MOVQ         88(SP), R10
+	ANDQ         $-2, R10
+	VPINSRD      $0x00, (R9)(R10*4), X4, X4
+
+endif_11:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_12
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R9), X4, X4
+
+endif_12:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_13
+	VMOVUPS (R9), X4
+
+endif_13:
+	VPMOVZXDQ X4, Y4
+	VPCMPEQQ  Y4, Y0, Y0
+	VANDPS    Y3, Y0, Y0
+	VADDPD    Y2, Y0, Y2
+	VADDPD    Y2, Y1, Y0
+	VMOVUPS   Y0, (R8)
+	ADDQ      $+32, R8
 	ADDQ      $+1, CX
 	CMPQ      CX, 2256(SP)
 	JLT       edges_2
@@ -12536,231 +13667,68 @@ endif_4:
 	JMP endif_3
 
 else_2:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_10
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	ADDQ       $+16, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 32(R11)(R10*8)
-
-endif_10:
-	MOVL         (DI)(CX*4), R11
-	MOVQ         R11, R12
-	IMULQ        128(AX), R12
-	ADDQ         120(AX), R12
-	MOVQ         136(AX), R13
-	VPBROADCASTD (R13)(CX*4), Y0
-	VPSRLQ       $0x20, Y0, Y0
-	IMULQ        80(AX), R11
-	ADDQ         R8, R11
-	MOVL         (DX)(CX*4), R13
-	IMULQ        SI, R13
-	ADDQ         BX, R13
-	VXORPS       X1, X1, X1
-	VXORPS       X2, X2, X2
-	MOVQ         $+0, R14
-	CMPQ         R14, 72(SP)
-	JGE          strips_done_6
-
-strips_6:
-	VMOVUPS   (R13)(R14*8), Y3
-	VMULPD    (R11)(R14*8), Y3, Y3
-	VPMOVZXDQ (R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y1, Y3, Y1
-	VMOVUPS   32(R13)(R14*8), Y3
-	VMULPD    32(R11)(R14*8), Y3, Y3
-	VPMOVZXDQ 16(R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y2, Y3, Y2
-	VMOVUPS   64(R13)(R14*8), Y3
-	VMULPD    64(R11)(R14*8), Y3, Y3
-	VPMOVZXDQ 32(R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y1, Y3, Y1
-	VMOVUPS   96(R13)(R14*8), Y3
-	VMULPD    96(R11)(R14*8), Y3, Y3
-	VPMOVZXDQ 48(R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y2, Y3, Y2
-	ADDQ      $+16, R14
-	CMPQ      R14, 72(SP)
-	JLT       strips_6
-
-strips_done_6:
-	VMOVUPS    (R13)(R10*8), Y3
-	VMULPD     (R11)(R10*8), Y3, Y3
-	VPMOVZXDQ  (R12)(R10*4), Y4
-	VPCMPEQQ   Y4, Y0, Y4
-	VANDPS     Y3, Y4, Y3
-	VADDPD     Y1, Y3, Y1
-	VMOVUPS    96(SP), Y3
-	VMASKMOVPS 32(R11)(R10*8), Y3, Y3
-	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 32(R13)(R10*8), Y4, Y4
-	VMULPD     Y4, Y3, Y3
-	LEAQ       16(R12)(R10*4), R11
-	VXORPS     X4, X4, X4
-	TESTQ      $+1, 88(SP)
-	JEQ        endif_11
-	MOVQ       88(SP), R12
-	ANDQ       $-2, R12
-	VPINSRD    $0x00, (R11)(R12*4), X4, X4
-
-endif_11:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_12
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R11), X4, X4
-
-endif_12:
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_13
-	VMOVUPS (R11), X4
-
-endif_13:
-	VPMOVZXDQ X4, Y4
-	VPCMPEQQ  Y4, Y0, Y0
-	VANDPS    Y3, Y0, Y0
-	VADDPD    Y2, Y0, Y2
-	VADDPD    Y2, Y1, Y0
-	VMOVUPS   Y0, (R9)
-	ADDQ      $+32, R9
-	ADDQ      $+1, CX
-	CMPQ      CX, 2256(SP)
-	JLT       edges_3
-
-endif_3:
-	JMP endif_2
-
-else:
 	CMPQ 80(SP), $+12
-	JGT  else_4
+	JGT  else_5
 
-edges_4:
-	CMPQ  CX, 64(SP)
-	JGE   endif_15
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_7
-
-strips_7:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	ADDQ       $+16, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_7
-
-strips_done_7:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
+edges_3:
+	CMPQ       CX, 64(SP)
+	JGE        endif_15
+	MOVL       64(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
 
 endif_15:
-	MOVL         (DI)(CX*4), R11
-	MOVQ         R11, R12
-	IMULQ        128(AX), R12
-	ADDQ         120(AX), R12
-	MOVQ         136(AX), R13
-	VPBROADCASTD (R13)(CX*4), Y0
+	MOVL         (DI)(CX*4), R9
+	MOVQ         R9, R10
+	IMULQ        128(AX), R10
+	ADDQ         120(AX), R10
+	MOVQ         136(AX), R11
+	VPBROADCASTD (R11)(CX*4), Y0
 	VPSRLQ       $0x20, Y0, Y0
-	IMULQ        80(AX), R11
-	ADDQ         R8, R11
-	MOVL         (DX)(CX*4), R13
-	IMULQ        SI, R13
-	ADDQ         BX, R13
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	MOVL         (DX)(CX*4), R11
+	IMULQ        SI, R11
+	ADDQ         BX, R11
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R14
-	CMPQ         R14, 72(SP)
-	JGE          strips_done_8
-
-strips_8:
-	VMOVUPS   (R13)(R14*8), Y3
-	VMULPD    (R11)(R14*8), Y3, Y3
-	VPMOVZXDQ (R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y1, Y3, Y1
-	VMOVUPS   32(R13)(R14*8), Y3
-	VMULPD    32(R11)(R14*8), Y3, Y3
-	VPMOVZXDQ 16(R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y2, Y3, Y2
-	VMOVUPS   64(R13)(R14*8), Y3
-	VMULPD    64(R11)(R14*8), Y3, Y3
-	VPMOVZXDQ 32(R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y1, Y3, Y1
-	VMOVUPS   96(R13)(R14*8), Y3
-	VMULPD    96(R11)(R14*8), Y3, Y3
-	VPMOVZXDQ 48(R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y2, Y3, Y2
-	ADDQ      $+16, R14
-	CMPQ      R14, 72(SP)
-	JLT       strips_8
-
-strips_done_8:
-	VMOVUPS    (R13)(R10*8), Y3
-	VMULPD     (R11)(R10*8), Y3, Y3
-	VPMOVZXDQ  (R12)(R10*4), Y4
-	VPCMPEQQ   Y4, Y0, Y4
-	VANDPS     Y3, Y4, Y3
-	VADDPD     Y1, Y3, Y1
-	VMOVUPS    32(R13)(R10*8), Y3
-	VMULPD     32(R11)(R10*8), Y3, Y3
-	VPMOVZXDQ  16(R12)(R10*4), Y4
-	VPCMPEQQ   Y4, Y0, Y4
-	VANDPS     Y3, Y4, Y3
-	VADDPD     Y2, Y3, Y2
-	VMOVUPS    96(SP), Y3
-	VMASKMOVPS 64(R11)(R10*8), Y3, Y3
-	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 64(R13)(R10*8), Y4, Y4
-	VMULPD     Y4, Y3, Y3
-	LEAQ       32(R12)(R10*4), R11
-	VXORPS     X4, X4, X4
-	TESTQ      $+1, 88(SP)
-	JEQ        endif_16
-	MOVQ       88(SP), R12
-	ANDQ       $-2, R12
-	VPINSRD    $0x00, (R11)(R12*4), X4, X4
+	VMOVUPS      (R11), Y3
+	VMULPD       (R9), Y3, Y3
+	VPMOVZXDQ    (R10), Y4
+	VPCMPEQQ     Y4, Y0, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPD       Y1, Y3, Y1
+	VMOVUPS      32(R11), Y3
+	VMULPD       32(R9), Y3, Y3
+	VPMOVZXDQ    16(R10), Y4
+	VPCMPEQQ     Y4, Y0, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPD       Y2, Y3, Y2
+	VMOVUPS      96(SP), Y3
+	VMASKMOVPS   64(R9), Y3, Y3
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   64(R11), Y4, Y4
+	VMULPD       Y4, Y3, Y3
+	LEAQ         32(R10), R9
+	VXORPS       X4, X4, X4
+	TESTQ        $+1, 88(SP)
+	JEQ          endif_16
+	MOVQ         88(SP), R10
+	ANDQ         $-2, R10
+	VPINSRD      $0x00, (R9)(R10*4), X4, X4
 
 endif_16:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_17
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R11), X4, X4
+	VPINSRQ $0x00, (R9), X4, X4
 
 endif_17:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_18
-	VMOVUPS (R11), X4
+	VMOVUPS (R9), X4
 
 endif_18:
 	VPMOVZXDQ X4, Y4
@@ -12768,126 +13736,80 @@ endif_18:
 	VANDPS    Y3, Y0, Y0
 	VADDPD    Y1, Y0, Y1
 	VADDPD    Y2, Y1, Y0
-	VMOVUPS   Y0, (R9)
-	ADDQ      $+32, R9
+	VMOVUPS   Y0, (R8)
+	ADDQ      $+32, R8
 	ADDQ      $+1, CX
 	CMPQ      CX, 2256(SP)
-	JLT       edges_4
+	JLT       edges_3
 	JMP       endif_14
 
-else_4:
-edges_5:
-	CMPQ  CX, 64(SP)
-	JGE   endif_19
-	MOVL  64(DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  $+0, R12
-	CMPQ  R12, 72(SP)
-	JGE   strips_done_9
-
-strips_9:
-	PREFETCHT0 (R11)(R12*8)
-	PREFETCHT0 64(R11)(R12*8)
-	ADDQ       $+16, R12
-	CMPQ       R12, 72(SP)
-	JLT        strips_9
-
-strips_done_9:
-	PREFETCHT0 (R11)(R10*8)
-	PREFETCHT0 64(R11)(R10*8)
-	PREFETCHT0 96(R11)(R10*8)
+else_5:
+edges_4:
+	CMPQ       CX, 64(SP)
+	JGE        endif_19
+	MOVL       64(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 96(R9)
 
 endif_19:
-	MOVL         (DI)(CX*4), R11
-	MOVQ         R11, R12
-	IMULQ        128(AX), R12
-	ADDQ         120(AX), R12
-	MOVQ         136(AX), R13
-	VPBROADCASTD (R13)(CX*4), Y0
+	MOVL         (DI)(CX*4), R9
+	MOVQ         R9, R10
+	IMULQ        128(AX), R10
+	ADDQ         120(AX), R10
+	MOVQ         136(AX), R11
+	VPBROADCASTD (R11)(CX*4), Y0
 	VPSRLQ       $0x20, Y0, Y0
-	IMULQ        80(AX), R11
-	ADDQ         R8, R11
-	MOVL         (DX)(CX*4), R13
-	IMULQ        SI, R13
-	ADDQ         BX, R13
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	MOVL         (DX)(CX*4), R11
+	IMULQ        SI, R11
+	ADDQ         BX, R11
 	VXORPS       X1, X1, X1
 	VXORPS       X2, X2, X2
-	MOVQ         $+0, R14
-	CMPQ         R14, 72(SP)
-	JGE          strips_done_10
-
-strips_10:
-	VMOVUPS   (R13)(R14*8), Y3
-	VMULPD    (R11)(R14*8), Y3, Y3
-	VPMOVZXDQ (R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y1, Y3, Y1
-	VMOVUPS   32(R13)(R14*8), Y3
-	VMULPD    32(R11)(R14*8), Y3, Y3
-	VPMOVZXDQ 16(R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y2, Y3, Y2
-	VMOVUPS   64(R13)(R14*8), Y3
-	VMULPD    64(R11)(R14*8), Y3, Y3
-	VPMOVZXDQ 32(R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y1, Y3, Y1
-	VMOVUPS   96(R13)(R14*8), Y3
-	VMULPD    96(R11)(R14*8), Y3, Y3
-	VPMOVZXDQ 48(R12)(R14*4), Y4
-	VPCMPEQQ  Y4, Y0, Y4
-	VANDPS    Y3, Y4, Y3
-	VADDPD    Y2, Y3, Y2
-	ADDQ      $+16, R14
-	CMPQ      R14, 72(SP)
-	JLT       strips_10
-
-strips_done_10:
-	VMOVUPS    (R13)(R10*8), Y3
-	VMULPD     (R11)(R10*8), Y3, Y3
-	VPMOVZXDQ  (R12)(R10*4), Y4
-	VPCMPEQQ   Y4, Y0, Y4
-	VANDPS     Y3, Y4, Y3
-	VADDPD     Y1, Y3, Y1
-	VMOVUPS    32(R13)(R10*8), Y3
-	VMULPD     32(R11)(R10*8), Y3, Y3
-	VPMOVZXDQ  16(R12)(R10*4), Y4
-	VPCMPEQQ   Y4, Y0, Y4
-	VANDPS     Y3, Y4, Y3
-	VADDPD     Y2, Y3, Y2
-	VMOVUPS    64(R13)(R10*8), Y3
-	VMULPD     64(R11)(R10*8), Y3, Y3
-	VPMOVZXDQ  32(R12)(R10*4), Y4
-	VPCMPEQQ   Y4, Y0, Y4
-	VANDPS     Y3, Y4, Y3
-	VADDPD     Y1, Y3, Y1
-	VMOVUPS    96(SP), Y3
-	VMASKMOVPS 96(R11)(R10*8), Y3, Y3
-	VMOVUPS    96(SP), Y4
-	VMASKMOVPS 96(R13)(R10*8), Y4, Y4
-	VMULPD     Y4, Y3, Y3
-	LEAQ       48(R12)(R10*4), R11
-	VXORPS     X4, X4, X4
-	TESTQ      $+1, 88(SP)
-	JEQ        endif_20
-	MOVQ       88(SP), R12
-	ANDQ       $-2, R12
-	VPINSRD    $0x00, (R11)(R12*4), X4, X4
+	VMOVUPS      (R11), Y3
+	VMULPD       (R9), Y3, Y3
+	VPMOVZXDQ    (R10), Y4
+	VPCMPEQQ     Y4, Y0, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPD       Y1, Y3, Y1
+	VMOVUPS      32(R11), Y3
+	VMULPD       32(R9), Y3, Y3
+	VPMOVZXDQ    16(R10), Y4
+	VPCMPEQQ     Y4, Y0, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPD       Y2, Y3, Y2
+	VMOVUPS      64(R11), Y3
+	VMULPD       64(R9), Y3, Y3
+	VPMOVZXDQ    32(R10), Y4
+	VPCMPEQQ     Y4, Y0, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPD       Y1, Y3, Y1
+	VMOVUPS      96(SP), Y3
+	VMASKMOVPS   96(R9), Y3, Y3
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   96(R11), Y4, Y4
+	VMULPD       Y4, Y3, Y3
+	LEAQ         48(R10), R9
+	VXORPS       X4, X4, X4
+	TESTQ        $+1, 88(SP)
+	JEQ          endif_20
+	MOVQ         88(SP), R10
+	ANDQ         $-2, R10
+	VPINSRD      $0x00, (R9)(R10*4), X4, X4
 
 endif_20:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_21
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R11), X4, X4
+	VPINSRQ $0x00, (R9), X4, X4
 
 endif_21:
 	TESTQ   $+4, 88(SP)
 	JEQ     endif_22
-	VMOVUPS (R11), X4
+	VMOVUPS (R9), X4
 
 endif_22:
 	VPMOVZXDQ X4, Y4
@@ -12895,34 +13817,328 @@ endif_22:
 	VANDPS    Y3, Y0, Y0
 	VADDPD    Y2, Y0, Y2
 	VADDPD    Y2, Y1, Y0
-	VMOVUPS   Y0, (R9)
-	ADDQ      $+32, R9
+	VMOVUPS   Y0, (R8)
+	ADDQ      $+32, R8
 	ADDQ      $+1, CX
 	CMPQ      CX, 2256(SP)
-	JLT       edges_5
+	JLT       edges_4
 
 endif_14:
+endif_3:
+	JMP endif_2
+
+else:
+edges_5:
+	CMPQ  CX, 64(SP)
+	JGE   endif_23
+	MOVL  64(DX)(CX*4), R9
+	IMULQ SI, R9
+	ADDQ  BX, R9
+	MOVQ  $+0, R10
+	CMPQ  R10, 72(SP)
+	JGE   strips_done
+
+strips:
+	PREFETCHT0 (R9)(R10*8)
+	PREFETCHT0 64(R9)(R10*8)
+	ADDQ       $+16, R10
+	CMPQ       R10, 72(SP)
+	JLT        strips
+
+strips_done:
+	MOVQ 72(SP), R10
+	CMPQ 80(SP), $+8
+	JGT  else_6
+	CMPQ 80(SP), $+4
+	JGT  else_7
+	CMPQ 80(SP), $+0
+	JGT  else_8
+	JMP  endif_26
+
+else_8:
+	PREFETCHT0 (R9)(R10*8)
+
+endif_26:
+	JMP endif_25
+
+else_7:
+	PREFETCHT0 (R9)(R10*8)
+	PREFETCHT0 32(R9)(R10*8)
+
+endif_25:
+	JMP endif_24
+
+else_6:
+	CMPQ       80(SP), $+12
+	JGT        else_9
+	PREFETCHT0 (R9)(R10*8)
+	PREFETCHT0 64(R9)(R10*8)
+	JMP        endif_27
+
+else_9:
+	PREFETCHT0 (R9)(R10*8)
+	PREFETCHT0 64(R9)(R10*8)
+	PREFETCHT0 96(R9)(R10*8)
+
+endif_27:
+endif_24:
+endif_23:
+	MOVL         (DI)(CX*4), R9
+	MOVQ         R9, R10
+	IMULQ        128(AX), R10
+	ADDQ         120(AX), R10
+	MOVQ         136(AX), R11
+	VPBROADCASTD (R11)(CX*4), Y0
+	VPSRLQ       $0x20, Y0, Y0
+	IMULQ        80(AX), R9
+	ADDQ         72(AX), R9
+	MOVL         (DX)(CX*4), R11
+	IMULQ        SI, R11
+	ADDQ         BX, R11
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	MOVQ         $+0, R12
+	CMPQ         R12, 72(SP)
+	JGE          strips_done_2
+
+strips_2:
+	VMOVUPS   (R11)(R12*8), Y3
+	VMULPD    (R9)(R12*8), Y3, Y3
+	VPMOVZXDQ (R10)(R12*4), Y4
+	VPCMPEQQ  Y4, Y0, Y4
+	VANDPS    Y3, Y4, Y3
+	VADDPD    Y1, Y3, Y1
+	VMOVUPS   32(R11)(R12*8), Y3
+	VMULPD    32(R9)(R12*8), Y3, Y3
+	VPMOVZXDQ 16(R10)(R12*4), Y4
+	VPCMPEQQ  Y4, Y0, Y4
+	VANDPS    Y3, Y4, Y3
+	VADDPD    Y2, Y3, Y2
+	VMOVUPS   64(R11)(R12*8), Y3
+	VMULPD    64(R9)(R12*8), Y3, Y3
+	VPMOVZXDQ 32(R10)(R12*4), Y4
+	VPCMPEQQ  Y4, Y0, Y4
+	VANDPS    Y3, Y4, Y3
+	VADDPD    Y1, Y3, Y1
+	VMOVUPS   96(R11)(R12*8), Y3
+	VMULPD    96(R9)(R12*8), Y3, Y3
+	VPMOVZXDQ 48(R10)(R12*4), Y4
+	VPCMPEQQ  Y4, Y0, Y4
+	VANDPS    Y3, Y4, Y3
+	VADDPD    Y2, Y3, Y2
+	ADDQ      $+16, R12
+	CMPQ      R12, 72(SP)
+	JLT       strips_2
+
+strips_done_2:
+	MOVQ 72(SP), R12
+	CMPQ 80(SP), $+8
+	JGT  else_10
+	CMPQ 80(SP), $+4
+	JGT  else_11
+	CMPQ 80(SP), $+0
+	JGT  else_12
+	JMP  endif_30
+
+else_12:
+	VMOVUPS    96(SP), Y3
+	VMASKMOVPS (R9)(R12*8), Y3, Y3
+	VMOVUPS    96(SP), Y4
+	VMASKMOVPS (R11)(R12*8), Y4, Y4
+	VMULPD     Y4, Y3, Y3
+	LEAQ       (R10)(R12*4), R13
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, 88(SP)
+	JEQ        endif_31
+	MOVQ       88(SP), R14
+	ANDQ       $-2, R14
+	VPINSRD    $0x00, (R13)(R14*4), X4, X4
+
+endif_31:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_32
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
+
+endif_32:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_33
+	VMOVUPS (R13), X4
+
+endif_33:
+	VPMOVZXDQ X4, Y4
+	VPCMPEQQ  Y4, Y0, Y4
+	VANDPS    Y3, Y4, Y3
+	VADDPD    Y1, Y3, Y1
+
+endif_30:
+	JMP endif_29
+
+else_11:
+	VMOVUPS    (R11)(R12*8), Y3
+	VMULPD     (R9)(R12*8), Y3, Y3
+	VPMOVZXDQ  (R10)(R12*4), Y4
+	VPCMPEQQ   Y4, Y0, Y4
+	VANDPS     Y3, Y4, Y3
+	VADDPD     Y1, Y3, Y1
+	VMOVUPS    96(SP), Y3
+	VMASKMOVPS 32(R9)(R12*8), Y3, Y3
+	VMOVUPS    96(SP), Y4
+	VMASKMOVPS 32(R11)(R12*8), Y4, Y4
+	VMULPD     Y4, Y3, Y3
+	LEAQ       16(R10)(R12*4), R13
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, 88(SP)
+	JEQ        endif_34
+	MOVQ       88(SP), R14
+	ANDQ       $-2, R14
+	VPINSRD    $0x00, (R13)(R14*4), X4, X4
+
+endif_34:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_35
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
+
+endif_35:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_36
+	VMOVUPS (R13), X4
+
+endif_36:
+	VPMOVZXDQ X4, Y4
+	VPCMPEQQ  Y4, Y0, Y4
+	VANDPS    Y3, Y4, Y3
+	VADDPD    Y2, Y3, Y2
+
+endif_29:
+	JMP endif_28
+
+else_10:
+	CMPQ       80(SP), $+12
+	JGT        else_13
+	VMOVUPS    (R11)(R12*8), Y3
+	VMULPD     (R9)(R12*8), Y3, Y3
+	VPMOVZXDQ  (R10)(R12*4), Y4
+	VPCMPEQQ   Y4, Y0, Y4
+	VANDPS     Y3, Y4, Y3
+	VADDPD     Y1, Y3, Y1
+	VMOVUPS    32(R11)(R12*8), Y3
+	VMULPD     32(R9)(R12*8), Y3, Y3
+	VPMOVZXDQ  16(R10)(R12*4), Y4
+	VPCMPEQQ   Y4, Y0, Y4
+	VANDPS     Y3, Y4, Y3
+	VADDPD     Y2, Y3, Y2
+	VMOVUPS    96(SP), Y3
+	VMASKMOVPS 64(R9)(R12*8), Y3, Y3
+	VMOVUPS    96(SP), Y4
+	VMASKMOVPS 64(R11)(R12*8), Y4, Y4
+	VMULPD     Y4, Y3, Y3
+	LEAQ       32(R10)(R12*4), R13
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, 88(SP)
+	JEQ        endif_38
+	MOVQ       88(SP), R14
+	ANDQ       $-2, R14
+	VPINSRD    $0x00, (R13)(R14*4), X4, X4
+
+endif_38:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_39
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
+
+endif_39:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_40
+	VMOVUPS (R13), X4
+
+endif_40:
+	VPMOVZXDQ X4, Y4
+	VPCMPEQQ  Y4, Y0, Y4
+	VANDPS    Y3, Y4, Y3
+	VADDPD    Y1, Y3, Y1
+	JMP       endif_37
+
+else_13:
+	VMOVUPS    (R11)(R12*8), Y3
+	VMULPD     (R9)(R12*8), Y3, Y3
+	VPMOVZXDQ  (R10)(R12*4), Y4
+	VPCMPEQQ   Y4, Y0, Y4
+	VANDPS     Y3, Y4, Y3
+	VADDPD     Y1, Y3, Y1
+	VMOVUPS    32(R11)(R12*8), Y3
+	VMULPD     32(R9)(R12*8), Y3, Y3
+	VPMOVZXDQ  16(R10)(R12*4), Y4
+	VPCMPEQQ   Y4, Y0, Y4
+	VANDPS     Y3, Y4, Y3
+	VADDPD     Y2, Y3, Y2
+	VMOVUPS    64(R11)(R12*8), Y3
+	VMULPD     64(R9)(R12*8), Y3, Y3
+	VPMOVZXDQ  32(R10)(R12*4), Y4
+	VPCMPEQQ   Y4, Y0, Y4
+	VANDPS     Y3, Y4, Y3
+	VADDPD     Y1, Y3, Y1
+	VMOVUPS    96(SP), Y3
+	VMASKMOVPS 96(R9)(R12*8), Y3, Y3
+	VMOVUPS    96(SP), Y4
+	VMASKMOVPS 96(R11)(R12*8), Y4, Y4
+	VMULPD     Y4, Y3, Y3
+	LEAQ       48(R10)(R12*4), R9
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, 88(SP)
+	JEQ        endif_41
+	MOVQ       88(SP), R10
+	ANDQ       $-2, R10
+	VPINSRD    $0x00, (R9)(R10*4), X4, X4
+
+endif_41:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_42
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R9), X4, X4
+
+endif_42:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_43
+	VMOVUPS (R9), X4
+
+endif_43:
+	VPMOVZXDQ X4, Y4
+	VPCMPEQQ  Y4, Y0, Y0
+	VANDPS    Y3, Y0, Y0
+	VADDPD    Y2, Y0, Y2
+
+endif_37:
+endif_28:
+	VADDPD  Y2, Y1, Y0
+	VMOVUPS Y0, (R8)
+	ADDQ    $+32, R8
+	ADDQ    $+1, CX
+	CMPQ    CX, 2256(SP)
+	JLT     edges_5
+
 endif_2:
-	MOVQ 2240(SP), R9
-	MOVQ 56(AX), R10
-	MOVQ 2248(SP), R11
-	LEAQ (R10)(R11*8), R10
-	MOVQ CX, R11
-	SUBQ 2248(SP), R11
-	MOVQ $+0, R12
-	MOVQ R11, R13
-	ADDQ $-4, R13
-	CMPQ R12, R13
+	MOVQ 2240(SP), R8
+	MOVQ 56(AX), R9
+	MOVQ 2248(SP), R10
+	LEAQ (R9)(R10*8), R9
+	MOVQ CX, R10
+	SUBQ 2248(SP), R10
+	MOVQ $+0, R11
+	MOVQ R10, R12
+	ADDQ $-4, R12
+	CMPQ R11, R12
 	JGT  sums_done
 
 sums:
-	VMOVUPS     (R9), Y0
-	VMOVUPS     32(R9), Y1
+	VMOVUPS     (R8), Y0
+	VMOVUPS     32(R8), Y1
 	VUNPCKLPD   Y1, Y0, Y2
 	VUNPCKHPD   Y1, Y0, Y0
 	VADDPD      Y0, Y2, Y0
-	VMOVUPS     64(R9), Y1
-	VMOVUPS     96(R9), Y2
+	VMOVUPS     64(R8), Y1
+	VMOVUPS     96(R8), Y2
 	VUNPCKLPD   Y2, Y1, Y3
 	VUNPCKHPD   Y2, Y1, Y1
 	VADDPD      Y1, Y3, Y1
@@ -12930,35 +14146,35 @@ sums:
 	VPERM2F128  $0x31, Y1, Y0, Y0
 	VADDPD      Y0, Y2, Y0
 	VMULPD      32(SP), Y0, Y0
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_23
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_44
 	VMOVUPS     (SP), Y1
-	VFMADD231PD (R10)(R12*8), Y1, Y0
+	VFMADD231PD (R9)(R11*8), Y1, Y0
 
-endif_23:
-	VMOVUPS Y0, (R10)(R12*8)
-	ADDQ    $+128, R9
-	ADDQ    $+4, R12
-	CMPQ    R12, R13
+endif_44:
+	VMOVUPS Y0, (R9)(R11*8)
+	ADDQ    $+128, R8
+	ADDQ    $+4, R11
+	CMPQ    R11, R12
 	JLE     sums
 
 sums_done:
-	CMPQ        R12, R11
-	JGE         endif_24
-	SUBQ        R12, R11
-	LEAQ        ones_then_zeros<>+32(SB), R13
-	MOVQ        R11, R14
-	SHLQ        $0x03, R14
-	SUBQ        R14, R13
-	VMOVUPS     (R13), Y0
-	VMOVUPS     (R9), Y1
-	VMOVUPS     32(R9), Y2
+	CMPQ        R11, R10
+	JGE         endif_45
+	SUBQ        R11, R10
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R10, R13
+	SHLQ        $0x03, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
 	VUNPCKLPD   Y2, Y1, Y3
 	VUNPCKHPD   Y2, Y1, Y1
 	VADDPD      Y1, Y3, Y1
-	VMOVUPS     64(R9), Y2
-	VMOVUPS     96(R9), Y3
+	VMOVUPS     64(R8), Y2
+	VMOVUPS     96(R8), Y3
 	VUNPCKLPD   Y3, Y2, Y4
 	VUNPCKHPD   Y3, Y2, Y2
 	VADDPD      Y2, Y4, Y2
@@ -12966,36 +14182,36 @@ sums_done:
 	VPERM2F128  $0x31, Y2, Y1, Y1
 	VADDPD      Y1, Y3, Y1
 	VMULPD      32(SP), Y1, Y1
-	MOVQ        112(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_25
+	MOVQ        112(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_46
 	VMOVUPS     (SP), Y2
-	VMASKMOVPS  (R10)(R12*8), Y0, Y0
+	VMASKMOVPS  (R9)(R11*8), Y0, Y0
 	VFMADD231PD Y0, Y2, Y1
 
-endif_25:
-	CMPQ    R11, $+4
-	JNE     else_5
-	VMOVUPS Y1, (R10)(R12*8)
-	JMP     endif_26
+endif_46:
+	CMPQ    R10, $+4
+	JNE     else_14
+	VMOVUPS Y1, (R9)(R11*8)
+	JMP     endif_47
 
-else_5:
-	TESTQ        $+2, R11
-	JEQ          endif_27
-	VMOVUPS      X1, (R10)(R12*8)
+else_14:
+	TESTQ        $+2, R10
+	JEQ          endif_48
+	VMOVUPS      X1, (R9)(R11*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R12
+	ADDQ         $+2, R11
 
-endif_27:
-	TESTQ  $+1, R11
-	JEQ    endif_28
-	VMOVSD X1, (R10)(R12*8)
+endif_48:
+	TESTQ  $+1, R10
+	JEQ    endif_49
+	VMOVSD X1, (R9)(R11*8)
 
-endif_28:
-endif_26:
-	ADDQ $+128, R9
+endif_49:
+endif_47:
+	ADDQ $+128, R8
 
-endif_24:
+endif_45:
 	CMPQ CX, 8(AX)
 	JLT  batches
 
@@ -13007,6 +14223,752 @@ batches_done:
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sddmm_mul_f32_avx2(SB), NOSPLIT, $128-8
 	// Dst[e] = Alpha·mul(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 104(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	VMOVUPS      Y0, 32(SP)
+	MOVQ         $+0, CX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         80(AX), R9
+	MOVQ         $+0, R10
+	CMPB         160(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R11
+	ADDQ         $-24, R11
+	MOVQ         R11, R10
+
+endif:
+	MOVQ R10, 64(SP)
+	MOVQ 48(AX), R10
+	MOVQ $+15, R11
+	CMPQ R11, R10
+	JGE  cut_done
+
+cut:
+	ADDQ $-16, R10
+	MOVQ $+15, R11
+	CMPQ R11, R10
+	JLT  cut
+
+cut_done:
+	MOVQ    R10, R11
+	ADDQ    $-1, R11
+	ANDQ    $+7, R11
+	ADDQ    $+1, R11
+	MOVQ    48(AX), R12
+	SUBQ    R10, R12
+	MOVQ    R12, 72(SP)
+	MOVQ    R10, 80(SP)
+	MOVQ    R11, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y0
+	VMOVUPS Y0, 96(SP)
+	CMPQ    72(SP), $+0
+	JNE     else
+	CMPQ    80(SP), $+8
+	JGT     else_2
+	CMPQ    80(SP), $+0
+	JGT     else_3
+	JMP     endif_4
+
+else_3:
+edges:
+	CMPQ       CX, 64(SP)
+	JGE        endif_5
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+
+endif_5:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11), Y1, Y1
+	VMULPS      Y1, Y0, Y0
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_6
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_6:
+	CMPQ    88(SP), $+8
+	JNE     else_4
+	VMOVUPS Y0, (R12)
+	JMP     endif_7
+
+else_4:
+	MOVQ         $+0, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_8
+	VMOVUPS      X0, (R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_8:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_9
+	VMOVSD  X0, (R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_9:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_10
+	VMOVSS X0, (R12)(R10*4)
+
+endif_10:
+endif_7:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+
+endif_4:
+	JMP endif_3
+
+else_2:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_11
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 32(R10)
+
+endif_11:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11), Y1, Y1
+	VMOVUPS     (R11), Y2
+	VMULPS      (R10), Y2, Y2
+	VMULPS      Y0, Y1, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPS      Y1, Y2, Y2
+	VMULPS      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_12
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R12), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12), Y3, Y3
+	VFMADD231PS Y3, Y1, Y0
+
+endif_12:
+	VMOVUPS Y2, (R12)
+	CMPQ    88(SP), $+8
+	JNE     else_5
+	VMOVUPS Y0, 32(R12)
+	JMP     endif_13
+
+else_5:
+	MOVQ         $+0, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_14
+	VMOVUPS      X0, 32(R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_14:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_15
+	VMOVSD  X0, 32(R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_15:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_16
+	VMOVSS X0, 32(R12)(R10*4)
+
+endif_16:
+endif_13:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_17
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done
+
+strips:
+	PREFETCHT0 (R10)(R11*4)
+	ADDQ       $+16, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips
+
+strips_done:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+8
+	JGT  else_6
+	CMPQ 80(SP), $+0
+	JGT  else_7
+	JMP  endif_19
+
+else_7:
+	PREFETCHT0 (R10)(R11*4)
+
+endif_19:
+	JMP endif_18
+
+else_6:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 32(R10)(R11*4)
+
+endif_18:
+endif_17:
+	MOVL  (DI)(CX*4), R10
+	IMULQ R9, R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_2
+
+strips_2:
+	VMOVUPS     (R11)(R13*4), Y0
+	VMULPS      (R10)(R13*4), Y0, Y0
+	VMOVUPS     32(R11)(R13*4), Y1
+	VMULPS      32(R10)(R13*4), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_20
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R13*4), Y2, Y0
+	VFMADD231PS 32(R12)(R13*4), Y2, Y1
+
+endif_20:
+	VMOVUPS Y0, (R12)(R13*4)
+	VMOVUPS Y1, 32(R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_2
+
+strips_done_2:
+	MOVQ 72(SP), R13
+	CMPQ 80(SP), $+8
+	JGT  else_8
+	CMPQ 80(SP), $+0
+	JGT  else_9
+	JMP  endif_22
+
+else_9:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10)(R13*4), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11)(R13*4), Y1, Y1
+	VMULPS      Y1, Y0, Y0
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_23
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R13*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_23:
+	CMPQ    88(SP), $+8
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R13*4)
+	JMP     endif_24
+
+else_10:
+	MOVQ         R13, R14
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_25
+	VMOVUPS      X0, (R12)(R14*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R14
+
+endif_25:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_26
+	VMOVSD  X0, (R12)(R14*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R14
+
+endif_26:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_27
+	VMOVSS X0, (R12)(R14*4)
+
+endif_27:
+endif_24:
+endif_22:
+	JMP endif_21
+
+else_8:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10)(R13*4), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11)(R13*4), Y1, Y1
+	VMOVUPS     (R11)(R13*4), Y2
+	VMULPS      (R10)(R13*4), Y2, Y2
+	VMULPS      Y0, Y1, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPS      Y1, Y2, Y2
+	VMULPS      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_28
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R12)(R13*4), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12)(R13*4), Y3, Y3
+	VFMADD231PS Y3, Y1, Y0
+
+endif_28:
+	VMOVUPS Y2, (R12)(R13*4)
+	CMPQ    88(SP), $+8
+	JNE     else_11
+	VMOVUPS Y0, 32(R12)(R13*4)
+	JMP     endif_29
+
+else_11:
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_30
+	VMOVUPS      X0, 32(R12)(R13*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R13
+
+endif_30:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_31
+	VMOVSD  X0, 32(R12)(R13*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R13
+
+endif_31:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_32
+	VMOVSS X0, 32(R12)(R13*4)
+
+endif_32:
+endif_29:
+endif_21:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_3
+
+endif_2:
+	VZEROUPPER
+	RET
+
+// func sddmm_mul_f64_avx2(args *abi.SDDMM)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sddmm_mul_f64_avx2(SB), NOSPLIT, $128-8
+	// Dst[e] = Alpha·mul(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y1
+	VMOVUPS      Y1, (SP)
+	VMOVUPS      Y0, 32(SP)
+	MOVQ         $+0, CX
+	MOVQ         24(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         96(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         72(AX), R8
+	MOVQ         80(AX), R9
+	MOVQ         $+0, R10
+	CMPB         160(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R11
+	ADDQ         $-20, R11
+	MOVQ         R11, R10
+
+endif:
+	MOVQ R10, 64(SP)
+	MOVQ 48(AX), R10
+	MOVQ $+7, R11
+	CMPQ R11, R10
+	JGE  cut_done
+
+cut:
+	ADDQ $-8, R10
+	MOVQ $+7, R11
+	CMPQ R11, R10
+	JLT  cut
+
+cut_done:
+	MOVQ    R10, R11
+	ADDQ    $-1, R11
+	ANDQ    $+3, R11
+	ADDQ    $+1, R11
+	MOVQ    48(AX), R12
+	SUBQ    R10, R12
+	MOVQ    R12, 72(SP)
+	MOVQ    R10, 80(SP)
+	MOVQ    R11, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	SHLQ    $0x03, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y0
+	VMOVUPS Y0, 96(SP)
+	CMPQ    72(SP), $+0
+	JNE     else
+	CMPQ    80(SP), $+4
+	JGT     else_2
+	CMPQ    80(SP), $+0
+	JGT     else_3
+	JMP     endif_4
+
+else_3:
+edges:
+	CMPQ       CX, 64(SP)
+	JGE        endif_5
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+
+endif_5:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11), Y1, Y1
+	VMULPD      Y1, Y0, Y0
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_6
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_6:
+	CMPQ    88(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, (R12)
+	JMP     endif_7
+
+else_4:
+	MOVQ         $+0, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_8
+	VMOVUPS      X0, (R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_8:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_9
+	VMOVSD X0, (R12)(R10*8)
+
+endif_9:
+endif_7:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+
+endif_4:
+	JMP endif_3
+
+else_2:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_10
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 32(R10)
+
+endif_10:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11), Y1, Y1
+	VMOVUPS     (R11), Y2
+	VMULPD      (R10), Y2, Y2
+	VMULPD      Y0, Y1, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPD      Y1, Y2, Y2
+	VMULPD      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_11
+	VMOVUPS     (SP), Y1
+	VFMADD231PD (R12), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12), Y3, Y3
+	VFMADD231PD Y3, Y1, Y0
+
+endif_11:
+	VMOVUPS Y2, (R12)
+	CMPQ    88(SP), $+4
+	JNE     else_5
+	VMOVUPS Y0, 32(R12)
+	JMP     endif_12
+
+else_5:
+	MOVQ         $+0, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_13
+	VMOVUPS      X0, 32(R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_13:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_14
+	VMOVSD X0, 32(R12)(R10*8)
+
+endif_14:
+endif_12:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
+	CMPQ  CX, 64(SP)
+	JGE   endif_15
+	MOVL  64(DX)(CX*4), R10
+	IMULQ SI, R10
+	ADDQ  BX, R10
+	MOVQ  $+0, R11
+	CMPQ  R11, 72(SP)
+	JGE   strips_done
+
+strips:
+	PREFETCHT0 (R10)(R11*8)
+	ADDQ       $+8, R11
+	CMPQ       R11, 72(SP)
+	JLT        strips
+
+strips_done:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+4
+	JGT  else_6
+	CMPQ 80(SP), $+0
+	JGT  else_7
+	JMP  endif_17
+
+else_7:
+	PREFETCHT0 (R10)(R11*8)
+
+endif_17:
+	JMP endif_16
+
+else_6:
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 32(R10)(R11*8)
+
+endif_16:
+endif_15:
+	MOVL  (DI)(CX*4), R10
+	IMULQ R9, R10
+	ADDQ  R8, R10
+	MOVL  (DX)(CX*4), R11
+	IMULQ SI, R11
+	ADDQ  BX, R11
+	MOVQ  CX, R12
+	IMULQ 64(AX), R12
+	ADDQ  56(AX), R12
+	MOVQ  $+0, R13
+	CMPQ  R13, 72(SP)
+	JGE   strips_done_2
+
+strips_2:
+	VMOVUPS     (R11)(R13*8), Y0
+	VMULPD      (R10)(R13*8), Y0, Y0
+	VMOVUPS     32(R11)(R13*8), Y1
+	VMULPD      32(R10)(R13*8), Y1, Y1
+	VMOVUPS     32(SP), Y2
+	VMULPD      Y2, Y0, Y0
+	VMULPD      Y2, Y1, Y1
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_18
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R13*8), Y2, Y0
+	VFMADD231PD 32(R12)(R13*8), Y2, Y1
+
+endif_18:
+	VMOVUPS Y0, (R12)(R13*8)
+	VMOVUPS Y1, 32(R12)(R13*8)
+	ADDQ    $+8, R13
+	CMPQ    R13, 72(SP)
+	JLT     strips_2
+
+strips_done_2:
+	MOVQ 72(SP), R13
+	CMPQ 80(SP), $+4
+	JGT  else_8
+	CMPQ 80(SP), $+0
+	JGT  else_9
+	JMP  endif_20
+
+else_9:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10)(R13*8), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11)(R13*8), Y1, Y1
+	VMULPD      Y1, Y0, Y0
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        112(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_21
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R13*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_21:
+	CMPQ    88(SP), $+4
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R13*8)
+	JMP     endif_22
+
+else_10:
+	MOVQ         R13, R14
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_23
+	VMOVUPS      X0, (R12)(R14*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R14
+
+endif_23:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_24
+	VMOVSD X0, (R12)(R14*8)
+
+endif_24:
+endif_22:
+endif_20:
+	JMP endif_19
+
+else_8:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10)(R13*8), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11)(R13*8), Y1, Y1
+	VMOVUPS     (R11)(R13*8), Y2
+	VMULPD      (R10)(R13*8), Y2, Y2
+	VMULPD      Y0, Y1, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPD      Y1, Y2, Y2
+	VMULPD      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_25
+	VMOVUPS     (SP), Y1
+	VFMADD231PD (R12)(R13*8), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12)(R13*8), Y3, Y3
+	VFMADD231PD Y3, Y1, Y0
+
+endif_25:
+	VMOVUPS Y2, (R12)(R13*8)
+	CMPQ    88(SP), $+4
+	JNE     else_11
+	VMOVUPS Y0, 32(R12)(R13*8)
+	JMP     endif_26
+
+else_11:
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_27
+	VMOVUPS      X0, 32(R12)(R13*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R13
+
+endif_27:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_28
+	VMOVSD X0, 32(R12)(R13*8)
+
+endif_28:
+endif_26:
+endif_19:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_3
+
+endif_2:
+	VZEROUPPER
+	RET
+
+// func sddmm_mul_select_f32_avx2(args *abi.SDDMM)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·sddmm_mul_select_f32_avx2(SB), NOSPLIT, $128-8
+	// Dst[e] = Alpha·mul(X[Row[e]], Y[Col[e]]) + Beta·Dst[e], where Arg names the edge
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
 	VCVTPD2PSY   Y0, X0
@@ -13057,498 +15019,170 @@ cut_done:
 	SUBQ    R10, R9
 	VMOVUPS (R9), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    72(SP), R9
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+8
-	JGT     else
-	CMPQ    80(SP), $+0
 	JGT     else_2
-
-edges:
-	CMPQ  CX, 64(SP)
-	JGE   endif_4
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done
-
-strips:
-	PREFETCHT0 (R10)(R11*4)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips
-
-strips_done:
-endif_4:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_2
-
-strips_2:
-	VMOVUPS     (R11)(R13*4), Y0
-	VMULPS      (R10)(R13*4), Y0, Y0
-	VMOVUPS     32(R11)(R13*4), Y1
-	VMULPS      32(R10)(R13*4), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_5
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R13*4), Y2, Y0
-	VFMADD231PS 32(R12)(R13*4), Y2, Y1
-
-endif_5:
-	VMOVUPS Y0, (R12)(R13*4)
-	VMOVUPS Y1, 32(R12)(R13*4)
-	ADDQ    $+16, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_2
-
-strips_done_2:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges
-	JMP  endif_3
-
-else_2:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R10)(R11*4)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R10)(R9*4)
-
-endif_6:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_4
-
-strips_4:
-	VMOVUPS     (R11)(R13*4), Y0
-	VMULPS      (R10)(R13*4), Y0, Y0
-	VMOVUPS     32(R11)(R13*4), Y1
-	VMULPS      32(R10)(R13*4), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_7
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R13*4), Y2, Y0
-	VFMADD231PS 32(R12)(R13*4), Y2, Y1
-
-endif_7:
-	VMOVUPS Y0, (R12)(R13*4)
-	VMOVUPS Y1, 32(R12)(R13*4)
-	ADDQ    $+16, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_4
-
-strips_done_4:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R10)(R9*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R11)(R9*4), Y1, Y1
-	VMULPS      Y1, Y0, Y0
-	VMULPS      32(SP), Y0, Y0
-	MOVQ        112(AX), R10
-	ADDQ        R10, R10
-	JEQ         endif_8
-	VMOVUPS     (SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R12)(R9*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_8:
-	CMPQ    88(SP), $+8
-	JNE     else_3
-	VMOVUPS Y0, (R12)(R9*4)
-	JMP     endif_9
+	CMPQ    80(SP), $+0
+	JGT     else_3
+	JMP     endif_4
 
 else_3:
+edges:
+	CMPQ       CX, 64(SP)
+	JGE        endif_5
+	MOVL       64(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+
+endif_5:
+	MOVL         (DI)(CX*4), R9
 	MOVQ         R9, R10
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_10
-	VMOVUPS      X0, (R12)(R10*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R10
+	IMULQ        128(AX), R10
+	ADDQ         120(AX), R10
+	MOVQ         136(AX), R11
+	VPBROADCASTD (R11)(CX*4), Y0
+	IMULQ        80(AX), R9
+	ADDQ         R8, R9
+	MOVL         (DX)(CX*4), R11
+	IMULQ        SI, R11
+	ADDQ         BX, R11
+	MOVQ         CX, R12
+	IMULQ        64(AX), R12
+	ADDQ         56(AX), R12
+	VMOVUPS      96(SP), Y1
+	VMASKMOVPS   (R9), Y1, Y1
+	VMOVUPS      96(SP), Y2
+	VMASKMOVPS   (R11), Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      96(SP), Y2
+	VMASKMOVPS   (R10), Y2, Y2
+	VPCMPEQD     Y2, Y0, Y0
+	VANDPS       Y1, Y0, Y0
+	VMULPS       32(SP), Y0, Y0
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_6
+	VMOVUPS      (SP), Y1
+	VMOVUPS      96(SP), Y2
+	VMASKMOVPS   (R12), Y2, Y2
+	VFMADD231PS  Y2, Y1, Y0
 
-endif_10:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_11
-	VMOVSD  X0, (R12)(R10*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R10
-
-endif_11:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_12
-	VMOVSS X0, (R12)(R10*4)
-
-endif_12:
-endif_9:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges_2
-
-endif_3:
-	JMP endif_2
-
-else:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_13
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R10)(R11*4)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 32(R10)(R9*4)
-
-endif_13:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_6
-
-strips_6:
-	VMOVUPS     (R11)(R13*4), Y0
-	VMULPS      (R10)(R13*4), Y0, Y0
-	VMOVUPS     32(R11)(R13*4), Y1
-	VMULPS      32(R10)(R13*4), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_14
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R13*4), Y2, Y0
-	VFMADD231PS 32(R12)(R13*4), Y2, Y1
-
-endif_14:
-	VMOVUPS Y0, (R12)(R13*4)
-	VMOVUPS Y1, 32(R12)(R13*4)
-	ADDQ    $+16, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_6
-
-strips_done_6:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R10)(R9*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R11)(R9*4), Y1, Y1
-	VMOVUPS     (R11)(R9*4), Y2
-	VMULPS      (R10)(R9*4), Y2, Y2
-	VMULPS      Y0, Y1, Y0
-	VMOVUPS     32(SP), Y1
-	VMULPS      Y1, Y2, Y2
-	VMULPS      Y1, Y0, Y0
-	MOVQ        112(AX), R10
-	ADDQ        R10, R10
-	JEQ         endif_15
-	VMOVUPS     (SP), Y1
-	VFMADD231PS (R12)(R9*4), Y1, Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R12)(R9*4), Y3, Y3
-	VFMADD231PS Y3, Y1, Y0
-
-endif_15:
-	VMOVUPS Y2, (R12)(R9*4)
+endif_6:
 	CMPQ    88(SP), $+8
 	JNE     else_4
-	VMOVUPS Y0, 32(R12)(R9*4)
-	JMP     endif_16
+	VMOVUPS Y0, (R12)
+	JMP     endif_7
 
 else_4:
-	MOVQ         R9, R10
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_17
-	VMOVUPS      X0, 32(R12)(R10*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R10
-
-endif_17:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_18
-	VMOVSD  X0, 32(R12)(R10*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R10
-
-endif_18:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_19
-	VMOVSS X0, 32(R12)(R10*4)
-
-endif_19:
-endif_16:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges_3
-
-endif_2:
-	VZEROUPPER
-	RET
-
-// func sddmm_mul_f64_avx2(args *abi.SDDMM)
-// Requires: AVX, FMA3, MMX+
-TEXT ·sddmm_mul_f64_avx2(SB), NOSPLIT, $128-8
-	// Dst[e] = Alpha·mul(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]
-	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VBROADCASTSD 112(AX), Y1
-	VMOVUPS      Y1, (SP)
-	VMOVUPS      Y0, 32(SP)
-	MOVQ         $+0, CX
-	MOVQ         24(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         96(AX), SI
-	MOVQ         (AX), DI
-	MOVQ         72(AX), R8
 	MOVQ         $+0, R9
-	CMPB         160(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-20, R10
-	MOVQ         R10, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_8
+	VMOVUPS      X0, (R12)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
 
-endif:
-	MOVQ R9, 64(SP)
-	MOVQ 48(AX), R9
-	MOVQ $+7, R10
-	CMPQ R10, R9
-	JGE  cut_done
+endif_8:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_9
+	VMOVSD  X0, (R12)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
 
-cut:
-	ADDQ $-8, R9
-	MOVQ $+7, R10
-	CMPQ R10, R9
-	JLT  cut
+endif_9:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_10
+	VMOVSS X0, (R12)(R9*4)
 
-cut_done:
-	MOVQ    R9, R10
-	ADDQ    $-1, R10
-	ANDQ    $+3, R10
-	ADDQ    $+1, R10
-	MOVQ    48(AX), R11
-	SUBQ    R9, R11
-	MOVQ    R11, 72(SP)
-	MOVQ    R9, 80(SP)
-	MOVQ    R10, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	SHLQ    $0x03, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y0
-	VMOVUPS Y0, 96(SP)
-	MOVQ    72(SP), R9
-	CMPQ    80(SP), $+4
-	JGT     else
-	CMPQ    80(SP), $+0
-	JGT     else_2
-
-edges:
-	CMPQ  CX, 64(SP)
-	JGE   endif_4
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done
-
-strips:
-	PREFETCHT0 (R10)(R11*8)
-	ADDQ       $+8, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips
-
-strips_done:
-endif_4:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_2
-
-strips_2:
-	VMOVUPS     (R11)(R13*8), Y0
-	VMULPD      (R10)(R13*8), Y0, Y0
-	VMOVUPS     32(R11)(R13*8), Y1
-	VMULPD      32(R10)(R13*8), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_5
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R13*8), Y2, Y0
-	VFMADD231PD 32(R12)(R13*8), Y2, Y1
-
-endif_5:
-	VMOVUPS Y0, (R12)(R13*8)
-	VMOVUPS Y1, 32(R12)(R13*8)
-	ADDQ    $+8, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_2
-
-strips_done_2:
+endif_10:
+endif_7:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges
-	JMP  endif_3
+
+endif_4:
+	JMP endif_3
 
 else_2:
 edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R10)(R11*8)
-	ADDQ       $+8, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R10)(R9*8)
-
-endif_6:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_4
-
-strips_4:
-	VMOVUPS     (R11)(R13*8), Y0
-	VMULPD      (R10)(R13*8), Y0, Y0
-	VMOVUPS     32(R11)(R13*8), Y1
-	VMULPD      32(R10)(R13*8), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_7
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R13*8), Y2, Y0
-	VFMADD231PD 32(R12)(R13*8), Y2, Y1
-
-endif_7:
-	VMOVUPS Y0, (R12)(R13*8)
-	VMOVUPS Y1, 32(R12)(R13*8)
-	ADDQ    $+8, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_4
-
-strips_done_4:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R10)(R9*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R11)(R9*8), Y1, Y1
-	VMULPD      Y1, Y0, Y0
-	VMULPD      32(SP), Y0, Y0
-	MOVQ        112(AX), R10
-	ADDQ        R10, R10
-	JEQ         endif_8
-	VMOVUPS     (SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R12)(R9*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_8:
-	CMPQ    88(SP), $+4
-	JNE     else_3
-	VMOVUPS Y0, (R12)(R9*8)
-	JMP     endif_9
-
-else_3:
-	MOVQ         R9, R10
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_10
-	VMOVUPS      X0, (R12)(R10*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R10
-
-endif_10:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_11
-	VMOVSD X0, (R12)(R10*8)
+	CMPQ       CX, 64(SP)
+	JGE        endif_11
+	MOVL       64(DX)(CX*4), R9
+	IMULQ      SI, R9
+	ADDQ       BX, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 32(R9)
 
 endif_11:
-endif_9:
+	MOVL         (DI)(CX*4), R9
+	MOVQ         R9, R10
+	IMULQ        128(AX), R10
+	ADDQ         120(AX), R10
+	MOVQ         136(AX), R11
+	VPBROADCASTD (R11)(CX*4), Y0
+	IMULQ        80(AX), R9
+	ADDQ         R8, R9
+	MOVL         (DX)(CX*4), R11
+	IMULQ        SI, R11
+	ADDQ         BX, R11
+	MOVQ         CX, R12
+	IMULQ        64(AX), R12
+	ADDQ         56(AX), R12
+	VMOVUPS      96(SP), Y1
+	VMASKMOVPS   32(R9), Y1, Y1
+	VMOVUPS      96(SP), Y2
+	VMASKMOVPS   32(R11), Y2, Y2
+	VMOVUPS      (R11), Y3
+	VMULPS       (R9), Y3, Y3
+	VMULPS       Y1, Y2, Y1
+	VMOVUPS      96(SP), Y2
+	VMASKMOVPS   32(R10), Y2, Y2
+	VPCMPEQD     (R10), Y0, Y4
+	VPCMPEQD     Y2, Y0, Y0
+	VANDPS       Y3, Y4, Y2
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      32(SP), Y1
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y1, Y0, Y0
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_12
+	VMOVUPS      (SP), Y1
+	VFMADD231PS  (R12), Y1, Y2
+	VMOVUPS      96(SP), Y3
+	VMASKMOVPS   32(R12), Y3, Y3
+	VFMADD231PS  Y3, Y1, Y0
+
+endif_12:
+	VMOVUPS Y2, (R12)
+	CMPQ    88(SP), $+8
+	JNE     else_5
+	VMOVUPS Y0, 32(R12)
+	JMP     endif_13
+
+else_5:
+	MOVQ         $+0, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_14
+	VMOVUPS      X0, 32(R12)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_14:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_15
+	VMOVSD  X0, 32(R12)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_15:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_16
+	VMOVSS X0, 32(R12)(R9*4)
+
+endif_16:
+endif_13:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges_2
@@ -13559,172 +15193,7 @@ endif_3:
 else:
 edges_3:
 	CMPQ  CX, 64(SP)
-	JGE   endif_12
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R10)(R11*8)
-	ADDQ       $+8, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 32(R10)(R9*8)
-
-endif_12:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_6
-
-strips_6:
-	VMOVUPS     (R11)(R13*8), Y0
-	VMULPD      (R10)(R13*8), Y0, Y0
-	VMOVUPS     32(R11)(R13*8), Y1
-	VMULPD      32(R10)(R13*8), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_13
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R13*8), Y2, Y0
-	VFMADD231PD 32(R12)(R13*8), Y2, Y1
-
-endif_13:
-	VMOVUPS Y0, (R12)(R13*8)
-	VMOVUPS Y1, 32(R12)(R13*8)
-	ADDQ    $+8, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_6
-
-strips_done_6:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R10)(R9*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R11)(R9*8), Y1, Y1
-	VMOVUPS     (R11)(R9*8), Y2
-	VMULPD      (R10)(R9*8), Y2, Y2
-	VMULPD      Y0, Y1, Y0
-	VMOVUPS     32(SP), Y1
-	VMULPD      Y1, Y2, Y2
-	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R10
-	ADDQ        R10, R10
-	JEQ         endif_14
-	VMOVUPS     (SP), Y1
-	VFMADD231PD (R12)(R9*8), Y1, Y2
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R12)(R9*8), Y3, Y3
-	VFMADD231PD Y3, Y1, Y0
-
-endif_14:
-	VMOVUPS Y2, (R12)(R9*8)
-	CMPQ    88(SP), $+4
-	JNE     else_4
-	VMOVUPS Y0, 32(R12)(R9*8)
-	JMP     endif_15
-
-else_4:
-	MOVQ         R9, R10
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_16
-	VMOVUPS      X0, 32(R12)(R10*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R10
-
-endif_16:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_17
-	VMOVSD X0, 32(R12)(R10*8)
-
-endif_17:
-endif_15:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges_3
-
-endif_2:
-	VZEROUPPER
-	RET
-
-// func sddmm_mul_select_f32_avx2(args *abi.SDDMM)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·sddmm_mul_select_f32_avx2(SB), NOSPLIT, $128-8
-	// Dst[e] = Alpha·mul(X[Row[e]], Y[Col[e]]) + Beta·Dst[e], where Arg names the edge
-	MOVQ         args+0(FP), AX
-	VBROADCASTSD 104(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VBROADCASTSD 112(AX), Y1
-	VCVTPD2PSY   Y1, X1
-	VBROADCASTSS X1, Y1
-	VMOVUPS      Y1, (SP)
-	VMOVUPS      Y0, 32(SP)
-	MOVQ         $+0, CX
-	MOVQ         24(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         96(AX), SI
-	MOVQ         (AX), DI
-	MOVQ         $+0, R8
-	CMPB         160(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R9
-	ADDQ         $-24, R9
-	MOVQ         R9, R8
-
-endif:
-	MOVQ R8, 64(SP)
-	MOVQ 48(AX), R8
-	MOVQ $+15, R9
-	CMPQ R9, R8
-	JGE  cut_done
-
-cut:
-	ADDQ $-16, R8
-	MOVQ $+15, R9
-	CMPQ R9, R8
-	JLT  cut
-
-cut_done:
-	MOVQ    R8, R9
-	ADDQ    $-1, R9
-	ANDQ    $+7, R9
-	ADDQ    $+1, R9
-	MOVQ    48(AX), R10
-	SUBQ    R8, R10
-	MOVQ    R10, 72(SP)
-	MOVQ    R8, 80(SP)
-	MOVQ    R9, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y0
-	VMOVUPS Y0, 96(SP)
-	MOVQ    72(SP), R8
-	CMPQ    80(SP), $+8
-	JGT     else
-	CMPQ    80(SP), $+0
-	JGT     else_2
-
-edges:
-	CMPQ  CX, 64(SP)
-	JGE   endif_4
+	JGE   endif_17
 	MOVL  64(DX)(CX*4), R9
 	IMULQ SI, R9
 	ADDQ  BX, R9
@@ -13739,7 +15208,25 @@ strips:
 	JLT        strips
 
 strips_done:
-endif_4:
+	MOVQ 72(SP), R10
+	CMPQ 80(SP), $+8
+	JGT  else_6
+	CMPQ 80(SP), $+0
+	JGT  else_7
+	JMP  endif_19
+
+else_7:
+	PREFETCHT0 (R9)(R10*4)
+
+endif_19:
+	JMP endif_18
+
+else_6:
+	PREFETCHT0 (R9)(R10*4)
+	PREFETCHT0 32(R9)(R10*4)
+
+endif_18:
+endif_17:
 	MOVL         (DI)(CX*4), R9
 	MOVQ         R9, R10
 	IMULQ        128(AX), R10
@@ -13747,7 +15234,7 @@ endif_4:
 	MOVQ         136(AX), R11
 	VPBROADCASTD (R11)(CX*4), Y0
 	IMULQ        80(AX), R9
-	ADDQ         72(AX), R9
+	ADDQ         R8, R9
 	MOVL         (DX)(CX*4), R11
 	IMULQ        SI, R11
 	ADDQ         BX, R11
@@ -13772,12 +15259,12 @@ strips_2:
 	VMULPS      Y3, Y2, Y2
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_5
+	JEQ         endif_20
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R12)(R13*4), Y3, Y1
 	VFMADD231PS 32(R12)(R13*4), Y3, Y2
 
-endif_5:
+endif_20:
 	VMOVUPS Y1, (R12)(R13*4)
 	VMOVUPS Y2, 32(R12)(R13*4)
 	ADDQ    $+16, R13
@@ -13785,207 +15272,74 @@ endif_5:
 	JLT     strips_2
 
 strips_done_2:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges
-	JMP  endif_3
+	MOVQ 72(SP), R13
+	CMPQ 80(SP), $+8
+	JGT  else_8
+	CMPQ 80(SP), $+0
+	JGT  else_9
+	JMP  endif_22
 
-else_2:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R9
-	IMULQ SI, R9
-	ADDQ  BX, R9
-	MOVQ  $+0, R10
-	CMPQ  R10, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R9)(R10*4)
-	ADDQ       $+16, R10
-	CMPQ       R10, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R9)(R8*4)
-
-endif_6:
-	MOVL         (DI)(CX*4), R9
-	MOVQ         R9, R10
-	IMULQ        128(AX), R10
-	ADDQ         120(AX), R10
-	MOVQ         136(AX), R11
-	VPBROADCASTD (R11)(CX*4), Y0
-	IMULQ        80(AX), R9
-	ADDQ         72(AX), R9
-	MOVL         (DX)(CX*4), R11
-	IMULQ        SI, R11
-	ADDQ         BX, R11
-	MOVQ         CX, R12
-	IMULQ        64(AX), R12
-	ADDQ         56(AX), R12
-	MOVQ         $+0, R13
-	CMPQ         R13, 72(SP)
-	JGE          strips_done_4
-
-strips_4:
-	VMOVUPS     (R11)(R13*4), Y1
-	VMULPS      (R9)(R13*4), Y1, Y1
-	VMOVUPS     32(R11)(R13*4), Y2
-	VMULPS      32(R9)(R13*4), Y2, Y2
-	VPCMPEQD    (R10)(R13*4), Y0, Y3
-	VPCMPEQD    32(R10)(R13*4), Y0, Y4
-	VANDPS      Y1, Y3, Y1
-	VANDPS      Y2, Y4, Y2
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_7
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (R12)(R13*4), Y3, Y1
-	VFMADD231PS 32(R12)(R13*4), Y3, Y2
-
-endif_7:
-	VMOVUPS Y1, (R12)(R13*4)
-	VMOVUPS Y2, 32(R12)(R13*4)
-	ADDQ    $+16, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_4
-
-strips_done_4:
+else_9:
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R9)(R8*4), Y1, Y1
+	VMASKMOVPS  (R9)(R13*4), Y1, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R11)(R8*4), Y2, Y2
+	VMASKMOVPS  (R11)(R13*4), Y2, Y2
 	VMULPS      Y2, Y1, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R10)(R8*4), Y2, Y2
-	VPCMPEQD    Y2, Y0, Y0
-	VANDPS      Y1, Y0, Y0
-	VMULPS      32(SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_8
-	VMOVUPS     (SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R12)(R8*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_8:
-	CMPQ    88(SP), $+8
-	JNE     else_3
-	VMOVUPS Y0, (R12)(R8*4)
-	JMP     endif_9
-
-else_3:
-	MOVQ         R8, R9
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_10
-	VMOVUPS      X0, (R12)(R9*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
-
-endif_10:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_11
-	VMOVSD  X0, (R12)(R9*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
-
-endif_11:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_12
-	VMOVSS X0, (R12)(R9*4)
-
-endif_12:
-endif_9:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges_2
-
-endif_3:
-	JMP endif_2
-
-else:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_13
-	MOVL  64(DX)(CX*4), R9
-	IMULQ SI, R9
-	ADDQ  BX, R9
-	MOVQ  $+0, R10
-	CMPQ  R10, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R9)(R10*4)
-	ADDQ       $+16, R10
-	CMPQ       R10, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R9)(R8*4)
-	PREFETCHT0 32(R9)(R8*4)
-
-endif_13:
-	MOVL         (DI)(CX*4), R9
-	MOVQ         R9, R10
-	IMULQ        128(AX), R10
-	ADDQ         120(AX), R10
-	MOVQ         136(AX), R11
-	VPBROADCASTD (R11)(CX*4), Y0
-	IMULQ        80(AX), R9
-	ADDQ         72(AX), R9
-	MOVL         (DX)(CX*4), R11
-	IMULQ        SI, R11
-	ADDQ         BX, R11
-	MOVQ         CX, R12
-	IMULQ        64(AX), R12
-	ADDQ         56(AX), R12
-	MOVQ         $+0, R13
-	CMPQ         R13, 72(SP)
-	JGE          strips_done_6
-
-strips_6:
-	VMOVUPS     (R11)(R13*4), Y1
-	VMULPS      (R9)(R13*4), Y1, Y1
-	VMOVUPS     32(R11)(R13*4), Y2
-	VMULPS      32(R9)(R13*4), Y2, Y2
-	VPCMPEQD    (R10)(R13*4), Y0, Y3
-	VPCMPEQD    32(R10)(R13*4), Y0, Y4
-	VANDPS      Y1, Y3, Y1
-	VANDPS      Y2, Y4, Y2
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+	VMASKMOVPS  (R10)(R13*4), Y2, Y2
+	VPCMPEQD    Y2, Y0, Y2
+	VANDPS      Y1, Y2, Y1
+	VMULPS      32(SP), Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_14
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (R12)(R13*4), Y3, Y1
-	VFMADD231PS 32(R12)(R13*4), Y3, Y2
+	JEQ         endif_23
+	VMOVUPS     (SP), Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  (R12)(R13*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y1
 
-endif_14:
+endif_23:
+	CMPQ    88(SP), $+8
+	JNE     else_10
 	VMOVUPS Y1, (R12)(R13*4)
-	VMOVUPS Y2, 32(R12)(R13*4)
-	ADDQ    $+16, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_6
+	JMP     endif_24
 
-strips_done_6:
+else_10:
+	MOVQ         R13, R14
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_25
+	VMOVUPS      X1, (R12)(R14*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R14
+
+endif_25:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_26
+	VMOVSD  X1, (R12)(R14*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R14
+
+endif_26:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_27
+	VMOVSS X1, (R12)(R14*4)
+
+endif_27:
+endif_24:
+endif_22:
+	JMP endif_21
+
+else_8:
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R9)(R8*4), Y1, Y1
+	VMASKMOVPS  32(R9)(R13*4), Y1, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  32(R11)(R8*4), Y2, Y2
-	VMOVUPS     (R11)(R8*4), Y3
-	VMULPS      (R9)(R8*4), Y3, Y3
+	VMASKMOVPS  32(R11)(R13*4), Y2, Y2
+	VMOVUPS     (R11)(R13*4), Y3
+	VMULPS      (R9)(R13*4), Y3, Y3
 	VMULPS      Y1, Y2, Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  32(R10)(R8*4), Y2, Y2
-	VPCMPEQD    (R10)(R8*4), Y0, Y4
+	VMASKMOVPS  32(R10)(R13*4), Y2, Y2
+	VPCMPEQD    (R10)(R13*4), Y0, Y4
 	VPCMPEQD    Y2, Y0, Y0
 	VANDPS      Y3, Y4, Y2
 	VANDPS      Y1, Y0, Y0
@@ -13994,42 +15348,42 @@ strips_done_6:
 	VMULPS      Y1, Y0, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_15
+	JEQ         endif_28
 	VMOVUPS     (SP), Y1
-	VFMADD231PS (R12)(R8*4), Y1, Y2
+	VFMADD231PS (R12)(R13*4), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R12)(R8*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R13*4), Y3, Y3
 	VFMADD231PS Y3, Y1, Y0
 
-endif_15:
-	VMOVUPS Y2, (R12)(R8*4)
+endif_28:
+	VMOVUPS Y2, (R12)(R13*4)
 	CMPQ    88(SP), $+8
-	JNE     else_4
-	VMOVUPS Y0, 32(R12)(R8*4)
-	JMP     endif_16
+	JNE     else_11
+	VMOVUPS Y0, 32(R12)(R13*4)
+	JMP     endif_29
 
-else_4:
-	MOVQ         R8, R9
+else_11:
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_17
-	VMOVUPS      X0, 32(R12)(R9*4)
+	JEQ          endif_30
+	VMOVUPS      X0, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R13
 
-endif_17:
+endif_30:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_18
-	VMOVSD  X0, 32(R12)(R9*4)
+	JEQ     endif_31
+	VMOVSD  X0, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R13
 
-endif_18:
+endif_31:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_19
-	VMOVSS X0, 32(R12)(R9*4)
+	JEQ    endif_32
+	VMOVSS X0, 32(R12)(R13*4)
 
-endif_19:
-endif_16:
+endif_32:
+endif_29:
+endif_21:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges_3
@@ -14087,210 +15441,197 @@ cut_done:
 	SUBQ    R9, R8
 	VMOVUPS (R8), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    72(SP), R8
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+4
-	JGT     else
-	CMPQ    80(SP), $+0
 	JGT     else_2
+	CMPQ    80(SP), $+0
+	JGT     else_3
+	JMP     endif_4
 
+else_3:
 edges:
-	CMPQ  CX, 64(SP)
-	JGE   endif_4
-	MOVL  64(DX)(CX*4), R9
-	IMULQ SI, R9
-	ADDQ  BX, R9
-	MOVQ  $+0, R10
-	CMPQ  R10, 72(SP)
-	JGE   strips_done
-
-strips:
-	PREFETCHT0 (R9)(R10*8)
-	ADDQ       $+8, R10
-	CMPQ       R10, 72(SP)
-	JLT        strips
-
-strips_done:
-endif_4:
-	MOVL         (DI)(CX*4), R9
-	MOVQ         R9, R10
-	IMULQ        128(AX), R10
-	ADDQ         120(AX), R10
-	MOVQ         136(AX), R11
-	VPBROADCASTD (R11)(CX*4), Y0
-	VPSRLQ       $0x20, Y0, Y0
-	IMULQ        80(AX), R9
-	ADDQ         72(AX), R9
-	MOVL         (DX)(CX*4), R11
-	IMULQ        SI, R11
-	ADDQ         BX, R11
-	MOVQ         CX, R12
-	IMULQ        64(AX), R12
-	ADDQ         56(AX), R12
-	MOVQ         $+0, R13
-	CMPQ         R13, 72(SP)
-	JGE          strips_done_2
-
-strips_2:
-	VMOVUPS     (R11)(R13*8), Y1
-	VMULPD      (R9)(R13*8), Y1, Y1
-	VMOVUPS     32(R11)(R13*8), Y2
-	VMULPD      32(R9)(R13*8), Y2, Y2
-	VPMOVZXDQ   (R10)(R13*4), Y3
-	VPMOVZXDQ   16(R10)(R13*4), Y4
-	VPCMPEQQ    Y3, Y0, Y3
-	VPCMPEQQ    Y4, Y0, Y4
-	VANDPS      Y1, Y3, Y1
-	VANDPS      Y2, Y4, Y2
-	VMOVUPS     32(SP), Y3
-	VMULPD      Y3, Y1, Y1
-	VMULPD      Y3, Y2, Y2
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_5
-	VMOVUPS     (SP), Y3
-	VFMADD231PD (R12)(R13*8), Y3, Y1
-	VFMADD231PD 32(R12)(R13*8), Y3, Y2
+	CMPQ       CX, 64(SP)
+	JGE        endif_5
+	MOVL       64(DX)(CX*4), R8
+	IMULQ      SI, R8
+	ADDQ       BX, R8
+	PREFETCHT0 (R8)
 
 endif_5:
-	VMOVUPS Y1, (R12)(R13*8)
-	VMOVUPS Y2, 32(R12)(R13*8)
-	ADDQ    $+8, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_2
-
-strips_done_2:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges
-	JMP  endif_3
-
-else_2:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R9
-	IMULQ SI, R9
-	ADDQ  BX, R9
-	MOVQ  $+0, R10
-	CMPQ  R10, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R9)(R10*8)
-	ADDQ       $+8, R10
-	CMPQ       R10, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R9)(R8*8)
+	MOVL         (DI)(CX*4), R8
+	MOVQ         R8, R9
+	IMULQ        128(AX), R9
+	ADDQ         120(AX), R9
+	MOVQ         136(AX), R10
+	VPBROADCASTD (R10)(CX*4), Y0
+	VPSRLQ       $0x20, Y0, Y0
+	IMULQ        80(AX), R8
+	ADDQ         72(AX), R8
+	MOVL         (DX)(CX*4), R10
+	IMULQ        SI, R10
+	ADDQ         BX, R10
+	MOVQ         CX, R11
+	IMULQ        64(AX), R11
+	ADDQ         56(AX), R11
+	VMOVUPS      96(SP), Y1
+	VMASKMOVPS   (R8), Y1, Y1
+	VMOVUPS      96(SP), Y2
+	VMASKMOVPS   (R10), Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	LEAQ         (R9), R8
+	VXORPS       X2, X2, X2
+	TESTQ        $+1, 88(SP)
+	JEQ          endif_6
+	MOVQ         88(SP), R9
+	ANDQ         $-2, R9
+	VPINSRD      $0x00, (R8)(R9*4), X2, X2
 
 endif_6:
-	MOVL         (DI)(CX*4), R9
-	MOVQ         R9, R10
-	IMULQ        128(AX), R10
-	ADDQ         120(AX), R10
-	MOVQ         136(AX), R11
-	VPBROADCASTD (R11)(CX*4), Y0
-	VPSRLQ       $0x20, Y0, Y0
-	IMULQ        80(AX), R9
-	ADDQ         72(AX), R9
-	MOVL         (DX)(CX*4), R11
-	IMULQ        SI, R11
-	ADDQ         BX, R11
-	MOVQ         CX, R12
-	IMULQ        64(AX), R12
-	ADDQ         56(AX), R12
-	MOVQ         $+0, R13
-	CMPQ         R13, 72(SP)
-	JGE          strips_done_4
-
-strips_4:
-	VMOVUPS     (R11)(R13*8), Y1
-	VMULPD      (R9)(R13*8), Y1, Y1
-	VMOVUPS     32(R11)(R13*8), Y2
-	VMULPD      32(R9)(R13*8), Y2, Y2
-	VPMOVZXDQ   (R10)(R13*4), Y3
-	VPMOVZXDQ   16(R10)(R13*4), Y4
-	VPCMPEQQ    Y3, Y0, Y3
-	VPCMPEQQ    Y4, Y0, Y4
-	VANDPS      Y1, Y3, Y1
-	VANDPS      Y2, Y4, Y2
-	VMOVUPS     32(SP), Y3
-	VMULPD      Y3, Y1, Y1
-	VMULPD      Y3, Y2, Y2
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_7
-	VMOVUPS     (SP), Y3
-	VFMADD231PD (R12)(R13*8), Y3, Y1
-	VFMADD231PD 32(R12)(R13*8), Y3, Y2
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_7
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (R8), X2, X2
 
 endif_7:
-	VMOVUPS Y1, (R12)(R13*8)
-	VMOVUPS Y2, 32(R12)(R13*8)
-	ADDQ    $+8, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_4
-
-strips_done_4:
-	VMOVUPS    96(SP), Y1
-	VMASKMOVPS (R9)(R8*8), Y1, Y1
-	VMOVUPS    96(SP), Y2
-	VMASKMOVPS (R11)(R8*8), Y2, Y2
-	VMULPD     Y2, Y1, Y1
-	LEAQ       (R10)(R8*4), R9
-	VXORPS     X2, X2, X2
-	TESTQ      $+1, 88(SP)
-	JEQ        endif_8
-	MOVQ       88(SP), R10
-	ANDQ       $-2, R10
-	VPINSRD    $0x00, (R9)(R10*4), X2, X2
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_8
+	VMOVUPS (R8), X2
 
 endif_8:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_9
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R9), X2, X2
-
-endif_9:
-	TESTQ   $+4, 88(SP)
-	JEQ     endif_10
-	VMOVUPS (R9), X2
-
-endif_10:
 	VPMOVZXDQ   X2, Y2
 	VPCMPEQQ    Y2, Y0, Y0
 	VANDPS      Y1, Y0, Y0
 	VMULPD      32(SP), Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_11
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
+	JEQ         endif_9
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R12)(R8*8), Y2, Y2
+	VMASKMOVPS  (R11), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
-endif_11:
+endif_9:
 	CMPQ    88(SP), $+4
-	JNE     else_3
-	VMOVUPS Y0, (R12)(R8*8)
-	JMP     endif_12
+	JNE     else_4
+	VMOVUPS Y0, (R11)
+	JMP     endif_10
 
-else_3:
-	MOVQ         R8, R9
+else_4:
+	MOVQ         $+0, R8
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_13
-	VMOVUPS      X0, (R12)(R9*8)
+	JEQ          endif_11
+	VMOVUPS      X0, (R11)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
+
+endif_11:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_12
+	VMOVSD X0, (R11)(R8*8)
+
+endif_12:
+endif_10:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+
+endif_4:
+	JMP endif_3
+
+else_2:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_13
+	MOVL       64(DX)(CX*4), R8
+	IMULQ      SI, R8
+	ADDQ       BX, R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 32(R8)
 
 endif_13:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_14
-	VMOVSD X0, (R12)(R9*8)
+	MOVL         (DI)(CX*4), R8
+	MOVQ         R8, R9
+	IMULQ        128(AX), R9
+	ADDQ         120(AX), R9
+	MOVQ         136(AX), R10
+	VPBROADCASTD (R10)(CX*4), Y0
+	VPSRLQ       $0x20, Y0, Y0
+	IMULQ        80(AX), R8
+	ADDQ         72(AX), R8
+	MOVL         (DX)(CX*4), R10
+	IMULQ        SI, R10
+	ADDQ         BX, R10
+	MOVQ         CX, R11
+	IMULQ        64(AX), R11
+	ADDQ         56(AX), R11
+	VMOVUPS      96(SP), Y1
+	VMASKMOVPS   32(R8), Y1, Y1
+	VMOVUPS      96(SP), Y2
+	VMASKMOVPS   32(R10), Y2, Y2
+	VMOVUPS      (R10), Y3
+	VMULPD       (R8), Y3, Y3
+	VMULPD       Y1, Y2, Y1
+	VPMOVZXDQ    (R9), Y2
+	LEAQ         16(R9), R8
+	VXORPS       X4, X4, X4
+	TESTQ        $+1, 88(SP)
+	JEQ          endif_14
+	MOVQ         88(SP), R9
+	ANDQ         $-2, R9
+	VPINSRD      $0x00, (R8)(R9*4), X4, X4
 
 endif_14:
-endif_12:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_15
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R8), X4, X4
+
+endif_15:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_16
+	VMOVUPS (R8), X4
+
+endif_16:
+	VPMOVZXDQ   X4, Y4
+	VPCMPEQQ    Y2, Y0, Y2
+	VPCMPEQQ    Y4, Y0, Y0
+	VANDPS      Y3, Y2, Y2
+	VANDPS      Y1, Y0, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPD      Y1, Y2, Y2
+	VMULPD      Y1, Y0, Y0
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
+	JEQ         endif_17
+	VMOVUPS     (SP), Y1
+	VFMADD231PD (R11), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R11), Y3, Y3
+	VFMADD231PD Y3, Y1, Y0
+
+endif_17:
+	VMOVUPS Y2, (R11)
+	CMPQ    88(SP), $+4
+	JNE     else_5
+	VMOVUPS Y0, 32(R11)
+	JMP     endif_18
+
+else_5:
+	MOVQ         $+0, R8
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_19
+	VMOVUPS      X0, 32(R11)(R8*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R8
+
+endif_19:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_20
+	VMOVSD X0, 32(R11)(R8*8)
+
+endif_20:
+endif_18:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges_2
@@ -14301,51 +15642,66 @@ endif_3:
 else:
 edges_3:
 	CMPQ  CX, 64(SP)
-	JGE   endif_15
-	MOVL  64(DX)(CX*4), R9
-	IMULQ SI, R9
-	ADDQ  BX, R9
-	MOVQ  $+0, R10
-	CMPQ  R10, 72(SP)
-	JGE   strips_done_5
+	JGE   endif_21
+	MOVL  64(DX)(CX*4), R8
+	IMULQ SI, R8
+	ADDQ  BX, R8
+	MOVQ  $+0, R9
+	CMPQ  R9, 72(SP)
+	JGE   strips_done
 
-strips_5:
-	PREFETCHT0 (R9)(R10*8)
-	ADDQ       $+8, R10
-	CMPQ       R10, 72(SP)
-	JLT        strips_5
+strips:
+	PREFETCHT0 (R8)(R9*8)
+	ADDQ       $+8, R9
+	CMPQ       R9, 72(SP)
+	JLT        strips
 
-strips_done_5:
-	PREFETCHT0 (R9)(R8*8)
-	PREFETCHT0 32(R9)(R8*8)
+strips_done:
+	MOVQ 72(SP), R9
+	CMPQ 80(SP), $+4
+	JGT  else_6
+	CMPQ 80(SP), $+0
+	JGT  else_7
+	JMP  endif_23
 
-endif_15:
-	MOVL         (DI)(CX*4), R9
-	MOVQ         R9, R10
-	IMULQ        128(AX), R10
-	ADDQ         120(AX), R10
-	MOVQ         136(AX), R11
-	VPBROADCASTD (R11)(CX*4), Y0
+else_7:
+	PREFETCHT0 (R8)(R9*8)
+
+endif_23:
+	JMP endif_22
+
+else_6:
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 32(R8)(R9*8)
+
+endif_22:
+endif_21:
+	MOVL         (DI)(CX*4), R8
+	MOVQ         R8, R9
+	IMULQ        128(AX), R9
+	ADDQ         120(AX), R9
+	MOVQ         136(AX), R10
+	VPBROADCASTD (R10)(CX*4), Y0
 	VPSRLQ       $0x20, Y0, Y0
-	IMULQ        80(AX), R9
-	ADDQ         72(AX), R9
-	MOVL         (DX)(CX*4), R11
-	IMULQ        SI, R11
-	ADDQ         BX, R11
-	MOVQ         CX, R12
-	IMULQ        64(AX), R12
-	ADDQ         56(AX), R12
-	MOVQ         $+0, R13
-	CMPQ         R13, 72(SP)
-	JGE          strips_done_6
+	IMULQ        80(AX), R8
+	ADDQ         72(AX), R8
+	MOVL         (DX)(CX*4), R10
+	IMULQ        SI, R10
+	ADDQ         BX, R10
+	MOVQ         CX, R11
+	IMULQ        64(AX), R11
+	ADDQ         56(AX), R11
+	MOVQ         $+0, R12
+	CMPQ         R12, 72(SP)
+	JGE          strips_done_2
 
-strips_6:
-	VMOVUPS     (R11)(R13*8), Y1
-	VMULPD      (R9)(R13*8), Y1, Y1
-	VMOVUPS     32(R11)(R13*8), Y2
-	VMULPD      32(R9)(R13*8), Y2, Y2
-	VPMOVZXDQ   (R10)(R13*4), Y3
-	VPMOVZXDQ   16(R10)(R13*4), Y4
+strips_2:
+	VMOVUPS     (R10)(R12*8), Y1
+	VMULPD      (R8)(R12*8), Y1, Y1
+	VMOVUPS     32(R10)(R12*8), Y2
+	VMULPD      32(R8)(R12*8), Y2, Y2
+	VPMOVZXDQ   (R9)(R12*4), Y3
+	VPMOVZXDQ   16(R9)(R12*4), Y4
 	VPCMPEQQ    Y3, Y0, Y3
 	VPCMPEQQ    Y4, Y0, Y4
 	VANDPS      Y1, Y3, Y1
@@ -14353,49 +15709,119 @@ strips_6:
 	VMOVUPS     32(SP), Y3
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_16
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_24
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R12)(R13*8), Y3, Y1
-	VFMADD231PD 32(R12)(R13*8), Y3, Y2
+	VFMADD231PD (R11)(R12*8), Y3, Y1
+	VFMADD231PD 32(R11)(R12*8), Y3, Y2
 
-endif_16:
-	VMOVUPS Y1, (R12)(R13*8)
-	VMOVUPS Y2, 32(R12)(R13*8)
-	ADDQ    $+8, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_6
+endif_24:
+	VMOVUPS Y1, (R11)(R12*8)
+	VMOVUPS Y2, 32(R11)(R12*8)
+	ADDQ    $+8, R12
+	CMPQ    R12, 72(SP)
+	JLT     strips_2
 
-strips_done_6:
+strips_done_2:
+	MOVQ 72(SP), R12
+	CMPQ 80(SP), $+4
+	JGT  else_8
+	CMPQ 80(SP), $+0
+	JGT  else_9
+	JMP  endif_26
+
+else_9:
 	VMOVUPS    96(SP), Y1
-	VMASKMOVPS 32(R9)(R8*8), Y1, Y1
+	VMASKMOVPS (R8)(R12*8), Y1, Y1
 	VMOVUPS    96(SP), Y2
-	VMASKMOVPS 32(R11)(R8*8), Y2, Y2
-	VMOVUPS    (R11)(R8*8), Y3
-	VMULPD     (R9)(R8*8), Y3, Y3
+	VMASKMOVPS (R10)(R12*8), Y2, Y2
+	VMULPD     Y2, Y1, Y1
+	LEAQ       (R9)(R12*4), R13
+	VXORPS     X2, X2, X2
+	TESTQ      $+1, 88(SP)
+	JEQ        endif_27
+	MOVQ       88(SP), R14
+	ANDQ       $-2, R14
+	VPINSRD    $0x00, (R13)(R14*4), X2, X2
+
+endif_27:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_28
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
+
+endif_28:
+	TESTQ   $+4, 88(SP)
+	JEQ     endif_29
+	VMOVUPS (R13), X2
+
+endif_29:
+	VPMOVZXDQ   X2, Y2
+	VPCMPEQQ    Y2, Y0, Y2
+	VANDPS      Y1, Y2, Y1
+	VMULPD      32(SP), Y1, Y1
+	MOVQ        112(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_30
+	VMOVUPS     (SP), Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  (R11)(R12*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y1
+
+endif_30:
+	CMPQ    88(SP), $+4
+	JNE     else_10
+	VMOVUPS Y1, (R11)(R12*8)
+	JMP     endif_31
+
+else_10:
+	MOVQ         R12, R13
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_32
+	VMOVUPS      X1, (R11)(R13*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+2, R13
+
+endif_32:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_33
+	VMOVSD X1, (R11)(R13*8)
+
+endif_33:
+endif_31:
+endif_26:
+	JMP endif_25
+
+else_8:
+	VMOVUPS    96(SP), Y1
+	VMASKMOVPS 32(R8)(R12*8), Y1, Y1
+	VMOVUPS    96(SP), Y2
+	VMASKMOVPS 32(R10)(R12*8), Y2, Y2
+	VMOVUPS    (R10)(R12*8), Y3
+	VMULPD     (R8)(R12*8), Y3, Y3
 	VMULPD     Y1, Y2, Y1
-	VPMOVZXDQ  (R10)(R8*4), Y2
-	LEAQ       16(R10)(R8*4), R9
+	VPMOVZXDQ  (R9)(R12*4), Y2
+	LEAQ       16(R9)(R12*4), R8
 	VXORPS     X4, X4, X4
 	TESTQ      $+1, 88(SP)
-	JEQ        endif_17
-	MOVQ       88(SP), R10
-	ANDQ       $-2, R10
-	VPINSRD    $0x00, (R9)(R10*4), X4, X4
+	JEQ        endif_34
+	MOVQ       88(SP), R9
+	ANDQ       $-2, R9
+	VPINSRD    $0x00, (R8)(R9*4), X4, X4
 
-endif_17:
+endif_34:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_18
+	JEQ     endif_35
 	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R9), X4, X4
+	VPINSRQ $0x00, (R8), X4, X4
 
-endif_18:
+endif_35:
 	TESTQ   $+4, 88(SP)
-	JEQ     endif_19
-	VMOVUPS (R9), X4
+	JEQ     endif_36
+	VMOVUPS (R8), X4
 
-endif_19:
+endif_36:
 	VPMOVZXDQ   X4, Y4
 	VPCMPEQQ    Y2, Y0, Y2
 	VPCMPEQQ    Y4, Y0, Y0
@@ -14404,37 +15830,37 @@ endif_19:
 	VMOVUPS     32(SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y0, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_20
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
+	JEQ         endif_37
 	VMOVUPS     (SP), Y1
-	VFMADD231PD (R12)(R8*8), Y1, Y2
+	VFMADD231PD (R11)(R12*8), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R12)(R8*8), Y3, Y3
+	VMASKMOVPS  32(R11)(R12*8), Y3, Y3
 	VFMADD231PD Y3, Y1, Y0
 
-endif_20:
-	VMOVUPS Y2, (R12)(R8*8)
+endif_37:
+	VMOVUPS Y2, (R11)(R12*8)
 	CMPQ    88(SP), $+4
-	JNE     else_4
-	VMOVUPS Y0, 32(R12)(R8*8)
-	JMP     endif_21
+	JNE     else_11
+	VMOVUPS Y0, 32(R11)(R12*8)
+	JMP     endif_38
 
-else_4:
-	MOVQ         R8, R9
+else_11:
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_22
-	VMOVUPS      X0, 32(R12)(R9*8)
+	JEQ          endif_39
+	VMOVUPS      X0, 32(R11)(R12*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R12
 
-endif_22:
+endif_39:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_23
-	VMOVSD X0, 32(R12)(R9*8)
+	JEQ    endif_40
+	VMOVSD X0, 32(R11)(R12*8)
 
-endif_23:
-endif_21:
+endif_40:
+endif_38:
+endif_25:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges_3
@@ -14462,50 +15888,204 @@ TEXT ·sddmm_rectify_f32_avx2(SB), NOSPLIT, $128-8
 	MOVQ         96(AX), SI
 	MOVQ         (AX), DI
 	MOVQ         72(AX), R8
-	MOVQ         $+0, R9
+	MOVQ         80(AX), R9
+	MOVQ         $+0, R10
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-24, R10
-	MOVQ         R10, R9
+	MOVQ         32(AX), R11
+	ADDQ         $-24, R11
+	MOVQ         R11, R10
 
 endif:
-	MOVQ R9, 64(SP)
-	MOVQ 48(AX), R9
-	MOVQ $+15, R10
-	CMPQ R10, R9
+	MOVQ R10, 64(SP)
+	MOVQ 48(AX), R10
+	MOVQ $+15, R11
+	CMPQ R11, R10
 	JGE  cut_done
 
 cut:
-	ADDQ $-16, R9
-	MOVQ $+15, R10
-	CMPQ R10, R9
+	ADDQ $-16, R10
+	MOVQ $+15, R11
+	CMPQ R11, R10
 	JLT  cut
 
 cut_done:
-	MOVQ    R9, R10
-	ADDQ    $-1, R10
-	ANDQ    $+7, R10
-	ADDQ    $+1, R10
-	MOVQ    48(AX), R11
-	SUBQ    R9, R11
-	MOVQ    R11, 72(SP)
-	MOVQ    R9, 80(SP)
-	MOVQ    R10, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y0
+	MOVQ    R10, R11
+	ADDQ    $-1, R11
+	ANDQ    $+7, R11
+	ADDQ    $+1, R11
+	MOVQ    48(AX), R12
+	SUBQ    R10, R12
+	MOVQ    R12, 72(SP)
+	MOVQ    R10, 80(SP)
+	MOVQ    R11, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    72(SP), R9
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+8
-	JGT     else
-	CMPQ    80(SP), $+0
 	JGT     else_2
+	CMPQ    80(SP), $+0
+	JGT     else_3
+	JMP     endif_4
 
+else_3:
 edges:
+	CMPQ       CX, 64(SP)
+	JGE        endif_5
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+
+endif_5:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11), Y1, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_6
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_6:
+	VCMPPS    $0x1e, zero_00000000<>+0(SB), Y0, Y1
+	VMULPS    32(SP), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	CMPQ      88(SP), $+8
+	JNE       else_4
+	VMOVUPS   Y0, (R12)
+	JMP       endif_7
+
+else_4:
+	MOVQ         $+0, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_8
+	VMOVUPS      X0, (R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_8:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_9
+	VMOVSD  X0, (R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_9:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_10
+	VMOVSS X0, (R12)(R10*4)
+
+endif_10:
+endif_7:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+
+endif_4:
+	JMP endif_3
+
+else_2:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_11
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 32(R10)
+
+endif_11:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11), Y1, Y1
+	VMOVUPS     (R11), Y2
+	VADDPS      (R10), Y2, Y2
+	VADDPS      Y0, Y1, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_12
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R12), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12), Y3, Y3
+	VFMADD231PS Y3, Y1, Y0
+
+endif_12:
+	VMOVUPS   zero_00000000<>+0(SB), Y1
+	VCMPPS    $0x1e, Y1, Y2, Y3
+	VCMPPS    $0x1e, Y1, Y0, Y1
+	VMOVUPS   32(SP), Y4
+	VMULPS    Y4, Y2, Y5
+	VMULPS    Y4, Y0, Y4
+	VBLENDVPS Y3, Y2, Y5, Y2
+	VBLENDVPS Y1, Y0, Y4, Y0
+	VMOVUPS   Y2, (R12)
+	CMPQ      88(SP), $+8
+	JNE       else_5
+	VMOVUPS   Y0, 32(R12)
+	JMP       endif_13
+
+else_5:
+	MOVQ         $+0, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_14
+	VMOVUPS      X0, 32(R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_14:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_15
+	VMOVSD  X0, 32(R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_15:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_16
+	VMOVSS X0, 32(R12)(R10*4)
+
+endif_16:
+endif_13:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
 	CMPQ  CX, 64(SP)
-	JGE   endif_4
+	JGE   endif_17
 	MOVL  64(DX)(CX*4), R10
 	IMULQ SI, R10
 	ADDQ  BX, R10
@@ -14520,9 +16100,27 @@ strips:
 	JLT        strips
 
 strips_done:
-endif_4:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+8
+	JGT  else_6
+	CMPQ 80(SP), $+0
+	JGT  else_7
+	JMP  endif_19
+
+else_7:
+	PREFETCHT0 (R10)(R11*4)
+
+endif_19:
+	JMP endif_18
+
+else_6:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 32(R10)(R11*4)
+
+endif_18:
+endif_17:
 	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
+	IMULQ R9, R10
 	ADDQ  R8, R10
 	MOVL  (DX)(CX*4), R11
 	IMULQ SI, R11
@@ -14541,12 +16139,12 @@ strips_2:
 	VADDPS      32(R10)(R13*4), Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_5
+	JEQ         endif_20
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R13*4), Y2, Y0
 	VFMADD231PS 32(R12)(R13*4), Y2, Y1
 
-endif_5:
+endif_20:
 	VMOVUPS   zero_00000000<>+0(SB), Y2
 	VCMPPS    $0x1e, Y2, Y0, Y3
 	VCMPPS    $0x1e, Y2, Y1, Y2
@@ -14562,204 +16160,79 @@ endif_5:
 	JLT       strips_2
 
 strips_done_2:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges
-	JMP  endif_3
+	MOVQ 72(SP), R13
+	CMPQ 80(SP), $+8
+	JGT  else_8
+	CMPQ 80(SP), $+0
+	JGT  else_9
+	JMP  endif_22
 
-else_2:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R10)(R11*4)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R10)(R9*4)
-
-endif_6:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_4
-
-strips_4:
-	VMOVUPS     (R11)(R13*4), Y0
-	VADDPS      (R10)(R13*4), Y0, Y0
-	VMOVUPS     32(R11)(R13*4), Y1
-	VADDPS      32(R10)(R13*4), Y1, Y1
+else_9:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10)(R13*4), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11)(R13*4), Y1, Y1
+	VADDPS      Y1, Y0, Y0
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_7
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R13*4), Y2, Y0
-	VFMADD231PS 32(R12)(R13*4), Y2, Y1
-
-endif_7:
-	VMOVUPS   zero_00000000<>+0(SB), Y2
-	VCMPPS    $0x1e, Y2, Y0, Y3
-	VCMPPS    $0x1e, Y2, Y1, Y2
-	VMOVUPS   32(SP), Y4
-	VMULPS    Y4, Y0, Y5
-	VMULPS    Y4, Y1, Y4
-	VBLENDVPS Y3, Y0, Y5, Y0
-	VBLENDVPS Y2, Y1, Y4, Y1
-	VMOVUPS   Y0, (R12)(R13*4)
-	VMOVUPS   Y1, 32(R12)(R13*4)
-	ADDQ      $+16, R13
-	CMPQ      R13, 72(SP)
-	JLT       strips_4
-
-strips_done_4:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R10)(R9*4), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R11)(R9*4), Y1, Y1
-	VADDPS      Y1, Y0, Y0
-	MOVQ        112(AX), R10
-	ADDQ        R10, R10
-	JEQ         endif_8
+	JEQ         endif_23
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R12)(R9*4), Y2, Y2
+	VMASKMOVPS  (R12)(R13*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_8:
+endif_23:
 	VCMPPS    $0x1e, zero_00000000<>+0(SB), Y0, Y1
 	VMULPS    32(SP), Y0, Y2
 	VBLENDVPS Y1, Y0, Y2, Y0
 	CMPQ      88(SP), $+8
-	JNE       else_3
-	VMOVUPS   Y0, (R12)(R9*4)
-	JMP       endif_9
-
-else_3:
-	MOVQ         R9, R10
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_10
-	VMOVUPS      X0, (R12)(R10*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R10
-
-endif_10:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_11
-	VMOVSD  X0, (R12)(R10*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R10
-
-endif_11:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_12
-	VMOVSS X0, (R12)(R10*4)
-
-endif_12:
-endif_9:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges_2
-
-endif_3:
-	JMP endif_2
-
-else:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_13
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R10)(R11*4)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 32(R10)(R9*4)
-
-endif_13:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_6
-
-strips_6:
-	VMOVUPS     (R11)(R13*4), Y0
-	VADDPS      (R10)(R13*4), Y0, Y0
-	VMOVUPS     32(R11)(R13*4), Y1
-	VADDPS      32(R10)(R13*4), Y1, Y1
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_14
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R13*4), Y2, Y0
-	VFMADD231PS 32(R12)(R13*4), Y2, Y1
-
-endif_14:
-	VMOVUPS   zero_00000000<>+0(SB), Y2
-	VCMPPS    $0x1e, Y2, Y0, Y3
-	VCMPPS    $0x1e, Y2, Y1, Y2
-	VMOVUPS   32(SP), Y4
-	VMULPS    Y4, Y0, Y5
-	VMULPS    Y4, Y1, Y4
-	VBLENDVPS Y3, Y0, Y5, Y0
-	VBLENDVPS Y2, Y1, Y4, Y1
+	JNE       else_10
 	VMOVUPS   Y0, (R12)(R13*4)
-	VMOVUPS   Y1, 32(R12)(R13*4)
-	ADDQ      $+16, R13
-	CMPQ      R13, 72(SP)
-	JLT       strips_6
+	JMP       endif_24
 
-strips_done_6:
+else_10:
+	MOVQ         R13, R14
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_25
+	VMOVUPS      X0, (R12)(R14*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R14
+
+endif_25:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_26
+	VMOVSD  X0, (R12)(R14*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R14
+
+endif_26:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_27
+	VMOVSS X0, (R12)(R14*4)
+
+endif_27:
+endif_24:
+endif_22:
+	JMP endif_21
+
+else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R10)(R9*4), Y0, Y0
+	VMASKMOVPS  32(R10)(R13*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R11)(R9*4), Y1, Y1
-	VMOVUPS     (R11)(R9*4), Y2
-	VADDPS      (R10)(R9*4), Y2, Y2
+	VMASKMOVPS  32(R11)(R13*4), Y1, Y1
+	VMOVUPS     (R11)(R13*4), Y2
+	VADDPS      (R10)(R13*4), Y2, Y2
 	VADDPS      Y0, Y1, Y0
 	MOVQ        112(AX), R10
 	ADDQ        R10, R10
-	JEQ         endif_15
+	JEQ         endif_28
 	VMOVUPS     (SP), Y1
-	VFMADD231PS (R12)(R9*4), Y1, Y2
+	VFMADD231PS (R12)(R13*4), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R12)(R9*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R13*4), Y3, Y3
 	VFMADD231PS Y3, Y1, Y0
 
-endif_15:
+endif_28:
 	VMOVUPS   zero_00000000<>+0(SB), Y1
 	VCMPPS    $0x1e, Y1, Y2, Y3
 	VCMPPS    $0x1e, Y1, Y0, Y1
@@ -14768,34 +16241,34 @@ endif_15:
 	VMULPS    Y4, Y0, Y4
 	VBLENDVPS Y3, Y2, Y5, Y2
 	VBLENDVPS Y1, Y0, Y4, Y0
-	VMOVUPS   Y2, (R12)(R9*4)
+	VMOVUPS   Y2, (R12)(R13*4)
 	CMPQ      88(SP), $+8
-	JNE       else_4
-	VMOVUPS   Y0, 32(R12)(R9*4)
-	JMP       endif_16
+	JNE       else_11
+	VMOVUPS   Y0, 32(R12)(R13*4)
+	JMP       endif_29
 
-else_4:
-	MOVQ         R9, R10
+else_11:
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_17
-	VMOVUPS      X0, 32(R12)(R10*4)
+	JEQ          endif_30
+	VMOVUPS      X0, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R10
+	ADDQ         $+4, R13
 
-endif_17:
+endif_30:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_18
-	VMOVSD  X0, 32(R12)(R10*4)
+	JEQ     endif_31
+	VMOVSD  X0, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R10
+	ADDQ    $+2, R13
 
-endif_18:
+endif_31:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_19
-	VMOVSS X0, 32(R12)(R10*4)
+	JEQ    endif_32
+	VMOVSS X0, 32(R12)(R13*4)
 
-endif_19:
-endif_16:
+endif_32:
+endif_29:
+endif_21:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges_3
@@ -14819,50 +16292,190 @@ TEXT ·sddmm_rectify_f64_avx2(SB), NOSPLIT, $128-8
 	MOVQ         96(AX), SI
 	MOVQ         (AX), DI
 	MOVQ         72(AX), R8
-	MOVQ         $+0, R9
+	MOVQ         80(AX), R9
+	MOVQ         $+0, R10
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-20, R10
-	MOVQ         R10, R9
+	MOVQ         32(AX), R11
+	ADDQ         $-20, R11
+	MOVQ         R11, R10
 
 endif:
-	MOVQ R9, 64(SP)
-	MOVQ 48(AX), R9
-	MOVQ $+7, R10
-	CMPQ R10, R9
+	MOVQ R10, 64(SP)
+	MOVQ 48(AX), R10
+	MOVQ $+7, R11
+	CMPQ R11, R10
 	JGE  cut_done
 
 cut:
-	ADDQ $-8, R9
-	MOVQ $+7, R10
-	CMPQ R10, R9
+	ADDQ $-8, R10
+	MOVQ $+7, R11
+	CMPQ R11, R10
 	JLT  cut
 
 cut_done:
-	MOVQ    R9, R10
-	ADDQ    $-1, R10
-	ANDQ    $+3, R10
-	ADDQ    $+1, R10
-	MOVQ    48(AX), R11
-	SUBQ    R9, R11
-	MOVQ    R11, 72(SP)
-	MOVQ    R9, 80(SP)
-	MOVQ    R10, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	SHLQ    $0x03, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y0
+	MOVQ    R10, R11
+	ADDQ    $-1, R11
+	ANDQ    $+3, R11
+	ADDQ    $+1, R11
+	MOVQ    48(AX), R12
+	SUBQ    R10, R12
+	MOVQ    R12, 72(SP)
+	MOVQ    R10, 80(SP)
+	MOVQ    R11, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	SHLQ    $0x03, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    72(SP), R9
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+4
-	JGT     else
-	CMPQ    80(SP), $+0
 	JGT     else_2
+	CMPQ    80(SP), $+0
+	JGT     else_3
+	JMP     endif_4
 
+else_3:
 edges:
+	CMPQ       CX, 64(SP)
+	JGE        endif_5
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+
+endif_5:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11), Y1, Y1
+	VADDPD      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_6
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_6:
+	VCMPPD    $0x1e, zero_0000000000000000<>+0(SB), Y0, Y1
+	VMULPD    32(SP), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	CMPQ      88(SP), $+4
+	JNE       else_4
+	VMOVUPS   Y0, (R12)
+	JMP       endif_7
+
+else_4:
+	MOVQ         $+0, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_8
+	VMOVUPS      X0, (R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_8:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_9
+	VMOVSD X0, (R12)(R10*8)
+
+endif_9:
+endif_7:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+
+endif_4:
+	JMP endif_3
+
+else_2:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_10
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 32(R10)
+
+endif_10:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11), Y1, Y1
+	VMOVUPS     (R11), Y2
+	VADDPD      (R10), Y2, Y2
+	VADDPD      Y0, Y1, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_11
+	VMOVUPS     (SP), Y1
+	VFMADD231PD (R12), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12), Y3, Y3
+	VFMADD231PD Y3, Y1, Y0
+
+endif_11:
+	VMOVUPS   zero_0000000000000000<>+0(SB), Y1
+	VCMPPD    $0x1e, Y1, Y2, Y3
+	VCMPPD    $0x1e, Y1, Y0, Y1
+	VMOVUPS   32(SP), Y4
+	VMULPD    Y4, Y2, Y5
+	VMULPD    Y4, Y0, Y4
+	VBLENDVPS Y3, Y2, Y5, Y2
+	VBLENDVPS Y1, Y0, Y4, Y0
+	VMOVUPS   Y2, (R12)
+	CMPQ      88(SP), $+4
+	JNE       else_5
+	VMOVUPS   Y0, 32(R12)
+	JMP       endif_12
+
+else_5:
+	MOVQ         $+0, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_13
+	VMOVUPS      X0, 32(R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_13:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_14
+	VMOVSD X0, 32(R12)(R10*8)
+
+endif_14:
+endif_12:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
 	CMPQ  CX, 64(SP)
-	JGE   endif_4
+	JGE   endif_15
 	MOVL  64(DX)(CX*4), R10
 	IMULQ SI, R10
 	ADDQ  BX, R10
@@ -14877,9 +16490,27 @@ strips:
 	JLT        strips
 
 strips_done:
-endif_4:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+4
+	JGT  else_6
+	CMPQ 80(SP), $+0
+	JGT  else_7
+	JMP  endif_17
+
+else_7:
+	PREFETCHT0 (R10)(R11*8)
+
+endif_17:
+	JMP endif_16
+
+else_6:
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 32(R10)(R11*8)
+
+endif_16:
+endif_15:
 	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
+	IMULQ R9, R10
 	ADDQ  R8, R10
 	MOVL  (DX)(CX*4), R11
 	IMULQ SI, R11
@@ -14898,12 +16529,12 @@ strips_2:
 	VADDPD      32(R10)(R13*8), Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_5
+	JEQ         endif_18
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R12)(R13*8), Y2, Y0
 	VFMADD231PD 32(R12)(R13*8), Y2, Y1
 
-endif_5:
+endif_18:
 	VMOVUPS   zero_0000000000000000<>+0(SB), Y2
 	VCMPPD    $0x1e, Y2, Y0, Y3
 	VCMPPD    $0x1e, Y2, Y1, Y2
@@ -14919,197 +16550,72 @@ endif_5:
 	JLT       strips_2
 
 strips_done_2:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges
-	JMP  endif_3
+	MOVQ 72(SP), R13
+	CMPQ 80(SP), $+4
+	JGT  else_8
+	CMPQ 80(SP), $+0
+	JGT  else_9
+	JMP  endif_20
 
-else_2:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R10)(R11*8)
-	ADDQ       $+8, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R10)(R9*8)
-
-endif_6:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_4
-
-strips_4:
-	VMOVUPS     (R11)(R13*8), Y0
-	VADDPD      (R10)(R13*8), Y0, Y0
-	VMOVUPS     32(R11)(R13*8), Y1
-	VADDPD      32(R10)(R13*8), Y1, Y1
+else_9:
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10)(R13*8), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11)(R13*8), Y1, Y1
+	VADDPD      Y1, Y0, Y0
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_7
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R13*8), Y2, Y0
-	VFMADD231PD 32(R12)(R13*8), Y2, Y1
-
-endif_7:
-	VMOVUPS   zero_0000000000000000<>+0(SB), Y2
-	VCMPPD    $0x1e, Y2, Y0, Y3
-	VCMPPD    $0x1e, Y2, Y1, Y2
-	VMOVUPS   32(SP), Y4
-	VMULPD    Y4, Y0, Y5
-	VMULPD    Y4, Y1, Y4
-	VBLENDVPS Y3, Y0, Y5, Y0
-	VBLENDVPS Y2, Y1, Y4, Y1
-	VMOVUPS   Y0, (R12)(R13*8)
-	VMOVUPS   Y1, 32(R12)(R13*8)
-	ADDQ      $+8, R13
-	CMPQ      R13, 72(SP)
-	JLT       strips_4
-
-strips_done_4:
-	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R10)(R9*8), Y0, Y0
-	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R11)(R9*8), Y1, Y1
-	VADDPD      Y1, Y0, Y0
-	MOVQ        112(AX), R10
-	ADDQ        R10, R10
-	JEQ         endif_8
+	JEQ         endif_21
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R12)(R9*8), Y2, Y2
+	VMASKMOVPS  (R12)(R13*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
-endif_8:
+endif_21:
 	VCMPPD    $0x1e, zero_0000000000000000<>+0(SB), Y0, Y1
 	VMULPD    32(SP), Y0, Y2
 	VBLENDVPS Y1, Y0, Y2, Y0
 	CMPQ      88(SP), $+4
-	JNE       else_3
-	VMOVUPS   Y0, (R12)(R9*8)
-	JMP       endif_9
-
-else_3:
-	MOVQ         R9, R10
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_10
-	VMOVUPS      X0, (R12)(R10*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R10
-
-endif_10:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_11
-	VMOVSD X0, (R12)(R10*8)
-
-endif_11:
-endif_9:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges_2
-
-endif_3:
-	JMP endif_2
-
-else:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_12
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R10)(R11*8)
-	ADDQ       $+8, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 32(R10)(R9*8)
-
-endif_12:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_6
-
-strips_6:
-	VMOVUPS     (R11)(R13*8), Y0
-	VADDPD      (R10)(R13*8), Y0, Y0
-	VMOVUPS     32(R11)(R13*8), Y1
-	VADDPD      32(R10)(R13*8), Y1, Y1
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_13
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R13*8), Y2, Y0
-	VFMADD231PD 32(R12)(R13*8), Y2, Y1
-
-endif_13:
-	VMOVUPS   zero_0000000000000000<>+0(SB), Y2
-	VCMPPD    $0x1e, Y2, Y0, Y3
-	VCMPPD    $0x1e, Y2, Y1, Y2
-	VMOVUPS   32(SP), Y4
-	VMULPD    Y4, Y0, Y5
-	VMULPD    Y4, Y1, Y4
-	VBLENDVPS Y3, Y0, Y5, Y0
-	VBLENDVPS Y2, Y1, Y4, Y1
+	JNE       else_10
 	VMOVUPS   Y0, (R12)(R13*8)
-	VMOVUPS   Y1, 32(R12)(R13*8)
-	ADDQ      $+8, R13
-	CMPQ      R13, 72(SP)
-	JLT       strips_6
+	JMP       endif_22
 
-strips_done_6:
+else_10:
+	MOVQ         R13, R14
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_23
+	VMOVUPS      X0, (R12)(R14*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R14
+
+endif_23:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_24
+	VMOVSD X0, (R12)(R14*8)
+
+endif_24:
+endif_22:
+endif_20:
+	JMP endif_19
+
+else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R10)(R9*8), Y0, Y0
+	VMASKMOVPS  32(R10)(R13*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R11)(R9*8), Y1, Y1
-	VMOVUPS     (R11)(R9*8), Y2
-	VADDPD      (R10)(R9*8), Y2, Y2
+	VMASKMOVPS  32(R11)(R13*8), Y1, Y1
+	VMOVUPS     (R11)(R13*8), Y2
+	VADDPD      (R10)(R13*8), Y2, Y2
 	VADDPD      Y0, Y1, Y0
 	MOVQ        112(AX), R10
 	ADDQ        R10, R10
-	JEQ         endif_14
+	JEQ         endif_25
 	VMOVUPS     (SP), Y1
-	VFMADD231PD (R12)(R9*8), Y1, Y2
+	VFMADD231PD (R12)(R13*8), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R12)(R9*8), Y3, Y3
+	VMASKMOVPS  32(R12)(R13*8), Y3, Y3
 	VFMADD231PD Y3, Y1, Y0
 
-endif_14:
+endif_25:
 	VMOVUPS   zero_0000000000000000<>+0(SB), Y1
 	VCMPPD    $0x1e, Y1, Y2, Y3
 	VCMPPD    $0x1e, Y1, Y0, Y1
@@ -15118,27 +16624,27 @@ endif_14:
 	VMULPD    Y4, Y0, Y4
 	VBLENDVPS Y3, Y2, Y5, Y2
 	VBLENDVPS Y1, Y0, Y4, Y0
-	VMOVUPS   Y2, (R12)(R9*8)
+	VMOVUPS   Y2, (R12)(R13*8)
 	CMPQ      88(SP), $+4
-	JNE       else_4
-	VMOVUPS   Y0, 32(R12)(R9*8)
-	JMP       endif_15
+	JNE       else_11
+	VMOVUPS   Y0, 32(R12)(R13*8)
+	JMP       endif_26
 
-else_4:
-	MOVQ         R9, R10
+else_11:
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_16
-	VMOVUPS      X0, 32(R12)(R10*8)
+	JEQ          endif_27
+	VMOVUPS      X0, 32(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R10
+	ADDQ         $+2, R13
 
-endif_16:
+endif_27:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_17
-	VMOVSD X0, 32(R12)(R10*8)
+	JEQ    endif_28
+	VMOVSD X0, 32(R12)(R13*8)
 
-endif_17:
-endif_15:
+endif_28:
+endif_26:
+endif_19:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges_3
@@ -15166,50 +16672,197 @@ TEXT ·sddmm_sub_f32_avx2(SB), NOSPLIT, $128-8
 	MOVQ         96(AX), SI
 	MOVQ         (AX), DI
 	MOVQ         72(AX), R8
-	MOVQ         $+0, R9
+	MOVQ         80(AX), R9
+	MOVQ         $+0, R10
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-24, R10
-	MOVQ         R10, R9
+	MOVQ         32(AX), R11
+	ADDQ         $-24, R11
+	MOVQ         R11, R10
 
 endif:
-	MOVQ R9, 64(SP)
-	MOVQ 48(AX), R9
-	MOVQ $+15, R10
-	CMPQ R10, R9
+	MOVQ R10, 64(SP)
+	MOVQ 48(AX), R10
+	MOVQ $+15, R11
+	CMPQ R11, R10
 	JGE  cut_done
 
 cut:
-	ADDQ $-16, R9
-	MOVQ $+15, R10
-	CMPQ R10, R9
+	ADDQ $-16, R10
+	MOVQ $+15, R11
+	CMPQ R11, R10
 	JLT  cut
 
 cut_done:
-	MOVQ    R9, R10
-	ADDQ    $-1, R10
-	ANDQ    $+7, R10
-	ADDQ    $+1, R10
-	MOVQ    48(AX), R11
-	SUBQ    R9, R11
-	MOVQ    R11, 72(SP)
-	MOVQ    R9, 80(SP)
-	MOVQ    R10, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y0
+	MOVQ    R10, R11
+	ADDQ    $-1, R11
+	ANDQ    $+7, R11
+	ADDQ    $+1, R11
+	MOVQ    48(AX), R12
+	SUBQ    R10, R12
+	MOVQ    R12, 72(SP)
+	MOVQ    R10, 80(SP)
+	MOVQ    R11, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    72(SP), R9
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+8
-	JGT     else
-	CMPQ    80(SP), $+0
 	JGT     else_2
+	CMPQ    80(SP), $+0
+	JGT     else_3
+	JMP     endif_4
 
+else_3:
 edges:
+	CMPQ       CX, 64(SP)
+	JGE        endif_5
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+
+endif_5:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11), Y1, Y1
+	VSUBPS      Y1, Y0, Y0
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_6
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_6:
+	CMPQ    88(SP), $+8
+	JNE     else_4
+	VMOVUPS Y0, (R12)
+	JMP     endif_7
+
+else_4:
+	MOVQ         $+0, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_8
+	VMOVUPS      X0, (R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_8:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_9
+	VMOVSD  X0, (R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_9:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_10
+	VMOVSS X0, (R12)(R10*4)
+
+endif_10:
+endif_7:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+
+endif_4:
+	JMP endif_3
+
+else_2:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_11
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 32(R10)
+
+endif_11:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11), Y1, Y1
+	VMOVUPS     (R10), Y2
+	VSUBPS      (R11), Y2, Y2
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPS      Y1, Y2, Y2
+	VMULPS      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_12
+	VMOVUPS     (SP), Y1
+	VFMADD231PS (R12), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12), Y3, Y3
+	VFMADD231PS Y3, Y1, Y0
+
+endif_12:
+	VMOVUPS Y2, (R12)
+	CMPQ    88(SP), $+8
+	JNE     else_5
+	VMOVUPS Y0, 32(R12)
+	JMP     endif_13
+
+else_5:
+	MOVQ         $+0, R10
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_14
+	VMOVUPS      X0, 32(R12)(R10*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R10
+
+endif_14:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_15
+	VMOVSD  X0, 32(R12)(R10*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R10
+
+endif_15:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_16
+	VMOVSS X0, 32(R12)(R10*4)
+
+endif_16:
+endif_13:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
 	CMPQ  CX, 64(SP)
-	JGE   endif_4
+	JGE   endif_17
 	MOVL  64(DX)(CX*4), R10
 	IMULQ SI, R10
 	ADDQ  BX, R10
@@ -15224,9 +16877,27 @@ strips:
 	JLT        strips
 
 strips_done:
-endif_4:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+8
+	JGT  else_6
+	CMPQ 80(SP), $+0
+	JGT  else_7
+	JMP  endif_19
+
+else_7:
+	PREFETCHT0 (R10)(R11*4)
+
+endif_19:
+	JMP endif_18
+
+else_6:
+	PREFETCHT0 (R10)(R11*4)
+	PREFETCHT0 32(R10)(R11*4)
+
+endif_18:
+endif_17:
 	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
+	IMULQ R9, R10
 	ADDQ  R8, R10
 	MOVL  (DX)(CX*4), R11
 	IMULQ SI, R11
@@ -15248,12 +16919,12 @@ strips_2:
 	VMULPS      Y2, Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_5
+	JEQ         endif_20
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R13*4), Y2, Y0
 	VFMADD231PS 32(R12)(R13*4), Y2, Y1
 
-endif_5:
+endif_20:
 	VMOVUPS Y0, (R12)(R13*4)
 	VMOVUPS Y1, 32(R12)(R13*4)
 	ADDQ    $+16, R13
@@ -15261,223 +16932,108 @@ endif_5:
 	JLT     strips_2
 
 strips_done_2:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges
-	JMP  endif_3
+	MOVQ 72(SP), R13
+	CMPQ 80(SP), $+8
+	JGT  else_8
+	CMPQ 80(SP), $+0
+	JGT  else_9
+	JMP  endif_22
 
-else_2:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R10)(R11*4)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R10)(R9*4)
-
-endif_6:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_4
-
-strips_4:
-	VMOVUPS     (R10)(R13*4), Y0
-	VSUBPS      (R11)(R13*4), Y0, Y0
-	VMOVUPS     32(R10)(R13*4), Y1
-	VSUBPS      32(R11)(R13*4), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_7
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R13*4), Y2, Y0
-	VFMADD231PS 32(R12)(R13*4), Y2, Y1
-
-endif_7:
-	VMOVUPS Y0, (R12)(R13*4)
-	VMOVUPS Y1, 32(R12)(R13*4)
-	ADDQ    $+16, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_4
-
-strips_done_4:
+else_9:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R10)(R9*4), Y0, Y0
+	VMASKMOVPS  (R10)(R13*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R11)(R9*4), Y1, Y1
+	VMASKMOVPS  (R11)(R13*4), Y1, Y1
 	VSUBPS      Y1, Y0, Y0
 	VMULPS      32(SP), Y0, Y0
-	MOVQ        112(AX), R10
-	ADDQ        R10, R10
-	JEQ         endif_8
-	VMOVUPS     (SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R12)(R9*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_8:
-	CMPQ    88(SP), $+8
-	JNE     else_3
-	VMOVUPS Y0, (R12)(R9*4)
-	JMP     endif_9
-
-else_3:
-	MOVQ         R9, R10
-	TESTQ        $+4, 88(SP)
-	JEQ          endif_10
-	VMOVUPS      X0, (R12)(R10*4)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R10
-
-endif_10:
-	TESTQ   $+2, 88(SP)
-	JEQ     endif_11
-	VMOVSD  X0, (R12)(R10*4)
-	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R10
-
-endif_11:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_12
-	VMOVSS X0, (R12)(R10*4)
-
-endif_12:
-endif_9:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges_2
-
-endif_3:
-	JMP endif_2
-
-else:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_13
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R10)(R11*4)
-	ADDQ       $+16, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R10)(R9*4)
-	PREFETCHT0 32(R10)(R9*4)
-
-endif_13:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_6
-
-strips_6:
-	VMOVUPS     (R10)(R13*4), Y0
-	VSUBPS      (R11)(R13*4), Y0, Y0
-	VMOVUPS     32(R10)(R13*4), Y1
-	VSUBPS      32(R11)(R13*4), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_14
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R13*4), Y2, Y0
-	VFMADD231PS 32(R12)(R13*4), Y2, Y1
+	JEQ         endif_23
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R13*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
 
-endif_14:
+endif_23:
+	CMPQ    88(SP), $+8
+	JNE     else_10
 	VMOVUPS Y0, (R12)(R13*4)
-	VMOVUPS Y1, 32(R12)(R13*4)
-	ADDQ    $+16, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_6
+	JMP     endif_24
 
-strips_done_6:
+else_10:
+	MOVQ         R13, R14
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_25
+	VMOVUPS      X0, (R12)(R14*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R14
+
+endif_25:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_26
+	VMOVSD  X0, (R12)(R14*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R14
+
+endif_26:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_27
+	VMOVSS X0, (R12)(R14*4)
+
+endif_27:
+endif_24:
+endif_22:
+	JMP endif_21
+
+else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R10)(R9*4), Y0, Y0
+	VMASKMOVPS  32(R10)(R13*4), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R11)(R9*4), Y1, Y1
-	VMOVUPS     (R10)(R9*4), Y2
-	VSUBPS      (R11)(R9*4), Y2, Y2
+	VMASKMOVPS  32(R11)(R13*4), Y1, Y1
+	VMOVUPS     (R10)(R13*4), Y2
+	VSUBPS      (R11)(R13*4), Y2, Y2
 	VSUBPS      Y1, Y0, Y0
 	VMOVUPS     32(SP), Y1
 	VMULPS      Y1, Y2, Y2
 	VMULPS      Y1, Y0, Y0
 	MOVQ        112(AX), R10
 	ADDQ        R10, R10
-	JEQ         endif_15
+	JEQ         endif_28
 	VMOVUPS     (SP), Y1
-	VFMADD231PS (R12)(R9*4), Y1, Y2
+	VFMADD231PS (R12)(R13*4), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R12)(R9*4), Y3, Y3
+	VMASKMOVPS  32(R12)(R13*4), Y3, Y3
 	VFMADD231PS Y3, Y1, Y0
 
-endif_15:
-	VMOVUPS Y2, (R12)(R9*4)
+endif_28:
+	VMOVUPS Y2, (R12)(R13*4)
 	CMPQ    88(SP), $+8
-	JNE     else_4
-	VMOVUPS Y0, 32(R12)(R9*4)
-	JMP     endif_16
+	JNE     else_11
+	VMOVUPS Y0, 32(R12)(R13*4)
+	JMP     endif_29
 
-else_4:
-	MOVQ         R9, R10
+else_11:
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_17
-	VMOVUPS      X0, 32(R12)(R10*4)
+	JEQ          endif_30
+	VMOVUPS      X0, 32(R12)(R13*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R10
+	ADDQ         $+4, R13
 
-endif_17:
+endif_30:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_18
-	VMOVSD  X0, 32(R12)(R10*4)
+	JEQ     endif_31
+	VMOVSD  X0, 32(R12)(R13*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R10
+	ADDQ    $+2, R13
 
-endif_18:
+endif_31:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_19
-	VMOVSS X0, 32(R12)(R10*4)
+	JEQ    endif_32
+	VMOVSS X0, 32(R12)(R13*4)
 
-endif_19:
-endif_16:
+endif_32:
+endif_29:
+endif_21:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges_3
@@ -15501,50 +17057,183 @@ TEXT ·sddmm_sub_f64_avx2(SB), NOSPLIT, $128-8
 	MOVQ         96(AX), SI
 	MOVQ         (AX), DI
 	MOVQ         72(AX), R8
-	MOVQ         $+0, R9
+	MOVQ         80(AX), R9
+	MOVQ         $+0, R10
 	CMPB         160(AX), $0x00
 	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-20, R10
-	MOVQ         R10, R9
+	MOVQ         32(AX), R11
+	ADDQ         $-20, R11
+	MOVQ         R11, R10
 
 endif:
-	MOVQ R9, 64(SP)
-	MOVQ 48(AX), R9
-	MOVQ $+7, R10
-	CMPQ R10, R9
+	MOVQ R10, 64(SP)
+	MOVQ 48(AX), R10
+	MOVQ $+7, R11
+	CMPQ R11, R10
 	JGE  cut_done
 
 cut:
-	ADDQ $-8, R9
-	MOVQ $+7, R10
-	CMPQ R10, R9
+	ADDQ $-8, R10
+	MOVQ $+7, R11
+	CMPQ R11, R10
 	JLT  cut
 
 cut_done:
-	MOVQ    R9, R10
-	ADDQ    $-1, R10
-	ANDQ    $+3, R10
-	ADDQ    $+1, R10
-	MOVQ    48(AX), R11
-	SUBQ    R9, R11
-	MOVQ    R11, 72(SP)
-	MOVQ    R9, 80(SP)
-	MOVQ    R10, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	SHLQ    $0x03, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y0
+	MOVQ    R10, R11
+	ADDQ    $-1, R11
+	ANDQ    $+3, R11
+	ADDQ    $+1, R11
+	MOVQ    48(AX), R12
+	SUBQ    R10, R12
+	MOVQ    R12, 72(SP)
+	MOVQ    R10, 80(SP)
+	MOVQ    R11, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	SHLQ    $0x03, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    72(SP), R9
+	CMPQ    72(SP), $+0
+	JNE     else
 	CMPQ    80(SP), $+4
-	JGT     else
-	CMPQ    80(SP), $+0
 	JGT     else_2
+	CMPQ    80(SP), $+0
+	JGT     else_3
+	JMP     endif_4
 
+else_3:
 edges:
+	CMPQ       CX, 64(SP)
+	JGE        endif_5
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+
+endif_5:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  (R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  (R11), Y1, Y1
+	VSUBPD      Y1, Y0, Y0
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_6
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_6:
+	CMPQ    88(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, (R12)
+	JMP     endif_7
+
+else_4:
+	MOVQ         $+0, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_8
+	VMOVUPS      X0, (R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_8:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_9
+	VMOVSD X0, (R12)(R10*8)
+
+endif_9:
+endif_7:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges
+
+endif_4:
+	JMP endif_3
+
+else_2:
+edges_2:
+	CMPQ       CX, 64(SP)
+	JGE        endif_10
+	MOVL       64(DX)(CX*4), R10
+	IMULQ      SI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 32(R10)
+
+endif_10:
+	MOVL        (DI)(CX*4), R10
+	IMULQ       R9, R10
+	ADDQ        R8, R10
+	MOVL        (DX)(CX*4), R11
+	IMULQ       SI, R11
+	ADDQ        BX, R11
+	MOVQ        CX, R12
+	IMULQ       64(AX), R12
+	ADDQ        56(AX), R12
+	VMOVUPS     96(SP), Y0
+	VMASKMOVPS  32(R10), Y0, Y0
+	VMOVUPS     96(SP), Y1
+	VMASKMOVPS  32(R11), Y1, Y1
+	VMOVUPS     (R10), Y2
+	VSUBPD      (R11), Y2, Y2
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     32(SP), Y1
+	VMULPD      Y1, Y2, Y2
+	VMULPD      Y1, Y0, Y0
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
+	JEQ         endif_11
+	VMOVUPS     (SP), Y1
+	VFMADD231PD (R12), Y1, Y2
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R12), Y3, Y3
+	VFMADD231PD Y3, Y1, Y0
+
+endif_11:
+	VMOVUPS Y2, (R12)
+	CMPQ    88(SP), $+4
+	JNE     else_5
+	VMOVUPS Y0, 32(R12)
+	JMP     endif_12
+
+else_5:
+	MOVQ         $+0, R10
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_13
+	VMOVUPS      X0, 32(R12)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R10
+
+endif_13:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_14
+	VMOVSD X0, 32(R12)(R10*8)
+
+endif_14:
+endif_12:
+	ADDQ $+1, CX
+	CMPQ CX, 8(AX)
+	JLT  edges_2
+
+endif_3:
+	JMP endif_2
+
+else:
+edges_3:
 	CMPQ  CX, 64(SP)
-	JGE   endif_4
+	JGE   endif_15
 	MOVL  64(DX)(CX*4), R10
 	IMULQ SI, R10
 	ADDQ  BX, R10
@@ -15559,9 +17248,27 @@ strips:
 	JLT        strips
 
 strips_done:
-endif_4:
+	MOVQ 72(SP), R11
+	CMPQ 80(SP), $+4
+	JGT  else_6
+	CMPQ 80(SP), $+0
+	JGT  else_7
+	JMP  endif_17
+
+else_7:
+	PREFETCHT0 (R10)(R11*8)
+
+endif_17:
+	JMP endif_16
+
+else_6:
+	PREFETCHT0 (R10)(R11*8)
+	PREFETCHT0 32(R10)(R11*8)
+
+endif_16:
+endif_15:
 	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
+	IMULQ R9, R10
 	ADDQ  R8, R10
 	MOVL  (DX)(CX*4), R11
 	IMULQ SI, R11
@@ -15583,12 +17290,12 @@ strips_2:
 	VMULPD      Y2, Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_5
+	JEQ         endif_18
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R12)(R13*8), Y2, Y0
 	VFMADD231PD 32(R12)(R13*8), Y2, Y1
 
-endif_5:
+endif_18:
 	VMOVUPS Y0, (R12)(R13*8)
 	VMOVUPS Y1, 32(R12)(R13*8)
 	ADDQ    $+8, R13
@@ -15596,209 +17303,94 @@ endif_5:
 	JLT     strips_2
 
 strips_done_2:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges
-	JMP  endif_3
+	MOVQ 72(SP), R13
+	CMPQ 80(SP), $+4
+	JGT  else_8
+	CMPQ 80(SP), $+0
+	JGT  else_9
+	JMP  endif_20
 
-else_2:
-edges_2:
-	CMPQ  CX, 64(SP)
-	JGE   endif_6
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_3
-
-strips_3:
-	PREFETCHT0 (R10)(R11*8)
-	ADDQ       $+8, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_3
-
-strips_done_3:
-	PREFETCHT0 (R10)(R9*8)
-
-endif_6:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_4
-
-strips_4:
-	VMOVUPS     (R10)(R13*8), Y0
-	VSUBPD      (R11)(R13*8), Y0, Y0
-	VMOVUPS     32(R10)(R13*8), Y1
-	VSUBPD      32(R11)(R13*8), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
-	MOVQ        112(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_7
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R13*8), Y2, Y0
-	VFMADD231PD 32(R12)(R13*8), Y2, Y1
-
-endif_7:
-	VMOVUPS Y0, (R12)(R13*8)
-	VMOVUPS Y1, 32(R12)(R13*8)
-	ADDQ    $+8, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_4
-
-strips_done_4:
+else_9:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  (R10)(R9*8), Y0, Y0
+	VMASKMOVPS  (R10)(R13*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  (R11)(R9*8), Y1, Y1
+	VMASKMOVPS  (R11)(R13*8), Y1, Y1
 	VSUBPD      Y1, Y0, Y0
 	VMULPD      32(SP), Y0, Y0
-	MOVQ        112(AX), R10
-	ADDQ        R10, R10
-	JEQ         endif_8
-	VMOVUPS     (SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R12)(R9*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_8:
-	CMPQ    88(SP), $+4
-	JNE     else_3
-	VMOVUPS Y0, (R12)(R9*8)
-	JMP     endif_9
-
-else_3:
-	MOVQ         R9, R10
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_10
-	VMOVUPS      X0, (R12)(R10*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R10
-
-endif_10:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_11
-	VMOVSD X0, (R12)(R10*8)
-
-endif_11:
-endif_9:
-	ADDQ $+1, CX
-	CMPQ CX, 8(AX)
-	JLT  edges_2
-
-endif_3:
-	JMP endif_2
-
-else:
-edges_3:
-	CMPQ  CX, 64(SP)
-	JGE   endif_12
-	MOVL  64(DX)(CX*4), R10
-	IMULQ SI, R10
-	ADDQ  BX, R10
-	MOVQ  $+0, R11
-	CMPQ  R11, 72(SP)
-	JGE   strips_done_5
-
-strips_5:
-	PREFETCHT0 (R10)(R11*8)
-	ADDQ       $+8, R11
-	CMPQ       R11, 72(SP)
-	JLT        strips_5
-
-strips_done_5:
-	PREFETCHT0 (R10)(R9*8)
-	PREFETCHT0 32(R10)(R9*8)
-
-endif_12:
-	MOVL  (DI)(CX*4), R10
-	IMULQ 80(AX), R10
-	ADDQ  R8, R10
-	MOVL  (DX)(CX*4), R11
-	IMULQ SI, R11
-	ADDQ  BX, R11
-	MOVQ  CX, R12
-	IMULQ 64(AX), R12
-	ADDQ  56(AX), R12
-	MOVQ  $+0, R13
-	CMPQ  R13, 72(SP)
-	JGE   strips_done_6
-
-strips_6:
-	VMOVUPS     (R10)(R13*8), Y0
-	VSUBPD      (R11)(R13*8), Y0, Y0
-	VMOVUPS     32(R10)(R13*8), Y1
-	VSUBPD      32(R11)(R13*8), Y1, Y1
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
 	MOVQ        112(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_13
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R13*8), Y2, Y0
-	VFMADD231PD 32(R12)(R13*8), Y2, Y1
+	JEQ         endif_21
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R12)(R13*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
 
-endif_13:
+endif_21:
+	CMPQ    88(SP), $+4
+	JNE     else_10
 	VMOVUPS Y0, (R12)(R13*8)
-	VMOVUPS Y1, 32(R12)(R13*8)
-	ADDQ    $+8, R13
-	CMPQ    R13, 72(SP)
-	JLT     strips_6
+	JMP     endif_22
 
-strips_done_6:
+else_10:
+	MOVQ         R13, R14
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_23
+	VMOVUPS      X0, (R12)(R14*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R14
+
+endif_23:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_24
+	VMOVSD X0, (R12)(R14*8)
+
+endif_24:
+endif_22:
+endif_20:
+	JMP endif_19
+
+else_8:
 	VMOVUPS     96(SP), Y0
-	VMASKMOVPS  32(R10)(R9*8), Y0, Y0
+	VMASKMOVPS  32(R10)(R13*8), Y0, Y0
 	VMOVUPS     96(SP), Y1
-	VMASKMOVPS  32(R11)(R9*8), Y1, Y1
-	VMOVUPS     (R10)(R9*8), Y2
-	VSUBPD      (R11)(R9*8), Y2, Y2
+	VMASKMOVPS  32(R11)(R13*8), Y1, Y1
+	VMOVUPS     (R10)(R13*8), Y2
+	VSUBPD      (R11)(R13*8), Y2, Y2
 	VSUBPD      Y1, Y0, Y0
 	VMOVUPS     32(SP), Y1
 	VMULPD      Y1, Y2, Y2
 	VMULPD      Y1, Y0, Y0
 	MOVQ        112(AX), R10
 	ADDQ        R10, R10
-	JEQ         endif_14
+	JEQ         endif_25
 	VMOVUPS     (SP), Y1
-	VFMADD231PD (R12)(R9*8), Y1, Y2
+	VFMADD231PD (R12)(R13*8), Y1, Y2
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R12)(R9*8), Y3, Y3
+	VMASKMOVPS  32(R12)(R13*8), Y3, Y3
 	VFMADD231PD Y3, Y1, Y0
 
-endif_14:
-	VMOVUPS Y2, (R12)(R9*8)
+endif_25:
+	VMOVUPS Y2, (R12)(R13*8)
 	CMPQ    88(SP), $+4
-	JNE     else_4
-	VMOVUPS Y0, 32(R12)(R9*8)
-	JMP     endif_15
+	JNE     else_11
+	VMOVUPS Y0, 32(R12)(R13*8)
+	JMP     endif_26
 
-else_4:
-	MOVQ         R9, R10
+else_11:
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_16
-	VMOVUPS      X0, 32(R12)(R10*8)
+	JEQ          endif_27
+	VMOVUPS      X0, 32(R12)(R13*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R10
+	ADDQ         $+2, R13
 
-endif_16:
+endif_27:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_17
-	VMOVSD X0, 32(R12)(R10*8)
+	JEQ    endif_28
+	VMOVSD X0, 32(R12)(R13*8)
 
-endif_17:
-endif_15:
+endif_28:
+endif_26:
+endif_19:
 	ADDQ $+1, CX
 	CMPQ CX, 8(AX)
 	JLT  edges_3

@@ -45,80 +45,78 @@ else_2:
 	MOVQ       168(AX), DI
 	PREFETCHT0 (BX)(DI*2)
 	PREFETCHT0 (SI)(DI*2)
-	LEAQ       (BX), BX
-	VXORPS     X1, X1, X1
+	LEAQ       (SI), SI
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
-	VPINSRW    $0x00, (BX)(DI*2), X1, X1
+	VPINSRW    $0x00, (SI)(DI*2), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x04, X1, X1
+	VPSLLDQ $0x04, X2, X2
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
-	VPINSRD $0x00, (BX)(DI*2), X1, X1
+	VPINSRD $0x00, (SI)(DI*2), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x08, X1, X1
-	VPINSRQ $0x00, (BX), X1, X1
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (SI), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VMOVUPS (BX), X1
+	VMOVUPS (SI), X2
 
 endif_6:
-	VPMOVZXWD X1, Y1
-	VPSLLD    $0x10, Y1, Y1
-	LEAQ      (SI), BX
-	VXORPS    X2, X2, X2
+	VPMOVZXWD X2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	LEAQ      (BX), BX
+	VXORPS    X3, X3, X3
 	TESTQ     $+1, DX
 	JEQ       endif_7
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRW   $0x00, (BX)(SI*2), X2, X2
+	VPINSRW   $0x00, (BX)(SI*2), X3, X3
 
 endif_7:
 	TESTQ   $+2, DX
 	JEQ     endif_8
-	VPSLLDQ $0x04, X2, X2
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRD $0x00, (BX)(SI*2), X2, X2
+	VPINSRD $0x00, (BX)(SI*2), X3, X3
 
 endif_8:
 	TESTQ   $+4, DX
 	JEQ     endif_9
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (BX), X2, X2
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (BX), X3, X3
 
 endif_9:
 	TESTQ   $+8, DX
 	JEQ     endif_10
-	VMOVUPS (BX), X2
+	VMOVUPS (BX), X3
 
 endif_10:
-	VPMOVZXWD  X2, Y2
-	VPSLLD     $0x10, Y2, Y2
-	VMULPS     Y2, Y1, Y2
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VPMOVZXWD  X3, Y3
+	VPSLLD     $0x10, Y3, Y3
+	VMULPS     Y2, Y3, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_3
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -139,62 +137,225 @@ endif_10:
 	LEAQ       (DI), DI
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
-	JEQ        endif_11
+	JEQ        endif_12
 	MOVQ       DX, R8
 	ANDQ       $-2, R8
 	VPINSRW    $0x00, (DI)(R8*2), X3, X3
 
-endif_11:
+endif_12:
 	TESTQ   $+2, DX
-	JEQ     endif_12
+	JEQ     endif_13
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    DX, R8
 	ANDQ    $-4, R8
 	VPINSRD $0x00, (DI)(R8*2), X3, X3
 
-endif_12:
+endif_13:
 	TESTQ   $+4, DX
-	JEQ     endif_13
+	JEQ     endif_14
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (DI), X3, X3
 
-endif_13:
+endif_14:
 	TESTQ   $+8, DX
-	JEQ     endif_14
+	JEQ     endif_15
 	VMOVUPS (DI), X3
 
-endif_14:
+endif_15:
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VSUBPS    Y2, Y3, Y3
+	LEAQ      (SI), SI
+	VXORPS    X4, X4, X4
+	TESTQ     $+1, DX
+	JEQ       endif_16
+	MOVQ      DX, DI
+	ANDQ      $-2, DI
+	VPINSRW   $0x00, (SI)(DI*2), X4, X4
+
+endif_16:
+	TESTQ   $+2, DX
+	JEQ     endif_17
+	VPSLLDQ $0x04, X4, X4
+	MOVQ    DX, DI
+	ANDQ    $-4, DI
+	VPINSRD $0x00, (SI)(DI*2), X4, X4
+
+endif_17:
+	TESTQ   $+4, DX
+	JEQ     endif_18
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (SI), X4, X4
+
+endif_18:
+	TESTQ   $+8, DX
+	JEQ     endif_19
+	VMOVUPS (SI), X4
+
+endif_19:
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x10, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VPSRLD       $0x10, Y3, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	CMPQ         DX, $+8
+	JNE          else_4
+	VMOVUPS      X4, (BX)
+	JMP          endif_20
+
+else_4:
+	MOVQ    $+0, SI
+	TESTQ   $+4, DX
+	JEQ     endif_21
+	VMOVSD  X4, (BX)(SI*2)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+4, SI
+
+endif_21:
+	TESTQ   $+2, DX
+	JEQ     endif_22
+	VMOVSS  X4, (BX)(SI*2)
+	VPSRLDQ $0x04, X4, X4
+	ADDQ    $+2, SI
+
+endif_22:
+	TESTQ   $+1, DX
+	JEQ     endif_23
+	VPEXTRW $0x00, X4, (BX)(SI*2)
+
+endif_23:
+endif_20:
+	JMP endif_11
+
+else_3:
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*2), BX
+	LEAQ    (BX), BX
+	VXORPS  X3, X3, X3
+	TESTQ   $+1, DX
+	JEQ     endif_24
+	MOVQ    DX, SI
+	ANDQ    $-2, SI
+	VPINSRW $0x00, (BX)(SI*2), X3, X3
+
+endif_24:
+	TESTQ   $+2, DX
+	JEQ     endif_25
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    DX, SI
+	ANDQ    $-4, SI
+	VPINSRD $0x00, (BX)(SI*2), X3, X3
+
+endif_25:
+	TESTQ   $+4, DX
+	JEQ     endif_26
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (BX), X3, X3
+
+endif_26:
+	TESTQ   $+8, DX
+	JEQ     endif_27
+	VMOVUPS (BX), X3
+
+endif_27:
+	VPMOVZXWD  X3, Y3
+	VPSLLD     $0x10, Y3, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y1
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*2), BX
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*2), SI
+	MOVL       (CX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*2), DI
+	LEAQ       (DI), DI
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, DX
+	JEQ        endif_28
+	MOVQ       DX, R8
+	ANDQ       $-2, R8
+	VPINSRW    $0x00, (DI)(R8*2), X3, X3
+
+endif_28:
+	TESTQ   $+2, DX
+	JEQ     endif_29
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    DX, R8
+	ANDQ    $-4, R8
+	VPINSRD $0x00, (DI)(R8*2), X3, X3
+
+endif_29:
+	TESTQ   $+4, DX
+	JEQ     endif_30
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (DI), X3, X3
+
+endif_30:
+	TESTQ   $+8, DX
+	JEQ     endif_31
+	VMOVUPS (DI), X3
+
+endif_31:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VSUBPS    Y2, Y3, Y2
 	LEAQ      (SI), SI
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, DX
-	JEQ       endif_15
+	JEQ       endif_32
 	MOVQ      DX, DI
 	ANDQ      $-2, DI
 	VPINSRW   $0x00, (SI)(DI*2), X3, X3
 
-endif_15:
+endif_32:
 	TESTQ   $+2, DX
-	JEQ     endif_16
+	JEQ     endif_33
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
 	VPINSRD $0x00, (SI)(DI*2), X3, X3
 
-endif_16:
+endif_33:
 	TESTQ   $+4, DX
-	JEQ     endif_17
+	JEQ     endif_34
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_17:
+endif_34:
 	TESTQ   $+8, DX
-	JEQ     endif_18
+	JEQ     endif_35
 	VMOVUPS (SI), X3
 
-endif_18:
+endif_35:
 	VPMOVZXWD    X3, Y3
 	VPSLLD       $0x10, Y3, Y3
 	VMULPS       Y3, Y2, Y2
@@ -210,38 +371,39 @@ endif_18:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	CMPQ         DX, $+8
-	JNE          else_3
+	JNE          else_5
 	VMOVUPS      X2, (BX)
-	JMP          endif_19
+	JMP          endif_36
 
-else_3:
+else_5:
 	MOVQ    $+0, SI
 	TESTQ   $+4, DX
-	JEQ     endif_20
+	JEQ     endif_37
 	VMOVSD  X2, (BX)(SI*2)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+4, SI
 
-endif_20:
+endif_37:
 	TESTQ   $+2, DX
-	JEQ     endif_21
+	JEQ     endif_38
 	VMOVSS  X2, (BX)(SI*2)
 	VPSRLDQ $0x04, X2, X2
 	ADDQ    $+2, SI
 
-endif_21:
+endif_38:
 	TESTQ   $+1, DX
-	JEQ     endif_22
+	JEQ     endif_39
 	VPEXTRW $0x00, X2, (BX)(SI*2)
 
-endif_22:
-endif_19:
+endif_39:
+endif_36:
+endif_11:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ           DX, $+16
-	JGT            else_4
+	JGT            else_6
 	MOVQ           DX, BX
 	ADDQ           $-8, BX
 	LEAQ           ones_then_zeros<>+32(SB), SI
@@ -262,87 +424,84 @@ else:
 	MOVQ           168(AX), R8
 	PREFETCHT0     (SI)(R8*2)
 	PREFETCHT0     (DI)(R8*2)
-	VBROADCASTI128 (SI), Y1
-	VPSHUFB        high_halves<>+0(SB), Y1, Y1
-	LEAQ           16(SI), SI
-	VXORPS         X2, X2, X2
+	VBROADCASTI128 (DI), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
+	LEAQ           16(DI), DI
+	VXORPS         X3, X3, X3
 	TESTQ          $+1, BX
-	JEQ            endif_24
+	JEQ            endif_41
 	MOVQ           BX, R8
 	ANDQ           $-2, R8
-	VPINSRW        $0x00, (SI)(R8*2), X2, X2
+	VPINSRW        $0x00, (DI)(R8*2), X3, X3
 
-endif_24:
+endif_41:
 	TESTQ   $+2, BX
-	JEQ     endif_25
-	VPSLLDQ $0x04, X2, X2
+	JEQ     endif_42
+	VPSLLDQ $0x04, X3, X3
 	MOVQ    BX, R8
 	ANDQ    $-4, R8
-	VPINSRD $0x00, (SI)(R8*2), X2, X2
+	VPINSRD $0x00, (DI)(R8*2), X3, X3
 
-endif_25:
+endif_42:
 	TESTQ   $+4, BX
-	JEQ     endif_26
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (SI), X2, X2
+	JEQ     endif_43
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (DI), X3, X3
 
-endif_26:
+endif_43:
 	TESTQ   $+8, BX
-	JEQ     endif_27
-	VMOVUPS (SI), X2
+	JEQ     endif_44
+	VMOVUPS (DI), X3
 
-endif_27:
-	VPMOVZXWD      X2, Y2
-	VPSLLD         $0x10, Y2, Y2
-	VBROADCASTI128 (DI), Y3
-	VPSHUFB        high_halves<>+0(SB), Y3, Y3
-	LEAQ           16(DI), SI
-	VXORPS         X4, X4, X4
+endif_44:
+	VPMOVZXWD      X3, Y3
+	VPSLLD         $0x10, Y3, Y3
+	VBROADCASTI128 (SI), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	LEAQ           16(SI), SI
+	VXORPS         X5, X5, X5
 	TESTQ          $+1, BX
-	JEQ            endif_28
+	JEQ            endif_45
 	MOVQ           BX, DI
 	ANDQ           $-2, DI
-	VPINSRW        $0x00, (SI)(DI*2), X4, X4
+	VPINSRW        $0x00, (SI)(DI*2), X5, X5
 
-endif_28:
+endif_45:
 	TESTQ   $+2, BX
-	JEQ     endif_29
-	VPSLLDQ $0x04, X4, X4
+	JEQ     endif_46
+	VPSLLDQ $0x04, X5, X5
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X4, X4
+	VPINSRD $0x00, (SI)(DI*2), X5, X5
 
-endif_29:
+endif_46:
 	TESTQ   $+4, BX
-	JEQ     endif_30
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (SI), X4, X4
+	JEQ     endif_47
+	VPSLLDQ $0x08, X5, X5
+	VPINSRQ $0x00, (SI), X5, X5
 
-endif_30:
+endif_47:
 	TESTQ   $+8, BX
-	JEQ     endif_31
-	VMOVUPS (SI), X4
+	JEQ     endif_48
+	VMOVUPS (SI), X5
 
-endif_31:
-	VPMOVZXWD      X4, Y4
-	VPSLLD         $0x10, Y4, Y4
-	VMULPS         Y3, Y1, Y3
-	VMULPS         Y4, Y2, Y4
-	VADDPS         Y4, Y3, Y3
-	VORPS          Y2, Y1, Y1
-	VPERM2F128     $0x01, Y1, Y1, Y2
-	VORPS          Y2, Y1, Y1
-	VSHUFPS        $0x4e, Y1, Y1, Y2
-	VORPS          Y2, Y1, Y1
-	VSHUFPS        $0xb1, Y1, Y1, Y2
-	VORPS          Y2, Y1, Y1
-	VCMPPS         $0x00, zero_00000000<>+0(SB), Y1, Y1
-	VPERM2F128     $0x01, Y3, Y3, Y2
-	VADDPS         Y2, Y3, Y2
-	VSHUFPS        $0x4e, Y2, Y2, Y3
-	VADDPS         Y3, Y2, Y2
-	VSHUFPS        $0xb1, Y2, Y2, Y3
-	VADDPS         Y3, Y2, Y2
+endif_48:
+	VPMOVZXWD  X5, Y5
+	VPSLLD     $0x10, Y5, Y5
+	VMULPS     Y2, Y4, Y2
+	VMULPS     Y3, Y5, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VSHUFPS    $0xb1, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS         $0x03, Y2, Y2, Y3
+	VTESTPS        Y3, Y3
+	JNE            else_7
 	MOVL           (CX), SI
 	IMULQ          40(AX), SI
 	ADDQ           32(AX), SI
@@ -365,31 +524,216 @@ endif_31:
 	LEAQ           16(R8), R8
 	VXORPS         X4, X4, X4
 	TESTQ          $+1, BX
-	JEQ            endif_32
+	JEQ            endif_50
 	MOVQ           BX, R9
 	ANDQ           $-2, R9
 	VPINSRW        $0x00, (R8)(R9*2), X4, X4
 
-endif_32:
+endif_50:
 	TESTQ   $+2, BX
-	JEQ     endif_33
+	JEQ     endif_51
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    BX, R9
 	ANDQ    $-4, R9
 	VPINSRD $0x00, (R8)(R9*2), X4, X4
 
-endif_33:
+endif_51:
 	TESTQ   $+4, BX
-	JEQ     endif_34
+	JEQ     endif_52
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R8), X4, X4
 
-endif_34:
+endif_52:
 	TESTQ   $+8, BX
-	JEQ     endif_35
+	JEQ     endif_53
 	VMOVUPS (R8), X4
 
-endif_35:
+endif_53:
+	VPMOVZXWD      X4, Y4
+	VPSLLD         $0x10, Y4, Y4
+	VSUBPS         Y2, Y3, Y3
+	VSUBPS         Y2, Y4, Y4
+	VBROADCASTI128 (DI), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	LEAQ           16(DI), DI
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, BX
+	JEQ            endif_54
+	MOVQ           BX, R8
+	ANDQ           $-2, R8
+	VPINSRW        $0x00, (DI)(R8*2), X6, X6
+
+endif_54:
+	TESTQ   $+2, BX
+	JEQ     endif_55
+	VPSLLDQ $0x04, X6, X6
+	MOVQ    BX, R8
+	ANDQ    $-4, R8
+	VPINSRD $0x00, (DI)(R8*2), X6, X6
+
+endif_55:
+	TESTQ   $+4, BX
+	JEQ     endif_56
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (DI), X6, X6
+
+endif_56:
+	TESTQ   $+8, BX
+	JEQ     endif_57
+	VMOVUPS (DI), X6
+
+endif_57:
+	VPMOVZXWD    X6, Y6
+	VPSLLD       $0x10, Y6, Y6
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y0, Y3, Y3
+	VMULPS       Y0, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VPSRLD       $0x10, Y3, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X5
+	VPACKUSDW    X5, X3, X5
+	VMOVUPS      X5, (SI)
+	VCMPPS       $0x03, Y4, Y4, Y3
+	VPSRLD       $0x10, Y4, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	CMPQ         BX, $+8
+	JNE          else_8
+	VMOVUPS      X4, 16(SI)
+	JMP          endif_58
+
+else_8:
+	MOVQ    $+0, DI
+	TESTQ   $+4, BX
+	JEQ     endif_59
+	VMOVSD  X4, 16(SI)(DI*2)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+4, DI
+
+endif_59:
+	TESTQ   $+2, BX
+	JEQ     endif_60
+	VMOVSS  X4, 16(SI)(DI*2)
+	VPSRLDQ $0x04, X4, X4
+	ADDQ    $+2, DI
+
+endif_60:
+	TESTQ   $+1, BX
+	JEQ     endif_61
+	VPEXTRW $0x00, X4, 16(SI)(DI*2)
+
+endif_61:
+endif_58:
+	JMP endif_49
+
+else_7:
+	MOVL           (CX), SI
+	IMULQ          64(AX), SI
+	ADDQ           56(AX), SI
+	MOVL           4(CX), DI
+	LEAQ           (SI)(DI*2), SI
+	VBROADCASTI128 (SI), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	LEAQ           16(SI), SI
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, BX
+	JEQ            endif_62
+	MOVQ           BX, DI
+	ANDQ           $-2, DI
+	VPINSRW        $0x00, (SI)(DI*2), X4, X4
+
+endif_62:
+	TESTQ   $+2, BX
+	JEQ     endif_63
+	VPSLLDQ $0x04, X4, X4
+	MOVQ    BX, DI
+	ANDQ    $-4, DI
+	VPINSRD $0x00, (SI)(DI*2), X4, X4
+
+endif_63:
+	TESTQ   $+4, BX
+	JEQ     endif_64
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (SI), X4, X4
+
+endif_64:
+	TESTQ   $+8, BX
+	JEQ     endif_65
+	VMOVUPS (SI), X4
+
+endif_65:
+	VPMOVZXWD      X4, Y4
+	VPSLLD         $0x10, Y4, Y4
+	VMOVUPS        zero_00000000<>+0(SB), Y5
+	VBLENDVPS      Y1, Y4, Y5, Y1
+	VMOVUPS        zero_00000000<>+0(SB), Y4
+	VCMPPS         $0x04, Y4, Y3, Y3
+	VCMPPS         $0x04, Y4, Y1, Y1
+	VORPS          Y1, Y3, Y1
+	VPERM2F128     $0x01, Y1, Y1, Y3
+	VORPS          Y3, Y1, Y1
+	VSHUFPS        $0x4e, Y1, Y1, Y3
+	VORPS          Y3, Y1, Y1
+	VSHUFPS        $0xb1, Y1, Y1, Y3
+	VORPS          Y3, Y1, Y1
+	VANDPS         one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS         $0x00, zero_00000000<>+0(SB), Y1, Y1
+	MOVL           (CX), SI
+	IMULQ          40(AX), SI
+	ADDQ           32(AX), SI
+	MOVL           4(CX), DI
+	LEAQ           (SI)(DI*2), SI
+	MOVL           (CX), DI
+	IMULQ          64(AX), DI
+	ADDQ           56(AX), DI
+	MOVL           4(CX), R8
+	LEAQ           (DI)(R8*2), DI
+	MOVL           (CX), R8
+	IMULQ          88(AX), R8
+	ADDQ           80(AX), R8
+	MOVL           4(CX), R9
+	LEAQ           (R8)(R9*2), R8
+	VBROADCASTI128 (R8), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	LEAQ           16(R8), R8
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, BX
+	JEQ            endif_66
+	MOVQ           BX, R9
+	ANDQ           $-2, R9
+	VPINSRW        $0x00, (R8)(R9*2), X4, X4
+
+endif_66:
+	TESTQ   $+2, BX
+	JEQ     endif_67
+	VPSLLDQ $0x04, X4, X4
+	MOVQ    BX, R9
+	ANDQ    $-4, R9
+	VPINSRD $0x00, (R8)(R9*2), X4, X4
+
+endif_67:
+	TESTQ   $+4, BX
+	JEQ     endif_68
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R8), X4, X4
+
+endif_68:
+	TESTQ   $+8, BX
+	JEQ     endif_69
+	VMOVUPS (R8), X4
+
+endif_69:
 	VPMOVZXWD      X4, Y4
 	VPSLLD         $0x10, Y4, Y4
 	VSUBPS         Y2, Y3, Y3
@@ -399,31 +743,31 @@ endif_35:
 	LEAQ           16(DI), DI
 	VXORPS         X5, X5, X5
 	TESTQ          $+1, BX
-	JEQ            endif_36
+	JEQ            endif_70
 	MOVQ           BX, R8
 	ANDQ           $-2, R8
 	VPINSRW        $0x00, (DI)(R8*2), X5, X5
 
-endif_36:
+endif_70:
 	TESTQ   $+2, BX
-	JEQ     endif_37
+	JEQ     endif_71
 	VPSLLDQ $0x04, X5, X5
 	MOVQ    BX, R8
 	ANDQ    $-4, R8
 	VPINSRD $0x00, (DI)(R8*2), X5, X5
 
-endif_37:
+endif_71:
 	TESTQ   $+4, BX
-	JEQ     endif_38
+	JEQ     endif_72
 	VPSLLDQ $0x08, X5, X5
 	VPINSRQ $0x00, (DI), X5, X5
 
-endif_38:
+endif_72:
 	TESTQ   $+8, BX
-	JEQ     endif_39
+	JEQ     endif_73
 	VMOVUPS (DI), X5
 
-endif_39:
+endif_73:
 	VPMOVZXWD    X5, Y5
 	VPSLLD       $0x10, Y5, Y5
 	VMULPS       Y4, Y3, Y3
@@ -452,37 +796,37 @@ endif_39:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	CMPQ         BX, $+8
-	JNE          else_5
+	JNE          else_9
 	VMOVUPS      X2, 16(SI)
-	JMP          endif_40
+	JMP          endif_74
 
-else_5:
+else_9:
 	MOVQ    $+0, DI
 	TESTQ   $+4, BX
-	JEQ     endif_41
+	JEQ     endif_75
 	VMOVSD  X2, 16(SI)(DI*2)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+4, DI
 
-endif_41:
+endif_75:
 	TESTQ   $+2, BX
-	JEQ     endif_42
+	JEQ     endif_76
 	VMOVSS  X2, 16(SI)(DI*2)
 	VPSRLDQ $0x04, X2, X2
 	ADDQ    $+2, DI
 
-endif_42:
+endif_76:
 	TESTQ   $+1, BX
-	JEQ     endif_43
+	JEQ     endif_77
 	VPEXTRW $0x00, X2, 16(SI)(DI*2)
 
-endif_43:
-endif_40:
-	JMP endif_23
+endif_77:
+endif_74:
+endif_49:
+	JMP endif_40
 
-else_4:
+else_6:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -494,8 +838,8 @@ else_4:
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*2), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R8
 	ADDQ    $-32, R8
 	CMPQ    DI, R8
@@ -506,49 +850,45 @@ sums:
 	ADDQ           168(AX), R9
 	PREFETCHT0     (BX)(R9*2)
 	PREFETCHT0     (SI)(R9*2)
-	VBROADCASTI128 (BX)(DI*2), Y3
+	VBROADCASTI128 (SI)(DI*2), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
+	VBROADCASTI128 16(SI)(DI*2), Y3
 	VPSHUFB        high_halves<>+0(SB), Y3, Y3
-	VBROADCASTI128 16(BX)(DI*2), Y4
+	VBROADCASTI128 32(SI)(DI*2), Y4
 	VPSHUFB        high_halves<>+0(SB), Y4, Y4
-	VBROADCASTI128 32(BX)(DI*2), Y5
+	VBROADCASTI128 48(SI)(DI*2), Y5
 	VPSHUFB        high_halves<>+0(SB), Y5, Y5
-	VBROADCASTI128 48(BX)(DI*2), Y6
+	VBROADCASTI128 (BX)(DI*2), Y6
 	VPSHUFB        high_halves<>+0(SB), Y6, Y6
-	VBROADCASTI128 (SI)(DI*2), Y7
+	VBROADCASTI128 16(BX)(DI*2), Y7
 	VPSHUFB        high_halves<>+0(SB), Y7, Y7
-	VBROADCASTI128 16(SI)(DI*2), Y8
+	VBROADCASTI128 32(BX)(DI*2), Y8
 	VPSHUFB        high_halves<>+0(SB), Y8, Y8
-	VBROADCASTI128 32(SI)(DI*2), Y9
+	VBROADCASTI128 48(BX)(DI*2), Y9
 	VPSHUFB        high_halves<>+0(SB), Y9, Y9
-	VBROADCASTI128 48(SI)(DI*2), Y10
-	VPSHUFB        high_halves<>+0(SB), Y10, Y10
-	VMULPS         Y7, Y3, Y7
-	VMULPS         Y8, Y4, Y8
-	VMULPS         Y9, Y5, Y9
-	VMULPS         Y10, Y6, Y10
-	VADDPS         Y9, Y7, Y7
-	VADDPS         Y10, Y8, Y8
-	VADDPS         Y8, Y7, Y7
-	VADDPS         Y2, Y7, Y2
-	VORPS          Y5, Y3, Y3
-	VORPS          Y6, Y4, Y4
-	VORPS          Y4, Y3, Y3
-	VORPS          Y1, Y3, Y1
+	VMULPS         Y2, Y6, Y2
+	VMULPS         Y3, Y7, Y3
+	VMULPS         Y4, Y8, Y4
+	VMULPS         Y5, Y9, Y5
+	VADDPS         Y4, Y2, Y2
+	VADDPS         Y5, Y3, Y3
+	VADDPS         Y3, Y2, Y2
+	VADDPS         Y1, Y2, Y1
 	ADDQ           $+32, DI
 	TESTQ          $+992, DI
-	JNE            endif_44
-	VADDPS         8(SP), Y2, Y3
-	VMOVUPS        Y3, 8(SP)
-	VXORPS         X3, X3, X3
-	VMOVAPS        Y3, Y2
+	JNE            endif_78
+	VADDPS         8(SP), Y1, Y2
+	VMOVUPS        Y2, 8(SP)
+	VXORPS         X2, X2, X2
+	VMOVAPS        Y2, Y1
 
-endif_44:
+endif_78:
 	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-8, R8
 	CMPQ    DI, R8
@@ -559,109 +899,423 @@ sums_rest:
 	ADDQ           168(AX), R9
 	PREFETCHT0     (BX)(R9*2)
 	PREFETCHT0     (SI)(R9*2)
+	VBROADCASTI128 (SI)(DI*2), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
 	VBROADCASTI128 (BX)(DI*2), Y3
 	VPSHUFB        high_halves<>+0(SB), Y3, Y3
-	VBROADCASTI128 (SI)(DI*2), Y4
-	VPSHUFB        high_halves<>+0(SB), Y4, Y4
-	VMULPS         Y4, Y3, Y4
-	VADDPS         Y2, Y4, Y2
-	VORPS          Y1, Y3, Y1
+	VMULPS         Y2, Y3, Y2
+	VADDPS         Y1, Y2, Y1
 	ADDQ           $+8, DI
 	CMPQ           DI, R8
 	JLE            sums_rest
 
 sums_rest_done:
 	CMPQ       DI, DX
-	JGE        endif_45
+	JGE        endif_79
 	MOVQ       DX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       R8, R10
 	SHLQ       $0x02, R10
 	SUBQ       R10, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R9
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*2)
 	PREFETCHT0 (SI)(R9*2)
-	LEAQ       (BX)(DI*2), BX
-	VXORPS     X3, X3, X3
+	LEAQ       (SI)(DI*2), SI
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, R8
-	JEQ        endif_46
+	JEQ        endif_80
 	MOVQ       R8, R9
 	ANDQ       $-2, R9
-	VPINSRW    $0x00, (BX)(R9*2), X3, X3
+	VPINSRW    $0x00, (SI)(R9*2), X2, X2
 
-endif_46:
+endif_80:
 	TESTQ   $+2, R8
-	JEQ     endif_47
-	VPSLLDQ $0x04, X3, X3
+	JEQ     endif_81
+	VPSLLDQ $0x04, X2, X2
 	MOVQ    R8, R9
 	ANDQ    $-4, R9
-	VPINSRD $0x00, (BX)(R9*2), X3, X3
+	VPINSRD $0x00, (SI)(R9*2), X2, X2
 
-endif_47:
+endif_81:
 	TESTQ   $+4, R8
-	JEQ     endif_48
+	JEQ     endif_82
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (SI), X2, X2
+
+endif_82:
+	TESTQ   $+8, R8
+	JEQ     endif_83
+	VMOVUPS (SI), X2
+
+endif_83:
+	VPMOVZXWD X2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	LEAQ      (BX)(DI*2), BX
+	VXORPS    X3, X3, X3
+	TESTQ     $+1, R8
+	JEQ       endif_84
+	MOVQ      R8, SI
+	ANDQ      $-2, SI
+	VPINSRW   $0x00, (BX)(SI*2), X3, X3
+
+endif_84:
+	TESTQ   $+2, R8
+	JEQ     endif_85
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRD $0x00, (BX)(SI*2), X3, X3
+
+endif_85:
+	TESTQ   $+4, R8
+	JEQ     endif_86
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (BX), X3, X3
 
-endif_48:
+endif_86:
 	TESTQ   $+8, R8
-	JEQ     endif_49
+	JEQ     endif_87
 	VMOVUPS (BX), X3
 
-endif_49:
+endif_87:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
-	LEAQ      (SI)(DI*2), BX
-	VXORPS    X4, X4, X4
-	TESTQ     $+1, R8
-	JEQ       endif_50
-	MOVQ      R8, SI
-	ANDQ      $-2, SI
-	VPINSRW   $0x00, (BX)(SI*2), X4, X4
+	VMULPS    Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
 
-endif_50:
-	TESTQ   $+2, R8
-	JEQ     endif_51
+endif_79:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_10
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*2), BX
+	MOVL    (CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(CX), DI
+	LEAQ    (SI)(DI*2), SI
+	MOVL    (CX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(CX), R8
+	LEAQ    (DI)(R8*2), DI
+	MOVQ    $+0, R8
+	MOVQ    DX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     gradients_done
+
+gradients:
+	MOVQ           R8, R10
+	ADDQ           168(AX), R10
+	PREFETCHT0     (BX)(R10*2)
+	VBROADCASTI128 (DI)(R8*2), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
+	VBROADCASTI128 16(DI)(R8*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VBROADCASTI128 32(DI)(R8*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VBROADCASTI128 48(DI)(R8*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	VSUBPS         Y1, Y2, Y2
+	VSUBPS         Y1, Y3, Y3
+	VSUBPS         Y1, Y4, Y4
+	VSUBPS         Y1, Y5, Y5
+	VBROADCASTI128 (SI)(R8*2), Y6
+	VPSHUFB        high_halves<>+0(SB), Y6, Y6
+	VBROADCASTI128 16(SI)(R8*2), Y7
+	VPSHUFB        high_halves<>+0(SB), Y7, Y7
+	VBROADCASTI128 32(SI)(R8*2), Y8
+	VPSHUFB        high_halves<>+0(SB), Y8, Y8
+	VBROADCASTI128 48(SI)(R8*2), Y9
+	VPSHUFB        high_halves<>+0(SB), Y9, Y9
+	VMULPS         Y6, Y2, Y2
+	VMULPS         Y7, Y3, Y3
+	VMULPS         Y8, Y4, Y4
+	VMULPS         Y9, Y5, Y5
+	VMULPS         Y0, Y2, Y2
+	VMULPS         Y0, Y3, Y3
+	VMULPS         Y0, Y4, Y4
+	VMULPS         Y0, Y5, Y5
+	VCMPPS         $0x03, Y2, Y2, Y6
+	VPSRLD         $0x10, Y2, Y7
+	VANDPS         bit_00000001<>+0(SB), Y7, Y7
+	VPADDD         under_half_00007fff<>+0(SB), Y7, Y7
+	VPADDD         Y7, Y2, Y2
+	VPSRLD         $0x10, Y2, Y2
+	VBLENDVPS      Y6, nan_00007fc0<>+0(SB), Y2, Y2
+	VEXTRACTI128   $0x01, Y2, X6
+	VPACKUSDW      X6, X2, X6
+	VMOVUPS        X6, (BX)(R8*2)
+	VCMPPS         $0x03, Y3, Y3, Y2
+	VPSRLD         $0x10, Y3, Y6
+	VANDPS         bit_00000001<>+0(SB), Y6, Y6
+	VPADDD         under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD         Y6, Y3, Y3
+	VPSRLD         $0x10, Y3, Y3
+	VBLENDVPS      Y2, nan_00007fc0<>+0(SB), Y3, Y2
+	VEXTRACTI128   $0x01, Y2, X3
+	VPACKUSDW      X3, X2, X3
+	VMOVUPS        X3, 16(BX)(R8*2)
+	VCMPPS         $0x03, Y4, Y4, Y2
+	VPSRLD         $0x10, Y4, Y3
+	VANDPS         bit_00000001<>+0(SB), Y3, Y3
+	VPADDD         under_half_00007fff<>+0(SB), Y3, Y3
+	VPADDD         Y3, Y4, Y3
+	VPSRLD         $0x10, Y3, Y3
+	VBLENDVPS      Y2, nan_00007fc0<>+0(SB), Y3, Y2
+	VEXTRACTI128   $0x01, Y2, X3
+	VPACKUSDW      X3, X2, X3
+	VMOVUPS        X3, 32(BX)(R8*2)
+	VCMPPS         $0x03, Y5, Y5, Y2
+	VPSRLD         $0x10, Y5, Y3
+	VANDPS         bit_00000001<>+0(SB), Y3, Y3
+	VPADDD         under_half_00007fff<>+0(SB), Y3, Y3
+	VPADDD         Y3, Y5, Y3
+	VPSRLD         $0x10, Y3, Y3
+	VBLENDVPS      Y2, nan_00007fc0<>+0(SB), Y3, Y2
+	VEXTRACTI128   $0x01, Y2, X3
+	VPACKUSDW      X3, X2, X3
+	VMOVUPS        X3, 48(BX)(R8*2)
+	ADDQ           $+32, R8
+	CMPQ           R8, R9
+	JLE            gradients
+
+gradients_done:
+	MOVQ DX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  gradients_rest_done
+
+gradients_rest:
+	MOVQ           R8, R10
+	ADDQ           168(AX), R10
+	PREFETCHT0     (BX)(R10*2)
+	VBROADCASTI128 (DI)(R8*2), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
+	VSUBPS         Y1, Y2, Y2
+	VBROADCASTI128 (SI)(R8*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VMULPS         Y3, Y2, Y2
+	VMULPS         Y0, Y2, Y2
+	VCMPPS         $0x03, Y2, Y2, Y3
+	VPSRLD         $0x10, Y2, Y4
+	VANDPS         bit_00000001<>+0(SB), Y4, Y4
+	VPADDD         under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD         Y4, Y2, Y2
+	VPSRLD         $0x10, Y2, Y2
+	VBLENDVPS      Y3, nan_00007fc0<>+0(SB), Y2, Y2
+	VEXTRACTI128   $0x01, Y2, X3
+	VPACKUSDW      X3, X2, X3
+	VMOVUPS        X3, (BX)(R8*2)
+	ADDQ           $+8, R8
+	CMPQ           R8, R9
+	JLE            gradients_rest
+
+gradients_rest_done:
+	CMPQ       R8, DX
+	JGE        endif_89
+	MOVQ       DX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	MOVQ       R9, R11
+	SHLQ       $0x02, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y2
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*2)
+	LEAQ       (DI)(R8*2), DI
+	VXORPS     X2, X2, X2
+	TESTQ      $+1, R9
+	JEQ        endif_90
+	MOVQ       R9, R10
+	ANDQ       $-2, R10
+	VPINSRW    $0x00, (DI)(R10*2), X2, X2
+
+endif_90:
+	TESTQ   $+2, R9
+	JEQ     endif_91
+	VPSLLDQ $0x04, X2, X2
+	MOVQ    R9, R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (DI)(R10*2), X2, X2
+
+endif_91:
+	TESTQ   $+4, R9
+	JEQ     endif_92
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (DI), X2, X2
+
+endif_92:
+	TESTQ   $+8, R9
+	JEQ     endif_93
+	VMOVUPS (DI), X2
+
+endif_93:
+	VPMOVZXWD X2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VSUBPS    Y1, Y2, Y2
+	LEAQ      (SI)(R8*2), SI
+	VXORPS    X3, X3, X3
+	TESTQ     $+1, R9
+	JEQ       endif_94
+	MOVQ      R9, DI
+	ANDQ      $-2, DI
+	VPINSRW   $0x00, (SI)(DI*2), X3, X3
+
+endif_94:
+	TESTQ   $+2, R9
+	JEQ     endif_95
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    R9, DI
+	ANDQ    $-4, DI
+	VPINSRD $0x00, (SI)(DI*2), X3, X3
+
+endif_95:
+	TESTQ   $+4, R9
+	JEQ     endif_96
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (SI), X3, X3
+
+endif_96:
+	TESTQ   $+8, R9
+	JEQ     endif_97
+	VMOVUPS (SI), X3
+
+endif_97:
+	VPMOVZXWD    X3, Y3
+	VPSLLD       $0x10, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VPSRLD       $0x10, Y2, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	CMPQ         R9, $+8
+	JNE          else_11
+	VMOVUPS      X3, (BX)(R8*2)
+	JMP          endif_98
+
+else_11:
+	TESTQ   $+4, R9
+	JEQ     endif_99
+	VMOVSD  X3, (BX)(R8*2)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+4, R8
+
+endif_99:
+	TESTQ   $+2, R9
+	JEQ     endif_100
+	VMOVSS  X3, (BX)(R8*2)
+	VPSRLDQ $0x04, X3, X3
+	ADDQ    $+2, R8
+
+endif_100:
+	TESTQ   $+1, R9
+	JEQ     endif_101
+	VPEXTRW $0x00, X3, (BX)(R8*2)
+
+endif_101:
+endif_98:
+endif_89:
+	JMP endif_88
+
+else_10:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*2), BX
+	MOVQ   $+0, SI
+	MOVQ   DX, DI
+	ADDQ   $-8, DI
+	CMPQ   SI, DI
+	JGT    alive_done
+
+alive:
+	VBROADCASTI128 (BX)(SI*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VCMPPS         $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS          Y2, Y3, Y2
+	ADDQ           $+8, SI
+	CMPQ           SI, DI
+	JLE            alive
+
+alive_done:
+	CMPQ    SI, DX
+	JGE     endif_102
+	MOVQ    DX, DI
+	SUBQ    SI, DI
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	MOVQ    DI, R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y3
+	LEAQ    (BX)(SI*2), BX
+	VXORPS  X4, X4, X4
+	TESTQ   $+1, DI
+	JEQ     endif_103
+	MOVQ    DI, SI
+	ANDQ    $-2, SI
+	VPINSRW $0x00, (BX)(SI*2), X4, X4
+
+endif_103:
+	TESTQ   $+2, DI
+	JEQ     endif_104
 	VPSLLDQ $0x04, X4, X4
-	MOVQ    R8, SI
+	MOVQ    DI, SI
 	ANDQ    $-4, SI
 	VPINSRD $0x00, (BX)(SI*2), X4, X4
 
-endif_51:
-	TESTQ   $+4, R8
-	JEQ     endif_52
+endif_104:
+	TESTQ   $+4, DI
+	JEQ     endif_105
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (BX), X4, X4
 
-endif_52:
-	TESTQ   $+8, R8
-	JEQ     endif_53
+endif_105:
+	TESTQ   $+8, DI
+	JEQ     endif_106
 	VMOVUPS (BX), X4
 
-endif_53:
+endif_106:
 	VPMOVZXWD X4, Y4
 	VPSLLD    $0x10, Y4, Y4
-	VMULPS    Y4, Y3, Y4
-	VADDPS    Y2, Y4, Y2
-	VORPS     Y1, Y3, Y1
+	VMOVUPS   zero_00000000<>+0(SB), Y5
+	VBLENDVPS Y3, Y4, Y5, Y3
+	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
 
-endif_45:
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+endif_102:
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VANDPS     one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -679,108 +1333,19 @@ endif_45:
 	LEAQ       (DI)(R8*2), DI
 	MOVQ       $+0, R8
 	MOVQ       DX, R9
-	ADDQ       $-32, R9
+	ADDQ       $-8, R9
 	CMPQ       R8, R9
-	JGT        gradients_done
+	JGT        gradients_done_2
 
-gradients:
-	MOVQ           R8, R10
-	ADDQ           168(AX), R10
-	PREFETCHT0     (BX)(R10*2)
+gradients_2:
 	VBROADCASTI128 (DI)(R8*2), Y3
 	VPSHUFB        high_halves<>+0(SB), Y3, Y3
-	VBROADCASTI128 16(DI)(R8*2), Y4
-	VPSHUFB        high_halves<>+0(SB), Y4, Y4
-	VBROADCASTI128 32(DI)(R8*2), Y5
-	VPSHUFB        high_halves<>+0(SB), Y5, Y5
-	VBROADCASTI128 48(DI)(R8*2), Y6
-	VPSHUFB        high_halves<>+0(SB), Y6, Y6
-	VSUBPS         Y2, Y3, Y3
-	VSUBPS         Y2, Y4, Y4
-	VSUBPS         Y2, Y5, Y5
-	VSUBPS         Y2, Y6, Y6
-	VBROADCASTI128 (SI)(R8*2), Y7
-	VPSHUFB        high_halves<>+0(SB), Y7, Y7
-	VBROADCASTI128 16(SI)(R8*2), Y8
-	VPSHUFB        high_halves<>+0(SB), Y8, Y8
-	VBROADCASTI128 32(SI)(R8*2), Y9
-	VPSHUFB        high_halves<>+0(SB), Y9, Y9
-	VBROADCASTI128 48(SI)(R8*2), Y10
-	VPSHUFB        high_halves<>+0(SB), Y10, Y10
-	VMULPS         Y7, Y3, Y3
-	VMULPS         Y8, Y4, Y4
-	VMULPS         Y9, Y5, Y5
-	VMULPS         Y10, Y6, Y6
-	VMULPS         Y0, Y3, Y3
-	VMULPS         Y0, Y4, Y4
-	VMULPS         Y0, Y5, Y5
-	VMULPS         Y0, Y6, Y6
-	VANDNPS        Y3, Y1, Y3
-	VANDNPS        Y4, Y1, Y4
-	VANDNPS        Y5, Y1, Y5
-	VANDNPS        Y6, Y1, Y6
-	VCMPPS         $0x03, Y3, Y3, Y7
-	VPSRLD         $0x10, Y3, Y8
-	VANDPS         bit_00000001<>+0(SB), Y8, Y8
-	VPADDD         under_half_00007fff<>+0(SB), Y8, Y8
-	VPADDD         Y8, Y3, Y3
-	VPSRLD         $0x10, Y3, Y3
-	VBLENDVPS      Y7, nan_00007fc0<>+0(SB), Y3, Y3
-	VEXTRACTI128   $0x01, Y3, X7
-	VPACKUSDW      X7, X3, X7
-	VMOVUPS        X7, (BX)(R8*2)
-	VCMPPS         $0x03, Y4, Y4, Y3
-	VPSRLD         $0x10, Y4, Y7
-	VANDPS         bit_00000001<>+0(SB), Y7, Y7
-	VPADDD         under_half_00007fff<>+0(SB), Y7, Y7
-	VPADDD         Y7, Y4, Y4
-	VPSRLD         $0x10, Y4, Y4
-	VBLENDVPS      Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128   $0x01, Y3, X4
-	VPACKUSDW      X4, X3, X4
-	VMOVUPS        X4, 16(BX)(R8*2)
-	VCMPPS         $0x03, Y5, Y5, Y3
-	VPSRLD         $0x10, Y5, Y4
-	VANDPS         bit_00000001<>+0(SB), Y4, Y4
-	VPADDD         under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD         Y4, Y5, Y4
-	VPSRLD         $0x10, Y4, Y4
-	VBLENDVPS      Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128   $0x01, Y3, X4
-	VPACKUSDW      X4, X3, X4
-	VMOVUPS        X4, 32(BX)(R8*2)
-	VCMPPS         $0x03, Y6, Y6, Y3
-	VPSRLD         $0x10, Y6, Y4
-	VANDPS         bit_00000001<>+0(SB), Y4, Y4
-	VPADDD         under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD         Y4, Y6, Y4
-	VPSRLD         $0x10, Y4, Y4
-	VBLENDVPS      Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128   $0x01, Y3, X4
-	VPACKUSDW      X4, X3, X4
-	VMOVUPS        X4, 48(BX)(R8*2)
-	ADDQ           $+32, R8
-	CMPQ           R8, R9
-	JLE            gradients
-
-gradients_done:
-	MOVQ DX, R9
-	ADDQ $-8, R9
-	CMPQ R8, R9
-	JGT  gradients_rest_done
-
-gradients_rest:
-	MOVQ           R8, R10
-	ADDQ           168(AX), R10
-	PREFETCHT0     (BX)(R10*2)
-	VBROADCASTI128 (DI)(R8*2), Y3
-	VPSHUFB        high_halves<>+0(SB), Y3, Y3
-	VSUBPS         Y2, Y3, Y3
+	VSUBPS         Y1, Y3, Y3
 	VBROADCASTI128 (SI)(R8*2), Y4
 	VPSHUFB        high_halves<>+0(SB), Y4, Y4
 	VMULPS         Y4, Y3, Y3
 	VMULPS         Y0, Y3, Y3
-	VANDNPS        Y3, Y1, Y3
+	VANDNPS        Y3, Y2, Y3
 	VCMPPS         $0x03, Y3, Y3, Y4
 	VPSRLD         $0x10, Y3, Y5
 	VANDPS         bit_00000001<>+0(SB), Y5, Y5
@@ -793,84 +1358,81 @@ gradients_rest:
 	VMOVUPS        X4, (BX)(R8*2)
 	ADDQ           $+8, R8
 	CMPQ           R8, R9
-	JLE            gradients_rest
+	JLE            gradients_2
 
-gradients_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_54
-	SUBQ       R8, DX
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       DX, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*2)
-	LEAQ       (DI)(R8*2), DI
-	VXORPS     X3, X3, X3
-	TESTQ      $+1, DX
-	JEQ        endif_55
-	MOVQ       DX, R9
-	ANDQ       $-2, R9
-	VPINSRW    $0x00, (DI)(R9*2), X3, X3
+gradients_done_2:
+	CMPQ    R8, DX
+	JGE     endif_107
+	SUBQ    R8, DX
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    DX, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y3
+	LEAQ    (DI)(R8*2), DI
+	VXORPS  X3, X3, X3
+	TESTQ   $+1, DX
+	JEQ     endif_108
+	MOVQ    DX, R9
+	ANDQ    $-2, R9
+	VPINSRW $0x00, (DI)(R9*2), X3, X3
 
-endif_55:
+endif_108:
 	TESTQ   $+2, DX
-	JEQ     endif_56
+	JEQ     endif_109
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    DX, R9
 	ANDQ    $-4, R9
 	VPINSRD $0x00, (DI)(R9*2), X3, X3
 
-endif_56:
+endif_109:
 	TESTQ   $+4, DX
-	JEQ     endif_57
+	JEQ     endif_110
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (DI), X3, X3
 
-endif_57:
+endif_110:
 	TESTQ   $+8, DX
-	JEQ     endif_58
+	JEQ     endif_111
 	VMOVUPS (DI), X3
 
-endif_58:
+endif_111:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
-	VSUBPS    Y2, Y3, Y2
+	VSUBPS    Y1, Y3, Y1
 	LEAQ      (SI)(R8*2), SI
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, DX
-	JEQ       endif_59
+	JEQ       endif_112
 	MOVQ      DX, DI
 	ANDQ      $-2, DI
 	VPINSRW   $0x00, (SI)(DI*2), X3, X3
 
-endif_59:
+endif_112:
 	TESTQ   $+2, DX
-	JEQ     endif_60
+	JEQ     endif_113
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
 	VPINSRD $0x00, (SI)(DI*2), X3, X3
 
-endif_60:
+endif_113:
 	TESTQ   $+4, DX
-	JEQ     endif_61
+	JEQ     endif_114
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_61:
+endif_114:
 	TESTQ   $+8, DX
-	JEQ     endif_62
+	JEQ     endif_115
 	VMOVUPS (SI), X3
 
-endif_62:
+endif_115:
 	VPMOVZXWD    X3, Y3
 	VPSLLD       $0x10, Y3, Y3
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y0, Y2, Y2
-	VANDNPS      Y2, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VANDNPS      Y1, Y2, Y1
 	VCMPPS       $0x03, Y1, Y1, Y2
 	VPSRLD       $0x10, Y1, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -881,33 +1443,34 @@ endif_62:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	CMPQ         DX, $+8
-	JNE          else_6
+	JNE          else_12
 	VMOVUPS      X2, (BX)(R8*2)
-	JMP          endif_63
+	JMP          endif_116
 
-else_6:
+else_12:
 	TESTQ   $+4, DX
-	JEQ     endif_64
+	JEQ     endif_117
 	VMOVSD  X2, (BX)(R8*2)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+4, R8
 
-endif_64:
+endif_117:
 	TESTQ   $+2, DX
-	JEQ     endif_65
+	JEQ     endif_118
 	VMOVSS  X2, (BX)(R8*2)
 	VPSRLDQ $0x04, X2, X2
 	ADDQ    $+2, R8
 
-endif_65:
+endif_118:
 	TESTQ   $+1, DX
-	JEQ     endif_66
+	JEQ     endif_119
 	VPEXTRW $0x00, X2, (BX)(R8*2)
 
-endif_66:
-endif_63:
-endif_54:
-endif_23:
+endif_119:
+endif_116:
+endif_107:
+endif_88:
+endif_40:
 endif:
 	ADDQ $+12, CX
 	CMPQ CX, (SP)
@@ -964,8 +1527,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -987,20 +1548,18 @@ sums:
 	ADDQ           168(AX), R9
 	PREFETCHT0     (SI)(R9*2)
 	PREFETCHT0     (DI)(R9*2)
+	VBROADCASTI128 (DI)(DX*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(DI)(DX*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
 	VBROADCASTI128 (SI)(DX*2), Y5
 	VPSHUFB        high_halves<>+0(SB), Y5, Y5
 	VBROADCASTI128 16(SI)(DX*2), Y6
 	VPSHUFB        high_halves<>+0(SB), Y6, Y6
-	VBROADCASTI128 (DI)(DX*2), Y7
-	VPSHUFB        high_halves<>+0(SB), Y7, Y7
-	VBROADCASTI128 16(DI)(DX*2), Y8
-	VPSHUFB        high_halves<>+0(SB), Y8, Y8
-	VMULPS         Y7, Y5, Y7
-	VMULPS         Y8, Y6, Y8
-	VADDPS         Y3, Y7, Y3
-	VADDPS         Y4, Y8, Y4
-	VORPS          Y1, Y5, Y1
-	VORPS          Y2, Y6, Y2
+	VMULPS         Y3, Y5, Y3
+	VMULPS         Y4, Y6, Y4
+	VADDPS         Y1, Y3, Y1
+	VADDPS         Y2, Y4, Y2
 	ADDQ           72(AX), SI
 	ADDQ           96(AX), DI
 	ADDQ           $-1, R8
@@ -1008,9 +1567,117 @@ sums:
 	JNE            sums
 
 sums_done:
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y3
+	VCMPPS  $0x03, Y2, Y2, Y4
+	VORPS   Y4, Y3, Y3
+	VTESTPS Y3, Y3
+	JNE     else
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVQ    BX, R9
+	CMPQ    R9, $+0
+	JEQ     gradients_done
+
+gradients:
+	MOVQ           DX, R10
+	ADDQ           168(AX), R10
+	PREFETCHT0     (SI)(R10*2)
+	VBROADCASTI128 (R8)(DX*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(R8)(DX*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VSUBPS         Y1, Y3, Y3
+	VSUBPS         Y2, Y4, Y4
+	VBROADCASTI128 (DI)(DX*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	VBROADCASTI128 16(DI)(DX*2), Y6
+	VPSHUFB        high_halves<>+0(SB), Y6, Y6
+	VMULPS         Y5, Y3, Y3
+	VMULPS         Y6, Y4, Y4
+	VMULPS         Y0, Y3, Y3
+	VMULPS         Y0, Y4, Y4
+	VCMPPS         $0x03, Y3, Y3, Y5
+	VPSRLD         $0x10, Y3, Y6
+	VANDPS         bit_00000001<>+0(SB), Y6, Y6
+	VPADDD         under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD         Y6, Y3, Y3
+	VPSRLD         $0x10, Y3, Y3
+	VBLENDVPS      Y5, nan_00007fc0<>+0(SB), Y3, Y3
+	VEXTRACTI128   $0x01, Y3, X5
+	VPACKUSDW      X5, X3, X5
+	VMOVUPS        X5, (SI)(DX*2)
+	VCMPPS         $0x03, Y4, Y4, Y3
+	VPSRLD         $0x10, Y4, Y5
+	VANDPS         bit_00000001<>+0(SB), Y5, Y5
+	VPADDD         under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSRLD         $0x10, Y4, Y4
+	VBLENDVPS      Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128   $0x01, Y3, X4
+	VPACKUSDW      X4, X3, X4
+	VMOVUPS        X4, 16(SI)(DX*2)
+	ADDQ           48(AX), SI
+	ADDQ           72(AX), DI
+	ADDQ           96(AX), R8
+	ADDQ           $-1, R9
+	CMPQ           R9, $+0
+	JNE            gradients
+
+gradients_done:
+	JMP endif
+
+else:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done
+
+alive:
+	VBROADCASTI128 (SI)(DX*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	VBROADCASTI128 16(SI)(DX*2), Y6
+	VPSHUFB        high_halves<>+0(SB), Y6, Y6
+	VMOVUPS        zero_00000000<>+0(SB), Y7
+	VCMPPS         $0x04, Y7, Y5, Y5
+	VCMPPS         $0x04, Y7, Y6, Y6
+	VORPS          Y3, Y5, Y3
+	VORPS          Y4, Y6, Y4
+	ADDQ           72(AX), SI
+	ADDQ           $-1, DI
+	CMPQ           DI, $+0
+	JNE            alive
+
+alive_done:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -1030,18 +1697,15 @@ sums_done:
 	IMULQ   96(AX), R9
 	ADDQ    R9, R8
 	CMPQ    BX, $+0
-	JEQ     gradients_done
+	JEQ     gradients_done_2
 
-gradients:
-	MOVQ           DX, R9
-	ADDQ           168(AX), R9
-	PREFETCHT0     (SI)(R9*2)
+gradients_2:
 	VBROADCASTI128 (R8)(DX*2), Y5
 	VPSHUFB        high_halves<>+0(SB), Y5, Y5
 	VBROADCASTI128 16(R8)(DX*2), Y6
 	VPSHUFB        high_halves<>+0(SB), Y6, Y6
-	VSUBPS         Y3, Y5, Y5
-	VSUBPS         Y4, Y6, Y6
+	VSUBPS         Y1, Y5, Y5
+	VSUBPS         Y2, Y6, Y6
 	VBROADCASTI128 (DI)(DX*2), Y7
 	VPSHUFB        high_halves<>+0(SB), Y7, Y7
 	VBROADCASTI128 16(DI)(DX*2), Y8
@@ -1050,8 +1714,8 @@ gradients:
 	VMULPS         Y8, Y6, Y6
 	VMULPS         Y0, Y5, Y5
 	VMULPS         Y0, Y6, Y6
-	VANDNPS        Y5, Y1, Y5
-	VANDNPS        Y6, Y2, Y6
+	VANDNPS        Y5, Y3, Y5
+	VANDNPS        Y6, Y4, Y6
 	VCMPPS         $0x03, Y5, Y5, Y7
 	VPSRLD         $0x10, Y5, Y8
 	VANDPS         bit_00000001<>+0(SB), Y8, Y8
@@ -1077,9 +1741,10 @@ gradients:
 	ADDQ           96(AX), R8
 	ADDQ           $-1, BX
 	CMPQ           BX, $+0
-	JNE            gradients
+	JNE            gradients_2
 
-gradients_done:
+gradients_done_2:
+endif:
 	ADDQ $+16, DX
 	CMPQ DX, (SP)
 	JLT  strips
@@ -1087,15 +1752,14 @@ gradients_done:
 strips_done:
 	MOVQ (SP), DX
 	CMPQ 8(SP), $+8
-	JGT  else
-	CMPQ 8(SP), $+0
 	JGT  else_2
-	JMP  endif_2
+	CMPQ 8(SP), $+0
+	JGT  else_3
+	JMP  endif_3
 
-else_2:
+else_3:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -1117,69 +1781,68 @@ sums_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*2)
 	PREFETCHT0 (DI)(R9*2)
-	LEAQ       (SI)(DX*2), R9
-	VXORPS     X3, X3, X3
+	LEAQ       (DI)(DX*2), R9
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, 16(SP)
-	JEQ        endif_3
+	JEQ        endif_4
 	MOVQ       16(SP), R10
 	ANDQ       $-2, R10
-	VPINSRW    $0x00, (R9)(R10*2), X3, X3
+	VPINSRW    $0x00, (R9)(R10*2), X2, X2
 
-endif_3:
+endif_4:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_4
+	JEQ     endif_5
+	VPSLLDQ $0x04, X2, X2
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X2, X2
+
+endif_5:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_6
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (R9), X2, X2
+
+endif_6:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_7
+	VMOVUPS (R9), X2
+
+endif_7:
+	VPMOVZXWD X2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	LEAQ      (SI)(DX*2), R9
+	VXORPS    X3, X3, X3
+	TESTQ     $+1, 16(SP)
+	JEQ       endif_8
+	MOVQ      16(SP), R10
+	ANDQ      $-2, R10
+	VPINSRW   $0x00, (R9)(R10*2), X3, X3
+
+endif_8:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_9
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X3, X3
 
-endif_4:
+endif_9:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_5
+	JEQ     endif_10
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R9), X3, X3
 
-endif_5:
+endif_10:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_6
+	JEQ     endif_11
 	VMOVUPS (R9), X3
 
-endif_6:
+endif_11:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
-	LEAQ      (DI)(DX*2), R9
-	VXORPS    X4, X4, X4
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_7
-	MOVQ      16(SP), R10
-	ANDQ      $-2, R10
-	VPINSRW   $0x00, (R9)(R10*2), X4, X4
-
-endif_7:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_8
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    16(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X4, X4
-
-endif_8:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_9
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R9), X4, X4
-
-endif_9:
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_10
-	VMOVUPS (R9), X4
-
-endif_10:
-	VPMOVZXWD X4, Y4
-	VPSLLD    $0x10, Y4, Y4
-	VMULPS    Y4, Y3, Y4
-	VADDPS    Y2, Y4, Y2
-	VORPS     Y1, Y3, Y1
+	VMULPS    Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      $-1, R8
@@ -1187,7 +1850,201 @@ endif_10:
 	JNE       sums_2
 
 sums_done_2:
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_4
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVQ    BX, R9
+	CMPQ    R9, $+0
+	JEQ     gradients_done_3
+
+gradients_3:
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*2)
+	LEAQ       (R8)(DX*2), R10
+	VXORPS     X2, X2, X2
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_13
+	MOVQ       16(SP), R11
+	ANDQ       $-2, R11
+	VPINSRW    $0x00, (R10)(R11*2), X2, X2
+
+endif_13:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_14
+	VPSLLDQ $0x04, X2, X2
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X2, X2
+
+endif_14:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_15
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (R10), X2, X2
+
+endif_15:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_16
+	VMOVUPS (R10), X2
+
+endif_16:
+	VPMOVZXWD X2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VSUBPS    Y1, Y2, Y2
+	LEAQ      (DI)(DX*2), R10
+	VXORPS    X3, X3, X3
+	TESTQ     $+1, 16(SP)
+	JEQ       endif_17
+	MOVQ      16(SP), R11
+	ANDQ      $-2, R11
+	VPINSRW   $0x00, (R10)(R11*2), X3, X3
+
+endif_17:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_18
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X3, X3
+
+endif_18:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_19
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R10), X3, X3
+
+endif_19:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_20
+	VMOVUPS (R10), X3
+
+endif_20:
+	VPMOVZXWD    X3, Y3
+	VPSLLD       $0x10, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VPSRLD       $0x10, Y2, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	CMPQ         16(SP), $+8
+	JNE          else_5
+	VMOVUPS      X3, (SI)(DX*2)
+	JMP          endif_21
+
+else_5:
+	MOVQ    DX, R10
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_22
+	VMOVSD  X3, (SI)(R10*2)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+4, R10
+
+endif_22:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_23
+	VMOVSS  X3, (SI)(R10*2)
+	VPSRLDQ $0x04, X3, X3
+	ADDQ    $+2, R10
+
+endif_23:
+	TESTQ   $+1, 16(SP)
+	JEQ     endif_24
+	VPEXTRW $0x00, X3, (SI)(R10*2)
+
+endif_24:
+endif_21:
+	ADDQ 48(AX), SI
+	ADDQ 72(AX), DI
+	ADDQ 96(AX), R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
+	JNE  gradients_3
+
+gradients_done_3:
+	JMP endif_12
+
+else_4:
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	LEAQ    (SI)(DX*2), R8
+	VXORPS  X3, X3, X3
+	TESTQ   $+1, 16(SP)
+	JEQ     endif_25
+	MOVQ    16(SP), R9
+	ANDQ    $-2, R9
+	VPINSRW $0x00, (R8)(R9*2), X3, X3
+
+endif_25:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_26
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    16(SP), R9
+	ANDQ    $-4, R9
+	VPINSRD $0x00, (R8)(R9*2), X3, X3
+
+endif_26:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_27
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R8), X3, X3
+
+endif_27:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_28
+	VMOVUPS (R8), X3
+
+endif_28:
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMOVUPS   24(SP), Y4
+	VMOVUPS   zero_00000000<>+0(SB), Y5
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      72(AX), SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       alive_2
+
+alive_done_2:
+	VANDPS one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
 	ADDQ   32(AX), SI
@@ -1207,76 +2064,73 @@ sums_done_2:
 	IMULQ  96(AX), R9
 	ADDQ   R9, R8
 	CMPQ   BX, $+0
-	JEQ    gradients_done_2
+	JEQ    gradients_done_4
 
-gradients_2:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*2)
-	LEAQ       (R8)(DX*2), R9
-	VXORPS     X3, X3, X3
-	TESTQ      $+1, 16(SP)
-	JEQ        endif_11
-	MOVQ       16(SP), R10
-	ANDQ       $-2, R10
-	VPINSRW    $0x00, (R9)(R10*2), X3, X3
+gradients_4:
+	LEAQ    (R8)(DX*2), R9
+	VXORPS  X3, X3, X3
+	TESTQ   $+1, 16(SP)
+	JEQ     endif_29
+	MOVQ    16(SP), R10
+	ANDQ    $-2, R10
+	VPINSRW $0x00, (R9)(R10*2), X3, X3
 
-endif_11:
+endif_29:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_12
+	JEQ     endif_30
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X3, X3
 
-endif_12:
+endif_30:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_13
+	JEQ     endif_31
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R9), X3, X3
 
-endif_13:
+endif_31:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_14
+	JEQ     endif_32
 	VMOVUPS (R9), X3
 
-endif_14:
+endif_32:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
-	VSUBPS    Y2, Y3, Y3
+	VSUBPS    Y1, Y3, Y3
 	LEAQ      (DI)(DX*2), R9
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 16(SP)
-	JEQ       endif_15
+	JEQ       endif_33
 	MOVQ      16(SP), R10
 	ANDQ      $-2, R10
 	VPINSRW   $0x00, (R9)(R10*2), X4, X4
 
-endif_15:
+endif_33:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_16
+	JEQ     endif_34
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X4, X4
 
-endif_16:
+endif_34:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_17
+	JEQ     endif_35
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R9), X4, X4
 
-endif_17:
+endif_35:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_18
+	JEQ     endif_36
 	VMOVUPS (R9), X4
 
-endif_18:
+endif_36:
 	VPMOVZXWD    X4, Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y3
 	VMULPS       Y0, Y3, Y3
-	VANDNPS      Y3, Y1, Y3
+	VANDNPS      Y3, Y2, Y3
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -1287,49 +2141,48 @@ endif_18:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	CMPQ         16(SP), $+8
-	JNE          else_3
+	JNE          else_6
 	VMOVUPS      X4, (SI)(DX*2)
-	JMP          endif_19
+	JMP          endif_37
 
-else_3:
+else_6:
 	MOVQ    DX, R9
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_20
+	JEQ     endif_38
 	VMOVSD  X4, (SI)(R9*2)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+4, R9
 
-endif_20:
+endif_38:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_21
+	JEQ     endif_39
 	VMOVSS  X4, (SI)(R9*2)
 	VPSRLDQ $0x04, X4, X4
 	ADDQ    $+2, R9
 
-endif_21:
+endif_39:
 	TESTQ   $+1, 16(SP)
-	JEQ     endif_22
+	JEQ     endif_40
 	VPEXTRW $0x00, X4, (SI)(R9*2)
 
-endif_22:
-endif_19:
+endif_40:
+endif_37:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
 	ADDQ $-1, BX
 	CMPQ BX, $+0
-	JNE  gradients_2
+	JNE  gradients_4
 
-gradients_done_2:
-endif_2:
-	JMP endif
+gradients_done_4:
+endif_12:
+endif_3:
+	JMP endif_2
 
-else:
+else_2:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -1351,76 +2204,74 @@ sums_3:
 	ADDQ           168(AX), R9
 	PREFETCHT0     (SI)(R9*2)
 	PREFETCHT0     (DI)(R9*2)
+	VBROADCASTI128 (DI)(DX*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	LEAQ           16(DI)(DX*2), R9
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, 16(SP)
+	JEQ            endif_41
+	MOVQ           16(SP), R10
+	ANDQ           $-2, R10
+	VPINSRW        $0x00, (R9)(R10*2), X4, X4
+
+endif_41:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_42
+	VPSLLDQ $0x04, X4, X4
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRD $0x00, (R9)(R10*2), X4, X4
+
+endif_42:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_43
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R9), X4, X4
+
+endif_43:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_44
+	VMOVUPS (R9), X4
+
+endif_44:
+	VPMOVZXWD      X4, Y4
+	VPSLLD         $0x10, Y4, Y4
 	VBROADCASTI128 (SI)(DX*2), Y5
 	VPSHUFB        high_halves<>+0(SB), Y5, Y5
 	LEAQ           16(SI)(DX*2), R9
 	VXORPS         X6, X6, X6
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_23
+	JEQ            endif_45
 	MOVQ           16(SP), R10
 	ANDQ           $-2, R10
 	VPINSRW        $0x00, (R9)(R10*2), X6, X6
 
-endif_23:
+endif_45:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_24
+	JEQ     endif_46
 	VPSLLDQ $0x04, X6, X6
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X6, X6
 
-endif_24:
+endif_46:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_25
+	JEQ     endif_47
 	VPSLLDQ $0x08, X6, X6
 	VPINSRQ $0x00, (R9), X6, X6
 
-endif_25:
+endif_47:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_26
+	JEQ     endif_48
 	VMOVUPS (R9), X6
 
-endif_26:
-	VPMOVZXWD      X6, Y6
-	VPSLLD         $0x10, Y6, Y6
-	VBROADCASTI128 (DI)(DX*2), Y7
-	VPSHUFB        high_halves<>+0(SB), Y7, Y7
-	LEAQ           16(DI)(DX*2), R9
-	VXORPS         X8, X8, X8
-	TESTQ          $+1, 16(SP)
-	JEQ            endif_27
-	MOVQ           16(SP), R10
-	ANDQ           $-2, R10
-	VPINSRW        $0x00, (R9)(R10*2), X8, X8
-
-endif_27:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_28
-	VPSLLDQ $0x04, X8, X8
-	MOVQ    16(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X8, X8
-
-endif_28:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_29
-	VPSLLDQ $0x08, X8, X8
-	VPINSRQ $0x00, (R9), X8, X8
-
-endif_29:
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_30
-	VMOVUPS (R9), X8
-
-endif_30:
-	VPMOVZXWD X8, Y8
-	VPSLLD    $0x10, Y8, Y8
-	VMULPS    Y7, Y5, Y7
-	VMULPS    Y8, Y6, Y8
-	VADDPS    Y3, Y7, Y3
-	VADDPS    Y4, Y8, Y4
-	VORPS     Y1, Y5, Y1
-	VORPS     Y2, Y6, Y2
+endif_48:
+	VPMOVZXWD X6, Y6
+	VPSLLD    $0x10, Y6, Y6
+	VMULPS    Y3, Y5, Y3
+	VMULPS    Y4, Y6, Y4
+	VADDPS    Y1, Y3, Y1
+	VADDPS    Y2, Y4, Y2
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      $-1, R8
@@ -1428,9 +2279,230 @@ endif_30:
 	JNE       sums_3
 
 sums_done_3:
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y3
+	VCMPPS  $0x03, Y2, Y2, Y4
+	VORPS   Y4, Y3, Y3
+	VTESTPS Y3, Y3
+	JNE     else_7
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVQ    BX, R9
+	CMPQ    R9, $+0
+	JEQ     gradients_done_5
+
+gradients_5:
+	MOVQ           DX, R10
+	ADDQ           168(AX), R10
+	PREFETCHT0     (SI)(R10*2)
+	VBROADCASTI128 (R8)(DX*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	LEAQ           16(R8)(DX*2), R10
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, 16(SP)
+	JEQ            endif_50
+	MOVQ           16(SP), R11
+	ANDQ           $-2, R11
+	VPINSRW        $0x00, (R10)(R11*2), X4, X4
+
+endif_50:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_51
+	VPSLLDQ $0x04, X4, X4
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X4, X4
+
+endif_51:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_52
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R10), X4, X4
+
+endif_52:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_53
+	VMOVUPS (R10), X4
+
+endif_53:
+	VPMOVZXWD      X4, Y4
+	VPSLLD         $0x10, Y4, Y4
+	VSUBPS         Y1, Y3, Y3
+	VSUBPS         Y2, Y4, Y4
+	VBROADCASTI128 (DI)(DX*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	LEAQ           16(DI)(DX*2), R10
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 16(SP)
+	JEQ            endif_54
+	MOVQ           16(SP), R11
+	ANDQ           $-2, R11
+	VPINSRW        $0x00, (R10)(R11*2), X6, X6
+
+endif_54:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_55
+	VPSLLDQ $0x04, X6, X6
+	MOVQ    16(SP), R11
+	ANDQ    $-4, R11
+	VPINSRD $0x00, (R10)(R11*2), X6, X6
+
+endif_55:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_56
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R10), X6, X6
+
+endif_56:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_57
+	VMOVUPS (R10), X6
+
+endif_57:
+	VPMOVZXWD    X6, Y6
+	VPSLLD       $0x10, Y6, Y6
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y0, Y3, Y3
+	VMULPS       Y0, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VPSRLD       $0x10, Y3, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X5
+	VPACKUSDW    X5, X3, X5
+	VMOVUPS      X5, (SI)(DX*2)
+	VCMPPS       $0x03, Y4, Y4, Y3
+	VPSRLD       $0x10, Y4, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	CMPQ         16(SP), $+8
+	JNE          else_8
+	VMOVUPS      X4, 16(SI)(DX*2)
+	JMP          endif_58
+
+else_8:
+	MOVQ    DX, R10
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_59
+	VMOVSD  X4, 16(SI)(R10*2)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+4, R10
+
+endif_59:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_60
+	VMOVSS  X4, 16(SI)(R10*2)
+	VPSRLDQ $0x04, X4, X4
+	ADDQ    $+2, R10
+
+endif_60:
+	TESTQ   $+1, 16(SP)
+	JEQ     endif_61
+	VPEXTRW $0x00, X4, 16(SI)(R10*2)
+
+endif_61:
+endif_58:
+	ADDQ 48(AX), SI
+	ADDQ 72(AX), DI
+	ADDQ 96(AX), R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
+	JNE  gradients_5
+
+gradients_done_5:
+	JMP endif_49
+
+else_7:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	VBROADCASTI128 (SI)(DX*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	LEAQ           16(SI)(DX*2), R8
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 16(SP)
+	JEQ            endif_62
+	MOVQ           16(SP), R9
+	ANDQ           $-2, R9
+	VPINSRW        $0x00, (R8)(R9*2), X6, X6
+
+endif_62:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_63
+	VPSLLDQ $0x04, X6, X6
+	MOVQ    16(SP), R9
+	ANDQ    $-4, R9
+	VPINSRD $0x00, (R8)(R9*2), X6, X6
+
+endif_63:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_64
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R8), X6, X6
+
+endif_64:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_65
+	VMOVUPS (R8), X6
+
+endif_65:
+	VPMOVZXWD X6, Y6
+	VPSLLD    $0x10, Y6, Y6
+	VMOVUPS   24(SP), Y7
+	VMOVUPS   zero_00000000<>+0(SB), Y8
+	VBLENDVPS Y7, Y6, Y8, Y6
+	VMOVUPS   zero_00000000<>+0(SB), Y7
+	VCMPPS    $0x04, Y7, Y5, Y5
+	VCMPPS    $0x04, Y7, Y6, Y6
+	VORPS     Y3, Y5, Y3
+	VORPS     Y4, Y6, Y4
+	ADDQ      72(AX), SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       alive_3
+
+alive_done_3:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -1450,84 +2522,81 @@ sums_done_3:
 	IMULQ   96(AX), R9
 	ADDQ    R9, R8
 	CMPQ    BX, $+0
-	JEQ     gradients_done_3
+	JEQ     gradients_done_6
 
-gradients_3:
-	MOVQ           DX, R9
-	ADDQ           168(AX), R9
-	PREFETCHT0     (SI)(R9*2)
+gradients_6:
 	VBROADCASTI128 (R8)(DX*2), Y5
 	VPSHUFB        high_halves<>+0(SB), Y5, Y5
 	LEAQ           16(R8)(DX*2), R9
 	VXORPS         X6, X6, X6
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_31
+	JEQ            endif_66
 	MOVQ           16(SP), R10
 	ANDQ           $-2, R10
 	VPINSRW        $0x00, (R9)(R10*2), X6, X6
 
-endif_31:
+endif_66:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_32
+	JEQ     endif_67
 	VPSLLDQ $0x04, X6, X6
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X6, X6
 
-endif_32:
+endif_67:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_33
+	JEQ     endif_68
 	VPSLLDQ $0x08, X6, X6
 	VPINSRQ $0x00, (R9), X6, X6
 
-endif_33:
+endif_68:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_34
+	JEQ     endif_69
 	VMOVUPS (R9), X6
 
-endif_34:
+endif_69:
 	VPMOVZXWD      X6, Y6
 	VPSLLD         $0x10, Y6, Y6
-	VSUBPS         Y3, Y5, Y5
-	VSUBPS         Y4, Y6, Y6
+	VSUBPS         Y1, Y5, Y5
+	VSUBPS         Y2, Y6, Y6
 	VBROADCASTI128 (DI)(DX*2), Y7
 	VPSHUFB        high_halves<>+0(SB), Y7, Y7
 	LEAQ           16(DI)(DX*2), R9
 	VXORPS         X8, X8, X8
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_35
+	JEQ            endif_70
 	MOVQ           16(SP), R10
 	ANDQ           $-2, R10
 	VPINSRW        $0x00, (R9)(R10*2), X8, X8
 
-endif_35:
+endif_70:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_36
+	JEQ     endif_71
 	VPSLLDQ $0x04, X8, X8
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X8, X8
 
-endif_36:
+endif_71:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_37
+	JEQ     endif_72
 	VPSLLDQ $0x08, X8, X8
 	VPINSRQ $0x00, (R9), X8, X8
 
-endif_37:
+endif_72:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_38
+	JEQ     endif_73
 	VMOVUPS (R9), X8
 
-endif_38:
+endif_73:
 	VPMOVZXWD    X8, Y8
 	VPSLLD       $0x10, Y8, Y8
 	VMULPS       Y7, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y0, Y5, Y5
 	VMULPS       Y0, Y6, Y6
-	VANDNPS      Y5, Y1, Y5
-	VANDNPS      Y6, Y2, Y6
+	VANDNPS      Y5, Y3, Y5
+	VANDNPS      Y6, Y4, Y6
 	VCMPPS       $0x03, Y5, Y5, Y7
 	VPSRLD       $0x10, Y5, Y8
 	VANDPS       bit_00000001<>+0(SB), Y8, Y8
@@ -1548,41 +2617,42 @@ endif_38:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	CMPQ         16(SP), $+8
-	JNE          else_4
+	JNE          else_9
 	VMOVUPS      X6, 16(SI)(DX*2)
-	JMP          endif_39
+	JMP          endif_74
 
-else_4:
+else_9:
 	MOVQ    DX, R9
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_40
+	JEQ     endif_75
 	VMOVSD  X6, 16(SI)(R9*2)
 	VPSRLDQ $0x08, X6, X6
 	ADDQ    $+4, R9
 
-endif_40:
+endif_75:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_41
+	JEQ     endif_76
 	VMOVSS  X6, 16(SI)(R9*2)
 	VPSRLDQ $0x04, X6, X6
 	ADDQ    $+2, R9
 
-endif_41:
+endif_76:
 	TESTQ   $+1, 16(SP)
-	JEQ     endif_42
+	JEQ     endif_77
 	VPEXTRW $0x00, X6, 16(SI)(R9*2)
 
-endif_42:
-endif_39:
+endif_77:
+endif_74:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
 	ADDQ $-1, BX
 	CMPQ BX, $+0
-	JNE  gradients_3
+	JNE  gradients_6
 
-gradients_done_3:
-endif:
+gradients_done_6:
+endif_49:
+endif_2:
 	ADDQ $+12, CX
 	CMPQ CX, 56(SP)
 	JLT  rows
@@ -1638,8 +2708,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -1661,21 +2729,12 @@ sums:
 	ADDQ           168(AX), R9
 	PREFETCHT0     (SI)(R9*2)
 	PREFETCHT0     (DI)(R9*2)
-	VBROADCASTI128 (SI)(DX*2), Y5
-	VPSHUFB        high_halves<>+0(SB), Y5, Y5
-	VBROADCASTI128 16(SI)(DX*2), Y6
-	VPSHUFB        high_halves<>+0(SB), Y6, Y6
-	VBROADCASTI128 (DI)(DX*2), Y7
-	VPSHUFB        high_halves<>+0(SB), Y7, Y7
-	VBROADCASTI128 16(DI)(DX*2), Y8
-	VPSHUFB        high_halves<>+0(SB), Y8, Y8
-	VADDPS         Y3, Y7, Y3
-	VADDPS         Y4, Y8, Y4
-	VMOVUPS        inf_ff800000<>+0(SB), Y7
-	VCMPPS         $0x04, Y7, Y5, Y5
-	VCMPPS         $0x04, Y7, Y6, Y6
-	VORPS          Y1, Y5, Y1
-	VORPS          Y2, Y6, Y2
+	VBROADCASTI128 (DI)(DX*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(DI)(DX*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VADDPS         Y1, Y3, Y1
+	VADDPS         Y2, Y4, Y2
 	ADDQ           72(AX), SI
 	ADDQ           96(AX), DI
 	ADDQ           $-1, R8
@@ -1683,9 +2742,42 @@ sums:
 	JNE            sums
 
 sums_done:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done
+
+alive:
+	MOVQ           DX, R8
+	ADDQ           168(AX), R8
+	VBROADCASTI128 (SI)(DX*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	VBROADCASTI128 16(SI)(DX*2), Y6
+	VPSHUFB        high_halves<>+0(SB), Y6, Y6
+	VMOVUPS        inf_ff800000<>+0(SB), Y7
+	VCMPPS         $0x04, Y7, Y5, Y5
+	VCMPPS         $0x04, Y7, Y6, Y6
+	VORPS          Y3, Y5, Y3
+	VORPS          Y4, Y6, Y4
+	ADDQ           72(AX), SI
+	ADDQ           $-1, DI
+	CMPQ           DI, $+0
+	JNE            alive
+
+alive_done:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -1753,8 +2845,8 @@ gradients:
 	VFMADD213PS    Y9, Y6, Y11
 	VMULPS         Y7, Y10, Y5
 	VMULPS         Y8, Y11, Y6
-	VMULPS         Y3, Y5, Y5
-	VMULPS         Y4, Y6, Y6
+	VMULPS         Y1, Y5, Y5
+	VMULPS         Y2, Y6, Y6
 	VBROADCASTI128 (R8)(DX*2), Y7
 	VPSHUFB        high_halves<>+0(SB), Y7, Y7
 	VBROADCASTI128 16(R8)(DX*2), Y8
@@ -1763,8 +2855,8 @@ gradients:
 	VSUBPS         Y6, Y8, Y6
 	VMULPS         Y0, Y5, Y5
 	VMULPS         Y0, Y6, Y6
-	VANDNPS        Y5, Y1, Y5
-	VANDNPS        Y6, Y2, Y6
+	VANDNPS        Y5, Y3, Y5
+	VANDNPS        Y6, Y4, Y6
 	VCMPPS         $0x03, Y5, Y5, Y7
 	VPSRLD         $0x10, Y5, Y8
 	VANDPS         bit_00000001<>+0(SB), Y8, Y8
@@ -1808,7 +2900,6 @@ strips_done:
 else_2:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -1830,72 +2921,37 @@ sums_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*2)
 	PREFETCHT0 (DI)(R9*2)
-	LEAQ       (SI)(DX*2), R9
-	VXORPS     X3, X3, X3
+	LEAQ       (DI)(DX*2), R9
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_3
 	MOVQ       16(SP), R10
 	ANDQ       $-2, R10
-	VPINSRW    $0x00, (R9)(R10*2), X3, X3
+	VPINSRW    $0x00, (R9)(R10*2), X2, X2
 
 endif_3:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_4
-	VPSLLDQ $0x04, X3, X3
+	VPSLLDQ $0x04, X2, X2
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X3, X3
+	VPINSRD $0x00, (R9)(R10*2), X2, X2
 
 endif_4:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_5
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R9), X3, X3
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (R9), X2, X2
 
 endif_5:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_6
-	VMOVUPS (R9), X3
+	VMOVUPS (R9), X2
 
 endif_6:
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	LEAQ      (DI)(DX*2), R9
-	VXORPS    X4, X4, X4
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_7
-	MOVQ      16(SP), R10
-	ANDQ      $-2, R10
-	VPINSRW   $0x00, (R9)(R10*2), X4, X4
-
-endif_7:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_8
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    16(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X4, X4
-
-endif_8:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_9
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R9), X4, X4
-
-endif_9:
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_10
-	VMOVUPS (R9), X4
-
-endif_10:
-	VPMOVZXWD X4, Y4
-	VPSLLD    $0x10, Y4, Y4
-	VADDPS    Y2, Y4, Y2
-	VMOVUPS   24(SP), Y4
-	VMOVUPS   inf_ff800000<>+0(SB), Y5
-	VBLENDVPS Y4, Y3, Y5, Y3
-	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS     Y1, Y3, Y1
+	VPMOVZXWD X2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VADDPS    Y1, Y2, Y1
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      $-1, R8
@@ -1903,7 +2959,63 @@ endif_10:
 	JNE       sums_2
 
 sums_done_2:
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	MOVQ    DX, R8
+	ADDQ    168(AX), R8
+	LEAQ    (SI)(DX*2), R8
+	VXORPS  X3, X3, X3
+	TESTQ   $+1, 16(SP)
+	JEQ     endif_7
+	MOVQ    16(SP), R9
+	ANDQ    $-2, R9
+	VPINSRW $0x00, (R8)(R9*2), X3, X3
+
+endif_7:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_8
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    16(SP), R9
+	ANDQ    $-4, R9
+	VPINSRD $0x00, (R8)(R9*2), X3, X3
+
+endif_8:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_9
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R8), X3, X3
+
+endif_9:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_10
+	VMOVUPS (R8), X3
+
+endif_10:
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMOVUPS   24(SP), Y4
+	VMOVUPS   inf_ff800000<>+0(SB), Y5
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      72(AX), SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       alive_2
+
+alive_done_2:
+	VANDPS one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
 	ADDQ   32(AX), SI
@@ -1974,7 +3086,7 @@ endif_14:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMULPS      Y2, Y3, Y3
+	VMULPS      Y1, Y3, Y3
 	LEAQ        (R8)(DX*2), R9
 	VXORPS      X4, X4, X4
 	TESTQ       $+1, 16(SP)
@@ -2007,7 +3119,7 @@ endif_18:
 	VPSLLD       $0x10, Y4, Y4
 	VSUBPS       Y3, Y4, Y3
 	VMULPS       Y0, Y3, Y3
-	VANDNPS      Y3, Y1, Y3
+	VANDNPS      Y3, Y2, Y3
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -2059,8 +3171,6 @@ else:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -2082,80 +3192,40 @@ sums_3:
 	ADDQ           168(AX), R9
 	PREFETCHT0     (SI)(R9*2)
 	PREFETCHT0     (DI)(R9*2)
-	VBROADCASTI128 (SI)(DX*2), Y5
-	VPSHUFB        high_halves<>+0(SB), Y5, Y5
-	LEAQ           16(SI)(DX*2), R9
-	VXORPS         X6, X6, X6
+	VBROADCASTI128 (DI)(DX*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	LEAQ           16(DI)(DX*2), R9
+	VXORPS         X4, X4, X4
 	TESTQ          $+1, 16(SP)
 	JEQ            endif_23
 	MOVQ           16(SP), R10
 	ANDQ           $-2, R10
-	VPINSRW        $0x00, (R9)(R10*2), X6, X6
+	VPINSRW        $0x00, (R9)(R10*2), X4, X4
 
 endif_23:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_24
-	VPSLLDQ $0x04, X6, X6
+	VPSLLDQ $0x04, X4, X4
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X6, X6
+	VPINSRD $0x00, (R9)(R10*2), X4, X4
 
 endif_24:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_25
-	VPSLLDQ $0x08, X6, X6
-	VPINSRQ $0x00, (R9), X6, X6
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R9), X4, X4
 
 endif_25:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_26
-	VMOVUPS (R9), X6
+	VMOVUPS (R9), X4
 
 endif_26:
-	VPMOVZXWD      X6, Y6
-	VPSLLD         $0x10, Y6, Y6
-	VBROADCASTI128 (DI)(DX*2), Y7
-	VPSHUFB        high_halves<>+0(SB), Y7, Y7
-	LEAQ           16(DI)(DX*2), R9
-	VXORPS         X8, X8, X8
-	TESTQ          $+1, 16(SP)
-	JEQ            endif_27
-	MOVQ           16(SP), R10
-	ANDQ           $-2, R10
-	VPINSRW        $0x00, (R9)(R10*2), X8, X8
-
-endif_27:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_28
-	VPSLLDQ $0x04, X8, X8
-	MOVQ    16(SP), R10
-	ANDQ    $-4, R10
-	VPINSRD $0x00, (R9)(R10*2), X8, X8
-
-endif_28:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_29
-	VPSLLDQ $0x08, X8, X8
-	VPINSRQ $0x00, (R9), X8, X8
-
-endif_29:
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_30
-	VMOVUPS (R9), X8
-
-endif_30:
-	VPMOVZXWD X8, Y8
-	VPSLLD    $0x10, Y8, Y8
-	VADDPS    Y3, Y7, Y3
-	VADDPS    Y4, Y8, Y4
-	VMOVUPS   24(SP), Y7
-	VMOVUPS   inf_ff800000<>+0(SB), Y8
-	VBLENDVPS Y7, Y6, Y8, Y6
-	VMOVUPS   inf_ff800000<>+0(SB), Y7
-	VCMPPS    $0x04, Y7, Y5, Y5
-	VCMPPS    $0x04, Y7, Y6, Y6
-	VORPS     Y1, Y5, Y1
-	VORPS     Y2, Y6, Y2
+	VPMOVZXWD X4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VADDPS    Y1, Y3, Y1
+	VADDPS    Y2, Y4, Y2
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      $-1, R8
@@ -2163,9 +3233,73 @@ endif_30:
 	JNE       sums_3
 
 sums_done_3:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	MOVQ           DX, R8
+	ADDQ           168(AX), R8
+	VBROADCASTI128 (SI)(DX*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	LEAQ           16(SI)(DX*2), R8
+	VXORPS         X6, X6, X6
+	TESTQ          $+1, 16(SP)
+	JEQ            endif_27
+	MOVQ           16(SP), R9
+	ANDQ           $-2, R9
+	VPINSRW        $0x00, (R8)(R9*2), X6, X6
+
+endif_27:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_28
+	VPSLLDQ $0x04, X6, X6
+	MOVQ    16(SP), R9
+	ANDQ    $-4, R9
+	VPINSRD $0x00, (R8)(R9*2), X6, X6
+
+endif_28:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_29
+	VPSLLDQ $0x08, X6, X6
+	VPINSRQ $0x00, (R8), X6, X6
+
+endif_29:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_30
+	VMOVUPS (R8), X6
+
+endif_30:
+	VPMOVZXWD X6, Y6
+	VPSLLD    $0x10, Y6, Y6
+	VMOVUPS   24(SP), Y7
+	VMOVUPS   inf_ff800000<>+0(SB), Y8
+	VBLENDVPS Y7, Y6, Y8, Y6
+	VMOVUPS   inf_ff800000<>+0(SB), Y7
+	VCMPPS    $0x04, Y7, Y5, Y5
+	VCMPPS    $0x04, Y7, Y6, Y6
+	VORPS     Y3, Y5, Y3
+	VORPS     Y4, Y6, Y4
+	ADDQ      72(AX), SI
+	ADDQ      $-1, DI
+	CMPQ      DI, $+0
+	JNE       alive_3
+
+alive_done_3:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -2261,8 +3395,8 @@ endif_34:
 	VFMADD213PS    Y9, Y6, Y11
 	VMULPS         Y7, Y10, Y5
 	VMULPS         Y8, Y11, Y6
-	VMULPS         Y3, Y5, Y5
-	VMULPS         Y4, Y6, Y6
+	VMULPS         Y1, Y5, Y5
+	VMULPS         Y2, Y6, Y6
 	VBROADCASTI128 (R8)(DX*2), Y7
 	VPSHUFB        high_halves<>+0(SB), Y7, Y7
 	LEAQ           16(R8)(DX*2), R9
@@ -2299,8 +3433,8 @@ endif_38:
 	VSUBPS       Y6, Y8, Y6
 	VMULPS       Y0, Y5, Y5
 	VMULPS       Y0, Y6, Y6
-	VANDNPS      Y5, Y1, Y5
-	VANDNPS      Y6, Y2, Y6
+	VANDNPS      Y5, Y3, Y5
+	VANDNPS      Y6, Y4, Y6
 	VCMPPS       $0x03, Y5, Y5, Y7
 	VPSRLD       $0x10, Y5, Y8
 	VANDPS       bit_00000001<>+0(SB), Y8, Y8
@@ -2403,21 +3537,21 @@ else_2:
 	MOVQ       168(AX), DI
 	PREFETCHT0 (BX)(DI*2)
 	PREFETCHT0 (SI)(DI*2)
-	LEAQ       (BX), BX
+	LEAQ       (SI), BX
 	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
-	MOVQ       DX, DI
-	ANDQ       $-2, DI
-	VPINSRW    $0x00, (BX)(DI*2), X2, X2
+	MOVQ       DX, SI
+	ANDQ       $-2, SI
+	VPINSRW    $0x00, (BX)(SI*2), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    DX, DI
-	ANDQ    $-4, DI
-	VPINSRD $0x00, (BX)(DI*2), X2, X2
+	MOVQ    DX, SI
+	ANDQ    $-4, SI
+	VPINSRD $0x00, (BX)(SI*2), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
@@ -2431,15 +3565,27 @@ endif_5:
 	VMOVUPS (BX), X2
 
 endif_6:
-	VPMOVZXWD X2, Y2
-	VPSLLD    $0x10, Y2, Y2
-	LEAQ      (SI), BX
-	VXORPS    X3, X3, X3
-	TESTQ     $+1, DX
-	JEQ       endif_7
-	MOVQ      DX, SI
-	ANDQ      $-2, SI
-	VPINSRW   $0x00, (BX)(SI*2), X3, X3
+	VPMOVZXWD  X2, Y2
+	VPSLLD     $0x10, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VSHUFPS    $0xb1, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*2), BX
+	MOVQ       168(AX), SI
+	LEAQ       (BX), BX
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, DX
+	JEQ        endif_7
+	MOVQ       DX, SI
+	ANDQ       $-2, SI
+	VPINSRW    $0x00, (BX)(SI*2), X3, X3
 
 endif_7:
 	TESTQ   $+2, DX
@@ -2464,21 +3610,16 @@ endif_10:
 	VPMOVZXWD  X3, Y3
 	VPSLLD     $0x10, Y3, Y3
 	VMOVUPS    inf_ff800000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y2, Y4, Y1
+	VBLENDVPS  Y1, Y3, Y4, Y1
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VANDPS     one_3f800000<>+0(SB), Y1, Y1
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y3, Y3, Y2
-	VADDPS     Y2, Y3, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -2637,23 +3778,23 @@ else:
 	MOVQ           168(AX), R8
 	PREFETCHT0     (SI)(R8*2)
 	PREFETCHT0     (DI)(R8*2)
-	VBROADCASTI128 (SI), Y2
+	VBROADCASTI128 (DI), Y2
 	VPSHUFB        high_halves<>+0(SB), Y2, Y2
-	LEAQ           16(SI), SI
+	LEAQ           16(DI), SI
 	VXORPS         X3, X3, X3
 	TESTQ          $+1, BX
 	JEQ            endif_24
-	MOVQ           BX, R8
-	ANDQ           $-2, R8
-	VPINSRW        $0x00, (SI)(R8*2), X3, X3
+	MOVQ           BX, DI
+	ANDQ           $-2, DI
+	VPINSRW        $0x00, (SI)(DI*2), X3, X3
 
 endif_24:
 	TESTQ   $+2, BX
 	JEQ     endif_25
 	VPSLLDQ $0x04, X3, X3
-	MOVQ    BX, R8
-	ANDQ    $-4, R8
-	VPINSRD $0x00, (SI)(R8*2), X3, X3
+	MOVQ    BX, DI
+	ANDQ    $-4, DI
+	VPINSRD $0x00, (SI)(DI*2), X3, X3
 
 endif_25:
 	TESTQ   $+4, BX
@@ -2669,58 +3810,65 @@ endif_26:
 endif_27:
 	VPMOVZXWD      X3, Y3
 	VPSLLD         $0x10, Y3, Y3
-	VBROADCASTI128 (DI), Y4
-	VPSHUFB        high_halves<>+0(SB), Y4, Y4
-	LEAQ           16(DI), SI
-	VXORPS         X5, X5, X5
-	TESTQ          $+1, BX
-	JEQ            endif_28
-	MOVQ           BX, DI
-	ANDQ           $-2, DI
-	VPINSRW        $0x00, (SI)(DI*2), X5, X5
-
-endif_28:
-	TESTQ   $+2, BX
-	JEQ     endif_29
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    BX, DI
-	ANDQ    $-4, DI
-	VPINSRD $0x00, (SI)(DI*2), X5, X5
-
-endif_29:
-	TESTQ   $+4, BX
-	JEQ     endif_30
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (SI), X5, X5
-
-endif_30:
-	TESTQ   $+8, BX
-	JEQ     endif_31
-	VMOVUPS (SI), X5
-
-endif_31:
-	VPMOVZXWD      X5, Y5
-	VPSLLD         $0x10, Y5, Y5
-	VADDPS         Y5, Y4, Y4
-	VMOVUPS        inf_ff800000<>+0(SB), Y5
-	VBLENDVPS      Y1, Y3, Y5, Y1
-	VMOVUPS        inf_ff800000<>+0(SB), Y3
-	VCMPPS         $0x04, Y3, Y2, Y2
-	VCMPPS         $0x04, Y3, Y1, Y1
-	VORPS          Y1, Y2, Y1
-	VPERM2F128     $0x01, Y1, Y1, Y2
-	VORPS          Y2, Y1, Y1
-	VSHUFPS        $0x4e, Y1, Y1, Y2
-	VORPS          Y2, Y1, Y1
-	VSHUFPS        $0xb1, Y1, Y1, Y2
-	VORPS          Y2, Y1, Y1
-	VCMPPS         $0x00, zero_00000000<>+0(SB), Y1, Y1
-	VPERM2F128     $0x01, Y4, Y4, Y2
-	VADDPS         Y2, Y4, Y2
+	VADDPS         Y3, Y2, Y2
+	VPERM2F128     $0x01, Y2, Y2, Y3
+	VADDPS         Y3, Y2, Y2
 	VSHUFPS        $0x4e, Y2, Y2, Y3
 	VADDPS         Y3, Y2, Y2
 	VSHUFPS        $0xb1, Y2, Y2, Y3
 	VADDPS         Y3, Y2, Y2
+	MOVL           (CX), SI
+	IMULQ          64(AX), SI
+	ADDQ           56(AX), SI
+	MOVL           4(CX), DI
+	LEAQ           (SI)(DI*2), SI
+	MOVQ           168(AX), DI
+	VBROADCASTI128 (SI), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	LEAQ           16(SI), SI
+	VXORPS         X4, X4, X4
+	TESTQ          $+1, BX
+	JEQ            endif_28
+	MOVQ           BX, DI
+	ANDQ           $-2, DI
+	VPINSRW        $0x00, (SI)(DI*2), X4, X4
+
+endif_28:
+	TESTQ   $+2, BX
+	JEQ     endif_29
+	VPSLLDQ $0x04, X4, X4
+	MOVQ    BX, DI
+	ANDQ    $-4, DI
+	VPINSRD $0x00, (SI)(DI*2), X4, X4
+
+endif_29:
+	TESTQ   $+4, BX
+	JEQ     endif_30
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (SI), X4, X4
+
+endif_30:
+	TESTQ   $+8, BX
+	JEQ     endif_31
+	VMOVUPS (SI), X4
+
+endif_31:
+	VPMOVZXWD      X4, Y4
+	VPSLLD         $0x10, Y4, Y4
+	VMOVUPS        inf_ff800000<>+0(SB), Y5
+	VBLENDVPS      Y1, Y4, Y5, Y1
+	VMOVUPS        inf_ff800000<>+0(SB), Y4
+	VCMPPS         $0x04, Y4, Y3, Y3
+	VCMPPS         $0x04, Y4, Y1, Y1
+	VORPS          Y1, Y3, Y1
+	VPERM2F128     $0x01, Y1, Y1, Y3
+	VORPS          Y3, Y1, Y1
+	VSHUFPS        $0x4e, Y1, Y1, Y3
+	VORPS          Y3, Y1, Y1
+	VSHUFPS        $0xb1, Y1, Y1, Y3
+	VORPS          Y3, Y1, Y1
+	VANDPS         one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS         $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL           (CX), SI
 	IMULQ          40(AX), SI
 	ADDQ           32(AX), SI
@@ -2898,7 +4046,6 @@ endif_40:
 
 else_4:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -2910,8 +4057,8 @@ else_4:
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*2), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R8
 	ADDQ    $-32, R8
 	CMPQ    DI, R8
@@ -2922,50 +4069,33 @@ sums:
 	ADDQ           168(AX), R9
 	PREFETCHT0     (BX)(R9*2)
 	PREFETCHT0     (SI)(R9*2)
-	VBROADCASTI128 (BX)(DI*2), Y3
+	VBROADCASTI128 (SI)(DI*2), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
+	VBROADCASTI128 16(SI)(DI*2), Y3
 	VPSHUFB        high_halves<>+0(SB), Y3, Y3
-	VBROADCASTI128 16(BX)(DI*2), Y4
+	VBROADCASTI128 32(SI)(DI*2), Y4
 	VPSHUFB        high_halves<>+0(SB), Y4, Y4
-	VBROADCASTI128 32(BX)(DI*2), Y5
+	VBROADCASTI128 48(SI)(DI*2), Y5
 	VPSHUFB        high_halves<>+0(SB), Y5, Y5
-	VBROADCASTI128 48(BX)(DI*2), Y6
-	VPSHUFB        high_halves<>+0(SB), Y6, Y6
-	VBROADCASTI128 (SI)(DI*2), Y7
-	VPSHUFB        high_halves<>+0(SB), Y7, Y7
-	VBROADCASTI128 16(SI)(DI*2), Y8
-	VPSHUFB        high_halves<>+0(SB), Y8, Y8
-	VBROADCASTI128 32(SI)(DI*2), Y9
-	VPSHUFB        high_halves<>+0(SB), Y9, Y9
-	VBROADCASTI128 48(SI)(DI*2), Y10
-	VPSHUFB        high_halves<>+0(SB), Y10, Y10
-	VADDPS         Y9, Y7, Y7
-	VADDPS         Y10, Y8, Y8
-	VADDPS         Y8, Y7, Y7
-	VADDPS         Y2, Y7, Y2
-	VMOVUPS        inf_ff800000<>+0(SB), Y7
-	VCMPPS         $0x04, Y7, Y3, Y3
-	VCMPPS         $0x04, Y7, Y4, Y4
-	VCMPPS         $0x04, Y7, Y5, Y5
-	VCMPPS         $0x04, Y7, Y6, Y6
-	VORPS          Y5, Y3, Y3
-	VORPS          Y6, Y4, Y4
-	VORPS          Y4, Y3, Y3
-	VORPS          Y1, Y3, Y1
+	VADDPS         Y4, Y2, Y2
+	VADDPS         Y5, Y3, Y3
+	VADDPS         Y3, Y2, Y2
+	VADDPS         Y1, Y2, Y1
 	ADDQ           $+32, DI
 	TESTQ          $+992, DI
 	JNE            endif_44
-	VADDPS         8(SP), Y2, Y3
-	VMOVUPS        Y3, 8(SP)
-	VXORPS         X3, X3, X3
-	VMOVAPS        Y3, Y2
+	VADDPS         8(SP), Y1, Y2
+	VMOVUPS        Y2, 8(SP)
+	VXORPS         X2, X2, X2
+	VMOVAPS        Y2, Y1
 
 endif_44:
 	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-8, R8
 	CMPQ    DI, R8
@@ -2976,13 +4106,9 @@ sums_rest:
 	ADDQ           168(AX), R9
 	PREFETCHT0     (BX)(R9*2)
 	PREFETCHT0     (SI)(R9*2)
-	VBROADCASTI128 (BX)(DI*2), Y3
-	VPSHUFB        high_halves<>+0(SB), Y3, Y3
-	VBROADCASTI128 (SI)(DI*2), Y4
-	VPSHUFB        high_halves<>+0(SB), Y4, Y4
-	VADDPS         Y2, Y4, Y2
-	VCMPPS         $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS          Y1, Y3, Y1
+	VBROADCASTI128 (SI)(DI*2), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
+	VADDPS         Y1, Y2, Y1
 	ADDQ           $+8, DI
 	CMPQ           DI, R8
 	JLE            sums_rest
@@ -2996,91 +4122,159 @@ sums_rest_done:
 	MOVQ       R8, R10
 	SHLQ       $0x02, R10
 	SUBQ       R10, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R9
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*2)
 	PREFETCHT0 (SI)(R9*2)
-	LEAQ       (BX)(DI*2), BX
-	VXORPS     X4, X4, X4
+	LEAQ       (SI)(DI*2), BX
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, R8
 	JEQ        endif_46
-	MOVQ       R8, R9
-	ANDQ       $-2, R9
-	VPINSRW    $0x00, (BX)(R9*2), X4, X4
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRW    $0x00, (BX)(SI*2), X2, X2
 
 endif_46:
 	TESTQ   $+2, R8
 	JEQ     endif_47
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    R8, R9
-	ANDQ    $-4, R9
-	VPINSRD $0x00, (BX)(R9*2), X4, X4
+	VPSLLDQ $0x04, X2, X2
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRD $0x00, (BX)(SI*2), X2, X2
 
 endif_47:
 	TESTQ   $+4, R8
 	JEQ     endif_48
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (BX), X4, X4
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_48:
 	TESTQ   $+8, R8
 	JEQ     endif_49
-	VMOVUPS (BX), X4
+	VMOVUPS (BX), X2
 
 endif_49:
-	VPMOVZXWD X4, Y4
-	VPSLLD    $0x10, Y4, Y4
-	LEAQ      (SI)(DI*2), BX
-	VXORPS    X5, X5, X5
-	TESTQ     $+1, R8
-	JEQ       endif_50
-	MOVQ      R8, SI
-	ANDQ      $-2, SI
-	VPINSRW   $0x00, (BX)(SI*2), X5, X5
+	VPMOVZXWD X2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VADDPS    Y1, Y2, Y1
 
-endif_50:
-	TESTQ   $+2, R8
+endif_45:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VXORPS     X2, X2, X2
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*2), BX
+	MOVQ       $+0, SI
+	MOVQ       DX, DI
+	ADDQ       $-32, DI
+	CMPQ       SI, DI
+	JGT        alive_done
+
+alive:
+	MOVQ           SI, R8
+	ADDQ           168(AX), R8
+	VBROADCASTI128 (BX)(SI*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(BX)(SI*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(BX)(SI*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	VBROADCASTI128 48(BX)(SI*2), Y6
+	VPSHUFB        high_halves<>+0(SB), Y6, Y6
+	VMOVUPS        inf_ff800000<>+0(SB), Y7
+	VCMPPS         $0x04, Y7, Y3, Y3
+	VCMPPS         $0x04, Y7, Y4, Y4
+	VCMPPS         $0x04, Y7, Y5, Y5
+	VCMPPS         $0x04, Y7, Y6, Y6
+	VORPS          Y5, Y3, Y3
+	VORPS          Y6, Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VORPS          Y2, Y3, Y2
+	ADDQ           $+32, SI
+	CMPQ           SI, DI
+	JLE            alive
+
+alive_done:
+	MOVQ DX, DI
+	ADDQ $-8, DI
+	CMPQ SI, DI
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ           SI, R8
+	ADDQ           168(AX), R8
+	VBROADCASTI128 (BX)(SI*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	VCMPPS         $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS          Y2, Y3, Y2
+	ADDQ           $+8, SI
+	CMPQ           SI, DI
+	JLE            alive_rest
+
+alive_rest_done:
+	CMPQ    SI, DX
+	JGE     endif_50
+	MOVQ    DX, DI
+	SUBQ    SI, DI
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	MOVQ    DI, R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y3
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	LEAQ    (BX)(SI*2), BX
+	VXORPS  X4, X4, X4
+	TESTQ   $+1, DI
 	JEQ     endif_51
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    R8, SI
-	ANDQ    $-4, SI
-	VPINSRD $0x00, (BX)(SI*2), X5, X5
+	MOVQ    DI, SI
+	ANDQ    $-2, SI
+	VPINSRW $0x00, (BX)(SI*2), X4, X4
 
 endif_51:
-	TESTQ   $+4, R8
+	TESTQ   $+2, DI
 	JEQ     endif_52
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (BX), X5, X5
+	VPSLLDQ $0x04, X4, X4
+	MOVQ    DI, SI
+	ANDQ    $-4, SI
+	VPINSRD $0x00, (BX)(SI*2), X4, X4
 
 endif_52:
-	TESTQ   $+8, R8
+	TESTQ   $+4, DI
 	JEQ     endif_53
-	VMOVUPS (BX), X5
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (BX), X4, X4
 
 endif_53:
-	VPMOVZXWD X5, Y5
-	VPSLLD    $0x10, Y5, Y5
-	VADDPS    Y2, Y5, Y2
+	TESTQ   $+8, DI
+	JEQ     endif_54
+	VMOVUPS (BX), X4
+
+endif_54:
+	VPMOVZXWD X4, Y4
+	VPSLLD    $0x10, Y4, Y4
 	VMOVUPS   inf_ff800000<>+0(SB), Y5
 	VBLENDVPS Y3, Y4, Y5, Y3
 	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS     Y1, Y3, Y1
+	VORPS     Y2, Y3, Y2
 
-endif_45:
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+endif_50:
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VANDPS     one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -3180,10 +4374,10 @@ gradients:
 	VMULPS         Y8, Y13, Y4
 	VMULPS         Y9, Y14, Y5
 	VMULPS         Y10, Y15, Y6
-	VMULPS         Y2, Y3, Y3
-	VMULPS         Y2, Y4, Y4
-	VMULPS         Y2, Y5, Y5
-	VMULPS         Y2, Y6, Y6
+	VMULPS         Y1, Y3, Y3
+	VMULPS         Y1, Y4, Y4
+	VMULPS         Y1, Y5, Y5
+	VMULPS         Y1, Y6, Y6
 	VBROADCASTI128 (DI)(R8*2), Y7
 	VPSHUFB        high_halves<>+0(SB), Y7, Y7
 	VBROADCASTI128 16(DI)(R8*2), Y8
@@ -3200,10 +4394,10 @@ gradients:
 	VMULPS         Y0, Y4, Y4
 	VMULPS         Y0, Y5, Y5
 	VMULPS         Y0, Y6, Y6
-	VANDNPS        Y3, Y1, Y3
-	VANDNPS        Y4, Y1, Y4
-	VANDNPS        Y5, Y1, Y5
-	VANDNPS        Y6, Y1, Y6
+	VANDNPS        Y3, Y2, Y3
+	VANDNPS        Y4, Y2, Y4
+	VANDNPS        Y5, Y2, Y5
+	VANDNPS        Y6, Y2, Y6
 	VCMPPS         $0x03, Y3, Y3, Y7
 	VPSRLD         $0x10, Y3, Y8
 	VANDPS         bit_00000001<>+0(SB), Y8, Y8
@@ -3275,12 +4469,12 @@ gradients_rest:
 	VFMADD213PS    exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS    exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS         Y4, Y5, Y3
-	VMULPS         Y2, Y3, Y3
+	VMULPS         Y1, Y3, Y3
 	VBROADCASTI128 (DI)(R8*2), Y4
 	VPSHUFB        high_halves<>+0(SB), Y4, Y4
 	VSUBPS         Y3, Y4, Y3
 	VMULPS         Y0, Y3, Y3
-	VANDNPS        Y3, Y1, Y3
+	VANDNPS        Y3, Y2, Y3
 	VCMPPS         $0x03, Y3, Y3, Y4
 	VPSRLD         $0x10, Y3, Y5
 	VANDPS         bit_00000001<>+0(SB), Y5, Y5
@@ -3297,7 +4491,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ       R8, DX
-	JGE        endif_54
+	JGE        endif_55
 	SUBQ       R8, DX
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       DX, R10
@@ -3310,31 +4504,31 @@ gradients_rest_done:
 	LEAQ       (SI)(R8*2), SI
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
-	JEQ        endif_55
+	JEQ        endif_56
 	MOVQ       DX, R9
 	ANDQ       $-2, R9
 	VPINSRW    $0x00, (SI)(R9*2), X3, X3
 
-endif_55:
+endif_56:
 	TESTQ   $+2, DX
-	JEQ     endif_56
+	JEQ     endif_57
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    DX, R9
 	ANDQ    $-4, R9
 	VPINSRD $0x00, (SI)(R9*2), X3, X3
 
-endif_56:
+endif_57:
 	TESTQ   $+4, DX
-	JEQ     endif_57
+	JEQ     endif_58
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_57:
+endif_58:
 	TESTQ   $+8, DX
-	JEQ     endif_58
+	JEQ     endif_59
 	VMOVUPS (SI), X3
 
-endif_58:
+endif_59:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
@@ -3352,40 +4546,40 @@ endif_58:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMULPS      Y2, Y3, Y2
+	VMULPS      Y1, Y3, Y1
 	LEAQ        (DI)(R8*2), SI
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, DX
-	JEQ         endif_59
+	JEQ         endif_60
 	MOVQ        DX, DI
 	ANDQ        $-2, DI
 	VPINSRW     $0x00, (SI)(DI*2), X3, X3
 
-endif_59:
+endif_60:
 	TESTQ   $+2, DX
-	JEQ     endif_60
+	JEQ     endif_61
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
 	VPINSRD $0x00, (SI)(DI*2), X3, X3
 
-endif_60:
+endif_61:
 	TESTQ   $+4, DX
-	JEQ     endif_61
+	JEQ     endif_62
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_61:
+endif_62:
 	TESTQ   $+8, DX
-	JEQ     endif_62
+	JEQ     endif_63
 	VMOVUPS (SI), X3
 
-endif_62:
+endif_63:
 	VPMOVZXWD    X3, Y3
 	VPSLLD       $0x10, Y3, Y3
-	VSUBPS       Y2, Y3, Y2
-	VMULPS       Y0, Y2, Y2
-	VANDNPS      Y2, Y1, Y1
+	VSUBPS       Y1, Y3, Y1
+	VMULPS       Y0, Y1, Y1
+	VANDNPS      Y1, Y2, Y1
 	VCMPPS       $0x03, Y1, Y1, Y2
 	VPSRLD       $0x10, Y1, Y3
 	VANDPS       bit_00000001<>+0(SB), Y3, Y3
@@ -3398,30 +4592,30 @@ endif_62:
 	CMPQ         DX, $+8
 	JNE          else_6
 	VMOVUPS      X2, (BX)(R8*2)
-	JMP          endif_63
+	JMP          endif_64
 
 else_6:
 	TESTQ   $+4, DX
-	JEQ     endif_64
+	JEQ     endif_65
 	VMOVSD  X2, (BX)(R8*2)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+4, R8
 
-endif_64:
+endif_65:
 	TESTQ   $+2, DX
-	JEQ     endif_65
+	JEQ     endif_66
 	VMOVSS  X2, (BX)(R8*2)
 	VPSRLDQ $0x04, X2, X2
 	ADDQ    $+2, R8
 
-endif_65:
+endif_66:
 	TESTQ   $+1, DX
-	JEQ     endif_66
+	JEQ     endif_67
 	VPEXTRW $0x00, X2, (BX)(R8*2)
 
-endif_66:
-endif_63:
-endif_54:
+endif_67:
+endif_64:
+endif_55:
 endif_23:
 endif:
 	ADDQ $+12, CX
@@ -3519,6 +4713,12 @@ DATA nan_00007fc0<>+8(SB)/8, $0x00007fc000007fc0
 DATA nan_00007fc0<>+16(SB)/8, $0x00007fc000007fc0
 DATA nan_00007fc0<>+24(SB)/8, $0x00007fc000007fc0
 GLOBL nan_00007fc0<>(SB), RODATA|NOPTR, $32
+
+DATA one_3f800000<>+0(SB)/8, $0x3f8000003f800000
+DATA one_3f800000<>+8(SB)/8, $0x3f8000003f800000
+DATA one_3f800000<>+16(SB)/8, $0x3f8000003f800000
+DATA one_3f800000<>+24(SB)/8, $0x3f8000003f800000
+GLOBL one_3f800000<>(SB), RODATA|NOPTR, $32
 
 DATA ones_then_zeros<>+0(SB)/8, $0xffffffffffffffff
 DATA ones_then_zeros<>+8(SB)/8, $0xffffffffffffffff

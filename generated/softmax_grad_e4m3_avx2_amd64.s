@@ -45,100 +45,98 @@ else_2:
 	MOVQ       168(AX), DI
 	PREFETCHT0 (BX)(DI*1)
 	PREFETCHT0 (SI)(DI*1)
-	LEAQ       (BX), BX
-	VXORPS     X1, X1, X1
+	LEAQ       (SI), SI
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (BX)(DI*1), X1, X1
+	VPINSRB    $0x00, (SI)(DI*1), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X1, X1
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (BX)(DI*1), X1, X1
+	VPINSRW $0x00, (SI)(DI*1), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x04, X1, X1
-	VPINSRD $0x00, (BX), X1, X1
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (SI), X2, X2
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VPINSRQ $0x00, (BX), X1, X1
+	VPINSRQ $0x00, (SI), X2, X2
 
 endif_6:
-	VPMOVSXBD X1, Y1
-	VANDPS    magnitude_0000007f<>+0(SB), Y1, Y2
-	VPSLLD    $0x14, Y2, Y3
-	VPADDD    rebias_3c000000<>+0(SB), Y3, Y3
-	VCVTDQ2PS Y2, Y4
-	VMULPS    least_3b000000<>+0(SB), Y4, Y4
-	VPCMPGTD  subnormal_00000007<>+0(SB), Y2, Y5
-	VBLENDVPS Y5, Y3, Y4, Y3
-	VPCMPGTD  largest_0000007e<>+0(SB), Y2, Y2
+	VPMOVSXBD X2, Y2
+	VANDPS    magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD    $0x14, Y3, Y4
+	VPADDD    rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS Y3, Y5
+	VMULPS    least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS Y6, Y4, Y5, Y4
+	VPCMPGTD  largest_0000007e<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VANDPS    sign_80000000<>+0(SB), Y2, Y2
 	VORPS     Y2, Y3, Y2
-	VANDPS    sign_80000000<>+0(SB), Y1, Y1
-	VORPS     Y1, Y2, Y1
-	LEAQ      (SI), BX
-	VXORPS    X2, X2, X2
+	LEAQ      (BX), BX
+	VXORPS    X3, X3, X3
 	TESTQ     $+1, DX
 	JEQ       endif_7
 	MOVQ      DX, SI
 	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X2, X2
+	VPINSRB   $0x00, (BX)(SI*1), X3, X3
 
 endif_7:
 	TESTQ   $+2, DX
 	JEQ     endif_8
-	VPSLLDQ $0x02, X2, X2
+	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X2, X2
+	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
 endif_8:
 	TESTQ   $+4, DX
 	JEQ     endif_9
-	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (BX), X2, X2
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (BX), X3, X3
 
 endif_9:
 	TESTQ   $+8, DX
 	JEQ     endif_10
-	VPINSRQ $0x00, (BX), X2, X2
+	VPINSRQ $0x00, (BX), X3, X3
 
 endif_10:
-	VPMOVSXBD  X2, Y2
-	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
-	VPSLLD     $0x14, Y3, Y4
-	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
-	VCVTDQ2PS  Y3, Y5
-	VMULPS     least_3b000000<>+0(SB), Y5, Y5
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
-	VBLENDVPS  Y6, Y4, Y5, Y4
-	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
+	VPMOVSXBD  X3, Y3
+	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD     $0x14, Y4, Y5
+	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS  Y4, Y6
+	VMULPS     least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS  Y7, Y5, Y6, Y5
+	VPCMPGTD   largest_0000007e<>+0(SB), Y4, Y4
+	VORPS      Y4, Y5, Y4
+	VANDPS     sign_80000000<>+0(SB), Y3, Y3
 	VORPS      Y3, Y4, Y3
-	VANDPS     sign_80000000<>+0(SB), Y2, Y2
-	VORPS      Y2, Y3, Y2
-	VMULPS     Y2, Y1, Y2
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VMULPS     Y2, Y3, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_3
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -159,31 +157,237 @@ endif_10:
 	LEAQ       (DI), DI
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
-	JEQ        endif_11
+	JEQ        endif_12
 	MOVQ       DX, R8
 	ANDQ       $-2, R8
 	VPINSRB    $0x00, (DI)(R8*1), X3, X3
 
-endif_11:
+endif_12:
 	TESTQ   $+2, DX
-	JEQ     endif_12
+	JEQ     endif_13
 	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, R8
 	ANDQ    $-4, R8
 	VPINSRW $0x00, (DI)(R8*1), X3, X3
 
-endif_12:
+endif_13:
 	TESTQ   $+4, DX
-	JEQ     endif_13
+	JEQ     endif_14
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (DI), X3, X3
 
-endif_13:
+endif_14:
 	TESTQ   $+8, DX
-	JEQ     endif_14
+	JEQ     endif_15
 	VPINSRQ $0x00, (DI), X3, X3
 
-endif_14:
+endif_15:
+	VPMOVSXBD X3, Y3
+	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD    $0x14, Y4, Y5
+	VPADDD    rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS Y4, Y6
+	VMULPS    least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS Y7, Y5, Y6, Y5
+	VPCMPGTD  largest_0000007e<>+0(SB), Y4, Y4
+	VORPS     Y4, Y5, Y4
+	VANDPS    sign_80000000<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VSUBPS    Y2, Y3, Y3
+	LEAQ      (SI), SI
+	VXORPS    X4, X4, X4
+	TESTQ     $+1, DX
+	JEQ       endif_16
+	MOVQ      DX, DI
+	ANDQ      $-2, DI
+	VPINSRB   $0x00, (SI)(DI*1), X4, X4
+
+endif_16:
+	TESTQ   $+2, DX
+	JEQ     endif_17
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    DX, DI
+	ANDQ    $-4, DI
+	VPINSRW $0x00, (SI)(DI*1), X4, X4
+
+endif_17:
+	TESTQ   $+4, DX
+	JEQ     endif_18
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (SI), X4, X4
+
+endif_18:
+	TESTQ   $+8, DX
+	JEQ     endif_19
+	VPINSRQ $0x00, (SI), X4, X4
+
+endif_19:
+	VPMOVSXBD    X4, Y4
+	VANDPS       magnitude_0000007f<>+0(SB), Y4, Y5
+	VPSLLD       $0x14, Y5, Y6
+	VPADDD       rebias_3c000000<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y5, Y7
+	VMULPS       least_3b000000<>+0(SB), Y7, Y7
+	VPCMPGTD     subnormal_00000007<>+0(SB), Y5, Y8
+	VBLENDVPS    Y8, Y6, Y7, Y6
+	VPCMPGTD     largest_0000007e<>+0(SB), Y5, Y5
+	VORPS        Y5, Y6, Y5
+	VANDPS       sign_80000000<>+0(SB), Y4, Y4
+	VORPS        Y4, Y5, Y4
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VMOVUPS      sign_80000000<>+0(SB), Y4
+	VANDNPS      Y3, Y4, Y4
+	VPSUBD       rebias_3c000000<>+0(SB), Y4, Y5
+	VPSRLD       $0x14, Y5, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_0007ffff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VPSRLD       $0x14, Y5, Y5
+	VMULPS       per_least_44000000<>+0(SB), Y4, Y6
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y7
+	VPCMPGTD     Y4, Y7, Y4
+	VCVTPS2DQ    Y6, Y6
+	VBLENDVPS    Y4, Y6, Y5, Y4
+	VPMINUD      overflow_0000007e<>+0(SB), Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VBLENDVPS    Y5, nan_0000007f<>+0(SB), Y4, Y4
+	VANDPS       sign_80000000<>+0(SB), Y3, Y3
+	VPSRLD       $0x18, Y3, Y3
+	VORPS        Y3, Y4, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VPACKUSWB    X4, X4, X4
+	CMPQ         DX, $+8
+	JNE          else_4
+	VMOVSD       X4, (BX)
+	JMP          endif_20
+
+else_4:
+	MOVQ    $+0, SI
+	TESTQ   $+4, DX
+	JEQ     endif_21
+	VMOVSS  X4, (BX)(SI*1)
+	VPSRLDQ $0x04, X4, X4
+	ADDQ    $+4, SI
+
+endif_21:
+	TESTQ   $+2, DX
+	JEQ     endif_22
+	VPEXTRW $0x00, X4, (BX)(SI*1)
+	VPSRLDQ $0x02, X4, X4
+	ADDQ    $+2, SI
+
+endif_22:
+	TESTQ   $+1, DX
+	JEQ     endif_23
+	VPEXTRB $0x00, X4, (BX)(SI*1)
+
+endif_23:
+endif_20:
+	JMP endif_11
+
+else_3:
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*1), BX
+	LEAQ    (BX), BX
+	VXORPS  X3, X3, X3
+	TESTQ   $+1, DX
+	JEQ     endif_24
+	MOVQ    DX, SI
+	ANDQ    $-2, SI
+	VPINSRB $0x00, (BX)(SI*1), X3, X3
+
+endif_24:
+	TESTQ   $+2, DX
+	JEQ     endif_25
+	VPSLLDQ $0x02, X3, X3
+	MOVQ    DX, SI
+	ANDQ    $-4, SI
+	VPINSRW $0x00, (BX)(SI*1), X3, X3
+
+endif_25:
+	TESTQ   $+4, DX
+	JEQ     endif_26
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (BX), X3, X3
+
+endif_26:
+	TESTQ   $+8, DX
+	JEQ     endif_27
+	VPINSRQ $0x00, (BX), X3, X3
+
+endif_27:
+	VPMOVSXBD  X3, Y3
+	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD     $0x14, Y4, Y5
+	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS  Y4, Y6
+	VMULPS     least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS  Y7, Y5, Y6, Y5
+	VPCMPGTD   largest_0000007e<>+0(SB), Y4, Y4
+	VORPS      Y4, Y5, Y4
+	VANDPS     sign_80000000<>+0(SB), Y3, Y3
+	VORPS      Y3, Y4, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y1
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*1), BX
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*1), SI
+	MOVL       (CX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*1), DI
+	LEAQ       (DI), DI
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, DX
+	JEQ        endif_28
+	MOVQ       DX, R8
+	ANDQ       $-2, R8
+	VPINSRB    $0x00, (DI)(R8*1), X3, X3
+
+endif_28:
+	TESTQ   $+2, DX
+	JEQ     endif_29
+	VPSLLDQ $0x02, X3, X3
+	MOVQ    DX, R8
+	ANDQ    $-4, R8
+	VPINSRW $0x00, (DI)(R8*1), X3, X3
+
+endif_29:
+	TESTQ   $+4, DX
+	JEQ     endif_30
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (DI), X3, X3
+
+endif_30:
+	TESTQ   $+8, DX
+	JEQ     endif_31
+	VPINSRQ $0x00, (DI), X3, X3
+
+endif_31:
 	VPMOVSXBD X3, Y3
 	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD    $0x14, Y4, Y5
@@ -200,31 +404,31 @@ endif_14:
 	LEAQ      (SI), SI
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, DX
-	JEQ       endif_15
+	JEQ       endif_32
 	MOVQ      DX, DI
 	ANDQ      $-2, DI
 	VPINSRB   $0x00, (SI)(DI*1), X3, X3
 
-endif_15:
+endif_32:
 	TESTQ   $+2, DX
-	JEQ     endif_16
+	JEQ     endif_33
 	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
 	VPINSRW $0x00, (SI)(DI*1), X3, X3
 
-endif_16:
+endif_33:
 	TESTQ   $+4, DX
-	JEQ     endif_17
+	JEQ     endif_34
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (SI), X3, X3
 
-endif_17:
+endif_34:
 	TESTQ   $+8, DX
-	JEQ     endif_18
+	JEQ     endif_35
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_18:
+endif_35:
 	VPMOVSXBD    X3, Y3
 	VANDPS       magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD       $0x14, Y4, Y5
@@ -263,38 +467,39 @@ endif_18:
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
 	CMPQ         DX, $+8
-	JNE          else_3
+	JNE          else_5
 	VMOVSD       X2, (BX)
-	JMP          endif_19
+	JMP          endif_36
 
-else_3:
+else_5:
 	MOVQ    $+0, SI
 	TESTQ   $+4, DX
-	JEQ     endif_20
+	JEQ     endif_37
 	VMOVSS  X2, (BX)(SI*1)
 	VPSRLDQ $0x04, X2, X2
 	ADDQ    $+4, SI
 
-endif_20:
+endif_37:
 	TESTQ   $+2, DX
-	JEQ     endif_21
+	JEQ     endif_38
 	VPEXTRW $0x00, X2, (BX)(SI*1)
 	VPSRLDQ $0x02, X2, X2
 	ADDQ    $+2, SI
 
-endif_21:
+endif_38:
 	TESTQ   $+1, DX
-	JEQ     endif_22
+	JEQ     endif_39
 	VPEXTRB $0x00, X2, (BX)(SI*1)
 
-endif_22:
-endif_19:
+endif_39:
+endif_36:
+endif_11:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+16
-	JGT        else_4
+	JGT        else_6
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -315,59 +520,47 @@ else:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*1)
 	PREFETCHT0 (DI)(R8*1)
-	VPMOVSXBD  (SI), Y1
-	VANDPS     magnitude_0000007f<>+0(SB), Y1, Y2
-	VPSLLD     $0x14, Y2, Y3
-	VPADDD     rebias_3c000000<>+0(SB), Y3, Y3
-	VCVTDQ2PS  Y2, Y4
-	VMULPS     least_3b000000<>+0(SB), Y4, Y4
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y2, Y5
-	VBLENDVPS  Y5, Y3, Y4, Y3
-	VPCMPGTD   largest_0000007e<>+0(SB), Y2, Y2
+	VPMOVSXBD  (DI), Y2
+	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD     $0x14, Y3, Y4
+	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y3, Y5
+	VMULPS     least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS  Y6, Y4, Y5, Y4
+	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
+	VORPS      Y3, Y4, Y3
+	VANDPS     sign_80000000<>+0(SB), Y2, Y2
 	VORPS      Y2, Y3, Y2
-	VANDPS     sign_80000000<>+0(SB), Y1, Y1
-	VORPS      Y1, Y2, Y1
-	LEAQ       8(SI), SI
-	VXORPS     X2, X2, X2
+	LEAQ       8(DI), DI
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, BX
-	JEQ        endif_24
+	JEQ        endif_41
 	MOVQ       BX, R8
 	ANDQ       $-2, R8
-	VPINSRB    $0x00, (SI)(R8*1), X2, X2
+	VPINSRB    $0x00, (DI)(R8*1), X3, X3
 
-endif_24:
+endif_41:
 	TESTQ   $+2, BX
-	JEQ     endif_25
-	VPSLLDQ $0x02, X2, X2
+	JEQ     endif_42
+	VPSLLDQ $0x02, X3, X3
 	MOVQ    BX, R8
 	ANDQ    $-4, R8
-	VPINSRW $0x00, (SI)(R8*1), X2, X2
+	VPINSRW $0x00, (DI)(R8*1), X3, X3
 
-endif_25:
+endif_42:
 	TESTQ   $+4, BX
-	JEQ     endif_26
-	VPSLLDQ $0x04, X2, X2
-	VPINSRD $0x00, (SI), X2, X2
+	JEQ     endif_43
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (DI), X3, X3
 
-endif_26:
+endif_43:
 	TESTQ   $+8, BX
-	JEQ     endif_27
-	VPINSRQ $0x00, (SI), X2, X2
+	JEQ     endif_44
+	VPINSRQ $0x00, (DI), X3, X3
 
-endif_27:
-	VPMOVSXBD X2, Y2
-	VANDPS    magnitude_0000007f<>+0(SB), Y2, Y3
-	VPSLLD    $0x14, Y3, Y4
-	VPADDD    rebias_3c000000<>+0(SB), Y4, Y4
-	VCVTDQ2PS Y3, Y5
-	VMULPS    least_3b000000<>+0(SB), Y5, Y5
-	VPCMPGTD  subnormal_00000007<>+0(SB), Y3, Y6
-	VBLENDVPS Y6, Y4, Y5, Y4
-	VPCMPGTD  largest_0000007e<>+0(SB), Y3, Y3
-	VORPS     Y3, Y4, Y3
-	VANDPS    sign_80000000<>+0(SB), Y2, Y2
-	VORPS     Y2, Y3, Y2
-	VPMOVSXBD (DI), Y3
+endif_44:
+	VPMOVSXBD X3, Y3
 	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD    $0x14, Y4, Y5
 	VPADDD    rebias_3c000000<>+0(SB), Y5, Y5
@@ -379,63 +572,72 @@ endif_27:
 	VORPS     Y4, Y5, Y4
 	VANDPS    sign_80000000<>+0(SB), Y3, Y3
 	VORPS     Y3, Y4, Y3
-	LEAQ      8(DI), SI
-	VXORPS    X4, X4, X4
+	VPMOVSXBD (SI), Y4
+	VANDPS    magnitude_0000007f<>+0(SB), Y4, Y5
+	VPSLLD    $0x14, Y5, Y6
+	VPADDD    rebias_3c000000<>+0(SB), Y6, Y6
+	VCVTDQ2PS Y5, Y7
+	VMULPS    least_3b000000<>+0(SB), Y7, Y7
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y5, Y8
+	VBLENDVPS Y8, Y6, Y7, Y6
+	VPCMPGTD  largest_0000007e<>+0(SB), Y5, Y5
+	VORPS     Y5, Y6, Y5
+	VANDPS    sign_80000000<>+0(SB), Y4, Y4
+	VORPS     Y4, Y5, Y4
+	LEAQ      8(SI), SI
+	VXORPS    X5, X5, X5
 	TESTQ     $+1, BX
-	JEQ       endif_28
+	JEQ       endif_45
 	MOVQ      BX, DI
 	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X4, X4
+	VPINSRB   $0x00, (SI)(DI*1), X5, X5
 
-endif_28:
+endif_45:
 	TESTQ   $+2, BX
-	JEQ     endif_29
-	VPSLLDQ $0x02, X4, X4
+	JEQ     endif_46
+	VPSLLDQ $0x02, X5, X5
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X4, X4
+	VPINSRW $0x00, (SI)(DI*1), X5, X5
 
-endif_29:
+endif_46:
 	TESTQ   $+4, BX
-	JEQ     endif_30
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (SI), X4, X4
+	JEQ     endif_47
+	VPSLLDQ $0x04, X5, X5
+	VPINSRD $0x00, (SI), X5, X5
 
-endif_30:
+endif_47:
 	TESTQ   $+8, BX
-	JEQ     endif_31
-	VPINSRQ $0x00, (SI), X4, X4
+	JEQ     endif_48
+	VPINSRQ $0x00, (SI), X5, X5
 
-endif_31:
-	VPMOVSXBD  X4, Y4
-	VANDPS     magnitude_0000007f<>+0(SB), Y4, Y5
-	VPSLLD     $0x14, Y5, Y6
-	VPADDD     rebias_3c000000<>+0(SB), Y6, Y6
-	VCVTDQ2PS  Y5, Y7
-	VMULPS     least_3b000000<>+0(SB), Y7, Y7
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y5, Y8
-	VBLENDVPS  Y8, Y6, Y7, Y6
-	VPCMPGTD   largest_0000007e<>+0(SB), Y5, Y5
+endif_48:
+	VPMOVSXBD  X5, Y5
+	VANDPS     magnitude_0000007f<>+0(SB), Y5, Y6
+	VPSLLD     $0x14, Y6, Y7
+	VPADDD     rebias_3c000000<>+0(SB), Y7, Y7
+	VCVTDQ2PS  Y6, Y8
+	VMULPS     least_3b000000<>+0(SB), Y8, Y8
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y6, Y9
+	VBLENDVPS  Y9, Y7, Y8, Y7
+	VPCMPGTD   largest_0000007e<>+0(SB), Y6, Y6
+	VORPS      Y6, Y7, Y6
+	VANDPS     sign_80000000<>+0(SB), Y5, Y5
 	VORPS      Y5, Y6, Y5
-	VANDPS     sign_80000000<>+0(SB), Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VMULPS     Y3, Y1, Y3
-	VMULPS     Y4, Y2, Y4
-	VADDPS     Y4, Y3, Y3
-	VORPS      Y2, Y1, Y1
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y3, Y3, Y2
-	VADDPS     Y2, Y3, Y2
+	VMULPS     Y2, Y4, Y2
+	VMULPS     Y3, Y5, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_7
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -468,31 +670,302 @@ endif_31:
 	LEAQ       8(R8), R8
 	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
-	JEQ        endif_32
+	JEQ        endif_50
 	MOVQ       BX, R9
 	ANDQ       $-2, R9
 	VPINSRB    $0x00, (R8)(R9*1), X4, X4
 
-endif_32:
+endif_50:
 	TESTQ   $+2, BX
-	JEQ     endif_33
+	JEQ     endif_51
 	VPSLLDQ $0x02, X4, X4
 	MOVQ    BX, R9
 	ANDQ    $-4, R9
 	VPINSRW $0x00, (R8)(R9*1), X4, X4
 
-endif_33:
+endif_51:
 	TESTQ   $+4, BX
-	JEQ     endif_34
+	JEQ     endif_52
 	VPSLLDQ $0x04, X4, X4
 	VPINSRD $0x00, (R8), X4, X4
 
-endif_34:
+endif_52:
 	TESTQ   $+8, BX
-	JEQ     endif_35
+	JEQ     endif_53
 	VPINSRQ $0x00, (R8), X4, X4
 
-endif_35:
+endif_53:
+	VPMOVSXBD X4, Y4
+	VANDPS    magnitude_0000007f<>+0(SB), Y4, Y5
+	VPSLLD    $0x14, Y5, Y6
+	VPADDD    rebias_3c000000<>+0(SB), Y6, Y6
+	VCVTDQ2PS Y5, Y7
+	VMULPS    least_3b000000<>+0(SB), Y7, Y7
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y5, Y8
+	VBLENDVPS Y8, Y6, Y7, Y6
+	VPCMPGTD  largest_0000007e<>+0(SB), Y5, Y5
+	VORPS     Y5, Y6, Y5
+	VANDPS    sign_80000000<>+0(SB), Y4, Y4
+	VORPS     Y4, Y5, Y4
+	VSUBPS    Y2, Y3, Y3
+	VSUBPS    Y2, Y4, Y4
+	VPMOVSXBD (DI), Y5
+	VANDPS    magnitude_0000007f<>+0(SB), Y5, Y6
+	VPSLLD    $0x14, Y6, Y7
+	VPADDD    rebias_3c000000<>+0(SB), Y7, Y7
+	VCVTDQ2PS Y6, Y8
+	VMULPS    least_3b000000<>+0(SB), Y8, Y8
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y6, Y9
+	VBLENDVPS Y9, Y7, Y8, Y7
+	VPCMPGTD  largest_0000007e<>+0(SB), Y6, Y6
+	VORPS     Y6, Y7, Y6
+	VANDPS    sign_80000000<>+0(SB), Y5, Y5
+	VORPS     Y5, Y6, Y5
+	LEAQ      8(DI), DI
+	VXORPS    X6, X6, X6
+	TESTQ     $+1, BX
+	JEQ       endif_54
+	MOVQ      BX, R8
+	ANDQ      $-2, R8
+	VPINSRB   $0x00, (DI)(R8*1), X6, X6
+
+endif_54:
+	TESTQ   $+2, BX
+	JEQ     endif_55
+	VPSLLDQ $0x02, X6, X6
+	MOVQ    BX, R8
+	ANDQ    $-4, R8
+	VPINSRW $0x00, (DI)(R8*1), X6, X6
+
+endif_55:
+	TESTQ   $+4, BX
+	JEQ     endif_56
+	VPSLLDQ $0x04, X6, X6
+	VPINSRD $0x00, (DI), X6, X6
+
+endif_56:
+	TESTQ   $+8, BX
+	JEQ     endif_57
+	VPINSRQ $0x00, (DI), X6, X6
+
+endif_57:
+	VPMOVSXBD    X6, Y6
+	VANDPS       magnitude_0000007f<>+0(SB), Y6, Y7
+	VPSLLD       $0x14, Y7, Y8
+	VPADDD       rebias_3c000000<>+0(SB), Y8, Y8
+	VCVTDQ2PS    Y7, Y9
+	VMULPS       least_3b000000<>+0(SB), Y9, Y9
+	VPCMPGTD     subnormal_00000007<>+0(SB), Y7, Y10
+	VBLENDVPS    Y10, Y8, Y9, Y8
+	VPCMPGTD     largest_0000007e<>+0(SB), Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VANDPS       sign_80000000<>+0(SB), Y6, Y6
+	VORPS        Y6, Y7, Y6
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y0, Y3, Y3
+	VMULPS       Y0, Y4, Y4
+	VMOVUPS      sign_80000000<>+0(SB), Y5
+	VANDNPS      Y3, Y5, Y5
+	VPSUBD       rebias_3c000000<>+0(SB), Y5, Y6
+	VPSRLD       $0x14, Y6, Y7
+	VANDPS       bit_00000001<>+0(SB), Y7, Y7
+	VPADDD       under_half_0007ffff<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y6, Y6
+	VPSRLD       $0x14, Y6, Y6
+	VMULPS       per_least_44000000<>+0(SB), Y5, Y7
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y8
+	VPCMPGTD     Y5, Y8, Y5
+	VCVTPS2DQ    Y7, Y7
+	VBLENDVPS    Y5, Y7, Y6, Y5
+	VPMINUD      overflow_0000007e<>+0(SB), Y5, Y5
+	VCMPPS       $0x03, Y3, Y3, Y6
+	VBLENDVPS    Y6, nan_0000007f<>+0(SB), Y5, Y5
+	VANDPS       sign_80000000<>+0(SB), Y3, Y3
+	VPSRLD       $0x18, Y3, Y3
+	VORPS        Y3, Y5, Y3
+	VEXTRACTI128 $0x01, Y3, X5
+	VPACKUSDW    X5, X3, X5
+	VPACKUSWB    X5, X5, X5
+	VMOVSD       X5, (SI)
+	VMOVUPS      sign_80000000<>+0(SB), Y3
+	VANDNPS      Y4, Y3, Y3
+	VPSUBD       rebias_3c000000<>+0(SB), Y3, Y5
+	VPSRLD       $0x14, Y5, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_0007ffff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VPSRLD       $0x14, Y5, Y5
+	VMULPS       per_least_44000000<>+0(SB), Y3, Y6
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y7
+	VPCMPGTD     Y3, Y7, Y3
+	VCVTPS2DQ    Y6, Y6
+	VBLENDVPS    Y3, Y6, Y5, Y3
+	VPMINUD      overflow_0000007e<>+0(SB), Y3, Y3
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VBLENDVPS    Y5, nan_0000007f<>+0(SB), Y3, Y3
+	VANDPS       sign_80000000<>+0(SB), Y4, Y4
+	VPSRLD       $0x18, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VPACKUSWB    X4, X4, X4
+	CMPQ         BX, $+8
+	JNE          else_8
+	VMOVSD       X4, 8(SI)
+	JMP          endif_58
+
+else_8:
+	MOVQ    $+0, DI
+	TESTQ   $+4, BX
+	JEQ     endif_59
+	VMOVSS  X4, 8(SI)(DI*1)
+	VPSRLDQ $0x04, X4, X4
+	ADDQ    $+4, DI
+
+endif_59:
+	TESTQ   $+2, BX
+	JEQ     endif_60
+	VPEXTRW $0x00, X4, 8(SI)(DI*1)
+	VPSRLDQ $0x02, X4, X4
+	ADDQ    $+2, DI
+
+endif_60:
+	TESTQ   $+1, BX
+	JEQ     endif_61
+	VPEXTRB $0x00, X4, 8(SI)(DI*1)
+
+endif_61:
+endif_58:
+	JMP endif_49
+
+else_7:
+	MOVL      (CX), SI
+	IMULQ     64(AX), SI
+	ADDQ      56(AX), SI
+	MOVL      4(CX), DI
+	LEAQ      (SI)(DI*1), SI
+	VPMOVSXBD (SI), Y3
+	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD    $0x14, Y4, Y5
+	VPADDD    rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS Y4, Y6
+	VMULPS    least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS Y7, Y5, Y6, Y5
+	VPCMPGTD  largest_0000007e<>+0(SB), Y4, Y4
+	VORPS     Y4, Y5, Y4
+	VANDPS    sign_80000000<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	LEAQ      8(SI), SI
+	VXORPS    X4, X4, X4
+	TESTQ     $+1, BX
+	JEQ       endif_62
+	MOVQ      BX, DI
+	ANDQ      $-2, DI
+	VPINSRB   $0x00, (SI)(DI*1), X4, X4
+
+endif_62:
+	TESTQ   $+2, BX
+	JEQ     endif_63
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    BX, DI
+	ANDQ    $-4, DI
+	VPINSRW $0x00, (SI)(DI*1), X4, X4
+
+endif_63:
+	TESTQ   $+4, BX
+	JEQ     endif_64
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (SI), X4, X4
+
+endif_64:
+	TESTQ   $+8, BX
+	JEQ     endif_65
+	VPINSRQ $0x00, (SI), X4, X4
+
+endif_65:
+	VPMOVSXBD  X4, Y4
+	VANDPS     magnitude_0000007f<>+0(SB), Y4, Y5
+	VPSLLD     $0x14, Y5, Y6
+	VPADDD     rebias_3c000000<>+0(SB), Y6, Y6
+	VCVTDQ2PS  Y5, Y7
+	VMULPS     least_3b000000<>+0(SB), Y7, Y7
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y5, Y8
+	VBLENDVPS  Y8, Y6, Y7, Y6
+	VPCMPGTD   largest_0000007e<>+0(SB), Y5, Y5
+	VORPS      Y5, Y6, Y5
+	VANDPS     sign_80000000<>+0(SB), Y4, Y4
+	VORPS      Y4, Y5, Y4
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VBLENDVPS  Y1, Y4, Y5, Y1
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VCMPPS     $0x04, Y4, Y3, Y3
+	VCMPPS     $0x04, Y4, Y1, Y1
+	VORPS      Y1, Y3, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	MOVL       (CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*1), SI
+	MOVL       (CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*1), DI
+	MOVL       (CX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(CX), R9
+	LEAQ       (R8)(R9*1), R8
+	VPMOVSXBD  (R8), Y3
+	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD     $0x14, Y4, Y5
+	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS  Y4, Y6
+	VMULPS     least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS  Y7, Y5, Y6, Y5
+	VPCMPGTD   largest_0000007e<>+0(SB), Y4, Y4
+	VORPS      Y4, Y5, Y4
+	VANDPS     sign_80000000<>+0(SB), Y3, Y3
+	VORPS      Y3, Y4, Y3
+	LEAQ       8(R8), R8
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, BX
+	JEQ        endif_66
+	MOVQ       BX, R9
+	ANDQ       $-2, R9
+	VPINSRB    $0x00, (R8)(R9*1), X4, X4
+
+endif_66:
+	TESTQ   $+2, BX
+	JEQ     endif_67
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    BX, R9
+	ANDQ    $-4, R9
+	VPINSRW $0x00, (R8)(R9*1), X4, X4
+
+endif_67:
+	TESTQ   $+4, BX
+	JEQ     endif_68
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (R8), X4, X4
+
+endif_68:
+	TESTQ   $+8, BX
+	JEQ     endif_69
+	VPINSRQ $0x00, (R8), X4, X4
+
+endif_69:
 	VPMOVSXBD X4, Y4
 	VANDPS    magnitude_0000007f<>+0(SB), Y4, Y5
 	VPSLLD    $0x14, Y5, Y6
@@ -522,31 +995,31 @@ endif_35:
 	LEAQ      8(DI), DI
 	VXORPS    X5, X5, X5
 	TESTQ     $+1, BX
-	JEQ       endif_36
+	JEQ       endif_70
 	MOVQ      BX, R8
 	ANDQ      $-2, R8
 	VPINSRB   $0x00, (DI)(R8*1), X5, X5
 
-endif_36:
+endif_70:
 	TESTQ   $+2, BX
-	JEQ     endif_37
+	JEQ     endif_71
 	VPSLLDQ $0x02, X5, X5
 	MOVQ    BX, R8
 	ANDQ    $-4, R8
 	VPINSRW $0x00, (DI)(R8*1), X5, X5
 
-endif_37:
+endif_71:
 	TESTQ   $+4, BX
-	JEQ     endif_38
+	JEQ     endif_72
 	VPSLLDQ $0x04, X5, X5
 	VPINSRD $0x00, (DI), X5, X5
 
-endif_38:
+endif_72:
 	TESTQ   $+8, BX
-	JEQ     endif_39
+	JEQ     endif_73
 	VPINSRQ $0x00, (DI), X5, X5
 
-endif_39:
+endif_73:
 	VPMOVSXBD    X5, Y5
 	VANDPS       magnitude_0000007f<>+0(SB), Y5, Y6
 	VPSLLD       $0x14, Y6, Y7
@@ -611,37 +1084,37 @@ endif_39:
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
 	CMPQ         BX, $+8
-	JNE          else_5
+	JNE          else_9
 	VMOVSD       X2, 8(SI)
-	JMP          endif_40
+	JMP          endif_74
 
-else_5:
+else_9:
 	MOVQ    $+0, DI
 	TESTQ   $+4, BX
-	JEQ     endif_41
+	JEQ     endif_75
 	VMOVSS  X2, 8(SI)(DI*1)
 	VPSRLDQ $0x04, X2, X2
 	ADDQ    $+4, DI
 
-endif_41:
+endif_75:
 	TESTQ   $+2, BX
-	JEQ     endif_42
+	JEQ     endif_76
 	VPEXTRW $0x00, X2, 8(SI)(DI*1)
 	VPSRLDQ $0x02, X2, X2
 	ADDQ    $+2, DI
 
-endif_42:
+endif_76:
 	TESTQ   $+1, BX
-	JEQ     endif_43
+	JEQ     endif_77
 	VPEXTRB $0x00, X2, 8(SI)(DI*1)
 
-endif_43:
-endif_40:
-	JMP endif_23
+endif_77:
+endif_74:
+endif_49:
+	JMP endif_40
 
-else_4:
+else_6:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -653,8 +1126,8 @@ else_4:
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*1), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R8
 	ADDQ    $-32, R8
 	CMPQ    DI, R8
@@ -665,7 +1138,19 @@ sums:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*1)
 	PREFETCHT0 (SI)(R9*1)
-	VPMOVSXBD  (BX)(DI*1), Y3
+	VPMOVSXBD  (SI)(DI*1), Y2
+	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD     $0x14, Y3, Y4
+	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y3, Y5
+	VMULPS     least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS  Y6, Y4, Y5, Y4
+	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
+	VORPS      Y3, Y4, Y3
+	VANDPS     sign_80000000<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VPMOVSXBD  8(SI)(DI*1), Y3
 	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD     $0x14, Y4, Y5
 	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
@@ -677,7 +1162,7 @@ sums:
 	VORPS      Y4, Y5, Y4
 	VANDPS     sign_80000000<>+0(SB), Y3, Y3
 	VORPS      Y3, Y4, Y3
-	VPMOVSXBD  8(BX)(DI*1), Y4
+	VPMOVSXBD  16(SI)(DI*1), Y4
 	VANDPS     magnitude_0000007f<>+0(SB), Y4, Y5
 	VPSLLD     $0x14, Y5, Y6
 	VPADDD     rebias_3c000000<>+0(SB), Y6, Y6
@@ -689,7 +1174,7 @@ sums:
 	VORPS      Y5, Y6, Y5
 	VANDPS     sign_80000000<>+0(SB), Y4, Y4
 	VORPS      Y4, Y5, Y4
-	VPMOVSXBD  16(BX)(DI*1), Y5
+	VPMOVSXBD  24(SI)(DI*1), Y5
 	VANDPS     magnitude_0000007f<>+0(SB), Y5, Y6
 	VPSLLD     $0x14, Y6, Y7
 	VPADDD     rebias_3c000000<>+0(SB), Y7, Y7
@@ -701,7 +1186,7 @@ sums:
 	VORPS      Y6, Y7, Y6
 	VANDPS     sign_80000000<>+0(SB), Y5, Y5
 	VORPS      Y5, Y6, Y5
-	VPMOVSXBD  24(BX)(DI*1), Y6
+	VPMOVSXBD  (BX)(DI*1), Y6
 	VANDPS     magnitude_0000007f<>+0(SB), Y6, Y7
 	VPSLLD     $0x14, Y7, Y8
 	VPADDD     rebias_3c000000<>+0(SB), Y8, Y8
@@ -713,7 +1198,7 @@ sums:
 	VORPS      Y7, Y8, Y7
 	VANDPS     sign_80000000<>+0(SB), Y6, Y6
 	VORPS      Y6, Y7, Y6
-	VPMOVSXBD  (SI)(DI*1), Y7
+	VPMOVSXBD  8(BX)(DI*1), Y7
 	VANDPS     magnitude_0000007f<>+0(SB), Y7, Y8
 	VPSLLD     $0x14, Y8, Y9
 	VPADDD     rebias_3c000000<>+0(SB), Y9, Y9
@@ -725,7 +1210,7 @@ sums:
 	VORPS      Y8, Y9, Y8
 	VANDPS     sign_80000000<>+0(SB), Y7, Y7
 	VORPS      Y7, Y8, Y7
-	VPMOVSXBD  8(SI)(DI*1), Y8
+	VPMOVSXBD  16(BX)(DI*1), Y8
 	VANDPS     magnitude_0000007f<>+0(SB), Y8, Y9
 	VPSLLD     $0x14, Y9, Y10
 	VPADDD     rebias_3c000000<>+0(SB), Y10, Y10
@@ -737,7 +1222,7 @@ sums:
 	VORPS      Y9, Y10, Y9
 	VANDPS     sign_80000000<>+0(SB), Y8, Y8
 	VORPS      Y8, Y9, Y8
-	VPMOVSXBD  16(SI)(DI*1), Y9
+	VPMOVSXBD  24(BX)(DI*1), Y9
 	VANDPS     magnitude_0000007f<>+0(SB), Y9, Y10
 	VPSLLD     $0x14, Y10, Y11
 	VPADDD     rebias_3c000000<>+0(SB), Y11, Y11
@@ -749,45 +1234,29 @@ sums:
 	VORPS      Y10, Y11, Y10
 	VANDPS     sign_80000000<>+0(SB), Y9, Y9
 	VORPS      Y9, Y10, Y9
-	VPMOVSXBD  24(SI)(DI*1), Y10
-	VANDPS     magnitude_0000007f<>+0(SB), Y10, Y11
-	VPSLLD     $0x14, Y11, Y12
-	VPADDD     rebias_3c000000<>+0(SB), Y12, Y12
-	VCVTDQ2PS  Y11, Y13
-	VMULPS     least_3b000000<>+0(SB), Y13, Y13
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y11, Y14
-	VBLENDVPS  Y14, Y12, Y13, Y12
-	VPCMPGTD   largest_0000007e<>+0(SB), Y11, Y11
-	VORPS      Y11, Y12, Y11
-	VANDPS     sign_80000000<>+0(SB), Y10, Y10
-	VORPS      Y10, Y11, Y10
-	VMULPS     Y7, Y3, Y7
-	VMULPS     Y8, Y4, Y8
-	VMULPS     Y9, Y5, Y9
-	VMULPS     Y10, Y6, Y10
-	VADDPS     Y9, Y7, Y7
-	VADDPS     Y10, Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMULPS     Y2, Y6, Y2
+	VMULPS     Y3, Y7, Y3
+	VMULPS     Y4, Y8, Y4
+	VMULPS     Y5, Y9, Y5
+	VADDPS     Y4, Y2, Y2
+	VADDPS     Y5, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+32, DI
 	TESTQ      $+992, DI
-	JNE        endif_44
-	VADDPS     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	JNE        endif_78
+	VADDPS     8(SP), Y1, Y2
+	VMOVUPS    Y2, 8(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
-endif_44:
+endif_78:
 	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-8, R8
 	CMPQ    DI, R8
@@ -798,6 +1267,18 @@ sums_rest:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*1)
 	PREFETCHT0 (SI)(R9*1)
+	VPMOVSXBD  (SI)(DI*1), Y2
+	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD     $0x14, Y3, Y4
+	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y3, Y5
+	VMULPS     least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS  Y6, Y4, Y5, Y4
+	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
+	VORPS      Y3, Y4, Y3
+	VANDPS     sign_80000000<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
 	VPMOVSXBD  (BX)(DI*1), Y3
 	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD     $0x14, Y4, Y5
@@ -810,67 +1291,94 @@ sums_rest:
 	VORPS      Y4, Y5, Y4
 	VANDPS     sign_80000000<>+0(SB), Y3, Y3
 	VORPS      Y3, Y4, Y3
-	VPMOVSXBD  (SI)(DI*1), Y4
-	VANDPS     magnitude_0000007f<>+0(SB), Y4, Y5
-	VPSLLD     $0x14, Y5, Y6
-	VPADDD     rebias_3c000000<>+0(SB), Y6, Y6
-	VCVTDQ2PS  Y5, Y7
-	VMULPS     least_3b000000<>+0(SB), Y7, Y7
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y5, Y8
-	VBLENDVPS  Y8, Y6, Y7, Y6
-	VPCMPGTD   largest_0000007e<>+0(SB), Y5, Y5
-	VORPS      Y5, Y6, Y5
-	VANDPS     sign_80000000<>+0(SB), Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VMULPS     Y4, Y3, Y4
-	VADDPS     Y2, Y4, Y2
-	VORPS      Y1, Y3, Y1
+	VMULPS     Y2, Y3, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+8, DI
 	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
 	CMPQ       DI, DX
-	JGE        endif_45
+	JGE        endif_79
 	MOVQ       DX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       R8, R10
 	SHLQ       $0x02, R10
 	SUBQ       R10, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R9
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*1)
 	PREFETCHT0 (SI)(R9*1)
-	LEAQ       (BX)(DI*1), BX
-	VXORPS     X3, X3, X3
+	LEAQ       (SI)(DI*1), SI
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, R8
-	JEQ        endif_46
+	JEQ        endif_80
 	MOVQ       R8, R9
 	ANDQ       $-2, R9
-	VPINSRB    $0x00, (BX)(R9*1), X3, X3
+	VPINSRB    $0x00, (SI)(R9*1), X2, X2
 
-endif_46:
+endif_80:
 	TESTQ   $+2, R8
-	JEQ     endif_47
-	VPSLLDQ $0x02, X3, X3
+	JEQ     endif_81
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    R8, R9
 	ANDQ    $-4, R9
-	VPINSRW $0x00, (BX)(R9*1), X3, X3
+	VPINSRW $0x00, (SI)(R9*1), X2, X2
 
-endif_47:
+endif_81:
 	TESTQ   $+4, R8
-	JEQ     endif_48
+	JEQ     endif_82
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (SI), X2, X2
+
+endif_82:
+	TESTQ   $+8, R8
+	JEQ     endif_83
+	VPINSRQ $0x00, (SI), X2, X2
+
+endif_83:
+	VPMOVSXBD X2, Y2
+	VANDPS    magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD    $0x14, Y3, Y4
+	VPADDD    rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS Y3, Y5
+	VMULPS    least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS Y6, Y4, Y5, Y4
+	VPCMPGTD  largest_0000007e<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VANDPS    sign_80000000<>+0(SB), Y2, Y2
+	VORPS     Y2, Y3, Y2
+	LEAQ      (BX)(DI*1), BX
+	VXORPS    X3, X3, X3
+	TESTQ     $+1, R8
+	JEQ       endif_84
+	MOVQ      R8, SI
+	ANDQ      $-2, SI
+	VPINSRB   $0x00, (BX)(SI*1), X3, X3
+
+endif_84:
+	TESTQ   $+2, R8
+	JEQ     endif_85
+	VPSLLDQ $0x02, X3, X3
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRW $0x00, (BX)(SI*1), X3, X3
+
+endif_85:
+	TESTQ   $+4, R8
+	JEQ     endif_86
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (BX), X3, X3
 
-endif_48:
+endif_86:
 	TESTQ   $+8, R8
-	JEQ     endif_49
+	JEQ     endif_87
 	VPINSRQ $0x00, (BX), X3, X3
 
-endif_49:
+endif_87:
 	VPMOVSXBD X3, Y3
 	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD    $0x14, Y4, Y5
@@ -883,34 +1391,531 @@ endif_49:
 	VORPS     Y4, Y5, Y4
 	VANDPS    sign_80000000<>+0(SB), Y3, Y3
 	VORPS     Y3, Y4, Y3
-	LEAQ      (SI)(DI*1), BX
-	VXORPS    X4, X4, X4
-	TESTQ     $+1, R8
-	JEQ       endif_50
-	MOVQ      R8, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X4, X4
+	VMULPS    Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
 
-endif_50:
-	TESTQ   $+2, R8
-	JEQ     endif_51
+endif_79:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_10
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*1), BX
+	MOVL    (CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(CX), DI
+	LEAQ    (SI)(DI*1), SI
+	MOVL    (CX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(CX), R8
+	LEAQ    (DI)(R8*1), DI
+	MOVQ    $+0, R8
+	MOVQ    DX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     gradients_done
+
+gradients:
+	MOVQ         R8, R10
+	ADDQ         168(AX), R10
+	PREFETCHT0   (BX)(R10*1)
+	VPMOVSXBD    (DI)(R8*1), Y2
+	VANDPS       magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD       $0x14, Y3, Y4
+	VPADDD       rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS    Y3, Y5
+	VMULPS       least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD     subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS    Y6, Y4, Y5, Y4
+	VPCMPGTD     largest_0000007e<>+0(SB), Y3, Y3
+	VORPS        Y3, Y4, Y3
+	VANDPS       sign_80000000<>+0(SB), Y2, Y2
+	VORPS        Y2, Y3, Y2
+	VPMOVSXBD    8(DI)(R8*1), Y3
+	VANDPS       magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD       $0x14, Y4, Y5
+	VPADDD       rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS    Y4, Y6
+	VMULPS       least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD     subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS    Y7, Y5, Y6, Y5
+	VPCMPGTD     largest_0000007e<>+0(SB), Y4, Y4
+	VORPS        Y4, Y5, Y4
+	VANDPS       sign_80000000<>+0(SB), Y3, Y3
+	VORPS        Y3, Y4, Y3
+	VPMOVSXBD    16(DI)(R8*1), Y4
+	VANDPS       magnitude_0000007f<>+0(SB), Y4, Y5
+	VPSLLD       $0x14, Y5, Y6
+	VPADDD       rebias_3c000000<>+0(SB), Y6, Y6
+	VCVTDQ2PS    Y5, Y7
+	VMULPS       least_3b000000<>+0(SB), Y7, Y7
+	VPCMPGTD     subnormal_00000007<>+0(SB), Y5, Y8
+	VBLENDVPS    Y8, Y6, Y7, Y6
+	VPCMPGTD     largest_0000007e<>+0(SB), Y5, Y5
+	VORPS        Y5, Y6, Y5
+	VANDPS       sign_80000000<>+0(SB), Y4, Y4
+	VORPS        Y4, Y5, Y4
+	VPMOVSXBD    24(DI)(R8*1), Y5
+	VANDPS       magnitude_0000007f<>+0(SB), Y5, Y6
+	VPSLLD       $0x14, Y6, Y7
+	VPADDD       rebias_3c000000<>+0(SB), Y7, Y7
+	VCVTDQ2PS    Y6, Y8
+	VMULPS       least_3b000000<>+0(SB), Y8, Y8
+	VPCMPGTD     subnormal_00000007<>+0(SB), Y6, Y9
+	VBLENDVPS    Y9, Y7, Y8, Y7
+	VPCMPGTD     largest_0000007e<>+0(SB), Y6, Y6
+	VORPS        Y6, Y7, Y6
+	VANDPS       sign_80000000<>+0(SB), Y5, Y5
+	VORPS        Y5, Y6, Y5
+	VSUBPS       Y1, Y2, Y2
+	VSUBPS       Y1, Y3, Y3
+	VSUBPS       Y1, Y4, Y4
+	VSUBPS       Y1, Y5, Y5
+	VPMOVSXBD    (SI)(R8*1), Y6
+	VANDPS       magnitude_0000007f<>+0(SB), Y6, Y7
+	VPSLLD       $0x14, Y7, Y8
+	VPADDD       rebias_3c000000<>+0(SB), Y8, Y8
+	VCVTDQ2PS    Y7, Y9
+	VMULPS       least_3b000000<>+0(SB), Y9, Y9
+	VPCMPGTD     subnormal_00000007<>+0(SB), Y7, Y10
+	VBLENDVPS    Y10, Y8, Y9, Y8
+	VPCMPGTD     largest_0000007e<>+0(SB), Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VANDPS       sign_80000000<>+0(SB), Y6, Y6
+	VORPS        Y6, Y7, Y6
+	VPMOVSXBD    8(SI)(R8*1), Y7
+	VANDPS       magnitude_0000007f<>+0(SB), Y7, Y8
+	VPSLLD       $0x14, Y8, Y9
+	VPADDD       rebias_3c000000<>+0(SB), Y9, Y9
+	VCVTDQ2PS    Y8, Y10
+	VMULPS       least_3b000000<>+0(SB), Y10, Y10
+	VPCMPGTD     subnormal_00000007<>+0(SB), Y8, Y11
+	VBLENDVPS    Y11, Y9, Y10, Y9
+	VPCMPGTD     largest_0000007e<>+0(SB), Y8, Y8
+	VORPS        Y8, Y9, Y8
+	VANDPS       sign_80000000<>+0(SB), Y7, Y7
+	VORPS        Y7, Y8, Y7
+	VPMOVSXBD    16(SI)(R8*1), Y8
+	VANDPS       magnitude_0000007f<>+0(SB), Y8, Y9
+	VPSLLD       $0x14, Y9, Y10
+	VPADDD       rebias_3c000000<>+0(SB), Y10, Y10
+	VCVTDQ2PS    Y9, Y11
+	VMULPS       least_3b000000<>+0(SB), Y11, Y11
+	VPCMPGTD     subnormal_00000007<>+0(SB), Y9, Y12
+	VBLENDVPS    Y12, Y10, Y11, Y10
+	VPCMPGTD     largest_0000007e<>+0(SB), Y9, Y9
+	VORPS        Y9, Y10, Y9
+	VANDPS       sign_80000000<>+0(SB), Y8, Y8
+	VORPS        Y8, Y9, Y8
+	VPMOVSXBD    24(SI)(R8*1), Y9
+	VANDPS       magnitude_0000007f<>+0(SB), Y9, Y10
+	VPSLLD       $0x14, Y10, Y11
+	VPADDD       rebias_3c000000<>+0(SB), Y11, Y11
+	VCVTDQ2PS    Y10, Y12
+	VMULPS       least_3b000000<>+0(SB), Y12, Y12
+	VPCMPGTD     subnormal_00000007<>+0(SB), Y10, Y13
+	VBLENDVPS    Y13, Y11, Y12, Y11
+	VPCMPGTD     largest_0000007e<>+0(SB), Y10, Y10
+	VORPS        Y10, Y11, Y10
+	VANDPS       sign_80000000<>+0(SB), Y9, Y9
+	VORPS        Y9, Y10, Y9
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y0, Y2, Y2
+	VMULPS       Y0, Y3, Y3
+	VMULPS       Y0, Y4, Y4
+	VMULPS       Y0, Y5, Y5
+	VMOVUPS      sign_80000000<>+0(SB), Y6
+	VANDNPS      Y2, Y6, Y6
+	VPSUBD       rebias_3c000000<>+0(SB), Y6, Y7
+	VPSRLD       $0x14, Y7, Y8
+	VANDPS       bit_00000001<>+0(SB), Y8, Y8
+	VPADDD       under_half_0007ffff<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	VPSRLD       $0x14, Y7, Y7
+	VMULPS       per_least_44000000<>+0(SB), Y6, Y8
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y9
+	VPCMPGTD     Y6, Y9, Y6
+	VCVTPS2DQ    Y8, Y8
+	VBLENDVPS    Y6, Y8, Y7, Y6
+	VPMINUD      overflow_0000007e<>+0(SB), Y6, Y6
+	VCMPPS       $0x03, Y2, Y2, Y7
+	VBLENDVPS    Y7, nan_0000007f<>+0(SB), Y6, Y6
+	VANDPS       sign_80000000<>+0(SB), Y2, Y2
+	VPSRLD       $0x18, Y2, Y2
+	VORPS        Y2, Y6, Y2
+	VEXTRACTI128 $0x01, Y2, X6
+	VPACKUSDW    X6, X2, X6
+	VPACKUSWB    X6, X6, X6
+	VMOVSD       X6, (BX)(R8*1)
+	VMOVUPS      sign_80000000<>+0(SB), Y2
+	VANDNPS      Y3, Y2, Y2
+	VPSUBD       rebias_3c000000<>+0(SB), Y2, Y6
+	VPSRLD       $0x14, Y6, Y7
+	VANDPS       bit_00000001<>+0(SB), Y7, Y7
+	VPADDD       under_half_0007ffff<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y6, Y6
+	VPSRLD       $0x14, Y6, Y6
+	VMULPS       per_least_44000000<>+0(SB), Y2, Y7
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y8
+	VPCMPGTD     Y2, Y8, Y2
+	VCVTPS2DQ    Y7, Y7
+	VBLENDVPS    Y2, Y7, Y6, Y2
+	VPMINUD      overflow_0000007e<>+0(SB), Y2, Y2
+	VCMPPS       $0x03, Y3, Y3, Y6
+	VBLENDVPS    Y6, nan_0000007f<>+0(SB), Y2, Y2
+	VANDPS       sign_80000000<>+0(SB), Y3, Y3
+	VPSRLD       $0x18, Y3, Y3
+	VORPS        Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVSD       X3, 8(BX)(R8*1)
+	VMOVUPS      sign_80000000<>+0(SB), Y2
+	VANDNPS      Y4, Y2, Y2
+	VPSUBD       rebias_3c000000<>+0(SB), Y2, Y3
+	VPSRLD       $0x14, Y3, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_0007ffff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VPSRLD       $0x14, Y3, Y3
+	VMULPS       per_least_44000000<>+0(SB), Y2, Y6
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y7
+	VPCMPGTD     Y2, Y7, Y2
+	VCVTPS2DQ    Y6, Y6
+	VBLENDVPS    Y2, Y6, Y3, Y2
+	VPMINUD      overflow_0000007e<>+0(SB), Y2, Y2
+	VCMPPS       $0x03, Y4, Y4, Y3
+	VBLENDVPS    Y3, nan_0000007f<>+0(SB), Y2, Y2
+	VANDPS       sign_80000000<>+0(SB), Y4, Y3
+	VPSRLD       $0x18, Y3, Y3
+	VORPS        Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVSD       X3, 16(BX)(R8*1)
+	VMOVUPS      sign_80000000<>+0(SB), Y2
+	VANDNPS      Y5, Y2, Y2
+	VPSUBD       rebias_3c000000<>+0(SB), Y2, Y3
+	VPSRLD       $0x14, Y3, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_0007ffff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	VPSRLD       $0x14, Y3, Y3
+	VMULPS       per_least_44000000<>+0(SB), Y2, Y4
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y6
+	VPCMPGTD     Y2, Y6, Y2
+	VCVTPS2DQ    Y4, Y4
+	VBLENDVPS    Y2, Y4, Y3, Y2
+	VPMINUD      overflow_0000007e<>+0(SB), Y2, Y2
+	VCMPPS       $0x03, Y5, Y5, Y3
+	VBLENDVPS    Y3, nan_0000007f<>+0(SB), Y2, Y2
+	VANDPS       sign_80000000<>+0(SB), Y5, Y3
+	VPSRLD       $0x18, Y3, Y3
+	VORPS        Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVSD       X3, 24(BX)(R8*1)
+	ADDQ         $+32, R8
+	CMPQ         R8, R9
+	JLE          gradients
+
+gradients_done:
+	MOVQ DX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  gradients_rest_done
+
+gradients_rest:
+	MOVQ         R8, R10
+	ADDQ         168(AX), R10
+	PREFETCHT0   (BX)(R10*1)
+	VPMOVSXBD    (DI)(R8*1), Y2
+	VANDPS       magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD       $0x14, Y3, Y4
+	VPADDD       rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS    Y3, Y5
+	VMULPS       least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD     subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS    Y6, Y4, Y5, Y4
+	VPCMPGTD     largest_0000007e<>+0(SB), Y3, Y3
+	VORPS        Y3, Y4, Y3
+	VANDPS       sign_80000000<>+0(SB), Y2, Y2
+	VORPS        Y2, Y3, Y2
+	VSUBPS       Y1, Y2, Y2
+	VPMOVSXBD    (SI)(R8*1), Y3
+	VANDPS       magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD       $0x14, Y4, Y5
+	VPADDD       rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS    Y4, Y6
+	VMULPS       least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD     subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS    Y7, Y5, Y6, Y5
+	VPCMPGTD     largest_0000007e<>+0(SB), Y4, Y4
+	VORPS        Y4, Y5, Y4
+	VANDPS       sign_80000000<>+0(SB), Y3, Y3
+	VORPS        Y3, Y4, Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VMOVUPS      sign_80000000<>+0(SB), Y3
+	VANDNPS      Y2, Y3, Y3
+	VPSUBD       rebias_3c000000<>+0(SB), Y3, Y4
+	VPSRLD       $0x14, Y4, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_0007ffff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	VPSRLD       $0x14, Y4, Y4
+	VMULPS       per_least_44000000<>+0(SB), Y3, Y5
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y6
+	VPCMPGTD     Y3, Y6, Y3
+	VCVTPS2DQ    Y5, Y5
+	VBLENDVPS    Y3, Y5, Y4, Y3
+	VPMINUD      overflow_0000007e<>+0(SB), Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y4
+	VBLENDVPS    Y4, nan_0000007f<>+0(SB), Y3, Y3
+	VANDPS       sign_80000000<>+0(SB), Y2, Y2
+	VPSRLD       $0x18, Y2, Y2
+	VORPS        Y2, Y3, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVSD       X3, (BX)(R8*1)
+	ADDQ         $+8, R8
+	CMPQ         R8, R9
+	JLE          gradients_rest
+
+gradients_rest_done:
+	CMPQ       R8, DX
+	JGE        endif_89
+	MOVQ       DX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	MOVQ       R9, R11
+	SHLQ       $0x02, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y2
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*1)
+	LEAQ       (DI)(R8*1), DI
+	VXORPS     X2, X2, X2
+	TESTQ      $+1, R9
+	JEQ        endif_90
+	MOVQ       R9, R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (DI)(R10*1), X2, X2
+
+endif_90:
+	TESTQ   $+2, R9
+	JEQ     endif_91
+	VPSLLDQ $0x02, X2, X2
+	MOVQ    R9, R10
+	ANDQ    $-4, R10
+	VPINSRW $0x00, (DI)(R10*1), X2, X2
+
+endif_91:
+	TESTQ   $+4, R9
+	JEQ     endif_92
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (DI), X2, X2
+
+endif_92:
+	TESTQ   $+8, R9
+	JEQ     endif_93
+	VPINSRQ $0x00, (DI), X2, X2
+
+endif_93:
+	VPMOVSXBD X2, Y2
+	VANDPS    magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD    $0x14, Y3, Y4
+	VPADDD    rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS Y3, Y5
+	VMULPS    least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS Y6, Y4, Y5, Y4
+	VPCMPGTD  largest_0000007e<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VANDPS    sign_80000000<>+0(SB), Y2, Y2
+	VORPS     Y2, Y3, Y2
+	VSUBPS    Y1, Y2, Y2
+	LEAQ      (SI)(R8*1), SI
+	VXORPS    X3, X3, X3
+	TESTQ     $+1, R9
+	JEQ       endif_94
+	MOVQ      R9, DI
+	ANDQ      $-2, DI
+	VPINSRB   $0x00, (SI)(DI*1), X3, X3
+
+endif_94:
+	TESTQ   $+2, R9
+	JEQ     endif_95
+	VPSLLDQ $0x02, X3, X3
+	MOVQ    R9, DI
+	ANDQ    $-4, DI
+	VPINSRW $0x00, (SI)(DI*1), X3, X3
+
+endif_95:
+	TESTQ   $+4, R9
+	JEQ     endif_96
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (SI), X3, X3
+
+endif_96:
+	TESTQ   $+8, R9
+	JEQ     endif_97
+	VPINSRQ $0x00, (SI), X3, X3
+
+endif_97:
+	VPMOVSXBD    X3, Y3
+	VANDPS       magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD       $0x14, Y4, Y5
+	VPADDD       rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS    Y4, Y6
+	VMULPS       least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD     subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS    Y7, Y5, Y6, Y5
+	VPCMPGTD     largest_0000007e<>+0(SB), Y4, Y4
+	VORPS        Y4, Y5, Y4
+	VANDPS       sign_80000000<>+0(SB), Y3, Y3
+	VORPS        Y3, Y4, Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VMOVUPS      sign_80000000<>+0(SB), Y3
+	VANDNPS      Y2, Y3, Y3
+	VPSUBD       rebias_3c000000<>+0(SB), Y3, Y4
+	VPSRLD       $0x14, Y4, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_0007ffff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	VPSRLD       $0x14, Y4, Y4
+	VMULPS       per_least_44000000<>+0(SB), Y3, Y5
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y6
+	VPCMPGTD     Y3, Y6, Y3
+	VCVTPS2DQ    Y5, Y5
+	VBLENDVPS    Y3, Y5, Y4, Y3
+	VPMINUD      overflow_0000007e<>+0(SB), Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y4
+	VBLENDVPS    Y4, nan_0000007f<>+0(SB), Y3, Y3
+	VANDPS       sign_80000000<>+0(SB), Y2, Y2
+	VPSRLD       $0x18, Y2, Y2
+	VORPS        Y2, Y3, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VPACKUSWB    X3, X3, X3
+	CMPQ         R9, $+8
+	JNE          else_11
+	VMOVSD       X3, (BX)(R8*1)
+	JMP          endif_98
+
+else_11:
+	TESTQ   $+4, R9
+	JEQ     endif_99
+	VMOVSS  X3, (BX)(R8*1)
+	VPSRLDQ $0x04, X3, X3
+	ADDQ    $+4, R8
+
+endif_99:
+	TESTQ   $+2, R9
+	JEQ     endif_100
+	VPEXTRW $0x00, X3, (BX)(R8*1)
+	VPSRLDQ $0x02, X3, X3
+	ADDQ    $+2, R8
+
+endif_100:
+	TESTQ   $+1, R9
+	JEQ     endif_101
+	VPEXTRB $0x00, X3, (BX)(R8*1)
+
+endif_101:
+endif_98:
+endif_89:
+	JMP endif_88
+
+else_10:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*1), BX
+	MOVQ   $+0, SI
+	MOVQ   DX, DI
+	ADDQ   $-8, DI
+	CMPQ   SI, DI
+	JGT    alive_done
+
+alive:
+	VPMOVSXBD (BX)(SI*1), Y3
+	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD    $0x14, Y4, Y5
+	VPADDD    rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS Y4, Y6
+	VMULPS    least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS Y7, Y5, Y6, Y5
+	VPCMPGTD  largest_0000007e<>+0(SB), Y4, Y4
+	VORPS     Y4, Y5, Y4
+	VANDPS    sign_80000000<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+8, SI
+	CMPQ      SI, DI
+	JLE       alive
+
+alive_done:
+	CMPQ    SI, DX
+	JGE     endif_102
+	MOVQ    DX, DI
+	SUBQ    SI, DI
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	MOVQ    DI, R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y3
+	LEAQ    (BX)(SI*1), BX
+	VXORPS  X4, X4, X4
+	TESTQ   $+1, DI
+	JEQ     endif_103
+	MOVQ    DI, SI
+	ANDQ    $-2, SI
+	VPINSRB $0x00, (BX)(SI*1), X4, X4
+
+endif_103:
+	TESTQ   $+2, DI
+	JEQ     endif_104
 	VPSLLDQ $0x02, X4, X4
-	MOVQ    R8, SI
+	MOVQ    DI, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X4, X4
 
-endif_51:
-	TESTQ   $+4, R8
-	JEQ     endif_52
+endif_104:
+	TESTQ   $+4, DI
+	JEQ     endif_105
 	VPSLLDQ $0x04, X4, X4
 	VPINSRD $0x00, (BX), X4, X4
 
-endif_52:
-	TESTQ   $+8, R8
-	JEQ     endif_53
+endif_105:
+	TESTQ   $+8, DI
+	JEQ     endif_106
 	VPINSRQ $0x00, (BX), X4, X4
 
-endif_53:
+endif_106:
 	VPMOVSXBD X4, Y4
 	VANDPS    magnitude_0000007f<>+0(SB), Y4, Y5
 	VPSLLD    $0x14, Y5, Y6
@@ -923,24 +1928,20 @@ endif_53:
 	VORPS     Y5, Y6, Y5
 	VANDPS    sign_80000000<>+0(SB), Y4, Y4
 	VORPS     Y4, Y5, Y4
-	VMULPS    Y4, Y3, Y4
-	VADDPS    Y2, Y4, Y2
-	VORPS     Y1, Y3, Y1
+	VMOVUPS   zero_00000000<>+0(SB), Y5
+	VBLENDVPS Y3, Y4, Y5, Y3
+	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
 
-endif_45:
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+endif_102:
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VANDPS     one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -958,14 +1959,11 @@ endif_45:
 	LEAQ       (DI)(R8*1), DI
 	MOVQ       $+0, R8
 	MOVQ       DX, R9
-	ADDQ       $-32, R9
+	ADDQ       $-8, R9
 	CMPQ       R8, R9
-	JGT        gradients_done
+	JGT        gradients_done_2
 
-gradients:
-	MOVQ         R8, R10
-	ADDQ         168(AX), R10
-	PREFETCHT0   (BX)(R10*1)
+gradients_2:
 	VPMOVSXBD    (DI)(R8*1), Y3
 	VANDPS       magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD       $0x14, Y4, Y5
@@ -978,225 +1976,7 @@ gradients:
 	VORPS        Y4, Y5, Y4
 	VANDPS       sign_80000000<>+0(SB), Y3, Y3
 	VORPS        Y3, Y4, Y3
-	VPMOVSXBD    8(DI)(R8*1), Y4
-	VANDPS       magnitude_0000007f<>+0(SB), Y4, Y5
-	VPSLLD       $0x14, Y5, Y6
-	VPADDD       rebias_3c000000<>+0(SB), Y6, Y6
-	VCVTDQ2PS    Y5, Y7
-	VMULPS       least_3b000000<>+0(SB), Y7, Y7
-	VPCMPGTD     subnormal_00000007<>+0(SB), Y5, Y8
-	VBLENDVPS    Y8, Y6, Y7, Y6
-	VPCMPGTD     largest_0000007e<>+0(SB), Y5, Y5
-	VORPS        Y5, Y6, Y5
-	VANDPS       sign_80000000<>+0(SB), Y4, Y4
-	VORPS        Y4, Y5, Y4
-	VPMOVSXBD    16(DI)(R8*1), Y5
-	VANDPS       magnitude_0000007f<>+0(SB), Y5, Y6
-	VPSLLD       $0x14, Y6, Y7
-	VPADDD       rebias_3c000000<>+0(SB), Y7, Y7
-	VCVTDQ2PS    Y6, Y8
-	VMULPS       least_3b000000<>+0(SB), Y8, Y8
-	VPCMPGTD     subnormal_00000007<>+0(SB), Y6, Y9
-	VBLENDVPS    Y9, Y7, Y8, Y7
-	VPCMPGTD     largest_0000007e<>+0(SB), Y6, Y6
-	VORPS        Y6, Y7, Y6
-	VANDPS       sign_80000000<>+0(SB), Y5, Y5
-	VORPS        Y5, Y6, Y5
-	VPMOVSXBD    24(DI)(R8*1), Y6
-	VANDPS       magnitude_0000007f<>+0(SB), Y6, Y7
-	VPSLLD       $0x14, Y7, Y8
-	VPADDD       rebias_3c000000<>+0(SB), Y8, Y8
-	VCVTDQ2PS    Y7, Y9
-	VMULPS       least_3b000000<>+0(SB), Y9, Y9
-	VPCMPGTD     subnormal_00000007<>+0(SB), Y7, Y10
-	VBLENDVPS    Y10, Y8, Y9, Y8
-	VPCMPGTD     largest_0000007e<>+0(SB), Y7, Y7
-	VORPS        Y7, Y8, Y7
-	VANDPS       sign_80000000<>+0(SB), Y6, Y6
-	VORPS        Y6, Y7, Y6
-	VSUBPS       Y2, Y3, Y3
-	VSUBPS       Y2, Y4, Y4
-	VSUBPS       Y2, Y5, Y5
-	VSUBPS       Y2, Y6, Y6
-	VPMOVSXBD    (SI)(R8*1), Y7
-	VANDPS       magnitude_0000007f<>+0(SB), Y7, Y8
-	VPSLLD       $0x14, Y8, Y9
-	VPADDD       rebias_3c000000<>+0(SB), Y9, Y9
-	VCVTDQ2PS    Y8, Y10
-	VMULPS       least_3b000000<>+0(SB), Y10, Y10
-	VPCMPGTD     subnormal_00000007<>+0(SB), Y8, Y11
-	VBLENDVPS    Y11, Y9, Y10, Y9
-	VPCMPGTD     largest_0000007e<>+0(SB), Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VANDPS       sign_80000000<>+0(SB), Y7, Y7
-	VORPS        Y7, Y8, Y7
-	VPMOVSXBD    8(SI)(R8*1), Y8
-	VANDPS       magnitude_0000007f<>+0(SB), Y8, Y9
-	VPSLLD       $0x14, Y9, Y10
-	VPADDD       rebias_3c000000<>+0(SB), Y10, Y10
-	VCVTDQ2PS    Y9, Y11
-	VMULPS       least_3b000000<>+0(SB), Y11, Y11
-	VPCMPGTD     subnormal_00000007<>+0(SB), Y9, Y12
-	VBLENDVPS    Y12, Y10, Y11, Y10
-	VPCMPGTD     largest_0000007e<>+0(SB), Y9, Y9
-	VORPS        Y9, Y10, Y9
-	VANDPS       sign_80000000<>+0(SB), Y8, Y8
-	VORPS        Y8, Y9, Y8
-	VPMOVSXBD    16(SI)(R8*1), Y9
-	VANDPS       magnitude_0000007f<>+0(SB), Y9, Y10
-	VPSLLD       $0x14, Y10, Y11
-	VPADDD       rebias_3c000000<>+0(SB), Y11, Y11
-	VCVTDQ2PS    Y10, Y12
-	VMULPS       least_3b000000<>+0(SB), Y12, Y12
-	VPCMPGTD     subnormal_00000007<>+0(SB), Y10, Y13
-	VBLENDVPS    Y13, Y11, Y12, Y11
-	VPCMPGTD     largest_0000007e<>+0(SB), Y10, Y10
-	VORPS        Y10, Y11, Y10
-	VANDPS       sign_80000000<>+0(SB), Y9, Y9
-	VORPS        Y9, Y10, Y9
-	VPMOVSXBD    24(SI)(R8*1), Y10
-	VANDPS       magnitude_0000007f<>+0(SB), Y10, Y11
-	VPSLLD       $0x14, Y11, Y12
-	VPADDD       rebias_3c000000<>+0(SB), Y12, Y12
-	VCVTDQ2PS    Y11, Y13
-	VMULPS       least_3b000000<>+0(SB), Y13, Y13
-	VPCMPGTD     subnormal_00000007<>+0(SB), Y11, Y14
-	VBLENDVPS    Y14, Y12, Y13, Y12
-	VPCMPGTD     largest_0000007e<>+0(SB), Y11, Y11
-	VORPS        Y11, Y12, Y11
-	VANDPS       sign_80000000<>+0(SB), Y10, Y10
-	VORPS        Y10, Y11, Y10
-	VMULPS       Y7, Y3, Y3
-	VMULPS       Y8, Y4, Y4
-	VMULPS       Y9, Y5, Y5
-	VMULPS       Y10, Y6, Y6
-	VMULPS       Y0, Y3, Y3
-	VMULPS       Y0, Y4, Y4
-	VMULPS       Y0, Y5, Y5
-	VMULPS       Y0, Y6, Y6
-	VANDNPS      Y3, Y1, Y3
-	VANDNPS      Y4, Y1, Y4
-	VANDNPS      Y5, Y1, Y5
-	VANDNPS      Y6, Y1, Y6
-	VMOVUPS      sign_80000000<>+0(SB), Y7
-	VANDNPS      Y3, Y7, Y7
-	VPSUBD       rebias_3c000000<>+0(SB), Y7, Y8
-	VPSRLD       $0x14, Y8, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_0007ffff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPSRLD       $0x14, Y8, Y8
-	VMULPS       per_least_44000000<>+0(SB), Y7, Y9
-	VMOVUPS      least_normal_3c800000<>+0(SB), Y10
-	VPCMPGTD     Y7, Y10, Y7
-	VCVTPS2DQ    Y9, Y9
-	VBLENDVPS    Y7, Y9, Y8, Y7
-	VPMINUD      overflow_0000007e<>+0(SB), Y7, Y7
-	VCMPPS       $0x03, Y3, Y3, Y8
-	VBLENDVPS    Y8, nan_0000007f<>+0(SB), Y7, Y7
-	VANDPS       sign_80000000<>+0(SB), Y3, Y3
-	VPSRLD       $0x18, Y3, Y3
-	VORPS        Y3, Y7, Y3
-	VEXTRACTI128 $0x01, Y3, X7
-	VPACKUSDW    X7, X3, X7
-	VPACKUSWB    X7, X7, X7
-	VMOVSD       X7, (BX)(R8*1)
-	VMOVUPS      sign_80000000<>+0(SB), Y3
-	VANDNPS      Y4, Y3, Y3
-	VPSUBD       rebias_3c000000<>+0(SB), Y3, Y7
-	VPSRLD       $0x14, Y7, Y8
-	VANDPS       bit_00000001<>+0(SB), Y8, Y8
-	VPADDD       under_half_0007ffff<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VPSRLD       $0x14, Y7, Y7
-	VMULPS       per_least_44000000<>+0(SB), Y3, Y8
-	VMOVUPS      least_normal_3c800000<>+0(SB), Y9
-	VPCMPGTD     Y3, Y9, Y3
-	VCVTPS2DQ    Y8, Y8
-	VBLENDVPS    Y3, Y8, Y7, Y3
-	VPMINUD      overflow_0000007e<>+0(SB), Y3, Y3
-	VCMPPS       $0x03, Y4, Y4, Y7
-	VBLENDVPS    Y7, nan_0000007f<>+0(SB), Y3, Y3
-	VANDPS       sign_80000000<>+0(SB), Y4, Y4
-	VPSRLD       $0x18, Y4, Y4
-	VORPS        Y4, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VPACKUSWB    X4, X4, X4
-	VMOVSD       X4, 8(BX)(R8*1)
-	VMOVUPS      sign_80000000<>+0(SB), Y3
-	VANDNPS      Y5, Y3, Y3
-	VPSUBD       rebias_3c000000<>+0(SB), Y3, Y4
-	VPSRLD       $0x14, Y4, Y7
-	VANDPS       bit_00000001<>+0(SB), Y7, Y7
-	VPADDD       under_half_0007ffff<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y4, Y4
-	VPSRLD       $0x14, Y4, Y4
-	VMULPS       per_least_44000000<>+0(SB), Y3, Y7
-	VMOVUPS      least_normal_3c800000<>+0(SB), Y8
-	VPCMPGTD     Y3, Y8, Y3
-	VCVTPS2DQ    Y7, Y7
-	VBLENDVPS    Y3, Y7, Y4, Y3
-	VPMINUD      overflow_0000007e<>+0(SB), Y3, Y3
-	VCMPPS       $0x03, Y5, Y5, Y4
-	VBLENDVPS    Y4, nan_0000007f<>+0(SB), Y3, Y3
-	VANDPS       sign_80000000<>+0(SB), Y5, Y4
-	VPSRLD       $0x18, Y4, Y4
-	VORPS        Y4, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VPACKUSWB    X4, X4, X4
-	VMOVSD       X4, 16(BX)(R8*1)
-	VMOVUPS      sign_80000000<>+0(SB), Y3
-	VANDNPS      Y6, Y3, Y3
-	VPSUBD       rebias_3c000000<>+0(SB), Y3, Y4
-	VPSRLD       $0x14, Y4, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_0007ffff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y4, Y4
-	VPSRLD       $0x14, Y4, Y4
-	VMULPS       per_least_44000000<>+0(SB), Y3, Y5
-	VMOVUPS      least_normal_3c800000<>+0(SB), Y7
-	VPCMPGTD     Y3, Y7, Y3
-	VCVTPS2DQ    Y5, Y5
-	VBLENDVPS    Y3, Y5, Y4, Y3
-	VPMINUD      overflow_0000007e<>+0(SB), Y3, Y3
-	VCMPPS       $0x03, Y6, Y6, Y4
-	VBLENDVPS    Y4, nan_0000007f<>+0(SB), Y3, Y3
-	VANDPS       sign_80000000<>+0(SB), Y6, Y4
-	VPSRLD       $0x18, Y4, Y4
-	VORPS        Y4, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VPACKUSWB    X4, X4, X4
-	VMOVSD       X4, 24(BX)(R8*1)
-	ADDQ         $+32, R8
-	CMPQ         R8, R9
-	JLE          gradients
-
-gradients_done:
-	MOVQ DX, R9
-	ADDQ $-8, R9
-	CMPQ R8, R9
-	JGT  gradients_rest_done
-
-gradients_rest:
-	MOVQ         R8, R10
-	ADDQ         168(AX), R10
-	PREFETCHT0   (BX)(R10*1)
-	VPMOVSXBD    (DI)(R8*1), Y3
-	VANDPS       magnitude_0000007f<>+0(SB), Y3, Y4
-	VPSLLD       $0x14, Y4, Y5
-	VPADDD       rebias_3c000000<>+0(SB), Y5, Y5
-	VCVTDQ2PS    Y4, Y6
-	VMULPS       least_3b000000<>+0(SB), Y6, Y6
-	VPCMPGTD     subnormal_00000007<>+0(SB), Y4, Y7
-	VBLENDVPS    Y7, Y5, Y6, Y5
-	VPCMPGTD     largest_0000007e<>+0(SB), Y4, Y4
-	VORPS        Y4, Y5, Y4
-	VANDPS       sign_80000000<>+0(SB), Y3, Y3
-	VORPS        Y3, Y4, Y3
-	VSUBPS       Y2, Y3, Y3
+	VSUBPS       Y1, Y3, Y3
 	VPMOVSXBD    (SI)(R8*1), Y4
 	VANDPS       magnitude_0000007f<>+0(SB), Y4, Y5
 	VPSLLD       $0x14, Y5, Y6
@@ -1211,7 +1991,7 @@ gradients_rest:
 	VORPS        Y4, Y5, Y4
 	VMULPS       Y4, Y3, Y3
 	VMULPS       Y0, Y3, Y3
-	VANDNPS      Y3, Y1, Y3
+	VANDNPS      Y3, Y2, Y3
 	VMOVUPS      sign_80000000<>+0(SB), Y4
 	VANDNPS      Y3, Y4, Y4
 	VPSUBD       rebias_3c000000<>+0(SB), Y4, Y5
@@ -1237,48 +2017,45 @@ gradients_rest:
 	VMOVSD       X4, (BX)(R8*1)
 	ADDQ         $+8, R8
 	CMPQ         R8, R9
-	JLE          gradients_rest
+	JLE          gradients_2
 
-gradients_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_54
-	SUBQ       R8, DX
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       DX, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*1)
-	LEAQ       (DI)(R8*1), DI
-	VXORPS     X3, X3, X3
-	TESTQ      $+1, DX
-	JEQ        endif_55
-	MOVQ       DX, R9
-	ANDQ       $-2, R9
-	VPINSRB    $0x00, (DI)(R9*1), X3, X3
+gradients_done_2:
+	CMPQ    R8, DX
+	JGE     endif_107
+	SUBQ    R8, DX
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    DX, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y3
+	LEAQ    (DI)(R8*1), DI
+	VXORPS  X3, X3, X3
+	TESTQ   $+1, DX
+	JEQ     endif_108
+	MOVQ    DX, R9
+	ANDQ    $-2, R9
+	VPINSRB $0x00, (DI)(R9*1), X3, X3
 
-endif_55:
+endif_108:
 	TESTQ   $+2, DX
-	JEQ     endif_56
+	JEQ     endif_109
 	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, R9
 	ANDQ    $-4, R9
 	VPINSRW $0x00, (DI)(R9*1), X3, X3
 
-endif_56:
+endif_109:
 	TESTQ   $+4, DX
-	JEQ     endif_57
+	JEQ     endif_110
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (DI), X3, X3
 
-endif_57:
+endif_110:
 	TESTQ   $+8, DX
-	JEQ     endif_58
+	JEQ     endif_111
 	VPINSRQ $0x00, (DI), X3, X3
 
-endif_58:
+endif_111:
 	VPMOVSXBD X3, Y3
 	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD    $0x14, Y4, Y5
@@ -1291,35 +2068,35 @@ endif_58:
 	VORPS     Y4, Y5, Y4
 	VANDPS    sign_80000000<>+0(SB), Y3, Y3
 	VORPS     Y3, Y4, Y3
-	VSUBPS    Y2, Y3, Y2
+	VSUBPS    Y1, Y3, Y1
 	LEAQ      (SI)(R8*1), SI
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, DX
-	JEQ       endif_59
+	JEQ       endif_112
 	MOVQ      DX, DI
 	ANDQ      $-2, DI
 	VPINSRB   $0x00, (SI)(DI*1), X3, X3
 
-endif_59:
+endif_112:
 	TESTQ   $+2, DX
-	JEQ     endif_60
+	JEQ     endif_113
 	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
 	VPINSRW $0x00, (SI)(DI*1), X3, X3
 
-endif_60:
+endif_113:
 	TESTQ   $+4, DX
-	JEQ     endif_61
+	JEQ     endif_114
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (SI), X3, X3
 
-endif_61:
+endif_114:
 	TESTQ   $+8, DX
-	JEQ     endif_62
+	JEQ     endif_115
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_62:
+endif_115:
 	VPMOVSXBD    X3, Y3
 	VANDPS       magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD       $0x14, Y4, Y5
@@ -1332,9 +2109,9 @@ endif_62:
 	VORPS        Y4, Y5, Y4
 	VANDPS       sign_80000000<>+0(SB), Y3, Y3
 	VORPS        Y3, Y4, Y3
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y0, Y2, Y2
-	VANDNPS      Y2, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VANDNPS      Y1, Y2, Y1
 	VMOVUPS      sign_80000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
 	VPSUBD       rebias_3c000000<>+0(SB), Y2, Y3
@@ -1358,33 +2135,34 @@ endif_62:
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
 	CMPQ         DX, $+8
-	JNE          else_6
+	JNE          else_12
 	VMOVSD       X2, (BX)(R8*1)
-	JMP          endif_63
+	JMP          endif_116
 
-else_6:
+else_12:
 	TESTQ   $+4, DX
-	JEQ     endif_64
+	JEQ     endif_117
 	VMOVSS  X2, (BX)(R8*1)
 	VPSRLDQ $0x04, X2, X2
 	ADDQ    $+4, R8
 
-endif_64:
+endif_117:
 	TESTQ   $+2, DX
-	JEQ     endif_65
+	JEQ     endif_118
 	VPEXTRW $0x00, X2, (BX)(R8*1)
 	VPSRLDQ $0x02, X2, X2
 	ADDQ    $+2, R8
 
-endif_65:
+endif_118:
 	TESTQ   $+1, DX
-	JEQ     endif_66
+	JEQ     endif_119
 	VPEXTRB $0x00, X2, (BX)(R8*1)
 
-endif_66:
-endif_63:
-endif_54:
-endif_23:
+endif_119:
+endif_116:
+endif_107:
+endif_88:
+endif_40:
 endif:
 	ADDQ $+12, CX
 	CMPQ CX, (SP)
@@ -1433,21 +2211,21 @@ else_2:
 	MOVQ       168(AX), DI
 	PREFETCHT0 (BX)(DI*1)
 	PREFETCHT0 (SI)(DI*1)
-	LEAQ       (BX), BX
+	LEAQ       (SI), BX
 	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_3
-	MOVQ       DX, DI
-	ANDQ       $-2, DI
-	VPINSRB    $0x00, (BX)(DI*1), X2, X2
+	MOVQ       DX, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    DX, DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (BX)(DI*1), X2, X2
+	MOVQ    DX, SI
+	ANDQ    $-4, SI
+	VPINSRW $0x00, (BX)(SI*1), X2, X2
 
 endif_4:
 	TESTQ   $+4, DX
@@ -1461,25 +2239,37 @@ endif_5:
 	VPINSRQ $0x00, (BX), X2, X2
 
 endif_6:
-	VPMOVSXBD X2, Y2
-	VANDPS    magnitude_0000007f<>+0(SB), Y2, Y3
-	VPSLLD    $0x14, Y3, Y4
-	VPADDD    rebias_3c000000<>+0(SB), Y4, Y4
-	VCVTDQ2PS Y3, Y5
-	VMULPS    least_3b000000<>+0(SB), Y5, Y5
-	VPCMPGTD  subnormal_00000007<>+0(SB), Y3, Y6
-	VBLENDVPS Y6, Y4, Y5, Y4
-	VPCMPGTD  largest_0000007e<>+0(SB), Y3, Y3
-	VORPS     Y3, Y4, Y3
-	VANDPS    sign_80000000<>+0(SB), Y2, Y2
-	VORPS     Y2, Y3, Y2
-	LEAQ      (SI), BX
-	VXORPS    X3, X3, X3
-	TESTQ     $+1, DX
-	JEQ       endif_7
-	MOVQ      DX, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X3, X3
+	VPMOVSXBD  X2, Y2
+	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD     $0x14, Y3, Y4
+	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y3, Y5
+	VMULPS     least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS  Y6, Y4, Y5, Y4
+	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
+	VORPS      Y3, Y4, Y3
+	VANDPS     sign_80000000<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VSHUFPS    $0xb1, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*1), BX
+	MOVQ       168(AX), SI
+	LEAQ       (BX), BX
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, DX
+	JEQ        endif_7
+	MOVQ       DX, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_7:
 	TESTQ   $+2, DX
@@ -1514,21 +2304,16 @@ endif_10:
 	VANDPS     sign_80000000<>+0(SB), Y3, Y3
 	VORPS      Y3, Y4, Y3
 	VMOVUPS    inf_ff800000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y2, Y4, Y1
+	VBLENDVPS  Y1, Y3, Y4, Y1
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VANDPS     one_3f800000<>+0(SB), Y1, Y1
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y3, Y3, Y2
-	VADDPS     Y2, Y3, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -1720,7 +2505,7 @@ else:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*1)
 	PREFETCHT0 (DI)(R8*1)
-	VPMOVSXBD  (SI), Y2
+	VPMOVSXBD  (DI), Y2
 	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD     $0x14, Y3, Y4
 	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
@@ -1732,21 +2517,21 @@ else:
 	VORPS      Y3, Y4, Y3
 	VANDPS     sign_80000000<>+0(SB), Y2, Y2
 	VORPS      Y2, Y3, Y2
-	LEAQ       8(SI), SI
+	LEAQ       8(DI), SI
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, BX
 	JEQ        endif_24
-	MOVQ       BX, R8
-	ANDQ       $-2, R8
-	VPINSRB    $0x00, (SI)(R8*1), X3, X3
+	MOVQ       BX, DI
+	ANDQ       $-2, DI
+	VPINSRB    $0x00, (SI)(DI*1), X3, X3
 
 endif_24:
 	TESTQ   $+2, BX
 	JEQ     endif_25
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    BX, R8
-	ANDQ    $-4, R8
-	VPINSRW $0x00, (SI)(R8*1), X3, X3
+	MOVQ    BX, DI
+	ANDQ    $-4, DI
+	VPINSRW $0x00, (SI)(DI*1), X3, X3
 
 endif_25:
 	TESTQ   $+4, BX
@@ -1760,90 +2545,97 @@ endif_26:
 	VPINSRQ $0x00, (SI), X3, X3
 
 endif_27:
-	VPMOVSXBD X3, Y3
-	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
-	VPSLLD    $0x14, Y4, Y5
-	VPADDD    rebias_3c000000<>+0(SB), Y5, Y5
-	VCVTDQ2PS Y4, Y6
-	VMULPS    least_3b000000<>+0(SB), Y6, Y6
-	VPCMPGTD  subnormal_00000007<>+0(SB), Y4, Y7
-	VBLENDVPS Y7, Y5, Y6, Y5
-	VPCMPGTD  largest_0000007e<>+0(SB), Y4, Y4
-	VORPS     Y4, Y5, Y4
-	VANDPS    sign_80000000<>+0(SB), Y3, Y3
-	VORPS     Y3, Y4, Y3
-	VPMOVSXBD (DI), Y4
-	VANDPS    magnitude_0000007f<>+0(SB), Y4, Y5
-	VPSLLD    $0x14, Y5, Y6
-	VPADDD    rebias_3c000000<>+0(SB), Y6, Y6
-	VCVTDQ2PS Y5, Y7
-	VMULPS    least_3b000000<>+0(SB), Y7, Y7
-	VPCMPGTD  subnormal_00000007<>+0(SB), Y5, Y8
-	VBLENDVPS Y8, Y6, Y7, Y6
-	VPCMPGTD  largest_0000007e<>+0(SB), Y5, Y5
-	VORPS     Y5, Y6, Y5
-	VANDPS    sign_80000000<>+0(SB), Y4, Y4
-	VORPS     Y4, Y5, Y4
-	LEAQ      8(DI), SI
-	VXORPS    X5, X5, X5
-	TESTQ     $+1, BX
-	JEQ       endif_28
-	MOVQ      BX, DI
-	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X5, X5
-
-endif_28:
-	TESTQ   $+2, BX
-	JEQ     endif_29
-	VPSLLDQ $0x02, X5, X5
-	MOVQ    BX, DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X5, X5
-
-endif_29:
-	TESTQ   $+4, BX
-	JEQ     endif_30
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (SI), X5, X5
-
-endif_30:
-	TESTQ   $+8, BX
-	JEQ     endif_31
-	VPINSRQ $0x00, (SI), X5, X5
-
-endif_31:
-	VPMOVSXBD  X5, Y5
-	VANDPS     magnitude_0000007f<>+0(SB), Y5, Y6
-	VPSLLD     $0x14, Y6, Y7
-	VPADDD     rebias_3c000000<>+0(SB), Y7, Y7
-	VCVTDQ2PS  Y6, Y8
-	VMULPS     least_3b000000<>+0(SB), Y8, Y8
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y6, Y9
-	VBLENDVPS  Y9, Y7, Y8, Y7
-	VPCMPGTD   largest_0000007e<>+0(SB), Y6, Y6
-	VORPS      Y6, Y7, Y6
-	VANDPS     sign_80000000<>+0(SB), Y5, Y5
-	VORPS      Y5, Y6, Y5
-	VADDPS     Y5, Y4, Y4
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y1, Y3, Y5, Y1
-	VMOVUPS    inf_ff800000<>+0(SB), Y3
-	VCMPPS     $0x04, Y3, Y2, Y2
-	VCMPPS     $0x04, Y3, Y1, Y1
-	VORPS      Y1, Y2, Y1
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
-	VPERM2F128 $0x01, Y4, Y4, Y2
-	VADDPS     Y2, Y4, Y2
+	VPMOVSXBD  X3, Y3
+	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD     $0x14, Y4, Y5
+	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS  Y4, Y6
+	VMULPS     least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS  Y7, Y5, Y6, Y5
+	VPCMPGTD   largest_0000007e<>+0(SB), Y4, Y4
+	VORPS      Y4, Y5, Y4
+	VANDPS     sign_80000000<>+0(SB), Y3, Y3
+	VORPS      Y3, Y4, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*1), SI
+	MOVQ       168(AX), DI
+	VPMOVSXBD  (SI), Y3
+	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD     $0x14, Y4, Y5
+	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS  Y4, Y6
+	VMULPS     least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS  Y7, Y5, Y6, Y5
+	VPCMPGTD   largest_0000007e<>+0(SB), Y4, Y4
+	VORPS      Y4, Y5, Y4
+	VANDPS     sign_80000000<>+0(SB), Y3, Y3
+	VORPS      Y3, Y4, Y3
+	LEAQ       8(SI), SI
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, BX
+	JEQ        endif_28
+	MOVQ       BX, DI
+	ANDQ       $-2, DI
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
+
+endif_28:
+	TESTQ   $+2, BX
+	JEQ     endif_29
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    BX, DI
+	ANDQ    $-4, DI
+	VPINSRW $0x00, (SI)(DI*1), X4, X4
+
+endif_29:
+	TESTQ   $+4, BX
+	JEQ     endif_30
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (SI), X4, X4
+
+endif_30:
+	TESTQ   $+8, BX
+	JEQ     endif_31
+	VPINSRQ $0x00, (SI), X4, X4
+
+endif_31:
+	VPMOVSXBD  X4, Y4
+	VANDPS     magnitude_0000007f<>+0(SB), Y4, Y5
+	VPSLLD     $0x14, Y5, Y6
+	VPADDD     rebias_3c000000<>+0(SB), Y6, Y6
+	VCVTDQ2PS  Y5, Y7
+	VMULPS     least_3b000000<>+0(SB), Y7, Y7
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y5, Y8
+	VBLENDVPS  Y8, Y6, Y7, Y6
+	VPCMPGTD   largest_0000007e<>+0(SB), Y5, Y5
+	VORPS      Y5, Y6, Y5
+	VANDPS     sign_80000000<>+0(SB), Y4, Y4
+	VORPS      Y4, Y5, Y4
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VBLENDVPS  Y1, Y4, Y5, Y1
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VCMPPS     $0x04, Y4, Y3, Y3
+	VCMPPS     $0x04, Y4, Y1, Y1
+	VORPS      Y1, Y3, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y3
+	VORPS      Y3, Y1, Y1
+	VANDPS     one_3f800000<>+0(SB), Y1, Y1
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -2087,7 +2879,6 @@ endif_40:
 
 else_4:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -2099,8 +2890,8 @@ else_4:
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*1), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R8
 	ADDQ    $-32, R8
 	CMPQ    DI, R8
@@ -2111,7 +2902,19 @@ sums:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*1)
 	PREFETCHT0 (SI)(R9*1)
-	VPMOVSXBD  (BX)(DI*1), Y3
+	VPMOVSXBD  (SI)(DI*1), Y2
+	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD     $0x14, Y3, Y4
+	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y3, Y5
+	VMULPS     least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS  Y6, Y4, Y5, Y4
+	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
+	VORPS      Y3, Y4, Y3
+	VANDPS     sign_80000000<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VPMOVSXBD  8(SI)(DI*1), Y3
 	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD     $0x14, Y4, Y5
 	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
@@ -2123,7 +2926,7 @@ sums:
 	VORPS      Y4, Y5, Y4
 	VANDPS     sign_80000000<>+0(SB), Y3, Y3
 	VORPS      Y3, Y4, Y3
-	VPMOVSXBD  8(BX)(DI*1), Y4
+	VPMOVSXBD  16(SI)(DI*1), Y4
 	VANDPS     magnitude_0000007f<>+0(SB), Y4, Y5
 	VPSLLD     $0x14, Y5, Y6
 	VPADDD     rebias_3c000000<>+0(SB), Y6, Y6
@@ -2135,7 +2938,7 @@ sums:
 	VORPS      Y5, Y6, Y5
 	VANDPS     sign_80000000<>+0(SB), Y4, Y4
 	VORPS      Y4, Y5, Y4
-	VPMOVSXBD  16(BX)(DI*1), Y5
+	VPMOVSXBD  24(SI)(DI*1), Y5
 	VANDPS     magnitude_0000007f<>+0(SB), Y5, Y6
 	VPSLLD     $0x14, Y6, Y7
 	VPADDD     rebias_3c000000<>+0(SB), Y7, Y7
@@ -2147,94 +2950,25 @@ sums:
 	VORPS      Y6, Y7, Y6
 	VANDPS     sign_80000000<>+0(SB), Y5, Y5
 	VORPS      Y5, Y6, Y5
-	VPMOVSXBD  24(BX)(DI*1), Y6
-	VANDPS     magnitude_0000007f<>+0(SB), Y6, Y7
-	VPSLLD     $0x14, Y7, Y8
-	VPADDD     rebias_3c000000<>+0(SB), Y8, Y8
-	VCVTDQ2PS  Y7, Y9
-	VMULPS     least_3b000000<>+0(SB), Y9, Y9
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y7, Y10
-	VBLENDVPS  Y10, Y8, Y9, Y8
-	VPCMPGTD   largest_0000007e<>+0(SB), Y7, Y7
-	VORPS      Y7, Y8, Y7
-	VANDPS     sign_80000000<>+0(SB), Y6, Y6
-	VORPS      Y6, Y7, Y6
-	VPMOVSXBD  (SI)(DI*1), Y7
-	VANDPS     magnitude_0000007f<>+0(SB), Y7, Y8
-	VPSLLD     $0x14, Y8, Y9
-	VPADDD     rebias_3c000000<>+0(SB), Y9, Y9
-	VCVTDQ2PS  Y8, Y10
-	VMULPS     least_3b000000<>+0(SB), Y10, Y10
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y8, Y11
-	VBLENDVPS  Y11, Y9, Y10, Y9
-	VPCMPGTD   largest_0000007e<>+0(SB), Y8, Y8
-	VORPS      Y8, Y9, Y8
-	VANDPS     sign_80000000<>+0(SB), Y7, Y7
-	VORPS      Y7, Y8, Y7
-	VPMOVSXBD  8(SI)(DI*1), Y8
-	VANDPS     magnitude_0000007f<>+0(SB), Y8, Y9
-	VPSLLD     $0x14, Y9, Y10
-	VPADDD     rebias_3c000000<>+0(SB), Y10, Y10
-	VCVTDQ2PS  Y9, Y11
-	VMULPS     least_3b000000<>+0(SB), Y11, Y11
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y9, Y12
-	VBLENDVPS  Y12, Y10, Y11, Y10
-	VPCMPGTD   largest_0000007e<>+0(SB), Y9, Y9
-	VORPS      Y9, Y10, Y9
-	VANDPS     sign_80000000<>+0(SB), Y8, Y8
-	VORPS      Y8, Y9, Y8
-	VPMOVSXBD  16(SI)(DI*1), Y9
-	VANDPS     magnitude_0000007f<>+0(SB), Y9, Y10
-	VPSLLD     $0x14, Y10, Y11
-	VPADDD     rebias_3c000000<>+0(SB), Y11, Y11
-	VCVTDQ2PS  Y10, Y12
-	VMULPS     least_3b000000<>+0(SB), Y12, Y12
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y10, Y13
-	VBLENDVPS  Y13, Y11, Y12, Y11
-	VPCMPGTD   largest_0000007e<>+0(SB), Y10, Y10
-	VORPS      Y10, Y11, Y10
-	VANDPS     sign_80000000<>+0(SB), Y9, Y9
-	VORPS      Y9, Y10, Y9
-	VPMOVSXBD  24(SI)(DI*1), Y10
-	VANDPS     magnitude_0000007f<>+0(SB), Y10, Y11
-	VPSLLD     $0x14, Y11, Y12
-	VPADDD     rebias_3c000000<>+0(SB), Y12, Y12
-	VCVTDQ2PS  Y11, Y13
-	VMULPS     least_3b000000<>+0(SB), Y13, Y13
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y11, Y14
-	VBLENDVPS  Y14, Y12, Y13, Y12
-	VPCMPGTD   largest_0000007e<>+0(SB), Y11, Y11
-	VORPS      Y11, Y12, Y11
-	VANDPS     sign_80000000<>+0(SB), Y10, Y10
-	VORPS      Y10, Y11, Y10
-	VADDPS     Y9, Y7, Y7
-	VADDPS     Y10, Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VMOVUPS    inf_ff800000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VADDPS     Y4, Y2, Y2
+	VADDPS     Y5, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+32, DI
 	TESTQ      $+992, DI
 	JNE        endif_44
-	VADDPS     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	VADDPS     8(SP), Y1, Y2
+	VMOVUPS    Y2, 8(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
 endif_44:
 	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-8, R8
 	CMPQ    DI, R8
@@ -2245,33 +2979,19 @@ sums_rest:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*1)
 	PREFETCHT0 (SI)(R9*1)
-	VPMOVSXBD  (BX)(DI*1), Y3
-	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
-	VPSLLD     $0x14, Y4, Y5
-	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
-	VCVTDQ2PS  Y4, Y6
-	VMULPS     least_3b000000<>+0(SB), Y6, Y6
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y4, Y7
-	VBLENDVPS  Y7, Y5, Y6, Y5
-	VPCMPGTD   largest_0000007e<>+0(SB), Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VANDPS     sign_80000000<>+0(SB), Y3, Y3
+	VPMOVSXBD  (SI)(DI*1), Y2
+	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD     $0x14, Y3, Y4
+	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y3, Y5
+	VMULPS     least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS  Y6, Y4, Y5, Y4
+	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
 	VORPS      Y3, Y4, Y3
-	VPMOVSXBD  (SI)(DI*1), Y4
-	VANDPS     magnitude_0000007f<>+0(SB), Y4, Y5
-	VPSLLD     $0x14, Y5, Y6
-	VPADDD     rebias_3c000000<>+0(SB), Y6, Y6
-	VCVTDQ2PS  Y5, Y7
-	VMULPS     least_3b000000<>+0(SB), Y7, Y7
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y5, Y8
-	VBLENDVPS  Y8, Y6, Y7, Y6
-	VPCMPGTD   largest_0000007e<>+0(SB), Y5, Y5
-	VORPS      Y5, Y6, Y5
-	VANDPS     sign_80000000<>+0(SB), Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VADDPS     Y2, Y4, Y2
-	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VANDPS     sign_80000000<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+8, DI
 	CMPQ       DI, R8
 	JLE        sums_rest
@@ -2285,39 +3005,203 @@ sums_rest_done:
 	MOVQ       R8, R10
 	SHLQ       $0x02, R10
 	SUBQ       R10, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R9
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*1)
 	PREFETCHT0 (SI)(R9*1)
-	LEAQ       (BX)(DI*1), BX
-	VXORPS     X4, X4, X4
+	LEAQ       (SI)(DI*1), BX
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, R8
 	JEQ        endif_46
-	MOVQ       R8, R9
-	ANDQ       $-2, R9
-	VPINSRB    $0x00, (BX)(R9*1), X4, X4
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X2, X2
 
 endif_46:
 	TESTQ   $+2, R8
 	JEQ     endif_47
-	VPSLLDQ $0x02, X4, X4
-	MOVQ    R8, R9
-	ANDQ    $-4, R9
-	VPINSRW $0x00, (BX)(R9*1), X4, X4
+	VPSLLDQ $0x02, X2, X2
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRW $0x00, (BX)(SI*1), X2, X2
 
 endif_47:
 	TESTQ   $+4, R8
 	JEQ     endif_48
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (BX), X4, X4
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (BX), X2, X2
 
 endif_48:
 	TESTQ   $+8, R8
 	JEQ     endif_49
-	VPINSRQ $0x00, (BX), X4, X4
+	VPINSRQ $0x00, (BX), X2, X2
 
 endif_49:
+	VPMOVSXBD X2, Y2
+	VANDPS    magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD    $0x14, Y3, Y4
+	VPADDD    rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS Y3, Y5
+	VMULPS    least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS Y6, Y4, Y5, Y4
+	VPCMPGTD  largest_0000007e<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VANDPS    sign_80000000<>+0(SB), Y2, Y2
+	VORPS     Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
+
+endif_45:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VXORPS     X2, X2, X2
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*1), BX
+	MOVQ       $+0, SI
+	MOVQ       DX, DI
+	ADDQ       $-32, DI
+	CMPQ       SI, DI
+	JGT        alive_done
+
+alive:
+	MOVQ      SI, R8
+	ADDQ      168(AX), R8
+	VPMOVSXBD (BX)(SI*1), Y3
+	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD    $0x14, Y4, Y5
+	VPADDD    rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS Y4, Y6
+	VMULPS    least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS Y7, Y5, Y6, Y5
+	VPCMPGTD  largest_0000007e<>+0(SB), Y4, Y4
+	VORPS     Y4, Y5, Y4
+	VANDPS    sign_80000000<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VPMOVSXBD 8(BX)(SI*1), Y4
+	VANDPS    magnitude_0000007f<>+0(SB), Y4, Y5
+	VPSLLD    $0x14, Y5, Y6
+	VPADDD    rebias_3c000000<>+0(SB), Y6, Y6
+	VCVTDQ2PS Y5, Y7
+	VMULPS    least_3b000000<>+0(SB), Y7, Y7
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y5, Y8
+	VBLENDVPS Y8, Y6, Y7, Y6
+	VPCMPGTD  largest_0000007e<>+0(SB), Y5, Y5
+	VORPS     Y5, Y6, Y5
+	VANDPS    sign_80000000<>+0(SB), Y4, Y4
+	VORPS     Y4, Y5, Y4
+	VPMOVSXBD 16(BX)(SI*1), Y5
+	VANDPS    magnitude_0000007f<>+0(SB), Y5, Y6
+	VPSLLD    $0x14, Y6, Y7
+	VPADDD    rebias_3c000000<>+0(SB), Y7, Y7
+	VCVTDQ2PS Y6, Y8
+	VMULPS    least_3b000000<>+0(SB), Y8, Y8
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y6, Y9
+	VBLENDVPS Y9, Y7, Y8, Y7
+	VPCMPGTD  largest_0000007e<>+0(SB), Y6, Y6
+	VORPS     Y6, Y7, Y6
+	VANDPS    sign_80000000<>+0(SB), Y5, Y5
+	VORPS     Y5, Y6, Y5
+	VPMOVSXBD 24(BX)(SI*1), Y6
+	VANDPS    magnitude_0000007f<>+0(SB), Y6, Y7
+	VPSLLD    $0x14, Y7, Y8
+	VPADDD    rebias_3c000000<>+0(SB), Y8, Y8
+	VCVTDQ2PS Y7, Y9
+	VMULPS    least_3b000000<>+0(SB), Y9, Y9
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y7, Y10
+	VBLENDVPS Y10, Y8, Y9, Y8
+	VPCMPGTD  largest_0000007e<>+0(SB), Y7, Y7
+	VORPS     Y7, Y8, Y7
+	VANDPS    sign_80000000<>+0(SB), Y6, Y6
+	VORPS     Y6, Y7, Y6
+	VMOVUPS   inf_ff800000<>+0(SB), Y7
+	VCMPPS    $0x04, Y7, Y3, Y3
+	VCMPPS    $0x04, Y7, Y4, Y4
+	VCMPPS    $0x04, Y7, Y5, Y5
+	VCMPPS    $0x04, Y7, Y6, Y6
+	VORPS     Y5, Y3, Y3
+	VORPS     Y6, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+32, SI
+	CMPQ      SI, DI
+	JLE       alive
+
+alive_done:
+	MOVQ DX, DI
+	ADDQ $-8, DI
+	CMPQ SI, DI
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ      SI, R8
+	ADDQ      168(AX), R8
+	VPMOVSXBD (BX)(SI*1), Y3
+	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD    $0x14, Y4, Y5
+	VPADDD    rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS Y4, Y6
+	VMULPS    least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS Y7, Y5, Y6, Y5
+	VPCMPGTD  largest_0000007e<>+0(SB), Y4, Y4
+	VORPS     Y4, Y5, Y4
+	VANDPS    sign_80000000<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+8, SI
+	CMPQ      SI, DI
+	JLE       alive_rest
+
+alive_rest_done:
+	CMPQ    SI, DX
+	JGE     endif_50
+	MOVQ    DX, DI
+	SUBQ    SI, DI
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	MOVQ    DI, R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y3
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	LEAQ    (BX)(SI*1), BX
+	VXORPS  X4, X4, X4
+	TESTQ   $+1, DI
+	JEQ     endif_51
+	MOVQ    DI, SI
+	ANDQ    $-2, SI
+	VPINSRB $0x00, (BX)(SI*1), X4, X4
+
+endif_51:
+	TESTQ   $+2, DI
+	JEQ     endif_52
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    DI, SI
+	ANDQ    $-4, SI
+	VPINSRW $0x00, (BX)(SI*1), X4, X4
+
+endif_52:
+	TESTQ   $+4, DI
+	JEQ     endif_53
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (BX), X4, X4
+
+endif_53:
+	TESTQ   $+8, DI
+	JEQ     endif_54
+	VPINSRQ $0x00, (BX), X4, X4
+
+endif_54:
 	VPMOVSXBD X4, Y4
 	VANDPS    magnitude_0000007f<>+0(SB), Y4, Y5
 	VPSLLD    $0x14, Y5, Y6
@@ -2330,66 +3214,20 @@ endif_49:
 	VORPS     Y5, Y6, Y5
 	VANDPS    sign_80000000<>+0(SB), Y4, Y4
 	VORPS     Y4, Y5, Y4
-	LEAQ      (SI)(DI*1), BX
-	VXORPS    X5, X5, X5
-	TESTQ     $+1, R8
-	JEQ       endif_50
-	MOVQ      R8, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X5, X5
-
-endif_50:
-	TESTQ   $+2, R8
-	JEQ     endif_51
-	VPSLLDQ $0x02, X5, X5
-	MOVQ    R8, SI
-	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X5, X5
-
-endif_51:
-	TESTQ   $+4, R8
-	JEQ     endif_52
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (BX), X5, X5
-
-endif_52:
-	TESTQ   $+8, R8
-	JEQ     endif_53
-	VPINSRQ $0x00, (BX), X5, X5
-
-endif_53:
-	VPMOVSXBD X5, Y5
-	VANDPS    magnitude_0000007f<>+0(SB), Y5, Y6
-	VPSLLD    $0x14, Y6, Y7
-	VPADDD    rebias_3c000000<>+0(SB), Y7, Y7
-	VCVTDQ2PS Y6, Y8
-	VMULPS    least_3b000000<>+0(SB), Y8, Y8
-	VPCMPGTD  subnormal_00000007<>+0(SB), Y6, Y9
-	VBLENDVPS Y9, Y7, Y8, Y7
-	VPCMPGTD  largest_0000007e<>+0(SB), Y6, Y6
-	VORPS     Y6, Y7, Y6
-	VANDPS    sign_80000000<>+0(SB), Y5, Y5
-	VORPS     Y5, Y6, Y5
-	VADDPS    Y2, Y5, Y2
 	VMOVUPS   inf_ff800000<>+0(SB), Y5
 	VBLENDVPS Y3, Y4, Y5, Y3
 	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS     Y1, Y3, Y1
+	VORPS     Y2, Y3, Y2
 
-endif_45:
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+endif_50:
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VANDPS     one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -2529,10 +3367,10 @@ gradients:
 	VMULPS       Y8, Y13, Y4
 	VMULPS       Y9, Y14, Y5
 	VMULPS       Y10, Y15, Y6
-	VMULPS       Y2, Y3, Y3
-	VMULPS       Y2, Y4, Y4
-	VMULPS       Y2, Y5, Y5
-	VMULPS       Y2, Y6, Y6
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y6, Y6
 	VPMOVSXBD    (DI)(R8*1), Y7
 	VANDPS       magnitude_0000007f<>+0(SB), Y7, Y8
 	VPSLLD       $0x14, Y8, Y9
@@ -2589,10 +3427,10 @@ gradients:
 	VMULPS       Y0, Y4, Y4
 	VMULPS       Y0, Y5, Y5
 	VMULPS       Y0, Y6, Y6
-	VANDNPS      Y3, Y1, Y3
-	VANDNPS      Y4, Y1, Y4
-	VANDNPS      Y5, Y1, Y5
-	VANDNPS      Y6, Y1, Y6
+	VANDNPS      Y3, Y2, Y3
+	VANDNPS      Y4, Y2, Y4
+	VANDNPS      Y5, Y2, Y5
+	VANDNPS      Y6, Y2, Y6
 	VMOVUPS      sign_80000000<>+0(SB), Y7
 	VANDNPS      Y3, Y7, Y7
 	VPSUBD       rebias_3c000000<>+0(SB), Y7, Y8
@@ -2726,7 +3564,7 @@ gradients_rest:
 	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS  exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS       Y4, Y5, Y3
-	VMULPS       Y2, Y3, Y3
+	VMULPS       Y1, Y3, Y3
 	VPMOVSXBD    (DI)(R8*1), Y4
 	VANDPS       magnitude_0000007f<>+0(SB), Y4, Y5
 	VPSLLD       $0x14, Y5, Y6
@@ -2741,7 +3579,7 @@ gradients_rest:
 	VORPS        Y4, Y5, Y4
 	VSUBPS       Y3, Y4, Y3
 	VMULPS       Y0, Y3, Y3
-	VANDNPS      Y3, Y1, Y3
+	VANDNPS      Y3, Y2, Y3
 	VMOVUPS      sign_80000000<>+0(SB), Y4
 	VANDNPS      Y3, Y4, Y4
 	VPSUBD       rebias_3c000000<>+0(SB), Y4, Y5
@@ -2771,7 +3609,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ       R8, DX
-	JGE        endif_54
+	JGE        endif_55
 	SUBQ       R8, DX
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       DX, R10
@@ -2784,31 +3622,31 @@ gradients_rest_done:
 	LEAQ       (SI)(R8*1), SI
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
-	JEQ        endif_55
+	JEQ        endif_56
 	MOVQ       DX, R9
 	ANDQ       $-2, R9
 	VPINSRB    $0x00, (SI)(R9*1), X3, X3
 
-endif_55:
+endif_56:
 	TESTQ   $+2, DX
-	JEQ     endif_56
+	JEQ     endif_57
 	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, R9
 	ANDQ    $-4, R9
 	VPINSRW $0x00, (SI)(R9*1), X3, X3
 
-endif_56:
+endif_57:
 	TESTQ   $+4, DX
-	JEQ     endif_57
+	JEQ     endif_58
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (SI), X3, X3
 
-endif_57:
+endif_58:
 	TESTQ   $+8, DX
-	JEQ     endif_58
+	JEQ     endif_59
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_58:
+endif_59:
 	VPMOVSXBD   X3, Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD      $0x14, Y4, Y5
@@ -2836,35 +3674,35 @@ endif_58:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMULPS      Y2, Y3, Y2
+	VMULPS      Y1, Y3, Y1
 	LEAQ        (DI)(R8*1), SI
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, DX
-	JEQ         endif_59
+	JEQ         endif_60
 	MOVQ        DX, DI
 	ANDQ        $-2, DI
 	VPINSRB     $0x00, (SI)(DI*1), X3, X3
 
-endif_59:
+endif_60:
 	TESTQ   $+2, DX
-	JEQ     endif_60
+	JEQ     endif_61
 	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
 	VPINSRW $0x00, (SI)(DI*1), X3, X3
 
-endif_60:
+endif_61:
 	TESTQ   $+4, DX
-	JEQ     endif_61
+	JEQ     endif_62
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (SI), X3, X3
 
-endif_61:
+endif_62:
 	TESTQ   $+8, DX
-	JEQ     endif_62
+	JEQ     endif_63
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_62:
+endif_63:
 	VPMOVSXBD    X3, Y3
 	VANDPS       magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD       $0x14, Y4, Y5
@@ -2877,9 +3715,9 @@ endif_62:
 	VORPS        Y4, Y5, Y4
 	VANDPS       sign_80000000<>+0(SB), Y3, Y3
 	VORPS        Y3, Y4, Y3
-	VSUBPS       Y2, Y3, Y2
-	VMULPS       Y0, Y2, Y2
-	VANDNPS      Y2, Y1, Y1
+	VSUBPS       Y1, Y3, Y1
+	VMULPS       Y0, Y1, Y1
+	VANDNPS      Y1, Y2, Y1
 	VMOVUPS      sign_80000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
 	VPSUBD       rebias_3c000000<>+0(SB), Y2, Y3
@@ -2905,30 +3743,30 @@ endif_62:
 	CMPQ         DX, $+8
 	JNE          else_6
 	VMOVSD       X2, (BX)(R8*1)
-	JMP          endif_63
+	JMP          endif_64
 
 else_6:
 	TESTQ   $+4, DX
-	JEQ     endif_64
+	JEQ     endif_65
 	VMOVSS  X2, (BX)(R8*1)
 	VPSRLDQ $0x04, X2, X2
 	ADDQ    $+4, R8
 
-endif_64:
+endif_65:
 	TESTQ   $+2, DX
-	JEQ     endif_65
+	JEQ     endif_66
 	VPEXTRW $0x00, X2, (BX)(R8*1)
 	VPSRLDQ $0x02, X2, X2
 	ADDQ    $+2, R8
 
-endif_65:
+endif_66:
 	TESTQ   $+1, DX
-	JEQ     endif_66
+	JEQ     endif_67
 	VPEXTRB $0x00, X2, (BX)(R8*1)
 
-endif_66:
-endif_63:
-endif_54:
+endif_67:
+endif_64:
+endif_55:
 endif_23:
 endif:
 	ADDQ $+12, CX
@@ -3044,6 +3882,12 @@ DATA nan_0000007f<>+8(SB)/8, $0x0000007f0000007f
 DATA nan_0000007f<>+16(SB)/8, $0x0000007f0000007f
 DATA nan_0000007f<>+24(SB)/8, $0x0000007f0000007f
 GLOBL nan_0000007f<>(SB), RODATA|NOPTR, $32
+
+DATA one_3f800000<>+0(SB)/8, $0x3f8000003f800000
+DATA one_3f800000<>+8(SB)/8, $0x3f8000003f800000
+DATA one_3f800000<>+16(SB)/8, $0x3f8000003f800000
+DATA one_3f800000<>+24(SB)/8, $0x3f8000003f800000
+GLOBL one_3f800000<>(SB), RODATA|NOPTR, $32
 
 DATA ones_then_zeros<>+0(SB)/8, $0xffffffffffffffff
 DATA ones_then_zeros<>+8(SB)/8, $0xffffffffffffffff

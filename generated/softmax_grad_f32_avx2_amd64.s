@@ -6,7 +6,7 @@
 
 // func softmax_grad_f32_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, MMX+
-TEXT ·softmax_grad_f32_avx2(SB), $3120-8
+TEXT ·softmax_grad_f32_avx2(SB), $3248-8
 	// Dst = Scale·X·(G - Σ X·G) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -107,51 +107,27 @@ else_3:
 	PREFETCHT0 (R10)(R9*4)
 	MOVQ       2152(SP), R10
 	PREFETCHT0 (R10)(R9*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
-	MOVQ       2128(SP), BX
+	MOVQ       2128(SP), R9
+	VMASKMOVPS (R9), Y1, Y2
+	MOVQ       2136(SP), R9
+	VMASKMOVPS (R9), Y1, Y3
+	MOVQ       2144(SP), R9
+	VMASKMOVPS (R9), Y1, Y4
+	MOVQ       2152(SP), R9
+	VMASKMOVPS (R9), Y1, Y5
 	VMASKMOVPS (BX), Y1, Y6
-	MOVQ       2136(SP), BX
-	VMASKMOVPS (BX), Y1, Y7
-	MOVQ       2144(SP), BX
-	VMASKMOVPS (BX), Y1, Y8
-	MOVQ       2152(SP), BX
-	VMASKMOVPS (BX), Y1, Y9
-	VMULPS     Y6, Y2, Y6
-	VMULPS     Y7, Y3, Y7
-	VMULPS     Y8, Y4, Y8
-	VMULPS     Y9, Y5, Y9
-	VUNPCKHPS  Y3, Y2, Y10
+	VMASKMOVPS (SI), Y1, Y7
+	VMASKMOVPS (DI), Y1, Y8
+	VMASKMOVPS (R8), Y1, Y9
+	VMULPS     Y2, Y6, Y2
+	VMULPS     Y3, Y7, Y3
+	VMULPS     Y4, Y8, Y4
+	VMULPS     Y5, Y9, Y5
+	VUNPCKHPS  Y3, Y2, Y6
 	VUNPCKLPS  Y3, Y2, Y2
-	VORPS      Y10, Y2, Y2
+	VADDPS     Y6, Y2, Y2
 	VUNPCKHPS  Y5, Y4, Y3
 	VUNPCKLPS  Y5, Y4, Y4
-	VORPS      Y3, Y4, Y3
-	VUNPCKHPD  Y3, Y2, Y4
-	VUNPCKLPD  Y3, Y2, Y2
-	VORPS      Y4, Y2, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VORPS      Y3, Y2, Y2
-	VSHUFPS    $0x00, Y2, Y2, Y3
-	VSHUFPS    $0x55, Y2, Y2, Y4
-	VSHUFPS    $0xaa, Y2, Y2, Y5
-	VSHUFPS    $0xff, Y2, Y2, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y10
-	VCMPPS     $0x00, Y10, Y3, Y3
-	VCMPPS     $0x00, Y10, Y4, Y4
-	VCMPPS     $0x00, Y10, Y5, Y5
-	VCMPPS     $0x00, Y10, Y2, Y2
-	VMOVUPS    Y3, 2160(SP)
-	VMOVUPS    Y4, 2192(SP)
-	VMOVUPS    Y5, 2224(SP)
-	VMOVUPS    Y2, 2256(SP)
-	VUNPCKHPS  Y7, Y6, Y2
-	VUNPCKLPS  Y7, Y6, Y3
-	VADDPS     Y2, Y3, Y2
-	VUNPCKHPS  Y9, Y8, Y3
-	VUNPCKLPS  Y9, Y8, Y4
 	VADDPS     Y3, Y4, Y3
 	VUNPCKHPD  Y3, Y2, Y4
 	VUNPCKLPD  Y3, Y2, Y2
@@ -162,10 +138,25 @@ else_3:
 	VSHUFPS    $0x55, Y2, Y2, Y4
 	VSHUFPS    $0xaa, Y2, Y2, Y5
 	VSHUFPS    $0xff, Y2, Y2, Y2
-	VMOVUPS    Y3, 2288(SP)
-	VMOVUPS    Y4, 2320(SP)
-	VMOVUPS    Y5, 2352(SP)
-	VMOVUPS    Y2, 2384(SP)
+	VMOVUPS    Y3, 2160(SP)
+	VMOVUPS    Y4, 2192(SP)
+	VMOVUPS    Y5, 2224(SP)
+	VMOVUPS    Y2, 2256(SP)
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VMOVUPS    2160(SP), Y2
+	VMOVUPS    2192(SP), Y3
+	VMOVUPS    2224(SP), Y4
+	VMOVUPS    2256(SP), Y5
+	VCMPPS     $0x03, Y2, Y2, Y2
+	VCMPPS     $0x03, Y3, Y3, Y3
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VCMPPS     $0x03, Y5, Y5, Y5
+	VORPS      Y4, Y2, Y2
+	VORPS      Y5, Y3, Y3
+	VORPS      Y3, Y2, Y2
+	VTESTPS    Y2, Y2
+	JNE        else_4
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -191,73 +182,280 @@ else_3:
 	ADDQ       56(AX), R9
 	MOVL       4(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2416(SP)
+	MOVQ       R9, 2288(SP)
 	MOVL       12(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       16(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2424(SP)
+	MOVQ       R9, 2296(SP)
 	MOVL       24(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       28(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2432(SP)
+	MOVQ       R9, 2304(SP)
 	MOVL       36(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       40(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2440(SP)
+	MOVQ       R9, 2312(SP)
 	MOVL       (CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       4(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2448(SP)
+	MOVQ       R9, 2320(SP)
 	MOVL       12(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       16(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2456(SP)
+	MOVQ       R9, 2328(SP)
 	MOVL       24(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       28(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2464(SP)
+	MOVQ       R9, 2336(SP)
 	MOVL       36(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       40(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2472(SP)
+	MOVQ       R9, 2344(SP)
 	MOVQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
 	PREFETCHT0 (R8)(R9*4)
-	MOVQ       2448(SP), R9
+	MOVQ       2320(SP), R9
 	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2456(SP), R9
+	MOVQ       2328(SP), R9
 	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2464(SP), R9
+	MOVQ       2336(SP), R9
 	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2472(SP), R9
+	MOVQ       2344(SP), R9
 	VMASKMOVPS (R9), Y1, Y5
-	VSUBPS     2288(SP), Y2, Y2
-	VSUBPS     2320(SP), Y3, Y3
-	VSUBPS     2352(SP), Y4, Y4
-	VSUBPS     2384(SP), Y5, Y5
-	MOVQ       2416(SP), R9
+	VSUBPS     2160(SP), Y2, Y2
+	VSUBPS     2192(SP), Y3, Y3
+	VSUBPS     2224(SP), Y4, Y4
+	VSUBPS     2256(SP), Y5, Y5
+	MOVQ       2288(SP), R9
 	VMASKMOVPS (R9), Y1, Y6
-	MOVQ       2424(SP), R9
+	MOVQ       2296(SP), R9
 	VMASKMOVPS (R9), Y1, Y7
-	MOVQ       2432(SP), R9
+	MOVQ       2304(SP), R9
 	VMASKMOVPS (R9), Y1, Y8
-	MOVQ       2440(SP), R9
+	MOVQ       2312(SP), R9
+	VMASKMOVPS (R9), Y1, Y9
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y9, Y5, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	CMPQ       DX, $+8
+	JNE        else_5
+	VMOVUPS    Y2, (BX)
+	VMOVUPS    Y3, (SI)
+	VMOVUPS    Y4, (DI)
+	VMOVUPS    Y5, (R8)
+	JMP        endif_5
+
+else_5:
+	MOVQ         $+0, R9
+	TESTQ        $+4, DX
+	JEQ          endif_6
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X5, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+4, R9
+
+endif_6:
+	TESTQ   $+2, DX
+	JEQ     endif_7
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X5, (R8)(R9*4)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+2, R9
+
+endif_7:
+	TESTQ  $+1, DX
+	JEQ    endif_8
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X5, (R8)(R9*4)
+
+endif_8:
+endif_5:
+	JMP endif_4
+
+else_4:
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VCMPPS     $0x04, Y6, Y2, Y2
+	VCMPPS     $0x04, Y6, Y3, Y3
+	VCMPPS     $0x04, Y6, Y4, Y4
+	VCMPPS     $0x04, Y6, Y5, Y5
+	VUNPCKHPS  Y3, Y2, Y6
+	VUNPCKLPS  Y3, Y2, Y2
+	VORPS      Y6, Y2, Y2
+	VUNPCKHPS  Y5, Y4, Y3
+	VUNPCKLPS  Y5, Y4, Y4
+	VORPS      Y3, Y4, Y3
+	VUNPCKHPD  Y3, Y2, Y4
+	VUNPCKLPD  Y3, Y2, Y2
+	VORPS      Y4, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VORPS      Y3, Y2, Y2
+	VSHUFPS    $0x00, Y2, Y2, Y3
+	VSHUFPS    $0x55, Y2, Y2, Y4
+	VSHUFPS    $0xaa, Y2, Y2, Y5
+	VSHUFPS    $0xff, Y2, Y2, Y2
+	VMOVUPS    one_3f800000<>+0(SB), Y6
+	VANDPS     Y6, Y3, Y3
+	VANDPS     Y6, Y4, Y4
+	VANDPS     Y6, Y5, Y5
+	VANDPS     Y6, Y2, Y2
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VCMPPS     $0x00, Y6, Y3, Y3
+	VCMPPS     $0x00, Y6, Y4, Y4
+	VCMPPS     $0x00, Y6, Y5, Y5
+	VCMPPS     $0x00, Y6, Y2, Y2
+	VMOVUPS    Y3, 2352(SP)
+	VMOVUPS    Y4, 2384(SP)
+	VMOVUPS    Y5, 2416(SP)
+	VMOVUPS    Y2, 2448(SP)
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2480(SP)
+	MOVL       12(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2488(SP)
+	MOVL       24(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2496(SP)
+	MOVL       36(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2504(SP)
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2512(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2520(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2528(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2536(SP)
+	MOVQ       2512(SP), R9
+	VMASKMOVPS (R9), Y1, Y2
+	MOVQ       2520(SP), R9
+	VMASKMOVPS (R9), Y1, Y3
+	MOVQ       2528(SP), R9
+	VMASKMOVPS (R9), Y1, Y4
+	MOVQ       2536(SP), R9
+	VMASKMOVPS (R9), Y1, Y5
+	VSUBPS     2160(SP), Y2, Y2
+	VSUBPS     2192(SP), Y3, Y3
+	VSUBPS     2224(SP), Y4, Y4
+	VSUBPS     2256(SP), Y5, Y5
+	MOVQ       2480(SP), R9
+	VMASKMOVPS (R9), Y1, Y6
+	MOVQ       2488(SP), R9
+	VMASKMOVPS (R9), Y1, Y7
+	MOVQ       2496(SP), R9
+	VMASKMOVPS (R9), Y1, Y8
+	MOVQ       2504(SP), R9
 	VMASKMOVPS (R9), Y1, Y1
 	VMULPS     Y6, Y2, Y2
 	VMULPS     Y7, Y3, Y3
@@ -267,26 +465,26 @@ else_3:
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y1, Y1
-	VMOVUPS    2160(SP), Y5
+	VMOVUPS    2352(SP), Y5
 	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2192(SP), Y5
+	VMOVUPS    2384(SP), Y5
 	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2224(SP), Y5
+	VMOVUPS    2416(SP), Y5
 	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    2256(SP), Y5
+	VMOVUPS    2448(SP), Y5
 	VANDNPS    Y1, Y5, Y1
 	CMPQ       DX, $+8
-	JNE        else_4
+	JNE        else_6
 	VMOVUPS    Y2, (BX)
 	VMOVUPS    Y3, (SI)
 	VMOVUPS    Y4, (DI)
 	VMOVUPS    Y1, (R8)
-	JMP        endif_4
+	JMP        endif_9
 
-else_4:
+else_6:
 	MOVQ         $+0, R9
 	TESTQ        $+4, DX
-	JEQ          endif_5
+	JEQ          endif_10
 	VMOVUPS      X2, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVUPS      X3, (SI)(R9*4)
@@ -297,9 +495,9 @@ else_4:
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_5:
+endif_10:
 	TESTQ   $+2, DX
-	JEQ     endif_6
+	JEQ     endif_11
 	VMOVSD  X2, (BX)(R9*4)
 	VPSRLDQ $0x08, X2, X2
 	VMOVSD  X3, (SI)(R9*4)
@@ -310,15 +508,16 @@ endif_5:
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_6:
+endif_11:
 	TESTQ  $+1, DX
-	JEQ    endif_7
+	JEQ    endif_12
 	VMOVSS X2, (BX)(R9*4)
 	VMOVSS X3, (SI)(R9*4)
 	VMOVSS X4, (DI)(R9*4)
 	VMOVSS X1, (R8)(R9*4)
 
-endif_7:
+endif_12:
+endif_9:
 endif_4:
 endif_3:
 	JMP endif_2
@@ -328,18 +527,10 @@ else_2:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2480(SP)
-	VMOVUPS Y2, 2512(SP)
-	VMOVUPS Y3, 2544(SP)
-	VMOVUPS Y4, 2576(SP)
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2608(SP)
-	VMOVUPS Y2, 2640(SP)
-	VMOVUPS Y3, 2672(SP)
-	VMOVUPS Y4, 2704(SP)
+	VMOVUPS Y1, 2544(SP)
+	VMOVUPS Y2, 2576(SP)
+	VMOVUPS Y3, 2608(SP)
+	VMOVUPS Y4, 2640(SP)
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -365,25 +556,25 @@ else_2:
 	ADDQ    80(AX), R9
 	MOVL    4(CX), R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2736(SP)
+	MOVQ    R9, 2672(SP)
 	MOVL    12(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    16(CX), R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2744(SP)
+	MOVQ    R9, 2680(SP)
 	MOVL    24(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    28(CX), R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2752(SP)
+	MOVQ    R9, 2688(SP)
 	MOVL    36(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    40(CX), R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2760(SP)
+	MOVQ    R9, 2696(SP)
 	MOVQ    $+0, R9
 	MOVQ    DX, R10
 	ADDQ    $-8, R10
@@ -397,53 +588,45 @@ sums:
 	PREFETCHT0 (SI)(R11*4)
 	PREFETCHT0 (DI)(R11*4)
 	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2736(SP), R12
+	MOVQ       2672(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2744(SP), R12
+	MOVQ       2680(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2752(SP), R12
+	MOVQ       2688(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2760(SP), R12
+	MOVQ       2696(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	VMOVUPS    (BX)(R9*4), Y1
-	VMOVUPS    (SI)(R9*4), Y2
-	VMOVUPS    (DI)(R9*4), Y3
-	VMOVUPS    (R8)(R9*4), Y4
-	MOVQ       2736(SP), R11
-	VMOVUPS    (R11)(R9*4), Y5
-	MOVQ       2744(SP), R11
-	VMOVUPS    (R11)(R9*4), Y6
-	MOVQ       2752(SP), R11
-	VMOVUPS    (R11)(R9*4), Y7
-	MOVQ       2760(SP), R11
-	VMOVUPS    (R11)(R9*4), Y8
-	VMULPS     Y5, Y1, Y5
-	VMULPS     Y6, Y2, Y6
-	VMULPS     Y7, Y3, Y7
-	VMULPS     Y8, Y4, Y8
-	VADDPS     2608(SP), Y5, Y5
-	VMOVUPS    Y5, 2608(SP)
-	VADDPS     2640(SP), Y6, Y5
-	VMOVUPS    Y5, 2640(SP)
-	VADDPS     2672(SP), Y7, Y5
-	VMOVUPS    Y5, 2672(SP)
-	VADDPS     2704(SP), Y8, Y5
-	VMOVUPS    Y5, 2704(SP)
-	VORPS      2480(SP), Y1, Y1
-	VMOVUPS    Y1, 2480(SP)
-	VORPS      2512(SP), Y2, Y1
-	VMOVUPS    Y1, 2512(SP)
-	VORPS      2544(SP), Y3, Y1
+	MOVQ       2672(SP), R11
+	VMOVUPS    (R11)(R9*4), Y1
+	MOVQ       2680(SP), R11
+	VMOVUPS    (R11)(R9*4), Y2
+	MOVQ       2688(SP), R11
+	VMOVUPS    (R11)(R9*4), Y3
+	MOVQ       2696(SP), R11
+	VMOVUPS    (R11)(R9*4), Y4
+	VMOVUPS    (BX)(R9*4), Y5
+	VMOVUPS    (SI)(R9*4), Y6
+	VMOVUPS    (DI)(R9*4), Y7
+	VMOVUPS    (R8)(R9*4), Y8
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y2, Y6, Y2
+	VMULPS     Y3, Y7, Y3
+	VMULPS     Y4, Y8, Y4
+	VADDPS     2544(SP), Y1, Y1
 	VMOVUPS    Y1, 2544(SP)
-	VORPS      2576(SP), Y4, Y1
+	VADDPS     2576(SP), Y2, Y1
 	VMOVUPS    Y1, 2576(SP)
+	VADDPS     2608(SP), Y3, Y1
+	VMOVUPS    Y1, 2608(SP)
+	VADDPS     2640(SP), Y4, Y1
+	VMOVUPS    Y1, 2640(SP)
 	ADDQ       $+8, R9
 	CMPQ       R9, R10
 	JLE        sums
 
 sums_done:
 	CMPQ       R9, DX
-	JGE        endif_8
+	JGE        endif_13
 	MOVQ       DX, R10
 	SUBQ       R9, R10
 	LEAQ       ones_then_zeros<>+32(SB), R11
@@ -456,80 +639,44 @@ sums_done:
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
 	PREFETCHT0 (R8)(R10*4)
-	MOVQ       2736(SP), R11
+	MOVQ       2672(SP), R11
 	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2744(SP), R11
+	MOVQ       2680(SP), R11
 	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2752(SP), R11
+	MOVQ       2688(SP), R11
 	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2760(SP), R11
+	MOVQ       2696(SP), R11
 	PREFETCHT0 (R11)(R10*4)
-	VMASKMOVPS (BX)(R9*4), Y1, Y2
-	VMASKMOVPS (SI)(R9*4), Y1, Y3
-	VMASKMOVPS (DI)(R9*4), Y1, Y4
-	VMASKMOVPS (R8)(R9*4), Y1, Y5
-	MOVQ       2736(SP), BX
+	MOVQ       2672(SP), R10
+	VMASKMOVPS (R10)(R9*4), Y1, Y2
+	MOVQ       2680(SP), R10
+	VMASKMOVPS (R10)(R9*4), Y1, Y3
+	MOVQ       2688(SP), R10
+	VMASKMOVPS (R10)(R9*4), Y1, Y4
+	MOVQ       2696(SP), R10
+	VMASKMOVPS (R10)(R9*4), Y1, Y5
 	VMASKMOVPS (BX)(R9*4), Y1, Y6
-	MOVQ       2744(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y7
-	MOVQ       2752(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y8
-	MOVQ       2760(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y1
-	VMULPS     Y6, Y2, Y6
-	VMULPS     Y7, Y3, Y7
-	VMULPS     Y8, Y4, Y8
-	VMULPS     Y1, Y5, Y1
-	VADDPS     2608(SP), Y6, Y6
-	VMOVUPS    Y6, 2608(SP)
-	VADDPS     2640(SP), Y7, Y6
-	VMOVUPS    Y6, 2640(SP)
-	VADDPS     2672(SP), Y8, Y6
-	VMOVUPS    Y6, 2672(SP)
-	VADDPS     2704(SP), Y1, Y1
-	VMOVUPS    Y1, 2704(SP)
-	VORPS      2480(SP), Y2, Y1
-	VMOVUPS    Y1, 2480(SP)
-	VORPS      2512(SP), Y3, Y1
-	VMOVUPS    Y1, 2512(SP)
-	VORPS      2544(SP), Y4, Y1
-	VMOVUPS    Y1, 2544(SP)
-	VORPS      2576(SP), Y5, Y1
-	VMOVUPS    Y1, 2576(SP)
+	VMASKMOVPS (SI)(R9*4), Y1, Y7
+	VMASKMOVPS (DI)(R9*4), Y1, Y8
+	VMASKMOVPS (R8)(R9*4), Y1, Y1
+	VMULPS     Y2, Y6, Y2
+	VMULPS     Y3, Y7, Y3
+	VMULPS     Y4, Y8, Y4
+	VMULPS     Y5, Y1, Y1
+	VADDPS     2544(SP), Y2, Y2
+	VMOVUPS    Y2, 2544(SP)
+	VADDPS     2576(SP), Y3, Y2
+	VMOVUPS    Y2, 2576(SP)
+	VADDPS     2608(SP), Y4, Y2
+	VMOVUPS    Y2, 2608(SP)
+	VADDPS     2640(SP), Y1, Y1
+	VMOVUPS    Y1, 2640(SP)
 
-endif_8:
-	VMOVUPS    2480(SP), Y1
-	VMOVUPS    2512(SP), Y2
-	VMOVUPS    2544(SP), Y3
-	VMOVUPS    2576(SP), Y4
-	VUNPCKHPS  Y2, Y1, Y5
-	VUNPCKLPS  Y2, Y1, Y1
-	VORPS      Y5, Y1, Y1
-	VUNPCKHPS  Y4, Y3, Y2
-	VUNPCKLPS  Y4, Y3, Y3
-	VORPS      Y2, Y3, Y2
-	VUNPCKHPD  Y2, Y1, Y3
-	VUNPCKLPD  Y2, Y1, Y1
-	VORPS      Y3, Y1, Y1
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0x00, Y1, Y1, Y2
-	VSHUFPS    $0x55, Y1, Y1, Y3
-	VSHUFPS    $0xaa, Y1, Y1, Y4
-	VSHUFPS    $0xff, Y1, Y1, Y1
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x00, Y5, Y2, Y2
-	VCMPPS     $0x00, Y5, Y3, Y3
-	VCMPPS     $0x00, Y5, Y4, Y4
-	VCMPPS     $0x00, Y5, Y1, Y1
-	VMOVUPS    Y2, 2768(SP)
-	VMOVUPS    Y3, 2800(SP)
-	VMOVUPS    Y4, 2832(SP)
-	VMOVUPS    Y1, 2864(SP)
-	VMOVUPS    2608(SP), Y1
-	VMOVUPS    2640(SP), Y2
-	VMOVUPS    2672(SP), Y3
-	VMOVUPS    2704(SP), Y4
+endif_13:
+	VMOVUPS    2544(SP), Y1
+	VMOVUPS    2576(SP), Y2
+	VMOVUPS    2608(SP), Y3
+	VMOVUPS    2640(SP), Y4
 	VUNPCKHPS  Y2, Y1, Y5
 	VUNPCKLPS  Y2, Y1, Y1
 	VADDPS     Y5, Y1, Y1
@@ -545,10 +692,356 @@ endif_8:
 	VSHUFPS    $0x55, Y1, Y1, Y3
 	VSHUFPS    $0xaa, Y1, Y1, Y4
 	VSHUFPS    $0xff, Y1, Y1, Y1
+	VMOVUPS    Y2, 2704(SP)
+	VMOVUPS    Y3, 2736(SP)
+	VMOVUPS    Y4, 2768(SP)
+	VMOVUPS    Y1, 2800(SP)
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VMOVUPS 2704(SP), Y1
+	VMOVUPS 2736(SP), Y2
+	VMOVUPS 2768(SP), Y3
+	VMOVUPS 2800(SP), Y4
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VCMPPS  $0x03, Y2, Y2, Y2
+	VCMPPS  $0x03, Y3, Y3, Y3
+	VCMPPS  $0x03, Y4, Y4, Y4
+	VORPS   Y3, Y1, Y1
+	VORPS   Y4, Y2, Y2
+	VORPS   Y2, Y1, Y1
+	VTESTPS Y1, Y1
+	JNE     else_7
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    16(CX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    28(CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   40(AX), R8
+	ADDQ    32(AX), R8
+	MOVL    40(CX), R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    (CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    4(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2832(SP)
+	MOVL    12(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    16(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2840(SP)
+	MOVL    24(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    28(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2848(SP)
+	MOVL    36(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2856(SP)
+	MOVL    (CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    4(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2864(SP)
+	MOVL    12(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    16(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2872(SP)
+	MOVL    24(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    28(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2880(SP)
+	MOVL    36(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    40(CX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2888(SP)
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     gradients_done
+
+gradients:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       2864(SP), R11
+	VMOVUPS    (R11)(R9*4), Y1
+	MOVQ       2872(SP), R11
+	VMOVUPS    (R11)(R9*4), Y2
+	MOVQ       2880(SP), R11
+	VMOVUPS    (R11)(R9*4), Y3
+	MOVQ       2888(SP), R11
+	VMOVUPS    (R11)(R9*4), Y4
+	VSUBPS     2704(SP), Y1, Y1
+	VSUBPS     2736(SP), Y2, Y2
+	VSUBPS     2768(SP), Y3, Y3
+	VSUBPS     2800(SP), Y4, Y4
+	MOVQ       2832(SP), R11
+	VMOVUPS    (R11)(R9*4), Y5
+	MOVQ       2840(SP), R11
+	VMOVUPS    (R11)(R9*4), Y6
+	MOVQ       2848(SP), R11
+	VMOVUPS    (R11)(R9*4), Y7
+	MOVQ       2856(SP), R11
+	VMOVUPS    (R11)(R9*4), Y8
+	VMULPS     Y5, Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMOVUPS    Y1, (BX)(R9*4)
+	VMOVUPS    Y2, (SI)(R9*4)
+	VMOVUPS    Y3, (DI)(R9*4)
+	VMOVUPS    Y4, (R8)(R9*4)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        gradients
+
+gradients_done:
+	CMPQ       R9, DX
+	JGE        endif_15
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	SUBQ       R12, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       2864(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y2
+	MOVQ       2872(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y3
+	MOVQ       2880(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y4
+	MOVQ       2888(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y5
+	VSUBPS     2704(SP), Y2, Y2
+	VSUBPS     2736(SP), Y3, Y3
+	VSUBPS     2768(SP), Y4, Y4
+	VSUBPS     2800(SP), Y5, Y5
+	MOVQ       2832(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y6
+	MOVQ       2840(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y7
+	MOVQ       2848(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y8
+	MOVQ       2856(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	CMPQ       R10, $+8
+	JNE        else_8
+	VMOVUPS    Y2, (BX)(R9*4)
+	VMOVUPS    Y3, (SI)(R9*4)
+	VMOVUPS    Y4, (DI)(R9*4)
+	VMOVUPS    Y1, (R8)(R9*4)
+	JMP        endif_16
+
+else_8:
+	TESTQ        $+4, R10
+	JEQ          endif_17
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_17:
+	TESTQ   $+2, R10
+	JEQ     endif_18
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_18:
+	TESTQ  $+1, R10
+	JEQ    endif_19
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X1, (R8)(R9*4)
+
+endif_19:
+endif_16:
+endif_15:
+	JMP endif_14
+
+else_7:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2896(SP)
+	VMOVUPS Y2, 2928(SP)
+	VMOVUPS Y3, 2960(SP)
+	VMOVUPS Y4, 2992(SP)
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     alive_done
+
+alive:
+	VMOVUPS (BX)(R9*4), Y1
+	VMOVUPS (SI)(R9*4), Y2
+	VMOVUPS (DI)(R9*4), Y3
+	VMOVUPS (R8)(R9*4), Y4
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x04, Y5, Y1, Y1
+	VCMPPS  $0x04, Y5, Y2, Y2
+	VCMPPS  $0x04, Y5, Y3, Y3
+	VCMPPS  $0x04, Y5, Y4, Y4
+	VORPS   2896(SP), Y1, Y1
+	VMOVUPS Y1, 2896(SP)
+	VORPS   2928(SP), Y2, Y1
+	VMOVUPS Y1, 2928(SP)
+	VORPS   2960(SP), Y3, Y1
+	VMOVUPS Y1, 2960(SP)
+	VORPS   2992(SP), Y4, Y1
+	VMOVUPS Y1, 2992(SP)
+	ADDQ    $+8, R9
+	CMPQ    R9, R10
+	JLE     alive
+
+alive_done:
+	CMPQ       R9, DX
+	JGE        endif_20
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x02, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	VMASKMOVPS (BX)(R9*4), Y1, Y2
+	VMASKMOVPS (SI)(R9*4), Y1, Y3
+	VMASKMOVPS (DI)(R9*4), Y1, Y4
+	VMASKMOVPS (R8)(R9*4), Y1, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VORPS      2896(SP), Y2, Y2
 	VMOVUPS    Y2, 2896(SP)
-	VMOVUPS    Y3, 2928(SP)
-	VMOVUPS    Y4, 2960(SP)
+	VORPS      2928(SP), Y3, Y2
+	VMOVUPS    Y2, 2928(SP)
+	VORPS      2960(SP), Y4, Y2
+	VMOVUPS    Y2, 2960(SP)
+	VORPS      2992(SP), Y1, Y1
 	VMOVUPS    Y1, 2992(SP)
+
+endif_20:
+	VMOVUPS    2896(SP), Y1
+	VMOVUPS    2928(SP), Y2
+	VMOVUPS    2960(SP), Y3
+	VMOVUPS    2992(SP), Y4
+	VUNPCKHPS  Y2, Y1, Y5
+	VUNPCKLPS  Y2, Y1, Y1
+	VORPS      Y5, Y1, Y1
+	VUNPCKHPS  Y4, Y3, Y2
+	VUNPCKLPS  Y4, Y3, Y3
+	VORPS      Y2, Y3, Y2
+	VUNPCKHPD  Y2, Y1, Y3
+	VUNPCKLPD  Y2, Y1, Y1
+	VORPS      Y3, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
+	VSHUFPS    $0x00, Y1, Y1, Y2
+	VSHUFPS    $0x55, Y1, Y1, Y3
+	VSHUFPS    $0xaa, Y1, Y1, Y4
+	VSHUFPS    $0xff, Y1, Y1, Y1
+	VMOVUPS    one_3f800000<>+0(SB), Y5
+	VANDPS     Y5, Y2, Y2
+	VANDPS     Y5, Y3, Y3
+	VANDPS     Y5, Y4, Y4
+	VANDPS     Y5, Y1, Y1
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x00, Y5, Y2, Y2
+	VCMPPS     $0x00, Y5, Y3, Y3
+	VCMPPS     $0x00, Y5, Y4, Y4
+	VCMPPS     $0x00, Y5, Y1, Y1
+	VMOVUPS    Y2, 3024(SP)
+	VMOVUPS    Y3, 3056(SP)
+	VMOVUPS    Y4, 3088(SP)
+	VMOVUPS    Y1, 3120(SP)
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -574,109 +1067,103 @@ endif_8:
 	ADDQ       56(AX), R9
 	MOVL       4(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3024(SP)
+	MOVQ       R9, 3152(SP)
 	MOVL       12(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       16(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3032(SP)
+	MOVQ       R9, 3160(SP)
 	MOVL       24(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       28(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3040(SP)
+	MOVQ       R9, 3168(SP)
 	MOVL       36(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       40(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3048(SP)
+	MOVQ       R9, 3176(SP)
 	MOVL       (CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       4(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3056(SP)
+	MOVQ       R9, 3184(SP)
 	MOVL       12(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       16(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3064(SP)
+	MOVQ       R9, 3192(SP)
 	MOVL       24(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       28(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3072(SP)
+	MOVQ       R9, 3200(SP)
 	MOVL       36(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       40(CX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3080(SP)
+	MOVQ       R9, 3208(SP)
 	MOVQ       $+0, R9
 	MOVQ       DX, R10
 	ADDQ       $-8, R10
 	CMPQ       R9, R10
-	JGT        gradients_done
+	JGT        gradients_done_2
 
-gradients:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	MOVQ       3056(SP), R11
-	VMOVUPS    (R11)(R9*4), Y1
-	MOVQ       3064(SP), R11
-	VMOVUPS    (R11)(R9*4), Y2
-	MOVQ       3072(SP), R11
-	VMOVUPS    (R11)(R9*4), Y3
-	MOVQ       3080(SP), R11
-	VMOVUPS    (R11)(R9*4), Y4
-	VSUBPS     2896(SP), Y1, Y1
-	VSUBPS     2928(SP), Y2, Y2
-	VSUBPS     2960(SP), Y3, Y3
-	VSUBPS     2992(SP), Y4, Y4
-	MOVQ       3024(SP), R11
-	VMOVUPS    (R11)(R9*4), Y5
-	MOVQ       3032(SP), R11
-	VMOVUPS    (R11)(R9*4), Y6
-	MOVQ       3040(SP), R11
-	VMOVUPS    (R11)(R9*4), Y7
-	MOVQ       3048(SP), R11
-	VMOVUPS    (R11)(R9*4), Y8
-	VMULPS     Y5, Y1, Y1
-	VMULPS     Y6, Y2, Y2
-	VMULPS     Y7, Y3, Y3
-	VMULPS     Y8, Y4, Y4
-	VMULPS     Y0, Y1, Y1
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMOVUPS    2768(SP), Y5
-	VANDNPS    Y1, Y5, Y1
-	VMOVUPS    2800(SP), Y5
-	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2832(SP), Y5
-	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2864(SP), Y5
-	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    Y1, (BX)(R9*4)
-	VMOVUPS    Y2, (SI)(R9*4)
-	VMOVUPS    Y3, (DI)(R9*4)
-	VMOVUPS    Y4, (R8)(R9*4)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
-	JLE        gradients
+gradients_2:
+	MOVQ    3184(SP), R11
+	VMOVUPS (R11)(R9*4), Y1
+	MOVQ    3192(SP), R11
+	VMOVUPS (R11)(R9*4), Y2
+	MOVQ    3200(SP), R11
+	VMOVUPS (R11)(R9*4), Y3
+	MOVQ    3208(SP), R11
+	VMOVUPS (R11)(R9*4), Y4
+	VSUBPS  2704(SP), Y1, Y1
+	VSUBPS  2736(SP), Y2, Y2
+	VSUBPS  2768(SP), Y3, Y3
+	VSUBPS  2800(SP), Y4, Y4
+	MOVQ    3152(SP), R11
+	VMOVUPS (R11)(R9*4), Y5
+	MOVQ    3160(SP), R11
+	VMOVUPS (R11)(R9*4), Y6
+	MOVQ    3168(SP), R11
+	VMOVUPS (R11)(R9*4), Y7
+	MOVQ    3176(SP), R11
+	VMOVUPS (R11)(R9*4), Y8
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y0, Y1, Y1
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y0, Y3, Y3
+	VMULPS  Y0, Y4, Y4
+	VMOVUPS 3024(SP), Y5
+	VANDNPS Y1, Y5, Y1
+	VMOVUPS 3056(SP), Y5
+	VANDNPS Y2, Y5, Y2
+	VMOVUPS 3088(SP), Y5
+	VANDNPS Y3, Y5, Y3
+	VMOVUPS 3120(SP), Y5
+	VANDNPS Y4, Y5, Y4
+	VMOVUPS Y1, (BX)(R9*4)
+	VMOVUPS Y2, (SI)(R9*4)
+	VMOVUPS Y3, (DI)(R9*4)
+	VMOVUPS Y4, (R8)(R9*4)
+	ADDQ    $+8, R9
+	CMPQ    R9, R10
+	JLE     gradients_2
 
-gradients_done:
+gradients_done_2:
 	CMPQ       R9, DX
-	JGE        endif_9
+	JGE        endif_21
 	MOVQ       DX, R10
 	SUBQ       R9, R10
 	LEAQ       ones_then_zeros<>+32(SB), R11
@@ -684,31 +1171,25 @@ gradients_done:
 	SHLQ       $0x02, R12
 	SUBQ       R12, R11
 	VMOVUPS    (R11), Y1
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	MOVQ       3056(SP), R11
+	MOVQ       3184(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y2
-	MOVQ       3064(SP), R11
+	MOVQ       3192(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y3
-	MOVQ       3072(SP), R11
+	MOVQ       3200(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y4
-	MOVQ       3080(SP), R11
+	MOVQ       3208(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y5
-	VSUBPS     2896(SP), Y2, Y2
-	VSUBPS     2928(SP), Y3, Y3
-	VSUBPS     2960(SP), Y4, Y4
-	VSUBPS     2992(SP), Y5, Y5
-	MOVQ       3024(SP), R11
+	VSUBPS     2704(SP), Y2, Y2
+	VSUBPS     2736(SP), Y3, Y3
+	VSUBPS     2768(SP), Y4, Y4
+	VSUBPS     2800(SP), Y5, Y5
+	MOVQ       3152(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y6
-	MOVQ       3032(SP), R11
+	MOVQ       3160(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y7
-	MOVQ       3040(SP), R11
+	MOVQ       3168(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y8
-	MOVQ       3048(SP), R11
+	MOVQ       3176(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y1
 	VMULPS     Y6, Y2, Y2
 	VMULPS     Y7, Y3, Y3
@@ -718,25 +1199,25 @@ gradients_done:
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y1, Y1
-	VMOVUPS    2768(SP), Y5
+	VMOVUPS    3024(SP), Y5
 	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2800(SP), Y5
+	VMOVUPS    3056(SP), Y5
 	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2832(SP), Y5
+	VMOVUPS    3088(SP), Y5
 	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    2864(SP), Y5
+	VMOVUPS    3120(SP), Y5
 	VANDNPS    Y1, Y5, Y1
 	CMPQ       R10, $+8
-	JNE        else_5
+	JNE        else_9
 	VMOVUPS    Y2, (BX)(R9*4)
 	VMOVUPS    Y3, (SI)(R9*4)
 	VMOVUPS    Y4, (DI)(R9*4)
 	VMOVUPS    Y1, (R8)(R9*4)
-	JMP        endif_10
+	JMP        endif_22
 
-else_5:
+else_9:
 	TESTQ        $+4, R10
-	JEQ          endif_11
+	JEQ          endif_23
 	VMOVUPS      X2, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVUPS      X3, (SI)(R9*4)
@@ -747,9 +1228,9 @@ else_5:
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_11:
+endif_23:
 	TESTQ   $+2, R10
-	JEQ     endif_12
+	JEQ     endif_24
 	VMOVSD  X2, (BX)(R9*4)
 	VPSRLDQ $0x08, X2, X2
 	VMOVSD  X3, (SI)(R9*4)
@@ -760,29 +1241,30 @@ endif_11:
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_12:
+endif_24:
 	TESTQ  $+1, R10
-	JEQ    endif_13
+	JEQ    endif_25
 	VMOVSS X2, (BX)(R9*4)
 	VMOVSS X3, (SI)(R9*4)
 	VMOVSS X4, (DI)(R9*4)
 	VMOVSS X1, (R8)(R9*4)
 
-endif_13:
-endif_10:
-endif_9:
+endif_25:
+endif_22:
+endif_21:
+endif_14:
 endif_2:
 	ADDQ $+36, CX
 	JMP  endif
 
 else:
 	CMPQ DX, $+8
-	JGT  else_6
+	JGT  else_10
 	CMPQ DX, $+0
-	JGT  else_7
-	JMP  endif_15
+	JGT  else_11
+	JMP  endif_27
 
-else_7:
+else_11:
 	LEAQ       ones_then_zeros<>+32(SB), BX
 	MOVQ       DX, SI
 	SHLQ       $0x02, SI
@@ -801,22 +1283,20 @@ else_7:
 	MOVQ       168(AX), DI
 	PREFETCHT0 (BX)(DI*4)
 	PREFETCHT0 (SI)(DI*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMULPS     Y3, Y2, Y3
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128 $0x01, Y3, Y3, Y4
-	VADDPS     Y4, Y3, Y3
-	VSHUFPS    $0x4e, Y3, Y3, Y4
-	VADDPS     Y4, Y3, Y3
-	VSHUFPS    $0xb1, Y3, Y3, Y4
-	VADDPS     Y4, Y3, Y3
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (BX), Y1, Y3
+	VMULPS     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VSHUFPS    $0xb1, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_12
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -834,45 +1314,113 @@ else_7:
 	LEAQ       (DI)(R8*4), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
-	VMASKMOVPS (DI), Y1, Y4
-	VSUBPS     Y3, Y4, Y3
-	VMASKMOVPS (SI), Y1, Y1
-	VMULPS     Y1, Y3, Y1
-	VMULPS     Y0, Y1, Y1
-	VANDNPS    Y1, Y2, Y1
+	VMASKMOVPS (DI), Y1, Y3
+	VSUBPS     Y2, Y3, Y3
+	VMASKMOVPS (SI), Y1, Y4
+	VMULPS     Y4, Y3, Y3
+	VMULPS     Y0, Y3, Y3
 	CMPQ       DX, $+8
-	JNE        else_8
-	VMOVUPS    Y1, (BX)
-	JMP        endif_16
+	JNE        else_13
+	VMOVUPS    Y3, (BX)
+	JMP        endif_29
 
-else_8:
+else_13:
 	MOVQ         $+0, SI
 	TESTQ        $+4, DX
-	JEQ          endif_17
+	JEQ          endif_30
+	VMOVUPS      X3, (BX)(SI*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+4, SI
+
+endif_30:
+	TESTQ   $+2, DX
+	JEQ     endif_31
+	VMOVSD  X3, (BX)(SI*4)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+2, SI
+
+endif_31:
+	TESTQ  $+1, DX
+	JEQ    endif_32
+	VMOVSS X3, (BX)(SI*4)
+
+endif_32:
+endif_29:
+	JMP endif_28
+
+else_12:
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMASKMOVPS (BX), Y1, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y3
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VSHUFPS    $0xb1, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VANDPS     one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMASKMOVPS (DI), Y1, Y4
+	VSUBPS     Y2, Y4, Y2
+	VMASKMOVPS (SI), Y1, Y1
+	VMULPS     Y1, Y2, Y1
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y1, Y3, Y1
+	CMPQ       DX, $+8
+	JNE        else_14
+	VMOVUPS    Y1, (BX)
+	JMP        endif_33
+
+else_14:
+	MOVQ         $+0, SI
+	TESTQ        $+4, DX
+	JEQ          endif_34
 	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, SI
 
-endif_17:
+endif_34:
 	TESTQ   $+2, DX
-	JEQ     endif_18
+	JEQ     endif_35
 	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, SI
 
-endif_18:
+endif_35:
 	TESTQ  $+1, DX
-	JEQ    endif_19
+	JEQ    endif_36
 	VMOVSS X1, (BX)(SI*4)
 
-endif_19:
-endif_16:
-endif_15:
-	JMP endif_14
+endif_36:
+endif_33:
+endif_28:
+endif_27:
+	JMP endif_26
 
-else_6:
+else_10:
 	CMPQ       DX, $+16
-	JGT        else_9
+	JGT        else_15
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -893,26 +1441,23 @@ else_6:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*4)
 	PREFETCHT0 (DI)(R8*4)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMOVUPS    (SI), Y3
-	VMASKMOVPS 32(DI), Y1, Y4
-	VMULPS     (DI), Y3, Y5
-	VMULPS     Y4, Y2, Y4
-	VADDPS     Y4, Y5, Y4
-	VORPS      Y2, Y3, Y2
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMASKMOVPS 32(SI), Y1, Y3
+	VMOVUPS    (DI), Y4
+	VMULPS     (SI), Y4, Y4
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y2, Y4, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VORPS      Y3, Y2, Y2
+	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VORPS      Y3, Y2, Y2
+	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VORPS      Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128 $0x01, Y4, Y4, Y3
-	VADDPS     Y3, Y4, Y3
-	VSHUFPS    $0x4e, Y3, Y3, Y4
-	VADDPS     Y4, Y3, Y3
-	VSHUFPS    $0xb1, Y3, Y3, Y4
-	VADDPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_16
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -930,50 +1475,126 @@ else_6:
 	LEAQ       (R8)(R9*4), R8
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS 32(R8), Y1, Y4
-	VMOVUPS    (R8), Y5
-	VSUBPS     Y3, Y5, Y5
-	VSUBPS     Y3, Y4, Y3
-	VMASKMOVPS 32(DI), Y1, Y1
-	VMULPS     (DI), Y5, Y4
-	VMULPS     Y1, Y3, Y1
-	VMULPS     Y0, Y4, Y3
-	VMULPS     Y0, Y1, Y1
-	VANDNPS    Y3, Y2, Y3
-	VANDNPS    Y1, Y2, Y1
-	VMOVUPS    Y3, (SI)
+	VMASKMOVPS 32(R8), Y1, Y3
+	VMOVUPS    (R8), Y4
+	VSUBPS     Y2, Y4, Y4
+	VSUBPS     Y2, Y3, Y3
+	VMASKMOVPS 32(DI), Y1, Y5
+	VMULPS     (DI), Y4, Y4
+	VMULPS     Y5, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y3, Y3
+	VMOVUPS    Y4, (SI)
 	CMPQ       BX, $+8
-	JNE        else_10
-	VMOVUPS    Y1, 32(SI)
-	JMP        endif_21
+	JNE        else_17
+	VMOVUPS    Y3, 32(SI)
+	JMP        endif_39
 
-else_10:
+else_17:
 	MOVQ         $+0, DI
 	TESTQ        $+4, BX
-	JEQ          endif_22
+	JEQ          endif_40
+	VMOVUPS      X3, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+4, DI
+
+endif_40:
+	TESTQ   $+2, BX
+	JEQ     endif_41
+	VMOVSD  X3, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+2, DI
+
+endif_41:
+	TESTQ  $+1, BX
+	JEQ    endif_42
+	VMOVSS X3, 32(SI)(DI*4)
+
+endif_42:
+endif_39:
+	JMP endif_38
+
+else_16:
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMASKMOVPS 32(SI), Y1, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VMOVUPS    (SI), Y5
+	VCMPPS     $0x04, Y4, Y5, Y5
+	VCMPPS     $0x04, Y4, Y3, Y3
+	VORPS      Y3, Y5, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VSHUFPS    $0xb1, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VANDPS     one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
+	MOVL       (CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       (CX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	VMASKMOVPS 32(R8), Y1, Y4
+	VMOVUPS    (R8), Y5
+	VSUBPS     Y2, Y5, Y5
+	VSUBPS     Y2, Y4, Y2
+	VMASKMOVPS 32(DI), Y1, Y1
+	VMULPS     (DI), Y5, Y4
+	VMULPS     Y1, Y2, Y1
+	VMULPS     Y0, Y4, Y2
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y2, Y3, Y2
+	VANDNPS    Y1, Y3, Y1
+	VMOVUPS    Y2, (SI)
+	CMPQ       BX, $+8
+	JNE        else_18
+	VMOVUPS    Y1, 32(SI)
+	JMP        endif_43
+
+else_18:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_44
 	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, DI
 
-endif_22:
+endif_44:
 	TESTQ   $+2, BX
-	JEQ     endif_23
+	JEQ     endif_45
 	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, DI
 
-endif_23:
+endif_45:
 	TESTQ  $+1, BX
-	JEQ    endif_24
+	JEQ    endif_46
 	VMOVSS X1, 32(SI)(DI*4)
 
-endif_24:
-endif_21:
-	JMP endif_20
+endif_46:
+endif_43:
+endif_38:
+	JMP endif_37
 
-else_9:
+else_15:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -985,8 +1606,8 @@ else_9:
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 3088(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 3216(SP)
 	MOVQ    DX, R8
 	ADDQ    $-32, R8
 	CMPQ    DI, R8
@@ -999,37 +1620,33 @@ sums_2:
 	PREFETCHT0 64(BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMOVUPS    32(BX)(DI*4), Y4
-	VMOVUPS    64(BX)(DI*4), Y5
-	VMOVUPS    96(BX)(DI*4), Y6
-	VMULPS     (SI)(DI*4), Y3, Y7
-	VMULPS     32(SI)(DI*4), Y4, Y8
-	VMULPS     64(SI)(DI*4), Y5, Y9
-	VMULPS     96(SI)(DI*4), Y6, Y10
-	VADDPS     Y9, Y7, Y7
-	VADDPS     Y10, Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VMULPS     (BX)(DI*4), Y2, Y2
+	VMOVUPS    32(SI)(DI*4), Y3
+	VMULPS     32(BX)(DI*4), Y3, Y3
+	VMOVUPS    64(SI)(DI*4), Y4
+	VMULPS     64(BX)(DI*4), Y4, Y4
+	VMOVUPS    96(SI)(DI*4), Y5
+	VMULPS     96(BX)(DI*4), Y5, Y5
+	VADDPS     Y4, Y2, Y2
+	VADDPS     Y5, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+32, DI
 	TESTQ      $+992, DI
-	JNE        endif_25
-	VADDPS     3088(SP), Y2, Y3
-	VMOVUPS    Y3, 3088(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	JNE        endif_47
+	VADDPS     3216(SP), Y1, Y2
+	VMOVUPS    Y2, 3216(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
-endif_25:
+endif_47:
 	CMPQ DI, R8
 	JLE  sums_2
 
 sums_done_2:
-	VMOVUPS 3088(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 3216(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-8, R8
 	CMPQ    DI, R8
@@ -1040,47 +1657,204 @@ sums_rest:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMULPS     (SI)(DI*4), Y3, Y4
-	VADDPS     Y2, Y4, Y2
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VMULPS     (BX)(DI*4), Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+8, DI
 	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
 	CMPQ       DI, DX
-	JGE        endif_26
+	JGE        endif_48
 	MOVQ       DX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	SHLQ       $0x02, R8
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R8
 	ADDQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (BX)(DI*4), Y3, Y4
-	VMASKMOVPS (SI)(DI*4), Y3, Y3
-	VMULPS     Y3, Y4, Y3
-	VADDPS     Y2, Y3, Y2
-	VORPS      Y1, Y4, Y1
+	VMASKMOVPS (SI)(DI*4), Y2, Y3
+	VMASKMOVPS (BX)(DI*4), Y2, Y2
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 
-endif_26:
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+endif_48:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_19
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    (CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(CX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    (CX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, R8
+	MOVQ    DX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     gradients_done_3
+
+gradients_3:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMOVUPS    32(DI)(R8*4), Y3
+	VSUBPS     Y1, Y3, Y3
+	VMOVUPS    64(DI)(R8*4), Y4
+	VSUBPS     Y1, Y4, Y4
+	VMOVUPS    96(DI)(R8*4), Y5
+	VSUBPS     Y1, Y5, Y5
+	VMULPS     (SI)(R8*4), Y2, Y2
+	VMULPS     32(SI)(R8*4), Y3, Y3
+	VMULPS     64(SI)(R8*4), Y4, Y4
+	VMULPS     96(SI)(R8*4), Y5, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMOVUPS    Y2, (BX)(R8*4)
+	VMOVUPS    Y3, 32(BX)(R8*4)
+	VMOVUPS    Y4, 64(BX)(R8*4)
+	VMOVUPS    Y5, 96(BX)(R8*4)
+	ADDQ       $+32, R8
+	CMPQ       R8, R9
+	JLE        gradients_3
+
+gradients_done_3:
+	MOVQ DX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  gradients_rest_done
+
+gradients_rest:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMULPS     (SI)(R8*4), Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (BX)(R8*4)
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
+	JLE        gradients_rest
+
+gradients_rest_done:
+	CMPQ       R8, DX
+	JGE        endif_50
+	MOVQ       DX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	MOVQ       R9, R11
+	SHLQ       $0x02, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y2
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	VMASKMOVPS (DI)(R8*4), Y2, Y3
+	VSUBPS     Y1, Y3, Y3
+	VMASKMOVPS (SI)(R8*4), Y2, Y2
+	VMULPS     Y2, Y3, Y2
+	VMULPS     Y0, Y2, Y2
+	CMPQ       R9, $+8
+	JNE        else_20
+	VMOVUPS    Y2, (BX)(R8*4)
+	JMP        endif_51
+
+else_20:
+	TESTQ        $+4, R9
+	JEQ          endif_52
+	VMOVUPS      X2, (BX)(R8*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R8
+
+endif_52:
+	TESTQ   $+2, R9
+	JEQ     endif_53
+	VMOVSD  X2, (BX)(R8*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R8
+
+endif_53:
+	TESTQ  $+1, R9
+	JEQ    endif_54
+	VMOVSS X2, (BX)(R8*4)
+
+endif_54:
+endif_51:
+endif_50:
+	JMP endif_49
+
+else_19:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*4), BX
+	MOVQ   $+0, SI
+	MOVQ   DX, DI
+	ADDQ   $-8, DI
+	CMPQ   SI, DI
+	JGT    alive_done_2
+
+alive_2:
+	VMOVUPS (BX)(SI*4), Y3
+	VCMPPS  $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+8, SI
+	CMPQ    SI, DI
+	JLE     alive_2
+
+alive_done_2:
+	CMPQ       SI, DX
+	JGE        endif_55
+	MOVQ       DX, DI
+	SUBQ       SI, DI
+	LEAQ       ones_then_zeros<>+32(SB), R8
+	SHLQ       $0x02, DI
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y3
+	VMASKMOVPS (BX)(SI*4), Y3, Y4
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y4, Y5, Y3
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+
+endif_55:
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VANDPS     one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -1098,110 +1872,66 @@ endif_26:
 	LEAQ       (DI)(R8*4), DI
 	MOVQ       $+0, R8
 	MOVQ       DX, R9
-	ADDQ       $-32, R9
+	ADDQ       $-8, R9
 	CMPQ       R8, R9
-	JGT        gradients_done_2
+	JGT        gradients_done_4
 
-gradients_2:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 64(BX)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y3
-	VSUBPS     Y2, Y3, Y3
-	VMOVUPS    32(DI)(R8*4), Y4
-	VSUBPS     Y2, Y4, Y4
-	VMOVUPS    64(DI)(R8*4), Y5
-	VSUBPS     Y2, Y5, Y5
-	VMOVUPS    96(DI)(R8*4), Y6
-	VSUBPS     Y2, Y6, Y6
-	VMULPS     (SI)(R8*4), Y3, Y3
-	VMULPS     32(SI)(R8*4), Y4, Y4
-	VMULPS     64(SI)(R8*4), Y5, Y5
-	VMULPS     96(SI)(R8*4), Y6, Y6
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y5, Y5
-	VMULPS     Y0, Y6, Y6
-	VANDNPS    Y3, Y1, Y3
-	VANDNPS    Y4, Y1, Y4
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y1, Y6
-	VMOVUPS    Y3, (BX)(R8*4)
-	VMOVUPS    Y4, 32(BX)(R8*4)
-	VMOVUPS    Y5, 64(BX)(R8*4)
-	VMOVUPS    Y6, 96(BX)(R8*4)
-	ADDQ       $+32, R8
-	CMPQ       R8, R9
-	JLE        gradients_2
+gradients_4:
+	VMOVUPS (DI)(R8*4), Y3
+	VSUBPS  Y1, Y3, Y3
+	VMULPS  (SI)(R8*4), Y3, Y3
+	VMULPS  Y0, Y3, Y3
+	VANDNPS Y3, Y2, Y3
+	VMOVUPS Y3, (BX)(R8*4)
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
+	JLE     gradients_4
 
-gradients_done_2:
-	MOVQ DX, R9
-	ADDQ $-8, R9
-	CMPQ R8, R9
-	JGT  gradients_rest_done
-
-gradients_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y3
-	VSUBPS     Y2, Y3, Y3
-	VMULPS     (SI)(R8*4), Y3, Y3
-	VMULPS     Y0, Y3, Y3
-	VANDNPS    Y3, Y1, Y3
-	VMOVUPS    Y3, (BX)(R8*4)
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        gradients_rest
-
-gradients_rest_done:
+gradients_done_4:
 	CMPQ       R8, DX
-	JGE        endif_27
+	JGE        endif_56
 	SUBQ       R8, DX
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       DX, R10
 	SHLQ       $0x02, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
 	VMASKMOVPS (DI)(R8*4), Y3, Y4
-	VSUBPS     Y2, Y4, Y2
+	VSUBPS     Y1, Y4, Y1
 	VMASKMOVPS (SI)(R8*4), Y3, Y3
-	VMULPS     Y3, Y2, Y2
-	VMULPS     Y0, Y2, Y2
-	VANDNPS    Y2, Y1, Y1
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y1, Y2, Y1
 	CMPQ       DX, $+8
-	JNE        else_11
+	JNE        else_21
 	VMOVUPS    Y1, (BX)(R8*4)
-	JMP        endif_28
+	JMP        endif_57
 
-else_11:
+else_21:
 	TESTQ        $+4, DX
-	JEQ          endif_29
+	JEQ          endif_58
 	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R8
 
-endif_29:
+endif_58:
 	TESTQ   $+2, DX
-	JEQ     endif_30
+	JEQ     endif_59
 	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R8
 
-endif_30:
+endif_59:
 	TESTQ  $+1, DX
-	JEQ    endif_31
+	JEQ    endif_60
 	VMOVSS X1, (BX)(R8*4)
 
-endif_31:
-endif_28:
-endif_27:
-endif_20:
-endif_14:
+endif_60:
+endif_57:
+endif_56:
+endif_49:
+endif_37:
+endif_26:
 endif:
 	ADDQ $+12, CX
 	CMPQ CX, 2120(SP)
@@ -1258,8 +1988,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -1281,14 +2009,12 @@ sums:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
-	VMOVUPS    (SI)(DX*4), Y5
-	VMOVUPS    32(SI)(DX*4), Y6
-	VMULPS     (DI)(DX*4), Y5, Y7
-	VMULPS     32(DI)(DX*4), Y6, Y8
-	VADDPS     Y3, Y7, Y3
-	VADDPS     Y4, Y8, Y4
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VMOVUPS    (DI)(DX*4), Y3
+	VMULPS     (SI)(DX*4), Y3, Y3
+	VMOVUPS    32(DI)(DX*4), Y4
+	VMULPS     32(SI)(DX*4), Y4, Y4
+	VADDPS     Y1, Y3, Y1
+	VADDPS     Y2, Y4, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -1296,9 +2022,91 @@ sums:
 	JNE        sums
 
 sums_done:
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y3
+	VCMPPS  $0x03, Y2, Y2, Y4
+	VORPS   Y4, Y3, Y3
+	VTESTPS Y3, Y3
+	JNE     else
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVQ    BX, R9
+	CMPQ    R9, $+0
+	JEQ     gradients_done
+
+gradients:
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	VMOVUPS    (R8)(DX*4), Y3
+	VSUBPS     Y1, Y3, Y3
+	VMOVUPS    32(R8)(DX*4), Y4
+	VSUBPS     Y2, Y4, Y4
+	VMULPS     (DI)(DX*4), Y3, Y3
+	VMULPS     32(DI)(DX*4), Y4, Y4
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMOVUPS    Y3, (SI)(DX*4)
+	VMOVUPS    Y4, 32(SI)(DX*4)
+	ADDQ       48(AX), SI
+	ADDQ       72(AX), DI
+	ADDQ       96(AX), R8
+	ADDQ       $-1, R9
+	CMPQ       R9, $+0
+	JNE        gradients
+
+gradients_done:
+	JMP endif
+
+else:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done
+
+alive:
 	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VMOVUPS (SI)(DX*4), Y6
+	VCMPPS  $0x04, Y5, Y6, Y6
+	VMOVUPS 32(SI)(DX*4), Y7
+	VCMPPS  $0x04, Y5, Y7, Y5
+	VORPS   Y3, Y6, Y3
+	VORPS   Y4, Y5, Y4
+	ADDQ    72(AX), SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     alive
+
+alive_done:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -1318,32 +2126,30 @@ sums_done:
 	IMULQ   96(AX), R9
 	ADDQ    R9, R8
 	CMPQ    BX, $+0
-	JEQ     gradients_done
+	JEQ     gradients_done_2
 
-gradients:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (R8)(DX*4), Y5
-	VSUBPS     Y3, Y5, Y5
-	VMOVUPS    32(R8)(DX*4), Y6
-	VSUBPS     Y4, Y6, Y6
-	VMULPS     (DI)(DX*4), Y5, Y5
-	VMULPS     32(DI)(DX*4), Y6, Y6
-	VMULPS     Y0, Y5, Y5
-	VMULPS     Y0, Y6, Y6
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y2, Y6
-	VMOVUPS    Y5, (SI)(DX*4)
-	VMOVUPS    Y6, 32(SI)(DX*4)
-	ADDQ       48(AX), SI
-	ADDQ       72(AX), DI
-	ADDQ       96(AX), R8
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JNE        gradients
+gradients_2:
+	VMOVUPS (R8)(DX*4), Y5
+	VSUBPS  Y1, Y5, Y5
+	VMOVUPS 32(R8)(DX*4), Y6
+	VSUBPS  Y2, Y6, Y6
+	VMULPS  (DI)(DX*4), Y5, Y5
+	VMULPS  32(DI)(DX*4), Y6, Y6
+	VMULPS  Y0, Y5, Y5
+	VMULPS  Y0, Y6, Y6
+	VANDNPS Y5, Y3, Y5
+	VANDNPS Y6, Y4, Y6
+	VMOVUPS Y5, (SI)(DX*4)
+	VMOVUPS Y6, 32(SI)(DX*4)
+	ADDQ    48(AX), SI
+	ADDQ    72(AX), DI
+	ADDQ    96(AX), R8
+	ADDQ    $-1, BX
+	CMPQ    BX, $+0
+	JNE     gradients_2
 
-gradients_done:
+gradients_done_2:
+endif:
 	ADDQ $+16, DX
 	CMPQ DX, (SP)
 	JLT  strips
@@ -1351,15 +2157,14 @@ gradients_done:
 strips_done:
 	MOVQ (SP), DX
 	CMPQ 8(SP), $+8
-	JGT  else
-	CMPQ 8(SP), $+0
 	JGT  else_2
-	JMP  endif_2
+	CMPQ 8(SP), $+0
+	JGT  else_3
+	JMP  endif_3
 
-else_2:
+else_3:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -1381,13 +2186,12 @@ sums_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*4), Y2, Y2
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*4), Y4, Y4
-	VMULPS     Y4, Y3, Y4
-	VADDPS     Y2, Y4, Y2
-	VORPS      Y1, Y3, Y1
+	VMULPS     Y2, Y3, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -1395,7 +2199,108 @@ sums_2:
 	JNE        sums_2
 
 sums_done_2:
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_4
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVQ    BX, R9
+	CMPQ    R9, $+0
+	JEQ     gradients_done_3
+
+gradients_3:
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (R8)(DX*4), Y2, Y2
+	VSUBPS     Y1, Y2, Y2
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (DI)(DX*4), Y3, Y3
+	VMULPS     Y3, Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	CMPQ       16(SP), $+8
+	JNE        else_5
+	VMOVUPS    Y2, (SI)(DX*4)
+	JMP        endif_5
+
+else_5:
+	MOVQ         DX, R10
+	TESTQ        $+4, 16(SP)
+	JEQ          endif_6
+	VMOVUPS      X2, (SI)(R10*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R10
+
+endif_6:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_7
+	VMOVSD  X2, (SI)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R10
+
+endif_7:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_8
+	VMOVSS X2, (SI)(R10*4)
+
+endif_8:
+endif_5:
+	ADDQ 48(AX), SI
+	ADDQ 72(AX), DI
+	ADDQ 96(AX), R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
+	JNE  gradients_3
+
+gradients_done_3:
+	JMP endif_4
+
+else_4:
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*4), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VBLENDVPS  Y4, Y3, Y5, Y3
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_2
+
+alive_done_2:
+	VANDPS one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
 	ADDQ   32(AX), SI
@@ -1415,64 +2320,60 @@ sums_done_2:
 	IMULQ  96(AX), R9
 	ADDQ   R9, R8
 	CMPQ   BX, $+0
-	JEQ    gradients_done_2
+	JEQ    gradients_done_4
 
-gradients_2:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*4)
+gradients_4:
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*4), Y3, Y3
-	VSUBPS     Y2, Y3, Y3
+	VSUBPS     Y1, Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*4), Y4, Y4
 	VMULPS     Y4, Y3, Y3
 	VMULPS     Y0, Y3, Y3
-	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y3, Y2, Y3
 	CMPQ       16(SP), $+8
-	JNE        else_3
+	JNE        else_6
 	VMOVUPS    Y3, (SI)(DX*4)
-	JMP        endif_3
+	JMP        endif_9
 
-else_3:
+else_6:
 	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
-	JEQ          endif_4
+	JEQ          endif_10
 	VMOVUPS      X3, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, R9
 
-endif_4:
+endif_10:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_5
+	JEQ     endif_11
 	VMOVSD  X3, (SI)(R9*4)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+2, R9
 
-endif_5:
+endif_11:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_6
+	JEQ    endif_12
 	VMOVSS X3, (SI)(R9*4)
 
-endif_6:
-endif_3:
+endif_12:
+endif_9:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
 	ADDQ $-1, BX
 	CMPQ BX, $+0
-	JNE  gradients_2
+	JNE  gradients_4
 
-gradients_done_2:
-endif_2:
-	JMP endif
+gradients_done_4:
+endif_4:
+endif_3:
+	JMP endif_2
 
-else:
+else_2:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -1494,17 +2395,15 @@ sums_3:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
-	VMOVUPS    (SI)(DX*4), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*4), Y7, Y7
-	VMULPS     (DI)(DX*4), Y6, Y8
-	VMULPS     Y7, Y5, Y7
-	VADDPS     Y3, Y8, Y3
-	VADDPS     Y4, Y7, Y4
-	VORPS      Y1, Y6, Y1
-	VORPS      Y2, Y5, Y2
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*4), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMASKMOVPS 32(SI)(DX*4), Y4, Y4
+	VMOVUPS    (DI)(DX*4), Y5
+	VMULPS     (SI)(DX*4), Y5, Y5
+	VMULPS     Y4, Y3, Y3
+	VADDPS     Y1, Y5, Y1
+	VADDPS     Y2, Y3, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -1512,9 +2411,124 @@ sums_3:
 	JNE        sums_3
 
 sums_done_3:
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y3
+	VCMPPS  $0x03, Y2, Y2, Y4
+	VORPS   Y4, Y3, Y3
+	VTESTPS Y3, Y3
+	JNE     else_7
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVQ    BX, R9
+	CMPQ    R9, $+0
+	JEQ     gradients_done_5
+
+gradients_5:
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(R8)(DX*4), Y3, Y3
+	VMOVUPS    (R8)(DX*4), Y4
+	VSUBPS     Y1, Y4, Y4
+	VSUBPS     Y2, Y3, Y3
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(DI)(DX*4), Y5, Y5
+	VMULPS     (DI)(DX*4), Y4, Y4
+	VMULPS     Y5, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y3, Y3
+	VMOVUPS    Y4, (SI)(DX*4)
+	CMPQ       16(SP), $+8
+	JNE        else_8
+	VMOVUPS    Y3, 32(SI)(DX*4)
+	JMP        endif_14
+
+else_8:
+	MOVQ         DX, R10
+	TESTQ        $+4, 16(SP)
+	JEQ          endif_15
+	VMOVUPS      X3, 32(SI)(R10*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+4, R10
+
+endif_15:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_16
+	VMOVSD  X3, 32(SI)(R10*4)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+2, R10
+
+endif_16:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_17
+	VMOVSS X3, 32(SI)(R10*4)
+
+endif_17:
+endif_14:
+	ADDQ 48(AX), SI
+	ADDQ 72(AX), DI
+	ADDQ 96(AX), R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
+	JNE  gradients_5
+
+gradients_done_5:
+	JMP endif_13
+
+else_7:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
+	VMOVUPS    24(SP), Y6
+	VMOVUPS    zero_00000000<>+0(SB), Y7
+	VBLENDVPS  Y6, Y5, Y7, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VMOVUPS    (SI)(DX*4), Y7
+	VCMPPS     $0x04, Y6, Y7, Y7
+	VCMPPS     $0x04, Y6, Y5, Y5
+	VORPS      Y3, Y7, Y3
+	VORPS      Y4, Y5, Y4
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_3
+
+alive_done_3:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -1534,62 +2548,60 @@ sums_done_3:
 	IMULQ   96(AX), R9
 	ADDQ    R9, R8
 	CMPQ    BX, $+0
-	JEQ     gradients_done_3
+	JEQ     gradients_done_6
 
-gradients_3:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*4)
+gradients_6:
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*4), Y5, Y5
 	VMOVUPS    (R8)(DX*4), Y6
-	VSUBPS     Y3, Y6, Y6
-	VSUBPS     Y4, Y5, Y5
+	VSUBPS     Y1, Y6, Y6
+	VSUBPS     Y2, Y5, Y5
 	VMOVUPS    24(SP), Y7
 	VMASKMOVPS 32(DI)(DX*4), Y7, Y7
 	VMULPS     (DI)(DX*4), Y6, Y6
 	VMULPS     Y7, Y5, Y5
 	VMULPS     Y0, Y6, Y6
 	VMULPS     Y0, Y5, Y5
-	VANDNPS    Y6, Y1, Y6
-	VANDNPS    Y5, Y2, Y5
+	VANDNPS    Y6, Y3, Y6
+	VANDNPS    Y5, Y4, Y5
 	VMOVUPS    Y6, (SI)(DX*4)
 	CMPQ       16(SP), $+8
-	JNE        else_4
+	JNE        else_9
 	VMOVUPS    Y5, 32(SI)(DX*4)
-	JMP        endif_7
+	JMP        endif_18
 
-else_4:
+else_9:
 	MOVQ         DX, R9
 	TESTQ        $+4, 16(SP)
-	JEQ          endif_8
+	JEQ          endif_19
 	VMOVUPS      X5, 32(SI)(R9*4)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+4, R9
 
-endif_8:
+endif_19:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_9
+	JEQ     endif_20
 	VMOVSD  X5, 32(SI)(R9*4)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+2, R9
 
-endif_9:
+endif_20:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_10
+	JEQ    endif_21
 	VMOVSS X5, 32(SI)(R9*4)
 
-endif_10:
-endif_7:
+endif_21:
+endif_18:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
 	ADDQ $-1, BX
 	CMPQ BX, $+0
-	JNE  gradients_3
+	JNE  gradients_6
 
-gradients_done_3:
-endif:
+gradients_done_6:
+endif_13:
+endif_2:
 	ADDQ $+12, CX
 	CMPQ CX, 56(SP)
 	JLT  rows
@@ -1598,7 +2610,7 @@ endif:
 
 // func softmax_grad_inner_f32_d4_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, MMX+
-TEXT ·softmax_grad_inner_f32_d4_avx2(SB), $3128-8
+TEXT ·softmax_grad_inner_f32_d4_avx2(SB), $3256-8
 	// Dst = Scale·X·(G - Σ X·G) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -1718,51 +2730,49 @@ else_4:
 	PREFETCHT0 (R10)(R9*4)
 	MOVQ       2152(SP), R10
 	PREFETCHT0 (R10)(R9*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
-	MOVQ       2128(SP), BX
+	MOVQ       2128(SP), R9
+	VMASKMOVPS (R9), Y1, Y2
+	MOVQ       2136(SP), R9
+	VMASKMOVPS (R9), Y1, Y3
+	MOVQ       2144(SP), R9
+	VMASKMOVPS (R9), Y1, Y4
+	MOVQ       2152(SP), R9
+	VMASKMOVPS (R9), Y1, Y5
 	VMASKMOVPS (BX), Y1, Y6
-	MOVQ       2136(SP), BX
-	VMASKMOVPS (BX), Y1, Y7
-	MOVQ       2144(SP), BX
-	VMASKMOVPS (BX), Y1, Y8
-	MOVQ       2152(SP), BX
-	VMASKMOVPS (BX), Y1, Y9
-	VMULPS     Y6, Y2, Y6
-	VMULPS     Y7, Y3, Y7
-	VMULPS     Y8, Y4, Y8
-	VMULPS     Y9, Y5, Y9
-	VPERM2F128 $0x01, Y2, Y2, Y10
-	VPERM2F128 $0x01, Y3, Y3, Y11
-	VPERM2F128 $0x01, Y4, Y4, Y12
-	VPERM2F128 $0x01, Y5, Y5, Y13
-	VORPS      Y10, Y2, Y2
-	VORPS      Y11, Y3, Y3
-	VORPS      Y12, Y4, Y4
-	VORPS      Y13, Y5, Y5
-	VMOVUPS    zero_00000000<>+0(SB), Y10
-	VCMPPS     $0x00, Y10, Y2, Y2
-	VCMPPS     $0x00, Y10, Y3, Y3
-	VCMPPS     $0x00, Y10, Y4, Y4
-	VCMPPS     $0x00, Y10, Y5, Y5
+	VMASKMOVPS (SI), Y1, Y7
+	VMASKMOVPS (DI), Y1, Y8
+	VMASKMOVPS (R8), Y1, Y9
+	VMULPS     Y2, Y6, Y2
+	VMULPS     Y3, Y7, Y3
+	VMULPS     Y4, Y8, Y4
+	VMULPS     Y5, Y9, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VPERM2F128 $0x01, Y5, Y5, Y9
+	VADDPS     Y6, Y2, Y2
+	VADDPS     Y7, Y3, Y3
+	VADDPS     Y8, Y4, Y4
+	VADDPS     Y9, Y5, Y5
 	VMOVUPS    Y2, 2160(SP)
 	VMOVUPS    Y3, 2192(SP)
 	VMOVUPS    Y4, 2224(SP)
 	VMOVUPS    Y5, 2256(SP)
-	VPERM2F128 $0x01, Y6, Y6, Y2
-	VPERM2F128 $0x01, Y7, Y7, Y3
-	VPERM2F128 $0x01, Y8, Y8, Y4
-	VPERM2F128 $0x01, Y9, Y9, Y5
-	VADDPS     Y2, Y6, Y2
-	VADDPS     Y3, Y7, Y3
-	VADDPS     Y4, Y8, Y4
-	VADDPS     Y5, Y9, Y5
-	VMOVUPS    Y2, 2288(SP)
-	VMOVUPS    Y3, 2320(SP)
-	VMOVUPS    Y4, 2352(SP)
-	VMOVUPS    Y5, 2384(SP)
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VMOVUPS    2160(SP), Y2
+	VMOVUPS    2192(SP), Y3
+	VMOVUPS    2224(SP), Y4
+	VMOVUPS    2256(SP), Y5
+	VCMPPS     $0x03, Y2, Y2, Y2
+	VCMPPS     $0x03, Y3, Y3, Y3
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VCMPPS     $0x03, Y5, Y5, Y5
+	VORPS      Y4, Y2, Y2
+	VORPS      Y5, Y3, Y3
+	VORPS      Y3, Y2, Y2
+	VTESTPS    Y2, Y2
+	JNE        else_5
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -1793,80 +2803,296 @@ else_4:
 	MOVL       4(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2416(SP)
+	MOVQ       R9, 2288(SP)
 	MOVL       12(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       16(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2424(SP)
+	MOVQ       R9, 2296(SP)
 	MOVL       24(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       28(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2432(SP)
+	MOVQ       R9, 2304(SP)
 	MOVL       36(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       40(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2440(SP)
+	MOVQ       R9, 2312(SP)
 	MOVL       (CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       4(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2448(SP)
+	MOVQ       R9, 2320(SP)
 	MOVL       12(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       16(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2456(SP)
+	MOVQ       R9, 2328(SP)
 	MOVL       24(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       28(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2464(SP)
+	MOVQ       R9, 2336(SP)
 	MOVL       36(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       40(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2472(SP)
+	MOVQ       R9, 2344(SP)
 	MOVQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
 	PREFETCHT0 (R8)(R9*4)
-	MOVQ       2448(SP), R9
+	MOVQ       2320(SP), R9
 	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2456(SP), R9
+	MOVQ       2328(SP), R9
 	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2464(SP), R9
+	MOVQ       2336(SP), R9
 	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2472(SP), R9
+	MOVQ       2344(SP), R9
 	VMASKMOVPS (R9), Y1, Y5
-	VSUBPS     2288(SP), Y2, Y2
-	VSUBPS     2320(SP), Y3, Y3
-	VSUBPS     2352(SP), Y4, Y4
-	VSUBPS     2384(SP), Y5, Y5
-	MOVQ       2416(SP), R9
+	VSUBPS     2160(SP), Y2, Y2
+	VSUBPS     2192(SP), Y3, Y3
+	VSUBPS     2224(SP), Y4, Y4
+	VSUBPS     2256(SP), Y5, Y5
+	MOVQ       2288(SP), R9
 	VMASKMOVPS (R9), Y1, Y6
-	MOVQ       2424(SP), R9
+	MOVQ       2296(SP), R9
 	VMASKMOVPS (R9), Y1, Y7
-	MOVQ       2432(SP), R9
+	MOVQ       2304(SP), R9
 	VMASKMOVPS (R9), Y1, Y8
-	MOVQ       2440(SP), R9
+	MOVQ       2312(SP), R9
+	VMASKMOVPS (R9), Y1, Y9
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y9, Y5, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	CMPQ       DX, $+8
+	JNE        else_6
+	VMOVUPS    Y2, (BX)
+	VMOVUPS    Y3, (SI)
+	VMOVUPS    Y4, (DI)
+	VMOVUPS    Y5, (R8)
+	JMP        endif_6
+
+else_6:
+	MOVQ         $+0, R9
+	TESTQ        $+4, DX
+	JEQ          endif_7
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X5, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+4, R9
+
+endif_7:
+	TESTQ   $+2, DX
+	JEQ     endif_8
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X5, (R8)(R9*4)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+2, R9
+
+endif_8:
+	TESTQ  $+1, DX
+	JEQ    endif_9
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X5, (R8)(R9*4)
+
+endif_9:
+endif_6:
+	JMP endif_5
+
+else_5:
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VCMPPS     $0x04, Y6, Y2, Y2
+	VCMPPS     $0x04, Y6, Y3, Y3
+	VCMPPS     $0x04, Y6, Y4, Y4
+	VCMPPS     $0x04, Y6, Y5, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VPERM2F128 $0x01, Y5, Y5, Y9
+	VORPS      Y6, Y2, Y2
+	VORPS      Y7, Y3, Y3
+	VORPS      Y8, Y4, Y4
+	VORPS      Y9, Y5, Y5
+	VMOVUPS    one_3f800000<>+0(SB), Y6
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y6, Y3, Y3
+	VANDPS     Y6, Y4, Y4
+	VANDPS     Y6, Y5, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VCMPPS     $0x00, Y6, Y2, Y2
+	VCMPPS     $0x00, Y6, Y3, Y3
+	VCMPPS     $0x00, Y6, Y4, Y4
+	VCMPPS     $0x00, Y6, Y5, Y5
+	VMOVUPS    Y2, 2352(SP)
+	VMOVUPS    Y3, 2384(SP)
+	VMOVUPS    Y4, 2416(SP)
+	VMOVUPS    Y5, 2448(SP)
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       4(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2480(SP)
+	MOVL       12(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       16(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2488(SP)
+	MOVL       24(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       28(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2496(SP)
+	MOVL       36(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2504(SP)
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2512(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2520(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2528(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2536(SP)
+	MOVQ       2512(SP), R9
+	VMASKMOVPS (R9), Y1, Y2
+	MOVQ       2520(SP), R9
+	VMASKMOVPS (R9), Y1, Y3
+	MOVQ       2528(SP), R9
+	VMASKMOVPS (R9), Y1, Y4
+	MOVQ       2536(SP), R9
+	VMASKMOVPS (R9), Y1, Y5
+	VSUBPS     2160(SP), Y2, Y2
+	VSUBPS     2192(SP), Y3, Y3
+	VSUBPS     2224(SP), Y4, Y4
+	VSUBPS     2256(SP), Y5, Y5
+	MOVQ       2480(SP), R9
+	VMASKMOVPS (R9), Y1, Y6
+	MOVQ       2488(SP), R9
+	VMASKMOVPS (R9), Y1, Y7
+	MOVQ       2496(SP), R9
+	VMASKMOVPS (R9), Y1, Y8
+	MOVQ       2504(SP), R9
 	VMASKMOVPS (R9), Y1, Y1
 	VMULPS     Y6, Y2, Y2
 	VMULPS     Y7, Y3, Y3
@@ -1876,26 +3102,26 @@ else_4:
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y1, Y1
-	VMOVUPS    2160(SP), Y5
+	VMOVUPS    2352(SP), Y5
 	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2192(SP), Y5
+	VMOVUPS    2384(SP), Y5
 	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2224(SP), Y5
+	VMOVUPS    2416(SP), Y5
 	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    2256(SP), Y5
+	VMOVUPS    2448(SP), Y5
 	VANDNPS    Y1, Y5, Y1
 	CMPQ       DX, $+8
-	JNE        else_5
+	JNE        else_7
 	VMOVUPS    Y2, (BX)
 	VMOVUPS    Y3, (SI)
 	VMOVUPS    Y4, (DI)
 	VMOVUPS    Y1, (R8)
-	JMP        endif_5
+	JMP        endif_10
 
-else_5:
+else_7:
 	MOVQ         $+0, R9
 	TESTQ        $+4, DX
-	JEQ          endif_6
+	JEQ          endif_11
 	VMOVUPS      X2, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVUPS      X3, (SI)(R9*4)
@@ -1906,9 +3132,9 @@ else_5:
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_6:
+endif_11:
 	TESTQ   $+2, DX
-	JEQ     endif_7
+	JEQ     endif_12
 	VMOVSD  X2, (BX)(R9*4)
 	VPSRLDQ $0x08, X2, X2
 	VMOVSD  X3, (SI)(R9*4)
@@ -1919,15 +3145,16 @@ endif_6:
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_7:
+endif_12:
 	TESTQ  $+1, DX
-	JEQ    endif_8
+	JEQ    endif_13
 	VMOVSS X2, (BX)(R9*4)
 	VMOVSS X3, (SI)(R9*4)
 	VMOVSS X4, (DI)(R9*4)
 	VMOVSS X1, (R8)(R9*4)
 
-endif_8:
+endif_13:
+endif_10:
 endif_5:
 endif_4:
 	JMP endif_3
@@ -1937,18 +3164,10 @@ else_3:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2480(SP)
-	VMOVUPS Y2, 2512(SP)
-	VMOVUPS Y3, 2544(SP)
-	VMOVUPS Y4, 2576(SP)
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2608(SP)
-	VMOVUPS Y2, 2640(SP)
-	VMOVUPS Y3, 2672(SP)
-	VMOVUPS Y4, 2704(SP)
+	VMOVUPS Y1, 2544(SP)
+	VMOVUPS Y2, 2576(SP)
+	VMOVUPS Y3, 2608(SP)
+	VMOVUPS Y4, 2640(SP)
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -1979,28 +3198,28 @@ else_3:
 	MOVL    4(CX), R10
 	SHLQ    $0x02, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2736(SP)
+	MOVQ    R9, 2672(SP)
 	MOVL    12(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    16(CX), R10
 	SHLQ    $0x02, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2744(SP)
+	MOVQ    R9, 2680(SP)
 	MOVL    24(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    28(CX), R10
 	SHLQ    $0x02, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2752(SP)
+	MOVQ    R9, 2688(SP)
 	MOVL    36(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    40(CX), R10
 	SHLQ    $0x02, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2760(SP)
+	MOVQ    R9, 2696(SP)
 	MOVQ    $+0, R9
 	MOVQ    DX, R10
 	ADDQ    $-8, R10
@@ -2014,53 +3233,45 @@ sums:
 	PREFETCHT0 (SI)(R11*4)
 	PREFETCHT0 (DI)(R11*4)
 	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2736(SP), R12
+	MOVQ       2672(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2744(SP), R12
+	MOVQ       2680(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2752(SP), R12
+	MOVQ       2688(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2760(SP), R12
+	MOVQ       2696(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	VMOVUPS    (BX)(R9*4), Y1
-	VMOVUPS    (SI)(R9*4), Y2
-	VMOVUPS    (DI)(R9*4), Y3
-	VMOVUPS    (R8)(R9*4), Y4
-	MOVQ       2736(SP), R11
-	VMOVUPS    (R11)(R9*4), Y5
-	MOVQ       2744(SP), R11
-	VMOVUPS    (R11)(R9*4), Y6
-	MOVQ       2752(SP), R11
-	VMOVUPS    (R11)(R9*4), Y7
-	MOVQ       2760(SP), R11
-	VMOVUPS    (R11)(R9*4), Y8
-	VMULPS     Y5, Y1, Y5
-	VMULPS     Y6, Y2, Y6
-	VMULPS     Y7, Y3, Y7
-	VMULPS     Y8, Y4, Y8
-	VADDPS     2608(SP), Y5, Y5
-	VMOVUPS    Y5, 2608(SP)
-	VADDPS     2640(SP), Y6, Y5
-	VMOVUPS    Y5, 2640(SP)
-	VADDPS     2672(SP), Y7, Y5
-	VMOVUPS    Y5, 2672(SP)
-	VADDPS     2704(SP), Y8, Y5
-	VMOVUPS    Y5, 2704(SP)
-	VORPS      2480(SP), Y1, Y1
-	VMOVUPS    Y1, 2480(SP)
-	VORPS      2512(SP), Y2, Y1
-	VMOVUPS    Y1, 2512(SP)
-	VORPS      2544(SP), Y3, Y1
+	MOVQ       2672(SP), R11
+	VMOVUPS    (R11)(R9*4), Y1
+	MOVQ       2680(SP), R11
+	VMOVUPS    (R11)(R9*4), Y2
+	MOVQ       2688(SP), R11
+	VMOVUPS    (R11)(R9*4), Y3
+	MOVQ       2696(SP), R11
+	VMOVUPS    (R11)(R9*4), Y4
+	VMOVUPS    (BX)(R9*4), Y5
+	VMOVUPS    (SI)(R9*4), Y6
+	VMOVUPS    (DI)(R9*4), Y7
+	VMOVUPS    (R8)(R9*4), Y8
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y2, Y6, Y2
+	VMULPS     Y3, Y7, Y3
+	VMULPS     Y4, Y8, Y4
+	VADDPS     2544(SP), Y1, Y1
 	VMOVUPS    Y1, 2544(SP)
-	VORPS      2576(SP), Y4, Y1
+	VADDPS     2576(SP), Y2, Y1
 	VMOVUPS    Y1, 2576(SP)
+	VADDPS     2608(SP), Y3, Y1
+	VMOVUPS    Y1, 2608(SP)
+	VADDPS     2640(SP), Y4, Y1
+	VMOVUPS    Y1, 2640(SP)
 	ADDQ       $+8, R9
 	CMPQ       R9, R10
 	JLE        sums
 
 sums_done:
 	CMPQ       R9, DX
-	JGE        endif_9
+	JGE        endif_14
 	MOVQ       DX, R10
 	SUBQ       R9, R10
 	LEAQ       ones_then_zeros<>+32(SB), R11
@@ -2073,73 +3284,44 @@ sums_done:
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
 	PREFETCHT0 (R8)(R10*4)
-	MOVQ       2736(SP), R11
+	MOVQ       2672(SP), R11
 	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2744(SP), R11
+	MOVQ       2680(SP), R11
 	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2752(SP), R11
+	MOVQ       2688(SP), R11
 	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2760(SP), R11
+	MOVQ       2696(SP), R11
 	PREFETCHT0 (R11)(R10*4)
-	VMASKMOVPS (BX)(R9*4), Y1, Y2
-	VMASKMOVPS (SI)(R9*4), Y1, Y3
-	VMASKMOVPS (DI)(R9*4), Y1, Y4
-	VMASKMOVPS (R8)(R9*4), Y1, Y5
-	MOVQ       2736(SP), BX
+	MOVQ       2672(SP), R10
+	VMASKMOVPS (R10)(R9*4), Y1, Y2
+	MOVQ       2680(SP), R10
+	VMASKMOVPS (R10)(R9*4), Y1, Y3
+	MOVQ       2688(SP), R10
+	VMASKMOVPS (R10)(R9*4), Y1, Y4
+	MOVQ       2696(SP), R10
+	VMASKMOVPS (R10)(R9*4), Y1, Y5
 	VMASKMOVPS (BX)(R9*4), Y1, Y6
-	MOVQ       2744(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y7
-	MOVQ       2752(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y8
-	MOVQ       2760(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y1
-	VMULPS     Y6, Y2, Y6
-	VMULPS     Y7, Y3, Y7
-	VMULPS     Y8, Y4, Y8
-	VMULPS     Y1, Y5, Y1
-	VADDPS     2608(SP), Y6, Y6
-	VMOVUPS    Y6, 2608(SP)
-	VADDPS     2640(SP), Y7, Y6
-	VMOVUPS    Y6, 2640(SP)
-	VADDPS     2672(SP), Y8, Y6
-	VMOVUPS    Y6, 2672(SP)
-	VADDPS     2704(SP), Y1, Y1
-	VMOVUPS    Y1, 2704(SP)
-	VORPS      2480(SP), Y2, Y1
-	VMOVUPS    Y1, 2480(SP)
-	VORPS      2512(SP), Y3, Y1
-	VMOVUPS    Y1, 2512(SP)
-	VORPS      2544(SP), Y4, Y1
-	VMOVUPS    Y1, 2544(SP)
-	VORPS      2576(SP), Y5, Y1
-	VMOVUPS    Y1, 2576(SP)
+	VMASKMOVPS (SI)(R9*4), Y1, Y7
+	VMASKMOVPS (DI)(R9*4), Y1, Y8
+	VMASKMOVPS (R8)(R9*4), Y1, Y1
+	VMULPS     Y2, Y6, Y2
+	VMULPS     Y3, Y7, Y3
+	VMULPS     Y4, Y8, Y4
+	VMULPS     Y5, Y1, Y1
+	VADDPS     2544(SP), Y2, Y2
+	VMOVUPS    Y2, 2544(SP)
+	VADDPS     2576(SP), Y3, Y2
+	VMOVUPS    Y2, 2576(SP)
+	VADDPS     2608(SP), Y4, Y2
+	VMOVUPS    Y2, 2608(SP)
+	VADDPS     2640(SP), Y1, Y1
+	VMOVUPS    Y1, 2640(SP)
 
-endif_9:
-	VMOVUPS    2480(SP), Y1
-	VMOVUPS    2512(SP), Y2
-	VMOVUPS    2544(SP), Y3
-	VMOVUPS    2576(SP), Y4
-	VPERM2F128 $0x01, Y1, Y1, Y5
-	VPERM2F128 $0x01, Y2, Y2, Y6
-	VPERM2F128 $0x01, Y3, Y3, Y7
-	VPERM2F128 $0x01, Y4, Y4, Y8
-	VORPS      Y5, Y1, Y1
-	VORPS      Y6, Y2, Y2
-	VORPS      Y7, Y3, Y3
-	VORPS      Y8, Y4, Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x00, Y5, Y1, Y1
-	VCMPPS     $0x00, Y5, Y2, Y2
-	VCMPPS     $0x00, Y5, Y3, Y3
-	VCMPPS     $0x00, Y5, Y4, Y4
-	VMOVUPS    Y1, 2768(SP)
-	VMOVUPS    Y2, 2800(SP)
-	VMOVUPS    Y3, 2832(SP)
-	VMOVUPS    Y4, 2864(SP)
-	VMOVUPS    2608(SP), Y1
-	VMOVUPS    2640(SP), Y2
-	VMOVUPS    2672(SP), Y3
-	VMOVUPS    2704(SP), Y4
+endif_14:
+	VMOVUPS    2544(SP), Y1
+	VMOVUPS    2576(SP), Y2
+	VMOVUPS    2608(SP), Y3
+	VMOVUPS    2640(SP), Y4
 	VPERM2F128 $0x01, Y1, Y1, Y5
 	VPERM2F128 $0x01, Y2, Y2, Y6
 	VPERM2F128 $0x01, Y3, Y3, Y7
@@ -2148,10 +3330,365 @@ endif_9:
 	VADDPS     Y6, Y2, Y2
 	VADDPS     Y7, Y3, Y3
 	VADDPS     Y8, Y4, Y4
-	VMOVUPS    Y1, 2896(SP)
+	VMOVUPS    Y1, 2704(SP)
+	VMOVUPS    Y2, 2736(SP)
+	VMOVUPS    Y3, 2768(SP)
+	VMOVUPS    Y4, 2800(SP)
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VMOVUPS 2704(SP), Y1
+	VMOVUPS 2736(SP), Y2
+	VMOVUPS 2768(SP), Y3
+	VMOVUPS 2800(SP), Y4
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VCMPPS  $0x03, Y2, Y2, Y2
+	VCMPPS  $0x03, Y3, Y3, Y3
+	VCMPPS  $0x03, Y4, Y4, Y4
+	VORPS   Y3, Y1, Y1
+	VORPS   Y4, Y2, Y2
+	VORPS   Y2, Y1, Y1
+	VTESTPS Y1, Y1
+	JNE     else_8
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   40(AX), R8
+	ADDQ    32(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x02, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    (CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    4(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2832(SP)
+	MOVL    12(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    16(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2840(SP)
+	MOVL    24(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    28(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2848(SP)
+	MOVL    36(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2856(SP)
+	MOVL    (CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    4(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2864(SP)
+	MOVL    12(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    16(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2872(SP)
+	MOVL    24(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    28(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2880(SP)
+	MOVL    36(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    40(CX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 2888(SP)
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     gradients_done
+
+gradients:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       2864(SP), R11
+	VMOVUPS    (R11)(R9*4), Y1
+	MOVQ       2872(SP), R11
+	VMOVUPS    (R11)(R9*4), Y2
+	MOVQ       2880(SP), R11
+	VMOVUPS    (R11)(R9*4), Y3
+	MOVQ       2888(SP), R11
+	VMOVUPS    (R11)(R9*4), Y4
+	VSUBPS     2704(SP), Y1, Y1
+	VSUBPS     2736(SP), Y2, Y2
+	VSUBPS     2768(SP), Y3, Y3
+	VSUBPS     2800(SP), Y4, Y4
+	MOVQ       2832(SP), R11
+	VMOVUPS    (R11)(R9*4), Y5
+	MOVQ       2840(SP), R11
+	VMOVUPS    (R11)(R9*4), Y6
+	MOVQ       2848(SP), R11
+	VMOVUPS    (R11)(R9*4), Y7
+	MOVQ       2856(SP), R11
+	VMOVUPS    (R11)(R9*4), Y8
+	VMULPS     Y5, Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMOVUPS    Y1, (BX)(R9*4)
+	VMOVUPS    Y2, (SI)(R9*4)
+	VMOVUPS    Y3, (DI)(R9*4)
+	VMOVUPS    Y4, (R8)(R9*4)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        gradients
+
+gradients_done:
+	CMPQ       R9, DX
+	JGE        endif_16
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	SUBQ       R12, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	MOVQ       2864(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y2
+	MOVQ       2872(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y3
+	MOVQ       2880(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y4
+	MOVQ       2888(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y5
+	VSUBPS     2704(SP), Y2, Y2
+	VSUBPS     2736(SP), Y3, Y3
+	VSUBPS     2768(SP), Y4, Y4
+	VSUBPS     2800(SP), Y5, Y5
+	MOVQ       2832(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y6
+	MOVQ       2840(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y7
+	MOVQ       2848(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y8
+	MOVQ       2856(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	CMPQ       R10, $+8
+	JNE        else_9
+	VMOVUPS    Y2, (BX)(R9*4)
+	VMOVUPS    Y3, (SI)(R9*4)
+	VMOVUPS    Y4, (DI)(R9*4)
+	VMOVUPS    Y1, (R8)(R9*4)
+	JMP        endif_17
+
+else_9:
+	TESTQ        $+4, R10
+	JEQ          endif_18
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_18:
+	TESTQ   $+2, R10
+	JEQ     endif_19
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_19:
+	TESTQ  $+1, R10
+	JEQ    endif_20
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X1, (R8)(R9*4)
+
+endif_20:
+endif_17:
+endif_16:
+	JMP endif_15
+
+else_8:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2896(SP)
+	VMOVUPS Y2, 2928(SP)
+	VMOVUPS Y3, 2960(SP)
+	VMOVUPS Y4, 2992(SP)
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x02, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     alive_done
+
+alive:
+	VMOVUPS (BX)(R9*4), Y1
+	VMOVUPS (SI)(R9*4), Y2
+	VMOVUPS (DI)(R9*4), Y3
+	VMOVUPS (R8)(R9*4), Y4
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x04, Y5, Y1, Y1
+	VCMPPS  $0x04, Y5, Y2, Y2
+	VCMPPS  $0x04, Y5, Y3, Y3
+	VCMPPS  $0x04, Y5, Y4, Y4
+	VORPS   2896(SP), Y1, Y1
+	VMOVUPS Y1, 2896(SP)
+	VORPS   2928(SP), Y2, Y1
+	VMOVUPS Y1, 2928(SP)
+	VORPS   2960(SP), Y3, Y1
+	VMOVUPS Y1, 2960(SP)
+	VORPS   2992(SP), Y4, Y1
+	VMOVUPS Y1, 2992(SP)
+	ADDQ    $+8, R9
+	CMPQ    R9, R10
+	JLE     alive
+
+alive_done:
+	CMPQ       R9, DX
+	JGE        endif_21
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x02, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	VMASKMOVPS (BX)(R9*4), Y1, Y2
+	VMASKMOVPS (SI)(R9*4), Y1, Y3
+	VMASKMOVPS (DI)(R9*4), Y1, Y4
+	VMASKMOVPS (R8)(R9*4), Y1, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VORPS      2896(SP), Y2, Y2
+	VMOVUPS    Y2, 2896(SP)
+	VORPS      2928(SP), Y3, Y2
 	VMOVUPS    Y2, 2928(SP)
-	VMOVUPS    Y3, 2960(SP)
-	VMOVUPS    Y4, 2992(SP)
+	VORPS      2960(SP), Y4, Y2
+	VMOVUPS    Y2, 2960(SP)
+	VORPS      2992(SP), Y1, Y1
+	VMOVUPS    Y1, 2992(SP)
+
+endif_21:
+	VMOVUPS    2896(SP), Y1
+	VMOVUPS    2928(SP), Y2
+	VMOVUPS    2960(SP), Y3
+	VMOVUPS    2992(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VORPS      Y5, Y1, Y1
+	VORPS      Y6, Y2, Y2
+	VORPS      Y7, Y3, Y3
+	VORPS      Y8, Y4, Y4
+	VMOVUPS    one_3f800000<>+0(SB), Y5
+	VANDPS     Y5, Y1, Y1
+	VANDPS     Y5, Y2, Y2
+	VANDPS     Y5, Y3, Y3
+	VANDPS     Y5, Y4, Y4
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x00, Y5, Y1, Y1
+	VCMPPS     $0x00, Y5, Y2, Y2
+	VCMPPS     $0x00, Y5, Y3, Y3
+	VCMPPS     $0x00, Y5, Y4, Y4
+	VMOVUPS    Y1, 3024(SP)
+	VMOVUPS    Y2, 3056(SP)
+	VMOVUPS    Y3, 3088(SP)
+	VMOVUPS    Y4, 3120(SP)
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -2182,116 +3719,110 @@ endif_9:
 	MOVL       4(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3024(SP)
+	MOVQ       R9, 3152(SP)
 	MOVL       12(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       16(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3032(SP)
+	MOVQ       R9, 3160(SP)
 	MOVL       24(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       28(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3040(SP)
+	MOVQ       R9, 3168(SP)
 	MOVL       36(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       40(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3048(SP)
+	MOVQ       R9, 3176(SP)
 	MOVL       (CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       4(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3056(SP)
+	MOVQ       R9, 3184(SP)
 	MOVL       12(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       16(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3064(SP)
+	MOVQ       R9, 3192(SP)
 	MOVL       24(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       28(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3072(SP)
+	MOVQ       R9, 3200(SP)
 	MOVL       36(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       40(CX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3080(SP)
+	MOVQ       R9, 3208(SP)
 	MOVQ       $+0, R9
 	MOVQ       DX, R10
 	ADDQ       $-8, R10
 	CMPQ       R9, R10
-	JGT        gradients_done
+	JGT        gradients_done_2
 
-gradients:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	MOVQ       3056(SP), R11
-	VMOVUPS    (R11)(R9*4), Y1
-	MOVQ       3064(SP), R11
-	VMOVUPS    (R11)(R9*4), Y2
-	MOVQ       3072(SP), R11
-	VMOVUPS    (R11)(R9*4), Y3
-	MOVQ       3080(SP), R11
-	VMOVUPS    (R11)(R9*4), Y4
-	VSUBPS     2896(SP), Y1, Y1
-	VSUBPS     2928(SP), Y2, Y2
-	VSUBPS     2960(SP), Y3, Y3
-	VSUBPS     2992(SP), Y4, Y4
-	MOVQ       3024(SP), R11
-	VMOVUPS    (R11)(R9*4), Y5
-	MOVQ       3032(SP), R11
-	VMOVUPS    (R11)(R9*4), Y6
-	MOVQ       3040(SP), R11
-	VMOVUPS    (R11)(R9*4), Y7
-	MOVQ       3048(SP), R11
-	VMOVUPS    (R11)(R9*4), Y8
-	VMULPS     Y5, Y1, Y1
-	VMULPS     Y6, Y2, Y2
-	VMULPS     Y7, Y3, Y3
-	VMULPS     Y8, Y4, Y4
-	VMULPS     Y0, Y1, Y1
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMOVUPS    2768(SP), Y5
-	VANDNPS    Y1, Y5, Y1
-	VMOVUPS    2800(SP), Y5
-	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2832(SP), Y5
-	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2864(SP), Y5
-	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    Y1, (BX)(R9*4)
-	VMOVUPS    Y2, (SI)(R9*4)
-	VMOVUPS    Y3, (DI)(R9*4)
-	VMOVUPS    Y4, (R8)(R9*4)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
-	JLE        gradients
+gradients_2:
+	MOVQ    3184(SP), R11
+	VMOVUPS (R11)(R9*4), Y1
+	MOVQ    3192(SP), R11
+	VMOVUPS (R11)(R9*4), Y2
+	MOVQ    3200(SP), R11
+	VMOVUPS (R11)(R9*4), Y3
+	MOVQ    3208(SP), R11
+	VMOVUPS (R11)(R9*4), Y4
+	VSUBPS  2704(SP), Y1, Y1
+	VSUBPS  2736(SP), Y2, Y2
+	VSUBPS  2768(SP), Y3, Y3
+	VSUBPS  2800(SP), Y4, Y4
+	MOVQ    3152(SP), R11
+	VMOVUPS (R11)(R9*4), Y5
+	MOVQ    3160(SP), R11
+	VMOVUPS (R11)(R9*4), Y6
+	MOVQ    3168(SP), R11
+	VMOVUPS (R11)(R9*4), Y7
+	MOVQ    3176(SP), R11
+	VMOVUPS (R11)(R9*4), Y8
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y0, Y1, Y1
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y0, Y3, Y3
+	VMULPS  Y0, Y4, Y4
+	VMOVUPS 3024(SP), Y5
+	VANDNPS Y1, Y5, Y1
+	VMOVUPS 3056(SP), Y5
+	VANDNPS Y2, Y5, Y2
+	VMOVUPS 3088(SP), Y5
+	VANDNPS Y3, Y5, Y3
+	VMOVUPS 3120(SP), Y5
+	VANDNPS Y4, Y5, Y4
+	VMOVUPS Y1, (BX)(R9*4)
+	VMOVUPS Y2, (SI)(R9*4)
+	VMOVUPS Y3, (DI)(R9*4)
+	VMOVUPS Y4, (R8)(R9*4)
+	ADDQ    $+8, R9
+	CMPQ    R9, R10
+	JLE     gradients_2
 
-gradients_done:
+gradients_done_2:
 	CMPQ       R9, DX
-	JGE        endif_10
+	JGE        endif_22
 	MOVQ       DX, R10
 	SUBQ       R9, R10
 	LEAQ       ones_then_zeros<>+32(SB), R11
@@ -2299,31 +3830,25 @@ gradients_done:
 	SHLQ       $0x02, R12
 	SUBQ       R12, R11
 	VMOVUPS    (R11), Y1
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	MOVQ       3056(SP), R11
+	MOVQ       3184(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y2
-	MOVQ       3064(SP), R11
+	MOVQ       3192(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y3
-	MOVQ       3072(SP), R11
+	MOVQ       3200(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y4
-	MOVQ       3080(SP), R11
+	MOVQ       3208(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y5
-	VSUBPS     2896(SP), Y2, Y2
-	VSUBPS     2928(SP), Y3, Y3
-	VSUBPS     2960(SP), Y4, Y4
-	VSUBPS     2992(SP), Y5, Y5
-	MOVQ       3024(SP), R11
+	VSUBPS     2704(SP), Y2, Y2
+	VSUBPS     2736(SP), Y3, Y3
+	VSUBPS     2768(SP), Y4, Y4
+	VSUBPS     2800(SP), Y5, Y5
+	MOVQ       3152(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y6
-	MOVQ       3032(SP), R11
+	MOVQ       3160(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y7
-	MOVQ       3040(SP), R11
+	MOVQ       3168(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y8
-	MOVQ       3048(SP), R11
+	MOVQ       3176(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y1
 	VMULPS     Y6, Y2, Y2
 	VMULPS     Y7, Y3, Y3
@@ -2333,25 +3858,25 @@ gradients_done:
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y1, Y1
-	VMOVUPS    2768(SP), Y5
+	VMOVUPS    3024(SP), Y5
 	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2800(SP), Y5
+	VMOVUPS    3056(SP), Y5
 	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2832(SP), Y5
+	VMOVUPS    3088(SP), Y5
 	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    2864(SP), Y5
+	VMOVUPS    3120(SP), Y5
 	VANDNPS    Y1, Y5, Y1
 	CMPQ       R10, $+8
-	JNE        else_6
+	JNE        else_10
 	VMOVUPS    Y2, (BX)(R9*4)
 	VMOVUPS    Y3, (SI)(R9*4)
 	VMOVUPS    Y4, (DI)(R9*4)
 	VMOVUPS    Y1, (R8)(R9*4)
-	JMP        endif_11
+	JMP        endif_23
 
-else_6:
+else_10:
 	TESTQ        $+4, R10
-	JEQ          endif_12
+	JEQ          endif_24
 	VMOVUPS      X2, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVUPS      X3, (SI)(R9*4)
@@ -2362,9 +3887,9 @@ else_6:
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_12:
+endif_24:
 	TESTQ   $+2, R10
-	JEQ     endif_13
+	JEQ     endif_25
 	VMOVSD  X2, (BX)(R9*4)
 	VPSRLDQ $0x08, X2, X2
 	VMOVSD  X3, (SI)(R9*4)
@@ -2375,29 +3900,30 @@ endif_12:
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_13:
+endif_25:
 	TESTQ  $+1, R10
-	JEQ    endif_14
+	JEQ    endif_26
 	VMOVSS X2, (BX)(R9*4)
 	VMOVSS X3, (SI)(R9*4)
 	VMOVSS X4, (DI)(R9*4)
 	VMOVSS X1, (R8)(R9*4)
 
-endif_14:
-endif_11:
-endif_10:
+endif_26:
+endif_23:
+endif_22:
+endif_15:
 endif_3:
 	ADDQ $+36, CX
 	JMP  endif_2
 
 else_2:
 	CMPQ DX, $+8
-	JGT  else_7
+	JGT  else_11
 	CMPQ DX, $+0
-	JGT  else_8
-	JMP  endif_16
+	JGT  else_12
+	JMP  endif_28
 
-else_8:
+else_12:
 	LEAQ       ones_then_zeros<>+32(SB), BX
 	MOVQ       DX, SI
 	SHLQ       $0x02, SI
@@ -2418,14 +3944,16 @@ else_8:
 	MOVQ       168(AX), DI
 	PREFETCHT0 (BX)(DI*4)
 	PREFETCHT0 (SI)(DI*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMULPS     Y3, Y2, Y3
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128 $0x01, Y3, Y3, Y4
-	VADDPS     Y4, Y3, Y3
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (BX), Y1, Y3
+	VMULPS     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_13
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -2446,45 +3974,113 @@ else_8:
 	LEAQ       (DI)(R8*4), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
-	VMASKMOVPS (DI), Y1, Y4
-	VSUBPS     Y3, Y4, Y3
-	VMASKMOVPS (SI), Y1, Y1
-	VMULPS     Y1, Y3, Y1
-	VMULPS     Y0, Y1, Y1
-	VANDNPS    Y1, Y2, Y1
+	VMASKMOVPS (DI), Y1, Y3
+	VSUBPS     Y2, Y3, Y3
+	VMASKMOVPS (SI), Y1, Y4
+	VMULPS     Y4, Y3, Y3
+	VMULPS     Y0, Y3, Y3
 	CMPQ       DX, $+8
-	JNE        else_9
-	VMOVUPS    Y1, (BX)
-	JMP        endif_17
+	JNE        else_14
+	VMOVUPS    Y3, (BX)
+	JMP        endif_30
 
-else_9:
+else_14:
 	MOVQ         $+0, SI
 	TESTQ        $+4, DX
-	JEQ          endif_18
+	JEQ          endif_31
+	VMOVUPS      X3, (BX)(SI*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+4, SI
+
+endif_31:
+	TESTQ   $+2, DX
+	JEQ     endif_32
+	VMOVSD  X3, (BX)(SI*4)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+2, SI
+
+endif_32:
+	TESTQ  $+1, DX
+	JEQ    endif_33
+	VMOVSS X3, (BX)(SI*4)
+
+endif_33:
+endif_30:
+	JMP endif_29
+
+else_13:
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	VMASKMOVPS (BX), Y1, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y3
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VANDPS     one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	VMASKMOVPS (DI), Y1, Y4
+	VSUBPS     Y2, Y4, Y2
+	VMASKMOVPS (SI), Y1, Y1
+	VMULPS     Y1, Y2, Y1
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y1, Y3, Y1
+	CMPQ       DX, $+8
+	JNE        else_15
+	VMOVUPS    Y1, (BX)
+	JMP        endif_34
+
+else_15:
+	MOVQ         $+0, SI
+	TESTQ        $+4, DX
+	JEQ          endif_35
 	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, SI
 
-endif_18:
+endif_35:
 	TESTQ   $+2, DX
-	JEQ     endif_19
+	JEQ     endif_36
 	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, SI
 
-endif_19:
+endif_36:
 	TESTQ  $+1, DX
-	JEQ    endif_20
+	JEQ    endif_37
 	VMOVSS X1, (BX)(SI*4)
 
-endif_20:
-endif_17:
-endif_16:
-	JMP endif_15
+endif_37:
+endif_34:
+endif_29:
+endif_28:
+	JMP endif_27
 
-else_7:
+else_11:
 	CMPQ       DX, $+16
-	JGT        else_10
+	JGT        else_16
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -2507,18 +4103,19 @@ else_7:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*4)
 	PREFETCHT0 (DI)(R8*4)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMOVUPS    (SI), Y3
-	VMASKMOVPS 32(DI), Y1, Y4
-	VMULPS     (DI), Y3, Y5
-	VMULPS     Y4, Y2, Y4
-	VADDPS     Y4, Y5, Y4
-	VORPS      Y2, Y3, Y2
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMASKMOVPS 32(SI), Y1, Y3
+	VMOVUPS    (DI), Y4
+	VMULPS     (SI), Y4, Y4
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y2, Y4, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VORPS      Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128 $0x01, Y4, Y4, Y3
-	VADDPS     Y3, Y4, Y3
+	VADDPS     Y3, Y2, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_17
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -2539,50 +4136,126 @@ else_7:
 	LEAQ       (R8)(R9*4), R8
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS 32(R8), Y1, Y4
-	VMOVUPS    (R8), Y5
-	VSUBPS     Y3, Y5, Y5
-	VSUBPS     Y3, Y4, Y3
-	VMASKMOVPS 32(DI), Y1, Y1
-	VMULPS     (DI), Y5, Y4
-	VMULPS     Y1, Y3, Y1
-	VMULPS     Y0, Y4, Y3
-	VMULPS     Y0, Y1, Y1
-	VANDNPS    Y3, Y2, Y3
-	VANDNPS    Y1, Y2, Y1
-	VMOVUPS    Y3, (SI)
+	VMASKMOVPS 32(R8), Y1, Y3
+	VMOVUPS    (R8), Y4
+	VSUBPS     Y2, Y4, Y4
+	VSUBPS     Y2, Y3, Y3
+	VMASKMOVPS 32(DI), Y1, Y5
+	VMULPS     (DI), Y4, Y4
+	VMULPS     Y5, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y3, Y3
+	VMOVUPS    Y4, (SI)
 	CMPQ       BX, $+8
-	JNE        else_11
-	VMOVUPS    Y1, 32(SI)
-	JMP        endif_22
+	JNE        else_18
+	VMOVUPS    Y3, 32(SI)
+	JMP        endif_40
 
-else_11:
+else_18:
 	MOVQ         $+0, DI
 	TESTQ        $+4, BX
-	JEQ          endif_23
+	JEQ          endif_41
+	VMOVUPS      X3, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+4, DI
+
+endif_41:
+	TESTQ   $+2, BX
+	JEQ     endif_42
+	VMOVSD  X3, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+2, DI
+
+endif_42:
+	TESTQ  $+1, BX
+	JEQ    endif_43
+	VMOVSS X3, 32(SI)(DI*4)
+
+endif_43:
+endif_40:
+	JMP endif_39
+
+else_17:
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	VMASKMOVPS 32(SI), Y1, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VMOVUPS    (SI), Y5
+	VCMPPS     $0x04, Y4, Y5, Y5
+	VCMPPS     $0x04, Y4, Y3, Y3
+	VORPS      Y3, Y5, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VANDPS     one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
+	MOVL       (CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       (CX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(CX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	VMASKMOVPS 32(R8), Y1, Y4
+	VMOVUPS    (R8), Y5
+	VSUBPS     Y2, Y5, Y5
+	VSUBPS     Y2, Y4, Y2
+	VMASKMOVPS 32(DI), Y1, Y1
+	VMULPS     (DI), Y5, Y4
+	VMULPS     Y1, Y2, Y1
+	VMULPS     Y0, Y4, Y2
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y2, Y3, Y2
+	VANDNPS    Y1, Y3, Y1
+	VMOVUPS    Y2, (SI)
+	CMPQ       BX, $+8
+	JNE        else_19
+	VMOVUPS    Y1, 32(SI)
+	JMP        endif_44
+
+else_19:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_45
 	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, DI
 
-endif_23:
+endif_45:
 	TESTQ   $+2, BX
-	JEQ     endif_24
+	JEQ     endif_46
 	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, DI
 
-endif_24:
+endif_46:
 	TESTQ  $+1, BX
-	JEQ    endif_25
+	JEQ    endif_47
 	VMOVSS X1, 32(SI)(DI*4)
 
-endif_25:
-endif_22:
-	JMP endif_21
+endif_47:
+endif_44:
+endif_39:
+	JMP endif_38
 
-else_10:
+else_16:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -2596,8 +4269,8 @@ else_10:
 	SHLQ    $0x02, DI
 	LEAQ    (SI)(DI*4), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 3088(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 3216(SP)
 	MOVQ    DX, R8
 	ADDQ    $-32, R8
 	CMPQ    DI, R8
@@ -2610,37 +4283,33 @@ sums_2:
 	PREFETCHT0 64(BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMOVUPS    32(BX)(DI*4), Y4
-	VMOVUPS    64(BX)(DI*4), Y5
-	VMOVUPS    96(BX)(DI*4), Y6
-	VMULPS     (SI)(DI*4), Y3, Y7
-	VMULPS     32(SI)(DI*4), Y4, Y8
-	VMULPS     64(SI)(DI*4), Y5, Y9
-	VMULPS     96(SI)(DI*4), Y6, Y10
-	VADDPS     Y9, Y7, Y7
-	VADDPS     Y10, Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VMULPS     (BX)(DI*4), Y2, Y2
+	VMOVUPS    32(SI)(DI*4), Y3
+	VMULPS     32(BX)(DI*4), Y3, Y3
+	VMOVUPS    64(SI)(DI*4), Y4
+	VMULPS     64(BX)(DI*4), Y4, Y4
+	VMOVUPS    96(SI)(DI*4), Y5
+	VMULPS     96(BX)(DI*4), Y5, Y5
+	VADDPS     Y4, Y2, Y2
+	VADDPS     Y5, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+32, DI
 	TESTQ      $+992, DI
-	JNE        endif_26
-	VADDPS     3088(SP), Y2, Y3
-	VMOVUPS    Y3, 3088(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	JNE        endif_48
+	VADDPS     3216(SP), Y1, Y2
+	VMOVUPS    Y2, 3216(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
-endif_26:
+endif_48:
 	CMPQ DI, R8
 	JLE  sums_2
 
 sums_done_2:
-	VMOVUPS 3088(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 3216(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-8, R8
 	CMPQ    DI, R8
@@ -2651,39 +4320,200 @@ sums_rest:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMULPS     (SI)(DI*4), Y3, Y4
-	VADDPS     Y2, Y4, Y2
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VMULPS     (BX)(DI*4), Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+8, DI
 	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
 	CMPQ       DI, DX
-	JGE        endif_27
+	JGE        endif_49
 	MOVQ       DX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	SHLQ       $0x02, R8
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R8
 	ADDQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (BX)(DI*4), Y3, Y4
-	VMASKMOVPS (SI)(DI*4), Y3, Y3
-	VMULPS     Y3, Y4, Y3
-	VADDPS     Y2, Y3, Y2
-	VORPS      Y1, Y4, Y1
+	VMASKMOVPS (SI)(DI*4), Y2, Y3
+	VMASKMOVPS (BX)(DI*4), Y2, Y2
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 
-endif_27:
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+endif_49:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_20
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    (CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(CX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    (CX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(CX), R8
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, R8
+	MOVQ    DX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     gradients_done_3
+
+gradients_3:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMOVUPS    32(DI)(R8*4), Y3
+	VSUBPS     Y1, Y3, Y3
+	VMOVUPS    64(DI)(R8*4), Y4
+	VSUBPS     Y1, Y4, Y4
+	VMOVUPS    96(DI)(R8*4), Y5
+	VSUBPS     Y1, Y5, Y5
+	VMULPS     (SI)(R8*4), Y2, Y2
+	VMULPS     32(SI)(R8*4), Y3, Y3
+	VMULPS     64(SI)(R8*4), Y4, Y4
+	VMULPS     96(SI)(R8*4), Y5, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMOVUPS    Y2, (BX)(R8*4)
+	VMOVUPS    Y3, 32(BX)(R8*4)
+	VMOVUPS    Y4, 64(BX)(R8*4)
+	VMOVUPS    Y5, 96(BX)(R8*4)
+	ADDQ       $+32, R8
+	CMPQ       R8, R9
+	JLE        gradients_3
+
+gradients_done_3:
+	MOVQ DX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  gradients_rest_done
+
+gradients_rest:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMULPS     (SI)(R8*4), Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (BX)(R8*4)
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
+	JLE        gradients_rest
+
+gradients_rest_done:
+	CMPQ       R8, DX
+	JGE        endif_51
+	MOVQ       DX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	MOVQ       R9, R11
+	SHLQ       $0x02, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y2
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	VMASKMOVPS (DI)(R8*4), Y2, Y3
+	VSUBPS     Y1, Y3, Y3
+	VMASKMOVPS (SI)(R8*4), Y2, Y2
+	VMULPS     Y2, Y3, Y2
+	VMULPS     Y0, Y2, Y2
+	CMPQ       R9, $+8
+	JNE        else_21
+	VMOVUPS    Y2, (BX)(R8*4)
+	JMP        endif_52
+
+else_21:
+	TESTQ        $+4, R9
+	JEQ          endif_53
+	VMOVUPS      X2, (BX)(R8*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R8
+
+endif_53:
+	TESTQ   $+2, R9
+	JEQ     endif_54
+	VMOVSD  X2, (BX)(R8*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R8
+
+endif_54:
+	TESTQ  $+1, R9
+	JEQ    endif_55
+	VMOVSS X2, (BX)(R8*4)
+
+endif_55:
+endif_52:
+endif_51:
+	JMP endif_50
+
+else_20:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	SHLQ   $0x02, SI
+	LEAQ   (BX)(SI*4), BX
+	MOVQ   $+0, SI
+	MOVQ   DX, DI
+	ADDQ   $-8, DI
+	CMPQ   SI, DI
+	JGT    alive_done_2
+
+alive_2:
+	VMOVUPS (BX)(SI*4), Y3
+	VCMPPS  $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+8, SI
+	CMPQ    SI, DI
+	JLE     alive_2
+
+alive_done_2:
+	CMPQ       SI, DX
+	JGE        endif_56
+	MOVQ       DX, DI
+	SUBQ       SI, DI
+	LEAQ       ones_then_zeros<>+32(SB), R8
+	SHLQ       $0x02, DI
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y3
+	VMASKMOVPS (BX)(SI*4), Y3, Y4
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y4, Y5, Y3
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+
+endif_56:
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VANDPS     one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -2704,110 +4534,66 @@ endif_27:
 	LEAQ       (DI)(R8*4), DI
 	MOVQ       $+0, R8
 	MOVQ       DX, R9
-	ADDQ       $-32, R9
+	ADDQ       $-8, R9
 	CMPQ       R8, R9
-	JGT        gradients_done_2
+	JGT        gradients_done_4
 
-gradients_2:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 64(BX)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y3
-	VSUBPS     Y2, Y3, Y3
-	VMOVUPS    32(DI)(R8*4), Y4
-	VSUBPS     Y2, Y4, Y4
-	VMOVUPS    64(DI)(R8*4), Y5
-	VSUBPS     Y2, Y5, Y5
-	VMOVUPS    96(DI)(R8*4), Y6
-	VSUBPS     Y2, Y6, Y6
-	VMULPS     (SI)(R8*4), Y3, Y3
-	VMULPS     32(SI)(R8*4), Y4, Y4
-	VMULPS     64(SI)(R8*4), Y5, Y5
-	VMULPS     96(SI)(R8*4), Y6, Y6
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y5, Y5
-	VMULPS     Y0, Y6, Y6
-	VANDNPS    Y3, Y1, Y3
-	VANDNPS    Y4, Y1, Y4
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y1, Y6
-	VMOVUPS    Y3, (BX)(R8*4)
-	VMOVUPS    Y4, 32(BX)(R8*4)
-	VMOVUPS    Y5, 64(BX)(R8*4)
-	VMOVUPS    Y6, 96(BX)(R8*4)
-	ADDQ       $+32, R8
-	CMPQ       R8, R9
-	JLE        gradients_2
+gradients_4:
+	VMOVUPS (DI)(R8*4), Y3
+	VSUBPS  Y1, Y3, Y3
+	VMULPS  (SI)(R8*4), Y3, Y3
+	VMULPS  Y0, Y3, Y3
+	VANDNPS Y3, Y2, Y3
+	VMOVUPS Y3, (BX)(R8*4)
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
+	JLE     gradients_4
 
-gradients_done_2:
-	MOVQ DX, R9
-	ADDQ $-8, R9
-	CMPQ R8, R9
-	JGT  gradients_rest_done
-
-gradients_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y3
-	VSUBPS     Y2, Y3, Y3
-	VMULPS     (SI)(R8*4), Y3, Y3
-	VMULPS     Y0, Y3, Y3
-	VANDNPS    Y3, Y1, Y3
-	VMOVUPS    Y3, (BX)(R8*4)
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        gradients_rest
-
-gradients_rest_done:
+gradients_done_4:
 	CMPQ       R8, DX
-	JGE        endif_28
+	JGE        endif_57
 	SUBQ       R8, DX
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       DX, R10
 	SHLQ       $0x02, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
 	VMASKMOVPS (DI)(R8*4), Y3, Y4
-	VSUBPS     Y2, Y4, Y2
+	VSUBPS     Y1, Y4, Y1
 	VMASKMOVPS (SI)(R8*4), Y3, Y3
-	VMULPS     Y3, Y2, Y2
-	VMULPS     Y0, Y2, Y2
-	VANDNPS    Y2, Y1, Y1
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y1, Y2, Y1
 	CMPQ       DX, $+8
-	JNE        else_12
+	JNE        else_22
 	VMOVUPS    Y1, (BX)(R8*4)
-	JMP        endif_29
+	JMP        endif_58
 
-else_12:
+else_22:
 	TESTQ        $+4, DX
-	JEQ          endif_30
+	JEQ          endif_59
 	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R8
 
-endif_30:
+endif_59:
 	TESTQ   $+2, DX
-	JEQ     endif_31
+	JEQ     endif_60
 	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R8
 
-endif_31:
+endif_60:
 	TESTQ  $+1, DX
-	JEQ    endif_32
+	JEQ    endif_61
 	VMOVSS X1, (BX)(R8*4)
 
-endif_32:
-endif_29:
-endif_28:
-endif_21:
-endif_15:
+endif_61:
+endif_58:
+endif_57:
+endif_50:
+endif_38:
+endif_27:
 endif_2:
 	ADDQ $+12, CX
 	CMPQ CX, 2120(SP)
@@ -2819,12 +4605,11 @@ else:
 	MOVQ   8(AX), DX
 	IMUL3Q $+12, DX, DX
 	ADDQ   CX, DX
-	MOVQ   DX, 3120(SP)
+	MOVQ   DX, 3248(SP)
 
 rows_2:
 	MOVL   8(CX), DX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), BX
 	IMULQ  64(AX), BX
 	ADDQ   56(AX), BX
@@ -2845,11 +4630,10 @@ sums_3:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
+	VMOVUPS    (SI), X2
 	VMOVUPS    (BX), X3
-	VMOVUPS    (SI), X4
-	VMULPS     Y4, Y3, Y4
-	VADDPS     Y2, Y4, Y2
-	VORPS      Y1, Y3, Y1
+	VMULPS     Y2, Y3, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       72(AX), BX
 	ADDQ       96(AX), SI
 	ADDQ       $-1, DI
@@ -2857,7 +4641,79 @@ sums_3:
 	JNE        sums_3
 
 sums_done_3:
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_23
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	IMULQ   48(AX), SI
+	ADDQ    SI, BX
+	MOVL    (CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   72(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   96(AX), R8
+	ADDQ    R8, DI
+	MOVQ    DX, R8
+	CMPQ    R8, $+0
+	JEQ     gradients_done_5
+
+gradients_5:
+	MOVQ         168(AX), R9
+	PREFETCHT0   (BX)(R9*4)
+	VMOVUPS      (DI), X2
+	VSUBPS       Y1, Y2, Y2
+	VMOVUPS      (SI), X3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VMOVUPS      X2, (BX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         48(AX), BX
+	ADDQ         72(AX), SI
+	ADDQ         96(AX), DI
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
+	JNE          gradients_5
+
+gradients_done_5:
+	JMP endif_62
+
+else_23:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	IMULQ  72(AX), SI
+	ADDQ   SI, BX
+	MOVQ   DX, SI
+	CMPQ   SI, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	VMOVUPS   (BX), X3
+	VMOVUPS   ones_then_zeros<>+16(SB), Y4
+	VMOVUPS   zero_00000000<>+0(SB), Y5
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      72(AX), BX
+	ADDQ      $-1, SI
+	CMPQ      SI, $+0
+	JNE       alive_3
+
+alive_done_3:
+	VANDPS one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (CX), BX
 	IMULQ  40(AX), BX
 	ADDQ   32(AX), BX
@@ -2877,17 +4733,15 @@ sums_done_3:
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
 	CMPQ   DX, $+0
-	JEQ    gradients_done_3
+	JEQ    gradients_done_6
 
-gradients_3:
-	MOVQ         168(AX), R8
-	PREFETCHT0   (BX)(R8*4)
+gradients_6:
 	VMOVUPS      (DI), X3
-	VSUBPS       Y2, Y3, Y3
+	VSUBPS       Y1, Y3, Y3
 	VMOVUPS      (SI), X4
 	VMULPS       Y4, Y3, Y3
 	VMULPS       Y0, Y3, Y3
-	VANDNPS      Y3, Y1, Y3
+	VANDNPS      Y3, Y2, Y3
 	VMOVUPS      X3, (BX)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         48(AX), BX
@@ -2895,11 +4749,12 @@ gradients_3:
 	ADDQ         96(AX), DI
 	ADDQ         $-1, DX
 	CMPQ         DX, $+0
-	JNE          gradients_3
+	JNE          gradients_6
 
-gradients_done_3:
+gradients_done_6:
+endif_62:
 	ADDQ $+12, CX
-	CMPQ CX, 3120(SP)
+	CMPQ CX, 3248(SP)
 	JLT  rows_2
 
 endif:
@@ -2908,7 +4763,7 @@ endif:
 
 // func softmax_grad_inner_f32_d8_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, MMX+
-TEXT ·softmax_grad_inner_f32_d8_avx2(SB), $3128-8
+TEXT ·softmax_grad_inner_f32_d8_avx2(SB), $3256-8
 	// Dst = Scale·X·(G - Σ X·G) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -3028,35 +4883,41 @@ else_4:
 	PREFETCHT0 (R10)(R9*4)
 	MOVQ       2152(SP), R10
 	PREFETCHT0 (R10)(R9*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
-	MOVQ       2128(SP), BX
+	MOVQ       2128(SP), R9
+	VMASKMOVPS (R9), Y1, Y2
+	MOVQ       2136(SP), R9
+	VMASKMOVPS (R9), Y1, Y3
+	MOVQ       2144(SP), R9
+	VMASKMOVPS (R9), Y1, Y4
+	MOVQ       2152(SP), R9
+	VMASKMOVPS (R9), Y1, Y5
 	VMASKMOVPS (BX), Y1, Y6
-	MOVQ       2136(SP), BX
-	VMASKMOVPS (BX), Y1, Y7
-	MOVQ       2144(SP), BX
-	VMASKMOVPS (BX), Y1, Y8
-	MOVQ       2152(SP), BX
-	VMASKMOVPS (BX), Y1, Y9
-	VMULPS     Y6, Y2, Y6
-	VMULPS     Y7, Y3, Y7
-	VMULPS     Y8, Y4, Y8
-	VMULPS     Y9, Y5, Y9
-	VMOVUPS    zero_00000000<>+0(SB), Y10
-	VCMPPS     $0x00, Y10, Y2, Y2
-	VCMPPS     $0x00, Y10, Y3, Y3
-	VCMPPS     $0x00, Y10, Y4, Y4
-	VCMPPS     $0x00, Y10, Y5, Y5
+	VMASKMOVPS (SI), Y1, Y7
+	VMASKMOVPS (DI), Y1, Y8
+	VMASKMOVPS (R8), Y1, Y9
+	VMULPS     Y2, Y6, Y2
+	VMULPS     Y3, Y7, Y3
+	VMULPS     Y4, Y8, Y4
+	VMULPS     Y5, Y9, Y5
 	VMOVUPS    Y2, 2160(SP)
 	VMOVUPS    Y3, 2192(SP)
 	VMOVUPS    Y4, 2224(SP)
 	VMOVUPS    Y5, 2256(SP)
-	VMOVUPS    Y6, 2288(SP)
-	VMOVUPS    Y7, 2320(SP)
-	VMOVUPS    Y8, 2352(SP)
-	VMOVUPS    Y9, 2384(SP)
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VMOVUPS    2160(SP), Y2
+	VMOVUPS    2192(SP), Y3
+	VMOVUPS    2224(SP), Y4
+	VMOVUPS    2256(SP), Y5
+	VCMPPS     $0x03, Y2, Y2, Y2
+	VCMPPS     $0x03, Y3, Y3, Y3
+	VCMPPS     $0x03, Y4, Y4, Y4
+	VCMPPS     $0x03, Y5, Y5, Y5
+	VORPS      Y4, Y2, Y2
+	VORPS      Y5, Y3, Y3
+	VORPS      Y3, Y2, Y2
+	VTESTPS    Y2, Y2
+	JNE        else_5
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -3087,80 +4948,288 @@ else_4:
 	MOVL       4(CX), R10
 	SHLQ       $0x03, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2416(SP)
+	MOVQ       R9, 2288(SP)
 	MOVL       12(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       16(CX), R10
 	SHLQ       $0x03, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2424(SP)
+	MOVQ       R9, 2296(SP)
 	MOVL       24(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       28(CX), R10
 	SHLQ       $0x03, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2432(SP)
+	MOVQ       R9, 2304(SP)
 	MOVL       36(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       40(CX), R10
 	SHLQ       $0x03, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2440(SP)
+	MOVQ       R9, 2312(SP)
 	MOVL       (CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       4(CX), R10
 	SHLQ       $0x03, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2448(SP)
+	MOVQ       R9, 2320(SP)
 	MOVL       12(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       16(CX), R10
 	SHLQ       $0x03, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2456(SP)
+	MOVQ       R9, 2328(SP)
 	MOVL       24(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       28(CX), R10
 	SHLQ       $0x03, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2464(SP)
+	MOVQ       R9, 2336(SP)
 	MOVL       36(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       40(CX), R10
 	SHLQ       $0x03, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2472(SP)
+	MOVQ       R9, 2344(SP)
 	MOVQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
 	PREFETCHT0 (R8)(R9*4)
-	MOVQ       2448(SP), R9
+	MOVQ       2320(SP), R9
 	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2456(SP), R9
+	MOVQ       2328(SP), R9
 	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2464(SP), R9
+	MOVQ       2336(SP), R9
 	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2472(SP), R9
+	MOVQ       2344(SP), R9
 	VMASKMOVPS (R9), Y1, Y5
-	VSUBPS     2288(SP), Y2, Y2
-	VSUBPS     2320(SP), Y3, Y3
-	VSUBPS     2352(SP), Y4, Y4
-	VSUBPS     2384(SP), Y5, Y5
-	MOVQ       2416(SP), R9
+	VSUBPS     2160(SP), Y2, Y2
+	VSUBPS     2192(SP), Y3, Y3
+	VSUBPS     2224(SP), Y4, Y4
+	VSUBPS     2256(SP), Y5, Y5
+	MOVQ       2288(SP), R9
 	VMASKMOVPS (R9), Y1, Y6
-	MOVQ       2424(SP), R9
+	MOVQ       2296(SP), R9
 	VMASKMOVPS (R9), Y1, Y7
-	MOVQ       2432(SP), R9
+	MOVQ       2304(SP), R9
 	VMASKMOVPS (R9), Y1, Y8
-	MOVQ       2440(SP), R9
+	MOVQ       2312(SP), R9
+	VMASKMOVPS (R9), Y1, Y9
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y9, Y5, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	CMPQ       DX, $+8
+	JNE        else_6
+	VMOVUPS    Y2, (BX)
+	VMOVUPS    Y3, (SI)
+	VMOVUPS    Y4, (DI)
+	VMOVUPS    Y5, (R8)
+	JMP        endif_6
+
+else_6:
+	MOVQ         $+0, R9
+	TESTQ        $+4, DX
+	JEQ          endif_7
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X5, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+4, R9
+
+endif_7:
+	TESTQ   $+2, DX
+	JEQ     endif_8
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X5, (R8)(R9*4)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+2, R9
+
+endif_8:
+	TESTQ  $+1, DX
+	JEQ    endif_9
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X5, (R8)(R9*4)
+
+endif_9:
+endif_6:
+	JMP endif_5
+
+else_5:
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x03, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VCMPPS     $0x04, Y6, Y2, Y2
+	VCMPPS     $0x04, Y6, Y3, Y3
+	VCMPPS     $0x04, Y6, Y4, Y4
+	VCMPPS     $0x04, Y6, Y5, Y5
+	VMOVUPS    one_3f800000<>+0(SB), Y6
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y6, Y3, Y3
+	VANDPS     Y6, Y4, Y4
+	VANDPS     Y6, Y5, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VCMPPS     $0x00, Y6, Y2, Y2
+	VCMPPS     $0x00, Y6, Y3, Y3
+	VCMPPS     $0x00, Y6, Y4, Y4
+	VCMPPS     $0x00, Y6, Y5, Y5
+	VMOVUPS    Y2, 2352(SP)
+	VMOVUPS    Y3, 2384(SP)
+	VMOVUPS    Y4, 2416(SP)
+	VMOVUPS    Y5, 2448(SP)
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x03, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       4(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2480(SP)
+	MOVL       12(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       16(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2488(SP)
+	MOVL       24(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       28(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2496(SP)
+	MOVL       36(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2504(SP)
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2512(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2520(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2528(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       R9, 2536(SP)
+	MOVQ       2512(SP), R9
+	VMASKMOVPS (R9), Y1, Y2
+	MOVQ       2520(SP), R9
+	VMASKMOVPS (R9), Y1, Y3
+	MOVQ       2528(SP), R9
+	VMASKMOVPS (R9), Y1, Y4
+	MOVQ       2536(SP), R9
+	VMASKMOVPS (R9), Y1, Y5
+	VSUBPS     2160(SP), Y2, Y2
+	VSUBPS     2192(SP), Y3, Y3
+	VSUBPS     2224(SP), Y4, Y4
+	VSUBPS     2256(SP), Y5, Y5
+	MOVQ       2480(SP), R9
+	VMASKMOVPS (R9), Y1, Y6
+	MOVQ       2488(SP), R9
+	VMASKMOVPS (R9), Y1, Y7
+	MOVQ       2496(SP), R9
+	VMASKMOVPS (R9), Y1, Y8
+	MOVQ       2504(SP), R9
 	VMASKMOVPS (R9), Y1, Y1
 	VMULPS     Y6, Y2, Y2
 	VMULPS     Y7, Y3, Y3
@@ -3170,26 +5239,26 @@ else_4:
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y1, Y1
-	VMOVUPS    2160(SP), Y5
+	VMOVUPS    2352(SP), Y5
 	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2192(SP), Y5
+	VMOVUPS    2384(SP), Y5
 	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2224(SP), Y5
+	VMOVUPS    2416(SP), Y5
 	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    2256(SP), Y5
+	VMOVUPS    2448(SP), Y5
 	VANDNPS    Y1, Y5, Y1
 	CMPQ       DX, $+8
-	JNE        else_5
+	JNE        else_7
 	VMOVUPS    Y2, (BX)
 	VMOVUPS    Y3, (SI)
 	VMOVUPS    Y4, (DI)
 	VMOVUPS    Y1, (R8)
-	JMP        endif_5
+	JMP        endif_10
 
-else_5:
+else_7:
 	MOVQ         $+0, R9
 	TESTQ        $+4, DX
-	JEQ          endif_6
+	JEQ          endif_11
 	VMOVUPS      X2, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVUPS      X3, (SI)(R9*4)
@@ -3200,9 +5269,9 @@ else_5:
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_6:
+endif_11:
 	TESTQ   $+2, DX
-	JEQ     endif_7
+	JEQ     endif_12
 	VMOVSD  X2, (BX)(R9*4)
 	VPSRLDQ $0x08, X2, X2
 	VMOVSD  X3, (SI)(R9*4)
@@ -3213,15 +5282,16 @@ endif_6:
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_7:
+endif_12:
 	TESTQ  $+1, DX
-	JEQ    endif_8
+	JEQ    endif_13
 	VMOVSS X2, (BX)(R9*4)
 	VMOVSS X3, (SI)(R9*4)
 	VMOVSS X4, (DI)(R9*4)
 	VMOVSS X1, (R8)(R9*4)
 
-endif_8:
+endif_13:
+endif_10:
 endif_5:
 endif_4:
 	JMP endif_3
@@ -3231,18 +5301,10 @@ else_3:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2480(SP)
-	VMOVUPS Y2, 2512(SP)
-	VMOVUPS Y3, 2544(SP)
-	VMOVUPS Y4, 2576(SP)
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2608(SP)
-	VMOVUPS Y2, 2640(SP)
-	VMOVUPS Y3, 2672(SP)
-	VMOVUPS Y4, 2704(SP)
+	VMOVUPS Y1, 2544(SP)
+	VMOVUPS Y2, 2576(SP)
+	VMOVUPS Y3, 2608(SP)
+	VMOVUPS Y4, 2640(SP)
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -3273,28 +5335,28 @@ else_3:
 	MOVL    4(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2736(SP)
+	MOVQ    R9, 2672(SP)
 	MOVL    12(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    16(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2744(SP)
+	MOVQ    R9, 2680(SP)
 	MOVL    24(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    28(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2752(SP)
+	MOVQ    R9, 2688(SP)
 	MOVL    36(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    40(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2760(SP)
+	MOVQ    R9, 2696(SP)
 	MOVQ    $+0, R9
 	MOVQ    DX, R10
 	ADDQ    $-8, R10
@@ -3308,53 +5370,45 @@ sums:
 	PREFETCHT0 (SI)(R11*4)
 	PREFETCHT0 (DI)(R11*4)
 	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2736(SP), R12
+	MOVQ       2672(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2744(SP), R12
+	MOVQ       2680(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2752(SP), R12
+	MOVQ       2688(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2760(SP), R12
+	MOVQ       2696(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	VMOVUPS    (BX)(R9*4), Y1
-	VMOVUPS    (SI)(R9*4), Y2
-	VMOVUPS    (DI)(R9*4), Y3
-	VMOVUPS    (R8)(R9*4), Y4
-	MOVQ       2736(SP), R11
-	VMOVUPS    (R11)(R9*4), Y5
-	MOVQ       2744(SP), R11
-	VMOVUPS    (R11)(R9*4), Y6
-	MOVQ       2752(SP), R11
-	VMOVUPS    (R11)(R9*4), Y7
-	MOVQ       2760(SP), R11
-	VMOVUPS    (R11)(R9*4), Y8
-	VMULPS     Y5, Y1, Y5
-	VMULPS     Y6, Y2, Y6
-	VMULPS     Y7, Y3, Y7
-	VMULPS     Y8, Y4, Y8
-	VADDPS     2608(SP), Y5, Y5
-	VMOVUPS    Y5, 2608(SP)
-	VADDPS     2640(SP), Y6, Y5
-	VMOVUPS    Y5, 2640(SP)
-	VADDPS     2672(SP), Y7, Y5
-	VMOVUPS    Y5, 2672(SP)
-	VADDPS     2704(SP), Y8, Y5
-	VMOVUPS    Y5, 2704(SP)
-	VORPS      2480(SP), Y1, Y1
-	VMOVUPS    Y1, 2480(SP)
-	VORPS      2512(SP), Y2, Y1
-	VMOVUPS    Y1, 2512(SP)
-	VORPS      2544(SP), Y3, Y1
+	MOVQ       2672(SP), R11
+	VMOVUPS    (R11)(R9*4), Y1
+	MOVQ       2680(SP), R11
+	VMOVUPS    (R11)(R9*4), Y2
+	MOVQ       2688(SP), R11
+	VMOVUPS    (R11)(R9*4), Y3
+	MOVQ       2696(SP), R11
+	VMOVUPS    (R11)(R9*4), Y4
+	VMOVUPS    (BX)(R9*4), Y5
+	VMOVUPS    (SI)(R9*4), Y6
+	VMOVUPS    (DI)(R9*4), Y7
+	VMOVUPS    (R8)(R9*4), Y8
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y2, Y6, Y2
+	VMULPS     Y3, Y7, Y3
+	VMULPS     Y4, Y8, Y4
+	VADDPS     2544(SP), Y1, Y1
 	VMOVUPS    Y1, 2544(SP)
-	VORPS      2576(SP), Y4, Y1
+	VADDPS     2576(SP), Y2, Y1
 	VMOVUPS    Y1, 2576(SP)
+	VADDPS     2608(SP), Y3, Y1
+	VMOVUPS    Y1, 2608(SP)
+	VADDPS     2640(SP), Y4, Y1
+	VMOVUPS    Y1, 2640(SP)
 	ADDQ       $+8, R9
 	CMPQ       R9, R10
 	JLE        sums
 
 sums_done:
 	CMPQ       R9, DX
-	JGE        endif_9
+	JGE        endif_14
 	MOVQ       DX, R10
 	SUBQ       R9, R10
 	LEAQ       ones_then_zeros<>+32(SB), R11
@@ -3367,69 +5421,63 @@ sums_done:
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
 	PREFETCHT0 (R8)(R10*4)
-	MOVQ       2736(SP), R11
+	MOVQ       2672(SP), R11
 	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2744(SP), R11
+	MOVQ       2680(SP), R11
 	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2752(SP), R11
+	MOVQ       2688(SP), R11
 	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2760(SP), R11
+	MOVQ       2696(SP), R11
 	PREFETCHT0 (R11)(R10*4)
-	VMASKMOVPS (BX)(R9*4), Y1, Y2
-	VMASKMOVPS (SI)(R9*4), Y1, Y3
-	VMASKMOVPS (DI)(R9*4), Y1, Y4
-	VMASKMOVPS (R8)(R9*4), Y1, Y5
-	MOVQ       2736(SP), BX
+	MOVQ       2672(SP), R10
+	VMASKMOVPS (R10)(R9*4), Y1, Y2
+	MOVQ       2680(SP), R10
+	VMASKMOVPS (R10)(R9*4), Y1, Y3
+	MOVQ       2688(SP), R10
+	VMASKMOVPS (R10)(R9*4), Y1, Y4
+	MOVQ       2696(SP), R10
+	VMASKMOVPS (R10)(R9*4), Y1, Y5
 	VMASKMOVPS (BX)(R9*4), Y1, Y6
-	MOVQ       2744(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y7
-	MOVQ       2752(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y8
-	MOVQ       2760(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y1
-	VMULPS     Y6, Y2, Y6
-	VMULPS     Y7, Y3, Y7
-	VMULPS     Y8, Y4, Y8
-	VMULPS     Y1, Y5, Y1
-	VADDPS     2608(SP), Y6, Y6
-	VMOVUPS    Y6, 2608(SP)
-	VADDPS     2640(SP), Y7, Y6
-	VMOVUPS    Y6, 2640(SP)
-	VADDPS     2672(SP), Y8, Y6
-	VMOVUPS    Y6, 2672(SP)
-	VADDPS     2704(SP), Y1, Y1
-	VMOVUPS    Y1, 2704(SP)
-	VORPS      2480(SP), Y2, Y1
-	VMOVUPS    Y1, 2480(SP)
-	VORPS      2512(SP), Y3, Y1
-	VMOVUPS    Y1, 2512(SP)
-	VORPS      2544(SP), Y4, Y1
-	VMOVUPS    Y1, 2544(SP)
-	VORPS      2576(SP), Y5, Y1
-	VMOVUPS    Y1, 2576(SP)
+	VMASKMOVPS (SI)(R9*4), Y1, Y7
+	VMASKMOVPS (DI)(R9*4), Y1, Y8
+	VMASKMOVPS (R8)(R9*4), Y1, Y1
+	VMULPS     Y2, Y6, Y2
+	VMULPS     Y3, Y7, Y3
+	VMULPS     Y4, Y8, Y4
+	VMULPS     Y5, Y1, Y1
+	VADDPS     2544(SP), Y2, Y2
+	VMOVUPS    Y2, 2544(SP)
+	VADDPS     2576(SP), Y3, Y2
+	VMOVUPS    Y2, 2576(SP)
+	VADDPS     2608(SP), Y4, Y2
+	VMOVUPS    Y2, 2608(SP)
+	VADDPS     2640(SP), Y1, Y1
+	VMOVUPS    Y1, 2640(SP)
 
-endif_9:
-	VMOVUPS 2480(SP), Y1
-	VMOVUPS 2512(SP), Y2
-	VMOVUPS 2544(SP), Y3
-	VMOVUPS 2576(SP), Y4
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
-	VCMPPS  $0x00, Y5, Y3, Y3
-	VCMPPS  $0x00, Y5, Y4, Y4
-	VMOVUPS Y1, 2768(SP)
-	VMOVUPS Y2, 2800(SP)
-	VMOVUPS Y3, 2832(SP)
-	VMOVUPS Y4, 2864(SP)
-	VMOVUPS 2608(SP), Y1
-	VMOVUPS 2640(SP), Y2
-	VMOVUPS 2672(SP), Y3
-	VMOVUPS 2704(SP), Y4
-	VMOVUPS Y1, 2896(SP)
-	VMOVUPS Y2, 2928(SP)
-	VMOVUPS Y3, 2960(SP)
-	VMOVUPS Y4, 2992(SP)
+endif_14:
+	VMOVUPS 2544(SP), Y1
+	VMOVUPS 2576(SP), Y2
+	VMOVUPS 2608(SP), Y3
+	VMOVUPS 2640(SP), Y4
+	VMOVUPS Y1, 2704(SP)
+	VMOVUPS Y2, 2736(SP)
+	VMOVUPS Y3, 2768(SP)
+	VMOVUPS Y4, 2800(SP)
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VMOVUPS 2704(SP), Y1
+	VMOVUPS 2736(SP), Y2
+	VMOVUPS 2768(SP), Y3
+	VMOVUPS 2800(SP), Y4
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VCMPPS  $0x03, Y2, Y2, Y2
+	VCMPPS  $0x03, Y3, Y3, Y3
+	VCMPPS  $0x03, Y4, Y4, Y4
+	VORPS   Y3, Y1, Y1
+	VORPS   Y4, Y2, Y2
+	VORPS   Y2, Y1, Y1
+	VTESTPS Y1, Y1
+	JNE     else_8
 	MOVL    (CX), BX
 	IMULQ   40(AX), BX
 	ADDQ    32(AX), BX
@@ -3460,56 +5508,56 @@ endif_9:
 	MOVL    4(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3024(SP)
+	MOVQ    R9, 2832(SP)
 	MOVL    12(CX), R9
 	IMULQ   64(AX), R9
 	ADDQ    56(AX), R9
 	MOVL    16(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3032(SP)
+	MOVQ    R9, 2840(SP)
 	MOVL    24(CX), R9
 	IMULQ   64(AX), R9
 	ADDQ    56(AX), R9
 	MOVL    28(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3040(SP)
+	MOVQ    R9, 2848(SP)
 	MOVL    36(CX), R9
 	IMULQ   64(AX), R9
 	ADDQ    56(AX), R9
 	MOVL    40(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3048(SP)
+	MOVQ    R9, 2856(SP)
 	MOVL    (CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    4(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3056(SP)
+	MOVQ    R9, 2864(SP)
 	MOVL    12(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    16(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3064(SP)
+	MOVQ    R9, 2872(SP)
 	MOVL    24(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    28(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3072(SP)
+	MOVQ    R9, 2880(SP)
 	MOVL    36(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    40(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3080(SP)
+	MOVQ    R9, 2888(SP)
 	MOVQ    $+0, R9
 	MOVQ    DX, R10
 	ADDQ    $-8, R10
@@ -3523,25 +5571,25 @@ gradients:
 	PREFETCHT0 (SI)(R11*4)
 	PREFETCHT0 (DI)(R11*4)
 	PREFETCHT0 (R8)(R11*4)
-	MOVQ       3056(SP), R11
+	MOVQ       2864(SP), R11
 	VMOVUPS    (R11)(R9*4), Y1
-	MOVQ       3064(SP), R11
+	MOVQ       2872(SP), R11
 	VMOVUPS    (R11)(R9*4), Y2
-	MOVQ       3072(SP), R11
+	MOVQ       2880(SP), R11
 	VMOVUPS    (R11)(R9*4), Y3
-	MOVQ       3080(SP), R11
+	MOVQ       2888(SP), R11
 	VMOVUPS    (R11)(R9*4), Y4
-	VSUBPS     2896(SP), Y1, Y1
-	VSUBPS     2928(SP), Y2, Y2
-	VSUBPS     2960(SP), Y3, Y3
-	VSUBPS     2992(SP), Y4, Y4
-	MOVQ       3024(SP), R11
+	VSUBPS     2704(SP), Y1, Y1
+	VSUBPS     2736(SP), Y2, Y2
+	VSUBPS     2768(SP), Y3, Y3
+	VSUBPS     2800(SP), Y4, Y4
+	MOVQ       2832(SP), R11
 	VMOVUPS    (R11)(R9*4), Y5
-	MOVQ       3032(SP), R11
+	MOVQ       2840(SP), R11
 	VMOVUPS    (R11)(R9*4), Y6
-	MOVQ       3040(SP), R11
+	MOVQ       2848(SP), R11
 	VMOVUPS    (R11)(R9*4), Y7
-	MOVQ       3048(SP), R11
+	MOVQ       2856(SP), R11
 	VMOVUPS    (R11)(R9*4), Y8
 	VMULPS     Y5, Y1, Y1
 	VMULPS     Y6, Y2, Y2
@@ -3551,14 +5599,6 @@ gradients:
 	VMULPS     Y0, Y2, Y2
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
-	VMOVUPS    2768(SP), Y5
-	VANDNPS    Y1, Y5, Y1
-	VMOVUPS    2800(SP), Y5
-	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2832(SP), Y5
-	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2864(SP), Y5
-	VANDNPS    Y4, Y5, Y4
 	VMOVUPS    Y1, (BX)(R9*4)
 	VMOVUPS    Y2, (SI)(R9*4)
 	VMOVUPS    Y3, (DI)(R9*4)
@@ -3569,7 +5609,7 @@ gradients:
 
 gradients_done:
 	CMPQ       R9, DX
-	JGE        endif_10
+	JGE        endif_16
 	MOVQ       DX, R10
 	SUBQ       R9, R10
 	LEAQ       ones_then_zeros<>+32(SB), R11
@@ -3583,25 +5623,25 @@ gradients_done:
 	PREFETCHT0 (SI)(R11*4)
 	PREFETCHT0 (DI)(R11*4)
 	PREFETCHT0 (R8)(R11*4)
-	MOVQ       3056(SP), R11
+	MOVQ       2864(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y2
-	MOVQ       3064(SP), R11
+	MOVQ       2872(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y3
-	MOVQ       3072(SP), R11
+	MOVQ       2880(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y4
-	MOVQ       3080(SP), R11
+	MOVQ       2888(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y5
-	VSUBPS     2896(SP), Y2, Y2
-	VSUBPS     2928(SP), Y3, Y3
-	VSUBPS     2960(SP), Y4, Y4
-	VSUBPS     2992(SP), Y5, Y5
-	MOVQ       3024(SP), R11
+	VSUBPS     2704(SP), Y2, Y2
+	VSUBPS     2736(SP), Y3, Y3
+	VSUBPS     2768(SP), Y4, Y4
+	VSUBPS     2800(SP), Y5, Y5
+	MOVQ       2832(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y6
-	MOVQ       3032(SP), R11
+	MOVQ       2840(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y7
-	MOVQ       3040(SP), R11
+	MOVQ       2848(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y8
-	MOVQ       3048(SP), R11
+	MOVQ       2856(SP), R11
 	VMASKMOVPS (R11)(R9*4), Y1, Y1
 	VMULPS     Y6, Y2, Y2
 	VMULPS     Y7, Y3, Y3
@@ -3611,25 +5651,17 @@ gradients_done:
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y1, Y1
-	VMOVUPS    2768(SP), Y5
-	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2800(SP), Y5
-	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2832(SP), Y5
-	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    2864(SP), Y5
-	VANDNPS    Y1, Y5, Y1
 	CMPQ       R10, $+8
-	JNE        else_6
+	JNE        else_9
 	VMOVUPS    Y2, (BX)(R9*4)
 	VMOVUPS    Y3, (SI)(R9*4)
 	VMOVUPS    Y4, (DI)(R9*4)
 	VMOVUPS    Y1, (R8)(R9*4)
-	JMP        endif_11
+	JMP        endif_17
 
-else_6:
+else_9:
 	TESTQ        $+4, R10
-	JEQ          endif_12
+	JEQ          endif_18
 	VMOVUPS      X2, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVUPS      X3, (SI)(R9*4)
@@ -3640,9 +5672,9 @@ else_6:
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_12:
+endif_18:
 	TESTQ   $+2, R10
-	JEQ     endif_13
+	JEQ     endif_19
 	VMOVSD  X2, (BX)(R9*4)
 	VPSRLDQ $0x08, X2, X2
 	VMOVSD  X3, (SI)(R9*4)
@@ -3653,29 +5685,366 @@ endif_12:
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_13:
+endif_19:
 	TESTQ  $+1, R10
-	JEQ    endif_14
+	JEQ    endif_20
 	VMOVSS X2, (BX)(R9*4)
 	VMOVSS X3, (SI)(R9*4)
 	VMOVSS X4, (DI)(R9*4)
 	VMOVSS X1, (R8)(R9*4)
 
-endif_14:
-endif_11:
-endif_10:
+endif_20:
+endif_17:
+endif_16:
+	JMP endif_15
+
+else_8:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2896(SP)
+	VMOVUPS Y2, 2928(SP)
+	VMOVUPS Y3, 2960(SP)
+	VMOVUPS Y4, 2992(SP)
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     alive_done
+
+alive:
+	VMOVUPS (BX)(R9*4), Y1
+	VMOVUPS (SI)(R9*4), Y2
+	VMOVUPS (DI)(R9*4), Y3
+	VMOVUPS (R8)(R9*4), Y4
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x04, Y5, Y1, Y1
+	VCMPPS  $0x04, Y5, Y2, Y2
+	VCMPPS  $0x04, Y5, Y3, Y3
+	VCMPPS  $0x04, Y5, Y4, Y4
+	VORPS   2896(SP), Y1, Y1
+	VMOVUPS Y1, 2896(SP)
+	VORPS   2928(SP), Y2, Y1
+	VMOVUPS Y1, 2928(SP)
+	VORPS   2960(SP), Y3, Y1
+	VMOVUPS Y1, 2960(SP)
+	VORPS   2992(SP), Y4, Y1
+	VMOVUPS Y1, 2992(SP)
+	ADDQ    $+8, R9
+	CMPQ    R9, R10
+	JLE     alive
+
+alive_done:
+	CMPQ       R9, DX
+	JGE        endif_21
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x02, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	VMASKMOVPS (BX)(R9*4), Y1, Y2
+	VMASKMOVPS (SI)(R9*4), Y1, Y3
+	VMASKMOVPS (DI)(R9*4), Y1, Y4
+	VMASKMOVPS (R8)(R9*4), Y1, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VORPS      2896(SP), Y2, Y2
+	VMOVUPS    Y2, 2896(SP)
+	VORPS      2928(SP), Y3, Y2
+	VMOVUPS    Y2, 2928(SP)
+	VORPS      2960(SP), Y4, Y2
+	VMOVUPS    Y2, 2960(SP)
+	VORPS      2992(SP), Y1, Y1
+	VMOVUPS    Y1, 2992(SP)
+
+endif_21:
+	VMOVUPS 2896(SP), Y1
+	VMOVUPS 2928(SP), Y2
+	VMOVUPS 2960(SP), Y3
+	VMOVUPS 2992(SP), Y4
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y1, Y1
+	VANDPS  Y5, Y2, Y2
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y1, Y1
+	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
+	VMOVUPS Y1, 3024(SP)
+	VMOVUPS Y2, 3056(SP)
+	VMOVUPS Y3, 3088(SP)
+	VMOVUPS Y4, 3120(SP)
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   40(AX), R8
+	ADDQ    32(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    (CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    4(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3152(SP)
+	MOVL    12(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    16(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3160(SP)
+	MOVL    24(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    28(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3168(SP)
+	MOVL    36(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3176(SP)
+	MOVL    (CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    4(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3184(SP)
+	MOVL    12(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    16(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3192(SP)
+	MOVL    24(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    28(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3200(SP)
+	MOVL    36(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    40(CX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    R9, 3208(SP)
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     gradients_done_2
+
+gradients_2:
+	MOVQ    3184(SP), R11
+	VMOVUPS (R11)(R9*4), Y1
+	MOVQ    3192(SP), R11
+	VMOVUPS (R11)(R9*4), Y2
+	MOVQ    3200(SP), R11
+	VMOVUPS (R11)(R9*4), Y3
+	MOVQ    3208(SP), R11
+	VMOVUPS (R11)(R9*4), Y4
+	VSUBPS  2704(SP), Y1, Y1
+	VSUBPS  2736(SP), Y2, Y2
+	VSUBPS  2768(SP), Y3, Y3
+	VSUBPS  2800(SP), Y4, Y4
+	MOVQ    3152(SP), R11
+	VMOVUPS (R11)(R9*4), Y5
+	MOVQ    3160(SP), R11
+	VMOVUPS (R11)(R9*4), Y6
+	MOVQ    3168(SP), R11
+	VMOVUPS (R11)(R9*4), Y7
+	MOVQ    3176(SP), R11
+	VMOVUPS (R11)(R9*4), Y8
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y0, Y1, Y1
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y0, Y3, Y3
+	VMULPS  Y0, Y4, Y4
+	VMOVUPS 3024(SP), Y5
+	VANDNPS Y1, Y5, Y1
+	VMOVUPS 3056(SP), Y5
+	VANDNPS Y2, Y5, Y2
+	VMOVUPS 3088(SP), Y5
+	VANDNPS Y3, Y5, Y3
+	VMOVUPS 3120(SP), Y5
+	VANDNPS Y4, Y5, Y4
+	VMOVUPS Y1, (BX)(R9*4)
+	VMOVUPS Y2, (SI)(R9*4)
+	VMOVUPS Y3, (DI)(R9*4)
+	VMOVUPS Y4, (R8)(R9*4)
+	ADDQ    $+8, R9
+	CMPQ    R9, R10
+	JLE     gradients_2
+
+gradients_done_2:
+	CMPQ       R9, DX
+	JGE        endif_22
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	SUBQ       R12, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       3184(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y2
+	MOVQ       3192(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y3
+	MOVQ       3200(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y4
+	MOVQ       3208(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y5
+	VSUBPS     2704(SP), Y2, Y2
+	VSUBPS     2736(SP), Y3, Y3
+	VSUBPS     2768(SP), Y4, Y4
+	VSUBPS     2800(SP), Y5, Y5
+	MOVQ       3152(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y6
+	MOVQ       3160(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y7
+	MOVQ       3168(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y8
+	MOVQ       3176(SP), R11
+	VMASKMOVPS (R11)(R9*4), Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    3024(SP), Y5
+	VANDNPS    Y2, Y5, Y2
+	VMOVUPS    3056(SP), Y5
+	VANDNPS    Y3, Y5, Y3
+	VMOVUPS    3088(SP), Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    3120(SP), Y5
+	VANDNPS    Y1, Y5, Y1
+	CMPQ       R10, $+8
+	JNE        else_10
+	VMOVUPS    Y2, (BX)(R9*4)
+	VMOVUPS    Y3, (SI)(R9*4)
+	VMOVUPS    Y4, (DI)(R9*4)
+	VMOVUPS    Y1, (R8)(R9*4)
+	JMP        endif_23
+
+else_10:
+	TESTQ        $+4, R10
+	JEQ          endif_24
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_24:
+	TESTQ   $+2, R10
+	JEQ     endif_25
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (DI)(R9*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_25:
+	TESTQ  $+1, R10
+	JEQ    endif_26
+	VMOVSS X2, (BX)(R9*4)
+	VMOVSS X3, (SI)(R9*4)
+	VMOVSS X4, (DI)(R9*4)
+	VMOVSS X1, (R8)(R9*4)
+
+endif_26:
+endif_23:
+endif_22:
+endif_15:
 endif_3:
 	ADDQ $+36, CX
 	JMP  endif_2
 
 else_2:
 	CMPQ DX, $+8
-	JGT  else_7
+	JGT  else_11
 	CMPQ DX, $+0
-	JGT  else_8
-	JMP  endif_16
+	JGT  else_12
+	JMP  endif_28
 
-else_8:
+else_12:
 	LEAQ       ones_then_zeros<>+32(SB), BX
 	MOVQ       DX, SI
 	SHLQ       $0x02, SI
@@ -3696,10 +6065,14 @@ else_8:
 	MOVQ       168(AX), DI
 	PREFETCHT0 (BX)(DI*4)
 	PREFETCHT0 (SI)(DI*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMULPS     Y3, Y2, Y3
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (BX), Y1, Y3
+	VMULPS     Y2, Y3, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_13
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -3720,45 +6093,111 @@ else_8:
 	LEAQ       (DI)(R8*4), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
-	VMASKMOVPS (DI), Y1, Y4
-	VSUBPS     Y3, Y4, Y3
-	VMASKMOVPS (SI), Y1, Y1
-	VMULPS     Y1, Y3, Y1
-	VMULPS     Y0, Y1, Y1
-	VANDNPS    Y1, Y2, Y1
+	VMASKMOVPS (DI), Y1, Y3
+	VSUBPS     Y2, Y3, Y3
+	VMASKMOVPS (SI), Y1, Y4
+	VMULPS     Y4, Y3, Y3
+	VMULPS     Y0, Y3, Y3
 	CMPQ       DX, $+8
-	JNE        else_9
-	VMOVUPS    Y1, (BX)
-	JMP        endif_17
+	JNE        else_14
+	VMOVUPS    Y3, (BX)
+	JMP        endif_30
 
-else_9:
+else_14:
 	MOVQ         $+0, SI
 	TESTQ        $+4, DX
-	JEQ          endif_18
+	JEQ          endif_31
+	VMOVUPS      X3, (BX)(SI*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+4, SI
+
+endif_31:
+	TESTQ   $+2, DX
+	JEQ     endif_32
+	VMOVSD  X3, (BX)(SI*4)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+2, SI
+
+endif_32:
+	TESTQ  $+1, DX
+	JEQ    endif_33
+	VMOVSS X3, (BX)(SI*4)
+
+endif_33:
+endif_30:
+	JMP endif_29
+
+else_13:
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x03, SI
+	LEAQ       (BX)(SI*4), BX
+	VMASKMOVPS (BX), Y1, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y3
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VANDPS     one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x03, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(CX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	VMASKMOVPS (DI), Y1, Y4
+	VSUBPS     Y2, Y4, Y2
+	VMASKMOVPS (SI), Y1, Y1
+	VMULPS     Y1, Y2, Y1
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y1, Y3, Y1
+	CMPQ       DX, $+8
+	JNE        else_15
+	VMOVUPS    Y1, (BX)
+	JMP        endif_34
+
+else_15:
+	MOVQ         $+0, SI
+	TESTQ        $+4, DX
+	JEQ          endif_35
 	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, SI
 
-endif_18:
+endif_35:
 	TESTQ   $+2, DX
-	JEQ     endif_19
+	JEQ     endif_36
 	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, SI
 
-endif_19:
+endif_36:
 	TESTQ  $+1, DX
-	JEQ    endif_20
+	JEQ    endif_37
 	VMOVSS X1, (BX)(SI*4)
 
-endif_20:
-endif_17:
-endif_16:
-	JMP endif_15
+endif_37:
+endif_34:
+endif_29:
+endif_28:
+	JMP endif_27
 
-else_7:
+else_11:
 	CMPQ       DX, $+16
-	JGT        else_10
+	JGT        else_16
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -3781,14 +6220,17 @@ else_7:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*4)
 	PREFETCHT0 (DI)(R8*4)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMOVUPS    (SI), Y3
-	VMASKMOVPS 32(DI), Y1, Y4
-	VMULPS     (DI), Y3, Y5
-	VMULPS     Y4, Y2, Y4
-	VADDPS     Y4, Y5, Y4
-	VORPS      Y2, Y3, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMASKMOVPS 32(SI), Y1, Y3
+	VMOVUPS    (DI), Y4
+	VMULPS     (SI), Y4, Y4
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y2, Y4, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_17
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -3810,49 +6252,123 @@ else_7:
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	VMASKMOVPS 32(R8), Y1, Y3
-	VMOVUPS    (R8), Y5
-	VSUBPS     Y4, Y5, Y5
-	VSUBPS     Y4, Y3, Y3
-	VMASKMOVPS 32(DI), Y1, Y1
-	VMULPS     (DI), Y5, Y4
-	VMULPS     Y1, Y3, Y1
-	VMULPS     Y0, Y4, Y3
-	VMULPS     Y0, Y1, Y1
-	VANDNPS    Y3, Y2, Y3
-	VANDNPS    Y1, Y2, Y1
-	VMOVUPS    Y3, (SI)
+	VMOVUPS    (R8), Y4
+	VSUBPS     Y2, Y4, Y4
+	VSUBPS     Y2, Y3, Y3
+	VMASKMOVPS 32(DI), Y1, Y5
+	VMULPS     (DI), Y4, Y4
+	VMULPS     Y5, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y3, Y3
+	VMOVUPS    Y4, (SI)
 	CMPQ       BX, $+8
-	JNE        else_11
-	VMOVUPS    Y1, 32(SI)
-	JMP        endif_22
+	JNE        else_18
+	VMOVUPS    Y3, 32(SI)
+	JMP        endif_40
 
-else_11:
+else_18:
 	MOVQ         $+0, DI
 	TESTQ        $+4, BX
-	JEQ          endif_23
+	JEQ          endif_41
+	VMOVUPS      X3, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+4, DI
+
+endif_41:
+	TESTQ   $+2, BX
+	JEQ     endif_42
+	VMOVSD  X3, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+2, DI
+
+endif_42:
+	TESTQ  $+1, BX
+	JEQ    endif_43
+	VMOVSS X3, 32(SI)(DI*4)
+
+endif_43:
+endif_40:
+	JMP endif_39
+
+else_17:
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	VMASKMOVPS 32(SI), Y1, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VMOVUPS    (SI), Y5
+	VCMPPS     $0x04, Y4, Y5, Y5
+	VCMPPS     $0x04, Y4, Y3, Y3
+	VORPS      Y3, Y5, Y3
+	VANDPS     one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
+	MOVL       (CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(CX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(CX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       (CX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(CX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	VMASKMOVPS 32(R8), Y1, Y4
+	VMOVUPS    (R8), Y5
+	VSUBPS     Y2, Y5, Y5
+	VSUBPS     Y2, Y4, Y2
+	VMASKMOVPS 32(DI), Y1, Y1
+	VMULPS     (DI), Y5, Y4
+	VMULPS     Y1, Y2, Y1
+	VMULPS     Y0, Y4, Y2
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y2, Y3, Y2
+	VANDNPS    Y1, Y3, Y1
+	VMOVUPS    Y2, (SI)
+	CMPQ       BX, $+8
+	JNE        else_19
+	VMOVUPS    Y1, 32(SI)
+	JMP        endif_44
+
+else_19:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_45
 	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, DI
 
-endif_23:
+endif_45:
 	TESTQ   $+2, BX
-	JEQ     endif_24
+	JEQ     endif_46
 	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, DI
 
-endif_24:
+endif_46:
 	TESTQ  $+1, BX
-	JEQ    endif_25
+	JEQ    endif_47
 	VMOVSS X1, 32(SI)(DI*4)
 
-endif_25:
-endif_22:
-	JMP endif_21
+endif_47:
+endif_44:
+endif_39:
+	JMP endif_38
 
-else_10:
+else_16:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -3866,8 +6382,8 @@ else_10:
 	SHLQ    $0x03, DI
 	LEAQ    (SI)(DI*4), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 3088(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 3216(SP)
 	MOVQ    DX, R8
 	ADDQ    $-32, R8
 	CMPQ    DI, R8
@@ -3880,37 +6396,33 @@ sums_2:
 	PREFETCHT0 64(BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMOVUPS    32(BX)(DI*4), Y4
-	VMOVUPS    64(BX)(DI*4), Y5
-	VMOVUPS    96(BX)(DI*4), Y6
-	VMULPS     (SI)(DI*4), Y3, Y7
-	VMULPS     32(SI)(DI*4), Y4, Y8
-	VMULPS     64(SI)(DI*4), Y5, Y9
-	VMULPS     96(SI)(DI*4), Y6, Y10
-	VADDPS     Y9, Y7, Y7
-	VADDPS     Y10, Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VMULPS     (BX)(DI*4), Y2, Y2
+	VMOVUPS    32(SI)(DI*4), Y3
+	VMULPS     32(BX)(DI*4), Y3, Y3
+	VMOVUPS    64(SI)(DI*4), Y4
+	VMULPS     64(BX)(DI*4), Y4, Y4
+	VMOVUPS    96(SI)(DI*4), Y5
+	VMULPS     96(BX)(DI*4), Y5, Y5
+	VADDPS     Y4, Y2, Y2
+	VADDPS     Y5, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+32, DI
 	TESTQ      $+992, DI
-	JNE        endif_26
-	VADDPS     3088(SP), Y2, Y3
-	VMOVUPS    Y3, 3088(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	JNE        endif_48
+	VADDPS     3216(SP), Y1, Y2
+	VMOVUPS    Y2, 3216(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
-endif_26:
+endif_48:
 	CMPQ DI, R8
 	JLE  sums_2
 
 sums_done_2:
-	VMOVUPS 3088(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 3216(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-8, R8
 	CMPQ    DI, R8
@@ -3921,35 +6433,195 @@ sums_rest:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMULPS     (SI)(DI*4), Y3, Y4
-	VADDPS     Y2, Y4, Y2
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VMULPS     (BX)(DI*4), Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+8, DI
 	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
 	CMPQ       DI, DX
-	JGE        endif_27
+	JGE        endif_49
 	MOVQ       DX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	SHLQ       $0x02, R8
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R8
 	ADDQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (BX)(DI*4), Y3, Y4
-	VMASKMOVPS (SI)(DI*4), Y3, Y3
-	VMULPS     Y3, Y4, Y3
-	VADDPS     Y2, Y3, Y2
-	VORPS      Y1, Y4, Y1
+	VMASKMOVPS (SI)(DI*4), Y2, Y3
+	VMASKMOVPS (BX)(DI*4), Y2, Y2
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 
-endif_27:
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
+endif_49:
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_20
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    (CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(CX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    (CX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(CX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, R8
+	MOVQ    DX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     gradients_done_3
+
+gradients_3:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	PREFETCHT0 64(BX)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMOVUPS    32(DI)(R8*4), Y3
+	VSUBPS     Y1, Y3, Y3
+	VMOVUPS    64(DI)(R8*4), Y4
+	VSUBPS     Y1, Y4, Y4
+	VMOVUPS    96(DI)(R8*4), Y5
+	VSUBPS     Y1, Y5, Y5
+	VMULPS     (SI)(R8*4), Y2, Y2
+	VMULPS     32(SI)(R8*4), Y3, Y3
+	VMULPS     64(SI)(R8*4), Y4, Y4
+	VMULPS     96(SI)(R8*4), Y5, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMOVUPS    Y2, (BX)(R8*4)
+	VMOVUPS    Y3, 32(BX)(R8*4)
+	VMOVUPS    Y4, 64(BX)(R8*4)
+	VMOVUPS    Y5, 96(BX)(R8*4)
+	ADDQ       $+32, R8
+	CMPQ       R8, R9
+	JLE        gradients_3
+
+gradients_done_3:
+	MOVQ DX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  gradients_rest_done
+
+gradients_rest:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMULPS     (SI)(R8*4), Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (BX)(R8*4)
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
+	JLE        gradients_rest
+
+gradients_rest_done:
+	CMPQ       R8, DX
+	JGE        endif_51
+	MOVQ       DX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	MOVQ       R9, R11
+	SHLQ       $0x02, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y2
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*4)
+	VMASKMOVPS (DI)(R8*4), Y2, Y3
+	VSUBPS     Y1, Y3, Y3
+	VMASKMOVPS (SI)(R8*4), Y2, Y2
+	VMULPS     Y2, Y3, Y2
+	VMULPS     Y0, Y2, Y2
+	CMPQ       R9, $+8
+	JNE        else_21
+	VMOVUPS    Y2, (BX)(R8*4)
+	JMP        endif_52
+
+else_21:
+	TESTQ        $+4, R9
+	JEQ          endif_53
+	VMOVUPS      X2, (BX)(R8*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R8
+
+endif_53:
+	TESTQ   $+2, R9
+	JEQ     endif_54
+	VMOVSD  X2, (BX)(R8*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R8
+
+endif_54:
+	TESTQ  $+1, R9
+	JEQ    endif_55
+	VMOVSS X2, (BX)(R8*4)
+
+endif_55:
+endif_52:
+endif_51:
+	JMP endif_50
+
+else_20:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	SHLQ   $0x03, SI
+	LEAQ   (BX)(SI*4), BX
+	MOVQ   $+0, SI
+	MOVQ   DX, DI
+	ADDQ   $-8, DI
+	CMPQ   SI, DI
+	JGT    alive_done_2
+
+alive_2:
+	VMOVUPS (BX)(SI*4), Y3
+	VCMPPS  $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+8, SI
+	CMPQ    SI, DI
+	JLE     alive_2
+
+alive_done_2:
+	CMPQ       SI, DX
+	JGE        endif_56
+	MOVQ       DX, DI
+	SUBQ       SI, DI
+	LEAQ       ones_then_zeros<>+32(SB), R8
+	SHLQ       $0x02, DI
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y3
+	VMASKMOVPS (BX)(SI*4), Y3, Y4
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y4, Y5, Y3
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+
+endif_56:
+	VANDPS one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (CX), BX
 	IMULQ  40(AX), BX
 	ADDQ   32(AX), BX
@@ -3970,110 +6642,66 @@ endif_27:
 	LEAQ   (DI)(R8*4), DI
 	MOVQ   $+0, R8
 	MOVQ   DX, R9
-	ADDQ   $-32, R9
+	ADDQ   $-8, R9
 	CMPQ   R8, R9
-	JGT    gradients_done_2
+	JGT    gradients_done_4
 
-gradients_2:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 64(BX)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y3
-	VSUBPS     Y2, Y3, Y3
-	VMOVUPS    32(DI)(R8*4), Y4
-	VSUBPS     Y2, Y4, Y4
-	VMOVUPS    64(DI)(R8*4), Y5
-	VSUBPS     Y2, Y5, Y5
-	VMOVUPS    96(DI)(R8*4), Y6
-	VSUBPS     Y2, Y6, Y6
-	VMULPS     (SI)(R8*4), Y3, Y3
-	VMULPS     32(SI)(R8*4), Y4, Y4
-	VMULPS     64(SI)(R8*4), Y5, Y5
-	VMULPS     96(SI)(R8*4), Y6, Y6
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y5, Y5
-	VMULPS     Y0, Y6, Y6
-	VANDNPS    Y3, Y1, Y3
-	VANDNPS    Y4, Y1, Y4
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y1, Y6
-	VMOVUPS    Y3, (BX)(R8*4)
-	VMOVUPS    Y4, 32(BX)(R8*4)
-	VMOVUPS    Y5, 64(BX)(R8*4)
-	VMOVUPS    Y6, 96(BX)(R8*4)
-	ADDQ       $+32, R8
-	CMPQ       R8, R9
-	JLE        gradients_2
+gradients_4:
+	VMOVUPS (DI)(R8*4), Y3
+	VSUBPS  Y1, Y3, Y3
+	VMULPS  (SI)(R8*4), Y3, Y3
+	VMULPS  Y0, Y3, Y3
+	VANDNPS Y3, Y2, Y3
+	VMOVUPS Y3, (BX)(R8*4)
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
+	JLE     gradients_4
 
-gradients_done_2:
-	MOVQ DX, R9
-	ADDQ $-8, R9
-	CMPQ R8, R9
-	JGT  gradients_rest_done
-
-gradients_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y3
-	VSUBPS     Y2, Y3, Y3
-	VMULPS     (SI)(R8*4), Y3, Y3
-	VMULPS     Y0, Y3, Y3
-	VANDNPS    Y3, Y1, Y3
-	VMOVUPS    Y3, (BX)(R8*4)
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        gradients_rest
-
-gradients_rest_done:
+gradients_done_4:
 	CMPQ       R8, DX
-	JGE        endif_28
+	JGE        endif_57
 	SUBQ       R8, DX
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       DX, R10
 	SHLQ       $0x02, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
 	VMASKMOVPS (DI)(R8*4), Y3, Y4
-	VSUBPS     Y2, Y4, Y2
+	VSUBPS     Y1, Y4, Y1
 	VMASKMOVPS (SI)(R8*4), Y3, Y3
-	VMULPS     Y3, Y2, Y2
-	VMULPS     Y0, Y2, Y2
-	VANDNPS    Y2, Y1, Y1
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y1, Y2, Y1
 	CMPQ       DX, $+8
-	JNE        else_12
+	JNE        else_22
 	VMOVUPS    Y1, (BX)(R8*4)
-	JMP        endif_29
+	JMP        endif_58
 
-else_12:
+else_22:
 	TESTQ        $+4, DX
-	JEQ          endif_30
+	JEQ          endif_59
 	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R8
 
-endif_30:
+endif_59:
 	TESTQ   $+2, DX
-	JEQ     endif_31
+	JEQ     endif_60
 	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R8
 
-endif_31:
+endif_60:
 	TESTQ  $+1, DX
-	JEQ    endif_32
+	JEQ    endif_61
 	VMOVSS X1, (BX)(R8*4)
 
-endif_32:
-endif_29:
-endif_28:
-endif_21:
-endif_15:
+endif_61:
+endif_58:
+endif_57:
+endif_50:
+endif_38:
+endif_27:
 endif_2:
 	ADDQ $+12, CX
 	CMPQ CX, 2120(SP)
@@ -4085,12 +6713,11 @@ else:
 	MOVQ   8(AX), DX
 	IMUL3Q $+12, DX, DX
 	ADDQ   CX, DX
-	MOVQ   DX, 3120(SP)
+	MOVQ   DX, 3248(SP)
 
 rows_2:
 	MOVL   8(CX), DX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), BX
 	IMULQ  64(AX), BX
 	ADDQ   56(AX), BX
@@ -4111,10 +6738,9 @@ sums_3:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
-	VMOVUPS    (BX), Y3
-	VMULPS     (SI), Y3, Y4
-	VADDPS     Y2, Y4, Y2
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI), Y2
+	VMULPS     (BX), Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       72(AX), BX
 	ADDQ       96(AX), SI
 	ADDQ       $-1, DI
@@ -4122,7 +6748,74 @@ sums_3:
 	JNE        sums_3
 
 sums_done_3:
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_23
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	IMULQ   48(AX), SI
+	ADDQ    SI, BX
+	MOVL    (CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   72(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   96(AX), R8
+	ADDQ    R8, DI
+	MOVQ    DX, R8
+	CMPQ    R8, $+0
+	JEQ     gradients_done_5
+
+gradients_5:
+	MOVQ       168(AX), R9
+	PREFETCHT0 (BX)(R9*4)
+	VMOVUPS    (DI), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMULPS     (SI), Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (BX)
+	ADDQ       48(AX), BX
+	ADDQ       72(AX), SI
+	ADDQ       96(AX), DI
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
+	JNE        gradients_5
+
+gradients_done_5:
+	JMP endif_62
+
+else_23:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	IMULQ  72(AX), SI
+	ADDQ   SI, BX
+	MOVQ   DX, SI
+	CMPQ   SI, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	VMOVUPS (BX), Y3
+	VCMPPS  $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    72(AX), BX
+	ADDQ    $-1, SI
+	CMPQ    SI, $+0
+	JNE     alive_3
+
+alive_done_3:
+	VANDPS one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (CX), BX
 	IMULQ  40(AX), BX
 	ADDQ   32(AX), BX
@@ -4142,27 +6835,26 @@ sums_done_3:
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
 	CMPQ   DX, $+0
-	JEQ    gradients_done_3
+	JEQ    gradients_done_6
 
-gradients_3:
-	MOVQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*4)
-	VMOVUPS    (DI), Y3
-	VSUBPS     Y2, Y3, Y3
-	VMULPS     (SI), Y3, Y3
-	VMULPS     Y0, Y3, Y3
-	VANDNPS    Y3, Y1, Y3
-	VMOVUPS    Y3, (BX)
-	ADDQ       48(AX), BX
-	ADDQ       72(AX), SI
-	ADDQ       96(AX), DI
-	ADDQ       $-1, DX
-	CMPQ       DX, $+0
-	JNE        gradients_3
+gradients_6:
+	VMOVUPS (DI), Y3
+	VSUBPS  Y1, Y3, Y3
+	VMULPS  (SI), Y3, Y3
+	VMULPS  Y0, Y3, Y3
+	VANDNPS Y3, Y2, Y3
+	VMOVUPS Y3, (BX)
+	ADDQ    48(AX), BX
+	ADDQ    72(AX), SI
+	ADDQ    96(AX), DI
+	ADDQ    $-1, DX
+	CMPQ    DX, $+0
+	JNE     gradients_6
 
-gradients_done_3:
+gradients_done_6:
+endif_62:
 	ADDQ $+12, CX
-	CMPQ CX, 3120(SP)
+	CMPQ CX, 3248(SP)
 	JLT  rows_2
 
 endif:
@@ -4218,8 +6910,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -4247,28 +6937,19 @@ sums:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    (SI)(DX*4), Y5
-	VMOVUPS    32(SI)(DX*4), Y6
-	VMULPS     (DI)(DX*4), Y5, Y7
-	VMULPS     32(DI)(DX*4), Y6, Y8
-	VPMOVZXBD  (R8)(DX*1), Y9
-	VPMOVZXBD  8(R8)(DX*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQD   Y11, Y9, Y9
-	VPCMPEQD   Y11, Y10, Y10
-	VANDNPS    Y7, Y9, Y7
-	VANDNPS    Y8, Y10, Y8
-	VADDPS     Y3, Y7, Y3
-	VADDPS     Y4, Y8, Y4
-	VPMOVZXBD  (R8)(DX*1), Y7
-	VPMOVZXBD  8(R8)(DX*1), Y8
-	VXORPS     X9, X9, X9
-	VPCMPEQD   Y9, Y7, Y7
-	VPCMPEQD   Y9, Y8, Y8
-	VANDNPS    Y5, Y7, Y5
-	VANDNPS    Y6, Y8, Y6
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VMOVUPS    (DI)(DX*4), Y3
+	VMULPS     (SI)(DX*4), Y3, Y3
+	VMOVUPS    32(DI)(DX*4), Y4
+	VMULPS     32(SI)(DX*4), Y4, Y4
+	VPMOVZXBD  (R8)(DX*1), Y5
+	VPMOVZXBD  8(R8)(DX*1), Y6
+	VXORPS     X7, X7, X7
+	VPCMPEQD   Y7, Y5, Y5
+	VPCMPEQD   Y7, Y6, Y6
+	VANDNPS    Y3, Y5, Y3
+	VANDNPS    Y4, Y6, Y4
+	VADDPS     Y1, Y3, Y1
+	VADDPS     Y2, Y4, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
@@ -4277,9 +6958,120 @@ sums:
 	JNE        sums
 
 sums_done:
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y3
+	VCMPPS  $0x03, Y2, Y2, Y4
+	VORPS   Y4, Y3, Y3
+	VTESTPS Y3, Y3
+	JNE     else
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVL    (CX), R9
+	IMULQ   136(AX), R9
+	ADDQ    128(AX), R9
+	MOVL    4(CX), R10
+	IMULQ   144(AX), R10
+	ADDQ    R10, R9
+	MOVQ    BX, R10
+	CMPQ    R10, $+0
+	JEQ     gradients_done
+
+gradients:
+	MOVQ       DX, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	VMOVUPS    (R8)(DX*4), Y3
+	VSUBPS     Y1, Y3, Y3
+	VMOVUPS    32(R8)(DX*4), Y4
+	VSUBPS     Y2, Y4, Y4
+	VMULPS     (DI)(DX*4), Y3, Y3
+	VMULPS     32(DI)(DX*4), Y4, Y4
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VPMOVZXBD  (R9)(DX*1), Y5
+	VPMOVZXBD  8(R9)(DX*1), Y6
+	VXORPS     X7, X7, X7
+	VPCMPEQD   Y7, Y5, Y5
+	VPCMPEQD   Y7, Y6, Y6
+	VANDNPS    Y3, Y5, Y3
+	VANDNPS    Y4, Y6, Y4
+	VMOVUPS    Y3, (SI)(DX*4)
+	VMOVUPS    Y4, 32(SI)(DX*4)
+	ADDQ       48(AX), SI
+	ADDQ       72(AX), DI
+	ADDQ       96(AX), R8
+	ADDQ       144(AX), R9
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        gradients
+
+gradients_done:
+	JMP endif
+
+else:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done
+
+alive:
+	VPMOVZXBD (DI)(DX*1), Y5
+	VPMOVZXBD 8(DI)(DX*1), Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQD  Y7, Y5, Y5
+	VPCMPEQD  Y7, Y6, Y6
+	VMOVUPS   zero_00000000<>+0(SB), Y7
+	VMOVUPS   (SI)(DX*4), Y8
+	VBLENDVPS Y5, Y7, Y8, Y5
+	VMOVUPS   32(SI)(DX*4), Y8
+	VBLENDVPS Y6, Y7, Y8, Y6
+	VMOVUPS   zero_00000000<>+0(SB), Y7
+	VCMPPS    $0x04, Y7, Y5, Y5
+	VCMPPS    $0x04, Y7, Y6, Y6
+	VORPS     Y3, Y5, Y3
+	VORPS     Y4, Y6, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive
+
+alive_done:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -4305,40 +7097,38 @@ sums_done:
 	IMULQ   144(AX), R10
 	ADDQ    R10, R9
 	CMPQ    BX, $+0
-	JEQ     gradients_done
+	JEQ     gradients_done_2
 
-gradients:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*4)
-	VMOVUPS    (R8)(DX*4), Y5
-	VSUBPS     Y3, Y5, Y5
-	VMOVUPS    32(R8)(DX*4), Y6
-	VSUBPS     Y4, Y6, Y6
-	VMULPS     (DI)(DX*4), Y5, Y5
-	VMULPS     32(DI)(DX*4), Y6, Y6
-	VMULPS     Y0, Y5, Y5
-	VMULPS     Y0, Y6, Y6
-	VPMOVZXBD  (R9)(DX*1), Y7
-	VPMOVZXBD  8(R9)(DX*1), Y8
-	VXORPS     X9, X9, X9
-	VPCMPEQD   Y9, Y7, Y7
-	VPCMPEQD   Y9, Y8, Y8
-	VANDNPS    Y5, Y7, Y5
-	VANDNPS    Y6, Y8, Y6
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y2, Y6
-	VMOVUPS    Y5, (SI)(DX*4)
-	VMOVUPS    Y6, 32(SI)(DX*4)
-	ADDQ       48(AX), SI
-	ADDQ       72(AX), DI
-	ADDQ       96(AX), R8
-	ADDQ       144(AX), R9
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JNE        gradients
+gradients_2:
+	VMOVUPS   (R8)(DX*4), Y5
+	VSUBPS    Y1, Y5, Y5
+	VMOVUPS   32(R8)(DX*4), Y6
+	VSUBPS    Y2, Y6, Y6
+	VMULPS    (DI)(DX*4), Y5, Y5
+	VMULPS    32(DI)(DX*4), Y6, Y6
+	VMULPS    Y0, Y5, Y5
+	VMULPS    Y0, Y6, Y6
+	VPMOVZXBD (R9)(DX*1), Y7
+	VPMOVZXBD 8(R9)(DX*1), Y8
+	VXORPS    X9, X9, X9
+	VPCMPEQD  Y9, Y7, Y7
+	VPCMPEQD  Y9, Y8, Y8
+	VANDNPS   Y5, Y7, Y5
+	VANDNPS   Y6, Y8, Y6
+	VANDNPS   Y5, Y3, Y5
+	VANDNPS   Y6, Y4, Y6
+	VMOVUPS   Y5, (SI)(DX*4)
+	VMOVUPS   Y6, 32(SI)(DX*4)
+	ADDQ      48(AX), SI
+	ADDQ      72(AX), DI
+	ADDQ      96(AX), R8
+	ADDQ      144(AX), R9
+	ADDQ      $-1, BX
+	CMPQ      BX, $+0
+	JNE       gradients_2
 
-gradients_done:
+gradients_done_2:
+endif:
 	ADDQ $+16, DX
 	CMPQ DX, (SP)
 	JLT  strips
@@ -4346,15 +7136,14 @@ gradients_done:
 strips_done:
 	MOVQ (SP), DX
 	CMPQ 8(SP), $+8
-	JGT  else
-	CMPQ 8(SP), $+0
 	JGT  else_2
-	JMP  endif_2
+	CMPQ 8(SP), $+0
+	JGT  else_3
+	JMP  endif_3
 
-else_2:
+else_3:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -4382,77 +7171,44 @@ sums_2:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*4), Y2, Y2
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*4), Y4, Y4
-	VMULPS     Y4, Y3, Y4
+	VMULPS     Y2, Y3, Y2
 	LEAQ       (R8)(DX*1), R10
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, 16(SP)
-	JEQ        endif_3
+	JEQ        endif_4
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X5, X5
-
-endif_3:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_4
-	VPSLLDQ $0x02, X5, X5
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X5, X5
+	VPINSRB    $0x00, (R10)(R11*1), X3, X3
 
 endif_4:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_5
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (R10), X5, X5
-
-endif_5:
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_6
-	VPINSRQ $0x00, (R10), X5, X5
-
-endif_6:
-	VPMOVZXBD X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQD  Y6, Y5, Y5
-	VANDNPS   Y4, Y5, Y4
-	VADDPS    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R10
-	VXORPS    X4, X4, X4
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_7
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X4, X4
-
-endif_7:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_8
-	VPSLLDQ $0x02, X4, X4
+	JEQ     endif_5
+	VPSLLDQ $0x02, X3, X3
 	MOVQ    16(SP), R11
 	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X4, X4
+	VPINSRW $0x00, (R10)(R11*1), X3, X3
 
-endif_8:
+endif_5:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_9
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (R10), X4, X4
+	JEQ     endif_6
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (R10), X3, X3
 
-endif_9:
+endif_6:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_10
-	VPINSRQ $0x00, (R10), X4, X4
+	JEQ     endif_7
+	VPINSRQ $0x00, (R10), X3, X3
 
-endif_10:
-	VPMOVZXBD X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQD  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	VORPS     Y1, Y3, Y1
+endif_7:
+	VPMOVZXBD X3, Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQD  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -4461,7 +7217,183 @@ endif_10:
 	JNE       sums_2
 
 sums_done_2:
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_4
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVL    (CX), R9
+	IMULQ   136(AX), R9
+	ADDQ    128(AX), R9
+	MOVL    4(CX), R10
+	IMULQ   144(AX), R10
+	ADDQ    R10, R9
+	MOVQ    BX, R10
+	CMPQ    R10, $+0
+	JEQ     gradients_done_3
+
+gradients_3:
+	MOVQ       DX, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (R8)(DX*4), Y2, Y2
+	VSUBPS     Y1, Y2, Y2
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (DI)(DX*4), Y3, Y3
+	VMULPS     Y3, Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	LEAQ       (R9)(DX*1), R11
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_9
+	MOVQ       16(SP), R12
+	ANDQ       $-2, R12
+	VPINSRB    $0x00, (R11)(R12*1), X3, X3
+
+endif_9:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_10
+	VPSLLDQ $0x02, X3, X3
+	MOVQ    16(SP), R12
+	ANDQ    $-4, R12
+	VPINSRW $0x00, (R11)(R12*1), X3, X3
+
+endif_10:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_11
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (R11), X3, X3
+
+endif_11:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_12
+	VPINSRQ $0x00, (R11), X3, X3
+
+endif_12:
+	VPMOVZXBD X3, Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQD  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	CMPQ      16(SP), $+8
+	JNE       else_5
+	VMOVUPS   Y2, (SI)(DX*4)
+	JMP       endif_13
+
+else_5:
+	MOVQ         DX, R11
+	TESTQ        $+4, 16(SP)
+	JEQ          endif_14
+	VMOVUPS      X2, (SI)(R11*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R11
+
+endif_14:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_15
+	VMOVSD  X2, (SI)(R11*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R11
+
+endif_15:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_16
+	VMOVSS X2, (SI)(R11*4)
+
+endif_16:
+endif_13:
+	ADDQ 48(AX), SI
+	ADDQ 72(AX), DI
+	ADDQ 96(AX), R8
+	ADDQ 144(AX), R9
+	ADDQ $-1, R10
+	CMPQ R10, $+0
+	JNE  gradients_3
+
+gradients_done_3:
+	JMP endif_8
+
+else_4:
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*4), Y3, Y3
+	LEAQ       (DI)(DX*1), R9
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_17
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X4, X4
+
+endif_17:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_18
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRW $0x00, (R9)(R10*1), X4, X4
+
+endif_18:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_19
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (R9), X4, X4
+
+endif_19:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_20
+	VPINSRQ $0x00, (R9), X4, X4
+
+endif_20:
+	VPMOVZXBD X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQD  Y5, Y4, Y4
+	VBLENDVPS Y4, zero_00000000<>+0(SB), Y3, Y3
+	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_2
+
+alive_done_2:
+	VANDPS one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
 	ADDQ   32(AX), SI
@@ -4487,15 +7419,12 @@ sums_done_2:
 	IMULQ  144(AX), R10
 	ADDQ   R10, R9
 	CMPQ   BX, $+0
-	JEQ    gradients_done_2
+	JEQ    gradients_done_4
 
-gradients_2:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*4)
+gradients_4:
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*4), Y3, Y3
-	VSUBPS     Y2, Y3, Y3
+	VSUBPS     Y1, Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*4), Y4, Y4
 	VMULPS     Y4, Y3, Y3
@@ -4503,81 +7432,80 @@ gradients_2:
 	LEAQ       (R9)(DX*1), R10
 	VXORPS     X4, X4, X4
 	TESTQ      $+1, 16(SP)
-	JEQ        endif_11
+	JEQ        endif_21
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
 	VPINSRB    $0x00, (R10)(R11*1), X4, X4
 
-endif_11:
+endif_21:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_12
+	JEQ     endif_22
 	VPSLLDQ $0x02, X4, X4
 	MOVQ    16(SP), R11
 	ANDQ    $-4, R11
 	VPINSRW $0x00, (R10)(R11*1), X4, X4
 
-endif_12:
+endif_22:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_13
+	JEQ     endif_23
 	VPSLLDQ $0x04, X4, X4
 	VPINSRD $0x00, (R10), X4, X4
 
-endif_13:
+endif_23:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_14
+	JEQ     endif_24
 	VPINSRQ $0x00, (R10), X4, X4
 
-endif_14:
+endif_24:
 	VPMOVZXBD X4, Y4
 	VXORPS    X5, X5, X5
 	VPCMPEQD  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
-	VANDNPS   Y3, Y1, Y3
+	VANDNPS   Y3, Y2, Y3
 	CMPQ      16(SP), $+8
-	JNE       else_3
+	JNE       else_6
 	VMOVUPS   Y3, (SI)(DX*4)
-	JMP       endif_15
+	JMP       endif_25
 
-else_3:
+else_6:
 	MOVQ         DX, R10
 	TESTQ        $+4, 16(SP)
-	JEQ          endif_16
+	JEQ          endif_26
 	VMOVUPS      X3, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, R10
 
-endif_16:
+endif_26:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_17
+	JEQ     endif_27
 	VMOVSD  X3, (SI)(R10*4)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+2, R10
 
-endif_17:
+endif_27:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_18
+	JEQ    endif_28
 	VMOVSS X3, (SI)(R10*4)
 
-endif_18:
-endif_15:
+endif_28:
+endif_25:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
 	ADDQ 144(AX), R9
 	ADDQ $-1, BX
 	CMPQ BX, $+0
-	JNE  gradients_2
+	JNE  gradients_4
 
-gradients_done_2:
-endif_2:
-	JMP endif
+gradients_done_4:
+endif_8:
+endif_3:
+	JMP endif_2
 
-else:
+else_2:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -4605,87 +7533,50 @@ sums_3:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
-	VMOVUPS    (SI)(DX*4), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*4), Y7, Y7
-	VMULPS     (DI)(DX*4), Y6, Y8
-	VMULPS     Y7, Y5, Y7
-	VPMOVZXBD  (R8)(DX*1), Y9
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*4), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMASKMOVPS 32(SI)(DX*4), Y4, Y4
+	VMOVUPS    (DI)(DX*4), Y5
+	VMULPS     (SI)(DX*4), Y5, Y5
+	VMULPS     Y4, Y3, Y3
+	VPMOVZXBD  (R8)(DX*1), Y4
 	LEAQ       8(R8)(DX*1), R10
-	VXORPS     X10, X10, X10
+	VXORPS     X6, X6, X6
 	TESTQ      $+1, 16(SP)
-	JEQ        endif_19
+	JEQ        endif_29
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X10, X10
+	VPINSRB    $0x00, (R10)(R11*1), X6, X6
 
-endif_19:
+endif_29:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_20
-	VPSLLDQ $0x02, X10, X10
+	JEQ     endif_30
+	VPSLLDQ $0x02, X6, X6
 	MOVQ    16(SP), R11
 	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X10, X10
+	VPINSRW $0x00, (R10)(R11*1), X6, X6
 
-endif_20:
+endif_30:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_21
-	VPSLLDQ $0x04, X10, X10
-	VPINSRD $0x00, (R10), X10, X10
+	JEQ     endif_31
+	VPSLLDQ $0x04, X6, X6
+	VPINSRD $0x00, (R10), X6, X6
 
-endif_21:
+endif_31:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_22
-	VPINSRQ $0x00, (R10), X10, X10
+	JEQ     endif_32
+	VPINSRQ $0x00, (R10), X6, X6
 
-endif_22:
-	VPMOVZXBD X10, Y10
-	VXORPS    X11, X11, X11
-	VPCMPEQD  Y11, Y9, Y9
-	VPCMPEQD  Y11, Y10, Y10
-	VANDNPS   Y8, Y9, Y8
-	VANDNPS   Y7, Y10, Y7
-	VADDPS    Y3, Y8, Y3
-	VADDPS    Y4, Y7, Y4
-	VPMOVZXBD (R8)(DX*1), Y7
-	LEAQ      8(R8)(DX*1), R10
-	VXORPS    X8, X8, X8
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_23
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X8, X8
-
-endif_23:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_24
-	VPSLLDQ $0x02, X8, X8
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X8, X8
-
-endif_24:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_25
-	VPSLLDQ $0x04, X8, X8
-	VPINSRD $0x00, (R10), X8, X8
-
-endif_25:
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_26
-	VPINSRQ $0x00, (R10), X8, X8
-
-endif_26:
-	VPMOVZXBD X8, Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQD  Y9, Y7, Y7
-	VPCMPEQD  Y9, Y8, Y8
-	VANDNPS   Y6, Y7, Y6
-	VANDNPS   Y5, Y8, Y5
-	VORPS     Y1, Y6, Y1
-	VORPS     Y2, Y5, Y2
+endif_32:
+	VPMOVZXBD X6, Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQD  Y7, Y4, Y4
+	VPCMPEQD  Y7, Y6, Y6
+	VANDNPS   Y5, Y4, Y4
+	VANDNPS   Y3, Y6, Y3
+	VADDPS    Y1, Y4, Y1
+	VADDPS    Y2, Y3, Y2
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -4694,9 +7585,206 @@ endif_26:
 	JNE       sums_3
 
 sums_done_3:
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y3
+	VCMPPS  $0x03, Y2, Y2, Y4
+	VORPS   Y4, Y3, Y3
+	VTESTPS Y3, Y3
+	JNE     else_7
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVL    (CX), R9
+	IMULQ   136(AX), R9
+	ADDQ    128(AX), R9
+	MOVL    4(CX), R10
+	IMULQ   144(AX), R10
+	ADDQ    R10, R9
+	MOVQ    BX, R10
+	CMPQ    R10, $+0
+	JEQ     gradients_done_5
+
+gradients_5:
+	MOVQ       DX, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(R8)(DX*4), Y3, Y3
+	VMOVUPS    (R8)(DX*4), Y4
+	VSUBPS     Y1, Y4, Y4
+	VSUBPS     Y2, Y3, Y3
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(DI)(DX*4), Y5, Y5
+	VMULPS     (DI)(DX*4), Y4, Y4
+	VMULPS     Y5, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y3, Y3
+	VPMOVZXBD  (R9)(DX*1), Y5
+	LEAQ       8(R9)(DX*1), R11
+	VXORPS     X6, X6, X6
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_34
+	MOVQ       16(SP), R12
+	ANDQ       $-2, R12
+	VPINSRB    $0x00, (R11)(R12*1), X6, X6
+
+endif_34:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_35
+	VPSLLDQ $0x02, X6, X6
+	MOVQ    16(SP), R12
+	ANDQ    $-4, R12
+	VPINSRW $0x00, (R11)(R12*1), X6, X6
+
+endif_35:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_36
+	VPSLLDQ $0x04, X6, X6
+	VPINSRD $0x00, (R11), X6, X6
+
+endif_36:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_37
+	VPINSRQ $0x00, (R11), X6, X6
+
+endif_37:
+	VPMOVZXBD X6, Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQD  Y7, Y5, Y5
+	VPCMPEQD  Y7, Y6, Y6
+	VANDNPS   Y4, Y5, Y4
+	VANDNPS   Y3, Y6, Y3
+	VMOVUPS   Y4, (SI)(DX*4)
+	CMPQ      16(SP), $+8
+	JNE       else_8
+	VMOVUPS   Y3, 32(SI)(DX*4)
+	JMP       endif_38
+
+else_8:
+	MOVQ         DX, R11
+	TESTQ        $+4, 16(SP)
+	JEQ          endif_39
+	VMOVUPS      X3, 32(SI)(R11*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+4, R11
+
+endif_39:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_40
+	VMOVSD  X3, 32(SI)(R11*4)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+2, R11
+
+endif_40:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_41
+	VMOVSS X3, 32(SI)(R11*4)
+
+endif_41:
+endif_38:
+	ADDQ 48(AX), SI
+	ADDQ 72(AX), DI
+	ADDQ 96(AX), R8
+	ADDQ 144(AX), R9
+	ADDQ $-1, R10
+	CMPQ R10, $+0
+	JNE  gradients_5
+
+gradients_done_5:
+	JMP endif_33
+
+else_7:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
+	VPMOVZXBD  (DI)(DX*1), Y6
+	LEAQ       8(DI)(DX*1), R9
+	VXORPS     X7, X7, X7
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_42
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X7, X7
+
+endif_42:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_43
+	VPSLLDQ $0x02, X7, X7
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRW $0x00, (R9)(R10*1), X7, X7
+
+endif_43:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_44
+	VPSLLDQ $0x04, X7, X7
+	VPINSRD $0x00, (R9), X7, X7
+
+endif_44:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_45
+	VPINSRQ $0x00, (R9), X7, X7
+
+endif_45:
+	VPMOVZXBD X7, Y7
+	VXORPS    X8, X8, X8
+	VPCMPEQD  Y8, Y6, Y6
+	VPCMPEQD  Y8, Y7, Y7
+	VMOVUPS   zero_00000000<>+0(SB), Y8
+	VMOVUPS   (SI)(DX*4), Y9
+	VBLENDVPS Y6, Y8, Y9, Y6
+	VBLENDVPS Y7, Y8, Y5, Y5
+	VMOVUPS   zero_00000000<>+0(SB), Y7
+	VCMPPS    $0x04, Y7, Y6, Y6
+	VCMPPS    $0x04, Y7, Y5, Y5
+	VORPS     Y3, Y6, Y3
+	VORPS     Y4, Y5, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_3
+
+alive_done_3:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -4722,17 +7810,14 @@ sums_done_3:
 	IMULQ   144(AX), R10
 	ADDQ    R10, R9
 	CMPQ    BX, $+0
-	JEQ     gradients_done_3
+	JEQ     gradients_done_6
 
-gradients_3:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*4)
+gradients_6:
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*4), Y5, Y5
 	VMOVUPS    (R8)(DX*4), Y6
-	VSUBPS     Y3, Y6, Y6
-	VSUBPS     Y4, Y5, Y5
+	VSUBPS     Y1, Y6, Y6
+	VSUBPS     Y2, Y5, Y5
 	VMOVUPS    24(SP), Y7
 	VMASKMOVPS 32(DI)(DX*4), Y7, Y7
 	VMULPS     (DI)(DX*4), Y6, Y6
@@ -4743,77 +7828,78 @@ gradients_3:
 	LEAQ       8(R9)(DX*1), R10
 	VXORPS     X8, X8, X8
 	TESTQ      $+1, 16(SP)
-	JEQ        endif_27
+	JEQ        endif_46
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
 	VPINSRB    $0x00, (R10)(R11*1), X8, X8
 
-endif_27:
+endif_46:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_28
+	JEQ     endif_47
 	VPSLLDQ $0x02, X8, X8
 	MOVQ    16(SP), R11
 	ANDQ    $-4, R11
 	VPINSRW $0x00, (R10)(R11*1), X8, X8
 
-endif_28:
+endif_47:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_29
+	JEQ     endif_48
 	VPSLLDQ $0x04, X8, X8
 	VPINSRD $0x00, (R10), X8, X8
 
-endif_29:
+endif_48:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_30
+	JEQ     endif_49
 	VPINSRQ $0x00, (R10), X8, X8
 
-endif_30:
+endif_49:
 	VPMOVZXBD X8, Y8
 	VXORPS    X9, X9, X9
 	VPCMPEQD  Y9, Y7, Y7
 	VPCMPEQD  Y9, Y8, Y8
 	VANDNPS   Y6, Y7, Y6
 	VANDNPS   Y5, Y8, Y5
-	VANDNPS   Y6, Y1, Y6
-	VANDNPS   Y5, Y2, Y5
+	VANDNPS   Y6, Y3, Y6
+	VANDNPS   Y5, Y4, Y5
 	VMOVUPS   Y6, (SI)(DX*4)
 	CMPQ      16(SP), $+8
-	JNE       else_4
+	JNE       else_9
 	VMOVUPS   Y5, 32(SI)(DX*4)
-	JMP       endif_31
+	JMP       endif_50
 
-else_4:
+else_9:
 	MOVQ         DX, R10
 	TESTQ        $+4, 16(SP)
-	JEQ          endif_32
+	JEQ          endif_51
 	VMOVUPS      X5, 32(SI)(R10*4)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+4, R10
 
-endif_32:
+endif_51:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_33
+	JEQ     endif_52
 	VMOVSD  X5, 32(SI)(R10*4)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+2, R10
 
-endif_33:
+endif_52:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_34
+	JEQ    endif_53
 	VMOVSS X5, 32(SI)(R10*4)
 
-endif_34:
-endif_31:
+endif_53:
+endif_50:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
 	ADDQ 144(AX), R9
 	ADDQ $-1, BX
 	CMPQ BX, $+0
-	JNE  gradients_3
+	JNE  gradients_6
 
-gradients_done_3:
-endif:
+gradients_done_6:
+endif_33:
+endif_2:
 	ADDQ $+12, CX
 	CMPQ CX, 56(SP)
 	JLT  rows
@@ -4869,8 +7955,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -4898,28 +7982,19 @@ sums:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    (SI)(DX*4), Y5
-	VMOVUPS    32(SI)(DX*4), Y6
-	VMULPS     (DI)(DX*4), Y5, Y7
-	VMULPS     32(DI)(DX*4), Y6, Y8
-	VPMOVZXBD  (R8)(DX*1), Y9
-	VPMOVZXBD  8(R8)(DX*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQD   Y11, Y9, Y9
-	VPCMPEQD   Y11, Y10, Y10
-	VANDNPS    Y7, Y9, Y7
-	VANDNPS    Y8, Y10, Y8
-	VADDPS     Y3, Y7, Y3
-	VADDPS     Y4, Y8, Y4
-	VPMOVZXBD  (R8)(DX*1), Y7
-	VPMOVZXBD  8(R8)(DX*1), Y8
-	VXORPS     X9, X9, X9
-	VPCMPEQD   Y9, Y7, Y7
-	VPCMPEQD   Y9, Y8, Y8
-	VANDNPS    Y5, Y7, Y5
-	VANDNPS    Y6, Y8, Y6
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VMOVUPS    (DI)(DX*4), Y3
+	VMULPS     (SI)(DX*4), Y3, Y3
+	VMOVUPS    32(DI)(DX*4), Y4
+	VMULPS     32(SI)(DX*4), Y4, Y4
+	VPMOVZXBD  (R8)(DX*1), Y5
+	VPMOVZXBD  8(R8)(DX*1), Y6
+	VXORPS     X7, X7, X7
+	VPCMPEQD   Y7, Y5, Y5
+	VPCMPEQD   Y7, Y6, Y6
+	VANDNPS    Y3, Y5, Y3
+	VANDNPS    Y4, Y6, Y4
+	VADDPS     Y1, Y3, Y1
+	VADDPS     Y2, Y4, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
@@ -4928,15 +8003,9 @@ sums:
 	JNE        sums
 
 sums_done:
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x04, Y5, Y1, Y1
-	VCMPPS  $0x04, Y5, Y2, Y2
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    176(AX), DI
+	MOVQ    184(AX), DI
 	LEAQ    (DI)(SI*4), SI
 	CMPQ    192(AX), $+2
 	JNE     else
@@ -4949,12 +8018,55 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*4)
 
 endif:
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done
+
+alive:
+	MOVQ      DX, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBD (DI)(DX*1), Y5
+	VPMOVZXBD 8(DI)(DX*1), Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQD  Y7, Y5, Y5
+	VPCMPEQD  Y7, Y6, Y6
+	VMOVUPS   zero_00000000<>+0(SB), Y7
+	VMOVUPS   (SI)(DX*4), Y8
+	VBLENDVPS Y5, Y7, Y8, Y5
+	VMOVUPS   32(SI)(DX*4), Y8
+	VBLENDVPS Y6, Y7, Y8, Y6
+	VMOVUPS   zero_00000000<>+0(SB), Y7
+	VCMPPS    $0x04, Y7, Y5, Y5
+	VCMPPS    $0x04, Y7, Y6, Y6
+	VORPS     Y3, Y5, Y3
+	VORPS     Y4, Y6, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive
+
+alive_done:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    184(AX), DI
+	MOVQ    176(AX), DI
 	LEAQ    (DI)(SI*4), SI
 	CMPQ    192(AX), $+2
 	JNE     else_2
@@ -4967,43 +8079,46 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*4)
 
 endif_2:
-	CMPQ  192(AX), $+1
-	JEQ   endif_3
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	MOVL  (CX), R9
-	IMULQ 136(AX), R9
-	ADDQ  128(AX), R9
-	MOVL  4(CX), R10
-	IMULQ 144(AX), R10
-	ADDQ  R10, R9
-	CMPQ  BX, $+0
-	JEQ   gradients_done
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_3
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVL    (CX), R9
+	IMULQ   136(AX), R9
+	ADDQ    128(AX), R9
+	MOVL    4(CX), R10
+	IMULQ   144(AX), R10
+	ADDQ    R10, R9
+	CMPQ    BX, $+0
+	JEQ     gradients_done
 
 gradients:
 	MOVQ       DX, R10
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*4)
 	VMOVUPS    (R8)(DX*4), Y5
-	VSUBPS     Y3, Y5, Y5
+	VSUBPS     Y1, Y5, Y5
 	VMOVUPS    32(R8)(DX*4), Y6
-	VSUBPS     Y4, Y6, Y6
+	VSUBPS     Y2, Y6, Y6
 	VMULPS     (DI)(DX*4), Y5, Y5
 	VMULPS     32(DI)(DX*4), Y6, Y6
 	VMULPS     Y0, Y5, Y5
@@ -5015,8 +8130,8 @@ gradients:
 	VPCMPEQD   Y9, Y8, Y8
 	VANDNPS    Y5, Y7, Y5
 	VANDNPS    Y6, Y8, Y6
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y2, Y6
+	VANDNPS    Y5, Y3, Y5
+	VANDNPS    Y6, Y4, Y6
 	VMOVUPS    Y5, (SI)(DX*4)
 	VMOVUPS    Y6, 32(SI)(DX*4)
 	ADDQ       48(AX), SI
@@ -5044,7 +8159,6 @@ strips_done:
 else_4:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -5072,77 +8186,44 @@ sums_2:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*4), Y2, Y2
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*4), Y4, Y4
-	VMULPS     Y4, Y3, Y4
+	VMULPS     Y2, Y3, Y2
 	LEAQ       (R8)(DX*1), R10
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_6
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X5, X5
+	VPINSRB    $0x00, (R10)(R11*1), X3, X3
 
 endif_6:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_7
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X3, X3
 	MOVQ    16(SP), R11
 	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X5, X5
+	VPINSRW $0x00, (R10)(R11*1), X3, X3
 
 endif_7:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_8
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (R10), X5, X5
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (R10), X3, X3
 
 endif_8:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_9
-	VPINSRQ $0x00, (R10), X5, X5
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_9:
-	VPMOVZXBD X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQD  Y6, Y5, Y5
-	VANDNPS   Y4, Y5, Y4
-	VADDPS    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R10
+	VPMOVZXBD X3, Y3
 	VXORPS    X4, X4, X4
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_10
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X4, X4
-
-endif_10:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_11
-	VPSLLDQ $0x02, X4, X4
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X4, X4
-
-endif_11:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_12
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (R10), X4, X4
-
-endif_12:
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_13
-	VPINSRQ $0x00, (R10), X4, X4
-
-endif_13:
-	VPMOVZXBD X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQD  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	VORPS     Y1, Y3, Y1
+	VPCMPEQD  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -5151,53 +8232,114 @@ endif_13:
 	JNE       sums_2
 
 sums_done_2:
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_5
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*4), Y3, Y3
-	VMOVAPS    Y3, Y1
-	JMP        endif_14
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (SI)(DX*4), Y2, Y2
+	VMOVAPS    Y2, Y1
+	JMP        endif_10
 
 else_5:
 	CMPQ    16(SP), $+8
 	JNE     else_6
 	VMOVUPS Y1, (SI)(DX*4)
-	JMP     endif_15
+	JMP     endif_11
 
 else_6:
-	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y2
 	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
-	JEQ          endif_16
-	VMOVUPS      X3, (SI)(DI*4)
-	VEXTRACTF128 $0x01, Y3, X3
+	JEQ          endif_12
+	VMOVUPS      X2, (SI)(DI*4)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, DI
 
-endif_16:
+endif_12:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_17
-	VMOVSD  X3, (SI)(DI*4)
-	VPSRLDQ $0x08, X3, X3
+	JEQ     endif_13
+	VMOVSD  X2, (SI)(DI*4)
+	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, DI
 
-endif_17:
+endif_13:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_18
-	VMOVSS X3, (SI)(DI*4)
+	JEQ    endif_14
+	VMOVSS X2, (SI)(DI*4)
+
+endif_14:
+endif_11:
+endif_10:
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*4), Y3, Y3
+	LEAQ       (DI)(DX*1), R9
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_15
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X4, X4
+
+endif_15:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_16
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRW $0x00, (R9)(R10*1), X4, X4
+
+endif_16:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_17
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (R9), X4, X4
+
+endif_17:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_18
+	VPINSRQ $0x00, (R9), X4, X4
 
 endif_18:
-endif_15:
-endif_14:
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VPMOVZXBD X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQD  Y5, Y4, Y4
+	VBLENDVPS Y4, zero_00000000<>+0(SB), Y3, Y3
+	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_2
+
+alive_done_2:
+	VANDPS     one_3f800000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_7
@@ -5236,34 +8378,35 @@ endif_22:
 endif_23:
 endif_20:
 endif_19:
-	CMPQ  192(AX), $+1
-	JEQ   endif_24
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	MOVL  (CX), R9
-	IMULQ 136(AX), R9
-	ADDQ  128(AX), R9
-	MOVL  4(CX), R10
-	IMULQ 144(AX), R10
-	ADDQ  R10, R9
-	CMPQ  BX, $+0
-	JEQ   gradients_done_2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_24
+	MOVL   (CX), SI
+	IMULQ  40(AX), SI
+	ADDQ   32(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  48(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  64(AX), DI
+	ADDQ   56(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  72(AX), R8
+	ADDQ   R8, DI
+	MOVL   (CX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
+	MOVL   4(CX), R9
+	IMULQ  96(AX), R9
+	ADDQ   R9, R8
+	MOVL   (CX), R9
+	IMULQ  136(AX), R9
+	ADDQ   128(AX), R9
+	MOVL   4(CX), R10
+	IMULQ  144(AX), R10
+	ADDQ   R10, R9
+	CMPQ   BX, $+0
+	JEQ    gradients_done_2
 
 gradients_2:
 	MOVQ       DX, R10
@@ -5271,7 +8414,7 @@ gradients_2:
 	PREFETCHT0 (SI)(R10*4)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*4), Y3, Y3
-	VSUBPS     Y2, Y3, Y3
+	VSUBPS     Y1, Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*4), Y4, Y4
 	VMULPS     Y4, Y3, Y3
@@ -5308,7 +8451,7 @@ endif_28:
 	VXORPS    X5, X5, X5
 	VPCMPEQD  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
-	VANDNPS   Y3, Y1, Y3
+	VANDNPS   Y3, Y2, Y3
 	CMPQ      16(SP), $+8
 	JNE       else_9
 	VMOVUPS   Y3, (SI)(DX*4)
@@ -5353,8 +8496,6 @@ else_3:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -5382,87 +8523,50 @@ sums_3:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
-	VMOVUPS    (SI)(DX*4), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*4), Y7, Y7
-	VMULPS     (DI)(DX*4), Y6, Y8
-	VMULPS     Y7, Y5, Y7
-	VPMOVZXBD  (R8)(DX*1), Y9
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*4), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMASKMOVPS 32(SI)(DX*4), Y4, Y4
+	VMOVUPS    (DI)(DX*4), Y5
+	VMULPS     (SI)(DX*4), Y5, Y5
+	VMULPS     Y4, Y3, Y3
+	VPMOVZXBD  (R8)(DX*1), Y4
 	LEAQ       8(R8)(DX*1), R10
-	VXORPS     X10, X10, X10
+	VXORPS     X6, X6, X6
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_33
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X10, X10
+	VPINSRB    $0x00, (R10)(R11*1), X6, X6
 
 endif_33:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_34
-	VPSLLDQ $0x02, X10, X10
+	VPSLLDQ $0x02, X6, X6
 	MOVQ    16(SP), R11
 	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X10, X10
+	VPINSRW $0x00, (R10)(R11*1), X6, X6
 
 endif_34:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_35
-	VPSLLDQ $0x04, X10, X10
-	VPINSRD $0x00, (R10), X10, X10
+	VPSLLDQ $0x04, X6, X6
+	VPINSRD $0x00, (R10), X6, X6
 
 endif_35:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_36
-	VPINSRQ $0x00, (R10), X10, X10
+	VPINSRQ $0x00, (R10), X6, X6
 
 endif_36:
-	VPMOVZXBD X10, Y10
-	VXORPS    X11, X11, X11
-	VPCMPEQD  Y11, Y9, Y9
-	VPCMPEQD  Y11, Y10, Y10
-	VANDNPS   Y8, Y9, Y8
-	VANDNPS   Y7, Y10, Y7
-	VADDPS    Y3, Y8, Y3
-	VADDPS    Y4, Y7, Y4
-	VPMOVZXBD (R8)(DX*1), Y7
-	LEAQ      8(R8)(DX*1), R10
-	VXORPS    X8, X8, X8
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_37
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X8, X8
-
-endif_37:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_38
-	VPSLLDQ $0x02, X8, X8
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X8, X8
-
-endif_38:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_39
-	VPSLLDQ $0x04, X8, X8
-	VPINSRD $0x00, (R10), X8, X8
-
-endif_39:
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_40
-	VPINSRQ $0x00, (R10), X8, X8
-
-endif_40:
-	VPMOVZXBD X8, Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQD  Y9, Y7, Y7
-	VPCMPEQD  Y9, Y8, Y8
-	VANDNPS   Y6, Y7, Y6
-	VANDNPS   Y5, Y8, Y5
-	VORPS     Y1, Y6, Y1
-	VORPS     Y2, Y5, Y2
+	VPMOVZXBD X6, Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQD  Y7, Y4, Y4
+	VPCMPEQD  Y7, Y6, Y6
+	VANDNPS   Y5, Y4, Y4
+	VANDNPS   Y3, Y6, Y3
+	VADDPS    Y1, Y4, Y1
+	VADDPS    Y2, Y3, Y2
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -5471,61 +8575,127 @@ endif_40:
 	JNE       sums_3
 
 sums_done_3:
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VMOVUPS    one_3f800000<>+0(SB), Y5
-	VANDPS     Y5, Y1, Y1
-	VANDPS     Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_10
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(SI)(DX*4), Y3, Y3
 	VMOVUPS    (SI)(DX*4), Y1
-	VMOVAPS    Y5, Y2
-	JMP        endif_41
+	VMOVAPS    Y3, Y2
+	JMP        endif_37
 
 else_10:
 	VMOVUPS Y1, (SI)(DX*4)
 	CMPQ    16(SP), $+8
 	JNE     else_11
 	VMOVUPS Y2, 32(SI)(DX*4)
-	JMP     endif_42
+	JMP     endif_38
 
 else_11:
-	VMOVAPS      Y2, Y5
+	VMOVAPS      Y2, Y3
 	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
-	JEQ          endif_43
-	VMOVUPS      X5, 32(SI)(DI*4)
-	VEXTRACTF128 $0x01, Y5, X5
+	JEQ          endif_39
+	VMOVUPS      X3, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, DI
 
-endif_43:
+endif_39:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_44
-	VMOVSD  X5, 32(SI)(DI*4)
-	VPSRLDQ $0x08, X5, X5
+	JEQ     endif_40
+	VMOVSD  X3, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+2, DI
 
-endif_44:
+endif_40:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_45
-	VMOVSS X5, 32(SI)(DI*4)
+	JEQ    endif_41
+	VMOVSS X3, 32(SI)(DI*4)
+
+endif_41:
+endif_38:
+endif_37:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
+	VPMOVZXBD  (DI)(DX*1), Y6
+	LEAQ       8(DI)(DX*1), R9
+	VXORPS     X7, X7, X7
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_42
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X7, X7
+
+endif_42:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_43
+	VPSLLDQ $0x02, X7, X7
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRW $0x00, (R9)(R10*1), X7, X7
+
+endif_43:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_44
+	VPSLLDQ $0x04, X7, X7
+	VPINSRD $0x00, (R9), X7, X7
+
+endif_44:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_45
+	VPINSRQ $0x00, (R9), X7, X7
 
 endif_45:
-endif_42:
-endif_41:
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x00, Y5, Y1, Y1
-	VCMPPS     $0x00, Y5, Y2, Y2
+	VPMOVZXBD X7, Y7
+	VXORPS    X8, X8, X8
+	VPCMPEQD  Y8, Y6, Y6
+	VPCMPEQD  Y8, Y7, Y7
+	VMOVUPS   zero_00000000<>+0(SB), Y8
+	VMOVUPS   (SI)(DX*4), Y9
+	VBLENDVPS Y6, Y8, Y9, Y6
+	VBLENDVPS Y7, Y8, Y5, Y5
+	VMOVUPS   zero_00000000<>+0(SB), Y7
+	VCMPPS    $0x04, Y7, Y6, Y6
+	VCMPPS    $0x04, Y7, Y5, Y5
+	VORPS     Y3, Y6, Y3
+	VORPS     Y4, Y5, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_3
+
+alive_done_3:
+	VMOVUPS    one_3f800000<>+0(SB), Y5
+	VANDPS     Y5, Y3, Y3
+	VANDPS     Y5, Y4, Y4
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_12
@@ -5566,34 +8736,37 @@ endif_49:
 endif_50:
 endif_47:
 endif_46:
-	CMPQ  192(AX), $+1
-	JEQ   endif_51
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	MOVL  (CX), R9
-	IMULQ 136(AX), R9
-	ADDQ  128(AX), R9
-	MOVL  4(CX), R10
-	IMULQ 144(AX), R10
-	ADDQ  R10, R9
-	CMPQ  BX, $+0
-	JEQ   gradients_done_3
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_51
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVL    (CX), R9
+	IMULQ   136(AX), R9
+	ADDQ    128(AX), R9
+	MOVL    4(CX), R10
+	IMULQ   144(AX), R10
+	ADDQ    R10, R9
+	CMPQ    BX, $+0
+	JEQ     gradients_done_3
 
 gradients_3:
 	MOVQ       DX, R10
@@ -5602,8 +8775,8 @@ gradients_3:
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*4), Y5, Y5
 	VMOVUPS    (R8)(DX*4), Y6
-	VSUBPS     Y3, Y6, Y6
-	VSUBPS     Y4, Y5, Y5
+	VSUBPS     Y1, Y6, Y6
+	VSUBPS     Y2, Y5, Y5
 	VMOVUPS    24(SP), Y7
 	VMASKMOVPS 32(DI)(DX*4), Y7, Y7
 	VMULPS     (DI)(DX*4), Y6, Y6
@@ -5645,8 +8818,8 @@ endif_55:
 	VPCMPEQD  Y9, Y8, Y8
 	VANDNPS   Y6, Y7, Y6
 	VANDNPS   Y5, Y8, Y5
-	VANDNPS   Y6, Y1, Y6
-	VANDNPS   Y5, Y2, Y5
+	VANDNPS   Y6, Y3, Y6
+	VANDNPS   Y5, Y4, Y5
 	VMOVUPS   Y6, (SI)(DX*4)
 	CMPQ      16(SP), $+8
 	JNE       else_14
@@ -5741,8 +8914,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -5764,17 +8935,10 @@ sums:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
-	VMOVUPS    (SI)(DX*4), Y5
-	VMOVUPS    32(SI)(DX*4), Y6
-	VMOVUPS    (DI)(DX*4), Y7
-	VADDPS     Y3, Y7, Y3
-	VMOVUPS    32(DI)(DX*4), Y7
-	VADDPS     Y4, Y7, Y4
-	VMOVUPS    inf_ff800000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VMOVUPS    (DI)(DX*4), Y3
+	VADDPS     Y1, Y3, Y1
+	VMOVUPS    32(DI)(DX*4), Y3
+	VADDPS     Y2, Y3, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -5782,9 +8946,40 @@ sums:
 	JNE        sums
 
 sums_done:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done
+
+alive:
+	MOVQ    DX, R8
+	ADDQ    168(AX), R8
+	VMOVUPS inf_ff800000<>+0(SB), Y5
+	VMOVUPS (SI)(DX*4), Y6
+	VCMPPS  $0x04, Y5, Y6, Y6
+	VMOVUPS 32(SI)(DX*4), Y7
+	VCMPPS  $0x04, Y5, Y7, Y5
+	VORPS   Y3, Y6, Y3
+	VORPS   Y4, Y5, Y4
+	ADDQ    72(AX), SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     alive
+
+alive_done:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -5848,16 +9043,16 @@ gradients:
 	VFMADD213PS Y9, Y5, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMULPS      Y3, Y5, Y5
-	VMULPS      Y4, Y6, Y6
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y2, Y6, Y6
 	VMOVUPS     (R8)(DX*4), Y7
 	VSUBPS      Y5, Y7, Y5
 	VMOVUPS     32(R8)(DX*4), Y7
 	VSUBPS      Y6, Y7, Y6
 	VMULPS      Y0, Y5, Y5
 	VMULPS      Y0, Y6, Y6
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y2, Y6
+	VANDNPS     Y5, Y3, Y5
+	VANDNPS     Y6, Y4, Y6
 	VMOVUPS     Y5, (SI)(DX*4)
 	VMOVUPS     Y6, 32(SI)(DX*4)
 	ADDQ        48(AX), SI
@@ -5883,7 +9078,6 @@ strips_done:
 else_2:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -5905,16 +9099,9 @@ sums_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*4), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*4), Y4, Y4
-	VADDPS     Y2, Y4, Y2
-	VMOVUPS    24(SP), Y4
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y4, Y3, Y5, Y3
-	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*4), Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -5922,7 +9109,35 @@ sums_2:
 	JNE        sums_2
 
 sums_done_2:
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	MOVQ       DX, R8
+	ADDQ       168(AX), R8
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*4), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VBLENDVPS  Y4, Y3, Y5, Y3
+	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_2
+
+alive_done_2:
+	VANDPS one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
 	ADDQ   32(AX), SI
@@ -5965,12 +9180,12 @@ gradients_2:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMULPS      Y2, Y3, Y3
+	VMULPS      Y1, Y3, Y3
 	VMOVUPS     24(SP), Y4
 	VMASKMOVPS  (R8)(DX*4), Y4, Y4
 	VSUBPS      Y3, Y4, Y3
 	VMULPS      Y0, Y3, Y3
-	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y3, Y2, Y3
 	CMPQ        16(SP), $+8
 	JNE         else_3
 	VMOVUPS     Y3, (SI)(DX*4)
@@ -6013,8 +9228,6 @@ else:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -6036,22 +9249,11 @@ sums_3:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
-	VMOVUPS    (SI)(DX*4), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*4), Y7, Y7
-	VMOVUPS    (DI)(DX*4), Y8
-	VADDPS     Y3, Y8, Y3
-	VADDPS     Y4, Y7, Y4
-	VMOVUPS    24(SP), Y7
-	VMOVUPS    inf_ff800000<>+0(SB), Y8
-	VBLENDVPS  Y7, Y5, Y8, Y5
-	VMOVUPS    inf_ff800000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VORPS      Y1, Y6, Y1
-	VORPS      Y2, Y5, Y2
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*4), Y3, Y3
+	VMOVUPS    (DI)(DX*4), Y4
+	VADDPS     Y1, Y4, Y1
+	VADDPS     Y2, Y3, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -6059,9 +9261,44 @@ sums_3:
 	JNE        sums_3
 
 sums_done_3:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	MOVQ       DX, R8
+	ADDQ       168(AX), R8
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
+	VMOVUPS    24(SP), Y6
+	VMOVUPS    inf_ff800000<>+0(SB), Y7
+	VBLENDVPS  Y6, Y5, Y7, Y5
+	VMOVUPS    inf_ff800000<>+0(SB), Y6
+	VMOVUPS    (SI)(DX*4), Y7
+	VCMPPS     $0x04, Y6, Y7, Y7
+	VCMPPS     $0x04, Y6, Y5, Y5
+	VORPS      Y3, Y7, Y3
+	VORPS      Y4, Y5, Y4
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_3
+
+alive_done_3:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -6127,8 +9364,8 @@ gradients_3:
 	VFMADD213PS Y9, Y5, Y11
 	VMULPS      Y6, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMULPS      Y3, Y5, Y5
-	VMULPS      Y4, Y6, Y6
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y2, Y6, Y6
 	VMOVUPS     24(SP), Y7
 	VMASKMOVPS  32(R8)(DX*4), Y7, Y7
 	VMOVUPS     (R8)(DX*4), Y8
@@ -6136,8 +9373,8 @@ gradients_3:
 	VSUBPS      Y6, Y7, Y6
 	VMULPS      Y0, Y5, Y5
 	VMULPS      Y0, Y6, Y6
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y2, Y6
+	VANDNPS     Y5, Y3, Y5
+	VANDNPS     Y6, Y4, Y6
 	VMOVUPS     Y5, (SI)(DX*4)
 	CMPQ        16(SP), $+8
 	JNE         else_4
@@ -6295,61 +9532,91 @@ else_4:
 	PREFETCHT0  (SI)(R9*4)
 	PREFETCHT0  (DI)(R9*4)
 	PREFETCHT0  (R8)(R9*4)
-	MOVQ        2128(SP), R10
-	PREFETCHT0  (R10)(R9*4)
-	MOVQ        2136(SP), R10
-	PREFETCHT0  (R10)(R9*4)
-	MOVQ        2144(SP), R10
-	PREFETCHT0  (R10)(R9*4)
-	MOVQ        2152(SP), R10
-	PREFETCHT0  (R10)(R9*4)
-	VMASKMOVPS  (BX), Y1, Y2
-	VMASKMOVPS  (SI), Y1, Y3
-	VMASKMOVPS  (DI), Y1, Y4
-	VMASKMOVPS  (R8), Y1, Y5
 	MOVQ        2128(SP), BX
-	VMASKMOVPS  (BX), Y1, Y6
+	PREFETCHT0  (BX)(R9*4)
 	MOVQ        2136(SP), BX
-	VMASKMOVPS  (BX), Y1, Y7
+	PREFETCHT0  (BX)(R9*4)
 	MOVQ        2144(SP), BX
-	VMASKMOVPS  (BX), Y1, Y8
+	PREFETCHT0  (BX)(R9*4)
 	MOVQ        2152(SP), BX
-	VMASKMOVPS  (BX), Y1, Y9
-	VMOVUPS     inf_ff800000<>+0(SB), Y10
-	VBLENDVPS   Y1, Y2, Y10, Y2
-	VBLENDVPS   Y1, Y3, Y10, Y3
-	VBLENDVPS   Y1, Y4, Y10, Y4
-	VBLENDVPS   Y1, Y5, Y10, Y5
-	VMOVUPS     inf_ff800000<>+0(SB), Y10
-	VCMPPS      $0x04, Y10, Y2, Y2
-	VCMPPS      $0x04, Y10, Y3, Y3
-	VCMPPS      $0x04, Y10, Y4, Y4
-	VCMPPS      $0x04, Y10, Y5, Y5
-	VPERM2F128  $0x01, Y2, Y2, Y10
-	VPERM2F128  $0x01, Y3, Y3, Y11
-	VPERM2F128  $0x01, Y4, Y4, Y12
-	VPERM2F128  $0x01, Y5, Y5, Y13
-	VORPS       Y10, Y2, Y2
-	VORPS       Y11, Y3, Y3
-	VORPS       Y12, Y4, Y4
-	VORPS       Y13, Y5, Y5
-	VMOVUPS     zero_00000000<>+0(SB), Y10
-	VCMPPS      $0x00, Y10, Y2, Y2
-	VCMPPS      $0x00, Y10, Y3, Y3
-	VCMPPS      $0x00, Y10, Y4, Y4
-	VCMPPS      $0x00, Y10, Y5, Y5
+	PREFETCHT0  (BX)(R9*4)
+	MOVQ        2128(SP), BX
+	VMASKMOVPS  (BX), Y1, Y2
+	MOVQ        2136(SP), BX
+	VMASKMOVPS  (BX), Y1, Y3
+	MOVQ        2144(SP), BX
+	VMASKMOVPS  (BX), Y1, Y4
+	MOVQ        2152(SP), BX
+	VMASKMOVPS  (BX), Y1, Y5
+	VPERM2F128  $0x01, Y2, Y2, Y6
+	VPERM2F128  $0x01, Y3, Y3, Y7
+	VPERM2F128  $0x01, Y4, Y4, Y8
+	VPERM2F128  $0x01, Y5, Y5, Y9
+	VADDPS      Y6, Y2, Y2
+	VADDPS      Y7, Y3, Y3
+	VADDPS      Y8, Y4, Y4
+	VADDPS      Y9, Y5, Y5
 	VMOVUPS     Y2, 2160(SP)
 	VMOVUPS     Y3, 2192(SP)
 	VMOVUPS     Y4, 2224(SP)
 	VMOVUPS     Y5, 2256(SP)
-	VPERM2F128  $0x01, Y6, Y6, Y2
-	VPERM2F128  $0x01, Y7, Y7, Y3
-	VPERM2F128  $0x01, Y8, Y8, Y4
-	VPERM2F128  $0x01, Y9, Y9, Y5
-	VADDPS      Y2, Y6, Y2
-	VADDPS      Y3, Y7, Y3
-	VADDPS      Y4, Y8, Y4
-	VADDPS      Y5, Y9, Y5
+	MOVL        (CX), BX
+	IMULQ       64(AX), BX
+	ADDQ        56(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x02, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        12(CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        16(CX), DI
+	SHLQ        $0x02, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        24(CX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        28(CX), R8
+	SHLQ        $0x02, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        36(CX), R8
+	IMULQ       64(AX), R8
+	ADDQ        56(AX), R8
+	MOVL        40(CX), R9
+	SHLQ        $0x02, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
+	VMASKMOVPS  (BX), Y1, Y2
+	VMASKMOVPS  (SI), Y1, Y3
+	VMASKMOVPS  (DI), Y1, Y4
+	VMASKMOVPS  (R8), Y1, Y5
+	VMOVUPS     inf_ff800000<>+0(SB), Y6
+	VBLENDVPS   Y1, Y2, Y6, Y2
+	VBLENDVPS   Y1, Y3, Y6, Y3
+	VBLENDVPS   Y1, Y4, Y6, Y4
+	VBLENDVPS   Y1, Y5, Y6, Y5
+	VMOVUPS     inf_ff800000<>+0(SB), Y6
+	VCMPPS      $0x04, Y6, Y2, Y2
+	VCMPPS      $0x04, Y6, Y3, Y3
+	VCMPPS      $0x04, Y6, Y4, Y4
+	VCMPPS      $0x04, Y6, Y5, Y5
+	VPERM2F128  $0x01, Y2, Y2, Y6
+	VPERM2F128  $0x01, Y3, Y3, Y7
+	VPERM2F128  $0x01, Y4, Y4, Y8
+	VPERM2F128  $0x01, Y5, Y5, Y9
+	VORPS       Y6, Y2, Y2
+	VORPS       Y7, Y3, Y3
+	VORPS       Y8, Y4, Y4
+	VORPS       Y9, Y5, Y5
+	VMOVUPS     one_3f800000<>+0(SB), Y6
+	VANDPS      Y6, Y2, Y2
+	VANDPS      Y6, Y3, Y3
+	VANDPS      Y6, Y4, Y4
+	VANDPS      Y6, Y5, Y5
+	VMOVUPS     zero_00000000<>+0(SB), Y6
+	VCMPPS      $0x00, Y6, Y2, Y2
+	VCMPPS      $0x00, Y6, Y3, Y3
+	VCMPPS      $0x00, Y6, Y4, Y4
+	VCMPPS      $0x00, Y6, Y5, Y5
 	VMOVUPS     Y2, 2288(SP)
 	VMOVUPS     Y3, 2320(SP)
 	VMOVUPS     Y4, 2352(SP)
@@ -6513,10 +9780,10 @@ else_4:
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
-	VMULPS      2288(SP), Y2, Y2
-	VMULPS      2320(SP), Y3, Y3
-	VMULPS      2352(SP), Y4, Y4
-	VMULPS      2384(SP), Y5, Y5
+	VMULPS      2160(SP), Y2, Y2
+	VMULPS      2192(SP), Y3, Y3
+	VMULPS      2224(SP), Y4, Y4
+	VMULPS      2256(SP), Y5, Y5
 	MOVQ        2448(SP), R9
 	VMASKMOVPS  (R9), Y1, Y6
 	MOVQ        2456(SP), R9
@@ -6533,13 +9800,13 @@ else_4:
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
 	VMULPS      Y0, Y1, Y1
-	VMOVUPS     2160(SP), Y5
+	VMOVUPS     2288(SP), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2192(SP), Y5
+	VMOVUPS     2320(SP), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2224(SP), Y5
+	VMOVUPS     2352(SP), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2256(SP), Y5
+	VMOVUPS     2384(SP), Y5
 	VANDNPS     Y1, Y5, Y1
 	CMPQ        DX, $+8
 	JNE         else_5
@@ -6598,14 +9865,6 @@ else_3:
 	VMOVUPS Y2, 2512(SP)
 	VMOVUPS Y3, 2544(SP)
 	VMOVUPS Y4, 2576(SP)
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2608(SP)
-	VMOVUPS Y2, 2640(SP)
-	VMOVUPS Y3, 2672(SP)
-	VMOVUPS Y4, 2704(SP)
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -6636,28 +9895,28 @@ else_3:
 	MOVL    4(CX), R10
 	SHLQ    $0x02, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2736(SP)
+	MOVQ    R9, 2608(SP)
 	MOVL    12(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    16(CX), R10
 	SHLQ    $0x02, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2744(SP)
+	MOVQ    R9, 2616(SP)
 	MOVL    24(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    28(CX), R10
 	SHLQ    $0x02, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2752(SP)
+	MOVQ    R9, 2624(SP)
 	MOVL    36(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    40(CX), R10
 	SHLQ    $0x02, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2760(SP)
+	MOVQ    R9, 2632(SP)
 	MOVQ    $+0, R9
 	MOVQ    DX, R10
 	ADDQ    $-8, R10
@@ -6671,46 +9930,29 @@ sums:
 	PREFETCHT0 (SI)(R11*4)
 	PREFETCHT0 (DI)(R11*4)
 	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2736(SP), R12
+	MOVQ       2608(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2744(SP), R12
+	MOVQ       2616(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2752(SP), R12
+	MOVQ       2624(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2760(SP), R12
+	MOVQ       2632(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	VMOVUPS    (BX)(R9*4), Y1
-	VMOVUPS    (SI)(R9*4), Y2
-	VMOVUPS    (DI)(R9*4), Y3
-	VMOVUPS    (R8)(R9*4), Y4
-	MOVQ       2736(SP), R11
-	VMOVUPS    (R11)(R9*4), Y5
-	MOVQ       2744(SP), R11
-	VMOVUPS    (R11)(R9*4), Y6
-	MOVQ       2752(SP), R11
-	VMOVUPS    (R11)(R9*4), Y7
-	MOVQ       2760(SP), R11
-	VMOVUPS    (R11)(R9*4), Y8
-	VADDPS     2608(SP), Y5, Y5
-	VMOVUPS    Y5, 2608(SP)
-	VADDPS     2640(SP), Y6, Y5
-	VMOVUPS    Y5, 2640(SP)
-	VADDPS     2672(SP), Y7, Y5
-	VMOVUPS    Y5, 2672(SP)
-	VADDPS     2704(SP), Y8, Y5
-	VMOVUPS    Y5, 2704(SP)
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VORPS      2480(SP), Y1, Y1
+	MOVQ       2608(SP), R11
+	VMOVUPS    (R11)(R9*4), Y1
+	MOVQ       2616(SP), R11
+	VMOVUPS    (R11)(R9*4), Y2
+	MOVQ       2624(SP), R11
+	VMOVUPS    (R11)(R9*4), Y3
+	MOVQ       2632(SP), R11
+	VMOVUPS    (R11)(R9*4), Y4
+	VADDPS     2480(SP), Y1, Y1
 	VMOVUPS    Y1, 2480(SP)
-	VORPS      2512(SP), Y2, Y1
+	VADDPS     2512(SP), Y2, Y1
 	VMOVUPS    Y1, 2512(SP)
-	VORPS      2544(SP), Y3, Y1
+	VADDPS     2544(SP), Y3, Y1
 	VMOVUPS    Y1, 2544(SP)
-	VORPS      2576(SP), Y4, Y1
+	VADDPS     2576(SP), Y4, Y1
 	VMOVUPS    Y1, 2576(SP)
 	ADDQ       $+8, R9
 	CMPQ       R9, R10
@@ -6731,51 +9973,29 @@ sums_done:
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
 	PREFETCHT0 (R8)(R10*4)
-	MOVQ       2736(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2744(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2752(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2760(SP), R11
-	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2608(SP), BX
+	PREFETCHT0 (BX)(R10*4)
+	MOVQ       2616(SP), BX
+	PREFETCHT0 (BX)(R10*4)
+	MOVQ       2624(SP), BX
+	PREFETCHT0 (BX)(R10*4)
+	MOVQ       2632(SP), BX
+	PREFETCHT0 (BX)(R10*4)
+	MOVQ       2608(SP), BX
 	VMASKMOVPS (BX)(R9*4), Y1, Y2
-	VMASKMOVPS (SI)(R9*4), Y1, Y3
-	VMASKMOVPS (DI)(R9*4), Y1, Y4
-	VMASKMOVPS (R8)(R9*4), Y1, Y5
-	MOVQ       2736(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y6
-	MOVQ       2744(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y7
-	MOVQ       2752(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y8
-	MOVQ       2760(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y9
-	VADDPS     2608(SP), Y6, Y6
-	VMOVUPS    Y6, 2608(SP)
-	VADDPS     2640(SP), Y7, Y6
-	VMOVUPS    Y6, 2640(SP)
-	VADDPS     2672(SP), Y8, Y6
-	VMOVUPS    Y6, 2672(SP)
-	VADDPS     2704(SP), Y9, Y6
-	VMOVUPS    Y6, 2704(SP)
-	VMOVUPS    inf_ff800000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y2, Y6, Y2
-	VBLENDVPS  Y1, Y3, Y6, Y3
-	VBLENDVPS  Y1, Y4, Y6, Y4
-	VBLENDVPS  Y1, Y5, Y6, Y1
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      2480(SP), Y2, Y2
+	MOVQ       2616(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y3
+	MOVQ       2624(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y4
+	MOVQ       2632(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y1
+	VADDPS     2480(SP), Y2, Y2
 	VMOVUPS    Y2, 2480(SP)
-	VORPS      2512(SP), Y3, Y2
+	VADDPS     2512(SP), Y3, Y2
 	VMOVUPS    Y2, 2512(SP)
-	VORPS      2544(SP), Y4, Y2
+	VADDPS     2544(SP), Y4, Y2
 	VMOVUPS    Y2, 2544(SP)
-	VORPS      2576(SP), Y1, Y1
+	VADDPS     2576(SP), Y1, Y1
 	VMOVUPS    Y1, 2576(SP)
 
 endif_9:
@@ -6787,31 +10007,133 @@ endif_9:
 	VPERM2F128 $0x01, Y2, Y2, Y6
 	VPERM2F128 $0x01, Y3, Y3, Y7
 	VPERM2F128 $0x01, Y4, Y4, Y8
+	VADDPS     Y5, Y1, Y1
+	VADDPS     Y6, Y2, Y2
+	VADDPS     Y7, Y3, Y3
+	VADDPS     Y8, Y4, Y4
+	VMOVUPS    Y1, 2640(SP)
+	VMOVUPS    Y2, 2672(SP)
+	VMOVUPS    Y3, 2704(SP)
+	VMOVUPS    Y4, 2736(SP)
+	VXORPS     X1, X1, X1
+	VXORPS     X2, X2, X2
+	VXORPS     X3, X3, X3
+	VXORPS     X4, X4, X4
+	VMOVUPS    Y1, 2768(SP)
+	VMOVUPS    Y2, 2800(SP)
+	VMOVUPS    Y3, 2832(SP)
+	VMOVUPS    Y4, 2864(SP)
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       $+0, R9
+	MOVQ       DX, R10
+	ADDQ       $-8, R10
+	CMPQ       R9, R10
+	JGT        alive_done
+
+alive:
+	MOVQ    R9, R11
+	ADDQ    168(AX), R11
+	VMOVUPS (BX)(R9*4), Y1
+	VMOVUPS (SI)(R9*4), Y2
+	VMOVUPS (DI)(R9*4), Y3
+	VMOVUPS (R8)(R9*4), Y4
+	VMOVUPS inf_ff800000<>+0(SB), Y5
+	VCMPPS  $0x04, Y5, Y1, Y1
+	VCMPPS  $0x04, Y5, Y2, Y2
+	VCMPPS  $0x04, Y5, Y3, Y3
+	VCMPPS  $0x04, Y5, Y4, Y4
+	VORPS   2768(SP), Y1, Y1
+	VMOVUPS Y1, 2768(SP)
+	VORPS   2800(SP), Y2, Y1
+	VMOVUPS Y1, 2800(SP)
+	VORPS   2832(SP), Y3, Y1
+	VMOVUPS Y1, 2832(SP)
+	VORPS   2864(SP), Y4, Y1
+	VMOVUPS Y1, 2864(SP)
+	ADDQ    $+8, R9
+	CMPQ    R9, R10
+	JLE     alive
+
+alive_done:
+	CMPQ       R9, DX
+	JGE        endif_10
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x02, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
+	VMASKMOVPS (BX)(R9*4), Y1, Y2
+	VMASKMOVPS (SI)(R9*4), Y1, Y3
+	VMASKMOVPS (DI)(R9*4), Y1, Y4
+	VMASKMOVPS (R8)(R9*4), Y1, Y5
+	VMOVUPS    inf_ff800000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VORPS      2768(SP), Y2, Y2
+	VMOVUPS    Y2, 2768(SP)
+	VORPS      2800(SP), Y3, Y2
+	VMOVUPS    Y2, 2800(SP)
+	VORPS      2832(SP), Y4, Y2
+	VMOVUPS    Y2, 2832(SP)
+	VORPS      2864(SP), Y1, Y1
+	VMOVUPS    Y1, 2864(SP)
+
+endif_10:
+	VMOVUPS    2768(SP), Y1
+	VMOVUPS    2800(SP), Y2
+	VMOVUPS    2832(SP), Y3
+	VMOVUPS    2864(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
 	VORPS      Y5, Y1, Y1
 	VORPS      Y6, Y2, Y2
 	VORPS      Y7, Y3, Y3
 	VORPS      Y8, Y4, Y4
+	VMOVUPS    one_3f800000<>+0(SB), Y5
+	VANDPS     Y5, Y1, Y1
+	VANDPS     Y5, Y2, Y2
+	VANDPS     Y5, Y3, Y3
+	VANDPS     Y5, Y4, Y4
 	VMOVUPS    zero_00000000<>+0(SB), Y5
 	VCMPPS     $0x00, Y5, Y1, Y1
 	VCMPPS     $0x00, Y5, Y2, Y2
 	VCMPPS     $0x00, Y5, Y3, Y3
 	VCMPPS     $0x00, Y5, Y4, Y4
-	VMOVUPS    Y1, 2768(SP)
-	VMOVUPS    Y2, 2800(SP)
-	VMOVUPS    Y3, 2832(SP)
-	VMOVUPS    Y4, 2864(SP)
-	VMOVUPS    2608(SP), Y1
-	VMOVUPS    2640(SP), Y2
-	VMOVUPS    2672(SP), Y3
-	VMOVUPS    2704(SP), Y4
-	VPERM2F128 $0x01, Y1, Y1, Y5
-	VPERM2F128 $0x01, Y2, Y2, Y6
-	VPERM2F128 $0x01, Y3, Y3, Y7
-	VPERM2F128 $0x01, Y4, Y4, Y8
-	VADDPS     Y5, Y1, Y1
-	VADDPS     Y6, Y2, Y2
-	VADDPS     Y7, Y3, Y3
-	VADDPS     Y8, Y4, Y4
 	VMOVUPS    Y1, 2896(SP)
 	VMOVUPS    Y2, 2928(SP)
 	VMOVUPS    Y3, 2960(SP)
@@ -6983,10 +10305,10 @@ gradients:
 	VMULPS      Y6, Y11, Y2
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
-	VMULPS      2896(SP), Y1, Y1
-	VMULPS      2928(SP), Y2, Y2
-	VMULPS      2960(SP), Y3, Y3
-	VMULPS      2992(SP), Y4, Y4
+	VMULPS      2640(SP), Y1, Y1
+	VMULPS      2672(SP), Y2, Y2
+	VMULPS      2704(SP), Y3, Y3
+	VMULPS      2736(SP), Y4, Y4
 	MOVQ        3056(SP), R11
 	VMOVUPS     (R11)(R9*4), Y5
 	MOVQ        3064(SP), R11
@@ -7003,13 +10325,13 @@ gradients:
 	VMULPS      Y0, Y2, Y2
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
-	VMOVUPS     2768(SP), Y5
+	VMOVUPS     2896(SP), Y5
 	VANDNPS     Y1, Y5, Y1
-	VMOVUPS     2800(SP), Y5
+	VMOVUPS     2928(SP), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2832(SP), Y5
+	VMOVUPS     2960(SP), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2864(SP), Y5
+	VMOVUPS     2992(SP), Y5
 	VANDNPS     Y4, Y5, Y4
 	VMOVUPS     Y1, (BX)(R9*4)
 	VMOVUPS     Y2, (SI)(R9*4)
@@ -7021,7 +10343,7 @@ gradients:
 
 gradients_done:
 	CMPQ        R9, DX
-	JGE         endif_10
+	JGE         endif_11
 	MOVQ        DX, R10
 	SUBQ        R9, R10
 	LEAQ        ones_then_zeros<>+32(SB), R11
@@ -7109,10 +10431,10 @@ gradients_done:
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
-	VMULPS      2896(SP), Y2, Y2
-	VMULPS      2928(SP), Y3, Y3
-	VMULPS      2960(SP), Y4, Y4
-	VMULPS      2992(SP), Y5, Y5
+	VMULPS      2640(SP), Y2, Y2
+	VMULPS      2672(SP), Y3, Y3
+	VMULPS      2704(SP), Y4, Y4
+	VMULPS      2736(SP), Y5, Y5
 	MOVQ        3056(SP), R11
 	VMASKMOVPS  (R11)(R9*4), Y1, Y6
 	MOVQ        3064(SP), R11
@@ -7129,13 +10451,13 @@ gradients_done:
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
 	VMULPS      Y0, Y1, Y1
-	VMOVUPS     2768(SP), Y5
+	VMOVUPS     2896(SP), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2800(SP), Y5
+	VMOVUPS     2928(SP), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2832(SP), Y5
+	VMOVUPS     2960(SP), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2864(SP), Y5
+	VMOVUPS     2992(SP), Y5
 	VANDNPS     Y1, Y5, Y1
 	CMPQ        R10, $+8
 	JNE         else_6
@@ -7143,11 +10465,11 @@ gradients_done:
 	VMOVUPS     Y3, (SI)(R9*4)
 	VMOVUPS     Y4, (DI)(R9*4)
 	VMOVUPS     Y1, (R8)(R9*4)
-	JMP         endif_11
+	JMP         endif_12
 
 else_6:
 	TESTQ        $+4, R10
-	JEQ          endif_12
+	JEQ          endif_13
 	VMOVUPS      X2, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVUPS      X3, (SI)(R9*4)
@@ -7158,9 +10480,9 @@ else_6:
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_12:
+endif_13:
 	TESTQ   $+2, R10
-	JEQ     endif_13
+	JEQ     endif_14
 	VMOVSD  X2, (BX)(R9*4)
 	VPSRLDQ $0x08, X2, X2
 	VMOVSD  X3, (SI)(R9*4)
@@ -7171,17 +10493,17 @@ endif_12:
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_13:
+endif_14:
 	TESTQ  $+1, R10
-	JEQ    endif_14
+	JEQ    endif_15
 	VMOVSS X2, (BX)(R9*4)
 	VMOVSS X3, (SI)(R9*4)
 	VMOVSS X4, (DI)(R9*4)
 	VMOVSS X1, (R8)(R9*4)
 
-endif_14:
+endif_15:
+endif_12:
 endif_11:
-endif_10:
 endif_3:
 	ADDQ $+36, CX
 	JMP  endif_2
@@ -7191,7 +10513,7 @@ else_2:
 	JGT  else_7
 	CMPQ DX, $+0
 	JGT  else_8
-	JMP  endif_16
+	JMP  endif_17
 
 else_8:
 	LEAQ        ones_then_zeros<>+32(SB), BX
@@ -7214,16 +10536,24 @@ else_8:
 	MOVQ        168(AX), DI
 	PREFETCHT0  (BX)(DI*4)
 	PREFETCHT0  (SI)(DI*4)
-	VMASKMOVPS  (BX), Y1, Y2
-	VMASKMOVPS  (SI), Y1, Y3
+	VMASKMOVPS  (SI), Y1, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	MOVL        (CX), BX
+	IMULQ       64(AX), BX
+	ADDQ        56(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x02, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVQ        168(AX), SI
+	VMASKMOVPS  (BX), Y1, Y3
 	VMOVUPS     inf_ff800000<>+0(SB), Y4
-	VBLENDVPS   Y1, Y2, Y4, Y2
-	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y2, Y2
-	VPERM2F128  $0x01, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VBLENDVPS   Y1, Y3, Y4, Y3
+	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
-	VADDPS      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
+	VANDPS      one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -7260,40 +10590,40 @@ else_8:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
-	VMULPS      Y3, Y4, Y3
+	VMULPS      Y2, Y4, Y2
 	VMASKMOVPS  (DI), Y1, Y1
-	VSUBPS      Y3, Y1, Y1
+	VSUBPS      Y2, Y1, Y1
 	VMULPS      Y0, Y1, Y1
-	VANDNPS     Y1, Y2, Y1
+	VANDNPS     Y1, Y3, Y1
 	CMPQ        DX, $+8
 	JNE         else_9
 	VMOVUPS     Y1, (BX)
-	JMP         endif_17
+	JMP         endif_18
 
 else_9:
 	MOVQ         $+0, SI
 	TESTQ        $+4, DX
-	JEQ          endif_18
+	JEQ          endif_19
 	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, SI
 
-endif_18:
+endif_19:
 	TESTQ   $+2, DX
-	JEQ     endif_19
+	JEQ     endif_20
 	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, SI
 
-endif_19:
+endif_20:
 	TESTQ  $+1, DX
-	JEQ    endif_20
+	JEQ    endif_21
 	VMOVSS X1, (BX)(SI*4)
 
-endif_20:
+endif_21:
+endif_18:
 endif_17:
-endif_16:
-	JMP endif_15
+	JMP endif_16
 
 else_7:
 	CMPQ        DX, $+16
@@ -7320,22 +10650,30 @@ else_7:
 	MOVQ        168(AX), R8
 	PREFETCHT0  (SI)(R8*4)
 	PREFETCHT0  (DI)(R8*4)
-	VMASKMOVPS  32(SI), Y1, Y2
-	VMOVUPS     (SI), Y3
-	VMASKMOVPS  32(DI), Y1, Y4
-	VMOVUPS     (DI), Y5
-	VADDPS      Y4, Y5, Y4
-	VMOVUPS     inf_ff800000<>+0(SB), Y5
-	VBLENDVPS   Y1, Y2, Y5, Y2
-	VMOVUPS     inf_ff800000<>+0(SB), Y5
-	VCMPPS      $0x04, Y5, Y3, Y3
-	VCMPPS      $0x04, Y5, Y2, Y2
-	VORPS       Y2, Y3, Y2
+	VMASKMOVPS  32(DI), Y1, Y2
+	VMOVUPS     (DI), Y3
+	VADDPS      Y2, Y3, Y2
 	VPERM2F128  $0x01, Y2, Y2, Y3
-	VORPS       Y3, Y2, Y2
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128  $0x01, Y4, Y4, Y3
-	VADDPS      Y3, Y4, Y3
+	VADDPS      Y3, Y2, Y2
+	MOVL        (CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(CX), DI
+	SHLQ        $0x02, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVQ        168(AX), DI
+	VMASKMOVPS  32(SI), Y1, Y3
+	VMOVUPS     inf_ff800000<>+0(SB), Y4
+	VBLENDVPS   Y1, Y3, Y4, Y3
+	VMOVUPS     inf_ff800000<>+0(SB), Y4
+	VMOVUPS     (SI), Y5
+	VCMPPS      $0x04, Y4, Y5, Y5
+	VCMPPS      $0x04, Y4, Y3, Y3
+	VORPS       Y3, Y5, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VORPS       Y4, Y3, Y3
+	VANDPS      one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -7395,49 +10733,48 @@ else_7:
 	VFMADD213PS Y8, Y4, Y10
 	VMULPS      Y5, Y9, Y4
 	VMULPS      Y7, Y10, Y5
-	VMULPS      Y3, Y4, Y4
-	VMULPS      Y3, Y5, Y3
+	VMULPS      Y2, Y4, Y4
+	VMULPS      Y2, Y5, Y2
 	VMASKMOVPS  32(R8), Y1, Y1
 	VMOVUPS     (R8), Y5
 	VSUBPS      Y4, Y5, Y4
-	VSUBPS      Y3, Y1, Y1
-	VMULPS      Y0, Y4, Y3
+	VSUBPS      Y2, Y1, Y1
+	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y1, Y1
-	VANDNPS     Y3, Y2, Y3
-	VANDNPS     Y1, Y2, Y1
-	VMOVUPS     Y3, (SI)
+	VANDNPS     Y2, Y3, Y2
+	VANDNPS     Y1, Y3, Y1
+	VMOVUPS     Y2, (SI)
 	CMPQ        BX, $+8
 	JNE         else_11
 	VMOVUPS     Y1, 32(SI)
-	JMP         endif_22
+	JMP         endif_23
 
 else_11:
 	MOVQ         $+0, DI
 	TESTQ        $+4, BX
-	JEQ          endif_23
+	JEQ          endif_24
 	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, DI
 
-endif_23:
+endif_24:
 	TESTQ   $+2, BX
-	JEQ     endif_24
+	JEQ     endif_25
 	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, DI
 
-endif_24:
+endif_25:
 	TESTQ  $+1, BX
-	JEQ    endif_25
+	JEQ    endif_26
 	VMOVSS X1, 32(SI)(DI*4)
 
-endif_25:
-endif_22:
-	JMP endif_21
+endif_26:
+endif_23:
+	JMP endif_22
 
 else_10:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -7451,8 +10788,8 @@ else_10:
 	SHLQ    $0x02, DI
 	LEAQ    (SI)(DI*4), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 3088(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 3088(SP)
 	MOVQ    DX, R8
 	ADDQ    $-32, R8
 	CMPQ    DI, R8
@@ -7465,40 +10802,27 @@ sums_2:
 	PREFETCHT0 64(BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMOVUPS    32(BX)(DI*4), Y4
-	VMOVUPS    64(BX)(DI*4), Y5
-	VMOVUPS    96(BX)(DI*4), Y6
-	VMOVUPS    (SI)(DI*4), Y7
-	VADDPS     64(SI)(DI*4), Y7, Y7
-	VMOVUPS    32(SI)(DI*4), Y8
-	VADDPS     96(SI)(DI*4), Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VMOVUPS    inf_ff800000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VADDPS     64(SI)(DI*4), Y2, Y2
+	VMOVUPS    32(SI)(DI*4), Y3
+	VADDPS     96(SI)(DI*4), Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+32, DI
 	TESTQ      $+992, DI
-	JNE        endif_26
-	VADDPS     3088(SP), Y2, Y3
-	VMOVUPS    Y3, 3088(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	JNE        endif_27
+	VADDPS     3088(SP), Y1, Y2
+	VMOVUPS    Y2, 3088(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
-endif_26:
+endif_27:
 	CMPQ DI, R8
 	JLE  sums_2
 
 sums_done_2:
-	VMOVUPS 3088(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 3088(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-8, R8
 	CMPQ    DI, R8
@@ -7509,42 +10833,102 @@ sums_rest:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMOVUPS    (SI)(DI*4), Y4
-	VADDPS     Y2, Y4, Y2
-	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+8, DI
 	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
 	CMPQ       DI, DX
-	JGE        endif_27
+	JGE        endif_28
 	MOVQ       DX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	SHLQ       $0x02, R8
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R8
 	ADDQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (BX)(DI*4), Y3, Y4
-	VMASKMOVPS (SI)(DI*4), Y3, Y5
-	VADDPS     Y2, Y5, Y2
+	VMASKMOVPS (SI)(DI*4), Y2, Y2
+	VADDPS     Y1, Y2, Y1
+
+endif_28:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VXORPS     X2, X2, X2
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       $+0, SI
+	MOVQ       DX, DI
+	ADDQ       $-32, DI
+	CMPQ       SI, DI
+	JGT        alive_done_2
+
+alive_2:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS inf_ff800000<>+0(SB), Y3
+	VMOVUPS (BX)(SI*4), Y4
+	VCMPPS  $0x04, Y3, Y4, Y4
+	VMOVUPS 32(BX)(SI*4), Y5
+	VCMPPS  $0x04, Y3, Y5, Y5
+	VMOVUPS 64(BX)(SI*4), Y6
+	VCMPPS  $0x04, Y3, Y6, Y6
+	VMOVUPS 96(BX)(SI*4), Y7
+	VCMPPS  $0x04, Y3, Y7, Y3
+	VORPS   Y6, Y4, Y4
+	VORPS   Y3, Y5, Y3
+	VORPS   Y3, Y4, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+32, SI
+	CMPQ    SI, DI
+	JLE     alive_2
+
+alive_done_2:
+	MOVQ DX, DI
+	ADDQ $-8, DI
+	CMPQ SI, DI
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS (BX)(SI*4), Y3
+	VCMPPS  $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+8, SI
+	CMPQ    SI, DI
+	JLE     alive_rest
+
+alive_rest_done:
+	CMPQ       SI, DX
+	JGE        endif_29
+	MOVQ       DX, DI
+	SUBQ       SI, DI
+	LEAQ       ones_then_zeros<>+32(SB), R8
+	SHLQ       $0x02, DI
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y3
+	MOVQ       SI, DI
+	ADDQ       168(AX), DI
+	VMASKMOVPS (BX)(SI*4), Y3, Y4
 	VMOVUPS    inf_ff800000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VORPS      Y2, Y3, Y2
 
-endif_27:
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+endif_29:
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VANDPS     one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -7640,10 +11024,10 @@ gradients_2:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMULPS      Y2, Y3, Y3
-	VMULPS      Y2, Y4, Y4
-	VMULPS      Y2, Y5, Y5
-	VMULPS      Y2, Y6, Y6
+	VMULPS      Y1, Y3, Y3
+	VMULPS      Y1, Y4, Y4
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y1, Y6, Y6
 	VMOVUPS     (DI)(R8*4), Y7
 	VSUBPS      Y3, Y7, Y3
 	VMOVUPS     32(DI)(R8*4), Y7
@@ -7656,10 +11040,10 @@ gradients_2:
 	VMULPS      Y0, Y4, Y4
 	VMULPS      Y0, Y5, Y5
 	VMULPS      Y0, Y6, Y6
-	VANDNPS     Y3, Y1, Y3
-	VANDNPS     Y4, Y1, Y4
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y1, Y6
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y4, Y2, Y4
+	VANDNPS     Y5, Y2, Y5
+	VANDNPS     Y6, Y2, Y6
 	VMOVUPS     Y3, (BX)(R8*4)
 	VMOVUPS     Y4, 32(BX)(R8*4)
 	VMOVUPS     Y5, 64(BX)(R8*4)
@@ -7693,11 +11077,11 @@ gradients_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMULPS      Y2, Y3, Y3
+	VMULPS      Y1, Y3, Y3
 	VMOVUPS     (DI)(R8*4), Y4
 	VSUBPS      Y3, Y4, Y3
 	VMULPS      Y0, Y3, Y3
-	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y3, Y2, Y3
 	VMOVUPS     Y3, (BX)(R8*4)
 	ADDQ        $+8, R8
 	CMPQ        R8, R9
@@ -7705,7 +11089,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ        R8, DX
-	JGE         endif_28
+	JGE         endif_30
 	SUBQ        R8, DX
 	LEAQ        ones_then_zeros<>+32(SB), R9
 	MOVQ        DX, R10
@@ -7731,40 +11115,40 @@ gradients_rest_done:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
-	VMULPS      Y2, Y4, Y2
+	VMULPS      Y1, Y4, Y1
 	VMASKMOVPS  (DI)(R8*4), Y3, Y3
-	VSUBPS      Y2, Y3, Y2
-	VMULPS      Y0, Y2, Y2
-	VANDNPS     Y2, Y1, Y1
+	VSUBPS      Y1, Y3, Y1
+	VMULPS      Y0, Y1, Y1
+	VANDNPS     Y1, Y2, Y1
 	CMPQ        DX, $+8
 	JNE         else_12
 	VMOVUPS     Y1, (BX)(R8*4)
-	JMP         endif_29
+	JMP         endif_31
 
 else_12:
 	TESTQ        $+4, DX
-	JEQ          endif_30
+	JEQ          endif_32
 	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R8
 
-endif_30:
+endif_32:
 	TESTQ   $+2, DX
-	JEQ     endif_31
+	JEQ     endif_33
 	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R8
 
-endif_31:
+endif_33:
 	TESTQ  $+1, DX
-	JEQ    endif_32
+	JEQ    endif_34
 	VMOVSS X1, (BX)(R8*4)
 
-endif_32:
-endif_29:
-endif_28:
-endif_21:
-endif_15:
+endif_34:
+endif_31:
+endif_30:
+endif_22:
+endif_16:
 endif_2:
 	ADDQ $+12, CX
 	CMPQ CX, 2120(SP)
@@ -7781,7 +11165,6 @@ else:
 rows_2:
 	MOVL   8(CX), DX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), BX
 	IMULQ  64(AX), BX
 	ADDQ   56(AX), BX
@@ -7802,14 +11185,8 @@ sums_3:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
-	VMOVUPS    (BX), X3
-	VMOVUPS    (SI), X4
-	VADDPS     Y2, Y4, Y2
-	VMOVUPS    ones_then_zeros<>+16(SB), Y4
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y4, Y3, Y5, Y3
-	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI), X2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       72(AX), BX
 	ADDQ       96(AX), SI
 	ADDQ       $-1, DI
@@ -7817,7 +11194,33 @@ sums_3:
 	JNE        sums_3
 
 sums_done_3:
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	IMULQ  72(AX), SI
+	ADDQ   SI, BX
+	MOVQ   DX, SI
+	CMPQ   SI, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	MOVQ      168(AX), DI
+	VMOVUPS   (BX), X3
+	VMOVUPS   ones_then_zeros<>+16(SB), Y4
+	VMOVUPS   inf_ff800000<>+0(SB), Y5
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      72(AX), BX
+	ADDQ      $-1, SI
+	CMPQ      SI, $+0
+	JNE       alive_3
+
+alive_done_3:
+	VANDPS one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (CX), BX
 	IMULQ  40(AX), BX
 	ADDQ   32(AX), BX
@@ -7858,11 +11261,11 @@ gradients_3:
 	VFMADD213PS  exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS  exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS       Y4, Y5, Y3
-	VMULPS       Y2, Y3, Y3
+	VMULPS       Y1, Y3, Y3
 	VMOVUPS      (DI), X4
 	VSUBPS       Y3, Y4, Y3
 	VMULPS       Y0, Y3, Y3
-	VANDNPS      Y3, Y1, Y3
+	VANDNPS      Y3, Y2, Y3
 	VMOVUPS      X3, (BX)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         48(AX), BX
@@ -7995,49 +11398,79 @@ else_4:
 	PREFETCHT0  (SI)(R9*4)
 	PREFETCHT0  (DI)(R9*4)
 	PREFETCHT0  (R8)(R9*4)
-	MOVQ        2128(SP), R10
-	PREFETCHT0  (R10)(R9*4)
-	MOVQ        2136(SP), R10
-	PREFETCHT0  (R10)(R9*4)
-	MOVQ        2144(SP), R10
-	PREFETCHT0  (R10)(R9*4)
-	MOVQ        2152(SP), R10
-	PREFETCHT0  (R10)(R9*4)
-	VMASKMOVPS  (BX), Y1, Y2
-	VMASKMOVPS  (SI), Y1, Y3
-	VMASKMOVPS  (DI), Y1, Y4
-	VMASKMOVPS  (R8), Y1, Y5
 	MOVQ        2128(SP), BX
-	VMASKMOVPS  (BX), Y1, Y6
+	PREFETCHT0  (BX)(R9*4)
 	MOVQ        2136(SP), BX
-	VMASKMOVPS  (BX), Y1, Y7
+	PREFETCHT0  (BX)(R9*4)
 	MOVQ        2144(SP), BX
-	VMASKMOVPS  (BX), Y1, Y8
+	PREFETCHT0  (BX)(R9*4)
 	MOVQ        2152(SP), BX
-	VMASKMOVPS  (BX), Y1, Y9
-	VMOVUPS     inf_ff800000<>+0(SB), Y10
-	VBLENDVPS   Y1, Y2, Y10, Y2
-	VBLENDVPS   Y1, Y3, Y10, Y3
-	VBLENDVPS   Y1, Y4, Y10, Y4
-	VBLENDVPS   Y1, Y5, Y10, Y5
-	VMOVUPS     inf_ff800000<>+0(SB), Y10
-	VCMPPS      $0x04, Y10, Y2, Y2
-	VCMPPS      $0x04, Y10, Y3, Y3
-	VCMPPS      $0x04, Y10, Y4, Y4
-	VCMPPS      $0x04, Y10, Y5, Y5
-	VMOVUPS     zero_00000000<>+0(SB), Y10
-	VCMPPS      $0x00, Y10, Y2, Y2
-	VCMPPS      $0x00, Y10, Y3, Y3
-	VCMPPS      $0x00, Y10, Y4, Y4
-	VCMPPS      $0x00, Y10, Y5, Y5
+	PREFETCHT0  (BX)(R9*4)
+	MOVQ        2128(SP), BX
+	VMASKMOVPS  (BX), Y1, Y2
+	MOVQ        2136(SP), BX
+	VMASKMOVPS  (BX), Y1, Y3
+	MOVQ        2144(SP), BX
+	VMASKMOVPS  (BX), Y1, Y4
+	MOVQ        2152(SP), BX
+	VMASKMOVPS  (BX), Y1, Y5
 	VMOVUPS     Y2, 2160(SP)
 	VMOVUPS     Y3, 2192(SP)
 	VMOVUPS     Y4, 2224(SP)
 	VMOVUPS     Y5, 2256(SP)
-	VMOVUPS     Y6, 2288(SP)
-	VMOVUPS     Y7, 2320(SP)
-	VMOVUPS     Y8, 2352(SP)
-	VMOVUPS     Y9, 2384(SP)
+	MOVL        (CX), BX
+	IMULQ       64(AX), BX
+	ADDQ        56(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x03, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        12(CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        16(CX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        24(CX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        28(CX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        36(CX), R8
+	IMULQ       64(AX), R8
+	ADDQ        56(AX), R8
+	MOVL        40(CX), R9
+	SHLQ        $0x03, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
+	VMASKMOVPS  (BX), Y1, Y2
+	VMASKMOVPS  (SI), Y1, Y3
+	VMASKMOVPS  (DI), Y1, Y4
+	VMASKMOVPS  (R8), Y1, Y5
+	VMOVUPS     inf_ff800000<>+0(SB), Y6
+	VBLENDVPS   Y1, Y2, Y6, Y2
+	VBLENDVPS   Y1, Y3, Y6, Y3
+	VBLENDVPS   Y1, Y4, Y6, Y4
+	VBLENDVPS   Y1, Y5, Y6, Y5
+	VMOVUPS     inf_ff800000<>+0(SB), Y6
+	VCMPPS      $0x04, Y6, Y2, Y2
+	VCMPPS      $0x04, Y6, Y3, Y3
+	VCMPPS      $0x04, Y6, Y4, Y4
+	VCMPPS      $0x04, Y6, Y5, Y5
+	VMOVUPS     one_3f800000<>+0(SB), Y6
+	VANDPS      Y6, Y2, Y2
+	VANDPS      Y6, Y3, Y3
+	VANDPS      Y6, Y4, Y4
+	VANDPS      Y6, Y5, Y5
+	VMOVUPS     zero_00000000<>+0(SB), Y6
+	VCMPPS      $0x00, Y6, Y2, Y2
+	VCMPPS      $0x00, Y6, Y3, Y3
+	VCMPPS      $0x00, Y6, Y4, Y4
+	VCMPPS      $0x00, Y6, Y5, Y5
+	VMOVUPS     Y2, 2288(SP)
+	VMOVUPS     Y3, 2320(SP)
+	VMOVUPS     Y4, 2352(SP)
+	VMOVUPS     Y5, 2384(SP)
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -8197,10 +11630,10 @@ else_4:
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
-	VMULPS      2288(SP), Y2, Y2
-	VMULPS      2320(SP), Y3, Y3
-	VMULPS      2352(SP), Y4, Y4
-	VMULPS      2384(SP), Y5, Y5
+	VMULPS      2160(SP), Y2, Y2
+	VMULPS      2192(SP), Y3, Y3
+	VMULPS      2224(SP), Y4, Y4
+	VMULPS      2256(SP), Y5, Y5
 	MOVQ        2448(SP), R9
 	VMASKMOVPS  (R9), Y1, Y6
 	MOVQ        2456(SP), R9
@@ -8217,13 +11650,13 @@ else_4:
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
 	VMULPS      Y0, Y1, Y1
-	VMOVUPS     2160(SP), Y5
+	VMOVUPS     2288(SP), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2192(SP), Y5
+	VMOVUPS     2320(SP), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2224(SP), Y5
+	VMOVUPS     2352(SP), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2256(SP), Y5
+	VMOVUPS     2384(SP), Y5
 	VANDNPS     Y1, Y5, Y1
 	CMPQ        DX, $+8
 	JNE         else_5
@@ -8282,14 +11715,6 @@ else_3:
 	VMOVUPS Y2, 2512(SP)
 	VMOVUPS Y3, 2544(SP)
 	VMOVUPS Y4, 2576(SP)
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2608(SP)
-	VMOVUPS Y2, 2640(SP)
-	VMOVUPS Y3, 2672(SP)
-	VMOVUPS Y4, 2704(SP)
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -8320,28 +11745,28 @@ else_3:
 	MOVL    4(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2736(SP)
+	MOVQ    R9, 2608(SP)
 	MOVL    12(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    16(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2744(SP)
+	MOVQ    R9, 2616(SP)
 	MOVL    24(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    28(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2752(SP)
+	MOVQ    R9, 2624(SP)
 	MOVL    36(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    40(CX), R10
 	SHLQ    $0x03, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2760(SP)
+	MOVQ    R9, 2632(SP)
 	MOVQ    $+0, R9
 	MOVQ    DX, R10
 	ADDQ    $-8, R10
@@ -8355,46 +11780,29 @@ sums:
 	PREFETCHT0 (SI)(R11*4)
 	PREFETCHT0 (DI)(R11*4)
 	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2736(SP), R12
+	MOVQ       2608(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2744(SP), R12
+	MOVQ       2616(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2752(SP), R12
+	MOVQ       2624(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2760(SP), R12
+	MOVQ       2632(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	VMOVUPS    (BX)(R9*4), Y1
-	VMOVUPS    (SI)(R9*4), Y2
-	VMOVUPS    (DI)(R9*4), Y3
-	VMOVUPS    (R8)(R9*4), Y4
-	MOVQ       2736(SP), R11
-	VMOVUPS    (R11)(R9*4), Y5
-	MOVQ       2744(SP), R11
-	VMOVUPS    (R11)(R9*4), Y6
-	MOVQ       2752(SP), R11
-	VMOVUPS    (R11)(R9*4), Y7
-	MOVQ       2760(SP), R11
-	VMOVUPS    (R11)(R9*4), Y8
-	VADDPS     2608(SP), Y5, Y5
-	VMOVUPS    Y5, 2608(SP)
-	VADDPS     2640(SP), Y6, Y5
-	VMOVUPS    Y5, 2640(SP)
-	VADDPS     2672(SP), Y7, Y5
-	VMOVUPS    Y5, 2672(SP)
-	VADDPS     2704(SP), Y8, Y5
-	VMOVUPS    Y5, 2704(SP)
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VORPS      2480(SP), Y1, Y1
+	MOVQ       2608(SP), R11
+	VMOVUPS    (R11)(R9*4), Y1
+	MOVQ       2616(SP), R11
+	VMOVUPS    (R11)(R9*4), Y2
+	MOVQ       2624(SP), R11
+	VMOVUPS    (R11)(R9*4), Y3
+	MOVQ       2632(SP), R11
+	VMOVUPS    (R11)(R9*4), Y4
+	VADDPS     2480(SP), Y1, Y1
 	VMOVUPS    Y1, 2480(SP)
-	VORPS      2512(SP), Y2, Y1
+	VADDPS     2512(SP), Y2, Y1
 	VMOVUPS    Y1, 2512(SP)
-	VORPS      2544(SP), Y3, Y1
+	VADDPS     2544(SP), Y3, Y1
 	VMOVUPS    Y1, 2544(SP)
-	VORPS      2576(SP), Y4, Y1
+	VADDPS     2576(SP), Y4, Y1
 	VMOVUPS    Y1, 2576(SP)
 	ADDQ       $+8, R9
 	CMPQ       R9, R10
@@ -8415,34 +11823,117 @@ sums_done:
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
 	PREFETCHT0 (R8)(R10*4)
-	MOVQ       2736(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2744(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2752(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2760(SP), R11
-	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2608(SP), BX
+	PREFETCHT0 (BX)(R10*4)
+	MOVQ       2616(SP), BX
+	PREFETCHT0 (BX)(R10*4)
+	MOVQ       2624(SP), BX
+	PREFETCHT0 (BX)(R10*4)
+	MOVQ       2632(SP), BX
+	PREFETCHT0 (BX)(R10*4)
+	MOVQ       2608(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y2
+	MOVQ       2616(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y3
+	MOVQ       2624(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y4
+	MOVQ       2632(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y1
+	VADDPS     2480(SP), Y2, Y2
+	VMOVUPS    Y2, 2480(SP)
+	VADDPS     2512(SP), Y3, Y2
+	VMOVUPS    Y2, 2512(SP)
+	VADDPS     2544(SP), Y4, Y2
+	VMOVUPS    Y2, 2544(SP)
+	VADDPS     2576(SP), Y1, Y1
+	VMOVUPS    Y1, 2576(SP)
+
+endif_9:
+	VMOVUPS 2480(SP), Y1
+	VMOVUPS 2512(SP), Y2
+	VMOVUPS 2544(SP), Y3
+	VMOVUPS 2576(SP), Y4
+	VMOVUPS Y1, 2640(SP)
+	VMOVUPS Y2, 2672(SP)
+	VMOVUPS Y3, 2704(SP)
+	VMOVUPS Y4, 2736(SP)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2768(SP)
+	VMOVUPS Y2, 2800(SP)
+	VMOVUPS Y3, 2832(SP)
+	VMOVUPS Y4, 2864(SP)
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	SHLQ    $0x03, SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     alive_done
+
+alive:
+	MOVQ    R9, R11
+	ADDQ    168(AX), R11
+	VMOVUPS (BX)(R9*4), Y1
+	VMOVUPS (SI)(R9*4), Y2
+	VMOVUPS (DI)(R9*4), Y3
+	VMOVUPS (R8)(R9*4), Y4
+	VMOVUPS inf_ff800000<>+0(SB), Y5
+	VCMPPS  $0x04, Y5, Y1, Y1
+	VCMPPS  $0x04, Y5, Y2, Y2
+	VCMPPS  $0x04, Y5, Y3, Y3
+	VCMPPS  $0x04, Y5, Y4, Y4
+	VORPS   2768(SP), Y1, Y1
+	VMOVUPS Y1, 2768(SP)
+	VORPS   2800(SP), Y2, Y1
+	VMOVUPS Y1, 2800(SP)
+	VORPS   2832(SP), Y3, Y1
+	VMOVUPS Y1, 2832(SP)
+	VORPS   2864(SP), Y4, Y1
+	VMOVUPS Y1, 2864(SP)
+	ADDQ    $+8, R9
+	CMPQ    R9, R10
+	JLE     alive
+
+alive_done:
+	CMPQ       R9, DX
+	JGE        endif_10
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x02, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
 	VMASKMOVPS (BX)(R9*4), Y1, Y2
 	VMASKMOVPS (SI)(R9*4), Y1, Y3
 	VMASKMOVPS (DI)(R9*4), Y1, Y4
 	VMASKMOVPS (R8)(R9*4), Y1, Y5
-	MOVQ       2736(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y6
-	MOVQ       2744(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y7
-	MOVQ       2752(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y8
-	MOVQ       2760(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y9
-	VADDPS     2608(SP), Y6, Y6
-	VMOVUPS    Y6, 2608(SP)
-	VADDPS     2640(SP), Y7, Y6
-	VMOVUPS    Y6, 2640(SP)
-	VADDPS     2672(SP), Y8, Y6
-	VMOVUPS    Y6, 2672(SP)
-	VADDPS     2704(SP), Y9, Y6
-	VMOVUPS    Y6, 2704(SP)
 	VMOVUPS    inf_ff800000<>+0(SB), Y6
 	VBLENDVPS  Y1, Y2, Y6, Y2
 	VBLENDVPS  Y1, Y3, Y6, Y3
@@ -8453,33 +11944,30 @@ sums_done:
 	VCMPPS     $0x04, Y5, Y3, Y3
 	VCMPPS     $0x04, Y5, Y4, Y4
 	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      2480(SP), Y2, Y2
-	VMOVUPS    Y2, 2480(SP)
-	VORPS      2512(SP), Y3, Y2
-	VMOVUPS    Y2, 2512(SP)
-	VORPS      2544(SP), Y4, Y2
-	VMOVUPS    Y2, 2544(SP)
-	VORPS      2576(SP), Y1, Y1
-	VMOVUPS    Y1, 2576(SP)
+	VORPS      2768(SP), Y2, Y2
+	VMOVUPS    Y2, 2768(SP)
+	VORPS      2800(SP), Y3, Y2
+	VMOVUPS    Y2, 2800(SP)
+	VORPS      2832(SP), Y4, Y2
+	VMOVUPS    Y2, 2832(SP)
+	VORPS      2864(SP), Y1, Y1
+	VMOVUPS    Y1, 2864(SP)
 
-endif_9:
-	VMOVUPS 2480(SP), Y1
-	VMOVUPS 2512(SP), Y2
-	VMOVUPS 2544(SP), Y3
-	VMOVUPS 2576(SP), Y4
+endif_10:
+	VMOVUPS 2768(SP), Y1
+	VMOVUPS 2800(SP), Y2
+	VMOVUPS 2832(SP), Y3
+	VMOVUPS 2864(SP), Y4
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y1, Y1
+	VANDPS  Y5, Y2, Y2
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x00, Y5, Y1, Y1
 	VCMPPS  $0x00, Y5, Y2, Y2
 	VCMPPS  $0x00, Y5, Y3, Y3
 	VCMPPS  $0x00, Y5, Y4, Y4
-	VMOVUPS Y1, 2768(SP)
-	VMOVUPS Y2, 2800(SP)
-	VMOVUPS Y3, 2832(SP)
-	VMOVUPS Y4, 2864(SP)
-	VMOVUPS 2608(SP), Y1
-	VMOVUPS 2640(SP), Y2
-	VMOVUPS 2672(SP), Y3
-	VMOVUPS 2704(SP), Y4
 	VMOVUPS Y1, 2896(SP)
 	VMOVUPS Y2, 2928(SP)
 	VMOVUPS Y3, 2960(SP)
@@ -8651,10 +12139,10 @@ gradients:
 	VMULPS      Y6, Y11, Y2
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
-	VMULPS      2896(SP), Y1, Y1
-	VMULPS      2928(SP), Y2, Y2
-	VMULPS      2960(SP), Y3, Y3
-	VMULPS      2992(SP), Y4, Y4
+	VMULPS      2640(SP), Y1, Y1
+	VMULPS      2672(SP), Y2, Y2
+	VMULPS      2704(SP), Y3, Y3
+	VMULPS      2736(SP), Y4, Y4
 	MOVQ        3056(SP), R11
 	VMOVUPS     (R11)(R9*4), Y5
 	MOVQ        3064(SP), R11
@@ -8671,13 +12159,13 @@ gradients:
 	VMULPS      Y0, Y2, Y2
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
-	VMOVUPS     2768(SP), Y5
+	VMOVUPS     2896(SP), Y5
 	VANDNPS     Y1, Y5, Y1
-	VMOVUPS     2800(SP), Y5
+	VMOVUPS     2928(SP), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2832(SP), Y5
+	VMOVUPS     2960(SP), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2864(SP), Y5
+	VMOVUPS     2992(SP), Y5
 	VANDNPS     Y4, Y5, Y4
 	VMOVUPS     Y1, (BX)(R9*4)
 	VMOVUPS     Y2, (SI)(R9*4)
@@ -8689,7 +12177,7 @@ gradients:
 
 gradients_done:
 	CMPQ        R9, DX
-	JGE         endif_10
+	JGE         endif_11
 	MOVQ        DX, R10
 	SUBQ        R9, R10
 	LEAQ        ones_then_zeros<>+32(SB), R11
@@ -8777,10 +12265,10 @@ gradients_done:
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
-	VMULPS      2896(SP), Y2, Y2
-	VMULPS      2928(SP), Y3, Y3
-	VMULPS      2960(SP), Y4, Y4
-	VMULPS      2992(SP), Y5, Y5
+	VMULPS      2640(SP), Y2, Y2
+	VMULPS      2672(SP), Y3, Y3
+	VMULPS      2704(SP), Y4, Y4
+	VMULPS      2736(SP), Y5, Y5
 	MOVQ        3056(SP), R11
 	VMASKMOVPS  (R11)(R9*4), Y1, Y6
 	MOVQ        3064(SP), R11
@@ -8797,13 +12285,13 @@ gradients_done:
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
 	VMULPS      Y0, Y1, Y1
-	VMOVUPS     2768(SP), Y5
+	VMOVUPS     2896(SP), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2800(SP), Y5
+	VMOVUPS     2928(SP), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2832(SP), Y5
+	VMOVUPS     2960(SP), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2864(SP), Y5
+	VMOVUPS     2992(SP), Y5
 	VANDNPS     Y1, Y5, Y1
 	CMPQ        R10, $+8
 	JNE         else_6
@@ -8811,11 +12299,11 @@ gradients_done:
 	VMOVUPS     Y3, (SI)(R9*4)
 	VMOVUPS     Y4, (DI)(R9*4)
 	VMOVUPS     Y1, (R8)(R9*4)
-	JMP         endif_11
+	JMP         endif_12
 
 else_6:
 	TESTQ        $+4, R10
-	JEQ          endif_12
+	JEQ          endif_13
 	VMOVUPS      X2, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVUPS      X3, (SI)(R9*4)
@@ -8826,9 +12314,9 @@ else_6:
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_12:
+endif_13:
 	TESTQ   $+2, R10
-	JEQ     endif_13
+	JEQ     endif_14
 	VMOVSD  X2, (BX)(R9*4)
 	VPSRLDQ $0x08, X2, X2
 	VMOVSD  X3, (SI)(R9*4)
@@ -8839,17 +12327,17 @@ endif_12:
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_13:
+endif_14:
 	TESTQ  $+1, R10
-	JEQ    endif_14
+	JEQ    endif_15
 	VMOVSS X2, (BX)(R9*4)
 	VMOVSS X3, (SI)(R9*4)
 	VMOVSS X4, (DI)(R9*4)
 	VMOVSS X1, (R8)(R9*4)
 
-endif_14:
+endif_15:
+endif_12:
 endif_11:
-endif_10:
 endif_3:
 	ADDQ $+36, CX
 	JMP  endif_2
@@ -8859,7 +12347,7 @@ else_2:
 	JGT  else_7
 	CMPQ DX, $+0
 	JGT  else_8
-	JMP  endif_16
+	JMP  endif_17
 
 else_8:
 	LEAQ        ones_then_zeros<>+32(SB), BX
@@ -8882,12 +12370,20 @@ else_8:
 	MOVQ        168(AX), DI
 	PREFETCHT0  (BX)(DI*4)
 	PREFETCHT0  (SI)(DI*4)
-	VMASKMOVPS  (BX), Y1, Y2
-	VMASKMOVPS  (SI), Y1, Y3
+	VMASKMOVPS  (SI), Y1, Y2
+	MOVL        (CX), BX
+	IMULQ       64(AX), BX
+	ADDQ        56(AX), BX
+	MOVL        4(CX), SI
+	SHLQ        $0x03, SI
+	LEAQ        (BX)(SI*4), BX
+	MOVQ        168(AX), SI
+	VMASKMOVPS  (BX), Y1, Y3
 	VMOVUPS     inf_ff800000<>+0(SB), Y4
-	VBLENDVPS   Y1, Y2, Y4, Y2
-	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y2, Y2
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VBLENDVPS   Y1, Y3, Y4, Y3
+	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VANDPS      one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -8924,40 +12420,40 @@ else_8:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
-	VMULPS      Y3, Y4, Y3
+	VMULPS      Y2, Y4, Y2
 	VMASKMOVPS  (DI), Y1, Y1
-	VSUBPS      Y3, Y1, Y1
+	VSUBPS      Y2, Y1, Y1
 	VMULPS      Y0, Y1, Y1
-	VANDNPS     Y1, Y2, Y1
+	VANDNPS     Y1, Y3, Y1
 	CMPQ        DX, $+8
 	JNE         else_9
 	VMOVUPS     Y1, (BX)
-	JMP         endif_17
+	JMP         endif_18
 
 else_9:
 	MOVQ         $+0, SI
 	TESTQ        $+4, DX
-	JEQ          endif_18
+	JEQ          endif_19
 	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, SI
 
-endif_18:
+endif_19:
 	TESTQ   $+2, DX
-	JEQ     endif_19
+	JEQ     endif_20
 	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, SI
 
-endif_19:
+endif_20:
 	TESTQ  $+1, DX
-	JEQ    endif_20
+	JEQ    endif_21
 	VMOVSS X1, (BX)(SI*4)
 
-endif_20:
+endif_21:
+endif_18:
 endif_17:
-endif_16:
-	JMP endif_15
+	JMP endif_16
 
 else_7:
 	CMPQ        DX, $+16
@@ -8984,18 +12480,26 @@ else_7:
 	MOVQ        168(AX), R8
 	PREFETCHT0  (SI)(R8*4)
 	PREFETCHT0  (DI)(R8*4)
-	VMASKMOVPS  32(SI), Y1, Y2
-	VMOVUPS     (SI), Y3
-	VMASKMOVPS  32(DI), Y1, Y4
-	VMOVUPS     (DI), Y5
-	VADDPS      Y4, Y5, Y4
-	VMOVUPS     inf_ff800000<>+0(SB), Y5
-	VBLENDVPS   Y1, Y2, Y5, Y2
-	VMOVUPS     inf_ff800000<>+0(SB), Y5
-	VCMPPS      $0x04, Y5, Y3, Y3
-	VCMPPS      $0x04, Y5, Y2, Y2
-	VORPS       Y2, Y3, Y2
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VMASKMOVPS  32(DI), Y1, Y2
+	VMOVUPS     (DI), Y3
+	VADDPS      Y2, Y3, Y2
+	MOVL        (CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(CX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVQ        168(AX), DI
+	VMASKMOVPS  32(SI), Y1, Y3
+	VMOVUPS     inf_ff800000<>+0(SB), Y4
+	VBLENDVPS   Y1, Y3, Y4, Y3
+	VMOVUPS     inf_ff800000<>+0(SB), Y4
+	VMOVUPS     (SI), Y5
+	VCMPPS      $0x04, Y4, Y5, Y5
+	VCMPPS      $0x04, Y4, Y3, Y3
+	VORPS       Y3, Y5, Y3
+	VANDPS      one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -9016,15 +12520,15 @@ else_7:
 	LEAQ        (R8)(R9*4), R8
 	MOVQ        168(AX), R9
 	PREFETCHT0  (SI)(R9*4)
-	VMASKMOVPS  32(DI), Y1, Y3
+	VMASKMOVPS  32(DI), Y1, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      (DI), Y5, Y6
-	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
 	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y8
 	VFMADD231PS Y8, Y6, Y5
-	VFMADD231PS Y8, Y3, Y7
+	VFMADD231PS Y8, Y4, Y7
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
 	VSUBPS      Y8, Y5, Y9
 	VSUBPS      Y8, Y7, Y8
@@ -9032,72 +12536,71 @@ else_7:
 	VPSLLD      $0x17, Y7, Y7
 	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y10
 	VFMADD231PS Y10, Y9, Y6
-	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y8, Y4
 	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y10
 	VFMADD231PS Y10, Y9, Y6
-	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y8, Y4
 	VMOVUPS     exp_3d2b9d56<>+0(SB), Y8
 	VMOVUPS     exp_3c07d408<>+0(SB), Y9
 	VMOVUPS     exp_3c07d408<>+0(SB), Y10
 	VFMADD213PS Y8, Y6, Y9
-	VFMADD213PS Y8, Y3, Y10
+	VFMADD213PS Y8, Y4, Y10
 	VMOVUPS     exp_3e2aad36<>+0(SB), Y8
 	VFMADD213PS Y8, Y6, Y9
-	VFMADD213PS Y8, Y3, Y10
+	VFMADD213PS Y8, Y4, Y10
 	VMOVUPS     exp_3efffee2<>+0(SB), Y8
 	VFMADD213PS Y8, Y6, Y9
-	VFMADD213PS Y8, Y3, Y10
+	VFMADD213PS Y8, Y4, Y10
 	VMOVUPS     exp_3f7ffffb<>+0(SB), Y8
 	VFMADD213PS Y8, Y6, Y9
-	VFMADD213PS Y8, Y3, Y10
+	VFMADD213PS Y8, Y4, Y10
 	VMOVUPS     exp_3f800000<>+0(SB), Y8
 	VFMADD213PS Y8, Y6, Y9
-	VFMADD213PS Y8, Y3, Y10
-	VMULPS      Y5, Y9, Y3
+	VFMADD213PS Y8, Y4, Y10
+	VMULPS      Y5, Y9, Y4
 	VMULPS      Y7, Y10, Y5
-	VMULPS      Y4, Y3, Y3
-	VMULPS      Y4, Y5, Y4
+	VMULPS      Y2, Y4, Y4
+	VMULPS      Y2, Y5, Y2
 	VMASKMOVPS  32(R8), Y1, Y1
 	VMOVUPS     (R8), Y5
-	VSUBPS      Y3, Y5, Y3
-	VSUBPS      Y4, Y1, Y1
-	VMULPS      Y0, Y3, Y3
+	VSUBPS      Y4, Y5, Y4
+	VSUBPS      Y2, Y1, Y1
+	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y1, Y1
-	VANDNPS     Y3, Y2, Y3
-	VANDNPS     Y1, Y2, Y1
-	VMOVUPS     Y3, (SI)
+	VANDNPS     Y2, Y3, Y2
+	VANDNPS     Y1, Y3, Y1
+	VMOVUPS     Y2, (SI)
 	CMPQ        BX, $+8
 	JNE         else_11
 	VMOVUPS     Y1, 32(SI)
-	JMP         endif_22
+	JMP         endif_23
 
 else_11:
 	MOVQ         $+0, DI
 	TESTQ        $+4, BX
-	JEQ          endif_23
+	JEQ          endif_24
 	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, DI
 
-endif_23:
+endif_24:
 	TESTQ   $+2, BX
-	JEQ     endif_24
+	JEQ     endif_25
 	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, DI
 
-endif_24:
+endif_25:
 	TESTQ  $+1, BX
-	JEQ    endif_25
+	JEQ    endif_26
 	VMOVSS X1, 32(SI)(DI*4)
 
-endif_25:
-endif_22:
-	JMP endif_21
+endif_26:
+endif_23:
+	JMP endif_22
 
 else_10:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -9111,8 +12614,8 @@ else_10:
 	SHLQ    $0x03, DI
 	LEAQ    (SI)(DI*4), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 3088(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 3088(SP)
 	MOVQ    DX, R8
 	ADDQ    $-32, R8
 	CMPQ    DI, R8
@@ -9125,40 +12628,27 @@ sums_2:
 	PREFETCHT0 64(BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMOVUPS    32(BX)(DI*4), Y4
-	VMOVUPS    64(BX)(DI*4), Y5
-	VMOVUPS    96(BX)(DI*4), Y6
-	VMOVUPS    (SI)(DI*4), Y7
-	VADDPS     64(SI)(DI*4), Y7, Y7
-	VMOVUPS    32(SI)(DI*4), Y8
-	VADDPS     96(SI)(DI*4), Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VMOVUPS    inf_ff800000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VADDPS     64(SI)(DI*4), Y2, Y2
+	VMOVUPS    32(SI)(DI*4), Y3
+	VADDPS     96(SI)(DI*4), Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+32, DI
 	TESTQ      $+992, DI
-	JNE        endif_26
-	VADDPS     3088(SP), Y2, Y3
-	VMOVUPS    Y3, 3088(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	JNE        endif_27
+	VADDPS     3088(SP), Y1, Y2
+	VMOVUPS    Y2, 3088(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
-endif_26:
+endif_27:
 	CMPQ DI, R8
 	JLE  sums_2
 
 sums_done_2:
-	VMOVUPS 3088(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 3088(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-8, R8
 	CMPQ    DI, R8
@@ -9169,38 +12659,98 @@ sums_rest:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMOVUPS    (SI)(DI*4), Y4
-	VADDPS     Y2, Y4, Y2
-	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+8, DI
 	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
 	CMPQ       DI, DX
-	JGE        endif_27
+	JGE        endif_28
 	MOVQ       DX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	SHLQ       $0x02, R8
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R8
 	ADDQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (BX)(DI*4), Y3, Y4
-	VMASKMOVPS (SI)(DI*4), Y3, Y5
-	VADDPS     Y2, Y5, Y2
+	VMASKMOVPS (SI)(DI*4), Y2, Y2
+	VADDPS     Y1, Y2, Y1
+
+endif_28:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	SHLQ   $0x03, SI
+	LEAQ   (BX)(SI*4), BX
+	MOVQ   $+0, SI
+	MOVQ   DX, DI
+	ADDQ   $-32, DI
+	CMPQ   SI, DI
+	JGT    alive_done_2
+
+alive_2:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS inf_ff800000<>+0(SB), Y3
+	VMOVUPS (BX)(SI*4), Y4
+	VCMPPS  $0x04, Y3, Y4, Y4
+	VMOVUPS 32(BX)(SI*4), Y5
+	VCMPPS  $0x04, Y3, Y5, Y5
+	VMOVUPS 64(BX)(SI*4), Y6
+	VCMPPS  $0x04, Y3, Y6, Y6
+	VMOVUPS 96(BX)(SI*4), Y7
+	VCMPPS  $0x04, Y3, Y7, Y3
+	VORPS   Y6, Y4, Y4
+	VORPS   Y3, Y5, Y3
+	VORPS   Y3, Y4, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+32, SI
+	CMPQ    SI, DI
+	JLE     alive_2
+
+alive_done_2:
+	MOVQ DX, DI
+	ADDQ $-8, DI
+	CMPQ SI, DI
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS (BX)(SI*4), Y3
+	VCMPPS  $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+8, SI
+	CMPQ    SI, DI
+	JLE     alive_rest
+
+alive_rest_done:
+	CMPQ       SI, DX
+	JGE        endif_29
+	MOVQ       DX, DI
+	SUBQ       SI, DI
+	LEAQ       ones_then_zeros<>+32(SB), R8
+	SHLQ       $0x02, DI
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y3
+	MOVQ       SI, DI
+	ADDQ       168(AX), DI
+	VMASKMOVPS (BX)(SI*4), Y3, Y4
 	VMOVUPS    inf_ff800000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VORPS      Y2, Y3, Y2
 
-endif_27:
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
+endif_29:
+	VANDPS one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (CX), BX
 	IMULQ  40(AX), BX
 	ADDQ   32(AX), BX
@@ -9296,10 +12846,10 @@ gradients_2:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMULPS      Y2, Y3, Y3
-	VMULPS      Y2, Y4, Y4
-	VMULPS      Y2, Y5, Y5
-	VMULPS      Y2, Y6, Y6
+	VMULPS      Y1, Y3, Y3
+	VMULPS      Y1, Y4, Y4
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y1, Y6, Y6
 	VMOVUPS     (DI)(R8*4), Y7
 	VSUBPS      Y3, Y7, Y3
 	VMOVUPS     32(DI)(R8*4), Y7
@@ -9312,10 +12862,10 @@ gradients_2:
 	VMULPS      Y0, Y4, Y4
 	VMULPS      Y0, Y5, Y5
 	VMULPS      Y0, Y6, Y6
-	VANDNPS     Y3, Y1, Y3
-	VANDNPS     Y4, Y1, Y4
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y1, Y6
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y4, Y2, Y4
+	VANDNPS     Y5, Y2, Y5
+	VANDNPS     Y6, Y2, Y6
 	VMOVUPS     Y3, (BX)(R8*4)
 	VMOVUPS     Y4, 32(BX)(R8*4)
 	VMOVUPS     Y5, 64(BX)(R8*4)
@@ -9349,11 +12899,11 @@ gradients_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMULPS      Y2, Y3, Y3
+	VMULPS      Y1, Y3, Y3
 	VMOVUPS     (DI)(R8*4), Y4
 	VSUBPS      Y3, Y4, Y3
 	VMULPS      Y0, Y3, Y3
-	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y3, Y2, Y3
 	VMOVUPS     Y3, (BX)(R8*4)
 	ADDQ        $+8, R8
 	CMPQ        R8, R9
@@ -9361,7 +12911,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ        R8, DX
-	JGE         endif_28
+	JGE         endif_30
 	SUBQ        R8, DX
 	LEAQ        ones_then_zeros<>+32(SB), R9
 	MOVQ        DX, R10
@@ -9387,40 +12937,40 @@ gradients_rest_done:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
-	VMULPS      Y2, Y4, Y2
+	VMULPS      Y1, Y4, Y1
 	VMASKMOVPS  (DI)(R8*4), Y3, Y3
-	VSUBPS      Y2, Y3, Y2
-	VMULPS      Y0, Y2, Y2
-	VANDNPS     Y2, Y1, Y1
+	VSUBPS      Y1, Y3, Y1
+	VMULPS      Y0, Y1, Y1
+	VANDNPS     Y1, Y2, Y1
 	CMPQ        DX, $+8
 	JNE         else_12
 	VMOVUPS     Y1, (BX)(R8*4)
-	JMP         endif_29
+	JMP         endif_31
 
 else_12:
 	TESTQ        $+4, DX
-	JEQ          endif_30
+	JEQ          endif_32
 	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R8
 
-endif_30:
+endif_32:
 	TESTQ   $+2, DX
-	JEQ     endif_31
+	JEQ     endif_33
 	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R8
 
-endif_31:
+endif_33:
 	TESTQ  $+1, DX
-	JEQ    endif_32
+	JEQ    endif_34
 	VMOVSS X1, (BX)(R8*4)
 
-endif_32:
-endif_29:
-endif_28:
-endif_21:
-endif_15:
+endif_34:
+endif_31:
+endif_30:
+endif_22:
+endif_16:
 endif_2:
 	ADDQ $+12, CX
 	CMPQ CX, 2120(SP)
@@ -9437,7 +12987,6 @@ else:
 rows_2:
 	MOVL   8(CX), DX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), BX
 	IMULQ  64(AX), BX
 	ADDQ   56(AX), BX
@@ -9458,11 +13007,8 @@ sums_3:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
-	VMOVUPS    (BX), Y3
-	VMOVUPS    (SI), Y4
-	VADDPS     Y2, Y4, Y2
-	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI), Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       72(AX), BX
 	ADDQ       96(AX), SI
 	ADDQ       $-1, DI
@@ -9470,7 +13016,30 @@ sums_3:
 	JNE        sums_3
 
 sums_done_3:
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	IMULQ  72(AX), SI
+	ADDQ   SI, BX
+	MOVQ   DX, SI
+	CMPQ   SI, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	MOVQ    168(AX), DI
+	VMOVUPS (BX), Y3
+	VCMPPS  $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    72(AX), BX
+	ADDQ    $-1, SI
+	CMPQ    SI, $+0
+	JNE     alive_3
+
+alive_done_3:
+	VANDPS one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (CX), BX
 	IMULQ  40(AX), BX
 	ADDQ   32(AX), BX
@@ -9510,11 +13079,11 @@ gradients_3:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMULPS      Y2, Y3, Y3
+	VMULPS      Y1, Y3, Y3
 	VMOVUPS     (DI), Y4
 	VSUBPS      Y3, Y4, Y3
 	VMULPS      Y0, Y3, Y3
-	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y3, Y2, Y3
 	VMOVUPS     Y3, (BX)
 	ADDQ        48(AX), BX
 	ADDQ        72(AX), SI
@@ -9581,8 +13150,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -9610,30 +13177,15 @@ sums:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    (SI)(DX*4), Y5
-	VMOVUPS    32(SI)(DX*4), Y6
-	VPMOVZXBD  (R8)(DX*1), Y7
-	VPMOVZXBD  8(R8)(DX*1), Y8
-	VXORPS     X9, X9, X9
-	VPCMPEQD   Y9, Y7, Y7
-	VPCMPEQD   Y9, Y8, Y8
-	VANDNPS    (DI)(DX*4), Y7, Y7
-	VANDNPS    32(DI)(DX*4), Y8, Y8
-	VADDPS     Y3, Y7, Y3
-	VADDPS     Y4, Y8, Y4
-	VPMOVZXBD  (R8)(DX*1), Y7
-	VPMOVZXBD  8(R8)(DX*1), Y8
-	VXORPS     X9, X9, X9
-	VPCMPEQD   Y9, Y7, Y7
-	VPCMPEQD   Y9, Y8, Y8
-	VMOVUPS    inf_ff800000<>+0(SB), Y9
-	VBLENDVPS  Y7, Y9, Y5, Y5
-	VBLENDVPS  Y8, Y9, Y6, Y6
-	VMOVUPS    inf_ff800000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VPMOVZXBD  (R8)(DX*1), Y3
+	VPMOVZXBD  8(R8)(DX*1), Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQD   Y5, Y3, Y3
+	VPCMPEQD   Y5, Y4, Y4
+	VANDNPS    (DI)(DX*4), Y3, Y3
+	VANDNPS    32(DI)(DX*4), Y4, Y4
+	VADDPS     Y1, Y3, Y1
+	VADDPS     Y2, Y4, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
@@ -9642,9 +13194,55 @@ sums:
 	JNE        sums
 
 sums_done:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done
+
+alive:
+	MOVQ      DX, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBD (DI)(DX*1), Y5
+	VPMOVZXBD 8(DI)(DX*1), Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQD  Y7, Y5, Y5
+	VPCMPEQD  Y7, Y6, Y6
+	VMOVUPS   inf_ff800000<>+0(SB), Y7
+	VMOVUPS   (SI)(DX*4), Y8
+	VBLENDVPS Y5, Y7, Y8, Y5
+	VMOVUPS   32(SI)(DX*4), Y8
+	VBLENDVPS Y6, Y7, Y8, Y6
+	VMOVUPS   inf_ff800000<>+0(SB), Y7
+	VCMPPS    $0x04, Y7, Y5, Y5
+	VCMPPS    $0x04, Y7, Y6, Y6
+	VORPS     Y3, Y5, Y3
+	VORPS     Y4, Y6, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive
+
+alive_done:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -9714,8 +13312,8 @@ gradients:
 	VFMADD213PS Y9, Y5, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMULPS      Y3, Y5, Y5
-	VMULPS      Y4, Y6, Y6
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y2, Y6, Y6
 	VMOVUPS     (R8)(DX*4), Y7
 	VSUBPS      Y5, Y7, Y5
 	VMOVUPS     32(R8)(DX*4), Y7
@@ -9729,8 +13327,8 @@ gradients:
 	VPCMPEQD    Y9, Y8, Y8
 	VANDNPS     Y5, Y7, Y5
 	VANDNPS     Y6, Y8, Y6
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y2, Y6
+	VANDNPS     Y5, Y3, Y5
+	VANDNPS     Y6, Y4, Y6
 	VMOVUPS     Y5, (SI)(DX*4)
 	VMOVUPS     Y6, 32(SI)(DX*4)
 	ADDQ        48(AX), SI
@@ -9757,7 +13355,6 @@ strips_done:
 else_2:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -9785,77 +13382,41 @@ sums_2:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*4), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*4), Y4, Y4
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*4), Y2, Y2
 	LEAQ       (R8)(DX*1), R10
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_3
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X5, X5
+	VPINSRB    $0x00, (R10)(R11*1), X3, X3
 
 endif_3:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_4
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X3, X3
 	MOVQ    16(SP), R11
 	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X5, X5
+	VPINSRW $0x00, (R10)(R11*1), X3, X3
 
 endif_4:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_5
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (R10), X5, X5
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (R10), X3, X3
 
 endif_5:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_6
-	VPINSRQ $0x00, (R10), X5, X5
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_6:
-	VPMOVZXBD X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQD  Y6, Y5, Y5
-	VANDNPS   Y4, Y5, Y4
-	VADDPS    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R10
+	VPMOVZXBD X3, Y3
 	VXORPS    X4, X4, X4
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_7
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X4, X4
-
-endif_7:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_8
-	VPSLLDQ $0x02, X4, X4
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X4, X4
-
-endif_8:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_9
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (R10), X4, X4
-
-endif_9:
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_10
-	VPINSRQ $0x00, (R10), X4, X4
-
-endif_10:
-	VPMOVZXBD X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQD  Y5, Y4, Y4
-	VBLENDVPS Y4, inf_ff800000<>+0(SB), Y3, Y3
-	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS     Y1, Y3, Y1
+	VPCMPEQD  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -9864,7 +13425,71 @@ endif_10:
 	JNE       sums_2
 
 sums_done_2:
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*4), Y3, Y3
+	LEAQ       (DI)(DX*1), R9
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_7
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X4, X4
+
+endif_7:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_8
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRW $0x00, (R9)(R10*1), X4, X4
+
+endif_8:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_9
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (R9), X4, X4
+
+endif_9:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_10
+	VPINSRQ $0x00, (R9), X4, X4
+
+endif_10:
+	VPMOVZXBD X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQD  Y5, Y4, Y4
+	VBLENDVPS Y4, inf_ff800000<>+0(SB), Y3, Y3
+	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_2
+
+alive_done_2:
+	VANDPS one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
 	ADDQ   32(AX), SI
@@ -9913,7 +13538,7 @@ gradients_2:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMULPS      Y2, Y3, Y3
+	VMULPS      Y1, Y3, Y3
 	VMOVUPS     24(SP), Y4
 	VMASKMOVPS  (R8)(DX*4), Y4, Y4
 	VSUBPS      Y3, Y4, Y3
@@ -9950,7 +13575,7 @@ endif_14:
 	VXORPS    X5, X5, X5
 	VPCMPEQD  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
-	VANDNPS   Y3, Y1, Y3
+	VANDNPS   Y3, Y2, Y3
 	CMPQ      16(SP), $+8
 	JNE       else_3
 	VMOVUPS   Y3, (SI)(DX*4)
@@ -9994,8 +13619,6 @@ else:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -10023,89 +13646,45 @@ sums_3:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
-	VMOVUPS    (SI)(DX*4), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*4), Y7, Y7
-	VPMOVZXBD  (R8)(DX*1), Y8
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*4), Y3, Y3
+	VPMOVZXBD  (R8)(DX*1), Y4
 	LEAQ       8(R8)(DX*1), R10
-	VXORPS     X9, X9, X9
+	VXORPS     X5, X5, X5
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_19
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X9, X9
+	VPINSRB    $0x00, (R10)(R11*1), X5, X5
 
 endif_19:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_20
-	VPSLLDQ $0x02, X9, X9
+	VPSLLDQ $0x02, X5, X5
 	MOVQ    16(SP), R11
 	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X9, X9
+	VPINSRW $0x00, (R10)(R11*1), X5, X5
 
 endif_20:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_21
-	VPSLLDQ $0x04, X9, X9
-	VPINSRD $0x00, (R10), X9, X9
+	VPSLLDQ $0x04, X5, X5
+	VPINSRD $0x00, (R10), X5, X5
 
 endif_21:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_22
-	VPINSRQ $0x00, (R10), X9, X9
+	VPINSRQ $0x00, (R10), X5, X5
 
 endif_22:
-	VPMOVZXBD X9, Y9
-	VXORPS    X10, X10, X10
-	VPCMPEQD  Y10, Y8, Y8
-	VPCMPEQD  Y10, Y9, Y9
-	VANDNPS   (DI)(DX*4), Y8, Y8
-	VANDNPS   Y7, Y9, Y7
-	VADDPS    Y3, Y8, Y3
-	VADDPS    Y4, Y7, Y4
-	VPMOVZXBD (R8)(DX*1), Y7
-	LEAQ      8(R8)(DX*1), R10
-	VXORPS    X8, X8, X8
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_23
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X8, X8
-
-endif_23:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_24
-	VPSLLDQ $0x02, X8, X8
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X8, X8
-
-endif_24:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_25
-	VPSLLDQ $0x04, X8, X8
-	VPINSRD $0x00, (R10), X8, X8
-
-endif_25:
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_26
-	VPINSRQ $0x00, (R10), X8, X8
-
-endif_26:
-	VPMOVZXBD X8, Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQD  Y9, Y7, Y7
-	VPCMPEQD  Y9, Y8, Y8
-	VMOVUPS   inf_ff800000<>+0(SB), Y9
-	VBLENDVPS Y7, Y9, Y6, Y6
-	VBLENDVPS Y8, Y9, Y5, Y5
-	VMOVUPS   inf_ff800000<>+0(SB), Y7
-	VCMPPS    $0x04, Y7, Y6, Y6
-	VCMPPS    $0x04, Y7, Y5, Y5
-	VORPS     Y1, Y6, Y1
-	VORPS     Y2, Y5, Y2
+	VPMOVZXBD X5, Y5
+	VXORPS    X6, X6, X6
+	VPCMPEQD  Y6, Y4, Y4
+	VPCMPEQD  Y6, Y5, Y5
+	VANDNPS   (DI)(DX*4), Y4, Y4
+	VANDNPS   Y3, Y5, Y3
+	VADDPS    Y1, Y4, Y1
+	VADDPS    Y2, Y3, Y2
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -10114,9 +13693,84 @@ endif_26:
 	JNE       sums_3
 
 sums_done_3:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
+	VPMOVZXBD  (DI)(DX*1), Y6
+	LEAQ       8(DI)(DX*1), R9
+	VXORPS     X7, X7, X7
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_23
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X7, X7
+
+endif_23:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_24
+	VPSLLDQ $0x02, X7, X7
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRW $0x00, (R9)(R10*1), X7, X7
+
+endif_24:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_25
+	VPSLLDQ $0x04, X7, X7
+	VPINSRD $0x00, (R9), X7, X7
+
+endif_25:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_26
+	VPINSRQ $0x00, (R9), X7, X7
+
+endif_26:
+	VPMOVZXBD X7, Y7
+	VXORPS    X8, X8, X8
+	VPCMPEQD  Y8, Y6, Y6
+	VPCMPEQD  Y8, Y7, Y7
+	VMOVUPS   inf_ff800000<>+0(SB), Y8
+	VMOVUPS   (SI)(DX*4), Y9
+	VBLENDVPS Y6, Y8, Y9, Y6
+	VBLENDVPS Y7, Y8, Y5, Y5
+	VMOVUPS   inf_ff800000<>+0(SB), Y7
+	VCMPPS    $0x04, Y7, Y6, Y6
+	VCMPPS    $0x04, Y7, Y5, Y5
+	VORPS     Y3, Y6, Y3
+	VORPS     Y4, Y5, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_3
+
+alive_done_3:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -10188,8 +13842,8 @@ gradients_3:
 	VFMADD213PS Y9, Y5, Y11
 	VMULPS      Y6, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMULPS      Y3, Y5, Y5
-	VMULPS      Y4, Y6, Y6
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y2, Y6, Y6
 	VMOVUPS     24(SP), Y7
 	VMASKMOVPS  32(R8)(DX*4), Y7, Y7
 	VMOVUPS     (R8)(DX*4), Y8
@@ -10232,8 +13886,8 @@ endif_30:
 	VPCMPEQD  Y9, Y8, Y8
 	VANDNPS   Y5, Y7, Y5
 	VANDNPS   Y6, Y8, Y6
-	VANDNPS   Y5, Y1, Y5
-	VANDNPS   Y6, Y2, Y6
+	VANDNPS   Y5, Y3, Y5
+	VANDNPS   Y6, Y4, Y6
 	VMOVUPS   Y5, (SI)(DX*4)
 	CMPQ      16(SP), $+8
 	JNE       else_4
@@ -10327,8 +13981,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -10356,30 +14008,15 @@ sums:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    (SI)(DX*4), Y5
-	VMOVUPS    32(SI)(DX*4), Y6
-	VPMOVZXBD  (R8)(DX*1), Y7
-	VPMOVZXBD  8(R8)(DX*1), Y8
-	VXORPS     X9, X9, X9
-	VPCMPEQD   Y9, Y7, Y7
-	VPCMPEQD   Y9, Y8, Y8
-	VANDNPS    (DI)(DX*4), Y7, Y7
-	VANDNPS    32(DI)(DX*4), Y8, Y8
-	VADDPS     Y3, Y7, Y3
-	VADDPS     Y4, Y8, Y4
-	VPMOVZXBD  (R8)(DX*1), Y7
-	VPMOVZXBD  8(R8)(DX*1), Y8
-	VXORPS     X9, X9, X9
-	VPCMPEQD   Y9, Y7, Y7
-	VPCMPEQD   Y9, Y8, Y8
-	VMOVUPS    inf_ff800000<>+0(SB), Y9
-	VBLENDVPS  Y7, Y9, Y5, Y5
-	VBLENDVPS  Y8, Y9, Y6, Y6
-	VMOVUPS    inf_ff800000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VPMOVZXBD  (R8)(DX*1), Y3
+	VPMOVZXBD  8(R8)(DX*1), Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQD   Y5, Y3, Y3
+	VPCMPEQD   Y5, Y4, Y4
+	VANDNPS    (DI)(DX*4), Y3, Y3
+	VANDNPS    32(DI)(DX*4), Y4, Y4
+	VADDPS     Y1, Y3, Y1
+	VADDPS     Y2, Y4, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
@@ -10388,15 +14025,9 @@ sums:
 	JNE        sums
 
 sums_done:
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x04, Y5, Y1, Y1
-	VCMPPS  $0x04, Y5, Y2, Y2
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    176(AX), DI
+	MOVQ    184(AX), DI
 	LEAQ    (DI)(SI*4), SI
 	CMPQ    192(AX), $+2
 	JNE     else
@@ -10409,12 +14040,55 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*4)
 
 endif:
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done
+
+alive:
+	MOVQ      DX, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBD (DI)(DX*1), Y5
+	VPMOVZXBD 8(DI)(DX*1), Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQD  Y7, Y5, Y5
+	VPCMPEQD  Y7, Y6, Y6
+	VMOVUPS   inf_ff800000<>+0(SB), Y7
+	VMOVUPS   (SI)(DX*4), Y8
+	VBLENDVPS Y5, Y7, Y8, Y5
+	VMOVUPS   32(SI)(DX*4), Y8
+	VBLENDVPS Y6, Y7, Y8, Y6
+	VMOVUPS   inf_ff800000<>+0(SB), Y7
+	VCMPPS    $0x04, Y7, Y5, Y5
+	VCMPPS    $0x04, Y7, Y6, Y6
+	VORPS     Y3, Y5, Y3
+	VORPS     Y4, Y6, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive
+
+alive_done:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    184(AX), DI
+	MOVQ    176(AX), DI
 	LEAQ    (DI)(SI*4), SI
 	CMPQ    192(AX), $+2
 	JNE     else_2
@@ -10427,34 +14101,37 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*4)
 
 endif_2:
-	CMPQ  192(AX), $+1
-	JEQ   endif_3
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	MOVL  (CX), R9
-	IMULQ 136(AX), R9
-	ADDQ  128(AX), R9
-	MOVL  4(CX), R10
-	IMULQ 144(AX), R10
-	ADDQ  R10, R9
-	CMPQ  BX, $+0
-	JEQ   gradients_done
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_3
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVL    (CX), R9
+	IMULQ   136(AX), R9
+	ADDQ    128(AX), R9
+	MOVL    4(CX), R10
+	IMULQ   144(AX), R10
+	ADDQ    R10, R9
+	CMPQ    BX, $+0
+	JEQ     gradients_done
 
 gradients:
 	MOVQ        DX, R10
@@ -10498,8 +14175,8 @@ gradients:
 	VFMADD213PS Y9, Y5, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMULPS      Y3, Y5, Y5
-	VMULPS      Y4, Y6, Y6
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y2, Y6, Y6
 	VMOVUPS     (R8)(DX*4), Y7
 	VSUBPS      Y5, Y7, Y5
 	VMOVUPS     32(R8)(DX*4), Y7
@@ -10513,8 +14190,8 @@ gradients:
 	VPCMPEQD    Y9, Y8, Y8
 	VANDNPS     Y5, Y7, Y5
 	VANDNPS     Y6, Y8, Y6
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y2, Y6
+	VANDNPS     Y5, Y3, Y5
+	VANDNPS     Y6, Y4, Y6
 	VMOVUPS     Y5, (SI)(DX*4)
 	VMOVUPS     Y6, 32(SI)(DX*4)
 	ADDQ        48(AX), SI
@@ -10542,7 +14219,6 @@ strips_done:
 else_4:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -10570,77 +14246,41 @@ sums_2:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*4), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*4), Y4, Y4
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*4), Y2, Y2
 	LEAQ       (R8)(DX*1), R10
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_6
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X5, X5
+	VPINSRB    $0x00, (R10)(R11*1), X3, X3
 
 endif_6:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_7
-	VPSLLDQ $0x02, X5, X5
+	VPSLLDQ $0x02, X3, X3
 	MOVQ    16(SP), R11
 	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X5, X5
+	VPINSRW $0x00, (R10)(R11*1), X3, X3
 
 endif_7:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_8
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (R10), X5, X5
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (R10), X3, X3
 
 endif_8:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_9
-	VPINSRQ $0x00, (R10), X5, X5
+	VPINSRQ $0x00, (R10), X3, X3
 
 endif_9:
-	VPMOVZXBD X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQD  Y6, Y5, Y5
-	VANDNPS   Y4, Y5, Y4
-	VADDPS    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R10
+	VPMOVZXBD X3, Y3
 	VXORPS    X4, X4, X4
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_10
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X4, X4
-
-endif_10:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_11
-	VPSLLDQ $0x02, X4, X4
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X4, X4
-
-endif_11:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_12
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (R10), X4, X4
-
-endif_12:
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_13
-	VPINSRQ $0x00, (R10), X4, X4
-
-endif_13:
-	VPMOVZXBD X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQD  Y5, Y4, Y4
-	VBLENDVPS Y4, inf_ff800000<>+0(SB), Y3, Y3
-	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS     Y1, Y3, Y1
+	VPCMPEQD  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -10649,53 +14289,114 @@ endif_13:
 	JNE       sums_2
 
 sums_done_2:
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_5
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*4), Y3, Y3
-	VMOVAPS    Y3, Y1
-	JMP        endif_14
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (SI)(DX*4), Y2, Y2
+	VMOVAPS    Y2, Y1
+	JMP        endif_10
 
 else_5:
 	CMPQ    16(SP), $+8
 	JNE     else_6
 	VMOVUPS Y1, (SI)(DX*4)
-	JMP     endif_15
+	JMP     endif_11
 
 else_6:
-	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y2
 	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
-	JEQ          endif_16
-	VMOVUPS      X3, (SI)(DI*4)
-	VEXTRACTF128 $0x01, Y3, X3
+	JEQ          endif_12
+	VMOVUPS      X2, (SI)(DI*4)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, DI
 
-endif_16:
+endif_12:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_17
-	VMOVSD  X3, (SI)(DI*4)
-	VPSRLDQ $0x08, X3, X3
+	JEQ     endif_13
+	VMOVSD  X2, (SI)(DI*4)
+	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, DI
 
-endif_17:
+endif_13:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_18
-	VMOVSS X3, (SI)(DI*4)
+	JEQ    endif_14
+	VMOVSS X2, (SI)(DI*4)
+
+endif_14:
+endif_11:
+endif_10:
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*4), Y3, Y3
+	LEAQ       (DI)(DX*1), R9
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_15
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X4, X4
+
+endif_15:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_16
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRW $0x00, (R9)(R10*1), X4, X4
+
+endif_16:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_17
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (R9), X4, X4
+
+endif_17:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_18
+	VPINSRQ $0x00, (R9), X4, X4
 
 endif_18:
-endif_15:
-endif_14:
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VPMOVZXBD X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQD  Y5, Y4, Y4
+	VBLENDVPS Y4, inf_ff800000<>+0(SB), Y3, Y3
+	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_2
+
+alive_done_2:
+	VANDPS     one_3f800000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_7
@@ -10734,34 +14435,35 @@ endif_22:
 endif_23:
 endif_20:
 endif_19:
-	CMPQ  192(AX), $+1
-	JEQ   endif_24
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	MOVL  (CX), R9
-	IMULQ 136(AX), R9
-	ADDQ  128(AX), R9
-	MOVL  4(CX), R10
-	IMULQ 144(AX), R10
-	ADDQ  R10, R9
-	CMPQ  BX, $+0
-	JEQ   gradients_done_2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_24
+	MOVL   (CX), SI
+	IMULQ  40(AX), SI
+	ADDQ   32(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  48(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  64(AX), DI
+	ADDQ   56(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  72(AX), R8
+	ADDQ   R8, DI
+	MOVL   (CX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
+	MOVL   4(CX), R9
+	IMULQ  96(AX), R9
+	ADDQ   R9, R8
+	MOVL   (CX), R9
+	IMULQ  136(AX), R9
+	ADDQ   128(AX), R9
+	MOVL   4(CX), R10
+	IMULQ  144(AX), R10
+	ADDQ   R10, R9
+	CMPQ   BX, $+0
+	JEQ    gradients_done_2
 
 gradients_2:
 	MOVQ        DX, R10
@@ -10784,7 +14486,7 @@ gradients_2:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMULPS      Y2, Y3, Y3
+	VMULPS      Y1, Y3, Y3
 	VMOVUPS     24(SP), Y4
 	VMASKMOVPS  (R8)(DX*4), Y4, Y4
 	VSUBPS      Y3, Y4, Y3
@@ -10821,7 +14523,7 @@ endif_28:
 	VXORPS    X5, X5, X5
 	VPCMPEQD  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
-	VANDNPS   Y3, Y1, Y3
+	VANDNPS   Y3, Y2, Y3
 	CMPQ      16(SP), $+8
 	JNE       else_9
 	VMOVUPS   Y3, (SI)(DX*4)
@@ -10866,8 +14568,6 @@ else_3:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -10895,89 +14595,45 @@ sums_3:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
-	VMOVUPS    (SI)(DX*4), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*4), Y7, Y7
-	VPMOVZXBD  (R8)(DX*1), Y8
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*4), Y3, Y3
+	VPMOVZXBD  (R8)(DX*1), Y4
 	LEAQ       8(R8)(DX*1), R10
-	VXORPS     X9, X9, X9
+	VXORPS     X5, X5, X5
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_33
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X9, X9
+	VPINSRB    $0x00, (R10)(R11*1), X5, X5
 
 endif_33:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_34
-	VPSLLDQ $0x02, X9, X9
+	VPSLLDQ $0x02, X5, X5
 	MOVQ    16(SP), R11
 	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X9, X9
+	VPINSRW $0x00, (R10)(R11*1), X5, X5
 
 endif_34:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_35
-	VPSLLDQ $0x04, X9, X9
-	VPINSRD $0x00, (R10), X9, X9
+	VPSLLDQ $0x04, X5, X5
+	VPINSRD $0x00, (R10), X5, X5
 
 endif_35:
 	TESTQ   $+8, 16(SP)
 	JEQ     endif_36
-	VPINSRQ $0x00, (R10), X9, X9
+	VPINSRQ $0x00, (R10), X5, X5
 
 endif_36:
-	VPMOVZXBD X9, Y9
-	VXORPS    X10, X10, X10
-	VPCMPEQD  Y10, Y8, Y8
-	VPCMPEQD  Y10, Y9, Y9
-	VANDNPS   (DI)(DX*4), Y8, Y8
-	VANDNPS   Y7, Y9, Y7
-	VADDPS    Y3, Y8, Y3
-	VADDPS    Y4, Y7, Y4
-	VPMOVZXBD (R8)(DX*1), Y7
-	LEAQ      8(R8)(DX*1), R10
-	VXORPS    X8, X8, X8
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_37
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X8, X8
-
-endif_37:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_38
-	VPSLLDQ $0x02, X8, X8
-	MOVQ    16(SP), R11
-	ANDQ    $-4, R11
-	VPINSRW $0x00, (R10)(R11*1), X8, X8
-
-endif_38:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_39
-	VPSLLDQ $0x04, X8, X8
-	VPINSRD $0x00, (R10), X8, X8
-
-endif_39:
-	TESTQ   $+8, 16(SP)
-	JEQ     endif_40
-	VPINSRQ $0x00, (R10), X8, X8
-
-endif_40:
-	VPMOVZXBD X8, Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQD  Y9, Y7, Y7
-	VPCMPEQD  Y9, Y8, Y8
-	VMOVUPS   inf_ff800000<>+0(SB), Y9
-	VBLENDVPS Y7, Y9, Y6, Y6
-	VBLENDVPS Y8, Y9, Y5, Y5
-	VMOVUPS   inf_ff800000<>+0(SB), Y7
-	VCMPPS    $0x04, Y7, Y6, Y6
-	VCMPPS    $0x04, Y7, Y5, Y5
-	VORPS     Y1, Y6, Y1
-	VORPS     Y2, Y5, Y2
+	VPMOVZXBD X5, Y5
+	VXORPS    X6, X6, X6
+	VPCMPEQD  Y6, Y4, Y4
+	VPCMPEQD  Y6, Y5, Y5
+	VANDNPS   (DI)(DX*4), Y4, Y4
+	VANDNPS   Y3, Y5, Y3
+	VADDPS    Y1, Y4, Y1
+	VADDPS    Y2, Y3, Y2
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -10986,61 +14642,127 @@ endif_40:
 	JNE       sums_3
 
 sums_done_3:
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VMOVUPS    one_3f800000<>+0(SB), Y5
-	VANDPS     Y5, Y1, Y1
-	VANDPS     Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_10
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(SI)(DX*4), Y3, Y3
 	VMOVUPS    (SI)(DX*4), Y1
-	VMOVAPS    Y5, Y2
-	JMP        endif_41
+	VMOVAPS    Y3, Y2
+	JMP        endif_37
 
 else_10:
 	VMOVUPS Y1, (SI)(DX*4)
 	CMPQ    16(SP), $+8
 	JNE     else_11
 	VMOVUPS Y2, 32(SI)(DX*4)
-	JMP     endif_42
+	JMP     endif_38
 
 else_11:
-	VMOVAPS      Y2, Y5
+	VMOVAPS      Y2, Y3
 	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
-	JEQ          endif_43
-	VMOVUPS      X5, 32(SI)(DI*4)
-	VEXTRACTF128 $0x01, Y5, X5
+	JEQ          endif_39
+	VMOVUPS      X3, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, DI
 
-endif_43:
+endif_39:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_44
-	VMOVSD  X5, 32(SI)(DI*4)
-	VPSRLDQ $0x08, X5, X5
+	JEQ     endif_40
+	VMOVSD  X3, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+2, DI
 
-endif_44:
+endif_40:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_45
-	VMOVSS X5, 32(SI)(DI*4)
+	JEQ    endif_41
+	VMOVSS X3, 32(SI)(DI*4)
+
+endif_41:
+endif_38:
+endif_37:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
+	VPMOVZXBD  (DI)(DX*1), Y6
+	LEAQ       8(DI)(DX*1), R9
+	VXORPS     X7, X7, X7
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_42
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X7, X7
+
+endif_42:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_43
+	VPSLLDQ $0x02, X7, X7
+	MOVQ    16(SP), R10
+	ANDQ    $-4, R10
+	VPINSRW $0x00, (R9)(R10*1), X7, X7
+
+endif_43:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_44
+	VPSLLDQ $0x04, X7, X7
+	VPINSRD $0x00, (R9), X7, X7
+
+endif_44:
+	TESTQ   $+8, 16(SP)
+	JEQ     endif_45
+	VPINSRQ $0x00, (R9), X7, X7
 
 endif_45:
-endif_42:
-endif_41:
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x00, Y5, Y1, Y1
-	VCMPPS     $0x00, Y5, Y2, Y2
+	VPMOVZXBD X7, Y7
+	VXORPS    X8, X8, X8
+	VPCMPEQD  Y8, Y6, Y6
+	VPCMPEQD  Y8, Y7, Y7
+	VMOVUPS   inf_ff800000<>+0(SB), Y8
+	VMOVUPS   (SI)(DX*4), Y9
+	VBLENDVPS Y6, Y8, Y9, Y6
+	VBLENDVPS Y7, Y8, Y5, Y5
+	VMOVUPS   inf_ff800000<>+0(SB), Y7
+	VCMPPS    $0x04, Y7, Y6, Y6
+	VCMPPS    $0x04, Y7, Y5, Y5
+	VORPS     Y3, Y6, Y3
+	VORPS     Y4, Y5, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_3
+
+alive_done_3:
+	VMOVUPS    one_3f800000<>+0(SB), Y5
+	VANDPS     Y5, Y3, Y3
+	VANDPS     Y5, Y4, Y4
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_12
@@ -11081,34 +14803,37 @@ endif_49:
 endif_50:
 endif_47:
 endif_46:
-	CMPQ  192(AX), $+1
-	JEQ   endif_51
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	MOVL  (CX), R9
-	IMULQ 136(AX), R9
-	ADDQ  128(AX), R9
-	MOVL  4(CX), R10
-	IMULQ 144(AX), R10
-	ADDQ  R10, R9
-	CMPQ  BX, $+0
-	JEQ   gradients_done_3
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_51
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVL    (CX), R9
+	IMULQ   136(AX), R9
+	ADDQ    128(AX), R9
+	MOVL    4(CX), R10
+	IMULQ   144(AX), R10
+	ADDQ    R10, R9
+	CMPQ    BX, $+0
+	JEQ     gradients_done_3
 
 gradients_3:
 	MOVQ        DX, R10
@@ -11154,8 +14879,8 @@ gradients_3:
 	VFMADD213PS Y9, Y5, Y11
 	VMULPS      Y6, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMULPS      Y3, Y5, Y5
-	VMULPS      Y4, Y6, Y6
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y2, Y6, Y6
 	VMOVUPS     24(SP), Y7
 	VMASKMOVPS  32(R8)(DX*4), Y7, Y7
 	VMOVUPS     (R8)(DX*4), Y8
@@ -11198,8 +14923,8 @@ endif_55:
 	VPCMPEQD  Y9, Y8, Y8
 	VANDNPS   Y5, Y7, Y5
 	VANDNPS   Y6, Y8, Y6
-	VANDNPS   Y5, Y1, Y5
-	VANDNPS   Y6, Y2, Y6
+	VANDNPS   Y5, Y3, Y5
+	VANDNPS   Y6, Y4, Y6
 	VMOVUPS   Y5, (SI)(DX*4)
 	CMPQ      16(SP), $+8
 	JNE       else_14
@@ -11294,8 +15019,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -11317,17 +15040,10 @@ sums:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
-	VMOVUPS    (SI)(DX*4), Y5
-	VMOVUPS    32(SI)(DX*4), Y6
-	VMOVUPS    (DI)(DX*4), Y7
-	VADDPS     Y3, Y7, Y3
-	VMOVUPS    32(DI)(DX*4), Y7
-	VADDPS     Y4, Y7, Y4
-	VMOVUPS    inf_ff800000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VMOVUPS    (DI)(DX*4), Y3
+	VADDPS     Y1, Y3, Y1
+	VMOVUPS    32(DI)(DX*4), Y3
+	VADDPS     Y2, Y3, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -11335,15 +15051,9 @@ sums:
 	JNE        sums
 
 sums_done:
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x04, Y5, Y1, Y1
-	VCMPPS  $0x04, Y5, Y2, Y2
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    176(AX), DI
+	MOVQ    184(AX), DI
 	LEAQ    (DI)(SI*4), SI
 	CMPQ    192(AX), $+2
 	JNE     else
@@ -11356,12 +15066,40 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*4)
 
 endif:
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done
+
+alive:
+	MOVQ    DX, R8
+	ADDQ    168(AX), R8
+	VMOVUPS inf_ff800000<>+0(SB), Y5
+	VMOVUPS (SI)(DX*4), Y6
+	VCMPPS  $0x04, Y5, Y6, Y6
+	VMOVUPS 32(SI)(DX*4), Y7
+	VCMPPS  $0x04, Y5, Y7, Y5
+	VORPS   Y3, Y6, Y3
+	VORPS   Y4, Y5, Y4
+	ADDQ    72(AX), SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     alive
+
+alive_done:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    184(AX), DI
+	MOVQ    176(AX), DI
 	LEAQ    (DI)(SI*4), SI
 	CMPQ    192(AX), $+2
 	JNE     else_2
@@ -11374,28 +15112,31 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*4)
 
 endif_2:
-	CMPQ  192(AX), $+1
-	JEQ   endif_3
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	CMPQ  BX, $+0
-	JEQ   gradients_done
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_3
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	CMPQ    BX, $+0
+	JEQ     gradients_done
 
 gradients:
 	MOVQ        DX, R9
@@ -11439,16 +15180,16 @@ gradients:
 	VFMADD213PS Y9, Y5, Y11
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMULPS      Y3, Y5, Y5
-	VMULPS      Y4, Y6, Y6
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y2, Y6, Y6
 	VMOVUPS     (R8)(DX*4), Y7
 	VSUBPS      Y5, Y7, Y5
 	VMOVUPS     32(R8)(DX*4), Y7
 	VSUBPS      Y6, Y7, Y6
 	VMULPS      Y0, Y5, Y5
 	VMULPS      Y0, Y6, Y6
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y2, Y6
+	VANDNPS     Y5, Y3, Y5
+	VANDNPS     Y6, Y4, Y6
 	VMOVUPS     Y5, (SI)(DX*4)
 	VMOVUPS     Y6, 32(SI)(DX*4)
 	ADDQ        48(AX), SI
@@ -11475,7 +15216,6 @@ strips_done:
 else_4:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -11497,16 +15237,9 @@ sums_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*4), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*4), Y4, Y4
-	VADDPS     Y2, Y4, Y2
-	VMOVUPS    24(SP), Y4
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y4, Y3, Y5, Y3
-	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*4), Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -11514,17 +15247,15 @@ sums_2:
 	JNE        sums_2
 
 sums_done_2:
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_5
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*4), Y3, Y3
-	VMOVAPS    Y3, Y1
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (SI)(DX*4), Y2, Y2
+	VMOVAPS    Y2, Y1
 	JMP        endif_6
 
 else_5:
@@ -11534,33 +15265,60 @@ else_5:
 	JMP     endif_7
 
 else_6:
-	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y2
 	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X3, (SI)(DI*4)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X2, (SI)(DI*4)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, DI
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSD  X3, (SI)(DI*4)
-	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X2, (SI)(DI*4)
+	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, DI
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSS X3, (SI)(DI*4)
+	VMOVSS X2, (SI)(DI*4)
 
 endif_10:
 endif_7:
 endif_6:
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	MOVQ       DX, R8
+	ADDQ       168(AX), R8
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*4), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VBLENDVPS  Y4, Y3, Y5, Y3
+	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_2
+
+alive_done_2:
+	VANDPS     one_3f800000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_7
@@ -11599,28 +15357,29 @@ endif_14:
 endif_15:
 endif_12:
 endif_11:
-	CMPQ  192(AX), $+1
-	JEQ   endif_16
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	CMPQ  BX, $+0
-	JEQ   gradients_done_2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_16
+	MOVL   (CX), SI
+	IMULQ  40(AX), SI
+	ADDQ   32(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  48(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  64(AX), DI
+	ADDQ   56(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  72(AX), R8
+	ADDQ   R8, DI
+	MOVL   (CX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
+	MOVL   4(CX), R9
+	IMULQ  96(AX), R9
+	ADDQ   R9, R8
+	CMPQ   BX, $+0
+	JEQ    gradients_done_2
 
 gradients_2:
 	MOVQ        DX, R9
@@ -11643,12 +15402,12 @@ gradients_2:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMULPS      Y2, Y3, Y3
+	VMULPS      Y1, Y3, Y3
 	VMOVUPS     24(SP), Y4
 	VMASKMOVPS  (R8)(DX*4), Y4, Y4
 	VSUBPS      Y3, Y4, Y3
 	VMULPS      Y0, Y3, Y3
-	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y3, Y2, Y3
 	CMPQ        16(SP), $+8
 	JNE         else_9
 	VMOVUPS     Y3, (SI)(DX*4)
@@ -11692,8 +15451,6 @@ else_3:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -11715,22 +15472,11 @@ sums_3:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
-	VMOVUPS    (SI)(DX*4), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*4), Y7, Y7
-	VMOVUPS    (DI)(DX*4), Y8
-	VADDPS     Y3, Y8, Y3
-	VADDPS     Y4, Y7, Y4
-	VMOVUPS    24(SP), Y7
-	VMOVUPS    inf_ff800000<>+0(SB), Y8
-	VBLENDVPS  Y7, Y5, Y8, Y5
-	VMOVUPS    inf_ff800000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VORPS      Y1, Y6, Y1
-	VORPS      Y2, Y5, Y2
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*4), Y3, Y3
+	VMOVUPS    (DI)(DX*4), Y4
+	VADDPS     Y1, Y4, Y1
+	VADDPS     Y2, Y3, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -11738,22 +15484,16 @@ sums_3:
 	JNE        sums_3
 
 sums_done_3:
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VMOVUPS    one_3f800000<>+0(SB), Y5
-	VANDPS     Y5, Y1, Y1
-	VANDPS     Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_10
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(SI)(DX*4), Y3, Y3
 	VMOVUPS    (SI)(DX*4), Y1
-	VMOVAPS    Y5, Y2
+	VMOVAPS    Y3, Y2
 	JMP        endif_21
 
 else_10:
@@ -11764,35 +15504,67 @@ else_10:
 	JMP     endif_22
 
 else_11:
-	VMOVAPS      Y2, Y5
+	VMOVAPS      Y2, Y3
 	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_23
-	VMOVUPS      X5, 32(SI)(DI*4)
-	VEXTRACTF128 $0x01, Y5, X5
+	VMOVUPS      X3, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, DI
 
 endif_23:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_24
-	VMOVSD  X5, 32(SI)(DI*4)
-	VPSRLDQ $0x08, X5, X5
+	VMOVSD  X3, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+2, DI
 
 endif_24:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_25
-	VMOVSS X5, 32(SI)(DI*4)
+	VMOVSS X3, 32(SI)(DI*4)
 
 endif_25:
 endif_22:
 endif_21:
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x00, Y5, Y1, Y1
-	VCMPPS     $0x00, Y5, Y2, Y2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	MOVQ       DX, R8
+	ADDQ       168(AX), R8
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
+	VMOVUPS    24(SP), Y6
+	VMOVUPS    inf_ff800000<>+0(SB), Y7
+	VBLENDVPS  Y6, Y5, Y7, Y5
+	VMOVUPS    inf_ff800000<>+0(SB), Y6
+	VMOVUPS    (SI)(DX*4), Y7
+	VCMPPS     $0x04, Y6, Y7, Y7
+	VCMPPS     $0x04, Y6, Y5, Y5
+	VORPS      Y3, Y7, Y3
+	VORPS      Y4, Y5, Y4
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_3
+
+alive_done_3:
+	VMOVUPS    one_3f800000<>+0(SB), Y5
+	VANDPS     Y5, Y3, Y3
+	VANDPS     Y5, Y4, Y4
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_12
@@ -11833,28 +15605,31 @@ endif_29:
 endif_30:
 endif_27:
 endif_26:
-	CMPQ  192(AX), $+1
-	JEQ   endif_31
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	CMPQ  BX, $+0
-	JEQ   gradients_done_3
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_31
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	CMPQ    BX, $+0
+	JEQ     gradients_done_3
 
 gradients_3:
 	MOVQ        DX, R9
@@ -11900,8 +15675,8 @@ gradients_3:
 	VFMADD213PS Y9, Y5, Y11
 	VMULPS      Y6, Y10, Y5
 	VMULPS      Y8, Y11, Y6
-	VMULPS      Y3, Y5, Y5
-	VMULPS      Y4, Y6, Y6
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y2, Y6, Y6
 	VMOVUPS     24(SP), Y7
 	VMASKMOVPS  32(R8)(DX*4), Y7, Y7
 	VMOVUPS     (R8)(DX*4), Y8
@@ -11909,8 +15684,8 @@ gradients_3:
 	VSUBPS      Y6, Y7, Y6
 	VMULPS      Y0, Y5, Y5
 	VMULPS      Y0, Y6, Y6
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y2, Y6
+	VANDNPS     Y5, Y3, Y5
+	VANDNPS     Y6, Y4, Y6
 	VMOVUPS     Y5, (SI)(DX*4)
 	CMPQ        16(SP), $+8
 	JNE         else_14
@@ -12004,8 +15779,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -12027,14 +15800,12 @@ sums:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
-	VMOVUPS    (SI)(DX*4), Y5
-	VMOVUPS    32(SI)(DX*4), Y6
-	VMULPS     (DI)(DX*4), Y5, Y7
-	VMULPS     32(DI)(DX*4), Y6, Y8
-	VADDPS     Y3, Y7, Y3
-	VADDPS     Y4, Y8, Y4
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VMOVUPS    (DI)(DX*4), Y3
+	VMULPS     (SI)(DX*4), Y3, Y3
+	VMOVUPS    32(DI)(DX*4), Y4
+	VMULPS     32(SI)(DX*4), Y4, Y4
+	VADDPS     Y1, Y3, Y1
+	VADDPS     Y2, Y4, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -12042,15 +15813,9 @@ sums:
 	JNE        sums
 
 sums_done:
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x04, Y5, Y1, Y1
-	VCMPPS  $0x04, Y5, Y2, Y2
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    176(AX), DI
+	MOVQ    184(AX), DI
 	LEAQ    (DI)(SI*4), SI
 	CMPQ    192(AX), $+2
 	JNE     else
@@ -12063,12 +15828,40 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*4)
 
 endif:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done
+
+alive:
+	MOVQ    DX, R8
+	ADDQ    168(AX), R8
 	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
+	VMOVUPS (SI)(DX*4), Y6
+	VCMPPS  $0x04, Y5, Y6, Y6
+	VMOVUPS 32(SI)(DX*4), Y7
+	VCMPPS  $0x04, Y5, Y7, Y5
+	VORPS   Y3, Y6, Y3
+	VORPS   Y4, Y5, Y4
+	ADDQ    72(AX), SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     alive
+
+alive_done:
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    184(AX), DI
+	MOVQ    176(AX), DI
 	LEAQ    (DI)(SI*4), SI
 	CMPQ    192(AX), $+2
 	JNE     else_2
@@ -12081,43 +15874,46 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*4)
 
 endif_2:
-	CMPQ  192(AX), $+1
-	JEQ   endif_3
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	CMPQ  BX, $+0
-	JEQ   gradients_done
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_3
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	CMPQ    BX, $+0
+	JEQ     gradients_done
 
 gradients:
 	MOVQ       DX, R9
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	VMOVUPS    (R8)(DX*4), Y5
-	VSUBPS     Y3, Y5, Y5
+	VSUBPS     Y1, Y5, Y5
 	VMOVUPS    32(R8)(DX*4), Y6
-	VSUBPS     Y4, Y6, Y6
+	VSUBPS     Y2, Y6, Y6
 	VMULPS     (DI)(DX*4), Y5, Y5
 	VMULPS     32(DI)(DX*4), Y6, Y6
 	VMULPS     Y0, Y5, Y5
 	VMULPS     Y0, Y6, Y6
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y2, Y6
+	VANDNPS    Y5, Y3, Y5
+	VANDNPS    Y6, Y4, Y6
 	VMOVUPS    Y5, (SI)(DX*4)
 	VMOVUPS    Y6, 32(SI)(DX*4)
 	ADDQ       48(AX), SI
@@ -12144,7 +15940,6 @@ strips_done:
 else_4:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -12166,13 +15961,12 @@ sums_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*4), Y2, Y2
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*4), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*4), Y4, Y4
-	VMULPS     Y4, Y3, Y4
-	VADDPS     Y2, Y4, Y2
-	VORPS      Y1, Y3, Y1
+	VMULPS     Y2, Y3, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -12180,17 +15974,15 @@ sums_2:
 	JNE        sums_2
 
 sums_done_2:
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y1, Y1
-	VANDPS     one_3f800000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_5
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*4), Y3, Y3
-	VMOVAPS    Y3, Y1
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (SI)(DX*4), Y2, Y2
+	VMOVAPS    Y2, Y1
 	JMP        endif_6
 
 else_5:
@@ -12200,33 +15992,60 @@ else_5:
 	JMP     endif_7
 
 else_6:
-	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y2
 	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X3, (SI)(DI*4)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X2, (SI)(DI*4)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, DI
 
 endif_8:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_9
-	VMOVSD  X3, (SI)(DI*4)
-	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X2, (SI)(DI*4)
+	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, DI
 
 endif_9:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_10
-	VMOVSS X3, (SI)(DI*4)
+	VMOVSS X2, (SI)(DI*4)
 
 endif_10:
 endif_7:
 endif_6:
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	MOVQ       DX, R8
+	ADDQ       168(AX), R8
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*4), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VBLENDVPS  Y4, Y3, Y5, Y3
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_2
+
+alive_done_2:
+	VANDPS     one_3f800000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_7
@@ -12265,28 +16084,29 @@ endif_14:
 endif_15:
 endif_12:
 endif_11:
-	CMPQ  192(AX), $+1
-	JEQ   endif_16
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	CMPQ  BX, $+0
-	JEQ   gradients_done_2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_16
+	MOVL   (CX), SI
+	IMULQ  40(AX), SI
+	ADDQ   32(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  48(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  64(AX), DI
+	ADDQ   56(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  72(AX), R8
+	ADDQ   R8, DI
+	MOVL   (CX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
+	MOVL   4(CX), R9
+	IMULQ  96(AX), R9
+	ADDQ   R9, R8
+	CMPQ   BX, $+0
+	JEQ    gradients_done_2
 
 gradients_2:
 	MOVQ       DX, R9
@@ -12294,12 +16114,12 @@ gradients_2:
 	PREFETCHT0 (SI)(R9*4)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*4), Y3, Y3
-	VSUBPS     Y2, Y3, Y3
+	VSUBPS     Y1, Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*4), Y4, Y4
 	VMULPS     Y4, Y3, Y3
 	VMULPS     Y0, Y3, Y3
-	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y3, Y2, Y3
 	CMPQ       16(SP), $+8
 	JNE        else_9
 	VMOVUPS    Y3, (SI)(DX*4)
@@ -12343,8 +16163,6 @@ else_3:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -12366,17 +16184,15 @@ sums_3:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
-	VMOVUPS    (SI)(DX*4), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*4), Y7, Y7
-	VMULPS     (DI)(DX*4), Y6, Y8
-	VMULPS     Y7, Y5, Y7
-	VADDPS     Y3, Y8, Y3
-	VADDPS     Y4, Y7, Y4
-	VORPS      Y1, Y6, Y1
-	VORPS      Y2, Y5, Y2
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*4), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMASKMOVPS 32(SI)(DX*4), Y4, Y4
+	VMOVUPS    (DI)(DX*4), Y5
+	VMULPS     (SI)(DX*4), Y5, Y5
+	VMULPS     Y4, Y3, Y3
+	VADDPS     Y1, Y5, Y1
+	VADDPS     Y2, Y3, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -12384,22 +16200,16 @@ sums_3:
 	JNE        sums_3
 
 sums_done_3:
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VMOVUPS    one_3f800000<>+0(SB), Y5
-	VANDPS     Y5, Y1, Y1
-	VANDPS     Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_10
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(SI)(DX*4), Y3, Y3
 	VMOVUPS    (SI)(DX*4), Y1
-	VMOVAPS    Y5, Y2
+	VMOVAPS    Y3, Y2
 	JMP        endif_21
 
 else_10:
@@ -12410,35 +16220,67 @@ else_10:
 	JMP     endif_22
 
 else_11:
-	VMOVAPS      Y2, Y5
+	VMOVAPS      Y2, Y3
 	MOVQ         DX, DI
 	TESTQ        $+4, 16(SP)
 	JEQ          endif_23
-	VMOVUPS      X5, 32(SI)(DI*4)
-	VEXTRACTF128 $0x01, Y5, X5
+	VMOVUPS      X3, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, DI
 
 endif_23:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_24
-	VMOVSD  X5, 32(SI)(DI*4)
-	VPSRLDQ $0x08, X5, X5
+	VMOVSD  X3, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+2, DI
 
 endif_24:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_25
-	VMOVSS X5, 32(SI)(DI*4)
+	VMOVSS X3, 32(SI)(DI*4)
 
 endif_25:
 endif_22:
 endif_21:
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x00, Y5, Y1, Y1
-	VCMPPS     $0x00, Y5, Y2, Y2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	MOVQ       DX, R8
+	ADDQ       168(AX), R8
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*4), Y5, Y5
+	VMOVUPS    24(SP), Y6
+	VMOVUPS    zero_00000000<>+0(SB), Y7
+	VBLENDVPS  Y6, Y5, Y7, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VMOVUPS    (SI)(DX*4), Y7
+	VCMPPS     $0x04, Y6, Y7, Y7
+	VCMPPS     $0x04, Y6, Y5, Y5
+	VORPS      Y3, Y7, Y3
+	VORPS      Y4, Y5, Y4
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_3
+
+alive_done_3:
+	VMOVUPS    one_3f800000<>+0(SB), Y5
+	VANDPS     Y5, Y3, Y3
+	VANDPS     Y5, Y4, Y4
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*4), SI
 	CMPQ       192(AX), $+2
 	JNE        else_12
@@ -12479,28 +16321,31 @@ endif_29:
 endif_30:
 endif_27:
 endif_26:
-	CMPQ  192(AX), $+1
-	JEQ   endif_31
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	CMPQ  BX, $+0
-	JEQ   gradients_done_3
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_31
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	CMPQ    BX, $+0
+	JEQ     gradients_done_3
 
 gradients_3:
 	MOVQ       DX, R9
@@ -12509,16 +16354,16 @@ gradients_3:
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*4), Y5, Y5
 	VMOVUPS    (R8)(DX*4), Y6
-	VSUBPS     Y3, Y6, Y6
-	VSUBPS     Y4, Y5, Y5
+	VSUBPS     Y1, Y6, Y6
+	VSUBPS     Y2, Y5, Y5
 	VMOVUPS    24(SP), Y7
 	VMASKMOVPS 32(DI)(DX*4), Y7, Y7
 	VMULPS     (DI)(DX*4), Y6, Y6
 	VMULPS     Y7, Y5, Y5
 	VMULPS     Y0, Y6, Y6
 	VMULPS     Y0, Y5, Y5
-	VANDNPS    Y6, Y1, Y6
-	VANDNPS    Y5, Y2, Y5
+	VANDNPS    Y6, Y3, Y6
+	VANDNPS    Y5, Y4, Y5
 	VMOVUPS    Y6, (SI)(DX*4)
 	CMPQ       16(SP), $+8
 	JNE        else_14
@@ -12609,86 +16454,52 @@ else_2:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMULPS     Y3, Y2, Y3
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (BX), Y1, Y3
+	VMULPS     Y2, Y3, Y2
 	LEAQ       (DI), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X4, X4
+	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X4, X4
+	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (BX), X4, X4
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (BX), X3, X3
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VPINSRQ $0x00, (BX), X4, X4
+	VPINSRQ $0x00, (BX), X3, X3
 
 endif_6:
-	VPMOVZXBD X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQD  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	LEAQ      (DI), BX
-	VXORPS    X4, X4, X4
-	TESTQ     $+1, DX
-	JEQ       endif_7
-	MOVQ      DX, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X4, X4
+	VPMOVZXBD  X3, Y3
+	VXORPS     X4, X4, X4
+	VPCMPEQD   Y4, Y3, Y3
+	VANDNPS    Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VSHUFPS    $0xb1, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
 
-endif_7:
-	TESTQ   $+2, DX
-	JEQ     endif_8
-	VPSLLDQ $0x02, X4, X4
-	MOVQ    DX, SI
-	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X4, X4
-
-endif_8:
-	TESTQ   $+4, DX
-	JEQ     endif_9
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (BX), X4, X4
-
-endif_9:
-	TESTQ   $+8, DX
-	JEQ     endif_10
-	VPINSRQ $0x00, (BX), X4, X4
-
-endif_10:
-	VPMOVZXBD  X4, Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQD   Y5, Y4, Y4
-	VANDNPS    Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VSHUFPS    $0xb1, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128 $0x01, Y3, Y3, Y4
-	VADDPS     Y4, Y3, Y3
-	VSHUFPS    $0x4e, Y3, Y3, Y4
-	VADDPS     Y4, Y3, Y3
-	VSHUFPS    $0xb1, Y3, Y3, Y4
-	VADDPS     Y4, Y3, Y3
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_3
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -12711,77 +16522,217 @@ endif_10:
 	LEAQ       (R8)(R9*1), R8
 	MOVQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*4)
-	VMASKMOVPS (DI), Y1, Y4
-	VSUBPS     Y3, Y4, Y3
-	VMASKMOVPS (SI), Y1, Y1
-	VMULPS     Y1, Y3, Y1
-	VMULPS     Y0, Y1, Y1
+	VMASKMOVPS (DI), Y1, Y3
+	VSUBPS     Y2, Y3, Y3
+	VMASKMOVPS (SI), Y1, Y4
+	VMULPS     Y4, Y3, Y3
+	VMULPS     Y0, Y3, Y3
 	LEAQ       (R8), SI
-	VXORPS     X3, X3, X3
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, DX
-	JEQ        endif_11
+	JEQ        endif_8
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X3, X3
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
 
-endif_11:
+endif_8:
 	TESTQ   $+2, DX
-	JEQ     endif_12
-	VPSLLDQ $0x02, X3, X3
+	JEQ     endif_9
+	VPSLLDQ $0x02, X4, X4
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X3, X3
+	VPINSRW $0x00, (SI)(DI*1), X4, X4
 
-endif_12:
+endif_9:
 	TESTQ   $+4, DX
-	JEQ     endif_13
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (SI), X3, X3
+	JEQ     endif_10
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (SI), X4, X4
 
-endif_13:
+endif_10:
 	TESTQ   $+8, DX
-	JEQ     endif_14
-	VPINSRQ $0x00, (SI), X3, X3
+	JEQ     endif_11
+	VPINSRQ $0x00, (SI), X4, X4
 
-endif_14:
-	VPMOVZXBD X3, Y3
-	VXORPS    X4, X4, X4
-	VPCMPEQD  Y4, Y3, Y3
-	VANDNPS   Y1, Y3, Y1
-	VANDNPS   Y1, Y2, Y1
+endif_11:
+	VPMOVZXBD X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQD  Y5, Y4, Y4
+	VANDNPS   Y3, Y4, Y3
 	CMPQ      DX, $+8
-	JNE       else_3
-	VMOVUPS   Y1, (BX)
-	JMP       endif_15
+	JNE       else_4
+	VMOVUPS   Y3, (BX)
+	JMP       endif_12
 
-else_3:
+else_4:
 	MOVQ         $+0, SI
 	TESTQ        $+4, DX
-	JEQ          endif_16
-	VMOVUPS      X1, (BX)(SI*4)
-	VEXTRACTF128 $0x01, Y1, X1
+	JEQ          endif_13
+	VMOVUPS      X3, (BX)(SI*4)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, SI
+
+endif_13:
+	TESTQ   $+2, DX
+	JEQ     endif_14
+	VMOVSD  X3, (BX)(SI*4)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+2, SI
+
+endif_14:
+	TESTQ  $+1, DX
+	JEQ    endif_15
+	VMOVSS X3, (BX)(SI*4)
+
+endif_15:
+endif_12:
+	JMP endif_7
+
+else_3:
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       (CX), SI
+	IMULQ      136(AX), SI
+	ADDQ       128(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*1), SI
+	VMASKMOVPS (BX), Y1, Y3
+	LEAQ       (SI), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, DX
+	JEQ        endif_16
+	MOVQ       DX, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
 
 endif_16:
 	TESTQ   $+2, DX
 	JEQ     endif_17
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    DX, SI
+	ANDQ    $-4, SI
+	VPINSRW $0x00, (BX)(SI*1), X4, X4
+
+endif_17:
+	TESTQ   $+4, DX
+	JEQ     endif_18
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (BX), X4, X4
+
+endif_18:
+	TESTQ   $+8, DX
+	JEQ     endif_19
+	VPINSRQ $0x00, (BX), X4, X4
+
+endif_19:
+	VPMOVZXBD  X4, Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQD   Y5, Y4, Y4
+	VBLENDVPS  Y4, zero_00000000<>+0(SB), Y3, Y3
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VSHUFPS    $0xb1, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VANDPS     one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       (CX), R8
+	IMULQ      136(AX), R8
+	ADDQ       128(AX), R8
+	MOVL       4(CX), R9
+	LEAQ       (R8)(R9*1), R8
+	VMASKMOVPS (DI), Y1, Y4
+	VSUBPS     Y2, Y4, Y2
+	VMASKMOVPS (SI), Y1, Y1
+	VMULPS     Y1, Y2, Y1
+	VMULPS     Y0, Y1, Y1
+	LEAQ       (R8), SI
+	VXORPS     X2, X2, X2
+	TESTQ      $+1, DX
+	JEQ        endif_20
+	MOVQ       DX, DI
+	ANDQ       $-2, DI
+	VPINSRB    $0x00, (SI)(DI*1), X2, X2
+
+endif_20:
+	TESTQ   $+2, DX
+	JEQ     endif_21
+	VPSLLDQ $0x02, X2, X2
+	MOVQ    DX, DI
+	ANDQ    $-4, DI
+	VPINSRW $0x00, (SI)(DI*1), X2, X2
+
+endif_21:
+	TESTQ   $+4, DX
+	JEQ     endif_22
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (SI), X2, X2
+
+endif_22:
+	TESTQ   $+8, DX
+	JEQ     endif_23
+	VPINSRQ $0x00, (SI), X2, X2
+
+endif_23:
+	VPMOVZXBD X2, Y2
+	VXORPS    X4, X4, X4
+	VPCMPEQD  Y4, Y2, Y2
+	VANDNPS   Y1, Y2, Y1
+	VANDNPS   Y1, Y3, Y1
+	CMPQ      DX, $+8
+	JNE       else_5
+	VMOVUPS   Y1, (BX)
+	JMP       endif_24
+
+else_5:
+	MOVQ         $+0, SI
+	TESTQ        $+4, DX
+	JEQ          endif_25
+	VMOVUPS      X1, (BX)(SI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, SI
+
+endif_25:
+	TESTQ   $+2, DX
+	JEQ     endif_26
 	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, SI
 
-endif_17:
+endif_26:
 	TESTQ  $+1, DX
-	JEQ    endif_18
+	JEQ    endif_27
 	VMOVSS X1, (BX)(SI*4)
 
-endif_18:
-endif_15:
+endif_27:
+endif_24:
+endif_7:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+16
-	JGT        else_4
+	JGT        else_6
 	MOVQ       DX, BX
 	ADDQ       $-8, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -12807,96 +16758,58 @@ else:
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMOVUPS    (SI), Y3
-	VMASKMOVPS 32(DI), Y1, Y4
-	VMULPS     (DI), Y3, Y5
-	VMULPS     Y4, Y2, Y4
-	VPMOVZXBD  (R8), Y6
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMASKMOVPS 32(SI), Y1, Y3
+	VMOVUPS    (DI), Y4
+	VMULPS     (SI), Y4, Y4
+	VMULPS     Y3, Y2, Y2
+	VPMOVZXBD  (R8), Y3
 	LEAQ       8(R8), SI
-	VXORPS     X7, X7, X7
+	VXORPS     X5, X5, X5
 	TESTQ      $+1, BX
-	JEQ        endif_20
+	JEQ        endif_29
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X7, X7
+	VPINSRB    $0x00, (SI)(DI*1), X5, X5
 
-endif_20:
+endif_29:
 	TESTQ   $+2, BX
-	JEQ     endif_21
-	VPSLLDQ $0x02, X7, X7
+	JEQ     endif_30
+	VPSLLDQ $0x02, X5, X5
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X7, X7
+	VPINSRW $0x00, (SI)(DI*1), X5, X5
 
-endif_21:
+endif_30:
 	TESTQ   $+4, BX
-	JEQ     endif_22
-	VPSLLDQ $0x04, X7, X7
-	VPINSRD $0x00, (SI), X7, X7
+	JEQ     endif_31
+	VPSLLDQ $0x04, X5, X5
+	VPINSRD $0x00, (SI), X5, X5
 
-endif_22:
+endif_31:
 	TESTQ   $+8, BX
-	JEQ     endif_23
-	VPINSRQ $0x00, (SI), X7, X7
+	JEQ     endif_32
+	VPINSRQ $0x00, (SI), X5, X5
 
-endif_23:
-	VPMOVZXBD X7, Y7
-	VXORPS    X8, X8, X8
-	VPCMPEQD  Y8, Y6, Y6
-	VPCMPEQD  Y8, Y7, Y7
-	VANDNPS   Y5, Y6, Y5
-	VANDNPS   Y4, Y7, Y4
-	VADDPS    Y4, Y5, Y4
-	VPMOVZXBD (R8), Y5
-	LEAQ      8(R8), SI
-	VXORPS    X6, X6, X6
-	TESTQ     $+1, BX
-	JEQ       endif_24
-	MOVQ      BX, DI
-	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X6, X6
-
-endif_24:
-	TESTQ   $+2, BX
-	JEQ     endif_25
-	VPSLLDQ $0x02, X6, X6
-	MOVQ    BX, DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X6, X6
-
-endif_25:
-	TESTQ   $+4, BX
-	JEQ     endif_26
-	VPSLLDQ $0x04, X6, X6
-	VPINSRD $0x00, (SI), X6, X6
-
-endif_26:
-	TESTQ   $+8, BX
-	JEQ     endif_27
-	VPINSRQ $0x00, (SI), X6, X6
-
-endif_27:
-	VPMOVZXBD  X6, Y6
-	VXORPS     X7, X7, X7
-	VPCMPEQD   Y7, Y5, Y5
-	VPCMPEQD   Y7, Y6, Y6
-	VANDNPS    Y3, Y5, Y3
-	VANDNPS    Y2, Y6, Y2
-	VORPS      Y2, Y3, Y2
+endif_32:
+	VPMOVZXBD  X5, Y5
+	VXORPS     X6, X6, X6
+	VPCMPEQD   Y6, Y3, Y3
+	VPCMPEQD   Y6, Y5, Y5
+	VANDNPS    Y4, Y3, Y3
+	VANDNPS    Y2, Y5, Y2
+	VADDPS     Y2, Y3, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VORPS      Y3, Y2, Y2
+	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VORPS      Y3, Y2, Y2
+	VADDPS     Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VORPS      Y3, Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128 $0x01, Y4, Y4, Y3
-	VADDPS     Y3, Y4, Y3
-	VSHUFPS    $0x4e, Y3, Y3, Y4
-	VADDPS     Y4, Y3, Y3
-	VSHUFPS    $0xb1, Y3, Y3, Y4
-	VADDPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_7
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -12919,85 +16832,240 @@ endif_27:
 	LEAQ       (R9)(R10*1), R9
 	MOVQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*4)
-	VMASKMOVPS 32(R8), Y1, Y4
-	VMOVUPS    (R8), Y5
-	VSUBPS     Y3, Y5, Y5
-	VSUBPS     Y3, Y4, Y3
-	VMASKMOVPS 32(DI), Y1, Y1
-	VMULPS     (DI), Y5, Y4
-	VMULPS     Y1, Y3, Y1
-	VMULPS     Y0, Y4, Y3
-	VMULPS     Y0, Y1, Y1
-	VPMOVZXBD  (R9), Y4
+	VMASKMOVPS 32(R8), Y1, Y3
+	VMOVUPS    (R8), Y4
+	VSUBPS     Y2, Y4, Y4
+	VSUBPS     Y2, Y3, Y3
+	VMASKMOVPS 32(DI), Y1, Y5
+	VMULPS     (DI), Y4, Y4
+	VMULPS     Y5, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y3, Y3
+	VPMOVZXBD  (R9), Y5
 	LEAQ       8(R9), DI
+	VXORPS     X6, X6, X6
+	TESTQ      $+1, BX
+	JEQ        endif_34
+	MOVQ       BX, R8
+	ANDQ       $-2, R8
+	VPINSRB    $0x00, (DI)(R8*1), X6, X6
+
+endif_34:
+	TESTQ   $+2, BX
+	JEQ     endif_35
+	VPSLLDQ $0x02, X6, X6
+	MOVQ    BX, R8
+	ANDQ    $-4, R8
+	VPINSRW $0x00, (DI)(R8*1), X6, X6
+
+endif_35:
+	TESTQ   $+4, BX
+	JEQ     endif_36
+	VPSLLDQ $0x04, X6, X6
+	VPINSRD $0x00, (DI), X6, X6
+
+endif_36:
+	TESTQ   $+8, BX
+	JEQ     endif_37
+	VPINSRQ $0x00, (DI), X6, X6
+
+endif_37:
+	VPMOVZXBD X6, Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQD  Y7, Y5, Y5
+	VPCMPEQD  Y7, Y6, Y6
+	VANDNPS   Y4, Y5, Y4
+	VANDNPS   Y3, Y6, Y3
+	VMOVUPS   Y4, (SI)
+	CMPQ      BX, $+8
+	JNE       else_8
+	VMOVUPS   Y3, 32(SI)
+	JMP       endif_38
+
+else_8:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_39
+	VMOVUPS      X3, 32(SI)(DI*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+4, DI
+
+endif_39:
+	TESTQ   $+2, BX
+	JEQ     endif_40
+	VMOVSD  X3, 32(SI)(DI*4)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+2, DI
+
+endif_40:
+	TESTQ  $+1, BX
+	JEQ    endif_41
+	VMOVSS X3, 32(SI)(DI*4)
+
+endif_41:
+endif_38:
+	JMP endif_33
+
+else_7:
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      136(AX), DI
+	ADDQ       128(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*1), DI
+	VMASKMOVPS 32(SI), Y1, Y3
+	VPMOVZXBD  (DI), Y4
+	LEAQ       8(DI), DI
 	VXORPS     X5, X5, X5
 	TESTQ      $+1, BX
-	JEQ        endif_28
+	JEQ        endif_42
 	MOVQ       BX, R8
 	ANDQ       $-2, R8
 	VPINSRB    $0x00, (DI)(R8*1), X5, X5
 
-endif_28:
+endif_42:
 	TESTQ   $+2, BX
-	JEQ     endif_29
+	JEQ     endif_43
 	VPSLLDQ $0x02, X5, X5
 	MOVQ    BX, R8
 	ANDQ    $-4, R8
 	VPINSRW $0x00, (DI)(R8*1), X5, X5
 
-endif_29:
+endif_43:
 	TESTQ   $+4, BX
-	JEQ     endif_30
+	JEQ     endif_44
 	VPSLLDQ $0x04, X5, X5
 	VPINSRD $0x00, (DI), X5, X5
 
-endif_30:
+endif_44:
 	TESTQ   $+8, BX
-	JEQ     endif_31
+	JEQ     endif_45
 	VPINSRQ $0x00, (DI), X5, X5
 
-endif_31:
+endif_45:
+	VPMOVZXBD  X5, Y5
+	VXORPS     X6, X6, X6
+	VPCMPEQD   Y6, Y4, Y4
+	VPCMPEQD   Y6, Y5, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VMOVUPS    (SI), Y7
+	VBLENDVPS  Y4, Y6, Y7, Y4
+	VBLENDVPS  Y5, Y6, Y3, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VORPS      Y3, Y4, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VSHUFPS    $0xb1, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VANDPS     one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
+	MOVL       (CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       (CX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (CX), R9
+	IMULQ      136(AX), R9
+	ADDQ       128(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*1), R9
+	VMASKMOVPS 32(R8), Y1, Y4
+	VMOVUPS    (R8), Y5
+	VSUBPS     Y2, Y5, Y5
+	VSUBPS     Y2, Y4, Y2
+	VMASKMOVPS 32(DI), Y1, Y1
+	VMULPS     (DI), Y5, Y4
+	VMULPS     Y1, Y2, Y1
+	VMULPS     Y0, Y4, Y2
+	VMULPS     Y0, Y1, Y1
+	VPMOVZXBD  (R9), Y4
+	LEAQ       8(R9), DI
+	VXORPS     X5, X5, X5
+	TESTQ      $+1, BX
+	JEQ        endif_46
+	MOVQ       BX, R8
+	ANDQ       $-2, R8
+	VPINSRB    $0x00, (DI)(R8*1), X5, X5
+
+endif_46:
+	TESTQ   $+2, BX
+	JEQ     endif_47
+	VPSLLDQ $0x02, X5, X5
+	MOVQ    BX, R8
+	ANDQ    $-4, R8
+	VPINSRW $0x00, (DI)(R8*1), X5, X5
+
+endif_47:
+	TESTQ   $+4, BX
+	JEQ     endif_48
+	VPSLLDQ $0x04, X5, X5
+	VPINSRD $0x00, (DI), X5, X5
+
+endif_48:
+	TESTQ   $+8, BX
+	JEQ     endif_49
+	VPINSRQ $0x00, (DI), X5, X5
+
+endif_49:
 	VPMOVZXBD X5, Y5
 	VXORPS    X6, X6, X6
 	VPCMPEQD  Y6, Y4, Y4
 	VPCMPEQD  Y6, Y5, Y5
-	VANDNPS   Y3, Y4, Y3
+	VANDNPS   Y2, Y4, Y2
 	VANDNPS   Y1, Y5, Y1
-	VANDNPS   Y3, Y2, Y3
-	VANDNPS   Y1, Y2, Y1
-	VMOVUPS   Y3, (SI)
+	VANDNPS   Y2, Y3, Y2
+	VANDNPS   Y1, Y3, Y1
+	VMOVUPS   Y2, (SI)
 	CMPQ      BX, $+8
-	JNE       else_5
+	JNE       else_9
 	VMOVUPS   Y1, 32(SI)
-	JMP       endif_32
+	JMP       endif_50
 
-else_5:
+else_9:
 	MOVQ         $+0, DI
 	TESTQ        $+4, BX
-	JEQ          endif_33
+	JEQ          endif_51
 	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, DI
 
-endif_33:
+endif_51:
 	TESTQ   $+2, BX
-	JEQ     endif_34
+	JEQ     endif_52
 	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, DI
 
-endif_34:
+endif_52:
 	TESTQ  $+1, BX
-	JEQ    endif_35
+	JEQ    endif_53
 	VMOVSS X1, 32(SI)(DI*4)
 
-endif_35:
-endif_32:
-	JMP endif_19
+endif_53:
+endif_50:
+endif_33:
+	JMP endif_28
 
-else_4:
+else_6:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -13014,8 +17082,8 @@ else_4:
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
 	MOVQ    $+0, R8
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R9
 	ADDQ    $-32, R9
 	CMPQ    R8, R9
@@ -13028,63 +17096,46 @@ sums:
 	PREFETCHT0 64(BX)(R10*4)
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 64(SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VMOVUPS    32(BX)(R8*4), Y4
-	VMOVUPS    64(BX)(R8*4), Y5
-	VMOVUPS    96(BX)(R8*4), Y6
-	VMULPS     (SI)(R8*4), Y3, Y7
-	VMULPS     32(SI)(R8*4), Y4, Y8
-	VMULPS     64(SI)(R8*4), Y5, Y9
-	VMULPS     96(SI)(R8*4), Y6, Y10
-	VPMOVZXBD  (DI)(R8*1), Y11
-	VPMOVZXBD  8(DI)(R8*1), Y12
-	VPMOVZXBD  16(DI)(R8*1), Y13
-	VPMOVZXBD  24(DI)(R8*1), Y14
-	VXORPS     X15, X15, X15
-	VPCMPEQD   Y15, Y11, Y11
-	VPCMPEQD   Y15, Y12, Y12
-	VPCMPEQD   Y15, Y13, Y13
-	VPCMPEQD   Y15, Y14, Y14
-	VANDNPS    Y7, Y11, Y7
-	VANDNPS    Y8, Y12, Y8
-	VANDNPS    Y9, Y13, Y9
-	VANDNPS    Y10, Y14, Y10
-	VADDPS     Y9, Y7, Y7
-	VADDPS     Y10, Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VPMOVZXBD  (DI)(R8*1), Y7
-	VPMOVZXBD  8(DI)(R8*1), Y8
-	VPMOVZXBD  16(DI)(R8*1), Y9
-	VPMOVZXBD  24(DI)(R8*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQD   Y11, Y7, Y7
-	VPCMPEQD   Y11, Y8, Y8
-	VPCMPEQD   Y11, Y9, Y9
-	VPCMPEQD   Y11, Y10, Y10
+	VMOVUPS    (SI)(R8*4), Y2
+	VMULPS     (BX)(R8*4), Y2, Y2
+	VMOVUPS    32(SI)(R8*4), Y3
+	VMULPS     32(BX)(R8*4), Y3, Y3
+	VMOVUPS    64(SI)(R8*4), Y4
+	VMULPS     64(BX)(R8*4), Y4, Y4
+	VMOVUPS    96(SI)(R8*4), Y5
+	VMULPS     96(BX)(R8*4), Y5, Y5
+	VPMOVZXBD  (DI)(R8*1), Y6
+	VPMOVZXBD  8(DI)(R8*1), Y7
+	VPMOVZXBD  16(DI)(R8*1), Y8
+	VPMOVZXBD  24(DI)(R8*1), Y9
+	VXORPS     X10, X10, X10
+	VPCMPEQD   Y10, Y6, Y6
+	VPCMPEQD   Y10, Y7, Y7
+	VPCMPEQD   Y10, Y8, Y8
+	VPCMPEQD   Y10, Y9, Y9
+	VANDNPS    Y2, Y6, Y2
 	VANDNPS    Y3, Y7, Y3
 	VANDNPS    Y4, Y8, Y4
 	VANDNPS    Y5, Y9, Y5
-	VANDNPS    Y6, Y10, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VADDPS     Y4, Y2, Y2
+	VADDPS     Y5, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+32, R8
 	TESTQ      $+992, R8
-	JNE        endif_36
-	VADDPS     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	JNE        endif_54
+	VADDPS     8(SP), Y1, Y2
+	VMOVUPS    Y2, 8(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
-endif_36:
+endif_54:
 	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R9
 	ADDQ    $-8, R9
 	CMPQ    R8, R9
@@ -13095,120 +17146,335 @@ sums_rest:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*4)
 	PREFETCHT0 (SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VMULPS     (SI)(R8*4), Y3, Y4
-	VPMOVZXBD  (DI)(R8*1), Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQD   Y6, Y5, Y5
-	VANDNPS    Y4, Y5, Y4
-	VADDPS     Y2, Y4, Y2
-	VPMOVZXBD  (DI)(R8*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQD   Y5, Y4, Y4
-	VANDNPS    Y3, Y4, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(R8*4), Y2
+	VMULPS     (BX)(R8*4), Y2, Y2
+	VPMOVZXBD  (DI)(R8*1), Y3
+	VXORPS     X4, X4, X4
+	VPCMPEQD   Y4, Y3, Y3
+	VANDNPS    Y2, Y3, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+8, R8
 	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
 	CMPQ       R8, DX
-	JGE        endif_37
+	JGE        endif_55
 	MOVQ       DX, R9
 	SUBQ       R8, R9
 	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       R9, R11
 	SHLQ       $0x02, R11
 	SUBQ       R11, R10
-	VMOVUPS    (R10), Y3
+	VMOVUPS    (R10), Y2
 	MOVQ       R8, R10
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*4)
 	PREFETCHT0 (SI)(R10*4)
-	VMASKMOVPS (BX)(R8*4), Y3, Y4
-	VMASKMOVPS (SI)(R8*4), Y3, Y3
-	VMULPS     Y3, Y4, Y3
+	VMASKMOVPS (SI)(R8*4), Y2, Y3
+	VMASKMOVPS (BX)(R8*4), Y2, Y2
+	VMULPS     Y3, Y2, Y2
 	LEAQ       (DI)(R8*1), BX
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, R9
-	JEQ        endif_38
+	JEQ        endif_56
 	MOVQ       R9, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X5, X5
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
-endif_38:
+endif_56:
 	TESTQ   $+2, R9
-	JEQ     endif_39
-	VPSLLDQ $0x02, X5, X5
-	MOVQ    R9, SI
-	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X5, X5
-
-endif_39:
-	TESTQ   $+4, R9
-	JEQ     endif_40
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (BX), X5, X5
-
-endif_40:
-	TESTQ   $+8, R9
-	JEQ     endif_41
-	VPINSRQ $0x00, (BX), X5, X5
-
-endif_41:
-	VPMOVZXBD X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQD  Y6, Y5, Y5
-	VANDNPS   Y3, Y5, Y3
-	VADDPS    Y2, Y3, Y2
-	LEAQ      (DI)(R8*1), BX
-	VXORPS    X3, X3, X3
-	TESTQ     $+1, R9
-	JEQ       endif_42
-	MOVQ      R9, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X3, X3
-
-endif_42:
-	TESTQ   $+2, R9
-	JEQ     endif_43
+	JEQ     endif_57
 	VPSLLDQ $0x02, X3, X3
 	MOVQ    R9, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
-endif_43:
+endif_57:
 	TESTQ   $+4, R9
-	JEQ     endif_44
+	JEQ     endif_58
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (BX), X3, X3
 
-endif_44:
+endif_58:
 	TESTQ   $+8, R9
-	JEQ     endif_45
+	JEQ     endif_59
 	VPINSRQ $0x00, (BX), X3, X3
 
-endif_45:
+endif_59:
 	VPMOVZXBD X3, Y3
-	VXORPS    X5, X5, X5
-	VPCMPEQD  Y5, Y3, Y3
-	VANDNPS   Y4, Y3, Y3
-	VORPS     Y1, Y3, Y1
+	VXORPS    X4, X4, X4
+	VPCMPEQD  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
 
-endif_37:
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+endif_55:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_10
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVL    (CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(CX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    (CX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(CX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    (CX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
+	MOVL    4(CX), R9
+	LEAQ    (R8)(R9*1), R8
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-32, R10
+	CMPQ    R9, R10
+	JGT     gradients_done
+
+gradients:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	PREFETCHT0 64(BX)(R11*4)
+	VMOVUPS    (DI)(R9*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMOVUPS    32(DI)(R9*4), Y3
+	VSUBPS     Y1, Y3, Y3
+	VMOVUPS    64(DI)(R9*4), Y4
+	VSUBPS     Y1, Y4, Y4
+	VMOVUPS    96(DI)(R9*4), Y5
+	VSUBPS     Y1, Y5, Y5
+	VMULPS     (SI)(R9*4), Y2, Y2
+	VMULPS     32(SI)(R9*4), Y3, Y3
+	VMULPS     64(SI)(R9*4), Y4, Y4
+	VMULPS     96(SI)(R9*4), Y5, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VPMOVZXBD  (R8)(R9*1), Y6
+	VPMOVZXBD  8(R8)(R9*1), Y7
+	VPMOVZXBD  16(R8)(R9*1), Y8
+	VPMOVZXBD  24(R8)(R9*1), Y9
+	VXORPS     X10, X10, X10
+	VPCMPEQD   Y10, Y6, Y6
+	VPCMPEQD   Y10, Y7, Y7
+	VPCMPEQD   Y10, Y8, Y8
+	VPCMPEQD   Y10, Y9, Y9
+	VANDNPS    Y2, Y6, Y2
+	VANDNPS    Y3, Y7, Y3
+	VANDNPS    Y4, Y8, Y4
+	VANDNPS    Y5, Y9, Y5
+	VMOVUPS    Y2, (BX)(R9*4)
+	VMOVUPS    Y3, 32(BX)(R9*4)
+	VMOVUPS    Y4, 64(BX)(R9*4)
+	VMOVUPS    Y5, 96(BX)(R9*4)
+	ADDQ       $+32, R9
+	CMPQ       R9, R10
+	JLE        gradients
+
+gradients_done:
+	MOVQ DX, R10
+	ADDQ $-8, R10
+	CMPQ R9, R10
+	JGT  gradients_rest_done
+
+gradients_rest:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	VMOVUPS    (DI)(R9*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMULPS     (SI)(R9*4), Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VPMOVZXBD  (R8)(R9*1), Y3
+	VXORPS     X4, X4, X4
+	VPCMPEQD   Y4, Y3, Y3
+	VANDNPS    Y2, Y3, Y2
+	VMOVUPS    Y2, (BX)(R9*4)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        gradients_rest
+
+gradients_rest_done:
+	CMPQ       R9, DX
+	JGE        endif_61
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	SUBQ       R12, R11
+	VMOVUPS    (R11), Y2
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*4)
+	VMASKMOVPS (DI)(R9*4), Y2, Y3
+	VSUBPS     Y1, Y3, Y3
+	VMASKMOVPS (SI)(R9*4), Y2, Y2
+	VMULPS     Y2, Y3, Y2
+	VMULPS     Y0, Y2, Y2
+	LEAQ       (R8)(R9*1), SI
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, R10
+	JEQ        endif_62
+	MOVQ       R10, DI
+	ANDQ       $-2, DI
+	VPINSRB    $0x00, (SI)(DI*1), X3, X3
+
+endif_62:
+	TESTQ   $+2, R10
+	JEQ     endif_63
+	VPSLLDQ $0x02, X3, X3
+	MOVQ    R10, DI
+	ANDQ    $-4, DI
+	VPINSRW $0x00, (SI)(DI*1), X3, X3
+
+endif_63:
+	TESTQ   $+4, R10
+	JEQ     endif_64
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (SI), X3, X3
+
+endif_64:
+	TESTQ   $+8, R10
+	JEQ     endif_65
+	VPINSRQ $0x00, (SI), X3, X3
+
+endif_65:
+	VPMOVZXBD X3, Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQD  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	CMPQ      R10, $+8
+	JNE       else_11
+	VMOVUPS   Y2, (BX)(R9*4)
+	JMP       endif_66
+
+else_11:
+	TESTQ        $+4, R10
+	JEQ          endif_67
+	VMOVUPS      X2, (BX)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R9
+
+endif_67:
+	TESTQ   $+2, R10
+	JEQ     endif_68
+	VMOVSD  X2, (BX)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R9
+
+endif_68:
+	TESTQ  $+1, R10
+	JEQ    endif_69
+	VMOVSS X2, (BX)(R9*4)
+
+endif_69:
+endif_66:
+endif_61:
+	JMP endif_60
+
+else_10:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*4), BX
+	MOVL   (CX), SI
+	IMULQ  136(AX), SI
+	ADDQ   128(AX), SI
+	MOVL   4(CX), DI
+	LEAQ   (SI)(DI*1), SI
+	MOVQ   $+0, DI
+	MOVQ   DX, R8
+	ADDQ   $-8, R8
+	CMPQ   DI, R8
+	JGT    alive_done
+
+alive:
+	VPMOVZXBD (SI)(DI*1), Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQD  Y4, Y3, Y3
+	VMOVUPS   (BX)(DI*4), Y4
+	VBLENDVPS Y3, zero_00000000<>+0(SB), Y4, Y3
+	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+8, DI
+	CMPQ      DI, R8
+	JLE       alive
+
+alive_done:
+	CMPQ       DI, DX
+	JGE        endif_70
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	VMASKMOVPS (BX)(DI*4), Y3, Y3
+	LEAQ       (SI)(DI*1), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, R8
+	JEQ        endif_71
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+
+endif_71:
+	TESTQ   $+2, R8
+	JEQ     endif_72
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRW $0x00, (BX)(SI*1), X4, X4
+
+endif_72:
+	TESTQ   $+4, R8
+	JEQ     endif_73
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (BX), X4, X4
+
+endif_73:
+	TESTQ   $+8, R8
+	JEQ     endif_74
+	VPINSRQ $0x00, (BX), X4, X4
+
+endif_74:
+	VPMOVZXBD X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQD  Y5, Y4, Y4
+	VBLENDVPS Y4, zero_00000000<>+0(SB), Y3, Y3
+	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+
+endif_70:
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VANDPS     one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -13231,158 +17497,101 @@ endif_37:
 	LEAQ       (R8)(R9*1), R8
 	MOVQ       $+0, R9
 	MOVQ       DX, R10
-	ADDQ       $-32, R10
+	ADDQ       $-8, R10
 	CMPQ       R9, R10
-	JGT        gradients_done
+	JGT        gradients_done_2
 
-gradients:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 64(BX)(R11*4)
-	VMOVUPS    (DI)(R9*4), Y3
-	VSUBPS     Y2, Y3, Y3
-	VMOVUPS    32(DI)(R9*4), Y4
-	VSUBPS     Y2, Y4, Y4
-	VMOVUPS    64(DI)(R9*4), Y5
-	VSUBPS     Y2, Y5, Y5
-	VMOVUPS    96(DI)(R9*4), Y6
-	VSUBPS     Y2, Y6, Y6
-	VMULPS     (SI)(R9*4), Y3, Y3
-	VMULPS     32(SI)(R9*4), Y4, Y4
-	VMULPS     64(SI)(R9*4), Y5, Y5
-	VMULPS     96(SI)(R9*4), Y6, Y6
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y5, Y5
-	VMULPS     Y0, Y6, Y6
-	VPMOVZXBD  (R8)(R9*1), Y7
-	VPMOVZXBD  8(R8)(R9*1), Y8
-	VPMOVZXBD  16(R8)(R9*1), Y9
-	VPMOVZXBD  24(R8)(R9*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQD   Y11, Y7, Y7
-	VPCMPEQD   Y11, Y8, Y8
-	VPCMPEQD   Y11, Y9, Y9
-	VPCMPEQD   Y11, Y10, Y10
-	VANDNPS    Y3, Y7, Y3
-	VANDNPS    Y4, Y8, Y4
-	VANDNPS    Y5, Y9, Y5
-	VANDNPS    Y6, Y10, Y6
-	VANDNPS    Y3, Y1, Y3
-	VANDNPS    Y4, Y1, Y4
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y1, Y6
-	VMOVUPS    Y3, (BX)(R9*4)
-	VMOVUPS    Y4, 32(BX)(R9*4)
-	VMOVUPS    Y5, 64(BX)(R9*4)
-	VMOVUPS    Y6, 96(BX)(R9*4)
-	ADDQ       $+32, R9
-	CMPQ       R9, R10
-	JLE        gradients
+gradients_2:
+	VMOVUPS   (DI)(R9*4), Y3
+	VSUBPS    Y1, Y3, Y3
+	VMULPS    (SI)(R9*4), Y3, Y3
+	VMULPS    Y0, Y3, Y3
+	VPMOVZXBD (R8)(R9*1), Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQD  Y5, Y4, Y4
+	VANDNPS   Y3, Y4, Y3
+	VANDNPS   Y3, Y2, Y3
+	VMOVUPS   Y3, (BX)(R9*4)
+	ADDQ      $+8, R9
+	CMPQ      R9, R10
+	JLE       gradients_2
 
-gradients_done:
-	MOVQ DX, R10
-	ADDQ $-8, R10
-	CMPQ R9, R10
-	JGT  gradients_rest_done
-
-gradients_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	VMOVUPS    (DI)(R9*4), Y3
-	VSUBPS     Y2, Y3, Y3
-	VMULPS     (SI)(R9*4), Y3, Y3
-	VMULPS     Y0, Y3, Y3
-	VPMOVZXBD  (R8)(R9*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQD   Y5, Y4, Y4
-	VANDNPS    Y3, Y4, Y3
-	VANDNPS    Y3, Y1, Y3
-	VMOVUPS    Y3, (BX)(R9*4)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
-	JLE        gradients_rest
-
-gradients_rest_done:
+gradients_done_2:
 	CMPQ       R9, DX
-	JGE        endif_46
+	JGE        endif_75
 	SUBQ       R9, DX
 	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       DX, R11
 	SHLQ       $0x02, R11
 	SUBQ       R11, R10
 	VMOVUPS    (R10), Y3
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
 	VMASKMOVPS (DI)(R9*4), Y3, Y4
-	VSUBPS     Y2, Y4, Y2
+	VSUBPS     Y1, Y4, Y1
 	VMASKMOVPS (SI)(R9*4), Y3, Y3
-	VMULPS     Y3, Y2, Y2
-	VMULPS     Y0, Y2, Y2
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y0, Y1, Y1
 	LEAQ       (R8)(R9*1), SI
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
-	JEQ        endif_47
+	JEQ        endif_76
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
 	VPINSRB    $0x00, (SI)(DI*1), X3, X3
 
-endif_47:
+endif_76:
 	TESTQ   $+2, DX
-	JEQ     endif_48
+	JEQ     endif_77
 	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
 	VPINSRW $0x00, (SI)(DI*1), X3, X3
 
-endif_48:
+endif_77:
 	TESTQ   $+4, DX
-	JEQ     endif_49
+	JEQ     endif_78
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (SI), X3, X3
 
-endif_49:
+endif_78:
 	TESTQ   $+8, DX
-	JEQ     endif_50
+	JEQ     endif_79
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_50:
+endif_79:
 	VPMOVZXBD X3, Y3
 	VXORPS    X4, X4, X4
 	VPCMPEQD  Y4, Y3, Y3
-	VANDNPS   Y2, Y3, Y2
-	VANDNPS   Y2, Y1, Y1
+	VANDNPS   Y1, Y3, Y1
+	VANDNPS   Y1, Y2, Y1
 	CMPQ      DX, $+8
-	JNE       else_6
+	JNE       else_12
 	VMOVUPS   Y1, (BX)(R9*4)
-	JMP       endif_51
+	JMP       endif_80
 
-else_6:
+else_12:
 	TESTQ        $+4, DX
-	JEQ          endif_52
+	JEQ          endif_81
 	VMOVUPS      X1, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_52:
+endif_81:
 	TESTQ   $+2, DX
-	JEQ     endif_53
+	JEQ     endif_82
 	VMOVSD  X1, (BX)(R9*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_53:
+endif_82:
 	TESTQ  $+1, DX
-	JEQ    endif_54
+	JEQ    endif_83
 	VMOVSS X1, (BX)(R9*4)
 
-endif_54:
-endif_51:
-endif_46:
-endif_19:
+endif_83:
+endif_80:
+endif_75:
+endif_60:
+endif_28:
 endif:
 	ADDQ $+12, CX
 	CMPQ CX, (SP)
@@ -13464,103 +17673,114 @@ else_2:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMULPS     Y3, Y2, Y3
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (BX), Y1, Y3
+	VMULPS     Y2, Y3, Y2
 	LEAQ       (DI), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X4, X4
+	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X4, X4
+	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (BX), X4, X4
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (BX), X3, X3
 
 endif_7:
 	TESTQ   $+8, DX
 	JEQ     endif_8
-	VPINSRQ $0x00, (BX), X4, X4
+	VPINSRQ $0x00, (BX), X3, X3
 
 endif_8:
-	VPMOVZXBD X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQD  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	LEAQ      (DI), BX
-	VXORPS    X4, X4, X4
-	TESTQ     $+1, DX
-	JEQ       endif_9
-	MOVQ      DX, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X4, X4
+	VPMOVZXBD    X3, Y3
+	VXORPS       X4, X4, X4
+	VPCMPEQD     Y4, Y3, Y3
+	VANDNPS      Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VADDPS       Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VADDPS       Y3, Y2, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y3
+	VADDPS       Y3, Y2, Y2
+	MOVL         (CX), BX
+	MOVQ         184(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	CMPQ         192(AX), $+2
+	JNE          else_5
+	VBROADCASTSS (BX), Y3
+	VMOVAPS      Y3, Y2
+	JMP          endif_9
+
+else_5:
+	VMOVSS X2, (BX)
 
 endif_9:
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       (CX), SI
+	IMULQ      136(AX), SI
+	ADDQ       128(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*1), SI
+	MOVQ       168(AX), DI
+	VMASKMOVPS (BX), Y1, Y3
+	LEAQ       (SI), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, DX
+	JEQ        endif_10
+	MOVQ       DX, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+
+endif_10:
 	TESTQ   $+2, DX
-	JEQ     endif_10
+	JEQ     endif_11
 	VPSLLDQ $0x02, X4, X4
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X4, X4
 
-endif_10:
+endif_11:
 	TESTQ   $+4, DX
-	JEQ     endif_11
+	JEQ     endif_12
 	VPSLLDQ $0x04, X4, X4
 	VPINSRD $0x00, (BX), X4, X4
 
-endif_11:
+endif_12:
 	TESTQ   $+8, DX
-	JEQ     endif_12
+	JEQ     endif_13
 	VPINSRQ $0x00, (BX), X4, X4
 
-endif_12:
+endif_13:
 	VPMOVZXBD    X4, Y4
 	VXORPS       X5, X5, X5
 	VPCMPEQD     Y5, Y4, Y4
-	VANDNPS      Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
-	VANDPS       one_3f800000<>+0(SB), Y2, Y2
+	VBLENDVPS    Y4, zero_00000000<>+0(SB), Y3, Y3
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0xb1, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3f800000<>+0(SB), Y3, Y3
 	MOVL         (CX), BX
 	MOVQ         176(AX), SI
-	LEAQ         (SI)(BX*4), BX
-	CMPQ         192(AX), $+2
-	JNE          else_5
-	VBROADCASTSS (BX), Y4
-	VMOVAPS      Y4, Y2
-	JMP          endif_13
-
-else_5:
-	VMOVSS X2, (BX)
-
-endif_13:
-	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
-	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
-	VSHUFPS      $0xb1, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
-	MOVL         (CX), BX
-	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
 	JNE          else_6
@@ -13572,6 +17792,7 @@ else_6:
 	VMOVSS X3, (BX)
 
 endif_14:
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
 	CMPQ       192(AX), $+1
 	JEQ        endif_15
 	MOVL       (CX), BX
@@ -13597,43 +17818,43 @@ endif_14:
 	MOVQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*4)
 	VMASKMOVPS (DI), Y1, Y4
-	VSUBPS     Y3, Y4, Y3
+	VSUBPS     Y2, Y4, Y2
 	VMASKMOVPS (SI), Y1, Y1
-	VMULPS     Y1, Y3, Y1
+	VMULPS     Y1, Y2, Y1
 	VMULPS     Y0, Y1, Y1
 	LEAQ       (R8), SI
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_16
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X3, X3
+	VPINSRB    $0x00, (SI)(DI*1), X2, X2
 
 endif_16:
 	TESTQ   $+2, DX
 	JEQ     endif_17
-	VPSLLDQ $0x02, X3, X3
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X3, X3
+	VPINSRW $0x00, (SI)(DI*1), X2, X2
 
 endif_17:
 	TESTQ   $+4, DX
 	JEQ     endif_18
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (SI), X3, X3
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (SI), X2, X2
 
 endif_18:
 	TESTQ   $+8, DX
 	JEQ     endif_19
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (SI), X2, X2
 
 endif_19:
-	VPMOVZXBD X3, Y3
+	VPMOVZXBD X2, Y2
 	VXORPS    X4, X4, X4
-	VPCMPEQD  Y4, Y3, Y3
-	VANDNPS   Y1, Y3, Y1
+	VPCMPEQD  Y4, Y2, Y2
 	VANDNPS   Y1, Y2, Y1
+	VANDNPS   Y1, Y3, Y1
 	CMPQ      DX, $+8
 	JNE       else_7
 	VMOVUPS   Y1, (BX)
@@ -13693,113 +17914,128 @@ else:
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMOVUPS    (SI), Y3
-	VMASKMOVPS 32(DI), Y1, Y4
-	VMULPS     (DI), Y3, Y5
-	VMULPS     Y4, Y2, Y4
-	VPMOVZXBD  (R8), Y6
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMASKMOVPS 32(SI), Y1, Y3
+	VMOVUPS    (DI), Y4
+	VMULPS     (SI), Y4, Y4
+	VMULPS     Y3, Y2, Y2
+	VPMOVZXBD  (R8), Y3
 	LEAQ       8(R8), SI
-	VXORPS     X7, X7, X7
+	VXORPS     X5, X5, X5
 	TESTQ      $+1, BX
 	JEQ        endif_25
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X7, X7
+	VPINSRB    $0x00, (SI)(DI*1), X5, X5
 
 endif_25:
 	TESTQ   $+2, BX
 	JEQ     endif_26
-	VPSLLDQ $0x02, X7, X7
+	VPSLLDQ $0x02, X5, X5
 	MOVQ    BX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X7, X7
+	VPINSRW $0x00, (SI)(DI*1), X5, X5
 
 endif_26:
 	TESTQ   $+4, BX
 	JEQ     endif_27
-	VPSLLDQ $0x04, X7, X7
-	VPINSRD $0x00, (SI), X7, X7
+	VPSLLDQ $0x04, X5, X5
+	VPINSRD $0x00, (SI), X5, X5
 
 endif_27:
 	TESTQ   $+8, BX
 	JEQ     endif_28
-	VPINSRQ $0x00, (SI), X7, X7
+	VPINSRQ $0x00, (SI), X5, X5
 
 endif_28:
-	VPMOVZXBD X7, Y7
-	VXORPS    X8, X8, X8
-	VPCMPEQD  Y8, Y6, Y6
-	VPCMPEQD  Y8, Y7, Y7
-	VANDNPS   Y5, Y6, Y5
-	VANDNPS   Y4, Y7, Y4
-	VADDPS    Y4, Y5, Y4
-	VPMOVZXBD (R8), Y5
-	LEAQ      8(R8), SI
-	VXORPS    X6, X6, X6
-	TESTQ     $+1, BX
-	JEQ       endif_29
-	MOVQ      BX, DI
-	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X6, X6
-
-endif_29:
-	TESTQ   $+2, BX
-	JEQ     endif_30
-	VPSLLDQ $0x02, X6, X6
-	MOVQ    BX, DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X6, X6
-
-endif_30:
-	TESTQ   $+4, BX
-	JEQ     endif_31
-	VPSLLDQ $0x04, X6, X6
-	VPINSRD $0x00, (SI), X6, X6
-
-endif_31:
-	TESTQ   $+8, BX
-	JEQ     endif_32
-	VPINSRQ $0x00, (SI), X6, X6
-
-endif_32:
-	VPMOVZXBD    X6, Y6
-	VXORPS       X7, X7, X7
-	VPCMPEQD     Y7, Y5, Y5
-	VPCMPEQD     Y7, Y6, Y6
-	VANDNPS      Y3, Y5, Y3
-	VANDNPS      Y2, Y6, Y2
-	VORPS        Y2, Y3, Y2
+	VPMOVZXBD    X5, Y5
+	VXORPS       X6, X6, X6
+	VPCMPEQD     Y6, Y3, Y3
+	VPCMPEQD     Y6, Y5, Y5
+	VANDNPS      Y4, Y3, Y3
+	VANDNPS      Y2, Y5, Y2
+	VADDPS       Y2, Y3, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
+	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
+	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
-	VANDPS       one_3f800000<>+0(SB), Y2, Y2
+	VADDPS       Y3, Y2, Y2
 	MOVL         (CX), SI
-	MOVQ         176(AX), DI
+	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
 	JNE          else_9
 	VBROADCASTSS (SI), Y3
 	VMOVAPS      Y3, Y2
-	JMP          endif_33
+	JMP          endif_29
 
 else_9:
 	VMOVSS X2, (SI)
 
+endif_29:
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      136(AX), DI
+	ADDQ       128(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*1), DI
+	MOVQ       168(AX), R8
+	VMASKMOVPS 32(SI), Y1, Y3
+	VPMOVZXBD  (DI), Y4
+	LEAQ       8(DI), DI
+	VXORPS     X5, X5, X5
+	TESTQ      $+1, BX
+	JEQ        endif_30
+	MOVQ       BX, R8
+	ANDQ       $-2, R8
+	VPINSRB    $0x00, (DI)(R8*1), X5, X5
+
+endif_30:
+	TESTQ   $+2, BX
+	JEQ     endif_31
+	VPSLLDQ $0x02, X5, X5
+	MOVQ    BX, R8
+	ANDQ    $-4, R8
+	VPINSRW $0x00, (DI)(R8*1), X5, X5
+
+endif_31:
+	TESTQ   $+4, BX
+	JEQ     endif_32
+	VPSLLDQ $0x04, X5, X5
+	VPINSRD $0x00, (DI), X5, X5
+
+endif_32:
+	TESTQ   $+8, BX
+	JEQ     endif_33
+	VPINSRQ $0x00, (DI), X5, X5
+
 endif_33:
-	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y4, Y4, Y3
-	VADDPS       Y3, Y4, Y3
+	VPMOVZXBD    X5, Y5
+	VXORPS       X6, X6, X6
+	VPCMPEQD     Y6, Y4, Y4
+	VPCMPEQD     Y6, Y5, Y5
+	VMOVUPS      zero_00000000<>+0(SB), Y6
+	VMOVUPS      (SI), Y7
+	VBLENDVPS    Y4, Y6, Y7, Y4
+	VBLENDVPS    Y5, Y6, Y3, Y3
+	VMOVUPS      zero_00000000<>+0(SB), Y5
+	VCMPPS       $0x04, Y5, Y4, Y4
+	VCMPPS       $0x04, Y5, Y3, Y3
+	VORPS        Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
+	VORPS        Y4, Y3, Y3
 	VSHUFPS      $0xb1, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3f800000<>+0(SB), Y3, Y3
 	MOVL         (CX), SI
-	MOVQ         184(AX), DI
+	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
 	JNE          else_10
@@ -13811,6 +18047,7 @@ else_10:
 	VMOVSS X3, (SI)
 
 endif_34:
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
 	CMPQ       192(AX), $+1
 	JEQ        endif_35
 	MOVL       (CX), SI
@@ -13837,12 +18074,12 @@ endif_34:
 	PREFETCHT0 (SI)(R10*4)
 	VMASKMOVPS 32(R8), Y1, Y4
 	VMOVUPS    (R8), Y5
-	VSUBPS     Y3, Y5, Y5
-	VSUBPS     Y3, Y4, Y3
+	VSUBPS     Y2, Y5, Y5
+	VSUBPS     Y2, Y4, Y2
 	VMASKMOVPS 32(DI), Y1, Y1
 	VMULPS     (DI), Y5, Y4
-	VMULPS     Y1, Y3, Y1
-	VMULPS     Y0, Y4, Y3
+	VMULPS     Y1, Y2, Y1
+	VMULPS     Y0, Y4, Y2
 	VMULPS     Y0, Y1, Y1
 	VPMOVZXBD  (R9), Y4
 	LEAQ       8(R9), DI
@@ -13877,11 +18114,11 @@ endif_39:
 	VXORPS    X6, X6, X6
 	VPCMPEQD  Y6, Y4, Y4
 	VPCMPEQD  Y6, Y5, Y5
-	VANDNPS   Y3, Y4, Y3
+	VANDNPS   Y2, Y4, Y2
 	VANDNPS   Y1, Y5, Y1
-	VANDNPS   Y3, Y2, Y3
-	VANDNPS   Y1, Y2, Y1
-	VMOVUPS   Y3, (SI)
+	VANDNPS   Y2, Y3, Y2
+	VANDNPS   Y1, Y3, Y1
+	VMOVUPS   Y2, (SI)
 	CMPQ      BX, $+8
 	JNE       else_11
 	VMOVUPS   Y1, 32(SI)
@@ -13914,7 +18151,6 @@ endif_35:
 
 else_8:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -13931,8 +18167,8 @@ else_8:
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
 	MOVQ    $+0, R8
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R9
 	ADDQ    $-32, R9
 	CMPQ    R8, R9
@@ -13945,63 +18181,46 @@ sums:
 	PREFETCHT0 64(BX)(R10*4)
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 64(SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VMOVUPS    32(BX)(R8*4), Y4
-	VMOVUPS    64(BX)(R8*4), Y5
-	VMOVUPS    96(BX)(R8*4), Y6
-	VMULPS     (SI)(R8*4), Y3, Y7
-	VMULPS     32(SI)(R8*4), Y4, Y8
-	VMULPS     64(SI)(R8*4), Y5, Y9
-	VMULPS     96(SI)(R8*4), Y6, Y10
-	VPMOVZXBD  (DI)(R8*1), Y11
-	VPMOVZXBD  8(DI)(R8*1), Y12
-	VPMOVZXBD  16(DI)(R8*1), Y13
-	VPMOVZXBD  24(DI)(R8*1), Y14
-	VXORPS     X15, X15, X15
-	VPCMPEQD   Y15, Y11, Y11
-	VPCMPEQD   Y15, Y12, Y12
-	VPCMPEQD   Y15, Y13, Y13
-	VPCMPEQD   Y15, Y14, Y14
-	VANDNPS    Y7, Y11, Y7
-	VANDNPS    Y8, Y12, Y8
-	VANDNPS    Y9, Y13, Y9
-	VANDNPS    Y10, Y14, Y10
-	VADDPS     Y9, Y7, Y7
-	VADDPS     Y10, Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VPMOVZXBD  (DI)(R8*1), Y7
-	VPMOVZXBD  8(DI)(R8*1), Y8
-	VPMOVZXBD  16(DI)(R8*1), Y9
-	VPMOVZXBD  24(DI)(R8*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQD   Y11, Y7, Y7
-	VPCMPEQD   Y11, Y8, Y8
-	VPCMPEQD   Y11, Y9, Y9
-	VPCMPEQD   Y11, Y10, Y10
+	VMOVUPS    (SI)(R8*4), Y2
+	VMULPS     (BX)(R8*4), Y2, Y2
+	VMOVUPS    32(SI)(R8*4), Y3
+	VMULPS     32(BX)(R8*4), Y3, Y3
+	VMOVUPS    64(SI)(R8*4), Y4
+	VMULPS     64(BX)(R8*4), Y4, Y4
+	VMOVUPS    96(SI)(R8*4), Y5
+	VMULPS     96(BX)(R8*4), Y5, Y5
+	VPMOVZXBD  (DI)(R8*1), Y6
+	VPMOVZXBD  8(DI)(R8*1), Y7
+	VPMOVZXBD  16(DI)(R8*1), Y8
+	VPMOVZXBD  24(DI)(R8*1), Y9
+	VXORPS     X10, X10, X10
+	VPCMPEQD   Y10, Y6, Y6
+	VPCMPEQD   Y10, Y7, Y7
+	VPCMPEQD   Y10, Y8, Y8
+	VPCMPEQD   Y10, Y9, Y9
+	VANDNPS    Y2, Y6, Y2
 	VANDNPS    Y3, Y7, Y3
 	VANDNPS    Y4, Y8, Y4
 	VANDNPS    Y5, Y9, Y5
-	VANDNPS    Y6, Y10, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VADDPS     Y4, Y2, Y2
+	VADDPS     Y5, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+32, R8
 	TESTQ      $+992, R8
 	JNE        endif_44
-	VADDPS     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	VADDPS     8(SP), Y1, Y2
+	VMOVUPS    Y2, 8(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
 endif_44:
 	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R9
 	ADDQ    $-8, R9
 	CMPQ    R8, R9
@@ -14012,18 +18231,13 @@ sums_rest:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*4)
 	PREFETCHT0 (SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VMULPS     (SI)(R8*4), Y3, Y4
-	VPMOVZXBD  (DI)(R8*1), Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQD   Y6, Y5, Y5
-	VANDNPS    Y4, Y5, Y4
-	VADDPS     Y2, Y4, Y2
-	VPMOVZXBD  (DI)(R8*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQD   Y5, Y4, Y4
-	VANDNPS    Y3, Y4, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(R8*4), Y2
+	VMULPS     (BX)(R8*4), Y2, Y2
+	VPMOVZXBD  (DI)(R8*1), Y3
+	VXORPS     X4, X4, X4
+	VPCMPEQD   Y4, Y3, Y3
+	VANDNPS    Y2, Y3, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+8, R8
 	CMPQ       R8, R9
 	JLE        sums_rest
@@ -14037,150 +18251,236 @@ sums_rest_done:
 	MOVQ       R9, R11
 	SHLQ       $0x02, R11
 	SUBQ       R11, R10
-	VMOVUPS    (R10), Y3
+	VMOVUPS    (R10), Y2
 	MOVQ       R8, R10
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*4)
 	PREFETCHT0 (SI)(R10*4)
-	VMASKMOVPS (BX)(R8*4), Y3, Y4
-	VMASKMOVPS (SI)(R8*4), Y3, Y3
-	VMULPS     Y3, Y4, Y3
+	VMASKMOVPS (SI)(R8*4), Y2, Y3
+	VMASKMOVPS (BX)(R8*4), Y2, Y2
+	VMULPS     Y3, Y2, Y2
 	LEAQ       (DI)(R8*1), BX
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, R9
 	JEQ        endif_46
 	MOVQ       R9, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X5, X5
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_46:
 	TESTQ   $+2, R9
 	JEQ     endif_47
-	VPSLLDQ $0x02, X5, X5
-	MOVQ    R9, SI
-	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X5, X5
-
-endif_47:
-	TESTQ   $+4, R9
-	JEQ     endif_48
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (BX), X5, X5
-
-endif_48:
-	TESTQ   $+8, R9
-	JEQ     endif_49
-	VPINSRQ $0x00, (BX), X5, X5
-
-endif_49:
-	VPMOVZXBD X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQD  Y6, Y5, Y5
-	VANDNPS   Y3, Y5, Y3
-	VADDPS    Y2, Y3, Y2
-	LEAQ      (DI)(R8*1), BX
-	VXORPS    X3, X3, X3
-	TESTQ     $+1, R9
-	JEQ       endif_50
-	MOVQ      R9, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X3, X3
-
-endif_50:
-	TESTQ   $+2, R9
-	JEQ     endif_51
 	VPSLLDQ $0x02, X3, X3
 	MOVQ    R9, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
-endif_51:
+endif_47:
 	TESTQ   $+4, R9
-	JEQ     endif_52
+	JEQ     endif_48
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (BX), X3, X3
 
-endif_52:
+endif_48:
 	TESTQ   $+8, R9
-	JEQ     endif_53
+	JEQ     endif_49
 	VPINSRQ $0x00, (BX), X3, X3
 
-endif_53:
+endif_49:
 	VPMOVZXBD X3, Y3
-	VXORPS    X5, X5, X5
-	VPCMPEQD  Y5, Y3, Y3
-	VANDNPS   Y4, Y3, Y3
-	VORPS     Y1, Y3, Y1
+	VXORPS    X4, X4, X4
+	VPCMPEQD  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
 
 endif_45:
-	VPERM2F128   $0x01, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VSHUFPS      $0x4e, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VSHUFPS      $0xb1, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y1, Y1
-	VANDPS       one_3f800000<>+0(SB), Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VSHUFPS      $0x4e, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VSHUFPS      $0xb1, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
 	MOVL         (CX), BX
-	MOVQ         176(AX), SI
+	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
 	JNE          else_12
-	VBROADCASTSS (BX), Y3
-	VMOVAPS      Y3, Y1
-	JMP          endif_54
+	VBROADCASTSS (BX), Y2
+	VMOVAPS      Y2, Y1
+	JMP          endif_50
 
 else_12:
 	VMOVSS X1, (BX)
 
+endif_50:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*4), BX
+	MOVL   (CX), SI
+	IMULQ  136(AX), SI
+	ADDQ   128(AX), SI
+	MOVL   4(CX), DI
+	LEAQ   (SI)(DI*1), SI
+	MOVQ   $+0, DI
+	MOVQ   DX, R8
+	ADDQ   $-32, R8
+	CMPQ   DI, R8
+	JGT    alive_done
+
+alive:
+	MOVQ      DI, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBD (SI)(DI*1), Y3
+	VPMOVZXBD 8(SI)(DI*1), Y4
+	VPMOVZXBD 16(SI)(DI*1), Y5
+	VPMOVZXBD 24(SI)(DI*1), Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQD  Y7, Y3, Y3
+	VPCMPEQD  Y7, Y4, Y4
+	VPCMPEQD  Y7, Y5, Y5
+	VPCMPEQD  Y7, Y6, Y6
+	VMOVUPS   zero_00000000<>+0(SB), Y7
+	VMOVUPS   (BX)(DI*4), Y8
+	VBLENDVPS Y3, Y7, Y8, Y3
+	VMOVUPS   32(BX)(DI*4), Y8
+	VBLENDVPS Y4, Y7, Y8, Y4
+	VMOVUPS   64(BX)(DI*4), Y8
+	VBLENDVPS Y5, Y7, Y8, Y5
+	VMOVUPS   96(BX)(DI*4), Y8
+	VBLENDVPS Y6, Y7, Y8, Y6
+	VMOVUPS   zero_00000000<>+0(SB), Y7
+	VCMPPS    $0x04, Y7, Y3, Y3
+	VCMPPS    $0x04, Y7, Y4, Y4
+	VCMPPS    $0x04, Y7, Y5, Y5
+	VCMPPS    $0x04, Y7, Y6, Y6
+	VORPS     Y5, Y3, Y3
+	VORPS     Y6, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+32, DI
+	CMPQ      DI, R8
+	JLE       alive
+
+alive_done:
+	MOVQ DX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ      DI, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBD (SI)(DI*1), Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQD  Y4, Y3, Y3
+	VMOVUPS   (BX)(DI*4), Y4
+	VBLENDVPS Y3, zero_00000000<>+0(SB), Y4, Y3
+	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+8, DI
+	CMPQ      DI, R8
+	JLE       alive_rest
+
+alive_rest_done:
+	CMPQ       DI, DX
+	JGE        endif_51
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	VMASKMOVPS (BX)(DI*4), Y3, Y3
+	LEAQ       (SI)(DI*1), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, R8
+	JEQ        endif_52
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+
+endif_52:
+	TESTQ   $+2, R8
+	JEQ     endif_53
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRW $0x00, (BX)(SI*1), X4, X4
+
+endif_53:
+	TESTQ   $+4, R8
+	JEQ     endif_54
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (BX), X4, X4
+
 endif_54:
-	VCMPPS       $0x00, zero_00000000<>+0(SB), Y1, Y1
+	TESTQ   $+8, R8
+	JEQ     endif_55
+	VPINSRQ $0x00, (BX), X4, X4
+
+endif_55:
+	VPMOVZXBD X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQD  Y5, Y4, Y4
+	VBLENDVPS Y4, zero_00000000<>+0(SB), Y3, Y3
+	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+
+endif_51:
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VADDPS       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VADDPS       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
-	VADDPS       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
+	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), BX
-	MOVQ         184(AX), SI
+	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
 	JNE          else_13
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y2
-	JMP          endif_55
+	JMP          endif_56
 
 else_13:
 	VMOVSS X2, (BX)
 
-endif_55:
-	CMPQ  192(AX), $+1
-	JEQ   endif_56
-	MOVL  (CX), BX
-	IMULQ 40(AX), BX
-	ADDQ  32(AX), BX
-	MOVL  4(CX), SI
-	LEAQ  (BX)(SI*4), BX
-	MOVL  (CX), SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVL  4(CX), DI
-	LEAQ  (SI)(DI*4), SI
-	MOVL  (CX), DI
-	IMULQ 88(AX), DI
-	ADDQ  80(AX), DI
-	MOVL  4(CX), R8
-	LEAQ  (DI)(R8*4), DI
-	MOVL  (CX), R8
-	IMULQ 136(AX), R8
-	ADDQ  128(AX), R8
-	MOVL  4(CX), R9
-	LEAQ  (R8)(R9*1), R8
-	MOVQ  $+0, R9
-	MOVQ  DX, R10
-	ADDQ  $-32, R10
-	CMPQ  R9, R10
-	JGT   gradients_done
+endif_56:
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_57
+	MOVL   (CX), BX
+	IMULQ  40(AX), BX
+	ADDQ   32(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*4), BX
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	LEAQ   (SI)(DI*4), SI
+	MOVL   (CX), DI
+	IMULQ  88(AX), DI
+	ADDQ   80(AX), DI
+	MOVL   4(CX), R8
+	LEAQ   (DI)(R8*4), DI
+	MOVL   (CX), R8
+	IMULQ  136(AX), R8
+	ADDQ   128(AX), R8
+	MOVL   4(CX), R9
+	LEAQ   (R8)(R9*1), R8
+	MOVQ   $+0, R9
+	MOVQ   DX, R10
+	ADDQ   $-32, R10
+	CMPQ   R9, R10
+	JGT    gradients_done
 
 gradients:
 	MOVQ       R9, R11
@@ -14188,13 +18488,13 @@ gradients:
 	PREFETCHT0 (BX)(R11*4)
 	PREFETCHT0 64(BX)(R11*4)
 	VMOVUPS    (DI)(R9*4), Y3
-	VSUBPS     Y2, Y3, Y3
+	VSUBPS     Y1, Y3, Y3
 	VMOVUPS    32(DI)(R9*4), Y4
-	VSUBPS     Y2, Y4, Y4
+	VSUBPS     Y1, Y4, Y4
 	VMOVUPS    64(DI)(R9*4), Y5
-	VSUBPS     Y2, Y5, Y5
+	VSUBPS     Y1, Y5, Y5
 	VMOVUPS    96(DI)(R9*4), Y6
-	VSUBPS     Y2, Y6, Y6
+	VSUBPS     Y1, Y6, Y6
 	VMULPS     (SI)(R9*4), Y3, Y3
 	VMULPS     32(SI)(R9*4), Y4, Y4
 	VMULPS     64(SI)(R9*4), Y5, Y5
@@ -14216,10 +18516,10 @@ gradients:
 	VANDNPS    Y4, Y8, Y4
 	VANDNPS    Y5, Y9, Y5
 	VANDNPS    Y6, Y10, Y6
-	VANDNPS    Y3, Y1, Y3
-	VANDNPS    Y4, Y1, Y4
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y1, Y6
+	VANDNPS    Y3, Y2, Y3
+	VANDNPS    Y4, Y2, Y4
+	VANDNPS    Y5, Y2, Y5
+	VANDNPS    Y6, Y2, Y6
 	VMOVUPS    Y3, (BX)(R9*4)
 	VMOVUPS    Y4, 32(BX)(R9*4)
 	VMOVUPS    Y5, 64(BX)(R9*4)
@@ -14239,14 +18539,14 @@ gradients_rest:
 	ADDQ       168(AX), R11
 	PREFETCHT0 (BX)(R11*4)
 	VMOVUPS    (DI)(R9*4), Y3
-	VSUBPS     Y2, Y3, Y3
+	VSUBPS     Y1, Y3, Y3
 	VMULPS     (SI)(R9*4), Y3, Y3
 	VMULPS     Y0, Y3, Y3
 	VPMOVZXBD  (R8)(R9*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQD   Y5, Y4, Y4
 	VANDNPS    Y3, Y4, Y3
-	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y3, Y2, Y3
 	VMOVUPS    Y3, (BX)(R9*4)
 	ADDQ       $+8, R9
 	CMPQ       R9, R10
@@ -14254,7 +18554,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ       R9, DX
-	JGE        endif_57
+	JGE        endif_58
 	SUBQ       R9, DX
 	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       DX, R11
@@ -14265,71 +18565,71 @@ gradients_rest_done:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*4)
 	VMASKMOVPS (DI)(R9*4), Y3, Y4
-	VSUBPS     Y2, Y4, Y2
+	VSUBPS     Y1, Y4, Y1
 	VMASKMOVPS (SI)(R9*4), Y3, Y3
-	VMULPS     Y3, Y2, Y2
-	VMULPS     Y0, Y2, Y2
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y0, Y1, Y1
 	LEAQ       (R8)(R9*1), SI
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
-	JEQ        endif_58
+	JEQ        endif_59
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
 	VPINSRB    $0x00, (SI)(DI*1), X3, X3
 
-endif_58:
+endif_59:
 	TESTQ   $+2, DX
-	JEQ     endif_59
+	JEQ     endif_60
 	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
 	VPINSRW $0x00, (SI)(DI*1), X3, X3
 
-endif_59:
+endif_60:
 	TESTQ   $+4, DX
-	JEQ     endif_60
+	JEQ     endif_61
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (SI), X3, X3
 
-endif_60:
+endif_61:
 	TESTQ   $+8, DX
-	JEQ     endif_61
+	JEQ     endif_62
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_61:
+endif_62:
 	VPMOVZXBD X3, Y3
 	VXORPS    X4, X4, X4
 	VPCMPEQD  Y4, Y3, Y3
-	VANDNPS   Y2, Y3, Y2
-	VANDNPS   Y2, Y1, Y1
+	VANDNPS   Y1, Y3, Y1
+	VANDNPS   Y1, Y2, Y1
 	CMPQ      DX, $+8
 	JNE       else_14
 	VMOVUPS   Y1, (BX)(R9*4)
-	JMP       endif_62
+	JMP       endif_63
 
 else_14:
 	TESTQ        $+4, DX
-	JEQ          endif_63
+	JEQ          endif_64
 	VMOVUPS      X1, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_63:
+endif_64:
 	TESTQ   $+2, DX
-	JEQ     endif_64
+	JEQ     endif_65
 	VMOVSD  X1, (BX)(R9*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_64:
+endif_65:
 	TESTQ  $+1, DX
-	JEQ    endif_65
+	JEQ    endif_66
 	VMOVSS X1, (BX)(R9*4)
 
-endif_65:
-endif_62:
+endif_66:
+endif_63:
+endif_58:
 endif_57:
-endif_56:
 endif_24:
 endif:
 	ADDQ $+12, CX
@@ -14433,39 +18733,79 @@ else_3:
 	PREFETCHT0  (SI)(R9*4)
 	PREFETCHT0  (DI)(R9*4)
 	PREFETCHT0  (R8)(R9*4)
-	MOVQ        2128(SP), R10
-	PREFETCHT0  (R10)(R9*4)
-	MOVQ        2136(SP), R10
-	PREFETCHT0  (R10)(R9*4)
-	MOVQ        2144(SP), R10
-	PREFETCHT0  (R10)(R9*4)
-	MOVQ        2152(SP), R10
-	PREFETCHT0  (R10)(R9*4)
+	MOVQ        2128(SP), BX
+	PREFETCHT0  (BX)(R9*4)
+	MOVQ        2136(SP), BX
+	PREFETCHT0  (BX)(R9*4)
+	MOVQ        2144(SP), BX
+	PREFETCHT0  (BX)(R9*4)
+	MOVQ        2152(SP), BX
+	PREFETCHT0  (BX)(R9*4)
+	MOVQ        2128(SP), BX
+	VMASKMOVPS  (BX), Y1, Y2
+	MOVQ        2136(SP), BX
+	VMASKMOVPS  (BX), Y1, Y3
+	MOVQ        2144(SP), BX
+	VMASKMOVPS  (BX), Y1, Y4
+	MOVQ        2152(SP), BX
+	VMASKMOVPS  (BX), Y1, Y5
+	VUNPCKHPS   Y3, Y2, Y6
+	VUNPCKLPS   Y3, Y2, Y2
+	VADDPS      Y6, Y2, Y2
+	VUNPCKHPS   Y5, Y4, Y3
+	VUNPCKLPS   Y5, Y4, Y4
+	VADDPS      Y3, Y4, Y3
+	VUNPCKHPD   Y3, Y2, Y4
+	VUNPCKLPD   Y3, Y2, Y2
+	VADDPS      Y4, Y2, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VSHUFPS     $0x00, Y2, Y2, Y3
+	VSHUFPS     $0x55, Y2, Y2, Y4
+	VSHUFPS     $0xaa, Y2, Y2, Y5
+	VSHUFPS     $0xff, Y2, Y2, Y2
+	VMOVUPS     Y3, 2160(SP)
+	VMOVUPS     Y4, 2192(SP)
+	VMOVUPS     Y5, 2224(SP)
+	VMOVUPS     Y2, 2256(SP)
+	MOVL        (CX), BX
+	IMULQ       64(AX), BX
+	ADDQ        56(AX), BX
+	MOVL        4(CX), SI
+	LEAQ        (BX)(SI*4), BX
+	MOVL        12(CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        16(CX), DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        24(CX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        28(CX), R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        36(CX), R8
+	IMULQ       64(AX), R8
+	ADDQ        56(AX), R8
+	MOVL        40(CX), R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
 	VMASKMOVPS  (BX), Y1, Y2
 	VMASKMOVPS  (SI), Y1, Y3
 	VMASKMOVPS  (DI), Y1, Y4
 	VMASKMOVPS  (R8), Y1, Y5
-	MOVQ        2128(SP), BX
-	VMASKMOVPS  (BX), Y1, Y6
-	MOVQ        2136(SP), BX
-	VMASKMOVPS  (BX), Y1, Y7
-	MOVQ        2144(SP), BX
-	VMASKMOVPS  (BX), Y1, Y8
-	MOVQ        2152(SP), BX
-	VMASKMOVPS  (BX), Y1, Y9
-	VMOVUPS     inf_ff800000<>+0(SB), Y10
-	VBLENDVPS   Y1, Y2, Y10, Y2
-	VBLENDVPS   Y1, Y3, Y10, Y3
-	VBLENDVPS   Y1, Y4, Y10, Y4
-	VBLENDVPS   Y1, Y5, Y10, Y5
-	VMOVUPS     inf_ff800000<>+0(SB), Y10
-	VCMPPS      $0x04, Y10, Y2, Y2
-	VCMPPS      $0x04, Y10, Y3, Y3
-	VCMPPS      $0x04, Y10, Y4, Y4
-	VCMPPS      $0x04, Y10, Y5, Y5
-	VUNPCKHPS   Y3, Y2, Y10
+	VMOVUPS     inf_ff800000<>+0(SB), Y6
+	VBLENDVPS   Y1, Y2, Y6, Y2
+	VBLENDVPS   Y1, Y3, Y6, Y3
+	VBLENDVPS   Y1, Y4, Y6, Y4
+	VBLENDVPS   Y1, Y5, Y6, Y5
+	VMOVUPS     inf_ff800000<>+0(SB), Y6
+	VCMPPS      $0x04, Y6, Y2, Y2
+	VCMPPS      $0x04, Y6, Y3, Y3
+	VCMPPS      $0x04, Y6, Y4, Y4
+	VCMPPS      $0x04, Y6, Y5, Y5
+	VUNPCKHPS   Y3, Y2, Y6
 	VUNPCKLPS   Y3, Y2, Y2
-	VORPS       Y10, Y2, Y2
+	VORPS       Y6, Y2, Y2
 	VUNPCKHPS   Y5, Y4, Y3
 	VUNPCKLPS   Y5, Y4, Y4
 	VORPS       Y3, Y4, Y3
@@ -14478,30 +18818,16 @@ else_3:
 	VSHUFPS     $0x55, Y2, Y2, Y4
 	VSHUFPS     $0xaa, Y2, Y2, Y5
 	VSHUFPS     $0xff, Y2, Y2, Y2
-	VMOVUPS     zero_00000000<>+0(SB), Y10
-	VCMPPS      $0x00, Y10, Y3, Y3
-	VCMPPS      $0x00, Y10, Y4, Y4
-	VCMPPS      $0x00, Y10, Y5, Y5
-	VCMPPS      $0x00, Y10, Y2, Y2
-	VMOVUPS     Y3, 2160(SP)
-	VMOVUPS     Y4, 2192(SP)
-	VMOVUPS     Y5, 2224(SP)
-	VMOVUPS     Y2, 2256(SP)
-	VUNPCKHPS   Y7, Y6, Y2
-	VUNPCKLPS   Y7, Y6, Y3
-	VADDPS      Y2, Y3, Y2
-	VUNPCKHPS   Y9, Y8, Y3
-	VUNPCKLPS   Y9, Y8, Y4
-	VADDPS      Y3, Y4, Y3
-	VUNPCKHPD   Y3, Y2, Y4
-	VUNPCKLPD   Y3, Y2, Y2
-	VADDPS      Y4, Y2, Y2
-	VPERM2F128  $0x01, Y2, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VSHUFPS     $0x00, Y2, Y2, Y3
-	VSHUFPS     $0x55, Y2, Y2, Y4
-	VSHUFPS     $0xaa, Y2, Y2, Y5
-	VSHUFPS     $0xff, Y2, Y2, Y2
+	VMOVUPS     one_3f800000<>+0(SB), Y6
+	VANDPS      Y6, Y3, Y3
+	VANDPS      Y6, Y4, Y4
+	VANDPS      Y6, Y5, Y5
+	VANDPS      Y6, Y2, Y2
+	VMOVUPS     zero_00000000<>+0(SB), Y6
+	VCMPPS      $0x00, Y6, Y3, Y3
+	VCMPPS      $0x00, Y6, Y4, Y4
+	VCMPPS      $0x00, Y6, Y5, Y5
+	VCMPPS      $0x00, Y6, Y2, Y2
 	VMOVUPS     Y3, 2288(SP)
 	VMOVUPS     Y4, 2320(SP)
 	VMOVUPS     Y5, 2352(SP)
@@ -14653,10 +18979,10 @@ else_3:
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
-	VMULPS      2288(SP), Y2, Y2
-	VMULPS      2320(SP), Y3, Y3
-	VMULPS      2352(SP), Y4, Y4
-	VMULPS      2384(SP), Y5, Y5
+	VMULPS      2160(SP), Y2, Y2
+	VMULPS      2192(SP), Y3, Y3
+	VMULPS      2224(SP), Y4, Y4
+	VMULPS      2256(SP), Y5, Y5
 	MOVQ        2448(SP), R9
 	VMASKMOVPS  (R9), Y1, Y6
 	MOVQ        2456(SP), R9
@@ -14673,13 +18999,13 @@ else_3:
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
 	VMULPS      Y0, Y1, Y1
-	VMOVUPS     2160(SP), Y5
+	VMOVUPS     2288(SP), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2192(SP), Y5
+	VMOVUPS     2320(SP), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2224(SP), Y5
+	VMOVUPS     2352(SP), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2256(SP), Y5
+	VMOVUPS     2384(SP), Y5
 	VANDNPS     Y1, Y5, Y1
 	CMPQ        DX, $+8
 	JNE         else_4
@@ -14738,14 +19064,6 @@ else_2:
 	VMOVUPS Y2, 2512(SP)
 	VMOVUPS Y3, 2544(SP)
 	VMOVUPS Y4, 2576(SP)
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2608(SP)
-	VMOVUPS Y2, 2640(SP)
-	VMOVUPS Y3, 2672(SP)
-	VMOVUPS Y4, 2704(SP)
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -14771,25 +19089,25 @@ else_2:
 	ADDQ    80(AX), R9
 	MOVL    4(CX), R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2736(SP)
+	MOVQ    R9, 2608(SP)
 	MOVL    12(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    16(CX), R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2744(SP)
+	MOVQ    R9, 2616(SP)
 	MOVL    24(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    28(CX), R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2752(SP)
+	MOVQ    R9, 2624(SP)
 	MOVL    36(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    40(CX), R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2760(SP)
+	MOVQ    R9, 2632(SP)
 	MOVQ    $+0, R9
 	MOVQ    DX, R10
 	ADDQ    $-8, R10
@@ -14803,46 +19121,29 @@ sums:
 	PREFETCHT0 (SI)(R11*4)
 	PREFETCHT0 (DI)(R11*4)
 	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2736(SP), R12
+	MOVQ       2608(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2744(SP), R12
+	MOVQ       2616(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2752(SP), R12
+	MOVQ       2624(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2760(SP), R12
+	MOVQ       2632(SP), R12
 	PREFETCHT0 (R12)(R11*4)
-	VMOVUPS    (BX)(R9*4), Y1
-	VMOVUPS    (SI)(R9*4), Y2
-	VMOVUPS    (DI)(R9*4), Y3
-	VMOVUPS    (R8)(R9*4), Y4
-	MOVQ       2736(SP), R11
-	VMOVUPS    (R11)(R9*4), Y5
-	MOVQ       2744(SP), R11
-	VMOVUPS    (R11)(R9*4), Y6
-	MOVQ       2752(SP), R11
-	VMOVUPS    (R11)(R9*4), Y7
-	MOVQ       2760(SP), R11
-	VMOVUPS    (R11)(R9*4), Y8
-	VADDPS     2608(SP), Y5, Y5
-	VMOVUPS    Y5, 2608(SP)
-	VADDPS     2640(SP), Y6, Y5
-	VMOVUPS    Y5, 2640(SP)
-	VADDPS     2672(SP), Y7, Y5
-	VMOVUPS    Y5, 2672(SP)
-	VADDPS     2704(SP), Y8, Y5
-	VMOVUPS    Y5, 2704(SP)
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VORPS      2480(SP), Y1, Y1
+	MOVQ       2608(SP), R11
+	VMOVUPS    (R11)(R9*4), Y1
+	MOVQ       2616(SP), R11
+	VMOVUPS    (R11)(R9*4), Y2
+	MOVQ       2624(SP), R11
+	VMOVUPS    (R11)(R9*4), Y3
+	MOVQ       2632(SP), R11
+	VMOVUPS    (R11)(R9*4), Y4
+	VADDPS     2480(SP), Y1, Y1
 	VMOVUPS    Y1, 2480(SP)
-	VORPS      2512(SP), Y2, Y1
+	VADDPS     2512(SP), Y2, Y1
 	VMOVUPS    Y1, 2512(SP)
-	VORPS      2544(SP), Y3, Y1
+	VADDPS     2544(SP), Y3, Y1
 	VMOVUPS    Y1, 2544(SP)
-	VORPS      2576(SP), Y4, Y1
+	VADDPS     2576(SP), Y4, Y1
 	VMOVUPS    Y1, 2576(SP)
 	ADDQ       $+8, R9
 	CMPQ       R9, R10
@@ -14863,51 +19164,29 @@ sums_done:
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 (DI)(R10*4)
 	PREFETCHT0 (R8)(R10*4)
-	MOVQ       2736(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2744(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2752(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2760(SP), R11
-	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2608(SP), BX
+	PREFETCHT0 (BX)(R10*4)
+	MOVQ       2616(SP), BX
+	PREFETCHT0 (BX)(R10*4)
+	MOVQ       2624(SP), BX
+	PREFETCHT0 (BX)(R10*4)
+	MOVQ       2632(SP), BX
+	PREFETCHT0 (BX)(R10*4)
+	MOVQ       2608(SP), BX
 	VMASKMOVPS (BX)(R9*4), Y1, Y2
-	VMASKMOVPS (SI)(R9*4), Y1, Y3
-	VMASKMOVPS (DI)(R9*4), Y1, Y4
-	VMASKMOVPS (R8)(R9*4), Y1, Y5
-	MOVQ       2736(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y6
-	MOVQ       2744(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y7
-	MOVQ       2752(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y8
-	MOVQ       2760(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y9
-	VADDPS     2608(SP), Y6, Y6
-	VMOVUPS    Y6, 2608(SP)
-	VADDPS     2640(SP), Y7, Y6
-	VMOVUPS    Y6, 2640(SP)
-	VADDPS     2672(SP), Y8, Y6
-	VMOVUPS    Y6, 2672(SP)
-	VADDPS     2704(SP), Y9, Y6
-	VMOVUPS    Y6, 2704(SP)
-	VMOVUPS    inf_ff800000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y2, Y6, Y2
-	VBLENDVPS  Y1, Y3, Y6, Y3
-	VBLENDVPS  Y1, Y4, Y6, Y4
-	VBLENDVPS  Y1, Y5, Y6, Y1
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      2480(SP), Y2, Y2
+	MOVQ       2616(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y3
+	MOVQ       2624(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y4
+	MOVQ       2632(SP), BX
+	VMASKMOVPS (BX)(R9*4), Y1, Y1
+	VADDPS     2480(SP), Y2, Y2
 	VMOVUPS    Y2, 2480(SP)
-	VORPS      2512(SP), Y3, Y2
+	VADDPS     2512(SP), Y3, Y2
 	VMOVUPS    Y2, 2512(SP)
-	VORPS      2544(SP), Y4, Y2
+	VADDPS     2544(SP), Y4, Y2
 	VMOVUPS    Y2, 2544(SP)
-	VORPS      2576(SP), Y1, Y1
+	VADDPS     2576(SP), Y1, Y1
 	VMOVUPS    Y1, 2576(SP)
 
 endif_8:
@@ -14915,34 +19194,6 @@ endif_8:
 	VMOVUPS    2512(SP), Y2
 	VMOVUPS    2544(SP), Y3
 	VMOVUPS    2576(SP), Y4
-	VUNPCKHPS  Y2, Y1, Y5
-	VUNPCKLPS  Y2, Y1, Y1
-	VORPS      Y5, Y1, Y1
-	VUNPCKHPS  Y4, Y3, Y2
-	VUNPCKLPS  Y4, Y3, Y3
-	VORPS      Y2, Y3, Y2
-	VUNPCKHPD  Y2, Y1, Y3
-	VUNPCKLPD  Y2, Y1, Y1
-	VORPS      Y3, Y1, Y1
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VORPS      Y2, Y1, Y1
-	VSHUFPS    $0x00, Y1, Y1, Y2
-	VSHUFPS    $0x55, Y1, Y1, Y3
-	VSHUFPS    $0xaa, Y1, Y1, Y4
-	VSHUFPS    $0xff, Y1, Y1, Y1
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x00, Y5, Y2, Y2
-	VCMPPS     $0x00, Y5, Y3, Y3
-	VCMPPS     $0x00, Y5, Y4, Y4
-	VCMPPS     $0x00, Y5, Y1, Y1
-	VMOVUPS    Y2, 2768(SP)
-	VMOVUPS    Y3, 2800(SP)
-	VMOVUPS    Y4, 2832(SP)
-	VMOVUPS    Y1, 2864(SP)
-	VMOVUPS    2608(SP), Y1
-	VMOVUPS    2640(SP), Y2
-	VMOVUPS    2672(SP), Y3
-	VMOVUPS    2704(SP), Y4
 	VUNPCKHPS  Y2, Y1, Y5
 	VUNPCKLPS  Y2, Y1, Y1
 	VADDPS     Y5, Y1, Y1
@@ -14958,6 +19209,132 @@ endif_8:
 	VSHUFPS    $0x55, Y1, Y1, Y3
 	VSHUFPS    $0xaa, Y1, Y1, Y4
 	VSHUFPS    $0xff, Y1, Y1, Y1
+	VMOVUPS    Y2, 2640(SP)
+	VMOVUPS    Y3, 2672(SP)
+	VMOVUPS    Y4, 2704(SP)
+	VMOVUPS    Y1, 2736(SP)
+	VXORPS     X1, X1, X1
+	VXORPS     X2, X2, X2
+	VXORPS     X3, X3, X3
+	VXORPS     X4, X4, X4
+	VMOVUPS    Y1, 2768(SP)
+	VMOVUPS    Y2, 2800(SP)
+	VMOVUPS    Y3, 2832(SP)
+	VMOVUPS    Y4, 2864(SP)
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       $+0, R9
+	MOVQ       DX, R10
+	ADDQ       $-8, R10
+	CMPQ       R9, R10
+	JGT        alive_done
+
+alive:
+	MOVQ    R9, R11
+	ADDQ    168(AX), R11
+	VMOVUPS (BX)(R9*4), Y1
+	VMOVUPS (SI)(R9*4), Y2
+	VMOVUPS (DI)(R9*4), Y3
+	VMOVUPS (R8)(R9*4), Y4
+	VMOVUPS inf_ff800000<>+0(SB), Y5
+	VCMPPS  $0x04, Y5, Y1, Y1
+	VCMPPS  $0x04, Y5, Y2, Y2
+	VCMPPS  $0x04, Y5, Y3, Y3
+	VCMPPS  $0x04, Y5, Y4, Y4
+	VORPS   2768(SP), Y1, Y1
+	VMOVUPS Y1, 2768(SP)
+	VORPS   2800(SP), Y2, Y1
+	VMOVUPS Y1, 2800(SP)
+	VORPS   2832(SP), Y3, Y1
+	VMOVUPS Y1, 2832(SP)
+	VORPS   2864(SP), Y4, Y1
+	VMOVUPS Y1, 2864(SP)
+	ADDQ    $+8, R9
+	CMPQ    R9, R10
+	JLE     alive
+
+alive_done:
+	CMPQ       R9, DX
+	JGE        endif_9
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x02, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
+	VMASKMOVPS (BX)(R9*4), Y1, Y2
+	VMASKMOVPS (SI)(R9*4), Y1, Y3
+	VMASKMOVPS (DI)(R9*4), Y1, Y4
+	VMASKMOVPS (R8)(R9*4), Y1, Y5
+	VMOVUPS    inf_ff800000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VORPS      2768(SP), Y2, Y2
+	VMOVUPS    Y2, 2768(SP)
+	VORPS      2800(SP), Y3, Y2
+	VMOVUPS    Y2, 2800(SP)
+	VORPS      2832(SP), Y4, Y2
+	VMOVUPS    Y2, 2832(SP)
+	VORPS      2864(SP), Y1, Y1
+	VMOVUPS    Y1, 2864(SP)
+
+endif_9:
+	VMOVUPS    2768(SP), Y1
+	VMOVUPS    2800(SP), Y2
+	VMOVUPS    2832(SP), Y3
+	VMOVUPS    2864(SP), Y4
+	VUNPCKHPS  Y2, Y1, Y5
+	VUNPCKLPS  Y2, Y1, Y1
+	VORPS      Y5, Y1, Y1
+	VUNPCKHPS  Y4, Y3, Y2
+	VUNPCKLPS  Y4, Y3, Y3
+	VORPS      Y2, Y3, Y2
+	VUNPCKHPD  Y2, Y1, Y3
+	VUNPCKLPD  Y2, Y1, Y1
+	VORPS      Y3, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VORPS      Y2, Y1, Y1
+	VSHUFPS    $0x00, Y1, Y1, Y2
+	VSHUFPS    $0x55, Y1, Y1, Y3
+	VSHUFPS    $0xaa, Y1, Y1, Y4
+	VSHUFPS    $0xff, Y1, Y1, Y1
+	VMOVUPS    one_3f800000<>+0(SB), Y5
+	VANDPS     Y5, Y2, Y2
+	VANDPS     Y5, Y3, Y3
+	VANDPS     Y5, Y4, Y4
+	VANDPS     Y5, Y1, Y1
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x00, Y5, Y2, Y2
+	VCMPPS     $0x00, Y5, Y3, Y3
+	VCMPPS     $0x00, Y5, Y4, Y4
+	VCMPPS     $0x00, Y5, Y1, Y1
 	VMOVUPS    Y2, 2896(SP)
 	VMOVUPS    Y3, 2928(SP)
 	VMOVUPS    Y4, 2960(SP)
@@ -15117,10 +19494,10 @@ gradients:
 	VMULPS      Y6, Y11, Y2
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
-	VMULPS      2896(SP), Y1, Y1
-	VMULPS      2928(SP), Y2, Y2
-	VMULPS      2960(SP), Y3, Y3
-	VMULPS      2992(SP), Y4, Y4
+	VMULPS      2640(SP), Y1, Y1
+	VMULPS      2672(SP), Y2, Y2
+	VMULPS      2704(SP), Y3, Y3
+	VMULPS      2736(SP), Y4, Y4
 	MOVQ        3056(SP), R11
 	VMOVUPS     (R11)(R9*4), Y5
 	MOVQ        3064(SP), R11
@@ -15137,13 +19514,13 @@ gradients:
 	VMULPS      Y0, Y2, Y2
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
-	VMOVUPS     2768(SP), Y5
+	VMOVUPS     2896(SP), Y5
 	VANDNPS     Y1, Y5, Y1
-	VMOVUPS     2800(SP), Y5
+	VMOVUPS     2928(SP), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2832(SP), Y5
+	VMOVUPS     2960(SP), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2864(SP), Y5
+	VMOVUPS     2992(SP), Y5
 	VANDNPS     Y4, Y5, Y4
 	VMOVUPS     Y1, (BX)(R9*4)
 	VMOVUPS     Y2, (SI)(R9*4)
@@ -15155,7 +19532,7 @@ gradients:
 
 gradients_done:
 	CMPQ        R9, DX
-	JGE         endif_9
+	JGE         endif_10
 	MOVQ        DX, R10
 	SUBQ        R9, R10
 	LEAQ        ones_then_zeros<>+32(SB), R11
@@ -15243,10 +19620,10 @@ gradients_done:
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
-	VMULPS      2896(SP), Y2, Y2
-	VMULPS      2928(SP), Y3, Y3
-	VMULPS      2960(SP), Y4, Y4
-	VMULPS      2992(SP), Y5, Y5
+	VMULPS      2640(SP), Y2, Y2
+	VMULPS      2672(SP), Y3, Y3
+	VMULPS      2704(SP), Y4, Y4
+	VMULPS      2736(SP), Y5, Y5
 	MOVQ        3056(SP), R11
 	VMASKMOVPS  (R11)(R9*4), Y1, Y6
 	MOVQ        3064(SP), R11
@@ -15263,13 +19640,13 @@ gradients_done:
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
 	VMULPS      Y0, Y1, Y1
-	VMOVUPS     2768(SP), Y5
+	VMOVUPS     2896(SP), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2800(SP), Y5
+	VMOVUPS     2928(SP), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2832(SP), Y5
+	VMOVUPS     2960(SP), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2864(SP), Y5
+	VMOVUPS     2992(SP), Y5
 	VANDNPS     Y1, Y5, Y1
 	CMPQ        R10, $+8
 	JNE         else_5
@@ -15277,11 +19654,11 @@ gradients_done:
 	VMOVUPS     Y3, (SI)(R9*4)
 	VMOVUPS     Y4, (DI)(R9*4)
 	VMOVUPS     Y1, (R8)(R9*4)
-	JMP         endif_10
+	JMP         endif_11
 
 else_5:
 	TESTQ        $+4, R10
-	JEQ          endif_11
+	JEQ          endif_12
 	VMOVUPS      X2, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVUPS      X3, (SI)(R9*4)
@@ -15292,9 +19669,9 @@ else_5:
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_11:
+endif_12:
 	TESTQ   $+2, R10
-	JEQ     endif_12
+	JEQ     endif_13
 	VMOVSD  X2, (BX)(R9*4)
 	VPSRLDQ $0x08, X2, X2
 	VMOVSD  X3, (SI)(R9*4)
@@ -15305,17 +19682,17 @@ endif_11:
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_12:
+endif_13:
 	TESTQ  $+1, R10
-	JEQ    endif_13
+	JEQ    endif_14
 	VMOVSS X2, (BX)(R9*4)
 	VMOVSS X3, (SI)(R9*4)
 	VMOVSS X4, (DI)(R9*4)
 	VMOVSS X1, (R8)(R9*4)
 
-endif_13:
+endif_14:
+endif_11:
 endif_10:
-endif_9:
 endif_2:
 	ADDQ $+36, CX
 	JMP  endif
@@ -15325,7 +19702,7 @@ else:
 	JGT  else_6
 	CMPQ DX, $+0
 	JGT  else_7
-	JMP  endif_15
+	JMP  endif_16
 
 else_7:
 	LEAQ        ones_then_zeros<>+32(SB), BX
@@ -15346,24 +19723,31 @@ else_7:
 	MOVQ        168(AX), DI
 	PREFETCHT0  (BX)(DI*4)
 	PREFETCHT0  (SI)(DI*4)
-	VMASKMOVPS  (BX), Y1, Y2
-	VMASKMOVPS  (SI), Y1, Y3
+	VMASKMOVPS  (SI), Y1, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VSHUFPS     $0x4e, Y2, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VSHUFPS     $0xb1, Y2, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	MOVL        (CX), BX
+	IMULQ       64(AX), BX
+	ADDQ        56(AX), BX
+	MOVL        4(CX), SI
+	LEAQ        (BX)(SI*4), BX
+	MOVQ        168(AX), SI
+	VMASKMOVPS  (BX), Y1, Y3
 	VMOVUPS     inf_ff800000<>+0(SB), Y4
-	VBLENDVPS   Y1, Y2, Y4, Y2
-	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y2, Y2
-	VPERM2F128  $0x01, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VSHUFPS     $0x4e, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VSHUFPS     $0xb1, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VBLENDVPS   Y1, Y3, Y4, Y3
+	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
-	VADDPS      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
-	VADDPS      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
 	VSHUFPS     $0xb1, Y3, Y3, Y4
-	VADDPS      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
+	VANDPS      one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -15397,40 +19781,40 @@ else_7:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
-	VMULPS      Y3, Y4, Y3
+	VMULPS      Y2, Y4, Y2
 	VMASKMOVPS  (DI), Y1, Y1
-	VSUBPS      Y3, Y1, Y1
+	VSUBPS      Y2, Y1, Y1
 	VMULPS      Y0, Y1, Y1
-	VANDNPS     Y1, Y2, Y1
+	VANDNPS     Y1, Y3, Y1
 	CMPQ        DX, $+8
 	JNE         else_8
 	VMOVUPS     Y1, (BX)
-	JMP         endif_16
+	JMP         endif_17
 
 else_8:
 	MOVQ         $+0, SI
 	TESTQ        $+4, DX
-	JEQ          endif_17
+	JEQ          endif_18
 	VMOVUPS      X1, (BX)(SI*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, SI
 
-endif_17:
+endif_18:
 	TESTQ   $+2, DX
-	JEQ     endif_18
+	JEQ     endif_19
 	VMOVSD  X1, (BX)(SI*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, SI
 
-endif_18:
+endif_19:
 	TESTQ  $+1, DX
-	JEQ    endif_19
+	JEQ    endif_20
 	VMOVSS X1, (BX)(SI*4)
 
-endif_19:
+endif_20:
+endif_17:
 endif_16:
-endif_15:
-	JMP endif_14
+	JMP endif_15
 
 else_6:
 	CMPQ        DX, $+16
@@ -15455,30 +19839,37 @@ else_6:
 	MOVQ        168(AX), R8
 	PREFETCHT0  (SI)(R8*4)
 	PREFETCHT0  (DI)(R8*4)
-	VMASKMOVPS  32(SI), Y1, Y2
-	VMOVUPS     (SI), Y3
-	VMASKMOVPS  32(DI), Y1, Y4
-	VMOVUPS     (DI), Y5
-	VADDPS      Y4, Y5, Y4
-	VMOVUPS     inf_ff800000<>+0(SB), Y5
-	VBLENDVPS   Y1, Y2, Y5, Y2
-	VMOVUPS     inf_ff800000<>+0(SB), Y5
-	VCMPPS      $0x04, Y5, Y3, Y3
-	VCMPPS      $0x04, Y5, Y2, Y2
-	VORPS       Y2, Y3, Y2
+	VMASKMOVPS  32(DI), Y1, Y2
+	VMOVUPS     (DI), Y3
+	VADDPS      Y2, Y3, Y2
 	VPERM2F128  $0x01, Y2, Y2, Y3
-	VORPS       Y3, Y2, Y2
+	VADDPS      Y3, Y2, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y3
-	VORPS       Y3, Y2, Y2
+	VADDPS      Y3, Y2, Y2
 	VSHUFPS     $0xb1, Y2, Y2, Y3
-	VORPS       Y3, Y2, Y2
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128  $0x01, Y4, Y4, Y3
-	VADDPS      Y3, Y4, Y3
+	VADDPS      Y3, Y2, Y2
+	MOVL        (CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(CX), DI
+	LEAQ        (SI)(DI*4), SI
+	MOVQ        168(AX), DI
+	VMASKMOVPS  32(SI), Y1, Y3
+	VMOVUPS     inf_ff800000<>+0(SB), Y4
+	VBLENDVPS   Y1, Y3, Y4, Y3
+	VMOVUPS     inf_ff800000<>+0(SB), Y4
+	VMOVUPS     (SI), Y5
+	VCMPPS      $0x04, Y4, Y5, Y5
+	VCMPPS      $0x04, Y4, Y3, Y3
+	VORPS       Y3, Y5, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VORPS       Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
-	VADDPS      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
 	VSHUFPS     $0xb1, Y3, Y3, Y4
-	VADDPS      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
+	VANDPS      one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -15535,49 +19926,48 @@ else_6:
 	VFMADD213PS Y8, Y4, Y10
 	VMULPS      Y5, Y9, Y4
 	VMULPS      Y7, Y10, Y5
-	VMULPS      Y3, Y4, Y4
-	VMULPS      Y3, Y5, Y3
+	VMULPS      Y2, Y4, Y4
+	VMULPS      Y2, Y5, Y2
 	VMASKMOVPS  32(R8), Y1, Y1
 	VMOVUPS     (R8), Y5
 	VSUBPS      Y4, Y5, Y4
-	VSUBPS      Y3, Y1, Y1
-	VMULPS      Y0, Y4, Y3
+	VSUBPS      Y2, Y1, Y1
+	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y1, Y1
-	VANDNPS     Y3, Y2, Y3
-	VANDNPS     Y1, Y2, Y1
-	VMOVUPS     Y3, (SI)
+	VANDNPS     Y2, Y3, Y2
+	VANDNPS     Y1, Y3, Y1
+	VMOVUPS     Y2, (SI)
 	CMPQ        BX, $+8
 	JNE         else_10
 	VMOVUPS     Y1, 32(SI)
-	JMP         endif_21
+	JMP         endif_22
 
 else_10:
 	MOVQ         $+0, DI
 	TESTQ        $+4, BX
-	JEQ          endif_22
+	JEQ          endif_23
 	VMOVUPS      X1, 32(SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, DI
 
-endif_22:
+endif_23:
 	TESTQ   $+2, BX
-	JEQ     endif_23
+	JEQ     endif_24
 	VMOVSD  X1, 32(SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, DI
 
-endif_23:
+endif_24:
 	TESTQ  $+1, BX
-	JEQ    endif_24
+	JEQ    endif_25
 	VMOVSS X1, 32(SI)(DI*4)
 
-endif_24:
-endif_21:
-	JMP endif_20
+endif_25:
+endif_22:
+	JMP endif_21
 
 else_9:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -15589,8 +19979,8 @@ else_9:
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 3088(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 3088(SP)
 	MOVQ    DX, R8
 	ADDQ    $-32, R8
 	CMPQ    DI, R8
@@ -15603,40 +19993,27 @@ sums_2:
 	PREFETCHT0 64(BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMOVUPS    32(BX)(DI*4), Y4
-	VMOVUPS    64(BX)(DI*4), Y5
-	VMOVUPS    96(BX)(DI*4), Y6
-	VMOVUPS    (SI)(DI*4), Y7
-	VADDPS     64(SI)(DI*4), Y7, Y7
-	VMOVUPS    32(SI)(DI*4), Y8
-	VADDPS     96(SI)(DI*4), Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VMOVUPS    inf_ff800000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VADDPS     64(SI)(DI*4), Y2, Y2
+	VMOVUPS    32(SI)(DI*4), Y3
+	VADDPS     96(SI)(DI*4), Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+32, DI
 	TESTQ      $+992, DI
-	JNE        endif_25
-	VADDPS     3088(SP), Y2, Y3
-	VMOVUPS    Y3, 3088(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	JNE        endif_26
+	VADDPS     3088(SP), Y1, Y2
+	VMOVUPS    Y2, 3088(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
-endif_25:
+endif_26:
 	CMPQ DI, R8
 	JLE  sums_2
 
 sums_done_2:
-	VMOVUPS 3088(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 3088(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-8, R8
 	CMPQ    DI, R8
@@ -15647,50 +20024,109 @@ sums_rest:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMOVUPS    (SI)(DI*4), Y4
-	VADDPS     Y2, Y4, Y2
-	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+8, DI
 	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
 	CMPQ       DI, DX
-	JGE        endif_26
+	JGE        endif_27
 	MOVQ       DX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	SHLQ       $0x02, R8
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R8
 	ADDQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (BX)(DI*4), Y3, Y4
-	VMASKMOVPS (SI)(DI*4), Y3, Y5
-	VADDPS     Y2, Y5, Y2
+	VMASKMOVPS (SI)(DI*4), Y2, Y2
+	VADDPS     Y1, Y2, Y1
+
+endif_27:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VXORPS     X2, X2, X2
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       $+0, SI
+	MOVQ       DX, DI
+	ADDQ       $-32, DI
+	CMPQ       SI, DI
+	JGT        alive_done_2
+
+alive_2:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS inf_ff800000<>+0(SB), Y3
+	VMOVUPS (BX)(SI*4), Y4
+	VCMPPS  $0x04, Y3, Y4, Y4
+	VMOVUPS 32(BX)(SI*4), Y5
+	VCMPPS  $0x04, Y3, Y5, Y5
+	VMOVUPS 64(BX)(SI*4), Y6
+	VCMPPS  $0x04, Y3, Y6, Y6
+	VMOVUPS 96(BX)(SI*4), Y7
+	VCMPPS  $0x04, Y3, Y7, Y3
+	VORPS   Y6, Y4, Y4
+	VORPS   Y3, Y5, Y3
+	VORPS   Y3, Y4, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+32, SI
+	CMPQ    SI, DI
+	JLE     alive_2
+
+alive_done_2:
+	MOVQ DX, DI
+	ADDQ $-8, DI
+	CMPQ SI, DI
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS (BX)(SI*4), Y3
+	VCMPPS  $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+8, SI
+	CMPQ    SI, DI
+	JLE     alive_rest
+
+alive_rest_done:
+	CMPQ       SI, DX
+	JGE        endif_28
+	MOVQ       DX, DI
+	SUBQ       SI, DI
+	LEAQ       ones_then_zeros<>+32(SB), R8
+	SHLQ       $0x02, DI
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y3
+	MOVQ       SI, DI
+	ADDQ       168(AX), DI
+	VMASKMOVPS (BX)(SI*4), Y3, Y4
 	VMOVUPS    inf_ff800000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VORPS      Y2, Y3, Y2
 
-endif_26:
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+endif_28:
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VANDPS     one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -15783,10 +20219,10 @@ gradients_2:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMULPS      Y2, Y3, Y3
-	VMULPS      Y2, Y4, Y4
-	VMULPS      Y2, Y5, Y5
-	VMULPS      Y2, Y6, Y6
+	VMULPS      Y1, Y3, Y3
+	VMULPS      Y1, Y4, Y4
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y1, Y6, Y6
 	VMOVUPS     (DI)(R8*4), Y7
 	VSUBPS      Y3, Y7, Y3
 	VMOVUPS     32(DI)(R8*4), Y7
@@ -15799,10 +20235,10 @@ gradients_2:
 	VMULPS      Y0, Y4, Y4
 	VMULPS      Y0, Y5, Y5
 	VMULPS      Y0, Y6, Y6
-	VANDNPS     Y3, Y1, Y3
-	VANDNPS     Y4, Y1, Y4
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y1, Y6
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y4, Y2, Y4
+	VANDNPS     Y5, Y2, Y5
+	VANDNPS     Y6, Y2, Y6
 	VMOVUPS     Y3, (BX)(R8*4)
 	VMOVUPS     Y4, 32(BX)(R8*4)
 	VMOVUPS     Y5, 64(BX)(R8*4)
@@ -15836,11 +20272,11 @@ gradients_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMULPS      Y2, Y3, Y3
+	VMULPS      Y1, Y3, Y3
 	VMOVUPS     (DI)(R8*4), Y4
 	VSUBPS      Y3, Y4, Y3
 	VMULPS      Y0, Y3, Y3
-	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y3, Y2, Y3
 	VMOVUPS     Y3, (BX)(R8*4)
 	ADDQ        $+8, R8
 	CMPQ        R8, R9
@@ -15848,7 +20284,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ        R8, DX
-	JGE         endif_27
+	JGE         endif_29
 	SUBQ        R8, DX
 	LEAQ        ones_then_zeros<>+32(SB), R9
 	MOVQ        DX, R10
@@ -15874,40 +20310,40 @@ gradients_rest_done:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
-	VMULPS      Y2, Y4, Y2
+	VMULPS      Y1, Y4, Y1
 	VMASKMOVPS  (DI)(R8*4), Y3, Y3
-	VSUBPS      Y2, Y3, Y2
-	VMULPS      Y0, Y2, Y2
-	VANDNPS     Y2, Y1, Y1
+	VSUBPS      Y1, Y3, Y1
+	VMULPS      Y0, Y1, Y1
+	VANDNPS     Y1, Y2, Y1
 	CMPQ        DX, $+8
 	JNE         else_11
 	VMOVUPS     Y1, (BX)(R8*4)
-	JMP         endif_28
+	JMP         endif_30
 
 else_11:
 	TESTQ        $+4, DX
-	JEQ          endif_29
+	JEQ          endif_31
 	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R8
 
-endif_29:
+endif_31:
 	TESTQ   $+2, DX
-	JEQ     endif_30
+	JEQ     endif_32
 	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R8
 
-endif_30:
+endif_32:
 	TESTQ  $+1, DX
-	JEQ    endif_31
+	JEQ    endif_33
 	VMOVSS X1, (BX)(R8*4)
 
-endif_31:
-endif_28:
-endif_27:
-endif_20:
-endif_14:
+endif_33:
+endif_30:
+endif_29:
+endif_21:
+endif_15:
 endif:
 	ADDQ $+12, CX
 	CMPQ CX, 2120(SP)
@@ -15961,47 +20397,64 @@ else_2:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (SI), Y1, Y2
 	LEAQ       (DI), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X4, X4
+	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X4, X4
+	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (BX), X4, X4
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (BX), X3, X3
 
 endif_5:
 	TESTQ   $+8, DX
 	JEQ     endif_6
-	VPINSRQ $0x00, (BX), X4, X4
+	VPINSRQ $0x00, (BX), X3, X3
 
 endif_6:
-	VPMOVZXBD X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQD  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	LEAQ      (DI), BX
-	VXORPS    X4, X4, X4
-	TESTQ     $+1, DX
-	JEQ       endif_7
-	MOVQ      DX, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X4, X4
+	VPMOVZXBD  X3, Y3
+	VXORPS     X4, X4, X4
+	VPCMPEQD   Y4, Y3, Y3
+	VANDNPS    Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VSHUFPS    $0xb1, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       (CX), SI
+	IMULQ      136(AX), SI
+	ADDQ       128(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*1), SI
+	MOVQ       168(AX), DI
+	VMASKMOVPS (BX), Y1, Y3
+	LEAQ       (SI), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, DX
+	JEQ        endif_7
+	MOVQ       DX, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
 
 endif_7:
 	TESTQ   $+2, DX
@@ -16026,21 +20479,16 @@ endif_10:
 	VPMOVZXBD   X4, Y4
 	VXORPS      X5, X5, X5
 	VPCMPEQD    Y5, Y4, Y4
-	VBLENDVPS   Y4, inf_ff800000<>+0(SB), Y2, Y2
-	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y2, Y2
-	VPERM2F128  $0x01, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VSHUFPS     $0x4e, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VSHUFPS     $0xb1, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VBLENDVPS   Y4, inf_ff800000<>+0(SB), Y3, Y3
+	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
-	VADDPS      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
-	VADDPS      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
 	VSHUFPS     $0xb1, Y3, Y3, Y4
-	VADDPS      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
+	VANDPS      one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -16079,43 +20527,43 @@ endif_10:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
-	VMULPS      Y3, Y4, Y3
+	VMULPS      Y2, Y4, Y2
 	VMASKMOVPS  (DI), Y1, Y1
-	VSUBPS      Y3, Y1, Y1
+	VSUBPS      Y2, Y1, Y1
 	VMULPS      Y0, Y1, Y1
 	LEAQ        (R8), SI
-	VXORPS      X3, X3, X3
+	VXORPS      X2, X2, X2
 	TESTQ       $+1, DX
 	JEQ         endif_11
 	MOVQ        DX, DI
 	ANDQ        $-2, DI
-	VPINSRB     $0x00, (SI)(DI*1), X3, X3
+	VPINSRB     $0x00, (SI)(DI*1), X2, X2
 
 endif_11:
 	TESTQ   $+2, DX
 	JEQ     endif_12
-	VPSLLDQ $0x02, X3, X3
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X3, X3
+	VPINSRW $0x00, (SI)(DI*1), X2, X2
 
 endif_12:
 	TESTQ   $+4, DX
 	JEQ     endif_13
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (SI), X3, X3
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (SI), X2, X2
 
 endif_13:
 	TESTQ   $+8, DX
 	JEQ     endif_14
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (SI), X2, X2
 
 endif_14:
-	VPMOVZXBD X3, Y3
+	VPMOVZXBD X2, Y2
 	VXORPS    X4, X4, X4
-	VPCMPEQD  Y4, Y3, Y3
-	VANDNPS   Y1, Y3, Y1
+	VPCMPEQD  Y4, Y2, Y2
 	VANDNPS   Y1, Y2, Y1
+	VANDNPS   Y1, Y3, Y1
 	CMPQ      DX, $+8
 	JNE       else_3
 	VMOVUPS   Y1, (BX)
@@ -16174,98 +20622,110 @@ else:
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMOVUPS    (SI), Y3
-	VMASKMOVPS 32(DI), Y1, Y4
-	VPMOVZXBD  (R8), Y5
+	VMASKMOVPS 32(DI), Y1, Y2
+	VPMOVZXBD  (R8), Y3
 	LEAQ       8(R8), SI
-	VXORPS     X6, X6, X6
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_20
-	MOVQ       BX, R9
-	ANDQ       $-2, R9
-	VPINSRB    $0x00, (SI)(R9*1), X6, X6
+	MOVQ       BX, R8
+	ANDQ       $-2, R8
+	VPINSRB    $0x00, (SI)(R8*1), X4, X4
 
 endif_20:
 	TESTQ   $+2, BX
 	JEQ     endif_21
-	VPSLLDQ $0x02, X6, X6
-	MOVQ    BX, R9
-	ANDQ    $-4, R9
-	VPINSRW $0x00, (SI)(R9*1), X6, X6
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    BX, R8
+	ANDQ    $-4, R8
+	VPINSRW $0x00, (SI)(R8*1), X4, X4
 
 endif_21:
 	TESTQ   $+4, BX
 	JEQ     endif_22
-	VPSLLDQ $0x04, X6, X6
-	VPINSRD $0x00, (SI), X6, X6
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_22:
 	TESTQ   $+8, BX
 	JEQ     endif_23
-	VPINSRQ $0x00, (SI), X6, X6
+	VPINSRQ $0x00, (SI), X4, X4
 
 endif_23:
-	VPMOVZXBD X6, Y6
-	VXORPS    X7, X7, X7
-	VPCMPEQD  Y7, Y5, Y5
-	VPCMPEQD  Y7, Y6, Y6
-	VANDNPS   (DI), Y5, Y5
-	VANDNPS   Y4, Y6, Y4
-	VADDPS    Y4, Y5, Y4
-	VPMOVZXBD (R8), Y5
-	LEAQ      8(R8), SI
-	VXORPS    X6, X6, X6
-	TESTQ     $+1, BX
-	JEQ       endif_24
-	MOVQ      BX, DI
-	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X6, X6
+	VPMOVZXBD  X4, Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQD   Y5, Y3, Y3
+	VPCMPEQD   Y5, Y4, Y4
+	VANDNPS    (DI), Y3, Y3
+	VANDNPS    Y2, Y4, Y2
+	VADDPS     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VSHUFPS    $0xb1, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      136(AX), DI
+	ADDQ       128(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*1), DI
+	MOVQ       168(AX), R8
+	VMASKMOVPS 32(SI), Y1, Y3
+	VPMOVZXBD  (DI), Y4
+	LEAQ       8(DI), DI
+	VXORPS     X5, X5, X5
+	TESTQ      $+1, BX
+	JEQ        endif_24
+	MOVQ       BX, R8
+	ANDQ       $-2, R8
+	VPINSRB    $0x00, (DI)(R8*1), X5, X5
 
 endif_24:
 	TESTQ   $+2, BX
 	JEQ     endif_25
-	VPSLLDQ $0x02, X6, X6
-	MOVQ    BX, DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X6, X6
+	VPSLLDQ $0x02, X5, X5
+	MOVQ    BX, R8
+	ANDQ    $-4, R8
+	VPINSRW $0x00, (DI)(R8*1), X5, X5
 
 endif_25:
 	TESTQ   $+4, BX
 	JEQ     endif_26
-	VPSLLDQ $0x04, X6, X6
-	VPINSRD $0x00, (SI), X6, X6
+	VPSLLDQ $0x04, X5, X5
+	VPINSRD $0x00, (DI), X5, X5
 
 endif_26:
 	TESTQ   $+8, BX
 	JEQ     endif_27
-	VPINSRQ $0x00, (SI), X6, X6
+	VPINSRQ $0x00, (DI), X5, X5
 
 endif_27:
-	VPMOVZXBD   X6, Y6
-	VXORPS      X7, X7, X7
-	VPCMPEQD    Y7, Y5, Y5
-	VPCMPEQD    Y7, Y6, Y6
-	VMOVUPS     inf_ff800000<>+0(SB), Y7
-	VBLENDVPS   Y5, Y7, Y3, Y3
-	VBLENDVPS   Y6, Y7, Y2, Y2
+	VPMOVZXBD   X5, Y5
+	VXORPS      X6, X6, X6
+	VPCMPEQD    Y6, Y4, Y4
+	VPCMPEQD    Y6, Y5, Y5
+	VMOVUPS     inf_ff800000<>+0(SB), Y6
+	VMOVUPS     (SI), Y7
+	VBLENDVPS   Y4, Y6, Y7, Y4
+	VBLENDVPS   Y5, Y6, Y3, Y3
 	VMOVUPS     inf_ff800000<>+0(SB), Y5
+	VCMPPS      $0x04, Y5, Y4, Y4
 	VCMPPS      $0x04, Y5, Y3, Y3
-	VCMPPS      $0x04, Y5, Y2, Y2
-	VORPS       Y2, Y3, Y2
-	VPERM2F128  $0x01, Y2, Y2, Y3
-	VORPS       Y3, Y2, Y2
-	VSHUFPS     $0x4e, Y2, Y2, Y3
-	VORPS       Y3, Y2, Y2
-	VSHUFPS     $0xb1, Y2, Y2, Y3
-	VORPS       Y3, Y2, Y2
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128  $0x01, Y4, Y4, Y3
-	VADDPS      Y3, Y4, Y3
+	VORPS       Y3, Y4, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VORPS       Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
-	VADDPS      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
 	VSHUFPS     $0xb1, Y3, Y3, Y4
-	VADDPS      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
+	VANDPS      one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -16327,13 +20787,13 @@ endif_27:
 	VFMADD213PS Y8, Y4, Y10
 	VMULPS      Y5, Y9, Y4
 	VMULPS      Y7, Y10, Y5
-	VMULPS      Y3, Y4, Y4
-	VMULPS      Y3, Y5, Y3
+	VMULPS      Y2, Y4, Y4
+	VMULPS      Y2, Y5, Y2
 	VMASKMOVPS  32(R8), Y1, Y1
 	VMOVUPS     (R8), Y5
 	VSUBPS      Y4, Y5, Y4
-	VSUBPS      Y3, Y1, Y1
-	VMULPS      Y0, Y4, Y3
+	VSUBPS      Y2, Y1, Y1
+	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y1, Y1
 	VPMOVZXBD   (R9), Y4
 	LEAQ        8(R9), DI
@@ -16368,11 +20828,11 @@ endif_31:
 	VXORPS    X6, X6, X6
 	VPCMPEQD  Y6, Y4, Y4
 	VPCMPEQD  Y6, Y5, Y5
-	VANDNPS   Y3, Y4, Y3
+	VANDNPS   Y2, Y4, Y2
 	VANDNPS   Y1, Y5, Y1
-	VANDNPS   Y3, Y2, Y3
-	VANDNPS   Y1, Y2, Y1
-	VMOVUPS   Y3, (SI)
+	VANDNPS   Y2, Y3, Y2
+	VANDNPS   Y1, Y3, Y1
+	VMOVUPS   Y2, (SI)
 	CMPQ      BX, $+8
 	JNE       else_5
 	VMOVUPS   Y1, 32(SI)
@@ -16404,7 +20864,6 @@ endif_32:
 
 else_4:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -16421,8 +20880,8 @@ else_4:
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
 	MOVQ    $+0, R8
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R9
 	ADDQ    $-32, R9
 	CMPQ    R8, R9
@@ -16435,65 +20894,38 @@ sums:
 	PREFETCHT0 64(BX)(R10*4)
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 64(SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VMOVUPS    32(BX)(R8*4), Y4
-	VMOVUPS    64(BX)(R8*4), Y5
-	VMOVUPS    96(BX)(R8*4), Y6
-	VPMOVZXBD  (DI)(R8*1), Y7
-	VPMOVZXBD  8(DI)(R8*1), Y8
-	VPMOVZXBD  16(DI)(R8*1), Y9
-	VPMOVZXBD  24(DI)(R8*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQD   Y11, Y7, Y7
-	VPCMPEQD   Y11, Y8, Y8
-	VPCMPEQD   Y11, Y9, Y9
-	VPCMPEQD   Y11, Y10, Y10
-	VANDNPS    (SI)(R8*4), Y7, Y7
-	VANDNPS    32(SI)(R8*4), Y8, Y8
-	VANDNPS    64(SI)(R8*4), Y9, Y9
-	VANDNPS    96(SI)(R8*4), Y10, Y10
-	VADDPS     Y9, Y7, Y7
-	VADDPS     Y10, Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VPMOVZXBD  (DI)(R8*1), Y7
-	VPMOVZXBD  8(DI)(R8*1), Y8
-	VPMOVZXBD  16(DI)(R8*1), Y9
-	VPMOVZXBD  24(DI)(R8*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQD   Y11, Y7, Y7
-	VPCMPEQD   Y11, Y8, Y8
-	VPCMPEQD   Y11, Y9, Y9
-	VPCMPEQD   Y11, Y10, Y10
-	VMOVUPS    inf_ff800000<>+0(SB), Y11
-	VBLENDVPS  Y7, Y11, Y3, Y3
-	VBLENDVPS  Y8, Y11, Y4, Y4
-	VBLENDVPS  Y9, Y11, Y5, Y5
-	VBLENDVPS  Y10, Y11, Y6, Y6
-	VMOVUPS    inf_ff800000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VPMOVZXBD  (DI)(R8*1), Y2
+	VPMOVZXBD  8(DI)(R8*1), Y3
+	VPMOVZXBD  16(DI)(R8*1), Y4
+	VPMOVZXBD  24(DI)(R8*1), Y5
+	VXORPS     X6, X6, X6
+	VPCMPEQD   Y6, Y2, Y2
+	VPCMPEQD   Y6, Y3, Y3
+	VPCMPEQD   Y6, Y4, Y4
+	VPCMPEQD   Y6, Y5, Y5
+	VANDNPS    (SI)(R8*4), Y2, Y2
+	VANDNPS    32(SI)(R8*4), Y3, Y3
+	VANDNPS    64(SI)(R8*4), Y4, Y4
+	VANDNPS    96(SI)(R8*4), Y5, Y5
+	VADDPS     Y4, Y2, Y2
+	VADDPS     Y5, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+32, R8
 	TESTQ      $+992, R8
 	JNE        endif_36
-	VADDPS     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	VADDPS     8(SP), Y1, Y2
+	VMOVUPS    Y2, 8(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
 endif_36:
 	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R9
 	ADDQ    $-8, R9
 	CMPQ    R8, R9
@@ -16504,18 +20936,11 @@ sums_rest:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*4)
 	PREFETCHT0 (SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VPMOVZXBD  (DI)(R8*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQD   Y5, Y4, Y4
-	VANDNPS    (SI)(R8*4), Y4, Y4
-	VADDPS     Y2, Y4, Y2
-	VPMOVZXBD  (DI)(R8*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQD   Y5, Y4, Y4
-	VBLENDVPS  Y4, inf_ff800000<>+0(SB), Y3, Y3
-	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VPMOVZXBD  (DI)(R8*1), Y2
+	VXORPS     X3, X3, X3
+	VPCMPEQD   Y3, Y2, Y2
+	VANDNPS    (SI)(R8*4), Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+8, R8
 	CMPQ       R8, R9
 	JLE        sums_rest
@@ -16529,95 +20954,181 @@ sums_rest_done:
 	MOVQ       R9, R11
 	SHLQ       $0x02, R11
 	SUBQ       R11, R10
-	VMOVUPS    (R10), Y3
+	VMOVUPS    (R10), Y2
 	MOVQ       R8, R10
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*4)
 	PREFETCHT0 (SI)(R10*4)
-	VMASKMOVPS (BX)(R8*4), Y3, Y4
-	VMASKMOVPS (SI)(R8*4), Y3, Y3
+	VMASKMOVPS (SI)(R8*4), Y2, Y2
 	LEAQ       (DI)(R8*1), BX
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, R9
 	JEQ        endif_38
 	MOVQ       R9, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X5, X5
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_38:
 	TESTQ   $+2, R9
 	JEQ     endif_39
-	VPSLLDQ $0x02, X5, X5
-	MOVQ    R9, SI
-	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X5, X5
-
-endif_39:
-	TESTQ   $+4, R9
-	JEQ     endif_40
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (BX), X5, X5
-
-endif_40:
-	TESTQ   $+8, R9
-	JEQ     endif_41
-	VPINSRQ $0x00, (BX), X5, X5
-
-endif_41:
-	VPMOVZXBD X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQD  Y6, Y5, Y5
-	VANDNPS   Y3, Y5, Y3
-	VADDPS    Y2, Y3, Y2
-	LEAQ      (DI)(R8*1), BX
-	VXORPS    X3, X3, X3
-	TESTQ     $+1, R9
-	JEQ       endif_42
-	MOVQ      R9, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X3, X3
-
-endif_42:
-	TESTQ   $+2, R9
-	JEQ     endif_43
 	VPSLLDQ $0x02, X3, X3
 	MOVQ    R9, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
-endif_43:
+endif_39:
 	TESTQ   $+4, R9
-	JEQ     endif_44
+	JEQ     endif_40
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (BX), X3, X3
 
-endif_44:
+endif_40:
 	TESTQ   $+8, R9
-	JEQ     endif_45
+	JEQ     endif_41
 	VPINSRQ $0x00, (BX), X3, X3
 
-endif_45:
+endif_41:
 	VPMOVZXBD X3, Y3
-	VXORPS    X5, X5, X5
-	VPCMPEQD  Y5, Y3, Y3
-	VBLENDVPS Y3, inf_ff800000<>+0(SB), Y4, Y3
-	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS     Y1, Y3, Y1
+	VXORPS    X4, X4, X4
+	VPCMPEQD  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
 
 endif_37:
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0xb1, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VXORPS     X2, X2, X2
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       (CX), SI
+	IMULQ      136(AX), SI
+	ADDQ       128(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*1), SI
+	MOVQ       $+0, DI
+	MOVQ       DX, R8
+	ADDQ       $-32, R8
+	CMPQ       DI, R8
+	JGT        alive_done
+
+alive:
+	MOVQ      DI, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBD (SI)(DI*1), Y3
+	VPMOVZXBD 8(SI)(DI*1), Y4
+	VPMOVZXBD 16(SI)(DI*1), Y5
+	VPMOVZXBD 24(SI)(DI*1), Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQD  Y7, Y3, Y3
+	VPCMPEQD  Y7, Y4, Y4
+	VPCMPEQD  Y7, Y5, Y5
+	VPCMPEQD  Y7, Y6, Y6
+	VMOVUPS   inf_ff800000<>+0(SB), Y7
+	VMOVUPS   (BX)(DI*4), Y8
+	VBLENDVPS Y3, Y7, Y8, Y3
+	VMOVUPS   32(BX)(DI*4), Y8
+	VBLENDVPS Y4, Y7, Y8, Y4
+	VMOVUPS   64(BX)(DI*4), Y8
+	VBLENDVPS Y5, Y7, Y8, Y5
+	VMOVUPS   96(BX)(DI*4), Y8
+	VBLENDVPS Y6, Y7, Y8, Y6
+	VMOVUPS   inf_ff800000<>+0(SB), Y7
+	VCMPPS    $0x04, Y7, Y3, Y3
+	VCMPPS    $0x04, Y7, Y4, Y4
+	VCMPPS    $0x04, Y7, Y5, Y5
+	VCMPPS    $0x04, Y7, Y6, Y6
+	VORPS     Y5, Y3, Y3
+	VORPS     Y6, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+32, DI
+	CMPQ      DI, R8
+	JLE       alive
+
+alive_done:
+	MOVQ DX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ      DI, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBD (SI)(DI*1), Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQD  Y4, Y3, Y3
+	VMOVUPS   (BX)(DI*4), Y4
+	VBLENDVPS Y3, inf_ff800000<>+0(SB), Y4, Y3
+	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+8, DI
+	CMPQ      DI, R8
+	JLE       alive_rest
+
+alive_rest_done:
+	CMPQ       DI, DX
+	JGE        endif_42
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	VMASKMOVPS (BX)(DI*4), Y3, Y3
+	LEAQ       (SI)(DI*1), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, R8
+	JEQ        endif_43
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+
+endif_43:
+	TESTQ   $+2, R8
+	JEQ     endif_44
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRW $0x00, (BX)(SI*1), X4, X4
+
+endif_44:
+	TESTQ   $+4, R8
+	JEQ     endif_45
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (BX), X4, X4
+
+endif_45:
+	TESTQ   $+8, R8
+	JEQ     endif_46
+	VPINSRQ $0x00, (BX), X4, X4
+
+endif_46:
+	VPMOVZXBD X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQD  Y5, Y4, Y4
+	VBLENDVPS Y4, inf_ff800000<>+0(SB), Y3, Y3
+	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+
+endif_42:
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0xb1, Y2, Y2, Y3
-	VADDPS     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VANDPS     one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -16715,10 +21226,10 @@ gradients:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMULPS      Y2, Y3, Y3
-	VMULPS      Y2, Y4, Y4
-	VMULPS      Y2, Y5, Y5
-	VMULPS      Y2, Y6, Y6
+	VMULPS      Y1, Y3, Y3
+	VMULPS      Y1, Y4, Y4
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y1, Y6, Y6
 	VMOVUPS     (DI)(R9*4), Y7
 	VSUBPS      Y3, Y7, Y3
 	VMOVUPS     32(DI)(R9*4), Y7
@@ -16744,10 +21255,10 @@ gradients:
 	VANDNPS     Y4, Y8, Y4
 	VANDNPS     Y5, Y9, Y5
 	VANDNPS     Y6, Y10, Y6
-	VANDNPS     Y3, Y1, Y3
-	VANDNPS     Y4, Y1, Y4
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y1, Y6
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y4, Y2, Y4
+	VANDNPS     Y5, Y2, Y5
+	VANDNPS     Y6, Y2, Y6
 	VMOVUPS     Y3, (BX)(R9*4)
 	VMOVUPS     Y4, 32(BX)(R9*4)
 	VMOVUPS     Y5, 64(BX)(R9*4)
@@ -16781,7 +21292,7 @@ gradients_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMULPS      Y2, Y3, Y3
+	VMULPS      Y1, Y3, Y3
 	VMOVUPS     (DI)(R9*4), Y4
 	VSUBPS      Y3, Y4, Y3
 	VMULPS      Y0, Y3, Y3
@@ -16789,7 +21300,7 @@ gradients_rest:
 	VXORPS      X5, X5, X5
 	VPCMPEQD    Y5, Y4, Y4
 	VANDNPS     Y3, Y4, Y3
-	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y3, Y2, Y3
 	VMOVUPS     Y3, (BX)(R9*4)
 	ADDQ        $+8, R9
 	CMPQ        R9, R10
@@ -16797,7 +21308,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ        R9, DX
-	JGE         endif_46
+	JGE         endif_47
 	SUBQ        R9, DX
 	LEAQ        ones_then_zeros<>+32(SB), R10
 	MOVQ        DX, R11
@@ -16823,70 +21334,70 @@ gradients_rest_done:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
-	VMULPS      Y2, Y4, Y2
+	VMULPS      Y1, Y4, Y1
 	VMASKMOVPS  (DI)(R9*4), Y3, Y3
-	VSUBPS      Y2, Y3, Y2
-	VMULPS      Y0, Y2, Y2
+	VSUBPS      Y1, Y3, Y1
+	VMULPS      Y0, Y1, Y1
 	LEAQ        (R8)(R9*1), SI
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, DX
-	JEQ         endif_47
+	JEQ         endif_48
 	MOVQ        DX, DI
 	ANDQ        $-2, DI
 	VPINSRB     $0x00, (SI)(DI*1), X3, X3
 
-endif_47:
+endif_48:
 	TESTQ   $+2, DX
-	JEQ     endif_48
+	JEQ     endif_49
 	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
 	VPINSRW $0x00, (SI)(DI*1), X3, X3
 
-endif_48:
+endif_49:
 	TESTQ   $+4, DX
-	JEQ     endif_49
+	JEQ     endif_50
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (SI), X3, X3
 
-endif_49:
+endif_50:
 	TESTQ   $+8, DX
-	JEQ     endif_50
+	JEQ     endif_51
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_50:
+endif_51:
 	VPMOVZXBD X3, Y3
 	VXORPS    X4, X4, X4
 	VPCMPEQD  Y4, Y3, Y3
-	VANDNPS   Y2, Y3, Y2
-	VANDNPS   Y2, Y1, Y1
+	VANDNPS   Y1, Y3, Y1
+	VANDNPS   Y1, Y2, Y1
 	CMPQ      DX, $+8
 	JNE       else_6
 	VMOVUPS   Y1, (BX)(R9*4)
-	JMP       endif_51
+	JMP       endif_52
 
 else_6:
 	TESTQ        $+4, DX
-	JEQ          endif_52
+	JEQ          endif_53
 	VMOVUPS      X1, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_52:
+endif_53:
 	TESTQ   $+2, DX
-	JEQ     endif_53
+	JEQ     endif_54
 	VMOVSD  X1, (BX)(R9*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_53:
+endif_54:
 	TESTQ  $+1, DX
-	JEQ    endif_54
+	JEQ    endif_55
 	VMOVSS X1, (BX)(R9*4)
 
-endif_54:
-endif_51:
-endif_46:
+endif_55:
+endif_52:
+endif_47:
 endif_19:
 endif:
 	ADDQ $+12, CX
@@ -16969,103 +21480,112 @@ else_2:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (SI), Y1, Y2
 	LEAQ       (DI), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X4, X4
+	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X4, X4
+	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPSLLDQ $0x04, X4, X4
-	VPINSRD $0x00, (BX), X4, X4
+	VPSLLDQ $0x04, X3, X3
+	VPINSRD $0x00, (BX), X3, X3
 
 endif_7:
 	TESTQ   $+8, DX
 	JEQ     endif_8
-	VPINSRQ $0x00, (BX), X4, X4
+	VPINSRQ $0x00, (BX), X3, X3
 
 endif_8:
-	VPMOVZXBD X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQD  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	LEAQ      (DI), BX
-	VXORPS    X4, X4, X4
-	TESTQ     $+1, DX
-	JEQ       endif_9
-	MOVQ      DX, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X4, X4
+	VPMOVZXBD    X3, Y3
+	VXORPS       X4, X4, X4
+	VPCMPEQD     Y4, Y3, Y3
+	VANDNPS      Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VADDPS       Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VADDPS       Y3, Y2, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y3
+	VADDPS       Y3, Y2, Y2
+	MOVL         (CX), BX
+	MOVQ         184(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	CMPQ         192(AX), $+2
+	JNE          else_5
+	VBROADCASTSS (BX), Y3
+	VMOVAPS      Y3, Y2
+	JMP          endif_9
+
+else_5:
+	VMOVSS X2, (BX)
 
 endif_9:
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVL       (CX), SI
+	IMULQ      136(AX), SI
+	ADDQ       128(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*1), SI
+	MOVQ       168(AX), DI
+	VMASKMOVPS (BX), Y1, Y3
+	LEAQ       (SI), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, DX
+	JEQ        endif_10
+	MOVQ       DX, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+
+endif_10:
 	TESTQ   $+2, DX
-	JEQ     endif_10
+	JEQ     endif_11
 	VPSLLDQ $0x02, X4, X4
 	MOVQ    DX, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X4, X4
 
-endif_10:
+endif_11:
 	TESTQ   $+4, DX
-	JEQ     endif_11
+	JEQ     endif_12
 	VPSLLDQ $0x04, X4, X4
 	VPINSRD $0x00, (BX), X4, X4
 
-endif_11:
+endif_12:
 	TESTQ   $+8, DX
-	JEQ     endif_12
+	JEQ     endif_13
 	VPINSRQ $0x00, (BX), X4, X4
 
-endif_12:
+endif_13:
 	VPMOVZXBD    X4, Y4
 	VXORPS       X5, X5, X5
 	VPCMPEQD     Y5, Y4, Y4
-	VBLENDVPS    Y4, inf_ff800000<>+0(SB), Y2, Y2
-	VCMPPS       $0x04, inf_ff800000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
-	VANDPS       one_3f800000<>+0(SB), Y2, Y2
+	VBLENDVPS    Y4, inf_ff800000<>+0(SB), Y3, Y3
+	VCMPPS       $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0xb1, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3f800000<>+0(SB), Y3, Y3
 	MOVL         (CX), BX
 	MOVQ         176(AX), SI
-	LEAQ         (SI)(BX*4), BX
-	CMPQ         192(AX), $+2
-	JNE          else_5
-	VBROADCASTSS (BX), Y4
-	VMOVAPS      Y4, Y2
-	JMP          endif_13
-
-else_5:
-	VMOVSS X2, (BX)
-
-endif_13:
-	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
-	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
-	VSHUFPS      $0xb1, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
-	MOVL         (CX), BX
-	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
 	JNE          else_6
@@ -17077,6 +21597,7 @@ else_6:
 	VMOVSS X3, (BX)
 
 endif_14:
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
 	CMPQ        192(AX), $+1
 	JEQ         endif_15
 	MOVL        (CX), BX
@@ -17117,43 +21638,43 @@ endif_14:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
-	VMULPS      Y3, Y4, Y3
+	VMULPS      Y2, Y4, Y2
 	VMASKMOVPS  (DI), Y1, Y1
-	VSUBPS      Y3, Y1, Y1
+	VSUBPS      Y2, Y1, Y1
 	VMULPS      Y0, Y1, Y1
 	LEAQ        (R8), SI
-	VXORPS      X3, X3, X3
+	VXORPS      X2, X2, X2
 	TESTQ       $+1, DX
 	JEQ         endif_16
 	MOVQ        DX, DI
 	ANDQ        $-2, DI
-	VPINSRB     $0x00, (SI)(DI*1), X3, X3
+	VPINSRB     $0x00, (SI)(DI*1), X2, X2
 
 endif_16:
 	TESTQ   $+2, DX
 	JEQ     endif_17
-	VPSLLDQ $0x02, X3, X3
+	VPSLLDQ $0x02, X2, X2
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X3, X3
+	VPINSRW $0x00, (SI)(DI*1), X2, X2
 
 endif_17:
 	TESTQ   $+4, DX
 	JEQ     endif_18
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (SI), X3, X3
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (SI), X2, X2
 
 endif_18:
 	TESTQ   $+8, DX
 	JEQ     endif_19
-	VPINSRQ $0x00, (SI), X3, X3
+	VPINSRQ $0x00, (SI), X2, X2
 
 endif_19:
-	VPMOVZXBD X3, Y3
+	VPMOVZXBD X2, Y2
 	VXORPS    X4, X4, X4
-	VPCMPEQD  Y4, Y3, Y3
-	VANDNPS   Y1, Y3, Y1
+	VPCMPEQD  Y4, Y2, Y2
 	VANDNPS   Y1, Y2, Y1
+	VANDNPS   Y1, Y3, Y1
 	CMPQ      DX, $+8
 	JNE       else_7
 	VMOVUPS   Y1, (BX)
@@ -17213,115 +21734,124 @@ else:
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 (DI)(R9*4)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMOVUPS    (SI), Y3
-	VMASKMOVPS 32(DI), Y1, Y4
-	VPMOVZXBD  (R8), Y5
+	VMASKMOVPS 32(DI), Y1, Y2
+	VPMOVZXBD  (R8), Y3
 	LEAQ       8(R8), SI
-	VXORPS     X6, X6, X6
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_25
-	MOVQ       BX, R9
-	ANDQ       $-2, R9
-	VPINSRB    $0x00, (SI)(R9*1), X6, X6
+	MOVQ       BX, R8
+	ANDQ       $-2, R8
+	VPINSRB    $0x00, (SI)(R8*1), X4, X4
 
 endif_25:
 	TESTQ   $+2, BX
 	JEQ     endif_26
-	VPSLLDQ $0x02, X6, X6
-	MOVQ    BX, R9
-	ANDQ    $-4, R9
-	VPINSRW $0x00, (SI)(R9*1), X6, X6
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    BX, R8
+	ANDQ    $-4, R8
+	VPINSRW $0x00, (SI)(R8*1), X4, X4
 
 endif_26:
 	TESTQ   $+4, BX
 	JEQ     endif_27
-	VPSLLDQ $0x04, X6, X6
-	VPINSRD $0x00, (SI), X6, X6
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_27:
 	TESTQ   $+8, BX
 	JEQ     endif_28
-	VPINSRQ $0x00, (SI), X6, X6
+	VPINSRQ $0x00, (SI), X4, X4
 
 endif_28:
-	VPMOVZXBD X6, Y6
-	VXORPS    X7, X7, X7
-	VPCMPEQD  Y7, Y5, Y5
-	VPCMPEQD  Y7, Y6, Y6
-	VANDNPS   (DI), Y5, Y5
-	VANDNPS   Y4, Y6, Y4
-	VADDPS    Y4, Y5, Y4
-	VPMOVZXBD (R8), Y5
-	LEAQ      8(R8), SI
-	VXORPS    X6, X6, X6
-	TESTQ     $+1, BX
-	JEQ       endif_29
-	MOVQ      BX, DI
-	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X6, X6
-
-endif_29:
-	TESTQ   $+2, BX
-	JEQ     endif_30
-	VPSLLDQ $0x02, X6, X6
-	MOVQ    BX, DI
-	ANDQ    $-4, DI
-	VPINSRW $0x00, (SI)(DI*1), X6, X6
-
-endif_30:
-	TESTQ   $+4, BX
-	JEQ     endif_31
-	VPSLLDQ $0x04, X6, X6
-	VPINSRD $0x00, (SI), X6, X6
-
-endif_31:
-	TESTQ   $+8, BX
-	JEQ     endif_32
-	VPINSRQ $0x00, (SI), X6, X6
-
-endif_32:
-	VPMOVZXBD    X6, Y6
-	VXORPS       X7, X7, X7
-	VPCMPEQD     Y7, Y5, Y5
-	VPCMPEQD     Y7, Y6, Y6
-	VMOVUPS      inf_ff800000<>+0(SB), Y7
-	VBLENDVPS    Y5, Y7, Y3, Y3
-	VBLENDVPS    Y6, Y7, Y2, Y2
-	VMOVUPS      inf_ff800000<>+0(SB), Y5
-	VCMPPS       $0x04, Y5, Y3, Y3
-	VCMPPS       $0x04, Y5, Y2, Y2
-	VORPS        Y2, Y3, Y2
+	VPMOVZXBD    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQD     Y5, Y3, Y3
+	VPCMPEQD     Y5, Y4, Y4
+	VANDNPS      (DI), Y3, Y3
+	VANDNPS      Y2, Y4, Y2
+	VADDPS       Y2, Y3, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
+	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
+	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
-	VANDPS       one_3f800000<>+0(SB), Y2, Y2
+	VADDPS       Y3, Y2, Y2
 	MOVL         (CX), SI
-	MOVQ         176(AX), DI
+	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
 	JNE          else_9
 	VBROADCASTSS (SI), Y3
 	VMOVAPS      Y3, Y2
-	JMP          endif_33
+	JMP          endif_29
 
 else_9:
 	VMOVSS X2, (SI)
 
+endif_29:
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (CX), DI
+	IMULQ      136(AX), DI
+	ADDQ       128(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*1), DI
+	MOVQ       168(AX), R8
+	VMASKMOVPS 32(SI), Y1, Y3
+	VPMOVZXBD  (DI), Y4
+	LEAQ       8(DI), DI
+	VXORPS     X5, X5, X5
+	TESTQ      $+1, BX
+	JEQ        endif_30
+	MOVQ       BX, R8
+	ANDQ       $-2, R8
+	VPINSRB    $0x00, (DI)(R8*1), X5, X5
+
+endif_30:
+	TESTQ   $+2, BX
+	JEQ     endif_31
+	VPSLLDQ $0x02, X5, X5
+	MOVQ    BX, R8
+	ANDQ    $-4, R8
+	VPINSRW $0x00, (DI)(R8*1), X5, X5
+
+endif_31:
+	TESTQ   $+4, BX
+	JEQ     endif_32
+	VPSLLDQ $0x04, X5, X5
+	VPINSRD $0x00, (DI), X5, X5
+
+endif_32:
+	TESTQ   $+8, BX
+	JEQ     endif_33
+	VPINSRQ $0x00, (DI), X5, X5
+
 endif_33:
-	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y4, Y4, Y3
-	VADDPS       Y3, Y4, Y3
+	VPMOVZXBD    X5, Y5
+	VXORPS       X6, X6, X6
+	VPCMPEQD     Y6, Y4, Y4
+	VPCMPEQD     Y6, Y5, Y5
+	VMOVUPS      inf_ff800000<>+0(SB), Y6
+	VMOVUPS      (SI), Y7
+	VBLENDVPS    Y4, Y6, Y7, Y4
+	VBLENDVPS    Y5, Y6, Y3, Y3
+	VMOVUPS      inf_ff800000<>+0(SB), Y5
+	VCMPPS       $0x04, Y5, Y4, Y4
+	VCMPPS       $0x04, Y5, Y3, Y3
+	VORPS        Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
+	VORPS        Y4, Y3, Y3
 	VSHUFPS      $0xb1, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3f800000<>+0(SB), Y3, Y3
 	MOVL         (CX), SI
-	MOVQ         184(AX), DI
+	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
 	JNE          else_10
@@ -17333,6 +21863,7 @@ else_10:
 	VMOVSS X3, (SI)
 
 endif_34:
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
 	CMPQ        192(AX), $+1
 	JEQ         endif_35
 	MOVL        (CX), SI
@@ -17396,13 +21927,13 @@ endif_34:
 	VFMADD213PS Y8, Y4, Y10
 	VMULPS      Y5, Y9, Y4
 	VMULPS      Y7, Y10, Y5
-	VMULPS      Y3, Y4, Y4
-	VMULPS      Y3, Y5, Y3
+	VMULPS      Y2, Y4, Y4
+	VMULPS      Y2, Y5, Y2
 	VMASKMOVPS  32(R8), Y1, Y1
 	VMOVUPS     (R8), Y5
 	VSUBPS      Y4, Y5, Y4
-	VSUBPS      Y3, Y1, Y1
-	VMULPS      Y0, Y4, Y3
+	VSUBPS      Y2, Y1, Y1
+	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y1, Y1
 	VPMOVZXBD   (R9), Y4
 	LEAQ        8(R9), DI
@@ -17437,11 +21968,11 @@ endif_39:
 	VXORPS    X6, X6, X6
 	VPCMPEQD  Y6, Y4, Y4
 	VPCMPEQD  Y6, Y5, Y5
-	VANDNPS   Y3, Y4, Y3
+	VANDNPS   Y2, Y4, Y2
 	VANDNPS   Y1, Y5, Y1
-	VANDNPS   Y3, Y2, Y3
-	VANDNPS   Y1, Y2, Y1
-	VMOVUPS   Y3, (SI)
+	VANDNPS   Y2, Y3, Y2
+	VANDNPS   Y1, Y3, Y1
+	VMOVUPS   Y2, (SI)
 	CMPQ      BX, $+8
 	JNE       else_11
 	VMOVUPS   Y1, 32(SI)
@@ -17474,7 +22005,6 @@ endif_35:
 
 else_8:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -17491,8 +22021,8 @@ else_8:
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
 	MOVQ    $+0, R8
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R9
 	ADDQ    $-32, R9
 	CMPQ    R8, R9
@@ -17505,65 +22035,38 @@ sums:
 	PREFETCHT0 64(BX)(R10*4)
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 64(SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VMOVUPS    32(BX)(R8*4), Y4
-	VMOVUPS    64(BX)(R8*4), Y5
-	VMOVUPS    96(BX)(R8*4), Y6
-	VPMOVZXBD  (DI)(R8*1), Y7
-	VPMOVZXBD  8(DI)(R8*1), Y8
-	VPMOVZXBD  16(DI)(R8*1), Y9
-	VPMOVZXBD  24(DI)(R8*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQD   Y11, Y7, Y7
-	VPCMPEQD   Y11, Y8, Y8
-	VPCMPEQD   Y11, Y9, Y9
-	VPCMPEQD   Y11, Y10, Y10
-	VANDNPS    (SI)(R8*4), Y7, Y7
-	VANDNPS    32(SI)(R8*4), Y8, Y8
-	VANDNPS    64(SI)(R8*4), Y9, Y9
-	VANDNPS    96(SI)(R8*4), Y10, Y10
-	VADDPS     Y9, Y7, Y7
-	VADDPS     Y10, Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VPMOVZXBD  (DI)(R8*1), Y7
-	VPMOVZXBD  8(DI)(R8*1), Y8
-	VPMOVZXBD  16(DI)(R8*1), Y9
-	VPMOVZXBD  24(DI)(R8*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQD   Y11, Y7, Y7
-	VPCMPEQD   Y11, Y8, Y8
-	VPCMPEQD   Y11, Y9, Y9
-	VPCMPEQD   Y11, Y10, Y10
-	VMOVUPS    inf_ff800000<>+0(SB), Y11
-	VBLENDVPS  Y7, Y11, Y3, Y3
-	VBLENDVPS  Y8, Y11, Y4, Y4
-	VBLENDVPS  Y9, Y11, Y5, Y5
-	VBLENDVPS  Y10, Y11, Y6, Y6
-	VMOVUPS    inf_ff800000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VPMOVZXBD  (DI)(R8*1), Y2
+	VPMOVZXBD  8(DI)(R8*1), Y3
+	VPMOVZXBD  16(DI)(R8*1), Y4
+	VPMOVZXBD  24(DI)(R8*1), Y5
+	VXORPS     X6, X6, X6
+	VPCMPEQD   Y6, Y2, Y2
+	VPCMPEQD   Y6, Y3, Y3
+	VPCMPEQD   Y6, Y4, Y4
+	VPCMPEQD   Y6, Y5, Y5
+	VANDNPS    (SI)(R8*4), Y2, Y2
+	VANDNPS    32(SI)(R8*4), Y3, Y3
+	VANDNPS    64(SI)(R8*4), Y4, Y4
+	VANDNPS    96(SI)(R8*4), Y5, Y5
+	VADDPS     Y4, Y2, Y2
+	VADDPS     Y5, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+32, R8
 	TESTQ      $+992, R8
 	JNE        endif_44
-	VADDPS     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	VADDPS     8(SP), Y1, Y2
+	VMOVUPS    Y2, 8(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
 endif_44:
 	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R9
 	ADDQ    $-8, R9
 	CMPQ    R8, R9
@@ -17574,18 +22077,11 @@ sums_rest:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*4)
 	PREFETCHT0 (SI)(R10*4)
-	VMOVUPS    (BX)(R8*4), Y3
-	VPMOVZXBD  (DI)(R8*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQD   Y5, Y4, Y4
-	VANDNPS    (SI)(R8*4), Y4, Y4
-	VADDPS     Y2, Y4, Y2
-	VPMOVZXBD  (DI)(R8*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQD   Y5, Y4, Y4
-	VBLENDVPS  Y4, inf_ff800000<>+0(SB), Y3, Y3
-	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VPMOVZXBD  (DI)(R8*1), Y2
+	VXORPS     X3, X3, X3
+	VPCMPEQD   Y3, Y2, Y2
+	VANDNPS    (SI)(R8*4), Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+8, R8
 	CMPQ       R8, R9
 	JLE        sums_rest
@@ -17599,150 +22095,234 @@ sums_rest_done:
 	MOVQ       R9, R11
 	SHLQ       $0x02, R11
 	SUBQ       R11, R10
-	VMOVUPS    (R10), Y3
+	VMOVUPS    (R10), Y2
 	MOVQ       R8, R10
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*4)
 	PREFETCHT0 (SI)(R10*4)
-	VMASKMOVPS (BX)(R8*4), Y3, Y4
-	VMASKMOVPS (SI)(R8*4), Y3, Y3
+	VMASKMOVPS (SI)(R8*4), Y2, Y2
 	LEAQ       (DI)(R8*1), BX
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, R9
 	JEQ        endif_46
 	MOVQ       R9, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X5, X5
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_46:
 	TESTQ   $+2, R9
 	JEQ     endif_47
-	VPSLLDQ $0x02, X5, X5
-	MOVQ    R9, SI
-	ANDQ    $-4, SI
-	VPINSRW $0x00, (BX)(SI*1), X5, X5
-
-endif_47:
-	TESTQ   $+4, R9
-	JEQ     endif_48
-	VPSLLDQ $0x04, X5, X5
-	VPINSRD $0x00, (BX), X5, X5
-
-endif_48:
-	TESTQ   $+8, R9
-	JEQ     endif_49
-	VPINSRQ $0x00, (BX), X5, X5
-
-endif_49:
-	VPMOVZXBD X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQD  Y6, Y5, Y5
-	VANDNPS   Y3, Y5, Y3
-	VADDPS    Y2, Y3, Y2
-	LEAQ      (DI)(R8*1), BX
-	VXORPS    X3, X3, X3
-	TESTQ     $+1, R9
-	JEQ       endif_50
-	MOVQ      R9, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X3, X3
-
-endif_50:
-	TESTQ   $+2, R9
-	JEQ     endif_51
 	VPSLLDQ $0x02, X3, X3
 	MOVQ    R9, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
-endif_51:
+endif_47:
 	TESTQ   $+4, R9
-	JEQ     endif_52
+	JEQ     endif_48
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (BX), X3, X3
 
-endif_52:
+endif_48:
 	TESTQ   $+8, R9
-	JEQ     endif_53
+	JEQ     endif_49
 	VPINSRQ $0x00, (BX), X3, X3
 
-endif_53:
+endif_49:
 	VPMOVZXBD X3, Y3
-	VXORPS    X5, X5, X5
-	VPCMPEQD  Y5, Y3, Y3
-	VBLENDVPS Y3, inf_ff800000<>+0(SB), Y4, Y3
-	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS     Y1, Y3, Y1
+	VXORPS    X4, X4, X4
+	VPCMPEQD  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
 
 endif_45:
-	VPERM2F128   $0x01, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VSHUFPS      $0x4e, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VSHUFPS      $0xb1, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y1, Y1
-	VANDPS       one_3f800000<>+0(SB), Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VSHUFPS      $0x4e, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VSHUFPS      $0xb1, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
 	MOVL         (CX), BX
-	MOVQ         176(AX), SI
+	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
 	JNE          else_12
-	VBROADCASTSS (BX), Y3
-	VMOVAPS      Y3, Y1
-	JMP          endif_54
+	VBROADCASTSS (BX), Y2
+	VMOVAPS      Y2, Y1
+	JMP          endif_50
 
 else_12:
 	VMOVSS X1, (BX)
 
+endif_50:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*4), BX
+	MOVL   (CX), SI
+	IMULQ  136(AX), SI
+	ADDQ   128(AX), SI
+	MOVL   4(CX), DI
+	LEAQ   (SI)(DI*1), SI
+	MOVQ   $+0, DI
+	MOVQ   DX, R8
+	ADDQ   $-32, R8
+	CMPQ   DI, R8
+	JGT    alive_done
+
+alive:
+	MOVQ      DI, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBD (SI)(DI*1), Y3
+	VPMOVZXBD 8(SI)(DI*1), Y4
+	VPMOVZXBD 16(SI)(DI*1), Y5
+	VPMOVZXBD 24(SI)(DI*1), Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQD  Y7, Y3, Y3
+	VPCMPEQD  Y7, Y4, Y4
+	VPCMPEQD  Y7, Y5, Y5
+	VPCMPEQD  Y7, Y6, Y6
+	VMOVUPS   inf_ff800000<>+0(SB), Y7
+	VMOVUPS   (BX)(DI*4), Y8
+	VBLENDVPS Y3, Y7, Y8, Y3
+	VMOVUPS   32(BX)(DI*4), Y8
+	VBLENDVPS Y4, Y7, Y8, Y4
+	VMOVUPS   64(BX)(DI*4), Y8
+	VBLENDVPS Y5, Y7, Y8, Y5
+	VMOVUPS   96(BX)(DI*4), Y8
+	VBLENDVPS Y6, Y7, Y8, Y6
+	VMOVUPS   inf_ff800000<>+0(SB), Y7
+	VCMPPS    $0x04, Y7, Y3, Y3
+	VCMPPS    $0x04, Y7, Y4, Y4
+	VCMPPS    $0x04, Y7, Y5, Y5
+	VCMPPS    $0x04, Y7, Y6, Y6
+	VORPS     Y5, Y3, Y3
+	VORPS     Y6, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+32, DI
+	CMPQ      DI, R8
+	JLE       alive
+
+alive_done:
+	MOVQ DX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ      DI, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBD (SI)(DI*1), Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQD  Y4, Y3, Y3
+	VMOVUPS   (BX)(DI*4), Y4
+	VBLENDVPS Y3, inf_ff800000<>+0(SB), Y4, Y3
+	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+8, DI
+	CMPQ      DI, R8
+	JLE       alive_rest
+
+alive_rest_done:
+	CMPQ       DI, DX
+	JGE        endif_51
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	VMASKMOVPS (BX)(DI*4), Y3, Y3
+	LEAQ       (SI)(DI*1), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, R8
+	JEQ        endif_52
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+
+endif_52:
+	TESTQ   $+2, R8
+	JEQ     endif_53
+	VPSLLDQ $0x02, X4, X4
+	MOVQ    R8, SI
+	ANDQ    $-4, SI
+	VPINSRW $0x00, (BX)(SI*1), X4, X4
+
+endif_53:
+	TESTQ   $+4, R8
+	JEQ     endif_54
+	VPSLLDQ $0x04, X4, X4
+	VPINSRD $0x00, (BX), X4, X4
+
 endif_54:
-	VCMPPS       $0x00, zero_00000000<>+0(SB), Y1, Y1
+	TESTQ   $+8, R8
+	JEQ     endif_55
+	VPINSRQ $0x00, (BX), X4, X4
+
+endif_55:
+	VPMOVZXBD X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQD  Y5, Y4, Y4
+	VBLENDVPS Y4, inf_ff800000<>+0(SB), Y3, Y3
+	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+
+endif_51:
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VADDPS       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VADDPS       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
-	VADDPS       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
+	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), BX
-	MOVQ         184(AX), SI
+	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
 	JNE          else_13
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y2
-	JMP          endif_55
+	JMP          endif_56
 
 else_13:
 	VMOVSS X2, (BX)
 
-endif_55:
-	CMPQ  192(AX), $+1
-	JEQ   endif_56
-	MOVL  (CX), BX
-	IMULQ 40(AX), BX
-	ADDQ  32(AX), BX
-	MOVL  4(CX), SI
-	LEAQ  (BX)(SI*4), BX
-	MOVL  (CX), SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVL  4(CX), DI
-	LEAQ  (SI)(DI*4), SI
-	MOVL  (CX), DI
-	IMULQ 88(AX), DI
-	ADDQ  80(AX), DI
-	MOVL  4(CX), R8
-	LEAQ  (DI)(R8*4), DI
-	MOVL  (CX), R8
-	IMULQ 136(AX), R8
-	ADDQ  128(AX), R8
-	MOVL  4(CX), R9
-	LEAQ  (R8)(R9*1), R8
-	MOVQ  $+0, R9
-	MOVQ  DX, R10
-	ADDQ  $-32, R10
-	CMPQ  R9, R10
-	JGT   gradients_done
+endif_56:
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_57
+	MOVL   (CX), BX
+	IMULQ  40(AX), BX
+	ADDQ   32(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*4), BX
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	LEAQ   (SI)(DI*4), SI
+	MOVL   (CX), DI
+	IMULQ  88(AX), DI
+	ADDQ   80(AX), DI
+	MOVL   4(CX), R8
+	LEAQ   (DI)(R8*4), DI
+	MOVL   (CX), R8
+	IMULQ  136(AX), R8
+	ADDQ   128(AX), R8
+	MOVL   4(CX), R9
+	LEAQ   (R8)(R9*1), R8
+	MOVQ   $+0, R9
+	MOVQ   DX, R10
+	ADDQ   $-32, R10
+	CMPQ   R9, R10
+	JGT    gradients_done
 
 gradients:
 	MOVQ        R9, R11
@@ -17815,10 +22395,10 @@ gradients:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMULPS      Y2, Y3, Y3
-	VMULPS      Y2, Y4, Y4
-	VMULPS      Y2, Y5, Y5
-	VMULPS      Y2, Y6, Y6
+	VMULPS      Y1, Y3, Y3
+	VMULPS      Y1, Y4, Y4
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y1, Y6, Y6
 	VMOVUPS     (DI)(R9*4), Y7
 	VSUBPS      Y3, Y7, Y3
 	VMOVUPS     32(DI)(R9*4), Y7
@@ -17844,10 +22424,10 @@ gradients:
 	VANDNPS     Y4, Y8, Y4
 	VANDNPS     Y5, Y9, Y5
 	VANDNPS     Y6, Y10, Y6
-	VANDNPS     Y3, Y1, Y3
-	VANDNPS     Y4, Y1, Y4
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y1, Y6
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y4, Y2, Y4
+	VANDNPS     Y5, Y2, Y5
+	VANDNPS     Y6, Y2, Y6
 	VMOVUPS     Y3, (BX)(R9*4)
 	VMOVUPS     Y4, 32(BX)(R9*4)
 	VMOVUPS     Y5, 64(BX)(R9*4)
@@ -17881,7 +22461,7 @@ gradients_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMULPS      Y2, Y3, Y3
+	VMULPS      Y1, Y3, Y3
 	VMOVUPS     (DI)(R9*4), Y4
 	VSUBPS      Y3, Y4, Y3
 	VMULPS      Y0, Y3, Y3
@@ -17889,7 +22469,7 @@ gradients_rest:
 	VXORPS      X5, X5, X5
 	VPCMPEQD    Y5, Y4, Y4
 	VANDNPS     Y3, Y4, Y3
-	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y3, Y2, Y3
 	VMOVUPS     Y3, (BX)(R9*4)
 	ADDQ        $+8, R9
 	CMPQ        R9, R10
@@ -17897,7 +22477,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ        R9, DX
-	JGE         endif_57
+	JGE         endif_58
 	SUBQ        R9, DX
 	LEAQ        ones_then_zeros<>+32(SB), R10
 	MOVQ        DX, R11
@@ -17923,71 +22503,71 @@ gradients_rest_done:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
-	VMULPS      Y2, Y4, Y2
+	VMULPS      Y1, Y4, Y1
 	VMASKMOVPS  (DI)(R9*4), Y3, Y3
-	VSUBPS      Y2, Y3, Y2
-	VMULPS      Y0, Y2, Y2
+	VSUBPS      Y1, Y3, Y1
+	VMULPS      Y0, Y1, Y1
 	LEAQ        (R8)(R9*1), SI
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, DX
-	JEQ         endif_58
+	JEQ         endif_59
 	MOVQ        DX, DI
 	ANDQ        $-2, DI
 	VPINSRB     $0x00, (SI)(DI*1), X3, X3
 
-endif_58:
+endif_59:
 	TESTQ   $+2, DX
-	JEQ     endif_59
+	JEQ     endif_60
 	VPSLLDQ $0x02, X3, X3
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
 	VPINSRW $0x00, (SI)(DI*1), X3, X3
 
-endif_59:
+endif_60:
 	TESTQ   $+4, DX
-	JEQ     endif_60
+	JEQ     endif_61
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (SI), X3, X3
 
-endif_60:
+endif_61:
 	TESTQ   $+8, DX
-	JEQ     endif_61
+	JEQ     endif_62
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_61:
+endif_62:
 	VPMOVZXBD X3, Y3
 	VXORPS    X4, X4, X4
 	VPCMPEQD  Y4, Y3, Y3
-	VANDNPS   Y2, Y3, Y2
-	VANDNPS   Y2, Y1, Y1
+	VANDNPS   Y1, Y3, Y1
+	VANDNPS   Y1, Y2, Y1
 	CMPQ      DX, $+8
 	JNE       else_14
 	VMOVUPS   Y1, (BX)(R9*4)
-	JMP       endif_62
+	JMP       endif_63
 
 else_14:
 	TESTQ        $+4, DX
-	JEQ          endif_63
+	JEQ          endif_64
 	VMOVUPS      X1, (BX)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_63:
+endif_64:
 	TESTQ   $+2, DX
-	JEQ     endif_64
+	JEQ     endif_65
 	VMOVSD  X1, (BX)(R9*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_64:
+endif_65:
 	TESTQ  $+1, DX
-	JEQ    endif_65
+	JEQ    endif_66
 	VMOVSS X1, (BX)(R9*4)
 
-endif_65:
-endif_62:
+endif_66:
+endif_63:
+endif_58:
 endif_57:
-endif_56:
 endif_24:
 endif:
 	ADDQ $+12, CX
@@ -18065,41 +22645,45 @@ else_2:
 	MOVQ         168(AX), DI
 	PREFETCHT0   (BX)(DI*4)
 	PREFETCHT0   (SI)(DI*4)
-	VMASKMOVPS   (BX), Y1, Y2
-	VMASKMOVPS   (SI), Y1, Y3
-	VMOVUPS      inf_ff800000<>+0(SB), Y4
-	VBLENDVPS    Y1, Y2, Y4, Y2
-	VCMPPS       $0x04, inf_ff800000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
-	VANDPS       one_3f800000<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI), Y1, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VADDPS       Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VADDPS       Y3, Y2, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y3
+	VADDPS       Y3, Y2, Y2
 	MOVL         (CX), BX
-	MOVQ         176(AX), SI
+	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
 	JNE          else_5
-	VBROADCASTSS (BX), Y4
-	VMOVAPS      Y4, Y2
+	VBROADCASTSS (BX), Y3
+	VMOVAPS      Y3, Y2
 	JMP          endif_5
 
 else_5:
 	VMOVSS X2, (BX)
 
 endif_5:
-	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
-	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
-	VSHUFPS      $0xb1, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
 	MOVL         (CX), BX
-	MOVQ         184(AX), SI
+	IMULQ        64(AX), BX
+	ADDQ         56(AX), BX
+	MOVL         4(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	MOVQ         168(AX), SI
+	VMASKMOVPS   (BX), Y1, Y3
+	VMOVUPS      inf_ff800000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y3
+	VCMPPS       $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0xb1, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3f800000<>+0(SB), Y3, Y3
+	MOVL         (CX), BX
+	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
 	JNE          else_6
@@ -18111,6 +22695,7 @@ else_6:
 	VMOVSS X3, (BX)
 
 endif_6:
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
 	CMPQ        192(AX), $+1
 	JEQ         endif_7
 	MOVL        (CX), BX
@@ -18146,11 +22731,11 @@ endif_6:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
-	VMULPS      Y3, Y4, Y3
+	VMULPS      Y2, Y4, Y2
 	VMASKMOVPS  (DI), Y1, Y1
-	VSUBPS      Y3, Y1, Y1
+	VSUBPS      Y2, Y1, Y1
 	VMULPS      Y0, Y1, Y1
-	VANDNPS     Y1, Y2, Y1
+	VANDNPS     Y1, Y3, Y1
 	CMPQ        DX, $+8
 	JNE         else_7
 	VMOVUPS     Y1, (BX)
@@ -18205,27 +22790,17 @@ else:
 	MOVQ         168(AX), R8
 	PREFETCHT0   (SI)(R8*4)
 	PREFETCHT0   (DI)(R8*4)
-	VMASKMOVPS   32(SI), Y1, Y2
-	VMOVUPS      (SI), Y3
-	VMASKMOVPS   32(DI), Y1, Y4
-	VMOVUPS      (DI), Y5
-	VADDPS       Y4, Y5, Y4
-	VMOVUPS      inf_ff800000<>+0(SB), Y5
-	VBLENDVPS    Y1, Y2, Y5, Y2
-	VMOVUPS      inf_ff800000<>+0(SB), Y5
-	VCMPPS       $0x04, Y5, Y3, Y3
-	VCMPPS       $0x04, Y5, Y2, Y2
-	VORPS        Y2, Y3, Y2
+	VMASKMOVPS   32(DI), Y1, Y2
+	VMOVUPS      (DI), Y3
+	VADDPS       Y2, Y3, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
+	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
+	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
-	VANDPS       one_3f800000<>+0(SB), Y2, Y2
+	VADDPS       Y3, Y2, Y2
 	MOVL         (CX), SI
-	MOVQ         176(AX), DI
+	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
 	JNE          else_9
@@ -18237,15 +22812,29 @@ else_9:
 	VMOVSS X2, (SI)
 
 endif_13:
-	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y4, Y4, Y3
-	VADDPS       Y3, Y4, Y3
-	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
-	VSHUFPS      $0xb1, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
 	MOVL         (CX), SI
-	MOVQ         184(AX), DI
+	IMULQ        64(AX), SI
+	ADDQ         56(AX), SI
+	MOVL         4(CX), DI
+	LEAQ         (SI)(DI*4), SI
+	MOVQ         168(AX), DI
+	VMASKMOVPS   32(SI), Y1, Y3
+	VMOVUPS      inf_ff800000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y3
+	VMOVUPS      inf_ff800000<>+0(SB), Y4
+	VMOVUPS      (SI), Y5
+	VCMPPS       $0x04, Y4, Y5, Y5
+	VCMPPS       $0x04, Y4, Y3, Y3
+	VORPS        Y3, Y5, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0xb1, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3f800000<>+0(SB), Y3, Y3
+	MOVL         (CX), SI
+	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
 	JNE          else_10
@@ -18257,6 +22846,7 @@ else_10:
 	VMOVSS X3, (SI)
 
 endif_14:
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
 	CMPQ        192(AX), $+1
 	JEQ         endif_15
 	MOVL        (CX), SI
@@ -18315,17 +22905,17 @@ endif_14:
 	VFMADD213PS Y8, Y4, Y10
 	VMULPS      Y5, Y9, Y4
 	VMULPS      Y7, Y10, Y5
-	VMULPS      Y3, Y4, Y4
-	VMULPS      Y3, Y5, Y3
+	VMULPS      Y2, Y4, Y4
+	VMULPS      Y2, Y5, Y2
 	VMASKMOVPS  32(R8), Y1, Y1
 	VMOVUPS     (R8), Y5
 	VSUBPS      Y4, Y5, Y4
-	VSUBPS      Y3, Y1, Y1
-	VMULPS      Y0, Y4, Y3
+	VSUBPS      Y2, Y1, Y1
+	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y1, Y1
-	VANDNPS     Y3, Y2, Y3
-	VANDNPS     Y1, Y2, Y1
-	VMOVUPS     Y3, (SI)
+	VANDNPS     Y2, Y3, Y2
+	VANDNPS     Y1, Y3, Y1
+	VMOVUPS     Y2, (SI)
 	CMPQ        BX, $+8
 	JNE         else_11
 	VMOVUPS     Y1, 32(SI)
@@ -18358,7 +22948,6 @@ endif_15:
 
 else_8:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -18370,8 +22959,8 @@ else_8:
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R8
 	ADDQ    $-32, R8
 	CMPQ    DI, R8
@@ -18384,40 +22973,27 @@ sums:
 	PREFETCHT0 64(BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMOVUPS    32(BX)(DI*4), Y4
-	VMOVUPS    64(BX)(DI*4), Y5
-	VMOVUPS    96(BX)(DI*4), Y6
-	VMOVUPS    (SI)(DI*4), Y7
-	VADDPS     64(SI)(DI*4), Y7, Y7
-	VMOVUPS    32(SI)(DI*4), Y8
-	VADDPS     96(SI)(DI*4), Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VMOVUPS    inf_ff800000<>+0(SB), Y7
-	VCMPPS     $0x04, Y7, Y3, Y3
-	VCMPPS     $0x04, Y7, Y4, Y4
-	VCMPPS     $0x04, Y7, Y5, Y5
-	VCMPPS     $0x04, Y7, Y6, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VADDPS     64(SI)(DI*4), Y2, Y2
+	VMOVUPS    32(SI)(DI*4), Y3
+	VADDPS     96(SI)(DI*4), Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+32, DI
 	TESTQ      $+992, DI
 	JNE        endif_20
-	VADDPS     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	VADDPS     8(SP), Y1, Y2
+	VMOVUPS    Y2, 8(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
 endif_20:
 	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-8, R8
 	CMPQ    DI, R8
@@ -18428,11 +23004,8 @@ sums_rest:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMOVUPS    (SI)(DI*4), Y4
-	VADDPS     Y2, Y4, Y2
-	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+8, DI
 	CMPQ       DI, R8
 	JLE        sums_rest
@@ -18445,83 +23018,143 @@ sums_rest_done:
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	SHLQ       $0x02, R8
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R8
 	ADDQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (BX)(DI*4), Y3, Y4
-	VMASKMOVPS (SI)(DI*4), Y3, Y5
-	VADDPS     Y2, Y5, Y2
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y3, Y4, Y5, Y3
-	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMASKMOVPS (SI)(DI*4), Y2, Y2
+	VADDPS     Y1, Y2, Y1
 
 endif_21:
-	VPERM2F128   $0x01, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VSHUFPS      $0x4e, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VSHUFPS      $0xb1, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y1, Y1
-	VANDPS       one_3f800000<>+0(SB), Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VSHUFPS      $0x4e, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VSHUFPS      $0xb1, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
 	MOVL         (CX), BX
-	MOVQ         176(AX), SI
+	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
 	JNE          else_12
-	VBROADCASTSS (BX), Y3
-	VMOVAPS      Y3, Y1
+	VBROADCASTSS (BX), Y2
+	VMOVAPS      Y2, Y1
 	JMP          endif_22
 
 else_12:
 	VMOVSS X1, (BX)
 
 endif_22:
-	VCMPPS       $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*4), BX
+	MOVQ   $+0, SI
+	MOVQ   DX, DI
+	ADDQ   $-32, DI
+	CMPQ   SI, DI
+	JGT    alive_done
+
+alive:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS inf_ff800000<>+0(SB), Y3
+	VMOVUPS (BX)(SI*4), Y4
+	VCMPPS  $0x04, Y3, Y4, Y4
+	VMOVUPS 32(BX)(SI*4), Y5
+	VCMPPS  $0x04, Y3, Y5, Y5
+	VMOVUPS 64(BX)(SI*4), Y6
+	VCMPPS  $0x04, Y3, Y6, Y6
+	VMOVUPS 96(BX)(SI*4), Y7
+	VCMPPS  $0x04, Y3, Y7, Y3
+	VORPS   Y6, Y4, Y4
+	VORPS   Y3, Y5, Y3
+	VORPS   Y3, Y4, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+32, SI
+	CMPQ    SI, DI
+	JLE     alive
+
+alive_done:
+	MOVQ DX, DI
+	ADDQ $-8, DI
+	CMPQ SI, DI
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS (BX)(SI*4), Y3
+	VCMPPS  $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+8, SI
+	CMPQ    SI, DI
+	JLE     alive_rest
+
+alive_rest_done:
+	CMPQ       SI, DX
+	JGE        endif_23
+	MOVQ       DX, DI
+	SUBQ       SI, DI
+	LEAQ       ones_then_zeros<>+32(SB), R8
+	SHLQ       $0x02, DI
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y3
+	MOVQ       SI, DI
+	ADDQ       168(AX), DI
+	VMASKMOVPS (BX)(SI*4), Y3, Y4
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y4, Y5, Y3
+	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+
+endif_23:
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VADDPS       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VADDPS       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
-	VADDPS       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
+	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), BX
-	MOVQ         184(AX), SI
+	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
 	JNE          else_13
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y2
-	JMP          endif_23
+	JMP          endif_24
 
 else_13:
 	VMOVSS X2, (BX)
 
-endif_23:
-	CMPQ  192(AX), $+1
-	JEQ   endif_24
-	MOVL  (CX), BX
-	IMULQ 40(AX), BX
-	ADDQ  32(AX), BX
-	MOVL  4(CX), SI
-	LEAQ  (BX)(SI*4), BX
-	MOVL  (CX), SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVL  4(CX), DI
-	LEAQ  (SI)(DI*4), SI
-	MOVL  (CX), DI
-	IMULQ 88(AX), DI
-	ADDQ  80(AX), DI
-	MOVL  4(CX), R8
-	LEAQ  (DI)(R8*4), DI
-	MOVQ  $+0, R8
-	MOVQ  DX, R9
-	ADDQ  $-32, R9
-	CMPQ  R8, R9
-	JGT   gradients_done
+endif_24:
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_25
+	MOVL   (CX), BX
+	IMULQ  40(AX), BX
+	ADDQ   32(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*4), BX
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	LEAQ   (SI)(DI*4), SI
+	MOVL   (CX), DI
+	IMULQ  88(AX), DI
+	ADDQ   80(AX), DI
+	MOVL   4(CX), R8
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   $+0, R8
+	MOVQ   DX, R9
+	ADDQ   $-32, R9
+	CMPQ   R8, R9
+	JGT    gradients_done
 
 gradients:
 	MOVQ        R8, R10
@@ -18594,10 +23227,10 @@ gradients:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMULPS      Y2, Y3, Y3
-	VMULPS      Y2, Y4, Y4
-	VMULPS      Y2, Y5, Y5
-	VMULPS      Y2, Y6, Y6
+	VMULPS      Y1, Y3, Y3
+	VMULPS      Y1, Y4, Y4
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y1, Y6, Y6
 	VMOVUPS     (DI)(R8*4), Y7
 	VSUBPS      Y3, Y7, Y3
 	VMOVUPS     32(DI)(R8*4), Y7
@@ -18610,10 +23243,10 @@ gradients:
 	VMULPS      Y0, Y4, Y4
 	VMULPS      Y0, Y5, Y5
 	VMULPS      Y0, Y6, Y6
-	VANDNPS     Y3, Y1, Y3
-	VANDNPS     Y4, Y1, Y4
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y1, Y6
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y4, Y2, Y4
+	VANDNPS     Y5, Y2, Y5
+	VANDNPS     Y6, Y2, Y6
 	VMOVUPS     Y3, (BX)(R8*4)
 	VMOVUPS     Y4, 32(BX)(R8*4)
 	VMOVUPS     Y5, 64(BX)(R8*4)
@@ -18647,11 +23280,11 @@ gradients_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMULPS      Y2, Y3, Y3
+	VMULPS      Y1, Y3, Y3
 	VMOVUPS     (DI)(R8*4), Y4
 	VSUBPS      Y3, Y4, Y3
 	VMULPS      Y0, Y3, Y3
-	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y3, Y2, Y3
 	VMOVUPS     Y3, (BX)(R8*4)
 	ADDQ        $+8, R8
 	CMPQ        R8, R9
@@ -18659,7 +23292,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ        R8, DX
-	JGE         endif_25
+	JGE         endif_26
 	SUBQ        R8, DX
 	LEAQ        ones_then_zeros<>+32(SB), R9
 	MOVQ        DX, R10
@@ -18685,39 +23318,39 @@ gradients_rest_done:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
-	VMULPS      Y2, Y4, Y2
+	VMULPS      Y1, Y4, Y1
 	VMASKMOVPS  (DI)(R8*4), Y3, Y3
-	VSUBPS      Y2, Y3, Y2
-	VMULPS      Y0, Y2, Y2
-	VANDNPS     Y2, Y1, Y1
+	VSUBPS      Y1, Y3, Y1
+	VMULPS      Y0, Y1, Y1
+	VANDNPS     Y1, Y2, Y1
 	CMPQ        DX, $+8
 	JNE         else_14
 	VMOVUPS     Y1, (BX)(R8*4)
-	JMP         endif_26
+	JMP         endif_27
 
 else_14:
 	TESTQ        $+4, DX
-	JEQ          endif_27
+	JEQ          endif_28
 	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R8
 
-endif_27:
+endif_28:
 	TESTQ   $+2, DX
-	JEQ     endif_28
+	JEQ     endif_29
 	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R8
 
-endif_28:
+endif_29:
 	TESTQ  $+1, DX
-	JEQ    endif_29
+	JEQ    endif_30
 	VMOVSS X1, (BX)(R8*4)
 
-endif_29:
+endif_30:
+endif_27:
 endif_26:
 endif_25:
-endif_24:
 endif_12:
 endif:
 	ADDQ $+12, CX
@@ -18795,39 +23428,47 @@ else_2:
 	MOVQ         168(AX), DI
 	PREFETCHT0   (BX)(DI*4)
 	PREFETCHT0   (SI)(DI*4)
-	VMASKMOVPS   (BX), Y1, Y2
-	VMASKMOVPS   (SI), Y1, Y3
-	VMULPS       Y3, Y2, Y3
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0xb1, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
-	VANDPS       one_3f800000<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI), Y1, Y2
+	VMASKMOVPS   (BX), Y1, Y3
+	VMULPS       Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VADDPS       Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VADDPS       Y3, Y2, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y3
+	VADDPS       Y3, Y2, Y2
 	MOVL         (CX), BX
-	MOVQ         176(AX), SI
+	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
 	JNE          else_5
-	VBROADCASTSS (BX), Y4
-	VMOVAPS      Y4, Y2
+	VBROADCASTSS (BX), Y3
+	VMOVAPS      Y3, Y2
 	JMP          endif_5
 
 else_5:
 	VMOVSS X2, (BX)
 
 endif_5:
-	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
-	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
-	VSHUFPS      $0xb1, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
 	MOVL         (CX), BX
-	MOVQ         184(AX), SI
+	IMULQ        64(AX), BX
+	ADDQ         56(AX), BX
+	MOVL         4(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	MOVQ         168(AX), SI
+	VMASKMOVPS   (BX), Y1, Y3
+	VMOVUPS      zero_00000000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y3
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0xb1, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3f800000<>+0(SB), Y3, Y3
+	MOVL         (CX), BX
+	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
 	JNE          else_6
@@ -18839,6 +23480,7 @@ else_6:
 	VMOVSS X3, (BX)
 
 endif_6:
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
 	CMPQ       192(AX), $+1
 	JEQ        endif_7
 	MOVL       (CX), BX
@@ -18859,11 +23501,11 @@ endif_6:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	VMASKMOVPS (DI), Y1, Y4
-	VSUBPS     Y3, Y4, Y3
+	VSUBPS     Y2, Y4, Y2
 	VMASKMOVPS (SI), Y1, Y1
-	VMULPS     Y1, Y3, Y1
+	VMULPS     Y1, Y2, Y1
 	VMULPS     Y0, Y1, Y1
-	VANDNPS    Y1, Y2, Y1
+	VANDNPS    Y1, Y3, Y1
 	CMPQ       DX, $+8
 	JNE        else_7
 	VMOVUPS    Y1, (BX)
@@ -18918,23 +23560,20 @@ else:
 	MOVQ         168(AX), R8
 	PREFETCHT0   (SI)(R8*4)
 	PREFETCHT0   (DI)(R8*4)
-	VMASKMOVPS   32(SI), Y1, Y2
-	VMOVUPS      (SI), Y3
-	VMASKMOVPS   32(DI), Y1, Y4
-	VMULPS       (DI), Y3, Y5
-	VMULPS       Y4, Y2, Y4
-	VADDPS       Y4, Y5, Y4
-	VORPS        Y2, Y3, Y2
+	VMASKMOVPS   32(DI), Y1, Y2
+	VMASKMOVPS   32(SI), Y1, Y3
+	VMOVUPS      (DI), Y4
+	VMULPS       (SI), Y4, Y4
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y4, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
+	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
+	VADDPS       Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
-	VANDPS       one_3f800000<>+0(SB), Y2, Y2
+	VADDPS       Y3, Y2, Y2
 	MOVL         (CX), SI
-	MOVQ         176(AX), DI
+	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
 	JNE          else_9
@@ -18946,15 +23585,29 @@ else_9:
 	VMOVSS X2, (SI)
 
 endif_13:
-	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y4, Y4, Y3
-	VADDPS       Y3, Y4, Y3
-	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
-	VSHUFPS      $0xb1, Y3, Y3, Y4
-	VADDPS       Y4, Y3, Y3
 	MOVL         (CX), SI
-	MOVQ         184(AX), DI
+	IMULQ        64(AX), SI
+	ADDQ         56(AX), SI
+	MOVL         4(CX), DI
+	LEAQ         (SI)(DI*4), SI
+	MOVQ         168(AX), DI
+	VMASKMOVPS   32(SI), Y1, Y3
+	VMOVUPS      zero_00000000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y3
+	VMOVUPS      zero_00000000<>+0(SB), Y4
+	VMOVUPS      (SI), Y5
+	VCMPPS       $0x04, Y4, Y5, Y5
+	VCMPPS       $0x04, Y4, Y3, Y3
+	VORPS        Y3, Y5, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0xb1, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3f800000<>+0(SB), Y3, Y3
+	MOVL         (CX), SI
+	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*4), SI
 	CMPQ         192(AX), $+2
 	JNE          else_10
@@ -18966,6 +23619,7 @@ else_10:
 	VMOVSS X3, (SI)
 
 endif_14:
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
 	CMPQ       192(AX), $+1
 	JEQ        endif_15
 	MOVL       (CX), SI
@@ -18987,16 +23641,16 @@ endif_14:
 	PREFETCHT0 (SI)(R9*4)
 	VMASKMOVPS 32(R8), Y1, Y4
 	VMOVUPS    (R8), Y5
-	VSUBPS     Y3, Y5, Y5
-	VSUBPS     Y3, Y4, Y3
+	VSUBPS     Y2, Y5, Y5
+	VSUBPS     Y2, Y4, Y2
 	VMASKMOVPS 32(DI), Y1, Y1
 	VMULPS     (DI), Y5, Y4
-	VMULPS     Y1, Y3, Y1
-	VMULPS     Y0, Y4, Y3
+	VMULPS     Y1, Y2, Y1
+	VMULPS     Y0, Y4, Y2
 	VMULPS     Y0, Y1, Y1
-	VANDNPS    Y3, Y2, Y3
-	VANDNPS    Y1, Y2, Y1
-	VMOVUPS    Y3, (SI)
+	VANDNPS    Y2, Y3, Y2
+	VANDNPS    Y1, Y3, Y1
+	VMOVUPS    Y2, (SI)
 	CMPQ       BX, $+8
 	JNE        else_11
 	VMOVUPS    Y1, 32(SI)
@@ -19029,7 +23683,6 @@ endif_15:
 
 else_8:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -19041,8 +23694,8 @@ else_8:
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*4), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R8
 	ADDQ    $-32, R8
 	CMPQ    DI, R8
@@ -19055,37 +23708,33 @@ sums:
 	PREFETCHT0 64(BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
 	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMOVUPS    32(BX)(DI*4), Y4
-	VMOVUPS    64(BX)(DI*4), Y5
-	VMOVUPS    96(BX)(DI*4), Y6
-	VMULPS     (SI)(DI*4), Y3, Y7
-	VMULPS     32(SI)(DI*4), Y4, Y8
-	VMULPS     64(SI)(DI*4), Y5, Y9
-	VMULPS     96(SI)(DI*4), Y6, Y10
-	VADDPS     Y9, Y7, Y7
-	VADDPS     Y10, Y8, Y8
-	VADDPS     Y8, Y7, Y7
-	VADDPS     Y2, Y7, Y2
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VMULPS     (BX)(DI*4), Y2, Y2
+	VMOVUPS    32(SI)(DI*4), Y3
+	VMULPS     32(BX)(DI*4), Y3, Y3
+	VMOVUPS    64(SI)(DI*4), Y4
+	VMULPS     64(BX)(DI*4), Y4, Y4
+	VMOVUPS    96(SI)(DI*4), Y5
+	VMULPS     96(BX)(DI*4), Y5, Y5
+	VADDPS     Y4, Y2, Y2
+	VADDPS     Y5, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+32, DI
 	TESTQ      $+992, DI
 	JNE        endif_20
-	VADDPS     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	VADDPS     8(SP), Y1, Y2
+	VMOVUPS    Y2, 8(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
 endif_20:
 	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPS  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPS  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-8, R8
 	CMPQ    DI, R8
@@ -19096,10 +23745,9 @@ sums_rest:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*4)
 	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMULPS     (SI)(DI*4), Y3, Y4
-	VADDPS     Y2, Y4, Y2
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*4), Y2
+	VMULPS     (BX)(DI*4), Y2, Y2
+	VADDPS     Y1, Y2, Y1
 	ADDQ       $+8, DI
 	CMPQ       DI, R8
 	JLE        sums_rest
@@ -19112,81 +23760,145 @@ sums_rest_done:
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	SHLQ       $0x02, R8
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R8
 	ADDQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (BX)(DI*4), Y3, Y4
-	VMASKMOVPS (SI)(DI*4), Y3, Y3
-	VMULPS     Y3, Y4, Y3
-	VADDPS     Y2, Y3, Y2
-	VORPS      Y1, Y4, Y1
+	VMASKMOVPS (SI)(DI*4), Y2, Y3
+	VMASKMOVPS (BX)(DI*4), Y2, Y2
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
 
 endif_21:
-	VPERM2F128   $0x01, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VSHUFPS      $0x4e, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VSHUFPS      $0xb1, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VCMPPS       $0x04, zero_00000000<>+0(SB), Y1, Y1
-	VANDPS       one_3f800000<>+0(SB), Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VSHUFPS      $0x4e, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VSHUFPS      $0xb1, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
 	MOVL         (CX), BX
-	MOVQ         176(AX), SI
+	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
 	JNE          else_12
-	VBROADCASTSS (BX), Y3
-	VMOVAPS      Y3, Y1
+	VBROADCASTSS (BX), Y2
+	VMOVAPS      Y2, Y1
 	JMP          endif_22
 
 else_12:
 	VMOVSS X1, (BX)
 
 endif_22:
-	VCMPPS       $0x00, zero_00000000<>+0(SB), Y1, Y1
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*4), BX
+	MOVQ   $+0, SI
+	MOVQ   DX, DI
+	ADDQ   $-32, DI
+	CMPQ   SI, DI
+	JGT    alive_done
+
+alive:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS zero_00000000<>+0(SB), Y3
+	VMOVUPS (BX)(SI*4), Y4
+	VCMPPS  $0x04, Y3, Y4, Y4
+	VMOVUPS 32(BX)(SI*4), Y5
+	VCMPPS  $0x04, Y3, Y5, Y5
+	VMOVUPS 64(BX)(SI*4), Y6
+	VCMPPS  $0x04, Y3, Y6, Y6
+	VMOVUPS 96(BX)(SI*4), Y7
+	VCMPPS  $0x04, Y3, Y7, Y3
+	VORPS   Y6, Y4, Y4
+	VORPS   Y3, Y5, Y3
+	VORPS   Y3, Y4, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+32, SI
+	CMPQ    SI, DI
+	JLE     alive
+
+alive_done:
+	MOVQ DX, DI
+	ADDQ $-8, DI
+	CMPQ SI, DI
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS (BX)(SI*4), Y3
+	VCMPPS  $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+8, SI
+	CMPQ    SI, DI
+	JLE     alive_rest
+
+alive_rest_done:
+	CMPQ       SI, DX
+	JGE        endif_23
+	MOVQ       DX, DI
+	SUBQ       SI, DI
+	LEAQ       ones_then_zeros<>+32(SB), R8
+	SHLQ       $0x02, DI
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y3
+	MOVQ       SI, DI
+	ADDQ       168(AX), DI
+	VMASKMOVPS (BX)(SI*4), Y3, Y4
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y4, Y5, Y3
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+
+endif_23:
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VADDPS       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VADDPS       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0xb1, Y2, Y2, Y3
-	VADDPS       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
+	VANDPS       one_3f800000<>+0(SB), Y2, Y2
 	MOVL         (CX), BX
-	MOVQ         184(AX), SI
+	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPQ         192(AX), $+2
 	JNE          else_13
 	VBROADCASTSS (BX), Y3
 	VMOVAPS      Y3, Y2
-	JMP          endif_23
+	JMP          endif_24
 
 else_13:
 	VMOVSS X2, (BX)
 
-endif_23:
-	CMPQ  192(AX), $+1
-	JEQ   endif_24
-	MOVL  (CX), BX
-	IMULQ 40(AX), BX
-	ADDQ  32(AX), BX
-	MOVL  4(CX), SI
-	LEAQ  (BX)(SI*4), BX
-	MOVL  (CX), SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVL  4(CX), DI
-	LEAQ  (SI)(DI*4), SI
-	MOVL  (CX), DI
-	IMULQ 88(AX), DI
-	ADDQ  80(AX), DI
-	MOVL  4(CX), R8
-	LEAQ  (DI)(R8*4), DI
-	MOVQ  $+0, R8
-	MOVQ  DX, R9
-	ADDQ  $-32, R9
-	CMPQ  R8, R9
-	JGT   gradients_done
+endif_24:
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_25
+	MOVL   (CX), BX
+	IMULQ  40(AX), BX
+	ADDQ   32(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*4), BX
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	LEAQ   (SI)(DI*4), SI
+	MOVL   (CX), DI
+	IMULQ  88(AX), DI
+	ADDQ   80(AX), DI
+	MOVL   4(CX), R8
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   $+0, R8
+	MOVQ   DX, R9
+	ADDQ   $-32, R9
+	CMPQ   R8, R9
+	JGT    gradients_done
 
 gradients:
 	MOVQ       R8, R10
@@ -19194,13 +23906,13 @@ gradients:
 	PREFETCHT0 (BX)(R10*4)
 	PREFETCHT0 64(BX)(R10*4)
 	VMOVUPS    (DI)(R8*4), Y3
-	VSUBPS     Y2, Y3, Y3
+	VSUBPS     Y1, Y3, Y3
 	VMOVUPS    32(DI)(R8*4), Y4
-	VSUBPS     Y2, Y4, Y4
+	VSUBPS     Y1, Y4, Y4
 	VMOVUPS    64(DI)(R8*4), Y5
-	VSUBPS     Y2, Y5, Y5
+	VSUBPS     Y1, Y5, Y5
 	VMOVUPS    96(DI)(R8*4), Y6
-	VSUBPS     Y2, Y6, Y6
+	VSUBPS     Y1, Y6, Y6
 	VMULPS     (SI)(R8*4), Y3, Y3
 	VMULPS     32(SI)(R8*4), Y4, Y4
 	VMULPS     64(SI)(R8*4), Y5, Y5
@@ -19209,10 +23921,10 @@ gradients:
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y5, Y5
 	VMULPS     Y0, Y6, Y6
-	VANDNPS    Y3, Y1, Y3
-	VANDNPS    Y4, Y1, Y4
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y1, Y6
+	VANDNPS    Y3, Y2, Y3
+	VANDNPS    Y4, Y2, Y4
+	VANDNPS    Y5, Y2, Y5
+	VANDNPS    Y6, Y2, Y6
 	VMOVUPS    Y3, (BX)(R8*4)
 	VMOVUPS    Y4, 32(BX)(R8*4)
 	VMOVUPS    Y5, 64(BX)(R8*4)
@@ -19232,10 +23944,10 @@ gradients_rest:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*4)
 	VMOVUPS    (DI)(R8*4), Y3
-	VSUBPS     Y2, Y3, Y3
+	VSUBPS     Y1, Y3, Y3
 	VMULPS     (SI)(R8*4), Y3, Y3
 	VMULPS     Y0, Y3, Y3
-	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y3, Y2, Y3
 	VMOVUPS    Y3, (BX)(R8*4)
 	ADDQ       $+8, R8
 	CMPQ       R8, R9
@@ -19243,7 +23955,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ       R8, DX
-	JGE        endif_25
+	JGE        endif_26
 	SUBQ       R8, DX
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       DX, R10
@@ -19254,39 +23966,39 @@ gradients_rest_done:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*4)
 	VMASKMOVPS (DI)(R8*4), Y3, Y4
-	VSUBPS     Y2, Y4, Y2
+	VSUBPS     Y1, Y4, Y1
 	VMASKMOVPS (SI)(R8*4), Y3, Y3
-	VMULPS     Y3, Y2, Y2
-	VMULPS     Y0, Y2, Y2
-	VANDNPS    Y2, Y1, Y1
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y1, Y2, Y1
 	CMPQ       DX, $+8
 	JNE        else_14
 	VMOVUPS    Y1, (BX)(R8*4)
-	JMP        endif_26
+	JMP        endif_27
 
 else_14:
 	TESTQ        $+4, DX
-	JEQ          endif_27
+	JEQ          endif_28
 	VMOVUPS      X1, (BX)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R8
 
-endif_27:
+endif_28:
 	TESTQ   $+2, DX
-	JEQ     endif_28
+	JEQ     endif_29
 	VMOVSD  X1, (BX)(R8*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R8
 
-endif_28:
+endif_29:
 	TESTQ  $+1, DX
-	JEQ    endif_29
+	JEQ    endif_30
 	VMOVSS X1, (BX)(R8*4)
 
-endif_29:
+endif_30:
+endif_27:
 endif_26:
 endif_25:
-endif_24:
 endif_12:
 endif:
 	ADDQ $+12, CX

@@ -6,7 +6,7 @@
 
 // func softmax_grad_f64_avx2(args *abi.Softmax)
 // Requires: AVX, MMX+
-TEXT ·softmax_grad_f64_avx2(SB), $3120-8
+TEXT ·softmax_grad_f64_avx2(SB), $3248-8
 	// Dst = Scale·X·(G - Σ X·G) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -105,55 +105,30 @@ else_3:
 	PREFETCHT0 (R10)(R9*8)
 	MOVQ       2152(SP), R10
 	PREFETCHT0 (R10)(R9*8)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
-	MOVQ       2128(SP), BX
+	MOVQ       2128(SP), R9
+	VMASKMOVPS (R9), Y1, Y2
+	MOVQ       2136(SP), R9
+	VMASKMOVPS (R9), Y1, Y3
+	MOVQ       2144(SP), R9
+	VMASKMOVPS (R9), Y1, Y4
+	MOVQ       2152(SP), R9
+	VMASKMOVPS (R9), Y1, Y5
 	VMASKMOVPS (BX), Y1, Y6
-	MOVQ       2136(SP), BX
-	VMASKMOVPS (BX), Y1, Y7
-	MOVQ       2144(SP), BX
-	VMASKMOVPS (BX), Y1, Y8
-	MOVQ       2152(SP), BX
-	VMASKMOVPS (BX), Y1, Y9
-	VMULPD     Y6, Y2, Y6
-	VMULPD     Y7, Y3, Y7
-	VMULPD     Y8, Y4, Y8
-	VMULPD     Y9, Y5, Y9
-	VPERM2F128 $0x01, Y2, Y2, Y10
-	VPERM2F128 $0x01, Y3, Y3, Y11
-	VPERM2F128 $0x01, Y4, Y4, Y12
-	VPERM2F128 $0x01, Y5, Y5, Y13
-	VORPS      Y10, Y2, Y2
-	VORPS      Y11, Y3, Y3
-	VORPS      Y12, Y4, Y4
-	VORPS      Y13, Y5, Y5
-	VSHUFPS    $0x4e, Y2, Y2, Y10
-	VSHUFPS    $0x4e, Y3, Y3, Y11
-	VSHUFPS    $0x4e, Y4, Y4, Y12
-	VSHUFPS    $0x4e, Y5, Y5, Y13
-	VORPS      Y10, Y2, Y2
-	VORPS      Y11, Y3, Y3
-	VORPS      Y12, Y4, Y4
-	VORPS      Y13, Y5, Y5
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y10
-	VCMPPD     $0x00, Y10, Y2, Y2
-	VCMPPD     $0x00, Y10, Y3, Y3
-	VCMPPD     $0x00, Y10, Y4, Y4
-	VCMPPD     $0x00, Y10, Y5, Y5
-	VMOVUPS    Y2, 2160(SP)
-	VMOVUPS    Y3, 2192(SP)
-	VMOVUPS    Y4, 2224(SP)
-	VMOVUPS    Y5, 2256(SP)
-	VPERM2F128 $0x01, Y6, Y6, Y2
-	VPERM2F128 $0x01, Y7, Y7, Y3
-	VPERM2F128 $0x01, Y8, Y8, Y4
-	VPERM2F128 $0x01, Y9, Y9, Y5
-	VADDPD     Y2, Y6, Y2
-	VADDPD     Y3, Y7, Y3
-	VADDPD     Y4, Y8, Y4
-	VADDPD     Y5, Y9, Y5
+	VMASKMOVPS (SI), Y1, Y7
+	VMASKMOVPS (DI), Y1, Y8
+	VMASKMOVPS (R8), Y1, Y9
+	VMULPD     Y2, Y6, Y2
+	VMULPD     Y3, Y7, Y3
+	VMULPD     Y4, Y8, Y4
+	VMULPD     Y5, Y9, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VPERM2F128 $0x01, Y5, Y5, Y9
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y8, Y4, Y4
+	VADDPD     Y9, Y5, Y5
 	VSHUFPS    $0x4e, Y2, Y2, Y6
 	VSHUFPS    $0x4e, Y3, Y3, Y7
 	VSHUFPS    $0x4e, Y4, Y4, Y8
@@ -162,10 +137,25 @@ else_3:
 	VADDPD     Y7, Y3, Y3
 	VADDPD     Y8, Y4, Y4
 	VADDPD     Y9, Y5, Y5
-	VMOVUPS    Y2, 2288(SP)
-	VMOVUPS    Y3, 2320(SP)
-	VMOVUPS    Y4, 2352(SP)
-	VMOVUPS    Y5, 2384(SP)
+	VMOVUPS    Y2, 2160(SP)
+	VMOVUPS    Y3, 2192(SP)
+	VMOVUPS    Y4, 2224(SP)
+	VMOVUPS    Y5, 2256(SP)
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VMOVUPS    2160(SP), Y2
+	VMOVUPS    2192(SP), Y3
+	VMOVUPS    2224(SP), Y4
+	VMOVUPS    2256(SP), Y5
+	VCMPPD     $0x03, Y2, Y2, Y2
+	VCMPPD     $0x03, Y3, Y3, Y3
+	VCMPPD     $0x03, Y4, Y4, Y4
+	VCMPPD     $0x03, Y5, Y5, Y5
+	VORPS      Y4, Y2, Y2
+	VORPS      Y5, Y3, Y3
+	VORPS      Y3, Y2, Y2
+	VTESTPS    Y2, Y2
+	JNE        else_4
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -191,73 +181,268 @@ else_3:
 	ADDQ       56(AX), R9
 	MOVL       4(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2416(SP)
+	MOVQ       R9, 2288(SP)
 	MOVL       12(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       16(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2424(SP)
+	MOVQ       R9, 2296(SP)
 	MOVL       24(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       28(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2432(SP)
+	MOVQ       R9, 2304(SP)
 	MOVL       36(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       40(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2440(SP)
+	MOVQ       R9, 2312(SP)
 	MOVL       (CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       4(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2448(SP)
+	MOVQ       R9, 2320(SP)
 	MOVL       12(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       16(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2456(SP)
+	MOVQ       R9, 2328(SP)
 	MOVL       24(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       28(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2464(SP)
+	MOVQ       R9, 2336(SP)
 	MOVL       36(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       40(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2472(SP)
+	MOVQ       R9, 2344(SP)
 	MOVQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*8)
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
 	PREFETCHT0 (R8)(R9*8)
-	MOVQ       2448(SP), R9
+	MOVQ       2320(SP), R9
 	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2456(SP), R9
+	MOVQ       2328(SP), R9
 	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2464(SP), R9
+	MOVQ       2336(SP), R9
 	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2472(SP), R9
+	MOVQ       2344(SP), R9
 	VMASKMOVPS (R9), Y1, Y5
-	VSUBPD     2288(SP), Y2, Y2
-	VSUBPD     2320(SP), Y3, Y3
-	VSUBPD     2352(SP), Y4, Y4
-	VSUBPD     2384(SP), Y5, Y5
-	MOVQ       2416(SP), R9
+	VSUBPD     2160(SP), Y2, Y2
+	VSUBPD     2192(SP), Y3, Y3
+	VSUBPD     2224(SP), Y4, Y4
+	VSUBPD     2256(SP), Y5, Y5
+	MOVQ       2288(SP), R9
 	VMASKMOVPS (R9), Y1, Y6
-	MOVQ       2424(SP), R9
+	MOVQ       2296(SP), R9
 	VMASKMOVPS (R9), Y1, Y7
-	MOVQ       2432(SP), R9
+	MOVQ       2304(SP), R9
 	VMASKMOVPS (R9), Y1, Y8
-	MOVQ       2440(SP), R9
+	MOVQ       2312(SP), R9
+	VMASKMOVPS (R9), Y1, Y9
+	VMULPD     Y6, Y2, Y2
+	VMULPD     Y7, Y3, Y3
+	VMULPD     Y8, Y4, Y4
+	VMULPD     Y9, Y5, Y5
+	VMULPD     Y0, Y2, Y2
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y5, Y5
+	CMPQ       DX, $+4
+	JNE        else_5
+	VMOVUPS    Y2, (BX)
+	VMOVUPS    Y3, (SI)
+	VMOVUPS    Y4, (DI)
+	VMOVUPS    Y5, (R8)
+	JMP        endif_5
+
+else_5:
+	MOVQ         $+0, R9
+	TESTQ        $+2, DX
+	JEQ          endif_6
+	VMOVUPS      X2, (BX)(R9*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*8)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X5, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+2, R9
+
+endif_6:
+	TESTQ  $+1, DX
+	JEQ    endif_7
+	VMOVSD X2, (BX)(R9*8)
+	VMOVSD X3, (SI)(R9*8)
+	VMOVSD X4, (DI)(R9*8)
+	VMOVSD X5, (R8)(R9*8)
+
+endif_7:
+endif_5:
+	JMP endif_4
+
+else_4:
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*8), R8
+	VMASKMOVPS (BX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMASKMOVPS (R8), Y1, Y5
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y5
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y6
+	VCMPPD     $0x04, Y6, Y2, Y2
+	VCMPPD     $0x04, Y6, Y3, Y3
+	VCMPPD     $0x04, Y6, Y4, Y4
+	VCMPPD     $0x04, Y6, Y5, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VPERM2F128 $0x01, Y5, Y5, Y9
+	VORPS      Y6, Y2, Y2
+	VORPS      Y7, Y3, Y3
+	VORPS      Y8, Y4, Y4
+	VORPS      Y9, Y5, Y5
+	VSHUFPS    $0x4e, Y2, Y2, Y6
+	VSHUFPS    $0x4e, Y3, Y3, Y7
+	VSHUFPS    $0x4e, Y4, Y4, Y8
+	VSHUFPS    $0x4e, Y5, Y5, Y9
+	VORPS      Y6, Y2, Y2
+	VORPS      Y7, Y3, Y3
+	VORPS      Y8, Y4, Y4
+	VORPS      Y9, Y5, Y5
+	VMOVUPS    one_3ff0000000000000<>+0(SB), Y6
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y6, Y3, Y3
+	VANDPS     Y6, Y4, Y4
+	VANDPS     Y6, Y5, Y5
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y6
+	VCMPPD     $0x00, Y6, Y2, Y2
+	VCMPPD     $0x00, Y6, Y3, Y3
+	VCMPPD     $0x00, Y6, Y4, Y4
+	VCMPPD     $0x00, Y6, Y5, Y5
+	VMOVUPS    Y2, 2352(SP)
+	VMOVUPS    Y3, 2384(SP)
+	VMOVUPS    Y4, 2416(SP)
+	VMOVUPS    Y5, 2448(SP)
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       12(CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       24(CX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVL       36(CX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*8), R8
+	MOVL       (CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2480(SP)
+	MOVL       12(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2488(SP)
+	MOVL       24(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2496(SP)
+	MOVL       36(CX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2504(SP)
+	MOVL       (CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2512(SP)
+	MOVL       12(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       16(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2520(SP)
+	MOVL       24(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       28(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2528(SP)
+	MOVL       36(CX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       40(CX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       R9, 2536(SP)
+	MOVQ       2512(SP), R9
+	VMASKMOVPS (R9), Y1, Y2
+	MOVQ       2520(SP), R9
+	VMASKMOVPS (R9), Y1, Y3
+	MOVQ       2528(SP), R9
+	VMASKMOVPS (R9), Y1, Y4
+	MOVQ       2536(SP), R9
+	VMASKMOVPS (R9), Y1, Y5
+	VSUBPD     2160(SP), Y2, Y2
+	VSUBPD     2192(SP), Y3, Y3
+	VSUBPD     2224(SP), Y4, Y4
+	VSUBPD     2256(SP), Y5, Y5
+	MOVQ       2480(SP), R9
+	VMASKMOVPS (R9), Y1, Y6
+	MOVQ       2488(SP), R9
+	VMASKMOVPS (R9), Y1, Y7
+	MOVQ       2496(SP), R9
+	VMASKMOVPS (R9), Y1, Y8
+	MOVQ       2504(SP), R9
 	VMASKMOVPS (R9), Y1, Y1
 	VMULPD     Y6, Y2, Y2
 	VMULPD     Y7, Y3, Y3
@@ -267,26 +452,26 @@ else_3:
 	VMULPD     Y0, Y3, Y3
 	VMULPD     Y0, Y4, Y4
 	VMULPD     Y0, Y1, Y1
-	VMOVUPS    2160(SP), Y5
+	VMOVUPS    2352(SP), Y5
 	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2192(SP), Y5
+	VMOVUPS    2384(SP), Y5
 	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2224(SP), Y5
+	VMOVUPS    2416(SP), Y5
 	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    2256(SP), Y5
+	VMOVUPS    2448(SP), Y5
 	VANDNPS    Y1, Y5, Y1
 	CMPQ       DX, $+4
-	JNE        else_4
+	JNE        else_6
 	VMOVUPS    Y2, (BX)
 	VMOVUPS    Y3, (SI)
 	VMOVUPS    Y4, (DI)
 	VMOVUPS    Y1, (R8)
-	JMP        endif_4
+	JMP        endif_8
 
-else_4:
+else_6:
 	MOVQ         $+0, R9
 	TESTQ        $+2, DX
-	JEQ          endif_5
+	JEQ          endif_9
 	VMOVUPS      X2, (BX)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVUPS      X3, (SI)(R9*8)
@@ -297,15 +482,16 @@ else_4:
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R9
 
-endif_5:
+endif_9:
 	TESTQ  $+1, DX
-	JEQ    endif_6
+	JEQ    endif_10
 	VMOVSD X2, (BX)(R9*8)
 	VMOVSD X3, (SI)(R9*8)
 	VMOVSD X4, (DI)(R9*8)
 	VMOVSD X1, (R8)(R9*8)
 
-endif_6:
+endif_10:
+endif_8:
 endif_4:
 endif_3:
 	JMP endif_2
@@ -315,18 +501,10 @@ else_2:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2480(SP)
-	VMOVUPS Y2, 2512(SP)
-	VMOVUPS Y3, 2544(SP)
-	VMOVUPS Y4, 2576(SP)
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2608(SP)
-	VMOVUPS Y2, 2640(SP)
-	VMOVUPS Y3, 2672(SP)
-	VMOVUPS Y4, 2704(SP)
+	VMOVUPS Y1, 2544(SP)
+	VMOVUPS Y2, 2576(SP)
+	VMOVUPS Y3, 2608(SP)
+	VMOVUPS Y4, 2640(SP)
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -352,25 +530,25 @@ else_2:
 	ADDQ    80(AX), R9
 	MOVL    4(CX), R10
 	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2736(SP)
+	MOVQ    R9, 2672(SP)
 	MOVL    12(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    16(CX), R10
 	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2744(SP)
+	MOVQ    R9, 2680(SP)
 	MOVL    24(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    28(CX), R10
 	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2752(SP)
+	MOVQ    R9, 2688(SP)
 	MOVL    36(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    40(CX), R10
 	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2760(SP)
+	MOVQ    R9, 2696(SP)
 	MOVQ    $+0, R9
 	MOVQ    DX, R10
 	ADDQ    $-4, R10
@@ -384,53 +562,45 @@ sums:
 	PREFETCHT0 (SI)(R11*8)
 	PREFETCHT0 (DI)(R11*8)
 	PREFETCHT0 (R8)(R11*8)
-	MOVQ       2736(SP), R12
+	MOVQ       2672(SP), R12
 	PREFETCHT0 (R12)(R11*8)
-	MOVQ       2744(SP), R12
+	MOVQ       2680(SP), R12
 	PREFETCHT0 (R12)(R11*8)
-	MOVQ       2752(SP), R12
+	MOVQ       2688(SP), R12
 	PREFETCHT0 (R12)(R11*8)
-	MOVQ       2760(SP), R12
+	MOVQ       2696(SP), R12
 	PREFETCHT0 (R12)(R11*8)
-	VMOVUPS    (BX)(R9*8), Y1
-	VMOVUPS    (SI)(R9*8), Y2
-	VMOVUPS    (DI)(R9*8), Y3
-	VMOVUPS    (R8)(R9*8), Y4
-	MOVQ       2736(SP), R11
-	VMOVUPS    (R11)(R9*8), Y5
-	MOVQ       2744(SP), R11
-	VMOVUPS    (R11)(R9*8), Y6
-	MOVQ       2752(SP), R11
-	VMOVUPS    (R11)(R9*8), Y7
-	MOVQ       2760(SP), R11
-	VMOVUPS    (R11)(R9*8), Y8
-	VMULPD     Y5, Y1, Y5
-	VMULPD     Y6, Y2, Y6
-	VMULPD     Y7, Y3, Y7
-	VMULPD     Y8, Y4, Y8
-	VADDPD     2608(SP), Y5, Y5
-	VMOVUPS    Y5, 2608(SP)
-	VADDPD     2640(SP), Y6, Y5
-	VMOVUPS    Y5, 2640(SP)
-	VADDPD     2672(SP), Y7, Y5
-	VMOVUPS    Y5, 2672(SP)
-	VADDPD     2704(SP), Y8, Y5
-	VMOVUPS    Y5, 2704(SP)
-	VORPS      2480(SP), Y1, Y1
-	VMOVUPS    Y1, 2480(SP)
-	VORPS      2512(SP), Y2, Y1
-	VMOVUPS    Y1, 2512(SP)
-	VORPS      2544(SP), Y3, Y1
+	MOVQ       2672(SP), R11
+	VMOVUPS    (R11)(R9*8), Y1
+	MOVQ       2680(SP), R11
+	VMOVUPS    (R11)(R9*8), Y2
+	MOVQ       2688(SP), R11
+	VMOVUPS    (R11)(R9*8), Y3
+	MOVQ       2696(SP), R11
+	VMOVUPS    (R11)(R9*8), Y4
+	VMOVUPS    (BX)(R9*8), Y5
+	VMOVUPS    (SI)(R9*8), Y6
+	VMOVUPS    (DI)(R9*8), Y7
+	VMOVUPS    (R8)(R9*8), Y8
+	VMULPD     Y1, Y5, Y1
+	VMULPD     Y2, Y6, Y2
+	VMULPD     Y3, Y7, Y3
+	VMULPD     Y4, Y8, Y4
+	VADDPD     2544(SP), Y1, Y1
 	VMOVUPS    Y1, 2544(SP)
-	VORPS      2576(SP), Y4, Y1
+	VADDPD     2576(SP), Y2, Y1
 	VMOVUPS    Y1, 2576(SP)
+	VADDPD     2608(SP), Y3, Y1
+	VMOVUPS    Y1, 2608(SP)
+	VADDPD     2640(SP), Y4, Y1
+	VMOVUPS    Y1, 2640(SP)
 	ADDQ       $+4, R9
 	CMPQ       R9, R10
 	JLE        sums
 
 sums_done:
 	CMPQ       R9, DX
-	JGE        endif_7
+	JGE        endif_11
 	MOVQ       DX, R10
 	SUBQ       R9, R10
 	LEAQ       ones_then_zeros<>+32(SB), R11
@@ -443,52 +613,368 @@ sums_done:
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 (DI)(R10*8)
 	PREFETCHT0 (R8)(R10*8)
-	MOVQ       2736(SP), R11
+	MOVQ       2672(SP), R11
 	PREFETCHT0 (R11)(R10*8)
-	MOVQ       2744(SP), R11
+	MOVQ       2680(SP), R11
 	PREFETCHT0 (R11)(R10*8)
-	MOVQ       2752(SP), R11
+	MOVQ       2688(SP), R11
 	PREFETCHT0 (R11)(R10*8)
-	MOVQ       2760(SP), R11
+	MOVQ       2696(SP), R11
 	PREFETCHT0 (R11)(R10*8)
+	MOVQ       2672(SP), R10
+	VMASKMOVPS (R10)(R9*8), Y1, Y2
+	MOVQ       2680(SP), R10
+	VMASKMOVPS (R10)(R9*8), Y1, Y3
+	MOVQ       2688(SP), R10
+	VMASKMOVPS (R10)(R9*8), Y1, Y4
+	MOVQ       2696(SP), R10
+	VMASKMOVPS (R10)(R9*8), Y1, Y5
+	VMASKMOVPS (BX)(R9*8), Y1, Y6
+	VMASKMOVPS (SI)(R9*8), Y1, Y7
+	VMASKMOVPS (DI)(R9*8), Y1, Y8
+	VMASKMOVPS (R8)(R9*8), Y1, Y1
+	VMULPD     Y2, Y6, Y2
+	VMULPD     Y3, Y7, Y3
+	VMULPD     Y4, Y8, Y4
+	VMULPD     Y5, Y1, Y1
+	VADDPD     2544(SP), Y2, Y2
+	VMOVUPS    Y2, 2544(SP)
+	VADDPD     2576(SP), Y3, Y2
+	VMOVUPS    Y2, 2576(SP)
+	VADDPD     2608(SP), Y4, Y2
+	VMOVUPS    Y2, 2608(SP)
+	VADDPD     2640(SP), Y1, Y1
+	VMOVUPS    Y1, 2640(SP)
+
+endif_11:
+	VMOVUPS    2544(SP), Y1
+	VMOVUPS    2576(SP), Y2
+	VMOVUPS    2608(SP), Y3
+	VMOVUPS    2640(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y8, Y4, Y4
+	VSHUFPS    $0x4e, Y1, Y1, Y5
+	VSHUFPS    $0x4e, Y2, Y2, Y6
+	VSHUFPS    $0x4e, Y3, Y3, Y7
+	VSHUFPS    $0x4e, Y4, Y4, Y8
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y8, Y4, Y4
+	VMOVUPS    Y1, 2704(SP)
+	VMOVUPS    Y2, 2736(SP)
+	VMOVUPS    Y3, 2768(SP)
+	VMOVUPS    Y4, 2800(SP)
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VMOVUPS 2704(SP), Y1
+	VMOVUPS 2736(SP), Y2
+	VMOVUPS 2768(SP), Y3
+	VMOVUPS 2800(SP), Y4
+	VCMPPD  $0x03, Y1, Y1, Y1
+	VCMPPD  $0x03, Y2, Y2, Y2
+	VCMPPD  $0x03, Y3, Y3, Y3
+	VCMPPD  $0x03, Y4, Y4, Y4
+	VORPS   Y3, Y1, Y1
+	VORPS   Y4, Y2, Y2
+	VORPS   Y2, Y1, Y1
+	VTESTPS Y1, Y1
+	JNE     else_7
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVL    12(CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    16(CX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVL    24(CX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    28(CX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVL    36(CX), R8
+	IMULQ   40(AX), R8
+	ADDQ    32(AX), R8
+	MOVL    40(CX), R9
+	LEAQ    (R8)(R9*8), R8
+	MOVL    (CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    4(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2832(SP)
+	MOVL    12(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    16(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2840(SP)
+	MOVL    24(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    28(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2848(SP)
+	MOVL    36(CX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2856(SP)
+	MOVL    (CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    4(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2864(SP)
+	MOVL    12(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    16(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2872(SP)
+	MOVL    24(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    28(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2880(SP)
+	MOVL    36(CX), R9
+	IMULQ   88(AX), R9
+	ADDQ    80(AX), R9
+	MOVL    40(CX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    R9, 2888(SP)
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-4, R10
+	CMPQ    R9, R10
+	JGT     gradients_done
+
+gradients:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*8)
+	PREFETCHT0 (SI)(R11*8)
+	PREFETCHT0 (DI)(R11*8)
+	PREFETCHT0 (R8)(R11*8)
+	MOVQ       2864(SP), R11
+	VMOVUPS    (R11)(R9*8), Y1
+	MOVQ       2872(SP), R11
+	VMOVUPS    (R11)(R9*8), Y2
+	MOVQ       2880(SP), R11
+	VMOVUPS    (R11)(R9*8), Y3
+	MOVQ       2888(SP), R11
+	VMOVUPS    (R11)(R9*8), Y4
+	VSUBPD     2704(SP), Y1, Y1
+	VSUBPD     2736(SP), Y2, Y2
+	VSUBPD     2768(SP), Y3, Y3
+	VSUBPD     2800(SP), Y4, Y4
+	MOVQ       2832(SP), R11
+	VMOVUPS    (R11)(R9*8), Y5
+	MOVQ       2840(SP), R11
+	VMOVUPS    (R11)(R9*8), Y6
+	MOVQ       2848(SP), R11
+	VMOVUPS    (R11)(R9*8), Y7
+	MOVQ       2856(SP), R11
+	VMOVUPS    (R11)(R9*8), Y8
+	VMULPD     Y5, Y1, Y1
+	VMULPD     Y6, Y2, Y2
+	VMULPD     Y7, Y3, Y3
+	VMULPD     Y8, Y4, Y4
+	VMULPD     Y0, Y1, Y1
+	VMULPD     Y0, Y2, Y2
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMOVUPS    Y1, (BX)(R9*8)
+	VMOVUPS    Y2, (SI)(R9*8)
+	VMOVUPS    Y3, (DI)(R9*8)
+	VMOVUPS    Y4, (R8)(R9*8)
+	ADDQ       $+4, R9
+	CMPQ       R9, R10
+	JLE        gradients
+
+gradients_done:
+	CMPQ       R9, DX
+	JGE        endif_13
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       R10, R12
+	SHLQ       $0x03, R12
+	SUBQ       R12, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*8)
+	PREFETCHT0 (SI)(R11*8)
+	PREFETCHT0 (DI)(R11*8)
+	PREFETCHT0 (R8)(R11*8)
+	MOVQ       2864(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y2
+	MOVQ       2872(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y3
+	MOVQ       2880(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y4
+	MOVQ       2888(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y5
+	VSUBPD     2704(SP), Y2, Y2
+	VSUBPD     2736(SP), Y3, Y3
+	VSUBPD     2768(SP), Y4, Y4
+	VSUBPD     2800(SP), Y5, Y5
+	MOVQ       2832(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y6
+	MOVQ       2840(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y7
+	MOVQ       2848(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y8
+	MOVQ       2856(SP), R11
+	VMASKMOVPS (R11)(R9*8), Y1, Y1
+	VMULPD     Y6, Y2, Y2
+	VMULPD     Y7, Y3, Y3
+	VMULPD     Y8, Y4, Y4
+	VMULPD     Y1, Y5, Y1
+	VMULPD     Y0, Y2, Y2
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y1, Y1
+	CMPQ       R10, $+4
+	JNE        else_8
+	VMOVUPS    Y2, (BX)(R9*8)
+	VMOVUPS    Y3, (SI)(R9*8)
+	VMOVUPS    Y4, (DI)(R9*8)
+	VMOVUPS    Y1, (R8)(R9*8)
+	JMP        endif_14
+
+else_8:
+	TESTQ        $+2, R10
+	JEQ          endif_15
+	VMOVUPS      X2, (BX)(R9*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (SI)(R9*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (DI)(R9*8)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+2, R9
+
+endif_15:
+	TESTQ  $+1, R10
+	JEQ    endif_16
+	VMOVSD X2, (BX)(R9*8)
+	VMOVSD X3, (SI)(R9*8)
+	VMOVSD X4, (DI)(R9*8)
+	VMOVSD X1, (R8)(R9*8)
+
+endif_16:
+endif_14:
+endif_13:
+	JMP endif_12
+
+else_7:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2896(SP)
+	VMOVUPS Y2, 2928(SP)
+	VMOVUPS Y3, 2960(SP)
+	VMOVUPS Y4, 2992(SP)
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVL    12(CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    16(CX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVL    24(CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    28(CX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVL    36(CX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    40(CX), R9
+	LEAQ    (R8)(R9*8), R8
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-4, R10
+	CMPQ    R9, R10
+	JGT     alive_done
+
+alive:
+	VMOVUPS (BX)(R9*8), Y1
+	VMOVUPS (SI)(R9*8), Y2
+	VMOVUPS (DI)(R9*8), Y3
+	VMOVUPS (R8)(R9*8), Y4
+	VMOVUPS zero_0000000000000000<>+0(SB), Y5
+	VCMPPD  $0x04, Y5, Y1, Y1
+	VCMPPD  $0x04, Y5, Y2, Y2
+	VCMPPD  $0x04, Y5, Y3, Y3
+	VCMPPD  $0x04, Y5, Y4, Y4
+	VORPS   2896(SP), Y1, Y1
+	VMOVUPS Y1, 2896(SP)
+	VORPS   2928(SP), Y2, Y1
+	VMOVUPS Y1, 2928(SP)
+	VORPS   2960(SP), Y3, Y1
+	VMOVUPS Y1, 2960(SP)
+	VORPS   2992(SP), Y4, Y1
+	VMOVUPS Y1, 2992(SP)
+	ADDQ    $+4, R9
+	CMPQ    R9, R10
+	JLE     alive
+
+alive_done:
+	CMPQ       R9, DX
+	JGE        endif_17
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x03, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
 	VMASKMOVPS (BX)(R9*8), Y1, Y2
 	VMASKMOVPS (SI)(R9*8), Y1, Y3
 	VMASKMOVPS (DI)(R9*8), Y1, Y4
 	VMASKMOVPS (R8)(R9*8), Y1, Y5
-	MOVQ       2736(SP), BX
-	VMASKMOVPS (BX)(R9*8), Y1, Y6
-	MOVQ       2744(SP), BX
-	VMASKMOVPS (BX)(R9*8), Y1, Y7
-	MOVQ       2752(SP), BX
-	VMASKMOVPS (BX)(R9*8), Y1, Y8
-	MOVQ       2760(SP), BX
-	VMASKMOVPS (BX)(R9*8), Y1, Y1
-	VMULPD     Y6, Y2, Y6
-	VMULPD     Y7, Y3, Y7
-	VMULPD     Y8, Y4, Y8
-	VMULPD     Y1, Y5, Y1
-	VADDPD     2608(SP), Y6, Y6
-	VMOVUPS    Y6, 2608(SP)
-	VADDPD     2640(SP), Y7, Y6
-	VMOVUPS    Y6, 2640(SP)
-	VADDPD     2672(SP), Y8, Y6
-	VMOVUPS    Y6, 2672(SP)
-	VADDPD     2704(SP), Y1, Y1
-	VMOVUPS    Y1, 2704(SP)
-	VORPS      2480(SP), Y2, Y1
-	VMOVUPS    Y1, 2480(SP)
-	VORPS      2512(SP), Y3, Y1
-	VMOVUPS    Y1, 2512(SP)
-	VORPS      2544(SP), Y4, Y1
-	VMOVUPS    Y1, 2544(SP)
-	VORPS      2576(SP), Y5, Y1
-	VMOVUPS    Y1, 2576(SP)
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VCMPPD     $0x04, Y5, Y2, Y2
+	VCMPPD     $0x04, Y5, Y3, Y3
+	VCMPPD     $0x04, Y5, Y4, Y4
+	VCMPPD     $0x04, Y5, Y1, Y1
+	VORPS      2896(SP), Y2, Y2
+	VMOVUPS    Y2, 2896(SP)
+	VORPS      2928(SP), Y3, Y2
+	VMOVUPS    Y2, 2928(SP)
+	VORPS      2960(SP), Y4, Y2
+	VMOVUPS    Y2, 2960(SP)
+	VORPS      2992(SP), Y1, Y1
+	VMOVUPS    Y1, 2992(SP)
 
-endif_7:
-	VMOVUPS    2480(SP), Y1
-	VMOVUPS    2512(SP), Y2
-	VMOVUPS    2544(SP), Y3
-	VMOVUPS    2576(SP), Y4
+endif_17:
+	VMOVUPS    2896(SP), Y1
+	VMOVUPS    2928(SP), Y2
+	VMOVUPS    2960(SP), Y3
+	VMOVUPS    2992(SP), Y4
 	VPERM2F128 $0x01, Y1, Y1, Y5
 	VPERM2F128 $0x01, Y2, Y2, Y6
 	VPERM2F128 $0x01, Y3, Y3, Y7
@@ -505,39 +991,20 @@ endif_7:
 	VORPS      Y6, Y2, Y2
 	VORPS      Y7, Y3, Y3
 	VORPS      Y8, Y4, Y4
+	VMOVUPS    one_3ff0000000000000<>+0(SB), Y5
+	VANDPS     Y5, Y1, Y1
+	VANDPS     Y5, Y2, Y2
+	VANDPS     Y5, Y3, Y3
+	VANDPS     Y5, Y4, Y4
 	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
 	VCMPPD     $0x00, Y5, Y1, Y1
 	VCMPPD     $0x00, Y5, Y2, Y2
 	VCMPPD     $0x00, Y5, Y3, Y3
 	VCMPPD     $0x00, Y5, Y4, Y4
-	VMOVUPS    Y1, 2768(SP)
-	VMOVUPS    Y2, 2800(SP)
-	VMOVUPS    Y3, 2832(SP)
-	VMOVUPS    Y4, 2864(SP)
-	VMOVUPS    2608(SP), Y1
-	VMOVUPS    2640(SP), Y2
-	VMOVUPS    2672(SP), Y3
-	VMOVUPS    2704(SP), Y4
-	VPERM2F128 $0x01, Y1, Y1, Y5
-	VPERM2F128 $0x01, Y2, Y2, Y6
-	VPERM2F128 $0x01, Y3, Y3, Y7
-	VPERM2F128 $0x01, Y4, Y4, Y8
-	VADDPD     Y5, Y1, Y1
-	VADDPD     Y6, Y2, Y2
-	VADDPD     Y7, Y3, Y3
-	VADDPD     Y8, Y4, Y4
-	VSHUFPS    $0x4e, Y1, Y1, Y5
-	VSHUFPS    $0x4e, Y2, Y2, Y6
-	VSHUFPS    $0x4e, Y3, Y3, Y7
-	VSHUFPS    $0x4e, Y4, Y4, Y8
-	VADDPD     Y5, Y1, Y1
-	VADDPD     Y6, Y2, Y2
-	VADDPD     Y7, Y3, Y3
-	VADDPD     Y8, Y4, Y4
-	VMOVUPS    Y1, 2896(SP)
-	VMOVUPS    Y2, 2928(SP)
-	VMOVUPS    Y3, 2960(SP)
-	VMOVUPS    Y4, 2992(SP)
+	VMOVUPS    Y1, 3024(SP)
+	VMOVUPS    Y2, 3056(SP)
+	VMOVUPS    Y3, 3088(SP)
+	VMOVUPS    Y4, 3120(SP)
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -563,109 +1030,103 @@ endif_7:
 	ADDQ       56(AX), R9
 	MOVL       4(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3024(SP)
+	MOVQ       R9, 3152(SP)
 	MOVL       12(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       16(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3032(SP)
+	MOVQ       R9, 3160(SP)
 	MOVL       24(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       28(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3040(SP)
+	MOVQ       R9, 3168(SP)
 	MOVL       36(CX), R9
 	IMULQ      64(AX), R9
 	ADDQ       56(AX), R9
 	MOVL       40(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3048(SP)
+	MOVQ       R9, 3176(SP)
 	MOVL       (CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       4(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3056(SP)
+	MOVQ       R9, 3184(SP)
 	MOVL       12(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       16(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3064(SP)
+	MOVQ       R9, 3192(SP)
 	MOVL       24(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       28(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3072(SP)
+	MOVQ       R9, 3200(SP)
 	MOVL       36(CX), R9
 	IMULQ      88(AX), R9
 	ADDQ       80(AX), R9
 	MOVL       40(CX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3080(SP)
+	MOVQ       R9, 3208(SP)
 	MOVQ       $+0, R9
 	MOVQ       DX, R10
 	ADDQ       $-4, R10
 	CMPQ       R9, R10
-	JGT        gradients_done
+	JGT        gradients_done_2
 
-gradients:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
-	PREFETCHT0 (R8)(R11*8)
-	MOVQ       3056(SP), R11
-	VMOVUPS    (R11)(R9*8), Y1
-	MOVQ       3064(SP), R11
-	VMOVUPS    (R11)(R9*8), Y2
-	MOVQ       3072(SP), R11
-	VMOVUPS    (R11)(R9*8), Y3
-	MOVQ       3080(SP), R11
-	VMOVUPS    (R11)(R9*8), Y4
-	VSUBPD     2896(SP), Y1, Y1
-	VSUBPD     2928(SP), Y2, Y2
-	VSUBPD     2960(SP), Y3, Y3
-	VSUBPD     2992(SP), Y4, Y4
-	MOVQ       3024(SP), R11
-	VMOVUPS    (R11)(R9*8), Y5
-	MOVQ       3032(SP), R11
-	VMOVUPS    (R11)(R9*8), Y6
-	MOVQ       3040(SP), R11
-	VMOVUPS    (R11)(R9*8), Y7
-	MOVQ       3048(SP), R11
-	VMOVUPS    (R11)(R9*8), Y8
-	VMULPD     Y5, Y1, Y1
-	VMULPD     Y6, Y2, Y2
-	VMULPD     Y7, Y3, Y3
-	VMULPD     Y8, Y4, Y4
-	VMULPD     Y0, Y1, Y1
-	VMULPD     Y0, Y2, Y2
-	VMULPD     Y0, Y3, Y3
-	VMULPD     Y0, Y4, Y4
-	VMOVUPS    2768(SP), Y5
-	VANDNPS    Y1, Y5, Y1
-	VMOVUPS    2800(SP), Y5
-	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2832(SP), Y5
-	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2864(SP), Y5
-	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    Y1, (BX)(R9*8)
-	VMOVUPS    Y2, (SI)(R9*8)
-	VMOVUPS    Y3, (DI)(R9*8)
-	VMOVUPS    Y4, (R8)(R9*8)
-	ADDQ       $+4, R9
-	CMPQ       R9, R10
-	JLE        gradients
+gradients_2:
+	MOVQ    3184(SP), R11
+	VMOVUPS (R11)(R9*8), Y1
+	MOVQ    3192(SP), R11
+	VMOVUPS (R11)(R9*8), Y2
+	MOVQ    3200(SP), R11
+	VMOVUPS (R11)(R9*8), Y3
+	MOVQ    3208(SP), R11
+	VMOVUPS (R11)(R9*8), Y4
+	VSUBPD  2704(SP), Y1, Y1
+	VSUBPD  2736(SP), Y2, Y2
+	VSUBPD  2768(SP), Y3, Y3
+	VSUBPD  2800(SP), Y4, Y4
+	MOVQ    3152(SP), R11
+	VMOVUPS (R11)(R9*8), Y5
+	MOVQ    3160(SP), R11
+	VMOVUPS (R11)(R9*8), Y6
+	MOVQ    3168(SP), R11
+	VMOVUPS (R11)(R9*8), Y7
+	MOVQ    3176(SP), R11
+	VMOVUPS (R11)(R9*8), Y8
+	VMULPD  Y5, Y1, Y1
+	VMULPD  Y6, Y2, Y2
+	VMULPD  Y7, Y3, Y3
+	VMULPD  Y8, Y4, Y4
+	VMULPD  Y0, Y1, Y1
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y0, Y3, Y3
+	VMULPD  Y0, Y4, Y4
+	VMOVUPS 3024(SP), Y5
+	VANDNPS Y1, Y5, Y1
+	VMOVUPS 3056(SP), Y5
+	VANDNPS Y2, Y5, Y2
+	VMOVUPS 3088(SP), Y5
+	VANDNPS Y3, Y5, Y3
+	VMOVUPS 3120(SP), Y5
+	VANDNPS Y4, Y5, Y4
+	VMOVUPS Y1, (BX)(R9*8)
+	VMOVUPS Y2, (SI)(R9*8)
+	VMOVUPS Y3, (DI)(R9*8)
+	VMOVUPS Y4, (R8)(R9*8)
+	ADDQ    $+4, R9
+	CMPQ    R9, R10
+	JLE     gradients_2
 
-gradients_done:
+gradients_done_2:
 	CMPQ       R9, DX
-	JGE        endif_8
+	JGE        endif_18
 	MOVQ       DX, R10
 	SUBQ       R9, R10
 	LEAQ       ones_then_zeros<>+32(SB), R11
@@ -673,31 +1134,25 @@ gradients_done:
 	SHLQ       $0x03, R12
 	SUBQ       R12, R11
 	VMOVUPS    (R11), Y1
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
-	PREFETCHT0 (R8)(R11*8)
-	MOVQ       3056(SP), R11
+	MOVQ       3184(SP), R11
 	VMASKMOVPS (R11)(R9*8), Y1, Y2
-	MOVQ       3064(SP), R11
+	MOVQ       3192(SP), R11
 	VMASKMOVPS (R11)(R9*8), Y1, Y3
-	MOVQ       3072(SP), R11
+	MOVQ       3200(SP), R11
 	VMASKMOVPS (R11)(R9*8), Y1, Y4
-	MOVQ       3080(SP), R11
+	MOVQ       3208(SP), R11
 	VMASKMOVPS (R11)(R9*8), Y1, Y5
-	VSUBPD     2896(SP), Y2, Y2
-	VSUBPD     2928(SP), Y3, Y3
-	VSUBPD     2960(SP), Y4, Y4
-	VSUBPD     2992(SP), Y5, Y5
-	MOVQ       3024(SP), R11
+	VSUBPD     2704(SP), Y2, Y2
+	VSUBPD     2736(SP), Y3, Y3
+	VSUBPD     2768(SP), Y4, Y4
+	VSUBPD     2800(SP), Y5, Y5
+	MOVQ       3152(SP), R11
 	VMASKMOVPS (R11)(R9*8), Y1, Y6
-	MOVQ       3032(SP), R11
+	MOVQ       3160(SP), R11
 	VMASKMOVPS (R11)(R9*8), Y1, Y7
-	MOVQ       3040(SP), R11
+	MOVQ       3168(SP), R11
 	VMASKMOVPS (R11)(R9*8), Y1, Y8
-	MOVQ       3048(SP), R11
+	MOVQ       3176(SP), R11
 	VMASKMOVPS (R11)(R9*8), Y1, Y1
 	VMULPD     Y6, Y2, Y2
 	VMULPD     Y7, Y3, Y3
@@ -707,25 +1162,25 @@ gradients_done:
 	VMULPD     Y0, Y3, Y3
 	VMULPD     Y0, Y4, Y4
 	VMULPD     Y0, Y1, Y1
-	VMOVUPS    2768(SP), Y5
+	VMOVUPS    3024(SP), Y5
 	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2800(SP), Y5
+	VMOVUPS    3056(SP), Y5
 	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2832(SP), Y5
+	VMOVUPS    3088(SP), Y5
 	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    2864(SP), Y5
+	VMOVUPS    3120(SP), Y5
 	VANDNPS    Y1, Y5, Y1
 	CMPQ       R10, $+4
-	JNE        else_5
+	JNE        else_9
 	VMOVUPS    Y2, (BX)(R9*8)
 	VMOVUPS    Y3, (SI)(R9*8)
 	VMOVUPS    Y4, (DI)(R9*8)
 	VMOVUPS    Y1, (R8)(R9*8)
-	JMP        endif_9
+	JMP        endif_19
 
-else_5:
+else_9:
 	TESTQ        $+2, R10
-	JEQ          endif_10
+	JEQ          endif_20
 	VMOVUPS      X2, (BX)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVUPS      X3, (SI)(R9*8)
@@ -736,29 +1191,30 @@ else_5:
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R9
 
-endif_10:
+endif_20:
 	TESTQ  $+1, R10
-	JEQ    endif_11
+	JEQ    endif_21
 	VMOVSD X2, (BX)(R9*8)
 	VMOVSD X3, (SI)(R9*8)
 	VMOVSD X4, (DI)(R9*8)
 	VMOVSD X1, (R8)(R9*8)
 
-endif_11:
-endif_9:
-endif_8:
+endif_21:
+endif_19:
+endif_18:
+endif_12:
 endif_2:
 	ADDQ $+36, CX
 	JMP  endif
 
 else:
 	CMPQ DX, $+4
-	JGT  else_6
+	JGT  else_10
 	CMPQ DX, $+0
-	JGT  else_7
-	JMP  endif_13
+	JGT  else_11
+	JMP  endif_23
 
-else_7:
+else_11:
 	LEAQ       ones_then_zeros<>+32(SB), BX
 	MOVQ       DX, SI
 	SHLQ       $0x03, SI
@@ -777,18 +1233,18 @@ else_7:
 	MOVQ       168(AX), DI
 	PREFETCHT0 (BX)(DI*8)
 	PREFETCHT0 (SI)(DI*8)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMULPD     Y3, Y2, Y3
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
-	VPERM2F128 $0x01, Y3, Y3, Y4
-	VADDPD     Y4, Y3, Y3
-	VSHUFPS    $0x4e, Y3, Y3, Y4
-	VADDPD     Y4, Y3, Y3
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (BX), Y1, Y3
+	VMULPD     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPD     Y3, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y3
+	VADDPD     Y3, Y2, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPD     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_12
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -806,38 +1262,97 @@ else_7:
 	LEAQ       (DI)(R8*8), DI
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*8)
-	VMASKMOVPS (DI), Y1, Y4
-	VSUBPD     Y3, Y4, Y3
-	VMASKMOVPS (SI), Y1, Y1
-	VMULPD     Y1, Y3, Y1
-	VMULPD     Y0, Y1, Y1
-	VANDNPS    Y1, Y2, Y1
+	VMASKMOVPS (DI), Y1, Y3
+	VSUBPD     Y2, Y3, Y3
+	VMASKMOVPS (SI), Y1, Y4
+	VMULPD     Y4, Y3, Y3
+	VMULPD     Y0, Y3, Y3
 	CMPQ       DX, $+4
-	JNE        else_8
-	VMOVUPS    Y1, (BX)
-	JMP        endif_14
+	JNE        else_13
+	VMOVUPS    Y3, (BX)
+	JMP        endif_25
 
-else_8:
+else_13:
 	MOVQ         $+0, SI
 	TESTQ        $+2, DX
-	JEQ          endif_15
+	JEQ          endif_26
+	VMOVUPS      X3, (BX)(SI*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+2, SI
+
+endif_26:
+	TESTQ  $+1, DX
+	JEQ    endif_27
+	VMOVSD X3, (BX)(SI*8)
+
+endif_27:
+endif_25:
+	JMP endif_24
+
+else_12:
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	VMASKMOVPS (BX), Y1, Y3
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y3
+	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VANDPS     one_3ff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       (CX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*8), DI
+	VMASKMOVPS (DI), Y1, Y4
+	VSUBPD     Y2, Y4, Y2
+	VMASKMOVPS (SI), Y1, Y1
+	VMULPD     Y1, Y2, Y1
+	VMULPD     Y0, Y1, Y1
+	VANDNPS    Y1, Y3, Y1
+	CMPQ       DX, $+4
+	JNE        else_14
+	VMOVUPS    Y1, (BX)
+	JMP        endif_28
+
+else_14:
+	MOVQ         $+0, SI
+	TESTQ        $+2, DX
+	JEQ          endif_29
 	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, SI
 
-endif_15:
+endif_29:
 	TESTQ  $+1, DX
-	JEQ    endif_16
+	JEQ    endif_30
 	VMOVSD X1, (BX)(SI*8)
 
-endif_16:
-endif_14:
-endif_13:
-	JMP endif_12
+endif_30:
+endif_28:
+endif_24:
+endif_23:
+	JMP endif_22
 
-else_6:
+else_10:
 	CMPQ       DX, $+8
-	JGT        else_9
+	JGT        else_15
 	MOVQ       DX, BX
 	ADDQ       $-4, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -858,22 +1373,21 @@ else_6:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (SI)(R8*8)
 	PREFETCHT0 (DI)(R8*8)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMOVUPS    (SI), Y3
-	VMASKMOVPS 32(DI), Y1, Y4
-	VMULPD     (DI), Y3, Y5
-	VMULPD     Y4, Y2, Y4
-	VADDPD     Y4, Y5, Y4
-	VORPS      Y2, Y3, Y2
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMASKMOVPS 32(SI), Y1, Y3
+	VMOVUPS    (DI), Y4
+	VMULPD     (SI), Y4, Y4
+	VMULPD     Y3, Y2, Y2
+	VADDPD     Y2, Y4, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VORPS      Y3, Y2, Y2
+	VADDPD     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VORPS      Y3, Y2, Y2
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
-	VPERM2F128 $0x01, Y4, Y4, Y3
-	VADDPD     Y3, Y4, Y3
-	VSHUFPS    $0x4e, Y3, Y3, Y4
-	VADDPD     Y4, Y3, Y3
+	VADDPD     Y3, Y2, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPD     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_16
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -891,43 +1405,110 @@ else_6:
 	LEAQ       (R8)(R9*8), R8
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
-	VMASKMOVPS 32(R8), Y1, Y4
-	VMOVUPS    (R8), Y5
-	VSUBPD     Y3, Y5, Y5
-	VSUBPD     Y3, Y4, Y3
-	VMASKMOVPS 32(DI), Y1, Y1
-	VMULPD     (DI), Y5, Y4
-	VMULPD     Y1, Y3, Y1
-	VMULPD     Y0, Y4, Y3
-	VMULPD     Y0, Y1, Y1
-	VANDNPS    Y3, Y2, Y3
-	VANDNPS    Y1, Y2, Y1
-	VMOVUPS    Y3, (SI)
+	VMASKMOVPS 32(R8), Y1, Y3
+	VMOVUPS    (R8), Y4
+	VSUBPD     Y2, Y4, Y4
+	VSUBPD     Y2, Y3, Y3
+	VMASKMOVPS 32(DI), Y1, Y5
+	VMULPD     (DI), Y4, Y4
+	VMULPD     Y5, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y3, Y3
+	VMOVUPS    Y4, (SI)
 	CMPQ       BX, $+4
-	JNE        else_10
-	VMOVUPS    Y1, 32(SI)
-	JMP        endif_18
+	JNE        else_17
+	VMOVUPS    Y3, 32(SI)
+	JMP        endif_33
 
-else_10:
+else_17:
 	MOVQ         $+0, DI
 	TESTQ        $+2, BX
-	JEQ          endif_19
+	JEQ          endif_34
+	VMOVUPS      X3, 32(SI)(DI*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+2, DI
+
+endif_34:
+	TESTQ  $+1, BX
+	JEQ    endif_35
+	VMOVSD X3, 32(SI)(DI*8)
+
+endif_35:
+endif_33:
+	JMP endif_32
+
+else_16:
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	VMASKMOVPS 32(SI), Y1, Y3
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y3
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y4
+	VMOVUPS    (SI), Y5
+	VCMPPD     $0x04, Y4, Y5, Y5
+	VCMPPD     $0x04, Y4, Y3, Y3
+	VORPS      Y3, Y5, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VANDPS     one_3ff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
+	MOVL       (CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       (CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVL       (CX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(CX), R9
+	LEAQ       (R8)(R9*8), R8
+	VMASKMOVPS 32(R8), Y1, Y4
+	VMOVUPS    (R8), Y5
+	VSUBPD     Y2, Y5, Y5
+	VSUBPD     Y2, Y4, Y2
+	VMASKMOVPS 32(DI), Y1, Y1
+	VMULPD     (DI), Y5, Y4
+	VMULPD     Y1, Y2, Y1
+	VMULPD     Y0, Y4, Y2
+	VMULPD     Y0, Y1, Y1
+	VANDNPS    Y2, Y3, Y2
+	VANDNPS    Y1, Y3, Y1
+	VMOVUPS    Y2, (SI)
+	CMPQ       BX, $+4
+	JNE        else_18
+	VMOVUPS    Y1, 32(SI)
+	JMP        endif_36
+
+else_18:
+	MOVQ         $+0, DI
+	TESTQ        $+2, BX
+	JEQ          endif_37
 	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, DI
 
-endif_19:
+endif_37:
 	TESTQ  $+1, BX
-	JEQ    endif_20
+	JEQ    endif_38
 	VMOVSD X1, 32(SI)(DI*8)
 
-endif_20:
-endif_18:
-	JMP endif_17
+endif_38:
+endif_36:
+endif_32:
+	JMP endif_31
 
-else_9:
+else_15:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -939,8 +1520,8 @@ else_9:
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 3088(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 3216(SP)
 	MOVQ    DX, R8
 	ADDQ    $-16, R8
 	CMPQ    DI, R8
@@ -953,37 +1534,33 @@ sums_2:
 	PREFETCHT0 64(BX)(R9*8)
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 64(SI)(R9*8)
-	VMOVUPS    (BX)(DI*8), Y3
-	VMOVUPS    32(BX)(DI*8), Y4
-	VMOVUPS    64(BX)(DI*8), Y5
-	VMOVUPS    96(BX)(DI*8), Y6
-	VMULPD     (SI)(DI*8), Y3, Y7
-	VMULPD     32(SI)(DI*8), Y4, Y8
-	VMULPD     64(SI)(DI*8), Y5, Y9
-	VMULPD     96(SI)(DI*8), Y6, Y10
-	VADDPD     Y9, Y7, Y7
-	VADDPD     Y10, Y8, Y8
-	VADDPD     Y8, Y7, Y7
-	VADDPD     Y2, Y7, Y2
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*8), Y2
+	VMULPD     (BX)(DI*8), Y2, Y2
+	VMOVUPS    32(SI)(DI*8), Y3
+	VMULPD     32(BX)(DI*8), Y3, Y3
+	VMOVUPS    64(SI)(DI*8), Y4
+	VMULPD     64(BX)(DI*8), Y4, Y4
+	VMOVUPS    96(SI)(DI*8), Y5
+	VMULPD     96(BX)(DI*8), Y5, Y5
+	VADDPD     Y4, Y2, Y2
+	VADDPD     Y5, Y3, Y3
+	VADDPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+16, DI
 	TESTQ      $+496, DI
-	JNE        endif_21
-	VADDPD     3088(SP), Y2, Y3
-	VMOVUPS    Y3, 3088(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	JNE        endif_39
+	VADDPD     3216(SP), Y1, Y2
+	VMOVUPS    Y2, 3216(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
-endif_21:
+endif_39:
 	CMPQ DI, R8
 	JLE  sums_2
 
 sums_done_2:
-	VMOVUPS 3088(SP), Y3
-	VADDPD  Y2, Y3, Y2
+	VMOVUPS 3216(SP), Y2
+	VADDPD  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-4, R8
 	CMPQ    DI, R8
@@ -994,43 +1571,193 @@ sums_rest:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*8)
 	PREFETCHT0 (SI)(R9*8)
-	VMOVUPS    (BX)(DI*8), Y3
-	VMULPD     (SI)(DI*8), Y3, Y4
-	VADDPD     Y2, Y4, Y2
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*8), Y2
+	VMULPD     (BX)(DI*8), Y2, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+4, DI
 	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
 	CMPQ       DI, DX
-	JGE        endif_22
+	JGE        endif_40
 	MOVQ       DX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	SHLQ       $0x03, R8
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R8
 	ADDQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*8)
 	PREFETCHT0 (SI)(R8*8)
-	VMASKMOVPS (BX)(DI*8), Y3, Y4
-	VMASKMOVPS (SI)(DI*8), Y3, Y3
-	VMULPD     Y3, Y4, Y3
-	VADDPD     Y2, Y3, Y2
-	VORPS      Y1, Y4, Y1
+	VMASKMOVPS (SI)(DI*8), Y2, Y3
+	VMASKMOVPS (BX)(DI*8), Y2, Y2
+	VMULPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y1
 
-endif_22:
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+endif_40:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPD     Y2, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VADDPD     Y2, Y1, Y1
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPD  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_19
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVL    (CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(CX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVL    (CX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(CX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    $+0, R8
+	MOVQ    DX, R9
+	ADDQ    $-16, R9
+	CMPQ    R8, R9
+	JGT     gradients_done_3
+
+gradients_3:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 64(BX)(R10*8)
+	VMOVUPS    (DI)(R8*8), Y2
+	VSUBPD     Y1, Y2, Y2
+	VMOVUPS    32(DI)(R8*8), Y3
+	VSUBPD     Y1, Y3, Y3
+	VMOVUPS    64(DI)(R8*8), Y4
+	VSUBPD     Y1, Y4, Y4
+	VMOVUPS    96(DI)(R8*8), Y5
+	VSUBPD     Y1, Y5, Y5
+	VMULPD     (SI)(R8*8), Y2, Y2
+	VMULPD     32(SI)(R8*8), Y3, Y3
+	VMULPD     64(SI)(R8*8), Y4, Y4
+	VMULPD     96(SI)(R8*8), Y5, Y5
+	VMULPD     Y0, Y2, Y2
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y5, Y5
+	VMOVUPS    Y2, (BX)(R8*8)
+	VMOVUPS    Y3, 32(BX)(R8*8)
+	VMOVUPS    Y4, 64(BX)(R8*8)
+	VMOVUPS    Y5, 96(BX)(R8*8)
+	ADDQ       $+16, R8
+	CMPQ       R8, R9
+	JLE        gradients_3
+
+gradients_done_3:
+	MOVQ DX, R9
+	ADDQ $-4, R9
+	CMPQ R8, R9
+	JGT  gradients_rest_done
+
+gradients_rest:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	VMOVUPS    (DI)(R8*8), Y2
+	VSUBPD     Y1, Y2, Y2
+	VMULPD     (SI)(R8*8), Y2, Y2
+	VMULPD     Y0, Y2, Y2
+	VMOVUPS    Y2, (BX)(R8*8)
+	ADDQ       $+4, R8
+	CMPQ       R8, R9
+	JLE        gradients_rest
+
+gradients_rest_done:
+	CMPQ       R8, DX
+	JGE        endif_42
+	MOVQ       DX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	MOVQ       R9, R11
+	SHLQ       $0x03, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y2
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (BX)(R10*8)
+	VMASKMOVPS (DI)(R8*8), Y2, Y3
+	VSUBPD     Y1, Y3, Y3
+	VMASKMOVPS (SI)(R8*8), Y2, Y2
+	VMULPD     Y2, Y3, Y2
+	VMULPD     Y0, Y2, Y2
+	CMPQ       R9, $+4
+	JNE        else_20
+	VMOVUPS    Y2, (BX)(R8*8)
+	JMP        endif_43
+
+else_20:
+	TESTQ        $+2, R9
+	JEQ          endif_44
+	VMOVUPS      X2, (BX)(R8*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R8
+
+endif_44:
+	TESTQ  $+1, R9
+	JEQ    endif_45
+	VMOVSD X2, (BX)(R8*8)
+
+endif_45:
+endif_43:
+endif_42:
+	JMP endif_41
+
+else_19:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*8), BX
+	MOVQ   $+0, SI
+	MOVQ   DX, DI
+	ADDQ   $-4, DI
+	CMPQ   SI, DI
+	JGT    alive_done_2
+
+alive_2:
+	VMOVUPS (BX)(SI*8), Y3
+	VCMPPD  $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+4, SI
+	CMPQ    SI, DI
+	JLE     alive_2
+
+alive_done_2:
+	CMPQ       SI, DX
+	JGE        endif_46
+	MOVQ       DX, DI
+	SUBQ       SI, DI
+	LEAQ       ones_then_zeros<>+32(SB), R8
+	SHLQ       $0x03, DI
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y3
+	VMASKMOVPS (BX)(SI*8), Y3, Y4
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y4, Y5, Y3
+	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+
+endif_46:
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VADDPD     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPD     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VANDPS     one_3ff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -1048,103 +1775,59 @@ endif_22:
 	LEAQ       (DI)(R8*8), DI
 	MOVQ       $+0, R8
 	MOVQ       DX, R9
-	ADDQ       $-16, R9
+	ADDQ       $-4, R9
 	CMPQ       R8, R9
-	JGT        gradients_done_2
+	JGT        gradients_done_4
 
-gradients_2:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 64(BX)(R10*8)
-	VMOVUPS    (DI)(R8*8), Y3
-	VSUBPD     Y2, Y3, Y3
-	VMOVUPS    32(DI)(R8*8), Y4
-	VSUBPD     Y2, Y4, Y4
-	VMOVUPS    64(DI)(R8*8), Y5
-	VSUBPD     Y2, Y5, Y5
-	VMOVUPS    96(DI)(R8*8), Y6
-	VSUBPD     Y2, Y6, Y6
-	VMULPD     (SI)(R8*8), Y3, Y3
-	VMULPD     32(SI)(R8*8), Y4, Y4
-	VMULPD     64(SI)(R8*8), Y5, Y5
-	VMULPD     96(SI)(R8*8), Y6, Y6
-	VMULPD     Y0, Y3, Y3
-	VMULPD     Y0, Y4, Y4
-	VMULPD     Y0, Y5, Y5
-	VMULPD     Y0, Y6, Y6
-	VANDNPS    Y3, Y1, Y3
-	VANDNPS    Y4, Y1, Y4
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y1, Y6
-	VMOVUPS    Y3, (BX)(R8*8)
-	VMOVUPS    Y4, 32(BX)(R8*8)
-	VMOVUPS    Y5, 64(BX)(R8*8)
-	VMOVUPS    Y6, 96(BX)(R8*8)
-	ADDQ       $+16, R8
-	CMPQ       R8, R9
-	JLE        gradients_2
+gradients_4:
+	VMOVUPS (DI)(R8*8), Y3
+	VSUBPD  Y1, Y3, Y3
+	VMULPD  (SI)(R8*8), Y3, Y3
+	VMULPD  Y0, Y3, Y3
+	VANDNPS Y3, Y2, Y3
+	VMOVUPS Y3, (BX)(R8*8)
+	ADDQ    $+4, R8
+	CMPQ    R8, R9
+	JLE     gradients_4
 
-gradients_done_2:
-	MOVQ DX, R9
-	ADDQ $-4, R9
-	CMPQ R8, R9
-	JGT  gradients_rest_done
-
-gradients_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	VMOVUPS    (DI)(R8*8), Y3
-	VSUBPD     Y2, Y3, Y3
-	VMULPD     (SI)(R8*8), Y3, Y3
-	VMULPD     Y0, Y3, Y3
-	VANDNPS    Y3, Y1, Y3
-	VMOVUPS    Y3, (BX)(R8*8)
-	ADDQ       $+4, R8
-	CMPQ       R8, R9
-	JLE        gradients_rest
-
-gradients_rest_done:
+gradients_done_4:
 	CMPQ       R8, DX
-	JGE        endif_23
+	JGE        endif_47
 	SUBQ       R8, DX
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       DX, R10
 	SHLQ       $0x03, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*8)
 	VMASKMOVPS (DI)(R8*8), Y3, Y4
-	VSUBPD     Y2, Y4, Y2
+	VSUBPD     Y1, Y4, Y1
 	VMASKMOVPS (SI)(R8*8), Y3, Y3
-	VMULPD     Y3, Y2, Y2
-	VMULPD     Y0, Y2, Y2
-	VANDNPS    Y2, Y1, Y1
+	VMULPD     Y3, Y1, Y1
+	VMULPD     Y0, Y1, Y1
+	VANDNPS    Y1, Y2, Y1
 	CMPQ       DX, $+4
-	JNE        else_11
+	JNE        else_21
 	VMOVUPS    Y1, (BX)(R8*8)
-	JMP        endif_24
+	JMP        endif_48
 
-else_11:
+else_21:
 	TESTQ        $+2, DX
-	JEQ          endif_25
+	JEQ          endif_49
 	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R8
 
-endif_25:
+endif_49:
 	TESTQ  $+1, DX
-	JEQ    endif_26
+	JEQ    endif_50
 	VMOVSD X1, (BX)(R8*8)
 
-endif_26:
-endif_24:
-endif_23:
-endif_17:
-endif_12:
+endif_50:
+endif_48:
+endif_47:
+endif_41:
+endif_31:
+endif_22:
 endif:
 	ADDQ $+12, CX
 	CMPQ CX, 2120(SP)
@@ -1199,8 +1882,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -1222,14 +1903,12 @@ sums:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
-	VMOVUPS    (SI)(DX*8), Y5
-	VMOVUPS    32(SI)(DX*8), Y6
-	VMULPD     (DI)(DX*8), Y5, Y7
-	VMULPD     32(DI)(DX*8), Y6, Y8
-	VADDPD     Y3, Y7, Y3
-	VADDPD     Y4, Y8, Y4
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VMOVUPS    (DI)(DX*8), Y3
+	VMULPD     (SI)(DX*8), Y3, Y3
+	VMOVUPS    32(DI)(DX*8), Y4
+	VMULPD     32(SI)(DX*8), Y4, Y4
+	VADDPD     Y1, Y3, Y1
+	VADDPD     Y2, Y4, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -1237,9 +1916,91 @@ sums:
 	JNE        sums
 
 sums_done:
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPD  $0x03, Y1, Y1, Y3
+	VCMPPD  $0x03, Y2, Y2, Y4
+	VORPS   Y4, Y3, Y3
+	VTESTPS Y3, Y3
+	JNE     else
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVQ    BX, R9
+	CMPQ    R9, $+0
+	JEQ     gradients_done
+
+gradients:
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	VMOVUPS    (R8)(DX*8), Y3
+	VSUBPD     Y1, Y3, Y3
+	VMOVUPS    32(R8)(DX*8), Y4
+	VSUBPD     Y2, Y4, Y4
+	VMULPD     (DI)(DX*8), Y3, Y3
+	VMULPD     32(DI)(DX*8), Y4, Y4
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMOVUPS    Y3, (SI)(DX*8)
+	VMOVUPS    Y4, 32(SI)(DX*8)
+	ADDQ       48(AX), SI
+	ADDQ       72(AX), DI
+	ADDQ       96(AX), R8
+	ADDQ       $-1, R9
+	CMPQ       R9, $+0
+	JNE        gradients
+
+gradients_done:
+	JMP endif
+
+else:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done
+
+alive:
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
+	VMOVUPS (SI)(DX*8), Y6
+	VCMPPD  $0x04, Y5, Y6, Y6
+	VMOVUPS 32(SI)(DX*8), Y7
+	VCMPPD  $0x04, Y5, Y7, Y5
+	VORPS   Y3, Y6, Y3
+	VORPS   Y4, Y5, Y4
+	ADDQ    72(AX), SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     alive
+
+alive_done:
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
+	VMOVUPS zero_0000000000000000<>+0(SB), Y5
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -1259,32 +2020,30 @@ sums_done:
 	IMULQ   96(AX), R9
 	ADDQ    R9, R8
 	CMPQ    BX, $+0
-	JEQ     gradients_done
+	JEQ     gradients_done_2
 
-gradients:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*8)
-	VMOVUPS    (R8)(DX*8), Y5
-	VSUBPD     Y3, Y5, Y5
-	VMOVUPS    32(R8)(DX*8), Y6
-	VSUBPD     Y4, Y6, Y6
-	VMULPD     (DI)(DX*8), Y5, Y5
-	VMULPD     32(DI)(DX*8), Y6, Y6
-	VMULPD     Y0, Y5, Y5
-	VMULPD     Y0, Y6, Y6
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y2, Y6
-	VMOVUPS    Y5, (SI)(DX*8)
-	VMOVUPS    Y6, 32(SI)(DX*8)
-	ADDQ       48(AX), SI
-	ADDQ       72(AX), DI
-	ADDQ       96(AX), R8
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JNE        gradients
+gradients_2:
+	VMOVUPS (R8)(DX*8), Y5
+	VSUBPD  Y1, Y5, Y5
+	VMOVUPS 32(R8)(DX*8), Y6
+	VSUBPD  Y2, Y6, Y6
+	VMULPD  (DI)(DX*8), Y5, Y5
+	VMULPD  32(DI)(DX*8), Y6, Y6
+	VMULPD  Y0, Y5, Y5
+	VMULPD  Y0, Y6, Y6
+	VANDNPS Y5, Y3, Y5
+	VANDNPS Y6, Y4, Y6
+	VMOVUPS Y5, (SI)(DX*8)
+	VMOVUPS Y6, 32(SI)(DX*8)
+	ADDQ    48(AX), SI
+	ADDQ    72(AX), DI
+	ADDQ    96(AX), R8
+	ADDQ    $-1, BX
+	CMPQ    BX, $+0
+	JNE     gradients_2
 
-gradients_done:
+gradients_done_2:
+endif:
 	ADDQ $+8, DX
 	CMPQ DX, (SP)
 	JLT  strips
@@ -1292,15 +2051,14 @@ gradients_done:
 strips_done:
 	MOVQ (SP), DX
 	CMPQ 8(SP), $+4
-	JGT  else
-	CMPQ 8(SP), $+0
 	JGT  else_2
-	JMP  endif_2
+	CMPQ 8(SP), $+0
+	JGT  else_3
+	JMP  endif_3
 
-else_2:
+else_3:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -1322,13 +2080,12 @@ sums_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*8), Y2, Y2
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*8), Y4, Y4
-	VMULPD     Y4, Y3, Y4
-	VADDPD     Y2, Y4, Y2
-	VORPS      Y1, Y3, Y1
+	VMULPD     Y2, Y3, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -1336,7 +2093,101 @@ sums_2:
 	JNE        sums_2
 
 sums_done_2:
-	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPD  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_4
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVQ    BX, R9
+	CMPQ    R9, $+0
+	JEQ     gradients_done_3
+
+gradients_3:
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (R8)(DX*8), Y2, Y2
+	VSUBPD     Y1, Y2, Y2
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (DI)(DX*8), Y3, Y3
+	VMULPD     Y3, Y2, Y2
+	VMULPD     Y0, Y2, Y2
+	CMPQ       16(SP), $+4
+	JNE        else_5
+	VMOVUPS    Y2, (SI)(DX*8)
+	JMP        endif_5
+
+else_5:
+	MOVQ         DX, R10
+	TESTQ        $+2, 16(SP)
+	JEQ          endif_6
+	VMOVUPS      X2, (SI)(R10*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R10
+
+endif_6:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_7
+	VMOVSD X2, (SI)(R10*8)
+
+endif_7:
+endif_5:
+	ADDQ 48(AX), SI
+	ADDQ 72(AX), DI
+	ADDQ 96(AX), R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
+	JNE  gradients_3
+
+gradients_done_3:
+	JMP endif_4
+
+else_4:
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*8), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VBLENDVPS  Y4, Y3, Y5, Y3
+	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_2
+
+alive_done_2:
+	VANDPS one_3ff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
 	ADDQ   32(AX), SI
@@ -1356,57 +2207,53 @@ sums_done_2:
 	IMULQ  96(AX), R9
 	ADDQ   R9, R8
 	CMPQ   BX, $+0
-	JEQ    gradients_done_2
+	JEQ    gradients_done_4
 
-gradients_2:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*8)
+gradients_4:
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*8), Y3, Y3
-	VSUBPD     Y2, Y3, Y3
+	VSUBPD     Y1, Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*8), Y4, Y4
 	VMULPD     Y4, Y3, Y3
 	VMULPD     Y0, Y3, Y3
-	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y3, Y2, Y3
 	CMPQ       16(SP), $+4
-	JNE        else_3
+	JNE        else_6
 	VMOVUPS    Y3, (SI)(DX*8)
-	JMP        endif_3
+	JMP        endif_8
 
-else_3:
+else_6:
 	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
-	JEQ          endif_4
+	JEQ          endif_9
 	VMOVUPS      X3, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+2, R9
 
-endif_4:
+endif_9:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_5
+	JEQ    endif_10
 	VMOVSD X3, (SI)(R9*8)
 
-endif_5:
-endif_3:
+endif_10:
+endif_8:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
 	ADDQ $-1, BX
 	CMPQ BX, $+0
-	JNE  gradients_2
+	JNE  gradients_4
 
-gradients_done_2:
-endif_2:
-	JMP endif
+gradients_done_4:
+endif_4:
+endif_3:
+	JMP endif_2
 
-else:
+else_2:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -1428,17 +2275,15 @@ sums_3:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
-	VMOVUPS    (SI)(DX*8), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*8), Y7, Y7
-	VMULPD     (DI)(DX*8), Y6, Y8
-	VMULPD     Y7, Y5, Y7
-	VADDPD     Y3, Y8, Y3
-	VADDPD     Y4, Y7, Y4
-	VORPS      Y1, Y6, Y1
-	VORPS      Y2, Y5, Y2
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*8), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMASKMOVPS 32(SI)(DX*8), Y4, Y4
+	VMOVUPS    (DI)(DX*8), Y5
+	VMULPD     (SI)(DX*8), Y5, Y5
+	VMULPD     Y4, Y3, Y3
+	VADDPD     Y1, Y5, Y1
+	VADDPD     Y2, Y3, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -1446,9 +2291,117 @@ sums_3:
 	JNE        sums_3
 
 sums_done_3:
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPD  $0x03, Y1, Y1, Y3
+	VCMPPD  $0x03, Y2, Y2, Y4
+	VORPS   Y4, Y3, Y3
+	VTESTPS Y3, Y3
+	JNE     else_7
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVQ    BX, R9
+	CMPQ    R9, $+0
+	JEQ     gradients_done_5
+
+gradients_5:
+	MOVQ       DX, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(R8)(DX*8), Y3, Y3
+	VMOVUPS    (R8)(DX*8), Y4
+	VSUBPD     Y1, Y4, Y4
+	VSUBPD     Y2, Y3, Y3
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(DI)(DX*8), Y5, Y5
+	VMULPD     (DI)(DX*8), Y4, Y4
+	VMULPD     Y5, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y3, Y3
+	VMOVUPS    Y4, (SI)(DX*8)
+	CMPQ       16(SP), $+4
+	JNE        else_8
+	VMOVUPS    Y3, 32(SI)(DX*8)
+	JMP        endif_12
+
+else_8:
+	MOVQ         DX, R10
+	TESTQ        $+2, 16(SP)
+	JEQ          endif_13
+	VMOVUPS      X3, 32(SI)(R10*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+2, R10
+
+endif_13:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_14
+	VMOVSD X3, 32(SI)(R10*8)
+
+endif_14:
+endif_12:
+	ADDQ 48(AX), SI
+	ADDQ 72(AX), DI
+	ADDQ 96(AX), R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
+	JNE  gradients_5
+
+gradients_done_5:
+	JMP endif_11
+
+else_7:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
+	VMOVUPS    24(SP), Y6
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y7
+	VBLENDVPS  Y6, Y5, Y7, Y5
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y6
+	VMOVUPS    (SI)(DX*8), Y7
+	VCMPPD     $0x04, Y6, Y7, Y7
+	VCMPPD     $0x04, Y6, Y5, Y5
+	VORPS      Y3, Y7, Y3
+	VORPS      Y4, Y5, Y4
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_3
+
+alive_done_3:
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -1468,55 +2421,53 @@ sums_done_3:
 	IMULQ   96(AX), R9
 	ADDQ    R9, R8
 	CMPQ    BX, $+0
-	JEQ     gradients_done_3
+	JEQ     gradients_done_6
 
-gradients_3:
-	MOVQ       DX, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*8)
+gradients_6:
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*8), Y5, Y5
 	VMOVUPS    (R8)(DX*8), Y6
-	VSUBPD     Y3, Y6, Y6
-	VSUBPD     Y4, Y5, Y5
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y2, Y5, Y5
 	VMOVUPS    24(SP), Y7
 	VMASKMOVPS 32(DI)(DX*8), Y7, Y7
 	VMULPD     (DI)(DX*8), Y6, Y6
 	VMULPD     Y7, Y5, Y5
 	VMULPD     Y0, Y6, Y6
 	VMULPD     Y0, Y5, Y5
-	VANDNPS    Y6, Y1, Y6
-	VANDNPS    Y5, Y2, Y5
+	VANDNPS    Y6, Y3, Y6
+	VANDNPS    Y5, Y4, Y5
 	VMOVUPS    Y6, (SI)(DX*8)
 	CMPQ       16(SP), $+4
-	JNE        else_4
+	JNE        else_9
 	VMOVUPS    Y5, 32(SI)(DX*8)
-	JMP        endif_6
+	JMP        endif_15
 
-else_4:
+else_9:
 	MOVQ         DX, R9
 	TESTQ        $+2, 16(SP)
-	JEQ          endif_7
+	JEQ          endif_16
 	VMOVUPS      X5, 32(SI)(R9*8)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+2, R9
 
-endif_7:
+endif_16:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_8
+	JEQ    endif_17
 	VMOVSD X5, 32(SI)(R9*8)
 
-endif_8:
-endif_6:
+endif_17:
+endif_15:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
 	ADDQ $-1, BX
 	CMPQ BX, $+0
-	JNE  gradients_3
+	JNE  gradients_6
 
-gradients_done_3:
-endif:
+gradients_done_6:
+endif_11:
+endif_2:
 	ADDQ $+12, CX
 	CMPQ CX, 56(SP)
 	JLT  rows
@@ -1570,8 +2521,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -1599,28 +2548,19 @@ sums:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 (DI)(R10*8)
-	VMOVUPS    (SI)(DX*8), Y5
-	VMOVUPS    32(SI)(DX*8), Y6
-	VMULPD     (DI)(DX*8), Y5, Y7
-	VMULPD     32(DI)(DX*8), Y6, Y8
-	VPMOVZXBQ  (R8)(DX*1), Y9
-	VPMOVZXBQ  4(R8)(DX*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQQ   Y11, Y9, Y9
-	VPCMPEQQ   Y11, Y10, Y10
-	VANDNPS    Y7, Y9, Y7
-	VANDNPS    Y8, Y10, Y8
-	VADDPD     Y3, Y7, Y3
-	VADDPD     Y4, Y8, Y4
-	VPMOVZXBQ  (R8)(DX*1), Y7
-	VPMOVZXBQ  4(R8)(DX*1), Y8
-	VXORPS     X9, X9, X9
-	VPCMPEQQ   Y9, Y7, Y7
-	VPCMPEQQ   Y9, Y8, Y8
-	VANDNPS    Y5, Y7, Y5
-	VANDNPS    Y6, Y8, Y6
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VMOVUPS    (DI)(DX*8), Y3
+	VMULPD     (SI)(DX*8), Y3, Y3
+	VMOVUPS    32(DI)(DX*8), Y4
+	VMULPD     32(SI)(DX*8), Y4, Y4
+	VPMOVZXBQ  (R8)(DX*1), Y5
+	VPMOVZXBQ  4(R8)(DX*1), Y6
+	VXORPS     X7, X7, X7
+	VPCMPEQQ   Y7, Y5, Y5
+	VPCMPEQQ   Y7, Y6, Y6
+	VANDNPS    Y3, Y5, Y3
+	VANDNPS    Y4, Y6, Y4
+	VADDPD     Y1, Y3, Y1
+	VADDPD     Y2, Y4, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
@@ -1629,9 +2569,120 @@ sums:
 	JNE        sums
 
 sums_done:
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPD  $0x03, Y1, Y1, Y3
+	VCMPPD  $0x03, Y2, Y2, Y4
+	VORPS   Y4, Y3, Y3
+	VTESTPS Y3, Y3
+	JNE     else
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVL    (CX), R9
+	IMULQ   136(AX), R9
+	ADDQ    128(AX), R9
+	MOVL    4(CX), R10
+	IMULQ   144(AX), R10
+	ADDQ    R10, R9
+	MOVQ    BX, R10
+	CMPQ    R10, $+0
+	JEQ     gradients_done
+
+gradients:
+	MOVQ       DX, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*8)
+	VMOVUPS    (R8)(DX*8), Y3
+	VSUBPD     Y1, Y3, Y3
+	VMOVUPS    32(R8)(DX*8), Y4
+	VSUBPD     Y2, Y4, Y4
+	VMULPD     (DI)(DX*8), Y3, Y3
+	VMULPD     32(DI)(DX*8), Y4, Y4
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VPMOVZXBQ  (R9)(DX*1), Y5
+	VPMOVZXBQ  4(R9)(DX*1), Y6
+	VXORPS     X7, X7, X7
+	VPCMPEQQ   Y7, Y5, Y5
+	VPCMPEQQ   Y7, Y6, Y6
+	VANDNPS    Y3, Y5, Y3
+	VANDNPS    Y4, Y6, Y4
+	VMOVUPS    Y3, (SI)(DX*8)
+	VMOVUPS    Y4, 32(SI)(DX*8)
+	ADDQ       48(AX), SI
+	ADDQ       72(AX), DI
+	ADDQ       96(AX), R8
+	ADDQ       144(AX), R9
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        gradients
+
+gradients_done:
+	JMP endif
+
+else:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done
+
+alive:
+	VPMOVZXBQ (DI)(DX*1), Y5
+	VPMOVZXBQ 4(DI)(DX*1), Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQQ  Y7, Y5, Y5
+	VPCMPEQQ  Y7, Y6, Y6
+	VMOVUPS   zero_0000000000000000<>+0(SB), Y7
+	VMOVUPS   (SI)(DX*8), Y8
+	VBLENDVPS Y5, Y7, Y8, Y5
+	VMOVUPS   32(SI)(DX*8), Y8
+	VBLENDVPS Y6, Y7, Y8, Y6
+	VMOVUPS   zero_0000000000000000<>+0(SB), Y7
+	VCMPPD    $0x04, Y7, Y5, Y5
+	VCMPPD    $0x04, Y7, Y6, Y6
+	VORPS     Y3, Y5, Y3
+	VORPS     Y4, Y6, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive
+
+alive_done:
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -1657,40 +2708,38 @@ sums_done:
 	IMULQ   144(AX), R10
 	ADDQ    R10, R9
 	CMPQ    BX, $+0
-	JEQ     gradients_done
+	JEQ     gradients_done_2
 
-gradients:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*8)
-	VMOVUPS    (R8)(DX*8), Y5
-	VSUBPD     Y3, Y5, Y5
-	VMOVUPS    32(R8)(DX*8), Y6
-	VSUBPD     Y4, Y6, Y6
-	VMULPD     (DI)(DX*8), Y5, Y5
-	VMULPD     32(DI)(DX*8), Y6, Y6
-	VMULPD     Y0, Y5, Y5
-	VMULPD     Y0, Y6, Y6
-	VPMOVZXBQ  (R9)(DX*1), Y7
-	VPMOVZXBQ  4(R9)(DX*1), Y8
-	VXORPS     X9, X9, X9
-	VPCMPEQQ   Y9, Y7, Y7
-	VPCMPEQQ   Y9, Y8, Y8
-	VANDNPS    Y5, Y7, Y5
-	VANDNPS    Y6, Y8, Y6
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y2, Y6
-	VMOVUPS    Y5, (SI)(DX*8)
-	VMOVUPS    Y6, 32(SI)(DX*8)
-	ADDQ       48(AX), SI
-	ADDQ       72(AX), DI
-	ADDQ       96(AX), R8
-	ADDQ       144(AX), R9
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JNE        gradients
+gradients_2:
+	VMOVUPS   (R8)(DX*8), Y5
+	VSUBPD    Y1, Y5, Y5
+	VMOVUPS   32(R8)(DX*8), Y6
+	VSUBPD    Y2, Y6, Y6
+	VMULPD    (DI)(DX*8), Y5, Y5
+	VMULPD    32(DI)(DX*8), Y6, Y6
+	VMULPD    Y0, Y5, Y5
+	VMULPD    Y0, Y6, Y6
+	VPMOVZXBQ (R9)(DX*1), Y7
+	VPMOVZXBQ 4(R9)(DX*1), Y8
+	VXORPS    X9, X9, X9
+	VPCMPEQQ  Y9, Y7, Y7
+	VPCMPEQQ  Y9, Y8, Y8
+	VANDNPS   Y5, Y7, Y5
+	VANDNPS   Y6, Y8, Y6
+	VANDNPS   Y5, Y3, Y5
+	VANDNPS   Y6, Y4, Y6
+	VMOVUPS   Y5, (SI)(DX*8)
+	VMOVUPS   Y6, 32(SI)(DX*8)
+	ADDQ      48(AX), SI
+	ADDQ      72(AX), DI
+	ADDQ      96(AX), R8
+	ADDQ      144(AX), R9
+	ADDQ      $-1, BX
+	CMPQ      BX, $+0
+	JNE       gradients_2
 
-gradients_done:
+gradients_done_2:
+endif:
 	ADDQ $+8, DX
 	CMPQ DX, (SP)
 	JLT  strips
@@ -1698,15 +2747,14 @@ gradients_done:
 strips_done:
 	MOVQ (SP), DX
 	CMPQ 8(SP), $+4
-	JGT  else
-	CMPQ 8(SP), $+0
 	JGT  else_2
-	JMP  endif_2
+	CMPQ 8(SP), $+0
+	JGT  else_3
+	JMP  endif_3
 
-else_2:
+else_3:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -1734,61 +2782,36 @@ sums_2:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 (DI)(R10*8)
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*8), Y2, Y2
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*8), Y4, Y4
-	VMULPD     Y4, Y3, Y4
+	VMULPD     Y2, Y3, Y2
 	LEAQ       (R8)(DX*1), R10
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, 16(SP)
-	JEQ        endif_3
+	JEQ        endif_4
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X5, X5
-
-endif_3:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_4
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (R10), X5, X5
+	VPINSRB    $0x00, (R10)(R11*1), X3, X3
 
 endif_4:
-	TESTQ   $+4, 16(SP)
+	TESTQ   $+2, 16(SP)
 	JEQ     endif_5
-	VPINSRD $0x00, (R10), X5, X5
+	VPSLLDQ $0x02, X3, X3
+	VPINSRW $0x00, (R10), X3, X3
 
 endif_5:
-	VPMOVZXBQ X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQQ  Y6, Y5, Y5
-	VANDNPS   Y4, Y5, Y4
-	VADDPD    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R10
-	VXORPS    X4, X4, X4
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_6
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X4, X4
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_6
+	VPINSRD $0x00, (R10), X3, X3
 
 endif_6:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_7
-	VPSLLDQ $0x02, X4, X4
-	VPINSRW $0x00, (R10), X4, X4
-
-endif_7:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_8
-	VPINSRD $0x00, (R10), X4, X4
-
-endif_8:
-	VPMOVZXBQ X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQQ  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	VORPS     Y1, Y3, Y1
+	VPMOVZXBQ X3, Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQQ  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPD    Y1, Y2, Y1
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -1797,7 +2820,160 @@ endif_8:
 	JNE       sums_2
 
 sums_done_2:
-	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPD  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_4
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVL    (CX), R9
+	IMULQ   136(AX), R9
+	ADDQ    128(AX), R9
+	MOVL    4(CX), R10
+	IMULQ   144(AX), R10
+	ADDQ    R10, R9
+	MOVQ    BX, R10
+	CMPQ    R10, $+0
+	JEQ     gradients_done_3
+
+gradients_3:
+	MOVQ       DX, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*8)
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (R8)(DX*8), Y2, Y2
+	VSUBPD     Y1, Y2, Y2
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (DI)(DX*8), Y3, Y3
+	VMULPD     Y3, Y2, Y2
+	VMULPD     Y0, Y2, Y2
+	LEAQ       (R9)(DX*1), R11
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_8
+	MOVQ       16(SP), R12
+	ANDQ       $-2, R12
+	VPINSRB    $0x00, (R11)(R12*1), X3, X3
+
+endif_8:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_9
+	VPSLLDQ $0x02, X3, X3
+	VPINSRW $0x00, (R11), X3, X3
+
+endif_9:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_10
+	VPINSRD $0x00, (R11), X3, X3
+
+endif_10:
+	VPMOVZXBQ X3, Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQQ  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	CMPQ      16(SP), $+4
+	JNE       else_5
+	VMOVUPS   Y2, (SI)(DX*8)
+	JMP       endif_11
+
+else_5:
+	MOVQ         DX, R11
+	TESTQ        $+2, 16(SP)
+	JEQ          endif_12
+	VMOVUPS      X2, (SI)(R11*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R11
+
+endif_12:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_13
+	VMOVSD X2, (SI)(R11*8)
+
+endif_13:
+endif_11:
+	ADDQ 48(AX), SI
+	ADDQ 72(AX), DI
+	ADDQ 96(AX), R8
+	ADDQ 144(AX), R9
+	ADDQ $-1, R10
+	CMPQ R10, $+0
+	JNE  gradients_3
+
+gradients_done_3:
+	JMP endif_7
+
+else_4:
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*8), Y3, Y3
+	LEAQ       (DI)(DX*1), R9
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_14
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X4, X4
+
+endif_14:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_15
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (R9), X4, X4
+
+endif_15:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_16
+	VPINSRD $0x00, (R9), X4, X4
+
+endif_16:
+	VPMOVZXBQ X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQQ  Y5, Y4, Y4
+	VBLENDVPS Y4, zero_0000000000000000<>+0(SB), Y3, Y3
+	VCMPPD    $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_2
+
+alive_done_2:
+	VANDPS one_3ff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
 	ADDQ   32(AX), SI
@@ -1823,15 +2999,12 @@ sums_done_2:
 	IMULQ  144(AX), R10
 	ADDQ   R10, R9
 	CMPQ   BX, $+0
-	JEQ    gradients_done_2
+	JEQ    gradients_done_4
 
-gradients_2:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*8)
+gradients_4:
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*8), Y3, Y3
-	VSUBPD     Y2, Y3, Y3
+	VSUBPD     Y1, Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*8), Y4, Y4
 	VMULPD     Y4, Y3, Y3
@@ -1839,66 +3012,65 @@ gradients_2:
 	LEAQ       (R9)(DX*1), R10
 	VXORPS     X4, X4, X4
 	TESTQ      $+1, 16(SP)
-	JEQ        endif_9
+	JEQ        endif_17
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
 	VPINSRB    $0x00, (R10)(R11*1), X4, X4
 
-endif_9:
+endif_17:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_10
+	JEQ     endif_18
 	VPSLLDQ $0x02, X4, X4
 	VPINSRW $0x00, (R10), X4, X4
 
-endif_10:
+endif_18:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_11
+	JEQ     endif_19
 	VPINSRD $0x00, (R10), X4, X4
 
-endif_11:
+endif_19:
 	VPMOVZXBQ X4, Y4
 	VXORPS    X5, X5, X5
 	VPCMPEQQ  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
-	VANDNPS   Y3, Y1, Y3
+	VANDNPS   Y3, Y2, Y3
 	CMPQ      16(SP), $+4
-	JNE       else_3
+	JNE       else_6
 	VMOVUPS   Y3, (SI)(DX*8)
-	JMP       endif_12
+	JMP       endif_20
 
-else_3:
+else_6:
 	MOVQ         DX, R10
 	TESTQ        $+2, 16(SP)
-	JEQ          endif_13
+	JEQ          endif_21
 	VMOVUPS      X3, (SI)(R10*8)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+2, R10
 
-endif_13:
+endif_21:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_14
+	JEQ    endif_22
 	VMOVSD X3, (SI)(R10*8)
 
-endif_14:
-endif_12:
+endif_22:
+endif_20:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
 	ADDQ 144(AX), R9
 	ADDQ $-1, BX
 	CMPQ BX, $+0
-	JNE  gradients_2
+	JNE  gradients_4
 
-gradients_done_2:
-endif_2:
-	JMP endif
+gradients_done_4:
+endif_7:
+endif_3:
+	JMP endif_2
 
-else:
+else_2:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -1926,71 +3098,42 @@ sums_3:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 (DI)(R10*8)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
-	VMOVUPS    (SI)(DX*8), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*8), Y7, Y7
-	VMULPD     (DI)(DX*8), Y6, Y8
-	VMULPD     Y7, Y5, Y7
-	VPMOVZXBQ  (R8)(DX*1), Y9
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*8), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMASKMOVPS 32(SI)(DX*8), Y4, Y4
+	VMOVUPS    (DI)(DX*8), Y5
+	VMULPD     (SI)(DX*8), Y5, Y5
+	VMULPD     Y4, Y3, Y3
+	VPMOVZXBQ  (R8)(DX*1), Y4
 	LEAQ       4(R8)(DX*1), R10
-	VXORPS     X10, X10, X10
+	VXORPS     X6, X6, X6
 	TESTQ      $+1, 16(SP)
-	JEQ        endif_15
+	JEQ        endif_23
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X10, X10
+	VPINSRB    $0x00, (R10)(R11*1), X6, X6
 
-endif_15:
+endif_23:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_16
-	VPSLLDQ $0x02, X10, X10
-	VPINSRW $0x00, (R10), X10, X10
+	JEQ     endif_24
+	VPSLLDQ $0x02, X6, X6
+	VPINSRW $0x00, (R10), X6, X6
 
-endif_16:
+endif_24:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_17
-	VPINSRD $0x00, (R10), X10, X10
+	JEQ     endif_25
+	VPINSRD $0x00, (R10), X6, X6
 
-endif_17:
-	VPMOVZXBQ X10, Y10
-	VXORPS    X11, X11, X11
-	VPCMPEQQ  Y11, Y9, Y9
-	VPCMPEQQ  Y11, Y10, Y10
-	VANDNPS   Y8, Y9, Y8
-	VANDNPS   Y7, Y10, Y7
-	VADDPD    Y3, Y8, Y3
-	VADDPD    Y4, Y7, Y4
-	VPMOVZXBQ (R8)(DX*1), Y7
-	LEAQ      4(R8)(DX*1), R10
-	VXORPS    X8, X8, X8
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_18
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X8, X8
-
-endif_18:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_19
-	VPSLLDQ $0x02, X8, X8
-	VPINSRW $0x00, (R10), X8, X8
-
-endif_19:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_20
-	VPINSRD $0x00, (R10), X8, X8
-
-endif_20:
-	VPMOVZXBQ X8, Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQQ  Y9, Y7, Y7
-	VPCMPEQQ  Y9, Y8, Y8
-	VANDNPS   Y6, Y7, Y6
-	VANDNPS   Y5, Y8, Y5
-	VORPS     Y1, Y6, Y1
-	VORPS     Y2, Y5, Y2
+endif_25:
+	VPMOVZXBQ X6, Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQQ  Y7, Y4, Y4
+	VPCMPEQQ  Y7, Y6, Y6
+	VANDNPS   Y5, Y4, Y4
+	VANDNPS   Y3, Y6, Y3
+	VADDPD    Y1, Y4, Y1
+	VADDPD    Y2, Y3, Y2
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -1999,9 +3142,183 @@ endif_20:
 	JNE       sums_3
 
 sums_done_3:
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPD  $0x03, Y1, Y1, Y3
+	VCMPPD  $0x03, Y2, Y2, Y4
+	VORPS   Y4, Y3, Y3
+	VTESTPS Y3, Y3
+	JNE     else_7
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVL    (CX), R9
+	IMULQ   136(AX), R9
+	ADDQ    128(AX), R9
+	MOVL    4(CX), R10
+	IMULQ   144(AX), R10
+	ADDQ    R10, R9
+	MOVQ    BX, R10
+	CMPQ    R10, $+0
+	JEQ     gradients_done_5
+
+gradients_5:
+	MOVQ       DX, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*8)
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(R8)(DX*8), Y3, Y3
+	VMOVUPS    (R8)(DX*8), Y4
+	VSUBPD     Y1, Y4, Y4
+	VSUBPD     Y2, Y3, Y3
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(DI)(DX*8), Y5, Y5
+	VMULPD     (DI)(DX*8), Y4, Y4
+	VMULPD     Y5, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y3, Y3
+	VPMOVZXBQ  (R9)(DX*1), Y5
+	LEAQ       4(R9)(DX*1), R11
+	VXORPS     X6, X6, X6
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_27
+	MOVQ       16(SP), R12
+	ANDQ       $-2, R12
+	VPINSRB    $0x00, (R11)(R12*1), X6, X6
+
+endif_27:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_28
+	VPSLLDQ $0x02, X6, X6
+	VPINSRW $0x00, (R11), X6, X6
+
+endif_28:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_29
+	VPINSRD $0x00, (R11), X6, X6
+
+endif_29:
+	VPMOVZXBQ X6, Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQQ  Y7, Y5, Y5
+	VPCMPEQQ  Y7, Y6, Y6
+	VANDNPS   Y4, Y5, Y4
+	VANDNPS   Y3, Y6, Y3
+	VMOVUPS   Y4, (SI)(DX*8)
+	CMPQ      16(SP), $+4
+	JNE       else_8
+	VMOVUPS   Y3, 32(SI)(DX*8)
+	JMP       endif_30
+
+else_8:
+	MOVQ         DX, R11
+	TESTQ        $+2, 16(SP)
+	JEQ          endif_31
+	VMOVUPS      X3, 32(SI)(R11*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+2, R11
+
+endif_31:
+	TESTQ  $+1, 16(SP)
+	JEQ    endif_32
+	VMOVSD X3, 32(SI)(R11*8)
+
+endif_32:
+endif_30:
+	ADDQ 48(AX), SI
+	ADDQ 72(AX), DI
+	ADDQ 96(AX), R8
+	ADDQ 144(AX), R9
+	ADDQ $-1, R10
+	CMPQ R10, $+0
+	JNE  gradients_5
+
+gradients_done_5:
+	JMP endif_26
+
+else_7:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
+	VPMOVZXBQ  (DI)(DX*1), Y6
+	LEAQ       4(DI)(DX*1), R9
+	VXORPS     X7, X7, X7
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_33
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X7, X7
+
+endif_33:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_34
+	VPSLLDQ $0x02, X7, X7
+	VPINSRW $0x00, (R9), X7, X7
+
+endif_34:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_35
+	VPINSRD $0x00, (R9), X7, X7
+
+endif_35:
+	VPMOVZXBQ X7, Y7
+	VXORPS    X8, X8, X8
+	VPCMPEQQ  Y8, Y6, Y6
+	VPCMPEQQ  Y8, Y7, Y7
+	VMOVUPS   zero_0000000000000000<>+0(SB), Y8
+	VMOVUPS   (SI)(DX*8), Y9
+	VBLENDVPS Y6, Y8, Y9, Y6
+	VBLENDVPS Y7, Y8, Y5, Y5
+	VMOVUPS   zero_0000000000000000<>+0(SB), Y7
+	VCMPPD    $0x04, Y7, Y6, Y6
+	VCMPPD    $0x04, Y7, Y5, Y5
+	VORPS     Y3, Y6, Y3
+	VORPS     Y4, Y5, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_3
+
+alive_done_3:
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -2027,17 +3344,14 @@ sums_done_3:
 	IMULQ   144(AX), R10
 	ADDQ    R10, R9
 	CMPQ    BX, $+0
-	JEQ     gradients_done_3
+	JEQ     gradients_done_6
 
-gradients_3:
-	MOVQ       DX, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*8)
+gradients_6:
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*8), Y5, Y5
 	VMOVUPS    (R8)(DX*8), Y6
-	VSUBPD     Y3, Y6, Y6
-	VSUBPD     Y4, Y5, Y5
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y2, Y5, Y5
 	VMOVUPS    24(SP), Y7
 	VMASKMOVPS 32(DI)(DX*8), Y7, Y7
 	VMULPD     (DI)(DX*8), Y6, Y6
@@ -2048,62 +3362,63 @@ gradients_3:
 	LEAQ       4(R9)(DX*1), R10
 	VXORPS     X8, X8, X8
 	TESTQ      $+1, 16(SP)
-	JEQ        endif_21
+	JEQ        endif_36
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
 	VPINSRB    $0x00, (R10)(R11*1), X8, X8
 
-endif_21:
+endif_36:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_22
+	JEQ     endif_37
 	VPSLLDQ $0x02, X8, X8
 	VPINSRW $0x00, (R10), X8, X8
 
-endif_22:
+endif_37:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_23
+	JEQ     endif_38
 	VPINSRD $0x00, (R10), X8, X8
 
-endif_23:
+endif_38:
 	VPMOVZXBQ X8, Y8
 	VXORPS    X9, X9, X9
 	VPCMPEQQ  Y9, Y7, Y7
 	VPCMPEQQ  Y9, Y8, Y8
 	VANDNPS   Y6, Y7, Y6
 	VANDNPS   Y5, Y8, Y5
-	VANDNPS   Y6, Y1, Y6
-	VANDNPS   Y5, Y2, Y5
+	VANDNPS   Y6, Y3, Y6
+	VANDNPS   Y5, Y4, Y5
 	VMOVUPS   Y6, (SI)(DX*8)
 	CMPQ      16(SP), $+4
-	JNE       else_4
+	JNE       else_9
 	VMOVUPS   Y5, 32(SI)(DX*8)
-	JMP       endif_24
+	JMP       endif_39
 
-else_4:
+else_9:
 	MOVQ         DX, R10
 	TESTQ        $+2, 16(SP)
-	JEQ          endif_25
+	JEQ          endif_40
 	VMOVUPS      X5, 32(SI)(R10*8)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+2, R10
 
-endif_25:
+endif_40:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_26
+	JEQ    endif_41
 	VMOVSD X5, 32(SI)(R10*8)
 
-endif_26:
-endif_24:
+endif_41:
+endif_39:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
 	ADDQ 144(AX), R9
 	ADDQ $-1, BX
 	CMPQ BX, $+0
-	JNE  gradients_3
+	JNE  gradients_6
 
-gradients_done_3:
-endif:
+gradients_done_6:
+endif_26:
+endif_2:
 	ADDQ $+12, CX
 	CMPQ CX, 56(SP)
 	JLT  rows
@@ -2157,8 +3472,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -2186,28 +3499,19 @@ sums:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 (DI)(R10*8)
-	VMOVUPS    (SI)(DX*8), Y5
-	VMOVUPS    32(SI)(DX*8), Y6
-	VMULPD     (DI)(DX*8), Y5, Y7
-	VMULPD     32(DI)(DX*8), Y6, Y8
-	VPMOVZXBQ  (R8)(DX*1), Y9
-	VPMOVZXBQ  4(R8)(DX*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQQ   Y11, Y9, Y9
-	VPCMPEQQ   Y11, Y10, Y10
-	VANDNPS    Y7, Y9, Y7
-	VANDNPS    Y8, Y10, Y8
-	VADDPD     Y3, Y7, Y3
-	VADDPD     Y4, Y8, Y4
-	VPMOVZXBQ  (R8)(DX*1), Y7
-	VPMOVZXBQ  4(R8)(DX*1), Y8
-	VXORPS     X9, X9, X9
-	VPCMPEQQ   Y9, Y7, Y7
-	VPCMPEQQ   Y9, Y8, Y8
-	VANDNPS    Y5, Y7, Y5
-	VANDNPS    Y6, Y8, Y6
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VMOVUPS    (DI)(DX*8), Y3
+	VMULPD     (SI)(DX*8), Y3, Y3
+	VMOVUPS    32(DI)(DX*8), Y4
+	VMULPD     32(SI)(DX*8), Y4, Y4
+	VPMOVZXBQ  (R8)(DX*1), Y5
+	VPMOVZXBQ  4(R8)(DX*1), Y6
+	VXORPS     X7, X7, X7
+	VPCMPEQQ   Y7, Y5, Y5
+	VPCMPEQQ   Y7, Y6, Y6
+	VANDNPS    Y3, Y5, Y3
+	VANDNPS    Y4, Y6, Y4
+	VADDPD     Y1, Y3, Y1
+	VADDPD     Y2, Y4, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
@@ -2216,15 +3520,9 @@ sums:
 	JNE        sums
 
 sums_done:
-	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x04, Y5, Y1, Y1
-	VCMPPD  $0x04, Y5, Y2, Y2
-	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    176(AX), DI
+	MOVQ    184(AX), DI
 	LEAQ    (DI)(SI*8), SI
 	CMPQ    192(AX), $+2
 	JNE     else
@@ -2237,12 +3535,55 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*8)
 
 endif:
-	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done
+
+alive:
+	MOVQ      DX, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBQ (DI)(DX*1), Y5
+	VPMOVZXBQ 4(DI)(DX*1), Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQQ  Y7, Y5, Y5
+	VPCMPEQQ  Y7, Y6, Y6
+	VMOVUPS   zero_0000000000000000<>+0(SB), Y7
+	VMOVUPS   (SI)(DX*8), Y8
+	VBLENDVPS Y5, Y7, Y8, Y5
+	VMOVUPS   32(SI)(DX*8), Y8
+	VBLENDVPS Y6, Y7, Y8, Y6
+	VMOVUPS   zero_0000000000000000<>+0(SB), Y7
+	VCMPPD    $0x04, Y7, Y5, Y5
+	VCMPPD    $0x04, Y7, Y6, Y6
+	VORPS     Y3, Y5, Y3
+	VORPS     Y4, Y6, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive
+
+alive_done:
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    184(AX), DI
+	MOVQ    176(AX), DI
 	LEAQ    (DI)(SI*8), SI
 	CMPQ    192(AX), $+2
 	JNE     else_2
@@ -2255,43 +3596,46 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*8)
 
 endif_2:
-	CMPQ  192(AX), $+1
-	JEQ   endif_3
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	MOVL  (CX), R9
-	IMULQ 136(AX), R9
-	ADDQ  128(AX), R9
-	MOVL  4(CX), R10
-	IMULQ 144(AX), R10
-	ADDQ  R10, R9
-	CMPQ  BX, $+0
-	JEQ   gradients_done
+	VMOVUPS zero_0000000000000000<>+0(SB), Y5
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_3
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVL    (CX), R9
+	IMULQ   136(AX), R9
+	ADDQ    128(AX), R9
+	MOVL    4(CX), R10
+	IMULQ   144(AX), R10
+	ADDQ    R10, R9
+	CMPQ    BX, $+0
+	JEQ     gradients_done
 
 gradients:
 	MOVQ       DX, R10
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*8)
 	VMOVUPS    (R8)(DX*8), Y5
-	VSUBPD     Y3, Y5, Y5
+	VSUBPD     Y1, Y5, Y5
 	VMOVUPS    32(R8)(DX*8), Y6
-	VSUBPD     Y4, Y6, Y6
+	VSUBPD     Y2, Y6, Y6
 	VMULPD     (DI)(DX*8), Y5, Y5
 	VMULPD     32(DI)(DX*8), Y6, Y6
 	VMULPD     Y0, Y5, Y5
@@ -2303,8 +3647,8 @@ gradients:
 	VPCMPEQQ   Y9, Y8, Y8
 	VANDNPS    Y5, Y7, Y5
 	VANDNPS    Y6, Y8, Y6
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y2, Y6
+	VANDNPS    Y5, Y3, Y5
+	VANDNPS    Y6, Y4, Y6
 	VMOVUPS    Y5, (SI)(DX*8)
 	VMOVUPS    Y6, 32(SI)(DX*8)
 	ADDQ       48(AX), SI
@@ -2332,7 +3676,6 @@ strips_done:
 else_4:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -2360,61 +3703,36 @@ sums_2:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 (DI)(R10*8)
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*8), Y2, Y2
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*8), Y4, Y4
-	VMULPD     Y4, Y3, Y4
+	VMULPD     Y2, Y3, Y2
 	LEAQ       (R8)(DX*1), R10
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_6
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X5, X5
+	VPINSRB    $0x00, (R10)(R11*1), X3, X3
 
 endif_6:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_7
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (R10), X5, X5
+	VPSLLDQ $0x02, X3, X3
+	VPINSRW $0x00, (R10), X3, X3
 
 endif_7:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_8
-	VPINSRD $0x00, (R10), X5, X5
+	VPINSRD $0x00, (R10), X3, X3
 
 endif_8:
-	VPMOVZXBQ X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQQ  Y6, Y5, Y5
-	VANDNPS   Y4, Y5, Y4
-	VADDPD    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R10
+	VPMOVZXBQ X3, Y3
 	VXORPS    X4, X4, X4
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_9
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X4, X4
-
-endif_9:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_10
-	VPSLLDQ $0x02, X4, X4
-	VPINSRW $0x00, (R10), X4, X4
-
-endif_10:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_11
-	VPINSRD $0x00, (R10), X4, X4
-
-endif_11:
-	VPMOVZXBQ X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQQ  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	VORPS     Y1, Y3, Y1
+	VPCMPEQQ  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPD    Y1, Y2, Y1
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -2423,46 +3741,99 @@ endif_11:
 	JNE       sums_2
 
 sums_done_2:
-	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y1, Y1
-	VANDPS     one_3ff0000000000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_5
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*8), Y3, Y3
-	VMOVAPS    Y3, Y1
-	JMP        endif_12
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (SI)(DX*8), Y2, Y2
+	VMOVAPS    Y2, Y1
+	JMP        endif_9
 
 else_5:
 	CMPQ    16(SP), $+4
 	JNE     else_6
 	VMOVUPS Y1, (SI)(DX*8)
-	JMP     endif_13
+	JMP     endif_10
 
 else_6:
-	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y2
 	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
-	JEQ          endif_14
-	VMOVUPS      X3, (SI)(DI*8)
-	VEXTRACTF128 $0x01, Y3, X3
+	JEQ          endif_11
+	VMOVUPS      X2, (SI)(DI*8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+2, DI
 
-endif_14:
+endif_11:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_15
-	VMOVSD X3, (SI)(DI*8)
+	JEQ    endif_12
+	VMOVSD X2, (SI)(DI*8)
+
+endif_12:
+endif_10:
+endif_9:
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*8), Y3, Y3
+	LEAQ       (DI)(DX*1), R9
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_13
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X4, X4
+
+endif_13:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_14
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (R9), X4, X4
+
+endif_14:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_15
+	VPINSRD $0x00, (R9), X4, X4
 
 endif_15:
-endif_13:
-endif_12:
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+	VPMOVZXBQ X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQQ  Y5, Y4, Y4
+	VBLENDVPS Y4, zero_0000000000000000<>+0(SB), Y3, Y3
+	VCMPPD    $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_2
+
+alive_done_2:
+	VANDPS     one_3ff0000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_7
@@ -2494,34 +3865,35 @@ endif_18:
 endif_19:
 endif_17:
 endif_16:
-	CMPQ  192(AX), $+1
-	JEQ   endif_20
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	MOVL  (CX), R9
-	IMULQ 136(AX), R9
-	ADDQ  128(AX), R9
-	MOVL  4(CX), R10
-	IMULQ 144(AX), R10
-	ADDQ  R10, R9
-	CMPQ  BX, $+0
-	JEQ   gradients_done_2
+	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_20
+	MOVL   (CX), SI
+	IMULQ  40(AX), SI
+	ADDQ   32(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  48(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  64(AX), DI
+	ADDQ   56(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  72(AX), R8
+	ADDQ   R8, DI
+	MOVL   (CX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
+	MOVL   4(CX), R9
+	IMULQ  96(AX), R9
+	ADDQ   R9, R8
+	MOVL   (CX), R9
+	IMULQ  136(AX), R9
+	ADDQ   128(AX), R9
+	MOVL   4(CX), R10
+	IMULQ  144(AX), R10
+	ADDQ   R10, R9
+	CMPQ   BX, $+0
+	JEQ    gradients_done_2
 
 gradients_2:
 	MOVQ       DX, R10
@@ -2529,7 +3901,7 @@ gradients_2:
 	PREFETCHT0 (SI)(R10*8)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*8), Y3, Y3
-	VSUBPD     Y2, Y3, Y3
+	VSUBPD     Y1, Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*8), Y4, Y4
 	VMULPD     Y4, Y3, Y3
@@ -2558,7 +3930,7 @@ endif_23:
 	VXORPS    X5, X5, X5
 	VPCMPEQQ  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
-	VANDNPS   Y3, Y1, Y3
+	VANDNPS   Y3, Y2, Y3
 	CMPQ      16(SP), $+4
 	JNE       else_9
 	VMOVUPS   Y3, (SI)(DX*8)
@@ -2596,8 +3968,6 @@ else_3:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -2625,71 +3995,42 @@ sums_3:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 (DI)(R10*8)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
-	VMOVUPS    (SI)(DX*8), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*8), Y7, Y7
-	VMULPD     (DI)(DX*8), Y6, Y8
-	VMULPD     Y7, Y5, Y7
-	VPMOVZXBQ  (R8)(DX*1), Y9
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*8), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMASKMOVPS 32(SI)(DX*8), Y4, Y4
+	VMOVUPS    (DI)(DX*8), Y5
+	VMULPD     (SI)(DX*8), Y5, Y5
+	VMULPD     Y4, Y3, Y3
+	VPMOVZXBQ  (R8)(DX*1), Y4
 	LEAQ       4(R8)(DX*1), R10
-	VXORPS     X10, X10, X10
+	VXORPS     X6, X6, X6
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_27
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X10, X10
+	VPINSRB    $0x00, (R10)(R11*1), X6, X6
 
 endif_27:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_28
-	VPSLLDQ $0x02, X10, X10
-	VPINSRW $0x00, (R10), X10, X10
+	VPSLLDQ $0x02, X6, X6
+	VPINSRW $0x00, (R10), X6, X6
 
 endif_28:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_29
-	VPINSRD $0x00, (R10), X10, X10
+	VPINSRD $0x00, (R10), X6, X6
 
 endif_29:
-	VPMOVZXBQ X10, Y10
-	VXORPS    X11, X11, X11
-	VPCMPEQQ  Y11, Y9, Y9
-	VPCMPEQQ  Y11, Y10, Y10
-	VANDNPS   Y8, Y9, Y8
-	VANDNPS   Y7, Y10, Y7
-	VADDPD    Y3, Y8, Y3
-	VADDPD    Y4, Y7, Y4
-	VPMOVZXBQ (R8)(DX*1), Y7
-	LEAQ      4(R8)(DX*1), R10
-	VXORPS    X8, X8, X8
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_30
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X8, X8
-
-endif_30:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_31
-	VPSLLDQ $0x02, X8, X8
-	VPINSRW $0x00, (R10), X8, X8
-
-endif_31:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_32
-	VPINSRD $0x00, (R10), X8, X8
-
-endif_32:
-	VPMOVZXBQ X8, Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQQ  Y9, Y7, Y7
-	VPCMPEQQ  Y9, Y8, Y8
-	VANDNPS   Y6, Y7, Y6
-	VANDNPS   Y5, Y8, Y5
-	VORPS     Y1, Y6, Y1
-	VORPS     Y2, Y5, Y2
+	VPMOVZXBQ X6, Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQQ  Y7, Y4, Y4
+	VPCMPEQQ  Y7, Y6, Y6
+	VANDNPS   Y5, Y4, Y4
+	VANDNPS   Y3, Y6, Y3
+	VADDPD    Y1, Y4, Y1
+	VADDPD    Y2, Y3, Y2
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -2698,54 +4039,112 @@ endif_32:
 	JNE       sums_3
 
 sums_done_3:
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
-	VCMPPD     $0x04, Y5, Y1, Y1
-	VCMPPD     $0x04, Y5, Y2, Y2
-	VMOVUPS    one_3ff0000000000000<>+0(SB), Y5
-	VANDPS     Y5, Y1, Y1
-	VANDPS     Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_10
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(SI)(DX*8), Y3, Y3
 	VMOVUPS    (SI)(DX*8), Y1
-	VMOVAPS    Y5, Y2
-	JMP        endif_33
+	VMOVAPS    Y3, Y2
+	JMP        endif_30
 
 else_10:
 	VMOVUPS Y1, (SI)(DX*8)
 	CMPQ    16(SP), $+4
 	JNE     else_11
 	VMOVUPS Y2, 32(SI)(DX*8)
-	JMP     endif_34
+	JMP     endif_31
 
 else_11:
-	VMOVAPS      Y2, Y5
+	VMOVAPS      Y2, Y3
 	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
-	JEQ          endif_35
-	VMOVUPS      X5, 32(SI)(DI*8)
-	VEXTRACTF128 $0x01, Y5, X5
+	JEQ          endif_32
+	VMOVUPS      X3, 32(SI)(DI*8)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+2, DI
 
-endif_35:
+endif_32:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_36
-	VMOVSD X5, 32(SI)(DI*8)
+	JEQ    endif_33
+	VMOVSD X3, 32(SI)(DI*8)
+
+endif_33:
+endif_31:
+endif_30:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
+	VPMOVZXBQ  (DI)(DX*1), Y6
+	LEAQ       4(DI)(DX*1), R9
+	VXORPS     X7, X7, X7
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_34
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X7, X7
+
+endif_34:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_35
+	VPSLLDQ $0x02, X7, X7
+	VPINSRW $0x00, (R9), X7, X7
+
+endif_35:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_36
+	VPINSRD $0x00, (R9), X7, X7
 
 endif_36:
-endif_34:
-endif_33:
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
-	VCMPPD     $0x00, Y5, Y1, Y1
-	VCMPPD     $0x00, Y5, Y2, Y2
+	VPMOVZXBQ X7, Y7
+	VXORPS    X8, X8, X8
+	VPCMPEQQ  Y8, Y6, Y6
+	VPCMPEQQ  Y8, Y7, Y7
+	VMOVUPS   zero_0000000000000000<>+0(SB), Y8
+	VMOVUPS   (SI)(DX*8), Y9
+	VBLENDVPS Y6, Y8, Y9, Y6
+	VBLENDVPS Y7, Y8, Y5, Y5
+	VMOVUPS   zero_0000000000000000<>+0(SB), Y7
+	VCMPPD    $0x04, Y7, Y6, Y6
+	VCMPPD    $0x04, Y7, Y5, Y5
+	VORPS     Y3, Y6, Y3
+	VORPS     Y4, Y5, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_3
+
+alive_done_3:
+	VMOVUPS    one_3ff0000000000000<>+0(SB), Y5
+	VANDPS     Y5, Y3, Y3
+	VANDPS     Y5, Y4, Y4
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_12
@@ -2779,34 +4178,37 @@ endif_39:
 endif_40:
 endif_38:
 endif_37:
-	CMPQ  192(AX), $+1
-	JEQ   endif_41
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	MOVL  (CX), R9
-	IMULQ 136(AX), R9
-	ADDQ  128(AX), R9
-	MOVL  4(CX), R10
-	IMULQ 144(AX), R10
-	ADDQ  R10, R9
-	CMPQ  BX, $+0
-	JEQ   gradients_done_3
+	VMOVUPS zero_0000000000000000<>+0(SB), Y5
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_41
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVL    (CX), R9
+	IMULQ   136(AX), R9
+	ADDQ    128(AX), R9
+	MOVL    4(CX), R10
+	IMULQ   144(AX), R10
+	ADDQ    R10, R9
+	CMPQ    BX, $+0
+	JEQ     gradients_done_3
 
 gradients_3:
 	MOVQ       DX, R10
@@ -2815,8 +4217,8 @@ gradients_3:
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*8), Y5, Y5
 	VMOVUPS    (R8)(DX*8), Y6
-	VSUBPD     Y3, Y6, Y6
-	VSUBPD     Y4, Y5, Y5
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y2, Y5, Y5
 	VMOVUPS    24(SP), Y7
 	VMASKMOVPS 32(DI)(DX*8), Y7, Y7
 	VMULPD     (DI)(DX*8), Y6, Y6
@@ -2850,8 +4252,8 @@ endif_44:
 	VPCMPEQQ  Y9, Y8, Y8
 	VANDNPS   Y6, Y7, Y6
 	VANDNPS   Y5, Y8, Y5
-	VANDNPS   Y6, Y1, Y6
-	VANDNPS   Y5, Y2, Y5
+	VANDNPS   Y6, Y3, Y6
+	VANDNPS   Y5, Y4, Y5
 	VMOVUPS   Y6, (SI)(DX*8)
 	CMPQ      16(SP), $+4
 	JNE       else_14
@@ -2937,8 +4339,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -2960,17 +4360,10 @@ sums:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
-	VMOVUPS    (SI)(DX*8), Y5
-	VMOVUPS    32(SI)(DX*8), Y6
-	VMOVUPS    (DI)(DX*8), Y7
-	VADDPD     Y3, Y7, Y3
-	VMOVUPS    32(DI)(DX*8), Y7
-	VADDPD     Y4, Y7, Y4
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y7
-	VCMPPD     $0x04, Y7, Y5, Y5
-	VCMPPD     $0x04, Y7, Y6, Y6
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VMOVUPS    (DI)(DX*8), Y3
+	VADDPD     Y1, Y3, Y1
+	VMOVUPS    32(DI)(DX*8), Y3
+	VADDPD     Y2, Y3, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -2978,9 +4371,40 @@ sums:
 	JNE        sums
 
 sums_done:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done
+
+alive:
+	MOVQ    DX, R8
+	ADDQ    168(AX), R8
+	VMOVUPS inf_fff0000000000000<>+0(SB), Y5
+	VMOVUPS (SI)(DX*8), Y6
+	VCMPPD  $0x04, Y5, Y6, Y6
+	VMOVUPS 32(SI)(DX*8), Y7
+	VCMPPD  $0x04, Y5, Y7, Y5
+	VORPS   Y3, Y6, Y3
+	VORPS   Y4, Y5, Y4
+	ADDQ    72(AX), SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     alive
+
+alive_done:
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -3062,16 +4486,16 @@ gradients:
 	VFMADD213PD Y9, Y5, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMULPD      Y3, Y5, Y5
-	VMULPD      Y4, Y6, Y6
+	VMULPD      Y1, Y5, Y5
+	VMULPD      Y2, Y6, Y6
 	VMOVUPS     (R8)(DX*8), Y7
 	VSUBPD      Y5, Y7, Y5
 	VMOVUPS     32(R8)(DX*8), Y7
 	VSUBPD      Y6, Y7, Y6
 	VMULPD      Y0, Y5, Y5
 	VMULPD      Y0, Y6, Y6
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y2, Y6
+	VANDNPS     Y5, Y3, Y5
+	VANDNPS     Y6, Y4, Y6
 	VMOVUPS     Y5, (SI)(DX*8)
 	VMOVUPS     Y6, 32(SI)(DX*8)
 	ADDQ        48(AX), SI
@@ -3097,7 +4521,6 @@ strips_done:
 else_2:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -3119,16 +4542,9 @@ sums_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*8), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*8), Y4, Y4
-	VADDPD     Y2, Y4, Y2
-	VMOVUPS    24(SP), Y4
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
-	VBLENDVPS  Y4, Y3, Y5, Y3
-	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*8), Y2, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -3136,7 +4552,35 @@ sums_2:
 	JNE        sums_2
 
 sums_done_2:
-	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	MOVQ       DX, R8
+	ADDQ       168(AX), R8
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*8), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
+	VBLENDVPS  Y4, Y3, Y5, Y3
+	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_2
+
+alive_done_2:
+	VANDPS one_3ff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
 	ADDQ   32(AX), SI
@@ -3185,12 +4629,12 @@ gradients_2:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMULPD      Y2, Y3, Y3
+	VMULPD      Y1, Y3, Y3
 	VMOVUPS     24(SP), Y4
 	VMASKMOVPS  (R8)(DX*8), Y4, Y4
 	VSUBPD      Y3, Y4, Y3
 	VMULPD      Y0, Y3, Y3
-	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y3, Y2, Y3
 	CMPQ        16(SP), $+4
 	JNE         else_3
 	VMOVUPS     Y3, (SI)(DX*8)
@@ -3226,8 +4670,6 @@ else:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -3249,22 +4691,11 @@ sums_3:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
-	VMOVUPS    (SI)(DX*8), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*8), Y7, Y7
-	VMOVUPS    (DI)(DX*8), Y8
-	VADDPD     Y3, Y8, Y3
-	VADDPD     Y4, Y7, Y4
-	VMOVUPS    24(SP), Y7
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y8
-	VBLENDVPS  Y7, Y5, Y8, Y5
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y7
-	VCMPPD     $0x04, Y7, Y6, Y6
-	VCMPPD     $0x04, Y7, Y5, Y5
-	VORPS      Y1, Y6, Y1
-	VORPS      Y2, Y5, Y2
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*8), Y3, Y3
+	VMOVUPS    (DI)(DX*8), Y4
+	VADDPD     Y1, Y4, Y1
+	VADDPD     Y2, Y3, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -3272,9 +4703,44 @@ sums_3:
 	JNE        sums_3
 
 sums_done_3:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	MOVQ       DX, R8
+	ADDQ       168(AX), R8
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
+	VMOVUPS    24(SP), Y6
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y7
+	VBLENDVPS  Y6, Y5, Y7, Y5
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y6
+	VMOVUPS    (SI)(DX*8), Y7
+	VCMPPD     $0x04, Y6, Y7, Y7
+	VCMPPD     $0x04, Y6, Y5, Y5
+	VORPS      Y3, Y7, Y3
+	VORPS      Y4, Y5, Y4
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_3
+
+alive_done_3:
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -3358,8 +4824,8 @@ gradients_3:
 	VFMADD213PD Y9, Y5, Y11
 	VMULPD      Y6, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMULPD      Y3, Y5, Y5
-	VMULPD      Y4, Y6, Y6
+	VMULPD      Y1, Y5, Y5
+	VMULPD      Y2, Y6, Y6
 	VMOVUPS     24(SP), Y7
 	VMASKMOVPS  32(R8)(DX*8), Y7, Y7
 	VMOVUPS     (R8)(DX*8), Y8
@@ -3367,8 +4833,8 @@ gradients_3:
 	VSUBPD      Y6, Y7, Y6
 	VMULPD      Y0, Y5, Y5
 	VMULPD      Y0, Y6, Y6
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y2, Y6
+	VANDNPS     Y5, Y3, Y5
+	VANDNPS     Y6, Y4, Y6
 	VMOVUPS     Y5, (SI)(DX*8)
 	CMPQ        16(SP), $+4
 	JNE         else_4
@@ -3452,8 +4918,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -3481,30 +4945,15 @@ sums:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 (DI)(R10*8)
-	VMOVUPS    (SI)(DX*8), Y5
-	VMOVUPS    32(SI)(DX*8), Y6
-	VPMOVZXBQ  (R8)(DX*1), Y7
-	VPMOVZXBQ  4(R8)(DX*1), Y8
-	VXORPS     X9, X9, X9
-	VPCMPEQQ   Y9, Y7, Y7
-	VPCMPEQQ   Y9, Y8, Y8
-	VANDNPS    (DI)(DX*8), Y7, Y7
-	VANDNPS    32(DI)(DX*8), Y8, Y8
-	VADDPD     Y3, Y7, Y3
-	VADDPD     Y4, Y8, Y4
-	VPMOVZXBQ  (R8)(DX*1), Y7
-	VPMOVZXBQ  4(R8)(DX*1), Y8
-	VXORPS     X9, X9, X9
-	VPCMPEQQ   Y9, Y7, Y7
-	VPCMPEQQ   Y9, Y8, Y8
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y9
-	VBLENDVPS  Y7, Y9, Y5, Y5
-	VBLENDVPS  Y8, Y9, Y6, Y6
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y7
-	VCMPPD     $0x04, Y7, Y5, Y5
-	VCMPPD     $0x04, Y7, Y6, Y6
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VPMOVZXBQ  (R8)(DX*1), Y3
+	VPMOVZXBQ  4(R8)(DX*1), Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQQ   Y5, Y3, Y3
+	VPCMPEQQ   Y5, Y4, Y4
+	VANDNPS    (DI)(DX*8), Y3, Y3
+	VANDNPS    32(DI)(DX*8), Y4, Y4
+	VADDPD     Y1, Y3, Y1
+	VADDPD     Y2, Y4, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
@@ -3513,9 +4962,55 @@ sums:
 	JNE        sums
 
 sums_done:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done
+
+alive:
+	MOVQ      DX, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBQ (DI)(DX*1), Y5
+	VPMOVZXBQ 4(DI)(DX*1), Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQQ  Y7, Y5, Y5
+	VPCMPEQQ  Y7, Y6, Y6
+	VMOVUPS   inf_fff0000000000000<>+0(SB), Y7
+	VMOVUPS   (SI)(DX*8), Y8
+	VBLENDVPS Y5, Y7, Y8, Y5
+	VMOVUPS   32(SI)(DX*8), Y8
+	VBLENDVPS Y6, Y7, Y8, Y6
+	VMOVUPS   inf_fff0000000000000<>+0(SB), Y7
+	VCMPPD    $0x04, Y7, Y5, Y5
+	VCMPPD    $0x04, Y7, Y6, Y6
+	VORPS     Y3, Y5, Y3
+	VORPS     Y4, Y6, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive
+
+alive_done:
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -3603,8 +5098,8 @@ gradients:
 	VFMADD213PD Y9, Y5, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMULPD      Y3, Y5, Y5
-	VMULPD      Y4, Y6, Y6
+	VMULPD      Y1, Y5, Y5
+	VMULPD      Y2, Y6, Y6
 	VMOVUPS     (R8)(DX*8), Y7
 	VSUBPD      Y5, Y7, Y5
 	VMOVUPS     32(R8)(DX*8), Y7
@@ -3618,8 +5113,8 @@ gradients:
 	VPCMPEQQ    Y9, Y8, Y8
 	VANDNPS     Y5, Y7, Y5
 	VANDNPS     Y6, Y8, Y6
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y2, Y6
+	VANDNPS     Y5, Y3, Y5
+	VANDNPS     Y6, Y4, Y6
 	VMOVUPS     Y5, (SI)(DX*8)
 	VMOVUPS     Y6, 32(SI)(DX*8)
 	ADDQ        48(AX), SI
@@ -3646,7 +5141,6 @@ strips_done:
 else_2:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -3674,61 +5168,33 @@ sums_2:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 (DI)(R10*8)
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*8), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*8), Y4, Y4
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*8), Y2, Y2
 	LEAQ       (R8)(DX*1), R10
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_3
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X5, X5
+	VPINSRB    $0x00, (R10)(R11*1), X3, X3
 
 endif_3:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_4
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (R10), X5, X5
+	VPSLLDQ $0x02, X3, X3
+	VPINSRW $0x00, (R10), X3, X3
 
 endif_4:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_5
-	VPINSRD $0x00, (R10), X5, X5
+	VPINSRD $0x00, (R10), X3, X3
 
 endif_5:
-	VPMOVZXBQ X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQQ  Y6, Y5, Y5
-	VANDNPS   Y4, Y5, Y4
-	VADDPD    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R10
+	VPMOVZXBQ X3, Y3
 	VXORPS    X4, X4, X4
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_6
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X4, X4
-
-endif_6:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_7
-	VPSLLDQ $0x02, X4, X4
-	VPINSRW $0x00, (R10), X4, X4
-
-endif_7:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_8
-	VPINSRD $0x00, (R10), X4, X4
-
-endif_8:
-	VPMOVZXBQ X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQQ  Y5, Y4, Y4
-	VBLENDVPS Y4, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VCMPPD    $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VORPS     Y1, Y3, Y1
+	VPCMPEQQ  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPD    Y1, Y2, Y1
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -3737,7 +5203,63 @@ endif_8:
 	JNE       sums_2
 
 sums_done_2:
-	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*8), Y3, Y3
+	LEAQ       (DI)(DX*1), R9
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_6
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X4, X4
+
+endif_6:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_7
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (R9), X4, X4
+
+endif_7:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_8
+	VPINSRD $0x00, (R9), X4, X4
+
+endif_8:
+	VPMOVZXBQ X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQQ  Y5, Y4, Y4
+	VBLENDVPS Y4, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD    $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_2
+
+alive_done_2:
+	VANDPS one_3ff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL   (CX), SI
 	IMULQ  40(AX), SI
 	ADDQ   32(AX), SI
@@ -3792,7 +5314,7 @@ gradients_2:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMULPD      Y2, Y3, Y3
+	VMULPD      Y1, Y3, Y3
 	VMOVUPS     24(SP), Y4
 	VMASKMOVPS  (R8)(DX*8), Y4, Y4
 	VSUBPD      Y3, Y4, Y3
@@ -3821,7 +5343,7 @@ endif_11:
 	VXORPS    X5, X5, X5
 	VPCMPEQQ  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
-	VANDNPS   Y3, Y1, Y3
+	VANDNPS   Y3, Y2, Y3
 	CMPQ      16(SP), $+4
 	JNE       else_3
 	VMOVUPS   Y3, (SI)(DX*8)
@@ -3858,8 +5380,6 @@ else:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -3887,73 +5407,37 @@ sums_3:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 (DI)(R10*8)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
-	VMOVUPS    (SI)(DX*8), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*8), Y7, Y7
-	VPMOVZXBQ  (R8)(DX*1), Y8
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*8), Y3, Y3
+	VPMOVZXBQ  (R8)(DX*1), Y4
 	LEAQ       4(R8)(DX*1), R10
-	VXORPS     X9, X9, X9
+	VXORPS     X5, X5, X5
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_15
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X9, X9
+	VPINSRB    $0x00, (R10)(R11*1), X5, X5
 
 endif_15:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_16
-	VPSLLDQ $0x02, X9, X9
-	VPINSRW $0x00, (R10), X9, X9
+	VPSLLDQ $0x02, X5, X5
+	VPINSRW $0x00, (R10), X5, X5
 
 endif_16:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_17
-	VPINSRD $0x00, (R10), X9, X9
+	VPINSRD $0x00, (R10), X5, X5
 
 endif_17:
-	VPMOVZXBQ X9, Y9
-	VXORPS    X10, X10, X10
-	VPCMPEQQ  Y10, Y8, Y8
-	VPCMPEQQ  Y10, Y9, Y9
-	VANDNPS   (DI)(DX*8), Y8, Y8
-	VANDNPS   Y7, Y9, Y7
-	VADDPD    Y3, Y8, Y3
-	VADDPD    Y4, Y7, Y4
-	VPMOVZXBQ (R8)(DX*1), Y7
-	LEAQ      4(R8)(DX*1), R10
-	VXORPS    X8, X8, X8
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_18
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X8, X8
-
-endif_18:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_19
-	VPSLLDQ $0x02, X8, X8
-	VPINSRW $0x00, (R10), X8, X8
-
-endif_19:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_20
-	VPINSRD $0x00, (R10), X8, X8
-
-endif_20:
-	VPMOVZXBQ X8, Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQQ  Y9, Y7, Y7
-	VPCMPEQQ  Y9, Y8, Y8
-	VMOVUPS   inf_fff0000000000000<>+0(SB), Y9
-	VBLENDVPS Y7, Y9, Y6, Y6
-	VBLENDVPS Y8, Y9, Y5, Y5
-	VMOVUPS   inf_fff0000000000000<>+0(SB), Y7
-	VCMPPD    $0x04, Y7, Y6, Y6
-	VCMPPD    $0x04, Y7, Y5, Y5
-	VORPS     Y1, Y6, Y1
-	VORPS     Y2, Y5, Y2
+	VPMOVZXBQ X5, Y5
+	VXORPS    X6, X6, X6
+	VPCMPEQQ  Y6, Y4, Y4
+	VPCMPEQQ  Y6, Y5, Y5
+	VANDNPS   (DI)(DX*8), Y4, Y4
+	VANDNPS   Y3, Y5, Y3
+	VADDPD    Y1, Y4, Y1
+	VADDPD    Y2, Y3, Y2
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -3962,9 +5446,76 @@ endif_20:
 	JNE       sums_3
 
 sums_done_3:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
+	VPMOVZXBQ  (DI)(DX*1), Y6
+	LEAQ       4(DI)(DX*1), R9
+	VXORPS     X7, X7, X7
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_18
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X7, X7
+
+endif_18:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_19
+	VPSLLDQ $0x02, X7, X7
+	VPINSRW $0x00, (R9), X7, X7
+
+endif_19:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_20
+	VPINSRD $0x00, (R9), X7, X7
+
+endif_20:
+	VPMOVZXBQ X7, Y7
+	VXORPS    X8, X8, X8
+	VPCMPEQQ  Y8, Y6, Y6
+	VPCMPEQQ  Y8, Y7, Y7
+	VMOVUPS   inf_fff0000000000000<>+0(SB), Y8
+	VMOVUPS   (SI)(DX*8), Y9
+	VBLENDVPS Y6, Y8, Y9, Y6
+	VBLENDVPS Y7, Y8, Y5, Y5
+	VMOVUPS   inf_fff0000000000000<>+0(SB), Y7
+	VCMPPD    $0x04, Y7, Y6, Y6
+	VCMPPD    $0x04, Y7, Y5, Y5
+	VORPS     Y3, Y6, Y3
+	VORPS     Y4, Y5, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_3
+
+alive_done_3:
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -4054,8 +5605,8 @@ gradients_3:
 	VFMADD213PD Y9, Y5, Y11
 	VMULPD      Y6, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMULPD      Y3, Y5, Y5
-	VMULPD      Y4, Y6, Y6
+	VMULPD      Y1, Y5, Y5
+	VMULPD      Y2, Y6, Y6
 	VMOVUPS     24(SP), Y7
 	VMASKMOVPS  32(R8)(DX*8), Y7, Y7
 	VMOVUPS     (R8)(DX*8), Y8
@@ -4090,8 +5641,8 @@ endif_23:
 	VPCMPEQQ  Y9, Y8, Y8
 	VANDNPS   Y5, Y7, Y5
 	VANDNPS   Y6, Y8, Y6
-	VANDNPS   Y5, Y1, Y5
-	VANDNPS   Y6, Y2, Y6
+	VANDNPS   Y5, Y3, Y5
+	VANDNPS   Y6, Y4, Y6
 	VMOVUPS   Y5, (SI)(DX*8)
 	CMPQ      16(SP), $+4
 	JNE       else_4
@@ -4176,8 +5727,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -4205,30 +5754,15 @@ sums:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 (DI)(R10*8)
-	VMOVUPS    (SI)(DX*8), Y5
-	VMOVUPS    32(SI)(DX*8), Y6
-	VPMOVZXBQ  (R8)(DX*1), Y7
-	VPMOVZXBQ  4(R8)(DX*1), Y8
-	VXORPS     X9, X9, X9
-	VPCMPEQQ   Y9, Y7, Y7
-	VPCMPEQQ   Y9, Y8, Y8
-	VANDNPS    (DI)(DX*8), Y7, Y7
-	VANDNPS    32(DI)(DX*8), Y8, Y8
-	VADDPD     Y3, Y7, Y3
-	VADDPD     Y4, Y8, Y4
-	VPMOVZXBQ  (R8)(DX*1), Y7
-	VPMOVZXBQ  4(R8)(DX*1), Y8
-	VXORPS     X9, X9, X9
-	VPCMPEQQ   Y9, Y7, Y7
-	VPCMPEQQ   Y9, Y8, Y8
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y9
-	VBLENDVPS  Y7, Y9, Y5, Y5
-	VBLENDVPS  Y8, Y9, Y6, Y6
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y7
-	VCMPPD     $0x04, Y7, Y5, Y5
-	VCMPPD     $0x04, Y7, Y6, Y6
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VPMOVZXBQ  (R8)(DX*1), Y3
+	VPMOVZXBQ  4(R8)(DX*1), Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQQ   Y5, Y3, Y3
+	VPCMPEQQ   Y5, Y4, Y4
+	VANDNPS    (DI)(DX*8), Y3, Y3
+	VANDNPS    32(DI)(DX*8), Y4, Y4
+	VADDPD     Y1, Y3, Y1
+	VADDPD     Y2, Y4, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       144(AX), R8
@@ -4237,15 +5771,9 @@ sums:
 	JNE        sums
 
 sums_done:
-	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x04, Y5, Y1, Y1
-	VCMPPD  $0x04, Y5, Y2, Y2
-	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    176(AX), DI
+	MOVQ    184(AX), DI
 	LEAQ    (DI)(SI*8), SI
 	CMPQ    192(AX), $+2
 	JNE     else
@@ -4258,12 +5786,55 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*8)
 
 endif:
-	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done
+
+alive:
+	MOVQ      DX, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBQ (DI)(DX*1), Y5
+	VPMOVZXBQ 4(DI)(DX*1), Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQQ  Y7, Y5, Y5
+	VPCMPEQQ  Y7, Y6, Y6
+	VMOVUPS   inf_fff0000000000000<>+0(SB), Y7
+	VMOVUPS   (SI)(DX*8), Y8
+	VBLENDVPS Y5, Y7, Y8, Y5
+	VMOVUPS   32(SI)(DX*8), Y8
+	VBLENDVPS Y6, Y7, Y8, Y6
+	VMOVUPS   inf_fff0000000000000<>+0(SB), Y7
+	VCMPPD    $0x04, Y7, Y5, Y5
+	VCMPPD    $0x04, Y7, Y6, Y6
+	VORPS     Y3, Y5, Y3
+	VORPS     Y4, Y6, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive
+
+alive_done:
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    184(AX), DI
+	MOVQ    176(AX), DI
 	LEAQ    (DI)(SI*8), SI
 	CMPQ    192(AX), $+2
 	JNE     else_2
@@ -4276,34 +5847,37 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*8)
 
 endif_2:
-	CMPQ  192(AX), $+1
-	JEQ   endif_3
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	MOVL  (CX), R9
-	IMULQ 136(AX), R9
-	ADDQ  128(AX), R9
-	MOVL  4(CX), R10
-	IMULQ 144(AX), R10
-	ADDQ  R10, R9
-	CMPQ  BX, $+0
-	JEQ   gradients_done
+	VMOVUPS zero_0000000000000000<>+0(SB), Y5
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_3
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVL    (CX), R9
+	IMULQ   136(AX), R9
+	ADDQ    128(AX), R9
+	MOVL    4(CX), R10
+	IMULQ   144(AX), R10
+	ADDQ    R10, R9
+	CMPQ    BX, $+0
+	JEQ     gradients_done
 
 gradients:
 	MOVQ        DX, R10
@@ -4365,8 +5939,8 @@ gradients:
 	VFMADD213PD Y9, Y5, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMULPD      Y3, Y5, Y5
-	VMULPD      Y4, Y6, Y6
+	VMULPD      Y1, Y5, Y5
+	VMULPD      Y2, Y6, Y6
 	VMOVUPS     (R8)(DX*8), Y7
 	VSUBPD      Y5, Y7, Y5
 	VMOVUPS     32(R8)(DX*8), Y7
@@ -4380,8 +5954,8 @@ gradients:
 	VPCMPEQQ    Y9, Y8, Y8
 	VANDNPS     Y5, Y7, Y5
 	VANDNPS     Y6, Y8, Y6
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y2, Y6
+	VANDNPS     Y5, Y3, Y5
+	VANDNPS     Y6, Y4, Y6
 	VMOVUPS     Y5, (SI)(DX*8)
 	VMOVUPS     Y6, 32(SI)(DX*8)
 	ADDQ        48(AX), SI
@@ -4409,7 +5983,6 @@ strips_done:
 else_4:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -4437,61 +6010,33 @@ sums_2:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 (DI)(R10*8)
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*8), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*8), Y4, Y4
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*8), Y2, Y2
 	LEAQ       (R8)(DX*1), R10
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_6
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X5, X5
+	VPINSRB    $0x00, (R10)(R11*1), X3, X3
 
 endif_6:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_7
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (R10), X5, X5
+	VPSLLDQ $0x02, X3, X3
+	VPINSRW $0x00, (R10), X3, X3
 
 endif_7:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_8
-	VPINSRD $0x00, (R10), X5, X5
+	VPINSRD $0x00, (R10), X3, X3
 
 endif_8:
-	VPMOVZXBQ X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQQ  Y6, Y5, Y5
-	VANDNPS   Y4, Y5, Y4
-	VADDPD    Y2, Y4, Y2
-	LEAQ      (R8)(DX*1), R10
+	VPMOVZXBQ X3, Y3
 	VXORPS    X4, X4, X4
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_9
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X4, X4
-
-endif_9:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_10
-	VPSLLDQ $0x02, X4, X4
-	VPINSRW $0x00, (R10), X4, X4
-
-endif_10:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_11
-	VPINSRD $0x00, (R10), X4, X4
-
-endif_11:
-	VPMOVZXBQ X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQQ  Y5, Y4, Y4
-	VBLENDVPS Y4, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VCMPPD    $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VORPS     Y1, Y3, Y1
+	VPCMPEQQ  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPD    Y1, Y2, Y1
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -4500,46 +6045,99 @@ endif_11:
 	JNE       sums_2
 
 sums_done_2:
-	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y1, Y1
-	VANDPS     one_3ff0000000000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_5
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*8), Y3, Y3
-	VMOVAPS    Y3, Y1
-	JMP        endif_12
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (SI)(DX*8), Y2, Y2
+	VMOVAPS    Y2, Y1
+	JMP        endif_9
 
 else_5:
 	CMPQ    16(SP), $+4
 	JNE     else_6
 	VMOVUPS Y1, (SI)(DX*8)
-	JMP     endif_13
+	JMP     endif_10
 
 else_6:
-	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y2
 	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
-	JEQ          endif_14
-	VMOVUPS      X3, (SI)(DI*8)
-	VEXTRACTF128 $0x01, Y3, X3
+	JEQ          endif_11
+	VMOVUPS      X2, (SI)(DI*8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+2, DI
 
-endif_14:
+endif_11:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_15
-	VMOVSD X3, (SI)(DI*8)
+	JEQ    endif_12
+	VMOVSD X2, (SI)(DI*8)
+
+endif_12:
+endif_10:
+endif_9:
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*8), Y3, Y3
+	LEAQ       (DI)(DX*1), R9
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_13
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X4, X4
+
+endif_13:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_14
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (R9), X4, X4
+
+endif_14:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_15
+	VPINSRD $0x00, (R9), X4, X4
 
 endif_15:
-endif_13:
-endif_12:
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+	VPMOVZXBQ X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQQ  Y5, Y4, Y4
+	VBLENDVPS Y4, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD    $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_2
+
+alive_done_2:
+	VANDPS     one_3ff0000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_7
@@ -4571,34 +6169,35 @@ endif_18:
 endif_19:
 endif_17:
 endif_16:
-	CMPQ  192(AX), $+1
-	JEQ   endif_20
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	MOVL  (CX), R9
-	IMULQ 136(AX), R9
-	ADDQ  128(AX), R9
-	MOVL  4(CX), R10
-	IMULQ 144(AX), R10
-	ADDQ  R10, R9
-	CMPQ  BX, $+0
-	JEQ   gradients_done_2
+	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_20
+	MOVL   (CX), SI
+	IMULQ  40(AX), SI
+	ADDQ   32(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  48(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  64(AX), DI
+	ADDQ   56(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  72(AX), R8
+	ADDQ   R8, DI
+	MOVL   (CX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
+	MOVL   4(CX), R9
+	IMULQ  96(AX), R9
+	ADDQ   R9, R8
+	MOVL   (CX), R9
+	IMULQ  136(AX), R9
+	ADDQ   128(AX), R9
+	MOVL   4(CX), R10
+	IMULQ  144(AX), R10
+	ADDQ   R10, R9
+	CMPQ   BX, $+0
+	JEQ    gradients_done_2
 
 gradients_2:
 	MOVQ        DX, R10
@@ -4627,7 +6226,7 @@ gradients_2:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMULPD      Y2, Y3, Y3
+	VMULPD      Y1, Y3, Y3
 	VMOVUPS     24(SP), Y4
 	VMASKMOVPS  (R8)(DX*8), Y4, Y4
 	VSUBPD      Y3, Y4, Y3
@@ -4656,7 +6255,7 @@ endif_23:
 	VXORPS    X5, X5, X5
 	VPCMPEQQ  Y5, Y4, Y4
 	VANDNPS   Y3, Y4, Y3
-	VANDNPS   Y3, Y1, Y3
+	VANDNPS   Y3, Y2, Y3
 	CMPQ      16(SP), $+4
 	JNE       else_9
 	VMOVUPS   Y3, (SI)(DX*8)
@@ -4694,8 +6293,6 @@ else_3:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -4723,73 +6320,37 @@ sums_3:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 (DI)(R10*8)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
-	VMOVUPS    (SI)(DX*8), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*8), Y7, Y7
-	VPMOVZXBQ  (R8)(DX*1), Y8
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*8), Y3, Y3
+	VPMOVZXBQ  (R8)(DX*1), Y4
 	LEAQ       4(R8)(DX*1), R10
-	VXORPS     X9, X9, X9
+	VXORPS     X5, X5, X5
 	TESTQ      $+1, 16(SP)
 	JEQ        endif_27
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
-	VPINSRB    $0x00, (R10)(R11*1), X9, X9
+	VPINSRB    $0x00, (R10)(R11*1), X5, X5
 
 endif_27:
 	TESTQ   $+2, 16(SP)
 	JEQ     endif_28
-	VPSLLDQ $0x02, X9, X9
-	VPINSRW $0x00, (R10), X9, X9
+	VPSLLDQ $0x02, X5, X5
+	VPINSRW $0x00, (R10), X5, X5
 
 endif_28:
 	TESTQ   $+4, 16(SP)
 	JEQ     endif_29
-	VPINSRD $0x00, (R10), X9, X9
+	VPINSRD $0x00, (R10), X5, X5
 
 endif_29:
-	VPMOVZXBQ X9, Y9
-	VXORPS    X10, X10, X10
-	VPCMPEQQ  Y10, Y8, Y8
-	VPCMPEQQ  Y10, Y9, Y9
-	VANDNPS   (DI)(DX*8), Y8, Y8
-	VANDNPS   Y7, Y9, Y7
-	VADDPD    Y3, Y8, Y3
-	VADDPD    Y4, Y7, Y4
-	VPMOVZXBQ (R8)(DX*1), Y7
-	LEAQ      4(R8)(DX*1), R10
-	VXORPS    X8, X8, X8
-	TESTQ     $+1, 16(SP)
-	JEQ       endif_30
-	MOVQ      16(SP), R11
-	ANDQ      $-2, R11
-	VPINSRB   $0x00, (R10)(R11*1), X8, X8
-
-endif_30:
-	TESTQ   $+2, 16(SP)
-	JEQ     endif_31
-	VPSLLDQ $0x02, X8, X8
-	VPINSRW $0x00, (R10), X8, X8
-
-endif_31:
-	TESTQ   $+4, 16(SP)
-	JEQ     endif_32
-	VPINSRD $0x00, (R10), X8, X8
-
-endif_32:
-	VPMOVZXBQ X8, Y8
-	VXORPS    X9, X9, X9
-	VPCMPEQQ  Y9, Y7, Y7
-	VPCMPEQQ  Y9, Y8, Y8
-	VMOVUPS   inf_fff0000000000000<>+0(SB), Y9
-	VBLENDVPS Y7, Y9, Y6, Y6
-	VBLENDVPS Y8, Y9, Y5, Y5
-	VMOVUPS   inf_fff0000000000000<>+0(SB), Y7
-	VCMPPD    $0x04, Y7, Y6, Y6
-	VCMPPD    $0x04, Y7, Y5, Y5
-	VORPS     Y1, Y6, Y1
-	VORPS     Y2, Y5, Y2
+	VPMOVZXBQ X5, Y5
+	VXORPS    X6, X6, X6
+	VPCMPEQQ  Y6, Y4, Y4
+	VPCMPEQQ  Y6, Y5, Y5
+	VANDNPS   (DI)(DX*8), Y4, Y4
+	VANDNPS   Y3, Y5, Y3
+	VADDPD    Y1, Y4, Y1
+	VADDPD    Y2, Y3, Y2
 	ADDQ      72(AX), SI
 	ADDQ      96(AX), DI
 	ADDQ      144(AX), R8
@@ -4798,54 +6359,112 @@ endif_32:
 	JNE       sums_3
 
 sums_done_3:
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
-	VCMPPD     $0x04, Y5, Y1, Y1
-	VCMPPD     $0x04, Y5, Y2, Y2
-	VMOVUPS    one_3ff0000000000000<>+0(SB), Y5
-	VANDPS     Y5, Y1, Y1
-	VANDPS     Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_10
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(SI)(DX*8), Y3, Y3
 	VMOVUPS    (SI)(DX*8), Y1
-	VMOVAPS    Y5, Y2
-	JMP        endif_33
+	VMOVAPS    Y3, Y2
+	JMP        endif_30
 
 else_10:
 	VMOVUPS Y1, (SI)(DX*8)
 	CMPQ    16(SP), $+4
 	JNE     else_11
 	VMOVUPS Y2, 32(SI)(DX*8)
-	JMP     endif_34
+	JMP     endif_31
 
 else_11:
-	VMOVAPS      Y2, Y5
+	VMOVAPS      Y2, Y3
 	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
-	JEQ          endif_35
-	VMOVUPS      X5, 32(SI)(DI*8)
-	VEXTRACTF128 $0x01, Y5, X5
+	JEQ          endif_32
+	VMOVUPS      X3, 32(SI)(DI*8)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+2, DI
 
-endif_35:
+endif_32:
 	TESTQ  $+1, 16(SP)
-	JEQ    endif_36
-	VMOVSD X5, 32(SI)(DI*8)
+	JEQ    endif_33
+	VMOVSD X3, 32(SI)(DI*8)
+
+endif_33:
+endif_31:
+endif_30:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  136(AX), DI
+	ADDQ   128(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  144(AX), R8
+	ADDQ   R8, DI
+	MOVQ   BX, R8
+	CMPQ   R8, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	MOVQ       DX, R9
+	ADDQ       168(AX), R9
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
+	VPMOVZXBQ  (DI)(DX*1), Y6
+	LEAQ       4(DI)(DX*1), R9
+	VXORPS     X7, X7, X7
+	TESTQ      $+1, 16(SP)
+	JEQ        endif_34
+	MOVQ       16(SP), R10
+	ANDQ       $-2, R10
+	VPINSRB    $0x00, (R9)(R10*1), X7, X7
+
+endif_34:
+	TESTQ   $+2, 16(SP)
+	JEQ     endif_35
+	VPSLLDQ $0x02, X7, X7
+	VPINSRW $0x00, (R9), X7, X7
+
+endif_35:
+	TESTQ   $+4, 16(SP)
+	JEQ     endif_36
+	VPINSRD $0x00, (R9), X7, X7
 
 endif_36:
-endif_34:
-endif_33:
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
-	VCMPPD     $0x00, Y5, Y1, Y1
-	VCMPPD     $0x00, Y5, Y2, Y2
+	VPMOVZXBQ X7, Y7
+	VXORPS    X8, X8, X8
+	VPCMPEQQ  Y8, Y6, Y6
+	VPCMPEQQ  Y8, Y7, Y7
+	VMOVUPS   inf_fff0000000000000<>+0(SB), Y8
+	VMOVUPS   (SI)(DX*8), Y9
+	VBLENDVPS Y6, Y8, Y9, Y6
+	VBLENDVPS Y7, Y8, Y5, Y5
+	VMOVUPS   inf_fff0000000000000<>+0(SB), Y7
+	VCMPPD    $0x04, Y7, Y6, Y6
+	VCMPPD    $0x04, Y7, Y5, Y5
+	VORPS     Y3, Y6, Y3
+	VORPS     Y4, Y5, Y4
+	ADDQ      72(AX), SI
+	ADDQ      144(AX), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       alive_3
+
+alive_done_3:
+	VMOVUPS    one_3ff0000000000000<>+0(SB), Y5
+	VANDPS     Y5, Y3, Y3
+	VANDPS     Y5, Y4, Y4
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_12
@@ -4879,34 +6498,37 @@ endif_39:
 endif_40:
 endif_38:
 endif_37:
-	CMPQ  192(AX), $+1
-	JEQ   endif_41
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	MOVL  (CX), R9
-	IMULQ 136(AX), R9
-	ADDQ  128(AX), R9
-	MOVL  4(CX), R10
-	IMULQ 144(AX), R10
-	ADDQ  R10, R9
-	CMPQ  BX, $+0
-	JEQ   gradients_done_3
+	VMOVUPS zero_0000000000000000<>+0(SB), Y5
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_41
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	MOVL    (CX), R9
+	IMULQ   136(AX), R9
+	ADDQ    128(AX), R9
+	MOVL    4(CX), R10
+	IMULQ   144(AX), R10
+	ADDQ    R10, R9
+	CMPQ    BX, $+0
+	JEQ     gradients_done_3
 
 gradients_3:
 	MOVQ        DX, R10
@@ -4970,8 +6592,8 @@ gradients_3:
 	VFMADD213PD Y9, Y5, Y11
 	VMULPD      Y6, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMULPD      Y3, Y5, Y5
-	VMULPD      Y4, Y6, Y6
+	VMULPD      Y1, Y5, Y5
+	VMULPD      Y2, Y6, Y6
 	VMOVUPS     24(SP), Y7
 	VMASKMOVPS  32(R8)(DX*8), Y7, Y7
 	VMOVUPS     (R8)(DX*8), Y8
@@ -5006,8 +6628,8 @@ endif_44:
 	VPCMPEQQ  Y9, Y8, Y8
 	VANDNPS   Y5, Y7, Y5
 	VANDNPS   Y6, Y8, Y6
-	VANDNPS   Y5, Y1, Y5
-	VANDNPS   Y6, Y2, Y6
+	VANDNPS   Y5, Y3, Y5
+	VANDNPS   Y6, Y4, Y6
 	VMOVUPS   Y5, (SI)(DX*8)
 	CMPQ      16(SP), $+4
 	JNE       else_14
@@ -5093,8 +6715,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -5116,17 +6736,10 @@ sums:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
-	VMOVUPS    (SI)(DX*8), Y5
-	VMOVUPS    32(SI)(DX*8), Y6
-	VMOVUPS    (DI)(DX*8), Y7
-	VADDPD     Y3, Y7, Y3
-	VMOVUPS    32(DI)(DX*8), Y7
-	VADDPD     Y4, Y7, Y4
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y7
-	VCMPPD     $0x04, Y7, Y5, Y5
-	VCMPPD     $0x04, Y7, Y6, Y6
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VMOVUPS    (DI)(DX*8), Y3
+	VADDPD     Y1, Y3, Y1
+	VMOVUPS    32(DI)(DX*8), Y3
+	VADDPD     Y2, Y3, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -5134,15 +6747,9 @@ sums:
 	JNE        sums
 
 sums_done:
-	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x04, Y5, Y1, Y1
-	VCMPPD  $0x04, Y5, Y2, Y2
-	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    176(AX), DI
+	MOVQ    184(AX), DI
 	LEAQ    (DI)(SI*8), SI
 	CMPQ    192(AX), $+2
 	JNE     else
@@ -5155,12 +6762,40 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*8)
 
 endif:
-	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done
+
+alive:
+	MOVQ    DX, R8
+	ADDQ    168(AX), R8
+	VMOVUPS inf_fff0000000000000<>+0(SB), Y5
+	VMOVUPS (SI)(DX*8), Y6
+	VCMPPD  $0x04, Y5, Y6, Y6
+	VMOVUPS 32(SI)(DX*8), Y7
+	VCMPPD  $0x04, Y5, Y7, Y5
+	VORPS   Y3, Y6, Y3
+	VORPS   Y4, Y5, Y4
+	ADDQ    72(AX), SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     alive
+
+alive_done:
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    184(AX), DI
+	MOVQ    176(AX), DI
 	LEAQ    (DI)(SI*8), SI
 	CMPQ    192(AX), $+2
 	JNE     else_2
@@ -5173,28 +6808,31 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*8)
 
 endif_2:
-	CMPQ  192(AX), $+1
-	JEQ   endif_3
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	CMPQ  BX, $+0
-	JEQ   gradients_done
+	VMOVUPS zero_0000000000000000<>+0(SB), Y5
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_3
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	CMPQ    BX, $+0
+	JEQ     gradients_done
 
 gradients:
 	MOVQ        DX, R9
@@ -5256,16 +6894,16 @@ gradients:
 	VFMADD213PD Y9, Y5, Y11
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMULPD      Y3, Y5, Y5
-	VMULPD      Y4, Y6, Y6
+	VMULPD      Y1, Y5, Y5
+	VMULPD      Y2, Y6, Y6
 	VMOVUPS     (R8)(DX*8), Y7
 	VSUBPD      Y5, Y7, Y5
 	VMOVUPS     32(R8)(DX*8), Y7
 	VSUBPD      Y6, Y7, Y6
 	VMULPD      Y0, Y5, Y5
 	VMULPD      Y0, Y6, Y6
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y2, Y6
+	VANDNPS     Y5, Y3, Y5
+	VANDNPS     Y6, Y4, Y6
 	VMOVUPS     Y5, (SI)(DX*8)
 	VMOVUPS     Y6, 32(SI)(DX*8)
 	ADDQ        48(AX), SI
@@ -5292,7 +6930,6 @@ strips_done:
 else_4:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -5314,16 +6951,9 @@ sums_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*8), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*8), Y4, Y4
-	VADDPD     Y2, Y4, Y2
-	VMOVUPS    24(SP), Y4
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
-	VBLENDVPS  Y4, Y3, Y5, Y3
-	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*8), Y2, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -5331,17 +6961,15 @@ sums_2:
 	JNE        sums_2
 
 sums_done_2:
-	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y1, Y1
-	VANDPS     one_3ff0000000000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_5
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*8), Y3, Y3
-	VMOVAPS    Y3, Y1
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (SI)(DX*8), Y2, Y2
+	VMOVAPS    Y2, Y1
 	JMP        endif_6
 
 else_5:
@@ -5351,26 +6979,53 @@ else_5:
 	JMP     endif_7
 
 else_6:
-	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y2
 	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X3, (SI)(DI*8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X2, (SI)(DI*8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+2, DI
 
 endif_8:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_9
-	VMOVSD X3, (SI)(DI*8)
+	VMOVSD X2, (SI)(DI*8)
 
 endif_9:
 endif_7:
 endif_6:
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	MOVQ       DX, R8
+	ADDQ       168(AX), R8
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*8), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
+	VBLENDVPS  Y4, Y3, Y5, Y3
+	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_2
+
+alive_done_2:
+	VANDPS     one_3ff0000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_7
@@ -5402,28 +7057,29 @@ endif_12:
 endif_13:
 endif_11:
 endif_10:
-	CMPQ  192(AX), $+1
-	JEQ   endif_14
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	CMPQ  BX, $+0
-	JEQ   gradients_done_2
+	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_14
+	MOVL   (CX), SI
+	IMULQ  40(AX), SI
+	ADDQ   32(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  48(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  64(AX), DI
+	ADDQ   56(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  72(AX), R8
+	ADDQ   R8, DI
+	MOVL   (CX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
+	MOVL   4(CX), R9
+	IMULQ  96(AX), R9
+	ADDQ   R9, R8
+	CMPQ   BX, $+0
+	JEQ    gradients_done_2
 
 gradients_2:
 	MOVQ        DX, R9
@@ -5452,12 +7108,12 @@ gradients_2:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMULPD      Y2, Y3, Y3
+	VMULPD      Y1, Y3, Y3
 	VMOVUPS     24(SP), Y4
 	VMASKMOVPS  (R8)(DX*8), Y4, Y4
 	VSUBPD      Y3, Y4, Y3
 	VMULPD      Y0, Y3, Y3
-	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y3, Y2, Y3
 	CMPQ        16(SP), $+4
 	JNE         else_9
 	VMOVUPS     Y3, (SI)(DX*8)
@@ -5494,8 +7150,6 @@ else_3:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -5517,22 +7171,11 @@ sums_3:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
-	VMOVUPS    (SI)(DX*8), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*8), Y7, Y7
-	VMOVUPS    (DI)(DX*8), Y8
-	VADDPD     Y3, Y8, Y3
-	VADDPD     Y4, Y7, Y4
-	VMOVUPS    24(SP), Y7
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y8
-	VBLENDVPS  Y7, Y5, Y8, Y5
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y7
-	VCMPPD     $0x04, Y7, Y6, Y6
-	VCMPPD     $0x04, Y7, Y5, Y5
-	VORPS      Y1, Y6, Y1
-	VORPS      Y2, Y5, Y2
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*8), Y3, Y3
+	VMOVUPS    (DI)(DX*8), Y4
+	VADDPD     Y1, Y4, Y1
+	VADDPD     Y2, Y3, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -5540,22 +7183,16 @@ sums_3:
 	JNE        sums_3
 
 sums_done_3:
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
-	VCMPPD     $0x04, Y5, Y1, Y1
-	VCMPPD     $0x04, Y5, Y2, Y2
-	VMOVUPS    one_3ff0000000000000<>+0(SB), Y5
-	VANDPS     Y5, Y1, Y1
-	VANDPS     Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_10
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(SI)(DX*8), Y3, Y3
 	VMOVUPS    (SI)(DX*8), Y1
-	VMOVAPS    Y5, Y2
+	VMOVAPS    Y3, Y2
 	JMP        endif_18
 
 else_10:
@@ -5566,28 +7203,60 @@ else_10:
 	JMP     endif_19
 
 else_11:
-	VMOVAPS      Y2, Y5
+	VMOVAPS      Y2, Y3
 	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_20
-	VMOVUPS      X5, 32(SI)(DI*8)
-	VEXTRACTF128 $0x01, Y5, X5
+	VMOVUPS      X3, 32(SI)(DI*8)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+2, DI
 
 endif_20:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_21
-	VMOVSD X5, 32(SI)(DI*8)
+	VMOVSD X3, 32(SI)(DI*8)
 
 endif_21:
 endif_19:
 endif_18:
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
-	VCMPPD     $0x00, Y5, Y1, Y1
-	VCMPPD     $0x00, Y5, Y2, Y2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	MOVQ       DX, R8
+	ADDQ       168(AX), R8
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
+	VMOVUPS    24(SP), Y6
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y7
+	VBLENDVPS  Y6, Y5, Y7, Y5
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y6
+	VMOVUPS    (SI)(DX*8), Y7
+	VCMPPD     $0x04, Y6, Y7, Y7
+	VCMPPD     $0x04, Y6, Y5, Y5
+	VORPS      Y3, Y7, Y3
+	VORPS      Y4, Y5, Y4
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_3
+
+alive_done_3:
+	VMOVUPS    one_3ff0000000000000<>+0(SB), Y5
+	VANDPS     Y5, Y3, Y3
+	VANDPS     Y5, Y4, Y4
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_12
@@ -5621,28 +7290,31 @@ endif_24:
 endif_25:
 endif_23:
 endif_22:
-	CMPQ  192(AX), $+1
-	JEQ   endif_26
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	CMPQ  BX, $+0
-	JEQ   gradients_done_3
+	VMOVUPS zero_0000000000000000<>+0(SB), Y5
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_26
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	CMPQ    BX, $+0
+	JEQ     gradients_done_3
 
 gradients_3:
 	MOVQ        DX, R9
@@ -5706,8 +7378,8 @@ gradients_3:
 	VFMADD213PD Y9, Y5, Y11
 	VMULPD      Y6, Y10, Y5
 	VMULPD      Y8, Y11, Y6
-	VMULPD      Y3, Y5, Y5
-	VMULPD      Y4, Y6, Y6
+	VMULPD      Y1, Y5, Y5
+	VMULPD      Y2, Y6, Y6
 	VMOVUPS     24(SP), Y7
 	VMASKMOVPS  32(R8)(DX*8), Y7, Y7
 	VMOVUPS     (R8)(DX*8), Y8
@@ -5715,8 +7387,8 @@ gradients_3:
 	VSUBPD      Y6, Y7, Y6
 	VMULPD      Y0, Y5, Y5
 	VMULPD      Y0, Y6, Y6
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y2, Y6
+	VANDNPS     Y5, Y3, Y5
+	VANDNPS     Y6, Y4, Y6
 	VMOVUPS     Y5, (SI)(DX*8)
 	CMPQ        16(SP), $+4
 	JNE         else_14
@@ -5801,8 +7473,6 @@ strips:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -5824,14 +7494,12 @@ sums:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
-	VMOVUPS    (SI)(DX*8), Y5
-	VMOVUPS    32(SI)(DX*8), Y6
-	VMULPD     (DI)(DX*8), Y5, Y7
-	VMULPD     32(DI)(DX*8), Y6, Y8
-	VADDPD     Y3, Y7, Y3
-	VADDPD     Y4, Y8, Y4
-	VORPS      Y1, Y5, Y1
-	VORPS      Y2, Y6, Y2
+	VMOVUPS    (DI)(DX*8), Y3
+	VMULPD     (SI)(DX*8), Y3, Y3
+	VMOVUPS    32(DI)(DX*8), Y4
+	VMULPD     32(SI)(DX*8), Y4, Y4
+	VADDPD     Y1, Y3, Y1
+	VADDPD     Y2, Y4, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -5839,15 +7507,9 @@ sums:
 	JNE        sums
 
 sums_done:
-	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x04, Y5, Y1, Y1
-	VCMPPD  $0x04, Y5, Y2, Y2
-	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    176(AX), DI
+	MOVQ    184(AX), DI
 	LEAQ    (DI)(SI*8), SI
 	CMPQ    192(AX), $+2
 	JNE     else
@@ -5860,12 +7522,40 @@ else:
 	VMOVUPS Y2, 32(SI)(DX*8)
 
 endif:
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done
+
+alive:
+	MOVQ    DX, R8
+	ADDQ    168(AX), R8
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
-	VCMPPD  $0x00, Y5, Y1, Y1
-	VCMPPD  $0x00, Y5, Y2, Y2
+	VMOVUPS (SI)(DX*8), Y6
+	VCMPPD  $0x04, Y5, Y6, Y6
+	VMOVUPS 32(SI)(DX*8), Y7
+	VCMPPD  $0x04, Y5, Y7, Y5
+	VORPS   Y3, Y6, Y3
+	VORPS   Y4, Y5, Y4
+	ADDQ    72(AX), SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
+	JNE     alive
+
+alive_done:
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y5
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
 	MOVL    (CX), SI
 	IMULQ   24(AX), SI
-	MOVQ    184(AX), DI
+	MOVQ    176(AX), DI
 	LEAQ    (DI)(SI*8), SI
 	CMPQ    192(AX), $+2
 	JNE     else_2
@@ -5878,43 +7568,46 @@ else_2:
 	VMOVUPS Y4, 32(SI)(DX*8)
 
 endif_2:
-	CMPQ  192(AX), $+1
-	JEQ   endif_3
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	CMPQ  BX, $+0
-	JEQ   gradients_done
+	VMOVUPS zero_0000000000000000<>+0(SB), Y5
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_3
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	CMPQ    BX, $+0
+	JEQ     gradients_done
 
 gradients:
 	MOVQ       DX, R9
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	VMOVUPS    (R8)(DX*8), Y5
-	VSUBPD     Y3, Y5, Y5
+	VSUBPD     Y1, Y5, Y5
 	VMOVUPS    32(R8)(DX*8), Y6
-	VSUBPD     Y4, Y6, Y6
+	VSUBPD     Y2, Y6, Y6
 	VMULPD     (DI)(DX*8), Y5, Y5
 	VMULPD     32(DI)(DX*8), Y6, Y6
 	VMULPD     Y0, Y5, Y5
 	VMULPD     Y0, Y6, Y6
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y2, Y6
+	VANDNPS    Y5, Y3, Y5
+	VANDNPS    Y6, Y4, Y6
 	VMOVUPS    Y5, (SI)(DX*8)
 	VMOVUPS    Y6, 32(SI)(DX*8)
 	ADDQ       48(AX), SI
@@ -5941,7 +7634,6 @@ strips_done:
 else_4:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -5963,13 +7655,12 @@ sums_2:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (DI)(DX*8), Y2, Y2
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (SI)(DX*8), Y3, Y3
-	VMOVUPS    24(SP), Y4
-	VMASKMOVPS (DI)(DX*8), Y4, Y4
-	VMULPD     Y4, Y3, Y4
-	VADDPD     Y2, Y4, Y2
-	VORPS      Y1, Y3, Y1
+	VMULPD     Y2, Y3, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -5977,17 +7668,15 @@ sums_2:
 	JNE        sums_2
 
 sums_done_2:
-	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y1, Y1
-	VANDPS     one_3ff0000000000000<>+0(SB), Y1, Y1
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_5
-	VMOVUPS    24(SP), Y3
-	VMASKMOVPS (SI)(DX*8), Y3, Y3
-	VMOVAPS    Y3, Y1
+	VMOVUPS    24(SP), Y2
+	VMASKMOVPS (SI)(DX*8), Y2, Y2
+	VMOVAPS    Y2, Y1
 	JMP        endif_6
 
 else_5:
@@ -5997,26 +7686,53 @@ else_5:
 	JMP     endif_7
 
 else_6:
-	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y2
 	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_8
-	VMOVUPS      X3, (SI)(DI*8)
-	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X2, (SI)(DI*8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+2, DI
 
 endif_8:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_9
-	VMOVSD X3, (SI)(DI*8)
+	VMOVSD X2, (SI)(DI*8)
 
 endif_9:
 endif_7:
 endif_6:
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+	VXORPS X2, X2, X2
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_2
+
+alive_2:
+	MOVQ       DX, R8
+	ADDQ       168(AX), R8
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS (SI)(DX*8), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VBLENDVPS  Y4, Y3, Y5, Y3
+	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_2
+
+alive_done_2:
+	VANDPS     one_3ff0000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_7
@@ -6048,28 +7764,29 @@ endif_12:
 endif_13:
 endif_11:
 endif_10:
-	CMPQ  192(AX), $+1
-	JEQ   endif_14
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	CMPQ  BX, $+0
-	JEQ   gradients_done_2
+	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_14
+	MOVL   (CX), SI
+	IMULQ  40(AX), SI
+	ADDQ   32(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  48(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  64(AX), DI
+	ADDQ   56(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  72(AX), R8
+	ADDQ   R8, DI
+	MOVL   (CX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
+	MOVL   4(CX), R9
+	IMULQ  96(AX), R9
+	ADDQ   R9, R8
+	CMPQ   BX, $+0
+	JEQ    gradients_done_2
 
 gradients_2:
 	MOVQ       DX, R9
@@ -6077,12 +7794,12 @@ gradients_2:
 	PREFETCHT0 (SI)(R9*8)
 	VMOVUPS    24(SP), Y3
 	VMASKMOVPS (R8)(DX*8), Y3, Y3
-	VSUBPD     Y2, Y3, Y3
+	VSUBPD     Y1, Y3, Y3
 	VMOVUPS    24(SP), Y4
 	VMASKMOVPS (DI)(DX*8), Y4, Y4
 	VMULPD     Y4, Y3, Y3
 	VMULPD     Y0, Y3, Y3
-	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y3, Y2, Y3
 	CMPQ       16(SP), $+4
 	JNE        else_9
 	VMOVUPS    Y3, (SI)(DX*8)
@@ -6119,8 +7836,6 @@ else_3:
 	MOVL   8(CX), BX
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
 	MOVL   (CX), SI
 	IMULQ  64(AX), SI
 	ADDQ   56(AX), SI
@@ -6142,17 +7857,15 @@ sums_3:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
-	VMOVUPS    (SI)(DX*8), Y6
-	VMOVUPS    24(SP), Y7
-	VMASKMOVPS 32(DI)(DX*8), Y7, Y7
-	VMULPD     (DI)(DX*8), Y6, Y8
-	VMULPD     Y7, Y5, Y7
-	VADDPD     Y3, Y8, Y3
-	VADDPD     Y4, Y7, Y4
-	VORPS      Y1, Y6, Y1
-	VORPS      Y2, Y5, Y2
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(DI)(DX*8), Y3, Y3
+	VMOVUPS    24(SP), Y4
+	VMASKMOVPS 32(SI)(DX*8), Y4, Y4
+	VMOVUPS    (DI)(DX*8), Y5
+	VMULPD     (SI)(DX*8), Y5, Y5
+	VMULPD     Y4, Y3, Y3
+	VADDPD     Y1, Y5, Y1
+	VADDPD     Y2, Y3, Y2
 	ADDQ       72(AX), SI
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
@@ -6160,22 +7873,16 @@ sums_3:
 	JNE        sums_3
 
 sums_done_3:
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
-	VCMPPD     $0x04, Y5, Y1, Y1
-	VCMPPD     $0x04, Y5, Y2, Y2
-	VMOVUPS    one_3ff0000000000000<>+0(SB), Y5
-	VANDPS     Y5, Y1, Y1
-	VANDPS     Y5, Y2, Y2
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       176(AX), DI
+	MOVQ       184(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_10
-	VMOVUPS    24(SP), Y5
-	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
+	VMOVUPS    24(SP), Y3
+	VMASKMOVPS 32(SI)(DX*8), Y3, Y3
 	VMOVUPS    (SI)(DX*8), Y1
-	VMOVAPS    Y5, Y2
+	VMOVAPS    Y3, Y2
 	JMP        endif_18
 
 else_10:
@@ -6186,28 +7893,60 @@ else_10:
 	JMP     endif_19
 
 else_11:
-	VMOVAPS      Y2, Y5
+	VMOVAPS      Y2, Y3
 	MOVQ         DX, DI
 	TESTQ        $+2, 16(SP)
 	JEQ          endif_20
-	VMOVUPS      X5, 32(SI)(DI*8)
-	VEXTRACTF128 $0x01, Y5, X5
+	VMOVUPS      X3, 32(SI)(DI*8)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+2, DI
 
 endif_20:
 	TESTQ  $+1, 16(SP)
 	JEQ    endif_21
-	VMOVSD X5, 32(SI)(DI*8)
+	VMOVSD X3, 32(SI)(DI*8)
 
 endif_21:
 endif_19:
 endif_18:
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
-	VCMPPD     $0x00, Y5, Y1, Y1
-	VCMPPD     $0x00, Y5, Y2, Y2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVQ   BX, DI
+	CMPQ   DI, $+0
+	JEQ    alive_done_3
+
+alive_3:
+	MOVQ       DX, R8
+	ADDQ       168(AX), R8
+	VMOVUPS    24(SP), Y5
+	VMASKMOVPS 32(SI)(DX*8), Y5, Y5
+	VMOVUPS    24(SP), Y6
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y7
+	VBLENDVPS  Y6, Y5, Y7, Y5
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y6
+	VMOVUPS    (SI)(DX*8), Y7
+	VCMPPD     $0x04, Y6, Y7, Y7
+	VCMPPD     $0x04, Y6, Y5, Y5
+	VORPS      Y3, Y7, Y3
+	VORPS      Y4, Y5, Y4
+	ADDQ       72(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        alive_3
+
+alive_done_3:
+	VMOVUPS    one_3ff0000000000000<>+0(SB), Y5
+	VANDPS     Y5, Y3, Y3
+	VANDPS     Y5, Y4, Y4
 	MOVL       (CX), SI
 	IMULQ      24(AX), SI
-	MOVQ       184(AX), DI
+	MOVQ       176(AX), DI
 	LEAQ       (DI)(SI*8), SI
 	CMPQ       192(AX), $+2
 	JNE        else_12
@@ -6241,28 +7980,31 @@ endif_24:
 endif_25:
 endif_23:
 endif_22:
-	CMPQ  192(AX), $+1
-	JEQ   endif_26
-	MOVL  (CX), SI
-	IMULQ 40(AX), SI
-	ADDQ  32(AX), SI
-	MOVL  4(CX), DI
-	IMULQ 48(AX), DI
-	ADDQ  DI, SI
-	MOVL  (CX), DI
-	IMULQ 64(AX), DI
-	ADDQ  56(AX), DI
-	MOVL  4(CX), R8
-	IMULQ 72(AX), R8
-	ADDQ  R8, DI
-	MOVL  (CX), R8
-	IMULQ 88(AX), R8
-	ADDQ  80(AX), R8
-	MOVL  4(CX), R9
-	IMULQ 96(AX), R9
-	ADDQ  R9, R8
-	CMPQ  BX, $+0
-	JEQ   gradients_done_3
+	VMOVUPS zero_0000000000000000<>+0(SB), Y5
+	VCMPPD  $0x00, Y5, Y3, Y3
+	VCMPPD  $0x00, Y5, Y4, Y4
+	CMPQ    192(AX), $+1
+	JEQ     endif_26
+	MOVL    (CX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   48(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   72(AX), R8
+	ADDQ    R8, DI
+	MOVL    (CX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(CX), R9
+	IMULQ   96(AX), R9
+	ADDQ    R9, R8
+	CMPQ    BX, $+0
+	JEQ     gradients_done_3
 
 gradients_3:
 	MOVQ       DX, R9
@@ -6271,16 +8013,16 @@ gradients_3:
 	VMOVUPS    24(SP), Y5
 	VMASKMOVPS 32(R8)(DX*8), Y5, Y5
 	VMOVUPS    (R8)(DX*8), Y6
-	VSUBPD     Y3, Y6, Y6
-	VSUBPD     Y4, Y5, Y5
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y2, Y5, Y5
 	VMOVUPS    24(SP), Y7
 	VMASKMOVPS 32(DI)(DX*8), Y7, Y7
 	VMULPD     (DI)(DX*8), Y6, Y6
 	VMULPD     Y7, Y5, Y5
 	VMULPD     Y0, Y6, Y6
 	VMULPD     Y0, Y5, Y5
-	VANDNPS    Y6, Y1, Y6
-	VANDNPS    Y5, Y2, Y5
+	VANDNPS    Y6, Y3, Y6
+	VANDNPS    Y5, Y4, Y5
 	VMOVUPS    Y6, (SI)(DX*8)
 	CMPQ       16(SP), $+4
 	JNE        else_14
@@ -6362,66 +8104,42 @@ else_2:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*8)
 	PREFETCHT0 (SI)(R8*8)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMULPD     Y3, Y2, Y3
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (BX), Y1, Y3
+	VMULPD     Y2, Y3, Y2
 	LEAQ       (DI), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X4, X4
-	VPINSRW $0x00, (BX), X4, X4
+	VPSLLDQ $0x02, X3, X3
+	VPINSRW $0x00, (BX), X3, X3
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPINSRD $0x00, (BX), X4, X4
+	VPINSRD $0x00, (BX), X3, X3
 
 endif_5:
-	VPMOVZXBQ X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQQ  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	LEAQ      (DI), BX
-	VXORPS    X4, X4, X4
-	TESTQ     $+1, DX
-	JEQ       endif_6
-	MOVQ      DX, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X4, X4
+	VPMOVZXBQ  X3, Y3
+	VXORPS     X4, X4, X4
+	VPCMPEQQ   Y4, Y3, Y3
+	VANDNPS    Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPD     Y3, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y3
+	VADDPD     Y3, Y2, Y2
 
-endif_6:
-	TESTQ   $+2, DX
-	JEQ     endif_7
-	VPSLLDQ $0x02, X4, X4
-	VPINSRW $0x00, (BX), X4, X4
-
-endif_7:
-	TESTQ   $+4, DX
-	JEQ     endif_8
-	VPINSRD $0x00, (BX), X4, X4
-
-endif_8:
-	VPMOVZXBQ  X4, Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQQ   Y5, Y4, Y4
-	VANDNPS    Y2, Y4, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VSHUFPS    $0x4e, Y2, Y2, Y4
-	VORPS      Y4, Y2, Y2
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
-	VPERM2F128 $0x01, Y3, Y3, Y4
-	VADDPD     Y4, Y3, Y3
-	VSHUFPS    $0x4e, Y3, Y3, Y4
-	VADDPD     Y4, Y3, Y3
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPD     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_3
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -6444,62 +8162,177 @@ endif_8:
 	LEAQ       (R8)(R9*1), R8
 	MOVQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*8)
-	VMASKMOVPS (DI), Y1, Y4
-	VSUBPD     Y3, Y4, Y3
-	VMASKMOVPS (SI), Y1, Y1
-	VMULPD     Y1, Y3, Y1
-	VMULPD     Y0, Y1, Y1
+	VMASKMOVPS (DI), Y1, Y3
+	VSUBPD     Y2, Y3, Y3
+	VMASKMOVPS (SI), Y1, Y4
+	VMULPD     Y4, Y3, Y3
+	VMULPD     Y0, Y3, Y3
 	LEAQ       (R8), SI
-	VXORPS     X3, X3, X3
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, DX
-	JEQ        endif_9
+	JEQ        endif_7
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X3, X3
+	VPINSRB    $0x00, (SI)(DI*1), X4, X4
+
+endif_7:
+	TESTQ   $+2, DX
+	JEQ     endif_8
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (SI), X4, X4
+
+endif_8:
+	TESTQ   $+4, DX
+	JEQ     endif_9
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_9:
-	TESTQ   $+2, DX
-	JEQ     endif_10
-	VPSLLDQ $0x02, X3, X3
-	VPINSRW $0x00, (SI), X3, X3
-
-endif_10:
-	TESTQ   $+4, DX
-	JEQ     endif_11
-	VPINSRD $0x00, (SI), X3, X3
-
-endif_11:
-	VPMOVZXBQ X3, Y3
-	VXORPS    X4, X4, X4
-	VPCMPEQQ  Y4, Y3, Y3
-	VANDNPS   Y1, Y3, Y1
-	VANDNPS   Y1, Y2, Y1
+	VPMOVZXBQ X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQQ  Y5, Y4, Y4
+	VANDNPS   Y3, Y4, Y3
 	CMPQ      DX, $+4
-	JNE       else_3
-	VMOVUPS   Y1, (BX)
-	JMP       endif_12
+	JNE       else_4
+	VMOVUPS   Y3, (BX)
+	JMP       endif_10
 
-else_3:
+else_4:
 	MOVQ         $+0, SI
 	TESTQ        $+2, DX
-	JEQ          endif_13
+	JEQ          endif_11
+	VMOVUPS      X3, (BX)(SI*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+2, SI
+
+endif_11:
+	TESTQ  $+1, DX
+	JEQ    endif_12
+	VMOVSD X3, (BX)(SI*8)
+
+endif_12:
+endif_10:
+	JMP endif_6
+
+else_3:
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       (CX), SI
+	IMULQ      136(AX), SI
+	ADDQ       128(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*1), SI
+	VMASKMOVPS (BX), Y1, Y3
+	LEAQ       (SI), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, DX
+	JEQ        endif_13
+	MOVQ       DX, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+
+endif_13:
+	TESTQ   $+2, DX
+	JEQ     endif_14
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (BX), X4, X4
+
+endif_14:
+	TESTQ   $+4, DX
+	JEQ     endif_15
+	VPINSRD $0x00, (BX), X4, X4
+
+endif_15:
+	VPMOVZXBQ  X4, Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQQ   Y5, Y4, Y4
+	VBLENDVPS  Y4, zero_0000000000000000<>+0(SB), Y3, Y3
+	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VANDPS     one_3ff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
+	MOVL       (CX), BX
+	IMULQ      40(AX), BX
+	ADDQ       32(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       (CX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVL       (CX), R8
+	IMULQ      136(AX), R8
+	ADDQ       128(AX), R8
+	MOVL       4(CX), R9
+	LEAQ       (R8)(R9*1), R8
+	VMASKMOVPS (DI), Y1, Y4
+	VSUBPD     Y2, Y4, Y2
+	VMASKMOVPS (SI), Y1, Y1
+	VMULPD     Y1, Y2, Y1
+	VMULPD     Y0, Y1, Y1
+	LEAQ       (R8), SI
+	VXORPS     X2, X2, X2
+	TESTQ      $+1, DX
+	JEQ        endif_16
+	MOVQ       DX, DI
+	ANDQ       $-2, DI
+	VPINSRB    $0x00, (SI)(DI*1), X2, X2
+
+endif_16:
+	TESTQ   $+2, DX
+	JEQ     endif_17
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (SI), X2, X2
+
+endif_17:
+	TESTQ   $+4, DX
+	JEQ     endif_18
+	VPINSRD $0x00, (SI), X2, X2
+
+endif_18:
+	VPMOVZXBQ X2, Y2
+	VXORPS    X4, X4, X4
+	VPCMPEQQ  Y4, Y2, Y2
+	VANDNPS   Y1, Y2, Y1
+	VANDNPS   Y1, Y3, Y1
+	CMPQ      DX, $+4
+	JNE       else_5
+	VMOVUPS   Y1, (BX)
+	JMP       endif_19
+
+else_5:
+	MOVQ         $+0, SI
+	TESTQ        $+2, DX
+	JEQ          endif_20
 	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, SI
 
-endif_13:
+endif_20:
 	TESTQ  $+1, DX
-	JEQ    endif_14
+	JEQ    endif_21
 	VMOVSD X1, (BX)(SI*8)
 
-endif_14:
-endif_12:
+endif_21:
+endif_19:
+endif_6:
 endif_2:
 	JMP endif
 
 else:
 	CMPQ       DX, $+8
-	JGT        else_4
+	JGT        else_6
 	MOVQ       DX, BX
 	ADDQ       $-4, BX
 	LEAQ       ones_then_zeros<>+32(SB), SI
@@ -6525,76 +8358,48 @@ else:
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMOVUPS    (SI), Y3
-	VMASKMOVPS 32(DI), Y1, Y4
-	VMULPD     (DI), Y3, Y5
-	VMULPD     Y4, Y2, Y4
-	VPMOVZXBQ  (R8), Y6
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMASKMOVPS 32(SI), Y1, Y3
+	VMOVUPS    (DI), Y4
+	VMULPD     (SI), Y4, Y4
+	VMULPD     Y3, Y2, Y2
+	VPMOVZXBQ  (R8), Y3
 	LEAQ       4(R8), SI
-	VXORPS     X7, X7, X7
+	VXORPS     X5, X5, X5
 	TESTQ      $+1, BX
-	JEQ        endif_16
+	JEQ        endif_23
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X7, X7
+	VPINSRB    $0x00, (SI)(DI*1), X5, X5
 
-endif_16:
+endif_23:
 	TESTQ   $+2, BX
-	JEQ     endif_17
-	VPSLLDQ $0x02, X7, X7
-	VPINSRW $0x00, (SI), X7, X7
+	JEQ     endif_24
+	VPSLLDQ $0x02, X5, X5
+	VPINSRW $0x00, (SI), X5, X5
 
-endif_17:
+endif_24:
 	TESTQ   $+4, BX
-	JEQ     endif_18
-	VPINSRD $0x00, (SI), X7, X7
+	JEQ     endif_25
+	VPINSRD $0x00, (SI), X5, X5
 
-endif_18:
-	VPMOVZXBQ X7, Y7
-	VXORPS    X8, X8, X8
-	VPCMPEQQ  Y8, Y6, Y6
-	VPCMPEQQ  Y8, Y7, Y7
-	VANDNPS   Y5, Y6, Y5
-	VANDNPS   Y4, Y7, Y4
-	VADDPD    Y4, Y5, Y4
-	VPMOVZXBQ (R8), Y5
-	LEAQ      4(R8), SI
-	VXORPS    X6, X6, X6
-	TESTQ     $+1, BX
-	JEQ       endif_19
-	MOVQ      BX, DI
-	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X6, X6
-
-endif_19:
-	TESTQ   $+2, BX
-	JEQ     endif_20
-	VPSLLDQ $0x02, X6, X6
-	VPINSRW $0x00, (SI), X6, X6
-
-endif_20:
-	TESTQ   $+4, BX
-	JEQ     endif_21
-	VPINSRD $0x00, (SI), X6, X6
-
-endif_21:
-	VPMOVZXBQ  X6, Y6
-	VXORPS     X7, X7, X7
-	VPCMPEQQ   Y7, Y5, Y5
-	VPCMPEQQ   Y7, Y6, Y6
-	VANDNPS    Y3, Y5, Y3
-	VANDNPS    Y2, Y6, Y2
-	VORPS      Y2, Y3, Y2
+endif_25:
+	VPMOVZXBQ  X5, Y5
+	VXORPS     X6, X6, X6
+	VPCMPEQQ   Y6, Y3, Y3
+	VPCMPEQQ   Y6, Y5, Y5
+	VANDNPS    Y4, Y3, Y3
+	VANDNPS    Y2, Y5, Y2
+	VADDPD     Y2, Y3, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VORPS      Y3, Y2, Y2
+	VADDPD     Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VORPS      Y3, Y2, Y2
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
-	VPERM2F128 $0x01, Y4, Y4, Y3
-	VADDPD     Y3, Y4, Y3
-	VSHUFPS    $0x4e, Y3, Y3, Y4
-	VADDPD     Y4, Y3, Y3
+	VADDPD     Y3, Y2, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPD     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_7
 	MOVL       (CX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -6617,70 +8422,200 @@ endif_21:
 	LEAQ       (R9)(R10*1), R9
 	MOVQ       168(AX), R10
 	PREFETCHT0 (SI)(R10*8)
+	VMASKMOVPS 32(R8), Y1, Y3
+	VMOVUPS    (R8), Y4
+	VSUBPD     Y2, Y4, Y4
+	VSUBPD     Y2, Y3, Y3
+	VMASKMOVPS 32(DI), Y1, Y5
+	VMULPD     (DI), Y4, Y4
+	VMULPD     Y5, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y3, Y3
+	VPMOVZXBQ  (R9), Y5
+	LEAQ       4(R9), DI
+	VXORPS     X6, X6, X6
+	TESTQ      $+1, BX
+	JEQ        endif_27
+	MOVQ       BX, R8
+	ANDQ       $-2, R8
+	VPINSRB    $0x00, (DI)(R8*1), X6, X6
+
+endif_27:
+	TESTQ   $+2, BX
+	JEQ     endif_28
+	VPSLLDQ $0x02, X6, X6
+	VPINSRW $0x00, (DI), X6, X6
+
+endif_28:
+	TESTQ   $+4, BX
+	JEQ     endif_29
+	VPINSRD $0x00, (DI), X6, X6
+
+endif_29:
+	VPMOVZXBQ X6, Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQQ  Y7, Y5, Y5
+	VPCMPEQQ  Y7, Y6, Y6
+	VANDNPS   Y4, Y5, Y4
+	VANDNPS   Y3, Y6, Y3
+	VMOVUPS   Y4, (SI)
+	CMPQ      BX, $+4
+	JNE       else_8
+	VMOVUPS   Y3, 32(SI)
+	JMP       endif_30
+
+else_8:
+	MOVQ         $+0, DI
+	TESTQ        $+2, BX
+	JEQ          endif_31
+	VMOVUPS      X3, 32(SI)(DI*8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+2, DI
+
+endif_31:
+	TESTQ  $+1, BX
+	JEQ    endif_32
+	VMOVSD X3, 32(SI)(DI*8)
+
+endif_32:
+endif_30:
+	JMP endif_26
+
+else_7:
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       (CX), DI
+	IMULQ      136(AX), DI
+	ADDQ       128(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*1), DI
+	VMASKMOVPS 32(SI), Y1, Y3
+	VPMOVZXBQ  (DI), Y4
+	LEAQ       4(DI), DI
+	VXORPS     X5, X5, X5
+	TESTQ      $+1, BX
+	JEQ        endif_33
+	MOVQ       BX, R8
+	ANDQ       $-2, R8
+	VPINSRB    $0x00, (DI)(R8*1), X5, X5
+
+endif_33:
+	TESTQ   $+2, BX
+	JEQ     endif_34
+	VPSLLDQ $0x02, X5, X5
+	VPINSRW $0x00, (DI), X5, X5
+
+endif_34:
+	TESTQ   $+4, BX
+	JEQ     endif_35
+	VPINSRD $0x00, (DI), X5, X5
+
+endif_35:
+	VPMOVZXBQ  X5, Y5
+	VXORPS     X6, X6, X6
+	VPCMPEQQ   Y6, Y4, Y4
+	VPCMPEQQ   Y6, Y5, Y5
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y6
+	VMOVUPS    (SI), Y7
+	VBLENDVPS  Y4, Y6, Y7, Y4
+	VBLENDVPS  Y5, Y6, Y3, Y3
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VCMPPD     $0x04, Y5, Y4, Y4
+	VCMPPD     $0x04, Y5, Y3, Y3
+	VORPS      Y3, Y4, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VSHUFPS    $0x4e, Y3, Y3, Y4
+	VORPS      Y4, Y3, Y3
+	VANDPS     one_3ff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
+	MOVL       (CX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       (CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVL       (CX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(CX), R9
+	LEAQ       (R8)(R9*8), R8
+	MOVL       (CX), R9
+	IMULQ      136(AX), R9
+	ADDQ       128(AX), R9
+	MOVL       4(CX), R10
+	LEAQ       (R9)(R10*1), R9
 	VMASKMOVPS 32(R8), Y1, Y4
 	VMOVUPS    (R8), Y5
-	VSUBPD     Y3, Y5, Y5
-	VSUBPD     Y3, Y4, Y3
+	VSUBPD     Y2, Y5, Y5
+	VSUBPD     Y2, Y4, Y2
 	VMASKMOVPS 32(DI), Y1, Y1
 	VMULPD     (DI), Y5, Y4
-	VMULPD     Y1, Y3, Y1
-	VMULPD     Y0, Y4, Y3
+	VMULPD     Y1, Y2, Y1
+	VMULPD     Y0, Y4, Y2
 	VMULPD     Y0, Y1, Y1
 	VPMOVZXBQ  (R9), Y4
 	LEAQ       4(R9), DI
 	VXORPS     X5, X5, X5
 	TESTQ      $+1, BX
-	JEQ        endif_22
+	JEQ        endif_36
 	MOVQ       BX, R8
 	ANDQ       $-2, R8
 	VPINSRB    $0x00, (DI)(R8*1), X5, X5
 
-endif_22:
+endif_36:
 	TESTQ   $+2, BX
-	JEQ     endif_23
+	JEQ     endif_37
 	VPSLLDQ $0x02, X5, X5
 	VPINSRW $0x00, (DI), X5, X5
 
-endif_23:
+endif_37:
 	TESTQ   $+4, BX
-	JEQ     endif_24
+	JEQ     endif_38
 	VPINSRD $0x00, (DI), X5, X5
 
-endif_24:
+endif_38:
 	VPMOVZXBQ X5, Y5
 	VXORPS    X6, X6, X6
 	VPCMPEQQ  Y6, Y4, Y4
 	VPCMPEQQ  Y6, Y5, Y5
-	VANDNPS   Y3, Y4, Y3
+	VANDNPS   Y2, Y4, Y2
 	VANDNPS   Y1, Y5, Y1
-	VANDNPS   Y3, Y2, Y3
-	VANDNPS   Y1, Y2, Y1
-	VMOVUPS   Y3, (SI)
+	VANDNPS   Y2, Y3, Y2
+	VANDNPS   Y1, Y3, Y1
+	VMOVUPS   Y2, (SI)
 	CMPQ      BX, $+4
-	JNE       else_5
+	JNE       else_9
 	VMOVUPS   Y1, 32(SI)
-	JMP       endif_25
+	JMP       endif_39
 
-else_5:
+else_9:
 	MOVQ         $+0, DI
 	TESTQ        $+2, BX
-	JEQ          endif_26
+	JEQ          endif_40
 	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, DI
 
-endif_26:
+endif_40:
 	TESTQ  $+1, BX
-	JEQ    endif_27
+	JEQ    endif_41
 	VMOVSD X1, 32(SI)(DI*8)
 
-endif_27:
-endif_25:
-	JMP endif_15
+endif_41:
+endif_39:
+endif_26:
+	JMP endif_22
 
-else_4:
+else_6:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -6697,8 +8632,8 @@ else_4:
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
 	MOVQ    $+0, R8
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R9
 	ADDQ    $-16, R9
 	CMPQ    R8, R9
@@ -6711,63 +8646,46 @@ sums:
 	PREFETCHT0 64(BX)(R10*8)
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 64(SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VMOVUPS    32(BX)(R8*8), Y4
-	VMOVUPS    64(BX)(R8*8), Y5
-	VMOVUPS    96(BX)(R8*8), Y6
-	VMULPD     (SI)(R8*8), Y3, Y7
-	VMULPD     32(SI)(R8*8), Y4, Y8
-	VMULPD     64(SI)(R8*8), Y5, Y9
-	VMULPD     96(SI)(R8*8), Y6, Y10
-	VPMOVZXBQ  (DI)(R8*1), Y11
-	VPMOVZXBQ  4(DI)(R8*1), Y12
-	VPMOVZXBQ  8(DI)(R8*1), Y13
-	VPMOVZXBQ  12(DI)(R8*1), Y14
-	VXORPS     X15, X15, X15
-	VPCMPEQQ   Y15, Y11, Y11
-	VPCMPEQQ   Y15, Y12, Y12
-	VPCMPEQQ   Y15, Y13, Y13
-	VPCMPEQQ   Y15, Y14, Y14
-	VANDNPS    Y7, Y11, Y7
-	VANDNPS    Y8, Y12, Y8
-	VANDNPS    Y9, Y13, Y9
-	VANDNPS    Y10, Y14, Y10
-	VADDPD     Y9, Y7, Y7
-	VADDPD     Y10, Y8, Y8
-	VADDPD     Y8, Y7, Y7
-	VADDPD     Y2, Y7, Y2
-	VPMOVZXBQ  (DI)(R8*1), Y7
-	VPMOVZXBQ  4(DI)(R8*1), Y8
-	VPMOVZXBQ  8(DI)(R8*1), Y9
-	VPMOVZXBQ  12(DI)(R8*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQQ   Y11, Y7, Y7
-	VPCMPEQQ   Y11, Y8, Y8
-	VPCMPEQQ   Y11, Y9, Y9
-	VPCMPEQQ   Y11, Y10, Y10
+	VMOVUPS    (SI)(R8*8), Y2
+	VMULPD     (BX)(R8*8), Y2, Y2
+	VMOVUPS    32(SI)(R8*8), Y3
+	VMULPD     32(BX)(R8*8), Y3, Y3
+	VMOVUPS    64(SI)(R8*8), Y4
+	VMULPD     64(BX)(R8*8), Y4, Y4
+	VMOVUPS    96(SI)(R8*8), Y5
+	VMULPD     96(BX)(R8*8), Y5, Y5
+	VPMOVZXBQ  (DI)(R8*1), Y6
+	VPMOVZXBQ  4(DI)(R8*1), Y7
+	VPMOVZXBQ  8(DI)(R8*1), Y8
+	VPMOVZXBQ  12(DI)(R8*1), Y9
+	VXORPS     X10, X10, X10
+	VPCMPEQQ   Y10, Y6, Y6
+	VPCMPEQQ   Y10, Y7, Y7
+	VPCMPEQQ   Y10, Y8, Y8
+	VPCMPEQQ   Y10, Y9, Y9
+	VANDNPS    Y2, Y6, Y2
 	VANDNPS    Y3, Y7, Y3
 	VANDNPS    Y4, Y8, Y4
 	VANDNPS    Y5, Y9, Y5
-	VANDNPS    Y6, Y10, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VADDPD     Y4, Y2, Y2
+	VADDPD     Y5, Y3, Y3
+	VADDPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+16, R8
 	TESTQ      $+496, R8
-	JNE        endif_28
-	VADDPD     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	JNE        endif_42
+	VADDPD     8(SP), Y1, Y2
+	VMOVUPS    Y2, 8(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
-endif_28:
+endif_42:
 	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPD  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPD  Y1, Y2, Y1
 	MOVQ    DX, R9
 	ADDQ    $-4, R9
 	CMPQ    R8, R9
@@ -6778,100 +8696,300 @@ sums_rest:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*8)
 	PREFETCHT0 (SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VMULPD     (SI)(R8*8), Y3, Y4
-	VPMOVZXBQ  (DI)(R8*1), Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQQ   Y6, Y5, Y5
-	VANDNPS    Y4, Y5, Y4
-	VADDPD     Y2, Y4, Y2
-	VPMOVZXBQ  (DI)(R8*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQQ   Y5, Y4, Y4
-	VANDNPS    Y3, Y4, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(R8*8), Y2
+	VMULPD     (BX)(R8*8), Y2, Y2
+	VPMOVZXBQ  (DI)(R8*1), Y3
+	VXORPS     X4, X4, X4
+	VPCMPEQQ   Y4, Y3, Y3
+	VANDNPS    Y2, Y3, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+4, R8
 	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
 	CMPQ       R8, DX
-	JGE        endif_29
+	JGE        endif_43
 	MOVQ       DX, R9
 	SUBQ       R8, R9
 	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       R9, R11
 	SHLQ       $0x03, R11
 	SUBQ       R11, R10
-	VMOVUPS    (R10), Y3
+	VMOVUPS    (R10), Y2
 	MOVQ       R8, R10
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*8)
 	PREFETCHT0 (SI)(R10*8)
-	VMASKMOVPS (BX)(R8*8), Y3, Y4
-	VMASKMOVPS (SI)(R8*8), Y3, Y3
-	VMULPD     Y3, Y4, Y3
+	VMASKMOVPS (SI)(R8*8), Y2, Y3
+	VMASKMOVPS (BX)(R8*8), Y2, Y2
+	VMULPD     Y3, Y2, Y2
 	LEAQ       (DI)(R8*1), BX
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, R9
-	JEQ        endif_30
+	JEQ        endif_44
 	MOVQ       R9, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X5, X5
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
-endif_30:
+endif_44:
 	TESTQ   $+2, R9
-	JEQ     endif_31
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (BX), X5, X5
-
-endif_31:
-	TESTQ   $+4, R9
-	JEQ     endif_32
-	VPINSRD $0x00, (BX), X5, X5
-
-endif_32:
-	VPMOVZXBQ X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQQ  Y6, Y5, Y5
-	VANDNPS   Y3, Y5, Y3
-	VADDPD    Y2, Y3, Y2
-	LEAQ      (DI)(R8*1), BX
-	VXORPS    X3, X3, X3
-	TESTQ     $+1, R9
-	JEQ       endif_33
-	MOVQ      R9, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X3, X3
-
-endif_33:
-	TESTQ   $+2, R9
-	JEQ     endif_34
+	JEQ     endif_45
 	VPSLLDQ $0x02, X3, X3
 	VPINSRW $0x00, (BX), X3, X3
 
-endif_34:
+endif_45:
 	TESTQ   $+4, R9
-	JEQ     endif_35
+	JEQ     endif_46
 	VPINSRD $0x00, (BX), X3, X3
 
-endif_35:
+endif_46:
 	VPMOVZXBQ X3, Y3
-	VXORPS    X5, X5, X5
-	VPCMPEQQ  Y5, Y3, Y3
-	VANDNPS   Y4, Y3, Y3
-	VORPS     Y1, Y3, Y1
+	VXORPS    X4, X4, X4
+	VPCMPEQQ  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPD    Y1, Y2, Y1
 
-endif_29:
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+endif_43:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPD     Y2, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VADDPD     Y2, Y1, Y1
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPD  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_10
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVL    (CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(CX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVL    (CX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(CX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVL    (CX), R8
+	IMULQ   136(AX), R8
+	ADDQ    128(AX), R8
+	MOVL    4(CX), R9
+	LEAQ    (R8)(R9*1), R8
+	MOVQ    $+0, R9
+	MOVQ    DX, R10
+	ADDQ    $-16, R10
+	CMPQ    R9, R10
+	JGT     gradients_done
+
+gradients:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*8)
+	PREFETCHT0 64(BX)(R11*8)
+	VMOVUPS    (DI)(R9*8), Y2
+	VSUBPD     Y1, Y2, Y2
+	VMOVUPS    32(DI)(R9*8), Y3
+	VSUBPD     Y1, Y3, Y3
+	VMOVUPS    64(DI)(R9*8), Y4
+	VSUBPD     Y1, Y4, Y4
+	VMOVUPS    96(DI)(R9*8), Y5
+	VSUBPD     Y1, Y5, Y5
+	VMULPD     (SI)(R9*8), Y2, Y2
+	VMULPD     32(SI)(R9*8), Y3, Y3
+	VMULPD     64(SI)(R9*8), Y4, Y4
+	VMULPD     96(SI)(R9*8), Y5, Y5
+	VMULPD     Y0, Y2, Y2
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	VMULPD     Y0, Y5, Y5
+	VPMOVZXBQ  (R8)(R9*1), Y6
+	VPMOVZXBQ  4(R8)(R9*1), Y7
+	VPMOVZXBQ  8(R8)(R9*1), Y8
+	VPMOVZXBQ  12(R8)(R9*1), Y9
+	VXORPS     X10, X10, X10
+	VPCMPEQQ   Y10, Y6, Y6
+	VPCMPEQQ   Y10, Y7, Y7
+	VPCMPEQQ   Y10, Y8, Y8
+	VPCMPEQQ   Y10, Y9, Y9
+	VANDNPS    Y2, Y6, Y2
+	VANDNPS    Y3, Y7, Y3
+	VANDNPS    Y4, Y8, Y4
+	VANDNPS    Y5, Y9, Y5
+	VMOVUPS    Y2, (BX)(R9*8)
+	VMOVUPS    Y3, 32(BX)(R9*8)
+	VMOVUPS    Y4, 64(BX)(R9*8)
+	VMOVUPS    Y5, 96(BX)(R9*8)
+	ADDQ       $+16, R9
+	CMPQ       R9, R10
+	JLE        gradients
+
+gradients_done:
+	MOVQ DX, R10
+	ADDQ $-4, R10
+	CMPQ R9, R10
+	JGT  gradients_rest_done
+
+gradients_rest:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*8)
+	VMOVUPS    (DI)(R9*8), Y2
+	VSUBPD     Y1, Y2, Y2
+	VMULPD     (SI)(R9*8), Y2, Y2
+	VMULPD     Y0, Y2, Y2
+	VPMOVZXBQ  (R8)(R9*1), Y3
+	VXORPS     X4, X4, X4
+	VPCMPEQQ   Y4, Y3, Y3
+	VANDNPS    Y2, Y3, Y2
+	VMOVUPS    Y2, (BX)(R9*8)
+	ADDQ       $+4, R9
+	CMPQ       R9, R10
+	JLE        gradients_rest
+
+gradients_rest_done:
+	CMPQ       R9, DX
+	JGE        endif_48
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       R10, R12
+	SHLQ       $0x03, R12
+	SUBQ       R12, R11
+	VMOVUPS    (R11), Y2
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (BX)(R11*8)
+	VMASKMOVPS (DI)(R9*8), Y2, Y3
+	VSUBPD     Y1, Y3, Y3
+	VMASKMOVPS (SI)(R9*8), Y2, Y2
+	VMULPD     Y2, Y3, Y2
+	VMULPD     Y0, Y2, Y2
+	LEAQ       (R8)(R9*1), SI
+	VXORPS     X3, X3, X3
+	TESTQ      $+1, R10
+	JEQ        endif_49
+	MOVQ       R10, DI
+	ANDQ       $-2, DI
+	VPINSRB    $0x00, (SI)(DI*1), X3, X3
+
+endif_49:
+	TESTQ   $+2, R10
+	JEQ     endif_50
+	VPSLLDQ $0x02, X3, X3
+	VPINSRW $0x00, (SI), X3, X3
+
+endif_50:
+	TESTQ   $+4, R10
+	JEQ     endif_51
+	VPINSRD $0x00, (SI), X3, X3
+
+endif_51:
+	VPMOVZXBQ X3, Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQQ  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	CMPQ      R10, $+4
+	JNE       else_11
+	VMOVUPS   Y2, (BX)(R9*8)
+	JMP       endif_52
+
+else_11:
+	TESTQ        $+2, R10
+	JEQ          endif_53
+	VMOVUPS      X2, (BX)(R9*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R9
+
+endif_53:
+	TESTQ  $+1, R10
+	JEQ    endif_54
+	VMOVSD X2, (BX)(R9*8)
+
+endif_54:
+endif_52:
+endif_48:
+	JMP endif_47
+
+else_10:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*8), BX
+	MOVL   (CX), SI
+	IMULQ  136(AX), SI
+	ADDQ   128(AX), SI
+	MOVL   4(CX), DI
+	LEAQ   (SI)(DI*1), SI
+	MOVQ   $+0, DI
+	MOVQ   DX, R8
+	ADDQ   $-4, R8
+	CMPQ   DI, R8
+	JGT    alive_done
+
+alive:
+	VPMOVZXBQ (SI)(DI*1), Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQQ  Y4, Y3, Y3
+	VMOVUPS   (BX)(DI*8), Y4
+	VBLENDVPS Y3, zero_0000000000000000<>+0(SB), Y4, Y3
+	VCMPPD    $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+4, DI
+	CMPQ      DI, R8
+	JLE       alive
+
+alive_done:
+	CMPQ       DI, DX
+	JGE        endif_55
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x03, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	VMASKMOVPS (BX)(DI*8), Y3, Y3
+	LEAQ       (SI)(DI*1), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, R8
+	JEQ        endif_56
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+
+endif_56:
+	TESTQ   $+2, R8
+	JEQ     endif_57
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (BX), X4, X4
+
+endif_57:
+	TESTQ   $+4, R8
+	JEQ     endif_58
+	VPINSRD $0x00, (BX), X4, X4
+
+endif_58:
+	VPMOVZXBQ X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQQ  Y5, Y4, Y4
+	VBLENDVPS Y4, zero_0000000000000000<>+0(SB), Y3, Y3
+	VCMPPD    $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+
+endif_55:
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VADDPD     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPD     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VANDPS     one_3ff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -6894,143 +9012,86 @@ endif_29:
 	LEAQ       (R8)(R9*1), R8
 	MOVQ       $+0, R9
 	MOVQ       DX, R10
-	ADDQ       $-16, R10
+	ADDQ       $-4, R10
 	CMPQ       R9, R10
-	JGT        gradients_done
+	JGT        gradients_done_2
 
-gradients:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 64(BX)(R11*8)
-	VMOVUPS    (DI)(R9*8), Y3
-	VSUBPD     Y2, Y3, Y3
-	VMOVUPS    32(DI)(R9*8), Y4
-	VSUBPD     Y2, Y4, Y4
-	VMOVUPS    64(DI)(R9*8), Y5
-	VSUBPD     Y2, Y5, Y5
-	VMOVUPS    96(DI)(R9*8), Y6
-	VSUBPD     Y2, Y6, Y6
-	VMULPD     (SI)(R9*8), Y3, Y3
-	VMULPD     32(SI)(R9*8), Y4, Y4
-	VMULPD     64(SI)(R9*8), Y5, Y5
-	VMULPD     96(SI)(R9*8), Y6, Y6
-	VMULPD     Y0, Y3, Y3
-	VMULPD     Y0, Y4, Y4
-	VMULPD     Y0, Y5, Y5
-	VMULPD     Y0, Y6, Y6
-	VPMOVZXBQ  (R8)(R9*1), Y7
-	VPMOVZXBQ  4(R8)(R9*1), Y8
-	VPMOVZXBQ  8(R8)(R9*1), Y9
-	VPMOVZXBQ  12(R8)(R9*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQQ   Y11, Y7, Y7
-	VPCMPEQQ   Y11, Y8, Y8
-	VPCMPEQQ   Y11, Y9, Y9
-	VPCMPEQQ   Y11, Y10, Y10
-	VANDNPS    Y3, Y7, Y3
-	VANDNPS    Y4, Y8, Y4
-	VANDNPS    Y5, Y9, Y5
-	VANDNPS    Y6, Y10, Y6
-	VANDNPS    Y3, Y1, Y3
-	VANDNPS    Y4, Y1, Y4
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y1, Y6
-	VMOVUPS    Y3, (BX)(R9*8)
-	VMOVUPS    Y4, 32(BX)(R9*8)
-	VMOVUPS    Y5, 64(BX)(R9*8)
-	VMOVUPS    Y6, 96(BX)(R9*8)
-	ADDQ       $+16, R9
-	CMPQ       R9, R10
-	JLE        gradients
+gradients_2:
+	VMOVUPS   (DI)(R9*8), Y3
+	VSUBPD    Y1, Y3, Y3
+	VMULPD    (SI)(R9*8), Y3, Y3
+	VMULPD    Y0, Y3, Y3
+	VPMOVZXBQ (R8)(R9*1), Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQQ  Y5, Y4, Y4
+	VANDNPS   Y3, Y4, Y3
+	VANDNPS   Y3, Y2, Y3
+	VMOVUPS   Y3, (BX)(R9*8)
+	ADDQ      $+4, R9
+	CMPQ      R9, R10
+	JLE       gradients_2
 
-gradients_done:
-	MOVQ DX, R10
-	ADDQ $-4, R10
-	CMPQ R9, R10
-	JGT  gradients_rest_done
-
-gradients_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*8)
-	VMOVUPS    (DI)(R9*8), Y3
-	VSUBPD     Y2, Y3, Y3
-	VMULPD     (SI)(R9*8), Y3, Y3
-	VMULPD     Y0, Y3, Y3
-	VPMOVZXBQ  (R8)(R9*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQQ   Y5, Y4, Y4
-	VANDNPS    Y3, Y4, Y3
-	VANDNPS    Y3, Y1, Y3
-	VMOVUPS    Y3, (BX)(R9*8)
-	ADDQ       $+4, R9
-	CMPQ       R9, R10
-	JLE        gradients_rest
-
-gradients_rest_done:
+gradients_done_2:
 	CMPQ       R9, DX
-	JGE        endif_36
+	JGE        endif_59
 	SUBQ       R9, DX
 	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       DX, R11
 	SHLQ       $0x03, R11
 	SUBQ       R11, R10
 	VMOVUPS    (R10), Y3
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
 	VMASKMOVPS (DI)(R9*8), Y3, Y4
-	VSUBPD     Y2, Y4, Y2
+	VSUBPD     Y1, Y4, Y1
 	VMASKMOVPS (SI)(R9*8), Y3, Y3
-	VMULPD     Y3, Y2, Y2
-	VMULPD     Y0, Y2, Y2
+	VMULPD     Y3, Y1, Y1
+	VMULPD     Y0, Y1, Y1
 	LEAQ       (R8)(R9*1), SI
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
-	JEQ        endif_37
+	JEQ        endif_60
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
 	VPINSRB    $0x00, (SI)(DI*1), X3, X3
 
-endif_37:
+endif_60:
 	TESTQ   $+2, DX
-	JEQ     endif_38
+	JEQ     endif_61
 	VPSLLDQ $0x02, X3, X3
 	VPINSRW $0x00, (SI), X3, X3
 
-endif_38:
+endif_61:
 	TESTQ   $+4, DX
-	JEQ     endif_39
+	JEQ     endif_62
 	VPINSRD $0x00, (SI), X3, X3
 
-endif_39:
+endif_62:
 	VPMOVZXBQ X3, Y3
 	VXORPS    X4, X4, X4
 	VPCMPEQQ  Y4, Y3, Y3
-	VANDNPS   Y2, Y3, Y2
-	VANDNPS   Y2, Y1, Y1
+	VANDNPS   Y1, Y3, Y1
+	VANDNPS   Y1, Y2, Y1
 	CMPQ      DX, $+4
-	JNE       else_6
+	JNE       else_12
 	VMOVUPS   Y1, (BX)(R9*8)
-	JMP       endif_40
+	JMP       endif_63
 
-else_6:
+else_12:
 	TESTQ        $+2, DX
-	JEQ          endif_41
+	JEQ          endif_64
 	VMOVUPS      X1, (BX)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R9
 
-endif_41:
+endif_64:
 	TESTQ  $+1, DX
-	JEQ    endif_42
+	JEQ    endif_65
 	VMOVSD X1, (BX)(R9*8)
 
-endif_42:
-endif_40:
-endif_36:
-endif_15:
+endif_65:
+endif_63:
+endif_59:
+endif_47:
+endif_22:
 endif:
 	ADDQ $+12, CX
 	CMPQ CX, (SP)
@@ -7110,83 +9171,94 @@ else_2:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*8)
 	PREFETCHT0 (SI)(R8*8)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMULPD     Y3, Y2, Y3
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (BX), Y1, Y3
+	VMULPD     Y2, Y3, Y2
 	LEAQ       (DI), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X4, X4
-	VPINSRW $0x00, (BX), X4, X4
+	VPSLLDQ $0x02, X3, X3
+	VPINSRW $0x00, (BX), X3, X3
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPINSRD $0x00, (BX), X4, X4
+	VPINSRD $0x00, (BX), X3, X3
 
 endif_7:
-	VPMOVZXBQ X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQQ  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	LEAQ      (DI), BX
-	VXORPS    X4, X4, X4
-	TESTQ     $+1, DX
-	JEQ       endif_8
-	MOVQ      DX, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X4, X4
-
-endif_8:
-	TESTQ   $+2, DX
-	JEQ     endif_9
-	VPSLLDQ $0x02, X4, X4
-	VPINSRW $0x00, (BX), X4, X4
-
-endif_9:
-	TESTQ   $+4, DX
-	JEQ     endif_10
-	VPINSRD $0x00, (BX), X4, X4
-
-endif_10:
-	VPMOVZXBQ    X4, Y4
-	VXORPS       X5, X5, X5
-	VPCMPEQQ     Y5, Y4, Y4
-	VANDNPS      Y2, Y4, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
+	VPMOVZXBQ    X3, Y3
+	VXORPS       X4, X4, X4
+	VPCMPEQQ     Y4, Y3, Y3
+	VANDNPS      Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VADDPD       Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VADDPD       Y3, Y2, Y2
 	MOVL         (CX), BX
-	MOVQ         176(AX), SI
+	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_5
-	VBROADCASTSD (BX), Y4
-	VMOVAPS      Y4, Y2
-	JMP          endif_11
+	VBROADCASTSD (BX), Y3
+	VMOVAPS      Y3, Y2
+	JMP          endif_8
 
 else_5:
 	VMOVSD X2, (BX)
 
+endif_8:
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       (CX), SI
+	IMULQ      136(AX), SI
+	ADDQ       128(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*1), SI
+	MOVQ       168(AX), DI
+	VMASKMOVPS (BX), Y1, Y3
+	LEAQ       (SI), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, DX
+	JEQ        endif_9
+	MOVQ       DX, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+
+endif_9:
+	TESTQ   $+2, DX
+	JEQ     endif_10
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (BX), X4, X4
+
+endif_10:
+	TESTQ   $+4, DX
+	JEQ     endif_11
+	VPINSRD $0x00, (BX), X4, X4
+
 endif_11:
-	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	VPMOVZXBQ    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQQ     Y5, Y4, Y4
+	VBLENDVPS    Y4, zero_0000000000000000<>+0(SB), Y3, Y3
+	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
+	VORPS        Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3ff0000000000000<>+0(SB), Y3, Y3
 	MOVL         (CX), BX
-	MOVQ         184(AX), SI
+	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_6
@@ -7198,6 +9270,7 @@ else_6:
 	VMOVSD X3, (BX)
 
 endif_12:
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
 	CMPQ       192(AX), $+1
 	JEQ        endif_13
 	MOVL       (CX), BX
@@ -7223,35 +9296,35 @@ endif_12:
 	MOVQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*8)
 	VMASKMOVPS (DI), Y1, Y4
-	VSUBPD     Y3, Y4, Y3
+	VSUBPD     Y2, Y4, Y2
 	VMASKMOVPS (SI), Y1, Y1
-	VMULPD     Y1, Y3, Y1
+	VMULPD     Y1, Y2, Y1
 	VMULPD     Y0, Y1, Y1
 	LEAQ       (R8), SI
-	VXORPS     X3, X3, X3
+	VXORPS     X2, X2, X2
 	TESTQ      $+1, DX
 	JEQ        endif_14
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X3, X3
+	VPINSRB    $0x00, (SI)(DI*1), X2, X2
 
 endif_14:
 	TESTQ   $+2, DX
 	JEQ     endif_15
-	VPSLLDQ $0x02, X3, X3
-	VPINSRW $0x00, (SI), X3, X3
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (SI), X2, X2
 
 endif_15:
 	TESTQ   $+4, DX
 	JEQ     endif_16
-	VPINSRD $0x00, (SI), X3, X3
+	VPINSRD $0x00, (SI), X2, X2
 
 endif_16:
-	VPMOVZXBQ X3, Y3
+	VPMOVZXBQ X2, Y2
 	VXORPS    X4, X4, X4
-	VPCMPEQQ  Y4, Y3, Y3
-	VANDNPS   Y1, Y3, Y1
+	VPCMPEQQ  Y4, Y2, Y2
 	VANDNPS   Y1, Y2, Y1
+	VANDNPS   Y1, Y3, Y1
 	CMPQ      DX, $+4
 	JNE       else_7
 	VMOVUPS   Y1, (BX)
@@ -7304,93 +9377,108 @@ else:
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMOVUPS    (SI), Y3
-	VMASKMOVPS 32(DI), Y1, Y4
-	VMULPD     (DI), Y3, Y5
-	VMULPD     Y4, Y2, Y4
-	VPMOVZXBQ  (R8), Y6
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMASKMOVPS 32(SI), Y1, Y3
+	VMOVUPS    (DI), Y4
+	VMULPD     (SI), Y4, Y4
+	VMULPD     Y3, Y2, Y2
+	VPMOVZXBQ  (R8), Y3
 	LEAQ       4(R8), SI
-	VXORPS     X7, X7, X7
+	VXORPS     X5, X5, X5
 	TESTQ      $+1, BX
 	JEQ        endif_21
 	MOVQ       BX, DI
 	ANDQ       $-2, DI
-	VPINSRB    $0x00, (SI)(DI*1), X7, X7
+	VPINSRB    $0x00, (SI)(DI*1), X5, X5
 
 endif_21:
 	TESTQ   $+2, BX
 	JEQ     endif_22
-	VPSLLDQ $0x02, X7, X7
-	VPINSRW $0x00, (SI), X7, X7
+	VPSLLDQ $0x02, X5, X5
+	VPINSRW $0x00, (SI), X5, X5
 
 endif_22:
 	TESTQ   $+4, BX
 	JEQ     endif_23
-	VPINSRD $0x00, (SI), X7, X7
+	VPINSRD $0x00, (SI), X5, X5
 
 endif_23:
-	VPMOVZXBQ X7, Y7
-	VXORPS    X8, X8, X8
-	VPCMPEQQ  Y8, Y6, Y6
-	VPCMPEQQ  Y8, Y7, Y7
-	VANDNPS   Y5, Y6, Y5
-	VANDNPS   Y4, Y7, Y4
-	VADDPD    Y4, Y5, Y4
-	VPMOVZXBQ (R8), Y5
-	LEAQ      4(R8), SI
-	VXORPS    X6, X6, X6
-	TESTQ     $+1, BX
-	JEQ       endif_24
-	MOVQ      BX, DI
-	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X6, X6
-
-endif_24:
-	TESTQ   $+2, BX
-	JEQ     endif_25
-	VPSLLDQ $0x02, X6, X6
-	VPINSRW $0x00, (SI), X6, X6
-
-endif_25:
-	TESTQ   $+4, BX
-	JEQ     endif_26
-	VPINSRD $0x00, (SI), X6, X6
-
-endif_26:
-	VPMOVZXBQ    X6, Y6
-	VXORPS       X7, X7, X7
-	VPCMPEQQ     Y7, Y5, Y5
-	VPCMPEQQ     Y7, Y6, Y6
-	VANDNPS      Y3, Y5, Y3
-	VANDNPS      Y2, Y6, Y2
-	VORPS        Y2, Y3, Y2
+	VPMOVZXBQ    X5, Y5
+	VXORPS       X6, X6, X6
+	VPCMPEQQ     Y6, Y3, Y3
+	VPCMPEQQ     Y6, Y5, Y5
+	VANDNPS      Y4, Y3, Y3
+	VANDNPS      Y2, Y5, Y2
+	VADDPD       Y2, Y3, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
+	VADDPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
-	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
+	VADDPD       Y3, Y2, Y2
 	MOVL         (CX), SI
-	MOVQ         176(AX), DI
+	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
 	JNE          else_9
 	VBROADCASTSD (SI), Y3
 	VMOVAPS      Y3, Y2
-	JMP          endif_27
+	JMP          endif_24
 
 else_9:
 	VMOVSD X2, (SI)
 
+endif_24:
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       (CX), DI
+	IMULQ      136(AX), DI
+	ADDQ       128(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*1), DI
+	MOVQ       168(AX), R8
+	VMASKMOVPS 32(SI), Y1, Y3
+	VPMOVZXBQ  (DI), Y4
+	LEAQ       4(DI), DI
+	VXORPS     X5, X5, X5
+	TESTQ      $+1, BX
+	JEQ        endif_25
+	MOVQ       BX, R8
+	ANDQ       $-2, R8
+	VPINSRB    $0x00, (DI)(R8*1), X5, X5
+
+endif_25:
+	TESTQ   $+2, BX
+	JEQ     endif_26
+	VPSLLDQ $0x02, X5, X5
+	VPINSRW $0x00, (DI), X5, X5
+
+endif_26:
+	TESTQ   $+4, BX
+	JEQ     endif_27
+	VPINSRD $0x00, (DI), X5, X5
+
 endif_27:
-	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y4, Y4, Y3
-	VADDPD       Y3, Y4, Y3
+	VPMOVZXBQ    X5, Y5
+	VXORPS       X6, X6, X6
+	VPCMPEQQ     Y6, Y4, Y4
+	VPCMPEQQ     Y6, Y5, Y5
+	VMOVUPS      zero_0000000000000000<>+0(SB), Y6
+	VMOVUPS      (SI), Y7
+	VBLENDVPS    Y4, Y6, Y7, Y4
+	VBLENDVPS    Y5, Y6, Y3, Y3
+	VMOVUPS      zero_0000000000000000<>+0(SB), Y5
+	VCMPPD       $0x04, Y5, Y4, Y4
+	VCMPPD       $0x04, Y5, Y3, Y3
+	VORPS        Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3ff0000000000000<>+0(SB), Y3, Y3
 	MOVL         (CX), SI
-	MOVQ         184(AX), DI
+	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
 	JNE          else_10
@@ -7402,6 +9490,7 @@ else_10:
 	VMOVSD X3, (SI)
 
 endif_28:
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
 	CMPQ       192(AX), $+1
 	JEQ        endif_29
 	MOVL       (CX), SI
@@ -7428,12 +9517,12 @@ endif_28:
 	PREFETCHT0 (SI)(R10*8)
 	VMASKMOVPS 32(R8), Y1, Y4
 	VMOVUPS    (R8), Y5
-	VSUBPD     Y3, Y5, Y5
-	VSUBPD     Y3, Y4, Y3
+	VSUBPD     Y2, Y5, Y5
+	VSUBPD     Y2, Y4, Y2
 	VMASKMOVPS 32(DI), Y1, Y1
 	VMULPD     (DI), Y5, Y4
-	VMULPD     Y1, Y3, Y1
-	VMULPD     Y0, Y4, Y3
+	VMULPD     Y1, Y2, Y1
+	VMULPD     Y0, Y4, Y2
 	VMULPD     Y0, Y1, Y1
 	VPMOVZXBQ  (R9), Y4
 	LEAQ       4(R9), DI
@@ -7460,11 +9549,11 @@ endif_32:
 	VXORPS    X6, X6, X6
 	VPCMPEQQ  Y6, Y4, Y4
 	VPCMPEQQ  Y6, Y5, Y5
-	VANDNPS   Y3, Y4, Y3
+	VANDNPS   Y2, Y4, Y2
 	VANDNPS   Y1, Y5, Y1
-	VANDNPS   Y3, Y2, Y3
-	VANDNPS   Y1, Y2, Y1
-	VMOVUPS   Y3, (SI)
+	VANDNPS   Y2, Y3, Y2
+	VANDNPS   Y1, Y3, Y1
+	VMOVUPS   Y2, (SI)
 	CMPQ      BX, $+4
 	JNE       else_11
 	VMOVUPS   Y1, 32(SI)
@@ -7490,7 +9579,6 @@ endif_29:
 
 else_8:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -7507,8 +9595,8 @@ else_8:
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
 	MOVQ    $+0, R8
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R9
 	ADDQ    $-16, R9
 	CMPQ    R8, R9
@@ -7521,63 +9609,46 @@ sums:
 	PREFETCHT0 64(BX)(R10*8)
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 64(SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VMOVUPS    32(BX)(R8*8), Y4
-	VMOVUPS    64(BX)(R8*8), Y5
-	VMOVUPS    96(BX)(R8*8), Y6
-	VMULPD     (SI)(R8*8), Y3, Y7
-	VMULPD     32(SI)(R8*8), Y4, Y8
-	VMULPD     64(SI)(R8*8), Y5, Y9
-	VMULPD     96(SI)(R8*8), Y6, Y10
-	VPMOVZXBQ  (DI)(R8*1), Y11
-	VPMOVZXBQ  4(DI)(R8*1), Y12
-	VPMOVZXBQ  8(DI)(R8*1), Y13
-	VPMOVZXBQ  12(DI)(R8*1), Y14
-	VXORPS     X15, X15, X15
-	VPCMPEQQ   Y15, Y11, Y11
-	VPCMPEQQ   Y15, Y12, Y12
-	VPCMPEQQ   Y15, Y13, Y13
-	VPCMPEQQ   Y15, Y14, Y14
-	VANDNPS    Y7, Y11, Y7
-	VANDNPS    Y8, Y12, Y8
-	VANDNPS    Y9, Y13, Y9
-	VANDNPS    Y10, Y14, Y10
-	VADDPD     Y9, Y7, Y7
-	VADDPD     Y10, Y8, Y8
-	VADDPD     Y8, Y7, Y7
-	VADDPD     Y2, Y7, Y2
-	VPMOVZXBQ  (DI)(R8*1), Y7
-	VPMOVZXBQ  4(DI)(R8*1), Y8
-	VPMOVZXBQ  8(DI)(R8*1), Y9
-	VPMOVZXBQ  12(DI)(R8*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQQ   Y11, Y7, Y7
-	VPCMPEQQ   Y11, Y8, Y8
-	VPCMPEQQ   Y11, Y9, Y9
-	VPCMPEQQ   Y11, Y10, Y10
+	VMOVUPS    (SI)(R8*8), Y2
+	VMULPD     (BX)(R8*8), Y2, Y2
+	VMOVUPS    32(SI)(R8*8), Y3
+	VMULPD     32(BX)(R8*8), Y3, Y3
+	VMOVUPS    64(SI)(R8*8), Y4
+	VMULPD     64(BX)(R8*8), Y4, Y4
+	VMOVUPS    96(SI)(R8*8), Y5
+	VMULPD     96(BX)(R8*8), Y5, Y5
+	VPMOVZXBQ  (DI)(R8*1), Y6
+	VPMOVZXBQ  4(DI)(R8*1), Y7
+	VPMOVZXBQ  8(DI)(R8*1), Y8
+	VPMOVZXBQ  12(DI)(R8*1), Y9
+	VXORPS     X10, X10, X10
+	VPCMPEQQ   Y10, Y6, Y6
+	VPCMPEQQ   Y10, Y7, Y7
+	VPCMPEQQ   Y10, Y8, Y8
+	VPCMPEQQ   Y10, Y9, Y9
+	VANDNPS    Y2, Y6, Y2
 	VANDNPS    Y3, Y7, Y3
 	VANDNPS    Y4, Y8, Y4
 	VANDNPS    Y5, Y9, Y5
-	VANDNPS    Y6, Y10, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VADDPD     Y4, Y2, Y2
+	VADDPD     Y5, Y3, Y3
+	VADDPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+16, R8
 	TESTQ      $+496, R8
 	JNE        endif_36
-	VADDPD     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	VADDPD     8(SP), Y1, Y2
+	VMOVUPS    Y2, 8(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
 endif_36:
 	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPD  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPD  Y1, Y2, Y1
 	MOVQ    DX, R9
 	ADDQ    $-4, R9
 	CMPQ    R8, R9
@@ -7588,18 +9659,13 @@ sums_rest:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*8)
 	PREFETCHT0 (SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VMULPD     (SI)(R8*8), Y3, Y4
-	VPMOVZXBQ  (DI)(R8*1), Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQQ   Y6, Y5, Y5
-	VANDNPS    Y4, Y5, Y4
-	VADDPD     Y2, Y4, Y2
-	VPMOVZXBQ  (DI)(R8*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQQ   Y5, Y4, Y4
-	VANDNPS    Y3, Y4, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(R8*8), Y2
+	VMULPD     (BX)(R8*8), Y2, Y2
+	VPMOVZXBQ  (DI)(R8*1), Y3
+	VXORPS     X4, X4, X4
+	VPCMPEQQ   Y4, Y3, Y3
+	VANDNPS    Y2, Y3, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+4, R8
 	CMPQ       R8, R9
 	JLE        sums_rest
@@ -7613,130 +9679,216 @@ sums_rest_done:
 	MOVQ       R9, R11
 	SHLQ       $0x03, R11
 	SUBQ       R11, R10
-	VMOVUPS    (R10), Y3
+	VMOVUPS    (R10), Y2
 	MOVQ       R8, R10
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*8)
 	PREFETCHT0 (SI)(R10*8)
-	VMASKMOVPS (BX)(R8*8), Y3, Y4
-	VMASKMOVPS (SI)(R8*8), Y3, Y3
-	VMULPD     Y3, Y4, Y3
+	VMASKMOVPS (SI)(R8*8), Y2, Y3
+	VMASKMOVPS (BX)(R8*8), Y2, Y2
+	VMULPD     Y3, Y2, Y2
 	LEAQ       (DI)(R8*1), BX
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, R9
 	JEQ        endif_38
 	MOVQ       R9, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X5, X5
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_38:
 	TESTQ   $+2, R9
 	JEQ     endif_39
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (BX), X5, X5
+	VPSLLDQ $0x02, X3, X3
+	VPINSRW $0x00, (BX), X3, X3
 
 endif_39:
 	TESTQ   $+4, R9
 	JEQ     endif_40
-	VPINSRD $0x00, (BX), X5, X5
-
-endif_40:
-	VPMOVZXBQ X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQQ  Y6, Y5, Y5
-	VANDNPS   Y3, Y5, Y3
-	VADDPD    Y2, Y3, Y2
-	LEAQ      (DI)(R8*1), BX
-	VXORPS    X3, X3, X3
-	TESTQ     $+1, R9
-	JEQ       endif_41
-	MOVQ      R9, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X3, X3
-
-endif_41:
-	TESTQ   $+2, R9
-	JEQ     endif_42
-	VPSLLDQ $0x02, X3, X3
-	VPINSRW $0x00, (BX), X3, X3
-
-endif_42:
-	TESTQ   $+4, R9
-	JEQ     endif_43
 	VPINSRD $0x00, (BX), X3, X3
 
-endif_43:
+endif_40:
 	VPMOVZXBQ X3, Y3
-	VXORPS    X5, X5, X5
-	VPCMPEQQ  Y5, Y3, Y3
-	VANDNPS   Y4, Y3, Y3
-	VORPS     Y1, Y3, Y1
+	VXORPS    X4, X4, X4
+	VPCMPEQQ  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPD    Y1, Y2, Y1
 
 endif_37:
-	VPERM2F128   $0x01, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VSHUFPS      $0x4e, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y1, Y1
-	VANDPS       one_3ff0000000000000<>+0(SB), Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPD       Y2, Y1, Y1
+	VSHUFPS      $0x4e, Y1, Y1, Y2
+	VADDPD       Y2, Y1, Y1
 	MOVL         (CX), BX
-	MOVQ         176(AX), SI
+	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_12
-	VBROADCASTSD (BX), Y3
-	VMOVAPS      Y3, Y1
-	JMP          endif_44
+	VBROADCASTSD (BX), Y2
+	VMOVAPS      Y2, Y1
+	JMP          endif_41
 
 else_12:
 	VMOVSD X1, (BX)
 
+endif_41:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*8), BX
+	MOVL   (CX), SI
+	IMULQ  136(AX), SI
+	ADDQ   128(AX), SI
+	MOVL   4(CX), DI
+	LEAQ   (SI)(DI*1), SI
+	MOVQ   $+0, DI
+	MOVQ   DX, R8
+	ADDQ   $-16, R8
+	CMPQ   DI, R8
+	JGT    alive_done
+
+alive:
+	MOVQ      DI, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBQ (SI)(DI*1), Y3
+	VPMOVZXBQ 4(SI)(DI*1), Y4
+	VPMOVZXBQ 8(SI)(DI*1), Y5
+	VPMOVZXBQ 12(SI)(DI*1), Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQQ  Y7, Y3, Y3
+	VPCMPEQQ  Y7, Y4, Y4
+	VPCMPEQQ  Y7, Y5, Y5
+	VPCMPEQQ  Y7, Y6, Y6
+	VMOVUPS   zero_0000000000000000<>+0(SB), Y7
+	VMOVUPS   (BX)(DI*8), Y8
+	VBLENDVPS Y3, Y7, Y8, Y3
+	VMOVUPS   32(BX)(DI*8), Y8
+	VBLENDVPS Y4, Y7, Y8, Y4
+	VMOVUPS   64(BX)(DI*8), Y8
+	VBLENDVPS Y5, Y7, Y8, Y5
+	VMOVUPS   96(BX)(DI*8), Y8
+	VBLENDVPS Y6, Y7, Y8, Y6
+	VMOVUPS   zero_0000000000000000<>+0(SB), Y7
+	VCMPPD    $0x04, Y7, Y3, Y3
+	VCMPPD    $0x04, Y7, Y4, Y4
+	VCMPPD    $0x04, Y7, Y5, Y5
+	VCMPPD    $0x04, Y7, Y6, Y6
+	VORPS     Y5, Y3, Y3
+	VORPS     Y6, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+16, DI
+	CMPQ      DI, R8
+	JLE       alive
+
+alive_done:
+	MOVQ DX, R8
+	ADDQ $-4, R8
+	CMPQ DI, R8
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ      DI, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBQ (SI)(DI*1), Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQQ  Y4, Y3, Y3
+	VMOVUPS   (BX)(DI*8), Y4
+	VBLENDVPS Y3, zero_0000000000000000<>+0(SB), Y4, Y3
+	VCMPPD    $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+4, DI
+	CMPQ      DI, R8
+	JLE       alive_rest
+
+alive_rest_done:
+	CMPQ       DI, DX
+	JGE        endif_42
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x03, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	VMASKMOVPS (BX)(DI*8), Y3, Y3
+	LEAQ       (SI)(DI*1), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, R8
+	JEQ        endif_43
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+
+endif_43:
+	TESTQ   $+2, R8
+	JEQ     endif_44
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (BX), X4, X4
+
 endif_44:
-	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+	TESTQ   $+4, R8
+	JEQ     endif_45
+	VPINSRD $0x00, (BX), X4, X4
+
+endif_45:
+	VPMOVZXBQ X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQQ  Y5, Y4, Y4
+	VBLENDVPS Y4, zero_0000000000000000<>+0(SB), Y3, Y3
+	VCMPPD    $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+
+endif_42:
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VADDPD       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VADDPD       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
+	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
 	MOVL         (CX), BX
-	MOVQ         184(AX), SI
+	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_13
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y2
-	JMP          endif_45
+	JMP          endif_46
 
 else_13:
 	VMOVSD X2, (BX)
 
-endif_45:
-	CMPQ  192(AX), $+1
-	JEQ   endif_46
-	MOVL  (CX), BX
-	IMULQ 40(AX), BX
-	ADDQ  32(AX), BX
-	MOVL  4(CX), SI
-	LEAQ  (BX)(SI*8), BX
-	MOVL  (CX), SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVL  4(CX), DI
-	LEAQ  (SI)(DI*8), SI
-	MOVL  (CX), DI
-	IMULQ 88(AX), DI
-	ADDQ  80(AX), DI
-	MOVL  4(CX), R8
-	LEAQ  (DI)(R8*8), DI
-	MOVL  (CX), R8
-	IMULQ 136(AX), R8
-	ADDQ  128(AX), R8
-	MOVL  4(CX), R9
-	LEAQ  (R8)(R9*1), R8
-	MOVQ  $+0, R9
-	MOVQ  DX, R10
-	ADDQ  $-16, R10
-	CMPQ  R9, R10
-	JGT   gradients_done
+endif_46:
+	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_47
+	MOVL   (CX), BX
+	IMULQ  40(AX), BX
+	ADDQ   32(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*8), BX
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVL   (CX), DI
+	IMULQ  88(AX), DI
+	ADDQ   80(AX), DI
+	MOVL   4(CX), R8
+	LEAQ   (DI)(R8*8), DI
+	MOVL   (CX), R8
+	IMULQ  136(AX), R8
+	ADDQ   128(AX), R8
+	MOVL   4(CX), R9
+	LEAQ   (R8)(R9*1), R8
+	MOVQ   $+0, R9
+	MOVQ   DX, R10
+	ADDQ   $-16, R10
+	CMPQ   R9, R10
+	JGT    gradients_done
 
 gradients:
 	MOVQ       R9, R11
@@ -7744,13 +9896,13 @@ gradients:
 	PREFETCHT0 (BX)(R11*8)
 	PREFETCHT0 64(BX)(R11*8)
 	VMOVUPS    (DI)(R9*8), Y3
-	VSUBPD     Y2, Y3, Y3
+	VSUBPD     Y1, Y3, Y3
 	VMOVUPS    32(DI)(R9*8), Y4
-	VSUBPD     Y2, Y4, Y4
+	VSUBPD     Y1, Y4, Y4
 	VMOVUPS    64(DI)(R9*8), Y5
-	VSUBPD     Y2, Y5, Y5
+	VSUBPD     Y1, Y5, Y5
 	VMOVUPS    96(DI)(R9*8), Y6
-	VSUBPD     Y2, Y6, Y6
+	VSUBPD     Y1, Y6, Y6
 	VMULPD     (SI)(R9*8), Y3, Y3
 	VMULPD     32(SI)(R9*8), Y4, Y4
 	VMULPD     64(SI)(R9*8), Y5, Y5
@@ -7772,10 +9924,10 @@ gradients:
 	VANDNPS    Y4, Y8, Y4
 	VANDNPS    Y5, Y9, Y5
 	VANDNPS    Y6, Y10, Y6
-	VANDNPS    Y3, Y1, Y3
-	VANDNPS    Y4, Y1, Y4
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y1, Y6
+	VANDNPS    Y3, Y2, Y3
+	VANDNPS    Y4, Y2, Y4
+	VANDNPS    Y5, Y2, Y5
+	VANDNPS    Y6, Y2, Y6
 	VMOVUPS    Y3, (BX)(R9*8)
 	VMOVUPS    Y4, 32(BX)(R9*8)
 	VMOVUPS    Y5, 64(BX)(R9*8)
@@ -7795,14 +9947,14 @@ gradients_rest:
 	ADDQ       168(AX), R11
 	PREFETCHT0 (BX)(R11*8)
 	VMOVUPS    (DI)(R9*8), Y3
-	VSUBPD     Y2, Y3, Y3
+	VSUBPD     Y1, Y3, Y3
 	VMULPD     (SI)(R9*8), Y3, Y3
 	VMULPD     Y0, Y3, Y3
 	VPMOVZXBQ  (R8)(R9*1), Y4
 	VXORPS     X5, X5, X5
 	VPCMPEQQ   Y5, Y4, Y4
 	VANDNPS    Y3, Y4, Y3
-	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y3, Y2, Y3
 	VMOVUPS    Y3, (BX)(R9*8)
 	ADDQ       $+4, R9
 	CMPQ       R9, R10
@@ -7810,7 +9962,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ       R9, DX
-	JGE        endif_47
+	JGE        endif_48
 	SUBQ       R9, DX
 	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       DX, R11
@@ -7821,56 +9973,56 @@ gradients_rest_done:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*8)
 	VMASKMOVPS (DI)(R9*8), Y3, Y4
-	VSUBPD     Y2, Y4, Y2
+	VSUBPD     Y1, Y4, Y1
 	VMASKMOVPS (SI)(R9*8), Y3, Y3
-	VMULPD     Y3, Y2, Y2
-	VMULPD     Y0, Y2, Y2
+	VMULPD     Y3, Y1, Y1
+	VMULPD     Y0, Y1, Y1
 	LEAQ       (R8)(R9*1), SI
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
-	JEQ        endif_48
+	JEQ        endif_49
 	MOVQ       DX, DI
 	ANDQ       $-2, DI
 	VPINSRB    $0x00, (SI)(DI*1), X3, X3
 
-endif_48:
+endif_49:
 	TESTQ   $+2, DX
-	JEQ     endif_49
+	JEQ     endif_50
 	VPSLLDQ $0x02, X3, X3
 	VPINSRW $0x00, (SI), X3, X3
 
-endif_49:
+endif_50:
 	TESTQ   $+4, DX
-	JEQ     endif_50
+	JEQ     endif_51
 	VPINSRD $0x00, (SI), X3, X3
 
-endif_50:
+endif_51:
 	VPMOVZXBQ X3, Y3
 	VXORPS    X4, X4, X4
 	VPCMPEQQ  Y4, Y3, Y3
-	VANDNPS   Y2, Y3, Y2
-	VANDNPS   Y2, Y1, Y1
+	VANDNPS   Y1, Y3, Y1
+	VANDNPS   Y1, Y2, Y1
 	CMPQ      DX, $+4
 	JNE       else_14
 	VMOVUPS   Y1, (BX)(R9*8)
-	JMP       endif_51
+	JMP       endif_52
 
 else_14:
 	TESTQ        $+2, DX
-	JEQ          endif_52
+	JEQ          endif_53
 	VMOVUPS      X1, (BX)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R9
 
-endif_52:
+endif_53:
 	TESTQ  $+1, DX
-	JEQ    endif_53
+	JEQ    endif_54
 	VMOVSD X1, (BX)(R9*8)
 
-endif_53:
-endif_51:
+endif_54:
+endif_52:
+endif_48:
 endif_47:
-endif_46:
 endif_20:
 endif:
 	ADDQ $+12, CX
@@ -7972,69 +10124,30 @@ else_3:
 	PREFETCHT0  (SI)(R9*8)
 	PREFETCHT0  (DI)(R9*8)
 	PREFETCHT0  (R8)(R9*8)
-	MOVQ        2128(SP), R10
-	PREFETCHT0  (R10)(R9*8)
-	MOVQ        2136(SP), R10
-	PREFETCHT0  (R10)(R9*8)
-	MOVQ        2144(SP), R10
-	PREFETCHT0  (R10)(R9*8)
-	MOVQ        2152(SP), R10
-	PREFETCHT0  (R10)(R9*8)
-	VMASKMOVPS  (BX), Y1, Y2
-	VMASKMOVPS  (SI), Y1, Y3
-	VMASKMOVPS  (DI), Y1, Y4
-	VMASKMOVPS  (R8), Y1, Y5
 	MOVQ        2128(SP), BX
-	VMASKMOVPS  (BX), Y1, Y6
+	PREFETCHT0  (BX)(R9*8)
 	MOVQ        2136(SP), BX
-	VMASKMOVPS  (BX), Y1, Y7
+	PREFETCHT0  (BX)(R9*8)
 	MOVQ        2144(SP), BX
-	VMASKMOVPS  (BX), Y1, Y8
+	PREFETCHT0  (BX)(R9*8)
 	MOVQ        2152(SP), BX
-	VMASKMOVPS  (BX), Y1, Y9
-	VMOVUPS     inf_fff0000000000000<>+0(SB), Y10
-	VBLENDVPS   Y1, Y2, Y10, Y2
-	VBLENDVPS   Y1, Y3, Y10, Y3
-	VBLENDVPS   Y1, Y4, Y10, Y4
-	VBLENDVPS   Y1, Y5, Y10, Y5
-	VMOVUPS     inf_fff0000000000000<>+0(SB), Y10
-	VCMPPD      $0x04, Y10, Y2, Y2
-	VCMPPD      $0x04, Y10, Y3, Y3
-	VCMPPD      $0x04, Y10, Y4, Y4
-	VCMPPD      $0x04, Y10, Y5, Y5
-	VPERM2F128  $0x01, Y2, Y2, Y10
-	VPERM2F128  $0x01, Y3, Y3, Y11
-	VPERM2F128  $0x01, Y4, Y4, Y12
-	VPERM2F128  $0x01, Y5, Y5, Y13
-	VORPS       Y10, Y2, Y2
-	VORPS       Y11, Y3, Y3
-	VORPS       Y12, Y4, Y4
-	VORPS       Y13, Y5, Y5
-	VSHUFPS     $0x4e, Y2, Y2, Y10
-	VSHUFPS     $0x4e, Y3, Y3, Y11
-	VSHUFPS     $0x4e, Y4, Y4, Y12
-	VSHUFPS     $0x4e, Y5, Y5, Y13
-	VORPS       Y10, Y2, Y2
-	VORPS       Y11, Y3, Y3
-	VORPS       Y12, Y4, Y4
-	VORPS       Y13, Y5, Y5
-	VMOVUPS     zero_0000000000000000<>+0(SB), Y10
-	VCMPPD      $0x00, Y10, Y2, Y2
-	VCMPPD      $0x00, Y10, Y3, Y3
-	VCMPPD      $0x00, Y10, Y4, Y4
-	VCMPPD      $0x00, Y10, Y5, Y5
-	VMOVUPS     Y2, 2160(SP)
-	VMOVUPS     Y3, 2192(SP)
-	VMOVUPS     Y4, 2224(SP)
-	VMOVUPS     Y5, 2256(SP)
-	VPERM2F128  $0x01, Y6, Y6, Y2
-	VPERM2F128  $0x01, Y7, Y7, Y3
-	VPERM2F128  $0x01, Y8, Y8, Y4
-	VPERM2F128  $0x01, Y9, Y9, Y5
-	VADDPD      Y2, Y6, Y2
-	VADDPD      Y3, Y7, Y3
-	VADDPD      Y4, Y8, Y4
-	VADDPD      Y5, Y9, Y5
+	PREFETCHT0  (BX)(R9*8)
+	MOVQ        2128(SP), BX
+	VMASKMOVPS  (BX), Y1, Y2
+	MOVQ        2136(SP), BX
+	VMASKMOVPS  (BX), Y1, Y3
+	MOVQ        2144(SP), BX
+	VMASKMOVPS  (BX), Y1, Y4
+	MOVQ        2152(SP), BX
+	VMASKMOVPS  (BX), Y1, Y5
+	VPERM2F128  $0x01, Y2, Y2, Y6
+	VPERM2F128  $0x01, Y3, Y3, Y7
+	VPERM2F128  $0x01, Y4, Y4, Y8
+	VPERM2F128  $0x01, Y5, Y5, Y9
+	VADDPD      Y6, Y2, Y2
+	VADDPD      Y7, Y3, Y3
+	VADDPD      Y8, Y4, Y4
+	VADDPD      Y9, Y5, Y5
 	VSHUFPS     $0x4e, Y2, Y2, Y6
 	VSHUFPS     $0x4e, Y3, Y3, Y7
 	VSHUFPS     $0x4e, Y4, Y4, Y8
@@ -8043,6 +10156,71 @@ else_3:
 	VADDPD      Y7, Y3, Y3
 	VADDPD      Y8, Y4, Y4
 	VADDPD      Y9, Y5, Y5
+	VMOVUPS     Y2, 2160(SP)
+	VMOVUPS     Y3, 2192(SP)
+	VMOVUPS     Y4, 2224(SP)
+	VMOVUPS     Y5, 2256(SP)
+	MOVL        (CX), BX
+	IMULQ       64(AX), BX
+	ADDQ        56(AX), BX
+	MOVL        4(CX), SI
+	LEAQ        (BX)(SI*8), BX
+	MOVL        12(CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        16(CX), DI
+	LEAQ        (SI)(DI*8), SI
+	MOVL        24(CX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        28(CX), R8
+	LEAQ        (DI)(R8*8), DI
+	MOVL        36(CX), R8
+	IMULQ       64(AX), R8
+	ADDQ        56(AX), R8
+	MOVL        40(CX), R9
+	LEAQ        (R8)(R9*8), R8
+	MOVQ        168(AX), R9
+	VMASKMOVPS  (BX), Y1, Y2
+	VMASKMOVPS  (SI), Y1, Y3
+	VMASKMOVPS  (DI), Y1, Y4
+	VMASKMOVPS  (R8), Y1, Y5
+	VMOVUPS     inf_fff0000000000000<>+0(SB), Y6
+	VBLENDVPS   Y1, Y2, Y6, Y2
+	VBLENDVPS   Y1, Y3, Y6, Y3
+	VBLENDVPS   Y1, Y4, Y6, Y4
+	VBLENDVPS   Y1, Y5, Y6, Y5
+	VMOVUPS     inf_fff0000000000000<>+0(SB), Y6
+	VCMPPD      $0x04, Y6, Y2, Y2
+	VCMPPD      $0x04, Y6, Y3, Y3
+	VCMPPD      $0x04, Y6, Y4, Y4
+	VCMPPD      $0x04, Y6, Y5, Y5
+	VPERM2F128  $0x01, Y2, Y2, Y6
+	VPERM2F128  $0x01, Y3, Y3, Y7
+	VPERM2F128  $0x01, Y4, Y4, Y8
+	VPERM2F128  $0x01, Y5, Y5, Y9
+	VORPS       Y6, Y2, Y2
+	VORPS       Y7, Y3, Y3
+	VORPS       Y8, Y4, Y4
+	VORPS       Y9, Y5, Y5
+	VSHUFPS     $0x4e, Y2, Y2, Y6
+	VSHUFPS     $0x4e, Y3, Y3, Y7
+	VSHUFPS     $0x4e, Y4, Y4, Y8
+	VSHUFPS     $0x4e, Y5, Y5, Y9
+	VORPS       Y6, Y2, Y2
+	VORPS       Y7, Y3, Y3
+	VORPS       Y8, Y4, Y4
+	VORPS       Y9, Y5, Y5
+	VMOVUPS     one_3ff0000000000000<>+0(SB), Y6
+	VANDPS      Y6, Y2, Y2
+	VANDPS      Y6, Y3, Y3
+	VANDPS      Y6, Y4, Y4
+	VANDPS      Y6, Y5, Y5
+	VMOVUPS     zero_0000000000000000<>+0(SB), Y6
+	VCMPPD      $0x00, Y6, Y2, Y2
+	VCMPPD      $0x00, Y6, Y3, Y3
+	VCMPPD      $0x00, Y6, Y4, Y4
+	VCMPPD      $0x00, Y6, Y5, Y5
 	VMOVUPS     Y2, 2288(SP)
 	VMOVUPS     Y3, 2320(SP)
 	VMOVUPS     Y4, 2352(SP)
@@ -8224,10 +10402,10 @@ else_3:
 	VMULPD      Y7, Y12, Y3
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
-	VMULPD      2288(SP), Y2, Y2
-	VMULPD      2320(SP), Y3, Y3
-	VMULPD      2352(SP), Y4, Y4
-	VMULPD      2384(SP), Y5, Y5
+	VMULPD      2160(SP), Y2, Y2
+	VMULPD      2192(SP), Y3, Y3
+	VMULPD      2224(SP), Y4, Y4
+	VMULPD      2256(SP), Y5, Y5
 	MOVQ        2448(SP), R9
 	VMASKMOVPS  (R9), Y1, Y6
 	MOVQ        2456(SP), R9
@@ -8244,13 +10422,13 @@ else_3:
 	VMULPD      Y0, Y3, Y3
 	VMULPD      Y0, Y4, Y4
 	VMULPD      Y0, Y1, Y1
-	VMOVUPS     2160(SP), Y5
+	VMOVUPS     2288(SP), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2192(SP), Y5
+	VMOVUPS     2320(SP), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2224(SP), Y5
+	VMOVUPS     2352(SP), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2256(SP), Y5
+	VMOVUPS     2384(SP), Y5
 	VANDNPS     Y1, Y5, Y1
 	CMPQ        DX, $+4
 	JNE         else_4
@@ -8296,14 +10474,6 @@ else_2:
 	VMOVUPS Y2, 2512(SP)
 	VMOVUPS Y3, 2544(SP)
 	VMOVUPS Y4, 2576(SP)
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2608(SP)
-	VMOVUPS Y2, 2640(SP)
-	VMOVUPS Y3, 2672(SP)
-	VMOVUPS Y4, 2704(SP)
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -8329,25 +10499,25 @@ else_2:
 	ADDQ    80(AX), R9
 	MOVL    4(CX), R10
 	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2736(SP)
+	MOVQ    R9, 2608(SP)
 	MOVL    12(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    16(CX), R10
 	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2744(SP)
+	MOVQ    R9, 2616(SP)
 	MOVL    24(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    28(CX), R10
 	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2752(SP)
+	MOVQ    R9, 2624(SP)
 	MOVL    36(CX), R9
 	IMULQ   88(AX), R9
 	ADDQ    80(AX), R9
 	MOVL    40(CX), R10
 	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2760(SP)
+	MOVQ    R9, 2632(SP)
 	MOVQ    $+0, R9
 	MOVQ    DX, R10
 	ADDQ    $-4, R10
@@ -8361,46 +10531,29 @@ sums:
 	PREFETCHT0 (SI)(R11*8)
 	PREFETCHT0 (DI)(R11*8)
 	PREFETCHT0 (R8)(R11*8)
-	MOVQ       2736(SP), R12
+	MOVQ       2608(SP), R12
 	PREFETCHT0 (R12)(R11*8)
-	MOVQ       2744(SP), R12
+	MOVQ       2616(SP), R12
 	PREFETCHT0 (R12)(R11*8)
-	MOVQ       2752(SP), R12
+	MOVQ       2624(SP), R12
 	PREFETCHT0 (R12)(R11*8)
-	MOVQ       2760(SP), R12
+	MOVQ       2632(SP), R12
 	PREFETCHT0 (R12)(R11*8)
-	VMOVUPS    (BX)(R9*8), Y1
-	VMOVUPS    (SI)(R9*8), Y2
-	VMOVUPS    (DI)(R9*8), Y3
-	VMOVUPS    (R8)(R9*8), Y4
-	MOVQ       2736(SP), R11
-	VMOVUPS    (R11)(R9*8), Y5
-	MOVQ       2744(SP), R11
-	VMOVUPS    (R11)(R9*8), Y6
-	MOVQ       2752(SP), R11
-	VMOVUPS    (R11)(R9*8), Y7
-	MOVQ       2760(SP), R11
-	VMOVUPS    (R11)(R9*8), Y8
-	VADDPD     2608(SP), Y5, Y5
-	VMOVUPS    Y5, 2608(SP)
-	VADDPD     2640(SP), Y6, Y5
-	VMOVUPS    Y5, 2640(SP)
-	VADDPD     2672(SP), Y7, Y5
-	VMOVUPS    Y5, 2672(SP)
-	VADDPD     2704(SP), Y8, Y5
-	VMOVUPS    Y5, 2704(SP)
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
-	VCMPPD     $0x04, Y5, Y1, Y1
-	VCMPPD     $0x04, Y5, Y2, Y2
-	VCMPPD     $0x04, Y5, Y3, Y3
-	VCMPPD     $0x04, Y5, Y4, Y4
-	VORPS      2480(SP), Y1, Y1
+	MOVQ       2608(SP), R11
+	VMOVUPS    (R11)(R9*8), Y1
+	MOVQ       2616(SP), R11
+	VMOVUPS    (R11)(R9*8), Y2
+	MOVQ       2624(SP), R11
+	VMOVUPS    (R11)(R9*8), Y3
+	MOVQ       2632(SP), R11
+	VMOVUPS    (R11)(R9*8), Y4
+	VADDPD     2480(SP), Y1, Y1
 	VMOVUPS    Y1, 2480(SP)
-	VORPS      2512(SP), Y2, Y1
+	VADDPD     2512(SP), Y2, Y1
 	VMOVUPS    Y1, 2512(SP)
-	VORPS      2544(SP), Y3, Y1
+	VADDPD     2544(SP), Y3, Y1
 	VMOVUPS    Y1, 2544(SP)
-	VORPS      2576(SP), Y4, Y1
+	VADDPD     2576(SP), Y4, Y1
 	VMOVUPS    Y1, 2576(SP)
 	ADDQ       $+4, R9
 	CMPQ       R9, R10
@@ -8421,51 +10574,29 @@ sums_done:
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 (DI)(R10*8)
 	PREFETCHT0 (R8)(R10*8)
-	MOVQ       2736(SP), R11
-	PREFETCHT0 (R11)(R10*8)
-	MOVQ       2744(SP), R11
-	PREFETCHT0 (R11)(R10*8)
-	MOVQ       2752(SP), R11
-	PREFETCHT0 (R11)(R10*8)
-	MOVQ       2760(SP), R11
-	PREFETCHT0 (R11)(R10*8)
+	MOVQ       2608(SP), BX
+	PREFETCHT0 (BX)(R10*8)
+	MOVQ       2616(SP), BX
+	PREFETCHT0 (BX)(R10*8)
+	MOVQ       2624(SP), BX
+	PREFETCHT0 (BX)(R10*8)
+	MOVQ       2632(SP), BX
+	PREFETCHT0 (BX)(R10*8)
+	MOVQ       2608(SP), BX
 	VMASKMOVPS (BX)(R9*8), Y1, Y2
-	VMASKMOVPS (SI)(R9*8), Y1, Y3
-	VMASKMOVPS (DI)(R9*8), Y1, Y4
-	VMASKMOVPS (R8)(R9*8), Y1, Y5
-	MOVQ       2736(SP), BX
-	VMASKMOVPS (BX)(R9*8), Y1, Y6
-	MOVQ       2744(SP), BX
-	VMASKMOVPS (BX)(R9*8), Y1, Y7
-	MOVQ       2752(SP), BX
-	VMASKMOVPS (BX)(R9*8), Y1, Y8
-	MOVQ       2760(SP), BX
-	VMASKMOVPS (BX)(R9*8), Y1, Y9
-	VADDPD     2608(SP), Y6, Y6
-	VMOVUPS    Y6, 2608(SP)
-	VADDPD     2640(SP), Y7, Y6
-	VMOVUPS    Y6, 2640(SP)
-	VADDPD     2672(SP), Y8, Y6
-	VMOVUPS    Y6, 2672(SP)
-	VADDPD     2704(SP), Y9, Y6
-	VMOVUPS    Y6, 2704(SP)
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y2, Y6, Y2
-	VBLENDVPS  Y1, Y3, Y6, Y3
-	VBLENDVPS  Y1, Y4, Y6, Y4
-	VBLENDVPS  Y1, Y5, Y6, Y1
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
-	VCMPPD     $0x04, Y5, Y2, Y2
-	VCMPPD     $0x04, Y5, Y3, Y3
-	VCMPPD     $0x04, Y5, Y4, Y4
-	VCMPPD     $0x04, Y5, Y1, Y1
-	VORPS      2480(SP), Y2, Y2
+	MOVQ       2616(SP), BX
+	VMASKMOVPS (BX)(R9*8), Y1, Y3
+	MOVQ       2624(SP), BX
+	VMASKMOVPS (BX)(R9*8), Y1, Y4
+	MOVQ       2632(SP), BX
+	VMASKMOVPS (BX)(R9*8), Y1, Y1
+	VADDPD     2480(SP), Y2, Y2
 	VMOVUPS    Y2, 2480(SP)
-	VORPS      2512(SP), Y3, Y2
+	VADDPD     2512(SP), Y3, Y2
 	VMOVUPS    Y2, 2512(SP)
-	VORPS      2544(SP), Y4, Y2
+	VADDPD     2544(SP), Y4, Y2
 	VMOVUPS    Y2, 2544(SP)
-	VORPS      2576(SP), Y1, Y1
+	VADDPD     2576(SP), Y1, Y1
 	VMOVUPS    Y1, 2576(SP)
 
 endif_7:
@@ -8477,6 +10608,123 @@ endif_7:
 	VPERM2F128 $0x01, Y2, Y2, Y6
 	VPERM2F128 $0x01, Y3, Y3, Y7
 	VPERM2F128 $0x01, Y4, Y4, Y8
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y8, Y4, Y4
+	VSHUFPS    $0x4e, Y1, Y1, Y5
+	VSHUFPS    $0x4e, Y2, Y2, Y6
+	VSHUFPS    $0x4e, Y3, Y3, Y7
+	VSHUFPS    $0x4e, Y4, Y4, Y8
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y8, Y4, Y4
+	VMOVUPS    Y1, 2640(SP)
+	VMOVUPS    Y2, 2672(SP)
+	VMOVUPS    Y3, 2704(SP)
+	VMOVUPS    Y4, 2736(SP)
+	VXORPS     X1, X1, X1
+	VXORPS     X2, X2, X2
+	VXORPS     X3, X3, X3
+	VXORPS     X4, X4, X4
+	VMOVUPS    Y1, 2768(SP)
+	VMOVUPS    Y2, 2800(SP)
+	VMOVUPS    Y3, 2832(SP)
+	VMOVUPS    Y4, 2864(SP)
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       12(CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       16(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       24(CX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       28(CX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVL       36(CX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       40(CX), R9
+	LEAQ       (R8)(R9*8), R8
+	MOVQ       $+0, R9
+	MOVQ       DX, R10
+	ADDQ       $-4, R10
+	CMPQ       R9, R10
+	JGT        alive_done
+
+alive:
+	MOVQ    R9, R11
+	ADDQ    168(AX), R11
+	VMOVUPS (BX)(R9*8), Y1
+	VMOVUPS (SI)(R9*8), Y2
+	VMOVUPS (DI)(R9*8), Y3
+	VMOVUPS (R8)(R9*8), Y4
+	VMOVUPS inf_fff0000000000000<>+0(SB), Y5
+	VCMPPD  $0x04, Y5, Y1, Y1
+	VCMPPD  $0x04, Y5, Y2, Y2
+	VCMPPD  $0x04, Y5, Y3, Y3
+	VCMPPD  $0x04, Y5, Y4, Y4
+	VORPS   2768(SP), Y1, Y1
+	VMOVUPS Y1, 2768(SP)
+	VORPS   2800(SP), Y2, Y1
+	VMOVUPS Y1, 2800(SP)
+	VORPS   2832(SP), Y3, Y1
+	VMOVUPS Y1, 2832(SP)
+	VORPS   2864(SP), Y4, Y1
+	VMOVUPS Y1, 2864(SP)
+	ADDQ    $+4, R9
+	CMPQ    R9, R10
+	JLE     alive
+
+alive_done:
+	CMPQ       R9, DX
+	JGE        endif_8
+	MOVQ       DX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	SHLQ       $0x03, R10
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       R9, R10
+	ADDQ       168(AX), R10
+	VMASKMOVPS (BX)(R9*8), Y1, Y2
+	VMASKMOVPS (SI)(R9*8), Y1, Y3
+	VMASKMOVPS (DI)(R9*8), Y1, Y4
+	VMASKMOVPS (R8)(R9*8), Y1, Y5
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
+	VCMPPD     $0x04, Y5, Y2, Y2
+	VCMPPD     $0x04, Y5, Y3, Y3
+	VCMPPD     $0x04, Y5, Y4, Y4
+	VCMPPD     $0x04, Y5, Y1, Y1
+	VORPS      2768(SP), Y2, Y2
+	VMOVUPS    Y2, 2768(SP)
+	VORPS      2800(SP), Y3, Y2
+	VMOVUPS    Y2, 2800(SP)
+	VORPS      2832(SP), Y4, Y2
+	VMOVUPS    Y2, 2832(SP)
+	VORPS      2864(SP), Y1, Y1
+	VMOVUPS    Y1, 2864(SP)
+
+endif_8:
+	VMOVUPS    2768(SP), Y1
+	VMOVUPS    2800(SP), Y2
+	VMOVUPS    2832(SP), Y3
+	VMOVUPS    2864(SP), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
 	VORPS      Y5, Y1, Y1
 	VORPS      Y6, Y2, Y2
 	VORPS      Y7, Y3, Y3
@@ -8489,35 +10737,16 @@ endif_7:
 	VORPS      Y6, Y2, Y2
 	VORPS      Y7, Y3, Y3
 	VORPS      Y8, Y4, Y4
+	VMOVUPS    one_3ff0000000000000<>+0(SB), Y5
+	VANDPS     Y5, Y1, Y1
+	VANDPS     Y5, Y2, Y2
+	VANDPS     Y5, Y3, Y3
+	VANDPS     Y5, Y4, Y4
 	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
 	VCMPPD     $0x00, Y5, Y1, Y1
 	VCMPPD     $0x00, Y5, Y2, Y2
 	VCMPPD     $0x00, Y5, Y3, Y3
 	VCMPPD     $0x00, Y5, Y4, Y4
-	VMOVUPS    Y1, 2768(SP)
-	VMOVUPS    Y2, 2800(SP)
-	VMOVUPS    Y3, 2832(SP)
-	VMOVUPS    Y4, 2864(SP)
-	VMOVUPS    2608(SP), Y1
-	VMOVUPS    2640(SP), Y2
-	VMOVUPS    2672(SP), Y3
-	VMOVUPS    2704(SP), Y4
-	VPERM2F128 $0x01, Y1, Y1, Y5
-	VPERM2F128 $0x01, Y2, Y2, Y6
-	VPERM2F128 $0x01, Y3, Y3, Y7
-	VPERM2F128 $0x01, Y4, Y4, Y8
-	VADDPD     Y5, Y1, Y1
-	VADDPD     Y6, Y2, Y2
-	VADDPD     Y7, Y3, Y3
-	VADDPD     Y8, Y4, Y4
-	VSHUFPS    $0x4e, Y1, Y1, Y5
-	VSHUFPS    $0x4e, Y2, Y2, Y6
-	VSHUFPS    $0x4e, Y3, Y3, Y7
-	VSHUFPS    $0x4e, Y4, Y4, Y8
-	VADDPD     Y5, Y1, Y1
-	VADDPD     Y6, Y2, Y2
-	VADDPD     Y7, Y3, Y3
-	VADDPD     Y8, Y4, Y4
 	VMOVUPS    Y1, 2896(SP)
 	VMOVUPS    Y2, 2928(SP)
 	VMOVUPS    Y3, 2960(SP)
@@ -8707,10 +10936,10 @@ gradients:
 	VMULPD      Y6, Y11, Y2
 	VMULPD      Y7, Y12, Y3
 	VMULPD      Y8, Y13, Y4
-	VMULPD      2896(SP), Y1, Y1
-	VMULPD      2928(SP), Y2, Y2
-	VMULPD      2960(SP), Y3, Y3
-	VMULPD      2992(SP), Y4, Y4
+	VMULPD      2640(SP), Y1, Y1
+	VMULPD      2672(SP), Y2, Y2
+	VMULPD      2704(SP), Y3, Y3
+	VMULPD      2736(SP), Y4, Y4
 	MOVQ        3056(SP), R11
 	VMOVUPS     (R11)(R9*8), Y5
 	MOVQ        3064(SP), R11
@@ -8727,13 +10956,13 @@ gradients:
 	VMULPD      Y0, Y2, Y2
 	VMULPD      Y0, Y3, Y3
 	VMULPD      Y0, Y4, Y4
-	VMOVUPS     2768(SP), Y5
+	VMOVUPS     2896(SP), Y5
 	VANDNPS     Y1, Y5, Y1
-	VMOVUPS     2800(SP), Y5
+	VMOVUPS     2928(SP), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2832(SP), Y5
+	VMOVUPS     2960(SP), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2864(SP), Y5
+	VMOVUPS     2992(SP), Y5
 	VANDNPS     Y4, Y5, Y4
 	VMOVUPS     Y1, (BX)(R9*8)
 	VMOVUPS     Y2, (SI)(R9*8)
@@ -8745,7 +10974,7 @@ gradients:
 
 gradients_done:
 	CMPQ        R9, DX
-	JGE         endif_8
+	JGE         endif_9
 	MOVQ        DX, R10
 	SUBQ        R9, R10
 	LEAQ        ones_then_zeros<>+32(SB), R11
@@ -8863,10 +11092,10 @@ gradients_done:
 	VMULPD      Y7, Y12, Y3
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
-	VMULPD      2896(SP), Y2, Y2
-	VMULPD      2928(SP), Y3, Y3
-	VMULPD      2960(SP), Y4, Y4
-	VMULPD      2992(SP), Y5, Y5
+	VMULPD      2640(SP), Y2, Y2
+	VMULPD      2672(SP), Y3, Y3
+	VMULPD      2704(SP), Y4, Y4
+	VMULPD      2736(SP), Y5, Y5
 	MOVQ        3056(SP), R11
 	VMASKMOVPS  (R11)(R9*8), Y1, Y6
 	MOVQ        3064(SP), R11
@@ -8883,13 +11112,13 @@ gradients_done:
 	VMULPD      Y0, Y3, Y3
 	VMULPD      Y0, Y4, Y4
 	VMULPD      Y0, Y1, Y1
-	VMOVUPS     2768(SP), Y5
+	VMOVUPS     2896(SP), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2800(SP), Y5
+	VMOVUPS     2928(SP), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2832(SP), Y5
+	VMOVUPS     2960(SP), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2864(SP), Y5
+	VMOVUPS     2992(SP), Y5
 	VANDNPS     Y1, Y5, Y1
 	CMPQ        R10, $+4
 	JNE         else_5
@@ -8897,11 +11126,11 @@ gradients_done:
 	VMOVUPS     Y3, (SI)(R9*8)
 	VMOVUPS     Y4, (DI)(R9*8)
 	VMOVUPS     Y1, (R8)(R9*8)
-	JMP         endif_9
+	JMP         endif_10
 
 else_5:
 	TESTQ        $+2, R10
-	JEQ          endif_10
+	JEQ          endif_11
 	VMOVUPS      X2, (BX)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVUPS      X3, (SI)(R9*8)
@@ -8912,17 +11141,17 @@ else_5:
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R9
 
-endif_10:
+endif_11:
 	TESTQ  $+1, R10
-	JEQ    endif_11
+	JEQ    endif_12
 	VMOVSD X2, (BX)(R9*8)
 	VMOVSD X3, (SI)(R9*8)
 	VMOVSD X4, (DI)(R9*8)
 	VMOVSD X1, (R8)(R9*8)
 
-endif_11:
+endif_12:
+endif_10:
 endif_9:
-endif_8:
 endif_2:
 	ADDQ $+36, CX
 	JMP  endif
@@ -8932,7 +11161,7 @@ else:
 	JGT  else_6
 	CMPQ DX, $+0
 	JGT  else_7
-	JMP  endif_13
+	JMP  endif_14
 
 else_7:
 	LEAQ        ones_then_zeros<>+32(SB), BX
@@ -8953,20 +11182,27 @@ else_7:
 	MOVQ        168(AX), DI
 	PREFETCHT0  (BX)(DI*8)
 	PREFETCHT0  (SI)(DI*8)
-	VMASKMOVPS  (BX), Y1, Y2
-	VMASKMOVPS  (SI), Y1, Y3
+	VMASKMOVPS  (SI), Y1, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VADDPD      Y3, Y2, Y2
+	VSHUFPS     $0x4e, Y2, Y2, Y3
+	VADDPD      Y3, Y2, Y2
+	MOVL        (CX), BX
+	IMULQ       64(AX), BX
+	ADDQ        56(AX), BX
+	MOVL        4(CX), SI
+	LEAQ        (BX)(SI*8), BX
+	MOVQ        168(AX), SI
+	VMASKMOVPS  (BX), Y1, Y3
 	VMOVUPS     inf_fff0000000000000<>+0(SB), Y4
-	VBLENDVPS   Y1, Y2, Y4, Y2
-	VCMPPD      $0x04, inf_fff0000000000000<>+0(SB), Y2, Y2
-	VPERM2F128  $0x01, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VSHUFPS     $0x4e, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPS   Y1, Y3, Y4, Y3
+	VCMPPD      $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
-	VADDPD      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
-	VADDPD      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
+	VANDPS      one_3ff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -9006,33 +11242,33 @@ else_7:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VMULPD      Y5, Y6, Y4
-	VMULPD      Y3, Y4, Y3
+	VMULPD      Y2, Y4, Y2
 	VMASKMOVPS  (DI), Y1, Y1
-	VSUBPD      Y3, Y1, Y1
+	VSUBPD      Y2, Y1, Y1
 	VMULPD      Y0, Y1, Y1
-	VANDNPS     Y1, Y2, Y1
+	VANDNPS     Y1, Y3, Y1
 	CMPQ        DX, $+4
 	JNE         else_8
 	VMOVUPS     Y1, (BX)
-	JMP         endif_14
+	JMP         endif_15
 
 else_8:
 	MOVQ         $+0, SI
 	TESTQ        $+2, DX
-	JEQ          endif_15
+	JEQ          endif_16
 	VMOVUPS      X1, (BX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, SI
 
-endif_15:
+endif_16:
 	TESTQ  $+1, DX
-	JEQ    endif_16
+	JEQ    endif_17
 	VMOVSD X1, (BX)(SI*8)
 
-endif_16:
+endif_17:
+endif_15:
 endif_14:
-endif_13:
-	JMP endif_12
+	JMP endif_13
 
 else_6:
 	CMPQ        DX, $+8
@@ -9057,26 +11293,33 @@ else_6:
 	MOVQ        168(AX), R8
 	PREFETCHT0  (SI)(R8*8)
 	PREFETCHT0  (DI)(R8*8)
-	VMASKMOVPS  32(SI), Y1, Y2
-	VMOVUPS     (SI), Y3
-	VMASKMOVPS  32(DI), Y1, Y4
-	VMOVUPS     (DI), Y5
-	VADDPD      Y4, Y5, Y4
-	VMOVUPS     inf_fff0000000000000<>+0(SB), Y5
-	VBLENDVPS   Y1, Y2, Y5, Y2
-	VMOVUPS     inf_fff0000000000000<>+0(SB), Y5
-	VCMPPD      $0x04, Y5, Y3, Y3
-	VCMPPD      $0x04, Y5, Y2, Y2
-	VORPS       Y2, Y3, Y2
+	VMASKMOVPS  32(DI), Y1, Y2
+	VMOVUPS     (DI), Y3
+	VADDPD      Y2, Y3, Y2
 	VPERM2F128  $0x01, Y2, Y2, Y3
-	VORPS       Y3, Y2, Y2
+	VADDPD      Y3, Y2, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y3
-	VORPS       Y3, Y2, Y2
-	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
-	VPERM2F128  $0x01, Y4, Y4, Y3
-	VADDPD      Y3, Y4, Y3
+	VADDPD      Y3, Y2, Y2
+	MOVL        (CX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(CX), DI
+	LEAQ        (SI)(DI*8), SI
+	MOVQ        168(AX), DI
+	VMASKMOVPS  32(SI), Y1, Y3
+	VMOVUPS     inf_fff0000000000000<>+0(SB), Y4
+	VBLENDVPS   Y1, Y3, Y4, Y3
+	VMOVUPS     inf_fff0000000000000<>+0(SB), Y4
+	VMOVUPS     (SI), Y5
+	VCMPPD      $0x04, Y4, Y5, Y5
+	VCMPPD      $0x04, Y4, Y3, Y3
+	VORPS       Y3, Y5, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VORPS       Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
-	VADDPD      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
+	VANDPS      one_3ff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -9151,42 +11394,41 @@ else_6:
 	VFMADD213PD Y8, Y4, Y10
 	VMULPD      Y5, Y9, Y4
 	VMULPD      Y7, Y10, Y5
-	VMULPD      Y3, Y4, Y4
-	VMULPD      Y3, Y5, Y3
+	VMULPD      Y2, Y4, Y4
+	VMULPD      Y2, Y5, Y2
 	VMASKMOVPS  32(R8), Y1, Y1
 	VMOVUPS     (R8), Y5
 	VSUBPD      Y4, Y5, Y4
-	VSUBPD      Y3, Y1, Y1
-	VMULPD      Y0, Y4, Y3
+	VSUBPD      Y2, Y1, Y1
+	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y1, Y1
-	VANDNPS     Y3, Y2, Y3
-	VANDNPS     Y1, Y2, Y1
-	VMOVUPS     Y3, (SI)
+	VANDNPS     Y2, Y3, Y2
+	VANDNPS     Y1, Y3, Y1
+	VMOVUPS     Y2, (SI)
 	CMPQ        BX, $+4
 	JNE         else_10
 	VMOVUPS     Y1, 32(SI)
-	JMP         endif_18
+	JMP         endif_19
 
 else_10:
 	MOVQ         $+0, DI
 	TESTQ        $+2, BX
-	JEQ          endif_19
+	JEQ          endif_20
 	VMOVUPS      X1, 32(SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, DI
 
-endif_19:
+endif_20:
 	TESTQ  $+1, BX
-	JEQ    endif_20
+	JEQ    endif_21
 	VMOVSD X1, 32(SI)(DI*8)
 
-endif_20:
-endif_18:
-	JMP endif_17
+endif_21:
+endif_19:
+	JMP endif_18
 
 else_9:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -9198,8 +11440,8 @@ else_9:
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 3088(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 3088(SP)
 	MOVQ    DX, R8
 	ADDQ    $-16, R8
 	CMPQ    DI, R8
@@ -9212,40 +11454,27 @@ sums_2:
 	PREFETCHT0 64(BX)(R9*8)
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 64(SI)(R9*8)
-	VMOVUPS    (BX)(DI*8), Y3
-	VMOVUPS    32(BX)(DI*8), Y4
-	VMOVUPS    64(BX)(DI*8), Y5
-	VMOVUPS    96(BX)(DI*8), Y6
-	VMOVUPS    (SI)(DI*8), Y7
-	VADDPD     64(SI)(DI*8), Y7, Y7
-	VMOVUPS    32(SI)(DI*8), Y8
-	VADDPD     96(SI)(DI*8), Y8, Y8
-	VADDPD     Y8, Y7, Y7
-	VADDPD     Y2, Y7, Y2
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y7
-	VCMPPD     $0x04, Y7, Y3, Y3
-	VCMPPD     $0x04, Y7, Y4, Y4
-	VCMPPD     $0x04, Y7, Y5, Y5
-	VCMPPD     $0x04, Y7, Y6, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*8), Y2
+	VADDPD     64(SI)(DI*8), Y2, Y2
+	VMOVUPS    32(SI)(DI*8), Y3
+	VADDPD     96(SI)(DI*8), Y3, Y3
+	VADDPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+16, DI
 	TESTQ      $+496, DI
-	JNE        endif_21
-	VADDPD     3088(SP), Y2, Y3
-	VMOVUPS    Y3, 3088(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	JNE        endif_22
+	VADDPD     3088(SP), Y1, Y2
+	VMOVUPS    Y2, 3088(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
-endif_21:
+endif_22:
 	CMPQ DI, R8
 	JLE  sums_2
 
 sums_done_2:
-	VMOVUPS 3088(SP), Y3
-	VADDPD  Y2, Y3, Y2
+	VMOVUPS 3088(SP), Y2
+	VADDPD  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-4, R8
 	CMPQ    DI, R8
@@ -9256,46 +11485,105 @@ sums_rest:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*8)
 	PREFETCHT0 (SI)(R9*8)
-	VMOVUPS    (BX)(DI*8), Y3
-	VMOVUPS    (SI)(DI*8), Y4
-	VADDPD     Y2, Y4, Y2
-	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*8), Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+4, DI
 	CMPQ       DI, R8
 	JLE        sums_rest
 
 sums_rest_done:
 	CMPQ       DI, DX
-	JGE        endif_22
+	JGE        endif_23
 	MOVQ       DX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	SHLQ       $0x03, R8
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R8
 	ADDQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*8)
 	PREFETCHT0 (SI)(R8*8)
-	VMASKMOVPS (BX)(DI*8), Y3, Y4
-	VMASKMOVPS (SI)(DI*8), Y3, Y5
-	VADDPD     Y2, Y5, Y2
+	VMASKMOVPS (SI)(DI*8), Y2, Y2
+	VADDPD     Y1, Y2, Y1
+
+endif_23:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPD     Y2, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VADDPD     Y2, Y1, Y1
+	VXORPS     X2, X2, X2
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVQ       $+0, SI
+	MOVQ       DX, DI
+	ADDQ       $-16, DI
+	CMPQ       SI, DI
+	JGT        alive_done_2
+
+alive_2:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS inf_fff0000000000000<>+0(SB), Y3
+	VMOVUPS (BX)(SI*8), Y4
+	VCMPPD  $0x04, Y3, Y4, Y4
+	VMOVUPS 32(BX)(SI*8), Y5
+	VCMPPD  $0x04, Y3, Y5, Y5
+	VMOVUPS 64(BX)(SI*8), Y6
+	VCMPPD  $0x04, Y3, Y6, Y6
+	VMOVUPS 96(BX)(SI*8), Y7
+	VCMPPD  $0x04, Y3, Y7, Y3
+	VORPS   Y6, Y4, Y4
+	VORPS   Y3, Y5, Y3
+	VORPS   Y3, Y4, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+16, SI
+	CMPQ    SI, DI
+	JLE     alive_2
+
+alive_done_2:
+	MOVQ DX, DI
+	ADDQ $-4, DI
+	CMPQ SI, DI
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS (BX)(SI*8), Y3
+	VCMPPD  $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+4, SI
+	CMPQ    SI, DI
+	JLE     alive_rest
+
+alive_rest_done:
+	CMPQ       SI, DX
+	JGE        endif_24
+	MOVQ       DX, DI
+	SUBQ       SI, DI
+	LEAQ       ones_then_zeros<>+32(SB), R8
+	SHLQ       $0x03, DI
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y3
+	MOVQ       SI, DI
+	ADDQ       168(AX), DI
+	VMASKMOVPS (BX)(SI*8), Y3, Y4
 	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
 	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VORPS      Y2, Y3, Y2
 
-endif_22:
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+endif_24:
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VADDPD     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPD     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VANDPS     one_3ff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -9418,10 +11706,10 @@ gradients_2:
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
 	VMULPD      Y10, Y15, Y6
-	VMULPD      Y2, Y3, Y3
-	VMULPD      Y2, Y4, Y4
-	VMULPD      Y2, Y5, Y5
-	VMULPD      Y2, Y6, Y6
+	VMULPD      Y1, Y3, Y3
+	VMULPD      Y1, Y4, Y4
+	VMULPD      Y1, Y5, Y5
+	VMULPD      Y1, Y6, Y6
 	VMOVUPS     (DI)(R8*8), Y7
 	VSUBPD      Y3, Y7, Y3
 	VMOVUPS     32(DI)(R8*8), Y7
@@ -9434,10 +11722,10 @@ gradients_2:
 	VMULPD      Y0, Y4, Y4
 	VMULPD      Y0, Y5, Y5
 	VMULPD      Y0, Y6, Y6
-	VANDNPS     Y3, Y1, Y3
-	VANDNPS     Y4, Y1, Y4
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y1, Y6
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y4, Y2, Y4
+	VANDNPS     Y5, Y2, Y5
+	VANDNPS     Y6, Y2, Y6
 	VMOVUPS     Y3, (BX)(R8*8)
 	VMOVUPS     Y4, 32(BX)(R8*8)
 	VMOVUPS     Y5, 64(BX)(R8*8)
@@ -9477,11 +11765,11 @@ gradients_rest:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMULPD      Y2, Y3, Y3
+	VMULPD      Y1, Y3, Y3
 	VMOVUPS     (DI)(R8*8), Y4
 	VSUBPD      Y3, Y4, Y3
 	VMULPD      Y0, Y3, Y3
-	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y3, Y2, Y3
 	VMOVUPS     Y3, (BX)(R8*8)
 	ADDQ        $+4, R8
 	CMPQ        R8, R9
@@ -9489,7 +11777,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ        R8, DX
-	JGE         endif_23
+	JGE         endif_25
 	SUBQ        R8, DX
 	LEAQ        ones_then_zeros<>+32(SB), R9
 	MOVQ        DX, R10
@@ -9521,33 +11809,33 @@ gradients_rest_done:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VMULPD      Y5, Y6, Y4
-	VMULPD      Y2, Y4, Y2
+	VMULPD      Y1, Y4, Y1
 	VMASKMOVPS  (DI)(R8*8), Y3, Y3
-	VSUBPD      Y2, Y3, Y2
-	VMULPD      Y0, Y2, Y2
-	VANDNPS     Y2, Y1, Y1
+	VSUBPD      Y1, Y3, Y1
+	VMULPD      Y0, Y1, Y1
+	VANDNPS     Y1, Y2, Y1
 	CMPQ        DX, $+4
 	JNE         else_11
 	VMOVUPS     Y1, (BX)(R8*8)
-	JMP         endif_24
+	JMP         endif_26
 
 else_11:
 	TESTQ        $+2, DX
-	JEQ          endif_25
+	JEQ          endif_27
 	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R8
 
-endif_25:
+endif_27:
 	TESTQ  $+1, DX
-	JEQ    endif_26
+	JEQ    endif_28
 	VMOVSD X1, (BX)(R8*8)
 
+endif_28:
 endif_26:
-endif_24:
-endif_23:
-endif_17:
-endif_12:
+endif_25:
+endif_18:
+endif_13:
 endif:
 	ADDQ $+12, CX
 	CMPQ CX, 2120(SP)
@@ -9599,39 +11887,54 @@ else_2:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*8)
 	PREFETCHT0 (SI)(R8*8)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (SI), Y1, Y2
 	LEAQ       (DI), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
 	JEQ        endif_3
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_3:
 	TESTQ   $+2, DX
 	JEQ     endif_4
-	VPSLLDQ $0x02, X4, X4
-	VPINSRW $0x00, (BX), X4, X4
+	VPSLLDQ $0x02, X3, X3
+	VPINSRW $0x00, (BX), X3, X3
 
 endif_4:
 	TESTQ   $+4, DX
 	JEQ     endif_5
-	VPINSRD $0x00, (BX), X4, X4
+	VPINSRD $0x00, (BX), X3, X3
 
 endif_5:
-	VPMOVZXBQ X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQQ  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	LEAQ      (DI), BX
-	VXORPS    X4, X4, X4
-	TESTQ     $+1, DX
-	JEQ       endif_6
-	MOVQ      DX, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X4, X4
+	VPMOVZXBQ  X3, Y3
+	VXORPS     X4, X4, X4
+	VPCMPEQQ   Y4, Y3, Y3
+	VANDNPS    Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPD     Y3, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y3
+	VADDPD     Y3, Y2, Y2
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       (CX), SI
+	IMULQ      136(AX), SI
+	ADDQ       128(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*1), SI
+	MOVQ       168(AX), DI
+	VMASKMOVPS (BX), Y1, Y3
+	LEAQ       (SI), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, DX
+	JEQ        endif_6
+	MOVQ       DX, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
 
 endif_6:
 	TESTQ   $+2, DX
@@ -9648,17 +11951,14 @@ endif_8:
 	VPMOVZXBQ   X4, Y4
 	VXORPS      X5, X5, X5
 	VPCMPEQQ    Y5, Y4, Y4
-	VBLENDVPS   Y4, inf_fff0000000000000<>+0(SB), Y2, Y2
-	VCMPPD      $0x04, inf_fff0000000000000<>+0(SB), Y2, Y2
-	VPERM2F128  $0x01, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VSHUFPS     $0x4e, Y2, Y2, Y4
-	VORPS       Y4, Y2, Y2
-	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPS   Y4, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD      $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VPERM2F128  $0x01, Y3, Y3, Y4
-	VADDPD      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
-	VADDPD      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
+	VANDPS      one_3ff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
 	MOVL        (CX), BX
 	IMULQ       40(AX), BX
 	ADDQ        32(AX), BX
@@ -9703,35 +12003,35 @@ endif_8:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VMULPD      Y5, Y6, Y4
-	VMULPD      Y3, Y4, Y3
+	VMULPD      Y2, Y4, Y2
 	VMASKMOVPS  (DI), Y1, Y1
-	VSUBPD      Y3, Y1, Y1
+	VSUBPD      Y2, Y1, Y1
 	VMULPD      Y0, Y1, Y1
 	LEAQ        (R8), SI
-	VXORPS      X3, X3, X3
+	VXORPS      X2, X2, X2
 	TESTQ       $+1, DX
 	JEQ         endif_9
 	MOVQ        DX, DI
 	ANDQ        $-2, DI
-	VPINSRB     $0x00, (SI)(DI*1), X3, X3
+	VPINSRB     $0x00, (SI)(DI*1), X2, X2
 
 endif_9:
 	TESTQ   $+2, DX
 	JEQ     endif_10
-	VPSLLDQ $0x02, X3, X3
-	VPINSRW $0x00, (SI), X3, X3
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (SI), X2, X2
 
 endif_10:
 	TESTQ   $+4, DX
 	JEQ     endif_11
-	VPINSRD $0x00, (SI), X3, X3
+	VPINSRD $0x00, (SI), X2, X2
 
 endif_11:
-	VPMOVZXBQ X3, Y3
+	VPMOVZXBQ X2, Y2
 	VXORPS    X4, X4, X4
-	VPCMPEQQ  Y4, Y3, Y3
-	VANDNPS   Y1, Y3, Y1
+	VPCMPEQQ  Y4, Y2, Y2
 	VANDNPS   Y1, Y2, Y1
+	VANDNPS   Y1, Y3, Y1
 	CMPQ      DX, $+4
 	JNE       else_3
 	VMOVUPS   Y1, (BX)
@@ -9783,78 +12083,90 @@ else:
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMOVUPS    (SI), Y3
-	VMASKMOVPS 32(DI), Y1, Y4
-	VPMOVZXBQ  (R8), Y5
+	VMASKMOVPS 32(DI), Y1, Y2
+	VPMOVZXBQ  (R8), Y3
 	LEAQ       4(R8), SI
-	VXORPS     X6, X6, X6
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_16
-	MOVQ       BX, R9
-	ANDQ       $-2, R9
-	VPINSRB    $0x00, (SI)(R9*1), X6, X6
+	MOVQ       BX, R8
+	ANDQ       $-2, R8
+	VPINSRB    $0x00, (SI)(R8*1), X4, X4
 
 endif_16:
 	TESTQ   $+2, BX
 	JEQ     endif_17
-	VPSLLDQ $0x02, X6, X6
-	VPINSRW $0x00, (SI), X6, X6
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (SI), X4, X4
 
 endif_17:
 	TESTQ   $+4, BX
 	JEQ     endif_18
-	VPINSRD $0x00, (SI), X6, X6
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_18:
-	VPMOVZXBQ X6, Y6
-	VXORPS    X7, X7, X7
-	VPCMPEQQ  Y7, Y5, Y5
-	VPCMPEQQ  Y7, Y6, Y6
-	VANDNPS   (DI), Y5, Y5
-	VANDNPS   Y4, Y6, Y4
-	VADDPD    Y4, Y5, Y4
-	VPMOVZXBQ (R8), Y5
-	LEAQ      4(R8), SI
-	VXORPS    X6, X6, X6
-	TESTQ     $+1, BX
-	JEQ       endif_19
-	MOVQ      BX, DI
-	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X6, X6
+	VPMOVZXBQ  X4, Y4
+	VXORPS     X5, X5, X5
+	VPCMPEQQ   Y5, Y3, Y3
+	VPCMPEQQ   Y5, Y4, Y4
+	VANDNPS    (DI), Y3, Y3
+	VANDNPS    Y2, Y4, Y2
+	VADDPD     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPD     Y3, Y2, Y2
+	VSHUFPS    $0x4e, Y2, Y2, Y3
+	VADDPD     Y3, Y2, Y2
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       (CX), DI
+	IMULQ      136(AX), DI
+	ADDQ       128(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*1), DI
+	MOVQ       168(AX), R8
+	VMASKMOVPS 32(SI), Y1, Y3
+	VPMOVZXBQ  (DI), Y4
+	LEAQ       4(DI), DI
+	VXORPS     X5, X5, X5
+	TESTQ      $+1, BX
+	JEQ        endif_19
+	MOVQ       BX, R8
+	ANDQ       $-2, R8
+	VPINSRB    $0x00, (DI)(R8*1), X5, X5
 
 endif_19:
 	TESTQ   $+2, BX
 	JEQ     endif_20
-	VPSLLDQ $0x02, X6, X6
-	VPINSRW $0x00, (SI), X6, X6
+	VPSLLDQ $0x02, X5, X5
+	VPINSRW $0x00, (DI), X5, X5
 
 endif_20:
 	TESTQ   $+4, BX
 	JEQ     endif_21
-	VPINSRD $0x00, (SI), X6, X6
+	VPINSRD $0x00, (DI), X5, X5
 
 endif_21:
-	VPMOVZXBQ   X6, Y6
-	VXORPS      X7, X7, X7
-	VPCMPEQQ    Y7, Y5, Y5
-	VPCMPEQQ    Y7, Y6, Y6
-	VMOVUPS     inf_fff0000000000000<>+0(SB), Y7
-	VBLENDVPS   Y5, Y7, Y3, Y3
-	VBLENDVPS   Y6, Y7, Y2, Y2
+	VPMOVZXBQ   X5, Y5
+	VXORPS      X6, X6, X6
+	VPCMPEQQ    Y6, Y4, Y4
+	VPCMPEQQ    Y6, Y5, Y5
+	VMOVUPS     inf_fff0000000000000<>+0(SB), Y6
+	VMOVUPS     (SI), Y7
+	VBLENDVPS   Y4, Y6, Y7, Y4
+	VBLENDVPS   Y5, Y6, Y3, Y3
 	VMOVUPS     inf_fff0000000000000<>+0(SB), Y5
+	VCMPPD      $0x04, Y5, Y4, Y4
 	VCMPPD      $0x04, Y5, Y3, Y3
-	VCMPPD      $0x04, Y5, Y2, Y2
-	VORPS       Y2, Y3, Y2
-	VPERM2F128  $0x01, Y2, Y2, Y3
-	VORPS       Y3, Y2, Y2
-	VSHUFPS     $0x4e, Y2, Y2, Y3
-	VORPS       Y3, Y2, Y2
-	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
-	VPERM2F128  $0x01, Y4, Y4, Y3
-	VADDPD      Y3, Y4, Y3
+	VORPS       Y3, Y4, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VORPS       Y4, Y3, Y3
 	VSHUFPS     $0x4e, Y3, Y3, Y4
-	VADDPD      Y4, Y3, Y3
+	VORPS       Y4, Y3, Y3
+	VANDPS      one_3ff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
 	MOVL        (CX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -9934,13 +12246,13 @@ endif_21:
 	VFMADD213PD Y8, Y4, Y10
 	VMULPD      Y5, Y9, Y4
 	VMULPD      Y7, Y10, Y5
-	VMULPD      Y3, Y4, Y4
-	VMULPD      Y3, Y5, Y3
+	VMULPD      Y2, Y4, Y4
+	VMULPD      Y2, Y5, Y2
 	VMASKMOVPS  32(R8), Y1, Y1
 	VMOVUPS     (R8), Y5
 	VSUBPD      Y4, Y5, Y4
-	VSUBPD      Y3, Y1, Y1
-	VMULPD      Y0, Y4, Y3
+	VSUBPD      Y2, Y1, Y1
+	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y1, Y1
 	VPMOVZXBQ   (R9), Y4
 	LEAQ        4(R9), DI
@@ -9967,11 +12279,11 @@ endif_24:
 	VXORPS    X6, X6, X6
 	VPCMPEQQ  Y6, Y4, Y4
 	VPCMPEQQ  Y6, Y5, Y5
-	VANDNPS   Y3, Y4, Y3
+	VANDNPS   Y2, Y4, Y2
 	VANDNPS   Y1, Y5, Y1
-	VANDNPS   Y3, Y2, Y3
-	VANDNPS   Y1, Y2, Y1
-	VMOVUPS   Y3, (SI)
+	VANDNPS   Y2, Y3, Y2
+	VANDNPS   Y1, Y3, Y1
+	VMOVUPS   Y2, (SI)
 	CMPQ      BX, $+4
 	JNE       else_5
 	VMOVUPS   Y1, 32(SI)
@@ -9996,7 +12308,6 @@ endif_25:
 
 else_4:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -10013,8 +12324,8 @@ else_4:
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
 	MOVQ    $+0, R8
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R9
 	ADDQ    $-16, R9
 	CMPQ    R8, R9
@@ -10027,65 +12338,38 @@ sums:
 	PREFETCHT0 64(BX)(R10*8)
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 64(SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VMOVUPS    32(BX)(R8*8), Y4
-	VMOVUPS    64(BX)(R8*8), Y5
-	VMOVUPS    96(BX)(R8*8), Y6
-	VPMOVZXBQ  (DI)(R8*1), Y7
-	VPMOVZXBQ  4(DI)(R8*1), Y8
-	VPMOVZXBQ  8(DI)(R8*1), Y9
-	VPMOVZXBQ  12(DI)(R8*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQQ   Y11, Y7, Y7
-	VPCMPEQQ   Y11, Y8, Y8
-	VPCMPEQQ   Y11, Y9, Y9
-	VPCMPEQQ   Y11, Y10, Y10
-	VANDNPS    (SI)(R8*8), Y7, Y7
-	VANDNPS    32(SI)(R8*8), Y8, Y8
-	VANDNPS    64(SI)(R8*8), Y9, Y9
-	VANDNPS    96(SI)(R8*8), Y10, Y10
-	VADDPD     Y9, Y7, Y7
-	VADDPD     Y10, Y8, Y8
-	VADDPD     Y8, Y7, Y7
-	VADDPD     Y2, Y7, Y2
-	VPMOVZXBQ  (DI)(R8*1), Y7
-	VPMOVZXBQ  4(DI)(R8*1), Y8
-	VPMOVZXBQ  8(DI)(R8*1), Y9
-	VPMOVZXBQ  12(DI)(R8*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQQ   Y11, Y7, Y7
-	VPCMPEQQ   Y11, Y8, Y8
-	VPCMPEQQ   Y11, Y9, Y9
-	VPCMPEQQ   Y11, Y10, Y10
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y11
-	VBLENDVPS  Y7, Y11, Y3, Y3
-	VBLENDVPS  Y8, Y11, Y4, Y4
-	VBLENDVPS  Y9, Y11, Y5, Y5
-	VBLENDVPS  Y10, Y11, Y6, Y6
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y7
-	VCMPPD     $0x04, Y7, Y3, Y3
-	VCMPPD     $0x04, Y7, Y4, Y4
-	VCMPPD     $0x04, Y7, Y5, Y5
-	VCMPPD     $0x04, Y7, Y6, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VPMOVZXBQ  (DI)(R8*1), Y2
+	VPMOVZXBQ  4(DI)(R8*1), Y3
+	VPMOVZXBQ  8(DI)(R8*1), Y4
+	VPMOVZXBQ  12(DI)(R8*1), Y5
+	VXORPS     X6, X6, X6
+	VPCMPEQQ   Y6, Y2, Y2
+	VPCMPEQQ   Y6, Y3, Y3
+	VPCMPEQQ   Y6, Y4, Y4
+	VPCMPEQQ   Y6, Y5, Y5
+	VANDNPS    (SI)(R8*8), Y2, Y2
+	VANDNPS    32(SI)(R8*8), Y3, Y3
+	VANDNPS    64(SI)(R8*8), Y4, Y4
+	VANDNPS    96(SI)(R8*8), Y5, Y5
+	VADDPD     Y4, Y2, Y2
+	VADDPD     Y5, Y3, Y3
+	VADDPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+16, R8
 	TESTQ      $+496, R8
 	JNE        endif_28
-	VADDPD     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	VADDPD     8(SP), Y1, Y2
+	VMOVUPS    Y2, 8(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
 endif_28:
 	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPD  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPD  Y1, Y2, Y1
 	MOVQ    DX, R9
 	ADDQ    $-4, R9
 	CMPQ    R8, R9
@@ -10096,18 +12380,11 @@ sums_rest:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*8)
 	PREFETCHT0 (SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VPMOVZXBQ  (DI)(R8*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQQ   Y5, Y4, Y4
-	VANDNPS    (SI)(R8*8), Y4, Y4
-	VADDPD     Y2, Y4, Y2
-	VPMOVZXBQ  (DI)(R8*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQQ   Y5, Y4, Y4
-	VBLENDVPS  Y4, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VPMOVZXBQ  (DI)(R8*1), Y2
+	VXORPS     X3, X3, X3
+	VPCMPEQQ   Y3, Y2, Y2
+	VANDNPS    (SI)(R8*8), Y2, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+4, R8
 	CMPQ       R8, R9
 	JLE        sums_rest
@@ -10121,75 +12398,161 @@ sums_rest_done:
 	MOVQ       R9, R11
 	SHLQ       $0x03, R11
 	SUBQ       R11, R10
-	VMOVUPS    (R10), Y3
+	VMOVUPS    (R10), Y2
 	MOVQ       R8, R10
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*8)
 	PREFETCHT0 (SI)(R10*8)
-	VMASKMOVPS (BX)(R8*8), Y3, Y4
-	VMASKMOVPS (SI)(R8*8), Y3, Y3
+	VMASKMOVPS (SI)(R8*8), Y2, Y2
 	LEAQ       (DI)(R8*1), BX
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, R9
 	JEQ        endif_30
 	MOVQ       R9, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X5, X5
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_30:
 	TESTQ   $+2, R9
 	JEQ     endif_31
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (BX), X5, X5
+	VPSLLDQ $0x02, X3, X3
+	VPINSRW $0x00, (BX), X3, X3
 
 endif_31:
 	TESTQ   $+4, R9
 	JEQ     endif_32
-	VPINSRD $0x00, (BX), X5, X5
-
-endif_32:
-	VPMOVZXBQ X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQQ  Y6, Y5, Y5
-	VANDNPS   Y3, Y5, Y3
-	VADDPD    Y2, Y3, Y2
-	LEAQ      (DI)(R8*1), BX
-	VXORPS    X3, X3, X3
-	TESTQ     $+1, R9
-	JEQ       endif_33
-	MOVQ      R9, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X3, X3
-
-endif_33:
-	TESTQ   $+2, R9
-	JEQ     endif_34
-	VPSLLDQ $0x02, X3, X3
-	VPINSRW $0x00, (BX), X3, X3
-
-endif_34:
-	TESTQ   $+4, R9
-	JEQ     endif_35
 	VPINSRD $0x00, (BX), X3, X3
 
-endif_35:
+endif_32:
 	VPMOVZXBQ X3, Y3
-	VXORPS    X5, X5, X5
-	VPCMPEQQ  Y5, Y3, Y3
-	VBLENDVPS Y3, inf_fff0000000000000<>+0(SB), Y4, Y3
-	VCMPPD    $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VORPS     Y1, Y3, Y1
+	VXORPS    X4, X4, X4
+	VPCMPEQQ  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPD    Y1, Y2, Y1
 
 endif_29:
-	VPERM2F128 $0x01, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VSHUFPS    $0x4e, Y1, Y1, Y3
-	VORPS      Y3, Y1, Y1
-	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPD     Y2, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VADDPD     Y2, Y1, Y1
+	VXORPS     X2, X2, X2
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       (CX), SI
+	IMULQ      136(AX), SI
+	ADDQ       128(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*1), SI
+	MOVQ       $+0, DI
+	MOVQ       DX, R8
+	ADDQ       $-16, R8
+	CMPQ       DI, R8
+	JGT        alive_done
+
+alive:
+	MOVQ      DI, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBQ (SI)(DI*1), Y3
+	VPMOVZXBQ 4(SI)(DI*1), Y4
+	VPMOVZXBQ 8(SI)(DI*1), Y5
+	VPMOVZXBQ 12(SI)(DI*1), Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQQ  Y7, Y3, Y3
+	VPCMPEQQ  Y7, Y4, Y4
+	VPCMPEQQ  Y7, Y5, Y5
+	VPCMPEQQ  Y7, Y6, Y6
+	VMOVUPS   inf_fff0000000000000<>+0(SB), Y7
+	VMOVUPS   (BX)(DI*8), Y8
+	VBLENDVPS Y3, Y7, Y8, Y3
+	VMOVUPS   32(BX)(DI*8), Y8
+	VBLENDVPS Y4, Y7, Y8, Y4
+	VMOVUPS   64(BX)(DI*8), Y8
+	VBLENDVPS Y5, Y7, Y8, Y5
+	VMOVUPS   96(BX)(DI*8), Y8
+	VBLENDVPS Y6, Y7, Y8, Y6
+	VMOVUPS   inf_fff0000000000000<>+0(SB), Y7
+	VCMPPD    $0x04, Y7, Y3, Y3
+	VCMPPD    $0x04, Y7, Y4, Y4
+	VCMPPD    $0x04, Y7, Y5, Y5
+	VCMPPD    $0x04, Y7, Y6, Y6
+	VORPS     Y5, Y3, Y3
+	VORPS     Y6, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+16, DI
+	CMPQ      DI, R8
+	JLE       alive
+
+alive_done:
+	MOVQ DX, R8
+	ADDQ $-4, R8
+	CMPQ DI, R8
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ      DI, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBQ (SI)(DI*1), Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQQ  Y4, Y3, Y3
+	VMOVUPS   (BX)(DI*8), Y4
+	VBLENDVPS Y3, inf_fff0000000000000<>+0(SB), Y4, Y3
+	VCMPPD    $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+4, DI
+	CMPQ      DI, R8
+	JLE       alive_rest
+
+alive_rest_done:
+	CMPQ       DI, DX
+	JGE        endif_33
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x03, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	VMASKMOVPS (BX)(DI*8), Y3, Y3
+	LEAQ       (SI)(DI*1), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, R8
+	JEQ        endif_34
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+
+endif_34:
+	TESTQ   $+2, R8
+	JEQ     endif_35
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (BX), X4, X4
+
+endif_35:
+	TESTQ   $+4, R8
+	JEQ     endif_36
+	VPINSRD $0x00, (BX), X4, X4
+
+endif_36:
+	VPMOVZXBQ X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQQ  Y5, Y4, Y4
+	VBLENDVPS Y4, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD    $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+
+endif_33:
 	VPERM2F128 $0x01, Y2, Y2, Y3
-	VADDPD     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
-	VADDPD     Y3, Y2, Y2
+	VORPS      Y3, Y2, Y2
+	VANDPS     one_3ff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
 	MOVL       (CX), BX
 	IMULQ      40(AX), BX
 	ADDQ       32(AX), BX
@@ -10317,10 +12680,10 @@ gradients:
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
 	VMULPD      Y10, Y15, Y6
-	VMULPD      Y2, Y3, Y3
-	VMULPD      Y2, Y4, Y4
-	VMULPD      Y2, Y5, Y5
-	VMULPD      Y2, Y6, Y6
+	VMULPD      Y1, Y3, Y3
+	VMULPD      Y1, Y4, Y4
+	VMULPD      Y1, Y5, Y5
+	VMULPD      Y1, Y6, Y6
 	VMOVUPS     (DI)(R9*8), Y7
 	VSUBPD      Y3, Y7, Y3
 	VMOVUPS     32(DI)(R9*8), Y7
@@ -10346,10 +12709,10 @@ gradients:
 	VANDNPS     Y4, Y8, Y4
 	VANDNPS     Y5, Y9, Y5
 	VANDNPS     Y6, Y10, Y6
-	VANDNPS     Y3, Y1, Y3
-	VANDNPS     Y4, Y1, Y4
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y1, Y6
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y4, Y2, Y4
+	VANDNPS     Y5, Y2, Y5
+	VANDNPS     Y6, Y2, Y6
 	VMOVUPS     Y3, (BX)(R9*8)
 	VMOVUPS     Y4, 32(BX)(R9*8)
 	VMOVUPS     Y5, 64(BX)(R9*8)
@@ -10389,7 +12752,7 @@ gradients_rest:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMULPD      Y2, Y3, Y3
+	VMULPD      Y1, Y3, Y3
 	VMOVUPS     (DI)(R9*8), Y4
 	VSUBPD      Y3, Y4, Y3
 	VMULPD      Y0, Y3, Y3
@@ -10397,7 +12760,7 @@ gradients_rest:
 	VXORPS      X5, X5, X5
 	VPCMPEQQ    Y5, Y4, Y4
 	VANDNPS     Y3, Y4, Y3
-	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y3, Y2, Y3
 	VMOVUPS     Y3, (BX)(R9*8)
 	ADDQ        $+4, R9
 	CMPQ        R9, R10
@@ -10405,7 +12768,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ        R9, DX
-	JGE         endif_36
+	JGE         endif_37
 	SUBQ        R9, DX
 	LEAQ        ones_then_zeros<>+32(SB), R10
 	MOVQ        DX, R11
@@ -10437,55 +12800,55 @@ gradients_rest_done:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VMULPD      Y5, Y6, Y4
-	VMULPD      Y2, Y4, Y2
+	VMULPD      Y1, Y4, Y1
 	VMASKMOVPS  (DI)(R9*8), Y3, Y3
-	VSUBPD      Y2, Y3, Y2
-	VMULPD      Y0, Y2, Y2
+	VSUBPD      Y1, Y3, Y1
+	VMULPD      Y0, Y1, Y1
 	LEAQ        (R8)(R9*1), SI
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, DX
-	JEQ         endif_37
+	JEQ         endif_38
 	MOVQ        DX, DI
 	ANDQ        $-2, DI
 	VPINSRB     $0x00, (SI)(DI*1), X3, X3
 
-endif_37:
+endif_38:
 	TESTQ   $+2, DX
-	JEQ     endif_38
+	JEQ     endif_39
 	VPSLLDQ $0x02, X3, X3
 	VPINSRW $0x00, (SI), X3, X3
 
-endif_38:
+endif_39:
 	TESTQ   $+4, DX
-	JEQ     endif_39
+	JEQ     endif_40
 	VPINSRD $0x00, (SI), X3, X3
 
-endif_39:
+endif_40:
 	VPMOVZXBQ X3, Y3
 	VXORPS    X4, X4, X4
 	VPCMPEQQ  Y4, Y3, Y3
-	VANDNPS   Y2, Y3, Y2
-	VANDNPS   Y2, Y1, Y1
+	VANDNPS   Y1, Y3, Y1
+	VANDNPS   Y1, Y2, Y1
 	CMPQ      DX, $+4
 	JNE       else_6
 	VMOVUPS   Y1, (BX)(R9*8)
-	JMP       endif_40
+	JMP       endif_41
 
 else_6:
 	TESTQ        $+2, DX
-	JEQ          endif_41
+	JEQ          endif_42
 	VMOVUPS      X1, (BX)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R9
 
-endif_41:
+endif_42:
 	TESTQ  $+1, DX
-	JEQ    endif_42
+	JEQ    endif_43
 	VMOVSD X1, (BX)(R9*8)
 
-endif_42:
-endif_40:
-endif_36:
+endif_43:
+endif_41:
+endif_37:
 endif_15:
 endif:
 	ADDQ $+12, CX
@@ -10566,83 +12929,92 @@ else_2:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*8)
 	PREFETCHT0 (SI)(R8*8)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (SI), Y1, Y2
 	LEAQ       (DI), BX
-	VXORPS     X4, X4, X4
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, DX
 	JEQ        endif_5
 	MOVQ       DX, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_5:
 	TESTQ   $+2, DX
 	JEQ     endif_6
-	VPSLLDQ $0x02, X4, X4
-	VPINSRW $0x00, (BX), X4, X4
+	VPSLLDQ $0x02, X3, X3
+	VPINSRW $0x00, (BX), X3, X3
 
 endif_6:
 	TESTQ   $+4, DX
 	JEQ     endif_7
-	VPINSRD $0x00, (BX), X4, X4
+	VPINSRD $0x00, (BX), X3, X3
 
 endif_7:
-	VPMOVZXBQ X4, Y4
-	VXORPS    X5, X5, X5
-	VPCMPEQQ  Y5, Y4, Y4
-	VANDNPS   Y3, Y4, Y3
-	LEAQ      (DI), BX
-	VXORPS    X4, X4, X4
-	TESTQ     $+1, DX
-	JEQ       endif_8
-	MOVQ      DX, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X4, X4
-
-endif_8:
-	TESTQ   $+2, DX
-	JEQ     endif_9
-	VPSLLDQ $0x02, X4, X4
-	VPINSRW $0x00, (BX), X4, X4
-
-endif_9:
-	TESTQ   $+4, DX
-	JEQ     endif_10
-	VPINSRD $0x00, (BX), X4, X4
-
-endif_10:
-	VPMOVZXBQ    X4, Y4
-	VXORPS       X5, X5, X5
-	VPCMPEQQ     Y5, Y4, Y4
-	VBLENDVPS    Y4, inf_fff0000000000000<>+0(SB), Y2, Y2
-	VCMPPD       $0x04, inf_fff0000000000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
+	VPMOVZXBQ    X3, Y3
+	VXORPS       X4, X4, X4
+	VPCMPEQQ     Y4, Y3, Y3
+	VANDNPS      Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VADDPD       Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VADDPD       Y3, Y2, Y2
 	MOVL         (CX), BX
-	MOVQ         176(AX), SI
+	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_5
-	VBROADCASTSD (BX), Y4
-	VMOVAPS      Y4, Y2
-	JMP          endif_11
+	VBROADCASTSD (BX), Y3
+	VMOVAPS      Y3, Y2
+	JMP          endif_8
 
 else_5:
 	VMOVSD X2, (BX)
 
+endif_8:
+	MOVL       (CX), BX
+	IMULQ      64(AX), BX
+	ADDQ       56(AX), BX
+	MOVL       4(CX), SI
+	LEAQ       (BX)(SI*8), BX
+	MOVL       (CX), SI
+	IMULQ      136(AX), SI
+	ADDQ       128(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*1), SI
+	MOVQ       168(AX), DI
+	VMASKMOVPS (BX), Y1, Y3
+	LEAQ       (SI), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, DX
+	JEQ        endif_9
+	MOVQ       DX, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+
+endif_9:
+	TESTQ   $+2, DX
+	JEQ     endif_10
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (BX), X4, X4
+
+endif_10:
+	TESTQ   $+4, DX
+	JEQ     endif_11
+	VPINSRD $0x00, (BX), X4, X4
+
 endif_11:
-	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	VPMOVZXBQ    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQQ     Y5, Y4, Y4
+	VBLENDVPS    Y4, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD       $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
+	VORPS        Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3ff0000000000000<>+0(SB), Y3, Y3
 	MOVL         (CX), BX
-	MOVQ         184(AX), SI
+	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_6
@@ -10654,6 +13026,7 @@ else_6:
 	VMOVSD X3, (BX)
 
 endif_12:
+	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
 	CMPQ        192(AX), $+1
 	JEQ         endif_13
 	MOVL        (CX), BX
@@ -10700,35 +13073,35 @@ endif_12:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VMULPD      Y5, Y6, Y4
-	VMULPD      Y3, Y4, Y3
+	VMULPD      Y2, Y4, Y2
 	VMASKMOVPS  (DI), Y1, Y1
-	VSUBPD      Y3, Y1, Y1
+	VSUBPD      Y2, Y1, Y1
 	VMULPD      Y0, Y1, Y1
 	LEAQ        (R8), SI
-	VXORPS      X3, X3, X3
+	VXORPS      X2, X2, X2
 	TESTQ       $+1, DX
 	JEQ         endif_14
 	MOVQ        DX, DI
 	ANDQ        $-2, DI
-	VPINSRB     $0x00, (SI)(DI*1), X3, X3
+	VPINSRB     $0x00, (SI)(DI*1), X2, X2
 
 endif_14:
 	TESTQ   $+2, DX
 	JEQ     endif_15
-	VPSLLDQ $0x02, X3, X3
-	VPINSRW $0x00, (SI), X3, X3
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (SI), X2, X2
 
 endif_15:
 	TESTQ   $+4, DX
 	JEQ     endif_16
-	VPINSRD $0x00, (SI), X3, X3
+	VPINSRD $0x00, (SI), X2, X2
 
 endif_16:
-	VPMOVZXBQ X3, Y3
+	VPMOVZXBQ X2, Y2
 	VXORPS    X4, X4, X4
-	VPCMPEQQ  Y4, Y3, Y3
-	VANDNPS   Y1, Y3, Y1
+	VPCMPEQQ  Y4, Y2, Y2
 	VANDNPS   Y1, Y2, Y1
+	VANDNPS   Y1, Y3, Y1
 	CMPQ      DX, $+4
 	JNE       else_7
 	VMOVUPS   Y1, (BX)
@@ -10781,95 +13154,104 @@ else:
 	MOVQ       168(AX), R9
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 (DI)(R9*8)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMOVUPS    (SI), Y3
-	VMASKMOVPS 32(DI), Y1, Y4
-	VPMOVZXBQ  (R8), Y5
+	VMASKMOVPS 32(DI), Y1, Y2
+	VPMOVZXBQ  (R8), Y3
 	LEAQ       4(R8), SI
-	VXORPS     X6, X6, X6
+	VXORPS     X4, X4, X4
 	TESTQ      $+1, BX
 	JEQ        endif_21
-	MOVQ       BX, R9
-	ANDQ       $-2, R9
-	VPINSRB    $0x00, (SI)(R9*1), X6, X6
+	MOVQ       BX, R8
+	ANDQ       $-2, R8
+	VPINSRB    $0x00, (SI)(R8*1), X4, X4
 
 endif_21:
 	TESTQ   $+2, BX
 	JEQ     endif_22
-	VPSLLDQ $0x02, X6, X6
-	VPINSRW $0x00, (SI), X6, X6
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (SI), X4, X4
 
 endif_22:
 	TESTQ   $+4, BX
 	JEQ     endif_23
-	VPINSRD $0x00, (SI), X6, X6
+	VPINSRD $0x00, (SI), X4, X4
 
 endif_23:
-	VPMOVZXBQ X6, Y6
-	VXORPS    X7, X7, X7
-	VPCMPEQQ  Y7, Y5, Y5
-	VPCMPEQQ  Y7, Y6, Y6
-	VANDNPS   (DI), Y5, Y5
-	VANDNPS   Y4, Y6, Y4
-	VADDPD    Y4, Y5, Y4
-	VPMOVZXBQ (R8), Y5
-	LEAQ      4(R8), SI
-	VXORPS    X6, X6, X6
-	TESTQ     $+1, BX
-	JEQ       endif_24
-	MOVQ      BX, DI
-	ANDQ      $-2, DI
-	VPINSRB   $0x00, (SI)(DI*1), X6, X6
-
-endif_24:
-	TESTQ   $+2, BX
-	JEQ     endif_25
-	VPSLLDQ $0x02, X6, X6
-	VPINSRW $0x00, (SI), X6, X6
-
-endif_25:
-	TESTQ   $+4, BX
-	JEQ     endif_26
-	VPINSRD $0x00, (SI), X6, X6
-
-endif_26:
-	VPMOVZXBQ    X6, Y6
-	VXORPS       X7, X7, X7
-	VPCMPEQQ     Y7, Y5, Y5
-	VPCMPEQQ     Y7, Y6, Y6
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y7
-	VBLENDVPS    Y5, Y7, Y3, Y3
-	VBLENDVPS    Y6, Y7, Y2, Y2
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
-	VCMPPD       $0x04, Y5, Y3, Y3
-	VCMPPD       $0x04, Y5, Y2, Y2
-	VORPS        Y2, Y3, Y2
+	VPMOVZXBQ    X4, Y4
+	VXORPS       X5, X5, X5
+	VPCMPEQQ     Y5, Y3, Y3
+	VPCMPEQQ     Y5, Y4, Y4
+	VANDNPS      (DI), Y3, Y3
+	VANDNPS      Y2, Y4, Y2
+	VADDPD       Y2, Y3, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
+	VADDPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
-	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
+	VADDPD       Y3, Y2, Y2
 	MOVL         (CX), SI
-	MOVQ         176(AX), DI
+	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
 	JNE          else_9
 	VBROADCASTSD (SI), Y3
 	VMOVAPS      Y3, Y2
-	JMP          endif_27
+	JMP          endif_24
 
 else_9:
 	VMOVSD X2, (SI)
 
+endif_24:
+	MOVL       (CX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(CX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       (CX), DI
+	IMULQ      136(AX), DI
+	ADDQ       128(AX), DI
+	MOVL       4(CX), R8
+	LEAQ       (DI)(R8*1), DI
+	MOVQ       168(AX), R8
+	VMASKMOVPS 32(SI), Y1, Y3
+	VPMOVZXBQ  (DI), Y4
+	LEAQ       4(DI), DI
+	VXORPS     X5, X5, X5
+	TESTQ      $+1, BX
+	JEQ        endif_25
+	MOVQ       BX, R8
+	ANDQ       $-2, R8
+	VPINSRB    $0x00, (DI)(R8*1), X5, X5
+
+endif_25:
+	TESTQ   $+2, BX
+	JEQ     endif_26
+	VPSLLDQ $0x02, X5, X5
+	VPINSRW $0x00, (DI), X5, X5
+
+endif_26:
+	TESTQ   $+4, BX
+	JEQ     endif_27
+	VPINSRD $0x00, (DI), X5, X5
+
 endif_27:
-	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y4, Y4, Y3
-	VADDPD       Y3, Y4, Y3
+	VPMOVZXBQ    X5, Y5
+	VXORPS       X6, X6, X6
+	VPCMPEQQ     Y6, Y4, Y4
+	VPCMPEQQ     Y6, Y5, Y5
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y6
+	VMOVUPS      (SI), Y7
+	VBLENDVPS    Y4, Y6, Y7, Y4
+	VBLENDVPS    Y5, Y6, Y3, Y3
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
+	VCMPPD       $0x04, Y5, Y4, Y4
+	VCMPPD       $0x04, Y5, Y3, Y3
+	VORPS        Y3, Y4, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
 	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3ff0000000000000<>+0(SB), Y3, Y3
 	MOVL         (CX), SI
-	MOVQ         184(AX), DI
+	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
 	JNE          else_10
@@ -10881,6 +13263,7 @@ else_10:
 	VMOVSD X3, (SI)
 
 endif_28:
+	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
 	CMPQ        192(AX), $+1
 	JEQ         endif_29
 	MOVL        (CX), SI
@@ -10962,13 +13345,13 @@ endif_28:
 	VFMADD213PD Y8, Y4, Y10
 	VMULPD      Y5, Y9, Y4
 	VMULPD      Y7, Y10, Y5
-	VMULPD      Y3, Y4, Y4
-	VMULPD      Y3, Y5, Y3
+	VMULPD      Y2, Y4, Y4
+	VMULPD      Y2, Y5, Y2
 	VMASKMOVPS  32(R8), Y1, Y1
 	VMOVUPS     (R8), Y5
 	VSUBPD      Y4, Y5, Y4
-	VSUBPD      Y3, Y1, Y1
-	VMULPD      Y0, Y4, Y3
+	VSUBPD      Y2, Y1, Y1
+	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y1, Y1
 	VPMOVZXBQ   (R9), Y4
 	LEAQ        4(R9), DI
@@ -10995,11 +13378,11 @@ endif_32:
 	VXORPS    X6, X6, X6
 	VPCMPEQQ  Y6, Y4, Y4
 	VPCMPEQQ  Y6, Y5, Y5
-	VANDNPS   Y3, Y4, Y3
+	VANDNPS   Y2, Y4, Y2
 	VANDNPS   Y1, Y5, Y1
-	VANDNPS   Y3, Y2, Y3
-	VANDNPS   Y1, Y2, Y1
-	VMOVUPS   Y3, (SI)
+	VANDNPS   Y2, Y3, Y2
+	VANDNPS   Y1, Y3, Y1
+	VMOVUPS   Y2, (SI)
 	CMPQ      BX, $+4
 	JNE       else_11
 	VMOVUPS   Y1, 32(SI)
@@ -11025,7 +13408,6 @@ endif_29:
 
 else_8:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -11042,8 +13424,8 @@ else_8:
 	MOVL    4(CX), R8
 	LEAQ    (DI)(R8*1), DI
 	MOVQ    $+0, R8
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R9
 	ADDQ    $-16, R9
 	CMPQ    R8, R9
@@ -11056,65 +13438,38 @@ sums:
 	PREFETCHT0 64(BX)(R10*8)
 	PREFETCHT0 (SI)(R10*8)
 	PREFETCHT0 64(SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VMOVUPS    32(BX)(R8*8), Y4
-	VMOVUPS    64(BX)(R8*8), Y5
-	VMOVUPS    96(BX)(R8*8), Y6
-	VPMOVZXBQ  (DI)(R8*1), Y7
-	VPMOVZXBQ  4(DI)(R8*1), Y8
-	VPMOVZXBQ  8(DI)(R8*1), Y9
-	VPMOVZXBQ  12(DI)(R8*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQQ   Y11, Y7, Y7
-	VPCMPEQQ   Y11, Y8, Y8
-	VPCMPEQQ   Y11, Y9, Y9
-	VPCMPEQQ   Y11, Y10, Y10
-	VANDNPS    (SI)(R8*8), Y7, Y7
-	VANDNPS    32(SI)(R8*8), Y8, Y8
-	VANDNPS    64(SI)(R8*8), Y9, Y9
-	VANDNPS    96(SI)(R8*8), Y10, Y10
-	VADDPD     Y9, Y7, Y7
-	VADDPD     Y10, Y8, Y8
-	VADDPD     Y8, Y7, Y7
-	VADDPD     Y2, Y7, Y2
-	VPMOVZXBQ  (DI)(R8*1), Y7
-	VPMOVZXBQ  4(DI)(R8*1), Y8
-	VPMOVZXBQ  8(DI)(R8*1), Y9
-	VPMOVZXBQ  12(DI)(R8*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQQ   Y11, Y7, Y7
-	VPCMPEQQ   Y11, Y8, Y8
-	VPCMPEQQ   Y11, Y9, Y9
-	VPCMPEQQ   Y11, Y10, Y10
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y11
-	VBLENDVPS  Y7, Y11, Y3, Y3
-	VBLENDVPS  Y8, Y11, Y4, Y4
-	VBLENDVPS  Y9, Y11, Y5, Y5
-	VBLENDVPS  Y10, Y11, Y6, Y6
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y7
-	VCMPPD     $0x04, Y7, Y3, Y3
-	VCMPPD     $0x04, Y7, Y4, Y4
-	VCMPPD     $0x04, Y7, Y5, Y5
-	VCMPPD     $0x04, Y7, Y6, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VPMOVZXBQ  (DI)(R8*1), Y2
+	VPMOVZXBQ  4(DI)(R8*1), Y3
+	VPMOVZXBQ  8(DI)(R8*1), Y4
+	VPMOVZXBQ  12(DI)(R8*1), Y5
+	VXORPS     X6, X6, X6
+	VPCMPEQQ   Y6, Y2, Y2
+	VPCMPEQQ   Y6, Y3, Y3
+	VPCMPEQQ   Y6, Y4, Y4
+	VPCMPEQQ   Y6, Y5, Y5
+	VANDNPS    (SI)(R8*8), Y2, Y2
+	VANDNPS    32(SI)(R8*8), Y3, Y3
+	VANDNPS    64(SI)(R8*8), Y4, Y4
+	VANDNPS    96(SI)(R8*8), Y5, Y5
+	VADDPD     Y4, Y2, Y2
+	VADDPD     Y5, Y3, Y3
+	VADDPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+16, R8
 	TESTQ      $+496, R8
 	JNE        endif_36
-	VADDPD     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	VADDPD     8(SP), Y1, Y2
+	VMOVUPS    Y2, 8(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
 endif_36:
 	CMPQ R8, R9
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPD  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPD  Y1, Y2, Y1
 	MOVQ    DX, R9
 	ADDQ    $-4, R9
 	CMPQ    R8, R9
@@ -11125,18 +13480,11 @@ sums_rest:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*8)
 	PREFETCHT0 (SI)(R10*8)
-	VMOVUPS    (BX)(R8*8), Y3
-	VPMOVZXBQ  (DI)(R8*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQQ   Y5, Y4, Y4
-	VANDNPS    (SI)(R8*8), Y4, Y4
-	VADDPD     Y2, Y4, Y2
-	VPMOVZXBQ  (DI)(R8*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQQ   Y5, Y4, Y4
-	VBLENDVPS  Y4, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VPMOVZXBQ  (DI)(R8*1), Y2
+	VXORPS     X3, X3, X3
+	VPCMPEQQ   Y3, Y2, Y2
+	VANDNPS    (SI)(R8*8), Y2, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+4, R8
 	CMPQ       R8, R9
 	JLE        sums_rest
@@ -11150,130 +13498,214 @@ sums_rest_done:
 	MOVQ       R9, R11
 	SHLQ       $0x03, R11
 	SUBQ       R11, R10
-	VMOVUPS    (R10), Y3
+	VMOVUPS    (R10), Y2
 	MOVQ       R8, R10
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*8)
 	PREFETCHT0 (SI)(R10*8)
-	VMASKMOVPS (BX)(R8*8), Y3, Y4
-	VMASKMOVPS (SI)(R8*8), Y3, Y3
+	VMASKMOVPS (SI)(R8*8), Y2, Y2
 	LEAQ       (DI)(R8*1), BX
-	VXORPS     X5, X5, X5
+	VXORPS     X3, X3, X3
 	TESTQ      $+1, R9
 	JEQ        endif_38
 	MOVQ       R9, SI
 	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X5, X5
+	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_38:
 	TESTQ   $+2, R9
 	JEQ     endif_39
-	VPSLLDQ $0x02, X5, X5
-	VPINSRW $0x00, (BX), X5, X5
+	VPSLLDQ $0x02, X3, X3
+	VPINSRW $0x00, (BX), X3, X3
 
 endif_39:
 	TESTQ   $+4, R9
 	JEQ     endif_40
-	VPINSRD $0x00, (BX), X5, X5
-
-endif_40:
-	VPMOVZXBQ X5, Y5
-	VXORPS    X6, X6, X6
-	VPCMPEQQ  Y6, Y5, Y5
-	VANDNPS   Y3, Y5, Y3
-	VADDPD    Y2, Y3, Y2
-	LEAQ      (DI)(R8*1), BX
-	VXORPS    X3, X3, X3
-	TESTQ     $+1, R9
-	JEQ       endif_41
-	MOVQ      R9, SI
-	ANDQ      $-2, SI
-	VPINSRB   $0x00, (BX)(SI*1), X3, X3
-
-endif_41:
-	TESTQ   $+2, R9
-	JEQ     endif_42
-	VPSLLDQ $0x02, X3, X3
-	VPINSRW $0x00, (BX), X3, X3
-
-endif_42:
-	TESTQ   $+4, R9
-	JEQ     endif_43
 	VPINSRD $0x00, (BX), X3, X3
 
-endif_43:
+endif_40:
 	VPMOVZXBQ X3, Y3
-	VXORPS    X5, X5, X5
-	VPCMPEQQ  Y5, Y3, Y3
-	VBLENDVPS Y3, inf_fff0000000000000<>+0(SB), Y4, Y3
-	VCMPPD    $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VORPS     Y1, Y3, Y1
+	VXORPS    X4, X4, X4
+	VPCMPEQQ  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPD    Y1, Y2, Y1
 
 endif_37:
-	VPERM2F128   $0x01, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VSHUFPS      $0x4e, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y1, Y1
-	VANDPS       one_3ff0000000000000<>+0(SB), Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPD       Y2, Y1, Y1
+	VSHUFPS      $0x4e, Y1, Y1, Y2
+	VADDPD       Y2, Y1, Y1
 	MOVL         (CX), BX
-	MOVQ         176(AX), SI
+	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_12
-	VBROADCASTSD (BX), Y3
-	VMOVAPS      Y3, Y1
-	JMP          endif_44
+	VBROADCASTSD (BX), Y2
+	VMOVAPS      Y2, Y1
+	JMP          endif_41
 
 else_12:
 	VMOVSD X1, (BX)
 
+endif_41:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*8), BX
+	MOVL   (CX), SI
+	IMULQ  136(AX), SI
+	ADDQ   128(AX), SI
+	MOVL   4(CX), DI
+	LEAQ   (SI)(DI*1), SI
+	MOVQ   $+0, DI
+	MOVQ   DX, R8
+	ADDQ   $-16, R8
+	CMPQ   DI, R8
+	JGT    alive_done
+
+alive:
+	MOVQ      DI, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBQ (SI)(DI*1), Y3
+	VPMOVZXBQ 4(SI)(DI*1), Y4
+	VPMOVZXBQ 8(SI)(DI*1), Y5
+	VPMOVZXBQ 12(SI)(DI*1), Y6
+	VXORPS    X7, X7, X7
+	VPCMPEQQ  Y7, Y3, Y3
+	VPCMPEQQ  Y7, Y4, Y4
+	VPCMPEQQ  Y7, Y5, Y5
+	VPCMPEQQ  Y7, Y6, Y6
+	VMOVUPS   inf_fff0000000000000<>+0(SB), Y7
+	VMOVUPS   (BX)(DI*8), Y8
+	VBLENDVPS Y3, Y7, Y8, Y3
+	VMOVUPS   32(BX)(DI*8), Y8
+	VBLENDVPS Y4, Y7, Y8, Y4
+	VMOVUPS   64(BX)(DI*8), Y8
+	VBLENDVPS Y5, Y7, Y8, Y5
+	VMOVUPS   96(BX)(DI*8), Y8
+	VBLENDVPS Y6, Y7, Y8, Y6
+	VMOVUPS   inf_fff0000000000000<>+0(SB), Y7
+	VCMPPD    $0x04, Y7, Y3, Y3
+	VCMPPD    $0x04, Y7, Y4, Y4
+	VCMPPD    $0x04, Y7, Y5, Y5
+	VCMPPD    $0x04, Y7, Y6, Y6
+	VORPS     Y5, Y3, Y3
+	VORPS     Y6, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+16, DI
+	CMPQ      DI, R8
+	JLE       alive
+
+alive_done:
+	MOVQ DX, R8
+	ADDQ $-4, R8
+	CMPQ DI, R8
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ      DI, R9
+	ADDQ      168(AX), R9
+	VPMOVZXBQ (SI)(DI*1), Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQQ  Y4, Y3, Y3
+	VMOVUPS   (BX)(DI*8), Y4
+	VBLENDVPS Y3, inf_fff0000000000000<>+0(SB), Y4, Y3
+	VCMPPD    $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      $+4, DI
+	CMPQ      DI, R8
+	JLE       alive_rest
+
+alive_rest_done:
+	CMPQ       DI, DX
+	JGE        endif_42
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	MOVQ       R8, R10
+	SHLQ       $0x03, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R9
+	ADDQ       168(AX), R9
+	VMASKMOVPS (BX)(DI*8), Y3, Y3
+	LEAQ       (SI)(DI*1), BX
+	VXORPS     X4, X4, X4
+	TESTQ      $+1, R8
+	JEQ        endif_43
+	MOVQ       R8, SI
+	ANDQ       $-2, SI
+	VPINSRB    $0x00, (BX)(SI*1), X4, X4
+
+endif_43:
+	TESTQ   $+2, R8
+	JEQ     endif_44
+	VPSLLDQ $0x02, X4, X4
+	VPINSRW $0x00, (BX), X4, X4
+
 endif_44:
-	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+	TESTQ   $+4, R8
+	JEQ     endif_45
+	VPINSRD $0x00, (BX), X4, X4
+
+endif_45:
+	VPMOVZXBQ X4, Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQQ  Y5, Y4, Y4
+	VBLENDVPS Y4, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD    $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+
+endif_42:
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VADDPD       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VADDPD       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
+	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
 	MOVL         (CX), BX
-	MOVQ         184(AX), SI
+	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_13
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y2
-	JMP          endif_45
+	JMP          endif_46
 
 else_13:
 	VMOVSD X2, (BX)
 
-endif_45:
-	CMPQ  192(AX), $+1
-	JEQ   endif_46
-	MOVL  (CX), BX
-	IMULQ 40(AX), BX
-	ADDQ  32(AX), BX
-	MOVL  4(CX), SI
-	LEAQ  (BX)(SI*8), BX
-	MOVL  (CX), SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVL  4(CX), DI
-	LEAQ  (SI)(DI*8), SI
-	MOVL  (CX), DI
-	IMULQ 88(AX), DI
-	ADDQ  80(AX), DI
-	MOVL  4(CX), R8
-	LEAQ  (DI)(R8*8), DI
-	MOVL  (CX), R8
-	IMULQ 136(AX), R8
-	ADDQ  128(AX), R8
-	MOVL  4(CX), R9
-	LEAQ  (R8)(R9*1), R8
-	MOVQ  $+0, R9
-	MOVQ  DX, R10
-	ADDQ  $-16, R10
-	CMPQ  R9, R10
-	JGT   gradients_done
+endif_46:
+	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_47
+	MOVL   (CX), BX
+	IMULQ  40(AX), BX
+	ADDQ   32(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*8), BX
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVL   (CX), DI
+	IMULQ  88(AX), DI
+	ADDQ   80(AX), DI
+	MOVL   4(CX), R8
+	LEAQ   (DI)(R8*8), DI
+	MOVL   (CX), R8
+	IMULQ  136(AX), R8
+	ADDQ   128(AX), R8
+	MOVL   4(CX), R9
+	LEAQ   (R8)(R9*1), R8
+	MOVQ   $+0, R9
+	MOVQ   DX, R10
+	ADDQ   $-16, R10
+	CMPQ   R9, R10
+	JGT    gradients_done
 
 gradients:
 	MOVQ        R9, R11
@@ -11376,10 +13808,10 @@ gradients:
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
 	VMULPD      Y10, Y15, Y6
-	VMULPD      Y2, Y3, Y3
-	VMULPD      Y2, Y4, Y4
-	VMULPD      Y2, Y5, Y5
-	VMULPD      Y2, Y6, Y6
+	VMULPD      Y1, Y3, Y3
+	VMULPD      Y1, Y4, Y4
+	VMULPD      Y1, Y5, Y5
+	VMULPD      Y1, Y6, Y6
 	VMOVUPS     (DI)(R9*8), Y7
 	VSUBPD      Y3, Y7, Y3
 	VMOVUPS     32(DI)(R9*8), Y7
@@ -11405,10 +13837,10 @@ gradients:
 	VANDNPS     Y4, Y8, Y4
 	VANDNPS     Y5, Y9, Y5
 	VANDNPS     Y6, Y10, Y6
-	VANDNPS     Y3, Y1, Y3
-	VANDNPS     Y4, Y1, Y4
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y1, Y6
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y4, Y2, Y4
+	VANDNPS     Y5, Y2, Y5
+	VANDNPS     Y6, Y2, Y6
 	VMOVUPS     Y3, (BX)(R9*8)
 	VMOVUPS     Y4, 32(BX)(R9*8)
 	VMOVUPS     Y5, 64(BX)(R9*8)
@@ -11448,7 +13880,7 @@ gradients_rest:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMULPD      Y2, Y3, Y3
+	VMULPD      Y1, Y3, Y3
 	VMOVUPS     (DI)(R9*8), Y4
 	VSUBPD      Y3, Y4, Y3
 	VMULPD      Y0, Y3, Y3
@@ -11456,7 +13888,7 @@ gradients_rest:
 	VXORPS      X5, X5, X5
 	VPCMPEQQ    Y5, Y4, Y4
 	VANDNPS     Y3, Y4, Y3
-	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y3, Y2, Y3
 	VMOVUPS     Y3, (BX)(R9*8)
 	ADDQ        $+4, R9
 	CMPQ        R9, R10
@@ -11464,7 +13896,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ        R9, DX
-	JGE         endif_47
+	JGE         endif_48
 	SUBQ        R9, DX
 	LEAQ        ones_then_zeros<>+32(SB), R10
 	MOVQ        DX, R11
@@ -11496,56 +13928,56 @@ gradients_rest_done:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VMULPD      Y5, Y6, Y4
-	VMULPD      Y2, Y4, Y2
+	VMULPD      Y1, Y4, Y1
 	VMASKMOVPS  (DI)(R9*8), Y3, Y3
-	VSUBPD      Y2, Y3, Y2
-	VMULPD      Y0, Y2, Y2
+	VSUBPD      Y1, Y3, Y1
+	VMULPD      Y0, Y1, Y1
 	LEAQ        (R8)(R9*1), SI
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, DX
-	JEQ         endif_48
+	JEQ         endif_49
 	MOVQ        DX, DI
 	ANDQ        $-2, DI
 	VPINSRB     $0x00, (SI)(DI*1), X3, X3
 
-endif_48:
+endif_49:
 	TESTQ   $+2, DX
-	JEQ     endif_49
+	JEQ     endif_50
 	VPSLLDQ $0x02, X3, X3
 	VPINSRW $0x00, (SI), X3, X3
 
-endif_49:
+endif_50:
 	TESTQ   $+4, DX
-	JEQ     endif_50
+	JEQ     endif_51
 	VPINSRD $0x00, (SI), X3, X3
 
-endif_50:
+endif_51:
 	VPMOVZXBQ X3, Y3
 	VXORPS    X4, X4, X4
 	VPCMPEQQ  Y4, Y3, Y3
-	VANDNPS   Y2, Y3, Y2
-	VANDNPS   Y2, Y1, Y1
+	VANDNPS   Y1, Y3, Y1
+	VANDNPS   Y1, Y2, Y1
 	CMPQ      DX, $+4
 	JNE       else_14
 	VMOVUPS   Y1, (BX)(R9*8)
-	JMP       endif_51
+	JMP       endif_52
 
 else_14:
 	TESTQ        $+2, DX
-	JEQ          endif_52
+	JEQ          endif_53
 	VMOVUPS      X1, (BX)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R9
 
-endif_52:
+endif_53:
 	TESTQ  $+1, DX
-	JEQ    endif_53
+	JEQ    endif_54
 	VMOVSD X1, (BX)(R9*8)
 
-endif_53:
-endif_51:
+endif_54:
+endif_52:
+endif_48:
 endif_47:
-endif_46:
 endif_20:
 endif:
 	ADDQ $+12, CX
@@ -11621,37 +14053,41 @@ else_2:
 	MOVQ         168(AX), DI
 	PREFETCHT0   (BX)(DI*8)
 	PREFETCHT0   (SI)(DI*8)
-	VMASKMOVPS   (BX), Y1, Y2
-	VMASKMOVPS   (SI), Y1, Y3
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y4
-	VBLENDVPS    Y1, Y2, Y4, Y2
-	VCMPPD       $0x04, inf_fff0000000000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI), Y1, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VADDPD       Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VADDPD       Y3, Y2, Y2
 	MOVL         (CX), BX
-	MOVQ         176(AX), SI
+	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_5
-	VBROADCASTSD (BX), Y4
-	VMOVAPS      Y4, Y2
+	VBROADCASTSD (BX), Y3
+	VMOVAPS      Y3, Y2
 	JMP          endif_5
 
 else_5:
 	VMOVSD X2, (BX)
 
 endif_5:
-	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
-	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
 	MOVL         (CX), BX
-	MOVQ         184(AX), SI
+	IMULQ        64(AX), BX
+	ADDQ         56(AX), BX
+	MOVL         4(CX), SI
+	LEAQ         (BX)(SI*8), BX
+	MOVQ         168(AX), SI
+	VMASKMOVPS   (BX), Y1, Y3
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y3
+	VCMPPD       $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3ff0000000000000<>+0(SB), Y3, Y3
+	MOVL         (CX), BX
+	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_6
@@ -11663,6 +14099,7 @@ else_6:
 	VMOVSD X3, (BX)
 
 endif_6:
+	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
 	CMPQ        192(AX), $+1
 	JEQ         endif_7
 	MOVL        (CX), BX
@@ -11704,11 +14141,11 @@ endif_6:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VMULPD      Y5, Y6, Y4
-	VMULPD      Y3, Y4, Y3
+	VMULPD      Y2, Y4, Y2
 	VMASKMOVPS  (DI), Y1, Y1
-	VSUBPD      Y3, Y1, Y1
+	VSUBPD      Y2, Y1, Y1
 	VMULPD      Y0, Y1, Y1
-	VANDNPS     Y1, Y2, Y1
+	VANDNPS     Y1, Y3, Y1
 	CMPQ        DX, $+4
 	JNE         else_7
 	VMOVUPS     Y1, (BX)
@@ -11756,25 +14193,15 @@ else:
 	MOVQ         168(AX), R8
 	PREFETCHT0   (SI)(R8*8)
 	PREFETCHT0   (DI)(R8*8)
-	VMASKMOVPS   32(SI), Y1, Y2
-	VMOVUPS      (SI), Y3
-	VMASKMOVPS   32(DI), Y1, Y4
-	VMOVUPS      (DI), Y5
-	VADDPD       Y4, Y5, Y4
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
-	VBLENDVPS    Y1, Y2, Y5, Y2
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y5
-	VCMPPD       $0x04, Y5, Y3, Y3
-	VCMPPD       $0x04, Y5, Y2, Y2
-	VORPS        Y2, Y3, Y2
+	VMASKMOVPS   32(DI), Y1, Y2
+	VMOVUPS      (DI), Y3
+	VADDPD       Y2, Y3, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
+	VADDPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
-	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
+	VADDPD       Y3, Y2, Y2
 	MOVL         (CX), SI
-	MOVQ         176(AX), DI
+	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
 	JNE          else_9
@@ -11786,13 +14213,27 @@ else_9:
 	VMOVSD X2, (SI)
 
 endif_12:
-	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y4, Y4, Y3
-	VADDPD       Y3, Y4, Y3
-	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
 	MOVL         (CX), SI
-	MOVQ         184(AX), DI
+	IMULQ        64(AX), SI
+	ADDQ         56(AX), SI
+	MOVL         4(CX), DI
+	LEAQ         (SI)(DI*8), SI
+	MOVQ         168(AX), DI
+	VMASKMOVPS   32(SI), Y1, Y3
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y3
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y4
+	VMOVUPS      (SI), Y5
+	VCMPPD       $0x04, Y4, Y5, Y5
+	VCMPPD       $0x04, Y4, Y3, Y3
+	VORPS        Y3, Y5, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3ff0000000000000<>+0(SB), Y3, Y3
+	MOVL         (CX), SI
+	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
 	JNE          else_10
@@ -11804,6 +14245,7 @@ else_10:
 	VMOVSD X3, (SI)
 
 endif_13:
+	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
 	CMPQ        192(AX), $+1
 	JEQ         endif_14
 	MOVL        (CX), SI
@@ -11880,17 +14322,17 @@ endif_13:
 	VFMADD213PD Y8, Y4, Y10
 	VMULPD      Y5, Y9, Y4
 	VMULPD      Y7, Y10, Y5
-	VMULPD      Y3, Y4, Y4
-	VMULPD      Y3, Y5, Y3
+	VMULPD      Y2, Y4, Y4
+	VMULPD      Y2, Y5, Y2
 	VMASKMOVPS  32(R8), Y1, Y1
 	VMOVUPS     (R8), Y5
 	VSUBPD      Y4, Y5, Y4
-	VSUBPD      Y3, Y1, Y1
-	VMULPD      Y0, Y4, Y3
+	VSUBPD      Y2, Y1, Y1
+	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y1, Y1
-	VANDNPS     Y3, Y2, Y3
-	VANDNPS     Y1, Y2, Y1
-	VMOVUPS     Y3, (SI)
+	VANDNPS     Y2, Y3, Y2
+	VANDNPS     Y1, Y3, Y1
+	VMOVUPS     Y2, (SI)
 	CMPQ        BX, $+4
 	JNE         else_11
 	VMOVUPS     Y1, 32(SI)
@@ -11916,7 +14358,6 @@ endif_14:
 
 else_8:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -11928,8 +14369,8 @@ else_8:
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R8
 	ADDQ    $-16, R8
 	CMPQ    DI, R8
@@ -11942,40 +14383,27 @@ sums:
 	PREFETCHT0 64(BX)(R9*8)
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 64(SI)(R9*8)
-	VMOVUPS    (BX)(DI*8), Y3
-	VMOVUPS    32(BX)(DI*8), Y4
-	VMOVUPS    64(BX)(DI*8), Y5
-	VMOVUPS    96(BX)(DI*8), Y6
-	VMOVUPS    (SI)(DI*8), Y7
-	VADDPD     64(SI)(DI*8), Y7, Y7
-	VMOVUPS    32(SI)(DI*8), Y8
-	VADDPD     96(SI)(DI*8), Y8, Y8
-	VADDPD     Y8, Y7, Y7
-	VADDPD     Y2, Y7, Y2
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y7
-	VCMPPD     $0x04, Y7, Y3, Y3
-	VCMPPD     $0x04, Y7, Y4, Y4
-	VCMPPD     $0x04, Y7, Y5, Y5
-	VCMPPD     $0x04, Y7, Y6, Y6
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*8), Y2
+	VADDPD     64(SI)(DI*8), Y2, Y2
+	VMOVUPS    32(SI)(DI*8), Y3
+	VADDPD     96(SI)(DI*8), Y3, Y3
+	VADDPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+16, DI
 	TESTQ      $+496, DI
 	JNE        endif_18
-	VADDPD     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	VADDPD     8(SP), Y1, Y2
+	VMOVUPS    Y2, 8(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
 endif_18:
 	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPD  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPD  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-4, R8
 	CMPQ    DI, R8
@@ -11986,11 +14414,8 @@ sums_rest:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*8)
 	PREFETCHT0 (SI)(R9*8)
-	VMOVUPS    (BX)(DI*8), Y3
-	VMOVUPS    (SI)(DI*8), Y4
-	VADDPD     Y2, Y4, Y2
-	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*8), Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+4, DI
 	CMPQ       DI, R8
 	JLE        sums_rest
@@ -12003,79 +14428,139 @@ sums_rest_done:
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	SHLQ       $0x03, R8
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R8
 	ADDQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*8)
 	PREFETCHT0 (SI)(R8*8)
-	VMASKMOVPS (BX)(DI*8), Y3, Y4
-	VMASKMOVPS (SI)(DI*8), Y3, Y5
-	VADDPD     Y2, Y5, Y2
-	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
-	VBLENDVPS  Y3, Y4, Y5, Y3
-	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMASKMOVPS (SI)(DI*8), Y2, Y2
+	VADDPD     Y1, Y2, Y1
 
 endif_19:
-	VPERM2F128   $0x01, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VSHUFPS      $0x4e, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y1, Y1
-	VANDPS       one_3ff0000000000000<>+0(SB), Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPD       Y2, Y1, Y1
+	VSHUFPS      $0x4e, Y1, Y1, Y2
+	VADDPD       Y2, Y1, Y1
 	MOVL         (CX), BX
-	MOVQ         176(AX), SI
+	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_12
-	VBROADCASTSD (BX), Y3
-	VMOVAPS      Y3, Y1
+	VBROADCASTSD (BX), Y2
+	VMOVAPS      Y2, Y1
 	JMP          endif_20
 
 else_12:
 	VMOVSD X1, (BX)
 
 endif_20:
-	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*8), BX
+	MOVQ   $+0, SI
+	MOVQ   DX, DI
+	ADDQ   $-16, DI
+	CMPQ   SI, DI
+	JGT    alive_done
+
+alive:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS inf_fff0000000000000<>+0(SB), Y3
+	VMOVUPS (BX)(SI*8), Y4
+	VCMPPD  $0x04, Y3, Y4, Y4
+	VMOVUPS 32(BX)(SI*8), Y5
+	VCMPPD  $0x04, Y3, Y5, Y5
+	VMOVUPS 64(BX)(SI*8), Y6
+	VCMPPD  $0x04, Y3, Y6, Y6
+	VMOVUPS 96(BX)(SI*8), Y7
+	VCMPPD  $0x04, Y3, Y7, Y3
+	VORPS   Y6, Y4, Y4
+	VORPS   Y3, Y5, Y3
+	VORPS   Y3, Y4, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+16, SI
+	CMPQ    SI, DI
+	JLE     alive
+
+alive_done:
+	MOVQ DX, DI
+	ADDQ $-4, DI
+	CMPQ SI, DI
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS (BX)(SI*8), Y3
+	VCMPPD  $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+4, SI
+	CMPQ    SI, DI
+	JLE     alive_rest
+
+alive_rest_done:
+	CMPQ       SI, DX
+	JGE        endif_21
+	MOVQ       DX, DI
+	SUBQ       SI, DI
+	LEAQ       ones_then_zeros<>+32(SB), R8
+	SHLQ       $0x03, DI
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y3
+	MOVQ       SI, DI
+	ADDQ       168(AX), DI
+	VMASKMOVPS (BX)(SI*8), Y3, Y4
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y4, Y5, Y3
+	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+
+endif_21:
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VADDPD       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VADDPD       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
+	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
 	MOVL         (CX), BX
-	MOVQ         184(AX), SI
+	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_13
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y2
-	JMP          endif_21
+	JMP          endif_22
 
 else_13:
 	VMOVSD X2, (BX)
 
-endif_21:
-	CMPQ  192(AX), $+1
-	JEQ   endif_22
-	MOVL  (CX), BX
-	IMULQ 40(AX), BX
-	ADDQ  32(AX), BX
-	MOVL  4(CX), SI
-	LEAQ  (BX)(SI*8), BX
-	MOVL  (CX), SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVL  4(CX), DI
-	LEAQ  (SI)(DI*8), SI
-	MOVL  (CX), DI
-	IMULQ 88(AX), DI
-	ADDQ  80(AX), DI
-	MOVL  4(CX), R8
-	LEAQ  (DI)(R8*8), DI
-	MOVQ  $+0, R8
-	MOVQ  DX, R9
-	ADDQ  $-16, R9
-	CMPQ  R8, R9
-	JGT   gradients_done
+endif_22:
+	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_23
+	MOVL   (CX), BX
+	IMULQ  40(AX), BX
+	ADDQ   32(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*8), BX
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVL   (CX), DI
+	IMULQ  88(AX), DI
+	ADDQ   80(AX), DI
+	MOVL   4(CX), R8
+	LEAQ   (DI)(R8*8), DI
+	MOVQ   $+0, R8
+	MOVQ   DX, R9
+	ADDQ   $-16, R9
+	CMPQ   R8, R9
+	JGT    gradients_done
 
 gradients:
 	MOVQ        R8, R10
@@ -12178,10 +14663,10 @@ gradients:
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
 	VMULPD      Y10, Y15, Y6
-	VMULPD      Y2, Y3, Y3
-	VMULPD      Y2, Y4, Y4
-	VMULPD      Y2, Y5, Y5
-	VMULPD      Y2, Y6, Y6
+	VMULPD      Y1, Y3, Y3
+	VMULPD      Y1, Y4, Y4
+	VMULPD      Y1, Y5, Y5
+	VMULPD      Y1, Y6, Y6
 	VMOVUPS     (DI)(R8*8), Y7
 	VSUBPD      Y3, Y7, Y3
 	VMOVUPS     32(DI)(R8*8), Y7
@@ -12194,10 +14679,10 @@ gradients:
 	VMULPD      Y0, Y4, Y4
 	VMULPD      Y0, Y5, Y5
 	VMULPD      Y0, Y6, Y6
-	VANDNPS     Y3, Y1, Y3
-	VANDNPS     Y4, Y1, Y4
-	VANDNPS     Y5, Y1, Y5
-	VANDNPS     Y6, Y1, Y6
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y4, Y2, Y4
+	VANDNPS     Y5, Y2, Y5
+	VANDNPS     Y6, Y2, Y6
 	VMOVUPS     Y3, (BX)(R8*8)
 	VMOVUPS     Y4, 32(BX)(R8*8)
 	VMOVUPS     Y5, 64(BX)(R8*8)
@@ -12237,11 +14722,11 @@ gradients_rest:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMULPD      Y2, Y3, Y3
+	VMULPD      Y1, Y3, Y3
 	VMOVUPS     (DI)(R8*8), Y4
 	VSUBPD      Y3, Y4, Y3
 	VMULPD      Y0, Y3, Y3
-	VANDNPS     Y3, Y1, Y3
+	VANDNPS     Y3, Y2, Y3
 	VMOVUPS     Y3, (BX)(R8*8)
 	ADDQ        $+4, R8
 	CMPQ        R8, R9
@@ -12249,7 +14734,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ        R8, DX
-	JGE         endif_23
+	JGE         endif_24
 	SUBQ        R8, DX
 	LEAQ        ones_then_zeros<>+32(SB), R9
 	MOVQ        DX, R10
@@ -12281,32 +14766,32 @@ gradients_rest_done:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VMULPD      Y5, Y6, Y4
-	VMULPD      Y2, Y4, Y2
+	VMULPD      Y1, Y4, Y1
 	VMASKMOVPS  (DI)(R8*8), Y3, Y3
-	VSUBPD      Y2, Y3, Y2
-	VMULPD      Y0, Y2, Y2
-	VANDNPS     Y2, Y1, Y1
+	VSUBPD      Y1, Y3, Y1
+	VMULPD      Y0, Y1, Y1
+	VANDNPS     Y1, Y2, Y1
 	CMPQ        DX, $+4
 	JNE         else_14
 	VMOVUPS     Y1, (BX)(R8*8)
-	JMP         endif_24
+	JMP         endif_25
 
 else_14:
 	TESTQ        $+2, DX
-	JEQ          endif_25
+	JEQ          endif_26
 	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R8
 
-endif_25:
+endif_26:
 	TESTQ  $+1, DX
-	JEQ    endif_26
+	JEQ    endif_27
 	VMOVSD X1, (BX)(R8*8)
 
-endif_26:
+endif_27:
+endif_25:
 endif_24:
 endif_23:
-endif_22:
 endif_11:
 endif:
 	ADDQ $+12, CX
@@ -12382,35 +14867,43 @@ else_2:
 	MOVQ         168(AX), DI
 	PREFETCHT0   (BX)(DI*8)
 	PREFETCHT0   (SI)(DI*8)
-	VMASKMOVPS   (BX), Y1, Y2
-	VMASKMOVPS   (SI), Y1, Y3
-	VMULPD       Y3, Y2, Y3
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VSHUFPS      $0x4e, Y2, Y2, Y4
-	VORPS        Y4, Y2, Y2
-	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI), Y1, Y2
+	VMASKMOVPS   (BX), Y1, Y3
+	VMULPD       Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VADDPD       Y3, Y2, Y2
+	VSHUFPS      $0x4e, Y2, Y2, Y3
+	VADDPD       Y3, Y2, Y2
 	MOVL         (CX), BX
-	MOVQ         176(AX), SI
+	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_5
-	VBROADCASTSD (BX), Y4
-	VMOVAPS      Y4, Y2
+	VBROADCASTSD (BX), Y3
+	VMOVAPS      Y3, Y2
 	JMP          endif_5
 
 else_5:
 	VMOVSD X2, (BX)
 
 endif_5:
-	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
-	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
 	MOVL         (CX), BX
-	MOVQ         184(AX), SI
+	IMULQ        64(AX), BX
+	ADDQ         56(AX), BX
+	MOVL         4(CX), SI
+	LEAQ         (BX)(SI*8), BX
+	MOVQ         168(AX), SI
+	VMASKMOVPS   (BX), Y1, Y3
+	VMOVUPS      zero_0000000000000000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y3
+	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3ff0000000000000<>+0(SB), Y3, Y3
+	MOVL         (CX), BX
+	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_6
@@ -12422,6 +14915,7 @@ else_6:
 	VMOVSD X3, (BX)
 
 endif_6:
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
 	CMPQ       192(AX), $+1
 	JEQ        endif_7
 	MOVL       (CX), BX
@@ -12442,11 +14936,11 @@ endif_6:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*8)
 	VMASKMOVPS (DI), Y1, Y4
-	VSUBPD     Y3, Y4, Y3
+	VSUBPD     Y2, Y4, Y2
 	VMASKMOVPS (SI), Y1, Y1
-	VMULPD     Y1, Y3, Y1
+	VMULPD     Y1, Y2, Y1
 	VMULPD     Y0, Y1, Y1
-	VANDNPS    Y1, Y2, Y1
+	VANDNPS    Y1, Y3, Y1
 	CMPQ       DX, $+4
 	JNE        else_7
 	VMOVUPS    Y1, (BX)
@@ -12494,21 +14988,18 @@ else:
 	MOVQ         168(AX), R8
 	PREFETCHT0   (SI)(R8*8)
 	PREFETCHT0   (DI)(R8*8)
-	VMASKMOVPS   32(SI), Y1, Y2
-	VMOVUPS      (SI), Y3
-	VMASKMOVPS   32(DI), Y1, Y4
-	VMULPD       (DI), Y3, Y5
-	VMULPD       Y4, Y2, Y4
-	VADDPD       Y4, Y5, Y4
-	VORPS        Y2, Y3, Y2
+	VMASKMOVPS   32(DI), Y1, Y2
+	VMASKMOVPS   32(SI), Y1, Y3
+	VMOVUPS      (DI), Y4
+	VMULPD       (SI), Y4, Y4
+	VMULPD       Y3, Y2, Y2
+	VADDPD       Y2, Y4, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
+	VADDPD       Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VORPS        Y3, Y2, Y2
-	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y2, Y2
-	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
+	VADDPD       Y3, Y2, Y2
 	MOVL         (CX), SI
-	MOVQ         176(AX), DI
+	MOVQ         184(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
 	JNE          else_9
@@ -12520,13 +15011,27 @@ else_9:
 	VMOVSD X2, (SI)
 
 endif_12:
-	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
-	VPERM2F128   $0x01, Y4, Y4, Y3
-	VADDPD       Y3, Y4, Y3
-	VSHUFPS      $0x4e, Y3, Y3, Y4
-	VADDPD       Y4, Y3, Y3
 	MOVL         (CX), SI
-	MOVQ         184(AX), DI
+	IMULQ        64(AX), SI
+	ADDQ         56(AX), SI
+	MOVL         4(CX), DI
+	LEAQ         (SI)(DI*8), SI
+	MOVQ         168(AX), DI
+	VMASKMOVPS   32(SI), Y1, Y3
+	VMOVUPS      zero_0000000000000000<>+0(SB), Y4
+	VBLENDVPS    Y1, Y3, Y4, Y3
+	VMOVUPS      zero_0000000000000000<>+0(SB), Y4
+	VMOVUPS      (SI), Y5
+	VCMPPD       $0x04, Y4, Y5, Y5
+	VCMPPD       $0x04, Y4, Y3, Y3
+	VORPS        Y3, Y5, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VSHUFPS      $0x4e, Y3, Y3, Y4
+	VORPS        Y4, Y3, Y3
+	VANDPS       one_3ff0000000000000<>+0(SB), Y3, Y3
+	MOVL         (CX), SI
+	MOVQ         176(AX), DI
 	LEAQ         (DI)(SI*8), SI
 	CMPQ         192(AX), $+2
 	JNE          else_10
@@ -12538,6 +15043,7 @@ else_10:
 	VMOVSD X3, (SI)
 
 endif_13:
+	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
 	CMPQ       192(AX), $+1
 	JEQ        endif_14
 	MOVL       (CX), SI
@@ -12559,16 +15065,16 @@ endif_13:
 	PREFETCHT0 (SI)(R9*8)
 	VMASKMOVPS 32(R8), Y1, Y4
 	VMOVUPS    (R8), Y5
-	VSUBPD     Y3, Y5, Y5
-	VSUBPD     Y3, Y4, Y3
+	VSUBPD     Y2, Y5, Y5
+	VSUBPD     Y2, Y4, Y2
 	VMASKMOVPS 32(DI), Y1, Y1
 	VMULPD     (DI), Y5, Y4
-	VMULPD     Y1, Y3, Y1
-	VMULPD     Y0, Y4, Y3
+	VMULPD     Y1, Y2, Y1
+	VMULPD     Y0, Y4, Y2
 	VMULPD     Y0, Y1, Y1
-	VANDNPS    Y3, Y2, Y3
-	VANDNPS    Y1, Y2, Y1
-	VMOVUPS    Y3, (SI)
+	VANDNPS    Y2, Y3, Y2
+	VANDNPS    Y1, Y3, Y1
+	VMOVUPS    Y2, (SI)
 	CMPQ       BX, $+4
 	JNE        else_11
 	VMOVUPS    Y1, 32(SI)
@@ -12594,7 +15100,6 @@ endif_14:
 
 else_8:
 	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
 	MOVL    (CX), BX
 	IMULQ   64(AX), BX
 	ADDQ    56(AX), BX
@@ -12606,8 +15111,8 @@ else_8:
 	MOVL    4(CX), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    $+0, DI
-	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 8(SP)
 	MOVQ    DX, R8
 	ADDQ    $-16, R8
 	CMPQ    DI, R8
@@ -12620,37 +15125,33 @@ sums:
 	PREFETCHT0 64(BX)(R9*8)
 	PREFETCHT0 (SI)(R9*8)
 	PREFETCHT0 64(SI)(R9*8)
-	VMOVUPS    (BX)(DI*8), Y3
-	VMOVUPS    32(BX)(DI*8), Y4
-	VMOVUPS    64(BX)(DI*8), Y5
-	VMOVUPS    96(BX)(DI*8), Y6
-	VMULPD     (SI)(DI*8), Y3, Y7
-	VMULPD     32(SI)(DI*8), Y4, Y8
-	VMULPD     64(SI)(DI*8), Y5, Y9
-	VMULPD     96(SI)(DI*8), Y6, Y10
-	VADDPD     Y9, Y7, Y7
-	VADDPD     Y10, Y8, Y8
-	VADDPD     Y8, Y7, Y7
-	VADDPD     Y2, Y7, Y2
-	VORPS      Y5, Y3, Y3
-	VORPS      Y6, Y4, Y4
-	VORPS      Y4, Y3, Y3
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*8), Y2
+	VMULPD     (BX)(DI*8), Y2, Y2
+	VMOVUPS    32(SI)(DI*8), Y3
+	VMULPD     32(BX)(DI*8), Y3, Y3
+	VMOVUPS    64(SI)(DI*8), Y4
+	VMULPD     64(BX)(DI*8), Y4, Y4
+	VMOVUPS    96(SI)(DI*8), Y5
+	VMULPD     96(BX)(DI*8), Y5, Y5
+	VADDPD     Y4, Y2, Y2
+	VADDPD     Y5, Y3, Y3
+	VADDPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+16, DI
 	TESTQ      $+496, DI
 	JNE        endif_18
-	VADDPD     8(SP), Y2, Y3
-	VMOVUPS    Y3, 8(SP)
-	VXORPS     X3, X3, X3
-	VMOVAPS    Y3, Y2
+	VADDPD     8(SP), Y1, Y2
+	VMOVUPS    Y2, 8(SP)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
 
 endif_18:
 	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
-	VMOVUPS 8(SP), Y3
-	VADDPD  Y2, Y3, Y2
+	VMOVUPS 8(SP), Y2
+	VADDPD  Y1, Y2, Y1
 	MOVQ    DX, R8
 	ADDQ    $-4, R8
 	CMPQ    DI, R8
@@ -12661,10 +15162,9 @@ sums_rest:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*8)
 	PREFETCHT0 (SI)(R9*8)
-	VMOVUPS    (BX)(DI*8), Y3
-	VMULPD     (SI)(DI*8), Y3, Y4
-	VADDPD     Y2, Y4, Y2
-	VORPS      Y1, Y3, Y1
+	VMOVUPS    (SI)(DI*8), Y2
+	VMULPD     (BX)(DI*8), Y2, Y2
+	VADDPD     Y1, Y2, Y1
 	ADDQ       $+4, DI
 	CMPQ       DI, R8
 	JLE        sums_rest
@@ -12677,77 +15177,141 @@ sums_rest_done:
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	SHLQ       $0x03, R8
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y3
+	VMOVUPS    (R9), Y2
 	MOVQ       DI, R8
 	ADDQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*8)
 	PREFETCHT0 (SI)(R8*8)
-	VMASKMOVPS (BX)(DI*8), Y3, Y4
-	VMASKMOVPS (SI)(DI*8), Y3, Y3
-	VMULPD     Y3, Y4, Y3
-	VADDPD     Y2, Y3, Y2
-	VORPS      Y1, Y4, Y1
+	VMASKMOVPS (SI)(DI*8), Y2, Y3
+	VMASKMOVPS (BX)(DI*8), Y2, Y2
+	VMULPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y1
 
 endif_19:
-	VPERM2F128   $0x01, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VSHUFPS      $0x4e, Y1, Y1, Y3
-	VORPS        Y3, Y1, Y1
-	VCMPPD       $0x04, zero_0000000000000000<>+0(SB), Y1, Y1
-	VANDPS       one_3ff0000000000000<>+0(SB), Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPD       Y2, Y1, Y1
+	VSHUFPS      $0x4e, Y1, Y1, Y2
+	VADDPD       Y2, Y1, Y1
 	MOVL         (CX), BX
-	MOVQ         176(AX), SI
+	MOVQ         184(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_12
-	VBROADCASTSD (BX), Y3
-	VMOVAPS      Y3, Y1
+	VBROADCASTSD (BX), Y2
+	VMOVAPS      Y2, Y1
 	JMP          endif_20
 
 else_12:
 	VMOVSD X1, (BX)
 
 endif_20:
-	VCMPPD       $0x00, zero_0000000000000000<>+0(SB), Y1, Y1
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*8), BX
+	MOVQ   $+0, SI
+	MOVQ   DX, DI
+	ADDQ   $-16, DI
+	CMPQ   SI, DI
+	JGT    alive_done
+
+alive:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS zero_0000000000000000<>+0(SB), Y3
+	VMOVUPS (BX)(SI*8), Y4
+	VCMPPD  $0x04, Y3, Y4, Y4
+	VMOVUPS 32(BX)(SI*8), Y5
+	VCMPPD  $0x04, Y3, Y5, Y5
+	VMOVUPS 64(BX)(SI*8), Y6
+	VCMPPD  $0x04, Y3, Y6, Y6
+	VMOVUPS 96(BX)(SI*8), Y7
+	VCMPPD  $0x04, Y3, Y7, Y3
+	VORPS   Y6, Y4, Y4
+	VORPS   Y3, Y5, Y3
+	VORPS   Y3, Y4, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+16, SI
+	CMPQ    SI, DI
+	JLE     alive
+
+alive_done:
+	MOVQ DX, DI
+	ADDQ $-4, DI
+	CMPQ SI, DI
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ    SI, R8
+	ADDQ    168(AX), R8
+	VMOVUPS (BX)(SI*8), Y3
+	VCMPPD  $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+4, SI
+	CMPQ    SI, DI
+	JLE     alive_rest
+
+alive_rest_done:
+	CMPQ       SI, DX
+	JGE        endif_21
+	MOVQ       DX, DI
+	SUBQ       SI, DI
+	LEAQ       ones_then_zeros<>+32(SB), R8
+	SHLQ       $0x03, DI
+	SUBQ       DI, R8
+	VMOVUPS    (R8), Y3
+	MOVQ       SI, DI
+	ADDQ       168(AX), DI
+	VMASKMOVPS (BX)(SI*8), Y3, Y4
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y4, Y5, Y3
+	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+
+endif_21:
 	VPERM2F128   $0x01, Y2, Y2, Y3
-	VADDPD       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
 	VSHUFPS      $0x4e, Y2, Y2, Y3
-	VADDPD       Y3, Y2, Y2
+	VORPS        Y3, Y2, Y2
+	VANDPS       one_3ff0000000000000<>+0(SB), Y2, Y2
 	MOVL         (CX), BX
-	MOVQ         184(AX), SI
+	MOVQ         176(AX), SI
 	LEAQ         (SI)(BX*8), BX
 	CMPQ         192(AX), $+2
 	JNE          else_13
 	VBROADCASTSD (BX), Y3
 	VMOVAPS      Y3, Y2
-	JMP          endif_21
+	JMP          endif_22
 
 else_13:
 	VMOVSD X2, (BX)
 
-endif_21:
-	CMPQ  192(AX), $+1
-	JEQ   endif_22
-	MOVL  (CX), BX
-	IMULQ 40(AX), BX
-	ADDQ  32(AX), BX
-	MOVL  4(CX), SI
-	LEAQ  (BX)(SI*8), BX
-	MOVL  (CX), SI
-	IMULQ 64(AX), SI
-	ADDQ  56(AX), SI
-	MOVL  4(CX), DI
-	LEAQ  (SI)(DI*8), SI
-	MOVL  (CX), DI
-	IMULQ 88(AX), DI
-	ADDQ  80(AX), DI
-	MOVL  4(CX), R8
-	LEAQ  (DI)(R8*8), DI
-	MOVQ  $+0, R8
-	MOVQ  DX, R9
-	ADDQ  $-16, R9
-	CMPQ  R8, R9
-	JGT   gradients_done
+endif_22:
+	VCMPPD $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
+	CMPQ   192(AX), $+1
+	JEQ    endif_23
+	MOVL   (CX), BX
+	IMULQ  40(AX), BX
+	ADDQ   32(AX), BX
+	MOVL   4(CX), SI
+	LEAQ   (BX)(SI*8), BX
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVL   (CX), DI
+	IMULQ  88(AX), DI
+	ADDQ   80(AX), DI
+	MOVL   4(CX), R8
+	LEAQ   (DI)(R8*8), DI
+	MOVQ   $+0, R8
+	MOVQ   DX, R9
+	ADDQ   $-16, R9
+	CMPQ   R8, R9
+	JGT    gradients_done
 
 gradients:
 	MOVQ       R8, R10
@@ -12755,13 +15319,13 @@ gradients:
 	PREFETCHT0 (BX)(R10*8)
 	PREFETCHT0 64(BX)(R10*8)
 	VMOVUPS    (DI)(R8*8), Y3
-	VSUBPD     Y2, Y3, Y3
+	VSUBPD     Y1, Y3, Y3
 	VMOVUPS    32(DI)(R8*8), Y4
-	VSUBPD     Y2, Y4, Y4
+	VSUBPD     Y1, Y4, Y4
 	VMOVUPS    64(DI)(R8*8), Y5
-	VSUBPD     Y2, Y5, Y5
+	VSUBPD     Y1, Y5, Y5
 	VMOVUPS    96(DI)(R8*8), Y6
-	VSUBPD     Y2, Y6, Y6
+	VSUBPD     Y1, Y6, Y6
 	VMULPD     (SI)(R8*8), Y3, Y3
 	VMULPD     32(SI)(R8*8), Y4, Y4
 	VMULPD     64(SI)(R8*8), Y5, Y5
@@ -12770,10 +15334,10 @@ gradients:
 	VMULPD     Y0, Y4, Y4
 	VMULPD     Y0, Y5, Y5
 	VMULPD     Y0, Y6, Y6
-	VANDNPS    Y3, Y1, Y3
-	VANDNPS    Y4, Y1, Y4
-	VANDNPS    Y5, Y1, Y5
-	VANDNPS    Y6, Y1, Y6
+	VANDNPS    Y3, Y2, Y3
+	VANDNPS    Y4, Y2, Y4
+	VANDNPS    Y5, Y2, Y5
+	VANDNPS    Y6, Y2, Y6
 	VMOVUPS    Y3, (BX)(R8*8)
 	VMOVUPS    Y4, 32(BX)(R8*8)
 	VMOVUPS    Y5, 64(BX)(R8*8)
@@ -12793,10 +15357,10 @@ gradients_rest:
 	ADDQ       168(AX), R10
 	PREFETCHT0 (BX)(R10*8)
 	VMOVUPS    (DI)(R8*8), Y3
-	VSUBPD     Y2, Y3, Y3
+	VSUBPD     Y1, Y3, Y3
 	VMULPD     (SI)(R8*8), Y3, Y3
 	VMULPD     Y0, Y3, Y3
-	VANDNPS    Y3, Y1, Y3
+	VANDNPS    Y3, Y2, Y3
 	VMOVUPS    Y3, (BX)(R8*8)
 	ADDQ       $+4, R8
 	CMPQ       R8, R9
@@ -12804,7 +15368,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ       R8, DX
-	JGE        endif_23
+	JGE        endif_24
 	SUBQ       R8, DX
 	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       DX, R10
@@ -12815,32 +15379,32 @@ gradients_rest_done:
 	ADDQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*8)
 	VMASKMOVPS (DI)(R8*8), Y3, Y4
-	VSUBPD     Y2, Y4, Y2
+	VSUBPD     Y1, Y4, Y1
 	VMASKMOVPS (SI)(R8*8), Y3, Y3
-	VMULPD     Y3, Y2, Y2
-	VMULPD     Y0, Y2, Y2
-	VANDNPS    Y2, Y1, Y1
+	VMULPD     Y3, Y1, Y1
+	VMULPD     Y0, Y1, Y1
+	VANDNPS    Y1, Y2, Y1
 	CMPQ       DX, $+4
 	JNE        else_14
 	VMOVUPS    Y1, (BX)(R8*8)
-	JMP        endif_24
+	JMP        endif_25
 
 else_14:
 	TESTQ        $+2, DX
-	JEQ          endif_25
+	JEQ          endif_26
 	VMOVUPS      X1, (BX)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R8
 
-endif_25:
+endif_26:
 	TESTQ  $+1, DX
-	JEQ    endif_26
+	JEQ    endif_27
 	VMOVSD X1, (BX)(R8*8)
 
-endif_26:
+endif_27:
+endif_25:
 endif_24:
 endif_23:
-endif_22:
 endif_11:
 endif:
 	ADDQ $+12, CX

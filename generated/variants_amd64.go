@@ -194,10 +194,10 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.spmm_sum_heads_f32_d8_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Form: abi.Heads, Reduce: abi.Sum, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 8, Kernel: spmm_sum_heads_f32_d8_avx2},
 	{Name: "kgen.spmm_sum_select_f32_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Form: abi.Select, Reduce: abi.Sum, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: spmm_sum_select_f32_avx2},
 	{Name: "kgen.spmm_sum_select_f64_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Form: abi.Select, Reduce: abi.Sum, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: spmm_sum_select_f64_avx2},
-	{Name: "kgen.sddmm_add_f32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Plus, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: sddmm_add_f32_avx2},
-	{Name: "kgen.sddmm_add_f64_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Plus, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: sddmm_add_f64_avx2},
-	{Name: "kgen.sddmm_div_f32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Over, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: sddmm_div_f32_avx2},
-	{Name: "kgen.sddmm_div_f64_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Over, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: sddmm_div_f64_avx2},
+	{Name: "kgen.sddmm_add_f32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Add, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: sddmm_add_f32_avx2},
+	{Name: "kgen.sddmm_add_f64_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Add, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: sddmm_add_f64_avx2},
+	{Name: "kgen.sddmm_div_f32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Div, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: sddmm_div_f32_avx2},
+	{Name: "kgen.sddmm_div_f64_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Div, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: sddmm_div_f64_avx2},
 	{Name: "kgen.sddmm_dot_bf16_to_f32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Dot, In: kgenLayoutBF16, Out: kgenLayoutF32}, Kernel: sddmm_dot_bf16_to_f32_avx2},
 	{Name: "kgen.sddmm_dot_bf16_to_f32_d128_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Dot, In: kgenLayoutBF16, Out: kgenLayoutF32}, Dim: 128, Kernel: sddmm_dot_bf16_to_f32_d128_avx2},
 	{Name: "kgen.sddmm_dot_bf16_to_f32_d64_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Dot, In: kgenLayoutBF16, Out: kgenLayoutF32}, Dim: 64, Kernel: sddmm_dot_bf16_to_f32_d64_avx2},
@@ -215,14 +215,14 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.sddmm_dot_f64_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Dot, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: sddmm_dot_f64_avx2},
 	{Name: "kgen.sddmm_dot_select_f32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Form: abi.Select, Combine: abi.Dot, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: sddmm_dot_select_f32_avx2},
 	{Name: "kgen.sddmm_dot_select_f64_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Form: abi.Select, Combine: abi.Dot, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: sddmm_dot_select_f64_avx2},
-	{Name: "kgen.sddmm_mul_f32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Times, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: sddmm_mul_f32_avx2},
-	{Name: "kgen.sddmm_mul_f64_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Times, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: sddmm_mul_f64_avx2},
-	{Name: "kgen.sddmm_mul_select_f32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Form: abi.Select, Combine: abi.Times, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: sddmm_mul_select_f32_avx2},
-	{Name: "kgen.sddmm_mul_select_f64_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Form: abi.Select, Combine: abi.Times, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: sddmm_mul_select_f64_avx2},
+	{Name: "kgen.sddmm_mul_f32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Mul, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: sddmm_mul_f32_avx2},
+	{Name: "kgen.sddmm_mul_f64_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Mul, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: sddmm_mul_f64_avx2},
+	{Name: "kgen.sddmm_mul_select_f32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Form: abi.Select, Combine: abi.Mul, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: sddmm_mul_select_f32_avx2},
+	{Name: "kgen.sddmm_mul_select_f64_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Form: abi.Select, Combine: abi.Mul, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: sddmm_mul_select_f64_avx2},
 	{Name: "kgen.sddmm_rectify_f32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Rectify, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: sddmm_rectify_f32_avx2},
 	{Name: "kgen.sddmm_rectify_f64_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Rectify, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: sddmm_rectify_f64_avx2},
-	{Name: "kgen.sddmm_sub_f32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Minus, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: sddmm_sub_f32_avx2},
-	{Name: "kgen.sddmm_sub_f64_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Minus, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: sddmm_sub_f64_avx2},
+	{Name: "kgen.sddmm_sub_f32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Sub, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: sddmm_sub_f32_avx2},
+	{Name: "kgen.sddmm_sub_f64_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Sub, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: sddmm_sub_f64_avx2},
 	{Name: "kgen.scatter_f32_avx2", Key: abi.Key{Op: abi.OpScatter, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: scatter_f32_avx2},
 	{Name: "kgen.scatter_f32_d16_avx2", Key: abi.Key{Op: abi.OpScatter, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 16, Kernel: scatter_f32_d16_avx2},
 	{Name: "kgen.scatter_f32_d32_avx2", Key: abi.Key{Op: abi.OpScatter, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 32, Kernel: scatter_f32_d32_avx2},
@@ -239,12 +239,12 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.online_f64_avx2", Key: abi.Key{Op: abi.OpOnline, Target: abi.AVX2, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: online_f64_avx2},
 	{Name: "kgen.reweigh_f32_avx2", Key: abi.Key{Op: abi.OpReweigh, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: reweigh_f32_avx2},
 	{Name: "kgen.reweigh_f64_avx2", Key: abi.Key{Op: abi.OpReweigh, Target: abi.AVX2, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: reweigh_f64_avx2},
-	{Name: "kgen.convert_add_f32_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Add, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: convert_add_f32_avx2},
-	{Name: "kgen.convert_add_f32_to_bf16_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Add, In: kgenLayoutF32, Out: kgenLayoutBF16}, Kernel: convert_add_f32_to_bf16_avx2},
-	{Name: "kgen.convert_add_f32_to_e4m3_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Add, In: kgenLayoutF32, Out: kgenLayoutE4M3}, Kernel: convert_add_f32_to_e4m3_avx2},
-	{Name: "kgen.convert_add_f32_to_e5m2_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Add, In: kgenLayoutF32, Out: kgenLayoutE5M2}, Kernel: convert_add_f32_to_e5m2_avx2},
-	{Name: "kgen.convert_add_f32_to_f16_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Add, In: kgenLayoutF32, Out: kgenLayoutF16}, Kernel: convert_add_f32_to_f16_avx2},
-	{Name: "kgen.convert_add_f64_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Add, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: convert_add_f64_avx2},
+	{Name: "kgen.convert_accumulate_f32_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Accumulate, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: convert_accumulate_f32_avx2},
+	{Name: "kgen.convert_accumulate_f32_to_bf16_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Accumulate, In: kgenLayoutF32, Out: kgenLayoutBF16}, Kernel: convert_accumulate_f32_to_bf16_avx2},
+	{Name: "kgen.convert_accumulate_f32_to_e4m3_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Accumulate, In: kgenLayoutF32, Out: kgenLayoutE4M3}, Kernel: convert_accumulate_f32_to_e4m3_avx2},
+	{Name: "kgen.convert_accumulate_f32_to_e5m2_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Accumulate, In: kgenLayoutF32, Out: kgenLayoutE5M2}, Kernel: convert_accumulate_f32_to_e5m2_avx2},
+	{Name: "kgen.convert_accumulate_f32_to_f16_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Accumulate, In: kgenLayoutF32, Out: kgenLayoutF16}, Kernel: convert_accumulate_f32_to_f16_avx2},
+	{Name: "kgen.convert_accumulate_f64_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Accumulate, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: convert_accumulate_f64_avx2},
 	{Name: "kgen.convert_bf16_to_f32_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, In: kgenLayoutBF16, Out: kgenLayoutF32}, Kernel: convert_bf16_to_f32_avx2},
 	{Name: "kgen.convert_e4m3_to_f32_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, In: kgenLayoutE4M3, Out: kgenLayoutF32}, Kernel: convert_e4m3_to_f32_avx2},
 	{Name: "kgen.convert_e5m2_to_f32_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, In: kgenLayoutE5M2, Out: kgenLayoutF32}, Kernel: convert_e5m2_to_f32_avx2},
@@ -1344,35 +1344,35 @@ func reweigh_f32_avx2(args *abi.Reweigh)
 //go:noescape
 func reweigh_f64_avx2(args *abi.Reweigh)
 
-// convert_add_f32_avx2 computes Dst += Src.
+// convert_accumulate_f32_avx2 computes Dst += Src.
 //
 //go:noescape
-func convert_add_f32_avx2(args *abi.Convert)
+func convert_accumulate_f32_avx2(args *abi.Convert)
 
-// convert_add_f32_to_bf16_avx2 computes Dst += Src.
+// convert_accumulate_f32_to_bf16_avx2 computes Dst += Src.
 //
 //go:noescape
-func convert_add_f32_to_bf16_avx2(args *abi.Convert)
+func convert_accumulate_f32_to_bf16_avx2(args *abi.Convert)
 
-// convert_add_f32_to_e4m3_avx2 computes Dst += Src.
+// convert_accumulate_f32_to_e4m3_avx2 computes Dst += Src.
 //
 //go:noescape
-func convert_add_f32_to_e4m3_avx2(args *abi.Convert)
+func convert_accumulate_f32_to_e4m3_avx2(args *abi.Convert)
 
-// convert_add_f32_to_e5m2_avx2 computes Dst += Src.
+// convert_accumulate_f32_to_e5m2_avx2 computes Dst += Src.
 //
 //go:noescape
-func convert_add_f32_to_e5m2_avx2(args *abi.Convert)
+func convert_accumulate_f32_to_e5m2_avx2(args *abi.Convert)
 
-// convert_add_f32_to_f16_avx2 computes Dst += Src.
+// convert_accumulate_f32_to_f16_avx2 computes Dst += Src.
 //
 //go:noescape
-func convert_add_f32_to_f16_avx2(args *abi.Convert)
+func convert_accumulate_f32_to_f16_avx2(args *abi.Convert)
 
-// convert_add_f64_avx2 computes Dst += Src.
+// convert_accumulate_f64_avx2 computes Dst += Src.
 //
 //go:noescape
-func convert_add_f64_avx2(args *abi.Convert)
+func convert_accumulate_f64_avx2(args *abi.Convert)
 
 // convert_bf16_to_f32_avx2 computes Dst = Src.
 //

@@ -87,15 +87,13 @@ func NewMask(rows, cols, offset int, rule Rule) (*Pattern, error) {
 
 func table[T Elem](t Tensor[T], maxRank int, form string) (sparse.Table[T], error) {
 	v := t.view()
-	switch dtype, _ := view.TypeOf[T](); {
+	switch {
 	case v.Err != nil:
 		return sparse.Table[T]{}, v.Err
 	case v.Memory != nil:
 		return sparse.Table[T]{}, fault.New(ErrDevice, "a pattern is built from host memory: download the tensor first")
 	case v.Rank < 2 || v.Rank > maxRank:
 		return sparse.Table[T]{}, fault.New(ErrShape, "the tensor has shape %v, and must be %s", v.Sizes(), form)
-	case v.Type != dtype:
-		return sparse.Table[T]{}, fault.New(ErrShape, "the tensor was converted from one of another type")
 	}
 	batched := v.Rank == 3
 	if !batched {

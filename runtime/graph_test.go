@@ -134,7 +134,7 @@ func (t *trial) table(rows, cols int, batch ...int) *graph {
 			edges = append(edges, either(col < 0, padding, at(i/slots%rows, int(col))))
 			edges[i].sample = i / slots / rows
 		}
-		p, err := runtime.NewNeighbors(cols, runtime.Tensor[int32](table.tensor()))
+		p, err := runtime.NewNeighbors(cols, retyped[int32](table.tensor()))
 		g = t.graphOf("neighbors", rows, cols, edges, p, err)
 	} else {
 		density := either(t.tiled, 0.8, pick(t, 0.1, 0.5, 0.9, 1)) * min(1, 150/float64(cols+1))
@@ -145,7 +145,7 @@ func (t *trial) table(rows, cols int, batch ...int) *graph {
 				edges[len(edges)-1].sample = i / cols / rows
 			}
 		}
-		p, err := runtime.FromMask(runtime.Tensor[bool](table.tensor()))
+		p, err := runtime.FromMask(retyped[bool](table.tensor()))
 		g = t.graphOf("FromMask", rows, cols, edges, p, err)
 	}
 	g.samples, g.batched = volume(batch), len(batch) > 0

@@ -33,7 +33,7 @@ func dtypeOf[T runtime.Elem](name string, widen func(T) float64, round func(floa
 		load:  func(at unsafe.Pointer) float64 { return widen(*(*T)(at)) },
 		store: func(at unsafe.Pointer, value float64) { *(*T)(at) = round(value) },
 		strided: func(at unsafe.Pointer, count int, shape, strides []int) tensor {
-			return tensor(runtime.Strided(unsafe.Slice((*T)(at), count), shape, strides))
+			return retyped[float32](runtime.Strided(unsafe.Slice((*T)(at), count), shape, strides))
 		},
 	}
 }

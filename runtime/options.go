@@ -114,10 +114,10 @@ type Combination uint8
 // The combinations. Dot sums over the width, and the others keep it.
 const (
 	Dot = Combination(abi.Dot)
-	Add = Combination(abi.Plus)
-	Sub = Combination(abi.Minus)
-	Mul = Combination(abi.Times)
-	Div = Combination(abi.Over)
+	Add = Combination(abi.Add)
+	Sub = Combination(abi.Sub)
+	Mul = Combination(abi.Mul)
+	Div = Combination(abi.Div)
 )
 
 func (c Combination) String() string { return abi.Combine(c).String() }
@@ -137,8 +137,8 @@ func ALiBi[T float32 | float64](slopes Tensor[T]) Option {
 func Dropout(p float64, seed uint64) Option { return Option{which: op.OptDropout, real: p, seed: seed} }
 
 // Stats has the shape of the result with a width of 2, and holds each row's largest
-// score and its Σ exp(score - largest). A forward call fills it. A backward call reads
-// it, and without it computes it again.
+// score and its Σ exp(score - largest). A row with nothing in it has the lowest finite
+// number and 0. A forward call fills it. A backward call reads it, and without it computes it again.
 func Stats[T float32 | float64](stats Tensor[T]) Option {
 	return operand(op.OptStats, op.Stats, stats)
 }

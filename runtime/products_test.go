@@ -140,7 +140,7 @@ func (r *reduction) backward(want results) {
 func (r *reduction) problem(forward, backward func(options ...runtime.Option) error) *problem {
 	withArg := func(call func(...runtime.Option) error) func([]runtime.Option) error {
 		return func(options []runtime.Option) error {
-			return call(append(options, runtime.Arg(runtime.Tensor[int32](r.arg.tensor())))...)
+			return call(append(options, runtime.Arg(retyped[int32](r.arg.tensor())))...)
 		}
 	}
 	return &problem{pass{withArg(forward), r.forward}, pass{withArg(backward), r.backward}, r.dst, r.g}

@@ -180,7 +180,7 @@ func softmaxProblem(t *trial) *problem {
 	dim -= pick(t, 0, len(shape))
 	t.note("dim %d", dim)
 	both := func(options []runtime.Option) []runtime.Option {
-		return append(options, runtime.Keep(runtime.Tensor[bool](keep.tensor())), runtime.Bias(s.bias.tensor()))
+		return append(options, runtime.Keep(retyped[bool](keep.tensor())), runtime.Bias(s.bias.tensor()))
 	}
 	return &problem{
 		out: s.y, g: s.g,

@@ -21,9 +21,9 @@ type Elem interface{ Float | bool | int32 | int64 }
 //
 // A view that cannot be made carries its error, which [Tensor.Err] and every op
 // return, so views can be chained with one check at the end.
-type Tensor[T Elem] view.Sealed
+type Tensor[T Elem] view.Sealed[T]
 
-func (t *Tensor[T]) view() *view.View { return view.Open((*view.Sealed)(t)) }
+func (t *Tensor[T]) view() *view.View { return view.Open((*view.Sealed[T])(t)) }
 
 // shaped returns a row-major tensor with no memory yet.
 func shaped[T Elem](shape []int) (t Tensor[T]) {
@@ -109,8 +109,7 @@ func (t Tensor[T]) Data() []T {
 	if v.Data == nil {
 		return nil
 	}
-	var element T // not v.Type: Go lets a tensor be converted to one of another type
-	return unsafe.Slice((*T)(v.Data), v.Extent()/int(unsafe.Sizeof(element)))
+	return unsafe.Slice((*T)(v.Data), v.Extent()/v.Type.Size())
 }
 
 // Reshape returns the same elements, in row-major order, in another shape. One size

@@ -2,12 +2,14 @@ package runtime_test
 
 import (
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"testing"
 	"unsafe"
 
 	"github.com/kgen/kgen/runtime"
+	"github.com/kgen/kgen/runtime/internal/view"
 )
 
 // elements returns a tensor's elements in row-major order, by its public description.
@@ -153,14 +155,13 @@ func TestMakeGivesAlignedZeros(t *testing.T) {
 	}
 }
 
-// Go allows a conversion between tensors of different types, since they have one underlying type.
-func TestAConvertedTensorStaysInsideItsMemory(t *testing.T) {
-	small := runtime.View(make([]bool, 16), 4, 4)
-	if data := runtime.Tensor[int64](small).Data(); len(data) > 2 {
-		t.Errorf("16 bytes hold %d elements of int64", len(data))
+func TestATensorCannotBeConvertedToAnotherType(t *testing.T) {
+	if reflect.TypeFor[runtime.Tensor[runtime.F16]]().ConvertibleTo(reflect.TypeFor[runtime.Tensor[runtime.BF16]]()) {
+		t.Error("a tensor of f16 converts to one of bf16")
 	}
-	wantError(t, errorOf(runtime.NewNeighbors(4, runtime.Tensor[int64](small))), runtime.ErrShape, "type")
-	wantError(t, runtime.Softmax(tensor(small), tensor(small), 0), runtime.ErrShape, "type")
-	x := runtime.Make[float32](4, 4)
-	wantError(t, runtime.Softmax(x, x, 0, runtime.Keep(runtime.Tensor[bool](runtime.Make[float32](4)))), runtime.ErrShape, "type")
+}
+
+// retyped lets one test serve all dtypes. The ops go by the dtype inside a view.
+func retyped[To, From runtime.Elem](t runtime.Tensor[From]) runtime.Tensor[To] {
+	return runtime.Tensor[To](view.Seal[To](*view.Open((*view.Sealed[From])(&t))))
 }

@@ -17,7 +17,7 @@ package abi
 // Options are arguments, not variants. In the variant's [Key], Form is 0, and In and
 // Out are both the dtype of the features: any operand may also have the compute
 // type. The kernel by [Sum] serves [Mean] too, that by [Max] serves [Min], and that
-// by [Plus] serves every combination but [Dot].
+// by [Add] serves every combination but [Dot].
 type CUDAKernel struct {
 	// Source includes no headers. Entry is the name of an extern "C" kernel in it.
 	Source, Entry string

@@ -26,7 +26,7 @@ const (
 	FNUZ                    // no infinities; the code of -0 is NaN
 )
 
-// The primitive dtypes.
+// The primitive dtypes. They are variables only because Go has no constant structs.
 var (
 	F32 = Dtype{Exponent: 8, Mantissa: 23, Bias: 127}
 	F64 = Dtype{Exponent: 11, Mantissa: 52, Bias: 1023}

@@ -111,7 +111,7 @@ type SpMM struct {
 // X[Row[e]]. [Rectify] is Dst[e] = z if z > 0, else Alpha·z, for
 // z = X[Row[e]] + Y[Col[e]] + Beta·Dst[e].
 //
-// The [Select] form, by Dot or Times, reads the product of two elements as 0
+// The [Select] form, by Dot or Mul, reads the product of two elements as 0
 // unless that element of Arg[Row[e]] is Edge[e].
 type SDDMM struct {
 	Row         []int32
@@ -124,4 +124,6 @@ type SDDMM struct {
 	Edge        []int32
 	// Far is a hint: Y is too large for the near caches.
 	Far bool
+	// Runs is a hint: most edges have the same Row as the next few.
+	Runs bool
 }

@@ -10,7 +10,8 @@ import (
 type Mask struct {
 	Name   string
 	Params []string
-	// Expression is the same for two masks that differ in their names alone.
+	// Expression is the ranges as text, with the parameters as $0, $1, …. It tells
+	// whether two masks, of different packages perhaps, differ in their names alone.
 	Expression string
 	// Row reports to r the columns that one row keeps.
 	Row func(r *Ranges, row, rows, cols int64, params []int64)

@@ -3,6 +3,7 @@ package abi
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -19,6 +20,7 @@ type NamedDtype struct {
 var registry struct {
 	sync.Mutex
 	tables [][]Variant
+	names  map[string]bool
 	dtypes []NamedDtype
 	masks  []*Mask
 	index  atomic.Pointer[index]
@@ -29,18 +31,34 @@ type index struct {
 	byKey map[packedKey][]*Variant
 }
 
-// Register adds variants. Call it from an init function. It panics if a kernel
-// does not have the type that its op names, which is a fault of the program.
+// Register adds variants. Call it from an init function. It panics, as this is a fault of
+// the program, if a name is empty or taken, or a kernel is not what its op and target need.
 func Register(variants ...Variant) {
-	for i := range variants {
-		if v := &variants[i]; v.Target != CUDA && !v.Op.takes(v.Kernel) {
-			panic(fmt.Sprintf("abi: variant %q: a %T is no kernel for %v", v.Name, v.Kernel, v.Op))
-		}
-	}
 	registry.Lock()
 	defer registry.Unlock()
+	if registry.names == nil {
+		registry.names = make(map[string]bool, 2*len(variants))
+	}
+	for i := range variants {
+		switch v := &variants[i]; {
+		case v.Name == "" || registry.names[v.Name]:
+			panic(fmt.Sprintf("abi: the name %q of a variant is empty or taken", v.Name))
+		case v.Dim < 0:
+			panic(fmt.Sprintf("abi: variant %q: Dim is %d", v.Name, v.Dim))
+		case !v.hasKernel():
+			panic(fmt.Sprintf("abi: variant %q: a %T is no kernel for %v on %v, or is nil", v.Name, v.Kernel, v.Op, v.Target))
+		}
+		registry.names[variants[i].Name] = true
+	}
 	registry.tables = append(registry.tables, variants)
 	registry.index.Store(nil)
+}
+
+func (v *Variant) hasKernel() bool {
+	if source, ok := v.Kernel.(*CUDAKernel); ok || v.Target == CUDA {
+		return v.Target == CUDA && source != nil
+	}
+	return v.Op.takes(v.Kernel) && !reflect.ValueOf(v.Kernel).IsNil()
 }
 
 func (o Op) takes(kernel any) bool {

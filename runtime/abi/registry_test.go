@@ -9,7 +9,7 @@ import (
 
 func emptyRegistry(t *testing.T) {
 	reset := func() {
-		registry.tables, registry.dtypes, registry.masks = nil, nil, nil
+		registry.tables, registry.names, registry.dtypes, registry.masks = nil, nil, nil, nil
 		registry.index.Store(nil)
 	}
 	reset()
@@ -42,7 +42,7 @@ func TestCandidatesGoByWidthThenPriorityThenName(t *testing.T) {
 
 func TestEveryFieldOfAKeyTellsVariantsApart(t *testing.T) {
 	emptyRegistry(t)
-	keys := []Key{{}, {Op: OpConvert}, {Op: OpSoftmax}, {Reduce: Mean}, {Reduce: Min}, {Combine: Plus}, {Combine: Rectify}}
+	keys := []Key{{}, {Op: OpConvert}, {Op: OpSoftmax}, {Reduce: Mean}, {Reduce: Min}, {Combine: Add}, {Combine: Rectify}}
 	for form := Inner; form <= Transposed; form <<= 1 {
 		keys = append(keys, Key{Form: form})
 	}
@@ -51,7 +51,7 @@ func TestEveryFieldOfAKeyTellsVariantsApart(t *testing.T) {
 	}
 	for i := range keys {
 		keys[i].Target = CUDA // which needs no function
-		Register(Variant{Name: fmt.Sprint(i), Key: keys[i]})
+		Register(Variant{Name: fmt.Sprint(i), Key: keys[i], Kernel: &CUDAKernel{}})
 	}
 	for i, key := range keys {
 		if got := names(Candidates(key)); got != fmt.Sprint(i) {
@@ -86,5 +86,26 @@ func TestDtypesAndMasksGoByName(t *testing.T) {
 	window, causal := &Mask{Name: "window"}, &Mask{Name: "causal"}
 	if RegisterMasks(window, causal); !slices.Equal(Masks(), []*Mask{causal, window}) {
 		t.Errorf("got %v", Masks())
+	}
+}
+
+func TestRegisterRefusesWhatCouldNotBeSelectedSoundly(t *testing.T) {
+	emptyRegistry(t)
+	key, kernel := Key{Op: OpSpMM}, func(*SpMM) {}
+	for name, variants := range map[string][]Variant{
+		"no name":               {{Key: key, Kernel: kernel}},
+		"one name twice":        {{Name: "twice", Key: key, Kernel: kernel}, {Name: "twice", Key: key, Kernel: kernel}},
+		"a nil function":        {{Name: "nil", Key: key, Kernel: (func(*SpMM))(nil)}},
+		"a negative width":      {{Name: "negative", Key: key, Dim: -1, Kernel: kernel}},
+		"a function on the GPU": {{Name: "gpu", Key: Key{Op: OpSpMM, Target: CUDA}, Kernel: kernel}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			defer func() {
+				if recover() == nil {
+					t.Error("it was registered")
+				}
+			}()
+			Register(variants...)
+		})
 	}
 }

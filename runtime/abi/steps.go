@@ -17,7 +17,7 @@ type Scatter struct {
 	Far bool
 }
 
-// TileRows is the height of a register tile.
+// TileRows is the height of a register tile on the targets Go and AVX2.
 const TileRows = 4
 
 // Tile holds the arguments of [OpTile], a small matrix product in the compute type:
@@ -47,7 +47,8 @@ type TileDot struct {
 	X, Y  Matrix
 }
 
-// Lanes is how many rows of attention go through an [Online] kernel side by side.
+// Lanes is how many rows of attention go through an [Online] kernel side by side,
+// on the targets Go and AVX2.
 const Lanes = 24
 
 // Online holds the arguments of [OpOnline], which takes the next Steps scores of
@@ -70,6 +71,8 @@ type Online struct {
 // is of the compute type, in Rows rows of Width. Element by element,
 //
 //	Scores = exp(min(Scores - Top, 0))·Inverse,  then  Grads = Scores·(Grads - Delta).
+//
+// Where Inverse is 0, so is Grads.
 type Reweigh struct {
 	Rows, Width         int
 	Scores, Grads       Matrix
@@ -77,7 +80,7 @@ type Reweigh struct {
 }
 
 // Convert holds the arguments of [OpConvert]: Dst = Src, in Rows rows of Width.
-// One of In and Out is the other's compute type, and both may be. The [Add] form computes Dst += Src,
+// One of In and Out is the other's compute type, and both may be. The [Accumulate] form computes Dst += Src,
 // where In is the compute type. In the [Transposed] form, where both are, Dst has Width rows of Rows.
 type Convert struct {
 	Rows, Width int

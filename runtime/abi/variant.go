@@ -13,8 +13,8 @@ type Variant struct {
 	// the width of one head.
 	Dim int
 	// Priority decides among variants that fit a call equally well: the highest
-	// wins, and then the first by name. Built-in variants have 0, and those
-	// generated in other modules 1.
+	// wins, and then the first by name. Built-in variants have 0. Those generated in
+	// other modules have 1 if a spec names them, and -1 if they only came along.
 	Priority int
 	// Baseline keeps the variant out of selection: it runs only when named.
 	Baseline bool
@@ -69,7 +69,7 @@ func (o Op) String() string { return nameOf(opNames, o) }
 // Target is what a kernel needs of the machine.
 type Target uint8
 
-// The targets. Of two that the machine has, selection prefers the later.
+// The targets. On a CPU, selection prefers assembly to Go.
 const (
 	Go   Target = iota // any CPU
 	AVX2               // x86-64 with AVX2, FMA and F16C
@@ -92,14 +92,14 @@ const (
 	Select                      // SpMM, SDDMM: takes an element only from the edge that won it
 	Heads                       // SpMM by sum: has a weight for each head in the width
 	Indexed                     // tile: gathers the rows of B
-	Add                         // convert: adds to Dst
+	Accumulate                  // convert: adds to Dst
 	Transposed                  // convert: swaps rows and columns
 )
 
 // String returns the names of the features, with spaces between them.
 func (f Form) String() string {
 	var set []string
-	for bit, name := range []string{"inner", "log", "keep", "bias", "stats", "arg", "select", "heads", "indexed", "add", "transposed"} {
+	for bit, name := range []string{"inner", "log", "keep", "bias", "stats", "arg", "select", "heads", "indexed", "accumulate", "transposed"} {
 		if f&(1<<bit) != 0 {
 			set = append(set, name)
 		}
@@ -126,10 +126,10 @@ type Combine uint8
 // The combinations. Rectify is a step of GAT, and no option of the public op.
 const (
 	Dot Combine = iota
-	Plus
-	Minus
-	Times
-	Over
+	Add
+	Sub
+	Mul
+	Div
 	Rectify
 )
 

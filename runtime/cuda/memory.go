@@ -160,10 +160,12 @@ func sealed[T runtime.Elem](function string, v view.View, err error) (runtime.Te
 	if err = during(function, err); err != nil {
 		v = view.View{Type: v.Type, Err: err}
 	}
-	return runtime.Tensor[T](view.Seal(v)), err
+	return runtime.Tensor[T](view.Seal[T](v)), err
 }
 
-func unsealed[T runtime.Elem](t *runtime.Tensor[T]) *view.View { return view.Open((*view.Sealed)(t)) }
+func unsealed[T runtime.Elem](t *runtime.Tensor[T]) *view.View {
+	return view.Open((*view.Sealed[T])(t))
+}
 
 func during(function string, err error) error {
 	if err != nil {

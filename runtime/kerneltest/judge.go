@@ -32,8 +32,8 @@ func newJudge(key abi.Key) *judge {
 	if key.Reduce == abi.Min {
 		key.Reduce = abi.Max
 	}
-	if key.Combine == abi.Minus {
-		key.Combine = abi.Plus
+	if key.Combine == abi.Sub {
+		key.Combine = abi.Add
 	}
 	j.terms = portable.Reference(key)
 	return j

@@ -36,7 +36,7 @@ func broadKeys() []abi.Key {
 	forms = append(forms,
 		abi.Key{Op: abi.OpSpMM, Reduce: abi.Max, Form: abi.Arg}, abi.Key{Op: abi.OpSpMM, Reduce: abi.Min, Form: abi.Arg},
 		abi.Key{Op: abi.OpSpMM, Form: abi.Select}, abi.Key{Op: abi.OpSDDMM, Form: abi.Select},
-		abi.Key{Op: abi.OpSDDMM, Combine: abi.Times, Form: abi.Select}, abi.Key{Op: abi.OpScatter})
+		abi.Key{Op: abi.OpSDDMM, Combine: abi.Mul, Form: abi.Select}, abi.Key{Op: abi.OpScatter})
 	typed := func(key abi.Key, in, out abi.Dtype) {
 		key.In, key.Out = in, out
 		keys = append(keys, key)
@@ -57,7 +57,7 @@ func broadKeys() []abi.Key {
 	}
 	for _, key := range []abi.Key{
 		{Op: abi.OpTile}, {Op: abi.OpTile, Form: abi.Indexed}, {Op: abi.OpTileDot}, {Op: abi.OpOnline}, {Op: abi.OpReweigh},
-		{Op: abi.OpConvert, Form: abi.Add}, {Op: abi.OpConvert, Form: abi.Transposed},
+		{Op: abi.OpConvert, Form: abi.Accumulate}, {Op: abi.OpConvert, Form: abi.Transposed},
 	} {
 		typed(key, abi.F32, abi.F32)
 		typed(key, abi.F64, abi.F64)
@@ -65,7 +65,7 @@ func broadKeys() []abi.Key {
 	for _, narrow := range narrowDtypes {
 		typed(abi.Key{Op: abi.OpConvert}, narrow, abi.F32)
 		typed(abi.Key{Op: abi.OpConvert}, abi.F32, narrow)
-		typed(abi.Key{Op: abi.OpConvert, Form: abi.Add}, abi.F32, narrow)
+		typed(abi.Key{Op: abi.OpConvert, Form: abi.Accumulate}, abi.F32, narrow)
 	}
 	return keys
 }

@@ -152,7 +152,7 @@ func (b *builder) sddmm() {
 	bind(b.Case, func(at Binding) *abi.SDDMM {
 		return &abi.SDDMM{
 			Row: at.ints(row), Col: at.ints(col), Width: b.width, Dst: at.matrix(dst), X: at.matrix(x), Y: at.matrix(y),
-			Alpha: at.factor(alpha), Beta: at.factor(beta), Arg: at.matrix(arg), Edge: at.ints(edge), Far: at.Hints,
+			Alpha: at.factor(alpha), Beta: at.factor(beta), Arg: at.matrix(arg), Edge: at.ints(edge), Far: at.Hints, Runs: at.Hints,
 		}
 	})
 }

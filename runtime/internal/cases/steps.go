@@ -130,7 +130,7 @@ func (b *builder) converting(f frame, src *Operand) {
 	switch {
 	case b.has(abi.Transposed):
 		dst = b.output("Dst", b.Out, b.frame(f.width, f.rows), nil)
-	case b.has(abi.Add):
+	case b.has(abi.Accumulate):
 		dst = b.output("Dst", b.Out, b.frame(f.rows, f.width), b.score)
 	default:
 		dst = b.output("Dst", b.Out, b.frame(f.rows, f.width), nil)

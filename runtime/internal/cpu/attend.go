@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/kgen/kgen/runtime/abi"
@@ -21,9 +22,10 @@ type attender[C float] struct {
 	q, k, v, g, bias array
 	heads            int
 	slopes           []C
-	stats            array // [B,M,H,2], for a forward sweep to write
-	rowStats         array // [B,M,H,3]: each row's top, the inverse of its sum, and g·out
-	dbias            array // for the backward sweep by rows to write
+	stats            array       // [B,M,H,2], for a forward sweep to write
+	rowStats         array       // [B,M,H,3]: each row's top, the inverse of its sum, and g·out
+	deadWithNaN      atomic.Bool // g is not finite in a row with a sum of 0
+	dbias            array       // for the backward sweep by rows to write
 
 	sweep
 	edges edgeSweep[C]
@@ -79,6 +81,13 @@ func (a *attender[C]) gradients() {
 	a.rowStats = a.scratchArray(a.compute, size)
 	if !a.rowStats.empty() {
 		a.parallel((*rowStatTasks[C])(a), size[samples]*ceilDiv(size[rows], statRows), 2*a.g.count())
+	}
+
+	if a.deadWithNaN.Load() { // a row of -Inf alone adds nothing to dv, but 0·NaN would
+		g := a.scratchArray(a.g.dtype, a.g.size)
+		a.copyArray(&g, &a.g)
+		a.g = g
+		a.parallel((*deadRowTasks[C])(a), size[samples]*size[rows], a.rowStats.count())
 	}
 
 	// The gradient of a shared bias is first taken for each repeat and head.
@@ -178,7 +187,22 @@ func (a *rowStatTasks[C]) do(w *worker, task int) {
 		}
 		for i, delta := range deltas {
 			sum := *elementOf[C](&a.stats, sample, top+i, head, 1)
+			if sum == 0 && delta != 0 {
+				a.deadWithNaN.Store(true)
+			}
 			copy(rowOf[C](&a.rowStats, sample, top+i, head), []C{*elementOf[C](&a.stats, sample, top+i, head, 0), inverse(sum), delta})
+		}
+	}
+}
+
+// deadRowTasks is an attender while it zeroes its copy of g in the rows that have a sum of 0.
+type deadRowTasks[C float] attender[C]
+
+func (a *deadRowTasks[C]) do(w *worker, task int) {
+	sample, row := task/a.g.size[rows], task%a.g.size[rows]
+	for head := range a.heads {
+		if rowOf[C](&a.rowStats, sample, row, head)[1] == 0 {
+			w.move(a.g.plane(sample, row, head, 0), a.uniform(zero, a.g.dtype), 1, a.g.size[width])
 		}
 	}
 }

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/internal/op"
@@ -45,6 +46,9 @@ type bandTask[C float] struct {
 
 func (s *bandSweep[C]) run(a *attender[C]) bool {
 	if a.Kind != op.Attention || a.forced != nil && a.forced.Op != abi.OpTile && a.forced.Op != abi.OpOnline {
+		return false
+	}
+	if max(a.q.size[width], a.v.size[width]) > dotColumns {
 		return false
 	}
 	if s.all = a.pattern.Bands().All; len(s.all) == 0 {
@@ -154,7 +158,9 @@ func (t *bandTask[C]) close(s *strip[C], ownHead int) {
 		}
 		sums := s.stats[abi.Lanes:][:s.rows]
 		for lane, sum := range sums {
-			sums[lane] = inverse(sum)
+			if sums[lane] = inverse(sum); sum == 0 { // its weights of 0 may have met a NaN
+				clear(unsafe.Slice((*C)(rows.row(lane)), columns))
+			}
 		}
 		scaleRows(t.w, dst, rows, sums, columns)
 	}

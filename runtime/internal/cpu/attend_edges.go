@@ -17,9 +17,8 @@ type edgeSweep[C float] struct {
 	sums                    [2]edgeSum[C]
 	softmax, measure, weigh *abi.Variant
 	headsEach               int // in one task
-	wave                    *sparse.Wave
-	firstRepeat             int
-	pieceStats              array // forward: the top and the sum of each piece of a hub
+	round
+	pieceStats array // forward: the top and the sum of each piece of a hub
 }
 
 // An edgeProduct is an SDDMM kernel and its operands, packed for it.
@@ -41,18 +40,11 @@ func (s *edgeSweep[C]) run(a *attender[C]) {
 		s.headsEach = a.heads / a.k.size[heads]
 	}
 	s.prepare(schedule)
-	together := a.Repeat
-	if schedule.Pieces > 0 {
-		together = 1
-	}
-	work := a.work() / (a.Repeat / together * len(schedule.Waves))
-	for s.firstRepeat = 0; s.firstRepeat < a.Repeat; s.firstRepeat += together {
-		for i := range schedule.Waves {
-			s.wave = &schedule.Waves[i]
-			a.parallel(s, together*len(s.wave.Blocks)*(a.heads/s.headsEach), work)
-			s.joinHubs()
-		}
-	}
+	a.eachWave(schedule, a.work(), func(round round) {
+		s.round = round
+		a.parallel(s, round.blocks()*(a.heads/s.headsEach), round.cost)
+		s.joinHubs()
+	})
 	*s = edgeSweep[C]{}
 }
 
@@ -131,8 +123,7 @@ type edgeBlock struct {
 func (s *edgeSweep[C]) do(w *worker, task int) {
 	groups := s.heads / s.headsEach
 	b := edgeBlock{firstHead: task % groups * s.headsEach}
-	task /= groups
-	b.Block, b.repeat = &s.wave.Blocks[task%len(s.wave.Blocks)], s.firstRepeat+task/len(s.wave.Blocks)
+	b.repeat, b.Block = s.block(task / groups)
 	if b.sample = b.repeat*s.pattern.Samples() + b.Sample; b.Edges > 0 {
 		b.left, b.row, b.col = b.Part.Left, rowsOf(w, b.Block), b.Side.ColumnsAt(b.Begin, take[int32](&w.arena, b.Edges))
 		if s.bias.present() || s.Dropout > 0 {
@@ -140,18 +131,21 @@ func (s *edgeSweep[C]) do(w *worker, task int) {
 		}
 	}
 	weights := s.scores(w, &b, s.Slope)
+	var sums []C
 	if s.backward {
 		gradients := s.gradients(w, &b, weights)
 		s.sum(w, &b, 0, gradients)
 	} else {
-		s.normalize(w, &b, weights)
+		sums = s.normalize(w, &b, weights)
 	}
 	s.drop(&b, weights)
 	s.sum(w, &b, 1, weights)
+	s.blankDeadRows(w, &b, sums)
 }
 
-// normalize turns a block's scores into probabilities, and stores its rows' stats.
-func (s *edgeSweep[C]) normalize(w *worker, b *edgeBlock, scores []C) {
+// normalize turns a block's scores into probabilities, and stores its rows' stats. It returns
+// their sums, unless nothing asks for them and no score is -Inf.
+func (s *edgeSweep[C]) normalize(w *worker, b *edgeBlock, scores []C) []C {
 	count := len(b.Rows) * s.headsEach
 	stats, grid := take[C](&w.arena, 2*count), abi.Grid{Data: pointer(scores), Step: s.headsEach * s.compute.Size()}
 	w.softmax = abi.Softmax{
@@ -162,16 +156,17 @@ func (s *edgeSweep[C]) normalize(w *worker, b *edgeBlock, scores []C) {
 	if b.Piece >= 0 {
 		target, sample, top = &s.pieceStats, 0, b.Piece
 	}
-	if !target.present() {
+	if !target.present() && finite(w, scores) {
 		s.softmax.Kernel.(func(*abi.Softmax))(&w.softmax)
-		return
+		return nil
 	}
 	s.measure.Kernel.(func(*abi.Softmax))(&w.softmax)
-	for which := range 2 {
+	for which := 0; which < 2 && target.present(); which++ {
 		dst := target.plane(sample, top, b.firstHead, which)
 		dst.step = target.stride[heads]
 		w.move(dst, packedPlane(pointer(stats[which*count:]), s.compute, s.headsEach), len(b.Rows), s.headsEach)
 	}
+	return stats[count:]
 }
 
 // drop applies dropout to a value of each edge and head.
@@ -214,15 +209,29 @@ func (s *edgeSweep[C]) sum(w *worker, b *edgeBlock, which int, weights []C) {
 		passes, sharing = 1, 1
 	}
 	a.Stream = a.Stream && sharing == 1
-	for first, before := 0, w.mark; first < passes; first, w.mark = first+sharing, before {
-		result := w.draft(target.plane(sample, top, s.headOf(target, b.firstHead+first), 0), s.compute, len(b.Rows), a.Width, beta != 0)
-		a.Dst, a.Beta = result.matrix(), beta
-		for h := first; h < first+sharing; h, a.Beta = h+1, 1 {
-			a.W = abi.Matrix{Data: unsafe.Add(pointer(weights), min(h, len(weights))*size), Stride: s.headsEach * size}
-			a.X = sum.x.matrix(b.sample, b.left, s.headOf(&sum.x, b.firstHead+h), 0)
-			kernel(a)
+	columns, before := max(directColumns, sum.whole.Dim), w.mark
+	for first := 0; first < passes; first += sharing {
+		for column := 0; column < target.size[width]; column, w.mark = column+columns, before {
+			a.Width = min(columns, target.size[width]-column)
+			result := w.draft(target.plane(sample, top, s.headOf(target, b.firstHead+first), column), s.compute, len(b.Rows), a.Width, beta != 0)
+			a.Dst, a.Beta = result.matrix(), beta
+			for h := first; h < first+sharing; h, a.Beta = h+1, 1 {
+				a.W = abi.Matrix{Data: unsafe.Add(pointer(weights), min(h, len(weights))*size), Stride: s.headsEach * size}
+				a.X = sum.x.matrix(b.sample, b.left, s.headOf(&sum.x, b.firstHead+h), column)
+				kernel(a)
+			}
+			w.commit(&result)
 		}
-		w.commit(&result)
+	}
+}
+
+// blankDeadRows zeroes the results of rows whose scores are all -Inf: their weights of 0 may have met a NaN.
+func (s *edgeSweep[C]) blankDeadRows(w *worker, b *edgeBlock, sums []C) {
+	out := &s.results[1]
+	for i, sum := range sums {
+		if sum == 0 && b.Piece < 0 && out.present() {
+			w.move(out.plane(b.sample, b.Top+i/s.headsEach, b.firstHead+i%s.headsEach, 0), s.uniform(zero, out.dtype), 1, out.size[width])
+		}
 	}
 }
 
@@ -233,7 +242,7 @@ func (s *edgeSweep[C]) joinHubs() {
 	}
 	for i := range s.sums {
 		if sum := &s.sums[i]; sum.dst.present() {
-			sum.wave, sum.firstRepeat = s.wave, s.firstRepeat
+			sum.round = s.round
 			s.parallel((*hubTasks[C])(sum), len(s.wave.Hubs), 8*sum.partial.count())
 		}
 	}
@@ -260,6 +269,9 @@ func (s *pieceWeights[C]) do(w *worker, task int) {
 			share := own[1] * C(math.Exp(float64(own[0])-float64(joined[0]))) * inverse(joined[1])
 			for i := range partial {
 				partial[i] *= share
+			}
+			if joined[1] == 0 {
+				clear(partial)
 			}
 		}
 	}

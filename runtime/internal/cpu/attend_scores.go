@@ -39,15 +39,19 @@ func (s *edgeSweep[C]) dotProducts(w *worker, b *edgeBlock, p *edgeProduct, alph
 	if s.headsEach > 1 {
 		byHead, atOnce = take[C](&w.arena, len(dots)), 64
 	}
-	a := &w.sddmm
-	*a = abi.SDDMM{Width: p.own.size[width], Alpha: alpha}
+	a, columns := &w.sddmm, max(dotColumns, p.kernel.Dim)
+	*a = abi.SDDMM{Alpha: alpha, Runs: b.Edges >= 12*len(b.Rows)}
 	for first := 0; first < b.Edges; first += atOnce {
 		a.Row, a.Col = b.row[first:min(first+atOnce, b.Edges)], b.col[first:]
 		for h, head, fetched := 0, b.firstHead, -1; h < s.headsEach; h, head = h+1, head+1 {
 			a.Dst = abi.Matrix{Data: pointer(byHead[h*b.Edges+first:]), Stride: s.compute.Size()}
-			a.X, a.Y = p.own.matrix(b.sample, b.Top, s.headOf(&p.own, head), 0), p.other.matrix(b.sample, b.left, s.headOf(&p.other, head), 0)
 			a.Far, fetched = fetched != s.headOf(&p.other, head) && p.other.far(), s.headOf(&p.other, head)
-			p.kernel.Kernel.(func(*abi.SDDMM))(a)
+			a.Beta = 0
+			for column := 0; column < p.own.size[width]; column, a.Beta = column+columns, 1 {
+				a.X, a.Y = p.own.matrix(b.sample, b.Top, s.headOf(&p.own, head), column), p.other.matrix(b.sample, b.left, fetched, column)
+				a.Width = min(columns, p.own.size[width]-column)
+				p.kernel.Kernel.(func(*abi.SDDMM))(a)
+			}
 		}
 	}
 	if s.headsEach > 1 {

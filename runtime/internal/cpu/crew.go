@@ -126,7 +126,7 @@ type helper struct {
 
 const (
 	maxHelpers = 255
-	linger     = 100 * time.Microsecond
+	linger     = 7 // rounds of spin
 )
 
 var (
@@ -189,23 +189,21 @@ func (h *helper) dismiss(seat *worker) {
 		return
 	}
 	for !spin(10*linger, seat.done.Load) {
-		time.Sleep(linger / 2)
+		time.Sleep(50 * time.Microsecond)
 	}
 }
 
-// spin polls until ready or for a while, and lets other goroutines run in between.
-func spin(limit time.Duration, ready func() bool) bool {
-	const polls = 1 << 13 // a few microseconds
-	for start := (time.Time{}); ; runtime.Gosched() {
+// spin polls until ready, for some rounds of about 15 µs, and lets other goroutines run in
+// between. It counts and reads no clock, since the clock of testing/synctest stands still.
+func spin(rounds int, ready func() bool) bool {
+	const polls = 1 << 13
+	for range rounds {
 		for range polls {
 			if ready() {
 				return true
 			}
 		}
-		if start.IsZero() {
-			start = time.Now()
-		} else if time.Since(start) > limit {
-			return false
-		}
+		runtime.Gosched()
 	}
+	return false
 }

@@ -116,7 +116,7 @@ func (w *worker) transfer(dst, src plane, rows, cols int, add bool) {
 func (w *worker) recode(dst, src plane, rows, cols int, add bool) {
 	key := abi.Key{Op: abi.OpConvert, In: src.dtype, Out: dst.dtype}
 	if add {
-		key.Form = abi.Add
+		key.Form = abi.Accumulate
 	}
 	switch [2]abi.Dtype{src.dtype, dst.dtype} {
 	case [2]abi.Dtype{view.Int32, view.Int64}:

@@ -33,7 +33,7 @@ func (e *engines[C]) spmm() {
 	e.pack(&winners, view.Int32)
 	toEdges := sampling{pattern: e.Pattern, x: g, winners: winners, alpha: e.Alpha, beta: e.gradientBeta(), gradient: true}
 	if forward.fromEdges {
-		toEdges.dst, toEdges.by = e.array(op.DX), abi.Times
+		toEdges.dst, toEdges.by = e.array(op.DX), abi.Mul
 		toEdges.y = e.everywhere(one, [4]int{1, 1, g.size[heads], g.size[width]})
 		e.sampler.run(&e.job, &toEdges)
 		return
@@ -59,14 +59,14 @@ func (e *engines[C]) sddmm() {
 	case abi.Dot:
 		dx.w, dx.x, dx.fromEdges = g, y, false
 		dy.w, dy.x, dy.fromEdges = g, x, false
-	case abi.Minus:
+	case abi.Sub:
 		dy.alpha = -dy.alpha
-	case abi.Times:
-		dx.factors[0], dy.factors[0] = factor{array: y, by: abi.Times}, factor{array: x, by: abi.Times}
-	case abi.Over: // ∂(x/y) = ∂x/y - ∂y·x/y/y
-		own := factor{array: y, by: abi.Over, ownRow: true}
-		dx.factors[0] = factor{array: y, by: abi.Over}
-		dy.factors, dy.alpha = [...]factor{{array: x, by: abi.Times}, own, own}, -dy.alpha
+	case abi.Mul:
+		dx.factors[0], dy.factors[0] = factor{array: y, by: abi.Mul}, factor{array: x, by: abi.Mul}
+	case abi.Div: // ∂(x/y) = ∂x/y - ∂y·x/y/y
+		own := factor{array: y, by: abi.Div, ownRow: true}
+		dx.factors[0] = factor{array: y, by: abi.Div}
+		dy.factors, dy.alpha = [...]factor{{array: x, by: abi.Mul}, own, own}, -dy.alpha
 	}
 	e.reducer.run(&e.job, &dx)
 	e.reducer.run(&e.job, &dy)

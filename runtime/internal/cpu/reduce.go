@@ -38,8 +38,7 @@ type reducer[C float] struct {
 	headWidth     int // if the kernel takes all heads at once
 	far, stream   bool
 
-	wave        *sparse.Wave
-	firstRepeat int
+	round
 	// The pieces of hubs leave their results here, one in each row.
 	partial, partialArg array
 
@@ -89,19 +88,11 @@ func (r *reducer[C]) work() int {
 func (r *reducer[C]) runBlocks() {
 	schedule := r.pattern.Schedule()
 	r.prepare(schedule)
-	// The repeats share one round of tasks, unless each would need its own partial results.
-	together := r.Repeat
-	if schedule.Pieces > 0 {
-		together = 1
-	}
-	work := r.work() / (r.Repeat / together * len(schedule.Waves))
-	for r.firstRepeat = 0; r.firstRepeat < r.Repeat; r.firstRepeat += together {
-		for i := range schedule.Waves {
-			r.wave = &schedule.Waves[i]
-			r.parallel(r, together*len(r.wave.Blocks), work)
-			r.parallel((*hubTasks[C])(r), len(r.wave.Hubs), 8*r.partial.count())
-		}
-	}
+	r.eachWave(schedule, r.work(), func(round round) {
+		r.round = round
+		r.parallel(r, round.blocks(), round.cost)
+		r.parallel((*hubTasks[C])(r), len(r.wave.Hubs), 8*r.partial.count())
+	})
 }
 
 // prepare selects the kernels, and packs what they gather from.
@@ -174,7 +165,7 @@ func (r *reducer[C]) weights(w *worker, repeat int, edges edgeList, count int) p
 }
 
 func (r *reducer[C]) do(w *worker, task int) {
-	repeat, b := r.firstRepeat+task/len(r.wave.Blocks), &r.wave.Blocks[task%len(r.wave.Blocks)]
+	repeat, b := r.block(task)
 	sample, left := repeat*r.pattern.Samples()+b.Sample, 0
 	var edges edgeList
 	if b.Edges > 0 {

@@ -29,8 +29,12 @@ type sampler[C float] struct {
 	far             bool
 }
 
-// dotColumns bounds the terms that one lane of a dot product adds in a row.
-const dotColumns = 4096
+const (
+	// dotColumns bounds the width, and so the time, of one call for dot products.
+	dotColumns = 1024
+	// A result that has more such terms sets its sum aside after this many.
+	blockedTerms = 256
+)
 
 func (s *sampler[C]) run(j *job, what *sampling) {
 	if what.dst.empty() {
@@ -61,7 +65,7 @@ func (s *sampler[C]) prepare() {
 		joinHeads(&s.dst, &s.x, &s.y, &s.winners)
 	case s.x.empty(): // a sum of no terms
 		s.x = s.everywhere(zero, [4]int{1, 1, s.dst.size[heads], 1})
-		s.y, s.winners, s.summedRepeats = s.x, array{}, 1
+		s.y, s.winners, s.summedRepeats, key.In = s.x, array{}, 1, s.compute
 	case s.dst.size[heads] == 1:
 		joinHeads(&s.x, &s.y, &s.winners)
 	}
@@ -73,7 +77,7 @@ func (s *sampler[C]) prepare() {
 		}
 		s.panels = s.panelsFor(s.pattern, abi.OpTileDot, s.x.size[width])
 	}
-	if s.x.dtype != s.y.dtype || s.x.dtype != key.In || s.panels != nil {
+	if s.x.dtype != s.y.dtype || s.panels != nil {
 		key.In = s.compute
 	}
 	if s.panels != nil {
@@ -101,7 +105,7 @@ func (s *sampler[C]) do(w *worker, task int) {
 		list.Col = list.Row
 	}
 	a := &w.sddmm
-	*a = abi.SDDMM{Row: list.Row[:count], Col: list.Col, Alpha: s.alpha, Beta: s.beta, Far: s.far}
+	*a = abi.SDDMM{Row: list.Row[:count], Col: list.Col, Alpha: s.alpha, Beta: s.beta, Far: s.far, Runs: longRuns(list.Row[:count])}
 	operands := func(repeat, head, column int) {
 		sample := repeat*s.pattern.Samples() + part.Sample
 		a.X, a.Y = s.x.matrix(sample, part.Top, head, column), s.y.matrix(sample, part.Left, head, column)
@@ -130,6 +134,12 @@ func (s *sampler[C]) do(w *worker, task int) {
 	}
 }
 
+// longRuns reports whether a list looks sorted, with a dozen edges or more in a row.
+func longRuns(rows []int32) bool {
+	first, middle, last := rows[0], rows[len(rows)/2], rows[len(rows)-1]
+	return first <= middle && middle <= last && int(last-first) <= len(rows)/12
+}
+
 // dots has add compute dots = alpha·x·y + beta·dots for every term of some edges' results, and writes those.
 func (s *sampler[C]) dots(w *worker, repeat int, edges edgeList, count int, add func(dots []C, repeat, head, column, columns int, beta float64)) {
 	final, outputs := s.dst.edgeHeads(repeat, edges), s.dst.size[heads]
@@ -139,12 +149,23 @@ func (s *sampler[C]) dots(w *worker, repeat int, edges edgeList, count int, add 
 			w.move(result.plane, final, count, outputs)
 		}
 	}
-	summedHeads, before := s.x.size[heads]/outputs, w.mark
-	for output := range outputs {
+	summedHeads, columns := s.x.size[heads]/outputs, max(dotColumns, s.edgewise.Dim)
+	slices := ceilDiv(s.x.size[width], columns)
+	terms, totals := s.summedRepeats*summedHeads*slices, take[float64](&w.arena, count)
+	for output, before := 0, w.mark; output < outputs; output++ {
 		dots, beta := unsafe.Slice((*C)(unsafe.Add(result.data, output*result.step)), count), s.beta
-		for term := range s.summedRepeats * summedHeads {
-			for column := 0; column < s.x.size[width]; column, beta, w.mark = column+dotColumns, 1, before {
-				add(dots, repeat+term/summedHeads, output+term%summedHeads, column, min(dotColumns, s.x.size[width]-column), beta)
+		if terms > blockedTerms {
+			clear(totals)
+		}
+		for term := range terms {
+			column, sharer := term%slices*columns, term/slices
+			add(dots, repeat+sharer/summedHeads, output+sharer%summedHeads, column, min(columns, s.x.size[width]-column), beta)
+			if beta, w.mark = 1, before; terms > blockedTerms && ((term+1)%blockedTerms == 0 || term+1 == terms) {
+				for i, dot := range dots {
+					totals[i] += float64(dot)
+					dots[i] = C(totals[i])
+				}
+				beta = 0
 			}
 		}
 	}

@@ -27,7 +27,7 @@ type selector struct {
 
 // force starts a call, which may name its variant.
 func (s *selector) force(name string, given bool) error {
-	*s = selector{portableOnly: name == "go" || strings.HasPrefix(name, "go.")}
+	*s = selector{portableOnly: name == "go"}
 	if name != "go" {
 		s.asked = name
 	}
@@ -48,6 +48,8 @@ func (s *selector) force(name string, given bool) error {
 		s.forced = v
 	}
 	switch {
+	case s.forced == nil && strings.HasPrefix(name, "go."): // portable kernels are not registered
+		s.portableOnly = true
 	case s.forced == nil:
 		return fault.New(fault.ErrOption, "there is no variant %q: kgen list names them", name)
 	case !machine.Has(s.forced.Target):

@@ -215,3 +215,27 @@ func joinStats[C float](stats []C, count, room int, gradient bool) {
 		}
 	}
 }
+
+// A softmaxPhase is one of the three steps that lines in pieces take. Whole lines are done in the first.
+type softmaxPhase int
+
+const (
+	measuring softmaxPhase = iota
+	joining
+	finishing
+)
+
+// elementWork returns the cost of one element of a softmax, in the units of workPerWorker.
+func (s *softmaxer) elementWork() int {
+	if s.compute.Size() == 8 {
+		return 16
+	}
+	return 6
+}
+
+func (p softmaxPhase) ofKernel() abi.Phase {
+	if p == measuring {
+		return abi.Measure
+	}
+	return abi.Finish
+}

@@ -39,50 +39,66 @@ func (s *denseSoftmax[C]) runBiasGradient() {
 
 func (b *biasTasks[C]) do(w *worker, task int) {
 	s := (*denseSoftmax[C])(b)
-	own, line, sums := s.bias.own.at(task), take[C](&w.arena, s.entries.size), take[float64](&w.arena, s.entries.size)
-	clear(sums)
-	for round, before := 0, w.mark; round < s.bias.shared.count(); round, w.mark = round+1, before {
-		o := s.bias.shared.at(round)
-		o.advance(&own, 1)
-		s.lineGradient(w, o, line)
-		for i, gradient := range line {
-			sums[i] += float64(gradient)
+	own, dw := s.bias.own.at(task), &s.Views[op.DW]
+	gradients, sums := take[C](&w.arena, s.entries.each), take[float64](&w.arena, s.entries.each)
+	stats, step, total := s.statsOfLines(w, &own), dw.Stride[s.Axis], 0.0
+	write := func(start, count int) {
+		for i := range count {
+			gradients[i] = C(sums[i])
+		}
+		dst := plane{data: unsafe.Add(dw.Data, own[slotBias]+start*step), dtype: dw.Type, step: step}
+		w.transfer(dst, packedPlane(pointer(gradients), s.compute, count), 1, count, s.bias.accumulates)
+	}
+	for piece := range s.entries.count {
+		clear(sums)
+		count := 0
+		for line := range s.bias.shared.count() {
+			if stats == nil {
+				count = s.runPiece(w, &own, line, piece, gradients, nil, abi.Whole)
+			} else {
+				count = s.runPiece(w, &own, line, piece, gradients, stats[2*line:], abi.Finish)
+			}
+			for i, gradient := range gradients[:count] {
+				sums[i] += float64(gradient)
+			}
+		}
+		if step != 0 {
+			write(piece*s.entries.each, count)
+		}
+		for _, sum := range sums {
+			total += sum
 		}
 	}
-	dw := &s.Views[op.DW]
-	step := dw.Stride[s.Axis]
 	if step == 0 {
-		for _, sum := range sums[1:] {
-			sums[0] += sum
-		}
-		line = line[:1]
+		sums[0] = total
+		write(0, 1)
 	}
-	for i := range line {
-		line[i] = C(sums[i])
-	}
-	dst := plane{data: unsafe.Add(dw.Data, own[slotBias]), dtype: dw.Type, step: step}
-	w.transfer(dst, packedPlane(pointer(line), s.compute, len(line)), 1, len(line), s.bias.accumulates)
 }
 
-// lineGradient computes the gradient of one line's scores, with all its pieces in turn.
-func (s *denseSoftmax[C]) lineGradient(w *worker, o offsets, line []C) {
-	stats := take[C](&w.arena, 2*s.entries.count)
-	pass := func(phase abi.Phase) {
-		for piece, before := 0, w.mark; piece < s.entries.count; piece, w.mark = piece+1, before {
-			at, digit, start := o, piece, piece*s.entries.each
-			entries := s.entries.pick(&digit, &at)
-			t := s.tileAt(&at, 1, entries, 1)
-			if t.data[slotDst] = pointer(line[start:]); phase != abi.Whole {
-				t.stats, t.phase = pointer(stats[2*piece:]), phase
-			}
-			s.runLines(w, &t, o, start)
-		}
-	}
+// statsOfLines returns the top and the sum of each line that shares a line of the bias, if lines come in pieces.
+func (s *denseSoftmax[C]) statsOfLines(w *worker, own *offsets) []C {
 	if s.entries.count == 1 {
-		pass(abi.Whole)
-		return
+		return nil
 	}
-	pass(abi.Measure)
-	joinStats(stats, 1, 1, true)
-	pass(abi.Finish)
+	stats, ofPieces, unused := take[C](&w.arena, 2*s.bias.shared.count()), take[C](&w.arena, 2*s.entries.count), take[C](&w.arena, s.entries.each)
+	for line := range s.bias.shared.count() {
+		for piece := range s.entries.count {
+			s.runPiece(w, own, line, piece, unused, ofPieces[2*piece:], abi.Measure)
+		}
+		joinStats(ofPieces, 1, 1, true)
+		copy(stats[2*line:], ofPieces[:2])
+	}
+	return stats
+}
+
+// runPiece computes the gradients of the scores in one piece of a line, and returns their number.
+func (s *denseSoftmax[C]) runPiece(w *worker, own *offsets, line, piece int, gradients, stats []C, phase abi.Phase) int {
+	o, start, before := s.bias.shared.at(line), piece*s.entries.each, w.mark
+	o.advance(own, 1)
+	entries := s.entries.pick(&piece, &o)
+	t := s.tileAt(&o, 1, entries, 1)
+	t.data[slotDst], t.stats, t.phase = pointer(gradients), pointer(stats), phase
+	s.runLines(w, &t, o, start)
+	w.mark = before
+	return entries
 }

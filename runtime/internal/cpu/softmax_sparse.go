@@ -18,23 +18,6 @@ type sparseSoftmax[C float] struct {
 	perRound int
 }
 
-// A softmaxPhase is one of the three steps that lines in pieces take. Whole lines are done in the first.
-type softmaxPhase int
-
-const (
-	measuring softmaxPhase = iota
-	joining
-	finishing
-)
-
-// elementWork returns the cost of one element of a softmax, in the units of workPerWorker.
-func (s *softmaxer) elementWork() int {
-	if s.compute.Size() == 8 {
-		return 16
-	}
-	return 6
-}
-
 func (s *sparseSoftmax[C]) run(j *job) {
 	s.open(j)
 	defer s.close()
@@ -132,11 +115,4 @@ func (s *sparseSoftmax[C]) do(w *worker, task int) {
 		t.stats, t.phase = pointer(statsOf(b.Piece, 1)), s.phase.ofKernel()
 	}
 	s.commitTile(w, &t, s.runTile(w, &t))
-}
-
-func (p softmaxPhase) ofKernel() abi.Phase {
-	if p == measuring {
-		return abi.Measure
-	}
-	return abi.Finish
 }

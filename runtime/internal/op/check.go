@@ -85,9 +85,6 @@ func (c *Call) checkOperands() error {
 		if v.Err != nil {
 			return fmt.Errorf("%s: %w", c.name(role), v.Err)
 		}
-		if !role.admits(v.Type) {
-			return fault.New(fault.ErrShape, "%s was converted from a tensor of another type", c.name(role))
-		}
 		var device any
 		if v.Memory != nil {
 			device = v.Memory.Device()
@@ -99,17 +96,6 @@ func (c *Call) checkOperands() error {
 		}
 	}
 	return nil
-}
-
-// admits repeats the public functions' type constraints, which a conversion between tensor types gets around.
-func (role Operand) admits(dtype abi.Dtype) bool {
-	switch role {
-	case Keep:
-		return dtype == view.Bool
-	case Arg:
-		return dtype == view.Int32 || dtype == view.Int64
-	}
-	return dtype.Exponent != 0
 }
 
 func (c *Call) checkTypes() error {

@@ -73,7 +73,7 @@ func (c *Call) checkOptions() error {
 		return fault.New(fault.ErrOption, "Workers is %d, and must be at least 1", c.Workers)
 	case c.Reduce > abi.Min:
 		return fault.New(fault.ErrOption, "%d is no reduction", c.Reduce)
-	case c.Combine > abi.Over:
+	case c.Combine > abi.Div:
 		return fault.New(fault.ErrOption, "%d is no combination", c.Combine)
 	case c.Has(Arg) && c.Reduce < abi.Max:
 		return fault.New(fault.ErrOption, "Arg needs a reduction by max or min, not by %v", c.Reduce)

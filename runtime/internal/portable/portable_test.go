@@ -148,14 +148,14 @@ func TestLongSumsAreBlocked(t *testing.T) {
 
 func TestSDDMM(t *testing.T) {
 	for key, want := range map[abi.Key][]float32{
-		{Combine: abi.Dot}:                     {-7, 10},
-		{Combine: abi.Plus}:                    {19, -7},
-		{Combine: abi.Minus}:                   {11, -15},
-		{Combine: abi.Times}:                   {25, -27},
-		{Combine: abi.Over}:                    {10, -3},
-		{Combine: abi.Rectify}:                 {12, -2},
-		{Combine: abi.Dot, Form: abi.Select}:   {25, 10},
-		{Combine: abi.Times, Form: abi.Select}: {25, 5},
+		{Combine: abi.Dot}:                   {-7, 10},
+		{Combine: abi.Add}:                   {19, -7},
+		{Combine: abi.Sub}:                   {11, -15},
+		{Combine: abi.Mul}:                   {25, -27},
+		{Combine: abi.Div}:                   {10, -3},
+		{Combine: abi.Rectify}:               {12, -2},
+		{Combine: abi.Dot, Form: abi.Select}: {25, 10},
+		{Combine: abi.Mul, Form: abi.Select}: {25, 5},
 	} {
 		dst := []float32{10, 10}
 		key.Op = abi.OpSDDMM
@@ -215,7 +215,7 @@ func TestConvert(t *testing.T) {
 	expect(t, "transposed", dst, 1, 4, 2, 5, 3, 6)
 
 	codes := []uint16{0x3f80, 0x3f81} // 1 and its successor, each of which gets half a unit
-	call(abi.Key{Op: abi.OpConvert, Form: abi.Add, In: abi.F32, Out: bf16}, &abi.Convert{Rows: 1, Width: 2, Dst: matrix(2, codes...), Src: floats(2, 0x1p-8, 0x1p-8)})
+	call(abi.Key{Op: abi.OpConvert, Form: abi.Accumulate, In: abi.F32, Out: bf16}, &abi.Convert{Rows: 1, Width: 2, Dst: matrix(2, codes...), Src: floats(2, 0x1p-8, 0x1p-8)})
 	if [2]uint16(codes) != [2]uint16{0x3f80, 0x3f82} {
 		t.Errorf("ties should go to even: %#x", codes)
 	}

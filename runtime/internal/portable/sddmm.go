@@ -41,19 +41,19 @@ func (k *kernel[C]) sddmm(a *abi.SDDMM) {
 func combine[C float](how abi.Combine, z, x, y []C) {
 	x, y = x[:len(z)], y[:len(z)]
 	switch how {
-	case abi.Plus, abi.Rectify:
+	case abi.Add, abi.Rectify:
 		for i := range z {
 			z[i] = x[i] + y[i]
 		}
-	case abi.Minus:
+	case abi.Sub:
 		for i := range z {
 			z[i] = x[i] - y[i]
 		}
-	case abi.Times, abi.Dot:
+	case abi.Mul, abi.Dot:
 		for i := range z {
 			z[i] = x[i] * y[i]
 		}
-	case abi.Over:
+	case abi.Div:
 		for i := range z {
 			z[i] = x[i] / y[i]
 		}

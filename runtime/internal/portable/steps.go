@@ -70,7 +70,9 @@ func (k *kernel[C]) reweigh(a *abi.Reweigh) {
 		scores, grads, top, inverse, delta := of(a.Scores), of(a.Grads), of(a.Top), of(a.Inverse), of(a.Delta)
 		for i := range scores {
 			scores[i] = exp(min(scores[i]-top[i], 0)) * inverse[i]
-			grads[i] = scores[i] * (grads[i] - delta[i])
+			if grads[i] = scores[i] * (grads[i] - delta[i]); inverse[i] == 0 {
+				grads[i] = 0
+			}
 		}
 	}
 }
@@ -86,7 +88,7 @@ func (k *kernel[C]) convert(a *abi.Convert) {
 			} else {
 				dst = element(a.Dst, row, from, k.out.size)
 			}
-			if k.has(abi.Add) {
+			if k.has(abi.Accumulate) {
 				sum := sums[:len(values)]
 				k.out.gather(sum, dst, step)
 				addScaled(sum, 1, values)

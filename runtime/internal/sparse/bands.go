@@ -17,6 +17,8 @@ const (
 	leastBandFill = 0.33
 	// A gap of up to this many columns is cheaper to compute than to skip.
 	bridgedGap = 8
+	// A row adds its chunks one after another. Longer rows go edge by edge, whose sums are blocked.
+	mostChunks = 2048
 )
 
 // Bands is all rows of a pattern, cut into the tiles of attention. Empty tiles are left out.
@@ -45,8 +47,11 @@ type Tile struct {
 	Cut         bool
 }
 
-// Within returns the spans that reach into the columns from from to end-1.
+// Within returns the spans that may reach into the columns from from to end-1.
 func Within(spans []Span, from, end int) []Span {
+	if len(spans) == 1 { // as in most masks; the caller clips it
+		return spans
+	}
 	spans = spans[sort.Search(len(spans), func(i int) bool { return spans[i].Last() >= from }):]
 	return spans[:sort.Search(len(spans), func(i int) bool { return int(spans[i].From) >= end })]
 }
@@ -79,7 +84,9 @@ func (b *bander) add(part *Part, sample, top, rows int) {
 				b.room = -1
 				return
 			}
-			b.chunk(&band, band.Side.Spans(), row)
+			if b.chunk(&band, band.Side.Spans(), row); len(band.Chunks) > mostChunks {
+				b.room = -1
+			}
 		}
 		b.all = append(b.all, band)
 	}

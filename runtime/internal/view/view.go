@@ -41,13 +41,17 @@ type View struct {
 }
 
 // Sealed hides a view's fields from the users of runtime.Tensor, whose underlying type it is.
-type Sealed struct{ view View }
+// It mentions T, so that a tensor cannot be converted to one of another type.
+type Sealed[T any] struct {
+	_    [0]*T
+	view View
+}
 
 // Seal hides v.
-func Seal(v View) Sealed { return Sealed{v} }
+func Seal[T any](v View) Sealed[T] { return Sealed[T]{view: v} }
 
 // Open returns the view inside s.
-func Open(s *Sealed) *View { return &s.view }
+func Open[T any](s *Sealed[T]) *View { return &s.view }
 
 // TypeOf returns the dtype of a Go type, or an error for a struct that states none.
 func TypeOf[T any]() (abi.Dtype, error) {

@@ -115,9 +115,13 @@ func TestRegistryMatchesThePlan(t *testing.T) {
 dtypes: {odd: {exponent: 4, mantissa: 3, bias: -8, specials: fnuz, overflow: saturate}}
 kernels: [{op: spmm, dtype: [f32, bf16, odd], dim: 24}]`)
 	var want []string
-	for priority, p := range []Package{m.add("generated", moduleRoot+"/specs"), m.add("mine", user)} {
-		prefix := []string{"kgen.", modulePath + "/mine."}[priority]
+	for own, p := range []Package{m.add("generated", moduleRoot+"/specs"), m.add("mine", user)} {
+		prefix := []string{"kgen.", modulePath + "/mine."}[own]
 		for _, v := range p.Plan.Variants {
+			priority := own
+			if v.Incidental {
+				priority = -own
+			}
 			want = append(want, fmt.Sprintf("%s %#v %d %d func(*abi.%s)", prefix+v.Name(), v.Key, v.Dim, priority, v.Args()))
 		}
 	}

@@ -57,13 +57,15 @@ func (p Package) tableRow(v *plan.Variant, kernel jen.Code) jen.Code {
 	if v.Dim != 0 {
 		fields = append(fields, field("Dim", jen.Lit(v.Dim)))
 	}
-	if !p.Builtin() {
+	switch {
+	case p.Builtin():
+	case v.Incidental: // it must not shadow a built-in kernel, which a later release may improve
+		fields = append(fields, field("Priority", jen.Lit(-1)))
+	default:
 		fields = append(fields, field("Priority", jen.Lit(1)))
 	}
 	return jen.Values(append(fields, field("Kernel", kernel))...)
 }
-
-var combineNames = []string{abi.Dot: "Dot", abi.Plus: "Plus", abi.Minus: "Minus", abi.Times: "Times", abi.Over: "Over", abi.Rectify: "Rectify"}
 
 func key(v *plan.Variant) jen.Code {
 	fields := []jen.Code{
@@ -81,7 +83,7 @@ func key(v *plan.Variant) jen.Code {
 	case abi.OpSpMM:
 		fields = append(fields, field("Reduce", fromABI(capitalize(v.Reduce.String()))))
 	case abi.OpSDDMM:
-		fields = append(fields, field("Combine", fromABI(combineNames[v.Combine])))
+		fields = append(fields, field("Combine", fromABI(capitalize(v.Combine.String()))))
 	}
 	return fromABI("Key").Values(append(fields, field("In", jen.Id(layoutVariable(v.In))), field("Out", jen.Id(layoutVariable(v.Out))))...)
 }

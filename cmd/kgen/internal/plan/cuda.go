@@ -12,7 +12,7 @@ import (
 // costs a compilation. So result types, axes, patterns and options share their kernels.
 var (
 	largest     = abi.Key{Op: abi.OpSpMM, Reduce: abi.Max}
-	elementwise = abi.Key{Op: abi.OpSDDMM, Combine: abi.Plus}
+	elementwise = abi.Key{Op: abi.OpSDDMM, Combine: abi.Add}
 )
 
 // cudaKernels returns the kernels that an entry names, and those that its backward pass runs.

@@ -47,7 +47,7 @@ func (r request) want(key abi.Key, in, out *spec.Dtype) {
 
 // need adds a kernel that the entry's special cases or its backward pass run.
 func (r request) need(key abi.Key, in, out *spec.Dtype, dim int) {
-	r.add(Variant{Key: key, In: in, Out: out, Dim: dim, Pos: r.entry.Pos})
+	r.add(Variant{Key: key, In: in, Out: out, Dim: dim, Pos: r.entry.Pos, Incidental: true})
 	if dim != 0 {
 		r.need(key, in, out, 0)
 	}
@@ -67,7 +67,7 @@ func (r request) lists(pattern string) bool {
 }
 
 func (r request) conversions() {
-	r.need(abi.Key{Op: abi.OpConvert, Form: abi.Add}, r.compute, r.in, 0)
+	r.need(abi.Key{Op: abi.OpConvert, Form: abi.Accumulate}, r.compute, r.in, 0)
 	r.step(abi.Key{Op: abi.OpConvert}, abi.Key{Op: abi.OpConvert, Form: abi.Transposed})
 	if r.in != r.compute {
 		r.need(abi.Key{Op: abi.OpConvert}, r.in, r.compute, 0)
@@ -116,7 +116,7 @@ func (r request) softmaxForms(form abi.Form) {
 var (
 	sum   = abi.Key{Op: abi.OpSpMM}
 	dot   = abi.Key{Op: abi.OpSDDMM}
-	times = abi.Key{Op: abi.OpSDDMM, Combine: abi.Times}
+	times = abi.Key{Op: abi.OpSDDMM, Combine: abi.Mul}
 )
 
 func (r request) spmm() {
@@ -140,7 +140,7 @@ func (r request) spmm() {
 }
 
 func (r request) sddmm() {
-	for combine := abi.Dot; combine <= abi.Over; combine++ {
+	for combine := abi.Dot; combine <= abi.Div; combine++ {
 		if !slices.Contains(r.entry.Combines, combine.String()) {
 			continue
 		}
@@ -148,7 +148,7 @@ func (r request) sddmm() {
 		if combine == abi.Dot {
 			r.products()
 		} else {
-			r.step(sum, times, abi.Key{Op: abi.OpSDDMM, Combine: abi.Over})
+			r.step(sum, times, abi.Key{Op: abi.OpSDDMM, Combine: abi.Div})
 		}
 	}
 }

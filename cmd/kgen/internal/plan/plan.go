@@ -78,6 +78,7 @@ func (p *planner) add(v Variant) {
 		p.errors.Add(v.Pos, "two different kernels would be named %s: rename the dtype %s", v.Name(), v.In.Name)
 		return
 	}
+	known.Incidental = known.Incidental && v.Incidental
 	for _, knob := range []struct {
 		name         string
 		known, asked **int

@@ -14,8 +14,10 @@ type Variant struct {
 	In, Out *spec.Dtype
 	Dim     int // 0 is any
 	Tuning
-	Pos   spec.Pos // of an entry that brought it
-	asked spec.Tune
+	// Incidental says that no entry names the variant, and one only needs it.
+	Incidental bool
+	Pos        spec.Pos // of an entry that brought it
+	asked      spec.Tune
 }
 
 // Tuning is the shape of a kernel's loops.
@@ -94,5 +96,5 @@ func (v *Variant) Formula() string {
 	case abi.OpReweigh:
 		return "Scores = exp(Scores - Top)·Inverse and Grads = Scores·(Grads - Delta)"
 	}
-	return "Dst " + pick(abi.Add, "+=", "=") + " Src" + pick(abi.Transposed, ", transposed", "")
+	return "Dst " + pick(abi.Accumulate, "+=", "=") + " Src" + pick(abi.Transposed, ", transposed", "")
 }

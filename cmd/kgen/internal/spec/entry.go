@@ -157,7 +157,7 @@ func (r *reader) tune(n *node) Tune {
 	tune := Tune{
 		Unroll:   read("unroll", 1, 8),
 		Prefetch: read("prefetch", 0, 64),
-		Tile:     read("tile", 1, 12),
+		Tile:     read("tile", 1, 16),
 		Block:    read("block", warpSize, 1024),
 	}
 	if tune.Block != nil && *tune.Block%warpSize != 0 {

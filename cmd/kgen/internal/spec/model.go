@@ -93,7 +93,7 @@ type Pattern struct {
 type Tune struct {
 	Unroll   *int // 1 to 8
 	Prefetch *int // edges ahead, 0 to 64
-	Tile     *int // vectors of a row held in registers, 1 to 12
+	Tile     *int // vectors of a row held in registers, 1 to 16
 	Block    *int // CUDA threads, a multiple of 32 up to 1024
 }
 

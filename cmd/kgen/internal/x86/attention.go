@@ -45,7 +45,8 @@ func reweigh(k *kernel) {
 		k.Each(vector.Walk{Name: "weights", Count: k.width(), Unroll: tileVectors}, func(at chunk) {
 			p := k.Mul(k.Exp(k.NoMoreThan(k.Sub(at.Load(scores), at.Load(top)), k.Zero())), at.Load(inverse))
 			at.Store(scores, p)
-			at.Store(grads, k.Mul(p, k.Sub(at.Load(grads), at.Load(delta))))
+			gradient := k.Mul(p, k.Sub(at.Load(grads), at.Load(delta)))
+			at.Store(grads, k.Only(k.Differs(at.Load(inverse), k.Zero()), gradient))
 		})
 	})
 }

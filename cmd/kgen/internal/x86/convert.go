@@ -17,7 +17,7 @@ func convert(k *kernel) {
 		k.Each(vector.Walk{Name: "elements", Count: k.width(), Unroll: 2}, func(at chunk) {
 			at.Uncut().Prefetch(later)
 			values := at.Load(src)
-			if k.has(abi.Add) {
+			if k.has(abi.Accumulate) {
 				values = k.Add(values, at.Load(dst))
 			}
 			at.Store(dst, values)

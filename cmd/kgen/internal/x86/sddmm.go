@@ -15,8 +15,12 @@ func sddmm(k *kernel) {
 	s.mayPrefetch = k.lookahead(s.e, k.Prefetch+k.Lanes)
 	if k.Combine == abi.Dot {
 		s.strips = k.Cut(k.width(), k.Tile)
-		if k.dim != 0 && k.dim <= 8*k.Lanes && k.In == k.Compute {
+		switch vectors := (k.dim + k.Lanes - 1) / k.Lanes; {
+		case k.dim == 0 || k.In != k.Compute:
+		case vectors < runVectors:
 			s.shortDots()
+		case vectors == runVectors:
+			k.If(k.Hint("Runs").Not(), s.shortDots)
 		}
 		s.dots()
 	} else {
@@ -44,10 +48,15 @@ type ends struct {
 func (s sampler) prefetch(edges int, strips func(body func(chunk))) {
 	s.If(s.mayPrefetch, func() {
 		for i := range edges {
-			later := s.row("Y", s.Int32After(s.arg("Col.data"), s.e, s.ahead+i+s.Prefetch), s.In)
+			later := s.column(i + s.Prefetch)
 			strips(func(at chunk) { at.Prefetch(later) })
 		}
 	})
+}
+
+// column returns the row of Y for the edge that comes some way after the current one.
+func (s sampler) column(later int) vector.Row {
+	return s.row("Y", s.Int32After(s.arg("Col.data"), s.e, s.ahead+later), s.In)
 }
 
 func (s sampler) ends() ends {
@@ -56,7 +65,7 @@ func (s sampler) ends() ends {
 	if s.has(abi.Select) {
 		both.winners, both.edge = s.row("Arg", row, vector.Int32), s.SplatInt32(s.Arg("Edge.data"), s.e)
 	}
-	both.x, both.y = s.row("X", row, s.In), s.row("Y", s.Int32After(s.arg("Col.data"), s.e, s.ahead), s.In)
+	both.x, both.y = s.row("X", row, s.In), s.column(0)
 	return both
 }
 
@@ -78,7 +87,7 @@ func (s sampler) shortDots() {
 			if s.ahead%together == 0 {
 				s.prefetch(min(together, s.Lanes-s.ahead), s.strips.Each)
 			}
-			partials = append(partials, s.dot(s.strips.Each)...)
+			partials = append(partials, s.dot(1, s.strips.Each)...)
 		}
 		at, dst := s.Whole(s.e, 1), s.packed("Dst.Data")
 		at.Store(dst, s.finish(s.Sums(partials), at, dst))
@@ -97,10 +106,19 @@ func (s sampler) dots() {
 		partial := vector.Row{Start: s.Var(partials), Type: s.Compute}
 		s.strips.Hoist(func(strips func(func(chunk))) {
 			s.DoWhile("edges", s.Less(s.e, end), func() {
-				s.prefetch(1, strips)
-				s.Whole(constant(0), 1).Store(partial, s.dot(strips))
-				s.Advance(partial.Start, constant(vector.Bytes))
-				s.Advance(s.e, constant(1))
+				take := func(edges int) func() {
+					return func() {
+						s.prefetch(edges, strips)
+						s.Whole(constant(0), edges).Store(partial, s.dot(edges, strips))
+						s.Advance(partial.Start, constant(edges*vector.Bytes))
+						s.Advance(s.e, constant(edges))
+					}
+				}
+				if s.dim <= (runVectors-1)*s.Lanes {
+					take(1)()
+					return
+				}
+				s.IfAll(s.startsRun(end), take(runEdges), take(1))
 			})
 		})
 
@@ -113,23 +131,45 @@ func (s sampler) dots() {
 	})
 }
 
-// dot returns a vector whose lanes sum to edge e's dot product.
-func (s sampler) dot(strips func(body func(chunk))) vec {
+// From runVectors up, runEdges edges of one row share their loads of X.
+const runVectors, runEdges = 8, 4
+
+// startsRun returns the conditions that edge e is the first of a run that ends before end.
+func (s sampler) startsRun(end integer) []scalar.Condition {
+	conditions := []scalar.Condition{s.Hint("Runs"), s.AtMost(s.Plus(s.e, constant(runEdges)), end)}
+	rows := s.element(s.arg("Row.data"), s.e, 4)
+	for i := runEdges - 1; i > 0; i-- {
+		conditions = append(conditions, s.SameInt32(rows, 0, i))
+	}
+	return conditions
+}
+
+// dot returns, for some edges of one row, vectors whose lanes sum to their dot products.
+func (s sampler) dot(edges int, strips func(body func(chunk))) vec {
 	chains := 2
 	if s.dim != 0 && s.dim <= 4*s.Lanes {
 		chains = 1
 	}
-	both, sums := s.ends(), s.Zeros(chains)
+	both := s.ends()
+	columns := []vector.Row{both.y}
+	for i := 1; i < edges; i++ {
+		columns = append(columns, s.column(i))
+	}
+	sums := s.Zeros(chains * edges)
 	strips(func(at chunk) {
 		for i, single := range at.Singles {
-			if sum := sums[i%chains:][:1]; s.has(abi.Select) {
+			sum := sums[i%chains*edges:][:edges]
+			if s.has(abi.Select) {
 				s.Join(vector.Sum, sum, s.product(single, both))
-			} else {
-				s.AddProduct(sum, single.Load(both.x), single.Load(both.y))
+				continue
+			}
+			x := s.Keep(single.Load(both.x))
+			for edge, y := range columns {
+				s.AddProduct(sum[edge:edge+1], x, single.Load(y))
 			}
 		}
 	})
-	return s.Tree(vector.Sum, sums, 1)
+	return s.Tree(vector.Sum, sums, edges)
 }
 
 func (s sampler) elementwise() {
@@ -149,9 +189,9 @@ func (s sampler) combined(at chunk, both ends, dst vector.Row) vec {
 		z := s.Add(at.Load(both.x), at.Load(both.y))
 		s.plusOld(z, at, dst)
 		return s.Where(s.Above(z, s.Zero()), z, s.Mul(z, s.alpha))
-	case abi.Times:
+	case abi.Mul:
 		return s.finish(s.product(at, both), at, dst)
 	}
-	combine := map[abi.Combine]func(a, b vec) vec{abi.Plus: s.Add, abi.Minus: s.Sub, abi.Over: s.Div}[s.Combine]
+	combine := map[abi.Combine]func(a, b vec) vec{abi.Add: s.Add, abi.Sub: s.Sub, abi.Div: s.Div}[s.Combine]
 	return s.finish(combine(at.Load(both.x), at.Load(both.y)), at, dst)
 }

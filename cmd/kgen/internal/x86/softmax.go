@@ -79,28 +79,18 @@ func (k *kernel) nothing() vec {
 func softmaxGrad(k *kernel) {
 	scale := k.Number("Scale")
 	k.eachLine(func(l line) {
-		alive, sums := l.fold(vector.Any), l.fold(vector.Sum)
+		sums := l.fold(vector.Sum)
 		l.each(pass{name: "sums", operands: l.inputs, sum: sums}, func(at place) {
-			y, term := k.Keep(at.load("X")), at.load("G")
+			term := at.load("G")
 			if !k.has(abi.Log) {
-				term = k.Mul(y, term)
+				term = k.Mul(at.load("X"), term)
 			}
 			sums.add(at.zeroLeftOut(term))
-			if k.has(abi.Log) {
-				alive.add(k.Differs(at.leaveOut(y, k.nothing()), k.nothing()))
-			} else {
-				alive.add(at.zeroLeftOut(y)) // the bits of numbers make a 0 only if all are 0
-			}
 		})
-		top := alive.result()
-		if k.has(abi.Stats) {
-			top = l.settle("Top", k.Only(k.Differs(top, k.Zero()), k.One()))
-		}
-		dead := l.spare(k.Equal(top, k.Zero()))
 		sum := l.spare(l.settle("Sum", sums.result()))
 
-		l.unlessMeasuring(func() {
-			l.each(pass{name: "gradients", operands: append([]string{"Dst"}, l.inputs...)}, func(at place) {
+		write := func(rare bool, finish func(dx vec) vec) {
+			l.each(pass{name: "gradients", operands: append([]string{"Dst"}, l.inputs...), rare: rare}, func(at place) {
 				var dx vec
 				if k.has(abi.Log) {
 					expected := k.Mul(k.Exp(at.load("X")), sum)
@@ -108,8 +98,30 @@ func softmaxGrad(k *kernel) {
 				} else {
 					dx = k.Mul(k.Sub(at.load("G"), sum), at.load("X"))
 				}
-				at.store(k.Unless(dead, at.zeroLeftOut(k.Mul(dx, scale))))
+				at.store(finish(at.zeroLeftOut(k.Mul(dx, scale))))
 			})
-		})
+		}
+		carefully := func(rare bool) {
+			dead := deadRows(l, rare)
+			l.unlessMeasuring(func() { write(rare, func(dx vec) vec { return k.Unless(dead, dx) }) })
+		}
+		if k.has(abi.Log | abi.Stats) {
+			carefully(false)
+			return
+		}
+		k.Note("A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.")
+		k.IfElse(k.Anywhere(k.IsNaN(sum)).Not(), func() { write(false, func(dx vec) vec { return dx }) }, func() { carefully(true) })
 	})
+}
+
+// deadRows returns the mask of the rows that had nothing to take the softmax of.
+func deadRows(l line, rare bool) vec {
+	k, alive, operands := l.kernel, l.fold(vector.Any), []string{"X"}
+	if k.has(abi.Keep) {
+		operands = append(operands, "Keep")
+	}
+	l.each(pass{name: "alive", operands: operands, rare: rare}, func(at place) {
+		alive.add(k.Differs(at.leaveOut(at.load("X"), k.nothing()), k.nothing()))
+	})
+	return l.spare(k.Equal(l.settle("Top", k.Only(alive.result(), k.One())), k.Zero()))
 }

@@ -84,7 +84,7 @@ func TestArgumentsMatchTheHeader(t *testing.T) {
 	}
 	for name, value := range map[string]any{
 		"PIECES": phasePieces, "MERGE": phaseMerge, "FINISH": phaseFinish, "DELTA": passDelta, "QUERIES": passQueries, "KEYS": passKeys, "BIAS": passBias,
-		"SUM": abi.Sum, "MEAN": abi.Mean, "MAX": abi.Max, "MIN": abi.Min, "DOT": abi.Dot, "ADD": abi.Plus, "SUB": abi.Minus, "MUL": abi.Times, "DIV": abi.Over,
+		"SUM": abi.Sum, "MEAN": abi.Mean, "MAX": abi.Max, "MIN": abi.Min, "DOT": abi.Dot, "ADD": abi.Add, "SUB": abi.Sub, "MUL": abi.Mul, "DIV": abi.Div,
 	} {
 		same(name, value)
 	}

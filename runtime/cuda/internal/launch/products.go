@@ -34,7 +34,7 @@ func (j *job) spmm() {
 	switch {
 	case !j.Has(op.DX):
 	case j.Kind == op.ReduceEdges:
-		j.combineEnds(op.DX, abi.Plus, sddmmArgs{x: g, arg: args.arg, degree: args.degree})
+		j.combineEnds(op.DX, abi.Add, sddmmArgs{x: g, arg: args.arg, degree: args.degree})
 	default:
 		j.reduceRows(j.Pattern.T(), spmmArgs{dst: j.rows(op.DX), w: args.w, x: g, arg: args.arg, colDegree: args.degree, alpha: j.Alpha})
 	}
@@ -50,13 +50,13 @@ func (j *job) sddmm() {
 	switch j.Combine {
 	case abi.Dot:
 		dx.w, dy.w = j.scalars(op.G), j.scalars(op.G)
-	case abi.Plus, abi.Minus:
+	case abi.Add, abi.Sub:
 		dx.w, dx.x, dx.byEdge = tensor{}, j.rows(op.G), 1
 		dy.w, dy.x, dy.byEdge = tensor{}, j.rows(op.G), 1
-	case abi.Over: // dx = Σ g/y, dy = -Σ g·x/y²
-		dx.combine, dy.y = int64(abi.Over), j.rows(op.Y)
+	case abi.Div: // dx = Σ g/y, dy = -Σ g·x/y²
+		dx.combine, dy.y = int64(abi.Div), j.rows(op.Y)
 	}
-	if j.Combine == abi.Minus || j.Combine == abi.Over {
+	if j.Combine == abi.Sub || j.Combine == abi.Div {
 		dy.alpha = -j.Alpha
 	}
 	if j.Has(op.DX) {
@@ -97,7 +97,7 @@ func (j *job) combineEnds(dst op.Operand, by abi.Combine, args sddmmArgs) {
 	args.pattern = j.edgeWriting(j.balanced(j.Pattern, args.dstHeads))
 	args.packed = flag(args.arg.data == 0 && j.gatherable(args.width, args.x, args.y) && (by == abi.Dot || inPacks(j.dtype, args.width, args.dst)))
 
-	key, threads := abi.Key{Op: abi.OpSDDMM, Combine: abi.Plus}, j.accesses(args.width, args.packed)
+	key, threads := abi.Key{Op: abi.OpSDDMM, Combine: abi.Add}, j.accesses(args.width, args.packed)
 	if by == abi.Dot {
 		args.lanes = lanesFor(threads)
 		key.Combine, threads = abi.Dot, args.lanes

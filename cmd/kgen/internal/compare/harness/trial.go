@@ -66,7 +66,7 @@ func draw(w workload, special bool) (in operands, err error) {
 		xHigh = 0
 	case w.backward():
 		xLow, xHigh = 0, 0.5
-	case w.key.Combine == abi.Over:
+	case w.key.Combine == abi.Div:
 		yLow = 0.5
 	}
 	in.x, in.y, in.weights = tensor(x, w.key.In, xLow, xHigh), tensor(y, w.key.In, yLow, 1), tensor(weights, w.key.In.Compute(), -1, 1)

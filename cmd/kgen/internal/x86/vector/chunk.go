@@ -158,7 +158,7 @@ func (c Chunk) Prefetch(row Row) {
 	for offset := 0; offset < size; offset += line {
 		c.v.Asm.PREFETCHT0(place.Offset(offset))
 	}
-	if c.tail != nil && c.Vectors > 1 { // rows of such a width do not start on a line
+	if c.tail != nil && c.Vectors%2 == 0 { // rows of such a width do not start on a line
 		c.v.Asm.PREFETCHT0(place.Offset(size - c.v.Lanes*row.Type.Size()))
 	}
 }

@@ -126,16 +126,18 @@ func (s Strips) Each(body func(at Chunk)) {
 	})
 }
 
-// Hoist emits loop once for each size of the last strip, and gives it an Each with no
-// branch on that size. It is for loops whose rounds are short.
+// Hoist is for loops whose rounds are short. It emits loop once for each width of a single
+// strip, with an each that has no branch, and once more for all that are wider.
 func (s Strips) Hoist(loop func(each func(body func(at Chunk)))) {
-	s.eachLast(func(last Chunk) {
-		loop(func(body func(Chunk)) {
-			if s.eachFull(body); last.Vectors > 0 {
-				body(last)
+	single := s
+	single.full = scalar.Const(0)
+	s.v.IfElse(s.v.Is(s.full, 0), func() {
+		single.eachLast(func(only Chunk) {
+			if only.Vectors > 0 {
+				loop(func(body func(Chunk)) { body(only) })
 			}
 		})
-	})
+	}, func() { loop(s.Each) })
 }
 
 func (s Strips) eachFull(body func(at Chunk)) {

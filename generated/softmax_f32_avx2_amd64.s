@@ -1304,81 +1304,83 @@ endif:
 
 // func softmax_f32_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_f32_avx2(SB), $2416-8
+TEXT ·softmax_f32_avx2(SB), $2992-8
 	// Dst = softmax(Scale·X) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	MOVQ         DX, 2112(SP)
+	MOVQ         (AX), DX
+	MOVQ         8(AX), BX
+	IMUL3Q       $+12, BX, BX
+	ADDQ         DX, BX
+	MOVQ         BX, 2120(SP)
 
 rows:
-	MOVL 8(CX), DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
+	MOVL 8(DX), BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2120(SP)
 	JGE  else
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
 	JNE  else
-	CMPQ DX, $+128
+	CMPQ BX, $+128
 	JGT  else
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_2
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_3
 	JMP  endif_3
 
 else_3:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x02, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	PREFETCHT0 (R9)(R10*4)
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (DI), Y1, Y3
+	VMASKMOVPS (R8), Y1, Y4
+	VMASKMOVPS (R9), Y1, Y5
 	VMULPS     Y0, Y2, Y2
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
@@ -1507,77 +1509,77 @@ else_3:
 	VDIVPS     Y7, Y9, Y7
 	VDIVPS     Y8, Y9, Y8
 	VDIVPS     Y5, Y9, Y5
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      40(AX), DI
 	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      40(AX), R8
 	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	PREFETCHT0 (R9)(R10*4)
 	VMULPS     Y6, Y1, Y1
 	VMULPS     Y7, Y2, Y2
 	VMULPS     Y8, Y3, Y3
 	VMULPS     Y5, Y4, Y4
-	CMPQ       DX, $+8
+	CMPQ       BX, $+8
 	JNE        else_4
-	VMOVUPS    Y1, (BX)
-	VMOVUPS    Y2, (SI)
-	VMOVUPS    Y3, (DI)
-	VMOVUPS    Y4, (R8)
+	VMOVUPS    Y1, (SI)
+	VMOVUPS    Y2, (DI)
+	VMOVUPS    Y3, (R8)
+	VMOVUPS    Y4, (R9)
 	JMP        endif_4
 
 else_4:
-	MOVQ         $+0, R9
-	TESTQ        $+4, DX
+	MOVQ         $+0, R10
+	TESTQ        $+4, BX
 	JEQ          endif_5
-	VMOVUPS      X1, (BX)(R9*4)
+	VMOVUPS      X1, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	VMOVUPS      X2, (SI)(R9*4)
+	VMOVUPS      X2, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (DI)(R9*4)
+	VMOVUPS      X3, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (R8)(R9*4)
+	VMOVUPS      X4, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_5:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_6
-	VMOVSD  X1, (BX)(R9*4)
+	VMOVSD  X1, (SI)(R10*4)
 	VPSRLDQ $0x08, X1, X1
-	VMOVSD  X2, (SI)(R9*4)
+	VMOVSD  X2, (DI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (DI)(R9*4)
+	VMOVSD  X3, (R8)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (R8)(R9*4)
+	VMOVSD  X4, (R9)(R10*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_6:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_7
-	VMOVSS X1, (BX)(R9*4)
-	VMOVSS X2, (SI)(R9*4)
-	VMOVSS X3, (DI)(R9*4)
-	VMOVSS X4, (R8)(R9*4)
+	VMOVSS X1, (SI)(R10*4)
+	VMOVSS X2, (DI)(R10*4)
+	VMOVSS X3, (R8)(R10*4)
+	VMOVSS X4, (R9)(R10*4)
 
 endif_7:
 endif_4:
@@ -1590,80 +1592,80 @@ else_2:
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y2
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y3
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y4
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	LEAQ    (R8)(R9*4), R8
-	MOVQ    2112(SP), R9
-	MOVQ    $+0, R10
-	MOVQ    DX, R11
-	ADDQ    $-8, R11
-	CMPQ    R10, R11
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    2112(SP), R10
+	MOVQ    $+0, R11
+	MOVQ    BX, R12
+	ADDQ    $-8, R12
+	CMPQ    R11, R12
 	JGT     scores_done
 
 scores:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMOVUPS    (BX)(R10*4), Y5
-	VMOVUPS    (SI)(R10*4), Y6
-	VMOVUPS    (DI)(R10*4), Y7
-	VMOVUPS    (R8)(R10*4), Y8
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMOVUPS    (SI)(R11*4), Y5
+	VMOVUPS    (DI)(R11*4), Y6
+	VMOVUPS    (R8)(R11*4), Y7
+	VMOVUPS    (R9)(R11*4), Y8
 	VMULPS     Y0, Y5, Y5
 	VMULPS     Y0, Y6, Y6
 	VMULPS     Y0, Y7, Y7
 	VMULPS     Y0, Y8, Y8
-	VMOVUPS    Y5, (R9)
-	VMOVUPS    Y6, 32(R9)
-	VMOVUPS    Y7, 64(R9)
-	VMOVUPS    Y8, 96(R9)
+	VMOVUPS    Y5, (R10)
+	VMOVUPS    Y6, 32(R10)
+	VMOVUPS    Y7, 64(R10)
+	VMOVUPS    Y8, 96(R10)
 	VMAXPS     Y1, Y5, Y1
 	VMAXPS     Y2, Y6, Y2
 	VMAXPS     Y3, Y7, Y3
 	VMAXPS     Y4, Y8, Y4
-	ADDQ       $+128, R9
-	ADDQ       $+8, R10
-	CMPQ       R10, R11
+	ADDQ       $+128, R10
+	ADDQ       $+8, R11
+	CMPQ       R11, R12
 	JLE        scores
 
 scores_done:
-	CMPQ       R10, DX
+	CMPQ       R11, BX
 	JGE        endif_8
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
-	SHLQ       $0x02, R11
+	MOVQ       BX, R12
 	SUBQ       R11, R12
-	VMOVUPS    (R12), Y5
-	MOVQ       R10, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	VMASKMOVPS (BX)(R10*4), Y5, Y6
-	VMASKMOVPS (SI)(R10*4), Y5, Y7
-	VMASKMOVPS (DI)(R10*4), Y5, Y8
-	VMASKMOVPS (R8)(R10*4), Y5, Y9
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	SHLQ       $0x02, R12
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y5
+	MOVQ       R11, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	VMASKMOVPS (SI)(R11*4), Y5, Y6
+	VMASKMOVPS (DI)(R11*4), Y5, Y7
+	VMASKMOVPS (R8)(R11*4), Y5, Y8
+	VMASKMOVPS (R9)(R11*4), Y5, Y9
 	VMULPS     Y0, Y6, Y6
 	VMULPS     Y0, Y7, Y7
 	VMULPS     Y0, Y8, Y8
@@ -1673,15 +1675,15 @@ scores_done:
 	VBLENDVPS  Y5, Y7, Y10, Y7
 	VBLENDVPS  Y5, Y8, Y10, Y8
 	VBLENDVPS  Y5, Y9, Y10, Y5
-	VMOVUPS    Y6, (R9)
-	VMOVUPS    Y7, 32(R9)
-	VMOVUPS    Y8, 64(R9)
-	VMOVUPS    Y5, 96(R9)
+	VMOVUPS    Y6, (R10)
+	VMOVUPS    Y7, 32(R10)
+	VMOVUPS    Y8, 64(R10)
+	VMOVUPS    Y5, 96(R10)
 	VMAXPS     Y1, Y6, Y1
 	VMAXPS     Y2, Y7, Y2
 	VMAXPS     Y3, Y8, Y3
 	VMAXPS     Y4, Y5, Y4
-	ADDQ       $+128, R9
+	ADDQ       $+128, R10
 
 endif_8:
 	VUNPCKHPS  Y2, Y1, Y5
@@ -1699,36 +1701,36 @@ endif_8:
 	VSHUFPS    $0x55, Y1, Y1, Y3
 	VSHUFPS    $0xaa, Y1, Y1, Y4
 	VSHUFPS    $0xff, Y1, Y1, Y1
-	VMOVUPS    Y2, 2128(SP)
-	VMOVUPS    Y3, 2160(SP)
-	VMOVUPS    Y4, 2192(SP)
-	VMOVUPS    Y1, 2224(SP)
+	VMOVUPS    Y2, 2144(CX)
+	VMOVUPS    Y3, 2240(CX)
+	VMOVUPS    Y4, 2336(CX)
+	VMOVUPS    Y1, 2432(CX)
 
 	// sum = Σ exp(s - top)
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2256(SP)
-	VMOVUPS Y2, 2288(SP)
-	VMOVUPS Y3, 2320(SP)
-	VMOVUPS Y4, 2352(SP)
-	MOVQ    DX, BX
-	SHLQ    $0x02, BX
-	MOVQ    2112(SP), SI
-	MOVQ    $+0, DI
-	CMPQ    DI, BX
+	VMOVUPS Y1, 2528(CX)
+	VMOVUPS Y2, 2624(CX)
+	VMOVUPS Y3, 2720(CX)
+	VMOVUPS Y4, 2816(CX)
+	MOVQ    BX, SI
+	SHLQ    $0x02, SI
+	MOVQ    2112(SP), DI
+	MOVQ    $+0, R8
+	CMPQ    R8, SI
 	JGE     exps_done
 
 exps:
-	VMOVUPS     (SI)(DI*4), Y1
-	VSUBPS      2128(SP), Y1, Y1
-	VMOVUPS     32(SI)(DI*4), Y2
-	VSUBPS      2160(SP), Y2, Y2
-	VMOVUPS     64(SI)(DI*4), Y3
-	VSUBPS      2192(SP), Y3, Y3
-	VMOVUPS     96(SI)(DI*4), Y4
-	VSUBPS      2224(SP), Y4, Y4
+	VMOVUPS     (DI)(R8*4), Y1
+	VSUBPS      2144(CX), Y1, Y1
+	VMOVUPS     32(DI)(R8*4), Y2
+	VSUBPS      2240(CX), Y2, Y2
+	VMOVUPS     64(DI)(R8*4), Y3
+	VSUBPS      2336(CX), Y3, Y3
+	VMOVUPS     96(DI)(R8*4), Y4
+	VSUBPS      2432(CX), Y4, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
 	VMAXPS      Y2, Y5, Y2
@@ -1795,27 +1797,27 @@ exps:
 	VMULPS      Y6, Y11, Y2
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
-	VMOVUPS     Y1, (SI)(DI*4)
-	VMOVUPS     Y2, 32(SI)(DI*4)
-	VMOVUPS     Y3, 64(SI)(DI*4)
-	VMOVUPS     Y4, 96(SI)(DI*4)
-	VADDPS      2256(SP), Y1, Y1
-	VMOVUPS     Y1, 2256(SP)
-	VADDPS      2288(SP), Y2, Y1
-	VMOVUPS     Y1, 2288(SP)
-	VADDPS      2320(SP), Y3, Y1
-	VMOVUPS     Y1, 2320(SP)
-	VADDPS      2352(SP), Y4, Y1
-	VMOVUPS     Y1, 2352(SP)
-	ADDQ        $+32, DI
-	CMPQ        DI, BX
+	VMOVUPS     Y1, (DI)(R8*4)
+	VMOVUPS     Y2, 32(DI)(R8*4)
+	VMOVUPS     Y3, 64(DI)(R8*4)
+	VMOVUPS     Y4, 96(DI)(R8*4)
+	VADDPS      2528(CX), Y1, Y1
+	VMOVUPS     Y1, 2528(CX)
+	VADDPS      2624(CX), Y2, Y1
+	VMOVUPS     Y1, 2624(CX)
+	VADDPS      2720(CX), Y3, Y1
+	VMOVUPS     Y1, 2720(CX)
+	VADDPS      2816(CX), Y4, Y1
+	VMOVUPS     Y1, 2816(CX)
+	ADDQ        $+32, R8
+	CMPQ        R8, SI
 	JLT         exps
 
 exps_done:
-	VMOVUPS    2256(SP), Y1
-	VMOVUPS    2288(SP), Y2
-	VMOVUPS    2320(SP), Y3
-	VMOVUPS    2352(SP), Y4
+	VMOVUPS    2528(CX), Y1
+	VMOVUPS    2624(CX), Y2
+	VMOVUPS    2720(CX), Y3
+	VMOVUPS    2816(CX), Y4
 	VUNPCKHPS  Y2, Y1, Y5
 	VUNPCKLPS  Y2, Y1, Y1
 	VADDPS     Y5, Y1, Y1
@@ -1843,147 +1845,147 @@ exps_done:
 	VDIVPS  Y3, Y5, Y3
 	VDIVPS  Y4, Y5, Y4
 	VDIVPS  Y1, Y5, Y1
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   40(AX), DI
 	ADDQ    32(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   40(AX), R8
 	ADDQ    32(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	LEAQ    (R8)(R9*4), R8
-	MOVQ    2112(SP), R9
-	MOVQ    $+0, R10
-	MOVQ    DX, R11
-	ADDQ    $-8, R11
-	CMPQ    R10, R11
+	MOVL    36(DX), R9
+	IMULQ   40(AX), R9
+	ADDQ    32(AX), R9
+	MOVL    40(DX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    2112(SP), R10
+	MOVQ    $+0, R11
+	MOVQ    BX, R12
+	ADDQ    $-8, R12
+	CMPQ    R11, R12
 	JGT     results_done
 
 results:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMULPS     (R9), Y2, Y5
-	VMULPS     32(R9), Y3, Y6
-	VMULPS     64(R9), Y4, Y7
-	VMULPS     96(R9), Y1, Y8
-	VMOVUPS    Y5, (BX)(R10*4)
-	VMOVUPS    Y6, (SI)(R10*4)
-	VMOVUPS    Y7, (DI)(R10*4)
-	VMOVUPS    Y8, (R8)(R10*4)
-	ADDQ       $+128, R9
-	ADDQ       $+8, R10
-	CMPQ       R10, R11
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMULPS     (R10), Y2, Y5
+	VMULPS     32(R10), Y3, Y6
+	VMULPS     64(R10), Y4, Y7
+	VMULPS     96(R10), Y1, Y8
+	VMOVUPS    Y5, (SI)(R11*4)
+	VMOVUPS    Y6, (DI)(R11*4)
+	VMOVUPS    Y7, (R8)(R11*4)
+	VMOVUPS    Y8, (R9)(R11*4)
+	ADDQ       $+128, R10
+	ADDQ       $+8, R11
+	CMPQ       R11, R12
 	JLE        results
 
 results_done:
-	CMPQ       R10, DX
+	CMPQ       R11, BX
 	JGE        endif_9
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       BX, R12
+	SUBQ       R11, R12
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	SUBQ       R14, R13
+	VMOVUPS    (R13), Y5
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y5
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMULPS     (R9), Y2, Y2
-	VMULPS     32(R9), Y3, Y3
-	VMULPS     64(R9), Y4, Y4
-	VMULPS     96(R9), Y1, Y1
-	CMPQ       R11, $+8
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMULPS     (R10), Y2, Y2
+	VMULPS     32(R10), Y3, Y3
+	VMULPS     64(R10), Y4, Y4
+	VMULPS     96(R10), Y1, Y1
+	CMPQ       R12, $+8
 	JNE        else_5
-	VMOVUPS    Y2, (BX)(R10*4)
-	VMOVUPS    Y3, (SI)(R10*4)
-	VMOVUPS    Y4, (DI)(R10*4)
-	VMOVUPS    Y1, (R8)(R10*4)
+	VMOVUPS    Y2, (SI)(R11*4)
+	VMOVUPS    Y3, (DI)(R11*4)
+	VMOVUPS    Y4, (R8)(R11*4)
+	VMOVUPS    Y1, (R9)(R11*4)
 	JMP        endif_10
 
 else_5:
-	TESTQ        $+4, R11
+	TESTQ        $+4, R12
 	JEQ          endif_11
-	VMOVUPS      X2, (BX)(R10*4)
+	VMOVUPS      X2, (SI)(R11*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R10*4)
+	VMOVUPS      X3, (DI)(R11*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R10*4)
+	VMOVUPS      X4, (R8)(R11*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R10*4)
+	VMOVUPS      X1, (R9)(R11*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R10
+	ADDQ         $+4, R11
 
 endif_11:
-	TESTQ   $+2, R11
+	TESTQ   $+2, R12
 	JEQ     endif_12
-	VMOVSD  X2, (BX)(R10*4)
+	VMOVSD  X2, (SI)(R11*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R10*4)
+	VMOVSD  X3, (DI)(R11*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R10*4)
+	VMOVSD  X4, (R8)(R11*4)
 	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R10*4)
+	VMOVSD  X1, (R9)(R11*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R10
+	ADDQ    $+2, R11
 
 endif_12:
-	TESTQ  $+1, R11
+	TESTQ  $+1, R12
 	JEQ    endif_13
-	VMOVSS X2, (BX)(R10*4)
-	VMOVSS X3, (SI)(R10*4)
-	VMOVSS X4, (DI)(R10*4)
-	VMOVSS X1, (R8)(R10*4)
+	VMOVSS X2, (SI)(R11*4)
+	VMOVSS X3, (DI)(R11*4)
+	VMOVSS X4, (R8)(R11*4)
+	VMOVSS X1, (R9)(R11*4)
 
 endif_13:
 endif_10:
-	ADDQ $+128, R9
+	ADDQ $+128, R10
 
 endif_9:
 endif_2:
-	ADDQ $+36, CX
+	ADDQ $+36, DX
 	JMP  endif
 
 else:
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_6
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_7
 	JMP  endif_15
 
 else_7:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x02, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       168(AX), SI
-	PREFETCHT0 (BX)(SI*4)
-	VMASKMOVPS (BX), Y1, Y2
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (SI), Y1, Y2
 	VMULPS     Y0, Y2, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y3
 	VBLENDVPS  Y1, Y2, Y3, Y1
@@ -2025,38 +2027,38 @@ else_7:
 	VMAXPS     Y2, Y3, Y2
 	VMOVUPS    one_3f800000<>+0(SB), Y3
 	VDIVPS     Y2, Y3, Y2
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       168(AX), SI
-	PREFETCHT0 (BX)(SI*4)
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*4)
 	VMULPS     Y2, Y1, Y1
-	CMPQ       DX, $+8
+	CMPQ       BX, $+8
 	JNE        else_8
-	VMOVUPS    Y1, (BX)
+	VMOVUPS    Y1, (SI)
 	JMP        endif_16
 
 else_8:
-	MOVQ         $+0, SI
-	TESTQ        $+4, DX
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
 	JEQ          endif_17
-	VMOVUPS      X1, (BX)(SI*4)
+	VMOVUPS      X1, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, SI
+	ADDQ         $+4, DI
 
 endif_17:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_18
-	VMOVSD  X1, (BX)(SI*4)
+	VMOVSD  X1, (SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, SI
+	ADDQ    $+2, DI
 
 endif_18:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_19
-	VMOVSS X1, (BX)(SI*4)
+	VMOVSS X1, (SI)(DI*4)
 
 endif_19:
 endif_16:
@@ -2064,26 +2066,26 @@ endif_15:
 	JMP endif_14
 
 else_6:
-	CMPQ    DX, $+16
+	CMPQ    BX, $+16
 	JGT     else_9
-	MOVQ    DX, BX
-	ADDQ    $-8, BX
-	LEAQ    ones_then_zeros<>+32(SB), SI
-	MOVQ    BX, DI
-	SHLQ    $0x02, DI
-	SUBQ    DI, SI
-	VMOVUPS (SI), Y1
+	MOVQ    BX, SI
+	ADDQ    $-8, SI
+	LEAQ    ones_then_zeros<>+32(SB), DI
+	MOVQ    SI, R8
+	SHLQ    $0x02, R8
+	SUBQ    R8, DI
+	VMOVUPS (DI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (SI)(DI*4)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMULPS     (SI), Y0, Y3
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (DI)(R8*4)
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMULPS     (DI), Y0, Y3
 	VMULPS     Y2, Y0, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y4
 	VBLENDVPS  Y1, Y2, Y4, Y1
@@ -2151,40 +2153,40 @@ else_6:
 	VMAXPS     Y3, Y4, Y3
 	VMOVUPS    one_3f800000<>+0(SB), Y4
 	VDIVPS     Y3, Y4, Y3
-	MOVL       (CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (SI)(DI*4)
+	MOVL       (DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       4(DX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (DI)(R8*4)
 	VMULPS     Y3, Y1, Y1
 	VMULPS     Y3, Y2, Y2
-	VMOVUPS    Y1, (SI)
-	CMPQ       BX, $+8
+	VMOVUPS    Y1, (DI)
+	CMPQ       SI, $+8
 	JNE        else_10
-	VMOVUPS    Y2, 32(SI)
+	VMOVUPS    Y2, 32(DI)
 	JMP        endif_21
 
 else_10:
-	MOVQ         $+0, DI
-	TESTQ        $+4, BX
+	MOVQ         $+0, R8
+	TESTQ        $+4, SI
 	JEQ          endif_22
-	VMOVUPS      X2, 32(SI)(DI*4)
+	VMOVUPS      X2, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, DI
+	ADDQ         $+4, R8
 
 endif_22:
-	TESTQ   $+2, BX
+	TESTQ   $+2, SI
 	JEQ     endif_23
-	VMOVSD  X2, 32(SI)(DI*4)
+	VMOVSD  X2, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, DI
+	ADDQ    $+2, R8
 
 endif_23:
-	TESTQ  $+1, BX
+	TESTQ  $+1, SI
 	JEQ    endif_24
-	VMOVSS X2, 32(SI)(DI*4)
+	VMOVSS X2, 32(DI)(R8*4)
 
 endif_24:
 endif_21:
@@ -2193,63 +2195,63 @@ endif_21:
 else_9:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVQ    160(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
 	JGT     scores_done_2
 
 scores_2:
-	VMULPS  (BX)(DI*4), Y0, Y2
-	VMULPS  32(BX)(DI*4), Y0, Y3
-	VMULPS  64(BX)(DI*4), Y0, Y4
-	VMULPS  96(BX)(DI*4), Y0, Y5
-	VMOVUPS Y2, (SI)(DI*4)
-	VMOVUPS Y3, 32(SI)(DI*4)
-	VMOVUPS Y4, 64(SI)(DI*4)
-	VMOVUPS Y5, 96(SI)(DI*4)
+	VMULPS  (SI)(R8*4), Y0, Y2
+	VMULPS  32(SI)(R8*4), Y0, Y3
+	VMULPS  64(SI)(R8*4), Y0, Y4
+	VMULPS  96(SI)(R8*4), Y0, Y5
+	VMOVUPS Y2, (DI)(R8*4)
+	VMOVUPS Y3, 32(DI)(R8*4)
+	VMOVUPS Y4, 64(DI)(R8*4)
+	VMOVUPS Y5, 96(DI)(R8*4)
 	VMAXPS  Y4, Y2, Y2
 	VMAXPS  Y5, Y3, Y3
 	VMAXPS  Y3, Y2, Y2
 	VMAXPS  Y1, Y2, Y1
-	ADDQ    $+32, DI
-	CMPQ    DI, R8
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
 	JLE     scores_2
 
 scores_done_2:
-	MOVQ DX, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
 	JGT  scores_rest_done
 
 scores_rest:
-	VMULPS  (BX)(DI*4), Y0, Y2
-	VMOVUPS Y2, (SI)(DI*4)
+	VMULPS  (SI)(R8*4), Y0, Y2
+	VMOVUPS Y2, (DI)(R8*4)
 	VMAXPS  Y1, Y2, Y1
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
 	JLE     scores_rest
 
 scores_rest_done:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        endif_25
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x02, R8
+	MOVQ       BX, R9
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	VMASKMOVPS (BX)(DI*4), Y2, Y3
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x02, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (SI)(R8*4), Y2, Y3
 	VMULPS     Y0, Y3, Y3
 	VMOVUPS    inf_ff800000<>+0(SB), Y4
 	VBLENDVPS  Y2, Y3, Y4, Y2
-	VMOVUPS    Y2, (SI)(DI*4)
+	VMOVUPS    Y2, (DI)(R8*4)
 	VMAXPS     Y1, Y2, Y1
 
 endif_25:
@@ -2262,39 +2264,39 @@ endif_25:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVQ    160(AX), DI
-	MOVQ    $+0, R8
+	MOVL    (DX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    4(DX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), R8
+	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2384(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	VMOVUPS Y3, 2912(CX)
+	MOVQ    BX, R10
+	ADDQ    $-32, R10
+	CMPQ    R9, R10
 	JGT     exps_done_2
 
 exps_2:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
-	PREFETCHT0  64(BX)(R10*4)
-	PREFETCHT0  (SI)(R10*4)
-	PREFETCHT0  64(SI)(R10*4)
-	VMOVUPS     (DI)(R8*4), Y3
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  64(SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  64(DI)(R11*4)
+	VMOVUPS     (R8)(R9*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(DI)(R8*4), Y4
+	VMOVUPS     32(R8)(R9*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(DI)(R8*4), Y5
+	VMOVUPS     64(R8)(R9*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(DI)(R8*4), Y6
+	VMOVUPS     96(R8)(R9*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -2362,38 +2364,38 @@ exps_2:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (DI)(R8*4)
-	VMOVUPS     Y4, 32(DI)(R8*4)
-	VMOVUPS     Y5, 64(DI)(R8*4)
-	VMOVUPS     Y6, 96(DI)(R8*4)
+	VMOVUPS     Y3, (R8)(R9*4)
+	VMOVUPS     Y4, 32(R8)(R9*4)
+	VMOVUPS     Y5, 64(R8)(R9*4)
+	VMOVUPS     Y6, 96(R8)(R9*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
-	ADDQ        $+32, R8
-	TESTQ       $+992, R8
+	ADDQ        $+32, R9
+	TESTQ       $+992, R9
 	JNE         endif_26
-	VADDPS      2384(SP), Y2, Y3
-	VMOVUPS     Y3, 2384(SP)
+	VADDPS      2912(CX), Y2, Y3
+	VMOVUPS     Y3, 2912(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
 endif_26:
-	CMPQ R8, R9
+	CMPQ R9, R10
 	JLE  exps_2
 
 exps_done_2:
-	VMOVUPS 2384(SP), Y3
+	VMOVUPS 2912(CX), Y3
 	VADDPS  Y2, Y3, Y2
-	CMPQ    R8, DX
+	CMPQ    R9, BX
 	JGE     exps_rest_done
 
 exps_rest:
-	MOVQ        R8, R9
-	ADDQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	VMOVUPS     (DI)(R8*4), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	VMOVUPS     (R8)(R9*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -2410,10 +2412,10 @@ exps_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y3, (R8)(R9*4)
 	VADDPS      Y2, Y3, Y2
-	ADDQ        $+8, R8
-	CMPQ        R8, DX
+	ADDQ        $+8, R9
+	CMPQ        R9, BX
 	JLT         exps_rest
 
 exps_rest_done:
@@ -2429,77 +2431,77 @@ exps_rest_done:
 	VMAXPS  Y1, Y2, Y1
 	VMOVUPS one_3f800000<>+0(SB), Y2
 	VDIVPS  Y1, Y2, Y1
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVQ    160(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
+	MOVL    (DX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(DX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
 	JGT     results_done_2
 
 results_2:
-	VMULPS  (SI)(DI*4), Y1, Y2
-	VMULPS  32(SI)(DI*4), Y1, Y3
-	VMULPS  64(SI)(DI*4), Y1, Y4
-	VMULPS  96(SI)(DI*4), Y1, Y5
-	VMOVUPS Y2, (BX)(DI*4)
-	VMOVUPS Y3, 32(BX)(DI*4)
-	VMOVUPS Y4, 64(BX)(DI*4)
-	VMOVUPS Y5, 96(BX)(DI*4)
-	ADDQ    $+32, DI
-	CMPQ    DI, R8
+	VMULPS  (DI)(R8*4), Y1, Y2
+	VMULPS  32(DI)(R8*4), Y1, Y3
+	VMULPS  64(DI)(R8*4), Y1, Y4
+	VMULPS  96(DI)(R8*4), Y1, Y5
+	VMOVUPS Y2, (SI)(R8*4)
+	VMOVUPS Y3, 32(SI)(R8*4)
+	VMOVUPS Y4, 64(SI)(R8*4)
+	VMOVUPS Y5, 96(SI)(R8*4)
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
 	JLE     results_2
 
 results_done_2:
-	MOVQ DX, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
 	JGT  results_rest_done
 
 results_rest:
-	VMULPS  (SI)(DI*4), Y1, Y2
-	VMOVUPS Y2, (BX)(DI*4)
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMULPS  (DI)(R8*4), Y1, Y2
+	VMOVUPS Y2, (SI)(R8*4)
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
 	JLE     results_rest
 
 results_rest_done:
-	CMPQ    DI, DX
+	CMPQ    R8, BX
 	JGE     endif_27
-	SUBQ    DI, DX
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	MOVQ    DX, R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y2
-	VMULPS  (SI)(DI*4), Y1, Y1
-	CMPQ    DX, $+8
+	SUBQ    R8, BX
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    BX, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y2
+	VMULPS  (DI)(R8*4), Y1, Y1
+	CMPQ    BX, $+8
 	JNE     else_11
-	VMOVUPS Y1, (BX)(DI*4)
+	VMOVUPS Y1, (SI)(R8*4)
 	JMP     endif_28
 
 else_11:
-	TESTQ        $+4, DX
+	TESTQ        $+4, BX
 	JEQ          endif_29
-	VMOVUPS      X1, (BX)(DI*4)
+	VMOVUPS      X1, (SI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, DI
+	ADDQ         $+4, R8
 
 endif_29:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_30
-	VMOVSD  X1, (BX)(DI*4)
+	VMOVSD  X1, (SI)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, DI
+	ADDQ    $+2, R8
 
 endif_30:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_31
-	VMOVSS X1, (BX)(DI*4)
+	VMOVSS X1, (SI)(R8*4)
 
 endif_31:
 endif_28:
@@ -2507,8 +2509,8 @@ endif_27:
 endif_20:
 endif_14:
 endif:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
+	ADDQ $+12, DX
+	CMPQ DX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET
@@ -4441,7 +4443,7 @@ endif:
 
 // func softmax_inner_f32_d4_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_inner_f32_d4_avx2(SB), $2424-8
+TEXT ·softmax_inner_f32_d4_avx2(SB), $3000-8
 	// Dst = softmax(Scale·X) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -4453,81 +4455,283 @@ TEXT ·softmax_inner_f32_d4_avx2(SB), $2424-8
 	ADDQ         $-16, DX
 	ORQ          DX, CX
 	CMPQ         CX, $+0
-	JNE          else
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
+	JEQ          else
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
+	MOVQ         DX, (SP)
 
 rows:
 	MOVL 8(CX), DX
-	SHLQ $0x02, DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	IMULQ   72(AX), SI
+	ADDQ    SI, BX
+	MOVQ    160(AX), SI
+	MOVQ    DX, DI
+	CMPQ    DI, $+0
+	JEQ     scores_done
+
+scores:
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	VMOVUPS    (BX), X2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    ones_then_zeros<>+16(SB), Y3
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VMOVUPS    Y2, (SI)
+	VMAXPS     Y1, Y2, Y1
+	ADDQ       72(AX), BX
+	ADDQ       $+32, SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        scores
+
+scores_done:
+	// sum = Σ exp(s - top)
+	VXORPS X2, X2, X2
+	MOVQ   DX, BX
+	SHLQ   $0x03, BX
+	MOVQ   160(AX), SI
+	MOVQ   $+0, DI
+	MOVQ   BX, R8
+	ADDQ   $-32, R8
+	CMPQ   DI, R8
+	JGT    exps_done
+
+exps:
+	VMOVUPS     (SI)(DI*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     32(SI)(DI*4), Y4
+	VSUBPS      Y1, Y4, Y4
+	VMOVUPS     64(SI)(DI*4), Y5
+	VSUBPS      Y1, Y5, Y5
+	VMOVUPS     96(SI)(DI*4), Y6
+	VSUBPS      Y1, Y6, Y6
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
+	VMAXPS      Y3, Y7, Y3
+	VMAXPS      Y4, Y7, Y4
+	VMAXPS      Y5, Y7, Y5
+	VMAXPS      Y6, Y7, Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS Y11, Y3, Y7
+	VFMADD231PS Y11, Y4, Y8
+	VFMADD231PS Y11, Y5, Y9
+	VFMADD231PS Y11, Y6, Y10
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS      Y11, Y7, Y12
+	VSUBPS      Y11, Y8, Y13
+	VSUBPS      Y11, Y9, Y14
+	VSUBPS      Y11, Y10, Y11
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VPSLLD      $0x17, Y10, Y10
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VMOVUPS     exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f800000<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      Y10, Y15, Y6
+	VMOVUPS     Y3, (SI)(DI*4)
+	VMOVUPS     Y4, 32(SI)(DI*4)
+	VMOVUPS     Y5, 64(SI)(DI*4)
+	VMOVUPS     Y6, 96(SI)(DI*4)
+	VADDPS      Y5, Y3, Y3
+	VADDPS      Y6, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+32, DI
+	CMPQ        DI, R8
+	JLE         exps
+
+exps_done:
+	CMPQ DI, BX
+	JGE  exps_rest_done
+
+exps_rest:
+	VMOVUPS     (SI)(DI*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+	VMOVUPS     Y3, (SI)(DI*4)
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+8, DI
+	CMPQ        DI, BX
+	JLT         exps_rest
+
+exps_rest_done:
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS one_3f800000<>+0(SB), Y1
+	VMAXPS  Y2, Y1, Y1
+	VMOVUPS one_3f800000<>+0(SB), Y2
+	VDIVPS  Y1, Y2, Y1
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	IMULQ   48(AX), SI
+	ADDQ    SI, BX
+	MOVQ    160(AX), SI
+	CMPQ    DX, $+0
+	JEQ     results_done
+
+results:
+	MOVQ         168(AX), DI
+	PREFETCHT0   (BX)(DI*4)
+	VMULPS       (SI), Y1, Y2
+	VMOVUPS      X2, (BX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         48(AX), BX
+	ADDQ         $+32, SI
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          results
+
+results_done:
+	ADDQ $+12, CX
+	CMPQ CX, (SP)
+	JLT  rows
+	JMP  endif
+
+else:
+	LEAQ   31(SP), CX
+	ANDQ   $-32, CX
+	LEAQ   71(SP), DX
+	ANDQ   $-64, DX
+	MOVQ   DX, 2120(SP)
+	MOVQ   (AX), DX
+	MOVQ   8(AX), BX
+	IMUL3Q $+12, BX, BX
+	ADDQ   DX, BX
+	MOVQ   BX, 2128(SP)
+
+rows_2:
+	MOVL 8(DX), BX
+	SHLQ $0x02, BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2128(SP)
 	JGE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
 	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
 	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
 	JNE  else_2
-	CMPQ DX, $+128
+	CMPQ BX, $+128
 	JGT  else_2
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_3
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_4
 	JMP  endif_4
 
 else_4:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x02, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	SHLQ       $0x02, DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	SHLQ       $0x02, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	SHLQ       $0x02, R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	PREFETCHT0 (R9)(R10*4)
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (DI), Y1, Y3
+	VMASKMOVPS (R8), Y1, Y4
+	VMASKMOVPS (R9), Y1, Y5
 	VMULPS     Y0, Y2, Y2
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
@@ -4642,81 +4846,81 @@ else_4:
 	VDIVPS     Y6, Y9, Y6
 	VDIVPS     Y7, Y9, Y7
 	VDIVPS     Y8, Y9, Y8
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	SHLQ       $0x02, DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      40(AX), DI
 	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	SHLQ       $0x02, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      40(AX), R8
 	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	SHLQ       $0x02, R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	PREFETCHT0 (R9)(R10*4)
 	VMULPS     Y5, Y1, Y1
 	VMULPS     Y6, Y2, Y2
 	VMULPS     Y7, Y3, Y3
 	VMULPS     Y8, Y4, Y4
-	CMPQ       DX, $+8
+	CMPQ       BX, $+8
 	JNE        else_5
-	VMOVUPS    Y1, (BX)
-	VMOVUPS    Y2, (SI)
-	VMOVUPS    Y3, (DI)
-	VMOVUPS    Y4, (R8)
+	VMOVUPS    Y1, (SI)
+	VMOVUPS    Y2, (DI)
+	VMOVUPS    Y3, (R8)
+	VMOVUPS    Y4, (R9)
 	JMP        endif_5
 
 else_5:
-	MOVQ         $+0, R9
-	TESTQ        $+4, DX
+	MOVQ         $+0, R10
+	TESTQ        $+4, BX
 	JEQ          endif_6
-	VMOVUPS      X1, (BX)(R9*4)
+	VMOVUPS      X1, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	VMOVUPS      X2, (SI)(R9*4)
+	VMOVUPS      X2, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (DI)(R9*4)
+	VMOVUPS      X3, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (R8)(R9*4)
+	VMOVUPS      X4, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_6:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_7
-	VMOVSD  X1, (BX)(R9*4)
+	VMOVSD  X1, (SI)(R10*4)
 	VPSRLDQ $0x08, X1, X1
-	VMOVSD  X2, (SI)(R9*4)
+	VMOVSD  X2, (DI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (DI)(R9*4)
+	VMOVSD  X3, (R8)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (R8)(R9*4)
+	VMOVSD  X4, (R9)(R10*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_7:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_8
-	VMOVSS X1, (BX)(R9*4)
-	VMOVSS X2, (SI)(R9*4)
-	VMOVSS X3, (DI)(R9*4)
-	VMOVSS X4, (R8)(R9*4)
+	VMOVSS X1, (SI)(R10*4)
+	VMOVSS X2, (DI)(R10*4)
+	VMOVSS X3, (R8)(R10*4)
+	VMOVSS X4, (R9)(R10*4)
 
 endif_8:
 endif_5:
@@ -4729,84 +4933,84 @@ else_3:
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y2
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y3
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y4
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x02, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	SHLQ    $0x02, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	SHLQ    $0x02, R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	SHLQ    $0x02, R9
 	LEAQ    (R8)(R9*4), R8
-	MOVQ    2112(SP), R9
-	MOVQ    $+0, R10
-	MOVQ    DX, R11
-	ADDQ    $-8, R11
-	CMPQ    R10, R11
-	JGT     scores_done
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    2120(SP), R10
+	MOVQ    $+0, R11
+	MOVQ    BX, R12
+	ADDQ    $-8, R12
+	CMPQ    R11, R12
+	JGT     scores_done_2
 
-scores:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMOVUPS    (BX)(R10*4), Y5
-	VMOVUPS    (SI)(R10*4), Y6
-	VMOVUPS    (DI)(R10*4), Y7
-	VMOVUPS    (R8)(R10*4), Y8
+scores_2:
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMOVUPS    (SI)(R11*4), Y5
+	VMOVUPS    (DI)(R11*4), Y6
+	VMOVUPS    (R8)(R11*4), Y7
+	VMOVUPS    (R9)(R11*4), Y8
 	VMULPS     Y0, Y5, Y5
 	VMULPS     Y0, Y6, Y6
 	VMULPS     Y0, Y7, Y7
 	VMULPS     Y0, Y8, Y8
-	VMOVUPS    Y5, (R9)
-	VMOVUPS    Y6, 32(R9)
-	VMOVUPS    Y7, 64(R9)
-	VMOVUPS    Y8, 96(R9)
+	VMOVUPS    Y5, (R10)
+	VMOVUPS    Y6, 32(R10)
+	VMOVUPS    Y7, 64(R10)
+	VMOVUPS    Y8, 96(R10)
 	VMAXPS     Y1, Y5, Y1
 	VMAXPS     Y2, Y6, Y2
 	VMAXPS     Y3, Y7, Y3
 	VMAXPS     Y4, Y8, Y4
-	ADDQ       $+128, R9
-	ADDQ       $+8, R10
-	CMPQ       R10, R11
-	JLE        scores
+	ADDQ       $+128, R10
+	ADDQ       $+8, R11
+	CMPQ       R11, R12
+	JLE        scores_2
 
-scores_done:
-	CMPQ       R10, DX
+scores_done_2:
+	CMPQ       R11, BX
 	JGE        endif_9
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
-	SHLQ       $0x02, R11
+	MOVQ       BX, R12
 	SUBQ       R11, R12
-	VMOVUPS    (R12), Y5
-	MOVQ       R10, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	VMASKMOVPS (BX)(R10*4), Y5, Y6
-	VMASKMOVPS (SI)(R10*4), Y5, Y7
-	VMASKMOVPS (DI)(R10*4), Y5, Y8
-	VMASKMOVPS (R8)(R10*4), Y5, Y9
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	SHLQ       $0x02, R12
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y5
+	MOVQ       R11, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	VMASKMOVPS (SI)(R11*4), Y5, Y6
+	VMASKMOVPS (DI)(R11*4), Y5, Y7
+	VMASKMOVPS (R8)(R11*4), Y5, Y8
+	VMASKMOVPS (R9)(R11*4), Y5, Y9
 	VMULPS     Y0, Y6, Y6
 	VMULPS     Y0, Y7, Y7
 	VMULPS     Y0, Y8, Y8
@@ -4816,15 +5020,15 @@ scores_done:
 	VBLENDVPS  Y5, Y7, Y10, Y7
 	VBLENDVPS  Y5, Y8, Y10, Y8
 	VBLENDVPS  Y5, Y9, Y10, Y5
-	VMOVUPS    Y6, (R9)
-	VMOVUPS    Y7, 32(R9)
-	VMOVUPS    Y8, 64(R9)
-	VMOVUPS    Y5, 96(R9)
+	VMOVUPS    Y6, (R10)
+	VMOVUPS    Y7, 32(R10)
+	VMOVUPS    Y8, 64(R10)
+	VMOVUPS    Y5, 96(R10)
 	VMAXPS     Y1, Y6, Y1
 	VMAXPS     Y2, Y7, Y2
 	VMAXPS     Y3, Y8, Y3
 	VMAXPS     Y4, Y5, Y4
-	ADDQ       $+128, R9
+	ADDQ       $+128, R10
 
 endif_9:
 	VPERM2F128 $0x01, Y1, Y1, Y5
@@ -4835,36 +5039,36 @@ endif_9:
 	VMAXPS     Y6, Y2, Y2
 	VMAXPS     Y7, Y3, Y3
 	VMAXPS     Y8, Y4, Y4
-	VMOVUPS    Y1, 2128(SP)
-	VMOVUPS    Y2, 2160(SP)
-	VMOVUPS    Y3, 2192(SP)
-	VMOVUPS    Y4, 2224(SP)
+	VMOVUPS    Y1, 2144(CX)
+	VMOVUPS    Y2, 2240(CX)
+	VMOVUPS    Y3, 2336(CX)
+	VMOVUPS    Y4, 2432(CX)
 
 	// sum = Σ exp(s - top)
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2256(SP)
-	VMOVUPS Y2, 2288(SP)
-	VMOVUPS Y3, 2320(SP)
-	VMOVUPS Y4, 2352(SP)
-	MOVQ    DX, BX
-	SHLQ    $0x02, BX
-	MOVQ    2112(SP), SI
-	MOVQ    $+0, DI
-	CMPQ    DI, BX
-	JGE     exps_done
+	VMOVUPS Y1, 2528(CX)
+	VMOVUPS Y2, 2624(CX)
+	VMOVUPS Y3, 2720(CX)
+	VMOVUPS Y4, 2816(CX)
+	MOVQ    BX, SI
+	SHLQ    $0x02, SI
+	MOVQ    2120(SP), DI
+	MOVQ    $+0, R8
+	CMPQ    R8, SI
+	JGE     exps_done_2
 
-exps:
-	VMOVUPS     (SI)(DI*4), Y1
-	VSUBPS      2128(SP), Y1, Y1
-	VMOVUPS     32(SI)(DI*4), Y2
-	VSUBPS      2160(SP), Y2, Y2
-	VMOVUPS     64(SI)(DI*4), Y3
-	VSUBPS      2192(SP), Y3, Y3
-	VMOVUPS     96(SI)(DI*4), Y4
-	VSUBPS      2224(SP), Y4, Y4
+exps_2:
+	VMOVUPS     (DI)(R8*4), Y1
+	VSUBPS      2144(CX), Y1, Y1
+	VMOVUPS     32(DI)(R8*4), Y2
+	VSUBPS      2240(CX), Y2, Y2
+	VMOVUPS     64(DI)(R8*4), Y3
+	VSUBPS      2336(CX), Y3, Y3
+	VMOVUPS     96(DI)(R8*4), Y4
+	VSUBPS      2432(CX), Y4, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
 	VMAXPS      Y2, Y5, Y2
@@ -4931,27 +5135,27 @@ exps:
 	VMULPS      Y6, Y11, Y2
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
-	VMOVUPS     Y1, (SI)(DI*4)
-	VMOVUPS     Y2, 32(SI)(DI*4)
-	VMOVUPS     Y3, 64(SI)(DI*4)
-	VMOVUPS     Y4, 96(SI)(DI*4)
-	VADDPS      2256(SP), Y1, Y1
-	VMOVUPS     Y1, 2256(SP)
-	VADDPS      2288(SP), Y2, Y1
-	VMOVUPS     Y1, 2288(SP)
-	VADDPS      2320(SP), Y3, Y1
-	VMOVUPS     Y1, 2320(SP)
-	VADDPS      2352(SP), Y4, Y1
-	VMOVUPS     Y1, 2352(SP)
-	ADDQ        $+32, DI
-	CMPQ        DI, BX
-	JLT         exps
+	VMOVUPS     Y1, (DI)(R8*4)
+	VMOVUPS     Y2, 32(DI)(R8*4)
+	VMOVUPS     Y3, 64(DI)(R8*4)
+	VMOVUPS     Y4, 96(DI)(R8*4)
+	VADDPS      2528(CX), Y1, Y1
+	VMOVUPS     Y1, 2528(CX)
+	VADDPS      2624(CX), Y2, Y1
+	VMOVUPS     Y1, 2624(CX)
+	VADDPS      2720(CX), Y3, Y1
+	VMOVUPS     Y1, 2720(CX)
+	VADDPS      2816(CX), Y4, Y1
+	VMOVUPS     Y1, 2816(CX)
+	ADDQ        $+32, R8
+	CMPQ        R8, SI
+	JLT         exps_2
 
-exps_done:
-	VMOVUPS    2256(SP), Y1
-	VMOVUPS    2288(SP), Y2
-	VMOVUPS    2320(SP), Y3
-	VMOVUPS    2352(SP), Y4
+exps_done_2:
+	VMOVUPS    2528(CX), Y1
+	VMOVUPS    2624(CX), Y2
+	VMOVUPS    2720(CX), Y3
+	VMOVUPS    2816(CX), Y4
 	VPERM2F128 $0x01, Y1, Y1, Y5
 	VPERM2F128 $0x01, Y2, Y2, Y6
 	VPERM2F128 $0x01, Y3, Y3, Y7
@@ -4972,152 +5176,152 @@ exps_done:
 	VDIVPS  Y2, Y5, Y2
 	VDIVPS  Y3, Y5, Y3
 	VDIVPS  Y4, Y5, Y4
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x02, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	SHLQ    $0x02, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   40(AX), DI
 	ADDQ    32(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	SHLQ    $0x02, R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   40(AX), R8
 	ADDQ    32(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	SHLQ    $0x02, R9
 	LEAQ    (R8)(R9*4), R8
-	MOVQ    2112(SP), R9
-	MOVQ    $+0, R10
-	MOVQ    DX, R11
-	ADDQ    $-8, R11
-	CMPQ    R10, R11
-	JGT     results_done
+	MOVL    36(DX), R9
+	IMULQ   40(AX), R9
+	ADDQ    32(AX), R9
+	MOVL    40(DX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    2120(SP), R10
+	MOVQ    $+0, R11
+	MOVQ    BX, R12
+	ADDQ    $-8, R12
+	CMPQ    R11, R12
+	JGT     results_done_2
 
-results:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMULPS     (R9), Y1, Y5
-	VMULPS     32(R9), Y2, Y6
-	VMULPS     64(R9), Y3, Y7
-	VMULPS     96(R9), Y4, Y8
-	VMOVUPS    Y5, (BX)(R10*4)
-	VMOVUPS    Y6, (SI)(R10*4)
-	VMOVUPS    Y7, (DI)(R10*4)
-	VMOVUPS    Y8, (R8)(R10*4)
-	ADDQ       $+128, R9
-	ADDQ       $+8, R10
-	CMPQ       R10, R11
-	JLE        results
-
-results_done:
-	CMPQ       R10, DX
-	JGE        endif_10
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
+results_2:
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y5
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMULPS     (R9), Y1, Y1
-	VMULPS     32(R9), Y2, Y2
-	VMULPS     64(R9), Y3, Y3
-	VMULPS     96(R9), Y4, Y4
-	CMPQ       R11, $+8
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMULPS     (R10), Y1, Y5
+	VMULPS     32(R10), Y2, Y6
+	VMULPS     64(R10), Y3, Y7
+	VMULPS     96(R10), Y4, Y8
+	VMOVUPS    Y5, (SI)(R11*4)
+	VMOVUPS    Y6, (DI)(R11*4)
+	VMOVUPS    Y7, (R8)(R11*4)
+	VMOVUPS    Y8, (R9)(R11*4)
+	ADDQ       $+128, R10
+	ADDQ       $+8, R11
+	CMPQ       R11, R12
+	JLE        results_2
+
+results_done_2:
+	CMPQ       R11, BX
+	JGE        endif_10
+	MOVQ       BX, R12
+	SUBQ       R11, R12
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	SUBQ       R14, R13
+	VMOVUPS    (R13), Y5
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMULPS     (R10), Y1, Y1
+	VMULPS     32(R10), Y2, Y2
+	VMULPS     64(R10), Y3, Y3
+	VMULPS     96(R10), Y4, Y4
+	CMPQ       R12, $+8
 	JNE        else_6
-	VMOVUPS    Y1, (BX)(R10*4)
-	VMOVUPS    Y2, (SI)(R10*4)
-	VMOVUPS    Y3, (DI)(R10*4)
-	VMOVUPS    Y4, (R8)(R10*4)
+	VMOVUPS    Y1, (SI)(R11*4)
+	VMOVUPS    Y2, (DI)(R11*4)
+	VMOVUPS    Y3, (R8)(R11*4)
+	VMOVUPS    Y4, (R9)(R11*4)
 	JMP        endif_11
 
 else_6:
-	TESTQ        $+4, R11
+	TESTQ        $+4, R12
 	JEQ          endif_12
-	VMOVUPS      X1, (BX)(R10*4)
+	VMOVUPS      X1, (SI)(R11*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	VMOVUPS      X2, (SI)(R10*4)
+	VMOVUPS      X2, (DI)(R11*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (DI)(R10*4)
+	VMOVUPS      X3, (R8)(R11*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (R8)(R10*4)
+	VMOVUPS      X4, (R9)(R11*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R10
+	ADDQ         $+4, R11
 
 endif_12:
-	TESTQ   $+2, R11
+	TESTQ   $+2, R12
 	JEQ     endif_13
-	VMOVSD  X1, (BX)(R10*4)
+	VMOVSD  X1, (SI)(R11*4)
 	VPSRLDQ $0x08, X1, X1
-	VMOVSD  X2, (SI)(R10*4)
+	VMOVSD  X2, (DI)(R11*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (DI)(R10*4)
+	VMOVSD  X3, (R8)(R11*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (R8)(R10*4)
+	VMOVSD  X4, (R9)(R11*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R10
+	ADDQ    $+2, R11
 
 endif_13:
-	TESTQ  $+1, R11
+	TESTQ  $+1, R12
 	JEQ    endif_14
-	VMOVSS X1, (BX)(R10*4)
-	VMOVSS X2, (SI)(R10*4)
-	VMOVSS X3, (DI)(R10*4)
-	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (SI)(R11*4)
+	VMOVSS X2, (DI)(R11*4)
+	VMOVSS X3, (R8)(R11*4)
+	VMOVSS X4, (R9)(R11*4)
 
 endif_14:
 endif_11:
-	ADDQ $+128, R9
+	ADDQ $+128, R10
 
 endif_10:
 endif_3:
-	ADDQ $+36, CX
+	ADDQ $+36, DX
 	JMP  endif_2
 
 else_2:
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_7
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_8
 	JMP  endif_16
 
 else_8:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x02, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       168(AX), SI
-	PREFETCHT0 (BX)(SI*4)
-	VMASKMOVPS (BX), Y1, Y2
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (SI), Y1, Y2
 	VMULPS     Y0, Y2, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y3
 	VBLENDVPS  Y1, Y2, Y3, Y1
@@ -5151,39 +5355,39 @@ else_8:
 	VMAXPS     Y2, Y3, Y2
 	VMOVUPS    one_3f800000<>+0(SB), Y3
 	VDIVPS     Y2, Y3, Y2
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       168(AX), SI
-	PREFETCHT0 (BX)(SI*4)
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*4)
 	VMULPS     Y2, Y1, Y1
-	CMPQ       DX, $+8
+	CMPQ       BX, $+8
 	JNE        else_9
-	VMOVUPS    Y1, (BX)
+	VMOVUPS    Y1, (SI)
 	JMP        endif_17
 
 else_9:
-	MOVQ         $+0, SI
-	TESTQ        $+4, DX
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
 	JEQ          endif_18
-	VMOVUPS      X1, (BX)(SI*4)
+	VMOVUPS      X1, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, SI
+	ADDQ         $+4, DI
 
 endif_18:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_19
-	VMOVSD  X1, (BX)(SI*4)
+	VMOVSD  X1, (SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, SI
+	ADDQ    $+2, DI
 
 endif_19:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_20
-	VMOVSS X1, (BX)(SI*4)
+	VMOVSS X1, (SI)(DI*4)
 
 endif_20:
 endif_17:
@@ -5191,27 +5395,27 @@ endif_16:
 	JMP endif_15
 
 else_7:
-	CMPQ    DX, $+16
+	CMPQ    BX, $+16
 	JGT     else_10
-	MOVQ    DX, BX
-	ADDQ    $-8, BX
-	LEAQ    ones_then_zeros<>+32(SB), SI
-	MOVQ    BX, DI
-	SHLQ    $0x02, DI
-	SUBQ    DI, SI
-	VMOVUPS (SI), Y1
+	MOVQ    BX, SI
+	ADDQ    $-8, SI
+	LEAQ    ones_then_zeros<>+32(SB), DI
+	MOVQ    SI, R8
+	SHLQ    $0x02, R8
+	SUBQ    R8, DI
+	VMOVUPS (DI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x02, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (SI)(DI*4)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMULPS     (SI), Y0, Y3
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (DI)(R8*4)
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMULPS     (DI), Y0, Y3
 	VMULPS     Y2, Y0, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y4
 	VBLENDVPS  Y1, Y2, Y4, Y1
@@ -5271,41 +5475,41 @@ else_7:
 	VMAXPS     Y3, Y4, Y3
 	VMOVUPS    one_3f800000<>+0(SB), Y4
 	VDIVPS     Y3, Y4, Y3
-	MOVL       (CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x02, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (SI)(DI*4)
+	MOVL       (DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (DI)(R8*4)
 	VMULPS     Y3, Y1, Y1
 	VMULPS     Y3, Y2, Y2
-	VMOVUPS    Y1, (SI)
-	CMPQ       BX, $+8
+	VMOVUPS    Y1, (DI)
+	CMPQ       SI, $+8
 	JNE        else_11
-	VMOVUPS    Y2, 32(SI)
+	VMOVUPS    Y2, 32(DI)
 	JMP        endif_22
 
 else_11:
-	MOVQ         $+0, DI
-	TESTQ        $+4, BX
+	MOVQ         $+0, R8
+	TESTQ        $+4, SI
 	JEQ          endif_23
-	VMOVUPS      X2, 32(SI)(DI*4)
+	VMOVUPS      X2, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, DI
+	ADDQ         $+4, R8
 
 endif_23:
-	TESTQ   $+2, BX
+	TESTQ   $+2, SI
 	JEQ     endif_24
-	VMOVSD  X2, 32(SI)(DI*4)
+	VMOVSD  X2, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, DI
+	ADDQ    $+2, R8
 
 endif_24:
-	TESTQ  $+1, BX
+	TESTQ  $+1, SI
 	JEQ    endif_25
-	VMOVSS X2, 32(SI)(DI*4)
+	VMOVSS X2, 32(DI)(R8*4)
 
 endif_25:
 endif_22:
@@ -5314,64 +5518,64 @@ endif_22:
 else_10:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x02, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVQ    160(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
-	JGT     scores_done_2
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     scores_done_3
 
-scores_2:
-	VMULPS  (BX)(DI*4), Y0, Y2
-	VMULPS  32(BX)(DI*4), Y0, Y3
-	VMULPS  64(BX)(DI*4), Y0, Y4
-	VMULPS  96(BX)(DI*4), Y0, Y5
-	VMOVUPS Y2, (SI)(DI*4)
-	VMOVUPS Y3, 32(SI)(DI*4)
-	VMOVUPS Y4, 64(SI)(DI*4)
-	VMOVUPS Y5, 96(SI)(DI*4)
+scores_3:
+	VMULPS  (SI)(R8*4), Y0, Y2
+	VMULPS  32(SI)(R8*4), Y0, Y3
+	VMULPS  64(SI)(R8*4), Y0, Y4
+	VMULPS  96(SI)(R8*4), Y0, Y5
+	VMOVUPS Y2, (DI)(R8*4)
+	VMOVUPS Y3, 32(DI)(R8*4)
+	VMOVUPS Y4, 64(DI)(R8*4)
+	VMOVUPS Y5, 96(DI)(R8*4)
 	VMAXPS  Y4, Y2, Y2
 	VMAXPS  Y5, Y3, Y3
 	VMAXPS  Y3, Y2, Y2
 	VMAXPS  Y1, Y2, Y1
-	ADDQ    $+32, DI
-	CMPQ    DI, R8
-	JLE     scores_2
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
+	JLE     scores_3
 
-scores_done_2:
-	MOVQ DX, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+scores_done_3:
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
 	JGT  scores_rest_done
 
 scores_rest:
-	VMULPS  (BX)(DI*4), Y0, Y2
-	VMOVUPS Y2, (SI)(DI*4)
+	VMULPS  (SI)(R8*4), Y0, Y2
+	VMOVUPS Y2, (DI)(R8*4)
 	VMAXPS  Y1, Y2, Y1
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
 	JLE     scores_rest
 
 scores_rest_done:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        endif_26
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x02, R8
+	MOVQ       BX, R9
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	VMASKMOVPS (BX)(DI*4), Y2, Y3
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x02, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (SI)(R8*4), Y2, Y3
 	VMULPS     Y0, Y3, Y3
 	VMOVUPS    inf_ff800000<>+0(SB), Y4
 	VBLENDVPS  Y2, Y3, Y4, Y2
-	VMOVUPS    Y2, (SI)(DI*4)
+	VMOVUPS    Y2, (DI)(R8*4)
 	VMAXPS     Y1, Y2, Y1
 
 endif_26:
@@ -5380,41 +5584,41 @@ endif_26:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x02, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
 	SHLQ    $0x02, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVQ    160(AX), DI
-	MOVQ    $+0, R8
+	MOVL    (DX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    4(DX), R8
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), R8
+	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2384(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
-	JGT     exps_done_2
+	VMOVUPS Y3, 2912(CX)
+	MOVQ    BX, R10
+	ADDQ    $-32, R10
+	CMPQ    R9, R10
+	JGT     exps_done_3
 
-exps_2:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
-	PREFETCHT0  64(BX)(R10*4)
-	PREFETCHT0  (SI)(R10*4)
-	PREFETCHT0  64(SI)(R10*4)
-	VMOVUPS     (DI)(R8*4), Y3
+exps_3:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  64(SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  64(DI)(R11*4)
+	VMOVUPS     (R8)(R9*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(DI)(R8*4), Y4
+	VMOVUPS     32(R8)(R9*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(DI)(R8*4), Y5
+	VMOVUPS     64(R8)(R9*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(DI)(R8*4), Y6
+	VMOVUPS     96(R8)(R9*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -5482,38 +5686,38 @@ exps_2:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (DI)(R8*4)
-	VMOVUPS     Y4, 32(DI)(R8*4)
-	VMOVUPS     Y5, 64(DI)(R8*4)
-	VMOVUPS     Y6, 96(DI)(R8*4)
+	VMOVUPS     Y3, (R8)(R9*4)
+	VMOVUPS     Y4, 32(R8)(R9*4)
+	VMOVUPS     Y5, 64(R8)(R9*4)
+	VMOVUPS     Y6, 96(R8)(R9*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
-	ADDQ        $+32, R8
-	TESTQ       $+992, R8
+	ADDQ        $+32, R9
+	TESTQ       $+992, R9
 	JNE         endif_27
-	VADDPS      2384(SP), Y2, Y3
-	VMOVUPS     Y3, 2384(SP)
+	VADDPS      2912(CX), Y2, Y3
+	VMOVUPS     Y3, 2912(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
 endif_27:
-	CMPQ R8, R9
-	JLE  exps_2
+	CMPQ R9, R10
+	JLE  exps_3
 
-exps_done_2:
-	VMOVUPS 2384(SP), Y3
+exps_done_3:
+	VMOVUPS 2912(CX), Y3
 	VADDPS  Y2, Y3, Y2
-	CMPQ    R8, DX
-	JGE     exps_rest_done
+	CMPQ    R9, BX
+	JGE     exps_rest_done_2
 
-exps_rest:
-	MOVQ        R8, R9
-	ADDQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	VMOVUPS     (DI)(R8*4), Y3
+exps_rest_2:
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	VMOVUPS     (R8)(R9*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -5530,13 +5734,13 @@ exps_rest:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (DI)(R8*4)
+	VMOVUPS     Y3, (R8)(R9*4)
 	VADDPS      Y2, Y3, Y2
-	ADDQ        $+8, R8
-	CMPQ        R8, DX
-	JLT         exps_rest
+	ADDQ        $+8, R9
+	CMPQ        R9, BX
+	JLT         exps_rest_2
 
-exps_rest_done:
+exps_rest_done_2:
 	VPERM2F128 $0x01, Y2, Y2, Y1
 	VADDPS     Y1, Y2, Y1
 
@@ -5545,78 +5749,78 @@ exps_rest_done:
 	VMAXPS  Y1, Y2, Y1
 	VMOVUPS one_3f800000<>+0(SB), Y2
 	VDIVPS  Y1, Y2, Y1
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x02, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVQ    160(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
-	JGT     results_done_2
+	MOVL    (DX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     results_done_3
 
-results_2:
-	VMULPS  (SI)(DI*4), Y1, Y2
-	VMULPS  32(SI)(DI*4), Y1, Y3
-	VMULPS  64(SI)(DI*4), Y1, Y4
-	VMULPS  96(SI)(DI*4), Y1, Y5
-	VMOVUPS Y2, (BX)(DI*4)
-	VMOVUPS Y3, 32(BX)(DI*4)
-	VMOVUPS Y4, 64(BX)(DI*4)
-	VMOVUPS Y5, 96(BX)(DI*4)
-	ADDQ    $+32, DI
-	CMPQ    DI, R8
-	JLE     results_2
+results_3:
+	VMULPS  (DI)(R8*4), Y1, Y2
+	VMULPS  32(DI)(R8*4), Y1, Y3
+	VMULPS  64(DI)(R8*4), Y1, Y4
+	VMULPS  96(DI)(R8*4), Y1, Y5
+	VMOVUPS Y2, (SI)(R8*4)
+	VMOVUPS Y3, 32(SI)(R8*4)
+	VMOVUPS Y4, 64(SI)(R8*4)
+	VMOVUPS Y5, 96(SI)(R8*4)
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
+	JLE     results_3
 
-results_done_2:
-	MOVQ DX, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+results_done_3:
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
 	JGT  results_rest_done
 
 results_rest:
-	VMULPS  (SI)(DI*4), Y1, Y2
-	VMOVUPS Y2, (BX)(DI*4)
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMULPS  (DI)(R8*4), Y1, Y2
+	VMOVUPS Y2, (SI)(R8*4)
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
 	JLE     results_rest
 
 results_rest_done:
-	CMPQ    DI, DX
+	CMPQ    R8, BX
 	JGE     endif_28
-	SUBQ    DI, DX
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	MOVQ    DX, R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y2
-	VMULPS  (SI)(DI*4), Y1, Y1
-	CMPQ    DX, $+8
+	SUBQ    R8, BX
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    BX, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y2
+	VMULPS  (DI)(R8*4), Y1, Y1
+	CMPQ    BX, $+8
 	JNE     else_12
-	VMOVUPS Y1, (BX)(DI*4)
+	VMOVUPS Y1, (SI)(R8*4)
 	JMP     endif_29
 
 else_12:
-	TESTQ        $+4, DX
+	TESTQ        $+4, BX
 	JEQ          endif_30
-	VMOVUPS      X1, (BX)(DI*4)
+	VMOVUPS      X1, (SI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, DI
+	ADDQ         $+4, R8
 
 endif_30:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_31
-	VMOVSD  X1, (BX)(DI*4)
+	VMOVSD  X1, (SI)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, DI
+	ADDQ    $+2, R8
 
 endif_31:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_32
-	VMOVSS X1, (BX)(DI*4)
+	VMOVSS X1, (SI)(R8*4)
 
 endif_32:
 endif_29:
@@ -5624,19 +5828,36 @@ endif_28:
 endif_21:
 endif_15:
 endif_2:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
-	JLT  rows
-	JMP  endif
+	ADDQ $+12, DX
+	CMPQ DX, 2128(SP)
+	JLT  rows_2
 
-else:
-	MOVQ   (AX), CX
-	MOVQ   8(AX), DX
-	IMUL3Q $+12, DX, DX
-	ADDQ   CX, DX
-	MOVQ   DX, 2416(SP)
+endif:
+	VZEROUPPER
+	RET
 
-rows_2:
+// func softmax_inner_f32_d8_avx2(args *abi.Softmax)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·softmax_inner_f32_d8_avx2(SB), $3000-8
+	// Dst = softmax(Scale·X) of rows that lie side by side
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 152(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         48(AX), CX
+	ADDQ         $-32, CX
+	MOVQ         72(AX), DX
+	ADDQ         $-32, DX
+	ORQ          DX, CX
+	CMPQ         CX, $+0
+	JEQ          else
+	MOVQ         (AX), CX
+	MOVQ         8(AX), DX
+	IMUL3Q       $+12, DX, DX
+	ADDQ         CX, DX
+	MOVQ         DX, (SP)
+
+rows:
 	MOVL 8(CX), DX
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
@@ -5650,25 +5871,21 @@ rows_2:
 	MOVQ    160(AX), SI
 	MOVQ    DX, DI
 	CMPQ    DI, $+0
-	JEQ     scores_done_3
+	JEQ     scores_done
 
-scores_3:
+scores:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
-	VMOVUPS    (BX), X2
-	VMULPS     Y0, Y2, Y2
-	VMOVUPS    ones_then_zeros<>+16(SB), Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
+	VMULPS     (BX), Y0, Y2
 	VMOVUPS    Y2, (SI)
 	VMAXPS     Y1, Y2, Y1
 	ADDQ       72(AX), BX
 	ADDQ       $+32, SI
 	ADDQ       $-1, DI
 	CMPQ       DI, $+0
-	JNE        scores_3
+	JNE        scores
 
-scores_done_3:
+scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
 	MOVQ   DX, BX
@@ -5678,9 +5895,9 @@ scores_done_3:
 	MOVQ   BX, R8
 	ADDQ   $-32, R8
 	CMPQ   DI, R8
-	JGT    exps_done_3
+	JGT    exps_done
 
-exps_3:
+exps:
 	VMOVUPS     (SI)(DI*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     32(SI)(DI*4), Y4
@@ -5765,13 +5982,13 @@ exps_3:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, DI
 	CMPQ        DI, R8
-	JLE         exps_3
+	JLE         exps
 
-exps_done_3:
+exps_done:
 	CMPQ DI, BX
-	JGE  exps_rest_done_2
+	JGE  exps_rest_done
 
-exps_rest_2:
+exps_rest:
 	VMOVUPS     (SI)(DI*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
@@ -5793,9 +6010,9 @@ exps_rest_2:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, DI
 	CMPQ        DI, BX
-	JLT         exps_rest_2
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y2, Y1, Y1
@@ -5809,118 +6026,102 @@ exps_rest_done_2:
 	ADDQ    SI, BX
 	MOVQ    160(AX), SI
 	CMPQ    DX, $+0
-	JEQ     results_done_3
+	JEQ     results_done
 
-results_3:
-	MOVQ         168(AX), DI
-	PREFETCHT0   (BX)(DI*4)
-	VMULPS       (SI), Y1, Y2
-	VMOVUPS      X2, (BX)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         48(AX), BX
-	ADDQ         $+32, SI
-	ADDQ         $-1, DX
-	CMPQ         DX, $+0
-	JNE          results_3
+results:
+	MOVQ       168(AX), DI
+	PREFETCHT0 (BX)(DI*4)
+	VMULPS     (SI), Y1, Y2
+	VMOVUPS    Y2, (BX)
+	ADDQ       48(AX), BX
+	ADDQ       $+32, SI
+	ADDQ       $-1, DX
+	CMPQ       DX, $+0
+	JNE        results
 
-results_done_3:
+results_done:
 	ADDQ $+12, CX
-	CMPQ CX, 2416(SP)
-	JLT  rows_2
+	CMPQ CX, (SP)
+	JLT  rows
+	JMP  endif
 
-endif:
-	VZEROUPPER
-	RET
+else:
+	LEAQ   31(SP), CX
+	ANDQ   $-32, CX
+	LEAQ   71(SP), DX
+	ANDQ   $-64, DX
+	MOVQ   DX, 2120(SP)
+	MOVQ   (AX), DX
+	MOVQ   8(AX), BX
+	IMUL3Q $+12, BX, BX
+	ADDQ   DX, BX
+	MOVQ   BX, 2128(SP)
 
-// func softmax_inner_f32_d8_avx2(args *abi.Softmax)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_inner_f32_d8_avx2(SB), $2424-8
-	// Dst = softmax(Scale·X) of rows that lie side by side
-	MOVQ         args+0(FP), AX
-	VBROADCASTSD 152(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	MOVQ         48(AX), CX
-	ADDQ         $-32, CX
-	MOVQ         72(AX), DX
-	ADDQ         $-32, DX
-	ORQ          DX, CX
-	CMPQ         CX, $+0
-	JNE          else
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
-
-rows:
-	MOVL 8(CX), DX
-	SHLQ $0x03, DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
+rows_2:
+	MOVL 8(DX), BX
+	SHLQ $0x03, BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2128(SP)
 	JGE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
 	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
 	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
 	JNE  else_2
-	CMPQ DX, $+128
+	CMPQ BX, $+128
 	JGT  else_2
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_3
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_4
 	JMP  endif_4
 
 else_4:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x02, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x03, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	SHLQ       $0x03, DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	SHLQ       $0x03, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	SHLQ       $0x03, R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	PREFETCHT0 (R9)(R10*4)
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (DI), Y1, Y3
+	VMASKMOVPS (R8), Y1, Y4
+	VMASKMOVPS (R9), Y1, Y5
 	VMULPS     Y0, Y2, Y2
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
@@ -6019,81 +6220,81 @@ else_4:
 	VDIVPS     Y7, Y9, Y7
 	VDIVPS     Y8, Y9, Y8
 	VDIVPS     Y5, Y9, Y5
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x03, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	SHLQ       $0x03, DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      40(AX), DI
 	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	SHLQ       $0x03, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      40(AX), R8
 	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	SHLQ       $0x03, R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	PREFETCHT0 (R9)(R10*4)
 	VMULPS     Y6, Y1, Y1
 	VMULPS     Y7, Y2, Y2
 	VMULPS     Y8, Y3, Y3
 	VMULPS     Y5, Y4, Y4
-	CMPQ       DX, $+8
+	CMPQ       BX, $+8
 	JNE        else_5
-	VMOVUPS    Y1, (BX)
-	VMOVUPS    Y2, (SI)
-	VMOVUPS    Y3, (DI)
-	VMOVUPS    Y4, (R8)
+	VMOVUPS    Y1, (SI)
+	VMOVUPS    Y2, (DI)
+	VMOVUPS    Y3, (R8)
+	VMOVUPS    Y4, (R9)
 	JMP        endif_5
 
 else_5:
-	MOVQ         $+0, R9
-	TESTQ        $+4, DX
+	MOVQ         $+0, R10
+	TESTQ        $+4, BX
 	JEQ          endif_6
-	VMOVUPS      X1, (BX)(R9*4)
+	VMOVUPS      X1, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	VMOVUPS      X2, (SI)(R9*4)
+	VMOVUPS      X2, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (DI)(R9*4)
+	VMOVUPS      X3, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (R8)(R9*4)
+	VMOVUPS      X4, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_6:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_7
-	VMOVSD  X1, (BX)(R9*4)
+	VMOVSD  X1, (SI)(R10*4)
 	VPSRLDQ $0x08, X1, X1
-	VMOVSD  X2, (SI)(R9*4)
+	VMOVSD  X2, (DI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (DI)(R9*4)
+	VMOVSD  X3, (R8)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (R8)(R9*4)
+	VMOVSD  X4, (R9)(R10*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_7:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_8
-	VMOVSS X1, (BX)(R9*4)
-	VMOVSS X2, (SI)(R9*4)
-	VMOVSS X3, (DI)(R9*4)
-	VMOVSS X4, (R8)(R9*4)
+	VMOVSS X1, (SI)(R10*4)
+	VMOVSS X2, (DI)(R10*4)
+	VMOVSS X3, (R8)(R10*4)
+	VMOVSS X4, (R9)(R10*4)
 
 endif_8:
 endif_5:
@@ -6106,84 +6307,84 @@ else_3:
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y2
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y3
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y4
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	SHLQ    $0x03, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	SHLQ    $0x03, R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	SHLQ    $0x03, R9
 	LEAQ    (R8)(R9*4), R8
-	MOVQ    2112(SP), R9
-	MOVQ    $+0, R10
-	MOVQ    DX, R11
-	ADDQ    $-8, R11
-	CMPQ    R10, R11
-	JGT     scores_done
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    2120(SP), R10
+	MOVQ    $+0, R11
+	MOVQ    BX, R12
+	ADDQ    $-8, R12
+	CMPQ    R11, R12
+	JGT     scores_done_2
 
-scores:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMOVUPS    (BX)(R10*4), Y5
-	VMOVUPS    (SI)(R10*4), Y6
-	VMOVUPS    (DI)(R10*4), Y7
-	VMOVUPS    (R8)(R10*4), Y8
+scores_2:
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMOVUPS    (SI)(R11*4), Y5
+	VMOVUPS    (DI)(R11*4), Y6
+	VMOVUPS    (R8)(R11*4), Y7
+	VMOVUPS    (R9)(R11*4), Y8
 	VMULPS     Y0, Y5, Y5
 	VMULPS     Y0, Y6, Y6
 	VMULPS     Y0, Y7, Y7
 	VMULPS     Y0, Y8, Y8
-	VMOVUPS    Y5, (R9)
-	VMOVUPS    Y6, 32(R9)
-	VMOVUPS    Y7, 64(R9)
-	VMOVUPS    Y8, 96(R9)
+	VMOVUPS    Y5, (R10)
+	VMOVUPS    Y6, 32(R10)
+	VMOVUPS    Y7, 64(R10)
+	VMOVUPS    Y8, 96(R10)
 	VMAXPS     Y1, Y5, Y1
 	VMAXPS     Y2, Y6, Y2
 	VMAXPS     Y3, Y7, Y3
 	VMAXPS     Y4, Y8, Y4
-	ADDQ       $+128, R9
-	ADDQ       $+8, R10
-	CMPQ       R10, R11
-	JLE        scores
+	ADDQ       $+128, R10
+	ADDQ       $+8, R11
+	CMPQ       R11, R12
+	JLE        scores_2
 
-scores_done:
-	CMPQ       R10, DX
+scores_done_2:
+	CMPQ       R11, BX
 	JGE        endif_9
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
-	SHLQ       $0x02, R11
+	MOVQ       BX, R12
 	SUBQ       R11, R12
-	VMOVUPS    (R12), Y5
-	MOVQ       R10, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	VMASKMOVPS (BX)(R10*4), Y5, Y6
-	VMASKMOVPS (SI)(R10*4), Y5, Y7
-	VMASKMOVPS (DI)(R10*4), Y5, Y8
-	VMASKMOVPS (R8)(R10*4), Y5, Y9
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	SHLQ       $0x02, R12
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y5
+	MOVQ       R11, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	VMASKMOVPS (SI)(R11*4), Y5, Y6
+	VMASKMOVPS (DI)(R11*4), Y5, Y7
+	VMASKMOVPS (R8)(R11*4), Y5, Y8
+	VMASKMOVPS (R9)(R11*4), Y5, Y9
 	VMULPS     Y0, Y6, Y6
 	VMULPS     Y0, Y7, Y7
 	VMULPS     Y0, Y8, Y8
@@ -6193,47 +6394,47 @@ scores_done:
 	VBLENDVPS  Y5, Y7, Y10, Y7
 	VBLENDVPS  Y5, Y8, Y10, Y8
 	VBLENDVPS  Y5, Y9, Y10, Y5
-	VMOVUPS    Y6, (R9)
-	VMOVUPS    Y7, 32(R9)
-	VMOVUPS    Y8, 64(R9)
-	VMOVUPS    Y5, 96(R9)
+	VMOVUPS    Y6, (R10)
+	VMOVUPS    Y7, 32(R10)
+	VMOVUPS    Y8, 64(R10)
+	VMOVUPS    Y5, 96(R10)
 	VMAXPS     Y1, Y6, Y1
 	VMAXPS     Y2, Y7, Y2
 	VMAXPS     Y3, Y8, Y3
 	VMAXPS     Y4, Y5, Y4
-	ADDQ       $+128, R9
+	ADDQ       $+128, R10
 
 endif_9:
-	VMOVUPS Y1, 2128(SP)
-	VMOVUPS Y2, 2160(SP)
-	VMOVUPS Y3, 2192(SP)
-	VMOVUPS Y4, 2224(SP)
+	VMOVUPS Y1, 2144(CX)
+	VMOVUPS Y2, 2240(CX)
+	VMOVUPS Y3, 2336(CX)
+	VMOVUPS Y4, 2432(CX)
 
 	// sum = Σ exp(s - top)
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2256(SP)
-	VMOVUPS Y2, 2288(SP)
-	VMOVUPS Y3, 2320(SP)
-	VMOVUPS Y4, 2352(SP)
-	MOVQ    DX, BX
-	SHLQ    $0x02, BX
-	MOVQ    2112(SP), SI
-	MOVQ    $+0, DI
-	CMPQ    DI, BX
-	JGE     exps_done
+	VMOVUPS Y1, 2528(CX)
+	VMOVUPS Y2, 2624(CX)
+	VMOVUPS Y3, 2720(CX)
+	VMOVUPS Y4, 2816(CX)
+	MOVQ    BX, SI
+	SHLQ    $0x02, SI
+	MOVQ    2120(SP), DI
+	MOVQ    $+0, R8
+	CMPQ    R8, SI
+	JGE     exps_done_2
 
-exps:
-	VMOVUPS     (SI)(DI*4), Y1
-	VSUBPS      2128(SP), Y1, Y1
-	VMOVUPS     32(SI)(DI*4), Y2
-	VSUBPS      2160(SP), Y2, Y2
-	VMOVUPS     64(SI)(DI*4), Y3
-	VSUBPS      2192(SP), Y3, Y3
-	VMOVUPS     96(SI)(DI*4), Y4
-	VSUBPS      2224(SP), Y4, Y4
+exps_2:
+	VMOVUPS     (DI)(R8*4), Y1
+	VSUBPS      2144(CX), Y1, Y1
+	VMOVUPS     32(DI)(R8*4), Y2
+	VSUBPS      2240(CX), Y2, Y2
+	VMOVUPS     64(DI)(R8*4), Y3
+	VSUBPS      2336(CX), Y3, Y3
+	VMOVUPS     96(DI)(R8*4), Y4
+	VSUBPS      2432(CX), Y4, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
 	VMAXPS      Y2, Y5, Y2
@@ -6300,27 +6501,27 @@ exps:
 	VMULPS      Y6, Y11, Y2
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
-	VMOVUPS     Y1, (SI)(DI*4)
-	VMOVUPS     Y2, 32(SI)(DI*4)
-	VMOVUPS     Y3, 64(SI)(DI*4)
-	VMOVUPS     Y4, 96(SI)(DI*4)
-	VADDPS      2256(SP), Y1, Y1
-	VMOVUPS     Y1, 2256(SP)
-	VADDPS      2288(SP), Y2, Y1
-	VMOVUPS     Y1, 2288(SP)
-	VADDPS      2320(SP), Y3, Y1
-	VMOVUPS     Y1, 2320(SP)
-	VADDPS      2352(SP), Y4, Y1
-	VMOVUPS     Y1, 2352(SP)
-	ADDQ        $+32, DI
-	CMPQ        DI, BX
-	JLT         exps
+	VMOVUPS     Y1, (DI)(R8*4)
+	VMOVUPS     Y2, 32(DI)(R8*4)
+	VMOVUPS     Y3, 64(DI)(R8*4)
+	VMOVUPS     Y4, 96(DI)(R8*4)
+	VADDPS      2528(CX), Y1, Y1
+	VMOVUPS     Y1, 2528(CX)
+	VADDPS      2624(CX), Y2, Y1
+	VMOVUPS     Y1, 2624(CX)
+	VADDPS      2720(CX), Y3, Y1
+	VMOVUPS     Y1, 2720(CX)
+	VADDPS      2816(CX), Y4, Y1
+	VMOVUPS     Y1, 2816(CX)
+	ADDQ        $+32, R8
+	CMPQ        R8, SI
+	JLT         exps_2
 
-exps_done:
-	VMOVUPS 2256(SP), Y1
-	VMOVUPS 2288(SP), Y2
-	VMOVUPS 2320(SP), Y3
-	VMOVUPS 2352(SP), Y4
+exps_done_2:
+	VMOVUPS 2528(CX), Y1
+	VMOVUPS 2624(CX), Y2
+	VMOVUPS 2720(CX), Y3
+	VMOVUPS 2816(CX), Y4
 
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y5
@@ -6333,152 +6534,152 @@ exps_done:
 	VDIVPS  Y2, Y5, Y2
 	VDIVPS  Y3, Y5, Y3
 	VDIVPS  Y4, Y5, Y4
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	SHLQ    $0x03, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   40(AX), DI
 	ADDQ    32(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	SHLQ    $0x03, R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   40(AX), R8
 	ADDQ    32(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	SHLQ    $0x03, R9
 	LEAQ    (R8)(R9*4), R8
-	MOVQ    2112(SP), R9
-	MOVQ    $+0, R10
-	MOVQ    DX, R11
-	ADDQ    $-8, R11
-	CMPQ    R10, R11
-	JGT     results_done
+	MOVL    36(DX), R9
+	IMULQ   40(AX), R9
+	ADDQ    32(AX), R9
+	MOVL    40(DX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    2120(SP), R10
+	MOVQ    $+0, R11
+	MOVQ    BX, R12
+	ADDQ    $-8, R12
+	CMPQ    R11, R12
+	JGT     results_done_2
 
-results:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMULPS     (R9), Y1, Y5
-	VMULPS     32(R9), Y2, Y6
-	VMULPS     64(R9), Y3, Y7
-	VMULPS     96(R9), Y4, Y8
-	VMOVUPS    Y5, (BX)(R10*4)
-	VMOVUPS    Y6, (SI)(R10*4)
-	VMOVUPS    Y7, (DI)(R10*4)
-	VMOVUPS    Y8, (R8)(R10*4)
-	ADDQ       $+128, R9
-	ADDQ       $+8, R10
-	CMPQ       R10, R11
-	JLE        results
-
-results_done:
-	CMPQ       R10, DX
-	JGE        endif_10
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
+results_2:
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y5
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMULPS     (R9), Y1, Y1
-	VMULPS     32(R9), Y2, Y2
-	VMULPS     64(R9), Y3, Y3
-	VMULPS     96(R9), Y4, Y4
-	CMPQ       R11, $+8
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMULPS     (R10), Y1, Y5
+	VMULPS     32(R10), Y2, Y6
+	VMULPS     64(R10), Y3, Y7
+	VMULPS     96(R10), Y4, Y8
+	VMOVUPS    Y5, (SI)(R11*4)
+	VMOVUPS    Y6, (DI)(R11*4)
+	VMOVUPS    Y7, (R8)(R11*4)
+	VMOVUPS    Y8, (R9)(R11*4)
+	ADDQ       $+128, R10
+	ADDQ       $+8, R11
+	CMPQ       R11, R12
+	JLE        results_2
+
+results_done_2:
+	CMPQ       R11, BX
+	JGE        endif_10
+	MOVQ       BX, R12
+	SUBQ       R11, R12
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	SUBQ       R14, R13
+	VMOVUPS    (R13), Y5
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMULPS     (R10), Y1, Y1
+	VMULPS     32(R10), Y2, Y2
+	VMULPS     64(R10), Y3, Y3
+	VMULPS     96(R10), Y4, Y4
+	CMPQ       R12, $+8
 	JNE        else_6
-	VMOVUPS    Y1, (BX)(R10*4)
-	VMOVUPS    Y2, (SI)(R10*4)
-	VMOVUPS    Y3, (DI)(R10*4)
-	VMOVUPS    Y4, (R8)(R10*4)
+	VMOVUPS    Y1, (SI)(R11*4)
+	VMOVUPS    Y2, (DI)(R11*4)
+	VMOVUPS    Y3, (R8)(R11*4)
+	VMOVUPS    Y4, (R9)(R11*4)
 	JMP        endif_11
 
 else_6:
-	TESTQ        $+4, R11
+	TESTQ        $+4, R12
 	JEQ          endif_12
-	VMOVUPS      X1, (BX)(R10*4)
+	VMOVUPS      X1, (SI)(R11*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	VMOVUPS      X2, (SI)(R10*4)
+	VMOVUPS      X2, (DI)(R11*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (DI)(R10*4)
+	VMOVUPS      X3, (R8)(R11*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (R8)(R10*4)
+	VMOVUPS      X4, (R9)(R11*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R10
+	ADDQ         $+4, R11
 
 endif_12:
-	TESTQ   $+2, R11
+	TESTQ   $+2, R12
 	JEQ     endif_13
-	VMOVSD  X1, (BX)(R10*4)
+	VMOVSD  X1, (SI)(R11*4)
 	VPSRLDQ $0x08, X1, X1
-	VMOVSD  X2, (SI)(R10*4)
+	VMOVSD  X2, (DI)(R11*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (DI)(R10*4)
+	VMOVSD  X3, (R8)(R11*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (R8)(R10*4)
+	VMOVSD  X4, (R9)(R11*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R10
+	ADDQ    $+2, R11
 
 endif_13:
-	TESTQ  $+1, R11
+	TESTQ  $+1, R12
 	JEQ    endif_14
-	VMOVSS X1, (BX)(R10*4)
-	VMOVSS X2, (SI)(R10*4)
-	VMOVSS X3, (DI)(R10*4)
-	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (SI)(R11*4)
+	VMOVSS X2, (DI)(R11*4)
+	VMOVSS X3, (R8)(R11*4)
+	VMOVSS X4, (R9)(R11*4)
 
 endif_14:
 endif_11:
-	ADDQ $+128, R9
+	ADDQ $+128, R10
 
 endif_10:
 endif_3:
-	ADDQ $+36, CX
+	ADDQ $+36, DX
 	JMP  endif_2
 
 else_2:
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_7
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_8
 	JMP  endif_16
 
 else_8:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x02, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x03, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       168(AX), SI
-	PREFETCHT0 (BX)(SI*4)
-	VMASKMOVPS (BX), Y1, Y2
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (SI), Y1, Y2
 	VMULPS     Y0, Y2, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y3
 	VBLENDVPS  Y1, Y2, Y3, Y1
@@ -6508,39 +6709,39 @@ else_8:
 	VMAXPS     Y1, Y2, Y2
 	VMOVUPS    one_3f800000<>+0(SB), Y3
 	VDIVPS     Y2, Y3, Y2
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x03, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       168(AX), SI
-	PREFETCHT0 (BX)(SI*4)
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*4)
 	VMULPS     Y2, Y1, Y1
-	CMPQ       DX, $+8
+	CMPQ       BX, $+8
 	JNE        else_9
-	VMOVUPS    Y1, (BX)
+	VMOVUPS    Y1, (SI)
 	JMP        endif_17
 
 else_9:
-	MOVQ         $+0, SI
-	TESTQ        $+4, DX
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
 	JEQ          endif_18
-	VMOVUPS      X1, (BX)(SI*4)
+	VMOVUPS      X1, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, SI
+	ADDQ         $+4, DI
 
 endif_18:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_19
-	VMOVSD  X1, (BX)(SI*4)
+	VMOVSD  X1, (SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, SI
+	ADDQ    $+2, DI
 
 endif_19:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_20
-	VMOVSS X1, (BX)(SI*4)
+	VMOVSS X1, (SI)(DI*4)
 
 endif_20:
 endif_17:
@@ -6548,27 +6749,27 @@ endif_16:
 	JMP endif_15
 
 else_7:
-	CMPQ    DX, $+16
+	CMPQ    BX, $+16
 	JGT     else_10
-	MOVQ    DX, BX
-	ADDQ    $-8, BX
-	LEAQ    ones_then_zeros<>+32(SB), SI
-	MOVQ    BX, DI
-	SHLQ    $0x02, DI
-	SUBQ    DI, SI
-	VMOVUPS (SI), Y1
+	MOVQ    BX, SI
+	ADDQ    $-8, SI
+	LEAQ    ones_then_zeros<>+32(SB), DI
+	MOVQ    SI, R8
+	SHLQ    $0x02, R8
+	SUBQ    R8, DI
+	VMOVUPS (DI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x03, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (SI)(DI*4)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMULPS     (SI), Y0, Y3
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (DI)(R8*4)
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMULPS     (DI), Y0, Y3
 	VMULPS     Y2, Y0, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y4
 	VBLENDVPS  Y1, Y2, Y4, Y1
@@ -6624,41 +6825,41 @@ else_7:
 	VMAXPS     Y3, Y4, Y3
 	VMOVUPS    one_3f800000<>+0(SB), Y4
 	VDIVPS     Y3, Y4, Y3
-	MOVL       (CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x03, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (SI)(DI*4)
+	MOVL       (DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (DI)(R8*4)
 	VMULPS     Y3, Y1, Y1
 	VMULPS     Y3, Y2, Y2
-	VMOVUPS    Y1, (SI)
-	CMPQ       BX, $+8
+	VMOVUPS    Y1, (DI)
+	CMPQ       SI, $+8
 	JNE        else_11
-	VMOVUPS    Y2, 32(SI)
+	VMOVUPS    Y2, 32(DI)
 	JMP        endif_22
 
 else_11:
-	MOVQ         $+0, DI
-	TESTQ        $+4, BX
+	MOVQ         $+0, R8
+	TESTQ        $+4, SI
 	JEQ          endif_23
-	VMOVUPS      X2, 32(SI)(DI*4)
+	VMOVUPS      X2, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, DI
+	ADDQ         $+4, R8
 
 endif_23:
-	TESTQ   $+2, BX
+	TESTQ   $+2, SI
 	JEQ     endif_24
-	VMOVSD  X2, 32(SI)(DI*4)
+	VMOVSD  X2, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, DI
+	ADDQ    $+2, R8
 
 endif_24:
-	TESTQ  $+1, BX
+	TESTQ  $+1, SI
 	JEQ    endif_25
-	VMOVSS X2, 32(SI)(DI*4)
+	VMOVSS X2, 32(DI)(R8*4)
 
 endif_25:
 endif_22:
@@ -6667,104 +6868,104 @@ endif_22:
 else_10:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVQ    160(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
-	JGT     scores_done_2
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     scores_done_3
 
-scores_2:
-	VMULPS  (BX)(DI*4), Y0, Y2
-	VMULPS  32(BX)(DI*4), Y0, Y3
-	VMULPS  64(BX)(DI*4), Y0, Y4
-	VMULPS  96(BX)(DI*4), Y0, Y5
-	VMOVUPS Y2, (SI)(DI*4)
-	VMOVUPS Y3, 32(SI)(DI*4)
-	VMOVUPS Y4, 64(SI)(DI*4)
-	VMOVUPS Y5, 96(SI)(DI*4)
+scores_3:
+	VMULPS  (SI)(R8*4), Y0, Y2
+	VMULPS  32(SI)(R8*4), Y0, Y3
+	VMULPS  64(SI)(R8*4), Y0, Y4
+	VMULPS  96(SI)(R8*4), Y0, Y5
+	VMOVUPS Y2, (DI)(R8*4)
+	VMOVUPS Y3, 32(DI)(R8*4)
+	VMOVUPS Y4, 64(DI)(R8*4)
+	VMOVUPS Y5, 96(DI)(R8*4)
 	VMAXPS  Y4, Y2, Y2
 	VMAXPS  Y5, Y3, Y3
 	VMAXPS  Y3, Y2, Y2
 	VMAXPS  Y1, Y2, Y1
-	ADDQ    $+32, DI
-	CMPQ    DI, R8
-	JLE     scores_2
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
+	JLE     scores_3
 
-scores_done_2:
-	MOVQ DX, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+scores_done_3:
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
 	JGT  scores_rest_done
 
 scores_rest:
-	VMULPS  (BX)(DI*4), Y0, Y2
-	VMOVUPS Y2, (SI)(DI*4)
+	VMULPS  (SI)(R8*4), Y0, Y2
+	VMOVUPS Y2, (DI)(R8*4)
 	VMAXPS  Y1, Y2, Y1
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
 	JLE     scores_rest
 
 scores_rest_done:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        endif_26
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x02, R8
+	MOVQ       BX, R9
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	VMASKMOVPS (BX)(DI*4), Y2, Y3
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x02, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (SI)(R8*4), Y2, Y3
 	VMULPS     Y0, Y3, Y3
 	VMOVUPS    inf_ff800000<>+0(SB), Y4
 	VBLENDVPS  Y2, Y3, Y4, Y2
-	VMOVUPS    Y2, (SI)(DI*4)
+	VMOVUPS    Y2, (DI)(R8*4)
 	VMAXPS     Y1, Y2, Y1
 
 endif_26:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
 	SHLQ    $0x03, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVQ    160(AX), DI
-	MOVQ    $+0, R8
+	MOVL    (DX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    4(DX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), R8
+	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2384(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
-	JGT     exps_done_2
+	VMOVUPS Y3, 2912(CX)
+	MOVQ    BX, R10
+	ADDQ    $-32, R10
+	CMPQ    R9, R10
+	JGT     exps_done_3
 
-exps_2:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
-	PREFETCHT0  64(BX)(R10*4)
-	PREFETCHT0  (SI)(R10*4)
-	PREFETCHT0  64(SI)(R10*4)
-	VMOVUPS     (DI)(R8*4), Y3
+exps_3:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  64(SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  64(DI)(R11*4)
+	VMOVUPS     (R8)(R9*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(DI)(R8*4), Y4
+	VMOVUPS     32(R8)(R9*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(DI)(R8*4), Y5
+	VMOVUPS     64(R8)(R9*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(DI)(R8*4), Y6
+	VMOVUPS     96(R8)(R9*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -6832,290 +7033,38 @@ exps_2:
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
 	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (DI)(R8*4)
-	VMOVUPS     Y4, 32(DI)(R8*4)
-	VMOVUPS     Y5, 64(DI)(R8*4)
-	VMOVUPS     Y6, 96(DI)(R8*4)
+	VMOVUPS     Y3, (R8)(R9*4)
+	VMOVUPS     Y4, 32(R8)(R9*4)
+	VMOVUPS     Y5, 64(R8)(R9*4)
+	VMOVUPS     Y6, 96(R8)(R9*4)
 	VADDPS      Y5, Y3, Y3
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
-	ADDQ        $+32, R8
-	TESTQ       $+992, R8
+	ADDQ        $+32, R9
+	TESTQ       $+992, R9
 	JNE         endif_27
-	VADDPS      2384(SP), Y2, Y3
-	VMOVUPS     Y3, 2384(SP)
+	VADDPS      2912(CX), Y2, Y3
+	VMOVUPS     Y3, 2912(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
 endif_27:
-	CMPQ R8, R9
-	JLE  exps_2
-
-exps_done_2:
-	VMOVUPS 2384(SP), Y3
-	VADDPS  Y2, Y3, Y2
-	CMPQ    R8, DX
-	JGE     exps_rest_done
-
-exps_rest:
-	MOVQ        R8, R9
-	ADDQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	VMOVUPS     (DI)(R8*4), Y3
-	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
-	VMAXPS      Y3, Y4, Y3
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
-	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
-	VPSLLD      $0x17, Y4, Y4
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
-	VMOVUPS     exp_3c07d408<>+0(SB), Y5
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
-	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
-	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
-	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (DI)(R8*4)
-	VADDPS      Y2, Y3, Y2
-	ADDQ        $+8, R8
-	CMPQ        R8, DX
-	JLT         exps_rest
-
-exps_rest_done:
-	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
-	VMOVUPS one_3f800000<>+0(SB), Y1
-	VMAXPS  Y2, Y1, Y1
-	VMOVUPS one_3f800000<>+0(SB), Y2
-	VDIVPS  Y1, Y2, Y1
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVQ    160(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
-	JGT     results_done_2
-
-results_2:
-	VMULPS  (SI)(DI*4), Y1, Y2
-	VMULPS  32(SI)(DI*4), Y1, Y3
-	VMULPS  64(SI)(DI*4), Y1, Y4
-	VMULPS  96(SI)(DI*4), Y1, Y5
-	VMOVUPS Y2, (BX)(DI*4)
-	VMOVUPS Y3, 32(BX)(DI*4)
-	VMOVUPS Y4, 64(BX)(DI*4)
-	VMOVUPS Y5, 96(BX)(DI*4)
-	ADDQ    $+32, DI
-	CMPQ    DI, R8
-	JLE     results_2
-
-results_done_2:
-	MOVQ DX, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
-	JGT  results_rest_done
-
-results_rest:
-	VMULPS  (SI)(DI*4), Y1, Y2
-	VMOVUPS Y2, (BX)(DI*4)
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
-	JLE     results_rest
-
-results_rest_done:
-	CMPQ    DI, DX
-	JGE     endif_28
-	SUBQ    DI, DX
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	MOVQ    DX, R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y2
-	VMULPS  (SI)(DI*4), Y1, Y1
-	CMPQ    DX, $+8
-	JNE     else_12
-	VMOVUPS Y1, (BX)(DI*4)
-	JMP     endif_29
-
-else_12:
-	TESTQ        $+4, DX
-	JEQ          endif_30
-	VMOVUPS      X1, (BX)(DI*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, DI
-
-endif_30:
-	TESTQ   $+2, DX
-	JEQ     endif_31
-	VMOVSD  X1, (BX)(DI*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, DI
-
-endif_31:
-	TESTQ  $+1, DX
-	JEQ    endif_32
-	VMOVSS X1, (BX)(DI*4)
-
-endif_32:
-endif_29:
-endif_28:
-endif_21:
-endif_15:
-endif_2:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
-	JLT  rows
-	JMP  endif
-
-else:
-	MOVQ   (AX), CX
-	MOVQ   8(AX), DX
-	IMUL3Q $+12, DX, DX
-	ADDQ   CX, DX
-	MOVQ   DX, 2416(SP)
-
-rows_2:
-	MOVL 8(CX), DX
-
-	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	IMULQ   72(AX), SI
-	ADDQ    SI, BX
-	MOVQ    160(AX), SI
-	MOVQ    DX, DI
-	CMPQ    DI, $+0
-	JEQ     scores_done_3
-
-scores_3:
-	MOVQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*4)
-	VMULPS     (BX), Y0, Y2
-	VMOVUPS    Y2, (SI)
-	VMAXPS     Y1, Y2, Y1
-	ADDQ       72(AX), BX
-	ADDQ       $+32, SI
-	ADDQ       $-1, DI
-	CMPQ       DI, $+0
-	JNE        scores_3
-
-scores_done_3:
-	// sum = Σ exp(s - top)
-	VXORPS X2, X2, X2
-	MOVQ   DX, BX
-	SHLQ   $0x03, BX
-	MOVQ   160(AX), SI
-	MOVQ   $+0, DI
-	MOVQ   BX, R8
-	ADDQ   $-32, R8
-	CMPQ   DI, R8
-	JGT    exps_done_3
-
-exps_3:
-	VMOVUPS     (SI)(DI*4), Y3
-	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(DI*4), Y4
-	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(DI*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(SI)(DI*4), Y6
-	VSUBPS      Y1, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y3, Y7, Y3
-	VMAXPS      Y4, Y7, Y4
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
-	VFMADD231PS Y11, Y3, Y7
-	VFMADD231PS Y11, Y4, Y8
-	VFMADD231PS Y11, Y5, Y9
-	VFMADD231PS Y11, Y6, Y10
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
-	VSUBPS      Y11, Y7, Y12
-	VSUBPS      Y11, Y8, Y13
-	VSUBPS      Y11, Y9, Y14
-	VSUBPS      Y11, Y10, Y11
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VPSLLD      $0x17, Y9, Y9
-	VPSLLD      $0x17, Y10, Y10
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
-	VFMADD231PS Y15, Y12, Y3
-	VFMADD231PS Y15, Y13, Y4
-	VFMADD231PS Y15, Y14, Y5
-	VFMADD231PS Y15, Y11, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
-	VFMADD231PS Y15, Y12, Y3
-	VFMADD231PS Y15, Y13, Y4
-	VFMADD231PS Y15, Y14, Y5
-	VFMADD231PS Y15, Y11, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
-	VMOVUPS     exp_3c07d408<>+0(SB), Y12
-	VMOVUPS     exp_3c07d408<>+0(SB), Y13
-	VMOVUPS     exp_3c07d408<>+0(SB), Y14
-	VMOVUPS     exp_3c07d408<>+0(SB), Y15
-	VFMADD213PS Y11, Y3, Y12
-	VFMADD213PS Y11, Y4, Y13
-	VFMADD213PS Y11, Y5, Y14
-	VFMADD213PS Y11, Y6, Y15
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
-	VFMADD213PS Y11, Y3, Y12
-	VFMADD213PS Y11, Y4, Y13
-	VFMADD213PS Y11, Y5, Y14
-	VFMADD213PS Y11, Y6, Y15
-	VMOVUPS     exp_3efffee2<>+0(SB), Y11
-	VFMADD213PS Y11, Y3, Y12
-	VFMADD213PS Y11, Y4, Y13
-	VFMADD213PS Y11, Y5, Y14
-	VFMADD213PS Y11, Y6, Y15
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
-	VFMADD213PS Y11, Y3, Y12
-	VFMADD213PS Y11, Y4, Y13
-	VFMADD213PS Y11, Y5, Y14
-	VFMADD213PS Y11, Y6, Y15
-	VMOVUPS     exp_3f800000<>+0(SB), Y11
-	VFMADD213PS Y11, Y3, Y12
-	VFMADD213PS Y11, Y4, Y13
-	VFMADD213PS Y11, Y5, Y14
-	VFMADD213PS Y11, Y6, Y15
-	VMULPS      Y7, Y12, Y3
-	VMULPS      Y8, Y13, Y4
-	VMULPS      Y9, Y14, Y5
-	VMULPS      Y10, Y15, Y6
-	VMOVUPS     Y3, (SI)(DI*4)
-	VMOVUPS     Y4, 32(SI)(DI*4)
-	VMOVUPS     Y5, 64(SI)(DI*4)
-	VMOVUPS     Y6, 96(SI)(DI*4)
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VADDPS      Y2, Y3, Y2
-	ADDQ        $+32, DI
-	CMPQ        DI, R8
-	JLE         exps_3
+	CMPQ R9, R10
+	JLE  exps_3
 
 exps_done_3:
-	CMPQ DI, BX
-	JGE  exps_rest_done_2
+	VMOVUPS 2912(CX), Y3
+	VADDPS  Y2, Y3, Y2
+	CMPQ    R9, BX
+	JGE     exps_rest_done_2
 
 exps_rest_2:
-	VMOVUPS     (SI)(DI*4), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	VMOVUPS     (R8)(R9*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -7132,10 +7081,10 @@ exps_rest_2:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
-	VMOVUPS     Y3, (SI)(DI*4)
+	VMOVUPS     Y3, (R8)(R9*4)
 	VADDPS      Y2, Y3, Y2
-	ADDQ        $+8, DI
-	CMPQ        DI, BX
+	ADDQ        $+8, R9
+	CMPQ        R9, BX
 	JLT         exps_rest_2
 
 exps_rest_done_2:
@@ -7144,30 +7093,87 @@ exps_rest_done_2:
 	VMAXPS  Y2, Y1, Y1
 	VMOVUPS one_3f800000<>+0(SB), Y2
 	VDIVPS  Y1, Y2, Y1
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	IMULQ   48(AX), SI
-	ADDQ    SI, BX
-	MOVQ    160(AX), SI
-	CMPQ    DX, $+0
-	JEQ     results_done_3
+	MOVL    (DX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     results_done_3
 
 results_3:
-	MOVQ       168(AX), DI
-	PREFETCHT0 (BX)(DI*4)
-	VMULPS     (SI), Y1, Y2
-	VMOVUPS    Y2, (BX)
-	ADDQ       48(AX), BX
-	ADDQ       $+32, SI
-	ADDQ       $-1, DX
-	CMPQ       DX, $+0
-	JNE        results_3
+	VMULPS  (DI)(R8*4), Y1, Y2
+	VMULPS  32(DI)(R8*4), Y1, Y3
+	VMULPS  64(DI)(R8*4), Y1, Y4
+	VMULPS  96(DI)(R8*4), Y1, Y5
+	VMOVUPS Y2, (SI)(R8*4)
+	VMOVUPS Y3, 32(SI)(R8*4)
+	VMOVUPS Y4, 64(SI)(R8*4)
+	VMOVUPS Y5, 96(SI)(R8*4)
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
+	JLE     results_3
 
 results_done_3:
-	ADDQ $+12, CX
-	CMPQ CX, 2416(SP)
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  results_rest_done
+
+results_rest:
+	VMULPS  (DI)(R8*4), Y1, Y2
+	VMOVUPS Y2, (SI)(R8*4)
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
+	JLE     results_rest
+
+results_rest_done:
+	CMPQ    R8, BX
+	JGE     endif_28
+	SUBQ    R8, BX
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    BX, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y2
+	VMULPS  (DI)(R8*4), Y1, Y1
+	CMPQ    BX, $+8
+	JNE     else_12
+	VMOVUPS Y1, (SI)(R8*4)
+	JMP     endif_29
+
+else_12:
+	TESTQ        $+4, BX
+	JEQ          endif_30
+	VMOVUPS      X1, (SI)(R8*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R8
+
+endif_30:
+	TESTQ   $+2, BX
+	JEQ     endif_31
+	VMOVSD  X1, (SI)(R8*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R8
+
+endif_31:
+	TESTQ  $+1, BX
+	JEQ    endif_32
+	VMOVSS X1, (SI)(R8*4)
+
+endif_32:
+endif_29:
+endif_28:
+endif_21:
+endif_15:
+endif_2:
+	ADDQ $+12, DX
+	CMPQ DX, 2128(SP)
 	JLT  rows_2
 
 endif:
@@ -13397,7 +13403,7 @@ endif:
 
 // func softmax_inner_log_f32_d4_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_inner_log_f32_d4_avx2(SB), $2936-8
+TEXT ·softmax_inner_log_f32_d4_avx2(SB), $4536-8
 	// Dst = log softmax(Scale·X) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -13409,81 +13415,297 @@ TEXT ·softmax_inner_log_f32_d4_avx2(SB), $2936-8
 	ADDQ         $-16, DX
 	ORQ          DX, CX
 	CMPQ         CX, $+0
-	JNE          else
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
+	JEQ          else
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
+	MOVQ         DX, (SP)
 
 rows:
 	MOVL 8(CX), DX
-	SHLQ $0x02, DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
+
+	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
+	MOVL    (CX), BX
+	IMULQ   64(AX), BX
+	ADDQ    56(AX), BX
+	MOVL    4(CX), SI
+	IMULQ   72(AX), SI
+	ADDQ    SI, BX
+	MOVQ    160(AX), SI
+	MOVQ    DX, DI
+	CMPQ    DI, $+0
+	JEQ     scores_done
+
+scores:
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	VMOVUPS    (BX), X2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    ones_then_zeros<>+16(SB), Y3
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VMOVUPS    Y2, (SI)
+	VMAXPS     Y1, Y2, Y1
+	ADDQ       72(AX), BX
+	ADDQ       $+32, SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        scores
+
+scores_done:
+	// sum = Σ exp(s - top)
+	VXORPS X2, X2, X2
+	MOVQ   DX, BX
+	SHLQ   $0x03, BX
+	MOVQ   160(AX), SI
+	MOVQ   $+0, DI
+	MOVQ   BX, R8
+	ADDQ   $-32, R8
+	CMPQ   DI, R8
+	JGT    exps_done
+
+exps:
+	VMOVUPS     (SI)(DI*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     32(SI)(DI*4), Y4
+	VSUBPS      Y1, Y4, Y4
+	VMOVUPS     64(SI)(DI*4), Y5
+	VSUBPS      Y1, Y5, Y5
+	VMOVUPS     96(SI)(DI*4), Y6
+	VSUBPS      Y1, Y6, Y6
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
+	VMAXPS      Y3, Y7, Y3
+	VMAXPS      Y4, Y7, Y4
+	VMAXPS      Y5, Y7, Y5
+	VMAXPS      Y6, Y7, Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS Y11, Y3, Y7
+	VFMADD231PS Y11, Y4, Y8
+	VFMADD231PS Y11, Y5, Y9
+	VFMADD231PS Y11, Y6, Y10
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS      Y11, Y7, Y12
+	VSUBPS      Y11, Y8, Y13
+	VSUBPS      Y11, Y9, Y14
+	VSUBPS      Y11, Y10, Y11
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VPSLLD      $0x17, Y10, Y10
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VMOVUPS     exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f800000<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      Y10, Y15, Y6
+	VADDPS      Y5, Y3, Y3
+	VADDPS      Y6, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+32, DI
+	CMPQ        DI, R8
+	JLE         exps
+
+exps_done:
+	CMPQ DI, BX
+	JGE  exps_rest_done
+
+exps_rest:
+	VMOVUPS     (SI)(DI*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+8, DI
+	CMPQ        DI, BX
+	JLT         exps_rest
+
+exps_rest_done:
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS     one_3f800000<>+0(SB), Y3
+	VMAXPS      Y2, Y3, Y2
+	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y2, Y3
+	VPSRLD      $0x17, Y3, Y3
+	VPSLLD      $0x17, Y3, Y4
+	VPSUBD      Y4, Y2, Y4
+	VORPS       log_magic_4b000000<>+0(SB), Y3, Y3
+	VSUBPS      log_magic_4b000000<>+0(SB), Y3, Y3
+	VSUBPS      one_3f800000<>+0(SB), Y4, Y5
+	VADDPS      one_3f800000<>+0(SB), Y4, Y4
+	VDIVPS      Y4, Y5, Y4
+	VMULPS      Y4, Y4, Y5
+	VMOVUPS     atanh_3e638e39<>+0(SB), Y6
+	VFMADD213PS atanh_3e924925<>+0(SB), Y5, Y6
+	VFMADD213PS atanh_3ecccccd<>+0(SB), Y5, Y6
+	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y5, Y6
+	VFMADD213PS atanh_40000000<>+0(SB), Y5, Y6
+	VMULPS      Y6, Y4, Y4
+	VFMADD231PS ln2_3f317218<>+0(SB), Y3, Y4
+	VCMPPS      $0x03, Y2, Y2, Y2
+	VORPS       Y2, Y4, Y2
+	MOVL        (CX), BX
+	IMULQ       40(AX), BX
+	ADDQ        32(AX), BX
+	MOVL        4(CX), SI
+	IMULQ       48(AX), SI
+	ADDQ        SI, BX
+	MOVQ        160(AX), SI
+	CMPQ        DX, $+0
+	JEQ         results_done
+
+results:
+	MOVQ         168(AX), DI
+	PREFETCHT0   (BX)(DI*4)
+	VMOVUPS      (SI), Y3
+	VSUBPS       Y1, Y3, Y3
+	VSUBPS       Y2, Y3, Y3
+	VMOVUPS      X3, (BX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         48(AX), BX
+	ADDQ         $+32, SI
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          results
+
+results_done:
+	ADDQ $+12, CX
+	CMPQ CX, (SP)
+	JLT  rows
+	JMP  endif
+
+else:
+	LEAQ   31(SP), CX
+	ANDQ   $-32, CX
+	LEAQ   71(SP), DX
+	ANDQ   $-64, DX
+	MOVQ   DX, 2120(SP)
+	MOVQ   (AX), DX
+	MOVQ   8(AX), BX
+	IMUL3Q $+12, BX, BX
+	ADDQ   DX, BX
+	MOVQ   BX, 2128(SP)
+
+rows_2:
+	MOVL 8(DX), BX
+	SHLQ $0x02, BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2128(SP)
 	JGE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
 	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
 	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
 	JNE  else_2
-	CMPQ DX, $+128
+	CMPQ BX, $+128
 	JGT  else_2
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_3
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_4
 	JMP  endif_4
 
 else_4:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x02, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	SHLQ       $0x02, DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	SHLQ       $0x02, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	SHLQ       $0x02, R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	PREFETCHT0 (R9)(R10*4)
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (DI), Y1, Y3
+	VMASKMOVPS (R8), Y1, Y4
+	VMASKMOVPS (R9), Y1, Y5
 	VMULPS     Y0, Y2, Y2
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
@@ -13493,10 +13715,10 @@ else_4:
 	VBLENDVPS  Y1, Y3, Y6, Y3
 	VBLENDVPS  Y1, Y4, Y6, Y4
 	VBLENDVPS  Y1, Y5, Y6, Y1
-	VMOVUPS    Y2, 2128(SP)
-	VMOVUPS    Y3, 2160(SP)
-	VMOVUPS    Y4, 2192(SP)
-	VMOVUPS    Y1, 2224(SP)
+	VMOVUPS    Y2, 2144(CX)
+	VMOVUPS    Y3, 2240(CX)
+	VMOVUPS    Y4, 2336(CX)
+	VMOVUPS    Y1, 2432(CX)
 	VMOVUPS    lowest_ff7fffff<>+0(SB), Y5
 	VMAXPS     Y2, Y5, Y2
 	VMAXPS     Y3, Y5, Y3
@@ -13510,20 +13732,20 @@ else_4:
 	VMAXPS     Y6, Y3, Y3
 	VMAXPS     Y7, Y4, Y4
 	VMAXPS     Y8, Y1, Y1
-	VMOVUPS    Y2, 2256(SP)
-	VMOVUPS    Y3, 2288(SP)
-	VMOVUPS    Y4, 2320(SP)
-	VMOVUPS    Y1, 2352(SP)
+	VMOVUPS    Y2, 2528(CX)
+	VMOVUPS    Y3, 2624(CX)
+	VMOVUPS    Y4, 2720(CX)
+	VMOVUPS    Y1, 2816(CX)
 
 	// sum = Σ exp(s - top)
-	VMOVUPS     2128(SP), Y1
-	VSUBPS      2256(SP), Y1, Y1
-	VMOVUPS     2160(SP), Y2
-	VSUBPS      2288(SP), Y2, Y2
-	VMOVUPS     2192(SP), Y3
-	VSUBPS      2320(SP), Y3, Y3
-	VMOVUPS     2224(SP), Y4
-	VSUBPS      2352(SP), Y4, Y4
+	VMOVUPS     2144(CX), Y1
+	VSUBPS      2528(CX), Y1, Y1
+	VMOVUPS     2240(CX), Y2
+	VSUBPS      2624(CX), Y2, Y2
+	VMOVUPS     2336(CX), Y3
+	VSUBPS      2720(CX), Y3, Y3
+	VMOVUPS     2432(CX), Y4
+	VSUBPS      2816(CX), Y4, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
 	VMAXPS      Y2, Y5, Y2
@@ -13681,93 +13903,93 @@ else_4:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y6, Y4
-	VMOVUPS     Y1, 2384(SP)
-	VMOVUPS     Y2, 2416(SP)
-	VMOVUPS     Y3, 2448(SP)
-	VMOVUPS     Y4, 2480(SP)
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x02, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        12(CX), SI
+	VMOVUPS     Y1, 2912(CX)
+	VMOVUPS     Y2, 3008(CX)
+	VMOVUPS     Y3, 3104(CX)
+	VMOVUPS     Y4, 3200(CX)
+	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
-	MOVL        16(CX), DI
+	MOVL        4(DX), DI
 	SHLQ        $0x02, DI
 	LEAQ        (SI)(DI*4), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       40(AX), DI
 	ADDQ        32(AX), DI
-	MOVL        28(CX), R8
+	MOVL        16(DX), R8
 	SHLQ        $0x02, R8
 	LEAQ        (DI)(R8*4), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       40(AX), R8
 	ADDQ        32(AX), R8
-	MOVL        40(CX), R9
+	MOVL        28(DX), R9
 	SHLQ        $0x02, R9
 	LEAQ        (R8)(R9*4), R8
-	MOVQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	PREFETCHT0  (R8)(R9*4)
-	VMOVUPS     2128(SP), Y1
-	VSUBPS      2256(SP), Y1, Y1
-	VMOVUPS     2160(SP), Y2
-	VSUBPS      2288(SP), Y2, Y2
-	VMOVUPS     2192(SP), Y3
-	VSUBPS      2320(SP), Y3, Y3
-	VMOVUPS     2224(SP), Y4
-	VSUBPS      2352(SP), Y4, Y4
-	VSUBPS      2384(SP), Y1, Y1
-	VSUBPS      2416(SP), Y2, Y2
-	VSUBPS      2448(SP), Y3, Y3
-	VSUBPS      2480(SP), Y4, Y4
-	CMPQ        DX, $+8
+	MOVL        36(DX), R9
+	IMULQ       40(AX), R9
+	ADDQ        32(AX), R9
+	MOVL        40(DX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	PREFETCHT0  (R8)(R10*4)
+	PREFETCHT0  (R9)(R10*4)
+	VMOVUPS     2144(CX), Y1
+	VSUBPS      2528(CX), Y1, Y1
+	VMOVUPS     2240(CX), Y2
+	VSUBPS      2624(CX), Y2, Y2
+	VMOVUPS     2336(CX), Y3
+	VSUBPS      2720(CX), Y3, Y3
+	VMOVUPS     2432(CX), Y4
+	VSUBPS      2816(CX), Y4, Y4
+	VSUBPS      2912(CX), Y1, Y1
+	VSUBPS      3008(CX), Y2, Y2
+	VSUBPS      3104(CX), Y3, Y3
+	VSUBPS      3200(CX), Y4, Y4
+	CMPQ        BX, $+8
 	JNE         else_5
-	VMOVUPS     Y1, (BX)
-	VMOVUPS     Y2, (SI)
-	VMOVUPS     Y3, (DI)
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y1, (SI)
+	VMOVUPS     Y2, (DI)
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y4, (R9)
 	JMP         endif_5
 
 else_5:
-	MOVQ         $+0, R9
-	TESTQ        $+4, DX
+	MOVQ         $+0, R10
+	TESTQ        $+4, BX
 	JEQ          endif_6
-	VMOVUPS      X1, (BX)(R9*4)
+	VMOVUPS      X1, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	VMOVUPS      X2, (SI)(R9*4)
+	VMOVUPS      X2, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (DI)(R9*4)
+	VMOVUPS      X3, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (R8)(R9*4)
+	VMOVUPS      X4, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_6:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_7
-	VMOVSD  X1, (BX)(R9*4)
+	VMOVSD  X1, (SI)(R10*4)
 	VPSRLDQ $0x08, X1, X1
-	VMOVSD  X2, (SI)(R9*4)
+	VMOVSD  X2, (DI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (DI)(R9*4)
+	VMOVSD  X3, (R8)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (R8)(R9*4)
+	VMOVSD  X4, (R9)(R10*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_7:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_8
-	VMOVSS X1, (BX)(R9*4)
-	VMOVSS X2, (SI)(R9*4)
-	VMOVSS X3, (DI)(R9*4)
-	VMOVSS X4, (R8)(R9*4)
+	VMOVSS X1, (SI)(R10*4)
+	VMOVSS X2, (DI)(R10*4)
+	VMOVSS X3, (R8)(R10*4)
+	VMOVSS X4, (R9)(R10*4)
 
 endif_8:
 endif_5:
@@ -13780,84 +14002,84 @@ else_3:
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y2
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y3
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y4
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x02, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	SHLQ    $0x02, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	SHLQ    $0x02, R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	SHLQ    $0x02, R9
 	LEAQ    (R8)(R9*4), R8
-	MOVQ    2112(SP), R9
-	MOVQ    $+0, R10
-	MOVQ    DX, R11
-	ADDQ    $-8, R11
-	CMPQ    R10, R11
-	JGT     scores_done
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    2120(SP), R10
+	MOVQ    $+0, R11
+	MOVQ    BX, R12
+	ADDQ    $-8, R12
+	CMPQ    R11, R12
+	JGT     scores_done_2
 
-scores:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMOVUPS    (BX)(R10*4), Y5
-	VMOVUPS    (SI)(R10*4), Y6
-	VMOVUPS    (DI)(R10*4), Y7
-	VMOVUPS    (R8)(R10*4), Y8
+scores_2:
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMOVUPS    (SI)(R11*4), Y5
+	VMOVUPS    (DI)(R11*4), Y6
+	VMOVUPS    (R8)(R11*4), Y7
+	VMOVUPS    (R9)(R11*4), Y8
 	VMULPS     Y0, Y5, Y5
 	VMULPS     Y0, Y6, Y6
 	VMULPS     Y0, Y7, Y7
 	VMULPS     Y0, Y8, Y8
-	VMOVUPS    Y5, (R9)
-	VMOVUPS    Y6, 32(R9)
-	VMOVUPS    Y7, 64(R9)
-	VMOVUPS    Y8, 96(R9)
+	VMOVUPS    Y5, (R10)
+	VMOVUPS    Y6, 32(R10)
+	VMOVUPS    Y7, 64(R10)
+	VMOVUPS    Y8, 96(R10)
 	VMAXPS     Y1, Y5, Y1
 	VMAXPS     Y2, Y6, Y2
 	VMAXPS     Y3, Y7, Y3
 	VMAXPS     Y4, Y8, Y4
-	ADDQ       $+128, R9
-	ADDQ       $+8, R10
-	CMPQ       R10, R11
-	JLE        scores
+	ADDQ       $+128, R10
+	ADDQ       $+8, R11
+	CMPQ       R11, R12
+	JLE        scores_2
 
-scores_done:
-	CMPQ       R10, DX
+scores_done_2:
+	CMPQ       R11, BX
 	JGE        endif_9
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
-	SHLQ       $0x02, R11
+	MOVQ       BX, R12
 	SUBQ       R11, R12
-	VMOVUPS    (R12), Y5
-	MOVQ       R10, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	VMASKMOVPS (BX)(R10*4), Y5, Y6
-	VMASKMOVPS (SI)(R10*4), Y5, Y7
-	VMASKMOVPS (DI)(R10*4), Y5, Y8
-	VMASKMOVPS (R8)(R10*4), Y5, Y9
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	SHLQ       $0x02, R12
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y5
+	MOVQ       R11, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	VMASKMOVPS (SI)(R11*4), Y5, Y6
+	VMASKMOVPS (DI)(R11*4), Y5, Y7
+	VMASKMOVPS (R8)(R11*4), Y5, Y8
+	VMASKMOVPS (R9)(R11*4), Y5, Y9
 	VMULPS     Y0, Y6, Y6
 	VMULPS     Y0, Y7, Y7
 	VMULPS     Y0, Y8, Y8
@@ -13867,15 +14089,15 @@ scores_done:
 	VBLENDVPS  Y5, Y7, Y10, Y7
 	VBLENDVPS  Y5, Y8, Y10, Y8
 	VBLENDVPS  Y5, Y9, Y10, Y5
-	VMOVUPS    Y6, (R9)
-	VMOVUPS    Y7, 32(R9)
-	VMOVUPS    Y8, 64(R9)
-	VMOVUPS    Y5, 96(R9)
+	VMOVUPS    Y6, (R10)
+	VMOVUPS    Y7, 32(R10)
+	VMOVUPS    Y8, 64(R10)
+	VMOVUPS    Y5, 96(R10)
 	VMAXPS     Y1, Y6, Y1
 	VMAXPS     Y2, Y7, Y2
 	VMAXPS     Y3, Y8, Y3
 	VMAXPS     Y4, Y5, Y4
-	ADDQ       $+128, R9
+	ADDQ       $+128, R10
 
 endif_9:
 	VPERM2F128 $0x01, Y1, Y1, Y5
@@ -13886,36 +14108,36 @@ endif_9:
 	VMAXPS     Y6, Y2, Y2
 	VMAXPS     Y7, Y3, Y3
 	VMAXPS     Y8, Y4, Y4
-	VMOVUPS    Y1, 2512(SP)
-	VMOVUPS    Y2, 2544(SP)
-	VMOVUPS    Y3, 2576(SP)
-	VMOVUPS    Y4, 2608(SP)
+	VMOVUPS    Y1, 3296(CX)
+	VMOVUPS    Y2, 3392(CX)
+	VMOVUPS    Y3, 3488(CX)
+	VMOVUPS    Y4, 3584(CX)
 
 	// sum = Σ exp(s - top)
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2640(SP)
-	VMOVUPS Y2, 2672(SP)
-	VMOVUPS Y3, 2704(SP)
-	VMOVUPS Y4, 2736(SP)
-	MOVQ    DX, BX
-	SHLQ    $0x02, BX
-	MOVQ    2112(SP), SI
-	MOVQ    $+0, DI
-	CMPQ    DI, BX
-	JGE     exps_done
+	VMOVUPS Y1, 3680(CX)
+	VMOVUPS Y2, 3776(CX)
+	VMOVUPS Y3, 3872(CX)
+	VMOVUPS Y4, 3968(CX)
+	MOVQ    BX, SI
+	SHLQ    $0x02, SI
+	MOVQ    2120(SP), DI
+	MOVQ    $+0, R8
+	CMPQ    R8, SI
+	JGE     exps_done_2
 
-exps:
-	VMOVUPS     (SI)(DI*4), Y1
-	VSUBPS      2512(SP), Y1, Y1
-	VMOVUPS     32(SI)(DI*4), Y2
-	VSUBPS      2544(SP), Y2, Y2
-	VMOVUPS     64(SI)(DI*4), Y3
-	VSUBPS      2576(SP), Y3, Y3
-	VMOVUPS     96(SI)(DI*4), Y4
-	VSUBPS      2608(SP), Y4, Y4
+exps_2:
+	VMOVUPS     (DI)(R8*4), Y1
+	VSUBPS      3296(CX), Y1, Y1
+	VMOVUPS     32(DI)(R8*4), Y2
+	VSUBPS      3392(CX), Y2, Y2
+	VMOVUPS     64(DI)(R8*4), Y3
+	VSUBPS      3488(CX), Y3, Y3
+	VMOVUPS     96(DI)(R8*4), Y4
+	VSUBPS      3584(CX), Y4, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
 	VMAXPS      Y2, Y5, Y2
@@ -13982,23 +14204,23 @@ exps:
 	VMULPS      Y6, Y11, Y2
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
-	VADDPS      2640(SP), Y1, Y1
-	VMOVUPS     Y1, 2640(SP)
-	VADDPS      2672(SP), Y2, Y1
-	VMOVUPS     Y1, 2672(SP)
-	VADDPS      2704(SP), Y3, Y1
-	VMOVUPS     Y1, 2704(SP)
-	VADDPS      2736(SP), Y4, Y1
-	VMOVUPS     Y1, 2736(SP)
-	ADDQ        $+32, DI
-	CMPQ        DI, BX
-	JLT         exps
+	VADDPS      3680(CX), Y1, Y1
+	VMOVUPS     Y1, 3680(CX)
+	VADDPS      3776(CX), Y2, Y1
+	VMOVUPS     Y1, 3776(CX)
+	VADDPS      3872(CX), Y3, Y1
+	VMOVUPS     Y1, 3872(CX)
+	VADDPS      3968(CX), Y4, Y1
+	VMOVUPS     Y1, 3968(CX)
+	ADDQ        $+32, R8
+	CMPQ        R8, SI
+	JLT         exps_2
 
-exps_done:
-	VMOVUPS    2640(SP), Y1
-	VMOVUPS    2672(SP), Y2
-	VMOVUPS    2704(SP), Y3
-	VMOVUPS    2736(SP), Y4
+exps_done_2:
+	VMOVUPS    3680(CX), Y1
+	VMOVUPS    3776(CX), Y2
+	VMOVUPS    3872(CX), Y3
+	VMOVUPS    3968(CX), Y4
 	VPERM2F128 $0x01, Y1, Y1, Y5
 	VPERM2F128 $0x01, Y2, Y2, Y6
 	VPERM2F128 $0x01, Y3, Y3, Y7
@@ -14090,172 +14312,172 @@ exps_done:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y6, Y4
-	VMOVUPS     Y1, 2768(SP)
-	VMOVUPS     Y2, 2800(SP)
-	VMOVUPS     Y3, 2832(SP)
-	VMOVUPS     Y4, 2864(SP)
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x02, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        12(CX), SI
+	VMOVUPS     Y1, 4064(CX)
+	VMOVUPS     Y2, 4160(CX)
+	VMOVUPS     Y3, 4256(CX)
+	VMOVUPS     Y4, 4352(CX)
+	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
-	MOVL        16(CX), DI
+	MOVL        4(DX), DI
 	SHLQ        $0x02, DI
 	LEAQ        (SI)(DI*4), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       40(AX), DI
 	ADDQ        32(AX), DI
-	MOVL        28(CX), R8
+	MOVL        16(DX), R8
 	SHLQ        $0x02, R8
 	LEAQ        (DI)(R8*4), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       40(AX), R8
 	ADDQ        32(AX), R8
-	MOVL        40(CX), R9
+	MOVL        28(DX), R9
 	SHLQ        $0x02, R9
 	LEAQ        (R8)(R9*4), R8
-	MOVQ        2112(SP), R9
-	MOVQ        $+0, R10
-	MOVQ        DX, R11
-	ADDQ        $-8, R11
-	CMPQ        R10, R11
-	JGT         results_done
+	MOVL        36(DX), R9
+	IMULQ       40(AX), R9
+	ADDQ        32(AX), R9
+	MOVL        40(DX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        2120(SP), R10
+	MOVQ        $+0, R11
+	MOVQ        BX, R12
+	ADDQ        $-8, R12
+	CMPQ        R11, R12
+	JGT         results_done_2
 
-results:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMOVUPS    (R9), Y1
-	VSUBPS     2512(SP), Y1, Y1
-	VMOVUPS    32(R9), Y2
-	VSUBPS     2544(SP), Y2, Y2
-	VMOVUPS    64(R9), Y3
-	VSUBPS     2576(SP), Y3, Y3
-	VMOVUPS    96(R9), Y4
-	VSUBPS     2608(SP), Y4, Y4
-	VSUBPS     2768(SP), Y1, Y1
-	VSUBPS     2800(SP), Y2, Y2
-	VSUBPS     2832(SP), Y3, Y3
-	VSUBPS     2864(SP), Y4, Y4
-	VMOVUPS    Y1, (BX)(R10*4)
-	VMOVUPS    Y2, (SI)(R10*4)
-	VMOVUPS    Y3, (DI)(R10*4)
-	VMOVUPS    Y4, (R8)(R10*4)
-	ADDQ       $+128, R9
-	ADDQ       $+8, R10
-	CMPQ       R10, R11
-	JLE        results
-
-results_done:
-	CMPQ       R10, DX
-	JGE        endif_10
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
+results_2:
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y1
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMOVUPS    (R9), Y1
-	VSUBPS     2512(SP), Y1, Y1
-	VMOVUPS    32(R9), Y2
-	VSUBPS     2544(SP), Y2, Y2
-	VMOVUPS    64(R9), Y3
-	VSUBPS     2576(SP), Y3, Y3
-	VMOVUPS    96(R9), Y4
-	VSUBPS     2608(SP), Y4, Y4
-	VSUBPS     2768(SP), Y1, Y1
-	VSUBPS     2800(SP), Y2, Y2
-	VSUBPS     2832(SP), Y3, Y3
-	VSUBPS     2864(SP), Y4, Y4
-	CMPQ       R11, $+8
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMOVUPS    (R10), Y1
+	VSUBPS     3296(CX), Y1, Y1
+	VMOVUPS    32(R10), Y2
+	VSUBPS     3392(CX), Y2, Y2
+	VMOVUPS    64(R10), Y3
+	VSUBPS     3488(CX), Y3, Y3
+	VMOVUPS    96(R10), Y4
+	VSUBPS     3584(CX), Y4, Y4
+	VSUBPS     4064(CX), Y1, Y1
+	VSUBPS     4160(CX), Y2, Y2
+	VSUBPS     4256(CX), Y3, Y3
+	VSUBPS     4352(CX), Y4, Y4
+	VMOVUPS    Y1, (SI)(R11*4)
+	VMOVUPS    Y2, (DI)(R11*4)
+	VMOVUPS    Y3, (R8)(R11*4)
+	VMOVUPS    Y4, (R9)(R11*4)
+	ADDQ       $+128, R10
+	ADDQ       $+8, R11
+	CMPQ       R11, R12
+	JLE        results_2
+
+results_done_2:
+	CMPQ       R11, BX
+	JGE        endif_10
+	MOVQ       BX, R12
+	SUBQ       R11, R12
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	SUBQ       R14, R13
+	VMOVUPS    (R13), Y1
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMOVUPS    (R10), Y1
+	VSUBPS     3296(CX), Y1, Y1
+	VMOVUPS    32(R10), Y2
+	VSUBPS     3392(CX), Y2, Y2
+	VMOVUPS    64(R10), Y3
+	VSUBPS     3488(CX), Y3, Y3
+	VMOVUPS    96(R10), Y4
+	VSUBPS     3584(CX), Y4, Y4
+	VSUBPS     4064(CX), Y1, Y1
+	VSUBPS     4160(CX), Y2, Y2
+	VSUBPS     4256(CX), Y3, Y3
+	VSUBPS     4352(CX), Y4, Y4
+	CMPQ       R12, $+8
 	JNE        else_6
-	VMOVUPS    Y1, (BX)(R10*4)
-	VMOVUPS    Y2, (SI)(R10*4)
-	VMOVUPS    Y3, (DI)(R10*4)
-	VMOVUPS    Y4, (R8)(R10*4)
+	VMOVUPS    Y1, (SI)(R11*4)
+	VMOVUPS    Y2, (DI)(R11*4)
+	VMOVUPS    Y3, (R8)(R11*4)
+	VMOVUPS    Y4, (R9)(R11*4)
 	JMP        endif_11
 
 else_6:
-	TESTQ        $+4, R11
+	TESTQ        $+4, R12
 	JEQ          endif_12
-	VMOVUPS      X1, (BX)(R10*4)
+	VMOVUPS      X1, (SI)(R11*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	VMOVUPS      X2, (SI)(R10*4)
+	VMOVUPS      X2, (DI)(R11*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (DI)(R10*4)
+	VMOVUPS      X3, (R8)(R11*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (R8)(R10*4)
+	VMOVUPS      X4, (R9)(R11*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R10
+	ADDQ         $+4, R11
 
 endif_12:
-	TESTQ   $+2, R11
+	TESTQ   $+2, R12
 	JEQ     endif_13
-	VMOVSD  X1, (BX)(R10*4)
+	VMOVSD  X1, (SI)(R11*4)
 	VPSRLDQ $0x08, X1, X1
-	VMOVSD  X2, (SI)(R10*4)
+	VMOVSD  X2, (DI)(R11*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (DI)(R10*4)
+	VMOVSD  X3, (R8)(R11*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (R8)(R10*4)
+	VMOVSD  X4, (R9)(R11*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R10
+	ADDQ    $+2, R11
 
 endif_13:
-	TESTQ  $+1, R11
+	TESTQ  $+1, R12
 	JEQ    endif_14
-	VMOVSS X1, (BX)(R10*4)
-	VMOVSS X2, (SI)(R10*4)
-	VMOVSS X3, (DI)(R10*4)
-	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (SI)(R11*4)
+	VMOVSS X2, (DI)(R11*4)
+	VMOVSS X3, (R8)(R11*4)
+	VMOVSS X4, (R9)(R11*4)
 
 endif_14:
 endif_11:
-	ADDQ $+128, R9
+	ADDQ $+128, R10
 
 endif_10:
 endif_3:
-	ADDQ $+36, CX
+	ADDQ $+36, DX
 	JMP  endif_2
 
 else_2:
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_7
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_8
 	JMP  endif_16
 
 else_8:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x02, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       168(AX), SI
-	PREFETCHT0 (BX)(SI*4)
-	VMASKMOVPS (BX), Y1, Y2
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (SI), Y1, Y2
 	VMULPS     Y0, Y2, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y3
 	VBLENDVPS  Y1, Y2, Y3, Y1
@@ -14306,40 +14528,40 @@ else_8:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y4, Y5
 	VCMPPS      $0x03, Y3, Y3, Y3
 	VORPS       Y3, Y5, Y3
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x02, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVQ        168(AX), SI
-	PREFETCHT0  (BX)(SI*4)
+	MOVL        (DX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(DX), DI
+	SHLQ        $0x02, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVQ        168(AX), DI
+	PREFETCHT0  (SI)(DI*4)
 	VSUBPS      Y2, Y1, Y1
 	VSUBPS      Y3, Y1, Y1
-	CMPQ        DX, $+8
+	CMPQ        BX, $+8
 	JNE         else_9
-	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y1, (SI)
 	JMP         endif_17
 
 else_9:
-	MOVQ         $+0, SI
-	TESTQ        $+4, DX
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
 	JEQ          endif_18
-	VMOVUPS      X1, (BX)(SI*4)
+	VMOVUPS      X1, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, SI
+	ADDQ         $+4, DI
 
 endif_18:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_19
-	VMOVSD  X1, (BX)(SI*4)
+	VMOVSD  X1, (SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, SI
+	ADDQ    $+2, DI
 
 endif_19:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_20
-	VMOVSS X1, (BX)(SI*4)
+	VMOVSS X1, (SI)(DI*4)
 
 endif_20:
 endif_17:
@@ -14347,27 +14569,27 @@ endif_16:
 	JMP endif_15
 
 else_7:
-	CMPQ    DX, $+16
+	CMPQ    BX, $+16
 	JGT     else_10
-	MOVQ    DX, BX
-	ADDQ    $-8, BX
-	LEAQ    ones_then_zeros<>+32(SB), SI
-	MOVQ    BX, DI
-	SHLQ    $0x02, DI
-	SUBQ    DI, SI
-	VMOVUPS (SI), Y1
+	MOVQ    BX, SI
+	ADDQ    $-8, SI
+	LEAQ    ones_then_zeros<>+32(SB), DI
+	MOVQ    SI, R8
+	SHLQ    $0x02, R8
+	SUBQ    R8, DI
+	VMOVUPS (DI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x02, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (SI)(DI*4)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMULPS     (SI), Y0, Y3
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (DI)(R8*4)
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMULPS     (DI), Y0, Y3
 	VMULPS     Y2, Y0, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y4
 	VBLENDVPS  Y1, Y2, Y4, Y1
@@ -14444,43 +14666,43 @@ else_7:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y6, Y4
-	MOVL        (CX), SI
-	IMULQ       40(AX), SI
-	ADDQ        32(AX), SI
-	MOVL        4(CX), DI
-	SHLQ        $0x02, DI
-	LEAQ        (SI)(DI*4), SI
-	MOVQ        168(AX), DI
-	PREFETCHT0  (SI)(DI*4)
+	MOVL        (DX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        4(DX), R8
+	SHLQ        $0x02, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (DI)(R8*4)
 	VSUBPS      Y2, Y3, Y3
 	VSUBPS      Y2, Y1, Y1
 	VSUBPS      Y4, Y3, Y2
 	VSUBPS      Y4, Y1, Y1
-	VMOVUPS     Y2, (SI)
-	CMPQ        BX, $+8
+	VMOVUPS     Y2, (DI)
+	CMPQ        SI, $+8
 	JNE         else_11
-	VMOVUPS     Y1, 32(SI)
+	VMOVUPS     Y1, 32(DI)
 	JMP         endif_22
 
 else_11:
-	MOVQ         $+0, DI
-	TESTQ        $+4, BX
+	MOVQ         $+0, R8
+	TESTQ        $+4, SI
 	JEQ          endif_23
-	VMOVUPS      X1, 32(SI)(DI*4)
+	VMOVUPS      X1, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, DI
+	ADDQ         $+4, R8
 
 endif_23:
-	TESTQ   $+2, BX
+	TESTQ   $+2, SI
 	JEQ     endif_24
-	VMOVSD  X1, 32(SI)(DI*4)
+	VMOVSD  X1, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, DI
+	ADDQ    $+2, R8
 
 endif_24:
-	TESTQ  $+1, BX
+	TESTQ  $+1, SI
 	JEQ    endif_25
-	VMOVSS X1, 32(SI)(DI*4)
+	VMOVSS X1, 32(DI)(R8*4)
 
 endif_25:
 endif_22:
@@ -14489,64 +14711,64 @@ endif_22:
 else_10:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x02, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVQ    160(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
-	JGT     scores_done_2
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     scores_done_3
 
-scores_2:
-	VMULPS  (BX)(DI*4), Y0, Y2
-	VMULPS  32(BX)(DI*4), Y0, Y3
-	VMULPS  64(BX)(DI*4), Y0, Y4
-	VMULPS  96(BX)(DI*4), Y0, Y5
-	VMOVUPS Y2, (SI)(DI*4)
-	VMOVUPS Y3, 32(SI)(DI*4)
-	VMOVUPS Y4, 64(SI)(DI*4)
-	VMOVUPS Y5, 96(SI)(DI*4)
+scores_3:
+	VMULPS  (SI)(R8*4), Y0, Y2
+	VMULPS  32(SI)(R8*4), Y0, Y3
+	VMULPS  64(SI)(R8*4), Y0, Y4
+	VMULPS  96(SI)(R8*4), Y0, Y5
+	VMOVUPS Y2, (DI)(R8*4)
+	VMOVUPS Y3, 32(DI)(R8*4)
+	VMOVUPS Y4, 64(DI)(R8*4)
+	VMOVUPS Y5, 96(DI)(R8*4)
 	VMAXPS  Y4, Y2, Y2
 	VMAXPS  Y5, Y3, Y3
 	VMAXPS  Y3, Y2, Y2
 	VMAXPS  Y1, Y2, Y1
-	ADDQ    $+32, DI
-	CMPQ    DI, R8
-	JLE     scores_2
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
+	JLE     scores_3
 
-scores_done_2:
-	MOVQ DX, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+scores_done_3:
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
 	JGT  scores_rest_done
 
 scores_rest:
-	VMULPS  (BX)(DI*4), Y0, Y2
-	VMOVUPS Y2, (SI)(DI*4)
+	VMULPS  (SI)(R8*4), Y0, Y2
+	VMOVUPS Y2, (DI)(R8*4)
 	VMAXPS  Y1, Y2, Y1
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
 	JLE     scores_rest
 
 scores_rest_done:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        endif_26
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x02, R8
+	MOVQ       BX, R9
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	VMASKMOVPS (BX)(DI*4), Y2, Y3
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x02, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (SI)(R8*4), Y2, Y3
 	VMULPS     Y0, Y3, Y3
 	VMOVUPS    inf_ff800000<>+0(SB), Y4
 	VBLENDVPS  Y2, Y3, Y4, Y2
-	VMOVUPS    Y2, (SI)(DI*4)
+	VMOVUPS    Y2, (DI)(R8*4)
 	VMAXPS     Y1, Y2, Y1
 
 endif_26:
@@ -14555,41 +14777,41 @@ endif_26:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x02, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
 	SHLQ    $0x02, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVQ    160(AX), DI
-	MOVQ    $+0, R8
+	MOVL    (DX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    4(DX), R8
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), R8
+	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2896(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
-	JGT     exps_done_2
+	VMOVUPS Y3, 4448(CX)
+	MOVQ    BX, R10
+	ADDQ    $-32, R10
+	CMPQ    R9, R10
+	JGT     exps_done_3
 
-exps_2:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
-	PREFETCHT0  64(BX)(R10*4)
-	PREFETCHT0  (SI)(R10*4)
-	PREFETCHT0  64(SI)(R10*4)
-	VMOVUPS     (DI)(R8*4), Y3
+exps_3:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  64(SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  64(DI)(R11*4)
+	VMOVUPS     (R8)(R9*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(DI)(R8*4), Y4
+	VMOVUPS     32(R8)(R9*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(DI)(R8*4), Y5
+	VMOVUPS     64(R8)(R9*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(DI)(R8*4), Y6
+	VMOVUPS     96(R8)(R9*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -14661,30 +14883,30 @@ exps_2:
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
-	ADDQ        $+32, R8
-	TESTQ       $+992, R8
+	ADDQ        $+32, R9
+	TESTQ       $+992, R9
 	JNE         endif_27
-	VADDPS      2896(SP), Y2, Y3
-	VMOVUPS     Y3, 2896(SP)
+	VADDPS      4448(CX), Y2, Y3
+	VMOVUPS     Y3, 4448(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
 endif_27:
-	CMPQ R8, R9
-	JLE  exps_2
+	CMPQ R9, R10
+	JLE  exps_3
 
-exps_done_2:
-	VMOVUPS 2896(SP), Y3
+exps_done_3:
+	VMOVUPS 4448(CX), Y3
 	VADDPS  Y2, Y3, Y2
-	CMPQ    R8, DX
-	JGE     exps_rest_done
+	CMPQ    R9, BX
+	JGE     exps_rest_done_2
 
-exps_rest:
-	MOVQ        R8, R9
-	ADDQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	VMOVUPS     (DI)(R8*4), Y3
+exps_rest_2:
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	VMOVUPS     (R8)(R9*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -14702,11 +14924,11 @@ exps_rest:
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
 	VADDPS      Y2, Y3, Y2
-	ADDQ        $+8, R8
-	CMPQ        R8, DX
-	JLT         exps_rest
+	ADDQ        $+8, R9
+	CMPQ        R9, BX
+	JLT         exps_rest_2
 
-exps_rest_done:
+exps_rest_done_2:
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
 
@@ -14732,90 +14954,90 @@ exps_rest_done:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y3, Y4
 	VCMPPS      $0x03, Y2, Y2, Y2
 	VORPS       Y2, Y4, Y2
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x02, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVQ        160(AX), SI
-	MOVQ        $+0, DI
-	MOVQ        DX, R8
-	ADDQ        $-32, R8
-	CMPQ        DI, R8
-	JGT         results_done_2
+	MOVL        (DX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(DX), DI
+	SHLQ        $0x02, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVQ        160(AX), DI
+	MOVQ        $+0, R8
+	MOVQ        BX, R9
+	ADDQ        $-32, R9
+	CMPQ        R8, R9
+	JGT         results_done_3
 
-results_2:
-	VMOVUPS (SI)(DI*4), Y3
+results_3:
+	VMOVUPS (DI)(R8*4), Y3
 	VSUBPS  Y1, Y3, Y3
-	VMOVUPS 32(SI)(DI*4), Y4
+	VMOVUPS 32(DI)(R8*4), Y4
 	VSUBPS  Y1, Y4, Y4
-	VMOVUPS 64(SI)(DI*4), Y5
+	VMOVUPS 64(DI)(R8*4), Y5
 	VSUBPS  Y1, Y5, Y5
-	VMOVUPS 96(SI)(DI*4), Y6
+	VMOVUPS 96(DI)(R8*4), Y6
 	VSUBPS  Y1, Y6, Y6
 	VSUBPS  Y2, Y3, Y3
 	VSUBPS  Y2, Y4, Y4
 	VSUBPS  Y2, Y5, Y5
 	VSUBPS  Y2, Y6, Y6
-	VMOVUPS Y3, (BX)(DI*4)
-	VMOVUPS Y4, 32(BX)(DI*4)
-	VMOVUPS Y5, 64(BX)(DI*4)
-	VMOVUPS Y6, 96(BX)(DI*4)
-	ADDQ    $+32, DI
-	CMPQ    DI, R8
-	JLE     results_2
+	VMOVUPS Y3, (SI)(R8*4)
+	VMOVUPS Y4, 32(SI)(R8*4)
+	VMOVUPS Y5, 64(SI)(R8*4)
+	VMOVUPS Y6, 96(SI)(R8*4)
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
+	JLE     results_3
 
-results_done_2:
-	MOVQ DX, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+results_done_3:
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
 	JGT  results_rest_done
 
 results_rest:
-	VMOVUPS (SI)(DI*4), Y3
+	VMOVUPS (DI)(R8*4), Y3
 	VSUBPS  Y1, Y3, Y3
 	VSUBPS  Y2, Y3, Y3
-	VMOVUPS Y3, (BX)(DI*4)
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y3, (SI)(R8*4)
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
 	JLE     results_rest
 
 results_rest_done:
-	CMPQ    DI, DX
+	CMPQ    R8, BX
 	JGE     endif_28
-	SUBQ    DI, DX
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	MOVQ    DX, R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y3
-	VMOVUPS (SI)(DI*4), Y3
+	SUBQ    R8, BX
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    BX, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y3
+	VMOVUPS (DI)(R8*4), Y3
 	VSUBPS  Y1, Y3, Y1
 	VSUBPS  Y2, Y1, Y1
-	CMPQ    DX, $+8
+	CMPQ    BX, $+8
 	JNE     else_12
-	VMOVUPS Y1, (BX)(DI*4)
+	VMOVUPS Y1, (SI)(R8*4)
 	JMP     endif_29
 
 else_12:
-	TESTQ        $+4, DX
+	TESTQ        $+4, BX
 	JEQ          endif_30
-	VMOVUPS      X1, (BX)(DI*4)
+	VMOVUPS      X1, (SI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, DI
+	ADDQ         $+4, R8
 
 endif_30:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_31
-	VMOVSD  X1, (BX)(DI*4)
+	VMOVSD  X1, (SI)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, DI
+	ADDQ    $+2, R8
 
 endif_31:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_32
-	VMOVSS X1, (BX)(DI*4)
+	VMOVSS X1, (SI)(R8*4)
 
 endif_32:
 endif_29:
@@ -14823,19 +15045,36 @@ endif_28:
 endif_21:
 endif_15:
 endif_2:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
-	JLT  rows
-	JMP  endif
+	ADDQ $+12, DX
+	CMPQ DX, 2128(SP)
+	JLT  rows_2
 
-else:
-	MOVQ   (AX), CX
-	MOVQ   8(AX), DX
-	IMUL3Q $+12, DX, DX
-	ADDQ   CX, DX
-	MOVQ   DX, 2928(SP)
+endif:
+	VZEROUPPER
+	RET
 
-rows_2:
+// func softmax_inner_log_f32_d8_avx2(args *abi.Softmax)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·softmax_inner_log_f32_d8_avx2(SB), $4536-8
+	// Dst = log softmax(Scale·X) of rows that lie side by side
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 152(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         48(AX), CX
+	ADDQ         $-32, CX
+	MOVQ         72(AX), DX
+	ADDQ         $-32, DX
+	ORQ          DX, CX
+	CMPQ         CX, $+0
+	JEQ          else
+	MOVQ         (AX), CX
+	MOVQ         8(AX), DX
+	IMUL3Q       $+12, DX, DX
+	ADDQ         CX, DX
+	MOVQ         DX, (SP)
+
+rows:
 	MOVL 8(CX), DX
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
@@ -14849,25 +15088,21 @@ rows_2:
 	MOVQ    160(AX), SI
 	MOVQ    DX, DI
 	CMPQ    DI, $+0
-	JEQ     scores_done_3
+	JEQ     scores_done
 
-scores_3:
+scores:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
-	VMOVUPS    (BX), X2
-	VMULPS     Y0, Y2, Y2
-	VMOVUPS    ones_then_zeros<>+16(SB), Y3
-	VMOVUPS    inf_ff800000<>+0(SB), Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
+	VMULPS     (BX), Y0, Y2
 	VMOVUPS    Y2, (SI)
 	VMAXPS     Y1, Y2, Y1
 	ADDQ       72(AX), BX
 	ADDQ       $+32, SI
 	ADDQ       $-1, DI
 	CMPQ       DI, $+0
-	JNE        scores_3
+	JNE        scores
 
-scores_done_3:
+scores_done:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
 	MOVQ   DX, BX
@@ -14877,9 +15112,9 @@ scores_done_3:
 	MOVQ   BX, R8
 	ADDQ   $-32, R8
 	CMPQ   DI, R8
-	JGT    exps_done_3
+	JGT    exps_done
 
-exps_3:
+exps:
 	VMOVUPS     (SI)(DI*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     32(SI)(DI*4), Y4
@@ -14960,13 +15195,13 @@ exps_3:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, DI
 	CMPQ        DI, R8
-	JLE         exps_3
+	JLE         exps
 
-exps_done_3:
+exps_done:
 	CMPQ DI, BX
-	JGE  exps_rest_done_2
+	JGE  exps_rest_done
 
-exps_rest_2:
+exps_rest:
 	VMOVUPS     (SI)(DI*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
@@ -14987,9 +15222,9 @@ exps_rest_2:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, DI
 	CMPQ        DI, BX
-	JLT         exps_rest_2
+	JLT         exps_rest
 
-exps_rest_done_2:
+exps_rest_done:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y3
 	VMAXPS      Y2, Y3, Y2
@@ -15020,120 +15255,104 @@ exps_rest_done_2:
 	ADDQ        SI, BX
 	MOVQ        160(AX), SI
 	CMPQ        DX, $+0
-	JEQ         results_done_3
+	JEQ         results_done
 
-results_3:
-	MOVQ         168(AX), DI
-	PREFETCHT0   (BX)(DI*4)
-	VMOVUPS      (SI), Y3
-	VSUBPS       Y1, Y3, Y3
-	VSUBPS       Y2, Y3, Y3
-	VMOVUPS      X3, (BX)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         48(AX), BX
-	ADDQ         $+32, SI
-	ADDQ         $-1, DX
-	CMPQ         DX, $+0
-	JNE          results_3
+results:
+	MOVQ       168(AX), DI
+	PREFETCHT0 (BX)(DI*4)
+	VMOVUPS    (SI), Y3
+	VSUBPS     Y1, Y3, Y3
+	VSUBPS     Y2, Y3, Y3
+	VMOVUPS    Y3, (BX)
+	ADDQ       48(AX), BX
+	ADDQ       $+32, SI
+	ADDQ       $-1, DX
+	CMPQ       DX, $+0
+	JNE        results
 
-results_done_3:
+results_done:
 	ADDQ $+12, CX
-	CMPQ CX, 2928(SP)
-	JLT  rows_2
+	CMPQ CX, (SP)
+	JLT  rows
+	JMP  endif
 
-endif:
-	VZEROUPPER
-	RET
+else:
+	LEAQ   31(SP), CX
+	ANDQ   $-32, CX
+	LEAQ   71(SP), DX
+	ANDQ   $-64, DX
+	MOVQ   DX, 2120(SP)
+	MOVQ   (AX), DX
+	MOVQ   8(AX), BX
+	IMUL3Q $+12, BX, BX
+	ADDQ   DX, BX
+	MOVQ   BX, 2128(SP)
 
-// func softmax_inner_log_f32_d8_avx2(args *abi.Softmax)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_inner_log_f32_d8_avx2(SB), $2936-8
-	// Dst = log softmax(Scale·X) of rows that lie side by side
-	MOVQ         args+0(FP), AX
-	VBROADCASTSD 152(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	MOVQ         48(AX), CX
-	ADDQ         $-32, CX
-	MOVQ         72(AX), DX
-	ADDQ         $-32, DX
-	ORQ          DX, CX
-	CMPQ         CX, $+0
-	JNE          else
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
-
-rows:
-	MOVL 8(CX), DX
-	SHLQ $0x03, DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
+rows_2:
+	MOVL 8(DX), BX
+	SHLQ $0x03, BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2128(SP)
 	JGE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
 	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
 	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
 	JNE  else_2
-	CMPQ DX, $+128
+	CMPQ BX, $+128
 	JGT  else_2
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_3
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_4
 	JMP  endif_4
 
 else_4:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x02, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x03, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	SHLQ       $0x03, DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	SHLQ       $0x03, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	SHLQ       $0x03, R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	PREFETCHT0 (R9)(R10*4)
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (DI), Y1, Y3
+	VMASKMOVPS (R8), Y1, Y4
+	VMASKMOVPS (R9), Y1, Y5
 	VMULPS     Y0, Y2, Y2
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
@@ -15143,29 +15362,29 @@ else_4:
 	VBLENDVPS  Y1, Y3, Y6, Y3
 	VBLENDVPS  Y1, Y4, Y6, Y4
 	VBLENDVPS  Y1, Y5, Y6, Y1
-	VMOVUPS    Y2, 2128(SP)
-	VMOVUPS    Y3, 2160(SP)
-	VMOVUPS    Y4, 2192(SP)
-	VMOVUPS    Y1, 2224(SP)
+	VMOVUPS    Y2, 2144(CX)
+	VMOVUPS    Y3, 2240(CX)
+	VMOVUPS    Y4, 2336(CX)
+	VMOVUPS    Y1, 2432(CX)
 	VMOVUPS    lowest_ff7fffff<>+0(SB), Y5
 	VMAXPS     Y2, Y5, Y2
 	VMAXPS     Y3, Y5, Y3
 	VMAXPS     Y4, Y5, Y4
 	VMAXPS     Y1, Y5, Y1
-	VMOVUPS    Y2, 2256(SP)
-	VMOVUPS    Y3, 2288(SP)
-	VMOVUPS    Y4, 2320(SP)
-	VMOVUPS    Y1, 2352(SP)
+	VMOVUPS    Y2, 2528(CX)
+	VMOVUPS    Y3, 2624(CX)
+	VMOVUPS    Y4, 2720(CX)
+	VMOVUPS    Y1, 2816(CX)
 
 	// sum = Σ exp(s - top)
-	VMOVUPS     2128(SP), Y1
-	VSUBPS      2256(SP), Y1, Y1
-	VMOVUPS     2160(SP), Y2
-	VSUBPS      2288(SP), Y2, Y2
-	VMOVUPS     2192(SP), Y3
-	VSUBPS      2320(SP), Y3, Y3
-	VMOVUPS     2224(SP), Y4
-	VSUBPS      2352(SP), Y4, Y4
+	VMOVUPS     2144(CX), Y1
+	VSUBPS      2528(CX), Y1, Y1
+	VMOVUPS     2240(CX), Y2
+	VSUBPS      2624(CX), Y2, Y2
+	VMOVUPS     2336(CX), Y3
+	VSUBPS      2720(CX), Y3, Y3
+	VMOVUPS     2432(CX), Y4
+	VSUBPS      2816(CX), Y4, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
 	VMAXPS      Y2, Y5, Y2
@@ -15315,93 +15534,93 @@ else_4:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y6, Y4
-	VMOVUPS     Y1, 2384(SP)
-	VMOVUPS     Y2, 2416(SP)
-	VMOVUPS     Y3, 2448(SP)
-	VMOVUPS     Y4, 2480(SP)
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x03, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        12(CX), SI
+	VMOVUPS     Y1, 2912(CX)
+	VMOVUPS     Y2, 3008(CX)
+	VMOVUPS     Y3, 3104(CX)
+	VMOVUPS     Y4, 3200(CX)
+	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
-	MOVL        16(CX), DI
+	MOVL        4(DX), DI
 	SHLQ        $0x03, DI
 	LEAQ        (SI)(DI*4), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       40(AX), DI
 	ADDQ        32(AX), DI
-	MOVL        28(CX), R8
+	MOVL        16(DX), R8
 	SHLQ        $0x03, R8
 	LEAQ        (DI)(R8*4), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       40(AX), R8
 	ADDQ        32(AX), R8
-	MOVL        40(CX), R9
+	MOVL        28(DX), R9
 	SHLQ        $0x03, R9
 	LEAQ        (R8)(R9*4), R8
-	MOVQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	PREFETCHT0  (R8)(R9*4)
-	VMOVUPS     2128(SP), Y1
-	VSUBPS      2256(SP), Y1, Y1
-	VMOVUPS     2160(SP), Y2
-	VSUBPS      2288(SP), Y2, Y2
-	VMOVUPS     2192(SP), Y3
-	VSUBPS      2320(SP), Y3, Y3
-	VMOVUPS     2224(SP), Y4
-	VSUBPS      2352(SP), Y4, Y4
-	VSUBPS      2384(SP), Y1, Y1
-	VSUBPS      2416(SP), Y2, Y2
-	VSUBPS      2448(SP), Y3, Y3
-	VSUBPS      2480(SP), Y4, Y4
-	CMPQ        DX, $+8
+	MOVL        36(DX), R9
+	IMULQ       40(AX), R9
+	ADDQ        32(AX), R9
+	MOVL        40(DX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	PREFETCHT0  (R8)(R10*4)
+	PREFETCHT0  (R9)(R10*4)
+	VMOVUPS     2144(CX), Y1
+	VSUBPS      2528(CX), Y1, Y1
+	VMOVUPS     2240(CX), Y2
+	VSUBPS      2624(CX), Y2, Y2
+	VMOVUPS     2336(CX), Y3
+	VSUBPS      2720(CX), Y3, Y3
+	VMOVUPS     2432(CX), Y4
+	VSUBPS      2816(CX), Y4, Y4
+	VSUBPS      2912(CX), Y1, Y1
+	VSUBPS      3008(CX), Y2, Y2
+	VSUBPS      3104(CX), Y3, Y3
+	VSUBPS      3200(CX), Y4, Y4
+	CMPQ        BX, $+8
 	JNE         else_5
-	VMOVUPS     Y1, (BX)
-	VMOVUPS     Y2, (SI)
-	VMOVUPS     Y3, (DI)
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y1, (SI)
+	VMOVUPS     Y2, (DI)
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y4, (R9)
 	JMP         endif_5
 
 else_5:
-	MOVQ         $+0, R9
-	TESTQ        $+4, DX
+	MOVQ         $+0, R10
+	TESTQ        $+4, BX
 	JEQ          endif_6
-	VMOVUPS      X1, (BX)(R9*4)
+	VMOVUPS      X1, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	VMOVUPS      X2, (SI)(R9*4)
+	VMOVUPS      X2, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (DI)(R9*4)
+	VMOVUPS      X3, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (R8)(R9*4)
+	VMOVUPS      X4, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_6:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_7
-	VMOVSD  X1, (BX)(R9*4)
+	VMOVSD  X1, (SI)(R10*4)
 	VPSRLDQ $0x08, X1, X1
-	VMOVSD  X2, (SI)(R9*4)
+	VMOVSD  X2, (DI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (DI)(R9*4)
+	VMOVSD  X3, (R8)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (R8)(R9*4)
+	VMOVSD  X4, (R9)(R10*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_7:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_8
-	VMOVSS X1, (BX)(R9*4)
-	VMOVSS X2, (SI)(R9*4)
-	VMOVSS X3, (DI)(R9*4)
-	VMOVSS X4, (R8)(R9*4)
+	VMOVSS X1, (SI)(R10*4)
+	VMOVSS X2, (DI)(R10*4)
+	VMOVSS X3, (R8)(R10*4)
+	VMOVSS X4, (R9)(R10*4)
 
 endif_8:
 endif_5:
@@ -15414,84 +15633,84 @@ else_3:
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y2
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y3
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y4
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	SHLQ    $0x03, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	SHLQ    $0x03, R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	SHLQ    $0x03, R9
 	LEAQ    (R8)(R9*4), R8
-	MOVQ    2112(SP), R9
-	MOVQ    $+0, R10
-	MOVQ    DX, R11
-	ADDQ    $-8, R11
-	CMPQ    R10, R11
-	JGT     scores_done
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    2120(SP), R10
+	MOVQ    $+0, R11
+	MOVQ    BX, R12
+	ADDQ    $-8, R12
+	CMPQ    R11, R12
+	JGT     scores_done_2
 
-scores:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMOVUPS    (BX)(R10*4), Y5
-	VMOVUPS    (SI)(R10*4), Y6
-	VMOVUPS    (DI)(R10*4), Y7
-	VMOVUPS    (R8)(R10*4), Y8
+scores_2:
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMOVUPS    (SI)(R11*4), Y5
+	VMOVUPS    (DI)(R11*4), Y6
+	VMOVUPS    (R8)(R11*4), Y7
+	VMOVUPS    (R9)(R11*4), Y8
 	VMULPS     Y0, Y5, Y5
 	VMULPS     Y0, Y6, Y6
 	VMULPS     Y0, Y7, Y7
 	VMULPS     Y0, Y8, Y8
-	VMOVUPS    Y5, (R9)
-	VMOVUPS    Y6, 32(R9)
-	VMOVUPS    Y7, 64(R9)
-	VMOVUPS    Y8, 96(R9)
+	VMOVUPS    Y5, (R10)
+	VMOVUPS    Y6, 32(R10)
+	VMOVUPS    Y7, 64(R10)
+	VMOVUPS    Y8, 96(R10)
 	VMAXPS     Y1, Y5, Y1
 	VMAXPS     Y2, Y6, Y2
 	VMAXPS     Y3, Y7, Y3
 	VMAXPS     Y4, Y8, Y4
-	ADDQ       $+128, R9
-	ADDQ       $+8, R10
-	CMPQ       R10, R11
-	JLE        scores
+	ADDQ       $+128, R10
+	ADDQ       $+8, R11
+	CMPQ       R11, R12
+	JLE        scores_2
 
-scores_done:
-	CMPQ       R10, DX
+scores_done_2:
+	CMPQ       R11, BX
 	JGE        endif_9
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
-	SHLQ       $0x02, R11
+	MOVQ       BX, R12
 	SUBQ       R11, R12
-	VMOVUPS    (R12), Y5
-	MOVQ       R10, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	VMASKMOVPS (BX)(R10*4), Y5, Y6
-	VMASKMOVPS (SI)(R10*4), Y5, Y7
-	VMASKMOVPS (DI)(R10*4), Y5, Y8
-	VMASKMOVPS (R8)(R10*4), Y5, Y9
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	SHLQ       $0x02, R12
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y5
+	MOVQ       R11, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	VMASKMOVPS (SI)(R11*4), Y5, Y6
+	VMASKMOVPS (DI)(R11*4), Y5, Y7
+	VMASKMOVPS (R8)(R11*4), Y5, Y8
+	VMASKMOVPS (R9)(R11*4), Y5, Y9
 	VMULPS     Y0, Y6, Y6
 	VMULPS     Y0, Y7, Y7
 	VMULPS     Y0, Y8, Y8
@@ -15501,47 +15720,47 @@ scores_done:
 	VBLENDVPS  Y5, Y7, Y10, Y7
 	VBLENDVPS  Y5, Y8, Y10, Y8
 	VBLENDVPS  Y5, Y9, Y10, Y5
-	VMOVUPS    Y6, (R9)
-	VMOVUPS    Y7, 32(R9)
-	VMOVUPS    Y8, 64(R9)
-	VMOVUPS    Y5, 96(R9)
+	VMOVUPS    Y6, (R10)
+	VMOVUPS    Y7, 32(R10)
+	VMOVUPS    Y8, 64(R10)
+	VMOVUPS    Y5, 96(R10)
 	VMAXPS     Y1, Y6, Y1
 	VMAXPS     Y2, Y7, Y2
 	VMAXPS     Y3, Y8, Y3
 	VMAXPS     Y4, Y5, Y4
-	ADDQ       $+128, R9
+	ADDQ       $+128, R10
 
 endif_9:
-	VMOVUPS Y1, 2512(SP)
-	VMOVUPS Y2, 2544(SP)
-	VMOVUPS Y3, 2576(SP)
-	VMOVUPS Y4, 2608(SP)
+	VMOVUPS Y1, 3296(CX)
+	VMOVUPS Y2, 3392(CX)
+	VMOVUPS Y3, 3488(CX)
+	VMOVUPS Y4, 3584(CX)
 
 	// sum = Σ exp(s - top)
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2640(SP)
-	VMOVUPS Y2, 2672(SP)
-	VMOVUPS Y3, 2704(SP)
-	VMOVUPS Y4, 2736(SP)
-	MOVQ    DX, BX
-	SHLQ    $0x02, BX
-	MOVQ    2112(SP), SI
-	MOVQ    $+0, DI
-	CMPQ    DI, BX
-	JGE     exps_done
+	VMOVUPS Y1, 3680(CX)
+	VMOVUPS Y2, 3776(CX)
+	VMOVUPS Y3, 3872(CX)
+	VMOVUPS Y4, 3968(CX)
+	MOVQ    BX, SI
+	SHLQ    $0x02, SI
+	MOVQ    2120(SP), DI
+	MOVQ    $+0, R8
+	CMPQ    R8, SI
+	JGE     exps_done_2
 
-exps:
-	VMOVUPS     (SI)(DI*4), Y1
-	VSUBPS      2512(SP), Y1, Y1
-	VMOVUPS     32(SI)(DI*4), Y2
-	VSUBPS      2544(SP), Y2, Y2
-	VMOVUPS     64(SI)(DI*4), Y3
-	VSUBPS      2576(SP), Y3, Y3
-	VMOVUPS     96(SI)(DI*4), Y4
-	VSUBPS      2608(SP), Y4, Y4
+exps_2:
+	VMOVUPS     (DI)(R8*4), Y1
+	VSUBPS      3296(CX), Y1, Y1
+	VMOVUPS     32(DI)(R8*4), Y2
+	VSUBPS      3392(CX), Y2, Y2
+	VMOVUPS     64(DI)(R8*4), Y3
+	VSUBPS      3488(CX), Y3, Y3
+	VMOVUPS     96(DI)(R8*4), Y4
+	VSUBPS      3584(CX), Y4, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
 	VMAXPS      Y2, Y5, Y2
@@ -15608,23 +15827,23 @@ exps:
 	VMULPS      Y6, Y11, Y2
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
-	VADDPS      2640(SP), Y1, Y1
-	VMOVUPS     Y1, 2640(SP)
-	VADDPS      2672(SP), Y2, Y1
-	VMOVUPS     Y1, 2672(SP)
-	VADDPS      2704(SP), Y3, Y1
-	VMOVUPS     Y1, 2704(SP)
-	VADDPS      2736(SP), Y4, Y1
-	VMOVUPS     Y1, 2736(SP)
-	ADDQ        $+32, DI
-	CMPQ        DI, BX
-	JLT         exps
+	VADDPS      3680(CX), Y1, Y1
+	VMOVUPS     Y1, 3680(CX)
+	VADDPS      3776(CX), Y2, Y1
+	VMOVUPS     Y1, 3776(CX)
+	VADDPS      3872(CX), Y3, Y1
+	VMOVUPS     Y1, 3872(CX)
+	VADDPS      3968(CX), Y4, Y1
+	VMOVUPS     Y1, 3968(CX)
+	ADDQ        $+32, R8
+	CMPQ        R8, SI
+	JLT         exps_2
 
-exps_done:
-	VMOVUPS 2640(SP), Y1
-	VMOVUPS 2672(SP), Y2
-	VMOVUPS 2704(SP), Y3
-	VMOVUPS 2736(SP), Y4
+exps_done_2:
+	VMOVUPS 3680(CX), Y1
+	VMOVUPS 3776(CX), Y2
+	VMOVUPS 3872(CX), Y3
+	VMOVUPS 3968(CX), Y4
 
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS     one_3f800000<>+0(SB), Y5
@@ -15708,172 +15927,172 @@ exps_done:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y6, Y4
-	VMOVUPS     Y1, 2768(SP)
-	VMOVUPS     Y2, 2800(SP)
-	VMOVUPS     Y3, 2832(SP)
-	VMOVUPS     Y4, 2864(SP)
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x03, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        12(CX), SI
+	VMOVUPS     Y1, 4064(CX)
+	VMOVUPS     Y2, 4160(CX)
+	VMOVUPS     Y3, 4256(CX)
+	VMOVUPS     Y4, 4352(CX)
+	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
-	MOVL        16(CX), DI
+	MOVL        4(DX), DI
 	SHLQ        $0x03, DI
 	LEAQ        (SI)(DI*4), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       40(AX), DI
 	ADDQ        32(AX), DI
-	MOVL        28(CX), R8
+	MOVL        16(DX), R8
 	SHLQ        $0x03, R8
 	LEAQ        (DI)(R8*4), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       40(AX), R8
 	ADDQ        32(AX), R8
-	MOVL        40(CX), R9
+	MOVL        28(DX), R9
 	SHLQ        $0x03, R9
 	LEAQ        (R8)(R9*4), R8
-	MOVQ        2112(SP), R9
-	MOVQ        $+0, R10
-	MOVQ        DX, R11
-	ADDQ        $-8, R11
-	CMPQ        R10, R11
-	JGT         results_done
+	MOVL        36(DX), R9
+	IMULQ       40(AX), R9
+	ADDQ        32(AX), R9
+	MOVL        40(DX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        2120(SP), R10
+	MOVQ        $+0, R11
+	MOVQ        BX, R12
+	ADDQ        $-8, R12
+	CMPQ        R11, R12
+	JGT         results_done_2
 
-results:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMOVUPS    (R9), Y1
-	VSUBPS     2512(SP), Y1, Y1
-	VMOVUPS    32(R9), Y2
-	VSUBPS     2544(SP), Y2, Y2
-	VMOVUPS    64(R9), Y3
-	VSUBPS     2576(SP), Y3, Y3
-	VMOVUPS    96(R9), Y4
-	VSUBPS     2608(SP), Y4, Y4
-	VSUBPS     2768(SP), Y1, Y1
-	VSUBPS     2800(SP), Y2, Y2
-	VSUBPS     2832(SP), Y3, Y3
-	VSUBPS     2864(SP), Y4, Y4
-	VMOVUPS    Y1, (BX)(R10*4)
-	VMOVUPS    Y2, (SI)(R10*4)
-	VMOVUPS    Y3, (DI)(R10*4)
-	VMOVUPS    Y4, (R8)(R10*4)
-	ADDQ       $+128, R9
-	ADDQ       $+8, R10
-	CMPQ       R10, R11
-	JLE        results
-
-results_done:
-	CMPQ       R10, DX
-	JGE        endif_10
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
+results_2:
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y1
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMOVUPS    (R9), Y1
-	VSUBPS     2512(SP), Y1, Y1
-	VMOVUPS    32(R9), Y2
-	VSUBPS     2544(SP), Y2, Y2
-	VMOVUPS    64(R9), Y3
-	VSUBPS     2576(SP), Y3, Y3
-	VMOVUPS    96(R9), Y4
-	VSUBPS     2608(SP), Y4, Y4
-	VSUBPS     2768(SP), Y1, Y1
-	VSUBPS     2800(SP), Y2, Y2
-	VSUBPS     2832(SP), Y3, Y3
-	VSUBPS     2864(SP), Y4, Y4
-	CMPQ       R11, $+8
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMOVUPS    (R10), Y1
+	VSUBPS     3296(CX), Y1, Y1
+	VMOVUPS    32(R10), Y2
+	VSUBPS     3392(CX), Y2, Y2
+	VMOVUPS    64(R10), Y3
+	VSUBPS     3488(CX), Y3, Y3
+	VMOVUPS    96(R10), Y4
+	VSUBPS     3584(CX), Y4, Y4
+	VSUBPS     4064(CX), Y1, Y1
+	VSUBPS     4160(CX), Y2, Y2
+	VSUBPS     4256(CX), Y3, Y3
+	VSUBPS     4352(CX), Y4, Y4
+	VMOVUPS    Y1, (SI)(R11*4)
+	VMOVUPS    Y2, (DI)(R11*4)
+	VMOVUPS    Y3, (R8)(R11*4)
+	VMOVUPS    Y4, (R9)(R11*4)
+	ADDQ       $+128, R10
+	ADDQ       $+8, R11
+	CMPQ       R11, R12
+	JLE        results_2
+
+results_done_2:
+	CMPQ       R11, BX
+	JGE        endif_10
+	MOVQ       BX, R12
+	SUBQ       R11, R12
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	SUBQ       R14, R13
+	VMOVUPS    (R13), Y1
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMOVUPS    (R10), Y1
+	VSUBPS     3296(CX), Y1, Y1
+	VMOVUPS    32(R10), Y2
+	VSUBPS     3392(CX), Y2, Y2
+	VMOVUPS    64(R10), Y3
+	VSUBPS     3488(CX), Y3, Y3
+	VMOVUPS    96(R10), Y4
+	VSUBPS     3584(CX), Y4, Y4
+	VSUBPS     4064(CX), Y1, Y1
+	VSUBPS     4160(CX), Y2, Y2
+	VSUBPS     4256(CX), Y3, Y3
+	VSUBPS     4352(CX), Y4, Y4
+	CMPQ       R12, $+8
 	JNE        else_6
-	VMOVUPS    Y1, (BX)(R10*4)
-	VMOVUPS    Y2, (SI)(R10*4)
-	VMOVUPS    Y3, (DI)(R10*4)
-	VMOVUPS    Y4, (R8)(R10*4)
+	VMOVUPS    Y1, (SI)(R11*4)
+	VMOVUPS    Y2, (DI)(R11*4)
+	VMOVUPS    Y3, (R8)(R11*4)
+	VMOVUPS    Y4, (R9)(R11*4)
 	JMP        endif_11
 
 else_6:
-	TESTQ        $+4, R11
+	TESTQ        $+4, R12
 	JEQ          endif_12
-	VMOVUPS      X1, (BX)(R10*4)
+	VMOVUPS      X1, (SI)(R11*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	VMOVUPS      X2, (SI)(R10*4)
+	VMOVUPS      X2, (DI)(R11*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (DI)(R10*4)
+	VMOVUPS      X3, (R8)(R11*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (R8)(R10*4)
+	VMOVUPS      X4, (R9)(R11*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R10
+	ADDQ         $+4, R11
 
 endif_12:
-	TESTQ   $+2, R11
+	TESTQ   $+2, R12
 	JEQ     endif_13
-	VMOVSD  X1, (BX)(R10*4)
+	VMOVSD  X1, (SI)(R11*4)
 	VPSRLDQ $0x08, X1, X1
-	VMOVSD  X2, (SI)(R10*4)
+	VMOVSD  X2, (DI)(R11*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (DI)(R10*4)
+	VMOVSD  X3, (R8)(R11*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (R8)(R10*4)
+	VMOVSD  X4, (R9)(R11*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R10
+	ADDQ    $+2, R11
 
 endif_13:
-	TESTQ  $+1, R11
+	TESTQ  $+1, R12
 	JEQ    endif_14
-	VMOVSS X1, (BX)(R10*4)
-	VMOVSS X2, (SI)(R10*4)
-	VMOVSS X3, (DI)(R10*4)
-	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (SI)(R11*4)
+	VMOVSS X2, (DI)(R11*4)
+	VMOVSS X3, (R8)(R11*4)
+	VMOVSS X4, (R9)(R11*4)
 
 endif_14:
 endif_11:
-	ADDQ $+128, R9
+	ADDQ $+128, R10
 
 endif_10:
 endif_3:
-	ADDQ $+36, CX
+	ADDQ $+36, DX
 	JMP  endif_2
 
 else_2:
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_7
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_8
 	JMP  endif_16
 
 else_8:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x02, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x03, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       168(AX), SI
-	PREFETCHT0 (BX)(SI*4)
-	VMASKMOVPS (BX), Y1, Y2
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (SI), Y1, Y2
 	VMULPS     Y0, Y2, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y3
 	VBLENDVPS  Y1, Y2, Y3, Y1
@@ -15920,40 +16139,40 @@ else_8:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y4, Y5
 	VCMPPS      $0x03, Y3, Y3, Y3
 	VORPS       Y3, Y5, Y3
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x03, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVQ        168(AX), SI
-	PREFETCHT0  (BX)(SI*4)
+	MOVL        (DX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(DX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVQ        168(AX), DI
+	PREFETCHT0  (SI)(DI*4)
 	VSUBPS      Y2, Y1, Y1
 	VSUBPS      Y3, Y1, Y1
-	CMPQ        DX, $+8
+	CMPQ        BX, $+8
 	JNE         else_9
-	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y1, (SI)
 	JMP         endif_17
 
 else_9:
-	MOVQ         $+0, SI
-	TESTQ        $+4, DX
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
 	JEQ          endif_18
-	VMOVUPS      X1, (BX)(SI*4)
+	VMOVUPS      X1, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, SI
+	ADDQ         $+4, DI
 
 endif_18:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_19
-	VMOVSD  X1, (BX)(SI*4)
+	VMOVSD  X1, (SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, SI
+	ADDQ    $+2, DI
 
 endif_19:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_20
-	VMOVSS X1, (BX)(SI*4)
+	VMOVSS X1, (SI)(DI*4)
 
 endif_20:
 endif_17:
@@ -15961,27 +16180,27 @@ endif_16:
 	JMP endif_15
 
 else_7:
-	CMPQ    DX, $+16
+	CMPQ    BX, $+16
 	JGT     else_10
-	MOVQ    DX, BX
-	ADDQ    $-8, BX
-	LEAQ    ones_then_zeros<>+32(SB), SI
-	MOVQ    BX, DI
-	SHLQ    $0x02, DI
-	SUBQ    DI, SI
-	VMOVUPS (SI), Y1
+	MOVQ    BX, SI
+	ADDQ    $-8, SI
+	LEAQ    ones_then_zeros<>+32(SB), DI
+	MOVQ    SI, R8
+	SHLQ    $0x02, R8
+	SUBQ    R8, DI
+	VMOVUPS (DI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x03, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (SI)(DI*4)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMULPS     (SI), Y0, Y3
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (DI)(R8*4)
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMULPS     (DI), Y0, Y3
 	VMULPS     Y2, Y0, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y4
 	VBLENDVPS  Y1, Y2, Y4, Y1
@@ -16054,43 +16273,43 @@ else_7:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y6, Y4
-	MOVL        (CX), SI
-	IMULQ       40(AX), SI
-	ADDQ        32(AX), SI
-	MOVL        4(CX), DI
-	SHLQ        $0x03, DI
-	LEAQ        (SI)(DI*4), SI
-	MOVQ        168(AX), DI
-	PREFETCHT0  (SI)(DI*4)
+	MOVL        (DX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        4(DX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (DI)(R8*4)
 	VSUBPS      Y2, Y3, Y3
 	VSUBPS      Y2, Y1, Y1
 	VSUBPS      Y4, Y3, Y2
 	VSUBPS      Y4, Y1, Y1
-	VMOVUPS     Y2, (SI)
-	CMPQ        BX, $+8
+	VMOVUPS     Y2, (DI)
+	CMPQ        SI, $+8
 	JNE         else_11
-	VMOVUPS     Y1, 32(SI)
+	VMOVUPS     Y1, 32(DI)
 	JMP         endif_22
 
 else_11:
-	MOVQ         $+0, DI
-	TESTQ        $+4, BX
+	MOVQ         $+0, R8
+	TESTQ        $+4, SI
 	JEQ          endif_23
-	VMOVUPS      X1, 32(SI)(DI*4)
+	VMOVUPS      X1, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, DI
+	ADDQ         $+4, R8
 
 endif_23:
-	TESTQ   $+2, BX
+	TESTQ   $+2, SI
 	JEQ     endif_24
-	VMOVSD  X1, 32(SI)(DI*4)
+	VMOVSD  X1, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, DI
+	ADDQ    $+2, R8
 
 endif_24:
-	TESTQ  $+1, BX
+	TESTQ  $+1, SI
 	JEQ    endif_25
-	VMOVSS X1, 32(SI)(DI*4)
+	VMOVSS X1, 32(DI)(R8*4)
 
 endif_25:
 endif_22:
@@ -16099,104 +16318,104 @@ endif_22:
 else_10:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVQ    160(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
-	JGT     scores_done_2
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     scores_done_3
 
-scores_2:
-	VMULPS  (BX)(DI*4), Y0, Y2
-	VMULPS  32(BX)(DI*4), Y0, Y3
-	VMULPS  64(BX)(DI*4), Y0, Y4
-	VMULPS  96(BX)(DI*4), Y0, Y5
-	VMOVUPS Y2, (SI)(DI*4)
-	VMOVUPS Y3, 32(SI)(DI*4)
-	VMOVUPS Y4, 64(SI)(DI*4)
-	VMOVUPS Y5, 96(SI)(DI*4)
+scores_3:
+	VMULPS  (SI)(R8*4), Y0, Y2
+	VMULPS  32(SI)(R8*4), Y0, Y3
+	VMULPS  64(SI)(R8*4), Y0, Y4
+	VMULPS  96(SI)(R8*4), Y0, Y5
+	VMOVUPS Y2, (DI)(R8*4)
+	VMOVUPS Y3, 32(DI)(R8*4)
+	VMOVUPS Y4, 64(DI)(R8*4)
+	VMOVUPS Y5, 96(DI)(R8*4)
 	VMAXPS  Y4, Y2, Y2
 	VMAXPS  Y5, Y3, Y3
 	VMAXPS  Y3, Y2, Y2
 	VMAXPS  Y1, Y2, Y1
-	ADDQ    $+32, DI
-	CMPQ    DI, R8
-	JLE     scores_2
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
+	JLE     scores_3
 
-scores_done_2:
-	MOVQ DX, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+scores_done_3:
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
 	JGT  scores_rest_done
 
 scores_rest:
-	VMULPS  (BX)(DI*4), Y0, Y2
-	VMOVUPS Y2, (SI)(DI*4)
+	VMULPS  (SI)(R8*4), Y0, Y2
+	VMOVUPS Y2, (DI)(R8*4)
 	VMAXPS  Y1, Y2, Y1
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
 	JLE     scores_rest
 
 scores_rest_done:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        endif_26
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x02, R8
+	MOVQ       BX, R9
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	VMASKMOVPS (BX)(DI*4), Y2, Y3
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x02, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (SI)(R8*4), Y2, Y3
 	VMULPS     Y0, Y3, Y3
 	VMOVUPS    inf_ff800000<>+0(SB), Y4
 	VBLENDVPS  Y2, Y3, Y4, Y2
-	VMOVUPS    Y2, (SI)(DI*4)
+	VMOVUPS    Y2, (DI)(R8*4)
 	VMAXPS     Y1, Y2, Y1
 
 endif_26:
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
 	SHLQ    $0x03, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVQ    160(AX), DI
-	MOVQ    $+0, R8
+	MOVL    (DX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    4(DX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), R8
+	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2896(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
-	JGT     exps_done_2
+	VMOVUPS Y3, 4448(CX)
+	MOVQ    BX, R10
+	ADDQ    $-32, R10
+	CMPQ    R9, R10
+	JGT     exps_done_3
 
-exps_2:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
-	PREFETCHT0  64(BX)(R10*4)
-	PREFETCHT0  (SI)(R10*4)
-	PREFETCHT0  64(SI)(R10*4)
-	VMOVUPS     (DI)(R8*4), Y3
+exps_3:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  64(SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  64(DI)(R11*4)
+	VMOVUPS     (R8)(R9*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(DI)(R8*4), Y4
+	VMOVUPS     32(R8)(R9*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(DI)(R8*4), Y5
+	VMOVUPS     64(R8)(R9*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(DI)(R8*4), Y6
+	VMOVUPS     96(R8)(R9*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -16268,306 +16487,30 @@ exps_2:
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
-	ADDQ        $+32, R8
-	TESTQ       $+992, R8
+	ADDQ        $+32, R9
+	TESTQ       $+992, R9
 	JNE         endif_27
-	VADDPS      2896(SP), Y2, Y3
-	VMOVUPS     Y3, 2896(SP)
+	VADDPS      4448(CX), Y2, Y3
+	VMOVUPS     Y3, 4448(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
 endif_27:
-	CMPQ R8, R9
-	JLE  exps_2
-
-exps_done_2:
-	VMOVUPS 2896(SP), Y3
-	VADDPS  Y2, Y3, Y2
-	CMPQ    R8, DX
-	JGE     exps_rest_done
-
-exps_rest:
-	MOVQ        R8, R9
-	ADDQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	VMOVUPS     (DI)(R8*4), Y3
-	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
-	VMAXPS      Y3, Y4, Y3
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
-	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
-	VPSLLD      $0x17, Y4, Y4
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
-	VMOVUPS     exp_3c07d408<>+0(SB), Y5
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
-	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
-	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
-	VMULPS      Y4, Y5, Y3
-	VADDPS      Y2, Y3, Y2
-	ADDQ        $+8, R8
-	CMPQ        R8, DX
-	JLT         exps_rest
-
-exps_rest_done:
-	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
-	VMOVUPS     one_3f800000<>+0(SB), Y3
-	VMAXPS      Y2, Y3, Y2
-	VPSUBD      sqrt_half_3f3504f3<>+0(SB), Y2, Y3
-	VPSRLD      $0x17, Y3, Y3
-	VPSLLD      $0x17, Y3, Y4
-	VPSUBD      Y4, Y2, Y4
-	VORPS       log_magic_4b000000<>+0(SB), Y3, Y3
-	VSUBPS      log_magic_4b000000<>+0(SB), Y3, Y3
-	VSUBPS      one_3f800000<>+0(SB), Y4, Y5
-	VADDPS      one_3f800000<>+0(SB), Y4, Y4
-	VDIVPS      Y4, Y5, Y4
-	VMULPS      Y4, Y4, Y5
-	VMOVUPS     atanh_3e638e39<>+0(SB), Y6
-	VFMADD213PS atanh_3e924925<>+0(SB), Y5, Y6
-	VFMADD213PS atanh_3ecccccd<>+0(SB), Y5, Y6
-	VFMADD213PS atanh_3f2aaaab<>+0(SB), Y5, Y6
-	VFMADD213PS atanh_40000000<>+0(SB), Y5, Y6
-	VMULPS      Y6, Y4, Y4
-	VFMADD231PS ln2_3f317218<>+0(SB), Y3, Y4
-	VCMPPS      $0x03, Y2, Y2, Y2
-	VORPS       Y2, Y4, Y2
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x03, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVQ        160(AX), SI
-	MOVQ        $+0, DI
-	MOVQ        DX, R8
-	ADDQ        $-32, R8
-	CMPQ        DI, R8
-	JGT         results_done_2
-
-results_2:
-	VMOVUPS (SI)(DI*4), Y3
-	VSUBPS  Y1, Y3, Y3
-	VMOVUPS 32(SI)(DI*4), Y4
-	VSUBPS  Y1, Y4, Y4
-	VMOVUPS 64(SI)(DI*4), Y5
-	VSUBPS  Y1, Y5, Y5
-	VMOVUPS 96(SI)(DI*4), Y6
-	VSUBPS  Y1, Y6, Y6
-	VSUBPS  Y2, Y3, Y3
-	VSUBPS  Y2, Y4, Y4
-	VSUBPS  Y2, Y5, Y5
-	VSUBPS  Y2, Y6, Y6
-	VMOVUPS Y3, (BX)(DI*4)
-	VMOVUPS Y4, 32(BX)(DI*4)
-	VMOVUPS Y5, 64(BX)(DI*4)
-	VMOVUPS Y6, 96(BX)(DI*4)
-	ADDQ    $+32, DI
-	CMPQ    DI, R8
-	JLE     results_2
-
-results_done_2:
-	MOVQ DX, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
-	JGT  results_rest_done
-
-results_rest:
-	VMOVUPS (SI)(DI*4), Y3
-	VSUBPS  Y1, Y3, Y3
-	VSUBPS  Y2, Y3, Y3
-	VMOVUPS Y3, (BX)(DI*4)
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
-	JLE     results_rest
-
-results_rest_done:
-	CMPQ    DI, DX
-	JGE     endif_28
-	SUBQ    DI, DX
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	MOVQ    DX, R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y3
-	VMOVUPS (SI)(DI*4), Y3
-	VSUBPS  Y1, Y3, Y1
-	VSUBPS  Y2, Y1, Y1
-	CMPQ    DX, $+8
-	JNE     else_12
-	VMOVUPS Y1, (BX)(DI*4)
-	JMP     endif_29
-
-else_12:
-	TESTQ        $+4, DX
-	JEQ          endif_30
-	VMOVUPS      X1, (BX)(DI*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, DI
-
-endif_30:
-	TESTQ   $+2, DX
-	JEQ     endif_31
-	VMOVSD  X1, (BX)(DI*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, DI
-
-endif_31:
-	TESTQ  $+1, DX
-	JEQ    endif_32
-	VMOVSS X1, (BX)(DI*4)
-
-endif_32:
-endif_29:
-endif_28:
-endif_21:
-endif_15:
-endif_2:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
-	JLT  rows
-	JMP  endif
-
-else:
-	MOVQ   (AX), CX
-	MOVQ   8(AX), DX
-	IMUL3Q $+12, DX, DX
-	ADDQ   CX, DX
-	MOVQ   DX, 2928(SP)
-
-rows_2:
-	MOVL 8(CX), DX
-
-	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	IMULQ   72(AX), SI
-	ADDQ    SI, BX
-	MOVQ    160(AX), SI
-	MOVQ    DX, DI
-	CMPQ    DI, $+0
-	JEQ     scores_done_3
-
-scores_3:
-	MOVQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*4)
-	VMULPS     (BX), Y0, Y2
-	VMOVUPS    Y2, (SI)
-	VMAXPS     Y1, Y2, Y1
-	ADDQ       72(AX), BX
-	ADDQ       $+32, SI
-	ADDQ       $-1, DI
-	CMPQ       DI, $+0
-	JNE        scores_3
-
-scores_done_3:
-	// sum = Σ exp(s - top)
-	VXORPS X2, X2, X2
-	MOVQ   DX, BX
-	SHLQ   $0x03, BX
-	MOVQ   160(AX), SI
-	MOVQ   $+0, DI
-	MOVQ   BX, R8
-	ADDQ   $-32, R8
-	CMPQ   DI, R8
-	JGT    exps_done_3
-
-exps_3:
-	VMOVUPS     (SI)(DI*4), Y3
-	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(SI)(DI*4), Y4
-	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(SI)(DI*4), Y5
-	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(SI)(DI*4), Y6
-	VSUBPS      Y1, Y6, Y6
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
-	VMAXPS      Y3, Y7, Y3
-	VMAXPS      Y4, Y7, Y4
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
-	VFMADD231PS Y11, Y3, Y7
-	VFMADD231PS Y11, Y4, Y8
-	VFMADD231PS Y11, Y5, Y9
-	VFMADD231PS Y11, Y6, Y10
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
-	VSUBPS      Y11, Y7, Y12
-	VSUBPS      Y11, Y8, Y13
-	VSUBPS      Y11, Y9, Y14
-	VSUBPS      Y11, Y10, Y11
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VPSLLD      $0x17, Y9, Y9
-	VPSLLD      $0x17, Y10, Y10
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
-	VFMADD231PS Y15, Y12, Y3
-	VFMADD231PS Y15, Y13, Y4
-	VFMADD231PS Y15, Y14, Y5
-	VFMADD231PS Y15, Y11, Y6
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
-	VFMADD231PS Y15, Y12, Y3
-	VFMADD231PS Y15, Y13, Y4
-	VFMADD231PS Y15, Y14, Y5
-	VFMADD231PS Y15, Y11, Y6
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
-	VMOVUPS     exp_3c07d408<>+0(SB), Y12
-	VMOVUPS     exp_3c07d408<>+0(SB), Y13
-	VMOVUPS     exp_3c07d408<>+0(SB), Y14
-	VMOVUPS     exp_3c07d408<>+0(SB), Y15
-	VFMADD213PS Y11, Y3, Y12
-	VFMADD213PS Y11, Y4, Y13
-	VFMADD213PS Y11, Y5, Y14
-	VFMADD213PS Y11, Y6, Y15
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
-	VFMADD213PS Y11, Y3, Y12
-	VFMADD213PS Y11, Y4, Y13
-	VFMADD213PS Y11, Y5, Y14
-	VFMADD213PS Y11, Y6, Y15
-	VMOVUPS     exp_3efffee2<>+0(SB), Y11
-	VFMADD213PS Y11, Y3, Y12
-	VFMADD213PS Y11, Y4, Y13
-	VFMADD213PS Y11, Y5, Y14
-	VFMADD213PS Y11, Y6, Y15
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
-	VFMADD213PS Y11, Y3, Y12
-	VFMADD213PS Y11, Y4, Y13
-	VFMADD213PS Y11, Y5, Y14
-	VFMADD213PS Y11, Y6, Y15
-	VMOVUPS     exp_3f800000<>+0(SB), Y11
-	VFMADD213PS Y11, Y3, Y12
-	VFMADD213PS Y11, Y4, Y13
-	VFMADD213PS Y11, Y5, Y14
-	VFMADD213PS Y11, Y6, Y15
-	VMULPS      Y7, Y12, Y3
-	VMULPS      Y8, Y13, Y4
-	VMULPS      Y9, Y14, Y5
-	VMULPS      Y10, Y15, Y6
-	VADDPS      Y5, Y3, Y3
-	VADDPS      Y6, Y4, Y4
-	VADDPS      Y4, Y3, Y3
-	VADDPS      Y2, Y3, Y2
-	ADDQ        $+32, DI
-	CMPQ        DI, R8
-	JLE         exps_3
+	CMPQ R9, R10
+	JLE  exps_3
 
 exps_done_3:
-	CMPQ DI, BX
-	JGE  exps_rest_done_2
+	VMOVUPS 4448(CX), Y3
+	VADDPS  Y2, Y3, Y2
+	CMPQ    R9, BX
+	JGE     exps_rest_done_2
 
 exps_rest_2:
-	VMOVUPS     (SI)(DI*4), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	VMOVUPS     (R8)(R9*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -16585,8 +16528,8 @@ exps_rest_2:
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
 	VADDPS      Y2, Y3, Y2
-	ADDQ        $+8, DI
-	CMPQ        DI, BX
+	ADDQ        $+8, R9
+	CMPQ        R9, BX
 	JLT         exps_rest_2
 
 exps_rest_done_2:
@@ -16612,32 +16555,99 @@ exps_rest_done_2:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y3, Y4
 	VCMPPS      $0x03, Y2, Y2, Y2
 	VORPS       Y2, Y4, Y2
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	IMULQ       48(AX), SI
-	ADDQ        SI, BX
-	MOVQ        160(AX), SI
-	CMPQ        DX, $+0
-	JEQ         results_done_3
+	MOVL        (DX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(DX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVQ        160(AX), DI
+	MOVQ        $+0, R8
+	MOVQ        BX, R9
+	ADDQ        $-32, R9
+	CMPQ        R8, R9
+	JGT         results_done_3
 
 results_3:
-	MOVQ       168(AX), DI
-	PREFETCHT0 (BX)(DI*4)
-	VMOVUPS    (SI), Y3
-	VSUBPS     Y1, Y3, Y3
-	VSUBPS     Y2, Y3, Y3
-	VMOVUPS    Y3, (BX)
-	ADDQ       48(AX), BX
-	ADDQ       $+32, SI
-	ADDQ       $-1, DX
-	CMPQ       DX, $+0
-	JNE        results_3
+	VMOVUPS (DI)(R8*4), Y3
+	VSUBPS  Y1, Y3, Y3
+	VMOVUPS 32(DI)(R8*4), Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS 64(DI)(R8*4), Y5
+	VSUBPS  Y1, Y5, Y5
+	VMOVUPS 96(DI)(R8*4), Y6
+	VSUBPS  Y1, Y6, Y6
+	VSUBPS  Y2, Y3, Y3
+	VSUBPS  Y2, Y4, Y4
+	VSUBPS  Y2, Y5, Y5
+	VSUBPS  Y2, Y6, Y6
+	VMOVUPS Y3, (SI)(R8*4)
+	VMOVUPS Y4, 32(SI)(R8*4)
+	VMOVUPS Y5, 64(SI)(R8*4)
+	VMOVUPS Y6, 96(SI)(R8*4)
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
+	JLE     results_3
 
 results_done_3:
-	ADDQ $+12, CX
-	CMPQ CX, 2928(SP)
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  results_rest_done
+
+results_rest:
+	VMOVUPS (DI)(R8*4), Y3
+	VSUBPS  Y1, Y3, Y3
+	VSUBPS  Y2, Y3, Y3
+	VMOVUPS Y3, (SI)(R8*4)
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
+	JLE     results_rest
+
+results_rest_done:
+	CMPQ    R8, BX
+	JGE     endif_28
+	SUBQ    R8, BX
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    BX, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y3
+	VMOVUPS (DI)(R8*4), Y3
+	VSUBPS  Y1, Y3, Y1
+	VSUBPS  Y2, Y1, Y1
+	CMPQ    BX, $+8
+	JNE     else_12
+	VMOVUPS Y1, (SI)(R8*4)
+	JMP     endif_29
+
+else_12:
+	TESTQ        $+4, BX
+	JEQ          endif_30
+	VMOVUPS      X1, (SI)(R8*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R8
+
+endif_30:
+	TESTQ   $+2, BX
+	JEQ     endif_31
+	VMOVSD  X1, (SI)(R8*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R8
+
+endif_31:
+	TESTQ  $+1, BX
+	JEQ    endif_32
+	VMOVSS X1, (SI)(R8*4)
+
+endif_32:
+endif_29:
+endif_28:
+endif_21:
+endif_15:
+endif_2:
+	ADDQ $+12, DX
+	CMPQ DX, 2128(SP)
 	JLT  rows_2
 
 endif:
@@ -28229,81 +28239,83 @@ endif:
 
 // func softmax_log_f32_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_log_f32_avx2(SB), $2928-8
+TEXT ·softmax_log_f32_avx2(SB), $4528-8
 	// Dst = log softmax(Scale·X) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	MOVQ         DX, 2112(SP)
+	MOVQ         (AX), DX
+	MOVQ         8(AX), BX
+	IMUL3Q       $+12, BX, BX
+	ADDQ         DX, BX
+	MOVQ         BX, 2120(SP)
 
 rows:
-	MOVL 8(CX), DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
+	MOVL 8(DX), BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2120(SP)
 	JGE  else
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
 	JNE  else
-	CMPQ DX, $+128
+	CMPQ BX, $+128
 	JGT  else
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_2
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_3
 	JMP  endif_3
 
 else_3:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x02, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	PREFETCHT0 (R9)(R10*4)
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (DI), Y1, Y3
+	VMASKMOVPS (R8), Y1, Y4
+	VMASKMOVPS (R9), Y1, Y5
 	VMULPS     Y0, Y2, Y2
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
@@ -28313,10 +28325,10 @@ else_3:
 	VBLENDVPS  Y1, Y3, Y6, Y3
 	VBLENDVPS  Y1, Y4, Y6, Y4
 	VBLENDVPS  Y1, Y5, Y6, Y1
-	VMOVUPS    Y2, 2128(SP)
-	VMOVUPS    Y3, 2160(SP)
-	VMOVUPS    Y4, 2192(SP)
-	VMOVUPS    Y1, 2224(SP)
+	VMOVUPS    Y2, 2144(CX)
+	VMOVUPS    Y3, 2240(CX)
+	VMOVUPS    Y4, 2336(CX)
+	VMOVUPS    Y1, 2432(CX)
 	VMOVUPS    lowest_ff7fffff<>+0(SB), Y5
 	VMAXPS     Y2, Y5, Y2
 	VMAXPS     Y3, Y5, Y3
@@ -28337,20 +28349,20 @@ else_3:
 	VSHUFPS    $0x55, Y1, Y1, Y3
 	VSHUFPS    $0xaa, Y1, Y1, Y4
 	VSHUFPS    $0xff, Y1, Y1, Y1
-	VMOVUPS    Y2, 2256(SP)
-	VMOVUPS    Y3, 2288(SP)
-	VMOVUPS    Y4, 2320(SP)
-	VMOVUPS    Y1, 2352(SP)
+	VMOVUPS    Y2, 2528(CX)
+	VMOVUPS    Y3, 2624(CX)
+	VMOVUPS    Y4, 2720(CX)
+	VMOVUPS    Y1, 2816(CX)
 
 	// sum = Σ exp(s - top)
-	VMOVUPS     2128(SP), Y1
-	VSUBPS      2256(SP), Y1, Y1
-	VMOVUPS     2160(SP), Y2
-	VSUBPS      2288(SP), Y2, Y2
-	VMOVUPS     2192(SP), Y3
-	VSUBPS      2320(SP), Y3, Y3
-	VMOVUPS     2224(SP), Y4
-	VSUBPS      2352(SP), Y4, Y4
+	VMOVUPS     2144(CX), Y1
+	VSUBPS      2528(CX), Y1, Y1
+	VMOVUPS     2240(CX), Y2
+	VSUBPS      2624(CX), Y2, Y2
+	VMOVUPS     2336(CX), Y3
+	VSUBPS      2720(CX), Y3, Y3
+	VMOVUPS     2432(CX), Y4
+	VSUBPS      2816(CX), Y4, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
 	VMAXPS      Y2, Y5, Y2
@@ -28515,89 +28527,89 @@ else_3:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y1, Y1, Y1
 	VORPS       Y1, Y6, Y1
-	VMOVUPS     Y2, 2384(SP)
-	VMOVUPS     Y3, 2416(SP)
-	VMOVUPS     Y4, 2448(SP)
-	VMOVUPS     Y1, 2480(SP)
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        12(CX), SI
+	VMOVUPS     Y2, 2912(CX)
+	VMOVUPS     Y3, 3008(CX)
+	VMOVUPS     Y4, 3104(CX)
+	VMOVUPS     Y1, 3200(CX)
+	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
-	MOVL        16(CX), DI
+	MOVL        4(DX), DI
 	LEAQ        (SI)(DI*4), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       40(AX), DI
 	ADDQ        32(AX), DI
-	MOVL        28(CX), R8
+	MOVL        16(DX), R8
 	LEAQ        (DI)(R8*4), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       40(AX), R8
 	ADDQ        32(AX), R8
-	MOVL        40(CX), R9
+	MOVL        28(DX), R9
 	LEAQ        (R8)(R9*4), R8
-	MOVQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	PREFETCHT0  (R8)(R9*4)
-	VMOVUPS     2128(SP), Y1
-	VSUBPS      2256(SP), Y1, Y1
-	VMOVUPS     2160(SP), Y2
-	VSUBPS      2288(SP), Y2, Y2
-	VMOVUPS     2192(SP), Y3
-	VSUBPS      2320(SP), Y3, Y3
-	VMOVUPS     2224(SP), Y4
-	VSUBPS      2352(SP), Y4, Y4
-	VSUBPS      2384(SP), Y1, Y1
-	VSUBPS      2416(SP), Y2, Y2
-	VSUBPS      2448(SP), Y3, Y3
-	VSUBPS      2480(SP), Y4, Y4
-	CMPQ        DX, $+8
+	MOVL        36(DX), R9
+	IMULQ       40(AX), R9
+	ADDQ        32(AX), R9
+	MOVL        40(DX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	PREFETCHT0  (R8)(R10*4)
+	PREFETCHT0  (R9)(R10*4)
+	VMOVUPS     2144(CX), Y1
+	VSUBPS      2528(CX), Y1, Y1
+	VMOVUPS     2240(CX), Y2
+	VSUBPS      2624(CX), Y2, Y2
+	VMOVUPS     2336(CX), Y3
+	VSUBPS      2720(CX), Y3, Y3
+	VMOVUPS     2432(CX), Y4
+	VSUBPS      2816(CX), Y4, Y4
+	VSUBPS      2912(CX), Y1, Y1
+	VSUBPS      3008(CX), Y2, Y2
+	VSUBPS      3104(CX), Y3, Y3
+	VSUBPS      3200(CX), Y4, Y4
+	CMPQ        BX, $+8
 	JNE         else_4
-	VMOVUPS     Y1, (BX)
-	VMOVUPS     Y2, (SI)
-	VMOVUPS     Y3, (DI)
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y1, (SI)
+	VMOVUPS     Y2, (DI)
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y4, (R9)
 	JMP         endif_4
 
 else_4:
-	MOVQ         $+0, R9
-	TESTQ        $+4, DX
+	MOVQ         $+0, R10
+	TESTQ        $+4, BX
 	JEQ          endif_5
-	VMOVUPS      X1, (BX)(R9*4)
+	VMOVUPS      X1, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	VMOVUPS      X2, (SI)(R9*4)
+	VMOVUPS      X2, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (DI)(R9*4)
+	VMOVUPS      X3, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (R8)(R9*4)
+	VMOVUPS      X4, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_5:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_6
-	VMOVSD  X1, (BX)(R9*4)
+	VMOVSD  X1, (SI)(R10*4)
 	VPSRLDQ $0x08, X1, X1
-	VMOVSD  X2, (SI)(R9*4)
+	VMOVSD  X2, (DI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (DI)(R9*4)
+	VMOVSD  X3, (R8)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (R8)(R9*4)
+	VMOVSD  X4, (R9)(R10*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_6:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_7
-	VMOVSS X1, (BX)(R9*4)
-	VMOVSS X2, (SI)(R9*4)
-	VMOVSS X3, (DI)(R9*4)
-	VMOVSS X4, (R8)(R9*4)
+	VMOVSS X1, (SI)(R10*4)
+	VMOVSS X2, (DI)(R10*4)
+	VMOVSS X3, (R8)(R10*4)
+	VMOVSS X4, (R9)(R10*4)
 
 endif_7:
 endif_4:
@@ -28610,80 +28622,80 @@ else_2:
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y2
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y3
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y4
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	LEAQ    (R8)(R9*4), R8
-	MOVQ    2112(SP), R9
-	MOVQ    $+0, R10
-	MOVQ    DX, R11
-	ADDQ    $-8, R11
-	CMPQ    R10, R11
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    2112(SP), R10
+	MOVQ    $+0, R11
+	MOVQ    BX, R12
+	ADDQ    $-8, R12
+	CMPQ    R11, R12
 	JGT     scores_done
 
 scores:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMOVUPS    (BX)(R10*4), Y5
-	VMOVUPS    (SI)(R10*4), Y6
-	VMOVUPS    (DI)(R10*4), Y7
-	VMOVUPS    (R8)(R10*4), Y8
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMOVUPS    (SI)(R11*4), Y5
+	VMOVUPS    (DI)(R11*4), Y6
+	VMOVUPS    (R8)(R11*4), Y7
+	VMOVUPS    (R9)(R11*4), Y8
 	VMULPS     Y0, Y5, Y5
 	VMULPS     Y0, Y6, Y6
 	VMULPS     Y0, Y7, Y7
 	VMULPS     Y0, Y8, Y8
-	VMOVUPS    Y5, (R9)
-	VMOVUPS    Y6, 32(R9)
-	VMOVUPS    Y7, 64(R9)
-	VMOVUPS    Y8, 96(R9)
+	VMOVUPS    Y5, (R10)
+	VMOVUPS    Y6, 32(R10)
+	VMOVUPS    Y7, 64(R10)
+	VMOVUPS    Y8, 96(R10)
 	VMAXPS     Y1, Y5, Y1
 	VMAXPS     Y2, Y6, Y2
 	VMAXPS     Y3, Y7, Y3
 	VMAXPS     Y4, Y8, Y4
-	ADDQ       $+128, R9
-	ADDQ       $+8, R10
-	CMPQ       R10, R11
+	ADDQ       $+128, R10
+	ADDQ       $+8, R11
+	CMPQ       R11, R12
 	JLE        scores
 
 scores_done:
-	CMPQ       R10, DX
+	CMPQ       R11, BX
 	JGE        endif_8
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
-	SHLQ       $0x02, R11
+	MOVQ       BX, R12
 	SUBQ       R11, R12
-	VMOVUPS    (R12), Y5
-	MOVQ       R10, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	VMASKMOVPS (BX)(R10*4), Y5, Y6
-	VMASKMOVPS (SI)(R10*4), Y5, Y7
-	VMASKMOVPS (DI)(R10*4), Y5, Y8
-	VMASKMOVPS (R8)(R10*4), Y5, Y9
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	SHLQ       $0x02, R12
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y5
+	MOVQ       R11, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	VMASKMOVPS (SI)(R11*4), Y5, Y6
+	VMASKMOVPS (DI)(R11*4), Y5, Y7
+	VMASKMOVPS (R8)(R11*4), Y5, Y8
+	VMASKMOVPS (R9)(R11*4), Y5, Y9
 	VMULPS     Y0, Y6, Y6
 	VMULPS     Y0, Y7, Y7
 	VMULPS     Y0, Y8, Y8
@@ -28693,15 +28705,15 @@ scores_done:
 	VBLENDVPS  Y5, Y7, Y10, Y7
 	VBLENDVPS  Y5, Y8, Y10, Y8
 	VBLENDVPS  Y5, Y9, Y10, Y5
-	VMOVUPS    Y6, (R9)
-	VMOVUPS    Y7, 32(R9)
-	VMOVUPS    Y8, 64(R9)
-	VMOVUPS    Y5, 96(R9)
+	VMOVUPS    Y6, (R10)
+	VMOVUPS    Y7, 32(R10)
+	VMOVUPS    Y8, 64(R10)
+	VMOVUPS    Y5, 96(R10)
 	VMAXPS     Y1, Y6, Y1
 	VMAXPS     Y2, Y7, Y2
 	VMAXPS     Y3, Y8, Y3
 	VMAXPS     Y4, Y5, Y4
-	ADDQ       $+128, R9
+	ADDQ       $+128, R10
 
 endif_8:
 	VUNPCKHPS  Y2, Y1, Y5
@@ -28719,36 +28731,36 @@ endif_8:
 	VSHUFPS    $0x55, Y1, Y1, Y3
 	VSHUFPS    $0xaa, Y1, Y1, Y4
 	VSHUFPS    $0xff, Y1, Y1, Y1
-	VMOVUPS    Y2, 2512(SP)
-	VMOVUPS    Y3, 2544(SP)
-	VMOVUPS    Y4, 2576(SP)
-	VMOVUPS    Y1, 2608(SP)
+	VMOVUPS    Y2, 3296(CX)
+	VMOVUPS    Y3, 3392(CX)
+	VMOVUPS    Y4, 3488(CX)
+	VMOVUPS    Y1, 3584(CX)
 
 	// sum = Σ exp(s - top)
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2640(SP)
-	VMOVUPS Y2, 2672(SP)
-	VMOVUPS Y3, 2704(SP)
-	VMOVUPS Y4, 2736(SP)
-	MOVQ    DX, BX
-	SHLQ    $0x02, BX
-	MOVQ    2112(SP), SI
-	MOVQ    $+0, DI
-	CMPQ    DI, BX
+	VMOVUPS Y1, 3680(CX)
+	VMOVUPS Y2, 3776(CX)
+	VMOVUPS Y3, 3872(CX)
+	VMOVUPS Y4, 3968(CX)
+	MOVQ    BX, SI
+	SHLQ    $0x02, SI
+	MOVQ    2112(SP), DI
+	MOVQ    $+0, R8
+	CMPQ    R8, SI
 	JGE     exps_done
 
 exps:
-	VMOVUPS     (SI)(DI*4), Y1
-	VSUBPS      2512(SP), Y1, Y1
-	VMOVUPS     32(SI)(DI*4), Y2
-	VSUBPS      2544(SP), Y2, Y2
-	VMOVUPS     64(SI)(DI*4), Y3
-	VSUBPS      2576(SP), Y3, Y3
-	VMOVUPS     96(SI)(DI*4), Y4
-	VSUBPS      2608(SP), Y4, Y4
+	VMOVUPS     (DI)(R8*4), Y1
+	VSUBPS      3296(CX), Y1, Y1
+	VMOVUPS     32(DI)(R8*4), Y2
+	VSUBPS      3392(CX), Y2, Y2
+	VMOVUPS     64(DI)(R8*4), Y3
+	VSUBPS      3488(CX), Y3, Y3
+	VMOVUPS     96(DI)(R8*4), Y4
+	VSUBPS      3584(CX), Y4, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
 	VMAXPS      Y2, Y5, Y2
@@ -28815,23 +28827,23 @@ exps:
 	VMULPS      Y6, Y11, Y2
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
-	VADDPS      2640(SP), Y1, Y1
-	VMOVUPS     Y1, 2640(SP)
-	VADDPS      2672(SP), Y2, Y1
-	VMOVUPS     Y1, 2672(SP)
-	VADDPS      2704(SP), Y3, Y1
-	VMOVUPS     Y1, 2704(SP)
-	VADDPS      2736(SP), Y4, Y1
-	VMOVUPS     Y1, 2736(SP)
-	ADDQ        $+32, DI
-	CMPQ        DI, BX
+	VADDPS      3680(CX), Y1, Y1
+	VMOVUPS     Y1, 3680(CX)
+	VADDPS      3776(CX), Y2, Y1
+	VMOVUPS     Y1, 3776(CX)
+	VADDPS      3872(CX), Y3, Y1
+	VMOVUPS     Y1, 3872(CX)
+	VADDPS      3968(CX), Y4, Y1
+	VMOVUPS     Y1, 3968(CX)
+	ADDQ        $+32, R8
+	CMPQ        R8, SI
 	JLT         exps
 
 exps_done:
-	VMOVUPS    2640(SP), Y1
-	VMOVUPS    2672(SP), Y2
-	VMOVUPS    2704(SP), Y3
-	VMOVUPS    2736(SP), Y4
+	VMOVUPS    3680(CX), Y1
+	VMOVUPS    3776(CX), Y2
+	VMOVUPS    3872(CX), Y3
+	VMOVUPS    3968(CX), Y4
 	VUNPCKHPS  Y2, Y1, Y5
 	VUNPCKLPS  Y2, Y1, Y1
 	VADDPS     Y5, Y1, Y1
@@ -28930,167 +28942,167 @@ exps_done:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y1, Y1, Y1
 	VORPS       Y1, Y6, Y1
-	VMOVUPS     Y2, 2768(SP)
-	VMOVUPS     Y3, 2800(SP)
-	VMOVUPS     Y4, 2832(SP)
-	VMOVUPS     Y1, 2864(SP)
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        12(CX), SI
+	VMOVUPS     Y2, 4064(CX)
+	VMOVUPS     Y3, 4160(CX)
+	VMOVUPS     Y4, 4256(CX)
+	VMOVUPS     Y1, 4352(CX)
+	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
-	MOVL        16(CX), DI
+	MOVL        4(DX), DI
 	LEAQ        (SI)(DI*4), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       40(AX), DI
 	ADDQ        32(AX), DI
-	MOVL        28(CX), R8
+	MOVL        16(DX), R8
 	LEAQ        (DI)(R8*4), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       40(AX), R8
 	ADDQ        32(AX), R8
-	MOVL        40(CX), R9
+	MOVL        28(DX), R9
 	LEAQ        (R8)(R9*4), R8
-	MOVQ        2112(SP), R9
-	MOVQ        $+0, R10
-	MOVQ        DX, R11
-	ADDQ        $-8, R11
-	CMPQ        R10, R11
+	MOVL        36(DX), R9
+	IMULQ       40(AX), R9
+	ADDQ        32(AX), R9
+	MOVL        40(DX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        2112(SP), R10
+	MOVQ        $+0, R11
+	MOVQ        BX, R12
+	ADDQ        $-8, R12
+	CMPQ        R11, R12
 	JGT         results_done
 
 results:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMOVUPS    (R9), Y1
-	VSUBPS     2512(SP), Y1, Y1
-	VMOVUPS    32(R9), Y2
-	VSUBPS     2544(SP), Y2, Y2
-	VMOVUPS    64(R9), Y3
-	VSUBPS     2576(SP), Y3, Y3
-	VMOVUPS    96(R9), Y4
-	VSUBPS     2608(SP), Y4, Y4
-	VSUBPS     2768(SP), Y1, Y1
-	VSUBPS     2800(SP), Y2, Y2
-	VSUBPS     2832(SP), Y3, Y3
-	VSUBPS     2864(SP), Y4, Y4
-	VMOVUPS    Y1, (BX)(R10*4)
-	VMOVUPS    Y2, (SI)(R10*4)
-	VMOVUPS    Y3, (DI)(R10*4)
-	VMOVUPS    Y4, (R8)(R10*4)
-	ADDQ       $+128, R9
-	ADDQ       $+8, R10
-	CMPQ       R10, R11
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMOVUPS    (R10), Y1
+	VSUBPS     3296(CX), Y1, Y1
+	VMOVUPS    32(R10), Y2
+	VSUBPS     3392(CX), Y2, Y2
+	VMOVUPS    64(R10), Y3
+	VSUBPS     3488(CX), Y3, Y3
+	VMOVUPS    96(R10), Y4
+	VSUBPS     3584(CX), Y4, Y4
+	VSUBPS     4064(CX), Y1, Y1
+	VSUBPS     4160(CX), Y2, Y2
+	VSUBPS     4256(CX), Y3, Y3
+	VSUBPS     4352(CX), Y4, Y4
+	VMOVUPS    Y1, (SI)(R11*4)
+	VMOVUPS    Y2, (DI)(R11*4)
+	VMOVUPS    Y3, (R8)(R11*4)
+	VMOVUPS    Y4, (R9)(R11*4)
+	ADDQ       $+128, R10
+	ADDQ       $+8, R11
+	CMPQ       R11, R12
 	JLE        results
 
 results_done:
-	CMPQ       R10, DX
+	CMPQ       R11, BX
 	JGE        endif_9
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       BX, R12
+	SUBQ       R11, R12
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	SUBQ       R14, R13
+	VMOVUPS    (R13), Y1
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y1
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*4)
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	VMOVUPS    (R9), Y1
-	VSUBPS     2512(SP), Y1, Y1
-	VMOVUPS    32(R9), Y2
-	VSUBPS     2544(SP), Y2, Y2
-	VMOVUPS    64(R9), Y3
-	VSUBPS     2576(SP), Y3, Y3
-	VMOVUPS    96(R9), Y4
-	VSUBPS     2608(SP), Y4, Y4
-	VSUBPS     2768(SP), Y1, Y1
-	VSUBPS     2800(SP), Y2, Y2
-	VSUBPS     2832(SP), Y3, Y3
-	VSUBPS     2864(SP), Y4, Y4
-	CMPQ       R11, $+8
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*4)
+	PREFETCHT0 (DI)(R13*4)
+	PREFETCHT0 (R8)(R13*4)
+	PREFETCHT0 (R9)(R13*4)
+	VMOVUPS    (R10), Y1
+	VSUBPS     3296(CX), Y1, Y1
+	VMOVUPS    32(R10), Y2
+	VSUBPS     3392(CX), Y2, Y2
+	VMOVUPS    64(R10), Y3
+	VSUBPS     3488(CX), Y3, Y3
+	VMOVUPS    96(R10), Y4
+	VSUBPS     3584(CX), Y4, Y4
+	VSUBPS     4064(CX), Y1, Y1
+	VSUBPS     4160(CX), Y2, Y2
+	VSUBPS     4256(CX), Y3, Y3
+	VSUBPS     4352(CX), Y4, Y4
+	CMPQ       R12, $+8
 	JNE        else_5
-	VMOVUPS    Y1, (BX)(R10*4)
-	VMOVUPS    Y2, (SI)(R10*4)
-	VMOVUPS    Y3, (DI)(R10*4)
-	VMOVUPS    Y4, (R8)(R10*4)
+	VMOVUPS    Y1, (SI)(R11*4)
+	VMOVUPS    Y2, (DI)(R11*4)
+	VMOVUPS    Y3, (R8)(R11*4)
+	VMOVUPS    Y4, (R9)(R11*4)
 	JMP        endif_10
 
 else_5:
-	TESTQ        $+4, R11
+	TESTQ        $+4, R12
 	JEQ          endif_11
-	VMOVUPS      X1, (BX)(R10*4)
+	VMOVUPS      X1, (SI)(R11*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	VMOVUPS      X2, (SI)(R10*4)
+	VMOVUPS      X2, (DI)(R11*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (DI)(R10*4)
+	VMOVUPS      X3, (R8)(R11*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (R8)(R10*4)
+	VMOVUPS      X4, (R9)(R11*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R10
+	ADDQ         $+4, R11
 
 endif_11:
-	TESTQ   $+2, R11
+	TESTQ   $+2, R12
 	JEQ     endif_12
-	VMOVSD  X1, (BX)(R10*4)
+	VMOVSD  X1, (SI)(R11*4)
 	VPSRLDQ $0x08, X1, X1
-	VMOVSD  X2, (SI)(R10*4)
+	VMOVSD  X2, (DI)(R11*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (DI)(R10*4)
+	VMOVSD  X3, (R8)(R11*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (R8)(R10*4)
+	VMOVSD  X4, (R9)(R11*4)
 	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R10
+	ADDQ    $+2, R11
 
 endif_12:
-	TESTQ  $+1, R11
+	TESTQ  $+1, R12
 	JEQ    endif_13
-	VMOVSS X1, (BX)(R10*4)
-	VMOVSS X2, (SI)(R10*4)
-	VMOVSS X3, (DI)(R10*4)
-	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (SI)(R11*4)
+	VMOVSS X2, (DI)(R11*4)
+	VMOVSS X3, (R8)(R11*4)
+	VMOVSS X4, (R9)(R11*4)
 
 endif_13:
 endif_10:
-	ADDQ $+128, R9
+	ADDQ $+128, R10
 
 endif_9:
 endif_2:
-	ADDQ $+36, CX
+	ADDQ $+36, DX
 	JMP  endif
 
 else:
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_6
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_7
 	JMP  endif_15
 
 else_7:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x02, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       168(AX), SI
-	PREFETCHT0 (BX)(SI*4)
-	VMASKMOVPS (BX), Y1, Y2
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*4)
+	VMASKMOVPS (SI), Y1, Y2
 	VMULPS     Y0, Y2, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y3
 	VBLENDVPS  Y1, Y2, Y3, Y1
@@ -29149,39 +29161,39 @@ else_7:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y4, Y5
 	VCMPPS      $0x03, Y3, Y3, Y3
 	VORPS       Y3, Y5, Y3
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVQ        168(AX), SI
-	PREFETCHT0  (BX)(SI*4)
+	MOVL        (DX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(DX), DI
+	LEAQ        (SI)(DI*4), SI
+	MOVQ        168(AX), DI
+	PREFETCHT0  (SI)(DI*4)
 	VSUBPS      Y2, Y1, Y1
 	VSUBPS      Y3, Y1, Y1
-	CMPQ        DX, $+8
+	CMPQ        BX, $+8
 	JNE         else_8
-	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y1, (SI)
 	JMP         endif_16
 
 else_8:
-	MOVQ         $+0, SI
-	TESTQ        $+4, DX
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
 	JEQ          endif_17
-	VMOVUPS      X1, (BX)(SI*4)
+	VMOVUPS      X1, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, SI
+	ADDQ         $+4, DI
 
 endif_17:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_18
-	VMOVSD  X1, (BX)(SI*4)
+	VMOVSD  X1, (SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, SI
+	ADDQ    $+2, DI
 
 endif_18:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_19
-	VMOVSS X1, (BX)(SI*4)
+	VMOVSS X1, (SI)(DI*4)
 
 endif_19:
 endif_16:
@@ -29189,26 +29201,26 @@ endif_15:
 	JMP endif_14
 
 else_6:
-	CMPQ    DX, $+16
+	CMPQ    BX, $+16
 	JGT     else_9
-	MOVQ    DX, BX
-	ADDQ    $-8, BX
-	LEAQ    ones_then_zeros<>+32(SB), SI
-	MOVQ    BX, DI
-	SHLQ    $0x02, DI
-	SUBQ    DI, SI
-	VMOVUPS (SI), Y1
+	MOVQ    BX, SI
+	ADDQ    $-8, SI
+	LEAQ    ones_then_zeros<>+32(SB), DI
+	MOVQ    SI, R8
+	SHLQ    $0x02, R8
+	SUBQ    R8, DI
+	VMOVUPS (DI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (SI)(DI*4)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMULPS     (SI), Y0, Y3
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (DI)(R8*4)
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMULPS     (DI), Y0, Y3
 	VMULPS     Y2, Y0, Y2
 	VMOVUPS    inf_ff800000<>+0(SB), Y4
 	VBLENDVPS  Y1, Y2, Y4, Y1
@@ -29293,42 +29305,42 @@ else_6:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y6, Y4
-	MOVL        (CX), SI
-	IMULQ       40(AX), SI
-	ADDQ        32(AX), SI
-	MOVL        4(CX), DI
-	LEAQ        (SI)(DI*4), SI
-	MOVQ        168(AX), DI
-	PREFETCHT0  (SI)(DI*4)
+	MOVL        (DX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        4(DX), R8
+	LEAQ        (DI)(R8*4), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (DI)(R8*4)
 	VSUBPS      Y2, Y3, Y3
 	VSUBPS      Y2, Y1, Y1
 	VSUBPS      Y4, Y3, Y2
 	VSUBPS      Y4, Y1, Y1
-	VMOVUPS     Y2, (SI)
-	CMPQ        BX, $+8
+	VMOVUPS     Y2, (DI)
+	CMPQ        SI, $+8
 	JNE         else_10
-	VMOVUPS     Y1, 32(SI)
+	VMOVUPS     Y1, 32(DI)
 	JMP         endif_21
 
 else_10:
-	MOVQ         $+0, DI
-	TESTQ        $+4, BX
+	MOVQ         $+0, R8
+	TESTQ        $+4, SI
 	JEQ          endif_22
-	VMOVUPS      X1, 32(SI)(DI*4)
+	VMOVUPS      X1, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, DI
+	ADDQ         $+4, R8
 
 endif_22:
-	TESTQ   $+2, BX
+	TESTQ   $+2, SI
 	JEQ     endif_23
-	VMOVSD  X1, 32(SI)(DI*4)
+	VMOVSD  X1, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, DI
+	ADDQ    $+2, R8
 
 endif_23:
-	TESTQ  $+1, BX
+	TESTQ  $+1, SI
 	JEQ    endif_24
-	VMOVSS X1, 32(SI)(DI*4)
+	VMOVSS X1, 32(DI)(R8*4)
 
 endif_24:
 endif_21:
@@ -29337,63 +29349,63 @@ endif_21:
 else_9:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVQ    160(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
 	JGT     scores_done_2
 
 scores_2:
-	VMULPS  (BX)(DI*4), Y0, Y2
-	VMULPS  32(BX)(DI*4), Y0, Y3
-	VMULPS  64(BX)(DI*4), Y0, Y4
-	VMULPS  96(BX)(DI*4), Y0, Y5
-	VMOVUPS Y2, (SI)(DI*4)
-	VMOVUPS Y3, 32(SI)(DI*4)
-	VMOVUPS Y4, 64(SI)(DI*4)
-	VMOVUPS Y5, 96(SI)(DI*4)
+	VMULPS  (SI)(R8*4), Y0, Y2
+	VMULPS  32(SI)(R8*4), Y0, Y3
+	VMULPS  64(SI)(R8*4), Y0, Y4
+	VMULPS  96(SI)(R8*4), Y0, Y5
+	VMOVUPS Y2, (DI)(R8*4)
+	VMOVUPS Y3, 32(DI)(R8*4)
+	VMOVUPS Y4, 64(DI)(R8*4)
+	VMOVUPS Y5, 96(DI)(R8*4)
 	VMAXPS  Y4, Y2, Y2
 	VMAXPS  Y5, Y3, Y3
 	VMAXPS  Y3, Y2, Y2
 	VMAXPS  Y1, Y2, Y1
-	ADDQ    $+32, DI
-	CMPQ    DI, R8
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
 	JLE     scores_2
 
 scores_done_2:
-	MOVQ DX, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
 	JGT  scores_rest_done
 
 scores_rest:
-	VMULPS  (BX)(DI*4), Y0, Y2
-	VMOVUPS Y2, (SI)(DI*4)
+	VMULPS  (SI)(R8*4), Y0, Y2
+	VMOVUPS Y2, (DI)(R8*4)
 	VMAXPS  Y1, Y2, Y1
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
 	JLE     scores_rest
 
 scores_rest_done:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        endif_25
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x02, R8
+	MOVQ       BX, R9
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	VMASKMOVPS (BX)(DI*4), Y2, Y3
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x02, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (SI)(R8*4), Y2, Y3
 	VMULPS     Y0, Y3, Y3
 	VMOVUPS    inf_ff800000<>+0(SB), Y4
 	VBLENDVPS  Y2, Y3, Y4, Y2
-	VMOVUPS    Y2, (SI)(DI*4)
+	VMOVUPS    Y2, (DI)(R8*4)
 	VMAXPS     Y1, Y2, Y1
 
 endif_25:
@@ -29406,39 +29418,39 @@ endif_25:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVQ    160(AX), DI
-	MOVQ    $+0, R8
+	MOVL    (DX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    4(DX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    160(AX), R8
+	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2896(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	VMOVUPS Y3, 4448(CX)
+	MOVQ    BX, R10
+	ADDQ    $-32, R10
+	CMPQ    R9, R10
 	JGT     exps_done_2
 
 exps_2:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
-	PREFETCHT0  64(BX)(R10*4)
-	PREFETCHT0  (SI)(R10*4)
-	PREFETCHT0  64(SI)(R10*4)
-	VMOVUPS     (DI)(R8*4), Y3
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  64(SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  64(DI)(R11*4)
+	VMOVUPS     (R8)(R9*4), Y3
 	VSUBPS      Y1, Y3, Y3
-	VMOVUPS     32(DI)(R8*4), Y4
+	VMOVUPS     32(R8)(R9*4), Y4
 	VSUBPS      Y1, Y4, Y4
-	VMOVUPS     64(DI)(R8*4), Y5
+	VMOVUPS     64(R8)(R9*4), Y5
 	VSUBPS      Y1, Y5, Y5
-	VMOVUPS     96(DI)(R8*4), Y6
+	VMOVUPS     96(R8)(R9*4), Y6
 	VSUBPS      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
 	VMAXPS      Y3, Y7, Y3
@@ -29510,30 +29522,30 @@ exps_2:
 	VADDPS      Y6, Y4, Y4
 	VADDPS      Y4, Y3, Y3
 	VADDPS      Y2, Y3, Y2
-	ADDQ        $+32, R8
-	TESTQ       $+992, R8
+	ADDQ        $+32, R9
+	TESTQ       $+992, R9
 	JNE         endif_26
-	VADDPS      2896(SP), Y2, Y3
-	VMOVUPS     Y3, 2896(SP)
+	VADDPS      4448(CX), Y2, Y3
+	VMOVUPS     Y3, 4448(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
 endif_26:
-	CMPQ R8, R9
+	CMPQ R9, R10
 	JLE  exps_2
 
 exps_done_2:
-	VMOVUPS 2896(SP), Y3
+	VMOVUPS 4448(CX), Y3
 	VADDPS  Y2, Y3, Y2
-	CMPQ    R8, DX
+	CMPQ    R9, BX
 	JGE     exps_rest_done
 
 exps_rest:
-	MOVQ        R8, R9
-	ADDQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	VMOVUPS     (DI)(R8*4), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	VMOVUPS     (R8)(R9*4), Y3
 	VSUBPS      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -29551,8 +29563,8 @@ exps_rest:
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
 	VADDPS      Y2, Y3, Y2
-	ADDQ        $+8, R8
-	CMPQ        R8, DX
+	ADDQ        $+8, R9
+	CMPQ        R9, BX
 	JLT         exps_rest
 
 exps_rest_done:
@@ -29585,89 +29597,89 @@ exps_rest_done:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y3, Y4
 	VCMPPS      $0x03, Y2, Y2, Y2
 	VORPS       Y2, Y4, Y2
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVQ        160(AX), SI
-	MOVQ        $+0, DI
-	MOVQ        DX, R8
-	ADDQ        $-32, R8
-	CMPQ        DI, R8
+	MOVL        (DX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(DX), DI
+	LEAQ        (SI)(DI*4), SI
+	MOVQ        160(AX), DI
+	MOVQ        $+0, R8
+	MOVQ        BX, R9
+	ADDQ        $-32, R9
+	CMPQ        R8, R9
 	JGT         results_done_2
 
 results_2:
-	VMOVUPS (SI)(DI*4), Y3
+	VMOVUPS (DI)(R8*4), Y3
 	VSUBPS  Y1, Y3, Y3
-	VMOVUPS 32(SI)(DI*4), Y4
+	VMOVUPS 32(DI)(R8*4), Y4
 	VSUBPS  Y1, Y4, Y4
-	VMOVUPS 64(SI)(DI*4), Y5
+	VMOVUPS 64(DI)(R8*4), Y5
 	VSUBPS  Y1, Y5, Y5
-	VMOVUPS 96(SI)(DI*4), Y6
+	VMOVUPS 96(DI)(R8*4), Y6
 	VSUBPS  Y1, Y6, Y6
 	VSUBPS  Y2, Y3, Y3
 	VSUBPS  Y2, Y4, Y4
 	VSUBPS  Y2, Y5, Y5
 	VSUBPS  Y2, Y6, Y6
-	VMOVUPS Y3, (BX)(DI*4)
-	VMOVUPS Y4, 32(BX)(DI*4)
-	VMOVUPS Y5, 64(BX)(DI*4)
-	VMOVUPS Y6, 96(BX)(DI*4)
-	ADDQ    $+32, DI
-	CMPQ    DI, R8
+	VMOVUPS Y3, (SI)(R8*4)
+	VMOVUPS Y4, 32(SI)(R8*4)
+	VMOVUPS Y5, 64(SI)(R8*4)
+	VMOVUPS Y6, 96(SI)(R8*4)
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
 	JLE     results_2
 
 results_done_2:
-	MOVQ DX, R8
-	ADDQ $-8, R8
-	CMPQ DI, R8
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
 	JGT  results_rest_done
 
 results_rest:
-	VMOVUPS (SI)(DI*4), Y3
+	VMOVUPS (DI)(R8*4), Y3
 	VSUBPS  Y1, Y3, Y3
 	VSUBPS  Y2, Y3, Y3
-	VMOVUPS Y3, (BX)(DI*4)
-	ADDQ    $+8, DI
-	CMPQ    DI, R8
+	VMOVUPS Y3, (SI)(R8*4)
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
 	JLE     results_rest
 
 results_rest_done:
-	CMPQ    DI, DX
+	CMPQ    R8, BX
 	JGE     endif_27
-	SUBQ    DI, DX
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	MOVQ    DX, R9
-	SHLQ    $0x02, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y3
-	VMOVUPS (SI)(DI*4), Y3
+	SUBQ    R8, BX
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    BX, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y3
+	VMOVUPS (DI)(R8*4), Y3
 	VSUBPS  Y1, Y3, Y1
 	VSUBPS  Y2, Y1, Y1
-	CMPQ    DX, $+8
+	CMPQ    BX, $+8
 	JNE     else_11
-	VMOVUPS Y1, (BX)(DI*4)
+	VMOVUPS Y1, (SI)(R8*4)
 	JMP     endif_28
 
 else_11:
-	TESTQ        $+4, DX
+	TESTQ        $+4, BX
 	JEQ          endif_29
-	VMOVUPS      X1, (BX)(DI*4)
+	VMOVUPS      X1, (SI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, DI
+	ADDQ         $+4, R8
 
 endif_29:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_30
-	VMOVSD  X1, (BX)(DI*4)
+	VMOVSD  X1, (SI)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, DI
+	ADDQ    $+2, R8
 
 endif_30:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_31
-	VMOVSS X1, (BX)(DI*4)
+	VMOVSS X1, (SI)(R8*4)
 
 endif_31:
 endif_28:
@@ -29675,8 +29687,8 @@ endif_27:
 endif_20:
 endif_14:
 endif:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
+	ADDQ $+12, DX
+	CMPQ DX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET

@@ -1354,79 +1354,81 @@ endif:
 
 // func softmax_f64_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_f64_avx2(SB), $2416-8
+TEXT ·softmax_f64_avx2(SB), $2992-8
 	// Dst = softmax(Scale·X) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	MOVQ         DX, 2112(SP)
+	MOVQ         (AX), DX
+	MOVQ         8(AX), BX
+	IMUL3Q       $+12, BX, BX
+	ADDQ         DX, BX
+	MOVQ         BX, 2120(SP)
 
 rows:
-	MOVL 8(CX), DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
+	MOVL 8(DX), BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2120(SP)
 	JGE  else
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
 	JNE  else
-	CMPQ DX, $+64
+	CMPQ BX, $+64
 	JGT  else
-	CMPQ DX, $+4
+	CMPQ BX, $+4
 	JGT  else_2
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_3
 	JMP  endif_3
 
 else_3:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x03, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x03, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*8), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	PREFETCHT0 (DI)(R9*8)
-	PREFETCHT0 (R8)(R9*8)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
+	PREFETCHT0 (R8)(R10*8)
+	PREFETCHT0 (R9)(R10*8)
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (DI), Y1, Y3
+	VMASKMOVPS (R8), Y1, Y4
+	VMASKMOVPS (R9), Y1, Y5
 	VMULPD     Y0, Y2, Y2
 	VMULPD     Y0, Y3, Y3
 	VMULPD     Y0, Y4, Y4
@@ -1587,64 +1589,64 @@ else_3:
 	VDIVPD     Y6, Y9, Y6
 	VDIVPD     Y7, Y9, Y7
 	VDIVPD     Y8, Y9, Y8
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      40(AX), DI
 	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      40(AX), R8
 	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*8), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	PREFETCHT0 (DI)(R9*8)
-	PREFETCHT0 (R8)(R9*8)
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
+	PREFETCHT0 (R8)(R10*8)
+	PREFETCHT0 (R9)(R10*8)
 	VMULPD     Y5, Y1, Y1
 	VMULPD     Y6, Y2, Y2
 	VMULPD     Y7, Y3, Y3
 	VMULPD     Y8, Y4, Y4
-	CMPQ       DX, $+4
+	CMPQ       BX, $+4
 	JNE        else_4
-	VMOVUPS    Y1, (BX)
-	VMOVUPS    Y2, (SI)
-	VMOVUPS    Y3, (DI)
-	VMOVUPS    Y4, (R8)
+	VMOVUPS    Y1, (SI)
+	VMOVUPS    Y2, (DI)
+	VMOVUPS    Y3, (R8)
+	VMOVUPS    Y4, (R9)
 	JMP        endif_4
 
 else_4:
-	MOVQ         $+0, R9
-	TESTQ        $+2, DX
+	MOVQ         $+0, R10
+	TESTQ        $+2, BX
 	JEQ          endif_5
-	VMOVUPS      X1, (BX)(R9*8)
+	VMOVUPS      X1, (SI)(R10*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	VMOVUPS      X2, (SI)(R9*8)
+	VMOVUPS      X2, (DI)(R10*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (DI)(R9*8)
+	VMOVUPS      X3, (R8)(R10*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (R8)(R9*8)
+	VMOVUPS      X4, (R9)(R10*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_5:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_6
-	VMOVSD X1, (BX)(R9*8)
-	VMOVSD X2, (SI)(R9*8)
-	VMOVSD X3, (DI)(R9*8)
-	VMOVSD X4, (R8)(R9*8)
+	VMOVSD X1, (SI)(R10*8)
+	VMOVSD X2, (DI)(R10*8)
+	VMOVSD X3, (R8)(R10*8)
+	VMOVSD X4, (R9)(R10*8)
 
 endif_6:
 endif_4:
@@ -1657,80 +1659,80 @@ else_2:
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y2
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y3
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y4
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVL    12(CX), SI
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	LEAQ    (DI)(R8*8), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	LEAQ    (R8)(R9*8), R8
-	MOVQ    2112(SP), R9
-	MOVQ    $+0, R10
-	MOVQ    DX, R11
-	ADDQ    $-4, R11
-	CMPQ    R10, R11
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    2112(SP), R10
+	MOVQ    $+0, R11
+	MOVQ    BX, R12
+	ADDQ    $-4, R12
+	CMPQ    R11, R12
 	JGT     scores_done
 
 scores:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*8)
-	PREFETCHT0 (SI)(R12*8)
-	PREFETCHT0 (DI)(R12*8)
-	PREFETCHT0 (R8)(R12*8)
-	VMOVUPS    (BX)(R10*8), Y5
-	VMOVUPS    (SI)(R10*8), Y6
-	VMOVUPS    (DI)(R10*8), Y7
-	VMOVUPS    (R8)(R10*8), Y8
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*8)
+	PREFETCHT0 (DI)(R13*8)
+	PREFETCHT0 (R8)(R13*8)
+	PREFETCHT0 (R9)(R13*8)
+	VMOVUPS    (SI)(R11*8), Y5
+	VMOVUPS    (DI)(R11*8), Y6
+	VMOVUPS    (R8)(R11*8), Y7
+	VMOVUPS    (R9)(R11*8), Y8
 	VMULPD     Y0, Y5, Y5
 	VMULPD     Y0, Y6, Y6
 	VMULPD     Y0, Y7, Y7
 	VMULPD     Y0, Y8, Y8
-	VMOVUPS    Y5, (R9)
-	VMOVUPS    Y6, 32(R9)
-	VMOVUPS    Y7, 64(R9)
-	VMOVUPS    Y8, 96(R9)
+	VMOVUPS    Y5, (R10)
+	VMOVUPS    Y6, 32(R10)
+	VMOVUPS    Y7, 64(R10)
+	VMOVUPS    Y8, 96(R10)
 	VMAXPD     Y1, Y5, Y1
 	VMAXPD     Y2, Y6, Y2
 	VMAXPD     Y3, Y7, Y3
 	VMAXPD     Y4, Y8, Y4
-	ADDQ       $+128, R9
-	ADDQ       $+4, R10
-	CMPQ       R10, R11
+	ADDQ       $+128, R10
+	ADDQ       $+4, R11
+	CMPQ       R11, R12
 	JLE        scores
 
 scores_done:
-	CMPQ       R10, DX
+	CMPQ       R11, BX
 	JGE        endif_7
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
-	SHLQ       $0x03, R11
+	MOVQ       BX, R12
 	SUBQ       R11, R12
-	VMOVUPS    (R12), Y5
-	MOVQ       R10, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
-	PREFETCHT0 (R8)(R11*8)
-	VMASKMOVPS (BX)(R10*8), Y5, Y6
-	VMASKMOVPS (SI)(R10*8), Y5, Y7
-	VMASKMOVPS (DI)(R10*8), Y5, Y8
-	VMASKMOVPS (R8)(R10*8), Y5, Y9
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	SHLQ       $0x03, R12
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y5
+	MOVQ       R11, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*8)
+	PREFETCHT0 (DI)(R12*8)
+	PREFETCHT0 (R8)(R12*8)
+	PREFETCHT0 (R9)(R12*8)
+	VMASKMOVPS (SI)(R11*8), Y5, Y6
+	VMASKMOVPS (DI)(R11*8), Y5, Y7
+	VMASKMOVPS (R8)(R11*8), Y5, Y8
+	VMASKMOVPS (R9)(R11*8), Y5, Y9
 	VMULPD     Y0, Y6, Y6
 	VMULPD     Y0, Y7, Y7
 	VMULPD     Y0, Y8, Y8
@@ -1740,15 +1742,15 @@ scores_done:
 	VBLENDVPS  Y5, Y7, Y10, Y7
 	VBLENDVPS  Y5, Y8, Y10, Y8
 	VBLENDVPS  Y5, Y9, Y10, Y5
-	VMOVUPS    Y6, (R9)
-	VMOVUPS    Y7, 32(R9)
-	VMOVUPS    Y8, 64(R9)
-	VMOVUPS    Y5, 96(R9)
+	VMOVUPS    Y6, (R10)
+	VMOVUPS    Y7, 32(R10)
+	VMOVUPS    Y8, 64(R10)
+	VMOVUPS    Y5, 96(R10)
 	VMAXPD     Y1, Y6, Y1
 	VMAXPD     Y2, Y7, Y2
 	VMAXPD     Y3, Y8, Y3
 	VMAXPD     Y4, Y5, Y4
-	ADDQ       $+128, R9
+	ADDQ       $+128, R10
 
 endif_7:
 	VPERM2F128 $0x01, Y1, Y1, Y5
@@ -1767,36 +1769,36 @@ endif_7:
 	VMAXPD     Y6, Y2, Y2
 	VMAXPD     Y7, Y3, Y3
 	VMAXPD     Y8, Y4, Y4
-	VMOVUPS    Y1, 2128(SP)
-	VMOVUPS    Y2, 2160(SP)
-	VMOVUPS    Y3, 2192(SP)
-	VMOVUPS    Y4, 2224(SP)
+	VMOVUPS    Y1, 2144(CX)
+	VMOVUPS    Y2, 2240(CX)
+	VMOVUPS    Y3, 2336(CX)
+	VMOVUPS    Y4, 2432(CX)
 
 	// sum = Σ exp(s - top)
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2256(SP)
-	VMOVUPS Y2, 2288(SP)
-	VMOVUPS Y3, 2320(SP)
-	VMOVUPS Y4, 2352(SP)
-	MOVQ    DX, BX
-	SHLQ    $0x02, BX
-	MOVQ    2112(SP), SI
-	MOVQ    $+0, DI
-	CMPQ    DI, BX
+	VMOVUPS Y1, 2528(CX)
+	VMOVUPS Y2, 2624(CX)
+	VMOVUPS Y3, 2720(CX)
+	VMOVUPS Y4, 2816(CX)
+	MOVQ    BX, SI
+	SHLQ    $0x02, SI
+	MOVQ    2112(SP), DI
+	MOVQ    $+0, R8
+	CMPQ    R8, SI
 	JGE     exps_done
 
 exps:
-	VMOVUPS     (SI)(DI*8), Y1
-	VSUBPD      2128(SP), Y1, Y1
-	VMOVUPS     32(SI)(DI*8), Y2
-	VSUBPD      2160(SP), Y2, Y2
-	VMOVUPS     64(SI)(DI*8), Y3
-	VSUBPD      2192(SP), Y3, Y3
-	VMOVUPS     96(SI)(DI*8), Y4
-	VSUBPD      2224(SP), Y4, Y4
+	VMOVUPS     (DI)(R8*8), Y1
+	VSUBPD      2144(CX), Y1, Y1
+	VMOVUPS     32(DI)(R8*8), Y2
+	VSUBPD      2240(CX), Y2, Y2
+	VMOVUPS     64(DI)(R8*8), Y3
+	VSUBPD      2336(CX), Y3, Y3
+	VMOVUPS     96(DI)(R8*8), Y4
+	VSUBPD      2432(CX), Y4, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y1, Y5, Y1
 	VMAXPD      Y2, Y5, Y2
@@ -1893,27 +1895,27 @@ exps:
 	VMULPD      Y6, Y11, Y2
 	VMULPD      Y7, Y12, Y3
 	VMULPD      Y8, Y13, Y4
-	VMOVUPS     Y1, (SI)(DI*8)
-	VMOVUPS     Y2, 32(SI)(DI*8)
-	VMOVUPS     Y3, 64(SI)(DI*8)
-	VMOVUPS     Y4, 96(SI)(DI*8)
-	VADDPD      2256(SP), Y1, Y1
-	VMOVUPS     Y1, 2256(SP)
-	VADDPD      2288(SP), Y2, Y1
-	VMOVUPS     Y1, 2288(SP)
-	VADDPD      2320(SP), Y3, Y1
-	VMOVUPS     Y1, 2320(SP)
-	VADDPD      2352(SP), Y4, Y1
-	VMOVUPS     Y1, 2352(SP)
-	ADDQ        $+16, DI
-	CMPQ        DI, BX
+	VMOVUPS     Y1, (DI)(R8*8)
+	VMOVUPS     Y2, 32(DI)(R8*8)
+	VMOVUPS     Y3, 64(DI)(R8*8)
+	VMOVUPS     Y4, 96(DI)(R8*8)
+	VADDPD      2528(CX), Y1, Y1
+	VMOVUPS     Y1, 2528(CX)
+	VADDPD      2624(CX), Y2, Y1
+	VMOVUPS     Y1, 2624(CX)
+	VADDPD      2720(CX), Y3, Y1
+	VMOVUPS     Y1, 2720(CX)
+	VADDPD      2816(CX), Y4, Y1
+	VMOVUPS     Y1, 2816(CX)
+	ADDQ        $+16, R8
+	CMPQ        R8, SI
 	JLT         exps
 
 exps_done:
-	VMOVUPS    2256(SP), Y1
-	VMOVUPS    2288(SP), Y2
-	VMOVUPS    2320(SP), Y3
-	VMOVUPS    2352(SP), Y4
+	VMOVUPS    2528(CX), Y1
+	VMOVUPS    2624(CX), Y2
+	VMOVUPS    2720(CX), Y3
+	VMOVUPS    2816(CX), Y4
 	VPERM2F128 $0x01, Y1, Y1, Y5
 	VPERM2F128 $0x01, Y2, Y2, Y6
 	VPERM2F128 $0x01, Y3, Y3, Y7
@@ -1942,134 +1944,134 @@ exps_done:
 	VDIVPD  Y2, Y5, Y2
 	VDIVPD  Y3, Y5, Y3
 	VDIVPD  Y4, Y5, Y4
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVL    12(CX), SI
+	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   40(AX), DI
 	ADDQ    32(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	LEAQ    (DI)(R8*8), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   40(AX), R8
 	ADDQ    32(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	LEAQ    (R8)(R9*8), R8
-	MOVQ    2112(SP), R9
-	MOVQ    $+0, R10
-	MOVQ    DX, R11
-	ADDQ    $-4, R11
-	CMPQ    R10, R11
+	MOVL    36(DX), R9
+	IMULQ   40(AX), R9
+	ADDQ    32(AX), R9
+	MOVL    40(DX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    2112(SP), R10
+	MOVQ    $+0, R11
+	MOVQ    BX, R12
+	ADDQ    $-4, R12
+	CMPQ    R11, R12
 	JGT     results_done
 
 results:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*8)
-	PREFETCHT0 (SI)(R12*8)
-	PREFETCHT0 (DI)(R12*8)
-	PREFETCHT0 (R8)(R12*8)
-	VMULPD     (R9), Y1, Y5
-	VMULPD     32(R9), Y2, Y6
-	VMULPD     64(R9), Y3, Y7
-	VMULPD     96(R9), Y4, Y8
-	VMOVUPS    Y5, (BX)(R10*8)
-	VMOVUPS    Y6, (SI)(R10*8)
-	VMOVUPS    Y7, (DI)(R10*8)
-	VMOVUPS    Y8, (R8)(R10*8)
-	ADDQ       $+128, R9
-	ADDQ       $+4, R10
-	CMPQ       R10, R11
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*8)
+	PREFETCHT0 (DI)(R13*8)
+	PREFETCHT0 (R8)(R13*8)
+	PREFETCHT0 (R9)(R13*8)
+	VMULPD     (R10), Y1, Y5
+	VMULPD     32(R10), Y2, Y6
+	VMULPD     64(R10), Y3, Y7
+	VMULPD     96(R10), Y4, Y8
+	VMOVUPS    Y5, (SI)(R11*8)
+	VMOVUPS    Y6, (DI)(R11*8)
+	VMOVUPS    Y7, (R8)(R11*8)
+	VMOVUPS    Y8, (R9)(R11*8)
+	ADDQ       $+128, R10
+	ADDQ       $+4, R11
+	CMPQ       R11, R12
 	JLE        results
 
 results_done:
-	CMPQ       R10, DX
+	CMPQ       R11, BX
 	JGE        endif_8
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       BX, R12
+	SUBQ       R11, R12
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	MOVQ       R12, R14
+	SHLQ       $0x03, R14
+	SUBQ       R14, R13
+	VMOVUPS    (R13), Y5
 	MOVQ       R11, R13
-	SHLQ       $0x03, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y5
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*8)
-	PREFETCHT0 (SI)(R12*8)
-	PREFETCHT0 (DI)(R12*8)
-	PREFETCHT0 (R8)(R12*8)
-	VMULPD     (R9), Y1, Y1
-	VMULPD     32(R9), Y2, Y2
-	VMULPD     64(R9), Y3, Y3
-	VMULPD     96(R9), Y4, Y4
-	CMPQ       R11, $+4
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*8)
+	PREFETCHT0 (DI)(R13*8)
+	PREFETCHT0 (R8)(R13*8)
+	PREFETCHT0 (R9)(R13*8)
+	VMULPD     (R10), Y1, Y1
+	VMULPD     32(R10), Y2, Y2
+	VMULPD     64(R10), Y3, Y3
+	VMULPD     96(R10), Y4, Y4
+	CMPQ       R12, $+4
 	JNE        else_5
-	VMOVUPS    Y1, (BX)(R10*8)
-	VMOVUPS    Y2, (SI)(R10*8)
-	VMOVUPS    Y3, (DI)(R10*8)
-	VMOVUPS    Y4, (R8)(R10*8)
+	VMOVUPS    Y1, (SI)(R11*8)
+	VMOVUPS    Y2, (DI)(R11*8)
+	VMOVUPS    Y3, (R8)(R11*8)
+	VMOVUPS    Y4, (R9)(R11*8)
 	JMP        endif_9
 
 else_5:
-	TESTQ        $+2, R11
+	TESTQ        $+2, R12
 	JEQ          endif_10
-	VMOVUPS      X1, (BX)(R10*8)
+	VMOVUPS      X1, (SI)(R11*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	VMOVUPS      X2, (SI)(R10*8)
+	VMOVUPS      X2, (DI)(R11*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (DI)(R10*8)
+	VMOVUPS      X3, (R8)(R11*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (R8)(R10*8)
+	VMOVUPS      X4, (R9)(R11*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+2, R10
+	ADDQ         $+2, R11
 
 endif_10:
-	TESTQ  $+1, R11
+	TESTQ  $+1, R12
 	JEQ    endif_11
-	VMOVSD X1, (BX)(R10*8)
-	VMOVSD X2, (SI)(R10*8)
-	VMOVSD X3, (DI)(R10*8)
-	VMOVSD X4, (R8)(R10*8)
+	VMOVSD X1, (SI)(R11*8)
+	VMOVSD X2, (DI)(R11*8)
+	VMOVSD X3, (R8)(R11*8)
+	VMOVSD X4, (R9)(R11*8)
 
 endif_11:
 endif_9:
-	ADDQ $+128, R9
+	ADDQ $+128, R10
 
 endif_8:
 endif_2:
-	ADDQ $+36, CX
+	ADDQ $+36, DX
 	JMP  endif
 
 else:
-	CMPQ DX, $+4
+	CMPQ BX, $+4
 	JGT  else_6
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_7
 	JMP  endif_13
 
 else_7:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x03, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x03, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVQ       168(AX), SI
-	PREFETCHT0 (BX)(SI*8)
-	VMASKMOVPS (BX), Y1, Y2
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*8)
+	VMASKMOVPS (SI), Y1, Y2
 	VMULPD     Y0, Y2, Y2
 	VMOVUPS    inf_fff0000000000000<>+0(SB), Y3
 	VBLENDVPS  Y1, Y2, Y3, Y1
@@ -2113,31 +2115,31 @@ else_7:
 	VMAXPD     Y2, Y3, Y2
 	VMOVUPS    one_3ff0000000000000<>+0(SB), Y3
 	VDIVPD     Y2, Y3, Y2
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVQ       168(AX), SI
-	PREFETCHT0 (BX)(SI*8)
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*8)
 	VMULPD     Y2, Y1, Y1
-	CMPQ       DX, $+4
+	CMPQ       BX, $+4
 	JNE        else_8
-	VMOVUPS    Y1, (BX)
+	VMOVUPS    Y1, (SI)
 	JMP        endif_14
 
 else_8:
-	MOVQ         $+0, SI
-	TESTQ        $+2, DX
+	MOVQ         $+0, DI
+	TESTQ        $+2, BX
 	JEQ          endif_15
-	VMOVUPS      X1, (BX)(SI*8)
+	VMOVUPS      X1, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, SI
+	ADDQ         $+2, DI
 
 endif_15:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_16
-	VMOVSD X1, (BX)(SI*8)
+	VMOVSD X1, (SI)(DI*8)
 
 endif_16:
 endif_14:
@@ -2145,26 +2147,26 @@ endif_13:
 	JMP endif_12
 
 else_6:
-	CMPQ    DX, $+8
+	CMPQ    BX, $+8
 	JGT     else_9
-	MOVQ    DX, BX
-	ADDQ    $-4, BX
-	LEAQ    ones_then_zeros<>+32(SB), SI
-	MOVQ    BX, DI
-	SHLQ    $0x03, DI
-	SUBQ    DI, SI
-	VMOVUPS (SI), Y1
+	MOVQ    BX, SI
+	ADDQ    $-4, SI
+	LEAQ    ones_then_zeros<>+32(SB), DI
+	MOVQ    SI, R8
+	SHLQ    $0x03, R8
+	SUBQ    R8, DI
+	VMOVUPS (DI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (SI)(DI*8)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMULPD     (SI), Y0, Y3
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (DI)(R8*8)
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMULPD     (DI), Y0, Y3
 	VMULPD     Y2, Y0, Y2
 	VMOVUPS    inf_fff0000000000000<>+0(SB), Y4
 	VBLENDVPS  Y1, Y2, Y4, Y1
@@ -2246,33 +2248,33 @@ else_6:
 	VMAXPD     Y3, Y4, Y3
 	VMOVUPS    one_3ff0000000000000<>+0(SB), Y4
 	VDIVPD     Y3, Y4, Y3
-	MOVL       (CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (SI)(DI*8)
+	MOVL       (DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       4(DX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (DI)(R8*8)
 	VMULPD     Y3, Y1, Y1
 	VMULPD     Y3, Y2, Y2
-	VMOVUPS    Y1, (SI)
-	CMPQ       BX, $+4
+	VMOVUPS    Y1, (DI)
+	CMPQ       SI, $+4
 	JNE        else_10
-	VMOVUPS    Y2, 32(SI)
+	VMOVUPS    Y2, 32(DI)
 	JMP        endif_18
 
 else_10:
-	MOVQ         $+0, DI
-	TESTQ        $+2, BX
+	MOVQ         $+0, R8
+	TESTQ        $+2, SI
 	JEQ          endif_19
-	VMOVUPS      X2, 32(SI)(DI*8)
+	VMOVUPS      X2, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, DI
+	ADDQ         $+2, R8
 
 endif_19:
-	TESTQ  $+1, BX
+	TESTQ  $+1, SI
 	JEQ    endif_20
-	VMOVSD X2, 32(SI)(DI*8)
+	VMOVSD X2, 32(DI)(R8*8)
 
 endif_20:
 endif_18:
@@ -2281,63 +2283,63 @@ endif_18:
 else_9:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVQ    160(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    DX, R8
-	ADDQ    $-16, R8
-	CMPQ    DI, R8
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-16, R9
+	CMPQ    R8, R9
 	JGT     scores_done_2
 
 scores_2:
-	VMULPD  (BX)(DI*8), Y0, Y2
-	VMULPD  32(BX)(DI*8), Y0, Y3
-	VMULPD  64(BX)(DI*8), Y0, Y4
-	VMULPD  96(BX)(DI*8), Y0, Y5
-	VMOVUPS Y2, (SI)(DI*8)
-	VMOVUPS Y3, 32(SI)(DI*8)
-	VMOVUPS Y4, 64(SI)(DI*8)
-	VMOVUPS Y5, 96(SI)(DI*8)
+	VMULPD  (SI)(R8*8), Y0, Y2
+	VMULPD  32(SI)(R8*8), Y0, Y3
+	VMULPD  64(SI)(R8*8), Y0, Y4
+	VMULPD  96(SI)(R8*8), Y0, Y5
+	VMOVUPS Y2, (DI)(R8*8)
+	VMOVUPS Y3, 32(DI)(R8*8)
+	VMOVUPS Y4, 64(DI)(R8*8)
+	VMOVUPS Y5, 96(DI)(R8*8)
 	VMAXPD  Y4, Y2, Y2
 	VMAXPD  Y5, Y3, Y3
 	VMAXPD  Y3, Y2, Y2
 	VMAXPD  Y1, Y2, Y1
-	ADDQ    $+16, DI
-	CMPQ    DI, R8
+	ADDQ    $+16, R8
+	CMPQ    R8, R9
 	JLE     scores_2
 
 scores_done_2:
-	MOVQ DX, R8
-	ADDQ $-4, R8
-	CMPQ DI, R8
+	MOVQ BX, R9
+	ADDQ $-4, R9
+	CMPQ R8, R9
 	JGT  scores_rest_done
 
 scores_rest:
-	VMULPD  (BX)(DI*8), Y0, Y2
-	VMOVUPS Y2, (SI)(DI*8)
+	VMULPD  (SI)(R8*8), Y0, Y2
+	VMOVUPS Y2, (DI)(R8*8)
 	VMAXPD  Y1, Y2, Y1
-	ADDQ    $+4, DI
-	CMPQ    DI, R8
+	ADDQ    $+4, R8
+	CMPQ    R8, R9
 	JLE     scores_rest
 
 scores_rest_done:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        endif_21
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x03, R8
+	MOVQ       BX, R9
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	VMASKMOVPS (BX)(DI*8), Y2, Y3
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x03, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (SI)(R8*8), Y2, Y3
 	VMULPD     Y0, Y3, Y3
 	VMOVUPS    inf_fff0000000000000<>+0(SB), Y4
 	VBLENDVPS  Y2, Y3, Y4, Y2
-	VMOVUPS    Y2, (SI)(DI*8)
+	VMOVUPS    Y2, (DI)(R8*8)
 	VMAXPD     Y1, Y2, Y1
 
 endif_21:
@@ -2348,39 +2350,39 @@ endif_21:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVQ    160(AX), DI
-	MOVQ    $+0, R8
+	MOVL    (DX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    4(DX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), R8
+	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2384(SP)
-	MOVQ    DX, R9
-	ADDQ    $-16, R9
-	CMPQ    R8, R9
+	VMOVUPS Y3, 2912(CX)
+	MOVQ    BX, R10
+	ADDQ    $-16, R10
+	CMPQ    R9, R10
 	JGT     exps_done_2
 
 exps_2:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*8)
-	PREFETCHT0  64(BX)(R10*8)
-	PREFETCHT0  (SI)(R10*8)
-	PREFETCHT0  64(SI)(R10*8)
-	VMOVUPS     (DI)(R8*8), Y3
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*8)
+	PREFETCHT0  64(SI)(R11*8)
+	PREFETCHT0  (DI)(R11*8)
+	PREFETCHT0  64(DI)(R11*8)
+	VMOVUPS     (R8)(R9*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(DI)(R8*8), Y4
+	VMOVUPS     32(R8)(R9*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(DI)(R8*8), Y5
+	VMOVUPS     64(R8)(R9*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(DI)(R8*8), Y6
+	VMOVUPS     96(R8)(R9*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -2478,38 +2480,38 @@ exps_2:
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
 	VMULPD      Y10, Y15, Y6
-	VMOVUPS     Y3, (DI)(R8*8)
-	VMOVUPS     Y4, 32(DI)(R8*8)
-	VMOVUPS     Y5, 64(DI)(R8*8)
-	VMOVUPS     Y6, 96(DI)(R8*8)
+	VMOVUPS     Y3, (R8)(R9*8)
+	VMOVUPS     Y4, 32(R8)(R9*8)
+	VMOVUPS     Y5, 64(R8)(R9*8)
+	VMOVUPS     Y6, 96(R8)(R9*8)
 	VADDPD      Y5, Y3, Y3
 	VADDPD      Y6, Y4, Y4
 	VADDPD      Y4, Y3, Y3
 	VADDPD      Y2, Y3, Y2
-	ADDQ        $+16, R8
-	TESTQ       $+496, R8
+	ADDQ        $+16, R9
+	TESTQ       $+496, R9
 	JNE         endif_22
-	VADDPD      2384(SP), Y2, Y3
-	VMOVUPS     Y3, 2384(SP)
+	VADDPD      2912(CX), Y2, Y3
+	VMOVUPS     Y3, 2912(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
 endif_22:
-	CMPQ R8, R9
+	CMPQ R9, R10
 	JLE  exps_2
 
 exps_done_2:
-	VMOVUPS 2384(SP), Y3
+	VMOVUPS 2912(CX), Y3
 	VADDPD  Y2, Y3, Y2
-	CMPQ    R8, DX
+	CMPQ    R9, BX
 	JGE     exps_rest_done
 
 exps_rest:
-	MOVQ        R8, R9
-	ADDQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*8)
-	PREFETCHT0  (SI)(R9*8)
-	VMOVUPS     (DI)(R8*8), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*8)
+	PREFETCHT0  (DI)(R10*8)
+	VMOVUPS     (R8)(R9*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -2532,10 +2534,10 @@ exps_rest:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
-	VMOVUPS     Y3, (DI)(R8*8)
+	VMOVUPS     Y3, (R8)(R9*8)
 	VADDPD      Y2, Y3, Y2
-	ADDQ        $+4, R8
-	CMPQ        R8, DX
+	ADDQ        $+4, R9
+	CMPQ        R9, BX
 	JLT         exps_rest
 
 exps_rest_done:
@@ -2549,70 +2551,70 @@ exps_rest_done:
 	VMAXPD  Y1, Y2, Y1
 	VMOVUPS one_3ff0000000000000<>+0(SB), Y2
 	VDIVPD  Y1, Y2, Y1
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVQ    160(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    DX, R8
-	ADDQ    $-16, R8
-	CMPQ    DI, R8
+	MOVL    (DX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(DX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-16, R9
+	CMPQ    R8, R9
 	JGT     results_done_2
 
 results_2:
-	VMULPD  (SI)(DI*8), Y1, Y2
-	VMULPD  32(SI)(DI*8), Y1, Y3
-	VMULPD  64(SI)(DI*8), Y1, Y4
-	VMULPD  96(SI)(DI*8), Y1, Y5
-	VMOVUPS Y2, (BX)(DI*8)
-	VMOVUPS Y3, 32(BX)(DI*8)
-	VMOVUPS Y4, 64(BX)(DI*8)
-	VMOVUPS Y5, 96(BX)(DI*8)
-	ADDQ    $+16, DI
-	CMPQ    DI, R8
+	VMULPD  (DI)(R8*8), Y1, Y2
+	VMULPD  32(DI)(R8*8), Y1, Y3
+	VMULPD  64(DI)(R8*8), Y1, Y4
+	VMULPD  96(DI)(R8*8), Y1, Y5
+	VMOVUPS Y2, (SI)(R8*8)
+	VMOVUPS Y3, 32(SI)(R8*8)
+	VMOVUPS Y4, 64(SI)(R8*8)
+	VMOVUPS Y5, 96(SI)(R8*8)
+	ADDQ    $+16, R8
+	CMPQ    R8, R9
 	JLE     results_2
 
 results_done_2:
-	MOVQ DX, R8
-	ADDQ $-4, R8
-	CMPQ DI, R8
+	MOVQ BX, R9
+	ADDQ $-4, R9
+	CMPQ R8, R9
 	JGT  results_rest_done
 
 results_rest:
-	VMULPD  (SI)(DI*8), Y1, Y2
-	VMOVUPS Y2, (BX)(DI*8)
-	ADDQ    $+4, DI
-	CMPQ    DI, R8
+	VMULPD  (DI)(R8*8), Y1, Y2
+	VMOVUPS Y2, (SI)(R8*8)
+	ADDQ    $+4, R8
+	CMPQ    R8, R9
 	JLE     results_rest
 
 results_rest_done:
-	CMPQ    DI, DX
+	CMPQ    R8, BX
 	JGE     endif_23
-	SUBQ    DI, DX
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	MOVQ    DX, R9
-	SHLQ    $0x03, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y2
-	VMULPD  (SI)(DI*8), Y1, Y1
-	CMPQ    DX, $+4
+	SUBQ    R8, BX
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    BX, R10
+	SHLQ    $0x03, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y2
+	VMULPD  (DI)(R8*8), Y1, Y1
+	CMPQ    BX, $+4
 	JNE     else_11
-	VMOVUPS Y1, (BX)(DI*8)
+	VMOVUPS Y1, (SI)(R8*8)
 	JMP     endif_24
 
 else_11:
-	TESTQ        $+2, DX
+	TESTQ        $+2, BX
 	JEQ          endif_25
-	VMOVUPS      X1, (BX)(DI*8)
+	VMOVUPS      X1, (SI)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, DI
+	ADDQ         $+2, R8
 
 endif_25:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_26
-	VMOVSD X1, (BX)(DI*8)
+	VMOVSD X1, (SI)(R8*8)
 
 endif_26:
 endif_24:
@@ -2620,8 +2622,8 @@ endif_23:
 endif_17:
 endif_12:
 endif:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
+	ADDQ $+12, DX
+	CMPQ DX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET
@@ -22716,79 +22718,81 @@ endif:
 
 // func softmax_log_f64_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_log_f64_avx2(SB), $2928-8
+TEXT ·softmax_log_f64_avx2(SB), $4528-8
 	// Dst = log softmax(Scale·X) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	MOVQ         DX, 2112(SP)
+	MOVQ         (AX), DX
+	MOVQ         8(AX), BX
+	IMUL3Q       $+12, BX, BX
+	ADDQ         DX, BX
+	MOVQ         BX, 2120(SP)
 
 rows:
-	MOVL 8(CX), DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
+	MOVL 8(DX), BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2120(SP)
 	JGE  else
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
 	JNE  else
-	CMPQ DX, $+64
+	CMPQ BX, $+64
 	JGT  else
-	CMPQ DX, $+4
+	CMPQ BX, $+4
 	JGT  else_2
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_3
 	JMP  endif_3
 
 else_3:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x03, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x03, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*8), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	PREFETCHT0 (DI)(R9*8)
-	PREFETCHT0 (R8)(R9*8)
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
+	PREFETCHT0 (R8)(R10*8)
+	PREFETCHT0 (R9)(R10*8)
+	VMASKMOVPS (SI), Y1, Y2
+	VMASKMOVPS (DI), Y1, Y3
+	VMASKMOVPS (R8), Y1, Y4
+	VMASKMOVPS (R9), Y1, Y5
 	VMULPD     Y0, Y2, Y2
 	VMULPD     Y0, Y3, Y3
 	VMULPD     Y0, Y4, Y4
@@ -22798,10 +22802,10 @@ else_3:
 	VBLENDVPS  Y1, Y3, Y6, Y3
 	VBLENDVPS  Y1, Y4, Y6, Y4
 	VBLENDVPS  Y1, Y5, Y6, Y1
-	VMOVUPS    Y2, 2128(SP)
-	VMOVUPS    Y3, 2160(SP)
-	VMOVUPS    Y4, 2192(SP)
-	VMOVUPS    Y1, 2224(SP)
+	VMOVUPS    Y2, 2144(CX)
+	VMOVUPS    Y3, 2240(CX)
+	VMOVUPS    Y4, 2336(CX)
+	VMOVUPS    Y1, 2432(CX)
 	VMOVUPS    lowest_ffefffffffffffff<>+0(SB), Y5
 	VMAXPD     Y2, Y5, Y2
 	VMAXPD     Y3, Y5, Y3
@@ -22823,20 +22827,20 @@ else_3:
 	VMAXPD     Y6, Y3, Y3
 	VMAXPD     Y7, Y4, Y4
 	VMAXPD     Y8, Y1, Y1
-	VMOVUPS    Y2, 2256(SP)
-	VMOVUPS    Y3, 2288(SP)
-	VMOVUPS    Y4, 2320(SP)
-	VMOVUPS    Y1, 2352(SP)
+	VMOVUPS    Y2, 2528(CX)
+	VMOVUPS    Y3, 2624(CX)
+	VMOVUPS    Y4, 2720(CX)
+	VMOVUPS    Y1, 2816(CX)
 
 	// sum = Σ exp(s - top)
-	VMOVUPS     2128(SP), Y1
-	VSUBPD      2256(SP), Y1, Y1
-	VMOVUPS     2160(SP), Y2
-	VSUBPD      2288(SP), Y2, Y2
-	VMOVUPS     2192(SP), Y3
-	VSUBPD      2320(SP), Y3, Y3
-	VMOVUPS     2224(SP), Y4
-	VSUBPD      2352(SP), Y4, Y4
+	VMOVUPS     2144(CX), Y1
+	VSUBPD      2528(CX), Y1, Y1
+	VMOVUPS     2240(CX), Y2
+	VSUBPD      2624(CX), Y2, Y2
+	VMOVUPS     2336(CX), Y3
+	VSUBPD      2720(CX), Y3, Y3
+	VMOVUPS     2432(CX), Y4
+	VSUBPD      2816(CX), Y4, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y1, Y5, Y1
 	VMAXPD      Y2, Y5, Y2
@@ -23056,76 +23060,76 @@ else_3:
 	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y6, Y4
-	VMOVUPS     Y1, 2384(SP)
-	VMOVUPS     Y2, 2416(SP)
-	VMOVUPS     Y3, 2448(SP)
-	VMOVUPS     Y4, 2480(SP)
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*8), BX
-	MOVL        12(CX), SI
+	VMOVUPS     Y1, 2912(CX)
+	VMOVUPS     Y2, 3008(CX)
+	VMOVUPS     Y3, 3104(CX)
+	VMOVUPS     Y4, 3200(CX)
+	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
-	MOVL        16(CX), DI
+	MOVL        4(DX), DI
 	LEAQ        (SI)(DI*8), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       40(AX), DI
 	ADDQ        32(AX), DI
-	MOVL        28(CX), R8
+	MOVL        16(DX), R8
 	LEAQ        (DI)(R8*8), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       40(AX), R8
 	ADDQ        32(AX), R8
-	MOVL        40(CX), R9
+	MOVL        28(DX), R9
 	LEAQ        (R8)(R9*8), R8
-	MOVQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*8)
-	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	PREFETCHT0  (R8)(R9*8)
-	VMOVUPS     2128(SP), Y1
-	VSUBPD      2256(SP), Y1, Y1
-	VMOVUPS     2160(SP), Y2
-	VSUBPD      2288(SP), Y2, Y2
-	VMOVUPS     2192(SP), Y3
-	VSUBPD      2320(SP), Y3, Y3
-	VMOVUPS     2224(SP), Y4
-	VSUBPD      2352(SP), Y4, Y4
-	VSUBPD      2384(SP), Y1, Y1
-	VSUBPD      2416(SP), Y2, Y2
-	VSUBPD      2448(SP), Y3, Y3
-	VSUBPD      2480(SP), Y4, Y4
-	CMPQ        DX, $+4
+	MOVL        36(DX), R9
+	IMULQ       40(AX), R9
+	ADDQ        32(AX), R9
+	MOVL        40(DX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*8)
+	PREFETCHT0  (DI)(R10*8)
+	PREFETCHT0  (R8)(R10*8)
+	PREFETCHT0  (R9)(R10*8)
+	VMOVUPS     2144(CX), Y1
+	VSUBPD      2528(CX), Y1, Y1
+	VMOVUPS     2240(CX), Y2
+	VSUBPD      2624(CX), Y2, Y2
+	VMOVUPS     2336(CX), Y3
+	VSUBPD      2720(CX), Y3, Y3
+	VMOVUPS     2432(CX), Y4
+	VSUBPD      2816(CX), Y4, Y4
+	VSUBPD      2912(CX), Y1, Y1
+	VSUBPD      3008(CX), Y2, Y2
+	VSUBPD      3104(CX), Y3, Y3
+	VSUBPD      3200(CX), Y4, Y4
+	CMPQ        BX, $+4
 	JNE         else_4
-	VMOVUPS     Y1, (BX)
-	VMOVUPS     Y2, (SI)
-	VMOVUPS     Y3, (DI)
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y1, (SI)
+	VMOVUPS     Y2, (DI)
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y4, (R9)
 	JMP         endif_4
 
 else_4:
-	MOVQ         $+0, R9
-	TESTQ        $+2, DX
+	MOVQ         $+0, R10
+	TESTQ        $+2, BX
 	JEQ          endif_5
-	VMOVUPS      X1, (BX)(R9*8)
+	VMOVUPS      X1, (SI)(R10*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	VMOVUPS      X2, (SI)(R9*8)
+	VMOVUPS      X2, (DI)(R10*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (DI)(R9*8)
+	VMOVUPS      X3, (R8)(R10*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (R8)(R9*8)
+	VMOVUPS      X4, (R9)(R10*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_5:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_6
-	VMOVSD X1, (BX)(R9*8)
-	VMOVSD X2, (SI)(R9*8)
-	VMOVSD X3, (DI)(R9*8)
-	VMOVSD X4, (R8)(R9*8)
+	VMOVSD X1, (SI)(R10*8)
+	VMOVSD X2, (DI)(R10*8)
+	VMOVSD X3, (R8)(R10*8)
+	VMOVSD X4, (R9)(R10*8)
 
 endif_6:
 endif_4:
@@ -23138,80 +23142,80 @@ else_2:
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y2
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y3
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y4
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVL    12(CX), SI
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	LEAQ    (DI)(R8*8), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	LEAQ    (R8)(R9*8), R8
-	MOVQ    2112(SP), R9
-	MOVQ    $+0, R10
-	MOVQ    DX, R11
-	ADDQ    $-4, R11
-	CMPQ    R10, R11
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    2112(SP), R10
+	MOVQ    $+0, R11
+	MOVQ    BX, R12
+	ADDQ    $-4, R12
+	CMPQ    R11, R12
 	JGT     scores_done
 
 scores:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*8)
-	PREFETCHT0 (SI)(R12*8)
-	PREFETCHT0 (DI)(R12*8)
-	PREFETCHT0 (R8)(R12*8)
-	VMOVUPS    (BX)(R10*8), Y5
-	VMOVUPS    (SI)(R10*8), Y6
-	VMOVUPS    (DI)(R10*8), Y7
-	VMOVUPS    (R8)(R10*8), Y8
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*8)
+	PREFETCHT0 (DI)(R13*8)
+	PREFETCHT0 (R8)(R13*8)
+	PREFETCHT0 (R9)(R13*8)
+	VMOVUPS    (SI)(R11*8), Y5
+	VMOVUPS    (DI)(R11*8), Y6
+	VMOVUPS    (R8)(R11*8), Y7
+	VMOVUPS    (R9)(R11*8), Y8
 	VMULPD     Y0, Y5, Y5
 	VMULPD     Y0, Y6, Y6
 	VMULPD     Y0, Y7, Y7
 	VMULPD     Y0, Y8, Y8
-	VMOVUPS    Y5, (R9)
-	VMOVUPS    Y6, 32(R9)
-	VMOVUPS    Y7, 64(R9)
-	VMOVUPS    Y8, 96(R9)
+	VMOVUPS    Y5, (R10)
+	VMOVUPS    Y6, 32(R10)
+	VMOVUPS    Y7, 64(R10)
+	VMOVUPS    Y8, 96(R10)
 	VMAXPD     Y1, Y5, Y1
 	VMAXPD     Y2, Y6, Y2
 	VMAXPD     Y3, Y7, Y3
 	VMAXPD     Y4, Y8, Y4
-	ADDQ       $+128, R9
-	ADDQ       $+4, R10
-	CMPQ       R10, R11
+	ADDQ       $+128, R10
+	ADDQ       $+4, R11
+	CMPQ       R11, R12
 	JLE        scores
 
 scores_done:
-	CMPQ       R10, DX
+	CMPQ       R11, BX
 	JGE        endif_7
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
-	SHLQ       $0x03, R11
+	MOVQ       BX, R12
 	SUBQ       R11, R12
-	VMOVUPS    (R12), Y5
-	MOVQ       R10, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
-	PREFETCHT0 (R8)(R11*8)
-	VMASKMOVPS (BX)(R10*8), Y5, Y6
-	VMASKMOVPS (SI)(R10*8), Y5, Y7
-	VMASKMOVPS (DI)(R10*8), Y5, Y8
-	VMASKMOVPS (R8)(R10*8), Y5, Y9
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	SHLQ       $0x03, R12
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y5
+	MOVQ       R11, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*8)
+	PREFETCHT0 (DI)(R12*8)
+	PREFETCHT0 (R8)(R12*8)
+	PREFETCHT0 (R9)(R12*8)
+	VMASKMOVPS (SI)(R11*8), Y5, Y6
+	VMASKMOVPS (DI)(R11*8), Y5, Y7
+	VMASKMOVPS (R8)(R11*8), Y5, Y8
+	VMASKMOVPS (R9)(R11*8), Y5, Y9
 	VMULPD     Y0, Y6, Y6
 	VMULPD     Y0, Y7, Y7
 	VMULPD     Y0, Y8, Y8
@@ -23221,15 +23225,15 @@ scores_done:
 	VBLENDVPS  Y5, Y7, Y10, Y7
 	VBLENDVPS  Y5, Y8, Y10, Y8
 	VBLENDVPS  Y5, Y9, Y10, Y5
-	VMOVUPS    Y6, (R9)
-	VMOVUPS    Y7, 32(R9)
-	VMOVUPS    Y8, 64(R9)
-	VMOVUPS    Y5, 96(R9)
+	VMOVUPS    Y6, (R10)
+	VMOVUPS    Y7, 32(R10)
+	VMOVUPS    Y8, 64(R10)
+	VMOVUPS    Y5, 96(R10)
 	VMAXPD     Y1, Y6, Y1
 	VMAXPD     Y2, Y7, Y2
 	VMAXPD     Y3, Y8, Y3
 	VMAXPD     Y4, Y5, Y4
-	ADDQ       $+128, R9
+	ADDQ       $+128, R10
 
 endif_7:
 	VPERM2F128 $0x01, Y1, Y1, Y5
@@ -23248,36 +23252,36 @@ endif_7:
 	VMAXPD     Y6, Y2, Y2
 	VMAXPD     Y7, Y3, Y3
 	VMAXPD     Y8, Y4, Y4
-	VMOVUPS    Y1, 2512(SP)
-	VMOVUPS    Y2, 2544(SP)
-	VMOVUPS    Y3, 2576(SP)
-	VMOVUPS    Y4, 2608(SP)
+	VMOVUPS    Y1, 3296(CX)
+	VMOVUPS    Y2, 3392(CX)
+	VMOVUPS    Y3, 3488(CX)
+	VMOVUPS    Y4, 3584(CX)
 
 	// sum = Σ exp(s - top)
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2640(SP)
-	VMOVUPS Y2, 2672(SP)
-	VMOVUPS Y3, 2704(SP)
-	VMOVUPS Y4, 2736(SP)
-	MOVQ    DX, BX
-	SHLQ    $0x02, BX
-	MOVQ    2112(SP), SI
-	MOVQ    $+0, DI
-	CMPQ    DI, BX
+	VMOVUPS Y1, 3680(CX)
+	VMOVUPS Y2, 3776(CX)
+	VMOVUPS Y3, 3872(CX)
+	VMOVUPS Y4, 3968(CX)
+	MOVQ    BX, SI
+	SHLQ    $0x02, SI
+	MOVQ    2112(SP), DI
+	MOVQ    $+0, R8
+	CMPQ    R8, SI
 	JGE     exps_done
 
 exps:
-	VMOVUPS     (SI)(DI*8), Y1
-	VSUBPD      2512(SP), Y1, Y1
-	VMOVUPS     32(SI)(DI*8), Y2
-	VSUBPD      2544(SP), Y2, Y2
-	VMOVUPS     64(SI)(DI*8), Y3
-	VSUBPD      2576(SP), Y3, Y3
-	VMOVUPS     96(SI)(DI*8), Y4
-	VSUBPD      2608(SP), Y4, Y4
+	VMOVUPS     (DI)(R8*8), Y1
+	VSUBPD      3296(CX), Y1, Y1
+	VMOVUPS     32(DI)(R8*8), Y2
+	VSUBPD      3392(CX), Y2, Y2
+	VMOVUPS     64(DI)(R8*8), Y3
+	VSUBPD      3488(CX), Y3, Y3
+	VMOVUPS     96(DI)(R8*8), Y4
+	VSUBPD      3584(CX), Y4, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y1, Y5, Y1
 	VMAXPD      Y2, Y5, Y2
@@ -23374,23 +23378,23 @@ exps:
 	VMULPD      Y6, Y11, Y2
 	VMULPD      Y7, Y12, Y3
 	VMULPD      Y8, Y13, Y4
-	VADDPD      2640(SP), Y1, Y1
-	VMOVUPS     Y1, 2640(SP)
-	VADDPD      2672(SP), Y2, Y1
-	VMOVUPS     Y1, 2672(SP)
-	VADDPD      2704(SP), Y3, Y1
-	VMOVUPS     Y1, 2704(SP)
-	VADDPD      2736(SP), Y4, Y1
-	VMOVUPS     Y1, 2736(SP)
-	ADDQ        $+16, DI
-	CMPQ        DI, BX
+	VADDPD      3680(CX), Y1, Y1
+	VMOVUPS     Y1, 3680(CX)
+	VADDPD      3776(CX), Y2, Y1
+	VMOVUPS     Y1, 3776(CX)
+	VADDPD      3872(CX), Y3, Y1
+	VMOVUPS     Y1, 3872(CX)
+	VADDPD      3968(CX), Y4, Y1
+	VMOVUPS     Y1, 3968(CX)
+	ADDQ        $+16, R8
+	CMPQ        R8, SI
 	JLT         exps
 
 exps_done:
-	VMOVUPS    2640(SP), Y1
-	VMOVUPS    2672(SP), Y2
-	VMOVUPS    2704(SP), Y3
-	VMOVUPS    2736(SP), Y4
+	VMOVUPS    3680(CX), Y1
+	VMOVUPS    3776(CX), Y2
+	VMOVUPS    3872(CX), Y3
+	VMOVUPS    3968(CX), Y4
 	VPERM2F128 $0x01, Y1, Y1, Y5
 	VPERM2F128 $0x01, Y2, Y2, Y6
 	VPERM2F128 $0x01, Y3, Y3, Y7
@@ -23514,154 +23518,154 @@ exps_done:
 	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y6, Y4
-	VMOVUPS     Y1, 2768(SP)
-	VMOVUPS     Y2, 2800(SP)
-	VMOVUPS     Y3, 2832(SP)
-	VMOVUPS     Y4, 2864(SP)
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*8), BX
-	MOVL        12(CX), SI
+	VMOVUPS     Y1, 4064(CX)
+	VMOVUPS     Y2, 4160(CX)
+	VMOVUPS     Y3, 4256(CX)
+	VMOVUPS     Y4, 4352(CX)
+	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
-	MOVL        16(CX), DI
+	MOVL        4(DX), DI
 	LEAQ        (SI)(DI*8), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       40(AX), DI
 	ADDQ        32(AX), DI
-	MOVL        28(CX), R8
+	MOVL        16(DX), R8
 	LEAQ        (DI)(R8*8), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       40(AX), R8
 	ADDQ        32(AX), R8
-	MOVL        40(CX), R9
+	MOVL        28(DX), R9
 	LEAQ        (R8)(R9*8), R8
-	MOVQ        2112(SP), R9
-	MOVQ        $+0, R10
-	MOVQ        DX, R11
-	ADDQ        $-4, R11
-	CMPQ        R10, R11
+	MOVL        36(DX), R9
+	IMULQ       40(AX), R9
+	ADDQ        32(AX), R9
+	MOVL        40(DX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        2112(SP), R10
+	MOVQ        $+0, R11
+	MOVQ        BX, R12
+	ADDQ        $-4, R12
+	CMPQ        R11, R12
 	JGT         results_done
 
 results:
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*8)
-	PREFETCHT0 (SI)(R12*8)
-	PREFETCHT0 (DI)(R12*8)
-	PREFETCHT0 (R8)(R12*8)
-	VMOVUPS    (R9), Y1
-	VSUBPD     2512(SP), Y1, Y1
-	VMOVUPS    32(R9), Y2
-	VSUBPD     2544(SP), Y2, Y2
-	VMOVUPS    64(R9), Y3
-	VSUBPD     2576(SP), Y3, Y3
-	VMOVUPS    96(R9), Y4
-	VSUBPD     2608(SP), Y4, Y4
-	VSUBPD     2768(SP), Y1, Y1
-	VSUBPD     2800(SP), Y2, Y2
-	VSUBPD     2832(SP), Y3, Y3
-	VSUBPD     2864(SP), Y4, Y4
-	VMOVUPS    Y1, (BX)(R10*8)
-	VMOVUPS    Y2, (SI)(R10*8)
-	VMOVUPS    Y3, (DI)(R10*8)
-	VMOVUPS    Y4, (R8)(R10*8)
-	ADDQ       $+128, R9
-	ADDQ       $+4, R10
-	CMPQ       R10, R11
+	MOVQ       R11, R13
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*8)
+	PREFETCHT0 (DI)(R13*8)
+	PREFETCHT0 (R8)(R13*8)
+	PREFETCHT0 (R9)(R13*8)
+	VMOVUPS    (R10), Y1
+	VSUBPD     3296(CX), Y1, Y1
+	VMOVUPS    32(R10), Y2
+	VSUBPD     3392(CX), Y2, Y2
+	VMOVUPS    64(R10), Y3
+	VSUBPD     3488(CX), Y3, Y3
+	VMOVUPS    96(R10), Y4
+	VSUBPD     3584(CX), Y4, Y4
+	VSUBPD     4064(CX), Y1, Y1
+	VSUBPD     4160(CX), Y2, Y2
+	VSUBPD     4256(CX), Y3, Y3
+	VSUBPD     4352(CX), Y4, Y4
+	VMOVUPS    Y1, (SI)(R11*8)
+	VMOVUPS    Y2, (DI)(R11*8)
+	VMOVUPS    Y3, (R8)(R11*8)
+	VMOVUPS    Y4, (R9)(R11*8)
+	ADDQ       $+128, R10
+	ADDQ       $+4, R11
+	CMPQ       R11, R12
 	JLE        results
 
 results_done:
-	CMPQ       R10, DX
+	CMPQ       R11, BX
 	JGE        endif_8
-	MOVQ       DX, R11
-	SUBQ       R10, R11
-	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       BX, R12
+	SUBQ       R11, R12
+	LEAQ       ones_then_zeros<>+32(SB), R13
+	MOVQ       R12, R14
+	SHLQ       $0x03, R14
+	SUBQ       R14, R13
+	VMOVUPS    (R13), Y1
 	MOVQ       R11, R13
-	SHLQ       $0x03, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y1
-	MOVQ       R10, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (BX)(R12*8)
-	PREFETCHT0 (SI)(R12*8)
-	PREFETCHT0 (DI)(R12*8)
-	PREFETCHT0 (R8)(R12*8)
-	VMOVUPS    (R9), Y1
-	VSUBPD     2512(SP), Y1, Y1
-	VMOVUPS    32(R9), Y2
-	VSUBPD     2544(SP), Y2, Y2
-	VMOVUPS    64(R9), Y3
-	VSUBPD     2576(SP), Y3, Y3
-	VMOVUPS    96(R9), Y4
-	VSUBPD     2608(SP), Y4, Y4
-	VSUBPD     2768(SP), Y1, Y1
-	VSUBPD     2800(SP), Y2, Y2
-	VSUBPD     2832(SP), Y3, Y3
-	VSUBPD     2864(SP), Y4, Y4
-	CMPQ       R11, $+4
+	ADDQ       168(AX), R13
+	PREFETCHT0 (SI)(R13*8)
+	PREFETCHT0 (DI)(R13*8)
+	PREFETCHT0 (R8)(R13*8)
+	PREFETCHT0 (R9)(R13*8)
+	VMOVUPS    (R10), Y1
+	VSUBPD     3296(CX), Y1, Y1
+	VMOVUPS    32(R10), Y2
+	VSUBPD     3392(CX), Y2, Y2
+	VMOVUPS    64(R10), Y3
+	VSUBPD     3488(CX), Y3, Y3
+	VMOVUPS    96(R10), Y4
+	VSUBPD     3584(CX), Y4, Y4
+	VSUBPD     4064(CX), Y1, Y1
+	VSUBPD     4160(CX), Y2, Y2
+	VSUBPD     4256(CX), Y3, Y3
+	VSUBPD     4352(CX), Y4, Y4
+	CMPQ       R12, $+4
 	JNE        else_5
-	VMOVUPS    Y1, (BX)(R10*8)
-	VMOVUPS    Y2, (SI)(R10*8)
-	VMOVUPS    Y3, (DI)(R10*8)
-	VMOVUPS    Y4, (R8)(R10*8)
+	VMOVUPS    Y1, (SI)(R11*8)
+	VMOVUPS    Y2, (DI)(R11*8)
+	VMOVUPS    Y3, (R8)(R11*8)
+	VMOVUPS    Y4, (R9)(R11*8)
 	JMP        endif_9
 
 else_5:
-	TESTQ        $+2, R11
+	TESTQ        $+2, R12
 	JEQ          endif_10
-	VMOVUPS      X1, (BX)(R10*8)
+	VMOVUPS      X1, (SI)(R11*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	VMOVUPS      X2, (SI)(R10*8)
+	VMOVUPS      X2, (DI)(R11*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (DI)(R10*8)
+	VMOVUPS      X3, (R8)(R11*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (R8)(R10*8)
+	VMOVUPS      X4, (R9)(R11*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+2, R10
+	ADDQ         $+2, R11
 
 endif_10:
-	TESTQ  $+1, R11
+	TESTQ  $+1, R12
 	JEQ    endif_11
-	VMOVSD X1, (BX)(R10*8)
-	VMOVSD X2, (SI)(R10*8)
-	VMOVSD X3, (DI)(R10*8)
-	VMOVSD X4, (R8)(R10*8)
+	VMOVSD X1, (SI)(R11*8)
+	VMOVSD X2, (DI)(R11*8)
+	VMOVSD X3, (R8)(R11*8)
+	VMOVSD X4, (R9)(R11*8)
 
 endif_11:
 endif_9:
-	ADDQ $+128, R9
+	ADDQ $+128, R10
 
 endif_8:
 endif_2:
-	ADDQ $+36, CX
+	ADDQ $+36, DX
 	JMP  endif
 
 else:
-	CMPQ DX, $+4
+	CMPQ BX, $+4
 	JGT  else_6
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_7
 	JMP  endif_13
 
 else_7:
-	LEAQ    ones_then_zeros<>+32(SB), BX
-	MOVQ    DX, SI
-	SHLQ    $0x03, SI
-	SUBQ    SI, BX
-	VMOVUPS (BX), Y1
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	MOVQ    BX, DI
+	SHLQ    $0x03, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVQ       168(AX), SI
-	PREFETCHT0 (BX)(SI*8)
-	VMASKMOVPS (BX), Y1, Y2
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVQ       168(AX), DI
+	PREFETCHT0 (SI)(DI*8)
+	VMASKMOVPS (SI), Y1, Y2
 	VMULPD     Y0, Y2, Y2
 	VMOVUPS    inf_fff0000000000000<>+0(SB), Y3
 	VBLENDVPS  Y1, Y2, Y3, Y1
@@ -23728,32 +23732,32 @@ else_7:
 	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y4, Y5
 	VCMPPD      $0x03, Y3, Y3, Y3
 	VORPS       Y3, Y5, Y3
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*8), BX
-	MOVQ        168(AX), SI
-	PREFETCHT0  (BX)(SI*8)
+	MOVL        (DX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(DX), DI
+	LEAQ        (SI)(DI*8), SI
+	MOVQ        168(AX), DI
+	PREFETCHT0  (SI)(DI*8)
 	VSUBPD      Y2, Y1, Y1
 	VSUBPD      Y3, Y1, Y1
-	CMPQ        DX, $+4
+	CMPQ        BX, $+4
 	JNE         else_8
-	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y1, (SI)
 	JMP         endif_14
 
 else_8:
-	MOVQ         $+0, SI
-	TESTQ        $+2, DX
+	MOVQ         $+0, DI
+	TESTQ        $+2, BX
 	JEQ          endif_15
-	VMOVUPS      X1, (BX)(SI*8)
+	VMOVUPS      X1, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, SI
+	ADDQ         $+2, DI
 
 endif_15:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_16
-	VMOVSD X1, (BX)(SI*8)
+	VMOVSD X1, (SI)(DI*8)
 
 endif_16:
 endif_14:
@@ -23761,26 +23765,26 @@ endif_13:
 	JMP endif_12
 
 else_6:
-	CMPQ    DX, $+8
+	CMPQ    BX, $+8
 	JGT     else_9
-	MOVQ    DX, BX
-	ADDQ    $-4, BX
-	LEAQ    ones_then_zeros<>+32(SB), SI
-	MOVQ    BX, DI
-	SHLQ    $0x03, DI
-	SUBQ    DI, SI
-	VMOVUPS (SI), Y1
+	MOVQ    BX, SI
+	ADDQ    $-4, SI
+	LEAQ    ones_then_zeros<>+32(SB), DI
+	MOVQ    SI, R8
+	SHLQ    $0x03, R8
+	SUBQ    R8, DI
+	VMOVUPS (DI), Y1
 
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (SI)(DI*8)
-	VMASKMOVPS 32(SI), Y1, Y2
-	VMULPD     (SI), Y0, Y3
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (DI)(R8*8)
+	VMASKMOVPS 32(DI), Y1, Y2
+	VMULPD     (DI), Y0, Y3
 	VMULPD     Y2, Y0, Y2
 	VMOVUPS    inf_fff0000000000000<>+0(SB), Y4
 	VBLENDVPS  Y1, Y2, Y4, Y1
@@ -23885,35 +23889,35 @@ else_6:
 	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y6, Y4
-	MOVL        (CX), SI
-	IMULQ       40(AX), SI
-	ADDQ        32(AX), SI
-	MOVL        4(CX), DI
-	LEAQ        (SI)(DI*8), SI
-	MOVQ        168(AX), DI
-	PREFETCHT0  (SI)(DI*8)
+	MOVL        (DX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        4(DX), R8
+	LEAQ        (DI)(R8*8), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (DI)(R8*8)
 	VSUBPD      Y2, Y3, Y3
 	VSUBPD      Y2, Y1, Y1
 	VSUBPD      Y4, Y3, Y2
 	VSUBPD      Y4, Y1, Y1
-	VMOVUPS     Y2, (SI)
-	CMPQ        BX, $+4
+	VMOVUPS     Y2, (DI)
+	CMPQ        SI, $+4
 	JNE         else_10
-	VMOVUPS     Y1, 32(SI)
+	VMOVUPS     Y1, 32(DI)
 	JMP         endif_18
 
 else_10:
-	MOVQ         $+0, DI
-	TESTQ        $+2, BX
+	MOVQ         $+0, R8
+	TESTQ        $+2, SI
 	JEQ          endif_19
-	VMOVUPS      X1, 32(SI)(DI*8)
+	VMOVUPS      X1, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, DI
+	ADDQ         $+2, R8
 
 endif_19:
-	TESTQ  $+1, BX
+	TESTQ  $+1, SI
 	JEQ    endif_20
-	VMOVSD X1, 32(SI)(DI*8)
+	VMOVSD X1, 32(DI)(R8*8)
 
 endif_20:
 endif_18:
@@ -23922,63 +23926,63 @@ endif_18:
 else_9:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVQ    160(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    DX, R8
-	ADDQ    $-16, R8
-	CMPQ    DI, R8
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-16, R9
+	CMPQ    R8, R9
 	JGT     scores_done_2
 
 scores_2:
-	VMULPD  (BX)(DI*8), Y0, Y2
-	VMULPD  32(BX)(DI*8), Y0, Y3
-	VMULPD  64(BX)(DI*8), Y0, Y4
-	VMULPD  96(BX)(DI*8), Y0, Y5
-	VMOVUPS Y2, (SI)(DI*8)
-	VMOVUPS Y3, 32(SI)(DI*8)
-	VMOVUPS Y4, 64(SI)(DI*8)
-	VMOVUPS Y5, 96(SI)(DI*8)
+	VMULPD  (SI)(R8*8), Y0, Y2
+	VMULPD  32(SI)(R8*8), Y0, Y3
+	VMULPD  64(SI)(R8*8), Y0, Y4
+	VMULPD  96(SI)(R8*8), Y0, Y5
+	VMOVUPS Y2, (DI)(R8*8)
+	VMOVUPS Y3, 32(DI)(R8*8)
+	VMOVUPS Y4, 64(DI)(R8*8)
+	VMOVUPS Y5, 96(DI)(R8*8)
 	VMAXPD  Y4, Y2, Y2
 	VMAXPD  Y5, Y3, Y3
 	VMAXPD  Y3, Y2, Y2
 	VMAXPD  Y1, Y2, Y1
-	ADDQ    $+16, DI
-	CMPQ    DI, R8
+	ADDQ    $+16, R8
+	CMPQ    R8, R9
 	JLE     scores_2
 
 scores_done_2:
-	MOVQ DX, R8
-	ADDQ $-4, R8
-	CMPQ DI, R8
+	MOVQ BX, R9
+	ADDQ $-4, R9
+	CMPQ R8, R9
 	JGT  scores_rest_done
 
 scores_rest:
-	VMULPD  (BX)(DI*8), Y0, Y2
-	VMOVUPS Y2, (SI)(DI*8)
+	VMULPD  (SI)(R8*8), Y0, Y2
+	VMOVUPS Y2, (DI)(R8*8)
 	VMAXPD  Y1, Y2, Y1
-	ADDQ    $+4, DI
-	CMPQ    DI, R8
+	ADDQ    $+4, R8
+	CMPQ    R8, R9
 	JLE     scores_rest
 
 scores_rest_done:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        endif_21
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x03, R8
+	MOVQ       BX, R9
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	VMASKMOVPS (BX)(DI*8), Y2, Y3
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x03, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (SI)(R8*8), Y2, Y3
 	VMULPD     Y0, Y3, Y3
 	VMOVUPS    inf_fff0000000000000<>+0(SB), Y4
 	VBLENDVPS  Y2, Y3, Y4, Y2
-	VMOVUPS    Y2, (SI)(DI*8)
+	VMOVUPS    Y2, (DI)(R8*8)
 	VMAXPD     Y1, Y2, Y1
 
 endif_21:
@@ -23989,39 +23993,39 @@ endif_21:
 
 	// sum = Σ exp(s - top)
 	VXORPS  X2, X2, X2
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVL    (CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    4(CX), DI
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVQ    160(AX), DI
-	MOVQ    $+0, R8
+	MOVL    (DX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    4(DX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    160(AX), R8
+	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2896(SP)
-	MOVQ    DX, R9
-	ADDQ    $-16, R9
-	CMPQ    R8, R9
+	VMOVUPS Y3, 4448(CX)
+	MOVQ    BX, R10
+	ADDQ    $-16, R10
+	CMPQ    R9, R10
 	JGT     exps_done_2
 
 exps_2:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*8)
-	PREFETCHT0  64(BX)(R10*8)
-	PREFETCHT0  (SI)(R10*8)
-	PREFETCHT0  64(SI)(R10*8)
-	VMOVUPS     (DI)(R8*8), Y3
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*8)
+	PREFETCHT0  64(SI)(R11*8)
+	PREFETCHT0  (DI)(R11*8)
+	PREFETCHT0  64(DI)(R11*8)
+	VMOVUPS     (R8)(R9*8), Y3
 	VSUBPD      Y1, Y3, Y3
-	VMOVUPS     32(DI)(R8*8), Y4
+	VMOVUPS     32(R8)(R9*8), Y4
 	VSUBPD      Y1, Y4, Y4
-	VMOVUPS     64(DI)(R8*8), Y5
+	VMOVUPS     64(R8)(R9*8), Y5
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPS     96(DI)(R8*8), Y6
+	VMOVUPS     96(R8)(R9*8), Y6
 	VSUBPD      Y1, Y6, Y6
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
 	VMAXPD      Y3, Y7, Y3
@@ -24123,30 +24127,30 @@ exps_2:
 	VADDPD      Y6, Y4, Y4
 	VADDPD      Y4, Y3, Y3
 	VADDPD      Y2, Y3, Y2
-	ADDQ        $+16, R8
-	TESTQ       $+496, R8
+	ADDQ        $+16, R9
+	TESTQ       $+496, R9
 	JNE         endif_22
-	VADDPD      2896(SP), Y2, Y3
-	VMOVUPS     Y3, 2896(SP)
+	VADDPD      4448(CX), Y2, Y3
+	VMOVUPS     Y3, 4448(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
 endif_22:
-	CMPQ R8, R9
+	CMPQ R9, R10
 	JLE  exps_2
 
 exps_done_2:
-	VMOVUPS 2896(SP), Y3
+	VMOVUPS 4448(CX), Y3
 	VADDPD  Y2, Y3, Y2
-	CMPQ    R8, DX
+	CMPQ    R9, BX
 	JGE     exps_rest_done
 
 exps_rest:
-	MOVQ        R8, R9
-	ADDQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*8)
-	PREFETCHT0  (SI)(R9*8)
-	VMOVUPS     (DI)(R8*8), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*8)
+	PREFETCHT0  (DI)(R10*8)
+	VMOVUPS     (R8)(R9*8), Y3
 	VSUBPD      Y1, Y3, Y3
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
@@ -24170,8 +24174,8 @@ exps_rest:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
 	VADDPD      Y2, Y3, Y2
-	ADDQ        $+4, R8
-	CMPQ        R8, DX
+	ADDQ        $+4, R9
+	CMPQ        R9, BX
 	JLT         exps_rest
 
 exps_rest_done:
@@ -24208,82 +24212,82 @@ exps_rest_done:
 	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y3, Y4
 	VCMPPD      $0x03, Y2, Y2, Y2
 	VORPS       Y2, Y4, Y2
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*8), BX
-	MOVQ        160(AX), SI
-	MOVQ        $+0, DI
-	MOVQ        DX, R8
-	ADDQ        $-16, R8
-	CMPQ        DI, R8
+	MOVL        (DX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(DX), DI
+	LEAQ        (SI)(DI*8), SI
+	MOVQ        160(AX), DI
+	MOVQ        $+0, R8
+	MOVQ        BX, R9
+	ADDQ        $-16, R9
+	CMPQ        R8, R9
 	JGT         results_done_2
 
 results_2:
-	VMOVUPS (SI)(DI*8), Y3
+	VMOVUPS (DI)(R8*8), Y3
 	VSUBPD  Y1, Y3, Y3
-	VMOVUPS 32(SI)(DI*8), Y4
+	VMOVUPS 32(DI)(R8*8), Y4
 	VSUBPD  Y1, Y4, Y4
-	VMOVUPS 64(SI)(DI*8), Y5
+	VMOVUPS 64(DI)(R8*8), Y5
 	VSUBPD  Y1, Y5, Y5
-	VMOVUPS 96(SI)(DI*8), Y6
+	VMOVUPS 96(DI)(R8*8), Y6
 	VSUBPD  Y1, Y6, Y6
 	VSUBPD  Y2, Y3, Y3
 	VSUBPD  Y2, Y4, Y4
 	VSUBPD  Y2, Y5, Y5
 	VSUBPD  Y2, Y6, Y6
-	VMOVUPS Y3, (BX)(DI*8)
-	VMOVUPS Y4, 32(BX)(DI*8)
-	VMOVUPS Y5, 64(BX)(DI*8)
-	VMOVUPS Y6, 96(BX)(DI*8)
-	ADDQ    $+16, DI
-	CMPQ    DI, R8
+	VMOVUPS Y3, (SI)(R8*8)
+	VMOVUPS Y4, 32(SI)(R8*8)
+	VMOVUPS Y5, 64(SI)(R8*8)
+	VMOVUPS Y6, 96(SI)(R8*8)
+	ADDQ    $+16, R8
+	CMPQ    R8, R9
 	JLE     results_2
 
 results_done_2:
-	MOVQ DX, R8
-	ADDQ $-4, R8
-	CMPQ DI, R8
+	MOVQ BX, R9
+	ADDQ $-4, R9
+	CMPQ R8, R9
 	JGT  results_rest_done
 
 results_rest:
-	VMOVUPS (SI)(DI*8), Y3
+	VMOVUPS (DI)(R8*8), Y3
 	VSUBPD  Y1, Y3, Y3
 	VSUBPD  Y2, Y3, Y3
-	VMOVUPS Y3, (BX)(DI*8)
-	ADDQ    $+4, DI
-	CMPQ    DI, R8
+	VMOVUPS Y3, (SI)(R8*8)
+	ADDQ    $+4, R8
+	CMPQ    R8, R9
 	JLE     results_rest
 
 results_rest_done:
-	CMPQ    DI, DX
+	CMPQ    R8, BX
 	JGE     endif_23
-	SUBQ    DI, DX
-	LEAQ    ones_then_zeros<>+32(SB), R8
-	MOVQ    DX, R9
-	SHLQ    $0x03, R9
-	SUBQ    R9, R8
-	VMOVUPS (R8), Y3
-	VMOVUPS (SI)(DI*8), Y3
+	SUBQ    R8, BX
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    BX, R10
+	SHLQ    $0x03, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y3
+	VMOVUPS (DI)(R8*8), Y3
 	VSUBPD  Y1, Y3, Y1
 	VSUBPD  Y2, Y1, Y1
-	CMPQ    DX, $+4
+	CMPQ    BX, $+4
 	JNE     else_11
-	VMOVUPS Y1, (BX)(DI*8)
+	VMOVUPS Y1, (SI)(R8*8)
 	JMP     endif_24
 
 else_11:
-	TESTQ        $+2, DX
+	TESTQ        $+2, BX
 	JEQ          endif_25
-	VMOVUPS      X1, (BX)(DI*8)
+	VMOVUPS      X1, (SI)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, DI
+	ADDQ         $+2, R8
 
 endif_25:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_26
-	VMOVSD X1, (BX)(DI*8)
+	VMOVSD X1, (SI)(R8*8)
 
 endif_26:
 endif_24:
@@ -24291,8 +24295,8 @@ endif_23:
 endif_17:
 endif_12:
 endif:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
+	ADDQ $+12, DX
+	CMPQ DX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET

@@ -6,119 +6,121 @@
 
 // func softmax_grad_f32_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, MMX+
-TEXT ·softmax_grad_f32_avx2(SB), $3248-8
+TEXT ·softmax_grad_f32_avx2(SB), $4464-8
 	// Dst = Scale·X·(G - Σ X·G) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	MOVQ         DX, 2112(SP)
+	MOVQ         (AX), DX
+	MOVQ         8(AX), BX
+	IMUL3Q       $+12, BX, BX
+	ADDQ         DX, BX
+	MOVQ         BX, 2120(SP)
 
 rows:
-	MOVL 8(CX), DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
+	MOVL 8(DX), BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2120(SP)
 	JGE  else
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
 	JNE  else
-	CMPQ DX, $+32
+	CMPQ BX, $+32
 	JGT  else
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_2
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_3
 	JMP  endif_3
 
 else_3:
-	LEAQ       ones_then_zeros<>+32(SB), BX
-	MOVQ       DX, SI
-	SHLQ       $0x02, SI
-	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	LEAQ       ones_then_zeros<>+32(SB), SI
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	SUBQ       DI, SI
+	VMOVUPS    (SI), Y1
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2128(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2136(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2144(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2152(SP)
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2128(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2136(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2144(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2152(SP)
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	PREFETCHT0 (R9)(R10*4)
+	MOVQ       2128(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2136(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2144(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2152(SP), R11
+	PREFETCHT0 (R11)(R10*4)
 	MOVQ       2128(SP), R10
-	PREFETCHT0 (R10)(R9*4)
+	VMASKMOVPS (R10), Y1, Y2
 	MOVQ       2136(SP), R10
-	PREFETCHT0 (R10)(R9*4)
+	VMASKMOVPS (R10), Y1, Y3
 	MOVQ       2144(SP), R10
-	PREFETCHT0 (R10)(R9*4)
+	VMASKMOVPS (R10), Y1, Y4
 	MOVQ       2152(SP), R10
-	PREFETCHT0 (R10)(R9*4)
-	MOVQ       2128(SP), R9
-	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2136(SP), R9
-	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2144(SP), R9
-	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2152(SP), R9
-	VMASKMOVPS (R9), Y1, Y5
-	VMASKMOVPS (BX), Y1, Y6
-	VMASKMOVPS (SI), Y1, Y7
-	VMASKMOVPS (DI), Y1, Y8
-	VMASKMOVPS (R8), Y1, Y9
+	VMASKMOVPS (R10), Y1, Y5
+	VMASKMOVPS (SI), Y1, Y6
+	VMASKMOVPS (DI), Y1, Y7
+	VMASKMOVPS (R8), Y1, Y8
+	VMASKMOVPS (R9), Y1, Y9
 	VMULPS     Y2, Y6, Y2
 	VMULPS     Y3, Y7, Y3
 	VMULPS     Y4, Y8, Y4
@@ -138,383 +140,375 @@ else_3:
 	VSHUFPS    $0x55, Y2, Y2, Y4
 	VSHUFPS    $0xaa, Y2, Y2, Y5
 	VSHUFPS    $0xff, Y2, Y2, Y2
-	VMOVUPS    Y3, 2160(SP)
-	VMOVUPS    Y4, 2192(SP)
-	VMOVUPS    Y5, 2224(SP)
-	VMOVUPS    Y2, 2256(SP)
 
 	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
-	VMOVUPS    2160(SP), Y2
-	VMOVUPS    2192(SP), Y3
-	VMOVUPS    2224(SP), Y4
-	VMOVUPS    2256(SP), Y5
-	VCMPPS     $0x03, Y2, Y2, Y2
-	VCMPPS     $0x03, Y3, Y3, Y3
-	VCMPPS     $0x03, Y4, Y4, Y4
-	VCMPPS     $0x03, Y5, Y5, Y5
-	VORPS      Y4, Y2, Y2
-	VORPS      Y5, Y3, Y3
-	VORPS      Y3, Y2, Y2
-	VTESTPS    Y2, Y2
+	VCMPPS     $0x03, Y3, Y3, Y6
+	VCMPPS     $0x03, Y4, Y4, Y7
+	VCMPPS     $0x03, Y5, Y5, Y8
+	VCMPPS     $0x03, Y2, Y2, Y9
+	VORPS      Y8, Y6, Y6
+	VORPS      Y9, Y7, Y7
+	VORPS      Y7, Y6, Y6
+	VTESTPS    Y6, Y6
 	JNE        else_4
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      40(AX), DI
 	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      40(AX), R8
 	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVL       (CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       4(CX), R10
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2288(SP)
-	MOVL       12(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2296(SP)
-	MOVL       24(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2304(SP)
-	MOVL       36(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2312(SP)
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2320(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2328(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2336(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2344(SP)
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
-	MOVQ       2320(SP), R9
-	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2328(SP), R9
-	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2336(SP), R9
-	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2344(SP), R9
-	VMASKMOVPS (R9), Y1, Y5
-	VSUBPS     2160(SP), Y2, Y2
-	VSUBPS     2192(SP), Y3, Y3
-	VSUBPS     2224(SP), Y4, Y4
-	VSUBPS     2256(SP), Y5, Y5
-	MOVQ       2288(SP), R9
-	VMASKMOVPS (R9), Y1, Y6
-	MOVQ       2296(SP), R9
-	VMASKMOVPS (R9), Y1, Y7
-	MOVQ       2304(SP), R9
-	VMASKMOVPS (R9), Y1, Y8
-	MOVQ       2312(SP), R9
-	VMASKMOVPS (R9), Y1, Y9
-	VMULPS     Y6, Y2, Y2
-	VMULPS     Y7, Y3, Y3
-	VMULPS     Y8, Y4, Y4
-	VMULPS     Y9, Y5, Y5
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y5, Y5
-	CMPQ       DX, $+8
+	MOVL       (DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2160(SP)
+	MOVL       12(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2168(SP)
+	MOVL       24(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2176(SP)
+	MOVL       36(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2184(SP)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2192(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2200(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2208(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2216(SP)
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	PREFETCHT0 (R9)(R10*4)
+	MOVQ       2192(SP), R10
+	VMASKMOVPS (R10), Y1, Y6
+	MOVQ       2200(SP), R10
+	VMASKMOVPS (R10), Y1, Y7
+	MOVQ       2208(SP), R10
+	VMASKMOVPS (R10), Y1, Y8
+	MOVQ       2216(SP), R10
+	VMASKMOVPS (R10), Y1, Y9
+	VSUBPS     Y3, Y6, Y6
+	VSUBPS     Y4, Y7, Y7
+	VSUBPS     Y5, Y8, Y8
+	VSUBPS     Y2, Y9, Y9
+	MOVQ       2160(SP), R10
+	VMASKMOVPS (R10), Y1, Y10
+	MOVQ       2168(SP), R10
+	VMASKMOVPS (R10), Y1, Y11
+	MOVQ       2176(SP), R10
+	VMASKMOVPS (R10), Y1, Y12
+	MOVQ       2184(SP), R10
+	VMASKMOVPS (R10), Y1, Y13
+	VMULPS     Y10, Y6, Y6
+	VMULPS     Y11, Y7, Y7
+	VMULPS     Y12, Y8, Y8
+	VMULPS     Y13, Y9, Y9
+	VMULPS     Y0, Y6, Y6
+	VMULPS     Y0, Y7, Y7
+	VMULPS     Y0, Y8, Y8
+	VMULPS     Y0, Y9, Y9
+	CMPQ       BX, $+8
 	JNE        else_5
-	VMOVUPS    Y2, (BX)
-	VMOVUPS    Y3, (SI)
-	VMOVUPS    Y4, (DI)
-	VMOVUPS    Y5, (R8)
+	VMOVUPS    Y6, (SI)
+	VMOVUPS    Y7, (DI)
+	VMOVUPS    Y8, (R8)
+	VMOVUPS    Y9, (R9)
 	JMP        endif_5
 
 else_5:
-	MOVQ         $+0, R9
-	TESTQ        $+4, DX
+	MOVQ         $+0, R10
+	TESTQ        $+4, BX
 	JEQ          endif_6
-	VMOVUPS      X2, (BX)(R9*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X5, (R8)(R9*4)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+4, R9
+	VMOVUPS      X6, (SI)(R10*4)
+	VEXTRACTF128 $0x01, Y6, X6
+	VMOVUPS      X7, (DI)(R10*4)
+	VEXTRACTF128 $0x01, Y7, X7
+	VMOVUPS      X8, (R8)(R10*4)
+	VEXTRACTF128 $0x01, Y8, X8
+	VMOVUPS      X9, (R9)(R10*4)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $+4, R10
 
 endif_6:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_7
-	VMOVSD  X2, (BX)(R9*4)
-	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
-	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
-	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X5, (R8)(R9*4)
-	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+2, R9
+	VMOVSD  X6, (SI)(R10*4)
+	VPSRLDQ $0x08, X6, X6
+	VMOVSD  X7, (DI)(R10*4)
+	VPSRLDQ $0x08, X7, X7
+	VMOVSD  X8, (R8)(R10*4)
+	VPSRLDQ $0x08, X8, X8
+	VMOVSD  X9, (R9)(R10*4)
+	VPSRLDQ $0x08, X9, X9
+	ADDQ    $+2, R10
 
 endif_7:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_8
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X5, (R8)(R9*4)
+	VMOVSS X6, (SI)(R10*4)
+	VMOVSS X7, (DI)(R10*4)
+	VMOVSS X8, (R8)(R10*4)
+	VMOVSS X9, (R9)(R10*4)
 
 endif_8:
 endif_5:
 	JMP endif_4
 
 else_4:
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y2, Y6, Y2
-	VBLENDVPS  Y1, Y3, Y6, Y3
-	VBLENDVPS  Y1, Y4, Y6, Y4
-	VBLENDVPS  Y1, Y5, Y6, Y5
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VCMPPS     $0x04, Y6, Y2, Y2
-	VCMPPS     $0x04, Y6, Y3, Y3
-	VCMPPS     $0x04, Y6, Y4, Y4
-	VCMPPS     $0x04, Y6, Y5, Y5
-	VUNPCKHPS  Y3, Y2, Y6
-	VUNPCKLPS  Y3, Y2, Y2
-	VORPS      Y6, Y2, Y2
-	VUNPCKHPS  Y5, Y4, Y3
-	VUNPCKLPS  Y5, Y4, Y4
-	VORPS      Y3, Y4, Y3
-	VUNPCKHPD  Y3, Y2, Y4
-	VUNPCKLPD  Y3, Y2, Y2
-	VORPS      Y4, Y2, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VORPS      Y3, Y2, Y2
-	VSHUFPS    $0x00, Y2, Y2, Y3
-	VSHUFPS    $0x55, Y2, Y2, Y4
-	VSHUFPS    $0xaa, Y2, Y2, Y5
-	VSHUFPS    $0xff, Y2, Y2, Y2
-	VMOVUPS    one_3f800000<>+0(SB), Y6
-	VANDPS     Y6, Y3, Y3
-	VANDPS     Y6, Y4, Y4
-	VANDPS     Y6, Y5, Y5
-	VANDPS     Y6, Y2, Y2
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VCMPPS     $0x00, Y6, Y3, Y3
-	VCMPPS     $0x00, Y6, Y4, Y4
-	VCMPPS     $0x00, Y6, Y5, Y5
-	VCMPPS     $0x00, Y6, Y2, Y2
-	VMOVUPS    Y3, 2352(SP)
-	VMOVUPS    Y4, 2384(SP)
-	VMOVUPS    Y5, 2416(SP)
-	VMOVUPS    Y2, 2448(SP)
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	LEAQ       (R9)(R10*4), R9
+	VMASKMOVPS (SI), Y1, Y6
+	VMASKMOVPS (DI), Y1, Y7
+	VMASKMOVPS (R8), Y1, Y8
+	VMASKMOVPS (R9), Y1, Y9
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VBLENDVPS  Y1, Y6, Y10, Y6
+	VBLENDVPS  Y1, Y7, Y10, Y7
+	VBLENDVPS  Y1, Y8, Y10, Y8
+	VBLENDVPS  Y1, Y9, Y10, Y9
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VCMPPS     $0x04, Y10, Y6, Y6
+	VCMPPS     $0x04, Y10, Y7, Y7
+	VCMPPS     $0x04, Y10, Y8, Y8
+	VCMPPS     $0x04, Y10, Y9, Y9
+	VUNPCKHPS  Y7, Y6, Y10
+	VUNPCKLPS  Y7, Y6, Y6
+	VORPS      Y10, Y6, Y6
+	VUNPCKHPS  Y9, Y8, Y7
+	VUNPCKLPS  Y9, Y8, Y8
+	VORPS      Y7, Y8, Y7
+	VUNPCKHPD  Y7, Y6, Y8
+	VUNPCKLPD  Y7, Y6, Y6
+	VORPS      Y8, Y6, Y6
+	VPERM2F128 $0x01, Y6, Y6, Y7
+	VORPS      Y7, Y6, Y6
+	VSHUFPS    $0x00, Y6, Y6, Y7
+	VSHUFPS    $0x55, Y6, Y6, Y8
+	VSHUFPS    $0xaa, Y6, Y6, Y9
+	VSHUFPS    $0xff, Y6, Y6, Y6
+	VMOVUPS    one_3f800000<>+0(SB), Y10
+	VANDPS     Y10, Y7, Y7
+	VANDPS     Y10, Y8, Y8
+	VANDPS     Y10, Y9, Y9
+	VANDPS     Y10, Y6, Y6
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VCMPPS     $0x00, Y10, Y7, Y7
+	VCMPPS     $0x00, Y10, Y8, Y8
+	VCMPPS     $0x00, Y10, Y9, Y9
+	VCMPPS     $0x00, Y10, Y6, Y6
+	VMOVUPS    Y7, 2240(CX)
+	VMOVUPS    Y8, 2336(CX)
+	VMOVUPS    Y9, 2432(CX)
+	VMOVUPS    Y6, 2528(CX)
+	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      40(AX), DI
 	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      40(AX), R8
 	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVL       (CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       4(CX), R10
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2480(SP)
-	MOVL       12(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2488(SP)
-	MOVL       24(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2496(SP)
-	MOVL       36(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2504(SP)
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2512(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2520(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2528(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2536(SP)
-	MOVQ       2512(SP), R9
-	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2520(SP), R9
-	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2528(SP), R9
-	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2536(SP), R9
-	VMASKMOVPS (R9), Y1, Y5
-	VSUBPS     2160(SP), Y2, Y2
-	VSUBPS     2192(SP), Y3, Y3
-	VSUBPS     2224(SP), Y4, Y4
-	VSUBPS     2256(SP), Y5, Y5
-	MOVQ       2480(SP), R9
-	VMASKMOVPS (R9), Y1, Y6
-	MOVQ       2488(SP), R9
-	VMASKMOVPS (R9), Y1, Y7
-	MOVQ       2496(SP), R9
-	VMASKMOVPS (R9), Y1, Y8
-	MOVQ       2504(SP), R9
-	VMASKMOVPS (R9), Y1, Y1
-	VMULPS     Y6, Y2, Y2
-	VMULPS     Y7, Y3, Y3
-	VMULPS     Y8, Y4, Y4
-	VMULPS     Y1, Y5, Y1
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
+	MOVL       (DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2608(SP)
+	MOVL       12(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2616(SP)
+	MOVL       24(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2624(SP)
+	MOVL       36(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2632(SP)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2640(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2648(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2656(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2664(SP)
+	MOVQ       2640(SP), R10
+	VMASKMOVPS (R10), Y1, Y6
+	MOVQ       2648(SP), R10
+	VMASKMOVPS (R10), Y1, Y7
+	MOVQ       2656(SP), R10
+	VMASKMOVPS (R10), Y1, Y8
+	MOVQ       2664(SP), R10
+	VMASKMOVPS (R10), Y1, Y9
+	VSUBPS     Y3, Y6, Y3
+	VSUBPS     Y4, Y7, Y4
+	VSUBPS     Y5, Y8, Y5
+	VSUBPS     Y2, Y9, Y2
+	MOVQ       2608(SP), R10
+	VMASKMOVPS (R10), Y1, Y6
+	MOVQ       2616(SP), R10
+	VMASKMOVPS (R10), Y1, Y7
+	MOVQ       2624(SP), R10
+	VMASKMOVPS (R10), Y1, Y8
+	MOVQ       2632(SP), R10
+	VMASKMOVPS (R10), Y1, Y1
+	VMULPS     Y6, Y3, Y3
+	VMULPS     Y7, Y4, Y4
+	VMULPS     Y8, Y5, Y5
+	VMULPS     Y1, Y2, Y1
+	VMULPS     Y0, Y3, Y2
+	VMULPS     Y0, Y4, Y3
+	VMULPS     Y0, Y5, Y4
 	VMULPS     Y0, Y1, Y1
-	VMOVUPS    2352(SP), Y5
+	VMOVUPS    2240(CX), Y5
 	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2384(SP), Y5
+	VMOVUPS    2336(CX), Y5
 	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2416(SP), Y5
+	VMOVUPS    2432(CX), Y5
 	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    2448(SP), Y5
+	VMOVUPS    2528(CX), Y5
 	VANDNPS    Y1, Y5, Y1
-	CMPQ       DX, $+8
+	CMPQ       BX, $+8
 	JNE        else_6
-	VMOVUPS    Y2, (BX)
-	VMOVUPS    Y3, (SI)
-	VMOVUPS    Y4, (DI)
-	VMOVUPS    Y1, (R8)
+	VMOVUPS    Y2, (SI)
+	VMOVUPS    Y3, (DI)
+	VMOVUPS    Y4, (R8)
+	VMOVUPS    Y1, (R9)
 	JMP        endif_9
 
 else_6:
-	MOVQ         $+0, R9
-	TESTQ        $+4, DX
+	MOVQ         $+0, R10
+	TESTQ        $+4, BX
 	JEQ          endif_10
-	VMOVUPS      X2, (BX)(R9*4)
+	VMOVUPS      X2, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
+	VMOVUPS      X3, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
+	VMOVUPS      X4, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*4)
+	VMOVUPS      X1, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_10:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_11
-	VMOVSD  X2, (BX)(R9*4)
+	VMOVSD  X2, (SI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
+	VMOVSD  X3, (DI)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
+	VMOVSD  X4, (R8)(R10*4)
 	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R9*4)
+	VMOVSD  X1, (R9)(R10*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_11:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_12
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X1, (R8)(R9*4)
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (R9)(R10*4)
 
 endif_12:
 endif_9:
@@ -527,156 +521,156 @@ else_2:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2544(SP)
-	VMOVUPS Y2, 2576(SP)
-	VMOVUPS Y3, 2608(SP)
-	VMOVUPS Y4, 2640(SP)
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	VMOVUPS Y1, 2688(CX)
+	VMOVUPS Y2, 2784(CX)
+	VMOVUPS Y3, 2880(CX)
+	VMOVUPS Y4, 2976(CX)
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	LEAQ    (R8)(R9*4), R8
-	MOVL    (CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    4(CX), R10
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2672(SP)
-	MOVL    12(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    16(CX), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2680(SP)
-	MOVL    24(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    28(CX), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2688(SP)
-	MOVL    36(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    40(CX), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2696(SP)
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
+	MOVL    (DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    4(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3056(SP)
+	MOVL    12(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    16(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3064(SP)
+	MOVL    24(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    28(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3072(SP)
+	MOVL    36(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    40(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3080(SP)
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
 	JGT     sums_done
 
 sums:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2672(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2680(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2688(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2696(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2672(SP), R11
-	VMOVUPS    (R11)(R9*4), Y1
-	MOVQ       2680(SP), R11
-	VMOVUPS    (R11)(R9*4), Y2
-	MOVQ       2688(SP), R11
-	VMOVUPS    (R11)(R9*4), Y3
-	MOVQ       2696(SP), R11
-	VMOVUPS    (R11)(R9*4), Y4
-	VMOVUPS    (BX)(R9*4), Y5
-	VMOVUPS    (SI)(R9*4), Y6
-	VMOVUPS    (DI)(R9*4), Y7
-	VMOVUPS    (R8)(R9*4), Y8
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	MOVQ       3056(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3064(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3072(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3080(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3056(SP), R12
+	VMOVUPS    (R12)(R10*4), Y1
+	MOVQ       3064(SP), R12
+	VMOVUPS    (R12)(R10*4), Y2
+	MOVQ       3072(SP), R12
+	VMOVUPS    (R12)(R10*4), Y3
+	MOVQ       3080(SP), R12
+	VMOVUPS    (R12)(R10*4), Y4
+	VMOVUPS    (SI)(R10*4), Y5
+	VMOVUPS    (DI)(R10*4), Y6
+	VMOVUPS    (R8)(R10*4), Y7
+	VMOVUPS    (R9)(R10*4), Y8
 	VMULPS     Y1, Y5, Y1
 	VMULPS     Y2, Y6, Y2
 	VMULPS     Y3, Y7, Y3
 	VMULPS     Y4, Y8, Y4
-	VADDPS     2544(SP), Y1, Y1
-	VMOVUPS    Y1, 2544(SP)
-	VADDPS     2576(SP), Y2, Y1
-	VMOVUPS    Y1, 2576(SP)
-	VADDPS     2608(SP), Y3, Y1
-	VMOVUPS    Y1, 2608(SP)
-	VADDPS     2640(SP), Y4, Y1
-	VMOVUPS    Y1, 2640(SP)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
+	VADDPS     2688(CX), Y1, Y1
+	VMOVUPS    Y1, 2688(CX)
+	VADDPS     2784(CX), Y2, Y1
+	VMOVUPS    Y1, 2784(CX)
+	VADDPS     2880(CX), Y3, Y1
+	VMOVUPS    Y1, 2880(CX)
+	VADDPS     2976(CX), Y4, Y1
+	VMOVUPS    Y1, 2976(CX)
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
 	JLE        sums
 
 sums_done:
-	CMPQ       R9, DX
+	CMPQ       R10, BX
 	JGE        endif_13
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x02, R10
+	MOVQ       BX, R11
 	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 (R8)(R10*4)
-	MOVQ       2672(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2680(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2688(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2696(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2672(SP), R10
-	VMASKMOVPS (R10)(R9*4), Y1, Y2
-	MOVQ       2680(SP), R10
-	VMASKMOVPS (R10)(R9*4), Y1, Y3
-	MOVQ       2688(SP), R10
-	VMASKMOVPS (R10)(R9*4), Y1, Y4
-	MOVQ       2696(SP), R10
-	VMASKMOVPS (R10)(R9*4), Y1, Y5
-	VMASKMOVPS (BX)(R9*4), Y1, Y6
-	VMASKMOVPS (SI)(R9*4), Y1, Y7
-	VMASKMOVPS (DI)(R9*4), Y1, Y8
-	VMASKMOVPS (R8)(R9*4), Y1, Y1
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	PREFETCHT0 (R9)(R11*4)
+	MOVQ       3056(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       3064(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       3072(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       3080(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       3056(SP), R11
+	VMASKMOVPS (R11)(R10*4), Y1, Y2
+	MOVQ       3064(SP), R11
+	VMASKMOVPS (R11)(R10*4), Y1, Y3
+	MOVQ       3072(SP), R11
+	VMASKMOVPS (R11)(R10*4), Y1, Y4
+	MOVQ       3080(SP), R11
+	VMASKMOVPS (R11)(R10*4), Y1, Y5
+	VMASKMOVPS (SI)(R10*4), Y1, Y6
+	VMASKMOVPS (DI)(R10*4), Y1, Y7
+	VMASKMOVPS (R8)(R10*4), Y1, Y8
+	VMASKMOVPS (R9)(R10*4), Y1, Y1
 	VMULPS     Y2, Y6, Y2
 	VMULPS     Y3, Y7, Y3
 	VMULPS     Y4, Y8, Y4
 	VMULPS     Y5, Y1, Y1
-	VADDPS     2544(SP), Y2, Y2
-	VMOVUPS    Y2, 2544(SP)
-	VADDPS     2576(SP), Y3, Y2
-	VMOVUPS    Y2, 2576(SP)
-	VADDPS     2608(SP), Y4, Y2
-	VMOVUPS    Y2, 2608(SP)
-	VADDPS     2640(SP), Y1, Y1
-	VMOVUPS    Y1, 2640(SP)
+	VADDPS     2688(CX), Y2, Y2
+	VMOVUPS    Y2, 2688(CX)
+	VADDPS     2784(CX), Y3, Y2
+	VMOVUPS    Y2, 2784(CX)
+	VADDPS     2880(CX), Y4, Y2
+	VMOVUPS    Y2, 2880(CX)
+	VADDPS     2976(CX), Y1, Y1
+	VMOVUPS    Y1, 2976(CX)
 
 endif_13:
-	VMOVUPS    2544(SP), Y1
-	VMOVUPS    2576(SP), Y2
-	VMOVUPS    2608(SP), Y3
-	VMOVUPS    2640(SP), Y4
+	VMOVUPS    2688(CX), Y1
+	VMOVUPS    2784(CX), Y2
+	VMOVUPS    2880(CX), Y3
+	VMOVUPS    2976(CX), Y4
 	VUNPCKHPS  Y2, Y1, Y5
 	VUNPCKLPS  Y2, Y1, Y1
 	VADDPS     Y5, Y1, Y1
@@ -692,16 +686,16 @@ endif_13:
 	VSHUFPS    $0x55, Y1, Y1, Y3
 	VSHUFPS    $0xaa, Y1, Y1, Y4
 	VSHUFPS    $0xff, Y1, Y1, Y1
-	VMOVUPS    Y2, 2704(SP)
-	VMOVUPS    Y3, 2736(SP)
-	VMOVUPS    Y4, 2768(SP)
-	VMOVUPS    Y1, 2800(SP)
+	VMOVUPS    Y2, 3104(CX)
+	VMOVUPS    Y3, 3200(CX)
+	VMOVUPS    Y4, 3296(CX)
+	VMOVUPS    Y1, 3392(CX)
 
 	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
-	VMOVUPS 2704(SP), Y1
-	VMOVUPS 2736(SP), Y2
-	VMOVUPS 2768(SP), Y3
-	VMOVUPS 2800(SP), Y4
+	VMOVUPS 3104(CX), Y1
+	VMOVUPS 3200(CX), Y2
+	VMOVUPS 3296(CX), Y3
+	VMOVUPS 3392(CX), Y4
 	VCMPPS  $0x03, Y1, Y1, Y1
 	VCMPPS  $0x03, Y2, Y2, Y2
 	VCMPPS  $0x03, Y3, Y3, Y3
@@ -711,107 +705,107 @@ endif_13:
 	VORPS   Y2, Y1, Y1
 	VTESTPS Y1, Y1
 	JNE     else_7
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   40(AX), DI
 	ADDQ    32(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   40(AX), R8
 	ADDQ    32(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	LEAQ    (R8)(R9*4), R8
-	MOVL    (CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    4(CX), R10
+	MOVL    36(DX), R9
+	IMULQ   40(AX), R9
+	ADDQ    32(AX), R9
+	MOVL    40(DX), R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2832(SP)
-	MOVL    12(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    16(CX), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2840(SP)
-	MOVL    24(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    28(CX), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2848(SP)
-	MOVL    36(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    40(CX), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2856(SP)
-	MOVL    (CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    4(CX), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2864(SP)
-	MOVL    12(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    16(CX), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2872(SP)
-	MOVL    24(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    28(CX), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2880(SP)
-	MOVL    36(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    40(CX), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2888(SP)
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
+	MOVL    (DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    4(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3472(SP)
+	MOVL    12(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    16(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3480(SP)
+	MOVL    24(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    28(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3488(SP)
+	MOVL    36(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    40(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3496(SP)
+	MOVL    (DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    4(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3504(SP)
+	MOVL    12(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    16(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3512(SP)
+	MOVL    24(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    28(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3520(SP)
+	MOVL    36(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    40(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3528(SP)
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
 	JGT     gradients_done
 
 gradients:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2864(SP), R11
-	VMOVUPS    (R11)(R9*4), Y1
-	MOVQ       2872(SP), R11
-	VMOVUPS    (R11)(R9*4), Y2
-	MOVQ       2880(SP), R11
-	VMOVUPS    (R11)(R9*4), Y3
-	MOVQ       2888(SP), R11
-	VMOVUPS    (R11)(R9*4), Y4
-	VSUBPS     2704(SP), Y1, Y1
-	VSUBPS     2736(SP), Y2, Y2
-	VSUBPS     2768(SP), Y3, Y3
-	VSUBPS     2800(SP), Y4, Y4
-	MOVQ       2832(SP), R11
-	VMOVUPS    (R11)(R9*4), Y5
-	MOVQ       2840(SP), R11
-	VMOVUPS    (R11)(R9*4), Y6
-	MOVQ       2848(SP), R11
-	VMOVUPS    (R11)(R9*4), Y7
-	MOVQ       2856(SP), R11
-	VMOVUPS    (R11)(R9*4), Y8
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	MOVQ       3504(SP), R12
+	VMOVUPS    (R12)(R10*4), Y1
+	MOVQ       3512(SP), R12
+	VMOVUPS    (R12)(R10*4), Y2
+	MOVQ       3520(SP), R12
+	VMOVUPS    (R12)(R10*4), Y3
+	MOVQ       3528(SP), R12
+	VMOVUPS    (R12)(R10*4), Y4
+	VSUBPS     3104(CX), Y1, Y1
+	VSUBPS     3200(CX), Y2, Y2
+	VSUBPS     3296(CX), Y3, Y3
+	VSUBPS     3392(CX), Y4, Y4
+	MOVQ       3472(SP), R12
+	VMOVUPS    (R12)(R10*4), Y5
+	MOVQ       3480(SP), R12
+	VMOVUPS    (R12)(R10*4), Y6
+	MOVQ       3488(SP), R12
+	VMOVUPS    (R12)(R10*4), Y7
+	MOVQ       3496(SP), R12
+	VMOVUPS    (R12)(R10*4), Y8
 	VMULPS     Y5, Y1, Y1
 	VMULPS     Y6, Y2, Y2
 	VMULPS     Y7, Y3, Y3
@@ -820,50 +814,50 @@ gradients:
 	VMULPS     Y0, Y2, Y2
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
-	VMOVUPS    Y1, (BX)(R9*4)
-	VMOVUPS    Y2, (SI)(R9*4)
-	VMOVUPS    Y3, (DI)(R9*4)
-	VMOVUPS    Y4, (R8)(R9*4)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
+	VMOVUPS    Y1, (SI)(R10*4)
+	VMOVUPS    Y2, (DI)(R10*4)
+	VMOVUPS    Y3, (R8)(R10*4)
+	VMOVUPS    Y4, (R9)(R10*4)
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
 	JLE        gradients
 
 gradients_done:
-	CMPQ       R9, DX
+	CMPQ       R10, BX
 	JGE        endif_15
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       BX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y1
 	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2864(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y2
-	MOVQ       2872(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y3
-	MOVQ       2880(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y4
-	MOVQ       2888(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y5
-	VSUBPS     2704(SP), Y2, Y2
-	VSUBPS     2736(SP), Y3, Y3
-	VSUBPS     2768(SP), Y4, Y4
-	VSUBPS     2800(SP), Y5, Y5
-	MOVQ       2832(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y6
-	MOVQ       2840(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y7
-	MOVQ       2848(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y8
-	MOVQ       2856(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y1
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	MOVQ       3504(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y2
+	MOVQ       3512(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y3
+	MOVQ       3520(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y4
+	MOVQ       3528(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y5
+	VSUBPS     3104(CX), Y2, Y2
+	VSUBPS     3200(CX), Y3, Y3
+	VSUBPS     3296(CX), Y4, Y4
+	VSUBPS     3392(CX), Y5, Y5
+	MOVQ       3472(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y6
+	MOVQ       3480(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y7
+	MOVQ       3488(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y8
+	MOVQ       3496(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y1
 	VMULPS     Y6, Y2, Y2
 	VMULPS     Y7, Y3, Y3
 	VMULPS     Y8, Y4, Y4
@@ -872,47 +866,47 @@ gradients_done:
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y1, Y1
-	CMPQ       R10, $+8
+	CMPQ       R11, $+8
 	JNE        else_8
-	VMOVUPS    Y2, (BX)(R9*4)
-	VMOVUPS    Y3, (SI)(R9*4)
-	VMOVUPS    Y4, (DI)(R9*4)
-	VMOVUPS    Y1, (R8)(R9*4)
+	VMOVUPS    Y2, (SI)(R10*4)
+	VMOVUPS    Y3, (DI)(R10*4)
+	VMOVUPS    Y4, (R8)(R10*4)
+	VMOVUPS    Y1, (R9)(R10*4)
 	JMP        endif_16
 
 else_8:
-	TESTQ        $+4, R10
+	TESTQ        $+4, R11
 	JEQ          endif_17
-	VMOVUPS      X2, (BX)(R9*4)
+	VMOVUPS      X2, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
+	VMOVUPS      X3, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
+	VMOVUPS      X4, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*4)
+	VMOVUPS      X1, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_17:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R11
 	JEQ     endif_18
-	VMOVSD  X2, (BX)(R9*4)
+	VMOVSD  X2, (SI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
+	VMOVSD  X3, (DI)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
+	VMOVSD  X4, (R8)(R10*4)
 	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R9*4)
+	VMOVSD  X1, (R9)(R10*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_18:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_19
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X1, (R8)(R9*4)
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (R9)(R10*4)
 
 endif_19:
 endif_16:
@@ -924,71 +918,71 @@ else_7:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2896(SP)
-	VMOVUPS Y2, 2928(SP)
-	VMOVUPS Y3, 2960(SP)
-	VMOVUPS Y4, 2992(SP)
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	VMOVUPS Y1, 3552(CX)
+	VMOVUPS Y2, 3648(CX)
+	VMOVUPS Y3, 3744(CX)
+	VMOVUPS Y4, 3840(CX)
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	LEAQ    (R8)(R9*4), R8
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
 	JGT     alive_done
 
 alive:
-	VMOVUPS (BX)(R9*4), Y1
-	VMOVUPS (SI)(R9*4), Y2
-	VMOVUPS (DI)(R9*4), Y3
-	VMOVUPS (R8)(R9*4), Y4
+	VMOVUPS (SI)(R10*4), Y1
+	VMOVUPS (DI)(R10*4), Y2
+	VMOVUPS (R8)(R10*4), Y3
+	VMOVUPS (R9)(R10*4), Y4
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x04, Y5, Y1, Y1
 	VCMPPS  $0x04, Y5, Y2, Y2
 	VCMPPS  $0x04, Y5, Y3, Y3
 	VCMPPS  $0x04, Y5, Y4, Y4
-	VORPS   2896(SP), Y1, Y1
-	VMOVUPS Y1, 2896(SP)
-	VORPS   2928(SP), Y2, Y1
-	VMOVUPS Y1, 2928(SP)
-	VORPS   2960(SP), Y3, Y1
-	VMOVUPS Y1, 2960(SP)
-	VORPS   2992(SP), Y4, Y1
-	VMOVUPS Y1, 2992(SP)
-	ADDQ    $+8, R9
-	CMPQ    R9, R10
+	VORPS   3552(CX), Y1, Y1
+	VMOVUPS Y1, 3552(CX)
+	VORPS   3648(CX), Y2, Y1
+	VMOVUPS Y1, 3648(CX)
+	VORPS   3744(CX), Y3, Y1
+	VMOVUPS Y1, 3744(CX)
+	VORPS   3840(CX), Y4, Y1
+	VMOVUPS Y1, 3840(CX)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
 	JLE     alive
 
 alive_done:
-	CMPQ       R9, DX
+	CMPQ       R10, BX
 	JGE        endif_20
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x02, R10
+	MOVQ       BX, R11
 	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	VMASKMOVPS (BX)(R9*4), Y1, Y2
-	VMASKMOVPS (SI)(R9*4), Y1, Y3
-	VMASKMOVPS (DI)(R9*4), Y1, Y4
-	VMASKMOVPS (R8)(R9*4), Y1, Y5
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	VMASKMOVPS (SI)(R10*4), Y1, Y2
+	VMASKMOVPS (DI)(R10*4), Y1, Y3
+	VMASKMOVPS (R8)(R10*4), Y1, Y4
+	VMASKMOVPS (R9)(R10*4), Y1, Y5
 	VMOVUPS    zero_00000000<>+0(SB), Y6
 	VBLENDVPS  Y1, Y2, Y6, Y2
 	VBLENDVPS  Y1, Y3, Y6, Y3
@@ -999,20 +993,20 @@ alive_done:
 	VCMPPS     $0x04, Y5, Y3, Y3
 	VCMPPS     $0x04, Y5, Y4, Y4
 	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      2896(SP), Y2, Y2
-	VMOVUPS    Y2, 2896(SP)
-	VORPS      2928(SP), Y3, Y2
-	VMOVUPS    Y2, 2928(SP)
-	VORPS      2960(SP), Y4, Y2
-	VMOVUPS    Y2, 2960(SP)
-	VORPS      2992(SP), Y1, Y1
-	VMOVUPS    Y1, 2992(SP)
+	VORPS      3552(CX), Y2, Y2
+	VMOVUPS    Y2, 3552(CX)
+	VORPS      3648(CX), Y3, Y2
+	VMOVUPS    Y2, 3648(CX)
+	VORPS      3744(CX), Y4, Y2
+	VMOVUPS    Y2, 3744(CX)
+	VORPS      3840(CX), Y1, Y1
+	VMOVUPS    Y1, 3840(CX)
 
 endif_20:
-	VMOVUPS    2896(SP), Y1
-	VMOVUPS    2928(SP), Y2
-	VMOVUPS    2960(SP), Y3
-	VMOVUPS    2992(SP), Y4
+	VMOVUPS    3552(CX), Y1
+	VMOVUPS    3648(CX), Y2
+	VMOVUPS    3744(CX), Y3
+	VMOVUPS    3840(CX), Y4
 	VUNPCKHPS  Y2, Y1, Y5
 	VUNPCKLPS  Y2, Y1, Y1
 	VORPS      Y5, Y1, Y1
@@ -1038,105 +1032,105 @@ endif_20:
 	VCMPPS     $0x00, Y5, Y3, Y3
 	VCMPPS     $0x00, Y5, Y4, Y4
 	VCMPPS     $0x00, Y5, Y1, Y1
-	VMOVUPS    Y2, 3024(SP)
-	VMOVUPS    Y3, 3056(SP)
-	VMOVUPS    Y4, 3088(SP)
-	VMOVUPS    Y1, 3120(SP)
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	VMOVUPS    Y2, 3936(CX)
+	VMOVUPS    Y3, 4032(CX)
+	VMOVUPS    Y4, 4128(CX)
+	VMOVUPS    Y1, 4224(CX)
+	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      40(AX), DI
 	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      40(AX), R8
 	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVL       (CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       4(CX), R10
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3152(SP)
-	MOVL       12(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3160(SP)
-	MOVL       24(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3168(SP)
-	MOVL       36(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3176(SP)
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3184(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3192(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3200(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3208(SP)
-	MOVQ       $+0, R9
-	MOVQ       DX, R10
-	ADDQ       $-8, R10
-	CMPQ       R9, R10
+	MOVL       (DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4304(SP)
+	MOVL       12(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4312(SP)
+	MOVL       24(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4320(SP)
+	MOVL       36(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4328(SP)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4336(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4344(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4352(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4360(SP)
+	MOVQ       $+0, R10
+	MOVQ       BX, R11
+	ADDQ       $-8, R11
+	CMPQ       R10, R11
 	JGT        gradients_done_2
 
 gradients_2:
-	MOVQ    3184(SP), R11
-	VMOVUPS (R11)(R9*4), Y1
-	MOVQ    3192(SP), R11
-	VMOVUPS (R11)(R9*4), Y2
-	MOVQ    3200(SP), R11
-	VMOVUPS (R11)(R9*4), Y3
-	MOVQ    3208(SP), R11
-	VMOVUPS (R11)(R9*4), Y4
-	VSUBPS  2704(SP), Y1, Y1
-	VSUBPS  2736(SP), Y2, Y2
-	VSUBPS  2768(SP), Y3, Y3
-	VSUBPS  2800(SP), Y4, Y4
-	MOVQ    3152(SP), R11
-	VMOVUPS (R11)(R9*4), Y5
-	MOVQ    3160(SP), R11
-	VMOVUPS (R11)(R9*4), Y6
-	MOVQ    3168(SP), R11
-	VMOVUPS (R11)(R9*4), Y7
-	MOVQ    3176(SP), R11
-	VMOVUPS (R11)(R9*4), Y8
+	MOVQ    4336(SP), R12
+	VMOVUPS (R12)(R10*4), Y1
+	MOVQ    4344(SP), R12
+	VMOVUPS (R12)(R10*4), Y2
+	MOVQ    4352(SP), R12
+	VMOVUPS (R12)(R10*4), Y3
+	MOVQ    4360(SP), R12
+	VMOVUPS (R12)(R10*4), Y4
+	VSUBPS  3104(CX), Y1, Y1
+	VSUBPS  3200(CX), Y2, Y2
+	VSUBPS  3296(CX), Y3, Y3
+	VSUBPS  3392(CX), Y4, Y4
+	MOVQ    4304(SP), R12
+	VMOVUPS (R12)(R10*4), Y5
+	MOVQ    4312(SP), R12
+	VMOVUPS (R12)(R10*4), Y6
+	MOVQ    4320(SP), R12
+	VMOVUPS (R12)(R10*4), Y7
+	MOVQ    4328(SP), R12
+	VMOVUPS (R12)(R10*4), Y8
 	VMULPS  Y5, Y1, Y1
 	VMULPS  Y6, Y2, Y2
 	VMULPS  Y7, Y3, Y3
@@ -1145,52 +1139,52 @@ gradients_2:
 	VMULPS  Y0, Y2, Y2
 	VMULPS  Y0, Y3, Y3
 	VMULPS  Y0, Y4, Y4
-	VMOVUPS 3024(SP), Y5
+	VMOVUPS 3936(CX), Y5
 	VANDNPS Y1, Y5, Y1
-	VMOVUPS 3056(SP), Y5
+	VMOVUPS 4032(CX), Y5
 	VANDNPS Y2, Y5, Y2
-	VMOVUPS 3088(SP), Y5
+	VMOVUPS 4128(CX), Y5
 	VANDNPS Y3, Y5, Y3
-	VMOVUPS 3120(SP), Y5
+	VMOVUPS 4224(CX), Y5
 	VANDNPS Y4, Y5, Y4
-	VMOVUPS Y1, (BX)(R9*4)
-	VMOVUPS Y2, (SI)(R9*4)
-	VMOVUPS Y3, (DI)(R9*4)
-	VMOVUPS Y4, (R8)(R9*4)
-	ADDQ    $+8, R9
-	CMPQ    R9, R10
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS Y2, (DI)(R10*4)
+	VMOVUPS Y3, (R8)(R10*4)
+	VMOVUPS Y4, (R9)(R10*4)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
 	JLE     gradients_2
 
 gradients_done_2:
-	CMPQ       R9, DX
+	CMPQ       R10, BX
 	JGE        endif_21
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       3184(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y2
-	MOVQ       3192(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y3
-	MOVQ       3200(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y4
-	MOVQ       3208(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y5
-	VSUBPS     2704(SP), Y2, Y2
-	VSUBPS     2736(SP), Y3, Y3
-	VSUBPS     2768(SP), Y4, Y4
-	VSUBPS     2800(SP), Y5, Y5
-	MOVQ       3152(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y6
-	MOVQ       3160(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y7
-	MOVQ       3168(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y8
-	MOVQ       3176(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y1
+	MOVQ       BX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       4336(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y2
+	MOVQ       4344(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y3
+	MOVQ       4352(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y4
+	MOVQ       4360(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y5
+	VSUBPS     3104(CX), Y2, Y2
+	VSUBPS     3200(CX), Y3, Y3
+	VSUBPS     3296(CX), Y4, Y4
+	VSUBPS     3392(CX), Y5, Y5
+	MOVQ       4304(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y6
+	MOVQ       4312(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y7
+	MOVQ       4320(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y8
+	MOVQ       4328(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y1
 	VMULPS     Y6, Y2, Y2
 	VMULPS     Y7, Y3, Y3
 	VMULPS     Y8, Y4, Y4
@@ -1199,92 +1193,92 @@ gradients_done_2:
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y1, Y1
-	VMOVUPS    3024(SP), Y5
+	VMOVUPS    3936(CX), Y5
 	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    3056(SP), Y5
+	VMOVUPS    4032(CX), Y5
 	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    3088(SP), Y5
+	VMOVUPS    4128(CX), Y5
 	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    3120(SP), Y5
+	VMOVUPS    4224(CX), Y5
 	VANDNPS    Y1, Y5, Y1
-	CMPQ       R10, $+8
+	CMPQ       R11, $+8
 	JNE        else_9
-	VMOVUPS    Y2, (BX)(R9*4)
-	VMOVUPS    Y3, (SI)(R9*4)
-	VMOVUPS    Y4, (DI)(R9*4)
-	VMOVUPS    Y1, (R8)(R9*4)
+	VMOVUPS    Y2, (SI)(R10*4)
+	VMOVUPS    Y3, (DI)(R10*4)
+	VMOVUPS    Y4, (R8)(R10*4)
+	VMOVUPS    Y1, (R9)(R10*4)
 	JMP        endif_22
 
 else_9:
-	TESTQ        $+4, R10
+	TESTQ        $+4, R11
 	JEQ          endif_23
-	VMOVUPS      X2, (BX)(R9*4)
+	VMOVUPS      X2, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
+	VMOVUPS      X3, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
+	VMOVUPS      X4, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*4)
+	VMOVUPS      X1, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_23:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R11
 	JEQ     endif_24
-	VMOVSD  X2, (BX)(R9*4)
+	VMOVSD  X2, (SI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
+	VMOVSD  X3, (DI)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
+	VMOVSD  X4, (R8)(R10*4)
 	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R9*4)
+	VMOVSD  X1, (R9)(R10*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_24:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_25
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X1, (R8)(R9*4)
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (R9)(R10*4)
 
 endif_25:
 endif_22:
 endif_21:
 endif_14:
 endif_2:
-	ADDQ $+36, CX
+	ADDQ $+36, DX
 	JMP  endif
 
 else:
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_10
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_11
 	JMP  endif_27
 
 else_11:
-	LEAQ       ones_then_zeros<>+32(SB), BX
-	MOVQ       DX, SI
-	SHLQ       $0x02, SI
-	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       (CX), SI
-	IMULQ      88(AX), SI
-	ADDQ       80(AX), SI
-	MOVL       4(CX), DI
+	LEAQ       ones_then_zeros<>+32(SB), SI
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	SUBQ       DI, SI
+	VMOVUPS    (SI), Y1
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (BX)(DI*4)
-	PREFETCHT0 (SI)(DI*4)
-	VMASKMOVPS (SI), Y1, Y2
-	VMASKMOVPS (BX), Y1, Y3
+	MOVL       (DX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(DX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*4)
+	PREFETCHT0 (DI)(R8*4)
+	VMASKMOVPS (DI), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
 	VMULPS     Y2, Y3, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
@@ -1297,64 +1291,64 @@ else_11:
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VTESTPS    Y3, Y3
 	JNE        else_12
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*4)
-	VMASKMOVPS (DI), Y1, Y3
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	VMASKMOVPS (R8), Y1, Y3
 	VSUBPS     Y2, Y3, Y3
-	VMASKMOVPS (SI), Y1, Y4
+	VMASKMOVPS (DI), Y1, Y4
 	VMULPS     Y4, Y3, Y3
 	VMULPS     Y0, Y3, Y3
-	CMPQ       DX, $+8
+	CMPQ       BX, $+8
 	JNE        else_13
-	VMOVUPS    Y3, (BX)
+	VMOVUPS    Y3, (SI)
 	JMP        endif_29
 
 else_13:
-	MOVQ         $+0, SI
-	TESTQ        $+4, DX
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
 	JEQ          endif_30
-	VMOVUPS      X3, (BX)(SI*4)
+	VMOVUPS      X3, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, SI
+	ADDQ         $+4, DI
 
 endif_30:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_31
-	VMOVSD  X3, (BX)(SI*4)
+	VMOVSD  X3, (SI)(DI*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, SI
+	ADDQ    $+2, DI
 
 endif_31:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_32
-	VMOVSS X3, (BX)(SI*4)
+	VMOVSS X3, (SI)(DI*4)
 
 endif_32:
 endif_29:
 	JMP endif_28
 
 else_12:
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y1, Y3
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMASKMOVPS (SI), Y1, Y3
 	VMOVUPS    zero_00000000<>+0(SB), Y4
 	VBLENDVPS  Y1, Y3, Y4, Y3
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
@@ -1366,51 +1360,51 @@ else_12:
 	VORPS      Y4, Y3, Y3
 	VANDPS     one_3f800000<>+0(SB), Y3, Y3
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMASKMOVPS (DI), Y1, Y4
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	LEAQ       (R8)(R9*4), R8
+	VMASKMOVPS (R8), Y1, Y4
 	VSUBPS     Y2, Y4, Y2
-	VMASKMOVPS (SI), Y1, Y1
+	VMASKMOVPS (DI), Y1, Y1
 	VMULPS     Y1, Y2, Y1
 	VMULPS     Y0, Y1, Y1
 	VANDNPS    Y1, Y3, Y1
-	CMPQ       DX, $+8
+	CMPQ       BX, $+8
 	JNE        else_14
-	VMOVUPS    Y1, (BX)
+	VMOVUPS    Y1, (SI)
 	JMP        endif_33
 
 else_14:
-	MOVQ         $+0, SI
-	TESTQ        $+4, DX
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
 	JEQ          endif_34
-	VMOVUPS      X1, (BX)(SI*4)
+	VMOVUPS      X1, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, SI
+	ADDQ         $+4, DI
 
 endif_34:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_35
-	VMOVSD  X1, (BX)(SI*4)
+	VMOVSD  X1, (SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, SI
+	ADDQ    $+2, DI
 
 endif_35:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_36
-	VMOVSS X1, (BX)(SI*4)
+	VMOVSS X1, (SI)(DI*4)
 
 endif_36:
 endif_33:
@@ -1419,32 +1413,32 @@ endif_27:
 	JMP endif_26
 
 else_10:
-	CMPQ       DX, $+16
+	CMPQ       BX, $+16
 	JGT        else_15
-	MOVQ       DX, BX
-	ADDQ       $-8, BX
-	LEAQ       ones_then_zeros<>+32(SB), SI
-	MOVQ       BX, DI
-	SHLQ       $0x02, DI
-	SUBQ       DI, SI
-	VMOVUPS    (SI), Y1
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
+	MOVQ       BX, SI
+	ADDQ       $-8, SI
+	LEAQ       ones_then_zeros<>+32(SB), DI
+	MOVQ       SI, R8
+	SHLQ       $0x02, R8
+	SUBQ       R8, DI
+	VMOVUPS    (DI), Y1
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (SI)(R8*4)
-	PREFETCHT0 (DI)(R8*4)
-	VMASKMOVPS 32(DI), Y1, Y2
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMOVUPS    (DI), Y4
-	VMULPS     (SI), Y4, Y4
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	VMASKMOVPS 32(R8), Y1, Y2
+	VMASKMOVPS 32(DI), Y1, Y3
+	VMOVUPS    (R8), Y4
+	VMULPS     (DI), Y4, Y4
 	VMULPS     Y3, Y2, Y2
 	VADDPS     Y2, Y4, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
@@ -1458,73 +1452,73 @@ else_10:
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VTESTPS    Y3, Y3
 	JNE        else_16
-	MOVL       (CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      64(AX), DI
-	ADDQ       56(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       4(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       (CX), R8
-	IMULQ      88(AX), R8
-	ADDQ       80(AX), R8
-	MOVL       4(CX), R9
+	MOVL       (DX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       4(DX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS 32(R8), Y1, Y3
-	VMOVUPS    (R8), Y4
+	MOVL       (DX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(DX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (DI)(R10*4)
+	VMASKMOVPS 32(R9), Y1, Y3
+	VMOVUPS    (R9), Y4
 	VSUBPS     Y2, Y4, Y4
 	VSUBPS     Y2, Y3, Y3
-	VMASKMOVPS 32(DI), Y1, Y5
-	VMULPS     (DI), Y4, Y4
+	VMASKMOVPS 32(R8), Y1, Y5
+	VMULPS     (R8), Y4, Y4
 	VMULPS     Y5, Y3, Y3
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y3, Y3
-	VMOVUPS    Y4, (SI)
-	CMPQ       BX, $+8
+	VMOVUPS    Y4, (DI)
+	CMPQ       SI, $+8
 	JNE        else_17
-	VMOVUPS    Y3, 32(SI)
+	VMOVUPS    Y3, 32(DI)
 	JMP        endif_39
 
 else_17:
-	MOVQ         $+0, DI
-	TESTQ        $+4, BX
+	MOVQ         $+0, R8
+	TESTQ        $+4, SI
 	JEQ          endif_40
-	VMOVUPS      X3, 32(SI)(DI*4)
+	VMOVUPS      X3, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, DI
+	ADDQ         $+4, R8
 
 endif_40:
-	TESTQ   $+2, BX
+	TESTQ   $+2, SI
 	JEQ     endif_41
-	VMOVSD  X3, 32(SI)(DI*4)
+	VMOVSD  X3, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, DI
+	ADDQ    $+2, R8
 
 endif_41:
-	TESTQ  $+1, BX
+	TESTQ  $+1, SI
 	JEQ    endif_42
-	VMOVSS X3, 32(SI)(DI*4)
+	VMOVSS X3, 32(DI)(R8*4)
 
 endif_42:
 endif_39:
 	JMP endif_38
 
 else_16:
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	VMASKMOVPS 32(SI), Y1, Y3
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMASKMOVPS 32(DI), Y1, Y3
 	VMOVUPS    zero_00000000<>+0(SB), Y4
 	VBLENDVPS  Y1, Y3, Y4, Y3
 	VMOVUPS    zero_00000000<>+0(SB), Y4
-	VMOVUPS    (SI), Y5
+	VMOVUPS    (DI), Y5
 	VCMPPS     $0x04, Y4, Y5, Y5
 	VCMPPS     $0x04, Y4, Y3, Y3
 	VORPS      Y3, Y5, Y3
@@ -1536,57 +1530,57 @@ else_16:
 	VORPS      Y4, Y3, Y3
 	VANDPS     one_3f800000<>+0(SB), Y3, Y3
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
-	MOVL       (CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      64(AX), DI
-	ADDQ       56(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       4(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       (CX), R8
-	IMULQ      88(AX), R8
-	ADDQ       80(AX), R8
-	MOVL       4(CX), R9
+	MOVL       (DX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       4(DX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMASKMOVPS 32(R8), Y1, Y4
-	VMOVUPS    (R8), Y5
+	MOVL       (DX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(DX), R10
+	LEAQ       (R9)(R10*4), R9
+	VMASKMOVPS 32(R9), Y1, Y4
+	VMOVUPS    (R9), Y5
 	VSUBPS     Y2, Y5, Y5
 	VSUBPS     Y2, Y4, Y2
-	VMASKMOVPS 32(DI), Y1, Y1
-	VMULPS     (DI), Y5, Y4
+	VMASKMOVPS 32(R8), Y1, Y1
+	VMULPS     (R8), Y5, Y4
 	VMULPS     Y1, Y2, Y1
 	VMULPS     Y0, Y4, Y2
 	VMULPS     Y0, Y1, Y1
 	VANDNPS    Y2, Y3, Y2
 	VANDNPS    Y1, Y3, Y1
-	VMOVUPS    Y2, (SI)
-	CMPQ       BX, $+8
+	VMOVUPS    Y2, (DI)
+	CMPQ       SI, $+8
 	JNE        else_18
-	VMOVUPS    Y1, 32(SI)
+	VMOVUPS    Y1, 32(DI)
 	JMP        endif_43
 
 else_18:
-	MOVQ         $+0, DI
-	TESTQ        $+4, BX
+	MOVQ         $+0, R8
+	TESTQ        $+4, SI
 	JEQ          endif_44
-	VMOVUPS      X1, 32(SI)(DI*4)
+	VMOVUPS      X1, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, DI
+	ADDQ         $+4, R8
 
 endif_44:
-	TESTQ   $+2, BX
+	TESTQ   $+2, SI
 	JEQ     endif_45
-	VMOVSD  X1, 32(SI)(DI*4)
+	VMOVSD  X1, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, DI
+	ADDQ    $+2, R8
 
 endif_45:
-	TESTQ  $+1, BX
+	TESTQ  $+1, SI
 	JEQ    endif_46
-	VMOVSS X1, 32(SI)(DI*4)
+	VMOVSS X1, 32(DI)(R8*4)
 
 endif_46:
 endif_43:
@@ -1595,90 +1589,90 @@ endif_38:
 
 else_15:
 	VXORPS  X1, X1, X1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
-	MOVL    4(CX), DI
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVQ    $+0, DI
+	MOVL    (DX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(DX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, R8
 	VXORPS  X2, X2, X2
-	VMOVUPS Y2, 3216(SP)
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
+	VMOVUPS Y2, 4384(CX)
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
 	JGT     sums_done_2
 
 sums_2:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 64(BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
-	VMULPS     (BX)(DI*4), Y2, Y2
-	VMOVUPS    32(SI)(DI*4), Y3
-	VMULPS     32(BX)(DI*4), Y3, Y3
-	VMOVUPS    64(SI)(DI*4), Y4
-	VMULPS     64(BX)(DI*4), Y4, Y4
-	VMOVUPS    96(SI)(DI*4), Y5
-	VMULPS     96(BX)(DI*4), Y5, Y5
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 64(DI)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VMULPS     (SI)(R8*4), Y2, Y2
+	VMOVUPS    32(DI)(R8*4), Y3
+	VMULPS     32(SI)(R8*4), Y3, Y3
+	VMOVUPS    64(DI)(R8*4), Y4
+	VMULPS     64(SI)(R8*4), Y4, Y4
+	VMOVUPS    96(DI)(R8*4), Y5
+	VMULPS     96(SI)(R8*4), Y5, Y5
 	VADDPS     Y4, Y2, Y2
 	VADDPS     Y5, Y3, Y3
 	VADDPS     Y3, Y2, Y2
 	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
+	ADDQ       $+32, R8
+	TESTQ      $+992, R8
 	JNE        endif_47
-	VADDPS     3216(SP), Y1, Y2
-	VMOVUPS    Y2, 3216(SP)
+	VADDPS     4384(CX), Y1, Y2
+	VMOVUPS    Y2, 4384(CX)
 	VXORPS     X2, X2, X2
 	VMOVAPS    Y2, Y1
 
 endif_47:
-	CMPQ DI, R8
+	CMPQ R8, R9
 	JLE  sums_2
 
 sums_done_2:
-	VMOVUPS 3216(SP), Y2
+	VMOVUPS 4384(CX), Y2
 	VADDPS  Y1, Y2, Y1
-	MOVQ    DX, R8
-	ADDQ    $-8, R8
-	CMPQ    DI, R8
+	MOVQ    BX, R9
+	ADDQ    $-8, R9
+	CMPQ    R8, R9
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
-	VMULPS     (BX)(DI*4), Y2, Y2
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VMULPS     (SI)(R8*4), Y2, Y2
 	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        endif_48
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x02, R8
+	MOVQ       BX, R9
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*4)
-	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (SI)(DI*4), Y2, Y3
-	VMASKMOVPS (BX)(DI*4), Y2, Y2
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x02, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	VMASKMOVPS (DI)(R8*4), Y2, Y3
+	VMASKMOVPS (SI)(R8*4), Y2, Y2
 	VMULPS     Y3, Y2, Y2
 	VADDPS     Y1, Y2, Y1
 
@@ -1694,116 +1688,116 @@ endif_48:
 	VCMPPS  $0x03, Y1, Y1, Y2
 	VTESTPS Y2, Y2
 	JNE     else_19
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
-	MOVL    4(CX), DI
+	MOVL    (DX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   88(AX), DI
-	ADDQ    80(AX), DI
-	MOVL    4(CX), R8
+	MOVL    (DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(DX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	MOVL    (DX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(DX), R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	MOVQ    BX, R10
+	ADDQ    $-32, R10
+	CMPQ    R9, R10
 	JGT     gradients_done_3
 
 gradients_3:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 64(BX)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 64(SI)(R11*4)
+	VMOVUPS    (R8)(R9*4), Y2
 	VSUBPS     Y1, Y2, Y2
-	VMOVUPS    32(DI)(R8*4), Y3
+	VMOVUPS    32(R8)(R9*4), Y3
 	VSUBPS     Y1, Y3, Y3
-	VMOVUPS    64(DI)(R8*4), Y4
+	VMOVUPS    64(R8)(R9*4), Y4
 	VSUBPS     Y1, Y4, Y4
-	VMOVUPS    96(DI)(R8*4), Y5
+	VMOVUPS    96(R8)(R9*4), Y5
 	VSUBPS     Y1, Y5, Y5
-	VMULPS     (SI)(R8*4), Y2, Y2
-	VMULPS     32(SI)(R8*4), Y3, Y3
-	VMULPS     64(SI)(R8*4), Y4, Y4
-	VMULPS     96(SI)(R8*4), Y5, Y5
+	VMULPS     (DI)(R9*4), Y2, Y2
+	VMULPS     32(DI)(R9*4), Y3, Y3
+	VMULPS     64(DI)(R9*4), Y4, Y4
+	VMULPS     96(DI)(R9*4), Y5, Y5
 	VMULPS     Y0, Y2, Y2
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y5, Y5
-	VMOVUPS    Y2, (BX)(R8*4)
-	VMOVUPS    Y3, 32(BX)(R8*4)
-	VMOVUPS    Y4, 64(BX)(R8*4)
-	VMOVUPS    Y5, 96(BX)(R8*4)
-	ADDQ       $+32, R8
-	CMPQ       R8, R9
+	VMOVUPS    Y2, (SI)(R9*4)
+	VMOVUPS    Y3, 32(SI)(R9*4)
+	VMOVUPS    Y4, 64(SI)(R9*4)
+	VMOVUPS    Y5, 96(SI)(R9*4)
+	ADDQ       $+32, R9
+	CMPQ       R9, R10
 	JLE        gradients_3
 
 gradients_done_3:
-	MOVQ DX, R9
-	ADDQ $-8, R9
-	CMPQ R8, R9
+	MOVQ BX, R10
+	ADDQ $-8, R10
+	CMPQ R9, R10
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	VMOVUPS    (R8)(R9*4), Y2
 	VSUBPS     Y1, Y2, Y2
-	VMULPS     (SI)(R8*4), Y2, Y2
+	VMULPS     (DI)(R9*4), Y2, Y2
 	VMULPS     Y0, Y2, Y2
-	VMOVUPS    Y2, (BX)(R8*4)
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
+	VMOVUPS    Y2, (SI)(R9*4)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
 	JLE        gradients_rest
 
 gradients_rest_done:
-	CMPQ       R8, DX
+	CMPQ       R9, BX
 	JGE        endif_50
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
+	MOVQ       BX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	SUBQ       R12, R11
+	VMOVUPS    (R11), Y2
 	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y2
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	VMASKMOVPS (DI)(R8*4), Y2, Y3
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	VMASKMOVPS (R8)(R9*4), Y2, Y3
 	VSUBPS     Y1, Y3, Y3
-	VMASKMOVPS (SI)(R8*4), Y2, Y2
+	VMASKMOVPS (DI)(R9*4), Y2, Y2
 	VMULPS     Y2, Y3, Y2
 	VMULPS     Y0, Y2, Y2
-	CMPQ       R9, $+8
+	CMPQ       R10, $+8
 	JNE        else_20
-	VMOVUPS    Y2, (BX)(R8*4)
+	VMOVUPS    Y2, (SI)(R9*4)
 	JMP        endif_51
 
 else_20:
-	TESTQ        $+4, R9
+	TESTQ        $+4, R10
 	JEQ          endif_52
-	VMOVUPS      X2, (BX)(R8*4)
+	VMOVUPS      X2, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 
 endif_52:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R10
 	JEQ     endif_53
-	VMOVSD  X2, (BX)(R8*4)
+	VMOVSD  X2, (SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R8
+	ADDQ    $+2, R9
 
 endif_53:
-	TESTQ  $+1, R9
+	TESTQ  $+1, R10
 	JEQ    endif_54
-	VMOVSS X2, (BX)(R8*4)
+	VMOVSS X2, (SI)(R9*4)
 
 endif_54:
 endif_51:
@@ -1812,35 +1806,35 @@ endif_50:
 
 else_19:
 	VXORPS X2, X2, X2
-	MOVL   (CX), BX
-	IMULQ  64(AX), BX
-	ADDQ   56(AX), BX
-	MOVL   4(CX), SI
-	LEAQ   (BX)(SI*4), BX
-	MOVQ   $+0, SI
-	MOVQ   DX, DI
-	ADDQ   $-8, DI
-	CMPQ   SI, DI
+	MOVL   (DX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(DX), DI
+	LEAQ   (SI)(DI*4), SI
+	MOVQ   $+0, DI
+	MOVQ   BX, R8
+	ADDQ   $-8, R8
+	CMPQ   DI, R8
 	JGT    alive_done_2
 
 alive_2:
-	VMOVUPS (BX)(SI*4), Y3
+	VMOVUPS (SI)(DI*4), Y3
 	VCMPPS  $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS   Y2, Y3, Y2
-	ADDQ    $+8, SI
-	CMPQ    SI, DI
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
 	JLE     alive_2
 
 alive_done_2:
-	CMPQ       SI, DX
+	CMPQ       DI, BX
 	JGE        endif_55
-	MOVQ       DX, DI
-	SUBQ       SI, DI
-	LEAQ       ones_then_zeros<>+32(SB), R8
-	SHLQ       $0x02, DI
+	MOVQ       BX, R8
 	SUBQ       DI, R8
-	VMOVUPS    (R8), Y3
-	VMASKMOVPS (BX)(SI*4), Y3, Y4
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y3
+	VMASKMOVPS (SI)(DI*4), Y3, Y4
 	VMOVUPS    zero_00000000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
@@ -1855,76 +1849,76 @@ endif_55:
 	VORPS      Y3, Y2, Y2
 	VANDPS     one_3f800000<>+0(SB), Y2, Y2
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVQ       $+0, R8
-	MOVQ       DX, R9
-	ADDQ       $-8, R9
-	CMPQ       R8, R9
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       $+0, R9
+	MOVQ       BX, R10
+	ADDQ       $-8, R10
+	CMPQ       R9, R10
 	JGT        gradients_done_4
 
 gradients_4:
-	VMOVUPS (DI)(R8*4), Y3
+	VMOVUPS (R8)(R9*4), Y3
 	VSUBPS  Y1, Y3, Y3
-	VMULPS  (SI)(R8*4), Y3, Y3
+	VMULPS  (DI)(R9*4), Y3, Y3
 	VMULPS  Y0, Y3, Y3
 	VANDNPS Y3, Y2, Y3
-	VMOVUPS Y3, (BX)(R8*4)
-	ADDQ    $+8, R8
-	CMPQ    R8, R9
+	VMOVUPS Y3, (SI)(R9*4)
+	ADDQ    $+8, R9
+	CMPQ    R9, R10
 	JLE     gradients_4
 
 gradients_done_4:
-	CMPQ       R8, DX
+	CMPQ       R9, BX
 	JGE        endif_56
-	SUBQ       R8, DX
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       DX, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y3
-	VMASKMOVPS (DI)(R8*4), Y3, Y4
+	SUBQ       R9, BX
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	MOVQ       BX, R11
+	SHLQ       $0x02, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y3
+	VMASKMOVPS (R8)(R9*4), Y3, Y4
 	VSUBPS     Y1, Y4, Y1
-	VMASKMOVPS (SI)(R8*4), Y3, Y3
+	VMASKMOVPS (DI)(R9*4), Y3, Y3
 	VMULPS     Y3, Y1, Y1
 	VMULPS     Y0, Y1, Y1
 	VANDNPS    Y1, Y2, Y1
-	CMPQ       DX, $+8
+	CMPQ       BX, $+8
 	JNE        else_21
-	VMOVUPS    Y1, (BX)(R8*4)
+	VMOVUPS    Y1, (SI)(R9*4)
 	JMP        endif_57
 
 else_21:
-	TESTQ        $+4, DX
+	TESTQ        $+4, BX
 	JEQ          endif_58
-	VMOVUPS      X1, (BX)(R8*4)
+	VMOVUPS      X1, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 
 endif_58:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_59
-	VMOVSD  X1, (BX)(R8*4)
+	VMOVSD  X1, (SI)(R9*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R8
+	ADDQ    $+2, R9
 
 endif_59:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_60
-	VMOVSS X1, (BX)(R8*4)
+	VMOVSS X1, (SI)(R9*4)
 
 endif_60:
 endif_57:
@@ -1933,8 +1927,8 @@ endif_49:
 endif_37:
 endif_26:
 endif:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
+	ADDQ $+12, DX
+	CMPQ DX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET
@@ -2610,7 +2604,7 @@ endif_2:
 
 // func softmax_grad_inner_f32_d4_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, MMX+
-TEXT ·softmax_grad_inner_f32_d4_avx2(SB), $3256-8
+TEXT ·softmax_grad_inner_f32_d4_avx2(SB), $4472-8
 	// Dst = Scale·X·(G - Σ X·G) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -2625,123 +2619,283 @@ TEXT ·softmax_grad_inner_f32_d4_avx2(SB), $3256-8
 	ADDQ         $-16, DX
 	ORQ          DX, CX
 	CMPQ         CX, $+0
-	JNE          else
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
+	JEQ          else
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
+	MOVQ         DX, (SP)
 
 rows:
-	MOVL 8(CX), DX
-	SHLQ $0x02, DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
-	JGE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
-	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
-	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
-	JNE  else_2
-	CMPQ DX, $+32
-	JGT  else_2
-	CMPQ DX, $+8
-	JGT  else_3
-	CMPQ DX, $+0
-	JGT  else_4
-	JMP  endif_4
+	MOVL   8(CX), DX
+	VXORPS X1, X1, X1
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	IMULQ  72(AX), SI
+	ADDQ   SI, BX
+	MOVL   (CX), SI
+	IMULQ  88(AX), SI
+	ADDQ   80(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  96(AX), DI
+	ADDQ   DI, SI
+	MOVQ   DX, DI
+	CMPQ   DI, $+0
+	JEQ    sums_done
 
-else_4:
-	LEAQ       ones_then_zeros<>+32(SB), BX
-	MOVQ       DX, SI
-	SHLQ       $0x02, SI
-	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+sums:
+	MOVQ       168(AX), R8
+	PREFETCHT0 (BX)(R8*4)
+	PREFETCHT0 (SI)(R8*4)
+	VMOVUPS    (SI), X2
+	VMOVUPS    (BX), X3
+	VMULPS     Y2, Y3, Y2
+	VADDPS     Y1, Y2, Y1
+	ADDQ       72(AX), BX
+	ADDQ       96(AX), SI
+	ADDQ       $-1, DI
+	CMPQ       DI, $+0
+	JNE        sums
+
+sums_done:
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_2
+	MOVL    (CX), BX
+	IMULQ   40(AX), BX
+	ADDQ    32(AX), BX
+	MOVL    4(CX), SI
+	IMULQ   48(AX), SI
+	ADDQ    SI, BX
+	MOVL    (CX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(CX), DI
+	IMULQ   72(AX), DI
+	ADDQ    DI, SI
+	MOVL    (CX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(CX), R8
+	IMULQ   96(AX), R8
+	ADDQ    R8, DI
+	MOVQ    DX, R8
+	CMPQ    R8, $+0
+	JEQ     gradients_done
+
+gradients:
+	MOVQ         168(AX), R9
+	PREFETCHT0   (BX)(R9*4)
+	VMOVUPS      (DI), X2
+	VSUBPS       Y1, Y2, Y2
+	VMOVUPS      (SI), X3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VMOVUPS      X2, (BX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         48(AX), BX
+	ADDQ         72(AX), SI
+	ADDQ         96(AX), DI
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
+	JNE          gradients
+
+gradients_done:
+	JMP endif_2
+
+else_2:
+	VXORPS X2, X2, X2
+	MOVL   (CX), BX
+	IMULQ  64(AX), BX
+	ADDQ   56(AX), BX
+	MOVL   4(CX), SI
+	IMULQ  72(AX), SI
+	ADDQ   SI, BX
+	MOVQ   DX, SI
+	CMPQ   SI, $+0
+	JEQ    alive_done
+
+alive:
+	VMOVUPS   (BX), X3
+	VMOVUPS   ones_then_zeros<>+16(SB), Y4
+	VMOVUPS   zero_00000000<>+0(SB), Y5
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS     Y2, Y3, Y2
+	ADDQ      72(AX), BX
+	ADDQ      $-1, SI
+	CMPQ      SI, $+0
+	JNE       alive
+
+alive_done:
+	VANDPS one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
+	MOVL   (CX), BX
+	IMULQ  40(AX), BX
+	ADDQ   32(AX), BX
+	MOVL   4(CX), SI
+	IMULQ  48(AX), SI
+	ADDQ   SI, BX
+	MOVL   (CX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(CX), DI
+	IMULQ  72(AX), DI
+	ADDQ   DI, SI
+	MOVL   (CX), DI
+	IMULQ  88(AX), DI
+	ADDQ   80(AX), DI
+	MOVL   4(CX), R8
+	IMULQ  96(AX), R8
+	ADDQ   R8, DI
+	CMPQ   DX, $+0
+	JEQ    gradients_done_2
+
+gradients_2:
+	VMOVUPS      (DI), X3
+	VSUBPS       Y1, Y3, Y3
+	VMOVUPS      (SI), X4
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VANDNPS      Y3, Y2, Y3
+	VMOVUPS      X3, (BX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         48(AX), BX
+	ADDQ         72(AX), SI
+	ADDQ         96(AX), DI
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          gradients_2
+
+gradients_done_2:
+endif_2:
+	ADDQ $+12, CX
+	CMPQ CX, (SP)
+	JLT  rows
+	JMP  endif
+
+else:
+	LEAQ   31(SP), CX
+	ANDQ   $-32, CX
+	LEAQ   71(SP), DX
+	ANDQ   $-64, DX
+	MOVQ   DX, 2120(SP)
+	MOVQ   (AX), DX
+	MOVQ   8(AX), BX
+	IMUL3Q $+12, BX, BX
+	ADDQ   DX, BX
+	MOVQ   BX, 2128(SP)
+
+rows_2:
+	MOVL 8(DX), BX
+	SHLQ $0x02, BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2128(SP)
+	JGE  else_3
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
+	JNE  else_3
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
+	JNE  else_3
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
+	JNE  else_3
+	CMPQ BX, $+32
+	JGT  else_3
+	CMPQ BX, $+8
+	JGT  else_4
+	CMPQ BX, $+0
+	JGT  else_5
+	JMP  endif_5
+
+else_5:
+	LEAQ       ones_then_zeros<>+32(SB), SI
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	SUBQ       DI, SI
+	VMOVUPS    (SI), Y1
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	SHLQ       $0x02, DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	SHLQ       $0x02, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	SHLQ       $0x02, R9
 	LEAQ       (R8)(R9*4), R8
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2128(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2136(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2144(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2152(SP)
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
-	MOVQ       2128(SP), R10
-	PREFETCHT0 (R10)(R9*4)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2136(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2144(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2152(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2160(SP)
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	PREFETCHT0 (R9)(R10*4)
+	MOVQ       2136(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2144(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2152(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2160(SP), R11
+	PREFETCHT0 (R11)(R10*4)
 	MOVQ       2136(SP), R10
-	PREFETCHT0 (R10)(R9*4)
+	VMASKMOVPS (R10), Y1, Y2
 	MOVQ       2144(SP), R10
-	PREFETCHT0 (R10)(R9*4)
+	VMASKMOVPS (R10), Y1, Y3
 	MOVQ       2152(SP), R10
-	PREFETCHT0 (R10)(R9*4)
-	MOVQ       2128(SP), R9
-	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2136(SP), R9
-	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2144(SP), R9
-	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2152(SP), R9
-	VMASKMOVPS (R9), Y1, Y5
-	VMASKMOVPS (BX), Y1, Y6
-	VMASKMOVPS (SI), Y1, Y7
-	VMASKMOVPS (DI), Y1, Y8
-	VMASKMOVPS (R8), Y1, Y9
+	VMASKMOVPS (R10), Y1, Y4
+	MOVQ       2160(SP), R10
+	VMASKMOVPS (R10), Y1, Y5
+	VMASKMOVPS (SI), Y1, Y6
+	VMASKMOVPS (DI), Y1, Y7
+	VMASKMOVPS (R8), Y1, Y8
+	VMASKMOVPS (R9), Y1, Y9
 	VMULPS     Y2, Y6, Y2
 	VMULPS     Y3, Y7, Y3
 	VMULPS     Y4, Y8, Y4
@@ -2754,346 +2908,338 @@ else_4:
 	VADDPS     Y7, Y3, Y3
 	VADDPS     Y8, Y4, Y4
 	VADDPS     Y9, Y5, Y5
-	VMOVUPS    Y2, 2160(SP)
-	VMOVUPS    Y3, 2192(SP)
-	VMOVUPS    Y4, 2224(SP)
-	VMOVUPS    Y5, 2256(SP)
 
 	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
-	VMOVUPS    2160(SP), Y2
-	VMOVUPS    2192(SP), Y3
-	VMOVUPS    2224(SP), Y4
-	VMOVUPS    2256(SP), Y5
-	VCMPPS     $0x03, Y2, Y2, Y2
-	VCMPPS     $0x03, Y3, Y3, Y3
-	VCMPPS     $0x03, Y4, Y4, Y4
-	VCMPPS     $0x03, Y5, Y5, Y5
-	VORPS      Y4, Y2, Y2
-	VORPS      Y5, Y3, Y3
-	VORPS      Y3, Y2, Y2
-	VTESTPS    Y2, Y2
-	JNE        else_5
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	VCMPPS     $0x03, Y2, Y2, Y6
+	VCMPPS     $0x03, Y3, Y3, Y7
+	VCMPPS     $0x03, Y4, Y4, Y8
+	VCMPPS     $0x03, Y5, Y5, Y9
+	VORPS      Y8, Y6, Y6
+	VORPS      Y9, Y7, Y7
+	VORPS      Y7, Y6, Y6
+	VTESTPS    Y6, Y6
+	JNE        else_6
+	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	SHLQ       $0x02, DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      40(AX), DI
 	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	SHLQ       $0x02, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      40(AX), R8
 	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	SHLQ       $0x02, R9
 	LEAQ       (R8)(R9*4), R8
-	MOVL       (CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       4(CX), R10
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2288(SP)
-	MOVL       12(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       16(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2296(SP)
-	MOVL       24(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       28(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2304(SP)
-	MOVL       36(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       40(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2312(SP)
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2320(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2328(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2336(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2344(SP)
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
-	MOVQ       2320(SP), R9
-	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2328(SP), R9
-	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2336(SP), R9
-	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2344(SP), R9
-	VMASKMOVPS (R9), Y1, Y5
-	VSUBPS     2160(SP), Y2, Y2
-	VSUBPS     2192(SP), Y3, Y3
-	VSUBPS     2224(SP), Y4, Y4
-	VSUBPS     2256(SP), Y5, Y5
-	MOVQ       2288(SP), R9
-	VMASKMOVPS (R9), Y1, Y6
-	MOVQ       2296(SP), R9
-	VMASKMOVPS (R9), Y1, Y7
-	MOVQ       2304(SP), R9
-	VMASKMOVPS (R9), Y1, Y8
-	MOVQ       2312(SP), R9
-	VMASKMOVPS (R9), Y1, Y9
-	VMULPS     Y6, Y2, Y2
-	VMULPS     Y7, Y3, Y3
-	VMULPS     Y8, Y4, Y4
-	VMULPS     Y9, Y5, Y5
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y5, Y5
-	CMPQ       DX, $+8
-	JNE        else_6
-	VMOVUPS    Y2, (BX)
-	VMOVUPS    Y3, (SI)
-	VMOVUPS    Y4, (DI)
-	VMOVUPS    Y5, (R8)
-	JMP        endif_6
+	MOVL       (DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       4(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2168(SP)
+	MOVL       12(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       16(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2176(SP)
+	MOVL       24(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       28(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2184(SP)
+	MOVL       36(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       40(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2192(SP)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2200(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2208(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2216(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2224(SP)
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	PREFETCHT0 (R9)(R10*4)
+	MOVQ       2200(SP), R10
+	VMASKMOVPS (R10), Y1, Y6
+	MOVQ       2208(SP), R10
+	VMASKMOVPS (R10), Y1, Y7
+	MOVQ       2216(SP), R10
+	VMASKMOVPS (R10), Y1, Y8
+	MOVQ       2224(SP), R10
+	VMASKMOVPS (R10), Y1, Y9
+	VSUBPS     Y2, Y6, Y6
+	VSUBPS     Y3, Y7, Y7
+	VSUBPS     Y4, Y8, Y8
+	VSUBPS     Y5, Y9, Y9
+	MOVQ       2168(SP), R10
+	VMASKMOVPS (R10), Y1, Y10
+	MOVQ       2176(SP), R10
+	VMASKMOVPS (R10), Y1, Y11
+	MOVQ       2184(SP), R10
+	VMASKMOVPS (R10), Y1, Y12
+	MOVQ       2192(SP), R10
+	VMASKMOVPS (R10), Y1, Y13
+	VMULPS     Y10, Y6, Y6
+	VMULPS     Y11, Y7, Y7
+	VMULPS     Y12, Y8, Y8
+	VMULPS     Y13, Y9, Y9
+	VMULPS     Y0, Y6, Y6
+	VMULPS     Y0, Y7, Y7
+	VMULPS     Y0, Y8, Y8
+	VMULPS     Y0, Y9, Y9
+	CMPQ       BX, $+8
+	JNE        else_7
+	VMOVUPS    Y6, (SI)
+	VMOVUPS    Y7, (DI)
+	VMOVUPS    Y8, (R8)
+	VMOVUPS    Y9, (R9)
+	JMP        endif_7
 
-else_6:
-	MOVQ         $+0, R9
-	TESTQ        $+4, DX
-	JEQ          endif_7
-	VMOVUPS      X2, (BX)(R9*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X5, (R8)(R9*4)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+4, R9
-
-endif_7:
-	TESTQ   $+2, DX
-	JEQ     endif_8
-	VMOVSD  X2, (BX)(R9*4)
-	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
-	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
-	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X5, (R8)(R9*4)
-	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+2, R9
+else_7:
+	MOVQ         $+0, R10
+	TESTQ        $+4, BX
+	JEQ          endif_8
+	VMOVUPS      X6, (SI)(R10*4)
+	VEXTRACTF128 $0x01, Y6, X6
+	VMOVUPS      X7, (DI)(R10*4)
+	VEXTRACTF128 $0x01, Y7, X7
+	VMOVUPS      X8, (R8)(R10*4)
+	VEXTRACTF128 $0x01, Y8, X8
+	VMOVUPS      X9, (R9)(R10*4)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $+4, R10
 
 endif_8:
-	TESTQ  $+1, DX
-	JEQ    endif_9
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X5, (R8)(R9*4)
+	TESTQ   $+2, BX
+	JEQ     endif_9
+	VMOVSD  X6, (SI)(R10*4)
+	VPSRLDQ $0x08, X6, X6
+	VMOVSD  X7, (DI)(R10*4)
+	VPSRLDQ $0x08, X7, X7
+	VMOVSD  X8, (R8)(R10*4)
+	VPSRLDQ $0x08, X8, X8
+	VMOVSD  X9, (R9)(R10*4)
+	VPSRLDQ $0x08, X9, X9
+	ADDQ    $+2, R10
 
 endif_9:
-endif_6:
-	JMP endif_5
+	TESTQ  $+1, BX
+	JEQ    endif_10
+	VMOVSS X6, (SI)(R10*4)
+	VMOVSS X7, (DI)(R10*4)
+	VMOVSS X8, (R8)(R10*4)
+	VMOVSS X9, (R9)(R10*4)
 
-else_5:
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+endif_10:
+endif_7:
+	JMP endif_6
+
+else_6:
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	SHLQ       $0x02, DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	SHLQ       $0x02, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	SHLQ       $0x02, R9
 	LEAQ       (R8)(R9*4), R8
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y2, Y6, Y2
-	VBLENDVPS  Y1, Y3, Y6, Y3
-	VBLENDVPS  Y1, Y4, Y6, Y4
-	VBLENDVPS  Y1, Y5, Y6, Y5
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VCMPPS     $0x04, Y6, Y2, Y2
-	VCMPPS     $0x04, Y6, Y3, Y3
-	VCMPPS     $0x04, Y6, Y4, Y4
-	VCMPPS     $0x04, Y6, Y5, Y5
-	VPERM2F128 $0x01, Y2, Y2, Y6
-	VPERM2F128 $0x01, Y3, Y3, Y7
-	VPERM2F128 $0x01, Y4, Y4, Y8
-	VPERM2F128 $0x01, Y5, Y5, Y9
-	VORPS      Y6, Y2, Y2
-	VORPS      Y7, Y3, Y3
-	VORPS      Y8, Y4, Y4
-	VORPS      Y9, Y5, Y5
-	VMOVUPS    one_3f800000<>+0(SB), Y6
-	VANDPS     Y6, Y2, Y2
-	VANDPS     Y6, Y3, Y3
-	VANDPS     Y6, Y4, Y4
-	VANDPS     Y6, Y5, Y5
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VCMPPS     $0x00, Y6, Y2, Y2
-	VCMPPS     $0x00, Y6, Y3, Y3
-	VCMPPS     $0x00, Y6, Y4, Y4
-	VCMPPS     $0x00, Y6, Y5, Y5
-	VMOVUPS    Y2, 2352(SP)
-	VMOVUPS    Y3, 2384(SP)
-	VMOVUPS    Y4, 2416(SP)
-	VMOVUPS    Y5, 2448(SP)
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	VMASKMOVPS (SI), Y1, Y6
+	VMASKMOVPS (DI), Y1, Y7
+	VMASKMOVPS (R8), Y1, Y8
+	VMASKMOVPS (R9), Y1, Y9
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VBLENDVPS  Y1, Y6, Y10, Y6
+	VBLENDVPS  Y1, Y7, Y10, Y7
+	VBLENDVPS  Y1, Y8, Y10, Y8
+	VBLENDVPS  Y1, Y9, Y10, Y9
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VCMPPS     $0x04, Y10, Y6, Y6
+	VCMPPS     $0x04, Y10, Y7, Y7
+	VCMPPS     $0x04, Y10, Y8, Y8
+	VCMPPS     $0x04, Y10, Y9, Y9
+	VPERM2F128 $0x01, Y6, Y6, Y10
+	VPERM2F128 $0x01, Y7, Y7, Y11
+	VPERM2F128 $0x01, Y8, Y8, Y12
+	VPERM2F128 $0x01, Y9, Y9, Y13
+	VORPS      Y10, Y6, Y6
+	VORPS      Y11, Y7, Y7
+	VORPS      Y12, Y8, Y8
+	VORPS      Y13, Y9, Y9
+	VMOVUPS    one_3f800000<>+0(SB), Y10
+	VANDPS     Y10, Y6, Y6
+	VANDPS     Y10, Y7, Y7
+	VANDPS     Y10, Y8, Y8
+	VANDPS     Y10, Y9, Y9
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VCMPPS     $0x00, Y10, Y6, Y6
+	VCMPPS     $0x00, Y10, Y7, Y7
+	VCMPPS     $0x00, Y10, Y8, Y8
+	VCMPPS     $0x00, Y10, Y9, Y9
+	VMOVUPS    Y6, 2240(CX)
+	VMOVUPS    Y7, 2336(CX)
+	VMOVUPS    Y8, 2432(CX)
+	VMOVUPS    Y9, 2528(CX)
+	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	SHLQ       $0x02, DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      40(AX), DI
 	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	SHLQ       $0x02, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      40(AX), R8
 	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	SHLQ       $0x02, R9
 	LEAQ       (R8)(R9*4), R8
-	MOVL       (CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       4(CX), R10
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2480(SP)
-	MOVL       12(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       16(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2488(SP)
-	MOVL       24(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       28(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2496(SP)
-	MOVL       36(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       40(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2504(SP)
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2512(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2520(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2528(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2536(SP)
-	MOVQ       2512(SP), R9
-	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2520(SP), R9
-	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2528(SP), R9
-	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2536(SP), R9
-	VMASKMOVPS (R9), Y1, Y5
-	VSUBPS     2160(SP), Y2, Y2
-	VSUBPS     2192(SP), Y3, Y3
-	VSUBPS     2224(SP), Y4, Y4
-	VSUBPS     2256(SP), Y5, Y5
-	MOVQ       2480(SP), R9
-	VMASKMOVPS (R9), Y1, Y6
-	MOVQ       2488(SP), R9
-	VMASKMOVPS (R9), Y1, Y7
-	MOVQ       2496(SP), R9
-	VMASKMOVPS (R9), Y1, Y8
-	MOVQ       2504(SP), R9
-	VMASKMOVPS (R9), Y1, Y1
+	MOVL       (DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       4(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2616(SP)
+	MOVL       12(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       16(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2624(SP)
+	MOVL       24(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       28(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2632(SP)
+	MOVL       36(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       40(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2640(SP)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2648(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2656(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2664(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2672(SP)
+	MOVQ       2648(SP), R10
+	VMASKMOVPS (R10), Y1, Y6
+	MOVQ       2656(SP), R10
+	VMASKMOVPS (R10), Y1, Y7
+	MOVQ       2664(SP), R10
+	VMASKMOVPS (R10), Y1, Y8
+	MOVQ       2672(SP), R10
+	VMASKMOVPS (R10), Y1, Y9
+	VSUBPS     Y2, Y6, Y2
+	VSUBPS     Y3, Y7, Y3
+	VSUBPS     Y4, Y8, Y4
+	VSUBPS     Y5, Y9, Y5
+	MOVQ       2616(SP), R10
+	VMASKMOVPS (R10), Y1, Y6
+	MOVQ       2624(SP), R10
+	VMASKMOVPS (R10), Y1, Y7
+	MOVQ       2632(SP), R10
+	VMASKMOVPS (R10), Y1, Y8
+	MOVQ       2640(SP), R10
+	VMASKMOVPS (R10), Y1, Y1
 	VMULPS     Y6, Y2, Y2
 	VMULPS     Y7, Y3, Y3
 	VMULPS     Y8, Y4, Y4
@@ -3102,226 +3248,226 @@ else_5:
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y1, Y1
-	VMOVUPS    2352(SP), Y5
+	VMOVUPS    2240(CX), Y5
 	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2384(SP), Y5
+	VMOVUPS    2336(CX), Y5
 	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2416(SP), Y5
+	VMOVUPS    2432(CX), Y5
 	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    2448(SP), Y5
+	VMOVUPS    2528(CX), Y5
 	VANDNPS    Y1, Y5, Y1
-	CMPQ       DX, $+8
-	JNE        else_7
-	VMOVUPS    Y2, (BX)
-	VMOVUPS    Y3, (SI)
-	VMOVUPS    Y4, (DI)
-	VMOVUPS    Y1, (R8)
-	JMP        endif_10
+	CMPQ       BX, $+8
+	JNE        else_8
+	VMOVUPS    Y2, (SI)
+	VMOVUPS    Y3, (DI)
+	VMOVUPS    Y4, (R8)
+	VMOVUPS    Y1, (R9)
+	JMP        endif_11
 
-else_7:
-	MOVQ         $+0, R9
-	TESTQ        $+4, DX
-	JEQ          endif_11
-	VMOVUPS      X2, (BX)(R9*4)
+else_8:
+	MOVQ         $+0, R10
+	TESTQ        $+4, BX
+	JEQ          endif_12
+	VMOVUPS      X2, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
+	VMOVUPS      X3, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
+	VMOVUPS      X4, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*4)
+	VMOVUPS      X1, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
-
-endif_11:
-	TESTQ   $+2, DX
-	JEQ     endif_12
-	VMOVSD  X2, (BX)(R9*4)
-	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
-	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
-	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R9*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
+	ADDQ         $+4, R10
 
 endif_12:
-	TESTQ  $+1, DX
-	JEQ    endif_13
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X1, (R8)(R9*4)
+	TESTQ   $+2, BX
+	JEQ     endif_13
+	VMOVSD  X2, (SI)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R10*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R10*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R9)(R10*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R10
 
 endif_13:
-endif_10:
-endif_5:
-endif_4:
-	JMP endif_3
+	TESTQ  $+1, BX
+	JEQ    endif_14
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (R9)(R10*4)
 
-else_3:
+endif_14:
+endif_11:
+endif_6:
+endif_5:
+	JMP endif_4
+
+else_4:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2544(SP)
-	VMOVUPS Y2, 2576(SP)
-	VMOVUPS Y3, 2608(SP)
-	VMOVUPS Y4, 2640(SP)
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x02, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	VMOVUPS Y1, 2688(CX)
+	VMOVUPS Y2, 2784(CX)
+	VMOVUPS Y3, 2880(CX)
+	VMOVUPS Y4, 2976(CX)
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	SHLQ    $0x02, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	SHLQ    $0x02, R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	SHLQ    $0x02, R9
 	LEAQ    (R8)(R9*4), R8
-	MOVL    (CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    4(CX), R10
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
 	SHLQ    $0x02, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2672(SP)
-	MOVL    12(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    16(CX), R10
-	SHLQ    $0x02, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2680(SP)
-	MOVL    24(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    28(CX), R10
-	SHLQ    $0x02, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2688(SP)
-	MOVL    36(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    40(CX), R10
-	SHLQ    $0x02, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2696(SP)
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
-	JGT     sums_done
+	MOVL    (DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    4(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3064(SP)
+	MOVL    12(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    16(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3072(SP)
+	MOVL    24(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    28(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3080(SP)
+	MOVL    36(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3088(SP)
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     sums_done_2
 
-sums:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2672(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2680(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2688(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2696(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2672(SP), R11
-	VMOVUPS    (R11)(R9*4), Y1
-	MOVQ       2680(SP), R11
-	VMOVUPS    (R11)(R9*4), Y2
-	MOVQ       2688(SP), R11
-	VMOVUPS    (R11)(R9*4), Y3
-	MOVQ       2696(SP), R11
-	VMOVUPS    (R11)(R9*4), Y4
-	VMOVUPS    (BX)(R9*4), Y5
-	VMOVUPS    (SI)(R9*4), Y6
-	VMOVUPS    (DI)(R9*4), Y7
-	VMOVUPS    (R8)(R9*4), Y8
+sums_2:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	MOVQ       3064(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3072(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3080(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3088(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3064(SP), R12
+	VMOVUPS    (R12)(R10*4), Y1
+	MOVQ       3072(SP), R12
+	VMOVUPS    (R12)(R10*4), Y2
+	MOVQ       3080(SP), R12
+	VMOVUPS    (R12)(R10*4), Y3
+	MOVQ       3088(SP), R12
+	VMOVUPS    (R12)(R10*4), Y4
+	VMOVUPS    (SI)(R10*4), Y5
+	VMOVUPS    (DI)(R10*4), Y6
+	VMOVUPS    (R8)(R10*4), Y7
+	VMOVUPS    (R9)(R10*4), Y8
 	VMULPS     Y1, Y5, Y1
 	VMULPS     Y2, Y6, Y2
 	VMULPS     Y3, Y7, Y3
 	VMULPS     Y4, Y8, Y4
-	VADDPS     2544(SP), Y1, Y1
-	VMOVUPS    Y1, 2544(SP)
-	VADDPS     2576(SP), Y2, Y1
-	VMOVUPS    Y1, 2576(SP)
-	VADDPS     2608(SP), Y3, Y1
-	VMOVUPS    Y1, 2608(SP)
-	VADDPS     2640(SP), Y4, Y1
-	VMOVUPS    Y1, 2640(SP)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
-	JLE        sums
+	VADDPS     2688(CX), Y1, Y1
+	VMOVUPS    Y1, 2688(CX)
+	VADDPS     2784(CX), Y2, Y1
+	VMOVUPS    Y1, 2784(CX)
+	VADDPS     2880(CX), Y3, Y1
+	VMOVUPS    Y1, 2880(CX)
+	VADDPS     2976(CX), Y4, Y1
+	VMOVUPS    Y1, 2976(CX)
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        sums_2
 
-sums_done:
-	CMPQ       R9, DX
-	JGE        endif_14
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x02, R10
+sums_done_2:
+	CMPQ       R10, BX
+	JGE        endif_15
+	MOVQ       BX, R11
 	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 (R8)(R10*4)
-	MOVQ       2672(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2680(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2688(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2696(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2672(SP), R10
-	VMASKMOVPS (R10)(R9*4), Y1, Y2
-	MOVQ       2680(SP), R10
-	VMASKMOVPS (R10)(R9*4), Y1, Y3
-	MOVQ       2688(SP), R10
-	VMASKMOVPS (R10)(R9*4), Y1, Y4
-	MOVQ       2696(SP), R10
-	VMASKMOVPS (R10)(R9*4), Y1, Y5
-	VMASKMOVPS (BX)(R9*4), Y1, Y6
-	VMASKMOVPS (SI)(R9*4), Y1, Y7
-	VMASKMOVPS (DI)(R9*4), Y1, Y8
-	VMASKMOVPS (R8)(R9*4), Y1, Y1
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	PREFETCHT0 (R9)(R11*4)
+	MOVQ       3064(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       3072(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       3080(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       3088(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       3064(SP), R11
+	VMASKMOVPS (R11)(R10*4), Y1, Y2
+	MOVQ       3072(SP), R11
+	VMASKMOVPS (R11)(R10*4), Y1, Y3
+	MOVQ       3080(SP), R11
+	VMASKMOVPS (R11)(R10*4), Y1, Y4
+	MOVQ       3088(SP), R11
+	VMASKMOVPS (R11)(R10*4), Y1, Y5
+	VMASKMOVPS (SI)(R10*4), Y1, Y6
+	VMASKMOVPS (DI)(R10*4), Y1, Y7
+	VMASKMOVPS (R8)(R10*4), Y1, Y8
+	VMASKMOVPS (R9)(R10*4), Y1, Y1
 	VMULPS     Y2, Y6, Y2
 	VMULPS     Y3, Y7, Y3
 	VMULPS     Y4, Y8, Y4
 	VMULPS     Y5, Y1, Y1
-	VADDPS     2544(SP), Y2, Y2
-	VMOVUPS    Y2, 2544(SP)
-	VADDPS     2576(SP), Y3, Y2
-	VMOVUPS    Y2, 2576(SP)
-	VADDPS     2608(SP), Y4, Y2
-	VMOVUPS    Y2, 2608(SP)
-	VADDPS     2640(SP), Y1, Y1
-	VMOVUPS    Y1, 2640(SP)
+	VADDPS     2688(CX), Y2, Y2
+	VMOVUPS    Y2, 2688(CX)
+	VADDPS     2784(CX), Y3, Y2
+	VMOVUPS    Y2, 2784(CX)
+	VADDPS     2880(CX), Y4, Y2
+	VMOVUPS    Y2, 2880(CX)
+	VADDPS     2976(CX), Y1, Y1
+	VMOVUPS    Y1, 2976(CX)
 
-endif_14:
-	VMOVUPS    2544(SP), Y1
-	VMOVUPS    2576(SP), Y2
-	VMOVUPS    2608(SP), Y3
-	VMOVUPS    2640(SP), Y4
+endif_15:
+	VMOVUPS    2688(CX), Y1
+	VMOVUPS    2784(CX), Y2
+	VMOVUPS    2880(CX), Y3
+	VMOVUPS    2976(CX), Y4
 	VPERM2F128 $0x01, Y1, Y1, Y5
 	VPERM2F128 $0x01, Y2, Y2, Y6
 	VPERM2F128 $0x01, Y3, Y3, Y7
@@ -3330,16 +3476,16 @@ endif_14:
 	VADDPS     Y6, Y2, Y2
 	VADDPS     Y7, Y3, Y3
 	VADDPS     Y8, Y4, Y4
-	VMOVUPS    Y1, 2704(SP)
-	VMOVUPS    Y2, 2736(SP)
-	VMOVUPS    Y3, 2768(SP)
-	VMOVUPS    Y4, 2800(SP)
+	VMOVUPS    Y1, 3104(CX)
+	VMOVUPS    Y2, 3200(CX)
+	VMOVUPS    Y3, 3296(CX)
+	VMOVUPS    Y4, 3392(CX)
 
 	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
-	VMOVUPS 2704(SP), Y1
-	VMOVUPS 2736(SP), Y2
-	VMOVUPS 2768(SP), Y3
-	VMOVUPS 2800(SP), Y4
+	VMOVUPS 3104(CX), Y1
+	VMOVUPS 3200(CX), Y2
+	VMOVUPS 3296(CX), Y3
+	VMOVUPS 3392(CX), Y4
 	VCMPPS  $0x03, Y1, Y1, Y1
 	VCMPPS  $0x03, Y2, Y2, Y2
 	VCMPPS  $0x03, Y3, Y3, Y3
@@ -3348,120 +3494,120 @@ endif_14:
 	VORPS   Y4, Y2, Y2
 	VORPS   Y2, Y1, Y1
 	VTESTPS Y1, Y1
-	JNE     else_8
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x02, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	JNE     else_9
+	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	SHLQ    $0x02, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   40(AX), DI
 	ADDQ    32(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	SHLQ    $0x02, R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   40(AX), R8
 	ADDQ    32(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	SHLQ    $0x02, R9
 	LEAQ    (R8)(R9*4), R8
-	MOVL    (CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    4(CX), R10
+	MOVL    36(DX), R9
+	IMULQ   40(AX), R9
+	ADDQ    32(AX), R9
+	MOVL    40(DX), R10
 	SHLQ    $0x02, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2832(SP)
-	MOVL    12(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    16(CX), R10
-	SHLQ    $0x02, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2840(SP)
-	MOVL    24(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    28(CX), R10
-	SHLQ    $0x02, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2848(SP)
-	MOVL    36(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    40(CX), R10
-	SHLQ    $0x02, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2856(SP)
-	MOVL    (CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    4(CX), R10
-	SHLQ    $0x02, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2864(SP)
-	MOVL    12(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    16(CX), R10
-	SHLQ    $0x02, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2872(SP)
-	MOVL    24(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    28(CX), R10
-	SHLQ    $0x02, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2880(SP)
-	MOVL    36(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    40(CX), R10
-	SHLQ    $0x02, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2888(SP)
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
-	JGT     gradients_done
+	MOVL    (DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    4(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3480(SP)
+	MOVL    12(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    16(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3488(SP)
+	MOVL    24(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    28(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3496(SP)
+	MOVL    36(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3504(SP)
+	MOVL    (DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    4(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3512(SP)
+	MOVL    12(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    16(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3520(SP)
+	MOVL    24(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    28(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3528(SP)
+	MOVL    36(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3536(SP)
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     gradients_done_3
 
-gradients:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2864(SP), R11
-	VMOVUPS    (R11)(R9*4), Y1
-	MOVQ       2872(SP), R11
-	VMOVUPS    (R11)(R9*4), Y2
-	MOVQ       2880(SP), R11
-	VMOVUPS    (R11)(R9*4), Y3
-	MOVQ       2888(SP), R11
-	VMOVUPS    (R11)(R9*4), Y4
-	VSUBPS     2704(SP), Y1, Y1
-	VSUBPS     2736(SP), Y2, Y2
-	VSUBPS     2768(SP), Y3, Y3
-	VSUBPS     2800(SP), Y4, Y4
-	MOVQ       2832(SP), R11
-	VMOVUPS    (R11)(R9*4), Y5
-	MOVQ       2840(SP), R11
-	VMOVUPS    (R11)(R9*4), Y6
-	MOVQ       2848(SP), R11
-	VMOVUPS    (R11)(R9*4), Y7
-	MOVQ       2856(SP), R11
-	VMOVUPS    (R11)(R9*4), Y8
+gradients_3:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	MOVQ       3512(SP), R12
+	VMOVUPS    (R12)(R10*4), Y1
+	MOVQ       3520(SP), R12
+	VMOVUPS    (R12)(R10*4), Y2
+	MOVQ       3528(SP), R12
+	VMOVUPS    (R12)(R10*4), Y3
+	MOVQ       3536(SP), R12
+	VMOVUPS    (R12)(R10*4), Y4
+	VSUBPS     3104(CX), Y1, Y1
+	VSUBPS     3200(CX), Y2, Y2
+	VSUBPS     3296(CX), Y3, Y3
+	VSUBPS     3392(CX), Y4, Y4
+	MOVQ       3480(SP), R12
+	VMOVUPS    (R12)(R10*4), Y5
+	MOVQ       3488(SP), R12
+	VMOVUPS    (R12)(R10*4), Y6
+	MOVQ       3496(SP), R12
+	VMOVUPS    (R12)(R10*4), Y7
+	MOVQ       3504(SP), R12
+	VMOVUPS    (R12)(R10*4), Y8
 	VMULPS     Y5, Y1, Y1
 	VMULPS     Y6, Y2, Y2
 	VMULPS     Y7, Y3, Y3
@@ -3470,50 +3616,50 @@ gradients:
 	VMULPS     Y0, Y2, Y2
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
-	VMOVUPS    Y1, (BX)(R9*4)
-	VMOVUPS    Y2, (SI)(R9*4)
-	VMOVUPS    Y3, (DI)(R9*4)
-	VMOVUPS    Y4, (R8)(R9*4)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
-	JLE        gradients
+	VMOVUPS    Y1, (SI)(R10*4)
+	VMOVUPS    Y2, (DI)(R10*4)
+	VMOVUPS    Y3, (R8)(R10*4)
+	VMOVUPS    Y4, (R9)(R10*4)
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        gradients_3
 
-gradients_done:
-	CMPQ       R9, DX
-	JGE        endif_16
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
+gradients_done_3:
+	CMPQ       R10, BX
+	JGE        endif_17
+	MOVQ       BX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y1
 	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2864(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y2
-	MOVQ       2872(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y3
-	MOVQ       2880(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y4
-	MOVQ       2888(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y5
-	VSUBPS     2704(SP), Y2, Y2
-	VSUBPS     2736(SP), Y3, Y3
-	VSUBPS     2768(SP), Y4, Y4
-	VSUBPS     2800(SP), Y5, Y5
-	MOVQ       2832(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y6
-	MOVQ       2840(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y7
-	MOVQ       2848(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y8
-	MOVQ       2856(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y1
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	MOVQ       3512(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y2
+	MOVQ       3520(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y3
+	MOVQ       3528(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y4
+	MOVQ       3536(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y5
+	VSUBPS     3104(CX), Y2, Y2
+	VSUBPS     3200(CX), Y3, Y3
+	VSUBPS     3296(CX), Y4, Y4
+	VSUBPS     3392(CX), Y5, Y5
+	MOVQ       3480(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y6
+	MOVQ       3488(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y7
+	MOVQ       3496(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y8
+	MOVQ       3504(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y1
 	VMULPS     Y6, Y2, Y2
 	VMULPS     Y7, Y3, Y3
 	VMULPS     Y8, Y4, Y4
@@ -3522,127 +3668,127 @@ gradients_done:
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y1, Y1
-	CMPQ       R10, $+8
-	JNE        else_9
-	VMOVUPS    Y2, (BX)(R9*4)
-	VMOVUPS    Y3, (SI)(R9*4)
-	VMOVUPS    Y4, (DI)(R9*4)
-	VMOVUPS    Y1, (R8)(R9*4)
-	JMP        endif_17
+	CMPQ       R11, $+8
+	JNE        else_10
+	VMOVUPS    Y2, (SI)(R10*4)
+	VMOVUPS    Y3, (DI)(R10*4)
+	VMOVUPS    Y4, (R8)(R10*4)
+	VMOVUPS    Y1, (R9)(R10*4)
+	JMP        endif_18
 
-else_9:
-	TESTQ        $+4, R10
-	JEQ          endif_18
-	VMOVUPS      X2, (BX)(R9*4)
+else_10:
+	TESTQ        $+4, R11
+	JEQ          endif_19
+	VMOVUPS      X2, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
+	VMOVUPS      X3, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
+	VMOVUPS      X4, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*4)
+	VMOVUPS      X1, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
-
-endif_18:
-	TESTQ   $+2, R10
-	JEQ     endif_19
-	VMOVSD  X2, (BX)(R9*4)
-	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
-	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
-	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R9*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
+	ADDQ         $+4, R10
 
 endif_19:
-	TESTQ  $+1, R10
-	JEQ    endif_20
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X1, (R8)(R9*4)
+	TESTQ   $+2, R11
+	JEQ     endif_20
+	VMOVSD  X2, (SI)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R10*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R10*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R9)(R10*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R10
 
 endif_20:
-endif_17:
-endif_16:
-	JMP endif_15
+	TESTQ  $+1, R11
+	JEQ    endif_21
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (R9)(R10*4)
 
-else_8:
+endif_21:
+endif_18:
+endif_17:
+	JMP endif_16
+
+else_9:
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2896(SP)
-	VMOVUPS Y2, 2928(SP)
-	VMOVUPS Y3, 2960(SP)
-	VMOVUPS Y4, 2992(SP)
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x02, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	VMOVUPS Y1, 3552(CX)
+	VMOVUPS Y2, 3648(CX)
+	VMOVUPS Y3, 3744(CX)
+	VMOVUPS Y4, 3840(CX)
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	SHLQ    $0x02, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	SHLQ    $0x02, R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	SHLQ    $0x02, R9
 	LEAQ    (R8)(R9*4), R8
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
-	JGT     alive_done
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     alive_done_2
 
-alive:
-	VMOVUPS (BX)(R9*4), Y1
-	VMOVUPS (SI)(R9*4), Y2
-	VMOVUPS (DI)(R9*4), Y3
-	VMOVUPS (R8)(R9*4), Y4
+alive_2:
+	VMOVUPS (SI)(R10*4), Y1
+	VMOVUPS (DI)(R10*4), Y2
+	VMOVUPS (R8)(R10*4), Y3
+	VMOVUPS (R9)(R10*4), Y4
 	VMOVUPS zero_00000000<>+0(SB), Y5
 	VCMPPS  $0x04, Y5, Y1, Y1
 	VCMPPS  $0x04, Y5, Y2, Y2
 	VCMPPS  $0x04, Y5, Y3, Y3
 	VCMPPS  $0x04, Y5, Y4, Y4
-	VORPS   2896(SP), Y1, Y1
-	VMOVUPS Y1, 2896(SP)
-	VORPS   2928(SP), Y2, Y1
-	VMOVUPS Y1, 2928(SP)
-	VORPS   2960(SP), Y3, Y1
-	VMOVUPS Y1, 2960(SP)
-	VORPS   2992(SP), Y4, Y1
-	VMOVUPS Y1, 2992(SP)
-	ADDQ    $+8, R9
-	CMPQ    R9, R10
-	JLE     alive
+	VORPS   3552(CX), Y1, Y1
+	VMOVUPS Y1, 3552(CX)
+	VORPS   3648(CX), Y2, Y1
+	VMOVUPS Y1, 3648(CX)
+	VORPS   3744(CX), Y3, Y1
+	VMOVUPS Y1, 3744(CX)
+	VORPS   3840(CX), Y4, Y1
+	VMOVUPS Y1, 3840(CX)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     alive_2
 
-alive_done:
-	CMPQ       R9, DX
-	JGE        endif_21
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x02, R10
+alive_done_2:
+	CMPQ       R10, BX
+	JGE        endif_22
+	MOVQ       BX, R11
 	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	VMASKMOVPS (BX)(R9*4), Y1, Y2
-	VMASKMOVPS (SI)(R9*4), Y1, Y3
-	VMASKMOVPS (DI)(R9*4), Y1, Y4
-	VMASKMOVPS (R8)(R9*4), Y1, Y5
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	VMASKMOVPS (SI)(R10*4), Y1, Y2
+	VMASKMOVPS (DI)(R10*4), Y1, Y3
+	VMASKMOVPS (R8)(R10*4), Y1, Y4
+	VMASKMOVPS (R9)(R10*4), Y1, Y5
 	VMOVUPS    zero_00000000<>+0(SB), Y6
 	VBLENDVPS  Y1, Y2, Y6, Y2
 	VBLENDVPS  Y1, Y3, Y6, Y3
@@ -3653,20 +3799,20 @@ alive_done:
 	VCMPPS     $0x04, Y5, Y3, Y3
 	VCMPPS     $0x04, Y5, Y4, Y4
 	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      2896(SP), Y2, Y2
-	VMOVUPS    Y2, 2896(SP)
-	VORPS      2928(SP), Y3, Y2
-	VMOVUPS    Y2, 2928(SP)
-	VORPS      2960(SP), Y4, Y2
-	VMOVUPS    Y2, 2960(SP)
-	VORPS      2992(SP), Y1, Y1
-	VMOVUPS    Y1, 2992(SP)
+	VORPS      3552(CX), Y2, Y2
+	VMOVUPS    Y2, 3552(CX)
+	VORPS      3648(CX), Y3, Y2
+	VMOVUPS    Y2, 3648(CX)
+	VORPS      3744(CX), Y4, Y2
+	VMOVUPS    Y2, 3744(CX)
+	VORPS      3840(CX), Y1, Y1
+	VMOVUPS    Y1, 3840(CX)
 
-endif_21:
-	VMOVUPS    2896(SP), Y1
-	VMOVUPS    2928(SP), Y2
-	VMOVUPS    2960(SP), Y3
-	VMOVUPS    2992(SP), Y4
+endif_22:
+	VMOVUPS    3552(CX), Y1
+	VMOVUPS    3648(CX), Y2
+	VMOVUPS    3744(CX), Y3
+	VMOVUPS    3840(CX), Y4
 	VPERM2F128 $0x01, Y1, Y1, Y5
 	VPERM2F128 $0x01, Y2, Y2, Y6
 	VPERM2F128 $0x01, Y3, Y3, Y7
@@ -3685,117 +3831,117 @@ endif_21:
 	VCMPPS     $0x00, Y5, Y2, Y2
 	VCMPPS     $0x00, Y5, Y3, Y3
 	VCMPPS     $0x00, Y5, Y4, Y4
-	VMOVUPS    Y1, 3024(SP)
-	VMOVUPS    Y2, 3056(SP)
-	VMOVUPS    Y3, 3088(SP)
-	VMOVUPS    Y4, 3120(SP)
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	VMOVUPS    Y1, 3936(CX)
+	VMOVUPS    Y2, 4032(CX)
+	VMOVUPS    Y3, 4128(CX)
+	VMOVUPS    Y4, 4224(CX)
+	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	SHLQ       $0x02, DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      40(AX), DI
 	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	SHLQ       $0x02, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      40(AX), R8
 	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	SHLQ       $0x02, R9
 	LEAQ       (R8)(R9*4), R8
-	MOVL       (CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       4(CX), R10
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
 	SHLQ       $0x02, R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3152(SP)
-	MOVL       12(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       16(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3160(SP)
-	MOVL       24(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       28(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3168(SP)
-	MOVL       36(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       40(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3176(SP)
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3184(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3192(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3200(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3208(SP)
-	MOVQ       $+0, R9
-	MOVQ       DX, R10
-	ADDQ       $-8, R10
-	CMPQ       R9, R10
-	JGT        gradients_done_2
+	MOVL       (DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       4(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4312(SP)
+	MOVL       12(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       16(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4320(SP)
+	MOVL       24(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       28(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4328(SP)
+	MOVL       36(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       40(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4336(SP)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4344(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4352(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4360(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4368(SP)
+	MOVQ       $+0, R10
+	MOVQ       BX, R11
+	ADDQ       $-8, R11
+	CMPQ       R10, R11
+	JGT        gradients_done_4
 
-gradients_2:
-	MOVQ    3184(SP), R11
-	VMOVUPS (R11)(R9*4), Y1
-	MOVQ    3192(SP), R11
-	VMOVUPS (R11)(R9*4), Y2
-	MOVQ    3200(SP), R11
-	VMOVUPS (R11)(R9*4), Y3
-	MOVQ    3208(SP), R11
-	VMOVUPS (R11)(R9*4), Y4
-	VSUBPS  2704(SP), Y1, Y1
-	VSUBPS  2736(SP), Y2, Y2
-	VSUBPS  2768(SP), Y3, Y3
-	VSUBPS  2800(SP), Y4, Y4
-	MOVQ    3152(SP), R11
-	VMOVUPS (R11)(R9*4), Y5
-	MOVQ    3160(SP), R11
-	VMOVUPS (R11)(R9*4), Y6
-	MOVQ    3168(SP), R11
-	VMOVUPS (R11)(R9*4), Y7
-	MOVQ    3176(SP), R11
-	VMOVUPS (R11)(R9*4), Y8
+gradients_4:
+	MOVQ    4344(SP), R12
+	VMOVUPS (R12)(R10*4), Y1
+	MOVQ    4352(SP), R12
+	VMOVUPS (R12)(R10*4), Y2
+	MOVQ    4360(SP), R12
+	VMOVUPS (R12)(R10*4), Y3
+	MOVQ    4368(SP), R12
+	VMOVUPS (R12)(R10*4), Y4
+	VSUBPS  3104(CX), Y1, Y1
+	VSUBPS  3200(CX), Y2, Y2
+	VSUBPS  3296(CX), Y3, Y3
+	VSUBPS  3392(CX), Y4, Y4
+	MOVQ    4312(SP), R12
+	VMOVUPS (R12)(R10*4), Y5
+	MOVQ    4320(SP), R12
+	VMOVUPS (R12)(R10*4), Y6
+	MOVQ    4328(SP), R12
+	VMOVUPS (R12)(R10*4), Y7
+	MOVQ    4336(SP), R12
+	VMOVUPS (R12)(R10*4), Y8
 	VMULPS  Y5, Y1, Y1
 	VMULPS  Y6, Y2, Y2
 	VMULPS  Y7, Y3, Y3
@@ -3804,52 +3950,52 @@ gradients_2:
 	VMULPS  Y0, Y2, Y2
 	VMULPS  Y0, Y3, Y3
 	VMULPS  Y0, Y4, Y4
-	VMOVUPS 3024(SP), Y5
+	VMOVUPS 3936(CX), Y5
 	VANDNPS Y1, Y5, Y1
-	VMOVUPS 3056(SP), Y5
+	VMOVUPS 4032(CX), Y5
 	VANDNPS Y2, Y5, Y2
-	VMOVUPS 3088(SP), Y5
+	VMOVUPS 4128(CX), Y5
 	VANDNPS Y3, Y5, Y3
-	VMOVUPS 3120(SP), Y5
+	VMOVUPS 4224(CX), Y5
 	VANDNPS Y4, Y5, Y4
-	VMOVUPS Y1, (BX)(R9*4)
-	VMOVUPS Y2, (SI)(R9*4)
-	VMOVUPS Y3, (DI)(R9*4)
-	VMOVUPS Y4, (R8)(R9*4)
-	ADDQ    $+8, R9
-	CMPQ    R9, R10
-	JLE     gradients_2
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS Y2, (DI)(R10*4)
+	VMOVUPS Y3, (R8)(R10*4)
+	VMOVUPS Y4, (R9)(R10*4)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     gradients_4
 
-gradients_done_2:
-	CMPQ       R9, DX
-	JGE        endif_22
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       3184(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y2
-	MOVQ       3192(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y3
-	MOVQ       3200(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y4
-	MOVQ       3208(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y5
-	VSUBPS     2704(SP), Y2, Y2
-	VSUBPS     2736(SP), Y3, Y3
-	VSUBPS     2768(SP), Y4, Y4
-	VSUBPS     2800(SP), Y5, Y5
-	MOVQ       3152(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y6
-	MOVQ       3160(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y7
-	MOVQ       3168(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y8
-	MOVQ       3176(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y1
+gradients_done_4:
+	CMPQ       R10, BX
+	JGE        endif_23
+	MOVQ       BX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       4344(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y2
+	MOVQ       4352(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y3
+	MOVQ       4360(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y4
+	MOVQ       4368(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y5
+	VSUBPS     3104(CX), Y2, Y2
+	VSUBPS     3200(CX), Y3, Y3
+	VSUBPS     3296(CX), Y4, Y4
+	VSUBPS     3392(CX), Y5, Y5
+	MOVQ       4312(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y6
+	MOVQ       4320(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y7
+	MOVQ       4328(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y8
+	MOVQ       4336(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y1
 	VMULPS     Y6, Y2, Y2
 	VMULPS     Y7, Y3, Y3
 	VMULPS     Y8, Y4, Y4
@@ -3858,94 +4004,94 @@ gradients_done_2:
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y1, Y1
-	VMOVUPS    3024(SP), Y5
+	VMOVUPS    3936(CX), Y5
 	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    3056(SP), Y5
+	VMOVUPS    4032(CX), Y5
 	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    3088(SP), Y5
+	VMOVUPS    4128(CX), Y5
 	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    3120(SP), Y5
+	VMOVUPS    4224(CX), Y5
 	VANDNPS    Y1, Y5, Y1
-	CMPQ       R10, $+8
-	JNE        else_10
-	VMOVUPS    Y2, (BX)(R9*4)
-	VMOVUPS    Y3, (SI)(R9*4)
-	VMOVUPS    Y4, (DI)(R9*4)
-	VMOVUPS    Y1, (R8)(R9*4)
-	JMP        endif_23
+	CMPQ       R11, $+8
+	JNE        else_11
+	VMOVUPS    Y2, (SI)(R10*4)
+	VMOVUPS    Y3, (DI)(R10*4)
+	VMOVUPS    Y4, (R8)(R10*4)
+	VMOVUPS    Y1, (R9)(R10*4)
+	JMP        endif_24
 
-else_10:
-	TESTQ        $+4, R10
-	JEQ          endif_24
-	VMOVUPS      X2, (BX)(R9*4)
+else_11:
+	TESTQ        $+4, R11
+	JEQ          endif_25
+	VMOVUPS      X2, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
+	VMOVUPS      X3, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
+	VMOVUPS      X4, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*4)
+	VMOVUPS      X1, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
-
-endif_24:
-	TESTQ   $+2, R10
-	JEQ     endif_25
-	VMOVSD  X2, (BX)(R9*4)
-	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
-	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
-	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R9*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
+	ADDQ         $+4, R10
 
 endif_25:
-	TESTQ  $+1, R10
-	JEQ    endif_26
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X1, (R8)(R9*4)
+	TESTQ   $+2, R11
+	JEQ     endif_26
+	VMOVSD  X2, (SI)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R10*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R10*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R9)(R10*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R10
 
 endif_26:
+	TESTQ  $+1, R11
+	JEQ    endif_27
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (R9)(R10*4)
+
+endif_27:
+endif_24:
 endif_23:
-endif_22:
-endif_15:
-endif_3:
-	ADDQ $+36, CX
-	JMP  endif_2
+endif_16:
+endif_4:
+	ADDQ $+36, DX
+	JMP  endif_3
 
-else_2:
-	CMPQ DX, $+8
-	JGT  else_11
-	CMPQ DX, $+0
+else_3:
+	CMPQ BX, $+8
 	JGT  else_12
-	JMP  endif_28
+	CMPQ BX, $+0
+	JGT  else_13
+	JMP  endif_29
 
-else_12:
-	LEAQ       ones_then_zeros<>+32(SB), BX
-	MOVQ       DX, SI
-	SHLQ       $0x02, SI
-	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       (CX), SI
-	IMULQ      88(AX), SI
-	ADDQ       80(AX), SI
-	MOVL       4(CX), DI
+else_13:
+	LEAQ       ones_then_zeros<>+32(SB), SI
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	SUBQ       DI, SI
+	VMOVUPS    (SI), Y1
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
 	SHLQ       $0x02, DI
 	LEAQ       (SI)(DI*4), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (BX)(DI*4)
-	PREFETCHT0 (SI)(DI*4)
-	VMASKMOVPS (SI), Y1, Y2
-	VMASKMOVPS (BX), Y1, Y3
+	MOVL       (DX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*4)
+	PREFETCHT0 (DI)(R8*4)
+	VMASKMOVPS (DI), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
 	VMULPS     Y2, Y3, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
@@ -3953,69 +4099,69 @@ else_12:
 	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VTESTPS    Y3, Y3
-	JNE        else_13
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
+	JNE        else_14
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
 	SHLQ       $0x02, DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
 	SHLQ       $0x02, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*4)
-	VMASKMOVPS (DI), Y1, Y3
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	VMASKMOVPS (R8), Y1, Y3
 	VSUBPS     Y2, Y3, Y3
-	VMASKMOVPS (SI), Y1, Y4
+	VMASKMOVPS (DI), Y1, Y4
 	VMULPS     Y4, Y3, Y3
 	VMULPS     Y0, Y3, Y3
-	CMPQ       DX, $+8
-	JNE        else_14
-	VMOVUPS    Y3, (BX)
-	JMP        endif_30
+	CMPQ       BX, $+8
+	JNE        else_15
+	VMOVUPS    Y3, (SI)
+	JMP        endif_31
 
-else_14:
-	MOVQ         $+0, SI
-	TESTQ        $+4, DX
-	JEQ          endif_31
-	VMOVUPS      X3, (BX)(SI*4)
+else_15:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_32
+	VMOVUPS      X3, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, SI
-
-endif_31:
-	TESTQ   $+2, DX
-	JEQ     endif_32
-	VMOVSD  X3, (BX)(SI*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, SI
+	ADDQ         $+4, DI
 
 endif_32:
-	TESTQ  $+1, DX
-	JEQ    endif_33
-	VMOVSS X3, (BX)(SI*4)
+	TESTQ   $+2, BX
+	JEQ     endif_33
+	VMOVSD  X3, (SI)(DI*4)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+2, DI
 
 endif_33:
-endif_30:
-	JMP endif_29
+	TESTQ  $+1, BX
+	JEQ    endif_34
+	VMOVSS X3, (SI)(DI*4)
 
-else_13:
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y1, Y3
+endif_34:
+endif_31:
+	JMP endif_30
+
+else_14:
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	VMASKMOVPS (SI), Y1, Y3
 	VMOVUPS    zero_00000000<>+0(SB), Y4
 	VBLENDVPS  Y1, Y3, Y4, Y3
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
@@ -4023,90 +4169,90 @@ else_13:
 	VORPS      Y4, Y3, Y3
 	VANDPS     one_3f800000<>+0(SB), Y3, Y3
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
 	SHLQ       $0x02, DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
 	SHLQ       $0x02, R8
 	LEAQ       (DI)(R8*4), DI
-	VMASKMOVPS (DI), Y1, Y4
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	VMASKMOVPS (R8), Y1, Y4
 	VSUBPS     Y2, Y4, Y2
-	VMASKMOVPS (SI), Y1, Y1
+	VMASKMOVPS (DI), Y1, Y1
 	VMULPS     Y1, Y2, Y1
 	VMULPS     Y0, Y1, Y1
 	VANDNPS    Y1, Y3, Y1
-	CMPQ       DX, $+8
-	JNE        else_15
-	VMOVUPS    Y1, (BX)
-	JMP        endif_34
+	CMPQ       BX, $+8
+	JNE        else_16
+	VMOVUPS    Y1, (SI)
+	JMP        endif_35
 
-else_15:
-	MOVQ         $+0, SI
-	TESTQ        $+4, DX
-	JEQ          endif_35
-	VMOVUPS      X1, (BX)(SI*4)
+else_16:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_36
+	VMOVUPS      X1, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, SI
-
-endif_35:
-	TESTQ   $+2, DX
-	JEQ     endif_36
-	VMOVSD  X1, (BX)(SI*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, SI
+	ADDQ         $+4, DI
 
 endif_36:
-	TESTQ  $+1, DX
-	JEQ    endif_37
-	VMOVSS X1, (BX)(SI*4)
+	TESTQ   $+2, BX
+	JEQ     endif_37
+	VMOVSD  X1, (SI)(DI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, DI
 
 endif_37:
-endif_34:
-endif_29:
-endif_28:
-	JMP endif_27
+	TESTQ  $+1, BX
+	JEQ    endif_38
+	VMOVSS X1, (SI)(DI*4)
 
-else_11:
-	CMPQ       DX, $+16
-	JGT        else_16
-	MOVQ       DX, BX
-	ADDQ       $-8, BX
-	LEAQ       ones_then_zeros<>+32(SB), SI
-	MOVQ       BX, DI
-	SHLQ       $0x02, DI
-	SUBQ       DI, SI
-	VMOVUPS    (SI), Y1
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x02, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
+endif_38:
+endif_35:
+endif_30:
+endif_29:
+	JMP endif_28
+
+else_12:
+	CMPQ       BX, $+16
+	JGT        else_17
+	MOVQ       BX, SI
+	ADDQ       $-8, SI
+	LEAQ       ones_then_zeros<>+32(SB), DI
+	MOVQ       SI, R8
+	SHLQ       $0x02, R8
+	SUBQ       R8, DI
+	VMOVUPS    (DI), Y1
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
 	SHLQ       $0x02, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (SI)(R8*4)
-	PREFETCHT0 (DI)(R8*4)
-	VMASKMOVPS 32(DI), Y1, Y2
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMOVUPS    (DI), Y4
-	VMULPS     (SI), Y4, Y4
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	VMASKMOVPS 32(R8), Y1, Y2
+	VMASKMOVPS 32(DI), Y1, Y3
+	VMOVUPS    (R8), Y4
+	VMULPS     (DI), Y4, Y4
 	VMULPS     Y3, Y2, Y2
 	VADDPS     Y2, Y4, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
@@ -4115,78 +4261,78 @@ else_11:
 	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VTESTPS    Y3, Y3
-	JNE        else_17
-	MOVL       (CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x02, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      64(AX), DI
-	ADDQ       56(AX), DI
-	MOVL       4(CX), R8
+	JNE        else_18
+	MOVL       (DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       4(DX), R8
 	SHLQ       $0x02, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       (CX), R8
-	IMULQ      88(AX), R8
-	ADDQ       80(AX), R8
-	MOVL       4(CX), R9
+	MOVL       (DX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       4(DX), R9
 	SHLQ       $0x02, R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS 32(R8), Y1, Y3
-	VMOVUPS    (R8), Y4
+	MOVL       (DX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(DX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (DI)(R10*4)
+	VMASKMOVPS 32(R9), Y1, Y3
+	VMOVUPS    (R9), Y4
 	VSUBPS     Y2, Y4, Y4
 	VSUBPS     Y2, Y3, Y3
-	VMASKMOVPS 32(DI), Y1, Y5
-	VMULPS     (DI), Y4, Y4
+	VMASKMOVPS 32(R8), Y1, Y5
+	VMULPS     (R8), Y4, Y4
 	VMULPS     Y5, Y3, Y3
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y3, Y3
-	VMOVUPS    Y4, (SI)
-	CMPQ       BX, $+8
-	JNE        else_18
-	VMOVUPS    Y3, 32(SI)
-	JMP        endif_40
+	VMOVUPS    Y4, (DI)
+	CMPQ       SI, $+8
+	JNE        else_19
+	VMOVUPS    Y3, 32(DI)
+	JMP        endif_41
 
-else_18:
-	MOVQ         $+0, DI
-	TESTQ        $+4, BX
-	JEQ          endif_41
-	VMOVUPS      X3, 32(SI)(DI*4)
+else_19:
+	MOVQ         $+0, R8
+	TESTQ        $+4, SI
+	JEQ          endif_42
+	VMOVUPS      X3, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, DI
-
-endif_41:
-	TESTQ   $+2, BX
-	JEQ     endif_42
-	VMOVSD  X3, 32(SI)(DI*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, DI
+	ADDQ         $+4, R8
 
 endif_42:
-	TESTQ  $+1, BX
-	JEQ    endif_43
-	VMOVSS X3, 32(SI)(DI*4)
+	TESTQ   $+2, SI
+	JEQ     endif_43
+	VMOVSD  X3, 32(DI)(R8*4)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+2, R8
 
 endif_43:
-endif_40:
-	JMP endif_39
+	TESTQ  $+1, SI
+	JEQ    endif_44
+	VMOVSS X3, 32(DI)(R8*4)
 
-else_17:
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x02, DI
-	LEAQ       (SI)(DI*4), SI
-	VMASKMOVPS 32(SI), Y1, Y3
+endif_44:
+endif_41:
+	JMP endif_40
+
+else_18:
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	VMASKMOVPS 32(DI), Y1, Y3
 	VMOVUPS    zero_00000000<>+0(SB), Y4
 	VBLENDVPS  Y1, Y3, Y4, Y3
 	VMOVUPS    zero_00000000<>+0(SB), Y4
-	VMOVUPS    (SI), Y5
+	VMOVUPS    (DI), Y5
 	VCMPPS     $0x04, Y4, Y5, Y5
 	VCMPPS     $0x04, Y4, Y3, Y3
 	VORPS      Y3, Y5, Y3
@@ -4194,567 +4340,409 @@ else_17:
 	VORPS      Y4, Y3, Y3
 	VANDPS     one_3f800000<>+0(SB), Y3, Y3
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
-	MOVL       (CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x02, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      64(AX), DI
-	ADDQ       56(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       4(DX), R8
 	SHLQ       $0x02, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       (CX), R8
-	IMULQ      88(AX), R8
-	ADDQ       80(AX), R8
-	MOVL       4(CX), R9
+	MOVL       (DX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       4(DX), R9
 	SHLQ       $0x02, R9
 	LEAQ       (R8)(R9*4), R8
-	VMASKMOVPS 32(R8), Y1, Y4
-	VMOVUPS    (R8), Y5
+	MOVL       (DX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(DX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	VMASKMOVPS 32(R9), Y1, Y4
+	VMOVUPS    (R9), Y5
 	VSUBPS     Y2, Y5, Y5
 	VSUBPS     Y2, Y4, Y2
-	VMASKMOVPS 32(DI), Y1, Y1
-	VMULPS     (DI), Y5, Y4
+	VMASKMOVPS 32(R8), Y1, Y1
+	VMULPS     (R8), Y5, Y4
 	VMULPS     Y1, Y2, Y1
 	VMULPS     Y0, Y4, Y2
 	VMULPS     Y0, Y1, Y1
 	VANDNPS    Y2, Y3, Y2
 	VANDNPS    Y1, Y3, Y1
-	VMOVUPS    Y2, (SI)
-	CMPQ       BX, $+8
-	JNE        else_19
-	VMOVUPS    Y1, 32(SI)
-	JMP        endif_44
+	VMOVUPS    Y2, (DI)
+	CMPQ       SI, $+8
+	JNE        else_20
+	VMOVUPS    Y1, 32(DI)
+	JMP        endif_45
 
-else_19:
-	MOVQ         $+0, DI
-	TESTQ        $+4, BX
-	JEQ          endif_45
-	VMOVUPS      X1, 32(SI)(DI*4)
+else_20:
+	MOVQ         $+0, R8
+	TESTQ        $+4, SI
+	JEQ          endif_46
+	VMOVUPS      X1, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, DI
-
-endif_45:
-	TESTQ   $+2, BX
-	JEQ     endif_46
-	VMOVSD  X1, 32(SI)(DI*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, DI
+	ADDQ         $+4, R8
 
 endif_46:
-	TESTQ  $+1, BX
-	JEQ    endif_47
-	VMOVSS X1, 32(SI)(DI*4)
+	TESTQ   $+2, SI
+	JEQ     endif_47
+	VMOVSD  X1, 32(DI)(R8*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R8
 
 endif_47:
-endif_44:
-endif_39:
-	JMP endif_38
+	TESTQ  $+1, SI
+	JEQ    endif_48
+	VMOVSS X1, 32(DI)(R8*4)
 
-else_16:
+endif_48:
+endif_45:
+endif_40:
+	JMP endif_39
+
+else_17:
 	VXORPS  X1, X1, X1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x02, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
-	MOVL    4(CX), DI
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
 	SHLQ    $0x02, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVQ    $+0, DI
+	MOVL    (DX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(DX), R8
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, R8
 	VXORPS  X2, X2, X2
-	VMOVUPS Y2, 3216(SP)
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
-	JGT     sums_done_2
+	VMOVUPS Y2, 4384(CX)
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     sums_done_3
 
-sums_2:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 64(BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
-	VMULPS     (BX)(DI*4), Y2, Y2
-	VMOVUPS    32(SI)(DI*4), Y3
-	VMULPS     32(BX)(DI*4), Y3, Y3
-	VMOVUPS    64(SI)(DI*4), Y4
-	VMULPS     64(BX)(DI*4), Y4, Y4
-	VMOVUPS    96(SI)(DI*4), Y5
-	VMULPS     96(BX)(DI*4), Y5, Y5
+sums_3:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 64(DI)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VMULPS     (SI)(R8*4), Y2, Y2
+	VMOVUPS    32(DI)(R8*4), Y3
+	VMULPS     32(SI)(R8*4), Y3, Y3
+	VMOVUPS    64(DI)(R8*4), Y4
+	VMULPS     64(SI)(R8*4), Y4, Y4
+	VMOVUPS    96(DI)(R8*4), Y5
+	VMULPS     96(SI)(R8*4), Y5, Y5
 	VADDPS     Y4, Y2, Y2
 	VADDPS     Y5, Y3, Y3
 	VADDPS     Y3, Y2, Y2
 	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
-	JNE        endif_48
-	VADDPS     3216(SP), Y1, Y2
-	VMOVUPS    Y2, 3216(SP)
+	ADDQ       $+32, R8
+	TESTQ      $+992, R8
+	JNE        endif_49
+	VADDPS     4384(CX), Y1, Y2
+	VMOVUPS    Y2, 4384(CX)
 	VXORPS     X2, X2, X2
 	VMOVAPS    Y2, Y1
 
-endif_48:
-	CMPQ DI, R8
-	JLE  sums_2
+endif_49:
+	CMPQ R8, R9
+	JLE  sums_3
 
-sums_done_2:
-	VMOVUPS 3216(SP), Y2
+sums_done_3:
+	VMOVUPS 4384(CX), Y2
 	VADDPS  Y1, Y2, Y1
-	MOVQ    DX, R8
-	ADDQ    $-8, R8
-	CMPQ    DI, R8
+	MOVQ    BX, R9
+	ADDQ    $-8, R9
+	CMPQ    R8, R9
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
-	VMULPS     (BX)(DI*4), Y2, Y2
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VMULPS     (SI)(R8*4), Y2, Y2
 	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
-	JGE        endif_49
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x02, R8
+	CMPQ       R8, BX
+	JGE        endif_50
+	MOVQ       BX, R9
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*4)
-	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (SI)(DI*4), Y2, Y3
-	VMASKMOVPS (BX)(DI*4), Y2, Y2
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x02, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	VMASKMOVPS (DI)(R8*4), Y2, Y3
+	VMASKMOVPS (SI)(R8*4), Y2, Y2
 	VMULPS     Y3, Y2, Y2
 	VADDPS     Y1, Y2, Y1
 
-endif_49:
+endif_50:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPS     Y2, Y1, Y1
 
 	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
 	VCMPPS  $0x03, Y1, Y1, Y2
 	VTESTPS Y2, Y2
-	JNE     else_20
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x02, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
-	MOVL    4(CX), DI
+	JNE     else_21
+	MOVL    (DX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(DX), DI
 	SHLQ    $0x02, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   88(AX), DI
-	ADDQ    80(AX), DI
-	MOVL    4(CX), R8
+	MOVL    (DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(DX), R8
 	SHLQ    $0x02, R8
 	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
-	JGT     gradients_done_3
+	MOVL    (DX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(DX), R9
+	SHLQ    $0x02, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	MOVQ    BX, R10
+	ADDQ    $-32, R10
+	CMPQ    R9, R10
+	JGT     gradients_done_5
 
-gradients_3:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 64(BX)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
+gradients_5:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 64(SI)(R11*4)
+	VMOVUPS    (R8)(R9*4), Y2
 	VSUBPS     Y1, Y2, Y2
-	VMOVUPS    32(DI)(R8*4), Y3
+	VMOVUPS    32(R8)(R9*4), Y3
 	VSUBPS     Y1, Y3, Y3
-	VMOVUPS    64(DI)(R8*4), Y4
+	VMOVUPS    64(R8)(R9*4), Y4
 	VSUBPS     Y1, Y4, Y4
-	VMOVUPS    96(DI)(R8*4), Y5
+	VMOVUPS    96(R8)(R9*4), Y5
 	VSUBPS     Y1, Y5, Y5
-	VMULPS     (SI)(R8*4), Y2, Y2
-	VMULPS     32(SI)(R8*4), Y3, Y3
-	VMULPS     64(SI)(R8*4), Y4, Y4
-	VMULPS     96(SI)(R8*4), Y5, Y5
+	VMULPS     (DI)(R9*4), Y2, Y2
+	VMULPS     32(DI)(R9*4), Y3, Y3
+	VMULPS     64(DI)(R9*4), Y4, Y4
+	VMULPS     96(DI)(R9*4), Y5, Y5
 	VMULPS     Y0, Y2, Y2
 	VMULPS     Y0, Y3, Y3
 	VMULPS     Y0, Y4, Y4
 	VMULPS     Y0, Y5, Y5
-	VMOVUPS    Y2, (BX)(R8*4)
-	VMOVUPS    Y3, 32(BX)(R8*4)
-	VMOVUPS    Y4, 64(BX)(R8*4)
-	VMOVUPS    Y5, 96(BX)(R8*4)
-	ADDQ       $+32, R8
-	CMPQ       R8, R9
-	JLE        gradients_3
+	VMOVUPS    Y2, (SI)(R9*4)
+	VMOVUPS    Y3, 32(SI)(R9*4)
+	VMOVUPS    Y4, 64(SI)(R9*4)
+	VMOVUPS    Y5, 96(SI)(R9*4)
+	ADDQ       $+32, R9
+	CMPQ       R9, R10
+	JLE        gradients_5
 
-gradients_done_3:
-	MOVQ DX, R9
-	ADDQ $-8, R9
-	CMPQ R8, R9
+gradients_done_5:
+	MOVQ BX, R10
+	ADDQ $-8, R10
+	CMPQ R9, R10
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	VMOVUPS    (R8)(R9*4), Y2
 	VSUBPS     Y1, Y2, Y2
-	VMULPS     (SI)(R8*4), Y2, Y2
+	VMULPS     (DI)(R9*4), Y2, Y2
 	VMULPS     Y0, Y2, Y2
-	VMOVUPS    Y2, (BX)(R8*4)
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
+	VMOVUPS    Y2, (SI)(R9*4)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
 	JLE        gradients_rest
 
 gradients_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_51
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
+	CMPQ       R9, BX
+	JGE        endif_52
+	MOVQ       BX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	SUBQ       R12, R11
+	VMOVUPS    (R11), Y2
 	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y2
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	VMASKMOVPS (DI)(R8*4), Y2, Y3
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	VMASKMOVPS (R8)(R9*4), Y2, Y3
 	VSUBPS     Y1, Y3, Y3
-	VMASKMOVPS (SI)(R8*4), Y2, Y2
+	VMASKMOVPS (DI)(R9*4), Y2, Y2
 	VMULPS     Y2, Y3, Y2
 	VMULPS     Y0, Y2, Y2
-	CMPQ       R9, $+8
-	JNE        else_21
-	VMOVUPS    Y2, (BX)(R8*4)
-	JMP        endif_52
+	CMPQ       R10, $+8
+	JNE        else_22
+	VMOVUPS    Y2, (SI)(R9*4)
+	JMP        endif_53
 
-else_21:
-	TESTQ        $+4, R9
-	JEQ          endif_53
-	VMOVUPS      X2, (BX)(R8*4)
+else_22:
+	TESTQ        $+4, R10
+	JEQ          endif_54
+	VMOVUPS      X2, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R8
-
-endif_53:
-	TESTQ   $+2, R9
-	JEQ     endif_54
-	VMOVSD  X2, (BX)(R8*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R8
+	ADDQ         $+4, R9
 
 endif_54:
-	TESTQ  $+1, R9
-	JEQ    endif_55
-	VMOVSS X2, (BX)(R8*4)
+	TESTQ   $+2, R10
+	JEQ     endif_55
+	VMOVSD  X2, (SI)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R9
 
 endif_55:
+	TESTQ  $+1, R10
+	JEQ    endif_56
+	VMOVSS X2, (SI)(R9*4)
+
+endif_56:
+endif_53:
 endif_52:
-endif_51:
-	JMP endif_50
+	JMP endif_51
 
-else_20:
+else_21:
 	VXORPS X2, X2, X2
-	MOVL   (CX), BX
-	IMULQ  64(AX), BX
-	ADDQ   56(AX), BX
-	MOVL   4(CX), SI
-	SHLQ   $0x02, SI
-	LEAQ   (BX)(SI*4), BX
-	MOVQ   $+0, SI
-	MOVQ   DX, DI
-	ADDQ   $-8, DI
-	CMPQ   SI, DI
-	JGT    alive_done_2
+	MOVL   (DX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(DX), DI
+	SHLQ   $0x02, DI
+	LEAQ   (SI)(DI*4), SI
+	MOVQ   $+0, DI
+	MOVQ   BX, R8
+	ADDQ   $-8, R8
+	CMPQ   DI, R8
+	JGT    alive_done_3
 
-alive_2:
-	VMOVUPS (BX)(SI*4), Y3
+alive_3:
+	VMOVUPS (SI)(DI*4), Y3
 	VCMPPS  $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS   Y2, Y3, Y2
-	ADDQ    $+8, SI
-	CMPQ    SI, DI
-	JLE     alive_2
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     alive_3
 
-alive_done_2:
-	CMPQ       SI, DX
-	JGE        endif_56
-	MOVQ       DX, DI
-	SUBQ       SI, DI
-	LEAQ       ones_then_zeros<>+32(SB), R8
-	SHLQ       $0x02, DI
+alive_done_3:
+	CMPQ       DI, BX
+	JGE        endif_57
+	MOVQ       BX, R8
 	SUBQ       DI, R8
-	VMOVUPS    (R8), Y3
-	VMASKMOVPS (BX)(SI*4), Y3, Y4
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y3
+	VMASKMOVPS (SI)(DI*4), Y3, Y4
 	VMOVUPS    zero_00000000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y2, Y3, Y2
 
-endif_56:
+endif_57:
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VORPS      Y3, Y2, Y2
 	VANDPS     one_3f800000<>+0(SB), Y2, Y2
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
 	SHLQ       $0x02, DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
 	SHLQ       $0x02, R8
 	LEAQ       (DI)(R8*4), DI
-	MOVQ       $+0, R8
-	MOVQ       DX, R9
-	ADDQ       $-8, R9
-	CMPQ       R8, R9
-	JGT        gradients_done_4
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       $+0, R9
+	MOVQ       BX, R10
+	ADDQ       $-8, R10
+	CMPQ       R9, R10
+	JGT        gradients_done_6
 
-gradients_4:
-	VMOVUPS (DI)(R8*4), Y3
+gradients_6:
+	VMOVUPS (R8)(R9*4), Y3
 	VSUBPS  Y1, Y3, Y3
-	VMULPS  (SI)(R8*4), Y3, Y3
+	VMULPS  (DI)(R9*4), Y3, Y3
 	VMULPS  Y0, Y3, Y3
 	VANDNPS Y3, Y2, Y3
-	VMOVUPS Y3, (BX)(R8*4)
-	ADDQ    $+8, R8
-	CMPQ    R8, R9
-	JLE     gradients_4
+	VMOVUPS Y3, (SI)(R9*4)
+	ADDQ    $+8, R9
+	CMPQ    R9, R10
+	JLE     gradients_6
 
-gradients_done_4:
-	CMPQ       R8, DX
-	JGE        endif_57
-	SUBQ       R8, DX
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       DX, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y3
-	VMASKMOVPS (DI)(R8*4), Y3, Y4
+gradients_done_6:
+	CMPQ       R9, BX
+	JGE        endif_58
+	SUBQ       R9, BX
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	MOVQ       BX, R11
+	SHLQ       $0x02, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y3
+	VMASKMOVPS (R8)(R9*4), Y3, Y4
 	VSUBPS     Y1, Y4, Y1
-	VMASKMOVPS (SI)(R8*4), Y3, Y3
+	VMASKMOVPS (DI)(R9*4), Y3, Y3
 	VMULPS     Y3, Y1, Y1
 	VMULPS     Y0, Y1, Y1
 	VANDNPS    Y1, Y2, Y1
-	CMPQ       DX, $+8
-	JNE        else_22
-	VMOVUPS    Y1, (BX)(R8*4)
-	JMP        endif_58
-
-else_22:
-	TESTQ        $+4, DX
-	JEQ          endif_59
-	VMOVUPS      X1, (BX)(R8*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R8
-
-endif_59:
-	TESTQ   $+2, DX
-	JEQ     endif_60
-	VMOVSD  X1, (BX)(R8*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R8
-
-endif_60:
-	TESTQ  $+1, DX
-	JEQ    endif_61
-	VMOVSS X1, (BX)(R8*4)
-
-endif_61:
-endif_58:
-endif_57:
-endif_50:
-endif_38:
-endif_27:
-endif_2:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
-	JLT  rows
-	JMP  endif
-
-else:
-	MOVQ   (AX), CX
-	MOVQ   8(AX), DX
-	IMUL3Q $+12, DX, DX
-	ADDQ   CX, DX
-	MOVQ   DX, 3248(SP)
-
-rows_2:
-	MOVL   8(CX), DX
-	VXORPS X1, X1, X1
-	MOVL   (CX), BX
-	IMULQ  64(AX), BX
-	ADDQ   56(AX), BX
-	MOVL   4(CX), SI
-	IMULQ  72(AX), SI
-	ADDQ   SI, BX
-	MOVL   (CX), SI
-	IMULQ  88(AX), SI
-	ADDQ   80(AX), SI
-	MOVL   4(CX), DI
-	IMULQ  96(AX), DI
-	ADDQ   DI, SI
-	MOVQ   DX, DI
-	CMPQ   DI, $+0
-	JEQ    sums_done_3
-
-sums_3:
-	MOVQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*4)
-	PREFETCHT0 (SI)(R8*4)
-	VMOVUPS    (SI), X2
-	VMOVUPS    (BX), X3
-	VMULPS     Y2, Y3, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       72(AX), BX
-	ADDQ       96(AX), SI
-	ADDQ       $-1, DI
-	CMPQ       DI, $+0
-	JNE        sums_3
-
-sums_done_3:
-	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
-	VCMPPS  $0x03, Y1, Y1, Y2
-	VTESTPS Y2, Y2
-	JNE     else_23
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	IMULQ   48(AX), SI
-	ADDQ    SI, BX
-	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
-	MOVL    4(CX), DI
-	IMULQ   72(AX), DI
-	ADDQ    DI, SI
-	MOVL    (CX), DI
-	IMULQ   88(AX), DI
-	ADDQ    80(AX), DI
-	MOVL    4(CX), R8
-	IMULQ   96(AX), R8
-	ADDQ    R8, DI
-	MOVQ    DX, R8
-	CMPQ    R8, $+0
-	JEQ     gradients_done_5
-
-gradients_5:
-	MOVQ         168(AX), R9
-	PREFETCHT0   (BX)(R9*4)
-	VMOVUPS      (DI), X2
-	VSUBPS       Y1, Y2, Y2
-	VMOVUPS      (SI), X3
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y0, Y2, Y2
-	VMOVUPS      X2, (BX)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         48(AX), BX
-	ADDQ         72(AX), SI
-	ADDQ         96(AX), DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
-	JNE          gradients_5
-
-gradients_done_5:
-	JMP endif_62
+	CMPQ       BX, $+8
+	JNE        else_23
+	VMOVUPS    Y1, (SI)(R9*4)
+	JMP        endif_59
 
 else_23:
-	VXORPS X2, X2, X2
-	MOVL   (CX), BX
-	IMULQ  64(AX), BX
-	ADDQ   56(AX), BX
-	MOVL   4(CX), SI
-	IMULQ  72(AX), SI
-	ADDQ   SI, BX
-	MOVQ   DX, SI
-	CMPQ   SI, $+0
-	JEQ    alive_done_3
+	TESTQ        $+4, BX
+	JEQ          endif_60
+	VMOVUPS      X1, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
 
-alive_3:
-	VMOVUPS   (BX), X3
-	VMOVUPS   ones_then_zeros<>+16(SB), Y4
-	VMOVUPS   zero_00000000<>+0(SB), Y5
-	VBLENDVPS Y4, Y3, Y5, Y3
-	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
-	VORPS     Y2, Y3, Y2
-	ADDQ      72(AX), BX
-	ADDQ      $-1, SI
-	CMPQ      SI, $+0
-	JNE       alive_3
+endif_60:
+	TESTQ   $+2, BX
+	JEQ     endif_61
+	VMOVSD  X1, (SI)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
 
-alive_done_3:
-	VANDPS one_3f800000<>+0(SB), Y2, Y2
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
-	MOVL   (CX), BX
-	IMULQ  40(AX), BX
-	ADDQ   32(AX), BX
-	MOVL   4(CX), SI
-	IMULQ  48(AX), SI
-	ADDQ   SI, BX
-	MOVL   (CX), SI
-	IMULQ  64(AX), SI
-	ADDQ   56(AX), SI
-	MOVL   4(CX), DI
-	IMULQ  72(AX), DI
-	ADDQ   DI, SI
-	MOVL   (CX), DI
-	IMULQ  88(AX), DI
-	ADDQ   80(AX), DI
-	MOVL   4(CX), R8
-	IMULQ  96(AX), R8
-	ADDQ   R8, DI
-	CMPQ   DX, $+0
-	JEQ    gradients_done_6
+endif_61:
+	TESTQ  $+1, BX
+	JEQ    endif_62
+	VMOVSS X1, (SI)(R9*4)
 
-gradients_6:
-	VMOVUPS      (DI), X3
-	VSUBPS       Y1, Y3, Y3
-	VMOVUPS      (SI), X4
-	VMULPS       Y4, Y3, Y3
-	VMULPS       Y0, Y3, Y3
-	VANDNPS      Y3, Y2, Y3
-	VMOVUPS      X3, (BX)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         48(AX), BX
-	ADDQ         72(AX), SI
-	ADDQ         96(AX), DI
-	ADDQ         $-1, DX
-	CMPQ         DX, $+0
-	JNE          gradients_6
-
-gradients_done_6:
 endif_62:
-	ADDQ $+12, CX
-	CMPQ CX, 3248(SP)
+endif_59:
+endif_58:
+endif_51:
+endif_39:
+endif_28:
+endif_3:
+	ADDQ $+12, DX
+	CMPQ DX, 2128(SP)
 	JLT  rows_2
 
 endif:
@@ -4763,7 +4751,7 @@ endif:
 
 // func softmax_grad_inner_f32_d8_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, MMX+
-TEXT ·softmax_grad_inner_f32_d8_avx2(SB), $3256-8
+TEXT ·softmax_grad_inner_f32_d8_avx2(SB), $4472-8
 	// Dst = Scale·X·(G - Σ X·G) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -4778,1944 +4766,14 @@ TEXT ·softmax_grad_inner_f32_d8_avx2(SB), $3256-8
 	ADDQ         $-32, DX
 	ORQ          DX, CX
 	CMPQ         CX, $+0
-	JNE          else
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
+	JEQ          else
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
+	MOVQ         DX, (SP)
 
 rows:
-	MOVL 8(CX), DX
-	SHLQ $0x03, DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
-	JGE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
-	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
-	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
-	JNE  else_2
-	CMPQ DX, $+32
-	JGT  else_2
-	CMPQ DX, $+8
-	JGT  else_3
-	CMPQ DX, $+0
-	JGT  else_4
-	JMP  endif_4
-
-else_4:
-	LEAQ       ones_then_zeros<>+32(SB), BX
-	MOVQ       DX, SI
-	SHLQ       $0x02, SI
-	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x03, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
-	SHLQ       $0x03, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
-	IMULQ      64(AX), DI
-	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
-	SHLQ       $0x03, R8
-	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
-	IMULQ      64(AX), R8
-	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
-	SHLQ       $0x03, R9
-	LEAQ       (R8)(R9*4), R8
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2128(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2136(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2144(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2152(SP)
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
-	MOVQ       2128(SP), R10
-	PREFETCHT0 (R10)(R9*4)
-	MOVQ       2136(SP), R10
-	PREFETCHT0 (R10)(R9*4)
-	MOVQ       2144(SP), R10
-	PREFETCHT0 (R10)(R9*4)
-	MOVQ       2152(SP), R10
-	PREFETCHT0 (R10)(R9*4)
-	MOVQ       2128(SP), R9
-	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2136(SP), R9
-	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2144(SP), R9
-	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2152(SP), R9
-	VMASKMOVPS (R9), Y1, Y5
-	VMASKMOVPS (BX), Y1, Y6
-	VMASKMOVPS (SI), Y1, Y7
-	VMASKMOVPS (DI), Y1, Y8
-	VMASKMOVPS (R8), Y1, Y9
-	VMULPS     Y2, Y6, Y2
-	VMULPS     Y3, Y7, Y3
-	VMULPS     Y4, Y8, Y4
-	VMULPS     Y5, Y9, Y5
-	VMOVUPS    Y2, 2160(SP)
-	VMOVUPS    Y3, 2192(SP)
-	VMOVUPS    Y4, 2224(SP)
-	VMOVUPS    Y5, 2256(SP)
-
-	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
-	VMOVUPS    2160(SP), Y2
-	VMOVUPS    2192(SP), Y3
-	VMOVUPS    2224(SP), Y4
-	VMOVUPS    2256(SP), Y5
-	VCMPPS     $0x03, Y2, Y2, Y2
-	VCMPPS     $0x03, Y3, Y3, Y3
-	VCMPPS     $0x03, Y4, Y4, Y4
-	VCMPPS     $0x03, Y5, Y5, Y5
-	VORPS      Y4, Y2, Y2
-	VORPS      Y5, Y3, Y3
-	VORPS      Y3, Y2, Y2
-	VTESTPS    Y2, Y2
-	JNE        else_5
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x03, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
-	SHLQ       $0x03, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
-	IMULQ      40(AX), DI
-	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
-	SHLQ       $0x03, R8
-	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
-	SHLQ       $0x03, R9
-	LEAQ       (R8)(R9*4), R8
-	MOVL       (CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       4(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2288(SP)
-	MOVL       12(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       16(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2296(SP)
-	MOVL       24(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       28(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2304(SP)
-	MOVL       36(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       40(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2312(SP)
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2320(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2328(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2336(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2344(SP)
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	PREFETCHT0 (R8)(R9*4)
-	MOVQ       2320(SP), R9
-	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2328(SP), R9
-	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2336(SP), R9
-	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2344(SP), R9
-	VMASKMOVPS (R9), Y1, Y5
-	VSUBPS     2160(SP), Y2, Y2
-	VSUBPS     2192(SP), Y3, Y3
-	VSUBPS     2224(SP), Y4, Y4
-	VSUBPS     2256(SP), Y5, Y5
-	MOVQ       2288(SP), R9
-	VMASKMOVPS (R9), Y1, Y6
-	MOVQ       2296(SP), R9
-	VMASKMOVPS (R9), Y1, Y7
-	MOVQ       2304(SP), R9
-	VMASKMOVPS (R9), Y1, Y8
-	MOVQ       2312(SP), R9
-	VMASKMOVPS (R9), Y1, Y9
-	VMULPS     Y6, Y2, Y2
-	VMULPS     Y7, Y3, Y3
-	VMULPS     Y8, Y4, Y4
-	VMULPS     Y9, Y5, Y5
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y5, Y5
-	CMPQ       DX, $+8
-	JNE        else_6
-	VMOVUPS    Y2, (BX)
-	VMOVUPS    Y3, (SI)
-	VMOVUPS    Y4, (DI)
-	VMOVUPS    Y5, (R8)
-	JMP        endif_6
-
-else_6:
-	MOVQ         $+0, R9
-	TESTQ        $+4, DX
-	JEQ          endif_7
-	VMOVUPS      X2, (BX)(R9*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X5, (R8)(R9*4)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+4, R9
-
-endif_7:
-	TESTQ   $+2, DX
-	JEQ     endif_8
-	VMOVSD  X2, (BX)(R9*4)
-	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
-	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
-	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X5, (R8)(R9*4)
-	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+2, R9
-
-endif_8:
-	TESTQ  $+1, DX
-	JEQ    endif_9
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X5, (R8)(R9*4)
-
-endif_9:
-endif_6:
-	JMP endif_5
-
-else_5:
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x03, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
-	SHLQ       $0x03, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
-	IMULQ      64(AX), DI
-	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
-	SHLQ       $0x03, R8
-	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
-	IMULQ      64(AX), R8
-	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
-	SHLQ       $0x03, R9
-	LEAQ       (R8)(R9*4), R8
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y2, Y6, Y2
-	VBLENDVPS  Y1, Y3, Y6, Y3
-	VBLENDVPS  Y1, Y4, Y6, Y4
-	VBLENDVPS  Y1, Y5, Y6, Y5
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VCMPPS     $0x04, Y6, Y2, Y2
-	VCMPPS     $0x04, Y6, Y3, Y3
-	VCMPPS     $0x04, Y6, Y4, Y4
-	VCMPPS     $0x04, Y6, Y5, Y5
-	VMOVUPS    one_3f800000<>+0(SB), Y6
-	VANDPS     Y6, Y2, Y2
-	VANDPS     Y6, Y3, Y3
-	VANDPS     Y6, Y4, Y4
-	VANDPS     Y6, Y5, Y5
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VCMPPS     $0x00, Y6, Y2, Y2
-	VCMPPS     $0x00, Y6, Y3, Y3
-	VCMPPS     $0x00, Y6, Y4, Y4
-	VCMPPS     $0x00, Y6, Y5, Y5
-	VMOVUPS    Y2, 2352(SP)
-	VMOVUPS    Y3, 2384(SP)
-	VMOVUPS    Y4, 2416(SP)
-	VMOVUPS    Y5, 2448(SP)
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x03, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
-	SHLQ       $0x03, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
-	IMULQ      40(AX), DI
-	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
-	SHLQ       $0x03, R8
-	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
-	SHLQ       $0x03, R9
-	LEAQ       (R8)(R9*4), R8
-	MOVL       (CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       4(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2480(SP)
-	MOVL       12(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       16(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2488(SP)
-	MOVL       24(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       28(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2496(SP)
-	MOVL       36(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       40(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2504(SP)
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2512(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2520(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2528(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	SHLQ       $0x03, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 2536(SP)
-	MOVQ       2512(SP), R9
-	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2520(SP), R9
-	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2528(SP), R9
-	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2536(SP), R9
-	VMASKMOVPS (R9), Y1, Y5
-	VSUBPS     2160(SP), Y2, Y2
-	VSUBPS     2192(SP), Y3, Y3
-	VSUBPS     2224(SP), Y4, Y4
-	VSUBPS     2256(SP), Y5, Y5
-	MOVQ       2480(SP), R9
-	VMASKMOVPS (R9), Y1, Y6
-	MOVQ       2488(SP), R9
-	VMASKMOVPS (R9), Y1, Y7
-	MOVQ       2496(SP), R9
-	VMASKMOVPS (R9), Y1, Y8
-	MOVQ       2504(SP), R9
-	VMASKMOVPS (R9), Y1, Y1
-	VMULPS     Y6, Y2, Y2
-	VMULPS     Y7, Y3, Y3
-	VMULPS     Y8, Y4, Y4
-	VMULPS     Y1, Y5, Y1
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    2352(SP), Y5
-	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2384(SP), Y5
-	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2416(SP), Y5
-	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    2448(SP), Y5
-	VANDNPS    Y1, Y5, Y1
-	CMPQ       DX, $+8
-	JNE        else_7
-	VMOVUPS    Y2, (BX)
-	VMOVUPS    Y3, (SI)
-	VMOVUPS    Y4, (DI)
-	VMOVUPS    Y1, (R8)
-	JMP        endif_10
-
-else_7:
-	MOVQ         $+0, R9
-	TESTQ        $+4, DX
-	JEQ          endif_11
-	VMOVUPS      X2, (BX)(R9*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
-
-endif_11:
-	TESTQ   $+2, DX
-	JEQ     endif_12
-	VMOVSD  X2, (BX)(R9*4)
-	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
-	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
-	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R9*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
-
-endif_12:
-	TESTQ  $+1, DX
-	JEQ    endif_13
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X1, (R8)(R9*4)
-
-endif_13:
-endif_10:
-endif_5:
-endif_4:
-	JMP endif_3
-
-else_3:
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2544(SP)
-	VMOVUPS Y2, 2576(SP)
-	VMOVUPS Y3, 2608(SP)
-	VMOVUPS Y4, 2640(SP)
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
-	SHLQ    $0x03, DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
-	SHLQ    $0x03, R8
-	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
-	IMULQ   64(AX), R8
-	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
-	SHLQ    $0x03, R9
-	LEAQ    (R8)(R9*4), R8
-	MOVL    (CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    4(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2672(SP)
-	MOVL    12(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    16(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2680(SP)
-	MOVL    24(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    28(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2688(SP)
-	MOVL    36(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    40(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2696(SP)
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
-	JGT     sums_done
-
-sums:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2672(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2680(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2688(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2696(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2672(SP), R11
-	VMOVUPS    (R11)(R9*4), Y1
-	MOVQ       2680(SP), R11
-	VMOVUPS    (R11)(R9*4), Y2
-	MOVQ       2688(SP), R11
-	VMOVUPS    (R11)(R9*4), Y3
-	MOVQ       2696(SP), R11
-	VMOVUPS    (R11)(R9*4), Y4
-	VMOVUPS    (BX)(R9*4), Y5
-	VMOVUPS    (SI)(R9*4), Y6
-	VMOVUPS    (DI)(R9*4), Y7
-	VMOVUPS    (R8)(R9*4), Y8
-	VMULPS     Y1, Y5, Y1
-	VMULPS     Y2, Y6, Y2
-	VMULPS     Y3, Y7, Y3
-	VMULPS     Y4, Y8, Y4
-	VADDPS     2544(SP), Y1, Y1
-	VMOVUPS    Y1, 2544(SP)
-	VADDPS     2576(SP), Y2, Y1
-	VMOVUPS    Y1, 2576(SP)
-	VADDPS     2608(SP), Y3, Y1
-	VMOVUPS    Y1, 2608(SP)
-	VADDPS     2640(SP), Y4, Y1
-	VMOVUPS    Y1, 2640(SP)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
-	JLE        sums
-
-sums_done:
-	CMPQ       R9, DX
-	JGE        endif_14
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x02, R10
-	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 (R8)(R10*4)
-	MOVQ       2672(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2680(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2688(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2696(SP), R11
-	PREFETCHT0 (R11)(R10*4)
-	MOVQ       2672(SP), R10
-	VMASKMOVPS (R10)(R9*4), Y1, Y2
-	MOVQ       2680(SP), R10
-	VMASKMOVPS (R10)(R9*4), Y1, Y3
-	MOVQ       2688(SP), R10
-	VMASKMOVPS (R10)(R9*4), Y1, Y4
-	MOVQ       2696(SP), R10
-	VMASKMOVPS (R10)(R9*4), Y1, Y5
-	VMASKMOVPS (BX)(R9*4), Y1, Y6
-	VMASKMOVPS (SI)(R9*4), Y1, Y7
-	VMASKMOVPS (DI)(R9*4), Y1, Y8
-	VMASKMOVPS (R8)(R9*4), Y1, Y1
-	VMULPS     Y2, Y6, Y2
-	VMULPS     Y3, Y7, Y3
-	VMULPS     Y4, Y8, Y4
-	VMULPS     Y5, Y1, Y1
-	VADDPS     2544(SP), Y2, Y2
-	VMOVUPS    Y2, 2544(SP)
-	VADDPS     2576(SP), Y3, Y2
-	VMOVUPS    Y2, 2576(SP)
-	VADDPS     2608(SP), Y4, Y2
-	VMOVUPS    Y2, 2608(SP)
-	VADDPS     2640(SP), Y1, Y1
-	VMOVUPS    Y1, 2640(SP)
-
-endif_14:
-	VMOVUPS 2544(SP), Y1
-	VMOVUPS 2576(SP), Y2
-	VMOVUPS 2608(SP), Y3
-	VMOVUPS 2640(SP), Y4
-	VMOVUPS Y1, 2704(SP)
-	VMOVUPS Y2, 2736(SP)
-	VMOVUPS Y3, 2768(SP)
-	VMOVUPS Y4, 2800(SP)
-
-	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
-	VMOVUPS 2704(SP), Y1
-	VMOVUPS 2736(SP), Y2
-	VMOVUPS 2768(SP), Y3
-	VMOVUPS 2800(SP), Y4
-	VCMPPS  $0x03, Y1, Y1, Y1
-	VCMPPS  $0x03, Y2, Y2, Y2
-	VCMPPS  $0x03, Y3, Y3, Y3
-	VCMPPS  $0x03, Y4, Y4, Y4
-	VORPS   Y3, Y1, Y1
-	VORPS   Y4, Y2, Y2
-	VORPS   Y2, Y1, Y1
-	VTESTPS Y1, Y1
-	JNE     else_8
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    16(CX), DI
-	SHLQ    $0x03, DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    28(CX), R8
-	SHLQ    $0x03, R8
-	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
-	IMULQ   40(AX), R8
-	ADDQ    32(AX), R8
-	MOVL    40(CX), R9
-	SHLQ    $0x03, R9
-	LEAQ    (R8)(R9*4), R8
-	MOVL    (CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    4(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2832(SP)
-	MOVL    12(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    16(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2840(SP)
-	MOVL    24(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    28(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2848(SP)
-	MOVL    36(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    40(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2856(SP)
-	MOVL    (CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    4(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2864(SP)
-	MOVL    12(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    16(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2872(SP)
-	MOVL    24(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    28(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2880(SP)
-	MOVL    36(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    40(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2888(SP)
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
-	JGT     gradients_done
-
-gradients:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2864(SP), R11
-	VMOVUPS    (R11)(R9*4), Y1
-	MOVQ       2872(SP), R11
-	VMOVUPS    (R11)(R9*4), Y2
-	MOVQ       2880(SP), R11
-	VMOVUPS    (R11)(R9*4), Y3
-	MOVQ       2888(SP), R11
-	VMOVUPS    (R11)(R9*4), Y4
-	VSUBPS     2704(SP), Y1, Y1
-	VSUBPS     2736(SP), Y2, Y2
-	VSUBPS     2768(SP), Y3, Y3
-	VSUBPS     2800(SP), Y4, Y4
-	MOVQ       2832(SP), R11
-	VMOVUPS    (R11)(R9*4), Y5
-	MOVQ       2840(SP), R11
-	VMOVUPS    (R11)(R9*4), Y6
-	MOVQ       2848(SP), R11
-	VMOVUPS    (R11)(R9*4), Y7
-	MOVQ       2856(SP), R11
-	VMOVUPS    (R11)(R9*4), Y8
-	VMULPS     Y5, Y1, Y1
-	VMULPS     Y6, Y2, Y2
-	VMULPS     Y7, Y3, Y3
-	VMULPS     Y8, Y4, Y4
-	VMULPS     Y0, Y1, Y1
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMOVUPS    Y1, (BX)(R9*4)
-	VMOVUPS    Y2, (SI)(R9*4)
-	VMOVUPS    Y3, (DI)(R9*4)
-	VMOVUPS    Y4, (R8)(R9*4)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
-	JLE        gradients
-
-gradients_done:
-	CMPQ       R9, DX
-	JGE        endif_16
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2864(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y2
-	MOVQ       2872(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y3
-	MOVQ       2880(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y4
-	MOVQ       2888(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y5
-	VSUBPS     2704(SP), Y2, Y2
-	VSUBPS     2736(SP), Y3, Y3
-	VSUBPS     2768(SP), Y4, Y4
-	VSUBPS     2800(SP), Y5, Y5
-	MOVQ       2832(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y6
-	MOVQ       2840(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y7
-	MOVQ       2848(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y8
-	MOVQ       2856(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y1
-	VMULPS     Y6, Y2, Y2
-	VMULPS     Y7, Y3, Y3
-	VMULPS     Y8, Y4, Y4
-	VMULPS     Y1, Y5, Y1
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y1, Y1
-	CMPQ       R10, $+8
-	JNE        else_9
-	VMOVUPS    Y2, (BX)(R9*4)
-	VMOVUPS    Y3, (SI)(R9*4)
-	VMOVUPS    Y4, (DI)(R9*4)
-	VMOVUPS    Y1, (R8)(R9*4)
-	JMP        endif_17
-
-else_9:
-	TESTQ        $+4, R10
-	JEQ          endif_18
-	VMOVUPS      X2, (BX)(R9*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
-
-endif_18:
-	TESTQ   $+2, R10
-	JEQ     endif_19
-	VMOVSD  X2, (BX)(R9*4)
-	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
-	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
-	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R9*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
-
-endif_19:
-	TESTQ  $+1, R10
-	JEQ    endif_20
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X1, (R8)(R9*4)
-
-endif_20:
-endif_17:
-endif_16:
-	JMP endif_15
-
-else_8:
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2896(SP)
-	VMOVUPS Y2, 2928(SP)
-	VMOVUPS Y3, 2960(SP)
-	VMOVUPS Y4, 2992(SP)
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
-	SHLQ    $0x03, DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
-	SHLQ    $0x03, R8
-	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
-	IMULQ   64(AX), R8
-	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
-	SHLQ    $0x03, R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
-	JGT     alive_done
-
-alive:
-	VMOVUPS (BX)(R9*4), Y1
-	VMOVUPS (SI)(R9*4), Y2
-	VMOVUPS (DI)(R9*4), Y3
-	VMOVUPS (R8)(R9*4), Y4
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x04, Y5, Y1, Y1
-	VCMPPS  $0x04, Y5, Y2, Y2
-	VCMPPS  $0x04, Y5, Y3, Y3
-	VCMPPS  $0x04, Y5, Y4, Y4
-	VORPS   2896(SP), Y1, Y1
-	VMOVUPS Y1, 2896(SP)
-	VORPS   2928(SP), Y2, Y1
-	VMOVUPS Y1, 2928(SP)
-	VORPS   2960(SP), Y3, Y1
-	VMOVUPS Y1, 2960(SP)
-	VORPS   2992(SP), Y4, Y1
-	VMOVUPS Y1, 2992(SP)
-	ADDQ    $+8, R9
-	CMPQ    R9, R10
-	JLE     alive
-
-alive_done:
-	CMPQ       R9, DX
-	JGE        endif_21
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x02, R10
-	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	VMASKMOVPS (BX)(R9*4), Y1, Y2
-	VMASKMOVPS (SI)(R9*4), Y1, Y3
-	VMASKMOVPS (DI)(R9*4), Y1, Y4
-	VMASKMOVPS (R8)(R9*4), Y1, Y5
-	VMOVUPS    zero_00000000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y2, Y6, Y2
-	VBLENDVPS  Y1, Y3, Y6, Y3
-	VBLENDVPS  Y1, Y4, Y6, Y4
-	VBLENDVPS  Y1, Y5, Y6, Y1
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      2896(SP), Y2, Y2
-	VMOVUPS    Y2, 2896(SP)
-	VORPS      2928(SP), Y3, Y2
-	VMOVUPS    Y2, 2928(SP)
-	VORPS      2960(SP), Y4, Y2
-	VMOVUPS    Y2, 2960(SP)
-	VORPS      2992(SP), Y1, Y1
-	VMOVUPS    Y1, 2992(SP)
-
-endif_21:
-	VMOVUPS 2896(SP), Y1
-	VMOVUPS 2928(SP), Y2
-	VMOVUPS 2960(SP), Y3
-	VMOVUPS 2992(SP), Y4
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
-	VANDPS  Y5, Y3, Y3
-	VANDPS  Y5, Y4, Y4
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
-	VCMPPS  $0x00, Y5, Y3, Y3
-	VCMPPS  $0x00, Y5, Y4, Y4
-	VMOVUPS Y1, 3024(SP)
-	VMOVUPS Y2, 3056(SP)
-	VMOVUPS Y3, 3088(SP)
-	VMOVUPS Y4, 3120(SP)
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    16(CX), DI
-	SHLQ    $0x03, DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    28(CX), R8
-	SHLQ    $0x03, R8
-	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
-	IMULQ   40(AX), R8
-	ADDQ    32(AX), R8
-	MOVL    40(CX), R9
-	SHLQ    $0x03, R9
-	LEAQ    (R8)(R9*4), R8
-	MOVL    (CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    4(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3152(SP)
-	MOVL    12(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    16(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3160(SP)
-	MOVL    24(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    28(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3168(SP)
-	MOVL    36(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    40(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3176(SP)
-	MOVL    (CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    4(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3184(SP)
-	MOVL    12(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    16(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3192(SP)
-	MOVL    24(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    28(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3200(SP)
-	MOVL    36(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    40(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3208(SP)
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
-	JGT     gradients_done_2
-
-gradients_2:
-	MOVQ    3184(SP), R11
-	VMOVUPS (R11)(R9*4), Y1
-	MOVQ    3192(SP), R11
-	VMOVUPS (R11)(R9*4), Y2
-	MOVQ    3200(SP), R11
-	VMOVUPS (R11)(R9*4), Y3
-	MOVQ    3208(SP), R11
-	VMOVUPS (R11)(R9*4), Y4
-	VSUBPS  2704(SP), Y1, Y1
-	VSUBPS  2736(SP), Y2, Y2
-	VSUBPS  2768(SP), Y3, Y3
-	VSUBPS  2800(SP), Y4, Y4
-	MOVQ    3152(SP), R11
-	VMOVUPS (R11)(R9*4), Y5
-	MOVQ    3160(SP), R11
-	VMOVUPS (R11)(R9*4), Y6
-	MOVQ    3168(SP), R11
-	VMOVUPS (R11)(R9*4), Y7
-	MOVQ    3176(SP), R11
-	VMOVUPS (R11)(R9*4), Y8
-	VMULPS  Y5, Y1, Y1
-	VMULPS  Y6, Y2, Y2
-	VMULPS  Y7, Y3, Y3
-	VMULPS  Y8, Y4, Y4
-	VMULPS  Y0, Y1, Y1
-	VMULPS  Y0, Y2, Y2
-	VMULPS  Y0, Y3, Y3
-	VMULPS  Y0, Y4, Y4
-	VMOVUPS 3024(SP), Y5
-	VANDNPS Y1, Y5, Y1
-	VMOVUPS 3056(SP), Y5
-	VANDNPS Y2, Y5, Y2
-	VMOVUPS 3088(SP), Y5
-	VANDNPS Y3, Y5, Y3
-	VMOVUPS 3120(SP), Y5
-	VANDNPS Y4, Y5, Y4
-	VMOVUPS Y1, (BX)(R9*4)
-	VMOVUPS Y2, (SI)(R9*4)
-	VMOVUPS Y3, (DI)(R9*4)
-	VMOVUPS Y4, (R8)(R9*4)
-	ADDQ    $+8, R9
-	CMPQ    R9, R10
-	JLE     gradients_2
-
-gradients_done_2:
-	CMPQ       R9, DX
-	JGE        endif_22
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       3184(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y2
-	MOVQ       3192(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y3
-	MOVQ       3200(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y4
-	MOVQ       3208(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y5
-	VSUBPS     2704(SP), Y2, Y2
-	VSUBPS     2736(SP), Y3, Y3
-	VSUBPS     2768(SP), Y4, Y4
-	VSUBPS     2800(SP), Y5, Y5
-	MOVQ       3152(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y6
-	MOVQ       3160(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y7
-	MOVQ       3168(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y8
-	MOVQ       3176(SP), R11
-	VMASKMOVPS (R11)(R9*4), Y1, Y1
-	VMULPS     Y6, Y2, Y2
-	VMULPS     Y7, Y3, Y3
-	VMULPS     Y8, Y4, Y4
-	VMULPS     Y1, Y5, Y1
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    3024(SP), Y5
-	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    3056(SP), Y5
-	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    3088(SP), Y5
-	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    3120(SP), Y5
-	VANDNPS    Y1, Y5, Y1
-	CMPQ       R10, $+8
-	JNE        else_10
-	VMOVUPS    Y2, (BX)(R9*4)
-	VMOVUPS    Y3, (SI)(R9*4)
-	VMOVUPS    Y4, (DI)(R9*4)
-	VMOVUPS    Y1, (R8)(R9*4)
-	JMP        endif_23
-
-else_10:
-	TESTQ        $+4, R10
-	JEQ          endif_24
-	VMOVUPS      X2, (BX)(R9*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
-
-endif_24:
-	TESTQ   $+2, R10
-	JEQ     endif_25
-	VMOVSD  X2, (BX)(R9*4)
-	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
-	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
-	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R9*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
-
-endif_25:
-	TESTQ  $+1, R10
-	JEQ    endif_26
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X1, (R8)(R9*4)
-
-endif_26:
-endif_23:
-endif_22:
-endif_15:
-endif_3:
-	ADDQ $+36, CX
-	JMP  endif_2
-
-else_2:
-	CMPQ DX, $+8
-	JGT  else_11
-	CMPQ DX, $+0
-	JGT  else_12
-	JMP  endif_28
-
-else_12:
-	LEAQ       ones_then_zeros<>+32(SB), BX
-	MOVQ       DX, SI
-	SHLQ       $0x02, SI
-	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x03, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       (CX), SI
-	IMULQ      88(AX), SI
-	ADDQ       80(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x03, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (BX)(DI*4)
-	PREFETCHT0 (SI)(DI*4)
-	VMASKMOVPS (SI), Y1, Y2
-	VMASKMOVPS (BX), Y1, Y3
-	VMULPS     Y2, Y3, Y2
-
-	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VTESTPS    Y3, Y3
-	JNE        else_13
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x03, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x03, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
-	SHLQ       $0x03, R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*4)
-	VMASKMOVPS (DI), Y1, Y3
-	VSUBPS     Y2, Y3, Y3
-	VMASKMOVPS (SI), Y1, Y4
-	VMULPS     Y4, Y3, Y3
-	VMULPS     Y0, Y3, Y3
-	CMPQ       DX, $+8
-	JNE        else_14
-	VMOVUPS    Y3, (BX)
-	JMP        endif_30
-
-else_14:
-	MOVQ         $+0, SI
-	TESTQ        $+4, DX
-	JEQ          endif_31
-	VMOVUPS      X3, (BX)(SI*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, SI
-
-endif_31:
-	TESTQ   $+2, DX
-	JEQ     endif_32
-	VMOVSD  X3, (BX)(SI*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, SI
-
-endif_32:
-	TESTQ  $+1, DX
-	JEQ    endif_33
-	VMOVSS X3, (BX)(SI*4)
-
-endif_33:
-endif_30:
-	JMP endif_29
-
-else_13:
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x03, SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y1, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y3, Y4, Y3
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
-	VANDPS     one_3f800000<>+0(SB), Y3, Y3
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x03, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x03, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
-	SHLQ       $0x03, R8
-	LEAQ       (DI)(R8*4), DI
-	VMASKMOVPS (DI), Y1, Y4
-	VSUBPS     Y2, Y4, Y2
-	VMASKMOVPS (SI), Y1, Y1
-	VMULPS     Y1, Y2, Y1
-	VMULPS     Y0, Y1, Y1
-	VANDNPS    Y1, Y3, Y1
-	CMPQ       DX, $+8
-	JNE        else_15
-	VMOVUPS    Y1, (BX)
-	JMP        endif_34
-
-else_15:
-	MOVQ         $+0, SI
-	TESTQ        $+4, DX
-	JEQ          endif_35
-	VMOVUPS      X1, (BX)(SI*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, SI
-
-endif_35:
-	TESTQ   $+2, DX
-	JEQ     endif_36
-	VMOVSD  X1, (BX)(SI*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, SI
-
-endif_36:
-	TESTQ  $+1, DX
-	JEQ    endif_37
-	VMOVSS X1, (BX)(SI*4)
-
-endif_37:
-endif_34:
-endif_29:
-endif_28:
-	JMP endif_27
-
-else_11:
-	CMPQ       DX, $+16
-	JGT        else_16
-	MOVQ       DX, BX
-	ADDQ       $-8, BX
-	LEAQ       ones_then_zeros<>+32(SB), SI
-	MOVQ       BX, DI
-	SHLQ       $0x02, DI
-	SUBQ       DI, SI
-	VMOVUPS    (SI), Y1
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x03, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
-	SHLQ       $0x03, R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (SI)(R8*4)
-	PREFETCHT0 (DI)(R8*4)
-	VMASKMOVPS 32(DI), Y1, Y2
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMOVUPS    (DI), Y4
-	VMULPS     (SI), Y4, Y4
-	VMULPS     Y3, Y2, Y2
-	VADDPS     Y2, Y4, Y2
-
-	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VTESTPS    Y3, Y3
-	JNE        else_17
-	MOVL       (CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x03, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      64(AX), DI
-	ADDQ       56(AX), DI
-	MOVL       4(CX), R8
-	SHLQ       $0x03, R8
-	LEAQ       (DI)(R8*4), DI
-	MOVL       (CX), R8
-	IMULQ      88(AX), R8
-	ADDQ       80(AX), R8
-	MOVL       4(CX), R9
-	SHLQ       $0x03, R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*4)
-	VMASKMOVPS 32(R8), Y1, Y3
-	VMOVUPS    (R8), Y4
-	VSUBPS     Y2, Y4, Y4
-	VSUBPS     Y2, Y3, Y3
-	VMASKMOVPS 32(DI), Y1, Y5
-	VMULPS     (DI), Y4, Y4
-	VMULPS     Y5, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y3, Y3
-	VMOVUPS    Y4, (SI)
-	CMPQ       BX, $+8
-	JNE        else_18
-	VMOVUPS    Y3, 32(SI)
-	JMP        endif_40
-
-else_18:
-	MOVQ         $+0, DI
-	TESTQ        $+4, BX
-	JEQ          endif_41
-	VMOVUPS      X3, 32(SI)(DI*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, DI
-
-endif_41:
-	TESTQ   $+2, BX
-	JEQ     endif_42
-	VMOVSD  X3, 32(SI)(DI*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, DI
-
-endif_42:
-	TESTQ  $+1, BX
-	JEQ    endif_43
-	VMOVSS X3, 32(SI)(DI*4)
-
-endif_43:
-endif_40:
-	JMP endif_39
-
-else_17:
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x03, DI
-	LEAQ       (SI)(DI*4), SI
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y4
-	VBLENDVPS  Y1, Y3, Y4, Y3
-	VMOVUPS    zero_00000000<>+0(SB), Y4
-	VMOVUPS    (SI), Y5
-	VCMPPS     $0x04, Y4, Y5, Y5
-	VCMPPS     $0x04, Y4, Y3, Y3
-	VORPS      Y3, Y5, Y3
-	VANDPS     one_3f800000<>+0(SB), Y3, Y3
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
-	MOVL       (CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x03, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      64(AX), DI
-	ADDQ       56(AX), DI
-	MOVL       4(CX), R8
-	SHLQ       $0x03, R8
-	LEAQ       (DI)(R8*4), DI
-	MOVL       (CX), R8
-	IMULQ      88(AX), R8
-	ADDQ       80(AX), R8
-	MOVL       4(CX), R9
-	SHLQ       $0x03, R9
-	LEAQ       (R8)(R9*4), R8
-	VMASKMOVPS 32(R8), Y1, Y4
-	VMOVUPS    (R8), Y5
-	VSUBPS     Y2, Y5, Y5
-	VSUBPS     Y2, Y4, Y2
-	VMASKMOVPS 32(DI), Y1, Y1
-	VMULPS     (DI), Y5, Y4
-	VMULPS     Y1, Y2, Y1
-	VMULPS     Y0, Y4, Y2
-	VMULPS     Y0, Y1, Y1
-	VANDNPS    Y2, Y3, Y2
-	VANDNPS    Y1, Y3, Y1
-	VMOVUPS    Y2, (SI)
-	CMPQ       BX, $+8
-	JNE        else_19
-	VMOVUPS    Y1, 32(SI)
-	JMP        endif_44
-
-else_19:
-	MOVQ         $+0, DI
-	TESTQ        $+4, BX
-	JEQ          endif_45
-	VMOVUPS      X1, 32(SI)(DI*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, DI
-
-endif_45:
-	TESTQ   $+2, BX
-	JEQ     endif_46
-	VMOVSD  X1, 32(SI)(DI*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, DI
-
-endif_46:
-	TESTQ  $+1, BX
-	JEQ    endif_47
-	VMOVSS X1, 32(SI)(DI*4)
-
-endif_47:
-endif_44:
-endif_39:
-	JMP endif_38
-
-else_16:
-	VXORPS  X1, X1, X1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
-	MOVL    4(CX), DI
-	SHLQ    $0x03, DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    $+0, DI
-	VXORPS  X2, X2, X2
-	VMOVUPS Y2, 3216(SP)
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
-	JGT     sums_done_2
-
-sums_2:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 64(BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
-	VMULPS     (BX)(DI*4), Y2, Y2
-	VMOVUPS    32(SI)(DI*4), Y3
-	VMULPS     32(BX)(DI*4), Y3, Y3
-	VMOVUPS    64(SI)(DI*4), Y4
-	VMULPS     64(BX)(DI*4), Y4, Y4
-	VMOVUPS    96(SI)(DI*4), Y5
-	VMULPS     96(BX)(DI*4), Y5, Y5
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
-	JNE        endif_48
-	VADDPS     3216(SP), Y1, Y2
-	VMOVUPS    Y2, 3216(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
-
-endif_48:
-	CMPQ DI, R8
-	JLE  sums_2
-
-sums_done_2:
-	VMOVUPS 3216(SP), Y2
-	VADDPS  Y1, Y2, Y1
-	MOVQ    DX, R8
-	ADDQ    $-8, R8
-	CMPQ    DI, R8
-	JGT     sums_rest_done
-
-sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
-	VMULPS     (BX)(DI*4), Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
-	JLE        sums_rest
-
-sums_rest_done:
-	CMPQ       DI, DX
-	JGE        endif_49
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x02, R8
-	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*4)
-	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (SI)(DI*4), Y2, Y3
-	VMASKMOVPS (BX)(DI*4), Y2, Y2
-	VMULPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-
-endif_49:
-	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
-	VCMPPS  $0x03, Y1, Y1, Y2
-	VTESTPS Y2, Y2
-	JNE     else_20
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
-	MOVL    4(CX), DI
-	SHLQ    $0x03, DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   88(AX), DI
-	ADDQ    80(AX), DI
-	MOVL    4(CX), R8
-	SHLQ    $0x03, R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
-	JGT     gradients_done_3
-
-gradients_3:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 64(BX)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
-	VSUBPS     Y1, Y2, Y2
-	VMOVUPS    32(DI)(R8*4), Y3
-	VSUBPS     Y1, Y3, Y3
-	VMOVUPS    64(DI)(R8*4), Y4
-	VSUBPS     Y1, Y4, Y4
-	VMOVUPS    96(DI)(R8*4), Y5
-	VSUBPS     Y1, Y5, Y5
-	VMULPS     (SI)(R8*4), Y2, Y2
-	VMULPS     32(SI)(R8*4), Y3, Y3
-	VMULPS     64(SI)(R8*4), Y4, Y4
-	VMULPS     96(SI)(R8*4), Y5, Y5
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y5, Y5
-	VMOVUPS    Y2, (BX)(R8*4)
-	VMOVUPS    Y3, 32(BX)(R8*4)
-	VMOVUPS    Y4, 64(BX)(R8*4)
-	VMOVUPS    Y5, 96(BX)(R8*4)
-	ADDQ       $+32, R8
-	CMPQ       R8, R9
-	JLE        gradients_3
-
-gradients_done_3:
-	MOVQ DX, R9
-	ADDQ $-8, R9
-	CMPQ R8, R9
-	JGT  gradients_rest_done
-
-gradients_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
-	VSUBPS     Y1, Y2, Y2
-	VMULPS     (SI)(R8*4), Y2, Y2
-	VMULPS     Y0, Y2, Y2
-	VMOVUPS    Y2, (BX)(R8*4)
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        gradients_rest
-
-gradients_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_51
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y2
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	VMASKMOVPS (DI)(R8*4), Y2, Y3
-	VSUBPS     Y1, Y3, Y3
-	VMASKMOVPS (SI)(R8*4), Y2, Y2
-	VMULPS     Y2, Y3, Y2
-	VMULPS     Y0, Y2, Y2
-	CMPQ       R9, $+8
-	JNE        else_21
-	VMOVUPS    Y2, (BX)(R8*4)
-	JMP        endif_52
-
-else_21:
-	TESTQ        $+4, R9
-	JEQ          endif_53
-	VMOVUPS      X2, (BX)(R8*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R8
-
-endif_53:
-	TESTQ   $+2, R9
-	JEQ     endif_54
-	VMOVSD  X2, (BX)(R8*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R8
-
-endif_54:
-	TESTQ  $+1, R9
-	JEQ    endif_55
-	VMOVSS X2, (BX)(R8*4)
-
-endif_55:
-endif_52:
-endif_51:
-	JMP endif_50
-
-else_20:
-	VXORPS X2, X2, X2
-	MOVL   (CX), BX
-	IMULQ  64(AX), BX
-	ADDQ   56(AX), BX
-	MOVL   4(CX), SI
-	SHLQ   $0x03, SI
-	LEAQ   (BX)(SI*4), BX
-	MOVQ   $+0, SI
-	MOVQ   DX, DI
-	ADDQ   $-8, DI
-	CMPQ   SI, DI
-	JGT    alive_done_2
-
-alive_2:
-	VMOVUPS (BX)(SI*4), Y3
-	VCMPPS  $0x04, zero_00000000<>+0(SB), Y3, Y3
-	VORPS   Y2, Y3, Y2
-	ADDQ    $+8, SI
-	CMPQ    SI, DI
-	JLE     alive_2
-
-alive_done_2:
-	CMPQ       SI, DX
-	JGE        endif_56
-	MOVQ       DX, DI
-	SUBQ       SI, DI
-	LEAQ       ones_then_zeros<>+32(SB), R8
-	SHLQ       $0x02, DI
-	SUBQ       DI, R8
-	VMOVUPS    (R8), Y3
-	VMASKMOVPS (BX)(SI*4), Y3, Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VBLENDVPS  Y3, Y4, Y5, Y3
-	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
-	VORPS      Y2, Y3, Y2
-
-endif_56:
-	VANDPS one_3f800000<>+0(SB), Y2, Y2
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
-	MOVL   (CX), BX
-	IMULQ  40(AX), BX
-	ADDQ   32(AX), BX
-	MOVL   4(CX), SI
-	SHLQ   $0x03, SI
-	LEAQ   (BX)(SI*4), BX
-	MOVL   (CX), SI
-	IMULQ  64(AX), SI
-	ADDQ   56(AX), SI
-	MOVL   4(CX), DI
-	SHLQ   $0x03, DI
-	LEAQ   (SI)(DI*4), SI
-	MOVL   (CX), DI
-	IMULQ  88(AX), DI
-	ADDQ   80(AX), DI
-	MOVL   4(CX), R8
-	SHLQ   $0x03, R8
-	LEAQ   (DI)(R8*4), DI
-	MOVQ   $+0, R8
-	MOVQ   DX, R9
-	ADDQ   $-8, R9
-	CMPQ   R8, R9
-	JGT    gradients_done_4
-
-gradients_4:
-	VMOVUPS (DI)(R8*4), Y3
-	VSUBPS  Y1, Y3, Y3
-	VMULPS  (SI)(R8*4), Y3, Y3
-	VMULPS  Y0, Y3, Y3
-	VANDNPS Y3, Y2, Y3
-	VMOVUPS Y3, (BX)(R8*4)
-	ADDQ    $+8, R8
-	CMPQ    R8, R9
-	JLE     gradients_4
-
-gradients_done_4:
-	CMPQ       R8, DX
-	JGE        endif_57
-	SUBQ       R8, DX
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       DX, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y3
-	VMASKMOVPS (DI)(R8*4), Y3, Y4
-	VSUBPS     Y1, Y4, Y1
-	VMASKMOVPS (SI)(R8*4), Y3, Y3
-	VMULPS     Y3, Y1, Y1
-	VMULPS     Y0, Y1, Y1
-	VANDNPS    Y1, Y2, Y1
-	CMPQ       DX, $+8
-	JNE        else_22
-	VMOVUPS    Y1, (BX)(R8*4)
-	JMP        endif_58
-
-else_22:
-	TESTQ        $+4, DX
-	JEQ          endif_59
-	VMOVUPS      X1, (BX)(R8*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R8
-
-endif_59:
-	TESTQ   $+2, DX
-	JEQ     endif_60
-	VMOVSD  X1, (BX)(R8*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R8
-
-endif_60:
-	TESTQ  $+1, DX
-	JEQ    endif_61
-	VMOVSS X1, (BX)(R8*4)
-
-endif_61:
-endif_58:
-endif_57:
-endif_50:
-endif_38:
-endif_27:
-endif_2:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
-	JLT  rows
-	JMP  endif
-
-else:
-	MOVQ   (AX), CX
-	MOVQ   8(AX), DX
-	IMUL3Q $+12, DX, DX
-	ADDQ   CX, DX
-	MOVQ   DX, 3248(SP)
-
-rows_2:
 	MOVL   8(CX), DX
 	VXORPS X1, X1, X1
 	MOVL   (CX), BX
@@ -6732,9 +4790,9 @@ rows_2:
 	ADDQ   DI, SI
 	MOVQ   DX, DI
 	CMPQ   DI, $+0
-	JEQ    sums_done_3
+	JEQ    sums_done
 
-sums_3:
+sums:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
@@ -6745,13 +4803,13 @@ sums_3:
 	ADDQ       96(AX), SI
 	ADDQ       $-1, DI
 	CMPQ       DI, $+0
-	JNE        sums_3
+	JNE        sums
 
-sums_done_3:
+sums_done:
 	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
 	VCMPPS  $0x03, Y1, Y1, Y2
 	VTESTPS Y2, Y2
-	JNE     else_23
+	JNE     else_2
 	MOVL    (CX), BX
 	IMULQ   40(AX), BX
 	ADDQ    32(AX), BX
@@ -6772,9 +4830,9 @@ sums_done_3:
 	ADDQ    R8, DI
 	MOVQ    DX, R8
 	CMPQ    R8, $+0
-	JEQ     gradients_done_5
+	JEQ     gradients_done
 
-gradients_5:
+gradients:
 	MOVQ       168(AX), R9
 	PREFETCHT0 (BX)(R9*4)
 	VMOVUPS    (DI), Y2
@@ -6787,12 +4845,12 @@ gradients_5:
 	ADDQ       96(AX), DI
 	ADDQ       $-1, R8
 	CMPQ       R8, $+0
-	JNE        gradients_5
+	JNE        gradients
 
-gradients_done_5:
-	JMP endif_62
+gradients_done:
+	JMP endif_2
 
-else_23:
+else_2:
 	VXORPS X2, X2, X2
 	MOVL   (CX), BX
 	IMULQ  64(AX), BX
@@ -6802,18 +4860,18 @@ else_23:
 	ADDQ   SI, BX
 	MOVQ   DX, SI
 	CMPQ   SI, $+0
-	JEQ    alive_done_3
+	JEQ    alive_done
 
-alive_3:
+alive:
 	VMOVUPS (BX), Y3
 	VCMPPS  $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS   Y2, Y3, Y2
 	ADDQ    72(AX), BX
 	ADDQ    $-1, SI
 	CMPQ    SI, $+0
-	JNE     alive_3
+	JNE     alive
 
-alive_done_3:
+alive_done:
 	VANDPS one_3f800000<>+0(SB), Y2, Y2
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (CX), BX
@@ -6835,9 +4893,9 @@ alive_done_3:
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
 	CMPQ   DX, $+0
-	JEQ    gradients_done_6
+	JEQ    gradients_done_2
 
-gradients_6:
+gradients_2:
 	VMOVUPS (DI), Y3
 	VSUBPS  Y1, Y3, Y3
 	VMULPS  (SI), Y3, Y3
@@ -6849,12 +4907,1936 @@ gradients_6:
 	ADDQ    96(AX), DI
 	ADDQ    $-1, DX
 	CMPQ    DX, $+0
-	JNE     gradients_6
+	JNE     gradients_2
+
+gradients_done_2:
+endif_2:
+	ADDQ $+12, CX
+	CMPQ CX, (SP)
+	JLT  rows
+	JMP  endif
+
+else:
+	LEAQ   31(SP), CX
+	ANDQ   $-32, CX
+	LEAQ   71(SP), DX
+	ANDQ   $-64, DX
+	MOVQ   DX, 2120(SP)
+	MOVQ   (AX), DX
+	MOVQ   8(AX), BX
+	IMUL3Q $+12, BX, BX
+	ADDQ   DX, BX
+	MOVQ   BX, 2128(SP)
+
+rows_2:
+	MOVL 8(DX), BX
+	SHLQ $0x03, BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2128(SP)
+	JGE  else_3
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
+	JNE  else_3
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
+	JNE  else_3
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
+	JNE  else_3
+	CMPQ BX, $+32
+	JGT  else_3
+	CMPQ BX, $+8
+	JGT  else_4
+	CMPQ BX, $+0
+	JGT  else_5
+	JMP  endif_5
+
+else_5:
+	LEAQ       ones_then_zeros<>+32(SB), SI
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	SUBQ       DI, SI
+	VMOVUPS    (SI), Y1
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       12(DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       16(DX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       24(DX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       28(DX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2136(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2144(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2152(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2160(SP)
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	PREFETCHT0 (R9)(R10*4)
+	MOVQ       2136(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2144(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2152(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2160(SP), R11
+	PREFETCHT0 (R11)(R10*4)
+	MOVQ       2136(SP), R10
+	VMASKMOVPS (R10), Y1, Y2
+	MOVQ       2144(SP), R10
+	VMASKMOVPS (R10), Y1, Y3
+	MOVQ       2152(SP), R10
+	VMASKMOVPS (R10), Y1, Y4
+	MOVQ       2160(SP), R10
+	VMASKMOVPS (R10), Y1, Y5
+	VMASKMOVPS (SI), Y1, Y6
+	VMASKMOVPS (DI), Y1, Y7
+	VMASKMOVPS (R8), Y1, Y8
+	VMASKMOVPS (R9), Y1, Y9
+	VMULPS     Y2, Y6, Y2
+	VMULPS     Y3, Y7, Y3
+	VMULPS     Y4, Y8, Y4
+	VMULPS     Y5, Y9, Y5
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS     $0x03, Y2, Y2, Y6
+	VCMPPS     $0x03, Y3, Y3, Y7
+	VCMPPS     $0x03, Y4, Y4, Y8
+	VCMPPS     $0x03, Y5, Y5, Y9
+	VORPS      Y8, Y6, Y6
+	VORPS      Y9, Y7, Y7
+	VORPS      Y7, Y6, Y6
+	VTESTPS    Y6, Y6
+	JNE        else_6
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       12(DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       16(DX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       24(DX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       28(DX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVL       (DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       4(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2168(SP)
+	MOVL       12(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       16(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2176(SP)
+	MOVL       24(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       28(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2184(SP)
+	MOVL       36(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       40(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2192(SP)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2200(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2208(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2216(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2224(SP)
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	PREFETCHT0 (R9)(R10*4)
+	MOVQ       2200(SP), R10
+	VMASKMOVPS (R10), Y1, Y6
+	MOVQ       2208(SP), R10
+	VMASKMOVPS (R10), Y1, Y7
+	MOVQ       2216(SP), R10
+	VMASKMOVPS (R10), Y1, Y8
+	MOVQ       2224(SP), R10
+	VMASKMOVPS (R10), Y1, Y9
+	VSUBPS     Y2, Y6, Y6
+	VSUBPS     Y3, Y7, Y7
+	VSUBPS     Y4, Y8, Y8
+	VSUBPS     Y5, Y9, Y9
+	MOVQ       2168(SP), R10
+	VMASKMOVPS (R10), Y1, Y10
+	MOVQ       2176(SP), R10
+	VMASKMOVPS (R10), Y1, Y11
+	MOVQ       2184(SP), R10
+	VMASKMOVPS (R10), Y1, Y12
+	MOVQ       2192(SP), R10
+	VMASKMOVPS (R10), Y1, Y13
+	VMULPS     Y10, Y6, Y6
+	VMULPS     Y11, Y7, Y7
+	VMULPS     Y12, Y8, Y8
+	VMULPS     Y13, Y9, Y9
+	VMULPS     Y0, Y6, Y6
+	VMULPS     Y0, Y7, Y7
+	VMULPS     Y0, Y8, Y8
+	VMULPS     Y0, Y9, Y9
+	CMPQ       BX, $+8
+	JNE        else_7
+	VMOVUPS    Y6, (SI)
+	VMOVUPS    Y7, (DI)
+	VMOVUPS    Y8, (R8)
+	VMOVUPS    Y9, (R9)
+	JMP        endif_7
+
+else_7:
+	MOVQ         $+0, R10
+	TESTQ        $+4, BX
+	JEQ          endif_8
+	VMOVUPS      X6, (SI)(R10*4)
+	VEXTRACTF128 $0x01, Y6, X6
+	VMOVUPS      X7, (DI)(R10*4)
+	VEXTRACTF128 $0x01, Y7, X7
+	VMOVUPS      X8, (R8)(R10*4)
+	VEXTRACTF128 $0x01, Y8, X8
+	VMOVUPS      X9, (R9)(R10*4)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $+4, R10
+
+endif_8:
+	TESTQ   $+2, BX
+	JEQ     endif_9
+	VMOVSD  X6, (SI)(R10*4)
+	VPSRLDQ $0x08, X6, X6
+	VMOVSD  X7, (DI)(R10*4)
+	VPSRLDQ $0x08, X7, X7
+	VMOVSD  X8, (R8)(R10*4)
+	VPSRLDQ $0x08, X8, X8
+	VMOVSD  X9, (R9)(R10*4)
+	VPSRLDQ $0x08, X9, X9
+	ADDQ    $+2, R10
+
+endif_9:
+	TESTQ  $+1, BX
+	JEQ    endif_10
+	VMOVSS X6, (SI)(R10*4)
+	VMOVSS X7, (DI)(R10*4)
+	VMOVSS X8, (R8)(R10*4)
+	VMOVSS X9, (R9)(R10*4)
+
+endif_10:
+endif_7:
+	JMP endif_6
+
+else_6:
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       12(DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       16(DX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       24(DX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       28(DX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	VMASKMOVPS (SI), Y1, Y6
+	VMASKMOVPS (DI), Y1, Y7
+	VMASKMOVPS (R8), Y1, Y8
+	VMASKMOVPS (R9), Y1, Y9
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VBLENDVPS  Y1, Y6, Y10, Y6
+	VBLENDVPS  Y1, Y7, Y10, Y7
+	VBLENDVPS  Y1, Y8, Y10, Y8
+	VBLENDVPS  Y1, Y9, Y10, Y9
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VCMPPS     $0x04, Y10, Y6, Y6
+	VCMPPS     $0x04, Y10, Y7, Y7
+	VCMPPS     $0x04, Y10, Y8, Y8
+	VCMPPS     $0x04, Y10, Y9, Y9
+	VMOVUPS    one_3f800000<>+0(SB), Y10
+	VANDPS     Y10, Y6, Y6
+	VANDPS     Y10, Y7, Y7
+	VANDPS     Y10, Y8, Y8
+	VANDPS     Y10, Y9, Y9
+	VMOVUPS    zero_00000000<>+0(SB), Y10
+	VCMPPS     $0x00, Y10, Y6, Y6
+	VCMPPS     $0x00, Y10, Y7, Y7
+	VCMPPS     $0x00, Y10, Y8, Y8
+	VCMPPS     $0x00, Y10, Y9, Y9
+	VMOVUPS    Y6, 2240(CX)
+	VMOVUPS    Y7, 2336(CX)
+	VMOVUPS    Y8, 2432(CX)
+	VMOVUPS    Y9, 2528(CX)
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       12(DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       16(DX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       24(DX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       28(DX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVL       (DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       4(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2616(SP)
+	MOVL       12(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       16(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2624(SP)
+	MOVL       24(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       28(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2632(SP)
+	MOVL       36(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       40(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2640(SP)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2648(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2656(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2664(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	SHLQ       $0x03, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 2672(SP)
+	MOVQ       2648(SP), R10
+	VMASKMOVPS (R10), Y1, Y6
+	MOVQ       2656(SP), R10
+	VMASKMOVPS (R10), Y1, Y7
+	MOVQ       2664(SP), R10
+	VMASKMOVPS (R10), Y1, Y8
+	MOVQ       2672(SP), R10
+	VMASKMOVPS (R10), Y1, Y9
+	VSUBPS     Y2, Y6, Y2
+	VSUBPS     Y3, Y7, Y3
+	VSUBPS     Y4, Y8, Y4
+	VSUBPS     Y5, Y9, Y5
+	MOVQ       2616(SP), R10
+	VMASKMOVPS (R10), Y1, Y6
+	MOVQ       2624(SP), R10
+	VMASKMOVPS (R10), Y1, Y7
+	MOVQ       2632(SP), R10
+	VMASKMOVPS (R10), Y1, Y8
+	MOVQ       2640(SP), R10
+	VMASKMOVPS (R10), Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    2240(CX), Y5
+	VANDNPS    Y2, Y5, Y2
+	VMOVUPS    2336(CX), Y5
+	VANDNPS    Y3, Y5, Y3
+	VMOVUPS    2432(CX), Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    2528(CX), Y5
+	VANDNPS    Y1, Y5, Y1
+	CMPQ       BX, $+8
+	JNE        else_8
+	VMOVUPS    Y2, (SI)
+	VMOVUPS    Y3, (DI)
+	VMOVUPS    Y4, (R8)
+	VMOVUPS    Y1, (R9)
+	JMP        endif_11
+
+else_8:
+	MOVQ         $+0, R10
+	TESTQ        $+4, BX
+	JEQ          endif_12
+	VMOVUPS      X2, (SI)(R10*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R10*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R10*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R9)(R10*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R10
+
+endif_12:
+	TESTQ   $+2, BX
+	JEQ     endif_13
+	VMOVSD  X2, (SI)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R10*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R10*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R9)(R10*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R10
+
+endif_13:
+	TESTQ  $+1, BX
+	JEQ    endif_14
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (R9)(R10*4)
+
+endif_14:
+endif_11:
+endif_6:
+endif_5:
+	JMP endif_4
+
+else_4:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 2688(CX)
+	VMOVUPS Y2, 2784(CX)
+	VMOVUPS Y3, 2880(CX)
+	VMOVUPS Y4, 2976(CX)
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    12(DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    16(DX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    24(DX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    28(DX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVL    (DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    4(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3064(SP)
+	MOVL    12(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    16(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3072(SP)
+	MOVL    24(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    28(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3080(SP)
+	MOVL    36(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3088(SP)
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     sums_done_2
+
+sums_2:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	MOVQ       3064(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3072(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3080(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3088(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3064(SP), R12
+	VMOVUPS    (R12)(R10*4), Y1
+	MOVQ       3072(SP), R12
+	VMOVUPS    (R12)(R10*4), Y2
+	MOVQ       3080(SP), R12
+	VMOVUPS    (R12)(R10*4), Y3
+	MOVQ       3088(SP), R12
+	VMOVUPS    (R12)(R10*4), Y4
+	VMOVUPS    (SI)(R10*4), Y5
+	VMOVUPS    (DI)(R10*4), Y6
+	VMOVUPS    (R8)(R10*4), Y7
+	VMOVUPS    (R9)(R10*4), Y8
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y2, Y6, Y2
+	VMULPS     Y3, Y7, Y3
+	VMULPS     Y4, Y8, Y4
+	VADDPS     2688(CX), Y1, Y1
+	VMOVUPS    Y1, 2688(CX)
+	VADDPS     2784(CX), Y2, Y1
+	VMOVUPS    Y1, 2784(CX)
+	VADDPS     2880(CX), Y3, Y1
+	VMOVUPS    Y1, 2880(CX)
+	VADDPS     2976(CX), Y4, Y1
+	VMOVUPS    Y1, 2976(CX)
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        sums_2
+
+sums_done_2:
+	CMPQ       R10, BX
+	JGE        endif_15
+	MOVQ       BX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	PREFETCHT0 (R9)(R11*4)
+	MOVQ       3064(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       3072(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       3080(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       3088(SP), R12
+	PREFETCHT0 (R12)(R11*4)
+	MOVQ       3064(SP), R11
+	VMASKMOVPS (R11)(R10*4), Y1, Y2
+	MOVQ       3072(SP), R11
+	VMASKMOVPS (R11)(R10*4), Y1, Y3
+	MOVQ       3080(SP), R11
+	VMASKMOVPS (R11)(R10*4), Y1, Y4
+	MOVQ       3088(SP), R11
+	VMASKMOVPS (R11)(R10*4), Y1, Y5
+	VMASKMOVPS (SI)(R10*4), Y1, Y6
+	VMASKMOVPS (DI)(R10*4), Y1, Y7
+	VMASKMOVPS (R8)(R10*4), Y1, Y8
+	VMASKMOVPS (R9)(R10*4), Y1, Y1
+	VMULPS     Y2, Y6, Y2
+	VMULPS     Y3, Y7, Y3
+	VMULPS     Y4, Y8, Y4
+	VMULPS     Y5, Y1, Y1
+	VADDPS     2688(CX), Y2, Y2
+	VMOVUPS    Y2, 2688(CX)
+	VADDPS     2784(CX), Y3, Y2
+	VMOVUPS    Y2, 2784(CX)
+	VADDPS     2880(CX), Y4, Y2
+	VMOVUPS    Y2, 2880(CX)
+	VADDPS     2976(CX), Y1, Y1
+	VMOVUPS    Y1, 2976(CX)
+
+endif_15:
+	VMOVUPS 2688(CX), Y1
+	VMOVUPS 2784(CX), Y2
+	VMOVUPS 2880(CX), Y3
+	VMOVUPS 2976(CX), Y4
+	VMOVUPS Y1, 3104(CX)
+	VMOVUPS Y2, 3200(CX)
+	VMOVUPS Y3, 3296(CX)
+	VMOVUPS Y4, 3392(CX)
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VMOVUPS 3104(CX), Y1
+	VMOVUPS 3200(CX), Y2
+	VMOVUPS 3296(CX), Y3
+	VMOVUPS 3392(CX), Y4
+	VCMPPS  $0x03, Y1, Y1, Y1
+	VCMPPS  $0x03, Y2, Y2, Y2
+	VCMPPS  $0x03, Y3, Y3, Y3
+	VCMPPS  $0x03, Y4, Y4, Y4
+	VORPS   Y3, Y1, Y1
+	VORPS   Y4, Y2, Y2
+	VORPS   Y2, Y1, Y1
+	VTESTPS Y1, Y1
+	JNE     else_9
+	MOVL    (DX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    12(DX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    16(DX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    24(DX), R8
+	IMULQ   40(AX), R8
+	ADDQ    32(AX), R8
+	MOVL    28(DX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    36(DX), R9
+	IMULQ   40(AX), R9
+	ADDQ    32(AX), R9
+	MOVL    40(DX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVL    (DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    4(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3480(SP)
+	MOVL    12(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    16(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3488(SP)
+	MOVL    24(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    28(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3496(SP)
+	MOVL    36(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3504(SP)
+	MOVL    (DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    4(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3512(SP)
+	MOVL    12(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    16(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3520(SP)
+	MOVL    24(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    28(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3528(SP)
+	MOVL    36(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3536(SP)
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     gradients_done_3
+
+gradients_3:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	MOVQ       3512(SP), R12
+	VMOVUPS    (R12)(R10*4), Y1
+	MOVQ       3520(SP), R12
+	VMOVUPS    (R12)(R10*4), Y2
+	MOVQ       3528(SP), R12
+	VMOVUPS    (R12)(R10*4), Y3
+	MOVQ       3536(SP), R12
+	VMOVUPS    (R12)(R10*4), Y4
+	VSUBPS     3104(CX), Y1, Y1
+	VSUBPS     3200(CX), Y2, Y2
+	VSUBPS     3296(CX), Y3, Y3
+	VSUBPS     3392(CX), Y4, Y4
+	MOVQ       3480(SP), R12
+	VMOVUPS    (R12)(R10*4), Y5
+	MOVQ       3488(SP), R12
+	VMOVUPS    (R12)(R10*4), Y6
+	MOVQ       3496(SP), R12
+	VMOVUPS    (R12)(R10*4), Y7
+	MOVQ       3504(SP), R12
+	VMOVUPS    (R12)(R10*4), Y8
+	VMULPS     Y5, Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMOVUPS    Y1, (SI)(R10*4)
+	VMOVUPS    Y2, (DI)(R10*4)
+	VMOVUPS    Y3, (R8)(R10*4)
+	VMOVUPS    Y4, (R9)(R10*4)
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        gradients_3
+
+gradients_done_3:
+	CMPQ       R10, BX
+	JGE        endif_17
+	MOVQ       BX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	MOVQ       3512(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y2
+	MOVQ       3520(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y3
+	MOVQ       3528(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y4
+	MOVQ       3536(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y5
+	VSUBPS     3104(CX), Y2, Y2
+	VSUBPS     3200(CX), Y3, Y3
+	VSUBPS     3296(CX), Y4, Y4
+	VSUBPS     3392(CX), Y5, Y5
+	MOVQ       3480(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y6
+	MOVQ       3488(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y7
+	MOVQ       3496(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y8
+	MOVQ       3504(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	CMPQ       R11, $+8
+	JNE        else_10
+	VMOVUPS    Y2, (SI)(R10*4)
+	VMOVUPS    Y3, (DI)(R10*4)
+	VMOVUPS    Y4, (R8)(R10*4)
+	VMOVUPS    Y1, (R9)(R10*4)
+	JMP        endif_18
+
+else_10:
+	TESTQ        $+4, R11
+	JEQ          endif_19
+	VMOVUPS      X2, (SI)(R10*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R10*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R10*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R9)(R10*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R10
+
+endif_19:
+	TESTQ   $+2, R11
+	JEQ     endif_20
+	VMOVSD  X2, (SI)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R10*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R10*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R9)(R10*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R10
+
+endif_20:
+	TESTQ  $+1, R11
+	JEQ    endif_21
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (R9)(R10*4)
+
+endif_21:
+endif_18:
+endif_17:
+	JMP endif_16
+
+else_9:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 3552(CX)
+	VMOVUPS Y2, 3648(CX)
+	VMOVUPS Y3, 3744(CX)
+	VMOVUPS Y4, 3840(CX)
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    12(DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    16(DX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    24(DX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    28(DX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     alive_done_2
+
+alive_2:
+	VMOVUPS (SI)(R10*4), Y1
+	VMOVUPS (DI)(R10*4), Y2
+	VMOVUPS (R8)(R10*4), Y3
+	VMOVUPS (R9)(R10*4), Y4
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x04, Y5, Y1, Y1
+	VCMPPS  $0x04, Y5, Y2, Y2
+	VCMPPS  $0x04, Y5, Y3, Y3
+	VCMPPS  $0x04, Y5, Y4, Y4
+	VORPS   3552(CX), Y1, Y1
+	VMOVUPS Y1, 3552(CX)
+	VORPS   3648(CX), Y2, Y1
+	VMOVUPS Y1, 3648(CX)
+	VORPS   3744(CX), Y3, Y1
+	VMOVUPS Y1, 3744(CX)
+	VORPS   3840(CX), Y4, Y1
+	VMOVUPS Y1, 3840(CX)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     alive_2
+
+alive_done_2:
+	CMPQ       R10, BX
+	JGE        endif_22
+	MOVQ       BX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	VMASKMOVPS (SI)(R10*4), Y1, Y2
+	VMASKMOVPS (DI)(R10*4), Y1, Y3
+	VMASKMOVPS (R8)(R10*4), Y1, Y4
+	VMASKMOVPS (R9)(R10*4), Y1, Y5
+	VMOVUPS    zero_00000000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VORPS      3552(CX), Y2, Y2
+	VMOVUPS    Y2, 3552(CX)
+	VORPS      3648(CX), Y3, Y2
+	VMOVUPS    Y2, 3648(CX)
+	VORPS      3744(CX), Y4, Y2
+	VMOVUPS    Y2, 3744(CX)
+	VORPS      3840(CX), Y1, Y1
+	VMOVUPS    Y1, 3840(CX)
+
+endif_22:
+	VMOVUPS 3552(CX), Y1
+	VMOVUPS 3648(CX), Y2
+	VMOVUPS 3744(CX), Y3
+	VMOVUPS 3840(CX), Y4
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y1, Y1
+	VANDPS  Y5, Y2, Y2
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y1, Y1
+	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
+	VMOVUPS Y1, 3936(CX)
+	VMOVUPS Y2, 4032(CX)
+	VMOVUPS Y3, 4128(CX)
+	VMOVUPS Y4, 4224(CX)
+	MOVL    (DX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    12(DX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    16(DX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    24(DX), R8
+	IMULQ   40(AX), R8
+	ADDQ    32(AX), R8
+	MOVL    28(DX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    36(DX), R9
+	IMULQ   40(AX), R9
+	ADDQ    32(AX), R9
+	MOVL    40(DX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVL    (DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    4(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4312(SP)
+	MOVL    12(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    16(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4320(SP)
+	MOVL    24(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    28(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4328(SP)
+	MOVL    36(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4336(SP)
+	MOVL    (DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    4(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4344(SP)
+	MOVL    12(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    16(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4352(SP)
+	MOVL    24(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    28(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4360(SP)
+	MOVL    36(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4368(SP)
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     gradients_done_4
+
+gradients_4:
+	MOVQ    4344(SP), R12
+	VMOVUPS (R12)(R10*4), Y1
+	MOVQ    4352(SP), R12
+	VMOVUPS (R12)(R10*4), Y2
+	MOVQ    4360(SP), R12
+	VMOVUPS (R12)(R10*4), Y3
+	MOVQ    4368(SP), R12
+	VMOVUPS (R12)(R10*4), Y4
+	VSUBPS  3104(CX), Y1, Y1
+	VSUBPS  3200(CX), Y2, Y2
+	VSUBPS  3296(CX), Y3, Y3
+	VSUBPS  3392(CX), Y4, Y4
+	MOVQ    4312(SP), R12
+	VMOVUPS (R12)(R10*4), Y5
+	MOVQ    4320(SP), R12
+	VMOVUPS (R12)(R10*4), Y6
+	MOVQ    4328(SP), R12
+	VMOVUPS (R12)(R10*4), Y7
+	MOVQ    4336(SP), R12
+	VMOVUPS (R12)(R10*4), Y8
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y0, Y1, Y1
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y0, Y3, Y3
+	VMULPS  Y0, Y4, Y4
+	VMOVUPS 3936(CX), Y5
+	VANDNPS Y1, Y5, Y1
+	VMOVUPS 4032(CX), Y5
+	VANDNPS Y2, Y5, Y2
+	VMOVUPS 4128(CX), Y5
+	VANDNPS Y3, Y5, Y3
+	VMOVUPS 4224(CX), Y5
+	VANDNPS Y4, Y5, Y4
+	VMOVUPS Y1, (SI)(R10*4)
+	VMOVUPS Y2, (DI)(R10*4)
+	VMOVUPS Y3, (R8)(R10*4)
+	VMOVUPS Y4, (R9)(R10*4)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     gradients_4
+
+gradients_done_4:
+	CMPQ       R10, BX
+	JGE        endif_23
+	MOVQ       BX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       4344(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y2
+	MOVQ       4352(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y3
+	MOVQ       4360(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y4
+	MOVQ       4368(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y5
+	VSUBPS     3104(CX), Y2, Y2
+	VSUBPS     3200(CX), Y3, Y3
+	VSUBPS     3296(CX), Y4, Y4
+	VSUBPS     3392(CX), Y5, Y5
+	MOVQ       4312(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y6
+	MOVQ       4320(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y7
+	MOVQ       4328(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y8
+	MOVQ       4336(SP), R12
+	VMASKMOVPS (R12)(R10*4), Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y8, Y4, Y4
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    3936(CX), Y5
+	VANDNPS    Y2, Y5, Y2
+	VMOVUPS    4032(CX), Y5
+	VANDNPS    Y3, Y5, Y3
+	VMOVUPS    4128(CX), Y5
+	VANDNPS    Y4, Y5, Y4
+	VMOVUPS    4224(CX), Y5
+	VANDNPS    Y1, Y5, Y1
+	CMPQ       R11, $+8
+	JNE        else_11
+	VMOVUPS    Y2, (SI)(R10*4)
+	VMOVUPS    Y3, (DI)(R10*4)
+	VMOVUPS    Y4, (R8)(R10*4)
+	VMOVUPS    Y1, (R9)(R10*4)
+	JMP        endif_24
+
+else_11:
+	TESTQ        $+4, R11
+	JEQ          endif_25
+	VMOVUPS      X2, (SI)(R10*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R10*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R10*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R9)(R10*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R10
+
+endif_25:
+	TESTQ   $+2, R11
+	JEQ     endif_26
+	VMOVSD  X2, (SI)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R10*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R10*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R9)(R10*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R10
+
+endif_26:
+	TESTQ  $+1, R11
+	JEQ    endif_27
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (R9)(R10*4)
+
+endif_27:
+endif_24:
+endif_23:
+endif_16:
+endif_4:
+	ADDQ $+36, DX
+	JMP  endif_3
+
+else_3:
+	CMPQ BX, $+8
+	JGT  else_12
+	CMPQ BX, $+0
+	JGT  else_13
+	JMP  endif_29
+
+else_13:
+	LEAQ       ones_then_zeros<>+32(SB), SI
+	MOVQ       BX, DI
+	SHLQ       $0x02, DI
+	SUBQ       DI, SI
+	VMOVUPS    (SI), Y1
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (DX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*4)
+	PREFETCHT0 (DI)(R8*4)
+	VMASKMOVPS (DI), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMULPS     Y2, Y3, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_14
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	VMASKMOVPS (R8), Y1, Y3
+	VSUBPS     Y2, Y3, Y3
+	VMASKMOVPS (DI), Y1, Y4
+	VMULPS     Y4, Y3, Y3
+	VMULPS     Y0, Y3, Y3
+	CMPQ       BX, $+8
+	JNE        else_15
+	VMOVUPS    Y3, (SI)
+	JMP        endif_31
+
+else_15:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_32
+	VMOVUPS      X3, (SI)(DI*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+4, DI
+
+endif_32:
+	TESTQ   $+2, BX
+	JEQ     endif_33
+	VMOVSD  X3, (SI)(DI*4)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+2, DI
+
+endif_33:
+	TESTQ  $+1, BX
+	JEQ    endif_34
+	VMOVSS X3, (SI)(DI*4)
+
+endif_34:
+endif_31:
+	JMP endif_30
+
+else_14:
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	VMASKMOVPS (SI), Y1, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y3
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VANDPS     one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x03, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	VMASKMOVPS (R8), Y1, Y4
+	VSUBPS     Y2, Y4, Y2
+	VMASKMOVPS (DI), Y1, Y1
+	VMULPS     Y1, Y2, Y1
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y1, Y3, Y1
+	CMPQ       BX, $+8
+	JNE        else_16
+	VMOVUPS    Y1, (SI)
+	JMP        endif_35
+
+else_16:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_36
+	VMOVUPS      X1, (SI)(DI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, DI
+
+endif_36:
+	TESTQ   $+2, BX
+	JEQ     endif_37
+	VMOVSD  X1, (SI)(DI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, DI
+
+endif_37:
+	TESTQ  $+1, BX
+	JEQ    endif_38
+	VMOVSS X1, (SI)(DI*4)
+
+endif_38:
+endif_35:
+endif_30:
+endif_29:
+	JMP endif_28
+
+else_12:
+	CMPQ       BX, $+16
+	JGT        else_17
+	MOVQ       BX, SI
+	ADDQ       $-8, SI
+	LEAQ       ones_then_zeros<>+32(SB), DI
+	MOVQ       SI, R8
+	SHLQ       $0x02, R8
+	SUBQ       R8, DI
+	VMOVUPS    (DI), Y1
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (DI)(R9*4)
+	PREFETCHT0 (R8)(R9*4)
+	VMASKMOVPS 32(R8), Y1, Y2
+	VMASKMOVPS 32(DI), Y1, Y3
+	VMOVUPS    (R8), Y4
+	VMULPS     (DI), Y4, Y4
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y2, Y4, Y2
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VTESTPS    Y3, Y3
+	JNE        else_18
+	MOVL       (DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       (DX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       4(DX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (DX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(DX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (DI)(R10*4)
+	VMASKMOVPS 32(R9), Y1, Y3
+	VMOVUPS    (R9), Y4
+	VSUBPS     Y2, Y4, Y4
+	VSUBPS     Y2, Y3, Y3
+	VMASKMOVPS 32(R8), Y1, Y5
+	VMULPS     (R8), Y4, Y4
+	VMULPS     Y5, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y3, Y3
+	VMOVUPS    Y4, (DI)
+	CMPQ       SI, $+8
+	JNE        else_19
+	VMOVUPS    Y3, 32(DI)
+	JMP        endif_41
+
+else_19:
+	MOVQ         $+0, R8
+	TESTQ        $+4, SI
+	JEQ          endif_42
+	VMOVUPS      X3, 32(DI)(R8*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+4, R8
+
+endif_42:
+	TESTQ   $+2, SI
+	JEQ     endif_43
+	VMOVSD  X3, 32(DI)(R8*4)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+2, R8
+
+endif_43:
+	TESTQ  $+1, SI
+	JEQ    endif_44
+	VMOVSS X3, 32(DI)(R8*4)
+
+endif_44:
+endif_41:
+	JMP endif_40
+
+else_18:
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	VMASKMOVPS 32(DI), Y1, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VBLENDVPS  Y1, Y3, Y4, Y3
+	VMOVUPS    zero_00000000<>+0(SB), Y4
+	VMOVUPS    (DI), Y5
+	VCMPPS     $0x04, Y4, Y5, Y5
+	VCMPPS     $0x04, Y4, Y3, Y3
+	VORPS      Y3, Y5, Y3
+	VANDPS     one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y3, Y3
+	MOVL       (DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x03, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       (DX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       4(DX), R9
+	SHLQ       $0x03, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       (DX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(DX), R10
+	SHLQ       $0x03, R10
+	LEAQ       (R9)(R10*4), R9
+	VMASKMOVPS 32(R9), Y1, Y4
+	VMOVUPS    (R9), Y5
+	VSUBPS     Y2, Y5, Y5
+	VSUBPS     Y2, Y4, Y2
+	VMASKMOVPS 32(R8), Y1, Y1
+	VMULPS     (R8), Y5, Y4
+	VMULPS     Y1, Y2, Y1
+	VMULPS     Y0, Y4, Y2
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y2, Y3, Y2
+	VANDNPS    Y1, Y3, Y1
+	VMOVUPS    Y2, (DI)
+	CMPQ       SI, $+8
+	JNE        else_20
+	VMOVUPS    Y1, 32(DI)
+	JMP        endif_45
+
+else_20:
+	MOVQ         $+0, R8
+	TESTQ        $+4, SI
+	JEQ          endif_46
+	VMOVUPS      X1, 32(DI)(R8*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R8
+
+endif_46:
+	TESTQ   $+2, SI
+	JEQ     endif_47
+	VMOVSD  X1, 32(DI)(R8*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R8
+
+endif_47:
+	TESTQ  $+1, SI
+	JEQ    endif_48
+	VMOVSS X1, 32(DI)(R8*4)
+
+endif_48:
+endif_45:
+endif_40:
+	JMP endif_39
+
+else_17:
+	VXORPS  X1, X1, X1
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    (DX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(DX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, R8
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 4384(CX)
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     sums_done_3
+
+sums_3:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 64(DI)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VMULPS     (SI)(R8*4), Y2, Y2
+	VMOVUPS    32(DI)(R8*4), Y3
+	VMULPS     32(SI)(R8*4), Y3, Y3
+	VMOVUPS    64(DI)(R8*4), Y4
+	VMULPS     64(SI)(R8*4), Y4, Y4
+	VMOVUPS    96(DI)(R8*4), Y5
+	VMULPS     96(SI)(R8*4), Y5, Y5
+	VADDPS     Y4, Y2, Y2
+	VADDPS     Y5, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
+	ADDQ       $+32, R8
+	TESTQ      $+992, R8
+	JNE        endif_49
+	VADDPS     4384(CX), Y1, Y2
+	VMOVUPS    Y2, 4384(CX)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
+
+endif_49:
+	CMPQ R8, R9
+	JLE  sums_3
+
+sums_done_3:
+	VMOVUPS 4384(CX), Y2
+	VADDPS  Y1, Y2, Y1
+	MOVQ    BX, R9
+	ADDQ    $-8, R9
+	CMPQ    R8, R9
+	JGT     sums_rest_done
+
+sums_rest:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VMULPS     (SI)(R8*4), Y2, Y2
+	VADDPS     Y1, Y2, Y1
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
+	JLE        sums_rest
+
+sums_rest_done:
+	CMPQ       R8, BX
+	JGE        endif_50
+	MOVQ       BX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x02, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	VMASKMOVPS (DI)(R8*4), Y2, Y3
+	VMASKMOVPS (SI)(R8*4), Y2, Y2
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
+
+endif_50:
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
+	VCMPPS  $0x03, Y1, Y1, Y2
+	VTESTPS Y2, Y2
+	JNE     else_21
+	MOVL    (DX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    (DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(DX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    (DX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(DX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	MOVQ    BX, R10
+	ADDQ    $-32, R10
+	CMPQ    R9, R10
+	JGT     gradients_done_5
+
+gradients_5:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 64(SI)(R11*4)
+	VMOVUPS    (R8)(R9*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMOVUPS    32(R8)(R9*4), Y3
+	VSUBPS     Y1, Y3, Y3
+	VMOVUPS    64(R8)(R9*4), Y4
+	VSUBPS     Y1, Y4, Y4
+	VMOVUPS    96(R8)(R9*4), Y5
+	VSUBPS     Y1, Y5, Y5
+	VMULPS     (DI)(R9*4), Y2, Y2
+	VMULPS     32(DI)(R9*4), Y3, Y3
+	VMULPS     64(DI)(R9*4), Y4, Y4
+	VMULPS     96(DI)(R9*4), Y5, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMOVUPS    Y2, (SI)(R9*4)
+	VMOVUPS    Y3, 32(SI)(R9*4)
+	VMOVUPS    Y4, 64(SI)(R9*4)
+	VMOVUPS    Y5, 96(SI)(R9*4)
+	ADDQ       $+32, R9
+	CMPQ       R9, R10
+	JLE        gradients_5
+
+gradients_done_5:
+	MOVQ BX, R10
+	ADDQ $-8, R10
+	CMPQ R9, R10
+	JGT  gradients_rest_done
+
+gradients_rest:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	VMOVUPS    (R8)(R9*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMULPS     (DI)(R9*4), Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    Y2, (SI)(R9*4)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        gradients_rest
+
+gradients_rest_done:
+	CMPQ       R9, BX
+	JGE        endif_52
+	MOVQ       BX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	SUBQ       R12, R11
+	VMOVUPS    (R11), Y2
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	VMASKMOVPS (R8)(R9*4), Y2, Y3
+	VSUBPS     Y1, Y3, Y3
+	VMASKMOVPS (DI)(R9*4), Y2, Y2
+	VMULPS     Y2, Y3, Y2
+	VMULPS     Y0, Y2, Y2
+	CMPQ       R10, $+8
+	JNE        else_22
+	VMOVUPS    Y2, (SI)(R9*4)
+	JMP        endif_53
+
+else_22:
+	TESTQ        $+4, R10
+	JEQ          endif_54
+	VMOVUPS      X2, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R9
+
+endif_54:
+	TESTQ   $+2, R10
+	JEQ     endif_55
+	VMOVSD  X2, (SI)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R9
+
+endif_55:
+	TESTQ  $+1, R10
+	JEQ    endif_56
+	VMOVSS X2, (SI)(R9*4)
+
+endif_56:
+endif_53:
+endif_52:
+	JMP endif_51
+
+else_21:
+	VXORPS X2, X2, X2
+	MOVL   (DX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(DX), DI
+	SHLQ   $0x03, DI
+	LEAQ   (SI)(DI*4), SI
+	MOVQ   $+0, DI
+	MOVQ   BX, R8
+	ADDQ   $-8, R8
+	CMPQ   DI, R8
+	JGT    alive_done_3
+
+alive_3:
+	VMOVUPS (SI)(DI*4), Y3
+	VCMPPS  $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     alive_3
+
+alive_done_3:
+	CMPQ       DI, BX
+	JGE        endif_57
+	MOVQ       BX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y3
+	VMASKMOVPS (SI)(DI*4), Y3, Y4
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y4, Y5, Y3
+	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+
+endif_57:
+	VANDPS one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
+	MOVL   (DX), SI
+	IMULQ  40(AX), SI
+	ADDQ   32(AX), SI
+	MOVL   4(DX), DI
+	SHLQ   $0x03, DI
+	LEAQ   (SI)(DI*4), SI
+	MOVL   (DX), DI
+	IMULQ  64(AX), DI
+	ADDQ   56(AX), DI
+	MOVL   4(DX), R8
+	SHLQ   $0x03, R8
+	LEAQ   (DI)(R8*4), DI
+	MOVL   (DX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
+	MOVL   4(DX), R9
+	SHLQ   $0x03, R9
+	LEAQ   (R8)(R9*4), R8
+	MOVQ   $+0, R9
+	MOVQ   BX, R10
+	ADDQ   $-8, R10
+	CMPQ   R9, R10
+	JGT    gradients_done_6
+
+gradients_6:
+	VMOVUPS (R8)(R9*4), Y3
+	VSUBPS  Y1, Y3, Y3
+	VMULPS  (DI)(R9*4), Y3, Y3
+	VMULPS  Y0, Y3, Y3
+	VANDNPS Y3, Y2, Y3
+	VMOVUPS Y3, (SI)(R9*4)
+	ADDQ    $+8, R9
+	CMPQ    R9, R10
+	JLE     gradients_6
 
 gradients_done_6:
+	CMPQ       R9, BX
+	JGE        endif_58
+	SUBQ       R9, BX
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	MOVQ       BX, R11
+	SHLQ       $0x02, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y3
+	VMASKMOVPS (R8)(R9*4), Y3, Y4
+	VSUBPS     Y1, Y4, Y1
+	VMASKMOVPS (DI)(R9*4), Y3, Y3
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VANDNPS    Y1, Y2, Y1
+	CMPQ       BX, $+8
+	JNE        else_23
+	VMOVUPS    Y1, (SI)(R9*4)
+	JMP        endif_59
+
+else_23:
+	TESTQ        $+4, BX
+	JEQ          endif_60
+	VMOVUPS      X1, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_60:
+	TESTQ   $+2, BX
+	JEQ     endif_61
+	VMOVSD  X1, (SI)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_61:
+	TESTQ  $+1, BX
+	JEQ    endif_62
+	VMOVSS X1, (SI)(R9*4)
+
 endif_62:
-	ADDQ $+12, CX
-	CMPQ CX, 3248(SP)
+endif_59:
+endif_58:
+endif_51:
+endif_39:
+endif_28:
+endif_3:
+	ADDQ $+12, DX
+	CMPQ DX, 2128(SP)
 	JLT  rows_2
 
 endif:
@@ -9420,7 +9402,7 @@ endif:
 
 // func softmax_grad_inner_log_f32_d4_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_grad_inner_log_f32_d4_avx2(SB), $3128-8
+TEXT ·softmax_grad_inner_log_f32_d4_avx2(SB), $4728-8
 	// Dst = Scale·(G - exp(X)·Σ G) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -9435,1734 +9417,14 @@ TEXT ·softmax_grad_inner_log_f32_d4_avx2(SB), $3128-8
 	ADDQ         $-16, DX
 	ORQ          DX, CX
 	CMPQ         CX, $+0
-	JNE          else
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
+	JEQ          else
 	MOVQ         (AX), CX
 	MOVQ         8(AX), DX
 	IMUL3Q       $+12, DX, DX
 	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
+	MOVQ         DX, (SP)
 
 rows:
-	MOVL 8(CX), DX
-	SHLQ $0x02, DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
-	JGE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
-	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
-	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
-	JNE  else_2
-	CMPQ DX, $+32
-	JGT  else_2
-	CMPQ DX, $+8
-	JGT  else_3
-	CMPQ DX, $+0
-	JGT  else_4
-	JMP  endif_4
-
-else_4:
-	LEAQ        ones_then_zeros<>+32(SB), BX
-	MOVQ        DX, SI
-	SHLQ        $0x02, SI
-	SUBQ        SI, BX
-	VMOVUPS     (BX), Y1
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x02, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        12(CX), SI
-	IMULQ       64(AX), SI
-	ADDQ        56(AX), SI
-	MOVL        16(CX), DI
-	SHLQ        $0x02, DI
-	LEAQ        (SI)(DI*4), SI
-	MOVL        24(CX), DI
-	IMULQ       64(AX), DI
-	ADDQ        56(AX), DI
-	MOVL        28(CX), R8
-	SHLQ        $0x02, R8
-	LEAQ        (DI)(R8*4), DI
-	MOVL        36(CX), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
-	MOVL        40(CX), R9
-	SHLQ        $0x02, R9
-	LEAQ        (R8)(R9*4), R8
-	MOVL        (CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        4(CX), R10
-	SHLQ        $0x02, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2128(SP)
-	MOVL        12(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        16(CX), R10
-	SHLQ        $0x02, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2136(SP)
-	MOVL        24(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        28(CX), R10
-	SHLQ        $0x02, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2144(SP)
-	MOVL        36(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        40(CX), R10
-	SHLQ        $0x02, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2152(SP)
-	MOVQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	PREFETCHT0  (R8)(R9*4)
-	MOVQ        2128(SP), BX
-	PREFETCHT0  (BX)(R9*4)
-	MOVQ        2136(SP), BX
-	PREFETCHT0  (BX)(R9*4)
-	MOVQ        2144(SP), BX
-	PREFETCHT0  (BX)(R9*4)
-	MOVQ        2152(SP), BX
-	PREFETCHT0  (BX)(R9*4)
-	MOVQ        2128(SP), BX
-	VMASKMOVPS  (BX), Y1, Y2
-	MOVQ        2136(SP), BX
-	VMASKMOVPS  (BX), Y1, Y3
-	MOVQ        2144(SP), BX
-	VMASKMOVPS  (BX), Y1, Y4
-	MOVQ        2152(SP), BX
-	VMASKMOVPS  (BX), Y1, Y5
-	VPERM2F128  $0x01, Y2, Y2, Y6
-	VPERM2F128  $0x01, Y3, Y3, Y7
-	VPERM2F128  $0x01, Y4, Y4, Y8
-	VPERM2F128  $0x01, Y5, Y5, Y9
-	VADDPS      Y6, Y2, Y2
-	VADDPS      Y7, Y3, Y3
-	VADDPS      Y8, Y4, Y4
-	VADDPS      Y9, Y5, Y5
-	VMOVUPS     Y2, 2160(SP)
-	VMOVUPS     Y3, 2192(SP)
-	VMOVUPS     Y4, 2224(SP)
-	VMOVUPS     Y5, 2256(SP)
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x02, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        12(CX), SI
-	IMULQ       64(AX), SI
-	ADDQ        56(AX), SI
-	MOVL        16(CX), DI
-	SHLQ        $0x02, DI
-	LEAQ        (SI)(DI*4), SI
-	MOVL        24(CX), DI
-	IMULQ       64(AX), DI
-	ADDQ        56(AX), DI
-	MOVL        28(CX), R8
-	SHLQ        $0x02, R8
-	LEAQ        (DI)(R8*4), DI
-	MOVL        36(CX), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
-	MOVL        40(CX), R9
-	SHLQ        $0x02, R9
-	LEAQ        (R8)(R9*4), R8
-	MOVQ        168(AX), R9
-	VMASKMOVPS  (BX), Y1, Y2
-	VMASKMOVPS  (SI), Y1, Y3
-	VMASKMOVPS  (DI), Y1, Y4
-	VMASKMOVPS  (R8), Y1, Y5
-	VMOVUPS     inf_ff800000<>+0(SB), Y6
-	VBLENDVPS   Y1, Y2, Y6, Y2
-	VBLENDVPS   Y1, Y3, Y6, Y3
-	VBLENDVPS   Y1, Y4, Y6, Y4
-	VBLENDVPS   Y1, Y5, Y6, Y5
-	VMOVUPS     inf_ff800000<>+0(SB), Y6
-	VCMPPS      $0x04, Y6, Y2, Y2
-	VCMPPS      $0x04, Y6, Y3, Y3
-	VCMPPS      $0x04, Y6, Y4, Y4
-	VCMPPS      $0x04, Y6, Y5, Y5
-	VPERM2F128  $0x01, Y2, Y2, Y6
-	VPERM2F128  $0x01, Y3, Y3, Y7
-	VPERM2F128  $0x01, Y4, Y4, Y8
-	VPERM2F128  $0x01, Y5, Y5, Y9
-	VORPS       Y6, Y2, Y2
-	VORPS       Y7, Y3, Y3
-	VORPS       Y8, Y4, Y4
-	VORPS       Y9, Y5, Y5
-	VMOVUPS     one_3f800000<>+0(SB), Y6
-	VANDPS      Y6, Y2, Y2
-	VANDPS      Y6, Y3, Y3
-	VANDPS      Y6, Y4, Y4
-	VANDPS      Y6, Y5, Y5
-	VMOVUPS     zero_00000000<>+0(SB), Y6
-	VCMPPS      $0x00, Y6, Y2, Y2
-	VCMPPS      $0x00, Y6, Y3, Y3
-	VCMPPS      $0x00, Y6, Y4, Y4
-	VCMPPS      $0x00, Y6, Y5, Y5
-	VMOVUPS     Y2, 2288(SP)
-	VMOVUPS     Y3, 2320(SP)
-	VMOVUPS     Y4, 2352(SP)
-	VMOVUPS     Y5, 2384(SP)
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x02, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        12(CX), SI
-	IMULQ       40(AX), SI
-	ADDQ        32(AX), SI
-	MOVL        16(CX), DI
-	SHLQ        $0x02, DI
-	LEAQ        (SI)(DI*4), SI
-	MOVL        24(CX), DI
-	IMULQ       40(AX), DI
-	ADDQ        32(AX), DI
-	MOVL        28(CX), R8
-	SHLQ        $0x02, R8
-	LEAQ        (DI)(R8*4), DI
-	MOVL        36(CX), R8
-	IMULQ       40(AX), R8
-	ADDQ        32(AX), R8
-	MOVL        40(CX), R9
-	SHLQ        $0x02, R9
-	LEAQ        (R8)(R9*4), R8
-	MOVL        (CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        4(CX), R10
-	SHLQ        $0x02, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2416(SP)
-	MOVL        12(CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        16(CX), R10
-	SHLQ        $0x02, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2424(SP)
-	MOVL        24(CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        28(CX), R10
-	SHLQ        $0x02, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2432(SP)
-	MOVL        36(CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        40(CX), R10
-	SHLQ        $0x02, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2440(SP)
-	MOVL        (CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        4(CX), R10
-	SHLQ        $0x02, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2448(SP)
-	MOVL        12(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        16(CX), R10
-	SHLQ        $0x02, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2456(SP)
-	MOVL        24(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        28(CX), R10
-	SHLQ        $0x02, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2464(SP)
-	MOVL        36(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        40(CX), R10
-	SHLQ        $0x02, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2472(SP)
-	MOVQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	PREFETCHT0  (R8)(R9*4)
-	MOVQ        2416(SP), R9
-	VMASKMOVPS  (R9), Y1, Y2
-	MOVQ        2424(SP), R9
-	VMASKMOVPS  (R9), Y1, Y3
-	MOVQ        2432(SP), R9
-	VMASKMOVPS  (R9), Y1, Y4
-	MOVQ        2440(SP), R9
-	VMASKMOVPS  (R9), Y1, Y5
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
-	VMAXPS      Y2, Y6, Y2
-	VMAXPS      Y3, Y6, Y3
-	VMAXPS      Y4, Y6, Y4
-	VMAXPS      Y5, Y6, Y5
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y10
-	VFMADD231PS Y10, Y2, Y6
-	VFMADD231PS Y10, Y3, Y7
-	VFMADD231PS Y10, Y4, Y8
-	VFMADD231PS Y10, Y5, Y9
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
-	VSUBPS      Y10, Y6, Y11
-	VSUBPS      Y10, Y7, Y12
-	VSUBPS      Y10, Y8, Y13
-	VSUBPS      Y10, Y9, Y10
-	VPSLLD      $0x17, Y6, Y6
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VPSLLD      $0x17, Y9, Y9
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y14
-	VFMADD231PS Y14, Y11, Y2
-	VFMADD231PS Y14, Y12, Y3
-	VFMADD231PS Y14, Y13, Y4
-	VFMADD231PS Y14, Y10, Y5
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y14
-	VFMADD231PS Y14, Y11, Y2
-	VFMADD231PS Y14, Y12, Y3
-	VFMADD231PS Y14, Y13, Y4
-	VFMADD231PS Y14, Y10, Y5
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VMOVUPS     exp_3c07d408<>+0(SB), Y12
-	VMOVUPS     exp_3c07d408<>+0(SB), Y13
-	VMOVUPS     exp_3c07d408<>+0(SB), Y14
-	VFMADD213PS Y10, Y2, Y11
-	VFMADD213PS Y10, Y3, Y12
-	VFMADD213PS Y10, Y4, Y13
-	VFMADD213PS Y10, Y5, Y14
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y10
-	VFMADD213PS Y10, Y2, Y11
-	VFMADD213PS Y10, Y3, Y12
-	VFMADD213PS Y10, Y4, Y13
-	VFMADD213PS Y10, Y5, Y14
-	VMOVUPS     exp_3efffee2<>+0(SB), Y10
-	VFMADD213PS Y10, Y2, Y11
-	VFMADD213PS Y10, Y3, Y12
-	VFMADD213PS Y10, Y4, Y13
-	VFMADD213PS Y10, Y5, Y14
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y10
-	VFMADD213PS Y10, Y2, Y11
-	VFMADD213PS Y10, Y3, Y12
-	VFMADD213PS Y10, Y4, Y13
-	VFMADD213PS Y10, Y5, Y14
-	VMOVUPS     exp_3f800000<>+0(SB), Y10
-	VFMADD213PS Y10, Y2, Y11
-	VFMADD213PS Y10, Y3, Y12
-	VFMADD213PS Y10, Y4, Y13
-	VFMADD213PS Y10, Y5, Y14
-	VMULPS      Y6, Y11, Y2
-	VMULPS      Y7, Y12, Y3
-	VMULPS      Y8, Y13, Y4
-	VMULPS      Y9, Y14, Y5
-	VMULPS      2160(SP), Y2, Y2
-	VMULPS      2192(SP), Y3, Y3
-	VMULPS      2224(SP), Y4, Y4
-	VMULPS      2256(SP), Y5, Y5
-	MOVQ        2448(SP), R9
-	VMASKMOVPS  (R9), Y1, Y6
-	MOVQ        2456(SP), R9
-	VMASKMOVPS  (R9), Y1, Y7
-	MOVQ        2464(SP), R9
-	VMASKMOVPS  (R9), Y1, Y8
-	MOVQ        2472(SP), R9
-	VMASKMOVPS  (R9), Y1, Y1
-	VSUBPS      Y2, Y6, Y2
-	VSUBPS      Y3, Y7, Y3
-	VSUBPS      Y4, Y8, Y4
-	VSUBPS      Y5, Y1, Y1
-	VMULPS      Y0, Y2, Y2
-	VMULPS      Y0, Y3, Y3
-	VMULPS      Y0, Y4, Y4
-	VMULPS      Y0, Y1, Y1
-	VMOVUPS     2288(SP), Y5
-	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2320(SP), Y5
-	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2352(SP), Y5
-	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2384(SP), Y5
-	VANDNPS     Y1, Y5, Y1
-	CMPQ        DX, $+8
-	JNE         else_5
-	VMOVUPS     Y2, (BX)
-	VMOVUPS     Y3, (SI)
-	VMOVUPS     Y4, (DI)
-	VMOVUPS     Y1, (R8)
-	JMP         endif_5
-
-else_5:
-	MOVQ         $+0, R9
-	TESTQ        $+4, DX
-	JEQ          endif_6
-	VMOVUPS      X2, (BX)(R9*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
-
-endif_6:
-	TESTQ   $+2, DX
-	JEQ     endif_7
-	VMOVSD  X2, (BX)(R9*4)
-	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
-	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
-	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R9*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
-
-endif_7:
-	TESTQ  $+1, DX
-	JEQ    endif_8
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X1, (R8)(R9*4)
-
-endif_8:
-endif_5:
-endif_4:
-	JMP endif_3
-
-else_3:
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2480(SP)
-	VMOVUPS Y2, 2512(SP)
-	VMOVUPS Y3, 2544(SP)
-	VMOVUPS Y4, 2576(SP)
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x02, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
-	SHLQ    $0x02, DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
-	SHLQ    $0x02, R8
-	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
-	IMULQ   64(AX), R8
-	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
-	SHLQ    $0x02, R9
-	LEAQ    (R8)(R9*4), R8
-	MOVL    (CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    4(CX), R10
-	SHLQ    $0x02, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2608(SP)
-	MOVL    12(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    16(CX), R10
-	SHLQ    $0x02, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2616(SP)
-	MOVL    24(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    28(CX), R10
-	SHLQ    $0x02, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2624(SP)
-	MOVL    36(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    40(CX), R10
-	SHLQ    $0x02, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2632(SP)
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
-	JGT     sums_done
-
-sums:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2608(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2616(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2624(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2632(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2608(SP), R11
-	VMOVUPS    (R11)(R9*4), Y1
-	MOVQ       2616(SP), R11
-	VMOVUPS    (R11)(R9*4), Y2
-	MOVQ       2624(SP), R11
-	VMOVUPS    (R11)(R9*4), Y3
-	MOVQ       2632(SP), R11
-	VMOVUPS    (R11)(R9*4), Y4
-	VADDPS     2480(SP), Y1, Y1
-	VMOVUPS    Y1, 2480(SP)
-	VADDPS     2512(SP), Y2, Y1
-	VMOVUPS    Y1, 2512(SP)
-	VADDPS     2544(SP), Y3, Y1
-	VMOVUPS    Y1, 2544(SP)
-	VADDPS     2576(SP), Y4, Y1
-	VMOVUPS    Y1, 2576(SP)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
-	JLE        sums
-
-sums_done:
-	CMPQ       R9, DX
-	JGE        endif_9
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x02, R10
-	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 (R8)(R10*4)
-	MOVQ       2608(SP), BX
-	PREFETCHT0 (BX)(R10*4)
-	MOVQ       2616(SP), BX
-	PREFETCHT0 (BX)(R10*4)
-	MOVQ       2624(SP), BX
-	PREFETCHT0 (BX)(R10*4)
-	MOVQ       2632(SP), BX
-	PREFETCHT0 (BX)(R10*4)
-	MOVQ       2608(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y2
-	MOVQ       2616(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y3
-	MOVQ       2624(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y4
-	MOVQ       2632(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y1
-	VADDPS     2480(SP), Y2, Y2
-	VMOVUPS    Y2, 2480(SP)
-	VADDPS     2512(SP), Y3, Y2
-	VMOVUPS    Y2, 2512(SP)
-	VADDPS     2544(SP), Y4, Y2
-	VMOVUPS    Y2, 2544(SP)
-	VADDPS     2576(SP), Y1, Y1
-	VMOVUPS    Y1, 2576(SP)
-
-endif_9:
-	VMOVUPS    2480(SP), Y1
-	VMOVUPS    2512(SP), Y2
-	VMOVUPS    2544(SP), Y3
-	VMOVUPS    2576(SP), Y4
-	VPERM2F128 $0x01, Y1, Y1, Y5
-	VPERM2F128 $0x01, Y2, Y2, Y6
-	VPERM2F128 $0x01, Y3, Y3, Y7
-	VPERM2F128 $0x01, Y4, Y4, Y8
-	VADDPS     Y5, Y1, Y1
-	VADDPS     Y6, Y2, Y2
-	VADDPS     Y7, Y3, Y3
-	VADDPS     Y8, Y4, Y4
-	VMOVUPS    Y1, 2640(SP)
-	VMOVUPS    Y2, 2672(SP)
-	VMOVUPS    Y3, 2704(SP)
-	VMOVUPS    Y4, 2736(SP)
-	VXORPS     X1, X1, X1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
-	VXORPS     X4, X4, X4
-	VMOVUPS    Y1, 2768(SP)
-	VMOVUPS    Y2, 2800(SP)
-	VMOVUPS    Y3, 2832(SP)
-	VMOVUPS    Y4, 2864(SP)
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
-	SHLQ       $0x02, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
-	IMULQ      64(AX), DI
-	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
-	SHLQ       $0x02, R8
-	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
-	IMULQ      64(AX), R8
-	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
-	SHLQ       $0x02, R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       $+0, R9
-	MOVQ       DX, R10
-	ADDQ       $-8, R10
-	CMPQ       R9, R10
-	JGT        alive_done
-
-alive:
-	MOVQ    R9, R11
-	ADDQ    168(AX), R11
-	VMOVUPS (BX)(R9*4), Y1
-	VMOVUPS (SI)(R9*4), Y2
-	VMOVUPS (DI)(R9*4), Y3
-	VMOVUPS (R8)(R9*4), Y4
-	VMOVUPS inf_ff800000<>+0(SB), Y5
-	VCMPPS  $0x04, Y5, Y1, Y1
-	VCMPPS  $0x04, Y5, Y2, Y2
-	VCMPPS  $0x04, Y5, Y3, Y3
-	VCMPPS  $0x04, Y5, Y4, Y4
-	VORPS   2768(SP), Y1, Y1
-	VMOVUPS Y1, 2768(SP)
-	VORPS   2800(SP), Y2, Y1
-	VMOVUPS Y1, 2800(SP)
-	VORPS   2832(SP), Y3, Y1
-	VMOVUPS Y1, 2832(SP)
-	VORPS   2864(SP), Y4, Y1
-	VMOVUPS Y1, 2864(SP)
-	ADDQ    $+8, R9
-	CMPQ    R9, R10
-	JLE     alive
-
-alive_done:
-	CMPQ       R9, DX
-	JGE        endif_10
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x02, R10
-	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	VMASKMOVPS (BX)(R9*4), Y1, Y2
-	VMASKMOVPS (SI)(R9*4), Y1, Y3
-	VMASKMOVPS (DI)(R9*4), Y1, Y4
-	VMASKMOVPS (R8)(R9*4), Y1, Y5
-	VMOVUPS    inf_ff800000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y2, Y6, Y2
-	VBLENDVPS  Y1, Y3, Y6, Y3
-	VBLENDVPS  Y1, Y4, Y6, Y4
-	VBLENDVPS  Y1, Y5, Y6, Y1
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VCMPPS     $0x04, Y5, Y2, Y2
-	VCMPPS     $0x04, Y5, Y3, Y3
-	VCMPPS     $0x04, Y5, Y4, Y4
-	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      2768(SP), Y2, Y2
-	VMOVUPS    Y2, 2768(SP)
-	VORPS      2800(SP), Y3, Y2
-	VMOVUPS    Y2, 2800(SP)
-	VORPS      2832(SP), Y4, Y2
-	VMOVUPS    Y2, 2832(SP)
-	VORPS      2864(SP), Y1, Y1
-	VMOVUPS    Y1, 2864(SP)
-
-endif_10:
-	VMOVUPS    2768(SP), Y1
-	VMOVUPS    2800(SP), Y2
-	VMOVUPS    2832(SP), Y3
-	VMOVUPS    2864(SP), Y4
-	VPERM2F128 $0x01, Y1, Y1, Y5
-	VPERM2F128 $0x01, Y2, Y2, Y6
-	VPERM2F128 $0x01, Y3, Y3, Y7
-	VPERM2F128 $0x01, Y4, Y4, Y8
-	VORPS      Y5, Y1, Y1
-	VORPS      Y6, Y2, Y2
-	VORPS      Y7, Y3, Y3
-	VORPS      Y8, Y4, Y4
-	VMOVUPS    one_3f800000<>+0(SB), Y5
-	VANDPS     Y5, Y1, Y1
-	VANDPS     Y5, Y2, Y2
-	VANDPS     Y5, Y3, Y3
-	VANDPS     Y5, Y4, Y4
-	VMOVUPS    zero_00000000<>+0(SB), Y5
-	VCMPPS     $0x00, Y5, Y1, Y1
-	VCMPPS     $0x00, Y5, Y2, Y2
-	VCMPPS     $0x00, Y5, Y3, Y3
-	VCMPPS     $0x00, Y5, Y4, Y4
-	VMOVUPS    Y1, 2896(SP)
-	VMOVUPS    Y2, 2928(SP)
-	VMOVUPS    Y3, 2960(SP)
-	VMOVUPS    Y4, 2992(SP)
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
-	SHLQ       $0x02, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
-	IMULQ      40(AX), DI
-	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
-	SHLQ       $0x02, R8
-	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
-	IMULQ      40(AX), R8
-	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
-	SHLQ       $0x02, R9
-	LEAQ       (R8)(R9*4), R8
-	MOVL       (CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       4(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3024(SP)
-	MOVL       12(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       16(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3032(SP)
-	MOVL       24(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       28(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3040(SP)
-	MOVL       36(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       40(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3048(SP)
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3056(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3064(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3072(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	SHLQ       $0x02, R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3080(SP)
-	MOVQ       $+0, R9
-	MOVQ       DX, R10
-	ADDQ       $-8, R10
-	CMPQ       R9, R10
-	JGT        gradients_done
-
-gradients:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*4)
-	PREFETCHT0  (SI)(R11*4)
-	PREFETCHT0  (DI)(R11*4)
-	PREFETCHT0  (R8)(R11*4)
-	MOVQ        3024(SP), R11
-	VMOVUPS     (R11)(R9*4), Y1
-	MOVQ        3032(SP), R11
-	VMOVUPS     (R11)(R9*4), Y2
-	MOVQ        3040(SP), R11
-	VMOVUPS     (R11)(R9*4), Y3
-	MOVQ        3048(SP), R11
-	VMOVUPS     (R11)(R9*4), Y4
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS      Y1, Y5, Y1
-	VMAXPS      Y2, Y5, Y2
-	VMAXPS      Y3, Y5, Y3
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
-	VFMADD231PS Y9, Y1, Y5
-	VFMADD231PS Y9, Y2, Y6
-	VFMADD231PS Y9, Y3, Y7
-	VFMADD231PS Y9, Y4, Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VSUBPS      Y9, Y5, Y10
-	VSUBPS      Y9, Y6, Y11
-	VSUBPS      Y9, Y7, Y12
-	VSUBPS      Y9, Y8, Y9
-	VPSLLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y6, Y6
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
-	VFMADD231PS Y13, Y10, Y1
-	VFMADD231PS Y13, Y11, Y2
-	VFMADD231PS Y13, Y12, Y3
-	VFMADD231PS Y13, Y9, Y4
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
-	VFMADD231PS Y13, Y10, Y1
-	VFMADD231PS Y13, Y11, Y2
-	VFMADD231PS Y13, Y12, Y3
-	VFMADD231PS Y13, Y9, Y4
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VMOVUPS     exp_3c07d408<>+0(SB), Y12
-	VMOVUPS     exp_3c07d408<>+0(SB), Y13
-	VFMADD213PS Y9, Y1, Y10
-	VFMADD213PS Y9, Y2, Y11
-	VFMADD213PS Y9, Y3, Y12
-	VFMADD213PS Y9, Y4, Y13
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
-	VFMADD213PS Y9, Y1, Y10
-	VFMADD213PS Y9, Y2, Y11
-	VFMADD213PS Y9, Y3, Y12
-	VFMADD213PS Y9, Y4, Y13
-	VMOVUPS     exp_3efffee2<>+0(SB), Y9
-	VFMADD213PS Y9, Y1, Y10
-	VFMADD213PS Y9, Y2, Y11
-	VFMADD213PS Y9, Y3, Y12
-	VFMADD213PS Y9, Y4, Y13
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
-	VFMADD213PS Y9, Y1, Y10
-	VFMADD213PS Y9, Y2, Y11
-	VFMADD213PS Y9, Y3, Y12
-	VFMADD213PS Y9, Y4, Y13
-	VMOVUPS     exp_3f800000<>+0(SB), Y9
-	VFMADD213PS Y9, Y1, Y10
-	VFMADD213PS Y9, Y2, Y11
-	VFMADD213PS Y9, Y3, Y12
-	VFMADD213PS Y9, Y4, Y13
-	VMULPS      Y5, Y10, Y1
-	VMULPS      Y6, Y11, Y2
-	VMULPS      Y7, Y12, Y3
-	VMULPS      Y8, Y13, Y4
-	VMULPS      2640(SP), Y1, Y1
-	VMULPS      2672(SP), Y2, Y2
-	VMULPS      2704(SP), Y3, Y3
-	VMULPS      2736(SP), Y4, Y4
-	MOVQ        3056(SP), R11
-	VMOVUPS     (R11)(R9*4), Y5
-	MOVQ        3064(SP), R11
-	VMOVUPS     (R11)(R9*4), Y6
-	MOVQ        3072(SP), R11
-	VMOVUPS     (R11)(R9*4), Y7
-	MOVQ        3080(SP), R11
-	VMOVUPS     (R11)(R9*4), Y8
-	VSUBPS      Y1, Y5, Y1
-	VSUBPS      Y2, Y6, Y2
-	VSUBPS      Y3, Y7, Y3
-	VSUBPS      Y4, Y8, Y4
-	VMULPS      Y0, Y1, Y1
-	VMULPS      Y0, Y2, Y2
-	VMULPS      Y0, Y3, Y3
-	VMULPS      Y0, Y4, Y4
-	VMOVUPS     2896(SP), Y5
-	VANDNPS     Y1, Y5, Y1
-	VMOVUPS     2928(SP), Y5
-	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2960(SP), Y5
-	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2992(SP), Y5
-	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     Y1, (BX)(R9*4)
-	VMOVUPS     Y2, (SI)(R9*4)
-	VMOVUPS     Y3, (DI)(R9*4)
-	VMOVUPS     Y4, (R8)(R9*4)
-	ADDQ        $+8, R9
-	CMPQ        R9, R10
-	JLE         gradients
-
-gradients_done:
-	CMPQ        R9, DX
-	JGE         endif_11
-	MOVQ        DX, R10
-	SUBQ        R9, R10
-	LEAQ        ones_then_zeros<>+32(SB), R11
-	MOVQ        R10, R12
-	SHLQ        $0x02, R12
-	SUBQ        R12, R11
-	VMOVUPS     (R11), Y1
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*4)
-	PREFETCHT0  (SI)(R11*4)
-	PREFETCHT0  (DI)(R11*4)
-	PREFETCHT0  (R8)(R11*4)
-	MOVQ        3024(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y2
-	MOVQ        3032(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y3
-	MOVQ        3040(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y4
-	MOVQ        3048(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y5
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
-	VMAXPS      Y2, Y6, Y2
-	VMAXPS      Y3, Y6, Y3
-	VMAXPS      Y4, Y6, Y4
-	VMAXPS      Y5, Y6, Y5
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y10
-	VFMADD231PS Y10, Y2, Y6
-	VFMADD231PS Y10, Y3, Y7
-	VFMADD231PS Y10, Y4, Y8
-	VFMADD231PS Y10, Y5, Y9
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
-	VSUBPS      Y10, Y6, Y11
-	VSUBPS      Y10, Y7, Y12
-	VSUBPS      Y10, Y8, Y13
-	VSUBPS      Y10, Y9, Y10
-	VPSLLD      $0x17, Y6, Y6
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VPSLLD      $0x17, Y9, Y9
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y14
-	VFMADD231PS Y14, Y11, Y2
-	VFMADD231PS Y14, Y12, Y3
-	VFMADD231PS Y14, Y13, Y4
-	VFMADD231PS Y14, Y10, Y5
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y14
-	VFMADD231PS Y14, Y11, Y2
-	VFMADD231PS Y14, Y12, Y3
-	VFMADD231PS Y14, Y13, Y4
-	VFMADD231PS Y14, Y10, Y5
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y10
-	VMOVUPS     exp_3c07d408<>+0(SB), Y11
-	VMOVUPS     exp_3c07d408<>+0(SB), Y12
-	VMOVUPS     exp_3c07d408<>+0(SB), Y13
-	VMOVUPS     exp_3c07d408<>+0(SB), Y14
-	VFMADD213PS Y10, Y2, Y11
-	VFMADD213PS Y10, Y3, Y12
-	VFMADD213PS Y10, Y4, Y13
-	VFMADD213PS Y10, Y5, Y14
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y10
-	VFMADD213PS Y10, Y2, Y11
-	VFMADD213PS Y10, Y3, Y12
-	VFMADD213PS Y10, Y4, Y13
-	VFMADD213PS Y10, Y5, Y14
-	VMOVUPS     exp_3efffee2<>+0(SB), Y10
-	VFMADD213PS Y10, Y2, Y11
-	VFMADD213PS Y10, Y3, Y12
-	VFMADD213PS Y10, Y4, Y13
-	VFMADD213PS Y10, Y5, Y14
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y10
-	VFMADD213PS Y10, Y2, Y11
-	VFMADD213PS Y10, Y3, Y12
-	VFMADD213PS Y10, Y4, Y13
-	VFMADD213PS Y10, Y5, Y14
-	VMOVUPS     exp_3f800000<>+0(SB), Y10
-	VFMADD213PS Y10, Y2, Y11
-	VFMADD213PS Y10, Y3, Y12
-	VFMADD213PS Y10, Y4, Y13
-	VFMADD213PS Y10, Y5, Y14
-	VMULPS      Y6, Y11, Y2
-	VMULPS      Y7, Y12, Y3
-	VMULPS      Y8, Y13, Y4
-	VMULPS      Y9, Y14, Y5
-	VMULPS      2640(SP), Y2, Y2
-	VMULPS      2672(SP), Y3, Y3
-	VMULPS      2704(SP), Y4, Y4
-	VMULPS      2736(SP), Y5, Y5
-	MOVQ        3056(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y6
-	MOVQ        3064(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y7
-	MOVQ        3072(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y8
-	MOVQ        3080(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y1
-	VSUBPS      Y2, Y6, Y2
-	VSUBPS      Y3, Y7, Y3
-	VSUBPS      Y4, Y8, Y4
-	VSUBPS      Y5, Y1, Y1
-	VMULPS      Y0, Y2, Y2
-	VMULPS      Y0, Y3, Y3
-	VMULPS      Y0, Y4, Y4
-	VMULPS      Y0, Y1, Y1
-	VMOVUPS     2896(SP), Y5
-	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2928(SP), Y5
-	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2960(SP), Y5
-	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2992(SP), Y5
-	VANDNPS     Y1, Y5, Y1
-	CMPQ        R10, $+8
-	JNE         else_6
-	VMOVUPS     Y2, (BX)(R9*4)
-	VMOVUPS     Y3, (SI)(R9*4)
-	VMOVUPS     Y4, (DI)(R9*4)
-	VMOVUPS     Y1, (R8)(R9*4)
-	JMP         endif_12
-
-else_6:
-	TESTQ        $+4, R10
-	JEQ          endif_13
-	VMOVUPS      X2, (BX)(R9*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
-
-endif_13:
-	TESTQ   $+2, R10
-	JEQ     endif_14
-	VMOVSD  X2, (BX)(R9*4)
-	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
-	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
-	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R9*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
-
-endif_14:
-	TESTQ  $+1, R10
-	JEQ    endif_15
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X1, (R8)(R9*4)
-
-endif_15:
-endif_12:
-endif_11:
-endif_3:
-	ADDQ $+36, CX
-	JMP  endif_2
-
-else_2:
-	CMPQ DX, $+8
-	JGT  else_7
-	CMPQ DX, $+0
-	JGT  else_8
-	JMP  endif_17
-
-else_8:
-	LEAQ        ones_then_zeros<>+32(SB), BX
-	MOVQ        DX, SI
-	SHLQ        $0x02, SI
-	SUBQ        SI, BX
-	VMOVUPS     (BX), Y1
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x02, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        (CX), SI
-	IMULQ       88(AX), SI
-	ADDQ        80(AX), SI
-	MOVL        4(CX), DI
-	SHLQ        $0x02, DI
-	LEAQ        (SI)(DI*4), SI
-	MOVQ        168(AX), DI
-	PREFETCHT0  (BX)(DI*4)
-	PREFETCHT0  (SI)(DI*4)
-	VMASKMOVPS  (SI), Y1, Y2
-	VPERM2F128  $0x01, Y2, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x02, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVQ        168(AX), SI
-	VMASKMOVPS  (BX), Y1, Y3
-	VMOVUPS     inf_ff800000<>+0(SB), Y4
-	VBLENDVPS   Y1, Y3, Y4, Y3
-	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y4
-	VORPS       Y4, Y3, Y3
-	VANDPS      one_3f800000<>+0(SB), Y3, Y3
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x02, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        (CX), SI
-	IMULQ       64(AX), SI
-	ADDQ        56(AX), SI
-	MOVL        4(CX), DI
-	SHLQ        $0x02, DI
-	LEAQ        (SI)(DI*4), SI
-	MOVL        (CX), DI
-	IMULQ       88(AX), DI
-	ADDQ        80(AX), DI
-	MOVL        4(CX), R8
-	SHLQ        $0x02, R8
-	LEAQ        (DI)(R8*4), DI
-	MOVQ        168(AX), R8
-	PREFETCHT0  (BX)(R8*4)
-	VMASKMOVPS  (SI), Y1, Y4
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y5, Y6
-	VPSLLD      $0x17, Y5, Y5
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS     exp_3c07d408<>+0(SB), Y6
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3efffee2<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
-	VMULPS      Y5, Y6, Y4
-	VMULPS      Y2, Y4, Y2
-	VMASKMOVPS  (DI), Y1, Y1
-	VSUBPS      Y2, Y1, Y1
-	VMULPS      Y0, Y1, Y1
-	VANDNPS     Y1, Y3, Y1
-	CMPQ        DX, $+8
-	JNE         else_9
-	VMOVUPS     Y1, (BX)
-	JMP         endif_18
-
-else_9:
-	MOVQ         $+0, SI
-	TESTQ        $+4, DX
-	JEQ          endif_19
-	VMOVUPS      X1, (BX)(SI*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, SI
-
-endif_19:
-	TESTQ   $+2, DX
-	JEQ     endif_20
-	VMOVSD  X1, (BX)(SI*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, SI
-
-endif_20:
-	TESTQ  $+1, DX
-	JEQ    endif_21
-	VMOVSS X1, (BX)(SI*4)
-
-endif_21:
-endif_18:
-endif_17:
-	JMP endif_16
-
-else_7:
-	CMPQ        DX, $+16
-	JGT         else_10
-	MOVQ        DX, BX
-	ADDQ        $-8, BX
-	LEAQ        ones_then_zeros<>+32(SB), SI
-	MOVQ        BX, DI
-	SHLQ        $0x02, DI
-	SUBQ        DI, SI
-	VMOVUPS     (SI), Y1
-	MOVL        (CX), SI
-	IMULQ       64(AX), SI
-	ADDQ        56(AX), SI
-	MOVL        4(CX), DI
-	SHLQ        $0x02, DI
-	LEAQ        (SI)(DI*4), SI
-	MOVL        (CX), DI
-	IMULQ       88(AX), DI
-	ADDQ        80(AX), DI
-	MOVL        4(CX), R8
-	SHLQ        $0x02, R8
-	LEAQ        (DI)(R8*4), DI
-	MOVQ        168(AX), R8
-	PREFETCHT0  (SI)(R8*4)
-	PREFETCHT0  (DI)(R8*4)
-	VMASKMOVPS  32(DI), Y1, Y2
-	VMOVUPS     (DI), Y3
-	VADDPS      Y2, Y3, Y2
-	VPERM2F128  $0x01, Y2, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	MOVL        (CX), SI
-	IMULQ       64(AX), SI
-	ADDQ        56(AX), SI
-	MOVL        4(CX), DI
-	SHLQ        $0x02, DI
-	LEAQ        (SI)(DI*4), SI
-	MOVQ        168(AX), DI
-	VMASKMOVPS  32(SI), Y1, Y3
-	VMOVUPS     inf_ff800000<>+0(SB), Y4
-	VBLENDVPS   Y1, Y3, Y4, Y3
-	VMOVUPS     inf_ff800000<>+0(SB), Y4
-	VMOVUPS     (SI), Y5
-	VCMPPS      $0x04, Y4, Y5, Y5
-	VCMPPS      $0x04, Y4, Y3, Y3
-	VORPS       Y3, Y5, Y3
-	VPERM2F128  $0x01, Y3, Y3, Y4
-	VORPS       Y4, Y3, Y3
-	VANDPS      one_3f800000<>+0(SB), Y3, Y3
-	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
-	MOVL        (CX), SI
-	IMULQ       40(AX), SI
-	ADDQ        32(AX), SI
-	MOVL        4(CX), DI
-	SHLQ        $0x02, DI
-	LEAQ        (SI)(DI*4), SI
-	MOVL        (CX), DI
-	IMULQ       64(AX), DI
-	ADDQ        56(AX), DI
-	MOVL        4(CX), R8
-	SHLQ        $0x02, R8
-	LEAQ        (DI)(R8*4), DI
-	MOVL        (CX), R8
-	IMULQ       88(AX), R8
-	ADDQ        80(AX), R8
-	MOVL        4(CX), R9
-	SHLQ        $0x02, R9
-	LEAQ        (R8)(R9*4), R8
-	MOVQ        168(AX), R9
-	PREFETCHT0  (SI)(R9*4)
-	VMASKMOVPS  32(DI), Y1, Y4
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS      (DI), Y5, Y6
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y8
-	VFMADD231PS Y8, Y6, Y5
-	VFMADD231PS Y8, Y4, Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VSUBPS      Y8, Y5, Y9
-	VSUBPS      Y8, Y7, Y8
-	VPSLLD      $0x17, Y5, Y5
-	VPSLLD      $0x17, Y7, Y7
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y10
-	VFMADD231PS Y10, Y9, Y6
-	VFMADD231PS Y10, Y8, Y4
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y10
-	VFMADD231PS Y10, Y9, Y6
-	VFMADD231PS Y10, Y8, Y4
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y8
-	VMOVUPS     exp_3c07d408<>+0(SB), Y9
-	VMOVUPS     exp_3c07d408<>+0(SB), Y10
-	VFMADD213PS Y8, Y6, Y9
-	VFMADD213PS Y8, Y4, Y10
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y8
-	VFMADD213PS Y8, Y6, Y9
-	VFMADD213PS Y8, Y4, Y10
-	VMOVUPS     exp_3efffee2<>+0(SB), Y8
-	VFMADD213PS Y8, Y6, Y9
-	VFMADD213PS Y8, Y4, Y10
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y8
-	VFMADD213PS Y8, Y6, Y9
-	VFMADD213PS Y8, Y4, Y10
-	VMOVUPS     exp_3f800000<>+0(SB), Y8
-	VFMADD213PS Y8, Y6, Y9
-	VFMADD213PS Y8, Y4, Y10
-	VMULPS      Y5, Y9, Y4
-	VMULPS      Y7, Y10, Y5
-	VMULPS      Y2, Y4, Y4
-	VMULPS      Y2, Y5, Y2
-	VMASKMOVPS  32(R8), Y1, Y1
-	VMOVUPS     (R8), Y5
-	VSUBPS      Y4, Y5, Y4
-	VSUBPS      Y2, Y1, Y1
-	VMULPS      Y0, Y4, Y2
-	VMULPS      Y0, Y1, Y1
-	VANDNPS     Y2, Y3, Y2
-	VANDNPS     Y1, Y3, Y1
-	VMOVUPS     Y2, (SI)
-	CMPQ        BX, $+8
-	JNE         else_11
-	VMOVUPS     Y1, 32(SI)
-	JMP         endif_23
-
-else_11:
-	MOVQ         $+0, DI
-	TESTQ        $+4, BX
-	JEQ          endif_24
-	VMOVUPS      X1, 32(SI)(DI*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, DI
-
-endif_24:
-	TESTQ   $+2, BX
-	JEQ     endif_25
-	VMOVSD  X1, 32(SI)(DI*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, DI
-
-endif_25:
-	TESTQ  $+1, BX
-	JEQ    endif_26
-	VMOVSS X1, 32(SI)(DI*4)
-
-endif_26:
-endif_23:
-	JMP endif_22
-
-else_10:
-	VXORPS  X1, X1, X1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x02, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
-	MOVL    4(CX), DI
-	SHLQ    $0x02, DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    $+0, DI
-	VXORPS  X2, X2, X2
-	VMOVUPS Y2, 3088(SP)
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
-	JGT     sums_done_2
-
-sums_2:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 64(BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
-	VADDPS     64(SI)(DI*4), Y2, Y2
-	VMOVUPS    32(SI)(DI*4), Y3
-	VADDPS     96(SI)(DI*4), Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
-	JNE        endif_27
-	VADDPS     3088(SP), Y1, Y2
-	VMOVUPS    Y2, 3088(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
-
-endif_27:
-	CMPQ DI, R8
-	JLE  sums_2
-
-sums_done_2:
-	VMOVUPS 3088(SP), Y2
-	VADDPS  Y1, Y2, Y1
-	MOVQ    DX, R8
-	ADDQ    $-8, R8
-	CMPQ    DI, R8
-	JGT     sums_rest_done
-
-sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
-	JLE        sums_rest
-
-sums_rest_done:
-	CMPQ       DI, DX
-	JGE        endif_28
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x02, R8
-	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*4)
-	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (SI)(DI*4), Y2, Y2
-	VADDPS     Y1, Y2, Y1
-
-endif_28:
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VADDPS     Y2, Y1, Y1
-	VXORPS     X2, X2, X2
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       $+0, SI
-	MOVQ       DX, DI
-	ADDQ       $-32, DI
-	CMPQ       SI, DI
-	JGT        alive_done_2
-
-alive_2:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
-	VMOVUPS inf_ff800000<>+0(SB), Y3
-	VMOVUPS (BX)(SI*4), Y4
-	VCMPPS  $0x04, Y3, Y4, Y4
-	VMOVUPS 32(BX)(SI*4), Y5
-	VCMPPS  $0x04, Y3, Y5, Y5
-	VMOVUPS 64(BX)(SI*4), Y6
-	VCMPPS  $0x04, Y3, Y6, Y6
-	VMOVUPS 96(BX)(SI*4), Y7
-	VCMPPS  $0x04, Y3, Y7, Y3
-	VORPS   Y6, Y4, Y4
-	VORPS   Y3, Y5, Y3
-	VORPS   Y3, Y4, Y3
-	VORPS   Y2, Y3, Y2
-	ADDQ    $+32, SI
-	CMPQ    SI, DI
-	JLE     alive_2
-
-alive_done_2:
-	MOVQ DX, DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
-	JGT  alive_rest_done
-
-alive_rest:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
-	VMOVUPS (BX)(SI*4), Y3
-	VCMPPS  $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS   Y2, Y3, Y2
-	ADDQ    $+8, SI
-	CMPQ    SI, DI
-	JLE     alive_rest
-
-alive_rest_done:
-	CMPQ       SI, DX
-	JGE        endif_29
-	MOVQ       DX, DI
-	SUBQ       SI, DI
-	LEAQ       ones_then_zeros<>+32(SB), R8
-	SHLQ       $0x02, DI
-	SUBQ       DI, R8
-	VMOVUPS    (R8), Y3
-	MOVQ       SI, DI
-	ADDQ       168(AX), DI
-	VMASKMOVPS (BX)(SI*4), Y3, Y4
-	VMOVUPS    inf_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y3, Y4, Y5, Y3
-	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
-	VORPS      Y2, Y3, Y2
-
-endif_29:
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VORPS      Y3, Y2, Y2
-	VANDPS     one_3f800000<>+0(SB), Y2, Y2
-	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	SHLQ       $0x02, SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	SHLQ       $0x02, DI
-	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
-	SHLQ       $0x02, R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       $+0, R8
-	MOVQ       DX, R9
-	ADDQ       $-32, R9
-	CMPQ       R8, R9
-	JGT        gradients_done_2
-
-gradients_2:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
-	PREFETCHT0  64(BX)(R10*4)
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
-	VMAXPS      (SI)(R8*4), Y3, Y4
-	VMAXPS      32(SI)(R8*4), Y3, Y5
-	VMAXPS      64(SI)(R8*4), Y3, Y6
-	VMAXPS      96(SI)(R8*4), Y3, Y3
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
-	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
-	VFMADD231PS Y11, Y4, Y7
-	VFMADD231PS Y11, Y5, Y8
-	VFMADD231PS Y11, Y6, Y9
-	VFMADD231PS Y11, Y3, Y10
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
-	VSUBPS      Y11, Y7, Y12
-	VSUBPS      Y11, Y8, Y13
-	VSUBPS      Y11, Y9, Y14
-	VSUBPS      Y11, Y10, Y11
-	VPSLLD      $0x17, Y7, Y7
-	VPSLLD      $0x17, Y8, Y8
-	VPSLLD      $0x17, Y9, Y9
-	VPSLLD      $0x17, Y10, Y10
-	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
-	VFMADD231PS Y15, Y12, Y4
-	VFMADD231PS Y15, Y13, Y5
-	VFMADD231PS Y15, Y14, Y6
-	VFMADD231PS Y15, Y11, Y3
-	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
-	VFMADD231PS Y15, Y12, Y4
-	VFMADD231PS Y15, Y13, Y5
-	VFMADD231PS Y15, Y14, Y6
-	VFMADD231PS Y15, Y11, Y3
-	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
-	VMOVUPS     exp_3c07d408<>+0(SB), Y12
-	VMOVUPS     exp_3c07d408<>+0(SB), Y13
-	VMOVUPS     exp_3c07d408<>+0(SB), Y14
-	VMOVUPS     exp_3c07d408<>+0(SB), Y15
-	VFMADD213PS Y11, Y4, Y12
-	VFMADD213PS Y11, Y5, Y13
-	VFMADD213PS Y11, Y6, Y14
-	VFMADD213PS Y11, Y3, Y15
-	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
-	VFMADD213PS Y11, Y4, Y12
-	VFMADD213PS Y11, Y5, Y13
-	VFMADD213PS Y11, Y6, Y14
-	VFMADD213PS Y11, Y3, Y15
-	VMOVUPS     exp_3efffee2<>+0(SB), Y11
-	VFMADD213PS Y11, Y4, Y12
-	VFMADD213PS Y11, Y5, Y13
-	VFMADD213PS Y11, Y6, Y14
-	VFMADD213PS Y11, Y3, Y15
-	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
-	VFMADD213PS Y11, Y4, Y12
-	VFMADD213PS Y11, Y5, Y13
-	VFMADD213PS Y11, Y6, Y14
-	VFMADD213PS Y11, Y3, Y15
-	VMOVUPS     exp_3f800000<>+0(SB), Y11
-	VFMADD213PS Y11, Y4, Y12
-	VFMADD213PS Y11, Y5, Y13
-	VFMADD213PS Y11, Y6, Y14
-	VFMADD213PS Y11, Y3, Y15
-	VMULPS      Y7, Y12, Y3
-	VMULPS      Y8, Y13, Y4
-	VMULPS      Y9, Y14, Y5
-	VMULPS      Y10, Y15, Y6
-	VMULPS      Y1, Y3, Y3
-	VMULPS      Y1, Y4, Y4
-	VMULPS      Y1, Y5, Y5
-	VMULPS      Y1, Y6, Y6
-	VMOVUPS     (DI)(R8*4), Y7
-	VSUBPS      Y3, Y7, Y3
-	VMOVUPS     32(DI)(R8*4), Y7
-	VSUBPS      Y4, Y7, Y4
-	VMOVUPS     64(DI)(R8*4), Y7
-	VSUBPS      Y5, Y7, Y5
-	VMOVUPS     96(DI)(R8*4), Y7
-	VSUBPS      Y6, Y7, Y6
-	VMULPS      Y0, Y3, Y3
-	VMULPS      Y0, Y4, Y4
-	VMULPS      Y0, Y5, Y5
-	VMULPS      Y0, Y6, Y6
-	VANDNPS     Y3, Y2, Y3
-	VANDNPS     Y4, Y2, Y4
-	VANDNPS     Y5, Y2, Y5
-	VANDNPS     Y6, Y2, Y6
-	VMOVUPS     Y3, (BX)(R8*4)
-	VMOVUPS     Y4, 32(BX)(R8*4)
-	VMOVUPS     Y5, 64(BX)(R8*4)
-	VMOVUPS     Y6, 96(BX)(R8*4)
-	ADDQ        $+32, R8
-	CMPQ        R8, R9
-	JLE         gradients_2
-
-gradients_done_2:
-	MOVQ DX, R9
-	ADDQ $-8, R9
-	CMPQ R8, R9
-	JGT  gradients_rest_done
-
-gradients_rest:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
-	VMAXPS      (SI)(R8*4), Y3, Y3
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
-	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
-	VPSLLD      $0x17, Y4, Y4
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
-	VMOVUPS     exp_3c07d408<>+0(SB), Y5
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
-	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
-	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
-	VMULPS      Y4, Y5, Y3
-	VMULPS      Y1, Y3, Y3
-	VMOVUPS     (DI)(R8*4), Y4
-	VSUBPS      Y3, Y4, Y3
-	VMULPS      Y0, Y3, Y3
-	VANDNPS     Y3, Y2, Y3
-	VMOVUPS     Y3, (BX)(R8*4)
-	ADDQ        $+8, R8
-	CMPQ        R8, R9
-	JLE         gradients_rest
-
-gradients_rest_done:
-	CMPQ        R8, DX
-	JGE         endif_30
-	SUBQ        R8, DX
-	LEAQ        ones_then_zeros<>+32(SB), R9
-	MOVQ        DX, R10
-	SHLQ        $0x02, R10
-	SUBQ        R10, R9
-	VMOVUPS     (R9), Y3
-	MOVQ        R8, R9
-	ADDQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	VMASKMOVPS  (SI)(R8*4), Y3, Y4
-	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
-	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS      exp_magic_4b40007f<>+0(SB), Y5, Y6
-	VPSLLD      $0x17, Y5, Y5
-	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS     exp_3c07d408<>+0(SB), Y6
-	VFMADD213PS exp_3d2b9d56<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3e2aad36<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3efffee2<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
-	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
-	VMULPS      Y5, Y6, Y4
-	VMULPS      Y1, Y4, Y1
-	VMASKMOVPS  (DI)(R8*4), Y3, Y3
-	VSUBPS      Y1, Y3, Y1
-	VMULPS      Y0, Y1, Y1
-	VANDNPS     Y1, Y2, Y1
-	CMPQ        DX, $+8
-	JNE         else_12
-	VMOVUPS     Y1, (BX)(R8*4)
-	JMP         endif_31
-
-else_12:
-	TESTQ        $+4, DX
-	JEQ          endif_32
-	VMOVUPS      X1, (BX)(R8*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R8
-
-endif_32:
-	TESTQ   $+2, DX
-	JEQ     endif_33
-	VMOVSD  X1, (BX)(R8*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R8
-
-endif_33:
-	TESTQ  $+1, DX
-	JEQ    endif_34
-	VMOVSS X1, (BX)(R8*4)
-
-endif_34:
-endif_31:
-endif_30:
-endif_22:
-endif_16:
-endif_2:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
-	JLT  rows
-	JMP  endif
-
-else:
-	MOVQ   (AX), CX
-	MOVQ   8(AX), DX
-	IMUL3Q $+12, DX, DX
-	ADDQ   CX, DX
-	MOVQ   DX, 3120(SP)
-
-rows_2:
 	MOVL   8(CX), DX
 	VXORPS X1, X1, X1
 	MOVL   (CX), BX
@@ -11179,9 +9441,9 @@ rows_2:
 	ADDQ   DI, SI
 	MOVQ   DX, DI
 	CMPQ   DI, $+0
-	JEQ    sums_done_3
+	JEQ    sums_done
 
-sums_3:
+sums:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
@@ -11191,9 +9453,9 @@ sums_3:
 	ADDQ       96(AX), SI
 	ADDQ       $-1, DI
 	CMPQ       DI, $+0
-	JNE        sums_3
+	JNE        sums
 
-sums_done_3:
+sums_done:
 	VXORPS X2, X2, X2
 	MOVL   (CX), BX
 	IMULQ  64(AX), BX
@@ -11203,9 +9465,9 @@ sums_done_3:
 	ADDQ   SI, BX
 	MOVQ   DX, SI
 	CMPQ   SI, $+0
-	JEQ    alive_done_3
+	JEQ    alive_done
 
-alive_3:
+alive:
 	MOVQ      168(AX), DI
 	VMOVUPS   (BX), X3
 	VMOVUPS   ones_then_zeros<>+16(SB), Y4
@@ -11216,9 +9478,9 @@ alive_3:
 	ADDQ      72(AX), BX
 	ADDQ      $-1, SI
 	CMPQ      SI, $+0
-	JNE       alive_3
+	JNE       alive
 
-alive_done_3:
+alive_done:
 	VANDPS one_3f800000<>+0(SB), Y2, Y2
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (CX), BX
@@ -11240,9 +9502,9 @@ alive_done_3:
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
 	CMPQ   DX, $+0
-	JEQ    gradients_done_3
+	JEQ    gradients_done
 
-gradients_3:
+gradients:
 	MOVQ         168(AX), R8
 	PREFETCHT0   (BX)(R8*4)
 	VMOVUPS      (SI), X3
@@ -11273,180 +9535,170 @@ gradients_3:
 	ADDQ         96(AX), DI
 	ADDQ         $-1, DX
 	CMPQ         DX, $+0
-	JNE          gradients_3
+	JNE          gradients
 
-gradients_done_3:
+gradients_done:
 	ADDQ $+12, CX
-	CMPQ CX, 3120(SP)
-	JLT  rows_2
+	CMPQ CX, (SP)
+	JLT  rows
+	JMP  endif
 
-endif:
-	VZEROUPPER
-	RET
+else:
+	LEAQ   31(SP), CX
+	ANDQ   $-32, CX
+	LEAQ   71(SP), DX
+	ANDQ   $-64, DX
+	MOVQ   DX, 2120(SP)
+	MOVQ   (AX), DX
+	MOVQ   8(AX), BX
+	IMUL3Q $+12, BX, BX
+	ADDQ   DX, BX
+	MOVQ   BX, 2128(SP)
 
-// func softmax_grad_inner_log_f32_d8_avx2(args *abi.Softmax)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_grad_inner_log_f32_d8_avx2(SB), $3128-8
-	// Dst = Scale·(G - exp(X)·Σ G) of rows that lie side by side
-	MOVQ         args+0(FP), AX
-	VBROADCASTSD 152(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	MOVQ         48(AX), CX
-	ADDQ         $-32, CX
-	MOVQ         72(AX), DX
-	ADDQ         $-32, DX
-	ORQ          DX, CX
-	MOVQ         96(AX), DX
-	ADDQ         $-32, DX
-	ORQ          DX, CX
-	CMPQ         CX, $+0
-	JNE          else
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
-
-rows:
-	MOVL 8(CX), DX
-	SHLQ $0x03, DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
+rows_2:
+	MOVL 8(DX), BX
+	SHLQ $0x02, BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2128(SP)
 	JGE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
 	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
 	JNE  else_2
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
 	JNE  else_2
-	CMPQ DX, $+32
+	CMPQ BX, $+32
 	JGT  else_2
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_3
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_4
 	JMP  endif_4
 
 else_4:
-	LEAQ        ones_then_zeros<>+32(SB), BX
-	MOVQ        DX, SI
-	SHLQ        $0x02, SI
-	SUBQ        SI, BX
-	VMOVUPS     (BX), Y1
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x03, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        12(CX), SI
+	LEAQ        ones_then_zeros<>+32(SB), SI
+	MOVQ        BX, DI
+	SHLQ        $0x02, DI
+	SUBQ        DI, SI
+	VMOVUPS     (SI), Y1
+	MOVL        (DX), SI
 	IMULQ       64(AX), SI
 	ADDQ        56(AX), SI
-	MOVL        16(CX), DI
-	SHLQ        $0x03, DI
+	MOVL        4(DX), DI
+	SHLQ        $0x02, DI
 	LEAQ        (SI)(DI*4), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       64(AX), DI
 	ADDQ        56(AX), DI
-	MOVL        28(CX), R8
-	SHLQ        $0x03, R8
+	MOVL        16(DX), R8
+	SHLQ        $0x02, R8
 	LEAQ        (DI)(R8*4), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       64(AX), R8
 	ADDQ        56(AX), R8
-	MOVL        40(CX), R9
-	SHLQ        $0x03, R9
+	MOVL        28(DX), R9
+	SHLQ        $0x02, R9
 	LEAQ        (R8)(R9*4), R8
-	MOVL        (CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        4(CX), R10
-	SHLQ        $0x03, R10
+	MOVL        36(DX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        40(DX), R10
+	SHLQ        $0x02, R10
 	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2128(SP)
-	MOVL        12(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        16(CX), R10
-	SHLQ        $0x03, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2136(SP)
-	MOVL        24(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        28(CX), R10
-	SHLQ        $0x03, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2144(SP)
-	MOVL        36(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        40(CX), R10
-	SHLQ        $0x03, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2152(SP)
-	MOVQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	PREFETCHT0  (R8)(R9*4)
-	MOVQ        2128(SP), BX
-	PREFETCHT0  (BX)(R9*4)
-	MOVQ        2136(SP), BX
-	PREFETCHT0  (BX)(R9*4)
-	MOVQ        2144(SP), BX
-	PREFETCHT0  (BX)(R9*4)
-	MOVQ        2152(SP), BX
-	PREFETCHT0  (BX)(R9*4)
-	MOVQ        2128(SP), BX
-	VMASKMOVPS  (BX), Y1, Y2
-	MOVQ        2136(SP), BX
-	VMASKMOVPS  (BX), Y1, Y3
-	MOVQ        2144(SP), BX
-	VMASKMOVPS  (BX), Y1, Y4
-	MOVQ        2152(SP), BX
-	VMASKMOVPS  (BX), Y1, Y5
-	VMOVUPS     Y2, 2160(SP)
-	VMOVUPS     Y3, 2192(SP)
-	VMOVUPS     Y4, 2224(SP)
-	VMOVUPS     Y5, 2256(SP)
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x03, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        12(CX), SI
-	IMULQ       64(AX), SI
-	ADDQ        56(AX), SI
-	MOVL        16(CX), DI
-	SHLQ        $0x03, DI
-	LEAQ        (SI)(DI*4), SI
-	MOVL        24(CX), DI
-	IMULQ       64(AX), DI
-	ADDQ        56(AX), DI
-	MOVL        28(CX), R8
-	SHLQ        $0x03, R8
-	LEAQ        (DI)(R8*4), DI
-	MOVL        36(CX), R8
-	IMULQ       64(AX), R8
-	ADDQ        56(AX), R8
-	MOVL        40(CX), R9
-	SHLQ        $0x03, R9
-	LEAQ        (R8)(R9*4), R8
-	MOVQ        168(AX), R9
-	VMASKMOVPS  (BX), Y1, Y2
+	MOVL        (DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        4(DX), R11
+	SHLQ        $0x02, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2136(SP)
+	MOVL        12(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        16(DX), R11
+	SHLQ        $0x02, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2144(SP)
+	MOVL        24(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        28(DX), R11
+	SHLQ        $0x02, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2152(SP)
+	MOVL        36(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        40(DX), R11
+	SHLQ        $0x02, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2160(SP)
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	PREFETCHT0  (R8)(R10*4)
+	PREFETCHT0  (R9)(R10*4)
+	MOVQ        2136(SP), SI
+	PREFETCHT0  (SI)(R10*4)
+	MOVQ        2144(SP), SI
+	PREFETCHT0  (SI)(R10*4)
+	MOVQ        2152(SP), SI
+	PREFETCHT0  (SI)(R10*4)
+	MOVQ        2160(SP), SI
+	PREFETCHT0  (SI)(R10*4)
+	MOVQ        2136(SP), SI
+	VMASKMOVPS  (SI), Y1, Y2
+	MOVQ        2144(SP), SI
 	VMASKMOVPS  (SI), Y1, Y3
-	VMASKMOVPS  (DI), Y1, Y4
-	VMASKMOVPS  (R8), Y1, Y5
+	MOVQ        2152(SP), SI
+	VMASKMOVPS  (SI), Y1, Y4
+	MOVQ        2160(SP), SI
+	VMASKMOVPS  (SI), Y1, Y5
+	VPERM2F128  $0x01, Y2, Y2, Y6
+	VPERM2F128  $0x01, Y3, Y3, Y7
+	VPERM2F128  $0x01, Y4, Y4, Y8
+	VPERM2F128  $0x01, Y5, Y5, Y9
+	VADDPS      Y6, Y2, Y2
+	VADDPS      Y7, Y3, Y3
+	VADDPS      Y8, Y4, Y4
+	VADDPS      Y9, Y5, Y5
+	VMOVUPS     Y2, 2176(CX)
+	VMOVUPS     Y3, 2272(CX)
+	VMOVUPS     Y4, 2368(CX)
+	VMOVUPS     Y5, 2464(CX)
+	MOVL        (DX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(DX), DI
+	SHLQ        $0x02, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        12(DX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        16(DX), R8
+	SHLQ        $0x02, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        24(DX), R8
+	IMULQ       64(AX), R8
+	ADDQ        56(AX), R8
+	MOVL        28(DX), R9
+	SHLQ        $0x02, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVL        36(DX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        40(DX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        168(AX), R10
+	VMASKMOVPS  (SI), Y1, Y2
+	VMASKMOVPS  (DI), Y1, Y3
+	VMASKMOVPS  (R8), Y1, Y4
+	VMASKMOVPS  (R9), Y1, Y5
 	VMOVUPS     inf_ff800000<>+0(SB), Y6
 	VBLENDVPS   Y1, Y2, Y6, Y2
 	VBLENDVPS   Y1, Y3, Y6, Y3
@@ -11457,6 +9709,14 @@ else_4:
 	VCMPPS      $0x04, Y6, Y3, Y3
 	VCMPPS      $0x04, Y6, Y4, Y4
 	VCMPPS      $0x04, Y6, Y5, Y5
+	VPERM2F128  $0x01, Y2, Y2, Y6
+	VPERM2F128  $0x01, Y3, Y3, Y7
+	VPERM2F128  $0x01, Y4, Y4, Y8
+	VPERM2F128  $0x01, Y5, Y5, Y9
+	VORPS       Y6, Y2, Y2
+	VORPS       Y7, Y3, Y3
+	VORPS       Y8, Y4, Y4
+	VORPS       Y9, Y5, Y5
 	VMOVUPS     one_3f800000<>+0(SB), Y6
 	VANDPS      Y6, Y2, Y2
 	VANDPS      Y6, Y3, Y3
@@ -11467,103 +9727,103 @@ else_4:
 	VCMPPS      $0x00, Y6, Y3, Y3
 	VCMPPS      $0x00, Y6, Y4, Y4
 	VCMPPS      $0x00, Y6, Y5, Y5
-	VMOVUPS     Y2, 2288(SP)
-	VMOVUPS     Y3, 2320(SP)
-	VMOVUPS     Y4, 2352(SP)
-	VMOVUPS     Y5, 2384(SP)
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x03, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        12(CX), SI
+	VMOVUPS     Y2, 2560(CX)
+	VMOVUPS     Y3, 2656(CX)
+	VMOVUPS     Y4, 2752(CX)
+	VMOVUPS     Y5, 2848(CX)
+	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
-	MOVL        16(CX), DI
-	SHLQ        $0x03, DI
+	MOVL        4(DX), DI
+	SHLQ        $0x02, DI
 	LEAQ        (SI)(DI*4), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       40(AX), DI
 	ADDQ        32(AX), DI
-	MOVL        28(CX), R8
-	SHLQ        $0x03, R8
+	MOVL        16(DX), R8
+	SHLQ        $0x02, R8
 	LEAQ        (DI)(R8*4), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       40(AX), R8
 	ADDQ        32(AX), R8
-	MOVL        40(CX), R9
-	SHLQ        $0x03, R9
+	MOVL        28(DX), R9
+	SHLQ        $0x02, R9
 	LEAQ        (R8)(R9*4), R8
-	MOVL        (CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        4(CX), R10
-	SHLQ        $0x03, R10
+	MOVL        36(DX), R9
+	IMULQ       40(AX), R9
+	ADDQ        32(AX), R9
+	MOVL        40(DX), R10
+	SHLQ        $0x02, R10
 	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2416(SP)
-	MOVL        12(CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        16(CX), R10
-	SHLQ        $0x03, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2424(SP)
-	MOVL        24(CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        28(CX), R10
-	SHLQ        $0x03, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2432(SP)
-	MOVL        36(CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        40(CX), R10
-	SHLQ        $0x03, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2440(SP)
-	MOVL        (CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        4(CX), R10
-	SHLQ        $0x03, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2448(SP)
-	MOVL        12(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        16(CX), R10
-	SHLQ        $0x03, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2456(SP)
-	MOVL        24(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        28(CX), R10
-	SHLQ        $0x03, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2464(SP)
-	MOVL        36(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        40(CX), R10
-	SHLQ        $0x03, R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2472(SP)
-	MOVQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	PREFETCHT0  (R8)(R9*4)
-	MOVQ        2416(SP), R9
-	VMASKMOVPS  (R9), Y1, Y2
-	MOVQ        2424(SP), R9
-	VMASKMOVPS  (R9), Y1, Y3
-	MOVQ        2432(SP), R9
-	VMASKMOVPS  (R9), Y1, Y4
-	MOVQ        2440(SP), R9
-	VMASKMOVPS  (R9), Y1, Y5
+	MOVL        (DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        4(DX), R11
+	SHLQ        $0x02, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2936(SP)
+	MOVL        12(DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        16(DX), R11
+	SHLQ        $0x02, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2944(SP)
+	MOVL        24(DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        28(DX), R11
+	SHLQ        $0x02, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2952(SP)
+	MOVL        36(DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        40(DX), R11
+	SHLQ        $0x02, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2960(SP)
+	MOVL        (DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        4(DX), R11
+	SHLQ        $0x02, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2968(SP)
+	MOVL        12(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        16(DX), R11
+	SHLQ        $0x02, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2976(SP)
+	MOVL        24(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        28(DX), R11
+	SHLQ        $0x02, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2984(SP)
+	MOVL        36(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        40(DX), R11
+	SHLQ        $0x02, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2992(SP)
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	PREFETCHT0  (R8)(R10*4)
+	PREFETCHT0  (R9)(R10*4)
+	MOVQ        2936(SP), R10
+	VMASKMOVPS  (R10), Y1, Y2
+	MOVQ        2944(SP), R10
+	VMASKMOVPS  (R10), Y1, Y3
+	MOVQ        2952(SP), R10
+	VMASKMOVPS  (R10), Y1, Y4
+	MOVQ        2960(SP), R10
+	VMASKMOVPS  (R10), Y1, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y2, Y6, Y2
 	VMAXPS      Y3, Y6, Y3
@@ -11630,18 +9890,18 @@ else_4:
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
-	VMULPS      2160(SP), Y2, Y2
-	VMULPS      2192(SP), Y3, Y3
-	VMULPS      2224(SP), Y4, Y4
-	VMULPS      2256(SP), Y5, Y5
-	MOVQ        2448(SP), R9
-	VMASKMOVPS  (R9), Y1, Y6
-	MOVQ        2456(SP), R9
-	VMASKMOVPS  (R9), Y1, Y7
-	MOVQ        2464(SP), R9
-	VMASKMOVPS  (R9), Y1, Y8
-	MOVQ        2472(SP), R9
-	VMASKMOVPS  (R9), Y1, Y1
+	VMULPS      2176(CX), Y2, Y2
+	VMULPS      2272(CX), Y3, Y3
+	VMULPS      2368(CX), Y4, Y4
+	VMULPS      2464(CX), Y5, Y5
+	MOVQ        2968(SP), R10
+	VMASKMOVPS  (R10), Y1, Y6
+	MOVQ        2976(SP), R10
+	VMASKMOVPS  (R10), Y1, Y7
+	MOVQ        2984(SP), R10
+	VMASKMOVPS  (R10), Y1, Y8
+	MOVQ        2992(SP), R10
+	VMASKMOVPS  (R10), Y1, Y1
 	VSUBPS      Y2, Y6, Y2
 	VSUBPS      Y3, Y7, Y3
 	VSUBPS      Y4, Y8, Y4
@@ -11650,56 +9910,56 @@ else_4:
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
 	VMULPS      Y0, Y1, Y1
-	VMOVUPS     2288(SP), Y5
+	VMOVUPS     2560(CX), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2320(SP), Y5
+	VMOVUPS     2656(CX), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2352(SP), Y5
+	VMOVUPS     2752(CX), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2384(SP), Y5
+	VMOVUPS     2848(CX), Y5
 	VANDNPS     Y1, Y5, Y1
-	CMPQ        DX, $+8
+	CMPQ        BX, $+8
 	JNE         else_5
-	VMOVUPS     Y2, (BX)
-	VMOVUPS     Y3, (SI)
-	VMOVUPS     Y4, (DI)
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y3, (DI)
+	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y1, (R9)
 	JMP         endif_5
 
 else_5:
-	MOVQ         $+0, R9
-	TESTQ        $+4, DX
+	MOVQ         $+0, R10
+	TESTQ        $+4, BX
 	JEQ          endif_6
-	VMOVUPS      X2, (BX)(R9*4)
+	VMOVUPS      X2, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
+	VMOVUPS      X3, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
+	VMOVUPS      X4, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*4)
+	VMOVUPS      X1, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_6:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_7
-	VMOVSD  X2, (BX)(R9*4)
+	VMOVSD  X2, (SI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
+	VMOVSD  X3, (DI)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
+	VMOVSD  X4, (R8)(R10*4)
 	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R9*4)
+	VMOVSD  X1, (R9)(R10*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_7:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_8
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X1, (R8)(R9*4)
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (R9)(R10*4)
 
 endif_8:
 endif_5:
@@ -11711,229 +9971,237 @@ else_3:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2480(SP)
-	VMOVUPS Y2, 2512(SP)
-	VMOVUPS Y3, 2544(SP)
-	VMOVUPS Y4, 2576(SP)
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	VMOVUPS Y1, 3008(CX)
+	VMOVUPS Y2, 3104(CX)
+	VMOVUPS Y3, 3200(CX)
+	VMOVUPS Y4, 3296(CX)
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
-	SHLQ    $0x03, DI
+	MOVL    4(DX), DI
+	SHLQ    $0x02, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
-	SHLQ    $0x03, R8
+	MOVL    16(DX), R8
+	SHLQ    $0x02, R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
-	SHLQ    $0x03, R9
+	MOVL    28(DX), R9
+	SHLQ    $0x02, R9
 	LEAQ    (R8)(R9*4), R8
-	MOVL    (CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    4(CX), R10
-	SHLQ    $0x03, R10
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	SHLQ    $0x02, R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2608(SP)
-	MOVL    12(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    16(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2616(SP)
-	MOVL    24(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    28(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2624(SP)
-	MOVL    36(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    40(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2632(SP)
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
-	JGT     sums_done
+	MOVL    (DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    4(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3384(SP)
+	MOVL    12(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    16(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3392(SP)
+	MOVL    24(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    28(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3400(SP)
+	MOVL    36(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3408(SP)
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     sums_done_2
 
-sums:
-	MOVQ       R9, R11
+sums_2:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	MOVQ       3384(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3392(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3400(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3408(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3384(SP), R12
+	VMOVUPS    (R12)(R10*4), Y1
+	MOVQ       3392(SP), R12
+	VMOVUPS    (R12)(R10*4), Y2
+	MOVQ       3400(SP), R12
+	VMOVUPS    (R12)(R10*4), Y3
+	MOVQ       3408(SP), R12
+	VMOVUPS    (R12)(R10*4), Y4
+	VADDPS     3008(CX), Y1, Y1
+	VMOVUPS    Y1, 3008(CX)
+	VADDPS     3104(CX), Y2, Y1
+	VMOVUPS    Y1, 3104(CX)
+	VADDPS     3200(CX), Y3, Y1
+	VMOVUPS    Y1, 3200(CX)
+	VADDPS     3296(CX), Y4, Y1
+	VMOVUPS    Y1, 3296(CX)
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        sums_2
+
+sums_done_2:
+	CMPQ       R10, BX
+	JGE        endif_9
+	MOVQ       BX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R11
 	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
 	PREFETCHT0 (SI)(R11*4)
 	PREFETCHT0 (DI)(R11*4)
 	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2608(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2616(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2624(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2632(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2608(SP), R11
-	VMOVUPS    (R11)(R9*4), Y1
-	MOVQ       2616(SP), R11
-	VMOVUPS    (R11)(R9*4), Y2
-	MOVQ       2624(SP), R11
-	VMOVUPS    (R11)(R9*4), Y3
-	MOVQ       2632(SP), R11
-	VMOVUPS    (R11)(R9*4), Y4
-	VADDPS     2480(SP), Y1, Y1
-	VMOVUPS    Y1, 2480(SP)
-	VADDPS     2512(SP), Y2, Y1
-	VMOVUPS    Y1, 2512(SP)
-	VADDPS     2544(SP), Y3, Y1
-	VMOVUPS    Y1, 2544(SP)
-	VADDPS     2576(SP), Y4, Y1
-	VMOVUPS    Y1, 2576(SP)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
-	JLE        sums
-
-sums_done:
-	CMPQ       R9, DX
-	JGE        endif_9
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x02, R10
-	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 (R8)(R10*4)
-	MOVQ       2608(SP), BX
-	PREFETCHT0 (BX)(R10*4)
-	MOVQ       2616(SP), BX
-	PREFETCHT0 (BX)(R10*4)
-	MOVQ       2624(SP), BX
-	PREFETCHT0 (BX)(R10*4)
-	MOVQ       2632(SP), BX
-	PREFETCHT0 (BX)(R10*4)
-	MOVQ       2608(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y2
-	MOVQ       2616(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y3
-	MOVQ       2624(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y4
-	MOVQ       2632(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y1
-	VADDPS     2480(SP), Y2, Y2
-	VMOVUPS    Y2, 2480(SP)
-	VADDPS     2512(SP), Y3, Y2
-	VMOVUPS    Y2, 2512(SP)
-	VADDPS     2544(SP), Y4, Y2
-	VMOVUPS    Y2, 2544(SP)
-	VADDPS     2576(SP), Y1, Y1
-	VMOVUPS    Y1, 2576(SP)
+	PREFETCHT0 (R9)(R11*4)
+	MOVQ       3384(SP), SI
+	PREFETCHT0 (SI)(R11*4)
+	MOVQ       3392(SP), SI
+	PREFETCHT0 (SI)(R11*4)
+	MOVQ       3400(SP), SI
+	PREFETCHT0 (SI)(R11*4)
+	MOVQ       3408(SP), SI
+	PREFETCHT0 (SI)(R11*4)
+	MOVQ       3384(SP), SI
+	VMASKMOVPS (SI)(R10*4), Y1, Y2
+	MOVQ       3392(SP), SI
+	VMASKMOVPS (SI)(R10*4), Y1, Y3
+	MOVQ       3400(SP), SI
+	VMASKMOVPS (SI)(R10*4), Y1, Y4
+	MOVQ       3408(SP), SI
+	VMASKMOVPS (SI)(R10*4), Y1, Y1
+	VADDPS     3008(CX), Y2, Y2
+	VMOVUPS    Y2, 3008(CX)
+	VADDPS     3104(CX), Y3, Y2
+	VMOVUPS    Y2, 3104(CX)
+	VADDPS     3200(CX), Y4, Y2
+	VMOVUPS    Y2, 3200(CX)
+	VADDPS     3296(CX), Y1, Y1
+	VMOVUPS    Y1, 3296(CX)
 
 endif_9:
-	VMOVUPS 2480(SP), Y1
-	VMOVUPS 2512(SP), Y2
-	VMOVUPS 2544(SP), Y3
-	VMOVUPS 2576(SP), Y4
-	VMOVUPS Y1, 2640(SP)
-	VMOVUPS Y2, 2672(SP)
-	VMOVUPS Y3, 2704(SP)
-	VMOVUPS Y4, 2736(SP)
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2768(SP)
-	VMOVUPS Y2, 2800(SP)
-	VMOVUPS Y3, 2832(SP)
-	VMOVUPS Y4, 2864(SP)
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
-	SHLQ    $0x03, DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
-	IMULQ   64(AX), DI
-	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
-	SHLQ    $0x03, R8
-	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
-	IMULQ   64(AX), R8
-	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
-	SHLQ    $0x03, R9
-	LEAQ    (R8)(R9*4), R8
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
-	JGT     alive_done
+	VMOVUPS    3008(CX), Y1
+	VMOVUPS    3104(CX), Y2
+	VMOVUPS    3200(CX), Y3
+	VMOVUPS    3296(CX), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VADDPS     Y5, Y1, Y1
+	VADDPS     Y6, Y2, Y2
+	VADDPS     Y7, Y3, Y3
+	VADDPS     Y8, Y4, Y4
+	VMOVUPS    Y1, 3424(CX)
+	VMOVUPS    Y2, 3520(CX)
+	VMOVUPS    Y3, 3616(CX)
+	VMOVUPS    Y4, 3712(CX)
+	VXORPS     X1, X1, X1
+	VXORPS     X2, X2, X2
+	VXORPS     X3, X3, X3
+	VXORPS     X4, X4, X4
+	VMOVUPS    Y1, 3808(CX)
+	VMOVUPS    Y2, 3904(CX)
+	VMOVUPS    Y3, 4000(CX)
+	VMOVUPS    Y4, 4096(CX)
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       12(DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       16(DX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       24(DX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       28(DX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       $+0, R10
+	MOVQ       BX, R11
+	ADDQ       $-8, R11
+	CMPQ       R10, R11
+	JGT        alive_done_2
 
-alive:
-	MOVQ    R9, R11
-	ADDQ    168(AX), R11
-	VMOVUPS (BX)(R9*4), Y1
-	VMOVUPS (SI)(R9*4), Y2
-	VMOVUPS (DI)(R9*4), Y3
-	VMOVUPS (R8)(R9*4), Y4
+alive_2:
+	MOVQ    R10, R12
+	ADDQ    168(AX), R12
+	VMOVUPS (SI)(R10*4), Y1
+	VMOVUPS (DI)(R10*4), Y2
+	VMOVUPS (R8)(R10*4), Y3
+	VMOVUPS (R9)(R10*4), Y4
 	VMOVUPS inf_ff800000<>+0(SB), Y5
 	VCMPPS  $0x04, Y5, Y1, Y1
 	VCMPPS  $0x04, Y5, Y2, Y2
 	VCMPPS  $0x04, Y5, Y3, Y3
 	VCMPPS  $0x04, Y5, Y4, Y4
-	VORPS   2768(SP), Y1, Y1
-	VMOVUPS Y1, 2768(SP)
-	VORPS   2800(SP), Y2, Y1
-	VMOVUPS Y1, 2800(SP)
-	VORPS   2832(SP), Y3, Y1
-	VMOVUPS Y1, 2832(SP)
-	VORPS   2864(SP), Y4, Y1
-	VMOVUPS Y1, 2864(SP)
-	ADDQ    $+8, R9
-	CMPQ    R9, R10
-	JLE     alive
+	VORPS   3808(CX), Y1, Y1
+	VMOVUPS Y1, 3808(CX)
+	VORPS   3904(CX), Y2, Y1
+	VMOVUPS Y1, 3904(CX)
+	VORPS   4000(CX), Y3, Y1
+	VMOVUPS Y1, 4000(CX)
+	VORPS   4096(CX), Y4, Y1
+	VMOVUPS Y1, 4096(CX)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     alive_2
 
-alive_done:
-	CMPQ       R9, DX
+alive_done_2:
+	CMPQ       R10, BX
 	JGE        endif_10
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x02, R10
+	MOVQ       BX, R11
 	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	VMASKMOVPS (BX)(R9*4), Y1, Y2
-	VMASKMOVPS (SI)(R9*4), Y1, Y3
-	VMASKMOVPS (DI)(R9*4), Y1, Y4
-	VMASKMOVPS (R8)(R9*4), Y1, Y5
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	VMASKMOVPS (SI)(R10*4), Y1, Y2
+	VMASKMOVPS (DI)(R10*4), Y1, Y3
+	VMASKMOVPS (R8)(R10*4), Y1, Y4
+	VMASKMOVPS (R9)(R10*4), Y1, Y5
 	VMOVUPS    inf_ff800000<>+0(SB), Y6
 	VBLENDVPS  Y1, Y2, Y6, Y2
 	VBLENDVPS  Y1, Y3, Y6, Y3
@@ -11944,135 +10212,143 @@ alive_done:
 	VCMPPS     $0x04, Y5, Y3, Y3
 	VCMPPS     $0x04, Y5, Y4, Y4
 	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      2768(SP), Y2, Y2
-	VMOVUPS    Y2, 2768(SP)
-	VORPS      2800(SP), Y3, Y2
-	VMOVUPS    Y2, 2800(SP)
-	VORPS      2832(SP), Y4, Y2
-	VMOVUPS    Y2, 2832(SP)
-	VORPS      2864(SP), Y1, Y1
-	VMOVUPS    Y1, 2864(SP)
+	VORPS      3808(CX), Y2, Y2
+	VMOVUPS    Y2, 3808(CX)
+	VORPS      3904(CX), Y3, Y2
+	VMOVUPS    Y2, 3904(CX)
+	VORPS      4000(CX), Y4, Y2
+	VMOVUPS    Y2, 4000(CX)
+	VORPS      4096(CX), Y1, Y1
+	VMOVUPS    Y1, 4096(CX)
 
 endif_10:
-	VMOVUPS 2768(SP), Y1
-	VMOVUPS 2800(SP), Y2
-	VMOVUPS 2832(SP), Y3
-	VMOVUPS 2864(SP), Y4
-	VMOVUPS one_3f800000<>+0(SB), Y5
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y5, Y2, Y2
-	VANDPS  Y5, Y3, Y3
-	VANDPS  Y5, Y4, Y4
-	VMOVUPS zero_00000000<>+0(SB), Y5
-	VCMPPS  $0x00, Y5, Y1, Y1
-	VCMPPS  $0x00, Y5, Y2, Y2
-	VCMPPS  $0x00, Y5, Y3, Y3
-	VCMPPS  $0x00, Y5, Y4, Y4
-	VMOVUPS Y1, 2896(SP)
-	VMOVUPS Y2, 2928(SP)
-	VMOVUPS Y3, 2960(SP)
-	VMOVUPS Y4, 2992(SP)
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
-	IMULQ   40(AX), SI
-	ADDQ    32(AX), SI
-	MOVL    16(CX), DI
-	SHLQ    $0x03, DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    28(CX), R8
-	SHLQ    $0x03, R8
-	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
-	IMULQ   40(AX), R8
-	ADDQ    32(AX), R8
-	MOVL    40(CX), R9
-	SHLQ    $0x03, R9
-	LEAQ    (R8)(R9*4), R8
-	MOVL    (CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    4(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3024(SP)
-	MOVL    12(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    16(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3032(SP)
-	MOVL    24(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    28(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3040(SP)
-	MOVL    36(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    40(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3048(SP)
-	MOVL    (CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    4(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3056(SP)
-	MOVL    12(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    16(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3064(SP)
-	MOVL    24(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    28(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3072(SP)
-	MOVL    36(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    40(CX), R10
-	SHLQ    $0x03, R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 3080(SP)
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
-	JGT     gradients_done
+	VMOVUPS    3808(CX), Y1
+	VMOVUPS    3904(CX), Y2
+	VMOVUPS    4000(CX), Y3
+	VMOVUPS    4096(CX), Y4
+	VPERM2F128 $0x01, Y1, Y1, Y5
+	VPERM2F128 $0x01, Y2, Y2, Y6
+	VPERM2F128 $0x01, Y3, Y3, Y7
+	VPERM2F128 $0x01, Y4, Y4, Y8
+	VORPS      Y5, Y1, Y1
+	VORPS      Y6, Y2, Y2
+	VORPS      Y7, Y3, Y3
+	VORPS      Y8, Y4, Y4
+	VMOVUPS    one_3f800000<>+0(SB), Y5
+	VANDPS     Y5, Y1, Y1
+	VANDPS     Y5, Y2, Y2
+	VANDPS     Y5, Y3, Y3
+	VANDPS     Y5, Y4, Y4
+	VMOVUPS    zero_00000000<>+0(SB), Y5
+	VCMPPS     $0x00, Y5, Y1, Y1
+	VCMPPS     $0x00, Y5, Y2, Y2
+	VCMPPS     $0x00, Y5, Y3, Y3
+	VCMPPS     $0x00, Y5, Y4, Y4
+	VMOVUPS    Y1, 4192(CX)
+	VMOVUPS    Y2, 4288(CX)
+	VMOVUPS    Y3, 4384(CX)
+	VMOVUPS    Y4, 4480(CX)
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       12(DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       16(DX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       24(DX), R8
+	IMULQ      40(AX), R8
+	ADDQ       32(AX), R8
+	MOVL       28(DX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
+	SHLQ       $0x02, R10
+	LEAQ       (R9)(R10*4), R9
+	MOVL       (DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       4(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4568(SP)
+	MOVL       12(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       16(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4576(SP)
+	MOVL       24(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       28(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4584(SP)
+	MOVL       36(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       40(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4592(SP)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4600(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4608(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4616(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	SHLQ       $0x02, R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4624(SP)
+	MOVQ       $+0, R10
+	MOVQ       BX, R11
+	ADDQ       $-8, R11
+	CMPQ       R10, R11
+	JGT        gradients_done_2
 
-gradients:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*4)
-	PREFETCHT0  (SI)(R11*4)
-	PREFETCHT0  (DI)(R11*4)
-	PREFETCHT0  (R8)(R11*4)
-	MOVQ        3024(SP), R11
-	VMOVUPS     (R11)(R9*4), Y1
-	MOVQ        3032(SP), R11
-	VMOVUPS     (R11)(R9*4), Y2
-	MOVQ        3040(SP), R11
-	VMOVUPS     (R11)(R9*4), Y3
-	MOVQ        3048(SP), R11
-	VMOVUPS     (R11)(R9*4), Y4
+gradients_2:
+	MOVQ        R10, R12
+	ADDQ        168(AX), R12
+	PREFETCHT0  (SI)(R12*4)
+	PREFETCHT0  (DI)(R12*4)
+	PREFETCHT0  (R8)(R12*4)
+	PREFETCHT0  (R9)(R12*4)
+	MOVQ        4568(SP), R12
+	VMOVUPS     (R12)(R10*4), Y1
+	MOVQ        4576(SP), R12
+	VMOVUPS     (R12)(R10*4), Y2
+	MOVQ        4584(SP), R12
+	VMOVUPS     (R12)(R10*4), Y3
+	MOVQ        4592(SP), R12
+	VMOVUPS     (R12)(R10*4), Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
 	VMAXPS      Y2, Y5, Y2
@@ -12139,18 +10415,18 @@ gradients:
 	VMULPS      Y6, Y11, Y2
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
-	VMULPS      2640(SP), Y1, Y1
-	VMULPS      2672(SP), Y2, Y2
-	VMULPS      2704(SP), Y3, Y3
-	VMULPS      2736(SP), Y4, Y4
-	MOVQ        3056(SP), R11
-	VMOVUPS     (R11)(R9*4), Y5
-	MOVQ        3064(SP), R11
-	VMOVUPS     (R11)(R9*4), Y6
-	MOVQ        3072(SP), R11
-	VMOVUPS     (R11)(R9*4), Y7
-	MOVQ        3080(SP), R11
-	VMOVUPS     (R11)(R9*4), Y8
+	VMULPS      3424(CX), Y1, Y1
+	VMULPS      3520(CX), Y2, Y2
+	VMULPS      3616(CX), Y3, Y3
+	VMULPS      3712(CX), Y4, Y4
+	MOVQ        4600(SP), R12
+	VMOVUPS     (R12)(R10*4), Y5
+	MOVQ        4608(SP), R12
+	VMOVUPS     (R12)(R10*4), Y6
+	MOVQ        4616(SP), R12
+	VMOVUPS     (R12)(R10*4), Y7
+	MOVQ        4624(SP), R12
+	VMOVUPS     (R12)(R10*4), Y8
 	VSUBPS      Y1, Y5, Y1
 	VSUBPS      Y2, Y6, Y2
 	VSUBPS      Y3, Y7, Y3
@@ -12159,46 +10435,46 @@ gradients:
 	VMULPS      Y0, Y2, Y2
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
-	VMOVUPS     2896(SP), Y5
+	VMOVUPS     4192(CX), Y5
 	VANDNPS     Y1, Y5, Y1
-	VMOVUPS     2928(SP), Y5
+	VMOVUPS     4288(CX), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2960(SP), Y5
+	VMOVUPS     4384(CX), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2992(SP), Y5
+	VMOVUPS     4480(CX), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     Y1, (BX)(R9*4)
-	VMOVUPS     Y2, (SI)(R9*4)
-	VMOVUPS     Y3, (DI)(R9*4)
-	VMOVUPS     Y4, (R8)(R9*4)
-	ADDQ        $+8, R9
-	CMPQ        R9, R10
-	JLE         gradients
+	VMOVUPS     Y1, (SI)(R10*4)
+	VMOVUPS     Y2, (DI)(R10*4)
+	VMOVUPS     Y3, (R8)(R10*4)
+	VMOVUPS     Y4, (R9)(R10*4)
+	ADDQ        $+8, R10
+	CMPQ        R10, R11
+	JLE         gradients_2
 
-gradients_done:
-	CMPQ        R9, DX
+gradients_done_2:
+	CMPQ        R10, BX
 	JGE         endif_11
-	MOVQ        DX, R10
-	SUBQ        R9, R10
-	LEAQ        ones_then_zeros<>+32(SB), R11
+	MOVQ        BX, R11
+	SUBQ        R10, R11
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R11, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y1
 	MOVQ        R10, R12
-	SHLQ        $0x02, R12
-	SUBQ        R12, R11
-	VMOVUPS     (R11), Y1
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*4)
-	PREFETCHT0  (SI)(R11*4)
-	PREFETCHT0  (DI)(R11*4)
-	PREFETCHT0  (R8)(R11*4)
-	MOVQ        3024(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y2
-	MOVQ        3032(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y3
-	MOVQ        3040(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y4
-	MOVQ        3048(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y5
+	ADDQ        168(AX), R12
+	PREFETCHT0  (SI)(R12*4)
+	PREFETCHT0  (DI)(R12*4)
+	PREFETCHT0  (R8)(R12*4)
+	PREFETCHT0  (R9)(R12*4)
+	MOVQ        4568(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y2
+	MOVQ        4576(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y3
+	MOVQ        4584(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y4
+	MOVQ        4592(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y2, Y6, Y2
 	VMAXPS      Y3, Y6, Y3
@@ -12265,18 +10541,18 @@ gradients_done:
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
-	VMULPS      2640(SP), Y2, Y2
-	VMULPS      2672(SP), Y3, Y3
-	VMULPS      2704(SP), Y4, Y4
-	VMULPS      2736(SP), Y5, Y5
-	MOVQ        3056(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y6
-	MOVQ        3064(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y7
-	MOVQ        3072(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y8
-	MOVQ        3080(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y1
+	VMULPS      3424(CX), Y2, Y2
+	VMULPS      3520(CX), Y3, Y3
+	VMULPS      3616(CX), Y4, Y4
+	VMULPS      3712(CX), Y5, Y5
+	MOVQ        4600(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y6
+	MOVQ        4608(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y7
+	MOVQ        4616(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y8
+	MOVQ        4624(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y1
 	VSUBPS      Y2, Y6, Y2
 	VSUBPS      Y3, Y7, Y3
 	VSUBPS      Y4, Y8, Y4
@@ -12285,126 +10561,130 @@ gradients_done:
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
 	VMULPS      Y0, Y1, Y1
-	VMOVUPS     2896(SP), Y5
+	VMOVUPS     4192(CX), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2928(SP), Y5
+	VMOVUPS     4288(CX), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2960(SP), Y5
+	VMOVUPS     4384(CX), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2992(SP), Y5
+	VMOVUPS     4480(CX), Y5
 	VANDNPS     Y1, Y5, Y1
-	CMPQ        R10, $+8
+	CMPQ        R11, $+8
 	JNE         else_6
-	VMOVUPS     Y2, (BX)(R9*4)
-	VMOVUPS     Y3, (SI)(R9*4)
-	VMOVUPS     Y4, (DI)(R9*4)
-	VMOVUPS     Y1, (R8)(R9*4)
+	VMOVUPS     Y2, (SI)(R10*4)
+	VMOVUPS     Y3, (DI)(R10*4)
+	VMOVUPS     Y4, (R8)(R10*4)
+	VMOVUPS     Y1, (R9)(R10*4)
 	JMP         endif_12
 
 else_6:
-	TESTQ        $+4, R10
+	TESTQ        $+4, R11
 	JEQ          endif_13
-	VMOVUPS      X2, (BX)(R9*4)
+	VMOVUPS      X2, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
+	VMOVUPS      X3, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
+	VMOVUPS      X4, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*4)
+	VMOVUPS      X1, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_13:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R11
 	JEQ     endif_14
-	VMOVSD  X2, (BX)(R9*4)
+	VMOVSD  X2, (SI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
+	VMOVSD  X3, (DI)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
+	VMOVSD  X4, (R8)(R10*4)
 	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R9*4)
+	VMOVSD  X1, (R9)(R10*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_14:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_15
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X1, (R8)(R9*4)
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (R9)(R10*4)
 
 endif_15:
 endif_12:
 endif_11:
 endif_3:
-	ADDQ $+36, CX
+	ADDQ $+36, DX
 	JMP  endif_2
 
 else_2:
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_7
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_8
 	JMP  endif_17
 
 else_8:
-	LEAQ        ones_then_zeros<>+32(SB), BX
-	MOVQ        DX, SI
-	SHLQ        $0x02, SI
-	SUBQ        SI, BX
-	VMOVUPS     (BX), Y1
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x03, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        (CX), SI
-	IMULQ       88(AX), SI
-	ADDQ        80(AX), SI
-	MOVL        4(CX), DI
-	SHLQ        $0x03, DI
+	LEAQ        ones_then_zeros<>+32(SB), SI
+	MOVQ        BX, DI
+	SHLQ        $0x02, DI
+	SUBQ        DI, SI
+	VMOVUPS     (SI), Y1
+	MOVL        (DX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(DX), DI
+	SHLQ        $0x02, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        (DX), DI
+	IMULQ       88(AX), DI
+	ADDQ        80(AX), DI
+	MOVL        4(DX), R8
+	SHLQ        $0x02, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (SI)(R8*4)
+	PREFETCHT0  (DI)(R8*4)
+	VMASKMOVPS  (DI), Y1, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	MOVL        (DX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(DX), DI
+	SHLQ        $0x02, DI
 	LEAQ        (SI)(DI*4), SI
 	MOVQ        168(AX), DI
-	PREFETCHT0  (BX)(DI*4)
-	PREFETCHT0  (SI)(DI*4)
-	VMASKMOVPS  (SI), Y1, Y2
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x03, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVQ        168(AX), SI
-	VMASKMOVPS  (BX), Y1, Y3
+	VMASKMOVPS  (SI), Y1, Y3
 	VMOVUPS     inf_ff800000<>+0(SB), Y4
 	VBLENDVPS   Y1, Y3, Y4, Y3
 	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VORPS       Y4, Y3, Y3
 	VANDPS      one_3f800000<>+0(SB), Y3, Y3
 	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	SHLQ        $0x03, SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        (CX), SI
-	IMULQ       64(AX), SI
-	ADDQ        56(AX), SI
-	MOVL        4(CX), DI
-	SHLQ        $0x03, DI
+	MOVL        (DX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(DX), DI
+	SHLQ        $0x02, DI
 	LEAQ        (SI)(DI*4), SI
-	MOVL        (CX), DI
-	IMULQ       88(AX), DI
-	ADDQ        80(AX), DI
-	MOVL        4(CX), R8
-	SHLQ        $0x03, R8
+	MOVL        (DX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        4(DX), R8
+	SHLQ        $0x02, R8
 	LEAQ        (DI)(R8*4), DI
-	MOVQ        168(AX), R8
-	PREFETCHT0  (BX)(R8*4)
-	VMASKMOVPS  (SI), Y1, Y4
+	MOVL        (DX), R8
+	IMULQ       88(AX), R8
+	ADDQ        80(AX), R8
+	MOVL        4(DX), R9
+	SHLQ        $0x02, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*4)
+	VMASKMOVPS  (DI), Y1, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
@@ -12421,34 +10701,34 @@ else_8:
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
 	VMULPS      Y2, Y4, Y2
-	VMASKMOVPS  (DI), Y1, Y1
+	VMASKMOVPS  (R8), Y1, Y1
 	VSUBPS      Y2, Y1, Y1
 	VMULPS      Y0, Y1, Y1
 	VANDNPS     Y1, Y3, Y1
-	CMPQ        DX, $+8
+	CMPQ        BX, $+8
 	JNE         else_9
-	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y1, (SI)
 	JMP         endif_18
 
 else_9:
-	MOVQ         $+0, SI
-	TESTQ        $+4, DX
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
 	JEQ          endif_19
-	VMOVUPS      X1, (BX)(SI*4)
+	VMOVUPS      X1, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, SI
+	ADDQ         $+4, DI
 
 endif_19:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_20
-	VMOVSD  X1, (BX)(SI*4)
+	VMOVSD  X1, (SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, SI
+	ADDQ    $+2, DI
 
 endif_20:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_21
-	VMOVSS X1, (BX)(SI*4)
+	VMOVSS X1, (SI)(DI*4)
 
 endif_21:
 endif_18:
@@ -12456,73 +10736,77 @@ endif_17:
 	JMP endif_16
 
 else_7:
-	CMPQ        DX, $+16
+	CMPQ        BX, $+16
 	JGT         else_10
-	MOVQ        DX, BX
-	ADDQ        $-8, BX
-	LEAQ        ones_then_zeros<>+32(SB), SI
-	MOVQ        BX, DI
-	SHLQ        $0x02, DI
-	SUBQ        DI, SI
-	VMOVUPS     (SI), Y1
-	MOVL        (CX), SI
-	IMULQ       64(AX), SI
-	ADDQ        56(AX), SI
-	MOVL        4(CX), DI
-	SHLQ        $0x03, DI
-	LEAQ        (SI)(DI*4), SI
-	MOVL        (CX), DI
-	IMULQ       88(AX), DI
-	ADDQ        80(AX), DI
-	MOVL        4(CX), R8
-	SHLQ        $0x03, R8
+	MOVQ        BX, SI
+	ADDQ        $-8, SI
+	LEAQ        ones_then_zeros<>+32(SB), DI
+	MOVQ        SI, R8
+	SHLQ        $0x02, R8
+	SUBQ        R8, DI
+	VMOVUPS     (DI), Y1
+	MOVL        (DX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        4(DX), R8
+	SHLQ        $0x02, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        (DX), R8
+	IMULQ       88(AX), R8
+	ADDQ        80(AX), R8
+	MOVL        4(DX), R9
+	SHLQ        $0x02, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (DI)(R9*4)
+	PREFETCHT0  (R8)(R9*4)
+	VMASKMOVPS  32(R8), Y1, Y2
+	VMOVUPS     (R8), Y3
+	VADDPS      Y2, Y3, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	MOVL        (DX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        4(DX), R8
+	SHLQ        $0x02, R8
 	LEAQ        (DI)(R8*4), DI
 	MOVQ        168(AX), R8
-	PREFETCHT0  (SI)(R8*4)
-	PREFETCHT0  (DI)(R8*4)
-	VMASKMOVPS  32(DI), Y1, Y2
-	VMOVUPS     (DI), Y3
-	VADDPS      Y2, Y3, Y2
-	MOVL        (CX), SI
-	IMULQ       64(AX), SI
-	ADDQ        56(AX), SI
-	MOVL        4(CX), DI
-	SHLQ        $0x03, DI
-	LEAQ        (SI)(DI*4), SI
-	MOVQ        168(AX), DI
-	VMASKMOVPS  32(SI), Y1, Y3
+	VMASKMOVPS  32(DI), Y1, Y3
 	VMOVUPS     inf_ff800000<>+0(SB), Y4
 	VBLENDVPS   Y1, Y3, Y4, Y3
 	VMOVUPS     inf_ff800000<>+0(SB), Y4
-	VMOVUPS     (SI), Y5
+	VMOVUPS     (DI), Y5
 	VCMPPS      $0x04, Y4, Y5, Y5
 	VCMPPS      $0x04, Y4, Y3, Y3
 	VORPS       Y3, Y5, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VORPS       Y4, Y3, Y3
 	VANDPS      one_3f800000<>+0(SB), Y3, Y3
 	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
-	MOVL        (CX), SI
-	IMULQ       40(AX), SI
-	ADDQ        32(AX), SI
-	MOVL        4(CX), DI
-	SHLQ        $0x03, DI
-	LEAQ        (SI)(DI*4), SI
-	MOVL        (CX), DI
-	IMULQ       64(AX), DI
-	ADDQ        56(AX), DI
-	MOVL        4(CX), R8
-	SHLQ        $0x03, R8
+	MOVL        (DX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        4(DX), R8
+	SHLQ        $0x02, R8
 	LEAQ        (DI)(R8*4), DI
-	MOVL        (CX), R8
-	IMULQ       88(AX), R8
-	ADDQ        80(AX), R8
-	MOVL        4(CX), R9
-	SHLQ        $0x03, R9
+	MOVL        (DX), R8
+	IMULQ       64(AX), R8
+	ADDQ        56(AX), R8
+	MOVL        4(DX), R9
+	SHLQ        $0x02, R9
 	LEAQ        (R8)(R9*4), R8
-	MOVQ        168(AX), R9
-	PREFETCHT0  (SI)(R9*4)
-	VMASKMOVPS  32(DI), Y1, Y4
+	MOVL        (DX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        4(DX), R10
+	SHLQ        $0x02, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        168(AX), R10
+	PREFETCHT0  (DI)(R10*4)
+	VMASKMOVPS  32(R8), Y1, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS      (DI), Y5, Y6
+	VMAXPS      (R8), Y5, Y6
 	VMAXPS      Y4, Y5, Y4
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
@@ -12561,39 +10845,39 @@ else_7:
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y2, Y4, Y4
 	VMULPS      Y2, Y5, Y2
-	VMASKMOVPS  32(R8), Y1, Y1
-	VMOVUPS     (R8), Y5
+	VMASKMOVPS  32(R9), Y1, Y1
+	VMOVUPS     (R9), Y5
 	VSUBPS      Y4, Y5, Y4
 	VSUBPS      Y2, Y1, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y1, Y1
 	VANDNPS     Y2, Y3, Y2
 	VANDNPS     Y1, Y3, Y1
-	VMOVUPS     Y2, (SI)
-	CMPQ        BX, $+8
+	VMOVUPS     Y2, (DI)
+	CMPQ        SI, $+8
 	JNE         else_11
-	VMOVUPS     Y1, 32(SI)
+	VMOVUPS     Y1, 32(DI)
 	JMP         endif_23
 
 else_11:
-	MOVQ         $+0, DI
-	TESTQ        $+4, BX
+	MOVQ         $+0, R8
+	TESTQ        $+4, SI
 	JEQ          endif_24
-	VMOVUPS      X1, 32(SI)(DI*4)
+	VMOVUPS      X1, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, DI
+	ADDQ         $+4, R8
 
 endif_24:
-	TESTQ   $+2, BX
+	TESTQ   $+2, SI
 	JEQ     endif_25
-	VMOVSD  X1, 32(SI)(DI*4)
+	VMOVSD  X1, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, DI
+	ADDQ    $+2, R8
 
 endif_25:
-	TESTQ  $+1, BX
+	TESTQ  $+1, SI
 	JEQ    endif_26
-	VMOVSS X1, 32(SI)(DI*4)
+	VMOVSS X1, 32(DI)(R8*4)
 
 endif_26:
 endif_23:
@@ -12601,190 +10885,194 @@ endif_23:
 
 else_10:
 	VXORPS  X1, X1, X1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	SHLQ    $0x03, SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
-	MOVL    4(CX), DI
-	SHLQ    $0x03, DI
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x02, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVQ    $+0, DI
+	MOVL    (DX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(DX), R8
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, R8
 	VXORPS  X2, X2, X2
-	VMOVUPS Y2, 3088(SP)
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
-	JGT     sums_done_2
+	VMOVUPS Y2, 4640(CX)
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     sums_done_3
 
-sums_2:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 64(BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
-	VADDPS     64(SI)(DI*4), Y2, Y2
-	VMOVUPS    32(SI)(DI*4), Y3
-	VADDPS     96(SI)(DI*4), Y3, Y3
+sums_3:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 64(DI)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VADDPS     64(DI)(R8*4), Y2, Y2
+	VMOVUPS    32(DI)(R8*4), Y3
+	VADDPS     96(DI)(R8*4), Y3, Y3
 	VADDPS     Y3, Y2, Y2
 	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
+	ADDQ       $+32, R8
+	TESTQ      $+992, R8
 	JNE        endif_27
-	VADDPS     3088(SP), Y1, Y2
-	VMOVUPS    Y2, 3088(SP)
+	VADDPS     4640(CX), Y1, Y2
+	VMOVUPS    Y2, 4640(CX)
 	VXORPS     X2, X2, X2
 	VMOVAPS    Y2, Y1
 
 endif_27:
-	CMPQ DI, R8
-	JLE  sums_2
+	CMPQ R8, R9
+	JLE  sums_3
 
-sums_done_2:
-	VMOVUPS 3088(SP), Y2
+sums_done_3:
+	VMOVUPS 4640(CX), Y2
 	VADDPS  Y1, Y2, Y1
-	MOVQ    DX, R8
-	ADDQ    $-8, R8
-	CMPQ    DI, R8
+	MOVQ    BX, R9
+	ADDQ    $-8, R9
+	CMPQ    R8, R9
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
 	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        endif_28
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x02, R8
+	MOVQ       BX, R9
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*4)
-	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (SI)(DI*4), Y2, Y2
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x02, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	VMASKMOVPS (DI)(R8*4), Y2, Y2
 	VADDPS     Y1, Y2, Y1
 
 endif_28:
-	VXORPS X2, X2, X2
-	MOVL   (CX), BX
-	IMULQ  64(AX), BX
-	ADDQ   56(AX), BX
-	MOVL   4(CX), SI
-	SHLQ   $0x03, SI
-	LEAQ   (BX)(SI*4), BX
-	MOVQ   $+0, SI
-	MOVQ   DX, DI
-	ADDQ   $-32, DI
-	CMPQ   SI, DI
-	JGT    alive_done_2
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VXORPS     X2, X2, X2
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       $+0, DI
+	MOVQ       BX, R8
+	ADDQ       $-32, R8
+	CMPQ       DI, R8
+	JGT        alive_done_3
 
-alive_2:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
+alive_3:
+	MOVQ    DI, R9
+	ADDQ    168(AX), R9
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	VMOVUPS (BX)(SI*4), Y4
+	VMOVUPS (SI)(DI*4), Y4
 	VCMPPS  $0x04, Y3, Y4, Y4
-	VMOVUPS 32(BX)(SI*4), Y5
+	VMOVUPS 32(SI)(DI*4), Y5
 	VCMPPS  $0x04, Y3, Y5, Y5
-	VMOVUPS 64(BX)(SI*4), Y6
+	VMOVUPS 64(SI)(DI*4), Y6
 	VCMPPS  $0x04, Y3, Y6, Y6
-	VMOVUPS 96(BX)(SI*4), Y7
+	VMOVUPS 96(SI)(DI*4), Y7
 	VCMPPS  $0x04, Y3, Y7, Y3
 	VORPS   Y6, Y4, Y4
 	VORPS   Y3, Y5, Y3
 	VORPS   Y3, Y4, Y3
 	VORPS   Y2, Y3, Y2
-	ADDQ    $+32, SI
-	CMPQ    SI, DI
-	JLE     alive_2
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
+	JLE     alive_3
 
-alive_done_2:
-	MOVQ DX, DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
+alive_done_3:
+	MOVQ BX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
-	VMOVUPS (BX)(SI*4), Y3
+	MOVQ    DI, R9
+	ADDQ    168(AX), R9
+	VMOVUPS (SI)(DI*4), Y3
 	VCMPPS  $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS   Y2, Y3, Y2
-	ADDQ    $+8, SI
-	CMPQ    SI, DI
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
 	JLE     alive_rest
 
 alive_rest_done:
-	CMPQ       SI, DX
+	CMPQ       DI, BX
 	JGE        endif_29
-	MOVQ       DX, DI
-	SUBQ       SI, DI
-	LEAQ       ones_then_zeros<>+32(SB), R8
-	SHLQ       $0x02, DI
+	MOVQ       BX, R8
 	SUBQ       DI, R8
-	VMOVUPS    (R8), Y3
-	MOVQ       SI, DI
-	ADDQ       168(AX), DI
-	VMASKMOVPS (BX)(SI*4), Y3, Y4
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	VMASKMOVPS (SI)(DI*4), Y3, Y4
 	VMOVUPS    inf_ff800000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS      Y2, Y3, Y2
 
 endif_29:
-	VANDPS one_3f800000<>+0(SB), Y2, Y2
-	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
-	MOVL   (CX), BX
-	IMULQ  40(AX), BX
-	ADDQ   32(AX), BX
-	MOVL   4(CX), SI
-	SHLQ   $0x03, SI
-	LEAQ   (BX)(SI*4), BX
-	MOVL   (CX), SI
-	IMULQ  64(AX), SI
-	ADDQ   56(AX), SI
-	MOVL   4(CX), DI
-	SHLQ   $0x03, DI
-	LEAQ   (SI)(DI*4), SI
-	MOVL   (CX), DI
-	IMULQ  88(AX), DI
-	ADDQ   80(AX), DI
-	MOVL   4(CX), R8
-	SHLQ   $0x03, R8
-	LEAQ   (DI)(R8*4), DI
-	MOVQ   $+0, R8
-	MOVQ   DX, R9
-	ADDQ   $-32, R9
-	CMPQ   R8, R9
-	JGT    gradients_done_2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VORPS      Y3, Y2, Y2
+	VANDPS     one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	SHLQ       $0x02, R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       $+0, R9
+	MOVQ       BX, R10
+	ADDQ       $-32, R10
+	CMPQ       R9, R10
+	JGT        gradients_done_3
 
-gradients_2:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
-	PREFETCHT0  64(BX)(R10*4)
+gradients_3:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  64(SI)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
-	VMAXPS      (SI)(R8*4), Y3, Y4
-	VMAXPS      32(SI)(R8*4), Y3, Y5
-	VMAXPS      64(SI)(R8*4), Y3, Y6
-	VMAXPS      96(SI)(R8*4), Y3, Y3
+	VMAXPS      (DI)(R9*4), Y3, Y4
+	VMAXPS      32(DI)(R9*4), Y3, Y5
+	VMAXPS      64(DI)(R9*4), Y3, Y6
+	VMAXPS      96(DI)(R9*4), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
@@ -12850,13 +11138,13 @@ gradients_2:
 	VMULPS      Y1, Y4, Y4
 	VMULPS      Y1, Y5, Y5
 	VMULPS      Y1, Y6, Y6
-	VMOVUPS     (DI)(R8*4), Y7
+	VMOVUPS     (R8)(R9*4), Y7
 	VSUBPS      Y3, Y7, Y3
-	VMOVUPS     32(DI)(R8*4), Y7
+	VMOVUPS     32(R8)(R9*4), Y7
 	VSUBPS      Y4, Y7, Y4
-	VMOVUPS     64(DI)(R8*4), Y7
+	VMOVUPS     64(R8)(R9*4), Y7
 	VSUBPS      Y5, Y7, Y5
-	VMOVUPS     96(DI)(R8*4), Y7
+	VMOVUPS     96(R8)(R9*4), Y7
 	VSUBPS      Y6, Y7, Y6
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
@@ -12866,26 +11154,26 @@ gradients_2:
 	VANDNPS     Y4, Y2, Y4
 	VANDNPS     Y5, Y2, Y5
 	VANDNPS     Y6, Y2, Y6
-	VMOVUPS     Y3, (BX)(R8*4)
-	VMOVUPS     Y4, 32(BX)(R8*4)
-	VMOVUPS     Y5, 64(BX)(R8*4)
-	VMOVUPS     Y6, 96(BX)(R8*4)
-	ADDQ        $+32, R8
-	CMPQ        R8, R9
-	JLE         gradients_2
+	VMOVUPS     Y3, (SI)(R9*4)
+	VMOVUPS     Y4, 32(SI)(R9*4)
+	VMOVUPS     Y5, 64(SI)(R9*4)
+	VMOVUPS     Y6, 96(SI)(R9*4)
+	ADDQ        $+32, R9
+	CMPQ        R9, R10
+	JLE         gradients_3
 
-gradients_done_2:
-	MOVQ DX, R9
-	ADDQ $-8, R9
-	CMPQ R8, R9
+gradients_done_3:
+	MOVQ BX, R10
+	ADDQ $-8, R10
+	CMPQ R9, R10
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
-	VMAXPS      (SI)(R8*4), Y3, Y3
+	VMAXPS      (DI)(R9*4), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
 	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
 	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
@@ -12900,28 +11188,28 @@ gradients_rest:
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
 	VMULPS      Y1, Y3, Y3
-	VMOVUPS     (DI)(R8*4), Y4
+	VMOVUPS     (R8)(R9*4), Y4
 	VSUBPS      Y3, Y4, Y3
 	VMULPS      Y0, Y3, Y3
 	VANDNPS     Y3, Y2, Y3
-	VMOVUPS     Y3, (BX)(R8*4)
-	ADDQ        $+8, R8
-	CMPQ        R8, R9
+	VMOVUPS     Y3, (SI)(R9*4)
+	ADDQ        $+8, R9
+	CMPQ        R9, R10
 	JLE         gradients_rest
 
 gradients_rest_done:
-	CMPQ        R8, DX
+	CMPQ        R9, BX
 	JGE         endif_30
-	SUBQ        R8, DX
-	LEAQ        ones_then_zeros<>+32(SB), R9
-	MOVQ        DX, R10
-	SHLQ        $0x02, R10
-	SUBQ        R10, R9
-	VMOVUPS     (R9), Y3
-	MOVQ        R8, R9
-	ADDQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	VMASKMOVPS  (SI)(R8*4), Y3, Y4
+	SUBQ        R9, BX
+	LEAQ        ones_then_zeros<>+32(SB), R10
+	MOVQ        BX, R11
+	SHLQ        $0x02, R11
+	SUBQ        R11, R10
+	VMOVUPS     (R10), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	VMASKMOVPS  (DI)(R9*4), Y3, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
@@ -12938,33 +11226,33 @@ gradients_rest_done:
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
 	VMULPS      Y1, Y4, Y1
-	VMASKMOVPS  (DI)(R8*4), Y3, Y3
+	VMASKMOVPS  (R8)(R9*4), Y3, Y3
 	VSUBPS      Y1, Y3, Y1
 	VMULPS      Y0, Y1, Y1
 	VANDNPS     Y1, Y2, Y1
-	CMPQ        DX, $+8
+	CMPQ        BX, $+8
 	JNE         else_12
-	VMOVUPS     Y1, (BX)(R8*4)
+	VMOVUPS     Y1, (SI)(R9*4)
 	JMP         endif_31
 
 else_12:
-	TESTQ        $+4, DX
+	TESTQ        $+4, BX
 	JEQ          endif_32
-	VMOVUPS      X1, (BX)(R8*4)
+	VMOVUPS      X1, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 
 endif_32:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_33
-	VMOVSD  X1, (BX)(R8*4)
+	VMOVSD  X1, (SI)(R9*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R8
+	ADDQ    $+2, R9
 
 endif_33:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_34
-	VMOVSS X1, (BX)(R8*4)
+	VMOVSS X1, (SI)(R9*4)
 
 endif_34:
 endif_31:
@@ -12972,19 +11260,39 @@ endif_30:
 endif_22:
 endif_16:
 endif_2:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
-	JLT  rows
-	JMP  endif
+	ADDQ $+12, DX
+	CMPQ DX, 2128(SP)
+	JLT  rows_2
 
-else:
-	MOVQ   (AX), CX
-	MOVQ   8(AX), DX
-	IMUL3Q $+12, DX, DX
-	ADDQ   CX, DX
-	MOVQ   DX, 3120(SP)
+endif:
+	VZEROUPPER
+	RET
 
-rows_2:
+// func softmax_grad_inner_log_f32_d8_avx2(args *abi.Softmax)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·softmax_grad_inner_log_f32_d8_avx2(SB), $4728-8
+	// Dst = Scale·(G - exp(X)·Σ G) of rows that lie side by side
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 152(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         48(AX), CX
+	ADDQ         $-32, CX
+	MOVQ         72(AX), DX
+	ADDQ         $-32, DX
+	ORQ          DX, CX
+	MOVQ         96(AX), DX
+	ADDQ         $-32, DX
+	ORQ          DX, CX
+	CMPQ         CX, $+0
+	JEQ          else
+	MOVQ         (AX), CX
+	MOVQ         8(AX), DX
+	IMUL3Q       $+12, DX, DX
+	ADDQ         CX, DX
+	MOVQ         DX, (SP)
+
+rows:
 	MOVL   8(CX), DX
 	VXORPS X1, X1, X1
 	MOVL   (CX), BX
@@ -13001,9 +11309,9 @@ rows_2:
 	ADDQ   DI, SI
 	MOVQ   DX, DI
 	CMPQ   DI, $+0
-	JEQ    sums_done_3
+	JEQ    sums_done
 
-sums_3:
+sums:
 	MOVQ       168(AX), R8
 	PREFETCHT0 (BX)(R8*4)
 	PREFETCHT0 (SI)(R8*4)
@@ -13013,9 +11321,9 @@ sums_3:
 	ADDQ       96(AX), SI
 	ADDQ       $-1, DI
 	CMPQ       DI, $+0
-	JNE        sums_3
+	JNE        sums
 
-sums_done_3:
+sums_done:
 	VXORPS X2, X2, X2
 	MOVL   (CX), BX
 	IMULQ  64(AX), BX
@@ -13025,9 +11333,9 @@ sums_done_3:
 	ADDQ   SI, BX
 	MOVQ   DX, SI
 	CMPQ   SI, $+0
-	JEQ    alive_done_3
+	JEQ    alive_done
 
-alive_3:
+alive:
 	MOVQ    168(AX), DI
 	VMOVUPS (BX), Y3
 	VCMPPS  $0x04, inf_ff800000<>+0(SB), Y3, Y3
@@ -13035,9 +11343,9 @@ alive_3:
 	ADDQ    72(AX), BX
 	ADDQ    $-1, SI
 	CMPQ    SI, $+0
-	JNE     alive_3
+	JNE     alive
 
-alive_done_3:
+alive_done:
 	VANDPS one_3f800000<>+0(SB), Y2, Y2
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (CX), BX
@@ -13059,9 +11367,9 @@ alive_done_3:
 	IMULQ  96(AX), R8
 	ADDQ   R8, DI
 	CMPQ   DX, $+0
-	JEQ    gradients_done_3
+	JEQ    gradients_done
 
-gradients_3:
+gradients:
 	MOVQ        168(AX), R8
 	PREFETCHT0  (BX)(R8*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
@@ -13090,11 +11398,1689 @@ gradients_3:
 	ADDQ        96(AX), DI
 	ADDQ        $-1, DX
 	CMPQ        DX, $+0
-	JNE         gradients_3
+	JNE         gradients
+
+gradients_done:
+	ADDQ $+12, CX
+	CMPQ CX, (SP)
+	JLT  rows
+	JMP  endif
+
+else:
+	LEAQ   31(SP), CX
+	ANDQ   $-32, CX
+	LEAQ   71(SP), DX
+	ANDQ   $-64, DX
+	MOVQ   DX, 2120(SP)
+	MOVQ   (AX), DX
+	MOVQ   8(AX), BX
+	IMUL3Q $+12, BX, BX
+	ADDQ   DX, BX
+	MOVQ   BX, 2128(SP)
+
+rows_2:
+	MOVL 8(DX), BX
+	SHLQ $0x03, BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2128(SP)
+	JGE  else_2
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
+	JNE  else_2
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
+	JNE  else_2
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
+	JNE  else_2
+	CMPQ BX, $+32
+	JGT  else_2
+	CMPQ BX, $+8
+	JGT  else_3
+	CMPQ BX, $+0
+	JGT  else_4
+	JMP  endif_4
+
+else_4:
+	LEAQ        ones_then_zeros<>+32(SB), SI
+	MOVQ        BX, DI
+	SHLQ        $0x02, DI
+	SUBQ        DI, SI
+	VMOVUPS     (SI), Y1
+	MOVL        (DX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(DX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        12(DX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        16(DX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        24(DX), R8
+	IMULQ       64(AX), R8
+	ADDQ        56(AX), R8
+	MOVL        28(DX), R9
+	SHLQ        $0x03, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVL        36(DX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        40(DX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVL        (DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        4(DX), R11
+	SHLQ        $0x03, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2136(SP)
+	MOVL        12(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        16(DX), R11
+	SHLQ        $0x03, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2144(SP)
+	MOVL        24(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        28(DX), R11
+	SHLQ        $0x03, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2152(SP)
+	MOVL        36(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        40(DX), R11
+	SHLQ        $0x03, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2160(SP)
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	PREFETCHT0  (R8)(R10*4)
+	PREFETCHT0  (R9)(R10*4)
+	MOVQ        2136(SP), SI
+	PREFETCHT0  (SI)(R10*4)
+	MOVQ        2144(SP), SI
+	PREFETCHT0  (SI)(R10*4)
+	MOVQ        2152(SP), SI
+	PREFETCHT0  (SI)(R10*4)
+	MOVQ        2160(SP), SI
+	PREFETCHT0  (SI)(R10*4)
+	MOVQ        2136(SP), SI
+	VMASKMOVPS  (SI), Y1, Y2
+	MOVQ        2144(SP), SI
+	VMASKMOVPS  (SI), Y1, Y3
+	MOVQ        2152(SP), SI
+	VMASKMOVPS  (SI), Y1, Y4
+	MOVQ        2160(SP), SI
+	VMASKMOVPS  (SI), Y1, Y5
+	VMOVUPS     Y2, 2176(CX)
+	VMOVUPS     Y3, 2272(CX)
+	VMOVUPS     Y4, 2368(CX)
+	VMOVUPS     Y5, 2464(CX)
+	MOVL        (DX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(DX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        12(DX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        16(DX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        24(DX), R8
+	IMULQ       64(AX), R8
+	ADDQ        56(AX), R8
+	MOVL        28(DX), R9
+	SHLQ        $0x03, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVL        36(DX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        40(DX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        168(AX), R10
+	VMASKMOVPS  (SI), Y1, Y2
+	VMASKMOVPS  (DI), Y1, Y3
+	VMASKMOVPS  (R8), Y1, Y4
+	VMASKMOVPS  (R9), Y1, Y5
+	VMOVUPS     inf_ff800000<>+0(SB), Y6
+	VBLENDVPS   Y1, Y2, Y6, Y2
+	VBLENDVPS   Y1, Y3, Y6, Y3
+	VBLENDVPS   Y1, Y4, Y6, Y4
+	VBLENDVPS   Y1, Y5, Y6, Y5
+	VMOVUPS     inf_ff800000<>+0(SB), Y6
+	VCMPPS      $0x04, Y6, Y2, Y2
+	VCMPPS      $0x04, Y6, Y3, Y3
+	VCMPPS      $0x04, Y6, Y4, Y4
+	VCMPPS      $0x04, Y6, Y5, Y5
+	VMOVUPS     one_3f800000<>+0(SB), Y6
+	VANDPS      Y6, Y2, Y2
+	VANDPS      Y6, Y3, Y3
+	VANDPS      Y6, Y4, Y4
+	VANDPS      Y6, Y5, Y5
+	VMOVUPS     zero_00000000<>+0(SB), Y6
+	VCMPPS      $0x00, Y6, Y2, Y2
+	VCMPPS      $0x00, Y6, Y3, Y3
+	VCMPPS      $0x00, Y6, Y4, Y4
+	VCMPPS      $0x00, Y6, Y5, Y5
+	VMOVUPS     Y2, 2560(CX)
+	VMOVUPS     Y3, 2656(CX)
+	VMOVUPS     Y4, 2752(CX)
+	VMOVUPS     Y5, 2848(CX)
+	MOVL        (DX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(DX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        12(DX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        16(DX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        24(DX), R8
+	IMULQ       40(AX), R8
+	ADDQ        32(AX), R8
+	MOVL        28(DX), R9
+	SHLQ        $0x03, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVL        36(DX), R9
+	IMULQ       40(AX), R9
+	ADDQ        32(AX), R9
+	MOVL        40(DX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVL        (DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        4(DX), R11
+	SHLQ        $0x03, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2936(SP)
+	MOVL        12(DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        16(DX), R11
+	SHLQ        $0x03, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2944(SP)
+	MOVL        24(DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        28(DX), R11
+	SHLQ        $0x03, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2952(SP)
+	MOVL        36(DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        40(DX), R11
+	SHLQ        $0x03, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2960(SP)
+	MOVL        (DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        4(DX), R11
+	SHLQ        $0x03, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2968(SP)
+	MOVL        12(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        16(DX), R11
+	SHLQ        $0x03, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2976(SP)
+	MOVL        24(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        28(DX), R11
+	SHLQ        $0x03, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2984(SP)
+	MOVL        36(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        40(DX), R11
+	SHLQ        $0x03, R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2992(SP)
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	PREFETCHT0  (R8)(R10*4)
+	PREFETCHT0  (R9)(R10*4)
+	MOVQ        2936(SP), R10
+	VMASKMOVPS  (R10), Y1, Y2
+	MOVQ        2944(SP), R10
+	VMASKMOVPS  (R10), Y1, Y3
+	MOVQ        2952(SP), R10
+	VMASKMOVPS  (R10), Y1, Y4
+	MOVQ        2960(SP), R10
+	VMASKMOVPS  (R10), Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y2, Y6, Y2
+	VMAXPS      Y3, Y6, Y3
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y10
+	VFMADD231PS Y10, Y2, Y6
+	VFMADD231PS Y10, Y3, Y7
+	VFMADD231PS Y10, Y4, Y8
+	VFMADD231PS Y10, Y5, Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VSUBPS      Y10, Y6, Y11
+	VSUBPS      Y10, Y7, Y12
+	VSUBPS      Y10, Y8, Y13
+	VSUBPS      Y10, Y9, Y10
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3efffee2<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f800000<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      2176(CX), Y2, Y2
+	VMULPS      2272(CX), Y3, Y3
+	VMULPS      2368(CX), Y4, Y4
+	VMULPS      2464(CX), Y5, Y5
+	MOVQ        2968(SP), R10
+	VMASKMOVPS  (R10), Y1, Y6
+	MOVQ        2976(SP), R10
+	VMASKMOVPS  (R10), Y1, Y7
+	MOVQ        2984(SP), R10
+	VMASKMOVPS  (R10), Y1, Y8
+	MOVQ        2992(SP), R10
+	VMASKMOVPS  (R10), Y1, Y1
+	VSUBPS      Y2, Y6, Y2
+	VSUBPS      Y3, Y7, Y3
+	VSUBPS      Y4, Y8, Y4
+	VSUBPS      Y5, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y1, Y1
+	VMOVUPS     2560(CX), Y5
+	VANDNPS     Y2, Y5, Y2
+	VMOVUPS     2656(CX), Y5
+	VANDNPS     Y3, Y5, Y3
+	VMOVUPS     2752(CX), Y5
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     2848(CX), Y5
+	VANDNPS     Y1, Y5, Y1
+	CMPQ        BX, $+8
+	JNE         else_5
+	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y3, (DI)
+	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y1, (R9)
+	JMP         endif_5
+
+else_5:
+	MOVQ         $+0, R10
+	TESTQ        $+4, BX
+	JEQ          endif_6
+	VMOVUPS      X2, (SI)(R10*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R10*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R10*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R9)(R10*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R10
+
+endif_6:
+	TESTQ   $+2, BX
+	JEQ     endif_7
+	VMOVSD  X2, (SI)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R10*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R10*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R9)(R10*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R10
+
+endif_7:
+	TESTQ  $+1, BX
+	JEQ    endif_8
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (R9)(R10*4)
+
+endif_8:
+endif_5:
+endif_4:
+	JMP endif_3
+
+else_3:
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 3008(CX)
+	VMOVUPS Y2, 3104(CX)
+	VMOVUPS Y3, 3200(CX)
+	VMOVUPS Y4, 3296(CX)
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    12(DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    16(DX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    24(DX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    28(DX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVL    (DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    4(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3384(SP)
+	MOVL    12(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    16(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3392(SP)
+	MOVL    24(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    28(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3400(SP)
+	MOVL    36(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3408(SP)
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     sums_done_2
+
+sums_2:
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	MOVQ       3384(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3392(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3400(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3408(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3384(SP), R12
+	VMOVUPS    (R12)(R10*4), Y1
+	MOVQ       3392(SP), R12
+	VMOVUPS    (R12)(R10*4), Y2
+	MOVQ       3400(SP), R12
+	VMOVUPS    (R12)(R10*4), Y3
+	MOVQ       3408(SP), R12
+	VMOVUPS    (R12)(R10*4), Y4
+	VADDPS     3008(CX), Y1, Y1
+	VMOVUPS    Y1, 3008(CX)
+	VADDPS     3104(CX), Y2, Y1
+	VMOVUPS    Y1, 3104(CX)
+	VADDPS     3200(CX), Y3, Y1
+	VMOVUPS    Y1, 3200(CX)
+	VADDPS     3296(CX), Y4, Y1
+	VMOVUPS    Y1, 3296(CX)
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
+	JLE        sums_2
+
+sums_done_2:
+	CMPQ       R10, BX
+	JGE        endif_9
+	MOVQ       BX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	PREFETCHT0 (R9)(R11*4)
+	MOVQ       3384(SP), SI
+	PREFETCHT0 (SI)(R11*4)
+	MOVQ       3392(SP), SI
+	PREFETCHT0 (SI)(R11*4)
+	MOVQ       3400(SP), SI
+	PREFETCHT0 (SI)(R11*4)
+	MOVQ       3408(SP), SI
+	PREFETCHT0 (SI)(R11*4)
+	MOVQ       3384(SP), SI
+	VMASKMOVPS (SI)(R10*4), Y1, Y2
+	MOVQ       3392(SP), SI
+	VMASKMOVPS (SI)(R10*4), Y1, Y3
+	MOVQ       3400(SP), SI
+	VMASKMOVPS (SI)(R10*4), Y1, Y4
+	MOVQ       3408(SP), SI
+	VMASKMOVPS (SI)(R10*4), Y1, Y1
+	VADDPS     3008(CX), Y2, Y2
+	VMOVUPS    Y2, 3008(CX)
+	VADDPS     3104(CX), Y3, Y2
+	VMOVUPS    Y2, 3104(CX)
+	VADDPS     3200(CX), Y4, Y2
+	VMOVUPS    Y2, 3200(CX)
+	VADDPS     3296(CX), Y1, Y1
+	VMOVUPS    Y1, 3296(CX)
+
+endif_9:
+	VMOVUPS 3008(CX), Y1
+	VMOVUPS 3104(CX), Y2
+	VMOVUPS 3200(CX), Y3
+	VMOVUPS 3296(CX), Y4
+	VMOVUPS Y1, 3424(CX)
+	VMOVUPS Y2, 3520(CX)
+	VMOVUPS Y3, 3616(CX)
+	VMOVUPS Y4, 3712(CX)
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VMOVUPS Y1, 3808(CX)
+	VMOVUPS Y2, 3904(CX)
+	VMOVUPS Y3, 4000(CX)
+	VMOVUPS Y4, 4096(CX)
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    12(DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    16(DX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    24(DX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    28(DX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     alive_done_2
+
+alive_2:
+	MOVQ    R10, R12
+	ADDQ    168(AX), R12
+	VMOVUPS (SI)(R10*4), Y1
+	VMOVUPS (DI)(R10*4), Y2
+	VMOVUPS (R8)(R10*4), Y3
+	VMOVUPS (R9)(R10*4), Y4
+	VMOVUPS inf_ff800000<>+0(SB), Y5
+	VCMPPS  $0x04, Y5, Y1, Y1
+	VCMPPS  $0x04, Y5, Y2, Y2
+	VCMPPS  $0x04, Y5, Y3, Y3
+	VCMPPS  $0x04, Y5, Y4, Y4
+	VORPS   3808(CX), Y1, Y1
+	VMOVUPS Y1, 3808(CX)
+	VORPS   3904(CX), Y2, Y1
+	VMOVUPS Y1, 3904(CX)
+	VORPS   4000(CX), Y3, Y1
+	VMOVUPS Y1, 4000(CX)
+	VORPS   4096(CX), Y4, Y1
+	VMOVUPS Y1, 4096(CX)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
+	JLE     alive_2
+
+alive_done_2:
+	CMPQ       R10, BX
+	JGE        endif_10
+	MOVQ       BX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	VMASKMOVPS (SI)(R10*4), Y1, Y2
+	VMASKMOVPS (DI)(R10*4), Y1, Y3
+	VMASKMOVPS (R8)(R10*4), Y1, Y4
+	VMASKMOVPS (R9)(R10*4), Y1, Y5
+	VMOVUPS    inf_ff800000<>+0(SB), Y6
+	VBLENDVPS  Y1, Y2, Y6, Y2
+	VBLENDVPS  Y1, Y3, Y6, Y3
+	VBLENDVPS  Y1, Y4, Y6, Y4
+	VBLENDVPS  Y1, Y5, Y6, Y1
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VCMPPS     $0x04, Y5, Y3, Y3
+	VCMPPS     $0x04, Y5, Y4, Y4
+	VCMPPS     $0x04, Y5, Y1, Y1
+	VORPS      3808(CX), Y2, Y2
+	VMOVUPS    Y2, 3808(CX)
+	VORPS      3904(CX), Y3, Y2
+	VMOVUPS    Y2, 3904(CX)
+	VORPS      4000(CX), Y4, Y2
+	VMOVUPS    Y2, 4000(CX)
+	VORPS      4096(CX), Y1, Y1
+	VMOVUPS    Y1, 4096(CX)
+
+endif_10:
+	VMOVUPS 3808(CX), Y1
+	VMOVUPS 3904(CX), Y2
+	VMOVUPS 4000(CX), Y3
+	VMOVUPS 4096(CX), Y4
+	VMOVUPS one_3f800000<>+0(SB), Y5
+	VANDPS  Y5, Y1, Y1
+	VANDPS  Y5, Y2, Y2
+	VANDPS  Y5, Y3, Y3
+	VANDPS  Y5, Y4, Y4
+	VMOVUPS zero_00000000<>+0(SB), Y5
+	VCMPPS  $0x00, Y5, Y1, Y1
+	VCMPPS  $0x00, Y5, Y2, Y2
+	VCMPPS  $0x00, Y5, Y3, Y3
+	VCMPPS  $0x00, Y5, Y4, Y4
+	VMOVUPS Y1, 4192(CX)
+	VMOVUPS Y2, 4288(CX)
+	VMOVUPS Y3, 4384(CX)
+	VMOVUPS Y4, 4480(CX)
+	MOVL    (DX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    12(DX), DI
+	IMULQ   40(AX), DI
+	ADDQ    32(AX), DI
+	MOVL    16(DX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    24(DX), R8
+	IMULQ   40(AX), R8
+	ADDQ    32(AX), R8
+	MOVL    28(DX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    36(DX), R9
+	IMULQ   40(AX), R9
+	ADDQ    32(AX), R9
+	MOVL    40(DX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVL    (DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    4(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4568(SP)
+	MOVL    12(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    16(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4576(SP)
+	MOVL    24(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    28(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4584(SP)
+	MOVL    36(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4592(SP)
+	MOVL    (DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    4(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4600(SP)
+	MOVL    12(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    16(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4608(SP)
+	MOVL    24(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    28(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4616(SP)
+	MOVL    36(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 4624(SP)
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
+	JGT     gradients_done_2
+
+gradients_2:
+	MOVQ        R10, R12
+	ADDQ        168(AX), R12
+	PREFETCHT0  (SI)(R12*4)
+	PREFETCHT0  (DI)(R12*4)
+	PREFETCHT0  (R8)(R12*4)
+	PREFETCHT0  (R9)(R12*4)
+	MOVQ        4568(SP), R12
+	VMOVUPS     (R12)(R10*4), Y1
+	MOVQ        4576(SP), R12
+	VMOVUPS     (R12)(R10*4), Y2
+	MOVQ        4584(SP), R12
+	VMOVUPS     (R12)(R10*4), Y3
+	MOVQ        4592(SP), R12
+	VMOVUPS     (R12)(R10*4), Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y1, Y5, Y1
+	VMAXPS      Y2, Y5, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y9
+	VFMADD231PS Y9, Y1, Y5
+	VFMADD231PS Y9, Y2, Y6
+	VFMADD231PS Y9, Y3, Y7
+	VFMADD231PS Y9, Y4, Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VSUBPS      Y9, Y5, Y10
+	VSUBPS      Y9, Y6, Y11
+	VSUBPS      Y9, Y7, Y12
+	VSUBPS      Y9, Y8, Y9
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3efffee2<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMOVUPS     exp_3f800000<>+0(SB), Y9
+	VFMADD213PS Y9, Y1, Y10
+	VFMADD213PS Y9, Y2, Y11
+	VFMADD213PS Y9, Y3, Y12
+	VFMADD213PS Y9, Y4, Y13
+	VMULPS      Y5, Y10, Y1
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      3424(CX), Y1, Y1
+	VMULPS      3520(CX), Y2, Y2
+	VMULPS      3616(CX), Y3, Y3
+	VMULPS      3712(CX), Y4, Y4
+	MOVQ        4600(SP), R12
+	VMOVUPS     (R12)(R10*4), Y5
+	MOVQ        4608(SP), R12
+	VMOVUPS     (R12)(R10*4), Y6
+	MOVQ        4616(SP), R12
+	VMOVUPS     (R12)(R10*4), Y7
+	MOVQ        4624(SP), R12
+	VMOVUPS     (R12)(R10*4), Y8
+	VSUBPS      Y1, Y5, Y1
+	VSUBPS      Y2, Y6, Y2
+	VSUBPS      Y3, Y7, Y3
+	VSUBPS      Y4, Y8, Y4
+	VMULPS      Y0, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMOVUPS     4192(CX), Y5
+	VANDNPS     Y1, Y5, Y1
+	VMOVUPS     4288(CX), Y5
+	VANDNPS     Y2, Y5, Y2
+	VMOVUPS     4384(CX), Y5
+	VANDNPS     Y3, Y5, Y3
+	VMOVUPS     4480(CX), Y5
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     Y1, (SI)(R10*4)
+	VMOVUPS     Y2, (DI)(R10*4)
+	VMOVUPS     Y3, (R8)(R10*4)
+	VMOVUPS     Y4, (R9)(R10*4)
+	ADDQ        $+8, R10
+	CMPQ        R10, R11
+	JLE         gradients_2
+
+gradients_done_2:
+	CMPQ        R10, BX
+	JGE         endif_11
+	MOVQ        BX, R11
+	SUBQ        R10, R11
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R11, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y1
+	MOVQ        R10, R12
+	ADDQ        168(AX), R12
+	PREFETCHT0  (SI)(R12*4)
+	PREFETCHT0  (DI)(R12*4)
+	PREFETCHT0  (R8)(R12*4)
+	PREFETCHT0  (R9)(R12*4)
+	MOVQ        4568(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y2
+	MOVQ        4576(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y3
+	MOVQ        4584(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y4
+	MOVQ        4592(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y2, Y6, Y2
+	VMAXPS      Y3, Y6, Y3
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y10
+	VFMADD231PS Y10, Y2, Y6
+	VFMADD231PS Y10, Y3, Y7
+	VFMADD231PS Y10, Y4, Y8
+	VFMADD231PS Y10, Y5, Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VSUBPS      Y10, Y6, Y11
+	VSUBPS      Y10, Y7, Y12
+	VSUBPS      Y10, Y8, Y13
+	VSUBPS      Y10, Y9, Y10
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3efffee2<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f800000<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      3424(CX), Y2, Y2
+	VMULPS      3520(CX), Y3, Y3
+	VMULPS      3616(CX), Y4, Y4
+	VMULPS      3712(CX), Y5, Y5
+	MOVQ        4600(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y6
+	MOVQ        4608(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y7
+	MOVQ        4616(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y8
+	MOVQ        4624(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y1
+	VSUBPS      Y2, Y6, Y2
+	VSUBPS      Y3, Y7, Y3
+	VSUBPS      Y4, Y8, Y4
+	VSUBPS      Y5, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y1, Y1
+	VMOVUPS     4192(CX), Y5
+	VANDNPS     Y2, Y5, Y2
+	VMOVUPS     4288(CX), Y5
+	VANDNPS     Y3, Y5, Y3
+	VMOVUPS     4384(CX), Y5
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     4480(CX), Y5
+	VANDNPS     Y1, Y5, Y1
+	CMPQ        R11, $+8
+	JNE         else_6
+	VMOVUPS     Y2, (SI)(R10*4)
+	VMOVUPS     Y3, (DI)(R10*4)
+	VMOVUPS     Y4, (R8)(R10*4)
+	VMOVUPS     Y1, (R9)(R10*4)
+	JMP         endif_12
+
+else_6:
+	TESTQ        $+4, R11
+	JEQ          endif_13
+	VMOVUPS      X2, (SI)(R10*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X3, (DI)(R10*4)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVUPS      X4, (R8)(R10*4)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVUPS      X1, (R9)(R10*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R10
+
+endif_13:
+	TESTQ   $+2, R11
+	JEQ     endif_14
+	VMOVSD  X2, (SI)(R10*4)
+	VPSRLDQ $0x08, X2, X2
+	VMOVSD  X3, (DI)(R10*4)
+	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X4, (R8)(R10*4)
+	VPSRLDQ $0x08, X4, X4
+	VMOVSD  X1, (R9)(R10*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R10
+
+endif_14:
+	TESTQ  $+1, R11
+	JEQ    endif_15
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (R9)(R10*4)
+
+endif_15:
+endif_12:
+endif_11:
+endif_3:
+	ADDQ $+36, DX
+	JMP  endif_2
+
+else_2:
+	CMPQ BX, $+8
+	JGT  else_7
+	CMPQ BX, $+0
+	JGT  else_8
+	JMP  endif_17
+
+else_8:
+	LEAQ        ones_then_zeros<>+32(SB), SI
+	MOVQ        BX, DI
+	SHLQ        $0x02, DI
+	SUBQ        DI, SI
+	VMOVUPS     (SI), Y1
+	MOVL        (DX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(DX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        (DX), DI
+	IMULQ       88(AX), DI
+	ADDQ        80(AX), DI
+	MOVL        4(DX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (SI)(R8*4)
+	PREFETCHT0  (DI)(R8*4)
+	VMASKMOVPS  (DI), Y1, Y2
+	MOVL        (DX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(DX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVQ        168(AX), DI
+	VMASKMOVPS  (SI), Y1, Y3
+	VMOVUPS     inf_ff800000<>+0(SB), Y4
+	VBLENDVPS   Y1, Y3, Y4, Y3
+	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VANDPS      one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
+	MOVL        (DX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(DX), DI
+	SHLQ        $0x03, DI
+	LEAQ        (SI)(DI*4), SI
+	MOVL        (DX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        4(DX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        (DX), R8
+	IMULQ       88(AX), R8
+	ADDQ        80(AX), R8
+	MOVL        4(DX), R9
+	SHLQ        $0x03, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*4)
+	VMASKMOVPS  (DI), Y1, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y5, Y6
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y6, Y4
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
+	VMOVUPS     exp_3c07d408<>+0(SB), Y6
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3efffee2<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
+	VMULPS      Y5, Y6, Y4
+	VMULPS      Y2, Y4, Y2
+	VMASKMOVPS  (R8), Y1, Y1
+	VSUBPS      Y2, Y1, Y1
+	VMULPS      Y0, Y1, Y1
+	VANDNPS     Y1, Y3, Y1
+	CMPQ        BX, $+8
+	JNE         else_9
+	VMOVUPS     Y1, (SI)
+	JMP         endif_18
+
+else_9:
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
+	JEQ          endif_19
+	VMOVUPS      X1, (SI)(DI*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, DI
+
+endif_19:
+	TESTQ   $+2, BX
+	JEQ     endif_20
+	VMOVSD  X1, (SI)(DI*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, DI
+
+endif_20:
+	TESTQ  $+1, BX
+	JEQ    endif_21
+	VMOVSS X1, (SI)(DI*4)
+
+endif_21:
+endif_18:
+endif_17:
+	JMP endif_16
+
+else_7:
+	CMPQ        BX, $+16
+	JGT         else_10
+	MOVQ        BX, SI
+	ADDQ        $-8, SI
+	LEAQ        ones_then_zeros<>+32(SB), DI
+	MOVQ        SI, R8
+	SHLQ        $0x02, R8
+	SUBQ        R8, DI
+	VMOVUPS     (DI), Y1
+	MOVL        (DX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        4(DX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        (DX), R8
+	IMULQ       88(AX), R8
+	ADDQ        80(AX), R8
+	MOVL        4(DX), R9
+	SHLQ        $0x03, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (DI)(R9*4)
+	PREFETCHT0  (R8)(R9*4)
+	VMASKMOVPS  32(R8), Y1, Y2
+	VMOVUPS     (R8), Y3
+	VADDPS      Y2, Y3, Y2
+	MOVL        (DX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        4(DX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVQ        168(AX), R8
+	VMASKMOVPS  32(DI), Y1, Y3
+	VMOVUPS     inf_ff800000<>+0(SB), Y4
+	VBLENDVPS   Y1, Y3, Y4, Y3
+	VMOVUPS     inf_ff800000<>+0(SB), Y4
+	VMOVUPS     (DI), Y5
+	VCMPPS      $0x04, Y4, Y5, Y5
+	VCMPPS      $0x04, Y4, Y3, Y3
+	VORPS       Y3, Y5, Y3
+	VANDPS      one_3f800000<>+0(SB), Y3, Y3
+	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
+	MOVL        (DX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        4(DX), R8
+	SHLQ        $0x03, R8
+	LEAQ        (DI)(R8*4), DI
+	MOVL        (DX), R8
+	IMULQ       64(AX), R8
+	ADDQ        56(AX), R8
+	MOVL        4(DX), R9
+	SHLQ        $0x03, R9
+	LEAQ        (R8)(R9*4), R8
+	MOVL        (DX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        4(DX), R10
+	SHLQ        $0x03, R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        168(AX), R10
+	PREFETCHT0  (DI)(R10*4)
+	VMASKMOVPS  32(R8), Y1, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      (R8), Y5, Y6
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y8
+	VFMADD231PS Y8, Y6, Y5
+	VFMADD231PS Y8, Y4, Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VSUBPS      Y8, Y5, Y9
+	VSUBPS      Y8, Y7, Y8
+	VPSLLD      $0x17, Y5, Y5
+	VPSLLD      $0x17, Y7, Y7
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VFMADD231PS Y10, Y8, Y4
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y10
+	VFMADD231PS Y10, Y9, Y6
+	VFMADD231PS Y10, Y8, Y4
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y8
+	VMOVUPS     exp_3c07d408<>+0(SB), Y9
+	VMOVUPS     exp_3c07d408<>+0(SB), Y10
+	VFMADD213PS Y8, Y6, Y9
+	VFMADD213PS Y8, Y4, Y10
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y8
+	VFMADD213PS Y8, Y6, Y9
+	VFMADD213PS Y8, Y4, Y10
+	VMOVUPS     exp_3efffee2<>+0(SB), Y8
+	VFMADD213PS Y8, Y6, Y9
+	VFMADD213PS Y8, Y4, Y10
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y8
+	VFMADD213PS Y8, Y6, Y9
+	VFMADD213PS Y8, Y4, Y10
+	VMOVUPS     exp_3f800000<>+0(SB), Y8
+	VFMADD213PS Y8, Y6, Y9
+	VFMADD213PS Y8, Y4, Y10
+	VMULPS      Y5, Y9, Y4
+	VMULPS      Y7, Y10, Y5
+	VMULPS      Y2, Y4, Y4
+	VMULPS      Y2, Y5, Y2
+	VMASKMOVPS  32(R9), Y1, Y1
+	VMOVUPS     (R9), Y5
+	VSUBPS      Y4, Y5, Y4
+	VSUBPS      Y2, Y1, Y1
+	VMULPS      Y0, Y4, Y2
+	VMULPS      Y0, Y1, Y1
+	VANDNPS     Y2, Y3, Y2
+	VANDNPS     Y1, Y3, Y1
+	VMOVUPS     Y2, (DI)
+	CMPQ        SI, $+8
+	JNE         else_11
+	VMOVUPS     Y1, 32(DI)
+	JMP         endif_23
+
+else_11:
+	MOVQ         $+0, R8
+	TESTQ        $+4, SI
+	JEQ          endif_24
+	VMOVUPS      X1, 32(DI)(R8*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R8
+
+endif_24:
+	TESTQ   $+2, SI
+	JEQ     endif_25
+	VMOVSD  X1, 32(DI)(R8*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R8
+
+endif_25:
+	TESTQ  $+1, SI
+	JEQ    endif_26
+	VMOVSS X1, 32(DI)(R8*4)
+
+endif_26:
+endif_23:
+	JMP endif_22
+
+else_10:
+	VXORPS  X1, X1, X1
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVL    (DX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(DX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, R8
+	VXORPS  X2, X2, X2
+	VMOVUPS Y2, 4640(CX)
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     sums_done_3
+
+sums_3:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 64(DI)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VADDPS     64(DI)(R8*4), Y2, Y2
+	VMOVUPS    32(DI)(R8*4), Y3
+	VADDPS     96(DI)(R8*4), Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
+	ADDQ       $+32, R8
+	TESTQ      $+992, R8
+	JNE        endif_27
+	VADDPS     4640(CX), Y1, Y2
+	VMOVUPS    Y2, 4640(CX)
+	VXORPS     X2, X2, X2
+	VMOVAPS    Y2, Y1
+
+endif_27:
+	CMPQ R8, R9
+	JLE  sums_3
+
+sums_done_3:
+	VMOVUPS 4640(CX), Y2
+	VADDPS  Y1, Y2, Y1
+	MOVQ    BX, R9
+	ADDQ    $-8, R9
+	CMPQ    R8, R9
+	JGT     sums_rest_done
+
+sums_rest:
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VADDPS     Y1, Y2, Y1
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
+	JLE        sums_rest
+
+sums_rest_done:
+	CMPQ       R8, BX
+	JGE        endif_28
+	MOVQ       BX, R9
+	SUBQ       R8, R9
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x02, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	VMASKMOVPS (DI)(R8*4), Y2, Y2
+	VADDPS     Y1, Y2, Y1
+
+endif_28:
+	VXORPS X2, X2, X2
+	MOVL   (DX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(DX), DI
+	SHLQ   $0x03, DI
+	LEAQ   (SI)(DI*4), SI
+	MOVQ   $+0, DI
+	MOVQ   BX, R8
+	ADDQ   $-32, R8
+	CMPQ   DI, R8
+	JGT    alive_done_3
+
+alive_3:
+	MOVQ    DI, R9
+	ADDQ    168(AX), R9
+	VMOVUPS inf_ff800000<>+0(SB), Y3
+	VMOVUPS (SI)(DI*4), Y4
+	VCMPPS  $0x04, Y3, Y4, Y4
+	VMOVUPS 32(SI)(DI*4), Y5
+	VCMPPS  $0x04, Y3, Y5, Y5
+	VMOVUPS 64(SI)(DI*4), Y6
+	VCMPPS  $0x04, Y3, Y6, Y6
+	VMOVUPS 96(SI)(DI*4), Y7
+	VCMPPS  $0x04, Y3, Y7, Y3
+	VORPS   Y6, Y4, Y4
+	VORPS   Y3, Y5, Y3
+	VORPS   Y3, Y4, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
+	JLE     alive_3
+
+alive_done_3:
+	MOVQ BX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  alive_rest_done
+
+alive_rest:
+	MOVQ    DI, R9
+	ADDQ    168(AX), R9
+	VMOVUPS (SI)(DI*4), Y3
+	VCMPPS  $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS   Y2, Y3, Y2
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     alive_rest
+
+alive_rest_done:
+	CMPQ       DI, BX
+	JGE        endif_29
+	MOVQ       BX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	VMASKMOVPS (SI)(DI*4), Y3, Y4
+	VMOVUPS    inf_ff800000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y4, Y5, Y3
+	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
+	VORPS      Y2, Y3, Y2
+
+endif_29:
+	VANDPS one_3f800000<>+0(SB), Y2, Y2
+	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
+	MOVL   (DX), SI
+	IMULQ  40(AX), SI
+	ADDQ   32(AX), SI
+	MOVL   4(DX), DI
+	SHLQ   $0x03, DI
+	LEAQ   (SI)(DI*4), SI
+	MOVL   (DX), DI
+	IMULQ  64(AX), DI
+	ADDQ   56(AX), DI
+	MOVL   4(DX), R8
+	SHLQ   $0x03, R8
+	LEAQ   (DI)(R8*4), DI
+	MOVL   (DX), R8
+	IMULQ  88(AX), R8
+	ADDQ   80(AX), R8
+	MOVL   4(DX), R9
+	SHLQ   $0x03, R9
+	LEAQ   (R8)(R9*4), R8
+	MOVQ   $+0, R9
+	MOVQ   BX, R10
+	ADDQ   $-32, R10
+	CMPQ   R9, R10
+	JGT    gradients_done_3
+
+gradients_3:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  64(SI)(R11*4)
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      (DI)(R9*4), Y3, Y4
+	VMAXPS      32(DI)(R9*4), Y3, Y5
+	VMAXPS      64(DI)(R9*4), Y3, Y6
+	VMAXPS      96(DI)(R9*4), Y3, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS Y11, Y4, Y7
+	VFMADD231PS Y11, Y5, Y8
+	VFMADD231PS Y11, Y6, Y9
+	VFMADD231PS Y11, Y3, Y10
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS      Y11, Y7, Y12
+	VSUBPS      Y11, Y8, Y13
+	VSUBPS      Y11, Y9, Y14
+	VSUBPS      Y11, Y10, Y11
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VPSLLD      $0x17, Y10, Y10
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y4
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y6
+	VFMADD231PS Y15, Y11, Y3
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y4
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y6
+	VFMADD231PS Y15, Y11, Y3
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VMOVUPS     exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3f800000<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      Y10, Y15, Y6
+	VMULPS      Y1, Y3, Y3
+	VMULPS      Y1, Y4, Y4
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y1, Y6, Y6
+	VMOVUPS     (R8)(R9*4), Y7
+	VSUBPS      Y3, Y7, Y3
+	VMOVUPS     32(R8)(R9*4), Y7
+	VSUBPS      Y4, Y7, Y4
+	VMOVUPS     64(R8)(R9*4), Y7
+	VSUBPS      Y5, Y7, Y5
+	VMOVUPS     96(R8)(R9*4), Y7
+	VSUBPS      Y6, Y7, Y6
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y5, Y5
+	VMULPS      Y0, Y6, Y6
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y4, Y2, Y4
+	VANDNPS     Y5, Y2, Y5
+	VANDNPS     Y6, Y2, Y6
+	VMOVUPS     Y3, (SI)(R9*4)
+	VMOVUPS     Y4, 32(SI)(R9*4)
+	VMOVUPS     Y5, 64(SI)(R9*4)
+	VMOVUPS     Y6, 96(SI)(R9*4)
+	ADDQ        $+32, R9
+	CMPQ        R9, R10
+	JLE         gradients_3
 
 gradients_done_3:
-	ADDQ $+12, CX
-	CMPQ CX, 3120(SP)
+	MOVQ BX, R10
+	ADDQ $-8, R10
+	CMPQ R9, R10
+	JGT  gradients_rest_done
+
+gradients_rest:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      (DI)(R9*4), Y3, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+	VMULPS      Y1, Y3, Y3
+	VMOVUPS     (R8)(R9*4), Y4
+	VSUBPS      Y3, Y4, Y3
+	VMULPS      Y0, Y3, Y3
+	VANDNPS     Y3, Y2, Y3
+	VMOVUPS     Y3, (SI)(R9*4)
+	ADDQ        $+8, R9
+	CMPQ        R9, R10
+	JLE         gradients_rest
+
+gradients_rest_done:
+	CMPQ        R9, BX
+	JGE         endif_30
+	SUBQ        R9, BX
+	LEAQ        ones_then_zeros<>+32(SB), R10
+	MOVQ        BX, R11
+	SHLQ        $0x02, R11
+	SUBQ        R11, R10
+	VMOVUPS     (R10), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	VMASKMOVPS  (DI)(R9*4), Y3, Y4
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y5, Y6
+	VPSLLD      $0x17, Y5, Y5
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y6, Y4
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y6, Y4
+	VMOVUPS     exp_3c07d408<>+0(SB), Y6
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3efffee2<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
+	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
+	VMULPS      Y5, Y6, Y4
+	VMULPS      Y1, Y4, Y1
+	VMASKMOVPS  (R8)(R9*4), Y3, Y3
+	VSUBPS      Y1, Y3, Y1
+	VMULPS      Y0, Y1, Y1
+	VANDNPS     Y1, Y2, Y1
+	CMPQ        BX, $+8
+	JNE         else_12
+	VMOVUPS     Y1, (SI)(R9*4)
+	JMP         endif_31
+
+else_12:
+	TESTQ        $+4, BX
+	JEQ          endif_32
+	VMOVUPS      X1, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_32:
+	TESTQ   $+2, BX
+	JEQ     endif_33
+	VMOVSD  X1, (SI)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_33:
+	TESTQ  $+1, BX
+	JEQ    endif_34
+	VMOVSS X1, (SI)(R9*4)
+
+endif_34:
+endif_31:
+endif_30:
+endif_22:
+endif_16:
+endif_2:
+	ADDQ $+12, DX
+	CMPQ DX, 2128(SP)
 	JLT  rows_2
 
 endif:
@@ -18640,115 +18626,117 @@ endif:
 
 // func softmax_grad_log_f32_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_grad_log_f32_avx2(SB), $3120-8
+TEXT ·softmax_grad_log_f32_avx2(SB), $4720-8
 	// Dst = Scale·(G - exp(X)·Σ G) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
 	VCVTPD2PSY   Y0, X0
 	VBROADCASTSS X0, Y0
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	MOVQ         DX, 2112(SP)
+	MOVQ         (AX), DX
+	MOVQ         8(AX), BX
+	IMUL3Q       $+12, BX, BX
+	ADDQ         DX, BX
+	MOVQ         BX, 2120(SP)
 
 rows:
-	MOVL 8(CX), DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
+	MOVL 8(DX), BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2120(SP)
 	JGE  else
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
 	JNE  else
-	CMPQ DX, $+32
+	CMPQ BX, $+32
 	JGT  else
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_2
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_3
 	JMP  endif_3
 
 else_3:
-	LEAQ        ones_then_zeros<>+32(SB), BX
-	MOVQ        DX, SI
-	SHLQ        $0x02, SI
-	SUBQ        SI, BX
-	VMOVUPS     (BX), Y1
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        12(CX), SI
+	LEAQ        ones_then_zeros<>+32(SB), SI
+	MOVQ        BX, DI
+	SHLQ        $0x02, DI
+	SUBQ        DI, SI
+	VMOVUPS     (SI), Y1
+	MOVL        (DX), SI
 	IMULQ       64(AX), SI
 	ADDQ        56(AX), SI
-	MOVL        16(CX), DI
+	MOVL        4(DX), DI
 	LEAQ        (SI)(DI*4), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       64(AX), DI
 	ADDQ        56(AX), DI
-	MOVL        28(CX), R8
+	MOVL        16(DX), R8
 	LEAQ        (DI)(R8*4), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       64(AX), R8
 	ADDQ        56(AX), R8
-	MOVL        40(CX), R9
+	MOVL        28(DX), R9
 	LEAQ        (R8)(R9*4), R8
-	MOVL        (CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        4(CX), R10
+	MOVL        36(DX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        40(DX), R10
 	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2128(SP)
-	MOVL        12(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        16(CX), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2136(SP)
-	MOVL        24(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        28(CX), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2144(SP)
-	MOVL        36(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        40(CX), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2152(SP)
-	MOVQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	PREFETCHT0  (R8)(R9*4)
-	MOVQ        2128(SP), BX
-	PREFETCHT0  (BX)(R9*4)
-	MOVQ        2136(SP), BX
-	PREFETCHT0  (BX)(R9*4)
-	MOVQ        2144(SP), BX
-	PREFETCHT0  (BX)(R9*4)
-	MOVQ        2152(SP), BX
-	PREFETCHT0  (BX)(R9*4)
-	MOVQ        2128(SP), BX
-	VMASKMOVPS  (BX), Y1, Y2
-	MOVQ        2136(SP), BX
-	VMASKMOVPS  (BX), Y1, Y3
-	MOVQ        2144(SP), BX
-	VMASKMOVPS  (BX), Y1, Y4
-	MOVQ        2152(SP), BX
-	VMASKMOVPS  (BX), Y1, Y5
+	MOVL        (DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        4(DX), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2128(SP)
+	MOVL        12(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        16(DX), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2136(SP)
+	MOVL        24(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        28(DX), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2144(SP)
+	MOVL        36(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        40(DX), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2152(SP)
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	PREFETCHT0  (R8)(R10*4)
+	PREFETCHT0  (R9)(R10*4)
+	MOVQ        2128(SP), SI
+	PREFETCHT0  (SI)(R10*4)
+	MOVQ        2136(SP), SI
+	PREFETCHT0  (SI)(R10*4)
+	MOVQ        2144(SP), SI
+	PREFETCHT0  (SI)(R10*4)
+	MOVQ        2152(SP), SI
+	PREFETCHT0  (SI)(R10*4)
+	MOVQ        2128(SP), SI
+	VMASKMOVPS  (SI), Y1, Y2
+	MOVQ        2136(SP), SI
+	VMASKMOVPS  (SI), Y1, Y3
+	MOVQ        2144(SP), SI
+	VMASKMOVPS  (SI), Y1, Y4
+	MOVQ        2152(SP), SI
+	VMASKMOVPS  (SI), Y1, Y5
 	VUNPCKHPS   Y3, Y2, Y6
 	VUNPCKLPS   Y3, Y2, Y2
 	VADDPS      Y6, Y2, Y2
@@ -18764,35 +18752,35 @@ else_3:
 	VSHUFPS     $0x55, Y2, Y2, Y4
 	VSHUFPS     $0xaa, Y2, Y2, Y5
 	VSHUFPS     $0xff, Y2, Y2, Y2
-	VMOVUPS     Y3, 2160(SP)
-	VMOVUPS     Y4, 2192(SP)
-	VMOVUPS     Y5, 2224(SP)
-	VMOVUPS     Y2, 2256(SP)
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        12(CX), SI
+	VMOVUPS     Y3, 2176(CX)
+	VMOVUPS     Y4, 2272(CX)
+	VMOVUPS     Y5, 2368(CX)
+	VMOVUPS     Y2, 2464(CX)
+	MOVL        (DX), SI
 	IMULQ       64(AX), SI
 	ADDQ        56(AX), SI
-	MOVL        16(CX), DI
+	MOVL        4(DX), DI
 	LEAQ        (SI)(DI*4), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       64(AX), DI
 	ADDQ        56(AX), DI
-	MOVL        28(CX), R8
+	MOVL        16(DX), R8
 	LEAQ        (DI)(R8*4), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       64(AX), R8
 	ADDQ        56(AX), R8
-	MOVL        40(CX), R9
+	MOVL        28(DX), R9
 	LEAQ        (R8)(R9*4), R8
-	MOVQ        168(AX), R9
-	VMASKMOVPS  (BX), Y1, Y2
-	VMASKMOVPS  (SI), Y1, Y3
-	VMASKMOVPS  (DI), Y1, Y4
-	VMASKMOVPS  (R8), Y1, Y5
+	MOVL        36(DX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        40(DX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        168(AX), R10
+	VMASKMOVPS  (SI), Y1, Y2
+	VMASKMOVPS  (DI), Y1, Y3
+	VMASKMOVPS  (R8), Y1, Y4
+	VMASKMOVPS  (R9), Y1, Y5
 	VMOVUPS     inf_ff800000<>+0(SB), Y6
 	VBLENDVPS   Y1, Y2, Y6, Y2
 	VBLENDVPS   Y1, Y3, Y6, Y3
@@ -18828,91 +18816,91 @@ else_3:
 	VCMPPS      $0x00, Y6, Y4, Y4
 	VCMPPS      $0x00, Y6, Y5, Y5
 	VCMPPS      $0x00, Y6, Y2, Y2
-	VMOVUPS     Y3, 2288(SP)
-	VMOVUPS     Y4, 2320(SP)
-	VMOVUPS     Y5, 2352(SP)
-	VMOVUPS     Y2, 2384(SP)
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        12(CX), SI
+	VMOVUPS     Y3, 2560(CX)
+	VMOVUPS     Y4, 2656(CX)
+	VMOVUPS     Y5, 2752(CX)
+	VMOVUPS     Y2, 2848(CX)
+	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
-	MOVL        16(CX), DI
+	MOVL        4(DX), DI
 	LEAQ        (SI)(DI*4), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       40(AX), DI
 	ADDQ        32(AX), DI
-	MOVL        28(CX), R8
+	MOVL        16(DX), R8
 	LEAQ        (DI)(R8*4), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       40(AX), R8
 	ADDQ        32(AX), R8
-	MOVL        40(CX), R9
+	MOVL        28(DX), R9
 	LEAQ        (R8)(R9*4), R8
-	MOVL        (CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        4(CX), R10
+	MOVL        36(DX), R9
+	IMULQ       40(AX), R9
+	ADDQ        32(AX), R9
+	MOVL        40(DX), R10
 	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2416(SP)
-	MOVL        12(CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        16(CX), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2424(SP)
-	MOVL        24(CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        28(CX), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2432(SP)
-	MOVL        36(CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        40(CX), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2440(SP)
-	MOVL        (CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        4(CX), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2448(SP)
-	MOVL        12(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        16(CX), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2456(SP)
-	MOVL        24(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        28(CX), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2464(SP)
-	MOVL        36(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        40(CX), R10
-	LEAQ        (R9)(R10*4), R9
-	MOVQ        R9, 2472(SP)
-	MOVQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	PREFETCHT0  (SI)(R9*4)
-	PREFETCHT0  (DI)(R9*4)
-	PREFETCHT0  (R8)(R9*4)
-	MOVQ        2416(SP), R9
-	VMASKMOVPS  (R9), Y1, Y2
-	MOVQ        2424(SP), R9
-	VMASKMOVPS  (R9), Y1, Y3
-	MOVQ        2432(SP), R9
-	VMASKMOVPS  (R9), Y1, Y4
-	MOVQ        2440(SP), R9
-	VMASKMOVPS  (R9), Y1, Y5
+	MOVL        (DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        4(DX), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2928(SP)
+	MOVL        12(DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        16(DX), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2936(SP)
+	MOVL        24(DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        28(DX), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2944(SP)
+	MOVL        36(DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        40(DX), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2952(SP)
+	MOVL        (DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        4(DX), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2960(SP)
+	MOVL        12(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        16(DX), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2968(SP)
+	MOVL        24(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        28(DX), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2976(SP)
+	MOVL        36(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        40(DX), R11
+	LEAQ        (R10)(R11*4), R10
+	MOVQ        R10, 2984(SP)
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	PREFETCHT0  (R8)(R10*4)
+	PREFETCHT0  (R9)(R10*4)
+	MOVQ        2928(SP), R10
+	VMASKMOVPS  (R10), Y1, Y2
+	MOVQ        2936(SP), R10
+	VMASKMOVPS  (R10), Y1, Y3
+	MOVQ        2944(SP), R10
+	VMASKMOVPS  (R10), Y1, Y4
+	MOVQ        2952(SP), R10
+	VMASKMOVPS  (R10), Y1, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y2, Y6, Y2
 	VMAXPS      Y3, Y6, Y3
@@ -18979,18 +18967,18 @@ else_3:
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
-	VMULPS      2160(SP), Y2, Y2
-	VMULPS      2192(SP), Y3, Y3
-	VMULPS      2224(SP), Y4, Y4
-	VMULPS      2256(SP), Y5, Y5
-	MOVQ        2448(SP), R9
-	VMASKMOVPS  (R9), Y1, Y6
-	MOVQ        2456(SP), R9
-	VMASKMOVPS  (R9), Y1, Y7
-	MOVQ        2464(SP), R9
-	VMASKMOVPS  (R9), Y1, Y8
-	MOVQ        2472(SP), R9
-	VMASKMOVPS  (R9), Y1, Y1
+	VMULPS      2176(CX), Y2, Y2
+	VMULPS      2272(CX), Y3, Y3
+	VMULPS      2368(CX), Y4, Y4
+	VMULPS      2464(CX), Y5, Y5
+	MOVQ        2960(SP), R10
+	VMASKMOVPS  (R10), Y1, Y6
+	MOVQ        2968(SP), R10
+	VMASKMOVPS  (R10), Y1, Y7
+	MOVQ        2976(SP), R10
+	VMASKMOVPS  (R10), Y1, Y8
+	MOVQ        2984(SP), R10
+	VMASKMOVPS  (R10), Y1, Y1
 	VSUBPS      Y2, Y6, Y2
 	VSUBPS      Y3, Y7, Y3
 	VSUBPS      Y4, Y8, Y4
@@ -18999,56 +18987,56 @@ else_3:
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
 	VMULPS      Y0, Y1, Y1
-	VMOVUPS     2288(SP), Y5
+	VMOVUPS     2560(CX), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2320(SP), Y5
+	VMOVUPS     2656(CX), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2352(SP), Y5
+	VMOVUPS     2752(CX), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2384(SP), Y5
+	VMOVUPS     2848(CX), Y5
 	VANDNPS     Y1, Y5, Y1
-	CMPQ        DX, $+8
+	CMPQ        BX, $+8
 	JNE         else_4
-	VMOVUPS     Y2, (BX)
-	VMOVUPS     Y3, (SI)
-	VMOVUPS     Y4, (DI)
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y3, (DI)
+	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y1, (R9)
 	JMP         endif_4
 
 else_4:
-	MOVQ         $+0, R9
-	TESTQ        $+4, DX
+	MOVQ         $+0, R10
+	TESTQ        $+4, BX
 	JEQ          endif_5
-	VMOVUPS      X2, (BX)(R9*4)
+	VMOVUPS      X2, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
+	VMOVUPS      X3, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
+	VMOVUPS      X4, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*4)
+	VMOVUPS      X1, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_5:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_6
-	VMOVSD  X2, (BX)(R9*4)
+	VMOVSD  X2, (SI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
+	VMOVSD  X3, (DI)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
+	VMOVSD  X4, (R8)(R10*4)
 	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R9*4)
+	VMOVSD  X1, (R9)(R10*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_6:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_7
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X1, (R8)(R9*4)
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (R9)(R10*4)
 
 endif_7:
 endif_4:
@@ -19060,140 +19048,140 @@ else_2:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2480(SP)
-	VMOVUPS Y2, 2512(SP)
-	VMOVUPS Y3, 2544(SP)
-	VMOVUPS Y4, 2576(SP)
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    12(CX), SI
+	VMOVUPS Y1, 3008(CX)
+	VMOVUPS Y2, 3104(CX)
+	VMOVUPS Y3, 3200(CX)
+	VMOVUPS Y4, 3296(CX)
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	LEAQ    (DI)(R8*4), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	LEAQ    (R8)(R9*4), R8
-	MOVL    (CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    4(CX), R10
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
 	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2608(SP)
-	MOVL    12(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    16(CX), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2616(SP)
-	MOVL    24(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    28(CX), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2624(SP)
-	MOVL    36(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    40(CX), R10
-	LEAQ    (R9)(R10*4), R9
-	MOVQ    R9, 2632(SP)
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-8, R10
-	CMPQ    R9, R10
+	MOVL    (DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    4(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3376(SP)
+	MOVL    12(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    16(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3384(SP)
+	MOVL    24(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    28(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3392(SP)
+	MOVL    36(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    40(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVQ    R10, 3400(SP)
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-8, R11
+	CMPQ    R10, R11
 	JGT     sums_done
 
 sums:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 (DI)(R11*4)
-	PREFETCHT0 (R8)(R11*4)
-	MOVQ       2608(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2616(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2624(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2632(SP), R12
-	PREFETCHT0 (R12)(R11*4)
-	MOVQ       2608(SP), R11
-	VMOVUPS    (R11)(R9*4), Y1
-	MOVQ       2616(SP), R11
-	VMOVUPS    (R11)(R9*4), Y2
-	MOVQ       2624(SP), R11
-	VMOVUPS    (R11)(R9*4), Y3
-	MOVQ       2632(SP), R11
-	VMOVUPS    (R11)(R9*4), Y4
-	VADDPS     2480(SP), Y1, Y1
-	VMOVUPS    Y1, 2480(SP)
-	VADDPS     2512(SP), Y2, Y1
-	VMOVUPS    Y1, 2512(SP)
-	VADDPS     2544(SP), Y3, Y1
-	VMOVUPS    Y1, 2544(SP)
-	VADDPS     2576(SP), Y4, Y1
-	VMOVUPS    Y1, 2576(SP)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*4)
+	PREFETCHT0 (DI)(R12*4)
+	PREFETCHT0 (R8)(R12*4)
+	PREFETCHT0 (R9)(R12*4)
+	MOVQ       3376(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3384(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3392(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3400(SP), R13
+	PREFETCHT0 (R13)(R12*4)
+	MOVQ       3376(SP), R12
+	VMOVUPS    (R12)(R10*4), Y1
+	MOVQ       3384(SP), R12
+	VMOVUPS    (R12)(R10*4), Y2
+	MOVQ       3392(SP), R12
+	VMOVUPS    (R12)(R10*4), Y3
+	MOVQ       3400(SP), R12
+	VMOVUPS    (R12)(R10*4), Y4
+	VADDPS     3008(CX), Y1, Y1
+	VMOVUPS    Y1, 3008(CX)
+	VADDPS     3104(CX), Y2, Y1
+	VMOVUPS    Y1, 3104(CX)
+	VADDPS     3200(CX), Y3, Y1
+	VMOVUPS    Y1, 3200(CX)
+	VADDPS     3296(CX), Y4, Y1
+	VMOVUPS    Y1, 3296(CX)
+	ADDQ       $+8, R10
+	CMPQ       R10, R11
 	JLE        sums
 
 sums_done:
-	CMPQ       R9, DX
+	CMPQ       R10, BX
 	JGE        endif_8
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x02, R10
+	MOVQ       BX, R11
 	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 (R8)(R10*4)
-	MOVQ       2608(SP), BX
-	PREFETCHT0 (BX)(R10*4)
-	MOVQ       2616(SP), BX
-	PREFETCHT0 (BX)(R10*4)
-	MOVQ       2624(SP), BX
-	PREFETCHT0 (BX)(R10*4)
-	MOVQ       2632(SP), BX
-	PREFETCHT0 (BX)(R10*4)
-	MOVQ       2608(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y2
-	MOVQ       2616(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y3
-	MOVQ       2624(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y4
-	MOVQ       2632(SP), BX
-	VMASKMOVPS (BX)(R9*4), Y1, Y1
-	VADDPS     2480(SP), Y2, Y2
-	VMOVUPS    Y2, 2480(SP)
-	VADDPS     2512(SP), Y3, Y2
-	VMOVUPS    Y2, 2512(SP)
-	VADDPS     2544(SP), Y4, Y2
-	VMOVUPS    Y2, 2544(SP)
-	VADDPS     2576(SP), Y1, Y1
-	VMOVUPS    Y1, 2576(SP)
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	PREFETCHT0 (R9)(R11*4)
+	MOVQ       3376(SP), SI
+	PREFETCHT0 (SI)(R11*4)
+	MOVQ       3384(SP), SI
+	PREFETCHT0 (SI)(R11*4)
+	MOVQ       3392(SP), SI
+	PREFETCHT0 (SI)(R11*4)
+	MOVQ       3400(SP), SI
+	PREFETCHT0 (SI)(R11*4)
+	MOVQ       3376(SP), SI
+	VMASKMOVPS (SI)(R10*4), Y1, Y2
+	MOVQ       3384(SP), SI
+	VMASKMOVPS (SI)(R10*4), Y1, Y3
+	MOVQ       3392(SP), SI
+	VMASKMOVPS (SI)(R10*4), Y1, Y4
+	MOVQ       3400(SP), SI
+	VMASKMOVPS (SI)(R10*4), Y1, Y1
+	VADDPS     3008(CX), Y2, Y2
+	VMOVUPS    Y2, 3008(CX)
+	VADDPS     3104(CX), Y3, Y2
+	VMOVUPS    Y2, 3104(CX)
+	VADDPS     3200(CX), Y4, Y2
+	VMOVUPS    Y2, 3200(CX)
+	VADDPS     3296(CX), Y1, Y1
+	VMOVUPS    Y1, 3296(CX)
 
 endif_8:
-	VMOVUPS    2480(SP), Y1
-	VMOVUPS    2512(SP), Y2
-	VMOVUPS    2544(SP), Y3
-	VMOVUPS    2576(SP), Y4
+	VMOVUPS    3008(CX), Y1
+	VMOVUPS    3104(CX), Y2
+	VMOVUPS    3200(CX), Y3
+	VMOVUPS    3296(CX), Y4
 	VUNPCKHPS  Y2, Y1, Y5
 	VUNPCKLPS  Y2, Y1, Y1
 	VADDPS     Y5, Y1, Y1
@@ -19209,83 +19197,83 @@ endif_8:
 	VSHUFPS    $0x55, Y1, Y1, Y3
 	VSHUFPS    $0xaa, Y1, Y1, Y4
 	VSHUFPS    $0xff, Y1, Y1, Y1
-	VMOVUPS    Y2, 2640(SP)
-	VMOVUPS    Y3, 2672(SP)
-	VMOVUPS    Y4, 2704(SP)
-	VMOVUPS    Y1, 2736(SP)
+	VMOVUPS    Y2, 3424(CX)
+	VMOVUPS    Y3, 3520(CX)
+	VMOVUPS    Y4, 3616(CX)
+	VMOVUPS    Y1, 3712(CX)
 	VXORPS     X1, X1, X1
 	VXORPS     X2, X2, X2
 	VXORPS     X3, X3, X3
 	VXORPS     X4, X4, X4
-	VMOVUPS    Y1, 2768(SP)
-	VMOVUPS    Y2, 2800(SP)
-	VMOVUPS    Y3, 2832(SP)
-	VMOVUPS    Y4, 2864(SP)
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	VMOVUPS    Y1, 3808(CX)
+	VMOVUPS    Y2, 3904(CX)
+	VMOVUPS    Y3, 4000(CX)
+	VMOVUPS    Y4, 4096(CX)
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       $+0, R9
-	MOVQ       DX, R10
-	ADDQ       $-8, R10
-	CMPQ       R9, R10
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       $+0, R10
+	MOVQ       BX, R11
+	ADDQ       $-8, R11
+	CMPQ       R10, R11
 	JGT        alive_done
 
 alive:
-	MOVQ    R9, R11
-	ADDQ    168(AX), R11
-	VMOVUPS (BX)(R9*4), Y1
-	VMOVUPS (SI)(R9*4), Y2
-	VMOVUPS (DI)(R9*4), Y3
-	VMOVUPS (R8)(R9*4), Y4
+	MOVQ    R10, R12
+	ADDQ    168(AX), R12
+	VMOVUPS (SI)(R10*4), Y1
+	VMOVUPS (DI)(R10*4), Y2
+	VMOVUPS (R8)(R10*4), Y3
+	VMOVUPS (R9)(R10*4), Y4
 	VMOVUPS inf_ff800000<>+0(SB), Y5
 	VCMPPS  $0x04, Y5, Y1, Y1
 	VCMPPS  $0x04, Y5, Y2, Y2
 	VCMPPS  $0x04, Y5, Y3, Y3
 	VCMPPS  $0x04, Y5, Y4, Y4
-	VORPS   2768(SP), Y1, Y1
-	VMOVUPS Y1, 2768(SP)
-	VORPS   2800(SP), Y2, Y1
-	VMOVUPS Y1, 2800(SP)
-	VORPS   2832(SP), Y3, Y1
-	VMOVUPS Y1, 2832(SP)
-	VORPS   2864(SP), Y4, Y1
-	VMOVUPS Y1, 2864(SP)
-	ADDQ    $+8, R9
-	CMPQ    R9, R10
+	VORPS   3808(CX), Y1, Y1
+	VMOVUPS Y1, 3808(CX)
+	VORPS   3904(CX), Y2, Y1
+	VMOVUPS Y1, 3904(CX)
+	VORPS   4000(CX), Y3, Y1
+	VMOVUPS Y1, 4000(CX)
+	VORPS   4096(CX), Y4, Y1
+	VMOVUPS Y1, 4096(CX)
+	ADDQ    $+8, R10
+	CMPQ    R10, R11
 	JLE     alive
 
 alive_done:
-	CMPQ       R9, DX
+	CMPQ       R10, BX
 	JGE        endif_9
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x02, R10
+	MOVQ       BX, R11
 	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	VMASKMOVPS (BX)(R9*4), Y1, Y2
-	VMASKMOVPS (SI)(R9*4), Y1, Y3
-	VMASKMOVPS (DI)(R9*4), Y1, Y4
-	VMASKMOVPS (R8)(R9*4), Y1, Y5
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x02, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	VMASKMOVPS (SI)(R10*4), Y1, Y2
+	VMASKMOVPS (DI)(R10*4), Y1, Y3
+	VMASKMOVPS (R8)(R10*4), Y1, Y4
+	VMASKMOVPS (R9)(R10*4), Y1, Y5
 	VMOVUPS    inf_ff800000<>+0(SB), Y6
 	VBLENDVPS  Y1, Y2, Y6, Y2
 	VBLENDVPS  Y1, Y3, Y6, Y3
@@ -19296,20 +19284,20 @@ alive_done:
 	VCMPPS     $0x04, Y5, Y3, Y3
 	VCMPPS     $0x04, Y5, Y4, Y4
 	VCMPPS     $0x04, Y5, Y1, Y1
-	VORPS      2768(SP), Y2, Y2
-	VMOVUPS    Y2, 2768(SP)
-	VORPS      2800(SP), Y3, Y2
-	VMOVUPS    Y2, 2800(SP)
-	VORPS      2832(SP), Y4, Y2
-	VMOVUPS    Y2, 2832(SP)
-	VORPS      2864(SP), Y1, Y1
-	VMOVUPS    Y1, 2864(SP)
+	VORPS      3808(CX), Y2, Y2
+	VMOVUPS    Y2, 3808(CX)
+	VORPS      3904(CX), Y3, Y2
+	VMOVUPS    Y2, 3904(CX)
+	VORPS      4000(CX), Y4, Y2
+	VMOVUPS    Y2, 4000(CX)
+	VORPS      4096(CX), Y1, Y1
+	VMOVUPS    Y1, 4096(CX)
 
 endif_9:
-	VMOVUPS    2768(SP), Y1
-	VMOVUPS    2800(SP), Y2
-	VMOVUPS    2832(SP), Y3
-	VMOVUPS    2864(SP), Y4
+	VMOVUPS    3808(CX), Y1
+	VMOVUPS    3904(CX), Y2
+	VMOVUPS    4000(CX), Y3
+	VMOVUPS    4096(CX), Y4
 	VUNPCKHPS  Y2, Y1, Y5
 	VUNPCKLPS  Y2, Y1, Y1
 	VORPS      Y5, Y1, Y1
@@ -19335,99 +19323,99 @@ endif_9:
 	VCMPPS     $0x00, Y5, Y3, Y3
 	VCMPPS     $0x00, Y5, Y4, Y4
 	VCMPPS     $0x00, Y5, Y1, Y1
-	VMOVUPS    Y2, 2896(SP)
-	VMOVUPS    Y3, 2928(SP)
-	VMOVUPS    Y4, 2960(SP)
-	VMOVUPS    Y1, 2992(SP)
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       12(CX), SI
+	VMOVUPS    Y2, 4192(CX)
+	VMOVUPS    Y3, 4288(CX)
+	VMOVUPS    Y4, 4384(CX)
+	VMOVUPS    Y1, 4480(CX)
+	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      40(AX), DI
 	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      40(AX), R8
 	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVL       (CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       4(CX), R10
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3024(SP)
-	MOVL       12(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3032(SP)
-	MOVL       24(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3040(SP)
-	MOVL       36(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3048(SP)
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3056(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3064(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3072(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       R9, 3080(SP)
-	MOVQ       $+0, R9
-	MOVQ       DX, R10
-	ADDQ       $-8, R10
-	CMPQ       R9, R10
+	MOVL       (DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4560(SP)
+	MOVL       12(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4568(SP)
+	MOVL       24(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4576(SP)
+	MOVL       36(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4584(SP)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4592(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4600(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4608(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       R10, 4616(SP)
+	MOVQ       $+0, R10
+	MOVQ       BX, R11
+	ADDQ       $-8, R11
+	CMPQ       R10, R11
 	JGT        gradients_done
 
 gradients:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*4)
-	PREFETCHT0  (SI)(R11*4)
-	PREFETCHT0  (DI)(R11*4)
-	PREFETCHT0  (R8)(R11*4)
-	MOVQ        3024(SP), R11
-	VMOVUPS     (R11)(R9*4), Y1
-	MOVQ        3032(SP), R11
-	VMOVUPS     (R11)(R9*4), Y2
-	MOVQ        3040(SP), R11
-	VMOVUPS     (R11)(R9*4), Y3
-	MOVQ        3048(SP), R11
-	VMOVUPS     (R11)(R9*4), Y4
+	MOVQ        R10, R12
+	ADDQ        168(AX), R12
+	PREFETCHT0  (SI)(R12*4)
+	PREFETCHT0  (DI)(R12*4)
+	PREFETCHT0  (R8)(R12*4)
+	PREFETCHT0  (R9)(R12*4)
+	MOVQ        4560(SP), R12
+	VMOVUPS     (R12)(R10*4), Y1
+	MOVQ        4568(SP), R12
+	VMOVUPS     (R12)(R10*4), Y2
+	MOVQ        4576(SP), R12
+	VMOVUPS     (R12)(R10*4), Y3
+	MOVQ        4584(SP), R12
+	VMOVUPS     (R12)(R10*4), Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
 	VMAXPS      Y2, Y5, Y2
@@ -19494,18 +19482,18 @@ gradients:
 	VMULPS      Y6, Y11, Y2
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
-	VMULPS      2640(SP), Y1, Y1
-	VMULPS      2672(SP), Y2, Y2
-	VMULPS      2704(SP), Y3, Y3
-	VMULPS      2736(SP), Y4, Y4
-	MOVQ        3056(SP), R11
-	VMOVUPS     (R11)(R9*4), Y5
-	MOVQ        3064(SP), R11
-	VMOVUPS     (R11)(R9*4), Y6
-	MOVQ        3072(SP), R11
-	VMOVUPS     (R11)(R9*4), Y7
-	MOVQ        3080(SP), R11
-	VMOVUPS     (R11)(R9*4), Y8
+	VMULPS      3424(CX), Y1, Y1
+	VMULPS      3520(CX), Y2, Y2
+	VMULPS      3616(CX), Y3, Y3
+	VMULPS      3712(CX), Y4, Y4
+	MOVQ        4592(SP), R12
+	VMOVUPS     (R12)(R10*4), Y5
+	MOVQ        4600(SP), R12
+	VMOVUPS     (R12)(R10*4), Y6
+	MOVQ        4608(SP), R12
+	VMOVUPS     (R12)(R10*4), Y7
+	MOVQ        4616(SP), R12
+	VMOVUPS     (R12)(R10*4), Y8
 	VSUBPS      Y1, Y5, Y1
 	VSUBPS      Y2, Y6, Y2
 	VSUBPS      Y3, Y7, Y3
@@ -19514,46 +19502,46 @@ gradients:
 	VMULPS      Y0, Y2, Y2
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
-	VMOVUPS     2896(SP), Y5
+	VMOVUPS     4192(CX), Y5
 	VANDNPS     Y1, Y5, Y1
-	VMOVUPS     2928(SP), Y5
+	VMOVUPS     4288(CX), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2960(SP), Y5
+	VMOVUPS     4384(CX), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2992(SP), Y5
+	VMOVUPS     4480(CX), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     Y1, (BX)(R9*4)
-	VMOVUPS     Y2, (SI)(R9*4)
-	VMOVUPS     Y3, (DI)(R9*4)
-	VMOVUPS     Y4, (R8)(R9*4)
-	ADDQ        $+8, R9
-	CMPQ        R9, R10
+	VMOVUPS     Y1, (SI)(R10*4)
+	VMOVUPS     Y2, (DI)(R10*4)
+	VMOVUPS     Y3, (R8)(R10*4)
+	VMOVUPS     Y4, (R9)(R10*4)
+	ADDQ        $+8, R10
+	CMPQ        R10, R11
 	JLE         gradients
 
 gradients_done:
-	CMPQ        R9, DX
+	CMPQ        R10, BX
 	JGE         endif_10
-	MOVQ        DX, R10
-	SUBQ        R9, R10
-	LEAQ        ones_then_zeros<>+32(SB), R11
+	MOVQ        BX, R11
+	SUBQ        R10, R11
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R11, R13
+	SHLQ        $0x02, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y1
 	MOVQ        R10, R12
-	SHLQ        $0x02, R12
-	SUBQ        R12, R11
-	VMOVUPS     (R11), Y1
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*4)
-	PREFETCHT0  (SI)(R11*4)
-	PREFETCHT0  (DI)(R11*4)
-	PREFETCHT0  (R8)(R11*4)
-	MOVQ        3024(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y2
-	MOVQ        3032(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y3
-	MOVQ        3040(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y4
-	MOVQ        3048(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y5
+	ADDQ        168(AX), R12
+	PREFETCHT0  (SI)(R12*4)
+	PREFETCHT0  (DI)(R12*4)
+	PREFETCHT0  (R8)(R12*4)
+	PREFETCHT0  (R9)(R12*4)
+	MOVQ        4560(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y2
+	MOVQ        4568(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y3
+	MOVQ        4576(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y4
+	MOVQ        4584(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y5
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
 	VMAXPS      Y2, Y6, Y2
 	VMAXPS      Y3, Y6, Y3
@@ -19620,18 +19608,18 @@ gradients_done:
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
 	VMULPS      Y9, Y14, Y5
-	VMULPS      2640(SP), Y2, Y2
-	VMULPS      2672(SP), Y3, Y3
-	VMULPS      2704(SP), Y4, Y4
-	VMULPS      2736(SP), Y5, Y5
-	MOVQ        3056(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y6
-	MOVQ        3064(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y7
-	MOVQ        3072(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y8
-	MOVQ        3080(SP), R11
-	VMASKMOVPS  (R11)(R9*4), Y1, Y1
+	VMULPS      3424(CX), Y2, Y2
+	VMULPS      3520(CX), Y3, Y3
+	VMULPS      3616(CX), Y4, Y4
+	VMULPS      3712(CX), Y5, Y5
+	MOVQ        4592(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y6
+	MOVQ        4600(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y7
+	MOVQ        4608(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y8
+	MOVQ        4616(SP), R12
+	VMASKMOVPS  (R12)(R10*4), Y1, Y1
 	VSUBPS      Y2, Y6, Y2
 	VSUBPS      Y3, Y7, Y3
 	VSUBPS      Y4, Y8, Y4
@@ -19640,103 +19628,103 @@ gradients_done:
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
 	VMULPS      Y0, Y1, Y1
-	VMOVUPS     2896(SP), Y5
+	VMOVUPS     4192(CX), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2928(SP), Y5
+	VMOVUPS     4288(CX), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2960(SP), Y5
+	VMOVUPS     4384(CX), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2992(SP), Y5
+	VMOVUPS     4480(CX), Y5
 	VANDNPS     Y1, Y5, Y1
-	CMPQ        R10, $+8
+	CMPQ        R11, $+8
 	JNE         else_5
-	VMOVUPS     Y2, (BX)(R9*4)
-	VMOVUPS     Y3, (SI)(R9*4)
-	VMOVUPS     Y4, (DI)(R9*4)
-	VMOVUPS     Y1, (R8)(R9*4)
+	VMOVUPS     Y2, (SI)(R10*4)
+	VMOVUPS     Y3, (DI)(R10*4)
+	VMOVUPS     Y4, (R8)(R10*4)
+	VMOVUPS     Y1, (R9)(R10*4)
 	JMP         endif_11
 
 else_5:
-	TESTQ        $+4, R10
+	TESTQ        $+4, R11
 	JEQ          endif_12
-	VMOVUPS      X2, (BX)(R9*4)
+	VMOVUPS      X2, (SI)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*4)
+	VMOVUPS      X3, (DI)(R10*4)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*4)
+	VMOVUPS      X4, (R8)(R10*4)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*4)
+	VMOVUPS      X1, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_12:
-	TESTQ   $+2, R10
+	TESTQ   $+2, R11
 	JEQ     endif_13
-	VMOVSD  X2, (BX)(R9*4)
+	VMOVSD  X2, (SI)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	VMOVSD  X3, (SI)(R9*4)
+	VMOVSD  X3, (DI)(R10*4)
 	VPSRLDQ $0x08, X3, X3
-	VMOVSD  X4, (DI)(R9*4)
+	VMOVSD  X4, (R8)(R10*4)
 	VPSRLDQ $0x08, X4, X4
-	VMOVSD  X1, (R8)(R9*4)
+	VMOVSD  X1, (R9)(R10*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_13:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_14
-	VMOVSS X2, (BX)(R9*4)
-	VMOVSS X3, (SI)(R9*4)
-	VMOVSS X4, (DI)(R9*4)
-	VMOVSS X1, (R8)(R9*4)
+	VMOVSS X2, (SI)(R10*4)
+	VMOVSS X3, (DI)(R10*4)
+	VMOVSS X4, (R8)(R10*4)
+	VMOVSS X1, (R9)(R10*4)
 
 endif_14:
 endif_11:
 endif_10:
 endif_2:
-	ADDQ $+36, CX
+	ADDQ $+36, DX
 	JMP  endif
 
 else:
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JGT  else_6
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_7
 	JMP  endif_16
 
 else_7:
-	LEAQ        ones_then_zeros<>+32(SB), BX
-	MOVQ        DX, SI
-	SHLQ        $0x02, SI
-	SUBQ        SI, BX
-	VMOVUPS     (BX), Y1
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        (CX), SI
-	IMULQ       88(AX), SI
-	ADDQ        80(AX), SI
-	MOVL        4(CX), DI
+	LEAQ        ones_then_zeros<>+32(SB), SI
+	MOVQ        BX, DI
+	SHLQ        $0x02, DI
+	SUBQ        DI, SI
+	VMOVUPS     (SI), Y1
+	MOVL        (DX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(DX), DI
 	LEAQ        (SI)(DI*4), SI
-	MOVQ        168(AX), DI
-	PREFETCHT0  (BX)(DI*4)
-	PREFETCHT0  (SI)(DI*4)
-	VMASKMOVPS  (SI), Y1, Y2
+	MOVL        (DX), DI
+	IMULQ       88(AX), DI
+	ADDQ        80(AX), DI
+	MOVL        4(DX), R8
+	LEAQ        (DI)(R8*4), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (SI)(R8*4)
+	PREFETCHT0  (DI)(R8*4)
+	VMASKMOVPS  (DI), Y1, Y2
 	VPERM2F128  $0x01, Y2, Y2, Y3
 	VADDPS      Y3, Y2, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y3
 	VADDPS      Y3, Y2, Y2
 	VSHUFPS     $0xb1, Y2, Y2, Y3
 	VADDPS      Y3, Y2, Y2
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVQ        168(AX), SI
-	VMASKMOVPS  (BX), Y1, Y3
+	MOVL        (DX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(DX), DI
+	LEAQ        (SI)(DI*4), SI
+	MOVQ        168(AX), DI
+	VMASKMOVPS  (SI), Y1, Y3
 	VMOVUPS     inf_ff800000<>+0(SB), Y4
 	VBLENDVPS   Y1, Y3, Y4, Y3
 	VCMPPS      $0x04, inf_ff800000<>+0(SB), Y3, Y3
@@ -19748,24 +19736,24 @@ else_7:
 	VORPS       Y4, Y3, Y3
 	VANDPS      one_3f800000<>+0(SB), Y3, Y3
 	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*4), BX
-	MOVL        (CX), SI
-	IMULQ       64(AX), SI
-	ADDQ        56(AX), SI
-	MOVL        4(CX), DI
+	MOVL        (DX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(DX), DI
 	LEAQ        (SI)(DI*4), SI
-	MOVL        (CX), DI
-	IMULQ       88(AX), DI
-	ADDQ        80(AX), DI
-	MOVL        4(CX), R8
+	MOVL        (DX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        4(DX), R8
 	LEAQ        (DI)(R8*4), DI
-	MOVQ        168(AX), R8
-	PREFETCHT0  (BX)(R8*4)
-	VMASKMOVPS  (SI), Y1, Y4
+	MOVL        (DX), R8
+	IMULQ       88(AX), R8
+	ADDQ        80(AX), R8
+	MOVL        4(DX), R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*4)
+	VMASKMOVPS  (DI), Y1, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
@@ -19782,34 +19770,34 @@ else_7:
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
 	VMULPS      Y2, Y4, Y2
-	VMASKMOVPS  (DI), Y1, Y1
+	VMASKMOVPS  (R8), Y1, Y1
 	VSUBPS      Y2, Y1, Y1
 	VMULPS      Y0, Y1, Y1
 	VANDNPS     Y1, Y3, Y1
-	CMPQ        DX, $+8
+	CMPQ        BX, $+8
 	JNE         else_8
-	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y1, (SI)
 	JMP         endif_17
 
 else_8:
-	MOVQ         $+0, SI
-	TESTQ        $+4, DX
+	MOVQ         $+0, DI
+	TESTQ        $+4, BX
 	JEQ          endif_18
-	VMOVUPS      X1, (BX)(SI*4)
+	VMOVUPS      X1, (SI)(DI*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, SI
+	ADDQ         $+4, DI
 
 endif_18:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_19
-	VMOVSD  X1, (BX)(SI*4)
+	VMOVSD  X1, (SI)(DI*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, SI
+	ADDQ    $+2, DI
 
 endif_19:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_20
-	VMOVSS X1, (BX)(SI*4)
+	VMOVSS X1, (SI)(DI*4)
 
 endif_20:
 endif_17:
@@ -19817,30 +19805,30 @@ endif_16:
 	JMP endif_15
 
 else_6:
-	CMPQ        DX, $+16
+	CMPQ        BX, $+16
 	JGT         else_9
-	MOVQ        DX, BX
-	ADDQ        $-8, BX
-	LEAQ        ones_then_zeros<>+32(SB), SI
-	MOVQ        BX, DI
-	SHLQ        $0x02, DI
-	SUBQ        DI, SI
-	VMOVUPS     (SI), Y1
-	MOVL        (CX), SI
-	IMULQ       64(AX), SI
-	ADDQ        56(AX), SI
-	MOVL        4(CX), DI
-	LEAQ        (SI)(DI*4), SI
-	MOVL        (CX), DI
-	IMULQ       88(AX), DI
-	ADDQ        80(AX), DI
-	MOVL        4(CX), R8
+	MOVQ        BX, SI
+	ADDQ        $-8, SI
+	LEAQ        ones_then_zeros<>+32(SB), DI
+	MOVQ        SI, R8
+	SHLQ        $0x02, R8
+	SUBQ        R8, DI
+	VMOVUPS     (DI), Y1
+	MOVL        (DX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        4(DX), R8
 	LEAQ        (DI)(R8*4), DI
-	MOVQ        168(AX), R8
-	PREFETCHT0  (SI)(R8*4)
-	PREFETCHT0  (DI)(R8*4)
-	VMASKMOVPS  32(DI), Y1, Y2
-	VMOVUPS     (DI), Y3
+	MOVL        (DX), R8
+	IMULQ       88(AX), R8
+	ADDQ        80(AX), R8
+	MOVL        4(DX), R9
+	LEAQ        (R8)(R9*4), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (DI)(R9*4)
+	PREFETCHT0  (R8)(R9*4)
+	VMASKMOVPS  32(R8), Y1, Y2
+	VMOVUPS     (R8), Y3
 	VADDPS      Y2, Y3, Y2
 	VPERM2F128  $0x01, Y2, Y2, Y3
 	VADDPS      Y3, Y2, Y2
@@ -19848,17 +19836,17 @@ else_6:
 	VADDPS      Y3, Y2, Y2
 	VSHUFPS     $0xb1, Y2, Y2, Y3
 	VADDPS      Y3, Y2, Y2
-	MOVL        (CX), SI
-	IMULQ       64(AX), SI
-	ADDQ        56(AX), SI
-	MOVL        4(CX), DI
-	LEAQ        (SI)(DI*4), SI
-	MOVQ        168(AX), DI
-	VMASKMOVPS  32(SI), Y1, Y3
+	MOVL        (DX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        4(DX), R8
+	LEAQ        (DI)(R8*4), DI
+	MOVQ        168(AX), R8
+	VMASKMOVPS  32(DI), Y1, Y3
 	VMOVUPS     inf_ff800000<>+0(SB), Y4
 	VBLENDVPS   Y1, Y3, Y4, Y3
 	VMOVUPS     inf_ff800000<>+0(SB), Y4
-	VMOVUPS     (SI), Y5
+	VMOVUPS     (DI), Y5
 	VCMPPS      $0x04, Y4, Y5, Y5
 	VCMPPS      $0x04, Y4, Y3, Y3
 	VORPS       Y3, Y5, Y3
@@ -19870,26 +19858,26 @@ else_6:
 	VORPS       Y4, Y3, Y3
 	VANDPS      one_3f800000<>+0(SB), Y3, Y3
 	VCMPPS      $0x00, zero_00000000<>+0(SB), Y3, Y3
-	MOVL        (CX), SI
-	IMULQ       40(AX), SI
-	ADDQ        32(AX), SI
-	MOVL        4(CX), DI
-	LEAQ        (SI)(DI*4), SI
-	MOVL        (CX), DI
-	IMULQ       64(AX), DI
-	ADDQ        56(AX), DI
-	MOVL        4(CX), R8
+	MOVL        (DX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        4(DX), R8
 	LEAQ        (DI)(R8*4), DI
-	MOVL        (CX), R8
-	IMULQ       88(AX), R8
-	ADDQ        80(AX), R8
-	MOVL        4(CX), R9
+	MOVL        (DX), R8
+	IMULQ       64(AX), R8
+	ADDQ        56(AX), R8
+	MOVL        4(DX), R9
 	LEAQ        (R8)(R9*4), R8
-	MOVQ        168(AX), R9
-	PREFETCHT0  (SI)(R9*4)
-	VMASKMOVPS  32(DI), Y1, Y4
+	MOVL        (DX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        4(DX), R10
+	LEAQ        (R9)(R10*4), R9
+	MOVQ        168(AX), R10
+	PREFETCHT0  (DI)(R10*4)
+	VMASKMOVPS  32(R8), Y1, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
-	VMAXPS      (DI), Y5, Y6
+	VMAXPS      (R8), Y5, Y6
 	VMAXPS      Y4, Y5, Y4
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
@@ -19928,39 +19916,39 @@ else_6:
 	VMULPS      Y7, Y10, Y5
 	VMULPS      Y2, Y4, Y4
 	VMULPS      Y2, Y5, Y2
-	VMASKMOVPS  32(R8), Y1, Y1
-	VMOVUPS     (R8), Y5
+	VMASKMOVPS  32(R9), Y1, Y1
+	VMOVUPS     (R9), Y5
 	VSUBPS      Y4, Y5, Y4
 	VSUBPS      Y2, Y1, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y1, Y1
 	VANDNPS     Y2, Y3, Y2
 	VANDNPS     Y1, Y3, Y1
-	VMOVUPS     Y2, (SI)
-	CMPQ        BX, $+8
+	VMOVUPS     Y2, (DI)
+	CMPQ        SI, $+8
 	JNE         else_10
-	VMOVUPS     Y1, 32(SI)
+	VMOVUPS     Y1, 32(DI)
 	JMP         endif_22
 
 else_10:
-	MOVQ         $+0, DI
-	TESTQ        $+4, BX
+	MOVQ         $+0, R8
+	TESTQ        $+4, SI
 	JEQ          endif_23
-	VMOVUPS      X1, 32(SI)(DI*4)
+	VMOVUPS      X1, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, DI
+	ADDQ         $+4, R8
 
 endif_23:
-	TESTQ   $+2, BX
+	TESTQ   $+2, SI
 	JEQ     endif_24
-	VMOVSD  X1, 32(SI)(DI*4)
+	VMOVSD  X1, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, DI
+	ADDQ    $+2, R8
 
 endif_24:
-	TESTQ  $+1, BX
+	TESTQ  $+1, SI
 	JEQ    endif_25
-	VMOVSS X1, 32(SI)(DI*4)
+	VMOVSS X1, 32(DI)(R8*4)
 
 endif_25:
 endif_22:
@@ -19968,82 +19956,82 @@ endif_22:
 
 else_9:
 	VXORPS  X1, X1, X1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
-	MOVL    4(CX), DI
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVQ    $+0, DI
+	MOVL    (DX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(DX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVQ    $+0, R8
 	VXORPS  X2, X2, X2
-	VMOVUPS Y2, 3088(SP)
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
+	VMOVUPS Y2, 4640(CX)
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
 	JGT     sums_done_2
 
 sums_2:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 64(BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
-	VADDPS     64(SI)(DI*4), Y2, Y2
-	VMOVUPS    32(SI)(DI*4), Y3
-	VADDPS     96(SI)(DI*4), Y3, Y3
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	PREFETCHT0 64(DI)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
+	VADDPS     64(DI)(R8*4), Y2, Y2
+	VMOVUPS    32(DI)(R8*4), Y3
+	VADDPS     96(DI)(R8*4), Y3, Y3
 	VADDPS     Y3, Y2, Y2
 	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
+	ADDQ       $+32, R8
+	TESTQ      $+992, R8
 	JNE        endif_26
-	VADDPS     3088(SP), Y1, Y2
-	VMOVUPS    Y2, 3088(SP)
+	VADDPS     4640(CX), Y1, Y2
+	VMOVUPS    Y2, 4640(CX)
 	VXORPS     X2, X2, X2
 	VMOVAPS    Y2, Y1
 
 endif_26:
-	CMPQ DI, R8
+	CMPQ R8, R9
 	JLE  sums_2
 
 sums_done_2:
-	VMOVUPS 3088(SP), Y2
+	VMOVUPS 4640(CX), Y2
 	VADDPS  Y1, Y2, Y1
-	MOVQ    DX, R8
-	ADDQ    $-8, R8
-	CMPQ    DI, R8
+	MOVQ    BX, R9
+	ADDQ    $-8, R9
+	CMPQ    R8, R9
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 (DI)(R10*4)
+	VMOVUPS    (DI)(R8*4), Y2
 	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
+	ADDQ       $+8, R8
+	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        endif_27
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x02, R8
+	MOVQ       BX, R9
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*4)
-	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (SI)(DI*4), Y2, Y2
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x02, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*4)
+	PREFETCHT0 (DI)(R9*4)
+	VMASKMOVPS (DI)(R8*4), Y2, Y2
 	VADDPS     Y1, Y2, Y1
 
 endif_27:
@@ -20054,65 +20042,65 @@ endif_27:
 	VSHUFPS    $0xb1, Y1, Y1, Y2
 	VADDPS     Y2, Y1, Y1
 	VXORPS     X2, X2, X2
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       $+0, SI
-	MOVQ       DX, DI
-	ADDQ       $-32, DI
-	CMPQ       SI, DI
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       $+0, DI
+	MOVQ       BX, R8
+	ADDQ       $-32, R8
+	CMPQ       DI, R8
 	JGT        alive_done_2
 
 alive_2:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
+	MOVQ    DI, R9
+	ADDQ    168(AX), R9
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	VMOVUPS (BX)(SI*4), Y4
+	VMOVUPS (SI)(DI*4), Y4
 	VCMPPS  $0x04, Y3, Y4, Y4
-	VMOVUPS 32(BX)(SI*4), Y5
+	VMOVUPS 32(SI)(DI*4), Y5
 	VCMPPS  $0x04, Y3, Y5, Y5
-	VMOVUPS 64(BX)(SI*4), Y6
+	VMOVUPS 64(SI)(DI*4), Y6
 	VCMPPS  $0x04, Y3, Y6, Y6
-	VMOVUPS 96(BX)(SI*4), Y7
+	VMOVUPS 96(SI)(DI*4), Y7
 	VCMPPS  $0x04, Y3, Y7, Y3
 	VORPS   Y6, Y4, Y4
 	VORPS   Y3, Y5, Y3
 	VORPS   Y3, Y4, Y3
 	VORPS   Y2, Y3, Y2
-	ADDQ    $+32, SI
-	CMPQ    SI, DI
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
 	JLE     alive_2
 
 alive_done_2:
-	MOVQ DX, DI
-	ADDQ $-8, DI
-	CMPQ SI, DI
+	MOVQ BX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
-	VMOVUPS (BX)(SI*4), Y3
+	MOVQ    DI, R9
+	ADDQ    168(AX), R9
+	VMOVUPS (SI)(DI*4), Y3
 	VCMPPS  $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS   Y2, Y3, Y2
-	ADDQ    $+8, SI
-	CMPQ    SI, DI
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
 	JLE     alive_rest
 
 alive_rest_done:
-	CMPQ       SI, DX
+	CMPQ       DI, BX
 	JGE        endif_28
-	MOVQ       DX, DI
-	SUBQ       SI, DI
-	LEAQ       ones_then_zeros<>+32(SB), R8
-	SHLQ       $0x02, DI
+	MOVQ       BX, R8
 	SUBQ       DI, R8
-	VMOVUPS    (R8), Y3
-	MOVQ       SI, DI
-	ADDQ       168(AX), DI
-	VMASKMOVPS (BX)(SI*4), Y3, Y4
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	VMASKMOVPS (SI)(DI*4), Y3, Y4
 	VMOVUPS    inf_ff800000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
 	VCMPPS     $0x04, inf_ff800000<>+0(SB), Y3, Y3
@@ -20127,37 +20115,37 @@ endif_28:
 	VORPS      Y3, Y2, Y2
 	VANDPS     one_3f800000<>+0(SB), Y2, Y2
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVQ       $+0, R8
-	MOVQ       DX, R9
-	ADDQ       $-32, R9
-	CMPQ       R8, R9
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       $+0, R9
+	MOVQ       BX, R10
+	ADDQ       $-32, R10
+	CMPQ       R9, R10
 	JGT        gradients_done_2
 
 gradients_2:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
-	PREFETCHT0  64(BX)(R10*4)
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  64(SI)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
-	VMAXPS      (SI)(R8*4), Y3, Y4
-	VMAXPS      32(SI)(R8*4), Y3, Y5
-	VMAXPS      64(SI)(R8*4), Y3, Y6
-	VMAXPS      96(SI)(R8*4), Y3, Y3
+	VMAXPS      (DI)(R9*4), Y3, Y4
+	VMAXPS      32(DI)(R9*4), Y3, Y5
+	VMAXPS      64(DI)(R9*4), Y3, Y6
+	VMAXPS      96(DI)(R9*4), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
@@ -20223,13 +20211,13 @@ gradients_2:
 	VMULPS      Y1, Y4, Y4
 	VMULPS      Y1, Y5, Y5
 	VMULPS      Y1, Y6, Y6
-	VMOVUPS     (DI)(R8*4), Y7
+	VMOVUPS     (R8)(R9*4), Y7
 	VSUBPS      Y3, Y7, Y3
-	VMOVUPS     32(DI)(R8*4), Y7
+	VMOVUPS     32(R8)(R9*4), Y7
 	VSUBPS      Y4, Y7, Y4
-	VMOVUPS     64(DI)(R8*4), Y7
+	VMOVUPS     64(R8)(R9*4), Y7
 	VSUBPS      Y5, Y7, Y5
-	VMOVUPS     96(DI)(R8*4), Y7
+	VMOVUPS     96(R8)(R9*4), Y7
 	VSUBPS      Y6, Y7, Y6
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
@@ -20239,26 +20227,26 @@ gradients_2:
 	VANDNPS     Y4, Y2, Y4
 	VANDNPS     Y5, Y2, Y5
 	VANDNPS     Y6, Y2, Y6
-	VMOVUPS     Y3, (BX)(R8*4)
-	VMOVUPS     Y4, 32(BX)(R8*4)
-	VMOVUPS     Y5, 64(BX)(R8*4)
-	VMOVUPS     Y6, 96(BX)(R8*4)
-	ADDQ        $+32, R8
-	CMPQ        R8, R9
+	VMOVUPS     Y3, (SI)(R9*4)
+	VMOVUPS     Y4, 32(SI)(R9*4)
+	VMOVUPS     Y5, 64(SI)(R9*4)
+	VMOVUPS     Y6, 96(SI)(R9*4)
+	ADDQ        $+32, R9
+	CMPQ        R9, R10
 	JLE         gradients_2
 
 gradients_done_2:
-	MOVQ DX, R9
-	ADDQ $-8, R9
-	CMPQ R8, R9
+	MOVQ BX, R10
+	ADDQ $-8, R10
+	CMPQ R9, R10
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
-	VMAXPS      (SI)(R8*4), Y3, Y3
+	VMAXPS      (DI)(R9*4), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
 	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
 	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
@@ -20273,28 +20261,28 @@ gradients_rest:
 	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
 	VMULPS      Y4, Y5, Y3
 	VMULPS      Y1, Y3, Y3
-	VMOVUPS     (DI)(R8*4), Y4
+	VMOVUPS     (R8)(R9*4), Y4
 	VSUBPS      Y3, Y4, Y3
 	VMULPS      Y0, Y3, Y3
 	VANDNPS     Y3, Y2, Y3
-	VMOVUPS     Y3, (BX)(R8*4)
-	ADDQ        $+8, R8
-	CMPQ        R8, R9
+	VMOVUPS     Y3, (SI)(R9*4)
+	ADDQ        $+8, R9
+	CMPQ        R9, R10
 	JLE         gradients_rest
 
 gradients_rest_done:
-	CMPQ        R8, DX
+	CMPQ        R9, BX
 	JGE         endif_29
-	SUBQ        R8, DX
-	LEAQ        ones_then_zeros<>+32(SB), R9
-	MOVQ        DX, R10
-	SHLQ        $0x02, R10
-	SUBQ        R10, R9
-	VMOVUPS     (R9), Y3
-	MOVQ        R8, R9
-	ADDQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
-	VMASKMOVPS  (SI)(R8*4), Y3, Y4
+	SUBQ        R9, BX
+	LEAQ        ones_then_zeros<>+32(SB), R10
+	MOVQ        BX, R11
+	SHLQ        $0x02, R11
+	SUBQ        R11, R10
+	VMOVUPS     (R10), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	VMASKMOVPS  (DI)(R9*4), Y3, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y5
@@ -20311,33 +20299,33 @@ gradients_rest_done:
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
 	VMULPS      Y1, Y4, Y1
-	VMASKMOVPS  (DI)(R8*4), Y3, Y3
+	VMASKMOVPS  (R8)(R9*4), Y3, Y3
 	VSUBPS      Y1, Y3, Y1
 	VMULPS      Y0, Y1, Y1
 	VANDNPS     Y1, Y2, Y1
-	CMPQ        DX, $+8
+	CMPQ        BX, $+8
 	JNE         else_11
-	VMOVUPS     Y1, (BX)(R8*4)
+	VMOVUPS     Y1, (SI)(R9*4)
 	JMP         endif_30
 
 else_11:
-	TESTQ        $+4, DX
+	TESTQ        $+4, BX
 	JEQ          endif_31
-	VMOVUPS      X1, (BX)(R8*4)
+	VMOVUPS      X1, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 
 endif_31:
-	TESTQ   $+2, DX
+	TESTQ   $+2, BX
 	JEQ     endif_32
-	VMOVSD  X1, (BX)(R8*4)
+	VMOVSD  X1, (SI)(R9*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R8
+	ADDQ    $+2, R9
 
 endif_32:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_33
-	VMOVSS X1, (BX)(R8*4)
+	VMOVSS X1, (SI)(R9*4)
 
 endif_33:
 endif_30:
@@ -20345,8 +20333,8 @@ endif_29:
 endif_21:
 endif_15:
 endif:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
+	ADDQ $+12, DX
+	CMPQ DX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET

@@ -6,117 +6,119 @@
 
 // func softmax_grad_f64_avx2(args *abi.Softmax)
 // Requires: AVX, MMX+
-TEXT ·softmax_grad_f64_avx2(SB), $3248-8
+TEXT ·softmax_grad_f64_avx2(SB), $4464-8
 	// Dst = Scale·X·(G - Σ X·G) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	MOVQ         DX, 2112(SP)
+	MOVQ         (AX), DX
+	MOVQ         8(AX), BX
+	IMUL3Q       $+12, BX, BX
+	ADDQ         DX, BX
+	MOVQ         BX, 2120(SP)
 
 rows:
-	MOVL 8(CX), DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
+	MOVL 8(DX), BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2120(SP)
 	JGE  else
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
 	JNE  else
-	CMPQ DX, $+16
+	CMPQ BX, $+16
 	JGT  else
-	CMPQ DX, $+4
+	CMPQ BX, $+4
 	JGT  else_2
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_3
 	JMP  endif_3
 
 else_3:
-	LEAQ       ones_then_zeros<>+32(SB), BX
-	MOVQ       DX, SI
-	SHLQ       $0x03, SI
-	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVL       12(CX), SI
+	LEAQ       ones_then_zeros<>+32(SB), SI
+	MOVQ       BX, DI
+	SHLQ       $0x03, DI
+	SUBQ       DI, SI
+	VMOVUPS    (SI), Y1
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*8), R8
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2128(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2136(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2144(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2152(SP)
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	PREFETCHT0 (DI)(R9*8)
-	PREFETCHT0 (R8)(R9*8)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2128(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2136(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2144(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2152(SP)
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
+	PREFETCHT0 (R8)(R10*8)
+	PREFETCHT0 (R9)(R10*8)
+	MOVQ       2128(SP), R11
+	PREFETCHT0 (R11)(R10*8)
+	MOVQ       2136(SP), R11
+	PREFETCHT0 (R11)(R10*8)
+	MOVQ       2144(SP), R11
+	PREFETCHT0 (R11)(R10*8)
+	MOVQ       2152(SP), R11
+	PREFETCHT0 (R11)(R10*8)
 	MOVQ       2128(SP), R10
-	PREFETCHT0 (R10)(R9*8)
+	VMASKMOVPS (R10), Y1, Y2
 	MOVQ       2136(SP), R10
-	PREFETCHT0 (R10)(R9*8)
+	VMASKMOVPS (R10), Y1, Y3
 	MOVQ       2144(SP), R10
-	PREFETCHT0 (R10)(R9*8)
+	VMASKMOVPS (R10), Y1, Y4
 	MOVQ       2152(SP), R10
-	PREFETCHT0 (R10)(R9*8)
-	MOVQ       2128(SP), R9
-	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2136(SP), R9
-	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2144(SP), R9
-	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2152(SP), R9
-	VMASKMOVPS (R9), Y1, Y5
-	VMASKMOVPS (BX), Y1, Y6
-	VMASKMOVPS (SI), Y1, Y7
-	VMASKMOVPS (DI), Y1, Y8
-	VMASKMOVPS (R8), Y1, Y9
+	VMASKMOVPS (R10), Y1, Y5
+	VMASKMOVPS (SI), Y1, Y6
+	VMASKMOVPS (DI), Y1, Y7
+	VMASKMOVPS (R8), Y1, Y8
+	VMASKMOVPS (R9), Y1, Y9
 	VMULPD     Y2, Y6, Y2
 	VMULPD     Y3, Y7, Y3
 	VMULPD     Y4, Y8, Y4
@@ -137,313 +139,305 @@ else_3:
 	VADDPD     Y7, Y3, Y3
 	VADDPD     Y8, Y4, Y4
 	VADDPD     Y9, Y5, Y5
-	VMOVUPS    Y2, 2160(SP)
-	VMOVUPS    Y3, 2192(SP)
-	VMOVUPS    Y4, 2224(SP)
-	VMOVUPS    Y5, 2256(SP)
 
 	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
-	VMOVUPS    2160(SP), Y2
-	VMOVUPS    2192(SP), Y3
-	VMOVUPS    2224(SP), Y4
-	VMOVUPS    2256(SP), Y5
-	VCMPPD     $0x03, Y2, Y2, Y2
-	VCMPPD     $0x03, Y3, Y3, Y3
-	VCMPPD     $0x03, Y4, Y4, Y4
-	VCMPPD     $0x03, Y5, Y5, Y5
-	VORPS      Y4, Y2, Y2
-	VORPS      Y5, Y3, Y3
-	VORPS      Y3, Y2, Y2
-	VTESTPS    Y2, Y2
+	VCMPPD     $0x03, Y2, Y2, Y6
+	VCMPPD     $0x03, Y3, Y3, Y7
+	VCMPPD     $0x03, Y4, Y4, Y8
+	VCMPPD     $0x03, Y5, Y5, Y9
+	VORPS      Y8, Y6, Y6
+	VORPS      Y9, Y7, Y7
+	VORPS      Y7, Y6, Y6
+	VTESTPS    Y6, Y6
 	JNE        else_4
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      40(AX), DI
 	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      40(AX), R8
 	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*8), R8
-	MOVL       (CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       4(CX), R10
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2288(SP)
-	MOVL       12(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2296(SP)
-	MOVL       24(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2304(SP)
-	MOVL       36(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2312(SP)
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2320(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2328(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2336(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2344(SP)
-	MOVQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	PREFETCHT0 (DI)(R9*8)
-	PREFETCHT0 (R8)(R9*8)
-	MOVQ       2320(SP), R9
-	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2328(SP), R9
-	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2336(SP), R9
-	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2344(SP), R9
-	VMASKMOVPS (R9), Y1, Y5
-	VSUBPD     2160(SP), Y2, Y2
-	VSUBPD     2192(SP), Y3, Y3
-	VSUBPD     2224(SP), Y4, Y4
-	VSUBPD     2256(SP), Y5, Y5
-	MOVQ       2288(SP), R9
-	VMASKMOVPS (R9), Y1, Y6
-	MOVQ       2296(SP), R9
-	VMASKMOVPS (R9), Y1, Y7
-	MOVQ       2304(SP), R9
-	VMASKMOVPS (R9), Y1, Y8
-	MOVQ       2312(SP), R9
-	VMASKMOVPS (R9), Y1, Y9
-	VMULPD     Y6, Y2, Y2
-	VMULPD     Y7, Y3, Y3
-	VMULPD     Y8, Y4, Y4
-	VMULPD     Y9, Y5, Y5
-	VMULPD     Y0, Y2, Y2
-	VMULPD     Y0, Y3, Y3
-	VMULPD     Y0, Y4, Y4
-	VMULPD     Y0, Y5, Y5
-	CMPQ       DX, $+4
+	MOVL       (DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2160(SP)
+	MOVL       12(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2168(SP)
+	MOVL       24(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2176(SP)
+	MOVL       36(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2184(SP)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2192(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2200(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2208(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2216(SP)
+	MOVQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
+	PREFETCHT0 (R8)(R10*8)
+	PREFETCHT0 (R9)(R10*8)
+	MOVQ       2192(SP), R10
+	VMASKMOVPS (R10), Y1, Y6
+	MOVQ       2200(SP), R10
+	VMASKMOVPS (R10), Y1, Y7
+	MOVQ       2208(SP), R10
+	VMASKMOVPS (R10), Y1, Y8
+	MOVQ       2216(SP), R10
+	VMASKMOVPS (R10), Y1, Y9
+	VSUBPD     Y2, Y6, Y6
+	VSUBPD     Y3, Y7, Y7
+	VSUBPD     Y4, Y8, Y8
+	VSUBPD     Y5, Y9, Y9
+	MOVQ       2160(SP), R10
+	VMASKMOVPS (R10), Y1, Y10
+	MOVQ       2168(SP), R10
+	VMASKMOVPS (R10), Y1, Y11
+	MOVQ       2176(SP), R10
+	VMASKMOVPS (R10), Y1, Y12
+	MOVQ       2184(SP), R10
+	VMASKMOVPS (R10), Y1, Y13
+	VMULPD     Y10, Y6, Y6
+	VMULPD     Y11, Y7, Y7
+	VMULPD     Y12, Y8, Y8
+	VMULPD     Y13, Y9, Y9
+	VMULPD     Y0, Y6, Y6
+	VMULPD     Y0, Y7, Y7
+	VMULPD     Y0, Y8, Y8
+	VMULPD     Y0, Y9, Y9
+	CMPQ       BX, $+4
 	JNE        else_5
-	VMOVUPS    Y2, (BX)
-	VMOVUPS    Y3, (SI)
-	VMOVUPS    Y4, (DI)
-	VMOVUPS    Y5, (R8)
+	VMOVUPS    Y6, (SI)
+	VMOVUPS    Y7, (DI)
+	VMOVUPS    Y8, (R8)
+	VMOVUPS    Y9, (R9)
 	JMP        endif_5
 
 else_5:
-	MOVQ         $+0, R9
-	TESTQ        $+2, DX
+	MOVQ         $+0, R10
+	TESTQ        $+2, BX
 	JEQ          endif_6
-	VMOVUPS      X2, (BX)(R9*8)
-	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*8)
-	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*8)
-	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X5, (R8)(R9*8)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+2, R9
+	VMOVUPS      X6, (SI)(R10*8)
+	VEXTRACTF128 $0x01, Y6, X6
+	VMOVUPS      X7, (DI)(R10*8)
+	VEXTRACTF128 $0x01, Y7, X7
+	VMOVUPS      X8, (R8)(R10*8)
+	VEXTRACTF128 $0x01, Y8, X8
+	VMOVUPS      X9, (R9)(R10*8)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $+2, R10
 
 endif_6:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_7
-	VMOVSD X2, (BX)(R9*8)
-	VMOVSD X3, (SI)(R9*8)
-	VMOVSD X4, (DI)(R9*8)
-	VMOVSD X5, (R8)(R9*8)
+	VMOVSD X6, (SI)(R10*8)
+	VMOVSD X7, (DI)(R10*8)
+	VMOVSD X8, (R8)(R10*8)
+	VMOVSD X9, (R9)(R10*8)
 
 endif_7:
 endif_5:
 	JMP endif_4
 
 else_4:
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVL       12(CX), SI
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*8), R8
-	VMASKMOVPS (BX), Y1, Y2
-	VMASKMOVPS (SI), Y1, Y3
-	VMASKMOVPS (DI), Y1, Y4
-	VMASKMOVPS (R8), Y1, Y5
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y6
-	VBLENDVPS  Y1, Y2, Y6, Y2
-	VBLENDVPS  Y1, Y3, Y6, Y3
-	VBLENDVPS  Y1, Y4, Y6, Y4
-	VBLENDVPS  Y1, Y5, Y6, Y5
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y6
-	VCMPPD     $0x04, Y6, Y2, Y2
-	VCMPPD     $0x04, Y6, Y3, Y3
-	VCMPPD     $0x04, Y6, Y4, Y4
-	VCMPPD     $0x04, Y6, Y5, Y5
-	VPERM2F128 $0x01, Y2, Y2, Y6
-	VPERM2F128 $0x01, Y3, Y3, Y7
-	VPERM2F128 $0x01, Y4, Y4, Y8
-	VPERM2F128 $0x01, Y5, Y5, Y9
-	VORPS      Y6, Y2, Y2
-	VORPS      Y7, Y3, Y3
-	VORPS      Y8, Y4, Y4
-	VORPS      Y9, Y5, Y5
-	VSHUFPS    $0x4e, Y2, Y2, Y6
-	VSHUFPS    $0x4e, Y3, Y3, Y7
-	VSHUFPS    $0x4e, Y4, Y4, Y8
-	VSHUFPS    $0x4e, Y5, Y5, Y9
-	VORPS      Y6, Y2, Y2
-	VORPS      Y7, Y3, Y3
-	VORPS      Y8, Y4, Y4
-	VORPS      Y9, Y5, Y5
-	VMOVUPS    one_3ff0000000000000<>+0(SB), Y6
-	VANDPS     Y6, Y2, Y2
-	VANDPS     Y6, Y3, Y3
-	VANDPS     Y6, Y4, Y4
-	VANDPS     Y6, Y5, Y5
-	VMOVUPS    zero_0000000000000000<>+0(SB), Y6
-	VCMPPD     $0x00, Y6, Y2, Y2
-	VCMPPD     $0x00, Y6, Y3, Y3
-	VCMPPD     $0x00, Y6, Y4, Y4
-	VCMPPD     $0x00, Y6, Y5, Y5
-	VMOVUPS    Y2, 2352(SP)
-	VMOVUPS    Y3, 2384(SP)
-	VMOVUPS    Y4, 2416(SP)
-	VMOVUPS    Y5, 2448(SP)
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVL       12(CX), SI
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	LEAQ       (R9)(R10*8), R9
+	VMASKMOVPS (SI), Y1, Y6
+	VMASKMOVPS (DI), Y1, Y7
+	VMASKMOVPS (R8), Y1, Y8
+	VMASKMOVPS (R9), Y1, Y9
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y10
+	VBLENDVPS  Y1, Y6, Y10, Y6
+	VBLENDVPS  Y1, Y7, Y10, Y7
+	VBLENDVPS  Y1, Y8, Y10, Y8
+	VBLENDVPS  Y1, Y9, Y10, Y9
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y10
+	VCMPPD     $0x04, Y10, Y6, Y6
+	VCMPPD     $0x04, Y10, Y7, Y7
+	VCMPPD     $0x04, Y10, Y8, Y8
+	VCMPPD     $0x04, Y10, Y9, Y9
+	VPERM2F128 $0x01, Y6, Y6, Y10
+	VPERM2F128 $0x01, Y7, Y7, Y11
+	VPERM2F128 $0x01, Y8, Y8, Y12
+	VPERM2F128 $0x01, Y9, Y9, Y13
+	VORPS      Y10, Y6, Y6
+	VORPS      Y11, Y7, Y7
+	VORPS      Y12, Y8, Y8
+	VORPS      Y13, Y9, Y9
+	VSHUFPS    $0x4e, Y6, Y6, Y10
+	VSHUFPS    $0x4e, Y7, Y7, Y11
+	VSHUFPS    $0x4e, Y8, Y8, Y12
+	VSHUFPS    $0x4e, Y9, Y9, Y13
+	VORPS      Y10, Y6, Y6
+	VORPS      Y11, Y7, Y7
+	VORPS      Y12, Y8, Y8
+	VORPS      Y13, Y9, Y9
+	VMOVUPS    one_3ff0000000000000<>+0(SB), Y10
+	VANDPS     Y10, Y6, Y6
+	VANDPS     Y10, Y7, Y7
+	VANDPS     Y10, Y8, Y8
+	VANDPS     Y10, Y9, Y9
+	VMOVUPS    zero_0000000000000000<>+0(SB), Y10
+	VCMPPD     $0x00, Y10, Y6, Y6
+	VCMPPD     $0x00, Y10, Y7, Y7
+	VCMPPD     $0x00, Y10, Y8, Y8
+	VCMPPD     $0x00, Y10, Y9, Y9
+	VMOVUPS    Y6, 2240(CX)
+	VMOVUPS    Y7, 2336(CX)
+	VMOVUPS    Y8, 2432(CX)
+	VMOVUPS    Y9, 2528(CX)
+	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      40(AX), DI
 	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      40(AX), R8
 	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*8), R8
-	MOVL       (CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       4(CX), R10
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2480(SP)
-	MOVL       12(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2488(SP)
-	MOVL       24(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2496(SP)
-	MOVL       36(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2504(SP)
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2512(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2520(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2528(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 2536(SP)
-	MOVQ       2512(SP), R9
-	VMASKMOVPS (R9), Y1, Y2
-	MOVQ       2520(SP), R9
-	VMASKMOVPS (R9), Y1, Y3
-	MOVQ       2528(SP), R9
-	VMASKMOVPS (R9), Y1, Y4
-	MOVQ       2536(SP), R9
-	VMASKMOVPS (R9), Y1, Y5
-	VSUBPD     2160(SP), Y2, Y2
-	VSUBPD     2192(SP), Y3, Y3
-	VSUBPD     2224(SP), Y4, Y4
-	VSUBPD     2256(SP), Y5, Y5
-	MOVQ       2480(SP), R9
-	VMASKMOVPS (R9), Y1, Y6
-	MOVQ       2488(SP), R9
-	VMASKMOVPS (R9), Y1, Y7
-	MOVQ       2496(SP), R9
-	VMASKMOVPS (R9), Y1, Y8
-	MOVQ       2504(SP), R9
-	VMASKMOVPS (R9), Y1, Y1
+	MOVL       (DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2608(SP)
+	MOVL       12(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2616(SP)
+	MOVL       24(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2624(SP)
+	MOVL       36(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2632(SP)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2640(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2648(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2656(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 2664(SP)
+	MOVQ       2640(SP), R10
+	VMASKMOVPS (R10), Y1, Y6
+	MOVQ       2648(SP), R10
+	VMASKMOVPS (R10), Y1, Y7
+	MOVQ       2656(SP), R10
+	VMASKMOVPS (R10), Y1, Y8
+	MOVQ       2664(SP), R10
+	VMASKMOVPS (R10), Y1, Y9
+	VSUBPD     Y2, Y6, Y2
+	VSUBPD     Y3, Y7, Y3
+	VSUBPD     Y4, Y8, Y4
+	VSUBPD     Y5, Y9, Y5
+	MOVQ       2608(SP), R10
+	VMASKMOVPS (R10), Y1, Y6
+	MOVQ       2616(SP), R10
+	VMASKMOVPS (R10), Y1, Y7
+	MOVQ       2624(SP), R10
+	VMASKMOVPS (R10), Y1, Y8
+	MOVQ       2632(SP), R10
+	VMASKMOVPS (R10), Y1, Y1
 	VMULPD     Y6, Y2, Y2
 	VMULPD     Y7, Y3, Y3
 	VMULPD     Y8, Y4, Y4
@@ -452,43 +446,43 @@ else_4:
 	VMULPD     Y0, Y3, Y3
 	VMULPD     Y0, Y4, Y4
 	VMULPD     Y0, Y1, Y1
-	VMOVUPS    2352(SP), Y5
+	VMOVUPS    2240(CX), Y5
 	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    2384(SP), Y5
+	VMOVUPS    2336(CX), Y5
 	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    2416(SP), Y5
+	VMOVUPS    2432(CX), Y5
 	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    2448(SP), Y5
+	VMOVUPS    2528(CX), Y5
 	VANDNPS    Y1, Y5, Y1
-	CMPQ       DX, $+4
+	CMPQ       BX, $+4
 	JNE        else_6
-	VMOVUPS    Y2, (BX)
-	VMOVUPS    Y3, (SI)
-	VMOVUPS    Y4, (DI)
-	VMOVUPS    Y1, (R8)
+	VMOVUPS    Y2, (SI)
+	VMOVUPS    Y3, (DI)
+	VMOVUPS    Y4, (R8)
+	VMOVUPS    Y1, (R9)
 	JMP        endif_8
 
 else_6:
-	MOVQ         $+0, R9
-	TESTQ        $+2, DX
+	MOVQ         $+0, R10
+	TESTQ        $+2, BX
 	JEQ          endif_9
-	VMOVUPS      X2, (BX)(R9*8)
+	VMOVUPS      X2, (SI)(R10*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*8)
+	VMOVUPS      X3, (DI)(R10*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*8)
+	VMOVUPS      X4, (R8)(R10*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*8)
+	VMOVUPS      X1, (R9)(R10*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_9:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_10
-	VMOVSD X2, (BX)(R9*8)
-	VMOVSD X3, (SI)(R9*8)
-	VMOVSD X4, (DI)(R9*8)
-	VMOVSD X1, (R8)(R9*8)
+	VMOVSD X2, (SI)(R10*8)
+	VMOVSD X3, (DI)(R10*8)
+	VMOVSD X4, (R8)(R10*8)
+	VMOVSD X1, (R9)(R10*8)
 
 endif_10:
 endif_8:
@@ -501,156 +495,156 @@ else_2:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2544(SP)
-	VMOVUPS Y2, 2576(SP)
-	VMOVUPS Y3, 2608(SP)
-	VMOVUPS Y4, 2640(SP)
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVL    12(CX), SI
+	VMOVUPS Y1, 2688(CX)
+	VMOVUPS Y2, 2784(CX)
+	VMOVUPS Y3, 2880(CX)
+	VMOVUPS Y4, 2976(CX)
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	LEAQ    (DI)(R8*8), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	LEAQ    (R8)(R9*8), R8
-	MOVL    (CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    4(CX), R10
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
 	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2672(SP)
-	MOVL    12(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    16(CX), R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2680(SP)
-	MOVL    24(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    28(CX), R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2688(SP)
-	MOVL    36(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    40(CX), R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2696(SP)
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-4, R10
-	CMPQ    R9, R10
+	MOVL    (DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    4(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3056(SP)
+	MOVL    12(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    16(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3064(SP)
+	MOVL    24(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    28(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3072(SP)
+	MOVL    36(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    40(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3080(SP)
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-4, R11
+	CMPQ    R10, R11
 	JGT     sums_done
 
 sums:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
-	PREFETCHT0 (R8)(R11*8)
-	MOVQ       2672(SP), R12
-	PREFETCHT0 (R12)(R11*8)
-	MOVQ       2680(SP), R12
-	PREFETCHT0 (R12)(R11*8)
-	MOVQ       2688(SP), R12
-	PREFETCHT0 (R12)(R11*8)
-	MOVQ       2696(SP), R12
-	PREFETCHT0 (R12)(R11*8)
-	MOVQ       2672(SP), R11
-	VMOVUPS    (R11)(R9*8), Y1
-	MOVQ       2680(SP), R11
-	VMOVUPS    (R11)(R9*8), Y2
-	MOVQ       2688(SP), R11
-	VMOVUPS    (R11)(R9*8), Y3
-	MOVQ       2696(SP), R11
-	VMOVUPS    (R11)(R9*8), Y4
-	VMOVUPS    (BX)(R9*8), Y5
-	VMOVUPS    (SI)(R9*8), Y6
-	VMOVUPS    (DI)(R9*8), Y7
-	VMOVUPS    (R8)(R9*8), Y8
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*8)
+	PREFETCHT0 (DI)(R12*8)
+	PREFETCHT0 (R8)(R12*8)
+	PREFETCHT0 (R9)(R12*8)
+	MOVQ       3056(SP), R13
+	PREFETCHT0 (R13)(R12*8)
+	MOVQ       3064(SP), R13
+	PREFETCHT0 (R13)(R12*8)
+	MOVQ       3072(SP), R13
+	PREFETCHT0 (R13)(R12*8)
+	MOVQ       3080(SP), R13
+	PREFETCHT0 (R13)(R12*8)
+	MOVQ       3056(SP), R12
+	VMOVUPS    (R12)(R10*8), Y1
+	MOVQ       3064(SP), R12
+	VMOVUPS    (R12)(R10*8), Y2
+	MOVQ       3072(SP), R12
+	VMOVUPS    (R12)(R10*8), Y3
+	MOVQ       3080(SP), R12
+	VMOVUPS    (R12)(R10*8), Y4
+	VMOVUPS    (SI)(R10*8), Y5
+	VMOVUPS    (DI)(R10*8), Y6
+	VMOVUPS    (R8)(R10*8), Y7
+	VMOVUPS    (R9)(R10*8), Y8
 	VMULPD     Y1, Y5, Y1
 	VMULPD     Y2, Y6, Y2
 	VMULPD     Y3, Y7, Y3
 	VMULPD     Y4, Y8, Y4
-	VADDPD     2544(SP), Y1, Y1
-	VMOVUPS    Y1, 2544(SP)
-	VADDPD     2576(SP), Y2, Y1
-	VMOVUPS    Y1, 2576(SP)
-	VADDPD     2608(SP), Y3, Y1
-	VMOVUPS    Y1, 2608(SP)
-	VADDPD     2640(SP), Y4, Y1
-	VMOVUPS    Y1, 2640(SP)
-	ADDQ       $+4, R9
-	CMPQ       R9, R10
+	VADDPD     2688(CX), Y1, Y1
+	VMOVUPS    Y1, 2688(CX)
+	VADDPD     2784(CX), Y2, Y1
+	VMOVUPS    Y1, 2784(CX)
+	VADDPD     2880(CX), Y3, Y1
+	VMOVUPS    Y1, 2880(CX)
+	VADDPD     2976(CX), Y4, Y1
+	VMOVUPS    Y1, 2976(CX)
+	ADDQ       $+4, R10
+	CMPQ       R10, R11
 	JLE        sums
 
 sums_done:
-	CMPQ       R9, DX
+	CMPQ       R10, BX
 	JGE        endif_11
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x03, R10
+	MOVQ       BX, R11
 	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
-	PREFETCHT0 (R8)(R10*8)
-	MOVQ       2672(SP), R11
-	PREFETCHT0 (R11)(R10*8)
-	MOVQ       2680(SP), R11
-	PREFETCHT0 (R11)(R10*8)
-	MOVQ       2688(SP), R11
-	PREFETCHT0 (R11)(R10*8)
-	MOVQ       2696(SP), R11
-	PREFETCHT0 (R11)(R10*8)
-	MOVQ       2672(SP), R10
-	VMASKMOVPS (R10)(R9*8), Y1, Y2
-	MOVQ       2680(SP), R10
-	VMASKMOVPS (R10)(R9*8), Y1, Y3
-	MOVQ       2688(SP), R10
-	VMASKMOVPS (R10)(R9*8), Y1, Y4
-	MOVQ       2696(SP), R10
-	VMASKMOVPS (R10)(R9*8), Y1, Y5
-	VMASKMOVPS (BX)(R9*8), Y1, Y6
-	VMASKMOVPS (SI)(R9*8), Y1, Y7
-	VMASKMOVPS (DI)(R9*8), Y1, Y8
-	VMASKMOVPS (R8)(R9*8), Y1, Y1
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x03, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*8)
+	PREFETCHT0 (DI)(R11*8)
+	PREFETCHT0 (R8)(R11*8)
+	PREFETCHT0 (R9)(R11*8)
+	MOVQ       3056(SP), R12
+	PREFETCHT0 (R12)(R11*8)
+	MOVQ       3064(SP), R12
+	PREFETCHT0 (R12)(R11*8)
+	MOVQ       3072(SP), R12
+	PREFETCHT0 (R12)(R11*8)
+	MOVQ       3080(SP), R12
+	PREFETCHT0 (R12)(R11*8)
+	MOVQ       3056(SP), R11
+	VMASKMOVPS (R11)(R10*8), Y1, Y2
+	MOVQ       3064(SP), R11
+	VMASKMOVPS (R11)(R10*8), Y1, Y3
+	MOVQ       3072(SP), R11
+	VMASKMOVPS (R11)(R10*8), Y1, Y4
+	MOVQ       3080(SP), R11
+	VMASKMOVPS (R11)(R10*8), Y1, Y5
+	VMASKMOVPS (SI)(R10*8), Y1, Y6
+	VMASKMOVPS (DI)(R10*8), Y1, Y7
+	VMASKMOVPS (R8)(R10*8), Y1, Y8
+	VMASKMOVPS (R9)(R10*8), Y1, Y1
 	VMULPD     Y2, Y6, Y2
 	VMULPD     Y3, Y7, Y3
 	VMULPD     Y4, Y8, Y4
 	VMULPD     Y5, Y1, Y1
-	VADDPD     2544(SP), Y2, Y2
-	VMOVUPS    Y2, 2544(SP)
-	VADDPD     2576(SP), Y3, Y2
-	VMOVUPS    Y2, 2576(SP)
-	VADDPD     2608(SP), Y4, Y2
-	VMOVUPS    Y2, 2608(SP)
-	VADDPD     2640(SP), Y1, Y1
-	VMOVUPS    Y1, 2640(SP)
+	VADDPD     2688(CX), Y2, Y2
+	VMOVUPS    Y2, 2688(CX)
+	VADDPD     2784(CX), Y3, Y2
+	VMOVUPS    Y2, 2784(CX)
+	VADDPD     2880(CX), Y4, Y2
+	VMOVUPS    Y2, 2880(CX)
+	VADDPD     2976(CX), Y1, Y1
+	VMOVUPS    Y1, 2976(CX)
 
 endif_11:
-	VMOVUPS    2544(SP), Y1
-	VMOVUPS    2576(SP), Y2
-	VMOVUPS    2608(SP), Y3
-	VMOVUPS    2640(SP), Y4
+	VMOVUPS    2688(CX), Y1
+	VMOVUPS    2784(CX), Y2
+	VMOVUPS    2880(CX), Y3
+	VMOVUPS    2976(CX), Y4
 	VPERM2F128 $0x01, Y1, Y1, Y5
 	VPERM2F128 $0x01, Y2, Y2, Y6
 	VPERM2F128 $0x01, Y3, Y3, Y7
@@ -667,16 +661,16 @@ endif_11:
 	VADDPD     Y6, Y2, Y2
 	VADDPD     Y7, Y3, Y3
 	VADDPD     Y8, Y4, Y4
-	VMOVUPS    Y1, 2704(SP)
-	VMOVUPS    Y2, 2736(SP)
-	VMOVUPS    Y3, 2768(SP)
-	VMOVUPS    Y4, 2800(SP)
+	VMOVUPS    Y1, 3104(CX)
+	VMOVUPS    Y2, 3200(CX)
+	VMOVUPS    Y3, 3296(CX)
+	VMOVUPS    Y4, 3392(CX)
 
 	// A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.
-	VMOVUPS 2704(SP), Y1
-	VMOVUPS 2736(SP), Y2
-	VMOVUPS 2768(SP), Y3
-	VMOVUPS 2800(SP), Y4
+	VMOVUPS 3104(CX), Y1
+	VMOVUPS 3200(CX), Y2
+	VMOVUPS 3296(CX), Y3
+	VMOVUPS 3392(CX), Y4
 	VCMPPD  $0x03, Y1, Y1, Y1
 	VCMPPD  $0x03, Y2, Y2, Y2
 	VCMPPD  $0x03, Y3, Y3, Y3
@@ -686,107 +680,107 @@ endif_11:
 	VORPS   Y2, Y1, Y1
 	VTESTPS Y1, Y1
 	JNE     else_7
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVL    12(CX), SI
+	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   40(AX), DI
 	ADDQ    32(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	LEAQ    (DI)(R8*8), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   40(AX), R8
 	ADDQ    32(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	LEAQ    (R8)(R9*8), R8
-	MOVL    (CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    4(CX), R10
+	MOVL    36(DX), R9
+	IMULQ   40(AX), R9
+	ADDQ    32(AX), R9
+	MOVL    40(DX), R10
 	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2832(SP)
-	MOVL    12(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    16(CX), R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2840(SP)
-	MOVL    24(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    28(CX), R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2848(SP)
-	MOVL    36(CX), R9
-	IMULQ   64(AX), R9
-	ADDQ    56(AX), R9
-	MOVL    40(CX), R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2856(SP)
-	MOVL    (CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    4(CX), R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2864(SP)
-	MOVL    12(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    16(CX), R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2872(SP)
-	MOVL    24(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    28(CX), R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2880(SP)
-	MOVL    36(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    40(CX), R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2888(SP)
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-4, R10
-	CMPQ    R9, R10
+	MOVL    (DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    4(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3472(SP)
+	MOVL    12(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    16(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3480(SP)
+	MOVL    24(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    28(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3488(SP)
+	MOVL    36(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    40(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3496(SP)
+	MOVL    (DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    4(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3504(SP)
+	MOVL    12(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    16(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3512(SP)
+	MOVL    24(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    28(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3520(SP)
+	MOVL    36(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    40(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3528(SP)
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-4, R11
+	CMPQ    R10, R11
 	JGT     gradients_done
 
 gradients:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
-	PREFETCHT0 (R8)(R11*8)
-	MOVQ       2864(SP), R11
-	VMOVUPS    (R11)(R9*8), Y1
-	MOVQ       2872(SP), R11
-	VMOVUPS    (R11)(R9*8), Y2
-	MOVQ       2880(SP), R11
-	VMOVUPS    (R11)(R9*8), Y3
-	MOVQ       2888(SP), R11
-	VMOVUPS    (R11)(R9*8), Y4
-	VSUBPD     2704(SP), Y1, Y1
-	VSUBPD     2736(SP), Y2, Y2
-	VSUBPD     2768(SP), Y3, Y3
-	VSUBPD     2800(SP), Y4, Y4
-	MOVQ       2832(SP), R11
-	VMOVUPS    (R11)(R9*8), Y5
-	MOVQ       2840(SP), R11
-	VMOVUPS    (R11)(R9*8), Y6
-	MOVQ       2848(SP), R11
-	VMOVUPS    (R11)(R9*8), Y7
-	MOVQ       2856(SP), R11
-	VMOVUPS    (R11)(R9*8), Y8
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*8)
+	PREFETCHT0 (DI)(R12*8)
+	PREFETCHT0 (R8)(R12*8)
+	PREFETCHT0 (R9)(R12*8)
+	MOVQ       3504(SP), R12
+	VMOVUPS    (R12)(R10*8), Y1
+	MOVQ       3512(SP), R12
+	VMOVUPS    (R12)(R10*8), Y2
+	MOVQ       3520(SP), R12
+	VMOVUPS    (R12)(R10*8), Y3
+	MOVQ       3528(SP), R12
+	VMOVUPS    (R12)(R10*8), Y4
+	VSUBPD     3104(CX), Y1, Y1
+	VSUBPD     3200(CX), Y2, Y2
+	VSUBPD     3296(CX), Y3, Y3
+	VSUBPD     3392(CX), Y4, Y4
+	MOVQ       3472(SP), R12
+	VMOVUPS    (R12)(R10*8), Y5
+	MOVQ       3480(SP), R12
+	VMOVUPS    (R12)(R10*8), Y6
+	MOVQ       3488(SP), R12
+	VMOVUPS    (R12)(R10*8), Y7
+	MOVQ       3496(SP), R12
+	VMOVUPS    (R12)(R10*8), Y8
 	VMULPD     Y5, Y1, Y1
 	VMULPD     Y6, Y2, Y2
 	VMULPD     Y7, Y3, Y3
@@ -795,50 +789,50 @@ gradients:
 	VMULPD     Y0, Y2, Y2
 	VMULPD     Y0, Y3, Y3
 	VMULPD     Y0, Y4, Y4
-	VMOVUPS    Y1, (BX)(R9*8)
-	VMOVUPS    Y2, (SI)(R9*8)
-	VMOVUPS    Y3, (DI)(R9*8)
-	VMOVUPS    Y4, (R8)(R9*8)
-	ADDQ       $+4, R9
-	CMPQ       R9, R10
+	VMOVUPS    Y1, (SI)(R10*8)
+	VMOVUPS    Y2, (DI)(R10*8)
+	VMOVUPS    Y3, (R8)(R10*8)
+	VMOVUPS    Y4, (R9)(R10*8)
+	ADDQ       $+4, R10
+	CMPQ       R10, R11
 	JLE        gradients
 
 gradients_done:
-	CMPQ       R9, DX
+	CMPQ       R10, BX
 	JGE        endif_13
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       BX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x03, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y1
 	MOVQ       R10, R12
-	SHLQ       $0x03, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
-	PREFETCHT0 (R8)(R11*8)
-	MOVQ       2864(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y2
-	MOVQ       2872(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y3
-	MOVQ       2880(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y4
-	MOVQ       2888(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y5
-	VSUBPD     2704(SP), Y2, Y2
-	VSUBPD     2736(SP), Y3, Y3
-	VSUBPD     2768(SP), Y4, Y4
-	VSUBPD     2800(SP), Y5, Y5
-	MOVQ       2832(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y6
-	MOVQ       2840(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y7
-	MOVQ       2848(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y8
-	MOVQ       2856(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y1
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*8)
+	PREFETCHT0 (DI)(R12*8)
+	PREFETCHT0 (R8)(R12*8)
+	PREFETCHT0 (R9)(R12*8)
+	MOVQ       3504(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y2
+	MOVQ       3512(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y3
+	MOVQ       3520(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y4
+	MOVQ       3528(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y5
+	VSUBPD     3104(CX), Y2, Y2
+	VSUBPD     3200(CX), Y3, Y3
+	VSUBPD     3296(CX), Y4, Y4
+	VSUBPD     3392(CX), Y5, Y5
+	MOVQ       3472(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y6
+	MOVQ       3480(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y7
+	MOVQ       3488(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y8
+	MOVQ       3496(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y1
 	VMULPD     Y6, Y2, Y2
 	VMULPD     Y7, Y3, Y3
 	VMULPD     Y8, Y4, Y4
@@ -847,34 +841,34 @@ gradients_done:
 	VMULPD     Y0, Y3, Y3
 	VMULPD     Y0, Y4, Y4
 	VMULPD     Y0, Y1, Y1
-	CMPQ       R10, $+4
+	CMPQ       R11, $+4
 	JNE        else_8
-	VMOVUPS    Y2, (BX)(R9*8)
-	VMOVUPS    Y3, (SI)(R9*8)
-	VMOVUPS    Y4, (DI)(R9*8)
-	VMOVUPS    Y1, (R8)(R9*8)
+	VMOVUPS    Y2, (SI)(R10*8)
+	VMOVUPS    Y3, (DI)(R10*8)
+	VMOVUPS    Y4, (R8)(R10*8)
+	VMOVUPS    Y1, (R9)(R10*8)
 	JMP        endif_14
 
 else_8:
-	TESTQ        $+2, R10
+	TESTQ        $+2, R11
 	JEQ          endif_15
-	VMOVUPS      X2, (BX)(R9*8)
+	VMOVUPS      X2, (SI)(R10*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*8)
+	VMOVUPS      X3, (DI)(R10*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*8)
+	VMOVUPS      X4, (R8)(R10*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*8)
+	VMOVUPS      X1, (R9)(R10*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_15:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_16
-	VMOVSD X2, (BX)(R9*8)
-	VMOVSD X3, (SI)(R9*8)
-	VMOVSD X4, (DI)(R9*8)
-	VMOVSD X1, (R8)(R9*8)
+	VMOVSD X2, (SI)(R10*8)
+	VMOVSD X3, (DI)(R10*8)
+	VMOVSD X4, (R8)(R10*8)
+	VMOVSD X1, (R9)(R10*8)
 
 endif_16:
 endif_14:
@@ -886,71 +880,71 @@ else_7:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2896(SP)
-	VMOVUPS Y2, 2928(SP)
-	VMOVUPS Y3, 2960(SP)
-	VMOVUPS Y4, 2992(SP)
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVL    12(CX), SI
+	VMOVUPS Y1, 3552(CX)
+	VMOVUPS Y2, 3648(CX)
+	VMOVUPS Y3, 3744(CX)
+	VMOVUPS Y4, 3840(CX)
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	LEAQ    (DI)(R8*8), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	LEAQ    (R8)(R9*8), R8
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-4, R10
-	CMPQ    R9, R10
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-4, R11
+	CMPQ    R10, R11
 	JGT     alive_done
 
 alive:
-	VMOVUPS (BX)(R9*8), Y1
-	VMOVUPS (SI)(R9*8), Y2
-	VMOVUPS (DI)(R9*8), Y3
-	VMOVUPS (R8)(R9*8), Y4
+	VMOVUPS (SI)(R10*8), Y1
+	VMOVUPS (DI)(R10*8), Y2
+	VMOVUPS (R8)(R10*8), Y3
+	VMOVUPS (R9)(R10*8), Y4
 	VMOVUPS zero_0000000000000000<>+0(SB), Y5
 	VCMPPD  $0x04, Y5, Y1, Y1
 	VCMPPD  $0x04, Y5, Y2, Y2
 	VCMPPD  $0x04, Y5, Y3, Y3
 	VCMPPD  $0x04, Y5, Y4, Y4
-	VORPS   2896(SP), Y1, Y1
-	VMOVUPS Y1, 2896(SP)
-	VORPS   2928(SP), Y2, Y1
-	VMOVUPS Y1, 2928(SP)
-	VORPS   2960(SP), Y3, Y1
-	VMOVUPS Y1, 2960(SP)
-	VORPS   2992(SP), Y4, Y1
-	VMOVUPS Y1, 2992(SP)
-	ADDQ    $+4, R9
-	CMPQ    R9, R10
+	VORPS   3552(CX), Y1, Y1
+	VMOVUPS Y1, 3552(CX)
+	VORPS   3648(CX), Y2, Y1
+	VMOVUPS Y1, 3648(CX)
+	VORPS   3744(CX), Y3, Y1
+	VMOVUPS Y1, 3744(CX)
+	VORPS   3840(CX), Y4, Y1
+	VMOVUPS Y1, 3840(CX)
+	ADDQ    $+4, R10
+	CMPQ    R10, R11
 	JLE     alive
 
 alive_done:
-	CMPQ       R9, DX
+	CMPQ       R10, BX
 	JGE        endif_17
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x03, R10
+	MOVQ       BX, R11
 	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	VMASKMOVPS (BX)(R9*8), Y1, Y2
-	VMASKMOVPS (SI)(R9*8), Y1, Y3
-	VMASKMOVPS (DI)(R9*8), Y1, Y4
-	VMASKMOVPS (R8)(R9*8), Y1, Y5
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x03, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	VMASKMOVPS (SI)(R10*8), Y1, Y2
+	VMASKMOVPS (DI)(R10*8), Y1, Y3
+	VMASKMOVPS (R8)(R10*8), Y1, Y4
+	VMASKMOVPS (R9)(R10*8), Y1, Y5
 	VMOVUPS    zero_0000000000000000<>+0(SB), Y6
 	VBLENDVPS  Y1, Y2, Y6, Y2
 	VBLENDVPS  Y1, Y3, Y6, Y3
@@ -961,20 +955,20 @@ alive_done:
 	VCMPPD     $0x04, Y5, Y3, Y3
 	VCMPPD     $0x04, Y5, Y4, Y4
 	VCMPPD     $0x04, Y5, Y1, Y1
-	VORPS      2896(SP), Y2, Y2
-	VMOVUPS    Y2, 2896(SP)
-	VORPS      2928(SP), Y3, Y2
-	VMOVUPS    Y2, 2928(SP)
-	VORPS      2960(SP), Y4, Y2
-	VMOVUPS    Y2, 2960(SP)
-	VORPS      2992(SP), Y1, Y1
-	VMOVUPS    Y1, 2992(SP)
+	VORPS      3552(CX), Y2, Y2
+	VMOVUPS    Y2, 3552(CX)
+	VORPS      3648(CX), Y3, Y2
+	VMOVUPS    Y2, 3648(CX)
+	VORPS      3744(CX), Y4, Y2
+	VMOVUPS    Y2, 3744(CX)
+	VORPS      3840(CX), Y1, Y1
+	VMOVUPS    Y1, 3840(CX)
 
 endif_17:
-	VMOVUPS    2896(SP), Y1
-	VMOVUPS    2928(SP), Y2
-	VMOVUPS    2960(SP), Y3
-	VMOVUPS    2992(SP), Y4
+	VMOVUPS    3552(CX), Y1
+	VMOVUPS    3648(CX), Y2
+	VMOVUPS    3744(CX), Y3
+	VMOVUPS    3840(CX), Y4
 	VPERM2F128 $0x01, Y1, Y1, Y5
 	VPERM2F128 $0x01, Y2, Y2, Y6
 	VPERM2F128 $0x01, Y3, Y3, Y7
@@ -1001,105 +995,105 @@ endif_17:
 	VCMPPD     $0x00, Y5, Y2, Y2
 	VCMPPD     $0x00, Y5, Y3, Y3
 	VCMPPD     $0x00, Y5, Y4, Y4
-	VMOVUPS    Y1, 3024(SP)
-	VMOVUPS    Y2, 3056(SP)
-	VMOVUPS    Y3, 3088(SP)
-	VMOVUPS    Y4, 3120(SP)
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVL       12(CX), SI
+	VMOVUPS    Y1, 3936(CX)
+	VMOVUPS    Y2, 4032(CX)
+	VMOVUPS    Y3, 4128(CX)
+	VMOVUPS    Y4, 4224(CX)
+	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      40(AX), DI
 	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      40(AX), R8
 	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*8), R8
-	MOVL       (CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       4(CX), R10
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3152(SP)
-	MOVL       12(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3160(SP)
-	MOVL       24(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3168(SP)
-	MOVL       36(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3176(SP)
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3184(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3192(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3200(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3208(SP)
-	MOVQ       $+0, R9
-	MOVQ       DX, R10
-	ADDQ       $-4, R10
-	CMPQ       R9, R10
+	MOVL       (DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4304(SP)
+	MOVL       12(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4312(SP)
+	MOVL       24(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4320(SP)
+	MOVL       36(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4328(SP)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4336(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4344(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4352(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4360(SP)
+	MOVQ       $+0, R10
+	MOVQ       BX, R11
+	ADDQ       $-4, R11
+	CMPQ       R10, R11
 	JGT        gradients_done_2
 
 gradients_2:
-	MOVQ    3184(SP), R11
-	VMOVUPS (R11)(R9*8), Y1
-	MOVQ    3192(SP), R11
-	VMOVUPS (R11)(R9*8), Y2
-	MOVQ    3200(SP), R11
-	VMOVUPS (R11)(R9*8), Y3
-	MOVQ    3208(SP), R11
-	VMOVUPS (R11)(R9*8), Y4
-	VSUBPD  2704(SP), Y1, Y1
-	VSUBPD  2736(SP), Y2, Y2
-	VSUBPD  2768(SP), Y3, Y3
-	VSUBPD  2800(SP), Y4, Y4
-	MOVQ    3152(SP), R11
-	VMOVUPS (R11)(R9*8), Y5
-	MOVQ    3160(SP), R11
-	VMOVUPS (R11)(R9*8), Y6
-	MOVQ    3168(SP), R11
-	VMOVUPS (R11)(R9*8), Y7
-	MOVQ    3176(SP), R11
-	VMOVUPS (R11)(R9*8), Y8
+	MOVQ    4336(SP), R12
+	VMOVUPS (R12)(R10*8), Y1
+	MOVQ    4344(SP), R12
+	VMOVUPS (R12)(R10*8), Y2
+	MOVQ    4352(SP), R12
+	VMOVUPS (R12)(R10*8), Y3
+	MOVQ    4360(SP), R12
+	VMOVUPS (R12)(R10*8), Y4
+	VSUBPD  3104(CX), Y1, Y1
+	VSUBPD  3200(CX), Y2, Y2
+	VSUBPD  3296(CX), Y3, Y3
+	VSUBPD  3392(CX), Y4, Y4
+	MOVQ    4304(SP), R12
+	VMOVUPS (R12)(R10*8), Y5
+	MOVQ    4312(SP), R12
+	VMOVUPS (R12)(R10*8), Y6
+	MOVQ    4320(SP), R12
+	VMOVUPS (R12)(R10*8), Y7
+	MOVQ    4328(SP), R12
+	VMOVUPS (R12)(R10*8), Y8
 	VMULPD  Y5, Y1, Y1
 	VMULPD  Y6, Y2, Y2
 	VMULPD  Y7, Y3, Y3
@@ -1108,52 +1102,52 @@ gradients_2:
 	VMULPD  Y0, Y2, Y2
 	VMULPD  Y0, Y3, Y3
 	VMULPD  Y0, Y4, Y4
-	VMOVUPS 3024(SP), Y5
+	VMOVUPS 3936(CX), Y5
 	VANDNPS Y1, Y5, Y1
-	VMOVUPS 3056(SP), Y5
+	VMOVUPS 4032(CX), Y5
 	VANDNPS Y2, Y5, Y2
-	VMOVUPS 3088(SP), Y5
+	VMOVUPS 4128(CX), Y5
 	VANDNPS Y3, Y5, Y3
-	VMOVUPS 3120(SP), Y5
+	VMOVUPS 4224(CX), Y5
 	VANDNPS Y4, Y5, Y4
-	VMOVUPS Y1, (BX)(R9*8)
-	VMOVUPS Y2, (SI)(R9*8)
-	VMOVUPS Y3, (DI)(R9*8)
-	VMOVUPS Y4, (R8)(R9*8)
-	ADDQ    $+4, R9
-	CMPQ    R9, R10
+	VMOVUPS Y1, (SI)(R10*8)
+	VMOVUPS Y2, (DI)(R10*8)
+	VMOVUPS Y3, (R8)(R10*8)
+	VMOVUPS Y4, (R9)(R10*8)
+	ADDQ    $+4, R10
+	CMPQ    R10, R11
 	JLE     gradients_2
 
 gradients_done_2:
-	CMPQ       R9, DX
+	CMPQ       R10, BX
 	JGE        endif_18
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	MOVQ       R10, R12
-	SHLQ       $0x03, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       3184(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y2
-	MOVQ       3192(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y3
-	MOVQ       3200(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y4
-	MOVQ       3208(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y5
-	VSUBPD     2704(SP), Y2, Y2
-	VSUBPD     2736(SP), Y3, Y3
-	VSUBPD     2768(SP), Y4, Y4
-	VSUBPD     2800(SP), Y5, Y5
-	MOVQ       3152(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y6
-	MOVQ       3160(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y7
-	MOVQ       3168(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y8
-	MOVQ       3176(SP), R11
-	VMASKMOVPS (R11)(R9*8), Y1, Y1
+	MOVQ       BX, R11
+	SUBQ       R10, R11
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	MOVQ       R11, R13
+	SHLQ       $0x03, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       4336(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y2
+	MOVQ       4344(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y3
+	MOVQ       4352(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y4
+	MOVQ       4360(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y5
+	VSUBPD     3104(CX), Y2, Y2
+	VSUBPD     3200(CX), Y3, Y3
+	VSUBPD     3296(CX), Y4, Y4
+	VSUBPD     3392(CX), Y5, Y5
+	MOVQ       4304(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y6
+	MOVQ       4312(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y7
+	MOVQ       4320(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y8
+	MOVQ       4328(SP), R12
+	VMASKMOVPS (R12)(R10*8), Y1, Y1
 	VMULPD     Y6, Y2, Y2
 	VMULPD     Y7, Y3, Y3
 	VMULPD     Y8, Y4, Y4
@@ -1162,79 +1156,79 @@ gradients_done_2:
 	VMULPD     Y0, Y3, Y3
 	VMULPD     Y0, Y4, Y4
 	VMULPD     Y0, Y1, Y1
-	VMOVUPS    3024(SP), Y5
+	VMOVUPS    3936(CX), Y5
 	VANDNPS    Y2, Y5, Y2
-	VMOVUPS    3056(SP), Y5
+	VMOVUPS    4032(CX), Y5
 	VANDNPS    Y3, Y5, Y3
-	VMOVUPS    3088(SP), Y5
+	VMOVUPS    4128(CX), Y5
 	VANDNPS    Y4, Y5, Y4
-	VMOVUPS    3120(SP), Y5
+	VMOVUPS    4224(CX), Y5
 	VANDNPS    Y1, Y5, Y1
-	CMPQ       R10, $+4
+	CMPQ       R11, $+4
 	JNE        else_9
-	VMOVUPS    Y2, (BX)(R9*8)
-	VMOVUPS    Y3, (SI)(R9*8)
-	VMOVUPS    Y4, (DI)(R9*8)
-	VMOVUPS    Y1, (R8)(R9*8)
+	VMOVUPS    Y2, (SI)(R10*8)
+	VMOVUPS    Y3, (DI)(R10*8)
+	VMOVUPS    Y4, (R8)(R10*8)
+	VMOVUPS    Y1, (R9)(R10*8)
 	JMP        endif_19
 
 else_9:
-	TESTQ        $+2, R10
+	TESTQ        $+2, R11
 	JEQ          endif_20
-	VMOVUPS      X2, (BX)(R9*8)
+	VMOVUPS      X2, (SI)(R10*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*8)
+	VMOVUPS      X3, (DI)(R10*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*8)
+	VMOVUPS      X4, (R8)(R10*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*8)
+	VMOVUPS      X1, (R9)(R10*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_20:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_21
-	VMOVSD X2, (BX)(R9*8)
-	VMOVSD X3, (SI)(R9*8)
-	VMOVSD X4, (DI)(R9*8)
-	VMOVSD X1, (R8)(R9*8)
+	VMOVSD X2, (SI)(R10*8)
+	VMOVSD X3, (DI)(R10*8)
+	VMOVSD X4, (R8)(R10*8)
+	VMOVSD X1, (R9)(R10*8)
 
 endif_21:
 endif_19:
 endif_18:
 endif_12:
 endif_2:
-	ADDQ $+36, CX
+	ADDQ $+36, DX
 	JMP  endif
 
 else:
-	CMPQ DX, $+4
+	CMPQ BX, $+4
 	JGT  else_10
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_11
 	JMP  endif_23
 
 else_11:
-	LEAQ       ones_then_zeros<>+32(SB), BX
-	MOVQ       DX, SI
-	SHLQ       $0x03, SI
-	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVL       (CX), SI
-	IMULQ      88(AX), SI
-	ADDQ       80(AX), SI
-	MOVL       4(CX), DI
+	LEAQ       ones_then_zeros<>+32(SB), SI
+	MOVQ       BX, DI
+	SHLQ       $0x03, DI
+	SUBQ       DI, SI
+	VMOVUPS    (SI), Y1
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVQ       168(AX), DI
-	PREFETCHT0 (BX)(DI*8)
-	PREFETCHT0 (SI)(DI*8)
-	VMASKMOVPS (SI), Y1, Y2
-	VMASKMOVPS (BX), Y1, Y3
+	MOVL       (DX), DI
+	IMULQ      88(AX), DI
+	ADDQ       80(AX), DI
+	MOVL       4(DX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*8)
+	PREFETCHT0 (DI)(R8*8)
+	VMASKMOVPS (DI), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
 	VMULPD     Y2, Y3, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPD     Y3, Y2, Y2
@@ -1245,57 +1239,57 @@ else_11:
 	VCMPPD     $0x03, Y2, Y2, Y3
 	VTESTPS    Y3, Y3
 	JNE        else_12
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*8)
-	VMASKMOVPS (DI), Y1, Y3
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	LEAQ       (R8)(R9*8), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	VMASKMOVPS (R8), Y1, Y3
 	VSUBPD     Y2, Y3, Y3
-	VMASKMOVPS (SI), Y1, Y4
+	VMASKMOVPS (DI), Y1, Y4
 	VMULPD     Y4, Y3, Y3
 	VMULPD     Y0, Y3, Y3
-	CMPQ       DX, $+4
+	CMPQ       BX, $+4
 	JNE        else_13
-	VMOVUPS    Y3, (BX)
+	VMOVUPS    Y3, (SI)
 	JMP        endif_25
 
 else_13:
-	MOVQ         $+0, SI
-	TESTQ        $+2, DX
+	MOVQ         $+0, DI
+	TESTQ        $+2, BX
 	JEQ          endif_26
-	VMOVUPS      X3, (BX)(SI*8)
+	VMOVUPS      X3, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+2, SI
+	ADDQ         $+2, DI
 
 endif_26:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_27
-	VMOVSD X3, (BX)(SI*8)
+	VMOVSD X3, (SI)(DI*8)
 
 endif_27:
 endif_25:
 	JMP endif_24
 
 else_12:
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	VMASKMOVPS (BX), Y1, Y3
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	LEAQ       (SI)(DI*8), SI
+	VMASKMOVPS (SI), Y1, Y3
 	VMOVUPS    zero_0000000000000000<>+0(SB), Y4
 	VBLENDVPS  Y1, Y3, Y4, Y3
 	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
@@ -1305,44 +1299,44 @@ else_12:
 	VORPS      Y4, Y3, Y3
 	VANDPS     one_3ff0000000000000<>+0(SB), Y3, Y3
 	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	VMASKMOVPS (DI), Y1, Y4
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	LEAQ       (R8)(R9*8), R8
+	VMASKMOVPS (R8), Y1, Y4
 	VSUBPD     Y2, Y4, Y2
-	VMASKMOVPS (SI), Y1, Y1
+	VMASKMOVPS (DI), Y1, Y1
 	VMULPD     Y1, Y2, Y1
 	VMULPD     Y0, Y1, Y1
 	VANDNPS    Y1, Y3, Y1
-	CMPQ       DX, $+4
+	CMPQ       BX, $+4
 	JNE        else_14
-	VMOVUPS    Y1, (BX)
+	VMOVUPS    Y1, (SI)
 	JMP        endif_28
 
 else_14:
-	MOVQ         $+0, SI
-	TESTQ        $+2, DX
+	MOVQ         $+0, DI
+	TESTQ        $+2, BX
 	JEQ          endif_29
-	VMOVUPS      X1, (BX)(SI*8)
+	VMOVUPS      X1, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, SI
+	ADDQ         $+2, DI
 
 endif_29:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_30
-	VMOVSD X1, (BX)(SI*8)
+	VMOVSD X1, (SI)(DI*8)
 
 endif_30:
 endif_28:
@@ -1351,32 +1345,32 @@ endif_23:
 	JMP endif_22
 
 else_10:
-	CMPQ       DX, $+8
+	CMPQ       BX, $+8
 	JGT        else_15
-	MOVQ       DX, BX
-	ADDQ       $-4, BX
-	LEAQ       ones_then_zeros<>+32(SB), SI
-	MOVQ       BX, DI
-	SHLQ       $0x03, DI
-	SUBQ       DI, SI
-	VMOVUPS    (SI), Y1
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
+	MOVQ       BX, SI
+	ADDQ       $-4, SI
+	LEAQ       ones_then_zeros<>+32(SB), DI
+	MOVQ       SI, R8
+	SHLQ       $0x03, R8
+	SUBQ       R8, DI
+	VMOVUPS    (DI), Y1
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVQ       168(AX), R8
-	PREFETCHT0 (SI)(R8*8)
-	PREFETCHT0 (DI)(R8*8)
-	VMASKMOVPS 32(DI), Y1, Y2
-	VMASKMOVPS 32(SI), Y1, Y3
-	VMOVUPS    (DI), Y4
-	VMULPD     (SI), Y4, Y4
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	LEAQ       (R8)(R9*8), R8
+	MOVQ       168(AX), R9
+	PREFETCHT0 (DI)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
+	VMASKMOVPS 32(R8), Y1, Y2
+	VMASKMOVPS 32(DI), Y1, Y3
+	VMOVUPS    (R8), Y4
+	VMULPD     (DI), Y4, Y4
 	VMULPD     Y3, Y2, Y2
 	VADDPD     Y2, Y4, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
@@ -1388,66 +1382,66 @@ else_10:
 	VCMPPD     $0x03, Y2, Y2, Y3
 	VTESTPS    Y3, Y3
 	JNE        else_16
-	MOVL       (CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVL       (CX), DI
-	IMULQ      64(AX), DI
-	ADDQ       56(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       4(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVL       (CX), R8
-	IMULQ      88(AX), R8
-	ADDQ       80(AX), R8
-	MOVL       4(CX), R9
+	MOVL       (DX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       4(DX), R9
 	LEAQ       (R8)(R9*8), R8
-	MOVQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*8)
-	VMASKMOVPS 32(R8), Y1, Y3
-	VMOVUPS    (R8), Y4
+	MOVL       (DX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(DX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       168(AX), R10
+	PREFETCHT0 (DI)(R10*8)
+	VMASKMOVPS 32(R9), Y1, Y3
+	VMOVUPS    (R9), Y4
 	VSUBPD     Y2, Y4, Y4
 	VSUBPD     Y2, Y3, Y3
-	VMASKMOVPS 32(DI), Y1, Y5
-	VMULPD     (DI), Y4, Y4
+	VMASKMOVPS 32(R8), Y1, Y5
+	VMULPD     (R8), Y4, Y4
 	VMULPD     Y5, Y3, Y3
 	VMULPD     Y0, Y4, Y4
 	VMULPD     Y0, Y3, Y3
-	VMOVUPS    Y4, (SI)
-	CMPQ       BX, $+4
+	VMOVUPS    Y4, (DI)
+	CMPQ       SI, $+4
 	JNE        else_17
-	VMOVUPS    Y3, 32(SI)
+	VMOVUPS    Y3, 32(DI)
 	JMP        endif_33
 
 else_17:
-	MOVQ         $+0, DI
-	TESTQ        $+2, BX
+	MOVQ         $+0, R8
+	TESTQ        $+2, SI
 	JEQ          endif_34
-	VMOVUPS      X3, 32(SI)(DI*8)
+	VMOVUPS      X3, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+2, DI
+	ADDQ         $+2, R8
 
 endif_34:
-	TESTQ  $+1, BX
+	TESTQ  $+1, SI
 	JEQ    endif_35
-	VMOVSD X3, 32(SI)(DI*8)
+	VMOVSD X3, 32(DI)(R8*8)
 
 endif_35:
 endif_33:
 	JMP endif_32
 
 else_16:
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*8), SI
-	VMASKMOVPS 32(SI), Y1, Y3
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
+	LEAQ       (DI)(R8*8), DI
+	VMASKMOVPS 32(DI), Y1, Y3
 	VMOVUPS    zero_0000000000000000<>+0(SB), Y4
 	VBLENDVPS  Y1, Y3, Y4, Y3
 	VMOVUPS    zero_0000000000000000<>+0(SB), Y4
-	VMOVUPS    (SI), Y5
+	VMOVUPS    (DI), Y5
 	VCMPPD     $0x04, Y4, Y5, Y5
 	VCMPPD     $0x04, Y4, Y3, Y3
 	VORPS      Y3, Y5, Y3
@@ -1457,50 +1451,50 @@ else_16:
 	VORPS      Y4, Y3, Y3
 	VANDPS     one_3ff0000000000000<>+0(SB), Y3, Y3
 	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
-	MOVL       (CX), SI
-	IMULQ      40(AX), SI
-	ADDQ       32(AX), SI
-	MOVL       4(CX), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVL       (CX), DI
-	IMULQ      64(AX), DI
-	ADDQ       56(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       4(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVL       (CX), R8
-	IMULQ      88(AX), R8
-	ADDQ       80(AX), R8
-	MOVL       4(CX), R9
+	MOVL       (DX), R8
+	IMULQ      64(AX), R8
+	ADDQ       56(AX), R8
+	MOVL       4(DX), R9
 	LEAQ       (R8)(R9*8), R8
-	VMASKMOVPS 32(R8), Y1, Y4
-	VMOVUPS    (R8), Y5
+	MOVL       (DX), R9
+	IMULQ      88(AX), R9
+	ADDQ       80(AX), R9
+	MOVL       4(DX), R10
+	LEAQ       (R9)(R10*8), R9
+	VMASKMOVPS 32(R9), Y1, Y4
+	VMOVUPS    (R9), Y5
 	VSUBPD     Y2, Y5, Y5
 	VSUBPD     Y2, Y4, Y2
-	VMASKMOVPS 32(DI), Y1, Y1
-	VMULPD     (DI), Y5, Y4
+	VMASKMOVPS 32(R8), Y1, Y1
+	VMULPD     (R8), Y5, Y4
 	VMULPD     Y1, Y2, Y1
 	VMULPD     Y0, Y4, Y2
 	VMULPD     Y0, Y1, Y1
 	VANDNPS    Y2, Y3, Y2
 	VANDNPS    Y1, Y3, Y1
-	VMOVUPS    Y2, (SI)
-	CMPQ       BX, $+4
+	VMOVUPS    Y2, (DI)
+	CMPQ       SI, $+4
 	JNE        else_18
-	VMOVUPS    Y1, 32(SI)
+	VMOVUPS    Y1, 32(DI)
 	JMP        endif_36
 
 else_18:
-	MOVQ         $+0, DI
-	TESTQ        $+2, BX
+	MOVQ         $+0, R8
+	TESTQ        $+2, SI
 	JEQ          endif_37
-	VMOVUPS      X1, 32(SI)(DI*8)
+	VMOVUPS      X1, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, DI
+	ADDQ         $+2, R8
 
 endif_37:
-	TESTQ  $+1, BX
+	TESTQ  $+1, SI
 	JEQ    endif_38
-	VMOVSD X1, 32(SI)(DI*8)
+	VMOVSD X1, 32(DI)(R8*8)
 
 endif_38:
 endif_36:
@@ -1509,90 +1503,90 @@ endif_32:
 
 else_15:
 	VXORPS  X1, X1, X1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
-	MOVL    4(CX), DI
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVQ    $+0, DI
+	MOVL    (DX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(DX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    $+0, R8
 	VXORPS  X2, X2, X2
-	VMOVUPS Y2, 3216(SP)
-	MOVQ    DX, R8
-	ADDQ    $-16, R8
-	CMPQ    DI, R8
+	VMOVUPS Y2, 4384(CX)
+	MOVQ    BX, R9
+	ADDQ    $-16, R9
+	CMPQ    R8, R9
 	JGT     sums_done_2
 
 sums_2:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 64(BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	PREFETCHT0 64(SI)(R9*8)
-	VMOVUPS    (SI)(DI*8), Y2
-	VMULPD     (BX)(DI*8), Y2, Y2
-	VMOVUPS    32(SI)(DI*8), Y3
-	VMULPD     32(BX)(DI*8), Y3, Y3
-	VMOVUPS    64(SI)(DI*8), Y4
-	VMULPD     64(BX)(DI*8), Y4, Y4
-	VMOVUPS    96(SI)(DI*8), Y5
-	VMULPD     96(BX)(DI*8), Y5, Y5
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 64(SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
+	PREFETCHT0 64(DI)(R10*8)
+	VMOVUPS    (DI)(R8*8), Y2
+	VMULPD     (SI)(R8*8), Y2, Y2
+	VMOVUPS    32(DI)(R8*8), Y3
+	VMULPD     32(SI)(R8*8), Y3, Y3
+	VMOVUPS    64(DI)(R8*8), Y4
+	VMULPD     64(SI)(R8*8), Y4, Y4
+	VMOVUPS    96(DI)(R8*8), Y5
+	VMULPD     96(SI)(R8*8), Y5, Y5
 	VADDPD     Y4, Y2, Y2
 	VADDPD     Y5, Y3, Y3
 	VADDPD     Y3, Y2, Y2
 	VADDPD     Y1, Y2, Y1
-	ADDQ       $+16, DI
-	TESTQ      $+496, DI
+	ADDQ       $+16, R8
+	TESTQ      $+496, R8
 	JNE        endif_39
-	VADDPD     3216(SP), Y1, Y2
-	VMOVUPS    Y2, 3216(SP)
+	VADDPD     4384(CX), Y1, Y2
+	VMOVUPS    Y2, 4384(CX)
 	VXORPS     X2, X2, X2
 	VMOVAPS    Y2, Y1
 
 endif_39:
-	CMPQ DI, R8
+	CMPQ R8, R9
 	JLE  sums_2
 
 sums_done_2:
-	VMOVUPS 3216(SP), Y2
+	VMOVUPS 4384(CX), Y2
 	VADDPD  Y1, Y2, Y1
-	MOVQ    DX, R8
-	ADDQ    $-4, R8
-	CMPQ    DI, R8
+	MOVQ    BX, R9
+	ADDQ    $-4, R9
+	CMPQ    R8, R9
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	VMOVUPS    (SI)(DI*8), Y2
-	VMULPD     (BX)(DI*8), Y2, Y2
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
+	VMOVUPS    (DI)(R8*8), Y2
+	VMULPD     (SI)(R8*8), Y2, Y2
 	VADDPD     Y1, Y2, Y1
-	ADDQ       $+4, DI
-	CMPQ       DI, R8
+	ADDQ       $+4, R8
+	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        endif_40
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x03, R8
+	MOVQ       BX, R9
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*8)
-	PREFETCHT0 (SI)(R8*8)
-	VMASKMOVPS (SI)(DI*8), Y2, Y3
-	VMASKMOVPS (BX)(DI*8), Y2, Y2
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x03, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
+	VMASKMOVPS (DI)(R8*8), Y2, Y3
+	VMASKMOVPS (SI)(R8*8), Y2, Y2
 	VMULPD     Y3, Y2, Y2
 	VADDPD     Y1, Y2, Y1
 
@@ -1606,109 +1600,109 @@ endif_40:
 	VCMPPD  $0x03, Y1, Y1, Y2
 	VTESTPS Y2, Y2
 	JNE     else_19
-	MOVL    (CX), BX
-	IMULQ   40(AX), BX
-	ADDQ    32(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVL    (CX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
-	MOVL    4(CX), DI
+	MOVL    (DX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   88(AX), DI
-	ADDQ    80(AX), DI
-	MOVL    4(CX), R8
+	MOVL    (DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(DX), R8
 	LEAQ    (DI)(R8*8), DI
-	MOVQ    $+0, R8
-	MOVQ    DX, R9
-	ADDQ    $-16, R9
-	CMPQ    R8, R9
+	MOVL    (DX), R8
+	IMULQ   88(AX), R8
+	ADDQ    80(AX), R8
+	MOVL    4(DX), R9
+	LEAQ    (R8)(R9*8), R8
+	MOVQ    $+0, R9
+	MOVQ    BX, R10
+	ADDQ    $-16, R10
+	CMPQ    R9, R10
 	JGT     gradients_done_3
 
 gradients_3:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 64(BX)(R10*8)
-	VMOVUPS    (DI)(R8*8), Y2
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*8)
+	PREFETCHT0 64(SI)(R11*8)
+	VMOVUPS    (R8)(R9*8), Y2
 	VSUBPD     Y1, Y2, Y2
-	VMOVUPS    32(DI)(R8*8), Y3
+	VMOVUPS    32(R8)(R9*8), Y3
 	VSUBPD     Y1, Y3, Y3
-	VMOVUPS    64(DI)(R8*8), Y4
+	VMOVUPS    64(R8)(R9*8), Y4
 	VSUBPD     Y1, Y4, Y4
-	VMOVUPS    96(DI)(R8*8), Y5
+	VMOVUPS    96(R8)(R9*8), Y5
 	VSUBPD     Y1, Y5, Y5
-	VMULPD     (SI)(R8*8), Y2, Y2
-	VMULPD     32(SI)(R8*8), Y3, Y3
-	VMULPD     64(SI)(R8*8), Y4, Y4
-	VMULPD     96(SI)(R8*8), Y5, Y5
+	VMULPD     (DI)(R9*8), Y2, Y2
+	VMULPD     32(DI)(R9*8), Y3, Y3
+	VMULPD     64(DI)(R9*8), Y4, Y4
+	VMULPD     96(DI)(R9*8), Y5, Y5
 	VMULPD     Y0, Y2, Y2
 	VMULPD     Y0, Y3, Y3
 	VMULPD     Y0, Y4, Y4
 	VMULPD     Y0, Y5, Y5
-	VMOVUPS    Y2, (BX)(R8*8)
-	VMOVUPS    Y3, 32(BX)(R8*8)
-	VMOVUPS    Y4, 64(BX)(R8*8)
-	VMOVUPS    Y5, 96(BX)(R8*8)
-	ADDQ       $+16, R8
-	CMPQ       R8, R9
+	VMOVUPS    Y2, (SI)(R9*8)
+	VMOVUPS    Y3, 32(SI)(R9*8)
+	VMOVUPS    Y4, 64(SI)(R9*8)
+	VMOVUPS    Y5, 96(SI)(R9*8)
+	ADDQ       $+16, R9
+	CMPQ       R9, R10
 	JLE        gradients_3
 
 gradients_done_3:
-	MOVQ DX, R9
-	ADDQ $-4, R9
-	CMPQ R8, R9
+	MOVQ BX, R10
+	ADDQ $-4, R10
+	CMPQ R9, R10
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	VMOVUPS    (DI)(R8*8), Y2
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*8)
+	VMOVUPS    (R8)(R9*8), Y2
 	VSUBPD     Y1, Y2, Y2
-	VMULPD     (SI)(R8*8), Y2, Y2
+	VMULPD     (DI)(R9*8), Y2, Y2
 	VMULPD     Y0, Y2, Y2
-	VMOVUPS    Y2, (BX)(R8*8)
-	ADDQ       $+4, R8
-	CMPQ       R8, R9
+	VMOVUPS    Y2, (SI)(R9*8)
+	ADDQ       $+4, R9
+	CMPQ       R9, R10
 	JLE        gradients_rest
 
 gradients_rest_done:
-	CMPQ       R8, DX
+	CMPQ       R9, BX
 	JGE        endif_42
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
+	MOVQ       BX, R10
+	SUBQ       R9, R10
+	LEAQ       ones_then_zeros<>+32(SB), R11
+	MOVQ       R10, R12
+	SHLQ       $0x03, R12
+	SUBQ       R12, R11
+	VMOVUPS    (R11), Y2
 	MOVQ       R9, R11
-	SHLQ       $0x03, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y2
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	VMASKMOVPS (DI)(R8*8), Y2, Y3
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*8)
+	VMASKMOVPS (R8)(R9*8), Y2, Y3
 	VSUBPD     Y1, Y3, Y3
-	VMASKMOVPS (SI)(R8*8), Y2, Y2
+	VMASKMOVPS (DI)(R9*8), Y2, Y2
 	VMULPD     Y2, Y3, Y2
 	VMULPD     Y0, Y2, Y2
-	CMPQ       R9, $+4
+	CMPQ       R10, $+4
 	JNE        else_20
-	VMOVUPS    Y2, (BX)(R8*8)
+	VMOVUPS    Y2, (SI)(R9*8)
 	JMP        endif_43
 
 else_20:
-	TESTQ        $+2, R9
+	TESTQ        $+2, R10
 	JEQ          endif_44
-	VMOVUPS      X2, (BX)(R8*8)
+	VMOVUPS      X2, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R8
+	ADDQ         $+2, R9
 
 endif_44:
-	TESTQ  $+1, R9
+	TESTQ  $+1, R10
 	JEQ    endif_45
-	VMOVSD X2, (BX)(R8*8)
+	VMOVSD X2, (SI)(R9*8)
 
 endif_45:
 endif_43:
@@ -1717,35 +1711,35 @@ endif_42:
 
 else_19:
 	VXORPS X2, X2, X2
-	MOVL   (CX), BX
-	IMULQ  64(AX), BX
-	ADDQ   56(AX), BX
-	MOVL   4(CX), SI
-	LEAQ   (BX)(SI*8), BX
-	MOVQ   $+0, SI
-	MOVQ   DX, DI
-	ADDQ   $-4, DI
-	CMPQ   SI, DI
+	MOVL   (DX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(DX), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   $+0, DI
+	MOVQ   BX, R8
+	ADDQ   $-4, R8
+	CMPQ   DI, R8
 	JGT    alive_done_2
 
 alive_2:
-	VMOVUPS (BX)(SI*8), Y3
+	VMOVUPS (SI)(DI*8), Y3
 	VCMPPD  $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
 	VORPS   Y2, Y3, Y2
-	ADDQ    $+4, SI
-	CMPQ    SI, DI
+	ADDQ    $+4, DI
+	CMPQ    DI, R8
 	JLE     alive_2
 
 alive_done_2:
-	CMPQ       SI, DX
+	CMPQ       DI, BX
 	JGE        endif_46
-	MOVQ       DX, DI
-	SUBQ       SI, DI
-	LEAQ       ones_then_zeros<>+32(SB), R8
-	SHLQ       $0x03, DI
+	MOVQ       BX, R8
 	SUBQ       DI, R8
-	VMOVUPS    (R8), Y3
-	VMASKMOVPS (BX)(SI*8), Y3, Y4
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x03, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y3
+	VMASKMOVPS (SI)(DI*8), Y3, Y4
 	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
 	VCMPPD     $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
@@ -1758,69 +1752,69 @@ endif_46:
 	VORPS      Y3, Y2, Y2
 	VANDPS     one_3ff0000000000000<>+0(SB), Y2, Y2
 	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVQ       $+0, R8
-	MOVQ       DX, R9
-	ADDQ       $-4, R9
-	CMPQ       R8, R9
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	LEAQ       (R8)(R9*8), R8
+	MOVQ       $+0, R9
+	MOVQ       BX, R10
+	ADDQ       $-4, R10
+	CMPQ       R9, R10
 	JGT        gradients_done_4
 
 gradients_4:
-	VMOVUPS (DI)(R8*8), Y3
+	VMOVUPS (R8)(R9*8), Y3
 	VSUBPD  Y1, Y3, Y3
-	VMULPD  (SI)(R8*8), Y3, Y3
+	VMULPD  (DI)(R9*8), Y3, Y3
 	VMULPD  Y0, Y3, Y3
 	VANDNPS Y3, Y2, Y3
-	VMOVUPS Y3, (BX)(R8*8)
-	ADDQ    $+4, R8
-	CMPQ    R8, R9
+	VMOVUPS Y3, (SI)(R9*8)
+	ADDQ    $+4, R9
+	CMPQ    R9, R10
 	JLE     gradients_4
 
 gradients_done_4:
-	CMPQ       R8, DX
+	CMPQ       R9, BX
 	JGE        endif_47
-	SUBQ       R8, DX
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       DX, R10
-	SHLQ       $0x03, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y3
-	VMASKMOVPS (DI)(R8*8), Y3, Y4
+	SUBQ       R9, BX
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	MOVQ       BX, R11
+	SHLQ       $0x03, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y3
+	VMASKMOVPS (R8)(R9*8), Y3, Y4
 	VSUBPD     Y1, Y4, Y1
-	VMASKMOVPS (SI)(R8*8), Y3, Y3
+	VMASKMOVPS (DI)(R9*8), Y3, Y3
 	VMULPD     Y3, Y1, Y1
 	VMULPD     Y0, Y1, Y1
 	VANDNPS    Y1, Y2, Y1
-	CMPQ       DX, $+4
+	CMPQ       BX, $+4
 	JNE        else_21
-	VMOVUPS    Y1, (BX)(R8*8)
+	VMOVUPS    Y1, (SI)(R9*8)
 	JMP        endif_48
 
 else_21:
-	TESTQ        $+2, DX
+	TESTQ        $+2, BX
 	JEQ          endif_49
-	VMOVUPS      X1, (BX)(R8*8)
+	VMOVUPS      X1, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R8
+	ADDQ         $+2, R9
 
 endif_49:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_50
-	VMOVSD X1, (BX)(R8*8)
+	VMOVSD X1, (SI)(R9*8)
 
 endif_50:
 endif_48:
@@ -1829,8 +1823,8 @@ endif_41:
 endif_31:
 endif_22:
 endif:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
+	ADDQ $+12, DX
+	CMPQ DX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET
@@ -10033,113 +10027,115 @@ endif:
 
 // func softmax_grad_log_f64_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_grad_log_f64_avx2(SB), $3120-8
+TEXT ·softmax_grad_log_f64_avx2(SB), $4720-8
 	// Dst = Scale·(G - exp(X)·Σ G) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, 2112(SP)
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	IMUL3Q       $+12, DX, DX
-	ADDQ         CX, DX
-	MOVQ         DX, 2120(SP)
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	MOVQ         DX, 2112(SP)
+	MOVQ         (AX), DX
+	MOVQ         8(AX), BX
+	IMUL3Q       $+12, BX, BX
+	ADDQ         DX, BX
+	MOVQ         BX, 2120(SP)
 
 rows:
-	MOVL 8(CX), DX
-	MOVQ CX, BX
-	ADDQ $+36, BX
-	CMPQ BX, 2120(SP)
+	MOVL 8(DX), BX
+	MOVQ DX, SI
+	ADDQ $+36, SI
+	CMPQ SI, 2120(SP)
 	JGE  else
-	MOVL 8(CX), BX
-	CMPL BX, 44(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 44(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 32(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 32(DX)
 	JNE  else
-	MOVL 8(CX), BX
-	CMPL BX, 20(CX)
+	MOVL 8(DX), SI
+	CMPL SI, 20(DX)
 	JNE  else
-	CMPQ DX, $+16
+	CMPQ BX, $+16
 	JGT  else
-	CMPQ DX, $+4
+	CMPQ BX, $+4
 	JGT  else_2
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_3
 	JMP  endif_3
 
 else_3:
-	LEAQ        ones_then_zeros<>+32(SB), BX
-	MOVQ        DX, SI
-	SHLQ        $0x03, SI
-	SUBQ        SI, BX
-	VMOVUPS     (BX), Y1
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*8), BX
-	MOVL        12(CX), SI
+	LEAQ        ones_then_zeros<>+32(SB), SI
+	MOVQ        BX, DI
+	SHLQ        $0x03, DI
+	SUBQ        DI, SI
+	VMOVUPS     (SI), Y1
+	MOVL        (DX), SI
 	IMULQ       64(AX), SI
 	ADDQ        56(AX), SI
-	MOVL        16(CX), DI
+	MOVL        4(DX), DI
 	LEAQ        (SI)(DI*8), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       64(AX), DI
 	ADDQ        56(AX), DI
-	MOVL        28(CX), R8
+	MOVL        16(DX), R8
 	LEAQ        (DI)(R8*8), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       64(AX), R8
 	ADDQ        56(AX), R8
-	MOVL        40(CX), R9
+	MOVL        28(DX), R9
 	LEAQ        (R8)(R9*8), R8
-	MOVL        (CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        4(CX), R10
+	MOVL        36(DX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        40(DX), R10
 	LEAQ        (R9)(R10*8), R9
-	MOVQ        R9, 2128(SP)
-	MOVL        12(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        16(CX), R10
-	LEAQ        (R9)(R10*8), R9
-	MOVQ        R9, 2136(SP)
-	MOVL        24(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        28(CX), R10
-	LEAQ        (R9)(R10*8), R9
-	MOVQ        R9, 2144(SP)
-	MOVL        36(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        40(CX), R10
-	LEAQ        (R9)(R10*8), R9
-	MOVQ        R9, 2152(SP)
-	MOVQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*8)
-	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	PREFETCHT0  (R8)(R9*8)
-	MOVQ        2128(SP), BX
-	PREFETCHT0  (BX)(R9*8)
-	MOVQ        2136(SP), BX
-	PREFETCHT0  (BX)(R9*8)
-	MOVQ        2144(SP), BX
-	PREFETCHT0  (BX)(R9*8)
-	MOVQ        2152(SP), BX
-	PREFETCHT0  (BX)(R9*8)
-	MOVQ        2128(SP), BX
-	VMASKMOVPS  (BX), Y1, Y2
-	MOVQ        2136(SP), BX
-	VMASKMOVPS  (BX), Y1, Y3
-	MOVQ        2144(SP), BX
-	VMASKMOVPS  (BX), Y1, Y4
-	MOVQ        2152(SP), BX
-	VMASKMOVPS  (BX), Y1, Y5
+	MOVL        (DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        4(DX), R11
+	LEAQ        (R10)(R11*8), R10
+	MOVQ        R10, 2128(SP)
+	MOVL        12(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        16(DX), R11
+	LEAQ        (R10)(R11*8), R10
+	MOVQ        R10, 2136(SP)
+	MOVL        24(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        28(DX), R11
+	LEAQ        (R10)(R11*8), R10
+	MOVQ        R10, 2144(SP)
+	MOVL        36(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        40(DX), R11
+	LEAQ        (R10)(R11*8), R10
+	MOVQ        R10, 2152(SP)
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*8)
+	PREFETCHT0  (DI)(R10*8)
+	PREFETCHT0  (R8)(R10*8)
+	PREFETCHT0  (R9)(R10*8)
+	MOVQ        2128(SP), SI
+	PREFETCHT0  (SI)(R10*8)
+	MOVQ        2136(SP), SI
+	PREFETCHT0  (SI)(R10*8)
+	MOVQ        2144(SP), SI
+	PREFETCHT0  (SI)(R10*8)
+	MOVQ        2152(SP), SI
+	PREFETCHT0  (SI)(R10*8)
+	MOVQ        2128(SP), SI
+	VMASKMOVPS  (SI), Y1, Y2
+	MOVQ        2136(SP), SI
+	VMASKMOVPS  (SI), Y1, Y3
+	MOVQ        2144(SP), SI
+	VMASKMOVPS  (SI), Y1, Y4
+	MOVQ        2152(SP), SI
+	VMASKMOVPS  (SI), Y1, Y5
 	VPERM2F128  $0x01, Y2, Y2, Y6
 	VPERM2F128  $0x01, Y3, Y3, Y7
 	VPERM2F128  $0x01, Y4, Y4, Y8
@@ -10156,35 +10152,35 @@ else_3:
 	VADDPD      Y7, Y3, Y3
 	VADDPD      Y8, Y4, Y4
 	VADDPD      Y9, Y5, Y5
-	VMOVUPS     Y2, 2160(SP)
-	VMOVUPS     Y3, 2192(SP)
-	VMOVUPS     Y4, 2224(SP)
-	VMOVUPS     Y5, 2256(SP)
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*8), BX
-	MOVL        12(CX), SI
+	VMOVUPS     Y2, 2176(CX)
+	VMOVUPS     Y3, 2272(CX)
+	VMOVUPS     Y4, 2368(CX)
+	VMOVUPS     Y5, 2464(CX)
+	MOVL        (DX), SI
 	IMULQ       64(AX), SI
 	ADDQ        56(AX), SI
-	MOVL        16(CX), DI
+	MOVL        4(DX), DI
 	LEAQ        (SI)(DI*8), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       64(AX), DI
 	ADDQ        56(AX), DI
-	MOVL        28(CX), R8
+	MOVL        16(DX), R8
 	LEAQ        (DI)(R8*8), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       64(AX), R8
 	ADDQ        56(AX), R8
-	MOVL        40(CX), R9
+	MOVL        28(DX), R9
 	LEAQ        (R8)(R9*8), R8
-	MOVQ        168(AX), R9
-	VMASKMOVPS  (BX), Y1, Y2
-	VMASKMOVPS  (SI), Y1, Y3
-	VMASKMOVPS  (DI), Y1, Y4
-	VMASKMOVPS  (R8), Y1, Y5
+	MOVL        36(DX), R9
+	IMULQ       64(AX), R9
+	ADDQ        56(AX), R9
+	MOVL        40(DX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        168(AX), R10
+	VMASKMOVPS  (SI), Y1, Y2
+	VMASKMOVPS  (DI), Y1, Y3
+	VMASKMOVPS  (R8), Y1, Y4
+	VMASKMOVPS  (R9), Y1, Y5
 	VMOVUPS     inf_fff0000000000000<>+0(SB), Y6
 	VBLENDVPS   Y1, Y2, Y6, Y2
 	VBLENDVPS   Y1, Y3, Y6, Y3
@@ -10221,91 +10217,91 @@ else_3:
 	VCMPPD      $0x00, Y6, Y3, Y3
 	VCMPPD      $0x00, Y6, Y4, Y4
 	VCMPPD      $0x00, Y6, Y5, Y5
-	VMOVUPS     Y2, 2288(SP)
-	VMOVUPS     Y3, 2320(SP)
-	VMOVUPS     Y4, 2352(SP)
-	VMOVUPS     Y5, 2384(SP)
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*8), BX
-	MOVL        12(CX), SI
+	VMOVUPS     Y2, 2560(CX)
+	VMOVUPS     Y3, 2656(CX)
+	VMOVUPS     Y4, 2752(CX)
+	VMOVUPS     Y5, 2848(CX)
+	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
-	MOVL        16(CX), DI
+	MOVL        4(DX), DI
 	LEAQ        (SI)(DI*8), SI
-	MOVL        24(CX), DI
+	MOVL        12(DX), DI
 	IMULQ       40(AX), DI
 	ADDQ        32(AX), DI
-	MOVL        28(CX), R8
+	MOVL        16(DX), R8
 	LEAQ        (DI)(R8*8), DI
-	MOVL        36(CX), R8
+	MOVL        24(DX), R8
 	IMULQ       40(AX), R8
 	ADDQ        32(AX), R8
-	MOVL        40(CX), R9
+	MOVL        28(DX), R9
 	LEAQ        (R8)(R9*8), R8
-	MOVL        (CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        4(CX), R10
+	MOVL        36(DX), R9
+	IMULQ       40(AX), R9
+	ADDQ        32(AX), R9
+	MOVL        40(DX), R10
 	LEAQ        (R9)(R10*8), R9
-	MOVQ        R9, 2416(SP)
-	MOVL        12(CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        16(CX), R10
-	LEAQ        (R9)(R10*8), R9
-	MOVQ        R9, 2424(SP)
-	MOVL        24(CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        28(CX), R10
-	LEAQ        (R9)(R10*8), R9
-	MOVQ        R9, 2432(SP)
-	MOVL        36(CX), R9
-	IMULQ       64(AX), R9
-	ADDQ        56(AX), R9
-	MOVL        40(CX), R10
-	LEAQ        (R9)(R10*8), R9
-	MOVQ        R9, 2440(SP)
-	MOVL        (CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        4(CX), R10
-	LEAQ        (R9)(R10*8), R9
-	MOVQ        R9, 2448(SP)
-	MOVL        12(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        16(CX), R10
-	LEAQ        (R9)(R10*8), R9
-	MOVQ        R9, 2456(SP)
-	MOVL        24(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        28(CX), R10
-	LEAQ        (R9)(R10*8), R9
-	MOVQ        R9, 2464(SP)
-	MOVL        36(CX), R9
-	IMULQ       88(AX), R9
-	ADDQ        80(AX), R9
-	MOVL        40(CX), R10
-	LEAQ        (R9)(R10*8), R9
-	MOVQ        R9, 2472(SP)
-	MOVQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*8)
-	PREFETCHT0  (SI)(R9*8)
-	PREFETCHT0  (DI)(R9*8)
-	PREFETCHT0  (R8)(R9*8)
-	MOVQ        2416(SP), R9
-	VMASKMOVPS  (R9), Y1, Y2
-	MOVQ        2424(SP), R9
-	VMASKMOVPS  (R9), Y1, Y3
-	MOVQ        2432(SP), R9
-	VMASKMOVPS  (R9), Y1, Y4
-	MOVQ        2440(SP), R9
-	VMASKMOVPS  (R9), Y1, Y5
+	MOVL        (DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        4(DX), R11
+	LEAQ        (R10)(R11*8), R10
+	MOVQ        R10, 2928(SP)
+	MOVL        12(DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        16(DX), R11
+	LEAQ        (R10)(R11*8), R10
+	MOVQ        R10, 2936(SP)
+	MOVL        24(DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        28(DX), R11
+	LEAQ        (R10)(R11*8), R10
+	MOVQ        R10, 2944(SP)
+	MOVL        36(DX), R10
+	IMULQ       64(AX), R10
+	ADDQ        56(AX), R10
+	MOVL        40(DX), R11
+	LEAQ        (R10)(R11*8), R10
+	MOVQ        R10, 2952(SP)
+	MOVL        (DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        4(DX), R11
+	LEAQ        (R10)(R11*8), R10
+	MOVQ        R10, 2960(SP)
+	MOVL        12(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        16(DX), R11
+	LEAQ        (R10)(R11*8), R10
+	MOVQ        R10, 2968(SP)
+	MOVL        24(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        28(DX), R11
+	LEAQ        (R10)(R11*8), R10
+	MOVQ        R10, 2976(SP)
+	MOVL        36(DX), R10
+	IMULQ       88(AX), R10
+	ADDQ        80(AX), R10
+	MOVL        40(DX), R11
+	LEAQ        (R10)(R11*8), R10
+	MOVQ        R10, 2984(SP)
+	MOVQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*8)
+	PREFETCHT0  (DI)(R10*8)
+	PREFETCHT0  (R8)(R10*8)
+	PREFETCHT0  (R9)(R10*8)
+	MOVQ        2928(SP), R10
+	VMASKMOVPS  (R10), Y1, Y2
+	MOVQ        2936(SP), R10
+	VMASKMOVPS  (R10), Y1, Y3
+	MOVQ        2944(SP), R10
+	VMASKMOVPS  (R10), Y1, Y4
+	MOVQ        2952(SP), R10
+	VMASKMOVPS  (R10), Y1, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y2, Y6, Y2
 	VMAXPD      Y3, Y6, Y3
@@ -10402,18 +10398,18 @@ else_3:
 	VMULPD      Y7, Y12, Y3
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
-	VMULPD      2160(SP), Y2, Y2
-	VMULPD      2192(SP), Y3, Y3
-	VMULPD      2224(SP), Y4, Y4
-	VMULPD      2256(SP), Y5, Y5
-	MOVQ        2448(SP), R9
-	VMASKMOVPS  (R9), Y1, Y6
-	MOVQ        2456(SP), R9
-	VMASKMOVPS  (R9), Y1, Y7
-	MOVQ        2464(SP), R9
-	VMASKMOVPS  (R9), Y1, Y8
-	MOVQ        2472(SP), R9
-	VMASKMOVPS  (R9), Y1, Y1
+	VMULPD      2176(CX), Y2, Y2
+	VMULPD      2272(CX), Y3, Y3
+	VMULPD      2368(CX), Y4, Y4
+	VMULPD      2464(CX), Y5, Y5
+	MOVQ        2960(SP), R10
+	VMASKMOVPS  (R10), Y1, Y6
+	MOVQ        2968(SP), R10
+	VMASKMOVPS  (R10), Y1, Y7
+	MOVQ        2976(SP), R10
+	VMASKMOVPS  (R10), Y1, Y8
+	MOVQ        2984(SP), R10
+	VMASKMOVPS  (R10), Y1, Y1
 	VSUBPD      Y2, Y6, Y2
 	VSUBPD      Y3, Y7, Y3
 	VSUBPD      Y4, Y8, Y4
@@ -10422,43 +10418,43 @@ else_3:
 	VMULPD      Y0, Y3, Y3
 	VMULPD      Y0, Y4, Y4
 	VMULPD      Y0, Y1, Y1
-	VMOVUPS     2288(SP), Y5
+	VMOVUPS     2560(CX), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2320(SP), Y5
+	VMOVUPS     2656(CX), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2352(SP), Y5
+	VMOVUPS     2752(CX), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2384(SP), Y5
+	VMOVUPS     2848(CX), Y5
 	VANDNPS     Y1, Y5, Y1
-	CMPQ        DX, $+4
+	CMPQ        BX, $+4
 	JNE         else_4
-	VMOVUPS     Y2, (BX)
-	VMOVUPS     Y3, (SI)
-	VMOVUPS     Y4, (DI)
-	VMOVUPS     Y1, (R8)
+	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y3, (DI)
+	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y1, (R9)
 	JMP         endif_4
 
 else_4:
-	MOVQ         $+0, R9
-	TESTQ        $+2, DX
+	MOVQ         $+0, R10
+	TESTQ        $+2, BX
 	JEQ          endif_5
-	VMOVUPS      X2, (BX)(R9*8)
+	VMOVUPS      X2, (SI)(R10*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*8)
+	VMOVUPS      X3, (DI)(R10*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*8)
+	VMOVUPS      X4, (R8)(R10*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*8)
+	VMOVUPS      X1, (R9)(R10*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_5:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_6
-	VMOVSD X2, (BX)(R9*8)
-	VMOVSD X3, (SI)(R9*8)
-	VMOVSD X4, (DI)(R9*8)
-	VMOVSD X1, (R8)(R9*8)
+	VMOVSD X2, (SI)(R10*8)
+	VMOVSD X3, (DI)(R10*8)
+	VMOVSD X4, (R8)(R10*8)
+	VMOVSD X1, (R9)(R10*8)
 
 endif_6:
 endif_4:
@@ -10470,140 +10466,140 @@ else_2:
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	VMOVUPS Y1, 2480(SP)
-	VMOVUPS Y2, 2512(SP)
-	VMOVUPS Y3, 2544(SP)
-	VMOVUPS Y4, 2576(SP)
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVL    12(CX), SI
+	VMOVUPS Y1, 3008(CX)
+	VMOVUPS Y2, 3104(CX)
+	VMOVUPS Y3, 3200(CX)
+	VMOVUPS Y4, 3296(CX)
+	MOVL    (DX), SI
 	IMULQ   64(AX), SI
 	ADDQ    56(AX), SI
-	MOVL    16(CX), DI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    24(CX), DI
+	MOVL    12(DX), DI
 	IMULQ   64(AX), DI
 	ADDQ    56(AX), DI
-	MOVL    28(CX), R8
+	MOVL    16(DX), R8
 	LEAQ    (DI)(R8*8), DI
-	MOVL    36(CX), R8
+	MOVL    24(DX), R8
 	IMULQ   64(AX), R8
 	ADDQ    56(AX), R8
-	MOVL    40(CX), R9
+	MOVL    28(DX), R9
 	LEAQ    (R8)(R9*8), R8
-	MOVL    (CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    4(CX), R10
+	MOVL    36(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    40(DX), R10
 	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2608(SP)
-	MOVL    12(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    16(CX), R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2616(SP)
-	MOVL    24(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    28(CX), R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2624(SP)
-	MOVL    36(CX), R9
-	IMULQ   88(AX), R9
-	ADDQ    80(AX), R9
-	MOVL    40(CX), R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    R9, 2632(SP)
-	MOVQ    $+0, R9
-	MOVQ    DX, R10
-	ADDQ    $-4, R10
-	CMPQ    R9, R10
+	MOVL    (DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    4(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3376(SP)
+	MOVL    12(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    16(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3384(SP)
+	MOVL    24(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    28(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3392(SP)
+	MOVL    36(DX), R10
+	IMULQ   88(AX), R10
+	ADDQ    80(AX), R10
+	MOVL    40(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVQ    R10, 3400(SP)
+	MOVQ    $+0, R10
+	MOVQ    BX, R11
+	ADDQ    $-4, R11
+	CMPQ    R10, R11
 	JGT     sums_done
 
 sums:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 (DI)(R11*8)
-	PREFETCHT0 (R8)(R11*8)
-	MOVQ       2608(SP), R12
-	PREFETCHT0 (R12)(R11*8)
-	MOVQ       2616(SP), R12
-	PREFETCHT0 (R12)(R11*8)
-	MOVQ       2624(SP), R12
-	PREFETCHT0 (R12)(R11*8)
-	MOVQ       2632(SP), R12
-	PREFETCHT0 (R12)(R11*8)
-	MOVQ       2608(SP), R11
-	VMOVUPS    (R11)(R9*8), Y1
-	MOVQ       2616(SP), R11
-	VMOVUPS    (R11)(R9*8), Y2
-	MOVQ       2624(SP), R11
-	VMOVUPS    (R11)(R9*8), Y3
-	MOVQ       2632(SP), R11
-	VMOVUPS    (R11)(R9*8), Y4
-	VADDPD     2480(SP), Y1, Y1
-	VMOVUPS    Y1, 2480(SP)
-	VADDPD     2512(SP), Y2, Y1
-	VMOVUPS    Y1, 2512(SP)
-	VADDPD     2544(SP), Y3, Y1
-	VMOVUPS    Y1, 2544(SP)
-	VADDPD     2576(SP), Y4, Y1
-	VMOVUPS    Y1, 2576(SP)
-	ADDQ       $+4, R9
-	CMPQ       R9, R10
+	MOVQ       R10, R12
+	ADDQ       168(AX), R12
+	PREFETCHT0 (SI)(R12*8)
+	PREFETCHT0 (DI)(R12*8)
+	PREFETCHT0 (R8)(R12*8)
+	PREFETCHT0 (R9)(R12*8)
+	MOVQ       3376(SP), R13
+	PREFETCHT0 (R13)(R12*8)
+	MOVQ       3384(SP), R13
+	PREFETCHT0 (R13)(R12*8)
+	MOVQ       3392(SP), R13
+	PREFETCHT0 (R13)(R12*8)
+	MOVQ       3400(SP), R13
+	PREFETCHT0 (R13)(R12*8)
+	MOVQ       3376(SP), R12
+	VMOVUPS    (R12)(R10*8), Y1
+	MOVQ       3384(SP), R12
+	VMOVUPS    (R12)(R10*8), Y2
+	MOVQ       3392(SP), R12
+	VMOVUPS    (R12)(R10*8), Y3
+	MOVQ       3400(SP), R12
+	VMOVUPS    (R12)(R10*8), Y4
+	VADDPD     3008(CX), Y1, Y1
+	VMOVUPS    Y1, 3008(CX)
+	VADDPD     3104(CX), Y2, Y1
+	VMOVUPS    Y1, 3104(CX)
+	VADDPD     3200(CX), Y3, Y1
+	VMOVUPS    Y1, 3200(CX)
+	VADDPD     3296(CX), Y4, Y1
+	VMOVUPS    Y1, 3296(CX)
+	ADDQ       $+4, R10
+	CMPQ       R10, R11
 	JLE        sums
 
 sums_done:
-	CMPQ       R9, DX
+	CMPQ       R10, BX
 	JGE        endif_7
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x03, R10
+	MOVQ       BX, R11
 	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
-	PREFETCHT0 (R8)(R10*8)
-	MOVQ       2608(SP), BX
-	PREFETCHT0 (BX)(R10*8)
-	MOVQ       2616(SP), BX
-	PREFETCHT0 (BX)(R10*8)
-	MOVQ       2624(SP), BX
-	PREFETCHT0 (BX)(R10*8)
-	MOVQ       2632(SP), BX
-	PREFETCHT0 (BX)(R10*8)
-	MOVQ       2608(SP), BX
-	VMASKMOVPS (BX)(R9*8), Y1, Y2
-	MOVQ       2616(SP), BX
-	VMASKMOVPS (BX)(R9*8), Y1, Y3
-	MOVQ       2624(SP), BX
-	VMASKMOVPS (BX)(R9*8), Y1, Y4
-	MOVQ       2632(SP), BX
-	VMASKMOVPS (BX)(R9*8), Y1, Y1
-	VADDPD     2480(SP), Y2, Y2
-	VMOVUPS    Y2, 2480(SP)
-	VADDPD     2512(SP), Y3, Y2
-	VMOVUPS    Y2, 2512(SP)
-	VADDPD     2544(SP), Y4, Y2
-	VMOVUPS    Y2, 2544(SP)
-	VADDPD     2576(SP), Y1, Y1
-	VMOVUPS    Y1, 2576(SP)
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x03, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (SI)(R11*8)
+	PREFETCHT0 (DI)(R11*8)
+	PREFETCHT0 (R8)(R11*8)
+	PREFETCHT0 (R9)(R11*8)
+	MOVQ       3376(SP), SI
+	PREFETCHT0 (SI)(R11*8)
+	MOVQ       3384(SP), SI
+	PREFETCHT0 (SI)(R11*8)
+	MOVQ       3392(SP), SI
+	PREFETCHT0 (SI)(R11*8)
+	MOVQ       3400(SP), SI
+	PREFETCHT0 (SI)(R11*8)
+	MOVQ       3376(SP), SI
+	VMASKMOVPS (SI)(R10*8), Y1, Y2
+	MOVQ       3384(SP), SI
+	VMASKMOVPS (SI)(R10*8), Y1, Y3
+	MOVQ       3392(SP), SI
+	VMASKMOVPS (SI)(R10*8), Y1, Y4
+	MOVQ       3400(SP), SI
+	VMASKMOVPS (SI)(R10*8), Y1, Y1
+	VADDPD     3008(CX), Y2, Y2
+	VMOVUPS    Y2, 3008(CX)
+	VADDPD     3104(CX), Y3, Y2
+	VMOVUPS    Y2, 3104(CX)
+	VADDPD     3200(CX), Y4, Y2
+	VMOVUPS    Y2, 3200(CX)
+	VADDPD     3296(CX), Y1, Y1
+	VMOVUPS    Y1, 3296(CX)
 
 endif_7:
-	VMOVUPS    2480(SP), Y1
-	VMOVUPS    2512(SP), Y2
-	VMOVUPS    2544(SP), Y3
-	VMOVUPS    2576(SP), Y4
+	VMOVUPS    3008(CX), Y1
+	VMOVUPS    3104(CX), Y2
+	VMOVUPS    3200(CX), Y3
+	VMOVUPS    3296(CX), Y4
 	VPERM2F128 $0x01, Y1, Y1, Y5
 	VPERM2F128 $0x01, Y2, Y2, Y6
 	VPERM2F128 $0x01, Y3, Y3, Y7
@@ -10620,83 +10616,83 @@ endif_7:
 	VADDPD     Y6, Y2, Y2
 	VADDPD     Y7, Y3, Y3
 	VADDPD     Y8, Y4, Y4
-	VMOVUPS    Y1, 2640(SP)
-	VMOVUPS    Y2, 2672(SP)
-	VMOVUPS    Y3, 2704(SP)
-	VMOVUPS    Y4, 2736(SP)
+	VMOVUPS    Y1, 3424(CX)
+	VMOVUPS    Y2, 3520(CX)
+	VMOVUPS    Y3, 3616(CX)
+	VMOVUPS    Y4, 3712(CX)
 	VXORPS     X1, X1, X1
 	VXORPS     X2, X2, X2
 	VXORPS     X3, X3, X3
 	VXORPS     X4, X4, X4
-	VMOVUPS    Y1, 2768(SP)
-	VMOVUPS    Y2, 2800(SP)
-	VMOVUPS    Y3, 2832(SP)
-	VMOVUPS    Y4, 2864(SP)
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVL       12(CX), SI
+	VMOVUPS    Y1, 3808(CX)
+	VMOVUPS    Y2, 3904(CX)
+	VMOVUPS    Y3, 4000(CX)
+	VMOVUPS    Y4, 4096(CX)
+	MOVL       (DX), SI
 	IMULQ      64(AX), SI
 	ADDQ       56(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      64(AX), DI
 	ADDQ       56(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      64(AX), R8
 	ADDQ       56(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*8), R8
-	MOVQ       $+0, R9
-	MOVQ       DX, R10
-	ADDQ       $-4, R10
-	CMPQ       R9, R10
+	MOVL       36(DX), R9
+	IMULQ      64(AX), R9
+	ADDQ       56(AX), R9
+	MOVL       40(DX), R10
+	LEAQ       (R9)(R10*8), R9
+	MOVQ       $+0, R10
+	MOVQ       BX, R11
+	ADDQ       $-4, R11
+	CMPQ       R10, R11
 	JGT        alive_done
 
 alive:
-	MOVQ    R9, R11
-	ADDQ    168(AX), R11
-	VMOVUPS (BX)(R9*8), Y1
-	VMOVUPS (SI)(R9*8), Y2
-	VMOVUPS (DI)(R9*8), Y3
-	VMOVUPS (R8)(R9*8), Y4
+	MOVQ    R10, R12
+	ADDQ    168(AX), R12
+	VMOVUPS (SI)(R10*8), Y1
+	VMOVUPS (DI)(R10*8), Y2
+	VMOVUPS (R8)(R10*8), Y3
+	VMOVUPS (R9)(R10*8), Y4
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y5
 	VCMPPD  $0x04, Y5, Y1, Y1
 	VCMPPD  $0x04, Y5, Y2, Y2
 	VCMPPD  $0x04, Y5, Y3, Y3
 	VCMPPD  $0x04, Y5, Y4, Y4
-	VORPS   2768(SP), Y1, Y1
-	VMOVUPS Y1, 2768(SP)
-	VORPS   2800(SP), Y2, Y1
-	VMOVUPS Y1, 2800(SP)
-	VORPS   2832(SP), Y3, Y1
-	VMOVUPS Y1, 2832(SP)
-	VORPS   2864(SP), Y4, Y1
-	VMOVUPS Y1, 2864(SP)
-	ADDQ    $+4, R9
-	CMPQ    R9, R10
+	VORPS   3808(CX), Y1, Y1
+	VMOVUPS Y1, 3808(CX)
+	VORPS   3904(CX), Y2, Y1
+	VMOVUPS Y1, 3904(CX)
+	VORPS   4000(CX), Y3, Y1
+	VMOVUPS Y1, 4000(CX)
+	VORPS   4096(CX), Y4, Y1
+	VMOVUPS Y1, 4096(CX)
+	ADDQ    $+4, R10
+	CMPQ    R10, R11
 	JLE     alive
 
 alive_done:
-	CMPQ       R9, DX
+	CMPQ       R10, BX
 	JGE        endif_8
-	MOVQ       DX, R10
-	SUBQ       R9, R10
-	LEAQ       ones_then_zeros<>+32(SB), R11
-	SHLQ       $0x03, R10
+	MOVQ       BX, R11
 	SUBQ       R10, R11
-	VMOVUPS    (R11), Y1
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	VMASKMOVPS (BX)(R9*8), Y1, Y2
-	VMASKMOVPS (SI)(R9*8), Y1, Y3
-	VMASKMOVPS (DI)(R9*8), Y1, Y4
-	VMASKMOVPS (R8)(R9*8), Y1, Y5
+	LEAQ       ones_then_zeros<>+32(SB), R12
+	SHLQ       $0x03, R11
+	SUBQ       R11, R12
+	VMOVUPS    (R12), Y1
+	MOVQ       R10, R11
+	ADDQ       168(AX), R11
+	VMASKMOVPS (SI)(R10*8), Y1, Y2
+	VMASKMOVPS (DI)(R10*8), Y1, Y3
+	VMASKMOVPS (R8)(R10*8), Y1, Y4
+	VMASKMOVPS (R9)(R10*8), Y1, Y5
 	VMOVUPS    inf_fff0000000000000<>+0(SB), Y6
 	VBLENDVPS  Y1, Y2, Y6, Y2
 	VBLENDVPS  Y1, Y3, Y6, Y3
@@ -10707,20 +10703,20 @@ alive_done:
 	VCMPPD     $0x04, Y5, Y3, Y3
 	VCMPPD     $0x04, Y5, Y4, Y4
 	VCMPPD     $0x04, Y5, Y1, Y1
-	VORPS      2768(SP), Y2, Y2
-	VMOVUPS    Y2, 2768(SP)
-	VORPS      2800(SP), Y3, Y2
-	VMOVUPS    Y2, 2800(SP)
-	VORPS      2832(SP), Y4, Y2
-	VMOVUPS    Y2, 2832(SP)
-	VORPS      2864(SP), Y1, Y1
-	VMOVUPS    Y1, 2864(SP)
+	VORPS      3808(CX), Y2, Y2
+	VMOVUPS    Y2, 3808(CX)
+	VORPS      3904(CX), Y3, Y2
+	VMOVUPS    Y2, 3904(CX)
+	VORPS      4000(CX), Y4, Y2
+	VMOVUPS    Y2, 4000(CX)
+	VORPS      4096(CX), Y1, Y1
+	VMOVUPS    Y1, 4096(CX)
 
 endif_8:
-	VMOVUPS    2768(SP), Y1
-	VMOVUPS    2800(SP), Y2
-	VMOVUPS    2832(SP), Y3
-	VMOVUPS    2864(SP), Y4
+	VMOVUPS    3808(CX), Y1
+	VMOVUPS    3904(CX), Y2
+	VMOVUPS    4000(CX), Y3
+	VMOVUPS    4096(CX), Y4
 	VPERM2F128 $0x01, Y1, Y1, Y5
 	VPERM2F128 $0x01, Y2, Y2, Y6
 	VPERM2F128 $0x01, Y3, Y3, Y7
@@ -10747,99 +10743,99 @@ endif_8:
 	VCMPPD     $0x00, Y5, Y2, Y2
 	VCMPPD     $0x00, Y5, Y3, Y3
 	VCMPPD     $0x00, Y5, Y4, Y4
-	VMOVUPS    Y1, 2896(SP)
-	VMOVUPS    Y2, 2928(SP)
-	VMOVUPS    Y3, 2960(SP)
-	VMOVUPS    Y4, 2992(SP)
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVL       12(CX), SI
+	VMOVUPS    Y1, 4192(CX)
+	VMOVUPS    Y2, 4288(CX)
+	VMOVUPS    Y3, 4384(CX)
+	VMOVUPS    Y4, 4480(CX)
+	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
-	MOVL       16(CX), DI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVL       24(CX), DI
+	MOVL       12(DX), DI
 	IMULQ      40(AX), DI
 	ADDQ       32(AX), DI
-	MOVL       28(CX), R8
+	MOVL       16(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVL       36(CX), R8
+	MOVL       24(DX), R8
 	IMULQ      40(AX), R8
 	ADDQ       32(AX), R8
-	MOVL       40(CX), R9
+	MOVL       28(DX), R9
 	LEAQ       (R8)(R9*8), R8
-	MOVL       (CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       4(CX), R10
+	MOVL       36(DX), R9
+	IMULQ      40(AX), R9
+	ADDQ       32(AX), R9
+	MOVL       40(DX), R10
 	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3024(SP)
-	MOVL       12(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3032(SP)
-	MOVL       24(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3040(SP)
-	MOVL       36(CX), R9
-	IMULQ      64(AX), R9
-	ADDQ       56(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3048(SP)
-	MOVL       (CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       4(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3056(SP)
-	MOVL       12(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       16(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3064(SP)
-	MOVL       24(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       28(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3072(SP)
-	MOVL       36(CX), R9
-	IMULQ      88(AX), R9
-	ADDQ       80(AX), R9
-	MOVL       40(CX), R10
-	LEAQ       (R9)(R10*8), R9
-	MOVQ       R9, 3080(SP)
-	MOVQ       $+0, R9
-	MOVQ       DX, R10
-	ADDQ       $-4, R10
-	CMPQ       R9, R10
+	MOVL       (DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4560(SP)
+	MOVL       12(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4568(SP)
+	MOVL       24(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4576(SP)
+	MOVL       36(DX), R10
+	IMULQ      64(AX), R10
+	ADDQ       56(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4584(SP)
+	MOVL       (DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       4(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4592(SP)
+	MOVL       12(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       16(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4600(SP)
+	MOVL       24(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       28(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4608(SP)
+	MOVL       36(DX), R10
+	IMULQ      88(AX), R10
+	ADDQ       80(AX), R10
+	MOVL       40(DX), R11
+	LEAQ       (R10)(R11*8), R10
+	MOVQ       R10, 4616(SP)
+	MOVQ       $+0, R10
+	MOVQ       BX, R11
+	ADDQ       $-4, R11
+	CMPQ       R10, R11
 	JGT        gradients_done
 
 gradients:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*8)
-	PREFETCHT0  (SI)(R11*8)
-	PREFETCHT0  (DI)(R11*8)
-	PREFETCHT0  (R8)(R11*8)
-	MOVQ        3024(SP), R11
-	VMOVUPS     (R11)(R9*8), Y1
-	MOVQ        3032(SP), R11
-	VMOVUPS     (R11)(R9*8), Y2
-	MOVQ        3040(SP), R11
-	VMOVUPS     (R11)(R9*8), Y3
-	MOVQ        3048(SP), R11
-	VMOVUPS     (R11)(R9*8), Y4
+	MOVQ        R10, R12
+	ADDQ        168(AX), R12
+	PREFETCHT0  (SI)(R12*8)
+	PREFETCHT0  (DI)(R12*8)
+	PREFETCHT0  (R8)(R12*8)
+	PREFETCHT0  (R9)(R12*8)
+	MOVQ        4560(SP), R12
+	VMOVUPS     (R12)(R10*8), Y1
+	MOVQ        4568(SP), R12
+	VMOVUPS     (R12)(R10*8), Y2
+	MOVQ        4576(SP), R12
+	VMOVUPS     (R12)(R10*8), Y3
+	MOVQ        4584(SP), R12
+	VMOVUPS     (R12)(R10*8), Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y1, Y5, Y1
 	VMAXPD      Y2, Y5, Y2
@@ -10936,18 +10932,18 @@ gradients:
 	VMULPD      Y6, Y11, Y2
 	VMULPD      Y7, Y12, Y3
 	VMULPD      Y8, Y13, Y4
-	VMULPD      2640(SP), Y1, Y1
-	VMULPD      2672(SP), Y2, Y2
-	VMULPD      2704(SP), Y3, Y3
-	VMULPD      2736(SP), Y4, Y4
-	MOVQ        3056(SP), R11
-	VMOVUPS     (R11)(R9*8), Y5
-	MOVQ        3064(SP), R11
-	VMOVUPS     (R11)(R9*8), Y6
-	MOVQ        3072(SP), R11
-	VMOVUPS     (R11)(R9*8), Y7
-	MOVQ        3080(SP), R11
-	VMOVUPS     (R11)(R9*8), Y8
+	VMULPD      3424(CX), Y1, Y1
+	VMULPD      3520(CX), Y2, Y2
+	VMULPD      3616(CX), Y3, Y3
+	VMULPD      3712(CX), Y4, Y4
+	MOVQ        4592(SP), R12
+	VMOVUPS     (R12)(R10*8), Y5
+	MOVQ        4600(SP), R12
+	VMOVUPS     (R12)(R10*8), Y6
+	MOVQ        4608(SP), R12
+	VMOVUPS     (R12)(R10*8), Y7
+	MOVQ        4616(SP), R12
+	VMOVUPS     (R12)(R10*8), Y8
 	VSUBPD      Y1, Y5, Y1
 	VSUBPD      Y2, Y6, Y2
 	VSUBPD      Y3, Y7, Y3
@@ -10956,46 +10952,46 @@ gradients:
 	VMULPD      Y0, Y2, Y2
 	VMULPD      Y0, Y3, Y3
 	VMULPD      Y0, Y4, Y4
-	VMOVUPS     2896(SP), Y5
+	VMOVUPS     4192(CX), Y5
 	VANDNPS     Y1, Y5, Y1
-	VMOVUPS     2928(SP), Y5
+	VMOVUPS     4288(CX), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2960(SP), Y5
+	VMOVUPS     4384(CX), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2992(SP), Y5
+	VMOVUPS     4480(CX), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     Y1, (BX)(R9*8)
-	VMOVUPS     Y2, (SI)(R9*8)
-	VMOVUPS     Y3, (DI)(R9*8)
-	VMOVUPS     Y4, (R8)(R9*8)
-	ADDQ        $+4, R9
-	CMPQ        R9, R10
+	VMOVUPS     Y1, (SI)(R10*8)
+	VMOVUPS     Y2, (DI)(R10*8)
+	VMOVUPS     Y3, (R8)(R10*8)
+	VMOVUPS     Y4, (R9)(R10*8)
+	ADDQ        $+4, R10
+	CMPQ        R10, R11
 	JLE         gradients
 
 gradients_done:
-	CMPQ        R9, DX
+	CMPQ        R10, BX
 	JGE         endif_9
-	MOVQ        DX, R10
-	SUBQ        R9, R10
-	LEAQ        ones_then_zeros<>+32(SB), R11
+	MOVQ        BX, R11
+	SUBQ        R10, R11
+	LEAQ        ones_then_zeros<>+32(SB), R12
+	MOVQ        R11, R13
+	SHLQ        $0x03, R13
+	SUBQ        R13, R12
+	VMOVUPS     (R12), Y1
 	MOVQ        R10, R12
-	SHLQ        $0x03, R12
-	SUBQ        R12, R11
-	VMOVUPS     (R11), Y1
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*8)
-	PREFETCHT0  (SI)(R11*8)
-	PREFETCHT0  (DI)(R11*8)
-	PREFETCHT0  (R8)(R11*8)
-	MOVQ        3024(SP), R11
-	VMASKMOVPS  (R11)(R9*8), Y1, Y2
-	MOVQ        3032(SP), R11
-	VMASKMOVPS  (R11)(R9*8), Y1, Y3
-	MOVQ        3040(SP), R11
-	VMASKMOVPS  (R11)(R9*8), Y1, Y4
-	MOVQ        3048(SP), R11
-	VMASKMOVPS  (R11)(R9*8), Y1, Y5
+	ADDQ        168(AX), R12
+	PREFETCHT0  (SI)(R12*8)
+	PREFETCHT0  (DI)(R12*8)
+	PREFETCHT0  (R8)(R12*8)
+	PREFETCHT0  (R9)(R12*8)
+	MOVQ        4560(SP), R12
+	VMASKMOVPS  (R12)(R10*8), Y1, Y2
+	MOVQ        4568(SP), R12
+	VMASKMOVPS  (R12)(R10*8), Y1, Y3
+	MOVQ        4576(SP), R12
+	VMASKMOVPS  (R12)(R10*8), Y1, Y4
+	MOVQ        4584(SP), R12
+	VMASKMOVPS  (R12)(R10*8), Y1, Y5
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y6
 	VMAXPD      Y2, Y6, Y2
 	VMAXPD      Y3, Y6, Y3
@@ -11092,18 +11088,18 @@ gradients_done:
 	VMULPD      Y7, Y12, Y3
 	VMULPD      Y8, Y13, Y4
 	VMULPD      Y9, Y14, Y5
-	VMULPD      2640(SP), Y2, Y2
-	VMULPD      2672(SP), Y3, Y3
-	VMULPD      2704(SP), Y4, Y4
-	VMULPD      2736(SP), Y5, Y5
-	MOVQ        3056(SP), R11
-	VMASKMOVPS  (R11)(R9*8), Y1, Y6
-	MOVQ        3064(SP), R11
-	VMASKMOVPS  (R11)(R9*8), Y1, Y7
-	MOVQ        3072(SP), R11
-	VMASKMOVPS  (R11)(R9*8), Y1, Y8
-	MOVQ        3080(SP), R11
-	VMASKMOVPS  (R11)(R9*8), Y1, Y1
+	VMULPD      3424(CX), Y2, Y2
+	VMULPD      3520(CX), Y3, Y3
+	VMULPD      3616(CX), Y4, Y4
+	VMULPD      3712(CX), Y5, Y5
+	MOVQ        4592(SP), R12
+	VMASKMOVPS  (R12)(R10*8), Y1, Y6
+	MOVQ        4600(SP), R12
+	VMASKMOVPS  (R12)(R10*8), Y1, Y7
+	MOVQ        4608(SP), R12
+	VMASKMOVPS  (R12)(R10*8), Y1, Y8
+	MOVQ        4616(SP), R12
+	VMASKMOVPS  (R12)(R10*8), Y1, Y1
 	VSUBPD      Y2, Y6, Y2
 	VSUBPD      Y3, Y7, Y3
 	VSUBPD      Y4, Y8, Y4
@@ -11112,88 +11108,88 @@ gradients_done:
 	VMULPD      Y0, Y3, Y3
 	VMULPD      Y0, Y4, Y4
 	VMULPD      Y0, Y1, Y1
-	VMOVUPS     2896(SP), Y5
+	VMOVUPS     4192(CX), Y5
 	VANDNPS     Y2, Y5, Y2
-	VMOVUPS     2928(SP), Y5
+	VMOVUPS     4288(CX), Y5
 	VANDNPS     Y3, Y5, Y3
-	VMOVUPS     2960(SP), Y5
+	VMOVUPS     4384(CX), Y5
 	VANDNPS     Y4, Y5, Y4
-	VMOVUPS     2992(SP), Y5
+	VMOVUPS     4480(CX), Y5
 	VANDNPS     Y1, Y5, Y1
-	CMPQ        R10, $+4
+	CMPQ        R11, $+4
 	JNE         else_5
-	VMOVUPS     Y2, (BX)(R9*8)
-	VMOVUPS     Y3, (SI)(R9*8)
-	VMOVUPS     Y4, (DI)(R9*8)
-	VMOVUPS     Y1, (R8)(R9*8)
+	VMOVUPS     Y2, (SI)(R10*8)
+	VMOVUPS     Y3, (DI)(R10*8)
+	VMOVUPS     Y4, (R8)(R10*8)
+	VMOVUPS     Y1, (R9)(R10*8)
 	JMP         endif_10
 
 else_5:
-	TESTQ        $+2, R10
+	TESTQ        $+2, R11
 	JEQ          endif_11
-	VMOVUPS      X2, (BX)(R9*8)
+	VMOVUPS      X2, (SI)(R10*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	VMOVUPS      X3, (SI)(R9*8)
+	VMOVUPS      X3, (DI)(R10*8)
 	VEXTRACTF128 $0x01, Y3, X3
-	VMOVUPS      X4, (DI)(R9*8)
+	VMOVUPS      X4, (R8)(R10*8)
 	VEXTRACTF128 $0x01, Y4, X4
-	VMOVUPS      X1, (R8)(R9*8)
+	VMOVUPS      X1, (R9)(R10*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_11:
-	TESTQ  $+1, R10
+	TESTQ  $+1, R11
 	JEQ    endif_12
-	VMOVSD X2, (BX)(R9*8)
-	VMOVSD X3, (SI)(R9*8)
-	VMOVSD X4, (DI)(R9*8)
-	VMOVSD X1, (R8)(R9*8)
+	VMOVSD X2, (SI)(R10*8)
+	VMOVSD X3, (DI)(R10*8)
+	VMOVSD X4, (R8)(R10*8)
+	VMOVSD X1, (R9)(R10*8)
 
 endif_12:
 endif_10:
 endif_9:
 endif_2:
-	ADDQ $+36, CX
+	ADDQ $+36, DX
 	JMP  endif
 
 else:
-	CMPQ DX, $+4
+	CMPQ BX, $+4
 	JGT  else_6
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JGT  else_7
 	JMP  endif_14
 
 else_7:
-	LEAQ        ones_then_zeros<>+32(SB), BX
-	MOVQ        DX, SI
-	SHLQ        $0x03, SI
-	SUBQ        SI, BX
-	VMOVUPS     (BX), Y1
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*8), BX
-	MOVL        (CX), SI
-	IMULQ       88(AX), SI
-	ADDQ        80(AX), SI
-	MOVL        4(CX), DI
+	LEAQ        ones_then_zeros<>+32(SB), SI
+	MOVQ        BX, DI
+	SHLQ        $0x03, DI
+	SUBQ        DI, SI
+	VMOVUPS     (SI), Y1
+	MOVL        (DX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(DX), DI
 	LEAQ        (SI)(DI*8), SI
-	MOVQ        168(AX), DI
-	PREFETCHT0  (BX)(DI*8)
-	PREFETCHT0  (SI)(DI*8)
-	VMASKMOVPS  (SI), Y1, Y2
+	MOVL        (DX), DI
+	IMULQ       88(AX), DI
+	ADDQ        80(AX), DI
+	MOVL        4(DX), R8
+	LEAQ        (DI)(R8*8), DI
+	MOVQ        168(AX), R8
+	PREFETCHT0  (SI)(R8*8)
+	PREFETCHT0  (DI)(R8*8)
+	VMASKMOVPS  (DI), Y1, Y2
 	VPERM2F128  $0x01, Y2, Y2, Y3
 	VADDPD      Y3, Y2, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y3
 	VADDPD      Y3, Y2, Y2
-	MOVL        (CX), BX
-	IMULQ       64(AX), BX
-	ADDQ        56(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*8), BX
-	MOVQ        168(AX), SI
-	VMASKMOVPS  (BX), Y1, Y3
+	MOVL        (DX), SI
+	IMULQ       64(AX), SI
+	ADDQ        56(AX), SI
+	MOVL        4(DX), DI
+	LEAQ        (SI)(DI*8), SI
+	MOVQ        168(AX), DI
+	VMASKMOVPS  (SI), Y1, Y3
 	VMOVUPS     inf_fff0000000000000<>+0(SB), Y4
 	VBLENDVPS   Y1, Y3, Y4, Y3
 	VCMPPD      $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
@@ -11203,24 +11199,24 @@ else_7:
 	VORPS       Y4, Y3, Y3
 	VANDPS      one_3ff0000000000000<>+0(SB), Y3, Y3
 	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
-	MOVL        (CX), BX
-	IMULQ       40(AX), BX
-	ADDQ        32(AX), BX
-	MOVL        4(CX), SI
-	LEAQ        (BX)(SI*8), BX
-	MOVL        (CX), SI
-	IMULQ       64(AX), SI
-	ADDQ        56(AX), SI
-	MOVL        4(CX), DI
+	MOVL        (DX), SI
+	IMULQ       40(AX), SI
+	ADDQ        32(AX), SI
+	MOVL        4(DX), DI
 	LEAQ        (SI)(DI*8), SI
-	MOVL        (CX), DI
-	IMULQ       88(AX), DI
-	ADDQ        80(AX), DI
-	MOVL        4(CX), R8
+	MOVL        (DX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        4(DX), R8
 	LEAQ        (DI)(R8*8), DI
-	MOVQ        168(AX), R8
-	PREFETCHT0  (BX)(R8*8)
-	VMASKMOVPS  (SI), Y1, Y4
+	MOVL        (DX), R8
+	IMULQ       88(AX), R8
+	ADDQ        80(AX), R8
+	MOVL        4(DX), R9
+	LEAQ        (R8)(R9*8), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (SI)(R9*8)
+	VMASKMOVPS  (DI), Y1, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y4, Y5, Y4
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
@@ -11243,27 +11239,27 @@ else_7:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VMULPD      Y5, Y6, Y4
 	VMULPD      Y2, Y4, Y2
-	VMASKMOVPS  (DI), Y1, Y1
+	VMASKMOVPS  (R8), Y1, Y1
 	VSUBPD      Y2, Y1, Y1
 	VMULPD      Y0, Y1, Y1
 	VANDNPS     Y1, Y3, Y1
-	CMPQ        DX, $+4
+	CMPQ        BX, $+4
 	JNE         else_8
-	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y1, (SI)
 	JMP         endif_15
 
 else_8:
-	MOVQ         $+0, SI
-	TESTQ        $+2, DX
+	MOVQ         $+0, DI
+	TESTQ        $+2, BX
 	JEQ          endif_16
-	VMOVUPS      X1, (BX)(SI*8)
+	VMOVUPS      X1, (SI)(DI*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, SI
+	ADDQ         $+2, DI
 
 endif_16:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_17
-	VMOVSD X1, (BX)(SI*8)
+	VMOVSD X1, (SI)(DI*8)
 
 endif_17:
 endif_15:
@@ -11271,46 +11267,46 @@ endif_14:
 	JMP endif_13
 
 else_6:
-	CMPQ        DX, $+8
+	CMPQ        BX, $+8
 	JGT         else_9
-	MOVQ        DX, BX
-	ADDQ        $-4, BX
-	LEAQ        ones_then_zeros<>+32(SB), SI
-	MOVQ        BX, DI
-	SHLQ        $0x03, DI
-	SUBQ        DI, SI
-	VMOVUPS     (SI), Y1
-	MOVL        (CX), SI
-	IMULQ       64(AX), SI
-	ADDQ        56(AX), SI
-	MOVL        4(CX), DI
-	LEAQ        (SI)(DI*8), SI
-	MOVL        (CX), DI
-	IMULQ       88(AX), DI
-	ADDQ        80(AX), DI
-	MOVL        4(CX), R8
+	MOVQ        BX, SI
+	ADDQ        $-4, SI
+	LEAQ        ones_then_zeros<>+32(SB), DI
+	MOVQ        SI, R8
+	SHLQ        $0x03, R8
+	SUBQ        R8, DI
+	VMOVUPS     (DI), Y1
+	MOVL        (DX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        4(DX), R8
 	LEAQ        (DI)(R8*8), DI
-	MOVQ        168(AX), R8
-	PREFETCHT0  (SI)(R8*8)
-	PREFETCHT0  (DI)(R8*8)
-	VMASKMOVPS  32(DI), Y1, Y2
-	VMOVUPS     (DI), Y3
+	MOVL        (DX), R8
+	IMULQ       88(AX), R8
+	ADDQ        80(AX), R8
+	MOVL        4(DX), R9
+	LEAQ        (R8)(R9*8), R8
+	MOVQ        168(AX), R9
+	PREFETCHT0  (DI)(R9*8)
+	PREFETCHT0  (R8)(R9*8)
+	VMASKMOVPS  32(R8), Y1, Y2
+	VMOVUPS     (R8), Y3
 	VADDPD      Y2, Y3, Y2
 	VPERM2F128  $0x01, Y2, Y2, Y3
 	VADDPD      Y3, Y2, Y2
 	VSHUFPS     $0x4e, Y2, Y2, Y3
 	VADDPD      Y3, Y2, Y2
-	MOVL        (CX), SI
-	IMULQ       64(AX), SI
-	ADDQ        56(AX), SI
-	MOVL        4(CX), DI
-	LEAQ        (SI)(DI*8), SI
-	MOVQ        168(AX), DI
-	VMASKMOVPS  32(SI), Y1, Y3
+	MOVL        (DX), DI
+	IMULQ       64(AX), DI
+	ADDQ        56(AX), DI
+	MOVL        4(DX), R8
+	LEAQ        (DI)(R8*8), DI
+	MOVQ        168(AX), R8
+	VMASKMOVPS  32(DI), Y1, Y3
 	VMOVUPS     inf_fff0000000000000<>+0(SB), Y4
 	VBLENDVPS   Y1, Y3, Y4, Y3
 	VMOVUPS     inf_fff0000000000000<>+0(SB), Y4
-	VMOVUPS     (SI), Y5
+	VMOVUPS     (DI), Y5
 	VCMPPD      $0x04, Y4, Y5, Y5
 	VCMPPD      $0x04, Y4, Y3, Y3
 	VORPS       Y3, Y5, Y3
@@ -11320,26 +11316,26 @@ else_6:
 	VORPS       Y4, Y3, Y3
 	VANDPS      one_3ff0000000000000<>+0(SB), Y3, Y3
 	VCMPPD      $0x00, zero_0000000000000000<>+0(SB), Y3, Y3
-	MOVL        (CX), SI
-	IMULQ       40(AX), SI
-	ADDQ        32(AX), SI
-	MOVL        4(CX), DI
-	LEAQ        (SI)(DI*8), SI
-	MOVL        (CX), DI
-	IMULQ       64(AX), DI
-	ADDQ        56(AX), DI
-	MOVL        4(CX), R8
+	MOVL        (DX), DI
+	IMULQ       40(AX), DI
+	ADDQ        32(AX), DI
+	MOVL        4(DX), R8
 	LEAQ        (DI)(R8*8), DI
-	MOVL        (CX), R8
-	IMULQ       88(AX), R8
-	ADDQ        80(AX), R8
-	MOVL        4(CX), R9
+	MOVL        (DX), R8
+	IMULQ       64(AX), R8
+	ADDQ        56(AX), R8
+	MOVL        4(DX), R9
 	LEAQ        (R8)(R9*8), R8
-	MOVQ        168(AX), R9
-	PREFETCHT0  (SI)(R9*8)
-	VMASKMOVPS  32(DI), Y1, Y4
+	MOVL        (DX), R9
+	IMULQ       88(AX), R9
+	ADDQ        80(AX), R9
+	MOVL        4(DX), R10
+	LEAQ        (R9)(R10*8), R9
+	MOVQ        168(AX), R10
+	PREFETCHT0  (DI)(R10*8)
+	VMASKMOVPS  32(R8), Y1, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
-	VMAXPD      (DI), Y5, Y6
+	VMAXPD      (R8), Y5, Y6
 	VMAXPD      Y4, Y5, Y4
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
@@ -11396,32 +11392,32 @@ else_6:
 	VMULPD      Y7, Y10, Y5
 	VMULPD      Y2, Y4, Y4
 	VMULPD      Y2, Y5, Y2
-	VMASKMOVPS  32(R8), Y1, Y1
-	VMOVUPS     (R8), Y5
+	VMASKMOVPS  32(R9), Y1, Y1
+	VMOVUPS     (R9), Y5
 	VSUBPD      Y4, Y5, Y4
 	VSUBPD      Y2, Y1, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y1, Y1
 	VANDNPS     Y2, Y3, Y2
 	VANDNPS     Y1, Y3, Y1
-	VMOVUPS     Y2, (SI)
-	CMPQ        BX, $+4
+	VMOVUPS     Y2, (DI)
+	CMPQ        SI, $+4
 	JNE         else_10
-	VMOVUPS     Y1, 32(SI)
+	VMOVUPS     Y1, 32(DI)
 	JMP         endif_19
 
 else_10:
-	MOVQ         $+0, DI
-	TESTQ        $+2, BX
+	MOVQ         $+0, R8
+	TESTQ        $+2, SI
 	JEQ          endif_20
-	VMOVUPS      X1, 32(SI)(DI*8)
+	VMOVUPS      X1, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, DI
+	ADDQ         $+2, R8
 
 endif_20:
-	TESTQ  $+1, BX
+	TESTQ  $+1, SI
 	JEQ    endif_21
-	VMOVSD X1, 32(SI)(DI*8)
+	VMOVSD X1, 32(DI)(R8*8)
 
 endif_21:
 endif_19:
@@ -11429,82 +11425,82 @@ endif_19:
 
 else_9:
 	VXORPS  X1, X1, X1
-	MOVL    (CX), BX
-	IMULQ   64(AX), BX
-	ADDQ    56(AX), BX
-	MOVL    4(CX), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
-	MOVL    4(CX), DI
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVQ    $+0, DI
+	MOVL    (DX), DI
+	IMULQ   88(AX), DI
+	ADDQ    80(AX), DI
+	MOVL    4(DX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    $+0, R8
 	VXORPS  X2, X2, X2
-	VMOVUPS Y2, 3088(SP)
-	MOVQ    DX, R8
-	ADDQ    $-16, R8
-	CMPQ    DI, R8
+	VMOVUPS Y2, 4640(CX)
+	MOVQ    BX, R9
+	ADDQ    $-16, R9
+	CMPQ    R8, R9
 	JGT     sums_done_2
 
 sums_2:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 64(BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	PREFETCHT0 64(SI)(R9*8)
-	VMOVUPS    (SI)(DI*8), Y2
-	VADDPD     64(SI)(DI*8), Y2, Y2
-	VMOVUPS    32(SI)(DI*8), Y3
-	VADDPD     96(SI)(DI*8), Y3, Y3
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 64(SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
+	PREFETCHT0 64(DI)(R10*8)
+	VMOVUPS    (DI)(R8*8), Y2
+	VADDPD     64(DI)(R8*8), Y2, Y2
+	VMOVUPS    32(DI)(R8*8), Y3
+	VADDPD     96(DI)(R8*8), Y3, Y3
 	VADDPD     Y3, Y2, Y2
 	VADDPD     Y1, Y2, Y1
-	ADDQ       $+16, DI
-	TESTQ      $+496, DI
+	ADDQ       $+16, R8
+	TESTQ      $+496, R8
 	JNE        endif_22
-	VADDPD     3088(SP), Y1, Y2
-	VMOVUPS    Y2, 3088(SP)
+	VADDPD     4640(CX), Y1, Y2
+	VMOVUPS    Y2, 4640(CX)
 	VXORPS     X2, X2, X2
 	VMOVAPS    Y2, Y1
 
 endif_22:
-	CMPQ DI, R8
+	CMPQ R8, R9
 	JLE  sums_2
 
 sums_done_2:
-	VMOVUPS 3088(SP), Y2
+	VMOVUPS 4640(CX), Y2
 	VADDPD  Y1, Y2, Y1
-	MOVQ    DX, R8
-	ADDQ    $-4, R8
-	CMPQ    DI, R8
+	MOVQ    BX, R9
+	ADDQ    $-4, R9
+	CMPQ    R8, R9
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	VMOVUPS    (SI)(DI*8), Y2
+	MOVQ       R8, R10
+	ADDQ       168(AX), R10
+	PREFETCHT0 (SI)(R10*8)
+	PREFETCHT0 (DI)(R10*8)
+	VMOVUPS    (DI)(R8*8), Y2
 	VADDPD     Y1, Y2, Y1
-	ADDQ       $+4, DI
-	CMPQ       DI, R8
+	ADDQ       $+4, R8
+	CMPQ       R8, R9
 	JLE        sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
+	CMPQ       R8, BX
 	JGE        endif_23
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x03, R8
+	MOVQ       BX, R9
 	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*8)
-	PREFETCHT0 (SI)(R8*8)
-	VMASKMOVPS (SI)(DI*8), Y2, Y2
+	LEAQ       ones_then_zeros<>+32(SB), R10
+	SHLQ       $0x03, R9
+	SUBQ       R9, R10
+	VMOVUPS    (R10), Y2
+	MOVQ       R8, R9
+	ADDQ       168(AX), R9
+	PREFETCHT0 (SI)(R9*8)
+	PREFETCHT0 (DI)(R9*8)
+	VMASKMOVPS (DI)(R8*8), Y2, Y2
 	VADDPD     Y1, Y2, Y1
 
 endif_23:
@@ -11513,65 +11509,65 @@ endif_23:
 	VSHUFPS    $0x4e, Y1, Y1, Y2
 	VADDPD     Y2, Y1, Y1
 	VXORPS     X2, X2, X2
-	MOVL       (CX), BX
-	IMULQ      64(AX), BX
-	ADDQ       56(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVQ       $+0, SI
-	MOVQ       DX, DI
-	ADDQ       $-16, DI
-	CMPQ       SI, DI
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVQ       $+0, DI
+	MOVQ       BX, R8
+	ADDQ       $-16, R8
+	CMPQ       DI, R8
 	JGT        alive_done_2
 
 alive_2:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
+	MOVQ    DI, R9
+	ADDQ    168(AX), R9
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y3
-	VMOVUPS (BX)(SI*8), Y4
+	VMOVUPS (SI)(DI*8), Y4
 	VCMPPD  $0x04, Y3, Y4, Y4
-	VMOVUPS 32(BX)(SI*8), Y5
+	VMOVUPS 32(SI)(DI*8), Y5
 	VCMPPD  $0x04, Y3, Y5, Y5
-	VMOVUPS 64(BX)(SI*8), Y6
+	VMOVUPS 64(SI)(DI*8), Y6
 	VCMPPD  $0x04, Y3, Y6, Y6
-	VMOVUPS 96(BX)(SI*8), Y7
+	VMOVUPS 96(SI)(DI*8), Y7
 	VCMPPD  $0x04, Y3, Y7, Y3
 	VORPS   Y6, Y4, Y4
 	VORPS   Y3, Y5, Y3
 	VORPS   Y3, Y4, Y3
 	VORPS   Y2, Y3, Y2
-	ADDQ    $+16, SI
-	CMPQ    SI, DI
+	ADDQ    $+16, DI
+	CMPQ    DI, R8
 	JLE     alive_2
 
 alive_done_2:
-	MOVQ DX, DI
-	ADDQ $-4, DI
-	CMPQ SI, DI
+	MOVQ BX, R8
+	ADDQ $-4, R8
+	CMPQ DI, R8
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
-	VMOVUPS (BX)(SI*8), Y3
+	MOVQ    DI, R9
+	ADDQ    168(AX), R9
+	VMOVUPS (SI)(DI*8), Y3
 	VCMPPD  $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VORPS   Y2, Y3, Y2
-	ADDQ    $+4, SI
-	CMPQ    SI, DI
+	ADDQ    $+4, DI
+	CMPQ    DI, R8
 	JLE     alive_rest
 
 alive_rest_done:
-	CMPQ       SI, DX
+	CMPQ       DI, BX
 	JGE        endif_24
-	MOVQ       DX, DI
-	SUBQ       SI, DI
-	LEAQ       ones_then_zeros<>+32(SB), R8
-	SHLQ       $0x03, DI
+	MOVQ       BX, R8
 	SUBQ       DI, R8
-	VMOVUPS    (R8), Y3
-	MOVQ       SI, DI
-	ADDQ       168(AX), DI
-	VMASKMOVPS (BX)(SI*8), Y3, Y4
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x03, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y3
+	MOVQ       DI, R8
+	ADDQ       168(AX), R8
+	VMASKMOVPS (SI)(DI*8), Y3, Y4
 	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
 	VCMPPD     $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
@@ -11584,37 +11580,37 @@ endif_24:
 	VORPS      Y3, Y2, Y2
 	VANDPS     one_3ff0000000000000<>+0(SB), Y2, Y2
 	VCMPPD     $0x00, zero_0000000000000000<>+0(SB), Y2, Y2
-	MOVL       (CX), BX
-	IMULQ      40(AX), BX
-	ADDQ       32(AX), BX
-	MOVL       4(CX), SI
-	LEAQ       (BX)(SI*8), BX
-	MOVL       (CX), SI
-	IMULQ      64(AX), SI
-	ADDQ       56(AX), SI
-	MOVL       4(CX), DI
+	MOVL       (DX), SI
+	IMULQ      40(AX), SI
+	ADDQ       32(AX), SI
+	MOVL       4(DX), DI
 	LEAQ       (SI)(DI*8), SI
-	MOVL       (CX), DI
-	IMULQ      88(AX), DI
-	ADDQ       80(AX), DI
-	MOVL       4(CX), R8
+	MOVL       (DX), DI
+	IMULQ      64(AX), DI
+	ADDQ       56(AX), DI
+	MOVL       4(DX), R8
 	LEAQ       (DI)(R8*8), DI
-	MOVQ       $+0, R8
-	MOVQ       DX, R9
-	ADDQ       $-16, R9
-	CMPQ       R8, R9
+	MOVL       (DX), R8
+	IMULQ      88(AX), R8
+	ADDQ       80(AX), R8
+	MOVL       4(DX), R9
+	LEAQ       (R8)(R9*8), R8
+	MOVQ       $+0, R9
+	MOVQ       BX, R10
+	ADDQ       $-16, R10
+	CMPQ       R9, R10
 	JGT        gradients_done_2
 
 gradients_2:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*8)
-	PREFETCHT0  64(BX)(R10*8)
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*8)
+	PREFETCHT0  64(SI)(R11*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
-	VMAXPD      (SI)(R8*8), Y3, Y4
-	VMAXPD      32(SI)(R8*8), Y3, Y5
-	VMAXPD      64(SI)(R8*8), Y3, Y6
-	VMAXPD      96(SI)(R8*8), Y3, Y3
+	VMAXPD      (DI)(R9*8), Y3, Y4
+	VMAXPD      32(DI)(R9*8), Y3, Y5
+	VMAXPD      64(DI)(R9*8), Y3, Y6
+	VMAXPD      96(DI)(R9*8), Y3, Y3
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
@@ -11710,13 +11706,13 @@ gradients_2:
 	VMULPD      Y1, Y4, Y4
 	VMULPD      Y1, Y5, Y5
 	VMULPD      Y1, Y6, Y6
-	VMOVUPS     (DI)(R8*8), Y7
+	VMOVUPS     (R8)(R9*8), Y7
 	VSUBPD      Y3, Y7, Y3
-	VMOVUPS     32(DI)(R8*8), Y7
+	VMOVUPS     32(R8)(R9*8), Y7
 	VSUBPD      Y4, Y7, Y4
-	VMOVUPS     64(DI)(R8*8), Y7
+	VMOVUPS     64(R8)(R9*8), Y7
 	VSUBPD      Y5, Y7, Y5
-	VMOVUPS     96(DI)(R8*8), Y7
+	VMOVUPS     96(R8)(R9*8), Y7
 	VSUBPD      Y6, Y7, Y6
 	VMULPD      Y0, Y3, Y3
 	VMULPD      Y0, Y4, Y4
@@ -11726,26 +11722,26 @@ gradients_2:
 	VANDNPS     Y4, Y2, Y4
 	VANDNPS     Y5, Y2, Y5
 	VANDNPS     Y6, Y2, Y6
-	VMOVUPS     Y3, (BX)(R8*8)
-	VMOVUPS     Y4, 32(BX)(R8*8)
-	VMOVUPS     Y5, 64(BX)(R8*8)
-	VMOVUPS     Y6, 96(BX)(R8*8)
-	ADDQ        $+16, R8
-	CMPQ        R8, R9
+	VMOVUPS     Y3, (SI)(R9*8)
+	VMOVUPS     Y4, 32(SI)(R9*8)
+	VMOVUPS     Y5, 64(SI)(R9*8)
+	VMOVUPS     Y6, 96(SI)(R9*8)
+	ADDQ        $+16, R9
+	CMPQ        R9, R10
 	JLE         gradients_2
 
 gradients_done_2:
-	MOVQ DX, R9
-	ADDQ $-4, R9
-	CMPQ R8, R9
+	MOVQ BX, R10
+	ADDQ $-4, R10
+	CMPQ R9, R10
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*8)
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
-	VMAXPD      (SI)(R8*8), Y3, Y3
+	VMAXPD      (DI)(R9*8), Y3, Y3
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
 	VFMADD231PD log2e_3ff71547652b82fe<>+0(SB), Y3, Y4
 	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y4, Y5
@@ -11766,28 +11762,28 @@ gradients_rest:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y3, Y5
 	VMULPD      Y4, Y5, Y3
 	VMULPD      Y1, Y3, Y3
-	VMOVUPS     (DI)(R8*8), Y4
+	VMOVUPS     (R8)(R9*8), Y4
 	VSUBPD      Y3, Y4, Y3
 	VMULPD      Y0, Y3, Y3
 	VANDNPS     Y3, Y2, Y3
-	VMOVUPS     Y3, (BX)(R8*8)
-	ADDQ        $+4, R8
-	CMPQ        R8, R9
+	VMOVUPS     Y3, (SI)(R9*8)
+	ADDQ        $+4, R9
+	CMPQ        R9, R10
 	JLE         gradients_rest
 
 gradients_rest_done:
-	CMPQ        R8, DX
+	CMPQ        R9, BX
 	JGE         endif_25
-	SUBQ        R8, DX
-	LEAQ        ones_then_zeros<>+32(SB), R9
-	MOVQ        DX, R10
-	SHLQ        $0x03, R10
-	SUBQ        R10, R9
-	VMOVUPS     (R9), Y3
-	MOVQ        R8, R9
-	ADDQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*8)
-	VMASKMOVPS  (SI)(R8*8), Y3, Y4
+	SUBQ        R9, BX
+	LEAQ        ones_then_zeros<>+32(SB), R10
+	MOVQ        BX, R11
+	SHLQ        $0x03, R11
+	SUBQ        R11, R10
+	VMOVUPS     (R10), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*8)
+	VMASKMOVPS  (DI)(R9*8), Y3, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y4, Y5, Y4
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y5
@@ -11810,26 +11806,26 @@ gradients_rest_done:
 	VFMADD213PD exp_3ff0000000000000<>+0(SB), Y4, Y6
 	VMULPD      Y5, Y6, Y4
 	VMULPD      Y1, Y4, Y1
-	VMASKMOVPS  (DI)(R8*8), Y3, Y3
+	VMASKMOVPS  (R8)(R9*8), Y3, Y3
 	VSUBPD      Y1, Y3, Y1
 	VMULPD      Y0, Y1, Y1
 	VANDNPS     Y1, Y2, Y1
-	CMPQ        DX, $+4
+	CMPQ        BX, $+4
 	JNE         else_11
-	VMOVUPS     Y1, (BX)(R8*8)
+	VMOVUPS     Y1, (SI)(R9*8)
 	JMP         endif_26
 
 else_11:
-	TESTQ        $+2, DX
+	TESTQ        $+2, BX
 	JEQ          endif_27
-	VMOVUPS      X1, (BX)(R8*8)
+	VMOVUPS      X1, (SI)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R8
+	ADDQ         $+2, R9
 
 endif_27:
-	TESTQ  $+1, DX
+	TESTQ  $+1, BX
 	JEQ    endif_28
-	VMOVSD X1, (BX)(R8*8)
+	VMOVSD X1, (SI)(R9*8)
 
 endif_28:
 endif_26:
@@ -11837,8 +11833,8 @@ endif_25:
 endif_18:
 endif_13:
 endif:
-	ADDQ $+12, CX
-	CMPQ CX, 2120(SP)
+	ADDQ $+12, DX
+	CMPQ DX, 2120(SP)
 	JLT  rows
 	VZEROUPPER
 	RET

@@ -64,7 +64,7 @@ func (k *kernel) eachLine(body func(line)) {
 		}
 		packed := l
 		packed.heads = k.dim
-		k.IfElse(k.Is(gaps, 0), func() { packed.eachAlong(body) }, func() { l.eachStrip(body) })
+		k.IfElse(k.Is(gaps, 0).Not(), func() { l.eachStrip(body) }, func() { packed.eachAlong(body) })
 	default:
 		l.eachStrip(body)
 	}
@@ -90,6 +90,9 @@ func (l line) eachAlong(body func(line)) {
 	bundles := l.Form&^(abi.Log|abi.Inner) == 0 && l.In == l.Compute && l.Out == l.Compute && l.dim <= longest
 	bundle := l
 	if bundles {
+		if l.pins > 0 {
+			l.AlignStashes()
+		}
 		bundle.saves = l.Park(l.Buffer(bundleRows * bundleVectors * vector.Bytes))
 	}
 	l.eachRow(func(row listedRow) {
@@ -170,7 +173,7 @@ func (f *fold) result() vec {
 
 // spare moves a value of each row to the stack in a bundle, which needs its registers for exp.
 func (l line) spare(x vec) vec {
-	if l.bundled() && (l.short == nil || l.has(abi.Log) || l.Op == abi.OpSoftmaxGrad) {
+	if l.bundled() && (l.short == nil || l.has(abi.Log)) {
 		return l.Stash(x)
 	}
 	return x

@@ -123,5 +123,9 @@ func deadRows(l line, rare bool) vec {
 	l.each(pass{name: "alive", operands: operands, rare: rare}, func(at place) {
 		alive.add(k.Differs(at.leaveOut(at.load("X"), k.nothing()), k.nothing()))
 	})
-	return l.spare(k.Equal(l.settle("Top", k.Only(alive.result(), k.One())), k.Zero()))
+	dead := k.Equal(l.settle("Top", k.Only(alive.result(), k.One())), k.Zero())
+	if l.bundled() {
+		return k.Stash(dead)
+	}
+	return dead
 }

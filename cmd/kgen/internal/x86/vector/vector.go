@@ -20,10 +20,11 @@ const Bytes = 32
 // Vectors emits vector code in one compute type.
 type Vectors struct {
 	*scalar.Function
-	Compute  abi.Dtype
-	Lanes    int
-	pool     *Pool
-	expected Vec // see Expect
+	Compute      abi.Dtype
+	Lanes        int
+	pool         *Pool
+	alignedStack reg.Register // see AlignStashes
+	expected     Vec          // see Expect
 }
 
 // New returns the layer for a function, which keeps its constants in pool.
@@ -128,9 +129,21 @@ func (v *Vectors) Assign(variable, x Vec) {
 	}
 }
 
+// AlignStashes spends a register to keep stashed vectors within cache lines. Go aligns its
+// stack to 8 bytes only, and a load is slow to see a store that straddled two lines.
+func (v *Vectors) AlignStashes() {
+	v.alignedStack = v.Register(v.And(v.Pointer(operand.NewStackAddr(Bytes-1)), -Bytes))
+}
+
 // Stash returns x on the stack, which saves its registers.
 func (v *Vectors) Stash(x Vec) Vec {
-	stashed := each(len(x), func(int) operand.Op { return v.Asm.AllocLocal(Bytes) })
+	stashed := each(len(x), func(int) operand.Op {
+		if v.alignedStack == nil {
+			return v.Asm.AllocLocal(Bytes)
+		}
+		room := v.Asm.AllocLocal(3 * Bytes) // both the base and the offset are rounded up
+		return operand.Mem{Base: v.alignedStack, Disp: (room.Disp + Bytes - 1) &^ (Bytes - 1)}
+	})
 	v.Assign(stashed, x)
 	return stashed
 }

@@ -429,122 +429,69 @@ endif_6:
 	JMP endif_5
 
 else_2:
+	MOVQ   R11, R12
+	ADDQ   80(SP), R12
+	ADDQ   $-8, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R10), R12
-	MOVQ   R8, R13
-	SUBQ   R12, R13
-	MOVQ   R13, DI
-	MOVL   4(R10), R12
-	IMULQ  BX, R12
-	ADDQ   80(AX), R12
+	MOVL   8(R10), R13
+	MOVQ   R8, R14
+	SUBQ   R13, R14
+	MOVQ   R14, DI
+	MOVL   4(R10), R13
+	IMULQ  BX, R13
+	ADDQ   80(AX), R13
 	CMPQ   DI, R8
 	JGE    edges_done_3
 
 edges_3:
 	CMPQ       DI, R9
 	JGE        endif_22
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*1)
-	PREFETCHT0 8(R13)(R11*1)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*1)
+	PREFETCHT0 8(R14)(R11*1)
 
 endif_22:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXBW    (R13)(R11*1), X3
+	VBROADCASTSS (R13), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPMOVZXBW    (R14)(R11*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	LEAQ         8(R13)(R11*1), R13
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_23
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRB      $0x00, (R13)(R14*1), X3, X3
-
-endif_23:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_24
-	VPSLLDQ $0x02, X3, X3
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRW $0x00, (R13)(R14*1), X3, X3
-
-endif_24:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_25
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R13), X3, X3
-
-endif_25:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_26
-	VPINSRQ $0x00, (R13), X3, X3
-
-endif_26:
-	VPMOVZXBW   X3, X3
-	VPSLLW      $0x08, X3, X3
-	VCVTPH2PS   X3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        BX, R12
-	ADDQ        $+1, DI
-	CMPQ        DI, R8
-	JLT         edges_3
+	VPMOVZXBW    8(R14)(R12*1), X3
+	VPSLLW       $0x08, X3, X3
+	VCVTPH2PS    X3, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
 
 edges_done_3:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_27
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_23
 	VMOVUPS     (SP), Y2
-	VPMOVZXBW   (R12)(R11*1), X3
+	VPMOVZXBW   (R13)(R11*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        8(R12)(R11*1), R13
-	VXORPS      X3, X3, X3
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_28
-	MOVQ        80(SP), R14
-	ANDQ        $-2, R14
-	VPINSRB     $0x00, (R13)(R14*1), X3, X3
-
-endif_28:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_29
-	VPSLLDQ $0x02, X3, X3
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRW $0x00, (R13)(R14*1), X3, X3
-
-endif_29:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_30
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R13), X3, X3
-
-endif_30:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_31
-	VPINSRQ $0x00, (R13), X3, X3
-
-endif_31:
-	VPMOVZXBW   X3, X3
+	VPMOVZXBW   8(R13)(R12*1), X3
 	VPSLLW      $0x08, X3, X3
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_27:
+endif_23:
 	CMPB         169(AX), $0x00
 	JNE          else_6
 	VMOVUPS      sign_80000000<>+0(SB), Y2
@@ -569,7 +516,7 @@ endif_27:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
-	VMOVSD       X3, (R12)(R11*1)
+	VMOVSD       X3, (R13)(R11*1)
 	VMOVUPS      sign_80000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
 	VPSUBD       rebias_38000000<>+0(SB), Y2, Y3
@@ -592,34 +539,8 @@ endif_27:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
-	CMPQ         80(SP), $+8
-	JNE          else_7
-	VMOVSD       X3, 8(R12)(R11*1)
-	JMP          endif_33
-
-else_7:
-	MOVQ    R11, R13
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_34
-	VMOVSS  X3, 8(R12)(R13*1)
-	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+4, R13
-
-endif_34:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_35
-	VPEXTRW $0x00, X3, 8(R12)(R13*1)
-	VPSRLDQ $0x02, X3, X3
-	ADDQ    $+2, R13
-
-endif_35:
-	TESTQ   $+1, 80(SP)
-	JEQ     endif_36
-	VPEXTRB $0x00, X3, 8(R12)(R13*1)
-
-endif_36:
-endif_33:
-	JMP endif_32
+	VMOVSD       X3, 8(R13)(R12*1)
+	JMP          endif_24
 
 else_6:
 	VMOVUPS      sign_80000000<>+0(SB), Y2
@@ -644,7 +565,7 @@ else_6:
 	VEXTRACTI128 $0x01, Y0, X2
 	VPACKUSDW    X2, X0, X2
 	VPACKUSWB    X2, X2, X2
-	VMOVSD       X2, (R12)(R11*1)
+	VMOVSD       X2, (R13)(R11*1)
 	VMOVUPS      sign_80000000<>+0(SB), Y0
 	VANDNPS      Y1, Y0, Y0
 	VPSUBD       rebias_38000000<>+0(SB), Y0, Y2
@@ -667,18 +588,18 @@ else_6:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
-	VMOVSD       X1, 8(R12)(R11*1)
+	VMOVSD       X1, 8(R13)(R12*1)
 
-endif_32:
+endif_24:
 endif_5:
 	ADDQ $+12, R10
 	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_37
+	JEQ  endif_25
 	SFENCE
 
-endif_37:
+endif_25:
 	VZEROUPPER
 	RET
 
@@ -941,137 +862,83 @@ endif_6:
 	JMP endif_5
 
 else_2:
+	MOVQ   R11, R12
+	ADDQ   80(SP), R12
+	ADDQ   $-8, R12
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R10), R12
-	MOVQ   R8, R13
-	SUBQ   R12, R13
-	MOVQ   R13, DI
-	MOVL   4(R10), R12
-	IMULQ  BX, R12
-	ADDQ   80(AX), R12
+	MOVL   8(R10), R13
+	MOVQ   R8, R14
+	SUBQ   R13, R14
+	MOVQ   R14, DI
+	MOVL   4(R10), R13
+	IMULQ  BX, R13
+	ADDQ   80(AX), R13
 	CMPQ   DI, R8
 	JGE    edges_done_3
 
 edges_3:
 	CMPQ       DI, R9
 	JGE        endif_18
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*1)
-	PREFETCHT0 8(R13)(R11*1)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*1)
+	PREFETCHT0 8(R14)(R11*1)
 
 endif_18:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPMOVZXBW    (R13)(R11*1), X3
+	VBROADCASTSS (R13), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPMOVZXBW    (R14)(R11*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	LEAQ         8(R13)(R11*1), R13
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_19
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRB      $0x00, (R13)(R14*1), X3, X3
-
-endif_19:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_20
-	VPSLLDQ $0x02, X3, X3
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRW $0x00, (R13)(R14*1), X3, X3
-
-endif_20:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_21
-	VPSLLDQ $0x04, X3, X3
-	VPINSRD $0x00, (R13), X3, X3
-
-endif_21:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_22
-	VPINSRQ $0x00, (R13), X3, X3
-
-endif_22:
-	VPMOVZXBW   X3, X3
-	VPSLLW      $0x08, X3, X3
-	VCVTPH2PS   X3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        BX, R12
-	ADDQ        $+1, DI
-	CMPQ        DI, R8
-	JLT         edges_3
+	VPMOVZXBW    8(R14)(R12*1), X3
+	VPSLLW       $0x08, X3, X3
+	VCVTPH2PS    X3, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
 
 edges_done_3:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_23
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_19
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R11*4), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VFMADD231PS (R13)(R11*4), Y2, Y0
+	VFMADD231PS 32(R13)(R12*4), Y2, Y1
 
-endif_23:
+endif_19:
 	CMPB    169(AX), $0x00
 	JNE     else_6
-	VMOVUPS Y0, (R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_7
-	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_25
-
-else_7:
-	VMOVAPS      Y1, Y2
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_26
-	VMOVUPS      X2, 32(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R13
-
-endif_26:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_27
-	VMOVSD  X2, 32(R12)(R13*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R13
-
-endif_27:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_28
-	VMOVSS X2, 32(R12)(R13*4)
-
-endif_28:
-endif_25:
-	JMP endif_24
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R12*4)
+	JMP     endif_20
 
 else_6:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R12*4)
 
-endif_24:
+endif_20:
 endif_5:
 	ADDQ $+12, R10
 	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_29
+	JEQ  endif_21
 	SFENCE
 
-endif_29:
+endif_21:
 	VZEROUPPER
 	RET
 

@@ -341,549 +341,312 @@ endif_8:
 	JMP endif_7
 
 else_3:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
 	JEQ     endif_25
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
 	CMPQ       DI, R9
 	JGE        endif_26
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-	PREFETCHT0 16(R13)(R11*2)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 16(R14)(R11*2)
 
 endif_26:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y3
+	VBROADCASTSS (R13), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y3
 	VMULPS       Y3, Y2, Y3
 	VMAXPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R13)(R11*2), R13
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_27
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
-
-endif_27:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_28
-	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
-
-endif_28:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_29
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
-
-endif_29:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_30
-	VMOVUPS (R13), X3
-
-endif_30:
-	VCVTPH2PS X3, Y3
-	VMULPS    Y3, Y2, Y2
-	VMAXPS    Y1, Y2, Y1
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VORPS     Y1, Y2, Y1
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_3
+	VCVTPH2PS    16(R14)(R12*2), Y3
+	VMULPS       Y3, Y2, Y2
+	VMAXPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y1, Y2, Y1
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
 
 edges_done_3:
 endif_25:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_31
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_27
 	VMOVUPS     (SP), Y2
-	VCVTPH2PS   (R12)(R11*2), Y3
+	VCVTPH2PS   (R13)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R12)(R11*2), R13
-	VXORPS      X3, X3, X3
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_32
-	MOVQ        80(SP), R14
-	ANDQ        $-2, R14
-	VPINSRW     $0x00, (R13)(R14*2), X3, X3
-
-endif_32:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_33
-	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
-
-endif_33:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_34
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
-
-endif_34:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_35
-	VMOVUPS (R13), X3
-
-endif_35:
-	VCVTPH2PS   X3, Y3
+	VCVTPH2PS   16(R13)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_31:
+endif_27:
 	CMPB      169(AX), $0x00
 	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
-	VMOVUPS   X2, (R12)(R11*2)
+	VMOVUPS   X2, (R13)(R11*2)
 	VCVTPS2PH $0x00, Y1, X2
-	CMPQ      80(SP), $+8
-	JNE       else_8
-	VMOVUPS   X2, 16(R12)(R11*2)
-	JMP       endif_37
-
-else_8:
-	MOVQ    R11, R13
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_38
-	VMOVSD  X2, 16(R12)(R13*2)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+4, R13
-
-endif_38:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_39
-	VMOVSS  X2, 16(R12)(R13*2)
-	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+2, R13
-
-endif_39:
-	TESTQ   $+1, 80(SP)
-	JEQ     endif_40
-	VPEXTRW $0x00, X2, 16(R12)(R13*2)
-
-endif_40:
-endif_37:
-	JMP endif_36
+	VMOVUPS   X2, 16(R13)(R12*2)
+	JMP       endif_28
 
 else_7:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R12)(R11*2)
+	VMOVNTPS  X0, (R13)(R11*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R12)(R11*2)
+	VMOVNTPS  X0, 16(R13)(R12*2)
 
-endif_36:
+endif_28:
 endif_7:
 	JMP endif_6
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_9
+	JGT     else_8
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_42
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_30
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_43
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
+	JGE        endif_31
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
 
-endif_43:
-	VBROADCASTSS (R12), Y3
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y4
+endif_31:
+	VBROADCASTSS (R13), Y3
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VCVTPH2PS    16(R13)(R11*2), Y4
+	VCVTPH2PS    16(R14)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R13)(R11*2), R13
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_44
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X4, X4
-
-endif_44:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_45
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X4, X4
-
-endif_45:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_46
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R13), X4, X4
-
-endif_46:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_47
-	VMOVUPS (R13), X4
-
-endif_47:
-	VCVTPH2PS X4, Y4
-	VMULPS    Y4, Y3, Y3
-	VMAXPS    Y2, Y3, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VORPS     Y2, Y3, Y2
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_4
+	VCVTPH2PS    32(R14)(R12*2), Y4
+	VMULPS       Y4, Y3, Y3
+	VMAXPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y2, Y3, Y2
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
 
 edges_done_4:
-endif_42:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_30:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_48
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_32
 	VMOVUPS     (SP), Y3
-	VCVTPH2PS   (R12)(R11*2), Y4
+	VCVTPH2PS   (R13)(R11*2), Y4
 	VFMADD231PS Y4, Y3, Y0
-	VCVTPH2PS   16(R12)(R11*2), Y4
+	VCVTPH2PS   16(R13)(R11*2), Y4
 	VFMADD231PS Y4, Y3, Y1
-	LEAQ        32(R12)(R11*2), R13
-	VXORPS      X4, X4, X4
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_49
-	MOVQ        80(SP), R14
-	ANDQ        $-2, R14
-	VPINSRW     $0x00, (R13)(R14*2), X4, X4
-
-endif_49:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_50
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X4, X4
-
-endif_50:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_51
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R13), X4, X4
-
-endif_51:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_52
-	VMOVUPS (R13), X4
-
-endif_52:
-	VCVTPH2PS   X4, Y4
+	VCVTPH2PS   32(R13)(R12*2), Y4
 	VFMADD231PS Y4, Y3, Y2
 
-endif_48:
+endif_32:
 	CMPB      169(AX), $0x00
-	JNE       else_10
+	JNE       else_9
 	VCVTPS2PH $0x00, Y0, X3
-	VMOVUPS   X3, (R12)(R11*2)
+	VMOVUPS   X3, (R13)(R11*2)
 	VCVTPS2PH $0x00, Y1, X3
-	VMOVUPS   X3, 16(R12)(R11*2)
+	VMOVUPS   X3, 16(R13)(R11*2)
 	VCVTPS2PH $0x00, Y2, X3
-	CMPQ      80(SP), $+8
-	JNE       else_11
-	VMOVUPS   X3, 32(R12)(R11*2)
-	JMP       endif_54
-
-else_11:
-	MOVQ    R11, R13
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_55
-	VMOVSD  X3, 32(R12)(R13*2)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+4, R13
-
-endif_55:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_56
-	VMOVSS  X3, 32(R12)(R13*2)
-	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+2, R13
-
-endif_56:
-	TESTQ   $+1, 80(SP)
-	JEQ     endif_57
-	VPEXTRW $0x00, X3, 32(R12)(R13*2)
-
-endif_57:
-endif_54:
-	JMP endif_53
-
-else_10:
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R12)(R11*2)
-	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R12)(R11*2)
-	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R12)(R11*2)
-
-endif_53:
-	JMP endif_41
+	VMOVUPS   X3, 32(R13)(R12*2)
+	JMP       endif_33
 
 else_9:
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVNTPS  X0, (R13)(R11*2)
+	VCVTPS2PH $0x00, Y1, X0
+	VMOVNTPS  X0, 16(R13)(R11*2)
+	VCVTPS2PH $0x00, Y2, X0
+	VMOVNTPS  X0, 32(R13)(R12*2)
+
+endif_33:
+	JMP endif_29
+
+else_8:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_58
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_34
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_59
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-	PREFETCHT0 48(R13)(R11*2)
+	JGE        endif_35
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 48(R14)(R11*2)
 
-endif_59:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y5
+endif_35:
+	VBROADCASTSS (R13), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R13)(R11*2), Y5
+	VCVTPH2PS    16(R14)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R13)(R11*2), Y5
+	VCVTPH2PS    32(R14)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R13)(R11*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_60
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
-
-endif_60:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_61
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
-
-endif_61:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_62
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
-
-endif_62:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_63
-	VMOVUPS (R13), X5
-
-endif_63:
-	VCVTPH2PS X5, Y5
-	VMULPS    Y5, Y4, Y4
-	VMAXPS    Y3, Y4, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VORPS     Y3, Y4, Y3
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_5
+	VCVTPH2PS    48(R14)(R12*2), Y5
+	VMULPS       Y5, Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y3, Y4, Y3
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_5
 
 edges_done_5:
-endif_58:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_34:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_64
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_36
 	VMOVUPS     (SP), Y4
-	VCVTPH2PS   (R12)(R11*2), Y5
+	VCVTPH2PS   (R13)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y0
-	VCVTPH2PS   16(R12)(R11*2), Y5
+	VCVTPH2PS   16(R13)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y1
-	VCVTPH2PS   32(R12)(R11*2), Y5
+	VCVTPH2PS   32(R13)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y2
-	LEAQ        48(R12)(R11*2), R13
-	VXORPS      X5, X5, X5
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_65
-	MOVQ        80(SP), R14
-	ANDQ        $-2, R14
-	VPINSRW     $0x00, (R13)(R14*2), X5, X5
-
-endif_65:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_66
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
-
-endif_66:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_67
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
-
-endif_67:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_68
-	VMOVUPS (R13), X5
-
-endif_68:
-	VCVTPH2PS   X5, Y5
+	VCVTPH2PS   48(R13)(R12*2), Y5
 	VFMADD231PS Y5, Y4, Y3
 
-endif_64:
+endif_36:
 	CMPB      169(AX), $0x00
-	JNE       else_12
+	JNE       else_10
 	VCVTPS2PH $0x00, Y0, X4
-	VMOVUPS   X4, (R12)(R11*2)
+	VMOVUPS   X4, (R13)(R11*2)
 	VCVTPS2PH $0x00, Y1, X4
-	VMOVUPS   X4, 16(R12)(R11*2)
+	VMOVUPS   X4, 16(R13)(R11*2)
 	VCVTPS2PH $0x00, Y2, X4
-	VMOVUPS   X4, 32(R12)(R11*2)
+	VMOVUPS   X4, 32(R13)(R11*2)
 	VCVTPS2PH $0x00, Y3, X4
-	CMPQ      80(SP), $+8
-	JNE       else_13
-	VMOVUPS   X4, 48(R12)(R11*2)
-	JMP       endif_70
+	VMOVUPS   X4, 48(R13)(R12*2)
+	JMP       endif_37
 
-else_13:
-	MOVQ    R11, R13
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_71
-	VMOVSD  X4, 48(R12)(R13*2)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+4, R13
-
-endif_71:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_72
-	VMOVSS  X4, 48(R12)(R13*2)
-	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+2, R13
-
-endif_72:
-	TESTQ   $+1, 80(SP)
-	JEQ     endif_73
-	VPEXTRW $0x00, X4, 48(R12)(R13*2)
-
-endif_73:
-endif_70:
-	JMP endif_69
-
-else_12:
+else_10:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R12)(R11*2)
+	VMOVNTPS  X0, (R13)(R11*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R12)(R11*2)
+	VMOVNTPS  X0, 16(R13)(R11*2)
 	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R12)(R11*2)
+	VMOVNTPS  X0, 32(R13)(R11*2)
 	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R12)(R11*2)
+	VMOVNTPS  X0, 48(R13)(R12*2)
 
-endif_69:
-endif_41:
+endif_37:
+endif_29:
 endif_6:
 	ADDQ $+12, R10
 	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_74
+	JEQ  endif_38
 	SFENCE
 
-endif_74:
+endif_38:
 	VZEROUPPER
 	RET
 
@@ -1184,447 +947,285 @@ endif_8:
 	JMP endif_7
 
 else_3:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
 	JEQ     endif_21
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
 	CMPQ       DI, R9
 	JGE        endif_22
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-	PREFETCHT0 16(R13)(R11*2)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 16(R14)(R11*2)
 
 endif_22:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y3
+	VBROADCASTSS (R13), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y3
 	VMULPS       Y3, Y2, Y3
 	VMAXPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R13)(R11*2), R13
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_23
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
-
-endif_23:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_24
-	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
-
-endif_24:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_25
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
-
-endif_25:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_26
-	VMOVUPS (R13), X3
-
-endif_26:
-	VCVTPH2PS X3, Y3
-	VMULPS    Y3, Y2, Y2
-	VMAXPS    Y1, Y2, Y1
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VORPS     Y1, Y2, Y1
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_3
+	VCVTPH2PS    16(R14)(R12*2), Y3
+	VMULPS       Y3, Y2, Y2
+	VMAXPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y1, Y2, Y1
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
 
 edges_done_3:
 endif_21:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_27
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_23
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R11*4), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VFMADD231PS (R13)(R11*4), Y2, Y0
+	VFMADD231PS 32(R13)(R12*4), Y2, Y1
 
-endif_27:
+endif_23:
 	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_8
-	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_29
-
-else_8:
-	VMOVAPS      Y1, Y2
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_30
-	VMOVUPS      X2, 32(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R13
-
-endif_30:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_31
-	VMOVSD  X2, 32(R12)(R13*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R13
-
-endif_31:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_32
-	VMOVSS X2, 32(R12)(R13*4)
-
-endif_32:
-endif_29:
-	JMP endif_28
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R12*4)
+	JMP     endif_24
 
 else_7:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R12*4)
 
-endif_28:
+endif_24:
 endif_7:
 	JMP endif_6
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_9
+	JGT     else_8
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_34
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_26
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_35
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
+	JGE        endif_27
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
 
-endif_35:
-	VBROADCASTSS (R12), Y3
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y4
+endif_27:
+	VBROADCASTSS (R13), Y3
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VCVTPH2PS    16(R13)(R11*2), Y4
+	VCVTPH2PS    16(R14)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMAXPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R13)(R11*2), R13
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_36
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X4, X4
-
-endif_36:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_37
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X4, X4
-
-endif_37:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_38
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R13), X4, X4
-
-endif_38:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_39
-	VMOVUPS (R13), X4
-
-endif_39:
-	VCVTPH2PS X4, Y4
-	VMULPS    Y4, Y3, Y3
-	VMAXPS    Y2, Y3, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VORPS     Y2, Y3, Y2
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_4
+	VCVTPH2PS    32(R14)(R12*2), Y4
+	VMULPS       Y4, Y3, Y3
+	VMAXPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y2, Y3, Y2
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
 
 edges_done_4:
-endif_34:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_26:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_40
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_28
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R12)(R11*4), Y3, Y0
-	VFMADD231PS 32(R12)(R11*4), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VFMADD231PS (R13)(R11*4), Y3, Y0
+	VFMADD231PS 32(R13)(R11*4), Y3, Y1
+	VFMADD231PS 64(R13)(R12*4), Y3, Y2
 
-endif_40:
+endif_28:
 	CMPB    169(AX), $0x00
-	JNE     else_10
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_11
-	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_42
-
-else_11:
-	VMOVAPS      Y2, Y3
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_43
-	VMOVUPS      X3, 64(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, R13
-
-endif_43:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_44
-	VMOVSD  X3, 64(R12)(R13*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, R13
-
-endif_44:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_45
-	VMOVSS X3, 64(R12)(R13*4)
-
-endif_45:
-endif_42:
-	JMP endif_41
-
-else_10:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-
-endif_41:
-	JMP endif_33
+	JNE     else_9
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R12*4)
+	JMP     endif_29
 
 else_9:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R12*4)
+
+endif_29:
+	JMP endif_25
+
+else_8:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_46
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_30
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_47
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-	PREFETCHT0 48(R13)(R11*2)
+	JGE        endif_31
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 48(R14)(R11*2)
 
-endif_47:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y5
+endif_31:
+	VBROADCASTSS (R13), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R13)(R11*2), Y5
+	VCVTPH2PS    16(R14)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R13)(R11*2), Y5
+	VCVTPH2PS    32(R14)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R13)(R11*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_48
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
-
-endif_48:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_49
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
-
-endif_49:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_50
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
-
-endif_50:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_51
-	VMOVUPS (R13), X5
-
-endif_51:
-	VCVTPH2PS X5, Y5
-	VMULPS    Y5, Y4, Y4
-	VMAXPS    Y3, Y4, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VORPS     Y3, Y4, Y3
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_5
+	VCVTPH2PS    48(R14)(R12*2), Y5
+	VMULPS       Y5, Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y3, Y4, Y3
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_5
 
 edges_done_5:
-endif_46:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_30:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_52
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_32
 	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VFMADD231PS (R13)(R11*4), Y4, Y0
+	VFMADD231PS 32(R13)(R11*4), Y4, Y1
+	VFMADD231PS 64(R13)(R11*4), Y4, Y2
+	VFMADD231PS 96(R13)(R12*4), Y4, Y3
 
-endif_52:
+endif_32:
 	CMPB    169(AX), $0x00
-	JNE     else_12
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_13
-	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_54
+	JNE     else_10
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R11*4)
+	VMOVUPS Y3, 96(R13)(R12*4)
+	JMP     endif_33
 
-else_13:
-	VMOVAPS      Y3, Y4
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_55
-	VMOVUPS      X4, 96(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R13
+else_10:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R11*4)
+	VMOVNTPS Y3, 96(R13)(R12*4)
 
-endif_55:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_56
-	VMOVSD  X4, 96(R12)(R13*4)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R13
-
-endif_56:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_57
-	VMOVSS X4, 96(R12)(R13*4)
-
-endif_57:
-endif_54:
-	JMP endif_53
-
-else_12:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-
-endif_53:
 endif_33:
+endif_25:
 endif_6:
 	ADDQ $+12, R10
 	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_58
+	JEQ  endif_34
 	SFENCE
 
-endif_58:
+endif_34:
 	VZEROUPPER
 	RET
 
@@ -2052,114 +1653,61 @@ endif_7:
 	JMP endif_6
 
 else_3:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R8, R12
-	ADDQ   $-2, R12
-	CMPQ   DI, R12
+	MOVL   8(R9), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R9), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R8, R13
+	ADDQ   $-2, R13
+	CMPQ   DI, R13
 	JGT    edge_groups_done_2
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
 	JGE        endif_32
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*2)
-	PREFETCHT0 16(R13)(R10*2)
-	MOVL       68(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*2)
-	PREFETCHT0 16(R13)(R10*2)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*2)
+	PREFETCHT0 16(R14)(R10*2)
+	MOVL       68(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*2)
+	PREFETCHT0 16(R14)(R10*2)
 
 endif_32:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R13)(R10*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_33
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
-
-endif_33:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_34
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
-
-endif_34:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_35
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
-
-endif_35:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_36
-	VMOVUPS (R13), X5
-
-endif_36:
-	VCVTPH2PS    X5, Y5
+	VCVTPH2PS    16(R14)(R11*2), Y5
 	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y4
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R10*2), Y5
+	ADDQ         BX, R12
+	VBROADCASTSS (R12), Y4
+	MOVL         4(SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         16(R13)(R10*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_37
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
-
-endif_37:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_38
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
-
-endif_38:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_39
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
-
-endif_39:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_40
-	VMOVUPS (R13), X5
-
-endif_40:
-	VCVTPH2PS   X5, Y5
-	VFMADD231PS Y5, Y4, Y3
-	ADDQ        BX, R11
-	ADDQ        $+2, DI
-	CMPQ        DI, R12
-	JLE         edge_groups_2
+	VCVTPH2PS    16(R14)(R11*2), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         BX, R12
+	ADDQ         $+2, DI
+	CMPQ         DI, R13
+	JLE          edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI, R8
@@ -2167,519 +1715,279 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_41
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 16(R12)(R10*2)
+	JGE        endif_33
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	PREFETCHT0 16(R13)(R10*2)
 
-endif_41:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y5
+endif_33:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R12)(R10*2), R12
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_42
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
-
-endif_42:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_43
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
-
-endif_43:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_44
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
-
-endif_44:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_45
-	VMOVUPS (R12), X5
-
-endif_45:
-	VCVTPH2PS   X5, Y5
-	VFMADD231PS Y5, Y4, Y1
-	ADDQ        BX, R11
-	ADDQ        $+1, DI
-	CMPQ        DI, R8
-	JLT         edges_3
+	VCVTPH2PS    16(R13)(R11*2), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
 
 edges_done_3:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y3, Y1, Y1
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R9), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X2, X2, X2
-	VCVTSI2SSQ   R11, X2, X2
+	VCVTSI2SSQ   R12, X2, X2
 	VBROADCASTSS X2, Y2
 	VDIVPS       Y2, Y0, Y0
 	VDIVPS       Y2, Y1, Y1
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
+	MOVL         (R9), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
-	JEQ          endif_46
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
+	JEQ          endif_34
 	VMOVUPS      (SP), Y2
-	VCVTPH2PS    (R11)(R10*2), Y3
+	VCVTPH2PS    (R12)(R10*2), Y3
 	VFMADD231PS  Y3, Y2, Y0
-	LEAQ         16(R11)(R10*2), R12
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_47
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X3, X3
+	VCVTPH2PS    16(R12)(R11*2), Y3
+	VFMADD231PS  Y3, Y2, Y1
 
-endif_47:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_48
-	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
-
-endif_48:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_49
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
-
-endif_49:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_50
-	VMOVUPS (R12), X3
-
-endif_50:
-	VCVTPH2PS   X3, Y3
-	VFMADD231PS Y3, Y2, Y1
-
-endif_46:
+endif_34:
 	CMPB      169(AX), $0x00
 	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
-	VMOVUPS   X2, (R11)(R10*2)
+	VMOVUPS   X2, (R12)(R10*2)
 	VCVTPS2PH $0x00, Y1, X2
-	CMPQ      80(SP), $+8
-	JNE       else_8
-	VMOVUPS   X2, 16(R11)(R10*2)
-	JMP       endif_52
-
-else_8:
-	MOVQ    R10, R12
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_53
-	VMOVSD  X2, 16(R11)(R12*2)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+4, R12
-
-endif_53:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_54
-	VMOVSS  X2, 16(R11)(R12*2)
-	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+2, R12
-
-endif_54:
-	TESTQ   $+1, 80(SP)
-	JEQ     endif_55
-	VPEXTRW $0x00, X2, 16(R11)(R12*2)
-
-endif_55:
-endif_52:
-	JMP endif_51
+	VMOVUPS   X2, 16(R12)(R11*2)
+	JMP       endif_35
 
 else_7:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
+	VMOVNTPS  X0, (R12)(R10*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)(R10*2)
+	VMOVNTPS  X0, 16(R12)(R11*2)
 
-endif_51:
+endif_35:
 endif_6:
 	JMP endif_5
 
 else_2:
 	CMPQ   72(SP), $+24
-	JGT    else_9
+	JGT    else_8
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R9), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R9), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_57
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	JGE        endif_37
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
 
-endif_57:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y4
+endif_37:
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R10*2), Y4
 	VFMADD231PS  Y4, Y3, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y4
+	VCVTPH2PS    16(R13)(R10*2), Y4
 	VFMADD231PS  Y4, Y3, Y1
-	LEAQ         32(R12)(R10*2), R12
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_58
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
-
-endif_58:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_59
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
-
-endif_59:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_60
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
-
-endif_60:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_61
-	VMOVUPS (R12), X4
-
-endif_61:
-	VCVTPH2PS   X4, Y4
-	VFMADD231PS Y4, Y3, Y2
-	ADDQ        BX, R11
-	ADDQ        $+1, DI
-	CMPQ        DI, R8
-	JLT         edges_4
+	VCVTPH2PS    32(R13)(R11*2), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
 
 edges_done_4:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
+	MOVL         8(R9), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
 	VXORPS       X3, X3, X3
-	VCVTSI2SSQ   R11, X3, X3
+	VCVTSI2SSQ   R12, X3, X3
 	VBROADCASTSS X3, Y3
 	VDIVPS       Y3, Y0, Y0
 	VDIVPS       Y3, Y1, Y1
 	VDIVPS       Y3, Y2, Y2
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
+	MOVL         (R9), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
-	JEQ          endif_62
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
+	JEQ          endif_38
 	VMOVUPS      (SP), Y3
-	VCVTPH2PS    (R11)(R10*2), Y4
+	VCVTPH2PS    (R12)(R10*2), Y4
 	VFMADD231PS  Y4, Y3, Y0
-	VCVTPH2PS    16(R11)(R10*2), Y4
+	VCVTPH2PS    16(R12)(R10*2), Y4
 	VFMADD231PS  Y4, Y3, Y1
-	LEAQ         32(R11)(R10*2), R12
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_63
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
+	VCVTPH2PS    32(R12)(R11*2), Y4
+	VFMADD231PS  Y4, Y3, Y2
 
-endif_63:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_64
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
-
-endif_64:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_65
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
-
-endif_65:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_66
-	VMOVUPS (R12), X4
-
-endif_66:
-	VCVTPH2PS   X4, Y4
-	VFMADD231PS Y4, Y3, Y2
-
-endif_62:
+endif_38:
 	CMPB      169(AX), $0x00
-	JNE       else_10
+	JNE       else_9
 	VCVTPS2PH $0x00, Y0, X3
-	VMOVUPS   X3, (R11)(R10*2)
+	VMOVUPS   X3, (R12)(R10*2)
 	VCVTPS2PH $0x00, Y1, X3
-	VMOVUPS   X3, 16(R11)(R10*2)
+	VMOVUPS   X3, 16(R12)(R10*2)
 	VCVTPS2PH $0x00, Y2, X3
-	CMPQ      80(SP), $+8
-	JNE       else_11
-	VMOVUPS   X3, 32(R11)(R10*2)
-	JMP       endif_68
-
-else_11:
-	MOVQ    R10, R12
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_69
-	VMOVSD  X3, 32(R11)(R12*2)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+4, R12
-
-endif_69:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_70
-	VMOVSS  X3, 32(R11)(R12*2)
-	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+2, R12
-
-endif_70:
-	TESTQ   $+1, 80(SP)
-	JEQ     endif_71
-	VPEXTRW $0x00, X3, 32(R11)(R12*2)
-
-endif_71:
-endif_68:
-	JMP endif_67
-
-else_10:
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
-	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)(R10*2)
-	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R11)(R10*2)
-
-endif_67:
-	JMP endif_56
+	VMOVUPS   X3, 32(R12)(R11*2)
+	JMP       endif_39
 
 else_9:
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVNTPS  X0, (R12)(R10*2)
+	VCVTPS2PH $0x00, Y1, X0
+	VMOVNTPS  X0, 16(R12)(R10*2)
+	VCVTPS2PH $0x00, Y2, X0
+	VMOVNTPS  X0, 32(R12)(R11*2)
+
+endif_39:
+	JMP endif_36
+
+else_8:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R9), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R9), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_72
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 48(R12)(R10*2)
+	JGE        endif_40
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	PREFETCHT0 48(R13)(R10*2)
 
-endif_72:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
+endif_40:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R10*2), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VCVTPH2PS    16(R13)(R10*2), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VCVTPH2PS    32(R13)(R10*2), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VCVTPH2PS    48(R13)(R11*2), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_5
+
+edges_done_5:
+	MOVL         8(R9), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
+	VXORPS       X4, X4, X4
+	VCVTSI2SSQ   R12, X4, X4
+	VBROADCASTSS X4, Y4
+	VDIVPS       Y4, Y0, Y0
+	VDIVPS       Y4, Y1, Y1
+	VDIVPS       Y4, Y2, Y2
+	VDIVPS       Y4, Y3, Y3
+	MOVL         (R9), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	VMOVUPS      32(SP), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	MOVQ         120(AX), R13
+	ADDQ         R13, R13
+	JEQ          endif_41
+	VMOVUPS      (SP), Y4
 	VCVTPH2PS    (R12)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y0
 	VCVTPH2PS    16(R12)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y1
 	VCVTPH2PS    32(R12)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         48(R12)(R10*2), R12
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_73
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
+	VCVTPH2PS    48(R12)(R11*2), Y5
+	VFMADD231PS  Y5, Y4, Y3
 
-endif_73:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_74
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
-
-endif_74:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_75
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
-
-endif_75:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_76
-	VMOVUPS (R12), X5
-
-endif_76:
-	VCVTPH2PS   X5, Y5
-	VFMADD231PS Y5, Y4, Y3
-	ADDQ        BX, R11
-	ADDQ        $+1, DI
-	CMPQ        DI, R8
-	JLT         edges_5
-
-edges_done_5:
-	MOVL         8(R9), R11
-	MOVQ         $+1, R12
-	CMPQ         R11, R12
-	CMOVQLT      R12, R11
-	VXORPS       X4, X4, X4
-	VCVTSI2SSQ   R11, X4, X4
-	VBROADCASTSS X4, Y4
-	VDIVPS       Y4, Y0, Y0
-	VDIVPS       Y4, Y1, Y1
-	VDIVPS       Y4, Y2, Y2
-	VDIVPS       Y4, Y3, Y3
-	MOVL         (R9), R11
-	IMULQ        72(AX), R11
-	ADDQ         64(AX), R11
-	VMOVUPS      32(SP), Y4
-	VMULPS       Y4, Y0, Y0
-	VMULPS       Y4, Y1, Y1
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y3, Y3
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
-	JEQ          endif_77
-	VMOVUPS      (SP), Y4
-	VCVTPH2PS    (R11)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VCVTPH2PS    16(R11)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VCVTPH2PS    32(R11)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         48(R11)(R10*2), R12
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_78
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
-
-endif_78:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_79
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
-
-endif_79:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_80
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
-
-endif_80:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_81
-	VMOVUPS (R12), X5
-
-endif_81:
-	VCVTPH2PS   X5, Y5
-	VFMADD231PS Y5, Y4, Y3
-
-endif_77:
+endif_41:
 	CMPB      169(AX), $0x00
-	JNE       else_12
+	JNE       else_10
 	VCVTPS2PH $0x00, Y0, X4
-	VMOVUPS   X4, (R11)(R10*2)
+	VMOVUPS   X4, (R12)(R10*2)
 	VCVTPS2PH $0x00, Y1, X4
-	VMOVUPS   X4, 16(R11)(R10*2)
+	VMOVUPS   X4, 16(R12)(R10*2)
 	VCVTPS2PH $0x00, Y2, X4
-	VMOVUPS   X4, 32(R11)(R10*2)
+	VMOVUPS   X4, 32(R12)(R10*2)
 	VCVTPS2PH $0x00, Y3, X4
-	CMPQ      80(SP), $+8
-	JNE       else_13
-	VMOVUPS   X4, 48(R11)(R10*2)
-	JMP       endif_83
+	VMOVUPS   X4, 48(R12)(R11*2)
+	JMP       endif_42
 
-else_13:
-	MOVQ    R10, R12
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_84
-	VMOVSD  X4, 48(R11)(R12*2)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+4, R12
-
-endif_84:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_85
-	VMOVSS  X4, 48(R11)(R12*2)
-	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+2, R12
-
-endif_85:
-	TESTQ   $+1, 80(SP)
-	JEQ     endif_86
-	VPEXTRW $0x00, X4, 48(R11)(R12*2)
-
-endif_86:
-endif_83:
-	JMP endif_82
-
-else_12:
+else_10:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
+	VMOVNTPS  X0, (R12)(R10*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)(R10*2)
+	VMOVNTPS  X0, 16(R12)(R10*2)
 	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R11)(R10*2)
+	VMOVNTPS  X0, 32(R12)(R10*2)
 	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R11)(R10*2)
+	VMOVNTPS  X0, 48(R12)(R11*2)
 
-endif_82:
-endif_56:
+endif_42:
+endif_36:
 endif_5:
 	ADDQ $+12, R9
 	CMPQ R9, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_87
+	JEQ  endif_43
 	SFENCE
 
-endif_87:
+endif_43:
 	VZEROUPPER
 	RET
 
@@ -3020,549 +2328,312 @@ endif_8:
 	JMP endif_7
 
 else_3:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
 	JEQ     endif_25
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
 	CMPQ       DI, R9
 	JGE        endif_26
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-	PREFETCHT0 16(R13)(R11*2)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 16(R14)(R11*2)
 
 endif_26:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y3
+	VBROADCASTSS (R13), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y3
 	VMULPS       Y3, Y2, Y3
 	VMINPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R13)(R11*2), R13
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_27
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
-
-endif_27:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_28
-	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
-
-endif_28:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_29
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
-
-endif_29:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_30
-	VMOVUPS (R13), X3
-
-endif_30:
-	VCVTPH2PS X3, Y3
-	VMULPS    Y3, Y2, Y2
-	VMINPS    Y1, Y2, Y1
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VORPS     Y1, Y2, Y1
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_3
+	VCVTPH2PS    16(R14)(R12*2), Y3
+	VMULPS       Y3, Y2, Y2
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y1, Y2, Y1
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
 
 edges_done_3:
 endif_25:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_31
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_27
 	VMOVUPS     (SP), Y2
-	VCVTPH2PS   (R12)(R11*2), Y3
+	VCVTPH2PS   (R13)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R12)(R11*2), R13
-	VXORPS      X3, X3, X3
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_32
-	MOVQ        80(SP), R14
-	ANDQ        $-2, R14
-	VPINSRW     $0x00, (R13)(R14*2), X3, X3
-
-endif_32:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_33
-	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
-
-endif_33:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_34
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
-
-endif_34:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_35
-	VMOVUPS (R13), X3
-
-endif_35:
-	VCVTPH2PS   X3, Y3
+	VCVTPH2PS   16(R13)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_31:
+endif_27:
 	CMPB      169(AX), $0x00
 	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
-	VMOVUPS   X2, (R12)(R11*2)
+	VMOVUPS   X2, (R13)(R11*2)
 	VCVTPS2PH $0x00, Y1, X2
-	CMPQ      80(SP), $+8
-	JNE       else_8
-	VMOVUPS   X2, 16(R12)(R11*2)
-	JMP       endif_37
-
-else_8:
-	MOVQ    R11, R13
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_38
-	VMOVSD  X2, 16(R12)(R13*2)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+4, R13
-
-endif_38:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_39
-	VMOVSS  X2, 16(R12)(R13*2)
-	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+2, R13
-
-endif_39:
-	TESTQ   $+1, 80(SP)
-	JEQ     endif_40
-	VPEXTRW $0x00, X2, 16(R12)(R13*2)
-
-endif_40:
-endif_37:
-	JMP endif_36
+	VMOVUPS   X2, 16(R13)(R12*2)
+	JMP       endif_28
 
 else_7:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R12)(R11*2)
+	VMOVNTPS  X0, (R13)(R11*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R12)(R11*2)
+	VMOVNTPS  X0, 16(R13)(R12*2)
 
-endif_36:
+endif_28:
 endif_7:
 	JMP endif_6
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_9
+	JGT     else_8
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_42
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_30
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_43
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
+	JGE        endif_31
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
 
-endif_43:
-	VBROADCASTSS (R12), Y3
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y4
+endif_31:
+	VBROADCASTSS (R13), Y3
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VCVTPH2PS    16(R13)(R11*2), Y4
+	VCVTPH2PS    16(R14)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R13)(R11*2), R13
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_44
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X4, X4
-
-endif_44:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_45
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X4, X4
-
-endif_45:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_46
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R13), X4, X4
-
-endif_46:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_47
-	VMOVUPS (R13), X4
-
-endif_47:
-	VCVTPH2PS X4, Y4
-	VMULPS    Y4, Y3, Y3
-	VMINPS    Y2, Y3, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VORPS     Y2, Y3, Y2
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_4
+	VCVTPH2PS    32(R14)(R12*2), Y4
+	VMULPS       Y4, Y3, Y3
+	VMINPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y2, Y3, Y2
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
 
 edges_done_4:
-endif_42:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_30:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_48
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_32
 	VMOVUPS     (SP), Y3
-	VCVTPH2PS   (R12)(R11*2), Y4
+	VCVTPH2PS   (R13)(R11*2), Y4
 	VFMADD231PS Y4, Y3, Y0
-	VCVTPH2PS   16(R12)(R11*2), Y4
+	VCVTPH2PS   16(R13)(R11*2), Y4
 	VFMADD231PS Y4, Y3, Y1
-	LEAQ        32(R12)(R11*2), R13
-	VXORPS      X4, X4, X4
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_49
-	MOVQ        80(SP), R14
-	ANDQ        $-2, R14
-	VPINSRW     $0x00, (R13)(R14*2), X4, X4
-
-endif_49:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_50
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X4, X4
-
-endif_50:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_51
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R13), X4, X4
-
-endif_51:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_52
-	VMOVUPS (R13), X4
-
-endif_52:
-	VCVTPH2PS   X4, Y4
+	VCVTPH2PS   32(R13)(R12*2), Y4
 	VFMADD231PS Y4, Y3, Y2
 
-endif_48:
+endif_32:
 	CMPB      169(AX), $0x00
-	JNE       else_10
+	JNE       else_9
 	VCVTPS2PH $0x00, Y0, X3
-	VMOVUPS   X3, (R12)(R11*2)
+	VMOVUPS   X3, (R13)(R11*2)
 	VCVTPS2PH $0x00, Y1, X3
-	VMOVUPS   X3, 16(R12)(R11*2)
+	VMOVUPS   X3, 16(R13)(R11*2)
 	VCVTPS2PH $0x00, Y2, X3
-	CMPQ      80(SP), $+8
-	JNE       else_11
-	VMOVUPS   X3, 32(R12)(R11*2)
-	JMP       endif_54
-
-else_11:
-	MOVQ    R11, R13
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_55
-	VMOVSD  X3, 32(R12)(R13*2)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+4, R13
-
-endif_55:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_56
-	VMOVSS  X3, 32(R12)(R13*2)
-	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+2, R13
-
-endif_56:
-	TESTQ   $+1, 80(SP)
-	JEQ     endif_57
-	VPEXTRW $0x00, X3, 32(R12)(R13*2)
-
-endif_57:
-endif_54:
-	JMP endif_53
-
-else_10:
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R12)(R11*2)
-	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R12)(R11*2)
-	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R12)(R11*2)
-
-endif_53:
-	JMP endif_41
+	VMOVUPS   X3, 32(R13)(R12*2)
+	JMP       endif_33
 
 else_9:
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVNTPS  X0, (R13)(R11*2)
+	VCVTPS2PH $0x00, Y1, X0
+	VMOVNTPS  X0, 16(R13)(R11*2)
+	VCVTPS2PH $0x00, Y2, X0
+	VMOVNTPS  X0, 32(R13)(R12*2)
+
+endif_33:
+	JMP endif_29
+
+else_8:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_58
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_34
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_59
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-	PREFETCHT0 48(R13)(R11*2)
+	JGE        endif_35
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 48(R14)(R11*2)
 
-endif_59:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y5
+endif_35:
+	VBROADCASTSS (R13), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R13)(R11*2), Y5
+	VCVTPH2PS    16(R14)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R13)(R11*2), Y5
+	VCVTPH2PS    32(R14)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R13)(R11*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_60
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
-
-endif_60:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_61
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
-
-endif_61:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_62
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
-
-endif_62:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_63
-	VMOVUPS (R13), X5
-
-endif_63:
-	VCVTPH2PS X5, Y5
-	VMULPS    Y5, Y4, Y4
-	VMINPS    Y3, Y4, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VORPS     Y3, Y4, Y3
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_5
+	VCVTPH2PS    48(R14)(R12*2), Y5
+	VMULPS       Y5, Y4, Y4
+	VMINPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y3, Y4, Y3
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_5
 
 edges_done_5:
-endif_58:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_34:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_64
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_36
 	VMOVUPS     (SP), Y4
-	VCVTPH2PS   (R12)(R11*2), Y5
+	VCVTPH2PS   (R13)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y0
-	VCVTPH2PS   16(R12)(R11*2), Y5
+	VCVTPH2PS   16(R13)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y1
-	VCVTPH2PS   32(R12)(R11*2), Y5
+	VCVTPH2PS   32(R13)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y2
-	LEAQ        48(R12)(R11*2), R13
-	VXORPS      X5, X5, X5
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_65
-	MOVQ        80(SP), R14
-	ANDQ        $-2, R14
-	VPINSRW     $0x00, (R13)(R14*2), X5, X5
-
-endif_65:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_66
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
-
-endif_66:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_67
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
-
-endif_67:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_68
-	VMOVUPS (R13), X5
-
-endif_68:
-	VCVTPH2PS   X5, Y5
+	VCVTPH2PS   48(R13)(R12*2), Y5
 	VFMADD231PS Y5, Y4, Y3
 
-endif_64:
+endif_36:
 	CMPB      169(AX), $0x00
-	JNE       else_12
+	JNE       else_10
 	VCVTPS2PH $0x00, Y0, X4
-	VMOVUPS   X4, (R12)(R11*2)
+	VMOVUPS   X4, (R13)(R11*2)
 	VCVTPS2PH $0x00, Y1, X4
-	VMOVUPS   X4, 16(R12)(R11*2)
+	VMOVUPS   X4, 16(R13)(R11*2)
 	VCVTPS2PH $0x00, Y2, X4
-	VMOVUPS   X4, 32(R12)(R11*2)
+	VMOVUPS   X4, 32(R13)(R11*2)
 	VCVTPS2PH $0x00, Y3, X4
-	CMPQ      80(SP), $+8
-	JNE       else_13
-	VMOVUPS   X4, 48(R12)(R11*2)
-	JMP       endif_70
+	VMOVUPS   X4, 48(R13)(R12*2)
+	JMP       endif_37
 
-else_13:
-	MOVQ    R11, R13
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_71
-	VMOVSD  X4, 48(R12)(R13*2)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+4, R13
-
-endif_71:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_72
-	VMOVSS  X4, 48(R12)(R13*2)
-	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+2, R13
-
-endif_72:
-	TESTQ   $+1, 80(SP)
-	JEQ     endif_73
-	VPEXTRW $0x00, X4, 48(R12)(R13*2)
-
-endif_73:
-endif_70:
-	JMP endif_69
-
-else_12:
+else_10:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R12)(R11*2)
+	VMOVNTPS  X0, (R13)(R11*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R12)(R11*2)
+	VMOVNTPS  X0, 16(R13)(R11*2)
 	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R12)(R11*2)
+	VMOVNTPS  X0, 32(R13)(R11*2)
 	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R12)(R11*2)
+	VMOVNTPS  X0, 48(R13)(R12*2)
 
-endif_69:
-endif_41:
+endif_37:
+endif_29:
 endif_6:
 	ADDQ $+12, R10
 	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_74
+	JEQ  endif_38
 	SFENCE
 
-endif_74:
+endif_38:
 	VZEROUPPER
 	RET
 
@@ -3863,447 +2934,285 @@ endif_8:
 	JMP endif_7
 
 else_3:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
 	JEQ     endif_21
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
 	CMPQ       DI, R9
 	JGE        endif_22
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-	PREFETCHT0 16(R13)(R11*2)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 16(R14)(R11*2)
 
 endif_22:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y3
+	VBROADCASTSS (R13), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y3
 	VMULPS       Y3, Y2, Y3
 	VMINPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	LEAQ         16(R13)(R11*2), R13
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_23
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
-
-endif_23:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_24
-	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
-
-endif_24:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_25
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
-
-endif_25:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_26
-	VMOVUPS (R13), X3
-
-endif_26:
-	VCVTPH2PS X3, Y3
-	VMULPS    Y3, Y2, Y2
-	VMINPS    Y1, Y2, Y1
-	VCMPPS    $0x03, Y2, Y2, Y2
-	VORPS     Y1, Y2, Y1
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_3
+	VCVTPH2PS    16(R14)(R12*2), Y3
+	VMULPS       Y3, Y2, Y2
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y1, Y2, Y1
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
 
 edges_done_3:
 endif_21:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_27
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_23
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R11*4), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VFMADD231PS (R13)(R11*4), Y2, Y0
+	VFMADD231PS 32(R13)(R12*4), Y2, Y1
 
-endif_27:
+endif_23:
 	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_8
-	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_29
-
-else_8:
-	VMOVAPS      Y1, Y2
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_30
-	VMOVUPS      X2, 32(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R13
-
-endif_30:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_31
-	VMOVSD  X2, 32(R12)(R13*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R13
-
-endif_31:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_32
-	VMOVSS X2, 32(R12)(R13*4)
-
-endif_32:
-endif_29:
-	JMP endif_28
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R12*4)
+	JMP     endif_24
 
 else_7:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R12*4)
 
-endif_28:
+endif_24:
 endif_7:
 	JMP endif_6
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_9
+	JGT     else_8
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_34
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_26
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_35
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
+	JGE        endif_27
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
 
-endif_35:
-	VBROADCASTSS (R12), Y3
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y4
+endif_27:
+	VBROADCASTSS (R13), Y3
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VCVTPH2PS    16(R13)(R11*2), Y4
+	VCVTPH2PS    16(R14)(R11*2), Y4
 	VMULPS       Y4, Y3, Y4
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	LEAQ         32(R13)(R11*2), R13
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_36
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X4, X4
-
-endif_36:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_37
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X4, X4
-
-endif_37:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_38
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R13), X4, X4
-
-endif_38:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_39
-	VMOVUPS (R13), X4
-
-endif_39:
-	VCVTPH2PS X4, Y4
-	VMULPS    Y4, Y3, Y3
-	VMINPS    Y2, Y3, Y2
-	VCMPPS    $0x03, Y3, Y3, Y3
-	VORPS     Y2, Y3, Y2
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_4
+	VCVTPH2PS    32(R14)(R12*2), Y4
+	VMULPS       Y4, Y3, Y3
+	VMINPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y2, Y3, Y2
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
 
 edges_done_4:
-endif_34:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_26:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_40
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_28
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R12)(R11*4), Y3, Y0
-	VFMADD231PS 32(R12)(R11*4), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VFMADD231PS (R13)(R11*4), Y3, Y0
+	VFMADD231PS 32(R13)(R11*4), Y3, Y1
+	VFMADD231PS 64(R13)(R12*4), Y3, Y2
 
-endif_40:
+endif_28:
 	CMPB    169(AX), $0x00
-	JNE     else_10
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_11
-	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_42
-
-else_11:
-	VMOVAPS      Y2, Y3
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_43
-	VMOVUPS      X3, 64(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, R13
-
-endif_43:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_44
-	VMOVSD  X3, 64(R12)(R13*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, R13
-
-endif_44:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_45
-	VMOVSS X3, 64(R12)(R13*4)
-
-endif_45:
-endif_42:
-	JMP endif_41
-
-else_10:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-
-endif_41:
-	JMP endif_33
+	JNE     else_9
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R12*4)
+	JMP     endif_29
 
 else_9:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R12*4)
+
+endif_29:
+	JMP endif_25
+
+else_8:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_46
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_30
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_47
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-	PREFETCHT0 48(R13)(R11*2)
+	JGE        endif_31
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 48(R14)(R11*2)
 
-endif_47:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y5
+endif_31:
+	VBROADCASTSS (R13), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R13)(R11*2), Y5
+	VCVTPH2PS    16(R14)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R13)(R11*2), Y5
+	VCVTPH2PS    32(R14)(R11*2), Y5
 	VMULPS       Y5, Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	LEAQ         48(R13)(R11*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_48
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
-
-endif_48:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_49
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
-
-endif_49:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_50
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
-
-endif_50:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_51
-	VMOVUPS (R13), X5
-
-endif_51:
-	VCVTPH2PS X5, Y5
-	VMULPS    Y5, Y4, Y4
-	VMINPS    Y3, Y4, Y3
-	VCMPPS    $0x03, Y4, Y4, Y4
-	VORPS     Y3, Y4, Y3
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_5
+	VCVTPH2PS    48(R14)(R12*2), Y5
+	VMULPS       Y5, Y4, Y4
+	VMINPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y3, Y4, Y3
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_5
 
 edges_done_5:
-endif_46:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_30:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_52
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_32
 	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VFMADD231PS (R13)(R11*4), Y4, Y0
+	VFMADD231PS 32(R13)(R11*4), Y4, Y1
+	VFMADD231PS 64(R13)(R11*4), Y4, Y2
+	VFMADD231PS 96(R13)(R12*4), Y4, Y3
 
-endif_52:
+endif_32:
 	CMPB    169(AX), $0x00
-	JNE     else_12
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_13
-	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_54
+	JNE     else_10
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R11*4)
+	VMOVUPS Y3, 96(R13)(R12*4)
+	JMP     endif_33
 
-else_13:
-	VMOVAPS      Y3, Y4
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_55
-	VMOVUPS      X4, 96(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R13
+else_10:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R11*4)
+	VMOVNTPS Y3, 96(R13)(R12*4)
 
-endif_55:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_56
-	VMOVSD  X4, 96(R12)(R13*4)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R13
-
-endif_56:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_57
-	VMOVSS X4, 96(R12)(R13*4)
-
-endif_57:
-endif_54:
-	JMP endif_53
-
-else_12:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-
-endif_53:
 endif_33:
+endif_25:
 endif_6:
 	ADDQ $+12, R10
 	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_58
+	JEQ  endif_34
 	SFENCE
 
-endif_58:
+endif_34:
 	VZEROUPPER
 	RET
 
@@ -4712,114 +3621,61 @@ endif_7:
 	JMP endif_6
 
 else_3:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R8, R12
-	ADDQ   $-2, R12
-	CMPQ   DI, R12
+	MOVL   8(R9), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R9), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R8, R13
+	ADDQ   $-2, R13
+	CMPQ   DI, R13
 	JGT    edge_groups_done_2
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
 	JGE        endif_32
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*2)
-	PREFETCHT0 16(R13)(R10*2)
-	MOVL       68(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*2)
-	PREFETCHT0 16(R13)(R10*2)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*2)
+	PREFETCHT0 16(R14)(R10*2)
+	MOVL       68(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*2)
+	PREFETCHT0 16(R14)(R10*2)
 
 endif_32:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R13)(R10*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_33
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
-
-endif_33:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_34
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
-
-endif_34:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_35
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
-
-endif_35:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_36
-	VMOVUPS (R13), X5
-
-endif_36:
-	VCVTPH2PS    X5, Y5
+	VCVTPH2PS    16(R14)(R11*2), Y5
 	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y4
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R10*2), Y5
+	ADDQ         BX, R12
+	VBROADCASTSS (R12), Y4
+	MOVL         4(SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         16(R13)(R10*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_37
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
-
-endif_37:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_38
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
-
-endif_38:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_39
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
-
-endif_39:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_40
-	VMOVUPS (R13), X5
-
-endif_40:
-	VCVTPH2PS   X5, Y5
-	VFMADD231PS Y5, Y4, Y3
-	ADDQ        BX, R11
-	ADDQ        $+2, DI
-	CMPQ        DI, R12
-	JLE         edge_groups_2
+	VCVTPH2PS    16(R14)(R11*2), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         BX, R12
+	ADDQ         $+2, DI
+	CMPQ         DI, R13
+	JLE          edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI, R8
@@ -4827,489 +3683,249 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_41
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 16(R12)(R10*2)
+	JGE        endif_33
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	PREFETCHT0 16(R13)(R10*2)
 
-endif_41:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y5
+endif_33:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R12)(R10*2), R12
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_42
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
-
-endif_42:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_43
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
-
-endif_43:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_44
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
-
-endif_44:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_45
-	VMOVUPS (R12), X5
-
-endif_45:
-	VCVTPH2PS   X5, Y5
-	VFMADD231PS Y5, Y4, Y1
-	ADDQ        BX, R11
-	ADDQ        $+1, DI
-	CMPQ        DI, R8
-	JLT         edges_3
+	VCVTPH2PS    16(R13)(R11*2), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
 
 edges_done_3:
 	VADDPS      Y2, Y0, Y0
 	VADDPS      Y3, Y1, Y1
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_46
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_34
 	VMOVUPS     (SP), Y2
-	VCVTPH2PS   (R11)(R10*2), Y3
+	VCVTPH2PS   (R12)(R10*2), Y3
 	VFMADD231PS Y3, Y2, Y0
-	LEAQ        16(R11)(R10*2), R12
-	VXORPS      X3, X3, X3
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_47
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X3, X3
-
-endif_47:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_48
-	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
-
-endif_48:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_49
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
-
-endif_49:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_50
-	VMOVUPS (R12), X3
-
-endif_50:
-	VCVTPH2PS   X3, Y3
+	VCVTPH2PS   16(R12)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_46:
+endif_34:
 	CMPB      169(AX), $0x00
 	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
-	VMOVUPS   X2, (R11)(R10*2)
+	VMOVUPS   X2, (R12)(R10*2)
 	VCVTPS2PH $0x00, Y1, X2
-	CMPQ      80(SP), $+8
-	JNE       else_8
-	VMOVUPS   X2, 16(R11)(R10*2)
-	JMP       endif_52
-
-else_8:
-	MOVQ    R10, R12
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_53
-	VMOVSD  X2, 16(R11)(R12*2)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+4, R12
-
-endif_53:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_54
-	VMOVSS  X2, 16(R11)(R12*2)
-	VPSRLDQ $0x04, X2, X2
-	ADDQ    $+2, R12
-
-endif_54:
-	TESTQ   $+1, 80(SP)
-	JEQ     endif_55
-	VPEXTRW $0x00, X2, 16(R11)(R12*2)
-
-endif_55:
-endif_52:
-	JMP endif_51
+	VMOVUPS   X2, 16(R12)(R11*2)
+	JMP       endif_35
 
 else_7:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
+	VMOVNTPS  X0, (R12)(R10*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)(R10*2)
+	VMOVNTPS  X0, 16(R12)(R11*2)
 
-endif_51:
+endif_35:
 endif_6:
 	JMP endif_5
 
 else_2:
 	CMPQ   72(SP), $+24
-	JGT    else_9
+	JGT    else_8
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R9), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R9), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_57
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	JGE        endif_37
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
 
-endif_57:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y4
+endif_37:
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R10*2), Y4
 	VFMADD231PS  Y4, Y3, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y4
+	VCVTPH2PS    16(R13)(R10*2), Y4
 	VFMADD231PS  Y4, Y3, Y1
-	LEAQ         32(R12)(R10*2), R12
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_58
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
-
-endif_58:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_59
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
-
-endif_59:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_60
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
-
-endif_60:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_61
-	VMOVUPS (R12), X4
-
-endif_61:
-	VCVTPH2PS   X4, Y4
-	VFMADD231PS Y4, Y3, Y2
-	ADDQ        BX, R11
-	ADDQ        $+1, DI
-	CMPQ        DI, R8
-	JLT         edges_4
+	VCVTPH2PS    32(R13)(R11*2), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
 
 edges_done_4:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_62
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_38
 	VMOVUPS     (SP), Y3
-	VCVTPH2PS   (R11)(R10*2), Y4
+	VCVTPH2PS   (R12)(R10*2), Y4
 	VFMADD231PS Y4, Y3, Y0
-	VCVTPH2PS   16(R11)(R10*2), Y4
+	VCVTPH2PS   16(R12)(R10*2), Y4
 	VFMADD231PS Y4, Y3, Y1
-	LEAQ        32(R11)(R10*2), R12
-	VXORPS      X4, X4, X4
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_63
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X4, X4
-
-endif_63:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_64
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
-
-endif_64:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_65
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
-
-endif_65:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_66
-	VMOVUPS (R12), X4
-
-endif_66:
-	VCVTPH2PS   X4, Y4
+	VCVTPH2PS   32(R12)(R11*2), Y4
 	VFMADD231PS Y4, Y3, Y2
 
-endif_62:
+endif_38:
 	CMPB      169(AX), $0x00
-	JNE       else_10
+	JNE       else_9
 	VCVTPS2PH $0x00, Y0, X3
-	VMOVUPS   X3, (R11)(R10*2)
+	VMOVUPS   X3, (R12)(R10*2)
 	VCVTPS2PH $0x00, Y1, X3
-	VMOVUPS   X3, 16(R11)(R10*2)
+	VMOVUPS   X3, 16(R12)(R10*2)
 	VCVTPS2PH $0x00, Y2, X3
-	CMPQ      80(SP), $+8
-	JNE       else_11
-	VMOVUPS   X3, 32(R11)(R10*2)
-	JMP       endif_68
-
-else_11:
-	MOVQ    R10, R12
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_69
-	VMOVSD  X3, 32(R11)(R12*2)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+4, R12
-
-endif_69:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_70
-	VMOVSS  X3, 32(R11)(R12*2)
-	VPSRLDQ $0x04, X3, X3
-	ADDQ    $+2, R12
-
-endif_70:
-	TESTQ   $+1, 80(SP)
-	JEQ     endif_71
-	VPEXTRW $0x00, X3, 32(R11)(R12*2)
-
-endif_71:
-endif_68:
-	JMP endif_67
-
-else_10:
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
-	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)(R10*2)
-	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R11)(R10*2)
-
-endif_67:
-	JMP endif_56
+	VMOVUPS   X3, 32(R12)(R11*2)
+	JMP       endif_39
 
 else_9:
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVNTPS  X0, (R12)(R10*2)
+	VCVTPS2PH $0x00, Y1, X0
+	VMOVNTPS  X0, 16(R12)(R10*2)
+	VCVTPS2PH $0x00, Y2, X0
+	VMOVNTPS  X0, 32(R12)(R11*2)
+
+endif_39:
+	JMP endif_36
+
+else_8:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R9), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R9), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_72
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 48(R12)(R10*2)
+	JGE        endif_40
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	PREFETCHT0 48(R13)(R10*2)
 
-endif_72:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y5
+endif_40:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y5
+	VCVTPH2PS    16(R13)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y1
-	VCVTPH2PS    32(R12)(R10*2), Y5
+	VCVTPH2PS    32(R13)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         48(R12)(R10*2), R12
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_73
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
-
-endif_73:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_74
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
-
-endif_74:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_75
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
-
-endif_75:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_76
-	VMOVUPS (R12), X5
-
-endif_76:
-	VCVTPH2PS   X5, Y5
-	VFMADD231PS Y5, Y4, Y3
-	ADDQ        BX, R11
-	ADDQ        $+1, DI
-	CMPQ        DI, R8
-	JLT         edges_5
+	VCVTPH2PS    48(R13)(R11*2), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_77
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_41
 	VMOVUPS     (SP), Y4
-	VCVTPH2PS   (R11)(R10*2), Y5
+	VCVTPH2PS   (R12)(R10*2), Y5
 	VFMADD231PS Y5, Y4, Y0
-	VCVTPH2PS   16(R11)(R10*2), Y5
+	VCVTPH2PS   16(R12)(R10*2), Y5
 	VFMADD231PS Y5, Y4, Y1
-	VCVTPH2PS   32(R11)(R10*2), Y5
+	VCVTPH2PS   32(R12)(R10*2), Y5
 	VFMADD231PS Y5, Y4, Y2
-	LEAQ        48(R11)(R10*2), R12
-	VXORPS      X5, X5, X5
-	TESTQ       $+1, 80(SP)
-	JEQ         endif_78
-	MOVQ        80(SP), R13
-	ANDQ        $-2, R13
-	VPINSRW     $0x00, (R12)(R13*2), X5, X5
-
-endif_78:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_79
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
-
-endif_79:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_80
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
-
-endif_80:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_81
-	VMOVUPS (R12), X5
-
-endif_81:
-	VCVTPH2PS   X5, Y5
+	VCVTPH2PS   48(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y3
 
-endif_77:
+endif_41:
 	CMPB      169(AX), $0x00
-	JNE       else_12
+	JNE       else_10
 	VCVTPS2PH $0x00, Y0, X4
-	VMOVUPS   X4, (R11)(R10*2)
+	VMOVUPS   X4, (R12)(R10*2)
 	VCVTPS2PH $0x00, Y1, X4
-	VMOVUPS   X4, 16(R11)(R10*2)
+	VMOVUPS   X4, 16(R12)(R10*2)
 	VCVTPS2PH $0x00, Y2, X4
-	VMOVUPS   X4, 32(R11)(R10*2)
+	VMOVUPS   X4, 32(R12)(R10*2)
 	VCVTPS2PH $0x00, Y3, X4
-	CMPQ      80(SP), $+8
-	JNE       else_13
-	VMOVUPS   X4, 48(R11)(R10*2)
-	JMP       endif_83
+	VMOVUPS   X4, 48(R12)(R11*2)
+	JMP       endif_42
 
-else_13:
-	MOVQ    R10, R12
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_84
-	VMOVSD  X4, 48(R11)(R12*2)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+4, R12
-
-endif_84:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_85
-	VMOVSS  X4, 48(R11)(R12*2)
-	VPSRLDQ $0x04, X4, X4
-	ADDQ    $+2, R12
-
-endif_85:
-	TESTQ   $+1, 80(SP)
-	JEQ     endif_86
-	VPEXTRW $0x00, X4, 48(R11)(R12*2)
-
-endif_86:
-endif_83:
-	JMP endif_82
-
-else_12:
+else_10:
 	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)(R10*2)
+	VMOVNTPS  X0, (R12)(R10*2)
 	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)(R10*2)
+	VMOVNTPS  X0, 16(R12)(R10*2)
 	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R11)(R10*2)
+	VMOVNTPS  X0, 32(R12)(R10*2)
 	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R11)(R10*2)
+	VMOVNTPS  X0, 48(R12)(R11*2)
 
-endif_82:
-endif_56:
+endif_42:
+endif_36:
 endif_5:
 	ADDQ $+12, R9
 	CMPQ R9, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_87
+	JEQ  endif_43
 	SFENCE
 
-endif_87:
+endif_43:
 	VZEROUPPER
 	RET
 
@@ -6153,114 +4769,61 @@ endif_7:
 	JMP endif_6
 
 else_3:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R8, R12
-	ADDQ   $-2, R12
-	CMPQ   DI, R12
+	MOVL   8(R9), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R9), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R8, R13
+	ADDQ   $-2, R13
+	CMPQ   DI, R13
 	JGT    edge_groups_done_2
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
 	JGE        endif_28
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*2)
-	PREFETCHT0 16(R13)(R10*2)
-	MOVL       68(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*2)
-	PREFETCHT0 16(R13)(R10*2)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*2)
+	PREFETCHT0 16(R14)(R10*2)
+	MOVL       68(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*2)
+	PREFETCHT0 16(R14)(R10*2)
 
 endif_28:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R10*2), Y5
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R13)(R10*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_29
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
-
-endif_29:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_30
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
-
-endif_30:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_31
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
-
-endif_31:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_32
-	VMOVUPS (R13), X5
-
-endif_32:
-	VCVTPH2PS    X5, Y5
+	VCVTPH2PS    16(R14)(R11*2), Y5
 	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y4
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R10*2), Y5
+	ADDQ         BX, R12
+	VBROADCASTSS (R12), Y4
+	MOVL         4(SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         16(R13)(R10*2), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_33
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X5, X5
-
-endif_33:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_34
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X5, X5
-
-endif_34:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_35
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
-
-endif_35:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_36
-	VMOVUPS (R13), X5
-
-endif_36:
-	VCVTPH2PS   X5, Y5
-	VFMADD231PS Y5, Y4, Y3
-	ADDQ        BX, R11
-	ADDQ        $+2, DI
-	CMPQ        DI, R12
-	JLE         edge_groups_2
+	VCVTPH2PS    16(R14)(R11*2), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         BX, R12
+	ADDQ         $+2, DI
+	CMPQ         DI, R13
+	JLE          edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI, R8
@@ -6268,387 +4831,222 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_37
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 16(R12)(R10*2)
+	JGE        endif_29
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	PREFETCHT0 16(R13)(R10*2)
 
-endif_37:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y5
+endif_29:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y0
-	LEAQ         16(R12)(R10*2), R12
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_38
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
-
-endif_38:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_39
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
-
-endif_39:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_40
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
-
-endif_40:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_41
-	VMOVUPS (R12), X5
-
-endif_41:
-	VCVTPH2PS   X5, Y5
-	VFMADD231PS Y5, Y4, Y1
-	ADDQ        BX, R11
-	ADDQ        $+1, DI
-	CMPQ        DI, R8
-	JLT         edges_3
+	VCVTPH2PS    16(R13)(R11*2), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
 
 edges_done_3:
 	VADDPS      Y2, Y0, Y0
 	VADDPS      Y3, Y1, Y1
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_42
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_30
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VFMADD231PS (R12)(R10*4), Y2, Y0
+	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
-endif_42:
+endif_30:
 	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R11)(R10*4)
-	CMPQ    80(SP), $+8
-	JNE     else_8
-	VMOVUPS Y1, 32(R11)(R10*4)
-	JMP     endif_44
-
-else_8:
-	VMOVAPS      Y1, Y2
-	MOVQ         R10, R12
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_45
-	VMOVUPS      X2, 32(R11)(R12*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R12
-
-endif_45:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_46
-	VMOVSD  X2, 32(R11)(R12*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R12
-
-endif_46:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_47
-	VMOVSS X2, 32(R11)(R12*4)
-
-endif_47:
-endif_44:
-	JMP endif_43
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_31
 
 else_7:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_43:
+endif_31:
 endif_6:
 	JMP endif_5
 
 else_2:
 	CMPQ   72(SP), $+24
-	JGT    else_9
+	JGT    else_8
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R9), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R9), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_49
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
+	JGE        endif_33
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
 
-endif_49:
-	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y4
+endif_33:
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R10*2), Y4
 	VFMADD231PS  Y4, Y3, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y4
+	VCVTPH2PS    16(R13)(R10*2), Y4
 	VFMADD231PS  Y4, Y3, Y1
-	LEAQ         32(R12)(R10*2), R12
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_50
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X4, X4
-
-endif_50:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_51
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X4, X4
-
-endif_51:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_52
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R12), X4, X4
-
-endif_52:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_53
-	VMOVUPS (R12), X4
-
-endif_53:
-	VCVTPH2PS   X4, Y4
-	VFMADD231PS Y4, Y3, Y2
-	ADDQ        BX, R11
-	ADDQ        $+1, DI
-	CMPQ        DI, R8
-	JLT         edges_4
+	VCVTPH2PS    32(R13)(R11*2), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
 
 edges_done_4:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_54
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_34
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R11)(R10*4), Y3, Y0
-	VFMADD231PS 32(R11)(R10*4), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VFMADD231PS (R12)(R10*4), Y3, Y0
+	VFMADD231PS 32(R12)(R10*4), Y3, Y1
+	VFMADD231PS 64(R12)(R11*4), Y3, Y2
 
-endif_54:
+endif_34:
 	CMPB    169(AX), $0x00
-	JNE     else_10
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	CMPQ    80(SP), $+8
-	JNE     else_11
-	VMOVUPS Y2, 64(R11)(R10*4)
-	JMP     endif_56
-
-else_11:
-	VMOVAPS      Y2, Y3
-	MOVQ         R10, R12
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_57
-	VMOVUPS      X3, 64(R11)(R12*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, R12
-
-endif_57:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_58
-	VMOVSD  X3, 64(R11)(R12*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, R12
-
-endif_58:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_59
-	VMOVSS X3, 64(R11)(R12*4)
-
-endif_59:
-endif_56:
-	JMP endif_55
-
-else_10:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-
-endif_55:
-	JMP endif_48
+	JNE     else_9
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	JMP     endif_35
 
 else_9:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+
+endif_35:
+	JMP endif_32
+
+else_8:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
+	MOVL   8(R9), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R9), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_60
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-	PREFETCHT0 48(R12)(R10*2)
+	JGE        endif_36
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	PREFETCHT0 48(R13)(R10*2)
 
-endif_60:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y5
+endif_36:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y5
+	VCVTPH2PS    16(R13)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y1
-	VCVTPH2PS    32(R12)(R10*2), Y5
+	VCVTPH2PS    32(R13)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y2
-	LEAQ         48(R12)(R10*2), R12
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_61
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X5, X5
-
-endif_61:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_62
-	VPSLLDQ $0x04, X5, X5
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X5, X5
-
-endif_62:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_63
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R12), X5, X5
-
-endif_63:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_64
-	VMOVUPS (R12), X5
-
-endif_64:
-	VCVTPH2PS   X5, Y5
-	VFMADD231PS Y5, Y4, Y3
-	ADDQ        BX, R11
-	ADDQ        $+1, DI
-	CMPQ        DI, R8
-	JLT         edges_5
+	VCVTPH2PS    48(R13)(R11*2), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_65
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_37
 	VMOVUPS     (SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VFMADD231PS (R12)(R10*4), Y4, Y0
+	VFMADD231PS 32(R12)(R10*4), Y4, Y1
+	VFMADD231PS 64(R12)(R10*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_65:
+endif_37:
 	CMPB    169(AX), $0x00
-	JNE     else_12
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	CMPQ    80(SP), $+8
-	JNE     else_13
-	VMOVUPS Y3, 96(R11)(R10*4)
-	JMP     endif_67
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_38
 
-else_13:
-	VMOVAPS      Y3, Y4
-	MOVQ         R10, R12
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_68
-	VMOVUPS      X4, 96(R11)(R12*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R12
+else_10:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_68:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_69
-	VMOVSD  X4, 96(R11)(R12*4)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R12
-
-endif_69:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_70
-	VMOVSS X4, 96(R11)(R12*4)
-
-endif_70:
-endif_67:
-	JMP endif_66
-
-else_12:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-
-endif_66:
-endif_48:
+endif_38:
+endif_32:
 endif_5:
 	ADDQ $+12, R9
 	CMPQ R9, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_71
+	JEQ  endif_39
 	SFENCE
 
-endif_71:
+endif_39:
 	VZEROUPPER
 	RET
 

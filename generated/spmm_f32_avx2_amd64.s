@@ -6,7 +6,7 @@
 
 // func spmm_max_arg_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_arg_f32_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_max_arg_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -57,17 +57,18 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
-	MOVQ   (AX), R10
-	MOVQ   8(AX), R11
-	IMUL3Q $+12, R11, R11
-	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(R10), R11
-	ADDQ R11, R8
-	MOVQ $+0, R11
-	CMPQ R11, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -79,50 +80,50 @@ strips:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y5
 	VMOVUPS      ones_ffffffff<>+0(SB), Y6
 	VMOVUPS      ones_ffffffff<>+0(SB), Y7
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
+	MOVL         8(R9), R11
+	CMPQ         R11, $+0
 	JEQ          endif_2
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
 	VMOVUPS      inf_ff800000<>+0(SB), Y1
 	VMOVUPS      inf_ff800000<>+0(SB), Y2
 	VMOVUPS      inf_ff800000<>+0(SB), Y3
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y8
+	MOVL         4(R9), R11
+	MOVQ         144(AX), R12
+	VPBROADCASTD (R12)(R11*4), Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
 	VMOVAPS      Y8, Y6
 	VMOVAPS      Y8, Y7
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
+	MOVL         8(R9), R11
+	MOVQ         R8, R12
+	SUBQ         R11, R12
+	MOVQ         R12, DI
+	MOVL         4(R9), R11
+	IMULQ        BX, R11
+	ADDQ         80(AX), R11
+	MOVL         4(R9), R12
+	SUBQ         DI, R12
+	MOVQ         144(AX), R13
+	LEAQ         (R13)(R12*4), R12
 	CMPQ         DI, R8
 	JGE          edges_done
 
 edges:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-	PREFETCHT0 64(R14)(R11*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
 
 endif_3:
-	VBROADCASTSS (R12), Y8
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y9
-	VMULPS       (R14)(R11*4), Y8, Y10
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(DI*4), Y9
+	VMULPS       (R13)(R10*4), Y8, Y10
 	VCMPPS       $0x03, Y0, Y0, Y11
 	VCMPPS       $0x16, Y0, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -131,7 +132,7 @@ endif_3:
 	VMAXPS       Y0, Y10, Y0
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y0, Y10, Y0
-	VMULPS       32(R14)(R11*4), Y8, Y10
+	VMULPS       32(R13)(R10*4), Y8, Y10
 	VCMPPS       $0x03, Y1, Y1, Y11
 	VCMPPS       $0x16, Y1, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -140,7 +141,528 @@ endif_3:
 	VMAXPS       Y1, Y10, Y1
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y1, Y10, Y1
-	VMULPS       64(R14)(R11*4), Y8, Y10
+	VMULPS       64(R13)(R10*4), Y8, Y10
+	VCMPPS       $0x03, Y2, Y2, Y11
+	VCMPPS       $0x16, Y2, Y10, Y12
+	VANDNPS      Y12, Y11, Y11
+	VBLENDVPS    Y11, Y9, Y6, Y11
+	VMOVAPS      Y11, Y6
+	VMAXPS       Y2, Y10, Y2
+	VCMPPS       $0x03, Y10, Y10, Y10
+	VORPS        Y2, Y10, Y2
+	VMULPS       96(R13)(R10*4), Y8, Y8
+	VCMPPS       $0x03, Y3, Y3, Y10
+	VCMPPS       $0x16, Y3, Y8, Y11
+	VANDNPS      Y11, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y7, Y9
+	VMOVAPS      Y9, Y7
+	VMAXPS       Y3, Y8, Y3
+	VCMPPS       $0x03, Y8, Y8, Y8
+	VORPS        Y3, Y8, Y3
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+endif_2:
+	MOVL        (R9), R11
+	IMULQ       136(AX), R11
+	ADDQ        128(AX), R11
+	VMOVUPS     Y4, (R11)(R10*4)
+	VMOVUPS     Y5, 32(R11)(R10*4)
+	VMOVUPS     Y6, 64(R11)(R10*4)
+	VMOVUPS     Y7, 96(R11)(R10*4)
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     32(SP), Y4
+	VMULPS      Y4, Y0, Y0
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y4, Y3, Y3
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_4
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	VFMADD231PS 96(R11)(R10*4), Y4, Y3
+
+endif_4:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	JMP     endif_5
+
+else:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+
+endif_5:
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
+	JLT  strips
+
+strips_done:
+	MOVQ 64(SP), R10
+	CMPQ 72(SP), $+16
+	JGT  else_2
+	CMPQ 72(SP), $+8
+	JGT  else_3
+	CMPQ 72(SP), $+0
+	JGT  else_4
+	JMP  endif_8
+
+else_4:
+	VXORPS       X0, X0, X0
+	VMOVUPS      ones_ffffffff<>+0(SB), Y1
+	MOVL         8(R9), R11
+	CMPQ         R11, $+0
+	JEQ          endif_9
+	VMOVUPS      inf_ff800000<>+0(SB), Y0
+	MOVL         4(R9), R11
+	MOVQ         144(AX), R12
+	VPBROADCASTD (R12)(R11*4), Y2
+	VMOVAPS      Y2, Y1
+	MOVL         8(R9), R11
+	MOVQ         R8, R12
+	SUBQ         R11, R12
+	MOVQ         R12, DI
+	MOVL         4(R9), R11
+	IMULQ        BX, R11
+	ADDQ         80(AX), R11
+	MOVL         4(R9), R12
+	SUBQ         DI, R12
+	MOVQ         144(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	CMPQ         DI, R8
+	JGE          edges_done_2
+
+edges_2:
+	CMPQ       DI, 120(SP)
+	JGE        endif_10
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+
+endif_10:
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(DI*4), Y3
+	VMOVUPS      88(SP), Y4
+	VMASKMOVPS   (R13)(R10*4), Y4, Y4
+	VMULPS       Y4, Y2, Y2
+	VCMPPS       $0x03, Y0, Y0, Y4
+	VCMPPS       $0x16, Y0, Y2, Y5
+	VANDNPS      Y5, Y4, Y4
+	VBLENDVPS    Y4, Y3, Y1, Y3
+	VMOVAPS      Y3, Y1
+	VMAXPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y0, Y2, Y0
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_2
+
+edges_done_2:
+endif_9:
+	MOVL    (R9), R11
+	IMULQ   136(AX), R11
+	ADDQ    128(AX), R11
+	CMPQ    80(SP), $+8
+	JNE     else_5
+	VMOVUPS Y1, (R11)(R10*4)
+	JMP     endif_11
+
+else_5:
+	MOVQ         R10, R12
+	TESTQ        $+4, 80(SP)
+	JEQ          endif_12
+	VMOVUPS      X1, (R11)(R12*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R12
+
+endif_12:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_13
+	VMOVSD  X1, (R11)(R12*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R12
+
+endif_13:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_14
+	VMOVSS X1, (R11)(R12*4)
+
+endif_14:
+endif_11:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_15
+	VMOVUPS     (SP), Y1
+	VMOVUPS     88(SP), Y2
+	VMASKMOVPS  (R11)(R10*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_15:
+	CMPB    169(AX), $0x00
+	JNE     else_6
+	CMPQ    80(SP), $+8
+	JNE     else_7
+	VMOVUPS Y0, (R11)(R10*4)
+	JMP     endif_17
+
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R10, R12
+	TESTQ        $+4, 80(SP)
+	JEQ          endif_18
+	VMOVUPS      X1, (R11)(R12*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R12
+
+endif_18:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_19
+	VMOVSD  X1, (R11)(R12*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R12
+
+endif_19:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_20
+	VMOVSS X1, (R11)(R12*4)
+
+endif_20:
+endif_17:
+	JMP endif_16
+
+else_6:
+	VMOVNTPS Y0, (R11)(R10*4)
+
+endif_16:
+endif_8:
+	JMP endif_7
+
+else_3:
+	MOVQ         R10, R11
+	ADDQ         80(SP), R11
+	ADDQ         $-8, R11
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VMOVUPS      ones_ffffffff<>+0(SB), Y2
+	VMOVUPS      ones_ffffffff<>+0(SB), Y3
+	MOVL         8(R9), R12
+	CMPQ         R12, $+0
+	JEQ          endif_21
+	VMOVUPS      inf_ff800000<>+0(SB), Y0
+	VMOVUPS      inf_ff800000<>+0(SB), Y1
+	MOVL         4(R9), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y4
+	VMOVAPS      Y4, Y2
+	VMOVAPS      Y4, Y3
+	MOVL         8(R9), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R9), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R9), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
+	JGE          edges_done_3
+
+edges_3:
+	CMPQ       DI, 120(SP)
+	JGE        endif_22
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*4)
+	PREFETCHT0 32(R14)(R10*4)
+
+endif_22:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y5
+	VMULPS       (R14)(R10*4), Y4, Y6
+	VCMPPS       $0x03, Y0, Y0, Y7
+	VCMPPS       $0x16, Y0, Y6, Y8
+	VANDNPS      Y8, Y7, Y7
+	VBLENDVPS    Y7, Y5, Y2, Y7
+	VMOVAPS      Y7, Y2
+	VMAXPS       Y0, Y6, Y0
+	VCMPPS       $0x03, Y6, Y6, Y6
+	VORPS        Y0, Y6, Y0
+	VMULPS       32(R14)(R11*4), Y4, Y4
+	VCMPPS       $0x03, Y1, Y1, Y6
+	VCMPPS       $0x16, Y1, Y4, Y7
+	VANDNPS      Y7, Y6, Y6
+	VBLENDVPS    Y6, Y5, Y3, Y5
+	VMOVAPS      Y5, Y3
+	VMAXPS       Y1, Y4, Y1
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y1, Y4, Y1
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
+
+edges_done_3:
+endif_21:
+	MOVL        (R9), R12
+	IMULQ       136(AX), R12
+	ADDQ        128(AX), R12
+	VMOVUPS     Y2, (R12)(R10*4)
+	VMOVUPS     Y3, 32(R12)(R11*4)
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_23
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R10*4), Y2, Y0
+	VFMADD231PS 32(R12)(R11*4), Y2, Y1
+
+endif_23:
+	CMPB    169(AX), $0x00
+	JNE     else_8
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_24
+
+else_8:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+
+endif_24:
+endif_7:
+	JMP endif_6
+
+else_2:
+	CMPQ         72(SP), $+24
+	JGT          else_9
+	MOVQ         R10, R11
+	ADDQ         80(SP), R11
+	ADDQ         $-8, R11
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VMOVUPS      ones_ffffffff<>+0(SB), Y3
+	VMOVUPS      ones_ffffffff<>+0(SB), Y4
+	VMOVUPS      ones_ffffffff<>+0(SB), Y5
+	MOVL         8(R9), R12
+	CMPQ         R12, $+0
+	JEQ          endif_26
+	VMOVUPS      inf_ff800000<>+0(SB), Y0
+	VMOVUPS      inf_ff800000<>+0(SB), Y1
+	VMOVUPS      inf_ff800000<>+0(SB), Y2
+	MOVL         4(R9), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y6
+	VMOVAPS      Y6, Y3
+	VMOVAPS      Y6, Y4
+	VMOVAPS      Y6, Y5
+	MOVL         8(R9), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R9), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R9), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
+	JGE          edges_done_4
+
+edges_4:
+	CMPQ       DI, 120(SP)
+	JGE        endif_27
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*4)
+	PREFETCHT0 64(R14)(R10*4)
+
+endif_27:
+	VBROADCASTSS (R12), Y6
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y7
+	VMULPS       (R14)(R10*4), Y6, Y8
+	VCMPPS       $0x03, Y0, Y0, Y9
+	VCMPPS       $0x16, Y0, Y8, Y10
+	VANDNPS      Y10, Y9, Y9
+	VBLENDVPS    Y9, Y7, Y3, Y9
+	VMOVAPS      Y9, Y3
+	VMAXPS       Y0, Y8, Y0
+	VCMPPS       $0x03, Y8, Y8, Y8
+	VORPS        Y0, Y8, Y0
+	VMULPS       32(R14)(R10*4), Y6, Y8
+	VCMPPS       $0x03, Y1, Y1, Y9
+	VCMPPS       $0x16, Y1, Y8, Y10
+	VANDNPS      Y10, Y9, Y9
+	VBLENDVPS    Y9, Y7, Y4, Y9
+	VMOVAPS      Y9, Y4
+	VMAXPS       Y1, Y8, Y1
+	VCMPPS       $0x03, Y8, Y8, Y8
+	VORPS        Y1, Y8, Y1
+	VMULPS       64(R14)(R11*4), Y6, Y6
+	VCMPPS       $0x03, Y2, Y2, Y8
+	VCMPPS       $0x16, Y2, Y6, Y9
+	VANDNPS      Y9, Y8, Y8
+	VBLENDVPS    Y8, Y7, Y5, Y7
+	VMOVAPS      Y7, Y5
+	VMAXPS       Y2, Y6, Y2
+	VCMPPS       $0x03, Y6, Y6, Y6
+	VORPS        Y2, Y6, Y2
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
+
+edges_done_4:
+endif_26:
+	MOVL        (R9), R12
+	IMULQ       136(AX), R12
+	ADDQ        128(AX), R12
+	VMOVUPS     Y3, (R12)(R10*4)
+	VMOVUPS     Y4, 32(R12)(R10*4)
+	VMOVUPS     Y5, 64(R12)(R11*4)
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
+	VMULPS      Y3, Y0, Y0
+	VMULPS      Y3, Y1, Y1
+	VMULPS      Y3, Y2, Y2
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_28
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R10*4), Y3, Y0
+	VFMADD231PS 32(R12)(R10*4), Y3, Y1
+	VFMADD231PS 64(R12)(R11*4), Y3, Y2
+
+endif_28:
+	CMPB    169(AX), $0x00
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	JMP     endif_29
+
+else_10:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+
+endif_29:
+	JMP endif_25
+
+else_9:
+	MOVQ         R10, R11
+	ADDQ         80(SP), R11
+	ADDQ         $-8, R11
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VMOVUPS      ones_ffffffff<>+0(SB), Y4
+	VMOVUPS      ones_ffffffff<>+0(SB), Y5
+	VMOVUPS      ones_ffffffff<>+0(SB), Y6
+	VMOVUPS      ones_ffffffff<>+0(SB), Y7
+	MOVL         8(R9), R12
+	CMPQ         R12, $+0
+	JEQ          endif_30
+	VMOVUPS      inf_ff800000<>+0(SB), Y0
+	VMOVUPS      inf_ff800000<>+0(SB), Y1
+	VMOVUPS      inf_ff800000<>+0(SB), Y2
+	VMOVUPS      inf_ff800000<>+0(SB), Y3
+	MOVL         4(R9), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y8
+	VMOVAPS      Y8, Y4
+	VMOVAPS      Y8, Y5
+	VMOVAPS      Y8, Y6
+	VMOVAPS      Y8, Y7
+	MOVL         8(R9), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R9), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R9), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
+	JGE          edges_done_5
+
+edges_5:
+	CMPQ       DI, 120(SP)
+	JGE        endif_31
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*4)
+	PREFETCHT0 64(R14)(R10*4)
+	PREFETCHT0 96(R14)(R10*4)
+
+endif_31:
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y9
+	VMULPS       (R14)(R10*4), Y8, Y10
+	VCMPPS       $0x03, Y0, Y0, Y11
+	VCMPPS       $0x16, Y0, Y10, Y12
+	VANDNPS      Y12, Y11, Y11
+	VBLENDVPS    Y11, Y9, Y4, Y11
+	VMOVAPS      Y11, Y4
+	VMAXPS       Y0, Y10, Y0
+	VCMPPS       $0x03, Y10, Y10, Y10
+	VORPS        Y0, Y10, Y0
+	VMULPS       32(R14)(R10*4), Y8, Y10
+	VCMPPS       $0x03, Y1, Y1, Y11
+	VCMPPS       $0x16, Y1, Y10, Y12
+	VANDNPS      Y12, Y11, Y11
+	VBLENDVPS    Y11, Y9, Y5, Y11
+	VMOVAPS      Y11, Y5
+	VMAXPS       Y1, Y10, Y1
+	VCMPPS       $0x03, Y10, Y10, Y10
+	VORPS        Y1, Y10, Y1
+	VMULPS       64(R14)(R10*4), Y8, Y10
 	VCMPPS       $0x03, Y2, Y2, Y11
 	VCMPPS       $0x16, Y2, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -161,672 +683,18 @@ endif_3:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges
-
-edges_done:
-endif_2:
-	MOVL        (R10), R12
-	IMULQ       136(AX), R12
-	ADDQ        128(AX), R12
-	VMOVUPS     Y4, (R12)(R11*4)
-	VMOVUPS     Y5, 32(R12)(R11*4)
-	VMOVUPS     Y6, 64(R12)(R11*4)
-	VMOVUPS     Y7, 96(R12)(R11*4)
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_4
-	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VFMADD231PS 96(R12)(R11*4), Y4, Y3
-
-endif_4:
-	CMPB    169(AX), $0x00
-	JNE     else
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_5
-
-else:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-
-endif_5:
-	ADDQ $+32, R11
-	CMPQ R11, 64(SP)
-	JLT  strips
-
-strips_done:
-	MOVQ 64(SP), R11
-	CMPQ 72(SP), $+16
-	JGT  else_2
-	CMPQ 72(SP), $+8
-	JGT  else_3
-	CMPQ 72(SP), $+0
-	JGT  else_4
-	JMP  endif_8
-
-else_4:
-	VXORPS       X0, X0, X0
-	VMOVUPS      ones_ffffffff<>+0(SB), Y1
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_9
-	VMOVUPS      inf_ff800000<>+0(SB), Y0
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y2
-	VMOVAPS      Y2, Y1
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_2
-
-edges_2:
-	CMPQ       DI, R9
-	JGE        endif_10
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-
-endif_10:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y3
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R14)(R11*4), Y4, Y4
-	VMULPS       Y4, Y2, Y2
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VCMPPS       $0x16, Y0, Y2, Y5
-	VANDNPS      Y5, Y4, Y4
-	VBLENDVPS    Y4, Y3, Y1, Y3
-	VMOVAPS      Y3, Y1
-	VMAXPS       Y0, Y2, Y0
-	VCMPPS       $0x03, Y2, Y2, Y2
-	VORPS        Y0, Y2, Y0
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_2
-
-edges_done_2:
-endif_9:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	CMPQ    80(SP), $+8
-	JNE     else_5
-	VMOVUPS Y1, (R12)(R11*4)
-	JMP     endif_11
-
-else_5:
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_12
-	VMOVUPS      X1, (R12)(R13*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R13
-
-endif_12:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_13
-	VMOVSD  X1, (R12)(R13*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R13
-
-endif_13:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_14
-	VMOVSS X1, (R12)(R13*4)
-
-endif_14:
-endif_11:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMULPS      32(SP), Y0, Y0
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_15
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R12)(R11*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_15:
-	CMPB    169(AX), $0x00
-	JNE     else_6
-	CMPQ    80(SP), $+8
-	JNE     else_7
-	VMOVUPS Y0, (R12)(R11*4)
-	JMP     endif_17
-
-else_7:
-	VMOVAPS      Y0, Y1
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_18
-	VMOVUPS      X1, (R12)(R13*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R13
-
-endif_18:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
-	VMOVSD  X1, (R12)(R13*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R13
-
-endif_19:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_20
-	VMOVSS X1, (R12)(R13*4)
-
-endif_20:
-endif_17:
-	JMP endif_16
-
-else_6:
-	VMOVNTPS Y0, (R12)(R11*4)
-
-endif_16:
-endif_8:
-	JMP endif_7
-
-else_3:
-	VXORPS       X0, X0, X0
-	VXORPS       X1, X1, X1
-	VMOVUPS      ones_ffffffff<>+0(SB), Y2
-	VMOVUPS      ones_ffffffff<>+0(SB), Y3
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_21
-	VMOVUPS      inf_ff800000<>+0(SB), Y0
-	VMOVUPS      inf_ff800000<>+0(SB), Y1
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y4
-	VMOVAPS      Y4, Y2
-	VMOVAPS      Y4, Y3
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_3
-
-edges_3:
-	CMPQ       DI, R9
-	JGE        endif_22
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-	PREFETCHT0 32(R14)(R11*4)
-
-endif_22:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y5
-	VMULPS       (R14)(R11*4), Y4, Y6
-	VCMPPS       $0x03, Y0, Y0, Y7
-	VCMPPS       $0x16, Y0, Y6, Y8
-	VANDNPS      Y8, Y7, Y7
-	VBLENDVPS    Y7, Y5, Y2, Y7
-	VMOVAPS      Y7, Y2
-	VMAXPS       Y0, Y6, Y0
-	VCMPPS       $0x03, Y6, Y6, Y6
-	VORPS        Y0, Y6, Y0
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   32(R14)(R11*4), Y6, Y6
-	VMULPS       Y6, Y4, Y4
-	VCMPPS       $0x03, Y1, Y1, Y6
-	VCMPPS       $0x16, Y1, Y4, Y7
-	VANDNPS      Y7, Y6, Y6
-	VBLENDVPS    Y6, Y5, Y3, Y5
-	VMOVAPS      Y5, Y3
-	VMAXPS       Y1, Y4, Y1
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y1, Y4, Y1
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_3
-
-edges_done_3:
-endif_21:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	VMOVUPS Y2, (R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_8
-	VMOVUPS Y3, 32(R12)(R11*4)
-	JMP     endif_23
-
-else_8:
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_24
-	VMOVUPS      X3, 32(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, R13
-
-endif_24:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_25
-	VMOVSD  X3, 32(R12)(R13*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, R13
-
-endif_25:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_26
-	VMOVSS X3, 32(R12)(R13*4)
-
-endif_26:
-endif_23:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_27
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R11*4), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-
-endif_27:
-	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_10
-	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_29
-
-else_10:
-	VMOVAPS      Y1, Y2
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_30
-	VMOVUPS      X2, 32(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R13
-
-endif_30:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_31
-	VMOVSD  X2, 32(R12)(R13*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R13
-
-endif_31:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_32
-	VMOVSS X2, 32(R12)(R13*4)
-
-endif_32:
-endif_29:
-	JMP endif_28
-
-else_9:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-
-endif_28:
-endif_7:
-	JMP endif_6
-
-else_2:
-	CMPQ         72(SP), $+24
-	JGT          else_11
-	VXORPS       X0, X0, X0
-	VXORPS       X1, X1, X1
-	VXORPS       X2, X2, X2
-	VMOVUPS      ones_ffffffff<>+0(SB), Y3
-	VMOVUPS      ones_ffffffff<>+0(SB), Y4
-	VMOVUPS      ones_ffffffff<>+0(SB), Y5
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_34
-	VMOVUPS      inf_ff800000<>+0(SB), Y0
-	VMOVUPS      inf_ff800000<>+0(SB), Y1
-	VMOVUPS      inf_ff800000<>+0(SB), Y2
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y6
-	VMOVAPS      Y6, Y3
-	VMOVAPS      Y6, Y4
-	VMOVAPS      Y6, Y5
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_4
-
-edges_4:
-	CMPQ       DI, R9
-	JGE        endif_35
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-	PREFETCHT0 64(R14)(R11*4)
-
-endif_35:
-	VBROADCASTSS (R12), Y6
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y7
-	VMULPS       (R14)(R11*4), Y6, Y8
-	VCMPPS       $0x03, Y0, Y0, Y9
-	VCMPPS       $0x16, Y0, Y8, Y10
-	VANDNPS      Y10, Y9, Y9
-	VBLENDVPS    Y9, Y7, Y3, Y9
-	VMOVAPS      Y9, Y3
-	VMAXPS       Y0, Y8, Y0
-	VCMPPS       $0x03, Y8, Y8, Y8
-	VORPS        Y0, Y8, Y0
-	VMULPS       32(R14)(R11*4), Y6, Y8
-	VCMPPS       $0x03, Y1, Y1, Y9
-	VCMPPS       $0x16, Y1, Y8, Y10
-	VANDNPS      Y10, Y9, Y9
-	VBLENDVPS    Y9, Y7, Y4, Y9
-	VMOVAPS      Y9, Y4
-	VMAXPS       Y1, Y8, Y1
-	VCMPPS       $0x03, Y8, Y8, Y8
-	VORPS        Y1, Y8, Y1
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   64(R14)(R11*4), Y8, Y8
-	VMULPS       Y8, Y6, Y6
-	VCMPPS       $0x03, Y2, Y2, Y8
-	VCMPPS       $0x16, Y2, Y6, Y9
-	VANDNPS      Y9, Y8, Y8
-	VBLENDVPS    Y8, Y7, Y5, Y7
-	VMOVAPS      Y7, Y5
-	VMAXPS       Y2, Y6, Y2
-	VCMPPS       $0x03, Y6, Y6, Y6
-	VORPS        Y2, Y6, Y2
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_4
-
-edges_done_4:
-endif_34:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	VMOVUPS Y3, (R12)(R11*4)
-	VMOVUPS Y4, 32(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_12
-	VMOVUPS Y5, 64(R12)(R11*4)
-	JMP     endif_36
-
-else_12:
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_37
-	VMOVUPS      X5, 64(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+4, R13
-
-endif_37:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_38
-	VMOVSD  X5, 64(R12)(R13*4)
-	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+2, R13
-
-endif_38:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_39
-	VMOVSS X5, 64(R12)(R13*4)
-
-endif_39:
-endif_36:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_40
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (R12)(R11*4), Y3, Y0
-	VFMADD231PS 32(R12)(R11*4), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
-
-endif_40:
-	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_14
-	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_42
-
-else_14:
-	VMOVAPS      Y2, Y3
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_43
-	VMOVUPS      X3, 64(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, R13
-
-endif_43:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_44
-	VMOVSD  X3, 64(R12)(R13*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, R13
-
-endif_44:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_45
-	VMOVSS X3, 64(R12)(R13*4)
-
-endif_45:
-endif_42:
-	JMP endif_41
-
-else_13:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-
-endif_41:
-	JMP endif_33
-
-else_11:
-	VXORPS       X0, X0, X0
-	VXORPS       X1, X1, X1
-	VXORPS       X2, X2, X2
-	VXORPS       X3, X3, X3
-	VMOVUPS      ones_ffffffff<>+0(SB), Y4
-	VMOVUPS      ones_ffffffff<>+0(SB), Y5
-	VMOVUPS      ones_ffffffff<>+0(SB), Y6
-	VMOVUPS      ones_ffffffff<>+0(SB), Y7
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_46
-	VMOVUPS      inf_ff800000<>+0(SB), Y0
-	VMOVUPS      inf_ff800000<>+0(SB), Y1
-	VMOVUPS      inf_ff800000<>+0(SB), Y2
-	VMOVUPS      inf_ff800000<>+0(SB), Y3
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y8
-	VMOVAPS      Y8, Y4
-	VMOVAPS      Y8, Y5
-	VMOVAPS      Y8, Y6
-	VMOVAPS      Y8, Y7
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_5
-
-edges_5:
-	CMPQ       DI, R9
-	JGE        endif_47
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-	PREFETCHT0 64(R14)(R11*4)
-	PREFETCHT0 96(R14)(R11*4)
-
-endif_47:
-	VBROADCASTSS (R12), Y8
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y9
-	VMULPS       (R14)(R11*4), Y8, Y10
-	VCMPPS       $0x03, Y0, Y0, Y11
-	VCMPPS       $0x16, Y0, Y10, Y12
-	VANDNPS      Y12, Y11, Y11
-	VBLENDVPS    Y11, Y9, Y4, Y11
-	VMOVAPS      Y11, Y4
-	VMAXPS       Y0, Y10, Y0
-	VCMPPS       $0x03, Y10, Y10, Y10
-	VORPS        Y0, Y10, Y0
-	VMULPS       32(R14)(R11*4), Y8, Y10
-	VCMPPS       $0x03, Y1, Y1, Y11
-	VCMPPS       $0x16, Y1, Y10, Y12
-	VANDNPS      Y12, Y11, Y11
-	VBLENDVPS    Y11, Y9, Y5, Y11
-	VMOVAPS      Y11, Y5
-	VMAXPS       Y1, Y10, Y1
-	VCMPPS       $0x03, Y10, Y10, Y10
-	VORPS        Y1, Y10, Y1
-	VMULPS       64(R14)(R11*4), Y8, Y10
-	VCMPPS       $0x03, Y2, Y2, Y11
-	VCMPPS       $0x16, Y2, Y10, Y12
-	VANDNPS      Y12, Y11, Y11
-	VBLENDVPS    Y11, Y9, Y6, Y11
-	VMOVAPS      Y11, Y6
-	VMAXPS       Y2, Y10, Y2
-	VCMPPS       $0x03, Y10, Y10, Y10
-	VORPS        Y2, Y10, Y2
-	VMOVUPS      88(SP), Y10
-	VMASKMOVPS   96(R14)(R11*4), Y10, Y10
-	VMULPS       Y10, Y8, Y8
-	VCMPPS       $0x03, Y3, Y3, Y10
-	VCMPPS       $0x16, Y3, Y8, Y11
-	VANDNPS      Y11, Y10, Y10
-	VBLENDVPS    Y10, Y9, Y7, Y9
-	VMOVAPS      Y9, Y7
-	VMAXPS       Y3, Y8, Y3
-	VCMPPS       $0x03, Y8, Y8, Y8
-	VORPS        Y3, Y8, Y3
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-endif_46:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	VMOVUPS Y4, (R12)(R11*4)
-	VMOVUPS Y5, 32(R12)(R11*4)
-	VMOVUPS Y6, 64(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_15
-	VMOVUPS Y7, 96(R12)(R11*4)
-	JMP     endif_48
-
-else_15:
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_49
-	VMOVUPS      X7, 96(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+4, R13
-
-endif_49:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_50
-	VMOVSD  X7, 96(R12)(R13*4)
-	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+2, R13
-
-endif_50:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_51
-	VMOVSS X7, 96(R12)(R13*4)
-
-endif_51:
-endif_48:
-	MOVL        (R10), R12
+endif_30:
+	MOVL        (R9), R12
+	IMULQ       136(AX), R12
+	ADDQ        128(AX), R12
+	VMOVUPS     Y4, (R12)(R10*4)
+	VMOVUPS     Y5, 32(R12)(R10*4)
+	VMOVUPS     Y6, 64(R12)(R10*4)
+	VMOVUPS     Y7, 96(R12)(R11*4)
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y4
@@ -836,68 +704,39 @@ endif_48:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_52
+	JEQ         endif_32
 	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VFMADD231PS (R12)(R10*4), Y4, Y0
+	VFMADD231PS 32(R12)(R10*4), Y4, Y1
+	VFMADD231PS 64(R12)(R10*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_52:
+endif_32:
 	CMPB    169(AX), $0x00
-	JNE     else_16
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_17
+	JNE     else_11
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_54
+	JMP     endif_33
 
-else_17:
-	VMOVAPS      Y3, Y4
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_55
-	VMOVUPS      X4, 96(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R13
-
-endif_55:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_56
-	VMOVSD  X4, 96(R12)(R13*4)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R13
-
-endif_56:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_57
-	VMOVSS X4, 96(R12)(R13*4)
-
-endif_57:
-endif_54:
-	JMP endif_53
-
-else_16:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
+else_11:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_53:
 endif_33:
+endif_25:
 endif_6:
-	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_58
+	JEQ  endif_34
 	SFENCE
 
-endif_58:
+endif_34:
 	VZEROUPPER
 	RET
 
@@ -1212,106 +1051,78 @@ endif_9:
 	JMP endif_8
 
 else_4:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
 	JEQ     endif_18
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
 	CMPQ       DI, R9
 	JGE        endif_19
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 32(R13)(R11*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 32(R14)(R11*4)
 
 endif_19:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPS       (R13)(R11*4), Y2, Y3
+	VBROADCASTSS (R13), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPS       (R14)(R11*4), Y2, Y3
 	VMAXPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R13)(R11*4), Y3, Y3
-	VMULPS       Y3, Y2, Y2
+	VMULPS       32(R14)(R12*4), Y2, Y2
 	VMAXPS       Y1, Y2, Y1
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y1, Y2, Y1
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_18:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_20
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R11*4), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VFMADD231PS (R13)(R11*4), Y2, Y0
+	VFMADD231PS 32(R13)(R12*4), Y2, Y1
 
 endif_20:
 	CMPB    169(AX), $0x00
 	JNE     else_8
-	VMOVUPS Y0, (R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_9
-	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_22
-
-else_9:
-	VMOVAPS      Y1, Y2
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_23
-	VMOVUPS      X2, 32(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R13
-
-endif_23:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_24
-	VMOVSD  X2, 32(R12)(R13*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R13
-
-endif_24:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_25
-	VMOVSS X2, 32(R12)(R13*4)
-
-endif_25:
-endif_22:
-	JMP endif_21
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R12*4)
+	JMP     endif_21
 
 else_8:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R12*4)
 
 endif_21:
 endif_8:
@@ -1319,467 +1130,384 @@ endif_8:
 
 else_3:
 	CMPQ    72(SP), $+24
-	JGT     else_10
+	JGT     else_9
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_27
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_23
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_28
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
+	JGE        endif_24
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
 
-endif_28:
-	VBROADCASTSS (R12), Y3
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPS       (R13)(R11*4), Y3, Y4
+endif_24:
+	VBROADCASTSS (R13), Y3
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPS       (R14)(R11*4), Y3, Y4
 	VMAXPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VMULPS       32(R13)(R11*4), Y3, Y4
+	VMULPS       32(R14)(R11*4), Y3, Y4
 	VMAXPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R13)(R11*4), Y4, Y4
-	VMULPS       Y4, Y3, Y3
+	VMULPS       64(R14)(R12*4), Y3, Y3
 	VMAXPS       Y2, Y3, Y2
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y2, Y3, Y2
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-endif_27:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_23:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_29
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_25
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R12)(R11*4), Y3, Y0
-	VFMADD231PS 32(R12)(R11*4), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VFMADD231PS (R13)(R11*4), Y3, Y0
+	VFMADD231PS 32(R13)(R11*4), Y3, Y1
+	VFMADD231PS 64(R13)(R12*4), Y3, Y2
 
-endif_29:
+endif_25:
 	CMPB    169(AX), $0x00
-	JNE     else_11
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_12
-	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_31
-
-else_12:
-	VMOVAPS      Y2, Y3
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_32
-	VMOVUPS      X3, 64(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, R13
-
-endif_32:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_33
-	VMOVSD  X3, 64(R12)(R13*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, R13
-
-endif_33:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_34
-	VMOVSS X3, 64(R12)(R13*4)
-
-endif_34:
-endif_31:
-	JMP endif_30
-
-else_11:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-
-endif_30:
-	JMP endif_26
+	JNE     else_10
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R12*4)
+	JMP     endif_26
 
 else_10:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R12*4)
+
+endif_26:
+	JMP endif_22
+
+else_9:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_35
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_27
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_36
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 96(R13)(R11*4)
+	JGE        endif_28
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
+	PREFETCHT0 96(R14)(R11*4)
 
-endif_36:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPS       (R13)(R11*4), Y4, Y5
+endif_28:
+	VBROADCASTSS (R13), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPS       (R14)(R11*4), Y4, Y5
 	VMAXPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VMULPS       32(R13)(R11*4), Y4, Y5
+	VMULPS       32(R14)(R11*4), Y4, Y5
 	VMAXPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VMULPS       64(R13)(R11*4), Y4, Y5
+	VMULPS       64(R14)(R11*4), Y4, Y5
 	VMAXPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R13)(R11*4), Y5, Y5
-	VMULPS       Y5, Y4, Y4
+	VMULPS       96(R14)(R12*4), Y4, Y4
 	VMAXPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-endif_35:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_27:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_37
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_29
 	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VFMADD231PS (R13)(R11*4), Y4, Y0
+	VFMADD231PS 32(R13)(R11*4), Y4, Y1
+	VFMADD231PS 64(R13)(R11*4), Y4, Y2
+	VFMADD231PS 96(R13)(R12*4), Y4, Y3
 
-endif_37:
+endif_29:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_14
-	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_39
+	JNE     else_11
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R11*4)
+	VMOVUPS Y3, 96(R13)(R12*4)
+	JMP     endif_30
 
-else_14:
-	VMOVAPS      Y3, Y4
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_40
-	VMOVUPS      X4, 96(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R13
+else_11:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R11*4)
+	VMOVNTPS Y3, 96(R13)(R12*4)
 
-endif_40:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_41
-	VMOVSD  X4, 96(R12)(R13*4)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R13
-
-endif_41:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_42
-	VMOVSS X4, 96(R12)(R13*4)
-
-endif_42:
-endif_39:
-	JMP endif_38
-
-else_13:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-
-endif_38:
-endif_26:
+endif_30:
+endif_22:
 endif_7:
 	JMP endif_6
 
 else_2:
 	CMPQ    72(SP), $+48
-	JGT     else_15
+	JGT     else_12
 	CMPQ    72(SP), $+40
-	JGT     else_16
+	JGT     else_13
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_45
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_33
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
 	VMOVUPS inf_ff800000<>+0(SB), Y4
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_6
 
 edges_6:
 	CMPQ       DI, R9
-	JGE        endif_46
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
+	JGE        endif_34
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
+	PREFETCHT0 128(R14)(R11*4)
 
-endif_46:
-	VBROADCASTSS (R12), Y5
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPS       (R13)(R11*4), Y5, Y6
+endif_34:
+	VBROADCASTSS (R13), Y5
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPS       (R14)(R11*4), Y5, Y6
 	VMAXPS       Y0, Y6, Y0
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
-	VMULPS       32(R13)(R11*4), Y5, Y6
+	VMULPS       32(R14)(R11*4), Y5, Y6
 	VMAXPS       Y1, Y6, Y1
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y1, Y6, Y1
-	VMULPS       64(R13)(R11*4), Y5, Y6
+	VMULPS       64(R14)(R11*4), Y5, Y6
 	VMAXPS       Y2, Y6, Y2
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	VMULPS       96(R13)(R11*4), Y5, Y6
+	VMULPS       96(R14)(R11*4), Y5, Y6
 	VMAXPS       Y3, Y6, Y3
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y3, Y6, Y3
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R13)(R11*4), Y6, Y6
-	VMULPS       Y6, Y5, Y5
+	VMULPS       128(R14)(R12*4), Y5, Y5
 	VMAXPS       Y4, Y5, Y4
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y4, Y5, Y4
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-endif_45:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_33:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y5
 	VMULPS      Y5, Y0, Y0
 	VMULPS      Y5, Y1, Y1
 	VMULPS      Y5, Y2, Y2
 	VMULPS      Y5, Y3, Y3
 	VMULPS      Y5, Y4, Y4
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_47
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_35
 	VMOVUPS     (SP), Y5
-	VFMADD231PS (R12)(R11*4), Y5, Y0
-	VFMADD231PS 32(R12)(R11*4), Y5, Y1
-	VFMADD231PS 64(R12)(R11*4), Y5, Y2
-	VFMADD231PS 96(R12)(R11*4), Y5, Y3
-	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R12)(R11*4), Y6, Y6
-	VFMADD231PS Y6, Y5, Y4
+	VFMADD231PS (R13)(R11*4), Y5, Y0
+	VFMADD231PS 32(R13)(R11*4), Y5, Y1
+	VFMADD231PS 64(R13)(R11*4), Y5, Y2
+	VFMADD231PS 96(R13)(R11*4), Y5, Y3
+	VFMADD231PS 128(R13)(R12*4), Y5, Y4
 
-endif_47:
+endif_35:
 	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_18
-	VMOVUPS Y4, 128(R12)(R11*4)
-	JMP     endif_49
+	JNE     else_14
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R11*4)
+	VMOVUPS Y3, 96(R13)(R11*4)
+	VMOVUPS Y4, 128(R13)(R12*4)
+	JMP     endif_36
 
-else_18:
-	VMOVAPS      Y4, Y5
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_50
-	VMOVUPS      X5, 128(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+4, R13
+else_14:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R11*4)
+	VMOVNTPS Y3, 96(R13)(R11*4)
+	VMOVNTPS Y4, 128(R13)(R12*4)
 
-endif_50:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_51
-	VMOVSD  X5, 128(R12)(R13*4)
-	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+2, R13
+endif_36:
+	JMP endif_32
 
-endif_51:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_52
-	VMOVSS X5, 128(R12)(R13*4)
-
-endif_52:
-endif_49:
-	JMP endif_48
-
-else_17:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-
-endif_48:
-	JMP endif_44
-
-else_16:
+else_13:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_53
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_37
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
 	VMOVUPS inf_ff800000<>+0(SB), Y4
 	VMOVUPS inf_ff800000<>+0(SB), Y5
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_7
 
 edges_7:
 	CMPQ       DI, R9
-	JGE        endif_54
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 160(R13)(R11*4)
+	JGE        endif_38
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
+	PREFETCHT0 128(R14)(R11*4)
+	PREFETCHT0 160(R14)(R11*4)
 
-endif_54:
-	VBROADCASTSS (R12), Y6
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPS       (R13)(R11*4), Y6, Y7
+endif_38:
+	VBROADCASTSS (R13), Y6
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPS       (R14)(R11*4), Y6, Y7
 	VMAXPS       Y0, Y7, Y0
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y0, Y7, Y0
-	VMULPS       32(R13)(R11*4), Y6, Y7
+	VMULPS       32(R14)(R11*4), Y6, Y7
 	VMAXPS       Y1, Y7, Y1
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y1, Y7, Y1
-	VMULPS       64(R13)(R11*4), Y6, Y7
+	VMULPS       64(R14)(R11*4), Y6, Y7
 	VMAXPS       Y2, Y7, Y2
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y2, Y7, Y2
-	VMULPS       96(R13)(R11*4), Y6, Y7
+	VMULPS       96(R14)(R11*4), Y6, Y7
 	VMAXPS       Y3, Y7, Y3
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y3, Y7, Y3
-	VMULPS       128(R13)(R11*4), Y6, Y7
+	VMULPS       128(R14)(R11*4), Y6, Y7
 	VMAXPS       Y4, Y7, Y4
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y4, Y7, Y4
-	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R13)(R11*4), Y7, Y7
-	VMULPS       Y7, Y6, Y6
+	VMULPS       160(R14)(R12*4), Y6, Y6
 	VMAXPS       Y5, Y6, Y5
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y5, Y6, Y5
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-endif_53:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_37:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y6
 	VMULPS      Y6, Y0, Y0
 	VMULPS      Y6, Y1, Y1
@@ -1787,72 +1515,46 @@ endif_53:
 	VMULPS      Y6, Y3, Y3
 	VMULPS      Y6, Y4, Y4
 	VMULPS      Y6, Y5, Y5
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_55
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_39
 	VMOVUPS     (SP), Y6
-	VFMADD231PS (R12)(R11*4), Y6, Y0
-	VFMADD231PS 32(R12)(R11*4), Y6, Y1
-	VFMADD231PS 64(R12)(R11*4), Y6, Y2
-	VFMADD231PS 96(R12)(R11*4), Y6, Y3
-	VFMADD231PS 128(R12)(R11*4), Y6, Y4
-	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R12)(R11*4), Y7, Y7
-	VFMADD231PS Y7, Y6, Y5
+	VFMADD231PS (R13)(R11*4), Y6, Y0
+	VFMADD231PS 32(R13)(R11*4), Y6, Y1
+	VFMADD231PS 64(R13)(R11*4), Y6, Y2
+	VFMADD231PS 96(R13)(R11*4), Y6, Y3
+	VFMADD231PS 128(R13)(R11*4), Y6, Y4
+	VFMADD231PS 160(R13)(R12*4), Y6, Y5
 
-endif_55:
+endif_39:
 	CMPB    169(AX), $0x00
-	JNE     else_19
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_20
-	VMOVUPS Y5, 160(R12)(R11*4)
-	JMP     endif_57
-
-else_20:
-	VMOVAPS      Y5, Y6
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_58
-	VMOVUPS      X6, 160(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+4, R13
-
-endif_58:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_59
-	VMOVSD  X6, 160(R12)(R13*4)
-	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+2, R13
-
-endif_59:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_60
-	VMOVSS X6, 160(R12)(R13*4)
-
-endif_60:
-endif_57:
-	JMP endif_56
-
-else_19:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-
-endif_56:
-endif_44:
-	JMP endif_43
+	JNE     else_15
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R11*4)
+	VMOVUPS Y3, 96(R13)(R11*4)
+	VMOVUPS Y4, 128(R13)(R11*4)
+	VMOVUPS Y5, 160(R13)(R12*4)
+	JMP     endif_40
 
 else_15:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R11*4)
+	VMOVNTPS Y3, 96(R13)(R11*4)
+	VMOVNTPS Y4, 128(R13)(R11*4)
+	VMOVNTPS Y5, 160(R13)(R12*4)
+
+endif_40:
+endif_32:
+	JMP endif_31
+
+else_12:
 	CMPQ    72(SP), $+56
-	JGT     else_21
+	JGT     else_16
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -1860,9 +1562,9 @@ else_15:
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_62
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_42
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -1870,72 +1572,70 @@ else_15:
 	VMOVUPS inf_ff800000<>+0(SB), Y4
 	VMOVUPS inf_ff800000<>+0(SB), Y5
 	VMOVUPS inf_ff800000<>+0(SB), Y6
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_8
 
 edges_8:
 	CMPQ       DI, R9
-	JGE        endif_63
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 192(R13)(R11*4)
+	JGE        endif_43
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
+	PREFETCHT0 128(R14)(R11*4)
+	PREFETCHT0 192(R14)(R11*4)
 
-endif_63:
-	VBROADCASTSS (R12), Y7
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPS       (R13)(R11*4), Y7, Y8
+endif_43:
+	VBROADCASTSS (R13), Y7
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPS       (R14)(R11*4), Y7, Y8
 	VMAXPS       Y0, Y8, Y0
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPS       32(R13)(R11*4), Y7, Y8
+	VMULPS       32(R14)(R11*4), Y7, Y8
 	VMAXPS       Y1, Y8, Y1
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
-	VMULPS       64(R13)(R11*4), Y7, Y8
+	VMULPS       64(R14)(R11*4), Y7, Y8
 	VMAXPS       Y2, Y8, Y2
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y2, Y8, Y2
-	VMULPS       96(R13)(R11*4), Y7, Y8
+	VMULPS       96(R14)(R11*4), Y7, Y8
 	VMAXPS       Y3, Y8, Y3
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	VMULPS       128(R13)(R11*4), Y7, Y8
+	VMULPS       128(R14)(R11*4), Y7, Y8
 	VMAXPS       Y4, Y8, Y4
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y4, Y8, Y4
-	VMULPS       160(R13)(R11*4), Y7, Y8
+	VMULPS       160(R14)(R11*4), Y7, Y8
 	VMAXPS       Y5, Y8, Y5
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y5, Y8, Y5
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R13)(R11*4), Y8, Y8
-	VMULPS       Y8, Y7, Y7
+	VMULPS       192(R14)(R12*4), Y7, Y7
 	VMAXPS       Y6, Y7, Y6
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y6, Y7, Y6
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-endif_62:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_42:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y7
 	VMULPS      Y7, Y0, Y0
 	VMULPS      Y7, Y1, Y1
@@ -1944,72 +1644,46 @@ endif_62:
 	VMULPS      Y7, Y4, Y4
 	VMULPS      Y7, Y5, Y5
 	VMULPS      Y7, Y6, Y6
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_64
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_44
 	VMOVUPS     (SP), Y7
-	VFMADD231PS (R12)(R11*4), Y7, Y0
-	VFMADD231PS 32(R12)(R11*4), Y7, Y1
-	VFMADD231PS 64(R12)(R11*4), Y7, Y2
-	VFMADD231PS 96(R12)(R11*4), Y7, Y3
-	VFMADD231PS 128(R12)(R11*4), Y7, Y4
-	VFMADD231PS 160(R12)(R11*4), Y7, Y5
-	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R12)(R11*4), Y8, Y8
-	VFMADD231PS Y8, Y7, Y6
+	VFMADD231PS (R13)(R11*4), Y7, Y0
+	VFMADD231PS 32(R13)(R11*4), Y7, Y1
+	VFMADD231PS 64(R13)(R11*4), Y7, Y2
+	VFMADD231PS 96(R13)(R11*4), Y7, Y3
+	VFMADD231PS 128(R13)(R11*4), Y7, Y4
+	VFMADD231PS 160(R13)(R11*4), Y7, Y5
+	VFMADD231PS 192(R13)(R12*4), Y7, Y6
 
-endif_64:
+endif_44:
 	CMPB    169(AX), $0x00
-	JNE     else_22
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	VMOVUPS Y5, 160(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_23
-	VMOVUPS Y6, 192(R12)(R11*4)
-	JMP     endif_66
+	JNE     else_17
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R11*4)
+	VMOVUPS Y3, 96(R13)(R11*4)
+	VMOVUPS Y4, 128(R13)(R11*4)
+	VMOVUPS Y5, 160(R13)(R11*4)
+	VMOVUPS Y6, 192(R13)(R12*4)
+	JMP     endif_45
 
-else_23:
-	VMOVAPS      Y6, Y7
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_67
-	VMOVUPS      X7, 192(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+4, R13
+else_17:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R11*4)
+	VMOVNTPS Y3, 96(R13)(R11*4)
+	VMOVNTPS Y4, 128(R13)(R11*4)
+	VMOVNTPS Y5, 160(R13)(R11*4)
+	VMOVNTPS Y6, 192(R13)(R12*4)
 
-endif_67:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_68
-	VMOVSD  X7, 192(R12)(R13*4)
-	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+2, R13
+endif_45:
+	JMP endif_41
 
-endif_68:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_69
-	VMOVSS X7, 192(R12)(R13*4)
-
-endif_69:
-endif_66:
-	JMP endif_65
-
-else_22:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-	VMOVNTPS Y6, 192(R12)(R11*4)
-
-endif_65:
-	JMP endif_61
-
-else_21:
+else_16:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -2018,9 +1692,9 @@ else_21:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_70
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_46
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -2029,77 +1703,75 @@ else_21:
 	VMOVUPS inf_ff800000<>+0(SB), Y5
 	VMOVUPS inf_ff800000<>+0(SB), Y6
 	VMOVUPS inf_ff800000<>+0(SB), Y7
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_9
 
 edges_9:
 	CMPQ       DI, R9
-	JGE        endif_71
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 192(R13)(R11*4)
-	PREFETCHT0 224(R13)(R11*4)
+	JGE        endif_47
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
+	PREFETCHT0 128(R14)(R11*4)
+	PREFETCHT0 192(R14)(R11*4)
+	PREFETCHT0 224(R14)(R11*4)
 
-endif_71:
-	VBROADCASTSS (R12), Y8
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPS       (R13)(R11*4), Y8, Y9
+endif_47:
+	VBROADCASTSS (R13), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPS       (R14)(R11*4), Y8, Y9
 	VMAXPS       Y0, Y9, Y0
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPS       32(R13)(R11*4), Y8, Y9
+	VMULPS       32(R14)(R11*4), Y8, Y9
 	VMAXPS       Y1, Y9, Y1
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPS       64(R13)(R11*4), Y8, Y9
+	VMULPS       64(R14)(R11*4), Y8, Y9
 	VMAXPS       Y2, Y9, Y2
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPS       96(R13)(R11*4), Y8, Y9
+	VMULPS       96(R14)(R11*4), Y8, Y9
 	VMAXPS       Y3, Y9, Y3
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPS       128(R13)(R11*4), Y8, Y9
+	VMULPS       128(R14)(R11*4), Y8, Y9
 	VMAXPS       Y4, Y9, Y4
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPS       160(R13)(R11*4), Y8, Y9
+	VMULPS       160(R14)(R11*4), Y8, Y9
 	VMAXPS       Y5, Y9, Y5
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPS       192(R13)(R11*4), Y8, Y9
+	VMULPS       192(R14)(R11*4), Y8, Y9
 	VMAXPS       Y6, Y9, Y6
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
-	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R13)(R11*4), Y9, Y9
-	VMULPS       Y9, Y8, Y8
+	VMULPS       224(R14)(R12*4), Y8, Y8
 	VMAXPS       Y7, Y8, Y7
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-endif_70:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_46:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -2109,89 +1781,60 @@ endif_70:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_72
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_48
 	VMOVUPS     (SP), Y8
-	VFMADD231PS (R12)(R11*4), Y8, Y0
-	VFMADD231PS 32(R12)(R11*4), Y8, Y1
-	VFMADD231PS 64(R12)(R11*4), Y8, Y2
-	VFMADD231PS 96(R12)(R11*4), Y8, Y3
-	VFMADD231PS 128(R12)(R11*4), Y8, Y4
-	VFMADD231PS 160(R12)(R11*4), Y8, Y5
-	VFMADD231PS 192(R12)(R11*4), Y8, Y6
-	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R12)(R11*4), Y9, Y9
-	VFMADD231PS Y9, Y8, Y7
+	VFMADD231PS (R13)(R11*4), Y8, Y0
+	VFMADD231PS 32(R13)(R11*4), Y8, Y1
+	VFMADD231PS 64(R13)(R11*4), Y8, Y2
+	VFMADD231PS 96(R13)(R11*4), Y8, Y3
+	VFMADD231PS 128(R13)(R11*4), Y8, Y4
+	VFMADD231PS 160(R13)(R11*4), Y8, Y5
+	VFMADD231PS 192(R13)(R11*4), Y8, Y6
+	VFMADD231PS 224(R13)(R12*4), Y8, Y7
 
-endif_72:
+endif_48:
 	CMPB    169(AX), $0x00
-	JNE     else_24
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	VMOVUPS Y5, 160(R12)(R11*4)
-	VMOVUPS Y6, 192(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_25
-	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_74
+	JNE     else_18
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R11*4)
+	VMOVUPS Y3, 96(R13)(R11*4)
+	VMOVUPS Y4, 128(R13)(R11*4)
+	VMOVUPS Y5, 160(R13)(R11*4)
+	VMOVUPS Y6, 192(R13)(R11*4)
+	VMOVUPS Y7, 224(R13)(R12*4)
+	JMP     endif_49
 
-else_25:
-	VMOVAPS      Y7, Y8
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_75
-	VMOVUPS      X8, 224(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+4, R13
+else_18:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R11*4)
+	VMOVNTPS Y3, 96(R13)(R11*4)
+	VMOVNTPS Y4, 128(R13)(R11*4)
+	VMOVNTPS Y5, 160(R13)(R11*4)
+	VMOVNTPS Y6, 192(R13)(R11*4)
+	VMOVNTPS Y7, 224(R13)(R12*4)
 
-endif_75:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_76
-	VMOVSD  X8, 224(R12)(R13*4)
-	VPSRLDQ $0x08, X8, X8
-	ADDQ    $+2, R13
-
-endif_76:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_77
-	VMOVSS X8, 224(R12)(R13*4)
-
-endif_77:
-endif_74:
-	JMP endif_73
-
-else_24:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-	VMOVNTPS Y6, 192(R12)(R11*4)
-	VMOVNTPS Y7, 224(R12)(R11*4)
-
-endif_73:
-endif_61:
-endif_43:
+endif_49:
+endif_41:
+endif_31:
 endif_6:
 	ADDQ $+12, R10
 	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_78
+	JEQ  endif_50
 	SFENCE
 
-endif_78:
+endif_50:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_f32_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_mean_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -2242,17 +1885,18 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
-	MOVQ   (AX), R10
-	MOVQ   8(AX), R11
-	IMUL3Q $+12, R11, R11
-	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(R10), R11
-	ADDQ R11, R8
-	MOVQ $+0, R11
-	CMPQ R11, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -2264,52 +1908,52 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R10), R12
-	MOVQ   R8, R13
-	SUBQ   R12, R13
-	MOVQ   R13, DI
-	MOVL   4(R10), R12
-	IMULQ  BX, R12
-	ADDQ   80(AX), R12
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 192(R13)(R11*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
 
 endif_2:
-	VBROADCASTSS (R12), Y8
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y8, Y0
-	VFMADD231PS  32(R13)(R11*4), Y8, Y1
-	VFMADD231PS  64(R13)(R11*4), Y8, Y2
-	VFMADD231PS  96(R13)(R11*4), Y8, Y3
-	VFMADD231PS  128(R13)(R11*4), Y8, Y4
-	VFMADD231PS  160(R13)(R11*4), Y8, Y5
-	VFMADD231PS  192(R13)(R11*4), Y8, Y6
-	VFMADD231PS  224(R13)(R11*4), Y8, Y7
-	ADDQ         BX, R12
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y8, Y0
+	VFMADD231PS  32(R12)(R10*4), Y8, Y1
+	VFMADD231PS  64(R12)(R10*4), Y8, Y2
+	VFMADD231PS  96(R12)(R10*4), Y8, Y3
+	VFMADD231PS  128(R12)(R10*4), Y8, Y4
+	VFMADD231PS  160(R12)(R10*4), Y8, Y5
+	VFMADD231PS  192(R12)(R10*4), Y8, Y6
+	VFMADD231PS  224(R12)(R10*4), Y8, Y7
+	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL         8(R10), R12
-	MOVQ         $+1, R13
-	CMPQ         R12, R13
-	CMOVQLT      R13, R12
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X8, X8, X8
-	VCVTSI2SSQ   R12, X8, X8
+	VCVTSI2SSQ   R11, X8, X8
 	VBROADCASTSS X8, Y8
 	VDIVPS       Y8, Y0, Y0
 	VDIVPS       Y8, Y1, Y1
@@ -2319,9 +1963,9 @@ edges_done:
 	VDIVPS       Y8, Y5, Y5
 	VDIVPS       Y8, Y6, Y6
 	VDIVPS       Y8, Y7, Y7
-	MOVL         (R10), R12
-	IMULQ        72(AX), R12
-	ADDQ         64(AX), R12
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      32(SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -2331,49 +1975,49 @@ edges_done:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_3
 	VMOVUPS      (SP), Y8
-	VFMADD231PS  (R12)(R11*4), Y8, Y0
-	VFMADD231PS  32(R12)(R11*4), Y8, Y1
-	VFMADD231PS  64(R12)(R11*4), Y8, Y2
-	VFMADD231PS  96(R12)(R11*4), Y8, Y3
-	VFMADD231PS  128(R12)(R11*4), Y8, Y4
-	VFMADD231PS  160(R12)(R11*4), Y8, Y5
-	VFMADD231PS  192(R12)(R11*4), Y8, Y6
-	VFMADD231PS  224(R12)(R11*4), Y8, Y7
+	VFMADD231PS  (R11)(R10*4), Y8, Y0
+	VFMADD231PS  32(R11)(R10*4), Y8, Y1
+	VFMADD231PS  64(R11)(R10*4), Y8, Y2
+	VFMADD231PS  96(R11)(R10*4), Y8, Y3
+	VFMADD231PS  128(R11)(R10*4), Y8, Y4
+	VFMADD231PS  160(R11)(R10*4), Y8, Y5
+	VFMADD231PS  192(R11)(R10*4), Y8, Y6
+	VFMADD231PS  224(R11)(R10*4), Y8, Y7
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	VMOVUPS Y5, 160(R12)(R11*4)
-	VMOVUPS Y6, 192(R12)(R11*4)
-	VMOVUPS Y7, 224(R12)(R11*4)
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	VMOVUPS Y7, 224(R11)(R10*4)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-	VMOVNTPS Y6, 192(R12)(R11*4)
-	VMOVNTPS Y7, 224(R12)(R11*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
 
 endif_4:
-	ADDQ $+64, R11
-	CMPQ R11, 64(SP)
+	ADDQ $+64, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R11
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+32
 	JGT  else_2
 	CMPQ 72(SP), $+16
@@ -2387,49 +2031,49 @@ strips_done:
 else_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R10), R12
-	MOVQ   R8, R13
-	SUBQ   R12, R13
-	MOVQ   R13, DI
-	MOVL   4(R10), R12
-	IMULQ  BX, R12
-	ADDQ   80(AX), R12
-	MOVQ   R8, R13
-	ADDQ   $-2, R13
-	CMPQ   DI, R13
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_9
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-	MOVL       68(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
 
 endif_9:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R14)(R11*4), Y3, Y3
+	VMASKMOVPS   (R13)(R10*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         BX, R12
-	VBROADCASTSS (R12), Y2
-	MOVL         4(SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y2
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R14)(R11*4), Y3, Y3
+	VMASKMOVPS   (R13)(R10*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         BX, R12
+	ADDQ         BX, R11
 	ADDQ         $+2, DI
-	CMPQ         DI, R13
+	CMPQ         DI, R12
 	JLE          edge_groups
 
 edge_groups_done:
@@ -2437,46 +2081,46 @@ edge_groups_done:
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
 
 endif_10:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R13)(R11*4), Y3, Y3
+	VMASKMOVPS   (R12)(R10*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         BX, R12
+	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 	VADDPS       Y1, Y0, Y0
-	MOVL         8(R10), R12
-	MOVQ         $+1, R13
-	CMPQ         R12, R13
-	CMOVQLT      R13, R12
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X1, X1, X1
-	VCVTSI2SSQ   R12, X1, X1
+	VCVTSI2SSQ   R11, X1, X1
 	VBROADCASTSS X1, Y1
 	VDIVPS       Y1, Y0, Y0
-	MOVL         (R10), R12
-	IMULQ        72(AX), R12
-	ADDQ         64(AX), R12
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMULPS       32(SP), Y0, Y0
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_11
 	VMOVUPS      (SP), Y1
 	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R12)(R11*4), Y2, Y2
+	VMASKMOVPS   (R11)(R10*4), Y2, Y2
 	VFMADD231PS  Y2, Y1, Y0
 
 endif_11:
@@ -2484,51 +2128,54 @@ endif_11:
 	JNE     else_6
 	CMPQ    80(SP), $+8
 	JNE     else_7
-	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y0, (R11)(R10*4)
 	JMP     endif_13
 
 else_7:
 	VMOVAPS      Y0, Y1
-	MOVQ         R11, R13
+	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X1, (R12)(R13*4)
+	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R13
+	ADDQ         $+4, R12
 
 endif_14:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_15
-	VMOVSD  X1, (R12)(R13*4)
+	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R13
+	ADDQ    $+2, R12
 
 endif_15:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_16
-	VMOVSS X1, (R12)(R13*4)
+	VMOVSS X1, (R11)(R12*4)
 
 endif_16:
 endif_13:
 	JMP endif_12
 
 else_6:
-	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y0, (R11)(R10*4)
 
 endif_12:
 endif_8:
 	JMP endif_7
 
 else_4:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	MOVQ   R8, R13
@@ -2537,37 +2184,33 @@ else_4:
 	JGT    edge_groups_done_2
 
 edge_groups_2:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_17
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-	PREFETCHT0 32(R14)(R11*4)
+	PREFETCHT0 (R14)(R10*4)
+	PREFETCHT0 32(R14)(R10*4)
 	MOVL       68(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-	PREFETCHT0 32(R14)(R11*4)
+	PREFETCHT0 (R14)(R10*4)
+	PREFETCHT0 32(R14)(R10*4)
 
 endif_17:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
 	ADDQ         CX, R14
-	VFMADD231PS  (R14)(R11*4), Y4, Y0
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R14)(R11*4), Y5, Y5
-	VFMADD231PS  Y5, Y4, Y1
+	VFMADD231PS  (R14)(R10*4), Y4, Y0
+	VFMADD231PS  32(R14)(R11*4), Y4, Y1
 	ADDQ         BX, R12
 	VBROADCASTSS (R12), Y4
 	MOVL         4(SI)(DI*4), R14
 	IMULQ        DX, R14
 	ADDQ         CX, R14
-	VFMADD231PS  (R14)(R11*4), Y4, Y2
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R14)(R11*4), Y5, Y5
-	VFMADD231PS  Y5, Y4, Y3
+	VFMADD231PS  (R14)(R10*4), Y4, Y2
+	VFMADD231PS  32(R14)(R11*4), Y4, Y3
 	ADDQ         BX, R12
 	ADDQ         $+2, DI
 	CMPQ         DI, R13
@@ -2578,23 +2221,21 @@ edge_groups_done_2:
 	JGE  edges_done_3
 
 edges_3:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_18
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 32(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 32(R13)(R10*4)
 
 endif_18:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y4, Y0
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R13)(R11*4), Y5, Y5
-	VFMADD231PS  Y5, Y4, Y1
+	VFMADD231PS  (R13)(R10*4), Y4, Y0
+	VFMADD231PS  32(R13)(R11*4), Y4, Y1
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
@@ -2603,7 +2244,7 @@ endif_18:
 edges_done_3:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y3, Y1, Y1
-	MOVL         8(R10), R12
+	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
 	CMOVQLT      R13, R12
@@ -2612,7 +2253,7 @@ edges_done_3:
 	VBROADCASTSS X2, Y2
 	VDIVPS       Y2, Y0, Y0
 	VDIVPS       Y2, Y1, Y1
-	MOVL         (R10), R12
+	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y2
@@ -2622,47 +2263,18 @@ edges_done_3:
 	ADDQ         R13, R13
 	JEQ          endif_19
 	VMOVUPS      (SP), Y2
-	VFMADD231PS  (R12)(R11*4), Y2, Y0
-	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R12)(R11*4), Y3, Y3
-	VFMADD231PS  Y3, Y2, Y1
+	VFMADD231PS  (R12)(R10*4), Y2, Y0
+	VFMADD231PS  32(R12)(R11*4), Y2, Y1
 
 endif_19:
 	CMPB    169(AX), $0x00
 	JNE     else_8
-	VMOVUPS Y0, (R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_9
+	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_21
-
-else_9:
-	VMOVAPS      Y1, Y2
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_22
-	VMOVUPS      X2, 32(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R13
-
-endif_22:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_23
-	VMOVSD  X2, 32(R12)(R13*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R13
-
-endif_23:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_24
-	VMOVSS X2, 32(R12)(R13*4)
-
-endif_24:
-endif_21:
-	JMP endif_20
+	JMP     endif_20
 
 else_8:
-	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
 endif_20:
@@ -2671,46 +2283,47 @@ endif_7:
 
 else_3:
 	CMPQ   72(SP), $+24
-	JGT    else_10
+	JGT    else_9
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DI, R9
-	JGE        endif_26
+	CMPQ       DI, 120(SP)
+	JGE        endif_22
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
 
-endif_26:
+endif_22:
 	VBROADCASTSS (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y3, Y0
-	VFMADD231PS  32(R13)(R11*4), Y3, Y1
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R13)(R11*4), Y4, Y4
-	VFMADD231PS  Y4, Y3, Y2
+	VFMADD231PS  (R13)(R10*4), Y3, Y0
+	VFMADD231PS  32(R13)(R10*4), Y3, Y1
+	VFMADD231PS  64(R13)(R11*4), Y3, Y2
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-	MOVL         8(R10), R12
+	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
 	CMOVQLT      R13, R12
@@ -2720,7 +2333,7 @@ edges_done_4:
 	VDIVPS       Y3, Y0, Y0
 	VDIVPS       Y3, Y1, Y1
 	VDIVPS       Y3, Y2, Y2
-	MOVL         (R10), R12
+	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y3
@@ -2729,100 +2342,72 @@ edges_done_4:
 	VMULPS       Y3, Y2, Y2
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_27
+	JEQ          endif_23
 	VMOVUPS      (SP), Y3
-	VFMADD231PS  (R12)(R11*4), Y3, Y0
-	VFMADD231PS  32(R12)(R11*4), Y3, Y1
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R12)(R11*4), Y4, Y4
-	VFMADD231PS  Y4, Y3, Y2
+	VFMADD231PS  (R12)(R10*4), Y3, Y0
+	VFMADD231PS  32(R12)(R10*4), Y3, Y1
+	VFMADD231PS  64(R12)(R11*4), Y3, Y2
 
-endif_27:
+endif_23:
 	CMPB    169(AX), $0x00
-	JNE     else_11
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_12
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_29
-
-else_12:
-	VMOVAPS      Y2, Y3
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_30
-	VMOVUPS      X3, 64(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, R13
-
-endif_30:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_31
-	VMOVSD  X3, 64(R12)(R13*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, R13
-
-endif_31:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_32
-	VMOVSS X3, 64(R12)(R13*4)
-
-endif_32:
-endif_29:
-	JMP endif_28
-
-else_11:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-
-endif_28:
-	JMP endif_25
+	JMP     endif_24
 
 else_10:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+
+endif_24:
+	JMP endif_21
+
+else_9:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DI, R9
-	JGE        endif_33
+	CMPQ       DI, 120(SP)
+	JGE        endif_25
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 96(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 96(R13)(R10*4)
 
-endif_33:
+endif_25:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y4, Y0
-	VFMADD231PS  32(R13)(R11*4), Y4, Y1
-	VFMADD231PS  64(R13)(R11*4), Y4, Y2
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R13)(R11*4), Y5, Y5
-	VFMADD231PS  Y5, Y4, Y3
+	VFMADD231PS  (R13)(R10*4), Y4, Y0
+	VFMADD231PS  32(R13)(R10*4), Y4, Y1
+	VFMADD231PS  64(R13)(R10*4), Y4, Y2
+	VFMADD231PS  96(R13)(R11*4), Y4, Y3
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-	MOVL         8(R10), R12
+	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
 	CMOVQLT      R13, R12
@@ -2833,7 +2418,7 @@ edges_done_5:
 	VDIVPS       Y4, Y1, Y1
 	VDIVPS       Y4, Y2, Y2
 	VDIVPS       Y4, Y3, Y3
-	MOVL         (R10), R12
+	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y4
@@ -2843,111 +2428,83 @@ edges_done_5:
 	VMULPS       Y4, Y3, Y3
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_34
+	JEQ          endif_26
 	VMOVUPS      (SP), Y4
-	VFMADD231PS  (R12)(R11*4), Y4, Y0
-	VFMADD231PS  32(R12)(R11*4), Y4, Y1
-	VFMADD231PS  64(R12)(R11*4), Y4, Y2
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R12)(R11*4), Y5, Y5
-	VFMADD231PS  Y5, Y4, Y3
+	VFMADD231PS  (R12)(R10*4), Y4, Y0
+	VFMADD231PS  32(R12)(R10*4), Y4, Y1
+	VFMADD231PS  64(R12)(R10*4), Y4, Y2
+	VFMADD231PS  96(R12)(R11*4), Y4, Y3
 
-endif_34:
+endif_26:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_14
+	JNE     else_11
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_36
+	JMP     endif_27
 
-else_14:
-	VMOVAPS      Y3, Y4
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_37
-	VMOVUPS      X4, 96(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R13
-
-endif_37:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_38
-	VMOVSD  X4, 96(R12)(R13*4)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R13
-
-endif_38:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_39
-	VMOVSS X4, 96(R12)(R13*4)
-
-endif_39:
-endif_36:
-	JMP endif_35
-
-else_13:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
+else_11:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_35:
-endif_25:
+endif_27:
+endif_21:
 endif_6:
 	JMP endif_5
 
 else_2:
 	CMPQ   72(SP), $+48
-	JGT    else_15
+	JGT    else_12
 	CMPQ   72(SP), $+40
-	JGT    else_16
+	JGT    else_13
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_6
 
 edges_6:
-	CMPQ       DI, R9
-	JGE        endif_42
+	CMPQ       DI, 120(SP)
+	JGE        endif_30
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 128(R13)(R10*4)
 
-endif_42:
+endif_30:
 	VBROADCASTSS (R12), Y5
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y5, Y0
-	VFMADD231PS  32(R13)(R11*4), Y5, Y1
-	VFMADD231PS  64(R13)(R11*4), Y5, Y2
-	VFMADD231PS  96(R13)(R11*4), Y5, Y3
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R13)(R11*4), Y6, Y6
-	VFMADD231PS  Y6, Y5, Y4
+	VFMADD231PS  (R13)(R10*4), Y5, Y0
+	VFMADD231PS  32(R13)(R10*4), Y5, Y1
+	VFMADD231PS  64(R13)(R10*4), Y5, Y2
+	VFMADD231PS  96(R13)(R10*4), Y5, Y3
+	VFMADD231PS  128(R13)(R11*4), Y5, Y4
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-	MOVL         8(R10), R12
+	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
 	CMOVQLT      R13, R12
@@ -2959,7 +2516,7 @@ edges_done_6:
 	VDIVPS       Y5, Y2, Y2
 	VDIVPS       Y5, Y3, Y3
 	VDIVPS       Y5, Y4, Y4
-	MOVL         (R10), R12
+	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y5
@@ -2970,111 +2527,83 @@ edges_done_6:
 	VMULPS       Y5, Y4, Y4
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_43
+	JEQ          endif_31
 	VMOVUPS      (SP), Y5
-	VFMADD231PS  (R12)(R11*4), Y5, Y0
-	VFMADD231PS  32(R12)(R11*4), Y5, Y1
-	VFMADD231PS  64(R12)(R11*4), Y5, Y2
-	VFMADD231PS  96(R12)(R11*4), Y5, Y3
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R12)(R11*4), Y6, Y6
-	VFMADD231PS  Y6, Y5, Y4
+	VFMADD231PS  (R12)(R10*4), Y5, Y0
+	VFMADD231PS  32(R12)(R10*4), Y5, Y1
+	VFMADD231PS  64(R12)(R10*4), Y5, Y2
+	VFMADD231PS  96(R12)(R10*4), Y5, Y3
+	VFMADD231PS  128(R12)(R11*4), Y5, Y4
 
-endif_43:
+endif_31:
 	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_18
+	JNE     else_14
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
+	VMOVUPS Y3, 96(R12)(R10*4)
 	VMOVUPS Y4, 128(R12)(R11*4)
-	JMP     endif_45
+	JMP     endif_32
 
-else_18:
-	VMOVAPS      Y4, Y5
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_46
-	VMOVUPS      X5, 128(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+4, R13
-
-endif_46:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_47
-	VMOVSD  X5, 128(R12)(R13*4)
-	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+2, R13
-
-endif_47:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_48
-	VMOVSS X5, 128(R12)(R13*4)
-
-endif_48:
-endif_45:
-	JMP endif_44
-
-else_17:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
+else_14:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
+	VMOVNTPS Y3, 96(R12)(R10*4)
 	VMOVNTPS Y4, 128(R12)(R11*4)
 
-endif_44:
-	JMP endif_41
+endif_32:
+	JMP endif_29
 
-else_16:
+else_13:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_7
 
 edges_7:
-	CMPQ       DI, R9
-	JGE        endif_49
+	CMPQ       DI, 120(SP)
+	JGE        endif_33
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 160(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 128(R13)(R10*4)
+	PREFETCHT0 160(R13)(R10*4)
 
-endif_49:
+endif_33:
 	VBROADCASTSS (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y6, Y0
-	VFMADD231PS  32(R13)(R11*4), Y6, Y1
-	VFMADD231PS  64(R13)(R11*4), Y6, Y2
-	VFMADD231PS  96(R13)(R11*4), Y6, Y3
-	VFMADD231PS  128(R13)(R11*4), Y6, Y4
-	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R13)(R11*4), Y7, Y7
-	VFMADD231PS  Y7, Y6, Y5
+	VFMADD231PS  (R13)(R10*4), Y6, Y0
+	VFMADD231PS  32(R13)(R10*4), Y6, Y1
+	VFMADD231PS  64(R13)(R10*4), Y6, Y2
+	VFMADD231PS  96(R13)(R10*4), Y6, Y3
+	VFMADD231PS  128(R13)(R10*4), Y6, Y4
+	VFMADD231PS  160(R13)(R11*4), Y6, Y5
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-	MOVL         8(R10), R12
+	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
 	CMOVQLT      R13, R12
@@ -3087,7 +2616,7 @@ edges_done_7:
 	VDIVPS       Y6, Y3, Y3
 	VDIVPS       Y6, Y4, Y4
 	VDIVPS       Y6, Y5, Y5
-	MOVL         (R10), R12
+	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y6
@@ -3099,70 +2628,44 @@ edges_done_7:
 	VMULPS       Y6, Y5, Y5
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_50
+	JEQ          endif_34
 	VMOVUPS      (SP), Y6
-	VFMADD231PS  (R12)(R11*4), Y6, Y0
-	VFMADD231PS  32(R12)(R11*4), Y6, Y1
-	VFMADD231PS  64(R12)(R11*4), Y6, Y2
-	VFMADD231PS  96(R12)(R11*4), Y6, Y3
-	VFMADD231PS  128(R12)(R11*4), Y6, Y4
-	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R12)(R11*4), Y7, Y7
-	VFMADD231PS  Y7, Y6, Y5
+	VFMADD231PS  (R12)(R10*4), Y6, Y0
+	VFMADD231PS  32(R12)(R10*4), Y6, Y1
+	VFMADD231PS  64(R12)(R10*4), Y6, Y2
+	VFMADD231PS  96(R12)(R10*4), Y6, Y3
+	VFMADD231PS  128(R12)(R10*4), Y6, Y4
+	VFMADD231PS  160(R12)(R11*4), Y6, Y5
 
-endif_50:
+endif_34:
 	CMPB    169(AX), $0x00
-	JNE     else_19
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_20
+	JNE     else_15
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
+	VMOVUPS Y3, 96(R12)(R10*4)
+	VMOVUPS Y4, 128(R12)(R10*4)
 	VMOVUPS Y5, 160(R12)(R11*4)
-	JMP     endif_52
-
-else_20:
-	VMOVAPS      Y5, Y6
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_53
-	VMOVUPS      X6, 160(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+4, R13
-
-endif_53:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_54
-	VMOVSD  X6, 160(R12)(R13*4)
-	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+2, R13
-
-endif_54:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_55
-	VMOVSS X6, 160(R12)(R13*4)
-
-endif_55:
-endif_52:
-	JMP endif_51
-
-else_19:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-
-endif_51:
-endif_41:
-	JMP endif_40
+	JMP     endif_35
 
 else_15:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
+	VMOVNTPS Y3, 96(R12)(R10*4)
+	VMOVNTPS Y4, 128(R12)(R10*4)
+	VMOVNTPS Y5, 160(R12)(R11*4)
+
+endif_35:
+endif_29:
+	JMP endif_28
+
+else_12:
 	CMPQ   72(SP), $+56
-	JGT    else_21
+	JGT    else_16
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -3170,48 +2673,46 @@ else_15:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_8
 
 edges_8:
-	CMPQ       DI, R9
-	JGE        endif_57
+	CMPQ       DI, 120(SP)
+	JGE        endif_37
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 192(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 128(R13)(R10*4)
+	PREFETCHT0 192(R13)(R10*4)
 
-endif_57:
+endif_37:
 	VBROADCASTSS (R12), Y7
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y7, Y0
-	VFMADD231PS  32(R13)(R11*4), Y7, Y1
-	VFMADD231PS  64(R13)(R11*4), Y7, Y2
-	VFMADD231PS  96(R13)(R11*4), Y7, Y3
-	VFMADD231PS  128(R13)(R11*4), Y7, Y4
-	VFMADD231PS  160(R13)(R11*4), Y7, Y5
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R13)(R11*4), Y8, Y8
-	VFMADD231PS  Y8, Y7, Y6
+	VFMADD231PS  (R13)(R10*4), Y7, Y0
+	VFMADD231PS  32(R13)(R10*4), Y7, Y1
+	VFMADD231PS  64(R13)(R10*4), Y7, Y2
+	VFMADD231PS  96(R13)(R10*4), Y7, Y3
+	VFMADD231PS  128(R13)(R10*4), Y7, Y4
+	VFMADD231PS  160(R13)(R10*4), Y7, Y5
+	VFMADD231PS  192(R13)(R11*4), Y7, Y6
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-	MOVL         8(R10), R12
+	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
 	CMOVQLT      R13, R12
@@ -3225,7 +2726,7 @@ edges_done_8:
 	VDIVPS       Y7, Y4, Y4
 	VDIVPS       Y7, Y5, Y5
 	VDIVPS       Y7, Y6, Y6
-	MOVL         (R10), R12
+	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y7
@@ -3238,70 +2739,44 @@ edges_done_8:
 	VMULPS       Y7, Y6, Y6
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_58
+	JEQ          endif_38
 	VMOVUPS      (SP), Y7
-	VFMADD231PS  (R12)(R11*4), Y7, Y0
-	VFMADD231PS  32(R12)(R11*4), Y7, Y1
-	VFMADD231PS  64(R12)(R11*4), Y7, Y2
-	VFMADD231PS  96(R12)(R11*4), Y7, Y3
-	VFMADD231PS  128(R12)(R11*4), Y7, Y4
-	VFMADD231PS  160(R12)(R11*4), Y7, Y5
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R12)(R11*4), Y8, Y8
-	VFMADD231PS  Y8, Y7, Y6
+	VFMADD231PS  (R12)(R10*4), Y7, Y0
+	VFMADD231PS  32(R12)(R10*4), Y7, Y1
+	VFMADD231PS  64(R12)(R10*4), Y7, Y2
+	VFMADD231PS  96(R12)(R10*4), Y7, Y3
+	VFMADD231PS  128(R12)(R10*4), Y7, Y4
+	VFMADD231PS  160(R12)(R10*4), Y7, Y5
+	VFMADD231PS  192(R12)(R11*4), Y7, Y6
 
-endif_58:
+endif_38:
 	CMPB    169(AX), $0x00
-	JNE     else_22
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	VMOVUPS Y5, 160(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_23
+	JNE     else_17
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
+	VMOVUPS Y3, 96(R12)(R10*4)
+	VMOVUPS Y4, 128(R12)(R10*4)
+	VMOVUPS Y5, 160(R12)(R10*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
-	JMP     endif_60
+	JMP     endif_39
 
-else_23:
-	VMOVAPS      Y6, Y7
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_61
-	VMOVUPS      X7, 192(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+4, R13
-
-endif_61:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_62
-	VMOVSD  X7, 192(R12)(R13*4)
-	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+2, R13
-
-endif_62:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_63
-	VMOVSS X7, 192(R12)(R13*4)
-
-endif_63:
-endif_60:
-	JMP endif_59
-
-else_22:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
+else_17:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
+	VMOVNTPS Y3, 96(R12)(R10*4)
+	VMOVNTPS Y4, 128(R12)(R10*4)
+	VMOVNTPS Y5, 160(R12)(R10*4)
 	VMOVNTPS Y6, 192(R12)(R11*4)
 
-endif_59:
-	JMP endif_56
+endif_39:
+	JMP endif_36
 
-else_21:
+else_16:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -3310,50 +2785,48 @@ else_21:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_9
 
 edges_9:
-	CMPQ       DI, R9
-	JGE        endif_64
+	CMPQ       DI, 120(SP)
+	JGE        endif_40
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 192(R13)(R11*4)
-	PREFETCHT0 224(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 128(R13)(R10*4)
+	PREFETCHT0 192(R13)(R10*4)
+	PREFETCHT0 224(R13)(R10*4)
 
-endif_64:
+endif_40:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y8, Y0
-	VFMADD231PS  32(R13)(R11*4), Y8, Y1
-	VFMADD231PS  64(R13)(R11*4), Y8, Y2
-	VFMADD231PS  96(R13)(R11*4), Y8, Y3
-	VFMADD231PS  128(R13)(R11*4), Y8, Y4
-	VFMADD231PS  160(R13)(R11*4), Y8, Y5
-	VFMADD231PS  192(R13)(R11*4), Y8, Y6
-	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R13)(R11*4), Y9, Y9
-	VFMADD231PS  Y9, Y8, Y7
+	VFMADD231PS  (R13)(R10*4), Y8, Y0
+	VFMADD231PS  32(R13)(R10*4), Y8, Y1
+	VFMADD231PS  64(R13)(R10*4), Y8, Y2
+	VFMADD231PS  96(R13)(R10*4), Y8, Y3
+	VFMADD231PS  128(R13)(R10*4), Y8, Y4
+	VFMADD231PS  160(R13)(R10*4), Y8, Y5
+	VFMADD231PS  192(R13)(R10*4), Y8, Y6
+	VFMADD231PS  224(R13)(R11*4), Y8, Y7
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-	MOVL         8(R10), R12
+	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
 	CMOVQLT      R13, R12
@@ -3368,7 +2841,7 @@ edges_done_9:
 	VDIVPS       Y8, Y5, Y5
 	VDIVPS       Y8, Y6, Y6
 	VDIVPS       Y8, Y7, Y7
-	MOVL         (R10), R12
+	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y8
@@ -3382,87 +2855,58 @@ edges_done_9:
 	VMULPS       Y8, Y7, Y7
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_65
+	JEQ          endif_41
 	VMOVUPS      (SP), Y8
-	VFMADD231PS  (R12)(R11*4), Y8, Y0
-	VFMADD231PS  32(R12)(R11*4), Y8, Y1
-	VFMADD231PS  64(R12)(R11*4), Y8, Y2
-	VFMADD231PS  96(R12)(R11*4), Y8, Y3
-	VFMADD231PS  128(R12)(R11*4), Y8, Y4
-	VFMADD231PS  160(R12)(R11*4), Y8, Y5
-	VFMADD231PS  192(R12)(R11*4), Y8, Y6
-	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R12)(R11*4), Y9, Y9
-	VFMADD231PS  Y9, Y8, Y7
+	VFMADD231PS  (R12)(R10*4), Y8, Y0
+	VFMADD231PS  32(R12)(R10*4), Y8, Y1
+	VFMADD231PS  64(R12)(R10*4), Y8, Y2
+	VFMADD231PS  96(R12)(R10*4), Y8, Y3
+	VFMADD231PS  128(R12)(R10*4), Y8, Y4
+	VFMADD231PS  160(R12)(R10*4), Y8, Y5
+	VFMADD231PS  192(R12)(R10*4), Y8, Y6
+	VFMADD231PS  224(R12)(R11*4), Y8, Y7
 
-endif_65:
+endif_41:
 	CMPB    169(AX), $0x00
-	JNE     else_24
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	VMOVUPS Y5, 160(R12)(R11*4)
-	VMOVUPS Y6, 192(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_25
+	JNE     else_18
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
+	VMOVUPS Y3, 96(R12)(R10*4)
+	VMOVUPS Y4, 128(R12)(R10*4)
+	VMOVUPS Y5, 160(R12)(R10*4)
+	VMOVUPS Y6, 192(R12)(R10*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_67
+	JMP     endif_42
 
-else_25:
-	VMOVAPS      Y7, Y8
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_68
-	VMOVUPS      X8, 224(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+4, R13
-
-endif_68:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_69
-	VMOVSD  X8, 224(R12)(R13*4)
-	VPSRLDQ $0x08, X8, X8
-	ADDQ    $+2, R13
-
-endif_69:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_70
-	VMOVSS X8, 224(R12)(R13*4)
-
-endif_70:
-endif_67:
-	JMP endif_66
-
-else_24:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-	VMOVNTPS Y6, 192(R12)(R11*4)
+else_18:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
+	VMOVNTPS Y3, 96(R12)(R10*4)
+	VMOVNTPS Y4, 128(R12)(R10*4)
+	VMOVNTPS Y5, 160(R12)(R10*4)
+	VMOVNTPS Y6, 192(R12)(R10*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_66:
-endif_56:
-endif_40:
+endif_42:
+endif_36:
+endif_28:
 endif_5:
-	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_71
+	JEQ  endif_43
 	SFENCE
 
-endif_71:
+endif_43:
 	VZEROUPPER
 	RET
 
 // func spmm_min_arg_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_arg_f32_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_min_arg_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -3513,17 +2957,18 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
-	MOVQ   (AX), R10
-	MOVQ   8(AX), R11
-	IMUL3Q $+12, R11, R11
-	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(R10), R11
-	ADDQ R11, R8
-	MOVQ $+0, R11
-	CMPQ R11, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -3535,50 +2980,50 @@ strips:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y5
 	VMOVUPS      ones_ffffffff<>+0(SB), Y6
 	VMOVUPS      ones_ffffffff<>+0(SB), Y7
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
+	MOVL         8(R9), R11
+	CMPQ         R11, $+0
 	JEQ          endif_2
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
 	VMOVUPS      inf_7f800000<>+0(SB), Y1
 	VMOVUPS      inf_7f800000<>+0(SB), Y2
 	VMOVUPS      inf_7f800000<>+0(SB), Y3
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y8
+	MOVL         4(R9), R11
+	MOVQ         144(AX), R12
+	VPBROADCASTD (R12)(R11*4), Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
 	VMOVAPS      Y8, Y6
 	VMOVAPS      Y8, Y7
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
+	MOVL         8(R9), R11
+	MOVQ         R8, R12
+	SUBQ         R11, R12
+	MOVQ         R12, DI
+	MOVL         4(R9), R11
+	IMULQ        BX, R11
+	ADDQ         80(AX), R11
+	MOVL         4(R9), R12
+	SUBQ         DI, R12
+	MOVQ         144(AX), R13
+	LEAQ         (R13)(R12*4), R12
 	CMPQ         DI, R8
 	JGE          edges_done
 
 edges:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-	PREFETCHT0 64(R14)(R11*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
 
 endif_3:
-	VBROADCASTSS (R12), Y8
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y9
-	VMULPS       (R14)(R11*4), Y8, Y10
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(DI*4), Y9
+	VMULPS       (R13)(R10*4), Y8, Y10
 	VCMPPS       $0x03, Y0, Y0, Y11
 	VCMPPS       $0x16, Y10, Y0, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -3587,7 +3032,7 @@ endif_3:
 	VMINPS       Y0, Y10, Y0
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y0, Y10, Y0
-	VMULPS       32(R14)(R11*4), Y8, Y10
+	VMULPS       32(R13)(R10*4), Y8, Y10
 	VCMPPS       $0x03, Y1, Y1, Y11
 	VCMPPS       $0x16, Y10, Y1, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -3596,7 +3041,528 @@ endif_3:
 	VMINPS       Y1, Y10, Y1
 	VCMPPS       $0x03, Y10, Y10, Y10
 	VORPS        Y1, Y10, Y1
-	VMULPS       64(R14)(R11*4), Y8, Y10
+	VMULPS       64(R13)(R10*4), Y8, Y10
+	VCMPPS       $0x03, Y2, Y2, Y11
+	VCMPPS       $0x16, Y10, Y2, Y12
+	VANDNPS      Y12, Y11, Y11
+	VBLENDVPS    Y11, Y9, Y6, Y11
+	VMOVAPS      Y11, Y6
+	VMINPS       Y2, Y10, Y2
+	VCMPPS       $0x03, Y10, Y10, Y10
+	VORPS        Y2, Y10, Y2
+	VMULPS       96(R13)(R10*4), Y8, Y8
+	VCMPPS       $0x03, Y3, Y3, Y10
+	VCMPPS       $0x16, Y8, Y3, Y11
+	VANDNPS      Y11, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y7, Y9
+	VMOVAPS      Y9, Y7
+	VMINPS       Y3, Y8, Y3
+	VCMPPS       $0x03, Y8, Y8, Y8
+	VORPS        Y3, Y8, Y3
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+endif_2:
+	MOVL        (R9), R11
+	IMULQ       136(AX), R11
+	ADDQ        128(AX), R11
+	VMOVUPS     Y4, (R11)(R10*4)
+	VMOVUPS     Y5, 32(R11)(R10*4)
+	VMOVUPS     Y6, 64(R11)(R10*4)
+	VMOVUPS     Y7, 96(R11)(R10*4)
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     32(SP), Y4
+	VMULPS      Y4, Y0, Y0
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y4, Y3, Y3
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_4
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	VFMADD231PS 96(R11)(R10*4), Y4, Y3
+
+endif_4:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	JMP     endif_5
+
+else:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+
+endif_5:
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
+	JLT  strips
+
+strips_done:
+	MOVQ 64(SP), R10
+	CMPQ 72(SP), $+16
+	JGT  else_2
+	CMPQ 72(SP), $+8
+	JGT  else_3
+	CMPQ 72(SP), $+0
+	JGT  else_4
+	JMP  endif_8
+
+else_4:
+	VXORPS       X0, X0, X0
+	VMOVUPS      ones_ffffffff<>+0(SB), Y1
+	MOVL         8(R9), R11
+	CMPQ         R11, $+0
+	JEQ          endif_9
+	VMOVUPS      inf_7f800000<>+0(SB), Y0
+	MOVL         4(R9), R11
+	MOVQ         144(AX), R12
+	VPBROADCASTD (R12)(R11*4), Y2
+	VMOVAPS      Y2, Y1
+	MOVL         8(R9), R11
+	MOVQ         R8, R12
+	SUBQ         R11, R12
+	MOVQ         R12, DI
+	MOVL         4(R9), R11
+	IMULQ        BX, R11
+	ADDQ         80(AX), R11
+	MOVL         4(R9), R12
+	SUBQ         DI, R12
+	MOVQ         144(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	CMPQ         DI, R8
+	JGE          edges_done_2
+
+edges_2:
+	CMPQ       DI, 120(SP)
+	JGE        endif_10
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+
+endif_10:
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(DI*4), Y3
+	VMOVUPS      88(SP), Y4
+	VMASKMOVPS   (R13)(R10*4), Y4, Y4
+	VMULPS       Y4, Y2, Y2
+	VCMPPS       $0x03, Y0, Y0, Y4
+	VCMPPS       $0x16, Y2, Y0, Y5
+	VANDNPS      Y5, Y4, Y4
+	VBLENDVPS    Y4, Y3, Y1, Y3
+	VMOVAPS      Y3, Y1
+	VMINPS       Y0, Y2, Y0
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y0, Y2, Y0
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_2
+
+edges_done_2:
+endif_9:
+	MOVL    (R9), R11
+	IMULQ   136(AX), R11
+	ADDQ    128(AX), R11
+	CMPQ    80(SP), $+8
+	JNE     else_5
+	VMOVUPS Y1, (R11)(R10*4)
+	JMP     endif_11
+
+else_5:
+	MOVQ         R10, R12
+	TESTQ        $+4, 80(SP)
+	JEQ          endif_12
+	VMOVUPS      X1, (R11)(R12*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R12
+
+endif_12:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_13
+	VMOVSD  X1, (R11)(R12*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R12
+
+endif_13:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_14
+	VMOVSS X1, (R11)(R12*4)
+
+endif_14:
+endif_11:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_15
+	VMOVUPS     (SP), Y1
+	VMOVUPS     88(SP), Y2
+	VMASKMOVPS  (R11)(R10*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_15:
+	CMPB    169(AX), $0x00
+	JNE     else_6
+	CMPQ    80(SP), $+8
+	JNE     else_7
+	VMOVUPS Y0, (R11)(R10*4)
+	JMP     endif_17
+
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R10, R12
+	TESTQ        $+4, 80(SP)
+	JEQ          endif_18
+	VMOVUPS      X1, (R11)(R12*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R12
+
+endif_18:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_19
+	VMOVSD  X1, (R11)(R12*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R12
+
+endif_19:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_20
+	VMOVSS X1, (R11)(R12*4)
+
+endif_20:
+endif_17:
+	JMP endif_16
+
+else_6:
+	VMOVNTPS Y0, (R11)(R10*4)
+
+endif_16:
+endif_8:
+	JMP endif_7
+
+else_3:
+	MOVQ         R10, R11
+	ADDQ         80(SP), R11
+	ADDQ         $-8, R11
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VMOVUPS      ones_ffffffff<>+0(SB), Y2
+	VMOVUPS      ones_ffffffff<>+0(SB), Y3
+	MOVL         8(R9), R12
+	CMPQ         R12, $+0
+	JEQ          endif_21
+	VMOVUPS      inf_7f800000<>+0(SB), Y0
+	VMOVUPS      inf_7f800000<>+0(SB), Y1
+	MOVL         4(R9), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y4
+	VMOVAPS      Y4, Y2
+	VMOVAPS      Y4, Y3
+	MOVL         8(R9), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R9), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R9), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
+	JGE          edges_done_3
+
+edges_3:
+	CMPQ       DI, 120(SP)
+	JGE        endif_22
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*4)
+	PREFETCHT0 32(R14)(R10*4)
+
+endif_22:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y5
+	VMULPS       (R14)(R10*4), Y4, Y6
+	VCMPPS       $0x03, Y0, Y0, Y7
+	VCMPPS       $0x16, Y6, Y0, Y8
+	VANDNPS      Y8, Y7, Y7
+	VBLENDVPS    Y7, Y5, Y2, Y7
+	VMOVAPS      Y7, Y2
+	VMINPS       Y0, Y6, Y0
+	VCMPPS       $0x03, Y6, Y6, Y6
+	VORPS        Y0, Y6, Y0
+	VMULPS       32(R14)(R11*4), Y4, Y4
+	VCMPPS       $0x03, Y1, Y1, Y6
+	VCMPPS       $0x16, Y4, Y1, Y7
+	VANDNPS      Y7, Y6, Y6
+	VBLENDVPS    Y6, Y5, Y3, Y5
+	VMOVAPS      Y5, Y3
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y1, Y4, Y1
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
+
+edges_done_3:
+endif_21:
+	MOVL        (R9), R12
+	IMULQ       136(AX), R12
+	ADDQ        128(AX), R12
+	VMOVUPS     Y2, (R12)(R10*4)
+	VMOVUPS     Y3, 32(R12)(R11*4)
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_23
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R10*4), Y2, Y0
+	VFMADD231PS 32(R12)(R11*4), Y2, Y1
+
+endif_23:
+	CMPB    169(AX), $0x00
+	JNE     else_8
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_24
+
+else_8:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+
+endif_24:
+endif_7:
+	JMP endif_6
+
+else_2:
+	CMPQ         72(SP), $+24
+	JGT          else_9
+	MOVQ         R10, R11
+	ADDQ         80(SP), R11
+	ADDQ         $-8, R11
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VMOVUPS      ones_ffffffff<>+0(SB), Y3
+	VMOVUPS      ones_ffffffff<>+0(SB), Y4
+	VMOVUPS      ones_ffffffff<>+0(SB), Y5
+	MOVL         8(R9), R12
+	CMPQ         R12, $+0
+	JEQ          endif_26
+	VMOVUPS      inf_7f800000<>+0(SB), Y0
+	VMOVUPS      inf_7f800000<>+0(SB), Y1
+	VMOVUPS      inf_7f800000<>+0(SB), Y2
+	MOVL         4(R9), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y6
+	VMOVAPS      Y6, Y3
+	VMOVAPS      Y6, Y4
+	VMOVAPS      Y6, Y5
+	MOVL         8(R9), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R9), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R9), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
+	JGE          edges_done_4
+
+edges_4:
+	CMPQ       DI, 120(SP)
+	JGE        endif_27
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*4)
+	PREFETCHT0 64(R14)(R10*4)
+
+endif_27:
+	VBROADCASTSS (R12), Y6
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y7
+	VMULPS       (R14)(R10*4), Y6, Y8
+	VCMPPS       $0x03, Y0, Y0, Y9
+	VCMPPS       $0x16, Y8, Y0, Y10
+	VANDNPS      Y10, Y9, Y9
+	VBLENDVPS    Y9, Y7, Y3, Y9
+	VMOVAPS      Y9, Y3
+	VMINPS       Y0, Y8, Y0
+	VCMPPS       $0x03, Y8, Y8, Y8
+	VORPS        Y0, Y8, Y0
+	VMULPS       32(R14)(R10*4), Y6, Y8
+	VCMPPS       $0x03, Y1, Y1, Y9
+	VCMPPS       $0x16, Y8, Y1, Y10
+	VANDNPS      Y10, Y9, Y9
+	VBLENDVPS    Y9, Y7, Y4, Y9
+	VMOVAPS      Y9, Y4
+	VMINPS       Y1, Y8, Y1
+	VCMPPS       $0x03, Y8, Y8, Y8
+	VORPS        Y1, Y8, Y1
+	VMULPS       64(R14)(R11*4), Y6, Y6
+	VCMPPS       $0x03, Y2, Y2, Y8
+	VCMPPS       $0x16, Y6, Y2, Y9
+	VANDNPS      Y9, Y8, Y8
+	VBLENDVPS    Y8, Y7, Y5, Y7
+	VMOVAPS      Y7, Y5
+	VMINPS       Y2, Y6, Y2
+	VCMPPS       $0x03, Y6, Y6, Y6
+	VORPS        Y2, Y6, Y2
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
+
+edges_done_4:
+endif_26:
+	MOVL        (R9), R12
+	IMULQ       136(AX), R12
+	ADDQ        128(AX), R12
+	VMOVUPS     Y3, (R12)(R10*4)
+	VMOVUPS     Y4, 32(R12)(R10*4)
+	VMOVUPS     Y5, 64(R12)(R11*4)
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
+	VMULPS      Y3, Y0, Y0
+	VMULPS      Y3, Y1, Y1
+	VMULPS      Y3, Y2, Y2
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_28
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R10*4), Y3, Y0
+	VFMADD231PS 32(R12)(R10*4), Y3, Y1
+	VFMADD231PS 64(R12)(R11*4), Y3, Y2
+
+endif_28:
+	CMPB    169(AX), $0x00
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	JMP     endif_29
+
+else_10:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+
+endif_29:
+	JMP endif_25
+
+else_9:
+	MOVQ         R10, R11
+	ADDQ         80(SP), R11
+	ADDQ         $-8, R11
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VMOVUPS      ones_ffffffff<>+0(SB), Y4
+	VMOVUPS      ones_ffffffff<>+0(SB), Y5
+	VMOVUPS      ones_ffffffff<>+0(SB), Y6
+	VMOVUPS      ones_ffffffff<>+0(SB), Y7
+	MOVL         8(R9), R12
+	CMPQ         R12, $+0
+	JEQ          endif_30
+	VMOVUPS      inf_7f800000<>+0(SB), Y0
+	VMOVUPS      inf_7f800000<>+0(SB), Y1
+	VMOVUPS      inf_7f800000<>+0(SB), Y2
+	VMOVUPS      inf_7f800000<>+0(SB), Y3
+	MOVL         4(R9), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y8
+	VMOVAPS      Y8, Y4
+	VMOVAPS      Y8, Y5
+	VMOVAPS      Y8, Y6
+	VMOVAPS      Y8, Y7
+	MOVL         8(R9), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R9), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R9), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
+	JGE          edges_done_5
+
+edges_5:
+	CMPQ       DI, 120(SP)
+	JGE        endif_31
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*4)
+	PREFETCHT0 64(R14)(R10*4)
+	PREFETCHT0 96(R14)(R10*4)
+
+endif_31:
+	VBROADCASTSS (R12), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y9
+	VMULPS       (R14)(R10*4), Y8, Y10
+	VCMPPS       $0x03, Y0, Y0, Y11
+	VCMPPS       $0x16, Y10, Y0, Y12
+	VANDNPS      Y12, Y11, Y11
+	VBLENDVPS    Y11, Y9, Y4, Y11
+	VMOVAPS      Y11, Y4
+	VMINPS       Y0, Y10, Y0
+	VCMPPS       $0x03, Y10, Y10, Y10
+	VORPS        Y0, Y10, Y0
+	VMULPS       32(R14)(R10*4), Y8, Y10
+	VCMPPS       $0x03, Y1, Y1, Y11
+	VCMPPS       $0x16, Y10, Y1, Y12
+	VANDNPS      Y12, Y11, Y11
+	VBLENDVPS    Y11, Y9, Y5, Y11
+	VMOVAPS      Y11, Y5
+	VMINPS       Y1, Y10, Y1
+	VCMPPS       $0x03, Y10, Y10, Y10
+	VORPS        Y1, Y10, Y1
+	VMULPS       64(R14)(R10*4), Y8, Y10
 	VCMPPS       $0x03, Y2, Y2, Y11
 	VCMPPS       $0x16, Y10, Y2, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -3617,672 +3583,18 @@ endif_3:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges
-
-edges_done:
-endif_2:
-	MOVL        (R10), R12
-	IMULQ       136(AX), R12
-	ADDQ        128(AX), R12
-	VMOVUPS     Y4, (R12)(R11*4)
-	VMOVUPS     Y5, 32(R12)(R11*4)
-	VMOVUPS     Y6, 64(R12)(R11*4)
-	VMOVUPS     Y7, 96(R12)(R11*4)
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_4
-	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VFMADD231PS 96(R12)(R11*4), Y4, Y3
-
-endif_4:
-	CMPB    169(AX), $0x00
-	JNE     else
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_5
-
-else:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-
-endif_5:
-	ADDQ $+32, R11
-	CMPQ R11, 64(SP)
-	JLT  strips
-
-strips_done:
-	MOVQ 64(SP), R11
-	CMPQ 72(SP), $+16
-	JGT  else_2
-	CMPQ 72(SP), $+8
-	JGT  else_3
-	CMPQ 72(SP), $+0
-	JGT  else_4
-	JMP  endif_8
-
-else_4:
-	VXORPS       X0, X0, X0
-	VMOVUPS      ones_ffffffff<>+0(SB), Y1
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_9
-	VMOVUPS      inf_7f800000<>+0(SB), Y0
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y2
-	VMOVAPS      Y2, Y1
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_2
-
-edges_2:
-	CMPQ       DI, R9
-	JGE        endif_10
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-
-endif_10:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y3
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R14)(R11*4), Y4, Y4
-	VMULPS       Y4, Y2, Y2
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VCMPPS       $0x16, Y2, Y0, Y5
-	VANDNPS      Y5, Y4, Y4
-	VBLENDVPS    Y4, Y3, Y1, Y3
-	VMOVAPS      Y3, Y1
-	VMINPS       Y0, Y2, Y0
-	VCMPPS       $0x03, Y2, Y2, Y2
-	VORPS        Y0, Y2, Y0
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_2
-
-edges_done_2:
-endif_9:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	CMPQ    80(SP), $+8
-	JNE     else_5
-	VMOVUPS Y1, (R12)(R11*4)
-	JMP     endif_11
-
-else_5:
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_12
-	VMOVUPS      X1, (R12)(R13*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R13
-
-endif_12:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_13
-	VMOVSD  X1, (R12)(R13*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R13
-
-endif_13:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_14
-	VMOVSS X1, (R12)(R13*4)
-
-endif_14:
-endif_11:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMULPS      32(SP), Y0, Y0
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_15
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R12)(R11*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_15:
-	CMPB    169(AX), $0x00
-	JNE     else_6
-	CMPQ    80(SP), $+8
-	JNE     else_7
-	VMOVUPS Y0, (R12)(R11*4)
-	JMP     endif_17
-
-else_7:
-	VMOVAPS      Y0, Y1
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_18
-	VMOVUPS      X1, (R12)(R13*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R13
-
-endif_18:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
-	VMOVSD  X1, (R12)(R13*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R13
-
-endif_19:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_20
-	VMOVSS X1, (R12)(R13*4)
-
-endif_20:
-endif_17:
-	JMP endif_16
-
-else_6:
-	VMOVNTPS Y0, (R12)(R11*4)
-
-endif_16:
-endif_8:
-	JMP endif_7
-
-else_3:
-	VXORPS       X0, X0, X0
-	VXORPS       X1, X1, X1
-	VMOVUPS      ones_ffffffff<>+0(SB), Y2
-	VMOVUPS      ones_ffffffff<>+0(SB), Y3
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_21
-	VMOVUPS      inf_7f800000<>+0(SB), Y0
-	VMOVUPS      inf_7f800000<>+0(SB), Y1
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y4
-	VMOVAPS      Y4, Y2
-	VMOVAPS      Y4, Y3
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_3
-
-edges_3:
-	CMPQ       DI, R9
-	JGE        endif_22
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-	PREFETCHT0 32(R14)(R11*4)
-
-endif_22:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y5
-	VMULPS       (R14)(R11*4), Y4, Y6
-	VCMPPS       $0x03, Y0, Y0, Y7
-	VCMPPS       $0x16, Y6, Y0, Y8
-	VANDNPS      Y8, Y7, Y7
-	VBLENDVPS    Y7, Y5, Y2, Y7
-	VMOVAPS      Y7, Y2
-	VMINPS       Y0, Y6, Y0
-	VCMPPS       $0x03, Y6, Y6, Y6
-	VORPS        Y0, Y6, Y0
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   32(R14)(R11*4), Y6, Y6
-	VMULPS       Y6, Y4, Y4
-	VCMPPS       $0x03, Y1, Y1, Y6
-	VCMPPS       $0x16, Y4, Y1, Y7
-	VANDNPS      Y7, Y6, Y6
-	VBLENDVPS    Y6, Y5, Y3, Y5
-	VMOVAPS      Y5, Y3
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y1, Y4, Y1
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_3
-
-edges_done_3:
-endif_21:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	VMOVUPS Y2, (R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_8
-	VMOVUPS Y3, 32(R12)(R11*4)
-	JMP     endif_23
-
-else_8:
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_24
-	VMOVUPS      X3, 32(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, R13
-
-endif_24:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_25
-	VMOVSD  X3, 32(R12)(R13*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, R13
-
-endif_25:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_26
-	VMOVSS X3, 32(R12)(R13*4)
-
-endif_26:
-endif_23:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_27
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R11*4), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
-
-endif_27:
-	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_10
-	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_29
-
-else_10:
-	VMOVAPS      Y1, Y2
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_30
-	VMOVUPS      X2, 32(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R13
-
-endif_30:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_31
-	VMOVSD  X2, 32(R12)(R13*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R13
-
-endif_31:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_32
-	VMOVSS X2, 32(R12)(R13*4)
-
-endif_32:
-endif_29:
-	JMP endif_28
-
-else_9:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-
-endif_28:
-endif_7:
-	JMP endif_6
-
-else_2:
-	CMPQ         72(SP), $+24
-	JGT          else_11
-	VXORPS       X0, X0, X0
-	VXORPS       X1, X1, X1
-	VXORPS       X2, X2, X2
-	VMOVUPS      ones_ffffffff<>+0(SB), Y3
-	VMOVUPS      ones_ffffffff<>+0(SB), Y4
-	VMOVUPS      ones_ffffffff<>+0(SB), Y5
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_34
-	VMOVUPS      inf_7f800000<>+0(SB), Y0
-	VMOVUPS      inf_7f800000<>+0(SB), Y1
-	VMOVUPS      inf_7f800000<>+0(SB), Y2
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y6
-	VMOVAPS      Y6, Y3
-	VMOVAPS      Y6, Y4
-	VMOVAPS      Y6, Y5
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_4
-
-edges_4:
-	CMPQ       DI, R9
-	JGE        endif_35
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-	PREFETCHT0 64(R14)(R11*4)
-
-endif_35:
-	VBROADCASTSS (R12), Y6
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y7
-	VMULPS       (R14)(R11*4), Y6, Y8
-	VCMPPS       $0x03, Y0, Y0, Y9
-	VCMPPS       $0x16, Y8, Y0, Y10
-	VANDNPS      Y10, Y9, Y9
-	VBLENDVPS    Y9, Y7, Y3, Y9
-	VMOVAPS      Y9, Y3
-	VMINPS       Y0, Y8, Y0
-	VCMPPS       $0x03, Y8, Y8, Y8
-	VORPS        Y0, Y8, Y0
-	VMULPS       32(R14)(R11*4), Y6, Y8
-	VCMPPS       $0x03, Y1, Y1, Y9
-	VCMPPS       $0x16, Y8, Y1, Y10
-	VANDNPS      Y10, Y9, Y9
-	VBLENDVPS    Y9, Y7, Y4, Y9
-	VMOVAPS      Y9, Y4
-	VMINPS       Y1, Y8, Y1
-	VCMPPS       $0x03, Y8, Y8, Y8
-	VORPS        Y1, Y8, Y1
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   64(R14)(R11*4), Y8, Y8
-	VMULPS       Y8, Y6, Y6
-	VCMPPS       $0x03, Y2, Y2, Y8
-	VCMPPS       $0x16, Y6, Y2, Y9
-	VANDNPS      Y9, Y8, Y8
-	VBLENDVPS    Y8, Y7, Y5, Y7
-	VMOVAPS      Y7, Y5
-	VMINPS       Y2, Y6, Y2
-	VCMPPS       $0x03, Y6, Y6, Y6
-	VORPS        Y2, Y6, Y2
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_4
-
-edges_done_4:
-endif_34:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	VMOVUPS Y3, (R12)(R11*4)
-	VMOVUPS Y4, 32(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_12
-	VMOVUPS Y5, 64(R12)(R11*4)
-	JMP     endif_36
-
-else_12:
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_37
-	VMOVUPS      X5, 64(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+4, R13
-
-endif_37:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_38
-	VMOVSD  X5, 64(R12)(R13*4)
-	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+2, R13
-
-endif_38:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_39
-	VMOVSS X5, 64(R12)(R13*4)
-
-endif_39:
-endif_36:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_40
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (R12)(R11*4), Y3, Y0
-	VFMADD231PS 32(R12)(R11*4), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
-
-endif_40:
-	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_14
-	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_42
-
-else_14:
-	VMOVAPS      Y2, Y3
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_43
-	VMOVUPS      X3, 64(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, R13
-
-endif_43:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_44
-	VMOVSD  X3, 64(R12)(R13*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, R13
-
-endif_44:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_45
-	VMOVSS X3, 64(R12)(R13*4)
-
-endif_45:
-endif_42:
-	JMP endif_41
-
-else_13:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-
-endif_41:
-	JMP endif_33
-
-else_11:
-	VXORPS       X0, X0, X0
-	VXORPS       X1, X1, X1
-	VXORPS       X2, X2, X2
-	VXORPS       X3, X3, X3
-	VMOVUPS      ones_ffffffff<>+0(SB), Y4
-	VMOVUPS      ones_ffffffff<>+0(SB), Y5
-	VMOVUPS      ones_ffffffff<>+0(SB), Y6
-	VMOVUPS      ones_ffffffff<>+0(SB), Y7
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_46
-	VMOVUPS      inf_7f800000<>+0(SB), Y0
-	VMOVUPS      inf_7f800000<>+0(SB), Y1
-	VMOVUPS      inf_7f800000<>+0(SB), Y2
-	VMOVUPS      inf_7f800000<>+0(SB), Y3
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y8
-	VMOVAPS      Y8, Y4
-	VMOVAPS      Y8, Y5
-	VMOVAPS      Y8, Y6
-	VMOVAPS      Y8, Y7
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_5
-
-edges_5:
-	CMPQ       DI, R9
-	JGE        endif_47
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-	PREFETCHT0 64(R14)(R11*4)
-	PREFETCHT0 96(R14)(R11*4)
-
-endif_47:
-	VBROADCASTSS (R12), Y8
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y9
-	VMULPS       (R14)(R11*4), Y8, Y10
-	VCMPPS       $0x03, Y0, Y0, Y11
-	VCMPPS       $0x16, Y10, Y0, Y12
-	VANDNPS      Y12, Y11, Y11
-	VBLENDVPS    Y11, Y9, Y4, Y11
-	VMOVAPS      Y11, Y4
-	VMINPS       Y0, Y10, Y0
-	VCMPPS       $0x03, Y10, Y10, Y10
-	VORPS        Y0, Y10, Y0
-	VMULPS       32(R14)(R11*4), Y8, Y10
-	VCMPPS       $0x03, Y1, Y1, Y11
-	VCMPPS       $0x16, Y10, Y1, Y12
-	VANDNPS      Y12, Y11, Y11
-	VBLENDVPS    Y11, Y9, Y5, Y11
-	VMOVAPS      Y11, Y5
-	VMINPS       Y1, Y10, Y1
-	VCMPPS       $0x03, Y10, Y10, Y10
-	VORPS        Y1, Y10, Y1
-	VMULPS       64(R14)(R11*4), Y8, Y10
-	VCMPPS       $0x03, Y2, Y2, Y11
-	VCMPPS       $0x16, Y10, Y2, Y12
-	VANDNPS      Y12, Y11, Y11
-	VBLENDVPS    Y11, Y9, Y6, Y11
-	VMOVAPS      Y11, Y6
-	VMINPS       Y2, Y10, Y2
-	VCMPPS       $0x03, Y10, Y10, Y10
-	VORPS        Y2, Y10, Y2
-	VMOVUPS      88(SP), Y10
-	VMASKMOVPS   96(R14)(R11*4), Y10, Y10
-	VMULPS       Y10, Y8, Y8
-	VCMPPS       $0x03, Y3, Y3, Y10
-	VCMPPS       $0x16, Y8, Y3, Y11
-	VANDNPS      Y11, Y10, Y10
-	VBLENDVPS    Y10, Y9, Y7, Y9
-	VMOVAPS      Y9, Y7
-	VMINPS       Y3, Y8, Y3
-	VCMPPS       $0x03, Y8, Y8, Y8
-	VORPS        Y3, Y8, Y3
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-endif_46:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	VMOVUPS Y4, (R12)(R11*4)
-	VMOVUPS Y5, 32(R12)(R11*4)
-	VMOVUPS Y6, 64(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_15
-	VMOVUPS Y7, 96(R12)(R11*4)
-	JMP     endif_48
-
-else_15:
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_49
-	VMOVUPS      X7, 96(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+4, R13
-
-endif_49:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_50
-	VMOVSD  X7, 96(R12)(R13*4)
-	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+2, R13
-
-endif_50:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_51
-	VMOVSS X7, 96(R12)(R13*4)
-
-endif_51:
-endif_48:
-	MOVL        (R10), R12
+endif_30:
+	MOVL        (R9), R12
+	IMULQ       136(AX), R12
+	ADDQ        128(AX), R12
+	VMOVUPS     Y4, (R12)(R10*4)
+	VMOVUPS     Y5, 32(R12)(R10*4)
+	VMOVUPS     Y6, 64(R12)(R10*4)
+	VMOVUPS     Y7, 96(R12)(R11*4)
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y4
@@ -4292,68 +3604,39 @@ endif_48:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_52
+	JEQ         endif_32
 	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VFMADD231PS (R12)(R10*4), Y4, Y0
+	VFMADD231PS 32(R12)(R10*4), Y4, Y1
+	VFMADD231PS 64(R12)(R10*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_52:
+endif_32:
 	CMPB    169(AX), $0x00
-	JNE     else_16
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_17
+	JNE     else_11
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_54
+	JMP     endif_33
 
-else_17:
-	VMOVAPS      Y3, Y4
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_55
-	VMOVUPS      X4, 96(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R13
-
-endif_55:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_56
-	VMOVSD  X4, 96(R12)(R13*4)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R13
-
-endif_56:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_57
-	VMOVSS X4, 96(R12)(R13*4)
-
-endif_57:
-endif_54:
-	JMP endif_53
-
-else_16:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
+else_11:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_53:
 endif_33:
+endif_25:
 endif_6:
-	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_58
+	JEQ  endif_34
 	SFENCE
 
-endif_58:
+endif_34:
 	VZEROUPPER
 	RET
 
@@ -4668,106 +3951,78 @@ endif_9:
 	JMP endif_8
 
 else_4:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
 	JEQ     endif_18
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
 	CMPQ       DI, R9
 	JGE        endif_19
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 32(R13)(R11*4)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 32(R14)(R11*4)
 
 endif_19:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPS       (R13)(R11*4), Y2, Y3
+	VBROADCASTSS (R13), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPS       (R14)(R11*4), Y2, Y3
 	VMINPS       Y0, Y3, Y0
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R13)(R11*4), Y3, Y3
-	VMULPS       Y3, Y2, Y2
+	VMULPS       32(R14)(R12*4), Y2, Y2
 	VMINPS       Y1, Y2, Y1
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y1, Y2, Y1
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_18:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_20
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R11*4), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VFMADD231PS (R13)(R11*4), Y2, Y0
+	VFMADD231PS 32(R13)(R12*4), Y2, Y1
 
 endif_20:
 	CMPB    169(AX), $0x00
 	JNE     else_8
-	VMOVUPS Y0, (R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_9
-	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_22
-
-else_9:
-	VMOVAPS      Y1, Y2
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_23
-	VMOVUPS      X2, 32(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R13
-
-endif_23:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_24
-	VMOVSD  X2, 32(R12)(R13*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R13
-
-endif_24:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_25
-	VMOVSS X2, 32(R12)(R13*4)
-
-endif_25:
-endif_22:
-	JMP endif_21
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R12*4)
+	JMP     endif_21
 
 else_8:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R12*4)
 
 endif_21:
 endif_8:
@@ -4775,467 +4030,384 @@ endif_8:
 
 else_3:
 	CMPQ    72(SP), $+24
-	JGT     else_10
+	JGT     else_9
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_27
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_23
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_28
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
+	JGE        endif_24
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
 
-endif_28:
-	VBROADCASTSS (R12), Y3
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPS       (R13)(R11*4), Y3, Y4
+endif_24:
+	VBROADCASTSS (R13), Y3
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPS       (R14)(R11*4), Y3, Y4
 	VMINPS       Y0, Y4, Y0
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VMULPS       32(R13)(R11*4), Y3, Y4
+	VMULPS       32(R14)(R11*4), Y3, Y4
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R13)(R11*4), Y4, Y4
-	VMULPS       Y4, Y3, Y3
+	VMULPS       64(R14)(R12*4), Y3, Y3
 	VMINPS       Y2, Y3, Y2
 	VCMPPS       $0x03, Y3, Y3, Y3
 	VORPS        Y2, Y3, Y2
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-endif_27:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_23:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_29
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_25
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R12)(R11*4), Y3, Y0
-	VFMADD231PS 32(R12)(R11*4), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VFMADD231PS (R13)(R11*4), Y3, Y0
+	VFMADD231PS 32(R13)(R11*4), Y3, Y1
+	VFMADD231PS 64(R13)(R12*4), Y3, Y2
 
-endif_29:
+endif_25:
 	CMPB    169(AX), $0x00
-	JNE     else_11
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_12
-	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_31
-
-else_12:
-	VMOVAPS      Y2, Y3
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_32
-	VMOVUPS      X3, 64(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, R13
-
-endif_32:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_33
-	VMOVSD  X3, 64(R12)(R13*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, R13
-
-endif_33:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_34
-	VMOVSS X3, 64(R12)(R13*4)
-
-endif_34:
-endif_31:
-	JMP endif_30
-
-else_11:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-
-endif_30:
-	JMP endif_26
+	JNE     else_10
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R12*4)
+	JMP     endif_26
 
 else_10:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R12*4)
+
+endif_26:
+	JMP endif_22
+
+else_9:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_35
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_27
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_36
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 96(R13)(R11*4)
+	JGE        endif_28
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
+	PREFETCHT0 96(R14)(R11*4)
 
-endif_36:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPS       (R13)(R11*4), Y4, Y5
+endif_28:
+	VBROADCASTSS (R13), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPS       (R14)(R11*4), Y4, Y5
 	VMINPS       Y0, Y5, Y0
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VMULPS       32(R13)(R11*4), Y4, Y5
+	VMULPS       32(R14)(R11*4), Y4, Y5
 	VMINPS       Y1, Y5, Y1
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VMULPS       64(R13)(R11*4), Y4, Y5
+	VMULPS       64(R14)(R11*4), Y4, Y5
 	VMINPS       Y2, Y5, Y2
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R13)(R11*4), Y5, Y5
-	VMULPS       Y5, Y4, Y4
+	VMULPS       96(R14)(R12*4), Y4, Y4
 	VMINPS       Y3, Y4, Y3
 	VCMPPS       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-endif_35:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_27:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_37
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_29
 	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VFMADD231PS (R13)(R11*4), Y4, Y0
+	VFMADD231PS 32(R13)(R11*4), Y4, Y1
+	VFMADD231PS 64(R13)(R11*4), Y4, Y2
+	VFMADD231PS 96(R13)(R12*4), Y4, Y3
 
-endif_37:
+endif_29:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_14
-	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_39
+	JNE     else_11
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R11*4)
+	VMOVUPS Y3, 96(R13)(R12*4)
+	JMP     endif_30
 
-else_14:
-	VMOVAPS      Y3, Y4
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_40
-	VMOVUPS      X4, 96(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R13
+else_11:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R11*4)
+	VMOVNTPS Y3, 96(R13)(R12*4)
 
-endif_40:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_41
-	VMOVSD  X4, 96(R12)(R13*4)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R13
-
-endif_41:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_42
-	VMOVSS X4, 96(R12)(R13*4)
-
-endif_42:
-endif_39:
-	JMP endif_38
-
-else_13:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-
-endif_38:
-endif_26:
+endif_30:
+endif_22:
 endif_7:
 	JMP endif_6
 
 else_2:
 	CMPQ    72(SP), $+48
-	JGT     else_15
+	JGT     else_12
 	CMPQ    72(SP), $+40
-	JGT     else_16
+	JGT     else_13
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_45
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_33
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
 	VMOVUPS inf_7f800000<>+0(SB), Y4
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_6
 
 edges_6:
 	CMPQ       DI, R9
-	JGE        endif_46
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
+	JGE        endif_34
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
+	PREFETCHT0 128(R14)(R11*4)
 
-endif_46:
-	VBROADCASTSS (R12), Y5
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPS       (R13)(R11*4), Y5, Y6
+endif_34:
+	VBROADCASTSS (R13), Y5
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPS       (R14)(R11*4), Y5, Y6
 	VMINPS       Y0, Y6, Y0
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
-	VMULPS       32(R13)(R11*4), Y5, Y6
+	VMULPS       32(R14)(R11*4), Y5, Y6
 	VMINPS       Y1, Y6, Y1
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y1, Y6, Y1
-	VMULPS       64(R13)(R11*4), Y5, Y6
+	VMULPS       64(R14)(R11*4), Y5, Y6
 	VMINPS       Y2, Y6, Y2
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	VMULPS       96(R13)(R11*4), Y5, Y6
+	VMULPS       96(R14)(R11*4), Y5, Y6
 	VMINPS       Y3, Y6, Y3
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y3, Y6, Y3
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R13)(R11*4), Y6, Y6
-	VMULPS       Y6, Y5, Y5
+	VMULPS       128(R14)(R12*4), Y5, Y5
 	VMINPS       Y4, Y5, Y4
 	VCMPPS       $0x03, Y5, Y5, Y5
 	VORPS        Y4, Y5, Y4
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-endif_45:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_33:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y5
 	VMULPS      Y5, Y0, Y0
 	VMULPS      Y5, Y1, Y1
 	VMULPS      Y5, Y2, Y2
 	VMULPS      Y5, Y3, Y3
 	VMULPS      Y5, Y4, Y4
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_47
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_35
 	VMOVUPS     (SP), Y5
-	VFMADD231PS (R12)(R11*4), Y5, Y0
-	VFMADD231PS 32(R12)(R11*4), Y5, Y1
-	VFMADD231PS 64(R12)(R11*4), Y5, Y2
-	VFMADD231PS 96(R12)(R11*4), Y5, Y3
-	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R12)(R11*4), Y6, Y6
-	VFMADD231PS Y6, Y5, Y4
+	VFMADD231PS (R13)(R11*4), Y5, Y0
+	VFMADD231PS 32(R13)(R11*4), Y5, Y1
+	VFMADD231PS 64(R13)(R11*4), Y5, Y2
+	VFMADD231PS 96(R13)(R11*4), Y5, Y3
+	VFMADD231PS 128(R13)(R12*4), Y5, Y4
 
-endif_47:
+endif_35:
 	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_18
-	VMOVUPS Y4, 128(R12)(R11*4)
-	JMP     endif_49
+	JNE     else_14
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R11*4)
+	VMOVUPS Y3, 96(R13)(R11*4)
+	VMOVUPS Y4, 128(R13)(R12*4)
+	JMP     endif_36
 
-else_18:
-	VMOVAPS      Y4, Y5
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_50
-	VMOVUPS      X5, 128(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+4, R13
+else_14:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R11*4)
+	VMOVNTPS Y3, 96(R13)(R11*4)
+	VMOVNTPS Y4, 128(R13)(R12*4)
 
-endif_50:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_51
-	VMOVSD  X5, 128(R12)(R13*4)
-	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+2, R13
+endif_36:
+	JMP endif_32
 
-endif_51:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_52
-	VMOVSS X5, 128(R12)(R13*4)
-
-endif_52:
-endif_49:
-	JMP endif_48
-
-else_17:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-
-endif_48:
-	JMP endif_44
-
-else_16:
+else_13:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_53
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_37
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
 	VMOVUPS inf_7f800000<>+0(SB), Y4
 	VMOVUPS inf_7f800000<>+0(SB), Y5
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_7
 
 edges_7:
 	CMPQ       DI, R9
-	JGE        endif_54
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 160(R13)(R11*4)
+	JGE        endif_38
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
+	PREFETCHT0 128(R14)(R11*4)
+	PREFETCHT0 160(R14)(R11*4)
 
-endif_54:
-	VBROADCASTSS (R12), Y6
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPS       (R13)(R11*4), Y6, Y7
+endif_38:
+	VBROADCASTSS (R13), Y6
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPS       (R14)(R11*4), Y6, Y7
 	VMINPS       Y0, Y7, Y0
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y0, Y7, Y0
-	VMULPS       32(R13)(R11*4), Y6, Y7
+	VMULPS       32(R14)(R11*4), Y6, Y7
 	VMINPS       Y1, Y7, Y1
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y1, Y7, Y1
-	VMULPS       64(R13)(R11*4), Y6, Y7
+	VMULPS       64(R14)(R11*4), Y6, Y7
 	VMINPS       Y2, Y7, Y2
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y2, Y7, Y2
-	VMULPS       96(R13)(R11*4), Y6, Y7
+	VMULPS       96(R14)(R11*4), Y6, Y7
 	VMINPS       Y3, Y7, Y3
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y3, Y7, Y3
-	VMULPS       128(R13)(R11*4), Y6, Y7
+	VMULPS       128(R14)(R11*4), Y6, Y7
 	VMINPS       Y4, Y7, Y4
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y4, Y7, Y4
-	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R13)(R11*4), Y7, Y7
-	VMULPS       Y7, Y6, Y6
+	VMULPS       160(R14)(R12*4), Y6, Y6
 	VMINPS       Y5, Y6, Y5
 	VCMPPS       $0x03, Y6, Y6, Y6
 	VORPS        Y5, Y6, Y5
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-endif_53:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_37:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y6
 	VMULPS      Y6, Y0, Y0
 	VMULPS      Y6, Y1, Y1
@@ -5243,72 +4415,46 @@ endif_53:
 	VMULPS      Y6, Y3, Y3
 	VMULPS      Y6, Y4, Y4
 	VMULPS      Y6, Y5, Y5
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_55
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_39
 	VMOVUPS     (SP), Y6
-	VFMADD231PS (R12)(R11*4), Y6, Y0
-	VFMADD231PS 32(R12)(R11*4), Y6, Y1
-	VFMADD231PS 64(R12)(R11*4), Y6, Y2
-	VFMADD231PS 96(R12)(R11*4), Y6, Y3
-	VFMADD231PS 128(R12)(R11*4), Y6, Y4
-	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R12)(R11*4), Y7, Y7
-	VFMADD231PS Y7, Y6, Y5
+	VFMADD231PS (R13)(R11*4), Y6, Y0
+	VFMADD231PS 32(R13)(R11*4), Y6, Y1
+	VFMADD231PS 64(R13)(R11*4), Y6, Y2
+	VFMADD231PS 96(R13)(R11*4), Y6, Y3
+	VFMADD231PS 128(R13)(R11*4), Y6, Y4
+	VFMADD231PS 160(R13)(R12*4), Y6, Y5
 
-endif_55:
+endif_39:
 	CMPB    169(AX), $0x00
-	JNE     else_19
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_20
-	VMOVUPS Y5, 160(R12)(R11*4)
-	JMP     endif_57
-
-else_20:
-	VMOVAPS      Y5, Y6
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_58
-	VMOVUPS      X6, 160(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+4, R13
-
-endif_58:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_59
-	VMOVSD  X6, 160(R12)(R13*4)
-	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+2, R13
-
-endif_59:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_60
-	VMOVSS X6, 160(R12)(R13*4)
-
-endif_60:
-endif_57:
-	JMP endif_56
-
-else_19:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-
-endif_56:
-endif_44:
-	JMP endif_43
+	JNE     else_15
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R11*4)
+	VMOVUPS Y3, 96(R13)(R11*4)
+	VMOVUPS Y4, 128(R13)(R11*4)
+	VMOVUPS Y5, 160(R13)(R12*4)
+	JMP     endif_40
 
 else_15:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R11*4)
+	VMOVNTPS Y3, 96(R13)(R11*4)
+	VMOVNTPS Y4, 128(R13)(R11*4)
+	VMOVNTPS Y5, 160(R13)(R12*4)
+
+endif_40:
+endif_32:
+	JMP endif_31
+
+else_12:
 	CMPQ    72(SP), $+56
-	JGT     else_21
+	JGT     else_16
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -5316,9 +4462,9 @@ else_15:
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_62
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_42
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -5326,72 +4472,70 @@ else_15:
 	VMOVUPS inf_7f800000<>+0(SB), Y4
 	VMOVUPS inf_7f800000<>+0(SB), Y5
 	VMOVUPS inf_7f800000<>+0(SB), Y6
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_8
 
 edges_8:
 	CMPQ       DI, R9
-	JGE        endif_63
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 192(R13)(R11*4)
+	JGE        endif_43
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
+	PREFETCHT0 128(R14)(R11*4)
+	PREFETCHT0 192(R14)(R11*4)
 
-endif_63:
-	VBROADCASTSS (R12), Y7
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPS       (R13)(R11*4), Y7, Y8
+endif_43:
+	VBROADCASTSS (R13), Y7
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPS       (R14)(R11*4), Y7, Y8
 	VMINPS       Y0, Y8, Y0
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPS       32(R13)(R11*4), Y7, Y8
+	VMULPS       32(R14)(R11*4), Y7, Y8
 	VMINPS       Y1, Y8, Y1
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
-	VMULPS       64(R13)(R11*4), Y7, Y8
+	VMULPS       64(R14)(R11*4), Y7, Y8
 	VMINPS       Y2, Y8, Y2
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y2, Y8, Y2
-	VMULPS       96(R13)(R11*4), Y7, Y8
+	VMULPS       96(R14)(R11*4), Y7, Y8
 	VMINPS       Y3, Y8, Y3
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	VMULPS       128(R13)(R11*4), Y7, Y8
+	VMULPS       128(R14)(R11*4), Y7, Y8
 	VMINPS       Y4, Y8, Y4
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y4, Y8, Y4
-	VMULPS       160(R13)(R11*4), Y7, Y8
+	VMULPS       160(R14)(R11*4), Y7, Y8
 	VMINPS       Y5, Y8, Y5
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y5, Y8, Y5
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R13)(R11*4), Y8, Y8
-	VMULPS       Y8, Y7, Y7
+	VMULPS       192(R14)(R12*4), Y7, Y7
 	VMINPS       Y6, Y7, Y6
 	VCMPPS       $0x03, Y7, Y7, Y7
 	VORPS        Y6, Y7, Y6
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-endif_62:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_42:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y7
 	VMULPS      Y7, Y0, Y0
 	VMULPS      Y7, Y1, Y1
@@ -5400,72 +4544,46 @@ endif_62:
 	VMULPS      Y7, Y4, Y4
 	VMULPS      Y7, Y5, Y5
 	VMULPS      Y7, Y6, Y6
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_64
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_44
 	VMOVUPS     (SP), Y7
-	VFMADD231PS (R12)(R11*4), Y7, Y0
-	VFMADD231PS 32(R12)(R11*4), Y7, Y1
-	VFMADD231PS 64(R12)(R11*4), Y7, Y2
-	VFMADD231PS 96(R12)(R11*4), Y7, Y3
-	VFMADD231PS 128(R12)(R11*4), Y7, Y4
-	VFMADD231PS 160(R12)(R11*4), Y7, Y5
-	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R12)(R11*4), Y8, Y8
-	VFMADD231PS Y8, Y7, Y6
+	VFMADD231PS (R13)(R11*4), Y7, Y0
+	VFMADD231PS 32(R13)(R11*4), Y7, Y1
+	VFMADD231PS 64(R13)(R11*4), Y7, Y2
+	VFMADD231PS 96(R13)(R11*4), Y7, Y3
+	VFMADD231PS 128(R13)(R11*4), Y7, Y4
+	VFMADD231PS 160(R13)(R11*4), Y7, Y5
+	VFMADD231PS 192(R13)(R12*4), Y7, Y6
 
-endif_64:
+endif_44:
 	CMPB    169(AX), $0x00
-	JNE     else_22
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	VMOVUPS Y5, 160(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_23
-	VMOVUPS Y6, 192(R12)(R11*4)
-	JMP     endif_66
+	JNE     else_17
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R11*4)
+	VMOVUPS Y3, 96(R13)(R11*4)
+	VMOVUPS Y4, 128(R13)(R11*4)
+	VMOVUPS Y5, 160(R13)(R11*4)
+	VMOVUPS Y6, 192(R13)(R12*4)
+	JMP     endif_45
 
-else_23:
-	VMOVAPS      Y6, Y7
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_67
-	VMOVUPS      X7, 192(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+4, R13
+else_17:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R11*4)
+	VMOVNTPS Y3, 96(R13)(R11*4)
+	VMOVNTPS Y4, 128(R13)(R11*4)
+	VMOVNTPS Y5, 160(R13)(R11*4)
+	VMOVNTPS Y6, 192(R13)(R12*4)
 
-endif_67:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_68
-	VMOVSD  X7, 192(R12)(R13*4)
-	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+2, R13
+endif_45:
+	JMP endif_41
 
-endif_68:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_69
-	VMOVSS X7, 192(R12)(R13*4)
-
-endif_69:
-endif_66:
-	JMP endif_65
-
-else_22:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-	VMOVNTPS Y6, 192(R12)(R11*4)
-
-endif_65:
-	JMP endif_61
-
-else_21:
+else_16:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -5474,9 +4592,9 @@ else_21:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_70
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_46
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -5485,77 +4603,75 @@ else_21:
 	VMOVUPS inf_7f800000<>+0(SB), Y5
 	VMOVUPS inf_7f800000<>+0(SB), Y6
 	VMOVUPS inf_7f800000<>+0(SB), Y7
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_9
 
 edges_9:
 	CMPQ       DI, R9
-	JGE        endif_71
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 192(R13)(R11*4)
-	PREFETCHT0 224(R13)(R11*4)
+	JGE        endif_47
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*4)
+	PREFETCHT0 64(R14)(R11*4)
+	PREFETCHT0 128(R14)(R11*4)
+	PREFETCHT0 192(R14)(R11*4)
+	PREFETCHT0 224(R14)(R11*4)
 
-endif_71:
-	VBROADCASTSS (R12), Y8
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPS       (R13)(R11*4), Y8, Y9
+endif_47:
+	VBROADCASTSS (R13), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPS       (R14)(R11*4), Y8, Y9
 	VMINPS       Y0, Y9, Y0
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPS       32(R13)(R11*4), Y8, Y9
+	VMULPS       32(R14)(R11*4), Y8, Y9
 	VMINPS       Y1, Y9, Y1
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPS       64(R13)(R11*4), Y8, Y9
+	VMULPS       64(R14)(R11*4), Y8, Y9
 	VMINPS       Y2, Y9, Y2
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPS       96(R13)(R11*4), Y8, Y9
+	VMULPS       96(R14)(R11*4), Y8, Y9
 	VMINPS       Y3, Y9, Y3
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPS       128(R13)(R11*4), Y8, Y9
+	VMULPS       128(R14)(R11*4), Y8, Y9
 	VMINPS       Y4, Y9, Y4
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPS       160(R13)(R11*4), Y8, Y9
+	VMULPS       160(R14)(R11*4), Y8, Y9
 	VMINPS       Y5, Y9, Y5
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPS       192(R13)(R11*4), Y8, Y9
+	VMULPS       192(R14)(R11*4), Y8, Y9
 	VMINPS       Y6, Y9, Y6
 	VCMPPS       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
-	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R13)(R11*4), Y9, Y9
-	VMULPS       Y9, Y8, Y8
+	VMULPS       224(R14)(R12*4), Y8, Y8
 	VMINPS       Y7, Y8, Y7
 	VCMPPS       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-endif_70:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_46:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -5565,89 +4681,60 @@ endif_70:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_72
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_48
 	VMOVUPS     (SP), Y8
-	VFMADD231PS (R12)(R11*4), Y8, Y0
-	VFMADD231PS 32(R12)(R11*4), Y8, Y1
-	VFMADD231PS 64(R12)(R11*4), Y8, Y2
-	VFMADD231PS 96(R12)(R11*4), Y8, Y3
-	VFMADD231PS 128(R12)(R11*4), Y8, Y4
-	VFMADD231PS 160(R12)(R11*4), Y8, Y5
-	VFMADD231PS 192(R12)(R11*4), Y8, Y6
-	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R12)(R11*4), Y9, Y9
-	VFMADD231PS Y9, Y8, Y7
+	VFMADD231PS (R13)(R11*4), Y8, Y0
+	VFMADD231PS 32(R13)(R11*4), Y8, Y1
+	VFMADD231PS 64(R13)(R11*4), Y8, Y2
+	VFMADD231PS 96(R13)(R11*4), Y8, Y3
+	VFMADD231PS 128(R13)(R11*4), Y8, Y4
+	VFMADD231PS 160(R13)(R11*4), Y8, Y5
+	VFMADD231PS 192(R13)(R11*4), Y8, Y6
+	VFMADD231PS 224(R13)(R12*4), Y8, Y7
 
-endif_72:
+endif_48:
 	CMPB    169(AX), $0x00
-	JNE     else_24
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	VMOVUPS Y5, 160(R12)(R11*4)
-	VMOVUPS Y6, 192(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_25
-	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_74
+	JNE     else_18
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R11*4)
+	VMOVUPS Y3, 96(R13)(R11*4)
+	VMOVUPS Y4, 128(R13)(R11*4)
+	VMOVUPS Y5, 160(R13)(R11*4)
+	VMOVUPS Y6, 192(R13)(R11*4)
+	VMOVUPS Y7, 224(R13)(R12*4)
+	JMP     endif_49
 
-else_25:
-	VMOVAPS      Y7, Y8
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_75
-	VMOVUPS      X8, 224(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+4, R13
+else_18:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R11*4)
+	VMOVNTPS Y3, 96(R13)(R11*4)
+	VMOVNTPS Y4, 128(R13)(R11*4)
+	VMOVNTPS Y5, 160(R13)(R11*4)
+	VMOVNTPS Y6, 192(R13)(R11*4)
+	VMOVNTPS Y7, 224(R13)(R12*4)
 
-endif_75:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_76
-	VMOVSD  X8, 224(R12)(R13*4)
-	VPSRLDQ $0x08, X8, X8
-	ADDQ    $+2, R13
-
-endif_76:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_77
-	VMOVSS X8, 224(R12)(R13*4)
-
-endif_77:
-endif_74:
-	JMP endif_73
-
-else_24:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-	VMOVNTPS Y6, 192(R12)(R11*4)
-	VMOVNTPS Y7, 224(R12)(R11*4)
-
-endif_73:
-endif_61:
-endif_43:
+endif_49:
+endif_41:
+endif_31:
 endif_6:
 	ADDQ $+12, R10
 	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_78
+	JEQ  endif_50
 	SFENCE
 
-endif_78:
+endif_50:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_sum_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -5698,17 +4785,18 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
-	MOVQ   (AX), R10
-	MOVQ   8(AX), R11
-	IMUL3Q $+12, R11, R11
-	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(R10), R11
-	ADDQ R11, R8
-	MOVQ $+0, R11
-	CMPQ R11, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -5720,49 +4808,49 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R10), R12
-	MOVQ   R8, R13
-	SUBQ   R12, R13
-	MOVQ   R13, DI
-	MOVL   4(R10), R12
-	IMULQ  BX, R12
-	ADDQ   80(AX), R12
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 192(R13)(R11*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
+	PREFETCHT0 64(R12)(R10*4)
+	PREFETCHT0 128(R12)(R10*4)
+	PREFETCHT0 192(R12)(R10*4)
 
 endif_2:
-	VBROADCASTSS (R12), Y8
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y8, Y0
-	VFMADD231PS  32(R13)(R11*4), Y8, Y1
-	VFMADD231PS  64(R13)(R11*4), Y8, Y2
-	VFMADD231PS  96(R13)(R11*4), Y8, Y3
-	VFMADD231PS  128(R13)(R11*4), Y8, Y4
-	VFMADD231PS  160(R13)(R11*4), Y8, Y5
-	VFMADD231PS  192(R13)(R11*4), Y8, Y6
-	VFMADD231PS  224(R13)(R11*4), Y8, Y7
-	ADDQ         BX, R12
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12)(R10*4), Y8, Y0
+	VFMADD231PS  32(R12)(R10*4), Y8, Y1
+	VFMADD231PS  64(R12)(R10*4), Y8, Y2
+	VFMADD231PS  96(R12)(R10*4), Y8, Y3
+	VFMADD231PS  128(R12)(R10*4), Y8, Y4
+	VFMADD231PS  160(R12)(R10*4), Y8, Y5
+	VFMADD231PS  192(R12)(R10*4), Y8, Y6
+	VFMADD231PS  224(R12)(R10*4), Y8, Y7
+	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -5772,49 +4860,49 @@ edges_done:
 	VMULPS      Y8, Y5, Y5
 	VMULPS      Y8, Y6, Y6
 	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_3
 	VMOVUPS     (SP), Y8
-	VFMADD231PS (R12)(R11*4), Y8, Y0
-	VFMADD231PS 32(R12)(R11*4), Y8, Y1
-	VFMADD231PS 64(R12)(R11*4), Y8, Y2
-	VFMADD231PS 96(R12)(R11*4), Y8, Y3
-	VFMADD231PS 128(R12)(R11*4), Y8, Y4
-	VFMADD231PS 160(R12)(R11*4), Y8, Y5
-	VFMADD231PS 192(R12)(R11*4), Y8, Y6
-	VFMADD231PS 224(R12)(R11*4), Y8, Y7
+	VFMADD231PS (R11)(R10*4), Y8, Y0
+	VFMADD231PS 32(R11)(R10*4), Y8, Y1
+	VFMADD231PS 64(R11)(R10*4), Y8, Y2
+	VFMADD231PS 96(R11)(R10*4), Y8, Y3
+	VFMADD231PS 128(R11)(R10*4), Y8, Y4
+	VFMADD231PS 160(R11)(R10*4), Y8, Y5
+	VFMADD231PS 192(R11)(R10*4), Y8, Y6
+	VFMADD231PS 224(R11)(R10*4), Y8, Y7
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	VMOVUPS Y5, 160(R12)(R11*4)
-	VMOVUPS Y6, 192(R12)(R11*4)
-	VMOVUPS Y7, 224(R12)(R11*4)
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y4, 128(R11)(R10*4)
+	VMOVUPS Y5, 160(R11)(R10*4)
+	VMOVUPS Y6, 192(R11)(R10*4)
+	VMOVUPS Y7, 224(R11)(R10*4)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-	VMOVNTPS Y6, 192(R12)(R11*4)
-	VMOVNTPS Y7, 224(R12)(R11*4)
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y4, 128(R11)(R10*4)
+	VMOVNTPS Y5, 160(R11)(R10*4)
+	VMOVNTPS Y6, 192(R11)(R10*4)
+	VMOVNTPS Y7, 224(R11)(R10*4)
 
 endif_4:
-	ADDQ $+64, R11
-	CMPQ R11, 64(SP)
+	ADDQ $+64, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R11
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+48
 	JGT  else_2
 	CMPQ 72(SP), $+24
@@ -5828,49 +4916,49 @@ strips_done:
 else_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R10), R12
-	MOVQ   R8, R13
-	SUBQ   R12, R13
-	MOVQ   R13, DI
-	MOVL   4(R10), R12
-	IMULQ  BX, R12
-	ADDQ   80(AX), R12
-	MOVQ   R8, R13
-	ADDQ   $-2, R13
-	CMPQ   DI, R13
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_9
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-	MOVL       68(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*4)
 
 endif_9:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R14)(R11*4), Y3, Y3
+	VMASKMOVPS   (R13)(R10*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         BX, R12
-	VBROADCASTSS (R12), Y2
-	MOVL         4(SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y2
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R14)(R11*4), Y3, Y3
+	VMASKMOVPS   (R13)(R10*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         BX, R12
+	ADDQ         BX, R11
 	ADDQ         $+2, DI
-	CMPQ         DI, R13
+	CMPQ         DI, R12
 	JLE          edge_groups
 
 edge_groups_done:
@@ -5878,38 +4966,38 @@ edge_groups_done:
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*4)
 
 endif_10:
-	VBROADCASTSS (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R13)(R11*4), Y3, Y3
+	VMASKMOVPS   (R12)(R10*4), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         BX, R12
+	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 	VADDPS      Y1, Y0, Y0
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMULPS      32(SP), Y0, Y0
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_11
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R12)(R11*4), Y2, Y2
+	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_11:
@@ -5917,36 +5005,36 @@ endif_11:
 	JNE     else_6
 	CMPQ    80(SP), $+8
 	JNE     else_7
-	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y0, (R11)(R10*4)
 	JMP     endif_13
 
 else_7:
 	VMOVAPS      Y0, Y1
-	MOVQ         R11, R13
+	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X1, (R12)(R13*4)
+	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R13
+	ADDQ         $+4, R12
 
 endif_14:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_15
-	VMOVSD  X1, (R12)(R13*4)
+	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R13
+	ADDQ    $+2, R12
 
 endif_15:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_16
-	VMOVSS X1, (R12)(R13*4)
+	VMOVSS X1, (R11)(R12*4)
 
 endif_16:
 endif_13:
 	JMP endif_12
 
 else_6:
-	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y0, (R11)(R10*4)
 
 endif_12:
 endif_8:
@@ -5955,15 +5043,18 @@ endif_8:
 else_4:
 	CMPQ   72(SP), $+16
 	JGT    else_8
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	MOVQ   R8, R13
@@ -5972,37 +5063,33 @@ else_4:
 	JGT    edge_groups_done_2
 
 edge_groups_2:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_18
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-	PREFETCHT0 32(R14)(R11*4)
+	PREFETCHT0 (R14)(R10*4)
+	PREFETCHT0 32(R14)(R10*4)
 	MOVL       68(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*4)
-	PREFETCHT0 32(R14)(R11*4)
+	PREFETCHT0 (R14)(R10*4)
+	PREFETCHT0 32(R14)(R10*4)
 
 endif_18:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
 	ADDQ         CX, R14
-	VFMADD231PS  (R14)(R11*4), Y4, Y0
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R14)(R11*4), Y5, Y5
-	VFMADD231PS  Y5, Y4, Y1
+	VFMADD231PS  (R14)(R10*4), Y4, Y0
+	VFMADD231PS  32(R14)(R11*4), Y4, Y1
 	ADDQ         BX, R12
 	VBROADCASTSS (R12), Y4
 	MOVL         4(SI)(DI*4), R14
 	IMULQ        DX, R14
 	ADDQ         CX, R14
-	VFMADD231PS  (R14)(R11*4), Y4, Y2
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R14)(R11*4), Y5, Y5
-	VFMADD231PS  Y5, Y4, Y3
+	VFMADD231PS  (R14)(R10*4), Y4, Y2
+	VFMADD231PS  32(R14)(R11*4), Y4, Y3
 	ADDQ         BX, R12
 	ADDQ         $+2, DI
 	CMPQ         DI, R13
@@ -6013,23 +5100,21 @@ edge_groups_done_2:
 	JGE  edges_done_3
 
 edges_3:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_19
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 32(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 32(R13)(R10*4)
 
 endif_19:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y4, Y0
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R13)(R11*4), Y5, Y5
-	VFMADD231PS  Y5, Y4, Y1
+	VFMADD231PS  (R13)(R10*4), Y4, Y0
+	VFMADD231PS  32(R13)(R11*4), Y4, Y1
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
@@ -6038,7 +5123,7 @@ endif_19:
 edges_done_3:
 	VADDPS      Y2, Y0, Y0
 	VADDPS      Y3, Y1, Y1
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y2
@@ -6048,92 +5133,64 @@ edges_done_3:
 	ADDQ        R13, R13
 	JEQ         endif_20
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R11*4), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R12)(R11*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VFMADD231PS (R12)(R10*4), Y2, Y0
+	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
 endif_20:
 	CMPB    169(AX), $0x00
 	JNE     else_9
-	VMOVUPS Y0, (R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_10
+	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_22
-
-else_10:
-	VMOVAPS      Y1, Y2
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_23
-	VMOVUPS      X2, 32(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R13
-
-endif_23:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_24
-	VMOVSD  X2, 32(R12)(R13*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R13
-
-endif_24:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_25
-	VMOVSS X2, 32(R12)(R13*4)
-
-endif_25:
-endif_22:
-	JMP endif_21
+	JMP     endif_21
 
 else_9:
-	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
 endif_21:
 	JMP endif_17
 
 else_8:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DI, R9
-	JGE        endif_26
+	CMPQ       DI, 120(SP)
+	JGE        endif_22
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
 
-endif_26:
+endif_22:
 	VBROADCASTSS (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y3, Y0
-	VFMADD231PS  32(R13)(R11*4), Y3, Y1
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R13)(R11*4), Y4, Y4
-	VFMADD231PS  Y4, Y3, Y2
+	VFMADD231PS  (R13)(R10*4), Y3, Y0
+	VFMADD231PS  32(R13)(R10*4), Y3, Y1
+	VFMADD231PS  64(R13)(R11*4), Y3, Y2
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y3
@@ -6142,106 +5199,78 @@ edges_done_4:
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_27
+	JEQ         endif_23
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R12)(R11*4), Y3, Y0
-	VFMADD231PS 32(R12)(R11*4), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R12)(R11*4), Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VFMADD231PS (R12)(R10*4), Y3, Y0
+	VFMADD231PS 32(R12)(R10*4), Y3, Y1
+	VFMADD231PS 64(R12)(R11*4), Y3, Y2
 
-endif_27:
+endif_23:
 	CMPB    169(AX), $0x00
-	JNE     else_11
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_12
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_29
+	JMP     endif_24
 
-else_12:
-	VMOVAPS      Y2, Y3
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_30
-	VMOVUPS      X3, 64(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, R13
-
-endif_30:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_31
-	VMOVSD  X3, 64(R12)(R13*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, R13
-
-endif_31:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_32
-	VMOVSS X3, 64(R12)(R13*4)
-
-endif_32:
-endif_29:
-	JMP endif_28
-
-else_11:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
+else_10:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R11*4)
 
-endif_28:
+endif_24:
 endif_17:
 endif_7:
 	JMP endif_6
 
 else_3:
 	CMPQ   72(SP), $+40
-	JGT    else_13
+	JGT    else_11
 	CMPQ   72(SP), $+32
-	JGT    else_14
+	JGT    else_12
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DI, R9
-	JGE        endif_35
+	CMPQ       DI, 120(SP)
+	JGE        endif_27
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 96(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 96(R13)(R10*4)
 
-endif_35:
+endif_27:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y4, Y0
-	VFMADD231PS  32(R13)(R11*4), Y4, Y1
-	VFMADD231PS  64(R13)(R11*4), Y4, Y2
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R13)(R11*4), Y5, Y5
-	VFMADD231PS  Y5, Y4, Y3
+	VFMADD231PS  (R13)(R10*4), Y4, Y0
+	VFMADD231PS  32(R13)(R10*4), Y4, Y1
+	VFMADD231PS  64(R13)(R10*4), Y4, Y2
+	VFMADD231PS  96(R13)(R11*4), Y4, Y3
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y4
@@ -6251,105 +5280,77 @@ edges_done_5:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_36
+	JEQ         endif_28
 	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R12)(R11*4), Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VFMADD231PS (R12)(R10*4), Y4, Y0
+	VFMADD231PS 32(R12)(R10*4), Y4, Y1
+	VFMADD231PS 64(R12)(R10*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_36:
+endif_28:
 	CMPB    169(AX), $0x00
-	JNE     else_15
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_16
+	JNE     else_13
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_38
+	JMP     endif_29
 
-else_16:
-	VMOVAPS      Y3, Y4
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_39
-	VMOVUPS      X4, 96(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R13
-
-endif_39:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_40
-	VMOVSD  X4, 96(R12)(R13*4)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R13
-
-endif_40:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_41
-	VMOVSS X4, 96(R12)(R13*4)
-
-endif_41:
-endif_38:
-	JMP endif_37
-
-else_15:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
+else_13:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_37:
-	JMP endif_34
+endif_29:
+	JMP endif_26
 
-else_14:
+else_12:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_6
 
 edges_6:
-	CMPQ       DI, R9
-	JGE        endif_42
+	CMPQ       DI, 120(SP)
+	JGE        endif_30
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 128(R13)(R10*4)
 
-endif_42:
+endif_30:
 	VBROADCASTSS (R12), Y5
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y5, Y0
-	VFMADD231PS  32(R13)(R11*4), Y5, Y1
-	VFMADD231PS  64(R13)(R11*4), Y5, Y2
-	VFMADD231PS  96(R13)(R11*4), Y5, Y3
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R13)(R11*4), Y6, Y6
-	VFMADD231PS  Y6, Y5, Y4
+	VFMADD231PS  (R13)(R10*4), Y5, Y0
+	VFMADD231PS  32(R13)(R10*4), Y5, Y1
+	VFMADD231PS  64(R13)(R10*4), Y5, Y2
+	VFMADD231PS  96(R13)(R10*4), Y5, Y3
+	VFMADD231PS  128(R13)(R11*4), Y5, Y4
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y5
@@ -6360,112 +5361,84 @@ edges_done_6:
 	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_43
+	JEQ         endif_31
 	VMOVUPS     (SP), Y5
-	VFMADD231PS (R12)(R11*4), Y5, Y0
-	VFMADD231PS 32(R12)(R11*4), Y5, Y1
-	VFMADD231PS 64(R12)(R11*4), Y5, Y2
-	VFMADD231PS 96(R12)(R11*4), Y5, Y3
-	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R12)(R11*4), Y6, Y6
-	VFMADD231PS Y6, Y5, Y4
+	VFMADD231PS (R12)(R10*4), Y5, Y0
+	VFMADD231PS 32(R12)(R10*4), Y5, Y1
+	VFMADD231PS 64(R12)(R10*4), Y5, Y2
+	VFMADD231PS 96(R12)(R10*4), Y5, Y3
+	VFMADD231PS 128(R12)(R11*4), Y5, Y4
 
-endif_43:
+endif_31:
 	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_18
+	JNE     else_14
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
+	VMOVUPS Y3, 96(R12)(R10*4)
 	VMOVUPS Y4, 128(R12)(R11*4)
-	JMP     endif_45
+	JMP     endif_32
 
-else_18:
-	VMOVAPS      Y4, Y5
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_46
-	VMOVUPS      X5, 128(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+4, R13
-
-endif_46:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_47
-	VMOVSD  X5, 128(R12)(R13*4)
-	VPSRLDQ $0x08, X5, X5
-	ADDQ    $+2, R13
-
-endif_47:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_48
-	VMOVSS X5, 128(R12)(R13*4)
-
-endif_48:
-endif_45:
-	JMP endif_44
-
-else_17:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
+else_14:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
+	VMOVNTPS Y3, 96(R12)(R10*4)
 	VMOVNTPS Y4, 128(R12)(R11*4)
 
-endif_44:
-endif_34:
-	JMP endif_33
+endif_32:
+endif_26:
+	JMP endif_25
 
-else_13:
+else_11:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_7
 
 edges_7:
-	CMPQ       DI, R9
-	JGE        endif_49
+	CMPQ       DI, 120(SP)
+	JGE        endif_33
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 160(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 128(R13)(R10*4)
+	PREFETCHT0 160(R13)(R10*4)
 
-endif_49:
+endif_33:
 	VBROADCASTSS (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y6, Y0
-	VFMADD231PS  32(R13)(R11*4), Y6, Y1
-	VFMADD231PS  64(R13)(R11*4), Y6, Y2
-	VFMADD231PS  96(R13)(R11*4), Y6, Y3
-	VFMADD231PS  128(R13)(R11*4), Y6, Y4
-	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R13)(R11*4), Y7, Y7
-	VFMADD231PS  Y7, Y6, Y5
+	VFMADD231PS  (R13)(R10*4), Y6, Y0
+	VFMADD231PS  32(R13)(R10*4), Y6, Y1
+	VFMADD231PS  64(R13)(R10*4), Y6, Y2
+	VFMADD231PS  96(R13)(R10*4), Y6, Y3
+	VFMADD231PS  128(R13)(R10*4), Y6, Y4
+	VFMADD231PS  160(R13)(R11*4), Y6, Y5
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y6
@@ -6477,75 +5450,49 @@ edges_done_7:
 	VMULPS      Y6, Y5, Y5
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_50
+	JEQ         endif_34
 	VMOVUPS     (SP), Y6
-	VFMADD231PS (R12)(R11*4), Y6, Y0
-	VFMADD231PS 32(R12)(R11*4), Y6, Y1
-	VFMADD231PS 64(R12)(R11*4), Y6, Y2
-	VFMADD231PS 96(R12)(R11*4), Y6, Y3
-	VFMADD231PS 128(R12)(R11*4), Y6, Y4
-	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R12)(R11*4), Y7, Y7
-	VFMADD231PS Y7, Y6, Y5
+	VFMADD231PS (R12)(R10*4), Y6, Y0
+	VFMADD231PS 32(R12)(R10*4), Y6, Y1
+	VFMADD231PS 64(R12)(R10*4), Y6, Y2
+	VFMADD231PS 96(R12)(R10*4), Y6, Y3
+	VFMADD231PS 128(R12)(R10*4), Y6, Y4
+	VFMADD231PS 160(R12)(R11*4), Y6, Y5
 
-endif_50:
+endif_34:
 	CMPB    169(AX), $0x00
-	JNE     else_19
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_20
+	JNE     else_15
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
+	VMOVUPS Y3, 96(R12)(R10*4)
+	VMOVUPS Y4, 128(R12)(R10*4)
 	VMOVUPS Y5, 160(R12)(R11*4)
-	JMP     endif_52
+	JMP     endif_35
 
-else_20:
-	VMOVAPS      Y5, Y6
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_53
-	VMOVUPS      X6, 160(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+4, R13
-
-endif_53:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_54
-	VMOVSD  X6, 160(R12)(R13*4)
-	VPSRLDQ $0x08, X6, X6
-	ADDQ    $+2, R13
-
-endif_54:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_55
-	VMOVSS X6, 160(R12)(R13*4)
-
-endif_55:
-endif_52:
-	JMP endif_51
-
-else_19:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
+else_15:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
+	VMOVNTPS Y3, 96(R12)(R10*4)
+	VMOVNTPS Y4, 128(R12)(R10*4)
 	VMOVNTPS Y5, 160(R12)(R11*4)
 
-endif_51:
-endif_33:
+endif_35:
+endif_25:
 endif_6:
 	JMP endif_5
 
 else_2:
 	CMPQ   72(SP), $+80
-	JGT    else_21
+	JGT    else_16
 	CMPQ   72(SP), $+64
-	JGT    else_22
+	JGT    else_17
 	CMPQ   72(SP), $+56
-	JGT    else_23
+	JGT    else_18
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6553,48 +5500,46 @@ else_2:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_8
 
 edges_8:
-	CMPQ       DI, R9
-	JGE        endif_59
+	CMPQ       DI, 120(SP)
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 192(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 128(R13)(R10*4)
+	PREFETCHT0 192(R13)(R10*4)
 
-endif_59:
+endif_39:
 	VBROADCASTSS (R12), Y7
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y7, Y0
-	VFMADD231PS  32(R13)(R11*4), Y7, Y1
-	VFMADD231PS  64(R13)(R11*4), Y7, Y2
-	VFMADD231PS  96(R13)(R11*4), Y7, Y3
-	VFMADD231PS  128(R13)(R11*4), Y7, Y4
-	VFMADD231PS  160(R13)(R11*4), Y7, Y5
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R13)(R11*4), Y8, Y8
-	VFMADD231PS  Y8, Y7, Y6
+	VFMADD231PS  (R13)(R10*4), Y7, Y0
+	VFMADD231PS  32(R13)(R10*4), Y7, Y1
+	VFMADD231PS  64(R13)(R10*4), Y7, Y2
+	VFMADD231PS  96(R13)(R10*4), Y7, Y3
+	VFMADD231PS  128(R13)(R10*4), Y7, Y4
+	VFMADD231PS  160(R13)(R10*4), Y7, Y5
+	VFMADD231PS  192(R13)(R11*4), Y7, Y6
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y7
@@ -6607,70 +5552,44 @@ edges_done_8:
 	VMULPS      Y7, Y6, Y6
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_60
+	JEQ         endif_40
 	VMOVUPS     (SP), Y7
-	VFMADD231PS (R12)(R11*4), Y7, Y0
-	VFMADD231PS 32(R12)(R11*4), Y7, Y1
-	VFMADD231PS 64(R12)(R11*4), Y7, Y2
-	VFMADD231PS 96(R12)(R11*4), Y7, Y3
-	VFMADD231PS 128(R12)(R11*4), Y7, Y4
-	VFMADD231PS 160(R12)(R11*4), Y7, Y5
-	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R12)(R11*4), Y8, Y8
-	VFMADD231PS Y8, Y7, Y6
+	VFMADD231PS (R12)(R10*4), Y7, Y0
+	VFMADD231PS 32(R12)(R10*4), Y7, Y1
+	VFMADD231PS 64(R12)(R10*4), Y7, Y2
+	VFMADD231PS 96(R12)(R10*4), Y7, Y3
+	VFMADD231PS 128(R12)(R10*4), Y7, Y4
+	VFMADD231PS 160(R12)(R10*4), Y7, Y5
+	VFMADD231PS 192(R12)(R11*4), Y7, Y6
 
-endif_60:
+endif_40:
 	CMPB    169(AX), $0x00
-	JNE     else_24
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	VMOVUPS Y5, 160(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_25
+	JNE     else_19
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
+	VMOVUPS Y3, 96(R12)(R10*4)
+	VMOVUPS Y4, 128(R12)(R10*4)
+	VMOVUPS Y5, 160(R12)(R10*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
-	JMP     endif_62
+	JMP     endif_41
 
-else_25:
-	VMOVAPS      Y6, Y7
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_63
-	VMOVUPS      X7, 192(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+4, R13
-
-endif_63:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_64
-	VMOVSD  X7, 192(R12)(R13*4)
-	VPSRLDQ $0x08, X7, X7
-	ADDQ    $+2, R13
-
-endif_64:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_65
-	VMOVSS X7, 192(R12)(R13*4)
-
-endif_65:
-endif_62:
-	JMP endif_61
-
-else_24:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
+else_19:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
+	VMOVNTPS Y3, 96(R12)(R10*4)
+	VMOVNTPS Y4, 128(R12)(R10*4)
+	VMOVNTPS Y5, 160(R12)(R10*4)
 	VMOVNTPS Y6, 192(R12)(R11*4)
 
-endif_61:
-	JMP endif_58
+endif_41:
+	JMP endif_38
 
-else_23:
+else_18:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6679,50 +5598,48 @@ else_23:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_9
 
 edges_9:
-	CMPQ       DI, R9
-	JGE        endif_66
+	CMPQ       DI, 120(SP)
+	JGE        endif_42
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 192(R13)(R11*4)
-	PREFETCHT0 224(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 128(R13)(R10*4)
+	PREFETCHT0 192(R13)(R10*4)
+	PREFETCHT0 224(R13)(R10*4)
 
-endif_66:
+endif_42:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y8, Y0
-	VFMADD231PS  32(R13)(R11*4), Y8, Y1
-	VFMADD231PS  64(R13)(R11*4), Y8, Y2
-	VFMADD231PS  96(R13)(R11*4), Y8, Y3
-	VFMADD231PS  128(R13)(R11*4), Y8, Y4
-	VFMADD231PS  160(R13)(R11*4), Y8, Y5
-	VFMADD231PS  192(R13)(R11*4), Y8, Y6
-	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R13)(R11*4), Y9, Y9
-	VFMADD231PS  Y9, Y8, Y7
+	VFMADD231PS  (R13)(R10*4), Y8, Y0
+	VFMADD231PS  32(R13)(R10*4), Y8, Y1
+	VFMADD231PS  64(R13)(R10*4), Y8, Y2
+	VFMADD231PS  96(R13)(R10*4), Y8, Y3
+	VFMADD231PS  128(R13)(R10*4), Y8, Y4
+	VFMADD231PS  160(R13)(R10*4), Y8, Y5
+	VFMADD231PS  192(R13)(R10*4), Y8, Y6
+	VFMADD231PS  224(R13)(R11*4), Y8, Y7
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y8
@@ -6736,76 +5653,50 @@ edges_done_9:
 	VMULPS      Y8, Y7, Y7
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_67
+	JEQ         endif_43
 	VMOVUPS     (SP), Y8
-	VFMADD231PS (R12)(R11*4), Y8, Y0
-	VFMADD231PS 32(R12)(R11*4), Y8, Y1
-	VFMADD231PS 64(R12)(R11*4), Y8, Y2
-	VFMADD231PS 96(R12)(R11*4), Y8, Y3
-	VFMADD231PS 128(R12)(R11*4), Y8, Y4
-	VFMADD231PS 160(R12)(R11*4), Y8, Y5
-	VFMADD231PS 192(R12)(R11*4), Y8, Y6
-	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R12)(R11*4), Y9, Y9
-	VFMADD231PS Y9, Y8, Y7
+	VFMADD231PS (R12)(R10*4), Y8, Y0
+	VFMADD231PS 32(R12)(R10*4), Y8, Y1
+	VFMADD231PS 64(R12)(R10*4), Y8, Y2
+	VFMADD231PS 96(R12)(R10*4), Y8, Y3
+	VFMADD231PS 128(R12)(R10*4), Y8, Y4
+	VFMADD231PS 160(R12)(R10*4), Y8, Y5
+	VFMADD231PS 192(R12)(R10*4), Y8, Y6
+	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
-endif_67:
+endif_43:
 	CMPB    169(AX), $0x00
-	JNE     else_26
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	VMOVUPS Y5, 160(R12)(R11*4)
-	VMOVUPS Y6, 192(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_27
+	JNE     else_20
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
+	VMOVUPS Y3, 96(R12)(R10*4)
+	VMOVUPS Y4, 128(R12)(R10*4)
+	VMOVUPS Y5, 160(R12)(R10*4)
+	VMOVUPS Y6, 192(R12)(R10*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_69
+	JMP     endif_44
 
-else_27:
-	VMOVAPS      Y7, Y8
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_70
-	VMOVUPS      X8, 224(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+4, R13
-
-endif_70:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_71
-	VMOVSD  X8, 224(R12)(R13*4)
-	VPSRLDQ $0x08, X8, X8
-	ADDQ    $+2, R13
-
-endif_71:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_72
-	VMOVSS X8, 224(R12)(R13*4)
-
-endif_72:
-endif_69:
-	JMP endif_68
-
-else_26:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-	VMOVNTPS Y6, 192(R12)(R11*4)
+else_20:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
+	VMOVNTPS Y3, 96(R12)(R10*4)
+	VMOVNTPS Y4, 128(R12)(R10*4)
+	VMOVNTPS Y5, 160(R12)(R10*4)
+	VMOVNTPS Y6, 192(R12)(R10*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_68:
-endif_58:
-	JMP endif_57
+endif_44:
+endif_38:
+	JMP endif_37
 
-else_22:
+else_17:
 	CMPQ   72(SP), $+72
-	JGT    else_28
+	JGT    else_21
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6815,51 +5706,49 @@ else_22:
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_10
 
 edges_10:
-	CMPQ       DI, R9
-	JGE        endif_74
+	CMPQ       DI, 120(SP)
+	JGE        endif_46
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 192(R13)(R11*4)
-	PREFETCHT0 256(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 128(R13)(R10*4)
+	PREFETCHT0 192(R13)(R10*4)
+	PREFETCHT0 256(R13)(R10*4)
 
-endif_74:
+endif_46:
 	VBROADCASTSS (R12), Y9
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y9, Y0
-	VFMADD231PS  32(R13)(R11*4), Y9, Y1
-	VFMADD231PS  64(R13)(R11*4), Y9, Y2
-	VFMADD231PS  96(R13)(R11*4), Y9, Y3
-	VFMADD231PS  128(R13)(R11*4), Y9, Y4
-	VFMADD231PS  160(R13)(R11*4), Y9, Y5
-	VFMADD231PS  192(R13)(R11*4), Y9, Y6
-	VFMADD231PS  224(R13)(R11*4), Y9, Y7
-	VMOVUPS      88(SP), Y10
-	VMASKMOVPS   256(R13)(R11*4), Y10, Y10
-	VFMADD231PS  Y10, Y9, Y8
+	VFMADD231PS  (R13)(R10*4), Y9, Y0
+	VFMADD231PS  32(R13)(R10*4), Y9, Y1
+	VFMADD231PS  64(R13)(R10*4), Y9, Y2
+	VFMADD231PS  96(R13)(R10*4), Y9, Y3
+	VFMADD231PS  128(R13)(R10*4), Y9, Y4
+	VFMADD231PS  160(R13)(R10*4), Y9, Y5
+	VFMADD231PS  192(R13)(R10*4), Y9, Y6
+	VFMADD231PS  224(R13)(R10*4), Y9, Y7
+	VFMADD231PS  256(R13)(R11*4), Y9, Y8
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_10
 
 edges_done_10:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y9
@@ -6874,76 +5763,50 @@ edges_done_10:
 	VMULPS      Y9, Y8, Y8
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_75
+	JEQ         endif_47
 	VMOVUPS     (SP), Y9
-	VFMADD231PS (R12)(R11*4), Y9, Y0
-	VFMADD231PS 32(R12)(R11*4), Y9, Y1
-	VFMADD231PS 64(R12)(R11*4), Y9, Y2
-	VFMADD231PS 96(R12)(R11*4), Y9, Y3
-	VFMADD231PS 128(R12)(R11*4), Y9, Y4
-	VFMADD231PS 160(R12)(R11*4), Y9, Y5
-	VFMADD231PS 192(R12)(R11*4), Y9, Y6
-	VFMADD231PS 224(R12)(R11*4), Y9, Y7
-	VMOVUPS     88(SP), Y10
-	VMASKMOVPS  256(R12)(R11*4), Y10, Y10
-	VFMADD231PS Y10, Y9, Y8
+	VFMADD231PS (R12)(R10*4), Y9, Y0
+	VFMADD231PS 32(R12)(R10*4), Y9, Y1
+	VFMADD231PS 64(R12)(R10*4), Y9, Y2
+	VFMADD231PS 96(R12)(R10*4), Y9, Y3
+	VFMADD231PS 128(R12)(R10*4), Y9, Y4
+	VFMADD231PS 160(R12)(R10*4), Y9, Y5
+	VFMADD231PS 192(R12)(R10*4), Y9, Y6
+	VFMADD231PS 224(R12)(R10*4), Y9, Y7
+	VFMADD231PS 256(R12)(R11*4), Y9, Y8
 
-endif_75:
+endif_47:
 	CMPB    169(AX), $0x00
-	JNE     else_29
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	VMOVUPS Y5, 160(R12)(R11*4)
-	VMOVUPS Y6, 192(R12)(R11*4)
-	VMOVUPS Y7, 224(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_30
+	JNE     else_22
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
+	VMOVUPS Y3, 96(R12)(R10*4)
+	VMOVUPS Y4, 128(R12)(R10*4)
+	VMOVUPS Y5, 160(R12)(R10*4)
+	VMOVUPS Y6, 192(R12)(R10*4)
+	VMOVUPS Y7, 224(R12)(R10*4)
 	VMOVUPS Y8, 256(R12)(R11*4)
-	JMP     endif_77
+	JMP     endif_48
 
-else_30:
-	VMOVAPS      Y8, Y9
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_78
-	VMOVUPS      X9, 256(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y9, X9
-	ADDQ         $+4, R13
-
-endif_78:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_79
-	VMOVSD  X9, 256(R12)(R13*4)
-	VPSRLDQ $0x08, X9, X9
-	ADDQ    $+2, R13
-
-endif_79:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_80
-	VMOVSS X9, 256(R12)(R13*4)
-
-endif_80:
-endif_77:
-	JMP endif_76
-
-else_29:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-	VMOVNTPS Y6, 192(R12)(R11*4)
-	VMOVNTPS Y7, 224(R12)(R11*4)
+else_22:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
+	VMOVNTPS Y3, 96(R12)(R10*4)
+	VMOVNTPS Y4, 128(R12)(R10*4)
+	VMOVNTPS Y5, 160(R12)(R10*4)
+	VMOVNTPS Y6, 192(R12)(R10*4)
+	VMOVNTPS Y7, 224(R12)(R10*4)
 	VMOVNTPS Y8, 256(R12)(R11*4)
 
-endif_76:
-	JMP endif_73
+endif_48:
+	JMP endif_45
 
-else_28:
+else_21:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6954,53 +5817,51 @@ else_28:
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
 	VXORPS X9, X9, X9
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_11
 
 edges_11:
-	CMPQ       DI, R9
-	JGE        endif_81
+	CMPQ       DI, 120(SP)
+	JGE        endif_49
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 192(R13)(R11*4)
-	PREFETCHT0 256(R13)(R11*4)
-	PREFETCHT0 288(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 128(R13)(R10*4)
+	PREFETCHT0 192(R13)(R10*4)
+	PREFETCHT0 256(R13)(R10*4)
+	PREFETCHT0 288(R13)(R10*4)
 
-endif_81:
+endif_49:
 	VBROADCASTSS (R12), Y10
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y10, Y0
-	VFMADD231PS  32(R13)(R11*4), Y10, Y1
-	VFMADD231PS  64(R13)(R11*4), Y10, Y2
-	VFMADD231PS  96(R13)(R11*4), Y10, Y3
-	VFMADD231PS  128(R13)(R11*4), Y10, Y4
-	VFMADD231PS  160(R13)(R11*4), Y10, Y5
-	VFMADD231PS  192(R13)(R11*4), Y10, Y6
-	VFMADD231PS  224(R13)(R11*4), Y10, Y7
-	VFMADD231PS  256(R13)(R11*4), Y10, Y8
-	VMOVUPS      88(SP), Y11
-	VMASKMOVPS   288(R13)(R11*4), Y11, Y11
-	VFMADD231PS  Y11, Y10, Y9
+	VFMADD231PS  (R13)(R10*4), Y10, Y0
+	VFMADD231PS  32(R13)(R10*4), Y10, Y1
+	VFMADD231PS  64(R13)(R10*4), Y10, Y2
+	VFMADD231PS  96(R13)(R10*4), Y10, Y3
+	VFMADD231PS  128(R13)(R10*4), Y10, Y4
+	VFMADD231PS  160(R13)(R10*4), Y10, Y5
+	VFMADD231PS  192(R13)(R10*4), Y10, Y6
+	VFMADD231PS  224(R13)(R10*4), Y10, Y7
+	VFMADD231PS  256(R13)(R10*4), Y10, Y8
+	VFMADD231PS  288(R13)(R11*4), Y10, Y9
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_11
 
 edges_done_11:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y10
@@ -7016,85 +5877,59 @@ edges_done_11:
 	VMULPS      Y10, Y9, Y9
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_82
+	JEQ         endif_50
 	VMOVUPS     (SP), Y10
-	VFMADD231PS (R12)(R11*4), Y10, Y0
-	VFMADD231PS 32(R12)(R11*4), Y10, Y1
-	VFMADD231PS 64(R12)(R11*4), Y10, Y2
-	VFMADD231PS 96(R12)(R11*4), Y10, Y3
-	VFMADD231PS 128(R12)(R11*4), Y10, Y4
-	VFMADD231PS 160(R12)(R11*4), Y10, Y5
-	VFMADD231PS 192(R12)(R11*4), Y10, Y6
-	VFMADD231PS 224(R12)(R11*4), Y10, Y7
-	VFMADD231PS 256(R12)(R11*4), Y10, Y8
-	VMOVUPS     88(SP), Y11
-	VMASKMOVPS  288(R12)(R11*4), Y11, Y11
-	VFMADD231PS Y11, Y10, Y9
+	VFMADD231PS (R12)(R10*4), Y10, Y0
+	VFMADD231PS 32(R12)(R10*4), Y10, Y1
+	VFMADD231PS 64(R12)(R10*4), Y10, Y2
+	VFMADD231PS 96(R12)(R10*4), Y10, Y3
+	VFMADD231PS 128(R12)(R10*4), Y10, Y4
+	VFMADD231PS 160(R12)(R10*4), Y10, Y5
+	VFMADD231PS 192(R12)(R10*4), Y10, Y6
+	VFMADD231PS 224(R12)(R10*4), Y10, Y7
+	VFMADD231PS 256(R12)(R10*4), Y10, Y8
+	VFMADD231PS 288(R12)(R11*4), Y10, Y9
 
-endif_82:
+endif_50:
 	CMPB    169(AX), $0x00
-	JNE     else_31
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	VMOVUPS Y5, 160(R12)(R11*4)
-	VMOVUPS Y6, 192(R12)(R11*4)
-	VMOVUPS Y7, 224(R12)(R11*4)
-	VMOVUPS Y8, 256(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_32
+	JNE     else_23
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
+	VMOVUPS Y3, 96(R12)(R10*4)
+	VMOVUPS Y4, 128(R12)(R10*4)
+	VMOVUPS Y5, 160(R12)(R10*4)
+	VMOVUPS Y6, 192(R12)(R10*4)
+	VMOVUPS Y7, 224(R12)(R10*4)
+	VMOVUPS Y8, 256(R12)(R10*4)
 	VMOVUPS Y9, 288(R12)(R11*4)
-	JMP     endif_84
+	JMP     endif_51
 
-else_32:
-	VMOVAPS      Y9, Y10
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_85
-	VMOVUPS      X10, 288(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y10, X10
-	ADDQ         $+4, R13
-
-endif_85:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_86
-	VMOVSD  X10, 288(R12)(R13*4)
-	VPSRLDQ $0x08, X10, X10
-	ADDQ    $+2, R13
-
-endif_86:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_87
-	VMOVSS X10, 288(R12)(R13*4)
-
-endif_87:
-endif_84:
-	JMP endif_83
-
-else_31:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-	VMOVNTPS Y6, 192(R12)(R11*4)
-	VMOVNTPS Y7, 224(R12)(R11*4)
-	VMOVNTPS Y8, 256(R12)(R11*4)
+else_23:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
+	VMOVNTPS Y3, 96(R12)(R10*4)
+	VMOVNTPS Y4, 128(R12)(R10*4)
+	VMOVNTPS Y5, 160(R12)(R10*4)
+	VMOVNTPS Y6, 192(R12)(R10*4)
+	VMOVNTPS Y7, 224(R12)(R10*4)
+	VMOVNTPS Y8, 256(R12)(R10*4)
 	VMOVNTPS Y9, 288(R12)(R11*4)
 
-endif_83:
-endif_73:
-endif_57:
-	JMP endif_56
+endif_51:
+endif_45:
+endif_37:
+	JMP endif_36
 
-else_21:
+else_16:
 	CMPQ   72(SP), $+96
-	JGT    else_33
+	JGT    else_24
 	CMPQ   72(SP), $+88
-	JGT    else_34
+	JGT    else_25
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -7106,54 +5941,52 @@ else_21:
 	VXORPS X8, X8, X8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_12
 
 edges_12:
-	CMPQ       DI, R9
-	JGE        endif_90
+	CMPQ       DI, 120(SP)
+	JGE        endif_54
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 192(R13)(R11*4)
-	PREFETCHT0 256(R13)(R11*4)
-	PREFETCHT0 320(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 128(R13)(R10*4)
+	PREFETCHT0 192(R13)(R10*4)
+	PREFETCHT0 256(R13)(R10*4)
+	PREFETCHT0 320(R13)(R10*4)
 
-endif_90:
+endif_54:
 	VBROADCASTSS (R12), Y11
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y11, Y0
-	VFMADD231PS  32(R13)(R11*4), Y11, Y1
-	VFMADD231PS  64(R13)(R11*4), Y11, Y2
-	VFMADD231PS  96(R13)(R11*4), Y11, Y3
-	VFMADD231PS  128(R13)(R11*4), Y11, Y4
-	VFMADD231PS  160(R13)(R11*4), Y11, Y5
-	VFMADD231PS  192(R13)(R11*4), Y11, Y6
-	VFMADD231PS  224(R13)(R11*4), Y11, Y7
-	VFMADD231PS  256(R13)(R11*4), Y11, Y8
-	VFMADD231PS  288(R13)(R11*4), Y11, Y9
-	VMOVUPS      88(SP), Y12
-	VMASKMOVPS   320(R13)(R11*4), Y12, Y12
-	VFMADD231PS  Y12, Y11, Y10
+	VFMADD231PS  (R13)(R10*4), Y11, Y0
+	VFMADD231PS  32(R13)(R10*4), Y11, Y1
+	VFMADD231PS  64(R13)(R10*4), Y11, Y2
+	VFMADD231PS  96(R13)(R10*4), Y11, Y3
+	VFMADD231PS  128(R13)(R10*4), Y11, Y4
+	VFMADD231PS  160(R13)(R10*4), Y11, Y5
+	VFMADD231PS  192(R13)(R10*4), Y11, Y6
+	VFMADD231PS  224(R13)(R10*4), Y11, Y7
+	VFMADD231PS  256(R13)(R10*4), Y11, Y8
+	VFMADD231PS  288(R13)(R10*4), Y11, Y9
+	VFMADD231PS  320(R13)(R11*4), Y11, Y10
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_12
 
 edges_done_12:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y11
@@ -7170,82 +6003,56 @@ edges_done_12:
 	VMULPS      Y11, Y10, Y10
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_91
+	JEQ         endif_55
 	VMOVUPS     (SP), Y11
-	VFMADD231PS (R12)(R11*4), Y11, Y0
-	VFMADD231PS 32(R12)(R11*4), Y11, Y1
-	VFMADD231PS 64(R12)(R11*4), Y11, Y2
-	VFMADD231PS 96(R12)(R11*4), Y11, Y3
-	VFMADD231PS 128(R12)(R11*4), Y11, Y4
-	VFMADD231PS 160(R12)(R11*4), Y11, Y5
-	VFMADD231PS 192(R12)(R11*4), Y11, Y6
-	VFMADD231PS 224(R12)(R11*4), Y11, Y7
-	VFMADD231PS 256(R12)(R11*4), Y11, Y8
-	VFMADD231PS 288(R12)(R11*4), Y11, Y9
-	VMOVUPS     88(SP), Y12
-	VMASKMOVPS  320(R12)(R11*4), Y12, Y12
-	VFMADD231PS Y12, Y11, Y10
+	VFMADD231PS (R12)(R10*4), Y11, Y0
+	VFMADD231PS 32(R12)(R10*4), Y11, Y1
+	VFMADD231PS 64(R12)(R10*4), Y11, Y2
+	VFMADD231PS 96(R12)(R10*4), Y11, Y3
+	VFMADD231PS 128(R12)(R10*4), Y11, Y4
+	VFMADD231PS 160(R12)(R10*4), Y11, Y5
+	VFMADD231PS 192(R12)(R10*4), Y11, Y6
+	VFMADD231PS 224(R12)(R10*4), Y11, Y7
+	VFMADD231PS 256(R12)(R10*4), Y11, Y8
+	VFMADD231PS 288(R12)(R10*4), Y11, Y9
+	VFMADD231PS 320(R12)(R11*4), Y11, Y10
 
-endif_91:
+endif_55:
 	CMPB    169(AX), $0x00
-	JNE     else_35
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	VMOVUPS Y5, 160(R12)(R11*4)
-	VMOVUPS Y6, 192(R12)(R11*4)
-	VMOVUPS Y7, 224(R12)(R11*4)
-	VMOVUPS Y8, 256(R12)(R11*4)
-	VMOVUPS Y9, 288(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_36
+	JNE     else_26
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
+	VMOVUPS Y3, 96(R12)(R10*4)
+	VMOVUPS Y4, 128(R12)(R10*4)
+	VMOVUPS Y5, 160(R12)(R10*4)
+	VMOVUPS Y6, 192(R12)(R10*4)
+	VMOVUPS Y7, 224(R12)(R10*4)
+	VMOVUPS Y8, 256(R12)(R10*4)
+	VMOVUPS Y9, 288(R12)(R10*4)
 	VMOVUPS Y10, 320(R12)(R11*4)
-	JMP     endif_93
+	JMP     endif_56
 
-else_36:
-	VMOVAPS      Y10, Y11
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_94
-	VMOVUPS      X11, 320(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y11, X11
-	ADDQ         $+4, R13
-
-endif_94:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_95
-	VMOVSD  X11, 320(R12)(R13*4)
-	VPSRLDQ $0x08, X11, X11
-	ADDQ    $+2, R13
-
-endif_95:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_96
-	VMOVSS X11, 320(R12)(R13*4)
-
-endif_96:
-endif_93:
-	JMP endif_92
-
-else_35:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-	VMOVNTPS Y6, 192(R12)(R11*4)
-	VMOVNTPS Y7, 224(R12)(R11*4)
-	VMOVNTPS Y8, 256(R12)(R11*4)
-	VMOVNTPS Y9, 288(R12)(R11*4)
+else_26:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
+	VMOVNTPS Y3, 96(R12)(R10*4)
+	VMOVNTPS Y4, 128(R12)(R10*4)
+	VMOVNTPS Y5, 160(R12)(R10*4)
+	VMOVNTPS Y6, 192(R12)(R10*4)
+	VMOVNTPS Y7, 224(R12)(R10*4)
+	VMOVNTPS Y8, 256(R12)(R10*4)
+	VMOVNTPS Y9, 288(R12)(R10*4)
 	VMOVNTPS Y10, 320(R12)(R11*4)
 
-endif_92:
-	JMP endif_89
+endif_56:
+	JMP endif_53
 
-else_34:
+else_25:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -7258,56 +6065,54 @@ else_34:
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_13
 
 edges_13:
-	CMPQ       DI, R9
-	JGE        endif_97
+	CMPQ       DI, 120(SP)
+	JGE        endif_57
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 192(R13)(R11*4)
-	PREFETCHT0 256(R13)(R11*4)
-	PREFETCHT0 320(R13)(R11*4)
-	PREFETCHT0 352(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 128(R13)(R10*4)
+	PREFETCHT0 192(R13)(R10*4)
+	PREFETCHT0 256(R13)(R10*4)
+	PREFETCHT0 320(R13)(R10*4)
+	PREFETCHT0 352(R13)(R10*4)
 
-endif_97:
+endif_57:
 	VBROADCASTSS (R12), Y12
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y12, Y0
-	VFMADD231PS  32(R13)(R11*4), Y12, Y1
-	VFMADD231PS  64(R13)(R11*4), Y12, Y2
-	VFMADD231PS  96(R13)(R11*4), Y12, Y3
-	VFMADD231PS  128(R13)(R11*4), Y12, Y4
-	VFMADD231PS  160(R13)(R11*4), Y12, Y5
-	VFMADD231PS  192(R13)(R11*4), Y12, Y6
-	VFMADD231PS  224(R13)(R11*4), Y12, Y7
-	VFMADD231PS  256(R13)(R11*4), Y12, Y8
-	VFMADD231PS  288(R13)(R11*4), Y12, Y9
-	VFMADD231PS  320(R13)(R11*4), Y12, Y10
-	VMOVUPS      88(SP), Y13
-	VMASKMOVPS   352(R13)(R11*4), Y13, Y13
-	VFMADD231PS  Y13, Y12, Y11
+	VFMADD231PS  (R13)(R10*4), Y12, Y0
+	VFMADD231PS  32(R13)(R10*4), Y12, Y1
+	VFMADD231PS  64(R13)(R10*4), Y12, Y2
+	VFMADD231PS  96(R13)(R10*4), Y12, Y3
+	VFMADD231PS  128(R13)(R10*4), Y12, Y4
+	VFMADD231PS  160(R13)(R10*4), Y12, Y5
+	VFMADD231PS  192(R13)(R10*4), Y12, Y6
+	VFMADD231PS  224(R13)(R10*4), Y12, Y7
+	VFMADD231PS  256(R13)(R10*4), Y12, Y8
+	VFMADD231PS  288(R13)(R10*4), Y12, Y9
+	VFMADD231PS  320(R13)(R10*4), Y12, Y10
+	VFMADD231PS  352(R13)(R11*4), Y12, Y11
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_13
 
 edges_done_13:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y12
@@ -7325,86 +6130,60 @@ edges_done_13:
 	VMULPS      Y12, Y11, Y11
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_98
+	JEQ         endif_58
 	VMOVUPS     (SP), Y12
-	VFMADD231PS (R12)(R11*4), Y12, Y0
-	VFMADD231PS 32(R12)(R11*4), Y12, Y1
-	VFMADD231PS 64(R12)(R11*4), Y12, Y2
-	VFMADD231PS 96(R12)(R11*4), Y12, Y3
-	VFMADD231PS 128(R12)(R11*4), Y12, Y4
-	VFMADD231PS 160(R12)(R11*4), Y12, Y5
-	VFMADD231PS 192(R12)(R11*4), Y12, Y6
-	VFMADD231PS 224(R12)(R11*4), Y12, Y7
-	VFMADD231PS 256(R12)(R11*4), Y12, Y8
-	VFMADD231PS 288(R12)(R11*4), Y12, Y9
-	VFMADD231PS 320(R12)(R11*4), Y12, Y10
-	VMOVUPS     88(SP), Y13
-	VMASKMOVPS  352(R12)(R11*4), Y13, Y13
-	VFMADD231PS Y13, Y12, Y11
+	VFMADD231PS (R12)(R10*4), Y12, Y0
+	VFMADD231PS 32(R12)(R10*4), Y12, Y1
+	VFMADD231PS 64(R12)(R10*4), Y12, Y2
+	VFMADD231PS 96(R12)(R10*4), Y12, Y3
+	VFMADD231PS 128(R12)(R10*4), Y12, Y4
+	VFMADD231PS 160(R12)(R10*4), Y12, Y5
+	VFMADD231PS 192(R12)(R10*4), Y12, Y6
+	VFMADD231PS 224(R12)(R10*4), Y12, Y7
+	VFMADD231PS 256(R12)(R10*4), Y12, Y8
+	VFMADD231PS 288(R12)(R10*4), Y12, Y9
+	VFMADD231PS 320(R12)(R10*4), Y12, Y10
+	VFMADD231PS 352(R12)(R11*4), Y12, Y11
 
-endif_98:
+endif_58:
 	CMPB    169(AX), $0x00
-	JNE     else_37
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	VMOVUPS Y5, 160(R12)(R11*4)
-	VMOVUPS Y6, 192(R12)(R11*4)
-	VMOVUPS Y7, 224(R12)(R11*4)
-	VMOVUPS Y8, 256(R12)(R11*4)
-	VMOVUPS Y9, 288(R12)(R11*4)
-	VMOVUPS Y10, 320(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_38
+	JNE     else_27
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
+	VMOVUPS Y3, 96(R12)(R10*4)
+	VMOVUPS Y4, 128(R12)(R10*4)
+	VMOVUPS Y5, 160(R12)(R10*4)
+	VMOVUPS Y6, 192(R12)(R10*4)
+	VMOVUPS Y7, 224(R12)(R10*4)
+	VMOVUPS Y8, 256(R12)(R10*4)
+	VMOVUPS Y9, 288(R12)(R10*4)
+	VMOVUPS Y10, 320(R12)(R10*4)
 	VMOVUPS Y11, 352(R12)(R11*4)
-	JMP     endif_100
+	JMP     endif_59
 
-else_38:
-	VMOVAPS      Y11, Y12
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_101
-	VMOVUPS      X12, 352(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y12, X12
-	ADDQ         $+4, R13
-
-endif_101:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_102
-	VMOVSD  X12, 352(R12)(R13*4)
-	VPSRLDQ $0x08, X12, X12
-	ADDQ    $+2, R13
-
-endif_102:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_103
-	VMOVSS X12, 352(R12)(R13*4)
-
-endif_103:
-endif_100:
-	JMP endif_99
-
-else_37:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-	VMOVNTPS Y6, 192(R12)(R11*4)
-	VMOVNTPS Y7, 224(R12)(R11*4)
-	VMOVNTPS Y8, 256(R12)(R11*4)
-	VMOVNTPS Y9, 288(R12)(R11*4)
-	VMOVNTPS Y10, 320(R12)(R11*4)
+else_27:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
+	VMOVNTPS Y3, 96(R12)(R10*4)
+	VMOVNTPS Y4, 128(R12)(R10*4)
+	VMOVNTPS Y5, 160(R12)(R10*4)
+	VMOVNTPS Y6, 192(R12)(R10*4)
+	VMOVNTPS Y7, 224(R12)(R10*4)
+	VMOVNTPS Y8, 256(R12)(R10*4)
+	VMOVNTPS Y9, 288(R12)(R10*4)
+	VMOVNTPS Y10, 320(R12)(R10*4)
 	VMOVNTPS Y11, 352(R12)(R11*4)
 
-endif_99:
-endif_89:
-	JMP endif_88
+endif_59:
+endif_53:
+	JMP endif_52
 
-else_33:
+else_24:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -7418,57 +6197,55 @@ else_33:
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
 	VXORPS X12, X12, X12
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_14
 
 edges_14:
-	CMPQ       DI, R9
-	JGE        endif_104
+	CMPQ       DI, 120(SP)
+	JGE        endif_60
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*4)
-	PREFETCHT0 64(R13)(R11*4)
-	PREFETCHT0 128(R13)(R11*4)
-	PREFETCHT0 192(R13)(R11*4)
-	PREFETCHT0 256(R13)(R11*4)
-	PREFETCHT0 320(R13)(R11*4)
-	PREFETCHT0 384(R13)(R11*4)
+	PREFETCHT0 (R13)(R10*4)
+	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 128(R13)(R10*4)
+	PREFETCHT0 192(R13)(R10*4)
+	PREFETCHT0 256(R13)(R10*4)
+	PREFETCHT0 320(R13)(R10*4)
+	PREFETCHT0 384(R13)(R10*4)
 
-endif_104:
+endif_60:
 	VBROADCASTSS (R12), Y13
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PS  (R13)(R11*4), Y13, Y0
-	VFMADD231PS  32(R13)(R11*4), Y13, Y1
-	VFMADD231PS  64(R13)(R11*4), Y13, Y2
-	VFMADD231PS  96(R13)(R11*4), Y13, Y3
-	VFMADD231PS  128(R13)(R11*4), Y13, Y4
-	VFMADD231PS  160(R13)(R11*4), Y13, Y5
-	VFMADD231PS  192(R13)(R11*4), Y13, Y6
-	VFMADD231PS  224(R13)(R11*4), Y13, Y7
-	VFMADD231PS  256(R13)(R11*4), Y13, Y8
-	VFMADD231PS  288(R13)(R11*4), Y13, Y9
-	VFMADD231PS  320(R13)(R11*4), Y13, Y10
-	VFMADD231PS  352(R13)(R11*4), Y13, Y11
-	VMOVUPS      88(SP), Y14
-	VMASKMOVPS   384(R13)(R11*4), Y14, Y14
-	VFMADD231PS  Y14, Y13, Y12
+	VFMADD231PS  (R13)(R10*4), Y13, Y0
+	VFMADD231PS  32(R13)(R10*4), Y13, Y1
+	VFMADD231PS  64(R13)(R10*4), Y13, Y2
+	VFMADD231PS  96(R13)(R10*4), Y13, Y3
+	VFMADD231PS  128(R13)(R10*4), Y13, Y4
+	VFMADD231PS  160(R13)(R10*4), Y13, Y5
+	VFMADD231PS  192(R13)(R10*4), Y13, Y6
+	VFMADD231PS  224(R13)(R10*4), Y13, Y7
+	VFMADD231PS  256(R13)(R10*4), Y13, Y8
+	VFMADD231PS  288(R13)(R10*4), Y13, Y9
+	VFMADD231PS  320(R13)(R10*4), Y13, Y10
+	VFMADD231PS  352(R13)(R10*4), Y13, Y11
+	VFMADD231PS  384(R13)(R11*4), Y13, Y12
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_14
 
 edges_done_14:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y13
@@ -7487,96 +6264,67 @@ edges_done_14:
 	VMULPS      Y13, Y12, Y12
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_105
+	JEQ         endif_61
 	VMOVUPS     (SP), Y13
-	VFMADD231PS (R12)(R11*4), Y13, Y0
-	VFMADD231PS 32(R12)(R11*4), Y13, Y1
-	VFMADD231PS 64(R12)(R11*4), Y13, Y2
-	VFMADD231PS 96(R12)(R11*4), Y13, Y3
-	VFMADD231PS 128(R12)(R11*4), Y13, Y4
-	VFMADD231PS 160(R12)(R11*4), Y13, Y5
-	VFMADD231PS 192(R12)(R11*4), Y13, Y6
-	VFMADD231PS 224(R12)(R11*4), Y13, Y7
-	VFMADD231PS 256(R12)(R11*4), Y13, Y8
-	VFMADD231PS 288(R12)(R11*4), Y13, Y9
-	VFMADD231PS 320(R12)(R11*4), Y13, Y10
-	VFMADD231PS 352(R12)(R11*4), Y13, Y11
-	VMOVUPS     88(SP), Y14
-	VMASKMOVPS  384(R12)(R11*4), Y14, Y14
-	VFMADD231PS Y14, Y13, Y12
+	VFMADD231PS (R12)(R10*4), Y13, Y0
+	VFMADD231PS 32(R12)(R10*4), Y13, Y1
+	VFMADD231PS 64(R12)(R10*4), Y13, Y2
+	VFMADD231PS 96(R12)(R10*4), Y13, Y3
+	VFMADD231PS 128(R12)(R10*4), Y13, Y4
+	VFMADD231PS 160(R12)(R10*4), Y13, Y5
+	VFMADD231PS 192(R12)(R10*4), Y13, Y6
+	VFMADD231PS 224(R12)(R10*4), Y13, Y7
+	VFMADD231PS 256(R12)(R10*4), Y13, Y8
+	VFMADD231PS 288(R12)(R10*4), Y13, Y9
+	VFMADD231PS 320(R12)(R10*4), Y13, Y10
+	VFMADD231PS 352(R12)(R10*4), Y13, Y11
+	VFMADD231PS 384(R12)(R11*4), Y13, Y12
 
-endif_105:
+endif_61:
 	CMPB    169(AX), $0x00
-	JNE     else_39
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	VMOVUPS Y4, 128(R12)(R11*4)
-	VMOVUPS Y5, 160(R12)(R11*4)
-	VMOVUPS Y6, 192(R12)(R11*4)
-	VMOVUPS Y7, 224(R12)(R11*4)
-	VMOVUPS Y8, 256(R12)(R11*4)
-	VMOVUPS Y9, 288(R12)(R11*4)
-	VMOVUPS Y10, 320(R12)(R11*4)
-	VMOVUPS Y11, 352(R12)(R11*4)
-	CMPQ    80(SP), $+8
-	JNE     else_40
+	JNE     else_28
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R10*4)
+	VMOVUPS Y3, 96(R12)(R10*4)
+	VMOVUPS Y4, 128(R12)(R10*4)
+	VMOVUPS Y5, 160(R12)(R10*4)
+	VMOVUPS Y6, 192(R12)(R10*4)
+	VMOVUPS Y7, 224(R12)(R10*4)
+	VMOVUPS Y8, 256(R12)(R10*4)
+	VMOVUPS Y9, 288(R12)(R10*4)
+	VMOVUPS Y10, 320(R12)(R10*4)
+	VMOVUPS Y11, 352(R12)(R10*4)
 	VMOVUPS Y12, 384(R12)(R11*4)
-	JMP     endif_107
+	JMP     endif_62
 
-else_40:
-	VMOVAPS      Y12, Y13
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_108
-	VMOVUPS      X13, 384(R12)(R13*4)
-	VEXTRACTF128 $0x01, Y13, X13
-	ADDQ         $+4, R13
-
-endif_108:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_109
-	VMOVSD  X13, 384(R12)(R13*4)
-	VPSRLDQ $0x08, X13, X13
-	ADDQ    $+2, R13
-
-endif_109:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_110
-	VMOVSS X13, 384(R12)(R13*4)
-
-endif_110:
-endif_107:
-	JMP endif_106
-
-else_39:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-	VMOVNTPS Y4, 128(R12)(R11*4)
-	VMOVNTPS Y5, 160(R12)(R11*4)
-	VMOVNTPS Y6, 192(R12)(R11*4)
-	VMOVNTPS Y7, 224(R12)(R11*4)
-	VMOVNTPS Y8, 256(R12)(R11*4)
-	VMOVNTPS Y9, 288(R12)(R11*4)
-	VMOVNTPS Y10, 320(R12)(R11*4)
-	VMOVNTPS Y11, 352(R12)(R11*4)
+else_28:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R10*4)
+	VMOVNTPS Y3, 96(R12)(R10*4)
+	VMOVNTPS Y4, 128(R12)(R10*4)
+	VMOVNTPS Y5, 160(R12)(R10*4)
+	VMOVNTPS Y6, 192(R12)(R10*4)
+	VMOVNTPS Y7, 224(R12)(R10*4)
+	VMOVNTPS Y8, 256(R12)(R10*4)
+	VMOVNTPS Y9, 288(R12)(R10*4)
+	VMOVNTPS Y10, 320(R12)(R10*4)
+	VMOVNTPS Y11, 352(R12)(R10*4)
 	VMOVNTPS Y12, 384(R12)(R11*4)
 
-endif_106:
-endif_88:
-endif_56:
+endif_62:
+endif_52:
+endif_36:
 endif_5:
-	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_111
+	JEQ  endif_63
 	SFENCE
 
-endif_111:
+endif_63:
 	VZEROUPPER
 	RET
 
@@ -10376,30 +9124,29 @@ cut_done:
 	VMOVUPS Y0, 88(SP)
 	MOVQ    96(AX), CX
 	MOVQ    104(AX), DX
-	MOVQ    88(AX), BX
-	MOVQ    24(AX), SI
+	MOVQ    24(AX), BX
+	MOVQ    $+0, SI
 	MOVQ    $+0, DI
 	MOVQ    $+0, R8
-	MOVQ    $+0, R9
 	CMPB    168(AX), $0x00
 	JEQ     endif
-	MOVQ    32(AX), R10
-	ADDQ    $-17, R10
-	MOVQ    R10, R9
+	MOVQ    32(AX), R9
+	ADDQ    $-17, R9
+	MOVQ    R9, R8
 
 endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   R8, 120(SP)
+	MOVQ   (AX), R8
+	MOVQ   8(AX), R9
+	IMUL3Q $+12, R9, R9
+	ADDQ   R8, R9
+	MOVQ   R9, 128(SP)
 
 rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
+	MOVL 8(R8), R9
+	ADDQ R9, DI
+	MOVQ $+0, R9
+	CMPQ R9, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -10407,99 +9154,99 @@ strips:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVL   4(R9), R12
-	SUBQ   DI, R12
-	MOVQ   144(AX), R13
-	LEAQ   (R13)(R12*4), R12
-	CMPQ   DI, R8
+	MOVL   8(R8), R10
+	MOVQ   DI, R11
+	SUBQ   R10, R11
+	MOVQ   R11, SI
+	MOVL   4(R8), R10
+	IMULQ  88(AX), R10
+	ADDQ   80(AX), R10
+	MOVL   4(R8), R11
+	SUBQ   SI, R11
+	MOVQ   144(AX), R12
+	LEAQ   (R12)(R11*4), R11
+	CMPQ   SI, DI
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, 120(SP)
+	CMPQ       SI, 120(SP)
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
-	PREFETCHT0 64(R13)(R10*4)
+	MOVL       64(BX)(SI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R9*4)
+	PREFETCHT0 64(R12)(R9*4)
 
 endif_2:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPBROADCASTD (R12)(DI*4), Y5
-	MOVL         (SI)(DI*4), R14
-	IMULQ        136(AX), R14
-	ADDQ         128(AX), R14
-	VPCMPEQD     (R14)(R10*4), Y5, Y6
-	VMULPS       (R13)(R10*4), Y4, Y7
+	VBROADCASTSS (R10), Y4
+	MOVL         (BX)(SI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPBROADCASTD (R11)(SI*4), Y5
+	MOVL         (BX)(SI*4), R13
+	IMULQ        136(AX), R13
+	ADDQ         128(AX), R13
+	VPCMPEQD     (R13)(R9*4), Y5, Y6
+	VMULPS       (R12)(R9*4), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPS       Y0, Y6, Y0
-	VPCMPEQD     32(R14)(R10*4), Y5, Y6
-	VMULPS       32(R13)(R10*4), Y4, Y7
+	VPCMPEQD     32(R13)(R9*4), Y5, Y6
+	VMULPS       32(R12)(R9*4), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPS       Y1, Y6, Y1
-	VPCMPEQD     64(R14)(R10*4), Y5, Y6
-	VMULPS       64(R13)(R10*4), Y4, Y7
+	VPCMPEQD     64(R13)(R9*4), Y5, Y6
+	VMULPS       64(R12)(R9*4), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPS       Y2, Y6, Y2
-	VPCMPEQD     96(R14)(R10*4), Y5, Y5
-	VMULPS       96(R13)(R10*4), Y4, Y4
+	VPCMPEQD     96(R13)(R9*4), Y5, Y5
+	VMULPS       96(R12)(R9*4), Y4, Y4
 	VANDPS       Y4, Y5, Y4
 	VADDPS       Y3, Y4, Y3
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
+	ADDQ         88(AX), R10
+	ADDQ         $+1, SI
+	CMPQ         SI, DI
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
+	MOVL        (R8), R10
+	IMULQ       72(AX), R10
+	ADDQ        64(AX), R10
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
 	JEQ         endif_3
 	VMOVUPS     (SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
-	VFMADD231PS 96(R11)(R10*4), Y4, Y3
+	VFMADD231PS (R10)(R9*4), Y4, Y0
+	VFMADD231PS 32(R10)(R9*4), Y4, Y1
+	VFMADD231PS 64(R10)(R9*4), Y4, Y2
+	VFMADD231PS 96(R10)(R9*4), Y4, Y3
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
+	VMOVUPS Y0, (R10)(R9*4)
+	VMOVUPS Y1, 32(R10)(R9*4)
+	VMOVUPS Y2, 64(R10)(R9*4)
+	VMOVUPS Y3, 96(R10)(R9*4)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
+	VMOVNTPS Y0, (R10)(R9*4)
+	VMOVNTPS Y1, 32(R10)(R9*4)
+	VMOVNTPS Y2, 64(R10)(R9*4)
+	VMOVNTPS Y3, 96(R10)(R9*4)
 
 endif_4:
-	ADDQ $+32, R10
-	CMPQ R10, 64(SP)
+	ADDQ $+32, R9
+	CMPQ R9, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R10
+	MOVQ 64(SP), R9
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -10510,61 +9257,61 @@ strips_done:
 
 else_4:
 	VXORPS X0, X0, X0
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVL   4(R9), R12
-	SUBQ   DI, R12
-	MOVQ   144(AX), R13
-	LEAQ   (R13)(R12*4), R12
-	CMPQ   DI, R8
+	MOVL   8(R8), R10
+	MOVQ   DI, R11
+	SUBQ   R10, R11
+	MOVQ   R11, SI
+	MOVL   4(R8), R10
+	IMULQ  88(AX), R10
+	ADDQ   80(AX), R10
+	MOVL   4(R8), R11
+	SUBQ   SI, R11
+	MOVQ   144(AX), R12
+	LEAQ   (R12)(R11*4), R11
+	CMPQ   SI, DI
 	JGE    edges_done_2
 
 edges_2:
-	CMPQ       DI, 120(SP)
+	CMPQ       SI, 120(SP)
 	JGE        endif_8
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
+	MOVL       64(BX)(SI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R9*4)
 
 endif_8:
-	VBROADCASTSS (R11), Y1
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VPBROADCASTD (R12)(DI*4), Y2
-	MOVL         (SI)(DI*4), R14
-	IMULQ        136(AX), R14
-	ADDQ         128(AX), R14
+	VBROADCASTSS (R10), Y1
+	MOVL         (BX)(SI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VPBROADCASTD (R11)(SI*4), Y2
+	MOVL         (BX)(SI*4), R13
+	IMULQ        136(AX), R13
+	ADDQ         128(AX), R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R14)(R10*4), Y3, Y3
+	VMASKMOVPS   (R13)(R9*4), Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R13)(R10*4), Y3, Y3
+	VMASKMOVPS   (R12)(R9*4), Y3, Y3
 	VMULPS       Y3, Y1, Y1
 	VANDPS       Y1, Y2, Y1
 	VADDPS       Y0, Y1, Y0
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
+	ADDQ         88(AX), R10
+	ADDQ         $+1, SI
+	CMPQ         SI, DI
 	JLT          edges_2
 
 edges_done_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
+	MOVL        (R8), R10
+	IMULQ       72(AX), R10
+	ADDQ        64(AX), R10
 	VMULPS      32(SP), Y0, Y0
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
 	JEQ         endif_9
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R11)(R10*4), Y2, Y2
+	VMASKMOVPS  (R10)(R9*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_9:
@@ -10572,95 +9319,94 @@ endif_9:
 	JNE     else_5
 	CMPQ    80(SP), $+8
 	JNE     else_6
-	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y0, (R10)(R9*4)
 	JMP     endif_11
 
 else_6:
 	VMOVAPS      Y0, Y1
-	MOVQ         R10, R12
+	MOVQ         R9, R11
 	TESTQ        $+4, 80(SP)
 	JEQ          endif_12
-	VMOVUPS      X1, (R11)(R12*4)
+	VMOVUPS      X1, (R10)(R11*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R12
+	ADDQ         $+4, R11
 
 endif_12:
 	TESTQ   $+2, 80(SP)
 	JEQ     endif_13
-	VMOVSD  X1, (R11)(R12*4)
+	VMOVSD  X1, (R10)(R11*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R12
+	ADDQ    $+2, R11
 
 endif_13:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_14
-	VMOVSS X1, (R11)(R12*4)
+	VMOVSS X1, (R10)(R11*4)
 
 endif_14:
 endif_11:
 	JMP endif_10
 
 else_5:
-	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y0, (R10)(R9*4)
 
 endif_10:
 endif_7:
 	JMP endif_6
 
 else_3:
+	MOVQ   R9, R10
+	ADDQ   80(SP), R10
+	ADDQ   $-8, R10
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
+	MOVL   8(R8), R11
+	MOVQ   DI, R12
 	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
+	MOVQ   R12, SI
+	MOVL   4(R8), R11
+	IMULQ  88(AX), R11
 	ADDQ   80(AX), R11
-	MOVL   4(R9), R12
-	SUBQ   DI, R12
+	MOVL   4(R8), R12
+	SUBQ   SI, R12
 	MOVQ   144(AX), R13
 	LEAQ   (R13)(R12*4), R12
-	CMPQ   DI, R8
+	CMPQ   SI, DI
 	JGE    edges_done_3
 
 edges_3:
-	CMPQ       DI, 120(SP)
+	CMPQ       SI, 120(SP)
 	JGE        endif_15
-	MOVL       64(SI)(DI*4), R13
+	MOVL       64(BX)(SI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
-	PREFETCHT0 32(R13)(R10*4)
+	PREFETCHT0 (R13)(R9*4)
+	PREFETCHT0 32(R13)(R9*4)
 
 endif_15:
 	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R13
+	MOVL         (BX)(SI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VPBROADCASTD (R12)(DI*4), Y3
-	MOVL         (SI)(DI*4), R14
+	VPBROADCASTD (R12)(SI*4), Y3
+	MOVL         (BX)(SI*4), R14
 	IMULQ        136(AX), R14
 	ADDQ         128(AX), R14
-	VPCMPEQD     (R14)(R10*4), Y3, Y4
-	VMULPS       (R13)(R10*4), Y2, Y5
+	VPCMPEQD     (R14)(R9*4), Y3, Y4
+	VMULPS       (R13)(R9*4), Y2, Y5
 	VANDPS       Y5, Y4, Y4
 	VADDPS       Y0, Y4, Y0
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   32(R14)(R10*4), Y4, Y4
-	VPCMPEQD     Y4, Y3, Y3
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   32(R13)(R10*4), Y4, Y4
-	VMULPS       Y4, Y2, Y2
+	VPCMPEQD     32(R14)(R10*4), Y3, Y3
+	VMULPS       32(R13)(R10*4), Y2, Y2
 	VANDPS       Y2, Y3, Y2
 	VADDPS       Y1, Y2, Y1
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
+	ADDQ         88(AX), R11
+	ADDQ         $+1, SI
+	CMPQ         SI, DI
 	JLT          edges_3
 
 edges_done_3:
-	MOVL        (R9), R11
+	MOVL        (R8), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
 	VMOVUPS     32(SP), Y2
@@ -10670,47 +9416,18 @@ edges_done_3:
 	ADDQ        R12, R12
 	JEQ         endif_16
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R11)(R10*4), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R11)(R10*4), Y3, Y3
-	VFMADD231PS Y3, Y2, Y1
+	VFMADD231PS (R11)(R9*4), Y2, Y0
+	VFMADD231PS 32(R11)(R10*4), Y2, Y1
 
 endif_16:
 	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R11)(R10*4)
-	CMPQ    80(SP), $+8
-	JNE     else_8
+	VMOVUPS Y0, (R11)(R9*4)
 	VMOVUPS Y1, 32(R11)(R10*4)
-	JMP     endif_18
-
-else_8:
-	VMOVAPS      Y1, Y2
-	MOVQ         R10, R12
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_19
-	VMOVUPS      X2, 32(R11)(R12*4)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R12
-
-endif_19:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_20
-	VMOVSD  X2, 32(R11)(R12*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R12
-
-endif_20:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_21
-	VMOVSS X2, 32(R11)(R12*4)
-
-endif_21:
-endif_18:
-	JMP endif_17
+	JMP     endif_17
 
 else_7:
-	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y0, (R11)(R9*4)
 	VMOVNTPS Y1, 32(R11)(R10*4)
 
 endif_17:
@@ -10719,65 +9436,64 @@ endif_6:
 
 else_2:
 	CMPQ   72(SP), $+24
-	JGT    else_9
+	JGT    else_8
+	MOVQ   R9, R10
+	ADDQ   80(SP), R10
+	ADDQ   $-8, R10
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
+	MOVL   8(R8), R11
+	MOVQ   DI, R12
 	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
+	MOVQ   R12, SI
+	MOVL   4(R8), R11
+	IMULQ  88(AX), R11
 	ADDQ   80(AX), R11
-	MOVL   4(R9), R12
-	SUBQ   DI, R12
+	MOVL   4(R8), R12
+	SUBQ   SI, R12
 	MOVQ   144(AX), R13
 	LEAQ   (R13)(R12*4), R12
-	CMPQ   DI, R8
+	CMPQ   SI, DI
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DI, 120(SP)
-	JGE        endif_23
-	MOVL       64(SI)(DI*4), R13
+	CMPQ       SI, 120(SP)
+	JGE        endif_19
+	MOVL       64(BX)(SI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
-	PREFETCHT0 64(R13)(R10*4)
+	PREFETCHT0 (R13)(R9*4)
+	PREFETCHT0 64(R13)(R9*4)
 
-endif_23:
+endif_19:
 	VBROADCASTSS (R11), Y3
-	MOVL         (SI)(DI*4), R13
+	MOVL         (BX)(SI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VPBROADCASTD (R12)(DI*4), Y4
-	MOVL         (SI)(DI*4), R14
+	VPBROADCASTD (R12)(SI*4), Y4
+	MOVL         (BX)(SI*4), R14
 	IMULQ        136(AX), R14
 	ADDQ         128(AX), R14
-	VPCMPEQD     (R14)(R10*4), Y4, Y5
-	VMULPS       (R13)(R10*4), Y3, Y6
+	VPCMPEQD     (R14)(R9*4), Y4, Y5
+	VMULPS       (R13)(R9*4), Y3, Y6
 	VANDPS       Y6, Y5, Y5
 	VADDPS       Y0, Y5, Y0
-	VPCMPEQD     32(R14)(R10*4), Y4, Y5
-	VMULPS       32(R13)(R10*4), Y3, Y6
+	VPCMPEQD     32(R14)(R9*4), Y4, Y5
+	VMULPS       32(R13)(R9*4), Y3, Y6
 	VANDPS       Y6, Y5, Y5
 	VADDPS       Y1, Y5, Y1
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   64(R14)(R10*4), Y5, Y5
-	VPCMPEQD     Y5, Y4, Y4
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   64(R13)(R10*4), Y5, Y5
-	VMULPS       Y5, Y3, Y3
+	VPCMPEQD     64(R14)(R10*4), Y4, Y4
+	VMULPS       64(R13)(R10*4), Y3, Y3
 	VANDPS       Y3, Y4, Y3
 	VADDPS       Y2, Y3, Y2
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
+	ADDQ         88(AX), R11
+	ADDQ         $+1, SI
+	CMPQ         SI, DI
 	JLT          edges_4
 
 edges_done_4:
-	MOVL        (R9), R11
+	MOVL        (R8), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
 	VMOVUPS     32(SP), Y3
@@ -10786,122 +9502,92 @@ edges_done_4:
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_24
+	JEQ         endif_20
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R11)(R10*4), Y3, Y0
-	VFMADD231PS 32(R11)(R10*4), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R11)(R10*4), Y4, Y4
-	VFMADD231PS Y4, Y3, Y2
+	VFMADD231PS (R11)(R9*4), Y3, Y0
+	VFMADD231PS 32(R11)(R9*4), Y3, Y1
+	VFMADD231PS 64(R11)(R10*4), Y3, Y2
 
-endif_24:
+endif_20:
 	CMPB    169(AX), $0x00
-	JNE     else_10
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	CMPQ    80(SP), $+8
-	JNE     else_11
+	JNE     else_9
+	VMOVUPS Y0, (R11)(R9*4)
+	VMOVUPS Y1, 32(R11)(R9*4)
 	VMOVUPS Y2, 64(R11)(R10*4)
-	JMP     endif_26
-
-else_11:
-	VMOVAPS      Y2, Y3
-	MOVQ         R10, R12
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_27
-	VMOVUPS      X3, 64(R11)(R12*4)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+4, R12
-
-endif_27:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_28
-	VMOVSD  X3, 64(R11)(R12*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, R12
-
-endif_28:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_29
-	VMOVSS X3, 64(R11)(R12*4)
-
-endif_29:
-endif_26:
-	JMP endif_25
-
-else_10:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-
-endif_25:
-	JMP endif_22
+	JMP     endif_21
 
 else_9:
+	VMOVNTPS Y0, (R11)(R9*4)
+	VMOVNTPS Y1, 32(R11)(R9*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+
+endif_21:
+	JMP endif_18
+
+else_8:
+	MOVQ   R9, R10
+	ADDQ   80(SP), R10
+	ADDQ   $-8, R10
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
+	MOVL   8(R8), R11
+	MOVQ   DI, R12
 	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
+	MOVQ   R12, SI
+	MOVL   4(R8), R11
+	IMULQ  88(AX), R11
 	ADDQ   80(AX), R11
-	MOVL   4(R9), R12
-	SUBQ   DI, R12
+	MOVL   4(R8), R12
+	SUBQ   SI, R12
 	MOVQ   144(AX), R13
 	LEAQ   (R13)(R12*4), R12
-	CMPQ   DI, R8
+	CMPQ   SI, DI
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DI, 120(SP)
-	JGE        endif_30
-	MOVL       64(SI)(DI*4), R13
+	CMPQ       SI, 120(SP)
+	JGE        endif_22
+	MOVL       64(BX)(SI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*4)
-	PREFETCHT0 64(R13)(R10*4)
-	PREFETCHT0 96(R13)(R10*4)
+	PREFETCHT0 (R13)(R9*4)
+	PREFETCHT0 64(R13)(R9*4)
+	PREFETCHT0 96(R13)(R9*4)
 
-endif_30:
+endif_22:
 	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R13
+	MOVL         (BX)(SI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VPBROADCASTD (R12)(DI*4), Y5
-	MOVL         (SI)(DI*4), R14
+	VPBROADCASTD (R12)(SI*4), Y5
+	MOVL         (BX)(SI*4), R14
 	IMULQ        136(AX), R14
 	ADDQ         128(AX), R14
-	VPCMPEQD     (R14)(R10*4), Y5, Y6
-	VMULPS       (R13)(R10*4), Y4, Y7
+	VPCMPEQD     (R14)(R9*4), Y5, Y6
+	VMULPS       (R13)(R9*4), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPS       Y0, Y6, Y0
-	VPCMPEQD     32(R14)(R10*4), Y5, Y6
-	VMULPS       32(R13)(R10*4), Y4, Y7
+	VPCMPEQD     32(R14)(R9*4), Y5, Y6
+	VMULPS       32(R13)(R9*4), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPS       Y1, Y6, Y1
-	VPCMPEQD     64(R14)(R10*4), Y5, Y6
-	VMULPS       64(R13)(R10*4), Y4, Y7
+	VPCMPEQD     64(R14)(R9*4), Y5, Y6
+	VMULPS       64(R13)(R9*4), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPS       Y2, Y6, Y2
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   96(R14)(R10*4), Y6, Y6
-	VPCMPEQD     Y6, Y5, Y5
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   96(R13)(R10*4), Y6, Y6
-	VMULPS       Y6, Y4, Y4
+	VPCMPEQD     96(R14)(R10*4), Y5, Y5
+	VMULPS       96(R13)(R10*4), Y4, Y4
 	VANDPS       Y4, Y5, Y4
 	VADDPS       Y3, Y4, Y3
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
+	ADDQ         88(AX), R11
+	ADDQ         $+1, SI
+	CMPQ         SI, DI
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R9), R11
+	MOVL        (R8), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
 	VMOVUPS     32(SP), Y4
@@ -10911,68 +9597,39 @@ edges_done_5:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_31
+	JEQ         endif_23
 	VMOVUPS     (SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R11)(R10*4), Y5, Y5
-	VFMADD231PS Y5, Y4, Y3
+	VFMADD231PS (R11)(R9*4), Y4, Y0
+	VFMADD231PS 32(R11)(R9*4), Y4, Y1
+	VFMADD231PS 64(R11)(R9*4), Y4, Y2
+	VFMADD231PS 96(R11)(R10*4), Y4, Y3
 
-endif_31:
+endif_23:
 	CMPB    169(AX), $0x00
-	JNE     else_12
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	CMPQ    80(SP), $+8
-	JNE     else_13
+	JNE     else_10
+	VMOVUPS Y0, (R11)(R9*4)
+	VMOVUPS Y1, 32(R11)(R9*4)
+	VMOVUPS Y2, 64(R11)(R9*4)
 	VMOVUPS Y3, 96(R11)(R10*4)
-	JMP     endif_33
+	JMP     endif_24
 
-else_13:
-	VMOVAPS      Y3, Y4
-	MOVQ         R10, R12
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_34
-	VMOVUPS      X4, 96(R11)(R12*4)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+4, R12
-
-endif_34:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_35
-	VMOVSD  X4, 96(R11)(R12*4)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R12
-
-endif_35:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_36
-	VMOVSS X4, 96(R11)(R12*4)
-
-endif_36:
-endif_33:
-	JMP endif_32
-
-else_12:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
+else_10:
+	VMOVNTPS Y0, (R11)(R9*4)
+	VMOVNTPS Y1, 32(R11)(R9*4)
+	VMOVNTPS Y2, 64(R11)(R9*4)
 	VMOVNTPS Y3, 96(R11)(R10*4)
 
-endif_32:
-endif_22:
+endif_24:
+endif_18:
 endif_5:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	ADDQ $+12, R8
+	CMPQ R8, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_37
+	JEQ  endif_25
 	SFENCE
 
-endif_37:
+endif_25:
 	VZEROUPPER
 	RET
 

@@ -6,7 +6,7 @@
 
 // func spmm_max_arg_f64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_arg_f64_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_max_arg_f64_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -53,17 +53,18 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
-	MOVQ   (AX), R10
-	MOVQ   8(AX), R11
-	IMUL3Q $+12, R11, R11
-	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(R10), R11
-	ADDQ R11, R8
-	MOVQ $+0, R11
-	CMPQ R11, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -75,52 +76,52 @@ strips:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y6
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y7
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
+	MOVL         8(R9), R11
+	CMPQ         R11, $+0
 	JEQ          endif_2
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y2
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y3
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y8
+	MOVL         4(R9), R11
+	MOVQ         144(AX), R12
+	VPBROADCASTD (R12)(R11*4), Y8
 	VPSRLQ       $0x20, Y8, Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
 	VMOVAPS      Y8, Y6
 	VMOVAPS      Y8, Y7
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
+	MOVL         8(R9), R11
+	MOVQ         R8, R12
+	SUBQ         R11, R12
+	MOVQ         R12, DI
+	MOVL         4(R9), R11
+	IMULQ        BX, R11
+	ADDQ         80(AX), R11
+	MOVL         4(R9), R12
+	SUBQ         DI, R12
+	MOVQ         144(AX), R13
+	LEAQ         (R13)(R12*4), R12
 	CMPQ         DI, R8
 	JGE          edges_done
 
 edges:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-	PREFETCHT0 64(R14)(R11*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
 
 endif_3:
-	VBROADCASTSD (R12), Y8
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y9
+	VBROADCASTSD (R11), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(DI*4), Y9
 	VPSRLQ       $0x20, Y9, Y9
-	VMULPD       (R14)(R11*8), Y8, Y10
+	VMULPD       (R13)(R10*8), Y8, Y10
 	VCMPPD       $0x03, Y0, Y0, Y11
 	VCMPPD       $0x16, Y0, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -129,7 +130,7 @@ endif_3:
 	VMAXPD       Y0, Y10, Y0
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y0, Y10, Y0
-	VMULPD       32(R14)(R11*8), Y8, Y10
+	VMULPD       32(R13)(R10*8), Y8, Y10
 	VCMPPD       $0x03, Y1, Y1, Y11
 	VCMPPD       $0x16, Y1, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -138,7 +139,542 @@ endif_3:
 	VMAXPD       Y1, Y10, Y1
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y1, Y10, Y1
-	VMULPD       64(R14)(R11*8), Y8, Y10
+	VMULPD       64(R13)(R10*8), Y8, Y10
+	VCMPPD       $0x03, Y2, Y2, Y11
+	VCMPPD       $0x16, Y2, Y10, Y12
+	VANDNPS      Y12, Y11, Y11
+	VBLENDVPS    Y11, Y9, Y6, Y11
+	VMOVAPS      Y11, Y6
+	VMAXPD       Y2, Y10, Y2
+	VCMPPD       $0x03, Y10, Y10, Y10
+	VORPS        Y2, Y10, Y2
+	VMULPD       96(R13)(R10*8), Y8, Y8
+	VCMPPD       $0x03, Y3, Y3, Y10
+	VCMPPD       $0x16, Y3, Y8, Y11
+	VANDNPS      Y11, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y7, Y9
+	VMOVAPS      Y9, Y7
+	VMAXPD       Y3, Y8, Y3
+	VCMPPD       $0x03, Y8, Y8, Y8
+	VORPS        Y3, Y8, Y3
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+endif_2:
+	MOVL        (R9), R11
+	IMULQ       136(AX), R11
+	ADDQ        128(AX), R11
+	VSHUFPS     $0x08, Y4, Y4, Y4
+	VPERMPD     $0x08, Y4, Y4
+	VMOVUPS     X4, (R11)(R10*4)
+	VSHUFPS     $0x08, Y5, Y5, Y4
+	VPERMPD     $0x08, Y4, Y4
+	VMOVUPS     X4, 16(R11)(R10*4)
+	VSHUFPS     $0x08, Y6, Y6, Y4
+	VPERMPD     $0x08, Y4, Y4
+	VMOVUPS     X4, 32(R11)(R10*4)
+	VSHUFPS     $0x08, Y7, Y7, Y4
+	VPERMPD     $0x08, Y4, Y4
+	VMOVUPS     X4, 48(R11)(R10*4)
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     32(SP), Y4
+	VMULPD      Y4, Y0, Y0
+	VMULPD      Y4, Y1, Y1
+	VMULPD      Y4, Y2, Y2
+	VMULPD      Y4, Y3, Y3
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_4
+	VMOVUPS     (SP), Y4
+	VFMADD231PD (R11)(R10*8), Y4, Y0
+	VFMADD231PD 32(R11)(R10*8), Y4, Y1
+	VFMADD231PD 64(R11)(R10*8), Y4, Y2
+	VFMADD231PD 96(R11)(R10*8), Y4, Y3
+
+endif_4:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	JMP     endif_5
+
+else:
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+
+endif_5:
+	ADDQ $+16, R10
+	CMPQ R10, 64(SP)
+	JLT  strips
+
+strips_done:
+	MOVQ 64(SP), R10
+	CMPQ 72(SP), $+8
+	JGT  else_2
+	CMPQ 72(SP), $+4
+	JGT  else_3
+	CMPQ 72(SP), $+0
+	JGT  else_4
+	JMP  endif_8
+
+else_4:
+	VXORPS       X0, X0, X0
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y1
+	MOVL         8(R9), R11
+	CMPQ         R11, $+0
+	JEQ          endif_9
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
+	MOVL         4(R9), R11
+	MOVQ         144(AX), R12
+	VPBROADCASTD (R12)(R11*4), Y2
+	VPSRLQ       $0x20, Y2, Y2
+	VMOVAPS      Y2, Y1
+	MOVL         8(R9), R11
+	MOVQ         R8, R12
+	SUBQ         R11, R12
+	MOVQ         R12, DI
+	MOVL         4(R9), R11
+	IMULQ        BX, R11
+	ADDQ         80(AX), R11
+	MOVL         4(R9), R12
+	SUBQ         DI, R12
+	MOVQ         144(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	CMPQ         DI, R8
+	JGE          edges_done_2
+
+edges_2:
+	CMPQ       DI, 120(SP)
+	JGE        endif_10
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
+
+endif_10:
+	VBROADCASTSD (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(DI*4), Y3
+	VPSRLQ       $0x20, Y3, Y3
+	VMOVUPS      88(SP), Y4
+	VMASKMOVPS   (R13)(R10*8), Y4, Y4
+	VMULPD       Y4, Y2, Y2
+	VCMPPD       $0x03, Y0, Y0, Y4
+	VCMPPD       $0x16, Y0, Y2, Y5
+	VANDNPS      Y5, Y4, Y4
+	VBLENDVPS    Y4, Y3, Y1, Y3
+	VMOVAPS      Y3, Y1
+	VMAXPD       Y0, Y2, Y0
+	VCMPPD       $0x03, Y2, Y2, Y2
+	VORPS        Y0, Y2, Y0
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_2
+
+edges_done_2:
+endif_9:
+	MOVL    (R9), R11
+	IMULQ   136(AX), R11
+	ADDQ    128(AX), R11
+	VSHUFPS $0x08, Y1, Y1, Y1
+	VPERMPD $0x08, Y1, Y1
+	CMPQ    80(SP), $+4
+	JNE     else_5
+	VMOVUPS X1, (R11)(R10*4)
+	JMP     endif_11
+
+else_5:
+	MOVQ    R10, R12
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_12
+	VMOVSD  X1, (R11)(R12*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R12
+
+endif_12:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_13
+	VMOVSS X1, (R11)(R12*4)
+
+endif_13:
+endif_11:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_14
+	VMOVUPS     (SP), Y1
+	VMOVUPS     88(SP), Y2
+	VMASKMOVPS  (R11)(R10*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_14:
+	CMPB    169(AX), $0x00
+	JNE     else_6
+	CMPQ    80(SP), $+4
+	JNE     else_7
+	VMOVUPS Y0, (R11)(R10*8)
+	JMP     endif_16
+
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R10, R12
+	TESTQ        $+2, 80(SP)
+	JEQ          endif_17
+	VMOVUPS      X1, (R11)(R12*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+2, R12
+
+endif_17:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_18
+	VMOVSD X1, (R11)(R12*8)
+
+endif_18:
+endif_16:
+	JMP endif_15
+
+else_6:
+	VMOVNTPS Y0, (R11)(R10*8)
+
+endif_15:
+endif_8:
+	JMP endif_7
+
+else_3:
+	MOVQ         R10, R11
+	ADDQ         80(SP), R11
+	ADDQ         $-4, R11
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y2
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
+	MOVL         8(R9), R12
+	CMPQ         R12, $+0
+	JEQ          endif_19
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
+	MOVL         4(R9), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y4
+	VPSRLQ       $0x20, Y4, Y4
+	VMOVAPS      Y4, Y2
+	VMOVAPS      Y4, Y3
+	MOVL         8(R9), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R9), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R9), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
+	JGE          edges_done_3
+
+edges_3:
+	CMPQ       DI, 120(SP)
+	JGE        endif_20
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*8)
+	PREFETCHT0 32(R14)(R10*8)
+
+endif_20:
+	VBROADCASTSD (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y5
+	VPSRLQ       $0x20, Y5, Y5
+	VMULPD       (R14)(R10*8), Y4, Y6
+	VCMPPD       $0x03, Y0, Y0, Y7
+	VCMPPD       $0x16, Y0, Y6, Y8
+	VANDNPS      Y8, Y7, Y7
+	VBLENDVPS    Y7, Y5, Y2, Y7
+	VMOVAPS      Y7, Y2
+	VMAXPD       Y0, Y6, Y0
+	VCMPPD       $0x03, Y6, Y6, Y6
+	VORPS        Y0, Y6, Y0
+	VMULPD       32(R14)(R11*8), Y4, Y4
+	VCMPPD       $0x03, Y1, Y1, Y6
+	VCMPPD       $0x16, Y1, Y4, Y7
+	VANDNPS      Y7, Y6, Y6
+	VBLENDVPS    Y6, Y5, Y3, Y5
+	VMOVAPS      Y5, Y3
+	VMAXPD       Y1, Y4, Y1
+	VCMPPD       $0x03, Y4, Y4, Y4
+	VORPS        Y1, Y4, Y1
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
+
+edges_done_3:
+endif_19:
+	MOVL        (R9), R12
+	IMULQ       136(AX), R12
+	ADDQ        128(AX), R12
+	VSHUFPS     $0x08, Y2, Y2, Y2
+	VPERMPD     $0x08, Y2, Y2
+	VMOVUPS     X2, (R12)(R10*4)
+	VSHUFPS     $0x08, Y3, Y3, Y2
+	VPERMPD     $0x08, Y2, Y2
+	VMOVUPS     X2, 16(R12)(R11*4)
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
+	VMULPD      Y2, Y0, Y0
+	VMULPD      Y2, Y1, Y1
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_21
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R10*8), Y2, Y0
+	VFMADD231PD 32(R12)(R11*8), Y2, Y1
+
+endif_21:
+	CMPB    169(AX), $0x00
+	JNE     else_8
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	JMP     endif_22
+
+else_8:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+
+endif_22:
+endif_7:
+	JMP endif_6
+
+else_2:
+	CMPQ         72(SP), $+12
+	JGT          else_9
+	MOVQ         R10, R11
+	ADDQ         80(SP), R11
+	ADDQ         $-4, R11
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y4
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
+	MOVL         8(R9), R12
+	CMPQ         R12, $+0
+	JEQ          endif_24
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y2
+	MOVL         4(R9), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y6
+	VPSRLQ       $0x20, Y6, Y6
+	VMOVAPS      Y6, Y3
+	VMOVAPS      Y6, Y4
+	VMOVAPS      Y6, Y5
+	MOVL         8(R9), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R9), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R9), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
+	JGE          edges_done_4
+
+edges_4:
+	CMPQ       DI, 120(SP)
+	JGE        endif_25
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*8)
+	PREFETCHT0 64(R14)(R10*8)
+
+endif_25:
+	VBROADCASTSD (R12), Y6
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y7
+	VPSRLQ       $0x20, Y7, Y7
+	VMULPD       (R14)(R10*8), Y6, Y8
+	VCMPPD       $0x03, Y0, Y0, Y9
+	VCMPPD       $0x16, Y0, Y8, Y10
+	VANDNPS      Y10, Y9, Y9
+	VBLENDVPS    Y9, Y7, Y3, Y9
+	VMOVAPS      Y9, Y3
+	VMAXPD       Y0, Y8, Y0
+	VCMPPD       $0x03, Y8, Y8, Y8
+	VORPS        Y0, Y8, Y0
+	VMULPD       32(R14)(R10*8), Y6, Y8
+	VCMPPD       $0x03, Y1, Y1, Y9
+	VCMPPD       $0x16, Y1, Y8, Y10
+	VANDNPS      Y10, Y9, Y9
+	VBLENDVPS    Y9, Y7, Y4, Y9
+	VMOVAPS      Y9, Y4
+	VMAXPD       Y1, Y8, Y1
+	VCMPPD       $0x03, Y8, Y8, Y8
+	VORPS        Y1, Y8, Y1
+	VMULPD       64(R14)(R11*8), Y6, Y6
+	VCMPPD       $0x03, Y2, Y2, Y8
+	VCMPPD       $0x16, Y2, Y6, Y9
+	VANDNPS      Y9, Y8, Y8
+	VBLENDVPS    Y8, Y7, Y5, Y7
+	VMOVAPS      Y7, Y5
+	VMAXPD       Y2, Y6, Y2
+	VCMPPD       $0x03, Y6, Y6, Y6
+	VORPS        Y2, Y6, Y2
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
+
+edges_done_4:
+endif_24:
+	MOVL        (R9), R12
+	IMULQ       136(AX), R12
+	ADDQ        128(AX), R12
+	VSHUFPS     $0x08, Y3, Y3, Y3
+	VPERMPD     $0x08, Y3, Y3
+	VMOVUPS     X3, (R12)(R10*4)
+	VSHUFPS     $0x08, Y4, Y4, Y3
+	VPERMPD     $0x08, Y3, Y3
+	VMOVUPS     X3, 16(R12)(R10*4)
+	VSHUFPS     $0x08, Y5, Y5, Y3
+	VPERMPD     $0x08, Y3, Y3
+	VMOVUPS     X3, 32(R12)(R11*4)
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
+	VMULPD      Y3, Y0, Y0
+	VMULPD      Y3, Y1, Y1
+	VMULPD      Y3, Y2, Y2
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_26
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R12)(R10*8), Y3, Y0
+	VFMADD231PD 32(R12)(R10*8), Y3, Y1
+	VFMADD231PD 64(R12)(R11*8), Y3, Y2
+
+endif_26:
+	CMPB    169(AX), $0x00
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	JMP     endif_27
+
+else_10:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+
+endif_27:
+	JMP endif_23
+
+else_9:
+	MOVQ         R10, R11
+	ADDQ         80(SP), R11
+	ADDQ         $-4, R11
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y4
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y6
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y7
+	MOVL         8(R9), R12
+	CMPQ         R12, $+0
+	JEQ          endif_28
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y2
+	VMOVUPS      inf_fff0000000000000<>+0(SB), Y3
+	MOVL         4(R9), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y8
+	VPSRLQ       $0x20, Y8, Y8
+	VMOVAPS      Y8, Y4
+	VMOVAPS      Y8, Y5
+	VMOVAPS      Y8, Y6
+	VMOVAPS      Y8, Y7
+	MOVL         8(R9), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R9), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R9), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
+	JGE          edges_done_5
+
+edges_5:
+	CMPQ       DI, 120(SP)
+	JGE        endif_29
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*8)
+	PREFETCHT0 64(R14)(R10*8)
+	PREFETCHT0 96(R14)(R10*8)
+
+endif_29:
+	VBROADCASTSD (R12), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y9
+	VPSRLQ       $0x20, Y9, Y9
+	VMULPD       (R14)(R10*8), Y8, Y10
+	VCMPPD       $0x03, Y0, Y0, Y11
+	VCMPPD       $0x16, Y0, Y10, Y12
+	VANDNPS      Y12, Y11, Y11
+	VBLENDVPS    Y11, Y9, Y4, Y11
+	VMOVAPS      Y11, Y4
+	VMAXPD       Y0, Y10, Y0
+	VCMPPD       $0x03, Y10, Y10, Y10
+	VORPS        Y0, Y10, Y0
+	VMULPD       32(R14)(R10*8), Y8, Y10
+	VCMPPD       $0x03, Y1, Y1, Y11
+	VCMPPD       $0x16, Y1, Y10, Y12
+	VANDNPS      Y12, Y11, Y11
+	VBLENDVPS    Y11, Y9, Y5, Y11
+	VMOVAPS      Y11, Y5
+	VMAXPD       Y1, Y10, Y1
+	VCMPPD       $0x03, Y10, Y10, Y10
+	VORPS        Y1, Y10, Y1
+	VMULPD       64(R14)(R10*8), Y8, Y10
 	VCMPPD       $0x03, Y2, Y2, Y11
 	VCMPPD       $0x16, Y2, Y10, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -159,26 +695,26 @@ endif_3:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges
+	JLT          edges_5
 
-edges_done:
-endif_2:
-	MOVL        (R10), R12
+edges_done_5:
+endif_28:
+	MOVL        (R9), R12
 	IMULQ       136(AX), R12
 	ADDQ        128(AX), R12
 	VSHUFPS     $0x08, Y4, Y4, Y4
 	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, (R12)(R11*4)
+	VMOVUPS     X4, (R12)(R10*4)
 	VSHUFPS     $0x08, Y5, Y5, Y4
 	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 16(R12)(R11*4)
+	VMOVUPS     X4, 16(R12)(R10*4)
 	VSHUFPS     $0x08, Y6, Y6, Y4
 	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 32(R12)(R11*4)
+	VMOVUPS     X4, 32(R12)(R10*4)
 	VSHUFPS     $0x08, Y7, Y7, Y4
 	VPERMPD     $0x08, Y4, Y4
 	VMOVUPS     X4, 48(R12)(R11*4)
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y4
@@ -188,694 +724,39 @@ endif_2:
 	VMULPD      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_4
+	JEQ         endif_30
 	VMOVUPS     (SP), Y4
-	VFMADD231PD (R12)(R11*8), Y4, Y0
-	VFMADD231PD 32(R12)(R11*8), Y4, Y1
-	VFMADD231PD 64(R12)(R11*8), Y4, Y2
+	VFMADD231PD (R12)(R10*8), Y4, Y0
+	VFMADD231PD 32(R12)(R10*8), Y4, Y1
+	VFMADD231PD 64(R12)(R10*8), Y4, Y2
 	VFMADD231PD 96(R12)(R11*8), Y4, Y3
 
-endif_4:
-	CMPB    169(AX), $0x00
-	JNE     else
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_5
-
-else:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-
-endif_5:
-	ADDQ $+16, R11
-	CMPQ R11, 64(SP)
-	JLT  strips
-
-strips_done:
-	MOVQ 64(SP), R11
-	CMPQ 72(SP), $+8
-	JGT  else_2
-	CMPQ 72(SP), $+4
-	JGT  else_3
-	CMPQ 72(SP), $+0
-	JGT  else_4
-	JMP  endif_8
-
-else_4:
-	VXORPS       X0, X0, X0
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y1
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_9
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y2
-	VPSRLQ       $0x20, Y2, Y2
-	VMOVAPS      Y2, Y1
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_2
-
-edges_2:
-	CMPQ       DI, R9
-	JGE        endif_10
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-
-endif_10:
-	VBROADCASTSD (R12), Y2
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y3
-	VPSRLQ       $0x20, Y3, Y3
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R14)(R11*8), Y4, Y4
-	VMULPD       Y4, Y2, Y2
-	VCMPPD       $0x03, Y0, Y0, Y4
-	VCMPPD       $0x16, Y0, Y2, Y5
-	VANDNPS      Y5, Y4, Y4
-	VBLENDVPS    Y4, Y3, Y1, Y3
-	VMOVAPS      Y3, Y1
-	VMAXPD       Y0, Y2, Y0
-	VCMPPD       $0x03, Y2, Y2, Y2
-	VORPS        Y0, Y2, Y0
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_2
-
-edges_done_2:
-endif_9:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	VSHUFPS $0x08, Y1, Y1, Y1
-	VPERMPD $0x08, Y1, Y1
-	CMPQ    80(SP), $+4
-	JNE     else_5
-	VMOVUPS X1, (R12)(R11*4)
-	JMP     endif_11
-
-else_5:
-	MOVQ    R11, R13
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_12
-	VMOVSD  X1, (R12)(R13*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R13
-
-endif_12:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_13
-	VMOVSS X1, (R12)(R13*4)
-
-endif_13:
-endif_11:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMULPD      32(SP), Y0, Y0
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_14
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R12)(R11*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_14:
-	CMPB    169(AX), $0x00
-	JNE     else_6
-	CMPQ    80(SP), $+4
-	JNE     else_7
-	VMOVUPS Y0, (R12)(R11*8)
-	JMP     endif_16
-
-else_7:
-	VMOVAPS      Y0, Y1
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_17
-	VMOVUPS      X1, (R12)(R13*8)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R13
-
-endif_17:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_18
-	VMOVSD X1, (R12)(R13*8)
-
-endif_18:
-endif_16:
-	JMP endif_15
-
-else_6:
-	VMOVNTPS Y0, (R12)(R11*8)
-
-endif_15:
-endif_8:
-	JMP endif_7
-
-else_3:
-	VXORPS       X0, X0, X0
-	VXORPS       X1, X1, X1
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y2
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_19
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y4
-	VPSRLQ       $0x20, Y4, Y4
-	VMOVAPS      Y4, Y2
-	VMOVAPS      Y4, Y3
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_3
-
-edges_3:
-	CMPQ       DI, R9
-	JGE        endif_20
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-	PREFETCHT0 32(R14)(R11*8)
-
-endif_20:
-	VBROADCASTSD (R12), Y4
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y5
-	VPSRLQ       $0x20, Y5, Y5
-	VMULPD       (R14)(R11*8), Y4, Y6
-	VCMPPD       $0x03, Y0, Y0, Y7
-	VCMPPD       $0x16, Y0, Y6, Y8
-	VANDNPS      Y8, Y7, Y7
-	VBLENDVPS    Y7, Y5, Y2, Y7
-	VMOVAPS      Y7, Y2
-	VMAXPD       Y0, Y6, Y0
-	VCMPPD       $0x03, Y6, Y6, Y6
-	VORPS        Y0, Y6, Y0
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   32(R14)(R11*8), Y6, Y6
-	VMULPD       Y6, Y4, Y4
-	VCMPPD       $0x03, Y1, Y1, Y6
-	VCMPPD       $0x16, Y1, Y4, Y7
-	VANDNPS      Y7, Y6, Y6
-	VBLENDVPS    Y6, Y5, Y3, Y5
-	VMOVAPS      Y5, Y3
-	VMAXPD       Y1, Y4, Y1
-	VCMPPD       $0x03, Y4, Y4, Y4
-	VORPS        Y1, Y4, Y1
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_3
-
-edges_done_3:
-endif_19:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	VSHUFPS $0x08, Y2, Y2, Y2
-	VPERMPD $0x08, Y2, Y2
-	VMOVUPS X2, (R12)(R11*4)
-	VSHUFPS $0x08, Y3, Y3, Y2
-	VPERMPD $0x08, Y2, Y2
-	CMPQ    80(SP), $+4
-	JNE     else_8
-	VMOVUPS X2, 16(R12)(R11*4)
-	JMP     endif_21
-
-else_8:
-	MOVQ    R11, R13
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_22
-	VMOVSD  X2, 16(R12)(R13*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R13
-
-endif_22:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_23
-	VMOVSS X2, 16(R12)(R13*4)
-
-endif_23:
-endif_21:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_24
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R11*8), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R12)(R11*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y1
-
-endif_24:
-	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_10
-	VMOVUPS Y1, 32(R12)(R11*8)
-	JMP     endif_26
-
-else_10:
-	VMOVAPS      Y1, Y2
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_27
-	VMOVUPS      X2, 32(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R13
-
-endif_27:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_28
-	VMOVSD X2, 32(R12)(R13*8)
-
-endif_28:
-endif_26:
-	JMP endif_25
-
-else_9:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-
-endif_25:
-endif_7:
-	JMP endif_6
-
-else_2:
-	CMPQ         72(SP), $+12
-	JGT          else_11
-	VXORPS       X0, X0, X0
-	VXORPS       X1, X1, X1
-	VXORPS       X2, X2, X2
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y4
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_30
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y2
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y6
-	VPSRLQ       $0x20, Y6, Y6
-	VMOVAPS      Y6, Y3
-	VMOVAPS      Y6, Y4
-	VMOVAPS      Y6, Y5
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_4
-
-edges_4:
-	CMPQ       DI, R9
-	JGE        endif_31
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-	PREFETCHT0 64(R14)(R11*8)
-
-endif_31:
-	VBROADCASTSD (R12), Y6
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y7
-	VPSRLQ       $0x20, Y7, Y7
-	VMULPD       (R14)(R11*8), Y6, Y8
-	VCMPPD       $0x03, Y0, Y0, Y9
-	VCMPPD       $0x16, Y0, Y8, Y10
-	VANDNPS      Y10, Y9, Y9
-	VBLENDVPS    Y9, Y7, Y3, Y9
-	VMOVAPS      Y9, Y3
-	VMAXPD       Y0, Y8, Y0
-	VCMPPD       $0x03, Y8, Y8, Y8
-	VORPS        Y0, Y8, Y0
-	VMULPD       32(R14)(R11*8), Y6, Y8
-	VCMPPD       $0x03, Y1, Y1, Y9
-	VCMPPD       $0x16, Y1, Y8, Y10
-	VANDNPS      Y10, Y9, Y9
-	VBLENDVPS    Y9, Y7, Y4, Y9
-	VMOVAPS      Y9, Y4
-	VMAXPD       Y1, Y8, Y1
-	VCMPPD       $0x03, Y8, Y8, Y8
-	VORPS        Y1, Y8, Y1
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   64(R14)(R11*8), Y8, Y8
-	VMULPD       Y8, Y6, Y6
-	VCMPPD       $0x03, Y2, Y2, Y8
-	VCMPPD       $0x16, Y2, Y6, Y9
-	VANDNPS      Y9, Y8, Y8
-	VBLENDVPS    Y8, Y7, Y5, Y7
-	VMOVAPS      Y7, Y5
-	VMAXPD       Y2, Y6, Y2
-	VCMPPD       $0x03, Y6, Y6, Y6
-	VORPS        Y2, Y6, Y2
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_4
-
-edges_done_4:
 endif_30:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	VSHUFPS $0x08, Y3, Y3, Y3
-	VPERMPD $0x08, Y3, Y3
-	VMOVUPS X3, (R12)(R11*4)
-	VSHUFPS $0x08, Y4, Y4, Y3
-	VPERMPD $0x08, Y3, Y3
-	VMOVUPS X3, 16(R12)(R11*4)
-	VSHUFPS $0x08, Y5, Y5, Y3
-	VPERMPD $0x08, Y3, Y3
-	CMPQ    80(SP), $+4
-	JNE     else_12
-	VMOVUPS X3, 32(R12)(R11*4)
-	JMP     endif_32
-
-else_12:
-	MOVQ    R11, R13
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_33
-	VMOVSD  X3, 32(R12)(R13*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, R13
-
-endif_33:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_34
-	VMOVSS X3, 32(R12)(R13*4)
-
-endif_34:
-endif_32:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y3
-	VMULPD      Y3, Y0, Y0
-	VMULPD      Y3, Y1, Y1
-	VMULPD      Y3, Y2, Y2
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_35
-	VMOVUPS     (SP), Y3
-	VFMADD231PD (R12)(R11*8), Y3, Y0
-	VFMADD231PD 32(R12)(R11*8), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R12)(R11*8), Y4, Y4
-	VFMADD231PD Y4, Y3, Y2
-
-endif_35:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_14
-	VMOVUPS Y2, 64(R12)(R11*8)
-	JMP     endif_37
-
-else_14:
-	VMOVAPS      Y2, Y3
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_38
-	VMOVUPS      X3, 64(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+2, R13
-
-endif_38:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_39
-	VMOVSD X3, 64(R12)(R13*8)
-
-endif_39:
-endif_37:
-	JMP endif_36
-
-else_13:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-
-endif_36:
-	JMP endif_29
+	JNE     else_11
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	JMP     endif_31
 
 else_11:
-	VXORPS       X0, X0, X0
-	VXORPS       X1, X1, X1
-	VXORPS       X2, X2, X2
-	VXORPS       X3, X3, X3
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y4
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y6
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y7
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_40
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y2
-	VMOVUPS      inf_fff0000000000000<>+0(SB), Y3
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y8
-	VPSRLQ       $0x20, Y8, Y8
-	VMOVAPS      Y8, Y4
-	VMOVAPS      Y8, Y5
-	VMOVAPS      Y8, Y6
-	VMOVAPS      Y8, Y7
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_5
-
-edges_5:
-	CMPQ       DI, R9
-	JGE        endif_41
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-	PREFETCHT0 64(R14)(R11*8)
-	PREFETCHT0 96(R14)(R11*8)
-
-endif_41:
-	VBROADCASTSD (R12), Y8
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y9
-	VPSRLQ       $0x20, Y9, Y9
-	VMULPD       (R14)(R11*8), Y8, Y10
-	VCMPPD       $0x03, Y0, Y0, Y11
-	VCMPPD       $0x16, Y0, Y10, Y12
-	VANDNPS      Y12, Y11, Y11
-	VBLENDVPS    Y11, Y9, Y4, Y11
-	VMOVAPS      Y11, Y4
-	VMAXPD       Y0, Y10, Y0
-	VCMPPD       $0x03, Y10, Y10, Y10
-	VORPS        Y0, Y10, Y0
-	VMULPD       32(R14)(R11*8), Y8, Y10
-	VCMPPD       $0x03, Y1, Y1, Y11
-	VCMPPD       $0x16, Y1, Y10, Y12
-	VANDNPS      Y12, Y11, Y11
-	VBLENDVPS    Y11, Y9, Y5, Y11
-	VMOVAPS      Y11, Y5
-	VMAXPD       Y1, Y10, Y1
-	VCMPPD       $0x03, Y10, Y10, Y10
-	VORPS        Y1, Y10, Y1
-	VMULPD       64(R14)(R11*8), Y8, Y10
-	VCMPPD       $0x03, Y2, Y2, Y11
-	VCMPPD       $0x16, Y2, Y10, Y12
-	VANDNPS      Y12, Y11, Y11
-	VBLENDVPS    Y11, Y9, Y6, Y11
-	VMOVAPS      Y11, Y6
-	VMAXPD       Y2, Y10, Y2
-	VCMPPD       $0x03, Y10, Y10, Y10
-	VORPS        Y2, Y10, Y2
-	VMOVUPS      88(SP), Y10
-	VMASKMOVPS   96(R14)(R11*8), Y10, Y10
-	VMULPD       Y10, Y8, Y8
-	VCMPPD       $0x03, Y3, Y3, Y10
-	VCMPPD       $0x16, Y3, Y8, Y11
-	VANDNPS      Y11, Y10, Y10
-	VBLENDVPS    Y10, Y9, Y7, Y9
-	VMOVAPS      Y9, Y7
-	VMAXPD       Y3, Y8, Y3
-	VCMPPD       $0x03, Y8, Y8, Y8
-	VORPS        Y3, Y8, Y3
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_5
-
-edges_done_5:
-endif_40:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	VSHUFPS $0x08, Y4, Y4, Y4
-	VPERMPD $0x08, Y4, Y4
-	VMOVUPS X4, (R12)(R11*4)
-	VSHUFPS $0x08, Y5, Y5, Y4
-	VPERMPD $0x08, Y4, Y4
-	VMOVUPS X4, 16(R12)(R11*4)
-	VSHUFPS $0x08, Y6, Y6, Y4
-	VPERMPD $0x08, Y4, Y4
-	VMOVUPS X4, 32(R12)(R11*4)
-	VSHUFPS $0x08, Y7, Y7, Y4
-	VPERMPD $0x08, Y4, Y4
-	CMPQ    80(SP), $+4
-	JNE     else_15
-	VMOVUPS X4, 48(R12)(R11*4)
-	JMP     endif_42
-
-else_15:
-	MOVQ    R11, R13
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_43
-	VMOVSD  X4, 48(R12)(R13*4)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R13
-
-endif_43:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_44
-	VMOVSS X4, 48(R12)(R13*4)
-
-endif_44:
-endif_42:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y4
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y1, Y1
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_45
-	VMOVUPS     (SP), Y4
-	VFMADD231PD (R12)(R11*8), Y4, Y0
-	VFMADD231PD 32(R12)(R11*8), Y4, Y1
-	VFMADD231PD 64(R12)(R11*8), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R12)(R11*8), Y5, Y5
-	VFMADD231PD Y5, Y4, Y3
-
-endif_45:
-	CMPB    169(AX), $0x00
-	JNE     else_16
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_17
-	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_47
-
-else_17:
-	VMOVAPS      Y3, Y4
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_48
-	VMOVUPS      X4, 96(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+2, R13
-
-endif_48:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_49
-	VMOVSD X4, 96(R12)(R13*8)
-
-endif_49:
-endif_47:
-	JMP endif_46
-
-else_16:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
 	VMOVNTPS Y3, 96(R12)(R11*8)
 
-endif_46:
-endif_29:
+endif_31:
+endif_23:
 endif_6:
-	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_50
+	JEQ  endif_32
 	SFENCE
 
-endif_50:
+endif_32:
 	VZEROUPPER
 	RET
 
@@ -1179,99 +1060,78 @@ endif_9:
 	JMP endif_8
 
 else_4:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-4, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
 	JEQ     endif_17
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
 	CMPQ       DI, R9
 	JGE        endif_18
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 32(R13)(R11*8)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 32(R14)(R11*8)
 
 endif_18:
-	VBROADCASTSD (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPD       (R13)(R11*8), Y2, Y3
+	VBROADCASTSD (R13), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPD       (R14)(R11*8), Y2, Y3
 	VMAXPD       Y0, Y3, Y0
 	VCMPPD       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R13)(R11*8), Y3, Y3
-	VMULPD       Y3, Y2, Y2
+	VMULPD       32(R14)(R12*8), Y2, Y2
 	VMAXPD       Y1, Y2, Y1
 	VCMPPD       $0x03, Y2, Y2, Y2
 	VORPS        Y1, Y2, Y1
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_17:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_19
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R11*8), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R12)(R11*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y1
+	VFMADD231PD (R13)(R11*8), Y2, Y0
+	VFMADD231PD 32(R13)(R12*8), Y2, Y1
 
 endif_19:
 	CMPB    169(AX), $0x00
 	JNE     else_8
-	VMOVUPS Y0, (R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_9
-	VMOVUPS Y1, 32(R12)(R11*8)
-	JMP     endif_21
-
-else_9:
-	VMOVAPS      Y1, Y2
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_22
-	VMOVUPS      X2, 32(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R13
-
-endif_22:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_23
-	VMOVSD X2, 32(R12)(R13*8)
-
-endif_23:
-endif_21:
-	JMP endif_20
+	VMOVUPS Y0, (R13)(R11*8)
+	VMOVUPS Y1, 32(R13)(R12*8)
+	JMP     endif_20
 
 else_8:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y0, (R13)(R11*8)
+	VMOVNTPS Y1, 32(R13)(R12*8)
 
 endif_20:
 endif_8:
@@ -1279,446 +1139,384 @@ endif_8:
 
 else_3:
 	CMPQ    72(SP), $+12
-	JGT     else_10
+	JGT     else_9
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-4, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_25
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_22
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_26
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
+	JGE        endif_23
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
 
-endif_26:
-	VBROADCASTSD (R12), Y3
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPD       (R13)(R11*8), Y3, Y4
+endif_23:
+	VBROADCASTSD (R13), Y3
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPD       (R14)(R11*8), Y3, Y4
 	VMAXPD       Y0, Y4, Y0
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VMULPD       32(R13)(R11*8), Y3, Y4
+	VMULPD       32(R14)(R11*8), Y3, Y4
 	VMAXPD       Y1, Y4, Y1
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R13)(R11*8), Y4, Y4
-	VMULPD       Y4, Y3, Y3
+	VMULPD       64(R14)(R12*8), Y3, Y3
 	VMAXPD       Y2, Y3, Y2
 	VCMPPD       $0x03, Y3, Y3, Y3
 	VORPS        Y2, Y3, Y2
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-endif_25:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_22:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_27
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_24
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R12)(R11*8), Y3, Y0
-	VFMADD231PD 32(R12)(R11*8), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R12)(R11*8), Y4, Y4
-	VFMADD231PD Y4, Y3, Y2
+	VFMADD231PD (R13)(R11*8), Y3, Y0
+	VFMADD231PD 32(R13)(R11*8), Y3, Y1
+	VFMADD231PD 64(R13)(R12*8), Y3, Y2
 
-endif_27:
+endif_24:
 	CMPB    169(AX), $0x00
-	JNE     else_11
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_12
-	VMOVUPS Y2, 64(R12)(R11*8)
-	JMP     endif_29
-
-else_12:
-	VMOVAPS      Y2, Y3
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_30
-	VMOVUPS      X3, 64(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+2, R13
-
-endif_30:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_31
-	VMOVSD X3, 64(R12)(R13*8)
-
-endif_31:
-endif_29:
-	JMP endif_28
-
-else_11:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-
-endif_28:
-	JMP endif_24
+	JNE     else_10
+	VMOVUPS Y0, (R13)(R11*8)
+	VMOVUPS Y1, 32(R13)(R11*8)
+	VMOVUPS Y2, 64(R13)(R12*8)
+	JMP     endif_25
 
 else_10:
+	VMOVNTPS Y0, (R13)(R11*8)
+	VMOVNTPS Y1, 32(R13)(R11*8)
+	VMOVNTPS Y2, 64(R13)(R12*8)
+
+endif_25:
+	JMP endif_21
+
+else_9:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-4, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_32
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_26
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y3
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_33
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 96(R13)(R11*8)
+	JGE        endif_27
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
+	PREFETCHT0 96(R14)(R11*8)
 
-endif_33:
-	VBROADCASTSD (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPD       (R13)(R11*8), Y4, Y5
+endif_27:
+	VBROADCASTSD (R13), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPD       (R14)(R11*8), Y4, Y5
 	VMAXPD       Y0, Y5, Y0
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VMULPD       32(R13)(R11*8), Y4, Y5
+	VMULPD       32(R14)(R11*8), Y4, Y5
 	VMAXPD       Y1, Y5, Y1
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VMULPD       64(R13)(R11*8), Y4, Y5
+	VMULPD       64(R14)(R11*8), Y4, Y5
 	VMAXPD       Y2, Y5, Y2
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R13)(R11*8), Y5, Y5
-	VMULPD       Y5, Y4, Y4
+	VMULPD       96(R14)(R12*8), Y4, Y4
 	VMAXPD       Y3, Y4, Y3
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-endif_32:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_26:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_34
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_28
 	VMOVUPS     (SP), Y4
-	VFMADD231PD (R12)(R11*8), Y4, Y0
-	VFMADD231PD 32(R12)(R11*8), Y4, Y1
-	VFMADD231PD 64(R12)(R11*8), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R12)(R11*8), Y5, Y5
-	VFMADD231PD Y5, Y4, Y3
+	VFMADD231PD (R13)(R11*8), Y4, Y0
+	VFMADD231PD 32(R13)(R11*8), Y4, Y1
+	VFMADD231PD 64(R13)(R11*8), Y4, Y2
+	VFMADD231PD 96(R13)(R12*8), Y4, Y3
 
-endif_34:
+endif_28:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_14
-	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_36
+	JNE     else_11
+	VMOVUPS Y0, (R13)(R11*8)
+	VMOVUPS Y1, 32(R13)(R11*8)
+	VMOVUPS Y2, 64(R13)(R11*8)
+	VMOVUPS Y3, 96(R13)(R12*8)
+	JMP     endif_29
 
-else_14:
-	VMOVAPS      Y3, Y4
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_37
-	VMOVUPS      X4, 96(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+2, R13
+else_11:
+	VMOVNTPS Y0, (R13)(R11*8)
+	VMOVNTPS Y1, 32(R13)(R11*8)
+	VMOVNTPS Y2, 64(R13)(R11*8)
+	VMOVNTPS Y3, 96(R13)(R12*8)
 
-endif_37:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_38
-	VMOVSD X4, 96(R12)(R13*8)
-
-endif_38:
-endif_36:
-	JMP endif_35
-
-else_13:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-
-endif_35:
-endif_24:
+endif_29:
+endif_21:
 endif_7:
 	JMP endif_6
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_15
+	JGT     else_12
 	CMPQ    72(SP), $+20
-	JGT     else_16
+	JGT     else_13
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-4, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_41
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_32
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y3
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y4
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_6
 
 edges_6:
 	CMPQ       DI, R9
-	JGE        endif_42
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
+	JGE        endif_33
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
+	PREFETCHT0 128(R14)(R11*8)
 
-endif_42:
-	VBROADCASTSD (R12), Y5
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPD       (R13)(R11*8), Y5, Y6
+endif_33:
+	VBROADCASTSD (R13), Y5
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPD       (R14)(R11*8), Y5, Y6
 	VMAXPD       Y0, Y6, Y0
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
-	VMULPD       32(R13)(R11*8), Y5, Y6
+	VMULPD       32(R14)(R11*8), Y5, Y6
 	VMAXPD       Y1, Y6, Y1
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y1, Y6, Y1
-	VMULPD       64(R13)(R11*8), Y5, Y6
+	VMULPD       64(R14)(R11*8), Y5, Y6
 	VMAXPD       Y2, Y6, Y2
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	VMULPD       96(R13)(R11*8), Y5, Y6
+	VMULPD       96(R14)(R11*8), Y5, Y6
 	VMAXPD       Y3, Y6, Y3
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y3, Y6, Y3
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R13)(R11*8), Y6, Y6
-	VMULPD       Y6, Y5, Y5
+	VMULPD       128(R14)(R12*8), Y5, Y5
 	VMAXPD       Y4, Y5, Y4
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y4, Y5, Y4
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-endif_41:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_32:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y5
 	VMULPD      Y5, Y0, Y0
 	VMULPD      Y5, Y1, Y1
 	VMULPD      Y5, Y2, Y2
 	VMULPD      Y5, Y3, Y3
 	VMULPD      Y5, Y4, Y4
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_43
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_34
 	VMOVUPS     (SP), Y5
-	VFMADD231PD (R12)(R11*8), Y5, Y0
-	VFMADD231PD 32(R12)(R11*8), Y5, Y1
-	VFMADD231PD 64(R12)(R11*8), Y5, Y2
-	VFMADD231PD 96(R12)(R11*8), Y5, Y3
-	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R12)(R11*8), Y6, Y6
-	VFMADD231PD Y6, Y5, Y4
+	VFMADD231PD (R13)(R11*8), Y5, Y0
+	VFMADD231PD 32(R13)(R11*8), Y5, Y1
+	VFMADD231PD 64(R13)(R11*8), Y5, Y2
+	VFMADD231PD 96(R13)(R11*8), Y5, Y3
+	VFMADD231PD 128(R13)(R12*8), Y5, Y4
 
-endif_43:
+endif_34:
 	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_18
-	VMOVUPS Y4, 128(R12)(R11*8)
-	JMP     endif_45
+	JNE     else_14
+	VMOVUPS Y0, (R13)(R11*8)
+	VMOVUPS Y1, 32(R13)(R11*8)
+	VMOVUPS Y2, 64(R13)(R11*8)
+	VMOVUPS Y3, 96(R13)(R11*8)
+	VMOVUPS Y4, 128(R13)(R12*8)
+	JMP     endif_35
 
-else_18:
-	VMOVAPS      Y4, Y5
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_46
-	VMOVUPS      X5, 128(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+2, R13
+else_14:
+	VMOVNTPS Y0, (R13)(R11*8)
+	VMOVNTPS Y1, 32(R13)(R11*8)
+	VMOVNTPS Y2, 64(R13)(R11*8)
+	VMOVNTPS Y3, 96(R13)(R11*8)
+	VMOVNTPS Y4, 128(R13)(R12*8)
 
-endif_46:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_47
-	VMOVSD X5, 128(R12)(R13*8)
+endif_35:
+	JMP endif_31
 
-endif_47:
-endif_45:
-	JMP endif_44
-
-else_17:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-
-endif_44:
-	JMP endif_40
-
-else_16:
+else_13:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-4, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_48
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_36
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y3
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y4
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y5
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_7
 
 edges_7:
 	CMPQ       DI, R9
-	JGE        endif_49
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 160(R13)(R11*8)
+	JGE        endif_37
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
+	PREFETCHT0 128(R14)(R11*8)
+	PREFETCHT0 160(R14)(R11*8)
 
-endif_49:
-	VBROADCASTSD (R12), Y6
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPD       (R13)(R11*8), Y6, Y7
+endif_37:
+	VBROADCASTSD (R13), Y6
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPD       (R14)(R11*8), Y6, Y7
 	VMAXPD       Y0, Y7, Y0
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y0, Y7, Y0
-	VMULPD       32(R13)(R11*8), Y6, Y7
+	VMULPD       32(R14)(R11*8), Y6, Y7
 	VMAXPD       Y1, Y7, Y1
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y1, Y7, Y1
-	VMULPD       64(R13)(R11*8), Y6, Y7
+	VMULPD       64(R14)(R11*8), Y6, Y7
 	VMAXPD       Y2, Y7, Y2
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y2, Y7, Y2
-	VMULPD       96(R13)(R11*8), Y6, Y7
+	VMULPD       96(R14)(R11*8), Y6, Y7
 	VMAXPD       Y3, Y7, Y3
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y3, Y7, Y3
-	VMULPD       128(R13)(R11*8), Y6, Y7
+	VMULPD       128(R14)(R11*8), Y6, Y7
 	VMAXPD       Y4, Y7, Y4
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y4, Y7, Y4
-	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R13)(R11*8), Y7, Y7
-	VMULPD       Y7, Y6, Y6
+	VMULPD       160(R14)(R12*8), Y6, Y6
 	VMAXPD       Y5, Y6, Y5
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y5, Y6, Y5
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-endif_48:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_36:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y6
 	VMULPD      Y6, Y0, Y0
 	VMULPD      Y6, Y1, Y1
@@ -1726,65 +1524,46 @@ endif_48:
 	VMULPD      Y6, Y3, Y3
 	VMULPD      Y6, Y4, Y4
 	VMULPD      Y6, Y5, Y5
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_50
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_38
 	VMOVUPS     (SP), Y6
-	VFMADD231PD (R12)(R11*8), Y6, Y0
-	VFMADD231PD 32(R12)(R11*8), Y6, Y1
-	VFMADD231PD 64(R12)(R11*8), Y6, Y2
-	VFMADD231PD 96(R12)(R11*8), Y6, Y3
-	VFMADD231PD 128(R12)(R11*8), Y6, Y4
-	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R12)(R11*8), Y7, Y7
-	VFMADD231PD Y7, Y6, Y5
+	VFMADD231PD (R13)(R11*8), Y6, Y0
+	VFMADD231PD 32(R13)(R11*8), Y6, Y1
+	VFMADD231PD 64(R13)(R11*8), Y6, Y2
+	VFMADD231PD 96(R13)(R11*8), Y6, Y3
+	VFMADD231PD 128(R13)(R11*8), Y6, Y4
+	VFMADD231PD 160(R13)(R12*8), Y6, Y5
 
-endif_50:
+endif_38:
 	CMPB    169(AX), $0x00
-	JNE     else_19
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_20
-	VMOVUPS Y5, 160(R12)(R11*8)
-	JMP     endif_52
-
-else_20:
-	VMOVAPS      Y5, Y6
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_53
-	VMOVUPS      X6, 160(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+2, R13
-
-endif_53:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_54
-	VMOVSD X6, 160(R12)(R13*8)
-
-endif_54:
-endif_52:
-	JMP endif_51
-
-else_19:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-
-endif_51:
-endif_40:
-	JMP endif_39
+	JNE     else_15
+	VMOVUPS Y0, (R13)(R11*8)
+	VMOVUPS Y1, 32(R13)(R11*8)
+	VMOVUPS Y2, 64(R13)(R11*8)
+	VMOVUPS Y3, 96(R13)(R11*8)
+	VMOVUPS Y4, 128(R13)(R11*8)
+	VMOVUPS Y5, 160(R13)(R12*8)
+	JMP     endif_39
 
 else_15:
+	VMOVNTPS Y0, (R13)(R11*8)
+	VMOVNTPS Y1, 32(R13)(R11*8)
+	VMOVNTPS Y2, 64(R13)(R11*8)
+	VMOVNTPS Y3, 96(R13)(R11*8)
+	VMOVNTPS Y4, 128(R13)(R11*8)
+	VMOVNTPS Y5, 160(R13)(R12*8)
+
+endif_39:
+endif_31:
+	JMP endif_30
+
+else_12:
 	CMPQ    72(SP), $+28
-	JGT     else_21
+	JGT     else_16
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-4, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -1792,9 +1571,9 @@ else_15:
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_56
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_41
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -1802,72 +1581,70 @@ else_15:
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y4
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y6
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_8
 
 edges_8:
 	CMPQ       DI, R9
-	JGE        endif_57
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 192(R13)(R11*8)
+	JGE        endif_42
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
+	PREFETCHT0 128(R14)(R11*8)
+	PREFETCHT0 192(R14)(R11*8)
 
-endif_57:
-	VBROADCASTSD (R12), Y7
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPD       (R13)(R11*8), Y7, Y8
+endif_42:
+	VBROADCASTSD (R13), Y7
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPD       (R14)(R11*8), Y7, Y8
 	VMAXPD       Y0, Y8, Y0
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPD       32(R13)(R11*8), Y7, Y8
+	VMULPD       32(R14)(R11*8), Y7, Y8
 	VMAXPD       Y1, Y8, Y1
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
-	VMULPD       64(R13)(R11*8), Y7, Y8
+	VMULPD       64(R14)(R11*8), Y7, Y8
 	VMAXPD       Y2, Y8, Y2
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y2, Y8, Y2
-	VMULPD       96(R13)(R11*8), Y7, Y8
+	VMULPD       96(R14)(R11*8), Y7, Y8
 	VMAXPD       Y3, Y8, Y3
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	VMULPD       128(R13)(R11*8), Y7, Y8
+	VMULPD       128(R14)(R11*8), Y7, Y8
 	VMAXPD       Y4, Y8, Y4
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y4, Y8, Y4
-	VMULPD       160(R13)(R11*8), Y7, Y8
+	VMULPD       160(R14)(R11*8), Y7, Y8
 	VMAXPD       Y5, Y8, Y5
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y5, Y8, Y5
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R13)(R11*8), Y8, Y8
-	VMULPD       Y8, Y7, Y7
+	VMULPD       192(R14)(R12*8), Y7, Y7
 	VMAXPD       Y6, Y7, Y6
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y6, Y7, Y6
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-endif_56:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_41:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y7
 	VMULPD      Y7, Y0, Y0
 	VMULPD      Y7, Y1, Y1
@@ -1876,65 +1653,46 @@ endif_56:
 	VMULPD      Y7, Y4, Y4
 	VMULPD      Y7, Y5, Y5
 	VMULPD      Y7, Y6, Y6
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_58
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_43
 	VMOVUPS     (SP), Y7
-	VFMADD231PD (R12)(R11*8), Y7, Y0
-	VFMADD231PD 32(R12)(R11*8), Y7, Y1
-	VFMADD231PD 64(R12)(R11*8), Y7, Y2
-	VFMADD231PD 96(R12)(R11*8), Y7, Y3
-	VFMADD231PD 128(R12)(R11*8), Y7, Y4
-	VFMADD231PD 160(R12)(R11*8), Y7, Y5
-	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R12)(R11*8), Y8, Y8
-	VFMADD231PD Y8, Y7, Y6
+	VFMADD231PD (R13)(R11*8), Y7, Y0
+	VFMADD231PD 32(R13)(R11*8), Y7, Y1
+	VFMADD231PD 64(R13)(R11*8), Y7, Y2
+	VFMADD231PD 96(R13)(R11*8), Y7, Y3
+	VFMADD231PD 128(R13)(R11*8), Y7, Y4
+	VFMADD231PD 160(R13)(R11*8), Y7, Y5
+	VFMADD231PD 192(R13)(R12*8), Y7, Y6
 
-endif_58:
+endif_43:
 	CMPB    169(AX), $0x00
-	JNE     else_22
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	VMOVUPS Y5, 160(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_23
-	VMOVUPS Y6, 192(R12)(R11*8)
-	JMP     endif_60
+	JNE     else_17
+	VMOVUPS Y0, (R13)(R11*8)
+	VMOVUPS Y1, 32(R13)(R11*8)
+	VMOVUPS Y2, 64(R13)(R11*8)
+	VMOVUPS Y3, 96(R13)(R11*8)
+	VMOVUPS Y4, 128(R13)(R11*8)
+	VMOVUPS Y5, 160(R13)(R11*8)
+	VMOVUPS Y6, 192(R13)(R12*8)
+	JMP     endif_44
 
-else_23:
-	VMOVAPS      Y6, Y7
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_61
-	VMOVUPS      X7, 192(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+2, R13
+else_17:
+	VMOVNTPS Y0, (R13)(R11*8)
+	VMOVNTPS Y1, 32(R13)(R11*8)
+	VMOVNTPS Y2, 64(R13)(R11*8)
+	VMOVNTPS Y3, 96(R13)(R11*8)
+	VMOVNTPS Y4, 128(R13)(R11*8)
+	VMOVNTPS Y5, 160(R13)(R11*8)
+	VMOVNTPS Y6, 192(R13)(R12*8)
 
-endif_61:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_62
-	VMOVSD X7, 192(R12)(R13*8)
+endif_44:
+	JMP endif_40
 
-endif_62:
-endif_60:
-	JMP endif_59
-
-else_22:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-	VMOVNTPS Y6, 192(R12)(R11*8)
-
-endif_59:
-	JMP endif_55
-
-else_21:
+else_16:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-4, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -1943,9 +1701,9 @@ else_21:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_63
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_45
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -1954,77 +1712,75 @@ else_21:
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y6
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y7
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_9
 
 edges_9:
 	CMPQ       DI, R9
-	JGE        endif_64
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 192(R13)(R11*8)
-	PREFETCHT0 224(R13)(R11*8)
+	JGE        endif_46
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
+	PREFETCHT0 128(R14)(R11*8)
+	PREFETCHT0 192(R14)(R11*8)
+	PREFETCHT0 224(R14)(R11*8)
 
-endif_64:
-	VBROADCASTSD (R12), Y8
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPD       (R13)(R11*8), Y8, Y9
+endif_46:
+	VBROADCASTSD (R13), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPD       (R14)(R11*8), Y8, Y9
 	VMAXPD       Y0, Y9, Y0
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPD       32(R13)(R11*8), Y8, Y9
+	VMULPD       32(R14)(R11*8), Y8, Y9
 	VMAXPD       Y1, Y9, Y1
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPD       64(R13)(R11*8), Y8, Y9
+	VMULPD       64(R14)(R11*8), Y8, Y9
 	VMAXPD       Y2, Y9, Y2
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPD       96(R13)(R11*8), Y8, Y9
+	VMULPD       96(R14)(R11*8), Y8, Y9
 	VMAXPD       Y3, Y9, Y3
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPD       128(R13)(R11*8), Y8, Y9
+	VMULPD       128(R14)(R11*8), Y8, Y9
 	VMAXPD       Y4, Y9, Y4
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPD       160(R13)(R11*8), Y8, Y9
+	VMULPD       160(R14)(R11*8), Y8, Y9
 	VMAXPD       Y5, Y9, Y5
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPD       192(R13)(R11*8), Y8, Y9
+	VMULPD       192(R14)(R11*8), Y8, Y9
 	VMAXPD       Y6, Y9, Y6
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
-	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R13)(R11*8), Y9, Y9
-	VMULPD       Y9, Y8, Y8
+	VMULPD       224(R14)(R12*8), Y8, Y8
 	VMAXPD       Y7, Y8, Y7
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-endif_63:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_45:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
@@ -2034,82 +1790,60 @@ endif_63:
 	VMULPD      Y8, Y5, Y5
 	VMULPD      Y8, Y6, Y6
 	VMULPD      Y8, Y7, Y7
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_65
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_47
 	VMOVUPS     (SP), Y8
-	VFMADD231PD (R12)(R11*8), Y8, Y0
-	VFMADD231PD 32(R12)(R11*8), Y8, Y1
-	VFMADD231PD 64(R12)(R11*8), Y8, Y2
-	VFMADD231PD 96(R12)(R11*8), Y8, Y3
-	VFMADD231PD 128(R12)(R11*8), Y8, Y4
-	VFMADD231PD 160(R12)(R11*8), Y8, Y5
-	VFMADD231PD 192(R12)(R11*8), Y8, Y6
-	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R12)(R11*8), Y9, Y9
-	VFMADD231PD Y9, Y8, Y7
+	VFMADD231PD (R13)(R11*8), Y8, Y0
+	VFMADD231PD 32(R13)(R11*8), Y8, Y1
+	VFMADD231PD 64(R13)(R11*8), Y8, Y2
+	VFMADD231PD 96(R13)(R11*8), Y8, Y3
+	VFMADD231PD 128(R13)(R11*8), Y8, Y4
+	VFMADD231PD 160(R13)(R11*8), Y8, Y5
+	VFMADD231PD 192(R13)(R11*8), Y8, Y6
+	VFMADD231PD 224(R13)(R12*8), Y8, Y7
 
-endif_65:
+endif_47:
 	CMPB    169(AX), $0x00
-	JNE     else_24
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	VMOVUPS Y5, 160(R12)(R11*8)
-	VMOVUPS Y6, 192(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_25
-	VMOVUPS Y7, 224(R12)(R11*8)
-	JMP     endif_67
+	JNE     else_18
+	VMOVUPS Y0, (R13)(R11*8)
+	VMOVUPS Y1, 32(R13)(R11*8)
+	VMOVUPS Y2, 64(R13)(R11*8)
+	VMOVUPS Y3, 96(R13)(R11*8)
+	VMOVUPS Y4, 128(R13)(R11*8)
+	VMOVUPS Y5, 160(R13)(R11*8)
+	VMOVUPS Y6, 192(R13)(R11*8)
+	VMOVUPS Y7, 224(R13)(R12*8)
+	JMP     endif_48
 
-else_25:
-	VMOVAPS      Y7, Y8
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_68
-	VMOVUPS      X8, 224(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+2, R13
+else_18:
+	VMOVNTPS Y0, (R13)(R11*8)
+	VMOVNTPS Y1, 32(R13)(R11*8)
+	VMOVNTPS Y2, 64(R13)(R11*8)
+	VMOVNTPS Y3, 96(R13)(R11*8)
+	VMOVNTPS Y4, 128(R13)(R11*8)
+	VMOVNTPS Y5, 160(R13)(R11*8)
+	VMOVNTPS Y6, 192(R13)(R11*8)
+	VMOVNTPS Y7, 224(R13)(R12*8)
 
-endif_68:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_69
-	VMOVSD X8, 224(R12)(R13*8)
-
-endif_69:
-endif_67:
-	JMP endif_66
-
-else_24:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-	VMOVNTPS Y6, 192(R12)(R11*8)
-	VMOVNTPS Y7, 224(R12)(R11*8)
-
-endif_66:
-endif_55:
-endif_39:
+endif_48:
+endif_40:
+endif_30:
 endif_6:
 	ADDQ $+12, R10
 	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_70
+	JEQ  endif_49
 	SFENCE
 
-endif_70:
+endif_49:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_f64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_f64_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_mean_f64_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -2156,17 +1890,18 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
-	MOVQ   (AX), R10
-	MOVQ   8(AX), R11
-	IMUL3Q $+12, R11, R11
-	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(R10), R11
-	ADDQ R11, R8
-	MOVQ $+0, R11
-	CMPQ R11, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -2178,52 +1913,52 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R10), R12
-	MOVQ   R8, R13
-	SUBQ   R12, R13
-	MOVQ   R13, DI
-	MOVL   4(R10), R12
-	IMULQ  BX, R12
-	ADDQ   80(AX), R12
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 192(R13)(R11*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
 
 endif_2:
-	VBROADCASTSD (R12), Y8
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y8, Y0
-	VFMADD231PD  32(R13)(R11*8), Y8, Y1
-	VFMADD231PD  64(R13)(R11*8), Y8, Y2
-	VFMADD231PD  96(R13)(R11*8), Y8, Y3
-	VFMADD231PD  128(R13)(R11*8), Y8, Y4
-	VFMADD231PD  160(R13)(R11*8), Y8, Y5
-	VFMADD231PD  192(R13)(R11*8), Y8, Y6
-	VFMADD231PD  224(R13)(R11*8), Y8, Y7
-	ADDQ         BX, R12
+	VBROADCASTSD (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y8, Y0
+	VFMADD231PD  32(R12)(R10*8), Y8, Y1
+	VFMADD231PD  64(R12)(R10*8), Y8, Y2
+	VFMADD231PD  96(R12)(R10*8), Y8, Y3
+	VFMADD231PD  128(R12)(R10*8), Y8, Y4
+	VFMADD231PD  160(R12)(R10*8), Y8, Y5
+	VFMADD231PD  192(R12)(R10*8), Y8, Y6
+	VFMADD231PD  224(R12)(R10*8), Y8, Y7
+	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL         8(R10), R12
-	MOVQ         $+1, R13
-	CMPQ         R12, R13
-	CMOVQLT      R13, R12
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X8, X8, X8
-	VCVTSI2SDQ   R12, X8, X8
+	VCVTSI2SDQ   R11, X8, X8
 	VBROADCASTSD X8, Y8
 	VDIVPD       Y8, Y0, Y0
 	VDIVPD       Y8, Y1, Y1
@@ -2233,9 +1968,9 @@ edges_done:
 	VDIVPD       Y8, Y5, Y5
 	VDIVPD       Y8, Y6, Y6
 	VDIVPD       Y8, Y7, Y7
-	MOVL         (R10), R12
-	IMULQ        72(AX), R12
-	ADDQ         64(AX), R12
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMOVUPS      32(SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -2245,49 +1980,49 @@ edges_done:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_3
 	VMOVUPS      (SP), Y8
-	VFMADD231PD  (R12)(R11*8), Y8, Y0
-	VFMADD231PD  32(R12)(R11*8), Y8, Y1
-	VFMADD231PD  64(R12)(R11*8), Y8, Y2
-	VFMADD231PD  96(R12)(R11*8), Y8, Y3
-	VFMADD231PD  128(R12)(R11*8), Y8, Y4
-	VFMADD231PD  160(R12)(R11*8), Y8, Y5
-	VFMADD231PD  192(R12)(R11*8), Y8, Y6
-	VFMADD231PD  224(R12)(R11*8), Y8, Y7
+	VFMADD231PD  (R11)(R10*8), Y8, Y0
+	VFMADD231PD  32(R11)(R10*8), Y8, Y1
+	VFMADD231PD  64(R11)(R10*8), Y8, Y2
+	VFMADD231PD  96(R11)(R10*8), Y8, Y3
+	VFMADD231PD  128(R11)(R10*8), Y8, Y4
+	VFMADD231PD  160(R11)(R10*8), Y8, Y5
+	VFMADD231PD  192(R11)(R10*8), Y8, Y6
+	VFMADD231PD  224(R11)(R10*8), Y8, Y7
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	VMOVUPS Y5, 160(R12)(R11*8)
-	VMOVUPS Y6, 192(R12)(R11*8)
-	VMOVUPS Y7, 224(R12)(R11*8)
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	VMOVUPS Y5, 160(R11)(R10*8)
+	VMOVUPS Y6, 192(R11)(R10*8)
+	VMOVUPS Y7, 224(R11)(R10*8)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-	VMOVNTPS Y6, 192(R12)(R11*8)
-	VMOVNTPS Y7, 224(R12)(R11*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
+	VMOVNTPS Y6, 192(R11)(R10*8)
+	VMOVNTPS Y7, 224(R11)(R10*8)
 
 endif_4:
-	ADDQ $+32, R11
-	CMPQ R11, 64(SP)
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R11
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+16
 	JGT  else_2
 	CMPQ 72(SP), $+8
@@ -2301,49 +2036,49 @@ strips_done:
 else_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R10), R12
-	MOVQ   R8, R13
-	SUBQ   R12, R13
-	MOVQ   R13, DI
-	MOVL   4(R10), R12
-	IMULQ  BX, R12
-	ADDQ   80(AX), R12
-	MOVQ   R8, R13
-	ADDQ   $-2, R13
-	CMPQ   DI, R13
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_9
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-	MOVL       68(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
 
 endif_9:
-	VBROADCASTSD (R12), Y2
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
+	VBROADCASTSD (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R14)(R11*8), Y3, Y3
+	VMASKMOVPS   (R13)(R10*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
-	ADDQ         BX, R12
-	VBROADCASTSD (R12), Y2
-	MOVL         4(SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
+	ADDQ         BX, R11
+	VBROADCASTSD (R11), Y2
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R14)(R11*8), Y3, Y3
+	VMASKMOVPS   (R13)(R10*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         BX, R12
+	ADDQ         BX, R11
 	ADDQ         $+2, DI
-	CMPQ         DI, R13
+	CMPQ         DI, R12
 	JLE          edge_groups
 
 edge_groups_done:
@@ -2351,46 +2086,46 @@ edge_groups_done:
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
 
 endif_10:
-	VBROADCASTSD (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
+	VBROADCASTSD (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R13)(R11*8), Y3, Y3
+	VMASKMOVPS   (R12)(R10*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
-	ADDQ         BX, R12
+	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 	VADDPD       Y1, Y0, Y0
-	MOVL         8(R10), R12
-	MOVQ         $+1, R13
-	CMPQ         R12, R13
-	CMOVQLT      R13, R12
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
 	VXORPS       X1, X1, X1
-	VCVTSI2SDQ   R12, X1, X1
+	VCVTSI2SDQ   R11, X1, X1
 	VBROADCASTSD X1, Y1
 	VDIVPD       Y1, Y0, Y0
-	MOVL         (R10), R12
-	IMULQ        72(AX), R12
-	ADDQ         64(AX), R12
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
 	VMULPD       32(SP), Y0, Y0
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
 	JEQ          endif_11
 	VMOVUPS      (SP), Y1
 	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R12)(R11*8), Y2, Y2
+	VMASKMOVPS   (R11)(R10*8), Y2, Y2
 	VFMADD231PD  Y2, Y1, Y0
 
 endif_11:
@@ -2398,44 +2133,47 @@ endif_11:
 	JNE     else_6
 	CMPQ    80(SP), $+4
 	JNE     else_7
-	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y0, (R11)(R10*8)
 	JMP     endif_13
 
 else_7:
 	VMOVAPS      Y0, Y1
-	MOVQ         R11, R13
+	MOVQ         R10, R12
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X1, (R12)(R13*8)
+	VMOVUPS      X1, (R11)(R12*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R13
+	ADDQ         $+2, R12
 
 endif_14:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_15
-	VMOVSD X1, (R12)(R13*8)
+	VMOVSD X1, (R11)(R12*8)
 
 endif_15:
 endif_13:
 	JMP endif_12
 
 else_6:
-	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y0, (R11)(R10*8)
 
 endif_12:
 endif_8:
 	JMP endif_7
 
 else_4:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	MOVQ   R8, R13
@@ -2444,37 +2182,33 @@ else_4:
 	JGT    edge_groups_done_2
 
 edge_groups_2:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_16
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-	PREFETCHT0 32(R14)(R11*8)
+	PREFETCHT0 (R14)(R10*8)
+	PREFETCHT0 32(R14)(R10*8)
 	MOVL       68(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-	PREFETCHT0 32(R14)(R11*8)
+	PREFETCHT0 (R14)(R10*8)
+	PREFETCHT0 32(R14)(R10*8)
 
 endif_16:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
 	ADDQ         CX, R14
-	VFMADD231PD  (R14)(R11*8), Y4, Y0
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R14)(R11*8), Y5, Y5
-	VFMADD231PD  Y5, Y4, Y1
+	VFMADD231PD  (R14)(R10*8), Y4, Y0
+	VFMADD231PD  32(R14)(R11*8), Y4, Y1
 	ADDQ         BX, R12
 	VBROADCASTSD (R12), Y4
 	MOVL         4(SI)(DI*4), R14
 	IMULQ        DX, R14
 	ADDQ         CX, R14
-	VFMADD231PD  (R14)(R11*8), Y4, Y2
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R14)(R11*8), Y5, Y5
-	VFMADD231PD  Y5, Y4, Y3
+	VFMADD231PD  (R14)(R10*8), Y4, Y2
+	VFMADD231PD  32(R14)(R11*8), Y4, Y3
 	ADDQ         BX, R12
 	ADDQ         $+2, DI
 	CMPQ         DI, R13
@@ -2485,23 +2219,21 @@ edge_groups_done_2:
 	JGE  edges_done_3
 
 edges_3:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_17
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 32(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 32(R13)(R10*8)
 
 endif_17:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y4, Y0
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R13)(R11*8), Y5, Y5
-	VFMADD231PD  Y5, Y4, Y1
+	VFMADD231PD  (R13)(R10*8), Y4, Y0
+	VFMADD231PD  32(R13)(R11*8), Y4, Y1
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
@@ -2510,7 +2242,7 @@ endif_17:
 edges_done_3:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
-	MOVL         8(R10), R12
+	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
 	CMOVQLT      R13, R12
@@ -2519,7 +2251,7 @@ edges_done_3:
 	VBROADCASTSD X2, Y2
 	VDIVPD       Y2, Y0, Y0
 	VDIVPD       Y2, Y1, Y1
-	MOVL         (R10), R12
+	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y2
@@ -2529,40 +2261,18 @@ edges_done_3:
 	ADDQ         R13, R13
 	JEQ          endif_18
 	VMOVUPS      (SP), Y2
-	VFMADD231PD  (R12)(R11*8), Y2, Y0
-	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R12)(R11*8), Y3, Y3
-	VFMADD231PD  Y3, Y2, Y1
+	VFMADD231PD  (R12)(R10*8), Y2, Y0
+	VFMADD231PD  32(R12)(R11*8), Y2, Y1
 
 endif_18:
 	CMPB    169(AX), $0x00
 	JNE     else_8
-	VMOVUPS Y0, (R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_9
+	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R11*8)
-	JMP     endif_20
-
-else_9:
-	VMOVAPS      Y1, Y2
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_21
-	VMOVUPS      X2, 32(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R13
-
-endif_21:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_22
-	VMOVSD X2, 32(R12)(R13*8)
-
-endif_22:
-endif_20:
-	JMP endif_19
+	JMP     endif_19
 
 else_8:
-	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R11*8)
 
 endif_19:
@@ -2571,46 +2281,47 @@ endif_7:
 
 else_3:
 	CMPQ   72(SP), $+12
-	JGT    else_10
+	JGT    else_9
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DI, R9
-	JGE        endif_24
+	CMPQ       DI, 120(SP)
+	JGE        endif_21
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
 
-endif_24:
+endif_21:
 	VBROADCASTSD (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y3, Y0
-	VFMADD231PD  32(R13)(R11*8), Y3, Y1
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R13)(R11*8), Y4, Y4
-	VFMADD231PD  Y4, Y3, Y2
+	VFMADD231PD  (R13)(R10*8), Y3, Y0
+	VFMADD231PD  32(R13)(R10*8), Y3, Y1
+	VFMADD231PD  64(R13)(R11*8), Y3, Y2
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-	MOVL         8(R10), R12
+	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
 	CMOVQLT      R13, R12
@@ -2620,7 +2331,7 @@ edges_done_4:
 	VDIVPD       Y3, Y0, Y0
 	VDIVPD       Y3, Y1, Y1
 	VDIVPD       Y3, Y2, Y2
-	MOVL         (R10), R12
+	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y3
@@ -2629,93 +2340,72 @@ edges_done_4:
 	VMULPD       Y3, Y2, Y2
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_25
+	JEQ          endif_22
 	VMOVUPS      (SP), Y3
-	VFMADD231PD  (R12)(R11*8), Y3, Y0
-	VFMADD231PD  32(R12)(R11*8), Y3, Y1
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R12)(R11*8), Y4, Y4
-	VFMADD231PD  Y4, Y3, Y2
+	VFMADD231PD  (R12)(R10*8), Y3, Y0
+	VFMADD231PD  32(R12)(R10*8), Y3, Y1
+	VFMADD231PD  64(R12)(R11*8), Y3, Y2
 
-endif_25:
+endif_22:
 	CMPB    169(AX), $0x00
-	JNE     else_11
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_12
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R11*8)
-	JMP     endif_27
-
-else_12:
-	VMOVAPS      Y2, Y3
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_28
-	VMOVUPS      X3, 64(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+2, R13
-
-endif_28:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_29
-	VMOVSD X3, 64(R12)(R13*8)
-
-endif_29:
-endif_27:
-	JMP endif_26
-
-else_11:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-
-endif_26:
-	JMP endif_23
+	JMP     endif_23
 
 else_10:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+
+endif_23:
+	JMP endif_20
+
+else_9:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DI, R9
-	JGE        endif_30
+	CMPQ       DI, 120(SP)
+	JGE        endif_24
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 96(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
+	PREFETCHT0 96(R13)(R10*8)
 
-endif_30:
+endif_24:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y4, Y0
-	VFMADD231PD  32(R13)(R11*8), Y4, Y1
-	VFMADD231PD  64(R13)(R11*8), Y4, Y2
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R13)(R11*8), Y5, Y5
-	VFMADD231PD  Y5, Y4, Y3
+	VFMADD231PD  (R13)(R10*8), Y4, Y0
+	VFMADD231PD  32(R13)(R10*8), Y4, Y1
+	VFMADD231PD  64(R13)(R10*8), Y4, Y2
+	VFMADD231PD  96(R13)(R11*8), Y4, Y3
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-	MOVL         8(R10), R12
+	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
 	CMOVQLT      R13, R12
@@ -2726,7 +2416,7 @@ edges_done_5:
 	VDIVPD       Y4, Y1, Y1
 	VDIVPD       Y4, Y2, Y2
 	VDIVPD       Y4, Y3, Y3
-	MOVL         (R10), R12
+	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y4
@@ -2736,104 +2426,83 @@ edges_done_5:
 	VMULPD       Y4, Y3, Y3
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_31
+	JEQ          endif_25
 	VMOVUPS      (SP), Y4
-	VFMADD231PD  (R12)(R11*8), Y4, Y0
-	VFMADD231PD  32(R12)(R11*8), Y4, Y1
-	VFMADD231PD  64(R12)(R11*8), Y4, Y2
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R12)(R11*8), Y5, Y5
-	VFMADD231PD  Y5, Y4, Y3
+	VFMADD231PD  (R12)(R10*8), Y4, Y0
+	VFMADD231PD  32(R12)(R10*8), Y4, Y1
+	VFMADD231PD  64(R12)(R10*8), Y4, Y2
+	VFMADD231PD  96(R12)(R11*8), Y4, Y3
 
-endif_31:
+endif_25:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_14
+	JNE     else_11
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_33
+	JMP     endif_26
 
-else_14:
-	VMOVAPS      Y3, Y4
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_34
-	VMOVUPS      X4, 96(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+2, R13
-
-endif_34:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_35
-	VMOVSD X4, 96(R12)(R13*8)
-
-endif_35:
-endif_33:
-	JMP endif_32
-
-else_13:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
+else_11:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
 	VMOVNTPS Y3, 96(R12)(R11*8)
 
-endif_32:
-endif_23:
+endif_26:
+endif_20:
 endif_6:
 	JMP endif_5
 
 else_2:
 	CMPQ   72(SP), $+24
-	JGT    else_15
+	JGT    else_12
 	CMPQ   72(SP), $+20
-	JGT    else_16
+	JGT    else_13
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_6
 
 edges_6:
-	CMPQ       DI, R9
-	JGE        endif_38
+	CMPQ       DI, 120(SP)
+	JGE        endif_29
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
+	PREFETCHT0 128(R13)(R10*8)
 
-endif_38:
+endif_29:
 	VBROADCASTSD (R12), Y5
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y5, Y0
-	VFMADD231PD  32(R13)(R11*8), Y5, Y1
-	VFMADD231PD  64(R13)(R11*8), Y5, Y2
-	VFMADD231PD  96(R13)(R11*8), Y5, Y3
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R13)(R11*8), Y6, Y6
-	VFMADD231PD  Y6, Y5, Y4
+	VFMADD231PD  (R13)(R10*8), Y5, Y0
+	VFMADD231PD  32(R13)(R10*8), Y5, Y1
+	VFMADD231PD  64(R13)(R10*8), Y5, Y2
+	VFMADD231PD  96(R13)(R10*8), Y5, Y3
+	VFMADD231PD  128(R13)(R11*8), Y5, Y4
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-	MOVL         8(R10), R12
+	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
 	CMOVQLT      R13, R12
@@ -2845,7 +2514,7 @@ edges_done_6:
 	VDIVPD       Y5, Y2, Y2
 	VDIVPD       Y5, Y3, Y3
 	VDIVPD       Y5, Y4, Y4
-	MOVL         (R10), R12
+	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y5
@@ -2856,104 +2525,83 @@ edges_done_6:
 	VMULPD       Y5, Y4, Y4
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_39
+	JEQ          endif_30
 	VMOVUPS      (SP), Y5
-	VFMADD231PD  (R12)(R11*8), Y5, Y0
-	VFMADD231PD  32(R12)(R11*8), Y5, Y1
-	VFMADD231PD  64(R12)(R11*8), Y5, Y2
-	VFMADD231PD  96(R12)(R11*8), Y5, Y3
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R12)(R11*8), Y6, Y6
-	VFMADD231PD  Y6, Y5, Y4
+	VFMADD231PD  (R12)(R10*8), Y5, Y0
+	VFMADD231PD  32(R12)(R10*8), Y5, Y1
+	VFMADD231PD  64(R12)(R10*8), Y5, Y2
+	VFMADD231PD  96(R12)(R10*8), Y5, Y3
+	VFMADD231PD  128(R12)(R11*8), Y5, Y4
 
-endif_39:
+endif_30:
 	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_18
+	JNE     else_14
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
+	VMOVUPS Y3, 96(R12)(R10*8)
 	VMOVUPS Y4, 128(R12)(R11*8)
-	JMP     endif_41
+	JMP     endif_31
 
-else_18:
-	VMOVAPS      Y4, Y5
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_42
-	VMOVUPS      X5, 128(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+2, R13
-
-endif_42:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_43
-	VMOVSD X5, 128(R12)(R13*8)
-
-endif_43:
-endif_41:
-	JMP endif_40
-
-else_17:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
+else_14:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
+	VMOVNTPS Y3, 96(R12)(R10*8)
 	VMOVNTPS Y4, 128(R12)(R11*8)
 
-endif_40:
-	JMP endif_37
+endif_31:
+	JMP endif_28
 
-else_16:
+else_13:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_7
 
 edges_7:
-	CMPQ       DI, R9
-	JGE        endif_44
+	CMPQ       DI, 120(SP)
+	JGE        endif_32
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 160(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
+	PREFETCHT0 128(R13)(R10*8)
+	PREFETCHT0 160(R13)(R10*8)
 
-endif_44:
+endif_32:
 	VBROADCASTSD (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y6, Y0
-	VFMADD231PD  32(R13)(R11*8), Y6, Y1
-	VFMADD231PD  64(R13)(R11*8), Y6, Y2
-	VFMADD231PD  96(R13)(R11*8), Y6, Y3
-	VFMADD231PD  128(R13)(R11*8), Y6, Y4
-	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R13)(R11*8), Y7, Y7
-	VFMADD231PD  Y7, Y6, Y5
+	VFMADD231PD  (R13)(R10*8), Y6, Y0
+	VFMADD231PD  32(R13)(R10*8), Y6, Y1
+	VFMADD231PD  64(R13)(R10*8), Y6, Y2
+	VFMADD231PD  96(R13)(R10*8), Y6, Y3
+	VFMADD231PD  128(R13)(R10*8), Y6, Y4
+	VFMADD231PD  160(R13)(R11*8), Y6, Y5
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-	MOVL         8(R10), R12
+	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
 	CMOVQLT      R13, R12
@@ -2966,7 +2614,7 @@ edges_done_7:
 	VDIVPD       Y6, Y3, Y3
 	VDIVPD       Y6, Y4, Y4
 	VDIVPD       Y6, Y5, Y5
-	MOVL         (R10), R12
+	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y6
@@ -2978,63 +2626,44 @@ edges_done_7:
 	VMULPD       Y6, Y5, Y5
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_45
+	JEQ          endif_33
 	VMOVUPS      (SP), Y6
-	VFMADD231PD  (R12)(R11*8), Y6, Y0
-	VFMADD231PD  32(R12)(R11*8), Y6, Y1
-	VFMADD231PD  64(R12)(R11*8), Y6, Y2
-	VFMADD231PD  96(R12)(R11*8), Y6, Y3
-	VFMADD231PD  128(R12)(R11*8), Y6, Y4
-	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R12)(R11*8), Y7, Y7
-	VFMADD231PD  Y7, Y6, Y5
+	VFMADD231PD  (R12)(R10*8), Y6, Y0
+	VFMADD231PD  32(R12)(R10*8), Y6, Y1
+	VFMADD231PD  64(R12)(R10*8), Y6, Y2
+	VFMADD231PD  96(R12)(R10*8), Y6, Y3
+	VFMADD231PD  128(R12)(R10*8), Y6, Y4
+	VFMADD231PD  160(R12)(R11*8), Y6, Y5
 
-endif_45:
+endif_33:
 	CMPB    169(AX), $0x00
-	JNE     else_19
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_20
+	JNE     else_15
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
+	VMOVUPS Y3, 96(R12)(R10*8)
+	VMOVUPS Y4, 128(R12)(R10*8)
 	VMOVUPS Y5, 160(R12)(R11*8)
-	JMP     endif_47
-
-else_20:
-	VMOVAPS      Y5, Y6
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_48
-	VMOVUPS      X6, 160(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+2, R13
-
-endif_48:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_49
-	VMOVSD X6, 160(R12)(R13*8)
-
-endif_49:
-endif_47:
-	JMP endif_46
-
-else_19:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-
-endif_46:
-endif_37:
-	JMP endif_36
+	JMP     endif_34
 
 else_15:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
+	VMOVNTPS Y3, 96(R12)(R10*8)
+	VMOVNTPS Y4, 128(R12)(R10*8)
+	VMOVNTPS Y5, 160(R12)(R11*8)
+
+endif_34:
+endif_28:
+	JMP endif_27
+
+else_12:
 	CMPQ   72(SP), $+28
-	JGT    else_21
+	JGT    else_16
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -3042,48 +2671,46 @@ else_15:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_8
 
 edges_8:
-	CMPQ       DI, R9
-	JGE        endif_51
+	CMPQ       DI, 120(SP)
+	JGE        endif_36
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 192(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
+	PREFETCHT0 128(R13)(R10*8)
+	PREFETCHT0 192(R13)(R10*8)
 
-endif_51:
+endif_36:
 	VBROADCASTSD (R12), Y7
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y7, Y0
-	VFMADD231PD  32(R13)(R11*8), Y7, Y1
-	VFMADD231PD  64(R13)(R11*8), Y7, Y2
-	VFMADD231PD  96(R13)(R11*8), Y7, Y3
-	VFMADD231PD  128(R13)(R11*8), Y7, Y4
-	VFMADD231PD  160(R13)(R11*8), Y7, Y5
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R13)(R11*8), Y8, Y8
-	VFMADD231PD  Y8, Y7, Y6
+	VFMADD231PD  (R13)(R10*8), Y7, Y0
+	VFMADD231PD  32(R13)(R10*8), Y7, Y1
+	VFMADD231PD  64(R13)(R10*8), Y7, Y2
+	VFMADD231PD  96(R13)(R10*8), Y7, Y3
+	VFMADD231PD  128(R13)(R10*8), Y7, Y4
+	VFMADD231PD  160(R13)(R10*8), Y7, Y5
+	VFMADD231PD  192(R13)(R11*8), Y7, Y6
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-	MOVL         8(R10), R12
+	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
 	CMOVQLT      R13, R12
@@ -3097,7 +2724,7 @@ edges_done_8:
 	VDIVPD       Y7, Y4, Y4
 	VDIVPD       Y7, Y5, Y5
 	VDIVPD       Y7, Y6, Y6
-	MOVL         (R10), R12
+	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y7
@@ -3110,63 +2737,44 @@ edges_done_8:
 	VMULPD       Y7, Y6, Y6
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_52
+	JEQ          endif_37
 	VMOVUPS      (SP), Y7
-	VFMADD231PD  (R12)(R11*8), Y7, Y0
-	VFMADD231PD  32(R12)(R11*8), Y7, Y1
-	VFMADD231PD  64(R12)(R11*8), Y7, Y2
-	VFMADD231PD  96(R12)(R11*8), Y7, Y3
-	VFMADD231PD  128(R12)(R11*8), Y7, Y4
-	VFMADD231PD  160(R12)(R11*8), Y7, Y5
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R12)(R11*8), Y8, Y8
-	VFMADD231PD  Y8, Y7, Y6
+	VFMADD231PD  (R12)(R10*8), Y7, Y0
+	VFMADD231PD  32(R12)(R10*8), Y7, Y1
+	VFMADD231PD  64(R12)(R10*8), Y7, Y2
+	VFMADD231PD  96(R12)(R10*8), Y7, Y3
+	VFMADD231PD  128(R12)(R10*8), Y7, Y4
+	VFMADD231PD  160(R12)(R10*8), Y7, Y5
+	VFMADD231PD  192(R12)(R11*8), Y7, Y6
 
-endif_52:
+endif_37:
 	CMPB    169(AX), $0x00
-	JNE     else_22
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	VMOVUPS Y5, 160(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_23
+	JNE     else_17
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
+	VMOVUPS Y3, 96(R12)(R10*8)
+	VMOVUPS Y4, 128(R12)(R10*8)
+	VMOVUPS Y5, 160(R12)(R10*8)
 	VMOVUPS Y6, 192(R12)(R11*8)
-	JMP     endif_54
+	JMP     endif_38
 
-else_23:
-	VMOVAPS      Y6, Y7
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_55
-	VMOVUPS      X7, 192(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+2, R13
-
-endif_55:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_56
-	VMOVSD X7, 192(R12)(R13*8)
-
-endif_56:
-endif_54:
-	JMP endif_53
-
-else_22:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
+else_17:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
+	VMOVNTPS Y3, 96(R12)(R10*8)
+	VMOVNTPS Y4, 128(R12)(R10*8)
+	VMOVNTPS Y5, 160(R12)(R10*8)
 	VMOVNTPS Y6, 192(R12)(R11*8)
 
-endif_53:
-	JMP endif_50
+endif_38:
+	JMP endif_35
 
-else_21:
+else_16:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -3175,50 +2783,48 @@ else_21:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_9
 
 edges_9:
-	CMPQ       DI, R9
-	JGE        endif_57
+	CMPQ       DI, 120(SP)
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 192(R13)(R11*8)
-	PREFETCHT0 224(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
+	PREFETCHT0 128(R13)(R10*8)
+	PREFETCHT0 192(R13)(R10*8)
+	PREFETCHT0 224(R13)(R10*8)
 
-endif_57:
+endif_39:
 	VBROADCASTSD (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y8, Y0
-	VFMADD231PD  32(R13)(R11*8), Y8, Y1
-	VFMADD231PD  64(R13)(R11*8), Y8, Y2
-	VFMADD231PD  96(R13)(R11*8), Y8, Y3
-	VFMADD231PD  128(R13)(R11*8), Y8, Y4
-	VFMADD231PD  160(R13)(R11*8), Y8, Y5
-	VFMADD231PD  192(R13)(R11*8), Y8, Y6
-	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R13)(R11*8), Y9, Y9
-	VFMADD231PD  Y9, Y8, Y7
+	VFMADD231PD  (R13)(R10*8), Y8, Y0
+	VFMADD231PD  32(R13)(R10*8), Y8, Y1
+	VFMADD231PD  64(R13)(R10*8), Y8, Y2
+	VFMADD231PD  96(R13)(R10*8), Y8, Y3
+	VFMADD231PD  128(R13)(R10*8), Y8, Y4
+	VFMADD231PD  160(R13)(R10*8), Y8, Y5
+	VFMADD231PD  192(R13)(R10*8), Y8, Y6
+	VFMADD231PD  224(R13)(R11*8), Y8, Y7
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-	MOVL         8(R10), R12
+	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
 	CMOVQLT      R13, R12
@@ -3233,7 +2839,7 @@ edges_done_9:
 	VDIVPD       Y8, Y5, Y5
 	VDIVPD       Y8, Y6, Y6
 	VDIVPD       Y8, Y7, Y7
-	MOVL         (R10), R12
+	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
 	VMOVUPS      32(SP), Y8
@@ -3247,80 +2853,58 @@ edges_done_9:
 	VMULPD       Y8, Y7, Y7
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_58
+	JEQ          endif_40
 	VMOVUPS      (SP), Y8
-	VFMADD231PD  (R12)(R11*8), Y8, Y0
-	VFMADD231PD  32(R12)(R11*8), Y8, Y1
-	VFMADD231PD  64(R12)(R11*8), Y8, Y2
-	VFMADD231PD  96(R12)(R11*8), Y8, Y3
-	VFMADD231PD  128(R12)(R11*8), Y8, Y4
-	VFMADD231PD  160(R12)(R11*8), Y8, Y5
-	VFMADD231PD  192(R12)(R11*8), Y8, Y6
-	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R12)(R11*8), Y9, Y9
-	VFMADD231PD  Y9, Y8, Y7
+	VFMADD231PD  (R12)(R10*8), Y8, Y0
+	VFMADD231PD  32(R12)(R10*8), Y8, Y1
+	VFMADD231PD  64(R12)(R10*8), Y8, Y2
+	VFMADD231PD  96(R12)(R10*8), Y8, Y3
+	VFMADD231PD  128(R12)(R10*8), Y8, Y4
+	VFMADD231PD  160(R12)(R10*8), Y8, Y5
+	VFMADD231PD  192(R12)(R10*8), Y8, Y6
+	VFMADD231PD  224(R12)(R11*8), Y8, Y7
 
-endif_58:
+endif_40:
 	CMPB    169(AX), $0x00
-	JNE     else_24
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	VMOVUPS Y5, 160(R12)(R11*8)
-	VMOVUPS Y6, 192(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_25
+	JNE     else_18
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
+	VMOVUPS Y3, 96(R12)(R10*8)
+	VMOVUPS Y4, 128(R12)(R10*8)
+	VMOVUPS Y5, 160(R12)(R10*8)
+	VMOVUPS Y6, 192(R12)(R10*8)
 	VMOVUPS Y7, 224(R12)(R11*8)
-	JMP     endif_60
+	JMP     endif_41
 
-else_25:
-	VMOVAPS      Y7, Y8
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_61
-	VMOVUPS      X8, 224(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+2, R13
-
-endif_61:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_62
-	VMOVSD X8, 224(R12)(R13*8)
-
-endif_62:
-endif_60:
-	JMP endif_59
-
-else_24:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-	VMOVNTPS Y6, 192(R12)(R11*8)
+else_18:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
+	VMOVNTPS Y3, 96(R12)(R10*8)
+	VMOVNTPS Y4, 128(R12)(R10*8)
+	VMOVNTPS Y5, 160(R12)(R10*8)
+	VMOVNTPS Y6, 192(R12)(R10*8)
 	VMOVNTPS Y7, 224(R12)(R11*8)
 
-endif_59:
-endif_50:
-endif_36:
+endif_41:
+endif_35:
+endif_27:
 endif_5:
-	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_63
+	JEQ  endif_42
 	SFENCE
 
-endif_63:
+endif_42:
 	VZEROUPPER
 	RET
 
 // func spmm_min_arg_f64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_arg_f64_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_min_arg_f64_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -3367,17 +2951,18 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
-	MOVQ   (AX), R10
-	MOVQ   8(AX), R11
-	IMUL3Q $+12, R11, R11
-	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(R10), R11
-	ADDQ R11, R8
-	MOVQ $+0, R11
-	CMPQ R11, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -3389,52 +2974,52 @@ strips:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y6
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y7
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
+	MOVL         8(R9), R11
+	CMPQ         R11, $+0
 	JEQ          endif_2
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y2
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y3
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y8
+	MOVL         4(R9), R11
+	MOVQ         144(AX), R12
+	VPBROADCASTD (R12)(R11*4), Y8
 	VPSRLQ       $0x20, Y8, Y8
 	VMOVAPS      Y8, Y4
 	VMOVAPS      Y8, Y5
 	VMOVAPS      Y8, Y6
 	VMOVAPS      Y8, Y7
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
+	MOVL         8(R9), R11
+	MOVQ         R8, R12
+	SUBQ         R11, R12
+	MOVQ         R12, DI
+	MOVL         4(R9), R11
+	IMULQ        BX, R11
+	ADDQ         80(AX), R11
+	MOVL         4(R9), R12
+	SUBQ         DI, R12
+	MOVQ         144(AX), R13
+	LEAQ         (R13)(R12*4), R12
 	CMPQ         DI, R8
 	JGE          edges_done
 
 edges:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_3
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-	PREFETCHT0 64(R14)(R11*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
 
 endif_3:
-	VBROADCASTSD (R12), Y8
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y9
+	VBROADCASTSD (R11), Y8
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(DI*4), Y9
 	VPSRLQ       $0x20, Y9, Y9
-	VMULPD       (R14)(R11*8), Y8, Y10
+	VMULPD       (R13)(R10*8), Y8, Y10
 	VCMPPD       $0x03, Y0, Y0, Y11
 	VCMPPD       $0x16, Y10, Y0, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -3443,7 +3028,7 @@ endif_3:
 	VMINPD       Y0, Y10, Y0
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y0, Y10, Y0
-	VMULPD       32(R14)(R11*8), Y8, Y10
+	VMULPD       32(R13)(R10*8), Y8, Y10
 	VCMPPD       $0x03, Y1, Y1, Y11
 	VCMPPD       $0x16, Y10, Y1, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -3452,7 +3037,542 @@ endif_3:
 	VMINPD       Y1, Y10, Y1
 	VCMPPD       $0x03, Y10, Y10, Y10
 	VORPS        Y1, Y10, Y1
-	VMULPD       64(R14)(R11*8), Y8, Y10
+	VMULPD       64(R13)(R10*8), Y8, Y10
+	VCMPPD       $0x03, Y2, Y2, Y11
+	VCMPPD       $0x16, Y10, Y2, Y12
+	VANDNPS      Y12, Y11, Y11
+	VBLENDVPS    Y11, Y9, Y6, Y11
+	VMOVAPS      Y11, Y6
+	VMINPD       Y2, Y10, Y2
+	VCMPPD       $0x03, Y10, Y10, Y10
+	VORPS        Y2, Y10, Y2
+	VMULPD       96(R13)(R10*8), Y8, Y8
+	VCMPPD       $0x03, Y3, Y3, Y10
+	VCMPPD       $0x16, Y8, Y3, Y11
+	VANDNPS      Y11, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y7, Y9
+	VMOVAPS      Y9, Y7
+	VMINPD       Y3, Y8, Y3
+	VCMPPD       $0x03, Y8, Y8, Y8
+	VORPS        Y3, Y8, Y3
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+endif_2:
+	MOVL        (R9), R11
+	IMULQ       136(AX), R11
+	ADDQ        128(AX), R11
+	VSHUFPS     $0x08, Y4, Y4, Y4
+	VPERMPD     $0x08, Y4, Y4
+	VMOVUPS     X4, (R11)(R10*4)
+	VSHUFPS     $0x08, Y5, Y5, Y4
+	VPERMPD     $0x08, Y4, Y4
+	VMOVUPS     X4, 16(R11)(R10*4)
+	VSHUFPS     $0x08, Y6, Y6, Y4
+	VPERMPD     $0x08, Y4, Y4
+	VMOVUPS     X4, 32(R11)(R10*4)
+	VSHUFPS     $0x08, Y7, Y7, Y4
+	VPERMPD     $0x08, Y4, Y4
+	VMOVUPS     X4, 48(R11)(R10*4)
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMOVUPS     32(SP), Y4
+	VMULPD      Y4, Y0, Y0
+	VMULPD      Y4, Y1, Y1
+	VMULPD      Y4, Y2, Y2
+	VMULPD      Y4, Y3, Y3
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_4
+	VMOVUPS     (SP), Y4
+	VFMADD231PD (R11)(R10*8), Y4, Y0
+	VFMADD231PD 32(R11)(R10*8), Y4, Y1
+	VFMADD231PD 64(R11)(R10*8), Y4, Y2
+	VFMADD231PD 96(R11)(R10*8), Y4, Y3
+
+endif_4:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	JMP     endif_5
+
+else:
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+
+endif_5:
+	ADDQ $+16, R10
+	CMPQ R10, 64(SP)
+	JLT  strips
+
+strips_done:
+	MOVQ 64(SP), R10
+	CMPQ 72(SP), $+8
+	JGT  else_2
+	CMPQ 72(SP), $+4
+	JGT  else_3
+	CMPQ 72(SP), $+0
+	JGT  else_4
+	JMP  endif_8
+
+else_4:
+	VXORPS       X0, X0, X0
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y1
+	MOVL         8(R9), R11
+	CMPQ         R11, $+0
+	JEQ          endif_9
+	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
+	MOVL         4(R9), R11
+	MOVQ         144(AX), R12
+	VPBROADCASTD (R12)(R11*4), Y2
+	VPSRLQ       $0x20, Y2, Y2
+	VMOVAPS      Y2, Y1
+	MOVL         8(R9), R11
+	MOVQ         R8, R12
+	SUBQ         R11, R12
+	MOVQ         R12, DI
+	MOVL         4(R9), R11
+	IMULQ        BX, R11
+	ADDQ         80(AX), R11
+	MOVL         4(R9), R12
+	SUBQ         DI, R12
+	MOVQ         144(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	CMPQ         DI, R8
+	JGE          edges_done_2
+
+edges_2:
+	CMPQ       DI, 120(SP)
+	JGE        endif_10
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
+
+endif_10:
+	VBROADCASTSD (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(DI*4), Y3
+	VPSRLQ       $0x20, Y3, Y3
+	VMOVUPS      88(SP), Y4
+	VMASKMOVPS   (R13)(R10*8), Y4, Y4
+	VMULPD       Y4, Y2, Y2
+	VCMPPD       $0x03, Y0, Y0, Y4
+	VCMPPD       $0x16, Y2, Y0, Y5
+	VANDNPS      Y5, Y4, Y4
+	VBLENDVPS    Y4, Y3, Y1, Y3
+	VMOVAPS      Y3, Y1
+	VMINPD       Y0, Y2, Y0
+	VCMPPD       $0x03, Y2, Y2, Y2
+	VORPS        Y0, Y2, Y0
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_2
+
+edges_done_2:
+endif_9:
+	MOVL    (R9), R11
+	IMULQ   136(AX), R11
+	ADDQ    128(AX), R11
+	VSHUFPS $0x08, Y1, Y1, Y1
+	VPERMPD $0x08, Y1, Y1
+	CMPQ    80(SP), $+4
+	JNE     else_5
+	VMOVUPS X1, (R11)(R10*4)
+	JMP     endif_11
+
+else_5:
+	MOVQ    R10, R12
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_12
+	VMOVSD  X1, (R11)(R12*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R12
+
+endif_12:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_13
+	VMOVSS X1, (R11)(R12*4)
+
+endif_13:
+endif_11:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMULPD      32(SP), Y0, Y0
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_14
+	VMOVUPS     (SP), Y1
+	VMOVUPS     88(SP), Y2
+	VMASKMOVPS  (R11)(R10*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_14:
+	CMPB    169(AX), $0x00
+	JNE     else_6
+	CMPQ    80(SP), $+4
+	JNE     else_7
+	VMOVUPS Y0, (R11)(R10*8)
+	JMP     endif_16
+
+else_7:
+	VMOVAPS      Y0, Y1
+	MOVQ         R10, R12
+	TESTQ        $+2, 80(SP)
+	JEQ          endif_17
+	VMOVUPS      X1, (R11)(R12*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+2, R12
+
+endif_17:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_18
+	VMOVSD X1, (R11)(R12*8)
+
+endif_18:
+endif_16:
+	JMP endif_15
+
+else_6:
+	VMOVNTPS Y0, (R11)(R10*8)
+
+endif_15:
+endif_8:
+	JMP endif_7
+
+else_3:
+	MOVQ         R10, R11
+	ADDQ         80(SP), R11
+	ADDQ         $-4, R11
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y2
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
+	MOVL         8(R9), R12
+	CMPQ         R12, $+0
+	JEQ          endif_19
+	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
+	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
+	MOVL         4(R9), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y4
+	VPSRLQ       $0x20, Y4, Y4
+	VMOVAPS      Y4, Y2
+	VMOVAPS      Y4, Y3
+	MOVL         8(R9), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R9), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R9), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
+	JGE          edges_done_3
+
+edges_3:
+	CMPQ       DI, 120(SP)
+	JGE        endif_20
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*8)
+	PREFETCHT0 32(R14)(R10*8)
+
+endif_20:
+	VBROADCASTSD (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y5
+	VPSRLQ       $0x20, Y5, Y5
+	VMULPD       (R14)(R10*8), Y4, Y6
+	VCMPPD       $0x03, Y0, Y0, Y7
+	VCMPPD       $0x16, Y6, Y0, Y8
+	VANDNPS      Y8, Y7, Y7
+	VBLENDVPS    Y7, Y5, Y2, Y7
+	VMOVAPS      Y7, Y2
+	VMINPD       Y0, Y6, Y0
+	VCMPPD       $0x03, Y6, Y6, Y6
+	VORPS        Y0, Y6, Y0
+	VMULPD       32(R14)(R11*8), Y4, Y4
+	VCMPPD       $0x03, Y1, Y1, Y6
+	VCMPPD       $0x16, Y4, Y1, Y7
+	VANDNPS      Y7, Y6, Y6
+	VBLENDVPS    Y6, Y5, Y3, Y5
+	VMOVAPS      Y5, Y3
+	VMINPD       Y1, Y4, Y1
+	VCMPPD       $0x03, Y4, Y4, Y4
+	VORPS        Y1, Y4, Y1
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
+
+edges_done_3:
+endif_19:
+	MOVL        (R9), R12
+	IMULQ       136(AX), R12
+	ADDQ        128(AX), R12
+	VSHUFPS     $0x08, Y2, Y2, Y2
+	VPERMPD     $0x08, Y2, Y2
+	VMOVUPS     X2, (R12)(R10*4)
+	VSHUFPS     $0x08, Y3, Y3, Y2
+	VPERMPD     $0x08, Y2, Y2
+	VMOVUPS     X2, 16(R12)(R11*4)
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y2
+	VMULPD      Y2, Y0, Y0
+	VMULPD      Y2, Y1, Y1
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_21
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R10*8), Y2, Y0
+	VFMADD231PD 32(R12)(R11*8), Y2, Y1
+
+endif_21:
+	CMPB    169(AX), $0x00
+	JNE     else_8
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R11*8)
+	JMP     endif_22
+
+else_8:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R11*8)
+
+endif_22:
+endif_7:
+	JMP endif_6
+
+else_2:
+	CMPQ         72(SP), $+12
+	JGT          else_9
+	MOVQ         R10, R11
+	ADDQ         80(SP), R11
+	ADDQ         $-4, R11
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y4
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
+	MOVL         8(R9), R12
+	CMPQ         R12, $+0
+	JEQ          endif_24
+	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
+	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
+	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y2
+	MOVL         4(R9), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y6
+	VPSRLQ       $0x20, Y6, Y6
+	VMOVAPS      Y6, Y3
+	VMOVAPS      Y6, Y4
+	VMOVAPS      Y6, Y5
+	MOVL         8(R9), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R9), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R9), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
+	JGE          edges_done_4
+
+edges_4:
+	CMPQ       DI, 120(SP)
+	JGE        endif_25
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*8)
+	PREFETCHT0 64(R14)(R10*8)
+
+endif_25:
+	VBROADCASTSD (R12), Y6
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y7
+	VPSRLQ       $0x20, Y7, Y7
+	VMULPD       (R14)(R10*8), Y6, Y8
+	VCMPPD       $0x03, Y0, Y0, Y9
+	VCMPPD       $0x16, Y8, Y0, Y10
+	VANDNPS      Y10, Y9, Y9
+	VBLENDVPS    Y9, Y7, Y3, Y9
+	VMOVAPS      Y9, Y3
+	VMINPD       Y0, Y8, Y0
+	VCMPPD       $0x03, Y8, Y8, Y8
+	VORPS        Y0, Y8, Y0
+	VMULPD       32(R14)(R10*8), Y6, Y8
+	VCMPPD       $0x03, Y1, Y1, Y9
+	VCMPPD       $0x16, Y8, Y1, Y10
+	VANDNPS      Y10, Y9, Y9
+	VBLENDVPS    Y9, Y7, Y4, Y9
+	VMOVAPS      Y9, Y4
+	VMINPD       Y1, Y8, Y1
+	VCMPPD       $0x03, Y8, Y8, Y8
+	VORPS        Y1, Y8, Y1
+	VMULPD       64(R14)(R11*8), Y6, Y6
+	VCMPPD       $0x03, Y2, Y2, Y8
+	VCMPPD       $0x16, Y6, Y2, Y9
+	VANDNPS      Y9, Y8, Y8
+	VBLENDVPS    Y8, Y7, Y5, Y7
+	VMOVAPS      Y7, Y5
+	VMINPD       Y2, Y6, Y2
+	VCMPPD       $0x03, Y6, Y6, Y6
+	VORPS        Y2, Y6, Y2
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
+
+edges_done_4:
+endif_24:
+	MOVL        (R9), R12
+	IMULQ       136(AX), R12
+	ADDQ        128(AX), R12
+	VSHUFPS     $0x08, Y3, Y3, Y3
+	VPERMPD     $0x08, Y3, Y3
+	VMOVUPS     X3, (R12)(R10*4)
+	VSHUFPS     $0x08, Y4, Y4, Y3
+	VPERMPD     $0x08, Y3, Y3
+	VMOVUPS     X3, 16(R12)(R10*4)
+	VSHUFPS     $0x08, Y5, Y5, Y3
+	VPERMPD     $0x08, Y3, Y3
+	VMOVUPS     X3, 32(R12)(R11*4)
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	VMOVUPS     32(SP), Y3
+	VMULPD      Y3, Y0, Y0
+	VMULPD      Y3, Y1, Y1
+	VMULPD      Y3, Y2, Y2
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_26
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R12)(R10*8), Y3, Y0
+	VFMADD231PD 32(R12)(R10*8), Y3, Y1
+	VFMADD231PD 64(R12)(R11*8), Y3, Y2
+
+endif_26:
+	CMPB    169(AX), $0x00
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R11*8)
+	JMP     endif_27
+
+else_10:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R11*8)
+
+endif_27:
+	JMP endif_23
+
+else_9:
+	MOVQ         R10, R11
+	ADDQ         80(SP), R11
+	ADDQ         $-4, R11
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y4
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y6
+	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y7
+	MOVL         8(R9), R12
+	CMPQ         R12, $+0
+	JEQ          endif_28
+	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
+	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
+	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y2
+	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y3
+	MOVL         4(R9), R12
+	MOVQ         144(AX), R13
+	VPBROADCASTD (R13)(R12*4), Y8
+	VPSRLQ       $0x20, Y8, Y8
+	VMOVAPS      Y8, Y4
+	VMOVAPS      Y8, Y5
+	VMOVAPS      Y8, Y6
+	VMOVAPS      Y8, Y7
+	MOVL         8(R9), R12
+	MOVQ         R8, R13
+	SUBQ         R12, R13
+	MOVQ         R13, DI
+	MOVL         4(R9), R12
+	IMULQ        BX, R12
+	ADDQ         80(AX), R12
+	MOVL         4(R9), R13
+	SUBQ         DI, R13
+	MOVQ         144(AX), R14
+	LEAQ         (R14)(R13*4), R13
+	CMPQ         DI, R8
+	JGE          edges_done_5
+
+edges_5:
+	CMPQ       DI, 120(SP)
+	JGE        endif_29
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*8)
+	PREFETCHT0 64(R14)(R10*8)
+	PREFETCHT0 96(R14)(R10*8)
+
+endif_29:
+	VBROADCASTSD (R12), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VPBROADCASTD (R13)(DI*4), Y9
+	VPSRLQ       $0x20, Y9, Y9
+	VMULPD       (R14)(R10*8), Y8, Y10
+	VCMPPD       $0x03, Y0, Y0, Y11
+	VCMPPD       $0x16, Y10, Y0, Y12
+	VANDNPS      Y12, Y11, Y11
+	VBLENDVPS    Y11, Y9, Y4, Y11
+	VMOVAPS      Y11, Y4
+	VMINPD       Y0, Y10, Y0
+	VCMPPD       $0x03, Y10, Y10, Y10
+	VORPS        Y0, Y10, Y0
+	VMULPD       32(R14)(R10*8), Y8, Y10
+	VCMPPD       $0x03, Y1, Y1, Y11
+	VCMPPD       $0x16, Y10, Y1, Y12
+	VANDNPS      Y12, Y11, Y11
+	VBLENDVPS    Y11, Y9, Y5, Y11
+	VMOVAPS      Y11, Y5
+	VMINPD       Y1, Y10, Y1
+	VCMPPD       $0x03, Y10, Y10, Y10
+	VORPS        Y1, Y10, Y1
+	VMULPD       64(R14)(R10*8), Y8, Y10
 	VCMPPD       $0x03, Y2, Y2, Y11
 	VCMPPD       $0x16, Y10, Y2, Y12
 	VANDNPS      Y12, Y11, Y11
@@ -3473,26 +3593,26 @@ endif_3:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges
+	JLT          edges_5
 
-edges_done:
-endif_2:
-	MOVL        (R10), R12
+edges_done_5:
+endif_28:
+	MOVL        (R9), R12
 	IMULQ       136(AX), R12
 	ADDQ        128(AX), R12
 	VSHUFPS     $0x08, Y4, Y4, Y4
 	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, (R12)(R11*4)
+	VMOVUPS     X4, (R12)(R10*4)
 	VSHUFPS     $0x08, Y5, Y5, Y4
 	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 16(R12)(R11*4)
+	VMOVUPS     X4, 16(R12)(R10*4)
 	VSHUFPS     $0x08, Y6, Y6, Y4
 	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 32(R12)(R11*4)
+	VMOVUPS     X4, 32(R12)(R10*4)
 	VSHUFPS     $0x08, Y7, Y7, Y4
 	VPERMPD     $0x08, Y4, Y4
 	VMOVUPS     X4, 48(R12)(R11*4)
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y4
@@ -3502,694 +3622,39 @@ endif_2:
 	VMULPD      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_4
+	JEQ         endif_30
 	VMOVUPS     (SP), Y4
-	VFMADD231PD (R12)(R11*8), Y4, Y0
-	VFMADD231PD 32(R12)(R11*8), Y4, Y1
-	VFMADD231PD 64(R12)(R11*8), Y4, Y2
+	VFMADD231PD (R12)(R10*8), Y4, Y0
+	VFMADD231PD 32(R12)(R10*8), Y4, Y1
+	VFMADD231PD 64(R12)(R10*8), Y4, Y2
 	VFMADD231PD 96(R12)(R11*8), Y4, Y3
 
-endif_4:
-	CMPB    169(AX), $0x00
-	JNE     else
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_5
-
-else:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-
-endif_5:
-	ADDQ $+16, R11
-	CMPQ R11, 64(SP)
-	JLT  strips
-
-strips_done:
-	MOVQ 64(SP), R11
-	CMPQ 72(SP), $+8
-	JGT  else_2
-	CMPQ 72(SP), $+4
-	JGT  else_3
-	CMPQ 72(SP), $+0
-	JGT  else_4
-	JMP  endif_8
-
-else_4:
-	VXORPS       X0, X0, X0
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y1
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_9
-	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y2
-	VPSRLQ       $0x20, Y2, Y2
-	VMOVAPS      Y2, Y1
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_2
-
-edges_2:
-	CMPQ       DI, R9
-	JGE        endif_10
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-
-endif_10:
-	VBROADCASTSD (R12), Y2
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y3
-	VPSRLQ       $0x20, Y3, Y3
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   (R14)(R11*8), Y4, Y4
-	VMULPD       Y4, Y2, Y2
-	VCMPPD       $0x03, Y0, Y0, Y4
-	VCMPPD       $0x16, Y2, Y0, Y5
-	VANDNPS      Y5, Y4, Y4
-	VBLENDVPS    Y4, Y3, Y1, Y3
-	VMOVAPS      Y3, Y1
-	VMINPD       Y0, Y2, Y0
-	VCMPPD       $0x03, Y2, Y2, Y2
-	VORPS        Y0, Y2, Y0
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_2
-
-edges_done_2:
-endif_9:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	VSHUFPS $0x08, Y1, Y1, Y1
-	VPERMPD $0x08, Y1, Y1
-	CMPQ    80(SP), $+4
-	JNE     else_5
-	VMOVUPS X1, (R12)(R11*4)
-	JMP     endif_11
-
-else_5:
-	MOVQ    R11, R13
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_12
-	VMOVSD  X1, (R12)(R13*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R13
-
-endif_12:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_13
-	VMOVSS X1, (R12)(R13*4)
-
-endif_13:
-endif_11:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMULPD      32(SP), Y0, Y0
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_14
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R12)(R11*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_14:
-	CMPB    169(AX), $0x00
-	JNE     else_6
-	CMPQ    80(SP), $+4
-	JNE     else_7
-	VMOVUPS Y0, (R12)(R11*8)
-	JMP     endif_16
-
-else_7:
-	VMOVAPS      Y0, Y1
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_17
-	VMOVUPS      X1, (R12)(R13*8)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R13
-
-endif_17:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_18
-	VMOVSD X1, (R12)(R13*8)
-
-endif_18:
-endif_16:
-	JMP endif_15
-
-else_6:
-	VMOVNTPS Y0, (R12)(R11*8)
-
-endif_15:
-endif_8:
-	JMP endif_7
-
-else_3:
-	VXORPS       X0, X0, X0
-	VXORPS       X1, X1, X1
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y2
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_19
-	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
-	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y4
-	VPSRLQ       $0x20, Y4, Y4
-	VMOVAPS      Y4, Y2
-	VMOVAPS      Y4, Y3
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_3
-
-edges_3:
-	CMPQ       DI, R9
-	JGE        endif_20
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-	PREFETCHT0 32(R14)(R11*8)
-
-endif_20:
-	VBROADCASTSD (R12), Y4
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y5
-	VPSRLQ       $0x20, Y5, Y5
-	VMULPD       (R14)(R11*8), Y4, Y6
-	VCMPPD       $0x03, Y0, Y0, Y7
-	VCMPPD       $0x16, Y6, Y0, Y8
-	VANDNPS      Y8, Y7, Y7
-	VBLENDVPS    Y7, Y5, Y2, Y7
-	VMOVAPS      Y7, Y2
-	VMINPD       Y0, Y6, Y0
-	VCMPPD       $0x03, Y6, Y6, Y6
-	VORPS        Y0, Y6, Y0
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   32(R14)(R11*8), Y6, Y6
-	VMULPD       Y6, Y4, Y4
-	VCMPPD       $0x03, Y1, Y1, Y6
-	VCMPPD       $0x16, Y4, Y1, Y7
-	VANDNPS      Y7, Y6, Y6
-	VBLENDVPS    Y6, Y5, Y3, Y5
-	VMOVAPS      Y5, Y3
-	VMINPD       Y1, Y4, Y1
-	VCMPPD       $0x03, Y4, Y4, Y4
-	VORPS        Y1, Y4, Y1
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_3
-
-edges_done_3:
-endif_19:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	VSHUFPS $0x08, Y2, Y2, Y2
-	VPERMPD $0x08, Y2, Y2
-	VMOVUPS X2, (R12)(R11*4)
-	VSHUFPS $0x08, Y3, Y3, Y2
-	VPERMPD $0x08, Y2, Y2
-	CMPQ    80(SP), $+4
-	JNE     else_8
-	VMOVUPS X2, 16(R12)(R11*4)
-	JMP     endif_21
-
-else_8:
-	MOVQ    R11, R13
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_22
-	VMOVSD  X2, 16(R12)(R13*4)
-	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R13
-
-endif_22:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_23
-	VMOVSS X2, 16(R12)(R13*4)
-
-endif_23:
-endif_21:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_24
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R11*8), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R12)(R11*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y1
-
-endif_24:
-	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_10
-	VMOVUPS Y1, 32(R12)(R11*8)
-	JMP     endif_26
-
-else_10:
-	VMOVAPS      Y1, Y2
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_27
-	VMOVUPS      X2, 32(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R13
-
-endif_27:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_28
-	VMOVSD X2, 32(R12)(R13*8)
-
-endif_28:
-endif_26:
-	JMP endif_25
-
-else_9:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-
-endif_25:
-endif_7:
-	JMP endif_6
-
-else_2:
-	CMPQ         72(SP), $+12
-	JGT          else_11
-	VXORPS       X0, X0, X0
-	VXORPS       X1, X1, X1
-	VXORPS       X2, X2, X2
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y4
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_30
-	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
-	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
-	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y2
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y6
-	VPSRLQ       $0x20, Y6, Y6
-	VMOVAPS      Y6, Y3
-	VMOVAPS      Y6, Y4
-	VMOVAPS      Y6, Y5
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_4
-
-edges_4:
-	CMPQ       DI, R9
-	JGE        endif_31
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-	PREFETCHT0 64(R14)(R11*8)
-
-endif_31:
-	VBROADCASTSD (R12), Y6
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y7
-	VPSRLQ       $0x20, Y7, Y7
-	VMULPD       (R14)(R11*8), Y6, Y8
-	VCMPPD       $0x03, Y0, Y0, Y9
-	VCMPPD       $0x16, Y8, Y0, Y10
-	VANDNPS      Y10, Y9, Y9
-	VBLENDVPS    Y9, Y7, Y3, Y9
-	VMOVAPS      Y9, Y3
-	VMINPD       Y0, Y8, Y0
-	VCMPPD       $0x03, Y8, Y8, Y8
-	VORPS        Y0, Y8, Y0
-	VMULPD       32(R14)(R11*8), Y6, Y8
-	VCMPPD       $0x03, Y1, Y1, Y9
-	VCMPPD       $0x16, Y8, Y1, Y10
-	VANDNPS      Y10, Y9, Y9
-	VBLENDVPS    Y9, Y7, Y4, Y9
-	VMOVAPS      Y9, Y4
-	VMINPD       Y1, Y8, Y1
-	VCMPPD       $0x03, Y8, Y8, Y8
-	VORPS        Y1, Y8, Y1
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   64(R14)(R11*8), Y8, Y8
-	VMULPD       Y8, Y6, Y6
-	VCMPPD       $0x03, Y2, Y2, Y8
-	VCMPPD       $0x16, Y6, Y2, Y9
-	VANDNPS      Y9, Y8, Y8
-	VBLENDVPS    Y8, Y7, Y5, Y7
-	VMOVAPS      Y7, Y5
-	VMINPD       Y2, Y6, Y2
-	VCMPPD       $0x03, Y6, Y6, Y6
-	VORPS        Y2, Y6, Y2
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_4
-
-edges_done_4:
 endif_30:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	VSHUFPS $0x08, Y3, Y3, Y3
-	VPERMPD $0x08, Y3, Y3
-	VMOVUPS X3, (R12)(R11*4)
-	VSHUFPS $0x08, Y4, Y4, Y3
-	VPERMPD $0x08, Y3, Y3
-	VMOVUPS X3, 16(R12)(R11*4)
-	VSHUFPS $0x08, Y5, Y5, Y3
-	VPERMPD $0x08, Y3, Y3
-	CMPQ    80(SP), $+4
-	JNE     else_12
-	VMOVUPS X3, 32(R12)(R11*4)
-	JMP     endif_32
-
-else_12:
-	MOVQ    R11, R13
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_33
-	VMOVSD  X3, 32(R12)(R13*4)
-	VPSRLDQ $0x08, X3, X3
-	ADDQ    $+2, R13
-
-endif_33:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_34
-	VMOVSS X3, 32(R12)(R13*4)
-
-endif_34:
-endif_32:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y3
-	VMULPD      Y3, Y0, Y0
-	VMULPD      Y3, Y1, Y1
-	VMULPD      Y3, Y2, Y2
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_35
-	VMOVUPS     (SP), Y3
-	VFMADD231PD (R12)(R11*8), Y3, Y0
-	VFMADD231PD 32(R12)(R11*8), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R12)(R11*8), Y4, Y4
-	VFMADD231PD Y4, Y3, Y2
-
-endif_35:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_14
-	VMOVUPS Y2, 64(R12)(R11*8)
-	JMP     endif_37
-
-else_14:
-	VMOVAPS      Y2, Y3
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_38
-	VMOVUPS      X3, 64(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+2, R13
-
-endif_38:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_39
-	VMOVSD X3, 64(R12)(R13*8)
-
-endif_39:
-endif_37:
-	JMP endif_36
-
-else_13:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-
-endif_36:
-	JMP endif_29
+	JNE     else_11
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
+	VMOVUPS Y3, 96(R12)(R11*8)
+	JMP     endif_31
 
 else_11:
-	VXORPS       X0, X0, X0
-	VXORPS       X1, X1, X1
-	VXORPS       X2, X2, X2
-	VXORPS       X3, X3, X3
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y4
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y6
-	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y7
-	MOVL         8(R10), R12
-	CMPQ         R12, $+0
-	JEQ          endif_40
-	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
-	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
-	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y2
-	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y3
-	MOVL         4(R10), R12
-	MOVQ         144(AX), R13
-	VPBROADCASTD (R13)(R12*4), Y8
-	VPSRLQ       $0x20, Y8, Y8
-	VMOVAPS      Y8, Y4
-	VMOVAPS      Y8, Y5
-	VMOVAPS      Y8, Y6
-	VMOVAPS      Y8, Y7
-	MOVL         8(R10), R12
-	MOVQ         R8, R13
-	SUBQ         R12, R13
-	MOVQ         R13, DI
-	MOVL         4(R10), R12
-	IMULQ        BX, R12
-	ADDQ         80(AX), R12
-	MOVL         4(R10), R13
-	SUBQ         DI, R13
-	MOVQ         144(AX), R14
-	LEAQ         (R14)(R13*4), R13
-	CMPQ         DI, R8
-	JGE          edges_done_5
-
-edges_5:
-	CMPQ       DI, R9
-	JGE        endif_41
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-	PREFETCHT0 64(R14)(R11*8)
-	PREFETCHT0 96(R14)(R11*8)
-
-endif_41:
-	VBROADCASTSD (R12), Y8
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VPBROADCASTD (R13)(DI*4), Y9
-	VPSRLQ       $0x20, Y9, Y9
-	VMULPD       (R14)(R11*8), Y8, Y10
-	VCMPPD       $0x03, Y0, Y0, Y11
-	VCMPPD       $0x16, Y10, Y0, Y12
-	VANDNPS      Y12, Y11, Y11
-	VBLENDVPS    Y11, Y9, Y4, Y11
-	VMOVAPS      Y11, Y4
-	VMINPD       Y0, Y10, Y0
-	VCMPPD       $0x03, Y10, Y10, Y10
-	VORPS        Y0, Y10, Y0
-	VMULPD       32(R14)(R11*8), Y8, Y10
-	VCMPPD       $0x03, Y1, Y1, Y11
-	VCMPPD       $0x16, Y10, Y1, Y12
-	VANDNPS      Y12, Y11, Y11
-	VBLENDVPS    Y11, Y9, Y5, Y11
-	VMOVAPS      Y11, Y5
-	VMINPD       Y1, Y10, Y1
-	VCMPPD       $0x03, Y10, Y10, Y10
-	VORPS        Y1, Y10, Y1
-	VMULPD       64(R14)(R11*8), Y8, Y10
-	VCMPPD       $0x03, Y2, Y2, Y11
-	VCMPPD       $0x16, Y10, Y2, Y12
-	VANDNPS      Y12, Y11, Y11
-	VBLENDVPS    Y11, Y9, Y6, Y11
-	VMOVAPS      Y11, Y6
-	VMINPD       Y2, Y10, Y2
-	VCMPPD       $0x03, Y10, Y10, Y10
-	VORPS        Y2, Y10, Y2
-	VMOVUPS      88(SP), Y10
-	VMASKMOVPS   96(R14)(R11*8), Y10, Y10
-	VMULPD       Y10, Y8, Y8
-	VCMPPD       $0x03, Y3, Y3, Y10
-	VCMPPD       $0x16, Y8, Y3, Y11
-	VANDNPS      Y11, Y10, Y10
-	VBLENDVPS    Y10, Y9, Y7, Y9
-	VMOVAPS      Y9, Y7
-	VMINPD       Y3, Y8, Y3
-	VCMPPD       $0x03, Y8, Y8, Y8
-	VORPS        Y3, Y8, Y3
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_5
-
-edges_done_5:
-endif_40:
-	MOVL    (R10), R12
-	IMULQ   136(AX), R12
-	ADDQ    128(AX), R12
-	VSHUFPS $0x08, Y4, Y4, Y4
-	VPERMPD $0x08, Y4, Y4
-	VMOVUPS X4, (R12)(R11*4)
-	VSHUFPS $0x08, Y5, Y5, Y4
-	VPERMPD $0x08, Y4, Y4
-	VMOVUPS X4, 16(R12)(R11*4)
-	VSHUFPS $0x08, Y6, Y6, Y4
-	VPERMPD $0x08, Y4, Y4
-	VMOVUPS X4, 32(R12)(R11*4)
-	VSHUFPS $0x08, Y7, Y7, Y4
-	VPERMPD $0x08, Y4, Y4
-	CMPQ    80(SP), $+4
-	JNE     else_15
-	VMOVUPS X4, 48(R12)(R11*4)
-	JMP     endif_42
-
-else_15:
-	MOVQ    R11, R13
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_43
-	VMOVSD  X4, 48(R12)(R13*4)
-	VPSRLDQ $0x08, X4, X4
-	ADDQ    $+2, R13
-
-endif_43:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_44
-	VMOVSS X4, 48(R12)(R13*4)
-
-endif_44:
-endif_42:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y4
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y1, Y1
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_45
-	VMOVUPS     (SP), Y4
-	VFMADD231PD (R12)(R11*8), Y4, Y0
-	VFMADD231PD 32(R12)(R11*8), Y4, Y1
-	VFMADD231PD 64(R12)(R11*8), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R12)(R11*8), Y5, Y5
-	VFMADD231PD Y5, Y4, Y3
-
-endif_45:
-	CMPB    169(AX), $0x00
-	JNE     else_16
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_17
-	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_47
-
-else_17:
-	VMOVAPS      Y3, Y4
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_48
-	VMOVUPS      X4, 96(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+2, R13
-
-endif_48:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_49
-	VMOVSD X4, 96(R12)(R13*8)
-
-endif_49:
-endif_47:
-	JMP endif_46
-
-else_16:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
 	VMOVNTPS Y3, 96(R12)(R11*8)
 
-endif_46:
-endif_29:
+endif_31:
+endif_23:
 endif_6:
-	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_50
+	JEQ  endif_32
 	SFENCE
 
-endif_50:
+endif_32:
 	VZEROUPPER
 	RET
 
@@ -4493,99 +3958,78 @@ endif_9:
 	JMP endif_8
 
 else_4:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-4, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
 	JEQ     endif_17
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_3
 
 edges_3:
 	CMPQ       DI, R9
 	JGE        endif_18
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 32(R13)(R11*8)
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 32(R14)(R11*8)
 
 endif_18:
-	VBROADCASTSD (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPD       (R13)(R11*8), Y2, Y3
+	VBROADCASTSD (R13), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPD       (R14)(R11*8), Y2, Y3
 	VMINPD       Y0, Y3, Y0
 	VCMPPD       $0x03, Y3, Y3, Y3
 	VORPS        Y0, Y3, Y0
-	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   32(R13)(R11*8), Y3, Y3
-	VMULPD       Y3, Y2, Y2
+	VMULPD       32(R14)(R12*8), Y2, Y2
 	VMINPD       Y1, Y2, Y1
 	VCMPPD       $0x03, Y2, Y2, Y2
 	VORPS        Y1, Y2, Y1
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_3
 
 edges_done_3:
 endif_17:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
 	JEQ         endif_19
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R11*8), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R12)(R11*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y1
+	VFMADD231PD (R13)(R11*8), Y2, Y0
+	VFMADD231PD 32(R13)(R12*8), Y2, Y1
 
 endif_19:
 	CMPB    169(AX), $0x00
 	JNE     else_8
-	VMOVUPS Y0, (R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_9
-	VMOVUPS Y1, 32(R12)(R11*8)
-	JMP     endif_21
-
-else_9:
-	VMOVAPS      Y1, Y2
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_22
-	VMOVUPS      X2, 32(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R13
-
-endif_22:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_23
-	VMOVSD X2, 32(R12)(R13*8)
-
-endif_23:
-endif_21:
-	JMP endif_20
+	VMOVUPS Y0, (R13)(R11*8)
+	VMOVUPS Y1, 32(R13)(R12*8)
+	JMP     endif_20
 
 else_8:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
+	VMOVNTPS Y0, (R13)(R11*8)
+	VMOVNTPS Y1, 32(R13)(R12*8)
 
 endif_20:
 endif_8:
@@ -4593,446 +4037,384 @@ endif_8:
 
 else_3:
 	CMPQ    72(SP), $+12
-	JGT     else_10
+	JGT     else_9
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-4, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_25
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_22
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_4
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_26
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
+	JGE        endif_23
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
 
-endif_26:
-	VBROADCASTSD (R12), Y3
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPD       (R13)(R11*8), Y3, Y4
+endif_23:
+	VBROADCASTSD (R13), Y3
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPD       (R14)(R11*8), Y3, Y4
 	VMINPD       Y0, Y4, Y0
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y0, Y4, Y0
-	VMULPD       32(R13)(R11*8), Y3, Y4
+	VMULPD       32(R14)(R11*8), Y3, Y4
 	VMINPD       Y1, Y4, Y1
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y1, Y4, Y1
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R13)(R11*8), Y4, Y4
-	VMULPD       Y4, Y3, Y3
+	VMULPD       64(R14)(R12*8), Y3, Y3
 	VMINPD       Y2, Y3, Y2
 	VCMPPD       $0x03, Y3, Y3, Y3
 	VORPS        Y2, Y3, Y2
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-endif_25:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_22:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_27
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_24
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R12)(R11*8), Y3, Y0
-	VFMADD231PD 32(R12)(R11*8), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R12)(R11*8), Y4, Y4
-	VFMADD231PD Y4, Y3, Y2
+	VFMADD231PD (R13)(R11*8), Y3, Y0
+	VFMADD231PD 32(R13)(R11*8), Y3, Y1
+	VFMADD231PD 64(R13)(R12*8), Y3, Y2
 
-endif_27:
+endif_24:
 	CMPB    169(AX), $0x00
-	JNE     else_11
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_12
-	VMOVUPS Y2, 64(R12)(R11*8)
-	JMP     endif_29
-
-else_12:
-	VMOVAPS      Y2, Y3
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_30
-	VMOVUPS      X3, 64(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+2, R13
-
-endif_30:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_31
-	VMOVSD X3, 64(R12)(R13*8)
-
-endif_31:
-endif_29:
-	JMP endif_28
-
-else_11:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-
-endif_28:
-	JMP endif_24
+	JNE     else_10
+	VMOVUPS Y0, (R13)(R11*8)
+	VMOVUPS Y1, 32(R13)(R11*8)
+	VMOVUPS Y2, 64(R13)(R12*8)
+	JMP     endif_25
 
 else_10:
+	VMOVNTPS Y0, (R13)(R11*8)
+	VMOVNTPS Y1, 32(R13)(R11*8)
+	VMOVNTPS Y2, 64(R13)(R12*8)
+
+endif_25:
+	JMP endif_21
+
+else_9:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-4, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_32
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_26
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y3
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_5
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_33
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 96(R13)(R11*8)
+	JGE        endif_27
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
+	PREFETCHT0 96(R14)(R11*8)
 
-endif_33:
-	VBROADCASTSD (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPD       (R13)(R11*8), Y4, Y5
+endif_27:
+	VBROADCASTSD (R13), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPD       (R14)(R11*8), Y4, Y5
 	VMINPD       Y0, Y5, Y0
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y0, Y5, Y0
-	VMULPD       32(R13)(R11*8), Y4, Y5
+	VMULPD       32(R14)(R11*8), Y4, Y5
 	VMINPD       Y1, Y5, Y1
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y1, Y5, Y1
-	VMULPD       64(R13)(R11*8), Y4, Y5
+	VMULPD       64(R14)(R11*8), Y4, Y5
 	VMINPD       Y2, Y5, Y2
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y2, Y5, Y2
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R13)(R11*8), Y5, Y5
-	VMULPD       Y5, Y4, Y4
+	VMULPD       96(R14)(R12*8), Y4, Y4
 	VMINPD       Y3, Y4, Y3
 	VCMPPD       $0x03, Y4, Y4, Y4
 	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-endif_32:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_26:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_34
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_28
 	VMOVUPS     (SP), Y4
-	VFMADD231PD (R12)(R11*8), Y4, Y0
-	VFMADD231PD 32(R12)(R11*8), Y4, Y1
-	VFMADD231PD 64(R12)(R11*8), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R12)(R11*8), Y5, Y5
-	VFMADD231PD Y5, Y4, Y3
+	VFMADD231PD (R13)(R11*8), Y4, Y0
+	VFMADD231PD 32(R13)(R11*8), Y4, Y1
+	VFMADD231PD 64(R13)(R11*8), Y4, Y2
+	VFMADD231PD 96(R13)(R12*8), Y4, Y3
 
-endif_34:
+endif_28:
 	CMPB    169(AX), $0x00
-	JNE     else_13
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_14
-	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_36
+	JNE     else_11
+	VMOVUPS Y0, (R13)(R11*8)
+	VMOVUPS Y1, 32(R13)(R11*8)
+	VMOVUPS Y2, 64(R13)(R11*8)
+	VMOVUPS Y3, 96(R13)(R12*8)
+	JMP     endif_29
 
-else_14:
-	VMOVAPS      Y3, Y4
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_37
-	VMOVUPS      X4, 96(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+2, R13
+else_11:
+	VMOVNTPS Y0, (R13)(R11*8)
+	VMOVNTPS Y1, 32(R13)(R11*8)
+	VMOVNTPS Y2, 64(R13)(R11*8)
+	VMOVNTPS Y3, 96(R13)(R12*8)
 
-endif_37:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_38
-	VMOVSD X4, 96(R12)(R13*8)
-
-endif_38:
-endif_36:
-	JMP endif_35
-
-else_13:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-
-endif_35:
-endif_24:
+endif_29:
+endif_21:
 endif_7:
 	JMP endif_6
 
 else_2:
 	CMPQ    72(SP), $+24
-	JGT     else_15
+	JGT     else_12
 	CMPQ    72(SP), $+20
-	JGT     else_16
+	JGT     else_13
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-4, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_41
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_32
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y3
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y4
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_6
 
 edges_6:
 	CMPQ       DI, R9
-	JGE        endif_42
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
+	JGE        endif_33
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
+	PREFETCHT0 128(R14)(R11*8)
 
-endif_42:
-	VBROADCASTSD (R12), Y5
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPD       (R13)(R11*8), Y5, Y6
+endif_33:
+	VBROADCASTSD (R13), Y5
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPD       (R14)(R11*8), Y5, Y6
 	VMINPD       Y0, Y6, Y0
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y0, Y6, Y0
-	VMULPD       32(R13)(R11*8), Y5, Y6
+	VMULPD       32(R14)(R11*8), Y5, Y6
 	VMINPD       Y1, Y6, Y1
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y1, Y6, Y1
-	VMULPD       64(R13)(R11*8), Y5, Y6
+	VMULPD       64(R14)(R11*8), Y5, Y6
 	VMINPD       Y2, Y6, Y2
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y2, Y6, Y2
-	VMULPD       96(R13)(R11*8), Y5, Y6
+	VMULPD       96(R14)(R11*8), Y5, Y6
 	VMINPD       Y3, Y6, Y3
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y3, Y6, Y3
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R13)(R11*8), Y6, Y6
-	VMULPD       Y6, Y5, Y5
+	VMULPD       128(R14)(R12*8), Y5, Y5
 	VMINPD       Y4, Y5, Y4
 	VCMPPD       $0x03, Y5, Y5, Y5
 	VORPS        Y4, Y5, Y4
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-endif_41:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_32:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y5
 	VMULPD      Y5, Y0, Y0
 	VMULPD      Y5, Y1, Y1
 	VMULPD      Y5, Y2, Y2
 	VMULPD      Y5, Y3, Y3
 	VMULPD      Y5, Y4, Y4
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_43
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_34
 	VMOVUPS     (SP), Y5
-	VFMADD231PD (R12)(R11*8), Y5, Y0
-	VFMADD231PD 32(R12)(R11*8), Y5, Y1
-	VFMADD231PD 64(R12)(R11*8), Y5, Y2
-	VFMADD231PD 96(R12)(R11*8), Y5, Y3
-	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R12)(R11*8), Y6, Y6
-	VFMADD231PD Y6, Y5, Y4
+	VFMADD231PD (R13)(R11*8), Y5, Y0
+	VFMADD231PD 32(R13)(R11*8), Y5, Y1
+	VFMADD231PD 64(R13)(R11*8), Y5, Y2
+	VFMADD231PD 96(R13)(R11*8), Y5, Y3
+	VFMADD231PD 128(R13)(R12*8), Y5, Y4
 
-endif_43:
+endif_34:
 	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_18
-	VMOVUPS Y4, 128(R12)(R11*8)
-	JMP     endif_45
+	JNE     else_14
+	VMOVUPS Y0, (R13)(R11*8)
+	VMOVUPS Y1, 32(R13)(R11*8)
+	VMOVUPS Y2, 64(R13)(R11*8)
+	VMOVUPS Y3, 96(R13)(R11*8)
+	VMOVUPS Y4, 128(R13)(R12*8)
+	JMP     endif_35
 
-else_18:
-	VMOVAPS      Y4, Y5
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_46
-	VMOVUPS      X5, 128(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+2, R13
+else_14:
+	VMOVNTPS Y0, (R13)(R11*8)
+	VMOVNTPS Y1, 32(R13)(R11*8)
+	VMOVNTPS Y2, 64(R13)(R11*8)
+	VMOVNTPS Y3, 96(R13)(R11*8)
+	VMOVNTPS Y4, 128(R13)(R12*8)
 
-endif_46:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_47
-	VMOVSD X5, 128(R12)(R13*8)
+endif_35:
+	JMP endif_31
 
-endif_47:
-endif_45:
-	JMP endif_44
-
-else_17:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-
-endif_44:
-	JMP endif_40
-
-else_16:
+else_13:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-4, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_48
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_36
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y3
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y4
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y5
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_7
 
 edges_7:
 	CMPQ       DI, R9
-	JGE        endif_49
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 160(R13)(R11*8)
+	JGE        endif_37
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
+	PREFETCHT0 128(R14)(R11*8)
+	PREFETCHT0 160(R14)(R11*8)
 
-endif_49:
-	VBROADCASTSD (R12), Y6
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPD       (R13)(R11*8), Y6, Y7
+endif_37:
+	VBROADCASTSD (R13), Y6
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPD       (R14)(R11*8), Y6, Y7
 	VMINPD       Y0, Y7, Y0
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y0, Y7, Y0
-	VMULPD       32(R13)(R11*8), Y6, Y7
+	VMULPD       32(R14)(R11*8), Y6, Y7
 	VMINPD       Y1, Y7, Y1
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y1, Y7, Y1
-	VMULPD       64(R13)(R11*8), Y6, Y7
+	VMULPD       64(R14)(R11*8), Y6, Y7
 	VMINPD       Y2, Y7, Y2
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y2, Y7, Y2
-	VMULPD       96(R13)(R11*8), Y6, Y7
+	VMULPD       96(R14)(R11*8), Y6, Y7
 	VMINPD       Y3, Y7, Y3
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y3, Y7, Y3
-	VMULPD       128(R13)(R11*8), Y6, Y7
+	VMULPD       128(R14)(R11*8), Y6, Y7
 	VMINPD       Y4, Y7, Y4
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y4, Y7, Y4
-	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R13)(R11*8), Y7, Y7
-	VMULPD       Y7, Y6, Y6
+	VMULPD       160(R14)(R12*8), Y6, Y6
 	VMINPD       Y5, Y6, Y5
 	VCMPPD       $0x03, Y6, Y6, Y6
 	VORPS        Y5, Y6, Y5
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-endif_48:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_36:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y6
 	VMULPD      Y6, Y0, Y0
 	VMULPD      Y6, Y1, Y1
@@ -5040,65 +4422,46 @@ endif_48:
 	VMULPD      Y6, Y3, Y3
 	VMULPD      Y6, Y4, Y4
 	VMULPD      Y6, Y5, Y5
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_50
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_38
 	VMOVUPS     (SP), Y6
-	VFMADD231PD (R12)(R11*8), Y6, Y0
-	VFMADD231PD 32(R12)(R11*8), Y6, Y1
-	VFMADD231PD 64(R12)(R11*8), Y6, Y2
-	VFMADD231PD 96(R12)(R11*8), Y6, Y3
-	VFMADD231PD 128(R12)(R11*8), Y6, Y4
-	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R12)(R11*8), Y7, Y7
-	VFMADD231PD Y7, Y6, Y5
+	VFMADD231PD (R13)(R11*8), Y6, Y0
+	VFMADD231PD 32(R13)(R11*8), Y6, Y1
+	VFMADD231PD 64(R13)(R11*8), Y6, Y2
+	VFMADD231PD 96(R13)(R11*8), Y6, Y3
+	VFMADD231PD 128(R13)(R11*8), Y6, Y4
+	VFMADD231PD 160(R13)(R12*8), Y6, Y5
 
-endif_50:
+endif_38:
 	CMPB    169(AX), $0x00
-	JNE     else_19
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_20
-	VMOVUPS Y5, 160(R12)(R11*8)
-	JMP     endif_52
-
-else_20:
-	VMOVAPS      Y5, Y6
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_53
-	VMOVUPS      X6, 160(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+2, R13
-
-endif_53:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_54
-	VMOVSD X6, 160(R12)(R13*8)
-
-endif_54:
-endif_52:
-	JMP endif_51
-
-else_19:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-
-endif_51:
-endif_40:
-	JMP endif_39
+	JNE     else_15
+	VMOVUPS Y0, (R13)(R11*8)
+	VMOVUPS Y1, 32(R13)(R11*8)
+	VMOVUPS Y2, 64(R13)(R11*8)
+	VMOVUPS Y3, 96(R13)(R11*8)
+	VMOVUPS Y4, 128(R13)(R11*8)
+	VMOVUPS Y5, 160(R13)(R12*8)
+	JMP     endif_39
 
 else_15:
+	VMOVNTPS Y0, (R13)(R11*8)
+	VMOVNTPS Y1, 32(R13)(R11*8)
+	VMOVNTPS Y2, 64(R13)(R11*8)
+	VMOVNTPS Y3, 96(R13)(R11*8)
+	VMOVNTPS Y4, 128(R13)(R11*8)
+	VMOVNTPS Y5, 160(R13)(R12*8)
+
+endif_39:
+endif_31:
+	JMP endif_30
+
+else_12:
 	CMPQ    72(SP), $+28
-	JGT     else_21
+	JGT     else_16
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-4, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -5106,9 +4469,9 @@ else_15:
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_56
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_41
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -5116,72 +4479,70 @@ else_15:
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y4
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y6
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_8
 
 edges_8:
 	CMPQ       DI, R9
-	JGE        endif_57
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 192(R13)(R11*8)
+	JGE        endif_42
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
+	PREFETCHT0 128(R14)(R11*8)
+	PREFETCHT0 192(R14)(R11*8)
 
-endif_57:
-	VBROADCASTSD (R12), Y7
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPD       (R13)(R11*8), Y7, Y8
+endif_42:
+	VBROADCASTSD (R13), Y7
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPD       (R14)(R11*8), Y7, Y8
 	VMINPD       Y0, Y8, Y0
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y0, Y8, Y0
-	VMULPD       32(R13)(R11*8), Y7, Y8
+	VMULPD       32(R14)(R11*8), Y7, Y8
 	VMINPD       Y1, Y8, Y1
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y1, Y8, Y1
-	VMULPD       64(R13)(R11*8), Y7, Y8
+	VMULPD       64(R14)(R11*8), Y7, Y8
 	VMINPD       Y2, Y8, Y2
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y2, Y8, Y2
-	VMULPD       96(R13)(R11*8), Y7, Y8
+	VMULPD       96(R14)(R11*8), Y7, Y8
 	VMINPD       Y3, Y8, Y3
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y3, Y8, Y3
-	VMULPD       128(R13)(R11*8), Y7, Y8
+	VMULPD       128(R14)(R11*8), Y7, Y8
 	VMINPD       Y4, Y8, Y4
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y4, Y8, Y4
-	VMULPD       160(R13)(R11*8), Y7, Y8
+	VMULPD       160(R14)(R11*8), Y7, Y8
 	VMINPD       Y5, Y8, Y5
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y5, Y8, Y5
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R13)(R11*8), Y8, Y8
-	VMULPD       Y8, Y7, Y7
+	VMULPD       192(R14)(R12*8), Y7, Y7
 	VMINPD       Y6, Y7, Y6
 	VCMPPD       $0x03, Y7, Y7, Y7
 	VORPS        Y6, Y7, Y6
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-endif_56:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_41:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y7
 	VMULPD      Y7, Y0, Y0
 	VMULPD      Y7, Y1, Y1
@@ -5190,65 +4551,46 @@ endif_56:
 	VMULPD      Y7, Y4, Y4
 	VMULPD      Y7, Y5, Y5
 	VMULPD      Y7, Y6, Y6
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_58
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_43
 	VMOVUPS     (SP), Y7
-	VFMADD231PD (R12)(R11*8), Y7, Y0
-	VFMADD231PD 32(R12)(R11*8), Y7, Y1
-	VFMADD231PD 64(R12)(R11*8), Y7, Y2
-	VFMADD231PD 96(R12)(R11*8), Y7, Y3
-	VFMADD231PD 128(R12)(R11*8), Y7, Y4
-	VFMADD231PD 160(R12)(R11*8), Y7, Y5
-	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R12)(R11*8), Y8, Y8
-	VFMADD231PD Y8, Y7, Y6
+	VFMADD231PD (R13)(R11*8), Y7, Y0
+	VFMADD231PD 32(R13)(R11*8), Y7, Y1
+	VFMADD231PD 64(R13)(R11*8), Y7, Y2
+	VFMADD231PD 96(R13)(R11*8), Y7, Y3
+	VFMADD231PD 128(R13)(R11*8), Y7, Y4
+	VFMADD231PD 160(R13)(R11*8), Y7, Y5
+	VFMADD231PD 192(R13)(R12*8), Y7, Y6
 
-endif_58:
+endif_43:
 	CMPB    169(AX), $0x00
-	JNE     else_22
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	VMOVUPS Y5, 160(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_23
-	VMOVUPS Y6, 192(R12)(R11*8)
-	JMP     endif_60
+	JNE     else_17
+	VMOVUPS Y0, (R13)(R11*8)
+	VMOVUPS Y1, 32(R13)(R11*8)
+	VMOVUPS Y2, 64(R13)(R11*8)
+	VMOVUPS Y3, 96(R13)(R11*8)
+	VMOVUPS Y4, 128(R13)(R11*8)
+	VMOVUPS Y5, 160(R13)(R11*8)
+	VMOVUPS Y6, 192(R13)(R12*8)
+	JMP     endif_44
 
-else_23:
-	VMOVAPS      Y6, Y7
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_61
-	VMOVUPS      X7, 192(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+2, R13
+else_17:
+	VMOVNTPS Y0, (R13)(R11*8)
+	VMOVNTPS Y1, 32(R13)(R11*8)
+	VMOVNTPS Y2, 64(R13)(R11*8)
+	VMOVNTPS Y3, 96(R13)(R11*8)
+	VMOVNTPS Y4, 128(R13)(R11*8)
+	VMOVNTPS Y5, 160(R13)(R11*8)
+	VMOVNTPS Y6, 192(R13)(R12*8)
 
-endif_61:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_62
-	VMOVSD X7, 192(R12)(R13*8)
+endif_44:
+	JMP endif_40
 
-endif_62:
-endif_60:
-	JMP endif_59
-
-else_22:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-	VMOVNTPS Y6, 192(R12)(R11*8)
-
-endif_59:
-	JMP endif_55
-
-else_21:
+else_16:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-4, R12
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
@@ -5257,9 +4599,9 @@ else_21:
 	VXORPS  X5, X5, X5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_63
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_45
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -5268,77 +4610,75 @@ else_21:
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y5
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y6
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y7
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
 	CMPQ    DI, R8
 	JGE     edges_done_9
 
 edges_9:
 	CMPQ       DI, R9
-	JGE        endif_64
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 192(R13)(R11*8)
-	PREFETCHT0 224(R13)(R11*8)
+	JGE        endif_46
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*8)
+	PREFETCHT0 64(R14)(R11*8)
+	PREFETCHT0 128(R14)(R11*8)
+	PREFETCHT0 192(R14)(R11*8)
+	PREFETCHT0 224(R14)(R11*8)
 
-endif_64:
-	VBROADCASTSD (R12), Y8
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VMULPD       (R13)(R11*8), Y8, Y9
+endif_46:
+	VBROADCASTSD (R13), Y8
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VMULPD       (R14)(R11*8), Y8, Y9
 	VMINPD       Y0, Y9, Y0
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y0, Y9, Y0
-	VMULPD       32(R13)(R11*8), Y8, Y9
+	VMULPD       32(R14)(R11*8), Y8, Y9
 	VMINPD       Y1, Y9, Y1
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y1, Y9, Y1
-	VMULPD       64(R13)(R11*8), Y8, Y9
+	VMULPD       64(R14)(R11*8), Y8, Y9
 	VMINPD       Y2, Y9, Y2
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y2, Y9, Y2
-	VMULPD       96(R13)(R11*8), Y8, Y9
+	VMULPD       96(R14)(R11*8), Y8, Y9
 	VMINPD       Y3, Y9, Y3
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y3, Y9, Y3
-	VMULPD       128(R13)(R11*8), Y8, Y9
+	VMULPD       128(R14)(R11*8), Y8, Y9
 	VMINPD       Y4, Y9, Y4
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y4, Y9, Y4
-	VMULPD       160(R13)(R11*8), Y8, Y9
+	VMULPD       160(R14)(R11*8), Y8, Y9
 	VMINPD       Y5, Y9, Y5
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y5, Y9, Y5
-	VMULPD       192(R13)(R11*8), Y8, Y9
+	VMULPD       192(R14)(R11*8), Y8, Y9
 	VMINPD       Y6, Y9, Y6
 	VCMPPD       $0x03, Y9, Y9, Y9
 	VORPS        Y6, Y9, Y6
-	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R13)(R11*8), Y9, Y9
-	VMULPD       Y9, Y8, Y8
+	VMULPD       224(R14)(R12*8), Y8, Y8
 	VMINPD       Y7, Y8, Y7
 	VCMPPD       $0x03, Y8, Y8, Y8
 	VORPS        Y7, Y8, Y7
-	ADDQ         BX, R12
+	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-endif_63:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+endif_45:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
@@ -5348,82 +4688,60 @@ endif_63:
 	VMULPD      Y8, Y5, Y5
 	VMULPD      Y8, Y6, Y6
 	VMULPD      Y8, Y7, Y7
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_65
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_47
 	VMOVUPS     (SP), Y8
-	VFMADD231PD (R12)(R11*8), Y8, Y0
-	VFMADD231PD 32(R12)(R11*8), Y8, Y1
-	VFMADD231PD 64(R12)(R11*8), Y8, Y2
-	VFMADD231PD 96(R12)(R11*8), Y8, Y3
-	VFMADD231PD 128(R12)(R11*8), Y8, Y4
-	VFMADD231PD 160(R12)(R11*8), Y8, Y5
-	VFMADD231PD 192(R12)(R11*8), Y8, Y6
-	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R12)(R11*8), Y9, Y9
-	VFMADD231PD Y9, Y8, Y7
+	VFMADD231PD (R13)(R11*8), Y8, Y0
+	VFMADD231PD 32(R13)(R11*8), Y8, Y1
+	VFMADD231PD 64(R13)(R11*8), Y8, Y2
+	VFMADD231PD 96(R13)(R11*8), Y8, Y3
+	VFMADD231PD 128(R13)(R11*8), Y8, Y4
+	VFMADD231PD 160(R13)(R11*8), Y8, Y5
+	VFMADD231PD 192(R13)(R11*8), Y8, Y6
+	VFMADD231PD 224(R13)(R12*8), Y8, Y7
 
-endif_65:
+endif_47:
 	CMPB    169(AX), $0x00
-	JNE     else_24
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	VMOVUPS Y5, 160(R12)(R11*8)
-	VMOVUPS Y6, 192(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_25
-	VMOVUPS Y7, 224(R12)(R11*8)
-	JMP     endif_67
+	JNE     else_18
+	VMOVUPS Y0, (R13)(R11*8)
+	VMOVUPS Y1, 32(R13)(R11*8)
+	VMOVUPS Y2, 64(R13)(R11*8)
+	VMOVUPS Y3, 96(R13)(R11*8)
+	VMOVUPS Y4, 128(R13)(R11*8)
+	VMOVUPS Y5, 160(R13)(R11*8)
+	VMOVUPS Y6, 192(R13)(R11*8)
+	VMOVUPS Y7, 224(R13)(R12*8)
+	JMP     endif_48
 
-else_25:
-	VMOVAPS      Y7, Y8
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_68
-	VMOVUPS      X8, 224(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+2, R13
+else_18:
+	VMOVNTPS Y0, (R13)(R11*8)
+	VMOVNTPS Y1, 32(R13)(R11*8)
+	VMOVNTPS Y2, 64(R13)(R11*8)
+	VMOVNTPS Y3, 96(R13)(R11*8)
+	VMOVNTPS Y4, 128(R13)(R11*8)
+	VMOVNTPS Y5, 160(R13)(R11*8)
+	VMOVNTPS Y6, 192(R13)(R11*8)
+	VMOVNTPS Y7, 224(R13)(R12*8)
 
-endif_68:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_69
-	VMOVSD X8, 224(R12)(R13*8)
-
-endif_69:
-endif_67:
-	JMP endif_66
-
-else_24:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-	VMOVNTPS Y6, 192(R12)(R11*8)
-	VMOVNTPS Y7, 224(R12)(R11*8)
-
-endif_66:
-endif_55:
-endif_39:
+endif_48:
+endif_40:
+endif_30:
 endif_6:
 	ADDQ $+12, R10
 	CMPQ R10, 120(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_70
+	JEQ  endif_49
 	SFENCE
 
-endif_70:
+endif_49:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f64_avx2(args *abi.SpMM)
 // Requires: AVX, FMA3, MMX+
-TEXT ·spmm_sum_f64_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_sum_f64_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -5470,17 +4788,18 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
-	MOVQ   (AX), R10
-	MOVQ   8(AX), R11
-	IMUL3Q $+12, R11, R11
-	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R9, 120(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 128(SP)
 
 rows:
-	MOVL 8(R10), R11
-	ADDQ R11, R8
-	MOVQ $+0, R11
-	CMPQ R11, 64(SP)
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
 	JGE  strips_done
 
 strips:
@@ -5492,49 +4811,49 @@ strips:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R10), R12
-	MOVQ   R8, R13
-	SUBQ   R12, R13
-	MOVQ   R13, DI
-	MOVL   4(R10), R12
-	IMULQ  BX, R12
-	ADDQ   80(AX), R12
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
 	CMPQ   DI, R8
 	JGE    edges_done
 
 edges:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_2
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 192(R13)(R11*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
+	PREFETCHT0 64(R12)(R10*8)
+	PREFETCHT0 128(R12)(R10*8)
+	PREFETCHT0 192(R12)(R10*8)
 
 endif_2:
-	VBROADCASTSD (R12), Y8
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y8, Y0
-	VFMADD231PD  32(R13)(R11*8), Y8, Y1
-	VFMADD231PD  64(R13)(R11*8), Y8, Y2
-	VFMADD231PD  96(R13)(R11*8), Y8, Y3
-	VFMADD231PD  128(R13)(R11*8), Y8, Y4
-	VFMADD231PD  160(R13)(R11*8), Y8, Y5
-	VFMADD231PD  192(R13)(R11*8), Y8, Y6
-	VFMADD231PD  224(R13)(R11*8), Y8, Y7
-	ADDQ         BX, R12
+	VBROADCASTSD (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PD  (R12)(R10*8), Y8, Y0
+	VFMADD231PD  32(R12)(R10*8), Y8, Y1
+	VFMADD231PD  64(R12)(R10*8), Y8, Y2
+	VFMADD231PD  96(R12)(R10*8), Y8, Y3
+	VFMADD231PD  128(R12)(R10*8), Y8, Y4
+	VFMADD231PD  160(R12)(R10*8), Y8, Y5
+	VFMADD231PD  192(R12)(R10*8), Y8, Y6
+	VFMADD231PD  224(R12)(R10*8), Y8, Y7
+	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges
 
 edges_done:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     32(SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
@@ -5544,49 +4863,49 @@ edges_done:
 	VMULPD      Y8, Y5, Y5
 	VMULPD      Y8, Y6, Y6
 	VMULPD      Y8, Y7, Y7
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_3
 	VMOVUPS     (SP), Y8
-	VFMADD231PD (R12)(R11*8), Y8, Y0
-	VFMADD231PD 32(R12)(R11*8), Y8, Y1
-	VFMADD231PD 64(R12)(R11*8), Y8, Y2
-	VFMADD231PD 96(R12)(R11*8), Y8, Y3
-	VFMADD231PD 128(R12)(R11*8), Y8, Y4
-	VFMADD231PD 160(R12)(R11*8), Y8, Y5
-	VFMADD231PD 192(R12)(R11*8), Y8, Y6
-	VFMADD231PD 224(R12)(R11*8), Y8, Y7
+	VFMADD231PD (R11)(R10*8), Y8, Y0
+	VFMADD231PD 32(R11)(R10*8), Y8, Y1
+	VFMADD231PD 64(R11)(R10*8), Y8, Y2
+	VFMADD231PD 96(R11)(R10*8), Y8, Y3
+	VFMADD231PD 128(R11)(R10*8), Y8, Y4
+	VFMADD231PD 160(R11)(R10*8), Y8, Y5
+	VFMADD231PD 192(R11)(R10*8), Y8, Y6
+	VFMADD231PD 224(R11)(R10*8), Y8, Y7
 
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	VMOVUPS Y5, 160(R12)(R11*8)
-	VMOVUPS Y6, 192(R12)(R11*8)
-	VMOVUPS Y7, 224(R12)(R11*8)
+	VMOVUPS Y0, (R11)(R10*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	VMOVUPS Y4, 128(R11)(R10*8)
+	VMOVUPS Y5, 160(R11)(R10*8)
+	VMOVUPS Y6, 192(R11)(R10*8)
+	VMOVUPS Y7, 224(R11)(R10*8)
 	JMP     endif_4
 
 else:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-	VMOVNTPS Y6, 192(R12)(R11*8)
-	VMOVNTPS Y7, 224(R12)(R11*8)
+	VMOVNTPS Y0, (R11)(R10*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
+	VMOVNTPS Y4, 128(R11)(R10*8)
+	VMOVNTPS Y5, 160(R11)(R10*8)
+	VMOVNTPS Y6, 192(R11)(R10*8)
+	VMOVNTPS Y7, 224(R11)(R10*8)
 
 endif_4:
-	ADDQ $+32, R11
-	CMPQ R11, 64(SP)
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
 	JLT  strips
 
 strips_done:
-	MOVQ 64(SP), R11
+	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+24
 	JGT  else_2
 	CMPQ 72(SP), $+12
@@ -5600,49 +4919,49 @@ strips_done:
 else_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R10), R12
-	MOVQ   R8, R13
-	SUBQ   R12, R13
-	MOVQ   R13, DI
-	MOVL   4(R10), R12
-	IMULQ  BX, R12
-	ADDQ   80(AX), R12
-	MOVQ   R8, R13
-	ADDQ   $-2, R13
-	CMPQ   DI, R13
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
 	JGT    edge_groups_done
 
 edge_groups:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_9
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-	MOVL       68(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*8)
 
 endif_9:
-	VBROADCASTSD (R12), Y2
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
+	VBROADCASTSD (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R14)(R11*8), Y3, Y3
+	VMASKMOVPS   (R13)(R10*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
-	ADDQ         BX, R12
-	VBROADCASTSD (R12), Y2
-	MOVL         4(SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
+	ADDQ         BX, R11
+	VBROADCASTSD (R11), Y2
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R14)(R11*8), Y3, Y3
+	VMASKMOVPS   (R13)(R10*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         BX, R12
+	ADDQ         BX, R11
 	ADDQ         $+2, DI
-	CMPQ         DI, R13
+	CMPQ         DI, R12
 	JLE          edge_groups
 
 edge_groups_done:
@@ -5650,38 +4969,38 @@ edge_groups_done:
 	JGE  edges_done_2
 
 edges_2:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_10
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*8)
 
 endif_10:
-	VBROADCASTSD (R12), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
+	VBROADCASTSD (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
 	VMOVUPS      88(SP), Y3
-	VMASKMOVPS   (R13)(R11*8), Y3, Y3
+	VMASKMOVPS   (R12)(R10*8), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
-	ADDQ         BX, R12
+	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_2
 
 edges_done_2:
 	VADDPD      Y1, Y0, Y0
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMULPD      32(SP), Y0, Y0
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
 	JEQ         endif_11
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R12)(R11*8), Y2, Y2
+	VMASKMOVPS  (R11)(R10*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_11:
@@ -5689,29 +5008,29 @@ endif_11:
 	JNE     else_6
 	CMPQ    80(SP), $+4
 	JNE     else_7
-	VMOVUPS Y0, (R12)(R11*8)
+	VMOVUPS Y0, (R11)(R10*8)
 	JMP     endif_13
 
 else_7:
 	VMOVAPS      Y0, Y1
-	MOVQ         R11, R13
+	MOVQ         R10, R12
 	TESTQ        $+2, 80(SP)
 	JEQ          endif_14
-	VMOVUPS      X1, (R12)(R13*8)
+	VMOVUPS      X1, (R11)(R12*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R13
+	ADDQ         $+2, R12
 
 endif_14:
 	TESTQ  $+1, 80(SP)
 	JEQ    endif_15
-	VMOVSD X1, (R12)(R13*8)
+	VMOVSD X1, (R11)(R12*8)
 
 endif_15:
 endif_13:
 	JMP endif_12
 
 else_6:
-	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y0, (R11)(R10*8)
 
 endif_12:
 endif_8:
@@ -5720,15 +5039,18 @@ endif_8:
 else_4:
 	CMPQ   72(SP), $+8
 	JGT    else_8
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	MOVQ   R8, R13
@@ -5737,37 +5059,33 @@ else_4:
 	JGT    edge_groups_done_2
 
 edge_groups_2:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_17
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-	PREFETCHT0 32(R14)(R11*8)
+	PREFETCHT0 (R14)(R10*8)
+	PREFETCHT0 32(R14)(R10*8)
 	MOVL       68(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*8)
-	PREFETCHT0 32(R14)(R11*8)
+	PREFETCHT0 (R14)(R10*8)
+	PREFETCHT0 32(R14)(R10*8)
 
 endif_17:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
 	ADDQ         CX, R14
-	VFMADD231PD  (R14)(R11*8), Y4, Y0
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R14)(R11*8), Y5, Y5
-	VFMADD231PD  Y5, Y4, Y1
+	VFMADD231PD  (R14)(R10*8), Y4, Y0
+	VFMADD231PD  32(R14)(R11*8), Y4, Y1
 	ADDQ         BX, R12
 	VBROADCASTSD (R12), Y4
 	MOVL         4(SI)(DI*4), R14
 	IMULQ        DX, R14
 	ADDQ         CX, R14
-	VFMADD231PD  (R14)(R11*8), Y4, Y2
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R14)(R11*8), Y5, Y5
-	VFMADD231PD  Y5, Y4, Y3
+	VFMADD231PD  (R14)(R10*8), Y4, Y2
+	VFMADD231PD  32(R14)(R11*8), Y4, Y3
 	ADDQ         BX, R12
 	ADDQ         $+2, DI
 	CMPQ         DI, R13
@@ -5778,23 +5096,21 @@ edge_groups_done_2:
 	JGE  edges_done_3
 
 edges_3:
-	CMPQ       DI, R9
+	CMPQ       DI, 120(SP)
 	JGE        endif_18
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 32(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 32(R13)(R10*8)
 
 endif_18:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y4, Y0
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   32(R13)(R11*8), Y5, Y5
-	VFMADD231PD  Y5, Y4, Y1
+	VFMADD231PD  (R13)(R10*8), Y4, Y0
+	VFMADD231PD  32(R13)(R11*8), Y4, Y1
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
@@ -5803,7 +5119,7 @@ endif_18:
 edges_done_3:
 	VADDPD      Y2, Y0, Y0
 	VADDPD      Y3, Y1, Y1
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y2
@@ -5813,85 +5129,64 @@ edges_done_3:
 	ADDQ        R13, R13
 	JEQ         endif_19
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R12)(R11*8), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R12)(R11*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y1
+	VFMADD231PD (R12)(R10*8), Y2, Y0
+	VFMADD231PD 32(R12)(R11*8), Y2, Y1
 
 endif_19:
 	CMPB    169(AX), $0x00
 	JNE     else_9
-	VMOVUPS Y0, (R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_10
+	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R11*8)
-	JMP     endif_21
-
-else_10:
-	VMOVAPS      Y1, Y2
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_22
-	VMOVUPS      X2, 32(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R13
-
-endif_22:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_23
-	VMOVSD X2, 32(R12)(R13*8)
-
-endif_23:
-endif_21:
-	JMP endif_20
+	JMP     endif_20
 
 else_9:
-	VMOVNTPS Y0, (R12)(R11*8)
+	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R11*8)
 
 endif_20:
 	JMP endif_16
 
 else_8:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_4
 
 edges_4:
-	CMPQ       DI, R9
-	JGE        endif_24
+	CMPQ       DI, 120(SP)
+	JGE        endif_21
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
 
-endif_24:
+endif_21:
 	VBROADCASTSD (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y3, Y0
-	VFMADD231PD  32(R13)(R11*8), Y3, Y1
-	VMOVUPS      88(SP), Y4
-	VMASKMOVPS   64(R13)(R11*8), Y4, Y4
-	VFMADD231PD  Y4, Y3, Y2
+	VFMADD231PD  (R13)(R10*8), Y3, Y0
+	VFMADD231PD  32(R13)(R10*8), Y3, Y1
+	VFMADD231PD  64(R13)(R11*8), Y3, Y2
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_4
 
 edges_done_4:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y3
@@ -5900,99 +5195,78 @@ edges_done_4:
 	VMULPD      Y3, Y2, Y2
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_25
+	JEQ         endif_22
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R12)(R11*8), Y3, Y0
-	VFMADD231PD 32(R12)(R11*8), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R12)(R11*8), Y4, Y4
-	VFMADD231PD Y4, Y3, Y2
+	VFMADD231PD (R12)(R10*8), Y3, Y0
+	VFMADD231PD 32(R12)(R10*8), Y3, Y1
+	VFMADD231PD 64(R12)(R11*8), Y3, Y2
 
-endif_25:
+endif_22:
 	CMPB    169(AX), $0x00
-	JNE     else_11
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_12
+	JNE     else_10
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R11*8)
-	JMP     endif_27
+	JMP     endif_23
 
-else_12:
-	VMOVAPS      Y2, Y3
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_28
-	VMOVUPS      X3, 64(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+2, R13
-
-endif_28:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_29
-	VMOVSD X3, 64(R12)(R13*8)
-
-endif_29:
-endif_27:
-	JMP endif_26
-
-else_11:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
+else_10:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R11*8)
 
-endif_26:
+endif_23:
 endif_16:
 endif_7:
 	JMP endif_6
 
 else_3:
 	CMPQ   72(SP), $+20
-	JGT    else_13
+	JGT    else_11
 	CMPQ   72(SP), $+16
-	JGT    else_14
+	JGT    else_12
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_5
 
 edges_5:
-	CMPQ       DI, R9
-	JGE        endif_32
+	CMPQ       DI, 120(SP)
+	JGE        endif_26
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 96(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
+	PREFETCHT0 96(R13)(R10*8)
 
-endif_32:
+endif_26:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y4, Y0
-	VFMADD231PD  32(R13)(R11*8), Y4, Y1
-	VFMADD231PD  64(R13)(R11*8), Y4, Y2
-	VMOVUPS      88(SP), Y5
-	VMASKMOVPS   96(R13)(R11*8), Y5, Y5
-	VFMADD231PD  Y5, Y4, Y3
+	VFMADD231PD  (R13)(R10*8), Y4, Y0
+	VFMADD231PD  32(R13)(R10*8), Y4, Y1
+	VFMADD231PD  64(R13)(R10*8), Y4, Y2
+	VFMADD231PD  96(R13)(R11*8), Y4, Y3
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y4
@@ -6002,98 +5276,77 @@ edges_done_5:
 	VMULPD      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_33
+	JEQ         endif_27
 	VMOVUPS     (SP), Y4
-	VFMADD231PD (R12)(R11*8), Y4, Y0
-	VFMADD231PD 32(R12)(R11*8), Y4, Y1
-	VFMADD231PD 64(R12)(R11*8), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R12)(R11*8), Y5, Y5
-	VFMADD231PD Y5, Y4, Y3
+	VFMADD231PD (R12)(R10*8), Y4, Y0
+	VFMADD231PD 32(R12)(R10*8), Y4, Y1
+	VFMADD231PD 64(R12)(R10*8), Y4, Y2
+	VFMADD231PD 96(R12)(R11*8), Y4, Y3
 
-endif_33:
+endif_27:
 	CMPB    169(AX), $0x00
-	JNE     else_15
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_16
+	JNE     else_13
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_35
+	JMP     endif_28
 
-else_16:
-	VMOVAPS      Y3, Y4
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_36
-	VMOVUPS      X4, 96(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+2, R13
-
-endif_36:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_37
-	VMOVSD X4, 96(R12)(R13*8)
-
-endif_37:
-endif_35:
-	JMP endif_34
-
-else_15:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
+else_13:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
 	VMOVNTPS Y3, 96(R12)(R11*8)
 
-endif_34:
-	JMP endif_31
+endif_28:
+	JMP endif_25
 
-else_14:
+else_12:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_6
 
 edges_6:
-	CMPQ       DI, R9
-	JGE        endif_38
+	CMPQ       DI, 120(SP)
+	JGE        endif_29
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
+	PREFETCHT0 128(R13)(R10*8)
 
-endif_38:
+endif_29:
 	VBROADCASTSD (R12), Y5
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y5, Y0
-	VFMADD231PD  32(R13)(R11*8), Y5, Y1
-	VFMADD231PD  64(R13)(R11*8), Y5, Y2
-	VFMADD231PD  96(R13)(R11*8), Y5, Y3
-	VMOVUPS      88(SP), Y6
-	VMASKMOVPS   128(R13)(R11*8), Y6, Y6
-	VFMADD231PD  Y6, Y5, Y4
+	VFMADD231PD  (R13)(R10*8), Y5, Y0
+	VFMADD231PD  32(R13)(R10*8), Y5, Y1
+	VFMADD231PD  64(R13)(R10*8), Y5, Y2
+	VFMADD231PD  96(R13)(R10*8), Y5, Y3
+	VFMADD231PD  128(R13)(R11*8), Y5, Y4
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_6
 
 edges_done_6:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y5
@@ -6104,105 +5357,84 @@ edges_done_6:
 	VMULPD      Y5, Y4, Y4
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_39
+	JEQ         endif_30
 	VMOVUPS     (SP), Y5
-	VFMADD231PD (R12)(R11*8), Y5, Y0
-	VFMADD231PD 32(R12)(R11*8), Y5, Y1
-	VFMADD231PD 64(R12)(R11*8), Y5, Y2
-	VFMADD231PD 96(R12)(R11*8), Y5, Y3
-	VMOVUPS     88(SP), Y6
-	VMASKMOVPS  128(R12)(R11*8), Y6, Y6
-	VFMADD231PD Y6, Y5, Y4
+	VFMADD231PD (R12)(R10*8), Y5, Y0
+	VFMADD231PD 32(R12)(R10*8), Y5, Y1
+	VFMADD231PD 64(R12)(R10*8), Y5, Y2
+	VFMADD231PD 96(R12)(R10*8), Y5, Y3
+	VFMADD231PD 128(R12)(R11*8), Y5, Y4
 
-endif_39:
+endif_30:
 	CMPB    169(AX), $0x00
-	JNE     else_17
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_18
+	JNE     else_14
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
+	VMOVUPS Y3, 96(R12)(R10*8)
 	VMOVUPS Y4, 128(R12)(R11*8)
-	JMP     endif_41
+	JMP     endif_31
 
-else_18:
-	VMOVAPS      Y4, Y5
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_42
-	VMOVUPS      X5, 128(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $+2, R13
-
-endif_42:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_43
-	VMOVSD X5, 128(R12)(R13*8)
-
-endif_43:
-endif_41:
-	JMP endif_40
-
-else_17:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
+else_14:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
+	VMOVNTPS Y3, 96(R12)(R10*8)
 	VMOVNTPS Y4, 128(R12)(R11*8)
 
-endif_40:
 endif_31:
-	JMP endif_30
+endif_25:
+	JMP endif_24
 
-else_13:
+else_11:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_7
 
 edges_7:
-	CMPQ       DI, R9
-	JGE        endif_44
+	CMPQ       DI, 120(SP)
+	JGE        endif_32
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 160(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
+	PREFETCHT0 128(R13)(R10*8)
+	PREFETCHT0 160(R13)(R10*8)
 
-endif_44:
+endif_32:
 	VBROADCASTSD (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y6, Y0
-	VFMADD231PD  32(R13)(R11*8), Y6, Y1
-	VFMADD231PD  64(R13)(R11*8), Y6, Y2
-	VFMADD231PD  96(R13)(R11*8), Y6, Y3
-	VFMADD231PD  128(R13)(R11*8), Y6, Y4
-	VMOVUPS      88(SP), Y7
-	VMASKMOVPS   160(R13)(R11*8), Y7, Y7
-	VFMADD231PD  Y7, Y6, Y5
+	VFMADD231PD  (R13)(R10*8), Y6, Y0
+	VFMADD231PD  32(R13)(R10*8), Y6, Y1
+	VFMADD231PD  64(R13)(R10*8), Y6, Y2
+	VFMADD231PD  96(R13)(R10*8), Y6, Y3
+	VFMADD231PD  128(R13)(R10*8), Y6, Y4
+	VFMADD231PD  160(R13)(R11*8), Y6, Y5
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_7
 
 edges_done_7:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y6
@@ -6214,68 +5446,49 @@ edges_done_7:
 	VMULPD      Y6, Y5, Y5
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_45
+	JEQ         endif_33
 	VMOVUPS     (SP), Y6
-	VFMADD231PD (R12)(R11*8), Y6, Y0
-	VFMADD231PD 32(R12)(R11*8), Y6, Y1
-	VFMADD231PD 64(R12)(R11*8), Y6, Y2
-	VFMADD231PD 96(R12)(R11*8), Y6, Y3
-	VFMADD231PD 128(R12)(R11*8), Y6, Y4
-	VMOVUPS     88(SP), Y7
-	VMASKMOVPS  160(R12)(R11*8), Y7, Y7
-	VFMADD231PD Y7, Y6, Y5
+	VFMADD231PD (R12)(R10*8), Y6, Y0
+	VFMADD231PD 32(R12)(R10*8), Y6, Y1
+	VFMADD231PD 64(R12)(R10*8), Y6, Y2
+	VFMADD231PD 96(R12)(R10*8), Y6, Y3
+	VFMADD231PD 128(R12)(R10*8), Y6, Y4
+	VFMADD231PD 160(R12)(R11*8), Y6, Y5
 
-endif_45:
+endif_33:
 	CMPB    169(AX), $0x00
-	JNE     else_19
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_20
+	JNE     else_15
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
+	VMOVUPS Y3, 96(R12)(R10*8)
+	VMOVUPS Y4, 128(R12)(R10*8)
 	VMOVUPS Y5, 160(R12)(R11*8)
-	JMP     endif_47
+	JMP     endif_34
 
-else_20:
-	VMOVAPS      Y5, Y6
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_48
-	VMOVUPS      X6, 160(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+2, R13
-
-endif_48:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_49
-	VMOVSD X6, 160(R12)(R13*8)
-
-endif_49:
-endif_47:
-	JMP endif_46
-
-else_19:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
+else_15:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
+	VMOVNTPS Y3, 96(R12)(R10*8)
+	VMOVNTPS Y4, 128(R12)(R10*8)
 	VMOVNTPS Y5, 160(R12)(R11*8)
 
-endif_46:
-endif_30:
+endif_34:
+endif_24:
 endif_6:
 	JMP endif_5
 
 else_2:
 	CMPQ   72(SP), $+40
-	JGT    else_21
+	JGT    else_16
 	CMPQ   72(SP), $+32
-	JGT    else_22
+	JGT    else_17
 	CMPQ   72(SP), $+28
-	JGT    else_23
+	JGT    else_18
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6283,48 +5496,46 @@ else_2:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_8
 
 edges_8:
-	CMPQ       DI, R9
-	JGE        endif_53
+	CMPQ       DI, 120(SP)
+	JGE        endif_38
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 192(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
+	PREFETCHT0 128(R13)(R10*8)
+	PREFETCHT0 192(R13)(R10*8)
 
-endif_53:
+endif_38:
 	VBROADCASTSD (R12), Y7
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y7, Y0
-	VFMADD231PD  32(R13)(R11*8), Y7, Y1
-	VFMADD231PD  64(R13)(R11*8), Y7, Y2
-	VFMADD231PD  96(R13)(R11*8), Y7, Y3
-	VFMADD231PD  128(R13)(R11*8), Y7, Y4
-	VFMADD231PD  160(R13)(R11*8), Y7, Y5
-	VMOVUPS      88(SP), Y8
-	VMASKMOVPS   192(R13)(R11*8), Y8, Y8
-	VFMADD231PD  Y8, Y7, Y6
+	VFMADD231PD  (R13)(R10*8), Y7, Y0
+	VFMADD231PD  32(R13)(R10*8), Y7, Y1
+	VFMADD231PD  64(R13)(R10*8), Y7, Y2
+	VFMADD231PD  96(R13)(R10*8), Y7, Y3
+	VFMADD231PD  128(R13)(R10*8), Y7, Y4
+	VFMADD231PD  160(R13)(R10*8), Y7, Y5
+	VFMADD231PD  192(R13)(R11*8), Y7, Y6
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_8
 
 edges_done_8:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y7
@@ -6337,63 +5548,44 @@ edges_done_8:
 	VMULPD      Y7, Y6, Y6
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_54
+	JEQ         endif_39
 	VMOVUPS     (SP), Y7
-	VFMADD231PD (R12)(R11*8), Y7, Y0
-	VFMADD231PD 32(R12)(R11*8), Y7, Y1
-	VFMADD231PD 64(R12)(R11*8), Y7, Y2
-	VFMADD231PD 96(R12)(R11*8), Y7, Y3
-	VFMADD231PD 128(R12)(R11*8), Y7, Y4
-	VFMADD231PD 160(R12)(R11*8), Y7, Y5
-	VMOVUPS     88(SP), Y8
-	VMASKMOVPS  192(R12)(R11*8), Y8, Y8
-	VFMADD231PD Y8, Y7, Y6
+	VFMADD231PD (R12)(R10*8), Y7, Y0
+	VFMADD231PD 32(R12)(R10*8), Y7, Y1
+	VFMADD231PD 64(R12)(R10*8), Y7, Y2
+	VFMADD231PD 96(R12)(R10*8), Y7, Y3
+	VFMADD231PD 128(R12)(R10*8), Y7, Y4
+	VFMADD231PD 160(R12)(R10*8), Y7, Y5
+	VFMADD231PD 192(R12)(R11*8), Y7, Y6
 
-endif_54:
+endif_39:
 	CMPB    169(AX), $0x00
-	JNE     else_24
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	VMOVUPS Y5, 160(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_25
+	JNE     else_19
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
+	VMOVUPS Y3, 96(R12)(R10*8)
+	VMOVUPS Y4, 128(R12)(R10*8)
+	VMOVUPS Y5, 160(R12)(R10*8)
 	VMOVUPS Y6, 192(R12)(R11*8)
-	JMP     endif_56
+	JMP     endif_40
 
-else_25:
-	VMOVAPS      Y6, Y7
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_57
-	VMOVUPS      X7, 192(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+2, R13
-
-endif_57:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_58
-	VMOVSD X7, 192(R12)(R13*8)
-
-endif_58:
-endif_56:
-	JMP endif_55
-
-else_24:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
+else_19:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
+	VMOVNTPS Y3, 96(R12)(R10*8)
+	VMOVNTPS Y4, 128(R12)(R10*8)
+	VMOVNTPS Y5, 160(R12)(R10*8)
 	VMOVNTPS Y6, 192(R12)(R11*8)
 
-endif_55:
-	JMP endif_52
+endif_40:
+	JMP endif_37
 
-else_23:
+else_18:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6402,50 +5594,48 @@ else_23:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_9
 
 edges_9:
-	CMPQ       DI, R9
-	JGE        endif_59
+	CMPQ       DI, 120(SP)
+	JGE        endif_41
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 192(R13)(R11*8)
-	PREFETCHT0 224(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
+	PREFETCHT0 128(R13)(R10*8)
+	PREFETCHT0 192(R13)(R10*8)
+	PREFETCHT0 224(R13)(R10*8)
 
-endif_59:
+endif_41:
 	VBROADCASTSD (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y8, Y0
-	VFMADD231PD  32(R13)(R11*8), Y8, Y1
-	VFMADD231PD  64(R13)(R11*8), Y8, Y2
-	VFMADD231PD  96(R13)(R11*8), Y8, Y3
-	VFMADD231PD  128(R13)(R11*8), Y8, Y4
-	VFMADD231PD  160(R13)(R11*8), Y8, Y5
-	VFMADD231PD  192(R13)(R11*8), Y8, Y6
-	VMOVUPS      88(SP), Y9
-	VMASKMOVPS   224(R13)(R11*8), Y9, Y9
-	VFMADD231PD  Y9, Y8, Y7
+	VFMADD231PD  (R13)(R10*8), Y8, Y0
+	VFMADD231PD  32(R13)(R10*8), Y8, Y1
+	VFMADD231PD  64(R13)(R10*8), Y8, Y2
+	VFMADD231PD  96(R13)(R10*8), Y8, Y3
+	VFMADD231PD  128(R13)(R10*8), Y8, Y4
+	VFMADD231PD  160(R13)(R10*8), Y8, Y5
+	VFMADD231PD  192(R13)(R10*8), Y8, Y6
+	VFMADD231PD  224(R13)(R11*8), Y8, Y7
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_9
 
 edges_done_9:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y8
@@ -6459,69 +5649,50 @@ edges_done_9:
 	VMULPD      Y8, Y7, Y7
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_60
+	JEQ         endif_42
 	VMOVUPS     (SP), Y8
-	VFMADD231PD (R12)(R11*8), Y8, Y0
-	VFMADD231PD 32(R12)(R11*8), Y8, Y1
-	VFMADD231PD 64(R12)(R11*8), Y8, Y2
-	VFMADD231PD 96(R12)(R11*8), Y8, Y3
-	VFMADD231PD 128(R12)(R11*8), Y8, Y4
-	VFMADD231PD 160(R12)(R11*8), Y8, Y5
-	VFMADD231PD 192(R12)(R11*8), Y8, Y6
-	VMOVUPS     88(SP), Y9
-	VMASKMOVPS  224(R12)(R11*8), Y9, Y9
-	VFMADD231PD Y9, Y8, Y7
+	VFMADD231PD (R12)(R10*8), Y8, Y0
+	VFMADD231PD 32(R12)(R10*8), Y8, Y1
+	VFMADD231PD 64(R12)(R10*8), Y8, Y2
+	VFMADD231PD 96(R12)(R10*8), Y8, Y3
+	VFMADD231PD 128(R12)(R10*8), Y8, Y4
+	VFMADD231PD 160(R12)(R10*8), Y8, Y5
+	VFMADD231PD 192(R12)(R10*8), Y8, Y6
+	VFMADD231PD 224(R12)(R11*8), Y8, Y7
 
-endif_60:
+endif_42:
 	CMPB    169(AX), $0x00
-	JNE     else_26
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	VMOVUPS Y5, 160(R12)(R11*8)
-	VMOVUPS Y6, 192(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_27
+	JNE     else_20
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
+	VMOVUPS Y3, 96(R12)(R10*8)
+	VMOVUPS Y4, 128(R12)(R10*8)
+	VMOVUPS Y5, 160(R12)(R10*8)
+	VMOVUPS Y6, 192(R12)(R10*8)
 	VMOVUPS Y7, 224(R12)(R11*8)
-	JMP     endif_62
+	JMP     endif_43
 
-else_27:
-	VMOVAPS      Y7, Y8
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_63
-	VMOVUPS      X8, 224(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $+2, R13
-
-endif_63:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_64
-	VMOVSD X8, 224(R12)(R13*8)
-
-endif_64:
-endif_62:
-	JMP endif_61
-
-else_26:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-	VMOVNTPS Y6, 192(R12)(R11*8)
+else_20:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
+	VMOVNTPS Y3, 96(R12)(R10*8)
+	VMOVNTPS Y4, 128(R12)(R10*8)
+	VMOVNTPS Y5, 160(R12)(R10*8)
+	VMOVNTPS Y6, 192(R12)(R10*8)
 	VMOVNTPS Y7, 224(R12)(R11*8)
 
-endif_61:
-endif_52:
-	JMP endif_51
+endif_43:
+endif_37:
+	JMP endif_36
 
-else_22:
+else_17:
 	CMPQ   72(SP), $+36
-	JGT    else_28
+	JGT    else_21
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6531,51 +5702,49 @@ else_22:
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_10
 
 edges_10:
-	CMPQ       DI, R9
-	JGE        endif_66
+	CMPQ       DI, 120(SP)
+	JGE        endif_45
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 192(R13)(R11*8)
-	PREFETCHT0 256(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
+	PREFETCHT0 128(R13)(R10*8)
+	PREFETCHT0 192(R13)(R10*8)
+	PREFETCHT0 256(R13)(R10*8)
 
-endif_66:
+endif_45:
 	VBROADCASTSD (R12), Y9
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y9, Y0
-	VFMADD231PD  32(R13)(R11*8), Y9, Y1
-	VFMADD231PD  64(R13)(R11*8), Y9, Y2
-	VFMADD231PD  96(R13)(R11*8), Y9, Y3
-	VFMADD231PD  128(R13)(R11*8), Y9, Y4
-	VFMADD231PD  160(R13)(R11*8), Y9, Y5
-	VFMADD231PD  192(R13)(R11*8), Y9, Y6
-	VFMADD231PD  224(R13)(R11*8), Y9, Y7
-	VMOVUPS      88(SP), Y10
-	VMASKMOVPS   256(R13)(R11*8), Y10, Y10
-	VFMADD231PD  Y10, Y9, Y8
+	VFMADD231PD  (R13)(R10*8), Y9, Y0
+	VFMADD231PD  32(R13)(R10*8), Y9, Y1
+	VFMADD231PD  64(R13)(R10*8), Y9, Y2
+	VFMADD231PD  96(R13)(R10*8), Y9, Y3
+	VFMADD231PD  128(R13)(R10*8), Y9, Y4
+	VFMADD231PD  160(R13)(R10*8), Y9, Y5
+	VFMADD231PD  192(R13)(R10*8), Y9, Y6
+	VFMADD231PD  224(R13)(R10*8), Y9, Y7
+	VFMADD231PD  256(R13)(R11*8), Y9, Y8
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_10
 
 edges_done_10:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y9
@@ -6590,69 +5759,50 @@ edges_done_10:
 	VMULPD      Y9, Y8, Y8
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_67
+	JEQ         endif_46
 	VMOVUPS     (SP), Y9
-	VFMADD231PD (R12)(R11*8), Y9, Y0
-	VFMADD231PD 32(R12)(R11*8), Y9, Y1
-	VFMADD231PD 64(R12)(R11*8), Y9, Y2
-	VFMADD231PD 96(R12)(R11*8), Y9, Y3
-	VFMADD231PD 128(R12)(R11*8), Y9, Y4
-	VFMADD231PD 160(R12)(R11*8), Y9, Y5
-	VFMADD231PD 192(R12)(R11*8), Y9, Y6
-	VFMADD231PD 224(R12)(R11*8), Y9, Y7
-	VMOVUPS     88(SP), Y10
-	VMASKMOVPS  256(R12)(R11*8), Y10, Y10
-	VFMADD231PD Y10, Y9, Y8
+	VFMADD231PD (R12)(R10*8), Y9, Y0
+	VFMADD231PD 32(R12)(R10*8), Y9, Y1
+	VFMADD231PD 64(R12)(R10*8), Y9, Y2
+	VFMADD231PD 96(R12)(R10*8), Y9, Y3
+	VFMADD231PD 128(R12)(R10*8), Y9, Y4
+	VFMADD231PD 160(R12)(R10*8), Y9, Y5
+	VFMADD231PD 192(R12)(R10*8), Y9, Y6
+	VFMADD231PD 224(R12)(R10*8), Y9, Y7
+	VFMADD231PD 256(R12)(R11*8), Y9, Y8
 
-endif_67:
+endif_46:
 	CMPB    169(AX), $0x00
-	JNE     else_29
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	VMOVUPS Y5, 160(R12)(R11*8)
-	VMOVUPS Y6, 192(R12)(R11*8)
-	VMOVUPS Y7, 224(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_30
+	JNE     else_22
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
+	VMOVUPS Y3, 96(R12)(R10*8)
+	VMOVUPS Y4, 128(R12)(R10*8)
+	VMOVUPS Y5, 160(R12)(R10*8)
+	VMOVUPS Y6, 192(R12)(R10*8)
+	VMOVUPS Y7, 224(R12)(R10*8)
 	VMOVUPS Y8, 256(R12)(R11*8)
-	JMP     endif_69
+	JMP     endif_47
 
-else_30:
-	VMOVAPS      Y8, Y9
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_70
-	VMOVUPS      X9, 256(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y9, X9
-	ADDQ         $+2, R13
-
-endif_70:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_71
-	VMOVSD X9, 256(R12)(R13*8)
-
-endif_71:
-endif_69:
-	JMP endif_68
-
-else_29:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-	VMOVNTPS Y6, 192(R12)(R11*8)
-	VMOVNTPS Y7, 224(R12)(R11*8)
+else_22:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
+	VMOVNTPS Y3, 96(R12)(R10*8)
+	VMOVNTPS Y4, 128(R12)(R10*8)
+	VMOVNTPS Y5, 160(R12)(R10*8)
+	VMOVNTPS Y6, 192(R12)(R10*8)
+	VMOVNTPS Y7, 224(R12)(R10*8)
 	VMOVNTPS Y8, 256(R12)(R11*8)
 
-endif_68:
-	JMP endif_65
+endif_47:
+	JMP endif_44
 
-else_28:
+else_21:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6663,53 +5813,51 @@ else_28:
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
 	VXORPS X9, X9, X9
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_11
 
 edges_11:
-	CMPQ       DI, R9
-	JGE        endif_72
+	CMPQ       DI, 120(SP)
+	JGE        endif_48
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 192(R13)(R11*8)
-	PREFETCHT0 256(R13)(R11*8)
-	PREFETCHT0 288(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
+	PREFETCHT0 128(R13)(R10*8)
+	PREFETCHT0 192(R13)(R10*8)
+	PREFETCHT0 256(R13)(R10*8)
+	PREFETCHT0 288(R13)(R10*8)
 
-endif_72:
+endif_48:
 	VBROADCASTSD (R12), Y10
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y10, Y0
-	VFMADD231PD  32(R13)(R11*8), Y10, Y1
-	VFMADD231PD  64(R13)(R11*8), Y10, Y2
-	VFMADD231PD  96(R13)(R11*8), Y10, Y3
-	VFMADD231PD  128(R13)(R11*8), Y10, Y4
-	VFMADD231PD  160(R13)(R11*8), Y10, Y5
-	VFMADD231PD  192(R13)(R11*8), Y10, Y6
-	VFMADD231PD  224(R13)(R11*8), Y10, Y7
-	VFMADD231PD  256(R13)(R11*8), Y10, Y8
-	VMOVUPS      88(SP), Y11
-	VMASKMOVPS   288(R13)(R11*8), Y11, Y11
-	VFMADD231PD  Y11, Y10, Y9
+	VFMADD231PD  (R13)(R10*8), Y10, Y0
+	VFMADD231PD  32(R13)(R10*8), Y10, Y1
+	VFMADD231PD  64(R13)(R10*8), Y10, Y2
+	VFMADD231PD  96(R13)(R10*8), Y10, Y3
+	VFMADD231PD  128(R13)(R10*8), Y10, Y4
+	VFMADD231PD  160(R13)(R10*8), Y10, Y5
+	VFMADD231PD  192(R13)(R10*8), Y10, Y6
+	VFMADD231PD  224(R13)(R10*8), Y10, Y7
+	VFMADD231PD  256(R13)(R10*8), Y10, Y8
+	VFMADD231PD  288(R13)(R11*8), Y10, Y9
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_11
 
 edges_done_11:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y10
@@ -6725,78 +5873,59 @@ edges_done_11:
 	VMULPD      Y10, Y9, Y9
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_73
+	JEQ         endif_49
 	VMOVUPS     (SP), Y10
-	VFMADD231PD (R12)(R11*8), Y10, Y0
-	VFMADD231PD 32(R12)(R11*8), Y10, Y1
-	VFMADD231PD 64(R12)(R11*8), Y10, Y2
-	VFMADD231PD 96(R12)(R11*8), Y10, Y3
-	VFMADD231PD 128(R12)(R11*8), Y10, Y4
-	VFMADD231PD 160(R12)(R11*8), Y10, Y5
-	VFMADD231PD 192(R12)(R11*8), Y10, Y6
-	VFMADD231PD 224(R12)(R11*8), Y10, Y7
-	VFMADD231PD 256(R12)(R11*8), Y10, Y8
-	VMOVUPS     88(SP), Y11
-	VMASKMOVPS  288(R12)(R11*8), Y11, Y11
-	VFMADD231PD Y11, Y10, Y9
+	VFMADD231PD (R12)(R10*8), Y10, Y0
+	VFMADD231PD 32(R12)(R10*8), Y10, Y1
+	VFMADD231PD 64(R12)(R10*8), Y10, Y2
+	VFMADD231PD 96(R12)(R10*8), Y10, Y3
+	VFMADD231PD 128(R12)(R10*8), Y10, Y4
+	VFMADD231PD 160(R12)(R10*8), Y10, Y5
+	VFMADD231PD 192(R12)(R10*8), Y10, Y6
+	VFMADD231PD 224(R12)(R10*8), Y10, Y7
+	VFMADD231PD 256(R12)(R10*8), Y10, Y8
+	VFMADD231PD 288(R12)(R11*8), Y10, Y9
 
-endif_73:
+endif_49:
 	CMPB    169(AX), $0x00
-	JNE     else_31
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	VMOVUPS Y5, 160(R12)(R11*8)
-	VMOVUPS Y6, 192(R12)(R11*8)
-	VMOVUPS Y7, 224(R12)(R11*8)
-	VMOVUPS Y8, 256(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_32
+	JNE     else_23
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
+	VMOVUPS Y3, 96(R12)(R10*8)
+	VMOVUPS Y4, 128(R12)(R10*8)
+	VMOVUPS Y5, 160(R12)(R10*8)
+	VMOVUPS Y6, 192(R12)(R10*8)
+	VMOVUPS Y7, 224(R12)(R10*8)
+	VMOVUPS Y8, 256(R12)(R10*8)
 	VMOVUPS Y9, 288(R12)(R11*8)
-	JMP     endif_75
+	JMP     endif_50
 
-else_32:
-	VMOVAPS      Y9, Y10
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_76
-	VMOVUPS      X10, 288(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y10, X10
-	ADDQ         $+2, R13
-
-endif_76:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_77
-	VMOVSD X10, 288(R12)(R13*8)
-
-endif_77:
-endif_75:
-	JMP endif_74
-
-else_31:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-	VMOVNTPS Y6, 192(R12)(R11*8)
-	VMOVNTPS Y7, 224(R12)(R11*8)
-	VMOVNTPS Y8, 256(R12)(R11*8)
+else_23:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
+	VMOVNTPS Y3, 96(R12)(R10*8)
+	VMOVNTPS Y4, 128(R12)(R10*8)
+	VMOVNTPS Y5, 160(R12)(R10*8)
+	VMOVNTPS Y6, 192(R12)(R10*8)
+	VMOVNTPS Y7, 224(R12)(R10*8)
+	VMOVNTPS Y8, 256(R12)(R10*8)
 	VMOVNTPS Y9, 288(R12)(R11*8)
 
-endif_74:
-endif_65:
-endif_51:
-	JMP endif_50
+endif_50:
+endif_44:
+endif_36:
+	JMP endif_35
 
-else_21:
+else_16:
 	CMPQ   72(SP), $+48
-	JGT    else_33
+	JGT    else_24
 	CMPQ   72(SP), $+44
-	JGT    else_34
+	JGT    else_25
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6808,54 +5937,52 @@ else_21:
 	VXORPS X8, X8, X8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_12
 
 edges_12:
-	CMPQ       DI, R9
-	JGE        endif_80
+	CMPQ       DI, 120(SP)
+	JGE        endif_53
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 192(R13)(R11*8)
-	PREFETCHT0 256(R13)(R11*8)
-	PREFETCHT0 320(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
+	PREFETCHT0 128(R13)(R10*8)
+	PREFETCHT0 192(R13)(R10*8)
+	PREFETCHT0 256(R13)(R10*8)
+	PREFETCHT0 320(R13)(R10*8)
 
-endif_80:
+endif_53:
 	VBROADCASTSD (R12), Y11
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y11, Y0
-	VFMADD231PD  32(R13)(R11*8), Y11, Y1
-	VFMADD231PD  64(R13)(R11*8), Y11, Y2
-	VFMADD231PD  96(R13)(R11*8), Y11, Y3
-	VFMADD231PD  128(R13)(R11*8), Y11, Y4
-	VFMADD231PD  160(R13)(R11*8), Y11, Y5
-	VFMADD231PD  192(R13)(R11*8), Y11, Y6
-	VFMADD231PD  224(R13)(R11*8), Y11, Y7
-	VFMADD231PD  256(R13)(R11*8), Y11, Y8
-	VFMADD231PD  288(R13)(R11*8), Y11, Y9
-	VMOVUPS      88(SP), Y12
-	VMASKMOVPS   320(R13)(R11*8), Y12, Y12
-	VFMADD231PD  Y12, Y11, Y10
+	VFMADD231PD  (R13)(R10*8), Y11, Y0
+	VFMADD231PD  32(R13)(R10*8), Y11, Y1
+	VFMADD231PD  64(R13)(R10*8), Y11, Y2
+	VFMADD231PD  96(R13)(R10*8), Y11, Y3
+	VFMADD231PD  128(R13)(R10*8), Y11, Y4
+	VFMADD231PD  160(R13)(R10*8), Y11, Y5
+	VFMADD231PD  192(R13)(R10*8), Y11, Y6
+	VFMADD231PD  224(R13)(R10*8), Y11, Y7
+	VFMADD231PD  256(R13)(R10*8), Y11, Y8
+	VFMADD231PD  288(R13)(R10*8), Y11, Y9
+	VFMADD231PD  320(R13)(R11*8), Y11, Y10
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_12
 
 edges_done_12:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y11
@@ -6872,75 +5999,56 @@ edges_done_12:
 	VMULPD      Y11, Y10, Y10
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_81
+	JEQ         endif_54
 	VMOVUPS     (SP), Y11
-	VFMADD231PD (R12)(R11*8), Y11, Y0
-	VFMADD231PD 32(R12)(R11*8), Y11, Y1
-	VFMADD231PD 64(R12)(R11*8), Y11, Y2
-	VFMADD231PD 96(R12)(R11*8), Y11, Y3
-	VFMADD231PD 128(R12)(R11*8), Y11, Y4
-	VFMADD231PD 160(R12)(R11*8), Y11, Y5
-	VFMADD231PD 192(R12)(R11*8), Y11, Y6
-	VFMADD231PD 224(R12)(R11*8), Y11, Y7
-	VFMADD231PD 256(R12)(R11*8), Y11, Y8
-	VFMADD231PD 288(R12)(R11*8), Y11, Y9
-	VMOVUPS     88(SP), Y12
-	VMASKMOVPS  320(R12)(R11*8), Y12, Y12
-	VFMADD231PD Y12, Y11, Y10
+	VFMADD231PD (R12)(R10*8), Y11, Y0
+	VFMADD231PD 32(R12)(R10*8), Y11, Y1
+	VFMADD231PD 64(R12)(R10*8), Y11, Y2
+	VFMADD231PD 96(R12)(R10*8), Y11, Y3
+	VFMADD231PD 128(R12)(R10*8), Y11, Y4
+	VFMADD231PD 160(R12)(R10*8), Y11, Y5
+	VFMADD231PD 192(R12)(R10*8), Y11, Y6
+	VFMADD231PD 224(R12)(R10*8), Y11, Y7
+	VFMADD231PD 256(R12)(R10*8), Y11, Y8
+	VFMADD231PD 288(R12)(R10*8), Y11, Y9
+	VFMADD231PD 320(R12)(R11*8), Y11, Y10
 
-endif_81:
+endif_54:
 	CMPB    169(AX), $0x00
-	JNE     else_35
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	VMOVUPS Y5, 160(R12)(R11*8)
-	VMOVUPS Y6, 192(R12)(R11*8)
-	VMOVUPS Y7, 224(R12)(R11*8)
-	VMOVUPS Y8, 256(R12)(R11*8)
-	VMOVUPS Y9, 288(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_36
+	JNE     else_26
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
+	VMOVUPS Y3, 96(R12)(R10*8)
+	VMOVUPS Y4, 128(R12)(R10*8)
+	VMOVUPS Y5, 160(R12)(R10*8)
+	VMOVUPS Y6, 192(R12)(R10*8)
+	VMOVUPS Y7, 224(R12)(R10*8)
+	VMOVUPS Y8, 256(R12)(R10*8)
+	VMOVUPS Y9, 288(R12)(R10*8)
 	VMOVUPS Y10, 320(R12)(R11*8)
-	JMP     endif_83
+	JMP     endif_55
 
-else_36:
-	VMOVAPS      Y10, Y11
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_84
-	VMOVUPS      X11, 320(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y11, X11
-	ADDQ         $+2, R13
-
-endif_84:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_85
-	VMOVSD X11, 320(R12)(R13*8)
-
-endif_85:
-endif_83:
-	JMP endif_82
-
-else_35:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-	VMOVNTPS Y6, 192(R12)(R11*8)
-	VMOVNTPS Y7, 224(R12)(R11*8)
-	VMOVNTPS Y8, 256(R12)(R11*8)
-	VMOVNTPS Y9, 288(R12)(R11*8)
+else_26:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
+	VMOVNTPS Y3, 96(R12)(R10*8)
+	VMOVNTPS Y4, 128(R12)(R10*8)
+	VMOVNTPS Y5, 160(R12)(R10*8)
+	VMOVNTPS Y6, 192(R12)(R10*8)
+	VMOVNTPS Y7, 224(R12)(R10*8)
+	VMOVNTPS Y8, 256(R12)(R10*8)
+	VMOVNTPS Y9, 288(R12)(R10*8)
 	VMOVNTPS Y10, 320(R12)(R11*8)
 
-endif_82:
-	JMP endif_79
+endif_55:
+	JMP endif_52
 
-else_34:
+else_25:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -6953,56 +6061,54 @@ else_34:
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_13
 
 edges_13:
-	CMPQ       DI, R9
-	JGE        endif_86
+	CMPQ       DI, 120(SP)
+	JGE        endif_56
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 192(R13)(R11*8)
-	PREFETCHT0 256(R13)(R11*8)
-	PREFETCHT0 320(R13)(R11*8)
-	PREFETCHT0 352(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
+	PREFETCHT0 128(R13)(R10*8)
+	PREFETCHT0 192(R13)(R10*8)
+	PREFETCHT0 256(R13)(R10*8)
+	PREFETCHT0 320(R13)(R10*8)
+	PREFETCHT0 352(R13)(R10*8)
 
-endif_86:
+endif_56:
 	VBROADCASTSD (R12), Y12
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y12, Y0
-	VFMADD231PD  32(R13)(R11*8), Y12, Y1
-	VFMADD231PD  64(R13)(R11*8), Y12, Y2
-	VFMADD231PD  96(R13)(R11*8), Y12, Y3
-	VFMADD231PD  128(R13)(R11*8), Y12, Y4
-	VFMADD231PD  160(R13)(R11*8), Y12, Y5
-	VFMADD231PD  192(R13)(R11*8), Y12, Y6
-	VFMADD231PD  224(R13)(R11*8), Y12, Y7
-	VFMADD231PD  256(R13)(R11*8), Y12, Y8
-	VFMADD231PD  288(R13)(R11*8), Y12, Y9
-	VFMADD231PD  320(R13)(R11*8), Y12, Y10
-	VMOVUPS      88(SP), Y13
-	VMASKMOVPS   352(R13)(R11*8), Y13, Y13
-	VFMADD231PD  Y13, Y12, Y11
+	VFMADD231PD  (R13)(R10*8), Y12, Y0
+	VFMADD231PD  32(R13)(R10*8), Y12, Y1
+	VFMADD231PD  64(R13)(R10*8), Y12, Y2
+	VFMADD231PD  96(R13)(R10*8), Y12, Y3
+	VFMADD231PD  128(R13)(R10*8), Y12, Y4
+	VFMADD231PD  160(R13)(R10*8), Y12, Y5
+	VFMADD231PD  192(R13)(R10*8), Y12, Y6
+	VFMADD231PD  224(R13)(R10*8), Y12, Y7
+	VFMADD231PD  256(R13)(R10*8), Y12, Y8
+	VFMADD231PD  288(R13)(R10*8), Y12, Y9
+	VFMADD231PD  320(R13)(R10*8), Y12, Y10
+	VFMADD231PD  352(R13)(R11*8), Y12, Y11
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_13
 
 edges_done_13:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y12
@@ -7020,79 +6126,60 @@ edges_done_13:
 	VMULPD      Y12, Y11, Y11
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_87
+	JEQ         endif_57
 	VMOVUPS     (SP), Y12
-	VFMADD231PD (R12)(R11*8), Y12, Y0
-	VFMADD231PD 32(R12)(R11*8), Y12, Y1
-	VFMADD231PD 64(R12)(R11*8), Y12, Y2
-	VFMADD231PD 96(R12)(R11*8), Y12, Y3
-	VFMADD231PD 128(R12)(R11*8), Y12, Y4
-	VFMADD231PD 160(R12)(R11*8), Y12, Y5
-	VFMADD231PD 192(R12)(R11*8), Y12, Y6
-	VFMADD231PD 224(R12)(R11*8), Y12, Y7
-	VFMADD231PD 256(R12)(R11*8), Y12, Y8
-	VFMADD231PD 288(R12)(R11*8), Y12, Y9
-	VFMADD231PD 320(R12)(R11*8), Y12, Y10
-	VMOVUPS     88(SP), Y13
-	VMASKMOVPS  352(R12)(R11*8), Y13, Y13
-	VFMADD231PD Y13, Y12, Y11
+	VFMADD231PD (R12)(R10*8), Y12, Y0
+	VFMADD231PD 32(R12)(R10*8), Y12, Y1
+	VFMADD231PD 64(R12)(R10*8), Y12, Y2
+	VFMADD231PD 96(R12)(R10*8), Y12, Y3
+	VFMADD231PD 128(R12)(R10*8), Y12, Y4
+	VFMADD231PD 160(R12)(R10*8), Y12, Y5
+	VFMADD231PD 192(R12)(R10*8), Y12, Y6
+	VFMADD231PD 224(R12)(R10*8), Y12, Y7
+	VFMADD231PD 256(R12)(R10*8), Y12, Y8
+	VFMADD231PD 288(R12)(R10*8), Y12, Y9
+	VFMADD231PD 320(R12)(R10*8), Y12, Y10
+	VFMADD231PD 352(R12)(R11*8), Y12, Y11
 
-endif_87:
+endif_57:
 	CMPB    169(AX), $0x00
-	JNE     else_37
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	VMOVUPS Y5, 160(R12)(R11*8)
-	VMOVUPS Y6, 192(R12)(R11*8)
-	VMOVUPS Y7, 224(R12)(R11*8)
-	VMOVUPS Y8, 256(R12)(R11*8)
-	VMOVUPS Y9, 288(R12)(R11*8)
-	VMOVUPS Y10, 320(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_38
+	JNE     else_27
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
+	VMOVUPS Y3, 96(R12)(R10*8)
+	VMOVUPS Y4, 128(R12)(R10*8)
+	VMOVUPS Y5, 160(R12)(R10*8)
+	VMOVUPS Y6, 192(R12)(R10*8)
+	VMOVUPS Y7, 224(R12)(R10*8)
+	VMOVUPS Y8, 256(R12)(R10*8)
+	VMOVUPS Y9, 288(R12)(R10*8)
+	VMOVUPS Y10, 320(R12)(R10*8)
 	VMOVUPS Y11, 352(R12)(R11*8)
-	JMP     endif_89
+	JMP     endif_58
 
-else_38:
-	VMOVAPS      Y11, Y12
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_90
-	VMOVUPS      X12, 352(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y12, X12
-	ADDQ         $+2, R13
-
-endif_90:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_91
-	VMOVSD X12, 352(R12)(R13*8)
-
-endif_91:
-endif_89:
-	JMP endif_88
-
-else_37:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-	VMOVNTPS Y6, 192(R12)(R11*8)
-	VMOVNTPS Y7, 224(R12)(R11*8)
-	VMOVNTPS Y8, 256(R12)(R11*8)
-	VMOVNTPS Y9, 288(R12)(R11*8)
-	VMOVNTPS Y10, 320(R12)(R11*8)
+else_27:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
+	VMOVNTPS Y3, 96(R12)(R10*8)
+	VMOVNTPS Y4, 128(R12)(R10*8)
+	VMOVNTPS Y5, 160(R12)(R10*8)
+	VMOVNTPS Y6, 192(R12)(R10*8)
+	VMOVNTPS Y7, 224(R12)(R10*8)
+	VMOVNTPS Y8, 256(R12)(R10*8)
+	VMOVNTPS Y9, 288(R12)(R10*8)
+	VMOVNTPS Y10, 320(R12)(R10*8)
 	VMOVNTPS Y11, 352(R12)(R11*8)
 
-endif_88:
-endif_79:
-	JMP endif_78
+endif_58:
+endif_52:
+	JMP endif_51
 
-else_33:
+else_24:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-4, R11
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -7106,57 +6193,55 @@ else_33:
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
 	VXORPS X12, X12, X12
-	MOVL   8(R10), R12
+	MOVL   8(R9), R12
 	MOVQ   R8, R13
 	SUBQ   R12, R13
 	MOVQ   R13, DI
-	MOVL   4(R10), R12
+	MOVL   4(R9), R12
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
 	JGE    edges_done_14
 
 edges_14:
-	CMPQ       DI, R9
-	JGE        endif_92
+	CMPQ       DI, 120(SP)
+	JGE        endif_59
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*8)
-	PREFETCHT0 64(R13)(R11*8)
-	PREFETCHT0 128(R13)(R11*8)
-	PREFETCHT0 192(R13)(R11*8)
-	PREFETCHT0 256(R13)(R11*8)
-	PREFETCHT0 320(R13)(R11*8)
-	PREFETCHT0 384(R13)(R11*8)
+	PREFETCHT0 (R13)(R10*8)
+	PREFETCHT0 64(R13)(R10*8)
+	PREFETCHT0 128(R13)(R10*8)
+	PREFETCHT0 192(R13)(R10*8)
+	PREFETCHT0 256(R13)(R10*8)
+	PREFETCHT0 320(R13)(R10*8)
+	PREFETCHT0 384(R13)(R10*8)
 
-endif_92:
+endif_59:
 	VBROADCASTSD (R12), Y13
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
-	VFMADD231PD  (R13)(R11*8), Y13, Y0
-	VFMADD231PD  32(R13)(R11*8), Y13, Y1
-	VFMADD231PD  64(R13)(R11*8), Y13, Y2
-	VFMADD231PD  96(R13)(R11*8), Y13, Y3
-	VFMADD231PD  128(R13)(R11*8), Y13, Y4
-	VFMADD231PD  160(R13)(R11*8), Y13, Y5
-	VFMADD231PD  192(R13)(R11*8), Y13, Y6
-	VFMADD231PD  224(R13)(R11*8), Y13, Y7
-	VFMADD231PD  256(R13)(R11*8), Y13, Y8
-	VFMADD231PD  288(R13)(R11*8), Y13, Y9
-	VFMADD231PD  320(R13)(R11*8), Y13, Y10
-	VFMADD231PD  352(R13)(R11*8), Y13, Y11
-	VMOVUPS      88(SP), Y14
-	VMASKMOVPS   384(R13)(R11*8), Y14, Y14
-	VFMADD231PD  Y14, Y13, Y12
+	VFMADD231PD  (R13)(R10*8), Y13, Y0
+	VFMADD231PD  32(R13)(R10*8), Y13, Y1
+	VFMADD231PD  64(R13)(R10*8), Y13, Y2
+	VFMADD231PD  96(R13)(R10*8), Y13, Y3
+	VFMADD231PD  128(R13)(R10*8), Y13, Y4
+	VFMADD231PD  160(R13)(R10*8), Y13, Y5
+	VFMADD231PD  192(R13)(R10*8), Y13, Y6
+	VFMADD231PD  224(R13)(R10*8), Y13, Y7
+	VFMADD231PD  256(R13)(R10*8), Y13, Y8
+	VFMADD231PD  288(R13)(R10*8), Y13, Y9
+	VFMADD231PD  320(R13)(R10*8), Y13, Y10
+	VFMADD231PD  352(R13)(R10*8), Y13, Y11
+	VFMADD231PD  384(R13)(R11*8), Y13, Y12
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
 	JLT          edges_14
 
 edges_done_14:
-	MOVL        (R10), R12
+	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y13
@@ -7175,89 +6260,67 @@ edges_done_14:
 	VMULPD      Y13, Y12, Y12
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_93
+	JEQ         endif_60
 	VMOVUPS     (SP), Y13
-	VFMADD231PD (R12)(R11*8), Y13, Y0
-	VFMADD231PD 32(R12)(R11*8), Y13, Y1
-	VFMADD231PD 64(R12)(R11*8), Y13, Y2
-	VFMADD231PD 96(R12)(R11*8), Y13, Y3
-	VFMADD231PD 128(R12)(R11*8), Y13, Y4
-	VFMADD231PD 160(R12)(R11*8), Y13, Y5
-	VFMADD231PD 192(R12)(R11*8), Y13, Y6
-	VFMADD231PD 224(R12)(R11*8), Y13, Y7
-	VFMADD231PD 256(R12)(R11*8), Y13, Y8
-	VFMADD231PD 288(R12)(R11*8), Y13, Y9
-	VFMADD231PD 320(R12)(R11*8), Y13, Y10
-	VFMADD231PD 352(R12)(R11*8), Y13, Y11
-	VMOVUPS     88(SP), Y14
-	VMASKMOVPS  384(R12)(R11*8), Y14, Y14
-	VFMADD231PD Y14, Y13, Y12
+	VFMADD231PD (R12)(R10*8), Y13, Y0
+	VFMADD231PD 32(R12)(R10*8), Y13, Y1
+	VFMADD231PD 64(R12)(R10*8), Y13, Y2
+	VFMADD231PD 96(R12)(R10*8), Y13, Y3
+	VFMADD231PD 128(R12)(R10*8), Y13, Y4
+	VFMADD231PD 160(R12)(R10*8), Y13, Y5
+	VFMADD231PD 192(R12)(R10*8), Y13, Y6
+	VFMADD231PD 224(R12)(R10*8), Y13, Y7
+	VFMADD231PD 256(R12)(R10*8), Y13, Y8
+	VFMADD231PD 288(R12)(R10*8), Y13, Y9
+	VFMADD231PD 320(R12)(R10*8), Y13, Y10
+	VFMADD231PD 352(R12)(R10*8), Y13, Y11
+	VFMADD231PD 384(R12)(R11*8), Y13, Y12
 
-endif_93:
+endif_60:
 	CMPB    169(AX), $0x00
-	JNE     else_39
-	VMOVUPS Y0, (R12)(R11*8)
-	VMOVUPS Y1, 32(R12)(R11*8)
-	VMOVUPS Y2, 64(R12)(R11*8)
-	VMOVUPS Y3, 96(R12)(R11*8)
-	VMOVUPS Y4, 128(R12)(R11*8)
-	VMOVUPS Y5, 160(R12)(R11*8)
-	VMOVUPS Y6, 192(R12)(R11*8)
-	VMOVUPS Y7, 224(R12)(R11*8)
-	VMOVUPS Y8, 256(R12)(R11*8)
-	VMOVUPS Y9, 288(R12)(R11*8)
-	VMOVUPS Y10, 320(R12)(R11*8)
-	VMOVUPS Y11, 352(R12)(R11*8)
-	CMPQ    80(SP), $+4
-	JNE     else_40
+	JNE     else_28
+	VMOVUPS Y0, (R12)(R10*8)
+	VMOVUPS Y1, 32(R12)(R10*8)
+	VMOVUPS Y2, 64(R12)(R10*8)
+	VMOVUPS Y3, 96(R12)(R10*8)
+	VMOVUPS Y4, 128(R12)(R10*8)
+	VMOVUPS Y5, 160(R12)(R10*8)
+	VMOVUPS Y6, 192(R12)(R10*8)
+	VMOVUPS Y7, 224(R12)(R10*8)
+	VMOVUPS Y8, 256(R12)(R10*8)
+	VMOVUPS Y9, 288(R12)(R10*8)
+	VMOVUPS Y10, 320(R12)(R10*8)
+	VMOVUPS Y11, 352(R12)(R10*8)
 	VMOVUPS Y12, 384(R12)(R11*8)
-	JMP     endif_95
+	JMP     endif_61
 
-else_40:
-	VMOVAPS      Y12, Y13
-	MOVQ         R11, R13
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_96
-	VMOVUPS      X13, 384(R12)(R13*8)
-	VEXTRACTF128 $0x01, Y13, X13
-	ADDQ         $+2, R13
-
-endif_96:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_97
-	VMOVSD X13, 384(R12)(R13*8)
-
-endif_97:
-endif_95:
-	JMP endif_94
-
-else_39:
-	VMOVNTPS Y0, (R12)(R11*8)
-	VMOVNTPS Y1, 32(R12)(R11*8)
-	VMOVNTPS Y2, 64(R12)(R11*8)
-	VMOVNTPS Y3, 96(R12)(R11*8)
-	VMOVNTPS Y4, 128(R12)(R11*8)
-	VMOVNTPS Y5, 160(R12)(R11*8)
-	VMOVNTPS Y6, 192(R12)(R11*8)
-	VMOVNTPS Y7, 224(R12)(R11*8)
-	VMOVNTPS Y8, 256(R12)(R11*8)
-	VMOVNTPS Y9, 288(R12)(R11*8)
-	VMOVNTPS Y10, 320(R12)(R11*8)
-	VMOVNTPS Y11, 352(R12)(R11*8)
+else_28:
+	VMOVNTPS Y0, (R12)(R10*8)
+	VMOVNTPS Y1, 32(R12)(R10*8)
+	VMOVNTPS Y2, 64(R12)(R10*8)
+	VMOVNTPS Y3, 96(R12)(R10*8)
+	VMOVNTPS Y4, 128(R12)(R10*8)
+	VMOVNTPS Y5, 160(R12)(R10*8)
+	VMOVNTPS Y6, 192(R12)(R10*8)
+	VMOVNTPS Y7, 224(R12)(R10*8)
+	VMOVNTPS Y8, 256(R12)(R10*8)
+	VMOVNTPS Y9, 288(R12)(R10*8)
+	VMOVNTPS Y10, 320(R12)(R10*8)
+	VMOVNTPS Y11, 352(R12)(R10*8)
 	VMOVNTPS Y12, 384(R12)(R11*8)
 
-endif_94:
-endif_78:
-endif_50:
+endif_61:
+endif_51:
+endif_35:
 endif_5:
-	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	ADDQ $+12, R9
+	CMPQ R9, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_98
+	JEQ  endif_62
 	SFENCE
 
-endif_98:
+endif_62:
 	VZEROUPPER
 	RET
 
@@ -7547,416 +6610,293 @@ endif_7:
 	JMP endif_6
 
 else_3:
+	MOVQ   R9, R10
+	ADDQ   80(SP), R10
+	ADDQ   $-4, R10
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVL   8(R8), R10
-	MOVQ   DI, R11
-	SUBQ   R10, R11
-	MOVQ   R11, SI
-	MOVL   4(R8), R10
-	IMULQ  88(AX), R10
-	ADDQ   80(AX), R10
+	MOVL   8(R8), R11
+	MOVQ   DI, R12
+	SUBQ   R11, R12
+	MOVQ   R12, SI
 	MOVL   4(R8), R11
-	SUBQ   SI, R11
-	MOVQ   144(AX), R12
-	LEAQ   (R12)(R11*4), R11
+	IMULQ  88(AX), R11
+	ADDQ   80(AX), R11
+	MOVL   4(R8), R12
+	SUBQ   SI, R12
+	MOVQ   144(AX), R13
+	LEAQ   (R13)(R12*4), R12
 	CMPQ   SI, DI
 	JGE    edges_done_3
 
 edges_3:
 	CMPQ       SI, 120(SP)
 	JGE        endif_17
-	MOVL       64(BX)(SI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R9*8)
-	PREFETCHT0 32(R12)(R9*8)
+	MOVL       64(BX)(SI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R9*8)
+	PREFETCHT0 32(R13)(R9*8)
 
 endif_17:
-	VBROADCASTSD (R10), Y2
-	MOVL         (BX)(SI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPBROADCASTD (R11)(SI*4), Y3
-	VPSRLQ       $0x20, Y3, Y3
+	VBROADCASTSD (R11), Y2
 	MOVL         (BX)(SI*4), R13
-	IMULQ        136(AX), R13
-	ADDQ         128(AX), R13
-	VPMOVZXDQ    (R13)(R9*4), Y4
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(SI*4), Y3
+	VPSRLQ       $0x20, Y3, Y3
+	MOVL         (BX)(SI*4), R14
+	IMULQ        136(AX), R14
+	ADDQ         128(AX), R14
+	VPMOVZXDQ    (R14)(R9*4), Y4
 	VPCMPEQQ     Y4, Y3, Y4
-	VMULPD       (R12)(R9*8), Y2, Y5
+	VMULPD       (R13)(R9*8), Y2, Y5
 	VANDPS       Y5, Y4, Y4
 	VADDPD       Y0, Y4, Y0
-	LEAQ         16(R13)(R9*4), R13
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_18
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRD      $0x00, (R13)(R14*4), X4, X4
-
-endif_18:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R13), X4, X4
-
-endif_19:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
-	VMOVUPS (R13), X4
-
-endif_20:
-	VPMOVZXDQ  X4, Y4
-	VPCMPEQQ   Y4, Y3, Y3
-	VMOVUPS    88(SP), Y4
-	VMASKMOVPS 32(R12)(R9*8), Y4, Y4
-	VMULPD     Y4, Y2, Y2
-	VANDPS     Y2, Y3, Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       88(AX), R10
-	ADDQ       $+1, SI
-	CMPQ       SI, DI
-	JLT        edges_3
+	VPMOVZXDQ    16(R14)(R10*4), Y4
+	VPCMPEQQ     Y4, Y3, Y3
+	VMULPD       32(R13)(R10*8), Y2, Y2
+	VANDPS       Y2, Y3, Y2
+	VADDPD       Y1, Y2, Y1
+	ADDQ         88(AX), R11
+	ADDQ         $+1, SI
+	CMPQ         SI, DI
+	JLT          edges_3
 
 edges_done_3:
-	MOVL        (R8), R10
-	IMULQ       72(AX), R10
-	ADDQ        64(AX), R10
+	MOVL        (R8), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     32(SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
-	MOVQ        120(AX), R11
-	ADDQ        R11, R11
-	JEQ         endif_21
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_18
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R10)(R9*8), Y2, Y0
-	VMOVUPS     88(SP), Y3
-	VMASKMOVPS  32(R10)(R9*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y1
+	VFMADD231PD (R11)(R9*8), Y2, Y0
+	VFMADD231PD 32(R11)(R10*8), Y2, Y1
 
-endif_21:
+endif_18:
 	CMPB    169(AX), $0x00
 	JNE     else_7
-	VMOVUPS Y0, (R10)(R9*8)
-	CMPQ    80(SP), $+4
-	JNE     else_8
-	VMOVUPS Y1, 32(R10)(R9*8)
-	JMP     endif_23
-
-else_8:
-	VMOVAPS      Y1, Y2
-	MOVQ         R9, R11
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_24
-	VMOVUPS      X2, 32(R10)(R11*8)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R11
-
-endif_24:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_25
-	VMOVSD X2, 32(R10)(R11*8)
-
-endif_25:
-endif_23:
-	JMP endif_22
+	VMOVUPS Y0, (R11)(R9*8)
+	VMOVUPS Y1, 32(R11)(R10*8)
+	JMP     endif_19
 
 else_7:
-	VMOVNTPS Y0, (R10)(R9*8)
-	VMOVNTPS Y1, 32(R10)(R9*8)
+	VMOVNTPS Y0, (R11)(R9*8)
+	VMOVNTPS Y1, 32(R11)(R10*8)
 
-endif_22:
+endif_19:
 endif_6:
 	JMP endif_5
 
 else_2:
 	CMPQ   72(SP), $+12
-	JGT    else_9
+	JGT    else_8
+	MOVQ   R9, R10
+	ADDQ   80(SP), R10
+	ADDQ   $-4, R10
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(R8), R10
-	MOVQ   DI, R11
-	SUBQ   R10, R11
-	MOVQ   R11, SI
-	MOVL   4(R8), R10
-	IMULQ  88(AX), R10
-	ADDQ   80(AX), R10
+	MOVL   8(R8), R11
+	MOVQ   DI, R12
+	SUBQ   R11, R12
+	MOVQ   R12, SI
 	MOVL   4(R8), R11
-	SUBQ   SI, R11
-	MOVQ   144(AX), R12
-	LEAQ   (R12)(R11*4), R11
+	IMULQ  88(AX), R11
+	ADDQ   80(AX), R11
+	MOVL   4(R8), R12
+	SUBQ   SI, R12
+	MOVQ   144(AX), R13
+	LEAQ   (R13)(R12*4), R12
 	CMPQ   SI, DI
 	JGE    edges_done_4
 
 edges_4:
 	CMPQ       SI, 120(SP)
-	JGE        endif_27
-	MOVL       64(BX)(SI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R9*8)
-	PREFETCHT0 64(R12)(R9*8)
+	JGE        endif_21
+	MOVL       64(BX)(SI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R9*8)
+	PREFETCHT0 64(R13)(R9*8)
 
-endif_27:
-	VBROADCASTSD (R10), Y3
-	MOVL         (BX)(SI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPBROADCASTD (R11)(SI*4), Y4
-	VPSRLQ       $0x20, Y4, Y4
+endif_21:
+	VBROADCASTSD (R11), Y3
 	MOVL         (BX)(SI*4), R13
-	IMULQ        136(AX), R13
-	ADDQ         128(AX), R13
-	VPMOVZXDQ    (R13)(R9*4), Y5
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(SI*4), Y4
+	VPSRLQ       $0x20, Y4, Y4
+	MOVL         (BX)(SI*4), R14
+	IMULQ        136(AX), R14
+	ADDQ         128(AX), R14
+	VPMOVZXDQ    (R14)(R9*4), Y5
 	VPCMPEQQ     Y5, Y4, Y5
-	VMULPD       (R12)(R9*8), Y3, Y6
+	VMULPD       (R13)(R9*8), Y3, Y6
 	VANDPS       Y6, Y5, Y5
 	VADDPD       Y0, Y5, Y0
-	VPMOVZXDQ    16(R13)(R9*4), Y5
+	VPMOVZXDQ    16(R14)(R9*4), Y5
 	VPCMPEQQ     Y5, Y4, Y5
-	VMULPD       32(R12)(R9*8), Y3, Y6
+	VMULPD       32(R13)(R9*8), Y3, Y6
 	VANDPS       Y6, Y5, Y5
 	VADDPD       Y1, Y5, Y1
-	LEAQ         32(R13)(R9*4), R13
-	VXORPS       X5, X5, X5
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_28
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRD      $0x00, (R13)(R14*4), X5, X5
-
-endif_28:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_29
-	VPSLLDQ $0x08, X5, X5
-	VPINSRQ $0x00, (R13), X5, X5
-
-endif_29:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_30
-	VMOVUPS (R13), X5
-
-endif_30:
-	VPMOVZXDQ  X5, Y5
-	VPCMPEQQ   Y5, Y4, Y4
-	VMOVUPS    88(SP), Y5
-	VMASKMOVPS 64(R12)(R9*8), Y5, Y5
-	VMULPD     Y5, Y3, Y3
-	VANDPS     Y3, Y4, Y3
-	VADDPD     Y2, Y3, Y2
-	ADDQ       88(AX), R10
-	ADDQ       $+1, SI
-	CMPQ       SI, DI
-	JLT        edges_4
+	VPMOVZXDQ    32(R14)(R10*4), Y5
+	VPCMPEQQ     Y5, Y4, Y4
+	VMULPD       64(R13)(R10*8), Y3, Y3
+	VANDPS       Y3, Y4, Y3
+	VADDPD       Y2, Y3, Y2
+	ADDQ         88(AX), R11
+	ADDQ         $+1, SI
+	CMPQ         SI, DI
+	JLT          edges_4
 
 edges_done_4:
-	MOVL        (R8), R10
-	IMULQ       72(AX), R10
-	ADDQ        64(AX), R10
+	MOVL        (R8), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     32(SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
-	MOVQ        120(AX), R11
-	ADDQ        R11, R11
-	JEQ         endif_31
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_22
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R10)(R9*8), Y3, Y0
-	VFMADD231PD 32(R10)(R9*8), Y3, Y1
-	VMOVUPS     88(SP), Y4
-	VMASKMOVPS  64(R10)(R9*8), Y4, Y4
-	VFMADD231PD Y4, Y3, Y2
+	VFMADD231PD (R11)(R9*8), Y3, Y0
+	VFMADD231PD 32(R11)(R9*8), Y3, Y1
+	VFMADD231PD 64(R11)(R10*8), Y3, Y2
 
-endif_31:
+endif_22:
 	CMPB    169(AX), $0x00
-	JNE     else_10
-	VMOVUPS Y0, (R10)(R9*8)
-	VMOVUPS Y1, 32(R10)(R9*8)
-	CMPQ    80(SP), $+4
-	JNE     else_11
-	VMOVUPS Y2, 64(R10)(R9*8)
-	JMP     endif_33
-
-else_11:
-	VMOVAPS      Y2, Y3
-	MOVQ         R9, R11
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_34
-	VMOVUPS      X3, 64(R10)(R11*8)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+2, R11
-
-endif_34:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_35
-	VMOVSD X3, 64(R10)(R11*8)
-
-endif_35:
-endif_33:
-	JMP endif_32
-
-else_10:
-	VMOVNTPS Y0, (R10)(R9*8)
-	VMOVNTPS Y1, 32(R10)(R9*8)
-	VMOVNTPS Y2, 64(R10)(R9*8)
-
-endif_32:
-	JMP endif_26
+	JNE     else_9
+	VMOVUPS Y0, (R11)(R9*8)
+	VMOVUPS Y1, 32(R11)(R9*8)
+	VMOVUPS Y2, 64(R11)(R10*8)
+	JMP     endif_23
 
 else_9:
+	VMOVNTPS Y0, (R11)(R9*8)
+	VMOVNTPS Y1, 32(R11)(R9*8)
+	VMOVNTPS Y2, 64(R11)(R10*8)
+
+endif_23:
+	JMP endif_20
+
+else_8:
+	MOVQ   R9, R10
+	ADDQ   80(SP), R10
+	ADDQ   $-4, R10
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVL   8(R8), R10
-	MOVQ   DI, R11
-	SUBQ   R10, R11
-	MOVQ   R11, SI
-	MOVL   4(R8), R10
-	IMULQ  88(AX), R10
-	ADDQ   80(AX), R10
+	MOVL   8(R8), R11
+	MOVQ   DI, R12
+	SUBQ   R11, R12
+	MOVQ   R12, SI
 	MOVL   4(R8), R11
-	SUBQ   SI, R11
-	MOVQ   144(AX), R12
-	LEAQ   (R12)(R11*4), R11
+	IMULQ  88(AX), R11
+	ADDQ   80(AX), R11
+	MOVL   4(R8), R12
+	SUBQ   SI, R12
+	MOVQ   144(AX), R13
+	LEAQ   (R13)(R12*4), R12
 	CMPQ   SI, DI
 	JGE    edges_done_5
 
 edges_5:
 	CMPQ       SI, 120(SP)
-	JGE        endif_36
-	MOVL       64(BX)(SI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R9*8)
-	PREFETCHT0 64(R12)(R9*8)
-	PREFETCHT0 96(R12)(R9*8)
+	JGE        endif_24
+	MOVL       64(BX)(SI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R9*8)
+	PREFETCHT0 64(R13)(R9*8)
+	PREFETCHT0 96(R13)(R9*8)
 
-endif_36:
-	VBROADCASTSD (R10), Y4
-	MOVL         (BX)(SI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VPBROADCASTD (R11)(SI*4), Y5
-	VPSRLQ       $0x20, Y5, Y5
+endif_24:
+	VBROADCASTSD (R11), Y4
 	MOVL         (BX)(SI*4), R13
-	IMULQ        136(AX), R13
-	ADDQ         128(AX), R13
-	VPMOVZXDQ    (R13)(R9*4), Y6
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VPBROADCASTD (R12)(SI*4), Y5
+	VPSRLQ       $0x20, Y5, Y5
+	MOVL         (BX)(SI*4), R14
+	IMULQ        136(AX), R14
+	ADDQ         128(AX), R14
+	VPMOVZXDQ    (R14)(R9*4), Y6
 	VPCMPEQQ     Y6, Y5, Y6
-	VMULPD       (R12)(R9*8), Y4, Y7
+	VMULPD       (R13)(R9*8), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPD       Y0, Y6, Y0
-	VPMOVZXDQ    16(R13)(R9*4), Y6
+	VPMOVZXDQ    16(R14)(R9*4), Y6
 	VPCMPEQQ     Y6, Y5, Y6
-	VMULPD       32(R12)(R9*8), Y4, Y7
+	VMULPD       32(R13)(R9*8), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPD       Y1, Y6, Y1
-	VPMOVZXDQ    32(R13)(R9*4), Y6
+	VPMOVZXDQ    32(R14)(R9*4), Y6
 	VPCMPEQQ     Y6, Y5, Y6
-	VMULPD       64(R12)(R9*8), Y4, Y7
+	VMULPD       64(R13)(R9*8), Y4, Y7
 	VANDPS       Y7, Y6, Y6
 	VADDPD       Y2, Y6, Y2
-	LEAQ         48(R13)(R9*4), R13
-	VXORPS       X6, X6, X6
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_37
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRD      $0x00, (R13)(R14*4), X6, X6
-
-endif_37:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_38
-	VPSLLDQ $0x08, X6, X6
-	VPINSRQ $0x00, (R13), X6, X6
-
-endif_38:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_39
-	VMOVUPS (R13), X6
-
-endif_39:
-	VPMOVZXDQ  X6, Y6
-	VPCMPEQQ   Y6, Y5, Y5
-	VMOVUPS    88(SP), Y6
-	VMASKMOVPS 96(R12)(R9*8), Y6, Y6
-	VMULPD     Y6, Y4, Y4
-	VANDPS     Y4, Y5, Y4
-	VADDPD     Y3, Y4, Y3
-	ADDQ       88(AX), R10
-	ADDQ       $+1, SI
-	CMPQ       SI, DI
-	JLT        edges_5
+	VPMOVZXDQ    48(R14)(R10*4), Y6
+	VPCMPEQQ     Y6, Y5, Y5
+	VMULPD       96(R13)(R10*8), Y4, Y4
+	VANDPS       Y4, Y5, Y4
+	VADDPD       Y3, Y4, Y3
+	ADDQ         88(AX), R11
+	ADDQ         $+1, SI
+	CMPQ         SI, DI
+	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R8), R10
-	IMULQ       72(AX), R10
-	ADDQ        64(AX), R10
+	MOVL        (R8), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
 	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y4, Y3, Y3
-	MOVQ        120(AX), R11
-	ADDQ        R11, R11
-	JEQ         endif_40
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_25
 	VMOVUPS     (SP), Y4
-	VFMADD231PD (R10)(R9*8), Y4, Y0
-	VFMADD231PD 32(R10)(R9*8), Y4, Y1
-	VFMADD231PD 64(R10)(R9*8), Y4, Y2
-	VMOVUPS     88(SP), Y5
-	VMASKMOVPS  96(R10)(R9*8), Y5, Y5
-	VFMADD231PD Y5, Y4, Y3
+	VFMADD231PD (R11)(R9*8), Y4, Y0
+	VFMADD231PD 32(R11)(R9*8), Y4, Y1
+	VFMADD231PD 64(R11)(R9*8), Y4, Y2
+	VFMADD231PD 96(R11)(R10*8), Y4, Y3
 
-endif_40:
+endif_25:
 	CMPB    169(AX), $0x00
-	JNE     else_12
-	VMOVUPS Y0, (R10)(R9*8)
-	VMOVUPS Y1, 32(R10)(R9*8)
-	VMOVUPS Y2, 64(R10)(R9*8)
-	CMPQ    80(SP), $+4
-	JNE     else_13
-	VMOVUPS Y3, 96(R10)(R9*8)
-	JMP     endif_42
+	JNE     else_10
+	VMOVUPS Y0, (R11)(R9*8)
+	VMOVUPS Y1, 32(R11)(R9*8)
+	VMOVUPS Y2, 64(R11)(R9*8)
+	VMOVUPS Y3, 96(R11)(R10*8)
+	JMP     endif_26
 
-else_13:
-	VMOVAPS      Y3, Y4
-	MOVQ         R9, R11
-	TESTQ        $+2, 80(SP)
-	JEQ          endif_43
-	VMOVUPS      X4, 96(R10)(R11*8)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+2, R11
+else_10:
+	VMOVNTPS Y0, (R11)(R9*8)
+	VMOVNTPS Y1, 32(R11)(R9*8)
+	VMOVNTPS Y2, 64(R11)(R9*8)
+	VMOVNTPS Y3, 96(R11)(R10*8)
 
-endif_43:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_44
-	VMOVSD X4, 96(R10)(R11*8)
-
-endif_44:
-endif_42:
-	JMP endif_41
-
-else_12:
-	VMOVNTPS Y0, (R10)(R9*8)
-	VMOVNTPS Y1, 32(R10)(R9*8)
-	VMOVNTPS Y2, 64(R10)(R9*8)
-	VMOVNTPS Y3, 96(R10)(R9*8)
-
-endif_41:
 endif_26:
+endif_20:
 endif_5:
 	ADDQ $+12, R8
 	CMPQ R8, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_45
+	JEQ  endif_27
 	SFENCE
 
-endif_45:
+endif_27:
 	VZEROUPPER
 	RET
 

@@ -24,7 +24,7 @@ func (v *Variant) chooseTuning() {
 	case v.Dim == 0 && (v.In.Narrow() || v.Out.Narrow()):
 		v.Tile = 4
 	case v.Op == abi.OpSpMM && v.Reduce == abi.Sum && v.Form == 0:
-		v.Tile = 13 // with a weight, a tail and its mask, all the registers
+		v.Tile = 13 // with a weight and the last steps' temporaries, all the registers
 	case v.Op == abi.OpSDDMM:
 		v.Tile = 16 // a dot product holds no strip, so this only unrolls
 	}

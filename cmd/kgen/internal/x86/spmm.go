@@ -23,6 +23,7 @@ func spmm(k *kernel) {
 					return
 				}
 			}
+			at = at.Overlapping()
 			var result vec
 			if k.Reduce >= abi.Max {
 				result = g.extreme(at)

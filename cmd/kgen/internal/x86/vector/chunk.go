@@ -30,6 +30,7 @@ type Chunk struct {
 	at      scalar.Int // in elements,
 	skip    int        // and this many more
 	tail    *tail
+	lastAt  *scalar.Int // if set, it stands for at in the last vector
 }
 
 // A tail is a vector of which only the first count lanes exist, from 1 to all.
@@ -58,6 +59,15 @@ func (c Chunk) Uncut() Chunk {
 	return c
 }
 
+// Overlapping returns c with its tail moved back until it is whole, over the vector before it. That
+// needs no mask. It suits work in which lanes never meet, and all loads of a row come before its stores.
+func (c Chunk) Overlapping() Chunk {
+	if c.tail != nil && c.Vectors > 1 {
+		c.lastAt, c.tail = new(c.v.Hold(c.v.Minus(c.v.Plus(c.at, c.tail.count), scalar.Const(c.v.Lanes)))), nil
+	}
+	return c
+}
+
 // Moved returns c, a number of elements further on.
 func (c Chunk) Moved(by scalar.Int) Chunk {
 	c.at = c.v.Hold(c.v.Plus(c.at, by))
@@ -81,8 +91,10 @@ func (c Chunk) Singles(yield func(int, Chunk) bool) {
 	for i := range c.Vectors {
 		single := c
 		single.Vectors, single.skip = 1, c.skip+i*c.v.Lanes
-		if i < c.Vectors-1 {
+		if single.lastAt = nil; i < c.Vectors-1 {
 			single.tail = nil
+		} else if c.lastAt != nil {
+			single.at = *c.lastAt
 		}
 		if !yield(i, single) {
 			return
@@ -158,7 +170,7 @@ func (c Chunk) Prefetch(row Row) {
 	for offset := 0; offset < size; offset += line {
 		c.v.Asm.PREFETCHT0(place.Offset(offset))
 	}
-	if c.tail != nil && c.Vectors%2 == 0 { // rows of such a width do not start on a line
+	if (c.tail != nil || c.lastAt != nil) && c.Vectors%2 == 0 { // rows of such a width do not start on a line
 		c.v.Asm.PREFETCHT0(place.Offset(size - c.v.Lanes*row.Type.Size()))
 	}
 }

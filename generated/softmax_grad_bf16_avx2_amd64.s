@@ -846,10 +846,6 @@ else_6:
 	JGT     sums_done
 
 sums:
-	MOVQ           DI, R9
-	ADDQ           168(AX), R9
-	PREFETCHT0     (BX)(R9*2)
-	PREFETCHT0     (SI)(R9*2)
 	VBROADCASTI128 (SI)(DI*2), Y2
 	VPSHUFB        high_halves<>+0(SB), Y2, Y2
 	VBROADCASTI128 16(SI)(DI*2), Y3
@@ -895,10 +891,6 @@ sums_done:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ           DI, R9
-	ADDQ           168(AX), R9
-	PREFETCHT0     (BX)(R9*2)
-	PREFETCHT0     (SI)(R9*2)
 	VBROADCASTI128 (SI)(DI*2), Y2
 	VPSHUFB        high_halves<>+0(SB), Y2, Y2
 	VBROADCASTI128 (BX)(DI*2), Y3
@@ -910,26 +902,22 @@ sums_rest:
 	JLE            sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
-	JGE        endif_79
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	LEAQ       (SI)(DI*2), SI
-	VXORPS     X2, X2, X2
-	TESTQ      $+1, R8
-	JEQ        endif_80
-	MOVQ       R8, R9
-	ANDQ       $-2, R9
-	VPINSRW    $0x00, (SI)(R9*2), X2, X2
+	CMPQ    DI, DX
+	JGE     endif_79
+	MOVQ    DX, R8
+	SUBQ    DI, R8
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    R8, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y2
+	LEAQ    (SI)(DI*2), SI
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, R8
+	JEQ     endif_80
+	MOVQ    R8, R9
+	ANDQ    $-2, R9
+	VPINSRW $0x00, (SI)(R9*2), X2, X2
 
 endif_80:
 	TESTQ   $+2, R8
@@ -1020,9 +1008,6 @@ endif_79:
 	JGT     gradients_done
 
 gradients:
-	MOVQ           R8, R10
-	ADDQ           168(AX), R10
-	PREFETCHT0     (BX)(R10*2)
 	VBROADCASTI128 (DI)(R8*2), Y2
 	VPSHUFB        high_halves<>+0(SB), Y2, Y2
 	VBROADCASTI128 16(DI)(R8*2), Y3
@@ -1102,9 +1087,6 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ           R8, R10
-	ADDQ           168(AX), R10
-	PREFETCHT0     (BX)(R10*2)
 	VBROADCASTI128 (DI)(R8*2), Y2
 	VPSHUFB        high_halves<>+0(SB), Y2, Y2
 	VSUBPS         Y1, Y2, Y2
@@ -1127,25 +1109,22 @@ gradients_rest:
 	JLE            gradients_rest
 
 gradients_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_89
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y2
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*2)
-	LEAQ       (DI)(R8*2), DI
-	VXORPS     X2, X2, X2
-	TESTQ      $+1, R9
-	JEQ        endif_90
-	MOVQ       R9, R10
-	ANDQ       $-2, R10
-	VPINSRW    $0x00, (DI)(R10*2), X2, X2
+	CMPQ    R8, DX
+	JGE     endif_89
+	MOVQ    DX, R9
+	SUBQ    R8, R9
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    R9, R11
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y2
+	LEAQ    (DI)(R8*2), DI
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, R9
+	JEQ     endif_90
+	MOVQ    R9, R10
+	ANDQ    $-2, R10
+	VPINSRW $0x00, (DI)(R10*2), X2, X2
 
 endif_90:
 	TESTQ   $+2, R9
@@ -4051,38 +4030,34 @@ else_4:
 	ADDQ    56(AX), BX
 	MOVL    4(CX), SI
 	LEAQ    (BX)(SI*2), BX
-	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
-	MOVL    4(CX), DI
-	LEAQ    (SI)(DI*2), SI
-	MOVQ    $+0, DI
+	MOVL    (CX), BX
+	IMULQ   88(AX), BX
+	ADDQ    80(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*2), BX
+	MOVQ    $+0, SI
 	VXORPS  X2, X2, X2
 	VMOVUPS Y2, 8(SP)
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
+	MOVQ    DX, DI
+	ADDQ    $-32, DI
+	CMPQ    SI, DI
 	JGT     sums_done
 
 sums:
-	MOVQ           DI, R9
-	ADDQ           168(AX), R9
-	PREFETCHT0     (BX)(R9*2)
-	PREFETCHT0     (SI)(R9*2)
-	VBROADCASTI128 (SI)(DI*2), Y2
+	VBROADCASTI128 (BX)(SI*2), Y2
 	VPSHUFB        high_halves<>+0(SB), Y2, Y2
-	VBROADCASTI128 16(SI)(DI*2), Y3
+	VBROADCASTI128 16(BX)(SI*2), Y3
 	VPSHUFB        high_halves<>+0(SB), Y3, Y3
-	VBROADCASTI128 32(SI)(DI*2), Y4
+	VBROADCASTI128 32(BX)(SI*2), Y4
 	VPSHUFB        high_halves<>+0(SB), Y4, Y4
-	VBROADCASTI128 48(SI)(DI*2), Y5
+	VBROADCASTI128 48(BX)(SI*2), Y5
 	VPSHUFB        high_halves<>+0(SB), Y5, Y5
 	VADDPS         Y4, Y2, Y2
 	VADDPS         Y5, Y3, Y3
 	VADDPS         Y3, Y2, Y2
 	VADDPS         Y1, Y2, Y1
-	ADDQ           $+32, DI
-	TESTQ          $+992, DI
+	ADDQ           $+32, SI
+	TESTQ          $+992, SI
 	JNE            endif_44
 	VADDPS         8(SP), Y1, Y2
 	VMOVUPS        Y2, 8(SP)
@@ -4090,67 +4065,59 @@ sums:
 	VMOVAPS        Y2, Y1
 
 endif_44:
-	CMPQ DI, R8
+	CMPQ SI, DI
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y2
 	VADDPS  Y1, Y2, Y1
-	MOVQ    DX, R8
-	ADDQ    $-8, R8
-	CMPQ    DI, R8
+	MOVQ    DX, DI
+	ADDQ    $-8, DI
+	CMPQ    SI, DI
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ           DI, R9
-	ADDQ           168(AX), R9
-	PREFETCHT0     (BX)(R9*2)
-	PREFETCHT0     (SI)(R9*2)
-	VBROADCASTI128 (SI)(DI*2), Y2
+	VBROADCASTI128 (BX)(SI*2), Y2
 	VPSHUFB        high_halves<>+0(SB), Y2, Y2
 	VADDPS         Y1, Y2, Y1
-	ADDQ           $+8, DI
-	CMPQ           DI, R8
+	ADDQ           $+8, SI
+	CMPQ           SI, DI
 	JLE            sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
-	JGE        endif_45
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	LEAQ       (SI)(DI*2), BX
-	VXORPS     X2, X2, X2
-	TESTQ      $+1, R8
-	JEQ        endif_46
-	MOVQ       R8, SI
-	ANDQ       $-2, SI
-	VPINSRW    $0x00, (BX)(SI*2), X2, X2
+	CMPQ    SI, DX
+	JGE     endif_45
+	MOVQ    DX, DI
+	SUBQ    SI, DI
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	MOVQ    DI, R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y2
+	LEAQ    (BX)(SI*2), BX
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, DI
+	JEQ     endif_46
+	MOVQ    DI, SI
+	ANDQ    $-2, SI
+	VPINSRW $0x00, (BX)(SI*2), X2, X2
 
 endif_46:
-	TESTQ   $+2, R8
+	TESTQ   $+2, DI
 	JEQ     endif_47
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    R8, SI
+	MOVQ    DI, SI
 	ANDQ    $-4, SI
 	VPINSRD $0x00, (BX)(SI*2), X2, X2
 
 endif_47:
-	TESTQ   $+4, R8
+	TESTQ   $+4, DI
 	JEQ     endif_48
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (BX), X2, X2
 
 endif_48:
-	TESTQ   $+8, R8
+	TESTQ   $+8, DI
 	JEQ     endif_49
 	VMOVUPS (BX), X2
 
@@ -4179,8 +4146,6 @@ endif_45:
 	JGT        alive_done
 
 alive:
-	MOVQ           SI, R8
-	ADDQ           168(AX), R8
 	VBROADCASTI128 (BX)(SI*2), Y3
 	VPSHUFB        high_halves<>+0(SB), Y3, Y3
 	VBROADCASTI128 16(BX)(SI*2), Y4
@@ -4209,8 +4174,6 @@ alive_done:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ           SI, R8
-	ADDQ           168(AX), R8
 	VBROADCASTI128 (BX)(SI*2), Y3
 	VPSHUFB        high_halves<>+0(SB), Y3, Y3
 	VCMPPS         $0x04, inf_ff800000<>+0(SB), Y3, Y3
@@ -4229,8 +4192,6 @@ alive_rest_done:
 	SHLQ    $0x02, R9
 	SUBQ    R9, R8
 	VMOVUPS (R8), Y3
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
 	LEAQ    (BX)(SI*2), BX
 	VXORPS  X4, X4, X4
 	TESTQ   $+1, DI
@@ -4297,9 +4258,6 @@ endif_50:
 	JGT        gradients_done
 
 gradients:
-	MOVQ           R8, R10
-	ADDQ           168(AX), R10
-	PREFETCHT0     (BX)(R10*2)
 	VBROADCASTI128 (SI)(R8*2), Y3
 	VPSHUFB        high_halves<>+0(SB), Y3, Y3
 	VBROADCASTI128 16(SI)(R8*2), Y4
@@ -4449,9 +4407,6 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ           R8, R10
-	ADDQ           168(AX), R10
-	PREFETCHT0     (BX)(R10*2)
 	VBROADCASTI128 (SI)(R8*2), Y3
 	VPSHUFB        high_halves<>+0(SB), Y3, Y3
 	VMOVUPS        exp_floor_c2b00f34<>+0(SB), Y4
@@ -4490,24 +4445,21 @@ gradients_rest:
 	JLE            gradients_rest
 
 gradients_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_55
-	SUBQ       R8, DX
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       DX, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*2)
-	LEAQ       (SI)(R8*2), SI
-	VXORPS     X3, X3, X3
-	TESTQ      $+1, DX
-	JEQ        endif_56
-	MOVQ       DX, R9
-	ANDQ       $-2, R9
-	VPINSRW    $0x00, (SI)(R9*2), X3, X3
+	CMPQ    R8, DX
+	JGE     endif_55
+	SUBQ    R8, DX
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    DX, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y3
+	LEAQ    (SI)(R8*2), SI
+	VXORPS  X3, X3, X3
+	TESTQ   $+1, DX
+	JEQ     endif_56
+	MOVQ    DX, R9
+	ANDQ    $-2, R9
+	VPINSRW $0x00, (SI)(R9*2), X3, X3
 
 endif_56:
 	TESTQ   $+2, DX

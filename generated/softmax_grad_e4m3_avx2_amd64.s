@@ -1134,121 +1134,117 @@ else_6:
 	JGT     sums_done
 
 sums:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*1)
-	PREFETCHT0 (SI)(R9*1)
-	VPMOVSXBD  (SI)(DI*1), Y2
-	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
-	VPSLLD     $0x14, Y3, Y4
-	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
-	VCVTDQ2PS  Y3, Y5
-	VMULPS     least_3b000000<>+0(SB), Y5, Y5
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
-	VBLENDVPS  Y6, Y4, Y5, Y4
-	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
-	VORPS      Y3, Y4, Y3
-	VANDPS     sign_80000000<>+0(SB), Y2, Y2
-	VORPS      Y2, Y3, Y2
-	VPMOVSXBD  8(SI)(DI*1), Y3
-	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
-	VPSLLD     $0x14, Y4, Y5
-	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
-	VCVTDQ2PS  Y4, Y6
-	VMULPS     least_3b000000<>+0(SB), Y6, Y6
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y4, Y7
-	VBLENDVPS  Y7, Y5, Y6, Y5
-	VPCMPGTD   largest_0000007e<>+0(SB), Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VANDPS     sign_80000000<>+0(SB), Y3, Y3
-	VORPS      Y3, Y4, Y3
-	VPMOVSXBD  16(SI)(DI*1), Y4
-	VANDPS     magnitude_0000007f<>+0(SB), Y4, Y5
-	VPSLLD     $0x14, Y5, Y6
-	VPADDD     rebias_3c000000<>+0(SB), Y6, Y6
-	VCVTDQ2PS  Y5, Y7
-	VMULPS     least_3b000000<>+0(SB), Y7, Y7
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y5, Y8
-	VBLENDVPS  Y8, Y6, Y7, Y6
-	VPCMPGTD   largest_0000007e<>+0(SB), Y5, Y5
-	VORPS      Y5, Y6, Y5
-	VANDPS     sign_80000000<>+0(SB), Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VPMOVSXBD  24(SI)(DI*1), Y5
-	VANDPS     magnitude_0000007f<>+0(SB), Y5, Y6
-	VPSLLD     $0x14, Y6, Y7
-	VPADDD     rebias_3c000000<>+0(SB), Y7, Y7
-	VCVTDQ2PS  Y6, Y8
-	VMULPS     least_3b000000<>+0(SB), Y8, Y8
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y6, Y9
-	VBLENDVPS  Y9, Y7, Y8, Y7
-	VPCMPGTD   largest_0000007e<>+0(SB), Y6, Y6
-	VORPS      Y6, Y7, Y6
-	VANDPS     sign_80000000<>+0(SB), Y5, Y5
-	VORPS      Y5, Y6, Y5
-	VPMOVSXBD  (BX)(DI*1), Y6
-	VANDPS     magnitude_0000007f<>+0(SB), Y6, Y7
-	VPSLLD     $0x14, Y7, Y8
-	VPADDD     rebias_3c000000<>+0(SB), Y8, Y8
-	VCVTDQ2PS  Y7, Y9
-	VMULPS     least_3b000000<>+0(SB), Y9, Y9
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y7, Y10
-	VBLENDVPS  Y10, Y8, Y9, Y8
-	VPCMPGTD   largest_0000007e<>+0(SB), Y7, Y7
-	VORPS      Y7, Y8, Y7
-	VANDPS     sign_80000000<>+0(SB), Y6, Y6
-	VORPS      Y6, Y7, Y6
-	VPMOVSXBD  8(BX)(DI*1), Y7
-	VANDPS     magnitude_0000007f<>+0(SB), Y7, Y8
-	VPSLLD     $0x14, Y8, Y9
-	VPADDD     rebias_3c000000<>+0(SB), Y9, Y9
-	VCVTDQ2PS  Y8, Y10
-	VMULPS     least_3b000000<>+0(SB), Y10, Y10
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y8, Y11
-	VBLENDVPS  Y11, Y9, Y10, Y9
-	VPCMPGTD   largest_0000007e<>+0(SB), Y8, Y8
-	VORPS      Y8, Y9, Y8
-	VANDPS     sign_80000000<>+0(SB), Y7, Y7
-	VORPS      Y7, Y8, Y7
-	VPMOVSXBD  16(BX)(DI*1), Y8
-	VANDPS     magnitude_0000007f<>+0(SB), Y8, Y9
-	VPSLLD     $0x14, Y9, Y10
-	VPADDD     rebias_3c000000<>+0(SB), Y10, Y10
-	VCVTDQ2PS  Y9, Y11
-	VMULPS     least_3b000000<>+0(SB), Y11, Y11
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y9, Y12
-	VBLENDVPS  Y12, Y10, Y11, Y10
-	VPCMPGTD   largest_0000007e<>+0(SB), Y9, Y9
-	VORPS      Y9, Y10, Y9
-	VANDPS     sign_80000000<>+0(SB), Y8, Y8
-	VORPS      Y8, Y9, Y8
-	VPMOVSXBD  24(BX)(DI*1), Y9
-	VANDPS     magnitude_0000007f<>+0(SB), Y9, Y10
-	VPSLLD     $0x14, Y10, Y11
-	VPADDD     rebias_3c000000<>+0(SB), Y11, Y11
-	VCVTDQ2PS  Y10, Y12
-	VMULPS     least_3b000000<>+0(SB), Y12, Y12
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y10, Y13
-	VBLENDVPS  Y13, Y11, Y12, Y11
-	VPCMPGTD   largest_0000007e<>+0(SB), Y10, Y10
-	VORPS      Y10, Y11, Y10
-	VANDPS     sign_80000000<>+0(SB), Y9, Y9
-	VORPS      Y9, Y10, Y9
-	VMULPS     Y2, Y6, Y2
-	VMULPS     Y3, Y7, Y3
-	VMULPS     Y4, Y8, Y4
-	VMULPS     Y5, Y9, Y5
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
-	JNE        endif_78
-	VADDPS     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VPMOVSXBD (SI)(DI*1), Y2
+	VANDPS    magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD    $0x14, Y3, Y4
+	VPADDD    rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS Y3, Y5
+	VMULPS    least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS Y6, Y4, Y5, Y4
+	VPCMPGTD  largest_0000007e<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VANDPS    sign_80000000<>+0(SB), Y2, Y2
+	VORPS     Y2, Y3, Y2
+	VPMOVSXBD 8(SI)(DI*1), Y3
+	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD    $0x14, Y4, Y5
+	VPADDD    rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS Y4, Y6
+	VMULPS    least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS Y7, Y5, Y6, Y5
+	VPCMPGTD  largest_0000007e<>+0(SB), Y4, Y4
+	VORPS     Y4, Y5, Y4
+	VANDPS    sign_80000000<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VPMOVSXBD 16(SI)(DI*1), Y4
+	VANDPS    magnitude_0000007f<>+0(SB), Y4, Y5
+	VPSLLD    $0x14, Y5, Y6
+	VPADDD    rebias_3c000000<>+0(SB), Y6, Y6
+	VCVTDQ2PS Y5, Y7
+	VMULPS    least_3b000000<>+0(SB), Y7, Y7
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y5, Y8
+	VBLENDVPS Y8, Y6, Y7, Y6
+	VPCMPGTD  largest_0000007e<>+0(SB), Y5, Y5
+	VORPS     Y5, Y6, Y5
+	VANDPS    sign_80000000<>+0(SB), Y4, Y4
+	VORPS     Y4, Y5, Y4
+	VPMOVSXBD 24(SI)(DI*1), Y5
+	VANDPS    magnitude_0000007f<>+0(SB), Y5, Y6
+	VPSLLD    $0x14, Y6, Y7
+	VPADDD    rebias_3c000000<>+0(SB), Y7, Y7
+	VCVTDQ2PS Y6, Y8
+	VMULPS    least_3b000000<>+0(SB), Y8, Y8
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y6, Y9
+	VBLENDVPS Y9, Y7, Y8, Y7
+	VPCMPGTD  largest_0000007e<>+0(SB), Y6, Y6
+	VORPS     Y6, Y7, Y6
+	VANDPS    sign_80000000<>+0(SB), Y5, Y5
+	VORPS     Y5, Y6, Y5
+	VPMOVSXBD (BX)(DI*1), Y6
+	VANDPS    magnitude_0000007f<>+0(SB), Y6, Y7
+	VPSLLD    $0x14, Y7, Y8
+	VPADDD    rebias_3c000000<>+0(SB), Y8, Y8
+	VCVTDQ2PS Y7, Y9
+	VMULPS    least_3b000000<>+0(SB), Y9, Y9
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y7, Y10
+	VBLENDVPS Y10, Y8, Y9, Y8
+	VPCMPGTD  largest_0000007e<>+0(SB), Y7, Y7
+	VORPS     Y7, Y8, Y7
+	VANDPS    sign_80000000<>+0(SB), Y6, Y6
+	VORPS     Y6, Y7, Y6
+	VPMOVSXBD 8(BX)(DI*1), Y7
+	VANDPS    magnitude_0000007f<>+0(SB), Y7, Y8
+	VPSLLD    $0x14, Y8, Y9
+	VPADDD    rebias_3c000000<>+0(SB), Y9, Y9
+	VCVTDQ2PS Y8, Y10
+	VMULPS    least_3b000000<>+0(SB), Y10, Y10
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y8, Y11
+	VBLENDVPS Y11, Y9, Y10, Y9
+	VPCMPGTD  largest_0000007e<>+0(SB), Y8, Y8
+	VORPS     Y8, Y9, Y8
+	VANDPS    sign_80000000<>+0(SB), Y7, Y7
+	VORPS     Y7, Y8, Y7
+	VPMOVSXBD 16(BX)(DI*1), Y8
+	VANDPS    magnitude_0000007f<>+0(SB), Y8, Y9
+	VPSLLD    $0x14, Y9, Y10
+	VPADDD    rebias_3c000000<>+0(SB), Y10, Y10
+	VCVTDQ2PS Y9, Y11
+	VMULPS    least_3b000000<>+0(SB), Y11, Y11
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y9, Y12
+	VBLENDVPS Y12, Y10, Y11, Y10
+	VPCMPGTD  largest_0000007e<>+0(SB), Y9, Y9
+	VORPS     Y9, Y10, Y9
+	VANDPS    sign_80000000<>+0(SB), Y8, Y8
+	VORPS     Y8, Y9, Y8
+	VPMOVSXBD 24(BX)(DI*1), Y9
+	VANDPS    magnitude_0000007f<>+0(SB), Y9, Y10
+	VPSLLD    $0x14, Y10, Y11
+	VPADDD    rebias_3c000000<>+0(SB), Y11, Y11
+	VCVTDQ2PS Y10, Y12
+	VMULPS    least_3b000000<>+0(SB), Y12, Y12
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y10, Y13
+	VBLENDVPS Y13, Y11, Y12, Y11
+	VPCMPGTD  largest_0000007e<>+0(SB), Y10, Y10
+	VORPS     Y10, Y11, Y10
+	VANDPS    sign_80000000<>+0(SB), Y9, Y9
+	VORPS     Y9, Y10, Y9
+	VMULPS    Y2, Y6, Y2
+	VMULPS    Y3, Y7, Y3
+	VMULPS    Y4, Y8, Y4
+	VMULPS    Y5, Y9, Y5
+	VADDPS    Y4, Y2, Y2
+	VADDPS    Y5, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+32, DI
+	TESTQ     $+992, DI
+	JNE       endif_78
+	VADDPS    8(SP), Y1, Y2
+	VMOVUPS   Y2, 8(SP)
+	VXORPS    X2, X2, X2
+	VMOVAPS   Y2, Y1
 
 endif_78:
 	CMPQ DI, R8
@@ -1263,61 +1259,53 @@ sums_done:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*1)
-	PREFETCHT0 (SI)(R9*1)
-	VPMOVSXBD  (SI)(DI*1), Y2
-	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
-	VPSLLD     $0x14, Y3, Y4
-	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
-	VCVTDQ2PS  Y3, Y5
-	VMULPS     least_3b000000<>+0(SB), Y5, Y5
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
-	VBLENDVPS  Y6, Y4, Y5, Y4
-	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
-	VORPS      Y3, Y4, Y3
-	VANDPS     sign_80000000<>+0(SB), Y2, Y2
-	VORPS      Y2, Y3, Y2
-	VPMOVSXBD  (BX)(DI*1), Y3
-	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
-	VPSLLD     $0x14, Y4, Y5
-	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
-	VCVTDQ2PS  Y4, Y6
-	VMULPS     least_3b000000<>+0(SB), Y6, Y6
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y4, Y7
-	VBLENDVPS  Y7, Y5, Y6, Y5
-	VPCMPGTD   largest_0000007e<>+0(SB), Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VANDPS     sign_80000000<>+0(SB), Y3, Y3
-	VORPS      Y3, Y4, Y3
-	VMULPS     Y2, Y3, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
-	JLE        sums_rest
+	VPMOVSXBD (SI)(DI*1), Y2
+	VANDPS    magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD    $0x14, Y3, Y4
+	VPADDD    rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS Y3, Y5
+	VMULPS    least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS Y6, Y4, Y5, Y4
+	VPCMPGTD  largest_0000007e<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VANDPS    sign_80000000<>+0(SB), Y2, Y2
+	VORPS     Y2, Y3, Y2
+	VPMOVSXBD (BX)(DI*1), Y3
+	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD    $0x14, Y4, Y5
+	VPADDD    rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS Y4, Y6
+	VMULPS    least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS Y7, Y5, Y6, Y5
+	VPCMPGTD  largest_0000007e<>+0(SB), Y4, Y4
+	VORPS     Y4, Y5, Y4
+	VANDPS    sign_80000000<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VMULPS    Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+8, DI
+	CMPQ      DI, R8
+	JLE       sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
-	JGE        endif_79
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*1)
-	PREFETCHT0 (SI)(R9*1)
-	LEAQ       (SI)(DI*1), SI
-	VXORPS     X2, X2, X2
-	TESTQ      $+1, R8
-	JEQ        endif_80
-	MOVQ       R8, R9
-	ANDQ       $-2, R9
-	VPINSRB    $0x00, (SI)(R9*1), X2, X2
+	CMPQ    DI, DX
+	JGE     endif_79
+	MOVQ    DX, R8
+	SUBQ    DI, R8
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    R8, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y2
+	LEAQ    (SI)(DI*1), SI
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, R8
+	JEQ     endif_80
+	MOVQ    R8, R9
+	ANDQ    $-2, R9
+	VPINSRB $0x00, (SI)(R9*1), X2, X2
 
 endif_80:
 	TESTQ   $+2, R8
@@ -1428,9 +1416,6 @@ endif_79:
 	JGT     gradients_done
 
 gradients:
-	MOVQ         R8, R10
-	ADDQ         168(AX), R10
-	PREFETCHT0   (BX)(R10*1)
 	VPMOVSXBD    (DI)(R8*1), Y2
 	VANDPS       magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD       $0x14, Y3, Y4
@@ -1642,9 +1627,6 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ         R8, R10
-	ADDQ         168(AX), R10
-	PREFETCHT0   (BX)(R10*1)
 	VPMOVSXBD    (DI)(R8*1), Y2
 	VANDPS       magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD       $0x14, Y3, Y4
@@ -1700,25 +1682,22 @@ gradients_rest:
 	JLE          gradients_rest
 
 gradients_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_89
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y2
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*1)
-	LEAQ       (DI)(R8*1), DI
-	VXORPS     X2, X2, X2
-	TESTQ      $+1, R9
-	JEQ        endif_90
-	MOVQ       R9, R10
-	ANDQ       $-2, R10
-	VPINSRB    $0x00, (DI)(R10*1), X2, X2
+	CMPQ    R8, DX
+	JGE     endif_89
+	MOVQ    DX, R9
+	SUBQ    R8, R9
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    R9, R11
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y2
+	LEAQ    (DI)(R8*1), DI
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, R9
+	JEQ     endif_90
+	MOVQ    R9, R10
+	ANDQ    $-2, R10
+	VPINSRB $0x00, (DI)(R10*1), X2, X2
 
 endif_90:
 	TESTQ   $+2, R9
@@ -2884,156 +2863,144 @@ else_4:
 	ADDQ    56(AX), BX
 	MOVL    4(CX), SI
 	LEAQ    (BX)(SI*1), BX
-	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
-	MOVL    4(CX), DI
-	LEAQ    (SI)(DI*1), SI
-	MOVQ    $+0, DI
+	MOVL    (CX), BX
+	IMULQ   88(AX), BX
+	ADDQ    80(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*1), BX
+	MOVQ    $+0, SI
 	VXORPS  X2, X2, X2
 	VMOVUPS Y2, 8(SP)
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
+	MOVQ    DX, DI
+	ADDQ    $-32, DI
+	CMPQ    SI, DI
 	JGT     sums_done
 
 sums:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*1)
-	PREFETCHT0 (SI)(R9*1)
-	VPMOVSXBD  (SI)(DI*1), Y2
-	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
-	VPSLLD     $0x14, Y3, Y4
-	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
-	VCVTDQ2PS  Y3, Y5
-	VMULPS     least_3b000000<>+0(SB), Y5, Y5
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
-	VBLENDVPS  Y6, Y4, Y5, Y4
-	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
-	VORPS      Y3, Y4, Y3
-	VANDPS     sign_80000000<>+0(SB), Y2, Y2
-	VORPS      Y2, Y3, Y2
-	VPMOVSXBD  8(SI)(DI*1), Y3
-	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
-	VPSLLD     $0x14, Y4, Y5
-	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
-	VCVTDQ2PS  Y4, Y6
-	VMULPS     least_3b000000<>+0(SB), Y6, Y6
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y4, Y7
-	VBLENDVPS  Y7, Y5, Y6, Y5
-	VPCMPGTD   largest_0000007e<>+0(SB), Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VANDPS     sign_80000000<>+0(SB), Y3, Y3
-	VORPS      Y3, Y4, Y3
-	VPMOVSXBD  16(SI)(DI*1), Y4
-	VANDPS     magnitude_0000007f<>+0(SB), Y4, Y5
-	VPSLLD     $0x14, Y5, Y6
-	VPADDD     rebias_3c000000<>+0(SB), Y6, Y6
-	VCVTDQ2PS  Y5, Y7
-	VMULPS     least_3b000000<>+0(SB), Y7, Y7
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y5, Y8
-	VBLENDVPS  Y8, Y6, Y7, Y6
-	VPCMPGTD   largest_0000007e<>+0(SB), Y5, Y5
-	VORPS      Y5, Y6, Y5
-	VANDPS     sign_80000000<>+0(SB), Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VPMOVSXBD  24(SI)(DI*1), Y5
-	VANDPS     magnitude_0000007f<>+0(SB), Y5, Y6
-	VPSLLD     $0x14, Y6, Y7
-	VPADDD     rebias_3c000000<>+0(SB), Y7, Y7
-	VCVTDQ2PS  Y6, Y8
-	VMULPS     least_3b000000<>+0(SB), Y8, Y8
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y6, Y9
-	VBLENDVPS  Y9, Y7, Y8, Y7
-	VPCMPGTD   largest_0000007e<>+0(SB), Y6, Y6
-	VORPS      Y6, Y7, Y6
-	VANDPS     sign_80000000<>+0(SB), Y5, Y5
-	VORPS      Y5, Y6, Y5
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
-	JNE        endif_44
-	VADDPS     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VPMOVSXBD (BX)(SI*1), Y2
+	VANDPS    magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD    $0x14, Y3, Y4
+	VPADDD    rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS Y3, Y5
+	VMULPS    least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS Y6, Y4, Y5, Y4
+	VPCMPGTD  largest_0000007e<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VANDPS    sign_80000000<>+0(SB), Y2, Y2
+	VORPS     Y2, Y3, Y2
+	VPMOVSXBD 8(BX)(SI*1), Y3
+	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD    $0x14, Y4, Y5
+	VPADDD    rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS Y4, Y6
+	VMULPS    least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS Y7, Y5, Y6, Y5
+	VPCMPGTD  largest_0000007e<>+0(SB), Y4, Y4
+	VORPS     Y4, Y5, Y4
+	VANDPS    sign_80000000<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VPMOVSXBD 16(BX)(SI*1), Y4
+	VANDPS    magnitude_0000007f<>+0(SB), Y4, Y5
+	VPSLLD    $0x14, Y5, Y6
+	VPADDD    rebias_3c000000<>+0(SB), Y6, Y6
+	VCVTDQ2PS Y5, Y7
+	VMULPS    least_3b000000<>+0(SB), Y7, Y7
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y5, Y8
+	VBLENDVPS Y8, Y6, Y7, Y6
+	VPCMPGTD  largest_0000007e<>+0(SB), Y5, Y5
+	VORPS     Y5, Y6, Y5
+	VANDPS    sign_80000000<>+0(SB), Y4, Y4
+	VORPS     Y4, Y5, Y4
+	VPMOVSXBD 24(BX)(SI*1), Y5
+	VANDPS    magnitude_0000007f<>+0(SB), Y5, Y6
+	VPSLLD    $0x14, Y6, Y7
+	VPADDD    rebias_3c000000<>+0(SB), Y7, Y7
+	VCVTDQ2PS Y6, Y8
+	VMULPS    least_3b000000<>+0(SB), Y8, Y8
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y6, Y9
+	VBLENDVPS Y9, Y7, Y8, Y7
+	VPCMPGTD  largest_0000007e<>+0(SB), Y6, Y6
+	VORPS     Y6, Y7, Y6
+	VANDPS    sign_80000000<>+0(SB), Y5, Y5
+	VORPS     Y5, Y6, Y5
+	VADDPS    Y4, Y2, Y2
+	VADDPS    Y5, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+32, SI
+	TESTQ     $+992, SI
+	JNE       endif_44
+	VADDPS    8(SP), Y1, Y2
+	VMOVUPS   Y2, 8(SP)
+	VXORPS    X2, X2, X2
+	VMOVAPS   Y2, Y1
 
 endif_44:
-	CMPQ DI, R8
+	CMPQ SI, DI
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y2
 	VADDPS  Y1, Y2, Y1
-	MOVQ    DX, R8
-	ADDQ    $-8, R8
-	CMPQ    DI, R8
+	MOVQ    DX, DI
+	ADDQ    $-8, DI
+	CMPQ    SI, DI
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*1)
-	PREFETCHT0 (SI)(R9*1)
-	VPMOVSXBD  (SI)(DI*1), Y2
-	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
-	VPSLLD     $0x14, Y3, Y4
-	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
-	VCVTDQ2PS  Y3, Y5
-	VMULPS     least_3b000000<>+0(SB), Y5, Y5
-	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
-	VBLENDVPS  Y6, Y4, Y5, Y4
-	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
-	VORPS      Y3, Y4, Y3
-	VANDPS     sign_80000000<>+0(SB), Y2, Y2
-	VORPS      Y2, Y3, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
-	JLE        sums_rest
+	VPMOVSXBD (BX)(SI*1), Y2
+	VANDPS    magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD    $0x14, Y3, Y4
+	VPADDD    rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS Y3, Y5
+	VMULPS    least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD  subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS Y6, Y4, Y5, Y4
+	VPCMPGTD  largest_0000007e<>+0(SB), Y3, Y3
+	VORPS     Y3, Y4, Y3
+	VANDPS    sign_80000000<>+0(SB), Y2, Y2
+	VORPS     Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+8, SI
+	CMPQ      SI, DI
+	JLE       sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
-	JGE        endif_45
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*1)
-	PREFETCHT0 (SI)(R9*1)
-	LEAQ       (SI)(DI*1), BX
-	VXORPS     X2, X2, X2
-	TESTQ      $+1, R8
-	JEQ        endif_46
-	MOVQ       R8, SI
-	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X2, X2
+	CMPQ    SI, DX
+	JGE     endif_45
+	MOVQ    DX, DI
+	SUBQ    SI, DI
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	MOVQ    DI, R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y2
+	LEAQ    (BX)(SI*1), BX
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, DI
+	JEQ     endif_46
+	MOVQ    DI, SI
+	ANDQ    $-2, SI
+	VPINSRB $0x00, (BX)(SI*1), X2, X2
 
 endif_46:
-	TESTQ   $+2, R8
+	TESTQ   $+2, DI
 	JEQ     endif_47
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    R8, SI
+	MOVQ    DI, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X2, X2
 
 endif_47:
-	TESTQ   $+4, R8
+	TESTQ   $+4, DI
 	JEQ     endif_48
 	VPSLLDQ $0x04, X2, X2
 	VPINSRD $0x00, (BX), X2, X2
 
 endif_48:
-	TESTQ   $+8, R8
+	TESTQ   $+8, DI
 	JEQ     endif_49
 	VPINSRQ $0x00, (BX), X2, X2
 
@@ -3072,8 +3039,6 @@ endif_45:
 	JGT        alive_done
 
 alive:
-	MOVQ      SI, R8
-	ADDQ      168(AX), R8
 	VPMOVSXBD (BX)(SI*1), Y3
 	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD    $0x14, Y4, Y5
@@ -3142,8 +3107,6 @@ alive_done:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ      SI, R8
-	ADDQ      168(AX), R8
 	VPMOVSXBD (BX)(SI*1), Y3
 	VANDPS    magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD    $0x14, Y4, Y5
@@ -3172,8 +3135,6 @@ alive_rest_done:
 	SHLQ    $0x02, R9
 	SUBQ    R9, R8
 	VMOVUPS (R8), Y3
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
 	LEAQ    (BX)(SI*1), BX
 	VXORPS  X4, X4, X4
 	TESTQ   $+1, DI
@@ -3250,9 +3211,6 @@ endif_50:
 	JGT        gradients_done
 
 gradients:
-	MOVQ         R8, R10
-	ADDQ         168(AX), R10
-	PREFETCHT0   (BX)(R10*1)
 	VPMOVSXBD    (SI)(R8*1), Y3
 	VANDPS       magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD       $0x14, Y4, Y5
@@ -3534,9 +3492,6 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ         R8, R10
-	ADDQ         168(AX), R10
-	PREFETCHT0   (BX)(R10*1)
 	VPMOVSXBD    (SI)(R8*1), Y3
 	VANDPS       magnitude_0000007f<>+0(SB), Y3, Y4
 	VPSLLD       $0x14, Y4, Y5
@@ -3608,24 +3563,21 @@ gradients_rest:
 	JLE          gradients_rest
 
 gradients_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_55
-	SUBQ       R8, DX
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       DX, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*1)
-	LEAQ       (SI)(R8*1), SI
-	VXORPS     X3, X3, X3
-	TESTQ      $+1, DX
-	JEQ        endif_56
-	MOVQ       DX, R9
-	ANDQ       $-2, R9
-	VPINSRB    $0x00, (SI)(R9*1), X3, X3
+	CMPQ    R8, DX
+	JGE     endif_55
+	SUBQ    R8, DX
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    DX, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y3
+	LEAQ    (SI)(R8*1), SI
+	VXORPS  X3, X3, X3
+	TESTQ   $+1, DX
+	JEQ     endif_56
+	MOVQ    DX, R9
+	ANDQ    $-2, R9
+	VPINSRB $0x00, (SI)(R9*1), X3, X3
 
 endif_56:
 	TESTQ   $+2, DX

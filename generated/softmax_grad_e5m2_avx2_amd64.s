@@ -945,49 +945,45 @@ else_6:
 	JGT     sums_done
 
 sums:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*1)
-	PREFETCHT0 (SI)(R9*1)
-	VPMOVZXBW  (SI)(DI*1), X2
-	VPSLLW     $0x08, X2, X2
-	VCVTPH2PS  X2, Y2
-	VPMOVZXBW  8(SI)(DI*1), X3
-	VPSLLW     $0x08, X3, X3
-	VCVTPH2PS  X3, Y3
-	VPMOVZXBW  16(SI)(DI*1), X4
-	VPSLLW     $0x08, X4, X4
-	VCVTPH2PS  X4, Y4
-	VPMOVZXBW  24(SI)(DI*1), X5
-	VPSLLW     $0x08, X5, X5
-	VCVTPH2PS  X5, Y5
-	VPMOVZXBW  (BX)(DI*1), X6
-	VPSLLW     $0x08, X6, X6
-	VCVTPH2PS  X6, Y6
-	VPMOVZXBW  8(BX)(DI*1), X7
-	VPSLLW     $0x08, X7, X7
-	VCVTPH2PS  X7, Y7
-	VPMOVZXBW  16(BX)(DI*1), X8
-	VPSLLW     $0x08, X8, X8
-	VCVTPH2PS  X8, Y8
-	VPMOVZXBW  24(BX)(DI*1), X9
-	VPSLLW     $0x08, X9, X9
-	VCVTPH2PS  X9, Y9
-	VMULPS     Y2, Y6, Y2
-	VMULPS     Y3, Y7, Y3
-	VMULPS     Y4, Y8, Y4
-	VMULPS     Y5, Y9, Y5
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
-	JNE        endif_78
-	VADDPS     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VPMOVZXBW (SI)(DI*1), X2
+	VPSLLW    $0x08, X2, X2
+	VCVTPH2PS X2, Y2
+	VPMOVZXBW 8(SI)(DI*1), X3
+	VPSLLW    $0x08, X3, X3
+	VCVTPH2PS X3, Y3
+	VPMOVZXBW 16(SI)(DI*1), X4
+	VPSLLW    $0x08, X4, X4
+	VCVTPH2PS X4, Y4
+	VPMOVZXBW 24(SI)(DI*1), X5
+	VPSLLW    $0x08, X5, X5
+	VCVTPH2PS X5, Y5
+	VPMOVZXBW (BX)(DI*1), X6
+	VPSLLW    $0x08, X6, X6
+	VCVTPH2PS X6, Y6
+	VPMOVZXBW 8(BX)(DI*1), X7
+	VPSLLW    $0x08, X7, X7
+	VCVTPH2PS X7, Y7
+	VPMOVZXBW 16(BX)(DI*1), X8
+	VPSLLW    $0x08, X8, X8
+	VCVTPH2PS X8, Y8
+	VPMOVZXBW 24(BX)(DI*1), X9
+	VPSLLW    $0x08, X9, X9
+	VCVTPH2PS X9, Y9
+	VMULPS    Y2, Y6, Y2
+	VMULPS    Y3, Y7, Y3
+	VMULPS    Y4, Y8, Y4
+	VMULPS    Y5, Y9, Y5
+	VADDPS    Y4, Y2, Y2
+	VADDPS    Y5, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+32, DI
+	TESTQ     $+992, DI
+	JNE       endif_78
+	VADDPS    8(SP), Y1, Y2
+	VMOVUPS   Y2, 8(SP)
+	VXORPS    X2, X2, X2
+	VMOVAPS   Y2, Y1
 
 endif_78:
 	CMPQ DI, R8
@@ -1002,43 +998,35 @@ sums_done:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*1)
-	PREFETCHT0 (SI)(R9*1)
-	VPMOVZXBW  (SI)(DI*1), X2
-	VPSLLW     $0x08, X2, X2
-	VCVTPH2PS  X2, Y2
-	VPMOVZXBW  (BX)(DI*1), X3
-	VPSLLW     $0x08, X3, X3
-	VCVTPH2PS  X3, Y3
-	VMULPS     Y2, Y3, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
-	JLE        sums_rest
+	VPMOVZXBW (SI)(DI*1), X2
+	VPSLLW    $0x08, X2, X2
+	VCVTPH2PS X2, Y2
+	VPMOVZXBW (BX)(DI*1), X3
+	VPSLLW    $0x08, X3, X3
+	VCVTPH2PS X3, Y3
+	VMULPS    Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+8, DI
+	CMPQ      DI, R8
+	JLE       sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
-	JGE        endif_79
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*1)
-	PREFETCHT0 (SI)(R9*1)
-	LEAQ       (SI)(DI*1), SI
-	VXORPS     X2, X2, X2
-	TESTQ      $+1, R8
-	JEQ        endif_80
-	MOVQ       R8, R9
-	ANDQ       $-2, R9
-	VPINSRB    $0x00, (SI)(R9*1), X2, X2
+	CMPQ    DI, DX
+	JGE     endif_79
+	MOVQ    DX, R8
+	SUBQ    DI, R8
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    R8, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y2
+	LEAQ    (SI)(DI*1), SI
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, R8
+	JEQ     endif_80
+	MOVQ    R8, R9
+	ANDQ    $-2, R9
+	VPINSRB $0x00, (SI)(R9*1), X2, X2
 
 endif_80:
 	TESTQ   $+2, R8
@@ -1131,9 +1119,6 @@ endif_79:
 	JGT     gradients_done
 
 gradients:
-	MOVQ         R8, R10
-	ADDQ         168(AX), R10
-	PREFETCHT0   (BX)(R10*1)
 	VPMOVZXBW    (DI)(R8*1), X2
 	VPSLLW       $0x08, X2, X2
 	VCVTPH2PS    X2, Y2
@@ -1273,9 +1258,6 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ         R8, R10
-	ADDQ         168(AX), R10
-	PREFETCHT0   (BX)(R10*1)
 	VPMOVZXBW    (DI)(R8*1), X2
 	VPSLLW       $0x08, X2, X2
 	VCVTPH2PS    X2, Y2
@@ -1313,25 +1295,22 @@ gradients_rest:
 	JLE          gradients_rest
 
 gradients_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_89
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y2
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*1)
-	LEAQ       (DI)(R8*1), DI
-	VXORPS     X2, X2, X2
-	TESTQ      $+1, R9
-	JEQ        endif_90
-	MOVQ       R9, R10
-	ANDQ       $-2, R10
-	VPINSRB    $0x00, (DI)(R10*1), X2, X2
+	CMPQ    R8, DX
+	JGE     endif_89
+	MOVQ    DX, R9
+	SUBQ    R8, R9
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    R9, R11
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y2
+	LEAQ    (DI)(R8*1), DI
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, R9
+	JEQ     endif_90
+	MOVQ    R9, R10
+	ANDQ    $-2, R10
+	VPINSRB $0x00, (DI)(R10*1), X2, X2
 
 endif_90:
 	TESTQ   $+2, R9
@@ -2317,111 +2296,99 @@ else_4:
 	ADDQ    56(AX), BX
 	MOVL    4(CX), SI
 	LEAQ    (BX)(SI*1), BX
-	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
-	MOVL    4(CX), DI
-	LEAQ    (SI)(DI*1), SI
-	MOVQ    $+0, DI
+	MOVL    (CX), BX
+	IMULQ   88(AX), BX
+	ADDQ    80(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*1), BX
+	MOVQ    $+0, SI
 	VXORPS  X2, X2, X2
 	VMOVUPS Y2, 8(SP)
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
+	MOVQ    DX, DI
+	ADDQ    $-32, DI
+	CMPQ    SI, DI
 	JGT     sums_done
 
 sums:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*1)
-	PREFETCHT0 (SI)(R9*1)
-	VPMOVZXBW  (SI)(DI*1), X2
-	VPSLLW     $0x08, X2, X2
-	VCVTPH2PS  X2, Y2
-	VPMOVZXBW  8(SI)(DI*1), X3
-	VPSLLW     $0x08, X3, X3
-	VCVTPH2PS  X3, Y3
-	VPMOVZXBW  16(SI)(DI*1), X4
-	VPSLLW     $0x08, X4, X4
-	VCVTPH2PS  X4, Y4
-	VPMOVZXBW  24(SI)(DI*1), X5
-	VPSLLW     $0x08, X5, X5
-	VCVTPH2PS  X5, Y5
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
-	JNE        endif_44
-	VADDPS     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VPMOVZXBW (BX)(SI*1), X2
+	VPSLLW    $0x08, X2, X2
+	VCVTPH2PS X2, Y2
+	VPMOVZXBW 8(BX)(SI*1), X3
+	VPSLLW    $0x08, X3, X3
+	VCVTPH2PS X3, Y3
+	VPMOVZXBW 16(BX)(SI*1), X4
+	VPSLLW    $0x08, X4, X4
+	VCVTPH2PS X4, Y4
+	VPMOVZXBW 24(BX)(SI*1), X5
+	VPSLLW    $0x08, X5, X5
+	VCVTPH2PS X5, Y5
+	VADDPS    Y4, Y2, Y2
+	VADDPS    Y5, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+32, SI
+	TESTQ     $+992, SI
+	JNE       endif_44
+	VADDPS    8(SP), Y1, Y2
+	VMOVUPS   Y2, 8(SP)
+	VXORPS    X2, X2, X2
+	VMOVAPS   Y2, Y1
 
 endif_44:
-	CMPQ DI, R8
+	CMPQ SI, DI
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y2
 	VADDPS  Y1, Y2, Y1
-	MOVQ    DX, R8
-	ADDQ    $-8, R8
-	CMPQ    DI, R8
+	MOVQ    DX, DI
+	ADDQ    $-8, DI
+	CMPQ    SI, DI
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*1)
-	PREFETCHT0 (SI)(R9*1)
-	VPMOVZXBW  (SI)(DI*1), X2
-	VPSLLW     $0x08, X2, X2
-	VCVTPH2PS  X2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
-	JLE        sums_rest
+	VPMOVZXBW (BX)(SI*1), X2
+	VPSLLW    $0x08, X2, X2
+	VCVTPH2PS X2, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+8, SI
+	CMPQ      SI, DI
+	JLE       sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
-	JGE        endif_45
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*1)
-	PREFETCHT0 (SI)(R9*1)
-	LEAQ       (SI)(DI*1), BX
-	VXORPS     X2, X2, X2
-	TESTQ      $+1, R8
-	JEQ        endif_46
-	MOVQ       R8, SI
-	ANDQ       $-2, SI
-	VPINSRB    $0x00, (BX)(SI*1), X2, X2
+	CMPQ    SI, DX
+	JGE     endif_45
+	MOVQ    DX, DI
+	SUBQ    SI, DI
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	MOVQ    DI, R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y2
+	LEAQ    (BX)(SI*1), BX
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, DI
+	JEQ     endif_46
+	MOVQ    DI, SI
+	ANDQ    $-2, SI
+	VPINSRB $0x00, (BX)(SI*1), X2, X2
 
 endif_46:
-	TESTQ   $+2, R8
+	TESTQ   $+2, DI
 	JEQ     endif_47
 	VPSLLDQ $0x02, X2, X2
-	MOVQ    R8, SI
+	MOVQ    DI, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X2, X2
 
 endif_47:
-	TESTQ   $+4, R8
+	TESTQ   $+4, DI
 	JEQ     endif_48
 	VPSLLDQ $0x04, X2, X2
 	VPINSRD $0x00, (BX), X2, X2
 
 endif_48:
-	TESTQ   $+8, R8
+	TESTQ   $+8, DI
 	JEQ     endif_49
 	VPINSRQ $0x00, (BX), X2, X2
 
@@ -2451,8 +2418,6 @@ endif_45:
 	JGT        alive_done
 
 alive:
-	MOVQ      SI, R8
-	ADDQ      168(AX), R8
 	VPMOVZXBW (BX)(SI*1), X3
 	VPSLLW    $0x08, X3, X3
 	VCVTPH2PS X3, Y3
@@ -2485,8 +2450,6 @@ alive_done:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ      SI, R8
-	ADDQ      168(AX), R8
 	VPMOVZXBW (BX)(SI*1), X3
 	VPSLLW    $0x08, X3, X3
 	VCVTPH2PS X3, Y3
@@ -2506,8 +2469,6 @@ alive_rest_done:
 	SHLQ    $0x02, R9
 	SUBQ    R9, R8
 	VMOVUPS (R8), Y3
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
 	LEAQ    (BX)(SI*1), BX
 	VXORPS  X4, X4, X4
 	TESTQ   $+1, DI
@@ -2575,9 +2536,6 @@ endif_50:
 	JGT        gradients_done
 
 gradients:
-	MOVQ         R8, R10
-	ADDQ         168(AX), R10
-	PREFETCHT0   (BX)(R10*1)
 	VPMOVZXBW    (SI)(R8*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
@@ -2787,9 +2745,6 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ         R8, R10
-	ADDQ         168(AX), R10
-	PREFETCHT0   (BX)(R10*1)
 	VPMOVZXBW    (SI)(R8*1), X3
 	VPSLLW       $0x08, X3, X3
 	VCVTPH2PS    X3, Y3
@@ -2843,24 +2798,21 @@ gradients_rest:
 	JLE          gradients_rest
 
 gradients_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_55
-	SUBQ       R8, DX
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       DX, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*1)
-	LEAQ       (SI)(R8*1), SI
-	VXORPS     X3, X3, X3
-	TESTQ      $+1, DX
-	JEQ        endif_56
-	MOVQ       DX, R9
-	ANDQ       $-2, R9
-	VPINSRB    $0x00, (SI)(R9*1), X3, X3
+	CMPQ    R8, DX
+	JGE     endif_55
+	SUBQ    R8, DX
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    DX, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y3
+	LEAQ    (SI)(R8*1), SI
+	VXORPS  X3, X3, X3
+	TESTQ   $+1, DX
+	JEQ     endif_56
+	MOVQ    DX, R9
+	ANDQ    $-2, R9
+	VPINSRB $0x00, (SI)(R9*1), X3, X3
 
 endif_56:
 	TESTQ   $+2, DX

@@ -777,33 +777,29 @@ else_6:
 	JGT     sums_done
 
 sums:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	VCVTPH2PS  (SI)(DI*2), Y2
-	VCVTPH2PS  16(SI)(DI*2), Y3
-	VCVTPH2PS  32(SI)(DI*2), Y4
-	VCVTPH2PS  48(SI)(DI*2), Y5
-	VCVTPH2PS  (BX)(DI*2), Y6
-	VCVTPH2PS  16(BX)(DI*2), Y7
-	VCVTPH2PS  32(BX)(DI*2), Y8
-	VCVTPH2PS  48(BX)(DI*2), Y9
-	VMULPS     Y2, Y6, Y2
-	VMULPS     Y3, Y7, Y3
-	VMULPS     Y4, Y8, Y4
-	VMULPS     Y5, Y9, Y5
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
-	JNE        endif_78
-	VADDPS     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VCVTPH2PS (SI)(DI*2), Y2
+	VCVTPH2PS 16(SI)(DI*2), Y3
+	VCVTPH2PS 32(SI)(DI*2), Y4
+	VCVTPH2PS 48(SI)(DI*2), Y5
+	VCVTPH2PS (BX)(DI*2), Y6
+	VCVTPH2PS 16(BX)(DI*2), Y7
+	VCVTPH2PS 32(BX)(DI*2), Y8
+	VCVTPH2PS 48(BX)(DI*2), Y9
+	VMULPS    Y2, Y6, Y2
+	VMULPS    Y3, Y7, Y3
+	VMULPS    Y4, Y8, Y4
+	VMULPS    Y5, Y9, Y5
+	VADDPS    Y4, Y2, Y2
+	VADDPS    Y5, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+32, DI
+	TESTQ     $+992, DI
+	JNE       endif_78
+	VADDPS    8(SP), Y1, Y2
+	VMOVUPS   Y2, 8(SP)
+	VXORPS    X2, X2, X2
+	VMOVAPS   Y2, Y1
 
 endif_78:
 	CMPQ DI, R8
@@ -818,39 +814,31 @@ sums_done:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	VCVTPH2PS  (SI)(DI*2), Y2
-	VCVTPH2PS  (BX)(DI*2), Y3
-	VMULPS     Y2, Y3, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
-	JLE        sums_rest
+	VCVTPH2PS (SI)(DI*2), Y2
+	VCVTPH2PS (BX)(DI*2), Y3
+	VMULPS    Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+8, DI
+	CMPQ      DI, R8
+	JLE       sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
-	JGE        endif_79
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	LEAQ       (SI)(DI*2), SI
-	VXORPS     X2, X2, X2
-	TESTQ      $+1, R8
-	JEQ        endif_80
-	MOVQ       R8, R9
-	ANDQ       $-2, R9
-	VPINSRW    $0x00, (SI)(R9*2), X2, X2
+	CMPQ    DI, DX
+	JGE     endif_79
+	MOVQ    DX, R8
+	SUBQ    DI, R8
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    R8, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y2
+	LEAQ    (SI)(DI*2), SI
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, R8
+	JEQ     endif_80
+	MOVQ    R8, R9
+	ANDQ    $-2, R9
+	VPINSRW $0x00, (SI)(R9*2), X2, X2
 
 endif_80:
 	TESTQ   $+2, R8
@@ -939,40 +927,37 @@ endif_79:
 	JGT     gradients_done
 
 gradients:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*2)
-	VCVTPH2PS  (DI)(R8*2), Y2
-	VCVTPH2PS  16(DI)(R8*2), Y3
-	VCVTPH2PS  32(DI)(R8*2), Y4
-	VCVTPH2PS  48(DI)(R8*2), Y5
-	VSUBPS     Y1, Y2, Y2
-	VSUBPS     Y1, Y3, Y3
-	VSUBPS     Y1, Y4, Y4
-	VSUBPS     Y1, Y5, Y5
-	VCVTPH2PS  (SI)(R8*2), Y6
-	VCVTPH2PS  16(SI)(R8*2), Y7
-	VCVTPH2PS  32(SI)(R8*2), Y8
-	VCVTPH2PS  48(SI)(R8*2), Y9
-	VMULPS     Y6, Y2, Y2
-	VMULPS     Y7, Y3, Y3
-	VMULPS     Y8, Y4, Y4
-	VMULPS     Y9, Y5, Y5
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y5, Y5
-	VCVTPS2PH  $0x00, Y2, X2
-	VMOVUPS    X2, (BX)(R8*2)
-	VCVTPS2PH  $0x00, Y3, X2
-	VMOVUPS    X2, 16(BX)(R8*2)
-	VCVTPS2PH  $0x00, Y4, X2
-	VMOVUPS    X2, 32(BX)(R8*2)
-	VCVTPS2PH  $0x00, Y5, X2
-	VMOVUPS    X2, 48(BX)(R8*2)
-	ADDQ       $+32, R8
-	CMPQ       R8, R9
-	JLE        gradients
+	VCVTPH2PS (DI)(R8*2), Y2
+	VCVTPH2PS 16(DI)(R8*2), Y3
+	VCVTPH2PS 32(DI)(R8*2), Y4
+	VCVTPH2PS 48(DI)(R8*2), Y5
+	VSUBPS    Y1, Y2, Y2
+	VSUBPS    Y1, Y3, Y3
+	VSUBPS    Y1, Y4, Y4
+	VSUBPS    Y1, Y5, Y5
+	VCVTPH2PS (SI)(R8*2), Y6
+	VCVTPH2PS 16(SI)(R8*2), Y7
+	VCVTPH2PS 32(SI)(R8*2), Y8
+	VCVTPH2PS 48(SI)(R8*2), Y9
+	VMULPS    Y6, Y2, Y2
+	VMULPS    Y7, Y3, Y3
+	VMULPS    Y8, Y4, Y4
+	VMULPS    Y9, Y5, Y5
+	VMULPS    Y0, Y2, Y2
+	VMULPS    Y0, Y3, Y3
+	VMULPS    Y0, Y4, Y4
+	VMULPS    Y0, Y5, Y5
+	VCVTPS2PH $0x00, Y2, X2
+	VMOVUPS   X2, (BX)(R8*2)
+	VCVTPS2PH $0x00, Y3, X2
+	VMOVUPS   X2, 16(BX)(R8*2)
+	VCVTPS2PH $0x00, Y4, X2
+	VMOVUPS   X2, 32(BX)(R8*2)
+	VCVTPS2PH $0x00, Y5, X2
+	VMOVUPS   X2, 48(BX)(R8*2)
+	ADDQ      $+32, R8
+	CMPQ      R8, R9
+	JLE       gradients
 
 gradients_done:
 	MOVQ DX, R9
@@ -981,40 +966,34 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*2)
-	VCVTPH2PS  (DI)(R8*2), Y2
-	VSUBPS     Y1, Y2, Y2
-	VCVTPH2PS  (SI)(R8*2), Y3
-	VMULPS     Y3, Y2, Y2
-	VMULPS     Y0, Y2, Y2
-	VCVTPS2PH  $0x00, Y2, X2
-	VMOVUPS    X2, (BX)(R8*2)
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        gradients_rest
+	VCVTPH2PS (DI)(R8*2), Y2
+	VSUBPS    Y1, Y2, Y2
+	VCVTPH2PS (SI)(R8*2), Y3
+	VMULPS    Y3, Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VCVTPS2PH $0x00, Y2, X2
+	VMOVUPS   X2, (BX)(R8*2)
+	ADDQ      $+8, R8
+	CMPQ      R8, R9
+	JLE       gradients_rest
 
 gradients_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_89
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y2
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*2)
-	LEAQ       (DI)(R8*2), DI
-	VXORPS     X2, X2, X2
-	TESTQ      $+1, R9
-	JEQ        endif_90
-	MOVQ       R9, R10
-	ANDQ       $-2, R10
-	VPINSRW    $0x00, (DI)(R10*2), X2, X2
+	CMPQ    R8, DX
+	JGE     endif_89
+	MOVQ    DX, R9
+	SUBQ    R8, R9
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    R9, R11
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y2
+	LEAQ    (DI)(R8*2), DI
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, R9
+	JEQ     endif_90
+	MOVQ    R9, R10
+	ANDQ    $-2, R10
+	VPINSRW $0x00, (DI)(R10*2), X2, X2
 
 endif_90:
 	TESTQ   $+2, R9
@@ -3677,101 +3656,89 @@ else_4:
 	ADDQ    56(AX), BX
 	MOVL    4(CX), SI
 	LEAQ    (BX)(SI*2), BX
-	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
-	MOVL    4(CX), DI
-	LEAQ    (SI)(DI*2), SI
-	MOVQ    $+0, DI
+	MOVL    (CX), BX
+	IMULQ   88(AX), BX
+	ADDQ    80(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*2), BX
+	MOVQ    $+0, SI
 	VXORPS  X2, X2, X2
 	VMOVUPS Y2, 8(SP)
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
+	MOVQ    DX, DI
+	ADDQ    $-32, DI
+	CMPQ    SI, DI
 	JGT     sums_done
 
 sums:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	VCVTPH2PS  (SI)(DI*2), Y2
-	VCVTPH2PS  16(SI)(DI*2), Y3
-	VCVTPH2PS  32(SI)(DI*2), Y4
-	VCVTPH2PS  48(SI)(DI*2), Y5
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
-	JNE        endif_44
-	VADDPS     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VCVTPH2PS (BX)(SI*2), Y2
+	VCVTPH2PS 16(BX)(SI*2), Y3
+	VCVTPH2PS 32(BX)(SI*2), Y4
+	VCVTPH2PS 48(BX)(SI*2), Y5
+	VADDPS    Y4, Y2, Y2
+	VADDPS    Y5, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+32, SI
+	TESTQ     $+992, SI
+	JNE       endif_44
+	VADDPS    8(SP), Y1, Y2
+	VMOVUPS   Y2, 8(SP)
+	VXORPS    X2, X2, X2
+	VMOVAPS   Y2, Y1
 
 endif_44:
-	CMPQ DI, R8
+	CMPQ SI, DI
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y2
 	VADDPS  Y1, Y2, Y1
-	MOVQ    DX, R8
-	ADDQ    $-8, R8
-	CMPQ    DI, R8
+	MOVQ    DX, DI
+	ADDQ    $-8, DI
+	CMPQ    SI, DI
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	VCVTPH2PS  (SI)(DI*2), Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
-	JLE        sums_rest
+	VCVTPH2PS (BX)(SI*2), Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+8, SI
+	CMPQ      SI, DI
+	JLE       sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
-	JGE        endif_45
-	MOVQ       DX, R8
-	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*2)
-	PREFETCHT0 (SI)(R9*2)
-	LEAQ       (SI)(DI*2), BX
-	VXORPS     X2, X2, X2
-	TESTQ      $+1, R8
-	JEQ        endif_46
-	MOVQ       R8, SI
-	ANDQ       $-2, SI
-	VPINSRW    $0x00, (BX)(SI*2), X2, X2
+	CMPQ    SI, DX
+	JGE     endif_45
+	MOVQ    DX, DI
+	SUBQ    SI, DI
+	LEAQ    ones_then_zeros<>+32(SB), R8
+	MOVQ    DI, R9
+	SHLQ    $0x02, R9
+	SUBQ    R9, R8
+	VMOVUPS (R8), Y2
+	LEAQ    (BX)(SI*2), BX
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, DI
+	JEQ     endif_46
+	MOVQ    DI, SI
+	ANDQ    $-2, SI
+	VPINSRW $0x00, (BX)(SI*2), X2, X2
 
 endif_46:
-	TESTQ   $+2, R8
+	TESTQ   $+2, DI
 	JEQ     endif_47
 	VPSLLDQ $0x04, X2, X2
-	MOVQ    R8, SI
+	MOVQ    DI, SI
 	ANDQ    $-4, SI
 	VPINSRD $0x00, (BX)(SI*2), X2, X2
 
 endif_47:
-	TESTQ   $+4, R8
+	TESTQ   $+4, DI
 	JEQ     endif_48
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (BX), X2, X2
 
 endif_48:
-	TESTQ   $+8, R8
+	TESTQ   $+8, DI
 	JEQ     endif_49
 	VMOVUPS (BX), X2
 
@@ -3799,8 +3766,6 @@ endif_45:
 	JGT        alive_done
 
 alive:
-	MOVQ      SI, R8
-	ADDQ      168(AX), R8
 	VCVTPH2PS (BX)(SI*2), Y3
 	VCVTPH2PS 16(BX)(SI*2), Y4
 	VCVTPH2PS 32(BX)(SI*2), Y5
@@ -3825,8 +3790,6 @@ alive_done:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ      SI, R8
-	ADDQ      168(AX), R8
 	VCVTPH2PS (BX)(SI*2), Y3
 	VCMPPS    $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS     Y2, Y3, Y2
@@ -3844,8 +3807,6 @@ alive_rest_done:
 	SHLQ    $0x02, R9
 	SUBQ    R9, R8
 	VMOVUPS (R8), Y3
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
 	LEAQ    (BX)(SI*2), BX
 	VXORPS  X4, X4, X4
 	TESTQ   $+1, DI
@@ -3911,9 +3872,6 @@ endif_50:
 	JGT        gradients_done
 
 gradients:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*2)
 	VCVTPH2PS   (SI)(R8*2), Y3
 	VCVTPH2PS   16(SI)(R8*2), Y4
 	VCVTPH2PS   32(SI)(R8*2), Y5
@@ -4023,9 +3981,6 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*2)
 	VCVTPH2PS   (SI)(R8*2), Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
@@ -4054,24 +4009,21 @@ gradients_rest:
 	JLE         gradients_rest
 
 gradients_rest_done:
-	CMPQ       R8, DX
-	JGE        endif_55
-	SUBQ       R8, DX
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	MOVQ       DX, R10
-	SHLQ       $0x02, R10
-	SUBQ       R10, R9
-	VMOVUPS    (R9), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*2)
-	LEAQ       (SI)(R8*2), SI
-	VXORPS     X3, X3, X3
-	TESTQ      $+1, DX
-	JEQ        endif_56
-	MOVQ       DX, R9
-	ANDQ       $-2, R9
-	VPINSRW    $0x00, (SI)(R9*2), X3, X3
+	CMPQ    R8, DX
+	JGE     endif_55
+	SUBQ    R8, DX
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    DX, R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y3
+	LEAQ    (SI)(R8*2), SI
+	VXORPS  X3, X3, X3
+	TESTQ   $+1, DX
+	JEQ     endif_56
+	MOVQ    DX, R9
+	ANDQ    $-2, R9
+	VPINSRW $0x00, (SI)(R9*2), X3, X3
 
 endif_56:
 	TESTQ   $+2, DX

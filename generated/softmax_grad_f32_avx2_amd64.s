@@ -1608,31 +1608,25 @@ else_15:
 	JGT     sums_done_2
 
 sums_2:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 64(SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 64(DI)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
-	VMULPS     (SI)(R8*4), Y2, Y2
-	VMOVUPS    32(DI)(R8*4), Y3
-	VMULPS     32(SI)(R8*4), Y3, Y3
-	VMOVUPS    64(DI)(R8*4), Y4
-	VMULPS     64(SI)(R8*4), Y4, Y4
-	VMOVUPS    96(DI)(R8*4), Y5
-	VMULPS     96(SI)(R8*4), Y5, Y5
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
-	JNE        endif_47
-	VADDPS     4384(CX), Y1, Y2
-	VMOVUPS    Y2, 4384(CX)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS (DI)(R8*4), Y2
+	VMULPS  (SI)(R8*4), Y2, Y2
+	VMOVUPS 32(DI)(R8*4), Y3
+	VMULPS  32(SI)(R8*4), Y3, Y3
+	VMOVUPS 64(DI)(R8*4), Y4
+	VMULPS  64(SI)(R8*4), Y4, Y4
+	VMOVUPS 96(DI)(R8*4), Y5
+	VMULPS  96(SI)(R8*4), Y5, Y5
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+32, R8
+	TESTQ   $+992, R8
+	JNE     endif_47
+	VADDPS  4384(CX), Y1, Y2
+	VMOVUPS Y2, 4384(CX)
+	VXORPS  X2, X2, X2
+	VMOVAPS Y2, Y1
 
 endif_47:
 	CMPQ R8, R9
@@ -1647,16 +1641,12 @@ sums_done_2:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
-	VMULPS     (SI)(R8*4), Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VMOVUPS (DI)(R8*4), Y2
+	VMULPS  (SI)(R8*4), Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
+	JLE     sums_rest
 
 sums_rest_done:
 	CMPQ       R8, BX
@@ -1667,10 +1657,6 @@ sums_rest_done:
 	SHLQ       $0x02, R9
 	SUBQ       R9, R10
 	VMOVUPS    (R10), Y2
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
 	VMASKMOVPS (DI)(R8*4), Y2, Y3
 	VMASKMOVPS (SI)(R8*4), Y2, Y2
 	VMULPS     Y3, Y2, Y2
@@ -1710,33 +1696,29 @@ endif_48:
 	JGT     gradients_done_3
 
 gradients_3:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 64(SI)(R11*4)
-	VMOVUPS    (R8)(R9*4), Y2
-	VSUBPS     Y1, Y2, Y2
-	VMOVUPS    32(R8)(R9*4), Y3
-	VSUBPS     Y1, Y3, Y3
-	VMOVUPS    64(R8)(R9*4), Y4
-	VSUBPS     Y1, Y4, Y4
-	VMOVUPS    96(R8)(R9*4), Y5
-	VSUBPS     Y1, Y5, Y5
-	VMULPS     (DI)(R9*4), Y2, Y2
-	VMULPS     32(DI)(R9*4), Y3, Y3
-	VMULPS     64(DI)(R9*4), Y4, Y4
-	VMULPS     96(DI)(R9*4), Y5, Y5
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y5, Y5
-	VMOVUPS    Y2, (SI)(R9*4)
-	VMOVUPS    Y3, 32(SI)(R9*4)
-	VMOVUPS    Y4, 64(SI)(R9*4)
-	VMOVUPS    Y5, 96(SI)(R9*4)
-	ADDQ       $+32, R9
-	CMPQ       R9, R10
-	JLE        gradients_3
+	VMOVUPS (R8)(R9*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMOVUPS 32(R8)(R9*4), Y3
+	VSUBPS  Y1, Y3, Y3
+	VMOVUPS 64(R8)(R9*4), Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS 96(R8)(R9*4), Y5
+	VSUBPS  Y1, Y5, Y5
+	VMULPS  (DI)(R9*4), Y2, Y2
+	VMULPS  32(DI)(R9*4), Y3, Y3
+	VMULPS  64(DI)(R9*4), Y4, Y4
+	VMULPS  96(DI)(R9*4), Y5, Y5
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y0, Y3, Y3
+	VMULPS  Y0, Y4, Y4
+	VMULPS  Y0, Y5, Y5
+	VMOVUPS Y2, (SI)(R9*4)
+	VMOVUPS Y3, 32(SI)(R9*4)
+	VMOVUPS Y4, 64(SI)(R9*4)
+	VMOVUPS Y5, 96(SI)(R9*4)
+	ADDQ    $+32, R9
+	CMPQ    R9, R10
+	JLE     gradients_3
 
 gradients_done_3:
 	MOVQ BX, R10
@@ -1745,17 +1727,14 @@ gradients_done_3:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (SI)(R11*4)
-	VMOVUPS    (R8)(R9*4), Y2
-	VSUBPS     Y1, Y2, Y2
-	VMULPS     (DI)(R9*4), Y2, Y2
-	VMULPS     Y0, Y2, Y2
-	VMOVUPS    Y2, (SI)(R9*4)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
-	JLE        gradients_rest
+	VMOVUPS (R8)(R9*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  (DI)(R9*4), Y2, Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS Y2, (SI)(R9*4)
+	ADDQ    $+8, R9
+	CMPQ    R9, R10
+	JLE     gradients_rest
 
 gradients_rest_done:
 	CMPQ       R9, BX
@@ -1767,9 +1746,6 @@ gradients_rest_done:
 	SHLQ       $0x02, R12
 	SUBQ       R12, R11
 	VMOVUPS    (R11), Y2
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (SI)(R11*4)
 	VMASKMOVPS (R8)(R9*4), Y2, Y3
 	VSUBPS     Y1, Y3, Y3
 	VMASKMOVPS (DI)(R9*4), Y2, Y2
@@ -4423,31 +4399,25 @@ else_17:
 	JGT     sums_done_3
 
 sums_3:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 64(SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 64(DI)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
-	VMULPS     (SI)(R8*4), Y2, Y2
-	VMOVUPS    32(DI)(R8*4), Y3
-	VMULPS     32(SI)(R8*4), Y3, Y3
-	VMOVUPS    64(DI)(R8*4), Y4
-	VMULPS     64(SI)(R8*4), Y4, Y4
-	VMOVUPS    96(DI)(R8*4), Y5
-	VMULPS     96(SI)(R8*4), Y5, Y5
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
-	JNE        endif_49
-	VADDPS     4384(CX), Y1, Y2
-	VMOVUPS    Y2, 4384(CX)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS (DI)(R8*4), Y2
+	VMULPS  (SI)(R8*4), Y2, Y2
+	VMOVUPS 32(DI)(R8*4), Y3
+	VMULPS  32(SI)(R8*4), Y3, Y3
+	VMOVUPS 64(DI)(R8*4), Y4
+	VMULPS  64(SI)(R8*4), Y4, Y4
+	VMOVUPS 96(DI)(R8*4), Y5
+	VMULPS  96(SI)(R8*4), Y5, Y5
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+32, R8
+	TESTQ   $+992, R8
+	JNE     endif_49
+	VADDPS  4384(CX), Y1, Y2
+	VMOVUPS Y2, 4384(CX)
+	VXORPS  X2, X2, X2
+	VMOVAPS Y2, Y1
 
 endif_49:
 	CMPQ R8, R9
@@ -4462,16 +4432,12 @@ sums_done_3:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
-	VMULPS     (SI)(R8*4), Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VMOVUPS (DI)(R8*4), Y2
+	VMULPS  (SI)(R8*4), Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
+	JLE     sums_rest
 
 sums_rest_done:
 	CMPQ       R8, BX
@@ -4482,10 +4448,6 @@ sums_rest_done:
 	SHLQ       $0x02, R9
 	SUBQ       R9, R10
 	VMOVUPS    (R10), Y2
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
 	VMASKMOVPS (DI)(R8*4), Y2, Y3
 	VMASKMOVPS (SI)(R8*4), Y2, Y2
 	VMULPS     Y3, Y2, Y2
@@ -4524,33 +4486,29 @@ endif_50:
 	JGT     gradients_done_5
 
 gradients_5:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 64(SI)(R11*4)
-	VMOVUPS    (R8)(R9*4), Y2
-	VSUBPS     Y1, Y2, Y2
-	VMOVUPS    32(R8)(R9*4), Y3
-	VSUBPS     Y1, Y3, Y3
-	VMOVUPS    64(R8)(R9*4), Y4
-	VSUBPS     Y1, Y4, Y4
-	VMOVUPS    96(R8)(R9*4), Y5
-	VSUBPS     Y1, Y5, Y5
-	VMULPS     (DI)(R9*4), Y2, Y2
-	VMULPS     32(DI)(R9*4), Y3, Y3
-	VMULPS     64(DI)(R9*4), Y4, Y4
-	VMULPS     96(DI)(R9*4), Y5, Y5
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y5, Y5
-	VMOVUPS    Y2, (SI)(R9*4)
-	VMOVUPS    Y3, 32(SI)(R9*4)
-	VMOVUPS    Y4, 64(SI)(R9*4)
-	VMOVUPS    Y5, 96(SI)(R9*4)
-	ADDQ       $+32, R9
-	CMPQ       R9, R10
-	JLE        gradients_5
+	VMOVUPS (R8)(R9*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMOVUPS 32(R8)(R9*4), Y3
+	VSUBPS  Y1, Y3, Y3
+	VMOVUPS 64(R8)(R9*4), Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS 96(R8)(R9*4), Y5
+	VSUBPS  Y1, Y5, Y5
+	VMULPS  (DI)(R9*4), Y2, Y2
+	VMULPS  32(DI)(R9*4), Y3, Y3
+	VMULPS  64(DI)(R9*4), Y4, Y4
+	VMULPS  96(DI)(R9*4), Y5, Y5
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y0, Y3, Y3
+	VMULPS  Y0, Y4, Y4
+	VMULPS  Y0, Y5, Y5
+	VMOVUPS Y2, (SI)(R9*4)
+	VMOVUPS Y3, 32(SI)(R9*4)
+	VMOVUPS Y4, 64(SI)(R9*4)
+	VMOVUPS Y5, 96(SI)(R9*4)
+	ADDQ    $+32, R9
+	CMPQ    R9, R10
+	JLE     gradients_5
 
 gradients_done_5:
 	MOVQ BX, R10
@@ -4559,17 +4517,14 @@ gradients_done_5:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (SI)(R11*4)
-	VMOVUPS    (R8)(R9*4), Y2
-	VSUBPS     Y1, Y2, Y2
-	VMULPS     (DI)(R9*4), Y2, Y2
-	VMULPS     Y0, Y2, Y2
-	VMOVUPS    Y2, (SI)(R9*4)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
-	JLE        gradients_rest
+	VMOVUPS (R8)(R9*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  (DI)(R9*4), Y2, Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS Y2, (SI)(R9*4)
+	ADDQ    $+8, R9
+	CMPQ    R9, R10
+	JLE     gradients_rest
 
 gradients_rest_done:
 	CMPQ       R9, BX
@@ -4581,9 +4536,6 @@ gradients_rest_done:
 	SHLQ       $0x02, R12
 	SUBQ       R12, R11
 	VMOVUPS    (R11), Y2
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (SI)(R11*4)
 	VMASKMOVPS (R8)(R9*4), Y2, Y3
 	VSUBPS     Y1, Y3, Y3
 	VMASKMOVPS (DI)(R9*4), Y2, Y2
@@ -6522,31 +6474,25 @@ else_17:
 	JGT     sums_done_3
 
 sums_3:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 64(SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 64(DI)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
-	VMULPS     (SI)(R8*4), Y2, Y2
-	VMOVUPS    32(DI)(R8*4), Y3
-	VMULPS     32(SI)(R8*4), Y3, Y3
-	VMOVUPS    64(DI)(R8*4), Y4
-	VMULPS     64(SI)(R8*4), Y4, Y4
-	VMOVUPS    96(DI)(R8*4), Y5
-	VMULPS     96(SI)(R8*4), Y5, Y5
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
-	JNE        endif_49
-	VADDPS     4384(CX), Y1, Y2
-	VMOVUPS    Y2, 4384(CX)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS (DI)(R8*4), Y2
+	VMULPS  (SI)(R8*4), Y2, Y2
+	VMOVUPS 32(DI)(R8*4), Y3
+	VMULPS  32(SI)(R8*4), Y3, Y3
+	VMOVUPS 64(DI)(R8*4), Y4
+	VMULPS  64(SI)(R8*4), Y4, Y4
+	VMOVUPS 96(DI)(R8*4), Y5
+	VMULPS  96(SI)(R8*4), Y5, Y5
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+32, R8
+	TESTQ   $+992, R8
+	JNE     endif_49
+	VADDPS  4384(CX), Y1, Y2
+	VMOVUPS Y2, 4384(CX)
+	VXORPS  X2, X2, X2
+	VMOVAPS Y2, Y1
 
 endif_49:
 	CMPQ R8, R9
@@ -6561,16 +6507,12 @@ sums_done_3:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
-	VMULPS     (SI)(R8*4), Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VMOVUPS (DI)(R8*4), Y2
+	VMULPS  (SI)(R8*4), Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
+	JLE     sums_rest
 
 sums_rest_done:
 	CMPQ       R8, BX
@@ -6581,10 +6523,6 @@ sums_rest_done:
 	SHLQ       $0x02, R9
 	SUBQ       R9, R10
 	VMOVUPS    (R10), Y2
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
 	VMASKMOVPS (DI)(R8*4), Y2, Y3
 	VMASKMOVPS (SI)(R8*4), Y2, Y2
 	VMULPS     Y3, Y2, Y2
@@ -6620,33 +6558,29 @@ endif_50:
 	JGT     gradients_done_5
 
 gradients_5:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (SI)(R11*4)
-	PREFETCHT0 64(SI)(R11*4)
-	VMOVUPS    (R8)(R9*4), Y2
-	VSUBPS     Y1, Y2, Y2
-	VMOVUPS    32(R8)(R9*4), Y3
-	VSUBPS     Y1, Y3, Y3
-	VMOVUPS    64(R8)(R9*4), Y4
-	VSUBPS     Y1, Y4, Y4
-	VMOVUPS    96(R8)(R9*4), Y5
-	VSUBPS     Y1, Y5, Y5
-	VMULPS     (DI)(R9*4), Y2, Y2
-	VMULPS     32(DI)(R9*4), Y3, Y3
-	VMULPS     64(DI)(R9*4), Y4, Y4
-	VMULPS     96(DI)(R9*4), Y5, Y5
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y5, Y5
-	VMOVUPS    Y2, (SI)(R9*4)
-	VMOVUPS    Y3, 32(SI)(R9*4)
-	VMOVUPS    Y4, 64(SI)(R9*4)
-	VMOVUPS    Y5, 96(SI)(R9*4)
-	ADDQ       $+32, R9
-	CMPQ       R9, R10
-	JLE        gradients_5
+	VMOVUPS (R8)(R9*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMOVUPS 32(R8)(R9*4), Y3
+	VSUBPS  Y1, Y3, Y3
+	VMOVUPS 64(R8)(R9*4), Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS 96(R8)(R9*4), Y5
+	VSUBPS  Y1, Y5, Y5
+	VMULPS  (DI)(R9*4), Y2, Y2
+	VMULPS  32(DI)(R9*4), Y3, Y3
+	VMULPS  64(DI)(R9*4), Y4, Y4
+	VMULPS  96(DI)(R9*4), Y5, Y5
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y0, Y3, Y3
+	VMULPS  Y0, Y4, Y4
+	VMULPS  Y0, Y5, Y5
+	VMOVUPS Y2, (SI)(R9*4)
+	VMOVUPS Y3, 32(SI)(R9*4)
+	VMOVUPS Y4, 64(SI)(R9*4)
+	VMOVUPS Y5, 96(SI)(R9*4)
+	ADDQ    $+32, R9
+	CMPQ    R9, R10
+	JLE     gradients_5
 
 gradients_done_5:
 	MOVQ BX, R10
@@ -6655,17 +6589,14 @@ gradients_done_5:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (SI)(R11*4)
-	VMOVUPS    (R8)(R9*4), Y2
-	VSUBPS     Y1, Y2, Y2
-	VMULPS     (DI)(R9*4), Y2, Y2
-	VMULPS     Y0, Y2, Y2
-	VMOVUPS    Y2, (SI)(R9*4)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
-	JLE        gradients_rest
+	VMOVUPS (R8)(R9*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  (DI)(R9*4), Y2, Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS Y2, (SI)(R9*4)
+	ADDQ    $+8, R9
+	CMPQ    R9, R10
+	JLE     gradients_rest
 
 gradients_rest_done:
 	CMPQ       R9, BX
@@ -6677,9 +6608,6 @@ gradients_rest_done:
 	SHLQ       $0x02, R12
 	SUBQ       R12, R11
 	VMOVUPS    (R11), Y2
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (SI)(R11*4)
 	VMASKMOVPS (R8)(R9*4), Y2, Y3
 	VSUBPS     Y1, Y3, Y3
 	VMASKMOVPS (DI)(R9*4), Y2, Y2
@@ -10891,78 +10819,64 @@ else_10:
 	MOVL    4(DX), DI
 	SHLQ    $0x02, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (DX), DI
-	IMULQ   88(AX), DI
-	ADDQ    80(AX), DI
-	MOVL    4(DX), R8
-	SHLQ    $0x02, R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
+	MOVL    (DX), SI
+	IMULQ   88(AX), SI
+	ADDQ    80(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    $+0, DI
 	VXORPS  X2, X2, X2
 	VMOVUPS Y2, 4640(CX)
-	MOVQ    BX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	MOVQ    BX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
 	JGT     sums_done_3
 
 sums_3:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 64(SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 64(DI)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
-	VADDPS     64(DI)(R8*4), Y2, Y2
-	VMOVUPS    32(DI)(R8*4), Y3
-	VADDPS     96(DI)(R8*4), Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
-	JNE        endif_27
-	VADDPS     4640(CX), Y1, Y2
-	VMOVUPS    Y2, 4640(CX)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS (SI)(DI*4), Y2
+	VADDPS  64(SI)(DI*4), Y2, Y2
+	VMOVUPS 32(SI)(DI*4), Y3
+	VADDPS  96(SI)(DI*4), Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+32, DI
+	TESTQ   $+992, DI
+	JNE     endif_27
+	VADDPS  4640(CX), Y1, Y2
+	VMOVUPS Y2, 4640(CX)
+	VXORPS  X2, X2, X2
+	VMOVAPS Y2, Y1
 
 endif_27:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums_3
 
 sums_done_3:
 	VMOVUPS 4640(CX), Y2
 	VADDPS  Y1, Y2, Y1
-	MOVQ    BX, R9
-	ADDQ    $-8, R9
-	CMPQ    R8, R9
+	MOVQ    BX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VMOVUPS (SI)(DI*4), Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     sums_rest
 
 sums_rest_done:
-	CMPQ       R8, BX
+	CMPQ       DI, BX
 	JGE        endif_28
-	MOVQ       BX, R9
+	MOVQ       BX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
 	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	SHLQ       $0x02, R9
-	SUBQ       R9, R10
-	VMOVUPS    (R10), Y2
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	VMASKMOVPS (DI)(R8*4), Y2, Y2
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (SI)(DI*4), Y2, Y2
 	VADDPS     Y1, Y2, Y1
 
 endif_28:
@@ -10982,8 +10896,6 @@ endif_28:
 	JGT        alive_done_3
 
 alive_3:
-	MOVQ    DI, R9
-	ADDQ    168(AX), R9
 	VMOVUPS inf_ff800000<>+0(SB), Y3
 	VMOVUPS (SI)(DI*4), Y4
 	VCMPPS  $0x04, Y3, Y4, Y4
@@ -11008,8 +10920,6 @@ alive_done_3:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ    DI, R9
-	ADDQ    168(AX), R9
 	VMOVUPS (SI)(DI*4), Y3
 	VCMPPS  $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS   Y2, Y3, Y2
@@ -11026,8 +10936,6 @@ alive_rest_done:
 	SHLQ       $0x02, R8
 	SUBQ       R8, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
 	VMASKMOVPS (SI)(DI*4), Y3, Y4
 	VMOVUPS    inf_ff800000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
@@ -11064,10 +10972,6 @@ endif_29:
 	JGT        gradients_done_3
 
 gradients_3:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (SI)(R11*4)
-	PREFETCHT0  64(SI)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (DI)(R9*4), Y3, Y4
 	VMAXPS      32(DI)(R9*4), Y3, Y5
@@ -11169,9 +11073,6 @@ gradients_done_3:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (SI)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (DI)(R9*4), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
@@ -11206,9 +11107,6 @@ gradients_rest_done:
 	SHLQ        $0x02, R11
 	SUBQ        R11, R10
 	VMOVUPS     (R10), Y3
-	MOVQ        R9, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (SI)(R10*4)
 	VMASKMOVPS  (DI)(R9*4), Y3, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -12714,78 +12612,64 @@ else_10:
 	MOVL    4(DX), DI
 	SHLQ    $0x03, DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (DX), DI
-	IMULQ   88(AX), DI
-	ADDQ    80(AX), DI
-	MOVL    4(DX), R8
-	SHLQ    $0x03, R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
+	MOVL    (DX), SI
+	IMULQ   88(AX), SI
+	ADDQ    80(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    $+0, DI
 	VXORPS  X2, X2, X2
 	VMOVUPS Y2, 4640(CX)
-	MOVQ    BX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	MOVQ    BX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
 	JGT     sums_done_3
 
 sums_3:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 64(SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 64(DI)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
-	VADDPS     64(DI)(R8*4), Y2, Y2
-	VMOVUPS    32(DI)(R8*4), Y3
-	VADDPS     96(DI)(R8*4), Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
-	JNE        endif_27
-	VADDPS     4640(CX), Y1, Y2
-	VMOVUPS    Y2, 4640(CX)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS (SI)(DI*4), Y2
+	VADDPS  64(SI)(DI*4), Y2, Y2
+	VMOVUPS 32(SI)(DI*4), Y3
+	VADDPS  96(SI)(DI*4), Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+32, DI
+	TESTQ   $+992, DI
+	JNE     endif_27
+	VADDPS  4640(CX), Y1, Y2
+	VMOVUPS Y2, 4640(CX)
+	VXORPS  X2, X2, X2
+	VMOVAPS Y2, Y1
 
 endif_27:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums_3
 
 sums_done_3:
 	VMOVUPS 4640(CX), Y2
 	VADDPS  Y1, Y2, Y1
-	MOVQ    BX, R9
-	ADDQ    $-8, R9
-	CMPQ    R8, R9
+	MOVQ    BX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VMOVUPS (SI)(DI*4), Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     sums_rest
 
 sums_rest_done:
-	CMPQ       R8, BX
+	CMPQ       DI, BX
 	JGE        endif_28
-	MOVQ       BX, R9
+	MOVQ       BX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
 	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	SHLQ       $0x02, R9
-	SUBQ       R9, R10
-	VMOVUPS    (R10), Y2
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	VMASKMOVPS (DI)(R8*4), Y2, Y2
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (SI)(DI*4), Y2, Y2
 	VADDPS     Y1, Y2, Y1
 
 endif_28:
@@ -12803,8 +12687,6 @@ endif_28:
 	JGT    alive_done_3
 
 alive_3:
-	MOVQ    DI, R9
-	ADDQ    168(AX), R9
 	VMOVUPS inf_ff800000<>+0(SB), Y3
 	VMOVUPS (SI)(DI*4), Y4
 	VCMPPS  $0x04, Y3, Y4, Y4
@@ -12829,8 +12711,6 @@ alive_done_3:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ    DI, R9
-	ADDQ    168(AX), R9
 	VMOVUPS (SI)(DI*4), Y3
 	VCMPPS  $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS   Y2, Y3, Y2
@@ -12847,8 +12727,6 @@ alive_rest_done:
 	SHLQ       $0x02, R8
 	SUBQ       R8, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
 	VMASKMOVPS (SI)(DI*4), Y3, Y4
 	VMOVUPS    inf_ff800000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
@@ -12883,10 +12761,6 @@ endif_29:
 	JGT    gradients_done_3
 
 gradients_3:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (SI)(R11*4)
-	PREFETCHT0  64(SI)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (DI)(R9*4), Y3, Y4
 	VMAXPS      32(DI)(R9*4), Y3, Y5
@@ -12988,9 +12862,6 @@ gradients_done_3:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (SI)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (DI)(R9*4), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
@@ -13025,9 +12896,6 @@ gradients_rest_done:
 	SHLQ        $0x02, R11
 	SUBQ        R11, R10
 	VMOVUPS     (R10), Y3
-	MOVQ        R9, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (SI)(R10*4)
 	VMASKMOVPS  (DI)(R9*4), Y3, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -17076,44 +16944,38 @@ else_6:
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 64(BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 64(SI)(R10*4)
-	VMOVUPS    (SI)(R8*4), Y2
-	VMULPS     (BX)(R8*4), Y2, Y2
-	VMOVUPS    32(SI)(R8*4), Y3
-	VMULPS     32(BX)(R8*4), Y3, Y3
-	VMOVUPS    64(SI)(R8*4), Y4
-	VMULPS     64(BX)(R8*4), Y4, Y4
-	VMOVUPS    96(SI)(R8*4), Y5
-	VMULPS     96(BX)(R8*4), Y5, Y5
-	VPMOVZXBD  (DI)(R8*1), Y6
-	VPMOVZXBD  8(DI)(R8*1), Y7
-	VPMOVZXBD  16(DI)(R8*1), Y8
-	VPMOVZXBD  24(DI)(R8*1), Y9
-	VXORPS     X10, X10, X10
-	VPCMPEQD   Y10, Y6, Y6
-	VPCMPEQD   Y10, Y7, Y7
-	VPCMPEQD   Y10, Y8, Y8
-	VPCMPEQD   Y10, Y9, Y9
-	VANDNPS    Y2, Y6, Y2
-	VANDNPS    Y3, Y7, Y3
-	VANDNPS    Y4, Y8, Y4
-	VANDNPS    Y5, Y9, Y5
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
-	JNE        endif_54
-	VADDPS     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS   (SI)(R8*4), Y2
+	VMULPS    (BX)(R8*4), Y2, Y2
+	VMOVUPS   32(SI)(R8*4), Y3
+	VMULPS    32(BX)(R8*4), Y3, Y3
+	VMOVUPS   64(SI)(R8*4), Y4
+	VMULPS    64(BX)(R8*4), Y4, Y4
+	VMOVUPS   96(SI)(R8*4), Y5
+	VMULPS    96(BX)(R8*4), Y5, Y5
+	VPMOVZXBD (DI)(R8*1), Y6
+	VPMOVZXBD 8(DI)(R8*1), Y7
+	VPMOVZXBD 16(DI)(R8*1), Y8
+	VPMOVZXBD 24(DI)(R8*1), Y9
+	VXORPS    X10, X10, X10
+	VPCMPEQD  Y10, Y6, Y6
+	VPCMPEQD  Y10, Y7, Y7
+	VPCMPEQD  Y10, Y8, Y8
+	VPCMPEQD  Y10, Y9, Y9
+	VANDNPS   Y2, Y6, Y2
+	VANDNPS   Y3, Y7, Y3
+	VANDNPS   Y4, Y8, Y4
+	VANDNPS   Y5, Y9, Y5
+	VADDPS    Y4, Y2, Y2
+	VADDPS    Y5, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+32, R8
+	TESTQ     $+992, R8
+	JNE       endif_54
+	VADDPS    8(SP), Y1, Y2
+	VMOVUPS   Y2, 8(SP)
+	VXORPS    X2, X2, X2
+	VMOVAPS   Y2, Y1
 
 endif_54:
 	CMPQ R8, R9
@@ -17128,20 +16990,16 @@ sums_done:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	VMOVUPS    (SI)(R8*4), Y2
-	VMULPS     (BX)(R8*4), Y2, Y2
-	VPMOVZXBD  (DI)(R8*1), Y3
-	VXORPS     X4, X4, X4
-	VPCMPEQD   Y4, Y3, Y3
-	VANDNPS    Y2, Y3, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VMOVUPS   (SI)(R8*4), Y2
+	VMULPS    (BX)(R8*4), Y2, Y2
+	VPMOVZXBD (DI)(R8*1), Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQD  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+8, R8
+	CMPQ      R8, R9
+	JLE       sums_rest
 
 sums_rest_done:
 	CMPQ       R8, DX
@@ -17153,10 +17011,6 @@ sums_rest_done:
 	SHLQ       $0x02, R11
 	SUBQ       R11, R10
 	VMOVUPS    (R10), Y2
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
 	VMASKMOVPS (SI)(R8*4), Y2, Y3
 	VMASKMOVPS (BX)(R8*4), Y2, Y2
 	VMULPS     Y3, Y2, Y2
@@ -17233,46 +17087,42 @@ endif_55:
 	JGT     gradients_done
 
 gradients:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 64(BX)(R11*4)
-	VMOVUPS    (DI)(R9*4), Y2
-	VSUBPS     Y1, Y2, Y2
-	VMOVUPS    32(DI)(R9*4), Y3
-	VSUBPS     Y1, Y3, Y3
-	VMOVUPS    64(DI)(R9*4), Y4
-	VSUBPS     Y1, Y4, Y4
-	VMOVUPS    96(DI)(R9*4), Y5
-	VSUBPS     Y1, Y5, Y5
-	VMULPS     (SI)(R9*4), Y2, Y2
-	VMULPS     32(SI)(R9*4), Y3, Y3
-	VMULPS     64(SI)(R9*4), Y4, Y4
-	VMULPS     96(SI)(R9*4), Y5, Y5
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y5, Y5
-	VPMOVZXBD  (R8)(R9*1), Y6
-	VPMOVZXBD  8(R8)(R9*1), Y7
-	VPMOVZXBD  16(R8)(R9*1), Y8
-	VPMOVZXBD  24(R8)(R9*1), Y9
-	VXORPS     X10, X10, X10
-	VPCMPEQD   Y10, Y6, Y6
-	VPCMPEQD   Y10, Y7, Y7
-	VPCMPEQD   Y10, Y8, Y8
-	VPCMPEQD   Y10, Y9, Y9
-	VANDNPS    Y2, Y6, Y2
-	VANDNPS    Y3, Y7, Y3
-	VANDNPS    Y4, Y8, Y4
-	VANDNPS    Y5, Y9, Y5
-	VMOVUPS    Y2, (BX)(R9*4)
-	VMOVUPS    Y3, 32(BX)(R9*4)
-	VMOVUPS    Y4, 64(BX)(R9*4)
-	VMOVUPS    Y5, 96(BX)(R9*4)
-	ADDQ       $+32, R9
-	CMPQ       R9, R10
-	JLE        gradients
+	VMOVUPS   (DI)(R9*4), Y2
+	VSUBPS    Y1, Y2, Y2
+	VMOVUPS   32(DI)(R9*4), Y3
+	VSUBPS    Y1, Y3, Y3
+	VMOVUPS   64(DI)(R9*4), Y4
+	VSUBPS    Y1, Y4, Y4
+	VMOVUPS   96(DI)(R9*4), Y5
+	VSUBPS    Y1, Y5, Y5
+	VMULPS    (SI)(R9*4), Y2, Y2
+	VMULPS    32(SI)(R9*4), Y3, Y3
+	VMULPS    64(SI)(R9*4), Y4, Y4
+	VMULPS    96(SI)(R9*4), Y5, Y5
+	VMULPS    Y0, Y2, Y2
+	VMULPS    Y0, Y3, Y3
+	VMULPS    Y0, Y4, Y4
+	VMULPS    Y0, Y5, Y5
+	VPMOVZXBD (R8)(R9*1), Y6
+	VPMOVZXBD 8(R8)(R9*1), Y7
+	VPMOVZXBD 16(R8)(R9*1), Y8
+	VPMOVZXBD 24(R8)(R9*1), Y9
+	VXORPS    X10, X10, X10
+	VPCMPEQD  Y10, Y6, Y6
+	VPCMPEQD  Y10, Y7, Y7
+	VPCMPEQD  Y10, Y8, Y8
+	VPCMPEQD  Y10, Y9, Y9
+	VANDNPS   Y2, Y6, Y2
+	VANDNPS   Y3, Y7, Y3
+	VANDNPS   Y4, Y8, Y4
+	VANDNPS   Y5, Y9, Y5
+	VMOVUPS   Y2, (BX)(R9*4)
+	VMOVUPS   Y3, 32(BX)(R9*4)
+	VMOVUPS   Y4, 64(BX)(R9*4)
+	VMOVUPS   Y5, 96(BX)(R9*4)
+	ADDQ      $+32, R9
+	CMPQ      R9, R10
+	JLE       gradients
 
 gradients_done:
 	MOVQ DX, R10
@@ -17281,21 +17131,18 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	VMOVUPS    (DI)(R9*4), Y2
-	VSUBPS     Y1, Y2, Y2
-	VMULPS     (SI)(R9*4), Y2, Y2
-	VMULPS     Y0, Y2, Y2
-	VPMOVZXBD  (R8)(R9*1), Y3
-	VXORPS     X4, X4, X4
-	VPCMPEQD   Y4, Y3, Y3
-	VANDNPS    Y2, Y3, Y2
-	VMOVUPS    Y2, (BX)(R9*4)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
-	JLE        gradients_rest
+	VMOVUPS   (DI)(R9*4), Y2
+	VSUBPS    Y1, Y2, Y2
+	VMULPS    (SI)(R9*4), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VPMOVZXBD (R8)(R9*1), Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQD  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VMOVUPS   Y2, (BX)(R9*4)
+	ADDQ      $+8, R9
+	CMPQ      R9, R10
+	JLE       gradients_rest
 
 gradients_rest_done:
 	CMPQ       R9, DX
@@ -17307,9 +17154,6 @@ gradients_rest_done:
 	SHLQ       $0x02, R12
 	SUBQ       R12, R11
 	VMOVUPS    (R11), Y2
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
 	VMASKMOVPS (DI)(R9*4), Y2, Y3
 	VSUBPS     Y1, Y3, Y3
 	VMASKMOVPS (SI)(R9*4), Y2, Y2
@@ -18161,44 +18005,38 @@ else_8:
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 64(BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 64(SI)(R10*4)
-	VMOVUPS    (SI)(R8*4), Y2
-	VMULPS     (BX)(R8*4), Y2, Y2
-	VMOVUPS    32(SI)(R8*4), Y3
-	VMULPS     32(BX)(R8*4), Y3, Y3
-	VMOVUPS    64(SI)(R8*4), Y4
-	VMULPS     64(BX)(R8*4), Y4, Y4
-	VMOVUPS    96(SI)(R8*4), Y5
-	VMULPS     96(BX)(R8*4), Y5, Y5
-	VPMOVZXBD  (DI)(R8*1), Y6
-	VPMOVZXBD  8(DI)(R8*1), Y7
-	VPMOVZXBD  16(DI)(R8*1), Y8
-	VPMOVZXBD  24(DI)(R8*1), Y9
-	VXORPS     X10, X10, X10
-	VPCMPEQD   Y10, Y6, Y6
-	VPCMPEQD   Y10, Y7, Y7
-	VPCMPEQD   Y10, Y8, Y8
-	VPCMPEQD   Y10, Y9, Y9
-	VANDNPS    Y2, Y6, Y2
-	VANDNPS    Y3, Y7, Y3
-	VANDNPS    Y4, Y8, Y4
-	VANDNPS    Y5, Y9, Y5
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
-	JNE        endif_44
-	VADDPS     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS   (SI)(R8*4), Y2
+	VMULPS    (BX)(R8*4), Y2, Y2
+	VMOVUPS   32(SI)(R8*4), Y3
+	VMULPS    32(BX)(R8*4), Y3, Y3
+	VMOVUPS   64(SI)(R8*4), Y4
+	VMULPS    64(BX)(R8*4), Y4, Y4
+	VMOVUPS   96(SI)(R8*4), Y5
+	VMULPS    96(BX)(R8*4), Y5, Y5
+	VPMOVZXBD (DI)(R8*1), Y6
+	VPMOVZXBD 8(DI)(R8*1), Y7
+	VPMOVZXBD 16(DI)(R8*1), Y8
+	VPMOVZXBD 24(DI)(R8*1), Y9
+	VXORPS    X10, X10, X10
+	VPCMPEQD  Y10, Y6, Y6
+	VPCMPEQD  Y10, Y7, Y7
+	VPCMPEQD  Y10, Y8, Y8
+	VPCMPEQD  Y10, Y9, Y9
+	VANDNPS   Y2, Y6, Y2
+	VANDNPS   Y3, Y7, Y3
+	VANDNPS   Y4, Y8, Y4
+	VANDNPS   Y5, Y9, Y5
+	VADDPS    Y4, Y2, Y2
+	VADDPS    Y5, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+32, R8
+	TESTQ     $+992, R8
+	JNE       endif_44
+	VADDPS    8(SP), Y1, Y2
+	VMOVUPS   Y2, 8(SP)
+	VXORPS    X2, X2, X2
+	VMOVAPS   Y2, Y1
 
 endif_44:
 	CMPQ R8, R9
@@ -18213,20 +18051,16 @@ sums_done:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	VMOVUPS    (SI)(R8*4), Y2
-	VMULPS     (BX)(R8*4), Y2, Y2
-	VPMOVZXBD  (DI)(R8*1), Y3
-	VXORPS     X4, X4, X4
-	VPCMPEQD   Y4, Y3, Y3
-	VANDNPS    Y2, Y3, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VMOVUPS   (SI)(R8*4), Y2
+	VMULPS    (BX)(R8*4), Y2, Y2
+	VPMOVZXBD (DI)(R8*1), Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQD  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+8, R8
+	CMPQ      R8, R9
+	JLE       sums_rest
 
 sums_rest_done:
 	CMPQ       R8, DX
@@ -18238,10 +18072,6 @@ sums_rest_done:
 	SHLQ       $0x02, R11
 	SUBQ       R11, R10
 	VMOVUPS    (R10), Y2
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
 	VMASKMOVPS (SI)(R8*4), Y2, Y3
 	VMASKMOVPS (BX)(R8*4), Y2, Y2
 	VMULPS     Y3, Y2, Y2
@@ -18317,8 +18147,6 @@ endif_50:
 	JGT    alive_done
 
 alive:
-	MOVQ      DI, R9
-	ADDQ      168(AX), R9
 	VPMOVZXBD (SI)(DI*1), Y3
 	VPMOVZXBD 8(SI)(DI*1), Y4
 	VPMOVZXBD 16(SI)(DI*1), Y5
@@ -18357,8 +18185,6 @@ alive_done:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ      DI, R9
-	ADDQ      168(AX), R9
 	VPMOVZXBD (SI)(DI*1), Y3
 	VXORPS    X4, X4, X4
 	VPCMPEQD  Y4, Y3, Y3
@@ -18380,8 +18206,6 @@ alive_rest_done:
 	SHLQ       $0x02, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
 	VMASKMOVPS (BX)(DI*4), Y3, Y3
 	LEAQ       (SI)(DI*1), BX
 	VXORPS     X4, X4, X4
@@ -18469,50 +18293,46 @@ endif_56:
 	JGT    gradients_done
 
 gradients:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	PREFETCHT0 64(BX)(R11*4)
-	VMOVUPS    (DI)(R9*4), Y3
-	VSUBPS     Y1, Y3, Y3
-	VMOVUPS    32(DI)(R9*4), Y4
-	VSUBPS     Y1, Y4, Y4
-	VMOVUPS    64(DI)(R9*4), Y5
-	VSUBPS     Y1, Y5, Y5
-	VMOVUPS    96(DI)(R9*4), Y6
-	VSUBPS     Y1, Y6, Y6
-	VMULPS     (SI)(R9*4), Y3, Y3
-	VMULPS     32(SI)(R9*4), Y4, Y4
-	VMULPS     64(SI)(R9*4), Y5, Y5
-	VMULPS     96(SI)(R9*4), Y6, Y6
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y5, Y5
-	VMULPS     Y0, Y6, Y6
-	VPMOVZXBD  (R8)(R9*1), Y7
-	VPMOVZXBD  8(R8)(R9*1), Y8
-	VPMOVZXBD  16(R8)(R9*1), Y9
-	VPMOVZXBD  24(R8)(R9*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQD   Y11, Y7, Y7
-	VPCMPEQD   Y11, Y8, Y8
-	VPCMPEQD   Y11, Y9, Y9
-	VPCMPEQD   Y11, Y10, Y10
-	VANDNPS    Y3, Y7, Y3
-	VANDNPS    Y4, Y8, Y4
-	VANDNPS    Y5, Y9, Y5
-	VANDNPS    Y6, Y10, Y6
-	VANDNPS    Y3, Y2, Y3
-	VANDNPS    Y4, Y2, Y4
-	VANDNPS    Y5, Y2, Y5
-	VANDNPS    Y6, Y2, Y6
-	VMOVUPS    Y3, (BX)(R9*4)
-	VMOVUPS    Y4, 32(BX)(R9*4)
-	VMOVUPS    Y5, 64(BX)(R9*4)
-	VMOVUPS    Y6, 96(BX)(R9*4)
-	ADDQ       $+32, R9
-	CMPQ       R9, R10
-	JLE        gradients
+	VMOVUPS   (DI)(R9*4), Y3
+	VSUBPS    Y1, Y3, Y3
+	VMOVUPS   32(DI)(R9*4), Y4
+	VSUBPS    Y1, Y4, Y4
+	VMOVUPS   64(DI)(R9*4), Y5
+	VSUBPS    Y1, Y5, Y5
+	VMOVUPS   96(DI)(R9*4), Y6
+	VSUBPS    Y1, Y6, Y6
+	VMULPS    (SI)(R9*4), Y3, Y3
+	VMULPS    32(SI)(R9*4), Y4, Y4
+	VMULPS    64(SI)(R9*4), Y5, Y5
+	VMULPS    96(SI)(R9*4), Y6, Y6
+	VMULPS    Y0, Y3, Y3
+	VMULPS    Y0, Y4, Y4
+	VMULPS    Y0, Y5, Y5
+	VMULPS    Y0, Y6, Y6
+	VPMOVZXBD (R8)(R9*1), Y7
+	VPMOVZXBD 8(R8)(R9*1), Y8
+	VPMOVZXBD 16(R8)(R9*1), Y9
+	VPMOVZXBD 24(R8)(R9*1), Y10
+	VXORPS    X11, X11, X11
+	VPCMPEQD  Y11, Y7, Y7
+	VPCMPEQD  Y11, Y8, Y8
+	VPCMPEQD  Y11, Y9, Y9
+	VPCMPEQD  Y11, Y10, Y10
+	VANDNPS   Y3, Y7, Y3
+	VANDNPS   Y4, Y8, Y4
+	VANDNPS   Y5, Y9, Y5
+	VANDNPS   Y6, Y10, Y6
+	VANDNPS   Y3, Y2, Y3
+	VANDNPS   Y4, Y2, Y4
+	VANDNPS   Y5, Y2, Y5
+	VANDNPS   Y6, Y2, Y6
+	VMOVUPS   Y3, (BX)(R9*4)
+	VMOVUPS   Y4, 32(BX)(R9*4)
+	VMOVUPS   Y5, 64(BX)(R9*4)
+	VMOVUPS   Y6, 96(BX)(R9*4)
+	ADDQ      $+32, R9
+	CMPQ      R9, R10
+	JLE       gradients
 
 gradients_done:
 	MOVQ DX, R10
@@ -18521,22 +18341,19 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*4)
-	VMOVUPS    (DI)(R9*4), Y3
-	VSUBPS     Y1, Y3, Y3
-	VMULPS     (SI)(R9*4), Y3, Y3
-	VMULPS     Y0, Y3, Y3
-	VPMOVZXBD  (R8)(R9*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQD   Y5, Y4, Y4
-	VANDNPS    Y3, Y4, Y3
-	VANDNPS    Y3, Y2, Y3
-	VMOVUPS    Y3, (BX)(R9*4)
-	ADDQ       $+8, R9
-	CMPQ       R9, R10
-	JLE        gradients_rest
+	VMOVUPS   (DI)(R9*4), Y3
+	VSUBPS    Y1, Y3, Y3
+	VMULPS    (SI)(R9*4), Y3, Y3
+	VMULPS    Y0, Y3, Y3
+	VPMOVZXBD (R8)(R9*1), Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQD  Y5, Y4, Y4
+	VANDNPS   Y3, Y4, Y3
+	VANDNPS   Y3, Y2, Y3
+	VMOVUPS   Y3, (BX)(R9*4)
+	ADDQ      $+8, R9
+	CMPQ      R9, R10
+	JLE       gradients_rest
 
 gradients_rest_done:
 	CMPQ       R9, DX
@@ -18547,9 +18364,6 @@ gradients_rest_done:
 	SHLQ       $0x02, R11
 	SUBQ       R11, R10
 	VMOVUPS    (R10), Y3
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
 	VMASKMOVPS (DI)(R9*4), Y3, Y4
 	VSUBPS     Y1, Y4, Y1
 	VMASKMOVPS (SI)(R9*4), Y3, Y3
@@ -19961,77 +19775,63 @@ else_9:
 	ADDQ    56(AX), SI
 	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*4), SI
-	MOVL    (DX), DI
-	IMULQ   88(AX), DI
-	ADDQ    80(AX), DI
-	MOVL    4(DX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    $+0, R8
+	MOVL    (DX), SI
+	IMULQ   88(AX), SI
+	ADDQ    80(AX), SI
+	MOVL    4(DX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    $+0, DI
 	VXORPS  X2, X2, X2
 	VMOVUPS Y2, 4640(CX)
-	MOVQ    BX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	MOVQ    BX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
 	JGT     sums_done_2
 
 sums_2:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 64(SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	PREFETCHT0 64(DI)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
-	VADDPS     64(DI)(R8*4), Y2, Y2
-	VMOVUPS    32(DI)(R8*4), Y3
-	VADDPS     96(DI)(R8*4), Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
-	JNE        endif_26
-	VADDPS     4640(CX), Y1, Y2
-	VMOVUPS    Y2, 4640(CX)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS (SI)(DI*4), Y2
+	VADDPS  64(SI)(DI*4), Y2, Y2
+	VMOVUPS 32(SI)(DI*4), Y3
+	VADDPS  96(SI)(DI*4), Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+32, DI
+	TESTQ   $+992, DI
+	JNE     endif_26
+	VADDPS  4640(CX), Y1, Y2
+	VMOVUPS Y2, 4640(CX)
+	VXORPS  X2, X2, X2
+	VMOVAPS Y2, Y1
 
 endif_26:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums_2
 
 sums_done_2:
 	VMOVUPS 4640(CX), Y2
 	VADDPS  Y1, Y2, Y1
-	MOVQ    BX, R9
-	ADDQ    $-8, R9
-	CMPQ    R8, R9
+	MOVQ    BX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 (DI)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VMOVUPS (SI)(DI*4), Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     sums_rest
 
 sums_rest_done:
-	CMPQ       R8, BX
+	CMPQ       DI, BX
 	JGE        endif_27
-	MOVQ       BX, R9
+	MOVQ       BX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
 	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	SHLQ       $0x02, R9
-	SUBQ       R9, R10
-	VMOVUPS    (R10), Y2
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 (DI)(R9*4)
-	VMASKMOVPS (DI)(R8*4), Y2, Y2
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (SI)(DI*4), Y2, Y2
 	VADDPS     Y1, Y2, Y1
 
 endif_27:
@@ -20054,8 +19854,6 @@ endif_27:
 	JGT        alive_done_2
 
 alive_2:
-	MOVQ    DI, R9
-	ADDQ    168(AX), R9
 	VMOVUPS inf_ff800000<>+0(SB), Y3
 	VMOVUPS (SI)(DI*4), Y4
 	VCMPPS  $0x04, Y3, Y4, Y4
@@ -20080,8 +19878,6 @@ alive_done_2:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ    DI, R9
-	ADDQ    168(AX), R9
 	VMOVUPS (SI)(DI*4), Y3
 	VCMPPS  $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS   Y2, Y3, Y2
@@ -20098,8 +19894,6 @@ alive_rest_done:
 	SHLQ       $0x02, R8
 	SUBQ       R8, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
 	VMASKMOVPS (SI)(DI*4), Y3, Y4
 	VMOVUPS    inf_ff800000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
@@ -20137,10 +19931,6 @@ endif_28:
 	JGT        gradients_done_2
 
 gradients_2:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (SI)(R11*4)
-	PREFETCHT0  64(SI)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (DI)(R9*4), Y3, Y4
 	VMAXPS      32(DI)(R9*4), Y3, Y5
@@ -20242,9 +20032,6 @@ gradients_done_2:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (SI)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (DI)(R9*4), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
@@ -20279,9 +20066,6 @@ gradients_rest_done:
 	SHLQ        $0x02, R11
 	SUBQ        R11, R10
 	VMOVUPS     (R10), Y3
-	MOVQ        R9, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (SI)(R10*4)
 	VMASKMOVPS  (DI)(R9*4), Y3, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -20857,121 +20641,107 @@ else_4:
 	ADDQ    56(AX), BX
 	MOVL    4(CX), SI
 	LEAQ    (BX)(SI*4), BX
+	MOVL    (CX), BX
+	IMULQ   88(AX), BX
+	ADDQ    80(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
+	IMULQ   136(AX), SI
+	ADDQ    128(AX), SI
 	MOVL    4(CX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   136(AX), DI
-	ADDQ    128(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*1), DI
-	MOVQ    $+0, R8
+	LEAQ    (SI)(DI*1), SI
+	MOVQ    $+0, DI
 	VXORPS  X2, X2, X2
 	VMOVUPS Y2, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 64(BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 64(SI)(R10*4)
-	VPMOVZXBD  (DI)(R8*1), Y2
-	VPMOVZXBD  8(DI)(R8*1), Y3
-	VPMOVZXBD  16(DI)(R8*1), Y4
-	VPMOVZXBD  24(DI)(R8*1), Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQD   Y6, Y2, Y2
-	VPCMPEQD   Y6, Y3, Y3
-	VPCMPEQD   Y6, Y4, Y4
-	VPCMPEQD   Y6, Y5, Y5
-	VANDNPS    (SI)(R8*4), Y2, Y2
-	VANDNPS    32(SI)(R8*4), Y3, Y3
-	VANDNPS    64(SI)(R8*4), Y4, Y4
-	VANDNPS    96(SI)(R8*4), Y5, Y5
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
-	JNE        endif_36
-	VADDPS     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VPMOVZXBD (SI)(DI*1), Y2
+	VPMOVZXBD 8(SI)(DI*1), Y3
+	VPMOVZXBD 16(SI)(DI*1), Y4
+	VPMOVZXBD 24(SI)(DI*1), Y5
+	VXORPS    X6, X6, X6
+	VPCMPEQD  Y6, Y2, Y2
+	VPCMPEQD  Y6, Y3, Y3
+	VPCMPEQD  Y6, Y4, Y4
+	VPCMPEQD  Y6, Y5, Y5
+	VANDNPS   (BX)(DI*4), Y2, Y2
+	VANDNPS   32(BX)(DI*4), Y3, Y3
+	VANDNPS   64(BX)(DI*4), Y4, Y4
+	VANDNPS   96(BX)(DI*4), Y5, Y5
+	VADDPS    Y4, Y2, Y2
+	VADDPS    Y5, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+32, DI
+	TESTQ     $+992, DI
+	JNE       endif_36
+	VADDPS    8(SP), Y1, Y2
+	VMOVUPS   Y2, 8(SP)
+	VXORPS    X2, X2, X2
+	VMOVAPS   Y2, Y1
 
 endif_36:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y2
 	VADDPS  Y1, Y2, Y1
-	MOVQ    DX, R9
-	ADDQ    $-8, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	VPMOVZXBD  (DI)(R8*1), Y2
-	VXORPS     X3, X3, X3
-	VPCMPEQD   Y3, Y2, Y2
-	VANDNPS    (SI)(R8*4), Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VPMOVZXBD (SI)(DI*1), Y2
+	VXORPS    X3, X3, X3
+	VPCMPEQD  Y3, Y2, Y2
+	VANDNPS   (BX)(DI*4), Y2, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+8, DI
+	CMPQ      DI, R8
+	JLE       sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
+	CMPQ       DI, DX
 	JGE        endif_37
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y2
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	VMASKMOVPS (SI)(R8*4), Y2, Y2
-	LEAQ       (DI)(R8*1), BX
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (BX)(DI*4), Y2, Y2
+	LEAQ       (SI)(DI*1), BX
 	VXORPS     X3, X3, X3
-	TESTQ      $+1, R9
+	TESTQ      $+1, R8
 	JEQ        endif_38
-	MOVQ       R9, SI
+	MOVQ       R8, SI
 	ANDQ       $-2, SI
 	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_38:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_39
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    R9, SI
+	MOVQ    R8, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
 endif_39:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_40
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (BX), X3, X3
 
 endif_40:
-	TESTQ   $+8, R9
+	TESTQ   $+8, R8
 	JEQ     endif_41
 	VPINSRQ $0x00, (BX), X3, X3
 
@@ -21007,8 +20777,6 @@ endif_37:
 	JGT        alive_done
 
 alive:
-	MOVQ      DI, R9
-	ADDQ      168(AX), R9
 	VPMOVZXBD (SI)(DI*1), Y3
 	VPMOVZXBD 8(SI)(DI*1), Y4
 	VPMOVZXBD 16(SI)(DI*1), Y5
@@ -21047,8 +20815,6 @@ alive_done:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ      DI, R9
-	ADDQ      168(AX), R9
 	VPMOVZXBD (SI)(DI*1), Y3
 	VXORPS    X4, X4, X4
 	VPCMPEQD  Y4, Y3, Y3
@@ -21070,8 +20836,6 @@ alive_rest_done:
 	SHLQ       $0x02, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
 	VMASKMOVPS (BX)(DI*4), Y3, Y3
 	LEAQ       (SI)(DI*1), BX
 	VXORPS     X4, X4, X4
@@ -21144,10 +20908,6 @@ endif_42:
 	JGT        gradients_done
 
 gradients:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*4)
-	PREFETCHT0  64(BX)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (SI)(R9*4), Y3, Y4
 	VMAXPS      32(SI)(R9*4), Y3, Y5
@@ -21262,9 +21022,6 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (SI)(R9*4), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
@@ -21303,9 +21060,6 @@ gradients_rest_done:
 	SHLQ        $0x02, R11
 	SUBQ        R11, R10
 	VMOVUPS     (R10), Y3
-	MOVQ        R9, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
 	VMASKMOVPS  (SI)(R9*4), Y3, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -21998,121 +21752,107 @@ else_8:
 	ADDQ    56(AX), BX
 	MOVL    4(CX), SI
 	LEAQ    (BX)(SI*4), BX
+	MOVL    (CX), BX
+	IMULQ   88(AX), BX
+	ADDQ    80(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
 	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
+	IMULQ   136(AX), SI
+	ADDQ    128(AX), SI
 	MOVL    4(CX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    (CX), DI
-	IMULQ   136(AX), DI
-	ADDQ    128(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*1), DI
-	MOVQ    $+0, R8
+	LEAQ    (SI)(DI*1), SI
+	MOVQ    $+0, DI
 	VXORPS  X2, X2, X2
 	VMOVUPS Y2, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-32, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 64(BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	PREFETCHT0 64(SI)(R10*4)
-	VPMOVZXBD  (DI)(R8*1), Y2
-	VPMOVZXBD  8(DI)(R8*1), Y3
-	VPMOVZXBD  16(DI)(R8*1), Y4
-	VPMOVZXBD  24(DI)(R8*1), Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQD   Y6, Y2, Y2
-	VPCMPEQD   Y6, Y3, Y3
-	VPCMPEQD   Y6, Y4, Y4
-	VPCMPEQD   Y6, Y5, Y5
-	VANDNPS    (SI)(R8*4), Y2, Y2
-	VANDNPS    32(SI)(R8*4), Y3, Y3
-	VANDNPS    64(SI)(R8*4), Y4, Y4
-	VANDNPS    96(SI)(R8*4), Y5, Y5
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, R8
-	TESTQ      $+992, R8
-	JNE        endif_44
-	VADDPS     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VPMOVZXBD (SI)(DI*1), Y2
+	VPMOVZXBD 8(SI)(DI*1), Y3
+	VPMOVZXBD 16(SI)(DI*1), Y4
+	VPMOVZXBD 24(SI)(DI*1), Y5
+	VXORPS    X6, X6, X6
+	VPCMPEQD  Y6, Y2, Y2
+	VPCMPEQD  Y6, Y3, Y3
+	VPCMPEQD  Y6, Y4, Y4
+	VPCMPEQD  Y6, Y5, Y5
+	VANDNPS   (BX)(DI*4), Y2, Y2
+	VANDNPS   32(BX)(DI*4), Y3, Y3
+	VANDNPS   64(BX)(DI*4), Y4, Y4
+	VANDNPS   96(BX)(DI*4), Y5, Y5
+	VADDPS    Y4, Y2, Y2
+	VADDPS    Y5, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+32, DI
+	TESTQ     $+992, DI
+	JNE       endif_44
+	VADDPS    8(SP), Y1, Y2
+	VMOVUPS   Y2, 8(SP)
+	VXORPS    X2, X2, X2
+	VMOVAPS   Y2, Y1
 
 endif_44:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y2
 	VADDPS  Y1, Y2, Y1
-	MOVQ    DX, R9
-	ADDQ    $-8, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-8, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	VPMOVZXBD  (DI)(R8*1), Y2
-	VXORPS     X3, X3, X3
-	VPCMPEQD   Y3, Y2, Y2
-	VANDNPS    (SI)(R8*4), Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VPMOVZXBD (SI)(DI*1), Y2
+	VXORPS    X3, X3, X3
+	VPCMPEQD  Y3, Y2, Y2
+	VANDNPS   (BX)(DI*4), Y2, Y2
+	VADDPS    Y1, Y2, Y1
+	ADDQ      $+8, DI
+	CMPQ      DI, R8
+	JLE       sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
+	CMPQ       DI, DX
 	JGE        endif_45
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y2
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 (SI)(R10*4)
-	VMASKMOVPS (SI)(R8*4), Y2, Y2
-	LEAQ       (DI)(R8*1), BX
+	SHLQ       $0x02, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (BX)(DI*4), Y2, Y2
+	LEAQ       (SI)(DI*1), BX
 	VXORPS     X3, X3, X3
-	TESTQ      $+1, R9
+	TESTQ      $+1, R8
 	JEQ        endif_46
-	MOVQ       R9, SI
+	MOVQ       R8, SI
 	ANDQ       $-2, SI
 	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_46:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_47
 	VPSLLDQ $0x02, X3, X3
-	MOVQ    R9, SI
+	MOVQ    R8, SI
 	ANDQ    $-4, SI
 	VPINSRW $0x00, (BX)(SI*1), X3, X3
 
 endif_47:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_48
 	VPSLLDQ $0x04, X3, X3
 	VPINSRD $0x00, (BX), X3, X3
 
 endif_48:
-	TESTQ   $+8, R9
+	TESTQ   $+8, R8
 	JEQ     endif_49
 	VPINSRQ $0x00, (BX), X3, X3
 
@@ -22161,8 +21901,6 @@ endif_50:
 	JGT    alive_done
 
 alive:
-	MOVQ      DI, R9
-	ADDQ      168(AX), R9
 	VPMOVZXBD (SI)(DI*1), Y3
 	VPMOVZXBD 8(SI)(DI*1), Y4
 	VPMOVZXBD 16(SI)(DI*1), Y5
@@ -22201,8 +21939,6 @@ alive_done:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ      DI, R9
-	ADDQ      168(AX), R9
 	VPMOVZXBD (SI)(DI*1), Y3
 	VXORPS    X4, X4, X4
 	VPCMPEQD  Y4, Y3, Y3
@@ -22224,8 +21960,6 @@ alive_rest_done:
 	SHLQ       $0x02, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
 	VMASKMOVPS (BX)(DI*4), Y3, Y3
 	LEAQ       (SI)(DI*1), BX
 	VXORPS     X4, X4, X4
@@ -22313,10 +22047,6 @@ endif_56:
 	JGT    gradients_done
 
 gradients:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*4)
-	PREFETCHT0  64(BX)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (SI)(R9*4), Y3, Y4
 	VMAXPS      32(SI)(R9*4), Y3, Y5
@@ -22431,9 +22161,6 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (SI)(R9*4), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
@@ -22472,9 +22199,6 @@ gradients_rest_done:
 	SHLQ        $0x02, R11
 	SUBQ        R11, R10
 	VMOVUPS     (R10), Y3
-	MOVQ        R9, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
 	VMASKMOVPS  (SI)(R9*4), Y3, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -22941,77 +22665,63 @@ else_8:
 	ADDQ    56(AX), BX
 	MOVL    4(CX), SI
 	LEAQ    (BX)(SI*4), BX
-	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
-	MOVL    4(CX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVQ    $+0, DI
+	MOVL    (CX), BX
+	IMULQ   88(AX), BX
+	ADDQ    80(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	MOVQ    $+0, SI
 	VXORPS  X2, X2, X2
 	VMOVUPS Y2, 8(SP)
-	MOVQ    DX, R8
-	ADDQ    $-32, R8
-	CMPQ    DI, R8
+	MOVQ    DX, DI
+	ADDQ    $-32, DI
+	CMPQ    SI, DI
 	JGT     sums_done
 
 sums:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 64(BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
-	VADDPS     64(SI)(DI*4), Y2, Y2
-	VMOVUPS    32(SI)(DI*4), Y3
-	VADDPS     96(SI)(DI*4), Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
-	JNE        endif_20
-	VADDPS     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS (BX)(SI*4), Y2
+	VADDPS  64(BX)(SI*4), Y2, Y2
+	VMOVUPS 32(BX)(SI*4), Y3
+	VADDPS  96(BX)(SI*4), Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+32, SI
+	TESTQ   $+992, SI
+	JNE     endif_20
+	VADDPS  8(SP), Y1, Y2
+	VMOVUPS Y2, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVAPS Y2, Y1
 
 endif_20:
-	CMPQ DI, R8
+	CMPQ SI, DI
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y2
 	VADDPS  Y1, Y2, Y1
-	MOVQ    DX, R8
-	ADDQ    $-8, R8
-	CMPQ    DI, R8
+	MOVQ    DX, DI
+	ADDQ    $-8, DI
+	CMPQ    SI, DI
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
-	JLE        sums_rest
+	VMOVUPS (BX)(SI*4), Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+8, SI
+	CMPQ    SI, DI
+	JLE     sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
+	CMPQ       SI, DX
 	JGE        endif_21
-	MOVQ       DX, R8
+	MOVQ       DX, DI
+	SUBQ       SI, DI
+	LEAQ       ones_then_zeros<>+32(SB), R8
+	SHLQ       $0x02, DI
 	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x02, R8
-	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*4)
-	PREFETCHT0 (SI)(R8*4)
-	VMASKMOVPS (SI)(DI*4), Y2, Y2
+	VMOVUPS    (R8), Y2
+	VMASKMOVPS (BX)(SI*4), Y2, Y2
 	VADDPS     Y1, Y2, Y1
 
 endif_21:
@@ -23047,8 +22757,6 @@ endif_22:
 	JGT    alive_done
 
 alive:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
 	VMOVUPS inf_ff800000<>+0(SB), Y3
 	VMOVUPS (BX)(SI*4), Y4
 	VCMPPS  $0x04, Y3, Y4, Y4
@@ -23073,8 +22781,6 @@ alive_done:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
 	VMOVUPS (BX)(SI*4), Y3
 	VCMPPS  $0x04, inf_ff800000<>+0(SB), Y3, Y3
 	VORPS   Y2, Y3, Y2
@@ -23091,8 +22797,6 @@ alive_rest_done:
 	SHLQ       $0x02, DI
 	SUBQ       DI, R8
 	VMOVUPS    (R8), Y3
-	MOVQ       SI, DI
-	ADDQ       168(AX), DI
 	VMASKMOVPS (BX)(SI*4), Y3, Y4
 	VMOVUPS    inf_ff800000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
@@ -23145,10 +22849,6 @@ endif_24:
 	JGT    gradients_done
 
 gradients:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
-	PREFETCHT0  64(BX)(R10*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (SI)(R8*4), Y3, Y4
 	VMAXPS      32(SI)(R8*4), Y3, Y5
@@ -23250,9 +22950,6 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*4)
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
 	VMAXPS      (SI)(R8*4), Y3, Y3
 	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
@@ -23287,9 +22984,6 @@ gradients_rest_done:
 	SHLQ        $0x02, R10
 	SUBQ        R10, R9
 	VMOVUPS     (R9), Y3
-	MOVQ        R8, R9
-	ADDQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*4)
 	VMASKMOVPS  (SI)(R8*4), Y3, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -23690,31 +23384,25 @@ else_8:
 	JGT     sums_done
 
 sums:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 64(BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	PREFETCHT0 64(SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
-	VMULPS     (BX)(DI*4), Y2, Y2
-	VMOVUPS    32(SI)(DI*4), Y3
-	VMULPS     32(BX)(DI*4), Y3, Y3
-	VMOVUPS    64(SI)(DI*4), Y4
-	VMULPS     64(BX)(DI*4), Y4, Y4
-	VMOVUPS    96(SI)(DI*4), Y5
-	VMULPS     96(BX)(DI*4), Y5, Y5
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+32, DI
-	TESTQ      $+992, DI
-	JNE        endif_20
-	VADDPS     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS (SI)(DI*4), Y2
+	VMULPS  (BX)(DI*4), Y2, Y2
+	VMOVUPS 32(SI)(DI*4), Y3
+	VMULPS  32(BX)(DI*4), Y3, Y3
+	VMOVUPS 64(SI)(DI*4), Y4
+	VMULPS  64(BX)(DI*4), Y4, Y4
+	VMOVUPS 96(SI)(DI*4), Y5
+	VMULPS  96(BX)(DI*4), Y5, Y5
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+32, DI
+	TESTQ   $+992, DI
+	JNE     endif_20
+	VADDPS  8(SP), Y1, Y2
+	VMOVUPS Y2, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVAPS Y2, Y1
 
 endif_20:
 	CMPQ DI, R8
@@ -23729,16 +23417,12 @@ sums_done:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
-	PREFETCHT0 (SI)(R9*4)
-	VMOVUPS    (SI)(DI*4), Y2
-	VMULPS     (BX)(DI*4), Y2, Y2
-	VADDPS     Y1, Y2, Y1
-	ADDQ       $+8, DI
-	CMPQ       DI, R8
-	JLE        sums_rest
+	VMOVUPS (SI)(DI*4), Y2
+	VMULPS  (BX)(DI*4), Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     sums_rest
 
 sums_rest_done:
 	CMPQ       DI, DX
@@ -23749,10 +23433,6 @@ sums_rest_done:
 	SHLQ       $0x02, R8
 	SUBQ       R8, R9
 	VMOVUPS    (R9), Y2
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*4)
-	PREFETCHT0 (SI)(R8*4)
 	VMASKMOVPS (SI)(DI*4), Y2, Y3
 	VMASKMOVPS (BX)(DI*4), Y2, Y2
 	VMULPS     Y3, Y2, Y2
@@ -23791,8 +23471,6 @@ endif_22:
 	JGT    alive_done
 
 alive:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
 	VMOVUPS zero_00000000<>+0(SB), Y3
 	VMOVUPS (BX)(SI*4), Y4
 	VCMPPS  $0x04, Y3, Y4, Y4
@@ -23817,8 +23495,6 @@ alive_done:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
 	VMOVUPS (BX)(SI*4), Y3
 	VCMPPS  $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS   Y2, Y3, Y2
@@ -23835,8 +23511,6 @@ alive_rest_done:
 	SHLQ       $0x02, DI
 	SUBQ       DI, R8
 	VMOVUPS    (R8), Y3
-	MOVQ       SI, DI
-	ADDQ       168(AX), DI
 	VMASKMOVPS (BX)(SI*4), Y3, Y4
 	VMOVUPS    zero_00000000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
@@ -23889,37 +23563,33 @@ endif_24:
 	JGT    gradients_done
 
 gradients:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	PREFETCHT0 64(BX)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y3
-	VSUBPS     Y1, Y3, Y3
-	VMOVUPS    32(DI)(R8*4), Y4
-	VSUBPS     Y1, Y4, Y4
-	VMOVUPS    64(DI)(R8*4), Y5
-	VSUBPS     Y1, Y5, Y5
-	VMOVUPS    96(DI)(R8*4), Y6
-	VSUBPS     Y1, Y6, Y6
-	VMULPS     (SI)(R8*4), Y3, Y3
-	VMULPS     32(SI)(R8*4), Y4, Y4
-	VMULPS     64(SI)(R8*4), Y5, Y5
-	VMULPS     96(SI)(R8*4), Y6, Y6
-	VMULPS     Y0, Y3, Y3
-	VMULPS     Y0, Y4, Y4
-	VMULPS     Y0, Y5, Y5
-	VMULPS     Y0, Y6, Y6
-	VANDNPS    Y3, Y2, Y3
-	VANDNPS    Y4, Y2, Y4
-	VANDNPS    Y5, Y2, Y5
-	VANDNPS    Y6, Y2, Y6
-	VMOVUPS    Y3, (BX)(R8*4)
-	VMOVUPS    Y4, 32(BX)(R8*4)
-	VMOVUPS    Y5, 64(BX)(R8*4)
-	VMOVUPS    Y6, 96(BX)(R8*4)
-	ADDQ       $+32, R8
-	CMPQ       R8, R9
-	JLE        gradients
+	VMOVUPS (DI)(R8*4), Y3
+	VSUBPS  Y1, Y3, Y3
+	VMOVUPS 32(DI)(R8*4), Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS 64(DI)(R8*4), Y5
+	VSUBPS  Y1, Y5, Y5
+	VMOVUPS 96(DI)(R8*4), Y6
+	VSUBPS  Y1, Y6, Y6
+	VMULPS  (SI)(R8*4), Y3, Y3
+	VMULPS  32(SI)(R8*4), Y4, Y4
+	VMULPS  64(SI)(R8*4), Y5, Y5
+	VMULPS  96(SI)(R8*4), Y6, Y6
+	VMULPS  Y0, Y3, Y3
+	VMULPS  Y0, Y4, Y4
+	VMULPS  Y0, Y5, Y5
+	VMULPS  Y0, Y6, Y6
+	VANDNPS Y3, Y2, Y3
+	VANDNPS Y4, Y2, Y4
+	VANDNPS Y5, Y2, Y5
+	VANDNPS Y6, Y2, Y6
+	VMOVUPS Y3, (BX)(R8*4)
+	VMOVUPS Y4, 32(BX)(R8*4)
+	VMOVUPS Y5, 64(BX)(R8*4)
+	VMOVUPS Y6, 96(BX)(R8*4)
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
+	JLE     gradients
 
 gradients_done:
 	MOVQ DX, R9
@@ -23928,18 +23598,15 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*4)
-	VMOVUPS    (DI)(R8*4), Y3
-	VSUBPS     Y1, Y3, Y3
-	VMULPS     (SI)(R8*4), Y3, Y3
-	VMULPS     Y0, Y3, Y3
-	VANDNPS    Y3, Y2, Y3
-	VMOVUPS    Y3, (BX)(R8*4)
-	ADDQ       $+8, R8
-	CMPQ       R8, R9
-	JLE        gradients_rest
+	VMOVUPS (DI)(R8*4), Y3
+	VSUBPS  Y1, Y3, Y3
+	VMULPS  (SI)(R8*4), Y3, Y3
+	VMULPS  Y0, Y3, Y3
+	VANDNPS Y3, Y2, Y3
+	VMOVUPS Y3, (BX)(R8*4)
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
+	JLE     gradients_rest
 
 gradients_rest_done:
 	CMPQ       R8, DX
@@ -23950,9 +23617,6 @@ gradients_rest_done:
 	SHLQ       $0x02, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*4)
 	VMASKMOVPS (DI)(R8*4), Y3, Y4
 	VSUBPS     Y1, Y4, Y1
 	VMASKMOVPS (SI)(R8*4), Y3, Y3

@@ -1522,31 +1522,25 @@ else_15:
 	JGT     sums_done_2
 
 sums_2:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 64(SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
-	PREFETCHT0 64(DI)(R10*8)
-	VMOVUPS    (DI)(R8*8), Y2
-	VMULPD     (SI)(R8*8), Y2, Y2
-	VMOVUPS    32(DI)(R8*8), Y3
-	VMULPD     32(SI)(R8*8), Y3, Y3
-	VMOVUPS    64(DI)(R8*8), Y4
-	VMULPD     64(SI)(R8*8), Y4, Y4
-	VMOVUPS    96(DI)(R8*8), Y5
-	VMULPD     96(SI)(R8*8), Y5, Y5
-	VADDPD     Y4, Y2, Y2
-	VADDPD     Y5, Y3, Y3
-	VADDPD     Y3, Y2, Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+16, R8
-	TESTQ      $+496, R8
-	JNE        endif_39
-	VADDPD     4384(CX), Y1, Y2
-	VMOVUPS    Y2, 4384(CX)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS (DI)(R8*8), Y2
+	VMULPD  (SI)(R8*8), Y2, Y2
+	VMOVUPS 32(DI)(R8*8), Y3
+	VMULPD  32(SI)(R8*8), Y3, Y3
+	VMOVUPS 64(DI)(R8*8), Y4
+	VMULPD  64(SI)(R8*8), Y4, Y4
+	VMOVUPS 96(DI)(R8*8), Y5
+	VMULPD  96(SI)(R8*8), Y5, Y5
+	VADDPD  Y4, Y2, Y2
+	VADDPD  Y5, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VADDPD  Y1, Y2, Y1
+	ADDQ    $+16, R8
+	TESTQ   $+496, R8
+	JNE     endif_39
+	VADDPD  4384(CX), Y1, Y2
+	VMOVUPS Y2, 4384(CX)
+	VXORPS  X2, X2, X2
+	VMOVAPS Y2, Y1
 
 endif_39:
 	CMPQ R8, R9
@@ -1561,16 +1555,12 @@ sums_done_2:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
-	VMOVUPS    (DI)(R8*8), Y2
-	VMULPD     (SI)(R8*8), Y2, Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+4, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VMOVUPS (DI)(R8*8), Y2
+	VMULPD  (SI)(R8*8), Y2, Y2
+	VADDPD  Y1, Y2, Y1
+	ADDQ    $+4, R8
+	CMPQ    R8, R9
+	JLE     sums_rest
 
 sums_rest_done:
 	CMPQ       R8, BX
@@ -1581,10 +1571,6 @@ sums_rest_done:
 	SHLQ       $0x03, R9
 	SUBQ       R9, R10
 	VMOVUPS    (R10), Y2
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*8)
-	PREFETCHT0 (DI)(R9*8)
 	VMASKMOVPS (DI)(R8*8), Y2, Y3
 	VMASKMOVPS (SI)(R8*8), Y2, Y2
 	VMULPD     Y3, Y2, Y2
@@ -1622,33 +1608,29 @@ endif_40:
 	JGT     gradients_done_3
 
 gradients_3:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (SI)(R11*8)
-	PREFETCHT0 64(SI)(R11*8)
-	VMOVUPS    (R8)(R9*8), Y2
-	VSUBPD     Y1, Y2, Y2
-	VMOVUPS    32(R8)(R9*8), Y3
-	VSUBPD     Y1, Y3, Y3
-	VMOVUPS    64(R8)(R9*8), Y4
-	VSUBPD     Y1, Y4, Y4
-	VMOVUPS    96(R8)(R9*8), Y5
-	VSUBPD     Y1, Y5, Y5
-	VMULPD     (DI)(R9*8), Y2, Y2
-	VMULPD     32(DI)(R9*8), Y3, Y3
-	VMULPD     64(DI)(R9*8), Y4, Y4
-	VMULPD     96(DI)(R9*8), Y5, Y5
-	VMULPD     Y0, Y2, Y2
-	VMULPD     Y0, Y3, Y3
-	VMULPD     Y0, Y4, Y4
-	VMULPD     Y0, Y5, Y5
-	VMOVUPS    Y2, (SI)(R9*8)
-	VMOVUPS    Y3, 32(SI)(R9*8)
-	VMOVUPS    Y4, 64(SI)(R9*8)
-	VMOVUPS    Y5, 96(SI)(R9*8)
-	ADDQ       $+16, R9
-	CMPQ       R9, R10
-	JLE        gradients_3
+	VMOVUPS (R8)(R9*8), Y2
+	VSUBPD  Y1, Y2, Y2
+	VMOVUPS 32(R8)(R9*8), Y3
+	VSUBPD  Y1, Y3, Y3
+	VMOVUPS 64(R8)(R9*8), Y4
+	VSUBPD  Y1, Y4, Y4
+	VMOVUPS 96(R8)(R9*8), Y5
+	VSUBPD  Y1, Y5, Y5
+	VMULPD  (DI)(R9*8), Y2, Y2
+	VMULPD  32(DI)(R9*8), Y3, Y3
+	VMULPD  64(DI)(R9*8), Y4, Y4
+	VMULPD  96(DI)(R9*8), Y5, Y5
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y0, Y3, Y3
+	VMULPD  Y0, Y4, Y4
+	VMULPD  Y0, Y5, Y5
+	VMOVUPS Y2, (SI)(R9*8)
+	VMOVUPS Y3, 32(SI)(R9*8)
+	VMOVUPS Y4, 64(SI)(R9*8)
+	VMOVUPS Y5, 96(SI)(R9*8)
+	ADDQ    $+16, R9
+	CMPQ    R9, R10
+	JLE     gradients_3
 
 gradients_done_3:
 	MOVQ BX, R10
@@ -1657,17 +1639,14 @@ gradients_done_3:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (SI)(R11*8)
-	VMOVUPS    (R8)(R9*8), Y2
-	VSUBPD     Y1, Y2, Y2
-	VMULPD     (DI)(R9*8), Y2, Y2
-	VMULPD     Y0, Y2, Y2
-	VMOVUPS    Y2, (SI)(R9*8)
-	ADDQ       $+4, R9
-	CMPQ       R9, R10
-	JLE        gradients_rest
+	VMOVUPS (R8)(R9*8), Y2
+	VSUBPD  Y1, Y2, Y2
+	VMULPD  (DI)(R9*8), Y2, Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS Y2, (SI)(R9*8)
+	ADDQ    $+4, R9
+	CMPQ    R9, R10
+	JLE     gradients_rest
 
 gradients_rest_done:
 	CMPQ       R9, BX
@@ -1679,9 +1658,6 @@ gradients_rest_done:
 	SHLQ       $0x03, R12
 	SUBQ       R12, R11
 	VMOVUPS    (R11), Y2
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (SI)(R11*8)
 	VMASKMOVPS (R8)(R9*8), Y2, Y3
 	VSUBPD     Y1, Y3, Y3
 	VMASKMOVPS (DI)(R9*8), Y2, Y2
@@ -8634,44 +8610,38 @@ else_6:
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 64(BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 64(SI)(R10*8)
-	VMOVUPS    (SI)(R8*8), Y2
-	VMULPD     (BX)(R8*8), Y2, Y2
-	VMOVUPS    32(SI)(R8*8), Y3
-	VMULPD     32(BX)(R8*8), Y3, Y3
-	VMOVUPS    64(SI)(R8*8), Y4
-	VMULPD     64(BX)(R8*8), Y4, Y4
-	VMOVUPS    96(SI)(R8*8), Y5
-	VMULPD     96(BX)(R8*8), Y5, Y5
-	VPMOVZXBQ  (DI)(R8*1), Y6
-	VPMOVZXBQ  4(DI)(R8*1), Y7
-	VPMOVZXBQ  8(DI)(R8*1), Y8
-	VPMOVZXBQ  12(DI)(R8*1), Y9
-	VXORPS     X10, X10, X10
-	VPCMPEQQ   Y10, Y6, Y6
-	VPCMPEQQ   Y10, Y7, Y7
-	VPCMPEQQ   Y10, Y8, Y8
-	VPCMPEQQ   Y10, Y9, Y9
-	VANDNPS    Y2, Y6, Y2
-	VANDNPS    Y3, Y7, Y3
-	VANDNPS    Y4, Y8, Y4
-	VANDNPS    Y5, Y9, Y5
-	VADDPD     Y4, Y2, Y2
-	VADDPD     Y5, Y3, Y3
-	VADDPD     Y3, Y2, Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+16, R8
-	TESTQ      $+496, R8
-	JNE        endif_42
-	VADDPD     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS   (SI)(R8*8), Y2
+	VMULPD    (BX)(R8*8), Y2, Y2
+	VMOVUPS   32(SI)(R8*8), Y3
+	VMULPD    32(BX)(R8*8), Y3, Y3
+	VMOVUPS   64(SI)(R8*8), Y4
+	VMULPD    64(BX)(R8*8), Y4, Y4
+	VMOVUPS   96(SI)(R8*8), Y5
+	VMULPD    96(BX)(R8*8), Y5, Y5
+	VPMOVZXBQ (DI)(R8*1), Y6
+	VPMOVZXBQ 4(DI)(R8*1), Y7
+	VPMOVZXBQ 8(DI)(R8*1), Y8
+	VPMOVZXBQ 12(DI)(R8*1), Y9
+	VXORPS    X10, X10, X10
+	VPCMPEQQ  Y10, Y6, Y6
+	VPCMPEQQ  Y10, Y7, Y7
+	VPCMPEQQ  Y10, Y8, Y8
+	VPCMPEQQ  Y10, Y9, Y9
+	VANDNPS   Y2, Y6, Y2
+	VANDNPS   Y3, Y7, Y3
+	VANDNPS   Y4, Y8, Y4
+	VANDNPS   Y5, Y9, Y5
+	VADDPD    Y4, Y2, Y2
+	VADDPD    Y5, Y3, Y3
+	VADDPD    Y3, Y2, Y2
+	VADDPD    Y1, Y2, Y1
+	ADDQ      $+16, R8
+	TESTQ     $+496, R8
+	JNE       endif_42
+	VADDPD    8(SP), Y1, Y2
+	VMOVUPS   Y2, 8(SP)
+	VXORPS    X2, X2, X2
+	VMOVAPS   Y2, Y1
 
 endif_42:
 	CMPQ R8, R9
@@ -8686,20 +8656,16 @@ sums_done:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	VMOVUPS    (SI)(R8*8), Y2
-	VMULPD     (BX)(R8*8), Y2, Y2
-	VPMOVZXBQ  (DI)(R8*1), Y3
-	VXORPS     X4, X4, X4
-	VPCMPEQQ   Y4, Y3, Y3
-	VANDNPS    Y2, Y3, Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+4, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VMOVUPS   (SI)(R8*8), Y2
+	VMULPD    (BX)(R8*8), Y2, Y2
+	VPMOVZXBQ (DI)(R8*1), Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQQ  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPD    Y1, Y2, Y1
+	ADDQ      $+4, R8
+	CMPQ      R8, R9
+	JLE       sums_rest
 
 sums_rest_done:
 	CMPQ       R8, DX
@@ -8711,10 +8677,6 @@ sums_rest_done:
 	SHLQ       $0x03, R11
 	SUBQ       R11, R10
 	VMOVUPS    (R10), Y2
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
 	VMASKMOVPS (SI)(R8*8), Y2, Y3
 	VMASKMOVPS (BX)(R8*8), Y2, Y2
 	VMULPD     Y3, Y2, Y2
@@ -8781,46 +8743,42 @@ endif_43:
 	JGT     gradients_done
 
 gradients:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 64(BX)(R11*8)
-	VMOVUPS    (DI)(R9*8), Y2
-	VSUBPD     Y1, Y2, Y2
-	VMOVUPS    32(DI)(R9*8), Y3
-	VSUBPD     Y1, Y3, Y3
-	VMOVUPS    64(DI)(R9*8), Y4
-	VSUBPD     Y1, Y4, Y4
-	VMOVUPS    96(DI)(R9*8), Y5
-	VSUBPD     Y1, Y5, Y5
-	VMULPD     (SI)(R9*8), Y2, Y2
-	VMULPD     32(SI)(R9*8), Y3, Y3
-	VMULPD     64(SI)(R9*8), Y4, Y4
-	VMULPD     96(SI)(R9*8), Y5, Y5
-	VMULPD     Y0, Y2, Y2
-	VMULPD     Y0, Y3, Y3
-	VMULPD     Y0, Y4, Y4
-	VMULPD     Y0, Y5, Y5
-	VPMOVZXBQ  (R8)(R9*1), Y6
-	VPMOVZXBQ  4(R8)(R9*1), Y7
-	VPMOVZXBQ  8(R8)(R9*1), Y8
-	VPMOVZXBQ  12(R8)(R9*1), Y9
-	VXORPS     X10, X10, X10
-	VPCMPEQQ   Y10, Y6, Y6
-	VPCMPEQQ   Y10, Y7, Y7
-	VPCMPEQQ   Y10, Y8, Y8
-	VPCMPEQQ   Y10, Y9, Y9
-	VANDNPS    Y2, Y6, Y2
-	VANDNPS    Y3, Y7, Y3
-	VANDNPS    Y4, Y8, Y4
-	VANDNPS    Y5, Y9, Y5
-	VMOVUPS    Y2, (BX)(R9*8)
-	VMOVUPS    Y3, 32(BX)(R9*8)
-	VMOVUPS    Y4, 64(BX)(R9*8)
-	VMOVUPS    Y5, 96(BX)(R9*8)
-	ADDQ       $+16, R9
-	CMPQ       R9, R10
-	JLE        gradients
+	VMOVUPS   (DI)(R9*8), Y2
+	VSUBPD    Y1, Y2, Y2
+	VMOVUPS   32(DI)(R9*8), Y3
+	VSUBPD    Y1, Y3, Y3
+	VMOVUPS   64(DI)(R9*8), Y4
+	VSUBPD    Y1, Y4, Y4
+	VMOVUPS   96(DI)(R9*8), Y5
+	VSUBPD    Y1, Y5, Y5
+	VMULPD    (SI)(R9*8), Y2, Y2
+	VMULPD    32(SI)(R9*8), Y3, Y3
+	VMULPD    64(SI)(R9*8), Y4, Y4
+	VMULPD    96(SI)(R9*8), Y5, Y5
+	VMULPD    Y0, Y2, Y2
+	VMULPD    Y0, Y3, Y3
+	VMULPD    Y0, Y4, Y4
+	VMULPD    Y0, Y5, Y5
+	VPMOVZXBQ (R8)(R9*1), Y6
+	VPMOVZXBQ 4(R8)(R9*1), Y7
+	VPMOVZXBQ 8(R8)(R9*1), Y8
+	VPMOVZXBQ 12(R8)(R9*1), Y9
+	VXORPS    X10, X10, X10
+	VPCMPEQQ  Y10, Y6, Y6
+	VPCMPEQQ  Y10, Y7, Y7
+	VPCMPEQQ  Y10, Y8, Y8
+	VPCMPEQQ  Y10, Y9, Y9
+	VANDNPS   Y2, Y6, Y2
+	VANDNPS   Y3, Y7, Y3
+	VANDNPS   Y4, Y8, Y4
+	VANDNPS   Y5, Y9, Y5
+	VMOVUPS   Y2, (BX)(R9*8)
+	VMOVUPS   Y3, 32(BX)(R9*8)
+	VMOVUPS   Y4, 64(BX)(R9*8)
+	VMOVUPS   Y5, 96(BX)(R9*8)
+	ADDQ      $+16, R9
+	CMPQ      R9, R10
+	JLE       gradients
 
 gradients_done:
 	MOVQ DX, R10
@@ -8829,21 +8787,18 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*8)
-	VMOVUPS    (DI)(R9*8), Y2
-	VSUBPD     Y1, Y2, Y2
-	VMULPD     (SI)(R9*8), Y2, Y2
-	VMULPD     Y0, Y2, Y2
-	VPMOVZXBQ  (R8)(R9*1), Y3
-	VXORPS     X4, X4, X4
-	VPCMPEQQ   Y4, Y3, Y3
-	VANDNPS    Y2, Y3, Y2
-	VMOVUPS    Y2, (BX)(R9*8)
-	ADDQ       $+4, R9
-	CMPQ       R9, R10
-	JLE        gradients_rest
+	VMOVUPS   (DI)(R9*8), Y2
+	VSUBPD    Y1, Y2, Y2
+	VMULPD    (SI)(R9*8), Y2, Y2
+	VMULPD    Y0, Y2, Y2
+	VPMOVZXBQ (R8)(R9*1), Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQQ  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VMOVUPS   Y2, (BX)(R9*8)
+	ADDQ      $+4, R9
+	CMPQ      R9, R10
+	JLE       gradients_rest
 
 gradients_rest_done:
 	CMPQ       R9, DX
@@ -8855,9 +8810,6 @@ gradients_rest_done:
 	SHLQ       $0x03, R12
 	SUBQ       R12, R11
 	VMOVUPS    (R11), Y2
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*8)
 	VMASKMOVPS (DI)(R9*8), Y2, Y3
 	VSUBPD     Y1, Y3, Y3
 	VMASKMOVPS (SI)(R9*8), Y2, Y2
@@ -9597,44 +9549,38 @@ else_8:
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 64(BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 64(SI)(R10*8)
-	VMOVUPS    (SI)(R8*8), Y2
-	VMULPD     (BX)(R8*8), Y2, Y2
-	VMOVUPS    32(SI)(R8*8), Y3
-	VMULPD     32(BX)(R8*8), Y3, Y3
-	VMOVUPS    64(SI)(R8*8), Y4
-	VMULPD     64(BX)(R8*8), Y4, Y4
-	VMOVUPS    96(SI)(R8*8), Y5
-	VMULPD     96(BX)(R8*8), Y5, Y5
-	VPMOVZXBQ  (DI)(R8*1), Y6
-	VPMOVZXBQ  4(DI)(R8*1), Y7
-	VPMOVZXBQ  8(DI)(R8*1), Y8
-	VPMOVZXBQ  12(DI)(R8*1), Y9
-	VXORPS     X10, X10, X10
-	VPCMPEQQ   Y10, Y6, Y6
-	VPCMPEQQ   Y10, Y7, Y7
-	VPCMPEQQ   Y10, Y8, Y8
-	VPCMPEQQ   Y10, Y9, Y9
-	VANDNPS    Y2, Y6, Y2
-	VANDNPS    Y3, Y7, Y3
-	VANDNPS    Y4, Y8, Y4
-	VANDNPS    Y5, Y9, Y5
-	VADDPD     Y4, Y2, Y2
-	VADDPD     Y5, Y3, Y3
-	VADDPD     Y3, Y2, Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+16, R8
-	TESTQ      $+496, R8
-	JNE        endif_36
-	VADDPD     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS   (SI)(R8*8), Y2
+	VMULPD    (BX)(R8*8), Y2, Y2
+	VMOVUPS   32(SI)(R8*8), Y3
+	VMULPD    32(BX)(R8*8), Y3, Y3
+	VMOVUPS   64(SI)(R8*8), Y4
+	VMULPD    64(BX)(R8*8), Y4, Y4
+	VMOVUPS   96(SI)(R8*8), Y5
+	VMULPD    96(BX)(R8*8), Y5, Y5
+	VPMOVZXBQ (DI)(R8*1), Y6
+	VPMOVZXBQ 4(DI)(R8*1), Y7
+	VPMOVZXBQ 8(DI)(R8*1), Y8
+	VPMOVZXBQ 12(DI)(R8*1), Y9
+	VXORPS    X10, X10, X10
+	VPCMPEQQ  Y10, Y6, Y6
+	VPCMPEQQ  Y10, Y7, Y7
+	VPCMPEQQ  Y10, Y8, Y8
+	VPCMPEQQ  Y10, Y9, Y9
+	VANDNPS   Y2, Y6, Y2
+	VANDNPS   Y3, Y7, Y3
+	VANDNPS   Y4, Y8, Y4
+	VANDNPS   Y5, Y9, Y5
+	VADDPD    Y4, Y2, Y2
+	VADDPD    Y5, Y3, Y3
+	VADDPD    Y3, Y2, Y2
+	VADDPD    Y1, Y2, Y1
+	ADDQ      $+16, R8
+	TESTQ     $+496, R8
+	JNE       endif_36
+	VADDPD    8(SP), Y1, Y2
+	VMOVUPS   Y2, 8(SP)
+	VXORPS    X2, X2, X2
+	VMOVAPS   Y2, Y1
 
 endif_36:
 	CMPQ R8, R9
@@ -9649,20 +9595,16 @@ sums_done:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	VMOVUPS    (SI)(R8*8), Y2
-	VMULPD     (BX)(R8*8), Y2, Y2
-	VPMOVZXBQ  (DI)(R8*1), Y3
-	VXORPS     X4, X4, X4
-	VPCMPEQQ   Y4, Y3, Y3
-	VANDNPS    Y2, Y3, Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+4, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VMOVUPS   (SI)(R8*8), Y2
+	VMULPD    (BX)(R8*8), Y2, Y2
+	VPMOVZXBQ (DI)(R8*1), Y3
+	VXORPS    X4, X4, X4
+	VPCMPEQQ  Y4, Y3, Y3
+	VANDNPS   Y2, Y3, Y2
+	VADDPD    Y1, Y2, Y1
+	ADDQ      $+4, R8
+	CMPQ      R8, R9
+	JLE       sums_rest
 
 sums_rest_done:
 	CMPQ       R8, DX
@@ -9674,10 +9616,6 @@ sums_rest_done:
 	SHLQ       $0x03, R11
 	SUBQ       R11, R10
 	VMOVUPS    (R10), Y2
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
 	VMASKMOVPS (SI)(R8*8), Y2, Y3
 	VMASKMOVPS (BX)(R8*8), Y2, Y2
 	VMULPD     Y3, Y2, Y2
@@ -9743,8 +9681,6 @@ endif_41:
 	JGT    alive_done
 
 alive:
-	MOVQ      DI, R9
-	ADDQ      168(AX), R9
 	VPMOVZXBQ (SI)(DI*1), Y3
 	VPMOVZXBQ 4(SI)(DI*1), Y4
 	VPMOVZXBQ 8(SI)(DI*1), Y5
@@ -9783,8 +9719,6 @@ alive_done:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ      DI, R9
-	ADDQ      168(AX), R9
 	VPMOVZXBQ (SI)(DI*1), Y3
 	VXORPS    X4, X4, X4
 	VPCMPEQQ  Y4, Y3, Y3
@@ -9806,8 +9740,6 @@ alive_rest_done:
 	SHLQ       $0x03, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
 	VMASKMOVPS (BX)(DI*8), Y3, Y3
 	LEAQ       (SI)(DI*1), BX
 	VXORPS     X4, X4, X4
@@ -9885,50 +9817,46 @@ endif_46:
 	JGT    gradients_done
 
 gradients:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*8)
-	PREFETCHT0 64(BX)(R11*8)
-	VMOVUPS    (DI)(R9*8), Y3
-	VSUBPD     Y1, Y3, Y3
-	VMOVUPS    32(DI)(R9*8), Y4
-	VSUBPD     Y1, Y4, Y4
-	VMOVUPS    64(DI)(R9*8), Y5
-	VSUBPD     Y1, Y5, Y5
-	VMOVUPS    96(DI)(R9*8), Y6
-	VSUBPD     Y1, Y6, Y6
-	VMULPD     (SI)(R9*8), Y3, Y3
-	VMULPD     32(SI)(R9*8), Y4, Y4
-	VMULPD     64(SI)(R9*8), Y5, Y5
-	VMULPD     96(SI)(R9*8), Y6, Y6
-	VMULPD     Y0, Y3, Y3
-	VMULPD     Y0, Y4, Y4
-	VMULPD     Y0, Y5, Y5
-	VMULPD     Y0, Y6, Y6
-	VPMOVZXBQ  (R8)(R9*1), Y7
-	VPMOVZXBQ  4(R8)(R9*1), Y8
-	VPMOVZXBQ  8(R8)(R9*1), Y9
-	VPMOVZXBQ  12(R8)(R9*1), Y10
-	VXORPS     X11, X11, X11
-	VPCMPEQQ   Y11, Y7, Y7
-	VPCMPEQQ   Y11, Y8, Y8
-	VPCMPEQQ   Y11, Y9, Y9
-	VPCMPEQQ   Y11, Y10, Y10
-	VANDNPS    Y3, Y7, Y3
-	VANDNPS    Y4, Y8, Y4
-	VANDNPS    Y5, Y9, Y5
-	VANDNPS    Y6, Y10, Y6
-	VANDNPS    Y3, Y2, Y3
-	VANDNPS    Y4, Y2, Y4
-	VANDNPS    Y5, Y2, Y5
-	VANDNPS    Y6, Y2, Y6
-	VMOVUPS    Y3, (BX)(R9*8)
-	VMOVUPS    Y4, 32(BX)(R9*8)
-	VMOVUPS    Y5, 64(BX)(R9*8)
-	VMOVUPS    Y6, 96(BX)(R9*8)
-	ADDQ       $+16, R9
-	CMPQ       R9, R10
-	JLE        gradients
+	VMOVUPS   (DI)(R9*8), Y3
+	VSUBPD    Y1, Y3, Y3
+	VMOVUPS   32(DI)(R9*8), Y4
+	VSUBPD    Y1, Y4, Y4
+	VMOVUPS   64(DI)(R9*8), Y5
+	VSUBPD    Y1, Y5, Y5
+	VMOVUPS   96(DI)(R9*8), Y6
+	VSUBPD    Y1, Y6, Y6
+	VMULPD    (SI)(R9*8), Y3, Y3
+	VMULPD    32(SI)(R9*8), Y4, Y4
+	VMULPD    64(SI)(R9*8), Y5, Y5
+	VMULPD    96(SI)(R9*8), Y6, Y6
+	VMULPD    Y0, Y3, Y3
+	VMULPD    Y0, Y4, Y4
+	VMULPD    Y0, Y5, Y5
+	VMULPD    Y0, Y6, Y6
+	VPMOVZXBQ (R8)(R9*1), Y7
+	VPMOVZXBQ 4(R8)(R9*1), Y8
+	VPMOVZXBQ 8(R8)(R9*1), Y9
+	VPMOVZXBQ 12(R8)(R9*1), Y10
+	VXORPS    X11, X11, X11
+	VPCMPEQQ  Y11, Y7, Y7
+	VPCMPEQQ  Y11, Y8, Y8
+	VPCMPEQQ  Y11, Y9, Y9
+	VPCMPEQQ  Y11, Y10, Y10
+	VANDNPS   Y3, Y7, Y3
+	VANDNPS   Y4, Y8, Y4
+	VANDNPS   Y5, Y9, Y5
+	VANDNPS   Y6, Y10, Y6
+	VANDNPS   Y3, Y2, Y3
+	VANDNPS   Y4, Y2, Y4
+	VANDNPS   Y5, Y2, Y5
+	VANDNPS   Y6, Y2, Y6
+	VMOVUPS   Y3, (BX)(R9*8)
+	VMOVUPS   Y4, 32(BX)(R9*8)
+	VMOVUPS   Y5, 64(BX)(R9*8)
+	VMOVUPS   Y6, 96(BX)(R9*8)
+	ADDQ      $+16, R9
+	CMPQ      R9, R10
+	JLE       gradients
 
 gradients_done:
 	MOVQ DX, R10
@@ -9937,22 +9865,19 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ       R9, R11
-	ADDQ       168(AX), R11
-	PREFETCHT0 (BX)(R11*8)
-	VMOVUPS    (DI)(R9*8), Y3
-	VSUBPD     Y1, Y3, Y3
-	VMULPD     (SI)(R9*8), Y3, Y3
-	VMULPD     Y0, Y3, Y3
-	VPMOVZXBQ  (R8)(R9*1), Y4
-	VXORPS     X5, X5, X5
-	VPCMPEQQ   Y5, Y4, Y4
-	VANDNPS    Y3, Y4, Y3
-	VANDNPS    Y3, Y2, Y3
-	VMOVUPS    Y3, (BX)(R9*8)
-	ADDQ       $+4, R9
-	CMPQ       R9, R10
-	JLE        gradients_rest
+	VMOVUPS   (DI)(R9*8), Y3
+	VSUBPD    Y1, Y3, Y3
+	VMULPD    (SI)(R9*8), Y3, Y3
+	VMULPD    Y0, Y3, Y3
+	VPMOVZXBQ (R8)(R9*1), Y4
+	VXORPS    X5, X5, X5
+	VPCMPEQQ  Y5, Y4, Y4
+	VANDNPS   Y3, Y4, Y3
+	VANDNPS   Y3, Y2, Y3
+	VMOVUPS   Y3, (BX)(R9*8)
+	ADDQ      $+4, R9
+	CMPQ      R9, R10
+	JLE       gradients_rest
 
 gradients_rest_done:
 	CMPQ       R9, DX
@@ -9963,9 +9888,6 @@ gradients_rest_done:
 	SHLQ       $0x03, R11
 	SUBQ       R11, R10
 	VMOVUPS    (R10), Y3
-	MOVQ       R9, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
 	VMASKMOVPS (DI)(R9*8), Y3, Y4
 	VSUBPD     Y1, Y4, Y1
 	VMASKMOVPS (SI)(R9*8), Y3, Y3
@@ -11430,77 +11352,63 @@ else_9:
 	ADDQ    56(AX), SI
 	MOVL    4(DX), DI
 	LEAQ    (SI)(DI*8), SI
-	MOVL    (DX), DI
-	IMULQ   88(AX), DI
-	ADDQ    80(AX), DI
-	MOVL    4(DX), R8
-	LEAQ    (DI)(R8*8), DI
-	MOVQ    $+0, R8
+	MOVL    (DX), SI
+	IMULQ   88(AX), SI
+	ADDQ    80(AX), SI
+	MOVL    4(DX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    $+0, DI
 	VXORPS  X2, X2, X2
 	VMOVUPS Y2, 4640(CX)
-	MOVQ    BX, R9
-	ADDQ    $-16, R9
-	CMPQ    R8, R9
+	MOVQ    BX, R8
+	ADDQ    $-16, R8
+	CMPQ    DI, R8
 	JGT     sums_done_2
 
 sums_2:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 64(SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
-	PREFETCHT0 64(DI)(R10*8)
-	VMOVUPS    (DI)(R8*8), Y2
-	VADDPD     64(DI)(R8*8), Y2, Y2
-	VMOVUPS    32(DI)(R8*8), Y3
-	VADDPD     96(DI)(R8*8), Y3, Y3
-	VADDPD     Y3, Y2, Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+16, R8
-	TESTQ      $+496, R8
-	JNE        endif_22
-	VADDPD     4640(CX), Y1, Y2
-	VMOVUPS    Y2, 4640(CX)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS (SI)(DI*8), Y2
+	VADDPD  64(SI)(DI*8), Y2, Y2
+	VMOVUPS 32(SI)(DI*8), Y3
+	VADDPD  96(SI)(DI*8), Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VADDPD  Y1, Y2, Y1
+	ADDQ    $+16, DI
+	TESTQ   $+496, DI
+	JNE     endif_22
+	VADDPD  4640(CX), Y1, Y2
+	VMOVUPS Y2, 4640(CX)
+	VXORPS  X2, X2, X2
+	VMOVAPS Y2, Y1
 
 endif_22:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums_2
 
 sums_done_2:
 	VMOVUPS 4640(CX), Y2
 	VADDPD  Y1, Y2, Y1
-	MOVQ    BX, R9
-	ADDQ    $-4, R9
-	CMPQ    R8, R9
+	MOVQ    BX, R8
+	ADDQ    $-4, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 (DI)(R10*8)
-	VMOVUPS    (DI)(R8*8), Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+4, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VMOVUPS (SI)(DI*8), Y2
+	VADDPD  Y1, Y2, Y1
+	ADDQ    $+4, DI
+	CMPQ    DI, R8
+	JLE     sums_rest
 
 sums_rest_done:
-	CMPQ       R8, BX
+	CMPQ       DI, BX
 	JGE        endif_23
-	MOVQ       BX, R9
+	MOVQ       BX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x03, R8
 	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	SHLQ       $0x03, R9
-	SUBQ       R9, R10
-	VMOVUPS    (R10), Y2
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (SI)(R9*8)
-	PREFETCHT0 (DI)(R9*8)
-	VMASKMOVPS (DI)(R8*8), Y2, Y2
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (SI)(DI*8), Y2, Y2
 	VADDPD     Y1, Y2, Y1
 
 endif_23:
@@ -11521,8 +11429,6 @@ endif_23:
 	JGT        alive_done_2
 
 alive_2:
-	MOVQ    DI, R9
-	ADDQ    168(AX), R9
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y3
 	VMOVUPS (SI)(DI*8), Y4
 	VCMPPD  $0x04, Y3, Y4, Y4
@@ -11547,8 +11453,6 @@ alive_done_2:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ    DI, R9
-	ADDQ    168(AX), R9
 	VMOVUPS (SI)(DI*8), Y3
 	VCMPPD  $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VORPS   Y2, Y3, Y2
@@ -11565,8 +11469,6 @@ alive_rest_done:
 	SHLQ       $0x03, R8
 	SUBQ       R8, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
 	VMASKMOVPS (SI)(DI*8), Y3, Y4
 	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
@@ -11602,10 +11504,6 @@ endif_24:
 	JGT        gradients_done_2
 
 gradients_2:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (SI)(R11*8)
-	PREFETCHT0  64(SI)(R11*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (DI)(R9*8), Y3, Y4
 	VMAXPD      32(DI)(R9*8), Y3, Y5
@@ -11737,9 +11635,6 @@ gradients_done_2:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (SI)(R11*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (DI)(R9*8), Y3, Y3
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
@@ -11780,9 +11675,6 @@ gradients_rest_done:
 	SHLQ        $0x03, R11
 	SUBQ        R11, R10
 	VMOVUPS     (R10), Y3
-	MOVQ        R9, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (SI)(R10*8)
 	VMASKMOVPS  (DI)(R9*8), Y3, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y4, Y5, Y4
@@ -12309,113 +12201,99 @@ else_4:
 	ADDQ    56(AX), BX
 	MOVL    4(CX), SI
 	LEAQ    (BX)(SI*8), BX
+	MOVL    (CX), BX
+	IMULQ   88(AX), BX
+	ADDQ    80(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
+	IMULQ   136(AX), SI
+	ADDQ    128(AX), SI
 	MOVL    4(CX), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   136(AX), DI
-	ADDQ    128(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*1), DI
-	MOVQ    $+0, R8
+	LEAQ    (SI)(DI*1), SI
+	MOVQ    $+0, DI
 	VXORPS  X2, X2, X2
 	VMOVUPS Y2, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-16, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-16, R8
+	CMPQ    DI, R8
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 64(BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 64(SI)(R10*8)
-	VPMOVZXBQ  (DI)(R8*1), Y2
-	VPMOVZXBQ  4(DI)(R8*1), Y3
-	VPMOVZXBQ  8(DI)(R8*1), Y4
-	VPMOVZXBQ  12(DI)(R8*1), Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQQ   Y6, Y2, Y2
-	VPCMPEQQ   Y6, Y3, Y3
-	VPCMPEQQ   Y6, Y4, Y4
-	VPCMPEQQ   Y6, Y5, Y5
-	VANDNPS    (SI)(R8*8), Y2, Y2
-	VANDNPS    32(SI)(R8*8), Y3, Y3
-	VANDNPS    64(SI)(R8*8), Y4, Y4
-	VANDNPS    96(SI)(R8*8), Y5, Y5
-	VADDPD     Y4, Y2, Y2
-	VADDPD     Y5, Y3, Y3
-	VADDPD     Y3, Y2, Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+16, R8
-	TESTQ      $+496, R8
-	JNE        endif_28
-	VADDPD     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VPMOVZXBQ (SI)(DI*1), Y2
+	VPMOVZXBQ 4(SI)(DI*1), Y3
+	VPMOVZXBQ 8(SI)(DI*1), Y4
+	VPMOVZXBQ 12(SI)(DI*1), Y5
+	VXORPS    X6, X6, X6
+	VPCMPEQQ  Y6, Y2, Y2
+	VPCMPEQQ  Y6, Y3, Y3
+	VPCMPEQQ  Y6, Y4, Y4
+	VPCMPEQQ  Y6, Y5, Y5
+	VANDNPS   (BX)(DI*8), Y2, Y2
+	VANDNPS   32(BX)(DI*8), Y3, Y3
+	VANDNPS   64(BX)(DI*8), Y4, Y4
+	VANDNPS   96(BX)(DI*8), Y5, Y5
+	VADDPD    Y4, Y2, Y2
+	VADDPD    Y5, Y3, Y3
+	VADDPD    Y3, Y2, Y2
+	VADDPD    Y1, Y2, Y1
+	ADDQ      $+16, DI
+	TESTQ     $+496, DI
+	JNE       endif_28
+	VADDPD    8(SP), Y1, Y2
+	VMOVUPS   Y2, 8(SP)
+	VXORPS    X2, X2, X2
+	VMOVAPS   Y2, Y1
 
 endif_28:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y2
 	VADDPD  Y1, Y2, Y1
-	MOVQ    DX, R9
-	ADDQ    $-4, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-4, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	VPMOVZXBQ  (DI)(R8*1), Y2
-	VXORPS     X3, X3, X3
-	VPCMPEQQ   Y3, Y2, Y2
-	VANDNPS    (SI)(R8*8), Y2, Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+4, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VPMOVZXBQ (SI)(DI*1), Y2
+	VXORPS    X3, X3, X3
+	VPCMPEQQ  Y3, Y2, Y2
+	VANDNPS   (BX)(DI*8), Y2, Y2
+	VADDPD    Y1, Y2, Y1
+	ADDQ      $+4, DI
+	CMPQ      DI, R8
+	JLE       sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
+	CMPQ       DI, DX
 	JGE        endif_29
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	MOVQ       R9, R11
-	SHLQ       $0x03, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y2
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	VMASKMOVPS (SI)(R8*8), Y2, Y2
-	LEAQ       (DI)(R8*1), BX
+	SHLQ       $0x03, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (BX)(DI*8), Y2, Y2
+	LEAQ       (SI)(DI*1), BX
 	VXORPS     X3, X3, X3
-	TESTQ      $+1, R9
+	TESTQ      $+1, R8
 	JEQ        endif_30
-	MOVQ       R9, SI
+	MOVQ       R8, SI
 	ANDQ       $-2, SI
 	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_30:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_31
 	VPSLLDQ $0x02, X3, X3
 	VPINSRW $0x00, (BX), X3, X3
 
 endif_31:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_32
 	VPINSRD $0x00, (BX), X3, X3
 
@@ -12449,8 +12327,6 @@ endif_29:
 	JGT        alive_done
 
 alive:
-	MOVQ      DI, R9
-	ADDQ      168(AX), R9
 	VPMOVZXBQ (SI)(DI*1), Y3
 	VPMOVZXBQ 4(SI)(DI*1), Y4
 	VPMOVZXBQ 8(SI)(DI*1), Y5
@@ -12489,8 +12365,6 @@ alive_done:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ      DI, R9
-	ADDQ      168(AX), R9
 	VPMOVZXBQ (SI)(DI*1), Y3
 	VXORPS    X4, X4, X4
 	VPCMPEQQ  Y4, Y3, Y3
@@ -12512,8 +12386,6 @@ alive_rest_done:
 	SHLQ       $0x03, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
 	VMASKMOVPS (BX)(DI*8), Y3, Y3
 	LEAQ       (SI)(DI*1), BX
 	VXORPS     X4, X4, X4
@@ -12576,10 +12448,6 @@ endif_33:
 	JGT        gradients_done
 
 gradients:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*8)
-	PREFETCHT0  64(BX)(R11*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (SI)(R9*8), Y3, Y4
 	VMAXPD      32(SI)(R9*8), Y3, Y5
@@ -12724,9 +12592,6 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (SI)(R9*8), Y3, Y3
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
@@ -12771,9 +12636,6 @@ gradients_rest_done:
 	SHLQ        $0x03, R11
 	SUBQ        R11, R10
 	VMOVUPS     (R10), Y3
-	MOVQ        R9, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*8)
 	VMASKMOVPS  (SI)(R9*8), Y3, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y4, Y5, Y4
@@ -13409,113 +13271,99 @@ else_8:
 	ADDQ    56(AX), BX
 	MOVL    4(CX), SI
 	LEAQ    (BX)(SI*8), BX
+	MOVL    (CX), BX
+	IMULQ   88(AX), BX
+	ADDQ    80(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
 	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
+	IMULQ   136(AX), SI
+	ADDQ    128(AX), SI
 	MOVL    4(CX), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVL    (CX), DI
-	IMULQ   136(AX), DI
-	ADDQ    128(AX), DI
-	MOVL    4(CX), R8
-	LEAQ    (DI)(R8*1), DI
-	MOVQ    $+0, R8
+	LEAQ    (SI)(DI*1), SI
+	MOVQ    $+0, DI
 	VXORPS  X2, X2, X2
 	VMOVUPS Y2, 8(SP)
-	MOVQ    DX, R9
-	ADDQ    $-16, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-16, R8
+	CMPQ    DI, R8
 	JGT     sums_done
 
 sums:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 64(BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	PREFETCHT0 64(SI)(R10*8)
-	VPMOVZXBQ  (DI)(R8*1), Y2
-	VPMOVZXBQ  4(DI)(R8*1), Y3
-	VPMOVZXBQ  8(DI)(R8*1), Y4
-	VPMOVZXBQ  12(DI)(R8*1), Y5
-	VXORPS     X6, X6, X6
-	VPCMPEQQ   Y6, Y2, Y2
-	VPCMPEQQ   Y6, Y3, Y3
-	VPCMPEQQ   Y6, Y4, Y4
-	VPCMPEQQ   Y6, Y5, Y5
-	VANDNPS    (SI)(R8*8), Y2, Y2
-	VANDNPS    32(SI)(R8*8), Y3, Y3
-	VANDNPS    64(SI)(R8*8), Y4, Y4
-	VANDNPS    96(SI)(R8*8), Y5, Y5
-	VADDPD     Y4, Y2, Y2
-	VADDPD     Y5, Y3, Y3
-	VADDPD     Y3, Y2, Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+16, R8
-	TESTQ      $+496, R8
-	JNE        endif_36
-	VADDPD     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VPMOVZXBQ (SI)(DI*1), Y2
+	VPMOVZXBQ 4(SI)(DI*1), Y3
+	VPMOVZXBQ 8(SI)(DI*1), Y4
+	VPMOVZXBQ 12(SI)(DI*1), Y5
+	VXORPS    X6, X6, X6
+	VPCMPEQQ  Y6, Y2, Y2
+	VPCMPEQQ  Y6, Y3, Y3
+	VPCMPEQQ  Y6, Y4, Y4
+	VPCMPEQQ  Y6, Y5, Y5
+	VANDNPS   (BX)(DI*8), Y2, Y2
+	VANDNPS   32(BX)(DI*8), Y3, Y3
+	VANDNPS   64(BX)(DI*8), Y4, Y4
+	VANDNPS   96(BX)(DI*8), Y5, Y5
+	VADDPD    Y4, Y2, Y2
+	VADDPD    Y5, Y3, Y3
+	VADDPD    Y3, Y2, Y2
+	VADDPD    Y1, Y2, Y1
+	ADDQ      $+16, DI
+	TESTQ     $+496, DI
+	JNE       endif_36
+	VADDPD    8(SP), Y1, Y2
+	VMOVUPS   Y2, 8(SP)
+	VXORPS    X2, X2, X2
+	VMOVAPS   Y2, Y1
 
 endif_36:
-	CMPQ R8, R9
+	CMPQ DI, R8
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y2
 	VADDPD  Y1, Y2, Y1
-	MOVQ    DX, R9
-	ADDQ    $-4, R9
-	CMPQ    R8, R9
+	MOVQ    DX, R8
+	ADDQ    $-4, R8
+	CMPQ    DI, R8
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	VPMOVZXBQ  (DI)(R8*1), Y2
-	VXORPS     X3, X3, X3
-	VPCMPEQQ   Y3, Y2, Y2
-	VANDNPS    (SI)(R8*8), Y2, Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+4, R8
-	CMPQ       R8, R9
-	JLE        sums_rest
+	VPMOVZXBQ (SI)(DI*1), Y2
+	VXORPS    X3, X3, X3
+	VPCMPEQQ  Y3, Y2, Y2
+	VANDNPS   (BX)(DI*8), Y2, Y2
+	VADDPD    Y1, Y2, Y1
+	ADDQ      $+4, DI
+	CMPQ      DI, R8
+	JLE       sums_rest
 
 sums_rest_done:
-	CMPQ       R8, DX
+	CMPQ       DI, DX
 	JGE        endif_37
-	MOVQ       DX, R9
-	SUBQ       R8, R9
-	LEAQ       ones_then_zeros<>+32(SB), R10
-	MOVQ       R9, R11
-	SHLQ       $0x03, R11
-	SUBQ       R11, R10
-	VMOVUPS    (R10), Y2
+	MOVQ       DX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
 	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 (SI)(R10*8)
-	VMASKMOVPS (SI)(R8*8), Y2, Y2
-	LEAQ       (DI)(R8*1), BX
+	SHLQ       $0x03, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (BX)(DI*8), Y2, Y2
+	LEAQ       (SI)(DI*1), BX
 	VXORPS     X3, X3, X3
-	TESTQ      $+1, R9
+	TESTQ      $+1, R8
 	JEQ        endif_38
-	MOVQ       R9, SI
+	MOVQ       R8, SI
 	ANDQ       $-2, SI
 	VPINSRB    $0x00, (BX)(SI*1), X3, X3
 
 endif_38:
-	TESTQ   $+2, R9
+	TESTQ   $+2, R8
 	JEQ     endif_39
 	VPSLLDQ $0x02, X3, X3
 	VPINSRW $0x00, (BX), X3, X3
 
 endif_39:
-	TESTQ   $+4, R9
+	TESTQ   $+4, R8
 	JEQ     endif_40
 	VPINSRD $0x00, (BX), X3, X3
 
@@ -13562,8 +13410,6 @@ endif_41:
 	JGT    alive_done
 
 alive:
-	MOVQ      DI, R9
-	ADDQ      168(AX), R9
 	VPMOVZXBQ (SI)(DI*1), Y3
 	VPMOVZXBQ 4(SI)(DI*1), Y4
 	VPMOVZXBQ 8(SI)(DI*1), Y5
@@ -13602,8 +13448,6 @@ alive_done:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ      DI, R9
-	ADDQ      168(AX), R9
 	VPMOVZXBQ (SI)(DI*1), Y3
 	VXORPS    X4, X4, X4
 	VPCMPEQQ  Y4, Y3, Y3
@@ -13625,8 +13469,6 @@ alive_rest_done:
 	SHLQ       $0x03, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
 	VMASKMOVPS (BX)(DI*8), Y3, Y3
 	LEAQ       (SI)(DI*1), BX
 	VXORPS     X4, X4, X4
@@ -13704,10 +13546,6 @@ endif_46:
 	JGT    gradients_done
 
 gradients:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*8)
-	PREFETCHT0  64(BX)(R11*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (SI)(R9*8), Y3, Y4
 	VMAXPD      32(SI)(R9*8), Y3, Y5
@@ -13852,9 +13690,6 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ        R9, R11
-	ADDQ        168(AX), R11
-	PREFETCHT0  (BX)(R11*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (SI)(R9*8), Y3, Y3
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
@@ -13899,9 +13734,6 @@ gradients_rest_done:
 	SHLQ        $0x03, R11
 	SUBQ        R11, R10
 	VMOVUPS     (R10), Y3
-	MOVQ        R9, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*8)
 	VMASKMOVPS  (SI)(R9*8), Y3, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y4, Y5, Y4
@@ -14359,77 +14191,63 @@ else_8:
 	ADDQ    56(AX), BX
 	MOVL    4(CX), SI
 	LEAQ    (BX)(SI*8), BX
-	MOVL    (CX), SI
-	IMULQ   88(AX), SI
-	ADDQ    80(AX), SI
-	MOVL    4(CX), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    $+0, DI
+	MOVL    (CX), BX
+	IMULQ   88(AX), BX
+	ADDQ    80(AX), BX
+	MOVL    4(CX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVQ    $+0, SI
 	VXORPS  X2, X2, X2
 	VMOVUPS Y2, 8(SP)
-	MOVQ    DX, R8
-	ADDQ    $-16, R8
-	CMPQ    DI, R8
+	MOVQ    DX, DI
+	ADDQ    $-16, DI
+	CMPQ    SI, DI
 	JGT     sums_done
 
 sums:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 64(BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	PREFETCHT0 64(SI)(R9*8)
-	VMOVUPS    (SI)(DI*8), Y2
-	VADDPD     64(SI)(DI*8), Y2, Y2
-	VMOVUPS    32(SI)(DI*8), Y3
-	VADDPD     96(SI)(DI*8), Y3, Y3
-	VADDPD     Y3, Y2, Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+16, DI
-	TESTQ      $+496, DI
-	JNE        endif_18
-	VADDPD     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS (BX)(SI*8), Y2
+	VADDPD  64(BX)(SI*8), Y2, Y2
+	VMOVUPS 32(BX)(SI*8), Y3
+	VADDPD  96(BX)(SI*8), Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VADDPD  Y1, Y2, Y1
+	ADDQ    $+16, SI
+	TESTQ   $+496, SI
+	JNE     endif_18
+	VADDPD  8(SP), Y1, Y2
+	VMOVUPS Y2, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVAPS Y2, Y1
 
 endif_18:
-	CMPQ DI, R8
+	CMPQ SI, DI
 	JLE  sums
 
 sums_done:
 	VMOVUPS 8(SP), Y2
 	VADDPD  Y1, Y2, Y1
-	MOVQ    DX, R8
-	ADDQ    $-4, R8
-	CMPQ    DI, R8
+	MOVQ    DX, DI
+	ADDQ    $-4, DI
+	CMPQ    SI, DI
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	VMOVUPS    (SI)(DI*8), Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+4, DI
-	CMPQ       DI, R8
-	JLE        sums_rest
+	VMOVUPS (BX)(SI*8), Y2
+	VADDPD  Y1, Y2, Y1
+	ADDQ    $+4, SI
+	CMPQ    SI, DI
+	JLE     sums_rest
 
 sums_rest_done:
-	CMPQ       DI, DX
+	CMPQ       SI, DX
 	JGE        endif_19
-	MOVQ       DX, R8
+	MOVQ       DX, DI
+	SUBQ       SI, DI
+	LEAQ       ones_then_zeros<>+32(SB), R8
+	SHLQ       $0x03, DI
 	SUBQ       DI, R8
-	LEAQ       ones_then_zeros<>+32(SB), R9
-	SHLQ       $0x03, R8
-	SUBQ       R8, R9
-	VMOVUPS    (R9), Y2
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*8)
-	PREFETCHT0 (SI)(R8*8)
-	VMASKMOVPS (SI)(DI*8), Y2, Y2
+	VMOVUPS    (R8), Y2
+	VMASKMOVPS (BX)(SI*8), Y2, Y2
 	VADDPD     Y1, Y2, Y1
 
 endif_19:
@@ -14463,8 +14281,6 @@ endif_20:
 	JGT    alive_done
 
 alive:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y3
 	VMOVUPS (BX)(SI*8), Y4
 	VCMPPD  $0x04, Y3, Y4, Y4
@@ -14489,8 +14305,6 @@ alive_done:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
 	VMOVUPS (BX)(SI*8), Y3
 	VCMPPD  $0x04, inf_fff0000000000000<>+0(SB), Y3, Y3
 	VORPS   Y2, Y3, Y2
@@ -14507,8 +14321,6 @@ alive_rest_done:
 	SHLQ       $0x03, DI
 	SUBQ       DI, R8
 	VMOVUPS    (R8), Y3
-	MOVQ       SI, DI
-	ADDQ       168(AX), DI
 	VMASKMOVPS (BX)(SI*8), Y3, Y4
 	VMOVUPS    inf_fff0000000000000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
@@ -14559,10 +14371,6 @@ endif_22:
 	JGT    gradients_done
 
 gradients:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*8)
-	PREFETCHT0  64(BX)(R10*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (SI)(R8*8), Y3, Y4
 	VMAXPD      32(SI)(R8*8), Y3, Y5
@@ -14694,9 +14502,6 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ        R8, R10
-	ADDQ        168(AX), R10
-	PREFETCHT0  (BX)(R10*8)
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
 	VMAXPD      (SI)(R8*8), Y3, Y3
 	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
@@ -14737,9 +14542,6 @@ gradients_rest_done:
 	SHLQ        $0x03, R10
 	SUBQ        R10, R9
 	VMOVUPS     (R9), Y3
-	MOVQ        R8, R9
-	ADDQ        168(AX), R9
-	PREFETCHT0  (BX)(R9*8)
 	VMASKMOVPS  (SI)(R8*8), Y3, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y4, Y5, Y4
@@ -15115,31 +14917,25 @@ else_8:
 	JGT     sums_done
 
 sums:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 64(BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	PREFETCHT0 64(SI)(R9*8)
-	VMOVUPS    (SI)(DI*8), Y2
-	VMULPD     (BX)(DI*8), Y2, Y2
-	VMOVUPS    32(SI)(DI*8), Y3
-	VMULPD     32(BX)(DI*8), Y3, Y3
-	VMOVUPS    64(SI)(DI*8), Y4
-	VMULPD     64(BX)(DI*8), Y4, Y4
-	VMOVUPS    96(SI)(DI*8), Y5
-	VMULPD     96(BX)(DI*8), Y5, Y5
-	VADDPD     Y4, Y2, Y2
-	VADDPD     Y5, Y3, Y3
-	VADDPD     Y3, Y2, Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+16, DI
-	TESTQ      $+496, DI
-	JNE        endif_18
-	VADDPD     8(SP), Y1, Y2
-	VMOVUPS    Y2, 8(SP)
-	VXORPS     X2, X2, X2
-	VMOVAPS    Y2, Y1
+	VMOVUPS (SI)(DI*8), Y2
+	VMULPD  (BX)(DI*8), Y2, Y2
+	VMOVUPS 32(SI)(DI*8), Y3
+	VMULPD  32(BX)(DI*8), Y3, Y3
+	VMOVUPS 64(SI)(DI*8), Y4
+	VMULPD  64(BX)(DI*8), Y4, Y4
+	VMOVUPS 96(SI)(DI*8), Y5
+	VMULPD  96(BX)(DI*8), Y5, Y5
+	VADDPD  Y4, Y2, Y2
+	VADDPD  Y5, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VADDPD  Y1, Y2, Y1
+	ADDQ    $+16, DI
+	TESTQ   $+496, DI
+	JNE     endif_18
+	VADDPD  8(SP), Y1, Y2
+	VMOVUPS Y2, 8(SP)
+	VXORPS  X2, X2, X2
+	VMOVAPS Y2, Y1
 
 endif_18:
 	CMPQ DI, R8
@@ -15154,16 +14950,12 @@ sums_done:
 	JGT     sums_rest_done
 
 sums_rest:
-	MOVQ       DI, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*8)
-	PREFETCHT0 (SI)(R9*8)
-	VMOVUPS    (SI)(DI*8), Y2
-	VMULPD     (BX)(DI*8), Y2, Y2
-	VADDPD     Y1, Y2, Y1
-	ADDQ       $+4, DI
-	CMPQ       DI, R8
-	JLE        sums_rest
+	VMOVUPS (SI)(DI*8), Y2
+	VMULPD  (BX)(DI*8), Y2, Y2
+	VADDPD  Y1, Y2, Y1
+	ADDQ    $+4, DI
+	CMPQ    DI, R8
+	JLE     sums_rest
 
 sums_rest_done:
 	CMPQ       DI, DX
@@ -15174,10 +14966,6 @@ sums_rest_done:
 	SHLQ       $0x03, R8
 	SUBQ       R8, R9
 	VMOVUPS    (R9), Y2
-	MOVQ       DI, R8
-	ADDQ       168(AX), R8
-	PREFETCHT0 (BX)(R8*8)
-	PREFETCHT0 (SI)(R8*8)
 	VMASKMOVPS (SI)(DI*8), Y2, Y3
 	VMASKMOVPS (BX)(DI*8), Y2, Y2
 	VMULPD     Y3, Y2, Y2
@@ -15214,8 +15002,6 @@ endif_20:
 	JGT    alive_done
 
 alive:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
 	VMOVUPS zero_0000000000000000<>+0(SB), Y3
 	VMOVUPS (BX)(SI*8), Y4
 	VCMPPD  $0x04, Y3, Y4, Y4
@@ -15240,8 +15026,6 @@ alive_done:
 	JGT  alive_rest_done
 
 alive_rest:
-	MOVQ    SI, R8
-	ADDQ    168(AX), R8
 	VMOVUPS (BX)(SI*8), Y3
 	VCMPPD  $0x04, zero_0000000000000000<>+0(SB), Y3, Y3
 	VORPS   Y2, Y3, Y2
@@ -15258,8 +15042,6 @@ alive_rest_done:
 	SHLQ       $0x03, DI
 	SUBQ       DI, R8
 	VMOVUPS    (R8), Y3
-	MOVQ       SI, DI
-	ADDQ       168(AX), DI
 	VMASKMOVPS (BX)(SI*8), Y3, Y4
 	VMOVUPS    zero_0000000000000000<>+0(SB), Y5
 	VBLENDVPS  Y3, Y4, Y5, Y3
@@ -15310,37 +15092,33 @@ endif_22:
 	JGT    gradients_done
 
 gradients:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	PREFETCHT0 64(BX)(R10*8)
-	VMOVUPS    (DI)(R8*8), Y3
-	VSUBPD     Y1, Y3, Y3
-	VMOVUPS    32(DI)(R8*8), Y4
-	VSUBPD     Y1, Y4, Y4
-	VMOVUPS    64(DI)(R8*8), Y5
-	VSUBPD     Y1, Y5, Y5
-	VMOVUPS    96(DI)(R8*8), Y6
-	VSUBPD     Y1, Y6, Y6
-	VMULPD     (SI)(R8*8), Y3, Y3
-	VMULPD     32(SI)(R8*8), Y4, Y4
-	VMULPD     64(SI)(R8*8), Y5, Y5
-	VMULPD     96(SI)(R8*8), Y6, Y6
-	VMULPD     Y0, Y3, Y3
-	VMULPD     Y0, Y4, Y4
-	VMULPD     Y0, Y5, Y5
-	VMULPD     Y0, Y6, Y6
-	VANDNPS    Y3, Y2, Y3
-	VANDNPS    Y4, Y2, Y4
-	VANDNPS    Y5, Y2, Y5
-	VANDNPS    Y6, Y2, Y6
-	VMOVUPS    Y3, (BX)(R8*8)
-	VMOVUPS    Y4, 32(BX)(R8*8)
-	VMOVUPS    Y5, 64(BX)(R8*8)
-	VMOVUPS    Y6, 96(BX)(R8*8)
-	ADDQ       $+16, R8
-	CMPQ       R8, R9
-	JLE        gradients
+	VMOVUPS (DI)(R8*8), Y3
+	VSUBPD  Y1, Y3, Y3
+	VMOVUPS 32(DI)(R8*8), Y4
+	VSUBPD  Y1, Y4, Y4
+	VMOVUPS 64(DI)(R8*8), Y5
+	VSUBPD  Y1, Y5, Y5
+	VMOVUPS 96(DI)(R8*8), Y6
+	VSUBPD  Y1, Y6, Y6
+	VMULPD  (SI)(R8*8), Y3, Y3
+	VMULPD  32(SI)(R8*8), Y4, Y4
+	VMULPD  64(SI)(R8*8), Y5, Y5
+	VMULPD  96(SI)(R8*8), Y6, Y6
+	VMULPD  Y0, Y3, Y3
+	VMULPD  Y0, Y4, Y4
+	VMULPD  Y0, Y5, Y5
+	VMULPD  Y0, Y6, Y6
+	VANDNPS Y3, Y2, Y3
+	VANDNPS Y4, Y2, Y4
+	VANDNPS Y5, Y2, Y5
+	VANDNPS Y6, Y2, Y6
+	VMOVUPS Y3, (BX)(R8*8)
+	VMOVUPS Y4, 32(BX)(R8*8)
+	VMOVUPS Y5, 64(BX)(R8*8)
+	VMOVUPS Y6, 96(BX)(R8*8)
+	ADDQ    $+16, R8
+	CMPQ    R8, R9
+	JLE     gradients
 
 gradients_done:
 	MOVQ DX, R9
@@ -15349,18 +15127,15 @@ gradients_done:
 	JGT  gradients_rest_done
 
 gradients_rest:
-	MOVQ       R8, R10
-	ADDQ       168(AX), R10
-	PREFETCHT0 (BX)(R10*8)
-	VMOVUPS    (DI)(R8*8), Y3
-	VSUBPD     Y1, Y3, Y3
-	VMULPD     (SI)(R8*8), Y3, Y3
-	VMULPD     Y0, Y3, Y3
-	VANDNPS    Y3, Y2, Y3
-	VMOVUPS    Y3, (BX)(R8*8)
-	ADDQ       $+4, R8
-	CMPQ       R8, R9
-	JLE        gradients_rest
+	VMOVUPS (DI)(R8*8), Y3
+	VSUBPD  Y1, Y3, Y3
+	VMULPD  (SI)(R8*8), Y3, Y3
+	VMULPD  Y0, Y3, Y3
+	VANDNPS Y3, Y2, Y3
+	VMOVUPS Y3, (BX)(R8*8)
+	ADDQ    $+4, R8
+	CMPQ    R8, R9
+	JLE     gradients_rest
 
 gradients_rest_done:
 	CMPQ       R8, DX
@@ -15371,9 +15146,6 @@ gradients_rest_done:
 	SHLQ       $0x03, R10
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y3
-	MOVQ       R8, R9
-	ADDQ       168(AX), R9
-	PREFETCHT0 (BX)(R9*8)
 	VMASKMOVPS (DI)(R8*8), Y3, Y4
 	VSUBPD     Y1, Y4, Y1
 	VMASKMOVPS (SI)(R8*8), Y3, Y3

@@ -3,6 +3,7 @@ package runtime_test
 import (
 	"math"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -89,5 +90,23 @@ func TestAVariantOfAnyNameAndWidthGetsItsWholeRow(t *testing.T) {
 	dot, x := filled(0, 1), filled(1, 1, width)
 	if err := runtime.SDDMM(dot, full(t, 1, 1), x, x, runtime.Variant(name)); err != nil || dot.Data()[0] != width {
 		t.Errorf("the kernel was given a width of %v, want %d; error %v", dot.Data()[0], width, err)
+	}
+}
+
+// Small integers make the sums exact in any order.
+func TestTilesOverSlicesOfAWideOperand(t *testing.T) {
+	const rows, cols, heads, width = 300, 150, 2, 173
+	p, x, y := full(t, rows, cols), runtime.Make[float32](cols, heads, width), runtime.Make[float32](rows, heads, width)
+	want := make([]float32, heads*width)
+	for i := range x.Data() {
+		x.Data()[i] = float32(i * i % 11)
+		want[i%len(want)] += x.Data()[i]
+	}
+	var choice runtime.Choice
+	if err := runtime.SpMM(y, p, filled(1, p.Edges(), heads), x, runtime.Explain(&choice)); err != nil || !strings.Contains(choice.Variant, "tile") {
+		t.Fatalf("ran %+v; error %v", choice, err)
+	}
+	if !slices.Equal(y.Data(), slices.Repeat(want, rows)) {
+		t.Errorf("the first row is %v, want %v", y.Data()[:len(want)], want)
 	}
 }

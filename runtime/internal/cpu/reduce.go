@@ -43,6 +43,7 @@ type reducer[C float] struct {
 	partial, partialArg array
 
 	panels *sparse.Panels
+	sliced array // x for the panels, if present
 	cells  []sparse.CellBlock
 	owners int
 }

@@ -23,6 +23,9 @@ func (r *reducer[C]) runPanels() bool {
 	r.pieces = r.kernel(abi.Key{Op: abi.OpSpMM, In: r.compute, Out: r.compute}, 0)
 	r.chose(r.whole, tiledReason)
 	r.pack(&r.x, r.compute)
+	if r.columns = panelBytes / r.compute.Size(); r.pattern.Edges >= sliceReuse*r.pattern.Samples()*r.pattern.Cols && r.dst.size[width] > r.columns/2 {
+		r.slice(sliceBytes / r.compute.Size())
+	}
 	r.parallel((*panelTasks[C])(r), r.Repeat*ceilDiv(len(r.panels.All), panelsTogether), r.work())
 	return true
 }
@@ -32,7 +35,26 @@ const (
 	// same, and then come from the first cache.
 	panelsTogether = 8
 	turnBytes      = 24 << 10
+	// A panel sums this much of the width at a time.
+	panelBytes = 3 * sliceBytes
+	// A turn pays for loading and storing its sums, so it should be deep and narrow. Where each
+	// column is used this often, x is copied in slices, which fill the cache without gaps.
+	sliceReuse, sliceBytes = 256, 192
 )
+
+// slice copies x to r.sliced, whose heads are the slices of x's heads.
+func (r *reducer[C]) slice(each int) {
+	x, slices := &r.x, ceilDiv(r.x.size[width], each)
+	s := r.scratchArray(r.compute, [4]int{x.size[samples], x.size[heads] * slices, x.size[rows], each})
+	s.size[rows], s.size[heads], s.stride[rows], s.stride[heads] = s.size[heads], s.size[rows], s.stride[heads], s.stride[rows]
+	for slice := 0; slice < slices && !r.rehearsing; slice++ {
+		from, to := *x, s
+		from.data, from.size[width] = x.at(0, 0, 0, slice*each), min(each, x.size[width]-slice*each)
+		to.data, to.size, to.stride[heads] = s.at(0, 0, slice, 0), from.size, slices*s.stride[heads]
+		r.copyArray(&to, &from)
+	}
+	r.sliced = s
+}
 
 // A panelSum is a panel on its way to its result.
 type panelSum[C float] struct {
@@ -52,7 +74,7 @@ func (r *panelTasks[C]) do(w *worker, task int) {
 		p.panel = w.openPanel(&all[i])
 		p.sample, deepest = repeat*r.pattern.Samples()+p.Sample, max(deepest, p.Depth)
 		p.weights = (*reducer[C])(r).weights(w, repeat, p.edges, p.count)
-		p.tile, p.sums = take[C](&w.arena, abi.TileRows*p.Depth), take[C](&w.arena, abi.TileRows*min(r.dst.size[width], directColumns/4))
+		p.tile, p.sums = take[C](&w.arena, abi.TileRows*p.Depth), take[C](&w.arena, abi.TileRows*min(r.dst.size[width], r.columns))
 		if p.count < len(p.tile) {
 			clear(p.tile)
 		}
@@ -63,14 +85,9 @@ func (r *panelTasks[C]) do(w *worker, task int) {
 				spread(p.tile, &p.panel, p.weightsOf(head))
 			}
 		}
-		for column := 0; column < r.dst.size[width]; column, w.mark = column+directColumns/4, before {
-			columns := min(directColumns/4, r.dst.size[width]-column)
-			turn := turnBytes / (columns * r.compute.Size())
-			for done := 0; done < deepest; done += turn {
-				for i := range group {
-					r.multiply(w, &group[i], done, turn, head, column, columns)
-				}
-			}
+		for column := 0; column < r.dst.size[width]; column, w.mark = column+r.columns, before {
+			columns := min(r.columns, r.dst.size[width]-column)
+			r.multiply(w, group, deepest, head, column, columns)
 			for i := range group {
 				r.complete(w, &group[i], head, column, columns)
 			}
@@ -82,16 +99,30 @@ func (p *panelSum[C]) weightsOf(head int) abi.Matrix {
 	return abi.Matrix{Data: unsafe.Add(p.weights.data, head*p.weights.step), Stride: p.weights.stride}
 }
 
-// multiply adds the terms of count of the panel's columns, after those that are done, to its sums.
-func (r *panelTasks[C]) multiply(w *worker, p *panelSum[C], done, count, head, column, columns int) {
-	if count = min(count, p.Depth-done); count <= 0 {
-		return
+// multiply computes some columns of the sums of a group's tiled panels.
+func (r *panelTasks[C]) multiply(w *worker, group []panelSum[C], deepest, head, column, columns int) {
+	size, each, a := r.compute.Size(), columns, &w.tile
+	if r.sliced.present() {
+		each = r.sliced.size[width]
 	}
-	size, a := r.compute.Size(), &w.tile
-	a.Rows, a.Depth, a.Width, a.Alpha, a.Beta = abi.TileRows, count, columns, r.alpha, float64(min(done, 1))
-	a.Dst, a.A = abi.Matrix{Data: pointer(p.sums), Stride: columns * size}, abi.Grid{Data: pointer(p.tile[done:]), Stride: p.Depth * size, Step: size}
-	a.B, a.Col = r.x.matrix(p.sample, p.left(), head, column), p.col[done:done+count]
-	r.whole.Kernel.(func(*abi.Tile))(a)
+	turn := min(turnBytes/(each*size), sparse.PieceEdges)
+	for first := 0; first < columns; first += each {
+		x, xHead, xColumn := &r.x, head, column
+		if r.sliced.present() {
+			x, xHead, xColumn = &r.sliced, head*ceilDiv(r.x.size[width], each)+(column+first)/each, 0
+		}
+		a.Rows, a.Width, a.Alpha, a.Beta = abi.TileRows, min(each, columns-first), r.alpha, 0
+		for done := 0; done < deepest; done, a.Beta = done+turn, 1 {
+			for i := range group {
+				if p := &group[i]; done < p.Depth {
+					a.Depth, a.Dst = min(turn, p.Depth-done), abi.Matrix{Data: pointer(p.sums[first:]), Stride: columns * size}
+					a.A, a.B = abi.Grid{Data: pointer(p.tile[done:]), Stride: p.Depth * size, Step: size}, x.matrix(p.sample, p.left(), xHead, xColumn)
+					a.Col = p.col[done : done+a.Depth]
+					r.whole.Kernel.(func(*abi.Tile))(a)
+				}
+			}
+		}
+	}
 }
 
 func (r *panelTasks[C]) complete(w *worker, p *panelSum[C], head, column, columns int) {

@@ -50,8 +50,8 @@ func (l line) open(saves bool, operands ...string) place {
 func (l line) each(p pass, body func(place)) {
 	here := l.open(p.saves, p.operands...)
 	// Short lines come in the order of their lengths, which the hardware cannot prefetch. A long
-	// row's softmax leaves it to the pass of exp, which has loads to spare.
-	prefetches := !p.rare && (l.short != nil || l.strip != nil || l.bundled() || l.Op == abi.OpSoftmaxGrad)
+	// row needs it only in the pass of exp, when nothing else keeps the memory busy.
+	prefetches := !p.rare && (l.short != nil || l.strip != nil || l.bundled())
 	visit := func(at, inScratch chunk) {
 		here.chunk, here.inScratch = at, inScratch
 		if prefetches && (l.Op == abi.OpSoftmax || p.sum != nil) {

@@ -15893,7 +15893,7 @@ TEXT ·sddmm_rectify_f32_avx2(SB), NOSPLIT, $128-8
 	CMPB         160(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R11
-	ADDQ         $-24, R11
+	ADDQ         $-72, R11
 	MOVQ         R11, R10
 
 endif:
@@ -15936,7 +15936,7 @@ else_3:
 edges:
 	CMPQ       CX, 64(SP)
 	JGE        endif_5
-	MOVL       64(DX)(CX*4), R10
+	MOVL       256(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
 	PREFETCHT0 (R10)
@@ -16006,7 +16006,7 @@ else_2:
 edges_2:
 	CMPQ       CX, 64(SP)
 	JGE        endif_11
-	MOVL       64(DX)(CX*4), R10
+	MOVL       256(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
 	PREFETCHT0 (R10)
@@ -16086,7 +16086,7 @@ else:
 edges_3:
 	CMPQ  CX, 64(SP)
 	JGE   endif_17
-	MOVL  64(DX)(CX*4), R10
+	MOVL  256(DX)(CX*4), R10
 	IMULQ SI, R10
 	ADDQ  BX, R10
 	MOVQ  $+0, R11
@@ -16297,7 +16297,7 @@ TEXT ·sddmm_rectify_f64_avx2(SB), NOSPLIT, $128-8
 	CMPB         160(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R11
-	ADDQ         $-20, R11
+	ADDQ         $-68, R11
 	MOVQ         R11, R10
 
 endif:
@@ -16340,7 +16340,7 @@ else_3:
 edges:
 	CMPQ       CX, 64(SP)
 	JGE        endif_5
-	MOVL       64(DX)(CX*4), R10
+	MOVL       256(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
 	PREFETCHT0 (R10)
@@ -16403,7 +16403,7 @@ else_2:
 edges_2:
 	CMPQ       CX, 64(SP)
 	JGE        endif_10
-	MOVL       64(DX)(CX*4), R10
+	MOVL       256(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
 	PREFETCHT0 (R10)
@@ -16476,7 +16476,7 @@ else:
 edges_3:
 	CMPQ  CX, 64(SP)
 	JGE   endif_15
-	MOVL  64(DX)(CX*4), R10
+	MOVL  256(DX)(CX*4), R10
 	IMULQ SI, R10
 	ADDQ  BX, R10
 	MOVQ  $+0, R11

@@ -11,9 +11,12 @@ func (v *Variant) chooseTuning() {
 	if v.Op == abi.OpSpMM {
 		v.Unroll = 2
 	}
-	if v.Op == abi.OpScatter {
+	switch { // short rows go by so fast that the lead must be more of them
+	case v.Combine == abi.Rectify:
+		v.Prefetch = 64
+	case v.Op == abi.OpScatter:
 		v.Prefetch = 24
-	} else if v.Dim != 0 && !v.Has(abi.Heads) { // short rows go by so fast that the lead must be more of them
+	case v.Dim != 0 && !v.Has(abi.Heads):
 		v.Prefetch = min(max(v.Prefetch, prefetchBytes/(v.Dim*v.Key.In.Size())), 32)
 	}
 	switch {

@@ -45,9 +45,10 @@ func (r *reducer[C]) runScattered() bool {
 	}
 	r.chose(r.whole, "walks the edge list as it stands, by gather and scatter-add")
 	r.pack(&r.x, r.whole.In)
-	if r.beta == 0 {
+	if r.beta == 0 && !p.Covered() {
 		zeros := r.everywhere(zero, r.dst.size)
 		r.copyArray(&r.dst, &zeros)
+		r.beta = 1
 	}
 	lists := r.Repeat * len(p.Parts)
 	r.owners, r.far = min(ceilDiv(r.headcount(r.work()), lists), maxOwners), r.x.far() || r.dst.far()
@@ -69,6 +70,9 @@ func (s *scatterTasks[C]) do(w *worker, task int) {
 	from, to := int32(int64(height)*int64(owner)/int64(s.owners)), int32(int64(height)*int64(owner+1)/int64(s.owners))
 	ownRows, ownCols, numbers := (*[batch]int32)(w.take(4*batch)), (*[batch]int32)(w.take(4*batch)), (*[batch]int64)(w.take(8*batch))
 	sample, hubs := repeat*s.pattern.Samples()+part.Sample, part.Leaf.Hubs(part.Transposed)
+	for head := 0; head < s.dst.size[heads] && s.beta == 0 && from < to; head++ { // which brings the rows to this core
+		w.move(s.dst.plane(sample, part.Top+int(from), head, 0), s.uniform(zero, s.compute), int(to-from), s.dst.size[width])
+	}
 	totals := take[float64](&w.arena, len(hubs)*s.dst.size[heads]*s.dst.size[width])
 	clear(totals)
 	eachHubRow := func(visit func(sums []C, totals []float64)) {

@@ -124,6 +124,16 @@ func (p *Pattern) cover(visit func(part *Part, sample, top, rows int)) {
 	}
 }
 
+// Covered reports whether every row lies in a part.
+func (p *Pattern) Covered() bool {
+	covered := 0
+	for i := range p.Parts {
+		rows, _ := p.Parts[i].Size()
+		covered += rows
+	}
+	return covered == p.Samples()*p.Rows
+}
+
 // Indices returns the row and column of every edge within its sample: -1 for
 // padding, and for the index that segments lack.
 func (p *Pattern) Indices() (row, col []int32) {

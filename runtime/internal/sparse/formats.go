@@ -1,8 +1,10 @@
 package sparse
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"sync"
 
 	"github.com/kgen/kgen/runtime/internal/fault"
 	"github.com/kgen/kgen/runtime/internal/machine"
@@ -92,15 +94,20 @@ func COO[I Index](rows, cols int, row, col []I) (*Pattern, error) {
 	if len(row) != len(col) {
 		return nil, fault.New(fault.ErrShape, "row has %d entries, but col has %d", len(row), len(col))
 	}
-	ownRow, err := indices("row", row, rows, "rows")
-	if err != nil {
-		return nil, err
+	var list List
+	var rowErr, colErr error
+	var copying sync.WaitGroup
+	copyCols := func() { list.Col, colErr = indices("col", col, cols, "columns") }
+	if len(col) > 1<<18 { // a millisecond of work pays for a goroutine
+		copying.Go(copyCols)
+	} else {
+		copyCols()
 	}
-	ownCol, err := indices("col", col, cols, "columns")
-	if err != nil {
-		return nil, err
+	list.Row, rowErr = indices("row", row, rows, "rows")
+	if copying.Wait(); rowErr != nil || colErr != nil {
+		return nil, cmp.Or(rowErr, colErr)
 	}
-	return whole(&Leaf{Rows: rows, Cols: cols, Edges: len(row), givenList: &List{Row: ownRow, Col: ownCol}}), nil
+	return whole(&Leaf{Rows: rows, Cols: cols, Edges: len(row), givenList: &list}), nil
 }
 
 // Segments returns a pattern of rows with no columns.

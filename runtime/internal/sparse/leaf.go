@@ -81,24 +81,36 @@ func (l *Leaf) Side(transposed bool) *Side {
 	})
 }
 
-// Hubs returns the rows of an ungrouped leaf that have more than PieceEdges edges, without grouping it.
+// Hubs returns the rows of an ungrouped leaf that have PieceEdges edges or more, without grouping it.
 func (l *Leaf) Hubs(transposed bool) []int32 {
 	cache, rows, index := &l.hubs[0], l.Rows, l.givenList.Row
 	if transposed {
 		cache, rows, index = &l.hubs[1], l.Cols, l.givenList.Col
 	}
 	return *cache.get(func() *[]int32 {
+		// Bytes keep the counts in the cache. Each time one wraps, its row has had 256 more edges.
 		var hubs []int32
-		counts := make([]uint16, rows)
-		for _, row := range index {
-			if count := counts[row]; count <= PieceEdges {
-				if counts[row] = count + 1; count == PieceEdges {
+		counts, wraps := make([]uint8, rows), map[int32]int{}
+		for done := 0; done < len(index); {
+			done += countUntilWrap(counts, index[done:])
+			if row := index[done-1]; counts[row] == 0 {
+				if wraps[row]++; wraps[row] == PieceEdges/256 {
 					hubs = append(hubs, row)
 				}
 			}
 		}
 		return &hubs
 	})
+}
+
+// countUntilWrap counts rows up to the first whose count wraps, and returns how many it took.
+func countUntilWrap(counts []uint8, index []int32) int {
+	for i, row := range index {
+		if counts[row]++; counts[row] == 0 {
+			return i + 1
+		}
+	}
+	return len(index)
 }
 
 func (l *Leaf) release() {

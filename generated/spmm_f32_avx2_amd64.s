@@ -1832,6 +1832,435 @@ endif_50:
 	VZEROUPPER
 	RET
 
+// func spmm_max_f32_d16_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·spmm_max_f32_d16_avx2(SB), NOSPLIT, $40-8
+	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R10
+	ADDQ         $-33, R10
+	MOVQ         R10, R9
+
+endif:
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 32(SP)
+
+rows:
+	MOVL    8(R10), R11
+	ADDQ    R11, R8
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	MOVL    8(R10), R11
+	CMPQ    R11, $+0
+	JEQ     endif_2
+	VMOVUPS inf_ff800000<>+0(SB), Y1
+	VMOVUPS inf_ff800000<>+0(SB), Y2
+	MOVL    8(R10), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R10), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
+	JGE     edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_3
+	MOVL       128(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+
+endif_3:
+	VBROADCASTSS (R11), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12), Y3, Y4
+	VMAXPS       Y1, Y4, Y1
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y1, Y4, Y1
+	VMULPS       32(R12), Y3, Y3
+	VMAXPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y2, Y3, Y2
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+endif_2:
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMULPS      Y0, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_4
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R11), Y3, Y1
+	VFMADD231PS 32(R11), Y3, Y2
+
+endif_4:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y1, (R11)
+	VMOVUPS Y2, 32(R11)
+	JMP     endif_5
+
+else:
+	VMOVNTPS Y1, (R11)
+	VMOVNTPS Y2, 32(R11)
+
+endif_5:
+	ADDQ $+12, R10
+	CMPQ R10, 32(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_6
+	SFENCE
+
+endif_6:
+	VZEROUPPER
+	RET
+
+// func spmm_max_f32_d32_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·spmm_max_f32_d32_avx2(SB), NOSPLIT, $40-8
+	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R10
+	ADDQ         $-33, R10
+	MOVQ         R10, R9
+
+endif:
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 32(SP)
+
+rows:
+	MOVL    8(R10), R11
+	ADDQ    R11, R8
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	MOVL    8(R10), R11
+	CMPQ    R11, $+0
+	JEQ     endif_2
+	VMOVUPS inf_ff800000<>+0(SB), Y1
+	VMOVUPS inf_ff800000<>+0(SB), Y2
+	VMOVUPS inf_ff800000<>+0(SB), Y3
+	VMOVUPS inf_ff800000<>+0(SB), Y4
+	MOVL    8(R10), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R10), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
+	JGE     edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_3
+	MOVL       128(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+
+endif_3:
+	VBROADCASTSS (R11), Y5
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12), Y5, Y6
+	VMAXPS       Y1, Y6, Y1
+	VCMPPS       $0x03, Y6, Y6, Y6
+	VORPS        Y1, Y6, Y1
+	VMULPS       32(R12), Y5, Y6
+	VMAXPS       Y2, Y6, Y2
+	VCMPPS       $0x03, Y6, Y6, Y6
+	VORPS        Y2, Y6, Y2
+	VMULPS       64(R12), Y5, Y6
+	VMAXPS       Y3, Y6, Y3
+	VCMPPS       $0x03, Y6, Y6, Y6
+	VORPS        Y3, Y6, Y3
+	VMULPS       96(R12), Y5, Y5
+	VMAXPS       Y4, Y5, Y4
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y4, Y5, Y4
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+endif_2:
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMULPS      Y0, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_4
+	VMOVUPS     (SP), Y5
+	VFMADD231PS (R11), Y5, Y1
+	VFMADD231PS 32(R11), Y5, Y2
+	VFMADD231PS 64(R11), Y5, Y3
+	VFMADD231PS 96(R11), Y5, Y4
+
+endif_4:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y1, (R11)
+	VMOVUPS Y2, 32(R11)
+	VMOVUPS Y3, 64(R11)
+	VMOVUPS Y4, 96(R11)
+	JMP     endif_5
+
+else:
+	VMOVNTPS Y1, (R11)
+	VMOVNTPS Y2, 32(R11)
+	VMOVNTPS Y3, 64(R11)
+	VMOVNTPS Y4, 96(R11)
+
+endif_5:
+	ADDQ $+12, R10
+	CMPQ R10, 32(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_6
+	SFENCE
+
+endif_6:
+	VZEROUPPER
+	RET
+
+// func spmm_max_f32_d64_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·spmm_max_f32_d64_avx2(SB), NOSPLIT, $40-8
+	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
+
+endif:
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 32(SP)
+
+rows:
+	MOVL    8(R10), R11
+	ADDQ    R11, R8
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	MOVL    8(R10), R11
+	CMPQ    R11, $+0
+	JEQ     endif_2
+	VMOVUPS inf_ff800000<>+0(SB), Y1
+	VMOVUPS inf_ff800000<>+0(SB), Y2
+	VMOVUPS inf_ff800000<>+0(SB), Y3
+	VMOVUPS inf_ff800000<>+0(SB), Y4
+	VMOVUPS inf_ff800000<>+0(SB), Y5
+	VMOVUPS inf_ff800000<>+0(SB), Y6
+	VMOVUPS inf_ff800000<>+0(SB), Y7
+	VMOVUPS inf_ff800000<>+0(SB), Y8
+	MOVL    8(R10), R11
+	MOVQ    R8, R12
+	SUBQ    R11, R12
+	MOVQ    R12, DI
+	MOVL    4(R10), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
+	JGE     edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_3
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+
+endif_3:
+	VBROADCASTSS (R11), Y9
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMULPS       (R12), Y9, Y10
+	VMAXPS       Y1, Y10, Y1
+	VCMPPS       $0x03, Y10, Y10, Y10
+	VORPS        Y1, Y10, Y1
+	VMULPS       32(R12), Y9, Y10
+	VMAXPS       Y2, Y10, Y2
+	VCMPPS       $0x03, Y10, Y10, Y10
+	VORPS        Y2, Y10, Y2
+	VMULPS       64(R12), Y9, Y10
+	VMAXPS       Y3, Y10, Y3
+	VCMPPS       $0x03, Y10, Y10, Y10
+	VORPS        Y3, Y10, Y3
+	VMULPS       96(R12), Y9, Y10
+	VMAXPS       Y4, Y10, Y4
+	VCMPPS       $0x03, Y10, Y10, Y10
+	VORPS        Y4, Y10, Y4
+	VMULPS       128(R12), Y9, Y10
+	VMAXPS       Y5, Y10, Y5
+	VCMPPS       $0x03, Y10, Y10, Y10
+	VORPS        Y5, Y10, Y5
+	VMULPS       160(R12), Y9, Y10
+	VMAXPS       Y6, Y10, Y6
+	VCMPPS       $0x03, Y10, Y10, Y10
+	VORPS        Y6, Y10, Y6
+	VMULPS       192(R12), Y9, Y10
+	VMAXPS       Y7, Y10, Y7
+	VCMPPS       $0x03, Y10, Y10, Y10
+	VORPS        Y7, Y10, Y7
+	VMULPS       224(R12), Y9, Y9
+	VMAXPS       Y8, Y9, Y8
+	VCMPPS       $0x03, Y9, Y9, Y9
+	VORPS        Y8, Y9, Y8
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+endif_2:
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	VMULPS      Y0, Y1, Y1
+	VMULPS      Y0, Y2, Y2
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y5, Y5
+	VMULPS      Y0, Y6, Y6
+	VMULPS      Y0, Y7, Y7
+	VMULPS      Y0, Y8, Y8
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_4
+	VMOVUPS     (SP), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS 32(R11), Y9, Y2
+	VFMADD231PS 64(R11), Y9, Y3
+	VFMADD231PS 96(R11), Y9, Y4
+	VFMADD231PS 128(R11), Y9, Y5
+	VFMADD231PS 160(R11), Y9, Y6
+	VFMADD231PS 192(R11), Y9, Y7
+	VFMADD231PS 224(R11), Y9, Y8
+
+endif_4:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y1, (R11)
+	VMOVUPS Y2, 32(R11)
+	VMOVUPS Y3, 64(R11)
+	VMOVUPS Y4, 96(R11)
+	VMOVUPS Y5, 128(R11)
+	VMOVUPS Y6, 160(R11)
+	VMOVUPS Y7, 192(R11)
+	VMOVUPS Y8, 224(R11)
+	JMP     endif_5
+
+else:
+	VMOVNTPS Y1, (R11)
+	VMOVNTPS Y2, 32(R11)
+	VMOVNTPS Y3, 64(R11)
+	VMOVNTPS Y4, 96(R11)
+	VMOVNTPS Y5, 128(R11)
+	VMOVNTPS Y6, 160(R11)
+	VMOVNTPS Y7, 192(R11)
+	VMOVNTPS Y8, 224(R11)
+
+endif_5:
+	ADDQ $+12, R10
+	CMPQ R10, 32(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_6
+	SFENCE
+
+endif_6:
+	VZEROUPPER
+	RET
+
 // func spmm_mean_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·spmm_mean_f32_avx2(SB), NOSPLIT, $136-8
@@ -2901,6 +3330,443 @@ endif_5:
 	SFENCE
 
 endif_43:
+	VZEROUPPER
+	RET
+
+// func spmm_mean_f32_d16_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·spmm_mean_f32_d16_avx2(SB), NOSPLIT, $40-8
+	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R10
+	ADDQ         $-33, R10
+	MOVQ         R10, R9
+
+endif:
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 32(SP)
+
+rows:
+	MOVL   8(R10), R11
+	ADDQ   R11, R8
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   8(R10), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R10), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
+	JGT    edge_groups_done
+
+edge_groups:
+	CMPQ       DI, R9
+	JGE        endif_2
+	MOVL       128(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)
+	MOVL       132(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)
+
+endif_2:
+	VBROADCASTSS (R11), Y5
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13), Y5, Y1
+	VFMADD231PS  32(R13), Y5, Y2
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y5
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VFMADD231PS  (R13), Y5, Y3
+	VFMADD231PS  32(R13), Y5, Y4
+	ADDQ         BX, R11
+	ADDQ         $+2, DI
+	CMPQ         DI, R12
+	JLE          edge_groups
+
+edge_groups_done:
+	CMPQ DI, R8
+	JGE  edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_3
+	MOVL       128(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+
+endif_3:
+	VBROADCASTSS (R11), Y5
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12), Y5, Y1
+	VFMADD231PS  32(R12), Y5, Y2
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	MOVL         8(R10), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
+	VXORPS       X3, X3, X3
+	VCVTSI2SSQ   R11, X3, X3
+	VBROADCASTSS X3, Y3
+	VDIVPS       Y3, Y1, Y1
+	VDIVPS       Y3, Y2, Y2
+	MOVL         (R10), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
+	VMULPS       Y0, Y1, Y1
+	VMULPS       Y0, Y2, Y2
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
+	JEQ          endif_4
+	VMOVUPS      (SP), Y3
+	VFMADD231PS  (R11), Y3, Y1
+	VFMADD231PS  32(R11), Y3, Y2
+
+endif_4:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y1, (R11)
+	VMOVUPS Y2, 32(R11)
+	JMP     endif_5
+
+else:
+	VMOVNTPS Y1, (R11)
+	VMOVNTPS Y2, 32(R11)
+
+endif_5:
+	ADDQ $+12, R10
+	CMPQ R10, 32(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_6
+	SFENCE
+
+endif_6:
+	VZEROUPPER
+	RET
+
+// func spmm_mean_f32_d32_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·spmm_mean_f32_d32_avx2(SB), NOSPLIT, $40-8
+	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R10
+	ADDQ         $-33, R10
+	MOVQ         R10, R9
+
+endif:
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 32(SP)
+
+rows:
+	MOVL   8(R10), R11
+	ADDQ   R11, R8
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVL   8(R10), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R10), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
+	JGE    edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_2
+	MOVL       128(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+
+endif_2:
+	VBROADCASTSS (R11), Y5
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12), Y5, Y1
+	VFMADD231PS  32(R12), Y5, Y2
+	VFMADD231PS  64(R12), Y5, Y3
+	VFMADD231PS  96(R12), Y5, Y4
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+	MOVL         8(R10), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
+	VXORPS       X5, X5, X5
+	VCVTSI2SSQ   R11, X5, X5
+	VBROADCASTSS X5, Y5
+	VDIVPS       Y5, Y1, Y1
+	VDIVPS       Y5, Y2, Y2
+	VDIVPS       Y5, Y3, Y3
+	VDIVPS       Y5, Y4, Y4
+	MOVL         (R10), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
+	VMULPS       Y0, Y1, Y1
+	VMULPS       Y0, Y2, Y2
+	VMULPS       Y0, Y3, Y3
+	VMULPS       Y0, Y4, Y4
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
+	JEQ          endif_3
+	VMOVUPS      (SP), Y5
+	VFMADD231PS  (R11), Y5, Y1
+	VFMADD231PS  32(R11), Y5, Y2
+	VFMADD231PS  64(R11), Y5, Y3
+	VFMADD231PS  96(R11), Y5, Y4
+
+endif_3:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y1, (R11)
+	VMOVUPS Y2, 32(R11)
+	VMOVUPS Y3, 64(R11)
+	VMOVUPS Y4, 96(R11)
+	JMP     endif_4
+
+else:
+	VMOVNTPS Y1, (R11)
+	VMOVNTPS Y2, 32(R11)
+	VMOVNTPS Y3, 64(R11)
+	VMOVNTPS Y4, 96(R11)
+
+endif_4:
+	ADDQ $+12, R10
+	CMPQ R10, 32(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_5
+	SFENCE
+
+endif_5:
+	VZEROUPPER
+	RET
+
+// func spmm_mean_f32_d64_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·spmm_mean_f32_d64_avx2(SB), NOSPLIT, $40-8
+	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
+
+endif:
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 32(SP)
+
+rows:
+	MOVL   8(R10), R11
+	ADDQ   R11, R8
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVL   8(R10), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R10), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
+	JGE    edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_2
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+
+endif_2:
+	VBROADCASTSS (R11), Y9
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VFMADD231PS  (R12), Y9, Y1
+	VFMADD231PS  32(R12), Y9, Y2
+	VFMADD231PS  64(R12), Y9, Y3
+	VFMADD231PS  96(R12), Y9, Y4
+	VFMADD231PS  128(R12), Y9, Y5
+	VFMADD231PS  160(R12), Y9, Y6
+	VFMADD231PS  192(R12), Y9, Y7
+	VFMADD231PS  224(R12), Y9, Y8
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+	MOVL         8(R10), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
+	VXORPS       X9, X9, X9
+	VCVTSI2SSQ   R11, X9, X9
+	VBROADCASTSS X9, Y9
+	VDIVPS       Y9, Y1, Y1
+	VDIVPS       Y9, Y2, Y2
+	VDIVPS       Y9, Y3, Y3
+	VDIVPS       Y9, Y4, Y4
+	VDIVPS       Y9, Y5, Y5
+	VDIVPS       Y9, Y6, Y6
+	VDIVPS       Y9, Y7, Y7
+	VDIVPS       Y9, Y8, Y8
+	MOVL         (R10), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
+	VMULPS       Y0, Y1, Y1
+	VMULPS       Y0, Y2, Y2
+	VMULPS       Y0, Y3, Y3
+	VMULPS       Y0, Y4, Y4
+	VMULPS       Y0, Y5, Y5
+	VMULPS       Y0, Y6, Y6
+	VMULPS       Y0, Y7, Y7
+	VMULPS       Y0, Y8, Y8
+	MOVQ         120(AX), R12
+	ADDQ         R12, R12
+	JEQ          endif_3
+	VMOVUPS      (SP), Y9
+	VFMADD231PS  (R11), Y9, Y1
+	VFMADD231PS  32(R11), Y9, Y2
+	VFMADD231PS  64(R11), Y9, Y3
+	VFMADD231PS  96(R11), Y9, Y4
+	VFMADD231PS  128(R11), Y9, Y5
+	VFMADD231PS  160(R11), Y9, Y6
+	VFMADD231PS  192(R11), Y9, Y7
+	VFMADD231PS  224(R11), Y9, Y8
+
+endif_3:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y1, (R11)
+	VMOVUPS Y2, 32(R11)
+	VMOVUPS Y3, 64(R11)
+	VMOVUPS Y4, 96(R11)
+	VMOVUPS Y5, 128(R11)
+	VMOVUPS Y6, 160(R11)
+	VMOVUPS Y7, 192(R11)
+	VMOVUPS Y8, 224(R11)
+	JMP     endif_4
+
+else:
+	VMOVNTPS Y1, (R11)
+	VMOVNTPS Y2, 32(R11)
+	VMOVNTPS Y3, 64(R11)
+	VMOVNTPS Y4, 96(R11)
+	VMOVNTPS Y5, 128(R11)
+	VMOVNTPS Y6, 160(R11)
+	VMOVNTPS Y7, 192(R11)
+	VMOVNTPS Y8, 224(R11)
+
+endif_4:
+	ADDQ $+12, R10
+	CMPQ R10, 32(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_5
+	SFENCE
+
+endif_5:
 	VZEROUPPER
 	RET
 

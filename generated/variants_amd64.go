@@ -157,10 +157,16 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.spmm_max_f16_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Max, In: kgenLayoutF16, Out: kgenLayoutF16}, Kernel: spmm_max_f16_avx2},
 	{Name: "kgen.spmm_max_f16_to_f32_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Max, In: kgenLayoutF16, Out: kgenLayoutF32}, Kernel: spmm_max_f16_to_f32_avx2},
 	{Name: "kgen.spmm_max_f32_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Max, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: spmm_max_f32_avx2},
+	{Name: "kgen.spmm_max_f32_d16_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Max, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 16, Kernel: spmm_max_f32_d16_avx2},
+	{Name: "kgen.spmm_max_f32_d32_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Max, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 32, Kernel: spmm_max_f32_d32_avx2},
+	{Name: "kgen.spmm_max_f32_d64_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Max, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 64, Kernel: spmm_max_f32_d64_avx2},
 	{Name: "kgen.spmm_max_f64_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Max, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: spmm_max_f64_avx2},
 	{Name: "kgen.spmm_mean_bf16_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Mean, In: kgenLayoutBF16, Out: kgenLayoutBF16}, Kernel: spmm_mean_bf16_avx2},
 	{Name: "kgen.spmm_mean_f16_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Mean, In: kgenLayoutF16, Out: kgenLayoutF16}, Kernel: spmm_mean_f16_avx2},
 	{Name: "kgen.spmm_mean_f32_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Mean, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: spmm_mean_f32_avx2},
+	{Name: "kgen.spmm_mean_f32_d16_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Mean, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 16, Kernel: spmm_mean_f32_d16_avx2},
+	{Name: "kgen.spmm_mean_f32_d32_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Mean, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 32, Kernel: spmm_mean_f32_d32_avx2},
+	{Name: "kgen.spmm_mean_f32_d64_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Mean, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 64, Kernel: spmm_mean_f32_d64_avx2},
 	{Name: "kgen.spmm_mean_f64_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Mean, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: spmm_mean_f64_avx2},
 	{Name: "kgen.spmm_min_arg_f32_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Form: abi.Arg, Reduce: abi.Min, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: spmm_min_arg_f32_avx2},
 	{Name: "kgen.spmm_min_arg_f64_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Form: abi.Arg, Reduce: abi.Min, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: spmm_min_arg_f64_avx2},
@@ -934,6 +940,21 @@ func spmm_max_f16_to_f32_avx2(args *abi.SpMM)
 //go:noescape
 func spmm_max_f32_avx2(args *abi.SpMM)
 
+// spmm_max_f32_d16_avx2 computes Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r].
+//
+//go:noescape
+func spmm_max_f32_d16_avx2(args *abi.SpMM)
+
+// spmm_max_f32_d32_avx2 computes Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r].
+//
+//go:noescape
+func spmm_max_f32_d32_avx2(args *abi.SpMM)
+
+// spmm_max_f32_d64_avx2 computes Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r].
+//
+//go:noescape
+func spmm_max_f32_d64_avx2(args *abi.SpMM)
+
 // spmm_max_f64_avx2 computes Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r].
 //
 //go:noescape
@@ -953,6 +974,21 @@ func spmm_mean_f16_avx2(args *abi.SpMM)
 //
 //go:noescape
 func spmm_mean_f32_avx2(args *abi.SpMM)
+
+// spmm_mean_f32_d16_avx2 computes Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r].
+//
+//go:noescape
+func spmm_mean_f32_d16_avx2(args *abi.SpMM)
+
+// spmm_mean_f32_d32_avx2 computes Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r].
+//
+//go:noescape
+func spmm_mean_f32_d32_avx2(args *abi.SpMM)
+
+// spmm_mean_f32_d64_avx2 computes Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r].
+//
+//go:noescape
+func spmm_mean_f32_d64_avx2(args *abi.SpMM)
 
 // spmm_mean_f64_avx2 computes Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r].
 //

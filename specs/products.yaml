@@ -12,6 +12,11 @@ kernels:
     dim: [8, 16, 32, 64]
     pattern: coo
   - op: spmm
+    dtype: f32
+    dim: [16, 32, 64]
+    reduce: [mean, max]
+    target: avx2
+  - op: spmm
     dtype: [f16, bf16]
     reduce: [sum, mean, max, min]
   - op: spmm

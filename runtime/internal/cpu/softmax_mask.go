@@ -78,6 +78,22 @@ func (m *maskCursor) holds(sample int) bool {
 	return sparse.Rank(spans, m.col-left) != sparse.Rank(spans, m.col-left+1)
 }
 
+// leadingRanges describes the rows from the cursor on, as long as each keeps one range. Most masks' rows all do.
+func (m *maskCursor) leadingRanges(sample int, rows []abi.Row) []abi.Row {
+	if m.spansOf(sample); m.part == nil {
+		return rows[:0]
+	}
+	ptr, left := m.spans.Ptr[m.row-m.part.Top:], int32(m.part.Left)
+	for i := range rows {
+		if i+1 == len(ptr) || ptr[i+1] != ptr[i]+1 || m.spans.All[ptr[i]].Step != 1 {
+			return rows[:i]
+		}
+		span := &m.spans.All[ptr[i]]
+		rows[i] = abi.Row{Index: int32(i), First: left + span.From, Count: span.Count}
+	}
+	return rows
+}
+
 // kept returns which of a line's entries from start on the mask keeps, counted from start:
 // a range, or if they are scattered an index of count entries.
 func (m *maskCursor) kept(w *worker, start, entries int) (first, count int, index []int64) {
@@ -122,8 +138,11 @@ func (s *denseSoftmax[C]) runMasked(w *worker, t *softmaxTile, o offsets, start 
 	for slot, data := range t.data {
 		together = together && (data == nil || s.direct(s.whole, slot))
 	}
-	ranges, at := t.rows[:0], maskCursor{masking: &s.masking}
-	for line, before := 0, w.mark; line < t.lines; line, w.mark = line+1, before {
+	ranges, at := t.rows[:0], maskCursor{masking: &s.masking, row: o[slotRow]}
+	if together && !s.crossing && s.lineStride[slotRow] == 1 {
+		ranges = at.leadingRanges(o[slotSample], t.rows)
+	}
+	for line, before := len(ranges), w.mark; line < t.lines; line, w.mark = line+1, before {
 		at.sample, at.row, at.col = o[slotSample]+line*s.lineStride[slotSample], o[slotRow]+line*s.lineStride[slotRow], o[slotCol]+line*s.lineStride[slotCol]
 		if first, count, index := at.kept(w, start, t.entries); together && index == nil {
 			ranges = append(ranges, abi.Row{Index: int32(line), First: int32(first), Count: int32(count)})
@@ -134,9 +153,7 @@ func (s *denseSoftmax[C]) runMasked(w *worker, t *softmaxTile, o offsets, start 
 	if t.rows = ranges; len(ranges) > 0 {
 		s.runTile(w, t)
 	}
-	for _, row := range ranges {
-		s.blankAround(w, t, int(row.Index), int(row.First), int(row.Count))
-	}
+	s.blankAround(w, t, ranges...)
 }
 
 func (s *denseSoftmax[C]) runGathered(w *worker, t *softmaxTile, line, first, count int, index []int64) {
@@ -152,25 +169,29 @@ func (s *denseSoftmax[C]) runGathered(w *worker, t *softmaxTile, line, first, co
 	if index != nil {
 		count = 0 // the result is still in scratch, so all of the line can be blanked
 	}
-	s.blankAround(w, t, line, first, count)
+	s.blankAround(w, t, abi.Row{Index: int32(line), First: int32(first), Count: int32(count)})
 	s.commitTile(w, &kept, staged)
 }
 
-// blankAround writes the result of the entries that lie outside a range of a line.
-func (s *denseSoftmax[C]) blankAround(w *worker, t *softmaxTile, line, first, count int) {
+// blankAround writes the result of the entries that lie outside a range of each of some lines.
+func (s *denseSoftmax[C]) blankAround(w *worker, t *softmaxTile, ranges ...abi.Row) {
 	if s.accumulate || t.phase == abi.Measure {
 		return
 	}
-	step, start := s.entryStride[slotDst], unsafe.Add(t.data[slotDst], line*s.lineStride[slotDst])
-	blank := func(from, to int) {
-		switch {
-		case from == to:
-		case step == s.dtype[slotDst].Size() && s.nothing() == zero:
-			clear(unsafe.Slice((*byte)(unsafe.Add(start, from*step)), (to-from)*step))
-		default:
-			w.copyBits(plane{data: unsafe.Add(start, from*step), dtype: s.dtype[slotDst], step: step}, s.blank, 1, to-from)
+	step := s.entryStride[slotDst]
+	zeroBytes := step == s.dtype[slotDst].Size() && s.nothing() == zero
+	for _, kept := range ranges {
+		start, first, end := unsafe.Add(t.data[slotDst], int(kept.Index)*s.lineStride[slotDst]), int(kept.First), int(kept.First+kept.Count)
+		if zeroBytes {
+			line := unsafe.Slice((*byte)(start), t.entries*step)
+			clear(line[:first*step])
+			clear(line[end*step:])
+			continue
+		}
+		for _, gap := range [...][2]int{{0, first}, {end, t.entries}} {
+			if gap[0] < gap[1] {
+				w.copyBits(plane{data: unsafe.Add(start, gap[0]*step), dtype: s.dtype[slotDst], step: step}, s.blank, 1, gap[1]-gap[0])
+			}
 		}
 	}
-	blank(0, first)
-	blank(first+count, t.entries)
 }

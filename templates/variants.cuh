@@ -10,7 +10,7 @@ typedef Primitive<{{eq .Bits 32 | ternary "float" "double"}}> dtype_{{.Name}};
 {{- end}}
 {{range .Variants}}
 #if !defined(KGEN_ONLY) || defined(KGEN_{{.Name}})
-extern "C" __global__ void __launch_bounds__({{.Block}}, {{div 512 .Block | max 1}}) {{.Name}}(const {{camelcase $.Family}}Args args) {
+extern "C" __global__ void __launch_bounds__({{.Block}}, {{.Resident}}) {{.Name}}(const {{camelcase $.Family}}Args args) {
     {{.Operation}}<Variant<dtype_{{.In.Name}}, {{.Dim}}, {{.Unroll}}>>(args);
 }
 #endif

@@ -29,6 +29,9 @@ var sparseSoftmaxSource string
 //go:embed attention.cu
 var attentionSource string
 
+//go:embed tiled_attention.cu
+var tiledAttentionSource string
+
 func init() {
 	abi.Register(kgenVariants...)
 }
@@ -136,4 +139,10 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.gat_grad_f16_cuda", Key: abi.Key{Op: abi.OpGATGrad, Target: abi.CUDA, In: kgenLayoutF16, Out: kgenLayoutF16}, Kernel: &abi.CUDAKernel{Source: attentionSource, Entry: "gat_grad_f16_cuda", Options: []string{"--std=c++17", "-DKGEN_ONLY", "-DKGEN_gat_grad_f16_cuda"}, Block: 128}},
 	{Name: "kgen.gat_grad_f32_cuda", Key: abi.Key{Op: abi.OpGATGrad, Target: abi.CUDA, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: &abi.CUDAKernel{Source: attentionSource, Entry: "gat_grad_f32_cuda", Options: []string{"--std=c++17", "-DKGEN_ONLY", "-DKGEN_gat_grad_f32_cuda"}, Block: 128}},
 	{Name: "kgen.gat_grad_f64_cuda", Key: abi.Key{Op: abi.OpGATGrad, Target: abi.CUDA, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: &abi.CUDAKernel{Source: attentionSource, Entry: "gat_grad_f64_cuda", Options: []string{"--std=c++17", "-DKGEN_ONLY", "-DKGEN_gat_grad_f64_cuda"}, Block: 128}},
+	{Name: "kgen.tiled_attention_bf16_cuda", Key: abi.Key{Op: abi.OpTiledAttention, Target: abi.CUDA, In: kgenLayoutBF16, Out: kgenLayoutBF16}, Kernel: &abi.CUDAKernel{Source: tiledAttentionSource, Entry: "tiled_attention_bf16_cuda", Options: []string{"--std=c++17", "-DKGEN_ONLY", "-DKGEN_tiled_attention_bf16_cuda"}, Block: 256}},
+	{Name: "kgen.tiled_attention_f16_cuda", Key: abi.Key{Op: abi.OpTiledAttention, Target: abi.CUDA, In: kgenLayoutF16, Out: kgenLayoutF16}, Kernel: &abi.CUDAKernel{Source: tiledAttentionSource, Entry: "tiled_attention_f16_cuda", Options: []string{"--std=c++17", "-DKGEN_ONLY", "-DKGEN_tiled_attention_f16_cuda"}, Block: 256}},
+	{Name: "kgen.tiled_attention_f32_cuda", Key: abi.Key{Op: abi.OpTiledAttention, Target: abi.CUDA, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: &abi.CUDAKernel{Source: tiledAttentionSource, Entry: "tiled_attention_f32_cuda", Options: []string{"--std=c++17", "-DKGEN_ONLY", "-DKGEN_tiled_attention_f32_cuda"}, Block: 256}},
+	{Name: "kgen.tiled_attention_grad_bf16_cuda", Key: abi.Key{Op: abi.OpTiledAttentionGrad, Target: abi.CUDA, In: kgenLayoutBF16, Out: kgenLayoutBF16}, Kernel: &abi.CUDAKernel{Source: tiledAttentionSource, Entry: "tiled_attention_grad_bf16_cuda", Options: []string{"--std=c++17", "-DKGEN_ONLY", "-DKGEN_tiled_attention_grad_bf16_cuda"}, Block: 256}},
+	{Name: "kgen.tiled_attention_grad_f16_cuda", Key: abi.Key{Op: abi.OpTiledAttentionGrad, Target: abi.CUDA, In: kgenLayoutF16, Out: kgenLayoutF16}, Kernel: &abi.CUDAKernel{Source: tiledAttentionSource, Entry: "tiled_attention_grad_f16_cuda", Options: []string{"--std=c++17", "-DKGEN_ONLY", "-DKGEN_tiled_attention_grad_f16_cuda"}, Block: 256}},
+	{Name: "kgen.tiled_attention_grad_f32_cuda", Key: abi.Key{Op: abi.OpTiledAttentionGrad, Target: abi.CUDA, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: &abi.CUDAKernel{Source: tiledAttentionSource, Entry: "tiled_attention_grad_f32_cuda", Options: []string{"--std=c++17", "-DKGEN_ONLY", "-DKGEN_tiled_attention_grad_f32_cuda"}, Block: 256}},
 }

@@ -13,6 +13,7 @@ package abi
 //	OpSpMM                                              SpmmArgs
 //	OpSDDMM                                             SddmmArgs
 //	OpAttention, OpAttentionGrad, OpGAT, OpGATGrad      AttentionArgs
+//	OpTiledAttention, OpTiledAttentionGrad              TiledAttentionArgs
 //
 // Options are arguments, not variants. In the variant's [Key], Form is 0, and In and
 // Out are both the dtype of the features: any operand may also have the compute

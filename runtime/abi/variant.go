@@ -57,11 +57,14 @@ const (
 	OpAttentionGrad
 	OpGAT
 	OpGATGrad
+	OpTiledAttention
+	OpTiledAttentionGrad
 )
 
 var opNames = []string{
 	"", "softmax", "softmax-grad", "spmm", "sddmm", "scatter", "tile", "tile-dot", "online", "reweigh", "convert",
 	"sparse-softmax", "sparse-softmax-grad", "attention", "attention-grad", "gat", "gat-grad",
+	"tiled-attention", "tiled-attention-grad",
 }
 
 func (o Op) String() string { return nameOf(opNames, o) }

@@ -59,6 +59,7 @@ type trial struct {
 	layout  layout
 	buffers []buffer
 	ran     map[string]bool // the variants that Explain named
+	last    runtime.Choice
 }
 
 type buffer interface {
@@ -92,7 +93,7 @@ func (t *trial) both(name string, options []options, call func(s side, options .
 	if choice.Target != "cuda" || choice.Reason == "" {
 		t.Errorf("%s: explained as %+v", name, choice)
 	}
-	t.ran[choice.Variant] = true
+	t.ran[choice.Variant], t.last = true, choice
 	for _, b := range t.buffers {
 		b.compare(t, name)
 	}

@@ -41,6 +41,8 @@ func exercise[C float32 | float64, O, T runtime.Float](t *trial, v *abi.Variant,
 		sddmmCalls[O](t, normal[T], p, 1, width, [][]runtime.Combination{combinations[:1], combinations[1:]}[v.Combine]...)
 	case abi.OpAttention, abi.OpAttentionGrad:
 		attentionCalls[C, O, O, T](t, p, 2, 1, cmp.Or(v.Dim, 8), cmp.Or(v.Dim, 16))
+	case abi.OpTiledAttention, abi.OpTiledAttentionGrad:
+		newAttending[O, T](t, maskOf(t.T, 40, 50, 10, runtime.Causal()), 1, 1, 8, 16).inTiles()
 	case abi.OpGAT, abi.OpGATGrad:
 		gatCalls[C, O, O, T](t, p, 2, cmp.Or(v.Dim, 16))
 	}

@@ -63,7 +63,7 @@ func (p *Pattern) Bands() *Bands {
 		if p.Edges < bridgedGap*p.Samples()*p.Rows/2 {
 			return &Bands{}
 		}
-		if p.cover(b.add); b.room < 0 {
+		if p.Cover(b.add); b.room < 0 {
 			return &Bands{}
 		}
 		return &Bands{b.all}

@@ -56,7 +56,7 @@ func (p *Pattern) Cells() *Cells {
 			return &Cells{}
 		}
 		cells, height, usable := &Cells{}, min(max(int(cellReuse/density), 64), 256), true
-		p.cover(func(part *Part, sample, top, rows int) {
+		p.Cover(func(part *Part, sample, top, rows int) {
 			for row := 0; row < rows && usable; row += height {
 				block := CellBlock{Part: part, Sample: sample, Top: top + row, Rows: min(height, rows-row)}
 				if part != nil {

@@ -108,8 +108,8 @@ func (p *Pattern) PartAt(sample, row int) *Part {
 	return nil
 }
 
-// cover visits all rows of all samples in order: each part, and with a nil part each gap between them.
-func (p *Pattern) cover(visit func(part *Part, sample, top, rows int)) {
+// Cover visits all rows of all samples in order: each part, and with a nil part each gap between them.
+func (p *Pattern) Cover(visit func(part *Part, sample, top, rows int)) {
 	next := 0
 	for sample := range p.Samples() {
 		row := 0

@@ -44,7 +44,7 @@ func (p *Pattern) Panels() *Panels {
 			return &Panels{}
 		}
 		var t tiler
-		p.cover(t.add)
+		p.Cover(t.add)
 		if t.tooLong || 2*t.tiledEdges < p.Edges {
 			return &Panels{}
 		}

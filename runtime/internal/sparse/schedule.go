@@ -56,7 +56,7 @@ func (p *Pattern) Schedule() *Schedule {
 		// Small patterns get small blocks, so that there are enough to share out evenly.
 		s := scheduler{size: min(max((p.Samples()*p.Rows+p.Edges)/16, BlockSize/4), BlockSize)}
 		s.rows = make([]abi.Row, 0, p.Samples()*p.Rows+p.Edges/PieceEdges)
-		p.cover(s.add)
+		p.Cover(s.add)
 		s.endWave()
 		return &s.Schedule
 	})

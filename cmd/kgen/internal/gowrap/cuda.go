@@ -36,7 +36,7 @@ func (p Package) cudaFile() *jen.File {
 }
 
 func sourceVariable(v *plan.Variant) string {
-	return strings.ReplaceAll(v.Family(), "_s", "S") + "Source"
+	return strings.NewReplacer("_s", "S", "_a", "A").Replace(v.Family()) + "Source"
 }
 
 func cudaKernel(v *plan.Variant) jen.Code {

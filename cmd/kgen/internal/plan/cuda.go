@@ -53,6 +53,11 @@ func (p *planner) expandCUDA(entry *spec.Entry) {
 		for _, key := range slices.Concat(named, needed, []abi.Key{{Op: abi.OpConvert}}) {
 			add(key, 0, spec.Tune{})
 		}
+		// Tiles compute in f32, and pay for their compilation in the dtypes that models attend in.
+		if entry.Op == spec.Attention && (dtype.Bits() == 16 || dtype.Bits() == 32) {
+			add(abi.Key{Op: abi.OpTiledAttention}, 0, spec.Tune{})
+			add(abi.Key{Op: abi.OpTiledAttentionGrad}, 0, spec.Tune{})
+		}
 		for _, key := range named {
 			for _, dim := range entry.Dims {
 				add(key, dim, tune)
@@ -73,6 +78,8 @@ func (v *Variant) chooseCUDATuning() {
 		}
 	case abi.OpSparseSoftmax, abi.OpSparseSoftmaxGrad, abi.OpAttention, abi.OpGAT:
 		v.Unroll = 2
+	case abi.OpTiledAttention, abi.OpTiledAttentionGrad:
+		v.Block = 256 // a thread for each 4×4 entries of a tile
 	case abi.OpSDDMM:
 		if v.Combine != abi.Dot {
 			v.Unroll = 1
@@ -95,6 +102,15 @@ func (v *Variant) Held() int {
 		return 4 * v.Unroll
 	}
 	return 0
+}
+
+// Resident returns how many blocks must fit on a multiprocessor at once. That leaves a thread 128
+// registers, or more in the gradient in tiles, which holds two tiles of scores beside its sums.
+func (v *Variant) Resident() int {
+	if v.Op == abi.OpTiledAttentionGrad {
+		return 1
+	}
+	return max(512/v.Block, 1)
 }
 
 // Family names the CUDA file that holds the variant, without its extension.

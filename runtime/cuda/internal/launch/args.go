@@ -91,6 +91,7 @@ const (
 	passQueries
 	passKeys
 	passBias
+	passValues
 )
 
 type attentionArgs struct {
@@ -103,4 +104,21 @@ type attentionArgs struct {
 	pass                                       pass
 	phase                                      phase
 	scale, slope, boost, beta                  float64
+}
+
+type tileRun struct{ col, count, mask int32 }
+
+type strip struct {
+	first, sample, diagonal int64
+	row, rows, count, _     int32
+}
+
+type tiledAttentionArgs struct {
+	dst, rowKeys, colKeys, rowValues, colValues, summed     tensor
+	slopes, stats, delta                                    tensor
+	strips, runs, masks                                     driver.Pointer
+	count, repeats, cols                                    int64
+	dstHeads, group, keyWidth, valueWidth, dstWidth, packed int64
+	pass                                                    pass
+	scale, beta                                             float64
 }

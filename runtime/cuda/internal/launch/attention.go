@@ -11,6 +11,14 @@ func (j *job) attention() {
 	if j.Kind == op.GAT {
 		forward, backward = abi.OpGAT, abi.OpGATGrad
 	}
+	if j.Backward && !j.Has(op.DX) && !j.Has(op.DY) && !j.Has(op.DV) && !j.Has(op.DW) {
+		return
+	}
+	suitsTiles := j.suitsTiles(&args)
+	if suitsTiles && j.takesTiles(&args) {
+		j.tiledAttention(&args)
+		return
+	}
 	rows := j.balanced(j.Pattern, args.heads)
 	if !j.Backward {
 		width := int(args.valueWidth)
@@ -21,19 +29,21 @@ func (j *job) attention() {
 		j.attend(j.kernel(abi.Key{Op: forward}, width), args, rows, args.valueWidth, 2)
 		return
 	}
-	if !j.Has(op.DX) && !j.Has(op.DY) && !j.Has(op.DV) && !j.Has(op.DW) {
-		return
-	}
 
-	g := &j.Views[op.G]
-	if !j.Has(op.Stats) {
-		args.stats = rowsOf(j.temporary(j.Compute(), g.Shape[0], g.Shape[1], g.Shape[2], 2))
+	if !j.Has(op.Stats) || suitsTiles { // tiles round their scores in another way, so their stats do not fit
+		args.stats = j.perQuery(2)
 		measuring := args
 		measuring.valueWidth = 0
 		j.attend(j.kernel(abi.Key{Op: forward}, anyWidth), measuring, rows, 0, 2)
 	}
-	args.delta = rowsOf(j.temporary(j.Compute(), g.Shape[0], g.Shape[1], g.Shape[2], 1))
+	args.delta = j.perQuery(1)
 	j.attentionGradients(j.kernel(abi.Key{Op: backward}, anyWidth), args, rows)
+}
+
+// perQuery returns scratch memory with some numbers for each row and head.
+func (j *job) perQuery(count int) tensor {
+	g := &j.Views[op.G]
+	return rowsOf(j.temporary(j.Compute(), g.Shape[0], g.Shape[1], g.Shape[2], count))
 }
 
 func (j *job) attentionGradients(k *abi.CUDAKernel, common attentionArgs, rows schedule) {

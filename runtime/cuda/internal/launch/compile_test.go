@@ -71,7 +71,8 @@ func TestArgumentsMatchTheHeader(t *testing.T) {
 	same := func(expression string, value any) {
 		source += fmt.Sprintf("static_assert(%s == %d, %q);\n", expression, value, expression)
 	}
-	for _, value := range []any{tensor{}, axes{}, span{}, part{}, piece{}, pattern{}, convertArgs{}, softmaxArgs{}, sparseSoftmaxArgs{}, spmmArgs{}, sddmmArgs{}, attentionArgs{}} {
+	for _, value := range []any{tensor{}, axes{}, span{}, part{}, piece{}, pattern{}, convertArgs{}, softmaxArgs{}, sparseSoftmaxArgs{}, spmmArgs{}, sddmmArgs{}, attentionArgs{},
+		tileRun{}, strip{}, tiledAttentionArgs{}} {
 		mirror := reflect.TypeOf(value)
 		name := strings.ToUpper(mirror.Name()[:1]) + mirror.Name()[1:]
 		same("sizeof("+name+")", mirror.Size())
@@ -83,7 +84,7 @@ func TestArgumentsMatchTheHeader(t *testing.T) {
 		}
 	}
 	for name, value := range map[string]any{
-		"PIECES": phasePieces, "MERGE": phaseMerge, "FINISH": phaseFinish, "DELTA": passDelta, "QUERIES": passQueries, "KEYS": passKeys, "BIAS": passBias,
+		"PIECES": phasePieces, "MERGE": phaseMerge, "FINISH": phaseFinish, "DELTA": passDelta, "QUERIES": passQueries, "KEYS": passKeys, "BIAS": passBias, "VALUES": passValues,
 		"SUM": abi.Sum, "MEAN": abi.Mean, "MAX": abi.Max, "MIN": abi.Min, "DOT": abi.Dot, "ADD": abi.Add, "SUB": abi.Sub, "MUL": abi.Mul, "DIV": abi.Div,
 	} {
 		same(name, value)

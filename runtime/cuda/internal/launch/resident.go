@@ -21,6 +21,7 @@ type resident struct {
 
 	parts               *parts
 	schedules           map[int64]schedule // by the longest piece
+	tiling              tiling
 	degrees             driver.Pointer
 	maskRows, maskSpans driver.Pointer
 }

@@ -64,6 +64,8 @@ func (j *job) explain() op.Choice {
 	switch {
 	case j.named(j.main):
 		why = "it was named"
+	case j.main.Op == abi.OpTiledAttention || j.main.Op == abi.OpTiledAttentionGrad:
+		why = "the pattern has dense tiles, of which the empty ones are skipped"
 	case j.main.Dim != 0:
 		why = fmt.Sprintf("it is made for %v at width %d", j.main.In, j.main.Dim)
 	}

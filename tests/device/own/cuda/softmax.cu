@@ -155,6 +155,7 @@ enum Pass : i64 {
     QUERIES,  // dst is dq
     KEYS,     // on the transposed pattern: dst is dk and dv is dv; one may be absent
     BIAS,     // dst is the bias's gradient
+    VALUES,   // in tiles, where KEYS finds dk alone: dst is dv
 };
 
 // Attention and GAT, whose q and k have a key_width of 1. A forward launch writes dst and
@@ -171,6 +172,41 @@ struct AttentionArgs {
     Pass pass;
     Phase phase;
     double scale, slope, boost, beta;  // boost multiplies the weights that dropout leaves
+};
+
+// count tiles of 64 columns side by side, from col on. In each, row r has column c if bit c
+// of masks[64·mask + r] is set, or if mask is -1.
+struct TileRun {
+    int col, count, mask;
+};
+
+// Up to 64 rows of a sample, whose edges lie in count runs from first on.
+struct Strip {
+    i64 first, sample;
+    i64 diagonal;  // the position of the strip's first row among the columns
+    int row, rows, count;
+};
+
+// Attention in tiles, for widths up to 128. A block takes one head of a strip, and
+// dst[row] = Σ weight·summed[col]. Scores come from row_keys·col_keys, and their gradients
+// from row_values·col_values. KEYS and VALUES have the strips of the transposed pattern.
+//
+//            dst  row_keys  col_keys  row_values  col_values  summed
+//   forward  out  q         k                                 v
+//   DELTA                             g           out
+//   QUERIES  dq   q         k         g           v           k
+//   KEYS     dk   k         q         v           g           q
+//   VALUES   dv   k         q                                 g
+struct TiledAttentionArgs {
+    Tensor dst, row_keys, col_keys, row_values, col_values, summed;
+    Tensor slopes, stats, delta;  // as in AttentionArgs
+    const Strip* strips;          // the longest first
+    const TileRun* runs;
+    const u64* masks;
+    i64 count, repeats, cols;
+    i64 dst_heads, group, key_width, value_width, dst_width, packed;
+    Pass pass;
+    double scale, beta;
 };
 
 #define INLINE __device__ __forceinline__

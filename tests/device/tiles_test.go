@@ -1,0 +1,149 @@
+package device
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kgen/kgen/runtime"
+	"github.com/kgen/kgen/tests/device/own"
+)
+
+func maskOf(t *testing.T, rows, cols, offset int, rule runtime.Rule) namedPattern {
+	t.Helper()
+	p, err := runtime.NewMask(rows, cols, offset, rule)
+	must(t, err)
+	return namedPattern{"mask", p}
+}
+
+// attending is the operands of attention and its gradient. O is the type of the result.
+type attending[O, T runtime.Float] struct {
+	*trial
+	p                   namedPattern
+	q, k, v, dq, dk, dv *operand[T]
+	out, g              *operand[O]
+}
+
+func newAttending[O, T runtime.Float](t *trial, p namedPattern, heads, shared, keyWidth, width int) *attending[O, T] {
+	a := &attending[O, T]{trial: t, p: p}
+	a.q, a.k, a.v = normal[T](t, p.rows(heads, keyWidth)...), normal[T](t, p.cols(shared, keyWidth)...), normal[T](t, p.cols(shared, width)...)
+	a.dq, a.dk, a.dv = normal[T](t, a.q.shape...), normal[T](t, a.k.shape...), normal[T](t, a.v.shape...)
+	a.out, a.g = normal[O](t, p.rows(heads, width)...), normal[O](t, p.rows(heads, width)...)
+	return a
+}
+
+func (a *attending[O, T]) forward(s side, o ...runtime.Option) error {
+	return runtime.Attention(a.out.on(s), a.p.Pattern, a.q.on(s), a.k.on(s), a.v.on(s), o...)
+}
+
+func (a *attending[O, T]) backward(s side, o ...runtime.Option) error {
+	return runtime.AttentionGrad(a.dq.on(s), a.dk.on(s), a.dv.on(s), a.p.Pattern, a.g.on(s), a.out.on(s), a.q.on(s), a.k.on(s), a.v.on(s), o...)
+}
+
+// expect compares a call with the CPU's, and checks whether it ran in tiles.
+func (a *attending[O, T]) expect(tiled bool, name string, opts []options, call func(side, ...runtime.Option) error) {
+	a.Helper()
+	a.both(name, opts, call)
+	if strings.Contains(a.last.Variant, "tiled_attention") != tiled || strings.Contains(a.last.Reason, "tiles") != tiled {
+		a.Errorf("%s: explained as %+v", name, a.last)
+	}
+}
+
+func (a *attending[O, T]) inTiles() {
+	a.Helper()
+	a.expect(true, "plain", nil, a.forward)
+	a.expect(true, "plain gradient", nil, a.backward)
+}
+
+func (a *attending[O, T]) inTilesWithOptions() {
+	a.Helper()
+	heads := a.q.shape[len(a.q.shape)-2]
+	opts := with(plain(runtime.Scale(0.4)), runtime.ALiBi, drawn[float64](a.trial, []int{heads}, func() float64 { return a.random.Float64() / 16 }))
+	opts = with(opts, runtime.Stats, zeros[float32](a.trial, a.p.rows(heads, 2)...))
+	a.expect(true, "options", opts, a.forward)
+	a.expect(true, "options, gradient", append(opts, plain(runtime.Accumulate())...), a.backward)
+}
+
+func TestTilesOfEveryPattern(t *testing.T) {
+	ok := func(p *runtime.Pattern, err error) *runtime.Pattern {
+		t.Helper()
+		must(t, err)
+		return p
+	}
+	causal, window := maskOf(t, 70, 140, 70, runtime.Causal()).Pattern, maskOf(t, 60, 50, -5, runtime.Window(30, 9)).Pattern
+	for i, p := range []namedPattern{
+		{"causal", causal},
+		{"dead rows", maskOf(t, 130, 64, -66, runtime.Causal()).Pattern},
+		{"dilated", maskOf(t, 64, 150, 60, runtime.Dilated(30, 30, 2)).Pattern},
+		{"transposed own mask", maskOf(t, 70, 70, 2, own.Combs(2, 3)).T()},
+		{"blocks", ok(runtime.NewBlocks(90, 250, 48, 64, []int{0, 2, 4}, []int{0, 3, 0, 2}))},
+		{"repeated", ok(window.Repeat(2))},
+		{"unequal batch", ok(runtime.Batch(window, maskOf(t, 60, 50, 0, runtime.Causal()).Pattern))},
+		{"composed", ok(ok(runtime.BlockDiag(window, window.T())).Pad(120, 119, 2, 5))},
+	} {
+		try(t, p.name, layout(i%3), func(t *trial) { newAttending[float32, float32](t, p, 2, 1, 4, 8).inTilesWithOptions() })
+	}
+}
+
+func TestTilesOfEveryWidth(t *testing.T) {
+	p := maskOf(t, 50, 60, 10, runtime.Causal())
+	for _, widths := range [][2]int{{1, 67}, {128, 128}, {70, 3}} {
+		try(t, label(widths), packed, func(t *trial) { newAttending[float32, float32](t, p, 1, 1, widths[0], widths[1]).inTiles() })
+	}
+	try(t, "groups", packed, func(t *trial) { newAttending[float32, float32](t, p, 4, 2, 4, 4).inTilesWithOptions() })
+}
+
+// set changes one row of an operand on both sides.
+func set(t *trial, o *operand[float32], row int, value float64) {
+	width := o.shape[len(o.shape)-1]
+	copy(o.buffers[onHost].Data()[row*width:], slices.Repeat([]float32{float32(value)}, width))
+	o.upload(t)
+}
+
+func TestTilesKeepNaNToItsEdges(t *testing.T) {
+	p := maskOf(t, 80, 80, 0, runtime.Window(30, 0))
+	for i, name := range []string{"q", "k", "v", "g"} {
+		try(t, name, packed, func(t *trial) {
+			a := newAttending[float32, float32](t, p, 1, 1, 4, 4)
+			set(t, []*operand[float32]{a.q, a.k, a.v, a.g}[i], 40, math.NaN())
+			a.inTiles()
+		})
+	}
+	try(t, "a row of -Inf", packed, func(t *trial) {
+		a := newAttending[float32, float32](t, maskOf(t.T, 64, 64, 64, runtime.Causal()), 1, 1, 4, 4)
+		a.k = drawn[float32](t, a.k.shape, func() float64 { return 1 + t.random.Float64() })
+		set(t, a.q, 40, math.Inf(-1))
+		a.expect(true, "plain", nil, a.forward)
+
+		// It adds to the gradients what a finite row with a g of 0 does, whatever its own g holds.
+		finite := *a
+		finite.q, finite.g = normal[float32](t, a.q.shape...), normal[float32](t, a.g.shape...)
+		copy(finite.q.buffers[onHost].Data(), a.q.buffers[onHost].Data())
+		copy(finite.g.buffers[onHost].Data(), a.g.buffers[onHost].Data())
+		set(t, finite.q, 40, 1)
+		set(t, finite.g, 40, 0)
+		set(t, a.g, 40, math.NaN())
+		a.expect(true, "gradient", nil, func(s side, o ...runtime.Option) error {
+			return []*attending[float32, float32]{&finite, a}[s].backward(s, o...)
+		})
+	})
+}
+
+func TestWhatTilesLeaveToEdges(t *testing.T) {
+	p := maskOf(t, 40, 40, 0, runtime.Causal())
+	try(t, "options", packed, func(t *trial) {
+		a := newAttending[float32, float32](t, p, 1, 1, 4, 4)
+		a.expect(false, "dropout", plain(runtime.Dropout(0.5, 1)), a.forward)
+		a.expect(false, "bias", with(nil, runtime.Bias, normal[float32](t, p.Edges())), a.forward)
+		stats := with(nil, runtime.Stats, zeros[float32](t, p.rows(1, 2)...))
+		a.expect(true, "stats", stats, a.forward)
+		a.expect(false, "named", append(stats, func(s side) runtime.Option {
+			return []runtime.Option{runtime.Scale(0.5), runtime.Variant("kgen.attention_grad_f32_cuda")}[s]
+		}), a.backward)
+	})
+	try(t, "wide", packed, func(t *trial) {
+		a := newAttending[float32, float32](t, p, 1, 1, 4, 132)
+		a.expect(false, "plain", nil, a.forward)
+	})
+}

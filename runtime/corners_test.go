@@ -53,6 +53,7 @@ func TestARowOfMinusInfTakesNoPartInAttention(t *testing.T) {
 
 		g, dq, dk, dv, dbias := filled(1, rows, width), filled(1, rows, width), filled(1, cols, width), filled(1, cols, width), filled(1, rows*cols)
 		copy(g.Data(), filled(nan, width).Data())
+		q.Data()[0] = float32(math.Inf(-1))
 		if err := runtime.Attention(out, p, q, k, v, runtime.Bias(bias)); err != nil {
 			t.Fatal(err)
 		}

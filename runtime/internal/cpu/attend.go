@@ -24,7 +24,7 @@ type attender[C float] struct {
 	slopes           []C
 	stats            array       // [B,M,H,2], for a forward sweep to write
 	rowStats         array       // [B,M,H,3]: each row's top, the inverse of its sum, and g·out
-	deadWithNaN      atomic.Bool // g is not finite in a row with a sum of 0
+	deadWithNaN      atomic.Bool // q or g is not finite in a row with a sum of 0
 	dbias            array       // for the backward sweep by rows to write
 
 	sweep
@@ -83,10 +83,12 @@ func (a *attender[C]) gradients() {
 		a.parallel((*rowStatTasks[C])(a), size[samples]*ceilDiv(size[rows], statRows), 2*a.g.count())
 	}
 
-	if a.deadWithNaN.Load() { // a row of -Inf alone adds nothing to dv, but 0·NaN would
-		g := a.scratchArray(a.g.dtype, a.g.size)
-		a.copyArray(&g, &a.g)
-		a.g = g
+	if a.deadWithNaN.Load() { // a row of -Inf alone adds nothing to dk and dv, but 0·NaN would
+		for _, operand := range [...]*array{&a.q, &a.g} {
+			copied := a.scratchArray(operand.dtype, operand.size)
+			a.copyArray(&copied, operand)
+			*operand = copied
+		}
 		a.parallel((*deadRowTasks[C])(a), size[samples]*size[rows], a.rowStats.count())
 	}
 
@@ -187,7 +189,7 @@ func (a *rowStatTasks[C]) do(w *worker, task int) {
 		}
 		for i, delta := range deltas {
 			sum := *elementOf[C](&a.stats, sample, top+i, head, 1)
-			if sum == 0 && delta != 0 {
+			if sum == 0 && (delta != 0 || !a.finiteQuery(w, sample, top+i, head)) {
 				a.deadWithNaN.Store(true)
 			}
 			copy(rowOf[C](&a.rowStats, sample, top+i, head), []C{*elementOf[C](&a.stats, sample, top+i, head, 0), inverse(sum), delta})
@@ -195,14 +197,21 @@ func (a *rowStatTasks[C]) do(w *worker, task int) {
 	}
 }
 
-// deadRowTasks is an attender while it zeroes its copy of g in the rows that have a sum of 0.
+func (a *rowStatTasks[C]) finiteQuery(w *worker, sample, row, head int) bool {
+	q := w.stage(a.q.plane(sample, row, head, 0), a.compute, 1, a.q.size[width])
+	return finite(w, unsafe.Slice((*C)(q.data), a.q.size[width]))
+}
+
+// deadRowTasks is an attender while it zeroes its copies of q and g in the rows that have a sum of 0.
 type deadRowTasks[C float] attender[C]
 
 func (a *deadRowTasks[C]) do(w *worker, task int) {
 	sample, row := task/a.g.size[rows], task%a.g.size[rows]
 	for head := range a.heads {
 		if rowOf[C](&a.rowStats, sample, row, head)[1] == 0 {
-			w.move(a.g.plane(sample, row, head, 0), a.uniform(zero, a.g.dtype), 1, a.g.size[width])
+			for _, operand := range [...]*array{&a.q, &a.g} {
+				w.move(operand.plane(sample, row, head, 0), a.uniform(zero, operand.dtype), 1, operand.size[width])
+			}
 		}
 	}
 }

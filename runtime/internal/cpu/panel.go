@@ -43,16 +43,23 @@ func (w *worker) openPanel(p *sparse.Panel) panel {
 	}
 	opened.count = opened.starts[p.Rows]
 	opened.edges = w.edgesOf(p.Part, p.Side, int(ptr[0]), opened.count)
-	if p.Depth > 0 && p.Col == nil {
-		opened.col, opened.slot = take[int32](&w.arena, p.Depth), take[uint16](&w.arena, opened.count)
-		for i := range opened.col {
-			opened.col[i] = int32(p.From + i)
-		}
+	if p.Depth > 0 && p.Slot == nil {
+		opened.slot = take[uint16](&w.arena, opened.count)
 		for i, col := range opened.columns(w) {
 			opened.slot[i] = uint16(int(col) - p.From)
 		}
 	}
 	return opened
+}
+
+// list gives a panel whose columns are a range their list, for a kernel that gathers.
+func (p *panel) list(w *worker) {
+	if p.col == nil {
+		p.col = take[int32](&w.arena, p.Depth)
+		for i := range p.col {
+			p.col[i] = int32(p.From + i)
+		}
+	}
 }
 
 // columns returns the column of each of the panel's edges.

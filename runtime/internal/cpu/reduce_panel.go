@@ -19,7 +19,11 @@ func (r *reducer[C]) runPanels() bool {
 	if r.panels = r.panelsFor(r.pattern, abi.OpTile, r.dst.size[width]); r.panels == nil {
 		return false
 	}
-	r.whole = r.kernel(abi.Key{Op: abi.OpTile, Form: abi.Indexed, In: r.compute, Out: r.compute}, 0)
+	key := abi.Key{Op: abi.OpTile, In: r.compute, Out: r.compute}
+	if r.panels.Scattered || r.forced != nil && r.forced.Form == abi.Indexed {
+		key.Form = abi.Indexed
+	}
+	r.whole = r.kernel(key, 0)
 	r.pieces = r.kernel(abi.Key{Op: abi.OpSpMM, In: r.compute, Out: r.compute}, 0)
 	r.chose(r.whole, tiledReason)
 	r.pack(&r.x, r.compute)
@@ -71,7 +75,9 @@ func (r *panelTasks[C]) do(w *worker, task int) {
 	group, deepest := room[:min(len(all), panelsTogether)], 0
 	for i := range group {
 		p := &group[i]
-		p.panel = w.openPanel(&all[i])
+		if p.panel = w.openPanel(&all[i]); r.whole.Form == abi.Indexed {
+			p.list(w)
+		}
 		p.sample, deepest = repeat*r.pattern.Samples()+p.Sample, max(deepest, p.Depth)
 		p.weights = (*reducer[C])(r).weights(w, repeat, p.edges, p.count)
 		p.tile, p.sums = take[C](&w.arena, abi.TileRows*p.Depth), take[C](&w.arena, abi.TileRows*min(r.dst.size[width], r.columns))
@@ -117,7 +123,11 @@ func (r *panelTasks[C]) multiply(w *worker, group []panelSum[C], deepest, head, 
 				if p := &group[i]; done < p.Depth {
 					a.Depth, a.Dst = min(turn, p.Depth-done), abi.Matrix{Data: pointer(p.sums[first:]), Stride: columns * size}
 					a.A, a.B = abi.Grid{Data: pointer(p.tile[done:]), Stride: p.Depth * size, Step: size}, x.matrix(p.sample, p.left(), xHead, xColumn)
-					a.Col = p.col[done : done+a.Depth]
+					if p.col != nil {
+						a.Col = p.col[done : done+a.Depth]
+					} else {
+						a.B.Data = unsafe.Add(a.B.Data, (p.From+done)*a.B.Stride)
+					}
 					r.whole.Kernel.(func(*abi.Tile))(a)
 				}
 			}

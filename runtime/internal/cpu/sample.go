@@ -180,6 +180,7 @@ func (s *panelDots[C]) do(w *worker, task int) {
 	if p.count == 0 {
 		return
 	}
+	p.list(w)
 	(*sampler[C])(s).dots(w, task/len(s.panels.All), p.edges, p.count, func(dots []C, repeat, head, column, columns int, beta float64) {
 		sample := repeat*s.pattern.Samples() + p.Sample
 		x, y := s.x.plane(sample, p.Top, head, column), s.y.matrix(sample, p.Part.Left, head, column)

@@ -13,6 +13,8 @@ import (
 type Panels struct {
 	// All is empty unless most edges lie in tiled panels.
 	All []Panel
+	// Scattered says that some tiled panel lists its columns.
+	Scattered bool
 }
 
 // Panel is up to abi.TileRows rows of one part, or of none.
@@ -21,7 +23,7 @@ type Panel struct {
 	Side              *Side
 	Sample, Top, Rows int
 	// A tiled panel has Depth distinct columns, and any other a Depth of 0. They are Col, and
-	// the panel's i-th edge is in Col[Slot[i]]. A rule has neither: its columns run on from From.
+	// the panel's i-th edge is in Col[Slot[i]]. Without Col, the columns run on from From. A rule has no Slot either.
 	Depth, From int
 	Col         []int32
 	Slot        []uint16
@@ -48,7 +50,7 @@ func (p *Pattern) Panels() *Panels {
 		if t.tooLong || 2*t.tiledEdges < p.Edges {
 			return &Panels{}
 		}
-		return &Panels{t.all}
+		return &Panels{t.all, slices.ContainsFunc(t.all, func(p Panel) bool { return p.Col != nil })}
 	})
 }
 
@@ -96,9 +98,24 @@ func (t *tiler) tile(p *Panel) {
 	} else {
 		tiled.Col, tiled.Slot = t.union(p, ptr, deepest)
 		tiled.Depth = len(tiled.Col)
+		tiled.closeGaps(deepest)
 	}
 	if leastDepth <= tiled.Depth && tiled.Depth <= deepest {
 		*p, t.tiledEdges = tiled, t.tiledEdges+edges
+	}
+}
+
+// closeGaps makes a panel's columns a range if only a few are missing from one, which spares the kernel its gather.
+func (p *Panel) closeGaps(deepest int) {
+	if p.Depth == 0 {
+		return
+	}
+	from, end := p.Col[0], p.Col[p.Depth-1]+1
+	if depth := int(end - from); depth <= min(deepest, p.Depth+p.Depth/64) {
+		for i, slot := range p.Slot {
+			p.Slot[i] = uint16(p.Col[slot] - from)
+		}
+		p.From, p.Depth, p.Col = int(from), depth, nil
 	}
 }
 

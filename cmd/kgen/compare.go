@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
-	"golang.org/x/term"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/compare"
 	"github.com/kgen/kgen/cmd/kgen/internal/compare/harness"
@@ -80,9 +79,7 @@ func (c compareCommand) Run(ctx *kong.Context) error {
 		Package: c.Package, Pattern: c.Pattern, Ops: c.Op, Dtypes: c.Dtype, Widths: slices.Compact(slices.Sorted(slices.Values(c.Width))),
 		Rounds: c.Rounds, Sample: c.Sample, Timeout: c.Timeout,
 	}
-	if file, ok := ctx.Stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		job.Terminal = file
-	}
+	job.Terminal = terminal(ctx.Stderr)
 	interruptible, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	report, err := job.Run(interruptible)

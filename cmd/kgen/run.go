@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
-	"golang.org/x/term"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/run"
 	"github.com/kgen/kgen/runtime"
@@ -203,9 +201,7 @@ func (c commonFlags) execute(ctx *kong.Context, job run.Job) error {
 	if err := errors.Join(emptyFlag(ctx), c.complete(&job)); err != nil {
 		return usageError{err}
 	}
-	if file, ok := ctx.Stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		job.Terminal = file
-	}
+	job.Terminal = terminal(ctx.Stderr)
 	report, err := job.Run()
 	switch _, isUsage := errors.AsType[run.UsageError](err); {
 	case isUsage:

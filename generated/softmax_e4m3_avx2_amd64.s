@@ -4,6 +4,776 @@
 
 #include "textflag.h"
 
+// func softmax_braided_e4m3_d1_avx2(args *abi.Softmax)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·softmax_braided_e4m3_d1_avx2(SB), NOSPLIT, $56-8
+	// Dst = softmax(Scale·X) of short rows, in strands side by side
+	MOVQ   args+0(FP), AX
+	MOVQ   208(AX), CX
+	MOVQ   CX, (SP)
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	IMUL3Q $+12, DX, DX
+	ADDQ   CX, DX
+	MOVQ   DX, 8(SP)
+
+rows:
+	MOVL         8(CX), DX
+	MOVQ         DX, 16(SP)
+	VBROADCASTSD 152(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VXORPS       X1, X1, X1
+	MOVQ         $+0, DX
+	MOVQ         16(SP), BX
+	ADDQ         $-8, BX
+	MOVQ         BX, 24(SP)
+
+scores:
+	CMPQ    24(SP), DX
+	JGE     endif
+	MOVQ    24(SP), DX
+	MOVQ    24(SP), BX
+	SUBQ    DX, BX
+	MOVQ    (SP), SI
+	LEAQ    (SI)(BX*8), SI
+	IMUL3Q  $+96, BX, BX
+	ADDQ    160(AX), BX
+	VMOVUPS 768(BX), Y1
+
+endif:
+	MOVQ       24(SP), BX
+	SUBQ       DX, BX
+	MOVQ       (SP), SI
+	LEAQ       (SI)(BX*8), SI
+	MOVQ       BX, DI
+	IMUL3Q     $+96, DI, DI
+	ADDQ       160(AX), DI
+	MOVQ       56(AX), R8
+	LEAQ       (R8)(BX*1), BX
+	MOVL       4(CX), R8
+	VPMOVSXBD  (BX)(R8*1), Y2
+	VANDPS     magnitude_0000007f<>+0(SB), Y2, Y3
+	VPSLLD     $0x14, Y3, Y4
+	VPADDD     rebias_3c000000<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y3, Y5
+	VMULPS     least_3b000000<>+0(SB), Y5, Y5
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y3, Y6
+	VBLENDVPS  Y6, Y4, Y5, Y4
+	VPCMPGTD   largest_0000007e<>+0(SB), Y3, Y3
+	VORPS      Y3, Y4, Y3
+	VANDPS     sign_80000000<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
+	MOVL       16(CX), R8
+	VPMOVSXBD  (BX)(R8*1), Y3
+	VANDPS     magnitude_0000007f<>+0(SB), Y3, Y4
+	VPSLLD     $0x14, Y4, Y5
+	VPADDD     rebias_3c000000<>+0(SB), Y5, Y5
+	VCVTDQ2PS  Y4, Y6
+	VMULPS     least_3b000000<>+0(SB), Y6, Y6
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y4, Y7
+	VBLENDVPS  Y7, Y5, Y6, Y5
+	VPCMPGTD   largest_0000007e<>+0(SB), Y4, Y4
+	VORPS      Y4, Y5, Y4
+	VANDPS     sign_80000000<>+0(SB), Y3, Y3
+	VORPS      Y3, Y4, Y3
+	MOVL       28(CX), R8
+	VPMOVSXBD  (BX)(R8*1), Y4
+	VANDPS     magnitude_0000007f<>+0(SB), Y4, Y5
+	VPSLLD     $0x14, Y5, Y6
+	VPADDD     rebias_3c000000<>+0(SB), Y6, Y6
+	VCVTDQ2PS  Y5, Y7
+	VMULPS     least_3b000000<>+0(SB), Y7, Y7
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y5, Y8
+	VBLENDVPS  Y8, Y6, Y7, Y6
+	VPCMPGTD   largest_0000007e<>+0(SB), Y5, Y5
+	VORPS      Y5, Y6, Y5
+	VANDPS     sign_80000000<>+0(SB), Y4, Y4
+	VORPS      Y4, Y5, Y4
+	MOVL       40(CX), R8
+	VPMOVSXBD  (BX)(R8*1), Y5
+	VANDPS     magnitude_0000007f<>+0(SB), Y5, Y6
+	VPSLLD     $0x14, Y6, Y7
+	VPADDD     rebias_3c000000<>+0(SB), Y7, Y7
+	VCVTDQ2PS  Y6, Y8
+	VMULPS     least_3b000000<>+0(SB), Y8, Y8
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y6, Y9
+	VBLENDVPS  Y9, Y7, Y8, Y7
+	VPCMPGTD   largest_0000007e<>+0(SB), Y6, Y6
+	VORPS      Y6, Y7, Y6
+	VANDPS     sign_80000000<>+0(SB), Y5, Y5
+	VORPS      Y5, Y6, Y5
+	MOVL       52(CX), R8
+	VPMOVSXBD  (BX)(R8*1), Y6
+	VANDPS     magnitude_0000007f<>+0(SB), Y6, Y7
+	VPSLLD     $0x14, Y7, Y8
+	VPADDD     rebias_3c000000<>+0(SB), Y8, Y8
+	VCVTDQ2PS  Y7, Y9
+	VMULPS     least_3b000000<>+0(SB), Y9, Y9
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y7, Y10
+	VBLENDVPS  Y10, Y8, Y9, Y8
+	VPCMPGTD   largest_0000007e<>+0(SB), Y7, Y7
+	VORPS      Y7, Y8, Y7
+	VANDPS     sign_80000000<>+0(SB), Y6, Y6
+	VORPS      Y6, Y7, Y6
+	MOVL       64(CX), R8
+	VPMOVSXBD  (BX)(R8*1), Y7
+	VANDPS     magnitude_0000007f<>+0(SB), Y7, Y8
+	VPSLLD     $0x14, Y8, Y9
+	VPADDD     rebias_3c000000<>+0(SB), Y9, Y9
+	VCVTDQ2PS  Y8, Y10
+	VMULPS     least_3b000000<>+0(SB), Y10, Y10
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y8, Y11
+	VBLENDVPS  Y11, Y9, Y10, Y9
+	VPCMPGTD   largest_0000007e<>+0(SB), Y8, Y8
+	VORPS      Y8, Y9, Y8
+	VANDPS     sign_80000000<>+0(SB), Y7, Y7
+	VORPS      Y7, Y8, Y7
+	MOVL       76(CX), R8
+	VPMOVSXBD  (BX)(R8*1), Y8
+	VANDPS     magnitude_0000007f<>+0(SB), Y8, Y9
+	VPSLLD     $0x14, Y9, Y10
+	VPADDD     rebias_3c000000<>+0(SB), Y10, Y10
+	VCVTDQ2PS  Y9, Y11
+	VMULPS     least_3b000000<>+0(SB), Y11, Y11
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y9, Y12
+	VBLENDVPS  Y12, Y10, Y11, Y10
+	VPCMPGTD   largest_0000007e<>+0(SB), Y9, Y9
+	VORPS      Y9, Y10, Y9
+	VANDPS     sign_80000000<>+0(SB), Y8, Y8
+	VORPS      Y8, Y9, Y8
+	MOVL       88(CX), R8
+	VPMOVSXBD  (BX)(R8*1), Y9
+	VANDPS     magnitude_0000007f<>+0(SB), Y9, Y10
+	VPSLLD     $0x14, Y10, Y11
+	VPADDD     rebias_3c000000<>+0(SB), Y11, Y11
+	VCVTDQ2PS  Y10, Y12
+	VMULPS     least_3b000000<>+0(SB), Y12, Y12
+	VPCMPGTD   subnormal_00000007<>+0(SB), Y10, Y13
+	VBLENDVPS  Y13, Y11, Y12, Y11
+	VPCMPGTD   largest_0000007e<>+0(SB), Y10, Y10
+	VORPS      Y10, Y11, Y10
+	VANDPS     sign_80000000<>+0(SB), Y9, Y9
+	VORPS      Y9, Y10, Y9
+	VMOVSLDUP  Y3, Y10
+	VBLENDPS   $0xaa, Y10, Y2, Y10
+	VMOVSHDUP  Y2, Y2
+	VBLENDPS   $0xaa, Y3, Y2, Y2
+	VMOVSLDUP  Y5, Y3
+	VBLENDPS   $0xaa, Y3, Y4, Y3
+	VMOVSHDUP  Y4, Y4
+	VBLENDPS   $0xaa, Y5, Y4, Y4
+	VMOVSLDUP  Y7, Y5
+	VBLENDPS   $0xaa, Y5, Y6, Y5
+	VMOVSHDUP  Y6, Y6
+	VBLENDPS   $0xaa, Y7, Y6, Y6
+	VMOVSLDUP  Y9, Y7
+	VBLENDPS   $0xaa, Y7, Y8, Y7
+	VMOVSHDUP  Y8, Y8
+	VBLENDPS   $0xaa, Y9, Y8, Y8
+	VUNPCKLPD  Y3, Y10, Y9
+	VUNPCKHPD  Y3, Y10, Y3
+	VUNPCKLPD  Y4, Y2, Y10
+	VUNPCKHPD  Y4, Y2, Y2
+	VUNPCKLPD  Y7, Y5, Y4
+	VUNPCKHPD  Y7, Y5, Y5
+	VUNPCKLPD  Y8, Y6, Y7
+	VUNPCKHPD  Y8, Y6, Y6
+	VPERM2F128 $0x20, Y4, Y9, Y8
+	VPERM2F128 $0x31, Y4, Y9, Y4
+	VPERM2F128 $0x20, Y7, Y10, Y9
+	VPERM2F128 $0x31, Y7, Y10, Y7
+	VPERM2F128 $0x20, Y5, Y3, Y10
+	VPERM2F128 $0x31, Y5, Y3, Y3
+	VPERM2F128 $0x20, Y6, Y2, Y5
+	VPERM2F128 $0x31, Y6, Y2, Y2
+	VPMOVSXBD  64(SI), Y6
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    Y2, 704(DI)
+	VORPS      Y1, Y6, Y6
+	VMAXPS     Y2, Y6, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 672(DI)
+	VPMOVSXBD  56(SI), Y2
+	VMULPS     Y0, Y3, Y3
+	VMOVUPS    Y3, 608(DI)
+	VORPS      Y1, Y2, Y2
+	VMAXPS     Y3, Y2, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 576(DI)
+	VPMOVSXBD  48(SI), Y2
+	VMULPS     Y0, Y7, Y3
+	VMOVUPS    Y3, 512(DI)
+	VORPS      Y1, Y2, Y2
+	VMAXPS     Y3, Y2, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 480(DI)
+	VPMOVSXBD  40(SI), Y2
+	VMULPS     Y0, Y4, Y3
+	VMOVUPS    Y3, 416(DI)
+	VORPS      Y1, Y2, Y2
+	VMAXPS     Y3, Y2, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 384(DI)
+	VPMOVSXBD  32(SI), Y2
+	VMULPS     Y0, Y5, Y3
+	VMOVUPS    Y3, 320(DI)
+	VORPS      Y1, Y2, Y2
+	VMAXPS     Y3, Y2, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 288(DI)
+	VPMOVSXBD  24(SI), Y2
+	VMULPS     Y0, Y10, Y3
+	VMOVUPS    Y3, 224(DI)
+	VORPS      Y1, Y2, Y2
+	VMAXPS     Y3, Y2, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 192(DI)
+	VPMOVSXBD  16(SI), Y2
+	VMULPS     Y0, Y9, Y3
+	VMOVUPS    Y3, 128(DI)
+	VORPS      Y1, Y2, Y2
+	VMAXPS     Y3, Y2, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 96(DI)
+	VPMOVSXBD  8(SI), Y2
+	VMULPS     Y0, Y8, Y3
+	VMOVUPS    Y3, 32(DI)
+	VORPS      Y1, Y2, Y2
+	VMAXPS     Y3, Y2, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, (DI)
+	ADDQ       $+8, DX
+	CMPQ       DX, 16(SP)
+	JLT        scores
+
+	// sum = Σ exp(s - top). A finite top keeps a row of -Inf from NaN.
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVL   4(CX), DX
+	ADDQ   168(AX), DX
+	MOVQ   56(AX), BX
+	LEAQ   (BX)(DX*1), DX
+	MOVQ   $+0, BX
+	MOVQ   16(SP), SI
+	ADDQ   $-4, SI
+	MOVQ   SI, 32(SP)
+	CMPQ   BX, 32(SP)
+	JGT    exps_done
+
+exps:
+	MOVQ        (SP), SI
+	LEAQ        (SI)(BX*8), SI
+	MOVQ        BX, DI
+	IMUL3Q      $+96, DI, DI
+	ADDQ        160(AX), DI
+	PREFETCHT0  (DX)
+	ADDQ        $+32, DX
+	VPMOVSXBD   (SI), Y2
+	VMOVUPS     lowest_ff7fffff<>+0(SB), Y3
+	VMAXPS      (DI), Y3, Y3
+	VBLENDVPS   Y2, Y3, Y0, Y2
+	VMOVAPS     Y2, Y0
+	VMOVUPS     32(DI), Y2
+	VSUBPS      Y0, Y2, Y2
+	VPMOVSXBD   8(SI), Y3
+	VMOVUPS     lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS      96(DI), Y4, Y4
+	VBLENDVPS   Y3, Y4, Y0, Y3
+	VMOVAPS     Y3, Y0
+	VMOVUPS     128(DI), Y3
+	VSUBPS      Y0, Y3, Y3
+	VPMOVSXBD   16(SI), Y4
+	VMOVUPS     lowest_ff7fffff<>+0(SB), Y5
+	VMAXPS      192(DI), Y5, Y5
+	VBLENDVPS   Y4, Y5, Y0, Y4
+	VMOVAPS     Y4, Y0
+	VMOVUPS     224(DI), Y4
+	VSUBPS      Y0, Y4, Y4
+	VPMOVSXBD   24(SI), Y5
+	VMOVUPS     lowest_ff7fffff<>+0(SB), Y6
+	VMAXPS      288(DI), Y6, Y6
+	VBLENDVPS   Y5, Y6, Y0, Y5
+	VMOVAPS     Y5, Y0
+	VMOVUPS     320(DI), Y5
+	VSUBPS      Y0, Y5, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y2, Y6, Y2
+	VMAXPS      Y3, Y6, Y3
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y10
+	VFMADD231PS Y10, Y2, Y6
+	VFMADD231PS Y10, Y3, Y7
+	VFMADD231PS Y10, Y4, Y8
+	VFMADD231PS Y10, Y5, Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VSUBPS      Y10, Y6, Y11
+	VSUBPS      Y10, Y7, Y12
+	VSUBPS      Y10, Y8, Y13
+	VSUBPS      Y10, Y9, Y10
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3efffee2<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f800000<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VPMOVSXBD   (SI), Y6
+	VMOVUPS     Y2, 32(DI)
+	VANDNPS     Y1, Y6, Y6
+	VMOVAPS     Y6, Y1
+	VADDPS      Y1, Y2, Y1
+	VMOVUPS     Y1, (DI)
+	VPMOVSXBD   8(SI), Y2
+	VMOVUPS     Y3, 128(DI)
+	VANDNPS     Y1, Y2, Y2
+	VMOVAPS     Y2, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     Y1, 96(DI)
+	VPMOVSXBD   16(SI), Y2
+	VMOVUPS     Y4, 224(DI)
+	VANDNPS     Y1, Y2, Y2
+	VMOVAPS     Y2, Y1
+	VADDPS      Y1, Y4, Y1
+	VMOVUPS     Y1, 192(DI)
+	VPMOVSXBD   24(SI), Y2
+	VMOVUPS     Y5, 320(DI)
+	VANDNPS     Y1, Y2, Y2
+	VMOVAPS     Y2, Y1
+	VADDPS      Y1, Y5, Y1
+	VMOVUPS     Y1, 288(DI)
+	ADDQ        $+4, BX
+	CMPQ        BX, 32(SP)
+	JLE         exps
+
+exps_done:
+	MOVQ 16(SP), SI
+	ADDQ $-1, SI
+	MOVQ SI, 40(SP)
+	CMPQ BX, 40(SP)
+	JGT  exps_done_2
+
+exps_2:
+	MOVQ        (SP), SI
+	LEAQ        (SI)(BX*8), SI
+	MOVQ        BX, DI
+	IMUL3Q      $+96, DI, DI
+	ADDQ        160(AX), DI
+	PREFETCHT0  (DX)
+	ADDQ        $+8, DX
+	VPMOVSXBD   (SI), Y2
+	VMOVUPS     lowest_ff7fffff<>+0(SB), Y3
+	VMAXPS      (DI), Y3, Y3
+	VBLENDVPS   Y2, Y3, Y0, Y2
+	VMOVAPS     Y2, Y0
+	VMOVUPS     32(DI), Y2
+	VSUBPS      Y0, Y2, Y2
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      Y2, Y3, Y2
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y3
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y3, Y4
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y4, Y2
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS     exp_3c07d408<>+0(SB), Y4
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y2, Y4
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y2, Y4
+	VFMADD213PS exp_3efffee2<>+0(SB), Y2, Y4
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y2, Y4
+	VFMADD213PS exp_3f800000<>+0(SB), Y2, Y4
+	VMULPS      Y3, Y4, Y2
+	VPMOVSXBD   (SI), Y3
+	VMOVUPS     Y2, 32(DI)
+	VANDNPS     Y1, Y3, Y3
+	VMOVAPS     Y3, Y1
+	VADDPS      Y1, Y2, Y1
+	VMOVUPS     Y1, (DI)
+	ADDQ        $+1, BX
+	CMPQ        BX, 40(SP)
+	JLE         exps_2
+
+exps_done_2:
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS one_3f800000<>+0(SB), Y0
+	MOVL    4(CX), DX
+	ADDQ    168(AX), DX
+	MOVQ    32(AX), BX
+	LEAQ    (BX)(DX*1), DX
+	VXORPS  X1, X1, X1
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	ADDQ    $-8, SI
+	MOVQ    SI, 48(SP)
+
+results:
+	CMPQ    48(SP), BX
+	JGE     endif_2
+	MOVQ    48(SP), BX
+	MOVQ    48(SP), SI
+	SUBQ    BX, SI
+	MOVQ    (SP), DI
+	LEAQ    (DI)(SI*8), DI
+	IMUL3Q  $+96, SI, SI
+	ADDQ    160(AX), SI
+	VMOVUPS 768(SI), Y1
+
+endif_2:
+	MOVQ         48(SP), SI
+	SUBQ         BX, SI
+	MOVQ         (SP), DI
+	LEAQ         (DI)(SI*8), DI
+	MOVQ         SI, R8
+	IMUL3Q       $+96, R8, R8
+	ADDQ         160(AX), R8
+	PREFETCHT0   (DX)
+	ADDQ         $+64, DX
+	VPMOVSXBD    64(DI), Y2
+	VBLENDVPS    Y2, 672(R8), Y1, Y2
+	VMOVAPS      Y2, Y1
+	VMOVUPS      Y1, 672(R8)
+	VMAXPS       Y1, Y0, Y2
+	VMOVUPS      704(R8), Y3
+	VDIVPS       Y2, Y3, Y2
+	VPMOVSXBD    56(DI), Y3
+	VBLENDVPS    Y3, 576(R8), Y1, Y3
+	VMOVAPS      Y3, Y1
+	VMOVUPS      Y1, 576(R8)
+	VMAXPS       Y1, Y0, Y3
+	VMOVUPS      608(R8), Y4
+	VDIVPS       Y3, Y4, Y3
+	VPMOVSXBD    48(DI), Y4
+	VBLENDVPS    Y4, 480(R8), Y1, Y4
+	VMOVAPS      Y4, Y1
+	VMOVUPS      Y1, 480(R8)
+	VMAXPS       Y1, Y0, Y4
+	VMOVUPS      512(R8), Y5
+	VDIVPS       Y4, Y5, Y4
+	VPMOVSXBD    40(DI), Y5
+	VBLENDVPS    Y5, 384(R8), Y1, Y5
+	VMOVAPS      Y5, Y1
+	VMOVUPS      Y1, 384(R8)
+	VMAXPS       Y1, Y0, Y5
+	VMOVUPS      416(R8), Y6
+	VDIVPS       Y5, Y6, Y5
+	VPMOVSXBD    32(DI), Y6
+	VBLENDVPS    Y6, 288(R8), Y1, Y6
+	VMOVAPS      Y6, Y1
+	VMOVUPS      Y1, 288(R8)
+	VMAXPS       Y1, Y0, Y6
+	VMOVUPS      320(R8), Y7
+	VDIVPS       Y6, Y7, Y6
+	VPMOVSXBD    24(DI), Y7
+	VBLENDVPS    Y7, 192(R8), Y1, Y7
+	VMOVAPS      Y7, Y1
+	VMOVUPS      Y1, 192(R8)
+	VMAXPS       Y1, Y0, Y7
+	VMOVUPS      224(R8), Y8
+	VDIVPS       Y7, Y8, Y7
+	VPMOVSXBD    16(DI), Y8
+	VBLENDVPS    Y8, 96(R8), Y1, Y8
+	VMOVAPS      Y8, Y1
+	VMOVUPS      Y1, 96(R8)
+	VMAXPS       Y1, Y0, Y8
+	VMOVUPS      128(R8), Y9
+	VDIVPS       Y8, Y9, Y8
+	VPMOVSXBD    8(DI), Y9
+	VBLENDVPS    Y9, (R8), Y1, Y9
+	VMOVAPS      Y9, Y1
+	VMOVUPS      Y1, (R8)
+	VMAXPS       Y1, Y0, Y9
+	VMOVUPS      32(R8), Y10
+	VDIVPS       Y9, Y10, Y9
+	MOVQ         32(AX), DI
+	LEAQ         (DI)(SI*1), SI
+	VMOVSLDUP    Y8, Y10
+	VBLENDPS     $0xaa, Y10, Y9, Y10
+	VMOVSHDUP    Y9, Y9
+	VBLENDPS     $0xaa, Y8, Y9, Y8
+	VMOVSLDUP    Y6, Y9
+	VBLENDPS     $0xaa, Y9, Y7, Y9
+	VMOVSHDUP    Y7, Y7
+	VBLENDPS     $0xaa, Y6, Y7, Y6
+	VMOVSLDUP    Y4, Y7
+	VBLENDPS     $0xaa, Y7, Y5, Y7
+	VMOVSHDUP    Y5, Y5
+	VBLENDPS     $0xaa, Y4, Y5, Y4
+	VMOVSLDUP    Y2, Y5
+	VBLENDPS     $0xaa, Y5, Y3, Y5
+	VMOVSHDUP    Y3, Y3
+	VBLENDPS     $0xaa, Y2, Y3, Y2
+	VUNPCKLPD    Y9, Y10, Y3
+	VUNPCKHPD    Y9, Y10, Y9
+	VUNPCKLPD    Y6, Y8, Y10
+	VUNPCKHPD    Y6, Y8, Y6
+	VUNPCKLPD    Y5, Y7, Y8
+	VUNPCKHPD    Y5, Y7, Y5
+	VUNPCKLPD    Y2, Y4, Y7
+	VUNPCKHPD    Y2, Y4, Y2
+	VPERM2F128   $0x20, Y8, Y3, Y4
+	VPERM2F128   $0x31, Y8, Y3, Y3
+	VPERM2F128   $0x20, Y7, Y10, Y8
+	VPERM2F128   $0x31, Y7, Y10, Y7
+	VPERM2F128   $0x20, Y5, Y9, Y10
+	VPERM2F128   $0x31, Y5, Y9, Y5
+	VPERM2F128   $0x20, Y2, Y6, Y9
+	VPERM2F128   $0x31, Y2, Y6, Y2
+	MOVL         4(CX), DI
+	VMOVUPS      sign_80000000<>+0(SB), Y6
+	VANDNPS      Y4, Y6, Y6
+	VPSUBD       rebias_3c000000<>+0(SB), Y6, Y11
+	VPSRLD       $0x14, Y11, Y12
+	VANDPS       bit_00000001<>+0(SB), Y12, Y12
+	VPADDD       under_half_0007ffff<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	VPSRLD       $0x14, Y11, Y11
+	VMULPS       per_least_44000000<>+0(SB), Y6, Y12
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y13
+	VPCMPGTD     Y6, Y13, Y6
+	VCVTPS2DQ    Y12, Y12
+	VBLENDVPS    Y6, Y12, Y11, Y6
+	VPMINUD      overflow_0000007e<>+0(SB), Y6, Y6
+	VCMPPS       $0x03, Y4, Y4, Y11
+	VBLENDVPS    Y11, nan_0000007f<>+0(SB), Y6, Y6
+	VANDPS       sign_80000000<>+0(SB), Y4, Y4
+	VPSRLD       $0x18, Y4, Y4
+	VORPS        Y4, Y6, Y4
+	VEXTRACTI128 $0x01, Y4, X6
+	VPACKUSDW    X6, X4, X6
+	VPACKUSWB    X6, X6, X6
+	VMOVSD       X6, (SI)(DI*1)
+	MOVL         16(CX), DI
+	VMOVUPS      sign_80000000<>+0(SB), Y4
+	VANDNPS      Y8, Y4, Y4
+	VPSUBD       rebias_3c000000<>+0(SB), Y4, Y6
+	VPSRLD       $0x14, Y6, Y11
+	VANDPS       bit_00000001<>+0(SB), Y11, Y11
+	VPADDD       under_half_0007ffff<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y6, Y6
+	VPSRLD       $0x14, Y6, Y6
+	VMULPS       per_least_44000000<>+0(SB), Y4, Y11
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y12
+	VPCMPGTD     Y4, Y12, Y4
+	VCVTPS2DQ    Y11, Y11
+	VBLENDVPS    Y4, Y11, Y6, Y4
+	VPMINUD      overflow_0000007e<>+0(SB), Y4, Y4
+	VCMPPS       $0x03, Y8, Y8, Y6
+	VBLENDVPS    Y6, nan_0000007f<>+0(SB), Y4, Y4
+	VANDPS       sign_80000000<>+0(SB), Y8, Y6
+	VPSRLD       $0x18, Y6, Y6
+	VORPS        Y6, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X6
+	VPACKUSDW    X6, X4, X6
+	VPACKUSWB    X6, X6, X6
+	VMOVSD       X6, (SI)(DI*1)
+	MOVL         28(CX), DI
+	VMOVUPS      sign_80000000<>+0(SB), Y4
+	VANDNPS      Y10, Y4, Y4
+	VPSUBD       rebias_3c000000<>+0(SB), Y4, Y6
+	VPSRLD       $0x14, Y6, Y8
+	VANDPS       bit_00000001<>+0(SB), Y8, Y8
+	VPADDD       under_half_0007ffff<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPSRLD       $0x14, Y6, Y6
+	VMULPS       per_least_44000000<>+0(SB), Y4, Y8
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y11
+	VPCMPGTD     Y4, Y11, Y4
+	VCVTPS2DQ    Y8, Y8
+	VBLENDVPS    Y4, Y8, Y6, Y4
+	VPMINUD      overflow_0000007e<>+0(SB), Y4, Y4
+	VCMPPS       $0x03, Y10, Y10, Y6
+	VBLENDVPS    Y6, nan_0000007f<>+0(SB), Y4, Y4
+	VANDPS       sign_80000000<>+0(SB), Y10, Y6
+	VPSRLD       $0x18, Y6, Y6
+	VORPS        Y6, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X6
+	VPACKUSDW    X6, X4, X6
+	VPACKUSWB    X6, X6, X6
+	VMOVSD       X6, (SI)(DI*1)
+	MOVL         40(CX), DI
+	VMOVUPS      sign_80000000<>+0(SB), Y4
+	VANDNPS      Y9, Y4, Y4
+	VPSUBD       rebias_3c000000<>+0(SB), Y4, Y6
+	VPSRLD       $0x14, Y6, Y8
+	VANDPS       bit_00000001<>+0(SB), Y8, Y8
+	VPADDD       under_half_0007ffff<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPSRLD       $0x14, Y6, Y6
+	VMULPS       per_least_44000000<>+0(SB), Y4, Y8
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y10
+	VPCMPGTD     Y4, Y10, Y4
+	VCVTPS2DQ    Y8, Y8
+	VBLENDVPS    Y4, Y8, Y6, Y4
+	VPMINUD      overflow_0000007e<>+0(SB), Y4, Y4
+	VCMPPS       $0x03, Y9, Y9, Y6
+	VBLENDVPS    Y6, nan_0000007f<>+0(SB), Y4, Y4
+	VANDPS       sign_80000000<>+0(SB), Y9, Y6
+	VPSRLD       $0x18, Y6, Y6
+	VORPS        Y6, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X6
+	VPACKUSDW    X6, X4, X6
+	VPACKUSWB    X6, X6, X6
+	VMOVSD       X6, (SI)(DI*1)
+	MOVL         52(CX), DI
+	VMOVUPS      sign_80000000<>+0(SB), Y4
+	VANDNPS      Y3, Y4, Y4
+	VPSUBD       rebias_3c000000<>+0(SB), Y4, Y6
+	VPSRLD       $0x14, Y6, Y8
+	VANDPS       bit_00000001<>+0(SB), Y8, Y8
+	VPADDD       under_half_0007ffff<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPSRLD       $0x14, Y6, Y6
+	VMULPS       per_least_44000000<>+0(SB), Y4, Y8
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y9
+	VPCMPGTD     Y4, Y9, Y4
+	VCVTPS2DQ    Y8, Y8
+	VBLENDVPS    Y4, Y8, Y6, Y4
+	VPMINUD      overflow_0000007e<>+0(SB), Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y6
+	VBLENDVPS    Y6, nan_0000007f<>+0(SB), Y4, Y4
+	VANDPS       sign_80000000<>+0(SB), Y3, Y3
+	VPSRLD       $0x18, Y3, Y3
+	VORPS        Y3, Y4, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VPACKUSWB    X4, X4, X4
+	VMOVSD       X4, (SI)(DI*1)
+	MOVL         64(CX), DI
+	VMOVUPS      sign_80000000<>+0(SB), Y3
+	VANDNPS      Y7, Y3, Y3
+	VPSUBD       rebias_3c000000<>+0(SB), Y3, Y4
+	VPSRLD       $0x14, Y4, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_0007ffff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPSRLD       $0x14, Y4, Y4
+	VMULPS       per_least_44000000<>+0(SB), Y3, Y6
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y8
+	VPCMPGTD     Y3, Y8, Y3
+	VCVTPS2DQ    Y6, Y6
+	VBLENDVPS    Y3, Y6, Y4, Y3
+	VPMINUD      overflow_0000007e<>+0(SB), Y3, Y3
+	VCMPPS       $0x03, Y7, Y7, Y4
+	VBLENDVPS    Y4, nan_0000007f<>+0(SB), Y3, Y3
+	VANDPS       sign_80000000<>+0(SB), Y7, Y4
+	VPSRLD       $0x18, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VPACKUSWB    X4, X4, X4
+	VMOVSD       X4, (SI)(DI*1)
+	MOVL         76(CX), DI
+	VMOVUPS      sign_80000000<>+0(SB), Y3
+	VANDNPS      Y5, Y3, Y3
+	VPSUBD       rebias_3c000000<>+0(SB), Y3, Y4
+	VPSRLD       $0x14, Y4, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_0007ffff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPSRLD       $0x14, Y4, Y4
+	VMULPS       per_least_44000000<>+0(SB), Y3, Y6
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y7
+	VPCMPGTD     Y3, Y7, Y3
+	VCVTPS2DQ    Y6, Y6
+	VBLENDVPS    Y3, Y6, Y4, Y3
+	VPMINUD      overflow_0000007e<>+0(SB), Y3, Y3
+	VCMPPS       $0x03, Y5, Y5, Y4
+	VBLENDVPS    Y4, nan_0000007f<>+0(SB), Y3, Y3
+	VANDPS       sign_80000000<>+0(SB), Y5, Y4
+	VPSRLD       $0x18, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VPACKUSWB    X4, X4, X4
+	VMOVSD       X4, (SI)(DI*1)
+	MOVL         88(CX), DI
+	VMOVUPS      sign_80000000<>+0(SB), Y3
+	VANDNPS      Y2, Y3, Y3
+	VPSUBD       rebias_3c000000<>+0(SB), Y3, Y4
+	VPSRLD       $0x14, Y4, Y5
+	VANDPS       bit_00000001<>+0(SB), Y5, Y5
+	VPADDD       under_half_0007ffff<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	VPSRLD       $0x14, Y4, Y4
+	VMULPS       per_least_44000000<>+0(SB), Y3, Y5
+	VMOVUPS      least_normal_3c800000<>+0(SB), Y6
+	VPCMPGTD     Y3, Y6, Y3
+	VCVTPS2DQ    Y5, Y5
+	VBLENDVPS    Y3, Y5, Y4, Y3
+	VPMINUD      overflow_0000007e<>+0(SB), Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y4
+	VBLENDVPS    Y4, nan_0000007f<>+0(SB), Y3, Y3
+	VANDPS       sign_80000000<>+0(SB), Y2, Y2
+	VPSRLD       $0x18, Y2, Y2
+	VORPS        Y2, Y3, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVSD       X3, (SI)(DI*1)
+	ADDQ         $+8, BX
+	CMPQ         BX, 16(SP)
+	JLT          results
+	MOVQ         16(SP), DX
+	ADDQ         $+1, DX
+	SHLQ         $0x03, DX
+	ADDQ         DX, (SP)
+	ADDQ         $+84, CX
+	ADDQ         $+12, CX
+	CMPQ         CX, 8(SP)
+	JLT          rows
+	CMPB         232(AX), $0x00
+	JEQ          endif_3
+	SFENCE
+
+endif_3:
+	VZEROUPPER
+	RET
+
 // func softmax_e4m3_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·softmax_e4m3_avx2(SB), NOSPLIT, $40-8

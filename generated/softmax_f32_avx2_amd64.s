@@ -1302,6 +1302,516 @@ endif:
 	VZEROUPPER
 	RET
 
+// func softmax_braided_f32_d1_avx2(args *abi.Softmax)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·softmax_braided_f32_d1_avx2(SB), NOSPLIT, $56-8
+	// Dst = softmax(Scale·X) of short rows, in strands side by side
+	MOVQ   args+0(FP), AX
+	MOVQ   208(AX), CX
+	MOVQ   CX, (SP)
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	IMUL3Q $+12, DX, DX
+	ADDQ   CX, DX
+	MOVQ   DX, 8(SP)
+
+rows:
+	MOVL         8(CX), DX
+	MOVQ         DX, 16(SP)
+	VBROADCASTSD 152(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VXORPS       X1, X1, X1
+	MOVQ         $+0, DX
+	MOVQ         16(SP), BX
+	ADDQ         $-8, BX
+	MOVQ         BX, 24(SP)
+
+scores:
+	CMPQ    24(SP), DX
+	JGE     endif
+	MOVQ    24(SP), DX
+	MOVQ    24(SP), BX
+	SUBQ    DX, BX
+	MOVQ    (SP), SI
+	LEAQ    (SI)(BX*8), SI
+	IMUL3Q  $+96, BX, BX
+	ADDQ    160(AX), BX
+	VMOVUPS 768(BX), Y1
+
+endif:
+	MOVQ       24(SP), BX
+	SUBQ       DX, BX
+	MOVQ       (SP), SI
+	LEAQ       (SI)(BX*8), SI
+	MOVQ       BX, DI
+	IMUL3Q     $+96, DI, DI
+	ADDQ       160(AX), DI
+	MOVQ       56(AX), R8
+	LEAQ       (R8)(BX*4), BX
+	MOVL       4(CX), R8
+	VMOVUPS    (BX)(R8*4), Y2
+	MOVL       16(CX), R8
+	VMOVUPS    (BX)(R8*4), Y3
+	MOVL       28(CX), R8
+	VMOVUPS    (BX)(R8*4), Y4
+	MOVL       40(CX), R8
+	VMOVUPS    (BX)(R8*4), Y5
+	MOVL       52(CX), R8
+	VMOVUPS    (BX)(R8*4), Y6
+	MOVL       64(CX), R8
+	VMOVUPS    (BX)(R8*4), Y7
+	MOVL       76(CX), R8
+	VMOVUPS    (BX)(R8*4), Y8
+	MOVL       88(CX), R8
+	VMOVUPS    (BX)(R8*4), Y9
+	VMOVSLDUP  Y3, Y10
+	VBLENDPS   $0xaa, Y10, Y2, Y10
+	VMOVSHDUP  Y2, Y2
+	VBLENDPS   $0xaa, Y3, Y2, Y2
+	VMOVSLDUP  Y5, Y3
+	VBLENDPS   $0xaa, Y3, Y4, Y3
+	VMOVSHDUP  Y4, Y4
+	VBLENDPS   $0xaa, Y5, Y4, Y4
+	VMOVSLDUP  Y7, Y5
+	VBLENDPS   $0xaa, Y5, Y6, Y5
+	VMOVSHDUP  Y6, Y6
+	VBLENDPS   $0xaa, Y7, Y6, Y6
+	VMOVSLDUP  Y9, Y7
+	VBLENDPS   $0xaa, Y7, Y8, Y7
+	VMOVSHDUP  Y8, Y8
+	VBLENDPS   $0xaa, Y9, Y8, Y8
+	VUNPCKLPD  Y3, Y10, Y9
+	VUNPCKHPD  Y3, Y10, Y3
+	VUNPCKLPD  Y4, Y2, Y10
+	VUNPCKHPD  Y4, Y2, Y2
+	VUNPCKLPD  Y7, Y5, Y4
+	VUNPCKHPD  Y7, Y5, Y5
+	VUNPCKLPD  Y8, Y6, Y7
+	VUNPCKHPD  Y8, Y6, Y6
+	VPERM2F128 $0x20, Y4, Y9, Y8
+	VPERM2F128 $0x31, Y4, Y9, Y4
+	VPERM2F128 $0x20, Y7, Y10, Y9
+	VPERM2F128 $0x31, Y7, Y10, Y7
+	VPERM2F128 $0x20, Y5, Y3, Y10
+	VPERM2F128 $0x31, Y5, Y3, Y3
+	VPERM2F128 $0x20, Y6, Y2, Y5
+	VPERM2F128 $0x31, Y6, Y2, Y2
+	VPMOVSXBD  64(SI), Y6
+	VMULPS     Y0, Y2, Y2
+	VMOVUPS    Y2, 704(DI)
+	VORPS      Y1, Y6, Y6
+	VMAXPS     Y2, Y6, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 672(DI)
+	VPMOVSXBD  56(SI), Y2
+	VMULPS     Y0, Y3, Y3
+	VMOVUPS    Y3, 608(DI)
+	VORPS      Y1, Y2, Y2
+	VMAXPS     Y3, Y2, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 576(DI)
+	VPMOVSXBD  48(SI), Y2
+	VMULPS     Y0, Y7, Y3
+	VMOVUPS    Y3, 512(DI)
+	VORPS      Y1, Y2, Y2
+	VMAXPS     Y3, Y2, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 480(DI)
+	VPMOVSXBD  40(SI), Y2
+	VMULPS     Y0, Y4, Y3
+	VMOVUPS    Y3, 416(DI)
+	VORPS      Y1, Y2, Y2
+	VMAXPS     Y3, Y2, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 384(DI)
+	VPMOVSXBD  32(SI), Y2
+	VMULPS     Y0, Y5, Y3
+	VMOVUPS    Y3, 320(DI)
+	VORPS      Y1, Y2, Y2
+	VMAXPS     Y3, Y2, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 288(DI)
+	VPMOVSXBD  24(SI), Y2
+	VMULPS     Y0, Y10, Y3
+	VMOVUPS    Y3, 224(DI)
+	VORPS      Y1, Y2, Y2
+	VMAXPS     Y3, Y2, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 192(DI)
+	VPMOVSXBD  16(SI), Y2
+	VMULPS     Y0, Y9, Y3
+	VMOVUPS    Y3, 128(DI)
+	VORPS      Y1, Y2, Y2
+	VMAXPS     Y3, Y2, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 96(DI)
+	VPMOVSXBD  8(SI), Y2
+	VMULPS     Y0, Y8, Y3
+	VMOVUPS    Y3, 32(DI)
+	VORPS      Y1, Y2, Y2
+	VMAXPS     Y3, Y2, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, (DI)
+	ADDQ       $+8, DX
+	CMPQ       DX, 16(SP)
+	JLT        scores
+
+	// sum = Σ exp(s - top). A finite top keeps a row of -Inf from NaN.
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVL   4(CX), DX
+	ADDQ   168(AX), DX
+	MOVQ   56(AX), BX
+	LEAQ   (BX)(DX*4), DX
+	MOVQ   $+0, BX
+	MOVQ   16(SP), SI
+	ADDQ   $-4, SI
+	MOVQ   SI, 32(SP)
+	CMPQ   BX, 32(SP)
+	JGT    exps_done
+
+exps:
+	MOVQ        (SP), SI
+	LEAQ        (SI)(BX*8), SI
+	MOVQ        BX, DI
+	IMUL3Q      $+96, DI, DI
+	ADDQ        160(AX), DI
+	PREFETCHT0  (DX)
+	PREFETCHT0  64(DX)
+	ADDQ        $+128, DX
+	VPMOVSXBD   (SI), Y2
+	VMOVUPS     lowest_ff7fffff<>+0(SB), Y3
+	VMAXPS      (DI), Y3, Y3
+	VBLENDVPS   Y2, Y3, Y0, Y2
+	VMOVAPS     Y2, Y0
+	VMOVUPS     32(DI), Y2
+	VSUBPS      Y0, Y2, Y2
+	VPMOVSXBD   8(SI), Y3
+	VMOVUPS     lowest_ff7fffff<>+0(SB), Y4
+	VMAXPS      96(DI), Y4, Y4
+	VBLENDVPS   Y3, Y4, Y0, Y3
+	VMOVAPS     Y3, Y0
+	VMOVUPS     128(DI), Y3
+	VSUBPS      Y0, Y3, Y3
+	VPMOVSXBD   16(SI), Y4
+	VMOVUPS     lowest_ff7fffff<>+0(SB), Y5
+	VMAXPS      192(DI), Y5, Y5
+	VBLENDVPS   Y4, Y5, Y0, Y4
+	VMOVAPS     Y4, Y0
+	VMOVUPS     224(DI), Y4
+	VSUBPS      Y0, Y4, Y4
+	VPMOVSXBD   24(SI), Y5
+	VMOVUPS     lowest_ff7fffff<>+0(SB), Y6
+	VMAXPS      288(DI), Y6, Y6
+	VBLENDVPS   Y5, Y6, Y0, Y5
+	VMOVAPS     Y5, Y0
+	VMOVUPS     320(DI), Y5
+	VSUBPS      Y0, Y5, Y5
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y6
+	VMAXPS      Y2, Y6, Y2
+	VMAXPS      Y3, Y6, Y3
+	VMAXPS      Y4, Y6, Y4
+	VMAXPS      Y5, Y6, Y5
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y10
+	VFMADD231PS Y10, Y2, Y6
+	VFMADD231PS Y10, Y3, Y7
+	VFMADD231PS Y10, Y4, Y8
+	VFMADD231PS Y10, Y5, Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VSUBPS      Y10, Y6, Y11
+	VSUBPS      Y10, Y7, Y12
+	VSUBPS      Y10, Y8, Y13
+	VSUBPS      Y10, Y9, Y10
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y14
+	VFMADD231PS Y14, Y11, Y2
+	VFMADD231PS Y14, Y12, Y3
+	VFMADD231PS Y14, Y13, Y4
+	VFMADD231PS Y14, Y10, Y5
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y10
+	VMOVUPS     exp_3c07d408<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3efffee2<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMOVUPS     exp_3f800000<>+0(SB), Y10
+	VFMADD213PS Y10, Y2, Y11
+	VFMADD213PS Y10, Y3, Y12
+	VFMADD213PS Y10, Y4, Y13
+	VFMADD213PS Y10, Y5, Y14
+	VMULPS      Y6, Y11, Y2
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VPMOVSXBD   (SI), Y6
+	VMOVUPS     Y2, 32(DI)
+	VANDNPS     Y1, Y6, Y6
+	VMOVAPS     Y6, Y1
+	VADDPS      Y1, Y2, Y1
+	VMOVUPS     Y1, (DI)
+	VPMOVSXBD   8(SI), Y2
+	VMOVUPS     Y3, 128(DI)
+	VANDNPS     Y1, Y2, Y2
+	VMOVAPS     Y2, Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     Y1, 96(DI)
+	VPMOVSXBD   16(SI), Y2
+	VMOVUPS     Y4, 224(DI)
+	VANDNPS     Y1, Y2, Y2
+	VMOVAPS     Y2, Y1
+	VADDPS      Y1, Y4, Y1
+	VMOVUPS     Y1, 192(DI)
+	VPMOVSXBD   24(SI), Y2
+	VMOVUPS     Y5, 320(DI)
+	VANDNPS     Y1, Y2, Y2
+	VMOVAPS     Y2, Y1
+	VADDPS      Y1, Y5, Y1
+	VMOVUPS     Y1, 288(DI)
+	ADDQ        $+4, BX
+	CMPQ        BX, 32(SP)
+	JLE         exps
+
+exps_done:
+	MOVQ 16(SP), SI
+	ADDQ $-1, SI
+	MOVQ SI, 40(SP)
+	CMPQ BX, 40(SP)
+	JGT  exps_done_2
+
+exps_2:
+	MOVQ        (SP), SI
+	LEAQ        (SI)(BX*8), SI
+	MOVQ        BX, DI
+	IMUL3Q      $+96, DI, DI
+	ADDQ        160(AX), DI
+	PREFETCHT0  (DX)
+	ADDQ        $+32, DX
+	VPMOVSXBD   (SI), Y2
+	VMOVUPS     lowest_ff7fffff<>+0(SB), Y3
+	VMAXPS      (DI), Y3, Y3
+	VBLENDVPS   Y2, Y3, Y0, Y2
+	VMOVAPS     Y2, Y0
+	VMOVUPS     32(DI), Y2
+	VSUBPS      Y0, Y2, Y2
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      Y2, Y3, Y2
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y3
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y3, Y4
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y4, Y2
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS     exp_3c07d408<>+0(SB), Y4
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y2, Y4
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y2, Y4
+	VFMADD213PS exp_3efffee2<>+0(SB), Y2, Y4
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y2, Y4
+	VFMADD213PS exp_3f800000<>+0(SB), Y2, Y4
+	VMULPS      Y3, Y4, Y2
+	VPMOVSXBD   (SI), Y3
+	VMOVUPS     Y2, 32(DI)
+	VANDNPS     Y1, Y3, Y3
+	VMOVAPS     Y3, Y1
+	VADDPS      Y1, Y2, Y1
+	VMOVUPS     Y1, (DI)
+	ADDQ        $+1, BX
+	CMPQ        BX, 40(SP)
+	JLE         exps_2
+
+exps_done_2:
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS one_3f800000<>+0(SB), Y0
+	MOVL    4(CX), DX
+	ADDQ    168(AX), DX
+	MOVQ    32(AX), BX
+	LEAQ    (BX)(DX*4), DX
+	VXORPS  X1, X1, X1
+	MOVQ    $+0, BX
+	MOVQ    16(SP), SI
+	ADDQ    $-8, SI
+	MOVQ    SI, 48(SP)
+
+results:
+	CMPQ    48(SP), BX
+	JGE     endif_2
+	MOVQ    48(SP), BX
+	MOVQ    48(SP), SI
+	SUBQ    BX, SI
+	MOVQ    (SP), DI
+	LEAQ    (DI)(SI*8), DI
+	IMUL3Q  $+96, SI, SI
+	ADDQ    160(AX), SI
+	VMOVUPS 768(SI), Y1
+
+endif_2:
+	MOVQ       48(SP), SI
+	SUBQ       BX, SI
+	MOVQ       (SP), DI
+	LEAQ       (DI)(SI*8), DI
+	MOVQ       SI, R8
+	IMUL3Q     $+96, R8, R8
+	ADDQ       160(AX), R8
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       $+256, DX
+	VPMOVSXBD  64(DI), Y2
+	VBLENDVPS  Y2, 672(R8), Y1, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 672(R8)
+	VMAXPS     Y1, Y0, Y2
+	VMOVUPS    704(R8), Y3
+	VDIVPS     Y2, Y3, Y2
+	VPMOVSXBD  56(DI), Y3
+	VBLENDVPS  Y3, 576(R8), Y1, Y3
+	VMOVAPS    Y3, Y1
+	VMOVUPS    Y1, 576(R8)
+	VMAXPS     Y1, Y0, Y3
+	VMOVUPS    608(R8), Y4
+	VDIVPS     Y3, Y4, Y3
+	VPMOVSXBD  48(DI), Y4
+	VBLENDVPS  Y4, 480(R8), Y1, Y4
+	VMOVAPS    Y4, Y1
+	VMOVUPS    Y1, 480(R8)
+	VMAXPS     Y1, Y0, Y4
+	VMOVUPS    512(R8), Y5
+	VDIVPS     Y4, Y5, Y4
+	VPMOVSXBD  40(DI), Y5
+	VBLENDVPS  Y5, 384(R8), Y1, Y5
+	VMOVAPS    Y5, Y1
+	VMOVUPS    Y1, 384(R8)
+	VMAXPS     Y1, Y0, Y5
+	VMOVUPS    416(R8), Y6
+	VDIVPS     Y5, Y6, Y5
+	VPMOVSXBD  32(DI), Y6
+	VBLENDVPS  Y6, 288(R8), Y1, Y6
+	VMOVAPS    Y6, Y1
+	VMOVUPS    Y1, 288(R8)
+	VMAXPS     Y1, Y0, Y6
+	VMOVUPS    320(R8), Y7
+	VDIVPS     Y6, Y7, Y6
+	VPMOVSXBD  24(DI), Y7
+	VBLENDVPS  Y7, 192(R8), Y1, Y7
+	VMOVAPS    Y7, Y1
+	VMOVUPS    Y1, 192(R8)
+	VMAXPS     Y1, Y0, Y7
+	VMOVUPS    224(R8), Y8
+	VDIVPS     Y7, Y8, Y7
+	VPMOVSXBD  16(DI), Y8
+	VBLENDVPS  Y8, 96(R8), Y1, Y8
+	VMOVAPS    Y8, Y1
+	VMOVUPS    Y1, 96(R8)
+	VMAXPS     Y1, Y0, Y8
+	VMOVUPS    128(R8), Y9
+	VDIVPS     Y8, Y9, Y8
+	VPMOVSXBD  8(DI), Y9
+	VBLENDVPS  Y9, (R8), Y1, Y9
+	VMOVAPS    Y9, Y1
+	VMOVUPS    Y1, (R8)
+	VMAXPS     Y1, Y0, Y9
+	VMOVUPS    32(R8), Y10
+	VDIVPS     Y9, Y10, Y9
+	MOVQ       32(AX), DI
+	LEAQ       (DI)(SI*4), SI
+	VMOVSLDUP  Y8, Y10
+	VBLENDPS   $0xaa, Y10, Y9, Y10
+	VMOVSHDUP  Y9, Y9
+	VBLENDPS   $0xaa, Y8, Y9, Y8
+	VMOVSLDUP  Y6, Y9
+	VBLENDPS   $0xaa, Y9, Y7, Y9
+	VMOVSHDUP  Y7, Y7
+	VBLENDPS   $0xaa, Y6, Y7, Y6
+	VMOVSLDUP  Y4, Y7
+	VBLENDPS   $0xaa, Y7, Y5, Y7
+	VMOVSHDUP  Y5, Y5
+	VBLENDPS   $0xaa, Y4, Y5, Y4
+	VMOVSLDUP  Y2, Y5
+	VBLENDPS   $0xaa, Y5, Y3, Y5
+	VMOVSHDUP  Y3, Y3
+	VBLENDPS   $0xaa, Y2, Y3, Y2
+	VUNPCKLPD  Y9, Y10, Y3
+	VUNPCKHPD  Y9, Y10, Y9
+	VUNPCKLPD  Y6, Y8, Y10
+	VUNPCKHPD  Y6, Y8, Y6
+	VUNPCKLPD  Y5, Y7, Y8
+	VUNPCKHPD  Y5, Y7, Y5
+	VUNPCKLPD  Y2, Y4, Y7
+	VUNPCKHPD  Y2, Y4, Y2
+	VPERM2F128 $0x20, Y8, Y3, Y4
+	VPERM2F128 $0x31, Y8, Y3, Y3
+	VPERM2F128 $0x20, Y7, Y10, Y8
+	VPERM2F128 $0x31, Y7, Y10, Y7
+	VPERM2F128 $0x20, Y5, Y9, Y10
+	VPERM2F128 $0x31, Y5, Y9, Y5
+	VPERM2F128 $0x20, Y2, Y6, Y9
+	VPERM2F128 $0x31, Y2, Y6, Y2
+	MOVL       4(CX), DI
+	VMOVUPS    Y4, (SI)(DI*4)
+	MOVL       16(CX), DI
+	VMOVUPS    Y8, (SI)(DI*4)
+	MOVL       28(CX), DI
+	VMOVUPS    Y10, (SI)(DI*4)
+	MOVL       40(CX), DI
+	VMOVUPS    Y9, (SI)(DI*4)
+	MOVL       52(CX), DI
+	VMOVUPS    Y3, (SI)(DI*4)
+	MOVL       64(CX), DI
+	VMOVUPS    Y7, (SI)(DI*4)
+	MOVL       76(CX), DI
+	VMOVUPS    Y5, (SI)(DI*4)
+	MOVL       88(CX), DI
+	VMOVUPS    Y2, (SI)(DI*4)
+	ADDQ       $+8, BX
+	CMPQ       BX, 16(SP)
+	JLT        results
+	MOVQ       16(SP), DX
+	ADDQ       $+1, DX
+	SHLQ       $0x03, DX
+	ADDQ       DX, (SP)
+	ADDQ       $+84, CX
+	ADDQ       $+12, CX
+	CMPQ       CX, 8(SP)
+	JLT        rows
+	CMPB       232(AX), $0x00
+	JEQ        endif_3
+	SFENCE
+
+endif_3:
+	VZEROUPPER
+	RET
+
 // func softmax_f32_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·softmax_f32_avx2(SB), $2992-8
@@ -2263,18 +2773,23 @@ endif_25:
 	VMAXPS     Y2, Y1, Y1
 
 	// sum = Σ exp(s - top)
-	VXORPS  X2, X2, X2
-	MOVL    (DX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
-	MOVL    4(DX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    (DX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(DX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    160(AX), R8
+	VXORPS X2, X2, X2
+	MOVL   (DX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(DX), DI
+	LEAQ   (SI)(DI*4), SI
+	MOVL   (DX), DI
+	IMULQ  40(AX), DI
+	ADDQ   32(AX), DI
+	MOVL   4(DX), R8
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   160(AX), R8
+	CMPB   232(AX), $0x00
+	JEQ    endif_26
+	MOVQ   SI, DI
+
+endif_26:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 2912(CX)
@@ -2374,13 +2889,13 @@ exps_2:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, R9
 	TESTQ       $+992, R9
-	JNE         endif_26
+	JNE         endif_27
 	VADDPS      2912(CX), Y2, Y3
 	VMOVUPS     Y3, 2912(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
-endif_26:
+endif_27:
 	CMPQ R9, R10
 	JLE  exps_2
 
@@ -2431,6 +2946,8 @@ exps_rest_done:
 	VMAXPS  Y1, Y2, Y1
 	VMOVUPS one_3f800000<>+0(SB), Y2
 	VDIVPS  Y1, Y2, Y1
+	CMPB    232(AX), $0x00
+	JNE     else_11
 	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -2471,47 +2988,95 @@ results_rest:
 
 results_rest_done:
 	CMPQ    R8, BX
-	JGE     endif_27
-	SUBQ    R8, BX
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	MOVQ    BX, R10
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y2
-	VMULPS  (DI)(R8*4), Y1, Y1
-	CMPQ    BX, $+8
-	JNE     else_11
-	VMOVUPS Y1, (SI)(R8*4)
-	JMP     endif_28
+	JGE     endif_29
+	MOVQ    BX, R9
+	SUBQ    R8, R9
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    R9, R11
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y2
+	VMULPS  (DI)(R8*4), Y1, Y2
+	CMPQ    R9, $+8
+	JNE     else_12
+	VMOVUPS Y2, (SI)(R8*4)
+	JMP     endif_30
 
-else_11:
-	TESTQ        $+4, BX
-	JEQ          endif_29
-	VMOVUPS      X1, (SI)(R8*4)
-	VEXTRACTF128 $0x01, Y1, X1
+else_12:
+	TESTQ        $+4, R9
+	JEQ          endif_31
+	VMOVUPS      X2, (SI)(R8*4)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R8
 
-endif_29:
-	TESTQ   $+2, BX
-	JEQ     endif_30
-	VMOVSD  X1, (SI)(R8*4)
-	VPSRLDQ $0x08, X1, X1
+endif_31:
+	TESTQ   $+2, R9
+	JEQ     endif_32
+	VMOVSD  X2, (SI)(R8*4)
+	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R8
 
-endif_30:
-	TESTQ  $+1, BX
-	JEQ    endif_31
-	VMOVSS X1, (SI)(R8*4)
+endif_32:
+	TESTQ  $+1, R9
+	JEQ    endif_33
+	VMOVSS X2, (SI)(R8*4)
 
-endif_31:
+endif_33:
+endif_30:
+endif_29:
+	JMP endif_28
+
+else_11:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	LEAQ  (SI)(DI*4), SI
+	MOVQ  160(AX), DI
+	MOVQ  $+0, R8
+	MOVQ  BX, R9
+	ADDQ  $-32, R9
+	CMPQ  R8, R9
+	JGT   results_done_3
+
+results_3:
+	VMULPS   (DI)(R8*4), Y1, Y2
+	VMULPS   32(DI)(R8*4), Y1, Y3
+	VMULPS   64(DI)(R8*4), Y1, Y4
+	VMULPS   96(DI)(R8*4), Y1, Y5
+	VMOVNTPS Y2, (SI)(R8*4)
+	VMOVNTPS Y3, 32(SI)(R8*4)
+	VMOVNTPS Y4, 64(SI)(R8*4)
+	VMOVNTPS Y5, 96(SI)(R8*4)
+	ADDQ     $+32, R8
+	CMPQ     R8, R9
+	JLE      results_3
+
+results_done_3:
+	ADDQ $-8, BX
+	CMPQ R8, BX
+	JGT  results_rest_done_2
+
+results_rest_2:
+	VMULPS   (DI)(R8*4), Y1, Y2
+	VMOVNTPS Y2, (SI)(R8*4)
+	ADDQ     $+8, R8
+	CMPQ     R8, BX
+	JLE      results_rest_2
+
+results_rest_done_2:
 endif_28:
-endif_27:
 endif_20:
 endif_14:
 endif:
 	ADDQ $+12, DX
 	CMPQ DX, 2120(SP)
 	JLT  rows
+	CMPB 232(AX), $0x00
+	JEQ  endif_34
+	SFENCE
+
+endif_34:
 	VZEROUPPER
 	RET
 
@@ -4438,6 +5003,11 @@ endif:
 	ADDQ $+12, CX
 	CMPQ CX, 56(SP)
 	JLT  rows
+	CMPB 232(AX), $0x00
+	JEQ  endif_11
+	SFENCE
+
+endif_11:
 	VZEROUPPER
 	RET
 
@@ -5583,20 +6153,25 @@ endif_26:
 	VMAXPS     Y2, Y1, Y1
 
 	// sum = Σ exp(s - top)
-	VXORPS  X2, X2, X2
-	MOVL    (DX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
-	MOVL    4(DX), DI
-	SHLQ    $0x02, DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    (DX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(DX), R8
-	SHLQ    $0x02, R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    160(AX), R8
+	VXORPS X2, X2, X2
+	MOVL   (DX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(DX), DI
+	SHLQ   $0x02, DI
+	LEAQ   (SI)(DI*4), SI
+	MOVL   (DX), DI
+	IMULQ  40(AX), DI
+	ADDQ   32(AX), DI
+	MOVL   4(DX), R8
+	SHLQ   $0x02, R8
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   160(AX), R8
+	CMPB   232(AX), $0x00
+	JEQ    endif_27
+	MOVQ   SI, DI
+
+endif_27:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 2912(CX)
@@ -5696,13 +6271,13 @@ exps_3:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, R9
 	TESTQ       $+992, R9
-	JNE         endif_27
+	JNE         endif_28
 	VADDPS      2912(CX), Y2, Y3
 	VMOVUPS     Y3, 2912(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
-endif_27:
+endif_28:
 	CMPQ R9, R10
 	JLE  exps_3
 
@@ -5749,6 +6324,8 @@ exps_rest_done_2:
 	VMAXPS  Y1, Y2, Y1
 	VMOVUPS one_3f800000<>+0(SB), Y2
 	VDIVPS  Y1, Y2, Y1
+	CMPB    232(AX), $0x00
+	JNE     else_12
 	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -5790,41 +6367,85 @@ results_rest:
 
 results_rest_done:
 	CMPQ    R8, BX
-	JGE     endif_28
-	SUBQ    R8, BX
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	MOVQ    BX, R10
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y2
-	VMULPS  (DI)(R8*4), Y1, Y1
-	CMPQ    BX, $+8
-	JNE     else_12
-	VMOVUPS Y1, (SI)(R8*4)
-	JMP     endif_29
+	JGE     endif_30
+	MOVQ    BX, R9
+	SUBQ    R8, R9
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    R9, R11
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y2
+	VMULPS  (DI)(R8*4), Y1, Y2
+	CMPQ    R9, $+8
+	JNE     else_13
+	VMOVUPS Y2, (SI)(R8*4)
+	JMP     endif_31
 
-else_12:
-	TESTQ        $+4, BX
-	JEQ          endif_30
-	VMOVUPS      X1, (SI)(R8*4)
-	VEXTRACTF128 $0x01, Y1, X1
+else_13:
+	TESTQ        $+4, R9
+	JEQ          endif_32
+	VMOVUPS      X2, (SI)(R8*4)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R8
 
-endif_30:
-	TESTQ   $+2, BX
-	JEQ     endif_31
-	VMOVSD  X1, (SI)(R8*4)
-	VPSRLDQ $0x08, X1, X1
+endif_32:
+	TESTQ   $+2, R9
+	JEQ     endif_33
+	VMOVSD  X2, (SI)(R8*4)
+	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R8
 
-endif_31:
-	TESTQ  $+1, BX
-	JEQ    endif_32
-	VMOVSS X1, (SI)(R8*4)
+endif_33:
+	TESTQ  $+1, R9
+	JEQ    endif_34
+	VMOVSS X2, (SI)(R8*4)
 
-endif_32:
+endif_34:
+endif_31:
+endif_30:
+	JMP endif_29
+
+else_12:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	SHLQ  $0x02, DI
+	LEAQ  (SI)(DI*4), SI
+	MOVQ  160(AX), DI
+	MOVQ  $+0, R8
+	MOVQ  BX, R9
+	ADDQ  $-32, R9
+	CMPQ  R8, R9
+	JGT   results_done_4
+
+results_4:
+	VMULPS   (DI)(R8*4), Y1, Y2
+	VMULPS   32(DI)(R8*4), Y1, Y3
+	VMULPS   64(DI)(R8*4), Y1, Y4
+	VMULPS   96(DI)(R8*4), Y1, Y5
+	VMOVNTPS Y2, (SI)(R8*4)
+	VMOVNTPS Y3, 32(SI)(R8*4)
+	VMOVNTPS Y4, 64(SI)(R8*4)
+	VMOVNTPS Y5, 96(SI)(R8*4)
+	ADDQ     $+32, R8
+	CMPQ     R8, R9
+	JLE      results_4
+
+results_done_4:
+	ADDQ $-8, BX
+	CMPQ R8, BX
+	JGT  results_rest_done_2
+
+results_rest_2:
+	VMULPS   (DI)(R8*4), Y1, Y2
+	VMOVNTPS Y2, (SI)(R8*4)
+	ADDQ     $+8, R8
+	CMPQ     R8, BX
+	JLE      results_rest_2
+
+results_rest_done_2:
 endif_29:
-endif_28:
 endif_21:
 endif_15:
 endif_2:
@@ -5833,6 +6454,11 @@ endif_2:
 	JLT  rows_2
 
 endif:
+	CMPB 232(AX), $0x00
+	JEQ  endif_35
+	SFENCE
+
+endif_35:
 	VZEROUPPER
 	RET
 
@@ -6930,20 +7556,25 @@ scores_rest_done:
 
 endif_26:
 	// sum = Σ exp(s - top)
-	VXORPS  X2, X2, X2
-	MOVL    (DX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
-	MOVL    4(DX), DI
-	SHLQ    $0x03, DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    (DX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(DX), R8
-	SHLQ    $0x03, R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    160(AX), R8
+	VXORPS X2, X2, X2
+	MOVL   (DX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(DX), DI
+	SHLQ   $0x03, DI
+	LEAQ   (SI)(DI*4), SI
+	MOVL   (DX), DI
+	IMULQ  40(AX), DI
+	ADDQ   32(AX), DI
+	MOVL   4(DX), R8
+	SHLQ   $0x03, R8
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   160(AX), R8
+	CMPB   232(AX), $0x00
+	JEQ    endif_27
+	MOVQ   SI, DI
+
+endif_27:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 2912(CX)
@@ -7043,13 +7674,13 @@ exps_3:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, R9
 	TESTQ       $+992, R9
-	JNE         endif_27
+	JNE         endif_28
 	VADDPS      2912(CX), Y2, Y3
 	VMOVUPS     Y3, 2912(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
-endif_27:
+endif_28:
 	CMPQ R9, R10
 	JLE  exps_3
 
@@ -7093,6 +7724,8 @@ exps_rest_done_2:
 	VMAXPS  Y2, Y1, Y1
 	VMOVUPS one_3f800000<>+0(SB), Y2
 	VDIVPS  Y1, Y2, Y1
+	CMPB    232(AX), $0x00
+	JNE     else_12
 	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -7134,41 +7767,85 @@ results_rest:
 
 results_rest_done:
 	CMPQ    R8, BX
-	JGE     endif_28
-	SUBQ    R8, BX
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	MOVQ    BX, R10
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y2
-	VMULPS  (DI)(R8*4), Y1, Y1
-	CMPQ    BX, $+8
-	JNE     else_12
-	VMOVUPS Y1, (SI)(R8*4)
-	JMP     endif_29
+	JGE     endif_30
+	MOVQ    BX, R9
+	SUBQ    R8, R9
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    R9, R11
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y2
+	VMULPS  (DI)(R8*4), Y1, Y2
+	CMPQ    R9, $+8
+	JNE     else_13
+	VMOVUPS Y2, (SI)(R8*4)
+	JMP     endif_31
 
-else_12:
-	TESTQ        $+4, BX
-	JEQ          endif_30
-	VMOVUPS      X1, (SI)(R8*4)
-	VEXTRACTF128 $0x01, Y1, X1
+else_13:
+	TESTQ        $+4, R9
+	JEQ          endif_32
+	VMOVUPS      X2, (SI)(R8*4)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R8
 
-endif_30:
-	TESTQ   $+2, BX
-	JEQ     endif_31
-	VMOVSD  X1, (SI)(R8*4)
-	VPSRLDQ $0x08, X1, X1
+endif_32:
+	TESTQ   $+2, R9
+	JEQ     endif_33
+	VMOVSD  X2, (SI)(R8*4)
+	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R8
 
-endif_31:
-	TESTQ  $+1, BX
-	JEQ    endif_32
-	VMOVSS X1, (SI)(R8*4)
+endif_33:
+	TESTQ  $+1, R9
+	JEQ    endif_34
+	VMOVSS X2, (SI)(R8*4)
 
-endif_32:
+endif_34:
+endif_31:
+endif_30:
+	JMP endif_29
+
+else_12:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	SHLQ  $0x03, DI
+	LEAQ  (SI)(DI*4), SI
+	MOVQ  160(AX), DI
+	MOVQ  $+0, R8
+	MOVQ  BX, R9
+	ADDQ  $-32, R9
+	CMPQ  R8, R9
+	JGT   results_done_4
+
+results_4:
+	VMULPS   (DI)(R8*4), Y1, Y2
+	VMULPS   32(DI)(R8*4), Y1, Y3
+	VMULPS   64(DI)(R8*4), Y1, Y4
+	VMULPS   96(DI)(R8*4), Y1, Y5
+	VMOVNTPS Y2, (SI)(R8*4)
+	VMOVNTPS Y3, 32(SI)(R8*4)
+	VMOVNTPS Y4, 64(SI)(R8*4)
+	VMOVNTPS Y5, 96(SI)(R8*4)
+	ADDQ     $+32, R8
+	CMPQ     R8, R9
+	JLE      results_4
+
+results_done_4:
+	ADDQ $-8, BX
+	CMPQ R8, BX
+	JGT  results_rest_done_2
+
+results_rest_2:
+	VMULPS   (DI)(R8*4), Y1, Y2
+	VMOVNTPS Y2, (SI)(R8*4)
+	ADDQ     $+8, R8
+	CMPQ     R8, BX
+	JLE      results_rest_2
+
+results_rest_done_2:
 endif_29:
-endif_28:
 endif_21:
 endif_15:
 endif_2:
@@ -7177,6 +7854,11 @@ endif_2:
 	JLT  rows_2
 
 endif:
+	CMPB 232(AX), $0x00
+	JEQ  endif_35
+	SFENCE
+
+endif_35:
 	VZEROUPPER
 	RET
 
@@ -13398,6 +14080,11 @@ endif:
 	ADDQ $+12, CX
 	CMPQ CX, 56(SP)
 	JLT  rows
+	CMPB 232(AX), $0x00
+	JEQ  endif_11
+	SFENCE
+
+endif_11:
 	VZEROUPPER
 	RET
 
@@ -14776,20 +15463,25 @@ endif_26:
 	VMAXPS     Y2, Y1, Y1
 
 	// sum = Σ exp(s - top)
-	VXORPS  X2, X2, X2
-	MOVL    (DX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
-	MOVL    4(DX), DI
-	SHLQ    $0x02, DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    (DX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(DX), R8
-	SHLQ    $0x02, R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    160(AX), R8
+	VXORPS X2, X2, X2
+	MOVL   (DX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(DX), DI
+	SHLQ   $0x02, DI
+	LEAQ   (SI)(DI*4), SI
+	MOVL   (DX), DI
+	IMULQ  40(AX), DI
+	ADDQ   32(AX), DI
+	MOVL   4(DX), R8
+	SHLQ   $0x02, R8
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   160(AX), R8
+	CMPB   232(AX), $0x00
+	JEQ    endif_27
+	MOVQ   SI, DI
+
+endif_27:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 4448(CX)
@@ -14885,13 +15577,13 @@ exps_3:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, R9
 	TESTQ       $+992, R9
-	JNE         endif_27
+	JNE         endif_28
 	VADDPS      4448(CX), Y2, Y3
 	VMOVUPS     Y3, 4448(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
-endif_27:
+endif_28:
 	CMPQ R9, R10
 	JLE  exps_3
 
@@ -14954,6 +15646,8 @@ exps_rest_done_2:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y3, Y4
 	VCMPPS      $0x03, Y2, Y2, Y2
 	VORPS       Y2, Y4, Y2
+	CMPB        232(AX), $0x00
+	JNE         else_12
 	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -15005,43 +15699,97 @@ results_rest:
 
 results_rest_done:
 	CMPQ    R8, BX
-	JGE     endif_28
-	SUBQ    R8, BX
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	MOVQ    BX, R10
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y3
+	JGE     endif_30
+	MOVQ    BX, R9
+	SUBQ    R8, R9
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    R9, R11
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y3
 	VMOVUPS (DI)(R8*4), Y3
-	VSUBPS  Y1, Y3, Y1
-	VSUBPS  Y2, Y1, Y1
-	CMPQ    BX, $+8
-	JNE     else_12
-	VMOVUPS Y1, (SI)(R8*4)
-	JMP     endif_29
+	VSUBPS  Y1, Y3, Y3
+	VSUBPS  Y2, Y3, Y3
+	CMPQ    R9, $+8
+	JNE     else_13
+	VMOVUPS Y3, (SI)(R8*4)
+	JMP     endif_31
 
-else_12:
-	TESTQ        $+4, BX
-	JEQ          endif_30
-	VMOVUPS      X1, (SI)(R8*4)
-	VEXTRACTF128 $0x01, Y1, X1
+else_13:
+	TESTQ        $+4, R9
+	JEQ          endif_32
+	VMOVUPS      X3, (SI)(R8*4)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, R8
 
-endif_30:
-	TESTQ   $+2, BX
-	JEQ     endif_31
-	VMOVSD  X1, (SI)(R8*4)
-	VPSRLDQ $0x08, X1, X1
+endif_32:
+	TESTQ   $+2, R9
+	JEQ     endif_33
+	VMOVSD  X3, (SI)(R8*4)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+2, R8
 
-endif_31:
-	TESTQ  $+1, BX
-	JEQ    endif_32
-	VMOVSS X1, (SI)(R8*4)
+endif_33:
+	TESTQ  $+1, R9
+	JEQ    endif_34
+	VMOVSS X3, (SI)(R8*4)
 
-endif_32:
+endif_34:
+endif_31:
+endif_30:
+	JMP endif_29
+
+else_12:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	SHLQ  $0x02, DI
+	LEAQ  (SI)(DI*4), SI
+	MOVQ  160(AX), DI
+	MOVQ  $+0, R8
+	MOVQ  BX, R9
+	ADDQ  $-32, R9
+	CMPQ  R8, R9
+	JGT   results_done_4
+
+results_4:
+	VMOVUPS  (DI)(R8*4), Y3
+	VSUBPS   Y1, Y3, Y3
+	VMOVUPS  32(DI)(R8*4), Y4
+	VSUBPS   Y1, Y4, Y4
+	VMOVUPS  64(DI)(R8*4), Y5
+	VSUBPS   Y1, Y5, Y5
+	VMOVUPS  96(DI)(R8*4), Y6
+	VSUBPS   Y1, Y6, Y6
+	VSUBPS   Y2, Y3, Y3
+	VSUBPS   Y2, Y4, Y4
+	VSUBPS   Y2, Y5, Y5
+	VSUBPS   Y2, Y6, Y6
+	VMOVNTPS Y3, (SI)(R8*4)
+	VMOVNTPS Y4, 32(SI)(R8*4)
+	VMOVNTPS Y5, 64(SI)(R8*4)
+	VMOVNTPS Y6, 96(SI)(R8*4)
+	ADDQ     $+32, R8
+	CMPQ     R8, R9
+	JLE      results_4
+
+results_done_4:
+	ADDQ $-8, BX
+	CMPQ R8, BX
+	JGT  results_rest_done_2
+
+results_rest_2:
+	VMOVUPS  (DI)(R8*4), Y3
+	VSUBPS   Y1, Y3, Y3
+	VSUBPS   Y2, Y3, Y3
+	VMOVNTPS Y3, (SI)(R8*4)
+	ADDQ     $+8, R8
+	CMPQ     R8, BX
+	JLE      results_rest_2
+
+results_rest_done_2:
 endif_29:
-endif_28:
 endif_21:
 endif_15:
 endif_2:
@@ -15050,6 +15798,11 @@ endif_2:
 	JLT  rows_2
 
 endif:
+	CMPB 232(AX), $0x00
+	JEQ  endif_35
+	SFENCE
+
+endif_35:
 	VZEROUPPER
 	RET
 
@@ -16380,20 +17133,25 @@ scores_rest_done:
 
 endif_26:
 	// sum = Σ exp(s - top)
-	VXORPS  X2, X2, X2
-	MOVL    (DX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
-	MOVL    4(DX), DI
-	SHLQ    $0x03, DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    (DX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(DX), R8
-	SHLQ    $0x03, R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    160(AX), R8
+	VXORPS X2, X2, X2
+	MOVL   (DX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(DX), DI
+	SHLQ   $0x03, DI
+	LEAQ   (SI)(DI*4), SI
+	MOVL   (DX), DI
+	IMULQ  40(AX), DI
+	ADDQ   32(AX), DI
+	MOVL   4(DX), R8
+	SHLQ   $0x03, R8
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   160(AX), R8
+	CMPB   232(AX), $0x00
+	JEQ    endif_27
+	MOVQ   SI, DI
+
+endif_27:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 4448(CX)
@@ -16489,13 +17247,13 @@ exps_3:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, R9
 	TESTQ       $+992, R9
-	JNE         endif_27
+	JNE         endif_28
 	VADDPS      4448(CX), Y2, Y3
 	VMOVUPS     Y3, 4448(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
-endif_27:
+endif_28:
 	CMPQ R9, R10
 	JLE  exps_3
 
@@ -16555,6 +17313,8 @@ exps_rest_done_2:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y3, Y4
 	VCMPPS      $0x03, Y2, Y2, Y2
 	VORPS       Y2, Y4, Y2
+	CMPB        232(AX), $0x00
+	JNE         else_12
 	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -16606,43 +17366,97 @@ results_rest:
 
 results_rest_done:
 	CMPQ    R8, BX
-	JGE     endif_28
-	SUBQ    R8, BX
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	MOVQ    BX, R10
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y3
+	JGE     endif_30
+	MOVQ    BX, R9
+	SUBQ    R8, R9
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    R9, R11
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y3
 	VMOVUPS (DI)(R8*4), Y3
-	VSUBPS  Y1, Y3, Y1
-	VSUBPS  Y2, Y1, Y1
-	CMPQ    BX, $+8
-	JNE     else_12
-	VMOVUPS Y1, (SI)(R8*4)
-	JMP     endif_29
+	VSUBPS  Y1, Y3, Y3
+	VSUBPS  Y2, Y3, Y3
+	CMPQ    R9, $+8
+	JNE     else_13
+	VMOVUPS Y3, (SI)(R8*4)
+	JMP     endif_31
 
-else_12:
-	TESTQ        $+4, BX
-	JEQ          endif_30
-	VMOVUPS      X1, (SI)(R8*4)
-	VEXTRACTF128 $0x01, Y1, X1
+else_13:
+	TESTQ        $+4, R9
+	JEQ          endif_32
+	VMOVUPS      X3, (SI)(R8*4)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, R8
 
-endif_30:
-	TESTQ   $+2, BX
-	JEQ     endif_31
-	VMOVSD  X1, (SI)(R8*4)
-	VPSRLDQ $0x08, X1, X1
+endif_32:
+	TESTQ   $+2, R9
+	JEQ     endif_33
+	VMOVSD  X3, (SI)(R8*4)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+2, R8
 
-endif_31:
-	TESTQ  $+1, BX
-	JEQ    endif_32
-	VMOVSS X1, (SI)(R8*4)
+endif_33:
+	TESTQ  $+1, R9
+	JEQ    endif_34
+	VMOVSS X3, (SI)(R8*4)
 
-endif_32:
+endif_34:
+endif_31:
+endif_30:
+	JMP endif_29
+
+else_12:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	SHLQ  $0x03, DI
+	LEAQ  (SI)(DI*4), SI
+	MOVQ  160(AX), DI
+	MOVQ  $+0, R8
+	MOVQ  BX, R9
+	ADDQ  $-32, R9
+	CMPQ  R8, R9
+	JGT   results_done_4
+
+results_4:
+	VMOVUPS  (DI)(R8*4), Y3
+	VSUBPS   Y1, Y3, Y3
+	VMOVUPS  32(DI)(R8*4), Y4
+	VSUBPS   Y1, Y4, Y4
+	VMOVUPS  64(DI)(R8*4), Y5
+	VSUBPS   Y1, Y5, Y5
+	VMOVUPS  96(DI)(R8*4), Y6
+	VSUBPS   Y1, Y6, Y6
+	VSUBPS   Y2, Y3, Y3
+	VSUBPS   Y2, Y4, Y4
+	VSUBPS   Y2, Y5, Y5
+	VSUBPS   Y2, Y6, Y6
+	VMOVNTPS Y3, (SI)(R8*4)
+	VMOVNTPS Y4, 32(SI)(R8*4)
+	VMOVNTPS Y5, 64(SI)(R8*4)
+	VMOVNTPS Y6, 96(SI)(R8*4)
+	ADDQ     $+32, R8
+	CMPQ     R8, R9
+	JLE      results_4
+
+results_done_4:
+	ADDQ $-8, BX
+	CMPQ R8, BX
+	JGT  results_rest_done_2
+
+results_rest_2:
+	VMOVUPS  (DI)(R8*4), Y3
+	VSUBPS   Y1, Y3, Y3
+	VSUBPS   Y2, Y3, Y3
+	VMOVNTPS Y3, (SI)(R8*4)
+	ADDQ     $+8, R8
+	CMPQ     R8, BX
+	JLE      results_rest_2
+
+results_rest_done_2:
 endif_29:
-endif_28:
 endif_21:
 endif_15:
 endif_2:
@@ -16651,6 +17465,11 @@ endif_2:
 	JLT  rows_2
 
 endif:
+	CMPB 232(AX), $0x00
+	JEQ  endif_35
+	SFENCE
+
+endif_35:
 	VZEROUPPER
 	RET
 
@@ -29417,18 +30236,23 @@ endif_25:
 	VMAXPS     Y2, Y1, Y1
 
 	// sum = Σ exp(s - top)
-	VXORPS  X2, X2, X2
-	MOVL    (DX), SI
-	IMULQ   64(AX), SI
-	ADDQ    56(AX), SI
-	MOVL    4(DX), DI
-	LEAQ    (SI)(DI*4), SI
-	MOVL    (DX), DI
-	IMULQ   40(AX), DI
-	ADDQ    32(AX), DI
-	MOVL    4(DX), R8
-	LEAQ    (DI)(R8*4), DI
-	MOVQ    160(AX), R8
+	VXORPS X2, X2, X2
+	MOVL   (DX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(DX), DI
+	LEAQ   (SI)(DI*4), SI
+	MOVL   (DX), DI
+	IMULQ  40(AX), DI
+	ADDQ   32(AX), DI
+	MOVL   4(DX), R8
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   160(AX), R8
+	CMPB   232(AX), $0x00
+	JEQ    endif_26
+	MOVQ   SI, DI
+
+endif_26:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
 	VMOVUPS Y3, 4448(CX)
@@ -29524,13 +30348,13 @@ exps_2:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, R9
 	TESTQ       $+992, R9
-	JNE         endif_26
+	JNE         endif_27
 	VADDPS      4448(CX), Y2, Y3
 	VMOVUPS     Y3, 4448(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
-endif_26:
+endif_27:
 	CMPQ R9, R10
 	JLE  exps_2
 
@@ -29597,6 +30421,8 @@ exps_rest_done:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y3, Y4
 	VCMPPS      $0x03, Y2, Y2, Y2
 	VORPS       Y2, Y4, Y2
+	CMPB        232(AX), $0x00
+	JNE         else_11
 	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -29647,49 +30473,107 @@ results_rest:
 
 results_rest_done:
 	CMPQ    R8, BX
-	JGE     endif_27
-	SUBQ    R8, BX
-	LEAQ    ones_then_zeros<>+32(SB), R9
-	MOVQ    BX, R10
-	SHLQ    $0x02, R10
-	SUBQ    R10, R9
-	VMOVUPS (R9), Y3
+	JGE     endif_29
+	MOVQ    BX, R9
+	SUBQ    R8, R9
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    R9, R11
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y3
 	VMOVUPS (DI)(R8*4), Y3
-	VSUBPS  Y1, Y3, Y1
-	VSUBPS  Y2, Y1, Y1
-	CMPQ    BX, $+8
-	JNE     else_11
-	VMOVUPS Y1, (SI)(R8*4)
-	JMP     endif_28
+	VSUBPS  Y1, Y3, Y3
+	VSUBPS  Y2, Y3, Y3
+	CMPQ    R9, $+8
+	JNE     else_12
+	VMOVUPS Y3, (SI)(R8*4)
+	JMP     endif_30
 
-else_11:
-	TESTQ        $+4, BX
-	JEQ          endif_29
-	VMOVUPS      X1, (SI)(R8*4)
-	VEXTRACTF128 $0x01, Y1, X1
+else_12:
+	TESTQ        $+4, R9
+	JEQ          endif_31
+	VMOVUPS      X3, (SI)(R8*4)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, R8
 
-endif_29:
-	TESTQ   $+2, BX
-	JEQ     endif_30
-	VMOVSD  X1, (SI)(R8*4)
-	VPSRLDQ $0x08, X1, X1
+endif_31:
+	TESTQ   $+2, R9
+	JEQ     endif_32
+	VMOVSD  X3, (SI)(R8*4)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+2, R8
 
-endif_30:
-	TESTQ  $+1, BX
-	JEQ    endif_31
-	VMOVSS X1, (SI)(R8*4)
+endif_32:
+	TESTQ  $+1, R9
+	JEQ    endif_33
+	VMOVSS X3, (SI)(R8*4)
 
-endif_31:
+endif_33:
+endif_30:
+endif_29:
+	JMP endif_28
+
+else_11:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	LEAQ  (SI)(DI*4), SI
+	MOVQ  160(AX), DI
+	MOVQ  $+0, R8
+	MOVQ  BX, R9
+	ADDQ  $-32, R9
+	CMPQ  R8, R9
+	JGT   results_done_3
+
+results_3:
+	VMOVUPS  (DI)(R8*4), Y3
+	VSUBPS   Y1, Y3, Y3
+	VMOVUPS  32(DI)(R8*4), Y4
+	VSUBPS   Y1, Y4, Y4
+	VMOVUPS  64(DI)(R8*4), Y5
+	VSUBPS   Y1, Y5, Y5
+	VMOVUPS  96(DI)(R8*4), Y6
+	VSUBPS   Y1, Y6, Y6
+	VSUBPS   Y2, Y3, Y3
+	VSUBPS   Y2, Y4, Y4
+	VSUBPS   Y2, Y5, Y5
+	VSUBPS   Y2, Y6, Y6
+	VMOVNTPS Y3, (SI)(R8*4)
+	VMOVNTPS Y4, 32(SI)(R8*4)
+	VMOVNTPS Y5, 64(SI)(R8*4)
+	VMOVNTPS Y6, 96(SI)(R8*4)
+	ADDQ     $+32, R8
+	CMPQ     R8, R9
+	JLE      results_3
+
+results_done_3:
+	ADDQ $-8, BX
+	CMPQ R8, BX
+	JGT  results_rest_done_2
+
+results_rest_2:
+	VMOVUPS  (DI)(R8*4), Y3
+	VSUBPS   Y1, Y3, Y3
+	VSUBPS   Y2, Y3, Y3
+	VMOVNTPS Y3, (SI)(R8*4)
+	ADDQ     $+8, R8
+	CMPQ     R8, BX
+	JLE      results_rest_2
+
+results_rest_done_2:
 endif_28:
-endif_27:
 endif_20:
 endif_14:
 endif:
 	ADDQ $+12, DX
 	CMPQ DX, 2120(SP)
 	JLT  rows
+	CMPB 232(AX), $0x00
+	JEQ  endif_34
+	SFENCE
+
+endif_34:
 	VZEROUPPER
 	RET
 

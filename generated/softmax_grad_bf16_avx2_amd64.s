@@ -1457,6 +1457,561 @@ endif:
 	VZEROUPPER
 	RET
 
+// func softmax_grad_braided_bf16_d1_avx2(args *abi.Softmax)
+// Requires: AVX, AVX2, MMX+
+TEXT ·softmax_grad_braided_bf16_d1_avx2(SB), NOSPLIT, $56-8
+	// Dst = Scale·X·(G - Σ X·G) of short rows, in strands side by side
+	MOVQ   args+0(FP), AX
+	MOVQ   208(AX), CX
+	MOVQ   CX, (SP)
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	IMUL3Q $+12, DX, DX
+	ADDQ   CX, DX
+	MOVQ   DX, 8(SP)
+
+rows:
+	MOVL   8(CX), DX
+	MOVQ   DX, 16(SP)
+	VXORPS X0, X0, X0
+	MOVL   4(CX), DX
+	ADDQ   168(AX), DX
+	MOVQ   56(AX), BX
+	LEAQ   (BX)(DX*2), DX
+	MOVL   4(CX), BX
+	ADDQ   168(AX), BX
+	MOVQ   32(AX), SI
+	LEAQ   (SI)(BX*2), BX
+	VXORPS X1, X1, X1
+	MOVQ   $+0, SI
+	MOVQ   16(SP), DI
+	ADDQ   $-8, DI
+	MOVQ   DI, 24(SP)
+
+sums:
+	CMPQ    24(SP), SI
+	JGE     endif
+	MOVQ    24(SP), SI
+	MOVQ    (SP), DI
+	LEAQ    (DI)(SI*8), DI
+	MOVQ    SI, DI
+	IMUL3Q  $+96, DI, DI
+	ADDQ    160(AX), DI
+	VMOVUPS -96(DI), Y1
+
+endif:
+	MOVQ           (SP), DI
+	LEAQ           (DI)(SI*8), DI
+	MOVQ           SI, R8
+	IMUL3Q         $+96, R8, R8
+	ADDQ           160(AX), R8
+	PREFETCHT0     (DX)
+	PREFETCHT0     64(DX)
+	ADDQ           $+128, DX
+	PREFETCHT0     (BX)
+	PREFETCHT0     64(BX)
+	ADDQ           $+128, BX
+	MOVQ           56(AX), R9
+	LEAQ           (R9)(SI*2), R9
+	MOVL           4(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
+	MOVL           16(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	MOVL           28(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	MOVL           40(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	MOVL           52(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y6
+	VPSHUFB        high_halves<>+0(SB), Y6, Y6
+	MOVL           64(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y7
+	VPSHUFB        high_halves<>+0(SB), Y7, Y7
+	MOVL           76(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y8
+	VPSHUFB        high_halves<>+0(SB), Y8, Y8
+	MOVL           88(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y9
+	VPSHUFB        high_halves<>+0(SB), Y9, Y9
+	VMOVSLDUP      Y3, Y10
+	VBLENDPS       $0xaa, Y10, Y2, Y10
+	VMOVSHDUP      Y2, Y2
+	VBLENDPS       $0xaa, Y3, Y2, Y2
+	VMOVSLDUP      Y5, Y3
+	VBLENDPS       $0xaa, Y3, Y4, Y3
+	VMOVSHDUP      Y4, Y4
+	VBLENDPS       $0xaa, Y5, Y4, Y4
+	VMOVSLDUP      Y7, Y5
+	VBLENDPS       $0xaa, Y5, Y6, Y5
+	VMOVSHDUP      Y6, Y6
+	VBLENDPS       $0xaa, Y7, Y6, Y6
+	VMOVSLDUP      Y9, Y7
+	VBLENDPS       $0xaa, Y7, Y8, Y7
+	VMOVSHDUP      Y8, Y8
+	VBLENDPS       $0xaa, Y9, Y8, Y8
+	VUNPCKLPD      Y3, Y10, Y9
+	VUNPCKHPD      Y3, Y10, Y3
+	VUNPCKLPD      Y4, Y2, Y10
+	VUNPCKHPD      Y4, Y2, Y2
+	VUNPCKLPD      Y7, Y5, Y4
+	VUNPCKHPD      Y7, Y5, Y5
+	VUNPCKLPD      Y8, Y6, Y7
+	VUNPCKHPD      Y8, Y6, Y6
+	VPERM2F128     $0x20, Y4, Y9, Y8
+	VPERM2F128     $0x31, Y4, Y9, Y4
+	VPERM2F128     $0x20, Y7, Y10, Y9
+	VPERM2F128     $0x31, Y7, Y10, Y7
+	VPERM2F128     $0x20, Y5, Y3, Y10
+	VPERM2F128     $0x31, Y5, Y3, Y3
+	VPERM2F128     $0x20, Y6, Y2, Y5
+	VPERM2F128     $0x31, Y6, Y2, Y2
+	VMOVUPS        Y8, 32(R8)
+	VMOVUPS        Y9, 128(R8)
+	VMOVUPS        Y10, 224(R8)
+	VMOVUPS        Y5, 320(R8)
+	VMOVUPS        Y4, 416(R8)
+	VMOVUPS        Y7, 512(R8)
+	VMOVUPS        Y3, 608(R8)
+	VMOVUPS        Y2, 704(R8)
+	MOVQ           80(AX), R9
+	LEAQ           (R9)(SI*2), R9
+	MOVL           4(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y2
+	VPSHUFB        high_halves<>+0(SB), Y2, Y2
+	MOVL           16(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y3
+	VPSHUFB        high_halves<>+0(SB), Y3, Y3
+	MOVL           28(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y4
+	VPSHUFB        high_halves<>+0(SB), Y4, Y4
+	MOVL           40(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y5
+	VPSHUFB        high_halves<>+0(SB), Y5, Y5
+	MOVL           52(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y6
+	VPSHUFB        high_halves<>+0(SB), Y6, Y6
+	MOVL           64(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y7
+	VPSHUFB        high_halves<>+0(SB), Y7, Y7
+	MOVL           76(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y8
+	VPSHUFB        high_halves<>+0(SB), Y8, Y8
+	MOVL           88(CX), R10
+	VBROADCASTI128 (R9)(R10*2), Y9
+	VPSHUFB        high_halves<>+0(SB), Y9, Y9
+	VMOVSLDUP      Y3, Y10
+	VBLENDPS       $0xaa, Y10, Y2, Y10
+	VMOVSHDUP      Y2, Y2
+	VBLENDPS       $0xaa, Y3, Y2, Y2
+	VMOVSLDUP      Y5, Y3
+	VBLENDPS       $0xaa, Y3, Y4, Y3
+	VMOVSHDUP      Y4, Y4
+	VBLENDPS       $0xaa, Y5, Y4, Y4
+	VMOVSLDUP      Y7, Y5
+	VBLENDPS       $0xaa, Y5, Y6, Y5
+	VMOVSHDUP      Y6, Y6
+	VBLENDPS       $0xaa, Y7, Y6, Y6
+	VMOVSLDUP      Y9, Y7
+	VBLENDPS       $0xaa, Y7, Y8, Y7
+	VMOVSHDUP      Y8, Y8
+	VBLENDPS       $0xaa, Y9, Y8, Y8
+	VUNPCKLPD      Y3, Y10, Y9
+	VUNPCKHPD      Y3, Y10, Y3
+	VUNPCKLPD      Y4, Y2, Y10
+	VUNPCKHPD      Y4, Y2, Y2
+	VUNPCKLPD      Y7, Y5, Y4
+	VUNPCKHPD      Y7, Y5, Y5
+	VUNPCKLPD      Y8, Y6, Y7
+	VUNPCKHPD      Y8, Y6, Y6
+	VPERM2F128     $0x20, Y4, Y9, Y8
+	VPERM2F128     $0x31, Y4, Y9, Y4
+	VPERM2F128     $0x20, Y7, Y10, Y9
+	VPERM2F128     $0x31, Y7, Y10, Y7
+	VPERM2F128     $0x20, Y5, Y3, Y10
+	VPERM2F128     $0x31, Y5, Y3, Y3
+	VPERM2F128     $0x20, Y6, Y2, Y5
+	VPERM2F128     $0x31, Y6, Y2, Y2
+	VPMOVSXBD      (DI), Y6
+	VMOVUPS        Y8, 64(R8)
+	VMULPS         32(R8), Y8, Y8
+	VCMPPS         $0x03, Y8, Y8, Y11
+	VORPS          Y0, Y11, Y0
+	VANDNPS        Y1, Y6, Y6
+	VMOVAPS        Y6, Y1
+	VADDPS         Y1, Y8, Y1
+	VMOVUPS        Y1, (R8)
+	VPMOVSXBD      8(DI), Y6
+	VMOVUPS        Y9, 160(R8)
+	VMULPS         128(R8), Y9, Y8
+	VCMPPS         $0x03, Y8, Y8, Y9
+	VORPS          Y0, Y9, Y0
+	VANDNPS        Y1, Y6, Y6
+	VMOVAPS        Y6, Y1
+	VADDPS         Y1, Y8, Y1
+	VMOVUPS        Y1, 96(R8)
+	VPMOVSXBD      16(DI), Y6
+	VMOVUPS        Y10, 256(R8)
+	VMULPS         224(R8), Y10, Y8
+	VCMPPS         $0x03, Y8, Y8, Y9
+	VORPS          Y0, Y9, Y0
+	VANDNPS        Y1, Y6, Y6
+	VMOVAPS        Y6, Y1
+	VADDPS         Y1, Y8, Y1
+	VMOVUPS        Y1, 192(R8)
+	VPMOVSXBD      24(DI), Y6
+	VMOVUPS        Y5, 352(R8)
+	VMULPS         320(R8), Y5, Y5
+	VCMPPS         $0x03, Y5, Y5, Y8
+	VORPS          Y0, Y8, Y0
+	VANDNPS        Y1, Y6, Y6
+	VMOVAPS        Y6, Y1
+	VADDPS         Y1, Y5, Y1
+	VMOVUPS        Y1, 288(R8)
+	VPMOVSXBD      32(DI), Y5
+	VMOVUPS        Y4, 448(R8)
+	VMULPS         416(R8), Y4, Y4
+	VCMPPS         $0x03, Y4, Y4, Y6
+	VORPS          Y0, Y6, Y0
+	VANDNPS        Y1, Y5, Y5
+	VMOVAPS        Y5, Y1
+	VADDPS         Y1, Y4, Y1
+	VMOVUPS        Y1, 384(R8)
+	VPMOVSXBD      40(DI), Y4
+	VMOVUPS        Y7, 544(R8)
+	VMULPS         512(R8), Y7, Y5
+	VCMPPS         $0x03, Y5, Y5, Y6
+	VORPS          Y0, Y6, Y0
+	VANDNPS        Y1, Y4, Y4
+	VMOVAPS        Y4, Y1
+	VADDPS         Y1, Y5, Y1
+	VMOVUPS        Y1, 480(R8)
+	VPMOVSXBD      48(DI), Y4
+	VMOVUPS        Y3, 640(R8)
+	VMULPS         608(R8), Y3, Y3
+	VCMPPS         $0x03, Y3, Y3, Y5
+	VORPS          Y0, Y5, Y0
+	VANDNPS        Y1, Y4, Y4
+	VMOVAPS        Y4, Y1
+	VADDPS         Y1, Y3, Y1
+	VMOVUPS        Y1, 576(R8)
+	VPMOVSXBD      56(DI), Y3
+	VMOVUPS        Y2, 736(R8)
+	VMULPS         704(R8), Y2, Y2
+	VCMPPS         $0x03, Y2, Y2, Y4
+	VORPS          Y0, Y4, Y0
+	VANDNPS        Y1, Y3, Y3
+	VMOVAPS        Y3, Y1
+	VADDPS         Y1, Y2, Y1
+	VMOVUPS        Y1, 672(R8)
+	ADDQ           $+8, SI
+	CMPQ           SI, 16(SP)
+	JLT            sums
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made a term NaN.
+	VTESTPS Y0, Y0
+	JEQ     endif_2
+	VXORPS  X0, X0, X0
+	MOVQ    $+0, DX
+	MOVQ    16(SP), BX
+	ADDQ    $-1, BX
+	MOVQ    BX, 32(SP)
+	CMPQ    DX, 32(SP)
+	JGT     alive_done
+
+alive:
+	MOVQ      (SP), BX
+	LEAQ      (BX)(DX*8), BX
+	MOVQ      DX, SI
+	IMUL3Q    $+96, SI, SI
+	ADDQ      160(AX), SI
+	VPMOVSXBD (BX), Y1
+	VANDNPS   Y0, Y1, Y1
+	VMOVUPS   32(SI), Y2
+	VCMPPS    $0x04, zero_00000000<>+0(SB), Y2, Y2
+	VORPS     Y2, Y1, Y1
+	VMOVAPS   Y1, Y0
+	VANDPS    (SI), Y0, Y1
+	VMOVUPS   Y1, (SI)
+	ADDQ      $+1, DX
+	CMPQ      DX, 32(SP)
+	JLE       alive
+
+alive_done:
+	VXORPS X0, X0, X0
+	MOVQ   $+0, DX
+	MOVQ   16(SP), BX
+	ADDQ   $-1, BX
+	MOVQ   BX, 40(SP)
+	CMPQ   DX, 40(SP)
+	JGT    dead_done
+
+dead:
+	MOVQ      40(SP), BX
+	SUBQ      DX, BX
+	MOVQ      (SP), SI
+	LEAQ      (SI)(BX*8), SI
+	IMUL3Q    $+96, BX, BX
+	ADDQ      160(AX), BX
+	VPMOVSXBD 8(SI), Y1
+	VBLENDVPS Y1, (BX), Y0, Y1
+	VMOVAPS   Y1, Y0
+	VCMPPS    $0x00, zero_00000000<>+0(SB), Y0, Y1
+	VMOVUPS   32(BX), Y2
+	VCMPPS    $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VANDPS    Y2, Y1, Y1
+	VANDNPS   64(BX), Y1, Y1
+	VMOVUPS   Y1, 64(BX)
+	ADDQ      $+1, DX
+	CMPQ      DX, 40(SP)
+	JLE       dead
+
+dead_done:
+endif_2:
+	VBROADCASTSD 152(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	MOVL         4(CX), DX
+	ADDQ         168(AX), DX
+	MOVQ         80(AX), BX
+	LEAQ         (BX)(DX*2), DX
+	VXORPS       X1, X1, X1
+	MOVQ         $+0, BX
+	MOVQ         16(SP), SI
+	ADDQ         $-8, SI
+	MOVQ         SI, 48(SP)
+
+gradients:
+	CMPQ    48(SP), BX
+	JGE     endif_3
+	MOVQ    48(SP), BX
+	MOVQ    48(SP), SI
+	SUBQ    BX, SI
+	MOVQ    (SP), DI
+	LEAQ    (DI)(SI*8), DI
+	IMUL3Q  $+96, SI, SI
+	ADDQ    160(AX), SI
+	VMOVUPS 768(SI), Y1
+
+endif_3:
+	MOVQ         48(SP), SI
+	SUBQ         BX, SI
+	MOVQ         (SP), DI
+	LEAQ         (DI)(SI*8), DI
+	MOVQ         SI, R8
+	IMUL3Q       $+96, R8, R8
+	ADDQ         160(AX), R8
+	PREFETCHT0   (DX)
+	PREFETCHT0   64(DX)
+	ADDQ         $+128, DX
+	VPMOVSXBD    64(DI), Y2
+	VBLENDVPS    Y2, 672(R8), Y1, Y2
+	VMOVAPS      Y2, Y1
+	VMOVUPS      Y1, 672(R8)
+	VMOVUPS      736(R8), Y2
+	VSUBPS       Y1, Y2, Y2
+	VMULPS       704(R8), Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VPMOVSXBD    56(DI), Y3
+	VBLENDVPS    Y3, 576(R8), Y1, Y3
+	VMOVAPS      Y3, Y1
+	VMOVUPS      Y1, 576(R8)
+	VMOVUPS      640(R8), Y3
+	VSUBPS       Y1, Y3, Y3
+	VMULPS       608(R8), Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VPMOVSXBD    48(DI), Y4
+	VBLENDVPS    Y4, 480(R8), Y1, Y4
+	VMOVAPS      Y4, Y1
+	VMOVUPS      Y1, 480(R8)
+	VMOVUPS      544(R8), Y4
+	VSUBPS       Y1, Y4, Y4
+	VMULPS       512(R8), Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VPMOVSXBD    40(DI), Y5
+	VBLENDVPS    Y5, 384(R8), Y1, Y5
+	VMOVAPS      Y5, Y1
+	VMOVUPS      Y1, 384(R8)
+	VMOVUPS      448(R8), Y5
+	VSUBPS       Y1, Y5, Y5
+	VMULPS       416(R8), Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VPMOVSXBD    32(DI), Y6
+	VBLENDVPS    Y6, 288(R8), Y1, Y6
+	VMOVAPS      Y6, Y1
+	VMOVUPS      Y1, 288(R8)
+	VMOVUPS      352(R8), Y6
+	VSUBPS       Y1, Y6, Y6
+	VMULPS       320(R8), Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VPMOVSXBD    24(DI), Y7
+	VBLENDVPS    Y7, 192(R8), Y1, Y7
+	VMOVAPS      Y7, Y1
+	VMOVUPS      Y1, 192(R8)
+	VMOVUPS      256(R8), Y7
+	VSUBPS       Y1, Y7, Y7
+	VMULPS       224(R8), Y7, Y7
+	VMULPS       Y0, Y7, Y7
+	VPMOVSXBD    16(DI), Y8
+	VBLENDVPS    Y8, 96(R8), Y1, Y8
+	VMOVAPS      Y8, Y1
+	VMOVUPS      Y1, 96(R8)
+	VMOVUPS      160(R8), Y8
+	VSUBPS       Y1, Y8, Y8
+	VMULPS       128(R8), Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VPMOVSXBD    8(DI), Y9
+	VBLENDVPS    Y9, (R8), Y1, Y9
+	VMOVAPS      Y9, Y1
+	VMOVUPS      Y1, (R8)
+	VMOVUPS      64(R8), Y9
+	VSUBPS       Y1, Y9, Y9
+	VMULPS       32(R8), Y9, Y9
+	VMULPS       Y0, Y9, Y9
+	MOVQ         32(AX), DI
+	LEAQ         (DI)(SI*2), SI
+	VMOVSLDUP    Y8, Y10
+	VBLENDPS     $0xaa, Y10, Y9, Y10
+	VMOVSHDUP    Y9, Y9
+	VBLENDPS     $0xaa, Y8, Y9, Y8
+	VMOVSLDUP    Y6, Y9
+	VBLENDPS     $0xaa, Y9, Y7, Y9
+	VMOVSHDUP    Y7, Y7
+	VBLENDPS     $0xaa, Y6, Y7, Y6
+	VMOVSLDUP    Y4, Y7
+	VBLENDPS     $0xaa, Y7, Y5, Y7
+	VMOVSHDUP    Y5, Y5
+	VBLENDPS     $0xaa, Y4, Y5, Y4
+	VMOVSLDUP    Y2, Y5
+	VBLENDPS     $0xaa, Y5, Y3, Y5
+	VMOVSHDUP    Y3, Y3
+	VBLENDPS     $0xaa, Y2, Y3, Y2
+	VUNPCKLPD    Y9, Y10, Y3
+	VUNPCKHPD    Y9, Y10, Y9
+	VUNPCKLPD    Y6, Y8, Y10
+	VUNPCKHPD    Y6, Y8, Y6
+	VUNPCKLPD    Y5, Y7, Y8
+	VUNPCKHPD    Y5, Y7, Y5
+	VUNPCKLPD    Y2, Y4, Y7
+	VUNPCKHPD    Y2, Y4, Y2
+	VPERM2F128   $0x20, Y8, Y3, Y4
+	VPERM2F128   $0x31, Y8, Y3, Y3
+	VPERM2F128   $0x20, Y7, Y10, Y8
+	VPERM2F128   $0x31, Y7, Y10, Y7
+	VPERM2F128   $0x20, Y5, Y9, Y10
+	VPERM2F128   $0x31, Y5, Y9, Y5
+	VPERM2F128   $0x20, Y2, Y6, Y9
+	VPERM2F128   $0x31, Y2, Y6, Y2
+	MOVL         4(CX), DI
+	VCMPPS       $0x03, Y4, Y4, Y6
+	VPSRLD       $0x10, Y4, Y11
+	VANDPS       bit_00000001<>+0(SB), Y11, Y11
+	VPADDD       under_half_00007fff<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y4, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VBLENDVPS    Y6, nan_00007fc0<>+0(SB), Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X6
+	VPACKUSDW    X6, X4, X6
+	VMOVUPS      X6, (SI)(DI*2)
+	MOVL         16(CX), DI
+	VCMPPS       $0x03, Y8, Y8, Y4
+	VPSRLD       $0x10, Y8, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y8, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y6, Y4
+	VEXTRACTI128 $0x01, Y4, X6
+	VPACKUSDW    X6, X4, X6
+	VMOVUPS      X6, (SI)(DI*2)
+	MOVL         28(CX), DI
+	VCMPPS       $0x03, Y10, Y10, Y4
+	VPSRLD       $0x10, Y10, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y10, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y6, Y4
+	VEXTRACTI128 $0x01, Y4, X6
+	VPACKUSDW    X6, X4, X6
+	VMOVUPS      X6, (SI)(DI*2)
+	MOVL         40(CX), DI
+	VCMPPS       $0x03, Y9, Y9, Y4
+	VPSRLD       $0x10, Y9, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y9, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y6, Y4
+	VEXTRACTI128 $0x01, Y4, X6
+	VPACKUSDW    X6, X4, X6
+	VMOVUPS      X6, (SI)(DI*2)
+	MOVL         52(CX), DI
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VPSRLD       $0x10, Y3, Y6
+	VANDPS       bit_00000001<>+0(SB), Y6, Y6
+	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VMOVUPS      X4, (SI)(DI*2)
+	MOVL         64(CX), DI
+	VCMPPS       $0x03, Y7, Y7, Y3
+	VPSRLD       $0x10, Y7, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y7, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VMOVUPS      X4, (SI)(DI*2)
+	MOVL         76(CX), DI
+	VCMPPS       $0x03, Y5, Y5, Y3
+	VPSRLD       $0x10, Y5, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VMOVUPS      X4, (SI)(DI*2)
+	MOVL         88(CX), DI
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VPSRLD       $0x10, Y2, Y4
+	VANDPS       bit_00000001<>+0(SB), Y4, Y4
+	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VMOVUPS      X3, (SI)(DI*2)
+	ADDQ         $+8, BX
+	CMPQ         BX, 16(SP)
+	JLT          gradients
+	MOVQ         16(SP), DX
+	ADDQ         $+1, DX
+	SHLQ         $0x03, DX
+	ADDQ         DX, (SP)
+	ADDQ         $+84, CX
+	ADDQ         $+12, CX
+	CMPQ         CX, 8(SP)
+	JLT          rows
+	CMPB         232(AX), $0x00
+	JEQ          endif_4
+	SFENCE
+
+endif_4:
+	VZEROUPPER
+	RET
+
 // func softmax_grad_inner_bf16_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, MMX+
 TEXT ·softmax_grad_inner_bf16_avx2(SB), NOSPLIT, $64-8

@@ -4,6 +4,1387 @@
 
 #include "textflag.h"
 
+// func softmax_grad_braided_f32_d1_avx2(args *abi.Softmax)
+// Requires: AVX, AVX2, MMX+
+TEXT ·softmax_grad_braided_f32_d1_avx2(SB), NOSPLIT, $56-8
+	// Dst = Scale·X·(G - Σ X·G) of short rows, in strands side by side
+	MOVQ   args+0(FP), AX
+	MOVQ   208(AX), CX
+	MOVQ   CX, (SP)
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	IMUL3Q $+12, DX, DX
+	ADDQ   CX, DX
+	MOVQ   DX, 8(SP)
+
+rows:
+	MOVL   8(CX), DX
+	MOVQ   DX, 16(SP)
+	VXORPS X0, X0, X0
+	MOVL   4(CX), DX
+	ADDQ   168(AX), DX
+	MOVQ   56(AX), BX
+	LEAQ   (BX)(DX*4), DX
+	MOVL   4(CX), BX
+	ADDQ   168(AX), BX
+	MOVQ   32(AX), SI
+	LEAQ   (SI)(BX*4), BX
+	VXORPS X1, X1, X1
+	MOVQ   $+0, SI
+	MOVQ   16(SP), DI
+	ADDQ   $-8, DI
+	MOVQ   DI, 24(SP)
+
+sums:
+	CMPQ    24(SP), SI
+	JGE     endif
+	MOVQ    24(SP), SI
+	MOVQ    (SP), DI
+	LEAQ    (DI)(SI*8), DI
+	MOVQ    SI, DI
+	IMUL3Q  $+96, DI, DI
+	ADDQ    160(AX), DI
+	VMOVUPS -96(DI), Y1
+
+endif:
+	MOVQ       (SP), DI
+	LEAQ       (DI)(SI*8), DI
+	MOVQ       SI, R8
+	IMUL3Q     $+96, R8, R8
+	ADDQ       160(AX), R8
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       $+256, DX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $+256, BX
+	MOVQ       56(AX), R9
+	LEAQ       (R9)(SI*4), R9
+	MOVL       4(CX), R10
+	VMOVUPS    (R9)(R10*4), Y2
+	MOVL       16(CX), R10
+	VMOVUPS    (R9)(R10*4), Y3
+	MOVL       28(CX), R10
+	VMOVUPS    (R9)(R10*4), Y4
+	MOVL       40(CX), R10
+	VMOVUPS    (R9)(R10*4), Y5
+	MOVL       52(CX), R10
+	VMOVUPS    (R9)(R10*4), Y6
+	MOVL       64(CX), R10
+	VMOVUPS    (R9)(R10*4), Y7
+	MOVL       76(CX), R10
+	VMOVUPS    (R9)(R10*4), Y8
+	MOVL       88(CX), R10
+	VMOVUPS    (R9)(R10*4), Y9
+	VMOVSLDUP  Y3, Y10
+	VBLENDPS   $0xaa, Y10, Y2, Y10
+	VMOVSHDUP  Y2, Y2
+	VBLENDPS   $0xaa, Y3, Y2, Y2
+	VMOVSLDUP  Y5, Y3
+	VBLENDPS   $0xaa, Y3, Y4, Y3
+	VMOVSHDUP  Y4, Y4
+	VBLENDPS   $0xaa, Y5, Y4, Y4
+	VMOVSLDUP  Y7, Y5
+	VBLENDPS   $0xaa, Y5, Y6, Y5
+	VMOVSHDUP  Y6, Y6
+	VBLENDPS   $0xaa, Y7, Y6, Y6
+	VMOVSLDUP  Y9, Y7
+	VBLENDPS   $0xaa, Y7, Y8, Y7
+	VMOVSHDUP  Y8, Y8
+	VBLENDPS   $0xaa, Y9, Y8, Y8
+	VUNPCKLPD  Y3, Y10, Y9
+	VUNPCKHPD  Y3, Y10, Y3
+	VUNPCKLPD  Y4, Y2, Y10
+	VUNPCKHPD  Y4, Y2, Y2
+	VUNPCKLPD  Y7, Y5, Y4
+	VUNPCKHPD  Y7, Y5, Y5
+	VUNPCKLPD  Y8, Y6, Y7
+	VUNPCKHPD  Y8, Y6, Y6
+	VPERM2F128 $0x20, Y4, Y9, Y8
+	VPERM2F128 $0x31, Y4, Y9, Y4
+	VPERM2F128 $0x20, Y7, Y10, Y9
+	VPERM2F128 $0x31, Y7, Y10, Y7
+	VPERM2F128 $0x20, Y5, Y3, Y10
+	VPERM2F128 $0x31, Y5, Y3, Y3
+	VPERM2F128 $0x20, Y6, Y2, Y5
+	VPERM2F128 $0x31, Y6, Y2, Y2
+	VMOVUPS    Y8, 32(R8)
+	VMOVUPS    Y9, 128(R8)
+	VMOVUPS    Y10, 224(R8)
+	VMOVUPS    Y5, 320(R8)
+	VMOVUPS    Y4, 416(R8)
+	VMOVUPS    Y7, 512(R8)
+	VMOVUPS    Y3, 608(R8)
+	VMOVUPS    Y2, 704(R8)
+	MOVQ       80(AX), R9
+	LEAQ       (R9)(SI*4), R9
+	MOVL       4(CX), R10
+	VMOVUPS    (R9)(R10*4), Y2
+	MOVL       16(CX), R10
+	VMOVUPS    (R9)(R10*4), Y3
+	MOVL       28(CX), R10
+	VMOVUPS    (R9)(R10*4), Y4
+	MOVL       40(CX), R10
+	VMOVUPS    (R9)(R10*4), Y5
+	MOVL       52(CX), R10
+	VMOVUPS    (R9)(R10*4), Y6
+	MOVL       64(CX), R10
+	VMOVUPS    (R9)(R10*4), Y7
+	MOVL       76(CX), R10
+	VMOVUPS    (R9)(R10*4), Y8
+	MOVL       88(CX), R10
+	VMOVUPS    (R9)(R10*4), Y9
+	VMOVSLDUP  Y3, Y10
+	VBLENDPS   $0xaa, Y10, Y2, Y10
+	VMOVSHDUP  Y2, Y2
+	VBLENDPS   $0xaa, Y3, Y2, Y2
+	VMOVSLDUP  Y5, Y3
+	VBLENDPS   $0xaa, Y3, Y4, Y3
+	VMOVSHDUP  Y4, Y4
+	VBLENDPS   $0xaa, Y5, Y4, Y4
+	VMOVSLDUP  Y7, Y5
+	VBLENDPS   $0xaa, Y5, Y6, Y5
+	VMOVSHDUP  Y6, Y6
+	VBLENDPS   $0xaa, Y7, Y6, Y6
+	VMOVSLDUP  Y9, Y7
+	VBLENDPS   $0xaa, Y7, Y8, Y7
+	VMOVSHDUP  Y8, Y8
+	VBLENDPS   $0xaa, Y9, Y8, Y8
+	VUNPCKLPD  Y3, Y10, Y9
+	VUNPCKHPD  Y3, Y10, Y3
+	VUNPCKLPD  Y4, Y2, Y10
+	VUNPCKHPD  Y4, Y2, Y2
+	VUNPCKLPD  Y7, Y5, Y4
+	VUNPCKHPD  Y7, Y5, Y5
+	VUNPCKLPD  Y8, Y6, Y7
+	VUNPCKHPD  Y8, Y6, Y6
+	VPERM2F128 $0x20, Y4, Y9, Y8
+	VPERM2F128 $0x31, Y4, Y9, Y4
+	VPERM2F128 $0x20, Y7, Y10, Y9
+	VPERM2F128 $0x31, Y7, Y10, Y7
+	VPERM2F128 $0x20, Y5, Y3, Y10
+	VPERM2F128 $0x31, Y5, Y3, Y3
+	VPERM2F128 $0x20, Y6, Y2, Y5
+	VPERM2F128 $0x31, Y6, Y2, Y2
+	VPMOVSXBD  (DI), Y6
+	VMOVUPS    Y8, 64(R8)
+	VMULPS     32(R8), Y8, Y8
+	VCMPPS     $0x03, Y8, Y8, Y11
+	VORPS      Y0, Y11, Y0
+	VANDNPS    Y1, Y6, Y6
+	VMOVAPS    Y6, Y1
+	VADDPS     Y1, Y8, Y1
+	VMOVUPS    Y1, (R8)
+	VPMOVSXBD  8(DI), Y6
+	VMOVUPS    Y9, 160(R8)
+	VMULPS     128(R8), Y9, Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VORPS      Y0, Y9, Y0
+	VANDNPS    Y1, Y6, Y6
+	VMOVAPS    Y6, Y1
+	VADDPS     Y1, Y8, Y1
+	VMOVUPS    Y1, 96(R8)
+	VPMOVSXBD  16(DI), Y6
+	VMOVUPS    Y10, 256(R8)
+	VMULPS     224(R8), Y10, Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VORPS      Y0, Y9, Y0
+	VANDNPS    Y1, Y6, Y6
+	VMOVAPS    Y6, Y1
+	VADDPS     Y1, Y8, Y1
+	VMOVUPS    Y1, 192(R8)
+	VPMOVSXBD  24(DI), Y6
+	VMOVUPS    Y5, 352(R8)
+	VMULPS     320(R8), Y5, Y5
+	VCMPPS     $0x03, Y5, Y5, Y8
+	VORPS      Y0, Y8, Y0
+	VANDNPS    Y1, Y6, Y6
+	VMOVAPS    Y6, Y1
+	VADDPS     Y1, Y5, Y1
+	VMOVUPS    Y1, 288(R8)
+	VPMOVSXBD  32(DI), Y5
+	VMOVUPS    Y4, 448(R8)
+	VMULPS     416(R8), Y4, Y4
+	VCMPPS     $0x03, Y4, Y4, Y6
+	VORPS      Y0, Y6, Y0
+	VANDNPS    Y1, Y5, Y5
+	VMOVAPS    Y5, Y1
+	VADDPS     Y1, Y4, Y1
+	VMOVUPS    Y1, 384(R8)
+	VPMOVSXBD  40(DI), Y4
+	VMOVUPS    Y7, 544(R8)
+	VMULPS     512(R8), Y7, Y5
+	VCMPPS     $0x03, Y5, Y5, Y6
+	VORPS      Y0, Y6, Y0
+	VANDNPS    Y1, Y4, Y4
+	VMOVAPS    Y4, Y1
+	VADDPS     Y1, Y5, Y1
+	VMOVUPS    Y1, 480(R8)
+	VPMOVSXBD  48(DI), Y4
+	VMOVUPS    Y3, 640(R8)
+	VMULPS     608(R8), Y3, Y3
+	VCMPPS     $0x03, Y3, Y3, Y5
+	VORPS      Y0, Y5, Y0
+	VANDNPS    Y1, Y4, Y4
+	VMOVAPS    Y4, Y1
+	VADDPS     Y1, Y3, Y1
+	VMOVUPS    Y1, 576(R8)
+	VPMOVSXBD  56(DI), Y3
+	VMOVUPS    Y2, 736(R8)
+	VMULPS     704(R8), Y2, Y2
+	VCMPPS     $0x03, Y2, Y2, Y4
+	VORPS      Y0, Y4, Y0
+	VANDNPS    Y1, Y3, Y3
+	VMOVAPS    Y3, Y1
+	VADDPS     Y1, Y2, Y1
+	VMOVUPS    Y1, 672(R8)
+	ADDQ       $+8, SI
+	CMPQ       SI, 16(SP)
+	JLT        sums
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made a term NaN.
+	VTESTPS Y0, Y0
+	JEQ     endif_2
+	VXORPS  X0, X0, X0
+	MOVQ    $+0, DX
+	MOVQ    16(SP), BX
+	ADDQ    $-1, BX
+	MOVQ    BX, 32(SP)
+	CMPQ    DX, 32(SP)
+	JGT     alive_done
+
+alive:
+	MOVQ      (SP), BX
+	LEAQ      (BX)(DX*8), BX
+	MOVQ      DX, SI
+	IMUL3Q    $+96, SI, SI
+	ADDQ      160(AX), SI
+	VPMOVSXBD (BX), Y1
+	VANDNPS   Y0, Y1, Y1
+	VMOVUPS   32(SI), Y2
+	VCMPPS    $0x04, zero_00000000<>+0(SB), Y2, Y2
+	VORPS     Y2, Y1, Y1
+	VMOVAPS   Y1, Y0
+	VANDPS    (SI), Y0, Y1
+	VMOVUPS   Y1, (SI)
+	ADDQ      $+1, DX
+	CMPQ      DX, 32(SP)
+	JLE       alive
+
+alive_done:
+	VXORPS X0, X0, X0
+	MOVQ   $+0, DX
+	MOVQ   16(SP), BX
+	ADDQ   $-1, BX
+	MOVQ   BX, 40(SP)
+	CMPQ   DX, 40(SP)
+	JGT    dead_done
+
+dead:
+	MOVQ      40(SP), BX
+	SUBQ      DX, BX
+	MOVQ      (SP), SI
+	LEAQ      (SI)(BX*8), SI
+	IMUL3Q    $+96, BX, BX
+	ADDQ      160(AX), BX
+	VPMOVSXBD 8(SI), Y1
+	VBLENDVPS Y1, (BX), Y0, Y1
+	VMOVAPS   Y1, Y0
+	VCMPPS    $0x00, zero_00000000<>+0(SB), Y0, Y1
+	VMOVUPS   32(BX), Y2
+	VCMPPS    $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VANDPS    Y2, Y1, Y1
+	VANDNPS   64(BX), Y1, Y1
+	VMOVUPS   Y1, 64(BX)
+	ADDQ      $+1, DX
+	CMPQ      DX, 40(SP)
+	JLE       dead
+
+dead_done:
+endif_2:
+	VBROADCASTSD 152(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	MOVL         4(CX), DX
+	ADDQ         168(AX), DX
+	MOVQ         80(AX), BX
+	LEAQ         (BX)(DX*4), DX
+	VXORPS       X1, X1, X1
+	MOVQ         $+0, BX
+	MOVQ         16(SP), SI
+	ADDQ         $-8, SI
+	MOVQ         SI, 48(SP)
+
+gradients:
+	CMPQ    48(SP), BX
+	JGE     endif_3
+	MOVQ    48(SP), BX
+	MOVQ    48(SP), SI
+	SUBQ    BX, SI
+	MOVQ    (SP), DI
+	LEAQ    (DI)(SI*8), DI
+	IMUL3Q  $+96, SI, SI
+	ADDQ    160(AX), SI
+	VMOVUPS 768(SI), Y1
+
+endif_3:
+	MOVQ       48(SP), SI
+	SUBQ       BX, SI
+	MOVQ       (SP), DI
+	LEAQ       (DI)(SI*8), DI
+	MOVQ       SI, R8
+	IMUL3Q     $+96, R8, R8
+	ADDQ       160(AX), R8
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       $+256, DX
+	VPMOVSXBD  64(DI), Y2
+	VBLENDVPS  Y2, 672(R8), Y1, Y2
+	VMOVAPS    Y2, Y1
+	VMOVUPS    Y1, 672(R8)
+	VMOVUPS    736(R8), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMULPS     704(R8), Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VPMOVSXBD  56(DI), Y3
+	VBLENDVPS  Y3, 576(R8), Y1, Y3
+	VMOVAPS    Y3, Y1
+	VMOVUPS    Y1, 576(R8)
+	VMOVUPS    640(R8), Y3
+	VSUBPS     Y1, Y3, Y3
+	VMULPS     608(R8), Y3, Y3
+	VMULPS     Y0, Y3, Y3
+	VPMOVSXBD  48(DI), Y4
+	VBLENDVPS  Y4, 480(R8), Y1, Y4
+	VMOVAPS    Y4, Y1
+	VMOVUPS    Y1, 480(R8)
+	VMOVUPS    544(R8), Y4
+	VSUBPS     Y1, Y4, Y4
+	VMULPS     512(R8), Y4, Y4
+	VMULPS     Y0, Y4, Y4
+	VPMOVSXBD  40(DI), Y5
+	VBLENDVPS  Y5, 384(R8), Y1, Y5
+	VMOVAPS    Y5, Y1
+	VMOVUPS    Y1, 384(R8)
+	VMOVUPS    448(R8), Y5
+	VSUBPS     Y1, Y5, Y5
+	VMULPS     416(R8), Y5, Y5
+	VMULPS     Y0, Y5, Y5
+	VPMOVSXBD  32(DI), Y6
+	VBLENDVPS  Y6, 288(R8), Y1, Y6
+	VMOVAPS    Y6, Y1
+	VMOVUPS    Y1, 288(R8)
+	VMOVUPS    352(R8), Y6
+	VSUBPS     Y1, Y6, Y6
+	VMULPS     320(R8), Y6, Y6
+	VMULPS     Y0, Y6, Y6
+	VPMOVSXBD  24(DI), Y7
+	VBLENDVPS  Y7, 192(R8), Y1, Y7
+	VMOVAPS    Y7, Y1
+	VMOVUPS    Y1, 192(R8)
+	VMOVUPS    256(R8), Y7
+	VSUBPS     Y1, Y7, Y7
+	VMULPS     224(R8), Y7, Y7
+	VMULPS     Y0, Y7, Y7
+	VPMOVSXBD  16(DI), Y8
+	VBLENDVPS  Y8, 96(R8), Y1, Y8
+	VMOVAPS    Y8, Y1
+	VMOVUPS    Y1, 96(R8)
+	VMOVUPS    160(R8), Y8
+	VSUBPS     Y1, Y8, Y8
+	VMULPS     128(R8), Y8, Y8
+	VMULPS     Y0, Y8, Y8
+	VPMOVSXBD  8(DI), Y9
+	VBLENDVPS  Y9, (R8), Y1, Y9
+	VMOVAPS    Y9, Y1
+	VMOVUPS    Y1, (R8)
+	VMOVUPS    64(R8), Y9
+	VSUBPS     Y1, Y9, Y9
+	VMULPS     32(R8), Y9, Y9
+	VMULPS     Y0, Y9, Y9
+	MOVQ       32(AX), DI
+	LEAQ       (DI)(SI*4), SI
+	VMOVSLDUP  Y8, Y10
+	VBLENDPS   $0xaa, Y10, Y9, Y10
+	VMOVSHDUP  Y9, Y9
+	VBLENDPS   $0xaa, Y8, Y9, Y8
+	VMOVSLDUP  Y6, Y9
+	VBLENDPS   $0xaa, Y9, Y7, Y9
+	VMOVSHDUP  Y7, Y7
+	VBLENDPS   $0xaa, Y6, Y7, Y6
+	VMOVSLDUP  Y4, Y7
+	VBLENDPS   $0xaa, Y7, Y5, Y7
+	VMOVSHDUP  Y5, Y5
+	VBLENDPS   $0xaa, Y4, Y5, Y4
+	VMOVSLDUP  Y2, Y5
+	VBLENDPS   $0xaa, Y5, Y3, Y5
+	VMOVSHDUP  Y3, Y3
+	VBLENDPS   $0xaa, Y2, Y3, Y2
+	VUNPCKLPD  Y9, Y10, Y3
+	VUNPCKHPD  Y9, Y10, Y9
+	VUNPCKLPD  Y6, Y8, Y10
+	VUNPCKHPD  Y6, Y8, Y6
+	VUNPCKLPD  Y5, Y7, Y8
+	VUNPCKHPD  Y5, Y7, Y5
+	VUNPCKLPD  Y2, Y4, Y7
+	VUNPCKHPD  Y2, Y4, Y2
+	VPERM2F128 $0x20, Y8, Y3, Y4
+	VPERM2F128 $0x31, Y8, Y3, Y3
+	VPERM2F128 $0x20, Y7, Y10, Y8
+	VPERM2F128 $0x31, Y7, Y10, Y7
+	VPERM2F128 $0x20, Y5, Y9, Y10
+	VPERM2F128 $0x31, Y5, Y9, Y5
+	VPERM2F128 $0x20, Y2, Y6, Y9
+	VPERM2F128 $0x31, Y2, Y6, Y2
+	MOVL       4(CX), DI
+	VMOVUPS    Y4, (SI)(DI*4)
+	MOVL       16(CX), DI
+	VMOVUPS    Y8, (SI)(DI*4)
+	MOVL       28(CX), DI
+	VMOVUPS    Y10, (SI)(DI*4)
+	MOVL       40(CX), DI
+	VMOVUPS    Y9, (SI)(DI*4)
+	MOVL       52(CX), DI
+	VMOVUPS    Y3, (SI)(DI*4)
+	MOVL       64(CX), DI
+	VMOVUPS    Y7, (SI)(DI*4)
+	MOVL       76(CX), DI
+	VMOVUPS    Y5, (SI)(DI*4)
+	MOVL       88(CX), DI
+	VMOVUPS    Y2, (SI)(DI*4)
+	ADDQ       $+8, BX
+	CMPQ       BX, 16(SP)
+	JLT        gradients
+	MOVQ       16(SP), DX
+	ADDQ       $+1, DX
+	SHLQ       $0x03, DX
+	ADDQ       DX, (SP)
+	ADDQ       $+84, CX
+	ADDQ       $+12, CX
+	CMPQ       CX, 8(SP)
+	JLT        rows
+	CMPB       232(AX), $0x00
+	JEQ        endif_4
+	SFENCE
+
+endif_4:
+	VZEROUPPER
+	RET
+
+// func softmax_grad_braided_f32_d4_avx2(args *abi.Softmax)
+// Requires: AVX, AVX2, MMX+
+TEXT ·softmax_grad_braided_f32_d4_avx2(SB), NOSPLIT, $56-8
+	// Dst = Scale·X·(G - Σ X·G) of short rows, in strands side by side
+	MOVQ   args+0(FP), AX
+	MOVQ   208(AX), CX
+	MOVQ   CX, (SP)
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	IMUL3Q $+12, DX, DX
+	ADDQ   CX, DX
+	MOVQ   DX, 8(SP)
+
+rows:
+	MOVL   8(CX), DX
+	MOVQ   DX, 16(SP)
+	VXORPS X0, X0, X0
+	MOVL   4(CX), DX
+	SHLQ   $0x02, DX
+	ADDQ   168(AX), DX
+	MOVQ   56(AX), BX
+	LEAQ   (BX)(DX*4), DX
+	MOVL   4(CX), BX
+	SHLQ   $0x02, BX
+	ADDQ   168(AX), BX
+	MOVQ   32(AX), SI
+	LEAQ   (SI)(BX*4), BX
+	VXORPS X1, X1, X1
+	MOVQ   $+0, SI
+	MOVQ   16(SP), DI
+	ADDQ   $-8, DI
+	MOVQ   DI, 24(SP)
+
+sums:
+	CMPQ    24(SP), SI
+	JGE     endif
+	MOVQ    24(SP), SI
+	MOVQ    (SP), DI
+	LEAQ    (DI)(SI*2), DI
+	MOVQ    SI, DI
+	IMUL3Q  $+96, DI, DI
+	ADDQ    160(AX), DI
+	VMOVUPS -96(DI), Y1
+
+endif:
+	MOVQ         (SP), DI
+	LEAQ         (DI)(SI*2), DI
+	MOVQ         SI, R8
+	IMUL3Q       $+96, R8, R8
+	ADDQ         160(AX), R8
+	PREFETCHT0   (DX)
+	PREFETCHT0   64(DX)
+	PREFETCHT0   128(DX)
+	PREFETCHT0   192(DX)
+	ADDQ         $+256, DX
+	PREFETCHT0   (BX)
+	PREFETCHT0   64(BX)
+	PREFETCHT0   128(BX)
+	PREFETCHT0   192(BX)
+	ADDQ         $+256, BX
+	MOVQ         SI, R9
+	SHLQ         $0x02, R9
+	MOVQ         56(AX), R10
+	LEAQ         (R10)(R9*4), R9
+	MOVL         4(CX), R10
+	SHLQ         $0x02, R10
+	VMOVUPS      (R9)(R10*4), Y2
+	VMOVUPS      32(R9)(R10*4), Y3
+	VMOVUPS      64(R9)(R10*4), Y4
+	VMOVUPS      96(R9)(R10*4), Y5
+	MOVL         16(CX), R10
+	SHLQ         $0x02, R10
+	VMOVUPS      (R9)(R10*4), Y6
+	VMOVUPS      32(R9)(R10*4), Y7
+	VMOVUPS      64(R9)(R10*4), Y8
+	VMOVUPS      96(R9)(R10*4), Y9
+	VPERM2F128   $0x20, Y6, Y2, Y10
+	VPERM2F128   $0x31, Y6, Y2, Y2
+	VPERM2F128   $0x20, Y7, Y3, Y6
+	VPERM2F128   $0x31, Y7, Y3, Y3
+	VPERM2F128   $0x20, Y8, Y4, Y7
+	VPERM2F128   $0x31, Y8, Y4, Y4
+	VPERM2F128   $0x20, Y9, Y5, Y8
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VMOVUPS      Y10, 32(R8)
+	VMOVUPS      Y2, 128(R8)
+	VMOVUPS      Y6, 224(R8)
+	VMOVUPS      Y3, 320(R8)
+	VMOVUPS      Y7, 416(R8)
+	VMOVUPS      Y4, 512(R8)
+	VMOVUPS      Y8, 608(R8)
+	VMOVUPS      Y5, 704(R8)
+	MOVQ         SI, R9
+	SHLQ         $0x02, R9
+	MOVQ         80(AX), R10
+	LEAQ         (R10)(R9*4), R9
+	MOVL         4(CX), R10
+	SHLQ         $0x02, R10
+	VMOVUPS      (R9)(R10*4), Y2
+	VMOVUPS      32(R9)(R10*4), Y3
+	VMOVUPS      64(R9)(R10*4), Y4
+	VMOVUPS      96(R9)(R10*4), Y5
+	MOVL         16(CX), R10
+	SHLQ         $0x02, R10
+	VMOVUPS      (R9)(R10*4), Y6
+	VMOVUPS      32(R9)(R10*4), Y7
+	VMOVUPS      64(R9)(R10*4), Y8
+	VMOVUPS      96(R9)(R10*4), Y9
+	VPERM2F128   $0x20, Y6, Y2, Y10
+	VPERM2F128   $0x31, Y6, Y2, Y2
+	VPERM2F128   $0x20, Y7, Y3, Y6
+	VPERM2F128   $0x31, Y7, Y3, Y3
+	VPERM2F128   $0x20, Y8, Y4, Y7
+	VPERM2F128   $0x31, Y8, Y4, Y4
+	VPERM2F128   $0x20, Y9, Y5, Y8
+	VPERM2F128   $0x31, Y9, Y5, Y5
+	VPBROADCASTW (DI), Y9
+	VPSHUFB      byte_to_half<>+0(SB), Y9, Y9
+	VMOVUPS      Y10, 64(R8)
+	VMULPS       32(R8), Y10, Y10
+	VCMPPS       $0x03, Y10, Y10, Y11
+	VORPS        Y0, Y11, Y0
+	VANDNPS      Y1, Y9, Y9
+	VMOVAPS      Y9, Y1
+	VADDPS       Y1, Y10, Y1
+	VMOVUPS      Y1, (R8)
+	VPBROADCASTW 2(DI), Y9
+	VPSHUFB      byte_to_half<>+0(SB), Y9, Y9
+	VMOVUPS      Y2, 160(R8)
+	VMULPS       128(R8), Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y10
+	VORPS        Y0, Y10, Y0
+	VANDNPS      Y1, Y9, Y9
+	VMOVAPS      Y9, Y1
+	VADDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, 96(R8)
+	VPBROADCASTW 4(DI), Y2
+	VPSHUFB      byte_to_half<>+0(SB), Y2, Y2
+	VMOVUPS      Y6, 256(R8)
+	VMULPS       224(R8), Y6, Y6
+	VCMPPS       $0x03, Y6, Y6, Y9
+	VORPS        Y0, Y9, Y0
+	VANDNPS      Y1, Y2, Y2
+	VMOVAPS      Y2, Y1
+	VADDPS       Y1, Y6, Y1
+	VMOVUPS      Y1, 192(R8)
+	VPBROADCASTW 6(DI), Y2
+	VPSHUFB      byte_to_half<>+0(SB), Y2, Y2
+	VMOVUPS      Y3, 352(R8)
+	VMULPS       320(R8), Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y6
+	VORPS        Y0, Y6, Y0
+	VANDNPS      Y1, Y2, Y2
+	VMOVAPS      Y2, Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 288(R8)
+	VPBROADCASTW 8(DI), Y2
+	VPSHUFB      byte_to_half<>+0(SB), Y2, Y2
+	VMOVUPS      Y7, 448(R8)
+	VMULPS       416(R8), Y7, Y3
+	VCMPPS       $0x03, Y3, Y3, Y6
+	VORPS        Y0, Y6, Y0
+	VANDNPS      Y1, Y2, Y2
+	VMOVAPS      Y2, Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 384(R8)
+	VPBROADCASTW 10(DI), Y2
+	VPSHUFB      byte_to_half<>+0(SB), Y2, Y2
+	VMOVUPS      Y4, 544(R8)
+	VMULPS       512(R8), Y4, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VORPS        Y0, Y4, Y0
+	VANDNPS      Y1, Y2, Y2
+	VMOVAPS      Y2, Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 480(R8)
+	VPBROADCASTW 12(DI), Y2
+	VPSHUFB      byte_to_half<>+0(SB), Y2, Y2
+	VMOVUPS      Y8, 640(R8)
+	VMULPS       608(R8), Y8, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VORPS        Y0, Y4, Y0
+	VANDNPS      Y1, Y2, Y2
+	VMOVAPS      Y2, Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 576(R8)
+	VPBROADCASTW 14(DI), Y2
+	VPSHUFB      byte_to_half<>+0(SB), Y2, Y2
+	VMOVUPS      Y5, 736(R8)
+	VMULPS       704(R8), Y5, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VORPS        Y0, Y4, Y0
+	VANDNPS      Y1, Y2, Y2
+	VMOVAPS      Y2, Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 672(R8)
+	ADDQ         $+8, SI
+	CMPQ         SI, 16(SP)
+	JLT          sums
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made a term NaN.
+	VTESTPS Y0, Y0
+	JEQ     endif_2
+	VXORPS  X0, X0, X0
+	MOVQ    $+0, DX
+	MOVQ    16(SP), BX
+	ADDQ    $-1, BX
+	MOVQ    BX, 32(SP)
+	CMPQ    DX, 32(SP)
+	JGT     alive_done
+
+alive:
+	MOVQ         (SP), BX
+	LEAQ         (BX)(DX*2), BX
+	MOVQ         DX, SI
+	IMUL3Q       $+96, SI, SI
+	ADDQ         160(AX), SI
+	VPBROADCASTW (BX), Y1
+	VPSHUFB      byte_to_half<>+0(SB), Y1, Y1
+	VANDNPS      Y0, Y1, Y1
+	VMOVUPS      32(SI), Y2
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVAPS      Y1, Y0
+	VANDPS       (SI), Y0, Y1
+	VMOVUPS      Y1, (SI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 32(SP)
+	JLE          alive
+
+alive_done:
+	VXORPS X0, X0, X0
+	MOVQ   $+0, DX
+	MOVQ   16(SP), BX
+	ADDQ   $-1, BX
+	MOVQ   BX, 40(SP)
+	CMPQ   DX, 40(SP)
+	JGT    dead_done
+
+dead:
+	MOVQ         40(SP), BX
+	SUBQ         DX, BX
+	MOVQ         (SP), SI
+	LEAQ         (SI)(BX*2), SI
+	IMUL3Q       $+96, BX, BX
+	ADDQ         160(AX), BX
+	VPBROADCASTW 2(SI), Y1
+	VPSHUFB      byte_to_half<>+0(SB), Y1, Y1
+	VBLENDVPS    Y1, (BX), Y0, Y1
+	VMOVAPS      Y1, Y0
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y0, Y1
+	VMOVUPS      32(BX), Y2
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VANDPS       Y2, Y1, Y1
+	VANDNPS      64(BX), Y1, Y1
+	VMOVUPS      Y1, 64(BX)
+	ADDQ         $+1, DX
+	CMPQ         DX, 40(SP)
+	JLE          dead
+
+dead_done:
+endif_2:
+	VBROADCASTSD 152(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	MOVL         4(CX), DX
+	SHLQ         $0x02, DX
+	ADDQ         168(AX), DX
+	MOVQ         80(AX), BX
+	LEAQ         (BX)(DX*4), DX
+	VXORPS       X1, X1, X1
+	MOVQ         $+0, BX
+	MOVQ         16(SP), SI
+	ADDQ         $-8, SI
+	MOVQ         SI, 48(SP)
+
+gradients:
+	CMPQ    48(SP), BX
+	JGE     endif_3
+	MOVQ    48(SP), BX
+	MOVQ    48(SP), SI
+	SUBQ    BX, SI
+	MOVQ    (SP), DI
+	LEAQ    (DI)(SI*2), DI
+	IMUL3Q  $+96, SI, SI
+	ADDQ    160(AX), SI
+	VMOVUPS 768(SI), Y1
+
+endif_3:
+	MOVQ         48(SP), SI
+	SUBQ         BX, SI
+	MOVQ         (SP), DI
+	LEAQ         (DI)(SI*2), DI
+	MOVQ         SI, R8
+	IMUL3Q       $+96, R8, R8
+	ADDQ         160(AX), R8
+	PREFETCHT0   (DX)
+	PREFETCHT0   64(DX)
+	PREFETCHT0   128(DX)
+	PREFETCHT0   192(DX)
+	ADDQ         $+256, DX
+	VPBROADCASTW 16(DI), Y2
+	VPSHUFB      byte_to_half<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, 672(R8), Y1, Y2
+	VMOVAPS      Y2, Y1
+	VMOVUPS      Y1, 672(R8)
+	VMOVUPS      736(R8), Y2
+	VSUBPS       Y1, Y2, Y2
+	VMULPS       704(R8), Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VPBROADCASTW 14(DI), Y3
+	VPSHUFB      byte_to_half<>+0(SB), Y3, Y3
+	VBLENDVPS    Y3, 576(R8), Y1, Y3
+	VMOVAPS      Y3, Y1
+	VMOVUPS      Y1, 576(R8)
+	VMOVUPS      640(R8), Y3
+	VSUBPS       Y1, Y3, Y3
+	VMULPS       608(R8), Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VPBROADCASTW 12(DI), Y4
+	VPSHUFB      byte_to_half<>+0(SB), Y4, Y4
+	VBLENDVPS    Y4, 480(R8), Y1, Y4
+	VMOVAPS      Y4, Y1
+	VMOVUPS      Y1, 480(R8)
+	VMOVUPS      544(R8), Y4
+	VSUBPS       Y1, Y4, Y4
+	VMULPS       512(R8), Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VPBROADCASTW 10(DI), Y5
+	VPSHUFB      byte_to_half<>+0(SB), Y5, Y5
+	VBLENDVPS    Y5, 384(R8), Y1, Y5
+	VMOVAPS      Y5, Y1
+	VMOVUPS      Y1, 384(R8)
+	VMOVUPS      448(R8), Y5
+	VSUBPS       Y1, Y5, Y5
+	VMULPS       416(R8), Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VPBROADCASTW 8(DI), Y6
+	VPSHUFB      byte_to_half<>+0(SB), Y6, Y6
+	VBLENDVPS    Y6, 288(R8), Y1, Y6
+	VMOVAPS      Y6, Y1
+	VMOVUPS      Y1, 288(R8)
+	VMOVUPS      352(R8), Y6
+	VSUBPS       Y1, Y6, Y6
+	VMULPS       320(R8), Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VPBROADCASTW 6(DI), Y7
+	VPSHUFB      byte_to_half<>+0(SB), Y7, Y7
+	VBLENDVPS    Y7, 192(R8), Y1, Y7
+	VMOVAPS      Y7, Y1
+	VMOVUPS      Y1, 192(R8)
+	VMOVUPS      256(R8), Y7
+	VSUBPS       Y1, Y7, Y7
+	VMULPS       224(R8), Y7, Y7
+	VMULPS       Y0, Y7, Y7
+	VPBROADCASTW 4(DI), Y8
+	VPSHUFB      byte_to_half<>+0(SB), Y8, Y8
+	VBLENDVPS    Y8, 96(R8), Y1, Y8
+	VMOVAPS      Y8, Y1
+	VMOVUPS      Y1, 96(R8)
+	VMOVUPS      160(R8), Y8
+	VSUBPS       Y1, Y8, Y8
+	VMULPS       128(R8), Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VPBROADCASTW 2(DI), Y9
+	VPSHUFB      byte_to_half<>+0(SB), Y9, Y9
+	VBLENDVPS    Y9, (R8), Y1, Y9
+	VMOVAPS      Y9, Y1
+	VMOVUPS      Y1, (R8)
+	VMOVUPS      64(R8), Y9
+	VSUBPS       Y1, Y9, Y9
+	VMULPS       32(R8), Y9, Y9
+	VMULPS       Y0, Y9, Y9
+	SHLQ         $0x02, SI
+	MOVQ         32(AX), DI
+	LEAQ         (DI)(SI*4), SI
+	VPERM2F128   $0x20, Y8, Y9, Y10
+	VPERM2F128   $0x31, Y8, Y9, Y8
+	VPERM2F128   $0x20, Y6, Y7, Y9
+	VPERM2F128   $0x31, Y6, Y7, Y6
+	VPERM2F128   $0x20, Y4, Y5, Y7
+	VPERM2F128   $0x31, Y4, Y5, Y4
+	VPERM2F128   $0x20, Y2, Y3, Y5
+	VPERM2F128   $0x31, Y2, Y3, Y2
+	MOVL         4(CX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      Y10, (SI)(DI*4)
+	VMOVUPS      Y9, 32(SI)(DI*4)
+	VMOVUPS      Y7, 64(SI)(DI*4)
+	VMOVUPS      Y5, 96(SI)(DI*4)
+	MOVL         16(CX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      Y8, (SI)(DI*4)
+	VMOVUPS      Y6, 32(SI)(DI*4)
+	VMOVUPS      Y4, 64(SI)(DI*4)
+	VMOVUPS      Y2, 96(SI)(DI*4)
+	ADDQ         $+8, BX
+	CMPQ         BX, 16(SP)
+	JLT          gradients
+	MOVQ         16(SP), DX
+	ADDQ         $+1, DX
+	SHLQ         $0x01, DX
+	ADDQ         DX, (SP)
+	ADDQ         $+12, CX
+	ADDQ         $+12, CX
+	CMPQ         CX, 8(SP)
+	JLT          rows
+	CMPB         232(AX), $0x00
+	JEQ          endif_4
+	SFENCE
+
+endif_4:
+	VZEROUPPER
+	RET
+
+// func softmax_grad_braided_f32_d8_avx2(args *abi.Softmax)
+// Requires: AVX, AVX2, MMX+
+TEXT ·softmax_grad_braided_f32_d8_avx2(SB), NOSPLIT, $64-8
+	// Dst = Scale·X·(G - Σ X·G) of short rows, in strands side by side
+	MOVQ   args+0(FP), AX
+	MOVQ   208(AX), CX
+	MOVQ   CX, (SP)
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	IMUL3Q $+12, DX, DX
+	ADDQ   CX, DX
+	MOVQ   DX, 8(SP)
+
+rows:
+	MOVL   8(CX), DX
+	MOVQ   DX, 16(SP)
+	VXORPS X0, X0, X0
+	MOVL   4(CX), DX
+	SHLQ   $0x03, DX
+	ADDQ   168(AX), DX
+	MOVQ   56(AX), BX
+	LEAQ   (BX)(DX*4), DX
+	MOVL   4(CX), BX
+	SHLQ   $0x03, BX
+	ADDQ   168(AX), BX
+	MOVQ   32(AX), SI
+	LEAQ   (SI)(BX*4), BX
+	CMPB   232(AX), $0x00
+	JEQ    endif
+	MOVL   4(CX), SI
+	SHLQ   $0x03, SI
+	ADDQ   168(AX), SI
+	MOVQ   56(AX), DI
+	LEAQ   (DI)(SI*4), SI
+	MOVQ   SI, BX
+
+endif:
+	VXORPS X1, X1, X1
+	MOVQ   $+0, SI
+	MOVQ   16(SP), DI
+	ADDQ   $-8, DI
+	MOVQ   DI, 24(SP)
+
+sums:
+	CMPQ    24(SP), SI
+	JGE     endif_2
+	MOVQ    24(SP), SI
+	MOVQ    (SP), DI
+	LEAQ    (DI)(SI*1), DI
+	MOVQ    SI, DI
+	IMUL3Q  $+96, DI, DI
+	ADDQ    160(AX), DI
+	VMOVUPS -96(DI), Y1
+
+endif_2:
+	MOVQ         (SP), DI
+	LEAQ         (DI)(SI*1), DI
+	MOVQ         SI, R8
+	IMUL3Q       $+96, R8, R8
+	ADDQ         160(AX), R8
+	PREFETCHT0   (DX)
+	PREFETCHT0   64(DX)
+	PREFETCHT0   128(DX)
+	PREFETCHT0   192(DX)
+	ADDQ         $+256, DX
+	PREFETCHT0   (BX)
+	PREFETCHT0   64(BX)
+	PREFETCHT0   128(BX)
+	PREFETCHT0   192(BX)
+	ADDQ         $+256, BX
+	MOVQ         SI, R9
+	SHLQ         $0x03, R9
+	MOVQ         56(AX), R10
+	LEAQ         (R10)(R9*4), R9
+	MOVL         4(CX), R10
+	SHLQ         $0x03, R10
+	VMOVUPS      (R9)(R10*4), Y2
+	VMOVUPS      32(R9)(R10*4), Y3
+	VMOVUPS      64(R9)(R10*4), Y4
+	VMOVUPS      96(R9)(R10*4), Y5
+	VMOVUPS      128(R9)(R10*4), Y6
+	VMOVUPS      160(R9)(R10*4), Y7
+	VMOVUPS      192(R9)(R10*4), Y8
+	VMOVUPS      224(R9)(R10*4), Y9
+	VMOVUPS      Y2, 32(R8)
+	VMOVUPS      Y3, 128(R8)
+	VMOVUPS      Y4, 224(R8)
+	VMOVUPS      Y5, 320(R8)
+	VMOVUPS      Y6, 416(R8)
+	VMOVUPS      Y7, 512(R8)
+	VMOVUPS      Y8, 608(R8)
+	VMOVUPS      Y9, 704(R8)
+	MOVQ         SI, R9
+	SHLQ         $0x03, R9
+	MOVQ         80(AX), R10
+	LEAQ         (R10)(R9*4), R9
+	MOVL         4(CX), R10
+	SHLQ         $0x03, R10
+	VMOVUPS      (R9)(R10*4), Y2
+	VMOVUPS      32(R9)(R10*4), Y3
+	VMOVUPS      64(R9)(R10*4), Y4
+	VMOVUPS      96(R9)(R10*4), Y5
+	VMOVUPS      128(R9)(R10*4), Y6
+	VMOVUPS      160(R9)(R10*4), Y7
+	VMOVUPS      192(R9)(R10*4), Y8
+	VMOVUPS      224(R9)(R10*4), Y9
+	VPBROADCASTB (DI), Y10
+	VMOVUPS      Y2, 64(R8)
+	VMULPS       32(R8), Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y11
+	VORPS        Y0, Y11, Y0
+	VANDNPS      Y1, Y10, Y10
+	VMOVAPS      Y10, Y1
+	VADDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (R8)
+	VPBROADCASTB 1(DI), Y2
+	VMOVUPS      Y3, 160(R8)
+	VMULPS       128(R8), Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y10
+	VORPS        Y0, Y10, Y0
+	VANDNPS      Y1, Y2, Y2
+	VMOVAPS      Y2, Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 96(R8)
+	VPBROADCASTB 2(DI), Y2
+	VMOVUPS      Y4, 256(R8)
+	VMULPS       224(R8), Y4, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VORPS        Y0, Y4, Y0
+	VANDNPS      Y1, Y2, Y2
+	VMOVAPS      Y2, Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 192(R8)
+	VPBROADCASTB 3(DI), Y2
+	VMOVUPS      Y5, 352(R8)
+	VMULPS       320(R8), Y5, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VORPS        Y0, Y4, Y0
+	VANDNPS      Y1, Y2, Y2
+	VMOVAPS      Y2, Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 288(R8)
+	VPBROADCASTB 4(DI), Y2
+	VMOVUPS      Y6, 448(R8)
+	VMULPS       416(R8), Y6, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VORPS        Y0, Y4, Y0
+	VANDNPS      Y1, Y2, Y2
+	VMOVAPS      Y2, Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 384(R8)
+	VPBROADCASTB 5(DI), Y2
+	VMOVUPS      Y7, 544(R8)
+	VMULPS       512(R8), Y7, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VORPS        Y0, Y4, Y0
+	VANDNPS      Y1, Y2, Y2
+	VMOVAPS      Y2, Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 480(R8)
+	VPBROADCASTB 6(DI), Y2
+	VMOVUPS      Y8, 640(R8)
+	VMULPS       608(R8), Y8, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VORPS        Y0, Y4, Y0
+	VANDNPS      Y1, Y2, Y2
+	VMOVAPS      Y2, Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 576(R8)
+	VPBROADCASTB 7(DI), Y2
+	VMOVUPS      Y9, 736(R8)
+	VMULPS       704(R8), Y9, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VORPS        Y0, Y4, Y0
+	VANDNPS      Y1, Y2, Y2
+	VMOVAPS      Y2, Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 672(R8)
+	ADDQ         $+8, SI
+	CMPQ         SI, 16(SP)
+	JLT          sums
+
+	// A row with y = 0 throughout gets its 0 from the formula, unless g has made a term NaN.
+	VTESTPS Y0, Y0
+	JEQ     endif_3
+	VXORPS  X0, X0, X0
+	MOVQ    $+0, DX
+	MOVQ    16(SP), BX
+	ADDQ    $-1, BX
+	MOVQ    BX, 32(SP)
+	CMPQ    DX, 32(SP)
+	JGT     alive_done
+
+alive:
+	MOVQ         (SP), BX
+	LEAQ         (BX)(DX*1), BX
+	MOVQ         DX, SI
+	IMUL3Q       $+96, SI, SI
+	ADDQ         160(AX), SI
+	VPBROADCASTB (BX), Y1
+	VANDNPS      Y0, Y1, Y1
+	VMOVUPS      32(SI), Y2
+	VCMPPS       $0x04, zero_00000000<>+0(SB), Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVAPS      Y1, Y0
+	VANDPS       (SI), Y0, Y1
+	VMOVUPS      Y1, (SI)
+	ADDQ         $+1, DX
+	CMPQ         DX, 32(SP)
+	JLE          alive
+
+alive_done:
+	VXORPS X0, X0, X0
+	MOVQ   $+0, DX
+	MOVQ   16(SP), BX
+	ADDQ   $-1, BX
+	MOVQ   BX, 40(SP)
+	CMPQ   DX, 40(SP)
+	JGT    dead_done
+
+dead:
+	MOVQ         40(SP), BX
+	SUBQ         DX, BX
+	MOVQ         (SP), SI
+	LEAQ         (SI)(BX*1), SI
+	IMUL3Q       $+96, BX, BX
+	ADDQ         160(AX), BX
+	VPBROADCASTB 1(SI), Y1
+	VBLENDVPS    Y1, (BX), Y0, Y1
+	VMOVAPS      Y1, Y0
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y0, Y1
+	VMOVUPS      32(BX), Y2
+	VCMPPS       $0x00, zero_00000000<>+0(SB), Y2, Y2
+	VANDPS       Y2, Y1, Y1
+	VANDNPS      64(BX), Y1, Y1
+	VMOVUPS      Y1, 64(BX)
+	ADDQ         $+1, DX
+	CMPQ         DX, 40(SP)
+	JLE          dead
+
+dead_done:
+endif_3:
+	VBROADCASTSD 152(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	MOVL         4(CX), DX
+	SHLQ         $0x03, DX
+	ADDQ         168(AX), DX
+	MOVQ         80(AX), BX
+	LEAQ         (BX)(DX*4), DX
+	CMPB         232(AX), $0x00
+	JNE          else
+	VXORPS       X1, X1, X1
+	MOVQ         $+0, BX
+	MOVQ         16(SP), SI
+	ADDQ         $-8, SI
+	MOVQ         SI, 48(SP)
+
+gradients:
+	CMPQ    48(SP), BX
+	JGE     endif_5
+	MOVQ    48(SP), BX
+	MOVQ    48(SP), SI
+	SUBQ    BX, SI
+	MOVQ    (SP), DI
+	LEAQ    (DI)(SI*1), DI
+	IMUL3Q  $+96, SI, SI
+	ADDQ    160(AX), SI
+	VMOVUPS 768(SI), Y1
+
+endif_5:
+	MOVQ         48(SP), SI
+	SUBQ         BX, SI
+	MOVQ         (SP), DI
+	LEAQ         (DI)(SI*1), DI
+	MOVQ         SI, R8
+	IMUL3Q       $+96, R8, R8
+	ADDQ         160(AX), R8
+	PREFETCHT0   (DX)
+	PREFETCHT0   64(DX)
+	PREFETCHT0   128(DX)
+	PREFETCHT0   192(DX)
+	ADDQ         $+256, DX
+	VPBROADCASTB 8(DI), Y2
+	VBLENDVPS    Y2, 672(R8), Y1, Y2
+	VMOVAPS      Y2, Y1
+	VMOVUPS      Y1, 672(R8)
+	VMOVUPS      736(R8), Y2
+	VSUBPS       Y1, Y2, Y2
+	VMULPS       704(R8), Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VPBROADCASTB 7(DI), Y3
+	VBLENDVPS    Y3, 576(R8), Y1, Y3
+	VMOVAPS      Y3, Y1
+	VMOVUPS      Y1, 576(R8)
+	VMOVUPS      640(R8), Y3
+	VSUBPS       Y1, Y3, Y3
+	VMULPS       608(R8), Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VPBROADCASTB 6(DI), Y4
+	VBLENDVPS    Y4, 480(R8), Y1, Y4
+	VMOVAPS      Y4, Y1
+	VMOVUPS      Y1, 480(R8)
+	VMOVUPS      544(R8), Y4
+	VSUBPS       Y1, Y4, Y4
+	VMULPS       512(R8), Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VPBROADCASTB 5(DI), Y5
+	VBLENDVPS    Y5, 384(R8), Y1, Y5
+	VMOVAPS      Y5, Y1
+	VMOVUPS      Y1, 384(R8)
+	VMOVUPS      448(R8), Y5
+	VSUBPS       Y1, Y5, Y5
+	VMULPS       416(R8), Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VPBROADCASTB 4(DI), Y6
+	VBLENDVPS    Y6, 288(R8), Y1, Y6
+	VMOVAPS      Y6, Y1
+	VMOVUPS      Y1, 288(R8)
+	VMOVUPS      352(R8), Y6
+	VSUBPS       Y1, Y6, Y6
+	VMULPS       320(R8), Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VPBROADCASTB 3(DI), Y7
+	VBLENDVPS    Y7, 192(R8), Y1, Y7
+	VMOVAPS      Y7, Y1
+	VMOVUPS      Y1, 192(R8)
+	VMOVUPS      256(R8), Y7
+	VSUBPS       Y1, Y7, Y7
+	VMULPS       224(R8), Y7, Y7
+	VMULPS       Y0, Y7, Y7
+	VPBROADCASTB 2(DI), Y8
+	VBLENDVPS    Y8, 96(R8), Y1, Y8
+	VMOVAPS      Y8, Y1
+	VMOVUPS      Y1, 96(R8)
+	VMOVUPS      160(R8), Y8
+	VSUBPS       Y1, Y8, Y8
+	VMULPS       128(R8), Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VPBROADCASTB 1(DI), Y9
+	VBLENDVPS    Y9, (R8), Y1, Y9
+	VMOVAPS      Y9, Y1
+	VMOVUPS      Y1, (R8)
+	VMOVUPS      64(R8), Y9
+	VSUBPS       Y1, Y9, Y9
+	VMULPS       32(R8), Y9, Y9
+	VMULPS       Y0, Y9, Y9
+	SHLQ         $0x03, SI
+	MOVQ         32(AX), DI
+	LEAQ         (DI)(SI*4), SI
+	MOVL         4(CX), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      Y9, (SI)(DI*4)
+	VMOVUPS      Y8, 32(SI)(DI*4)
+	VMOVUPS      Y7, 64(SI)(DI*4)
+	VMOVUPS      Y6, 96(SI)(DI*4)
+	VMOVUPS      Y5, 128(SI)(DI*4)
+	VMOVUPS      Y4, 160(SI)(DI*4)
+	VMOVUPS      Y3, 192(SI)(DI*4)
+	VMOVUPS      Y2, 224(SI)(DI*4)
+	ADDQ         $+8, BX
+	CMPQ         BX, 16(SP)
+	JLT          gradients
+	JMP          endif_4
+
+else:
+	VXORPS X1, X1, X1
+	MOVQ   $+0, BX
+	MOVQ   16(SP), SI
+	ADDQ   $-8, SI
+	MOVQ   SI, 56(SP)
+
+gradients_2:
+	CMPQ    56(SP), BX
+	JGE     endif_6
+	MOVQ    56(SP), BX
+	MOVQ    56(SP), SI
+	SUBQ    BX, SI
+	MOVQ    (SP), DI
+	LEAQ    (DI)(SI*1), DI
+	IMUL3Q  $+96, SI, SI
+	ADDQ    160(AX), SI
+	VMOVUPS 768(SI), Y1
+
+endif_6:
+	MOVQ         56(SP), SI
+	SUBQ         BX, SI
+	MOVQ         (SP), DI
+	LEAQ         (DI)(SI*1), DI
+	MOVQ         SI, R8
+	IMUL3Q       $+96, R8, R8
+	ADDQ         160(AX), R8
+	PREFETCHT0   (DX)
+	PREFETCHT0   64(DX)
+	PREFETCHT0   128(DX)
+	PREFETCHT0   192(DX)
+	ADDQ         $+256, DX
+	VPBROADCASTB 8(DI), Y2
+	VBLENDVPS    Y2, 672(R8), Y1, Y2
+	VMOVAPS      Y2, Y1
+	VMOVUPS      Y1, 672(R8)
+	VMOVUPS      736(R8), Y2
+	VSUBPS       Y1, Y2, Y2
+	VMULPS       704(R8), Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VPBROADCASTB 7(DI), Y3
+	VBLENDVPS    Y3, 576(R8), Y1, Y3
+	VMOVAPS      Y3, Y1
+	VMOVUPS      Y1, 576(R8)
+	VMOVUPS      640(R8), Y3
+	VSUBPS       Y1, Y3, Y3
+	VMULPS       608(R8), Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VPBROADCASTB 6(DI), Y4
+	VBLENDVPS    Y4, 480(R8), Y1, Y4
+	VMOVAPS      Y4, Y1
+	VMOVUPS      Y1, 480(R8)
+	VMOVUPS      544(R8), Y4
+	VSUBPS       Y1, Y4, Y4
+	VMULPS       512(R8), Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VPBROADCASTB 5(DI), Y5
+	VBLENDVPS    Y5, 384(R8), Y1, Y5
+	VMOVAPS      Y5, Y1
+	VMOVUPS      Y1, 384(R8)
+	VMOVUPS      448(R8), Y5
+	VSUBPS       Y1, Y5, Y5
+	VMULPS       416(R8), Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VPBROADCASTB 4(DI), Y6
+	VBLENDVPS    Y6, 288(R8), Y1, Y6
+	VMOVAPS      Y6, Y1
+	VMOVUPS      Y1, 288(R8)
+	VMOVUPS      352(R8), Y6
+	VSUBPS       Y1, Y6, Y6
+	VMULPS       320(R8), Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VPBROADCASTB 3(DI), Y7
+	VBLENDVPS    Y7, 192(R8), Y1, Y7
+	VMOVAPS      Y7, Y1
+	VMOVUPS      Y1, 192(R8)
+	VMOVUPS      256(R8), Y7
+	VSUBPS       Y1, Y7, Y7
+	VMULPS       224(R8), Y7, Y7
+	VMULPS       Y0, Y7, Y7
+	VPBROADCASTB 2(DI), Y8
+	VBLENDVPS    Y8, 96(R8), Y1, Y8
+	VMOVAPS      Y8, Y1
+	VMOVUPS      Y1, 96(R8)
+	VMOVUPS      160(R8), Y8
+	VSUBPS       Y1, Y8, Y8
+	VMULPS       128(R8), Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VPBROADCASTB 1(DI), Y9
+	VBLENDVPS    Y9, (R8), Y1, Y9
+	VMOVAPS      Y9, Y1
+	VMOVUPS      Y1, (R8)
+	VMOVUPS      64(R8), Y9
+	VSUBPS       Y1, Y9, Y9
+	VMULPS       32(R8), Y9, Y9
+	VMULPS       Y0, Y9, Y9
+	SHLQ         $0x03, SI
+	MOVQ         32(AX), DI
+	LEAQ         (DI)(SI*4), SI
+	MOVL         4(CX), DI
+	SHLQ         $0x03, DI
+	VMOVNTPS     Y9, (SI)(DI*4)
+	VMOVNTPS     Y8, 32(SI)(DI*4)
+	VMOVNTPS     Y7, 64(SI)(DI*4)
+	VMOVNTPS     Y6, 96(SI)(DI*4)
+	VMOVNTPS     Y5, 128(SI)(DI*4)
+	VMOVNTPS     Y4, 160(SI)(DI*4)
+	VMOVNTPS     Y3, 192(SI)(DI*4)
+	VMOVNTPS     Y2, 224(SI)(DI*4)
+	ADDQ         $+8, BX
+	CMPQ         BX, 16(SP)
+	JLT          gradients_2
+
+endif_4:
+	MOVQ 16(SP), DX
+	ADDQ $+1, DX
+	ADDQ DX, (SP)
+	ADDQ $+12, CX
+	CMPQ CX, 8(SP)
+	JLT  rows
+	CMPB 232(AX), $0x00
+	JEQ  endif_7
+	SFENCE
+
+endif_7:
+	VZEROUPPER
+	RET
+
 // func softmax_grad_f32_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, MMX+
 TEXT ·softmax_grad_f32_avx2(SB), $4464-8
@@ -1674,6 +3055,8 @@ endif_48:
 	VCMPPS  $0x03, Y1, Y1, Y2
 	VTESTPS Y2, Y2
 	JNE     else_19
+	CMPB    232(AX), $0x00
+	JNE     else_20
 	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -1738,7 +3121,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ       R9, BX
-	JGE        endif_50
+	JGE        endif_51
 	MOVQ       BX, R10
 	SUBQ       R9, R10
 	LEAQ       ones_then_zeros<>+32(SB), R11
@@ -1752,31 +3135,108 @@ gradients_rest_done:
 	VMULPS     Y2, Y3, Y2
 	VMULPS     Y0, Y2, Y2
 	CMPQ       R10, $+8
-	JNE        else_20
+	JNE        else_21
 	VMOVUPS    Y2, (SI)(R9*4)
-	JMP        endif_51
+	JMP        endif_52
 
-else_20:
+else_21:
 	TESTQ        $+4, R10
-	JEQ          endif_52
+	JEQ          endif_53
 	VMOVUPS      X2, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R9
 
-endif_52:
+endif_53:
 	TESTQ   $+2, R10
-	JEQ     endif_53
+	JEQ     endif_54
 	VMOVSD  X2, (SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R9
 
-endif_53:
+endif_54:
 	TESTQ  $+1, R10
-	JEQ    endif_54
+	JEQ    endif_55
 	VMOVSS X2, (SI)(R9*4)
 
-endif_54:
+endif_55:
+endif_52:
 endif_51:
+	JMP endif_50
+
+else_20:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	LEAQ  (SI)(DI*4), SI
+	MOVL  (DX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(DX), R8
+	LEAQ  (DI)(R8*4), DI
+	MOVL  (DX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(DX), R9
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  $+0, R9
+	MOVQ  BX, R10
+	ADDQ  $-32, R10
+	CMPQ  R9, R10
+	JGT   gradients_done_4
+
+gradients_4:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 64(DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	PREFETCHT0 64(R8)(R11*4)
+	VMOVUPS    (R8)(R9*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMOVUPS    32(R8)(R9*4), Y3
+	VSUBPS     Y1, Y3, Y3
+	VMOVUPS    64(R8)(R9*4), Y4
+	VSUBPS     Y1, Y4, Y4
+	VMOVUPS    96(R8)(R9*4), Y5
+	VSUBPS     Y1, Y5, Y5
+	VMULPS     (DI)(R9*4), Y2, Y2
+	VMULPS     32(DI)(R9*4), Y3, Y3
+	VMULPS     64(DI)(R9*4), Y4, Y4
+	VMULPS     96(DI)(R9*4), Y5, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMOVNTPS   Y2, (SI)(R9*4)
+	VMOVNTPS   Y3, 32(SI)(R9*4)
+	VMOVNTPS   Y4, 64(SI)(R9*4)
+	VMOVNTPS   Y5, 96(SI)(R9*4)
+	ADDQ       $+32, R9
+	CMPQ       R9, R10
+	JLE        gradients_4
+
+gradients_done_4:
+	MOVQ BX, R10
+	ADDQ $-8, R10
+	CMPQ R9, R10
+	JGT  gradients_rest_done_2
+
+gradients_rest_2:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	VMOVUPS    (R8)(R9*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMULPS     (DI)(R9*4), Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVNTPS   Y2, (SI)(R9*4)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        gradients_rest_2
+
+gradients_rest_done_2:
 endif_50:
 	JMP endif_49
 
@@ -1803,7 +3263,7 @@ alive_2:
 
 alive_done_2:
 	CMPQ       DI, BX
-	JGE        endif_55
+	JGE        endif_56
 	MOVQ       BX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
@@ -1816,7 +3276,7 @@ alive_done_2:
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y2, Y3, Y2
 
-endif_55:
+endif_56:
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
@@ -1844,9 +3304,9 @@ endif_55:
 	MOVQ       BX, R10
 	ADDQ       $-8, R10
 	CMPQ       R9, R10
-	JGT        gradients_done_4
+	JGT        gradients_done_5
 
-gradients_4:
+gradients_5:
 	VMOVUPS (R8)(R9*4), Y3
 	VSUBPS  Y1, Y3, Y3
 	VMULPS  (DI)(R9*4), Y3, Y3
@@ -1855,11 +3315,11 @@ gradients_4:
 	VMOVUPS Y3, (SI)(R9*4)
 	ADDQ    $+8, R9
 	CMPQ    R9, R10
-	JLE     gradients_4
+	JLE     gradients_5
 
-gradients_done_4:
+gradients_done_5:
 	CMPQ       R9, BX
-	JGE        endif_56
+	JGE        endif_57
 	SUBQ       R9, BX
 	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       BX, R11
@@ -1873,32 +3333,32 @@ gradients_done_4:
 	VMULPS     Y0, Y1, Y1
 	VANDNPS    Y1, Y2, Y1
 	CMPQ       BX, $+8
-	JNE        else_21
+	JNE        else_22
 	VMOVUPS    Y1, (SI)(R9*4)
-	JMP        endif_57
+	JMP        endif_58
 
-else_21:
+else_22:
 	TESTQ        $+4, BX
-	JEQ          endif_58
+	JEQ          endif_59
 	VMOVUPS      X1, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_58:
+endif_59:
 	TESTQ   $+2, BX
-	JEQ     endif_59
+	JEQ     endif_60
 	VMOVSD  X1, (SI)(R9*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_59:
+endif_60:
 	TESTQ  $+1, BX
-	JEQ    endif_60
+	JEQ    endif_61
 	VMOVSS X1, (SI)(R9*4)
 
-endif_60:
+endif_61:
+endif_58:
 endif_57:
-endif_56:
 endif_49:
 endif_37:
 endif_26:
@@ -1906,6 +3366,11 @@ endif:
 	ADDQ $+12, DX
 	CMPQ DX, 2120(SP)
 	JLT  rows
+	CMPB 232(AX), $0x00
+	JEQ  endif_62
+	SFENCE
+
+endif_62:
 	VZEROUPPER
 	RET
 
@@ -2575,6 +4040,11 @@ endif_2:
 	ADDQ $+12, CX
 	CMPQ CX, 56(SP)
 	JLT  rows
+	CMPB 232(AX), $0x00
+	JEQ  endif_22
+	SFENCE
+
+endif_22:
 	VZEROUPPER
 	RET
 
@@ -4461,6 +5931,8 @@ endif_50:
 	VCMPPS  $0x03, Y1, Y1, Y2
 	VTESTPS Y2, Y2
 	JNE     else_21
+	CMPB    232(AX), $0x00
+	JNE     else_22
 	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -4528,7 +6000,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ       R9, BX
-	JGE        endif_52
+	JGE        endif_53
 	MOVQ       BX, R10
 	SUBQ       R9, R10
 	LEAQ       ones_then_zeros<>+32(SB), R11
@@ -4542,31 +6014,111 @@ gradients_rest_done:
 	VMULPS     Y2, Y3, Y2
 	VMULPS     Y0, Y2, Y2
 	CMPQ       R10, $+8
-	JNE        else_22
+	JNE        else_23
 	VMOVUPS    Y2, (SI)(R9*4)
-	JMP        endif_53
+	JMP        endif_54
 
-else_22:
+else_23:
 	TESTQ        $+4, R10
-	JEQ          endif_54
+	JEQ          endif_55
 	VMOVUPS      X2, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R9
 
-endif_54:
+endif_55:
 	TESTQ   $+2, R10
-	JEQ     endif_55
+	JEQ     endif_56
 	VMOVSD  X2, (SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R9
 
-endif_55:
+endif_56:
 	TESTQ  $+1, R10
-	JEQ    endif_56
+	JEQ    endif_57
 	VMOVSS X2, (SI)(R9*4)
 
-endif_56:
+endif_57:
+endif_54:
 endif_53:
+	JMP endif_52
+
+else_22:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	SHLQ  $0x02, DI
+	LEAQ  (SI)(DI*4), SI
+	MOVL  (DX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(DX), R8
+	SHLQ  $0x02, R8
+	LEAQ  (DI)(R8*4), DI
+	MOVL  (DX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(DX), R9
+	SHLQ  $0x02, R9
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  $+0, R9
+	MOVQ  BX, R10
+	ADDQ  $-32, R10
+	CMPQ  R9, R10
+	JGT   gradients_done_6
+
+gradients_6:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 64(DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	PREFETCHT0 64(R8)(R11*4)
+	VMOVUPS    (R8)(R9*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMOVUPS    32(R8)(R9*4), Y3
+	VSUBPS     Y1, Y3, Y3
+	VMOVUPS    64(R8)(R9*4), Y4
+	VSUBPS     Y1, Y4, Y4
+	VMOVUPS    96(R8)(R9*4), Y5
+	VSUBPS     Y1, Y5, Y5
+	VMULPS     (DI)(R9*4), Y2, Y2
+	VMULPS     32(DI)(R9*4), Y3, Y3
+	VMULPS     64(DI)(R9*4), Y4, Y4
+	VMULPS     96(DI)(R9*4), Y5, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMOVNTPS   Y2, (SI)(R9*4)
+	VMOVNTPS   Y3, 32(SI)(R9*4)
+	VMOVNTPS   Y4, 64(SI)(R9*4)
+	VMOVNTPS   Y5, 96(SI)(R9*4)
+	ADDQ       $+32, R9
+	CMPQ       R9, R10
+	JLE        gradients_6
+
+gradients_done_6:
+	MOVQ BX, R10
+	ADDQ $-8, R10
+	CMPQ R9, R10
+	JGT  gradients_rest_done_2
+
+gradients_rest_2:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	VMOVUPS    (R8)(R9*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMULPS     (DI)(R9*4), Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVNTPS   Y2, (SI)(R9*4)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        gradients_rest_2
+
+gradients_rest_done_2:
 endif_52:
 	JMP endif_51
 
@@ -4594,7 +6146,7 @@ alive_3:
 
 alive_done_3:
 	CMPQ       DI, BX
-	JGE        endif_57
+	JGE        endif_58
 	MOVQ       BX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
@@ -4607,7 +6159,7 @@ alive_done_3:
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y2, Y3, Y2
 
-endif_57:
+endif_58:
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VORPS      Y3, Y2, Y2
 	VANDPS     one_3f800000<>+0(SB), Y2, Y2
@@ -4634,9 +6186,9 @@ endif_57:
 	MOVQ       BX, R10
 	ADDQ       $-8, R10
 	CMPQ       R9, R10
-	JGT        gradients_done_6
+	JGT        gradients_done_7
 
-gradients_6:
+gradients_7:
 	VMOVUPS (R8)(R9*4), Y3
 	VSUBPS  Y1, Y3, Y3
 	VMULPS  (DI)(R9*4), Y3, Y3
@@ -4645,11 +6197,11 @@ gradients_6:
 	VMOVUPS Y3, (SI)(R9*4)
 	ADDQ    $+8, R9
 	CMPQ    R9, R10
-	JLE     gradients_6
+	JLE     gradients_7
 
-gradients_done_6:
+gradients_done_7:
 	CMPQ       R9, BX
-	JGE        endif_58
+	JGE        endif_59
 	SUBQ       R9, BX
 	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       BX, R11
@@ -4663,32 +6215,32 @@ gradients_done_6:
 	VMULPS     Y0, Y1, Y1
 	VANDNPS    Y1, Y2, Y1
 	CMPQ       BX, $+8
-	JNE        else_23
+	JNE        else_24
 	VMOVUPS    Y1, (SI)(R9*4)
-	JMP        endif_59
+	JMP        endif_60
 
-else_23:
+else_24:
 	TESTQ        $+4, BX
-	JEQ          endif_60
+	JEQ          endif_61
 	VMOVUPS      X1, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_60:
+endif_61:
 	TESTQ   $+2, BX
-	JEQ     endif_61
+	JEQ     endif_62
 	VMOVSD  X1, (SI)(R9*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_61:
+endif_62:
 	TESTQ  $+1, BX
-	JEQ    endif_62
+	JEQ    endif_63
 	VMOVSS X1, (SI)(R9*4)
 
-endif_62:
+endif_63:
+endif_60:
 endif_59:
-endif_58:
 endif_51:
 endif_39:
 endif_28:
@@ -4698,6 +6250,11 @@ endif_3:
 	JLT  rows_2
 
 endif:
+	CMPB 232(AX), $0x00
+	JEQ  endif_64
+	SFENCE
+
+endif_64:
 	VZEROUPPER
 	RET
 
@@ -6533,6 +8090,8 @@ endif_50:
 	VCMPPS  $0x03, Y1, Y1, Y2
 	VTESTPS Y2, Y2
 	JNE     else_21
+	CMPB    232(AX), $0x00
+	JNE     else_22
 	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -6600,7 +8159,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ       R9, BX
-	JGE        endif_52
+	JGE        endif_53
 	MOVQ       BX, R10
 	SUBQ       R9, R10
 	LEAQ       ones_then_zeros<>+32(SB), R11
@@ -6614,31 +8173,111 @@ gradients_rest_done:
 	VMULPS     Y2, Y3, Y2
 	VMULPS     Y0, Y2, Y2
 	CMPQ       R10, $+8
-	JNE        else_22
+	JNE        else_23
 	VMOVUPS    Y2, (SI)(R9*4)
-	JMP        endif_53
+	JMP        endif_54
 
-else_22:
+else_23:
 	TESTQ        $+4, R10
-	JEQ          endif_54
+	JEQ          endif_55
 	VMOVUPS      X2, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R9
 
-endif_54:
+endif_55:
 	TESTQ   $+2, R10
-	JEQ     endif_55
+	JEQ     endif_56
 	VMOVSD  X2, (SI)(R9*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R9
 
-endif_55:
+endif_56:
 	TESTQ  $+1, R10
-	JEQ    endif_56
+	JEQ    endif_57
 	VMOVSS X2, (SI)(R9*4)
 
-endif_56:
+endif_57:
+endif_54:
 endif_53:
+	JMP endif_52
+
+else_22:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	SHLQ  $0x03, DI
+	LEAQ  (SI)(DI*4), SI
+	MOVL  (DX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(DX), R8
+	SHLQ  $0x03, R8
+	LEAQ  (DI)(R8*4), DI
+	MOVL  (DX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(DX), R9
+	SHLQ  $0x03, R9
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  $+0, R9
+	MOVQ  BX, R10
+	ADDQ  $-32, R10
+	CMPQ  R9, R10
+	JGT   gradients_done_6
+
+gradients_6:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 64(DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	PREFETCHT0 64(R8)(R11*4)
+	VMOVUPS    (R8)(R9*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMOVUPS    32(R8)(R9*4), Y3
+	VSUBPS     Y1, Y3, Y3
+	VMOVUPS    64(R8)(R9*4), Y4
+	VSUBPS     Y1, Y4, Y4
+	VMOVUPS    96(R8)(R9*4), Y5
+	VSUBPS     Y1, Y5, Y5
+	VMULPS     (DI)(R9*4), Y2, Y2
+	VMULPS     32(DI)(R9*4), Y3, Y3
+	VMULPS     64(DI)(R9*4), Y4, Y4
+	VMULPS     96(DI)(R9*4), Y5, Y5
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	VMULPS     Y0, Y5, Y5
+	VMOVNTPS   Y2, (SI)(R9*4)
+	VMOVNTPS   Y3, 32(SI)(R9*4)
+	VMOVNTPS   Y4, 64(SI)(R9*4)
+	VMOVNTPS   Y5, 96(SI)(R9*4)
+	ADDQ       $+32, R9
+	CMPQ       R9, R10
+	JLE        gradients_6
+
+gradients_done_6:
+	MOVQ BX, R10
+	ADDQ $-8, R10
+	CMPQ R9, R10
+	JGT  gradients_rest_done_2
+
+gradients_rest_2:
+	MOVQ       R9, R11
+	ADDQ       168(AX), R11
+	PREFETCHT0 (DI)(R11*4)
+	PREFETCHT0 (R8)(R11*4)
+	VMOVUPS    (R8)(R9*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMULPS     (DI)(R9*4), Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVNTPS   Y2, (SI)(R9*4)
+	ADDQ       $+8, R9
+	CMPQ       R9, R10
+	JLE        gradients_rest_2
+
+gradients_rest_done_2:
 endif_52:
 	JMP endif_51
 
@@ -6666,7 +8305,7 @@ alive_3:
 
 alive_done_3:
 	CMPQ       DI, BX
-	JGE        endif_57
+	JGE        endif_58
 	MOVQ       BX, R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
@@ -6679,7 +8318,7 @@ alive_done_3:
 	VCMPPS     $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS      Y2, Y3, Y2
 
-endif_57:
+endif_58:
 	VANDPS one_3f800000<>+0(SB), Y2, Y2
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
 	MOVL   (DX), SI
@@ -6704,9 +8343,9 @@ endif_57:
 	MOVQ   BX, R10
 	ADDQ   $-8, R10
 	CMPQ   R9, R10
-	JGT    gradients_done_6
+	JGT    gradients_done_7
 
-gradients_6:
+gradients_7:
 	VMOVUPS (R8)(R9*4), Y3
 	VSUBPS  Y1, Y3, Y3
 	VMULPS  (DI)(R9*4), Y3, Y3
@@ -6715,11 +8354,11 @@ gradients_6:
 	VMOVUPS Y3, (SI)(R9*4)
 	ADDQ    $+8, R9
 	CMPQ    R9, R10
-	JLE     gradients_6
+	JLE     gradients_7
 
-gradients_done_6:
+gradients_done_7:
 	CMPQ       R9, BX
-	JGE        endif_58
+	JGE        endif_59
 	SUBQ       R9, BX
 	LEAQ       ones_then_zeros<>+32(SB), R10
 	MOVQ       BX, R11
@@ -6733,32 +8372,32 @@ gradients_done_6:
 	VMULPS     Y0, Y1, Y1
 	VANDNPS    Y1, Y2, Y1
 	CMPQ       BX, $+8
-	JNE        else_23
+	JNE        else_24
 	VMOVUPS    Y1, (SI)(R9*4)
-	JMP        endif_59
+	JMP        endif_60
 
-else_23:
+else_24:
 	TESTQ        $+4, BX
-	JEQ          endif_60
+	JEQ          endif_61
 	VMOVUPS      X1, (SI)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_60:
+endif_61:
 	TESTQ   $+2, BX
-	JEQ     endif_61
+	JEQ     endif_62
 	VMOVSD  X1, (SI)(R9*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_61:
+endif_62:
 	TESTQ  $+1, BX
-	JEQ    endif_62
+	JEQ    endif_63
 	VMOVSS X1, (SI)(R9*4)
 
-endif_62:
+endif_63:
+endif_60:
 endif_59:
-endif_58:
 endif_51:
 endif_39:
 endif_28:
@@ -6768,6 +8407,11 @@ endif_3:
 	JLT  rows_2
 
 endif:
+	CMPB 232(AX), $0x00
+	JEQ  endif_64
+	SFENCE
+
+endif_64:
 	VZEROUPPER
 	RET
 
@@ -9325,6 +10969,11 @@ endif:
 	ADDQ $+12, CX
 	CMPQ CX, 56(SP)
 	JLT  rows
+	CMPB 232(AX), $0x00
+	JEQ  endif_11
+	SFENCE
+
+endif_11:
 	VZEROUPPER
 	RET
 
@@ -10947,6 +12596,8 @@ endif_29:
 	VORPS      Y3, Y2, Y2
 	VANDPS     one_3f800000<>+0(SB), Y2, Y2
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
+	CMPB       232(AX), $0x00
+	JNE        else_12
 	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -11100,13 +12751,14 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ        R9, BX
-	JGE         endif_30
-	SUBQ        R9, BX
-	LEAQ        ones_then_zeros<>+32(SB), R10
-	MOVQ        BX, R11
-	SHLQ        $0x02, R11
-	SUBQ        R11, R10
-	VMOVUPS     (R10), Y3
+	JGE         endif_31
+	MOVQ        BX, R10
+	SUBQ        R9, R10
+	LEAQ        ones_then_zeros<>+32(SB), R11
+	MOVQ        R10, R12
+	SHLQ        $0x02, R12
+	SUBQ        R12, R11
+	VMOVUPS     (R11), Y3
 	VMASKMOVPS  (DI)(R9*4), Y3, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -11123,37 +12775,202 @@ gradients_rest_done:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
-	VMULPS      Y1, Y4, Y1
+	VMULPS      Y1, Y4, Y4
 	VMASKMOVPS  (R8)(R9*4), Y3, Y3
-	VSUBPS      Y1, Y3, Y1
-	VMULPS      Y0, Y1, Y1
-	VANDNPS     Y1, Y2, Y1
-	CMPQ        BX, $+8
-	JNE         else_12
-	VMOVUPS     Y1, (SI)(R9*4)
-	JMP         endif_31
+	VSUBPS      Y4, Y3, Y3
+	VMULPS      Y0, Y3, Y3
+	VANDNPS     Y3, Y2, Y3
+	CMPQ        R10, $+8
+	JNE         else_13
+	VMOVUPS     Y3, (SI)(R9*4)
+	JMP         endif_32
 
-else_12:
-	TESTQ        $+4, BX
-	JEQ          endif_32
-	VMOVUPS      X1, (SI)(R9*4)
-	VEXTRACTF128 $0x01, Y1, X1
+else_13:
+	TESTQ        $+4, R10
+	JEQ          endif_33
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, R9
 
-endif_32:
-	TESTQ   $+2, BX
-	JEQ     endif_33
-	VMOVSD  X1, (SI)(R9*4)
-	VPSRLDQ $0x08, X1, X1
+endif_33:
+	TESTQ   $+2, R10
+	JEQ     endif_34
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+2, R9
 
-endif_33:
-	TESTQ  $+1, BX
-	JEQ    endif_34
-	VMOVSS X1, (SI)(R9*4)
-
 endif_34:
+	TESTQ  $+1, R10
+	JEQ    endif_35
+	VMOVSS X3, (SI)(R9*4)
+
+endif_35:
+endif_32:
 endif_31:
+	JMP endif_30
+
+else_12:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	SHLQ  $0x02, DI
+	LEAQ  (SI)(DI*4), SI
+	MOVL  (DX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(DX), R8
+	SHLQ  $0x02, R8
+	LEAQ  (DI)(R8*4), DI
+	MOVL  (DX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(DX), R9
+	SHLQ  $0x02, R9
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  $+0, R9
+	MOVQ  BX, R10
+	ADDQ  $-32, R10
+	CMPQ  R9, R10
+	JGT   gradients_done_4
+
+gradients_4:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  64(DI)(R11*4)
+	PREFETCHT0  (R8)(R11*4)
+	PREFETCHT0  64(R8)(R11*4)
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      (DI)(R9*4), Y3, Y4
+	VMAXPS      32(DI)(R9*4), Y3, Y5
+	VMAXPS      64(DI)(R9*4), Y3, Y6
+	VMAXPS      96(DI)(R9*4), Y3, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS Y11, Y4, Y7
+	VFMADD231PS Y11, Y5, Y8
+	VFMADD231PS Y11, Y6, Y9
+	VFMADD231PS Y11, Y3, Y10
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS      Y11, Y7, Y12
+	VSUBPS      Y11, Y8, Y13
+	VSUBPS      Y11, Y9, Y14
+	VSUBPS      Y11, Y10, Y11
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VPSLLD      $0x17, Y10, Y10
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y4
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y6
+	VFMADD231PS Y15, Y11, Y3
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y4
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y6
+	VFMADD231PS Y15, Y11, Y3
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VMOVUPS     exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3f800000<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      Y10, Y15, Y6
+	VMULPS      Y1, Y3, Y3
+	VMULPS      Y1, Y4, Y4
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y1, Y6, Y6
+	VMOVUPS     (R8)(R9*4), Y7
+	VSUBPS      Y3, Y7, Y3
+	VMOVUPS     32(R8)(R9*4), Y7
+	VSUBPS      Y4, Y7, Y4
+	VMOVUPS     64(R8)(R9*4), Y7
+	VSUBPS      Y5, Y7, Y5
+	VMOVUPS     96(R8)(R9*4), Y7
+	VSUBPS      Y6, Y7, Y6
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y5, Y5
+	VMULPS      Y0, Y6, Y6
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y4, Y2, Y4
+	VANDNPS     Y5, Y2, Y5
+	VANDNPS     Y6, Y2, Y6
+	VMOVNTPS    Y3, (SI)(R9*4)
+	VMOVNTPS    Y4, 32(SI)(R9*4)
+	VMOVNTPS    Y5, 64(SI)(R9*4)
+	VMOVNTPS    Y6, 96(SI)(R9*4)
+	ADDQ        $+32, R9
+	CMPQ        R9, R10
+	JLE         gradients_4
+
+gradients_done_4:
+	ADDQ $-8, BX
+	CMPQ R9, BX
+	JGT  gradients_rest_done_2
+
+gradients_rest_2:
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (DI)(R10*4)
+	PREFETCHT0  (R8)(R10*4)
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      (DI)(R9*4), Y3, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+	VMULPS      Y1, Y3, Y3
+	VMOVUPS     (R8)(R9*4), Y4
+	VSUBPS      Y3, Y4, Y3
+	VMULPS      Y0, Y3, Y3
+	VANDNPS     Y3, Y2, Y3
+	VMOVNTPS    Y3, (SI)(R9*4)
+	ADDQ        $+8, R9
+	CMPQ        R9, BX
+	JLE         gradients_rest_2
+
+gradients_rest_done_2:
 endif_30:
 endif_22:
 endif_16:
@@ -11163,6 +12980,11 @@ endif_2:
 	JLT  rows_2
 
 endif:
+	CMPB 232(AX), $0x00
+	JEQ  endif_36
+	SFENCE
+
+endif_36:
 	VZEROUPPER
 	RET
 
@@ -12736,6 +14558,8 @@ alive_rest_done:
 endif_29:
 	VANDPS one_3f800000<>+0(SB), Y2, Y2
 	VCMPPS $0x00, zero_00000000<>+0(SB), Y2, Y2
+	CMPB   232(AX), $0x00
+	JNE    else_12
 	MOVL   (DX), SI
 	IMULQ  40(AX), SI
 	ADDQ   32(AX), SI
@@ -12889,13 +14713,14 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ        R9, BX
-	JGE         endif_30
-	SUBQ        R9, BX
-	LEAQ        ones_then_zeros<>+32(SB), R10
-	MOVQ        BX, R11
-	SHLQ        $0x02, R11
-	SUBQ        R11, R10
-	VMOVUPS     (R10), Y3
+	JGE         endif_31
+	MOVQ        BX, R10
+	SUBQ        R9, R10
+	LEAQ        ones_then_zeros<>+32(SB), R11
+	MOVQ        R10, R12
+	SHLQ        $0x02, R12
+	SUBQ        R12, R11
+	VMOVUPS     (R11), Y3
 	VMASKMOVPS  (DI)(R9*4), Y3, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -12912,37 +14737,202 @@ gradients_rest_done:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
-	VMULPS      Y1, Y4, Y1
+	VMULPS      Y1, Y4, Y4
 	VMASKMOVPS  (R8)(R9*4), Y3, Y3
-	VSUBPS      Y1, Y3, Y1
-	VMULPS      Y0, Y1, Y1
-	VANDNPS     Y1, Y2, Y1
-	CMPQ        BX, $+8
-	JNE         else_12
-	VMOVUPS     Y1, (SI)(R9*4)
-	JMP         endif_31
+	VSUBPS      Y4, Y3, Y3
+	VMULPS      Y0, Y3, Y3
+	VANDNPS     Y3, Y2, Y3
+	CMPQ        R10, $+8
+	JNE         else_13
+	VMOVUPS     Y3, (SI)(R9*4)
+	JMP         endif_32
 
-else_12:
-	TESTQ        $+4, BX
-	JEQ          endif_32
-	VMOVUPS      X1, (SI)(R9*4)
-	VEXTRACTF128 $0x01, Y1, X1
+else_13:
+	TESTQ        $+4, R10
+	JEQ          endif_33
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, R9
 
-endif_32:
-	TESTQ   $+2, BX
-	JEQ     endif_33
-	VMOVSD  X1, (SI)(R9*4)
-	VPSRLDQ $0x08, X1, X1
+endif_33:
+	TESTQ   $+2, R10
+	JEQ     endif_34
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+2, R9
 
-endif_33:
-	TESTQ  $+1, BX
-	JEQ    endif_34
-	VMOVSS X1, (SI)(R9*4)
-
 endif_34:
+	TESTQ  $+1, R10
+	JEQ    endif_35
+	VMOVSS X3, (SI)(R9*4)
+
+endif_35:
+endif_32:
 endif_31:
+	JMP endif_30
+
+else_12:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	SHLQ  $0x03, DI
+	LEAQ  (SI)(DI*4), SI
+	MOVL  (DX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(DX), R8
+	SHLQ  $0x03, R8
+	LEAQ  (DI)(R8*4), DI
+	MOVL  (DX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(DX), R9
+	SHLQ  $0x03, R9
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  $+0, R9
+	MOVQ  BX, R10
+	ADDQ  $-32, R10
+	CMPQ  R9, R10
+	JGT   gradients_done_4
+
+gradients_4:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  64(DI)(R11*4)
+	PREFETCHT0  (R8)(R11*4)
+	PREFETCHT0  64(R8)(R11*4)
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      (DI)(R9*4), Y3, Y4
+	VMAXPS      32(DI)(R9*4), Y3, Y5
+	VMAXPS      64(DI)(R9*4), Y3, Y6
+	VMAXPS      96(DI)(R9*4), Y3, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS Y11, Y4, Y7
+	VFMADD231PS Y11, Y5, Y8
+	VFMADD231PS Y11, Y6, Y9
+	VFMADD231PS Y11, Y3, Y10
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS      Y11, Y7, Y12
+	VSUBPS      Y11, Y8, Y13
+	VSUBPS      Y11, Y9, Y14
+	VSUBPS      Y11, Y10, Y11
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VPSLLD      $0x17, Y10, Y10
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y4
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y6
+	VFMADD231PS Y15, Y11, Y3
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y4
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y6
+	VFMADD231PS Y15, Y11, Y3
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VMOVUPS     exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3f800000<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      Y10, Y15, Y6
+	VMULPS      Y1, Y3, Y3
+	VMULPS      Y1, Y4, Y4
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y1, Y6, Y6
+	VMOVUPS     (R8)(R9*4), Y7
+	VSUBPS      Y3, Y7, Y3
+	VMOVUPS     32(R8)(R9*4), Y7
+	VSUBPS      Y4, Y7, Y4
+	VMOVUPS     64(R8)(R9*4), Y7
+	VSUBPS      Y5, Y7, Y5
+	VMOVUPS     96(R8)(R9*4), Y7
+	VSUBPS      Y6, Y7, Y6
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y5, Y5
+	VMULPS      Y0, Y6, Y6
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y4, Y2, Y4
+	VANDNPS     Y5, Y2, Y5
+	VANDNPS     Y6, Y2, Y6
+	VMOVNTPS    Y3, (SI)(R9*4)
+	VMOVNTPS    Y4, 32(SI)(R9*4)
+	VMOVNTPS    Y5, 64(SI)(R9*4)
+	VMOVNTPS    Y6, 96(SI)(R9*4)
+	ADDQ        $+32, R9
+	CMPQ        R9, R10
+	JLE         gradients_4
+
+gradients_done_4:
+	ADDQ $-8, BX
+	CMPQ R9, BX
+	JGT  gradients_rest_done_2
+
+gradients_rest_2:
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (DI)(R10*4)
+	PREFETCHT0  (R8)(R10*4)
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      (DI)(R9*4), Y3, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+	VMULPS      Y1, Y3, Y3
+	VMOVUPS     (R8)(R9*4), Y4
+	VSUBPS      Y3, Y4, Y3
+	VMULPS      Y0, Y3, Y3
+	VANDNPS     Y3, Y2, Y3
+	VMOVNTPS    Y3, (SI)(R9*4)
+	ADDQ        $+8, R9
+	CMPQ        R9, BX
+	JLE         gradients_rest_2
+
+gradients_rest_done_2:
 endif_30:
 endif_22:
 endif_16:
@@ -12952,6 +14942,11 @@ endif_2:
 	JLT  rows_2
 
 endif:
+	CMPB 232(AX), $0x00
+	JEQ  endif_36
+	SFENCE
+
+endif_36:
 	VZEROUPPER
 	RET
 
@@ -19909,6 +21904,8 @@ endif_28:
 	VORPS      Y3, Y2, Y2
 	VANDPS     one_3f800000<>+0(SB), Y2, Y2
 	VCMPPS     $0x00, zero_00000000<>+0(SB), Y2, Y2
+	CMPB       232(AX), $0x00
+	JNE        else_11
 	MOVL       (DX), SI
 	IMULQ      40(AX), SI
 	ADDQ       32(AX), SI
@@ -20059,13 +22056,14 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ        R9, BX
-	JGE         endif_29
-	SUBQ        R9, BX
-	LEAQ        ones_then_zeros<>+32(SB), R10
-	MOVQ        BX, R11
-	SHLQ        $0x02, R11
-	SUBQ        R11, R10
-	VMOVUPS     (R10), Y3
+	JGE         endif_30
+	MOVQ        BX, R10
+	SUBQ        R9, R10
+	LEAQ        ones_then_zeros<>+32(SB), R11
+	MOVQ        R10, R12
+	SHLQ        $0x02, R12
+	SUBQ        R12, R11
+	VMOVUPS     (R11), Y3
 	VMASKMOVPS  (DI)(R9*4), Y3, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y4, Y5, Y4
@@ -20082,37 +22080,199 @@ gradients_rest_done:
 	VFMADD213PS exp_3f7ffffb<>+0(SB), Y4, Y6
 	VFMADD213PS exp_3f800000<>+0(SB), Y4, Y6
 	VMULPS      Y5, Y6, Y4
-	VMULPS      Y1, Y4, Y1
+	VMULPS      Y1, Y4, Y4
 	VMASKMOVPS  (R8)(R9*4), Y3, Y3
-	VSUBPS      Y1, Y3, Y1
-	VMULPS      Y0, Y1, Y1
-	VANDNPS     Y1, Y2, Y1
-	CMPQ        BX, $+8
-	JNE         else_11
-	VMOVUPS     Y1, (SI)(R9*4)
-	JMP         endif_30
+	VSUBPS      Y4, Y3, Y3
+	VMULPS      Y0, Y3, Y3
+	VANDNPS     Y3, Y2, Y3
+	CMPQ        R10, $+8
+	JNE         else_12
+	VMOVUPS     Y3, (SI)(R9*4)
+	JMP         endif_31
 
-else_11:
-	TESTQ        $+4, BX
-	JEQ          endif_31
-	VMOVUPS      X1, (SI)(R9*4)
-	VEXTRACTF128 $0x01, Y1, X1
+else_12:
+	TESTQ        $+4, R10
+	JEQ          endif_32
+	VMOVUPS      X3, (SI)(R9*4)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+4, R9
 
-endif_31:
-	TESTQ   $+2, BX
-	JEQ     endif_32
-	VMOVSD  X1, (SI)(R9*4)
-	VPSRLDQ $0x08, X1, X1
+endif_32:
+	TESTQ   $+2, R10
+	JEQ     endif_33
+	VMOVSD  X3, (SI)(R9*4)
+	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+2, R9
 
-endif_32:
-	TESTQ  $+1, BX
-	JEQ    endif_33
-	VMOVSS X1, (SI)(R9*4)
-
 endif_33:
+	TESTQ  $+1, R10
+	JEQ    endif_34
+	VMOVSS X3, (SI)(R9*4)
+
+endif_34:
+endif_31:
 endif_30:
+	JMP endif_29
+
+else_11:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	LEAQ  (SI)(DI*4), SI
+	MOVL  (DX), DI
+	IMULQ 64(AX), DI
+	ADDQ  56(AX), DI
+	MOVL  4(DX), R8
+	LEAQ  (DI)(R8*4), DI
+	MOVL  (DX), R8
+	IMULQ 88(AX), R8
+	ADDQ  80(AX), R8
+	MOVL  4(DX), R9
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  $+0, R9
+	MOVQ  BX, R10
+	ADDQ  $-32, R10
+	CMPQ  R9, R10
+	JGT   gradients_done_3
+
+gradients_3:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  64(DI)(R11*4)
+	PREFETCHT0  (R8)(R11*4)
+	PREFETCHT0  64(R8)(R11*4)
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      (DI)(R9*4), Y3, Y4
+	VMAXPS      32(DI)(R9*4), Y3, Y5
+	VMAXPS      64(DI)(R9*4), Y3, Y6
+	VMAXPS      96(DI)(R9*4), Y3, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS Y11, Y4, Y7
+	VFMADD231PS Y11, Y5, Y8
+	VFMADD231PS Y11, Y6, Y9
+	VFMADD231PS Y11, Y3, Y10
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS      Y11, Y7, Y12
+	VSUBPS      Y11, Y8, Y13
+	VSUBPS      Y11, Y9, Y14
+	VSUBPS      Y11, Y10, Y11
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VPSLLD      $0x17, Y10, Y10
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y4
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y6
+	VFMADD231PS Y15, Y11, Y3
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y4
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y6
+	VFMADD231PS Y15, Y11, Y3
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VMOVUPS     exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMOVUPS     exp_3f800000<>+0(SB), Y11
+	VFMADD213PS Y11, Y4, Y12
+	VFMADD213PS Y11, Y5, Y13
+	VFMADD213PS Y11, Y6, Y14
+	VFMADD213PS Y11, Y3, Y15
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      Y10, Y15, Y6
+	VMULPS      Y1, Y3, Y3
+	VMULPS      Y1, Y4, Y4
+	VMULPS      Y1, Y5, Y5
+	VMULPS      Y1, Y6, Y6
+	VMOVUPS     (R8)(R9*4), Y7
+	VSUBPS      Y3, Y7, Y3
+	VMOVUPS     32(R8)(R9*4), Y7
+	VSUBPS      Y4, Y7, Y4
+	VMOVUPS     64(R8)(R9*4), Y7
+	VSUBPS      Y5, Y7, Y5
+	VMOVUPS     96(R8)(R9*4), Y7
+	VSUBPS      Y6, Y7, Y6
+	VMULPS      Y0, Y3, Y3
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y5, Y5
+	VMULPS      Y0, Y6, Y6
+	VANDNPS     Y3, Y2, Y3
+	VANDNPS     Y4, Y2, Y4
+	VANDNPS     Y5, Y2, Y5
+	VANDNPS     Y6, Y2, Y6
+	VMOVNTPS    Y3, (SI)(R9*4)
+	VMOVNTPS    Y4, 32(SI)(R9*4)
+	VMOVNTPS    Y5, 64(SI)(R9*4)
+	VMOVNTPS    Y6, 96(SI)(R9*4)
+	ADDQ        $+32, R9
+	CMPQ        R9, R10
+	JLE         gradients_3
+
+gradients_done_3:
+	ADDQ $-8, BX
+	CMPQ R9, BX
+	JGT  gradients_rest_done_2
+
+gradients_rest_2:
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (DI)(R10*4)
+	PREFETCHT0  (R8)(R10*4)
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      (DI)(R9*4), Y3, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+	VMULPS      Y1, Y3, Y3
+	VMOVUPS     (R8)(R9*4), Y4
+	VSUBPS      Y3, Y4, Y3
+	VMULPS      Y0, Y3, Y3
+	VANDNPS     Y3, Y2, Y3
+	VMOVNTPS    Y3, (SI)(R9*4)
+	ADDQ        $+8, R9
+	CMPQ        R9, BX
+	JLE         gradients_rest_2
+
+gradients_rest_done_2:
 endif_29:
 endif_21:
 endif_15:
@@ -20120,6 +22280,11 @@ endif:
 	ADDQ $+12, DX
 	CMPQ DX, 2120(SP)
 	JLT  rows
+	CMPB 232(AX), $0x00
+	JEQ  endif_35
+	SFENCE
+
+endif_35:
 	VZEROUPPER
 	RET
 
@@ -23658,6 +25823,12 @@ endif:
 	JLT  rows
 	VZEROUPPER
 	RET
+
+DATA byte_to_half<>+0(SB)/8, $0x0000000000000000
+DATA byte_to_half<>+8(SB)/8, $0x0000000000000000
+DATA byte_to_half<>+16(SB)/8, $0x0101010101010101
+DATA byte_to_half<>+24(SB)/8, $0x0101010101010101
+GLOBL byte_to_half<>(SB), RODATA|NOPTR, $32
 
 DATA exp_3c07d408<>+0(SB)/8, $0x3c07d4083c07d408
 DATA exp_3c07d408<>+8(SB)/8, $0x3c07d4083c07d408

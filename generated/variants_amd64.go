@@ -27,6 +27,12 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.softmax_bias_f64_avx2", Key: abi.Key{Op: abi.OpSoftmax, Target: abi.AVX2, Form: abi.Bias, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: softmax_bias_f64_avx2},
 	{Name: "kgen.softmax_bias_stats_f32_avx2", Key: abi.Key{Op: abi.OpSoftmax, Target: abi.AVX2, Form: abi.Bias | abi.Stats, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: softmax_bias_stats_f32_avx2},
 	{Name: "kgen.softmax_bias_stats_f64_avx2", Key: abi.Key{Op: abi.OpSoftmax, Target: abi.AVX2, Form: abi.Bias | abi.Stats, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: softmax_bias_stats_f64_avx2},
+	{Name: "kgen.softmax_braided_bf16_d1_avx2", Key: abi.Key{Op: abi.OpSoftmax, Target: abi.AVX2, Form: abi.Braided, In: kgenLayoutBF16, Out: kgenLayoutBF16}, Dim: 1, Kernel: softmax_braided_bf16_d1_avx2},
+	{Name: "kgen.softmax_braided_e4m3_d1_avx2", Key: abi.Key{Op: abi.OpSoftmax, Target: abi.AVX2, Form: abi.Braided, In: kgenLayoutE4M3, Out: kgenLayoutE4M3}, Dim: 1, Kernel: softmax_braided_e4m3_d1_avx2},
+	{Name: "kgen.softmax_braided_e5m2_d1_avx2", Key: abi.Key{Op: abi.OpSoftmax, Target: abi.AVX2, Form: abi.Braided, In: kgenLayoutE5M2, Out: kgenLayoutE5M2}, Dim: 1, Kernel: softmax_braided_e5m2_d1_avx2},
+	{Name: "kgen.softmax_braided_f16_d1_avx2", Key: abi.Key{Op: abi.OpSoftmax, Target: abi.AVX2, Form: abi.Braided, In: kgenLayoutF16, Out: kgenLayoutF16}, Dim: 1, Kernel: softmax_braided_f16_d1_avx2},
+	{Name: "kgen.softmax_braided_f32_d1_avx2", Key: abi.Key{Op: abi.OpSoftmax, Target: abi.AVX2, Form: abi.Braided, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 1, Kernel: softmax_braided_f32_d1_avx2},
+	{Name: "kgen.softmax_braided_f64_d1_avx2", Key: abi.Key{Op: abi.OpSoftmax, Target: abi.AVX2, Form: abi.Braided, In: kgenLayoutF64, Out: kgenLayoutF64}, Dim: 1, Kernel: softmax_braided_f64_d1_avx2},
 	{Name: "kgen.softmax_e4m3_avx2", Key: abi.Key{Op: abi.OpSoftmax, Target: abi.AVX2, In: kgenLayoutE4M3, Out: kgenLayoutE4M3}, Kernel: softmax_e4m3_avx2},
 	{Name: "kgen.softmax_e5m2_avx2", Key: abi.Key{Op: abi.OpSoftmax, Target: abi.AVX2, In: kgenLayoutE5M2, Out: kgenLayoutE5M2}, Kernel: softmax_e5m2_avx2},
 	{Name: "kgen.softmax_f16_avx2", Key: abi.Key{Op: abi.OpSoftmax, Target: abi.AVX2, In: kgenLayoutF16, Out: kgenLayoutF16}, Kernel: softmax_f16_avx2},
@@ -103,6 +109,14 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.softmax_stats_f32_avx2", Key: abi.Key{Op: abi.OpSoftmax, Target: abi.AVX2, Form: abi.Stats, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: softmax_stats_f32_avx2},
 	{Name: "kgen.softmax_stats_f64_avx2", Key: abi.Key{Op: abi.OpSoftmax, Target: abi.AVX2, Form: abi.Stats, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: softmax_stats_f64_avx2},
 	{Name: "kgen.softmax_grad_bf16_avx2", Key: abi.Key{Op: abi.OpSoftmaxGrad, Target: abi.AVX2, In: kgenLayoutBF16, Out: kgenLayoutBF16}, Kernel: softmax_grad_bf16_avx2},
+	{Name: "kgen.softmax_grad_braided_bf16_d1_avx2", Key: abi.Key{Op: abi.OpSoftmaxGrad, Target: abi.AVX2, Form: abi.Braided, In: kgenLayoutBF16, Out: kgenLayoutBF16}, Dim: 1, Kernel: softmax_grad_braided_bf16_d1_avx2},
+	{Name: "kgen.softmax_grad_braided_e4m3_d1_avx2", Key: abi.Key{Op: abi.OpSoftmaxGrad, Target: abi.AVX2, Form: abi.Braided, In: kgenLayoutE4M3, Out: kgenLayoutE4M3}, Dim: 1, Kernel: softmax_grad_braided_e4m3_d1_avx2},
+	{Name: "kgen.softmax_grad_braided_e5m2_d1_avx2", Key: abi.Key{Op: abi.OpSoftmaxGrad, Target: abi.AVX2, Form: abi.Braided, In: kgenLayoutE5M2, Out: kgenLayoutE5M2}, Dim: 1, Kernel: softmax_grad_braided_e5m2_d1_avx2},
+	{Name: "kgen.softmax_grad_braided_f16_d1_avx2", Key: abi.Key{Op: abi.OpSoftmaxGrad, Target: abi.AVX2, Form: abi.Braided, In: kgenLayoutF16, Out: kgenLayoutF16}, Dim: 1, Kernel: softmax_grad_braided_f16_d1_avx2},
+	{Name: "kgen.softmax_grad_braided_f32_d1_avx2", Key: abi.Key{Op: abi.OpSoftmaxGrad, Target: abi.AVX2, Form: abi.Braided, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 1, Kernel: softmax_grad_braided_f32_d1_avx2},
+	{Name: "kgen.softmax_grad_braided_f32_d4_avx2", Key: abi.Key{Op: abi.OpSoftmaxGrad, Target: abi.AVX2, Form: abi.Braided, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 4, Kernel: softmax_grad_braided_f32_d4_avx2},
+	{Name: "kgen.softmax_grad_braided_f32_d8_avx2", Key: abi.Key{Op: abi.OpSoftmaxGrad, Target: abi.AVX2, Form: abi.Braided, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 8, Kernel: softmax_grad_braided_f32_d8_avx2},
+	{Name: "kgen.softmax_grad_braided_f64_d1_avx2", Key: abi.Key{Op: abi.OpSoftmaxGrad, Target: abi.AVX2, Form: abi.Braided, In: kgenLayoutF64, Out: kgenLayoutF64}, Dim: 1, Kernel: softmax_grad_braided_f64_d1_avx2},
 	{Name: "kgen.softmax_grad_e4m3_avx2", Key: abi.Key{Op: abi.OpSoftmaxGrad, Target: abi.AVX2, In: kgenLayoutE4M3, Out: kgenLayoutE4M3}, Kernel: softmax_grad_e4m3_avx2},
 	{Name: "kgen.softmax_grad_e5m2_avx2", Key: abi.Key{Op: abi.OpSoftmaxGrad, Target: abi.AVX2, In: kgenLayoutE5M2, Out: kgenLayoutE5M2}, Kernel: softmax_grad_e5m2_avx2},
 	{Name: "kgen.softmax_grad_f16_avx2", Key: abi.Key{Op: abi.OpSoftmaxGrad, Target: abi.AVX2, In: kgenLayoutF16, Out: kgenLayoutF16}, Kernel: softmax_grad_f16_avx2},
@@ -289,6 +303,36 @@ func softmax_bias_stats_f32_avx2(args *abi.Softmax)
 //
 //go:noescape
 func softmax_bias_stats_f64_avx2(args *abi.Softmax)
+
+// softmax_braided_bf16_d1_avx2 computes Dst = softmax(Scale·X) of short rows, in strands side by side.
+//
+//go:noescape
+func softmax_braided_bf16_d1_avx2(args *abi.Softmax)
+
+// softmax_braided_e4m3_d1_avx2 computes Dst = softmax(Scale·X) of short rows, in strands side by side.
+//
+//go:noescape
+func softmax_braided_e4m3_d1_avx2(args *abi.Softmax)
+
+// softmax_braided_e5m2_d1_avx2 computes Dst = softmax(Scale·X) of short rows, in strands side by side.
+//
+//go:noescape
+func softmax_braided_e5m2_d1_avx2(args *abi.Softmax)
+
+// softmax_braided_f16_d1_avx2 computes Dst = softmax(Scale·X) of short rows, in strands side by side.
+//
+//go:noescape
+func softmax_braided_f16_d1_avx2(args *abi.Softmax)
+
+// softmax_braided_f32_d1_avx2 computes Dst = softmax(Scale·X) of short rows, in strands side by side.
+//
+//go:noescape
+func softmax_braided_f32_d1_avx2(args *abi.Softmax)
+
+// softmax_braided_f64_d1_avx2 computes Dst = softmax(Scale·X) of short rows, in strands side by side.
+//
+//go:noescape
+func softmax_braided_f64_d1_avx2(args *abi.Softmax)
 
 // softmax_e4m3_avx2 computes Dst = softmax(Scale·X) of each row.
 //
@@ -669,6 +713,46 @@ func softmax_stats_f64_avx2(args *abi.Softmax)
 //
 //go:noescape
 func softmax_grad_bf16_avx2(args *abi.Softmax)
+
+// softmax_grad_braided_bf16_d1_avx2 computes Dst = Scale·X·(G - Σ X·G) of short rows, in strands side by side.
+//
+//go:noescape
+func softmax_grad_braided_bf16_d1_avx2(args *abi.Softmax)
+
+// softmax_grad_braided_e4m3_d1_avx2 computes Dst = Scale·X·(G - Σ X·G) of short rows, in strands side by side.
+//
+//go:noescape
+func softmax_grad_braided_e4m3_d1_avx2(args *abi.Softmax)
+
+// softmax_grad_braided_e5m2_d1_avx2 computes Dst = Scale·X·(G - Σ X·G) of short rows, in strands side by side.
+//
+//go:noescape
+func softmax_grad_braided_e5m2_d1_avx2(args *abi.Softmax)
+
+// softmax_grad_braided_f16_d1_avx2 computes Dst = Scale·X·(G - Σ X·G) of short rows, in strands side by side.
+//
+//go:noescape
+func softmax_grad_braided_f16_d1_avx2(args *abi.Softmax)
+
+// softmax_grad_braided_f32_d1_avx2 computes Dst = Scale·X·(G - Σ X·G) of short rows, in strands side by side.
+//
+//go:noescape
+func softmax_grad_braided_f32_d1_avx2(args *abi.Softmax)
+
+// softmax_grad_braided_f32_d4_avx2 computes Dst = Scale·X·(G - Σ X·G) of short rows, in strands side by side.
+//
+//go:noescape
+func softmax_grad_braided_f32_d4_avx2(args *abi.Softmax)
+
+// softmax_grad_braided_f32_d8_avx2 computes Dst = Scale·X·(G - Σ X·G) of short rows, in strands side by side.
+//
+//go:noescape
+func softmax_grad_braided_f32_d8_avx2(args *abi.Softmax)
+
+// softmax_grad_braided_f64_d1_avx2 computes Dst = Scale·X·(G - Σ X·G) of short rows, in strands side by side.
+//
+//go:noescape
+func softmax_grad_braided_f64_d1_avx2(args *abi.Softmax)
 
 // softmax_grad_e4m3_avx2 computes Dst = Scale·X·(G - Σ X·G) of each row.
 //

@@ -9,7 +9,7 @@ type Variant struct {
 	Name string
 	Key
 	// Dim is the only width that the kernel takes, or 0 for any. For a softmax
-	// without the Inner form it is the length of the rows, and with the Heads form
+	// without the forms Inner and Braided it is the length of the rows, and with the Heads form
 	// the width of one head.
 	Dim int
 	// Priority decides among variants that fit a call equally well: the highest
@@ -97,12 +97,13 @@ const (
 	Indexed                     // tile: gathers the rows of B
 	Accumulate                  // convert: adds to Dst
 	Transposed                  // convert: swaps rows and columns
+	Braided                     // softmax: takes strands of short rows side by side
 )
 
 // String returns the names of the features, with spaces between them.
 func (f Form) String() string {
 	var set []string
-	for bit, name := range []string{"inner", "log", "keep", "bias", "stats", "arg", "select", "heads", "indexed", "accumulate", "transposed"} {
+	for bit, name := range []string{"inner", "log", "keep", "bias", "stats", "arg", "select", "heads", "indexed", "accumulate", "transposed", "braided"} {
 		if f&(1<<bit) != 0 {
 			set = append(set, name)
 		}

@@ -82,6 +82,10 @@ func (b *builder) rowList(rows []abi.Row) *Operand {
 	if !b.oneIn(2) {
 		slices.SortStableFunc(rows, func(a, b abi.Row) int { return int(a.Count - b.Count) })
 	}
+	return b.orderedRows(rows)
+}
+
+func (b *builder) orderedRows(rows []abi.Row) *Operand {
 	o := b.ints("Rows", make([]int32, 3*len(rows)))
 	copy(Elements[abi.Row](o.Bytes), rows)
 	return o

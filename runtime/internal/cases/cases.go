@@ -98,6 +98,9 @@ func Realistic(v *abi.Variant) (c *Case, dim int) {
 	case dimIsLength(v):
 		dim = cmp.Or(v.Dim, 1024)
 		s = shape{1, dim}
+	case v.Form&abi.Braided != 0:
+		s = shape{cmp.Or(v.Dim, 1), 5}
+		dim = s.width
 	case v.Form&abi.Inner != 0:
 		dim = cmp.Or(v.Dim, 8)
 		s.width = dim
@@ -113,7 +116,7 @@ func Realistic(v *abi.Variant) (c *Case, dim int) {
 
 func isSoftmax(v *abi.Variant) bool { return v.Op == abi.OpSoftmax || v.Op == abi.OpSoftmaxGrad }
 
-func dimIsLength(v *abi.Variant) bool { return isSoftmax(v) && v.Form&abi.Inner == 0 }
+func dimIsLength(v *abi.Variant) bool { return isSoftmax(v) && v.Form&(abi.Inner|abi.Braided) == 0 }
 
 func upTo(last int, more ...int) []int {
 	sizes := make([]int, last)

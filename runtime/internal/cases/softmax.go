@@ -2,6 +2,7 @@ package cases
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/kgen/kgen/runtime/abi"
 )
@@ -31,30 +32,70 @@ func (b *builder) softmax() {
 	if b.turn {
 		s.scale = choose(b, 0.125, -1.5, 0.3)
 	}
-	s.rows = b.block(b.counts(), s.consecutive)
+	var strands []abi.Row
+	var starts *Operand
+	if b.has(abi.Braided) {
+		strands, starts = s.layOutBraids()
+	} else {
+		s.rows = b.block(b.counts(), s.consecutive)
+	}
 	s.allocate()
 	s.eachLine(s.fillLine)
 	s.eachLine(s.summarize)
 	if input := choose(b, s.x, s.g, nil, nil); input != nil && b.In == b.Out && s.sameLayout(input) {
 		overwrite(s.dst, input)
 	}
-	room := (b.length + 16) * b.In.Compute().Size()
-	if b.has(abi.Inner) {
-		room = 64 * (b.length + 1)
+	var rows *Operand
+	if b.has(abi.Braided) {
+		rows = b.orderedRows(strands)
+	} else {
+		rows = b.rowList(s.rows)
 	}
-	scratch := b.add(Operand{Name: "Scratch", Kind: Scratch, Size: 1}, room)
-	rows, ahead := b.rowList(s.rows), choose(b, 1, 4096, 1<<24)
+	scratch := b.add(Operand{Name: "Scratch", Kind: Scratch, Size: 1}, s.scratchBytes(Elements[abi.Row](rows.Bytes)))
+	ahead := choose(b, 1, 4096, 1<<24)
 	bind(b.Case, func(at Binding) *abi.Softmax {
 		a := &abi.Softmax{
 			Rows: at.rows(rows), Width: b.width, Dst: at.grid(s.dst), X: at.grid(s.x), G: at.grid(s.g),
 			Bias: at.grid(s.bias), Keep: at.grid(s.keep), Scale: s.scale, Scratch: at.pointer(scratch),
 			Top: at.pointer(s.top), Sum: at.pointer(s.sum), Phase: b.phase,
 		}
+		if b.has(abi.Braided) {
+			a.Strands = s.strands()
+			a.Starts = unsafe.Slice((*uint8)(at.pointer(starts)), starts.Len())
+		}
 		if at.Hints {
 			a.Ahead = ahead
+			a.Stream = streams(a, b.Out.Size())
 		}
 		return a
 	})
+}
+
+// streams reports whether the hint Stream may be set.
+func streams(a *abi.Softmax, size int) bool {
+	bits := 0
+	for _, row := range a.Rows {
+		start := int(uintptr(a.Dst.Data)) + int(row.Index)*a.Dst.Stride + int(row.First)*a.Dst.Step
+		bits |= start | ((int(row.Count)-1)*a.Dst.Step + a.Width*size)
+	}
+	if a.Starts != nil {
+		bits |= a.Dst.Step
+	}
+	return bits%32 == 0
+}
+
+func (s *softmaxCase) scratchBytes(rows []abi.Row) int {
+	longest := 0
+	for _, row := range rows {
+		longest = max(longest, int(row.Count))
+	}
+	switch {
+	case s.has(abi.Inner):
+		return 64 * (longest + 1)
+	case s.has(abi.Braided):
+		return 3 * abi.BraidBytes * longest
+	}
+	return (longest + 16) * s.In.Compute().Size()
 }
 
 func (s *softmaxCase) sameLayout(o *Operand) bool {

@@ -58,12 +58,14 @@ func (a *array) far() bool {
 	return a.size[rows]*min(a.stride[rows], a.size[heads]*a.size[width]*a.dtype.Size()) > nearCaches
 }
 
+// streamedBytes is the size from which a result would push all else out of the caches.
+const streamedBytes = 8 << 20
+
 // streams reports whether a kernel should write the array, as dtype, around the caches: it
-// is whole cache lines, and so large that it would push all else out.
+// is large, and whole cache lines.
 func (a *array) streams(dtype abi.Dtype) bool {
-	const large = 8 << 20
 	bits := int(uintptr(a.data)) | a.stride[samples] | a.stride[rows] | a.stride[heads] | a.size[width]*a.stride[width]
-	return a.count()*dtype.Size() > large && bits%machine.CacheLine == 0 && a.adjacent(dtype)
+	return a.count()*dtype.Size() > streamedBytes && bits%machine.CacheLine == 0 && a.adjacent(dtype)
 }
 
 func (a *array) at(sample, row, head, column int) unsafe.Pointer {

@@ -100,6 +100,16 @@ func (s *selector) find(key abi.Key, width int) *abi.Variant {
 	return nil
 }
 
+// shortcut returns a variant for a special case of the general one's work, or nil. It never
+// takes work from a variant that was forced, or that has a higher priority.
+func (s *selector) shortcut(key abi.Key, width int, general *abi.Variant) *abi.Variant {
+	v := s.find(key, width)
+	if v == nil || v != s.forced && (s.forced == general || v.Priority < general.Priority) {
+		return nil
+	}
+	return v
+}
+
 // kernel returns the variant for exactly this key, which is a portable one if need be.
 func (s *selector) kernel(key abi.Key, width int) *abi.Variant {
 	if v := s.find(key, width); v != nil {

@@ -88,6 +88,27 @@ func (s *softmaxer) selectPieces() {
 	s.pieces = s.kernel(key, 0)
 }
 
+// outgrowsCaches reports whether the result is so large that its next reader will not find it even in the last cache.
+func (s *softmaxer) outgrowsCaches() bool {
+	dst := &s.Views[s.roles[slotDst]]
+	return dst.Len()*dst.Type.Size() > 3*streamedBytes
+}
+
+// streams reports whether the result should go around the caches, where each row has a multiple of the given bytes.
+func (s *softmaxer) streams(rowBytes int) bool {
+	if !s.outgrowsCaches() {
+		return false
+	}
+	dst := &s.Views[s.roles[slotDst]]
+	bits := int(uintptr(dst.Data)) | rowBytes
+	for i, stride := range dst.Stride[:dst.Rank] {
+		if stride > dst.Type.Size() && dst.Shape[i] > 1 {
+			bits |= stride
+		}
+	}
+	return bits%32 == 0
+}
+
 // nothing is the result for an entry that is left out.
 func (s *softmaxer) nothing() constant {
 	if s.key.Form&abi.Log != 0 && !s.Backward {
@@ -98,19 +119,22 @@ func (s *softmaxer) nothing() constant {
 
 // A softmaxTile is the work of one kernel call.
 type softmaxTile struct {
+	kernel                *abi.Variant // unless it has stats
 	data                  [slots]unsafe.Pointer
 	lines, entries, lanes int
 	index                 []int64   // of the entries, if they are scattered; there is then one line
 	rows                  []abi.Row // what the kernel walks
 	longest               int       // of those
 	ahead                 int
+	stream                bool // if Dst is not staged
 	// A tile of pieces has stats: a top for each line and lane, and then as many sums.
-	stats unsafe.Pointer
-	phase abi.Phase
+	stats  unsafe.Pointer
+	phase  abi.Phase
+	starts []uint8 // if its rows are the strands of braids
 }
 
 func (s *softmaxer) tileAt(o *offsets, lines, entries, lanes int) softmaxTile {
-	t := softmaxTile{lines: lines, entries: entries, lanes: lanes, longest: entries}
+	t := softmaxTile{kernel: s.whole, lines: lines, entries: entries, lanes: lanes, longest: entries}
 	for slot, data := range s.data {
 		if data != nil {
 			t.data[slot] = unsafe.Add(data, o[slot])
@@ -135,9 +159,12 @@ func (s *softmaxer) direct(v *abi.Variant, slot int) bool {
 
 // runTile runs the kernel. If the result went to scratch, it returns that for commitTile.
 func (s *softmaxer) runTile(w *worker, t *softmaxTile) (staged abi.Grid) {
-	v, a := s.whole, &w.softmax
+	v, a := t.kernel, &w.softmax
 	if a.Top, a.Sum, a.Phase = nil, nil, t.phase; t.stats != nil {
 		v, a.Top, a.Sum = s.pieces, t.stats, unsafe.Add(t.stats, t.lines*t.lanes*s.compute.Size())
+	}
+	if a.Starts = t.starts; t.starts != nil {
+		a.Strands = abi.BraidBytes / (t.lanes * s.compute.Size())
 	}
 	for slot, grid := range [slots]*abi.Grid{&a.X, &a.Dst, &a.G, &a.Bias, &a.Keep} {
 		switch {
@@ -157,10 +184,13 @@ func (s *softmaxer) runTile(w *worker, t *softmaxTile) (staged abi.Grid) {
 			}
 		}
 	}
-	a.Rows, a.Width, a.Scale, a.Ahead = t.rows, t.lanes, s.scale, t.ahead
-	if s.inner() {
+	a.Rows, a.Width, a.Scale, a.Ahead, a.Stream = t.rows, t.lanes, s.scale, t.ahead, t.stream && staged.Data == nil
+	switch {
+	case t.starts != nil:
+		a.Scratch = w.take(3 * abi.BraidBytes * t.longest)
+	case s.inner():
 		a.Scratch = w.take(64 * (t.longest + 1))
-	} else {
+	default:
 		a.Scratch = w.take((t.longest + 16) * s.compute.Size())
 	}
 	v.Kernel.(func(*abi.Softmax))(a)

@@ -22,7 +22,9 @@ type denseSoftmax[C float] struct {
 	outer                 nest
 	lines, entries, lanes split
 	masking
-	bias biasGradient
+	bias   biasGradient
+	stream bool
+	unkept *abi.Variant // see selectUnkept
 
 	// The tiles from first on have their pieces' stats in stats.
 	phase softmaxPhase
@@ -46,9 +48,11 @@ func (s *denseSoftmax[C]) run(j *job) {
 	}
 	if j.Has(s.roles[slotDst]) {
 		s.layOut()
+		s.selectUnkept()
+		s.stream = s.mask == nil && !s.inner() && s.entries.count == 1 && s.streams(s.entries.size*s.dtype[slotDst].Size())
 		s.runTiles()
 	}
-	s.mask = nil
+	s.mask, s.stream, s.unkept = nil, false, nil
 }
 
 // layOut gives each axis its place in the tiles, and selects the kernels.
@@ -155,7 +159,10 @@ func (s *denseSoftmax[C]) runLines(w *worker, t *softmaxTile, o offsets, start i
 	} else if t.entries <= tileElements/4 {
 		t.ahead = s.lineStride[slotX] / size * ceilDiv(512, t.entries)
 	}
-	t.rows = take[abi.Row](&w.arena, t.lines)
+	t.rows, t.stream = take[abi.Row](&w.arena, t.lines), s.stream
+	if s.unkept != nil && s.runPadded(w, t) {
+		return
+	}
 	if s.mask != nil {
 		s.runMasked(w, t, o, start)
 		return

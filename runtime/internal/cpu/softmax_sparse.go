@@ -1,7 +1,10 @@
 package cpu
 
 import (
+	"slices"
+
 	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/op"
 	"github.com/kgen/kgen/runtime/internal/sparse"
 )
 
@@ -9,14 +12,21 @@ import (
 // entries of one line, in which its rows are ranges.
 type sparseSoftmax[C float] struct {
 	softmaxer
-	outer nest
-	lanes split
-	wave  *sparse.Wave
-	phase softmaxPhase
+	outer   nest
+	lanes   split
+	wave    *sparse.Wave
+	braids  []sparse.Braids // of the wave's blocks, if there is a kernel for them
+	braided *abi.Variant
+	strands int
+	stream  bool
+	phase   softmaxPhase
 	// stats has those of every piece in the wave, for each round of outer and lanes.
 	stats    []C
 	perRound int
 }
+
+// soonBytes is how far ahead a kernel prefetches where it meets the edges in their order.
+const soonBytes = 8 << 10
 
 func (s *sparseSoftmax[C]) run(j *job) {
 	s.open(j)
@@ -35,29 +45,53 @@ func (s *sparseSoftmax[C]) run(j *job) {
 	} else {
 		s.whole = j.nearest(s.key, 0)
 	}
-	j.chose(s.whole, reason)
 	s.lanes = lanes.split(max(s.whole.Dim, 64))
 	s.lineStride, s.entryStride, s.laneStride = offsets{}, edges.stride, lanes.stride
 
 	schedule, rounds := j.Pattern.Schedule(), s.outer.count()*s.lanes.count
+	s.stream = s.lanes.count == 1 && s.streams(lanes.size*s.dtype[slotDst].Size())
+	if s.selectBraided(); s.braided != nil && (s.braided == s.forced || sparse.WorthBraiding(j.Pattern.Edges, j.Pattern.Samples()*j.Pattern.Rows, s.strands)) {
+		j.chose(s.braided, "the rows are short, so it takes runs of them side by side, with no branch at a row's end")
+	}
+	j.chose(s.whole, reason)
 	if s.perRound = 2 * schedule.Pieces * s.lanes.each; schedule.Pieces > 0 {
 		s.selectPieces()
 		s.stats = take[C](&j.arena, rounds*s.perRound)
 	}
 	work := rounds * (j.Pattern.Edges*s.lanes.each + 8*j.Pattern.Samples()*j.Pattern.Rows) * s.elementWork() / len(schedule.Waves)
 	for i := range schedule.Waves {
-		s.wave, s.phase = &schedule.Waves[i], measuring
+		if s.wave, s.phase = &schedule.Waves[i], measuring; s.braided != nil && !s.rehearsing {
+			s.braids = s.wave.Braids(s.strands)
+		}
 		j.parallel(s, rounds*len(s.wave.Blocks), work)
-		if len(s.wave.Hubs) > 0 {
+		if slices.ContainsFunc(s.wave.Hubs, func(hub sparse.Hub) bool { return s.inPieces(hub.Edges) }) {
 			s.phase = joining
 			j.parallel(s, rounds*len(s.wave.Hubs), 32*len(s.stats))
 			s.phase = finishing
 			j.parallel(s, rounds*len(s.wave.Blocks), len(s.stats)*sparse.PieceEdges*s.elementWork()/2)
 		}
 	}
-	s.wave = nil
+	s.wave, s.braids = nil, nil
 	if j.Pattern.Padded() && !s.accumulate {
 		s.padDst(edges)
+	}
+}
+
+// selectBraided finds a kernel of the Braided form that can stand in for s.whole, if there is one.
+func (s *sparseSoftmax[C]) selectBraided() {
+	s.braided = nil
+	for slot, data := range s.data {
+		if data != nil && s.direct(s.whole, slot) && s.entryStride[slot] != s.lanes.size*s.dtype[slot].Size() {
+			return
+		}
+	}
+	key, edgeBytes := s.whole.Key, s.lanes.size*s.compute.Size()
+	if abi.BraidBytes%edgeBytes != 0 || s.With(op.OptOnce) {
+		return
+	}
+	key.Form, s.strands = key.Form&^abi.Inner|abi.Braided, abi.BraidBytes/edgeBytes
+	if s.strands > 1 || s.outgrowsCaches() || s.forced != nil {
+		s.braided = s.shortcut(key, s.lanes.size, s.whole)
 	}
 }
 
@@ -72,6 +106,25 @@ func (s *sparseSoftmax[C]) otherAxes(n *nest, edges axis) {
 			n.add(s.axis(i))
 		}
 	}
+}
+
+// inPieces reports whether a hub is so long that workers should share it, at the price of a second exp.
+func (s *sparseSoftmax[C]) inPieces(edges int) bool {
+	if s.inner() {
+		return edges > longestInner
+	}
+	return edges > longestRow/4
+}
+
+// wholeHub returns all of a hub for its first piece, and a block of no edges for the others.
+func (w *worker) wholeHub(piece *sparse.Block) sparse.Block {
+	if piece.Begin != int(piece.Side.Ptr[piece.Top-piece.Part.Top]) {
+		return sparse.Block{}
+	}
+	whole := *piece
+	whole.Edges, whole.Piece, whole.Rows = piece.HubEdges(), -1, take[abi.Row](&w.arena, 1)
+	whole.Rows[0] = abi.Row{Count: int32(whole.Edges)}
+	return whole
 }
 
 func (s *sparseSoftmax[C]) padDst(edges axis) {
@@ -95,11 +148,15 @@ func (s *sparseSoftmax[C]) do(w *worker, task int) {
 		return s.stats[round*s.perRound+2*piece*s.lanes.each:][:2*pieces*s.lanes.each]
 	}
 	if s.phase == joining {
-		hub := &s.wave.Hubs[item]
-		joinStats(statsOf(s.wave.Blocks[hub.Block].Piece, hub.Pieces), lanes, s.lanes.each, s.Backward)
+		if hub := &s.wave.Hubs[item]; s.inPieces(hub.Edges) {
+			joinStats(statsOf(s.wave.Blocks[hub.Block].Piece, hub.Pieces), lanes, s.lanes.each, s.Backward)
+		}
 		return
 	}
-	b := &s.wave.Blocks[item]
+	b, whole := &s.wave.Blocks[item], sparse.Block{}
+	if b.Piece >= 0 && !s.inPieces(b.HubEdges()) {
+		whole, b = w.wholeHub(b), &whole
+	}
 	if b.Edges == 0 || s.phase == finishing && b.Piece < 0 {
 		return
 	}
@@ -107,12 +164,22 @@ func (s *sparseSoftmax[C]) do(w *worker, task int) {
 	o.advance(&outer, 1)
 	o.advance(&s.entryStride, edges.first)
 	t := s.tileAt(&o, 1, b.Edges, lanes)
-	t.index, t.rows, t.longest = edges.numbers, b.Rows, min(b.Edges, sparse.PieceEdges)
+	t.index, t.rows, t.longest = edges.numbers, b.Rows, b.Edges
 	if edges.numbers == nil {
 		t.ahead = b.Edges * s.entryStride[slotX] / s.dtype[slotX].Size()
 	}
-	if b.Piece >= 0 {
+	soon := min(t.ahead, soonBytes/s.compute.Size())
+	switch {
+	case b.Piece >= 0:
 		t.stats, t.phase = pointer(statsOf(b.Piece, 1)), s.phase.ofKernel()
+	case s.braids != nil && s.braids[item].Strands != nil:
+		braids := &s.braids[item]
+		t.kernel, t.ahead, t.stream = s.braided, soon, s.stream
+		t.rows, t.starts, t.longest = braids.Strands, braids.Starts, braids.Longest
+	case s.stream && b.Edges >= sparse.LongRow*len(b.Rows): // most rows are then in their own order
+		if t.stream = true; s.Backward {
+			t.ahead = soon / 2
+		}
 	}
 	s.commitTile(w, &t, s.runTile(w, &t))
 }

@@ -23,9 +23,36 @@ func (k *kernel[C]) eachLine(a *abi.Softmax, visit func(line, abi.Phase)) {
 	if k.has(abi.Stats) {
 		phase = a.Phase
 	}
-	for _, row := range a.Rows {
+	lanes := func(row abi.Row) {
 		for lane := range a.Width {
 			visit(line{row, lane}, phase)
+		}
+	}
+	if k.has(abi.Braided) {
+		unbraid(a, lanes)
+		return
+	}
+	for _, row := range a.Rows {
+		lanes(row)
+	}
+}
+
+// unbraid visits the rows that each strand owns.
+func unbraid(a *abi.Softmax, visit func(abi.Row)) {
+	starts, strands := a.Starts, a.Strands
+	for i, row := range a.Rows {
+		strand, own := i%strands, row.Count
+		if strand < strands-1 {
+			own = a.Rows[i+1].First - row.First
+		}
+		for first, step := int32(0), int32(1); step <= own; step++ {
+			if starts[int(step)*strands+strand] != 0 {
+				visit(abi.Row{First: row.First + first, Count: step - first})
+				first = step
+			}
+		}
+		if strand == strands-1 {
+			starts = starts[int(row.Count+1)*strands:]
 		}
 	}
 }

@@ -15,6 +15,8 @@ const (
 	// is cut at multiples of this, so that its bits do not depend on who works on it,
 	// and its rounding error stays small.
 	PieceEdges = 1024
+	// LongRow is the length from which the rows of a block keep their order.
+	LongRow = 32
 	// wavePieces bounds the partial results that exist at one time, unless one hub has more.
 	wavePieces = 1024
 )
@@ -30,6 +32,7 @@ type Schedule struct {
 type Wave struct {
 	Blocks []Block
 	Hubs   []Hub
+	braids *[4]lazy[[]Braids]
 }
 
 // Hub is a row whose Pieces blocks start at Blocks[Block] of its wave.
@@ -49,6 +52,9 @@ type Block struct {
 	// A rule has none, and its Rows are in their own order.
 	Stream []int32
 }
+
+// HubEdges returns the length of the row that b is a piece of.
+func (b *Block) HubEdges() int { return b.Side.Count(b.Top - b.Part.Top) }
 
 // Schedule returns the pattern's schedule.
 func (p *Pattern) Schedule() *Schedule {
@@ -80,6 +86,7 @@ type scheduler struct {
 }
 
 func (s *scheduler) endWave() {
+	s.wave.braids = new([4]lazy[[]Braids])
 	s.Waves, s.Pieces = append(s.Waves, s.wave), max(s.Pieces, s.pieces)
 	s.wave, s.pieces = Wave{}, 0
 }
@@ -154,18 +161,17 @@ func (s *scheduler) takeRows(count int) []abi.Row {
 // edges in a row, and a kernel that meets them in their own order mispredicts the end
 // of nearly every one. A long row hides that, so all long ones count as equal.
 func sortRows(rows []abi.Row, ptr []int64, byLength bool) {
-	const long = 32
 	class := func(r int) int64 {
 		if !byLength {
 			return 0
 		}
-		return min(ptr[r+1]-ptr[r], long)
+		return min(ptr[r+1]-ptr[r], LongRow)
 	}
-	var next [long + 2]int32
+	var next [LongRow + 2]int32
 	for r := range rows {
 		next[class(r)+1]++
 	}
-	for c := range long {
+	for c := range LongRow {
 		next[c+1] += next[c]
 	}
 	for r := range rows {

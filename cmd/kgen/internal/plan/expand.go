@@ -96,12 +96,22 @@ func (r request) softmax() {
 
 // sparseSoftmax shares the dense kernels: one head is a row, and several lie side by side.
 func (r request) sparseSoftmax() {
+	r.braided(max(r.dim, 1), abi.OpSoftmax, r.in, r.out)
+	r.braided(max(r.dim, 1), abi.OpSoftmaxGrad, r.out, r.in)
 	if r.dim != 1 {
 		r.softmaxForms(abi.Inner)
 	}
 	if r.dim <= 1 {
 		r.dim = 0
 		r.softmaxForms(0)
+	}
+}
+
+// braided adds a kernel that takes strands of short rows side by side, if whole edges fill a vector.
+// With many heads few lanes idle in the plain kernel, and exp hides its branches.
+func (r request) braided(heads int, op abi.Op, in, out *spec.Dtype) {
+	if lanes := 8 * abi.BraidBytes / r.compute.Bits(); lanes%heads == 0 && (4*heads <= lanes || op == abi.OpSoftmaxGrad) {
+		r.add(Variant{Key: abi.Key{Op: op, Form: abi.Braided}, In: in, Out: out, Dim: heads, Pos: r.entry.Pos})
 	}
 }
 

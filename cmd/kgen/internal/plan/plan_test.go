@@ -95,7 +95,7 @@ func TestBuiltinPlan(t *testing.T) {
 			lines = append(lines, fmt.Sprint(v.Name(), v.Key, v.Tuning))
 		}
 		for _, v := range p.Variants {
-			if !slices.Contains(widths[v.Key], 0) && !v.Has(abi.Heads) { // that one is a shortcut past the plain kernel
+			if !slices.Contains(widths[v.Key], 0) && !v.Has(abi.Heads|abi.Braided) { // those are shortcuts past the plain kernel
 				t.Errorf("%s has no any-width kernel beside it", v.Name())
 			}
 			if v.Key.In != plan.Layout(v.In) || v.Key.Out != plan.Layout(v.Out) || v.Args() == "" || v.Unroll < 1 || v.Tile < 1 {

@@ -74,7 +74,7 @@ func (v *Variant) Formula() string {
 		}
 		return without
 	}
-	where := pick(abi.Keep, " over the kept entries", "") + pick(abi.Inner, " of rows that lie side by side", " of each row")
+	where := pick(abi.Keep, " over the kept entries", "") + pick(abi.Inner, " of rows that lie side by side", pick(abi.Braided, " of short rows, in strands side by side", " of each row"))
 	won := pick(abi.Select, ", where Arg names the edge", "")
 	switch v.Op {
 	case abi.OpSoftmax:

@@ -154,6 +154,9 @@ func (b blend) finish(result vec, at chunk, dst vector.Row) vec {
 	return result
 }
 
+// endStream makes what the hint Stream has let a kernel write visible to other cores.
+func (k *kernel) endStream() { k.If(k.Hint("Stream"), k.Fence) }
+
 // lookahead returns the condition that the hint Far is set, and that Col has an
 // entry a number of edges past the index that e holds.
 func (k *kernel) lookahead(e integer, edges int) scalar.Condition {

@@ -68,6 +68,9 @@ func (k *kernel) eachLine(body func(line)) {
 	default:
 		l.eachStrip(body)
 	}
+	if k.heedsStream() {
+		k.endStream()
+	}
 }
 
 func (l line) eachStrip(body func(line)) {

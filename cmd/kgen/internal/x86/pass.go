@@ -12,6 +12,7 @@ type pass struct {
 	saves    bool     // it uses what is saved
 	sum      *fold    // that it adds to
 	rare     bool     // not worth unrolling
+	streams  bool     // it writes Dst around the caches
 }
 
 // A place is one chunk of a line.
@@ -20,6 +21,7 @@ type place struct {
 	chunk, inScratch chunk
 	starts           map[string][]vector.Row // of each operand in each row
 	scratch          vector.Row
+	streams          bool
 }
 
 // open returns a place that knows where some operands start.
@@ -49,6 +51,7 @@ func (l line) open(saves bool, operands ...string) place {
 // each emits body for every chunk of the line.
 func (l line) each(p pass, body func(place)) {
 	here := l.open(p.saves, p.operands...)
+	here.streams = p.streams
 	// Short lines come in the order of their lengths, which the hardware cannot prefetch. A long
 	// row needs it only in the pass of exp, when nothing else keeps the memory busy.
 	prefetches := !p.rare && (l.short != nil || l.strip != nil || l.bundled())
@@ -58,6 +61,8 @@ func (l line) each(p pass, body func(place)) {
 			here.prefetch(p.operands...)
 		} else if prefetches {
 			here.prefetch("Dst")
+		} else if p.streams && l.Op == abi.OpSoftmaxGrad {
+			here.prefetch(l.inputs...)
 		}
 		body(here)
 	}
@@ -86,11 +91,32 @@ func (l line) each(p pass, body func(place)) {
 		if !p.rare {
 			walk.Unroll = l.Unroll
 		}
-		if p.sum != nil {
+		if walk.Untailed = p.streams; p.sum != nil {
 			walk.Sum = p.sum.running
 		}
 		l.Each(walk, func(at chunk) { visit(at, at.Uncut()) })
 	}
+}
+
+// mayStream reports whether the line is a long row of a kernel that heeds the hint Stream.
+func (l line) mayStream() bool {
+	return l.heedsStream() && l.short == nil && l.strip == nil && !l.bundled()
+}
+
+func (k *kernel) heedsStream() bool {
+	return k.Form&^(abi.Log|abi.Inner) == 0 && k.In == k.Compute && k.Out == k.Compute
+}
+
+// write is each for the pass that stores the results.
+func (l line) write(p pass, body func(place)) {
+	if !l.mayStream() || p.rare {
+		l.each(p, body)
+		return
+	}
+	l.IfElse(l.Hint("Stream").Not(), func() { l.each(p, body) }, func() {
+		p.streams = true
+		l.each(p, body)
+	})
 }
 
 // eachSaved emits body for all that the line has saved, which has no tail.
@@ -109,6 +135,9 @@ func (l line) eachSaved(p pass, body func(place)) {
 		walk.Sum, fetched = p.sum.running, []string{"X", "Dst"}
 	}
 	here := l.open(true, fetched...)
+	if l.mayStream() { // then Dst must stay out of the caches, so X stands in
+		l.If(l.Hint("Stream"), func() { l.Set(here.starts["Dst"][0].Start, here.starts["X"][0].Start) })
+	}
 	l.Each(walk, func(at chunk) {
 		here.chunk, here.inScratch = at, at
 		here.prefetch(fetched...)
@@ -127,7 +156,13 @@ func (p place) load(operand string) (values vec) {
 	return values
 }
 
-func (p place) store(result vec) { p.chunk.StoreEach(p.starts["Dst"], result) }
+func (p place) store(result vec) {
+	if p.streams {
+		p.chunk.Stream(p.starts["Dst"][0], result)
+	} else {
+		p.chunk.StoreEach(p.starts["Dst"], result)
+	}
+}
 
 func (p place) save(x vec) {
 	if p.short != nil {

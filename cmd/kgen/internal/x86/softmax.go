@@ -7,6 +7,10 @@ import (
 
 // softmax emits y = exp(s - max s) / Σ exp(s - max s), for s = Scale·x + Bias.
 func softmax(k *kernel) {
+	if k.has(abi.Braided) {
+		braidedSoftmax(k)
+		return
+	}
 	scale := k.Number("Scale")
 	k.eachLine(func(l line) {
 		k.Note("top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.")
@@ -53,7 +57,7 @@ func normalize(l line, top, sum vec) {
 		result = func(e vec) vec { return k.Mul(e, inverse) }
 	}
 	write := func() {
-		l.each(pass{name: "results", operands: []string{"Dst"}, saves: true}, func(at place) { at.store(result(at.saved())) })
+		l.write(pass{name: "results", operands: []string{"Dst"}, saves: true}, func(at place) { at.store(result(at.saved())) })
 	}
 	if !k.has(abi.Keep) {
 		write()
@@ -77,6 +81,10 @@ func (k *kernel) nothing() vec {
 
 // softmaxGrad emits dx = Scale·y·(g - Σ y·g), or for log-softmax Scale·(g - exp(y)·Σ g).
 func softmaxGrad(k *kernel) {
+	if k.has(abi.Braided) {
+		braidedSoftmaxGrad(k)
+		return
+	}
 	scale := k.Number("Scale")
 	k.eachLine(func(l line) {
 		sums := l.fold(vector.Sum)
@@ -90,7 +98,7 @@ func softmaxGrad(k *kernel) {
 		sum := l.spare(l.settle("Sum", sums.result()))
 
 		write := func(rare bool, finish func(dx vec) vec) {
-			l.each(pass{name: "gradients", operands: append([]string{"Dst"}, l.inputs...), rare: rare}, func(at place) {
+			l.write(pass{name: "gradients", operands: append([]string{"Dst"}, l.inputs...), rare: rare}, func(at place) {
 				var dx vec
 				if k.has(abi.Log) {
 					expected := k.Mul(k.Exp(at.load("X")), sum)

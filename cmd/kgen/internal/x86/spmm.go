@@ -38,7 +38,7 @@ func spmm(k *kernel) {
 			k.IfElse(k.Hint("Stream").Not(), func() { at.Store(dst, result) }, func() { at.Stream(dst, result) })
 		})
 	})
-	k.If(k.Hint("Stream"), k.Fence)
+	k.endStream()
 }
 
 // A gather walks the edges of a row: the entries e of Col up to end.

@@ -106,3 +106,13 @@ func (v *Vectors) SplatInt32(list, index scalar.Int) Vec {
 	}
 	return splat
 }
+
+// Masks returns a vector of 1, 2, 4 or 8 equal parts, each filled with one of the bytes from list + offset on, which are 0 or 255.
+func (v *Vectors) Masks(list scalar.Int, offset, parts int) Vec {
+	bytes := v.Address(list, scalar.Const(offset), 1)
+	if parts == 2 {
+		const second = 0x0101_0101_0101_0101
+		return Vec{v.emit(v.Asm.VPSHUFB, v.pool.add("byte_to_half", 0, 0, second, second), v.emit(v.Asm.VPBROADCASTW, bytes))}
+	}
+	return Vec{v.emit(map[int]instruction{1: v.Asm.VPBROADCASTB, 4: v.Asm.VPMOVSXBQ, 8: v.Asm.VPMOVSXBD}[parts], bytes)}
+}

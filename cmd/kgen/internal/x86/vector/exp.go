@@ -2,17 +2,13 @@ package vector
 
 import (
 	"math"
+
+	"github.com/kgen/kgen/runtime/abi"
 )
 
-// expTerms are the minimax coefficients of (exp(r) - 1)/r on |r| ≤ ln(2)/2, from the
-// constant term up. Their relative errors in exp are 9.2e-8 and 3.4e-18.
-var (
-	expTerms32 = []float64{0.9999997065750423, 0.4999914833306042, 0.16667637417123335, 0.04189809322350006, 0.008290298716137276}
-	expTerms64 = []float64{
-		1, 0.5000000000000012, 0.16666666666666216, 0.04166666666651751, 0.008333333333550545, 0.0013888888946445735,
-		0.000198412694355665, 2.4801490529161942e-05, 2.7557627310314566e-06, 2.763107583989106e-07, 2.4991377917025787e-08,
-	}
-)
+// expTerms are the minimax coefficients of exp(r) on |r| ≤ ln(2)/2 for f32, from the constant
+// term up. Their relative error is 9.2e-8.
+var expTerms = []float64{1, 0.9999997065750423, 0.4999914833306042, 0.16667637417123335, 0.04189809322350006, 0.008290298716137276}
 
 // Exp returns exp(x) for x ≤ 0, within 3 ULP. -Inf gives 0, and NaN gives NaN.
 //
@@ -36,8 +32,28 @@ func (v *Vectors) Exp(x Vec) Vec {
 	r := v.PlusProduct(x, n, v.Constant("minus_ln2_high", -high))
 	r = v.PlusProduct(r, n, v.Constant("minus_ln2_low", high-math.Ln2))
 
-	terms := append([]float64{1}, typed(v, expTerms32, expTerms64)...)
-	return v.Mul(v.polynomial("exp", r, terms), power)
+	if v.Compute == abi.F32 {
+		return v.Mul(v.polynomial("exp", r, expTerms), power)
+	}
+	var result Vec
+	for i := 0; i < len(r); i += 2 { // it has two chains for each vector, and needs their registers
+		end := min(i+2, len(r))
+		result = append(result, v.rationalExp(r[i:end], power[i:end])...)
+	}
+	return result
+}
+
+// rationalExp returns power·exp(r) for f64, where a polynomial would be a chain of 11 FMAs. This
+// takes 6, and a division that runs beside them. Its relative error is 1.3e-18 on |r| ≤ ln(2)/2.
+//
+//	exp(r) = (even + odd)/(even - odd) = 1 + 2·odd/(even - odd)
+func (v *Vectors) rationalExp(r, power Vec) Vec {
+	const a, b = 112.03215283233027, 504.1588748664593
+	square := v.Mul(r, r)
+	odd := v.Mul(r, v.polynomial("exp_odd", square, []float64{b, 14.002836843961363, 0.03331758912912359}))
+	even := v.MulAdd(v.Add(square, v.Constant("exp_even", a)), square, v.Constant("exp_even", 2*b))
+	ratio := v.Div(odd, v.Sub(even, odd))
+	return v.MulAdd(ratio, v.Add(power, power), power)
 }
 
 // Log returns log(x) for a finite x ≥ 1. NaN gives NaN.

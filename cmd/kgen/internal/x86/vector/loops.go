@@ -13,6 +13,8 @@ type Walk struct {
 	Unroll int // vectors at a time
 	// Padded, if not 0, says that the rows go on to a multiple of this many vectors, and have no tail.
 	Padded int
+	// Untailed says that Count is a multiple of the lanes.
+	Untailed bool
 	// Sum, if set, is a variable that the body adds to. The walk sets it aside now and then,
 	// so that no lane sums more than a few dozen terms in a row.
 	Sum Vec
@@ -54,7 +56,9 @@ func (v *Vectors) Each(w Walk, body func(at Chunk)) {
 		if w.Unroll > 1 {
 			loop(w.Name+"_rest", 1, fits(1), func() {})
 		}
-		v.If(v.Less(at, w.Count), func() { body(v.Partial(at, 1, v.Minus(w.Count, at))) })
+		if !w.Untailed {
+			v.If(v.Less(at, w.Count), func() { body(v.Partial(at, 1, v.Minus(w.Count, at))) })
+		}
 	}
 }
 

@@ -96,13 +96,13 @@ func (v *Vectors) interleave(size int, a, b operand.Op) (even, odd operand.Op) {
 	return v.emit(blend, v.emit(v.Asm.VMOVSLDUP, b), a), v.emit(blend, b, v.emit(v.Asm.VMOVSHDUP, a))
 }
 
-// Transpose returns the columns of Lanes vectors.
+// Transpose returns the columns of a square: some vectors, each of as many entries.
 func (v *Vectors) Transpose(rows Vec) Vec {
 	rows = slices.Clone(rows)
-	for apart := 1; apart < v.Lanes; apart *= 2 {
+	for apart := 1; apart < len(rows); apart *= 2 {
 		for i := range rows {
 			if i&apart == 0 {
-				rows[i], rows[i+apart] = v.interleave(apart*v.Compute.Size(), rows[i], rows[i+apart])
+				rows[i], rows[i+apart] = v.interleave(apart*Bytes/len(rows), rows[i], rows[i+apart])
 			}
 		}
 	}

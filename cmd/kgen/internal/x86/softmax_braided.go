@@ -1,0 +1,92 @@
+package x86
+
+import "github.com/kgen/kgen/cmd/kgen/internal/x86/vector"
+
+// braidedSoftmax emits y = exp(s - max s) / Σ exp(s - max s), for s = Scale·x.
+func braidedSoftmax(k *kernel) {
+	k.eachBraid(func(b braid) {
+		scale := k.Number("Scale")
+		b.stretches("scores", backward, func(s stretch, top vec) {
+			x := s.load("X")
+			for step, fresh := range s.each {
+				score := k.Mul(x[step:step+1], scale)
+				s.put(saved, step, score)
+				s.scan(vector.Max, top, score, fresh, step)
+			}
+		})
+
+		k.Note("sum = Σ exp(s - top). A finite top keeps a row of -Inf from NaN.")
+		top, sum, laterX := k.Zeros(1), k.Zeros(1), b.fetcher("X", k.In)
+		b.walk("exps", forward, k.Unroll, func(s stretch) {
+			laterX.fetch(s)
+			var shifted vec
+			for step, fresh := range s.each {
+				k.Assign(top, k.Where(fresh, k.AtLeast(s.get(scanned, step), k.Lowest()), top))
+				shifted = append(shifted, k.Sub(s.get(saved, step), top)...)
+			}
+			e := k.Exp(shifted)
+			for step, fresh := range s.each {
+				s.put(saved, step, e[step:step+1])
+				s.scan(vector.Sum, sum, e[step:step+1], fresh, step)
+			}
+		})
+
+		k.Note("The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.")
+		one := k.Keep(k.One())
+		b.write("results", b.fetcher("Dst", k.Out), func(s stretch, step int, sum vec) vec {
+			return k.Div(s.get(saved, step), k.AtLeast(sum, one))
+		})
+	})
+}
+
+// braidedSoftmaxGrad emits dx = Scale·y·(g - Σ y·g).
+func braidedSoftmaxGrad(k *kernel) {
+	const ys, gs = saved, savedToo
+	k.eachBraid(func(b braid) {
+		spoiled, laterY, laterDst := k.Zeros(1), b.fetcher("X", k.In), b.fetcher("Dst", k.Out)
+		b.stretches("sums", forward, func(s stretch, sum vec) {
+			laterY.fetch(s)
+			laterDst.fetch(s)
+			for step, y := range s.load("X") {
+				s.put(ys, step, vec{y})
+			}
+			g := s.load("G")
+			for step, fresh := range s.each {
+				s.put(gs, step, g[step:step+1])
+				term := k.Mul(g[step:step+1], s.get(ys, step))
+				k.Join(vector.Any, spoiled, k.IsNaN(term))
+				s.scan(vector.Sum, sum, term, fresh, step)
+			}
+		})
+
+		k.Note("A row with y = 0 throughout gets its 0 from the formula, unless g has made a term NaN.")
+		k.If(k.Anywhere(spoiled), func() { clearDeadRows(b, ys, gs) })
+
+		scale := k.Number("Scale")
+		b.write("gradients", b.fetcher("G", k.In), func(s stretch, step int, sum vec) vec {
+			return k.Mul(k.Mul(k.Sub(s.get(gs, step), sum), s.get(ys, step)), scale)
+		})
+	})
+}
+
+// clearDeadRows sets g and the sum to 0 in the rows that have no y but 0. A row's sum lies in its last
+// step, which knows that after a pass forward. The other steps learn it from that sum on the way back:
+// a row with a g that is not finite has a sum that is not, unless it is dead.
+func clearDeadRows(b braid, ys, gs int) {
+	k := b.kernel
+	alive := k.Zeros(1)
+	b.walk("alive", forward, 1, func(s stretch) {
+		for step, fresh := range s.each {
+			k.Assign(alive, k.Or(k.Unless(fresh, alive), k.Differs(s.get(ys, step), k.Zero())))
+			s.put(scanned, step, k.Only(alive, s.get(scanned, step)))
+		}
+	})
+	sum := k.Zeros(1)
+	b.walk("dead", backward, 1, func(s stretch) {
+		for step, fresh := range s.each {
+			k.Assign(sum, k.Where(fresh, s.get(scanned, step), sum))
+			moot := k.Only(k.Equal(sum, k.Zero()), k.Equal(s.get(ys, step), k.Zero()))
+			s.put(gs, step, k.Unless(moot, s.get(gs, step)))
+		}
+	})
+}

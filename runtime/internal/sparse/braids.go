@@ -1,0 +1,98 @@
+package sparse
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+const (
+	// braidSteps keeps what a kernel makes of a braid in the first cache.
+	braidSteps = 192
+	// A kernel works as hard on an idle step of a strand as on an edge.
+	leastBraidFill = 0.6
+)
+
+// Braids is a block's short rows as the form abi.Braided takes them. The zero Braids says that they do not suit it.
+type Braids struct {
+	Strands []abi.Row
+	Starts  []uint8
+	Longest int // of the strands
+}
+
+// Braids returns those of each block, for 1, 2, 4 or 8 strands. A mask has none, as it takes no memory for each edge.
+func (w *Wave) Braids(strands int) []Braids {
+	return *w.braids[bits.TrailingZeros(uint(strands))].get(func() *[]Braids {
+		all := make([]Braids, len(w.Blocks))
+		for i := range all {
+			if b := &w.Blocks[i]; b.Edges > 0 && b.Piece < 0 && b.Side.Rule == nil && WorthBraiding(b.Edges, len(b.Rows), strands) {
+				all[i] = braid(b.Side.Ptr[b.Top-b.Part.Top:][:len(b.Rows)+1], strands)
+			}
+		}
+		return &all
+	})
+}
+
+// WorthBraiding reports whether rows are so short that their branches and idle lanes cost more than
+// transposing them. A single strand is not transposed, and pays by going through memory in order.
+func WorthBraiding(edges, rows, strands int) bool {
+	return edges < [...]int{1: LongRow, 2: 8, 4: 10, 8: 16}[strands]*rows
+}
+
+func braid(ptr []int64, strands int) (b Braids) {
+	origin, edges := ptr[0], int(ptr[len(ptr)-1]-ptr[0])
+	for left := (edges-1)/(strands*braidSteps) + 1; ptr[0] < origin+int64(edges); left-- {
+		end, _ := slices.BinarySearch(ptr, ptr[0]+max(1, (origin+int64(edges)-ptr[0])/int64(left)))
+		if !b.add(ptr[:end+1], origin, strands) {
+			return Braids{}
+		}
+		ptr = ptr[end:]
+	}
+	if float64(edges) < leastBraidFill*float64(len(b.Starts)) {
+		return Braids{}
+	}
+	return b
+}
+
+// add appends the shortest braid of some rows, if they have enough edges. The last strand is whole
+// rows up to the last edge, and so sets the length. No other then runs past that edge.
+func (b *Braids) add(ptr []int64, origin int64, strands int) bool {
+	var room [8]int64
+	firsts, end := room[:strands], ptr[len(ptr)-1]
+	for _, last := range slices.Backward(ptr) {
+		steps := end - last
+		if steps < abi.BraidSteps || steps*int64(strands) < end-ptr[0] {
+			continue
+		}
+		for i := range firsts {
+			if firsts[i] = ptr[0]; i > 0 {
+				past, _ := slices.BinarySearch(ptr, min(firsts[i-1]+steps, last)+1)
+				firsts[i] = ptr[past-1]
+			}
+		}
+		if firsts[strands-1] == last {
+			b.lay(ptr, origin, firsts, int(steps))
+			return true
+		}
+	}
+	return false
+}
+
+func (b *Braids) lay(ptr []int64, origin int64, firsts []int64, steps int) {
+	const starts = 0xff
+	used, size := len(b.Starts), (steps+1)*len(firsts)
+	b.Starts, b.Longest = append(b.Starts, make([]uint8, size)...), max(b.Longest, steps)
+	for strand, first := range firsts {
+		b.Strands = append(b.Strands, abi.Row{First: int32(first - origin), Count: int32(steps)})
+		flags := b.Starts[used+strand:]
+		from, _ := slices.BinarySearch(ptr, first)
+		for _, position := range ptr[from:] {
+			if position-first >= int64(steps) {
+				break
+			}
+			flags[int(position-first)*len(firsts)] = starts
+		}
+		flags[steps*len(firsts)] = starts
+	}
+}

@@ -1814,7 +1814,7 @@ endif_3:
 
 // func softmax_f32_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_f32_avx2(SB), $2992-8
+TEXT ·softmax_f32_avx2(SB), $3024-8
 	// Dst = softmax(Scale·X) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -2130,32 +2130,26 @@ else_2:
 	JGT     scores_done
 
 scores:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMOVUPS    (SI)(R11*4), Y5
-	VMOVUPS    (DI)(R11*4), Y6
-	VMOVUPS    (R8)(R11*4), Y7
-	VMOVUPS    (R9)(R11*4), Y8
-	VMULPS     Y0, Y5, Y5
-	VMULPS     Y0, Y6, Y6
-	VMULPS     Y0, Y7, Y7
-	VMULPS     Y0, Y8, Y8
-	VMOVUPS    Y5, (R10)
-	VMOVUPS    Y6, 32(R10)
-	VMOVUPS    Y7, 64(R10)
-	VMOVUPS    Y8, 96(R10)
-	VMAXPS     Y1, Y5, Y1
-	VMAXPS     Y2, Y6, Y2
-	VMAXPS     Y3, Y7, Y3
-	VMAXPS     Y4, Y8, Y4
-	ADDQ       $+128, R10
-	ADDQ       $+8, R11
-	CMPQ       R11, R12
-	JLE        scores
+	VMOVUPS (SI)(R11*4), Y5
+	VMOVUPS (DI)(R11*4), Y6
+	VMOVUPS (R8)(R11*4), Y7
+	VMOVUPS (R9)(R11*4), Y8
+	VMULPS  Y0, Y5, Y5
+	VMULPS  Y0, Y6, Y6
+	VMULPS  Y0, Y7, Y7
+	VMULPS  Y0, Y8, Y8
+	VMOVUPS Y5, (R10)
+	VMOVUPS Y6, 32(R10)
+	VMOVUPS Y7, 64(R10)
+	VMOVUPS Y8, 96(R10)
+	VMAXPS  Y1, Y5, Y1
+	VMAXPS  Y2, Y6, Y2
+	VMAXPS  Y3, Y7, Y3
+	VMAXPS  Y4, Y8, Y4
+	ADDQ    $+128, R10
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
+	JLE     scores
 
 scores_done:
 	CMPQ       R11, BX
@@ -2166,12 +2160,6 @@ scores_done:
 	SHLQ       $0x02, R12
 	SUBQ       R12, R13
 	VMOVUPS    (R13), Y5
-	MOVQ       R11, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	PREFETCHT0 (R9)(R12*4)
 	VMASKMOVPS (SI)(R11*4), Y5, Y6
 	VMASKMOVPS (DI)(R11*4), Y5, Y7
 	VMASKMOVPS (R8)(R11*4), Y5, Y8
@@ -2227,19 +2215,78 @@ endif_8:
 	VMOVUPS Y4, 2816(CX)
 	MOVQ    BX, SI
 	SHLQ    $0x02, SI
-	MOVQ    2112(SP), DI
-	MOVQ    $+0, R8
-	CMPQ    R8, SI
+	MOVL    (DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(DX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    12(DX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    16(DX), R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    24(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    28(DX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVL    36(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    40(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVL    (DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    4(DX), R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 2896(SP)
+	MOVL    12(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    16(DX), R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 2904(SP)
+	MOVL    24(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    28(DX), R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 2912(SP)
+	MOVL    36(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    40(DX), R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 2920(SP)
+	MOVQ    2112(SP), R11
+	MOVQ    $+0, R12
+	CMPQ    R12, SI
 	JGE     exps_done
 
 exps:
-	VMOVUPS     (DI)(R8*4), Y1
+	MOVQ        R12, R13
+	SHRQ        $0x02, R13
+	ADDQ        168(AX), R13
+	PREFETCHT0  (DI)(R13*4)
+	PREFETCHT0  (R8)(R13*4)
+	PREFETCHT0  (R9)(R13*4)
+	PREFETCHT0  (R10)(R13*4)
+	MOVQ        2896(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        2904(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        2912(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        2920(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	VMOVUPS     (R11)(R12*4), Y1
 	VSUBPS      2144(CX), Y1, Y1
-	VMOVUPS     32(DI)(R8*4), Y2
+	VMOVUPS     32(R11)(R12*4), Y2
 	VSUBPS      2240(CX), Y2, Y2
-	VMOVUPS     64(DI)(R8*4), Y3
+	VMOVUPS     64(R11)(R12*4), Y3
 	VSUBPS      2336(CX), Y3, Y3
-	VMOVUPS     96(DI)(R8*4), Y4
+	VMOVUPS     96(R11)(R12*4), Y4
 	VSUBPS      2432(CX), Y4, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
@@ -2307,10 +2354,10 @@ exps:
 	VMULPS      Y6, Y11, Y2
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
-	VMOVUPS     Y1, (DI)(R8*4)
-	VMOVUPS     Y2, 32(DI)(R8*4)
-	VMOVUPS     Y3, 64(DI)(R8*4)
-	VMOVUPS     Y4, 96(DI)(R8*4)
+	VMOVUPS     Y1, (R11)(R12*4)
+	VMOVUPS     Y2, 32(R11)(R12*4)
+	VMOVUPS     Y3, 64(R11)(R12*4)
+	VMOVUPS     Y4, 96(R11)(R12*4)
 	VADDPS      2528(CX), Y1, Y1
 	VMOVUPS     Y1, 2528(CX)
 	VADDPS      2624(CX), Y2, Y1
@@ -2319,8 +2366,8 @@ exps:
 	VMOVUPS     Y1, 2720(CX)
 	VADDPS      2816(CX), Y4, Y1
 	VMOVUPS     Y1, 2816(CX)
-	ADDQ        $+32, R8
-	CMPQ        R8, SI
+	ADDQ        $+32, R12
+	CMPQ        R12, SI
 	JLT         exps
 
 exps_done:
@@ -2383,52 +2430,40 @@ exps_done:
 	JGT     results_done
 
 results:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMULPS     (R10), Y2, Y5
-	VMULPS     32(R10), Y3, Y6
-	VMULPS     64(R10), Y4, Y7
-	VMULPS     96(R10), Y1, Y8
-	VMOVUPS    Y5, (SI)(R11*4)
-	VMOVUPS    Y6, (DI)(R11*4)
-	VMOVUPS    Y7, (R8)(R11*4)
-	VMOVUPS    Y8, (R9)(R11*4)
-	ADDQ       $+128, R10
-	ADDQ       $+8, R11
-	CMPQ       R11, R12
-	JLE        results
+	VMULPS  (R10), Y2, Y5
+	VMULPS  32(R10), Y3, Y6
+	VMULPS  64(R10), Y4, Y7
+	VMULPS  96(R10), Y1, Y8
+	VMOVUPS Y5, (SI)(R11*4)
+	VMOVUPS Y6, (DI)(R11*4)
+	VMOVUPS Y7, (R8)(R11*4)
+	VMOVUPS Y8, (R9)(R11*4)
+	ADDQ    $+128, R10
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
+	JLE     results
 
 results_done:
-	CMPQ       R11, BX
-	JGE        endif_9
-	MOVQ       BX, R12
-	SUBQ       R11, R12
-	LEAQ       ones_then_zeros<>+32(SB), R13
-	MOVQ       R12, R14
-	SHLQ       $0x02, R14
-	SUBQ       R14, R13
-	VMOVUPS    (R13), Y5
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMULPS     (R10), Y2, Y2
-	VMULPS     32(R10), Y3, Y3
-	VMULPS     64(R10), Y4, Y4
-	VMULPS     96(R10), Y1, Y1
-	CMPQ       R12, $+8
-	JNE        else_5
-	VMOVUPS    Y2, (SI)(R11*4)
-	VMOVUPS    Y3, (DI)(R11*4)
-	VMOVUPS    Y4, (R8)(R11*4)
-	VMOVUPS    Y1, (R9)(R11*4)
-	JMP        endif_10
+	CMPQ    R11, BX
+	JGE     endif_9
+	MOVQ    BX, R12
+	SUBQ    R11, R12
+	LEAQ    ones_then_zeros<>+32(SB), R13
+	MOVQ    R12, R14
+	SHLQ    $0x02, R14
+	SUBQ    R14, R13
+	VMOVUPS (R13), Y5
+	VMULPS  (R10), Y2, Y2
+	VMULPS  32(R10), Y3, Y3
+	VMULPS  64(R10), Y4, Y4
+	VMULPS  96(R10), Y1, Y1
+	CMPQ    R12, $+8
+	JNE     else_5
+	VMOVUPS Y2, (SI)(R11*4)
+	VMOVUPS Y3, (DI)(R11*4)
+	VMOVUPS Y4, (R8)(R11*4)
+	VMOVUPS Y1, (R9)(R11*4)
+	JMP     endif_10
 
 else_5:
 	TESTQ        $+4, R12
@@ -2792,7 +2827,7 @@ endif_25:
 endif_26:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2912(CX)
+	VMOVUPS Y3, 2944(CX)
 	MOVQ    BX, R10
 	ADDQ    $-32, R10
 	CMPQ    R9, R10
@@ -2890,8 +2925,8 @@ exps_2:
 	ADDQ        $+32, R9
 	TESTQ       $+992, R9
 	JNE         endif_27
-	VADDPS      2912(CX), Y2, Y3
-	VMOVUPS     Y3, 2912(CX)
+	VADDPS      2944(CX), Y2, Y3
+	VMOVUPS     Y3, 2944(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
@@ -2900,7 +2935,7 @@ endif_27:
 	JLE  exps_2
 
 exps_done_2:
-	VMOVUPS 2912(CX), Y3
+	VMOVUPS 2944(CX), Y3
 	VADDPS  Y2, Y3, Y2
 	CMPQ    R9, BX
 	JGE     exps_rest_done
@@ -5013,7 +5048,7 @@ endif_11:
 
 // func softmax_inner_f32_d4_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_inner_f32_d4_avx2(SB), $3000-8
+TEXT ·softmax_inner_f32_d4_avx2(SB), $3032-8
 	// Dst = softmax(Scale·X) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -5535,32 +5570,26 @@ else_3:
 	JGT     scores_done_2
 
 scores_2:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMOVUPS    (SI)(R11*4), Y5
-	VMOVUPS    (DI)(R11*4), Y6
-	VMOVUPS    (R8)(R11*4), Y7
-	VMOVUPS    (R9)(R11*4), Y8
-	VMULPS     Y0, Y5, Y5
-	VMULPS     Y0, Y6, Y6
-	VMULPS     Y0, Y7, Y7
-	VMULPS     Y0, Y8, Y8
-	VMOVUPS    Y5, (R10)
-	VMOVUPS    Y6, 32(R10)
-	VMOVUPS    Y7, 64(R10)
-	VMOVUPS    Y8, 96(R10)
-	VMAXPS     Y1, Y5, Y1
-	VMAXPS     Y2, Y6, Y2
-	VMAXPS     Y3, Y7, Y3
-	VMAXPS     Y4, Y8, Y4
-	ADDQ       $+128, R10
-	ADDQ       $+8, R11
-	CMPQ       R11, R12
-	JLE        scores_2
+	VMOVUPS (SI)(R11*4), Y5
+	VMOVUPS (DI)(R11*4), Y6
+	VMOVUPS (R8)(R11*4), Y7
+	VMOVUPS (R9)(R11*4), Y8
+	VMULPS  Y0, Y5, Y5
+	VMULPS  Y0, Y6, Y6
+	VMULPS  Y0, Y7, Y7
+	VMULPS  Y0, Y8, Y8
+	VMOVUPS Y5, (R10)
+	VMOVUPS Y6, 32(R10)
+	VMOVUPS Y7, 64(R10)
+	VMOVUPS Y8, 96(R10)
+	VMAXPS  Y1, Y5, Y1
+	VMAXPS  Y2, Y6, Y2
+	VMAXPS  Y3, Y7, Y3
+	VMAXPS  Y4, Y8, Y4
+	ADDQ    $+128, R10
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
+	JLE     scores_2
 
 scores_done_2:
 	CMPQ       R11, BX
@@ -5571,12 +5600,6 @@ scores_done_2:
 	SHLQ       $0x02, R12
 	SUBQ       R12, R13
 	VMOVUPS    (R13), Y5
-	MOVQ       R11, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	PREFETCHT0 (R9)(R12*4)
 	VMASKMOVPS (SI)(R11*4), Y5, Y6
 	VMASKMOVPS (DI)(R11*4), Y5, Y7
 	VMASKMOVPS (R8)(R11*4), Y5, Y8
@@ -5625,19 +5648,86 @@ endif_9:
 	VMOVUPS Y4, 2816(CX)
 	MOVQ    BX, SI
 	SHLQ    $0x02, SI
-	MOVQ    2120(SP), DI
-	MOVQ    $+0, R8
-	CMPQ    R8, SI
+	MOVL    (DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(DX), R8
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    12(DX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    16(DX), R9
+	SHLQ    $0x02, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    24(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    28(DX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVL    36(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVL    (DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    4(DX), R12
+	SHLQ    $0x02, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 2904(SP)
+	MOVL    12(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    16(DX), R12
+	SHLQ    $0x02, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 2912(SP)
+	MOVL    24(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    28(DX), R12
+	SHLQ    $0x02, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 2920(SP)
+	MOVL    36(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    40(DX), R12
+	SHLQ    $0x02, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 2928(SP)
+	MOVQ    2120(SP), R11
+	MOVQ    $+0, R12
+	CMPQ    R12, SI
 	JGE     exps_done_2
 
 exps_2:
-	VMOVUPS     (DI)(R8*4), Y1
+	MOVQ        R12, R13
+	SHRQ        $0x02, R13
+	ADDQ        168(AX), R13
+	PREFETCHT0  (DI)(R13*4)
+	PREFETCHT0  (R8)(R13*4)
+	PREFETCHT0  (R9)(R13*4)
+	PREFETCHT0  (R10)(R13*4)
+	MOVQ        2904(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        2912(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        2920(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        2928(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	VMOVUPS     (R11)(R12*4), Y1
 	VSUBPS      2144(CX), Y1, Y1
-	VMOVUPS     32(DI)(R8*4), Y2
+	VMOVUPS     32(R11)(R12*4), Y2
 	VSUBPS      2240(CX), Y2, Y2
-	VMOVUPS     64(DI)(R8*4), Y3
+	VMOVUPS     64(R11)(R12*4), Y3
 	VSUBPS      2336(CX), Y3, Y3
-	VMOVUPS     96(DI)(R8*4), Y4
+	VMOVUPS     96(R11)(R12*4), Y4
 	VSUBPS      2432(CX), Y4, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
@@ -5705,10 +5795,10 @@ exps_2:
 	VMULPS      Y6, Y11, Y2
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
-	VMOVUPS     Y1, (DI)(R8*4)
-	VMOVUPS     Y2, 32(DI)(R8*4)
-	VMOVUPS     Y3, 64(DI)(R8*4)
-	VMOVUPS     Y4, 96(DI)(R8*4)
+	VMOVUPS     Y1, (R11)(R12*4)
+	VMOVUPS     Y2, 32(R11)(R12*4)
+	VMOVUPS     Y3, 64(R11)(R12*4)
+	VMOVUPS     Y4, 96(R11)(R12*4)
 	VADDPS      2528(CX), Y1, Y1
 	VMOVUPS     Y1, 2528(CX)
 	VADDPS      2624(CX), Y2, Y1
@@ -5717,8 +5807,8 @@ exps_2:
 	VMOVUPS     Y1, 2720(CX)
 	VADDPS      2816(CX), Y4, Y1
 	VMOVUPS     Y1, 2816(CX)
-	ADDQ        $+32, R8
-	CMPQ        R8, SI
+	ADDQ        $+32, R12
+	CMPQ        R12, SI
 	JLT         exps_2
 
 exps_done_2:
@@ -5778,52 +5868,40 @@ exps_done_2:
 	JGT     results_done_2
 
 results_2:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMULPS     (R10), Y1, Y5
-	VMULPS     32(R10), Y2, Y6
-	VMULPS     64(R10), Y3, Y7
-	VMULPS     96(R10), Y4, Y8
-	VMOVUPS    Y5, (SI)(R11*4)
-	VMOVUPS    Y6, (DI)(R11*4)
-	VMOVUPS    Y7, (R8)(R11*4)
-	VMOVUPS    Y8, (R9)(R11*4)
-	ADDQ       $+128, R10
-	ADDQ       $+8, R11
-	CMPQ       R11, R12
-	JLE        results_2
+	VMULPS  (R10), Y1, Y5
+	VMULPS  32(R10), Y2, Y6
+	VMULPS  64(R10), Y3, Y7
+	VMULPS  96(R10), Y4, Y8
+	VMOVUPS Y5, (SI)(R11*4)
+	VMOVUPS Y6, (DI)(R11*4)
+	VMOVUPS Y7, (R8)(R11*4)
+	VMOVUPS Y8, (R9)(R11*4)
+	ADDQ    $+128, R10
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
+	JLE     results_2
 
 results_done_2:
-	CMPQ       R11, BX
-	JGE        endif_10
-	MOVQ       BX, R12
-	SUBQ       R11, R12
-	LEAQ       ones_then_zeros<>+32(SB), R13
-	MOVQ       R12, R14
-	SHLQ       $0x02, R14
-	SUBQ       R14, R13
-	VMOVUPS    (R13), Y5
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMULPS     (R10), Y1, Y1
-	VMULPS     32(R10), Y2, Y2
-	VMULPS     64(R10), Y3, Y3
-	VMULPS     96(R10), Y4, Y4
-	CMPQ       R12, $+8
-	JNE        else_6
-	VMOVUPS    Y1, (SI)(R11*4)
-	VMOVUPS    Y2, (DI)(R11*4)
-	VMOVUPS    Y3, (R8)(R11*4)
-	VMOVUPS    Y4, (R9)(R11*4)
-	JMP        endif_11
+	CMPQ    R11, BX
+	JGE     endif_10
+	MOVQ    BX, R12
+	SUBQ    R11, R12
+	LEAQ    ones_then_zeros<>+32(SB), R13
+	MOVQ    R12, R14
+	SHLQ    $0x02, R14
+	SUBQ    R14, R13
+	VMOVUPS (R13), Y5
+	VMULPS  (R10), Y1, Y1
+	VMULPS  32(R10), Y2, Y2
+	VMULPS  64(R10), Y3, Y3
+	VMULPS  96(R10), Y4, Y4
+	CMPQ    R12, $+8
+	JNE     else_6
+	VMOVUPS Y1, (SI)(R11*4)
+	VMOVUPS Y2, (DI)(R11*4)
+	VMOVUPS Y3, (R8)(R11*4)
+	VMOVUPS Y4, (R9)(R11*4)
+	JMP     endif_11
 
 else_6:
 	TESTQ        $+4, R12
@@ -6174,7 +6252,7 @@ endif_26:
 endif_27:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2912(CX)
+	VMOVUPS Y3, 2944(CX)
 	MOVQ    BX, R10
 	ADDQ    $-32, R10
 	CMPQ    R9, R10
@@ -6272,8 +6350,8 @@ exps_3:
 	ADDQ        $+32, R9
 	TESTQ       $+992, R9
 	JNE         endif_28
-	VADDPS      2912(CX), Y2, Y3
-	VMOVUPS     Y3, 2912(CX)
+	VADDPS      2944(CX), Y2, Y3
+	VMOVUPS     Y3, 2944(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
@@ -6282,7 +6360,7 @@ endif_28:
 	JLE  exps_3
 
 exps_done_3:
-	VMOVUPS 2912(CX), Y3
+	VMOVUPS 2944(CX), Y3
 	VADDPS  Y2, Y3, Y2
 	CMPQ    R9, BX
 	JGE     exps_rest_done_2
@@ -6464,7 +6542,7 @@ endif_35:
 
 // func softmax_inner_f32_d8_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_inner_f32_d8_avx2(SB), $3000-8
+TEXT ·softmax_inner_f32_d8_avx2(SB), $3032-8
 	// Dst = softmax(Scale·X) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -6965,32 +7043,26 @@ else_3:
 	JGT     scores_done_2
 
 scores_2:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMOVUPS    (SI)(R11*4), Y5
-	VMOVUPS    (DI)(R11*4), Y6
-	VMOVUPS    (R8)(R11*4), Y7
-	VMOVUPS    (R9)(R11*4), Y8
-	VMULPS     Y0, Y5, Y5
-	VMULPS     Y0, Y6, Y6
-	VMULPS     Y0, Y7, Y7
-	VMULPS     Y0, Y8, Y8
-	VMOVUPS    Y5, (R10)
-	VMOVUPS    Y6, 32(R10)
-	VMOVUPS    Y7, 64(R10)
-	VMOVUPS    Y8, 96(R10)
-	VMAXPS     Y1, Y5, Y1
-	VMAXPS     Y2, Y6, Y2
-	VMAXPS     Y3, Y7, Y3
-	VMAXPS     Y4, Y8, Y4
-	ADDQ       $+128, R10
-	ADDQ       $+8, R11
-	CMPQ       R11, R12
-	JLE        scores_2
+	VMOVUPS (SI)(R11*4), Y5
+	VMOVUPS (DI)(R11*4), Y6
+	VMOVUPS (R8)(R11*4), Y7
+	VMOVUPS (R9)(R11*4), Y8
+	VMULPS  Y0, Y5, Y5
+	VMULPS  Y0, Y6, Y6
+	VMULPS  Y0, Y7, Y7
+	VMULPS  Y0, Y8, Y8
+	VMOVUPS Y5, (R10)
+	VMOVUPS Y6, 32(R10)
+	VMOVUPS Y7, 64(R10)
+	VMOVUPS Y8, 96(R10)
+	VMAXPS  Y1, Y5, Y1
+	VMAXPS  Y2, Y6, Y2
+	VMAXPS  Y3, Y7, Y3
+	VMAXPS  Y4, Y8, Y4
+	ADDQ    $+128, R10
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
+	JLE     scores_2
 
 scores_done_2:
 	CMPQ       R11, BX
@@ -7001,12 +7073,6 @@ scores_done_2:
 	SHLQ       $0x02, R12
 	SUBQ       R12, R13
 	VMOVUPS    (R13), Y5
-	MOVQ       R11, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	PREFETCHT0 (R9)(R12*4)
 	VMASKMOVPS (SI)(R11*4), Y5, Y6
 	VMASKMOVPS (DI)(R11*4), Y5, Y7
 	VMASKMOVPS (R8)(R11*4), Y5, Y8
@@ -7047,19 +7113,86 @@ endif_9:
 	VMOVUPS Y4, 2816(CX)
 	MOVQ    BX, SI
 	SHLQ    $0x02, SI
-	MOVQ    2120(SP), DI
-	MOVQ    $+0, R8
-	CMPQ    R8, SI
+	MOVL    (DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(DX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    12(DX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    16(DX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    24(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    28(DX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVL    36(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVL    (DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    4(DX), R12
+	SHLQ    $0x03, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 2904(SP)
+	MOVL    12(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    16(DX), R12
+	SHLQ    $0x03, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 2912(SP)
+	MOVL    24(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    28(DX), R12
+	SHLQ    $0x03, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 2920(SP)
+	MOVL    36(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    40(DX), R12
+	SHLQ    $0x03, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 2928(SP)
+	MOVQ    2120(SP), R11
+	MOVQ    $+0, R12
+	CMPQ    R12, SI
 	JGE     exps_done_2
 
 exps_2:
-	VMOVUPS     (DI)(R8*4), Y1
+	MOVQ        R12, R13
+	SHRQ        $0x02, R13
+	ADDQ        168(AX), R13
+	PREFETCHT0  (DI)(R13*4)
+	PREFETCHT0  (R8)(R13*4)
+	PREFETCHT0  (R9)(R13*4)
+	PREFETCHT0  (R10)(R13*4)
+	MOVQ        2904(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        2912(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        2920(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        2928(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	VMOVUPS     (R11)(R12*4), Y1
 	VSUBPS      2144(CX), Y1, Y1
-	VMOVUPS     32(DI)(R8*4), Y2
+	VMOVUPS     32(R11)(R12*4), Y2
 	VSUBPS      2240(CX), Y2, Y2
-	VMOVUPS     64(DI)(R8*4), Y3
+	VMOVUPS     64(R11)(R12*4), Y3
 	VSUBPS      2336(CX), Y3, Y3
-	VMOVUPS     96(DI)(R8*4), Y4
+	VMOVUPS     96(R11)(R12*4), Y4
 	VSUBPS      2432(CX), Y4, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
@@ -7127,10 +7260,10 @@ exps_2:
 	VMULPS      Y6, Y11, Y2
 	VMULPS      Y7, Y12, Y3
 	VMULPS      Y8, Y13, Y4
-	VMOVUPS     Y1, (DI)(R8*4)
-	VMOVUPS     Y2, 32(DI)(R8*4)
-	VMOVUPS     Y3, 64(DI)(R8*4)
-	VMOVUPS     Y4, 96(DI)(R8*4)
+	VMOVUPS     Y1, (R11)(R12*4)
+	VMOVUPS     Y2, 32(R11)(R12*4)
+	VMOVUPS     Y3, 64(R11)(R12*4)
+	VMOVUPS     Y4, 96(R11)(R12*4)
 	VADDPS      2528(CX), Y1, Y1
 	VMOVUPS     Y1, 2528(CX)
 	VADDPS      2624(CX), Y2, Y1
@@ -7139,8 +7272,8 @@ exps_2:
 	VMOVUPS     Y1, 2720(CX)
 	VADDPS      2816(CX), Y4, Y1
 	VMOVUPS     Y1, 2816(CX)
-	ADDQ        $+32, R8
-	CMPQ        R8, SI
+	ADDQ        $+32, R12
+	CMPQ        R12, SI
 	JLT         exps_2
 
 exps_done_2:
@@ -7192,52 +7325,40 @@ exps_done_2:
 	JGT     results_done_2
 
 results_2:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMULPS     (R10), Y1, Y5
-	VMULPS     32(R10), Y2, Y6
-	VMULPS     64(R10), Y3, Y7
-	VMULPS     96(R10), Y4, Y8
-	VMOVUPS    Y5, (SI)(R11*4)
-	VMOVUPS    Y6, (DI)(R11*4)
-	VMOVUPS    Y7, (R8)(R11*4)
-	VMOVUPS    Y8, (R9)(R11*4)
-	ADDQ       $+128, R10
-	ADDQ       $+8, R11
-	CMPQ       R11, R12
-	JLE        results_2
+	VMULPS  (R10), Y1, Y5
+	VMULPS  32(R10), Y2, Y6
+	VMULPS  64(R10), Y3, Y7
+	VMULPS  96(R10), Y4, Y8
+	VMOVUPS Y5, (SI)(R11*4)
+	VMOVUPS Y6, (DI)(R11*4)
+	VMOVUPS Y7, (R8)(R11*4)
+	VMOVUPS Y8, (R9)(R11*4)
+	ADDQ    $+128, R10
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
+	JLE     results_2
 
 results_done_2:
-	CMPQ       R11, BX
-	JGE        endif_10
-	MOVQ       BX, R12
-	SUBQ       R11, R12
-	LEAQ       ones_then_zeros<>+32(SB), R13
-	MOVQ       R12, R14
-	SHLQ       $0x02, R14
-	SUBQ       R14, R13
-	VMOVUPS    (R13), Y5
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMULPS     (R10), Y1, Y1
-	VMULPS     32(R10), Y2, Y2
-	VMULPS     64(R10), Y3, Y3
-	VMULPS     96(R10), Y4, Y4
-	CMPQ       R12, $+8
-	JNE        else_6
-	VMOVUPS    Y1, (SI)(R11*4)
-	VMOVUPS    Y2, (DI)(R11*4)
-	VMOVUPS    Y3, (R8)(R11*4)
-	VMOVUPS    Y4, (R9)(R11*4)
-	JMP        endif_11
+	CMPQ    R11, BX
+	JGE     endif_10
+	MOVQ    BX, R12
+	SUBQ    R11, R12
+	LEAQ    ones_then_zeros<>+32(SB), R13
+	MOVQ    R12, R14
+	SHLQ    $0x02, R14
+	SUBQ    R14, R13
+	VMOVUPS (R13), Y5
+	VMULPS  (R10), Y1, Y1
+	VMULPS  32(R10), Y2, Y2
+	VMULPS  64(R10), Y3, Y3
+	VMULPS  96(R10), Y4, Y4
+	CMPQ    R12, $+8
+	JNE     else_6
+	VMOVUPS Y1, (SI)(R11*4)
+	VMOVUPS Y2, (DI)(R11*4)
+	VMOVUPS Y3, (R8)(R11*4)
+	VMOVUPS Y4, (R9)(R11*4)
+	JMP     endif_11
 
 else_6:
 	TESTQ        $+4, R12
@@ -7577,7 +7698,7 @@ endif_26:
 endif_27:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2912(CX)
+	VMOVUPS Y3, 2944(CX)
 	MOVQ    BX, R10
 	ADDQ    $-32, R10
 	CMPQ    R9, R10
@@ -7675,8 +7796,8 @@ exps_3:
 	ADDQ        $+32, R9
 	TESTQ       $+992, R9
 	JNE         endif_28
-	VADDPS      2912(CX), Y2, Y3
-	VMOVUPS     Y3, 2912(CX)
+	VADDPS      2944(CX), Y2, Y3
+	VMOVUPS     Y3, 2944(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
@@ -7685,7 +7806,7 @@ endif_28:
 	JLE  exps_3
 
 exps_done_3:
-	VMOVUPS 2912(CX), Y3
+	VMOVUPS 2944(CX), Y3
 	VADDPS  Y2, Y3, Y2
 	CMPQ    R9, BX
 	JGE     exps_rest_done_2
@@ -14090,7 +14211,7 @@ endif_11:
 
 // func softmax_inner_log_f32_d4_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_inner_log_f32_d4_avx2(SB), $4536-8
+TEXT ·softmax_inner_log_f32_d4_avx2(SB), $4568-8
 	// Dst = log softmax(Scale·X) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -14721,32 +14842,26 @@ else_3:
 	JGT     scores_done_2
 
 scores_2:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMOVUPS    (SI)(R11*4), Y5
-	VMOVUPS    (DI)(R11*4), Y6
-	VMOVUPS    (R8)(R11*4), Y7
-	VMOVUPS    (R9)(R11*4), Y8
-	VMULPS     Y0, Y5, Y5
-	VMULPS     Y0, Y6, Y6
-	VMULPS     Y0, Y7, Y7
-	VMULPS     Y0, Y8, Y8
-	VMOVUPS    Y5, (R10)
-	VMOVUPS    Y6, 32(R10)
-	VMOVUPS    Y7, 64(R10)
-	VMOVUPS    Y8, 96(R10)
-	VMAXPS     Y1, Y5, Y1
-	VMAXPS     Y2, Y6, Y2
-	VMAXPS     Y3, Y7, Y3
-	VMAXPS     Y4, Y8, Y4
-	ADDQ       $+128, R10
-	ADDQ       $+8, R11
-	CMPQ       R11, R12
-	JLE        scores_2
+	VMOVUPS (SI)(R11*4), Y5
+	VMOVUPS (DI)(R11*4), Y6
+	VMOVUPS (R8)(R11*4), Y7
+	VMOVUPS (R9)(R11*4), Y8
+	VMULPS  Y0, Y5, Y5
+	VMULPS  Y0, Y6, Y6
+	VMULPS  Y0, Y7, Y7
+	VMULPS  Y0, Y8, Y8
+	VMOVUPS Y5, (R10)
+	VMOVUPS Y6, 32(R10)
+	VMOVUPS Y7, 64(R10)
+	VMOVUPS Y8, 96(R10)
+	VMAXPS  Y1, Y5, Y1
+	VMAXPS  Y2, Y6, Y2
+	VMAXPS  Y3, Y7, Y3
+	VMAXPS  Y4, Y8, Y4
+	ADDQ    $+128, R10
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
+	JLE     scores_2
 
 scores_done_2:
 	CMPQ       R11, BX
@@ -14757,12 +14872,6 @@ scores_done_2:
 	SHLQ       $0x02, R12
 	SUBQ       R12, R13
 	VMOVUPS    (R13), Y5
-	MOVQ       R11, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	PREFETCHT0 (R9)(R12*4)
 	VMASKMOVPS (SI)(R11*4), Y5, Y6
 	VMASKMOVPS (DI)(R11*4), Y5, Y7
 	VMASKMOVPS (R8)(R11*4), Y5, Y8
@@ -14811,19 +14920,86 @@ endif_9:
 	VMOVUPS Y4, 3968(CX)
 	MOVQ    BX, SI
 	SHLQ    $0x02, SI
-	MOVQ    2120(SP), DI
-	MOVQ    $+0, R8
-	CMPQ    R8, SI
+	MOVL    (DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(DX), R8
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    12(DX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    16(DX), R9
+	SHLQ    $0x02, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    24(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    28(DX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVL    36(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVL    (DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    4(DX), R12
+	SHLQ    $0x02, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 4056(SP)
+	MOVL    12(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    16(DX), R12
+	SHLQ    $0x02, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 4064(SP)
+	MOVL    24(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    28(DX), R12
+	SHLQ    $0x02, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 4072(SP)
+	MOVL    36(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    40(DX), R12
+	SHLQ    $0x02, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 4080(SP)
+	MOVQ    2120(SP), R11
+	MOVQ    $+0, R12
+	CMPQ    R12, SI
 	JGE     exps_done_2
 
 exps_2:
-	VMOVUPS     (DI)(R8*4), Y1
+	MOVQ        R12, R13
+	SHRQ        $0x02, R13
+	ADDQ        168(AX), R13
+	PREFETCHT0  (DI)(R13*4)
+	PREFETCHT0  (R8)(R13*4)
+	PREFETCHT0  (R9)(R13*4)
+	PREFETCHT0  (R10)(R13*4)
+	MOVQ        4056(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        4064(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        4072(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        4080(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	VMOVUPS     (R11)(R12*4), Y1
 	VSUBPS      3296(CX), Y1, Y1
-	VMOVUPS     32(DI)(R8*4), Y2
+	VMOVUPS     32(R11)(R12*4), Y2
 	VSUBPS      3392(CX), Y2, Y2
-	VMOVUPS     64(DI)(R8*4), Y3
+	VMOVUPS     64(R11)(R12*4), Y3
 	VSUBPS      3488(CX), Y3, Y3
-	VMOVUPS     96(DI)(R8*4), Y4
+	VMOVUPS     96(R11)(R12*4), Y4
 	VSUBPS      3584(CX), Y4, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
@@ -14899,8 +15075,8 @@ exps_2:
 	VMOVUPS     Y1, 3872(CX)
 	VADDPS      3968(CX), Y4, Y1
 	VMOVUPS     Y1, 3968(CX)
-	ADDQ        $+32, R8
-	CMPQ        R8, SI
+	ADDQ        $+32, R12
+	CMPQ        R12, SI
 	JLT         exps_2
 
 exps_done_2:
@@ -14999,10 +15175,10 @@ exps_done_2:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y6, Y4
-	VMOVUPS     Y1, 4064(CX)
-	VMOVUPS     Y2, 4160(CX)
-	VMOVUPS     Y3, 4256(CX)
-	VMOVUPS     Y4, 4352(CX)
+	VMOVUPS     Y1, 4096(CX)
+	VMOVUPS     Y2, 4192(CX)
+	VMOVUPS     Y3, 4288(CX)
+	VMOVUPS     Y4, 4384(CX)
 	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -15035,68 +15211,56 @@ exps_done_2:
 	JGT         results_done_2
 
 results_2:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMOVUPS    (R10), Y1
-	VSUBPS     3296(CX), Y1, Y1
-	VMOVUPS    32(R10), Y2
-	VSUBPS     3392(CX), Y2, Y2
-	VMOVUPS    64(R10), Y3
-	VSUBPS     3488(CX), Y3, Y3
-	VMOVUPS    96(R10), Y4
-	VSUBPS     3584(CX), Y4, Y4
-	VSUBPS     4064(CX), Y1, Y1
-	VSUBPS     4160(CX), Y2, Y2
-	VSUBPS     4256(CX), Y3, Y3
-	VSUBPS     4352(CX), Y4, Y4
-	VMOVUPS    Y1, (SI)(R11*4)
-	VMOVUPS    Y2, (DI)(R11*4)
-	VMOVUPS    Y3, (R8)(R11*4)
-	VMOVUPS    Y4, (R9)(R11*4)
-	ADDQ       $+128, R10
-	ADDQ       $+8, R11
-	CMPQ       R11, R12
-	JLE        results_2
+	VMOVUPS (R10), Y1
+	VSUBPS  3296(CX), Y1, Y1
+	VMOVUPS 32(R10), Y2
+	VSUBPS  3392(CX), Y2, Y2
+	VMOVUPS 64(R10), Y3
+	VSUBPS  3488(CX), Y3, Y3
+	VMOVUPS 96(R10), Y4
+	VSUBPS  3584(CX), Y4, Y4
+	VSUBPS  4096(CX), Y1, Y1
+	VSUBPS  4192(CX), Y2, Y2
+	VSUBPS  4288(CX), Y3, Y3
+	VSUBPS  4384(CX), Y4, Y4
+	VMOVUPS Y1, (SI)(R11*4)
+	VMOVUPS Y2, (DI)(R11*4)
+	VMOVUPS Y3, (R8)(R11*4)
+	VMOVUPS Y4, (R9)(R11*4)
+	ADDQ    $+128, R10
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
+	JLE     results_2
 
 results_done_2:
-	CMPQ       R11, BX
-	JGE        endif_10
-	MOVQ       BX, R12
-	SUBQ       R11, R12
-	LEAQ       ones_then_zeros<>+32(SB), R13
-	MOVQ       R12, R14
-	SHLQ       $0x02, R14
-	SUBQ       R14, R13
-	VMOVUPS    (R13), Y1
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMOVUPS    (R10), Y1
-	VSUBPS     3296(CX), Y1, Y1
-	VMOVUPS    32(R10), Y2
-	VSUBPS     3392(CX), Y2, Y2
-	VMOVUPS    64(R10), Y3
-	VSUBPS     3488(CX), Y3, Y3
-	VMOVUPS    96(R10), Y4
-	VSUBPS     3584(CX), Y4, Y4
-	VSUBPS     4064(CX), Y1, Y1
-	VSUBPS     4160(CX), Y2, Y2
-	VSUBPS     4256(CX), Y3, Y3
-	VSUBPS     4352(CX), Y4, Y4
-	CMPQ       R12, $+8
-	JNE        else_6
-	VMOVUPS    Y1, (SI)(R11*4)
-	VMOVUPS    Y2, (DI)(R11*4)
-	VMOVUPS    Y3, (R8)(R11*4)
-	VMOVUPS    Y4, (R9)(R11*4)
-	JMP        endif_11
+	CMPQ    R11, BX
+	JGE     endif_10
+	MOVQ    BX, R12
+	SUBQ    R11, R12
+	LEAQ    ones_then_zeros<>+32(SB), R13
+	MOVQ    R12, R14
+	SHLQ    $0x02, R14
+	SUBQ    R14, R13
+	VMOVUPS (R13), Y1
+	VMOVUPS (R10), Y1
+	VSUBPS  3296(CX), Y1, Y1
+	VMOVUPS 32(R10), Y2
+	VSUBPS  3392(CX), Y2, Y2
+	VMOVUPS 64(R10), Y3
+	VSUBPS  3488(CX), Y3, Y3
+	VMOVUPS 96(R10), Y4
+	VSUBPS  3584(CX), Y4, Y4
+	VSUBPS  4096(CX), Y1, Y1
+	VSUBPS  4192(CX), Y2, Y2
+	VSUBPS  4288(CX), Y3, Y3
+	VSUBPS  4384(CX), Y4, Y4
+	CMPQ    R12, $+8
+	JNE     else_6
+	VMOVUPS Y1, (SI)(R11*4)
+	VMOVUPS Y2, (DI)(R11*4)
+	VMOVUPS Y3, (R8)(R11*4)
+	VMOVUPS Y4, (R9)(R11*4)
+	JMP     endif_11
 
 else_6:
 	TESTQ        $+4, R12
@@ -15484,7 +15648,7 @@ endif_26:
 endif_27:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 4448(CX)
+	VMOVUPS Y3, 4480(CX)
 	MOVQ    BX, R10
 	ADDQ    $-32, R10
 	CMPQ    R9, R10
@@ -15578,8 +15742,8 @@ exps_3:
 	ADDQ        $+32, R9
 	TESTQ       $+992, R9
 	JNE         endif_28
-	VADDPS      4448(CX), Y2, Y3
-	VMOVUPS     Y3, 4448(CX)
+	VADDPS      4480(CX), Y2, Y3
+	VMOVUPS     Y3, 4480(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
@@ -15588,7 +15752,7 @@ endif_28:
 	JLE  exps_3
 
 exps_done_3:
-	VMOVUPS 4448(CX), Y3
+	VMOVUPS 4480(CX), Y3
 	VADDPS  Y2, Y3, Y2
 	CMPQ    R9, BX
 	JGE     exps_rest_done_2
@@ -15808,7 +15972,7 @@ endif_35:
 
 // func softmax_inner_log_f32_d8_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_inner_log_f32_d8_avx2(SB), $4536-8
+TEXT ·softmax_inner_log_f32_d8_avx2(SB), $4568-8
 	// Dst = log softmax(Scale·X) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -16418,32 +16582,26 @@ else_3:
 	JGT     scores_done_2
 
 scores_2:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMOVUPS    (SI)(R11*4), Y5
-	VMOVUPS    (DI)(R11*4), Y6
-	VMOVUPS    (R8)(R11*4), Y7
-	VMOVUPS    (R9)(R11*4), Y8
-	VMULPS     Y0, Y5, Y5
-	VMULPS     Y0, Y6, Y6
-	VMULPS     Y0, Y7, Y7
-	VMULPS     Y0, Y8, Y8
-	VMOVUPS    Y5, (R10)
-	VMOVUPS    Y6, 32(R10)
-	VMOVUPS    Y7, 64(R10)
-	VMOVUPS    Y8, 96(R10)
-	VMAXPS     Y1, Y5, Y1
-	VMAXPS     Y2, Y6, Y2
-	VMAXPS     Y3, Y7, Y3
-	VMAXPS     Y4, Y8, Y4
-	ADDQ       $+128, R10
-	ADDQ       $+8, R11
-	CMPQ       R11, R12
-	JLE        scores_2
+	VMOVUPS (SI)(R11*4), Y5
+	VMOVUPS (DI)(R11*4), Y6
+	VMOVUPS (R8)(R11*4), Y7
+	VMOVUPS (R9)(R11*4), Y8
+	VMULPS  Y0, Y5, Y5
+	VMULPS  Y0, Y6, Y6
+	VMULPS  Y0, Y7, Y7
+	VMULPS  Y0, Y8, Y8
+	VMOVUPS Y5, (R10)
+	VMOVUPS Y6, 32(R10)
+	VMOVUPS Y7, 64(R10)
+	VMOVUPS Y8, 96(R10)
+	VMAXPS  Y1, Y5, Y1
+	VMAXPS  Y2, Y6, Y2
+	VMAXPS  Y3, Y7, Y3
+	VMAXPS  Y4, Y8, Y4
+	ADDQ    $+128, R10
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
+	JLE     scores_2
 
 scores_done_2:
 	CMPQ       R11, BX
@@ -16454,12 +16612,6 @@ scores_done_2:
 	SHLQ       $0x02, R12
 	SUBQ       R12, R13
 	VMOVUPS    (R13), Y5
-	MOVQ       R11, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	PREFETCHT0 (R9)(R12*4)
 	VMASKMOVPS (SI)(R11*4), Y5, Y6
 	VMASKMOVPS (DI)(R11*4), Y5, Y7
 	VMASKMOVPS (R8)(R11*4), Y5, Y8
@@ -16500,19 +16652,86 @@ endif_9:
 	VMOVUPS Y4, 3968(CX)
 	MOVQ    BX, SI
 	SHLQ    $0x02, SI
-	MOVQ    2120(SP), DI
-	MOVQ    $+0, R8
-	CMPQ    R8, SI
+	MOVL    (DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(DX), R8
+	SHLQ    $0x03, R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    12(DX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    16(DX), R9
+	SHLQ    $0x03, R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    24(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    28(DX), R10
+	SHLQ    $0x03, R10
+	LEAQ    (R9)(R10*4), R9
+	MOVL    36(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    40(DX), R11
+	SHLQ    $0x03, R11
+	LEAQ    (R10)(R11*4), R10
+	MOVL    (DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    4(DX), R12
+	SHLQ    $0x03, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 4056(SP)
+	MOVL    12(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    16(DX), R12
+	SHLQ    $0x03, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 4064(SP)
+	MOVL    24(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    28(DX), R12
+	SHLQ    $0x03, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 4072(SP)
+	MOVL    36(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    40(DX), R12
+	SHLQ    $0x03, R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 4080(SP)
+	MOVQ    2120(SP), R11
+	MOVQ    $+0, R12
+	CMPQ    R12, SI
 	JGE     exps_done_2
 
 exps_2:
-	VMOVUPS     (DI)(R8*4), Y1
+	MOVQ        R12, R13
+	SHRQ        $0x02, R13
+	ADDQ        168(AX), R13
+	PREFETCHT0  (DI)(R13*4)
+	PREFETCHT0  (R8)(R13*4)
+	PREFETCHT0  (R9)(R13*4)
+	PREFETCHT0  (R10)(R13*4)
+	MOVQ        4056(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        4064(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        4072(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        4080(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	VMOVUPS     (R11)(R12*4), Y1
 	VSUBPS      3296(CX), Y1, Y1
-	VMOVUPS     32(DI)(R8*4), Y2
+	VMOVUPS     32(R11)(R12*4), Y2
 	VSUBPS      3392(CX), Y2, Y2
-	VMOVUPS     64(DI)(R8*4), Y3
+	VMOVUPS     64(R11)(R12*4), Y3
 	VSUBPS      3488(CX), Y3, Y3
-	VMOVUPS     96(DI)(R8*4), Y4
+	VMOVUPS     96(R11)(R12*4), Y4
 	VSUBPS      3584(CX), Y4, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
@@ -16588,8 +16807,8 @@ exps_2:
 	VMOVUPS     Y1, 3872(CX)
 	VADDPS      3968(CX), Y4, Y1
 	VMOVUPS     Y1, 3968(CX)
-	ADDQ        $+32, R8
-	CMPQ        R8, SI
+	ADDQ        $+32, R12
+	CMPQ        R12, SI
 	JLT         exps_2
 
 exps_done_2:
@@ -16680,10 +16899,10 @@ exps_done_2:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y6, Y4
-	VMOVUPS     Y1, 4064(CX)
-	VMOVUPS     Y2, 4160(CX)
-	VMOVUPS     Y3, 4256(CX)
-	VMOVUPS     Y4, 4352(CX)
+	VMOVUPS     Y1, 4096(CX)
+	VMOVUPS     Y2, 4192(CX)
+	VMOVUPS     Y3, 4288(CX)
+	VMOVUPS     Y4, 4384(CX)
 	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -16716,68 +16935,56 @@ exps_done_2:
 	JGT         results_done_2
 
 results_2:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMOVUPS    (R10), Y1
-	VSUBPS     3296(CX), Y1, Y1
-	VMOVUPS    32(R10), Y2
-	VSUBPS     3392(CX), Y2, Y2
-	VMOVUPS    64(R10), Y3
-	VSUBPS     3488(CX), Y3, Y3
-	VMOVUPS    96(R10), Y4
-	VSUBPS     3584(CX), Y4, Y4
-	VSUBPS     4064(CX), Y1, Y1
-	VSUBPS     4160(CX), Y2, Y2
-	VSUBPS     4256(CX), Y3, Y3
-	VSUBPS     4352(CX), Y4, Y4
-	VMOVUPS    Y1, (SI)(R11*4)
-	VMOVUPS    Y2, (DI)(R11*4)
-	VMOVUPS    Y3, (R8)(R11*4)
-	VMOVUPS    Y4, (R9)(R11*4)
-	ADDQ       $+128, R10
-	ADDQ       $+8, R11
-	CMPQ       R11, R12
-	JLE        results_2
+	VMOVUPS (R10), Y1
+	VSUBPS  3296(CX), Y1, Y1
+	VMOVUPS 32(R10), Y2
+	VSUBPS  3392(CX), Y2, Y2
+	VMOVUPS 64(R10), Y3
+	VSUBPS  3488(CX), Y3, Y3
+	VMOVUPS 96(R10), Y4
+	VSUBPS  3584(CX), Y4, Y4
+	VSUBPS  4096(CX), Y1, Y1
+	VSUBPS  4192(CX), Y2, Y2
+	VSUBPS  4288(CX), Y3, Y3
+	VSUBPS  4384(CX), Y4, Y4
+	VMOVUPS Y1, (SI)(R11*4)
+	VMOVUPS Y2, (DI)(R11*4)
+	VMOVUPS Y3, (R8)(R11*4)
+	VMOVUPS Y4, (R9)(R11*4)
+	ADDQ    $+128, R10
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
+	JLE     results_2
 
 results_done_2:
-	CMPQ       R11, BX
-	JGE        endif_10
-	MOVQ       BX, R12
-	SUBQ       R11, R12
-	LEAQ       ones_then_zeros<>+32(SB), R13
-	MOVQ       R12, R14
-	SHLQ       $0x02, R14
-	SUBQ       R14, R13
-	VMOVUPS    (R13), Y1
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMOVUPS    (R10), Y1
-	VSUBPS     3296(CX), Y1, Y1
-	VMOVUPS    32(R10), Y2
-	VSUBPS     3392(CX), Y2, Y2
-	VMOVUPS    64(R10), Y3
-	VSUBPS     3488(CX), Y3, Y3
-	VMOVUPS    96(R10), Y4
-	VSUBPS     3584(CX), Y4, Y4
-	VSUBPS     4064(CX), Y1, Y1
-	VSUBPS     4160(CX), Y2, Y2
-	VSUBPS     4256(CX), Y3, Y3
-	VSUBPS     4352(CX), Y4, Y4
-	CMPQ       R12, $+8
-	JNE        else_6
-	VMOVUPS    Y1, (SI)(R11*4)
-	VMOVUPS    Y2, (DI)(R11*4)
-	VMOVUPS    Y3, (R8)(R11*4)
-	VMOVUPS    Y4, (R9)(R11*4)
-	JMP        endif_11
+	CMPQ    R11, BX
+	JGE     endif_10
+	MOVQ    BX, R12
+	SUBQ    R11, R12
+	LEAQ    ones_then_zeros<>+32(SB), R13
+	MOVQ    R12, R14
+	SHLQ    $0x02, R14
+	SUBQ    R14, R13
+	VMOVUPS (R13), Y1
+	VMOVUPS (R10), Y1
+	VSUBPS  3296(CX), Y1, Y1
+	VMOVUPS 32(R10), Y2
+	VSUBPS  3392(CX), Y2, Y2
+	VMOVUPS 64(R10), Y3
+	VSUBPS  3488(CX), Y3, Y3
+	VMOVUPS 96(R10), Y4
+	VSUBPS  3584(CX), Y4, Y4
+	VSUBPS  4096(CX), Y1, Y1
+	VSUBPS  4192(CX), Y2, Y2
+	VSUBPS  4288(CX), Y3, Y3
+	VSUBPS  4384(CX), Y4, Y4
+	CMPQ    R12, $+8
+	JNE     else_6
+	VMOVUPS Y1, (SI)(R11*4)
+	VMOVUPS Y2, (DI)(R11*4)
+	VMOVUPS Y3, (R8)(R11*4)
+	VMOVUPS Y4, (R9)(R11*4)
+	JMP     endif_11
 
 else_6:
 	TESTQ        $+4, R12
@@ -17154,7 +17361,7 @@ endif_26:
 endif_27:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 4448(CX)
+	VMOVUPS Y3, 4480(CX)
 	MOVQ    BX, R10
 	ADDQ    $-32, R10
 	CMPQ    R9, R10
@@ -17248,8 +17455,8 @@ exps_3:
 	ADDQ        $+32, R9
 	TESTQ       $+992, R9
 	JNE         endif_28
-	VADDPS      4448(CX), Y2, Y3
-	VMOVUPS     Y3, 4448(CX)
+	VADDPS      4480(CX), Y2, Y3
+	VMOVUPS     Y3, 4480(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
@@ -17258,7 +17465,7 @@ endif_28:
 	JLE  exps_3
 
 exps_done_3:
-	VMOVUPS 4448(CX), Y3
+	VMOVUPS 4480(CX), Y3
 	VADDPS  Y2, Y3, Y2
 	CMPQ    R9, BX
 	JGE     exps_rest_done_2
@@ -29058,7 +29265,7 @@ endif:
 
 // func softmax_log_f32_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_log_f32_avx2(SB), $4528-8
+TEXT ·softmax_log_f32_avx2(SB), $4560-8
 	// Dst = log softmax(Scale·X) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -29469,32 +29676,26 @@ else_2:
 	JGT     scores_done
 
 scores:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMOVUPS    (SI)(R11*4), Y5
-	VMOVUPS    (DI)(R11*4), Y6
-	VMOVUPS    (R8)(R11*4), Y7
-	VMOVUPS    (R9)(R11*4), Y8
-	VMULPS     Y0, Y5, Y5
-	VMULPS     Y0, Y6, Y6
-	VMULPS     Y0, Y7, Y7
-	VMULPS     Y0, Y8, Y8
-	VMOVUPS    Y5, (R10)
-	VMOVUPS    Y6, 32(R10)
-	VMOVUPS    Y7, 64(R10)
-	VMOVUPS    Y8, 96(R10)
-	VMAXPS     Y1, Y5, Y1
-	VMAXPS     Y2, Y6, Y2
-	VMAXPS     Y3, Y7, Y3
-	VMAXPS     Y4, Y8, Y4
-	ADDQ       $+128, R10
-	ADDQ       $+8, R11
-	CMPQ       R11, R12
-	JLE        scores
+	VMOVUPS (SI)(R11*4), Y5
+	VMOVUPS (DI)(R11*4), Y6
+	VMOVUPS (R8)(R11*4), Y7
+	VMOVUPS (R9)(R11*4), Y8
+	VMULPS  Y0, Y5, Y5
+	VMULPS  Y0, Y6, Y6
+	VMULPS  Y0, Y7, Y7
+	VMULPS  Y0, Y8, Y8
+	VMOVUPS Y5, (R10)
+	VMOVUPS Y6, 32(R10)
+	VMOVUPS Y7, 64(R10)
+	VMOVUPS Y8, 96(R10)
+	VMAXPS  Y1, Y5, Y1
+	VMAXPS  Y2, Y6, Y2
+	VMAXPS  Y3, Y7, Y3
+	VMAXPS  Y4, Y8, Y4
+	ADDQ    $+128, R10
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
+	JLE     scores
 
 scores_done:
 	CMPQ       R11, BX
@@ -29505,12 +29706,6 @@ scores_done:
 	SHLQ       $0x02, R12
 	SUBQ       R12, R13
 	VMOVUPS    (R13), Y5
-	MOVQ       R11, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (SI)(R12*4)
-	PREFETCHT0 (DI)(R12*4)
-	PREFETCHT0 (R8)(R12*4)
-	PREFETCHT0 (R9)(R12*4)
 	VMASKMOVPS (SI)(R11*4), Y5, Y6
 	VMASKMOVPS (DI)(R11*4), Y5, Y7
 	VMASKMOVPS (R8)(R11*4), Y5, Y8
@@ -29566,19 +29761,78 @@ endif_8:
 	VMOVUPS Y4, 3968(CX)
 	MOVQ    BX, SI
 	SHLQ    $0x02, SI
-	MOVQ    2112(SP), DI
-	MOVQ    $+0, R8
-	CMPQ    R8, SI
+	MOVL    (DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(DX), R8
+	LEAQ    (DI)(R8*4), DI
+	MOVL    12(DX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    16(DX), R9
+	LEAQ    (R8)(R9*4), R8
+	MOVL    24(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    28(DX), R10
+	LEAQ    (R9)(R10*4), R9
+	MOVL    36(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    40(DX), R11
+	LEAQ    (R10)(R11*4), R10
+	MOVL    (DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    4(DX), R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 4048(SP)
+	MOVL    12(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    16(DX), R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 4056(SP)
+	MOVL    24(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    28(DX), R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 4064(SP)
+	MOVL    36(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    40(DX), R12
+	LEAQ    (R11)(R12*4), R11
+	MOVQ    R11, 4072(SP)
+	MOVQ    2112(SP), R11
+	MOVQ    $+0, R12
+	CMPQ    R12, SI
 	JGE     exps_done
 
 exps:
-	VMOVUPS     (DI)(R8*4), Y1
+	MOVQ        R12, R13
+	SHRQ        $0x02, R13
+	ADDQ        168(AX), R13
+	PREFETCHT0  (DI)(R13*4)
+	PREFETCHT0  (R8)(R13*4)
+	PREFETCHT0  (R9)(R13*4)
+	PREFETCHT0  (R10)(R13*4)
+	MOVQ        4048(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        4056(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        4064(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	MOVQ        4072(SP), R14
+	PREFETCHT0  (R14)(R13*4)
+	VMOVUPS     (R11)(R12*4), Y1
 	VSUBPS      3296(CX), Y1, Y1
-	VMOVUPS     32(DI)(R8*4), Y2
+	VMOVUPS     32(R11)(R12*4), Y2
 	VSUBPS      3392(CX), Y2, Y2
-	VMOVUPS     64(DI)(R8*4), Y3
+	VMOVUPS     64(R11)(R12*4), Y3
 	VSUBPS      3488(CX), Y3, Y3
-	VMOVUPS     96(DI)(R8*4), Y4
+	VMOVUPS     96(R11)(R12*4), Y4
 	VSUBPS      3584(CX), Y4, Y4
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y5
 	VMAXPS      Y1, Y5, Y1
@@ -29654,8 +29908,8 @@ exps:
 	VMOVUPS     Y1, 3872(CX)
 	VADDPS      3968(CX), Y4, Y1
 	VMOVUPS     Y1, 3968(CX)
-	ADDQ        $+32, R8
-	CMPQ        R8, SI
+	ADDQ        $+32, R12
+	CMPQ        R12, SI
 	JLT         exps
 
 exps_done:
@@ -29761,10 +30015,10 @@ exps_done:
 	VFMADD231PS ln2_3f317218<>+0(SB), Y5, Y6
 	VCMPPS      $0x03, Y1, Y1, Y1
 	VORPS       Y1, Y6, Y1
-	VMOVUPS     Y2, 4064(CX)
-	VMOVUPS     Y3, 4160(CX)
-	VMOVUPS     Y4, 4256(CX)
-	VMOVUPS     Y1, 4352(CX)
+	VMOVUPS     Y2, 4096(CX)
+	VMOVUPS     Y3, 4192(CX)
+	VMOVUPS     Y4, 4288(CX)
+	VMOVUPS     Y1, 4384(CX)
 	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -29793,68 +30047,56 @@ exps_done:
 	JGT         results_done
 
 results:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMOVUPS    (R10), Y1
-	VSUBPS     3296(CX), Y1, Y1
-	VMOVUPS    32(R10), Y2
-	VSUBPS     3392(CX), Y2, Y2
-	VMOVUPS    64(R10), Y3
-	VSUBPS     3488(CX), Y3, Y3
-	VMOVUPS    96(R10), Y4
-	VSUBPS     3584(CX), Y4, Y4
-	VSUBPS     4064(CX), Y1, Y1
-	VSUBPS     4160(CX), Y2, Y2
-	VSUBPS     4256(CX), Y3, Y3
-	VSUBPS     4352(CX), Y4, Y4
-	VMOVUPS    Y1, (SI)(R11*4)
-	VMOVUPS    Y2, (DI)(R11*4)
-	VMOVUPS    Y3, (R8)(R11*4)
-	VMOVUPS    Y4, (R9)(R11*4)
-	ADDQ       $+128, R10
-	ADDQ       $+8, R11
-	CMPQ       R11, R12
-	JLE        results
+	VMOVUPS (R10), Y1
+	VSUBPS  3296(CX), Y1, Y1
+	VMOVUPS 32(R10), Y2
+	VSUBPS  3392(CX), Y2, Y2
+	VMOVUPS 64(R10), Y3
+	VSUBPS  3488(CX), Y3, Y3
+	VMOVUPS 96(R10), Y4
+	VSUBPS  3584(CX), Y4, Y4
+	VSUBPS  4096(CX), Y1, Y1
+	VSUBPS  4192(CX), Y2, Y2
+	VSUBPS  4288(CX), Y3, Y3
+	VSUBPS  4384(CX), Y4, Y4
+	VMOVUPS Y1, (SI)(R11*4)
+	VMOVUPS Y2, (DI)(R11*4)
+	VMOVUPS Y3, (R8)(R11*4)
+	VMOVUPS Y4, (R9)(R11*4)
+	ADDQ    $+128, R10
+	ADDQ    $+8, R11
+	CMPQ    R11, R12
+	JLE     results
 
 results_done:
-	CMPQ       R11, BX
-	JGE        endif_9
-	MOVQ       BX, R12
-	SUBQ       R11, R12
-	LEAQ       ones_then_zeros<>+32(SB), R13
-	MOVQ       R12, R14
-	SHLQ       $0x02, R14
-	SUBQ       R14, R13
-	VMOVUPS    (R13), Y1
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*4)
-	PREFETCHT0 (DI)(R13*4)
-	PREFETCHT0 (R8)(R13*4)
-	PREFETCHT0 (R9)(R13*4)
-	VMOVUPS    (R10), Y1
-	VSUBPS     3296(CX), Y1, Y1
-	VMOVUPS    32(R10), Y2
-	VSUBPS     3392(CX), Y2, Y2
-	VMOVUPS    64(R10), Y3
-	VSUBPS     3488(CX), Y3, Y3
-	VMOVUPS    96(R10), Y4
-	VSUBPS     3584(CX), Y4, Y4
-	VSUBPS     4064(CX), Y1, Y1
-	VSUBPS     4160(CX), Y2, Y2
-	VSUBPS     4256(CX), Y3, Y3
-	VSUBPS     4352(CX), Y4, Y4
-	CMPQ       R12, $+8
-	JNE        else_5
-	VMOVUPS    Y1, (SI)(R11*4)
-	VMOVUPS    Y2, (DI)(R11*4)
-	VMOVUPS    Y3, (R8)(R11*4)
-	VMOVUPS    Y4, (R9)(R11*4)
-	JMP        endif_10
+	CMPQ    R11, BX
+	JGE     endif_9
+	MOVQ    BX, R12
+	SUBQ    R11, R12
+	LEAQ    ones_then_zeros<>+32(SB), R13
+	MOVQ    R12, R14
+	SHLQ    $0x02, R14
+	SUBQ    R14, R13
+	VMOVUPS (R13), Y1
+	VMOVUPS (R10), Y1
+	VSUBPS  3296(CX), Y1, Y1
+	VMOVUPS 32(R10), Y2
+	VSUBPS  3392(CX), Y2, Y2
+	VMOVUPS 64(R10), Y3
+	VSUBPS  3488(CX), Y3, Y3
+	VMOVUPS 96(R10), Y4
+	VSUBPS  3584(CX), Y4, Y4
+	VSUBPS  4096(CX), Y1, Y1
+	VSUBPS  4192(CX), Y2, Y2
+	VSUBPS  4288(CX), Y3, Y3
+	VSUBPS  4384(CX), Y4, Y4
+	CMPQ    R12, $+8
+	JNE     else_5
+	VMOVUPS Y1, (SI)(R11*4)
+	VMOVUPS Y2, (DI)(R11*4)
+	VMOVUPS Y3, (R8)(R11*4)
+	VMOVUPS Y4, (R9)(R11*4)
+	JMP     endif_10
 
 else_5:
 	TESTQ        $+4, R12
@@ -30255,7 +30497,7 @@ endif_25:
 endif_26:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 4448(CX)
+	VMOVUPS Y3, 4480(CX)
 	MOVQ    BX, R10
 	ADDQ    $-32, R10
 	CMPQ    R9, R10
@@ -30349,8 +30591,8 @@ exps_2:
 	ADDQ        $+32, R9
 	TESTQ       $+992, R9
 	JNE         endif_27
-	VADDPS      4448(CX), Y2, Y3
-	VMOVUPS     Y3, 4448(CX)
+	VADDPS      4480(CX), Y2, Y3
+	VMOVUPS     Y3, 4480(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
@@ -30359,7 +30601,7 @@ endif_27:
 	JLE  exps_2
 
 exps_done_2:
-	VMOVUPS 4448(CX), Y3
+	VMOVUPS 4480(CX), Y3
 	VADDPS  Y2, Y3, Y2
 	CMPQ    R9, BX
 	JGE     exps_rest_done

@@ -1793,7 +1793,7 @@ endif_3:
 
 // func softmax_f64_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_f64_avx2(SB), $2992-8
+TEXT ·softmax_f64_avx2(SB), $3024-8
 	// Dst = softmax(Scale·X) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -2115,32 +2115,26 @@ else_2:
 	JGT     scores_done
 
 scores:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*8)
-	PREFETCHT0 (DI)(R13*8)
-	PREFETCHT0 (R8)(R13*8)
-	PREFETCHT0 (R9)(R13*8)
-	VMOVUPS    (SI)(R11*8), Y5
-	VMOVUPS    (DI)(R11*8), Y6
-	VMOVUPS    (R8)(R11*8), Y7
-	VMOVUPS    (R9)(R11*8), Y8
-	VMULPD     Y0, Y5, Y5
-	VMULPD     Y0, Y6, Y6
-	VMULPD     Y0, Y7, Y7
-	VMULPD     Y0, Y8, Y8
-	VMOVUPS    Y5, (R10)
-	VMOVUPS    Y6, 32(R10)
-	VMOVUPS    Y7, 64(R10)
-	VMOVUPS    Y8, 96(R10)
-	VMAXPD     Y1, Y5, Y1
-	VMAXPD     Y2, Y6, Y2
-	VMAXPD     Y3, Y7, Y3
-	VMAXPD     Y4, Y8, Y4
-	ADDQ       $+128, R10
-	ADDQ       $+4, R11
-	CMPQ       R11, R12
-	JLE        scores
+	VMOVUPS (SI)(R11*8), Y5
+	VMOVUPS (DI)(R11*8), Y6
+	VMOVUPS (R8)(R11*8), Y7
+	VMOVUPS (R9)(R11*8), Y8
+	VMULPD  Y0, Y5, Y5
+	VMULPD  Y0, Y6, Y6
+	VMULPD  Y0, Y7, Y7
+	VMULPD  Y0, Y8, Y8
+	VMOVUPS Y5, (R10)
+	VMOVUPS Y6, 32(R10)
+	VMOVUPS Y7, 64(R10)
+	VMOVUPS Y8, 96(R10)
+	VMAXPD  Y1, Y5, Y1
+	VMAXPD  Y2, Y6, Y2
+	VMAXPD  Y3, Y7, Y3
+	VMAXPD  Y4, Y8, Y4
+	ADDQ    $+128, R10
+	ADDQ    $+4, R11
+	CMPQ    R11, R12
+	JLE     scores
 
 scores_done:
 	CMPQ       R11, BX
@@ -2151,12 +2145,6 @@ scores_done:
 	SHLQ       $0x03, R12
 	SUBQ       R12, R13
 	VMOVUPS    (R13), Y5
-	MOVQ       R11, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (SI)(R12*8)
-	PREFETCHT0 (DI)(R12*8)
-	PREFETCHT0 (R8)(R12*8)
-	PREFETCHT0 (R9)(R12*8)
 	VMASKMOVPS (SI)(R11*8), Y5, Y6
 	VMASKMOVPS (DI)(R11*8), Y5, Y7
 	VMASKMOVPS (R8)(R11*8), Y5, Y8
@@ -2213,19 +2201,78 @@ endif_7:
 	VMOVUPS Y4, 2816(CX)
 	MOVQ    BX, SI
 	SHLQ    $0x02, SI
-	MOVQ    2112(SP), DI
-	MOVQ    $+0, R8
-	CMPQ    R8, SI
+	MOVL    (DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(DX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVL    12(DX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    16(DX), R9
+	LEAQ    (R8)(R9*8), R8
+	MOVL    24(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    28(DX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVL    36(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    40(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVL    (DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    4(DX), R12
+	LEAQ    (R11)(R12*8), R11
+	MOVQ    R11, 2896(SP)
+	MOVL    12(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    16(DX), R12
+	LEAQ    (R11)(R12*8), R11
+	MOVQ    R11, 2904(SP)
+	MOVL    24(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    28(DX), R12
+	LEAQ    (R11)(R12*8), R11
+	MOVQ    R11, 2912(SP)
+	MOVL    36(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    40(DX), R12
+	LEAQ    (R11)(R12*8), R11
+	MOVQ    R11, 2920(SP)
+	MOVQ    2112(SP), R11
+	MOVQ    $+0, R12
+	CMPQ    R12, SI
 	JGE     exps_done
 
 exps:
-	VMOVUPS     (DI)(R8*8), Y1
+	MOVQ        R12, R13
+	SHRQ        $0x02, R13
+	ADDQ        168(AX), R13
+	PREFETCHT0  (DI)(R13*8)
+	PREFETCHT0  (R8)(R13*8)
+	PREFETCHT0  (R9)(R13*8)
+	PREFETCHT0  (R10)(R13*8)
+	MOVQ        2896(SP), R14
+	PREFETCHT0  (R14)(R13*8)
+	MOVQ        2904(SP), R14
+	PREFETCHT0  (R14)(R13*8)
+	MOVQ        2912(SP), R14
+	PREFETCHT0  (R14)(R13*8)
+	MOVQ        2920(SP), R14
+	PREFETCHT0  (R14)(R13*8)
+	VMOVUPS     (R11)(R12*8), Y1
 	VSUBPD      2144(CX), Y1, Y1
-	VMOVUPS     32(DI)(R8*8), Y2
+	VMOVUPS     32(R11)(R12*8), Y2
 	VSUBPD      2240(CX), Y2, Y2
-	VMOVUPS     64(DI)(R8*8), Y3
+	VMOVUPS     64(R11)(R12*8), Y3
 	VSUBPD      2336(CX), Y3, Y3
-	VMOVUPS     96(DI)(R8*8), Y4
+	VMOVUPS     96(R11)(R12*8), Y4
 	VSUBPD      2432(CX), Y4, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y1, Y5, Y1
@@ -2312,10 +2359,10 @@ exps:
 	VADDPD      Y8, Y8, Y6
 	VFMADD213PD Y7, Y5, Y3
 	VFMADD213PD Y8, Y6, Y4
-	VMOVUPS     Y1, (DI)(R8*8)
-	VMOVUPS     Y2, 32(DI)(R8*8)
-	VMOVUPS     Y3, 64(DI)(R8*8)
-	VMOVUPS     Y4, 96(DI)(R8*8)
+	VMOVUPS     Y1, (R11)(R12*8)
+	VMOVUPS     Y2, 32(R11)(R12*8)
+	VMOVUPS     Y3, 64(R11)(R12*8)
+	VMOVUPS     Y4, 96(R11)(R12*8)
 	VADDPD      2528(CX), Y1, Y1
 	VMOVUPS     Y1, 2528(CX)
 	VADDPD      2624(CX), Y2, Y1
@@ -2324,8 +2371,8 @@ exps:
 	VMOVUPS     Y1, 2720(CX)
 	VADDPD      2816(CX), Y4, Y1
 	VMOVUPS     Y1, 2816(CX)
-	ADDQ        $+16, R8
-	CMPQ        R8, SI
+	ADDQ        $+16, R12
+	CMPQ        R12, SI
 	JLT         exps
 
 exps_done:
@@ -2389,52 +2436,40 @@ exps_done:
 	JGT     results_done
 
 results:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*8)
-	PREFETCHT0 (DI)(R13*8)
-	PREFETCHT0 (R8)(R13*8)
-	PREFETCHT0 (R9)(R13*8)
-	VMULPD     (R10), Y1, Y5
-	VMULPD     32(R10), Y2, Y6
-	VMULPD     64(R10), Y3, Y7
-	VMULPD     96(R10), Y4, Y8
-	VMOVUPS    Y5, (SI)(R11*8)
-	VMOVUPS    Y6, (DI)(R11*8)
-	VMOVUPS    Y7, (R8)(R11*8)
-	VMOVUPS    Y8, (R9)(R11*8)
-	ADDQ       $+128, R10
-	ADDQ       $+4, R11
-	CMPQ       R11, R12
-	JLE        results
+	VMULPD  (R10), Y1, Y5
+	VMULPD  32(R10), Y2, Y6
+	VMULPD  64(R10), Y3, Y7
+	VMULPD  96(R10), Y4, Y8
+	VMOVUPS Y5, (SI)(R11*8)
+	VMOVUPS Y6, (DI)(R11*8)
+	VMOVUPS Y7, (R8)(R11*8)
+	VMOVUPS Y8, (R9)(R11*8)
+	ADDQ    $+128, R10
+	ADDQ    $+4, R11
+	CMPQ    R11, R12
+	JLE     results
 
 results_done:
-	CMPQ       R11, BX
-	JGE        endif_8
-	MOVQ       BX, R12
-	SUBQ       R11, R12
-	LEAQ       ones_then_zeros<>+32(SB), R13
-	MOVQ       R12, R14
-	SHLQ       $0x03, R14
-	SUBQ       R14, R13
-	VMOVUPS    (R13), Y5
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*8)
-	PREFETCHT0 (DI)(R13*8)
-	PREFETCHT0 (R8)(R13*8)
-	PREFETCHT0 (R9)(R13*8)
-	VMULPD     (R10), Y1, Y1
-	VMULPD     32(R10), Y2, Y2
-	VMULPD     64(R10), Y3, Y3
-	VMULPD     96(R10), Y4, Y4
-	CMPQ       R12, $+4
-	JNE        else_5
-	VMOVUPS    Y1, (SI)(R11*8)
-	VMOVUPS    Y2, (DI)(R11*8)
-	VMOVUPS    Y3, (R8)(R11*8)
-	VMOVUPS    Y4, (R9)(R11*8)
-	JMP        endif_9
+	CMPQ    R11, BX
+	JGE     endif_8
+	MOVQ    BX, R12
+	SUBQ    R11, R12
+	LEAQ    ones_then_zeros<>+32(SB), R13
+	MOVQ    R12, R14
+	SHLQ    $0x03, R14
+	SUBQ    R14, R13
+	VMOVUPS (R13), Y5
+	VMULPD  (R10), Y1, Y1
+	VMULPD  32(R10), Y2, Y2
+	VMULPD  64(R10), Y3, Y3
+	VMULPD  96(R10), Y4, Y4
+	CMPQ    R12, $+4
+	JNE     else_5
+	VMOVUPS Y1, (SI)(R11*8)
+	VMOVUPS Y2, (DI)(R11*8)
+	VMOVUPS Y3, (R8)(R11*8)
+	VMOVUPS Y4, (R9)(R11*8)
+	JMP     endif_9
 
 else_5:
 	TESTQ        $+2, R12
@@ -2772,7 +2807,7 @@ endif_21:
 endif_22:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2912(CX)
+	VMOVUPS Y3, 2944(CX)
 	MOVQ    BX, R10
 	ADDQ    $-16, R10
 	CMPQ    R9, R10
@@ -2889,8 +2924,8 @@ exps_2:
 	ADDQ        $+16, R9
 	TESTQ       $+496, R9
 	JNE         endif_23
-	VADDPD      2912(CX), Y2, Y3
-	VMOVUPS     Y3, 2912(CX)
+	VADDPD      2944(CX), Y2, Y3
+	VMOVUPS     Y3, 2944(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
@@ -2899,7 +2934,7 @@ endif_23:
 	JLE  exps_2
 
 exps_done_2:
-	VMOVUPS 2912(CX), Y3
+	VMOVUPS 2944(CX), Y3
 	VADDPD  Y2, Y3, Y2
 	CMPQ    R9, BX
 	JGE     exps_rest_done
@@ -22426,7 +22461,7 @@ endif:
 
 // func softmax_log_f64_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_log_f64_avx2(SB), $4528-8
+TEXT ·softmax_log_f64_avx2(SB), $4560-8
 	// Dst = log softmax(Scale·X) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -22867,32 +22902,26 @@ else_2:
 	JGT     scores_done
 
 scores:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*8)
-	PREFETCHT0 (DI)(R13*8)
-	PREFETCHT0 (R8)(R13*8)
-	PREFETCHT0 (R9)(R13*8)
-	VMOVUPS    (SI)(R11*8), Y5
-	VMOVUPS    (DI)(R11*8), Y6
-	VMOVUPS    (R8)(R11*8), Y7
-	VMOVUPS    (R9)(R11*8), Y8
-	VMULPD     Y0, Y5, Y5
-	VMULPD     Y0, Y6, Y6
-	VMULPD     Y0, Y7, Y7
-	VMULPD     Y0, Y8, Y8
-	VMOVUPS    Y5, (R10)
-	VMOVUPS    Y6, 32(R10)
-	VMOVUPS    Y7, 64(R10)
-	VMOVUPS    Y8, 96(R10)
-	VMAXPD     Y1, Y5, Y1
-	VMAXPD     Y2, Y6, Y2
-	VMAXPD     Y3, Y7, Y3
-	VMAXPD     Y4, Y8, Y4
-	ADDQ       $+128, R10
-	ADDQ       $+4, R11
-	CMPQ       R11, R12
-	JLE        scores
+	VMOVUPS (SI)(R11*8), Y5
+	VMOVUPS (DI)(R11*8), Y6
+	VMOVUPS (R8)(R11*8), Y7
+	VMOVUPS (R9)(R11*8), Y8
+	VMULPD  Y0, Y5, Y5
+	VMULPD  Y0, Y6, Y6
+	VMULPD  Y0, Y7, Y7
+	VMULPD  Y0, Y8, Y8
+	VMOVUPS Y5, (R10)
+	VMOVUPS Y6, 32(R10)
+	VMOVUPS Y7, 64(R10)
+	VMOVUPS Y8, 96(R10)
+	VMAXPD  Y1, Y5, Y1
+	VMAXPD  Y2, Y6, Y2
+	VMAXPD  Y3, Y7, Y3
+	VMAXPD  Y4, Y8, Y4
+	ADDQ    $+128, R10
+	ADDQ    $+4, R11
+	CMPQ    R11, R12
+	JLE     scores
 
 scores_done:
 	CMPQ       R11, BX
@@ -22903,12 +22932,6 @@ scores_done:
 	SHLQ       $0x03, R12
 	SUBQ       R12, R13
 	VMOVUPS    (R13), Y5
-	MOVQ       R11, R12
-	ADDQ       168(AX), R12
-	PREFETCHT0 (SI)(R12*8)
-	PREFETCHT0 (DI)(R12*8)
-	PREFETCHT0 (R8)(R12*8)
-	PREFETCHT0 (R9)(R12*8)
 	VMASKMOVPS (SI)(R11*8), Y5, Y6
 	VMASKMOVPS (DI)(R11*8), Y5, Y7
 	VMASKMOVPS (R8)(R11*8), Y5, Y8
@@ -22965,19 +22988,78 @@ endif_7:
 	VMOVUPS Y4, 3968(CX)
 	MOVQ    BX, SI
 	SHLQ    $0x02, SI
-	MOVQ    2112(SP), DI
-	MOVQ    $+0, R8
-	CMPQ    R8, SI
+	MOVL    (DX), DI
+	IMULQ   64(AX), DI
+	ADDQ    56(AX), DI
+	MOVL    4(DX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVL    12(DX), R8
+	IMULQ   64(AX), R8
+	ADDQ    56(AX), R8
+	MOVL    16(DX), R9
+	LEAQ    (R8)(R9*8), R8
+	MOVL    24(DX), R9
+	IMULQ   64(AX), R9
+	ADDQ    56(AX), R9
+	MOVL    28(DX), R10
+	LEAQ    (R9)(R10*8), R9
+	MOVL    36(DX), R10
+	IMULQ   64(AX), R10
+	ADDQ    56(AX), R10
+	MOVL    40(DX), R11
+	LEAQ    (R10)(R11*8), R10
+	MOVL    (DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    4(DX), R12
+	LEAQ    (R11)(R12*8), R11
+	MOVQ    R11, 4048(SP)
+	MOVL    12(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    16(DX), R12
+	LEAQ    (R11)(R12*8), R11
+	MOVQ    R11, 4056(SP)
+	MOVL    24(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    28(DX), R12
+	LEAQ    (R11)(R12*8), R11
+	MOVQ    R11, 4064(SP)
+	MOVL    36(DX), R11
+	IMULQ   40(AX), R11
+	ADDQ    32(AX), R11
+	MOVL    40(DX), R12
+	LEAQ    (R11)(R12*8), R11
+	MOVQ    R11, 4072(SP)
+	MOVQ    2112(SP), R11
+	MOVQ    $+0, R12
+	CMPQ    R12, SI
 	JGE     exps_done
 
 exps:
-	VMOVUPS     (DI)(R8*8), Y1
+	MOVQ        R12, R13
+	SHRQ        $0x02, R13
+	ADDQ        168(AX), R13
+	PREFETCHT0  (DI)(R13*8)
+	PREFETCHT0  (R8)(R13*8)
+	PREFETCHT0  (R9)(R13*8)
+	PREFETCHT0  (R10)(R13*8)
+	MOVQ        4048(SP), R14
+	PREFETCHT0  (R14)(R13*8)
+	MOVQ        4056(SP), R14
+	PREFETCHT0  (R14)(R13*8)
+	MOVQ        4064(SP), R14
+	PREFETCHT0  (R14)(R13*8)
+	MOVQ        4072(SP), R14
+	PREFETCHT0  (R14)(R13*8)
+	VMOVUPS     (R11)(R12*8), Y1
 	VSUBPD      3296(CX), Y1, Y1
-	VMOVUPS     32(DI)(R8*8), Y2
+	VMOVUPS     32(R11)(R12*8), Y2
 	VSUBPD      3392(CX), Y2, Y2
-	VMOVUPS     64(DI)(R8*8), Y3
+	VMOVUPS     64(R11)(R12*8), Y3
 	VSUBPD      3488(CX), Y3, Y3
-	VMOVUPS     96(DI)(R8*8), Y4
+	VMOVUPS     96(R11)(R12*8), Y4
 	VSUBPD      3584(CX), Y4, Y4
 	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y5
 	VMAXPD      Y1, Y5, Y1
@@ -23072,8 +23154,8 @@ exps:
 	VMOVUPS     Y1, 3872(CX)
 	VADDPD      3968(CX), Y4, Y1
 	VMOVUPS     Y1, 3968(CX)
-	ADDQ        $+16, R8
-	CMPQ        R8, SI
+	ADDQ        $+16, R12
+	CMPQ        R12, SI
 	JLT         exps
 
 exps_done:
@@ -23204,10 +23286,10 @@ exps_done:
 	VFMADD231PD ln2_3fe62e42fefa39ef<>+0(SB), Y5, Y6
 	VCMPPD      $0x03, Y4, Y4, Y4
 	VORPS       Y4, Y6, Y4
-	VMOVUPS     Y1, 4064(CX)
-	VMOVUPS     Y2, 4160(CX)
-	VMOVUPS     Y3, 4256(CX)
-	VMOVUPS     Y4, 4352(CX)
+	VMOVUPS     Y1, 4096(CX)
+	VMOVUPS     Y2, 4192(CX)
+	VMOVUPS     Y3, 4288(CX)
+	VMOVUPS     Y4, 4384(CX)
 	MOVL        (DX), SI
 	IMULQ       40(AX), SI
 	ADDQ        32(AX), SI
@@ -23236,68 +23318,56 @@ exps_done:
 	JGT         results_done
 
 results:
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*8)
-	PREFETCHT0 (DI)(R13*8)
-	PREFETCHT0 (R8)(R13*8)
-	PREFETCHT0 (R9)(R13*8)
-	VMOVUPS    (R10), Y1
-	VSUBPD     3296(CX), Y1, Y1
-	VMOVUPS    32(R10), Y2
-	VSUBPD     3392(CX), Y2, Y2
-	VMOVUPS    64(R10), Y3
-	VSUBPD     3488(CX), Y3, Y3
-	VMOVUPS    96(R10), Y4
-	VSUBPD     3584(CX), Y4, Y4
-	VSUBPD     4064(CX), Y1, Y1
-	VSUBPD     4160(CX), Y2, Y2
-	VSUBPD     4256(CX), Y3, Y3
-	VSUBPD     4352(CX), Y4, Y4
-	VMOVUPS    Y1, (SI)(R11*8)
-	VMOVUPS    Y2, (DI)(R11*8)
-	VMOVUPS    Y3, (R8)(R11*8)
-	VMOVUPS    Y4, (R9)(R11*8)
-	ADDQ       $+128, R10
-	ADDQ       $+4, R11
-	CMPQ       R11, R12
-	JLE        results
+	VMOVUPS (R10), Y1
+	VSUBPD  3296(CX), Y1, Y1
+	VMOVUPS 32(R10), Y2
+	VSUBPD  3392(CX), Y2, Y2
+	VMOVUPS 64(R10), Y3
+	VSUBPD  3488(CX), Y3, Y3
+	VMOVUPS 96(R10), Y4
+	VSUBPD  3584(CX), Y4, Y4
+	VSUBPD  4096(CX), Y1, Y1
+	VSUBPD  4192(CX), Y2, Y2
+	VSUBPD  4288(CX), Y3, Y3
+	VSUBPD  4384(CX), Y4, Y4
+	VMOVUPS Y1, (SI)(R11*8)
+	VMOVUPS Y2, (DI)(R11*8)
+	VMOVUPS Y3, (R8)(R11*8)
+	VMOVUPS Y4, (R9)(R11*8)
+	ADDQ    $+128, R10
+	ADDQ    $+4, R11
+	CMPQ    R11, R12
+	JLE     results
 
 results_done:
-	CMPQ       R11, BX
-	JGE        endif_8
-	MOVQ       BX, R12
-	SUBQ       R11, R12
-	LEAQ       ones_then_zeros<>+32(SB), R13
-	MOVQ       R12, R14
-	SHLQ       $0x03, R14
-	SUBQ       R14, R13
-	VMOVUPS    (R13), Y1
-	MOVQ       R11, R13
-	ADDQ       168(AX), R13
-	PREFETCHT0 (SI)(R13*8)
-	PREFETCHT0 (DI)(R13*8)
-	PREFETCHT0 (R8)(R13*8)
-	PREFETCHT0 (R9)(R13*8)
-	VMOVUPS    (R10), Y1
-	VSUBPD     3296(CX), Y1, Y1
-	VMOVUPS    32(R10), Y2
-	VSUBPD     3392(CX), Y2, Y2
-	VMOVUPS    64(R10), Y3
-	VSUBPD     3488(CX), Y3, Y3
-	VMOVUPS    96(R10), Y4
-	VSUBPD     3584(CX), Y4, Y4
-	VSUBPD     4064(CX), Y1, Y1
-	VSUBPD     4160(CX), Y2, Y2
-	VSUBPD     4256(CX), Y3, Y3
-	VSUBPD     4352(CX), Y4, Y4
-	CMPQ       R12, $+4
-	JNE        else_5
-	VMOVUPS    Y1, (SI)(R11*8)
-	VMOVUPS    Y2, (DI)(R11*8)
-	VMOVUPS    Y3, (R8)(R11*8)
-	VMOVUPS    Y4, (R9)(R11*8)
-	JMP        endif_9
+	CMPQ    R11, BX
+	JGE     endif_8
+	MOVQ    BX, R12
+	SUBQ    R11, R12
+	LEAQ    ones_then_zeros<>+32(SB), R13
+	MOVQ    R12, R14
+	SHLQ    $0x03, R14
+	SUBQ    R14, R13
+	VMOVUPS (R13), Y1
+	VMOVUPS (R10), Y1
+	VSUBPD  3296(CX), Y1, Y1
+	VMOVUPS 32(R10), Y2
+	VSUBPD  3392(CX), Y2, Y2
+	VMOVUPS 64(R10), Y3
+	VSUBPD  3488(CX), Y3, Y3
+	VMOVUPS 96(R10), Y4
+	VSUBPD  3584(CX), Y4, Y4
+	VSUBPD  4096(CX), Y1, Y1
+	VSUBPD  4192(CX), Y2, Y2
+	VSUBPD  4288(CX), Y3, Y3
+	VSUBPD  4384(CX), Y4, Y4
+	CMPQ    R12, $+4
+	JNE     else_5
+	VMOVUPS Y1, (SI)(R11*8)
+	VMOVUPS Y2, (DI)(R11*8)
+	VMOVUPS Y3, (R8)(R11*8)
+	VMOVUPS Y4, (R9)(R11*8)
+	JMP     endif_9
 
 else_5:
 	TESTQ        $+2, R12
@@ -23684,7 +23754,7 @@ endif_21:
 endif_22:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 4448(CX)
+	VMOVUPS Y3, 4480(CX)
 	MOVQ    BX, R10
 	ADDQ    $-16, R10
 	CMPQ    R9, R10
@@ -23797,8 +23867,8 @@ exps_2:
 	ADDQ        $+16, R9
 	TESTQ       $+496, R9
 	JNE         endif_23
-	VADDPD      4448(CX), Y2, Y3
-	VMOVUPS     Y3, 4448(CX)
+	VADDPD      4480(CX), Y2, Y3
+	VMOVUPS     Y3, 4480(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
@@ -23807,7 +23877,7 @@ endif_23:
 	JLE  exps_2
 
 exps_done_2:
-	VMOVUPS 4448(CX), Y3
+	VMOVUPS 4480(CX), Y3
 	VADDPD  Y2, Y3, Y2
 	CMPQ    R9, BX
 	JGE     exps_rest_done

@@ -152,12 +152,21 @@ func (s *denseSoftmax[C]) do(w *worker, task int) {
 	s.runLines(w, &t, o, start)
 }
 
+// linesAhead returns how far a kernel should prefetch: past the rows that it takes together, which a mask may have made short.
+func (s *denseSoftmax[C]) linesAhead(entries int) int {
+	const elements, bundled = 1024, 4
+	if s.mask != nil {
+		return max(ceilDiv(elements, entries), bundled)
+	}
+	return ceilDiv(elements, entries)
+}
+
 // runLines runs a tile whose entries start at the given one of their lines.
 func (s *denseSoftmax[C]) runLines(w *worker, t *softmaxTile, o offsets, start int) {
 	if size := s.dtype[slotX].Size(); s.inner() {
 		t.ahead = 256 / size
 	} else if t.entries <= tileElements/4 {
-		t.ahead = s.lineStride[slotX] / size * ceilDiv(512, t.entries)
+		t.ahead = s.lineStride[slotX] / size * s.linesAhead(t.entries)
 	}
 	t.rows, t.stream = take[abi.Row](&w.arena, t.lines), s.stream
 	if s.unkept != nil && s.runPadded(w, t) {

@@ -52,9 +52,9 @@ func (l line) open(saves bool, operands ...string) place {
 func (l line) each(p pass, body func(place)) {
 	here := l.open(p.saves, p.operands...)
 	here.streams = p.streams
-	// Short lines come in the order of their lengths, which the hardware cannot prefetch. A long
-	// row needs it only in the pass of exp, when nothing else keeps the memory busy.
-	prefetches := !p.rare && (l.short != nil || l.strip != nil || l.bundled())
+	// Short lines come in the order of their lengths, which the hardware cannot prefetch. A row
+	// that is walked does best to ask in the pass of exp, when nothing else keeps the memory busy.
+	prefetches := !p.rare && (l.short != nil || l.strip != nil || l.bundled() && l.Op == abi.OpSoftmaxGrad)
 	visit := func(at, inScratch chunk) {
 		here.chunk, here.inScratch = at, inScratch
 		if prefetches && (l.Op == abi.OpSoftmax || p.sum != nil) {
@@ -130,7 +130,7 @@ func (l line) eachSaved(p pass, body func(place)) {
 	case l.strip != nil:
 		walk.Count = l.Times(l.count, constant(l.vectors()*l.Lanes))
 	case l.bundled():
-		walk.Count, walk.Unroll = l.Times(l.count, constant(bundleRows)), bundleRows
+		walk.Count, walk.Unroll, fetched = l.Times(l.count, constant(bundleRows)), bundleRows, []string{"X", "Dst"}
 	default:
 		walk.Sum, fetched = p.sum.running, []string{"X", "Dst"}
 	}
@@ -139,7 +139,9 @@ func (l line) eachSaved(p pass, body func(place)) {
 		l.If(l.Hint("Stream"), func() { l.Set(here.starts["Dst"][0].Start, here.starts["X"][0].Start) })
 	}
 	l.Each(walk, func(at chunk) {
-		here.chunk, here.inScratch = at, at
+		if here.chunk, here.inScratch = at, at; l.bundled() {
+			here.chunk = l.Whole(l.Over(at.Start(), bundleRows), 1)
+		}
 		here.prefetch(fetched...)
 		body(here)
 	})
